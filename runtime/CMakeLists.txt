@@ -1,0 +1,11 @@
+add_library(opsmith_abi INTERFACE)
+target_include_directories(opsmith_abi INTERFACE include)
+target_include_directories(opsmith_abi SYSTEM INTERFACE ${DLPACK_INCLUDE_DIR})
+
+add_library(opsmith_runtime STATIC
+  bind.c call.c machine.c message.c plan.c prepare.c scalar.c scratch.c snapshot.c threads.c walk.c)
+target_include_directories(opsmith_runtime PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(opsmith_runtime PUBLIC opsmith_abi ${OPSMITH_GOMP})
+# Its loops run a few times each. Vectorizing them, or calling memset for them, slows a small call.
+target_compile_options(opsmith_runtime PRIVATE $<$<CONFIG:Release>:-O2> -fno-tree-vectorize
+  $<$<C_COMPILER_ID:GNU>:-fno-tree-loop-distribute-patterns>)

@@ -1,0 +1,132 @@
+// The two entries of the ABI: bind the arguments, solve the sizes, and run a kernel.
+#include "runtime/call.h"
+#include <alloca.h>
+
+static void begin(Call *call, const OpsmithOp *op, int64_t *frame, OpsmithContext *context) {
+  call->op = op;
+  call->table = op->implementation;
+  call->context = context;
+  call->frame = frame;
+  for (int i = 0; i < MAX_TYPE_VARIABLES; ++i)
+    call->dtypes[i] = -1;
+  call->scratch_bytes = 0;
+  call->scratch_threads = 0;
+  call->allocation_count = 0;
+  frame[FRAME_CALL] = (intptr_t)call;
+}
+
+static size_t frame_bytes(const OpsmithOp *op) {
+  return ((const OpTable *)op->implementation)->slot_count * sizeof(int64_t);
+}
+
+// A context that is too small has no room for a message either.
+static bool is_usable(const OpsmithContext *context) {
+  return !context || context->size >= offsetof(OpsmithContext, message) + OPSMITH_MESSAGE_SIZE;
+}
+
+__attribute__((cold)) static OpsmithStatus find_missing(Call *call, const int32_t *dtypes,
+                                                        GeneratedFunction *entry) {
+  LazyCompiler *lazy = call->table->lazy;
+  if (lazy) {
+    char message[OPSMITH_MESSAGE_SIZE];
+    if (lazy->compile(lazy, call->op, dtypes, entry, message, sizeof message))
+      return OPSMITH_OK;
+    return opsmith_rt_fail(call, OPSMITH_ERROR_COMPILE, "%s", message);
+  }
+  // The builder fills each level from the one below, so the last is empty only if all are.
+  if (entry[CPU_LEVELS - 1 - opsmith_rt_cpu_level()])
+    return opsmith_rt_fail(call, OPSMITH_ERROR_UNSUPPORTED,
+                           "the library was compiled only for CPUs newer than this one");
+  uint32_t used = 0;
+  for (int i = 0; i < call->table->variable_count; ++i)
+    used |= 1U << call->dtypes[i];
+  return opsmith_rt_fail(call, OPSMITH_ERROR_UNSUPPORTED, "the library was not compiled for %s",
+                         opsmith_rt_dtype_names(used).chars);
+}
+
+static OpsmithStatus run(Call *call, const int32_t *dtypes, size_t number) {
+  GeneratedFunction *entry = &call->table->functions[number];
+  GeneratedFunction function = __atomic_load_n(entry, __ATOMIC_ACQUIRE);
+  if (!function) {
+    OpsmithStatus status = find_missing(call, dtypes, entry);
+    if (status)
+      return status;
+    function = __atomic_load_n(entry, __ATOMIC_ACQUIRE);
+  }
+  return (OpsmithStatus)function(call->frame);
+}
+
+static OpsmithStatus solve(Call *call, const OpsmithValue *arguments, int32_t argument_count,
+                           const void *results, int32_t result_count) {
+  if (result_count != call->op->result_count || (result_count && !results))
+    return opsmith_rt_fail(call, OPSMITH_ERROR_TYPE, "expected %d result(s), got %d",
+                           call->op->result_count, results ? result_count : 0);
+  OpsmithStatus status = opsmith_rt_bind_arguments(call, arguments, argument_count);
+  return status ? status : run(call, NULL, SOLVE_ENTRY);
+}
+
+// Scalars come last, since a result may be what decides their dtype.
+static OpsmithStatus bind_scalars(Call *call, const OpsmithValue *arguments) {
+  for (int32_t i = 0; i < call->op->parameter_count; ++i) {
+    const Binding *binding = &call->table->bindings[i];
+    if (binding->about.kind != OPSMITH_PARAMETER_SCALAR)
+      continue;
+    bool given = (uint64_t)call->frame[FRAME_GIVEN] >> i & 1;
+    OpsmithStatus status =
+        opsmith_rt_bind_scalar(call, i, given ? &arguments[i] : &binding->scalar_default);
+    if (status)
+      return status;
+  }
+  return OPSMITH_OK;
+}
+
+OpsmithStatus opsmith_rt_call(const OpsmithOp *op, const OpsmithValue *arguments,
+                              int32_t argument_count, const OpsmithValue *results,
+                              int32_t result_count, OpsmithContext *context) {
+  if (!is_usable(context))
+    return OPSMITH_ERROR_VALUE;
+  Call call;
+  begin(&call, op, alloca(frame_bytes(op)), context);
+  OpsmithStatus status = solve(&call, arguments, argument_count, results, result_count);
+  for (int32_t i = 0; !status && i < result_count; ++i)
+    status = opsmith_rt_bind_result(&call, op->parameter_count + i, &results[i]);
+  if (!status)
+    status = bind_scalars(&call, arguments);
+  if (status)
+    return status;
+
+  status = run(&call, call.dtypes,
+               kernel_entry(call.dtypes, call.table->variable_count, opsmith_rt_cpu_level()));
+  if (call.allocation_count)
+    opsmith_rt_release(&call);
+  return status;
+}
+
+static OpsmithStatus choose_free_dtype(Call *call, int32_t parameter, const DLDataType *dtype) {
+  const Binding *binding = &call->table->bindings[parameter];
+  if (dtype)
+    return opsmith_rt_bind_dtype(call, parameter, *dtype);
+  int32_t fallback = call->table->variables[binding->variable].fallback;
+  if (fallback < 0)
+    return opsmith_rt_fail(call, OPSMITH_ERROR_TYPE, "'%s' needs a dtype, and none was given",
+                           binding->about.name);
+  return opsmith_rt_bind_dtype(call, parameter, dtype_info[fallback].dlpack);
+}
+
+OpsmithStatus opsmith_rt_infer(const OpsmithOp *op, const OpsmithValue *arguments,
+                               int32_t argument_count, const DLDataType *dtype,
+                               OpsmithShape *shapes, int32_t shape_count, OpsmithContext *context) {
+  if (!is_usable(context))
+    return OPSMITH_ERROR_VALUE;
+  Call call;
+  begin(&call, op, alloca(frame_bytes(op)), context);
+  OpsmithStatus status = solve(&call, arguments, argument_count, shapes, shape_count);
+  for (int32_t i = 0; !status && i < shape_count; ++i) {
+    int32_t parameter = op->parameter_count + i;
+    if (op->results[i]->flags & OPSMITH_PARAMETER_FREE_DTYPE)
+      status = choose_free_dtype(&call, parameter, dtype);
+    if (!status)
+      status = opsmith_rt_result_shape(&call, parameter, &shapes[i]);
+  }
+  return status ? status : bind_scalars(&call, arguments);
+}

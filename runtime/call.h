@@ -1,0 +1,71 @@
+// One call in flight, and the steps that the runtime takes on it.
+#ifndef OPSMITH_RUNTIME_CALL_H
+#define OPSMITH_RUNTIME_CALL_H
+
+#include "runtime/dtypes.h"
+#include "runtime/generated.h"
+
+typedef struct Call {
+  const OpsmithOp *op;
+  const OpTable *table;
+  OpsmithContext *context; // may be NULL
+  int64_t *frame;
+  int32_t dtypes[MAX_TYPE_VARIABLES];       // -1 until a tensor decides
+  int32_t dtype_owners[MAX_TYPE_VARIABLES]; // the tensor that decided
+  int64_t scratch_bytes;                    // for each thread
+  int64_t scratch_threads;
+  char *scratch;
+  int32_t allocation_count;
+  void *allocations[MAX_PARAMETERS + 1];
+  const DLTensor *tensors[MAX_PARAMETERS]; // set for tensor parameters and results alone
+} Call;
+
+static inline Call *call_of(const int64_t *frame) { return (Call *)(intptr_t)frame[FRAME_CALL]; }
+
+static inline const char *name_of(const Call *call, int32_t parameter) {
+  return call->table->bindings[parameter].about.name;
+}
+
+static inline int64_t wrapping_product(int64_t a, int64_t b) {
+  return (int64_t)((uint64_t)a * (uint64_t)b);
+}
+
+static inline uint64_t magnitude(int64_t step) {
+  return step < 0 ? -(uint64_t)step : (uint64_t)step;
+}
+
+// bind.c: arguments into the frame.
+OpsmithStatus opsmith_rt_bind_arguments(Call *call, const OpsmithValue *arguments, int32_t count);
+OpsmithStatus opsmith_rt_bind_dtype(Call *call, int32_t parameter, DLDataType type);
+OpsmithStatus opsmith_rt_bind_result(Call *call, int32_t parameter, const OpsmithValue *value);
+OpsmithStatus opsmith_rt_result_shape(Call *call, int32_t parameter, OpsmithShape *shape);
+void opsmith_rt_bind_view(Call *call, int32_t parameter, const DLTensor *tensor);
+// Returns the tensor's strides in elements, which are written to `storage` if it has none.
+const int64_t *opsmith_rt_strides(const DLTensor *tensor, int64_t *storage);
+
+// scalar.c
+OpsmithStatus opsmith_rt_bind_scalar(Call *call, int32_t parameter, const OpsmithValue *value);
+
+// scratch.c: the memory is released when the call ends.
+OpsmithStatus opsmith_rt_allocate(Call *call, int64_t bytes, char **memory);
+OpsmithStatus opsmith_rt_allocate_scratch(Call *call);
+void opsmith_rt_release(Call *call);
+
+// snapshot.c: copies an input, and binds the copy in its place.
+OpsmithStatus opsmith_rt_snapshot(Call *call, int32_t parameter);
+
+// threads.c
+int64_t opsmith_rt_thread_limit(const Call *call);
+
+// message.c: writes "op: ..." to the context and returns `status`.
+__attribute__((cold, format(printf, 3, 4))) OpsmithStatus opsmith_rt_fail(const Call *call,
+                                                                          OpsmithStatus status,
+                                                                          const char *format, ...);
+typedef struct Text {
+  char chars[200];
+} Text;
+__attribute__((cold)) Text opsmith_rt_tuple(const int64_t *items, int64_t count);
+__attribute__((cold)) Text opsmith_rt_dtype_names(uint32_t dtypes);
+__attribute__((cold)) const char *opsmith_rt_kind_name(const OpsmithValue *value);
+
+#endif // OPSMITH_RUNTIME_CALL_H

@@ -1,0 +1,219 @@
+/* The Opsmith C ABI. C99, and usable from C++.
+ *
+ * Enumerators keep their numbers, and structs keep their fields, in every release. */
+#ifndef OPSMITH_ABI_H
+#define OPSMITH_ABI_H
+
+#include <dlpack/dlpack.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define OPSMITH_ABI_VERSION 1
+#define OPSMITH_MAX_RANK 64
+#define OPSMITH_MESSAGE_SIZE 512
+/* DLPack's kDLBool, which dlpack.h lacks before 0.8. A bool has 8 bits. */
+#define OPSMITH_DL_BOOL 6
+
+typedef enum OpsmithStatus {
+  OPSMITH_OK = 0,
+  OPSMITH_ERROR_TYPE = 1,        /* an argument is missing, or has the wrong kind or dtype */
+  OPSMITH_ERROR_VALUE = 2,       /* a value does not fit, or a `require` failed */
+  OPSMITH_ERROR_SHAPE = 3,       /* a rank or a size is wrong */
+  OPSMITH_ERROR_OVERFLOW = 4,    /* size arithmetic does not fit in 64 bits */
+  OPSMITH_ERROR_INDEX = 5,       /* an access would be out of range */
+  OPSMITH_ERROR_OVERLAP = 6,     /* an output overlaps itself or another output */
+  OPSMITH_ERROR_MEMORY = 7,      /* scratch memory could not be had */
+  OPSMITH_ERROR_DEVICE = 8,      /* a tensor is on a device that the op cannot use */
+  OPSMITH_ERROR_UNSUPPORTED = 9, /* the library has no code for these dtypes or this CPU */
+  OPSMITH_ERROR_COMPILE = 10,    /* the JIT could not compile the source */
+  OPSMITH_ERROR_INTERNAL = 11    /* a check of Opsmith's own failed */
+} OpsmithStatus;
+
+typedef enum OpsmithValueKind {
+  OPSMITH_VALUE_DEFAULT = 0, /* stands for the parameter's default */
+  OPSMITH_VALUE_TENSOR = 1,
+  OPSMITH_VALUE_INT = 2,
+  OPSMITH_VALUE_UINT = 3,
+  OPSMITH_VALUE_FLOAT = 4,
+  OPSMITH_VALUE_COMPLEX = 5,
+  OPSMITH_VALUE_INTS = 6
+} OpsmithValueKind;
+
+/* An argument or a result. It borrows what it points to for the length of a call. */
+typedef struct OpsmithValue {
+  int32_t kind;   /* an OpsmithValueKind */
+  uint32_t flags; /* zero */
+  union {
+    const DLTensor *tensor;
+    int64_t int64;
+    uint64_t uint64;
+    double float64;
+    double complex128[2];
+    struct {
+      const int64_t *items;
+      int64_t count;
+    } ints;
+  } as;
+} OpsmithValue;
+
+/* Options in, and the error message out. One call uses a context at a time. */
+typedef struct OpsmithContext {
+  uint32_t size;   /* sizeof(OpsmithContext) */
+  int32_t threads; /* the most threads to use; 0 leaves it to OpenMP */
+  void *stream;    /* the device's stream; unused on the CPU */
+  /* Scratch memory. Set both functions, or neither to use the C library's. */
+  void *(*allocate)(void *allocator, size_t bytes, size_t alignment);
+  void (*release)(void *allocator, void *memory);
+  void *allocator;
+  char message[OPSMITH_MESSAGE_SIZE]; /* written only when a call fails */
+} OpsmithContext;
+
+/* The dtype and shape of a result. */
+typedef struct OpsmithShape {
+  DLDataType dtype;
+  int32_t rank;
+  int64_t dims[OPSMITH_MAX_RANK];
+  int64_t reserved[2];
+} OpsmithShape;
+
+typedef enum OpsmithParameterKind {
+  OPSMITH_PARAMETER_TENSOR = 1,
+  OPSMITH_PARAMETER_INDEX = 2,
+  OPSMITH_PARAMETER_INDICES = 3, /* `length` integers, or one that stands for all */
+  OPSMITH_PARAMETER_SCALAR = 4
+} OpsmithParameterKind;
+
+typedef enum OpsmithParameterFlag {
+  OPSMITH_PARAMETER_MUTATED = 1,   /* an `inout` tensor */
+  OPSMITH_PARAMETER_FREE_DTYPE = 2 /* a result whose dtype the caller chooses */
+} OpsmithParameterFlag;
+
+/* Describes a parameter or a result. Later releases may add fields at the end. */
+typedef struct OpsmithParameter {
+  const char *name;
+  const char *type;         /* as text: "T[*batch, c, h, w]" */
+  const char *default_text; /* NULL if the argument is required */
+  int32_t kind;             /* an OpsmithParameterKind */
+  uint32_t flags;           /* OpsmithParameterFlag bits */
+  int32_t length;
+} OpsmithParameter;
+
+/* Describes an op. Later releases may add fields at the end. */
+typedef struct OpsmithOp {
+  const char *name;
+  const char *doc;
+  const char *signature;
+  int32_t parameter_count;
+  int32_t result_count;
+  const OpsmithParameter *const *parameters;
+  const OpsmithParameter *const *results;
+  OpsmithStatus (*call)(const struct OpsmithOp *op, const OpsmithValue *arguments,
+                        int32_t argument_count, const OpsmithValue *results, int32_t result_count,
+                        OpsmithContext *context);
+  OpsmithStatus (*infer)(const struct OpsmithOp *op, const OpsmithValue *arguments,
+                         int32_t argument_count, const DLDataType *dtype, OpsmithShape *shapes,
+                         int32_t shape_count, OpsmithContext *context);
+  const void *implementation; /* private */
+} OpsmithOp;
+
+/* The ops of a compiled library. A shared library exports `opsmith_library()`, which returns it. */
+typedef struct OpsmithLibrary {
+  uint32_t abi_version;
+  int32_t op_count;
+  const OpsmithOp *const *ops;
+} OpsmithLibrary;
+
+/* Runs an op into results that the caller owns. Arguments left off the end take their defaults.
+ * `context` may be NULL. A call that is refused writes nothing. */
+static inline OpsmithStatus opsmith_call(const OpsmithOp *op, const OpsmithValue *arguments,
+                                         int32_t argument_count, const OpsmithValue *results,
+                                         int32_t result_count, OpsmithContext *context) {
+  return op->call(op, arguments, argument_count, results, result_count, context);
+}
+
+/* Reports the results' dtypes and shapes, and reads no tensor data. `dtype` chooses the dtype of
+ * results that no argument decides; NULL takes the op's default. */
+static inline OpsmithStatus opsmith_infer(const OpsmithOp *op, const OpsmithValue *arguments,
+                                          int32_t argument_count, const DLDataType *dtype,
+                                          OpsmithShape *shapes, int32_t shape_count,
+                                          OpsmithContext *context) {
+  return op->infer(op, arguments, argument_count, dtype, shapes, shape_count, context);
+}
+
+/* Returns the op of that name, or NULL. */
+static inline const OpsmithOp *opsmith_find(const OpsmithLibrary *library, const char *name) {
+  for (int32_t i = 0; i < library->op_count; ++i)
+    if (strcmp(library->ops[i]->name, name) == 0)
+      return library->ops[i];
+  return NULL;
+}
+
+static inline OpsmithContext opsmith_context(void) {
+  OpsmithContext context;
+  memset(&context, 0, sizeof context);
+  context.size = sizeof context;
+  return context;
+}
+
+static inline OpsmithValue opsmith_default(void) {
+  OpsmithValue value;
+  memset(&value, 0, sizeof value);
+  return value;
+}
+
+static inline OpsmithValue opsmith_tensor(const DLTensor *tensor) {
+  OpsmithValue value = opsmith_default();
+  value.kind = OPSMITH_VALUE_TENSOR;
+  value.as.tensor = tensor;
+  return value;
+}
+
+static inline OpsmithValue opsmith_int(int64_t number) {
+  OpsmithValue value = opsmith_default();
+  value.kind = OPSMITH_VALUE_INT;
+  value.as.int64 = number;
+  return value;
+}
+
+static inline OpsmithValue opsmith_uint(uint64_t number) {
+  OpsmithValue value = opsmith_default();
+  value.kind = OPSMITH_VALUE_UINT;
+  value.as.uint64 = number;
+  return value;
+}
+
+static inline OpsmithValue opsmith_float(double number) {
+  OpsmithValue value = opsmith_default();
+  value.kind = OPSMITH_VALUE_FLOAT;
+  value.as.float64 = number;
+  return value;
+}
+
+static inline OpsmithValue opsmith_complex(double real, double imaginary) {
+  OpsmithValue value = opsmith_default();
+  value.kind = OPSMITH_VALUE_COMPLEX;
+  value.as.complex128[0] = real;
+  value.as.complex128[1] = imaginary;
+  return value;
+}
+
+/* NULL `items` stand for the parameter's default. */
+static inline OpsmithValue opsmith_ints(const int64_t *items, int64_t count) {
+  OpsmithValue value = opsmith_default();
+  if (items) {
+    value.kind = OPSMITH_VALUE_INTS;
+    value.as.ints.items = items;
+    value.as.ints.count = count;
+  }
+  return value;
+}
+
+#ifdef __cplusplus
+}
+#endif
+#endif /* OPSMITH_ABI_H */

@@ -1,0 +1,25 @@
+// What the runtime needs to know of the CPU. It is read once, when the library loads.
+#include "runtime/generated.h"
+#include <unistd.h>
+
+// A last-level cache beyond this size serves many cores, and one call cannot count on it all. The
+// same figure stands in when the C library does not know the size.
+enum { LARGEST_USABLE_CACHE = 32 << 20 };
+
+static int32_t cpu_level;
+static int64_t cache_bytes = LARGEST_USABLE_CACHE;
+
+// The priority puts this before a host's own constructors, which may call ops in a static library.
+__attribute__((constructor(102))) static void read_machine(void) {
+#ifdef __x86_64__
+  __builtin_cpu_init();
+  cpu_level = !!__builtin_cpu_supports("x86-64-v2") + !!__builtin_cpu_supports("x86-64-v3") +
+              !!__builtin_cpu_supports("x86-64-v4");
+#endif
+  long bytes = sysconf(_SC_LEVEL3_CACHE_SIZE);
+  if (bytes > 0 && bytes < cache_bytes)
+    cache_bytes = bytes;
+}
+
+int32_t opsmith_rt_cpu_level(void) { return cpu_level; }
+int64_t opsmith_rt_cache_bytes(void) { return cache_bytes; }

@@ -1,0 +1,102 @@
+// The text of refusals.
+#include "runtime/call.h"
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+// Appends to a string, and cuts what does not fit.
+__attribute__((format(printf, 3, 4))) static void append(char *text, size_t capacity,
+                                                         const char *format, ...) {
+  size_t used = strlen(text);
+  va_list arguments;
+  va_start(arguments, format);
+  (void)vsnprintf(text + used, capacity - used, format, arguments);
+  va_end(arguments);
+}
+
+OpsmithStatus opsmith_rt_fail(const Call *call, OpsmithStatus status, const char *format, ...) {
+  if (!call->context)
+    return status;
+  char detail[OPSMITH_MESSAGE_SIZE];
+  va_list arguments;
+  va_start(arguments, format);
+  (void)vsnprintf(detail, sizeof detail, format, arguments);
+  va_end(arguments);
+  call->context->message[0] = '\0';
+  append(call->context->message, OPSMITH_MESSAGE_SIZE, "%s: %s", call->op->name, detail);
+  return status;
+}
+
+Text opsmith_rt_tuple(const int64_t *items, int64_t count) {
+  Text text = {"("};
+  for (int64_t i = 0; i < count; ++i)
+    append(text.chars, sizeof text.chars, "%s%" PRId64, i ? ", " : "", items[i]);
+  append(text.chars, sizeof text.chars, "%s", count == 1 ? ",)" : ")");
+  return text;
+}
+
+Text opsmith_rt_dtype_names(uint32_t dtypes) {
+  Text text = {""};
+  for (int i = 0; i < DTYPE_COUNT; ++i)
+    if (dtypes >> i & 1)
+      append(text.chars, sizeof text.chars, "%s%s", text.chars[0] ? ", " : "", dtype_info[i].name);
+  return text;
+}
+
+const char *opsmith_rt_kind_name(const OpsmithValue *value) {
+  switch (value->kind) {
+  case OPSMITH_VALUE_DEFAULT:
+    return "nothing";
+  case OPSMITH_VALUE_TENSOR:
+    return value->as.tensor ? "a tensor" : "NULL";
+  case OPSMITH_VALUE_INT:
+  case OPSMITH_VALUE_UINT:
+    return "an integer";
+  case OPSMITH_VALUE_FLOAT:
+    return "a float";
+  case OPSMITH_VALUE_COMPLEX:
+    return "a complex number";
+  case OPSMITH_VALUE_INTS:
+    return value->as.ints.items ? "a list of integers" : "NULL";
+  default:
+    return "a value of unknown kind";
+  }
+}
+
+static void describe_argument(const Call *call, int32_t parameter, char *text, size_t capacity) {
+  const Binding *binding = &call->table->bindings[parameter];
+  const char *name = binding->about.name;
+  const int64_t *slots = call->frame + binding->slot;
+  if (binding->about.kind == OPSMITH_PARAMETER_TENSOR) {
+    const DLTensor *tensor = call->tensors[parameter];
+    append(text, capacity, "'%s' has shape %s", name,
+           opsmith_rt_tuple(tensor->shape, tensor->ndim).chars);
+  } else if (binding->about.kind == OPSMITH_PARAMETER_INDICES) {
+    append(text, capacity, "'%s' = %s", name, opsmith_rt_tuple(slots, binding->about.length).chars);
+  } else {
+    append(text, capacity, "'%s' = %" PRId64, name, slots[0]);
+  }
+}
+
+int32_t opsmith_rt_refuse(int64_t *frame, int32_t status, const char *text, const int64_t *values,
+                          uint64_t blamed) {
+  const Call *call = call_of(frame);
+  char detail[OPSMITH_MESSAGE_SIZE] = "";
+  while (*text) {
+    int plain = (int)strcspn(text, "{");
+    append(detail, sizeof detail, "%.*s", plain, text);
+    text += plain;
+    if (!*text)
+      break;
+    if (text[1] == '}')
+      append(detail, sizeof detail, "%" PRId64, *values++);
+    else
+      append(detail, sizeof detail, "{");
+    text += 2;
+  }
+  for (const char *separator = ", where "; blamed; blamed &= blamed - 1, separator = ", ") {
+    append(detail, sizeof detail, "%s", separator);
+    describe_argument(call, __builtin_ctzll(blamed), detail, sizeof detail);
+  }
+  return opsmith_rt_fail(call, (OpsmithStatus)status, "%s", detail);
+}

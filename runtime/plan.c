@@ -1,0 +1,153 @@
+// Chooses a nest's loop order for one call.
+//
+// Every address and every guard of a nest is a cursor: a start, plus a step for each axis. So axes
+// can be permuted, reversed and merged by editing a table of steps, and one compiled loop serves
+// every rank and layout.
+//
+// The first cursor is the one that is written. The planner drops axes of extent 1, turns the rest
+// so that writes go forwards, sorts them by the write's step, and merges neighbours that every
+// cursor crosses as one. If a read then jumps along the innermost axis, the axis on which it moves
+// least becomes the second, so that the two can be tiled. An ordered nest is only merged.
+#include "runtime/call.h"
+
+typedef struct Table {
+  int64_t *origin;
+  int64_t *rows;
+  int64_t cursors;
+  int64_t count;
+} Table;
+
+static int64_t *row(const Table *table, int64_t number) {
+  return table->rows + number * (table->cursors + 1);
+}
+
+static void move_row_inwards(Table *table, int64_t from, int64_t to) {
+  for (; from > to; --from) {
+    int64_t *outer = row(table, from), *inner = row(table, from - 1);
+    for (int64_t i = 0; i <= table->cursors; ++i) {
+      int64_t kept = outer[i];
+      outer[i] = inner[i];
+      inner[i] = kept;
+    }
+  }
+}
+
+// Takes in the row that was just written past the table's end.
+static void admit_row(Table *table, bool ordered) {
+  int64_t from = table->count++, to = from;
+  if (ordered || !table->cursors)
+    return;
+  int64_t *added = row(table, from);
+  if (added[1] < 0) {
+    for (int64_t c = 0; c < table->cursors; ++c) {
+      table->origin[c] += (uint64_t)wrapping_product(added[1 + c], added[0] - 1);
+      added[1 + c] = wrapping_product(added[1 + c], -1);
+    }
+  }
+  while (to > 0 && row(table, to - 1)[1] > added[1])
+    --to;
+  move_row_inwards(table, from, to);
+}
+
+static void add_pack(Table *table, const int64_t *described, bool ordered) {
+  const int64_t *pack = (const int64_t *)(intptr_t)described[0];
+  for (int64_t dim = pack[PACK_RANK] - 1; dim >= 0; --dim) {
+    if (pack[PACK_DIMS + dim] == 1)
+      continue;
+    int64_t *added = row(table, table->count);
+    added[0] = pack[PACK_DIMS + dim];
+    for (int64_t i = 1; i <= table->cursors; ++i)
+      added[i] = described[i] ? ((const int64_t *)(intptr_t)described[i])[dim] : 0;
+    admit_row(table, ordered);
+  }
+}
+
+static bool continues(const int64_t *inner, const int64_t *outer, int64_t cursors) {
+  for (int64_t i = 1; i <= cursors; ++i)
+    if (outer[i] != wrapping_product(inner[i], inner[0]))
+      return false;
+  return true;
+}
+
+static void merge_neighbours(Table *table) {
+  int64_t last = 0;
+  for (int64_t next = 1; next < table->count; ++next) {
+    int64_t *inner = row(table, last), *outer = row(table, next);
+    if (continues(inner, outer, table->cursors))
+      inner[0] *= outer[0];
+    else if (++last != next)
+      memcpy(row(table, last), outer, (table->cursors + 1) * sizeof *outer);
+  }
+  table->count = last + 1;
+}
+
+static void pair_fast_axes(Table *table, const int64_t *widths) {
+  for (int64_t c = 1; c < table->cursors; ++c) {
+    uint64_t least = magnitude(row(table, 0)[1 + c]);
+    if (!widths[c] || least < FAR_STEP)
+      continue;
+    int64_t fastest = 0;
+    for (int64_t axis = 1; axis < table->count; ++axis) {
+      uint64_t step = magnitude(row(table, axis)[1 + c]);
+      if (step && step < least && step < FAR_STEP) {
+        least = step;
+        fastest = axis;
+      }
+    }
+    if (fastest) {
+      move_row_inwards(table, fastest, 1);
+      return;
+    }
+  }
+}
+
+static int64_t extent_of(const int64_t *described, bool is_pack) {
+  return is_pack ? ((const int64_t *)(intptr_t)described[0])[PACK_COUNT] : described[0];
+}
+
+// The caller has shown that the product of the extents fits in 63 bits.
+void opsmith_rt_plan(int64_t *plan, const int64_t *nest, const int64_t *rows) {
+  int64_t cursors = nest[NEST_CURSORS], elements = 1;
+  Table table = {plan + PLAN_ORIGIN, plan + PLAN_ORIGIN + cursors, cursors, 0};
+  bool ordered = nest[NEST_ORDERED];
+  uint64_t packs = nest[NEST_PACKS];
+  for (int64_t axis = 0; axis < nest[NEST_AXES]; ++axis)
+    elements =
+        wrapping_product(elements, extent_of(rows + axis * (cursors + 1), packs >> axis & 1));
+  for (int64_t c = 0; c < cursors; ++c)
+    table.origin[c] = 0;
+
+  for (int64_t axis = elements ? nest[NEST_AXES] - 1 : -1; axis >= 0; --axis) {
+    const int64_t *described = rows + axis * (cursors + 1);
+    if (packs >> axis & 1) {
+      add_pack(&table, described, ordered);
+    } else if (described[0] != 1) {
+      int64_t *added = row(&table, table.count);
+      for (int64_t i = 0; i <= cursors; ++i)
+        added[i] = described[i];
+      admit_row(&table, ordered);
+    }
+  }
+  if (table.count > 1)
+    merge_neighbours(&table);
+  if (table.count > 2 && !ordered)
+    pair_fast_axes(&table, nest + NEST_WIDTHS);
+  for (; table.count < BLOCK_RANK; ++table.count) {
+    int64_t *padding = row(&table, table.count);
+    padding[0] = 1;
+    for (int64_t i = 1; i <= cursors; ++i)
+      padding[i] = 0;
+  }
+  plan[PLAN_RANK] = table.count;
+  plan[PLAN_CURSORS] = cursors;
+  plan[PLAN_ELEMENTS] = elements;
+}
+
+int64_t opsmith_rt_pack_offset(const int64_t *pack, const int64_t *strides, int64_t flat) {
+  uint64_t offset = 0;
+  for (int64_t dim = pack[PACK_RANK] - 1; dim >= 0; --dim) {
+    offset += wrapping_product(flat % pack[PACK_DIMS + dim], strides[dim]);
+    flat /= pack[PACK_DIMS + dim];
+  }
+  return (int64_t)offset;
+}

@@ -1,0 +1,64 @@
+// Memory that lives for one call.
+#include "runtime/call.h"
+#include <inttypes.h>
+#include <stdlib.h>
+
+// A cache line, so that no two threads' scratch shares one.
+enum { ALIGNMENT = 64 };
+
+static bool has_allocator(const Call *call) {
+  return call->context && call->context->allocate && call->context->release;
+}
+
+// Returns -1 on overflow.
+static int64_t round_up(int64_t bytes) {
+  return bytes < 0 || bytes > INT64_MAX - ALIGNMENT ? -1 : (bytes + ALIGNMENT - 1) & -ALIGNMENT;
+}
+
+// Negative `bytes` stand for a size that overflowed.
+OpsmithStatus opsmith_rt_allocate(Call *call, int64_t bytes, char **memory) {
+  bytes = round_up(bytes);
+  if (bytes < 0)
+    return opsmith_rt_fail(call, OPSMITH_ERROR_OVERFLOW, "the size of scratch memory overflows");
+  *memory = has_allocator(call)
+                ? call->context->allocate(call->context->allocator, bytes, ALIGNMENT)
+                : aligned_alloc(ALIGNMENT, bytes);
+  if (!*memory)
+    return opsmith_rt_fail(call, OPSMITH_ERROR_MEMORY,
+                           "could not allocate %" PRId64 " bytes of scratch memory", bytes);
+  call->allocations[call->allocation_count++] = *memory;
+  return OPSMITH_OK;
+}
+
+void opsmith_rt_release(Call *call) {
+  for (int32_t i = 0; i < call->allocation_count; ++i) {
+    if (has_allocator(call))
+      call->context->release(call->context->allocator, call->allocations[i]);
+    else
+      free(call->allocations[i]);
+  }
+}
+
+// Statements run one after another, so they share the largest reservation.
+void opsmith_rt_reserve(int64_t *frame, int64_t bytes, int64_t iterations) {
+  Call *call = call_of(frame);
+  int64_t limit = opsmith_rt_thread_limit(call);
+  int64_t threads = iterations < limit ? iterations : limit;
+  if (threads > call->scratch_threads)
+    call->scratch_threads = threads;
+  if (bytes > call->scratch_bytes)
+    call->scratch_bytes = bytes;
+}
+
+OpsmithStatus opsmith_rt_allocate_scratch(Call *call) {
+  int64_t bytes;
+  call->scratch_bytes = round_up(call->scratch_bytes);
+  if (__builtin_mul_overflow(call->scratch_bytes, call->scratch_threads, &bytes))
+    bytes = -1;
+  return bytes ? opsmith_rt_allocate(call, bytes, &call->scratch) : OPSMITH_OK;
+}
+
+void *opsmith_rt_scratch(int64_t *frame, int64_t share) {
+  Call *call = call_of(frame);
+  return call->scratch + share * call->scratch_bytes;
+}

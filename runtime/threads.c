@@ -1,0 +1,87 @@
+// Threads: how many a call gets, and running them on the host's libgomp pool.
+#include "runtime/call.h"
+#include <pthread.h>
+#include <stdarg.h>
+
+// libgomp's ABI. Its header belongs to GCC, and Clang's belongs to another runtime.
+void GOMP_parallel(void (*function)(void *), void *data, unsigned threads, unsigned flags);
+int omp_get_max_threads(void);
+int omp_get_num_threads(void);
+int omp_get_thread_num(void);
+int omp_in_parallel(void);
+
+// The work that one more thread must bring, in bytes moved. It is where two threads break even
+// with one on a fill that fits in the cache, given workers that are awake: see docs/benchmarks.md.
+static const double grain_bytes = 128 * 1024;
+// What starting a row costs, in the same unit.
+static const double row_bytes = 64;
+
+// The child of a fork has libgomp's books, but not its workers, and would wait for them for ever.
+static bool forked;
+
+static void note_fork(void) { forked = true; }
+
+__attribute__((constructor)) static void watch_forks(void) {
+  pthread_atfork(NULL, NULL, note_fork);
+}
+
+int64_t opsmith_rt_thread_limit(const Call *call) {
+  if (forked || omp_in_parallel())
+    return 1;
+  int64_t limit = omp_get_max_threads();
+  int64_t asked = call->context ? call->context->threads : 0;
+  return asked > 0 && asked < limit ? asked : limit;
+}
+
+int64_t opsmith_rt_grain(int64_t *frame, const int64_t *plan, int64_t cost) {
+  int64_t elements = plan[PLAN_ELEMENTS], columns = plan[PLAN_ORIGIN + plan[PLAN_CURSORS]];
+  double work = (double)elements * ((double)cost + row_bytes / (double)columns);
+  if (work < 2 * grain_bytes)
+    return 1;
+  int64_t limit = opsmith_rt_thread_limit(call_of(frame));
+  if (elements < limit)
+    limit = elements;
+  return work / grain_bytes < (double)limit ? (int64_t)(work / grain_bytes) : limit;
+}
+
+// A region of one thread runs inline, where OpenMP would describe the host's team.
+int64_t opsmith_rt_share(int64_t threads) { return threads > 1 ? omp_get_thread_num() : 0; }
+int64_t opsmith_rt_shares(int64_t threads) { return threads > 1 ? omp_get_num_threads() : 1; }
+
+typedef struct Region {
+  ParallelRegion function;
+  void *captures;
+} Region;
+
+static _Thread_local int32_t next_team_size;
+
+static void run_region(void *data) {
+  const Region *region = data;
+  int32_t unused_id = 0;
+  region->function(&unused_id, &unused_id, region->captures);
+}
+
+int32_t opsmith_rt_kmpc_global_thread_num(void *location) {
+  (void)location;
+  return 0;
+}
+
+void opsmith_rt_kmpc_push_num_threads(void *location, int32_t global_id, int32_t threads) {
+  (void)location;
+  (void)global_id;
+  next_team_size = threads;
+}
+
+// MLIR passes all of a region's captures in one struct.
+void opsmith_rt_kmpc_fork_call(void *location, int32_t capture_count, ParallelRegion region, ...) {
+  (void)location;
+  va_list captures;
+  va_start(captures, region);
+  Region task = {region, capture_count ? va_arg(captures, void *) : NULL};
+  va_end(captures);
+  int32_t threads = next_team_size;
+  if (threads > 1)
+    GOMP_parallel(run_region, &task, threads, 0);
+  else
+    run_region(&task);
+}
