@@ -1,0 +1,28 @@
+opsmith_component(opsmith_dialects SOURCES
+  analysis/FrameLayout.cpp
+  analysis/Instances.cpp
+  analysis/SizeSolver.cpp
+  analysis/Statement.cpp
+  ir/Attributes.cpp
+  ir/DTypes.cpp
+  ir/DefOp.cpp
+  ir/DefSyntax.cpp
+  ir/Dialect.cpp
+  ir/EntryOps.cpp
+  ir/IndexBuilder.cpp
+  ir/NestOps.cpp
+  ir/ScalarOps.cpp
+  ir/StatementOps.cpp
+  ir/StatementSyntax.cpp
+  ir/Syntax.cpp)
+
+function(generate name generator)
+  opsmith_tablegen(opsmith_dialects ir/Ops.td ir/${name}.h.inc -gen-${generator}-decls ${ARGN})
+  opsmith_tablegen(opsmith_dialects ir/Ops.td ir/${name}.cpp.inc -gen-${generator}-defs ${ARGN})
+endfunction()
+
+generate(Dialect dialect -dialect=opsmith)
+generate(Enums enum)
+generate(Types typedef -typedefs-dialect=opsmith)
+generate(Attributes attrdef -attrdefs-dialect=opsmith)
+generate(Ops op)

@@ -1,0 +1,37 @@
+// Where each of a def's values lives in a call's frame. runtime/generated.h describes the slots.
+// The layout does not depend on dtypes, so all instances of an op share it.
+#ifndef OPSMITH_DIALECTS_ANALYSIS_FRAMELAYOUT_H
+#define OPSMITH_DIALECTS_ANALYSIS_FRAMELAYOUT_H
+
+#include "dialects/ir/Ops.h"
+#include "runtime/generated.h"
+
+namespace opsmith {
+
+/// The number of a tensor's dimensions outside its pack.
+unsigned namedRank(ParameterAttr tensor);
+
+class FrameLayout {
+public:
+  explicit FrameLayout(DefOp def);
+
+  int64_t getSlotCount() const { return slotCount; }
+  /// A solved size, or a pack, whose first slot is its element count.
+  int64_t ofSize(unsigned position) const { return sizes.lookup(position); }
+  /// The first slot of an argument as it was passed.
+  int64_t ofParameter(ParameterAttr parameter) const { return parameters.lookup(parameter); }
+  int64_t ofExtent(ParameterAttr tensor, unsigned dim) const {
+    return ofParameter(tensor) + TENSOR_DIMS + 2 * static_cast<int64_t>(dim);
+  }
+  int64_t ofStride(ParameterAttr tensor, unsigned dim) const { return ofExtent(tensor, dim) + 1; }
+  int64_t ofPackStrides(ParameterAttr tensor) const { return ofExtent(tensor, namedRank(tensor)); }
+
+private:
+  llvm::DenseMap<unsigned, int64_t> sizes;
+  llvm::DenseMap<ParameterAttr, int64_t> parameters;
+  int64_t slotCount = FRAME_HEADER;
+};
+
+} // namespace opsmith
+
+#endif // OPSMITH_DIALECTS_ANALYSIS_FRAMELAYOUT_H

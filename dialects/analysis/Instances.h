@@ -1,0 +1,30 @@
+// Which dtypes an op is compiled for, and which of them can share code.
+#ifndef OPSMITH_DIALECTS_ANALYSIS_INSTANCES_H
+#define OPSMITH_DIALECTS_ANALYSIS_INSTANCES_H
+
+#include "dialects/ir/Ops.h"
+
+namespace opsmith {
+
+/// A dtype for each of a def's type variables.
+using Instance = llvm::SmallVector<DType, 4>;
+
+/// Every instance that the def allows and that uses only the `wanted` dtypes.
+std::vector<Instance> instancesOf(DefOp def, DTypeSet wanted);
+
+/// The instance whose code serves this one. A dtype whose values are only moved is replaced by one
+/// dtype of its width, which also keeps every bit of a NaN.
+Instance representativeOf(DefOp def, const Instance &instance);
+
+/// "copy.f32.i8", or "name.only" for a def without type variables.
+std::string instanceName(DefOp def, const Instance &instance);
+
+/// "copy.solve", the function that serves all instances.
+std::string solverName(DefOp def);
+
+/// Clones the def with concrete dtypes, outside any block.
+DefOp instantiate(DefOp def, const Instance &instance);
+
+} // namespace opsmith
+
+#endif // OPSMITH_DIALECTS_ANALYSIS_INSTANCES_H

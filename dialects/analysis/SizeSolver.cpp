@@ -1,0 +1,160 @@
+#include "dialects/analysis/SizeSolver.h"
+#include "llvm/ADT/BitVector.h"
+#include <deque>
+
+using namespace mlir;
+
+namespace opsmith {
+namespace {
+
+class Solver {
+public:
+  explicit Solver(DefOp def) : def(def), known(def.getBody()->getNumArguments()) {}
+  FailureOr<std::vector<SizeStep>> solve();
+
+private:
+  void collect(ParameterAttr parameter);
+  LogicalResult collect(ClauseAttr clause);
+  bool takeGiven(bool plainOnly);
+  bool takeClause();
+  bool canTake(SizeStep &step) const;
+  void take(const SizeStep &step);
+  bool isKnown(ExprAttr expr) const {
+    return llvm::all_of(expr.getPositions(), [&](unsigned position) { return known[position]; });
+  }
+  InFlightDiagnostic errorAt(unsigned position) {
+    return emitError(def.getBody()->getArgument(position).getLoc())
+           << "'%" << def.getArgumentName(position) << "' ";
+  }
+
+  DefOp def;
+  llvm::BitVector known;
+  llvm::SmallDenseSet<unsigned> letTargets;
+  std::deque<SizeStep> givens, clauses;
+  std::vector<SizeStep> results, steps;
+};
+
+} // namespace
+
+FailureOr<std::vector<SizeStep>> Solver::solve() {
+  for (ParameterAttr parameter : def.getParameters())
+    collect(parameter);
+  for (ClauseAttr clause : def.getClauses())
+    if (failed(collect(clause)))
+      return failure();
+  while (takeGiven(/*plainOnly=*/true) || takeClause() || takeGiven(/*plainOnly=*/false)) {
+  }
+
+  // A `let` that is stuck is a symptom, so blame any other size first.
+  for (bool blameLets : {false, true})
+    for (BlockArgument size : def.getBody()->getArguments()) {
+      unsigned position = size.getArgNumber();
+      if (size.getType().isIndex() && !known[position] &&
+          letTargets.contains(position) == blameLets)
+        return errorAt(position) << (blameLets ? "is needed before its 'let' can be worked out"
+                                               : "cannot be worked out from the op's arguments");
+    }
+  for (const SizeStep &result : results)
+    if (result.expr.isPack() && llvm::none_of(steps, [&](const SizeStep &step) {
+          return step.kind == SizeStep::Pack && step.defines == result.expr.getPosition();
+        }))
+      return errorAt(result.expr.getPosition()) << "is not a pack of any input";
+  llvm::copy_if(results, std::back_inserter(steps),
+                [](const SizeStep &result) { return !result.expr.isPack(); });
+  return std::move(steps);
+}
+
+void Solver::collect(ParameterAttr parameter) {
+  bool isResult = parameter.is(ParameterKind::Result);
+  unsigned item = 0;
+  for (ExprAttr dim : parameter.getDims()) {
+    if (isResult)
+      results.push_back({SizeStep::Result, dim, std::nullopt, parameter, item});
+    else if (dim.isPack())
+      take({SizeStep::Pack, dim, dim.getPosition(), parameter});
+    else
+      givens.push_back({SizeStep::Given, dim, std::nullopt, parameter, item});
+    item += dim.isPack() ? 0 : 1;
+  }
+}
+
+LogicalResult Solver::collect(ClauseAttr clause) {
+  if (!clause.isLet()) {
+    clauses.push_back({SizeStep::Require, clause.getExpr(), std::nullopt, {}, 0, clause});
+    return success();
+  }
+  unsigned target = clause.getTarget();
+  if (known[target] || !letTargets.insert(target).second)
+    return errorAt(target) << "is defined twice";
+  clauses.push_back({SizeStep::Let, clause.getExpr(), target});
+  return success();
+}
+
+/// A dimension can be checked if all its factors are known, and solved if one name is not.
+bool Solver::canTake(SizeStep &step) const {
+  if (step.parameter.getFallback() && !isKnown(exprsOf(step.parameter.getFallback())[step.item]))
+    return false;
+  SmallVector<ExprAttr> unknown =
+      llvm::filter_to_vector(step.expr.getFactors(), [&](ExprAttr part) { return !isKnown(part); });
+  if (unknown.empty())
+    return true;
+  if (unknown.size() > 1 || !unknown[0].is(ExprKind::Operand) ||
+      letTargets.contains(unknown[0].getPosition()))
+    return false;
+  step.defines = unknown[0].getPosition();
+  return true;
+}
+
+bool Solver::takeGiven(bool plainOnly) {
+  for (auto given = givens.begin(); given != givens.end(); ++given) {
+    if ((plainOnly && !given->expr.getOperands().empty()) || !canTake(*given))
+      continue;
+    take(*given);
+    givens.erase(given);
+    return true;
+  }
+  return false;
+}
+
+bool Solver::takeClause() {
+  if (clauses.empty() || !isKnown(clauses.front().expr))
+    return false;
+  if (ClauseAttr clause = clauses.front().clause)
+    for (StringRef name : parseMessage(clause.getMessage()).names)
+      if (!known[*findSize(def, name)])
+        return false;
+  take(clauses.front());
+  clauses.pop_front();
+  return true;
+}
+
+void Solver::take(const SizeStep &step) {
+  steps.push_back(step);
+  if (step.defines)
+    known.set(*step.defines);
+}
+
+FailureOr<std::vector<SizeStep>> orderSizes(DefOp def) { return Solver(def).solve(); }
+
+std::optional<unsigned> findSize(DefOp def, StringRef name) {
+  for (BlockArgument size : def.getBody()->getArguments())
+    if (size.getType().isIndex() && def.getArgumentName(size.getArgNumber()) == name)
+      return size.getArgNumber();
+  return std::nullopt;
+}
+
+SmallVector<uint64_t> traceSizes(DefOp def, ArrayRef<SizeStep> steps) {
+  SmallVector<uint64_t> origins(def.getBody()->getNumArguments());
+  for (const SizeStep &step : steps) {
+    if (!step.defines)
+      continue;
+    uint64_t &origin = origins[*step.defines];
+    if (step.parameter)
+      origin |= uint64_t{1} << def.getParameterNumber(step.parameter);
+    for (unsigned position : step.expr.getPositions())
+      origin |= origins[position];
+  }
+  return origins;
+}
+
+} // namespace opsmith

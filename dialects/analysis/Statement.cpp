@@ -1,0 +1,193 @@
+#include "dialects/analysis/Statement.h"
+
+using namespace mlir;
+
+namespace opsmith {
+
+SmallVector<Subscript> subscriptsOf(ParameterAttr tensor, ArrayRef<ExprAttr> indices) {
+  SmallVector<Subscript> subscripts;
+  ExprAttr one = ExprAttr::constant(tensor.getContext(), 1);
+  unsigned number = 0;
+  for (auto [dim, index] : llvm::zip_equal(tensor.getDims(), indices)) {
+    if (dim.isPack()) {
+      subscripts.push_back({index, ExprAttr::node(ExprKind::Pack, {dim[0]}), 0, one});
+      continue;
+    }
+    auto factors = (index.is(ExprKind::Factors) ? dim : extentOf(dim)).getFactors();
+    for (auto [i, part] : llvm::enumerate(index.getFactors())) {
+      ExprAttr scale = one;
+      for (ExprAttr later : llvm::drop_begin(factors, i + 1))
+        scale = scale * later;
+      subscripts.push_back({part, factors[i], number, scale});
+    }
+    ++number;
+  }
+  return subscripts;
+}
+
+Statement::Statement(Operation *op)
+    : op(op), def(op->getParentOfType<DefOp>()), firstAxis(def.getBody()->getNumArguments()),
+      extents(getBody()->getNumArguments()) {
+  for (LoadOp load : getBody()->getOps<LoadOp>())
+    addAccess(load, load.getTensor(), load.getSubscripts(), load.getIndices(), load.isGuarded());
+
+  if (auto map = dyn_cast<MapOp>(op)) {
+    for (auto [output, subscripts] : llvm::zip(map.getOutputs(), map.getSubscripts()))
+      addAccess(&getBody()->back(), output, subscripts, getBody()->getArguments(), false);
+    for (const Subscript &subscript : accesses.back().subscripts)
+      extents[subscript.index.getPosition() - firstAxis] = subscript.extent;
+    return;
+  }
+  auto scatter = cast<ScatterOp>(op);
+  for (auto [extent, range] : llvm::zip(extents, exprsOf(scatter.getRanges()))) {
+    extent = resolve(range, scatter.getIndices());
+    if (extent.is(ExprKind::Operand) && def.isPack(extent.getPosition()))
+      extent = ExprAttr::node(ExprKind::Pack, {extent});
+  }
+  auto put = cast<PutOp>(getBody()->back());
+  addAccess(put, scatter.getTarget(), put.getSubscripts(), put.getIndices(), put.getSkips());
+}
+
+void Statement::addAccess(Operation *user, Value tensor, Attribute subscripts, ValueRange indices,
+                          bool guarded) {
+  ParameterAttr parameter = def.getTensor(tensor);
+  auto resolved = llvm::map_to_vector(exprsOf(subscripts),
+                                      [&](ExprAttr index) { return resolve(index, indices); });
+  accesses.push_back(
+      {user, parameter, subscriptsOf(parameter, resolved), !isa<LoadOp>(user), guarded});
+}
+
+ExprAttr Statement::resolve(Value index) const {
+  if (auto eval = index.getDefiningOp<EvalOp>())
+    return resolve(eval.getExpr(), eval.getIndices());
+  auto argument = cast<BlockArgument>(index);
+  unsigned first = argument.getOwner() == getBody() ? firstAxis : 0;
+  return ExprAttr::operand(op->getContext(), first + argument.getArgNumber());
+}
+
+ExprAttr Statement::resolve(ExprAttr expr, ValueRange indices) const {
+  return expr.substitute([&](unsigned position) { return resolve(indices[position]); });
+}
+
+bool Statement::mentionsAxis(ExprAttr expr) const {
+  return llvm::any_of(expr.getPositions(), [&](unsigned position) { return isAxis(position); });
+}
+
+bool Statement::spans(const Subscript &subscript) const {
+  return subscript.index.is(ExprKind::Operand) && isAxis(subscript.index.getPosition()) &&
+         getExtent(subscript.index.getPosition()) == subscript.extent;
+}
+
+SmallVector<ParameterAttr> Statement::getOutputs() const {
+  SmallVector<ParameterAttr> outputs;
+  for (const Access &access : accesses)
+    if (access.writes)
+      outputs.push_back(access.tensor);
+  return outputs;
+}
+
+SmallVector<std::pair<Operation *, ExprAttr>> Statement::getComputedIndices() const {
+  SmallVector<std::pair<Operation *, ExprAttr>> computed;
+  for (Operation &inner : *getBody()) {
+    if (auto test = dyn_cast<TestOp>(inner))
+      computed.emplace_back(test, resolve(test.getExpr(), test.getIndices()));
+    if (auto cast = dyn_cast<CastOp>(inner); cast && cast.getInput().getType().isIndex())
+      computed.emplace_back(cast, resolve(cast.getInput()));
+  }
+  return computed;
+}
+
+std::optional<LinearForm> Statement::linearize(ExprAttr expr) const {
+  ExprAttr zero = ExprAttr::constant(op->getContext(), 0);
+  if (!mentionsAxis(expr))
+    return LinearForm{expr, {}};
+  LinearForm sum{zero, {}};
+  if (expr.is(ExprKind::Operand)) {
+    sum.coefficients[expr.getPosition()] = ExprAttr::constant(op->getContext(), 1);
+    return sum;
+  }
+
+  // Adds `term`, with `update` to say how each of its parts joins the sum's.
+  auto include = [&](ExprAttr term, function_ref<ExprAttr(ExprAttr, ExprAttr)> update) {
+    std::optional<LinearForm> form = linearize(term);
+    if (!form)
+      return false;
+    sum.constant = update(sum.constant, form->constant);
+    for (auto [axis, coefficient] : form->coefficients) {
+      ExprAttr &total = sum.coefficients.try_emplace(axis, zero).first->second;
+      total = update(total, coefficient);
+    }
+    return true;
+  };
+  bool linear = false;
+  if (expr.is(ExprKind::Add)) {
+    linear = include(expr[0], std::plus()) && include(expr[1], std::plus());
+  } else if (expr.is(ExprKind::Sub)) {
+    linear = include(expr[0], std::plus()) && include(expr[1], std::minus());
+  } else if (expr.is(ExprKind::Neg)) {
+    linear = include(expr[0], std::minus());
+  } else if (expr.is(ExprKind::Mul) && mentionsAxis(expr[0]) != mentionsAxis(expr[1])) {
+    unsigned moving = mentionsAxis(expr[0]) ? 0 : 1;
+    linear =
+        include(expr[moving], [&](ExprAttr, ExprAttr part) { return part * expr[1 - moving]; });
+  }
+  return linear ? std::optional(sum) : std::nullopt;
+}
+
+std::optional<Guard> Statement::asGuard(ExprAttr comparison) const {
+  if (comparison.getKind() < ExprKind::Eq || comparison.getKind() > ExprKind::Ge ||
+      !mentionsAxis(comparison))
+    return std::nullopt;
+  std::optional<LinearForm> lhs = linearize(comparison[0]), rhs = linearize(comparison[1]);
+  if (!lhs || !rhs)
+    return std::nullopt;
+  auto constant = [&](int64_t value) { return ExprAttr::constant(op->getContext(), value); };
+  ExprAttr moving = constant(0);
+  for (auto [axis, coefficient] : lhs->coefficients)
+    moving = moving + ExprAttr::operand(op->getContext(), axis) * coefficient;
+  for (auto [axis, coefficient] : rhs->coefficients)
+    moving = moving - ExprAttr::operand(op->getContext(), axis) * coefficient;
+
+  ExprAttr bound = rhs->constant - lhs->constant;
+  switch (comparison.getKind()) {
+  case ExprKind::Lt:
+    return Guard{moving, constant(INT64_MIN), bound - constant(1)};
+  case ExprKind::Le:
+    return Guard{moving, constant(INT64_MIN), bound};
+  case ExprKind::Gt:
+    return Guard{moving, bound + constant(1), constant(INT64_MAX)};
+  case ExprKind::Ge:
+    return Guard{moving, bound, constant(INT64_MAX)};
+  default:
+    return Guard{moving, bound, bound};
+  }
+}
+
+std::vector<Statement> statementsOf(DefOp def) {
+  std::vector<Statement> statements;
+  def.walk([&](Operation *op) {
+    if (isa<MapOp, ScatterOp>(op))
+      statements.emplace_back(op);
+  });
+  return statements;
+}
+
+// The input must be read for the last time no later than by the map that first writes the output,
+// and by that map only at the element being written.
+bool isReadInStepWith(DefOp def, ParameterAttr input, ParameterAttr output) {
+  bool written = false;
+  for (const Statement &statement : statementsOf(def)) {
+    const Access *write = llvm::find_if(statement.getAccesses(), [&](const Access &access) {
+      return access.writes && access.tensor == output;
+    });
+    bool writes = write != statement.getAccesses().end();
+    for (const Access &read : statement.getAccesses())
+      if (read.tensor == input &&
+          (written || (writes && !(isa<MapOp>(statement.getOp()) && read.isAt(*write)))))
+        return false;
+    written |= writes;
+  }
+  return true;
+}
+
+} // namespace opsmith

@@ -1,0 +1,178 @@
+// The dialect, its types and its attributes.
+#ifndef OPSMITH_BASE_TD
+#define OPSMITH_BASE_TD
+
+include "mlir/IR/AttrTypeBase.td"
+include "mlir/IR/EnumAttr.td"
+include "mlir/IR/OpAsmInterface.td"
+include "mlir/IR/OpBase.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+
+def Opsmith_Dialect : Dialect {
+  let name = "opsmith";
+  let cppNamespace = "::opsmith";
+  let summary = "Tensor ops described by their index arithmetic";
+  let description = [{
+    The dialect has two levels. Authors write `def`, its statements and the scalar ops. The
+    compiler turns those into functions of *nests*, which every back end starts from.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::func::FuncDialect", "::mlir::LLVM::LLVMDialect",
+    "::mlir::scf::SCFDialect"
+  ];
+  let useDefaultAttributePrinterParser = 1;
+  let useDefaultTypePrinterParser = 1;
+  let hasConstantMaterializer = 1;
+}
+
+class Opsmith_Op<string mnemonic, list<Trait> traits = []> : Op<Opsmith_Dialect, mnemonic, traits>;
+
+// Marks the ops that an author may write.
+def SourceOp : NativeOpTrait<"SourceOp"> { let cppNamespace = "::opsmith"; }
+
+//===--- Types ---------------------------------------------------------------------------------===//
+
+def Opsmith_TensorType : TypeDef<Opsmith_Dialect, "Tensor"> {
+  let mnemonic = "tensor";
+  let summary = "a tensor parameter";
+  let description = "Its dtype and shape are in the signature of its def.";
+}
+
+def Opsmith_VariableType : TypeDef<Opsmith_Dialect, "Variable"> {
+  let mnemonic = "var";
+  let summary = "a type variable of the enclosing def";
+  let parameters = (ins StringRefParameter<>:$name);
+  let assemblyFormat = "`<` $name `>`";
+}
+
+def Pointer : Type<CPred<"::llvm::isa<::mlir::LLVM::LLVMPointerType>($_self)">, "pointer",
+                   "::mlir::LLVM::LLVMPointerType">,
+              BuildableType<"::mlir::LLVM::LLVMPointerType::get($_builder.getContext())">;
+
+//===--- Enums ---------------------------------------------------------------------------------===//
+
+class Opsmith_Enum<string name, string summary, list<list<string>> cases>
+    : I32EnumAttr<name, summary,
+                  !foreach(i, !range(cases), I32EnumAttrCase<cases[i][0], i, cases[i][1]>)> {
+  let cppNamespace = "::opsmith";
+}
+
+def ExprKind : Opsmith_Enum<"ExprKind", "expression kind", [
+  ["Constant", "constant"], ["Operand", "operand"], ["Add", "add"], ["Sub", "sub"], ["Mul", "mul"],
+  ["FloorDiv", "floordiv"], ["CeilDiv", "ceildiv"], ["Mod", "mod"], ["Min", "min"], ["Max", "max"],
+  ["Abs", "abs"], ["Neg", "neg"],
+  ["Eq", "eq"], ["Lt", "lt"], ["Le", "le"], ["Gt", "gt"], ["Ge", "ge"], ["And", "and"],
+  ["Or", "or"], ["Not", "not"],
+  ["Factors", "factors"], ["Pack", "pack"], ["BroadcastPack", "broadcast_pack"]]>;
+
+def ParameterKind : Opsmith_Enum<"ParameterKind", "parameter kind", [
+  ["Input", "input"], ["InOut", "inout"], ["Result", "result"], ["Index", "index"],
+  ["Indices", "indices"], ["Scalar", "scalar"]]>;
+
+def Combiner : Opsmith_Enum<"Combiner", "combiner", [
+  ["Set", "set"], ["Add", "add"], ["Mul", "mul"], ["Min", "min"], ["Max", "max"]]>;
+
+def Comparison : Opsmith_Enum<"Comparison", "comparison", [
+  ["Eq", "eq"], ["Ne", "ne"], ["Lt", "lt"], ["Le", "le"], ["Gt", "gt"], ["Ge", "ge"]]>;
+
+def CheckedKind : Opsmith_Enum<"CheckedKind", "checked operation", [
+  ["Add", "add"], ["Sub", "sub"], ["Mul", "mul"]]>;
+
+def Refusal : Opsmith_Enum<"Refusal", "reason for a refusal", [
+  ["Value", "value"], ["Shape", "shape"], ["Overflow", "overflow"], ["Index", "index"],
+  ["Internal", "internal"]]>;
+
+def Pace : Opsmith_Enum<"Pace", "what a cursor's step is likely to be", [
+  ["Fixed", "fixed"], ["Parameter", "parameter"], ["Broadcast", "broadcast"]]>;
+
+//===--- Attributes ----------------------------------------------------------------------------===//
+
+class Opsmith_Attr<string name, string attrMnemonic> : AttrDef<Opsmith_Dialect, name> {
+  let mnemonic = attrMnemonic;
+}
+
+def ExprAttr : Opsmith_Attr<"Expr", "expr"> {
+  let summary = "An index expression, a condition, or a dimension of a signature";
+  let description = [{
+    A tree whose leaves are constants and numbered operands. Unlike an affine expression it may
+    multiply two operands, and it is never folded, so that overflow can be checked as written.
+  }];
+  let parameters = (ins EnumParameter<ExprKind>:$kind, "int64_t":$value,
+                        OptionalArrayRefParameter<"ExprAttr">:$operands);
+  let assemblyFormat = "`<` $kind $value (`of` `[` $operands^ `]`)? `>`";
+  let genVerifyDecl = 1;
+  let extraClassDeclaration = [{
+    static ExprAttr constant(::mlir::MLIRContext *context, int64_t value);
+    static ExprAttr operand(::mlir::MLIRContext *context, unsigned position);
+    static ExprAttr node(ExprKind kind, ::llvm::ArrayRef<ExprAttr> operands);
+
+    ExprAttr operator[](unsigned i) const { return getOperands()[i]; }
+    bool is(ExprKind kind) const { return getKind() == kind; }
+    bool isConstant(int64_t value) const { return is(ExprKind::Constant) && getValue() == value; }
+    bool isIndex() const { return getKind() < ExprKind::Eq; }
+    bool isCondition() const { return !isIndex() && getKind() < ExprKind::Factors; }
+    bool isPack() const { return getKind() >= ExprKind::Pack; }
+    /// The position of an operand, or of a pack's operand.
+    unsigned getPosition() const { return isPack() ? (*this)[0].getValue() : getValue(); }
+    /// The operands of a product dimension, or else this expression alone.
+    ::llvm::SmallVector<ExprAttr, 4> getFactors() const;
+    /// The positions of the operands that occur in it, once each.
+    ::llvm::SmallVector<unsigned> getPositions() const;
+    ExprAttr substitute(::llvm::function_ref<ExprAttr(unsigned)> replace) const;
+  }];
+}
+
+def TypeVariableAttr : Opsmith_Attr<"TypeVariable", "variable"> {
+  let summary = "A type variable: its name, a bit for each dtype it allows, and its default";
+  let parameters = (ins "::mlir::StringAttr":$name, "uint32_t":$allowed,
+                        OptionalParameter<"::mlir::Type">:$fallback);
+  let assemblyFormat = "`<` struct(params) `>`";
+}
+
+def ParameterAttr : Opsmith_Attr<"Parameter", "parameter"> {
+  let summary = "A parameter or a result of a def";
+  let description = [{
+    `argument` is its place among the def's block arguments, or -1 for a list of indices. `dims`
+    holds a tensor's dimensions, or the sizes that an index parameter names. `fallback` is the
+    default: a number for a scalar, and an expression per size for indices.
+  }];
+  let parameters = (ins "::mlir::StringAttr":$name, EnumParameter<ParameterKind>:$kind,
+                        "int":$argument, "::mlir::Type":$elementType, "::mlir::ArrayAttr":$dimList,
+                        OptionalParameter<"::mlir::Attribute">:$fallback);
+  let assemblyFormat = "`<` struct(params) `>`";
+  let genVerifyDecl = 1;
+  let extraClassDeclaration = [{
+    ::llvm::SmallVector<ExprAttr> getDims() const;
+    bool is(ParameterKind kind) const { return getKind() == kind; }
+    bool isTensor() const { return getKind() <= ParameterKind::Result; }
+    bool isWritten() const { return is(ParameterKind::InOut) || is(ParameterKind::Result); }
+    bool holdsIndices() const { return is(ParameterKind::Index) || is(ParameterKind::Indices); }
+    /// Its pack dimension, or null.
+    ExprAttr getPack() const;
+  }];
+}
+
+def ClauseAttr : Opsmith_Attr<"Clause", "clause"> {
+  let summary = "A `let`, which defines block argument `target`, or a `require`, with its message";
+  let parameters = (ins "int":$target, "ExprAttr":$expr,
+                        OptionalParameter<"::mlir::StringAttr">:$message);
+  let assemblyFormat = "`<` struct(params) `>`";
+  let extraClassDeclaration = "bool isLet() const { return !getMessage(); }";
+}
+
+def CursorAttr : Opsmith_Attr<"Cursor", "cursor"> {
+  let summary = "What is known of a nest's cursor at compile time";
+  let description = [{
+    `width` is the size of the elements that it addresses, or 0 if it is no address. `pace` and
+    `step` say how it would move along the source's last axis if all tensors were row-major: by a
+    `fixed` number of elements, by a `parameter` such as a window's stride, or by 1 unless it is a
+    `broadcast`. They guide the choice of variants, and are never assumed without a test.
+  }];
+  let parameters = (ins "int64_t":$width, EnumParameter<Pace>:$pace, "int64_t":$step);
+  let assemblyFormat = "`<` struct(params) `>`";
+}
+
+def ExprArrayAttr : TypedArrayAttrBase<ExprAttr, "array of expressions">;
+def LiteralAttr : AnyAttrOf<[APIntAttr, F64Attr], "number">;
+
+#endif // OPSMITH_BASE_TD

@@ -1,0 +1,51 @@
+// The dialect's registration, and everything that TableGen generates for it.
+#include "dialects/ir/Ops.h"
+#include "dialects/ir/Syntax.h"
+#include "mlir/IR/DialectImplementation.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace opsmith;
+
+#include "dialects/ir/Dialect.cpp.inc"
+#include "dialects/ir/Enums.cpp.inc"
+#define GET_TYPEDEF_CLASSES
+#include "dialects/ir/Types.cpp.inc"
+#define GET_ATTRDEF_CLASSES
+#include "dialects/ir/Attributes.cpp.inc"
+#define GET_OP_CLASSES
+#include "dialects/ir/Ops.cpp.inc"
+
+void OpsmithDialect::initialize() {
+  addTypes<
+#define GET_TYPEDEF_LIST
+#include "dialects/ir/Types.cpp.inc"
+      >();
+  addAttributes<
+#define GET_ATTRDEF_LIST
+#include "dialects/ir/Attributes.cpp.inc"
+      >();
+  addOperations<
+#define GET_OP_LIST
+#include "dialects/ir/Ops.cpp.inc"
+      >();
+}
+
+Operation *OpsmithDialect::materializeConstant(OpBuilder &builder, Attribute value, Type type,
+                                               Location location) {
+  return arith::ConstantOp::materialize(builder, value, type, location);
+}
+
+void opsmith::nameByLocation(Value value, OpAsmSetValueNameFn setName) {
+  if (auto location = dyn_cast<NameLoc>(value.getLoc()))
+    setName(value, location.getName());
+}
+
+void opsmith::nameArgumentsByLocation(Region &region, OpAsmSetValueNameFn setName) {
+  for (BlockArgument argument : region.getArguments())
+    nameByLocation(argument, setName);
+}
+
+Location opsmith::named(const Twine &name, Location location) {
+  return NameLoc::get(StringAttr::get(location.getContext(), name), location);
+}

@@ -1,0 +1,5 @@
+// Every op of the dialect.
+include "dialects/ir/SourceOps.td"
+include "dialects/ir/ScalarOps.td"
+include "dialects/ir/EntryOps.td"
+include "dialects/ir/NestOps.td"

@@ -1,0 +1,86 @@
+// Arithmetic on elements, generic in the dtype. `opsmith-lower-scalars` gives each its meaning.
+#ifndef OPSMITH_SCALAR_OPS_TD
+#define OPSMITH_SCALAR_OPS_TD
+
+include "dialects/ir/Base.td"
+include "mlir/Interfaces/InferTypeOpInterface.td"
+
+class Opsmith_ScalarOp<string mnemonic, list<Trait> traits = []>
+    : Opsmith_Op<mnemonic, traits # [SourceOp, Pure]> {
+  let results = (outs AnyType:$result);
+  let hasVerifier = 1;
+}
+
+// An op whose operands and result share a dtype from `dtypes`, a class in DTypes.h.
+class Opsmith_ArithmeticOp<string mnemonic, string dtypes, string text>
+    : Opsmith_ScalarOp<mnemonic, [SameOperandsAndResultType]> {
+  let summary = text;
+  let extraClassDefinition = [{
+    ::llvm::LogicalResult $cppClass::verify() {
+      return verifyDTypes(*this, getType(), dtypes::}] # dtypes # [{);
+    }
+  }];
+}
+
+class Opsmith_UnaryOp<string mnemonic, string dtypes, string text>
+    : Opsmith_ArithmeticOp<mnemonic, dtypes, text> {
+  let arguments = (ins AnyType:$input);
+  let assemblyFormat = "$input attr-dict `:` custom<ElementType>(type($result))";
+}
+
+class Opsmith_BinaryOp<string mnemonic, string dtypes, string text>
+    : Opsmith_ArithmeticOp<mnemonic, dtypes, text> {
+  let arguments = (ins AnyType:$lhs, AnyType:$rhs);
+  let assemblyFormat = "$lhs `,` $rhs attr-dict `:` custom<ElementType>(type($result))";
+}
+
+def AddOp : Opsmith_BinaryOp<"add", "any", "Sum. Integers wrap, and bools are or-ed">;
+def SubOp : Opsmith_BinaryOp<"sub", "number", "Difference. Integers wrap">;
+def MulOp : Opsmith_BinaryOp<"mul", "any", "Product. Integers wrap, and bools are and-ed">;
+def DivOp : Opsmith_BinaryOp<"div", "floating", "Quotient of floats">;
+def MinOp : Opsmith_BinaryOp<"min", "ordered", "The lesser value, or NaN if either is">;
+def MaxOp : Opsmith_BinaryOp<"max", "ordered", "The greater value, or NaN if either is">;
+def NegOp : Opsmith_UnaryOp<"neg", "number", "Negation. Integers wrap">;
+def AbsOp : Opsmith_UnaryOp<"abs", "real", "Magnitude. The least signed integer is kept">;
+
+def ConstantOp : Opsmith_ScalarOp<"constant"> {
+  let summary = "A number, converted as `cast` would";
+  let description = "`%half = constant 0.5 : T`";
+  let arguments = (ins LiteralAttr:$value);
+  let assemblyFormat = "custom<Literal>($value) attr-dict `:` custom<ElementType>(type($result))";
+}
+
+def CastOp : Opsmith_ScalarOp<"cast"> {
+  let summary = "Converts a value or an index to a dtype";
+  let description = [{
+    Integers wrap. Floats round to nearest, and saturate when they become integers, NaN giving 0.
+    A complex number keeps its real part, and anything but zero is true.
+
+    ```mlir
+    %v = cast %i : index to T
+    ```
+  }];
+  let arguments = (ins AnyType:$input);
+  let assemblyFormat = [{
+    $input attr-dict `:` custom<ElementType>(type($input)) `to` custom<ElementType>(type($result))
+  }];
+}
+
+def CompareOp : Opsmith_ScalarOp<"compare", [SameTypeOperands]> {
+  let summary = "Compares two values. Only `ne` holds for NaN";
+  let description = "`%negative = compare lt %x, %zero : T`";
+  let arguments = (ins Comparison:$comparison, AnyType:$lhs, AnyType:$rhs);
+  let results = (outs I1:$result);
+  let assemblyFormat = "$comparison $lhs `,` $rhs attr-dict `:` custom<ElementType>(type($lhs))";
+}
+
+def SelectOp : Opsmith_ScalarOp<"select", [AllTypesMatch<["ifTrue", "ifFalse", "result"]>]> {
+  let summary = "Chooses between two values";
+  let description = "`%v = select %condition, %a, %b : T`";
+  let arguments = (ins I1:$condition, AnyType:$ifTrue, AnyType:$ifFalse);
+  let assemblyFormat = [{
+    $condition `,` $ifTrue `,` $ifFalse attr-dict `:` custom<ElementType>(type($result))
+  }];
+}
+
+#endif // OPSMITH_SCALAR_OPS_TD

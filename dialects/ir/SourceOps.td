@@ -1,0 +1,163 @@
+// The def, its statements, and the ops that hold index expressions.
+#ifndef OPSMITH_SOURCE_OPS_TD
+#define OPSMITH_SOURCE_OPS_TD
+
+include "dialects/ir/Base.td"
+include "mlir/IR/SymbolInterfaces.td"
+
+// An op with a region in which the prefix `opsmith.` is implied.
+class Opsmith_RegionOp<string mnemonic, list<Trait> traits = []>
+    : Opsmith_Op<mnemonic, traits # [SingleBlock, OpAsmOpInterface]> {
+  let regions = (region SizedRegion<1>:$region);
+  let hasCustomAssemblyFormat = 1;
+  let hasVerifier = 1;
+  code commonDeclarations = [{
+    static ::llvm::StringRef getDefaultDialect() { return "opsmith"; }
+    void getAsmBlockArgumentNames(::mlir::Region &region, ::mlir::OpAsmSetValueNameFn setName) {
+      nameArgumentsByLocation(region, setName);
+    }
+  }];
+  let extraClassDeclaration = commonDeclarations;
+}
+
+def DefOp : Opsmith_RegionOp<"def", [SourceOp, Symbol, IsolatedFromAbove, NoTerminator,
+                                     HasParent<"::mlir::ModuleOp">]> {
+  let summary = "Defines a tensor op";
+  let description = [{
+    The signature names the op's type variables, parameters, results and sizes. Each tensor, scalar
+    and size is an argument of the body, which holds statements.
+
+    ```mlir
+    opsmith.def @tail<T: any>(%x: T[*%batch, %n], %count: index = 1) -> (%out: T[*%batch, %count])
+        doc "The last `count` items of each row."
+        let %first = %n - %count
+        require %first >= 0, "a row has only {n} items" {
+      map %out[%b, %i] {
+        %v = load %x[%b, %first + %i] : T
+        yield %v : T
+      }
+    }
+    ```
+  }];
+  let arguments = (ins
+    SymbolNameAttr:$sym_name,
+    StrArrayAttr:$names,
+    TypedArrayAttrBase<TypeVariableAttr, "type variables">:$variable_list,
+    TypedArrayAttrBase<ParameterAttr, "parameters">:$parameter_list,
+    TypedArrayAttrBase<ClauseAttr, "clauses">:$clause_list,
+    OptionalAttr<StrAttr>:$doc);
+  let hasRegionVerifier = 1;
+  let extraClassDeclaration = commonDeclarations # [{
+    ::llvm::SmallVector<TypeVariableAttr> getVariables();
+    /// The parameters, and then the results.
+    ::llvm::SmallVector<ParameterAttr> getParameters();
+    ::llvm::SmallVector<ClauseAttr> getClauses();
+    ::llvm::StringRef getArgumentName(unsigned position);
+    /// The parameter that a tensor value stands for, or null.
+    ParameterAttr getTensor(::mlir::Value value);
+    unsigned getParameterNumber(ParameterAttr parameter);
+    /// The number of a type variable, if the type is one of this def's.
+    std::optional<unsigned> findVariable(::mlir::Type type);
+    /// Whether no input tensor decides the type, so that the caller chooses it.
+    bool isFreeVariable(::mlir::Type type);
+    bool isPack(unsigned position);
+    /// An expression or a parameter's type, as messages and hosts show them.
+    std::string describe(ExprAttr expr);
+    std::string describeType(ParameterAttr parameter);
+    std::string describeDefault(ParameterAttr parameter);
+  }];
+}
+
+def MapOp : Opsmith_RegionOp<"map", [SourceOp]> {
+  let summary = "Writes each element of its outputs once";
+  let description = [{
+    The subscripts declare the axes: one name for each dimension, pack or factor. Several outputs
+    share their axes, and the body yields a value for each.
+
+    ```mlir
+    map %sum[%i, %j], %transposed[%j, %i] { ... yield %a, %b : T, T }
+    ```
+  }];
+  let arguments = (ins Variadic<Opsmith_TensorType>:$outputs,
+                       TypedArrayAttrBase<ExprArrayAttr, "subscripts">:$subscripts);
+  let hasRegionVerifier = 1;
+}
+
+def YieldOp : Opsmith_Op<"yield", [SourceOp, Terminator, HasParent<"MapOp">]> {
+  let summary = "Gives a map its values";
+  let arguments = (ins Variadic<AnyType>:$values);
+  let assemblyFormat = "$values attr-dict `:` custom<ElementTypes>(type($values))";
+  let hasVerifier = 1;
+}
+
+def ScatterOp : Opsmith_RegionOp<"scatter", [SourceOp]> {
+  let summary = "Combines values into a tensor at computed indices";
+  let description = [{
+    Runs its body over the ranges in row-major order. Each iteration ends in a `put`. With `from`,
+    every element of the target starts at that number.
+
+    ```mlir
+    scatter add %sums from 0 over (%i < %n, %j < %m) {
+      %v = load %x[%i, %j] : T
+      put %v at [%i + %j] : T
+    }
+    ```
+  }];
+  let arguments = (ins Combiner:$combiner, Opsmith_TensorType:$target,
+                       OptionalAttr<LiteralAttr>:$initial, Variadic<Index>:$indices,
+                       ExprArrayAttr:$ranges);
+  let hasRegionVerifier = 1;
+}
+
+def PutOp : Opsmith_Op<"put", [SourceOp, Terminator, HasParent<"ScatterOp">]> {
+  let summary = "Gives a scatter a value, and the element to combine it with";
+  let description = "With `else skip` an index may be out of range, and the value is dropped.";
+  let arguments = (ins AnyType:$value, Variadic<Index>:$indices, ExprArrayAttr:$subscripts,
+                       UnitAttr:$skips);
+  let assemblyFormat = [{
+    $value `at` custom<Subscripts>($indices, $subscripts) (`else` `skip` $skips^)? attr-dict
+    `:` custom<ElementType>(type($value))
+  }];
+  let hasVerifier = 1;
+}
+
+class Opsmith_IndexedOp<string mnemonic, list<Trait> traits = []>
+    : Opsmith_Op<mnemonic, traits # [SourceOp, ParentOneOf<["MapOp", "ScatterOp"]>]> {
+  let hasVerifier = 1;
+}
+
+def LoadOp : Opsmith_IndexedOp<"load", [AttrSizedOperandSegments, MemoryEffects<[MemRead]>]> {
+  let summary = "Reads an element";
+  let description = [{
+    `else` gives the result when an index or a factor is out of range, as a number or a value.
+    Without it, a call in which one could be is refused.
+
+    ```mlir
+    %left = load %x[%i - 1] else 0 : T
+    ```
+  }];
+  let arguments = (ins Opsmith_TensorType:$tensor, Variadic<Index>:$indices,
+                       ExprArrayAttr:$subscripts, Optional<AnyType>:$fallback,
+                       OptionalAttr<LiteralAttr>:$literal);
+  let results = (outs AnyType:$result);
+  let hasCustomAssemblyFormat = 1;
+  let extraClassDeclaration = "bool isGuarded() { return getFallback() || getLiteralAttr(); }";
+}
+
+def EvalOp : Opsmith_IndexedOp<"eval", [NoMemoryEffect]> {
+  let summary = "Names an index expression";
+  let description = "`%row = eval %y * %stride - %padding`";
+  let arguments = (ins Variadic<Index>:$indices, ExprAttr:$expr);
+  let results = (outs Index:$result);
+  let assemblyFormat = "custom<Expression>($indices, $expr) attr-dict";
+}
+
+def TestOp : Opsmith_IndexedOp<"test", [NoMemoryEffect]> {
+  let summary = "Evaluates a condition on indices";
+  let description = "`%inside = test %j <= %i and %i < %n`";
+  let arguments = (ins Variadic<Index>:$indices, ExprAttr:$expr);
+  let results = (outs I1:$result);
+  let assemblyFormat = "custom<Expression>($indices, $expr) attr-dict";
+}
+
+#endif // OPSMITH_SOURCE_OPS_TD

@@ -1,0 +1,331 @@
+// Infix expressions, numbers and element types.
+#include "dialects/ir/Syntax.h"
+#include <charconv>
+
+using namespace mlir;
+
+namespace opsmith {
+namespace {
+
+/// How tightly each operator binds.
+enum Level : uint8_t { OrLevel, AndLevel, NotLevel, CompareLevel, SumLevel, ProductLevel, Primary };
+
+struct Infix {
+  ExprKind kind;
+  Level level;
+  StringLiteral spelling;
+};
+
+constexpr Infix infixes[] = {
+    {ExprKind::Or, OrLevel, "or"},
+    {ExprKind::And, AndLevel, "and"},
+    {ExprKind::Eq, CompareLevel, "=="},
+    {ExprKind::Lt, CompareLevel, "<"},
+    {ExprKind::Le, CompareLevel, "<="},
+    {ExprKind::Gt, CompareLevel, ">"},
+    {ExprKind::Ge, CompareLevel, ">="},
+    {ExprKind::Add, SumLevel, "+"},
+    {ExprKind::Sub, SumLevel, "-"},
+    {ExprKind::Mul, ProductLevel, "*"},
+    {ExprKind::FloorDiv, ProductLevel, "floordiv"},
+    {ExprKind::CeilDiv, ProductLevel, "ceildiv"},
+    {ExprKind::Mod, ProductLevel, "mod"},
+};
+
+/// Literals are kept wide enough for both the least i64 and the greatest u64.
+constexpr unsigned literalBits = 65;
+
+} // namespace
+
+//===--- Parsing expressions
+//-------------------------------------------------------------------===//
+
+ParseResult ExprParser::parse(ExprAttr &expr) {
+  nodes = 0;
+  return parseInfix(expr, OrLevel);
+}
+
+ParseResult ExprParser::parseList(SmallVectorImpl<ExprAttr> &exprs) {
+  return parser.parseCommaSeparatedList(AsmParser::Delimiter::Square,
+                                        [&] { return parseItem(exprs.emplace_back()); });
+}
+
+ParseResult ExprParser::parseItem(ExprAttr &expr) {
+  SMLoc where = parser.getCurrentLocation();
+  bool broadcasts = succeeded(parser.parseOptionalKeyword("broadcast"));
+  if (failed(broadcasts ? parser.parseStar() : parser.parseOptionalStar()))
+    return broadcasts ? failure() : parse(expr);
+  return failure(parseName(expr) ||
+                 build(expr, where, broadcasts ? ExprKind::BroadcastPack : ExprKind::Pack, {expr}));
+}
+
+ParseResult ExprParser::parseName(ExprAttr &operand) {
+  Name name;
+  if (parser.parseOperand(name, /*allowResultNumber=*/false))
+    return failure();
+  if (name.name.contains('-'))
+    return parser.emitError(name.location)
+           << "'" << name.name << "' is read as one name; put spaces around a minus sign";
+  auto *known = llvm::find_if(names, [&](const Name &other) { return other.name == name.name; });
+  operand = ExprAttr::operand(parser.getContext(), known - names.begin());
+  if (known == names.end())
+    names.push_back(name);
+  return success();
+}
+
+std::optional<ExprKind> ExprParser::parseOperator(int level) {
+  auto orEqual = [&](ExprKind strict, ExprKind loose) {
+    return succeeded(parser.parseOptionalEqual()) ? loose : strict;
+  };
+  if (level == CompareLevel && succeeded(parser.parseOptionalLess()))
+    return orEqual(ExprKind::Lt, ExprKind::Le);
+  if (level == CompareLevel && succeeded(parser.parseOptionalGreater()))
+    return orEqual(ExprKind::Gt, ExprKind::Ge);
+  if (level == CompareLevel && succeeded(parser.parseOptionalEqual()))
+    return ExprKind::Eq;
+  if (level == SumLevel && succeeded(parser.parseOptionalPlus()))
+    return ExprKind::Add;
+  if (level == SumLevel && succeeded(parser.parseOptionalMinus()))
+    return ExprKind::Sub;
+  if (level == ProductLevel && succeeded(parser.parseOptionalStar()))
+    return ExprKind::Mul;
+  for (const Infix &infix : infixes)
+    if (infix.level == level && succeeded(parser.parseOptionalKeyword(infix.spelling)))
+      return infix.kind;
+  return std::nullopt;
+}
+
+ParseResult ExprParser::parseInfix(ExprAttr &expr, int level) {
+  SMLoc where = parser.getCurrentLocation();
+  if ((level == Primary || level == NotLevel) && ++nodes > maxExprNodes)
+    return parser.emitError(where) << "the expression is too long";
+  if (level == Primary)
+    return parsePrimary(expr);
+  if (level == NotLevel && succeeded(parser.parseOptionalKeyword("not")))
+    return failure(parseInfix(expr, NotLevel) || build(expr, where, ExprKind::Not, {expr}));
+  if (parseInfix(expr, level + 1))
+    return failure();
+  while (true) {
+    where = parser.getCurrentLocation();
+    std::optional<ExprKind> kind = parseOperator(level);
+    if (!kind)
+      return success();
+    if (kind == ExprKind::Eq && failed(parser.parseOptionalEqual()))
+      return parser.emitError(where) << "expected '==' to compare";
+    ExprAttr rhs;
+    if (parseInfix(rhs, level + 1) || build(expr, where, *kind, {expr, rhs}))
+      return failure();
+  }
+}
+
+ParseResult ExprParser::parseOperands(SmallVectorImpl<ExprAttr> &operands) {
+  return failure(parser.parseCommaSeparatedList([&] {
+    return parseInfix(operands.emplace_back(), OrLevel);
+  }) || parser.parseRParen());
+}
+
+ParseResult ExprParser::parsePrimary(ExprAttr &expr) {
+  SMLoc where = parser.getCurrentLocation();
+  bool negated = succeeded(parser.parseOptionalMinus());
+  APInt number;
+  if (negated && *parser.getCurrentLocation().getPointer() == '-')
+    return parser.emitError(where) << "expected an index expression";
+  if (OptionalParseResult parsed = parser.parseOptionalInteger(number); parsed.has_value()) {
+    if (failed(*parsed))
+      return failure();
+    if (negated)
+      number = -number.zext(number.getBitWidth() + 1);
+    if (!number.isSignedIntN(64))
+      return parser.emitError(where) << "the number does not fit in an index";
+    expr = ExprAttr::constant(parser.getContext(), number.getSExtValue());
+    return success();
+  }
+  if (negated)
+    return failure(parseInfix(expr, Primary) || build(expr, where, ExprKind::Neg, {expr}));
+
+  SmallVector<ExprAttr> operands;
+  if (succeeded(parser.parseOptionalLParen())) {
+    if (parseOperands(operands))
+      return failure();
+    expr = operands.front();
+    return operands.size() == 1 ? success() : build(expr, where, ExprKind::Factors, operands);
+  }
+  if (StringRef function; succeeded(parser.parseOptionalKeyword(&function, {"min", "max", "abs"})))
+    return failure(parser.parseLParen() || parseOperands(operands) ||
+                   build(expr, where, *symbolizeExprKind(function), operands));
+  if (*where.getPointer() != '%')
+    return parser.emitError(where) << "expected an index expression";
+  return parseName(expr);
+}
+
+ParseResult ExprParser::build(ExprAttr &expr, SMLoc where, ExprKind kind,
+                              ArrayRef<ExprAttr> operands) {
+  expr = parser.getChecked<ExprAttr>(where, parser.getContext(), kind, int64_t{0}, operands);
+  return success(static_cast<bool>(expr));
+}
+
+SmallVector<OpAsmParser::Argument> argumentsFor(OpAsmParser &parser, ArrayRef<Name> names) {
+  return llvm::map_to_vector(names, [&](const Name &name) {
+    OpAsmParser::Argument argument;
+    argument.ssaName = name;
+    argument.type = parser.getBuilder().getIndexType();
+    argument.sourceLoc = named(name.name.drop_front(), parser.getEncodedSourceLoc(name.location));
+    return argument;
+  });
+}
+
+//===--- Printing expressions
+//------------------------------------------------------------------===//
+
+static void printAt(raw_ostream &stream, ExprAttr expr, NamePrinter printName, int level) {
+  const Infix *infix = llvm::find_if(infixes, [&](const Infix &i) { return expr.is(i.kind); });
+  bool isInfix = infix != std::end(infixes);
+  int own = expr.is(ExprKind::Not) ? NotLevel : Primary;
+  if ((isInfix ? infix->level : own) < level) {
+    printAt(stream << '(', expr, printName, OrLevel);
+    stream << ')';
+    return;
+  }
+  if (isInfix) {
+    printAt(stream, expr[0], printName, infix->level);
+    printAt(stream << ' ' << infix->spelling << ' ', expr[1], printName, infix->level + 1);
+    return;
+  }
+  switch (expr.getKind()) {
+  case ExprKind::Constant:
+    stream << expr.getValue();
+    return;
+  case ExprKind::Operand:
+    return printName(expr.getPosition());
+  case ExprKind::Not:
+    return printAt(stream << "not ", expr[0], printName, NotLevel);
+  case ExprKind::Neg:
+    if (expr[0].is(ExprKind::Operand))
+      return printAt(stream << '-', expr[0], printName, Primary);
+    stream << '-';
+    break;
+  case ExprKind::BroadcastPack:
+    return printAt(stream << "broadcast *", expr[0], printName, Primary);
+  case ExprKind::Pack:
+    return printAt(stream << '*', expr[0], printName, Primary);
+  case ExprKind::Factors:
+    break;
+  default:
+    stream << stringifyExprKind(expr.getKind());
+  }
+  llvm::interleaveComma(expr.getOperands(), stream << '(',
+                        [&](ExprAttr operand) { printAt(stream, operand, printName, OrLevel); });
+  stream << ')';
+}
+
+void printExpr(raw_ostream &stream, ExprAttr expr, NamePrinter printName) {
+  printAt(stream, expr, printName, OrLevel);
+}
+
+void printExprList(raw_ostream &stream, ArrayRef<ExprAttr> exprs, NamePrinter printName) {
+  llvm::interleaveComma(exprs, stream << '[',
+                        [&](ExprAttr expr) { printExpr(stream, expr, printName); });
+  stream << ']';
+}
+
+ParseResult parseExpression(OpAsmParser &parser, SmallVectorImpl<Name> &names, ExprAttr &expr) {
+  return ExprParser(parser, names).parse(expr);
+}
+
+void printExpression(OpAsmPrinter &printer, Operation *, ValueRange values, ExprAttr expr) {
+  printExpr(printer.getStream(), expr, [&](unsigned i) { printer << values[i]; });
+}
+
+ParseResult parseSubscripts(OpAsmParser &parser, SmallVectorImpl<Name> &names,
+                            ArrayAttr &subscripts) {
+  SmallVector<ExprAttr> exprs;
+  if (ExprParser(parser, names).parseList(exprs))
+    return failure();
+  subscripts = arrayOf(parser.getContext(), exprs);
+  return success();
+}
+
+void printSubscripts(OpAsmPrinter &printer, Operation *, ValueRange values, ArrayAttr subscripts) {
+  printExprList(printer.getStream(), exprsOf(subscripts),
+                [&](unsigned i) { printer << values[i]; });
+}
+
+//===--- Numbers and types
+//---------------------------------------------------------------------===//
+
+ParseResult parseLiteral(OpAsmParser &parser, Attribute &literal) {
+  SMLoc where = parser.getCurrentLocation();
+  bool negated = succeeded(parser.parseOptionalMinus());
+  char first = *parser.getCurrentLocation().getPointer();
+  double real = 0;
+  APInt integer;
+  if (succeeded(parser.parseOptionalKeyword("inf"))) {
+    real = std::numeric_limits<double>::infinity();
+  } else if (succeeded(parser.parseOptionalKeyword("nan"))) {
+    real = std::numeric_limits<double>::quiet_NaN();
+  } else if (first != '-' && parser.parseOptionalInteger(integer).has_value()) {
+    integer = integer.zext(std::max(integer.getBitWidth(), literalBits) + 1);
+    if (negated)
+      integer.negate();
+    if (!integer.isSignedIntN(64) && !integer.isIntN(64))
+      return parser.emitError(where) << "the integer does not fit in 64 bits";
+    if (llvm::toLower(*parser.getCurrentLocation().getPointer()) == 'e' &&
+        llvm::isDigit(parser.getCurrentLocation().getPointer()[-1]))
+      return parser.emitError(where) << "a number with an exponent needs a point, as in 1.0e-5";
+    literal = IntegerAttr::get(parser.getBuilder().getIntegerType(literalBits),
+                               integer.trunc(literalBits));
+    return success();
+  } else if (!llvm::isDigit(first)) {
+    return parser.emitError(where) << "expected a number";
+  } else if (parser.parseFloat(real)) {
+    return failure();
+  }
+  literal = parser.getBuilder().getF64FloatAttr(negated ? -real : real);
+  return success();
+}
+
+std::string literalText(Attribute literal) {
+  if (auto integer = dyn_cast<IntegerAttr>(literal))
+    return llvm::toString(integer.getValue(), 10, /*Signed=*/true);
+  char digits[32];
+  double value = cast<FloatAttr>(literal).getValueAsDouble();
+  std::string text(digits, std::to_chars(digits, std::end(digits), value).ptr);
+  if (std::isfinite(value) && text.find('.') == std::string::npos)
+    text.insert(std::min(text.find('e'), text.size()), ".0");
+  return text;
+}
+
+void printLiteral(OpAsmPrinter &printer, Operation *, Attribute literal) {
+  printer << literalText(literal);
+}
+
+ParseResult parseElementType(OpAsmParser &parser, Type &type) {
+  if (OptionalParseResult parsed = parser.parseOptionalType(type); parsed.has_value())
+    return *parsed;
+  StringRef name;
+  if (failed(parser.parseOptionalKeyword(&name)))
+    return parser.emitError(parser.getCurrentLocation()) << "expected a dtype or a type variable";
+  type = VariableType::get(parser.getContext(), name);
+  return success();
+}
+
+std::string typeText(Type type) {
+  if (auto variable = dyn_cast<VariableType>(type))
+    return variable.getName().str();
+  std::string text;
+  llvm::raw_string_ostream(text) << type;
+  return text;
+}
+
+void printElementType(OpAsmPrinter &printer, Operation *, Type type) { printer << typeText(type); }
+
+ParseResult parseElementTypes(OpAsmParser &parser, SmallVectorImpl<Type> &types) {
+  return parser.parseCommaSeparatedList(
+      [&] { return parseElementType(parser, types.emplace_back()); });
+}
+
+void printElementTypes(OpAsmPrinter &printer, Operation *, TypeRange types) {
+  llvm::interleaveComma(types, printer, [&](Type type) { printer << typeText(type); });
+}
+
+} // namespace opsmith

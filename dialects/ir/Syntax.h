@@ -1,0 +1,70 @@
+// The pieces of syntax that several ops share.
+#ifndef OPSMITH_DIALECTS_IR_SYNTAX_H
+#define OPSMITH_DIALECTS_IR_SYNTAX_H
+
+#include "dialects/ir/Ops.h"
+
+namespace opsmith {
+
+using Name = mlir::OpAsmParser::UnresolvedOperand;
+
+/// The most nodes in an expression, once its `eval`s are written out. It bounds every recursion.
+constexpr unsigned maxExprNodes = 1024;
+
+/// Parses infix expressions, and numbers their names in order of first appearance.
+class ExprParser {
+public:
+  ExprParser(mlir::OpAsmParser &parser, llvm::SmallVectorImpl<Name> &names)
+      : parser(parser), names(names) {}
+
+  mlir::ParseResult parse(ExprAttr &expr);
+  /// Parses `[a, (b, c), *d]`.
+  mlir::ParseResult parseList(llvm::SmallVectorImpl<ExprAttr> &exprs);
+  mlir::ParseResult parseName(ExprAttr &operand);
+
+private:
+  mlir::ParseResult parseItem(ExprAttr &expr);
+  mlir::ParseResult parseInfix(ExprAttr &expr, int level);
+  mlir::ParseResult parsePrimary(ExprAttr &expr);
+  mlir::ParseResult parseOperands(llvm::SmallVectorImpl<ExprAttr> &operands);
+  std::optional<ExprKind> parseOperator(int level);
+  mlir::ParseResult build(ExprAttr &expr, llvm::SMLoc where, ExprKind kind,
+                          llvm::ArrayRef<ExprAttr> operands);
+
+  mlir::OpAsmParser &parser;
+  llvm::SmallVectorImpl<Name> &names;
+  unsigned nodes = 0;
+};
+
+using NamePrinter = llvm::function_ref<void(unsigned position)>;
+void printExpr(llvm::raw_ostream &stream, ExprAttr expr, NamePrinter printName);
+void printExprList(llvm::raw_ostream &stream, llvm::ArrayRef<ExprAttr> exprs,
+                   NamePrinter printName);
+/// The arguments of a region, which keep their names.
+llvm::SmallVector<mlir::OpAsmParser::Argument> argumentsFor(mlir::OpAsmParser &parser,
+                                                            llvm::ArrayRef<Name> names);
+
+std::string literalText(mlir::Attribute literal);
+/// A dtype as the source spells it, or the name of a type variable.
+std::string typeText(mlir::Type type);
+
+// Custom directives of assembly formats.
+mlir::ParseResult parseElementType(mlir::OpAsmParser &parser, mlir::Type &type);
+void printElementType(mlir::OpAsmPrinter &printer, mlir::Operation *, mlir::Type type);
+mlir::ParseResult parseElementTypes(mlir::OpAsmParser &parser,
+                                    llvm::SmallVectorImpl<mlir::Type> &types);
+void printElementTypes(mlir::OpAsmPrinter &printer, mlir::Operation *, mlir::TypeRange types);
+mlir::ParseResult parseLiteral(mlir::OpAsmParser &parser, mlir::Attribute &literal);
+void printLiteral(mlir::OpAsmPrinter &printer, mlir::Operation *, mlir::Attribute literal);
+mlir::ParseResult parseExpression(mlir::OpAsmParser &parser, llvm::SmallVectorImpl<Name> &names,
+                                  ExprAttr &expr);
+void printExpression(mlir::OpAsmPrinter &printer, mlir::Operation *, mlir::ValueRange values,
+                     ExprAttr expr);
+mlir::ParseResult parseSubscripts(mlir::OpAsmParser &parser, llvm::SmallVectorImpl<Name> &names,
+                                  mlir::ArrayAttr &subscripts);
+void printSubscripts(mlir::OpAsmPrinter &printer, mlir::Operation *, mlir::ValueRange values,
+                     mlir::ArrayAttr subscripts);
+
+} // namespace opsmith
+
+#endif // OPSMITH_DIALECTS_IR_SYNTAX_H
