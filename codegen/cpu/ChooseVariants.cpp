@@ -1,0 +1,96 @@
+// Plans which clones of each innermost nest get vector code. A variant is a step for each cursor
+// along the last axis.
+//
+// The runtime makes the output's fastest axis the last, so these cover the common calls:
+//   - every operand is row-major, and any stride parameter is 1;
+//   - the same, but one operand that may broadcast does;
+//   - the same, but the stride parameters are 2, 3 or 4;
+//   - every operand is dense along an axis that no index depends on, as in a channels-last image.
+// Any other call runs the general, scalar nest.
+#include "codegen/cpu/LaneAnalysis.h"
+#include "codegen/cpu/Passes.h"
+#include "codegen/cpu/Target.h"
+#include "mlir/IR/Matchers.h"
+
+using namespace mlir;
+
+namespace opsmith {
+#define GEN_PASS_DEF_CHOOSEVARIANTS
+#include "codegen/cpu/Passes.h.inc"
+
+using Variant = SmallVector<int64_t>;
+
+/// Each variant costs compile time and code, so an op with many operands gets only the first few.
+constexpr size_t mostVariants = 5;
+
+static Variant rowMajor(NestOp nest, int64_t parameter) {
+  return llvm::map_to_vector(nest.getCursorList().getAsRange<CursorAttr>(), [&](CursorAttr cursor) {
+    int64_t step = cursor.getPace() == Pace::Parameter ? parameter : cursor.getStep();
+    if (!cursor.getWidth())
+      return step;
+    return step < -widestShuffle || step > widestShuffle ? anyStep : step * cursor.getWidth();
+  });
+}
+
+/// The variant for an axis other than the last on which only addresses move, if there is one.
+static std::optional<Variant> acrossIndices(NestOp nest) {
+  for (unsigned axis = nest.getRank() - 1; axis-- > 0;) {
+    Variant variant;
+    for (unsigned cursor = 0; cursor < nest.getNumCursors(); ++cursor) {
+      Value step = nest.getSteps(cursor)[axis];
+      bool rests = matchPattern(step, m_Zero()) || step.getDefiningOp<LLVM::ZeroOp>();
+      if (!rests && !nest.getCursor(cursor).getWidth())
+        break;
+      variant.push_back(rests ? 0 : nest.getCursor(cursor).getWidth());
+    }
+    if (variant.size() == nest.getNumCursors())
+      return variant;
+  }
+  return std::nullopt;
+}
+
+static SmallVector<Variant> candidatesFor(NestOp nest) {
+  SmallVector<Variant> candidates{rowMajor(nest, 1)};
+  for (unsigned cursor = 0; cursor < nest.getNumCursors(); ++cursor)
+    if (nest.getCursor(cursor).getPace() == Pace::Broadcast)
+      candidates.emplace_back(rowMajor(nest, 1))[cursor] = 0;
+  candidates.push_back(rowMajor(nest, 2));
+  // Only an outermost nest's axes are reordered.
+  if (!nest->getParentOfType<NestOp>() && !nest.isOrdered())
+    if (std::optional<Variant> across = acrossIndices(nest))
+      candidates.push_back(*across);
+  for (int64_t parameter = 3; parameter <= widestShuffle; ++parameter)
+    candidates.push_back(rowMajor(nest, parameter));
+  return candidates;
+}
+
+static void chooseVariants(NestOp nest, const CpuTarget &target) {
+  if (!nest.isInnermost() || nest.getRank() == 0)
+    return;
+  Builder builder(nest);
+  llvm::SetVector<Attribute> variants;
+  for (const Variant &variant : candidatesFor(nest))
+    if (variants.size() < mostVariants &&
+        LaneAnalysis(nest, variant).canVectorize(target.canMask(nest)))
+      variants.insert(builder.getDenseI64ArrayAttr(variant));
+  if (variants.empty())
+    return;
+  nest.setVariantsAttr(builder.getArrayAttr(variants.getArrayRef()));
+  nest.setLanes(target.vectorBytes / widestScalar(nest));
+}
+
+namespace {
+
+struct ChooseVariantsPass : impl::ChooseVariantsBase<ChooseVariantsPass> {
+  using ChooseVariantsBase::ChooseVariantsBase;
+
+  void runOnOperation() override {
+    FailureOr<CpuTarget> target = findTarget(cpu, getOperation());
+    if (failed(target))
+      return signalPassFailure();
+    getOperation().walk([&](NestOp nest) { chooseVariants(nest, *target); });
+  }
+};
+
+} // namespace
+} // namespace opsmith

@@ -1,0 +1,67 @@
+#include "codegen/cpu/LaneAnalysis.h"
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
+
+using namespace mlir;
+
+namespace opsmith {
+
+static SmallVector<int64_t> constantSteps(NestOp nest) {
+  return llvm::map_to_vector(llvm::seq(nest.getNumCursors()), [&](unsigned cursor) {
+    return getConstantIntValue(nest.getSteps(cursor).back()).value_or(anyStep);
+  });
+}
+
+LaneAnalysis::LaneAnalysis(NestOp nest) : LaneAnalysis(nest, constantSteps(nest)) {}
+
+LaneAnalysis::LaneAnalysis(NestOp nest, ArrayRef<int64_t> cursorSteps) : nest(nest) {
+  for (auto [cursor, step] : llvm::zip(nest.getBody()->getArguments(), cursorSteps))
+    steps[cursor] = step;
+  for (Operation &op : *nest.getBody()) {
+    int64_t step = stepOfResults(&op);
+    for (Value result : op.getResults())
+      steps[result] = step;
+  }
+}
+
+int64_t LaneAnalysis::stepOfResults(Operation *op) const {
+  if (llvm::all_of(op->getOperands(), [&](Value operand) { return isUniform(operand); }))
+    return 0;
+  if (isa<arith::IndexCastOp>(op) && op->getOperand(0).getType().isIndex())
+    return stepOf(op->getOperand(0));
+  if (isa<arith::AddIOp, arith::SubIOp>(op) && isUniform(op->getOperand(1)))
+    return stepOf(op->getOperand(0));
+  if (isa<arith::AddIOp>(op) && isUniform(op->getOperand(0)))
+    return stepOf(op->getOperand(1));
+  return anyStep;
+}
+
+std::optional<int64_t> LaneAnalysis::elementStep(Value offset, TypeRange parts) const {
+  int64_t step = stepOf(offset), width = byteWidth(parts[0]) * static_cast<int64_t>(parts.size());
+  if (step == 0 || step == anyStep || step % width || std::abs(step / width) > widestShuffle)
+    return std::nullopt;
+  return step / width;
+}
+
+// A write that advances steadily reaches a different element in each lane, even on an ordered axis.
+bool LaneAnalysis::canVectorize(bool masks) const {
+  NestOp op = nest;
+  return llvm::all_of(*op.getBody(), [&](Operation &inner) {
+    if (auto write = dyn_cast<WriteOp>(inner)) {
+      std::optional<int64_t> step = elementStep(write.getOffset(), write.getParts().getTypes());
+      return step && (masks || std::abs(*step) == 1);
+    }
+    return isa<ReadOp, WithinOp>(inner) || OpTrait::hasElementwiseMappableTraits(&inner) ||
+           inner.hasTrait<OpTrait::ConstantLike>();
+  });
+}
+
+int64_t widestScalar(NestOp nest) {
+  int64_t widest = 1;
+  for (Operation &op : *nest.getBody())
+    for (Type type : isa<WriteOp>(op) ? TypeRange(op.getOperands()) : TypeRange(op.getResults()))
+      if (type.isIntOrFloat())
+        widest = std::max(widest, byteWidth(type));
+  return widest;
+}
+
+} // namespace opsmith

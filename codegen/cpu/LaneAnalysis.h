@@ -1,0 +1,42 @@
+// How the values in an innermost nest change from one iteration of its last axis to the next.
+#ifndef OPSMITH_CODEGEN_CPU_LANEANALYSIS_H
+#define OPSMITH_CODEGEN_CPU_LANEANALYSIS_H
+
+#include "dialects/ir/Ops.h"
+
+namespace opsmith {
+
+/// The most elements between neighbours for which shuffling dense vectors beats scalar accesses.
+constexpr int64_t widestShuffle = 4;
+
+class LaneAnalysis {
+public:
+  /// Takes the cursors' steps from the nest, where they are constants.
+  explicit LaneAnalysis(NestOp nest);
+  /// Takes them from a variant.
+  LaneAnalysis(NestOp nest, llvm::ArrayRef<int64_t> cursorSteps);
+
+  /// The constant by which an integer grows: 0 if the value is the same in all lanes, and `anyStep`
+  /// if it varies in some other way.
+  int64_t stepOf(mlir::Value value) const { return steps.lookup(value); }
+  bool isUniform(mlir::Value value) const { return stepOf(value) == 0; }
+
+  /// The elements between the neighbours of an access, if shuffles can reach them.
+  std::optional<int64_t> elementStep(mlir::Value offset, mlir::TypeRange parts) const;
+
+  /// Whether vector code can run the body. `masks` says that stores can skip elements.
+  bool canVectorize(bool masks) const;
+
+private:
+  int64_t stepOfResults(mlir::Operation *op) const;
+
+  NestOp nest;
+  llvm::DenseMap<mlir::Value, int64_t> steps;
+};
+
+/// The width of the widest scalar that the body computes or writes, indices aside.
+int64_t widestScalar(NestOp nest);
+
+} // namespace opsmith
+
+#endif // OPSMITH_CODEGEN_CPU_LANEANALYSIS_H

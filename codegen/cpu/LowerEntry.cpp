@@ -1,0 +1,168 @@
+// Lowers the ops that use the frame or the runtime, which are the last of the dialect.
+//
+//   refuse_if %bad, shape "..."   =>     cond_br %bad, ^refuse, ^next
+//                                      ^refuse:
+//                                        return call @opsmith_rt_refuse(%frame, 3, "...", ...)
+#include "codegen/cpu/Memory.h"
+#include "codegen/cpu/Passes.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+
+namespace opsmith {
+#define GEN_PASS_DEF_LOWERENTRY
+#include "codegen/cpu/Passes.h.inc"
+
+namespace {
+
+class EntryLowering {
+public:
+  explicit EntryLowering(ModuleOp module) : module(module), symbols(module), b(module) {}
+  LogicalResult run();
+
+private:
+  using Results = SmallVector<Value, 2>;
+  Results lower(SlotOp op);
+  Results lower(SlotAddressOp op) { return {slotAddress(op.getNumber())}; }
+  Results lower(SetSlotOp op);
+  Results lower(CheckedOp op);
+  Results lower(RefuseIfOp op);
+  Results lower(PrepareOp op);
+  Results lower(ScratchOp op) { return call("scratch", {frame, op.getShare()}, op.getType()); }
+  Results lower(RuntimeOp op) {
+    return call(op.getCallee(), op.getArguments(), op.getResultTypes());
+  }
+
+  Value slotAddress(uint64_t number) { return wordAddress(b, frame, static_cast<int64_t>(number)); }
+  Results call(StringRef name, ValueRange arguments, TypeRange results);
+  Value text(StringRef characters);
+  void returnIf(Value condition, function_ref<Value()> status);
+
+  ModuleOp module;
+  SymbolTable symbols;
+  IndexBuilder b;
+  Value frame;
+  llvm::StringMap<LLVM::GlobalOp> texts;
+};
+
+struct LowerEntryPass : impl::LowerEntryBase<LowerEntryPass> {
+  void runOnOperation() override {
+    if (failed(EntryLowering(getOperation()).run()))
+      signalPassFailure();
+  }
+};
+
+} // namespace
+
+LogicalResult EntryLowering::run() {
+  Type entryType = b.getFunctionType(b.pointerType(), b.getI32Type());
+  for (Operation *op : collect<Operation *>(module)) {
+    if (!isa_and_present<OpsmithDialect>(op->getDialect()))
+      continue;
+    auto function = op->getParentOfType<func::FuncOp>();
+    if (!function || function.getFunctionType() != entryType ||
+        (isa<RefuseIfOp, PrepareOp>(op) && op->getParentOp() != function))
+      return op->emitOpError() << "must be in a function of a frame, and a refusal directly so";
+    frame = function.getArgument(0);
+    b = IndexBuilder(op);
+    auto results = TypeSwitch<Operation *, std::optional<Results>>(op)
+                       .Case<SlotOp, SlotAddressOp, SetSlotOp, CheckedOp, RefuseIfOp, PrepareOp,
+                             ScratchOp, RuntimeOp>([&](auto known) { return lower(known); })
+                       .Default(std::nullopt);
+    if (!results)
+      return op->emitOpError() << "should have been lowered by an earlier pass";
+    op->replaceAllUsesWith(*results);
+    op->erase();
+  }
+  return success();
+}
+
+EntryLowering::Results EntryLowering::lower(SlotOp op) {
+  if (op.getType().isIndex())
+    return {loadWord(b, slotAddress(op.getNumber()), 0)};
+  return {LLVM::LoadOp::create(b, op.getType(), slotAddress(op.getNumber()))};
+}
+
+EntryLowering::Results EntryLowering::lower(SetSlotOp op) {
+  storeWord(b, slotAddress(op.getNumber()), 0, op.getValue());
+  return {};
+}
+
+EntryLowering::Results EntryLowering::lower(CheckedOp op) {
+  Value lhs = b(op.getLhs()).to(b.getI64Type()), rhs = b(op.getRhs()).to(b.getI64Type()), pair;
+  Type type = LLVM::LLVMStructType::getLiteral(b.getContext(), {b.getI64Type(), b.getI1Type()});
+  if (op.getKind() == CheckedKind::Add)
+    pair = LLVM::SAddWithOverflowOp::create(b, type, lhs, rhs);
+  else if (op.getKind() == CheckedKind::Sub)
+    pair = LLVM::SSubWithOverflowOp::create(b, type, lhs, rhs);
+  else
+    pair = LLVM::SMulWithOverflowOp::create(b, type, lhs, rhs);
+  return {b(LLVM::ExtractValueOp::create(b, pair, 0)).to(b.getIndexType()),
+          LLVM::ExtractValueOp::create(b, pair, 1)};
+}
+
+EntryLowering::Results EntryLowering::lower(RefuseIfOp op) {
+  // In the order of `Refusal`.
+  static constexpr OpsmithStatus statuses[] = {OPSMITH_ERROR_VALUE, OPSMITH_ERROR_SHAPE,
+                                               OPSMITH_ERROR_OVERFLOW, OPSMITH_ERROR_INDEX,
+                                               OPSMITH_ERROR_INTERNAL};
+  returnIf(op.getCondition(), [&] {
+    auto count = static_cast<int64_t>(op.getValues().size());
+    Value values = count ? allocateWords(b, count) : b.zero(b.pointerType());
+    for (int64_t i = 0; i < count; ++i)
+      storeWord(b, values, i, op.getValues()[i]);
+    uint64_t blamed = 0;
+    for (int32_t parameter : op.getBlamed())
+      blamed |= uint64_t{1} << (parameter & 63);
+    return call("refuse",
+                {frame, b.integer(b.getI32Type(), statuses[static_cast<int>(op.getReason())]),
+                 text(op.getMessage()), values,
+                 b.integer(b.getI64Type(), static_cast<int64_t>(blamed))},
+                b.getI32Type())[0];
+  });
+  return {};
+}
+
+EntryLowering::Results EntryLowering::lower(PrepareOp) {
+  Value status = call("prepare", frame, b.getI32Type())[0];
+  returnIf(b(status) != 0, [&] { return status; });
+  return {};
+}
+
+EntryLowering::Results EntryLowering::call(StringRef name, ValueRange arguments,
+                                           TypeRange results) {
+  std::string symbol = ("opsmith_rt_" + name).str();
+  if (!symbols.lookup(symbol)) {
+    auto declaration = func::FuncOp::create(module.getLoc(), symbol,
+                                            b.getFunctionType(arguments.getTypes(), results));
+    declaration.setPrivate();
+    symbols.insert(declaration);
+  }
+  return func::CallOp::create(b, symbol, results, arguments).getResults();
+}
+
+Value EntryLowering::text(StringRef characters) {
+  LLVM::GlobalOp &global = texts[characters];
+  if (!global) {
+    std::string terminated = characters.str() + '\0';
+    OpBuilder detached(b.getContext());
+    global = LLVM::GlobalOp::create(
+        detached, module.getLoc(), LLVM::LLVMArrayType::get(b.getI8Type(), terminated.size()),
+        /*isConstant=*/true, LLVM::Linkage::Private, "message", b.getStringAttr(terminated));
+    global.setUnnamedAddr(LLVM::UnnamedAddr::Global);
+    symbols.insert(global);
+  }
+  return LLVM::AddressOfOp::create(b, global);
+}
+
+void EntryLowering::returnIf(Value condition, function_ref<Value()> status) {
+  constexpr int32_t rarely = 1, usually = 2000;
+  Block *before = b.getBlock(), *after = before->splitBlock(b.getInsertionPoint());
+  Block *exit = b.createBlock(after);
+  func::ReturnOp::create(b, status());
+  b.setInsertionPointToEnd(before);
+  cf::CondBranchOp::create(b, condition, exit, after).setWeights({rarely, usually});
+}
+
+} // namespace opsmith

@@ -1,0 +1,121 @@
+// Lowers the nest and its companions to `scf` and calls to the runtime.
+//
+//   nest [%n] (%at = %s step [%t]) {...}   =>   for %i = 0 to %n { %at = %s + %i * %t; ... }
+//
+// A pack that was not planned, as at -O0, is one flat loop that divides its counter among the
+// pack's dimensions. The layouts of plans and walks are in runtime/generated.h.
+#include "codegen/cpu/Memory.h"
+#include "codegen/cpu/Passes.h"
+#include "runtime/generated.h"
+
+using namespace mlir;
+
+namespace opsmith {
+#define GEN_PASS_DEF_LOWERNESTS
+#include "codegen/cpu/Passes.h.inc"
+
+/// Moves the op's body to the builder's insertion point.
+static void inlineBody(IndexBuilder &b, Operation *op, ValueRange arguments) {
+  Block &body = op->getRegion(0).front();
+  for (auto [argument, value] : llvm::zip_equal(body.getArguments(), arguments))
+    argument.replaceAllUsesWith(value);
+  b.getBlock()->getOperations().splice(b.getInsertionPoint(), body.getOperations());
+}
+
+static void emitLoops(IndexBuilder &b, NestOp nest, unsigned axis, SmallVector<Value> cursors) {
+  if (axis == nest.getRank())
+    return inlineBody(b, nest, cursors);
+  Value extent = nest.getExtents()[axis], zero = b.index(0);
+  Value count = nest.isPack(axis) ? loadWord(b, extent, PACK_COUNT) : extent;
+  b.loop(zero, count, b.index(1), [&](Index counter) {
+    for (auto [number, cursor] : llvm::enumerate(cursors)) {
+      Value step = nest.getSteps(number)[axis];
+      if (!nest.isPack(axis))
+        cursor = b(cursor) + counter * step;
+      else if (!step.getDefiningOp<LLVM::ZeroOp>())
+        cursor = b(cursor) + b.runtime("pack_offset", {extent, step, counter}, b.getIndexType());
+    }
+    emitLoops(b, nest, axis + 1, cursors);
+  });
+}
+
+static void lower(NestOp nest) {
+  IndexBuilder b(nest);
+  emitLoops(b, nest, 0, nest.getStarts());
+  nest.erase();
+}
+
+static void lower(WalkOp walk) {
+  IndexBuilder b(walk);
+  int64_t cursors = walk.getBody()->getNumArguments() - BLOCK_RANK;
+  Value state = allocateWords(b, WALK_OFFSETS + cursors + PLAN_ROWS);
+  b.runtime("walk_begin", {state, walk.getPlan(), walk.getShare(), walk.getShares()});
+  auto loop = scf::WhileOp::create(b, TypeRange(), ValueRange(), nullptr, nullptr);
+  b.setInsertionPointToStart(loop.getBeforeBody());
+  Value more = b(b.runtime("walk_next", {state, walk.getPlan()}, b.getI32Type())) != 0;
+  scf::ConditionOp::create(b, more, ValueRange());
+
+  b.setInsertionPointToStart(loop.getAfterBody());
+  SmallVector<Value> arguments;
+  for (int64_t axis = BLOCK_RANK - 1; axis >= 0; --axis)
+    arguments.push_back(loadWord(b, state, axis));
+  for (int64_t cursor = 0; cursor < cursors; ++cursor)
+    arguments.push_back(loadWord(b, state, WALK_OFFSETS + cursor));
+  inlineBody(b, walk, arguments);
+  scf::YieldOp::create(b);
+  walk.erase();
+}
+
+static void lower(PlanOp op) {
+  IndexBuilder b(op);
+  auto axes = static_cast<int64_t>(op.getExtents().size());
+  auto cursors = static_cast<int64_t>(op.getWidths().size());
+  int64_t rowWords = 1 + cursors, packs = 0;
+  Value rows = allocateWords(b, axes * rowWords);
+  for (int64_t axis = 0; axis < axes; ++axis) {
+    packs |= op.getExtents()[axis].getType().isIndex() ? 0 : int64_t{1} << axis;
+    storeWord(b, rows, axis * rowWords, op.getExtents()[axis]);
+    for (int64_t cursor = 0; cursor < cursors; ++cursor)
+      storeWord(b, rows, axis * rowWords + 1 + cursor, op.getSteps()[cursor * axes + axis]);
+  }
+
+  SmallVector<int64_t> facts(NEST_WIDTHS);
+  facts[NEST_AXES] = axes;
+  facts[NEST_CURSORS] = cursors;
+  facts[NEST_PACKS] = packs;
+  facts[NEST_ORDERED] = op.getOrdered();
+  llvm::append_range(facts, op.getWidths());
+  Value nest = allocateWords(b, NEST_WIDTHS + cursors);
+  for (auto [number, fact] : llvm::enumerate(facts))
+    storeWord(b, nest, static_cast<int64_t>(number), b.integer(b.getI64Type(), fact));
+
+  Value plan = allocateWords(b, PLAN_ORIGIN + cursors + PLAN_ROWS * rowWords);
+  b.runtime("plan", {plan, nest, rows});
+  SmallVector<Value> results{plan, loadWord(b, plan, PLAN_ELEMENTS)};
+  for (int64_t cursor = 0; cursor < cursors; ++cursor)
+    for (int64_t row = BLOCK_RANK - 1; row >= 0; --row)
+      results.push_back(loadWord(b, plan, PLAN_ORIGIN + cursors + row * rowWords + 1 + cursor));
+  op.replaceAllUsesWith(results);
+  op.erase();
+}
+
+static void lower(WithinOp guard) {
+  IndexBuilder b(guard);
+  Index value = b(guard.getValue()), above = value >= guard.getLow();
+  guard.replaceAllUsesWith(Value(above & (value <= guard.getHigh())));
+  guard.erase();
+}
+
+namespace {
+
+struct LowerNestsPass : impl::LowerNestsBase<LowerNestsPass> {
+  template <typename... Ops>
+  void lowerAll() {
+    (llvm::for_each(collect<Ops>(getOperation()), [](Ops op) { lower(op); }), ...);
+  }
+
+  void runOnOperation() override { lowerAll<NestOp, WalkOp, PlanOp, WithinOp>(); }
+};
+
+} // namespace
+} // namespace opsmith

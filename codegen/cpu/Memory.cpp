@@ -1,0 +1,47 @@
+#include "codegen/cpu/Memory.h"
+#include "mlir/Dialect/OpenMP/OpenMPDialect.h"
+
+using namespace mlir;
+
+namespace opsmith {
+
+Value allocateWords(IndexBuilder &b, int64_t count, unsigned alignment) {
+  Region *scope = b.getBlock()->getParent();
+  while (!isa<omp::ParallelOp, func::FuncOp>(scope->getParentOp()))
+    scope = scope->getParentRegion();
+  OpBuilder::InsertionGuard guard(b);
+  b.setInsertionPointToStart(&scope->front());
+  return LLVM::AllocaOp::create(b, b.pointerType(), LLVM::LLVMArrayType::get(b.getI64Type(), count),
+                                b.integer(b.getI64Type(), 1), alignment);
+}
+
+Value wordAddress(IndexBuilder &b, Value base, int64_t number) {
+  if (number == 0)
+    return base;
+  return LLVM::GEPOp::create(b, b.pointerType(), b.getI64Type(), base,
+                             ArrayRef<LLVM::GEPArg>{static_cast<int32_t>(number)});
+}
+
+Index loadWord(IndexBuilder &b, Value base, int64_t number) {
+  Value word = LLVM::LoadOp::create(b, b.getI64Type(), wordAddress(b, base, number));
+  return b(word).to(b.getIndexType());
+}
+
+void storeWord(IndexBuilder &b, Value base, int64_t number, Value value) {
+  if (value.getType().isIndex())
+    value = b(value).to(b.getI64Type());
+  LLVM::StoreOp::create(b, value, wordAddress(b, base, number));
+}
+
+Value addBytes(IndexBuilder &b, Value base, Value offset) {
+  auto vector = dyn_cast<VectorType>(offset.getType());
+  auto shaped = [&](Type element) -> Type { return vector ? vector.clone(element) : element; };
+  Value bytes = b(offset).to(shaped(b.getI64Type()));
+  return LLVM::GEPOp::create(b, shaped(b.pointerType()), b.getI8Type(), base, ValueRange{bytes});
+}
+
+Index addressOf(IndexBuilder &b, Value pointer) {
+  return b(LLVM::PtrToIntOp::create(b, b.getI64Type(), pointer)).to(b.getIndexType());
+}
+
+} // namespace opsmith

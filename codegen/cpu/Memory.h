@@ -1,0 +1,23 @@
+// Raw memory, for the passes that talk to the runtime.
+#ifndef OPSMITH_CODEGEN_CPU_MEMORY_H
+#define OPSMITH_CODEGEN_CPU_MEMORY_H
+
+#include "dialects/ir/IndexBuilder.h"
+
+namespace opsmith {
+
+/// Stack space that is private to the thread which runs the builder's insertion point.
+mlir::Value allocateWords(IndexBuilder &builder, int64_t count, unsigned alignment = 8);
+
+Index loadWord(IndexBuilder &builder, mlir::Value base, int64_t number);
+/// Stores an index, an i64 or a pointer.
+void storeWord(IndexBuilder &builder, mlir::Value base, int64_t number, mlir::Value value);
+mlir::Value wordAddress(IndexBuilder &builder, mlir::Value base, int64_t number);
+
+/// A vector of offsets gives a vector of pointers. The result may lie outside any object.
+mlir::Value addBytes(IndexBuilder &builder, mlir::Value base, mlir::Value offset);
+Index addressOf(IndexBuilder &builder, mlir::Value pointer);
+
+} // namespace opsmith
+
+#endif // OPSMITH_CODEGEN_CPU_MEMORY_H

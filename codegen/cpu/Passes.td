@@ -1,0 +1,94 @@
+// The passes of the CPU back end, in the order that they run.
+include "mlir/Pass/PassBase.td"
+
+class Cpu_Pass<string name> : Pass<"opsmith-" # name, "::mlir::ModuleOp"> {
+  let dependentDialects = [
+    "::opsmith::OpsmithDialect", "::mlir::cf::ControlFlowDialect", "::mlir::omp::OpenMPDialect",
+    "::mlir::vector::VectorDialect"
+  ];
+}
+
+class Cpu_TargetPass<string name> : Cpu_Pass<name> {
+  let options = [Option<"cpu", "cpu", "std::string", "\"native\"", "The instruction set">];
+}
+
+def ChooseVariants : Cpu_TargetPass<"choose-variants"> {
+  let summary = "Attach to each innermost nest the step patterns that deserve vector code";
+  let description = [{
+    The patterns come from the cursors' likely steps: row-major operands, a broadcast operand, a
+    stride parameter of 2, 3 or 4, and operands that are dense along an axis that no guard tests.
+    It sets `variants` and `lanes`, and emits nothing.
+  }];
+}
+
+def OrderAxes : Cpu_Pass<"order-axes"> {
+  let summary = "Leave the loop order to each call";
+  let description = [{
+    An outermost nest, or one with a pack, becomes a `plan`, and a `walk` around a nest of three
+    axes whose steps the plan supplies.
+  }];
+}
+
+def Parallelize : Cpu_Pass<"parallelize"> {
+  let summary = "Share each outermost walk among OpenMP threads, as many as the call pays for";
+  let description = [{
+    The runtime's grain turns the plan and an estimate of an iteration's cost into a thread count.
+    A walk with ordered axes stays serial.
+  }];
+}
+
+def StreamStores : Cpu_Pass<"stream-stores"> {
+  let summary = "Write outputs that outgrow the cache with non-temporal stores";
+  let description = [{
+    Long rows are marked for `opsmith-vectorize` to stream directly. Short rows that adjoin are
+    gathered in a small buffer and streamed from there. The buffer is private to a thread, so this
+    must follow `opsmith-parallelize`.
+  }];
+}
+
+def Tile : Cpu_Pass<"tile"> {
+  let summary = "Tile the general variant when its operands disagree about the fast axis";
+  let description = [{
+    The tile sizes are chosen per call, and cover the whole block if the operands agree.
+  }];
+}
+
+def SplitGuards : Cpu_TargetPass<"split-guards"> {
+  let summary = "Solve the guards of each vector nest for the interval of a row in which they hold";
+  let description = [{
+    A long row is cut into segments in which every guard is constant. Where the instruction set has
+    masks, a short row stays whole, and a guard becomes one narrow comparison.
+  }];
+}
+
+def Vectorize : Cpu_TargetPass<"vectorize"> {
+  let summary = "Turn the last axis of each nest that has `lanes` into vector loops";
+  let description = [{
+    What is left of a row runs under a mask where the instruction set can, and else as scalars.
+  }];
+}
+
+def ExpandHalves : Cpu_TargetPass<"expand-halves"> {
+  let summary = "Convert f16 and bf16 with integer arithmetic where there is no instruction for it";
+  let description = [{
+    LLVM would call a function for each element, and some of those are missing from libgcc.
+  }];
+}
+
+def LowerNests : Cpu_Pass<"lower-nests"> {
+  let summary = "Lower nests, plans, walks and guards to loops and runtime calls";
+  let description = "Each axis becomes an `scf.for`, and a walk an `scf.while`.";
+}
+
+def LowerAccesses : Cpu_Pass<"lower-accesses"> {
+  let summary = "Lower reads and writes to loads, stores and shuffles";
+  let description = [{
+    A small step, or an element of two parts, becomes dense vectors and a shuffle. No byte outside
+    the span of the accessed elements is read, and none between them is written.
+  }];
+}
+
+def LowerEntry : Cpu_Pass<"lower-entry"> {
+  let summary = "Lower frame slots, checked arithmetic, refusals and runtime calls";
+  let description = "A refusal returns early, so this must follow `convert-scf-to-cf`.";
+}

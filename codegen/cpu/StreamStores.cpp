@@ -1,0 +1,167 @@
+// Keeps an output that outgrows the cache from passing through it.
+//
+// An ordinary store first reads its cache line from memory, which halves the speed of a large
+// write. A non-temporal store does not, but is fast only for whole, aligned lines.
+//
+// A long row is nearly all whole lines, so the write is just marked as `streaming`, and the
+// vectorizer aligns it. Short rows, such as im2col's, are not. But if they adjoin, the same nest
+// can write a few of them to a buffer on the stack, from which whole lines are streamed:
+//
+//   for each plane, and each chunk of rows:
+//     if the chunk does not follow the last one, drain the buffer
+//     nest [1, %rows, %columns] { write to %buffer }
+//     stream the complete lines, and keep the incomplete one
+//   drain the buffer
+//
+// Short rows with gaps between them, and nests that read or mask their output, are left alone.
+#include "codegen/cpu/Memory.h"
+#include "codegen/cpu/NestEditing.h"
+#include "codegen/cpu/Passes.h"
+#include "runtime/generated.h"
+
+using namespace mlir;
+
+namespace opsmith {
+#define GEN_PASS_DEF_STREAMSTORES
+#include "codegen/cpu/Passes.h.inc"
+
+constexpr int64_t lineBytes = 64;
+/// Small enough that filling one chunk overlaps with the stores of the last. On Zen 4, copies
+/// through chunks of 1 to 2 KB reach 95% of direct streaming, and through 8 KB about 55%.
+constexpr int64_t chunkBytes = 2048;
+
+namespace {
+
+/// Holds the bytes for the addresses from `begin` to `end`, each at its own place in its line.
+class LineBuffer {
+public:
+  LineBuffer(IndexBuilder &builder, Value target)
+      : b(builder), target(target), origin(addressOf(b, target)),
+        buffer(allocateWords(b, (chunkBytes + 2 * lineBytes) / 8, lineBytes)),
+        state(allocateWords(b, 2)) {
+    restart(origin);
+  }
+
+  Value getBuffer() const { return buffer; }
+
+  /// Returns where in the buffer to write what belongs at this offset of the target.
+  Index open(Index offset) {
+    Index address = origin + offset;
+    b.when(address != loadWord(b, state, End), [&] {
+      drain();
+      restart(address);
+    });
+    return address & (lineBytes - 1);
+  }
+
+  /// Takes in the bytes that were written there.
+  void commit(Index bytes) {
+    Index begin = loadWord(b, state, Begin), end = loadWord(b, state, End) + bytes;
+    Index first = begin & -lineBytes, last = end & -lineBytes;
+    storeWord(b, state, End, end);
+    b.when(last != first, [&] {
+      Index whole = (begin + (lineBytes - 1)) & -lineBytes;
+      b.when(whole != begin, [&] { copyOut(begin, whole); });
+      Index start = first - origin;
+      b.loop(whole - first, last - first, b.index(lineBytes), [&](Index at) {
+        WriteOp::create(b, readLine(at), target, start + at, Value()).setNontemporal(true);
+      });
+      WriteOp::create(b, readLine(last - first), buffer, b.index(0), Value());
+      storeWord(b, state, Begin, last);
+    });
+  }
+
+  void drain() {
+    Index begin = loadWord(b, state, Begin), end = loadWord(b, state, End);
+    b.when(begin != end, [&] { copyOut(begin, end); });
+  }
+
+private:
+  enum : uint8_t { Begin, End };
+
+  void restart(Index address) {
+    storeWord(b, state, Begin, address);
+    storeWord(b, state, End, address);
+  }
+
+  Value readLine(Value at) {
+    Type line = VectorType::get(lineBytes / 8, b.getI64Type());
+    return ReadOp::create(b, line, buffer, at, Value()).getResult(0);
+  }
+
+  /// Writes part of the buffer's first line with ordinary stores.
+  void copyOut(Index begin, Index end) {
+    Value to = addBytes(b, target, begin - origin);
+    Value from = addBytes(b, buffer, begin & (lineBytes - 1));
+    LLVM::MemcpyOp::create(b, to, from, (end - begin).to(b.getI64Type()), /*isVolatile=*/false);
+  }
+
+  IndexBuilder &b;
+  Value target;
+  Index origin;
+  Value buffer, state;
+};
+
+} // namespace
+
+/// The nest's one write, if it fills its output and nothing in the nest reads that back.
+static WriteOp findStreamableWrite(NestOp nest) {
+  auto writes = nest.getBody()->getOps<WriteOp>();
+  if (nest.getRank() != BLOCK_RANK || !nest.isInnermost() || nest.isOrdered() ||
+      !nest.getNumCursors() || !nest.getCursor(0).getWidth() || !llvm::hasSingleElement(writes))
+    return {};
+  WriteOp write = *writes.begin();
+  BlockArgument cursor = nest.getBody()->getArgument(0);
+  bool fills = !write.getMask() && write.getOffset() == cursor && cursor.hasOneUse();
+  return fills ? write : WriteOp();
+}
+
+static void streamStores(WalkOp walk, NestOp nest, WriteOp write) {
+  enum : uint8_t { Planes, Rows, Columns };
+  IndexBuilder b(walk);
+  int64_t width = nest.getCursor(0).getWidth();
+  Index elements = b(walk.getPlan().getDefiningOp<PlanOp>().getElements());
+  Index large = elements * width >= b.runtime("cache_bytes", {}, b.getIndexType());
+  LineBuffer lines(b, write.getBase());
+
+  b.setInsertionPointAfter(walk);
+  b.when(large, [&] {
+    lines.drain();
+    // Non-temporal stores are not ordered with the ones that end the parallel region.
+    LLVM::FenceOp::create(b, LLVM::AtomicOrdering::seq_cst, StringRef());
+  });
+
+  b.setInsertionPoint(nest);
+  Index rowBytes = b(nest.getExtents()[Columns]) * width;
+  Index streams = large & (b(nest.getSteps(0)[Columns]) == width);
+  Index staged = streams & (rowBytes <= chunkBytes) & (rowBytes == nest.getSteps(0)[Rows]);
+  write.getStreamingMutable().assign(streams & (rowBytes > chunkBytes));
+  write.getBaseMutable().assign(staged.select(lines.getBuffer(), write.getBase()));
+  Index chunkRows = b.choose(
+      staged, [&] { return b.index(chunkBytes).unsignedDiv(rowBytes); }, nest.getExtents()[Rows]);
+  stripMine(nest, Planes, staged.select(b.index(1), nest.getExtents()[Planes]));
+  stripMine(nest, Rows, chunkRows);
+
+  b.setInsertionPoint(nest);
+  Index start = b(nest.getStarts()[0]);
+  nest.getStartsMutable()[0].set(b.choose(staged, [&] { return lines.open(start); }, start));
+  b.setInsertionPointAfter(nest);
+  b.when(staged, [&] { lines.commit(rowBytes * nest.getExtents()[Rows]); });
+}
+
+namespace {
+
+struct StreamStoresPass : impl::StreamStoresBase<StreamStoresPass> {
+  void runOnOperation() override {
+    for (WalkOp walk : collect<WalkOp>(getOperation())) {
+      auto nests = walk.getBody()->getOps<NestOp>();
+      if (walk->getParentOfType<WalkOp>() || !llvm::hasSingleElement(nests))
+        continue;
+      if (WriteOp write = findStreamableWrite(*nests.begin()))
+        streamStores(walk, *nests.begin(), write);
+    }
+  }
+};
+
+} // namespace
+} // namespace opsmith

@@ -1,0 +1,32 @@
+// The instruction sets that code is generated for.
+#ifndef OPSMITH_CODEGEN_CPU_TARGET_H
+#define OPSMITH_CODEGEN_CPU_TARGET_H
+
+#include "dialects/ir/Ops.h"
+#include "llvm/Support/Error.h"
+
+namespace opsmith {
+
+struct CpuTarget {
+  llvm::StringRef name; ///< LLVM's
+  int level;            ///< The runtime's number for it.
+  int64_t vectorBytes;
+  int64_t narrowestMask; ///< The least element width with masked loads and stores, or 0.
+  bool convertsF16;
+
+  /// Whether every access in the nest can be masked without turning scalar.
+  bool canMask(NestOp nest) const;
+};
+
+/// The targets of this architecture, by level. The first runs everywhere.
+llvm::ArrayRef<CpuTarget> cpuTargets();
+/// The best that this machine can run.
+const CpuTarget &hostTarget();
+/// Takes a target's name, or "native".
+llvm::Expected<CpuTarget> findTarget(llvm::StringRef name);
+/// The same for a pass's option, with the error reported on `op`.
+mlir::FailureOr<CpuTarget> findTarget(llvm::StringRef name, mlir::Operation *op);
+
+} // namespace opsmith
+
+#endif // OPSMITH_CODEGEN_CPU_TARGET_H

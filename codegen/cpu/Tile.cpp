@@ -1,0 +1,59 @@
+// Tiles the rows and columns of a block whose operands disagree about the fast axis.
+//
+//   nest [%planes, %rows, %columns]   =>   nest [%planes]
+//                                            for each tile of rows, for each tile of columns
+//                                              nest [%tile_rows, %tile_columns]
+//
+// In a transposing copy, each element of a row comes from another cache line. The planner makes the
+// source's own fast axis the rows, so within a tile the next row finds those lines still cached.
+// Vector variants have dense or nearly dense operands, and are left alone.
+#include "codegen/cpu/NestEditing.h"
+#include "codegen/cpu/Passes.h"
+#include "runtime/generated.h"
+
+using namespace mlir;
+
+namespace opsmith {
+#define GEN_PASS_DEF_TILE
+#include "codegen/cpu/Passes.h.inc"
+
+/// A tile's side, in elements. Measured on transposing copies of f32 at 1024 and 4096 squared.
+constexpr int64_t tileRows = 64, tileColumns = 64;
+
+static bool readsByCursor(NestOp nest) {
+  return llvm::any_of(llvm::seq(std::min(1U, nest.getNumCursors()), nest.getNumCursors()),
+                      [&](unsigned cursor) { return nest.getCursor(cursor).getWidth() != 0; });
+}
+
+static void tile(NestOp nest) {
+  enum : uint8_t { Rows, Columns };
+  IndexBuilder b(nest);
+  Index disagree = b.boolean(false);
+  for (unsigned cursor = 1; cursor < nest.getNumCursors(); ++cursor) {
+    auto steps = nest.getSteps(cursor).take_back(2);
+    if (nest.getCursor(cursor).getWidth())
+      disagree =
+          disagree | ((b(steps[Columns]).abs() >= FAR_STEP) & (b(steps[Rows]).abs() < FAR_STEP));
+  }
+  auto extents = nest.getExtents().take_back(2);
+  Value rows = disagree.select(b.index(tileRows), extents[Rows]);
+  Value columns = disagree.select(b.index(tileColumns), extents[Columns]);
+  peelOuterAxes(nest, nest.getRank() - 2);
+  stripMine(nest, Rows, rows);
+  stripMine(nest, Columns, columns);
+}
+
+namespace {
+
+struct TilePass : impl::TileBase<TilePass> {
+  void runOnOperation() override {
+    for (NestOp nest : collect<NestOp>(getOperation()))
+      if (nest->getParentOfType<WalkOp>() && !nest->getParentOfType<NestOp>() &&
+          nest.getRank() == BLOCK_RANK && nest.isInnermost() && !nest.isOrdered() &&
+          !nest.hasPack() && !nest.getLanes() && readsByCursor(nest))
+        tile(nest);
+  }
+};
+
+} // namespace
+} // namespace opsmith

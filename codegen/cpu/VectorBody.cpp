@@ -1,0 +1,132 @@
+// A value that is uniform, or grows by a constant, is kept as the scalar of lane 0, and becomes a
+// vector only when some vector op needs it. So addresses stay scalar, and accesses dense.
+#include "codegen/cpu/VectorBody.h"
+#include "codegen/cpu/LaneAnalysis.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/IRMapping.h"
+
+using namespace mlir;
+
+namespace opsmith {
+namespace {
+
+class BodyEmitter {
+public:
+  BodyEmitter(IndexBuilder &builder, NestOp nest)
+      : b(builder), nest(nest), analysis(nest), lanes(static_cast<int64_t>(*nest.getLanes())) {}
+
+  void emit(Value first, Value count, bool nontemporal);
+
+private:
+  void emitRead(ReadOp read);
+  void emitWrite(WriteOp write, bool nontemporal);
+  void emitElementwise(Operation *op);
+  Value maskFor(Value own);
+  Value vectorOf(Value value);
+  Index splat(Value scalar) {
+    return b(b.createOrFold<vector::BroadcastOp>(widen(scalar.getType()), scalar));
+  }
+  Index laneNumbers(Type type);
+  VectorType widen(Type type) const { return VectorType::get(lanes, type); }
+
+  IndexBuilder &b;
+  NestOp nest;
+  LaneAnalysis analysis;
+  int64_t lanes;
+  IRMapping scalars;
+  DenseMap<Value, Value> vectors;
+  Value active; // null if all lanes are
+};
+
+} // namespace
+
+void emitVectorBody(IndexBuilder &builder, NestOp nest, Value first, Value count,
+                    bool nontemporal) {
+  BodyEmitter(builder, nest).emit(first, count, nontemporal);
+}
+
+void BodyEmitter::emit(Value first, Value count, bool nontemporal) {
+  if (count) {
+    Type narrow = b.getIntegerType(8 * widestScalar(nest));
+    active = laneNumbers(narrow).unsignedLess(splat(b(count).to(narrow)));
+  }
+  for (auto [cursor, start, step] :
+       llvm::zip(nest.getBody()->getArguments(), nest.getStarts(), nest.getSteps())) {
+    Value value = b(start) + b(first) * step;
+    scalars.map(cursor, value);
+    if (analysis.stepOf(cursor) == anyStep)
+      vectors[cursor] = splat(value) + laneNumbers(b.getIndexType()) * splat(step);
+  }
+
+  for (Operation &op : *nest.getBody()) {
+    if (auto write = dyn_cast<WriteOp>(op)) {
+      emitWrite(write, nontemporal && write.getStreaming());
+    } else if (analysis.stepOf(op.getResult(0)) != anyStep) {
+      b.clone(op, scalars);
+    } else if (auto read = dyn_cast<ReadOp>(op)) {
+      emitRead(read);
+    } else if (auto guard = dyn_cast<WithinOp>(op)) {
+      Index value = b(vectorOf(guard.getValue())), above = value >= vectorOf(guard.getLow());
+      Value inside = above & (value <= vectorOf(guard.getHigh()));
+      vectors[guard] = inside;
+    } else {
+      emitElementwise(&op);
+    }
+  }
+}
+
+/// Where shuffles cannot reach the elements, the read gets a vector of offsets, and gathers.
+void BodyEmitter::emitRead(ReadOp read) {
+  std::optional<int64_t> step = analysis.elementStep(read.getOffset(), read.getResultTypes());
+  Value offset = step ? scalars.lookupOrDefault(read.getOffset()) : vectorOf(read.getOffset());
+  SmallVector<Type> types(read.getNumResults(), widen(read.getType(0)));
+  auto wide = ReadOp::create(b, types, scalars.lookupOrDefault(read.getBase()), offset,
+                             maskFor(read.getMask()), step.value_or(1));
+  for (auto [part, own] : llvm::zip(read.getParts(), wide.getParts()))
+    vectors[part] = own;
+}
+
+void BodyEmitter::emitWrite(WriteOp write, bool nontemporal) {
+  auto parts = llvm::map_to_vector(write.getParts(), [&](Value part) { return vectorOf(part); });
+  WriteOp::create(b, parts, scalars.lookupOrDefault(write.getBase()),
+                  scalars.lookupOrDefault(write.getOffset()), maskFor(write.getMask()), Value(),
+                  *analysis.elementStep(write.getOffset(), write.getParts().getTypes()),
+                  nontemporal);
+}
+
+void BodyEmitter::emitElementwise(Operation *op) {
+  IRMapping operands;
+  for (Value operand : op->getOperands())
+    operands.map(operand, vectorOf(operand));
+  Operation *wide = b.clone(*op, operands);
+  for (auto [result, own] : llvm::zip(op->getResults(), wide->getResults())) {
+    own.setType(widen(result.getType()));
+    vectors[result] = own;
+  }
+}
+
+/// A uniform mask stays a scalar if it can, and then becomes a branch.
+Value BodyEmitter::maskFor(Value own) {
+  if (!own)
+    return active;
+  if (active)
+    return b(vectorOf(own)) & active;
+  return analysis.isUniform(own) ? scalars.lookupOrDefault(own) : vectorOf(own);
+}
+
+Value BodyEmitter::vectorOf(Value value) {
+  if (Value known = vectors.lookup(value))
+    return known;
+  Index wide = splat(scalars.lookupOrDefault(value));
+  if (int64_t step = analysis.stepOf(value))
+    wide = wide + laneNumbers(value.getType()) * step;
+  return vectors[value] = wide;
+}
+
+Index BodyEmitter::laneNumbers(Type type) {
+  auto numbers = llvm::map_to_vector(
+      llvm::seq(lanes), [&](int64_t lane) -> Attribute { return b.getIntegerAttr(type, lane); });
+  return b(arith::ConstantOp::create(b, DenseElementsAttr::get(widen(type), numbers)));
+}
+
+} // namespace opsmith

@@ -1,0 +1,16 @@
+// Files that the compiler carries inside it, so that it works wherever it is copied.
+#ifndef OPSMITH_CODEGEN_LIBRARY_EMBEDDED_H
+#define OPSMITH_CODEGEN_LIBRARY_EMBEDDED_H
+
+#include "llvm/ADT/StringRef.h"
+
+namespace opsmith {
+
+/// The text of opsmith/abi.h.
+llvm::StringRef embeddedAbiHeader();
+/// The runtime, as a static archive.
+llvm::StringRef embeddedRuntime();
+
+} // namespace opsmith
+
+#endif // OPSMITH_CODEGEN_LIBRARY_EMBEDDED_H

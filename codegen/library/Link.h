@@ -1,0 +1,20 @@
+// Links objects and the runtime into a library, with the system's C compiler.
+#ifndef OPSMITH_CODEGEN_LIBRARY_LINK_H
+#define OPSMITH_CODEGEN_LIBRARY_LINK_H
+
+#include "llvm/ADT/ArrayRef.h"
+#include "llvm/Support/Error.h"
+
+namespace opsmith {
+
+/// Both return the library's bytes. The runtime's symbols are local to it, so that libraries of
+/// different releases can share a process.
+llvm::Expected<std::string> linkShared(llvm::ArrayRef<std::string> objects, llvm::StringRef soname);
+llvm::Expected<std::string> linkStatic(llvm::ArrayRef<std::string> objects);
+
+/// Replaces the file whole, or leaves it as it was.
+llvm::Error writeFile(const llvm::Twine &path, llvm::StringRef contents);
+
+} // namespace opsmith
+
+#endif // OPSMITH_CODEGEN_LIBRARY_LINK_H

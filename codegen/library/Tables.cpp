@@ -1,0 +1,260 @@
+// Each table is filled in as the C struct that the runtime declares, and emitted as that struct's
+// bytes with relocations at its pointers. So the two sides cannot disagree about a layout.
+#include "codegen/library/Tables.h"
+#include "codegen/cpu/MachineCode.h"
+#include "dialects/analysis/FrameLayout.h"
+#include "dialects/analysis/Statement.h"
+#include "llvm/IR/IRBuilder.h"
+
+using llvm::Constant;
+
+namespace opsmith {
+namespace {
+
+/// A C struct, and the symbols that its pointers will hold.
+template <typename Struct>
+class Image {
+public:
+  Image() { std::memset(&value, 0, sizeof value); }
+  Struct *operator->() { return &value; }
+
+  template <typename Pointer>
+  void link(Pointer *const &field, Constant *target) {
+    pointers[reinterpret_cast<const char *>(&field) - reinterpret_cast<const char *>(&value)] =
+        target;
+  }
+
+  Constant *build(llvm::LLVMContext &context) const {
+    llvm::StringRef bytes(reinterpret_cast<const char *>(&value), sizeof value);
+    llvm::SmallVector<Constant *> fields;
+    size_t done = 0;
+    auto copyUpTo = [&](size_t end) {
+      fields.push_back(llvm::ConstantDataArray::getString(context, bytes.slice(done, end), false));
+    };
+    for (auto [offset, target] : pointers) {
+      copyUpTo(offset);
+      fields.push_back(target);
+      done = offset + sizeof(void *);
+    }
+    copyUpTo(bytes.size());
+    return llvm::ConstantStruct::getAnon(context, fields, /*Packed=*/true);
+  }
+
+private:
+  Struct value;
+  std::map<size_t, Constant *> pointers;
+};
+
+class TableEmitter {
+public:
+  TableEmitter(llvm::Module &module, LazyCompiler *lazy)
+      : module(module), context(module.getContext()), builder(context), lazy(lazy) {}
+
+  Constant *emitOp(const OpCode &code);
+  Constant *emitLibrary(llvm::ArrayRef<Constant *> ops);
+  void emitGetter(const llvm::Twine &name, Constant *table);
+
+private:
+  Constant *emitImplementation(const OpCode &code, Constant *bindings);
+  Constant *emitFunctions(const OpCode &code);
+  Constant *buildBinding(DefOp def, const FrameLayout &layout, ParameterAttr parameter);
+
+  Constant *global(Constant *contents, bool isConstant = true) {
+    auto *variable = new llvm::GlobalVariable(module, contents->getType(), isConstant,
+                                              llvm::GlobalValue::PrivateLinkage, contents);
+    variable->setAlignment(llvm::Align(alignof(int64_t)));
+    return variable;
+  }
+  Constant *text(llvm::StringRef characters) {
+    return global(llvm::ConstantDataArray::getString(context, characters));
+  }
+  Constant *pointers(llvm::ArrayRef<Constant *> items, bool isConstant = true) {
+    return global(
+        llvm::ConstantArray::get(llvm::ArrayType::get(builder.getPtrTy(), items.size()), items),
+        isConstant);
+  }
+  Constant *function(llvm::StringRef symbol) {
+    if (symbol.empty())
+      return llvm::ConstantPointerNull::get(builder.getPtrTy());
+    return llvm::cast<Constant>(
+        module.getOrInsertFunction(symbol, builder.getInt32Ty()).getCallee());
+  }
+
+  llvm::Module &module;
+  llvm::LLVMContext &context;
+  llvm::IRBuilder<> builder;
+  LazyCompiler *lazy;
+};
+
+} // namespace
+
+std::string libraryGetter(llvm::StringRef library) { return "opsmith_library_" + library.str(); }
+
+std::string opGetter(llvm::StringRef library, DefOp def) {
+  return ("opsmith_op_" + library + "_" + def.getSymName()).str();
+}
+
+std::string describeSignature(DefOp def) {
+  llvm::SmallVector<std::string> parameters, results;
+  for (ParameterAttr parameter : def.getParameters())
+    (parameter.is(ParameterKind::Result) ? results : parameters)
+        .push_back(parameter.getName().str() + ": " + def.describeType(parameter) +
+                   (parameter.getFallback() ? " = " + def.describeDefault(parameter) : ""));
+  return def.getSymName().str() + "(" + llvm::join(parameters, ", ") + ")" +
+         (results.empty() ? "" : " -> (" + llvm::join(results, ", ") + ")");
+}
+
+std::string compileTables(llvm::StringRef library, llvm::ArrayRef<OpCode> ops, bool isShared,
+                          LazyCompiler *lazy) {
+  MachineCode machine(cpuTargets().front(), /*optimizes=*/false);
+  std::unique_ptr<llvm::Module> module = machine.createModule("tables");
+  TableEmitter emitter(*module, lazy);
+  llvm::SmallVector<Constant *> tables;
+  for (const OpCode &code : ops)
+    emitter.emitGetter(opGetter(library, code.def), tables.emplace_back(emitter.emitOp(code)));
+  Constant *all = emitter.emitLibrary(tables);
+  emitter.emitGetter(libraryGetter(library), all);
+  if (isShared)
+    emitter.emitGetter(sharedLibraryGetter, all);
+  return machine.emit(*module, llvm::CodeGenFileType::ObjectFile);
+}
+
+/// Tables are reached through functions, since a program would copy exported data at its old size.
+void TableEmitter::emitGetter(const llvm::Twine &name, Constant *table) {
+  auto *getter = llvm::Function::Create(llvm::FunctionType::get(builder.getPtrTy(), false),
+                                        llvm::GlobalValue::ExternalLinkage, name, module);
+  getter->addFnAttr(llvm::Attribute::NoUnwind);
+  builder.SetInsertPoint(llvm::BasicBlock::Create(context, "", getter));
+  builder.CreateRet(table);
+}
+
+Constant *TableEmitter::emitLibrary(llvm::ArrayRef<Constant *> ops) {
+  Image<OpsmithLibrary> library;
+  library->abi_version = OPSMITH_ABI_VERSION;
+  library->op_count = static_cast<int32_t>(ops.size());
+  library.link(library->ops, pointers(ops));
+  return global(library.build(context));
+}
+
+Constant *TableEmitter::emitOp(const OpCode &code) {
+  DefOp def = code.def;
+  FrameLayout layout(def);
+  llvm::SmallVector<ParameterAttr> all = def.getParameters();
+  Constant *bindings = global(llvm::ConstantStruct::getAnon(
+      llvm::map_to_vector(all, [&](ParameterAttr each) { return buildBinding(def, layout, each); }),
+      /*Packed=*/true));
+  // A binding starts with the parameter's public description.
+  llvm::SmallVector<Constant *> parameters, results;
+  for (auto [number, parameter] : llvm::enumerate(all))
+    (parameter.is(ParameterKind::Result) ? results : parameters)
+        .push_back(llvm::ConstantExpr::getGetElementPtr(
+            builder.getInt8Ty(), bindings, builder.getInt64(number * sizeof(Binding))));
+
+  Image<OpsmithOp> op;
+  op.link(op->name, text(def.getSymName()));
+  op.link(op->doc, text(def.getDoc().value_or("")));
+  op.link(op->signature, text(describeSignature(def)));
+  op->parameter_count = static_cast<int32_t>(parameters.size());
+  op->result_count = static_cast<int32_t>(results.size());
+  op.link(op->parameters, pointers(parameters));
+  op.link(op->results, pointers(results));
+  op.link(op->call, function("opsmith_rt_call"));
+  op.link(op->infer, function("opsmith_rt_infer"));
+  op.link(op->implementation, emitImplementation(code, bindings));
+  return global(op.build(context));
+}
+
+Constant *TableEmitter::emitImplementation(const OpCode &code, Constant *bindings) {
+  DefOp def = code.def;
+  Image<OpTable> table;
+  table->slot_count = static_cast<int32_t>(FrameLayout(def).getSlotCount());
+  for (TypeVariableAttr variable : def.getVariables())
+    table->variables[table->variable_count++] = {
+        variable.getAllowed(), variable.getFallback() ? *dtypeOf(variable.getFallback()) : -1};
+  table.link(table->bindings, bindings);
+  table.link(table->functions, emitFunctions(code));
+  table->lazy = lazy;
+  return global(table.build(context));
+}
+
+/// A level without code of its own takes that of the level below.
+Constant *TableEmitter::emitFunctions(const OpCode &code) {
+  DefOp def = code.def;
+  Instance last(def.getVariables().size(), DTYPE_COUNT - 1);
+  auto entryOf = [](const Instance &instance, int level) {
+    return kernel_entry(instance.data(), static_cast<int32_t>(instance.size()), level);
+  };
+  std::vector<Constant *> entries(entryOf(last, CPU_LEVELS - 1) + 1, function(""));
+  entries[SOLVE_ENTRY] = function(code.solver);
+  for (const auto &[key, symbol] : code.kernels)
+    for (int level = key.second; level < CPU_LEVELS; ++level)
+      entries[entryOf(key.first, level)] = function(symbol);
+  return pointers(entries, /*isConstant=*/!lazy);
+}
+
+static OpsmithValue valueOf(mlir::Attribute literal) {
+  if (auto real = llvm::dyn_cast<mlir::FloatAttr>(literal))
+    return opsmith_float(real.getValueAsDouble());
+  llvm::APInt integer = llvm::cast<mlir::IntegerAttr>(literal).getValue();
+  return integer.isSignedIntN(64) ? opsmith_int(integer.getSExtValue())
+                                  : opsmith_uint(integer.getLimitedValue());
+}
+
+/// The first input that does not broadcast defines a pack. If all do, they define it together.
+static void bindPack(Binding &binding, DefOp def, const FrameLayout &layout, ParameterAttr tensor) {
+  ExprAttr pack = tensor.getPack();
+  auto sharers = llvm::filter_to_vector(def.getParameters(), [&](ParameterAttr other) {
+    return !other.is(ParameterKind::Result) && other.getPack() && other.getPack()[0] == pack[0];
+  });
+  const auto *fixed = llvm::find_if(
+      sharers, [](ParameterAttr other) { return other.getPack().is(ExprKind::Pack); });
+  ParameterAttr owner = fixed == sharers.end() ? sharers.front() : *fixed;
+  binding.broadcasts = pack.is(ExprKind::BroadcastPack);
+  if (tensor == owner)
+    binding.pack_role = PACK_DEFINES;
+  else if (!binding.broadcasts)
+    binding.pack_role = PACK_MATCHES;
+  else
+    binding.pack_role = fixed == sharers.end() ? PACK_JOINS : PACK_FOLLOWS;
+  llvm::SmallVector<ExprAttr> dims = tensor.getDims();
+  binding.pack_position = static_cast<int32_t>(llvm::find(dims, pack) - dims.begin());
+  binding.pack_slot = static_cast<int32_t>(layout.ofSize(pack.getPosition()));
+  binding.pack_owner = static_cast<int32_t>(def.getParameterNumber(owner));
+}
+
+Constant *TableEmitter::buildBinding(DefOp def, const FrameLayout &layout,
+                                     ParameterAttr parameter) {
+  Image<Binding> binding;
+  OpsmithParameter &about = binding->about;
+  mlir::Type type = parameter.getElementType();
+  binding.link(about.name, text(parameter.getName()));
+  binding.link(about.type, text(def.describeType(parameter)));
+  if (parameter.getFallback())
+    binding.link(about.default_text, text(def.describeDefault(parameter)));
+  binding->slot = static_cast<int32_t>(layout.ofParameter(parameter));
+  binding->variable = static_cast<int32_t>(def.findVariable(type).value_or(-1));
+  binding->dtype = dtypeOf(type).value_or(-1);
+
+  if (parameter.holdsIndices()) {
+    about.kind =
+        parameter.is(ParameterKind::Index) ? OPSMITH_PARAMETER_INDEX : OPSMITH_PARAMETER_INDICES;
+    about.length = static_cast<int32_t>(parameter.getDims().size());
+  } else if (!parameter.isTensor()) {
+    about.kind = OPSMITH_PARAMETER_SCALAR;
+    if (parameter.getFallback())
+      binding->scalar_default = valueOf(parameter.getFallback());
+  } else {
+    about.kind = OPSMITH_PARAMETER_TENSOR;
+    about.flags = (parameter.is(ParameterKind::InOut) ? OPSMITH_PARAMETER_MUTATED : 0) |
+                  (def.isFreeVariable(type) ? OPSMITH_PARAMETER_FREE_DTYPE : 0);
+    binding->pack_position = binding->named_rank = static_cast<int32_t>(namedRank(parameter));
+    if (parameter.getPack())
+      bindPack(*binding.operator->(), def, layout, parameter);
+    for (auto [number, output] : llvm::enumerate(def.getParameters()))
+      if (output.isWritten() && isReadInStepWith(def, parameter, output))
+        binding->may_alias |= uint64_t{1} << number;
+  }
+  return binding.build(context);
+}
+
+} // namespace opsmith

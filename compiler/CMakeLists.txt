@@ -1,0 +1,25 @@
+opsmith_component(opsmith_transforms LINK opsmith_dialects SOURCES
+  transforms/CheckAccesses.cpp
+  transforms/Conversions.cpp
+  transforms/DeriveSolver.cpp
+  transforms/Entry.cpp
+  transforms/ExprEmitter.cpp
+  transforms/FormNests.cpp
+  transforms/Instantiate.cpp
+  transforms/LowerScalars.cpp
+  transforms/NestBuilder.cpp
+  transforms/Specialize.cpp
+  transforms/ZeroSizePaths.cpp)
+opsmith_tablegen(opsmith_transforms transforms/Passes.td transforms/Passes.h.inc
+  -gen-pass-decls -name Shared)
+
+opsmith_component(opsmith_compiler LINK opsmith_transforms opsmith_cpu opsmith_library SOURCES
+  Library.cpp Pipeline.cpp Program.cpp jit/Engine.cpp)
+
+# The JIT for hosts. It exports its C API alone, and its users need no LLVM headers.
+add_library(opsmith_jit SHARED jit/Api.cpp)
+target_include_directories(opsmith_jit PUBLIC include)
+target_link_libraries(opsmith_jit PUBLIC opsmith_abi PRIVATE opsmith_compiler)
+target_link_options(opsmith_jit PRIVATE LINKER:-z,defs
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/jit/exports.map)
+set_target_properties(opsmith_jit PROPERTIES INSTALL_RPATH ${LLVM_LIBRARY_DIR})

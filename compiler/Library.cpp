@@ -1,0 +1,118 @@
+#include "compiler/Library.h"
+#include "codegen/cpu/MachineCode.h"
+#include "codegen/library/Header.h"
+#include "codegen/library/Link.h"
+#include "codegen/library/Tables.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
+#include "llvm/Support/ThreadPool.h"
+#include <set>
+
+using namespace llvm;
+
+namespace opsmith {
+namespace {
+
+/// Enough to spread the fixed cost of a pipeline, and few enough to keep every core busy.
+constexpr size_t instancesPerObject = 4;
+
+/// Code that becomes one object file: instances of an op, or without an op, every `solve`.
+struct Unit {
+  CpuTarget target;
+  DefOp def = {};
+  std::vector<Instance> instances = {};
+};
+
+} // namespace
+
+static Expected<OpCode> planOp(DefOp def, const LibraryOptions &options, std::vector<Unit> &units) {
+  OpCode code{def, MachineCode::symbolFor(solverName(def), cpuTargets().front())};
+  std::set<Instance> distinct;
+  for (const Instance &instance : instancesOf(def, options.dtypes)) {
+    const Instance &shared = *distinct.insert(representativeOf(def, instance)).first;
+    for (const CpuTarget &target : options.targets)
+      code.kernels[{instance, target.level}] =
+          MachineCode::symbolFor(instanceName(def, shared), target);
+  }
+  if (distinct.empty())
+    return createStringError("'" + def.getSymName() + "' allows none of the chosen dtypes");
+  for (const CpuTarget &target : options.targets)
+    for (auto [number, instance] : enumerate(distinct)) {
+      if (number % instancesPerObject == 0)
+        units.push_back({target, def});
+      units.back().instances.push_back(instance);
+    }
+  return code;
+}
+
+static Expected<std::vector<std::string>> compileUnits(Program &program, ArrayRef<Unit> units,
+                                                       const LibraryOptions &options) {
+  std::vector<std::string> objects(units.size());
+  std::mutex mutex;
+  Error errors = Error::success();
+  DefaultThreadPool pool(hardware_concurrency(options.jobs));
+  for (size_t i = 0; i < units.size(); ++i)
+    pool.async([&, i] {
+      const Unit &unit = units[i];
+      auto module = unit.def ? program.instancesOf(unit.def, unit.instances)
+                             : program.solversOf(program.getDefs());
+      Error error =
+          program.compile(*module, {unit.target, options.optimizes, dtypes::any, Stage::Entry})
+              .moveInto(objects[i]);
+      std::scoped_lock lock(mutex);
+      errors = joinErrors(std::move(errors), std::move(error));
+    });
+  pool.wait();
+  if (errors)
+    return errors;
+  return objects;
+}
+
+/// The prefix of the library's names in C.
+static Expected<std::string> identifierFor(StringRef name) {
+  std::string identifier = name.str();
+  std::replace_if(identifier.begin(), identifier.end(), [](char c) { return !isAlnum(c); }, '_');
+  if (identifier.empty() || isDigit(identifier.front()) || identifier == "opsmith")
+    return createStringError("'" + name +
+                             "' cannot be a library's name, since it starts the names "
+                             "of its C functions: begin it with a letter, and avoid 'opsmith'");
+  return identifier;
+}
+
+Error buildLibrary(Program &program, StringRef path, const LibraryOptions &options) {
+  bool isShared = sys::path::extension(path) == ".so";
+  if (!isShared && sys::path::extension(path) != ".a")
+    return createStringError("the output '" + path + "' must end in .so or .a");
+  StringRef name = sys::path::stem(path), folder = sys::path::parent_path(path);
+  name.consume_front("lib");
+  std::string identifier, header, library;
+  if (Error error = identifierFor(name).moveInto(identifier))
+    return error;
+  if (Error error = generateHeader(identifier, program.getDefs()).moveInto(header))
+    return error;
+  if (std::error_code error =
+          folder.empty() ? std::error_code() : sys::fs::create_directories(folder))
+    return createFileError(folder, error);
+
+  std::vector<Unit> units{{cpuTargets().front()}};
+  std::vector<OpCode> ops;
+  for (DefOp def : program.getDefs())
+    if (Error error = planOp(def, options, units).moveInto(ops.emplace_back()))
+      return error;
+  std::vector<std::string> objects;
+  if (Error error = compileUnits(program, units, options).moveInto(objects))
+    return error;
+  objects.push_back(compileTables(identifier, ops, isShared));
+  if (Error error =
+          (isShared ? linkShared(objects, sys::path::filename(path)) : linkStatic(objects))
+              .moveInto(library))
+    return error;
+
+  SmallString<128> headerPath(folder);
+  sys::path::append(headerPath, name + ".h");
+  if (Error error = writeFile(path, library))
+    return error;
+  return writeFile(headerPath, header);
+}
+
+} // namespace opsmith

@@ -1,0 +1,21 @@
+// The ahead-of-time compiler.
+#ifndef OPSMITH_COMPILER_LIBRARY_H
+#define OPSMITH_COMPILER_LIBRARY_H
+
+#include "compiler/Program.h"
+
+namespace opsmith {
+
+struct LibraryOptions {
+  llvm::SmallVector<CpuTarget> targets;
+  DTypeSet dtypes = dtypes::any;
+  bool optimizes = true;
+  unsigned jobs = 0; ///< 0 uses every core.
+};
+
+/// Writes `folder/libname.so` or `.a`, and `folder/name.h`.
+llvm::Error buildLibrary(Program &program, llvm::StringRef path, const LibraryOptions &options);
+
+} // namespace opsmith
+
+#endif // OPSMITH_COMPILER_LIBRARY_H

@@ -1,0 +1,36 @@
+// The one pipeline that opsmith-opt, the ahead-of-time compiler and the JIT share.
+#ifndef OPSMITH_COMPILER_PIPELINE_H
+#define OPSMITH_COMPILER_PIPELINE_H
+
+#include "codegen/cpu/Target.h"
+#include "mlir/Pass/PassManager.h"
+
+namespace opsmith {
+
+enum class Stage : uint8_t { Instances, Entry, Nests, Schedule, Vectors, Loops, Llvm };
+
+/// Their names on the command line, in order.
+constexpr llvm::StringLiteral stageNames[] = {"instances", "entry", "nests", "schedule",
+                                              "vectors",   "loops", "llvm"};
+
+llvm::Expected<Stage> findStage(llvm::StringRef name);
+
+struct PipelineOptions {
+  CpuTarget target = hostTarget();
+  /// False gives serial scalar loops with every access checked.
+  bool optimizes = true;
+  DTypeSet dtypes = dtypes::any;
+  Stage first = Stage::Instances, last = Stage::Llvm;
+};
+
+void buildPipeline(mlir::OpPassManager &passes, const PipelineOptions &options);
+
+/// Everything that the pipeline and the translation to LLVM IR need.
+mlir::DialectRegistry makeRegistry();
+
+/// Registers each pass, and the whole as `opsmith-cpu-pipeline`.
+void registerPasses();
+
+} // namespace opsmith
+
+#endif // OPSMITH_COMPILER_PIPELINE_H

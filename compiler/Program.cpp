@@ -1,0 +1,124 @@
+#include "compiler/Program.h"
+#include "codegen/cpu/MachineCode.h"
+#include "compiler/transforms/Passes.h"
+#include "mlir/IR/Verifier.h"
+#include "mlir/Parser/Parser.h"
+
+using namespace mlir;
+
+namespace opsmith {
+
+Program::Program(bool threaded)
+    : context(makeRegistry(),
+              threaded ? MLIRContext::Threading::ENABLED : MLIRContext::Threading::DISABLED),
+      source(ModuleOp::create(UnknownLoc::get(&context))) {
+  context.loadAllAvailableDialects();
+  context.printOpOnDiagnostic(false);
+  context.getDiagEngine().registerHandler([this](Diagnostic &diagnostic) {
+    std::scoped_lock lock(errorsMutex);
+    printer.emitDiagnostic(diagnostic.getLocation(), diagnostic.str(), diagnostic.getSeverity());
+    for (Diagnostic &note : diagnostic.getNotes())
+      printer.emitDiagnostic(note.getLocation(), note.str(), note.getSeverity());
+  });
+}
+
+llvm::Error Program::takeErrors() {
+  std::scoped_lock lock(errorsMutex);
+  return llvm::make_error<SourceError>(StringRef(std::exchange(errors, {})).rtrim().str());
+}
+
+llvm::Error Program::addFile(StringRef path) {
+  llvm::ErrorOr<std::unique_ptr<llvm::MemoryBuffer>> buffer = llvm::MemoryBuffer::getFile(path);
+  if (!buffer)
+    return llvm::createStringError("cannot read '" + path + "': " + buffer.getError().message());
+  return addSource((*buffer)->getBuffer(), path);
+}
+
+llvm::Error Program::addSource(StringRef text, StringRef name) {
+  text.consume_front("\xEF\xBB\xBF");
+  unsigned file = files.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBufferCopy(text, name), {});
+  llvm::SourceMgr own;
+  own.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBuffer(*files.getMemoryBuffer(file)), {});
+  OwningOpRef<ModuleOp> parsed =
+      parseSourceFile<ModuleOp>(own, ParserConfig(&context, /*verifyAfterParse=*/false));
+  if (!parsed || failed(adopt(*parsed)))
+    return takeErrors();
+  if (parsed->getBody()->empty())
+    return llvm::createStringError("'" + name + "' defines no op");
+  source->getBody()->getOperations().splice(source->getBody()->end(),
+                                            parsed->getBody()->getOperations());
+  return llvm::Error::success();
+}
+
+/// The promises to callers hold only for code that the compiler derives, so a source may not use
+/// the lower levels of the dialect, or any other dialect.
+LogicalResult Program::adopt(ModuleOp parsed) {
+  WalkResult foreign =
+      parsed.getBody()->walk<WalkOrder::PreOrder>([&](Operation *op) -> WalkResult {
+        if (!op->hasTrait<SourceOp>())
+          return op->emitError() << "'" << op->getName() << "' cannot be used in an op's source";
+        if (op->getParentOp() == parsed && !isa<DefOp>(op))
+          return op->emitError() << "expected 'opsmith.def'";
+        return WalkResult::advance();
+      });
+  if (foreign.wasInterrupted() || failed(verify(parsed)))
+    return failure();
+  for (DefOp def : parsed.getOps<DefOp>()) {
+    if (def.getSymName().contains('.'))
+      return def.emitError() << "an op's name cannot hold a dot";
+    if (Operation *earlier = source->lookupSymbol(def.getSymName()))
+      return def.emitError()
+                 .append("'", def.getSymName(), "' is defined twice")
+                 .attachNote(earlier->getLoc())
+             << "the first is here";
+  }
+  return success();
+}
+
+SmallVector<DefOp> Program::getDefs() const {
+  return llvm::to_vector(source.get().getOps<DefOp>());
+}
+
+OwningOpRef<ModuleOp> Program::solversOf(ArrayRef<DefOp> defs) {
+  OwningOpRef<ModuleOp> module = ModuleOp::create(source->getLoc());
+  for (DefOp def : defs)
+    module->push_back(deriveSolver(def));
+  return module;
+}
+
+OwningOpRef<ModuleOp> Program::instancesOf(DefOp def, ArrayRef<Instance> instances) {
+  OwningOpRef<ModuleOp> module = ModuleOp::create(def.getLoc());
+  for (const Instance &instance : instances)
+    module->push_back(instantiate(def, instance));
+  return module;
+}
+
+llvm::Error Program::lower(ModuleOp module, const PipelineOptions &options) {
+  PassManager passes(&context);
+  buildPipeline(passes, options);
+  // opsmith-opt verifies after each pass. Here once, at the end, takes a fraction of the time.
+  passes.enableVerifier(false);
+  if (failed(passes.run(module)) || failed(verify(module)))
+    return takeErrors();
+  return llvm::Error::success();
+}
+
+llvm::Expected<std::string> Program::compile(ModuleOp module, const PipelineOptions &options,
+                                             Emit emit) {
+  if (llvm::Error error = lower(module, options))
+    return error;
+  MachineCode machine(options.target, options.optimizes);
+  std::unique_ptr<llvm::Module> translated = machine.translate(module);
+  if (!translated)
+    return takeErrors();
+  if (emit != Emit::LlvmIr)
+    return machine.emit(*translated, emit == Emit::Object ? llvm::CodeGenFileType::ObjectFile
+                                                          : llvm::CodeGenFileType::AssemblyFile);
+  std::string text;
+  llvm::raw_string_ostream(text) << *translated;
+  return text;
+}
+
+char SourceError::ID;
+
+} // namespace opsmith

@@ -1,0 +1,57 @@
+// Source files, parsed and verified, and the code that can be made from their ops.
+#ifndef OPSMITH_COMPILER_PROGRAM_H
+#define OPSMITH_COMPILER_PROGRAM_H
+
+#include "compiler/Pipeline.h"
+#include "dialects/analysis/Instances.h"
+#include "llvm/Support/CodeGen.h"
+#include "llvm/Support/SourceMgr.h"
+#include <mutex>
+
+namespace opsmith {
+
+enum class Emit : uint8_t { Object, Assembly, LlvmIr };
+
+/// Diagnostics, each with its file, line, column and caret.
+class SourceError : public llvm::ErrorInfo<SourceError, llvm::StringError> {
+public:
+  static char ID;
+  explicit SourceError(const llvm::Twine &text) : ErrorInfo(text, llvm::inconvertibleErrorCode()) {}
+};
+
+class Program {
+public:
+  /// `threaded` allows `compile` to be called from several threads at once.
+  explicit Program(bool threaded);
+
+  llvm::Error addFile(llvm::StringRef path);
+  llvm::Error addSource(llvm::StringRef text, llvm::StringRef name);
+
+  llvm::SmallVector<DefOp> getDefs() const;
+  mlir::OwningOpRef<mlir::ModuleOp> cloneSource() const { return source.get().clone(); }
+
+  /// Modules that are ready for the stage `Entry`: of `solve` functions, and of instances.
+  mlir::OwningOpRef<mlir::ModuleOp> solversOf(llvm::ArrayRef<DefOp> defs);
+  mlir::OwningOpRef<mlir::ModuleOp> instancesOf(DefOp def, llvm::ArrayRef<Instance> instances);
+
+  llvm::Error lower(mlir::ModuleOp module, const PipelineOptions &options);
+  /// Lowers the module, and generates code from it.
+  llvm::Expected<std::string> compile(mlir::ModuleOp module, const PipelineOptions &options,
+                                      Emit emit = Emit::Object);
+
+private:
+  mlir::LogicalResult adopt(mlir::ModuleOp parsed);
+  llvm::Error takeErrors();
+
+  mlir::MLIRContext context;
+  llvm::SourceMgr files;
+  std::mutex errorsMutex;
+  std::string errors;
+  llvm::raw_string_ostream errorStream{errors};
+  mlir::SourceMgrDiagnosticHandler printer{files, &context, errorStream};
+  mlir::OwningOpRef<mlir::ModuleOp> source;
+};
+
+} // namespace opsmith
+
+#endif // OPSMITH_COMPILER_PROGRAM_H

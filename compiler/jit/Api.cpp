@@ -1,0 +1,52 @@
+// The JIT's C API.
+#include "compiler/jit/Engine.h"
+#include "opsmith/jit.h"
+
+struct OpsmithJit {
+  opsmith::Engine engine;
+  std::string error;
+};
+
+static OpsmithStatus create(const OpsmithJitOptions *options, OpsmithJit **created,
+                            llvm::function_ref<llvm::Error(opsmith::Program &)> addSource) {
+  if (!created)
+    return OPSMITH_ERROR_VALUE;
+  OpsmithJit &jit = *(*created = new OpsmithJit);
+  auto fail = [&](OpsmithStatus status, llvm::Error error) {
+    jit.error = llvm::toString(std::move(error));
+    return status;
+  };
+  if (options && options->size < offsetof(OpsmithJitOptions, cpu) + sizeof options->cpu)
+    return fail(OPSMITH_ERROR_VALUE, llvm::createStringError("the options' size is not set"));
+  if (llvm::Error error = addSource(jit.engine.getProgram()))
+    return fail(OPSMITH_ERROR_COMPILE, std::move(error));
+  if (llvm::Error error = jit.engine.start(options && options->cpu ? options->cpu : "native",
+                                           !options || !options->reference))
+    return fail(OPSMITH_ERROR_UNSUPPORTED, std::move(error));
+  return OPSMITH_OK;
+}
+
+OpsmithStatus opsmith_jit_from_source(const char *source, size_t length, const char *name,
+                                      const OpsmithJitOptions *options, OpsmithJit **jit) {
+  return create(options, jit, [&](opsmith::Program &program) {
+    return program.addSource(llvm::StringRef(source, source ? length : 0),
+                             name ? name : "<source>");
+  });
+}
+
+OpsmithStatus opsmith_jit_from_file(const char *path, const OpsmithJitOptions *options,
+                                    OpsmithJit **jit) {
+  return create(options, jit, [&](opsmith::Program &program) { return program.addFile(path); });
+}
+
+const char *opsmith_jit_error(const OpsmithJit *jit) { return jit ? jit->error.c_str() : ""; }
+
+const OpsmithLibrary *opsmith_jit_library(const OpsmithJit *jit) {
+  return jit ? jit->engine.getLibrary() : nullptr;
+}
+
+int64_t opsmith_jit_kernel_count(const OpsmithJit *jit) {
+  return jit ? jit->engine.getKernelCount() : 0;
+}
+
+void opsmith_jit_destroy(OpsmithJit *jit) { delete jit; }

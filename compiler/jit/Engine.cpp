@@ -1,0 +1,91 @@
+#include "compiler/jit/Engine.h"
+#include "codegen/cpu/MachineCode.h"
+#include "codegen/library/Tables.h"
+#include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
+#include "llvm/ExecutionEngine/Orc/LLJIT.h"
+
+using namespace llvm;
+
+namespace opsmith {
+
+static orc::SymbolMap runtimeSymbols(orc::LLJIT &jit) {
+  orc::SymbolMap symbols;
+#define OPSMITH_DEFINE(name)                                                                       \
+  symbols[jit.mangleAndIntern("opsmith_rt_" #name)] = {                                            \
+      orc::ExecutorAddr::fromPtr(&opsmith_rt_##name), JITSymbolFlags::Exported};
+  OPSMITH_RUNTIME_FUNCTIONS(OPSMITH_DEFINE)
+#undef OPSMITH_DEFINE
+  return symbols;
+}
+
+Engine::Engine() : LazyCompiler() {
+  compile = [](LazyCompiler *self, const OpsmithOp *op, const int32_t *dtypes,
+               GeneratedFunction *entry, char *message, size_t capacity) {
+    Expected<GeneratedFunction> function =
+        static_cast<Engine *>(self)->functionFor(op->name, dtypes);
+    if (!function) {
+      (void)std::snprintf(message, capacity, "%s", toString(function.takeError()).c_str());
+      return false;
+    }
+    std::atomic_ref(*entry).store(*function, std::memory_order_release);
+    return true;
+  };
+}
+
+Engine::~Engine() = default;
+
+Error Engine::start(StringRef cpu, bool optimizes) {
+  options.optimizes = optimizes;
+  options.first = Stage::Entry;
+  if (Error error = findTarget(cpu).moveInto(options.target))
+    return error;
+  if (options.target.level > hostTarget().level)
+    return createStringError("this machine cannot run " + cpu + " code; its best is " +
+                             hostTarget().name);
+
+  auto ops = map_to_vector<0>(program.getDefs(), [](DefOp def) { return OpCode{def}; });
+  std::string tables = compileTables("jit", ops, /*isShared=*/false, this);
+  if (Error error =
+          orc::LLJITBuilder().setPlatformSetUp(orc::setUpInactivePlatform).create().moveInto(orc))
+    return error;
+  if (Error error = orc->getMainJITDylib().define(orc::absoluteSymbols(runtimeSymbols(*orc))))
+    return error;
+  Expected<void *> getter = load(tables, libraryGetter("jit"));
+  if (!getter)
+    return getter.takeError();
+  library = reinterpret_cast<const OpsmithLibrary *(*)()>(*getter)();
+  return Error::success();
+}
+
+Expected<GeneratedFunction> Engine::functionFor(StringRef op, const int32_t *dtypes) {
+  std::scoped_lock lock(mutex);
+  SmallVector<DefOp> defs = program.getDefs();
+  DefOp def = *find_if(defs, [&](DefOp each) { return each.getSymName() == op; });
+  Instance instance;
+  if (dtypes)
+    instance = representativeOf(def, Instance(dtypes, dtypes + def.getVariables().size()));
+  std::string name = dtypes ? instanceName(def, instance) : solverName(def);
+  if (GeneratedFunction known = compiled.lookup(name))
+    return known;
+
+  auto module = dtypes ? program.instancesOf(def, instance) : program.solversOf(def);
+  Expected<std::string> object = program.compile(*module, options);
+  if (!object)
+    return object.takeError();
+  Expected<void *> address = load(*object, MachineCode::symbolFor(name, options.target));
+  if (!address)
+    return address.takeError();
+  kernelCount += dtypes ? 1 : 0;
+  return compiled[name] = reinterpret_cast<GeneratedFunction>(*address);
+}
+
+Expected<void *> Engine::load(StringRef object, StringRef symbol) {
+  if (Error error = orc->addObjectFile(MemoryBuffer::getMemBufferCopy(object)))
+    return error;
+  Expected<orc::ExecutorAddr> address = orc->lookup(symbol);
+  if (!address)
+    return address.takeError();
+  return address->toPtr<void *>();
+}
+
+} // namespace opsmith

@@ -1,0 +1,43 @@
+// Loads a program's ops into this process, and compiles each when the runtime first asks for it.
+#ifndef OPSMITH_COMPILER_JIT_ENGINE_H
+#define OPSMITH_COMPILER_JIT_ENGINE_H
+
+#include "compiler/Program.h"
+#include "runtime/generated.h"
+#include "llvm/ADT/StringMap.h"
+#include <atomic>
+
+namespace llvm::orc {
+class LLJIT;
+} // namespace llvm::orc
+
+namespace opsmith {
+
+class Engine : LazyCompiler {
+public:
+  Engine();
+  ~Engine();
+
+  /// Add the sources here, and then call `start` once.
+  Program &getProgram() { return program; }
+  llvm::Error start(llvm::StringRef cpu, bool optimizes);
+
+  const OpsmithLibrary *getLibrary() const { return library; }
+  int64_t getKernelCount() const { return kernelCount; }
+
+private:
+  llvm::Expected<GeneratedFunction> functionFor(llvm::StringRef op, const int32_t *dtypes);
+  llvm::Expected<void *> load(llvm::StringRef object, llvm::StringRef symbol);
+
+  Program program{/*threaded=*/false};
+  PipelineOptions options;
+  std::unique_ptr<llvm::orc::LLJIT> orc;
+  const OpsmithLibrary *library = nullptr;
+  std::mutex mutex;
+  llvm::StringMap<GeneratedFunction> compiled;
+  std::atomic<int64_t> kernelCount = 0;
+};
+
+} // namespace opsmith
+
+#endif // OPSMITH_COMPILER_JIT_ENGINE_H

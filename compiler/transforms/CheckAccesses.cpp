@@ -1,0 +1,146 @@
+// Shows, before a call writes anything, that its statements stay inside their tensors.
+//
+//   scf.if %work {                   scf.if %work { refuse_if %n - 1 + %k >= %m, index "..." }
+//     map %y[%i] {            =>     scf.if %work { prepare }
+//       load %x[%i + %k]             scf.if %work { map ... }
+//
+// An index under `else` may be out of range, but must not overflow: its guard compares the true
+// value. An index that is just an axis over its whole dimension needs no check.
+#include "compiler/transforms/Entry.h"
+#include "compiler/transforms/ExprEmitter.h"
+#include "compiler/transforms/Passes.h"
+#include "dialects/analysis/SizeSolver.h"
+
+using namespace mlir;
+
+namespace opsmith {
+#define GEN_PASS_DEF_CHECKACCESSES
+#include "compiler/transforms/Passes.h.inc"
+
+namespace {
+
+class StatementChecker {
+public:
+  StatementChecker(IndexBuilder &builder, const Statement &statement, ArrayRef<uint64_t> origins)
+      : b(builder), statement(statement), def(statement.getDef()), origins(origins),
+        sizes(def.getBody()->getArguments()) {}
+
+  void emit() {
+    if (isa<ScatterOp>(statement.getOp()))
+      b.when(checkRanges(), [&] { checkIndices(); });
+    else
+      checkIndices();
+  }
+
+private:
+  bool isDimension(ExprAttr extent) {
+    for (ParameterAttr parameter : def.getParameters())
+      for (ExprAttr dim : parameter.getDims())
+        if (parameter.isTensor() && llvm::is_contained(dim.getFactors(), extent))
+          return true;
+    return extent.isPack();
+  }
+
+  /// `solve` has checked only those of a scatter's ranges that are dimensions. Returns whether
+  /// there is an iteration.
+  Index checkRanges() {
+    RangeEmitter math(b, sizes);
+    Index any = b.boolean(true);
+    for (unsigned axis : statement.getAxes()) {
+      ExprAttr extent = statement.getExtent(axis);
+      std::string subject = "the range " + def.describe(extent);
+      Index value = math.evaluate(extent);
+      math.refuseFaults(subject, blame(extent));
+      if (!isDimension(extent))
+        refuseIf(b, value < 0, Refusal::Shape, subject + " must not be negative, got {}", {value},
+                 blame(extent));
+      any = any & (value > 0);
+    }
+    return any;
+  }
+
+  void checkIndices() {
+    RangeEmitter math(b, sizes, &statement);
+    if (isa<ScatterOp>(statement.getOp())) {
+      ExprAttr count = ExprAttr::constant(def.getContext(), 1);
+      for (unsigned axis : statement.getAxes())
+        count = count * extentOf(statement.getExtent(axis));
+      math.evaluate(count);
+      math.refuseFaults("the number of iterations", blame(count));
+    }
+    for (const Access &access : statement.getAccesses())
+      for (const Subscript &subscript : access.subscripts)
+        if (!statement.spans(subscript))
+          checkSubscript(math, access, subscript);
+    for (auto [op, expr] : statement.getComputedIndices()) {
+      boundIndicesOf(math, expr);
+      math.refuseFaults("an index expression", blame(expr));
+    }
+  }
+
+  void checkSubscript(RangeEmitter &math, const Access &access, const Subscript &subscript) {
+    std::string subject = "the index into dimension " + def.describe(subscript.extent) + " of '" +
+                          access.tensor.getName().str() + "'";
+    uint64_t blamed = blame(subscript.index) | blame(subscript.extent);
+    RangeEmitter::Range range = math.bound(subscript.index);
+    math.refuseFaults(subject, blamed);
+    if (access.guarded)
+      return;
+    Index extent = emitSize(b, def, subscript.extent);
+    refuseIf(b, (range.low < 0) | (range.high >= extent), Refusal::Index,
+             subject + " may run from {} to {}, but the size is {}",
+             {range.low, range.high, extent}, blamed);
+  }
+
+  /// Bounds what the nest will compute, which for a guard is not the comparison as written.
+  void boundIndicesOf(RangeEmitter &math, ExprAttr expr) {
+    if (expr.isIndex()) {
+      math.bound(expr);
+      return;
+    }
+    if (std::optional<Guard> guard = statement.asGuard(expr))
+      for (ExprAttr part : {guard->moving, guard->low, guard->high})
+        math.bound(part);
+    for (ExprAttr operand : expr.getOperands())
+      boundIndicesOf(math, operand);
+  }
+
+  uint64_t blame(ExprAttr expr) const {
+    uint64_t blamed = 0;
+    for (unsigned position : expr.getPositions())
+      blamed |=
+          statement.isAxis(position) ? blame(statement.getExtent(position)) : origins[position];
+    return blamed;
+  }
+
+  IndexBuilder &b;
+  const Statement &statement;
+  DefOp def;
+  ArrayRef<uint64_t> origins;
+  SmallVector<Value> sizes;
+};
+
+} // namespace
+
+static void checkAccesses(DefOp def) {
+  std::vector<Statement> statements = statementsOf(def);
+  if (statements.empty())
+    return;
+  SmallVector<uint64_t> origins = traceSizes(def, *orderSizes(def));
+  IndexBuilder b(def.getBody()->findAncestorOpInBlock(*statements.front().getOp()));
+  Index anyWork = b.boolean(false);
+  for (const Statement &statement : statements) {
+    b.when(hasWork(b, statement), [&] { StatementChecker(b, statement, origins).emit(); });
+    anyWork = anyWork | hasWork(b, statement);
+  }
+  b.when(anyWork, [&] { PrepareOp::create(b); });
+}
+
+namespace {
+
+struct CheckAccessesPass : impl::CheckAccessesBase<CheckAccessesPass> {
+  void runOnOperation() override { llvm::for_each(getOperation().getOps<DefOp>(), checkAccesses); }
+};
+
+} // namespace
+} // namespace opsmith

@@ -1,0 +1,252 @@
+// Lowers dtypes and the generic scalar ops to `arith`.
+//
+//   %z = read %x[%at] -> complex<f32>        %re, %im = read %x[%at] -> f32, f32
+//   %n = neg %z : complex<f32>          =>   %a = arith.negf %re
+//                                            %b = arith.negf %im
+//
+// `arith` has no signed types and vectors have no complex ones, so this comes before vectorization.
+#include "compiler/transforms/Conversions.h"
+#include "compiler/transforms/Passes.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+
+namespace opsmith {
+#define GEN_PASS_DEF_LOWERSCALARS
+#include "compiler/transforms/Passes.h.inc"
+
+namespace {
+
+/// A value in registers: one, or a real and an imaginary part.
+using Parts = SmallVector<Value, 2>;
+
+class ScalarLowering {
+public:
+  explicit ScalarLowering(func::FuncOp function) : function(function), b(function) {}
+  void run();
+
+private:
+  Parts lower(SlotOp op);
+  Parts lower(ReadOp op);
+  Parts lower(WriteOp op);
+  Parts lower(ConstantOp op);
+  Parts lower(CastOp op);
+  Parts lower(CompareOp op);
+  Parts lower(SelectOp op);
+  Parts lower(AddOp op) { return eachPart<arith::AddFOp, arith::AddIOp, arith::OrIOp>(op); }
+  Parts lower(SubOp op) { return eachPart<arith::SubFOp, arith::SubIOp, arith::XOrIOp>(op); }
+  Parts lower(MulOp op);
+  Parts lower(DivOp op) { return {arith::DivFOp::create(b, real(op.getLhs()), real(op.getRhs()))}; }
+  Parts lower(MinOp op) { return ordered<arith::MinimumFOp, arith::MinSIOp, arith::MinUIOp>(op); }
+  Parts lower(MaxOp op) { return ordered<arith::MaximumFOp, arith::MaxSIOp, arith::MaxUIOp>(op); }
+  Parts lower(NegOp op);
+  Parts lower(AbsOp op);
+
+  template <typename OnFloats, typename OnIntegers, typename OnBools>
+  Parts eachPart(Operation *op);
+  template <typename OnFloats, typename OnSigned, typename OnUnsigned>
+  Parts ordered(Operation *op);
+  Parts convert(Parts parts, Type from, Type to);
+  Value widenHalf(Value bits, Type half);
+  Value narrowHalf(Value wide, Type half);
+
+  Parts partsOf(Value value) const { return lowered.lookup_or(value, Parts{value}); }
+  Value real(Value value) const { return partsOf(value)[0]; }
+
+  func::FuncOp function;
+  IndexBuilder b;
+  DenseMap<Value, Parts> lowered;
+  /// The bits of each f32 that is exactly a half, which need no second rounding.
+  DenseMap<std::pair<Value, Type>, Value> halfBits;
+};
+
+struct LowerScalarsPass : impl::LowerScalarsBase<LowerScalarsPass> {
+  void runOnOperation() override {
+    for (auto function : getOperation().getOps<func::FuncOp>())
+      ScalarLowering(function).run();
+  }
+};
+
+} // namespace
+
+static unsigned partCount(Type dtype) { return isa<ComplexType>(dtype) ? 2 : 1; }
+
+static bool isSigned(Type dtype) { return dtype.isSignlessInteger() && !dtype.isInteger(1); }
+
+static bool needsLowering(Operation *op) {
+  auto isDType = [](TypeRange types) { return types.size() == 1 && dtypeOf(types[0]); };
+  if (auto write = dyn_cast<WriteOp>(op))
+    return isDType(write.getParts().getTypes());
+  return isa<OpsmithDialect>(op->getDialect()) && isDType(op->getResultTypes()) &&
+         !isa<WithinOp, RuntimeOp>(op);
+}
+
+void ScalarLowering::run() {
+  SmallVector<Operation *> ops;
+  function.walk([&](Operation *op) {
+    if (needsLowering(op))
+      ops.push_back(op);
+  });
+  for (Operation *op : ops) {
+    b = IndexBuilder(op);
+    Parts parts = TypeSwitch<Operation *, Parts>(op)
+                      .Case<SlotOp, ReadOp, WriteOp, ConstantOp, CastOp, CompareOp, SelectOp, AddOp,
+                            SubOp, MulOp, DivOp, MinOp, MaxOp, NegOp, AbsOp>(
+                          [&](auto known) { return lower(known); });
+    if (parts.empty())
+      continue;
+    lowered[op->getResult(0)] = parts;
+    if (parts[0].getType() == op->getResult(0).getType())
+      op->replaceAllUsesWith(parts);
+  }
+  for (Operation *op : llvm::reverse(ops))
+    op->erase();
+}
+
+Value ScalarLowering::widenHalf(Value bits, Type half) {
+  Value narrow = arith::BitcastOp::create(b, half, bits);
+  Value wide = arith::ExtFOp::create(b, b.getF32Type(), narrow);
+  halfBits[{wide, half}] = bits;
+  return wide;
+}
+
+Value ScalarLowering::narrowHalf(Value wide, Type half) {
+  if (Value bits = halfBits.lookup({wide, half}))
+    return bits;
+  Value rounded = arith::TruncFOp::create(b, half, wide);
+  return arith::BitcastOp::create(b, b.getI16Type(), rounded);
+}
+
+Parts ScalarLowering::lower(SlotOp op) {
+  if (op.getType().isInteger(1))
+    return {b(SlotOp::create(b, b.getI64Type(), op.getNumber())) != 0};
+  Parts parts;
+  for (unsigned part = 0; part < partCount(op.getType()); ++part)
+    parts.push_back(SlotOp::create(b, registerType(op.getType()), op.getNumber() + part));
+  return parts;
+}
+
+Parts ScalarLowering::lower(ReadOp op) {
+  Type dtype = op.getType(0);
+  bool isBits = dtype.isInteger(1) || isHalf(dtype);
+  SmallVector<Type> stored(partCount(dtype),
+                           isBits ? b.getIntegerType(8 * byteWidth(dtype)) : registerType(dtype));
+  Parts parts = ReadOp::create(b, stored, op.getBase(), op.getOffset(), op.getMask()).getParts();
+  if (isBits)
+    parts[0] = isHalf(dtype) ? widenHalf(parts[0], dtype) : b(parts[0]) != 0;
+  return parts;
+}
+
+Parts ScalarLowering::lower(WriteOp op) {
+  Type dtype = op.getParts()[0].getType();
+  Parts parts = partsOf(op.getParts()[0]);
+  if (isHalf(dtype))
+    parts[0] = narrowHalf(parts[0], dtype);
+  else if (dtype.isInteger(1))
+    parts[0] = arith::ExtUIOp::create(b, b.getI8Type(), parts[0]);
+  WriteOp::create(b, parts, op.getBase(), op.getOffset(), op.getMask());
+  return {};
+}
+
+Parts ScalarLowering::convert(Parts parts, Type from, Type to) {
+  auto partType = [](Type dtype) { return isa<ComplexType>(dtype) ? registerType(dtype) : dtype; };
+  for (Value &part : parts)
+    part = convertReal(b, part, partType(from), partType(to));
+  if (to.isInteger(1))
+    return {b(parts.front()) | parts.back()};
+  if (parts.size() < partCount(to))
+    parts.push_back(b.zero(registerType(to)));
+  parts.resize(partCount(to));
+  return parts;
+}
+
+Parts ScalarLowering::lower(ConstantOp op) {
+  if (auto number = dyn_cast<FloatAttr>(op.getValue()))
+    return convert({arith::ConstantOp::create(b, number)}, number.getType(), op.getType());
+  APInt number = cast<IntegerAttr>(op.getValue()).getValue();
+  return convert({b.integer(b.getI64Type(), number.sextOrTrunc(64).getSExtValue())},
+                 number.isSignedIntN(64) ? b.getI64Type() : b.getIntegerType(64, false),
+                 op.getType());
+}
+
+Parts ScalarLowering::lower(CastOp op) {
+  Parts parts = convert(partsOf(op.getInput()), op.getInput().getType(), op.getType());
+  if (isHalf(op.getType()))
+    parts[0] = widenHalf(narrowHalf(parts[0], op.getType()), op.getType());
+  return parts;
+}
+
+Parts ScalarLowering::lower(CompareOp op) {
+  using F = arith::CmpFPredicate;
+  using I = arith::CmpIPredicate;
+  // In the order of `Comparison`.
+  static constexpr F onFloats[] = {F::OEQ, F::UNE, F::OLT, F::OLE, F::OGT, F::OGE};
+  static constexpr I onSigned[] = {I::eq, I::ne, I::slt, I::sle, I::sgt, I::sge};
+  static constexpr I onUnsigned[] = {I::eq, I::ne, I::ult, I::ule, I::ugt, I::uge};
+  auto number = static_cast<unsigned>(op.getComparison());
+  Type dtype = op.getLhs().getType();
+  Parts lhs = partsOf(op.getLhs()), rhs = partsOf(op.getRhs());
+  if (isa<IntegerType>(dtype))
+    return {arith::CmpIOp::create(b, (isSigned(dtype) ? onSigned : onUnsigned)[number], lhs[0],
+                                  rhs[0])};
+  Index first = b(arith::CmpFOp::create(b, onFloats[number], lhs[0], rhs[0]));
+  if (lhs.size() == 1)
+    return {first};
+  Value second = arith::CmpFOp::create(b, onFloats[number], lhs[1], rhs[1]);
+  return {op.getComparison() == Comparison::Eq ? first & second : first | second};
+}
+
+Parts ScalarLowering::lower(SelectOp op) {
+  Parts parts;
+  for (auto [ifTrue, ifFalse] : llvm::zip(partsOf(op.getIfTrue()), partsOf(op.getIfFalse())))
+    parts.push_back(arith::SelectOp::create(b, op.getCondition(), ifTrue, ifFalse));
+  return parts;
+}
+
+template <typename OnFloats, typename OnIntegers, typename OnBools>
+Parts ScalarLowering::eachPart(Operation *op) {
+  Parts parts;
+  for (auto [lhs, rhs] : llvm::zip(partsOf(op->getOperand(0)), partsOf(op->getOperand(1)))) {
+    if (isa<FloatType>(lhs.getType()))
+      parts.push_back(OnFloats::create(b, lhs, rhs));
+    else if (lhs.getType().isInteger(1))
+      parts.push_back(OnBools::create(b, lhs, rhs));
+    else
+      parts.push_back(OnIntegers::create(b, lhs, rhs));
+  }
+  return parts;
+}
+
+template <typename OnFloats, typename OnSigned, typename OnUnsigned>
+Parts ScalarLowering::ordered(Operation *op) {
+  return isSigned(op->getResult(0).getType()) ? eachPart<OnFloats, OnSigned, OnUnsigned>(op)
+                                              : eachPart<OnFloats, OnUnsigned, OnUnsigned>(op);
+}
+
+Parts ScalarLowering::lower(MulOp op) {
+  if (!isa<ComplexType>(op.getType()))
+    return eachPart<arith::MulFOp, arith::MulIOp, arith::AndIOp>(op);
+  Parts x = partsOf(op.getLhs()), y = partsOf(op.getRhs()), products;
+  for (Value lhs : x)
+    for (Value rhs : y)
+      products.push_back(arith::MulFOp::create(b, lhs, rhs));
+  return {arith::SubFOp::create(b, products[0], products[3]),
+          arith::AddFOp::create(b, products[1], products[2])};
+}
+
+Parts ScalarLowering::lower(NegOp op) {
+  return llvm::map_to_vector<2>(partsOf(op.getInput()), [&](Value part) -> Value {
+    if (isa<FloatType>(part.getType()))
+      return arith::NegFOp::create(b, part);
+    return b(part) * -1;
+  });
+}
+
+Parts ScalarLowering::lower(AbsOp op) {
+  Value input = real(op.getInput());
+  if (isa<FloatType>(input.getType()))
+    return {math::AbsFOp::create(b, input)};
+  return {isSigned(op.getType()) ? b(input).abs() : input};
+}
+
+} // namespace opsmith

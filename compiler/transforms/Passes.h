@@ -1,0 +1,19 @@
+#ifndef OPSMITH_COMPILER_TRANSFORMS_PASSES_H
+#define OPSMITH_COMPILER_TRANSFORMS_PASSES_H
+
+#include "dialects/ir/Ops.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Pass/Pass.h"
+
+namespace opsmith {
+
+#define GEN_PASS_DECL
+#define GEN_PASS_REGISTRATION
+#include "compiler/transforms/Passes.h.inc"
+
+/// Returns the def's `name.solve` function, outside any block.
+mlir::func::FuncOp deriveSolver(DefOp def);
+
+} // namespace opsmith
+
+#endif // OPSMITH_COMPILER_TRANSFORMS_PASSES_H

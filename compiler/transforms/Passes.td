@@ -1,0 +1,69 @@
+// The passes that all targets share.
+include "mlir/Pass/PassBase.td"
+
+class Opsmith_Pass<string name, string operation = "::mlir::ModuleOp">
+    : Pass<"opsmith-" # name, operation> {
+  let dependentDialects = ["::opsmith::OpsmithDialect"];
+}
+
+def DeriveSolver : Opsmith_Pass<"derive-solver"> {
+  let summary = "Add the function that solves and checks each op's sizes";
+  let description = [{
+    `@name.solve` reads the arguments' extents from the frame, applies defaults, `let`s and
+    `require`s with checked arithmetic, and stores every size and each result's extents. It serves
+    all dtypes, and is also the op's shape function.
+  }];
+}
+
+def Instantiate : Opsmith_Pass<"instantiate"> {
+  let summary = "Replace each def by its instances, which have concrete dtypes";
+  let description = [{
+    `@copy<T, S>` becomes `@copy.f32.i8` and so on. Instances that only move elements of one width
+    are merged into the one for the unsigned integer of that width.
+  }];
+  let options = [ListOption<"dtypeNames", "dtypes", "std::string", "Only these dtypes">];
+}
+
+def ZeroSizePaths : Opsmith_Pass<"zero-size-paths"> {
+  let summary = "Put each statement under the condition that it has work";
+  let description = [{
+    A statement has work if one of its outputs has an element. What its inputs hold does not
+    matter: padding an empty tensor still writes the padding.
+  }];
+}
+
+def CheckAccesses : Opsmith_Pass<"check-accesses"> {
+  let summary = "Refuse, before anything is written, a call whose indices could go out of range";
+  let description = [{
+    Bounds every index expression over its statement's axes. A call is refused if one could
+    overflow or divide by a number that is not positive, or if an access without `else` could miss
+    its tensor. The checks end in `opsmith.prepare`. A skipped statement's checks are skipped.
+  }];
+}
+
+def FormNests : Opsmith_Pass<"form-nests"> {
+  let summary = "Turn each instance into a function of nests";
+  let description = [{
+    Linear indices become cursors, and `else` becomes guards. A `scatter` becomes a parallel nest
+    over the axes that write apart, around nests that initialize and accumulate one slice.
+  }];
+  let options = [Option<"reference", "reference", "bool", "false",
+                        "Evaluate every index as written, and check every access as it happens">];
+}
+
+def LowerScalars : Opsmith_Pass<"lower-scalars"> {
+  let summary = "Give the generic scalar ops their meaning for each dtype, in `arith`";
+  let description = [{
+    Afterwards integers are signless, a complex number is two floats, a bool is a byte in memory,
+    and a half is 16 bits in memory and an f32 in registers.
+  }];
+  let dependentDialects = ["::opsmith::OpsmithDialect", "::mlir::math::MathDialect"];
+}
+
+def Specialize : Opsmith_Pass<"specialize"> {
+  let summary = "Dispatch over the variants that a planner attached to each nest";
+  let description = [{
+    Each variant becomes a clone with constant steps along the last axis, under a test that the
+    steps are those. The original nest remains as the general case.
+  }];
+}

@@ -1,0 +1,14 @@
+# The standard op library: lib/libstd.so and lib/std.h.
+set(sources basic.mlir windows.mlir)
+set(library ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libstd.so)
+add_custom_command(OUTPUT ${library} ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/std.h
+  COMMAND opsmith compile ${sources} -o ${library}
+  DEPENDS opsmith ${sources}
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+  COMMENT "Compiling the standard ops" VERBATIM)
+add_custom_target(opsmith_std_library ALL DEPENDS ${library})
+
+add_library(opsmith_std INTERFACE)
+add_dependencies(opsmith_std opsmith_std_library)
+target_include_directories(opsmith_std SYSTEM INTERFACE ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+target_link_libraries(opsmith_std INTERFACE ${library} opsmith_abi)

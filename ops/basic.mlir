@@ -1,0 +1,26 @@
+opsmith.def @eye<T: any = f32>(%n: index, %m: index = %n, %k: index = 0) -> (%out: T[%n, %m])
+    doc "An n by m matrix with ones on the k-th diagonal, and zeros elsewhere."
+        "A positive k is above the main diagonal." {
+  map %out[%i, %j] {
+    %on_diagonal = test %j - %i == %k
+    %v = cast %on_diagonal : i1 to T
+    yield %v : T
+  }
+}
+
+opsmith.def @fill<T: any>(%x: inout T[*%shape], %value: T)
+    doc "Sets every element of x to value." {
+  map %x[%i] {
+    yield %value : T
+  }
+}
+
+opsmith.def @copy<T: any, S: any>(%dst: inout T[*%shape], %src: S[broadcast *%shape])
+    doc "Copies src into dst. src broadcasts, and is converted to the dtype of dst."
+        "The two may overlap." {
+  map %dst[%i] {
+    %v = load %src[%i] : S
+    %converted = cast %v : S to T
+    yield %converted : T
+  }
+}

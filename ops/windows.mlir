@@ -1,0 +1,34 @@
+opsmith.def @im2col<T: any>(
+    %x: T[*%batch, %c, %h, %w], %kernel: index[%kh, %kw], %dilation: index[%dh, %dw] = 1,
+    %padding: index[%ph, %pw] = 0, %stride: index[%sh, %sw] = 1)
+    -> (%col: T[*%batch, (%c, %kh, %kw), (%oh, %ow)])
+    doc "Lays out each sliding window of an image as a column, like PyTorch's unfold."
+        "The padding is zeros."
+    require min(%kh, %kw, %dh, %dw, %sh, %sw) > 0, "kernel, dilation and stride must be positive"
+    require min(%ph, %pw) >= 0, "padding must not be negative"
+    let %oh = (%h + 2 * %ph - %dh * (%kh - 1) - 1) floordiv %sh + 1
+    let %ow = (%w + 2 * %pw - %dw * (%kw - 1) - 1) floordiv %sw + 1
+    require min(%oh, %ow) > 0, "the kernel does not fit the padded {h}x{w} image" {
+  map %col[%b, (%ch, %i, %j), (%y, %z)] {
+    %v = load %x[%b, %ch, %y * %sh + %i * %dh - %ph, %z * %sw + %j * %dw - %pw] else 0 : T
+    yield %v : T
+  }
+}
+
+opsmith.def @col2im<T: any>(
+    %col: T[*%batch, (%c, %kh, %kw), (%oh, %ow)], %size: index[%h, %w], %kernel: index[%kh, %kw],
+    %dilation: index[%dh, %dw] = 1, %padding: index[%ph, %pw] = 0, %stride: index[%sh, %sw] = 1)
+    -> (%image: T[*%batch, %c, %h, %w])
+    doc "Sums columns back into an image, like PyTorch's fold. It is the adjoint of im2col."
+        "Where windows overlap they add, always in the same order."
+    require min(%kh, %kw, %dh, %dw, %sh, %sw) > 0, "kernel, dilation and stride must be positive"
+    require min(%h, %w, %ph, %pw) >= 0, "size and padding must not be negative"
+    let %oh = (%h + 2 * %ph - %dh * (%kh - 1) - 1) floordiv %sh + 1
+    let %ow = (%w + 2 * %pw - %dw * (%kw - 1) - 1) floordiv %sw + 1
+    require min(%oh, %ow) > 0, "the kernel does not fit the padded {h}x{w} image" {
+  scatter add %image from 0
+      over (%b < %batch, %ch < %c, %i < %kh, %j < %kw, %y < %oh, %z < %ow) {
+    %v = load %col[%b, (%ch, %i, %j), (%y, %z)] : T
+    put %v at [%b, %ch, %y * %sh + %i * %dh - %ph, %z * %sw + %j * %dw - %pw] else skip : T
+  }
+}
