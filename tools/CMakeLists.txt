@@ -1,0 +1,19 @@
+add_executable(opsmith
+  opsmith/Compile.cpp opsmith/List.cpp opsmith/Literals.cpp opsmith/Main.cpp opsmith/Run.cpp)
+target_link_libraries(opsmith PRIVATE opsmith_compiler)
+set_source_files_properties(opsmith/Main.cpp PROPERTIES
+  COMPILE_DEFINITIONS OPSMITH_VERSION="${PROJECT_VERSION}")
+
+add_executable(opsmith-opt opsmith-opt/Main.cpp)
+target_link_libraries(opsmith-opt PRIVATE opsmith_compiler)
+
+foreach(tool opsmith opsmith-opt)
+  # Compiled as a library is, so that it can share the precompiled header.
+  set_target_properties(${tool} PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+  target_compile_options(${tool} PRIVATE -fPIC)
+  target_precompile_headers(${tool} REUSE_FROM opsmith_precompiled)
+endforeach()
+
+if(OPSMITH_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()

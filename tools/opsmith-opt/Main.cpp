@@ -1,0 +1,15 @@
+// Runs Opsmith's passes on MLIR, as mlir-opt does.
+#include "compiler/Pipeline.h"
+#include "mlir/Conversion/Passes.h"
+#include "mlir/Tools/mlir-opt/MlirOptMain.h"
+#include "mlir/Transforms/Passes.h"
+
+int main(int argc, char **argv) {
+  opsmith::registerPasses();
+  mlir::registerTransformsPasses();
+  mlir::registerSCFToControlFlowPass();
+  mlir::registerConvertToLLVMPass();
+  mlir::registerReconcileUnrealizedCastsPass();
+  mlir::DialectRegistry registry = opsmith::makeRegistry();
+  return mlir::asMainReturnCode(mlir::MlirOptMain(argc, argv, "Opsmith's pass driver\n", registry));
+}

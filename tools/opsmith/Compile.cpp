@@ -1,0 +1,116 @@
+// opsmith compile: sources to a library, or to the text of one stage.
+#include "codegen/library/Link.h"
+#include "compiler/Library.h"
+#include "tools/opsmith/Commands.h"
+#include "llvm/Support/FileSystem.h"
+
+using namespace llvm;
+
+namespace opsmith {
+
+cl::SubCommand compileCommand("compile", "Compile sources to a library and a C header");
+
+namespace {
+
+enum class Output : uint8_t { Library, Mlir, LlvmIr, Assembly };
+
+const cl::sub here(compileCommand);
+const cl::cat ours(flagCategory());
+
+cl::list<std::string> sources(cl::Positional, cl::OneOrMore, cl::desc("<source.mlir>..."), here,
+                              ours);
+cl::opt<std::string> outputPath("o", cl::value_desc("path"), here, ours,
+                                cl::desc("libname.so or libname.a, with name.h beside it; or the "
+                                         "file for --emit"));
+cl::list<std::string> devices("target", cl::CommaSeparated, cl::value_desc("cpu"), here, ours,
+                              cl::desc("The kinds of device to compile for"));
+cl::list<std::string> cpus("cpu", cl::CommaSeparated, cl::value_desc("x86-64-v3,..."), here, ours,
+                           cl::desc("Instruction sets, or native (default: v2, v3 and v4)"));
+cl::list<std::string> dtypeNames("dtypes", cl::CommaSeparated, cl::value_desc("f32,..."), here,
+                                 ours, cl::desc("The dtypes of type variables (default: all)"));
+cl::opt<unsigned> jobs("j", cl::Prefix, cl::value_desc("N"), here, ours,
+                       cl::desc("Threads to compile with (default: all cores)"));
+cl::opt<bool> reference("O0", here, ours,
+                        cl::desc("Serial scalar loops, with every access checked"));
+cl::opt<Output> output("emit", here, ours, cl::desc("Print code for one CPU, instead of a library"),
+                       cl::values(clEnumValN(Output::Mlir, "mlir", "MLIR"),
+                                  clEnumValN(Output::LlvmIr, "llvm", "LLVM IR"),
+                                  clEnumValN(Output::Assembly, "asm", "Assembly")));
+cl::opt<std::string> stopAfter("stop-after", cl::value_desc("stage"), here, ours,
+                               cl::desc("Print MLIR after instances, entry, nests, schedule, "
+                                        "vectors, loops or llvm"));
+
+} // namespace
+
+static Expected<LibraryOptions> parseOptions() {
+  LibraryOptions options{{}, dtypeNames.empty() ? dtypes::any : 0, !reference, jobs};
+  for (const std::string &device : devices)
+    if (device != "cpu")
+      return createStringError("cannot compile for '" + device + "'; the only target is cpu");
+  for (const std::string &name : dtypeNames) {
+    std::optional<DType> dtype = parseDType(name);
+    if (!dtype)
+      return createStringError("unknown dtype '" + name + "'; choose from " +
+                               join(map_range(membersOf(dtypes::any), shortNameOf), ", "));
+    options.dtypes |= 1U << *dtype;
+  }
+  for (const std::string &name : cpus) {
+    Expected<CpuTarget> target = findTarget(name);
+    if (!target)
+      return target.takeError();
+    if (none_of(options.targets,
+                [&](const CpuTarget &known) { return known.level == target->level; }))
+      options.targets.push_back(*target);
+  }
+  return options;
+}
+
+static Expected<std::string> printCode(Program &program, const LibraryOptions &library) {
+  if (library.targets.size() > 1)
+    return createStringError("code can be printed for only one CPU");
+  PipelineOptions options{library.targets.empty() ? hostTarget() : library.targets.front(),
+                          library.optimizes, library.dtypes};
+  mlir::OwningOpRef<mlir::ModuleOp> module = program.cloneSource();
+  if (output > Output::Mlir) {
+    if (!stopAfter.empty())
+      return createStringError("--stop-after prints MLIR, so it cannot go with this --emit");
+    return program.compile(*module, options,
+                           output == Output::LlvmIr ? Emit::LlvmIr : Emit::Assembly);
+  }
+  if (!stopAfter.empty())
+    if (Error error = findStage(stopAfter).moveInto(options.last))
+      return error;
+  if (Error error = program.lower(*module, options))
+    return error;
+  std::string text;
+  raw_string_ostream(text) << *module << '\n';
+  return text;
+}
+
+Error compile() {
+  Expected<LibraryOptions> options = parseOptions();
+  if (!options)
+    return options.takeError();
+  Program program(/*threaded=*/true);
+  for (const std::string &source : sources) {
+    if (sys::fs::equivalent(source, outputPath))
+      return createStringError("the output would replace the source '" + source + "'");
+    if (Error error = program.addFile(source))
+      return error;
+  }
+
+  if (output != Output::Library || !stopAfter.empty()) {
+    Expected<std::string> text = printCode(program, *options);
+    return text ? writeFile(outputPath.empty() ? "-" : outputPath.getValue(), *text)
+                : text.takeError();
+  }
+  if (outputPath.empty())
+    return createStringError("name the library with -o, as in -o libmy.so");
+  // The baseline is left out where there is better, and is all that -O0 needs.
+  if (options->targets.empty())
+    options->targets.assign(reference || cpuTargets().size() == 1 ? cpuTargets().take_front()
+                                                                  : cpuTargets().drop_front());
+  return buildLibrary(program, outputPath, *options);
+}
+
+} // namespace opsmith

@@ -1,0 +1,72 @@
+#include "tools/python/native/Numbers.h"
+#include <cmath>
+
+namespace opsmith::python {
+
+/// The object as a Python `int`, or an invalid object if it is not one.
+static nb::object asInteger(nb::handle object) {
+  nb::object integer =
+      nb::steal(PyIndex_Check(object.ptr()) ? PyNumber_Index(object.ptr()) : nullptr);
+  if (!integer.is_valid())
+    PyErr_Clear();
+  return integer;
+}
+
+/// An integer beyond 64 bits becomes a float, which suits a float dtype and fits no integer one.
+static OpsmithValue fromInteger(nb::handle integer, Subject subject) {
+  int overflow = 0;
+  int64_t small = PyLong_AsLongLongAndOverflow(integer.ptr(), &overflow);
+  if (!overflow)
+    return opsmith_int(small);
+  uint64_t large = PyLong_AsUnsignedLongLong(integer.ptr());
+  if (!PyErr_Occurred())
+    return opsmith_uint(large);
+  PyErr_Clear();
+  double rounded = PyLong_AsDouble(integer.ptr());
+  if (PyErr_Occurred()) {
+    PyErr_Clear();
+    subject.refuse(OPSMITH_ERROR_VALUE, "is an integer too large for any dtype");
+  }
+  return opsmith_float(rounded == -0x1p63 ? std::nextafter(rounded, -HUGE_VAL) : rounded);
+}
+
+OpsmithValue toScalar(nb::handle object, Subject subject) {
+  if (PyFloat_Check(object.ptr()))
+    return opsmith_float(PyFloat_AsDouble(object.ptr()));
+  if (nb::object integer = asInteger(object); integer.is_valid())
+    return fromInteger(integer, subject);
+  Py_complex number = PyComplex_AsCComplex(object.ptr());
+  if (PyErr_Occurred()) {
+    PyErr_Clear();
+    subject.refuse(OPSMITH_ERROR_TYPE, "must be a number, got " + typeName(object));
+  }
+  bool isReal = number.imag == 0 && !std::signbit(number.imag);
+  return isReal ? opsmith_float(number.real) : opsmith_complex(number.real, number.imag);
+}
+
+OpsmithValue toIndex(nb::handle object, Subject subject) {
+  nb::object integer = asInteger(object);
+  if (!integer.is_valid())
+    subject.refuse(OPSMITH_ERROR_TYPE, "takes integers, got " + typeName(object));
+  int overflow = 0;
+  int64_t index = PyLong_AsLongLongAndOverflow(integer.ptr(), &overflow);
+  if (overflow)
+    subject.refuse(OPSMITH_ERROR_OVERFLOW, "overflows a 64-bit index");
+  return opsmith_int(index);
+}
+
+OpsmithValue toIndices(nb::handle object, Subject subject, std::vector<int64_t> &storage) {
+  Py_ssize_t length = PySequence_Check(object.ptr()) ? PySequence_Size(object.ptr()) : -1;
+  if (length < 0) {
+    PyErr_Clear();
+    return toIndex(object, subject);
+  }
+  if (length > OPSMITH_MAX_RANK)
+    subject.refuse(OPSMITH_ERROR_VALUE, "has too many items: " + std::to_string(length));
+  storage.reserve(length + 1); // so that even an empty list has an address
+  for (nb::handle item : object)
+    storage.push_back(toIndex(item, subject).as.int64);
+  return opsmith_ints(storage.data(), static_cast<int64_t>(storage.size()));
+}
+
+} // namespace opsmith::python

@@ -1,0 +1,43 @@
+"""Every refusal is an `Error`, and also the built-in exception that a NumPy user would catch."""
+
+
+class Error(Exception):
+    """Opsmith refused a call, a source or a library."""
+
+    __module__ = "opsmith"
+
+
+class CompileError(Error, ValueError):
+    """A source is wrong. The message has its file, line and column."""
+
+    __module__ = "opsmith"
+
+
+class ArgumentTypeError(Error, TypeError):
+    """An argument is missing, or has the wrong kind or dtype."""
+
+
+class ArgumentValueError(Error, ValueError):
+    """An argument has a wrong value, shape or layout."""
+
+
+class OutOfRangeError(Error, IndexError):
+    """An access would leave its tensor."""
+
+
+class OutOfMemoryError(Error, MemoryError):
+    """There is no memory for a result or for scratch."""
+
+
+# By the numbers of OpsmithStatus.
+_BY_STATUS: dict[int, type[Error]] = {
+    1: ArgumentTypeError,
+    5: OutOfRangeError,
+    7: OutOfMemoryError,
+    10: CompileError,
+    11: Error,
+}
+
+
+def for_status(status: int, message: str) -> Error:
+    return _BY_STATUS.get(status, ArgumentValueError)(message)

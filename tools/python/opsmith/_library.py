@@ -1,0 +1,68 @@
+"""Sets of ops, from a source or from a compiled library."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from opsmith import _native
+from opsmith._errors import CompileError
+from opsmith._native import Op
+
+PACKAGE = Path(_native.__file__).parent
+
+
+class Library:
+    """Ops by name: `library.pad` or `library["pad"]`. Iterating gives the names."""
+
+    __module__ = "opsmith"
+
+    def __init__(self, ops: _native.Ops) -> None:
+        self._native = ops
+        self._ops = {op.__name__: op for op in ops.list()}
+        vars(self).update({name: op for name, op in self._ops.items() if name[0] != "_"})
+
+    def __getitem__(self, name: str) -> Op:
+        return self._ops[name]
+
+    def __getattr__(self, name: str) -> Op:
+        names = ", ".join(vars(self).get("_ops", ()))
+        raise AttributeError(f"there is no op {name!r}; there are {names}")
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._ops)
+
+    def __len__(self) -> int:
+        return len(self._ops)
+
+    def __repr__(self) -> str:
+        return f"<opsmith.Library of {', '.join(self)}>"
+
+
+def load(library: str | os.PathLike[str]) -> Library:
+    """Opens a shared library that `opsmith compile` wrote. It needs no LLVM."""
+    return Library(_native.load(os.fsencode(os.path.abspath(library))))
+
+
+def jit(
+    path_or_source: str | os.PathLike[str], *, cpu: str = "native", reference: bool = False
+) -> Library:
+    """Parses a source. Each op compiles at its first call, for that call's dtypes.
+
+    A string with a newline or a brace in it is the source itself, and any other is a path.
+    `reference` gives serial scalar loops with every access checked, as `-O0` does.
+    """
+    if isinstance(path_or_source, str) and ("\n" in path_or_source or "{" in path_or_source):
+        source, name = path_or_source.encode(), b"<source>"
+    else:
+        name = os.fsencode(path_or_source)
+        try:
+            source = Path(path_or_source).read_bytes()
+        except OSError as error:
+            raise CompileError(f"cannot read '{path_or_source}': {error.strerror}") from error
+    compiler = os.fsencode(PACKAGE / "libopsmith_jit.so")
+    return Library(_native.jit(compiler, source, name, cpu, reference))
+
+
+def kernel_count(library: Library) -> int:
+    """How many kernels the JIT has compiled for the library so far."""
+    return library._native.kernel_count()
