@@ -62,7 +62,7 @@ static void buildStage(OpPassManager &passes, Stage stage, const PipelineOptions
   case Stage::Loops:
     passes.addPass(createExpandHalves({cpu}));
     passes.addPass(createLowerNests());
-    passes.addPass(createLowerAccesses());
+    passes.addPass(createLowerAccesses({cpu}));
     passes.addPass(createCSEPass());
     return;
   case Stage::Llvm:

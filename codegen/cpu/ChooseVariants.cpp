@@ -70,8 +70,7 @@ static void chooseVariants(NestOp nest, const CpuTarget &target) {
   Builder builder(nest);
   llvm::SetVector<Attribute> variants;
   for (const Variant &variant : candidatesFor(nest))
-    if (variants.size() < mostVariants &&
-        LaneAnalysis(nest, variant).canVectorize(target.canMask(nest)))
+    if (variants.size() < mostVariants && LaneAnalysis(nest, variant).canVectorize())
       variants.insert(builder.getDenseI64ArrayAttr(variant));
   if (variants.empty())
     return;

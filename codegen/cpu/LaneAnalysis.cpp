@@ -43,16 +43,24 @@ std::optional<int64_t> LaneAnalysis::elementStep(Value offset, TypeRange parts) 
 }
 
 // A write that advances steadily reaches a different element in each lane, even on an ordered axis.
-bool LaneAnalysis::canVectorize(bool masks) const {
+bool LaneAnalysis::canVectorize() const {
   NestOp op = nest;
   return llvm::all_of(*op.getBody(), [&](Operation &inner) {
-    if (auto write = dyn_cast<WriteOp>(inner)) {
-      std::optional<int64_t> step = elementStep(write.getOffset(), write.getParts().getTypes());
-      return step && (masks || std::abs(*step) == 1);
-    }
+    if (auto write = dyn_cast<WriteOp>(inner))
+      return elementStep(write.getOffset(), write.getParts().getTypes()).has_value();
     return isa<ReadOp, WithinOp>(inner) || OpTrait::hasElementwiseMappableTraits(&inner) ||
            inner.hasTrait<OpTrait::ConstantLike>();
   });
+}
+
+bool LaneAnalysis::updatesDensely() const {
+  NestOp op = nest;
+  for (WriteOp write : op.getBody()->getOps<WriteOp>())
+    for (ReadOp read : op.getBody()->getOps<ReadOp>())
+      if (read.getBase() == write.getBase() && read.getOffset() == write.getOffset() &&
+          elementStep(write.getOffset(), write.getParts().getTypes()) == 1)
+        return true;
+  return false;
 }
 
 int64_t widestScalar(NestOp nest) {

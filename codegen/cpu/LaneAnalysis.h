@@ -24,8 +24,13 @@ public:
   /// The elements between the neighbours of an access, if shuffles can reach them.
   std::optional<int64_t> elementStep(mlir::Value offset, mlir::TypeRange parts) const;
 
-  /// Whether vector code can run the body. `masks` says that stores can skip elements.
-  bool canVectorize(bool masks) const;
+  /// Whether vector code can run the body.
+  bool canVectorize() const;
+
+  /// Whether the body reads back the dense elements that it writes. Masks are slow there: a load
+  /// waits for an earlier masked store that it overlaps, even in lanes that were masked off, and so
+  /// each short row would wait for the one before.
+  bool updatesDensely() const;
 
 private:
   int64_t stepOfResults(mlir::Operation *op) const;

@@ -2,7 +2,8 @@
 //
 // A vector of elements that lie `step` apart is covered by |step| dense *pieces*, and shuffled out
 // of them or into them. The last piece is moved back to end at the last element, so a read stays
-// inside the span of its elements. A write masks the gaps, which may belong to another thread.
+// inside the span of its elements. A write leaves the gaps alone, since they may belong to another
+// thread: by a mask, or without masks by storing lane by lane.
 //
 //   read {step = 2} -> vector<4xf32>   =>   %a = load [0, 4);  %b = load [3, 7)
 //                                           shuffle %a, %b [0, 2, 5, 7]
@@ -11,6 +12,7 @@
 #include "codegen/cpu/LaneAnalysis.h"
 #include "codegen/cpu/Memory.h"
 #include "codegen/cpu/Passes.h"
+#include "codegen/cpu/Target.h"
 #include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
@@ -105,21 +107,24 @@ static SmallVector<Value> emitRead(IndexBuilder &b, ReadOp read, Value mask) {
                              [&](int64_t part) { return readPart(b, read, part, mask); });
 }
 
-static void emitWrite(IndexBuilder &b, WriteOp write, Value mask) {
+static void emitWrite(IndexBuilder &b, WriteOp write, Value mask, const CpuTarget &target) {
   ValueRange parts = write.getParts();
   auto addressAt = [&](int64_t bytes) {
     return addBytes(b, write.getBase(), b(write.getOffset()) + bytes);
   };
   auto type = dyn_cast<VectorType>(parts[0].getType());
-  if (!type) {
-    for (auto [number, part] : llvm::enumerate(parts))
-      LLVM::StoreOp::create(b, part,
-                            addressAt(static_cast<int64_t>(number) * byteWidth(part.getType())),
-                            /*alignment=*/1);
+  auto step = static_cast<int64_t>(write.getStep()), count = static_cast<int64_t>(parts.size());
+  if (!type || (std::abs(step) > 1 && !mask && !target.hasMasks)) {
+    for (int64_t lane = 0; lane < (type ? type.getNumElements() : 1); ++lane)
+      for (int64_t part = 0; part < count; ++part) {
+        Value scalar = type ? vector::ExtractOp::create(b, parts[part], lane) : parts[part];
+        LLVM::StoreOp::create(b, scalar,
+                              addressAt((lane * step * count + part) * byteWidth(scalar.getType())),
+                              /*alignment=*/1);
+      }
     return;
   }
-  for (const Piece &piece :
-       piecesOf(type, static_cast<int64_t>(parts.size()), static_cast<int64_t>(write.getStep()))) {
+  for (const Piece &piece : piecesOf(type, count, step)) {
     Value spread = shuffle(b, parts.front(), parts.back(), piece.owners);
     Value address = addressAt(piece.offset);
     if (mask || llvm::is_contained(piece.owners, -1)) {
@@ -136,7 +141,7 @@ static void emitWrite(IndexBuilder &b, WriteOp write, Value mask) {
 
 static bool isScalar(Value mask) { return mask && !isa<VectorType>(mask.getType()); }
 
-static void lower(ReadOp read) {
+static void lower(ReadOp read, const CpuTarget &) {
   IndexBuilder b(read);
   if (!isScalar(read.getMask())) {
     read.replaceAllUsesWith(emitRead(b, read, read.getMask()));
@@ -151,23 +156,23 @@ static void lower(ReadOp read) {
   read.erase();
 }
 
-static void lower(WriteOp write) {
+static void lower(WriteOp write, const CpuTarget &target) {
   IndexBuilder b(write);
   if (isScalar(write.getMask()))
-    b.when(write.getMask(), [&] { emitWrite(b, write, {}); });
+    b.when(write.getMask(), [&] { emitWrite(b, write, {}, target); });
   else
-    emitWrite(b, write, write.getMask());
+    emitWrite(b, write, write.getMask(), target);
   write.erase();
 }
 
 template <typename Op>
-static LogicalResult lowerAll(ModuleOp module) {
+static LogicalResult lowerAll(ModuleOp module, const CpuTarget &target) {
   for (Op op : collect<Op>(module)) {
     auto step = static_cast<int64_t>(op.getStep());
     if (step == 0 || step < -widestShuffle || step > widestShuffle || op.getParts().size() > 2 ||
         !LLVM::isCompatibleType(op.getParts()[0].getType()))
       return op.emitError() << "cannot lower an access with this step or type";
-    lower(op);
+    lower(op, target);
   }
   return success();
 }
@@ -175,8 +180,12 @@ static LogicalResult lowerAll(ModuleOp module) {
 namespace {
 
 struct LowerAccessesPass : impl::LowerAccessesBase<LowerAccessesPass> {
+  using LowerAccessesBase::LowerAccessesBase;
+
   void runOnOperation() override {
-    if (failed(lowerAll<ReadOp>(getOperation())) || failed(lowerAll<WriteOp>(getOperation())))
+    FailureOr<CpuTarget> target = findTarget(cpu, getOperation());
+    if (failed(target) || failed(lowerAll<ReadOp>(getOperation(), *target)) ||
+        failed(lowerAll<WriteOp>(getOperation(), *target)))
       signalPassFailure();
   }
 };

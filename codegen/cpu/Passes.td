@@ -64,7 +64,8 @@ def SplitGuards : Cpu_TargetPass<"split-guards"> {
 def Vectorize : Cpu_TargetPass<"vectorize"> {
   let summary = "Turn the last axis of each nest that has `lanes` into vector loops";
   let description = [{
-    What is left of a row runs under a mask where the instruction set can, and else as scalars.
+    What is left of a row runs under a mask where the instruction set can, and else as a vector that
+    overlaps the one before.
   }];
 }
 
@@ -80,7 +81,7 @@ def LowerNests : Cpu_Pass<"lower-nests"> {
   let description = "Each axis becomes an `scf.for`, and a walk an `scf.while`.";
 }
 
-def LowerAccesses : Cpu_Pass<"lower-accesses"> {
+def LowerAccesses : Cpu_TargetPass<"lower-accesses"> {
   let summary = "Lower reads and writes to loads, stores and shuffles";
   let description = [{
     A small step, or an element of two parts, becomes dense vectors and a shuffle. No byte outside

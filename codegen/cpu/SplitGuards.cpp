@@ -3,17 +3,21 @@
 // A guard on a cursor holds over one interval of a row, and so does a conjunction of such guards
 // and of conditions that are the same for the whole row. The interval is solved once per row.
 //
-// A long row is then cut wherever an interval starts or ends, so that im2col's becomes a fill, a
-// copy and a fill:
+// A long row is then cut at the interval's ends, so that im2col's becomes a fill, a copy and a
+// fill:
 //
-//   while %at < %n:
-//     %end = the next edge of an interval
-//     if all conditions hold at %at:  nest [%end - %at] { conditions are true }
-//     else:                           nest [%end - %at] { conditions are as at %at }
+//   nest [%n] { read if %inside }   =>   nest [%begin]        { read if false }
+//                                        nest [%end - %begin] { read if true }
+//                                        nest [%n - %end]     { read if false }
 //
-// For a row of a few vectors that costs more than it saves. If the instruction set has masks, such
-// a row stays whole, and a condition becomes `%column - %begin < %length`, in integers as narrow as
-// the data. Guards on other indices, and disjunctions, are left for the vectorizer to evaluate.
+// With several conditions, a loop steps from edge to edge, and runs one clone where all hold and
+// another elsewhere.
+//
+// For a row of a few vectors, cutting costs more than it saves. If the instruction set has masks,
+// such a row stays whole, and a condition becomes `%column - %begin < %length`, in integers as
+// narrow as the data. A row of one vector, whose mask all rows share, gets a clone of its own.
+//
+// Guards on other indices, and disjunctions, are left for the vectorizer to evaluate.
 #include "codegen/cpu/LaneAnalysis.h"
 #include "codegen/cpu/NestEditing.h"
 #include "codegen/cpu/Passes.h"
@@ -59,8 +63,9 @@ static Interval solve(Index start, int64_t step, Index low, Index high, Index n)
   return {(start < low).select(before.unsignedMin(n), 0), (start <= high).select(through, 0)};
 }
 
-/// Leaves the nest with its last axis alone, and returns the conditions that its body uses.
-static Conditions solveRow(IndexBuilder &b, NestOp nest) {
+/// Leaves the nest with its last axis alone, and returns the conditions that its body uses. With
+/// `absorbs`, a condition on the whole row empties the interval that it is joined to.
+static Conditions solveRow(IndexBuilder &b, NestOp nest, bool absorbs) {
   peelOuterAxes(nest, nest.getRank() - 1);
   LaneAnalysis lanes(nest);
   for (BlockArgument cursor : nest.getBody()->getArguments())
@@ -91,7 +96,7 @@ static Conditions solveRow(IndexBuilder &b, NestOp nest) {
       if (const auto *second = intervals.find(rhs); second != intervals.end())
         intervals.insert(
             {both, {first.begin.max(second->second.begin), first.end.min(second->second.end)}});
-      else if (isOutside(rhs))
+      else if (absorbs && isOutside(rhs))
         intervals.insert({both, {first.begin, b(rhs).select(first.end, 0)}});
     }
   }
@@ -104,9 +109,10 @@ static Conditions solveRow(IndexBuilder &b, NestOp nest) {
   return used;
 }
 
-static void maskRow(NestOp nest, Type narrow) {
+/// Conditions on the whole row stay apart, so that a mask which all rows share is computed once.
+static void maskRow(NestOp nest, Type narrow, uint64_t longest) {
   IndexBuilder before(nest);
-  Conditions conditions = solveRow(before, nest);
+  Conditions conditions = solveRow(before, nest, /*absorbs=*/false);
   IndexBuilder inside(nest.getLoc(), OpBuilder::atBlockBegin(nest.getBody()));
   Value zero = before.index(0), one = before.index(1);
   Index column =
@@ -116,12 +122,29 @@ static void maskRow(NestOp nest, Type narrow) {
     Value length = (interval.end - interval.begin).max(0).to(narrow);
     condition.replaceAllUsesWith((column - interval.begin).to(narrow).unsignedLess(length));
   }
-  nest.setBrief(true);
+  nest.setBrief(longest);
 }
 
-static void cutRow(NestOp nest) {
-  IndexBuilder b(nest);
-  Conditions conditions = solveRow(b, nest);
+/// Emits a clone of the nest for part of its row, in which the conditions have these values.
+static void emitSegment(IndexBuilder &b, NestOp nest, Index begin, Index end,
+                        const Conditions &conditions, ArrayRef<Value> truths) {
+  IRMapping clones;
+  Value length = end - begin;
+  sliceAxis(cast<NestOp>(b.clone(*nest, clones)), 0, begin, length);
+  for (auto [condition, truth] : llvm::zip(conditions, truths))
+    clones.lookup(condition.first).replaceAllUsesWith(truth);
+}
+
+static void cutInThree(IndexBuilder &b, NestOp nest, const Conditions &one) {
+  Interval inside = one.front().second;
+  Index edges[] = {b.index(0), inside.begin, inside.end.max(inside.begin), b(nest.getExtents()[0])};
+  for (int segment = 0; segment < 3; ++segment)
+    b.when(edges[segment] != edges[segment + 1], [&] {
+      emitSegment(b, nest, edges[segment], edges[segment + 1], one, Value(b.boolean(segment == 1)));
+    });
+}
+
+static void cutAtEachEdge(IndexBuilder &b, NestOp nest, const Conditions &conditions) {
   Value n = nest.getExtents()[0], zero = b.index(0);
   auto loop = scf::WhileOp::create(b, b.getIndexType(), zero, nullptr, nullptr);
   b.setInsertionPointToStart(loop.getBeforeBody());
@@ -129,37 +152,63 @@ static void cutRow(NestOp nest) {
 
   b.setInsertionPointToStart(loop.getAfterBody());
   Index at = b(loop.getAfterArguments()[0]), end = b(n), all = b.boolean(true);
-  SmallVector<Value> truths;
+  SmallVector<Value> truths, allTrue(conditions.size(), all);
   for (auto [condition, interval] : conditions) {
     Index unfinished = at < interval.end, holds = unfinished & (at >= interval.begin);
     end = end.min(holds.select(interval.end, unfinished.select(interval.begin, n)));
     all = all & holds;
-    truths.push_back(conditions.size() == 1 ? b.boolean(false) : holds);
+    truths.push_back(holds);
   }
-  Value length = end - at, truth = b.boolean(true);
-  auto emitSegment = [&](bool allHold) {
-    IRMapping clones;
-    sliceAxis(cast<NestOp>(b.clone(*nest, clones)), 0, at, length);
-    for (auto [condition, own] : llvm::zip(conditions, truths))
-      clones.lookup(condition.first).replaceAllUsesWith(allHold ? truth : own);
-  };
-  b.when(all, [&] { emitSegment(true); }, [&] { emitSegment(false); });
+  b.when(
+      all, [&] { emitSegment(b, nest, at, end, conditions, allTrue); },
+      [&] { emitSegment(b, nest, at, end, conditions, truths); });
   scf::YieldOp::create(b, ValueRange{end});
+}
+
+static void cutRow(NestOp nest) {
+  IndexBuilder b(nest);
+  Conditions conditions = solveRow(b, nest, /*absorbs=*/true);
+  if (conditions.size() == 1)
+    cutInThree(b, nest, conditions);
+  else
+    cutAtEachEdge(b, nest, conditions);
   nest.erase();
+}
+
+/// Runs a masked clone in the nest's place if its rows have at most `longest` elements, and the
+/// `level` cursors are the same in every row.
+static void peelBriefRows(NestOp nest, uint64_t longest, ArrayRef<unsigned> level) {
+  IndexBuilder b(nest);
+  IntegerType narrow = b.getIntegerType(8 * widestScalar(nest));
+  longest = std::min(longest, llvm::maxUIntN(narrow.getWidth()));
+  unsigned rows = nest.getRank() - 2;
+  Index zero = b.index(0), applies = b(nest.getExtents().back()) <= longest;
+  for (unsigned cursor : level)
+    applies = applies & (zero == nest.getSteps(cursor)[rows]);
+  auto emitClone = [&] {
+    auto clone = cast<NestOp>(b.clone(*nest));
+    for (unsigned cursor : level)
+      clone.setStep(cursor, rows, zero);
+    maskRow(clone, narrow, longest);
+  };
+  b.when(applies, emitClone, [&] { moveHere(b, nest); });
 }
 
 static void splitGuards(NestOp nest, const CpuTarget &target) {
   LaneAnalysis analysis(nest);
-  if (llvm::none_of(nest.getBody()->getOps<WithinOp>(),
-                    [&](WithinOp guard) { return isSolvable(guard, nest, analysis); }))
+  SmallVector<unsigned> guarded;
+  for (WithinOp guard : nest.getBody()->getOps<WithinOp>())
+    if (isSolvable(guard, nest, analysis))
+      guarded.push_back(cast<BlockArgument>(guard.getValue()).getArgNumber());
+  if (guarded.empty())
     return;
-  if (target.canMask(nest)) {
-    IndexBuilder b(nest);
-    IntegerType narrow = b.getIntegerType(8 * widestScalar(nest));
-    uint64_t longest = std::min(briefVectors * *nest.getLanes(), llvm::maxUIntN(narrow.getWidth()));
-    b.when(
-        b(nest.getExtents().back()) <= longest,
-        [&] { maskRow(cast<NestOp>(b.clone(*nest)), narrow); }, [&] { moveHere(b, nest); });
+  // A masked write leaves nothing to do outside its interval, so its row is as cheap cut as whole.
+  bool masksWrite = llvm::any_of(nest.getBody()->getOps<WriteOp>(),
+                                 [](WriteOp write) { return static_cast<bool>(write.getMask()); });
+  if (target.hasMasks && !masksWrite && !analysis.updatesDensely()) {
+    if (nest.getRank() > 1)
+      peelBriefRows(nest, *nest.getLanes(), guarded);
+    peelBriefRows(nest, briefVectors * *nest.getLanes(), {});
   }
   cutRow(nest);
 }

@@ -29,6 +29,8 @@ constexpr int64_t lineBytes = 64;
 /// Small enough that filling one chunk overlaps with the stores of the last. On Zen 4, copies
 /// through chunks of 1 to 2 KB reach 95% of direct streaming, and through 8 KB about 55%.
 constexpr int64_t chunkBytes = 2048;
+/// Shorter rows cost more to compute than to store, and the buffer only adds to that.
+constexpr int64_t shortestStagedRow = 2 * lineBytes;
 
 namespace {
 
@@ -134,7 +136,8 @@ static void streamStores(WalkOp walk, NestOp nest, WriteOp write) {
   b.setInsertionPoint(nest);
   Index rowBytes = b(nest.getExtents()[Columns]) * width;
   Index streams = large & (b(nest.getSteps(0)[Columns]) == width);
-  Index staged = streams & (rowBytes <= chunkBytes) & (rowBytes == nest.getSteps(0)[Rows]);
+  Index staged = streams & (rowBytes >= shortestStagedRow) & (rowBytes <= chunkBytes) &
+                 (rowBytes == nest.getSteps(0)[Rows]);
   write.getStreamingMutable().assign(streams & (rowBytes > chunkBytes));
   write.getBaseMutable().assign(staged.select(lines.getBuffer(), write.getBase()));
   Index chunkRows = b.choose(

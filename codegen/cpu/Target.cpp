@@ -5,24 +5,15 @@ using namespace mlir;
 
 namespace opsmith {
 
-bool CpuTarget::canMask(NestOp nest) const {
-  int64_t narrowest = vectorBytes;
-  nest.walk([&](ReadOp read) { narrowest = std::min(narrowest, byteWidth(read.getType(0))); });
-  nest.walk([&](WriteOp write) {
-    narrowest = std::min(narrowest, byteWidth(write.getParts()[0].getType()));
-  });
-  return narrowestMask && narrowest >= narrowestMask;
-}
-
 ArrayRef<CpuTarget> cpuTargets() {
   static constexpr CpuTarget targets[] = {
 #ifdef __x86_64__
-      {"x86-64", 0, 16, 0, false},
-      {"x86-64-v2", 1, 16, 0, false},
-      {"x86-64-v3", 2, 32, 4, true},
-      {"x86-64-v4", 3, 64, 1, true},
+      {"x86-64", 0, 16, false, false},
+      {"x86-64-v2", 1, 16, false, false},
+      {"x86-64-v3", 2, 32, false, true},
+      {"x86-64-v4", 3, 64, true, true},
 #else
-      {"generic", 0, 16, 0, false},
+      {"generic", 0, 16, false, false},
 #endif
   };
   return targets;

@@ -11,11 +11,10 @@ struct CpuTarget {
   llvm::StringRef name; ///< LLVM's
   int level;            ///< The runtime's number for it.
   int64_t vectorBytes;
-  int64_t narrowestMask; ///< The least element width with masked loads and stores, or 0.
+  /// Whether masked loads and stores are cheap. AVX2 has them for 32 and 64 bits, but on Zen 4 its
+  /// masked store makes short rows four times slower than overlapping vectors do.
+  bool hasMasks;
   bool convertsF16;
-
-  /// Whether every access in the nest can be masked without turning scalar.
-  bool canMask(NestOp nest) const;
 };
 
 /// The targets of this architecture, by level. The first runs everywhere.

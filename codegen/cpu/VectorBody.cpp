@@ -12,14 +12,14 @@ namespace {
 
 class BodyEmitter {
 public:
-  BodyEmitter(IndexBuilder &builder, NestOp nest)
-      : b(builder), nest(nest), analysis(nest), lanes(static_cast<int64_t>(*nest.getLanes())) {}
+  BodyEmitter(IndexBuilder &builder, NestOp nest, int64_t lanes)
+      : b(builder), nest(nest), analysis(nest), lanes(lanes) {}
 
-  void emit(Value first, Value count, bool nontemporal);
+  SmallVector<WriteOp> emit(Value first, Value count, bool nontemporal);
 
 private:
   void emitRead(ReadOp read);
-  void emitWrite(WriteOp write, bool nontemporal);
+  WriteOp emitWrite(WriteOp write, bool nontemporal);
   void emitElementwise(Operation *op);
   Value maskFor(Value own);
   Value vectorOf(Value value);
@@ -40,12 +40,12 @@ private:
 
 } // namespace
 
-void emitVectorBody(IndexBuilder &builder, NestOp nest, Value first, Value count,
-                    bool nontemporal) {
-  BodyEmitter(builder, nest).emit(first, count, nontemporal);
+SmallVector<WriteOp> emitVectorBody(IndexBuilder &builder, NestOp nest, Iterations iterations) {
+  return BodyEmitter(builder, nest, iterations.lanes)
+      .emit(iterations.first, iterations.count, iterations.nontemporal);
 }
 
-void BodyEmitter::emit(Value first, Value count, bool nontemporal) {
+SmallVector<WriteOp> BodyEmitter::emit(Value first, Value count, bool nontemporal) {
   if (count) {
     Type narrow = b.getIntegerType(8 * widestScalar(nest));
     active = laneNumbers(narrow).unsignedLess(splat(b(count).to(narrow)));
@@ -58,9 +58,10 @@ void BodyEmitter::emit(Value first, Value count, bool nontemporal) {
       vectors[cursor] = splat(value) + laneNumbers(b.getIndexType()) * splat(step);
   }
 
+  SmallVector<WriteOp> writes;
   for (Operation &op : *nest.getBody()) {
     if (auto write = dyn_cast<WriteOp>(op)) {
-      emitWrite(write, nontemporal && write.getStreaming());
+      writes.push_back(emitWrite(write, nontemporal && write.getStreaming()));
     } else if (analysis.stepOf(op.getResult(0)) != anyStep) {
       b.clone(op, scalars);
     } else if (auto read = dyn_cast<ReadOp>(op)) {
@@ -73,6 +74,7 @@ void BodyEmitter::emit(Value first, Value count, bool nontemporal) {
       emitElementwise(&op);
     }
   }
+  return writes;
 }
 
 /// Where shuffles cannot reach the elements, the read gets a vector of offsets, and gathers.
@@ -86,12 +88,12 @@ void BodyEmitter::emitRead(ReadOp read) {
     vectors[part] = own;
 }
 
-void BodyEmitter::emitWrite(WriteOp write, bool nontemporal) {
+WriteOp BodyEmitter::emitWrite(WriteOp write, bool nontemporal) {
   auto parts = llvm::map_to_vector(write.getParts(), [&](Value part) { return vectorOf(part); });
-  WriteOp::create(b, parts, scalars.lookupOrDefault(write.getBase()),
-                  scalars.lookupOrDefault(write.getOffset()), maskFor(write.getMask()), Value(),
-                  *analysis.elementStep(write.getOffset(), write.getParts().getTypes()),
-                  nontemporal);
+  return WriteOp::create(
+      b, parts, scalars.lookupOrDefault(write.getBase()),
+      scalars.lookupOrDefault(write.getOffset()), maskFor(write.getMask()), Value(),
+      *analysis.elementStep(write.getOffset(), write.getParts().getTypes()), nontemporal);
 }
 
 void BodyEmitter::emitElementwise(Operation *op) {

@@ -6,10 +6,17 @@
 
 namespace opsmith {
 
-/// Emits `lanes` iterations from `first` of a nest with one axis. If `count` is not null, only the
-/// lanes below it touch memory. `nontemporal` applies to the write that is marked as streaming.
-void emitVectorBody(IndexBuilder &builder, NestOp nest, mlir::Value first, mlir::Value count,
-                    bool nontemporal = false);
+/// Neighbouring iterations of a nest with one axis.
+struct Iterations {
+  int64_t lanes;
+  mlir::Value first;
+  mlir::Value count = {};   ///< If not null, only the lanes below it touch memory.
+  bool nontemporal = false; ///< Applies to the write that is marked as streaming.
+};
+
+/// Returns the writes that it emitted.
+llvm::SmallVector<WriteOp> emitVectorBody(IndexBuilder &builder, NestOp nest,
+                                          Iterations iterations);
 
 } // namespace opsmith
 

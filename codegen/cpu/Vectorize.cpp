@@ -1,11 +1,17 @@
 // Turns the last axis of each nest that has `lanes` into vector loops.
 //
+// With masks, a row is whole vectors and then a partial one, and a `brief` row is all partial ones:
+//
 //   nest [%n] {lanes = 16}   =>   for %i = 0 to %whole step 16 { vector body }
 //                                 if %whole < %n { vector body, under a mask }
 //
-// Without masks the rest of the row runs as scalars. Running a last whole vector that overlaps the
-// one before would be wrong for an op that works in place. A `brief` nest is one loop under masks.
-// A long row whose write may stream begins with a partial vector too, which aligns the stores.
+// Without masks, the last vector is moved back to end with the row. It then repeats some elements.
+// So that an op which works in place does not apply itself to them twice, that vector is computed
+// before the others and stored after them. A row shorter than a vector takes narrower ones in the
+// same way, or else scalars.
+//
+// A long row whose write may stream starts with a partial or repeated vector too, which aligns the
+// stores after it.
 #include "codegen/cpu/LaneAnalysis.h"
 #include "codegen/cpu/Memory.h"
 #include "codegen/cpu/NestEditing.h"
@@ -19,32 +25,58 @@ namespace opsmith {
 #define GEN_PASS_DEF_VECTORIZE
 #include "codegen/cpu/Passes.h.inc"
 
-/// The shortest row, in vectors, that repays the partial vector which aligns it.
+/// The shortest row, in vectors, that repays the extra vector which aligns it.
 constexpr int64_t alignedVectors = 16;
+/// Narrower vectors go down to a quarter of the width, but not below this many lanes.
+constexpr int64_t fewestLanes = 4;
 
 namespace {
 
 class RowEmitter {
 public:
-  RowEmitter(NestOp nest, bool masks)
-      : nest(nest), b(nest), masks(masks), lanes(static_cast<int64_t>(*nest.getLanes())),
-        n(b(nest.getExtents()[0])) {}
+  explicit RowEmitter(NestOp nest)
+      : nest(nest), b(nest), lanes(static_cast<int64_t>(*nest.getLanes())),
+        n(b(nest.getExtents()[0])), streamed(findStreamingWrite()) {}
 
-  void emit() {
-    if (nest.getBrief() && masks) {
+  void emitMasked() {
+    if (nest.getBrief() && nest.getBrief() <= nest.getLanes()) {
+      emitVectorBody(b, nest, {lanes, b.index(0), n});
+    } else if (nest.getBrief()) {
       b.loop(b.index(0), n, b.index(lanes),
-             [&](Index at) { emitVectorBody(b, nest, at, (n - at).min(lanes)); });
+             [&](Index at) { emitVectorBody(b, nest, {lanes, at, (n - at).min(lanes)}); });
+    } else {
+      auto emitPartial = [&](Index begin, Index count) {
+        b.when(count != 0, [&] { emitVectorBody(b, nest, {lanes, begin, count}); });
+      };
+      Index head = emitHeadLength(), end = head + ((n - head) & -lanes);
+      if (streamed)
+        emitPartial(b.index(0), head);
+      emitWhole(head, end);
+      emitPartial(end, n - end);
+    }
+  }
+
+  void emitOverlapped(int64_t width) {
+    if (width < lanes && width < std::max(fewestLanes, lanes / 4)) {
+      cast<NestOp>(b.clone(*nest)).removeLanesAttr();
       return;
     }
-    Index end = n & -lanes;
-    if (WriteOp write = findStreamingWrite())
-      end = emitAligned(write);
-    else
-      emitWhole(b.index(0), end, /*nontemporal=*/false);
-    emitPartial(end, n - end);
+    b.when(n >= width, [&] { emitRepeating(width); }, [&] { emitOverlapped(width / 2); });
   }
 
 private:
+  /// The row has at least `width` elements, and fewer than twice that unless it is the full width.
+  void emitRepeating(int64_t width) {
+    Index last = n - width;
+    SmallVector<WriteOp> deferred = emitVectorBody(b, nest, {width, last});
+    if (width < lanes || streamed)
+      llvm::append_range(deferred, emitVectorBody(b, nest, {width, b.index(0)}));
+    if (width == lanes)
+      emitWhole(emitHeadLength(), last);
+    for (WriteOp write : deferred)
+      moveHere(b, write);
+  }
+
   WriteOp findStreamingWrite() {
     for (WriteOp write : nest.getBody()->getOps<WriteOp>())
       if (write.getStreaming() && !write.getMask() && nest.getNumCursors() &&
@@ -54,38 +86,33 @@ private:
     return {};
   }
 
-  /// Returns where the whole vectors end.
-  Index emitAligned(WriteOp write) {
-    int64_t width = LaneAnalysis(nest).stepOf(write.getOffset());
-    Index address = addressOf(b, write.getBase()) + nest.getStarts()[0];
-    Index aligns = (n >= alignedVectors * lanes) & ((address & (width - 1)) == 0);
-    Index head = aligns.select((address * -1 & (lanes * width - 1)).unsignedDiv(width), 0);
-    Index end = head + ((n - head) & -lanes);
-    emitPartial(b.index(0), head);
-    b.when(
-        aligns & write.getStreaming(), [&] { emitWhole(head, end, /*nontemporal=*/true); },
-        [&] { emitWhole(head, end, /*nontemporal=*/false); });
-    return end;
+  /// The elements before the first aligned vector. Sets `aligned` to whether they lead to one.
+  Index emitHeadLength() {
+    if (!streamed)
+      return b.index(0);
+    int64_t width = LaneAnalysis(nest).stepOf(streamed.getOffset());
+    Index address = addressOf(b, streamed.getBase()) + nest.getStarts()[0];
+    aligned = (n >= alignedVectors * lanes) & ((address & (width - 1)) == 0);
+    return b(aligned).select((address * -1 & (lanes * width - 1)).unsignedDiv(width), 0);
   }
 
-  void emitWhole(Value begin, Value end, bool nontemporal) {
-    b.loop(begin, end, b.index(lanes),
-           [&](Index at) { emitVectorBody(b, nest, at, Value(), nontemporal); });
-  }
-
-  void emitPartial(Value begin, Index count) {
-    if (masks)
-      return b.when(count != 0, [&] { emitVectorBody(b, nest, begin, count); });
-    auto scalar = cast<NestOp>(b.clone(*nest));
-    scalar.removeLanesAttr();
-    sliceAxis(scalar, 0, begin, count);
+  /// Emits the whole vectors that start before `end`.
+  void emitWhole(Value begin, Value end) {
+    auto emitLoop = [&](bool nontemporal) {
+      b.loop(begin, end, b.index(lanes),
+             [&](Index at) { emitVectorBody(b, nest, {lanes, at, Value(), nontemporal}); });
+    };
+    if (!streamed)
+      return emitLoop(false);
+    b.when(b(aligned) & streamed.getStreaming(), [&] { emitLoop(true); }, [&] { emitLoop(false); });
   }
 
   NestOp nest;
   IndexBuilder b;
-  bool masks;
   int64_t lanes;
   Index n;
+  WriteOp streamed;
+  Value aligned;
 };
 
 } // namespace
@@ -93,13 +120,18 @@ private:
 static LogicalResult vectorize(NestOp nest, const CpuTarget &target) {
   if (!llvm::isPowerOf2_64(*nest.getLanes()) || *nest.getLanes() > 128)
     return nest.emitError() << "lanes must be a power of two, up to 128";
-  if (!LaneAnalysis(nest).canVectorize(/*masks=*/true))
+  LaneAnalysis analysis(nest);
+  if (!analysis.canVectorize())
     return nest.emitError() << "a nest with lanes may hold only arithmetic, reads, and writes that "
                                "advance by a small constant";
   peelOuterAxes(nest, nest.getRank() - 1);
-  // A scatter's row does nothing where its guard is false.
-  if (!nest.getBody()->getOps<WriteOp>().empty())
-    RowEmitter(nest, target.canMask(nest)).emit();
+  // Where its guard is false, a scatter's row is left with nothing to do.
+  if (!nest.getBody()->getOps<WriteOp>().empty()) {
+    if (target.hasMasks && !analysis.updatesDensely())
+      RowEmitter(nest).emitMasked();
+    else
+      RowEmitter(nest).emitOverlapped(static_cast<int64_t>(*nest.getLanes()));
+  }
   nest.erase();
   return success();
 }
