@@ -21,3 +21,8 @@ add_subdirectory(codegen)
 add_subdirectory(compiler)
 add_subdirectory(tools)
 add_subdirectory(ops)
+
+if(OPSMITH_BUILD_TESTS)
+  add_subdirectory(examples)
+  add_subdirectory(test)
+endif()

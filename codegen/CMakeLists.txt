@@ -9,6 +9,7 @@ opsmith_component(opsmith_cpu LINK opsmith_dialects opsmith_runtime SOURCES
   cpu/Memory.cpp
   cpu/NestEditing.cpp
   cpu/OrderAxes.cpp
+  cpu/OutlineNests.cpp
   cpu/Parallelize.cpp
   cpu/SplitGuards.cpp
   cpu/StreamStores.cpp

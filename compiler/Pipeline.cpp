@@ -51,6 +51,7 @@ static void buildStage(OpPassManager &passes, Stage stage, const PipelineOptions
     passes.addPass(createStreamStores());
     passes.addPass(createSpecialize());
     passes.addPass(createTile());
+    passes.addPass(createOutlineNests());
     return;
   case Stage::Vectors:
     if (!options.optimizes)

@@ -6,6 +6,8 @@ add_library(opsmith_runtime STATIC
   bind.c call.c machine.c message.c plan.c prepare.c scalar.c scratch.c snapshot.c threads.c walk.c)
 target_include_directories(opsmith_runtime PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(opsmith_runtime PUBLIC opsmith_abi ${OPSMITH_GOMP})
-# Its loops run a few times each. Vectorizing them, or calling memset for them, slows a small call.
+# A small call spends its time here, in loops that run a few times each. Inlining across the files
+# helps it. Vectorizing the loops, or calling memset for them, does not.
+set_target_properties(opsmith_runtime PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_compile_options(opsmith_runtime PRIVATE $<$<CONFIG:Release>:-O2> -fno-tree-vectorize
-  $<$<C_COMPILER_ID:GNU>:-fno-tree-loop-distribute-patterns>)
+  "$<$<C_COMPILER_ID:GNU>:-fno-tree-loop-distribute-patterns;-fpeel-loops>")

@@ -1,4 +1,4 @@
-// Copies tensors and indices into a frame, and checks what every op has in common: kinds, dtypes,
+// Copies shapes and indices into a frame, and checks what every op has in common: kinds, dtypes,
 // ranks and packs. How the sizes relate is left to the op's generated `solve`.
 #include "runtime/call.h"
 #include <inttypes.h>
@@ -110,44 +110,6 @@ static OpsmithStatus accept_tensor(Call *call, int32_t parameter, const OpsmithV
   return opsmith_rt_bind_dtype(call, parameter, tensor->dtype);
 }
 
-const int64_t *opsmith_rt_strides(const DLTensor *tensor, int64_t *storage) {
-  if (tensor->strides)
-    return tensor->strides;
-  int64_t stride = 1;
-  for (int i = tensor->ndim - 1; i >= 0; --i) {
-    storage[i] = stride;
-    stride = wrapping_product(stride, tensor->shape[i]);
-  }
-  return storage;
-}
-
-// Strides may wrap here. `prepare` refuses a tensor whose span does not fit.
-void opsmith_rt_bind_view(Call *call, int32_t parameter, const DLTensor *tensor) {
-  const Binding *binding = &call->table->bindings[parameter];
-  int64_t *slots = call->frame + binding->slot;
-  int64_t storage[OPSMITH_MAX_RANK];
-  const int64_t *strides = opsmith_rt_strides(tensor, storage);
-  int64_t width = tensor->dtype.bits / 8;
-  int32_t packed = tensor->ndim - binding->named_rank;
-
-  slots[TENSOR_DATA] = (int64_t)((uintptr_t)tensor->data + tensor->byte_offset);
-  slots += TENSOR_DIMS;
-  for (int32_t i = 0; i < binding->named_rank; ++i, slots += 2) {
-    int32_t dim = i < binding->pack_position ? i : i + packed;
-    slots[0] = tensor->shape[dim];
-    slots[1] = wrapping_product(strides[dim], width);
-  }
-  if (binding->pack_role == PACK_NONE)
-    return;
-  // Shapes are aligned at their ends. A missing dimension, or one of size 1, repeats.
-  int64_t rank = call->frame[binding->pack_slot + PACK_RANK];
-  for (int64_t i = 0; i < rank; ++i) {
-    int64_t own = i - (rank - packed);
-    int64_t dim = binding->pack_position + own;
-    slots[i] = own < 0 || tensor->shape[dim] == 1 ? 0 : wrapping_product(strides[dim], width);
-  }
-}
-
 //===--- Packs
 //---------------------------------------------------------------------------------===//
 
@@ -218,7 +180,12 @@ static OpsmithStatus check_pack(Call *call, int32_t parameter) {
 //===--- Arguments and results
 //-----------------------------------------------------------------===//
 
-static OpsmithStatus bind_input(Call *call, int32_t parameter, const OpsmithValue *value) {
+static OpsmithStatus missing(Call *call, int32_t parameter) {
+  return opsmith_rt_fail(call, OPSMITH_ERROR_TYPE, "'%s' is missing", name_of(call, parameter));
+}
+
+static OpsmithStatus bind_input(Call *call, int32_t parameter, const OpsmithValue *value,
+                                uint64_t given) {
   OpsmithStatus status = accept_tensor(call, parameter, value);
   if (status)
     return status;
@@ -230,6 +197,12 @@ static OpsmithStatus bind_input(Call *call, int32_t parameter, const OpsmithValu
                            "'%s' must have %s%d dimension(s) to be %s, got shape %s",
                            binding->about.name, has_pack ? "at least " : "", binding->named_rank,
                            binding->about.type, shape_text(tensor).chars);
+  int64_t *extent = call->frame + binding->slot + TENSOR_DIMS;
+  int32_t packed = tensor->ndim - binding->named_rank;
+  for (int32_t i = 0; i < binding->named_rank; ++i, extent += 2)
+    *extent = tensor->shape[i < binding->pack_position ? i : i + packed];
+  if (binding->pack_role == PACK_JOINS && !(given >> binding->pack_owner & 1))
+    return missing(call, binding->pack_owner);
   if (binding->pack_role == PACK_DEFINES || binding->pack_role == PACK_JOINS)
     return shape_pack(call, parameter);
   return OPSMITH_OK;
@@ -240,37 +213,31 @@ OpsmithStatus opsmith_rt_bind_arguments(Call *call, const OpsmithValue *argument
   if (count < 0 || count > expected || (count && !arguments))
     return opsmith_rt_fail(call, OPSMITH_ERROR_TYPE, "expected at most %d argument(s), got %d%s",
                            expected, count, arguments ? "" : " at NULL");
-  uint64_t given = 0, tensors = 0;
-  for (int32_t i = 0; i < expected; ++i) {
-    const OpsmithParameter *about = &call->table->bindings[i].about;
-    OpsmithStatus status = OPSMITH_OK;
-    if (i >= count || arguments[i].kind == OPSMITH_VALUE_DEFAULT) {
-      if (!about->default_text)
-        return opsmith_rt_fail(call, OPSMITH_ERROR_TYPE, "'%s' is missing", about->name);
+  uint64_t given = 0, followers = 0;
+  for (int32_t i = 0; i < count; ++i) {
+    if (arguments[i].kind == OPSMITH_VALUE_DEFAULT)
       continue;
-    }
+    const Binding *binding = &call->table->bindings[i];
+    OpsmithStatus status = OPSMITH_OK;
     given |= UINT64_C(1) << i;
-    if (about->kind == OPSMITH_PARAMETER_TENSOR) {
-      tensors |= UINT64_C(1) << i;
-      status = bind_input(call, i, &arguments[i]);
-    } else if (about->kind != OPSMITH_PARAMETER_SCALAR) {
+    if (binding->about.kind == OPSMITH_PARAMETER_TENSOR) {
+      followers |= (uint64_t)(binding->pack_role > PACK_DEFINES) << i;
+      status = bind_input(call, i, &arguments[i], given);
+    } else if (binding->about.kind != OPSMITH_PARAMETER_SCALAR) {
       status = bind_indices(call, i, &arguments[i]);
     }
     if (status)
       return status;
   }
   call->frame[FRAME_GIVEN] = (int64_t)given;
+  if (call->table->required & ~given)
+    return missing(call, __builtin_ctzll(call->table->required & ~given));
 
   // Every pack now has its shape.
-  for (; tensors; tensors &= tensors - 1) {
-    int32_t i = __builtin_ctzll(tensors);
-    OpsmithStatus status =
-        call->table->bindings[i].pack_role > PACK_DEFINES ? check_pack(call, i) : OPSMITH_OK;
-    if (status)
-      return status;
-    opsmith_rt_bind_view(call, i, call->tensors[i]);
-  }
-  return OPSMITH_OK;
+  OpsmithStatus status = OPSMITH_OK;
+  for (; !status && followers; followers &= followers - 1)
+    status = check_pack(call, __builtin_ctzll(followers));
+  return status;
 }
 
 OpsmithStatus opsmith_rt_result_shape(Call *call, int32_t parameter, OpsmithShape *shape) {
@@ -298,21 +265,36 @@ OpsmithStatus opsmith_rt_result_shape(Call *call, int32_t parameter, OpsmithShap
                          opsmith_rt_tuple(shape->dims, shape->rank).chars);
 }
 
-OpsmithStatus opsmith_rt_bind_result(Call *call, int32_t parameter, const OpsmithValue *value) {
+// Whether the tensor has the shape that `solve` found, and a byte count that fits.
+static bool has_result_shape(const Call *call, const Binding *binding, const DLTensor *tensor) {
+  const int64_t *pack = call->frame + binding->pack_slot;
+  int64_t packed = binding->pack_role == PACK_NONE ? 0 : pack[PACK_RANK];
+  if (tensor->ndim != binding->named_rank + packed)
+    return false;
+  const int64_t *extent = call->frame + binding->slot + TENSOR_DIMS;
+  int64_t differs = 0, bytes = tensor->dtype.bits / 8;
+  for (int32_t i = 0; i < binding->named_rank; ++i, extent += 2)
+    differs |= *extent ^ tensor->shape[i < binding->pack_position ? i : i + packed];
+  for (int64_t i = 0; i < packed; ++i)
+    differs |= pack[PACK_DIMS + i] ^ tensor->shape[binding->pack_position + i];
+  return !differs && multiply_dims(tensor->shape, tensor->ndim, &bytes);
+}
+
+__attribute__((cold, noinline)) static OpsmithStatus wrong_result_shape(Call *call,
+                                                                        int32_t parameter) {
   OpsmithShape expected;
-  OpsmithStatus status = accept_tensor(call, parameter, value);
-  if (!status)
-    status = opsmith_rt_result_shape(call, parameter, &expected);
+  OpsmithStatus status = opsmith_rt_result_shape(call, parameter, &expected);
   if (status)
     return status;
-  const DLTensor *tensor = value->as.tensor;
-  bool same = tensor->ndim == expected.rank;
-  for (int32_t i = 0; same && i < expected.rank; ++i)
-    same = tensor->shape[i] == expected.dims[i];
-  if (!same)
-    return opsmith_rt_fail(
-        call, OPSMITH_ERROR_SHAPE, "'%s' must have shape %s, got %s", name_of(call, parameter),
-        opsmith_rt_tuple(expected.dims, expected.rank).chars, shape_text(tensor).chars);
-  opsmith_rt_bind_view(call, parameter, tensor);
-  return OPSMITH_OK;
+  return opsmith_rt_fail(call, OPSMITH_ERROR_SHAPE, "'%s' must have shape %s, got %s",
+                         name_of(call, parameter),
+                         opsmith_rt_tuple(expected.dims, expected.rank).chars,
+                         shape_text(call->tensors[parameter]).chars);
+}
+
+OpsmithStatus opsmith_rt_bind_result(Call *call, int32_t parameter, const OpsmithValue *value) {
+  OpsmithStatus status = accept_tensor(call, parameter, value);
+  if (status || has_result_shape(call, &call->table->bindings[parameter], value->as.tensor))
+    return status;
+  return wrong_result_shape(call, parameter);
 }

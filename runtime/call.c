@@ -24,8 +24,8 @@ static bool is_usable(const OpsmithContext *context) {
   return !context || context->size >= offsetof(OpsmithContext, message) + OPSMITH_MESSAGE_SIZE;
 }
 
-__attribute__((cold)) static OpsmithStatus find_missing(Call *call, const int32_t *dtypes,
-                                                        GeneratedFunction *entry) {
+__attribute__((cold, noinline)) static OpsmithStatus find_missing(Call *call, const int32_t *dtypes,
+                                                                  GeneratedFunction *entry) {
   LazyCompiler *lazy = call->table->lazy;
   if (lazy) {
     char message[OPSMITH_MESSAGE_SIZE];
@@ -67,10 +67,9 @@ static OpsmithStatus solve(Call *call, const OpsmithValue *arguments, int32_t ar
 
 // Scalars come last, since a result may be what decides their dtype.
 static OpsmithStatus bind_scalars(Call *call, const OpsmithValue *arguments) {
-  for (int32_t i = 0; i < call->op->parameter_count; ++i) {
+  for (uint64_t scalars = call->table->scalars; scalars; scalars &= scalars - 1) {
+    int32_t i = __builtin_ctzll(scalars);
     const Binding *binding = &call->table->bindings[i];
-    if (binding->about.kind != OPSMITH_PARAMETER_SCALAR)
-      continue;
     bool given = (uint64_t)call->frame[FRAME_GIVEN] >> i & 1;
     OpsmithStatus status =
         opsmith_rt_bind_scalar(call, i, given ? &arguments[i] : &binding->scalar_default);
@@ -80,9 +79,9 @@ static OpsmithStatus bind_scalars(Call *call, const OpsmithValue *arguments) {
   return OPSMITH_OK;
 }
 
-OpsmithStatus opsmith_rt_call(const OpsmithOp *op, const OpsmithValue *arguments,
-                              int32_t argument_count, const OpsmithValue *results,
-                              int32_t result_count, OpsmithContext *context) {
+__attribute__((flatten)) OpsmithStatus
+opsmith_rt_call(const OpsmithOp *op, const OpsmithValue *arguments, int32_t argument_count,
+                const OpsmithValue *results, int32_t result_count, OpsmithContext *context) {
   if (!is_usable(context))
     return OPSMITH_ERROR_VALUE;
   Call call;

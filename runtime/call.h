@@ -39,7 +39,10 @@ OpsmithStatus opsmith_rt_bind_arguments(Call *call, const OpsmithValue *argument
 OpsmithStatus opsmith_rt_bind_dtype(Call *call, int32_t parameter, DLDataType type);
 OpsmithStatus opsmith_rt_bind_result(Call *call, int32_t parameter, const OpsmithValue *value);
 OpsmithStatus opsmith_rt_result_shape(Call *call, int32_t parameter, OpsmithShape *shape);
-void opsmith_rt_bind_view(Call *call, int32_t parameter, const DLTensor *tensor);
+
+// prepare.c: puts a tensor's pointer and strides in the frame.
+void opsmith_rt_bind_view(Call *call, int32_t parameter, const DLTensor *tensor,
+                          const int64_t *strides);
 // Returns the tensor's strides in elements, which are written to `storage` if it has none.
 const int64_t *opsmith_rt_strides(const DLTensor *tensor, int64_t *storage);
 
@@ -52,20 +55,19 @@ OpsmithStatus opsmith_rt_allocate_scratch(Call *call);
 void opsmith_rt_release(Call *call);
 
 // snapshot.c: copies an input, and binds the copy in its place.
-OpsmithStatus opsmith_rt_snapshot(Call *call, int32_t parameter);
+__attribute__((noinline)) OpsmithStatus opsmith_rt_snapshot(Call *call, int32_t parameter);
 
 // threads.c
 int64_t opsmith_rt_thread_limit(const Call *call);
 
 // message.c: writes "op: ..." to the context and returns `status`.
-__attribute__((cold, format(printf, 3, 4))) OpsmithStatus opsmith_rt_fail(const Call *call,
-                                                                          OpsmithStatus status,
-                                                                          const char *format, ...);
+__attribute__((cold, noinline, format(printf, 3, 4))) OpsmithStatus
+opsmith_rt_fail(const Call *call, OpsmithStatus status, const char *format, ...);
 typedef struct Text {
   char chars[200];
 } Text;
-__attribute__((cold)) Text opsmith_rt_tuple(const int64_t *items, int64_t count);
-__attribute__((cold)) Text opsmith_rt_dtype_names(uint32_t dtypes);
-__attribute__((cold)) const char *opsmith_rt_kind_name(const OpsmithValue *value);
+__attribute__((cold, noinline)) Text opsmith_rt_tuple(const int64_t *items, int64_t count);
+__attribute__((cold, noinline)) Text opsmith_rt_dtype_names(uint32_t dtypes);
+__attribute__((cold, noinline)) const char *opsmith_rt_kind_name(const OpsmithValue *value);
 
 #endif // OPSMITH_RUNTIME_CALL_H

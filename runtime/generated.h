@@ -73,6 +73,8 @@ typedef struct OpTable {
   int32_t slot_count;
   int32_t variable_count;
   TypeVariable variables[MAX_TYPE_VARIABLES];
+  // A bit for each binding that is a tensor, is written, is a scalar, or has no default.
+  uint64_t tensors, outputs, scalars, required;
   const Binding *bindings;      // parameters, then results
   GeneratedFunction *functions; // indexed as below
   LazyCompiler *lazy;           // NULL in a library that was compiled ahead of time

@@ -1,4 +1,4 @@
-// The checks on a call's memory, made once it is known to have work.
+// Binds and checks a call's memory, once the call is known to have work.
 //
 // The result must be as if every input were read before any output is written. Whether two strided
 // views share an element is hard in general, so an input whose span of bytes meets an output's is
@@ -12,7 +12,38 @@ typedef struct Span {
 } Span;
 
 static char *first_element(const DLTensor *tensor) {
-  return (char *)tensor->data + tensor->byte_offset;
+  return (char *)((uintptr_t)tensor->data + tensor->byte_offset);
+}
+
+const int64_t *opsmith_rt_strides(const DLTensor *tensor, int64_t *storage) {
+  if (tensor->strides)
+    return tensor->strides;
+  int64_t stride = 1;
+  for (int i = tensor->ndim - 1; i >= 0; --i) {
+    storage[i] = stride;
+    stride = wrapping_product(stride, tensor->shape[i]);
+  }
+  return storage;
+}
+
+// The stride of a dimension of size 1 may be anything, and so may wrap.
+void opsmith_rt_bind_view(Call *call, int32_t parameter, const DLTensor *tensor,
+                          const int64_t *strides) {
+  const Binding *binding = &call->table->bindings[parameter];
+  int64_t *slots = call->frame + binding->slot;
+  int64_t width = tensor->dtype.bits / 8, position = binding->pack_position;
+  int64_t packed = tensor->ndim - binding->named_rank;
+  slots[TENSOR_DATA] = (intptr_t)first_element(tensor);
+  slots += TENSOR_DIMS;
+  for (int64_t i = 0; i < binding->named_rank; ++i, slots += 2)
+    slots[1] = wrapping_product(strides[i < position ? i : i + packed], width);
+  if (binding->pack_role == PACK_NONE)
+    return;
+  // Shapes are aligned at their ends. A missing dimension, or one of size 1, repeats.
+  int64_t rank = call->frame[binding->pack_slot + PACK_RANK];
+  for (int64_t i = 0, dim = position + packed - rank; i < rank; ++i, ++dim)
+    slots[i] =
+        dim < position || tensor->shape[dim] == 1 ? 0 : wrapping_product(strides[dim], width);
 }
 
 static uint64_t gcd(uint64_t a, uint64_t b) {
@@ -44,14 +75,23 @@ static bool two_dims_meet(const DLTensor *tensor, const int64_t *strides) {
   return false;
 }
 
-static OpsmithStatus measure(Call *call, int32_t parameter, bool is_output, Span *span) {
+// Returns the byte count of a row-major tensor, and 0 for any other or if that overflows.
+static int64_t row_major_bytes(const DLTensor *tensor, const int64_t *strides) {
+  int64_t count = 1;
+  for (int i = tensor->ndim - 1; i >= 0; --i)
+    if ((strides[i] != count && tensor->shape[i] != 1) ||
+        __builtin_mul_overflow(count, tensor->shape[i], &count))
+      return 0;
+  return __builtin_mul_overflow(count, tensor->dtype.bits / 8, &count) ? 0 : count;
+}
+
+__attribute__((noinline)) static OpsmithStatus measure(Call *call, int32_t parameter,
+                                                       const int64_t *strides, Span *span) {
   const DLTensor *tensor = call->tensors[parameter];
-  int64_t storage[OPSMITH_MAX_RANK];
-  const int64_t *strides = opsmith_rt_strides(tensor, storage);
   int64_t width = tensor->dtype.bits / 8, low = 0, high = width;
   uint64_t bytes = width;
-  bool overflow = false, row_major = true;
-  for (int i = tensor->ndim - 1; i >= 0; --i) {
+  bool overflow = false;
+  for (int i = 0; i < tensor->ndim; ++i) {
     if (tensor->shape[i] == 0) {
       *span = (Span){0, 0, 0};
       return OPSMITH_OK;
@@ -59,8 +99,8 @@ static OpsmithStatus measure(Call *call, int32_t parameter, bool is_output, Span
     int64_t reach;
     overflow |= __builtin_mul_overflow(strides[i], tensor->shape[i] - 1, &reach);
     overflow |= __builtin_mul_overflow(reach, width, &reach);
-    overflow |= __builtin_add_overflow(reach < 0 ? low : high, reach, reach < 0 ? &low : &high);
-    row_major &= (uint64_t)strides[i] * width == bytes;
+    overflow |= reach < 0 ? __builtin_add_overflow(low, reach, &low)
+                          : __builtin_add_overflow(high, reach, &high);
     if (__builtin_mul_overflow(bytes, tensor->shape[i], &bytes))
       bytes = UINT64_MAX;
   }
@@ -72,8 +112,8 @@ static OpsmithStatus measure(Call *call, int32_t parameter, bool is_output, Span
   *span = (Span){first + low, first + high, bytes};
   int64_t length;
   overflow |= __builtin_sub_overflow(high, low, &length) || span->begin >= span->end;
-  if (!overflow &&
-      (!is_output || row_major || (bytes <= (uint64_t)length && !two_dims_meet(tensor, strides))))
+  bool is_output = call->table->outputs >> parameter & 1;
+  if (!overflow && (!is_output || (bytes <= (uint64_t)length && !two_dims_meet(tensor, strides))))
     return OPSMITH_OK;
   return opsmith_rt_fail(call, overflow ? OPSMITH_ERROR_OVERFLOW : OPSMITH_ERROR_OVERLAP,
                          "'%s' %s: its shape is %s, and its strides are %s", name,
@@ -83,7 +123,19 @@ static OpsmithStatus measure(Call *call, int32_t parameter, bool is_output, Span
                          opsmith_rt_tuple(strides, tensor->ndim).chars);
 }
 
-static bool is_same_view(const DLTensor *a, const DLTensor *b) {
+static OpsmithStatus locate(Call *call, int32_t parameter, Span *span) {
+  const DLTensor *tensor = call->tensors[parameter];
+  int64_t storage[OPSMITH_MAX_RANK];
+  const int64_t *strides = opsmith_rt_strides(tensor, storage);
+  opsmith_rt_bind_view(call, parameter, tensor, strides);
+  uint64_t bytes = row_major_bytes(tensor, strides);
+  uintptr_t first = (uintptr_t)first_element(tensor);
+  *span = (Span){first, first + bytes, bytes};
+  return tensor->data && span->begin < span->end ? OPSMITH_OK
+                                                 : measure(call, parameter, strides, span);
+}
+
+__attribute__((noinline)) static bool is_same_view(const DLTensor *a, const DLTensor *b) {
   if (first_element(a) != first_element(b) || a->ndim != b->ndim || a->dtype.bits != b->dtype.bits)
     return false;
   int64_t storage[2][OPSMITH_MAX_RANK];
@@ -128,21 +180,13 @@ static OpsmithStatus separate(Call *call, const Span *spans, int32_t tensor, uin
   return OPSMITH_OK;
 }
 
-int32_t opsmith_rt_prepare(int64_t *frame) {
+__attribute__((flatten)) int32_t opsmith_rt_prepare(int64_t *frame) {
   Call *call = call_of(frame);
   Span spans[MAX_PARAMETERS];
-  uint64_t tensors = 0, outputs = 0;
   OpsmithStatus status = OPSMITH_OK;
-  for (int32_t i = 0; !status && i < call->op->parameter_count + call->op->result_count; ++i) {
-    const OpsmithParameter *about = &call->table->bindings[i].about;
-    if (about->kind != OPSMITH_PARAMETER_TENSOR)
-      continue;
-    bool is_output = i >= call->op->parameter_count || about->flags & OPSMITH_PARAMETER_MUTATED;
-    tensors |= UINT64_C(1) << i;
-    outputs |= (uint64_t)is_output << i;
-    status = measure(call, i, is_output, &spans[i]);
-  }
-  for (; !status && tensors; tensors &= tensors - 1)
-    status = separate(call, spans, __builtin_ctzll(tensors), outputs);
+  for (uint64_t left = call->table->tensors; !status && left; left &= left - 1)
+    status = locate(call, __builtin_ctzll(left), &spans[__builtin_ctzll(left)]);
+  for (uint64_t left = call->table->tensors; !status && left; left &= left - 1)
+    status = separate(call, spans, __builtin_ctzll(left), call->table->outputs);
   return status || !call->scratch_bytes ? status : opsmith_rt_allocate_scratch(call);
 }

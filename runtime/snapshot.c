@@ -70,7 +70,6 @@ OpsmithStatus opsmith_rt_snapshot(Call *call, int32_t parameter) {
   DLTensor copy = *tensor;
   copy.data = memory;
   copy.byte_offset = first_offset;
-  copy.strides = dense;
-  opsmith_rt_bind_view(call, parameter, &copy);
+  opsmith_rt_bind_view(call, parameter, &copy, dense);
   return OPSMITH_OK;
 }

@@ -12,7 +12,7 @@ int omp_in_parallel(void);
 
 // The work that one more thread must bring, in bytes moved. It is where two threads break even
 // with one on a fill that fits in the cache, given workers that are awake: see docs/benchmarks.md.
-static const double grain_bytes = 128 * 1024;
+static const double grain_bytes = 96 * 1024;
 // What starting a row costs, in the same unit.
 static const double row_bytes = 64;
 
@@ -35,6 +35,8 @@ int64_t opsmith_rt_thread_limit(const Call *call) {
 
 int64_t opsmith_rt_grain(int64_t *frame, const int64_t *plan, int64_t cost) {
   int64_t elements = plan[PLAN_ELEMENTS], columns = plan[PLAN_ORIGIN + plan[PLAN_CURSORS]];
+  if ((double)elements * ((double)cost + row_bytes) < 2 * grain_bytes)
+    return 1;
   double work = (double)elements * ((double)cost + row_bytes / (double)columns);
   if (work < 2 * grain_bytes)
     return 1;

@@ -53,6 +53,14 @@ def Tile : Cpu_Pass<"tile"> {
   }];
 }
 
+def OutlineNests : Cpu_Pass<"outline-nests"> {
+  let summary = "Move each innermost nest to a function of its own";
+  let description = [{
+    LLVM would otherwise hoist the set-up of every variant out of the walk, and a small call would
+    pay for all of them.
+  }];
+}
+
 def SplitGuards : Cpu_TargetPass<"split-guards"> {
   let summary = "Solve the guards of each vector nest for the interval of a row in which they hold";
   let description = [{

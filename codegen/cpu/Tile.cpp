@@ -17,8 +17,9 @@ namespace opsmith {
 #define GEN_PASS_DEF_TILE
 #include "codegen/cpu/Passes.h.inc"
 
-/// A tile's side, in elements. Measured on transposing copies of f32 at 1024 and 4096 squared.
-constexpr int64_t tileRows = 64, tileColumns = 64;
+/// In elements. With power-of-two strides a tile's source lines share a cache set, so it must be
+/// narrow: on Zen 4, transposes of 512 to 4096 squared take 3 times as long in tiles of 64 by 64.
+constexpr int64_t tileRows = 256, tileColumns = 16;
 
 static bool readsByCursor(NestOp nest) {
   return llvm::any_of(llvm::seq(std::min(1U, nest.getNumCursors()), nest.getNumCursors()),

@@ -26,7 +26,7 @@ namespace opsmith {
 #include "codegen/cpu/Passes.h.inc"
 
 /// The shortest row, in vectors, that repays the extra vector which aligns it.
-constexpr int64_t alignedVectors = 16;
+constexpr int64_t alignedVectors = 8;
 /// Narrower vectors go down to a quarter of the width, but not below this many lanes.
 constexpr int64_t fewestLanes = 4;
 

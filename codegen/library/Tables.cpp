@@ -171,6 +171,13 @@ Constant *TableEmitter::emitImplementation(const OpCode &code, Constant *binding
   for (TypeVariableAttr variable : def.getVariables())
     table->variables[table->variable_count++] = {
         variable.getAllowed(), variable.getFallback() ? *dtypeOf(variable.getFallback()) : -1};
+  for (auto [number, parameter] : llvm::enumerate(def.getParameters())) {
+    uint64_t bit = uint64_t{1} << number;
+    table->tensors |= parameter.isTensor() ? bit : 0;
+    table->outputs |= parameter.isWritten() ? bit : 0;
+    table->scalars |= parameter.is(ParameterKind::Scalar) ? bit : 0;
+    table->required |= parameter.is(ParameterKind::Result) || parameter.getFallback() ? 0 : bit;
+  }
   table.link(table->bindings, bindings);
   table.link(table->functions, emitFunctions(code));
   table->lazy = lazy;

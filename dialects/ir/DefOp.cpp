@@ -97,6 +97,9 @@ static LogicalResult verifyVariables(DefOp def) {
   for (auto [number, variable] : llvm::enumerate(def.getVariables())) {
     Type type = VariableType::get(def.getContext(), variable.getName());
     auto error = [&] { return def.emitError() << "type variable '" << typeText(type) << "' "; };
+    // That leaves every lowercase word free to become a kind of parameter.
+    if (variable.getName().empty() || !llvm::isUpper(variable.getName().strref().front()))
+      return error() << "must start with a capital letter";
     if (def.findVariable(type) != number)
       return error() << "is declared twice";
     if (!variable.getAllowed() || variable.getAllowed() & ~dtypes::any)

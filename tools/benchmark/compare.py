@@ -1,0 +1,80 @@
+"""Times the standard ops beside PyTorch and NumPy, and prints Markdown tables."""
+
+import argparse
+import math
+import time
+from concurrent.futures import ProcessPoolExecutor
+from functools import lru_cache, partial
+from importlib import import_module
+from multiprocessing import get_context
+from typing import Any
+
+from cases import CASES, Case
+from measure import aligned_random, bandwidth, best_seconds, np
+
+MODULES = {"opsmith": "opsmith.ops", "torch": "torch", "numpy": "numpy"}
+ROUNDS = 3
+
+
+@lru_cache(maxsize=1)
+def operands(number: int) -> list[Any]:
+    result, *inputs = CASES[number].shapes
+    return [aligned_random(result, CASES[number].result_dtype)] + [
+        aligned_random(shape, "float32") for shape in inputs
+    ]
+
+
+def time_case(library: str, number: int) -> tuple[float, Any]:
+    """Runs in the library's own process. Returns seconds, and a sample of the result."""
+    module, arrays = import_module(MODULES[library]), operands(number)
+    given = map(module.from_numpy, arrays) if library == "torch" else arrays
+    seconds = best_seconds(partial(CASES[number].implementations[library], module, *given))
+    return seconds, arrays[0].ravel()[:: 1 + arrays[0].size // 9973].copy()
+
+
+def row(case: Case, number: int, workers: dict[str, ProcessPoolExecutor]) -> str:
+    seconds, samples = dict.fromkeys(case.implementations, math.inf), {}
+    for library in list(seconds) * ROUNDS:
+        time.sleep(0.25)  # for the last library's threads to stop spinning
+        taken, samples[library] = workers[library].submit(time_case, library, number).result()
+        seconds[library] = min(seconds[library], taken)
+    np.testing.assert_allclose(samples["opsmith"], samples["torch"], 1e-5, err_msg=case.name)
+
+    result, *inputs = map(math.prod, case.shapes)
+    moved = result * np.dtype(case.result_dtype).itemsize + 4 * sum(inputs)
+    cells = [f"{seconds[name] * 1e6:,.1f}" if name in seconds else "" for name in MODULES]
+    ours = seconds.pop("opsmith")
+    speed = [f"{min(seconds.values()) / ours:.1f}", f"{moved / ours / 1e9:.0f}"]
+    return f"| {' | '.join([case.name, *cells, *speed])} |"
+
+
+def compare(words: list[str]) -> None:
+    rates = ", ".join(f"{name} {rate / 1e9:.0f}" for name, rate in bandwidth().items())
+    print(f"Memory, in GB/s read plus written: {rates}\n")
+    print("| Case | Opsmith µs | PyTorch µs | NumPy µs | Times the best peer | GB/s |")
+    print("|---|--:|--:|--:|--:|--:|")
+    # A process for each library, so that no thread pool spins beside another.
+    workers = {name: ProcessPoolExecutor(1, get_context("spawn")) for name in MODULES}
+    for number, case in enumerate(CASES):
+        if not words or any(word in case.name for word in words):
+            print(row(case, number, workers), flush=True)
+
+
+def sweep() -> None:
+    """A step where threads begin would show as a jump in the time per element."""
+    eye = import_module(MODULES["opsmith"]).eye
+    print("| n | µs | ns per element |\n|--:|--:|--:|")
+    for n in (round(2 ** (quarter / 4)) for quarter in range(12, 53)):
+        seconds = best_seconds(partial(eye, n, out=aligned_random((n, n), "float32")))
+        print(f"| {n} | {seconds * 1e6:,.2f} | {seconds * 1e9 / n**2:.3f} |", flush=True)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("words", nargs="*", help="only the cases whose names hold one of these")
+    parser.add_argument("--sweep", action="store_true", help="time eye from n = 8 to 8192 instead")
+    options = parser.parse_args()
+    if options.sweep:
+        sweep()
+    else:
+        compare(options.words)
