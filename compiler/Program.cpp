@@ -16,7 +16,13 @@ Program::Program(bool threaded)
   context.printOpOnDiagnostic(false);
   context.getDiagEngine().registerHandler([this](Diagnostic &diagnostic) {
     std::scoped_lock lock(errorsMutex);
-    printer.emitDiagnostic(diagnostic.getLocation(), diagnostic.str(), diagnostic.getSeverity());
+    // MLIR starts a syntax error with "custom op 'opsmith.load' ", which the caret makes needless.
+    std::string whole = diagnostic.str();
+    StringRef text = StringRef(whole).starts_with("custom op 'opsmith.") &&
+                             !StringRef(whole).contains("is unknown")
+                         ? StringRef(whole).split("' ").second
+                         : whole;
+    printer.emitDiagnostic(diagnostic.getLocation(), text, diagnostic.getSeverity());
     for (Diagnostic &note : diagnostic.getNotes())
       printer.emitDiagnostic(note.getLocation(), note.str(), note.getSeverity());
   });

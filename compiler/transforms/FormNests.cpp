@@ -70,7 +70,7 @@ void StatementLowering::lowerMap() {
         writes, [&](const Access &access) { return nests.offset(nests.viewOf(access), access); });
     lowerBody();
     for (auto [access, offset, value] : llvm::zip(writes, offsets, writes[0].op->getOperands()))
-      write(values.lookupOrDefault(value), nests.viewOf(access), offset);
+      write(values.lookupOrDefault(value), nests.viewOf(access), offset, nests.guard(access));
   });
 }
 

@@ -1,33 +1,10 @@
 // The fixed cost of a call from C: binding, solving, checking and planning.
 #include "std.h"
+#include "test/unit/Tensors.h"
 #include <array>
 #include <benchmark/benchmark.h>
-#include <functional>
-#include <numeric>
-#include <vector>
 
 namespace {
-
-/// A row-major f32 tensor. An empty one has NULL data.
-class Tensor {
-public:
-  Tensor(std::initializer_list<int64_t> dims)
-      : shape(dims), values(std::reduce(dims.begin(), dims.end(), 1L, std::multiplies())),
-        tensor{values.data(),
-               {kDLCPU, 0},
-               static_cast<int>(shape.size()),
-               {kDLFloat, 32, 1},
-               shape.data(),
-               nullptr,
-               0} {}
-
-  operator const DLTensor *() const { return &tensor; }
-
-private:
-  std::vector<int64_t> shape;
-  std::vector<float> values;
-  DLTensor tensor;
-};
 
 template <typename Call>
 void measure(benchmark::State &state, Call call) {
@@ -43,29 +20,29 @@ constexpr std::array<int64_t, 2> two{2, 2}, four{4, 4};
 
 void eye(benchmark::State &state) {
   int64_t n = state.range(0);
-  Tensor out{n, n};
+  Floats out{n, n};
   measure(state, [&](OpsmithContext *context) { return std_eye(n, n, 0, out, context); });
 }
 
 void fill(benchmark::State &state) {
-  Tensor x{state.range(0), 8};
+  Floats x{state.range(0), 8};
   measure(state, [&](OpsmithContext *context) { return std_fill(x, opsmith_float(1.5), context); });
 }
 
 void copy(benchmark::State &state) {
-  Tensor dst{state.range(0), 8}, src{state.range(0), 8};
+  Floats dst{state.range(0), 8}, src{state.range(0), 8};
   measure(state, [&](OpsmithContext *context) { return std_copy(dst, src, context); });
 }
 
 void im2col(benchmark::State &state) {
-  Tensor x{state.range(0), 1, 4, 4}, col{state.range(0), 4, 9};
+  Floats x{state.range(0), 1, 4, 4}, col{state.range(0), 4, 9};
   measure(state, [&](OpsmithContext *context) {
     return std_im2col(x, two.data(), nullptr, nullptr, nullptr, col, context);
   });
 }
 
 void col2im(benchmark::State &state) {
-  Tensor col{state.range(0), 4, 9}, x{state.range(0), 1, 4, 4};
+  Floats col{state.range(0), 4, 9}, x{state.range(0), 1, 4, 4};
   measure(state, [&](OpsmithContext *context) {
     return std_col2im(col, four.data(), two.data(), nullptr, nullptr, nullptr, x, context);
   });

@@ -1,0 +1,30 @@
+// RUN: opsmith-opt %s --opsmith-order-axes --opsmith-parallelize --cse | FileCheck %s
+
+// CHECK-LABEL: func @parallel(
+// CHECK:         %[[PLAN:[^,]*]], %{{.*}} = opsmith.plan
+// CHECK:         %[[THREADS:.*]] = opsmith.runtime "grain"(%{{.*}}, %[[PLAN]], %{{.*}})
+// CHECK:         %[[COUNT:.*]] = arith.index_cast %[[THREADS]]
+// CHECK:         omp.parallel num_threads(%[[COUNT]] : i32) {
+// CHECK:           %[[SHARE:.*]] = opsmith.runtime "share"(%[[THREADS]])
+// CHECK:           %[[SHARES:.*]] = opsmith.runtime "shares"(%[[THREADS]])
+// CHECK:           opsmith.walk %[[PLAN]] share %[[SHARE]] of %[[SHARES]]
+// CHECK:             scratch %[[SHARE]]
+func.func @parallel(%n: index, %v: f32) {
+  %c0 = arith.constant 0 : index
+  opsmith.nest [%n] () {
+    %mine = scratch %c0
+    nest [ordered %n] (%to = %c0 step [%n] bytes 4) {
+      write %v to %mine[%to] : f32
+    }
+  }
+  return
+}
+
+// CHECK-LABEL: func @ordered(
+// CHECK-NOT:     omp.parallel
+func.func @ordered(%p: !llvm.ptr, %n: index, %v: f32) {
+  opsmith.nest [ordered %n] (%to = %n step [%n] bytes 4) {
+    write %v to %p[%to] : f32
+  }
+  return
+}

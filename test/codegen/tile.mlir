@@ -1,0 +1,29 @@
+// RUN: opsmith-opt %s --opsmith-order-axes --opsmith-tile | FileCheck %s
+
+// CHECK-LABEL: func @copy(
+// CHECK:         ^bb0(%[[PLANES:[^:]*]]: index, %[[ROWS:[^:]*]]: index, %[[COLUMNS:[^:]*]]: index
+// CHECK:           %[[HEIGHT:.*]] = arith.select %[[DISAGREE:.*]], %c256, %[[ROWS]]
+// CHECK:           %[[WIDTH:.*]] = arith.select %[[DISAGREE]], %c16, %[[COLUMNS]]
+// CHECK:           nest [%[[PLANES]]] (
+// CHECK:             scf.for %{{.*}} to %[[ROWS]] step %[[HEIGHT]]
+// CHECK:               %[[H:.*]] = arith.minsi %{{.*}}, %[[HEIGHT]]
+// CHECK:               scf.for %{{.*}} to %[[COLUMNS]] step %[[WIDTH]]
+// CHECK:                 %[[W:.*]] = arith.minsi %{{.*}}, %[[WIDTH]]
+// CHECK:                 nest [%[[H]], %[[W]]] (
+func.func @copy(%p: !llvm.ptr, %n: index) {
+  opsmith.nest [%n, %n] (%to = %n step [%n, %n] bytes 4, %from = %n step [%n, %n] bytes 4) {
+    %v = read %p[%from : index] -> f32
+    write %v to %p[%to] : f32
+  }
+  return
+}
+
+// One operand cannot disagree.
+// CHECK-LABEL: func @fill(
+// CHECK-NOT:     scf.for
+func.func @fill(%p: !llvm.ptr, %n: index, %v: f32) {
+  opsmith.nest [%n, %n] (%to = %n step [%n, %n] bytes 4) {
+    write %v to %p[%to] : f32
+  }
+  return
+}

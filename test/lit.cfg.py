@@ -1,0 +1,15 @@
+# ruff: noqa: F821
+import os
+
+import lit.formats
+
+config.name = "Opsmith"
+config.test_format = lit.formats.ShTest()
+config.suffixes = [".mlir", ".test"]
+config.excludes = ["Inputs"]
+config.test_source_root = os.path.dirname(__file__)
+config.test_exec_root = os.path.join(config.build, "test")
+config.substitutions += [("%project", config.project), ("%build", config.build)]
+config.environment["PATH"] = os.pathsep.join(
+    [os.path.join(config.build, "bin"), config.llvm_tools, os.environ["PATH"]]
+)

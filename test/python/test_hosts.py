@@ -1,0 +1,101 @@
+"""Opsmith inside another program: PyTorch, threads and fork."""
+
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import torch
+from support import ROOT, assert_identical
+
+import opsmith
+from opsmith import ops
+
+
+def output_of(program, **environment):
+    done = subprocess.run(
+        [sys.executable, "-W", "ignore", "-c", program],
+        env=os.environ | environment,
+        cwd=ROOT,
+        capture_output=True,
+        text=True,
+        timeout=100,
+    )
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout
+
+
+def test_pytorch_tensors_are_used_in_place():
+    x = torch.rand(2, 3, 9, 8).contiguous(memory_format=torch.channels_last)
+    col = ops.im2col(x, (3, 2), 2, 1, 2)
+    assert torch.equal(col, torch.nn.functional.unfold(x, (3, 2), 2, 1, 2))
+    ops.fill(x[0], 5)
+    assert (x[0] == 5).all() and (x[1] < 1).all()
+    assert torch.equal(ops.eye(2, dtype=torch.int16), torch.eye(2, dtype=torch.int16))
+
+
+def test_halves_accumulate_in_float32():
+    ones = torch.ones(1, 30 * 30, 30 * 30, dtype=torch.bfloat16)
+    assert ops.col2im(ones, 59, 30).max() == 900
+
+
+def test_each_python_thread_may_call(rng):
+    library = opsmith.jit(ROOT / "ops/basic.mlir")
+    calls = [(int(rng.integers(900)), str(rng.choice(["i1", "f4", "f8"]))) for _ in range(40)]
+    with ThreadPoolExecutor(6) as pool:
+        results = pool.map(lambda call: library.eye(call[0], dtype=call[1]), calls)
+        for (n, dtype), result in zip(calls, results, strict=True):
+            assert_identical(result, np.eye(n, dtype=dtype))
+
+
+def test_no_bit_depends_on_the_thread_count():
+    program = """
+import zlib, numpy, opsmith
+col = numpy.random.default_rng(0).random((3, 7 * 9, 100 * 100), "float32")
+for dtype in ("float32", "float16"):
+    print(zlib.crc32(opsmith.ops.col2im(col.astype(dtype), 102, 3)))
+"""
+    assert len({output_of(program, OMP_NUM_THREADS=count) for count in "137"}) == 1
+
+
+def test_a_forked_child_can_call():
+    program = """
+import os, signal, opsmith
+eye = opsmith.jit("ops/basic.mlir").eye
+eye(1500), opsmith.ops.eye(1500)
+if os.fork() == 0:
+    signal.alarm(20)
+    print(eye(1500).sum() + opsmith.ops.eye(1500).sum())
+else:
+    os.wait()
+"""
+    assert output_of(program, OMP_NUM_THREADS="2") == "3000.0\n"
+
+
+@pytest.mark.parametrize("imports", ["opsmith, torch", "torch, opsmith"])
+def test_one_pool_serves_pytorch_and_opsmith(imports):
+    program = f"""
+import os, {imports}
+torch.set_num_threads(3)
+x = torch.ones(1500, 1500).add(1)
+before = len(os.listdir("/proc/self/task"))
+opsmith.ops.fill(x, 0), opsmith.jit("ops/basic.mlir").fill(x, 1)
+print(len(os.listdir("/proc/self/task")) - before, bool(x.all()))
+"""
+    assert output_of(program) == "0 True\n"
+
+
+def test_a_first_call_compiles_quickly_and_a_new_shape_not_at_all():
+    program = """
+import time, numpy, opsmith
+start = time.process_time()
+library = opsmith.jit("ops/windows.mlir")
+library.im2col(numpy.ones((1, 4, 4), "float32"), 2)
+print(time.process_time() - start)
+library.im2col(numpy.ones((2, 5, 3, 90, 70), "float32").T, 3, 2, 4, 2)
+print(opsmith.kernel_count(library))
+"""
+    seconds, kernels = output_of(program, OPENBLAS_NUM_THREADS="1").split()
+    assert float(seconds) < 0.6 and kernels == "1"

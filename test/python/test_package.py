@@ -1,0 +1,44 @@
+"""The package's surface. These tests also run against the installed wheel."""
+
+import inspect
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from support import ROOT
+
+import opsmith
+from opsmith.ops import eye
+
+TUTORIAL = ROOT / "examples/tutorial.mlir"
+
+
+def test_names_defaults_and_docs_come_from_the_def():
+    assert str(inspect.signature(eye)) == "(n, m=n, k=0, *, dtype=None, out=None)"
+    assert eye.__name__ == "eye" and "k-th diagonal" in eye.__doc__
+    assert eye(2, None, k=1).tolist() == [[0, 1], [0, 0]]
+
+
+def test_a_library_lists_its_ops():
+    library = opsmith.jit(TUTORIAL)
+    assert list(library) == ["pad", "tril"] and library["pad"] is library.pad
+    with pytest.raises(AttributeError, match="there are pad, tril"):
+        library.absent()
+
+
+def test_an_op_outlives_its_library():
+    assert opsmith.jit(str(TUTORIAL)).tril(np.ones((2, 2))).sum() == 3
+
+
+def test_compiled_ops_load_no_llvm():
+    program = "import opsmith; opsmith.ops.eye(1); print('LLVM' in open('/proc/self/maps').read())"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "False\n"
+
+
+def test_a_source_as_windows_saves_it(tmp_path):
+    text = "// Größe\n" + TUTORIAL.read_text().replace("  ", "\t").replace("border", "lisière")
+    path = tmp_path / "my ops.mlir"
+    path.write_text(text.rstrip(), "utf-8-sig", newline="\r\n")
+    pad = opsmith.jit(path).pad
+    assert pad(np.ones((1, 1)), 1).sum() == 1 and "lisière" in pad.__doc__
