@@ -14,7 +14,7 @@ opsmith_tablegen(opsmith_transforms transforms/Passes.td transforms/Passes.h.inc
   -gen-pass-decls -name Shared)
 
 opsmith_component(opsmith_compiler LINK opsmith_transforms opsmith_cpu opsmith_library SOURCES
-  Library.cpp Pipeline.cpp Program.cpp jit/Engine.cpp)
+  Diagnostics.cpp Library.cpp Pipeline.cpp Program.cpp jit/Engine.cpp)
 
 # The JIT for hosts. It exports its C API alone, and its users need no LLVM headers.
 add_library(opsmith_jit SHARED jit/Api.cpp)

@@ -85,6 +85,11 @@ Error buildLibrary(Program &program, StringRef path, const LibraryOptions &optio
     return createStringError("the output '" + path + "' must end in .so or .a");
   StringRef name = sys::path::stem(path), folder = sys::path::parent_path(path);
   name.consume_front("lib");
+  SmallString<128> headerPath(folder);
+  sys::path::append(headerPath, name + ".h");
+  if (auto old = MemoryBuffer::getFile(headerPath);
+      old && !(*old)->getBuffer().starts_with(headerMark.rtrim()))
+    return createStringError("'" + headerPath + "' was not made by opsmith, and would be replaced");
   std::string identifier, header, library;
   if (Error error = identifierFor(name).moveInto(identifier))
     return error;
@@ -108,8 +113,6 @@ Error buildLibrary(Program &program, StringRef path, const LibraryOptions &optio
               .moveInto(library))
     return error;
 
-  SmallString<128> headerPath(folder);
-  sys::path::append(headerPath, name + ".h");
   if (Error error = writeFile(path, library))
     return error;
   return writeFile(headerPath, header);

@@ -13,24 +13,6 @@ Program::Program(bool threaded)
               threaded ? MLIRContext::Threading::ENABLED : MLIRContext::Threading::DISABLED),
       source(ModuleOp::create(UnknownLoc::get(&context))) {
   context.loadAllAvailableDialects();
-  context.printOpOnDiagnostic(false);
-  context.getDiagEngine().registerHandler([this](Diagnostic &diagnostic) {
-    std::scoped_lock lock(errorsMutex);
-    // MLIR starts a syntax error with "custom op 'opsmith.load' ", which the caret makes needless.
-    std::string whole = diagnostic.str();
-    StringRef text = StringRef(whole).starts_with("custom op 'opsmith.") &&
-                             !StringRef(whole).contains("is unknown")
-                         ? StringRef(whole).split("' ").second
-                         : whole;
-    printer.emitDiagnostic(diagnostic.getLocation(), text, diagnostic.getSeverity());
-    for (Diagnostic &note : diagnostic.getNotes())
-      printer.emitDiagnostic(note.getLocation(), note.str(), note.getSeverity());
-  });
-}
-
-llvm::Error Program::takeErrors() {
-  std::scoped_lock lock(errorsMutex);
-  return llvm::make_error<SourceError>(StringRef(std::exchange(errors, {})).rtrim().str());
 }
 
 llvm::Error Program::addFile(StringRef path) {
@@ -42,13 +24,14 @@ llvm::Error Program::addFile(StringRef path) {
 
 llvm::Error Program::addSource(StringRef text, StringRef name) {
   text.consume_front("\xEF\xBB\xBF");
-  unsigned file = files.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBufferCopy(text, name), {});
+  if (text.starts_with("\177ELF") || text.starts_with("!<arch>"))
+    return llvm::createStringError("'" + name + "' is a compiled library, and not a source");
   llvm::SourceMgr own;
-  own.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBuffer(*files.getMemoryBuffer(file)), {});
+  own.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBuffer(diagnostics.addFile(text, name)), {});
   OwningOpRef<ModuleOp> parsed =
       parseSourceFile<ModuleOp>(own, ParserConfig(&context, /*verifyAfterParse=*/false));
   if (!parsed || failed(adopt(*parsed)))
-    return takeErrors();
+    return diagnostics.take();
   if (parsed->getBody()->empty())
     return llvm::createStringError("'" + name + "' defines no op");
   source->getBody()->getOperations().splice(source->getBody()->end(),
@@ -105,7 +88,7 @@ llvm::Error Program::lower(ModuleOp module, const PipelineOptions &options) {
   // opsmith-opt verifies after each pass. Here once, at the end, takes a fraction of the time.
   passes.enableVerifier(false);
   if (failed(passes.run(module)) || failed(verify(module)))
-    return takeErrors();
+    return diagnostics.take();
   return llvm::Error::success();
 }
 
@@ -116,7 +99,7 @@ llvm::Expected<std::string> Program::compile(ModuleOp module, const PipelineOpti
   MachineCode machine(options.target, options.optimizes);
   std::unique_ptr<llvm::Module> translated = machine.translate(module);
   if (!translated)
-    return takeErrors();
+    return diagnostics.take();
   if (emit != Emit::LlvmIr)
     return machine.emit(*translated, emit == Emit::Object ? llvm::CodeGenFileType::ObjectFile
                                                           : llvm::CodeGenFileType::AssemblyFile);
@@ -124,7 +107,5 @@ llvm::Expected<std::string> Program::compile(ModuleOp module, const PipelineOpti
   llvm::raw_string_ostream(text) << *translated;
   return text;
 }
-
-char SourceError::ID;
 
 } // namespace opsmith

@@ -2,22 +2,13 @@
 #ifndef OPSMITH_COMPILER_PROGRAM_H
 #define OPSMITH_COMPILER_PROGRAM_H
 
+#include "compiler/Diagnostics.h"
 #include "compiler/Pipeline.h"
 #include "dialects/analysis/Instances.h"
-#include "llvm/Support/CodeGen.h"
-#include "llvm/Support/SourceMgr.h"
-#include <mutex>
 
 namespace opsmith {
 
 enum class Emit : uint8_t { Object, Assembly, LlvmIr };
-
-/// Diagnostics, each with its file, line, column and caret.
-class SourceError : public llvm::ErrorInfo<SourceError, llvm::StringError> {
-public:
-  static char ID;
-  explicit SourceError(const llvm::Twine &text) : ErrorInfo(text, llvm::inconvertibleErrorCode()) {}
-};
 
 class Program {
 public:
@@ -41,14 +32,9 @@ public:
 
 private:
   mlir::LogicalResult adopt(mlir::ModuleOp parsed);
-  llvm::Error takeErrors();
 
   mlir::MLIRContext context;
-  llvm::SourceMgr files;
-  std::mutex errorsMutex;
-  std::string errors;
-  llvm::raw_string_ostream errorStream{errors};
-  mlir::SourceMgrDiagnosticHandler printer{files, &context, errorStream};
+  Diagnostics diagnostics{context};
   mlir::OwningOpRef<mlir::ModuleOp> source;
 };
 

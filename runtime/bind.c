@@ -26,15 +26,15 @@ static bool multiply_dims(const int64_t *dims, int64_t rank, int64_t *count) {
   return !overflow;
 }
 
-//===--- Indices
-//-------------------------------------------------------------------------------===//
+//===--- Indices ----------------------------------------------------------===//
 
 static OpsmithStatus bind_indices(Call *call, int32_t parameter, const OpsmithValue *value) {
   const Binding *binding = &call->table->bindings[parameter];
   int64_t *slots = call->frame + binding->slot;
   int32_t length = binding->about.length;
   bool is_list = binding->about.kind == OPSMITH_PARAMETER_INDICES;
-  if (is_list && value->kind == OPSMITH_VALUE_INTS && value->as.ints.items) {
+  if (is_list && value->kind == OPSMITH_VALUE_INTS &&
+      (value->as.ints.items || !value->as.ints.count)) {
     if (value->as.ints.count != length)
       return opsmith_rt_fail(call, OPSMITH_ERROR_VALUE,
                              "'%s' must be one integer or %d of them, got %" PRId64,
@@ -54,8 +54,7 @@ static OpsmithStatus bind_indices(Call *call, int32_t parameter, const OpsmithVa
   return OPSMITH_OK;
 }
 
-//===--- Tensors
-//-------------------------------------------------------------------------------===//
+//===--- Tensors ----------------------------------------------------------===//
 
 OpsmithStatus opsmith_rt_bind_dtype(Call *call, int32_t parameter, DLDataType type) {
   const Binding *binding = &call->table->bindings[parameter];
@@ -110,8 +109,7 @@ static OpsmithStatus accept_tensor(Call *call, int32_t parameter, const OpsmithV
   return opsmith_rt_bind_dtype(call, parameter, tensor->dtype);
 }
 
-//===--- Packs
-//---------------------------------------------------------------------------------===//
+//===--- Packs ------------------------------------------------------------===//
 
 static bool fits_pack(const int64_t *pack, const int64_t *dims, int64_t rank, bool broadcasts) {
   int64_t shift = pack[PACK_RANK] - rank;
@@ -177,11 +175,15 @@ static OpsmithStatus check_pack(Call *call, int32_t parameter) {
       opsmith_rt_tuple(pack + PACK_DIMS, pack[PACK_RANK]).chars);
 }
 
-//===--- Arguments and results
-//-----------------------------------------------------------------===//
+//===--- Arguments and results --------------------------------------------===//
 
 static OpsmithStatus missing(Call *call, int32_t parameter) {
   return opsmith_rt_fail(call, OPSMITH_ERROR_TYPE, "'%s' is missing", name_of(call, parameter));
+}
+
+static OpsmithStatus unknown_flags(Call *call, int32_t parameter) {
+  return opsmith_rt_fail(call, OPSMITH_ERROR_TYPE, "the flags of '%s' must be zero",
+                         name_of(call, parameter));
 }
 
 static OpsmithStatus bind_input(Call *call, int32_t parameter, const OpsmithValue *value,
@@ -215,6 +217,8 @@ OpsmithStatus opsmith_rt_bind_arguments(Call *call, const OpsmithValue *argument
                            expected, count, arguments ? "" : " at NULL");
   uint64_t given = 0, followers = 0;
   for (int32_t i = 0; i < count; ++i) {
+    if (arguments[i].flags)
+      return unknown_flags(call, i);
     if (arguments[i].kind == OPSMITH_VALUE_DEFAULT)
       continue;
     const Binding *binding = &call->table->bindings[i];
@@ -248,6 +252,7 @@ OpsmithStatus opsmith_rt_result_shape(Call *call, int32_t parameter, OpsmithShap
     return opsmith_rt_fail(call, OPSMITH_ERROR_SHAPE,
                            "'%s' would have rank %d, and the limit is %d", binding->about.name,
                            binding->named_rank + packed, OPSMITH_MAX_RANK);
+  memset(shape->reserved, 0, sizeof shape->reserved);
   shape->rank = binding->named_rank + packed;
   const int64_t *extent = call->frame + binding->slot + TENSOR_DIMS;
   for (int32_t i = 0; i < binding->named_rank; ++i, extent += 2)
@@ -293,7 +298,8 @@ __attribute__((cold, noinline)) static OpsmithStatus wrong_result_shape(Call *ca
 }
 
 OpsmithStatus opsmith_rt_bind_result(Call *call, int32_t parameter, const OpsmithValue *value) {
-  OpsmithStatus status = accept_tensor(call, parameter, value);
+  OpsmithStatus status =
+      value->flags ? unknown_flags(call, parameter) : accept_tensor(call, parameter, value);
   if (status || has_result_shape(call, &call->table->bindings[parameter], value->as.tensor))
     return status;
   return wrong_result_shape(call, parameter);

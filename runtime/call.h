@@ -46,6 +46,13 @@ void opsmith_rt_bind_view(Call *call, int32_t parameter, const DLTensor *tensor,
 // Returns the tensor's strides in elements, which are written to `storage` if it has none.
 const int64_t *opsmith_rt_strides(const DLTensor *tensor, int64_t *storage);
 
+// overlap.c: neither tensor is empty. `lowest_to_highest` is the distance from the lowest byte of
+// `a` up to the highest of `b`.
+typedef enum Overlap { OVERLAP_NONE, OVERLAP_UNKNOWN, OVERLAP_CERTAIN } Overlap;
+__attribute__((noinline)) Overlap opsmith_rt_overlap(const DLTensor *a, const DLTensor *b,
+                                                     uint64_t lowest_to_highest);
+Overlap opsmith_rt_self_overlap(const DLTensor *tensor);
+
 // scalar.c
 OpsmithStatus opsmith_rt_bind_scalar(Call *call, int32_t parameter, const OpsmithValue *value);
 

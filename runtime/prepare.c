@@ -1,14 +1,12 @@
 // Binds and checks a call's memory, once the call is known to have work.
 //
-// The result must be as if every input were read before any output is written. Whether two strided
-// views share an element is hard in general, so an input whose span of bytes meets an output's is
-// copied. The exception is the very same view, read only at the element being written. Outputs
-// cannot be copied: they are refused when a cheap proof shows that they overlap.
+// The result must be as if every input were read before any output is written. So an input that may
+// overlap an output is copied, unless it is the very same view, read only at the element being
+// written. Outputs cannot be copied: they are refused if they are shown to overlap.
 #include "runtime/call.h"
 
 typedef struct Span {
   uintptr_t begin, end; // equal if the tensor is empty
-  uint64_t bytes;       // in its elements, at most UINT64_MAX
 } Span;
 
 static char *first_element(const DLTensor *tensor) {
@@ -46,35 +44,6 @@ void opsmith_rt_bind_view(Call *call, int32_t parameter, const DLTensor *tensor,
         dim < position || tensor->shape[dim] == 1 ? 0 : wrapping_product(strides[dim], width);
 }
 
-static uint64_t gcd(uint64_t a, uint64_t b) {
-  while (b) {
-    uint64_t rest = a % b;
-    a = b;
-    b = rest;
-  }
-  return a;
-}
-
-// Whether some steps along one dimension reach the same element as some steps along another.
-static bool two_dims_meet(const DLTensor *tensor, const int64_t *strides) {
-  for (int i = 0; i < tensor->ndim; ++i) {
-    if (tensor->shape[i] == 1)
-      continue;
-    uint64_t a = magnitude(strides[i]), steps = tensor->shape[i] - 1;
-    if (a == 0)
-      return true;
-    for (int j = 0; j < i; ++j) {
-      uint64_t b = magnitude(strides[j]), other_steps = tensor->shape[j] - 1;
-      if (a * steps < b || b * other_steps < a)
-        continue;
-      uint64_t common = gcd(a, b);
-      if (b / common <= steps && a / common <= other_steps)
-        return true;
-    }
-  }
-  return false;
-}
-
 // Returns the byte count of a row-major tensor, and 0 for any other or if that overflows.
 static int64_t row_major_bytes(const DLTensor *tensor, const int64_t *strides) {
   int64_t count = 1;
@@ -93,7 +62,7 @@ __attribute__((noinline)) static OpsmithStatus measure(Call *call, int32_t param
   bool overflow = false;
   for (int i = 0; i < tensor->ndim; ++i) {
     if (tensor->shape[i] == 0) {
-      *span = (Span){0, 0, 0};
+      *span = (Span){0, 0};
       return OPSMITH_OK;
     }
     int64_t reach;
@@ -109,11 +78,12 @@ __attribute__((noinline)) static OpsmithStatus measure(Call *call, int32_t param
     return opsmith_rt_fail(call, OPSMITH_ERROR_VALUE, "'%s' has shape %s, but its data is NULL",
                            name, opsmith_rt_tuple(tensor->shape, tensor->ndim).chars);
   uintptr_t first = (uintptr_t)first_element(tensor);
-  *span = (Span){first + low, first + high, bytes};
+  *span = (Span){first + low, first + high};
   int64_t length;
   overflow |= __builtin_sub_overflow(high, low, &length) || span->begin >= span->end;
   bool is_output = call->table->outputs >> parameter & 1;
-  if (!overflow && (!is_output || (bytes <= (uint64_t)length && !two_dims_meet(tensor, strides))))
+  if (!overflow && (!is_output || (bytes <= (uint64_t)length &&
+                                   opsmith_rt_self_overlap(tensor) != OVERLAP_CERTAIN)))
     return OPSMITH_OK;
   return opsmith_rt_fail(call, overflow ? OPSMITH_ERROR_OVERFLOW : OPSMITH_ERROR_OVERLAP,
                          "'%s' %s: its shape is %s, and its strides are %s", name,
@@ -130,7 +100,7 @@ static OpsmithStatus locate(Call *call, int32_t parameter, Span *span) {
   opsmith_rt_bind_view(call, parameter, tensor, strides);
   uint64_t bytes = row_major_bytes(tensor, strides);
   uintptr_t first = (uintptr_t)first_element(tensor);
-  *span = (Span){first, first + bytes, bytes};
+  *span = (Span){first, first + bytes};
   return tensor->data && span->begin < span->end ? OPSMITH_OK
                                                  : measure(call, parameter, strides, span);
 }
@@ -149,33 +119,22 @@ __attribute__((noinline)) static bool is_same_view(const DLTensor *a, const DLTe
 
 static bool spans_meet(Span a, Span b) { return a.begin < b.end && b.begin < a.end; }
 
-// The ends of a span are bytes of elements, and so is all of a span that has no gaps.
-static bool holds(Span span, uintptr_t byte) {
-  if (span.bytes == span.end - span.begin)
-    return span.begin <= byte && byte < span.end;
-  return byte == span.begin || byte == span.end - 1;
-}
-
-static bool surely_overlap(const Call *call, const Span *spans, int32_t a, int32_t b) {
-  return first_element(call->tensors[a]) == first_element(call->tensors[b]) ||
-         holds(spans[a], spans[b].begin) || holds(spans[a], spans[b].end - 1) ||
-         holds(spans[b], spans[a].begin) || holds(spans[b], spans[a].end - 1);
-}
-
 static OpsmithStatus separate(Call *call, const Span *spans, int32_t tensor, uint64_t outputs) {
   bool is_output = outputs >> tensor & 1;
   for (; outputs; outputs &= outputs - 1) {
     int32_t output = __builtin_ctzll(outputs);
     if (output == tensor || !spans_meet(spans[tensor], spans[output]))
       continue;
-    if (is_output) {
-      if (surely_overlap(call, spans, tensor, output))
-        return opsmith_rt_fail(call, OPSMITH_ERROR_OVERLAP, "the outputs '%s' and '%s' overlap",
-                               name_of(call, tensor), name_of(call, output));
-    } else if (!(call->table->bindings[tensor].may_alias >> output & 1) ||
-               !is_same_view(call->tensors[tensor], call->tensors[output])) {
+    const DLTensor *own = call->tensors[tensor], *written = call->tensors[output];
+    if (!is_output && call->table->bindings[tensor].may_alias >> output & 1 &&
+        is_same_view(own, written))
+      continue;
+    Overlap overlap = opsmith_rt_overlap(own, written, spans[output].end - 1 - spans[tensor].begin);
+    if (!is_output && overlap != OVERLAP_NONE)
       return opsmith_rt_snapshot(call, tensor);
-    }
+    if (overlap == OVERLAP_CERTAIN)
+      return opsmith_rt_fail(call, OPSMITH_ERROR_OVERLAP, "the outputs '%s' and '%s' overlap",
+                             name_of(call, tensor), name_of(call, output));
   }
   return OPSMITH_OK;
 }

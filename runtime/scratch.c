@@ -6,6 +6,8 @@
 // A cache line, so that no two threads' scratch shares one.
 enum { ALIGNMENT = 64 };
 
+static const DLDevice host = {kDLCPU, 0};
+
 static bool has_allocator(const Call *call) {
   return call->context && call->context->allocate && call->context->release;
 }
@@ -21,7 +23,7 @@ OpsmithStatus opsmith_rt_allocate(Call *call, int64_t bytes, char **memory) {
   if (bytes < 0)
     return opsmith_rt_fail(call, OPSMITH_ERROR_OVERFLOW, "the size of scratch memory overflows");
   *memory = has_allocator(call)
-                ? call->context->allocate(call->context->allocator, bytes, ALIGNMENT)
+                ? call->context->allocate(call->context->allocator, host, bytes, ALIGNMENT)
                 : aligned_alloc(ALIGNMENT, bytes);
   if (!*memory)
     return opsmith_rt_fail(call, OPSMITH_ERROR_MEMORY,
@@ -33,7 +35,7 @@ OpsmithStatus opsmith_rt_allocate(Call *call, int64_t bytes, char **memory) {
 void opsmith_rt_release(Call *call) {
   for (int32_t i = 0; i < call->allocation_count; ++i) {
     if (has_allocator(call))
-      call->context->release(call->context->allocator, call->allocations[i]);
+      call->context->release(call->context->allocator, host, call->allocations[i]);
     else
       free(call->allocations[i]);
   }

@@ -1,7 +1,10 @@
 // Threads: how many a call gets, and running them on the host's libgomp pool.
 #include "runtime/call.h"
+#include <dlfcn.h>
 #include <pthread.h>
 #include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
 
 // libgomp's ABI. Its header belongs to GCC, and Clang's belongs to another runtime.
 void GOMP_parallel(void (*function)(void *), void *data, unsigned threads, unsigned flags);
@@ -21,8 +24,25 @@ static bool forked;
 
 static void note_fork(void) { forked = true; }
 
-__attribute__((constructor)) static void watch_forks(void) {
+// A library that is loaded in the child has seen no fork, but the kernel remembers it.
+static bool was_forked_without_exec(void) {
+  enum { PF_FORKNOEXEC = 0x40, FIELDS_AFTER_NAME = 7 };
+  char line[256] = "";
+  FILE *file = fopen("/proc/self/stat", "re");
+  if (!file)
+    return false;
+  const char *field = fread(line, 1, sizeof line - 1, file) ? strrchr(line, ')') : NULL;
+  (void)fclose(file);
+  for (int i = 0; field && i < FIELDS_AFTER_NAME; ++i)
+    field = strchr(field + 1, ' ');
+  return field && strtoul(field, NULL, 10) & PF_FORKNOEXEC;
+}
+
+__attribute__((constructor)) static void join_host(void) {
+  forked = was_forked_without_exec();
   pthread_atfork(NULL, NULL, note_fork);
+  // Unloading this library must not take libgomp away from under its workers.
+  dlopen("libgomp.so.1", RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
 }
 
 int64_t opsmith_rt_thread_limit(const Call *call) {
@@ -48,11 +68,16 @@ int64_t opsmith_rt_grain(int64_t *frame, const int64_t *plan, int64_t cost) {
 
 // A region of one thread runs inline, where OpenMP would describe the host's team.
 int64_t opsmith_rt_share(int64_t threads) { return threads > 1 ? omp_get_thread_num() : 0; }
-int64_t opsmith_rt_shares(int64_t threads) { return threads > 1 ? omp_get_num_threads() : 1; }
+
+int64_t opsmith_rt_shares(int64_t threads) {
+  int64_t team = threads > 1 ? omp_get_num_threads() : 1;
+  return team < threads ? team : threads;
+}
 
 typedef struct Region {
   ParallelRegion function;
   void *captures;
+  int32_t threads;
 } Region;
 
 static _Thread_local int32_t next_team_size;
@@ -60,7 +85,8 @@ static _Thread_local int32_t next_team_size;
 static void run_region(void *data) {
   const Region *region = data;
   int32_t unused_id = 0;
-  region->function(&unused_id, &unused_id, region->captures);
+  if (opsmith_rt_share(region->threads) < region->threads)
+    region->function(&unused_id, &unused_id, region->captures);
 }
 
 int32_t opsmith_rt_kmpc_global_thread_num(void *location) {
@@ -79,11 +105,12 @@ void opsmith_rt_kmpc_fork_call(void *location, int32_t capture_count, ParallelRe
   (void)location;
   va_list captures;
   va_start(captures, region);
-  Region task = {region, capture_count ? va_arg(captures, void *) : NULL};
+  Region task = {region, capture_count ? va_arg(captures, void *) : NULL, next_team_size};
   va_end(captures);
-  int32_t threads = next_team_size;
-  if (threads > 1)
-    GOMP_parallel(run_region, &task, threads, 0);
+  // libgomp ends the workers that a smaller team leaves out, and the host would have to start them
+  // again. So the team is always the host's whole one, and its surplus members have nothing to do.
+  if (task.threads > 1)
+    GOMP_parallel(run_region, &task, 0, 0);
   else
     run_region(&task);
 }

@@ -131,6 +131,7 @@ void TableEmitter::emitGetter(const llvm::Twine &name, Constant *table) {
 Constant *TableEmitter::emitLibrary(llvm::ArrayRef<Constant *> ops) {
   Image<OpsmithLibrary> library;
   library->abi_version = OPSMITH_ABI_VERSION;
+  library->size = sizeof(OpsmithLibrary);
   library->op_count = static_cast<int32_t>(ops.size());
   library.link(library->ops, pointers(ops));
   return global(library.build(context));
@@ -151,6 +152,9 @@ Constant *TableEmitter::emitOp(const OpCode &code) {
             builder.getInt8Ty(), bindings, builder.getInt64(number * sizeof(Binding))));
 
   Image<OpsmithOp> op;
+  op->size = sizeof(OpsmithOp);
+  for (ParameterAttr parameter : all)
+    op->flags |= def.isFreeVariable(parameter.getElementType()) ? OPSMITH_OP_FREE_DTYPE : 0;
   op.link(op->name, text(def.getSymName()));
   op.link(op->doc, text(def.getDoc().value_or("")));
   op.link(op->signature, text(describeSignature(def)));
@@ -234,6 +238,7 @@ Constant *TableEmitter::buildBinding(DefOp def, const FrameLayout &layout,
   Image<Binding> binding;
   OpsmithParameter &about = binding->about;
   mlir::Type type = parameter.getElementType();
+  about.size = sizeof about;
   binding.link(about.name, text(parameter.getName()));
   binding.link(about.type, text(def.describeType(parameter)));
   if (parameter.getFallback())

@@ -32,6 +32,15 @@ static Value roundToOdd(IndexBuilder &b, Value wide) {
   return arith::BitcastOp::create(b, b.getF32Type(), odd);
 }
 
+/// Rounds an integer to odd in the same way, if it is too long for an f64.
+static Value keep53Bits(Index value, Type dtype) {
+  constexpr int64_t limit = int64_t{1} << 53, dropped = (1 << 11) - 1;
+  if (byteWidth(dtype) < 8)
+    return value;
+  Index fits = (isUnsigned(dtype) ? value : value.abs()).unsignedLess(limit);
+  return fits.select(value, (value | ((value & dropped) + dropped)) & ~dropped);
+}
+
 /// LLVM's saturating intrinsics are not vectorized on x86, so this spells the limits out.
 static Value saturate(IndexBuilder &b, Value value, Type to) {
   Type type = registerType(to);
@@ -68,7 +77,7 @@ Value convertReal(IndexBuilder &b, Value value, Type from, Type to) {
                  : b(value).to(type);
     // An integer that f32 would round is beyond f16's range, but not bf16's.
     if (to.isBF16() && byteWidth(from) > 2)
-      return roundToOdd(b, convertReal(b, value, from, b.getF64Type()));
+      return roundToOdd(b, convertReal(b, keep53Bits(b(value), from), from, b.getF64Type()));
     return isUnsigned(from) ? b.createOrFold<arith::UIToFPOp>(type, value)
                             : b.createOrFold<arith::SIToFPOp>(type, value);
   }

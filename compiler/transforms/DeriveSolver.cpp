@@ -56,6 +56,8 @@ private:
   SmallVector<uint64_t> origins;
   SmallVector<Value> sizes;
   RangeEmitter math;
+  /// For each list of indices, how many items may still lack their defaults.
+  DenseMap<ParameterAttr, size_t> unread;
 };
 
 } // namespace
@@ -67,6 +69,9 @@ func::FuncOp deriveSolver(DefOp def) {
 }
 
 void SolverEmitter::emit() {
+  for (ParameterAttr parameter : def.getParameters())
+    if (parameter.holdsIndices() && parameter.getFallback())
+      unread[parameter] = parameter.getDims().size();
   for (const SizeStep &step : steps) {
     switch (step.kind) {
     case SizeStep::Pack:
@@ -112,13 +117,14 @@ void SolverEmitter::emitQuotient(const SizeStep &step, Index given, const std::s
   auto others = step.expr.getFactors();
   llvm::erase(others, ExprAttr::operand(def.getContext(), *step.defines));
   Index divisor = multiplyFactors(others, subject);
+  uint64_t blamed = blame(step.expr);
   refuseIf(b, divisor == 0, Refusal::Shape,
            subject + " does not tell what " + def.getArgumentName(*step.defines) +
                " is, since another factor is 0",
-           {}, origins[*step.defines]);
+           {}, blamed);
   Index quotient = given.unsignedDiv(divisor);
   refuseIf(b, quotient * divisor != given, Refusal::Shape,
-           subject + " must be a multiple of {}, got {}", {divisor, given}, origins[*step.defines]);
+           subject + " must be a multiple of {}, got {}", {divisor, given}, blamed);
   define(*step.defines, quotient);
 }
 
@@ -155,6 +161,7 @@ Index SolverEmitter::readGiven(const SizeStep &step) {
       local.refuseFaults("the default of " + quoted(parameter), blame(fallback));
       SetSlotOp::create(b, slot, value);
     });
+    --unread[parameter];
   }
   return b(SlotOp::create(b, b.getIndexType(), slot));
 }
@@ -190,6 +197,9 @@ uint64_t SolverEmitter::blame(ExprAttr expr, ParameterAttr also) {
   uint64_t blamed = also ? uint64_t{1} << def.getParameterNumber(also) : 0;
   for (unsigned position : expr.getPositions())
     blamed |= origins[position];
+  for (auto [parameter, count] : unread)
+    if (count)
+      blamed &= ~(uint64_t{1} << def.getParameterNumber(parameter));
   return blamed;
 }
 

@@ -161,8 +161,12 @@ Parts ScalarLowering::convert(Parts parts, Type from, Type to) {
 }
 
 Parts ScalarLowering::lower(ConstantOp op) {
-  if (auto number = dyn_cast<FloatAttr>(op.getValue()))
+  if (auto number = dyn_cast<FloatAttr>(op.getValue())) {
+    // So that -inf is the least value of every ordered dtype.
+    if (op.getType().isInteger(1) && number.getValue().isNegInfinity())
+      return {b.boolean(false)};
     return convert({arith::ConstantOp::create(b, number)}, number.getType(), op.getType());
+  }
   APInt number = cast<IntegerAttr>(op.getValue()).getValue();
   return convert({b.integer(b.getI64Type(), number.sextOrTrunc(64).getSExtValue())},
                  number.isSignedIntN(64) ? b.getI64Type() : b.getIntegerType(64, false),

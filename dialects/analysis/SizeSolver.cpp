@@ -51,8 +51,10 @@ FailureOr<std::vector<SizeStep>> Solver::solve() {
       unsigned position = size.getArgNumber();
       if (size.getType().isIndex() && !known[position] &&
           letTargets.contains(position) == blameLets)
-        return errorAt(position) << (blameLets ? "is needed before its 'let' can be worked out"
-                                               : "cannot be worked out from the op's arguments");
+        return errorAt(position)
+               << (blameLets ? "is needed before its 'let' can be worked out"
+                             : "cannot be worked out from the op's arguments: it must be an index, "
+                               "a 'let', or an input's dimension or factor");
     }
   for (const SizeStep &result : results)
     if (result.expr.isPack() && llvm::none_of(steps, [&](const SizeStep &step) {

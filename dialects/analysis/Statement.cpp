@@ -151,11 +151,11 @@ std::optional<Guard> Statement::asGuard(ExprAttr comparison) const {
   ExprAttr bound = rhs->constant - lhs->constant;
   switch (comparison.getKind()) {
   case ExprKind::Lt:
-    return Guard{moving, constant(INT64_MIN), bound - constant(1)};
+    return Guard{moving + constant(1), constant(INT64_MIN), bound};
   case ExprKind::Le:
     return Guard{moving, constant(INT64_MIN), bound};
   case ExprKind::Gt:
-    return Guard{moving, bound + constant(1), constant(INT64_MAX)};
+    return Guard{moving - constant(1), bound, constant(INT64_MAX)};
   case ExprKind::Ge:
     return Guard{moving, bound, constant(INT64_MAX)};
   default:

@@ -30,7 +30,7 @@ class Opsmith_Op<string mnemonic, list<Trait> traits = []> : Op<Opsmith_Dialect,
 // Marks the ops that an author may write.
 def SourceOp : NativeOpTrait<"SourceOp"> { let cppNamespace = "::opsmith"; }
 
-//===--- Types ---------------------------------------------------------------------------------===//
+//===--- Types ------------------------------------------------------------===//
 
 def Opsmith_TensorType : TypeDef<Opsmith_Dialect, "Tensor"> {
   let mnemonic = "tensor";
@@ -49,7 +49,7 @@ def Pointer : Type<CPred<"::llvm::isa<::mlir::LLVM::LLVMPointerType>($_self)">, 
                    "::mlir::LLVM::LLVMPointerType">,
               BuildableType<"::mlir::LLVM::LLVMPointerType::get($_builder.getContext())">;
 
-//===--- Enums ---------------------------------------------------------------------------------===//
+//===--- Enums ------------------------------------------------------------===//
 
 class Opsmith_Enum<string name, string summary, list<list<string>> cases>
     : I32EnumAttr<name, summary,
@@ -85,7 +85,7 @@ def Refusal : Opsmith_Enum<"Refusal", "reason for a refusal", [
 def Pace : Opsmith_Enum<"Pace", "what a cursor's step is likely to be", [
   ["Fixed", "fixed"], ["Parameter", "parameter"], ["Broadcast", "broadcast"]]>;
 
-//===--- Attributes ----------------------------------------------------------------------------===//
+//===--- Attributes -------------------------------------------------------===//
 
 class Opsmith_Attr<string name, string attrMnemonic> : AttrDef<Opsmith_Dialect, name> {
   let mnemonic = attrMnemonic;

@@ -183,8 +183,9 @@ static LogicalResult verifyParameters(DefOp def) {
     if (!seen.insert(name).second || (parameter.is(ParameterKind::Indices) &&
                                       llvm::is_contained(def.getNames(), parameter.getName())))
       return error() << "is declared twice";
-    if (!parameter.is(ParameterKind::Result) && (name == "out" || name == "dtype"))
-      return error() << "cannot name a parameter: Python callers use it for the results";
+    if (!parameter.is(ParameterKind::Result) &&
+        llvm::is_contained({"out", "dtype", "device", "stream", "threads"}, name))
+      return error() << "cannot name a parameter: it is kept for the options of a call";
     if (!parameter.holdsIndices()) {
       if (!dtypeOf(type) && !def.findVariable(type))
         return error() << "has type '" << typeText(type)

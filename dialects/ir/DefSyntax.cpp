@@ -201,8 +201,7 @@ ParseResult DefOp::parse(OpAsmParser &parser, OperationState &state) {
   return DefParser(parser).parse(state);
 }
 
-//===--- Printing
-//------------------------------------------------------------------------------===//
+//===--- Printing ---------------------------------------------------------===//
 
 static void printVariable(OpAsmPrinter &printer, TypeVariableAttr variable) {
   printer << variable.getName().getValue() << ": ";

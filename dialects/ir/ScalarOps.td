@@ -44,7 +44,7 @@ def NegOp : Opsmith_UnaryOp<"neg", "number", "Negation. Integers wrap">;
 def AbsOp : Opsmith_UnaryOp<"abs", "real", "Magnitude. The least signed integer is kept">;
 
 def ConstantOp : Opsmith_ScalarOp<"constant"> {
-  let summary = "A number, converted as `cast` would";
+  let summary = "A number. It converts as `cast` does, but is not yet rounded to a half";
   let description = "`%half = constant 0.5 : T`";
   let arguments = (ins LiteralAttr:$value);
   let assemblyFormat = "custom<Literal>($value) attr-dict `:` custom<ElementType>(type($result))";

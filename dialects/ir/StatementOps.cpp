@@ -171,8 +171,7 @@ LogicalResult TestOp::verify() {
   return verifyIndices(*this, {getExpr()}, getIndices());
 }
 
-//===--- Whole statements
-//----------------------------------------------------------------------===//
+//===--- Whole statements -------------------------------------------------===//
 
 static unsigned countNodes(ExprAttr expr, ValueRange indices, DenseMap<Value, unsigned> &counts) {
   if (expr.is(ExprKind::Operand))

@@ -37,8 +37,7 @@ constexpr unsigned literalBits = 65;
 
 } // namespace
 
-//===--- Parsing expressions
-//-------------------------------------------------------------------===//
+//===--- Parsing expressions ----------------------------------------------===//
 
 ParseResult ExprParser::parse(ExprAttr &expr) {
   nodes = 0;
@@ -174,8 +173,7 @@ SmallVector<OpAsmParser::Argument> argumentsFor(OpAsmParser &parser, ArrayRef<Na
   });
 }
 
-//===--- Printing expressions
-//------------------------------------------------------------------===//
+//===--- Printing expressions ---------------------------------------------===//
 
 static void printAt(raw_ostream &stream, ExprAttr expr, NamePrinter printName, int level) {
   const Infix *infix = llvm::find_if(infixes, [&](const Infix &i) { return expr.is(i.kind); });
@@ -250,8 +248,7 @@ void printSubscripts(OpAsmPrinter &printer, Operation *, ValueRange values, Arra
                 [&](unsigned i) { printer << values[i]; });
 }
 
-//===--- Numbers and types
-//---------------------------------------------------------------------===//
+//===--- Numbers and types ------------------------------------------------===//
 
 ParseResult parseLiteral(OpAsmParser &parser, Attribute &literal) {
   SMLoc where = parser.getCurrentLocation();
@@ -303,8 +300,12 @@ ParseResult parseElementType(OpAsmParser &parser, Type &type) {
   if (OptionalParseResult parsed = parser.parseOptionalType(type); parsed.has_value())
     return *parsed;
   StringRef name;
+  SMLoc where = parser.getCurrentLocation();
   if (failed(parser.parseOptionalKeyword(&name)))
-    return parser.emitError(parser.getCurrentLocation()) << "expected a dtype or a type variable";
+    return parser.emitError(where) << "expected a dtype or a type variable";
+  if (std::optional<DType> dtype = parseDType(name))
+    return parser.emitError(where) << "in a source, " << name << " is written "
+                                   << typeText(typeOf(parser.getContext(), *dtype));
   type = VariableType::get(parser.getContext(), name);
   return success();
 }

@@ -12,7 +12,8 @@
 // The last vector is read before the loop, and written after it.
 // OVERLAP:       %[[LAST:.*]] = opsmith.read %{{.*}} {step = 2 : i64} -> vector<8xf32>
 // OVERLAP:       scf.for %{{.*}} step %c8
-// OVERLAP:       }
+// OVERLAP:         write
+// OVERLAP-NEXT:  }
 // OVERLAP-NEXT:  write %[[LAST]]
 // OVERLAP:       } else {
 // OVERLAP-COUNT-2: read {{.*}} -> vector<4xf32>

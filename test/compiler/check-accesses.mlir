@@ -2,7 +2,7 @@
 
 // CHECK-LABEL: def @shifted
 // CHECK:         %[[LAST:.*]] = arith.subi %m, %c1
-// CHECK:         %[[HIGH:.*]], %[[OVERFLOW:.*]] = opsmith.checked add %k, %[[LAST]]
+// CHECK:         %[[HIGH:.*]], %[[OVERFLOW:.*]] = checked add %k, %[[LAST]]
 // CHECK:         refuse_if %[[OVERFLOW]], overflow "the index into dimension n of 'x' overflows"
 // CHECK:         arith.cmpi slt, %k, %c0
 // CHECK:         arith.cmpi sge, %[[HIGH]], %n

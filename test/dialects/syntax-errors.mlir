@@ -104,3 +104,8 @@ opsmith.def @f(%x: inout f32[%n]) {
 
 // expected-error @below {{dimensions must be expressions}}
 module attributes {test.p = #opsmith.parameter<name = "x", kind = input, argument = 0, elementType = f32, dimList = [1]>} {}
+
+// -----
+
+// expected-error @below {{in a source, u8 is written ui8}}
+opsmith.def @f(%x: inout u8[]) {}

@@ -94,6 +94,8 @@ def test_bfloat16_rounds_once(rng, cpu):
     assert (out == 1 + 2**-7).all()
     library.copy(out, np.full(5000, 2**30 + 2**22 + 1, "int32"))
     assert (out == 2**30 + 2**23).all()
+    library.copy(out, np.full(5000, -(2**60 + 2**52 + 1)))
+    assert (out == -(2.0**60 + 2.0**53)).all()
     library.fill(out, 1 + 2**-8 + 2**-40)
     assert (out == 1 + 2**-7).all()
 

@@ -36,6 +36,26 @@ def test_pytorch_tensors_are_used_in_place():
     assert torch.equal(ops.eye(2, dtype=torch.int16), torch.eye(2, dtype=torch.int16))
 
 
+def test_autograd_notices_a_write():
+    weights, saved = torch.ones(3, requires_grad=True), torch.ones(3)
+    total = (weights * saved).sum()
+    ops.fill(saved, 7)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        total.backward()
+
+
+def test_a_medium_call_ends_none_of_the_hosts_threads():
+    program = """
+import os, numpy, opsmith
+seen = set()
+for size in [10**7, 80_000] * 5:
+    opsmith.ops.fill(numpy.empty(size, "float32"), 1)
+    seen |= set(os.listdir("/proc/self/task"))
+print(len(seen))
+"""
+    assert output_of(program, OMP_NUM_THREADS="8", OPENBLAS_NUM_THREADS="1") == "8\n"
+
+
 def test_halves_accumulate_in_float32():
     ones = torch.ones(1, 30 * 30, 30 * 30, dtype=torch.bfloat16)
     assert ops.col2im(ones, 59, 30).max() == 900
@@ -60,14 +80,13 @@ for dtype in ("float32", "float16"):
     assert len({output_of(program, OMP_NUM_THREADS=count) for count in "137"}) == 1
 
 
-def test_a_forked_child_can_call():
+def test_a_forked_child_can_call_and_load():
     program = """
 import os, signal, opsmith
-eye = opsmith.jit("ops/basic.mlir").eye
-eye(1500), opsmith.ops.eye(1500)
+opsmith.ops.eye(1500)
 if os.fork() == 0:
     signal.alarm(20)
-    print(eye(1500).sum() + opsmith.ops.eye(1500).sum())
+    print(opsmith.jit("ops/basic.mlir").eye(1500).sum() + opsmith.ops.eye(1500).sum())
 else:
     os.wait()
 """

@@ -42,3 +42,18 @@ def test_a_source_as_windows_saves_it(tmp_path):
     path.write_text(text.rstrip(), "utf-8-sig", newline="\r\n")
     pad = opsmith.jit(path).pad
     assert pad(np.ones((1, 1)), 1).sum() == 1 and "lisière" in pad.__doc__
+
+
+def test_the_ends_of_the_number_range():
+    library = opsmith.jit("""
+    opsmith.def @beyond(%n: index, %k: index) -> (%above: i1[%n], %below: i1[%n], %least: i1[%n]) {
+      map %above[%i], %below[%i], %least[%i] {
+        %a = test %i > %k
+        %b = test %i < %k
+        %c = constant -inf : i1
+        yield %a, %b, %c : i1, i1, i1
+      }
+    }""")
+    assert [x.sum() for x in library.beyond(99, 2**63 - 1)] == [0, 99, 0]
+    assert [x.sum() for x in library.beyond(99, -(2**63))] == [99, 0, 0]
+    assert [x.sum() for x in library.beyond(99, 40)] == [58, 40, 0]

@@ -22,13 +22,21 @@ image, row = np.ones((2, 5, 5), "float32"), np.ones(6, "float32")
 square = np.ones((3, 3), "float32")
 packed = np.zeros(3, [("a", "u1"), ("b", "f4")])["b"]
 
+
+def without_storage():
+    view = torch.ones(3)[1:]
+    view.storage().resize_(0)
+    return view
+
+
 WRONG_TYPES = {
     "eye: 'n' is missing": lambda: ops.eye(),
     "eye: takes at most 3 positional argument(s), got 4": lambda: ops.eye(1, 1, 1, 1),
     "eye: 'n' is given twice": lambda: ops.eye(1, n=1),
     "fill: there is no parameter 'out'": lambda: ops.fill(row, 1, out=row),
+    "there is no parameter '\\ud800'": lambda: ops.eye(1, **{"\ud800": 1}),
     "eye: 'n' takes integers, got float": lambda: ops.eye(1.0),
-    "'dtype' must be one of Opsmith's dtypes, got object": lambda: ops.eye(1, dtype=object),
+    "'dtype' as NumPy or PyTorch names it, got object": lambda: ops.eye(1, dtype=object),
     "eye: numpy has no dtype bfloat16": lambda: ops.eye(1, dtype="bfloat16"),
     "'dtype' is int8, but 'out' is float32": lambda: ops.eye(3, dtype="int8", out=square),
     "pattern: 'out' needs a dtype": lambda: mine.pattern(1, 1),
@@ -88,21 +96,23 @@ WRONG_VALUES = {
     "the outputs 'even' and 'odd' overlap": lambda: mine.pairs(
         image[0, :2, :4], out=(row[:4].reshape(2, 2), row[2:].reshape(2, 2))
     ),
+    "'x' has shape (2,), but its data is NULL": lambda: ops.fill(without_storage(), 0),
     "'src' requires a gradient": lambda: ops.copy(row, torch.ones(6, requires_grad=True)),
     "'src' is a lazy conjugate": lambda: ops.copy(row, torch.ones(6, dtype=torch.cfloat).conj()),
     "cannot load ": lambda: opsmith.load("absent.so"),
     "was not made by opsmith": lambda: opsmith.load(opsmith._native.__file__),
     "cannot read 'absent.mlir'": lambda: opsmith.jit("absent.mlir"),
-    "<source>:1:16: error: ": lambda: opsmith.jit("opsmith.def @f {}"),
+    "<source>:1:15: error: expected '('": lambda: opsmith.jit("opsmith.def @f {}"),
 }
 CASES = [
     *((TypeError, *case) for case in WRONG_TYPES.items()),
     *((ValueError, *case) for case in WRONG_VALUES.items()),
-    (IndexError, "may run from -1 to 5, but the size is 6", lambda: mine.reflect(row, 11)),
+    (IndexError, "may run from -6 to 5, but the size is 6", lambda: mine.reflect(row, 11)),
     (MemoryError, "cannot allocate a uint8 result", lambda: ops.eye(2**30, dtype="uint8")),
 ]
 
 
+@pytest.mark.filterwarnings("ignore:TypedStorage")
 @pytest.mark.parametrize("kind,message,call", CASES, ids=[case[1] for case in CASES])
 def test_refused_without_writing(kind, message, call):
     with pytest.raises(kind, match=re.escape(message)) as caught:
@@ -116,7 +126,27 @@ def test_a_result_of_too_high_a_rank():
         odd.deeper(memoryview(bytes(4)).cast("f", [1] * 64))
 
 
-def test_interleaved_outputs_do_not_overlap():
-    x, both = np.arange(8.0).reshape(2, 4), np.zeros((2, 2, 2))
-    mine.pairs(x, out=(both[..., 0], both[..., 1].T))
-    assert (both.reshape(2, 4) == x).all()
+def test_a_message_shows_no_default_that_is_not_yet_known():
+    late = opsmith.jit("""
+    opsmith.def @f(%x: inout f32[(%c, %a)], %s: index[%a, %b] = [1, %c]) require %a > 1, "no" {}""")
+    with pytest.raises(opsmith.Error, match="^f: no$"):
+        late.f(row)
+
+
+def test_outputs_are_refused_exactly_when_they_overlap(rng):
+    memory = np.arange(400.0)
+    for _ in range(2000):
+        even, odd = (
+            as_strided(
+                np.arange(400.0)[rng.integers(180, 220) :], shape, rng.integers(-25, 25, 2) * 8
+            )
+            for shape in [(3, 4), (4, 3)]
+        )
+        places = np.append(even, odd)
+        out = [as_strided(memory[int(v[0, 0]) :], v.shape, v.strides) for v in (even, odd)]
+        try:
+            mine.pairs(np.zeros((3, 8)), out=out)
+        except opsmith.Error as error:
+            assert "overlap" in str(error) and len(set(places)) < len(places)
+        else:
+            assert len(set(places)) == len(places)

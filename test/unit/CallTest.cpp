@@ -52,6 +52,11 @@ TEST_F(CallTest, OmittedArgumentsTakeTheirDefaults) {
                 "expected 1 result(s), got 0");
   expectRefusal(opsmith_call(eye, &result, 1, &result, 1, &context), OPSMITH_ERROR_TYPE,
                 "'n' must be an integer, got a tensor");
+  expectRefusal(opsmith_call(nullptr, &n, 1, &result, 1, &context), OPSMITH_ERROR_VALUE,
+                "op is NULL");
+  n.flags = 1;
+  expectRefusal(opsmith_call(eye, &n, 1, &result, 1, &context), OPSMITH_ERROR_TYPE,
+                "the flags of 'n' must be zero");
   n = opsmith_uint(UINT64_MAX);
   expectRefusal(opsmith_call(eye, &n, 1, &result, 1, &context), OPSMITH_ERROR_OVERFLOW,
                 "'n' = 18446744073709551615 overflows an index");
@@ -115,11 +120,11 @@ TEST_F(CallTest, RefusesMalformedTensorsAndWritesNothing) {
 struct Allocator {
   explicit Allocator(OpsmithContext &context) {
     context.allocator = this;
-    context.allocate = [](void *state, size_t bytes, size_t alignment) -> void * {
+    context.allocate = [](void *state, DLDevice, size_t bytes, size_t alignment) -> void * {
       auto &self = *static_cast<Allocator *>(state);
       return self.fails ? nullptr : (++self.taken, aligned_alloc(alignment, bytes));
     };
-    context.release = [](void *state, void *memory) {
+    context.release = [](void *state, DLDevice, void *memory) {
       ++static_cast<Allocator *>(state)->returned;
       free(memory);
     };
@@ -134,6 +139,11 @@ TEST_F(CallTest, CopiesOnlyAnInputThatNeedsIt) {
   Floats x{2, 2}, y{2, 2};
   ASSERT_EQ(std_copy(x, y, &context), OPSMITH_OK);
   ASSERT_EQ(std_copy(x, x, &context), OPSMITH_OK);
+  int64_t two = 2;
+  DLTensor left = {y.values.data(), {kDLCPU, 0}, 1, y.tensor.dtype, &two, &two, 0}, right = left;
+  right.byte_offset = sizeof(float);
+  ASSERT_EQ(std_copy(&left, &right, &context), OPSMITH_OK);
+  EXPECT_THAT(y.values, ElementsAre(2, 2, 4, 4));
   EXPECT_EQ(allocator.taken, 0);
 
   int64_t strides[] = {1, 2};

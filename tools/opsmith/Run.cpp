@@ -53,9 +53,7 @@ Error Invocation::addArgument(StringRef word) {
     std::optional<DType> chosen = parseDType(text);
     if (!chosen)
       return fail("unknown dtype '" + text + "'");
-    if (none_of(ArrayRef(op.results, op.result_count), [](const OpsmithParameter *result) {
-          return result->flags & OPSMITH_PARAMETER_FREE_DTYPE;
-        }))
+    if (!(op.flags & OPSMITH_OP_FREE_DTYPE))
       return fail("its arguments decide the dtype");
     dtype = &dtype_info[*chosen].dlpack;
     return Error::success();

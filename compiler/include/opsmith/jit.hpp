@@ -44,10 +44,9 @@ public:
   }
 
   OpsmithValue get() const {
-    static const int64_t none = 0;
     if (!list)
       return value;
-    return opsmith_ints(list->empty() ? &none : list->data(), static_cast<int64_t>(list->size()));
+    return opsmith_ints(list->data(), static_cast<int64_t>(list->size()));
   }
 
 private:

@@ -1,6 +1,8 @@
 /* The Opsmith C ABI. C99, and usable from C++.
  *
- * Enumerators keep their numbers, and structs keep their fields, in every release. */
+ * Enumerators keep their numbers, and structs keep their fields, in every release. A struct that
+ * holds its own size may gain fields at its end. Each generated header has a copy of this file, so
+ * later additions go after this guard, under one of their own. */
 #ifndef OPSMITH_ABI_H
 #define OPSMITH_ABI_H
 
@@ -47,7 +49,7 @@ typedef enum OpsmithValueKind {
 /* An argument or a result. It borrows what it points to for the length of a call. */
 typedef struct OpsmithValue {
   int32_t kind;   /* an OpsmithValueKind */
-  uint32_t flags; /* zero */
+  uint32_t flags; /* must be zero */
   union {
     const DLTensor *tensor;
     int64_t int64;
@@ -67,8 +69,8 @@ typedef struct OpsmithContext {
   int32_t threads; /* the most threads to use; 0 leaves it to OpenMP */
   void *stream;    /* the device's stream; unused on the CPU */
   /* Scratch memory. Set both functions, or neither to use the C library's. */
-  void *(*allocate)(void *allocator, size_t bytes, size_t alignment);
-  void (*release)(void *allocator, void *memory);
+  void *(*allocate)(void *allocator, DLDevice device, size_t bytes, size_t alignment);
+  void (*release)(void *allocator, DLDevice device, void *memory);
   void *allocator;
   char message[OPSMITH_MESSAGE_SIZE]; /* written only when a call fails */
 } OpsmithContext;
@@ -78,7 +80,7 @@ typedef struct OpsmithShape {
   DLDataType dtype;
   int32_t rank;
   int64_t dims[OPSMITH_MAX_RANK];
-  int64_t reserved[2];
+  int64_t reserved[2]; /* set to zero */
 } OpsmithShape;
 
 typedef enum OpsmithParameterKind {
@@ -93,18 +95,25 @@ typedef enum OpsmithParameterFlag {
   OPSMITH_PARAMETER_FREE_DTYPE = 2 /* a result whose dtype the caller chooses */
 } OpsmithParameterFlag;
 
-/* Describes a parameter or a result. Later releases may add fields at the end. */
+/* Describes a parameter or a result. */
 typedef struct OpsmithParameter {
+  uint32_t size;  /* of this struct, in the release that made the library */
+  uint32_t flags; /* OpsmithParameterFlag bits */
   const char *name;
   const char *type;         /* as text: "T[*batch, c, h, w]" */
   const char *default_text; /* NULL if the argument is required */
   int32_t kind;             /* an OpsmithParameterKind */
-  uint32_t flags;           /* OpsmithParameterFlag bits */
   int32_t length;
 } OpsmithParameter;
 
-/* Describes an op. Later releases may add fields at the end. */
+typedef enum OpsmithOpFlag {
+  OPSMITH_OP_FREE_DTYPE = 1 /* one of its results has a dtype that the caller chooses */
+} OpsmithOpFlag;
+
+/* Describes an op. */
 typedef struct OpsmithOp {
+  uint32_t size;  /* of this struct, in the release that made the library */
+  uint32_t flags; /* OpsmithOpFlag bits */
   const char *name;
   const char *doc;
   const char *signature;
@@ -123,16 +132,27 @@ typedef struct OpsmithOp {
 
 /* The ops of a compiled library. A shared library exports `opsmith_library()`, which returns it. */
 typedef struct OpsmithLibrary {
-  uint32_t abi_version;
+  uint32_t abi_version; /* changes only if older hosts could not use the library */
+  uint32_t size;        /* of this struct, in the release that made the library */
   int32_t op_count;
   const OpsmithOp *const *ops;
 } OpsmithLibrary;
+
+/* The refusal of a NULL op, as `opsmith_find` returns for an unknown name. */
+static inline OpsmithStatus opsmith_refuse_null_op(OpsmithContext *context) {
+  static const char message[] = "the op is NULL";
+  if (context)
+    memcpy(context->message, message, sizeof message);
+  return OPSMITH_ERROR_VALUE;
+}
 
 /* Runs an op into results that the caller owns. Arguments left off the end take their defaults.
  * `context` may be NULL. A call that is refused writes nothing. */
 static inline OpsmithStatus opsmith_call(const OpsmithOp *op, const OpsmithValue *arguments,
                                          int32_t argument_count, const OpsmithValue *results,
                                          int32_t result_count, OpsmithContext *context) {
+  if (!op)
+    return opsmith_refuse_null_op(context);
   return op->call(op, arguments, argument_count, results, result_count, context);
 }
 
@@ -142,6 +162,8 @@ static inline OpsmithStatus opsmith_infer(const OpsmithOp *op, const OpsmithValu
                                           int32_t argument_count, const DLDataType *dtype,
                                           OpsmithShape *shapes, int32_t shape_count,
                                           OpsmithContext *context) {
+  if (!op)
+    return opsmith_refuse_null_op(context);
   return op->infer(op, arguments, argument_count, dtype, shapes, shape_count, context);
 }
 
@@ -202,14 +224,11 @@ static inline OpsmithValue opsmith_complex(double real, double imaginary) {
   return value;
 }
 
-/* NULL `items` stand for the parameter's default. */
 static inline OpsmithValue opsmith_ints(const int64_t *items, int64_t count) {
   OpsmithValue value = opsmith_default();
-  if (items) {
-    value.kind = OPSMITH_VALUE_INTS;
-    value.as.ints.items = items;
-    value.as.ints.count = count;
-  }
+  value.kind = OPSMITH_VALUE_INTS;
+  value.as.ints.items = items;
+  value.as.ints.count = count;
   return value;
 }
 

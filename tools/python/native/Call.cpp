@@ -49,12 +49,6 @@ static nb::object frameworks(const char *function) {
   return nb::module_::import_("opsmith._frameworks").attr(function);
 }
 
-bool choosesDType(const OpsmithOp *op) {
-  return std::any_of(
-      op->results, op->results + op->result_count,
-      [](const OpsmithParameter *result) { return result->flags & OPSMITH_PARAMETER_FREE_DTYPE; });
-}
-
 nb::object call(const OpsmithOp *op, const nb::args &positional, const nb::kwargs &keywords) {
   Call call(op);
   call.match(positional, keywords);
@@ -68,18 +62,20 @@ void Call::match(const nb::args &positional, const nb::kwargs &keywords) {
   for (size_t i = 0; i < positional.size(); ++i)
     given[i] = positional[i].ptr();
   for (auto [key, value] : keywords) {
-    std::string_view name = nb::borrow<nb::str>(key).c_str();
+    auto is = [&](const char *name) {
+      return PyUnicode_CompareWithASCIIString(key.ptr(), name) == 0;
+    };
     auto found = std::find_if(parameters.begin(), parameters.end(),
-                              [&](const OpsmithParameter *each) { return each->name == name; });
+                              [&](const OpsmithParameter *each) { return is(each->name); });
     if (found != parameters.end()) {
       if (std::exchange(given[found - parameters.begin()], value.ptr()))
-        refuse("'" + std::string(name) + "' is given twice");
-    } else if (name == "out" && !results.empty()) {
+        refuse("'" + std::string((*found)->name) + "' is given twice");
+    } else if (is("out") && !results.empty()) {
       out = value;
-    } else if (name == "dtype" && choosesDType(op)) {
+    } else if (is("dtype") && op->flags & OPSMITH_OP_FREE_DTYPE) {
       dtypeObject = value;
     } else {
-      refuse("there is no parameter '" + std::string(name) + "'");
+      refuse(std::string("there is no parameter ") + nb::repr(key).c_str());
     }
   }
 }
@@ -130,7 +126,9 @@ void Call::chooseDType() {
     if (strcmp(known.name, name.c_str()) == 0)
       dtype = known.dlpack;
   if (!dtype)
-    refuse(std::string("'dtype' must be one of Opsmith's dtypes, got ") + name.c_str());
+    refuse(
+        std::string("'dtype' must be one of Opsmith's dtypes, as NumPy or PyTorch names it, got ") +
+        name.c_str());
   usesTorch = usesTorch.value_or(nb::cast<bool>(described[1]));
 }
 

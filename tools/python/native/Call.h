@@ -9,9 +9,6 @@ namespace opsmith::python {
 /// Returns the op's result, a tuple if it has several, or None.
 nb::object call(const OpsmithOp *op, const nb::args &positional, const nb::kwargs &keywords);
 
-/// Whether the op takes `dtype=`.
-bool choosesDType(const OpsmithOp *op);
-
 } // namespace opsmith::python
 
 #endif // OPSMITH_TOOLS_PYTHON_NATIVE_CALL_H

@@ -63,7 +63,6 @@ OpsmithValue toIndices(nb::handle object, Subject subject, std::vector<int64_t> 
   }
   if (length > OPSMITH_MAX_RANK)
     subject.refuse(OPSMITH_ERROR_VALUE, "has too many items: " + std::to_string(length));
-  storage.reserve(length + 1); // so that even an empty list has an address
   for (nb::handle item : object)
     storage.push_back(toIndex(item, subject).as.int64);
   return opsmith_ints(storage.data(), static_cast<int64_t>(storage.size()));

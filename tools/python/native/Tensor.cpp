@@ -87,6 +87,10 @@ void Tensor::viewTorch(nb::handle object, Subject subject) {
   }
   tensor =
       static_cast<DLManagedTensor *>(nb::cast<nb::capsule>(capsule).data("dltensor"))->dl_tensor;
+  // A view of a fake tensor, or of freed storage, points just past NULL.
+  if (reinterpret_cast<uintptr_t>(tensor.data) + tensor.byte_offset ==
+      nb::cast<uint64_t>(object.attr("storage_offset")()) * (tensor.dtype.bits / 8))
+    tensor.data = nullptr;
 }
 
 } // namespace opsmith::python

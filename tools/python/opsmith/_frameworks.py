@@ -32,7 +32,11 @@ def empty(op: str, shape: list[int], dtype: str, use_torch: bool) -> Any:
 
 
 def note_write(tensor: Any) -> None:
-    """Lets autograd notice that a tensor it saved has changed. PyTorch 1 has no way to say so."""
+    """Lets autograd notice that a tensor it saved has changed."""
     graph = sys.modules["torch"].autograd.graph
-    if hasattr(graph, "increment_version") and not tensor.is_inference():
+    if tensor.is_inference():
+        return
+    if hasattr(graph, "increment_version"):
         graph.increment_version(tensor)
+    else:  # PyTorch 1, where a write to an empty view counts.
+        tensor.detach().as_strided((0,), (1,)).zero_()

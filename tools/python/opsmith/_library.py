@@ -22,6 +22,8 @@ class Library:
         vars(self).update({name: op for name, op in self._ops.items() if name[0] != "_"})
 
     def __getitem__(self, name: str) -> Op:
+        if name not in self._ops:
+            raise KeyError(f"there is no op {name!r}; there are {', '.join(self)}")
         return self._ops[name]
 
     def __getattr__(self, name: str) -> Op:
@@ -65,4 +67,4 @@ def jit(
 
 def kernel_count(library: Library) -> int:
     """How many kernels the JIT has compiled for the library so far."""
-    return library._native.kernel_count()
+    return library._native.kernel_count() if isinstance(library, Library) else 0

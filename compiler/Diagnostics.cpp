@@ -1,0 +1,74 @@
+#include "compiler/Diagnostics.h"
+
+using namespace mlir;
+
+namespace opsmith {
+namespace {
+
+/// Advice for errors that MLIR's lexer and parser report before the dialect has a say.
+struct Hint {
+  StringLiteral source;  ///< How the text at the caret starts.
+  StringLiteral message; ///< Part of MLIR's message.
+  StringLiteral advice;
+};
+
+constexpr Hint hints[] = {
+    {"!=", "", "write 'not a == b'"},
+    {"&&", "", "write 'and'"},
+    {"||", "", "write 'or'"},
+    {"/ ", "", "write 'floordiv' or 'ceildiv'"},
+    {"% ", "", "write 'mod'"},
+    {"", "is already in use", "an axis needs a new name, and a range cannot use an axis"},
+    {"", "expected SSA operand", "give a number a name with 'constant'"},
+    {"", "expects different type", "convert with 'cast'; indices go in 'eval' and 'test'"},
+    {"", "expected operation name", "a closing brace may be missing"},
+    {"", "to begin a region", "the clauses are 'doc', and then any 'let' and 'require'"},
+};
+
+} // namespace
+
+char SourceError::ID;
+
+Diagnostics::Diagnostics(MLIRContext &context) : printer(files, &context, stream) {
+  context.printOpOnDiagnostic(false);
+  context.getDiagEngine().registerHandler([this](Diagnostic &diagnostic) { report(diagnostic); });
+}
+
+const llvm::MemoryBuffer &Diagnostics::addFile(StringRef text, StringRef name) {
+  return *files.getMemoryBuffer(
+      files.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBufferCopy(text, name), {}));
+}
+
+llvm::Error Diagnostics::take() {
+  std::scoped_lock lock(mutex);
+  return llvm::make_error<SourceError>(StringRef(std::exchange(reported, {})).rtrim().str());
+}
+
+/// Syntax errors are always in the last file.
+StringRef Diagnostics::textAt(Location location) {
+  auto place = dyn_cast<FileLineColLoc>(location);
+  if (!place || !files.getNumBuffers())
+    return "";
+  SMLoc at =
+      files.FindLocForLineAndColumn(files.getNumBuffers(), place.getLine(), place.getColumn());
+  return at.isValid() ? at.getPointer() : "";
+}
+
+void Diagnostics::report(Diagnostic &diagnostic) {
+  std::scoped_lock lock(mutex);
+  std::string text = diagnostic.str();
+  // MLIR starts a syntax error with "custom op 'opsmith.load' ", which the caret makes needless.
+  if (text.starts_with("custom op 'opsmith.") && !StringRef(text).contains("is unknown"))
+    text = StringRef(text).split("' ").second.str();
+  const Hint *hint = llvm::find_if(hints, [&](const Hint &each) {
+    return textAt(diagnostic.getLocation()).ltrim(' ').starts_with(each.source) &&
+           StringRef(text).contains(each.message);
+  });
+  if (hint != std::end(hints))
+    text.append("; ").append(hint->advice);
+  printer.emitDiagnostic(diagnostic.getLocation(), text, diagnostic.getSeverity());
+  for (Diagnostic &note : diagnostic.getNotes())
+    printer.emitDiagnostic(note.getLocation(), note.str(), note.getSeverity());
+}
+
+} // namespace opsmith
