@@ -11,6 +11,7 @@ opsmith_component(opsmith_cpu LINK opsmith_dialects opsmith_runtime SOURCES
   cpu/OrderAxes.cpp
   cpu/OutlineNests.cpp
   cpu/Parallelize.cpp
+  cpu/PeelSmallCalls.cpp
   cpu/SplitGuards.cpp
   cpu/StreamStores.cpp
   cpu/Target.cpp

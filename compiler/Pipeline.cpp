@@ -46,6 +46,7 @@ static void buildStage(OpPassManager &passes, Stage stage, const PipelineOptions
     if (!options.optimizes)
       return;
     passes.addPass(createChooseVariants({cpu}));
+    passes.addPass(createPeelSmallCalls());
     passes.addPass(createOrderAxes());
     passes.addPass(createParallelize());
     passes.addPass(createStreamStores());

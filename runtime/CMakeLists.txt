@@ -10,5 +10,5 @@ target_link_libraries(opsmith_runtime PUBLIC opsmith_abi ${OPSMITH_GOMP})
 # A small call spends its time here, in loops that run a few times each. Inlining across the files
 # helps it. Vectorizing the loops, or calling memset for them, does not.
 set_target_properties(opsmith_runtime PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-target_compile_options(opsmith_runtime PRIVATE $<$<CONFIG:Release>:-O2> -fno-tree-vectorize
-  "$<$<C_COMPILER_ID:GNU>:-fno-tree-loop-distribute-patterns;-fpeel-loops>")
+target_compile_options(opsmith_runtime PRIVATE -fno-tree-vectorize
+  $<$<C_COMPILER_ID:GNU>:-fno-tree-loop-distribute-patterns>)

@@ -58,24 +58,23 @@ static OpsmithStatus bind_indices(Call *call, int32_t parameter, const OpsmithVa
 
 OpsmithStatus opsmith_rt_bind_dtype(Call *call, int32_t parameter, DLDataType type) {
   const Binding *binding = &call->table->bindings[parameter];
-  const char *name = binding->about.name;
   int dtype = dtype_number(type);
   if (dtype < 0)
     return opsmith_rt_fail(call, OPSMITH_ERROR_TYPE,
-                           "'%s' has an unknown dtype (DLPack code %d, %d bits, %d lanes)", name,
-                           type.code, type.bits, type.lanes);
+                           "'%s' has an unknown dtype (DLPack code %d, %d bits, %d lanes)",
+                           name_of(call, parameter), type.code, type.bits, type.lanes);
   int32_t variable = binding->variable;
   if (variable >= 0 && call->dtypes[variable] >= 0) {
     if (dtype == call->dtypes[variable])
       return OPSMITH_OK;
-    return opsmith_rt_fail(call, OPSMITH_ERROR_TYPE, "'%s' must be %s like '%s', got %s", name,
-                           dtype_info[call->dtypes[variable]].name,
+    return opsmith_rt_fail(call, OPSMITH_ERROR_TYPE, "'%s' must be %s like '%s', got %s",
+                           name_of(call, parameter), dtype_info[call->dtypes[variable]].name,
                            name_of(call, call->dtype_owners[variable]), dtype_info[dtype].name);
   }
   uint32_t allowed = variable < 0 ? 1U << binding->dtype : call->table->variables[variable].allowed;
   if (!(allowed >> dtype & 1))
-    return opsmith_rt_fail(call, OPSMITH_ERROR_TYPE, "'%s' must be %s%s, got %s", name,
-                           allowed & (allowed - 1) ? "one of " : "",
+    return opsmith_rt_fail(call, OPSMITH_ERROR_TYPE, "'%s' must be %s%s, got %s",
+                           name_of(call, parameter), allowed & (allowed - 1) ? "one of " : "",
                            opsmith_rt_dtype_names(allowed).chars, dtype_info[dtype].name);
   if (variable >= 0) {
     call->dtypes[variable] = dtype;
@@ -89,23 +88,16 @@ static OpsmithStatus accept_tensor(Call *call, int32_t parameter, const OpsmithV
   if (value->kind != OPSMITH_VALUE_TENSOR || !value->as.tensor)
     return wrong_kind(call, parameter, "a tensor", value);
   const DLTensor *tensor = call->tensors[parameter] = value->as.tensor;
-  const char *name = name_of(call, parameter);
   if (tensor->device.device_type != kDLCPU && tensor->device.device_type != kDLCUDAHost)
     return opsmith_rt_fail(call, OPSMITH_ERROR_DEVICE,
-                           "'%s' must be on the CPU, got DLPack device type %d", name,
-                           (int)tensor->device.device_type);
+                           "'%s' must be on the CPU, got DLPack device type %d",
+                           name_of(call, parameter), (int)tensor->device.device_type);
   if (tensor->ndim < 0 || tensor->ndim > OPSMITH_MAX_RANK)
     return opsmith_rt_fail(call, OPSMITH_ERROR_SHAPE, "'%s' must have a rank from 0 to %d, got %d",
-                           name, OPSMITH_MAX_RANK, tensor->ndim);
+                           name_of(call, parameter), OPSMITH_MAX_RANK, tensor->ndim);
   if (tensor->ndim && !tensor->shape)
     return opsmith_rt_fail(call, OPSMITH_ERROR_SHAPE, "'%s' has rank %d, but its shape is NULL",
-                           name, tensor->ndim);
-  int64_t signs = 0;
-  for (int i = 0; i < tensor->ndim; ++i)
-    signs |= tensor->shape[i];
-  if (signs < 0)
-    return opsmith_rt_fail(call, OPSMITH_ERROR_SHAPE, "'%s' has a negative size: %s", name,
-                           shape_text(tensor).chars);
+                           name_of(call, parameter), tensor->ndim);
   return opsmith_rt_bind_dtype(call, parameter, tensor->dtype);
 }
 
@@ -199,10 +191,17 @@ static OpsmithStatus bind_input(Call *call, int32_t parameter, const OpsmithValu
                            "'%s' must have %s%d dimension(s) to be %s, got shape %s",
                            binding->about.name, has_pack ? "at least " : "", binding->named_rank,
                            binding->about.type, shape_text(tensor).chars);
-  int64_t *extent = call->frame + binding->slot + TENSOR_DIMS;
-  int32_t packed = tensor->ndim - binding->named_rank;
-  for (int32_t i = 0; i < binding->named_rank; ++i, extent += 2)
-    *extent = tensor->shape[i < binding->pack_position ? i : i + packed];
+  int64_t *extent = call->frame + binding->slot + TENSOR_DIMS, signs = 0;
+  const int64_t *dim = tensor->shape;
+  for (int32_t i = 0; i < binding->pack_position; ++i, extent += 2)
+    signs |= *extent = *dim++;
+  for (int32_t i = binding->named_rank; i < tensor->ndim; ++i)
+    signs |= *dim++;
+  for (int32_t i = binding->pack_position; i < binding->named_rank; ++i, extent += 2)
+    signs |= *extent = *dim++;
+  if (signs < 0)
+    return opsmith_rt_fail(call, OPSMITH_ERROR_SHAPE, "'%s' has a negative size: %s",
+                           binding->about.name, shape_text(tensor).chars);
   if (binding->pack_role == PACK_JOINS && !(given >> binding->pack_owner & 1))
     return missing(call, binding->pack_owner);
   if (binding->pack_role == PACK_DEFINES || binding->pack_role == PACK_JOINS)
@@ -277,11 +276,14 @@ static bool has_result_shape(const Call *call, const Binding *binding, const DLT
   if (tensor->ndim != binding->named_rank + packed)
     return false;
   const int64_t *extent = call->frame + binding->slot + TENSOR_DIMS;
+  const int64_t *dim = tensor->shape;
   int64_t differs = 0, bytes = tensor->dtype.bits / 8;
-  for (int32_t i = 0; i < binding->named_rank; ++i, extent += 2)
-    differs |= *extent ^ tensor->shape[i < binding->pack_position ? i : i + packed];
+  for (int32_t i = 0; i < binding->pack_position; ++i, extent += 2)
+    differs |= *extent ^ *dim++;
   for (int64_t i = 0; i < packed; ++i)
-    differs |= pack[PACK_DIMS + i] ^ tensor->shape[binding->pack_position + i];
+    differs |= pack[PACK_DIMS + i] ^ *dim++;
+  for (int32_t i = binding->pack_position; i < binding->named_rank; ++i, extent += 2)
+    differs |= *extent ^ *dim++;
   return !differs && multiply_dims(tensor->shape, tensor->ndim, &bytes);
 }
 

@@ -33,8 +33,10 @@ void opsmith_rt_bind_view(Call *call, int32_t parameter, const DLTensor *tensor,
   int64_t packed = tensor->ndim - binding->named_rank;
   slots[TENSOR_DATA] = (intptr_t)first_element(tensor);
   slots += TENSOR_DIMS;
-  for (int64_t i = 0; i < binding->named_rank; ++i, slots += 2)
-    slots[1] = wrapping_product(strides[i < position ? i : i + packed], width);
+  for (int64_t dim = 0; dim < position; ++dim, slots += 2)
+    slots[1] = wrapping_product(strides[dim], width);
+  for (int64_t dim = position + packed; dim < tensor->ndim; ++dim, slots += 2)
+    slots[1] = wrapping_product(strides[dim], width);
   if (binding->pack_role == PACK_NONE)
     return;
   // Shapes are aligned at their ends. A missing dimension, or one of size 1, repeats.
@@ -44,13 +46,16 @@ void opsmith_rt_bind_view(Call *call, int32_t parameter, const DLTensor *tensor,
         dim < position || tensor->shape[dim] == 1 ? 0 : wrapping_product(strides[dim], width);
 }
 
-// Returns the byte count of a row-major tensor, and 0 for any other or if that overflows.
-static int64_t row_major_bytes(const DLTensor *tensor, const int64_t *strides) {
+// Writes the strides that a row-major tensor has. Returns the tensor's byte count if it has those,
+// and 0 if it has others or the count overflows.
+static int64_t row_major_bytes(const DLTensor *tensor, int64_t *strides) {
   int64_t count = 1;
-  for (int i = tensor->ndim - 1; i >= 0; --i)
-    if ((strides[i] != count && tensor->shape[i] != 1) ||
+  for (int i = tensor->ndim - 1; i >= 0; --i) {
+    strides[i] = count;
+    if ((tensor->strides && tensor->strides[i] != count && tensor->shape[i] != 1) ||
         __builtin_mul_overflow(count, tensor->shape[i], &count))
       return 0;
+  }
   return __builtin_mul_overflow(count, tensor->dtype.bits / 8, &count) ? 0 : count;
 }
 
@@ -96,9 +101,9 @@ __attribute__((noinline)) static OpsmithStatus measure(Call *call, int32_t param
 static OpsmithStatus locate(Call *call, int32_t parameter, Span *span) {
   const DLTensor *tensor = call->tensors[parameter];
   int64_t storage[OPSMITH_MAX_RANK];
-  const int64_t *strides = opsmith_rt_strides(tensor, storage);
+  uint64_t bytes = row_major_bytes(tensor, storage);
+  const int64_t *strides = bytes ? storage : opsmith_rt_strides(tensor, storage);
   opsmith_rt_bind_view(call, parameter, tensor, strides);
-  uint64_t bytes = row_major_bytes(tensor, strides);
   uintptr_t first = (uintptr_t)first_element(tensor);
   *span = (Span){first, first + bytes};
   return tensor->data && span->begin < span->end ? OPSMITH_OK

@@ -6,6 +6,7 @@
 // pack's dimensions. The layouts of plans and walks are in runtime/generated.h.
 #include "codegen/cpu/Memory.h"
 #include "codegen/cpu/Passes.h"
+#include "mlir/IR/Matchers.h"
 #include "runtime/generated.h"
 
 using namespace mlir;
@@ -101,8 +102,14 @@ static void lower(PlanOp op) {
 
 static void lower(WithinOp guard) {
   IndexBuilder b(guard);
-  Index value = b(guard.getValue()), above = value >= guard.getLow();
-  guard.replaceAllUsesWith(Value(above & (value <= guard.getHigh())));
+  Index value = b(guard.getValue()), high = b(guard.getHigh());
+  // As an unsigned number, a negative index is beyond any size.
+  if (matchPattern(guard.getLow(), m_Zero())) {
+    guard.replaceAllUsesWith(Value(value.unsignedLess(high.max(-1) + 1)));
+  } else {
+    Index above = value >= guard.getLow();
+    guard.replaceAllUsesWith(Value(above & (value <= high)));
+  }
   guard.erase();
 }
 

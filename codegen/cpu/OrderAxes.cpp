@@ -7,7 +7,7 @@
 //
 // Three axes stay in generated code, so that the odometer's cost is spread over a block even when
 // rows are short. An inner nest without a pack is left alone: it is entered often, and its axes are
-// already in the order that its author chose.
+// already in the order that its author chose. So is a `small` nest.
 #include "codegen/cpu/Passes.h"
 #include "dialects/ir/IndexBuilder.h"
 #include "mlir/Transforms/RegionUtils.h"
@@ -56,7 +56,8 @@ namespace {
 struct OrderAxesPass : impl::OrderAxesBase<OrderAxesPass> {
   void runOnOperation() override {
     for (NestOp nest : collect<NestOp>(getOperation()))
-      if (nest.hasPack() || !(nest->getParentOfType<NestOp>() || nest->getParentOfType<WalkOp>()))
+      if (nest.hasPack() ||
+          !(nest.getSmall() || nest->getParentOfType<NestOp>() || nest->getParentOfType<WalkOp>()))
         orderAxes(nest);
   }
 };

@@ -21,6 +21,11 @@ def ChooseVariants : Cpu_TargetPass<"choose-variants"> {
   }];
 }
 
+def PeelSmallCalls : Cpu_Pass<"peel-small-calls"> {
+  let summary = "Give each outermost nest a plain clone for calls with a handful of iterations";
+  let description = "The clone has no packs and no variants, and later passes leave it scalar.";
+}
+
 def OrderAxes : Cpu_Pass<"order-axes"> {
   let summary = "Leave the loop order to each call";
   let description = [{

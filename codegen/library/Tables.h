@@ -19,7 +19,7 @@ struct OpCode {
 std::string libraryGetter(llvm::StringRef library);
 std::string opGetter(llvm::StringRef library, DefOp def);
 /// A shared library also exports its getter under this name, for hosts that load it by path.
-constexpr llvm::StringLiteral sharedLibraryGetter = "opsmith_library";
+constexpr const char *sharedLibraryGetter = "opsmith_library";
 
 /// "eye(n: index, m: index = n, k: index = 0) -> (out: T[n, m])"
 std::string describeSignature(DefOp def);

@@ -31,7 +31,8 @@ def NestOp : Opsmith_RegionOp<"nest", [NoTerminator, AttrSizedOperandSegments,
 
     `bytes` and `likely` spell `#opsmith.cursor`. Planners attach the other attributes: `variants`
     lists the last axis's steps for each fast clone, `lanes` is a clone's vector length, and `brief`
-    is a bound on its rows, which are then short enough to run wholly under masks.
+    is a bound on its rows, which are then short enough to run wholly under masks. A `small` nest
+    has too few iterations to be worth planning.
   }];
   let arguments = (ins
     Variadic<IndexOrPointer>:$extents,
@@ -41,7 +42,8 @@ def NestOp : Opsmith_RegionOp<"nest", [NoTerminator, AttrSizedOperandSegments,
     TypedArrayAttrBase<CursorAttr, "cursors">:$cursor_list,
     OptionalAttr<TypedArrayAttrBase<DenseI64ArrayAttr, "variants">>:$variants,
     OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$lanes,
-    OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$brief);
+    OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$brief,
+    UnitAttr:$small);
   let skipDefaultBuilders = 1;
   let builders = [OpBuilder<(ins "::mlir::ValueRange":$extents, "::llvm::ArrayRef<bool>":$ordered)>];
   let hasCanonicalizeMethod = 1;

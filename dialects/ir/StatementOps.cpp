@@ -185,9 +185,12 @@ static unsigned countNodes(ExprAttr expr, ValueRange indices, DenseMap<Value, un
 /// A chain of `eval`s can double an expression at each step.
 static LogicalResult verifyLengths(Operation *op) {
   DenseMap<Value, unsigned> counts;
-  for (EvalOp eval : op->getRegion(0).getOps<EvalOp>())
-    if ((counts[eval] = countNodes(eval.getExpr(), eval.getIndices(), counts)) > maxExprNodes)
+  for (EvalOp eval : op->getRegion(0).getOps<EvalOp>()) {
+    unsigned count = countNodes(eval.getExpr(), eval.getIndices(), counts);
+    if (count > maxExprNodes)
       return eval.emitError() << "the expression is too long, once each 'eval' is written out";
+    counts[eval] = count;
+  }
   return success();
 }
 

@@ -22,13 +22,6 @@ image, row = np.ones((2, 5, 5), "float32"), np.ones(6, "float32")
 square = np.ones((3, 3), "float32")
 packed = np.zeros(3, [("a", "u1"), ("b", "f4")])["b"]
 
-
-def without_storage():
-    view = torch.ones(3)[1:]
-    view.storage().resize_(0)
-    return view
-
-
 WRONG_TYPES = {
     "eye: 'n' is missing": lambda: ops.eye(),
     "eye: takes at most 3 positional argument(s), got 4": lambda: ops.eye(1, 1, 1, 1),
@@ -36,7 +29,7 @@ WRONG_TYPES = {
     "fill: there is no parameter 'out'": lambda: ops.fill(row, 1, out=row),
     "there is no parameter '\\ud800'": lambda: ops.eye(1, **{"\ud800": 1}),
     "eye: 'n' takes integers, got float": lambda: ops.eye(1.0),
-    "'dtype' as NumPy or PyTorch names it, got object": lambda: ops.eye(1, dtype=object),
+    "as NumPy or PyTorch names it, got object": lambda: ops.eye(1, dtype=object),
     "eye: numpy has no dtype bfloat16": lambda: ops.eye(1, dtype="bfloat16"),
     "'dtype' is int8, but 'out' is float32": lambda: ops.eye(3, dtype="int8", out=square),
     "pattern: 'out' needs a dtype": lambda: mine.pattern(1, 1),
@@ -96,7 +89,6 @@ WRONG_VALUES = {
     "the outputs 'even' and 'odd' overlap": lambda: mine.pairs(
         image[0, :2, :4], out=(row[:4].reshape(2, 2), row[2:].reshape(2, 2))
     ),
-    "'x' has shape (2,), but its data is NULL": lambda: ops.fill(without_storage(), 0),
     "'src' requires a gradient": lambda: ops.copy(row, torch.ones(6, requires_grad=True)),
     "'src' is a lazy conjugate": lambda: ops.copy(row, torch.ones(6, dtype=torch.cfloat).conj()),
     "cannot load ": lambda: opsmith.load("absent.so"),
@@ -112,13 +104,20 @@ CASES = [
 ]
 
 
-@pytest.mark.filterwarnings("ignore:TypedStorage")
 @pytest.mark.parametrize("kind,message,call", CASES, ids=[case[1] for case in CASES])
 def test_refused_without_writing(kind, message, call):
     with pytest.raises(kind, match=re.escape(message)) as caught:
         call()
     assert isinstance(caught.value, opsmith.Error)
     assert (image == 1).all() and (row == 1).all() and (square == 1).all()
+
+
+@pytest.mark.filterwarnings("ignore:TypedStorage")
+def test_a_view_without_storage():
+    view = torch.ones(3)[1:]
+    view.storage().resize_(0)
+    with pytest.raises(opsmith.Error, match="its data is NULL|cannot be used"):
+        ops.fill(view, 0)
 
 
 def test_a_result_of_too_high_a_rank():

@@ -22,7 +22,7 @@ static Expected<const OpsmithLibrary *> openShared() {
   auto library = sys::DynamicLibrary::getPermanentLibrary(absolute.c_str(), &problem);
   if (!library.isValid())
     return createStringError("cannot load " + problem);
-  void *getter = library.getAddressOfSymbol(sharedLibraryGetter.data());
+  void *getter = library.getAddressOfSymbol(sharedLibraryGetter);
   if (!getter)
     return createStringError("'" + path + "' was not made by opsmith");
   const OpsmithLibrary *ops = reinterpret_cast<const OpsmithLibrary *(*)()>(getter)();

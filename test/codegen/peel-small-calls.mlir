@@ -1,0 +1,32 @@
+// RUN: opsmith-opt %s --opsmith-peel-small-calls --opsmith-order-axes | FileCheck %s
+
+// CHECK-LABEL: func @rows(
+// CHECK-SAME:      %[[M:[^:]*]]: index, %[[N:[^:]*]]: index, %[[STEP:[^:]*]]: index
+// CHECK:         arith.cmpi eq, %{{.*}}, %c1
+// CHECK:         %[[COUNT:.*]] = arith.muli %[[M]], %[[N]]
+// CHECK:         arith.cmpi ult, %[[COUNT]], %c65
+// CHECK:         scf.if
+// CHECK-NEXT:      opsmith.nest [%[[M]]] (
+// CHECK-NEXT:        %row = %[[STEP]] step [%[[STEP]]]) attributes {small} {
+// CHECK-NEXT:        nest [ordered %[[N]]] (
+// CHECK-NEXT:          attributes {small} {
+// CHECK:         } else {
+// CHECK-NEXT:      opsmith.plan
+func.func @rows(%p: !llvm.ptr, %m: index, %n: index, %step: index, %v: f32) {
+  opsmith.nest [pack %p, %m] (%row = %step step [%p, %step]) {
+    nest [ordered %n] (%to = %row step [%step] bytes 4)
+        attributes {lanes = 8, variants = [array<i64: 4>]} {
+      write %v to %p[%to] : f32
+    }
+  }
+  return
+}
+
+// CHECK-LABEL: func @pack_alone(
+// CHECK-NOT:     scf.if
+func.func @pack_alone(%p: !llvm.ptr, %n: index, %v: f32) {
+  opsmith.nest [pack %p] (%to = %n step [%p] bytes 4) {
+    write %v to %p[%to] : f32
+  }
+  return
+}
