@@ -144,14 +144,15 @@ void opsmith_rt_kmpc_fork_call(void *location, int32_t capture_count, ParallelRe
 
 // Facts about the machine, read when the library loads.
 int32_t opsmith_rt_cpu_level(void);
-int64_t opsmith_rt_cache_bytes(void);
+// The size from which an output is better written past the cache.
+int64_t opsmith_rt_streaming_bytes(void);
 
 // Every function that generated code or its tables refer to, for the JIT to link.
 // clang-format off
 #define OPSMITH_RUNTIME_FUNCTIONS(X)                                                               \
   X(call) X(infer) X(refuse) X(reserve) X(prepare) X(scratch) X(pack_offset) X(plan) X(walk_begin) \
   X(walk_next) X(grain) X(share) X(shares) X(kmpc_global_thread_num) X(kmpc_push_num_threads)      \
-  X(kmpc_fork_call) X(cache_bytes)
+  X(kmpc_fork_call) X(streaming_bytes)
 // clang-format on
 
 #ifdef __cplusplus

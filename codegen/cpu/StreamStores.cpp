@@ -123,7 +123,7 @@ static void streamStores(WalkOp walk, NestOp nest, WriteOp write) {
   IndexBuilder b(walk);
   int64_t width = nest.getCursor(0).getWidth();
   Index elements = b(walk.getPlan().getDefiningOp<PlanOp>().getElements());
-  Index large = elements * width >= b.runtime("cache_bytes", {}, b.getIndexType());
+  Index large = elements * width >= b.runtime("streaming_bytes", {}, b.getIndexType());
   LineBuffer lines(b, write.getBase());
 
   b.setInsertionPointAfter(walk);

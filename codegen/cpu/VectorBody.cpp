@@ -90,10 +90,12 @@ void BodyEmitter::emitRead(ReadOp read) {
 
 WriteOp BodyEmitter::emitWrite(WriteOp write, bool nontemporal) {
   auto parts = llvm::map_to_vector(write.getParts(), [&](Value part) { return vectorOf(part); });
-  return WriteOp::create(
-      b, parts, scalars.lookupOrDefault(write.getBase()),
-      scalars.lookupOrDefault(write.getOffset()), maskFor(write.getMask()), Value(),
-      *analysis.elementStep(write.getOffset(), write.getParts().getTypes()), nontemporal);
+  bool prefetches = write.getStreaming() && !nontemporal;
+  return WriteOp::create(b, parts, scalars.lookupOrDefault(write.getBase()),
+                         scalars.lookupOrDefault(write.getOffset()), maskFor(write.getMask()),
+                         Value(),
+                         *analysis.elementStep(write.getOffset(), write.getParts().getTypes()),
+                         nontemporal, prefetches);
 }
 
 void BodyEmitter::emitElementwise(Operation *op) {

@@ -101,11 +101,12 @@ def WriteOp : Opsmith_Op<"write", [AttrSizedOperandSegments, MemoryEffects<[MemW
   let summary = "Writes the element at a byte offset, unless the mask is false";
   let description = [{
     The counterpart of `read`. `streaming` says at run time that the write had better bypass the
-    cache. A `nontemporal` write does, and its address is a multiple of its size.
+    cache. A `nontemporal` write does, and its address is a multiple of its size. One that
+    `prefetches` also asks for a cache line further on.
   }];
   let arguments = (ins Variadic<AnyType>:$parts, Pointer:$base, Index:$offset, Optional<Mask>:$mask,
                        Optional<I1>:$streaming, DefaultValuedAttr<I64Attr, "1">:$step,
-                       UnitAttr:$nontemporal);
+                       UnitAttr:$nontemporal, UnitAttr:$prefetches);
   let builders = [OpBuilder<(ins "::mlir::ValueRange":$parts, "::mlir::Value":$base,
                                  "::mlir::Value":$offset, "::mlir::Value":$mask), [{
     build($_builder, $_state, parts, base, offset, mask, ::mlir::Value());

@@ -39,3 +39,12 @@ func.func @guarded(%p: !llvm.ptr, %at: index, %inside: i1, %many: vector<4xindex
   %w = opsmith.read %p[%many : vector<4xindex>] -> vector<4xf32>
   return %v, %w : f32, vector<4xf32>
 }
+
+// CHECK-LABEL: func @prefetches(
+// CHECK:         arith.constant 4096 : index
+// CHECK:         llvm.intr.prefetch
+// CHECK:         llvm.store
+func.func @prefetches(%p: !llvm.ptr, %at: index, %v: vector<4xf32>) {
+  opsmith.write %v to %p[%at] {prefetches} : vector<4xf32>
+  return
+}

@@ -3,7 +3,7 @@
 // CHECK-LABEL: func @fill(
 // CHECK-SAME:      %[[OUT:[^:]*]]: !llvm.ptr
 // CHECK:         %[[BUFFER:.*]] = llvm.alloca {{.*}} {alignment = 64 : i64}
-// CHECK:         %[[CACHE:.*]] = opsmith.runtime "cache_bytes"
+// CHECK:         %[[CACHE:.*]] = opsmith.runtime "streaming_bytes"
 // CHECK:         %[[LARGE:.*]] = arith.cmpi sge
 // CHECK:         opsmith.walk
 // CHECK:           %[[BASE:.*]] = arith.select %[[STAGED:.*]], %[[BUFFER]], %[[OUT]]

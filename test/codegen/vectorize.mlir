@@ -48,7 +48,7 @@ func.func @gather_and_broadcast(%x: !llvm.ptr, %y: !llvm.ptr, %n: index) {
 // CHECK:         llvm.ptrtoint
 // CHECK:         write {{.*}} {nontemporal} : vector<8xf32>
 // CHECK:         } else {
-// CHECK:         write %{{.*}}] : vector<8xf32>
+// CHECK:         write %{{.*}}] {prefetches} : vector<8xf32>
 func.func @streams(%y: !llvm.ptr, %n: index, %v: f32, %large: i1) {
   %c4 = arith.constant 4 : index
   opsmith.nest [%n] (%to = %n step [%c4] bytes 4) attributes {lanes = 8} {
