@@ -12,6 +12,7 @@ project(Opsmith VERSION 0.1.0 LANGUAGES C CXX)
 
 option(OPSMITH_BUILD_PYTHON "Build the Python package" OFF)
 option(OPSMITH_BUILD_TESTS "Build the tests, the examples and the C benchmark" OFF)
+set(OPSMITH_TARGETS cpu,cuda CACHE STRING "The --target of the standard op library")
 
 include(cmake/Toolchain.cmake)
 

@@ -1,12 +1,17 @@
-opsmith_component(opsmith_cpu LINK opsmith_dialects opsmith_runtime SOURCES
+opsmith_component(opsmith_common LINK opsmith_dialects opsmith_runtime SOURCES
+  common/LlvmPasses.cpp
+  common/LowerEntry.cpp
+  common/LowerNests.cpp
+  common/Memory.cpp
+  common/Programs.cpp)
+opsmith_tablegen(opsmith_common common/Passes.td common/Passes.h.inc -gen-pass-decls -name Common)
+
+opsmith_component(opsmith_cpu LINK opsmith_common SOURCES
   cpu/ChooseVariants.cpp
   cpu/ExpandHalves.cpp
   cpu/LaneAnalysis.cpp
   cpu/LowerAccesses.cpp
-  cpu/LowerEntry.cpp
-  cpu/LowerNests.cpp
   cpu/MachineCode.cpp
-  cpu/Memory.cpp
   cpu/NestEditing.cpp
   cpu/OrderAxes.cpp
   cpu/OutlineNests.cpp
@@ -19,6 +24,23 @@ opsmith_component(opsmith_cpu LINK opsmith_dialects opsmith_runtime SOURCES
   cpu/VectorBody.cpp
   cpu/Vectorize.cpp)
 opsmith_tablegen(opsmith_cpu cpu/Passes.td cpu/Passes.h.inc -gen-pass-decls -name Cpu)
+
+opsmith_component(opsmith_gpu LINK opsmith_common SOURCES
+  gpu/DeviceCode.cpp
+  gpu/EmbedKernels.cpp
+  gpu/FixWidths.cpp
+  gpu/HoistUniforms.cpp
+  gpu/LowerDeviceAccesses.cpp
+  gpu/MapThreads.cpp
+  gpu/OutlineKernels.cpp
+  gpu/PassWordsByValue.cpp
+  gpu/Pieces.cpp
+  gpu/PlanKernels.cpp
+  gpu/ShareTiles.cpp
+  gpu/Target.cpp
+  gpu/Toolkit.cpp
+  gpu/UnrollLanes.cpp)
+opsmith_tablegen(opsmith_gpu gpu/Passes.td gpu/Passes.h.inc -gen-pass-decls -name Gpu)
 
 # ccache cannot see the files that Embedded.cpp includes as binary.
 set(abi_header ${PROJECT_SOURCE_DIR}/runtime/include/opsmith/abi.h)

@@ -1,11 +1,14 @@
 opsmith_component(opsmith_transforms LINK opsmith_dialects SOURCES
+  transforms/BodyLowering.cpp
   transforms/CheckAccesses.cpp
   transforms/Conversions.cpp
   transforms/DeriveSolver.cpp
   transforms/Entry.cpp
   transforms/ExprEmitter.cpp
   transforms/FormNests.cpp
+  transforms/Gather.cpp
   transforms/Instantiate.cpp
+  transforms/LinearEquation.cpp
   transforms/LowerScalars.cpp
   transforms/NestBuilder.cpp
   transforms/Specialize.cpp
@@ -13,8 +16,8 @@ opsmith_component(opsmith_transforms LINK opsmith_dialects SOURCES
 opsmith_tablegen(opsmith_transforms transforms/Passes.td transforms/Passes.h.inc
   -gen-pass-decls -name Shared)
 
-opsmith_component(opsmith_compiler LINK opsmith_transforms opsmith_cpu opsmith_library SOURCES
-  Diagnostics.cpp Library.cpp Pipeline.cpp Program.cpp jit/Engine.cpp)
+opsmith_component(opsmith_compiler LINK opsmith_transforms opsmith_cpu opsmith_gpu opsmith_library
+  SOURCES Diagnostics.cpp Library.cpp Pipeline.cpp Program.cpp jit/Engine.cpp)
 
 # The JIT for hosts. It exports its C API alone, and its users need no LLVM headers.
 add_library(opsmith_jit SHARED jit/Api.cpp)

@@ -1,4 +1,5 @@
 #include "compiler/Library.h"
+#include "codegen/common/Programs.h"
 #include "codegen/cpu/MachineCode.h"
 #include "codegen/library/Header.h"
 #include "codegen/library/Link.h"
@@ -24,6 +25,13 @@ struct Unit {
 };
 
 } // namespace
+
+PipelineOptions LibraryOptions::pipelineFor(const CpuTarget &target) const {
+  PipelineOptions options{target, optimizes, dtypes};
+  if (target.level == CUDA_LEVEL)
+    options.cuda = cuda;
+  return options;
+}
 
 static Expected<OpCode> planOp(DefOp def, const LibraryOptions &options, std::vector<Unit> &units) {
   OpCode code{def, MachineCode::symbolFor(solverName(def), cpuTargets().front())};
@@ -56,9 +64,9 @@ static Expected<std::vector<std::string>> compileUnits(Program &program, ArrayRe
       const Unit &unit = units[i];
       auto module = unit.def ? program.instancesOf(unit.def, unit.instances)
                              : program.solversOf(program.getDefs());
-      Error error =
-          program.compile(*module, {unit.target, options.optimizes, dtypes::any, Stage::Entry})
-              .moveInto(objects[i]);
+      PipelineOptions pipeline = options.pipelineFor(unit.target);
+      pipeline.first = Stage::Entry;
+      Error error = program.compile(*module, pipeline).moveInto(objects[i]);
       std::scoped_lock lock(mutex);
       errors = joinErrors(std::move(errors), std::move(error));
     });

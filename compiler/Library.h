@@ -7,10 +7,14 @@
 namespace opsmith {
 
 struct LibraryOptions {
+  /// With `launcherTarget()` among them, there is code for the GPUs in `cuda`.
   llvm::SmallVector<CpuTarget> targets;
+  CudaTarget cuda;
   DTypeSet dtypes = dtypes::any;
   bool optimizes = true;
   unsigned jobs = 0; ///< 0 uses every core.
+
+  PipelineOptions pipelineFor(const CpuTarget &target) const;
 };
 
 /// Writes `folder/libname.so` or `.a`, and `folder/name.h`.

@@ -1,19 +1,24 @@
 #include "compiler/Pipeline.h"
 #include "codegen/cpu/Passes.h"
+#include "codegen/gpu/Passes.h"
 #include "compiler/transforms/Passes.h"
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
 #include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
 #include "mlir/Conversion/ConvertToLLVM/ToLLVMPass.h"
 #include "mlir/Conversion/FuncToLLVM/ConvertFuncToLLVM.h"
+#include "mlir/Conversion/GPUToNVVM/GPUToNVVMPass.h"
 #include "mlir/Conversion/MathToLLVM/MathToLLVM.h"
 #include "mlir/Conversion/OpenMPToLLVM/ConvertOpenMPToLLVM.h"
 #include "mlir/Conversion/ReconcileUnrealizedCasts/ReconcileUnrealizedCasts.h"
 #include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
 #include "mlir/Conversion/UBToLLVM/UBToLLVM.h"
 #include "mlir/Conversion/VectorToLLVM/ConvertVectorToLLVM.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/GPU/GPUToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/NVVM/NVVMToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/OpenMP/OpenMPToLLVMIRTranslation.h"
 #include "mlir/Transforms/Passes.h"
 
@@ -26,25 +31,9 @@ static void simplify(OpPassManager &passes) {
   passes.addPass(createCSEPass());
 }
 
-static void buildStage(OpPassManager &passes, Stage stage, const PipelineOptions &options) {
+static void buildCpuStage(OpPassManager &passes, Stage stage, const PipelineOptions &options) {
   std::string cpu = options.target.name.str();
-  switch (stage) {
-  case Stage::Instances:
-    passes.addPass(createDeriveSolver());
-    passes.addPass(createInstantiate({llvm::map_to_vector(
-        membersOf(options.dtypes), [](DType dtype) { return shortNameOf(dtype).str(); })}));
-    return;
-  case Stage::Entry:
-    passes.addPass(createZeroSizePaths());
-    passes.addPass(createCheckAccesses());
-    return;
-  case Stage::Nests:
-    passes.addPass(createFormNests({/*reference=*/!options.optimizes}));
-    passes.addPass(createLowerScalars());
-    return simplify(passes);
-  case Stage::Schedule:
-    if (!options.optimizes)
-      return;
+  if (stage == Stage::Schedule && options.optimizes) {
     passes.addPass(createChooseVariants({cpu}));
     passes.addPass(createPeelSmallCalls());
     passes.addPass(createOrderAxes());
@@ -53,26 +42,67 @@ static void buildStage(OpPassManager &passes, Stage stage, const PipelineOptions
     passes.addPass(createSpecialize());
     passes.addPass(createTile());
     passes.addPass(createOutlineNests());
-    return;
-  case Stage::Vectors:
-    if (!options.optimizes)
-      return;
+  } else if (stage == Stage::Vectors && options.optimizes) {
     passes.addPass(createSplitGuards({cpu}));
     simplify(passes);
     passes.addPass(createVectorize({cpu}));
-    return;
-  case Stage::Loops:
+  } else if (stage == Stage::Loops) {
     passes.addPass(createExpandHalves({cpu}));
     passes.addPass(createLowerNests());
     passes.addPass(createLowerAccesses({cpu}));
     passes.addPass(createCSEPass());
-    return;
-  case Stage::Llvm:
+  }
+}
+
+static void buildCudaStage(OpPassManager &passes, Stage stage, const CudaTarget &target) {
+  if (stage == Stage::Schedule) {
+    passes.addPass(createHoistUniforms());
+    passes.addPass(createPlanKernels());
+    passes.addPass(createOutlineKernels());
+  } else if (stage == Stage::Vectors) {
+    passes.addPass(createLowerNests());
+    passes.addPass(createShareTiles());
+    passes.addPass(createMapThreads());
+    passes.addPass(createUnrollLanes());
+  } else if (stage == Stage::Loops) {
+    passes.addPass(createLowerDeviceAccesses());
+    passes.addPass(createCSEPass());
+    passes.addPass(createFixWidths());
+  } else if (stage == Stage::Nvvm) {
+    OpPassManager &kernels = passes.nest<gpu::GPUModuleOp>();
+    kernels.addPass(createSCFToControlFlowPass());
+    kernels.addPass(createConvertGpuOpsToNVVMOps());
+    kernels.addPass(createReconcileUnrealizedCastsPass());
+    passes.addPass(createPassWordsByValue());
+  } else if (stage == Stage::Llvm) {
+    passes.addPass(
+        createEmbedKernels({llvm::map_to_vector(target.archs, archName), target.assembles}));
+  }
+}
+
+static void buildStage(OpPassManager &passes, Stage stage, const PipelineOptions &options) {
+  if (stage == Stage::Instances) {
+    passes.addPass(createDeriveSolver());
+    passes.addPass(createInstantiate({llvm::map_to_vector(
+        membersOf(options.dtypes), [](DType dtype) { return shortNameOf(dtype).str(); })}));
+  } else if (stage == Stage::Entry) {
+    passes.addPass(createZeroSizePaths());
+    passes.addPass(createCheckAccesses({/*notesReach=*/options.cuda.has_value()}));
+  } else if (stage == Stage::Nests) {
+    passes.addPass(
+        createFormNests({/*reference=*/!options.optimizes, /*gathers=*/options.cuda.has_value()}));
+    passes.addPass(createLowerScalars());
+    simplify(passes);
+  } else if (options.cuda) {
+    buildCudaStage(passes, stage, *options.cuda);
+  } else {
+    buildCpuStage(passes, stage, options);
+  }
+  if (stage == Stage::Llvm) {
     passes.addPass(createSCFToControlFlowPass());
     passes.addPass(createLowerEntry());
     passes.addPass(createConvertToLLVMPass());
     passes.addPass(createReconcileUnrealizedCastsPass());
-    return;
   }
 }
 
@@ -85,8 +115,8 @@ void buildPipeline(OpPassManager &passes, const PipelineOptions &options) {
 DialectRegistry makeRegistry() {
   DialectRegistry registry;
   registry.insert<OpsmithDialect, arith::ArithDialect, cf::ControlFlowDialect, func::FuncDialect,
-                  LLVM::LLVMDialect, math::MathDialect, omp::OpenMPDialect, scf::SCFDialect,
-                  ub::UBDialect, vector::VectorDialect>();
+                  gpu::GPUDialect, LLVM::LLVMDialect, math::MathDialect, NVVM::NVVMDialect,
+                  omp::OpenMPDialect, scf::SCFDialect, ub::UBDialect, vector::VectorDialect>();
   arith::registerConvertArithToLLVMInterface(registry);
   cf::registerConvertControlFlowToLLVMInterface(registry);
   registerConvertFuncToLLVMInterface(registry);
@@ -95,24 +125,12 @@ DialectRegistry makeRegistry() {
   ub::registerConvertUBToLLVMInterface(registry);
   vector::registerConvertVectorToLLVMInterface(registry);
   registerBuiltinDialectTranslation(registry);
+  registerGPUDialectTranslation(registry);
   registerLLVMDialectTranslation(registry);
+  registerNVVMDialectTranslation(registry);
   registerOpenMPDialectTranslation(registry);
   return registry;
 }
-
-namespace {
-
-struct PipelineFlags : PassPipelineOptions<PipelineFlags> {
-  Option<std::string> cpu{*this, "cpu", llvm::cl::desc("The instruction set"),
-                          llvm::cl::init("native")};
-  Option<bool> reference{*this, "reference", llvm::cl::desc("Lower as -O0 does")};
-  Option<std::string> from{*this, "from", llvm::cl::desc("The first stage to run"),
-                           llvm::cl::init("instances")};
-  Option<std::string> stopAfter{*this, "stop-after", llvm::cl::desc("The last stage to run"),
-                                llvm::cl::init("llvm")};
-};
-
-} // namespace
 
 llvm::Expected<Stage> findStage(StringRef name) {
   const auto *found = llvm::find(stageNames, name);
@@ -122,35 +140,73 @@ llvm::Expected<Stage> findStage(StringRef name) {
   return static_cast<Stage>(found - stageNames);
 }
 
-static llvm::Error parseFlags(const PipelineFlags &flags, PipelineOptions &options) {
-  options.optimizes = !flags.reference;
-  if (llvm::Error error = findTarget(flags.cpu).moveInto(options.target))
-    return error;
-  if (llvm::Error error = findStage(flags.from).moveInto(options.first))
-    return error;
-  if (llvm::Error error = findStage(flags.stopAfter).moveInto(options.last))
-    return error;
-  if (options.first > options.last)
-    return llvm::createStringError("the first stage comes after the last");
-  return llvm::Error::success();
-}
+namespace {
 
-void registerPasses() {
-  registerSharedPasses();
-  registerCpuPasses();
+struct StageFlags : mlir::detail::PassOptions {
+  Option<std::string> from{*this, "from", llvm::cl::desc("The first stage to run"),
+                           llvm::cl::init("instances")};
+  Option<std::string> stopAfter{*this, "stop-after", llvm::cl::desc("The last stage to run"),
+                                llvm::cl::init("llvm")};
+
+  llvm::Error chooseStages(PipelineOptions &options) const {
+    if (llvm::Error error = findStage(from).moveInto(options.first))
+      return error;
+    if (llvm::Error error = findStage(stopAfter).moveInto(options.last))
+      return error;
+    if (options.first > options.last)
+      return llvm::createStringError("the first stage comes after the last");
+    return llvm::Error::success();
+  }
+};
+
+struct CpuFlags : StageFlags {
+  Option<std::string> cpu{*this, "cpu", llvm::cl::desc("The instruction set"),
+                          llvm::cl::init("native")};
+  Option<bool> reference{*this, "reference", llvm::cl::desc("Lower as -O0 does")};
+
+  llvm::Error chooseTarget(PipelineOptions &options) const {
+    options.optimizes = !reference;
+    return findTarget(cpu).moveInto(options.target);
+  }
+};
+
+struct CudaFlags : StageFlags {
+  ListOption<std::string> archs{*this, "cuda-arch", llvm::cl::desc("The architectures")};
+
+  llvm::Error chooseTarget(PipelineOptions &options) const {
+    options.target = launcherTarget();
+    return findCudaTarget(archs).moveInto(options.cuda);
+  }
+};
+
+} // namespace
+
+template <typename Flags>
+static void registerPipeline(StringRef name, StringRef summary) {
   registerPassPipeline(
-      "opsmith-cpu-pipeline", "Lower defs to the LLVM dialect, for one CPU",
+      name, summary,
       [](OpPassManager &passes, StringRef text, function_ref<LogicalResult(const Twine &)> fail) {
-        PipelineFlags flags;
+        Flags flags;
         PipelineOptions options;
         if (failed(flags.parseFromString(text)))
           return failure();
-        if (llvm::Error error = parseFlags(flags, options))
+        if (llvm::Error error =
+                llvm::joinErrors(flags.chooseTarget(options), flags.chooseStages(options)))
           return fail(llvm::toString(std::move(error)));
         buildPipeline(passes, options);
         return success();
       },
-      [](function_ref<void(const mlir::detail::PassOptions &)> visit) { visit(PipelineFlags()); });
+      [](function_ref<void(const mlir::detail::PassOptions &)> visit) { visit(Flags()); });
+}
+
+void registerPasses() {
+  registerSharedPasses();
+  registerCommonPasses();
+  registerCpuPasses();
+  registerGpuPasses();
+  registerPipeline<CpuFlags>("opsmith-cpu-pipeline", "Lower defs to the LLVM dialect, for one CPU");
+  registerPipeline<CudaFlags>("opsmith-cuda-pipeline",
+                              "Lower defs to GPU kernels, and the host code that launches them");
 }
 
 } // namespace opsmith

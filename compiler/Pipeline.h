@@ -3,15 +3,16 @@
 #define OPSMITH_COMPILER_PIPELINE_H
 
 #include "codegen/cpu/Target.h"
+#include "codegen/gpu/Target.h"
 #include "mlir/Pass/PassManager.h"
 
 namespace opsmith {
 
-enum class Stage : uint8_t { Instances, Entry, Nests, Schedule, Vectors, Loops, Llvm };
+enum class Stage : uint8_t { Instances, Entry, Nests, Schedule, Vectors, Loops, Nvvm, Llvm };
 
 /// Their names on the command line, in order.
 constexpr llvm::StringLiteral stageNames[] = {"instances", "entry", "nests", "schedule",
-                                              "vectors",   "loops", "llvm"};
+                                              "vectors",   "loops", "nvvm",  "llvm"};
 
 llvm::Expected<Stage> findStage(llvm::StringRef name);
 
@@ -21,6 +22,8 @@ struct PipelineOptions {
   bool optimizes = true;
   DTypeSet dtypes = dtypes::any;
   Stage first = Stage::Instances, last = Stage::Llvm;
+  /// If set, the nests become GPU kernels, and `target` must be `launcherTarget()`.
+  std::optional<CudaTarget> cuda = std::nullopt;
 };
 
 void buildPipeline(mlir::OpPassManager &passes, const PipelineOptions &options);
@@ -28,7 +31,7 @@ void buildPipeline(mlir::OpPassManager &passes, const PipelineOptions &options);
 /// Everything that the pipeline and the translation to LLVM IR need.
 mlir::DialectRegistry makeRegistry();
 
-/// Registers each pass, and the whole as `opsmith-cpu-pipeline`.
+/// Registers each pass, and the whole as `opsmith-cpu-pipeline` and `opsmith-cuda-pipeline`.
 void registerPasses();
 
 } // namespace opsmith

@@ -1,6 +1,8 @@
 #include "compiler/Program.h"
 #include "codegen/cpu/MachineCode.h"
+#include "codegen/gpu/DeviceCode.h"
 #include "compiler/transforms/Passes.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
 
@@ -94,6 +96,8 @@ llvm::Error Program::lower(ModuleOp module, const PipelineOptions &options) {
 
 llvm::Expected<std::string> Program::compile(ModuleOp module, const PipelineOptions &options,
                                              Emit emit) {
+  if (options.cuda && emit != Emit::Object)
+    return printKernels(module, options, emit);
   if (llvm::Error error = lower(module, options))
     return error;
   MachineCode machine(options.target, options.optimizes);
@@ -106,6 +110,20 @@ llvm::Expected<std::string> Program::compile(ModuleOp module, const PipelineOpti
   std::string text;
   llvm::raw_string_ostream(text) << *translated;
   return text;
+}
+
+llvm::Expected<std::string> Program::printKernels(ModuleOp module, PipelineOptions options,
+                                                  Emit emit) {
+  options.last = Stage::Nvvm;
+  if (llvm::Error error = lower(module, options))
+    return error;
+  auto kernels = module.getOps<gpu::GPUModuleOp>();
+  if (kernels.empty())
+    return "";
+  DeviceCode code(*options.cuda);
+  if (llvm::Error error = code.translate(*kernels.begin()))
+    return error;
+  return emit == Emit::LlvmIr ? code.emitLlvmIr() : code.emitPtx();
 }
 
 } // namespace opsmith

@@ -26,12 +26,14 @@ public:
   mlir::OwningOpRef<mlir::ModuleOp> instancesOf(DefOp def, llvm::ArrayRef<Instance> instances);
 
   llvm::Error lower(mlir::ModuleOp module, const PipelineOptions &options);
-  /// Lowers the module, and generates code from it.
+  /// Lowers the module, and generates code from it. For a GPU, the text is that of the kernels.
   llvm::Expected<std::string> compile(mlir::ModuleOp module, const PipelineOptions &options,
                                       Emit emit = Emit::Object);
 
 private:
   mlir::LogicalResult adopt(mlir::ModuleOp parsed);
+  llvm::Expected<std::string> printKernels(mlir::ModuleOp module, PipelineOptions options,
+                                           Emit emit);
 
   mlir::MLIRContext context;
   Diagnostics diagnostics{context};

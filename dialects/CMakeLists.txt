@@ -10,6 +10,7 @@ opsmith_component(opsmith_dialects SOURCES
   ir/Dialect.cpp
   ir/EntryOps.cpp
   ir/IndexBuilder.cpp
+  ir/KernelOps.cpp
   ir/NestOps.cpp
   ir/ScalarOps.cpp
   ir/StatementOps.cpp

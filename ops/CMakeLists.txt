@@ -2,7 +2,7 @@
 set(sources basic.mlir windows.mlir)
 set(library ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libstd.so)
 add_custom_command(OUTPUT ${library} ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/std.h
-  COMMAND opsmith compile ${sources} -o ${library}
+  COMMAND opsmith compile ${sources} --target ${OPSMITH_TARGETS} -o ${library}
   DEPENDS opsmith ${sources}
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
   COMMENT "Compiling the standard ops" VERBATIM)

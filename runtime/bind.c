@@ -88,10 +88,7 @@ static OpsmithStatus accept_tensor(Call *call, int32_t parameter, const OpsmithV
   if (value->kind != OPSMITH_VALUE_TENSOR || !value->as.tensor)
     return wrong_kind(call, parameter, "a tensor", value);
   const DLTensor *tensor = call->tensors[parameter] = value->as.tensor;
-  if (tensor->device.device_type != kDLCPU && tensor->device.device_type != kDLCUDAHost)
-    return opsmith_rt_fail(call, OPSMITH_ERROR_DEVICE,
-                           "'%s' must be on the CPU, got DLPack device type %d",
-                           name_of(call, parameter), (int)tensor->device.device_type);
+  call->device_types |= (int32_t)tensor->device.device_type ^ kDLCPU;
   if (tensor->ndim < 0 || tensor->ndim > OPSMITH_MAX_RANK)
     return opsmith_rt_fail(call, OPSMITH_ERROR_SHAPE, "'%s' must have a rank from 0 to %d, got %d",
                            name_of(call, parameter), OPSMITH_MAX_RANK, tensor->ndim);

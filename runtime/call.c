@@ -9,6 +9,10 @@ static void begin(Call *call, const OpsmithOp *op, int64_t *frame, OpsmithContex
   call->frame = frame;
   for (int i = 0; i < MAX_TYPE_VARIABLES; ++i)
     call->dtypes[i] = -1;
+  call->device_types = 0;
+  call->device = (DLDevice){kDLCPU, 0};
+  call->gpu = NULL;
+  call->reach = 0;
   call->scratch_bytes = 0;
   call->scratch_threads = 0;
   call->allocation_count = 0;
@@ -24,17 +28,22 @@ static bool is_usable(const OpsmithContext *context) {
   return !context || context->size >= offsetof(OpsmithContext, message) + OPSMITH_MESSAGE_SIZE;
 }
 
-__attribute__((cold, noinline)) static OpsmithStatus find_missing(Call *call, const int32_t *dtypes,
-                                                                  GeneratedFunction *entry) {
+__attribute__((cold, noinline)) static OpsmithStatus
+find_missing(Call *call, const int32_t *dtypes, int32_t level, GeneratedFunction *entry) {
   LazyCompiler *lazy = call->table->lazy;
   if (lazy) {
     char message[OPSMITH_MESSAGE_SIZE];
-    if (lazy->compile(lazy, call->op, dtypes, entry, message, sizeof message))
+    if (lazy->compile(lazy, call->op, dtypes, level, entry, message, sizeof message))
       return OPSMITH_OK;
     return opsmith_rt_fail(call, OPSMITH_ERROR_COMPILE, "%s", message);
   }
-  // The builder fills each level from the one below, so the last is empty only if all are.
-  if (entry[CPU_LEVELS - 1 - opsmith_rt_cpu_level()])
+  uint32_t levels = call->table->levels, cuda = 1U << CUDA_LEVEL;
+  if (level == CUDA_LEVEL ? !(levels & cuda) : levels == cuda)
+    return opsmith_rt_fail(
+        call, OPSMITH_ERROR_UNSUPPORTED,
+        "the tensors are on %s, and the library was compiled without --target %s",
+        level == CUDA_LEVEL ? "a GPU" : "the CPU", level == CUDA_LEVEL ? "cuda" : "cpu");
+  if (__builtin_ctz(levels) > level)
     return opsmith_rt_fail(call, OPSMITH_ERROR_UNSUPPORTED,
                            "the library was compiled only for CPUs newer than this one");
   uint32_t used = 0;
@@ -44,11 +53,13 @@ __attribute__((cold, noinline)) static OpsmithStatus find_missing(Call *call, co
                          opsmith_rt_dtype_names(used).chars);
 }
 
-static OpsmithStatus run(Call *call, const int32_t *dtypes, size_t number) {
+// Runs a kernel, or without dtypes, `solve`.
+static OpsmithStatus run(Call *call, const int32_t *dtypes, int32_t level) {
+  size_t number = dtypes ? kernel_entry(dtypes, call->table->variable_count, level) : SOLVE_ENTRY;
   GeneratedFunction *entry = &call->table->functions[number];
   GeneratedFunction function = __atomic_load_n(entry, __ATOMIC_ACQUIRE);
   if (!function) {
-    OpsmithStatus status = find_missing(call, dtypes, entry);
+    OpsmithStatus status = find_missing(call, dtypes, level, entry);
     if (status)
       return status;
     function = __atomic_load_n(entry, __ATOMIC_ACQUIRE);
@@ -62,7 +73,7 @@ static OpsmithStatus solve(Call *call, const OpsmithValue *arguments, int32_t ar
     return opsmith_rt_fail(call, OPSMITH_ERROR_TYPE, "expected %d result(s), got %d",
                            call->op->result_count, results ? result_count : 0);
   OpsmithStatus status = opsmith_rt_bind_arguments(call, arguments, argument_count);
-  return status ? status : run(call, NULL, SOLVE_ENTRY);
+  return status ? status : run(call, NULL, 0);
 }
 
 // Scalars come last, since a result may be what decides their dtype.
@@ -91,13 +102,17 @@ opsmith_rt_call(const OpsmithOp *op, const OpsmithValue *arguments, int32_t argu
     status = opsmith_rt_bind_result(&call, op->parameter_count + i, &results[i]);
   if (!status)
     status = bind_scalars(&call, arguments);
+  if (!status && call.device_types)
+    status = opsmith_rt_choose_device(&call, call.table->tensors);
   if (status)
     return status;
 
   status = run(&call, call.dtypes,
-               kernel_entry(call.dtypes, call.table->variable_count, opsmith_rt_cpu_level()));
+               call.device.device_type == kDLCPU ? opsmith_rt_cpu_level() : CUDA_LEVEL);
   if (call.allocation_count)
     opsmith_rt_release(&call);
+  if (call.gpu)
+    opsmith_rt_leave_device(&call);
   return status;
 }
 

@@ -12,7 +12,11 @@ typedef struct Call {
   int64_t *frame;
   int32_t dtypes[MAX_TYPE_VARIABLES];       // -1 until a tensor decides
   int32_t dtype_owners[MAX_TYPE_VARIABLES]; // the tensor that decided
-  int64_t scratch_bytes;                    // for each thread
+  int32_t device_types; // all the tensors' types, each xor-ed with the CPU's, and or-ed together
+  DLDevice device;
+  const struct Device *gpu; // set while a GPU's context is current
+  uint64_t reach;           // on a GPU, the greatest magnitude of any offset or index
+  int64_t scratch_bytes;    // for each thread
   int64_t scratch_threads;
   char *scratch;
   int32_t allocation_count;
@@ -34,6 +38,18 @@ static inline uint64_t magnitude(int64_t step) {
   return step < 0 ? -(uint64_t)step : (uint64_t)step;
 }
 
+typedef struct Span {
+  uintptr_t begin, end; // equal if the tensor is empty
+} Span;
+
+static inline char *first_element(const DLTensor *tensor) {
+  return (char *)((uintptr_t)tensor->data + tensor->byte_offset);
+}
+
+static inline const int64_t *plan_row(const int64_t *plan, int64_t number) {
+  return plan + PLAN_ORIGIN + plan[PLAN_CURSORS] + number * (plan[PLAN_CURSORS] + 1);
+}
+
 // bind.c: arguments into the frame.
 OpsmithStatus opsmith_rt_bind_arguments(Call *call, const OpsmithValue *arguments, int32_t count);
 OpsmithStatus opsmith_rt_bind_dtype(Call *call, int32_t parameter, DLDataType type);
@@ -53,6 +69,18 @@ __attribute__((noinline)) Overlap opsmith_rt_overlap(const DLTensor *a, const DL
                                                      uint64_t lowest_to_highest);
 Overlap opsmith_rt_self_overlap(const DLTensor *tensor);
 
+// place.c
+__attribute__((noinline)) OpsmithStatus opsmith_rt_choose_device(Call *call, uint64_t tensors);
+
+// cuda/launch.c: entering checks the tensors' alignment, and makes their device current. The others
+// are for a call that has entered.
+__attribute__((noinline)) OpsmithStatus opsmith_rt_enter_device(Call *call, const Span *spans);
+__attribute__((noinline)) void opsmith_rt_leave_device(Call *call);
+__attribute__((noinline)) void *opsmith_rt_device_allocate(const Call *call, int64_t bytes);
+__attribute__((noinline)) void opsmith_rt_device_release(const Call *call, void *memory);
+__attribute__((noinline)) OpsmithStatus opsmith_rt_device_snapshot(Call *call, int32_t parameter,
+                                                                   Span span);
+
 // scalar.c
 OpsmithStatus opsmith_rt_bind_scalar(Call *call, int32_t parameter, const OpsmithValue *value);
 
@@ -70,6 +98,9 @@ int64_t opsmith_rt_thread_limit(const Call *call);
 // message.c: writes "op: ..." to the context and returns `status`.
 __attribute__((cold, noinline, format(printf, 3, 4))) OpsmithStatus
 opsmith_rt_fail(const Call *call, OpsmithStatus status, const char *format, ...);
+// Appends to a string, and cuts what does not fit.
+__attribute__((format(printf, 3, 4))) void opsmith_rt_append(char *text, size_t capacity,
+                                                             const char *format, ...);
 typedef struct Text {
   char chars[200];
 } Text;

@@ -17,7 +17,9 @@ extern "C" {
 enum {
   MAX_PARAMETERS = 64, // results included
   MAX_TYPE_VARIABLES = 4,
-  CPU_LEVELS = 4, // x86-64, then v2, v3 and v4. Other architectures have level 0 alone.
+  CPU_LEVELS = 4,          // x86-64, then v2, v3 and v4. Other architectures have level 0 alone.
+  CUDA_LEVEL = CPU_LEVELS, // the host code that launches kernels
+  LEVELS,
 };
 
 // The slots that open every frame. Bit i of FRAME_GIVEN says that argument i was passed.
@@ -65,13 +67,14 @@ typedef int32_t (*GeneratedFunction)(int64_t *frame);
 // function in `*entry`, or returns false with a message.
 typedef struct LazyCompiler {
   bool (*compile)(struct LazyCompiler *self, const OpsmithOp *op, const int32_t *dtypes,
-                  GeneratedFunction *entry, char *message, size_t capacity);
+                  int32_t level, GeneratedFunction *entry, char *message, size_t capacity);
 } LazyCompiler;
 
 // What `OpsmithOp::implementation` points to.
 typedef struct OpTable {
   int32_t slot_count;
   int32_t variable_count;
+  uint32_t levels; // a bit for each that the library has code for
   TypeVariable variables[MAX_TYPE_VARIABLES];
   // A bit for each binding that is a tensor, is written, is a scalar, or has no default.
   uint64_t tensors, outputs, scalars, required;
@@ -80,13 +83,13 @@ typedef struct OpTable {
   LazyCompiler *lazy;           // NULL in a library that was compiled ahead of time
 } OpTable;
 
-// `solve` comes first, and then the kernels, by each variable's dtype and last by CPU level.
+// `solve` comes first, and then the kernels, by each variable's dtype and last by level.
 enum { SOLVE_ENTRY };
 static inline size_t kernel_entry(const int32_t *dtypes, int32_t count, int32_t level) {
   size_t instance = 0;
   for (int32_t i = 0; i < count; ++i)
     instance = instance * DTYPE_COUNT + dtypes[i];
-  return SOLVE_ENTRY + 1 + instance * CPU_LEVELS + level;
+  return SOLVE_ENTRY + 1 + instance * LEVELS + level;
 }
 
 OpsmithStatus opsmith_rt_call(const OpsmithOp *op, const OpsmithValue *arguments,
@@ -109,6 +112,10 @@ void *opsmith_rt_scratch(int64_t *frame, int64_t share);
 
 // The byte offset of a pack's element number `flat`, in row-major order.
 int64_t opsmith_rt_pack_offset(const int64_t *pack, const int64_t *strides, int64_t flat);
+
+// Of numbers that are not negative. The inverse is of a number that is coprime to the modulus.
+int64_t opsmith_rt_gcd(int64_t a, int64_t b);
+int64_t opsmith_rt_inverse(int64_t number, int64_t modulus);
 
 // A nest is described to the planner by an array of constants, which ends in each cursor's element
 // width (0 if it is no address), and by one *row* per axis: an extent, then each cursor's step. In
@@ -152,7 +159,7 @@ int64_t opsmith_rt_streaming_bytes(void);
 #define OPSMITH_RUNTIME_FUNCTIONS(X)                                                               \
   X(call) X(infer) X(refuse) X(reserve) X(prepare) X(scratch) X(pack_offset) X(plan) X(walk_begin) \
   X(walk_next) X(grain) X(share) X(shares) X(kmpc_global_thread_num) X(kmpc_push_num_threads)      \
-  X(kmpc_fork_call) X(streaming_bytes)
+  X(kmpc_fork_call) X(streaming_bytes) X(gcd) X(inverse)
 // clang-format on
 
 #ifdef __cplusplus

@@ -4,9 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-// Appends to a string, and cuts what does not fit.
-__attribute__((format(printf, 3, 4))) static void append(char *text, size_t capacity,
-                                                         const char *format, ...) {
+void opsmith_rt_append(char *text, size_t capacity, const char *format, ...) {
   size_t used = strlen(text);
   va_list arguments;
   va_start(arguments, format);
@@ -23,15 +21,15 @@ OpsmithStatus opsmith_rt_fail(const Call *call, OpsmithStatus status, const char
   (void)vsnprintf(detail, sizeof detail, format, arguments);
   va_end(arguments);
   call->context->message[0] = '\0';
-  append(call->context->message, OPSMITH_MESSAGE_SIZE, "%s: %s", call->op->name, detail);
+  opsmith_rt_append(call->context->message, OPSMITH_MESSAGE_SIZE, "%s: %s", call->op->name, detail);
   return status;
 }
 
 Text opsmith_rt_tuple(const int64_t *items, int64_t count) {
   Text text = {"("};
   for (int64_t i = 0; i < count; ++i)
-    append(text.chars, sizeof text.chars, "%s%" PRId64, i ? ", " : "", items[i]);
-  append(text.chars, sizeof text.chars, "%s", count == 1 ? ",)" : ")");
+    opsmith_rt_append(text.chars, sizeof text.chars, "%s%" PRId64, i ? ", " : "", items[i]);
+  opsmith_rt_append(text.chars, sizeof text.chars, "%s", count == 1 ? ",)" : ")");
   return text;
 }
 
@@ -39,7 +37,8 @@ Text opsmith_rt_dtype_names(uint32_t dtypes) {
   Text text = {""};
   for (int i = 0; i < DTYPE_COUNT; ++i)
     if (dtypes >> i & 1)
-      append(text.chars, sizeof text.chars, "%s%s", text.chars[0] ? ", " : "", dtype_info[i].name);
+      opsmith_rt_append(text.chars, sizeof text.chars, "%s%s", text.chars[0] ? ", " : "",
+                        dtype_info[i].name);
   return text;
 }
 
@@ -69,12 +68,13 @@ static void describe_argument(const Call *call, int32_t parameter, char *text, s
   const int64_t *slots = call->frame + binding->slot;
   if (binding->about.kind == OPSMITH_PARAMETER_TENSOR) {
     const DLTensor *tensor = call->tensors[parameter];
-    append(text, capacity, "'%s' has shape %s", name,
-           opsmith_rt_tuple(tensor->shape, tensor->ndim).chars);
+    opsmith_rt_append(text, capacity, "'%s' has shape %s", name,
+                      opsmith_rt_tuple(tensor->shape, tensor->ndim).chars);
   } else if (binding->about.kind == OPSMITH_PARAMETER_INDICES) {
-    append(text, capacity, "'%s' = %s", name, opsmith_rt_tuple(slots, binding->about.length).chars);
+    opsmith_rt_append(text, capacity, "'%s' = %s", name,
+                      opsmith_rt_tuple(slots, binding->about.length).chars);
   } else {
-    append(text, capacity, "'%s' = %" PRId64, name, slots[0]);
+    opsmith_rt_append(text, capacity, "'%s' = %" PRId64, name, slots[0]);
   }
 }
 
@@ -84,18 +84,18 @@ int32_t opsmith_rt_refuse(int64_t *frame, int32_t status, const char *text, cons
   char detail[OPSMITH_MESSAGE_SIZE] = "";
   while (*text) {
     int plain = (int)strcspn(text, "{");
-    append(detail, sizeof detail, "%.*s", plain, text);
+    opsmith_rt_append(detail, sizeof detail, "%.*s", plain, text);
     text += plain;
     if (!*text)
       break;
     if (text[1] == '}')
-      append(detail, sizeof detail, "%" PRId64, *values++);
+      opsmith_rt_append(detail, sizeof detail, "%" PRId64, *values++);
     else
-      append(detail, sizeof detail, "{");
+      opsmith_rt_append(detail, sizeof detail, "{");
     text += 2;
   }
   for (const char *separator = ", where "; blamed; blamed &= blamed - 1, separator = ", ") {
-    append(detail, sizeof detail, "%s", separator);
+    opsmith_rt_append(detail, sizeof detail, "%s", separator);
     describe_argument(call, __builtin_ctzll(blamed), detail, sizeof detail);
   }
   return opsmith_rt_fail(call, (OpsmithStatus)status, "%s", detail);

@@ -5,14 +5,6 @@
 // written. Outputs cannot be copied: they are refused if they are shown to overlap.
 #include "runtime/call.h"
 
-typedef struct Span {
-  uintptr_t begin, end; // equal if the tensor is empty
-} Span;
-
-static char *first_element(const DLTensor *tensor) {
-  return (char *)((uintptr_t)tensor->data + tensor->byte_offset);
-}
-
 const int64_t *opsmith_rt_strides(const DLTensor *tensor, int64_t *storage) {
   if (tensor->strides)
     return tensor->strides;
@@ -136,7 +128,8 @@ static OpsmithStatus separate(Call *call, const Span *spans, int32_t tensor, uin
       continue;
     Overlap overlap = opsmith_rt_overlap(own, written, spans[output].end - 1 - spans[tensor].begin);
     if (!is_output && overlap != OVERLAP_NONE)
-      return opsmith_rt_snapshot(call, tensor);
+      return call->gpu ? opsmith_rt_device_snapshot(call, tensor, spans[tensor])
+                       : opsmith_rt_snapshot(call, tensor);
     if (overlap == OVERLAP_CERTAIN)
       return opsmith_rt_fail(call, OPSMITH_ERROR_OVERLAP, "the outputs '%s' and '%s' overlap",
                              name_of(call, tensor), name_of(call, output));
@@ -150,6 +143,8 @@ __attribute__((flatten)) int32_t opsmith_rt_prepare(int64_t *frame) {
   OpsmithStatus status = OPSMITH_OK;
   for (uint64_t left = call->table->tensors; !status && left; left &= left - 1)
     status = locate(call, __builtin_ctzll(left), &spans[__builtin_ctzll(left)]);
+  if (!status && call->device.device_type != kDLCPU)
+    status = opsmith_rt_enter_device(call, spans);
   for (uint64_t left = call->table->tensors; !status && left; left &= left - 1)
     status = separate(call, spans, __builtin_ctzll(left), call->table->outputs);
   return status || !call->scratch_bytes ? status : opsmith_rt_allocate_scratch(call);

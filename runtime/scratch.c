@@ -6,8 +6,6 @@
 // A cache line, so that no two threads' scratch shares one.
 enum { ALIGNMENT = 64 };
 
-static const DLDevice host = {kDLCPU, 0};
-
 static bool has_allocator(const Call *call) {
   return call->context && call->context->allocate && call->context->release;
 }
@@ -22,9 +20,10 @@ OpsmithStatus opsmith_rt_allocate(Call *call, int64_t bytes, char **memory) {
   bytes = round_up(bytes);
   if (bytes < 0)
     return opsmith_rt_fail(call, OPSMITH_ERROR_OVERFLOW, "the size of scratch memory overflows");
-  *memory = has_allocator(call)
-                ? call->context->allocate(call->context->allocator, host, bytes, ALIGNMENT)
-                : aligned_alloc(ALIGNMENT, bytes);
+  if (has_allocator(call))
+    *memory = call->context->allocate(call->context->allocator, call->device, bytes, ALIGNMENT);
+  else
+    *memory = call->gpu ? opsmith_rt_device_allocate(call, bytes) : aligned_alloc(ALIGNMENT, bytes);
   if (!*memory)
     return opsmith_rt_fail(call, OPSMITH_ERROR_MEMORY,
                            "could not allocate %" PRId64 " bytes of scratch memory", bytes);
@@ -35,7 +34,9 @@ OpsmithStatus opsmith_rt_allocate(Call *call, int64_t bytes, char **memory) {
 void opsmith_rt_release(Call *call) {
   for (int32_t i = 0; i < call->allocation_count; ++i) {
     if (has_allocator(call))
-      call->context->release(call->context->allocator, host, call->allocations[i]);
+      call->context->release(call->context->allocator, call->device, call->allocations[i]);
+    else if (call->gpu)
+      opsmith_rt_device_release(call, call->allocations[i]);
     else
       free(call->allocations[i]);
   }

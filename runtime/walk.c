@@ -9,10 +9,6 @@ enum { ROWS_PER_SHARE = 8 };
 // Otherwise long shares end at multiples of this many elements, and so split no vector.
 enum { SHARE_ALIGNMENT = 64 };
 
-static const int64_t *plan_row(const int64_t *plan, int64_t number) {
-  return plan + PLAN_ORIGIN + plan[PLAN_CURSORS] + number * (plan[PLAN_CURSORS] + 1);
-}
-
 static int64_t *indices_of(int64_t *walk, const int64_t *plan) {
   return walk + WALK_OFFSETS + plan[PLAN_CURSORS];
 }

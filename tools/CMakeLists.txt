@@ -1,5 +1,6 @@
 add_executable(opsmith
-  opsmith/Compile.cpp opsmith/List.cpp opsmith/Literals.cpp opsmith/Main.cpp opsmith/Run.cpp)
+  opsmith/Compile.cpp opsmith/Gpu.cpp opsmith/List.cpp opsmith/Literals.cpp opsmith/Main.cpp
+  opsmith/Run.cpp)
 target_link_libraries(opsmith PRIVATE opsmith_compiler)
 set_source_files_properties(opsmith/Main.cpp PROPERTIES
   COMPILE_DEFINITIONS OPSMITH_VERSION="${PROJECT_VERSION}")
@@ -13,6 +14,8 @@ foreach(tool opsmith opsmith-opt)
   target_compile_options(${tool} PRIVATE -fPIC)
   target_precompile_headers(${tool} REUSE_FROM opsmith_precompiled)
 endforeach()
+
+add_subdirectory(simulator)
 
 if(OPSMITH_BUILD_PYTHON)
   add_subdirectory(python)

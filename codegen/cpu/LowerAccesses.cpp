@@ -9,8 +9,8 @@
 //                                           shuffle %a, %b [0, 2, 5, 7]
 //
 // The two parts of a complex element are interleaved by the same shuffles.
+#include "codegen/common/Memory.h"
 #include "codegen/cpu/LaneAnalysis.h"
-#include "codegen/cpu/Memory.h"
 #include "codegen/cpu/Passes.h"
 #include "codegen/cpu/Target.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -149,16 +149,12 @@ static bool isScalar(Value mask) { return mask && !isa<VectorType>(mask.getType(
 
 static void lower(ReadOp read, const CpuTarget &) {
   IndexBuilder b(read);
-  if (!isScalar(read.getMask())) {
+  if (isScalar(read.getMask()))
+    read.replaceAllUsesWith(b.chooseAll(
+        read.getMask(), [&] { return emitRead(b, read, {}); },
+        SmallVector<Value>(read.getNumResults(), b.zero(read.getType(0)))));
+  else
     read.replaceAllUsesWith(emitRead(b, read, read.getMask()));
-  } else {
-    auto branch = scf::IfOp::create(b, read.getResultTypes(), read.getMask(), true);
-    b.setInsertionPointToStart(branch.thenBlock());
-    scf::YieldOp::create(b, emitRead(b, read, {}));
-    b.setInsertionPointToStart(branch.elseBlock());
-    scf::YieldOp::create(b, SmallVector<Value>(read.getNumResults(), b.zero(read.getType(0))));
-    read.replaceAllUsesWith(branch);
-  }
   read.erase();
 }
 

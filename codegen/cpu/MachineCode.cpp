@@ -1,20 +1,13 @@
 #include "codegen/cpu/MachineCode.h"
+#include "codegen/common/LlvmPasses.h"
 #include "mlir/Target/LLVMIR/Export.h"
-#include "llvm/IR/LegacyPassManager.h"
 #include "llvm/MC/TargetRegistry.h"
-#include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/TargetParser/Host.h"
 
 using namespace llvm;
 
 namespace opsmith {
-
-/// The loops arrive tiled and vectorized, so only clean-up is left. LLVM's -O2 would take three
-/// times as long, and unroll and vectorize the scalar tails.
-constexpr StringLiteral cleanUp =
-    "function(simplifycfg,sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,"
-    "loop-mssa(loop-rotate,licm),early-cse,instcombine<no-verify-fixpoint>,simplifycfg),globaldce";
 
 MachineCode::MachineCode(const CpuTarget &target, bool optimizes)
     : target(target), optimizes(optimizes) {
@@ -42,11 +35,7 @@ std::unique_ptr<Module> MachineCode::createModule(StringRef name) {
 }
 
 std::unique_ptr<Module> MachineCode::translate(mlir::ModuleOp source) {
-  mlir::Builder builder(source);
-  source->setAttr(mlir::LLVM::LLVMDialect::getTargetTripleAttrName(),
-                  builder.getStringAttr(machine->getTargetTriple().str()));
-  source->setAttr(mlir::LLVM::LLVMDialect::getDataLayoutAttrName(),
-                  builder.getStringAttr(machine->createDataLayout().getStringRepresentation()));
+  describeMachine(source, *machine);
   std::unique_ptr<Module> module = mlir::translateModuleToLLVMIR(source, context, "opsmith");
   if (!module)
     return nullptr;
@@ -67,35 +56,12 @@ std::unique_ptr<Module> MachineCode::translate(mlir::ModuleOp source) {
     function.addFnAttr("min-legal-vector-width", vectorBits);
   }
   if (optimizes)
-    optimize(*module);
+    cleanUp(*module, *machine);
   return module;
 }
 
-void MachineCode::optimize(Module &module) {
-  LoopAnalysisManager loops;
-  FunctionAnalysisManager functions;
-  CGSCCAnalysisManager components;
-  ModuleAnalysisManager modules;
-  PassBuilder builder(machine.get());
-  builder.registerModuleAnalyses(modules);
-  builder.registerCGSCCAnalyses(components);
-  builder.registerFunctionAnalyses(functions);
-  builder.registerLoopAnalyses(loops);
-  builder.crossRegisterProxies(loops, functions, components, modules);
-  ModulePassManager passes;
-  cantFail(builder.parsePassPipeline(passes, cleanUp));
-  passes.run(module, modules);
-}
-
 std::string MachineCode::emit(Module &module, CodeGenFileType type) {
-  SmallString<0> bytes;
-  {
-    raw_svector_ostream stream(bytes);
-    legacy::PassManager passes;
-    machine->addPassesToEmitFile(passes, stream, nullptr, type);
-    passes.run(module);
-  }
-  return std::string(bytes);
+  return emitCode(module, *machine, type);
 }
 
 } // namespace opsmith

@@ -23,8 +23,6 @@ public:
   static std::string symbolFor(const llvm::Twine &function, const CpuTarget &target);
 
 private:
-  void optimize(llvm::Module &module);
-
   CpuTarget target;
   bool optimizes;
   llvm::LLVMContext context;

@@ -28,11 +28,7 @@ static PlanOp createPlan(NestOp nest) {
        outer = outer->getParentOfType<NestOp>())
     place = outer;
   IndexBuilder b(place);
-  auto widths = llvm::map_to_vector(nest.getCursorList().getAsRange<CursorAttr>(),
-                                    [](CursorAttr cursor) { return cursor.getWidth(); });
-  SmallVector<Type> stepTypes(widths.size() * BLOCK_RANK, b.getIndexType());
-  return PlanOp::create(b, b.pointerType(), b.getIndexType(), stepTypes, nest.getExtents(),
-                        nest.getSteps(), widths, nest.isOrdered());
+  return PlanOp::create(b, nest);
 }
 
 static void orderAxes(NestOp nest) {

@@ -3,8 +3,7 @@ include "mlir/Pass/PassBase.td"
 
 class Cpu_Pass<string name> : Pass<"opsmith-" # name, "::mlir::ModuleOp"> {
   let dependentDialects = [
-    "::opsmith::OpsmithDialect", "::mlir::cf::ControlFlowDialect", "::mlir::omp::OpenMPDialect",
-    "::mlir::vector::VectorDialect"
+    "::opsmith::OpsmithDialect", "::mlir::omp::OpenMPDialect", "::mlir::vector::VectorDialect"
   ];
 }
 
@@ -89,20 +88,10 @@ def ExpandHalves : Cpu_TargetPass<"expand-halves"> {
   }];
 }
 
-def LowerNests : Cpu_Pass<"lower-nests"> {
-  let summary = "Lower nests, plans, walks and guards to loops and runtime calls";
-  let description = "Each axis becomes an `scf.for`, and a walk an `scf.while`.";
-}
-
 def LowerAccesses : Cpu_TargetPass<"lower-accesses"> {
   let summary = "Lower reads and writes to loads, stores and shuffles";
   let description = [{
     A small step, or an element of two parts, becomes dense vectors and a shuffle. No byte outside
     the span of the accessed elements is read, and none between them is written.
   }];
-}
-
-def LowerEntry : Cpu_Pass<"lower-entry"> {
-  let summary = "Lower frame slots, checked arithmetic, refusals and runtime calls";
-  let description = "A refusal returns early, so this must follow `convert-scf-to-cf`.";
 }

@@ -7,7 +7,7 @@
 //
 // Planning a loop order, asking for threads and choosing a variant take longer than such a call's
 // work. A nest with only packs is left alone: it would be small only for one element.
-#include "codegen/cpu/Memory.h"
+#include "codegen/common/Memory.h"
 #include "codegen/cpu/NestEditing.h"
 #include "codegen/cpu/Passes.h"
 #include "mlir/Transforms/RegionUtils.h"

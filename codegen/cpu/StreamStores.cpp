@@ -14,7 +14,7 @@
 //   drain the buffer
 //
 // Short rows with gaps between them, and nests that read or mask their output, are left alone.
-#include "codegen/cpu/Memory.h"
+#include "codegen/common/Memory.h"
 #include "codegen/cpu/NestEditing.h"
 #include "codegen/cpu/Passes.h"
 #include "runtime/generated.h"

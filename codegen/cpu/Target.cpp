@@ -21,6 +21,12 @@ ArrayRef<CpuTarget> cpuTargets() {
 
 const CpuTarget &hostTarget() { return cpuTargets()[opsmith_rt_cpu_level()]; }
 
+CpuTarget launcherTarget() {
+  CpuTarget target = cpuTargets().front();
+  target.level = CUDA_LEVEL;
+  return target;
+}
+
 llvm::Expected<CpuTarget> findTarget(StringRef name) {
   if (name == "native")
     return hostTarget();

@@ -21,6 +21,8 @@ struct CpuTarget {
 llvm::ArrayRef<CpuTarget> cpuTargets();
 /// The best that this machine can run.
 const CpuTarget &hostTarget();
+/// For the host code that launches a GPU's kernels: the first, at a level of its own.
+CpuTarget launcherTarget();
 /// Takes a target's name, or "native".
 llvm::Expected<CpuTarget> findTarget(llvm::StringRef name);
 /// The same for a pass's option, with the error reported on `op`.

@@ -12,8 +12,8 @@
 //
 // A long row whose write may stream starts with a partial or repeated vector too, which aligns the
 // stores after it.
+#include "codegen/common/Memory.h"
 #include "codegen/cpu/LaneAnalysis.h"
-#include "codegen/cpu/Memory.h"
 #include "codegen/cpu/NestEditing.h"
 #include "codegen/cpu/Passes.h"
 #include "codegen/cpu/Target.h"

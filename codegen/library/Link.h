@@ -12,9 +12,6 @@ namespace opsmith {
 llvm::Expected<std::string> linkShared(llvm::ArrayRef<std::string> objects, llvm::StringRef soname);
 llvm::Expected<std::string> linkStatic(llvm::ArrayRef<std::string> objects);
 
-/// Replaces the file whole, or leaves it as it was.
-llvm::Error writeFile(const llvm::Twine &path, llvm::StringRef contents);
-
 } // namespace opsmith
 
 #endif // OPSMITH_CODEGEN_LIBRARY_LINK_H

@@ -185,20 +185,22 @@ Constant *TableEmitter::emitImplementation(const OpCode &code, Constant *binding
   table.link(table->bindings, bindings);
   table.link(table->functions, emitFunctions(code));
   table->lazy = lazy;
+  for (const auto &[key, symbol] : code.kernels)
+    table->levels |= 1U << key.second;
   return global(table.build(context));
 }
 
-/// A level without code of its own takes that of the level below.
+/// A CPU level without code of its own takes that of the level below.
 Constant *TableEmitter::emitFunctions(const OpCode &code) {
   DefOp def = code.def;
   Instance last(def.getVariables().size(), DTYPE_COUNT - 1);
   auto entryOf = [](const Instance &instance, int level) {
     return kernel_entry(instance.data(), static_cast<int32_t>(instance.size()), level);
   };
-  std::vector<Constant *> entries(entryOf(last, CPU_LEVELS - 1) + 1, function(""));
+  std::vector<Constant *> entries(entryOf(last, LEVELS - 1) + 1, function(""));
   entries[SOLVE_ENTRY] = function(code.solver);
   for (const auto &[key, symbol] : code.kernels)
-    for (int level = key.second; level < CPU_LEVELS; ++level)
+    for (int level = key.second; level == key.second || level < CPU_LEVELS; ++level)
       entries[entryOf(key.first, level)] = function(symbol);
   return pointers(entries, /*isConstant=*/!lazy);
 }

@@ -12,7 +12,7 @@ namespace opsmith {
 struct OpCode {
   DefOp def;
   std::string solver = {};
-  std::map<std::pair<Instance, int>, std::string> kernels = {}; ///< By instance and CPU level.
+  std::map<std::pair<Instance, int>, std::string> kernels = {}; ///< By instance and level.
 };
 
 /// The exported functions that return a library, and one of its ops.

@@ -1,6 +1,7 @@
 #include "compiler/jit/Engine.h"
 #include "codegen/cpu/MachineCode.h"
 #include "codegen/library/Tables.h"
+#include "runtime/cuda/kernel.h"
 #include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
 #include "llvm/ExecutionEngine/Orc/LLJIT.h"
 
@@ -14,15 +15,16 @@ static orc::SymbolMap runtimeSymbols(orc::LLJIT &jit) {
   symbols[jit.mangleAndIntern("opsmith_rt_" #name)] = {                                            \
       orc::ExecutorAddr::fromPtr(&opsmith_rt_##name), JITSymbolFlags::Exported};
   OPSMITH_RUNTIME_FUNCTIONS(OPSMITH_DEFINE)
+  OPSMITH_CUDA_RUNTIME_FUNCTIONS(OPSMITH_DEFINE)
 #undef OPSMITH_DEFINE
   return symbols;
 }
 
 Engine::Engine() : LazyCompiler() {
-  compile = [](LazyCompiler *self, const OpsmithOp *op, const int32_t *dtypes,
+  compile = [](LazyCompiler *self, const OpsmithOp *op, const int32_t *dtypes, int32_t level,
                GeneratedFunction *entry, char *message, size_t capacity) {
     Expected<GeneratedFunction> function =
-        static_cast<Engine *>(self)->functionFor(op->name, dtypes);
+        static_cast<Engine *>(self)->functionFor(op->name, dtypes, level);
     if (!function) {
       (void)std::snprintf(message, capacity, "%s", toString(function.takeError()).c_str());
       return false;
@@ -32,7 +34,7 @@ Engine::Engine() : LazyCompiler() {
   };
 }
 
-Engine::~Engine() = default;
+Engine::~Engine() { opsmith_rt_unload_modules(this); }
 
 Error Engine::start(StringRef cpu, bool optimizes) {
   options.optimizes = optimizes;
@@ -57,22 +59,31 @@ Error Engine::start(StringRef cpu, bool optimizes) {
   return Error::success();
 }
 
-Expected<GeneratedFunction> Engine::functionFor(StringRef op, const int32_t *dtypes) {
+Expected<GeneratedFunction> Engine::functionFor(StringRef op, const int32_t *dtypes,
+                                                int32_t level) {
+  PipelineOptions chosen = options;
+  if (level == CUDA_LEVEL) {
+    if (!options.optimizes)
+      return createStringError("the tensors are on a GPU, and reference code is for the CPU alone");
+    chosen.target = launcherTarget();
+    chosen.cuda = localCudaTarget();
+  }
   std::scoped_lock lock(mutex);
   SmallVector<DefOp> defs = program.getDefs();
   DefOp def = *find_if(defs, [&](DefOp each) { return each.getSymName() == op; });
   Instance instance;
   if (dtypes)
     instance = representativeOf(def, Instance(dtypes, dtypes + def.getVariables().size()));
-  std::string name = dtypes ? instanceName(def, instance) : solverName(def);
+  std::string name =
+      MachineCode::symbolFor(dtypes ? instanceName(def, instance) : solverName(def), chosen.target);
   if (GeneratedFunction known = compiled.lookup(name))
     return known;
 
   auto module = dtypes ? program.instancesOf(def, instance) : program.solversOf(def);
-  Expected<std::string> object = program.compile(*module, options);
+  Expected<std::string> object = program.compile(*module, chosen);
   if (!object)
     return object.takeError();
-  Expected<void *> address = load(*object, MachineCode::symbolFor(name, options.target));
+  Expected<void *> address = load(*object, name);
   if (!address)
     return address.takeError();
   kernelCount += dtypes ? 1 : 0;

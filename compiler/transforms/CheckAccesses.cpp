@@ -21,9 +21,10 @@ namespace {
 
 class StatementChecker {
 public:
-  StatementChecker(IndexBuilder &builder, const Statement &statement, ArrayRef<uint64_t> origins)
+  StatementChecker(IndexBuilder &builder, const Statement &statement, ArrayRef<uint64_t> origins,
+                   bool notesReach)
       : b(builder), statement(statement), def(statement.getDef()), origins(origins),
-        sizes(def.getBody()->getArguments()) {}
+        sizes(def.getBody()->getArguments()), notesReach(notesReach) {}
 
   void emit() {
     if (isa<ScatterOp>(statement.getOp()))
@@ -68,6 +69,8 @@ private:
       math.evaluate(count);
       math.refuseFaults("the number of iterations", blame(count));
     }
+    if (notesReach)
+      math.startNotingReach();
     for (const Access &access : statement.getAccesses())
       for (const Subscript &subscript : access.subscripts)
         if (!statement.spans(subscript))
@@ -84,9 +87,11 @@ private:
     uint64_t blamed = blame(subscript.index) | blame(subscript.extent);
     RangeEmitter::Range range = math.bound(subscript.index);
     math.refuseFaults(subject, blamed);
+    Index extent = emitSize(b, def, subscript.extent);
+    if (access.guarded && notesReach)
+      noteReach(b, extent, extent);
     if (access.guarded)
       return;
-    Index extent = emitSize(b, def, subscript.extent);
     refuseIf(b, (range.low < 0) | (range.high >= extent), Refusal::Index,
              subject + " may run from {} to {}, but the size is {}",
              {range.low, range.high, extent}, blamed);
@@ -100,7 +105,8 @@ private:
     }
     if (std::optional<Guard> guard = statement.asGuard(expr))
       for (ExprAttr part : {guard->moving, guard->low, guard->high})
-        math.bound(part);
+        if (!part.isConstant(INT64_MIN) && !part.isConstant(INT64_MAX))
+          math.bound(part);
     for (ExprAttr operand : expr.getOperands())
       boundIndicesOf(math, operand);
   }
@@ -118,11 +124,12 @@ private:
   DefOp def;
   ArrayRef<uint64_t> origins;
   SmallVector<Value> sizes;
+  bool notesReach;
 };
 
 } // namespace
 
-static void checkAccesses(DefOp def) {
+static void checkAccesses(DefOp def, bool notesReach) {
   std::vector<Statement> statements = statementsOf(def);
   if (statements.empty())
     return;
@@ -130,7 +137,8 @@ static void checkAccesses(DefOp def) {
   IndexBuilder b(def.getBody()->findAncestorOpInBlock(*statements.front().getOp()));
   Index anyWork = b.boolean(false);
   for (const Statement &statement : statements) {
-    b.when(hasWork(b, statement), [&] { StatementChecker(b, statement, origins).emit(); });
+    b.when(hasWork(b, statement),
+           [&] { StatementChecker(b, statement, origins, notesReach).emit(); });
     anyWork = anyWork | hasWork(b, statement);
   }
   b.when(anyWork, [&] { PrepareOp::create(b); });
@@ -139,7 +147,12 @@ static void checkAccesses(DefOp def) {
 namespace {
 
 struct CheckAccessesPass : impl::CheckAccessesBase<CheckAccessesPass> {
-  void runOnOperation() override { llvm::for_each(getOperation().getOps<DefOp>(), checkAccesses); }
+  using CheckAccessesBase::CheckAccessesBase;
+
+  void runOnOperation() override {
+    for (DefOp def : getOperation().getOps<DefOp>())
+      checkAccesses(def, notesReach);
+  }
 };
 
 } // namespace

@@ -1,4 +1,5 @@
 #include "compiler/transforms/Entry.h"
+#include "compiler/transforms/ExprEmitter.h"
 #include "mlir/IR/Matchers.h"
 
 using namespace mlir;
@@ -27,6 +28,17 @@ void refuseIf(IndexBuilder &builder, Value condition, Refusal reason, const Twin
 Index hasWork(IndexBuilder &builder, const Statement &statement) {
   auto branch = dyn_cast<scf::IfOp>(statement.getOp()->getParentOp());
   return branch ? builder(branch.getCondition()) : builder.boolean(true);
+}
+
+Index iterates(IndexBuilder &builder, const Statement &statement) {
+  Index all = builder.boolean(true);
+  for (unsigned axis : statement.getAxes())
+    all = all & (emitSize(builder, statement.getDef(), statement.getExtent(axis)) > 0);
+  return all;
+}
+
+void noteReach(IndexBuilder &builder, Value low, Value high) {
+  builder.runtime("reach", {builder.frame(), low, high});
 }
 
 } // namespace opsmith

@@ -17,6 +17,12 @@ void refuseIf(IndexBuilder &builder, mlir::Value condition, Refusal reason,
 /// The condition that `opsmith-zero-size-paths` put the statement under, or true.
 Index hasWork(IndexBuilder &builder, const Statement &statement);
 
+/// Whether none of the statement's ranges is empty.
+Index iterates(IndexBuilder &builder, const Statement &statement);
+
+/// Says that a kernel computes indices in this range.
+void noteReach(IndexBuilder &builder, mlir::Value low, mlir::Value high);
+
 } // namespace opsmith
 
 #endif // OPSMITH_COMPILER_TRANSFORMS_ENTRY_H

@@ -72,6 +72,13 @@ RangeEmitter::RangeEmitter(IndexBuilder &builder, ArrayRef<Value> sizes, const S
       badDivisor(overflow) {}
 
 RangeEmitter::Range RangeEmitter::bound(ExprAttr expr) {
+  Range range = boundWithoutNoting(expr);
+  if (notesReach)
+    noteReach(b, range.low, range.high);
+  return range;
+}
+
+RangeEmitter::Range RangeEmitter::boundWithoutNoting(ExprAttr expr) {
   if (!statement || !statement->mentionsAxis(expr)) {
     Index value = evaluateExactly(expr);
     return {value, value};

@@ -30,6 +30,9 @@ public:
 
   Range bound(ExprAttr expr);
   Index evaluate(ExprAttr expr) { return bound(expr).low; }
+  /// From now on, also tells the runtime the bounds of each expression, and of each operand of one
+  /// that is not linear. Those are the values that a kernel compares and divides.
+  void startNotingReach() { notesReach = true; }
 
   /// These refuse the call for what has been noted so far. `subject` names what was computed.
   void refuseOverflow(const llvm::Twine &subject, uint64_t blamed);
@@ -42,6 +45,7 @@ public:
 private:
   Index checked(CheckedKind kind, Index lhs, Index rhs);
   Index evaluateExactly(ExprAttr expr);
+  Range boundWithoutNoting(ExprAttr expr);
   Range boundLinear(const LinearForm &form);
   Range boundNonlinear(ExprAttr expr);
 
@@ -49,6 +53,7 @@ private:
   llvm::ArrayRef<mlir::Value> sizes;
   const Statement *statement;
   Index overflow, badDivisor;
+  bool notesReach = false;
 };
 
 } // namespace opsmith

@@ -11,11 +11,11 @@
 // slice is initialized and then accumulated in order, while it is still in the cache. The axis of
 // the last subscript stays inside, to be vectorized. Halves accumulate in an f32 copy of the slice,
 // so that they round once.
+#include "compiler/transforms/BodyLowering.h"
 #include "compiler/transforms/Entry.h"
 #include "compiler/transforms/ExprEmitter.h"
-#include "compiler/transforms/NestBuilder.h"
+#include "compiler/transforms/Gather.h"
 #include "compiler/transforms/Passes.h"
-#include "mlir/IR/IRMapping.h"
 
 using namespace mlir;
 
@@ -25,18 +25,14 @@ namespace opsmith {
 
 namespace {
 
-class StatementLowering {
+class StatementLowering : BodyLowering {
 public:
-  StatementLowering(const Statement &statement, const FrameLayout &layout, bool reference)
-      : statement(statement), nests(statement, layout, reference), b(nests.body()) {}
+  using BodyLowering::BodyLowering;
 
   void lowerMap();
   void lowerScatter(Operation *prologueEnd);
 
 private:
-  void lowerBody();
-  Value lowerLoad(const Access &access);
-  void accumulate(const View &view);
   void overSlice(function_ref<void(const Access &)> visit);
   View reserveSlice(Operation *prologueEnd);
   bool isSliced(const Subscript &subscript) const {
@@ -44,20 +40,6 @@ private:
            llvm::is_contained(sliceAxes, subscript.index.getPosition());
   }
 
-  Value read(const View &view, Value offset, Value mask = {}) {
-    return ReadOp::create(b, view.element, view.base, offset, mask).getResult(0);
-  }
-  void write(Value value, const View &view, Value offset, Value mask = {}) {
-    WriteOp::create(b, convert(value, view.element), view.base, offset, mask);
-  }
-  Value convert(Value value, Type type) {
-    return value.getType() == type ? value : CastOp::create(b, type, value);
-  }
-
-  const Statement &statement;
-  NestBuilder nests;
-  IndexBuilder &b;
-  IRMapping values;
   SmallVector<unsigned> sliceAxes;
 };
 
@@ -74,39 +56,10 @@ void StatementLowering::lowerMap() {
   });
 }
 
-void StatementLowering::lowerBody() {
-  DenseMap<Operation *, ExprAttr> computed(llvm::from_range, statement.getComputedIndices());
-  const Access *nextLoad = statement.getAccesses().begin();
-  for (Operation &op : statement.getBody()->without_terminator()) {
-    if (isa<LoadOp>(op)) {
-      values.map(op.getResult(0), lowerLoad(*nextLoad++));
-    } else if (ExprAttr expr = computed.lookup(&op)) {
-      values.map(op.getResult(0), convert(nests.evaluate(expr), op.getResult(0).getType()));
-    } else if (!isa<EvalOp>(op)) {
-      b.clone(op, values);
-    }
-  }
-}
-
-Value StatementLowering::lowerLoad(const Access &access) {
-  auto load = cast<LoadOp>(access.op);
-  View view = nests.viewOf(access);
-  Value offset = nests.offset(view, access), inside = nests.guard(access);
-  Value element = read(view, offset, inside);
-  auto literal = dyn_cast_or_null<IntegerAttr>(load.getLiteralAttr());
-  if (!inside || (literal && literal.getValue().isZero()))
-    return element;
-  Value fallback = load.getFallback()
-                       ? values.lookupOrDefault(load.getFallback())
-                       : ConstantOp::create(b, view.element, load.getLiteralAttr()).getResult();
-  return SelectOp::create(b, inside, element, fallback);
-}
-
 void StatementLowering::lowerScatter(Operation *prologueEnd) {
   auto scatter = cast<ScatterOp>(statement.getOp());
   const Access &put = statement.getAccesses().back();
-  bool widens = isHalf(put.tensor.getElementType()) &&
-                (scatter.getCombiner() == Combiner::Add || scatter.getCombiner() == Combiner::Mul);
+  bool widens = accumulatorType() != put.tensor.getElementType();
 
   SmallVector<unsigned> innerAxes, orderedAxes;
   for (unsigned axis : statement.getAxes()) {
@@ -136,7 +89,12 @@ void StatementLowering::lowerScatter(Operation *prologueEnd) {
     Index iterates = b.boolean(true);
     for (unsigned axis : orderedAxes)
       iterates = iterates & (nests.size(statement.getExtent(axis)) > 0);
-    b.when(iterates, [&] { nests.nest(innerAxes, orderedAxes, [&] { accumulate(sums); }); });
+    b.when(iterates, [&] {
+      nests.nest(innerAxes, orderedAxes, [&] {
+        Value offset = nests.offset(sums, put);
+        accumulate(sums, offset, nests.guard(put));
+      });
+    });
     if (widens)
       overSlice([&](const Access &element) {
         Value offset = nests.offset(target, element);
@@ -147,29 +105,6 @@ void StatementLowering::lowerScatter(Operation *prologueEnd) {
     lowerSlice();
   else
     nests.nest(sliceAxes, {}, lowerSlice);
-}
-
-void StatementLowering::accumulate(const View &view) {
-  const Access &put = statement.getAccesses().back();
-  Value offset = nests.offset(view, put), inside = nests.guard(put);
-  lowerBody();
-  Value value = values.lookupOrDefault(cast<PutOp>(put.op).getValue());
-  auto combine = [&]<typename Op>() -> Value {
-    Value old = read(view, offset, inside);
-    return Op::create(b, old, convert(value, view.element));
-  };
-  switch (cast<ScatterOp>(statement.getOp()).getCombiner()) {
-  case Combiner::Set:
-    return write(value, view, offset, inside);
-  case Combiner::Add:
-    return write(combine.operator()<AddOp>(), view, offset, inside);
-  case Combiner::Mul:
-    return write(combine.operator()<MulOp>(), view, offset, inside);
-  case Combiner::Min:
-    return write(combine.operator()<MinOp>(), view, offset, inside);
-  case Combiner::Max:
-    return write(combine.operator()<MaxOp>(), view, offset, inside);
-  }
 }
 
 /// Visits every element of the target's current slice, in a nest of its own.
@@ -185,7 +120,7 @@ void StatementLowering::overSlice(function_ref<void(const Access &)> visit) {
 
 /// Returns dense f32 scratch in the shape of a slice. It is reserved before the call writes.
 View StatementLowering::reserveSlice(Operation *prologueEnd) {
-  View view{{}, b.getF32Type(), {}};
+  View view{{}, accumulatorType(), {}};
   auto constant = [&](int64_t value) { return ExprAttr::constant(b.getContext(), value); };
   ExprAttr width = constant(byteWidth(view.element)), elements = constant(1), slices = constant(1);
   for (const Subscript &subscript : llvm::reverse(statement.getAccesses().back().subscripts)) {
@@ -226,7 +161,7 @@ static void replaceByFunction(DefOp def, const FrameLayout &layout) {
   def.erase();
 }
 
-static LogicalResult formNests(DefOp def, bool reference) {
+static LogicalResult formNests(DefOp def, const FormNestsOptions &options) {
   if (!def.getVariables().empty())
     return def.emitError() << "run opsmith-instantiate first";
   Operation *prologueEnd = nullptr;
@@ -238,11 +173,12 @@ static LogicalResult formNests(DefOp def, bool reference) {
 
   FrameLayout layout(def);
   for (const Statement &statement : statements) {
-    StatementLowering lowering(statement, layout, reference);
     if (isa<MapOp>(statement.getOp()))
-      lowering.lowerMap();
+      StatementLowering(statement, layout, options.reference).lowerMap();
+    else if (options.gathers)
+      formGather(statement, layout, prologueEnd);
     else
-      lowering.lowerScatter(prologueEnd);
+      StatementLowering(statement, layout, options.reference).lowerScatter(prologueEnd);
     statement.getOp()->erase();
   }
   replaceByFunction(def, layout);
@@ -256,7 +192,7 @@ struct FormNestsPass : impl::FormNestsBase<FormNestsPass> {
 
   void runOnOperation() override {
     for (DefOp def : llvm::to_vector(getOperation().getOps<DefOp>()))
-      if (failed(formNests(def, reference)))
+      if (failed(formNests(def, {reference, gathers})))
         return signalPassFailure();
   }
 };

@@ -97,6 +97,14 @@ Index NestBuilder::cursor(Index start, const Steps &steps, const Twine &name,
   return inner(value);
 }
 
+Index NestBuilder::boundPart(const Steps &steps) {
+  Index sum = inner(outer.index(0));
+  for (auto [axis, value] : bound)
+    if (Value step = steps.lookup(axis))
+      sum = sum + inner(value) * step;
+  return sum;
+}
+
 static CursorAttr describePace(MLIRContext *context, int64_t width, ExprAttr coefficient) {
   if (coefficient && !coefficient.is(ExprKind::Constant))
     return CursorAttr::get(context, width, Pace::Parameter, 0);
@@ -114,16 +122,15 @@ Index NestBuilder::evaluate(ExprAttr expr) {
   if (!form)
     return applyOperator(inner, expr, [&](ExprAttr operand) { return evaluate(operand); });
 
+  Steps steps;
+  for (auto [axis, coefficient] : form->coefficients)
+    steps[axis] = size(coefficient);
   Value &known = levels.back().indices[expr];
-  if (!known) {
-    Steps steps;
-    for (auto [axis, coefficient] : form->coefficients)
-      steps[axis] = size(coefficient);
+  if (!known)
     known = cursor(size(form->constant), steps, "index", [&](unsigned lastAxis) {
       return describePace(expr.getContext(), 0, form->coefficients.lookup(lastAxis));
     });
-  }
-  return inner(known);
+  return inner(known) + boundPart(steps);
 }
 
 /// If the last axis moves a subscript other than the last, the tensor is being transposed, and the
@@ -167,6 +174,7 @@ Index NestBuilder::offset(const View &view, const Access &access) {
   }
   Index sum = cursor(start, steps, access.tensor.getName().getValue() + "_at",
                      [&](unsigned lastAxis) { return describeAddress(view, access, lastAxis); });
+  sum = sum + boundPart(steps);
   for (auto [index, stride] : nonlinear)
     sum = sum + evaluate(index) * stride;
   return sum;

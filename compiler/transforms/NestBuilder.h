@@ -24,6 +24,8 @@ public:
 
   /// Inserts into the innermost open nest.
   IndexBuilder &body() { return inner; }
+  /// Inserts before all the nests.
+  IndexBuilder &before() { return outer; }
   /// Evaluates an expression without axes, before all the nests.
   Index size(ExprAttr expr);
 
@@ -32,6 +34,8 @@ public:
   /// Calls `fill` inside a nest over the axes. Those in `ordered` run in order.
   void nest(llvm::ArrayRef<unsigned> axes, llvm::ArrayRef<unsigned> ordered,
             llvm::function_ref<void()> fill);
+  /// Gives an axis that is in no nest a value, for the code that is emitted from now on.
+  void bind(unsigned axis, mlir::Value value) { bound[axis] = value; }
 
   View viewOf(const Access &access);
   /// An index or a condition.
@@ -50,6 +54,8 @@ private:
 
   Index cursor(Index start, const Steps &steps, const llvm::Twine &name,
                llvm::function_ref<CursorAttr(unsigned lastAxis)> describe);
+  /// What the bound axes add to a cursor.
+  Index boundPart(const Steps &steps);
   std::optional<LinearForm> linearize(ExprAttr expr) const;
   CursorAttr describeAddress(const View &view, const Access &access, unsigned lastAxis) const;
 
@@ -59,6 +65,7 @@ private:
   IndexBuilder outer, inner;
   llvm::SmallDenseMap<unsigned, ExprAttr> extents;
   llvm::SmallVector<Level, 2> levels;
+  llvm::SmallMapVector<unsigned, mlir::Value, 4> bound;
   llvm::DenseMap<ExprAttr, mlir::Value> sizes;
   llvm::DenseMap<int64_t, mlir::Value> slots;
 };

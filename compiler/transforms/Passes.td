@@ -39,6 +39,8 @@ def CheckAccesses : Opsmith_Pass<"check-accesses"> {
     overflow or divide by a number that is not positive, or if an access without `else` could miss
     its tensor. The checks end in `opsmith.prepare`. A skipped statement's checks are skipped.
   }];
+  let options = [Option<"notesReach", "notes-reach", "bool", "false",
+                        "Tell the runtime each bound, so that it can choose a GPU's index width">];
 }
 
 def FormNests : Opsmith_Pass<"form-nests"> {
@@ -46,9 +48,16 @@ def FormNests : Opsmith_Pass<"form-nests"> {
   let description = [{
     Linear indices become cursors, and `else` becomes guards. A `scatter` becomes a parallel nest
     over the axes that write apart, around nests that initialize and accumulate one slice.
+
+    With `gathers` it becomes a nest over its target instead. Each element solves the subscripts for
+    the iterations that reach it, and combines them in the scatter's order. So no two threads write
+    one element, and the result is the same on every run.
   }];
-  let options = [Option<"reference", "reference", "bool", "false",
-                        "Evaluate every index as written, and check every access as it happens">];
+  let options = [
+    Option<"reference", "reference", "bool", "false",
+           "Evaluate every index as written, and check every access as it happens">,
+    Option<"gathers", "gathers", "bool", "false", "Turn scatters into gathers, for a GPU">
+  ];
 }
 
 def LowerScalars : Opsmith_Pass<"lower-scalars"> {

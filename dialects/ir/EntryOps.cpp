@@ -1,4 +1,4 @@
-// Folding for the ops of the checked entry.
+// Folding and verifiers for the ops of the checked entry.
 #include "dialects/ir/Ops.h"
 #include "mlir/IR/Matchers.h"
 
@@ -32,6 +32,12 @@ LogicalResult RefuseIfOp::canonicalize(RefuseIfOp op, PatternRewriter &rewriter)
   if (!matchPattern(op.getCondition(), m_Zero()))
     return failure();
   rewriter.eraseOp(op);
+  return success();
+}
+
+LogicalResult RuntimeOp::verify() {
+  if (getFallible() && !(getResult() && getResult().getType().isInteger(32)))
+    return emitOpError() << "must return an i32 to be fallible";
   return success();
 }
 

@@ -56,7 +56,7 @@ def RefuseIfOp : Opsmith_Op<"refuse_if"> {
 
 def PrepareOp : Opsmith_Op<"prepare"> {
   let summary = "Checks pointers, settles overlap and allocates scratch, or ends the call";
-  let description = "No call is refused after it. Pointers and strides may be read only after it.";
+  let description = "No argument is refused after it. Pointers and strides may be read only after it.";
   let assemblyFormat = "attr-dict";
 }
 
@@ -69,8 +69,10 @@ def ScratchOp : Opsmith_Op<"scratch", [MemoryEffects<[MemRead]>]> {
 
 def RuntimeOp : Opsmith_Op<"runtime"> {
   let summary = "Calls the runtime's function `opsmith_rt_` + `callee`";
-  let arguments = (ins StrAttr:$callee, Variadic<AnyType>:$arguments);
+  let description = "A `fallible` one returns a status, and the call ends with it unless it is 0.";
+  let arguments = (ins StrAttr:$callee, Variadic<AnyType>:$arguments, UnitAttr:$fallible);
   let results = (outs Optional<AnyType>:$result);
+  let hasVerifier = 1;
   let assemblyFormat = [{
     $callee `` `(` $arguments `)` attr-dict `:` functional-type($arguments, results)
   }];

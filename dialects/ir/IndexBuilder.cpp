@@ -15,7 +15,7 @@ Index Index::compare(arith::CmpIPredicate predicate, Other rhs) const {
 
 // A negative number is mirrored around -1/2, so that one unsigned division serves both signs.
 Index Index::floorDiv(Other divisor) const {
-  Index sign = apply<arith::ShRSIOp>(63);
+  Index sign = (*this < 0).select(builder->integer(value.getType(), -1), 0);
   return (*this ^ sign).unsignedDiv(divisor) ^ sign;
 }
 
@@ -73,13 +73,18 @@ void IndexBuilder::when(Value condition, function_ref<void()> then,
 }
 
 Index IndexBuilder::choose(Value condition, function_ref<Index()> then, Value otherwise) {
-  auto branch = scf::IfOp::create(*this, otherwise.getType(), condition, /*withElseRegion=*/true);
+  return {*this, chooseAll(condition, [&] { return SmallVector<Value>{then()}; }, otherwise)[0]};
+}
+
+SmallVector<Value> IndexBuilder::chooseAll(Value condition, function_ref<SmallVector<Value>()> then,
+                                           ValueRange otherwise) {
+  auto branch = scf::IfOp::create(*this, otherwise.getTypes(), condition, /*withElseRegion=*/true);
   setInsertionPointToStart(branch.thenBlock());
-  scf::YieldOp::create(*this, ValueRange{then()});
+  scf::YieldOp::create(*this, then());
   setInsertionPointToStart(branch.elseBlock());
   scf::YieldOp::create(*this, otherwise);
   setInsertionPointAfter(branch);
-  return {*this, branch.getResult(0)};
+  return branch.getResults();
 }
 
 void IndexBuilder::loop(Value begin, Value end, Value step, function_ref<void(Index)> body) {

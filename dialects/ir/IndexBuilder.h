@@ -50,8 +50,9 @@ public:
   Index ceilDiv(Other divisor) const;
   Index mod(Other divisor) const { return *this - floorDiv(divisor) * divisor; }
 
-  Index operator==(Other rhs) const { return compare(mlir::arith::CmpIPredicate::eq, rhs); }
-  Index operator!=(Other rhs) const { return compare(mlir::arith::CmpIPredicate::ne, rhs); }
+  // Templates, so that they match better than the comparisons of a `Value` do.
+  Index operator==(const auto &rhs) const { return compare(mlir::arith::CmpIPredicate::eq, rhs); }
+  Index operator!=(const auto &rhs) const { return compare(mlir::arith::CmpIPredicate::ne, rhs); }
   Index operator<(Other rhs) const { return compare(mlir::arith::CmpIPredicate::slt, rhs); }
   Index operator<=(Other rhs) const { return compare(mlir::arith::CmpIPredicate::sle, rhs); }
   Index operator>(Other rhs) const { return compare(mlir::arith::CmpIPredicate::sgt, rhs); }
@@ -97,6 +98,9 @@ public:
             llvm::function_ref<void()> otherwise = nullptr);
   /// Emits `scf.if` with a result, for a value that must be computed only if the condition holds.
   Index choose(mlir::Value condition, llvm::function_ref<Index()> then, mlir::Value otherwise);
+  llvm::SmallVector<mlir::Value>
+  chooseAll(mlir::Value condition, llvm::function_ref<llvm::SmallVector<mlir::Value>()> then,
+            mlir::ValueRange otherwise);
   /// Emits `scf.for`.
   void loop(mlir::Value begin, mlir::Value end, mlir::Value step,
             llvm::function_ref<void(Index)> body);

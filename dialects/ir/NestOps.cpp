@@ -27,6 +27,21 @@ BlockArgument NestOp::addCursor(Value start, ValueRange steps, CursorAttr facts,
   return getBody()->addArgument(start.getType(), location);
 }
 
+void NestOp::eraseCursor(unsigned cursor) {
+  SmallVector<Attribute> cursors(getCursorList().getValue());
+  cursors.erase(cursors.begin() + cursor);
+  setCursorListAttr(ArrayAttr::get(getContext(), cursors));
+  if (getRank())
+    getStepsMutable().erase(cursor * getRank(), getRank());
+  getStartsMutable().erase(cursor);
+  getBody()->eraseArgument(cursor);
+}
+
+SmallVector<int64_t> NestOp::getWidths() {
+  return llvm::map_to_vector(getCursorList().getAsRange<CursorAttr>(),
+                             [](CursorAttr cursor) { return cursor.getWidth(); });
+}
+
 bool NestOp::hasPack() { return !llvm::all_of(getExtents().getTypes(), llvm::IsaPred<IndexType>); }
 
 bool NestOp::isInnermost() {
@@ -48,25 +63,16 @@ LogicalResult NestOp::verify() {
         return emitOpError() << "needs a step for each cursor in each variant";
   if (getLanes() && (getRank() == 0 || (hasPack() && !getVariants()) || !isInnermost()))
     return emitOpError() << "can have lanes only if it is innermost, with an axis and no pack";
-  return success();
+  return getKernel() ? getKernel()->verifyCursors(*this, cursors) : success();
 }
 
 /// Drops the cursors that the body does not use.
 LogicalResult NestOp::canonicalize(NestOp nest, PatternRewriter &rewriter) {
   auto unused = llvm::find_if(nest.getBody()->getArguments(),
                               [](BlockArgument cursor) { return cursor.use_empty(); });
-  if (unused == nest.getBody()->args_end() || nest.getVariants())
+  if (unused == nest.getBody()->args_end() || nest.getVariants() || nest.getKernel())
     return failure();
-  unsigned cursor = unused->getArgNumber();
-  rewriter.modifyOpInPlace(nest, [&] {
-    SmallVector<Attribute> cursors(nest.getCursorList().getValue());
-    cursors.erase(cursors.begin() + cursor);
-    nest.setCursorListAttr(rewriter.getArrayAttr(cursors));
-    if (nest.getRank())
-      nest.getStepsMutable().erase(cursor * nest.getRank(), nest.getRank());
-    nest.getStartsMutable().erase(cursor);
-    nest.getBody()->eraseArgument(cursor);
-  });
+  rewriter.modifyOpInPlace(nest, [&] { nest.eraseCursor(unused->getArgNumber()); });
   return success();
 }
 
@@ -207,6 +213,13 @@ LogicalResult WriteOp::canonicalize(WriteOp write, PatternRewriter &rewriter) {
   else
     return failure();
   return success();
+}
+
+void PlanOp::build(OpBuilder &builder, OperationState &state, NestOp nest) {
+  Type index = builder.getIndexType();
+  build(builder, state, builder.getType<LLVM::LLVMPointerType>(), index,
+        SmallVector<Type>(size_t{nest.getNumCursors()} * BLOCK_RANK, index), nest.getExtents(),
+        nest.getSteps(), nest.getWidths(), nest.isOrdered());
 }
 
 LogicalResult PlanOp::verify() {

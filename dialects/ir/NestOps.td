@@ -32,7 +32,8 @@ def NestOp : Opsmith_RegionOp<"nest", [NoTerminator, AttrSizedOperandSegments,
     `bytes` and `likely` spell `#opsmith.cursor`. Planners attach the other attributes: `variants`
     lists the last axis's steps for each fast clone, `lanes` is a clone's vector length, and `brief`
     is a bound on its rows, which are then short enough to run wholly under masks. A `small` nest
-    has too few iterations to be worth planning.
+    has too few iterations to be worth planning. `kernel` makes an outermost nest a GPU kernel, in
+    which the `lanes` of an `aligned` nest are aligned as a whole wherever they adjoin.
   }];
   let arguments = (ins
     Variadic<IndexOrPointer>:$extents,
@@ -43,7 +44,9 @@ def NestOp : Opsmith_RegionOp<"nest", [NoTerminator, AttrSizedOperandSegments,
     OptionalAttr<TypedArrayAttrBase<DenseI64ArrayAttr, "variants">>:$variants,
     OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$lanes,
     OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$brief,
-    UnitAttr:$small);
+    UnitAttr:$small,
+    OptionalAttr<KernelAttr>:$kernel,
+    UnitAttr:$aligned);
   let skipDefaultBuilders = 1;
   let builders = [OpBuilder<(ins "::mlir::ValueRange":$extents, "::llvm::ArrayRef<bool>":$ordered)>];
   let hasCanonicalizeMethod = 1;
@@ -65,6 +68,9 @@ def NestOp : Opsmith_RegionOp<"nest", [NoTerminator, AttrSizedOperandSegments,
     }
     ::mlir::BlockArgument addCursor(::mlir::Value start, ::mlir::ValueRange steps, CursorAttr facts,
                                     ::mlir::Location location);
+    /// The cursor must have no uses.
+    void eraseCursor(unsigned cursor);
+    ::llvm::SmallVector<int64_t> getWidths();
   }];
 }
 
@@ -75,12 +81,19 @@ def WithinOp : Opsmith_Op<"within", [Pure]> {
   let assemblyFormat = "$value `,` $low `to` $high attr-dict";
 }
 
+def BufferOp : Opsmith_Op<"buffer"> {
+  let summary = "A few bytes that are private to one iteration, or `shared` by a block of threads";
+  let arguments = (ins ConfinedAttr<I64Attr, [IntPositive]>:$bytes, UnitAttr:$shared);
+  let results = (outs Res<Pointer, "", [MemAlloc]>:$result);
+  let assemblyFormat = "(`shared` $shared^)? $bytes attr-dict";
+}
+
 def ReadOp : Opsmith_Op<"read", [MemoryEffects<[MemRead]>]> {
   let summary = "Reads the element at a byte offset, or zero where the mask is false";
   let description = [{
     There is a result for each part of the element: two once a complex dtype is lowered. Vector
     results hold elements that lie `step` elements apart, or at a vector of offsets. No alignment
-    is assumed.
+    is assumed on the CPU. On a GPU each part is aligned, and so is a vector as a whole.
 
     ```mlir
     %v = opsmith.read %x[%at : index] if %inside : i1 -> f32
@@ -128,6 +141,7 @@ def PlanOp : Opsmith_Op<"plan", [AttrSizedOperandSegments]> {
   let arguments = (ins Variadic<IndexOrPointer>:$extents, Variadic<IndexOrPointer>:$steps,
                        DenseI64ArrayAttr:$widths, UnitAttr:$ordered);
   let results = (outs Pointer:$plan, Index:$elements, Variadic<Index>:$blockSteps);
+  let builders = [OpBuilder<(ins "NestOp":$nest)>];
   let assemblyFormat = [{
     `[` $extents `]` `steps` `[` $steps `]` attr-dict
     `:` `[` type($extents) `]` `[` type($steps) `]` `->` `[` type($blockSteps) `]`

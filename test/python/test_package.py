@@ -15,7 +15,7 @@ TUTORIAL = ROOT / "examples/tutorial.mlir"
 
 
 def test_names_defaults_and_docs_come_from_the_def():
-    assert str(inspect.signature(eye)) == "(n, m=n, k=0, *, dtype=None, out=None)"
+    assert str(inspect.signature(eye)) == "(n, m=n, k=0, *, dtype=None, device=None, out=None)"
     assert eye.__name__ == "eye" and "k-th diagonal" in eye.__doc__
     assert eye(2, None, k=1).tolist() == [[0, 1], [0, 0]]
 

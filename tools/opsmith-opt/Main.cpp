@@ -8,6 +8,7 @@ int main(int argc, char **argv) {
   opsmith::registerPasses();
   mlir::registerTransformsPasses();
   mlir::registerSCFToControlFlowPass();
+  mlir::registerConvertGpuOpsToNVVMOps();
   mlir::registerConvertToLLVMPass();
   mlir::registerReconcileUnrealizedCastsPass();
   mlir::DialectRegistry registry = opsmith::makeRegistry();

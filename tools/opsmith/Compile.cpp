@@ -1,5 +1,5 @@
 // opsmith compile: sources to a library, or to the text of one stage.
-#include "codegen/library/Link.h"
+#include "codegen/common/Programs.h"
 #include "compiler/Library.h"
 #include "tools/opsmith/Commands.h"
 #include "llvm/Support/FileSystem.h"
@@ -12,7 +12,7 @@ cl::SubCommand compileCommand("compile", "Compile sources to a library and a C h
 
 namespace {
 
-enum class Output : uint8_t { Library, Mlir, LlvmIr, Assembly };
+enum class Output : uint8_t { Library, Mlir, LlvmIr, Assembly, Ptx };
 
 const cl::sub here(compileCommand);
 const cl::cat ours(flagCategory());
@@ -22,38 +22,34 @@ cl::list<std::string> sources(cl::Positional, cl::OneOrMore, cl::desc("<source.m
 cl::opt<std::string> outputPath("o", cl::value_desc("path"), here, ours,
                                 cl::desc("libname.so or libname.a, with name.h beside it; or the "
                                          "file for --emit"));
-cl::list<std::string> devices("target", cl::CommaSeparated, cl::value_desc("cpu"), here, ours,
-                              cl::desc("The kinds of device to compile for"));
+cl::list<std::string> devices("target", cl::CommaSeparated, cl::value_desc("cpu,cuda"), here, ours,
+                              cl::desc("The kinds of device to compile for (default: cpu)"));
 cl::list<std::string> cpus("cpu", cl::CommaSeparated, cl::value_desc("x86-64-v3,..."), here, ours,
                            cl::desc("Instruction sets, or native (default: v2, v3 and v4)"));
+cl::list<std::string> archs("cuda-arch", cl::CommaSeparated, cl::value_desc("sm_80,..."), here,
+                            ours,
+                            cl::desc("GPU architectures, or simulator (default: sm_80 and sm_90)"));
 cl::list<std::string> dtypeNames("dtypes", cl::CommaSeparated, cl::value_desc("f32,..."), here,
                                  ours, cl::desc("The dtypes of type variables (default: all)"));
 cl::opt<unsigned> jobs("j", cl::Prefix, cl::value_desc("N"), here, ours,
                        cl::desc("Threads to compile with (default: all cores)"));
 cl::opt<bool> reference("O0", here, ours,
                         cl::desc("Serial scalar loops, with every access checked"));
-cl::opt<Output> output("emit", here, ours, cl::desc("Print code for one CPU, instead of a library"),
+cl::opt<Output> output("emit", here, ours,
+                       cl::desc("Print code for one target, instead of a library"),
                        cl::values(clEnumValN(Output::Mlir, "mlir", "MLIR"),
                                   clEnumValN(Output::LlvmIr, "llvm", "LLVM IR"),
-                                  clEnumValN(Output::Assembly, "asm", "Assembly")));
+                                  clEnumValN(Output::Assembly, "asm", "A CPU's assembly"),
+                                  clEnumValN(Output::Ptx, "ptx", "A GPU's PTX")));
 cl::opt<std::string> stopAfter("stop-after", cl::value_desc("stage"), here, ours,
                                cl::desc("Print MLIR after instances, entry, nests, schedule, "
-                                        "vectors, loops or llvm"));
+                                        "vectors, loops, nvvm or llvm"));
 
 } // namespace
 
-static Expected<LibraryOptions> parseOptions() {
-  LibraryOptions options{{}, dtypeNames.empty() ? dtypes::any : 0, !reference, jobs};
-  for (const std::string &device : devices)
-    if (device != "cpu")
-      return createStringError("cannot compile for '" + device + "'; the only target is cpu");
-  for (const std::string &name : dtypeNames) {
-    std::optional<DType> dtype = parseDType(name);
-    if (!dtype)
-      return createStringError("unknown dtype '" + name + "'; choose from " +
-                               join(map_range(membersOf(dtypes::any), shortNameOf), ", "));
-    options.dtypes |= 1U << *dtype;
-  }
+static bool printsCode() { return output != Output::Library || !stopAfter.empty(); }
+
+static Error addCpus(LibraryOptions &options) {
   for (const std::string &name : cpus) {
     Expected<CpuTarget> target = findTarget(name);
     if (!target)
@@ -62,14 +58,54 @@ static Expected<LibraryOptions> parseOptions() {
                 [&](const CpuTarget &known) { return known.level == target->level; }))
       options.targets.push_back(*target);
   }
+  if (!cpus.empty())
+    return Error::success();
+  // The baseline is left out where there is better, and is all that -O0 needs.
+  if (printsCode())
+    options.targets = {hostTarget()};
+  else
+    options.targets.assign(reference || cpuTargets().size() == 1 ? cpuTargets().take_front()
+                                                                 : cpuTargets().drop_front());
+  return Error::success();
+}
+
+static Error addTargets(LibraryOptions &options) {
+  for (const std::string &device : devices)
+    if (device != "cpu" && device != "cuda")
+      return createStringError("cannot compile for '" + device + "'; choose from cpu, cuda");
+  bool forCuda = devices.empty() ? output == Output::Ptx : is_contained(devices, "cuda");
+  bool forCpu = devices.empty() ? !forCuda : is_contained(devices, "cpu");
+  if (!forCuda && (!archs.empty() || output == Output::Ptx))
+    return createStringError("--cuda-arch and --emit ptx need --target cuda");
+  if (!forCpu && (!cpus.empty() || output == Output::Assembly))
+    return createStringError("--cpu and --emit asm need --target cpu");
+  if (forCuda && reference)
+    return createStringError("-O0 is for the CPU alone, so it cannot go with --target cuda");
+  if (Error error = forCpu ? addCpus(options) : Error::success())
+    return error;
+  if (forCuda)
+    options.targets.push_back(launcherTarget());
+  return findCudaTarget(archs).moveInto(options.cuda);
+}
+
+static Expected<LibraryOptions> parseOptions() {
+  LibraryOptions options{{}, {}, dtypeNames.empty() ? dtypes::any : 0, !reference, jobs};
+  if (Error error = addTargets(options))
+    return error;
+  for (const std::string &name : dtypeNames) {
+    std::optional<DType> dtype = parseDType(name);
+    if (!dtype)
+      return createStringError("unknown dtype '" + name + "'; choose from " +
+                               join(map_range(membersOf(dtypes::any), shortNameOf), ", "));
+    options.dtypes |= 1U << *dtype;
+  }
   return options;
 }
 
 static Expected<std::string> printCode(Program &program, const LibraryOptions &library) {
   if (library.targets.size() > 1)
-    return createStringError("code can be printed for only one CPU");
-  PipelineOptions options{library.targets.empty() ? hostTarget() : library.targets.front(),
-                          library.optimizes, library.dtypes};
+    return createStringError("code can be printed for only one CPU or target");
+  PipelineOptions options = library.pipelineFor(library.targets.front());
   mlir::OwningOpRef<mlir::ModuleOp> module = program.cloneSource();
   if (output > Output::Mlir) {
     if (!stopAfter.empty())
@@ -99,17 +135,13 @@ Error compile() {
       return error;
   }
 
-  if (output != Output::Library || !stopAfter.empty()) {
+  if (printsCode()) {
     Expected<std::string> text = printCode(program, *options);
     return text ? writeFile(outputPath.empty() ? "-" : outputPath.getValue(), *text)
                 : text.takeError();
   }
   if (outputPath.empty())
     return createStringError("name the library with -o, as in -o libmy.so");
-  // The baseline is left out where there is better, and is all that -O0 needs.
-  if (options->targets.empty())
-    options->targets.assign(reference || cpuTargets().size() == 1 ? cpuTargets().take_front()
-                                                                  : cpuTargets().drop_front());
   return buildLibrary(program, outputPath, *options);
 }
 

@@ -21,6 +21,8 @@ public:
   llvm::Error allocate(DLDataType dtype, llvm::ArrayRef<int64_t> dims);
 
   OpsmithValue getValue() const { return value; }
+  /// A tensor's elements.
+  llvm::MutableArrayRef<char> getBytes() { return bytes->getBuffer(); }
   void printTensor(llvm::raw_ostream &stream, mlir::MLIRContext &context) const;
 
 private:

@@ -1,6 +1,7 @@
 // opsmith run: compiles an op, calls it, and prints what it wrote.
 #include "compiler/jit/Engine.h"
 #include "tools/opsmith/Commands.h"
+#include "tools/opsmith/Gpu.h"
 #include "tools/opsmith/Literals.h"
 
 using namespace llvm;
@@ -11,6 +12,8 @@ cl::SubCommand runCommand("run", "Compile one op, call it, and print its results
 
 namespace {
 
+enum class Place : uint8_t { Cpu, Cuda, Simulator };
+
 const cl::sub here(runCommand);
 const cl::cat ours(flagCategory());
 
@@ -18,6 +21,13 @@ cl::opt<std::string> source(cl::Positional, cl::Required, cl::desc("<source.mlir
 cl::opt<std::string> opName(cl::Positional, cl::Required, cl::desc("<op>"), here, ours);
 cl::list<std::string> words(cl::ConsumeAfter, cl::desc("[argument | name=argument]..."), here,
                             ours);
+cl::opt<Place> place("target", here, ours, cl::desc("Where to run it"),
+                     cl::values(clEnumValN(Place::Cpu, "cpu", "On the CPU (the default)"),
+                                clEnumValN(Place::Cuda, "cuda", "On the first GPU"),
+                                clEnumValN(Place::Simulator, "simulator",
+                                           "As GPU code, on the CPU, with every access checked")));
+cl::opt<unsigned> indexBits("index-bits", cl::value_desc("32|64"), here, ours,
+                            cl::desc("The index width that the simulator forces"));
 cl::opt<std::string> cpu("cpu", cl::init("native"), cl::desc("The instruction set"), here, ours);
 cl::opt<bool> reference("O0", here, ours,
                         cl::desc("Serial scalar loops, with every access checked"));
@@ -33,6 +43,8 @@ public:
   void print();
 
 private:
+  Error callOnGpu(MutableArrayRef<OpsmithValue> values);
+  Error callWith(ArrayRef<OpsmithValue> values);
   Error fail(const Twine &message) const { return createStringError(op.name + (": " + message)); }
 
   const OpsmithOp &op;
@@ -83,7 +95,27 @@ Error Invocation::call() {
   for (auto [result, shape] : zip(results, shapes))
     if (Error error = result.allocate(shape.dtype, ArrayRef(shape.dims, shape.rank)))
       return error;
-  if (opsmith_call(&op, valuesOf(arguments).data(), op.parameter_count, valuesOf(results).data(),
+  SmallVector<OpsmithValue> values(valuesOf(arguments));
+  append_range(values, valuesOf(results));
+  return place == Place::Cpu ? callWith(values) : callOnGpu(values);
+}
+
+Error Invocation::callOnGpu(MutableArrayRef<OpsmithValue> values) {
+  Gpu gpu;
+  if (Error error = gpu.open())
+    return error;
+  for (auto [value, literal] : zip(values, concat<Literal>(arguments, results)))
+    if (value.kind == OPSMITH_VALUE_TENSOR)
+      if (Error error = gpu.upload(*value.as.tensor, literal.getBytes()).moveInto(value))
+        return error;
+  if (Error error = callWith(values))
+    return error;
+  return gpu.download();
+}
+
+Error Invocation::callWith(ArrayRef<OpsmithValue> values) {
+  OpsmithContext status = opsmith_context();
+  if (opsmith_call(&op, values.data(), op.parameter_count, values.data() + op.parameter_count,
                    op.result_count, &status))
     return createStringError(StringRef(status.message));
   return Error::success();
@@ -101,7 +133,18 @@ void Invocation::print() {
     printOne(op.results[number], result);
 }
 
+static Error prepareTarget() {
+  if (indexBits.getNumOccurrences() &&
+      (place != Place::Simulator || (indexBits != 32 && indexBits != 64)))
+    return createStringError("--index-bits is 32 or 64, and needs --target simulator");
+  if (place != Place::Cpu && (reference || cpu.getNumOccurrences()))
+    return createStringError("--cpu and -O0 need --target cpu");
+  return place == Place::Simulator ? loadSimulator(indexBits) : Error::success();
+}
+
 Error run() {
+  if (Error error = prepareTarget())
+    return error;
   Engine engine;
   if (Error error = engine.getProgram().addFile(source))
     return error;

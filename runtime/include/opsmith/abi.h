@@ -30,10 +30,11 @@ typedef enum OpsmithStatus {
   OPSMITH_ERROR_INDEX = 5,       /* an access would be out of range */
   OPSMITH_ERROR_OVERLAP = 6,     /* an output overlaps itself or another output */
   OPSMITH_ERROR_MEMORY = 7,      /* scratch memory could not be had */
-  OPSMITH_ERROR_DEVICE = 8,      /* a tensor is on a device that the op cannot use */
-  OPSMITH_ERROR_UNSUPPORTED = 9, /* the library has no code for these dtypes or this CPU */
+  OPSMITH_ERROR_DEVICE = 8,      /* the tensors are not all on one CPU or CUDA device */
+  OPSMITH_ERROR_UNSUPPORTED = 9, /* the library has no code for these dtypes or this device */
   OPSMITH_ERROR_COMPILE = 10,    /* the JIT could not compile the source */
-  OPSMITH_ERROR_INTERNAL = 11    /* a check of Opsmith's own failed */
+  OPSMITH_ERROR_INTERNAL = 11,   /* a check of Opsmith's own failed */
+  OPSMITH_ERROR_DRIVER = 12      /* there is no CUDA driver, or it reported an error */
 } OpsmithStatus;
 
 typedef enum OpsmithValueKind {
@@ -67,8 +68,9 @@ typedef struct OpsmithValue {
 typedef struct OpsmithContext {
   uint32_t size;   /* sizeof(OpsmithContext) */
   int32_t threads; /* the most threads to use; 0 leaves it to OpenMP */
-  void *stream;    /* the device's stream; unused on the CPU */
-  /* Scratch memory. Set both functions, or neither to use the C library's. */
+  void *stream;    /* on a GPU, the CUstream to work in; NULL is the default stream */
+  /* Scratch memory. Set both functions, or neither to use the C library's or the CUDA driver's. On
+   * a GPU, work in the stream may still use the memory when it is released. */
   void *(*allocate)(void *allocator, DLDevice device, size_t bytes, size_t alignment);
   void (*release)(void *allocator, DLDevice device, void *memory);
   void *allocator;

@@ -22,6 +22,7 @@ public:
 private:
   void convertArguments();
   void chooseDType();
+  nb::object chooseTorchDevice() const;
   nb::object allocateResults();
   void convertResults(nb::handle outputs);
   OpsmithValue addTensor(nb::handle object, const OpsmithParameter *about, bool isWritten);
@@ -33,9 +34,11 @@ private:
   const OpsmithOp *op;
   std::span<const OpsmithParameter *const> parameters, results;
   PyObject *given[MAX_PARAMETERS] = {};
-  nb::handle out = Py_None, dtypeObject = Py_None;
+  nb::handle out = Py_None, dtypeObject = Py_None, deviceObject = Py_None;
   std::optional<DLDataType> dtype;
-  std::optional<bool> usesTorch;       // the first tensor decides
+  // The first tensor decides these.
+  std::optional<bool> usesTorch;
+  std::optional<DLDevice> device;
   OpsmithValue values[MAX_PARAMETERS]; // the arguments, and then the results
   std::forward_list<Tensor> tensors;
   std::forward_list<std::vector<int64_t>> lists;
@@ -45,8 +48,10 @@ private:
 
 } // namespace
 
-static nb::object frameworks(const char *function) {
-  return nb::module_::import_("opsmith._frameworks").attr(function);
+bool choosesDevice(const OpsmithOp *op) {
+  return op->result_count &&
+         std::none_of(op->parameters, op->parameters + op->parameter_count,
+                      [](auto *each) { return each->kind == OPSMITH_PARAMETER_TENSOR; });
 }
 
 nb::object call(const OpsmithOp *op, const nb::args &positional, const nb::kwargs &keywords) {
@@ -74,6 +79,8 @@ void Call::match(const nb::args &positional, const nb::kwargs &keywords) {
       out = value;
     } else if (is("dtype") && op->flags & OPSMITH_OP_FREE_DTYPE) {
       dtypeObject = value;
+    } else if (is("device") && choosesDevice(op)) {
+      deviceObject = value;
     } else {
       refuse(std::string("there is no parameter ") + nb::repr(key).c_str());
     }
@@ -84,12 +91,17 @@ nb::object Call::run() {
   convertArguments();
   if (!dtypeObject.is_none())
     chooseDType();
+  if (!deviceObject.is_none() && !out.is_none())
+    refuse("'out' decides the device, so 'device' cannot be given too");
   nb::object outputs = nb::borrow(out);
   if (!results.empty()) {
     if (out.is_none())
       outputs = allocateResults();
     convertResults(outputs);
   }
+  if (device && isCuda(*device))
+    context.stream = reinterpret_cast<void *>(
+        nb::cast<uintptr_t>(frameworks("current_stream")(device->device_id)));
   OpsmithStatus status;
   {
     nb::gil_scoped_release unlocked;
@@ -132,17 +144,29 @@ void Call::chooseDType() {
   usesTorch = usesTorch.value_or(nb::cast<bool>(described[1]));
 }
 
+/// Returns where PyTorch is to allocate the results, or None to leave them to NumPy.
+nb::object Call::chooseTorchDevice() const {
+  if (!deviceObject.is_none())
+    return nb::borrow(deviceObject);
+  if (!device || !isCuda(*device))
+    return usesTorch.value_or(false) ? nb::object(nb::str("cpu")) : nb::none();
+  if (!*usesTorch)
+    refuse("only PyTorch's results can be allocated on a GPU; pass 'out'");
+  return nb::str(("cuda:" + std::to_string(device->device_id)).c_str());
+}
+
 nb::object Call::allocateResults() {
   std::vector<OpsmithShape> shapes(results.size());
   check(opsmith_infer(op, values, op->parameter_count, dtype ? &*dtype : nullptr, shapes.data(),
                       op->result_count, &context));
+  nb::object torchDevice = chooseTorchDevice();
   nb::list outputs;
   for (const OpsmithShape &shape : shapes) {
     nb::list dims;
     for (int64_t dim : std::span(shape.dims, shape.rank))
       dims.append(dim);
     outputs.append(frameworks("empty")(op->name, dims, dtype_info[dtype_number(shape.dtype)].name,
-                                       usesTorch.value_or(false)));
+                                       torchDevice));
   }
   return results.size() == 1 ? nb::object(outputs[0]) : nb::tuple(outputs);
 }
@@ -165,6 +189,7 @@ void Call::convertResults(nb::handle outputs) {
 OpsmithValue Call::addTensor(nb::handle object, const OpsmithParameter *about, bool isWritten) {
   const Tensor &tensor = tensors.emplace_front(object, isWritten, Subject{op, about->name});
   usesTorch = usesTorch.value_or(tensor.isTorch());
+  device = device.value_or(tensor.get().device);
   if (isWritten && tensor.isTorch())
     writtenTorchTensors.push_back(object);
   return opsmith_tensor(&tensor.get());

@@ -6,6 +6,9 @@
 
 namespace opsmith::python {
 
+/// Whether it takes `device=`, having results but no tensor to take their device from.
+bool choosesDevice(const OpsmithOp *op);
+
 /// Returns the op's result, a tuple if it has several, or None.
 nb::object call(const OpsmithOp *op, const nb::args &positional, const nb::kwargs &keywords);
 

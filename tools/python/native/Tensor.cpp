@@ -17,6 +17,8 @@ Tensor::Tensor(nb::handle object, bool isWritten, Subject subject) {
     viewBuffer(object, isWritten, subject);
   else if (isTorchTensor(object))
     viewTorch(object, subject);
+  else if (nb::hasattr(object, "__dlpack__"))
+    viewProducer(object, subject);
   else
     subject.refuse(OPSMITH_ERROR_TYPE,
                    "must be a NumPy array or a PyTorch tensor, got " + typeName(object));
@@ -85,12 +87,30 @@ void Tensor::viewTorch(nb::handle object, Subject subject) {
     subject.refuse(OPSMITH_ERROR_TYPE,
                    std::string("cannot be used: ") + nb::str(error.value()).c_str());
   }
-  tensor =
-      static_cast<DLManagedTensor *>(nb::cast<nb::capsule>(capsule).data("dltensor"))->dl_tensor;
+  viewCapsule();
+  fromTorch = true;
   // A view of a fake tensor, or of freed storage, points just past NULL.
   if (reinterpret_cast<uintptr_t>(tensor.data) + tensor.byte_offset ==
       nb::cast<uint64_t>(object.attr("storage_offset")()) * (tensor.dtype.bits / 8))
     tensor.data = nullptr;
+}
+
+void Tensor::viewProducer(nb::handle object, Subject subject) {
+  try {
+    capsule = frameworks("export")(object);
+  } catch (const nb::python_error &error) {
+    subject.refuse(OPSMITH_ERROR_TYPE,
+                   std::string("cannot be used: ") + nb::str(error.value()).c_str());
+  }
+  if (!PyCapsule_IsValid(capsule.ptr(), "dltensor"))
+    subject.refuse(OPSMITH_ERROR_TYPE, "cannot be used: its __dlpack__ gave no DLPack tensor");
+  viewCapsule();
+}
+
+/// The capsule is only borrowed from, so it releases the tensor itself.
+void Tensor::viewCapsule() {
+  tensor =
+      static_cast<DLManagedTensor *>(nb::cast<nb::capsule>(capsule).data("dltensor"))->dl_tensor;
 }
 
 } // namespace opsmith::python

@@ -1,4 +1,4 @@
-// NumPy arrays and PyTorch tensors as DLPack tensors, without copies.
+// NumPy arrays, PyTorch tensors and other DLPack producers as DLPack tensors, without copies.
 #ifndef OPSMITH_TOOLS_PYTHON_NATIVE_TENSOR_H
 #define OPSMITH_TOOLS_PYTHON_NATIVE_TENSOR_H
 
@@ -6,8 +6,17 @@
 
 namespace opsmith::python {
 
+/// A function of `opsmith._frameworks`.
+inline nb::object frameworks(const char *function) {
+  return nb::module_::import_("opsmith._frameworks").attr(function);
+}
+
 /// Whether it is a `torch.Tensor`. PyTorch is never imported for this.
 bool isTorchTensor(nb::handle object);
+
+inline bool isCuda(DLDevice device) {
+  return device.device_type == kDLCUDA || device.device_type == kDLCUDAManaged;
+}
 
 /// Keeps an object's memory in place for as long as it lives.
 class Tensor {
@@ -17,11 +26,13 @@ public:
   Tensor &operator=(const Tensor &) = delete;
 
   const DLTensor &get() const { return tensor; }
-  bool isTorch() const { return capsule.is_valid(); }
+  bool isTorch() const { return fromTorch; }
 
 private:
   void viewBuffer(nb::handle object, bool isWritten, Subject subject);
   void viewTorch(nb::handle object, Subject subject);
+  void viewProducer(nb::handle object, Subject subject);
+  void viewCapsule();
 
   struct Buffer : Py_buffer {
     Buffer() : Py_buffer() {}
@@ -32,6 +43,7 @@ private:
   Buffer buffer;
   int64_t strides[OPSMITH_MAX_RANK];
   nb::object capsule;
+  bool fromTorch = false;
 };
 
 } // namespace opsmith::python

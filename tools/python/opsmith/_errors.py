@@ -29,6 +29,10 @@ class OutOfMemoryError(Error, MemoryError):
     """There is no memory for a result or for scratch."""
 
 
+class DriverError(Error, RuntimeError):
+    """There is no CUDA driver, or it reported an error."""
+
+
 # By the numbers of OpsmithStatus.
 _BY_STATUS: dict[int, type[Error]] = {
     1: ArgumentTypeError,
@@ -36,6 +40,7 @@ _BY_STATUS: dict[int, type[Error]] = {
     7: OutOfMemoryError,
     10: CompileError,
     11: Error,
+    12: DriverError,
 }
 
 

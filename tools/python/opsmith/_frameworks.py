@@ -6,6 +6,9 @@ from typing import Any
 
 from opsmith._errors import ArgumentTypeError, ArgumentValueError, OutOfMemoryError
 
+_DLPACK_CUDA_KINDS = (2, 13)  # device memory, and managed memory
+_DLPACK_DEFAULT_STREAM = 1
+
 
 def describe_dtype(dtype: Any) -> tuple[str, bool]:
     """Returns NumPy's name for a `dtype=` argument, and whether it is one of PyTorch's."""
@@ -18,17 +21,44 @@ def describe_dtype(dtype: Any) -> tuple[str, bool]:
         return str(dtype), False
 
 
-def empty(op: str, shape: list[int], dtype: str, use_torch: bool) -> Any:
+def empty(op: str, shape: list[int], dtype: str, torch_device: Any) -> Any:
+    """Allocates with PyTorch on that device, or with NumPy if it is None."""
+    use_torch = torch_device is not None
     framework = import_module("torch" if use_torch else "numpy")
     try:
         if use_torch:
-            return framework.empty(shape, dtype=getattr(framework, dtype), device="cpu")
+            return framework.empty(shape, dtype=getattr(framework, dtype), device=torch_device)
         return framework.empty(shape, dtype)
-    except (AttributeError, TypeError) as error:
-        raise ArgumentTypeError(f"{op}: {framework.__name__} has no dtype {dtype}") from error
-    except (MemoryError, RuntimeError, ValueError) as error:
+    except Exception as error:
+        if use_torch:
+            _check_device(op, framework, torch_device)
+        if isinstance(error, AttributeError | TypeError):
+            raise ArgumentTypeError(f"{op}: {framework.__name__} has no dtype {dtype}") from error
         kind = ArgumentValueError if isinstance(error, ValueError) else OutOfMemoryError
         raise kind(f"{op}: cannot allocate a {dtype} result of shape {tuple(shape)}") from error
+
+
+def _check_device(op: str, torch: Any, device: Any) -> None:
+    try:
+        torch.empty(0, device=device)
+    except Exception as error:
+        raise ArgumentValueError(f"{op}: PyTorch cannot use device {device!r}: {error}") from error
+
+
+def current_stream(device: int) -> int:
+    """PyTorch's current stream on that GPU if it has started CUDA, and else the default one."""
+    torch = sys.modules.get("torch")
+    if torch is None or not torch.cuda.is_initialized():
+        return 0
+    return int(torch._C._cuda_getCurrentRawStream(device))
+
+
+def export(producer: Any) -> Any:
+    """Returns a DLPack capsule, whose data is ready for the stream that the call will use."""
+    kind, device = producer.__dlpack_device__()
+    if kind not in _DLPACK_CUDA_KINDS:
+        return producer.__dlpack__()
+    return producer.__dlpack__(stream=current_stream(device) or _DLPACK_DEFAULT_STREAM)
 
 
 def note_write(tensor: Any) -> None:

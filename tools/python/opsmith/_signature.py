@@ -15,7 +15,10 @@ class _Default:
 
 
 def signature(
-    parameters: list[tuple[str, str | None]], has_results: bool, chooses_dtype: bool
+    parameters: list[tuple[str, str | None]],
+    has_results: bool,
+    chooses_dtype: bool,
+    chooses_device: bool,
 ) -> Signature | None:
     """Returns None for an op whose parameters Python could not spell."""
     optional = [default is not None for _, default in parameters]
@@ -29,7 +32,7 @@ def signature(
         )
         for name, default in parameters
     ]
-    extras = ["dtype"] * chooses_dtype + ["out"] * has_results
+    extras = ["dtype"] * chooses_dtype + ["device"] * chooses_device + ["out"] * has_results
     return Signature(
         ordinary + [Parameter(n, Parameter.KEYWORD_ONLY, default=None) for n in extras]
     )

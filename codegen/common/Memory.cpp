@@ -1,4 +1,4 @@
-#include "codegen/cpu/Memory.h"
+#include "codegen/common/Memory.h"
 #include "mlir/Dialect/OpenMP/OpenMPDialect.h"
 
 using namespace mlir;
@@ -31,6 +31,16 @@ void storeWord(IndexBuilder &b, Value base, int64_t number, Value value) {
   if (value.getType().isIndex())
     value = b(value).to(b.getI64Type());
   LLVM::StoreOp::create(b, value, wordAddress(b, base, number));
+}
+
+LLVM::GlobalOp defineBytes(SymbolTable &symbols, StringRef name, StringRef bytes) {
+  OpBuilder b(symbols.getOp()->getContext());
+  auto global = LLVM::GlobalOp::create(
+      b, symbols.getOp()->getLoc(), LLVM::LLVMArrayType::get(b.getI8Type(), bytes.size()),
+      /*isConstant=*/true, LLVM::Linkage::Private, name, b.getStringAttr(bytes));
+  global.setUnnamedAddr(LLVM::UnnamedAddr::Global);
+  symbols.insert(global);
+  return global;
 }
 
 Value addBytes(IndexBuilder &b, Value base, Value offset) {

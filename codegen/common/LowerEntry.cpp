@@ -3,8 +3,8 @@
 //   refuse_if %bad, shape "..."   =>     cond_br %bad, ^refuse, ^next
 //                                      ^refuse:
 //                                        return call @opsmith_rt_refuse(%frame, 3, "...", ...)
-#include "codegen/cpu/Memory.h"
-#include "codegen/cpu/Passes.h"
+#include "codegen/common/Memory.h"
+#include "codegen/common/Passes.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -12,7 +12,7 @@ using namespace mlir;
 
 namespace opsmith {
 #define GEN_PASS_DEF_LOWERENTRY
-#include "codegen/cpu/Passes.h.inc"
+#include "codegen/common/Passes.h.inc"
 
 namespace {
 
@@ -28,14 +28,19 @@ private:
   Results lower(SetSlotOp op);
   Results lower(CheckedOp op);
   Results lower(RefuseIfOp op);
-  Results lower(PrepareOp op);
+  Results lower(PrepareOp) {
+    orReturn(call("prepare", frame, b.getI32Type()));
+    return {};
+  }
   Results lower(ScratchOp op) { return call("scratch", {frame, op.getShare()}, op.getType()); }
   Results lower(RuntimeOp op) {
-    return call(op.getCallee(), op.getArguments(), op.getResultTypes());
+    Results results = call(op.getCallee(), op.getArguments(), op.getResultTypes());
+    return op.getFallible() ? orReturn(results) : results;
   }
 
   Value slotAddress(uint64_t number) { return wordAddress(b, frame, static_cast<int64_t>(number)); }
   Results call(StringRef name, ValueRange arguments, TypeRange results);
+  Results orReturn(Results status);
   Value text(StringRef characters);
   void returnIf(Value condition, function_ref<Value()> status);
 
@@ -61,8 +66,10 @@ LogicalResult EntryLowering::run() {
     if (!isa_and_present<OpsmithDialect>(op->getDialect()))
       continue;
     auto function = op->getParentOfType<func::FuncOp>();
+    auto runtime = dyn_cast<RuntimeOp>(op);
+    bool returns = isa<RefuseIfOp, PrepareOp>(op) || (runtime && runtime.getFallible());
     if (!function || function.getFunctionType() != entryType ||
-        (isa<RefuseIfOp, PrepareOp>(op) && op->getParentOp() != function))
+        (returns && op->getParentOp() != function))
       return op->emitOpError() << "must be in a function of a frame, and a refusal directly so";
     frame = function.getArgument(0);
     b = IndexBuilder(op);
@@ -124,10 +131,9 @@ EntryLowering::Results EntryLowering::lower(RefuseIfOp op) {
   return {};
 }
 
-EntryLowering::Results EntryLowering::lower(PrepareOp) {
-  Value status = call("prepare", frame, b.getI32Type())[0];
-  returnIf(b(status) != 0, [&] { return status; });
-  return {};
+EntryLowering::Results EntryLowering::orReturn(Results status) {
+  returnIf(b(status[0]) != 0, [&] { return status[0]; });
+  return status;
 }
 
 EntryLowering::Results EntryLowering::call(StringRef name, ValueRange arguments,
@@ -144,15 +150,8 @@ EntryLowering::Results EntryLowering::call(StringRef name, ValueRange arguments,
 
 Value EntryLowering::text(StringRef characters) {
   LLVM::GlobalOp &global = texts[characters];
-  if (!global) {
-    std::string terminated = characters.str() + '\0';
-    OpBuilder detached(b.getContext());
-    global = LLVM::GlobalOp::create(
-        detached, module.getLoc(), LLVM::LLVMArrayType::get(b.getI8Type(), terminated.size()),
-        /*isConstant=*/true, LLVM::Linkage::Private, "message", b.getStringAttr(terminated));
-    global.setUnnamedAddr(LLVM::UnnamedAddr::Global);
-    symbols.insert(global);
-  }
+  if (!global)
+    global = defineBytes(symbols, "message", characters.str() + '\0');
   return LLVM::AddressOfOp::create(b, global);
 }
 

@@ -4,8 +4,8 @@
 //
 // A pack that was not planned, as at -O0, is one flat loop that divides its counter among the
 // pack's dimensions. The layouts of plans and walks are in runtime/generated.h.
-#include "codegen/cpu/Memory.h"
-#include "codegen/cpu/Passes.h"
+#include "codegen/common/Memory.h"
+#include "codegen/common/Passes.h"
 #include "mlir/IR/Matchers.h"
 #include "runtime/generated.h"
 
@@ -13,10 +13,9 @@ using namespace mlir;
 
 namespace opsmith {
 #define GEN_PASS_DEF_LOWERNESTS
-#include "codegen/cpu/Passes.h.inc"
+#include "codegen/common/Passes.h.inc"
 
-/// Moves the op's body to the builder's insertion point.
-static void inlineBody(IndexBuilder &b, Operation *op, ValueRange arguments) {
+void inlineBody(OpBuilder &b, Operation *op, ValueRange arguments) {
   Block &body = op->getRegion(0).front();
   for (auto [argument, value] : llvm::zip_equal(body.getArguments(), arguments))
     argument.replaceAllUsesWith(value);

@@ -1,6 +1,6 @@
 // Raw memory, for the passes that talk to the runtime.
-#ifndef OPSMITH_CODEGEN_CPU_MEMORY_H
-#define OPSMITH_CODEGEN_CPU_MEMORY_H
+#ifndef OPSMITH_CODEGEN_COMMON_MEMORY_H
+#define OPSMITH_CODEGEN_COMMON_MEMORY_H
 
 #include "dialects/ir/IndexBuilder.h"
 
@@ -10,9 +10,13 @@ namespace opsmith {
 mlir::Value allocateWords(IndexBuilder &builder, int64_t count, unsigned alignment = 8);
 
 Index loadWord(IndexBuilder &builder, mlir::Value base, int64_t number);
-/// Stores an index, an i64 or a pointer.
+/// Stores an index, a pointer, or a scalar in the first bytes of the word.
 void storeWord(IndexBuilder &builder, mlir::Value base, int64_t number, mlir::Value value);
 mlir::Value wordAddress(IndexBuilder &builder, mlir::Value base, int64_t number);
+
+/// Adds a private constant to a module, under a name like `name`.
+mlir::LLVM::GlobalOp defineBytes(mlir::SymbolTable &symbols, llvm::StringRef name,
+                                 llvm::StringRef bytes);
 
 /// A vector of offsets gives a vector of pointers. The result may lie outside any object.
 mlir::Value addBytes(IndexBuilder &builder, mlir::Value base, mlir::Value offset);
@@ -20,4 +24,4 @@ Index addressOf(IndexBuilder &builder, mlir::Value pointer);
 
 } // namespace opsmith
 
-#endif // OPSMITH_CODEGEN_CPU_MEMORY_H
+#endif // OPSMITH_CODEGEN_COMMON_MEMORY_H

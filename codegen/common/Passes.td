@@ -1,0 +1,16 @@
+// The lowerings that the CPU and the GPU back ends share.
+include "mlir/Pass/PassBase.td"
+
+class Common_Pass<string name> : Pass<"opsmith-" # name, "::mlir::ModuleOp"> {
+  let dependentDialects = ["::opsmith::OpsmithDialect", "::mlir::cf::ControlFlowDialect"];
+}
+
+def LowerNests : Common_Pass<"lower-nests"> {
+  let summary = "Lower nests, plans, walks and guards to loops and runtime calls";
+  let description = "Each axis becomes an `scf.for`, and a walk an `scf.while`.";
+}
+
+def LowerEntry : Common_Pass<"lower-entry"> {
+  let summary = "Lower frame slots, checked arithmetic, refusals and runtime calls";
+  let description = "A refusal returns early, so this must follow `convert-scf-to-cf`.";
+}

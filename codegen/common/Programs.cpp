@@ -1,0 +1,48 @@
+#include "codegen/common/Programs.h"
+#include "llvm/ADT/ScopeExit.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/Program.h"
+
+using namespace llvm;
+
+namespace opsmith {
+
+Error writeFile(const Twine &path, StringRef contents) {
+  return writeToOutput(path.str(), [&](raw_ostream &stream) {
+    stream << contents;
+    return Error::success();
+  });
+}
+
+static Expected<std::string> readFile(const Twine &path) {
+  ErrorOr<std::unique_ptr<MemoryBuffer>> buffer = MemoryBuffer::getFile(path);
+  if (!buffer)
+    return createFileError(path, buffer.getError());
+  return (*buffer)->getBuffer().str();
+}
+
+Expected<std::string> runProgram(StringRef program, ArrayRef<NamedBytes> inputs,
+                                 ArrayRef<StringRef> flags, const Twine &purpose) {
+  SmallString<128> folder;
+  if (std::error_code error = sys::fs::createUniqueDirectory("opsmith", folder))
+    return createStringError("cannot create a temporary folder: " + error.message());
+  scope_exit cleanUp([&] { (void)sys::fs::remove_directories(folder); });
+
+  std::string output = (folder + "/output").str(), log = (folder + "/log").str();
+  std::vector<std::string> paths;
+  for (const NamedBytes &input : inputs)
+    if (Error error = writeFile(paths.emplace_back((folder + "/" + input.name).str()), input.bytes))
+      return error;
+
+  std::vector<StringRef> command{program, "-o", output};
+  append_range(command, paths);
+  append_range(command, flags);
+  std::string problem;
+  if (sys::ExecuteAndWait(program, command, std::nullopt, {std::nullopt, log, log}, 0, 0, &problem))
+    return createStringError("'" + program + "' could not " + purpose + ": " + problem +
+                             expectedToOptional(readFile(log)).value_or(""));
+  return readFile(output);
+}
+
+} // namespace opsmith

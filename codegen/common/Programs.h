@@ -1,0 +1,26 @@
+// Files, and the outside programs that turn them into others.
+#ifndef OPSMITH_CODEGEN_COMMON_PROGRAMS_H
+#define OPSMITH_CODEGEN_COMMON_PROGRAMS_H
+
+#include "llvm/ADT/ArrayRef.h"
+#include "llvm/Support/Error.h"
+
+namespace opsmith {
+
+/// Replaces the file whole, or leaves it as it was.
+llvm::Error writeFile(const llvm::Twine &path, llvm::StringRef contents);
+
+struct NamedBytes {
+  std::string name;
+  llvm::StringRef bytes;
+};
+
+/// Runs `program -o output inputs... flags...` on temporary files, and returns the output. An error
+/// says that it could not do its `purpose`, and quotes what it printed.
+llvm::Expected<std::string> runProgram(llvm::StringRef program, llvm::ArrayRef<NamedBytes> inputs,
+                                       llvm::ArrayRef<llvm::StringRef> flags,
+                                       const llvm::Twine &purpose);
+
+} // namespace opsmith
+
+#endif // OPSMITH_CODEGEN_COMMON_PROGRAMS_H

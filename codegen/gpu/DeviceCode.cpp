@@ -1,0 +1,122 @@
+#include "codegen/gpu/DeviceCode.h"
+#include "codegen/common/LlvmPasses.h"
+#include "codegen/gpu/Toolkit.h"
+#include "mlir/Target/LLVMIR/Export.h"
+#include "runtime/cuda/kernel.h"
+#include "llvm/IRReader/IRReader.h"
+#include "llvm/Linker/Linker.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Support/SourceMgr.h"
+#include "llvm/Support/TargetSelect.h"
+#include "llvm/Transforms/IPO/Internalize.h"
+
+using namespace llvm;
+
+namespace opsmith {
+
+DeviceCode::DeviceCode(const CudaTarget &target) : target(target) {
+  static const Triple triple("nvptx64-nvidia-cuda");
+  static const Target *const backEnd = [] {
+    LLVMInitializeNVPTXTargetInfo();
+    LLVMInitializeNVPTXTarget();
+    LLVMInitializeNVPTXTargetMC();
+    LLVMInitializeNVPTXAsmPrinter();
+    std::string error;
+    return TargetRegistry::lookupTarget(triple, error);
+  }();
+  machine.reset(backEnd->createTargetMachine(triple, archName(target.ptxArch()), "",
+                                             TargetOptions(), std::nullopt));
+}
+
+Error DeviceCode::translate(mlir::Operation *kernels) {
+  describeMachine(kernels, *machine);
+  module = mlir::translateModuleToLLVMIR(kernels, context, "opsmith");
+  if (!module)
+    return createStringError("the kernels could not be translated to LLVM IR");
+  if (Error error = linkLibdevice())
+    return error;
+  cleanUp(*module, *machine, "nvvm-reflect,always-inline,");
+  return Error::success();
+}
+
+Error DeviceCode::linkLibdevice() {
+  auto needed = find_if(*module, [](Function &function) {
+    return function.isDeclaration() && function.getName().starts_with("__nv_");
+  });
+  if (needed == module->end())
+    return Error::success();
+  std::optional<Toolkit> toolkit = Toolkit::find();
+  if (!toolkit)
+    return createStringError("the kernels need " + needed->getName() +
+                             " from libdevice, which comes with the CUDA Toolkit; install that, "
+                             "and set CUDA_HOME or put its ptxas on the PATH");
+  SMDiagnostic problem;
+  std::unique_ptr<Module> library = getLazyIRFileModule(toolkit->libdevice(), problem, context);
+  if (!library)
+    return createStringError("cannot read '" + toolkit->libdevice() + "': " + problem.getMessage());
+  library->setTargetTriple(module->getTargetTriple());
+  library->setDataLayout(module->getDataLayout());
+  if (Linker::linkModules(*module, std::move(library), Linker::LinkOnlyNeeded))
+    return createStringError("cannot link '" + toolkit->libdevice() + "'");
+  internalizeModule(*module, [](const GlobalValue &value) {
+    const auto *function = dyn_cast<Function>(&value);
+    return function && function->getCallingConv() == CallingConv::PTX_Kernel;
+  });
+  return Error::success();
+}
+
+std::string DeviceCode::emitLlvmIr() const {
+  std::string text;
+  raw_string_ostream(text) << *module;
+  return text;
+}
+
+std::string DeviceCode::emitPtx() {
+  return emitCode(*module, *machine, CodeGenFileType::AssemblyFile);
+}
+
+namespace {
+
+struct Image {
+  DeviceImage about;
+  std::string bytes;
+};
+
+} // namespace
+
+/// Each image ends in a zero, for the sake of those that are text.
+static std::string pack(int32_t kernelCount, MutableArrayRef<Image> images) {
+  DeviceModule header{kernelCount, static_cast<int32_t>(images.size())};
+  std::string bytes(sizeof header + images.size() * sizeof(DeviceImage), '\0');
+  std::memcpy(bytes.data(), &header, sizeof header);
+  for (auto [number, image] : enumerate(images)) {
+    bytes.resize(alignTo(bytes.size(), IMAGE_ALIGNMENT));
+    image.about.offset = static_cast<int64_t>(bytes.size());
+    std::memcpy(&bytes[sizeof header + number * sizeof image.about], &image.about,
+                sizeof image.about);
+    bytes.append(image.bytes).push_back('\0');
+  }
+  return bytes;
+}
+
+Expected<std::string> DeviceCode::emitModule(int32_t kernelCount) {
+  SmallVector<Image> images;
+  ArrayRef<int32_t> archs = target.archs;
+  if (archs.back() == SIMULATOR_ARCH) {
+    images.push_back({{SIMULATOR_ARCH, false, 0}, emitLlvmIr()});
+    archs = archs.drop_back();
+  }
+  if (archs.empty())
+    return pack(kernelCount, images);
+  std::string ptx = emitPtx();
+  if (std::optional<Toolkit> toolkit = target.assembles ? Toolkit::find() : std::nullopt)
+    for (int32_t arch : archs) {
+      images.push_back({{arch, false, 0}, {}});
+      if (Error error = toolkit->assemble(ptx, archName(arch)).moveInto(images.back().bytes))
+        return error;
+    }
+  images.push_back({{target.ptxArch(), true, 0}, ptx});
+  return pack(kernelCount, images);
+}
+
+} // namespace opsmith

@@ -1,0 +1,63 @@
+// Leaves to the host what every thread would compute alike.
+//
+//   nest (%a = %s step [%t], %b = %r step [%t]) {        %d = max %k, 1;  %gap = %r - %s
+//     %d = max %k, 1                               =>    nest (%a = %s step [%t]) {
+//                                                          %b = %a + %gap
+//
+// A thread pays for each cursor on each axis, so a stencil's loads had better share one. Floats
+// stay where they are, since the GPU has instructions for halves that the host may lack.
+#include "codegen/gpu/Passes.h"
+#include "dialects/ir/IndexBuilder.h"
+#include "mlir/Transforms/LoopInvariantCodeMotionUtils.h"
+
+using namespace mlir;
+
+namespace opsmith {
+#define GEN_PASS_DEF_HOISTUNIFORMS
+#include "codegen/gpu/Passes.h.inc"
+
+static bool isIntegerArithmetic(Operation *op) {
+  auto isInteger = [](Type type) { return type.isIntOrIndex(); };
+  return isPure(op) && op->getNumRegions() == 0 && op->getNumResults() == 1 &&
+         llvm::all_of(op->getOperandTypes(), isInteger) && isInteger(op->getResultTypes()[0]);
+}
+
+static void hoist(NestOp nest) {
+  SmallVector<Region *> regions;
+  nest.walk([&](Region *region) { regions.push_back(region); });
+  moveLoopInvariantCode(
+      regions, [&](Value value, Region *) { return !isDefinedIn(nest, value); },
+      [](Operation *op, Region *) { return isIntegerArithmetic(op); },
+      [&](Operation *op, Region *) { op->moveBefore(nest); });
+}
+
+static void mergeCursors(NestOp nest) {
+  IndexBuilder before(nest), inside(nest.getLoc(), OpBuilder::atBlockBegin(nest.getBody()));
+  for (unsigned later = nest.getNumCursors(); later-- > 0;)
+    for (unsigned earlier = 0; earlier < later; ++earlier) {
+      if (nest.getCursor(earlier).getWidth() != nest.getCursor(later).getWidth() ||
+          !llvm::equal(nest.getSteps(earlier), nest.getSteps(later)))
+        continue;
+      Index gap = before(nest.getStarts()[later]) - nest.getStarts()[earlier];
+      nest.getBody()->getArgument(later).replaceAllUsesWith(
+          inside(nest.getBody()->getArgument(earlier)) + gap);
+      nest.eraseCursor(later);
+      break;
+    }
+}
+
+namespace {
+
+struct HoistUniformsPass : impl::HoistUniformsBase<HoistUniformsPass> {
+  void runOnOperation() override {
+    for (NestOp nest : collect<NestOp>(getOperation())) {
+      if (nest->getParentOfType<NestOp>() || nest.getKernel())
+        continue;
+      hoist(nest);
+      mergeCursors(nest);
+    }
+  }
+};
+
+} // namespace
+} // namespace opsmith

@@ -1,0 +1,149 @@
+// Lowers a kernel's memory to LLVM's.
+//
+//   read %x[%at] -> vector<2xf32>, vector<2xf32>   =>   %z = load global %x + %at, aligned to 16
+//                                                       shuffle %z [0, 2];  shuffle %z [1, 3]
+//
+// A GPU faults on a misaligned access. The runtime has checked that each part of an element is
+// aligned, and a vector occurs only where it has checked that the whole is.
+#include "codegen/gpu/Accesses.h"
+#include "codegen/gpu/Passes.h"
+#include "dialects/ir/IndexBuilder.h"
+
+using namespace mlir;
+
+namespace opsmith {
+#define GEN_PASS_DEF_LOWERDEVICEACCESSES
+#include "codegen/gpu/Passes.h.inc"
+
+/// NVVM's address spaces.
+constexpr unsigned globalSpace = 1, sharedSpace = 3;
+
+static Value allocate(BufferOp buffer, SymbolTable &symbols) {
+  auto function = buffer->getParentOfType<gpu::GPUFuncOp>();
+  IndexBuilder b(&function.getBody().front().front());
+  Type type = LLVM::LLVMArrayType::get(b.getI8Type(), buffer.getBytes());
+  if (!buffer.getShared())
+    return LLVM::AllocaOp::create(b, b.pointerType(), type, b.integer(b.getI32Type(), 1),
+                                  WIDEST_ACCESS);
+  OpBuilder detached(b.getContext());
+  auto global = LLVM::GlobalOp::create(detached, buffer.getLoc(), type, /*isConstant=*/false,
+                                       LLVM::Linkage::Internal, "tile", Attribute(), WIDEST_ACCESS,
+                                       sharedSpace);
+  symbols.insert(global);
+  return LLVM::AddressOfOp::create(b, global);
+}
+
+namespace {
+
+class AccessLowering {
+public:
+  /// `memory` stands for the access's base.
+  AccessLowering(const ElementAccess &access, Value memory)
+      : access(access), memory(memory), b(access.op), count(access.parts.size()),
+        vector(dyn_cast<VectorType>(access.parts[0])),
+        width(byteWidth(vector ? vector.getElementType() : access.parts[0])) {}
+
+  void lower() {
+    if (auto write = dyn_cast<WriteOp>(access.op); write && access.mask)
+      b.when(access.mask, [&] { store(write.getParts()); });
+    else if (write)
+      store(write.getParts());
+    else if (access.mask)
+      access.op->replaceAllUsesWith(b.chooseAll(
+          access.mask, [&] { return load(); }, SmallVector<Value>(count, b.zero(access.parts[0]))));
+    else
+      access.op->replaceAllUsesWith(load());
+    access.op->erase();
+  }
+
+private:
+  SmallVector<Value> load() {
+    if (!vector)
+      return llvm::map_to_vector(llvm::seq(count), [&](int64_t part) -> Value {
+        return LLVM::LoadOp::create(b, access.parts[0], addressOf(part), width);
+      });
+    int64_t length = count * vector.getNumElements();
+    Value whole = LLVM::LoadOp::create(b, VectorType::get(length, vector.getElementType()),
+                                       addressOf(0), length * width);
+    return llvm::map_to_vector(llvm::seq(count), [&](int64_t part) -> Value {
+      SmallVector<int64_t> positions;
+      for (int64_t at = part; at < length; at += count)
+        positions.push_back(at);
+      return b.createOrFold<vector::ShuffleOp>(whole, whole, positions);
+    });
+  }
+
+  void store(ValueRange parts) {
+    if (!vector) {
+      for (int64_t part = 0; part < count; ++part)
+        LLVM::StoreOp::create(b, parts[part], addressOf(part), width);
+      return;
+    }
+    int64_t lanes = vector.getNumElements();
+    auto positions = llvm::map_to_vector(
+        llvm::seq(count * lanes), [&](int64_t at) { return at % count * lanes + at / count; });
+    Value whole = b.createOrFold<vector::ShuffleOp>(parts.front(), parts.back(), positions);
+    LLVM::StoreOp::create(b, whole, addressOf(0), count * lanes * width);
+  }
+
+  Value addressOf(int64_t part) {
+    auto add = [&](Value base, LLVM::GEPArg bytes) -> Value {
+      return LLVM::GEPOp::create(b, base.getType(), b.getI8Type(), base, ArrayRef(bytes));
+    };
+    Value element = add(memory, Value(b(access.offset).to(b.getI64Type())));
+    return part ? add(element, static_cast<int32_t>(part * width)) : element;
+  }
+
+  const ElementAccess &access;
+  Value memory;
+  IndexBuilder b;
+  int64_t count;
+  VectorType vector;
+  int64_t width; ///< Of one scalar.
+};
+
+} // namespace
+
+static LogicalResult lowerAccesses(gpu::GPUModuleOp module) {
+  SymbolTable symbols(module);
+  SmallVector<BufferOp> buffers = collect<BufferOp>(module);
+  DenseMap<Value, Value> memories;
+  for (BufferOp buffer : buffers)
+    memories[buffer] = allocate(buffer, symbols);
+  for (Operation *op : collect<Operation *>(module)) {
+    IndexBuilder b(op);
+    // Upstream would call libdevice for it, which needs the Toolkit.
+    if (auto abs = dyn_cast<math::AbsFOp>(op)) {
+      abs->replaceAllUsesWith(LLVM::CallIntrinsicOp::create(
+          b, abs.getType(), b.getStringAttr("llvm.fabs"), abs->getOperands()));
+      abs.erase();
+    } else if (auto access = ElementAccess::of(op)) {
+      if (access->parts.size() > 2 || !LLVM::isCompatibleType(access->parts[0]) ||
+          !access->offset.getType().isIndex() ||
+          (access->mask && !access->mask.getType().isInteger(1)))
+        return op->emitError() << "a kernel cannot make an access of this type";
+      Value memory = memories.lookup(access->base);
+      if (!memory)
+        memory = LLVM::AddrSpaceCastOp::create(b, b.getType<LLVM::LLVMPointerType>(globalSpace),
+                                               access->base);
+      AccessLowering(*access, memory).lower();
+    }
+  }
+  for (BufferOp buffer : buffers)
+    if (buffer.use_empty())
+      buffer.erase();
+  return success();
+}
+
+namespace {
+
+struct LowerDeviceAccessesPass : impl::LowerDeviceAccessesBase<LowerDeviceAccessesPass> {
+  void runOnOperation() override {
+    for (auto module : getOperation().getOps<gpu::GPUModuleOp>())
+      if (failed(lowerAccesses(module)))
+        return signalPassFailure();
+  }
+};
+
+} // namespace
+} // namespace opsmith

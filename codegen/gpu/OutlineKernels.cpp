@@ -1,0 +1,175 @@
+// Splits each planned nest into a kernel, and the host code that launches it.
+//
+//   nest [%m, %n] (%at = %s ...) {      %plan = plan [%m, %n] ...
+//     %q = divui %i, %k                 store %s, %x; runtime "divisor"(%words + 30, %k)
+//     read %x[%at]                =>    launch "f" %plan, %words
+//   }
+//                                       gpu.func @f_flat(%words) {
+//                                         %x = slot 34
+//                                         grid { ^(%at): %q = divide %i by slot 30; read %x[%at] }
+//
+// A GPU has no instruction for integer division, and calls a routine of dozens. Only a divisor that
+// changes from one iteration to the next is left to it. runtime/cuda/kernel.h has the words'
+// layout.
+#include "codegen/common/Memory.h"
+#include "codegen/gpu/Accesses.h"
+#include "codegen/gpu/Passes.h"
+#include "codegen/gpu/Pieces.h"
+#include "mlir/Transforms/RegionUtils.h"
+
+using namespace mlir;
+
+namespace opsmith {
+#define GEN_PASS_DEF_OUTLINEKERNELS
+#include "codegen/gpu/Passes.h.inc"
+
+constexpr int64_t wordBytes = sizeof(int64_t);
+
+namespace {
+
+class KernelOutliner {
+public:
+  explicit KernelOutliner(NestOp nest)
+      : nest(nest), kernel(nest.getKernelAttr()), host(nest),
+        words(allocateWords(host, PARAMETER_WORDS)),
+        wordCount(grid_words(nest.getNumCursors(), kernel.getAxes())) {}
+
+  LogicalResult outline(gpu::GPUModuleOp module, StringRef name);
+
+private:
+  LogicalResult flattenPack(NestOp loop);
+  void multiplyInstead(Operation *division);
+  gpu::GPUFuncOp createKernel(gpu::GPUModuleOp module, StringRef name);
+  void launch(StringRef name, ArrayRef<Value> bases);
+  int64_t reserve(int64_t count) { return std::exchange(wordCount, wordCount + count); }
+
+  NestOp nest;
+  KernelAttr kernel;
+  IndexBuilder host;
+  Value words;
+  int64_t wordCount;
+  DenseMap<Value, int64_t> divisorSlots;
+};
+
+} // namespace
+
+LogicalResult KernelOutliner::outline(gpu::GPUModuleOp module, StringRef name) {
+  SmallVector<Value> bases;
+  for (auto [cursor, width] : llvm::zip(nest.getBody()->getArguments(), nest.getWidths())) {
+    Value base = denseBase(cursor, width);
+    bases.push_back(base && !isDefinedIn(nest, base) ? base : host.zero(host.pointerType()));
+  }
+  for (Operation *op : collect<Operation *>(nest)) {
+    if (auto loop = dyn_cast<NestOp>(op); loop && loop != nest && loop.hasPack()) {
+      if (failed(flattenPack(loop)))
+        return failure();
+    } else if (isa<arith::DivUIOp, arith::RemUIOp>(op)) {
+      multiplyInstead(op);
+    }
+  }
+  gpu::GPUFuncOp function = createKernel(module, name);
+  if (wordCount > PARAMETER_WORDS)
+    return nest.emitError() << "this statement needs " << wordCount * wordBytes
+                            << " bytes of kernel parameters, and CUDA allows "
+                            << PARAMETER_WORDS * wordBytes << "; split it";
+  function.setArgAttr(0, LLVM::LLVMDialect::getDereferenceableAttrName(),
+                      host.getI64IntegerAttr(wordCount * wordBytes));
+  launch(name, bases);
+  nest.erase();
+  return success();
+}
+
+/// A thread counts through a pack, and finds each cursor's offset in a table of its own.
+LogicalResult KernelOutliner::flattenPack(NestOp loop) {
+  if (loop.getRank() != 1)
+    return loop.emitError() << "a pack inside a kernel must be its nest's only axis";
+  IndexBuilder b(loop);
+  Value pack = loop.getExtents()[0], zero = b.index(0);
+  b.loop(zero, loadWord(host, pack, PACK_COUNT), b.index(1), [&](Index number) {
+    SmallVector<Value> cursors;
+    for (auto [start, strides] : llvm::zip(loop.getStarts(), loop.getSteps())) {
+      int64_t table = reserve(table_row(1, MOST_PACK_AXES));
+      host.runtime("pack_table", {wordAddress(host, words, table), pack, strides});
+      cursors.push_back(b(start) + locate(b, number, table, MOST_PACK_AXES, zero)[0]);
+    }
+    inlineBody(b, loop, cursors);
+  });
+  loop.erase();
+  return success();
+}
+
+void KernelOutliner::multiplyInstead(Operation *division) {
+  Value dividend = division->getOperand(0), divisor = division->getOperand(1);
+  if (!divisor.getType().isIndex() || isDefinedIn(nest, divisor) ||
+      matchPattern(divisor, m_Constant()))
+    return;
+  auto [known, isNew] = divisorSlots.try_emplace(divisor, wordCount);
+  if (isNew)
+    host.runtime("divisor", {wordAddress(host, words, reserve(DIVISOR_WORDS)), divisor});
+  IndexBuilder b(division);
+  Index quotient = divide(b, dividend, known->second);
+  division->getResult(0).replaceAllUsesWith(
+      isa<arith::DivUIOp>(division) ? quotient : b(dividend) - quotient * divisor);
+  division->erase();
+}
+
+gpu::GPUFuncOp KernelOutliner::createKernel(gpu::GPUModuleOp module, StringRef name) {
+  llvm::SetVector<Value> captured;
+  getUsedValuesDefinedAbove(nest.getRegion(), captured);
+
+  IndexBuilder b(nest.getLoc(), OpBuilder::atBlockEnd(module.getBody()));
+  auto function =
+      gpu::GPUFuncOp::create(b, (name + flatSuffix).str(), b.getFunctionType(b.pointerType(), {}));
+  function->setAttr(gpu::GPUDialect::getKernelFuncAttrName(), b.getUnitAttr());
+  function.setKnownBlockSizeAttr(b.getDenseI32ArrayAttr({BLOCK_THREADS, 1, 1}));
+  b.setInsertionPointToStart(&function.getBody().front());
+  for (Value value : captured) {
+    Value own;
+    if (matchPattern(value, m_Constant())) {
+      own = b.clone(*value.getDefiningOp())->getResult(0);
+    } else {
+      storeWord(host, words, wordCount, value);
+      own = SlotOp::create(b, value.getLoc(), value.getType(), reserve(1));
+    }
+    replaceAllUsesInRegionWith(value, own, nest.getRegion());
+  }
+  GridOp::create(b, kernel).getRegion().takeBody(nest.getRegion());
+  gpu::ReturnOp::create(b);
+  return function;
+}
+
+void KernelOutliner::launch(StringRef name, ArrayRef<Value> bases) {
+  for (auto [cursor, start] : llvm::enumerate(nest.getStarts()))
+    storeWord(host, words, GRID_STARTS + static_cast<int64_t>(cursor), start);
+  LaunchOp::create(host, name, kernel, PlanOp::create(host, nest).getPlan(), words, bases);
+}
+
+/// PTX allows few characters in a name. The number keeps the names apart.
+static std::string kernelName(NestOp nest, unsigned number) {
+  std::string name = nest->getParentOfType<func::FuncOp>().getSymName().str();
+  std::ranges::replace_if(name, [](char c) { return !llvm::isAlnum(c); }, '_');
+  return "opsmith_" + name + "_" + std::to_string(number);
+}
+
+namespace {
+
+struct OutlineKernelsPass : impl::OutlineKernelsBase<OutlineKernelsPass> {
+  void runOnOperation() override {
+    SmallVector<NestOp> nests = collect<NestOp>(getOperation());
+    llvm::erase_if(nests, [](NestOp nest) {
+      return !nest.getKernel() || nest->getParentOfType<NestOp>() ||
+             !nest->getParentOfType<func::FuncOp>();
+    });
+    if (nests.empty())
+      return;
+    IndexBuilder b(getOperation().getLoc(), OpBuilder(&getContext()));
+    auto module = gpu::GPUModuleOp::create(b, "kernels");
+    SymbolTable(getOperation()).insert(module);
+    for (auto [number, nest] : llvm::enumerate(nests))
+      if (failed(KernelOutliner(nest).outline(module, kernelName(nest, number))))
+        return signalPassFailure();
+  }
+};
+
+} // namespace
+} // namespace opsmith

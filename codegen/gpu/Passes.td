@@ -1,0 +1,85 @@
+// The passes of the GPU back end, in the order that they run.
+include "mlir/Pass/PassBase.td"
+
+class Gpu_Pass<string name> : Pass<"opsmith-" # name, "::mlir::ModuleOp"> {
+  let dependentDialects = [
+    "::opsmith::OpsmithDialect", "::mlir::gpu::GPUDialect", "::mlir::vector::VectorDialect"
+  ];
+}
+
+def HoistUniforms : Gpu_Pass<"hoist-uniforms"> {
+  let summary = "Leave to the host the index arithmetic that all threads would repeat";
+  let description = [{
+    Integer ops that depend on no cursor move before the outermost nest. Cursors with the same steps
+    become one, plus the difference of their starts.
+  }];
+}
+
+def PlanKernels : Gpu_Pass<"plan-kernels"> {
+  let summary = "Attach to each outermost nest what its kernel can do";
+  let description = [{
+    It sets `kernel`: how many elements a thread takes, how many axes a launch covers, and which
+    cursors may be accessed 16 bytes at a time or staged in shared memory. It emits nothing.
+  }];
+}
+
+def OutlineKernels : Gpu_Pass<"outline-kernels"> {
+  let summary = "Move each planned nest to a `gpu.func`, and launch it";
+  let description = [{
+    The kernel takes one array of words, which it reads with `slot`. The host fills in what the body
+    captures, and a multiplier and a shift for each size that it divides by.
+  }];
+}
+
+def ShareTiles : Gpu_Pass<"share-tiles"> {
+  let summary = "Give each kernel with a staged cursor a form that turns tiles in shared memory";
+  let description = [{
+    A block reads 32 by 32 elements along the axis on which they are dense, and runs the body along
+    the axis on which the output is. The runtime launches this form when those axes differ.
+  }];
+}
+
+def MapThreads : Gpu_Pass<"map-threads"> {
+  let summary = "Lower each grid to a grid-stride loop over threads' pieces";
+  let description = [{
+    A piece is a nest with `lanes`. If the kernel has a dense cursor there are two, and the
+    `aligned` one runs when the launch says that the pointers allow it.
+  }];
+}
+
+def UnrollLanes : Gpu_Pass<"unroll-lanes"> {
+  let summary = "Run a thread's lanes side by side, so that their loads are in flight together";
+  let description = [{
+    Each op is repeated for the lanes in which it differs. In an `aligned` nest, one vector access
+    serves all the lanes of a dense cursor.
+  }];
+}
+
+def LowerDeviceAccesses : Gpu_Pass<"lower-device-accesses"> {
+  let summary = "Lower a kernel's buffers, reads and writes to aligned loads and stores";
+  let description = "Tensors are in the global address space, and shared buffers in their own.";
+}
+
+def FixWidths : Gpu_Pass<"fix-widths"> {
+  let summary = "Replace each kernel by one with 32-bit indices and one with 64-bit indices";
+  let description = "It also lowers `slot` and `divide`, which depend on the width.";
+}
+
+def PassWordsByValue : Gpu_Pass<"pass-words-by-value"> {
+  let summary = "Put each NVVM kernel's words in its parameters";
+  let description = [{
+    `convert-gpu-to-nvvm` drops `byval`, and keeps `dereferenceable`. So a kernel's words have that
+    until this pass follows it.
+  }];
+}
+
+def EmbedKernels : Gpu_Pass<"embed-kernels"> {
+  let summary = "Compile the NVVM module into the host's data, and lower the launches";
+  let description = [{
+    The data holds PTX, and a cubin for each architecture if the CUDA Toolkit is installed.
+  }];
+  let options = [
+    ListOption<"archNames", "cuda-arch", "std::string", "Architectures, or `simulator`">,
+    Option<"assembles", "assembles", "bool", "true", "Use the Toolkit's ptxas, if there is one">
+  ];
+}

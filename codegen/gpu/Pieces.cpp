@@ -1,0 +1,81 @@
+#include "codegen/gpu/Pieces.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+
+using namespace mlir;
+
+namespace opsmith {
+
+Index readSlot(IndexBuilder &b, int64_t number) {
+  return b(SlotOp::create(b, b.getIndexType(), number));
+}
+
+Index divide(IndexBuilder &b, Value dividend, int64_t slot) {
+  return b(DivideOp::create(b, dividend, slot));
+}
+
+// The rows are unrolled, since a parameter at a constant place is an instruction's operand, and one
+// at a computed place is a load. All threads take the same branches.
+static SmallVector<Value> locateFrom(IndexBuilder &b, Value number, int64_t table, int64_t axis,
+                                     int64_t axes, SmallVector<Value> cursors) {
+  int64_t row = table + table_row(static_cast<int64_t>(cursors.size()), axis);
+  Value rest, index = number;
+  if (axis + 1 < axes) {
+    rest = divide(b, number, row);
+    index = b(number) - b(rest) * readSlot(b, row + DIVISOR_VALUE);
+  }
+  for (auto [c, cursor] : llvm::enumerate(cursors))
+    cursor = b(cursor) + b(index) * readSlot(b, row + DIVISOR_WORDS + static_cast<int64_t>(c));
+  if (!rest || cursors.empty())
+    return cursors;
+  return b.chooseAll(
+      readSlot(b, table + TABLE_RANK) > axis + 1,
+      [&] { return locateFrom(b, rest, table, axis + 1, axes, cursors); }, cursors);
+}
+
+SmallVector<Value> locate(IndexBuilder &b, Value number, int64_t table, int64_t axes,
+                          ValueRange cursors) {
+  return locateFrom(b, number, table, 0, axes, cursors);
+}
+
+Index threadInBlock(IndexBuilder &b) { return b(gpu::ThreadIdOp::create(b, gpu::Dimension::x)); }
+
+void forEachPiece(IndexBuilder &b, GridOp grid, int64_t perBlock,
+                  function_ref<void(const GridPiece &)> visit) {
+  int64_t cursors = grid.getBody()->getNumArguments();
+  auto readSlots = [&](int64_t first, int64_t count) {
+    return llvm::map_to_vector(llvm::seq(first, first + count),
+                               [&](int64_t slot) -> Value { return readSlot(b, slot); });
+  };
+  Index first = b(gpu::BlockIdOp::create(b, gpu::Dimension::x)) * perBlock;
+  if (perBlock > 1)
+    first = first + threadInBlock(b);
+  Value stride = b(gpu::GridDimOp::create(b, gpu::Dimension::x)) * perBlock;
+  b.loop(first, readSlot(b, GRID_PIECES), stride, [&](Index number) {
+    GridPiece piece;
+    piece.cursors = locate(b, number, grid_table(cursors), grid.getKernel().getAxes(),
+                           readSlots(GRID_STARTS, cursors + OWN_AXES));
+    for (int64_t own = OWN_AXES; own-- > 0;) {
+      piece.left[own] = piece.cursors.pop_back_val();
+      piece.steps[own] = readSlots(grid_own_steps(cursors, own), cursors);
+    }
+    visit(piece);
+  });
+}
+
+NestOp cloneAsLanes(IndexBuilder &b, GridOp grid, Value count, int64_t lanes,
+                    ArrayRef<Value> starts, ArrayRef<Value> steps) {
+  auto nest = NestOp::create(b, count, /*ordered=*/false);
+  nest.setLanes(lanes);
+  IRMapping values;
+  for (auto [cursor, start, step, width] :
+       llvm::zip_equal(grid.getBody()->getArguments(), starts, steps,
+                       grid.getKernel().getWidths().asArrayRef()))
+    values.map(cursor, nest.addCursor(start, step, b.getAttr<CursorAttr>(width, Pace::Fixed, 0),
+                                      cursor.getLoc()));
+  OpBuilder inside = OpBuilder::atBlockBegin(nest.getBody());
+  for (Operation &op : *grid.getBody())
+    inside.clone(op, values);
+  return nest;
+}
+
+} // namespace opsmith

@@ -1,0 +1,41 @@
+// Emits the code with which a kernel finds its work in the words that the runtime laid out.
+#ifndef OPSMITH_CODEGEN_GPU_PIECES_H
+#define OPSMITH_CODEGEN_GPU_PIECES_H
+
+#include "dialects/ir/IndexBuilder.h"
+#include "runtime/cuda/kernel.h"
+
+namespace opsmith {
+
+/// With a width, these make up the runtime's `form_suffixes`.
+constexpr llvm::StringLiteral flatSuffix = "_flat", tiledSuffix = "_tiled";
+
+Index readSlot(IndexBuilder &builder, int64_t number);
+/// Divides a number that is not negative by the divisor at `slot`.
+Index divide(IndexBuilder &builder, mlir::Value dividend, int64_t slot);
+
+/// Moves the cursors to point `number` of the table at slot `table`, which has at most `axes` rows.
+llvm::SmallVector<mlir::Value> locate(IndexBuilder &builder, mlir::Value number, int64_t table,
+                                      int64_t axes, mlir::ValueRange cursors);
+
+struct GridPiece {
+  llvm::SmallVector<mlir::Value> cursors;
+  /// For each of its own axes: how much of that is left, and each cursor's step.
+  mlir::Value left[OWN_AXES];
+  llvm::SmallVector<mlir::Value> steps[OWN_AXES];
+};
+
+/// A grid-stride loop, in which each block takes `perBlock` pieces at a time: one, or one for each
+/// of its threads.
+void forEachPiece(IndexBuilder &builder, GridOp grid, int64_t perBlock,
+                  llvm::function_ref<void(const GridPiece &)> visit);
+
+Index threadInBlock(IndexBuilder &builder);
+
+/// Clones the grid's body into a nest of `count` iterations, from 1 to `lanes`.
+NestOp cloneAsLanes(IndexBuilder &builder, GridOp grid, mlir::Value count, int64_t lanes,
+                    llvm::ArrayRef<mlir::Value> starts, llvm::ArrayRef<mlir::Value> steps);
+
+} // namespace opsmith
+
+#endif // OPSMITH_CODEGEN_GPU_PIECES_H

@@ -1,0 +1,109 @@
+// Decides what each kernel is able to do. Which of it a call uses is left to runtime/cuda/grid.c.
+//
+//   nest [pack %s] (%to = .., %from = ..) {...}
+//     =>   {kernel = #opsmith.kernel<lanes = 4, axes = 8, roles = [1, 5], widths = [4, 4]>}
+//
+// A body with loops is a gather. Its loads are inside those loops, so it is neither dense nor
+// staged, and the cursors that decide the loops' lengths must be the same in all of a thread's
+// lanes.
+#include "codegen/gpu/Accesses.h"
+#include "codegen/gpu/Passes.h"
+
+using namespace mlir;
+
+namespace opsmith {
+#define GEN_PASS_DEF_PLANKERNELS
+#include "codegen/gpu/Passes.h.inc"
+
+/// A quarter of the parameters is kept for what the body captures.
+constexpr int64_t mostGridWords = PARAMETER_WORDS * 3 / 4;
+/// What a kernel may declare without asking the driver for more.
+constexpr int64_t mostSharedBytes = 48 << 10;
+/// Each lane of a gather holds a sum, an offset and a loaded value in registers.
+constexpr int64_t mostLoopingLanes = 8;
+
+/// Marks the nest's cursors that a loop's length depends on. Returns whether there is a loop.
+static bool markSteady(NestOp nest, MutableArrayRef<int64_t> roles) {
+  llvm::SetVector<Value> reached;
+  nest.getBody()->walk([&](Operation *op) {
+    if (auto inner = dyn_cast<NestOp>(op))
+      reached.insert_range(inner.getExtents());
+    else if (isa<scf::ForOp>(op))
+      reached.insert_range(op->getOperands());
+  });
+  for (size_t i = 0; i < reached.size(); ++i) {
+    if (!isDefinedIn(nest, reached[i]))
+      continue;
+    auto argument = dyn_cast<BlockArgument>(reached[i]);
+    if (!argument)
+      reached.insert_range(reached[i].getDefiningOp()->getOperands());
+    else if (argument.getOwner() == nest.getBody())
+      roles[argument.getArgNumber()] |= CURSOR_STEADY;
+    else if (auto inner = dyn_cast<NestOp>(argument.getOwner()->getParentOp()))
+      reached.insert(inner.getStarts()[argument.getArgNumber()]);
+  }
+  return !reached.empty();
+}
+
+/// The first cursor is written, and its fast axis is the one that threads already follow.
+static void markStaged(NestOp nest, MutableArrayRef<int64_t> roles) {
+  int64_t used = 0;
+  for (BlockArgument cursor : llvm::drop_begin(nest.getBody()->getArguments(), !roles.empty())) {
+    int64_t bytes = 0;
+    for (const ElementAccess &access : accessesAt(cursor))
+      bytes += isa<ReadOp>(access.op) ? TILE_SIDE * tilePitch(access.bytes()) : 0;
+    if (bytes && used + bytes <= mostSharedBytes) {
+      used += bytes;
+      roles[cursor.getArgNumber()] |= CURSOR_STAGED;
+    }
+  }
+}
+
+static int64_t widestAccess(NestOp nest) {
+  int64_t widest = 1;
+  nest.walk([&](Operation *op) {
+    if (auto access = ElementAccess::of(op); access && !access->base.getDefiningOp<BufferOp>())
+      widest = std::max(widest, access->bytes());
+  });
+  return std::min<int64_t>(widest, WIDEST_ACCESS);
+}
+
+static KernelAttr planKernel(NestOp nest) {
+  int64_t cursors = nest.getNumCursors(), lanes = WIDEST_ACCESS / widestAccess(nest);
+  int64_t axes =
+      nest.hasPack() ? MOST_GRID_AXES : std::clamp<int64_t>(nest.getRank(), 1, MOST_GRID_AXES);
+  while (axes > OWN_AXES && grid_words(cursors, axes) > mostGridWords)
+    --axes;
+
+  SmallVector<int64_t> roles(cursors), widths = nest.getWidths();
+  if (markSteady(nest, roles)) {
+    lanes = std::min(lanes, mostLoopingLanes);
+  } else {
+    for (auto [cursor, role, width] : llvm::zip(nest.getBody()->getArguments(), roles, widths))
+      role |= denseBase(cursor, width) ? CURSOR_DENSE : 0;
+    if (axes >= OWN_AXES)
+      markStaged(nest, roles);
+  }
+  Builder b(nest);
+  return b.getAttr<KernelAttr>(lanes, axes, b.getDenseI64ArrayAttr(roles),
+                               b.getDenseI64ArrayAttr(widths));
+}
+
+namespace {
+
+struct PlanKernelsPass : impl::PlanKernelsBase<PlanKernelsPass> {
+  void runOnOperation() override {
+    for (NestOp nest : collect<NestOp>(getOperation())) {
+      if (nest->getParentOfType<NestOp>() || nest.getKernel())
+        continue;
+      if (nest.isOrdered()) {
+        nest.emitError() << "threads cannot keep an order; form the nests with gathers";
+        return signalPassFailure();
+      }
+      nest.setKernelAttr(planKernel(nest));
+    }
+  }
+};
+
+} // namespace
+} // namespace opsmith

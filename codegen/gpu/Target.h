@@ -1,0 +1,29 @@
+// The GPUs that code is generated for.
+#ifndef OPSMITH_CODEGEN_GPU_TARGET_H
+#define OPSMITH_CODEGEN_GPU_TARGET_H
+
+#include "llvm/ADT/SmallVector.h"
+#include "llvm/Support/Error.h"
+
+namespace opsmith {
+
+struct CudaTarget {
+  /// 80 for sm_80, or the simulator's number. They fall, and there is at least one.
+  llvm::SmallVector<int32_t> archs;
+  /// Whether to add a cubin for each, if the CUDA Toolkit is installed.
+  bool assembles = true;
+
+  /// The architecture of the PTX, which serves all the others too.
+  int32_t ptxArch() const;
+};
+
+/// "sm_80" or "simulator".
+std::string archName(int32_t arch);
+/// No names give sm_80 and sm_90.
+llvm::Expected<CudaTarget> findCudaTarget(llvm::ArrayRef<std::string> archNames);
+/// PTX for the devices of this process, which their driver assembles.
+CudaTarget localCudaTarget();
+
+} // namespace opsmith
+
+#endif // OPSMITH_CODEGEN_GPU_TARGET_H

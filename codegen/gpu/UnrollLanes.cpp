@@ -1,0 +1,158 @@
+// Unrolls a thread's lanes, and jams them together op by op.
+//
+//   nest [%count] (%at = %s step [%t]) {lanes = 2} {      %at1 = %s + min(1, %count - 1) * %t
+//     %v = read %x[%at]                             =>    %v0 = read %x[%s];  %v1 = read %x[%at1]
+//     write %v to %y[%at]                                 write %v0 to %y[%s]
+//   }                                                     write %v1 to %y[%at1] if %count > 1
+//
+// A thread stalls when it first uses a loaded value, so this order has all its loads in flight at
+// once. A lane beyond the count repeats the last one, which is safe to read, and writes nothing.
+// A loop or a branch that is the same in all lanes is emitted once, around all of them.
+#include "codegen/gpu/Accesses.h"
+#include "codegen/gpu/Passes.h"
+#include "dialects/ir/IndexBuilder.h"
+
+using namespace mlir;
+
+namespace opsmith {
+#define GEN_PASS_DEF_UNROLLLANES
+#include "codegen/gpu/Passes.h.inc"
+
+namespace {
+
+class LaneUnroller {
+public:
+  explicit LaneUnroller(NestOp nest) : nest(nest), b(nest), lanes(*nest.getLanes()) {}
+  void unroll();
+
+private:
+  struct Lane {
+    IRMapping values;
+    Value isActive; ///< Null if it always is.
+  };
+
+  void emitBlock(Block &block);
+  void emitOnce(Operation &op);
+  void emitInEachLane(Operation &op);
+  void emitVector(const ElementAccess &access);
+  bool isDense(const ElementAccess &access);
+  bool varies(Operation &op) const;
+  void share(ValueRange originals, ValueRange clones) {
+    for (Lane &lane : lanes)
+      lane.values.map(originals, clones);
+  }
+
+  NestOp nest;
+  IndexBuilder b;
+  std::vector<Lane> lanes;
+  DenseSet<Value> varying;
+};
+
+} // namespace
+
+void LaneUnroller::unroll() {
+  Index count = b(nest.getExtents()[0]);
+  for (auto [number, lane] : llvm::enumerate(lanes)) {
+    Index own = b.index(static_cast<int64_t>(number));
+    if (number) {
+      Value isActive = count > own;
+      lane.isActive = matchPattern(isActive, m_One()) ? Value() : isActive;
+      own = own.min(count - 1);
+    }
+    for (auto [cursor, start, step] :
+         llvm::zip(nest.getBody()->getArguments(), nest.getStarts(), nest.getSteps())) {
+      lane.values.map(cursor, Value(b(start) + own * step));
+      if (!matchPattern(step, m_Zero()))
+        varying.insert(cursor);
+    }
+  }
+  emitBlock(*nest.getBody());
+  nest.erase();
+}
+
+/// The ops in a region without results can be sorted one by one. Those that yield a value cannot.
+bool LaneUnroller::varies(Operation &op) const {
+  auto usesVarying = [&](Operation *user) {
+    bool found = llvm::any_of(user->getOperands(), [&](Value v) { return varying.contains(v); });
+    return found || isa<BufferOp>(user) ? WalkResult::interrupt() : WalkResult::advance();
+  };
+  return (op.getNumResults() ? op.walk(usesVarying) : usesVarying(&op)).wasInterrupted();
+}
+
+void LaneUnroller::emitBlock(Block &block) {
+  for (Operation &op : block) {
+    if (!varies(op)) {
+      emitOnce(op);
+      continue;
+    }
+    if (auto access = ElementAccess::of(&op); access && isDense(*access))
+      emitVector(*access);
+    else
+      emitInEachLane(op);
+    varying.insert_range(op.getResults());
+  }
+}
+
+void LaneUnroller::emitOnce(Operation &op) {
+  Operation *clone = b.cloneWithoutRegions(op, lanes[0].values);
+  share(op.getResults(), clone->getResults());
+  for (auto [from, to] : llvm::zip(op.getRegions(), clone->getRegions()))
+    for (Block &block : from) {
+      auto locations = llvm::map_to_vector(block.getArguments(), std::mem_fn(&Value::getLoc));
+      share(block.getArguments(),
+            b.createBlock(&to, to.end(), block.getArgumentTypes(), locations)->getArguments());
+      emitBlock(block);
+    }
+  b.setInsertionPointAfter(clone);
+}
+
+void LaneUnroller::emitInEachLane(Operation &op) {
+  for (Lane &lane : lanes)
+    b.clone(op, lane.values)->walk([&](WriteOp write) {
+      auto buffer = write.getBase().getDefiningOp<BufferOp>();
+      if (!lane.isActive || (buffer && !buffer.getShared()))
+        return;
+      IndexBuilder before(write);
+      write.getMaskMutable().assign(write.getMask() ? before(lane.isActive) & write.getMask()
+                                                    : lane.isActive);
+    });
+}
+
+bool LaneUnroller::isDense(const ElementAccess &access) {
+  auto cursor = dyn_cast<BlockArgument>(access.offset);
+  return nest.getAligned() && !access.mask && !lanes.back().isActive && cursor &&
+         cursor.getOwner() == nest.getBody() &&
+         getConstantIntValue(nest.getSteps()[cursor.getArgNumber()]) == access.bytes();
+}
+
+void LaneUnroller::emitVector(const ElementAccess &access) {
+  auto type = VectorType::get(static_cast<int64_t>(lanes.size()), access.parts[0]);
+  Value base = lanes[0].values.lookupOrDefault(access.base);
+  Value offset = lanes[0].values.lookup(access.offset);
+  if (auto write = dyn_cast<WriteOp>(access.op)) {
+    auto parts = llvm::map_to_vector(write.getParts(), [&](Value part) -> Value {
+      auto inLane = [&](Lane &lane) { return lane.values.lookupOrDefault(part); };
+      return vector::FromElementsOp::create(b, type, llvm::map_to_vector(lanes, inLane));
+    });
+    WriteOp::create(b, parts, base, offset, Value());
+    return;
+  }
+  auto read =
+      ReadOp::create(b, SmallVector<Type>(access.parts.size(), type), base, offset, Value());
+  for (auto [original, part] : llvm::zip(access.op->getResults(), read.getParts()))
+    for (auto [number, lane] : llvm::enumerate(lanes))
+      lane.values.map(original, vector::ExtractOp::create(b, part, static_cast<int64_t>(number)));
+}
+
+namespace {
+
+struct UnrollLanesPass : impl::UnrollLanesBase<UnrollLanesPass> {
+  void runOnOperation() override {
+    for (NestOp nest : collect<NestOp>(getOperation()))
+      if (nest.getLanes() && nest.getRank() == 1 && nest->getParentOfType<gpu::GPUFuncOp>())
+        LaneUnroller(nest).unroll();
+  }
+};
+
+} // namespace
+} // namespace opsmith

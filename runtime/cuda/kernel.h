@@ -1,0 +1,106 @@
+// The contract between the runtime and generated GPU code. Like generated.h, it is private.
+//
+// A kernel has one parameter, an array of 64-bit words. It starts with the *grid*, in which the
+// runtime lays a plan out over threads, and goes on with what the kernel takes from its host code.
+#ifndef OPSMITH_RUNTIME_CUDA_KERNEL_H
+#define OPSMITH_RUNTIME_CUDA_KERNEL_H
+
+#include "runtime/generated.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum {
+  PARAMETER_WORDS = 512, // CUDA's 4 KB
+  BLOCK_THREADS = 256,   // eight blocks of these fill a multiprocessor
+  TILE_SIDE = 32,        // a warp
+  SECTOR_BYTES = 32,     // what a GPU fetches at once
+  WIDEST_ACCESS = 16,
+  MOST_GRID_AXES = 8,  // a plan with more takes several launches
+  MOST_PACK_AXES = 16, // of a pack that one thread loops over
+};
+
+// A positive divisor d. For 0 <= n < 2^(W-1), n / d is (high half of n * multiplier, plus n) >>
+// shift, with one multiplier for W = 32 and one for W = 64.
+enum { DIVISOR_VALUE, DIVISOR_NARROW, DIVISOR_WIDE, DIVISOR_SHIFT, DIVISOR_WORDS };
+
+// A *table* turns a flat number into an offset for each cursor. It holds its rank, which is at
+// least 1, and a row for each axis, innermost first: the extent as a divisor, and then the steps.
+enum { TABLE_RANK, TABLE_ROWS };
+static inline int64_t table_row(int64_t cursors, int64_t axis) {
+  return TABLE_ROWS + axis * (DIVISOR_WORDS + cursors);
+}
+
+// The grid counts *pieces*. In the flat form of a kernel, a piece is one thread's lanes along one
+// axis. In the tiled form it is one block's tile of two. Those are the piece's *own* axes. After
+// the nest's cursors comes one more for each, which says how much of that axis is left.
+enum { OWN_AXES = 2 };
+enum {
+  GRID_PIECES,
+  GRID_IS_DENSE, // a piece's lanes adjoin, and are aligned, for every CURSOR_DENSE
+  GRID_SPACING,  // a divisor: how far apart the lanes are along their axis
+  GRID_STARTS = GRID_SPACING + DIVISOR_WORDS,
+};
+static inline int64_t grid_own_steps(int64_t cursors, int64_t own_axis) {
+  return GRID_STARTS + cursors + OWN_AXES + own_axis * cursors;
+}
+static inline int64_t grid_table(int64_t cursors) { return grid_own_steps(cursors, OWN_AXES); }
+static inline int64_t grid_words(int64_t cursors, int64_t axes) {
+  return grid_table(cursors) + table_row(cursors + OWN_AXES, axes);
+}
+
+// A kernel is described to the runtime by these words, and CURSOR_WORDS more for each cursor.
+enum { KERNEL_NUMBER, KERNEL_LANES, KERNEL_AXES, KERNEL_CURSORS };
+enum { CURSOR_ROLES, CURSOR_WIDTH, CURSOR_BASE, CURSOR_WORDS };
+enum {
+  CURSOR_DENSE = 1,  // one access serves all lanes, if they adjoin and are aligned
+  CURSOR_STEADY = 2, // it decides a loop's length, so a thread's lanes must share its value
+  CURSOR_STAGED = 4, // the tiled form reads it through shared memory
+};
+
+// A kernel's functions are named by these suffixes. One with no CURSOR_STAGED is never tiled.
+enum { FORM_WIDE = 1, FORM_TILED = 2, FORMS = 4 };
+static const char *const form_suffixes[FORMS] = {"_flat_32", "_flat_64", "_tiled_32", "_tiled_64"};
+
+// The compute capability that the simulator reports, and that its images are marked with.
+enum { SIMULATOR_ARCH = 0 };
+
+enum { IMAGE_ALIGNMENT = 16 };
+typedef struct DeviceImage {
+  int32_t arch;   // 80 for sm_80
+  int32_t is_ptx; // PTX serves every later architecture, and a cubin only those of its generation
+  int64_t offset; // in bytes, from the start of the module
+} DeviceImage;
+
+// The kernels of one object file. This header is followed by its images, the best first.
+typedef struct DeviceModule {
+  int32_t kernel_count;
+  int32_t image_count;
+} DeviceModule;
+
+// A module as one device holds it. Generated code keeps a list of them, which starts as NULL.
+typedef struct LoadedModule LoadedModule;
+
+// Says that the call computes indices as low and as high as these.
+void opsmith_rt_reach(int64_t *frame, int64_t low, int64_t high);
+// A divisor below 1 is taken for 1.
+void opsmith_rt_divisor(int64_t *words, int64_t divisor);
+// Writes a table of one cursor. The pack has at most MOST_PACK_AXES dimensions.
+void opsmith_rt_pack_table(int64_t *table, const int64_t *pack, const int64_t *strides);
+// `words` has the cursors' starts at GRID_STARTS, and everything that follows the grid.
+int32_t opsmith_rt_launch(int64_t *frame, const DeviceModule *module, LoadedModule **loaded,
+                          const char *name, const int64_t *kernel, const int64_t *plan,
+                          int64_t *words);
+
+// For the JIT: the least of the devices' architectures, or INT32_MAX if there is no device.
+int32_t opsmith_rt_oldest_arch(void);
+// For the JIT: unloads the modules that its ops loaded.
+void opsmith_rt_unload_modules(const LazyCompiler *owner);
+
+#define OPSMITH_CUDA_RUNTIME_FUNCTIONS(X) X(reach) X(divisor) X(pack_table) X(launch)
+
+#ifdef __cplusplus
+}
+#endif
+#endif // OPSMITH_RUNTIME_CUDA_KERNEL_H

@@ -1,0 +1,98 @@
+// A call's work on a GPU. All of it is queued in the caller's stream, and nothing waits for it.
+#include "runtime/cuda/device.h"
+#include "runtime/cuda/grid.h"
+
+void opsmith_rt_reach(int64_t *frame, int64_t low, int64_t high) {
+  Call *call = call_of(frame);
+  uint64_t reach = magnitude(low) > magnitude(high) ? magnitude(low) : magnitude(high);
+  if (reach > call->reach)
+    call->reach = reach;
+}
+
+OpsmithStatus opsmith_rt_enter_device(Call *call, const Span *spans) {
+  for (uint64_t left = call->table->tensors; left; left &= left - 1) {
+    int32_t i = __builtin_ctzll(left);
+    if (spans[i].begin == spans[i].end)
+      continue;
+    DLDataType type = call->tensors[i]->dtype;
+    unsigned alignment = type.bits / (type.code == kDLComplex ? 16 : 8);
+    uintptr_t first = (uintptr_t)first_element(call->tensors[i]);
+    if (first % alignment)
+      return opsmith_rt_fail(call, OPSMITH_ERROR_VALUE,
+                             "'%s' is on a GPU, so its address must be a multiple of %u, got %p",
+                             name_of(call, i), alignment, (void *)first);
+    opsmith_rt_reach(call->frame, (int64_t)(spans[i].begin - first),
+                     (int64_t)(spans[i].end - first));
+  }
+  const Device *device = NULL;
+  OpsmithStatus status = opsmith_rt_find_device(call, &device);
+  if (!status)
+    status = opsmith_rt_check(call, device->driver->cuCtxPushCurrent_v2(device->context),
+                              "be made current");
+  call->gpu = status ? NULL : device;
+  return status;
+}
+
+void opsmith_rt_leave_device(Call *call) {
+  void *context;
+  call->gpu->driver->cuCtxPopCurrent_v2(&context);
+}
+
+void *opsmith_rt_device_allocate(const Call *call, int64_t bytes) {
+  void *memory = NULL;
+  return call->gpu->driver->cuMemAllocAsync(&memory, bytes, stream_of(call)) ? NULL : memory;
+}
+
+void opsmith_rt_device_release(const Call *call, void *memory) {
+  call->gpu->driver->cuMemFreeAsync(memory, stream_of(call));
+}
+
+// The copy is of the whole span, gaps included, so that it needs no kernel and keeps its strides.
+OpsmithStatus opsmith_rt_device_snapshot(Call *call, int32_t parameter, Span span) {
+  char *memory;
+  uintptr_t slack = span.begin % WIDEST_ACCESS, bytes = span.end - span.begin;
+  OpsmithStatus status = opsmith_rt_allocate(call, (int64_t)(slack + bytes), &memory);
+  if (status)
+    return status;
+  call->frame[call->table->bindings[parameter].slot + TENSOR_DATA] +=
+      (uintptr_t)(memory + slack) - span.begin;
+  int error = call->gpu->driver->cuMemcpyAsync(memory + slack, (const void *)span.begin, bytes,
+                                               stream_of(call));
+  return opsmith_rt_check(call, error, "copy an input that overlaps an output");
+}
+
+// Moves the starts to the next point of the outer rows. Returns false after the last.
+static bool advance_launch(const Grid *grid, int64_t *indices, int64_t *starts, int64_t cursors) {
+  for (int64_t axis = 0; axis < grid->outer_rank; ++axis) {
+    const int64_t *row = grid->outer_rows[axis];
+    int64_t distance = indices[axis] + 1 < row[0] ? 1 : -indices[axis];
+    indices[axis] += distance;
+    for (int64_t c = 0; c < cursors; ++c)
+      starts[c] += (uint64_t)wrapping_product(row[1 + c], distance);
+    if (distance == 1)
+      return true;
+  }
+  return false;
+}
+
+int32_t opsmith_rt_launch(int64_t *frame, const DeviceModule *module, LoadedModule **loaded,
+                          const char *name, const int64_t *kernel, const int64_t *plan,
+                          int64_t *words) {
+  Call *call = call_of(frame);
+  if (!plan[PLAN_ELEMENTS])
+    return OPSMITH_OK;
+  Grid grid;
+  opsmith_rt_lay_out_grid(&grid, words, kernel, plan, call->reach, call->gpu->most_blocks);
+  void *function, *parameters[] = {words};
+  OpsmithStatus status = opsmith_rt_find_function(call, module, loaded, name, kernel[KERNEL_NUMBER],
+                                                  grid.form, &function);
+  if (status)
+    return status;
+  int64_t indices[PLAN_ROWS] = {0};
+  int error;
+  do
+    error = call->gpu->driver->cuLaunchKernel(function, grid.blocks, 1, 1, BLOCK_THREADS, 1, 1, 0,
+                                              stream_of(call), parameters, NULL);
+  while (!error && advance_launch(&grid, indices, words + GRID_STARTS, plan[PLAN_CURSORS]));
+  return opsmith_rt_check(call, error, "launch a kernel");
+}

@@ -1,0 +1,147 @@
+// Loads each module once on each device that uses it, and finds its functions.
+#include "runtime/cuda/device.h"
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+struct LoadedModule {
+  LoadedModule *on_next_device, *next_of_all;
+  const Device *device;
+  const LazyCompiler *owner;
+  void *handle;
+  void *functions[]; // by kernel, and then by form
+};
+
+// Readers go without it: a module or a function is published whole, and then never changes.
+static pthread_mutex_t modules_lock = PTHREAD_MUTEX_INITIALIZER;
+static LoadedModule *all_modules;
+
+static const DeviceImage *images_of(const DeviceModule *module) {
+  return (const DeviceImage *)(module + 1);
+}
+
+static Text arch_name(int32_t arch, bool is_ptx) {
+  Text text = {"the simulator"};
+  if (arch != SIMULATOR_ARCH)
+    (void)snprintf(text.chars, sizeof text.chars, "sm_%d%s", arch, is_ptx ? " and later" : "");
+  return text;
+}
+
+static OpsmithStatus no_code(const Call *call, const DeviceModule *module, int32_t arch) {
+  Text known = {""};
+  for (int32_t i = 0; i < module->image_count; ++i)
+    opsmith_rt_append(known.chars, sizeof known.chars, "%s%s", i ? ", " : "",
+                      arch_name(images_of(module)[i].arch, images_of(module)[i].is_ptx).chars);
+  return opsmith_rt_fail(call, OPSMITH_ERROR_UNSUPPORTED,
+                         "cuda:%d is %s, and the library has code only for %s; see --cuda-arch",
+                         call->device.device_id, arch_name(arch, false).chars, known.chars);
+}
+
+// A driver refuses a cubin from a newer Toolkit than its own, and can still take the PTX after it.
+static OpsmithStatus load_best_image(const Call *call, const DeviceModule *module, void **handle) {
+  const Driver *driver = call->gpu->driver;
+  int32_t arch = opsmith_rt_arch_of(driver, call->gpu->handle);
+  int error = 0;
+  for (int32_t i = 0; i < module->image_count; ++i) {
+    DeviceImage image = images_of(module)[i];
+    if (image.arch > arch || (!image.is_ptx && image.arch / 10 != arch / 10))
+      continue;
+    error = driver->cuModuleLoadData(handle, (const char *)module + image.offset);
+    if (!error)
+      return OPSMITH_OK;
+  }
+  return error ? opsmith_rt_check(call, error, "load the kernels") : no_code(call, module, arch);
+}
+
+static LoadedModule *on_device(LoadedModule **loaded, const Device *device) {
+  LoadedModule *each = __atomic_load_n(loaded, __ATOMIC_ACQUIRE);
+  while (each && each->device != device)
+    each = each->on_next_device;
+  return each;
+}
+
+static OpsmithStatus add_module(const Call *call, const DeviceModule *module,
+                                LoadedModule **loaded) {
+  LoadedModule *added = calloc(1, sizeof *added + sizeof(void *) * FORMS * module->kernel_count);
+  if (!added)
+    return opsmith_rt_fail(call, OPSMITH_ERROR_MEMORY, "there is no memory to load the kernels");
+  OpsmithStatus status = load_best_image(call, module, &added->handle);
+  if (status) {
+    free(added);
+    return status;
+  }
+  added->device = call->gpu;
+  added->owner = call->table->lazy;
+  added->on_next_device = *loaded;
+  added->next_of_all = all_modules;
+  all_modules = added;
+  __atomic_store_n(loaded, added, __ATOMIC_RELEASE);
+  return OPSMITH_OK;
+}
+
+static OpsmithStatus add_function(const Call *call, LoadedModule *module, const char *name,
+                                  int64_t number, int32_t form) {
+  size_t size = strlen(name) + strlen(form_suffixes[form]) + 1;
+  char *symbol = malloc(size);
+  if (!symbol)
+    return opsmith_rt_fail(call, OPSMITH_ERROR_MEMORY, "there is no memory to load the kernels");
+  (void)snprintf(symbol, size, "%s%s", name, form_suffixes[form]);
+  void *function = NULL;
+  int error = call->gpu->driver->cuModuleGetFunction(&function, module->handle, symbol);
+  free(symbol);
+  if (!error)
+    __atomic_store_n(&module->functions[number * FORMS + form], function, __ATOMIC_RELEASE);
+  return opsmith_rt_check(call, error, "load a kernel");
+}
+
+static void *known_function(LoadedModule *module, int64_t number, int32_t form) {
+  return module ? __atomic_load_n(&module->functions[number * FORMS + form], __ATOMIC_ACQUIRE)
+                : NULL;
+}
+
+OpsmithStatus opsmith_rt_find_function(const Call *call, const DeviceModule *module,
+                                       LoadedModule **loaded, const char *name, int64_t number,
+                                       int32_t form, void **function) {
+  *function = known_function(on_device(loaded, call->gpu), number, form);
+  if (*function)
+    return OPSMITH_OK;
+
+  // Loading puts nothing in a stream, so it may happen while a graph is being captured.
+  int mode = STREAM_CAPTURE_MODE_RELAXED;
+  call->gpu->driver->cuThreadExchangeStreamCaptureMode(&mode);
+  pthread_mutex_lock(&modules_lock);
+  OpsmithStatus status =
+      on_device(loaded, call->gpu) ? OPSMITH_OK : add_module(call, module, loaded);
+  if (!status)
+    status = add_function(call, on_device(loaded, call->gpu), name, number, form);
+  pthread_mutex_unlock(&modules_lock);
+  call->gpu->driver->cuThreadExchangeStreamCaptureMode(&mode);
+  *function = known_function(on_device(loaded, call->gpu), number, form);
+  return status;
+}
+
+static void unload_module(LoadedModule *module) {
+  const Driver *driver = module->device->driver;
+  void *context = module->device->context;
+  if (!driver->cuCtxPushCurrent_v2(context)) {
+    // Its kernels may still be queued. If that cannot be ruled out, it has to stay.
+    if (!driver->cuCtxSynchronize())
+      driver->cuModuleUnload(module->handle);
+    driver->cuCtxPopCurrent_v2(&context);
+  }
+  free(module);
+}
+
+void opsmith_rt_unload_modules(const LazyCompiler *owner) {
+  pthread_mutex_lock(&modules_lock);
+  for (LoadedModule **link = &all_modules; *link;) {
+    LoadedModule *module = *link;
+    if (module->owner == owner) {
+      *link = module->next_of_all;
+      unload_module(module);
+    } else {
+      link = &module->next_of_all;
+    }
+  }
+  pthread_mutex_unlock(&modules_lock);
+}

@@ -1,0 +1,64 @@
+#include "tools/opsmith/Gpu.h"
+#include "tools/simulator/Control.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
+#include <dlfcn.h>
+
+using namespace llvm;
+
+namespace opsmith {
+
+Error loadSimulator(unsigned indexBits) {
+  std::string program = sys::fs::getMainExecutable(nullptr, nullptr);
+  std::string path =
+      (sys::path::parent_path(sys::path::parent_path(program)) + "/lib/simulator/libcuda.so.1")
+          .str();
+  void *library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  void *getter = library ? dlsym(library, simulator::controlGetter) : nullptr;
+  if (!getter)
+    return createStringError(Twine("cannot load the simulator: ") + dlerror());
+  reinterpret_cast<simulator::Control *(*)()>(getter)()->indexBits = indexBits;
+  return Error::success();
+}
+
+Error Gpu::check(int error, const Twine &what) const {
+  if (!error)
+    return Error::success();
+  return createStringError("cuda:0 could not " + what + ": " +
+                           opsmith_rt_driver_error(driver, error));
+}
+
+Error Gpu::open() {
+  char problem[OPSMITH_MESSAGE_SIZE];
+  driver = opsmith_rt_open_driver(problem, sizeof problem);
+  if (!driver)
+    return createStringError(StringRef(problem));
+  int device = 0;
+  void *context = nullptr;
+  int error = driver->cuDeviceGet(&device, 0);
+  if (!error)
+    error = driver->cuDevicePrimaryCtxRetain(&context, device);
+  return check(error ? error : driver->cuCtxPushCurrent_v2(context), "be opened");
+}
+
+Expected<OpsmithValue> Gpu::upload(const DLTensor &tensor, MutableArrayRef<char> bytes) {
+  DLTensor &copy = copies.emplace_back(tensor, bytes).first;
+  copy.device = {kDLCUDA, 0};
+  copy.data = nullptr;
+  int error = bytes.empty() ? 0 : driver->cuMemAllocAsync(&copy.data, bytes.size(), nullptr);
+  if (copy.data)
+    error = driver->cuMemcpyAsync(copy.data, bytes.data(), bytes.size(), nullptr);
+  if (error)
+    return check(error, "take a tensor");
+  return opsmith_tensor(&copy);
+}
+
+Error Gpu::download() {
+  int error = 0;
+  for (auto [copy, bytes] : copies)
+    if (!error && !bytes.empty())
+      error = driver->cuMemcpyAsync(bytes.data(), copy.data, bytes.size(), nullptr);
+  return check(error ? error : driver->cuCtxSynchronize(), "finish the call");
+}
+
+} // namespace opsmith

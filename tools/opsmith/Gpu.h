@@ -1,0 +1,34 @@
+// The GPU that `opsmith run` calls an op on: the first real one, or the simulator's.
+#ifndef OPSMITH_TOOLS_OPSMITH_GPU_H
+#define OPSMITH_TOOLS_OPSMITH_GPU_H
+
+#include "opsmith/abi.h"
+#include "runtime/cuda/driver.h"
+#include "llvm/ADT/ArrayRef.h"
+#include "llvm/Support/Error.h"
+#include <deque>
+
+namespace opsmith {
+
+/// Makes the simulator this process's CUDA driver. `indexBits` is 32, 64, or 0 for no forcing.
+llvm::Error loadSimulator(unsigned indexBits);
+
+/// Its memory lasts until the process ends.
+class Gpu {
+public:
+  llvm::Error open();
+  /// Returns a copy on the GPU of a row-major tensor, whose bytes are given.
+  llvm::Expected<OpsmithValue> upload(const DLTensor &tensor, llvm::MutableArrayRef<char> bytes);
+  /// Waits for the GPU, and copies every tensor back.
+  llvm::Error download();
+
+private:
+  llvm::Error check(int error, const llvm::Twine &what) const;
+
+  const Driver *driver = nullptr;
+  std::deque<std::pair<DLTensor, llvm::MutableArrayRef<char>>> copies;
+};
+
+} // namespace opsmith
+
+#endif // OPSMITH_TOOLS_OPSMITH_GPU_H
