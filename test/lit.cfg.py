@@ -1,5 +1,7 @@
 # ruff: noqa: F821
 import os
+import shutil
+from pathlib import Path
 
 import lit.formats
 
@@ -13,3 +15,10 @@ config.substitutions += [("%project", config.project), ("%build", config.build)]
 config.environment["PATH"] = os.pathsep.join(
     [os.path.join(config.build, "bin"), config.llvm_tools, os.environ["PATH"]]
 )
+
+if ptxas := shutil.which("ptxas"):
+    toolkit = Path(ptxas).resolve().parents[1]
+    config.substitutions.append(("%toolkit", str(toolkit)))
+    config.available_features.add("toolkit")
+    if (toolkit / "include/cuda.h").exists():
+        config.available_features.add("cuda.h")

@@ -3,6 +3,7 @@
 #include "codegen/gpu/Toolkit.h"
 #include "mlir/Target/LLVMIR/Export.h"
 #include "runtime/cuda/kernel.h"
+#include "llvm/IR/OptBisect.h"
 #include "llvm/IRReader/IRReader.h"
 #include "llvm/Linker/Linker.h"
 #include "llvm/MC/TargetRegistry.h"
@@ -14,7 +15,22 @@ using namespace llvm;
 
 namespace opsmith {
 
+namespace {
+
+/// LLVM 22's strength reduction turns `base + sext(a + b)` into `base + sext(a) + sext(b)` even if
+/// the sum wraps. A 32-bit offset may wrap on its way from an element that a guard rules out.
+struct WithoutStrengthReduction : OptPassGate {
+  bool isEnabled() const override { return true; }
+  bool shouldRunPass(StringRef pass, StringRef) const override {
+    return pass != "slsr";
+  }
+};
+
+} // namespace
+
 DeviceCode::DeviceCode(const CudaTarget &target) : target(target) {
+  static WithoutStrengthReduction gate;
+  context.setOptPassGate(gate);
   static const Triple triple("nvptx64-nvidia-cuda");
   static const Target *const backEnd = [] {
     LLVMInitializeNVPTXTargetInfo();

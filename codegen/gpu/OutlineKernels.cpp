@@ -113,6 +113,7 @@ void KernelOutliner::multiplyInstead(Operation *division) {
   division->erase();
 }
 
+/// It declares no block size: given one, ptxas spills registers to fit more blocks.
 gpu::GPUFuncOp KernelOutliner::createKernel(gpu::GPUModuleOp module, StringRef name) {
   llvm::SetVector<Value> captured;
   getUsedValuesDefinedAbove(nest.getRegion(), captured);
@@ -121,7 +122,6 @@ gpu::GPUFuncOp KernelOutliner::createKernel(gpu::GPUModuleOp module, StringRef n
   auto function =
       gpu::GPUFuncOp::create(b, (name + flatSuffix).str(), b.getFunctionType(b.pointerType(), {}));
   function->setAttr(gpu::GPUDialect::getKernelFuncAttrName(), b.getUnitAttr());
-  function.setKnownBlockSizeAttr(b.getDenseI32ArrayAttr({BLOCK_THREADS, 1, 1}));
   b.setInsertionPointToStart(&function.getBody().front());
   for (Value value : captured) {
     Value own;

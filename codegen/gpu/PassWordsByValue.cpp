@@ -1,7 +1,6 @@
 // Puts each kernel's words in its parameters.
 //
-//   llvm.func @f(%words {dereferenceable = 80})   =>   llvm.func @f(%words {byval = array<80 x
-//   i8>})
+//   @f(%words {dereferenceable = 80})   =>   @f(%words {byval = array<80 x i8>})
 //
 // Parameters travel with the launch, so a call allocates and copies nothing, and a CUDA graph keeps
 // them. Threads read them through the constant cache.

@@ -10,10 +10,8 @@
 //
 // - An axis that is a whole subscript just takes the element's index.
 // - A linear subscript is solved for its last two axes, or for the last if another has taken the
-// one
-//   before. Its other axes are known by then.
-// - Any other subscript is tested in each iteration, which costs the target's size times the
-// ranges'.
+//   one before. Its other axes are known by then.
+// - Any other is tested in each iteration, which costs the target's size times the ranges'.
 //
 // The loops nest in the scatter's own order, so values combine exactly as they do on the CPU.
 #include "compiler/transforms/Gather.h"
@@ -21,6 +19,7 @@
 #include "compiler/transforms/Entry.h"
 #include "compiler/transforms/ExprEmitter.h"
 #include "compiler/transforms/LinearEquation.h"
+#include "dialects/analysis/SizeSolver.h"
 #include "runtime/cuda/kernel.h"
 
 using namespace mlir;
@@ -179,10 +178,13 @@ void GatherLowering::loopFrom(unsigned axis) {
 
   Value zero = b.index(0), one = b.index(1);
   auto loopOverY = [&] {
-    b.loop(zero, solved->equation->getRepeats(), one, [&](Index repeat) {
-      nests.bind(axis, repeat + solved->yValue);
-      loopFrom(axis + 1);
-    });
+    ExprAttr coefficient = solved->form.coefficients.lookup(solved->y);
+    b.loop(zero,
+           isNeverZero(statement.getDef(), coefficient) ? one : solved->equation->getRepeats(), one,
+           [&](Index repeat) {
+             nests.bind(axis, repeat + solved->yValue);
+             loopFrom(axis + 1);
+           });
   };
   if (solved->x && axis == solved->y)
     return loopOverY();

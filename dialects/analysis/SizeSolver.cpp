@@ -145,6 +145,27 @@ std::optional<unsigned> findSize(DefOp def, StringRef name) {
   return std::nullopt;
 }
 
+static bool showsPositive(ExprAttr condition, ExprAttr expr) {
+  if (condition.is(ExprKind::And))
+    return showsPositive(condition[0], expr) || showsPositive(condition[1], expr);
+  if ((!condition.is(ExprKind::Gt) && !condition.is(ExprKind::Ge)) ||
+      !condition[1].is(ExprKind::Constant) ||
+      condition[1].getValue() < (condition.is(ExprKind::Gt) ? 0 : 1))
+    return false;
+  return condition[0] == expr ||
+         (condition[0].is(ExprKind::Min) && llvm::is_contained(condition[0].getOperands(), expr));
+}
+
+bool isNeverZero(DefOp def, ExprAttr expr) {
+  if (expr.is(ExprKind::Constant))
+    return expr.getValue() != 0;
+  if (expr.is(ExprKind::Mul))
+    return isNeverZero(def, expr[0]) && isNeverZero(def, expr[1]);
+  return llvm::any_of(def.getClauses(), [&](ClauseAttr clause) {
+    return !clause.isLet() && showsPositive(clause.getExpr(), expr);
+  });
+}
+
 SmallVector<uint64_t> traceSizes(DefOp def, ArrayRef<SizeStep> steps) {
   SmallVector<uint64_t> origins(def.getBody()->getNumArguments());
   for (const SizeStep &step : steps) {

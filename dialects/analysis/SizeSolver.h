@@ -32,6 +32,9 @@ mlir::FailureOr<std::vector<SizeStep>> orderSizes(DefOp def);
 /// The position of the size with that name.
 std::optional<unsigned> findSize(DefOp def, llvm::StringRef name);
 
+/// Whether an expression of sizes is sure not to be 0, by its form and the def's `require`s.
+bool isNeverZero(DefOp def, ExprAttr expr);
+
 /// For each of the def's arguments, a bit for each parameter that its value depends on.
 llvm::SmallVector<uint64_t> traceSizes(DefOp def, llvm::ArrayRef<SizeStep> steps);
 

@@ -5,9 +5,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-// A multiprocessor holds up to eight blocks at once, so this is at least 16 waves of them, and a
-// last wave that is only partly full costs little.
-enum { BLOCKS_PER_MULTIPROCESSOR = 128 };
+// A multiprocessor holds 2, 3, 4, 6 or 8 blocks at once, as their registers allow, and this makes
+// whole waves of any of those. More blocks would each pay to load the parameters for fewer pieces.
+enum { BLOCKS_PER_MULTIPROCESSOR = 48 };
 
 static pthread_mutex_t driver_lock = PTHREAD_MUTEX_INITIALIZER;
 static Driver the_driver;

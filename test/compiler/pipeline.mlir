@@ -18,3 +18,10 @@
 
 // RUN: not opsmith-opt %s --opsmith-cpu-pipeline='from=llvm stop-after=entry' 2>&1 | FileCheck %s --check-prefix=ORDER
 // ORDER: the first stage comes after the last
+
+// So can each of the GPU's.
+// RUN: opsmith-opt %project/ops/windows.mlir --opsmith-instantiate=dtypes=f16 --opsmith-cuda-pipeline='from=entry stop-after=schedule' \
+// RUN:   | opsmith-opt --opsmith-cuda-pipeline='from=vectors stop-after=vectors' \
+// RUN:   | opsmith-opt --opsmith-cuda-pipeline='from=loops stop-after=nvvm' \
+// RUN:   | opsmith-opt --opsmith-cuda-pipeline='from=llvm cuda-arch=simulator' | FileCheck %s --check-prefix=CUDA
+// CUDA: llvm.call @opsmith_rt_launch(

@@ -1,17 +1,22 @@
-"""Arrays in awkward places, and the sources under test for each instruction set."""
+"""Arrays in awkward places, and the sources under test for each target."""
 
 import ctypes
 import mmap
+import subprocess
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pytest
+from simulator import Simulated
 
 import opsmith
 
 ROOT = Path(__file__).parents[2]
 CPUS = ["x86-64-v2", "x86-64-v3", "x86-64-v4"]
+# GPU code in the simulator, at the index width that each call chooses, and always at the wider.
+GPUS = ["simulator", "simulator-64"]
+TARGETS = [*CPUS, *GPUS]
 DTYPES = (
     "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 "
     "float16 float32 float64 complex64 complex128"
@@ -19,16 +24,27 @@ DTYPES = (
 
 
 @cache
-def compiled(path, cpu):
-    """`cpu` may be "reference", for -O0."""
-    if cpu == "reference":
+def compiled(path, target):
+    """`target` may be "reference", for -O0."""
+    if target == "reference":
         return opsmith.jit(ROOT / path, reference=True)
+    if target.startswith("simulator"):
+        bits = int(target.partition("-")[2] or 0)
+        return Simulated(compiled(path, "native"), compiled(path, "reference"), bits)
     try:
-        return opsmith.jit(ROOT / path, cpu=cpu)
+        return opsmith.jit(ROOT / path, cpu=target)
     except opsmith.Error as error:
         if "this machine cannot run" in str(error):
             pytest.skip(str(error))
         raise
+
+
+def build(path, *flags):
+    """Compiles the basic ops for float32, ahead of time."""
+    source = ROOT / "ops/basic.mlir"
+    command = [ROOT / "build/bin/opsmith", "compile", source, "--dtypes=f32", "-o", path, *flags]
+    subprocess.run(command, check=True)
+    return path
 
 
 def fenced(size, at_end):

@@ -1,18 +1,18 @@
-"""Ops that the compiler was not written for, against NumPy, on every instruction set."""
+"""Ops that the compiler was not written for, against NumPy, on every target."""
 
 import numpy as np
 import pytest
-from support import CPUS, assert_identical, assert_writes, compiled, length, sample
+from support import TARGETS, assert_identical, assert_writes, compiled, length, sample
 
 pytestmark = [
-    pytest.mark.parametrize("cpu", ["reference", *CPUS]),
+    pytest.mark.parametrize("target", ["reference", *TARGETS]),
     pytest.mark.parametrize("dtype", ["int8", "float16", "float64"]),
 ]
 
 
 @pytest.fixture
-def mine(cpu):
-    return compiled("test/python/authored.mlir", cpu)
+def mine(target):
+    return compiled("test/python/authored.mlir", target)
 
 
 @pytest.fixture
@@ -20,8 +20,8 @@ def matrices(rng, dtype):
     return [sample(rng, (rng.integers(0, 6), length(rng)), dtype) for _ in range(40)]
 
 
-def test_the_tutorial(rng, cpu, dtype, matrices):
-    tutorial = compiled("examples/tutorial.mlir", cpu)
+def test_the_tutorial(rng, target, dtype, matrices):
+    tutorial = compiled("examples/tutorial.mlir", target)
 
     def check(x, rows, columns, k):
         padded = np.pad(x, [(rows, rows), (columns, columns)], constant_values=3)

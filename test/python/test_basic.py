@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 import torch
-from support import CPUS, DTYPES, assert_identical, assert_writes, compiled, length, sample
+from support import CPUS, TARGETS, DTYPES, assert_identical, assert_writes, compiled, length, sample
 
 from opsmith import ops
 
 SOURCE = "ops/basic.mlir"
-everywhere = pytest.mark.parametrize("cpu", ["reference", *CPUS])
+everywhere = pytest.mark.parametrize("target", ["reference", *TARGETS])
 
 
 def converted(library, source, dtype):
@@ -19,8 +19,8 @@ def converted(library, source, dtype):
 
 @everywhere
 @pytest.mark.parametrize("dtype", ["bool", "int16", "float32", "float64", "complex128"])
-def test_any_layout(rng, cpu, dtype):
-    library = compiled(SOURCE, cpu)
+def test_any_layout(rng, target, dtype):
+    library = compiled(SOURCE, target)
 
     def check(n, m, k, shape):
         assert_writes(rng, np.eye(n, m, k, dtype), lambda out: library.eye(n, m, k, out=out))
@@ -33,10 +33,10 @@ def test_any_layout(rng, cpu, dtype):
         check(length(rng), length(rng), rng.integers(-40, 40), shape)
 
 
-@pytest.mark.parametrize("cpu", CPUS)
+@pytest.mark.parametrize("target", CPUS)
 @pytest.mark.parametrize("misalignment", [0, 1, 4])
-def test_streaming_at_any_alignment(cpu, misalignment):
-    n, library = 3001, compiled(SOURCE, cpu)
+def test_streaming_at_any_alignment(target, misalignment):
+    n, library = 3001, compiled(SOURCE, target)
     out = np.ones(4 * n * n + 4, "uint8")[misalignment:][: 4 * n * n].view("float32").reshape(n, n)
     assert_identical(library.eye(n, n, 5, out=out), np.eye(n, n, 5, "float32"))
     values = np.arange(n * n, dtype="int32").reshape(n, n)
@@ -46,32 +46,34 @@ def test_streaming_at_any_alignment(cpu, misalignment):
 
 @everywhere
 @pytest.mark.parametrize("k", [2**63 - 1, -(2**63)])
-def test_an_extreme_diagonal_is_empty(cpu, k):
+def test_an_extreme_diagonal_is_empty(target, k):
     for n in (3, 200):
-        assert not compiled(SOURCE, cpu).eye(n, n, k).any()
+        assert not compiled(SOURCE, target).eye(n, n, k).any()
 
 
 @pytest.mark.filterwarnings("ignore:Casting complex")
 @pytest.mark.parametrize("source", DTYPES)
-def test_every_conversion(rng, source):
+@pytest.mark.parametrize("target", ["standard", "simulator"])
+def test_every_conversion(rng, target, source):
+    library = ops if target == "standard" else compiled(SOURCE, target)
     src = abs(sample(rng, 131, source)).astype(source)
-    for target in DTYPES:
-        assert_identical(converted(ops, src, target), src.astype(target))
+    for dtype in DTYPES:
+        assert_identical(converted(library, src, dtype), src.astype(dtype))
 
 
 @everywhere
-def test_floats_saturate(cpu):
+def test_floats_saturate(target):
     src = np.array([np.nan, -np.inf, -1e30, -1.5, 1.5, 1e30, np.inf] * 9, "float32")
     for dtype in ["int8", "uint8", "int32", "uint64", "int64"]:
         low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
         expected = [0, low, low, max(low, -1), 1, high, high] * 9
-        assert converted(compiled(SOURCE, cpu), src, dtype).tolist() == expected
+        assert converted(compiled(SOURCE, target), src, dtype).tolist() == expected
 
 
 @everywhere
 @pytest.mark.filterwarnings("ignore:overflow", "ignore:invalid")
-def test_float16_rounds_once_at_every_tie(cpu):
-    library = compiled(SOURCE, cpu)
+def test_float16_rounds_once_at_every_tie(target):
+    library = compiled(SOURCE, target)
     halves = np.arange(2**16, dtype="uint16").view("float16")
     assert_identical(converted(library, halves, "float32"), halves.astype("float32"))
     finite = np.append(halves[:0x7C00].astype("float64"), 2.0**16)
@@ -83,8 +85,8 @@ def test_float16_rounds_once_at_every_tie(cpu):
 
 
 @everywhere
-def test_bfloat16_rounds_once(rng, cpu):
-    library = compiled(SOURCE, cpu)
+def test_bfloat16_rounds_once(rng, target):
+    library = compiled(SOURCE, target)
     src = torch.from_numpy(rng.integers(0, 2**32, 5000, "uint32").view("float32"))
     out = torch.empty(5000, dtype=torch.bfloat16)
     library.copy(out, src)
@@ -117,7 +119,8 @@ def test_scalars(dtype, value):
     assert_identical(x, np.full(3, value, dtype))
 
 
-def test_overlap_reads_first(rng):
+@pytest.mark.parametrize("target", ["native", "simulator"])
+def test_overlap_reads_first(rng, target):
     def view(memory):
         strides = rng.choice([-7, -1, 0, 1, 2, 30], 2) * 4
         return np.lib.stride_tricks.as_strided(memory[rng.integers(300, 330) :], (6, 5), strides)
@@ -126,5 +129,5 @@ def test_overlap_reads_first(rng):
         memory = np.arange(700, dtype="float32")
         dst, src = memory[310:340].reshape(6, 5)[:: rng.choice([1, -1])], view(memory)
         expected = src.copy()
-        ops.copy(dst, src)
+        compiled(SOURCE, target).copy(dst, src)
         assert_identical(dst, expected)

@@ -1,8 +1,8 @@
-"""im2col and col2im: -O0 against their definition, and every instruction set against -O0."""
+"""im2col and col2im: -O0 against their definition, and every target against -O0."""
 
 import numpy as np
 import pytest
-from support import CPUS, DTYPES, assert_identical, assert_writes, compiled, length, sample
+from support import CPUS, TARGETS, DTYPES, assert_identical, assert_writes, compiled, length, sample
 
 from opsmith import ops
 
@@ -33,7 +33,7 @@ def pixel_numbers(shape, kernel, dilation, padding, stride):
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.parametrize("library", ["reference", "standard"])
+@pytest.mark.parametrize("library", ["reference", "standard", "simulator"])
 def test_against_the_definition(rng, dtype, library):
     library = ops if library == "standard" else compiled(SOURCE, library)
     for _ in range(15):
@@ -48,9 +48,9 @@ def test_against_the_definition(rng, dtype, library):
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "float16", "float32", "int64", "complex128"])
-@pytest.mark.parametrize("cpu", CPUS)
-def test_against_the_reference(rng, cpu, dtype):
-    fast, reference = compiled(SOURCE, cpu), compiled(SOURCE, "reference")
+@pytest.mark.parametrize("target", TARGETS)
+def test_against_the_reference(rng, target, dtype):
+    fast, reference = compiled(SOURCE, target), compiled(SOURCE, "reference")
 
     def check(shape, window):
         x = sample(rng, shape, dtype)
@@ -66,12 +66,12 @@ def test_against_the_reference(rng, cpu, dtype):
 
 
 @pytest.mark.parametrize("side,stride", [(57, 1), (131, 2), (1100, 1)])
-@pytest.mark.parametrize("cpu", CPUS)
-def test_results_beyond_the_cache_are_streamed_right(rng, cpu, side, stride):
+@pytest.mark.parametrize("target", CPUS)
+def test_results_beyond_the_cache_are_streamed_right(rng, target, side, stride):
     channels = 1 + (33 << 20) * stride**2 // (9 * 4 * side**2)
     x = rng.random((channels, side, side), "float32")
     expected = compiled(SOURCE, "reference").im2col(x, 3, 1, 1, stride)
-    fast = compiled(SOURCE, cpu)
+    fast = compiled(SOURCE, target)
     assert_writes(rng, expected, lambda out: fast.im2col(x, 3, 1, 1, stride, out=out), dense=True)
 
 

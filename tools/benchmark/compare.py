@@ -10,7 +10,8 @@ from multiprocessing import get_context
 from typing import Any
 
 from cases import CASES, Case
-from measure import aligned_random, bandwidth, best_seconds, np
+from memory import aligned_random, bandwidth, np
+from timing import best_seconds
 
 MODULES = {"opsmith": "opsmith.ops", "torch": "torch", "numpy": "numpy"}
 ROUNDS = 3

@@ -1,30 +1,16 @@
-"""Timing, and the machine's memory bandwidth."""
+"""Host arrays, and the machine's memory bandwidth."""
 
 import ctypes
 import math
 import os
-import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 from typing import Any
 
+from timing import best_seconds
+
 np = import_module("numpy")
-
-
-def best_seconds(call: Callable[[], object], budget: float = 0.2) -> float:
-    """The least time per call, over batches of at least 200 microseconds."""
-    call()
-    best, batch, deadline = math.inf, 1, time.perf_counter() + budget
-    while time.perf_counter() < deadline:
-        start = time.perf_counter()
-        for _ in range(batch):
-            call()
-        taken = time.perf_counter() - start
-        best = min(best, taken / batch)
-        if taken < 200e-6:
-            batch *= 2
-    return best
 
 
 def aligned_random(shape: tuple[int, ...], dtype: str) -> Any:

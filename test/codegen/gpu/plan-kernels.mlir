@@ -1,0 +1,35 @@
+// RUN: opsmith-opt %s --opsmith-plan-kernels | FileCheck %s
+
+// Both cursors are dense, and the read may be staged. The wider element decides the lanes.
+// CHECK-LABEL: func @widen(
+// CHECK:         kernel<lanes = 4, axes = 8, roles = [1, 5], widths = [4, 2]>
+func.func @widen(%p: !llvm.ptr, %n: index) {
+  opsmith.nest [pack %p] (%to = %n step [%p] bytes 4, %from = %n step [%p] bytes 2) {
+    %v = read %p[%from : index] -> f16
+    %w = arith.extf %v : f16 to f32
+    write %w to %p[%to] : f32
+  }
+  return
+}
+
+// A masked read is not dense, and one axis makes no tile.
+// CHECK-LABEL: func @masked(
+// CHECK:         kernel<lanes = 16, axes = 1, roles = [1, 0], widths = [1, 1]>
+func.func @masked(%p: !llvm.ptr, %n: index, %inside: i1) {
+  opsmith.nest [%n] (%to = %n step [%n] bytes 1, %from = %n step [%n] bytes 1) {
+    %v = read %p[%from : index] if %inside : i1 -> i8
+    write %v to %p[%to] : i8
+  }
+  return
+}
+
+// The cursor that decides a loop's length is steady.
+// CHECK-LABEL: func @looping(
+// CHECK:         kernel<lanes = 8, axes = 1, roles = [0, 2], widths = [1, 0]>
+func.func @looping(%p: !llvm.ptr, %n: index, %v: i8) {
+  opsmith.nest [%n] (%to = %n step [%n] bytes 1, %i = %n step [%n]) {
+    %count = arith.addi %i, %n : index
+    nest [ordered %count] () { write %v to %p[%to] : i8 }
+  }
+  return
+}

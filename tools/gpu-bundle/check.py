@@ -1,0 +1,190 @@
+"""Checks the compiled ops on one device, against PyTorch and against -O0 on the CPU.
+
+    python3 check.py DEVICE [unittest's arguments, such as Moves or -k overlap]
+"""
+
+import random
+import sys
+import unittest
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import opsmith
+from opsmith import ops
+
+torch = import_module("torch")
+functional = import_module("torch.nn.functional")
+
+DEVICE = sys.argv.pop(1)
+NAMES = "bool uint8 int8 int16 int32 int64 float16 bfloat16 float32 float64 complex64 complex128"
+DTYPES = [getattr(torch, name) for name in NAMES.split()]
+needs_gpu = unittest.skipIf(DEVICE == "cpu", "it needs a GPU")
+
+
+def length() -> int:
+    return random.randrange(random.choice([5, 40, 300]))
+
+
+def numbers(shape: Sequence[int], dtype: Any) -> Any:
+    """On the CPU, and so small that their sums are exact in every dtype."""
+    parts = torch.randint(4, (2, *shape))
+    return (parts[0] + 1j * parts[1] if dtype.is_complex else parts[0]).to(dtype)
+
+
+def placed(values: Any) -> tuple[Any, Any]:
+    """Returns them on the device in a random layout, and the memory of ones that holds them."""
+    order, steps, first = list(range(values.dim())), [1] * values.dim(), 16
+    if random.random() < 0.5:
+        random.shuffle(order)
+        steps, first = random.choices([1, 1, 2], k=values.dim()), random.randrange(16)
+    strides, span = [0] * values.dim(), 1
+    for axis in reversed(order):
+        strides[axis] = span * steps[axis]
+        span = strides[axis] * max(values.shape[axis], 1)
+    memory = torch.ones(span + 32, dtype=values.dtype, device=DEVICE)
+    return memory.as_strided(values.shape, strides, first).copy_(values), memory
+
+
+class Check(unittest.TestCase):
+    def setUp(self) -> None:
+        random.seed(0)
+        torch.manual_seed(0)
+
+    def assert_same(self, actual: Any, expected: Any) -> None:
+        torch.testing.assert_close(actual.cpu(), expected.cpu(), rtol=0, atol=0, equal_nan=True)
+
+    def assert_writes(self, expected: Any, op: Any, *arguments: Any, in_place: bool = False) -> None:
+        """The op gives `expected` in any layout, and leaves the gaps in its output alone."""
+        given = [placed(value)[0] if torch.is_tensor(value) else value for value in arguments]
+        out, memory = placed(torch.ones_like(expected))
+        shown = [(x.dtype, x.shape, x.stride()) if torch.is_tensor(x) else x for x in [*given, out]]
+        with self.subTest(op=op.__name__, arguments=shown):
+            op(out, *given) if in_place else op(*given, out=out)
+            self.assert_same(out, expected)
+            out.fill_(1)
+            self.assert_same(memory, torch.ones_like(memory))
+
+
+class Moves(Check):
+    def test_eye_fill_and_copy(self) -> None:
+        for dtype in DTYPES * 20:
+            n, m, k = length(), length(), random.randrange(-9, 9)
+            diagonal = torch.arange(m) - torch.arange(n)[:, None] == k
+            self.assert_writes(diagonal.to(dtype), ops.eye, n, m, k)
+            shape = [random.randrange(1, 4), n, m][random.randrange(4) :]
+            self.assert_writes(torch.zeros(shape, dtype=dtype), ops.fill, 0, in_place=True)
+            source = numbers([random.choice([size, size, 1]) for size in shape], dtype)
+            self.assert_writes(source.expand(shape), ops.copy, source, in_place=True)
+
+    def test_every_conversion(self) -> None:
+        for old in DTYPES:
+            for new in DTYPES:
+                source = numbers((70, 80), torch.float32).to(old)
+                real = source.real if old.is_complex else source
+                self.assert_writes(real.to(new), ops.copy, source, in_place=True)
+
+    def test_halves_round_as_pytorchs_do(self) -> None:
+        source = torch.randint(-(2**31), 2**31, (2**18,), dtype=torch.int32).view(torch.float32)
+        for dtype in (torch.float16, torch.bfloat16):
+            self.assert_writes(source.to(dtype), ops.copy, source, in_place=True)
+
+    def test_overlap(self) -> None:
+        x = torch.rand(3000, 3000, device=DEVICE)
+        expected = x.T.clone()
+        ops.copy(x, x.T)
+        self.assert_same(x, expected)
+
+    def test_windows(self) -> None:
+        for dtype in DTYPES[1:] * 12:
+            kernel, dilation, stride = (random.choices([1, 2, 3], k=2) for _ in range(3))
+            window = kernel, dilation, random.choices([0, 1, 2], k=2), stride
+            size = [7 + random.randrange(9), 7 + length()]
+            exact = torch.complex128 if dtype.is_complex else torch.float64
+            image = numbers((2, 3, *size), dtype)
+            columns = functional.unfold(image.to(exact), *window)
+            self.assert_writes(columns.to(dtype), ops.im2col, image, *window)
+            columns = numbers(columns.shape, dtype)
+            image = functional.fold(columns.to(exact), size, *window)
+            self.assert_writes(image.to(dtype), ops.col2im, columns, size, *window)
+
+    def test_empty(self) -> None:
+        x = torch.empty(0, 3, 8, 8, device=DEVICE)
+        self.assertEqual(ops.col2im(ops.im2col(x, 3), (8, 8), 3).shape, x.shape)
+        self.assertEqual(ops.eye(0, device=DEVICE).device, x.device)
+
+
+class Authored(Check):
+    def test_against_the_reference(self) -> None:
+        here = Path(__file__).parent
+        fast, reference = (opsmith.load(here / f"lib{name}.so") for name in ("authored", "reference"))
+        for dtype in [torch.int8, torch.float16, torch.float32] * 15:
+            x = numbers((1 + length() % 40, 3 + length()), dtype)
+            a, b, c = random.choices(range(-5, 6), k=3)
+            calls = {
+                "pad": (x, (abs(a), abs(b)), 2),
+                "tril": (x, c),
+                "reflect": (x, 2),
+                "flip": (x,),
+                "stencil": (x,),
+                "pool": (x, 1 + abs(a)),
+                "last_wins": (x[0],),
+                "line": (x, 50, a, b, c),
+                "coupled": (x[:5, :6, None].expand(-1, -1, 3), 9, a, b, c),
+                "diagonal": (x,),
+                "everything": (x,),
+            }
+            for name, arguments in calls.items():
+                self.assert_writes(reference[name](*arguments), fast[name], *arguments)
+
+
+class Large(Check):
+    def test_offsets_beyond_32_bits(self) -> None:
+        window = {"kernel": 5, "dilation": 2}
+        image = torch.randint(9, (22, 1167, 1167), dtype=torch.float32, device=DEVICE)
+        columns = ops.im2col(image, **window)
+        self.assertGreater(columns.numel() * 4, 2**31)
+        folded = ops.col2im(columns, (1167, 1167), **window)
+        for channel in (0, 21):
+            expected = functional.unfold(image[channel, None, None], 5, 2)
+            self.assert_same(columns[25 * channel :][:25], expected[0])
+            self.assert_same(folded[channel], functional.fold(expected, 1167, 5, 2)[0, 0])
+
+    def test_a_wide_transpose(self) -> None:
+        source = torch.empty(70, 2**26, dtype=torch.uint8, device=DEVICE)[:, :90].random_().T
+        target = torch.empty(source.shape, dtype=torch.uint8, device=DEVICE)
+        ops.copy(target, source)
+        self.assert_same(target, source)
+
+
+@needs_gpu
+class Streams(Check):
+    def test_a_call_queues_in_the_current_stream_and_does_not_wait(self) -> None:
+        x, y = torch.zeros(2, 1000, device=DEVICE)
+        ops.copy(y, x.fill_(0))  # Loading a kernel may wait.
+        torch.cuda.synchronize(DEVICE)
+        with torch.cuda.stream(stream := torch.cuda.Stream(DEVICE)):
+            torch.cuda._sleep(10**9)
+            ops.copy(y, x.fill_(5))
+            self.assertFalse(stream.query())
+        stream.synchronize()
+        self.assert_same(y, torch.full((1000,), 5.0))
+
+    def test_a_graph_replays(self) -> None:
+        x = torch.zeros(3, 20, 20, device=DEVICE)
+        with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+            ops.copy(x, x.transpose(1, 2))
+            columns = ops.im2col(x, 3)
+        values = torch.rand(x.shape)
+        x.copy_(values)
+        graph.replay()
+        self.assert_same(columns, functional.unfold(values.transpose(1, 2)[None], 3)[0])
+
+    def test_tensors_on_different_devices_are_refused(self) -> None:
+        with self.assertRaisesRegex(opsmith.Error, "'src' is on the CPU"):
+            ops.copy(torch.ones(3, device=DEVICE), torch.ones(3))
+
+
+if __name__ == "__main__":
+    unittest.main(verbosity=2)
