@@ -10,8 +10,19 @@ using namespace mlir;
 
 namespace opsmith {
 
+/// A pass would load the dialects that it depends on, while other threads are using the context.
+static DialectRegistry withDialectsOfPasses(DialectRegistry registry) {
+  OpPassManager passes;
+  PipelineOptions options{hostTarget()};
+  buildPipeline(passes, options);
+  options.cuda = llvm::cantFail(findCudaTarget({}));
+  buildPipeline(passes, options);
+  passes.getDependentDialects(registry);
+  return registry;
+}
+
 Program::Program(bool threaded)
-    : context(makeRegistry(),
+    : context(threaded ? withDialectsOfPasses(makeRegistry()) : makeRegistry(),
               threaded ? MLIRContext::Threading::ENABLED : MLIRContext::Threading::DISABLED),
       source(ModuleOp::create(UnknownLoc::get(&context))) {
   context.loadAllAvailableDialects();

@@ -21,9 +21,7 @@ namespace {
 /// the sum wraps. A 32-bit offset may wrap on its way from an element that a guard rules out.
 struct WithoutStrengthReduction : OptPassGate {
   bool isEnabled() const override { return true; }
-  bool shouldRunPass(StringRef pass, StringRef) const override {
-    return pass != "slsr";
-  }
+  bool shouldRunPass(StringRef pass, StringRef) const override { return pass != "slsr"; }
 };
 
 } // namespace

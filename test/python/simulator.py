@@ -51,10 +51,10 @@ class OnGpu:
     """A DLPack producer. While it lives, kernels may touch the array's span and no byte more."""
 
     def __init__(self, array, device=0, kind=2):
-        if torch.is_tensor(array):
-            assert array.dtype == torch.bfloat16
+        if torch.is_tensor(array) and array.dtype == torch.bfloat16:
             array, code = array.view(torch.int16).numpy(), 4
         else:
+            array = np.asarray(array)
             code = "iuf  cb".index(array.dtype.kind)
         self.array, self.device, self.streams = array, (kind, device), []
         self.sizes = np.array([array.shape, [s // array.itemsize for s in array.strides]], "int64")

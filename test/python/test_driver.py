@@ -28,7 +28,9 @@ def x():
 
 
 def test_one_library_follows_its_tensors(tmp_path, x):
-    both = opsmith.load(build(tmp_path / "libboth.so", "--target=cpu,cuda", "--cuda-arch=simulator"))
+    both = opsmith.load(
+        build(tmp_path / "libboth.so", "--target=cpu,cuda", "--cuda-arch=simulator")
+    )
     for value, (tensor, launches) in enumerate(
         [(x, 0), (OnGpu(x), 1), (OnGpu(x, kind=3), 0), (OnGpu(x, 1, kind=13), 1)], start=1
     ):
@@ -55,7 +57,11 @@ def test_a_first_call_can_be_captured_and_leaves_nothing_behind(library, x):
     with controlled(is_capturing=1):
         library.copy(OnGpu(x), OnGpu(x[::-1]))
     assert_identical(x, np.arange(x.size, dtype="float32")[::-1])
-    assert (control.synchronizations, control.allocations, control.current_contexts) == (waits, 0, 0)
+    assert (control.synchronizations, control.allocations, control.current_contexts) == (
+        waits,
+        0,
+        0,
+    )
 
 
 def test_the_stream_is_pytorchs_current_one(library, x, monkeypatch):
@@ -138,7 +144,7 @@ def test_a_failed_launch(library, x):
     assert (control.allocations, control.current_contexts) == (0, 0)
 
 
-@pytest.mark.skipif(ctypes.util.find_library("cuda"), reason="this machine has a driver")
+@pytest.mark.skipif(bool(ctypes.util.find_library("cuda")), reason="this machine has a driver")
 def test_no_driver():
     program = """
 import ctypes, unittest.mock, numpy, opsmith

@@ -50,7 +50,7 @@ def test_a_complex_number_may_be_aligned_only_to_its_parts(rng):
 @pytest.mark.parametrize("target", GPUS)
 def test_transposes_go_through_tiles(rng, target, dtype):
     library = compiled("ops/basic.mlir", target)
-    for shape in [(32, 32), (33, 65), (97, 127), (2, 40, 3, 37), (200, 33)]:
+    for shape in [(32, 32), (33, 65), (97, 127), (40, 2, 3, 37), (200, 33)]:
         for step in (1, -1):
             src, dst = numbers(rng, shape, dtype)[..., ::step].T, np.ones(shape[::-1], dtype)
             library.copy(dst, src)

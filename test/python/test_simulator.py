@@ -24,8 +24,8 @@ def transpose(library):
     assert_identical(dst, src)
 
 
-def fill_misaligned(library):
-    x = np.zeros(1001, "float32")[1:]
+def fill_odd(library):
+    x = np.zeros(1001, "float32")
     library.fill(OnGpu(x), 1)
     assert x.all()
 
@@ -37,7 +37,7 @@ FAULTS = {
     "the first barrier": (b"copy.*tiled", BARRIER, 0, b"", transpose, RACE),
     "the last barrier": (b"copy.*tiled", BARRIER, 1, b"", transpose, RACE),
     "a tile's bounds": (b"copy.*tiled", rb"and i1", 0, b"or i1", transpose, STRAY),
-    "a row's end": (b"fill.*flat", rb"sgt i32 %\d+, 0", 0, b"ne i1 1, 0", fill_misaligned, STRAY),
+    "a row's end": (b"fill.*flat", rb"sgt i32 %\d+, 3", 1, b"ne i1 1, 0", fill_odd, STRAY),
 }
 
 

@@ -11,7 +11,8 @@ namespace {
 template <typename Word>
 Word quotient(Word dividend, const int64_t *divisor) {
   auto multiplier = static_cast<Word>(divisor[sizeof(Word) == 4 ? DIVISOR_NARROW : DIVISOR_WIDE]);
-  auto high = static_cast<Word>(static_cast<__uint128_t>(dividend) * multiplier >> 8 * sizeof(Word));
+  auto high =
+      static_cast<Word>(static_cast<__uint128_t>(dividend) * multiplier >> 8 * sizeof(Word));
   return static_cast<Word>(high + dividend) >> divisor[DIVISOR_SHIFT];
 }
 

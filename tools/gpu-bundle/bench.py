@@ -36,7 +36,9 @@ def report(case: Case, device: str, limit: float) -> list[str]:
     operands = [result.to(getattr(torch, case.result_dtype)), *inputs]
     ours = theirs = math.inf
     for _ in range(ROUNDS):
-        ours = min(ours, seconds_on(device, partial(case.implementations["opsmith"], ops, *operands)))
+        ours = min(
+            ours, seconds_on(device, partial(case.implementations["opsmith"], ops, *operands))
+        )
         theirs = min(
             theirs, seconds_on(device, partial(case.implementations["torch"], torch, *operands))
         )
@@ -58,7 +60,9 @@ def main() -> None:
     options = parser.parse_args()
     limit = copy_bandwidth(options.device)
     name = "the CPU" if options.device == "cpu" else torch.cuda.get_device_name(options.device)
-    print(f"PyTorch {torch.__version__} on {name} copies {limit / 1e9:,.0f} GB/s, read plus written.")
+    print(
+        f"PyTorch {torch.__version__} on {name} copies {limit / 1e9:,.0f} GB/s, read plus written."
+    )
     print("\n| Case | Opsmith µs | PyTorch µs | Times PyTorch | Of the copy's GB/s |")
     print("|---|--:|--:|--:|--:|")
     misses = [

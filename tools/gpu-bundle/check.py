@@ -1,6 +1,6 @@
 """Checks the compiled ops on one device, against PyTorch and against -O0 on the CPU.
 
-    python3 check.py DEVICE [unittest's arguments, such as Moves or -k overlap]
+python3 check.py DEVICE [unittest's arguments, such as Moves or -k overlap]
 """
 
 import random
@@ -55,7 +55,9 @@ class Check(unittest.TestCase):
     def assert_same(self, actual: Any, expected: Any) -> None:
         torch.testing.assert_close(actual.cpu(), expected.cpu(), rtol=0, atol=0, equal_nan=True)
 
-    def assert_writes(self, expected: Any, op: Any, *arguments: Any, in_place: bool = False) -> None:
+    def assert_writes(
+        self, expected: Any, op: Any, *arguments: Any, in_place: bool = False
+    ) -> None:
         """The op gives `expected` in any layout, and leaves the gaps in its output alone."""
         given = [placed(value)[0] if torch.is_tensor(value) else value for value in arguments]
         out, memory = placed(torch.ones_like(expected))
@@ -118,7 +120,9 @@ class Moves(Check):
 class Authored(Check):
     def test_against_the_reference(self) -> None:
         here = Path(__file__).parent
-        fast, reference = (opsmith.load(here / f"lib{name}.so") for name in ("authored", "reference"))
+        fast, reference = (
+            opsmith.load(here / f"lib{name}.so") for name in ("authored", "reference")
+        )
         for dtype in [torch.int8, torch.float16, torch.float32] * 15:
             x = numbers((1 + length() % 40, 3 + length()), dtype)
             a, b, c = random.choices(range(-5, 6), k=3)

@@ -3,7 +3,7 @@
 // CHECK-LABEL: func @wrap(
 // CHECK-SAME:      %[[P:[^:]*]]: !llvm.ptr, %[[N:[^:]*]]: index, %[[K:[^:]*]]: index
 // CHECK:         runtime "divisor"(%{{.*}}, %[[K]])
-// CHECK:         %[[PLAN:[^,]*]], {{.*}} = opsmith.plan [%[[N]]]
+// CHECK:         %[[PLAN:[^,]*]], {{.*}} = opsmith.plan[%[[N]]]
 // CHECK:         launch "opsmith_wrap_0" %[[PLAN]], %{{.*}} bases[%[[P]], %{{.*}}]
 // CHECK:       gpu.func @opsmith_wrap_0_flat(%{{.*}} {llvm.dereferenceable = {{.*}}}) kernel
 // CHECK:         opsmith.grid
