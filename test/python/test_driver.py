@@ -1,6 +1,5 @@
 """The runtime's use of the CUDA driver, as the simulator sees it."""
 
-import ctypes.util
 import gc
 import re
 import subprocess
@@ -144,7 +143,10 @@ def test_a_failed_launch(library, x):
     assert (control.allocations, control.current_contexts) == (0, 0)
 
 
-@pytest.mark.skipif(bool(ctypes.util.find_library("cuda")), reason="this machine has a driver")
+@pytest.mark.skipif(
+    b"libcuda.so.1" in subprocess.check_output(["/sbin/ldconfig", "-p"]),
+    reason="this machine has a driver",
+)
 def test_no_driver():
     program = """
 import ctypes, unittest.mock, numpy, opsmith

@@ -20,6 +20,8 @@ functional = import_module("torch.nn.functional")
 DEVICE = sys.argv.pop(1)
 NAMES = "bool uint8 int8 int16 int32 int64 float16 bfloat16 float32 float64 complex64 complex128"
 DTYPES = [getattr(torch, name) for name in NAMES.split()]
+if torch.__version__.startswith("1."):  # It cannot hand over a bool tensor.
+    DTYPES.remove(torch.bool)
 needs_gpu = unittest.skipIf(DEVICE == "cpu", "it needs a GPU")
 
 
@@ -99,7 +101,7 @@ class Moves(Check):
         self.assert_same(x, expected)
 
     def test_windows(self) -> None:
-        for dtype in DTYPES[1:] * 12:
+        for dtype in [each for each in DTYPES if each != torch.bool] * 12:
             kernel, dilation, stride = (random.choices([1, 2, 3], k=2) for _ in range(3))
             window = kernel, dilation, random.choices([0, 1, 2], k=2), stride
             size = [7 + random.randrange(9), 7 + length()]
