@@ -16,6 +16,8 @@
 // For a row of a few vectors, cutting costs more than it saves. If the instruction set has masks,
 // such a row stays whole, and a condition becomes `%column - %begin < %length`, in integers as
 // narrow as the data. A row of one vector, whose mask all rows share, gets a clone of its own.
+// Where only loads can be masked, that is the only clone, and its row is two vectors that may
+// overlap.
 //
 // Guards on other indices, and disjunctions, are left for the vectorizer to evaluate.
 #include "codegen/cpu/LaneAnalysis.h"
@@ -205,10 +207,15 @@ static void splitGuards(NestOp nest, const CpuTarget &target) {
   // A masked write leaves nothing to do outside its interval, so its row is as cheap cut as whole.
   bool masksWrite = llvm::any_of(nest.getBody()->getOps<WriteOp>(),
                                  [](WriteOp write) { return static_cast<bool>(write.getMask()); });
-  if (target.hasMasks && !masksWrite && !analysis.updatesDensely()) {
+  auto canMask = [&](ReadOp read) {
+    return !read.getMask() || (target.masksWideLoads && byteWidth(read.getType(0)) >= 4);
+  };
+  if ((target.hasMasks || llvm::all_of(nest.getBody()->getOps<ReadOp>(), canMask)) && !masksWrite &&
+      !analysis.updatesDensely()) {
     if (nest.getRank() > 1)
-      peelBriefRows(nest, *nest.getLanes(), guarded);
-    peelBriefRows(nest, briefVectors * *nest.getLanes(), {});
+      peelBriefRows(nest, *nest.getLanes() * (target.hasMasks ? 1 : 2), guarded);
+    if (target.hasMasks)
+      peelBriefRows(nest, briefVectors * *nest.getLanes(), {});
   }
   cutRow(nest);
 }

@@ -14,6 +14,8 @@ struct CpuTarget {
   /// Whether masked loads and stores are cheap. AVX2 has them for 32 and 64 bits, but on Zen 4 its
   /// masked store makes short rows four times slower than overlapping vectors do.
   bool hasMasks;
+  /// Whether masked loads are cheap, for elements of at least 32 bits.
+  bool masksWideLoads;
   bool convertsF16;
 };
 

@@ -36,7 +36,7 @@ class RowEmitter {
 public:
   explicit RowEmitter(NestOp nest)
       : nest(nest), b(nest), lanes(static_cast<int64_t>(*nest.getLanes())),
-        n(b(nest.getExtents()[0])), streamed(findStreamingWrite()) {}
+        n(b(nest.getExtents()[0])), streamed(nest.getBrief() ? WriteOp() : findStreamingWrite()) {}
 
   void emitMasked() {
     if (nest.getBrief() && nest.getBrief() <= nest.getLanes()) {
@@ -69,9 +69,10 @@ private:
   void emitRepeating(int64_t width) {
     Index last = n - width;
     SmallVector<WriteOp> deferred = emitVectorBody(b, nest, {width, last});
-    if (width < lanes || streamed)
+    bool loops = width == lanes && nest.getBrief().value_or(UINT64_MAX) > 2 * *nest.getLanes();
+    if (!loops || streamed)
       llvm::append_range(deferred, emitVectorBody(b, nest, {width, b.index(0)}));
-    if (width == lanes)
+    if (loops)
       emitWhole(emitHeadLength(), last);
     for (WriteOp write : deferred)
       moveHere(b, write);
