@@ -18,6 +18,8 @@ opsmith_component(opsmith_cpu LINK opsmith_common SOURCES
   cpu/Parallelize.cpp
   cpu/PeelSmallCalls.cpp
   cpu/SplitGuards.cpp
+  cpu/StageReads.cpp
+  cpu/Stager.cpp
   cpu/StreamStores.cpp
   cpu/Target.cpp
   cpu/Tile.cpp
@@ -54,4 +56,5 @@ set_source_files_properties(library/Embedded.cpp PROPERTIES
 add_dependencies(opsmith_embedded opsmith_runtime)
 
 opsmith_component(opsmith_library LINK opsmith_cpu opsmith_embedded SOURCES
+  library/Bindings.cpp
   library/Header.cpp library/Link.cpp library/Tables.cpp)

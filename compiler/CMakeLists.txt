@@ -6,9 +6,11 @@ opsmith_component(opsmith_transforms LINK opsmith_dialects SOURCES
   transforms/Entry.cpp
   transforms/ExprEmitter.cpp
   transforms/FormNests.cpp
+  transforms/Functions.cpp
   transforms/Gather.cpp
   transforms/Instantiate.cpp
   transforms/LinearEquation.cpp
+  transforms/LoadedIndices.cpp
   transforms/LowerScalars.cpp
   transforms/NestBuilder.cpp
   transforms/Specialize.cpp

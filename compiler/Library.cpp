@@ -1,6 +1,7 @@
 #include "compiler/Library.h"
 #include "codegen/common/Programs.h"
 #include "codegen/cpu/MachineCode.h"
+#include "codegen/cpu/Stager.h"
 #include "codegen/library/Header.h"
 #include "codegen/library/Link.h"
 #include "codegen/library/Tables.h"
@@ -17,11 +18,12 @@ namespace {
 /// Enough to spread the fixed cost of a pipeline, and few enough to keep every core busy.
 constexpr size_t instancesPerObject = 4;
 
-/// Code that becomes one object file: instances of an op, or without an op, every `solve`.
+/// Code that becomes one object file: instances of an op, or without an op, every `solve` or every stager.
 struct Unit {
   CpuTarget target;
   DefOp def = {};
   std::vector<Instance> instances = {};
+  bool holdsStagers = false;
 };
 
 } // namespace
@@ -53,6 +55,12 @@ static Expected<OpCode> planOp(DefOp def, const LibraryOptions &options, std::ve
   return code;
 }
 
+static mlir::OwningOpRef<mlir::ModuleOp> moduleOf(Program &program, const Unit &unit) {
+  if (unit.holdsStagers)
+    return exportStagers(program.getDefs().front().getLoc(), unit.target);
+  return unit.def ? program.instancesOf(unit.def, unit.instances) : program.solversOf(program.getDefs());
+}
+
 static Expected<std::vector<std::string>> compileUnits(Program &program, ArrayRef<Unit> units,
                                                        const LibraryOptions &options) {
   std::vector<std::string> objects(units.size());
@@ -62,10 +70,10 @@ static Expected<std::vector<std::string>> compileUnits(Program &program, ArrayRe
   for (size_t i = 0; i < units.size(); ++i)
     pool.async([&, i] {
       const Unit &unit = units[i];
-      auto module = unit.def ? program.instancesOf(unit.def, unit.instances)
-                             : program.solversOf(program.getDefs());
+      auto module = moduleOf(program, unit);
       PipelineOptions pipeline = options.pipelineFor(unit.target);
       pipeline.first = Stage::Entry;
+      pipeline.importsStagers = true;
       Error error = program.compile(*module, pipeline).moveInto(objects[i]);
       std::scoped_lock lock(mutex);
       errors = joinErrors(std::move(errors), std::move(error));
@@ -108,6 +116,9 @@ Error buildLibrary(Program &program, StringRef path, const LibraryOptions &optio
     return createFileError(folder, error);
 
   std::vector<Unit> units{{cpuTargets().front()}};
+  for (const CpuTarget &target : options.targets)
+    if (options.optimizes && target.level != CUDA_LEVEL)
+      units.push_back({.target = target, .holdsStagers = true});
   std::vector<OpCode> ops;
   for (DefOp def : program.getDefs())
     if (Error error = planOp(def, options, units).moveInto(ops.emplace_back()))

@@ -38,6 +38,7 @@ static void buildCpuStage(OpPassManager &passes, Stage stage, const PipelineOpti
     passes.addPass(createPeelSmallCalls());
     passes.addPass(createOrderAxes());
     passes.addPass(createParallelize());
+    passes.addPass(createStageReads({cpu, options.importsStagers}));
     passes.addPass(createStreamStores());
     passes.addPass(createSpecialize());
     passes.addPass(createTile());

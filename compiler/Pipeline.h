@@ -24,6 +24,8 @@ struct PipelineOptions {
   Stage first = Stage::Instances, last = Stage::Llvm;
   /// If set, the nests become GPU kernels, and `target` must be `launcherTarget()`.
   std::optional<CudaTarget> cuda = std::nullopt;
+  /// Whether another object of the library defines the stagers.
+  bool importsStagers = false;
 };
 
 void buildPipeline(mlir::OpPassManager &passes, const PipelineOptions &options);

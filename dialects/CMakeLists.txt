@@ -7,6 +7,7 @@ opsmith_component(opsmith_dialects SOURCES
   ir/DTypes.cpp
   ir/DefOp.cpp
   ir/DefSyntax.cpp
+  ir/DefVerifier.cpp
   ir/Dialect.cpp
   ir/EntryOps.cpp
   ir/IndexBuilder.cpp

@@ -1,5 +1,5 @@
 # The standard op library: lib/libstd.so and lib/std.h.
-set(sources basic.mlir windows.mlir)
+set(sources basic.mlir indexing.mlir lists.mlir windows.mlir)
 set(library ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libstd.so)
 add_custom_command(OUTPUT ${library} ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/std.h
   COMMAND opsmith compile ${sources} --target ${OPSMITH_TARGETS} -o ${library}

@@ -1,6 +1,7 @@
-// The two entries of the ABI: bind the arguments, solve the sizes, and run a kernel.
+// The entries of the ABI: bind the arguments, solve the sizes, and run a kernel.
 #include "runtime/call.h"
 #include <alloca.h>
+#include <inttypes.h>
 
 static void begin(Call *call, const OpsmithOp *op, int64_t *frame, OpsmithContext *context) {
   call->op = op;
@@ -15,7 +16,11 @@ static void begin(Call *call, const OpsmithOp *op, int64_t *frame, OpsmithContex
   call->reach = 0;
   call->scratch_bytes = 0;
   call->scratch_threads = 0;
+  call->scratch = NULL;
   call->allocation_count = 0;
+  call->infers = false;
+  call->numbers = call->tabled = 0;
+  call->list_bytes = 0;
   frame[FRAME_CALL] = (intptr_t)call;
 }
 
@@ -28,7 +33,7 @@ static bool is_usable(const OpsmithContext *context) {
   return !context || context->size >= offsetof(OpsmithContext, message) + OPSMITH_MESSAGE_SIZE;
 }
 
-__attribute__((cold, noinline)) static OpsmithStatus
+COLD static OpsmithStatus
 find_missing(Call *call, const int32_t *dtypes, int32_t level, GeneratedFunction *entry) {
   LazyCompiler *lazy = call->table->lazy;
   if (lazy) {
@@ -76,9 +81,21 @@ static OpsmithStatus solve(Call *call, const OpsmithValue *arguments, int32_t ar
   return status ? status : run(call, NULL, 0);
 }
 
+// Results that are all empty lists leave their dtype open, and any will do.
+ASIDE static void settle_dtypes(Call *call) {
+  for (int32_t i = 0; i < call->op->result_count; ++i) {
+    int32_t number = call->table->bindings[call->op->parameter_count + i].variable;
+    if (!(call->op->results[i]->flags & OPSMITH_PARAMETER_FREE_DTYPE) || call->dtypes[number] >= 0)
+      continue;
+    TypeVariable variable = call->table->variables[number];
+    call->dtype_owners[number] = call->op->parameter_count + i;
+    call->dtypes[number] = variable.fallback < 0 ? __builtin_ctz(variable.allowed) : variable.fallback;
+  }
+}
+
 // Scalars come last, since a result may be what decides their dtype.
 static OpsmithStatus bind_scalars(Call *call, const OpsmithValue *arguments) {
-  for (uint64_t scalars = call->table->scalars; scalars; scalars &= scalars - 1) {
+  for (uint64_t scalars = call->table->scalars | call->numbers; scalars; scalars &= scalars - 1) {
     int32_t i = __builtin_ctzll(scalars);
     const Binding *binding = &call->table->bindings[i];
     bool given = (uint64_t)call->frame[FRAME_GIVEN] >> i & 1;
@@ -100,14 +117,14 @@ opsmith_rt_call(const OpsmithOp *op, const OpsmithValue *arguments, int32_t argu
   OpsmithStatus status = solve(&call, arguments, argument_count, results, result_count);
   for (int32_t i = 0; !status && i < result_count; ++i)
     status = opsmith_rt_bind_result(&call, op->parameter_count + i, &results[i]);
+  if (!status && call.table->lists)
+    settle_dtypes(&call);
   if (!status)
     status = bind_scalars(&call, arguments);
   if (!status && call.device_types)
-    status = opsmith_rt_choose_device(&call, call.table->tensors);
-  if (status)
-    return status;
-
-  status = run(&call, call.dtypes,
+    status = opsmith_rt_choose_device(&call);
+  if (!status)
+    status = run(&call, call.dtypes,
                call.device.device_type == kDLCPU ? opsmith_rt_cpu_level() : CUDA_LEVEL);
   if (call.allocation_count)
     opsmith_rt_release(&call);
@@ -118,6 +135,7 @@ opsmith_rt_call(const OpsmithOp *op, const OpsmithValue *arguments, int32_t argu
 
 static OpsmithStatus choose_free_dtype(Call *call, int32_t parameter, const DLDataType *dtype) {
   const Binding *binding = &call->table->bindings[parameter];
+  call->tensors[parameter] = call->items[parameter] = NULL;
   if (dtype)
     return opsmith_rt_bind_dtype(call, parameter, *dtype);
   int32_t fallback = call->table->variables[binding->variable].fallback;
@@ -127,6 +145,16 @@ static OpsmithStatus choose_free_dtype(Call *call, int32_t parameter, const DLDa
   return opsmith_rt_bind_dtype(call, parameter, dtype_info[fallback].dlpack);
 }
 
+static OpsmithStatus solve_to_infer(Call *call, const OpsmithValue *arguments, int32_t argument_count,
+                                    const DLDataType *dtype, const void *shapes, int32_t shape_count) {
+  call->infers = true;
+  OpsmithStatus status = solve(call, arguments, argument_count, shapes, shape_count);
+  for (int32_t i = 0; !status && i < shape_count; ++i)
+    if (call->op->results[i]->flags & OPSMITH_PARAMETER_FREE_DTYPE)
+      status = choose_free_dtype(call, call->op->parameter_count + i, dtype);
+  return status ? status : bind_scalars(call, arguments);
+}
+
 OpsmithStatus opsmith_rt_infer(const OpsmithOp *op, const OpsmithValue *arguments,
                                int32_t argument_count, const DLDataType *dtype,
                                OpsmithShape *shapes, int32_t shape_count, OpsmithContext *context) {
@@ -134,13 +162,36 @@ OpsmithStatus opsmith_rt_infer(const OpsmithOp *op, const OpsmithValue *argument
     return OPSMITH_ERROR_VALUE;
   Call call;
   begin(&call, op, alloca(frame_bytes(op)), context);
-  OpsmithStatus status = solve(&call, arguments, argument_count, shapes, shape_count);
+  OpsmithStatus status = solve_to_infer(&call, arguments, argument_count, dtype, shapes, shape_count);
   for (int32_t i = 0; !status && i < shape_count; ++i) {
     int32_t parameter = op->parameter_count + i;
-    if (op->results[i]->flags & OPSMITH_PARAMETER_FREE_DTYPE)
-      status = choose_free_dtype(&call, parameter, dtype);
-    if (!status)
-      status = opsmith_rt_result_shape(&call, parameter, &shapes[i]);
+    bool is_list = has_bit(call.table->lists, parameter);
+    if (is_list && count_of(&call, parameter))
+      opsmith_rt_select_item(&call, call.frame, parameter, 0);
+    status = opsmith_rt_expected_shape(&call, parameter, &shapes[i]);
+    if (is_list)
+      shapes[i].count = count_of(&call, parameter);
   }
-  return status ? status : bind_scalars(&call, arguments);
+  return status;
+}
+
+OpsmithStatus opsmith_rt_infer_items(const OpsmithOp *op, const OpsmithValue *arguments,
+                                     int32_t argument_count, const DLDataType *dtype, int32_t result,
+                                     OpsmithShape *items, int64_t item_count, OpsmithContext *context) {
+  if (!is_usable(context))
+    return OPSMITH_ERROR_VALUE;
+  Call call;
+  begin(&call, op, alloca(frame_bytes(op)), context);
+  if (result < 0 || result >= op->result_count || op->results[result]->kind != OPSMITH_PARAMETER_TENSORS)
+    return opsmith_rt_fail(&call, OPSMITH_ERROR_VALUE, "result %d is not a list", result);
+  int32_t parameter = op->parameter_count + result;
+  OpsmithStatus status = solve_to_infer(&call, arguments, argument_count, dtype, op, op->result_count);
+  if (!status && (item_count != count_of(&call, parameter) || (item_count && !items)))
+    return opsmith_rt_fail(&call, OPSMITH_ERROR_VALUE, "'%s' has %" PRId64 " item(s), and there is room for %" PRId64,
+                           op->results[result]->name, count_of(&call, parameter), items ? item_count : 0);
+  for (int64_t i = 0; !status && i < item_count; ++i) {
+    opsmith_rt_select_item(&call, call.frame, parameter, i);
+    status = opsmith_rt_expected_shape(&call, parameter, &items[i]);
+  }
+  return status;
 }

@@ -17,6 +17,7 @@ extern "C" {
 enum {
   MAX_PARAMETERS = 64, // results included
   MAX_TYPE_VARIABLES = 4,
+  MAX_PACKS = 2, // of one tensor
   CPU_LEVELS = 4,          // x86-64, then v2, v3 and v4. Other architectures have level 0 alone.
   CUDA_LEVEL = CPU_LEVELS, // the host code that launches kernels
   LEVELS,
@@ -27,33 +28,72 @@ enum { FRAME_CALL, FRAME_GIVEN, FRAME_HEADER };
 // A pack's slots.
 enum { PACK_COUNT, PACK_RANK, PACK_DIMS, PACK_SLOTS = PACK_DIMS + OPSMITH_MAX_RANK };
 // A tensor's slots are its data pointer, an extent and a byte stride for each dimension outside
-// its pack, and then the byte strides of its pack.
+// its packs, and then the byte strides of each pack.
 enum { TENSOR_DATA, TENSOR_DIMS };
 // A scalar takes two slots, for the parts of a complex number.
 enum { SCALAR_SLOTS = 2 };
+// These follow the slots of a tensor in whose place a number may be passed.
+enum { NUMBER_IS_GIVEN, NUMBER_VALUE, NUMBER_SLOTS = NUMBER_VALUE + SCALAR_SLOTS };
+
+// A statement sees its lists one *run* at a time: neighbouring items with the same sizes and
+// strides. A list has a tensor's slots, followed by a table of the run's data pointers, and its own
+// data pointer has every bit that is set in one of those. Lists of one length share RUN_WORDS, which
+// is half of a GPU kernel's parameters.
+enum { RUN_WORDS = 256 };
+// The slots of a size that is the length of a list.
+enum { LENGTH_WHOLE, LENGTH_RUN_FIRST, LENGTH_RUN, LENGTH_SLOTS };
+// The slots of an `each` size. In its sum, item i of the run starts at shift + i * value.
+enum { EACH_VALUE, EACH_SHIFT, EACH_SLOTS };
+// The slots of a subscript. If it holds arrays, they make a table of data pointers, which has byte
+// strides along the tensor's pack. Otherwise the table is NULL.
+enum { SUBSCRIPT_TABLE, SUBSCRIPT_STRIDES, SUBSCRIPT_SLOTS = SUBSCRIPT_STRIDES + OPSMITH_MAX_RANK };
 
 typedef enum PackRole {
-  PACK_NONE,
   PACK_DEFINES, // gives the pack its shape
   PACK_MATCHES, // must have exactly that shape
   PACK_JOINS,   // broadcasts, and may widen the shape
   PACK_FOLLOWS, // broadcasts to the shape as it is
 } PackRole;
 
+typedef struct PackUse {
+  int32_t role;
+  int32_t position; // the named dimensions before it; all of them, if there is no such pack
+  int32_t slot;
+  int32_t owner; // the parameter that defines the pack
+} PackUse;
+
+// An axis counts the dimensions of a tensor that has the two packs and `named_rank` more.
+typedef struct AxisUse {
+  int32_t parameter; // or -1
+  int32_t named_rank;
+  int32_t position;
+} AxisUse;
+
+typedef struct ListUse {
+  int32_t length_slot;
+  int32_t length_owner; // the parameter that defines the length, or -1 if `solve` does
+  int32_t capacity;     // of its table
+  int32_t each_owner;   // the parameter that defines its `each` size or pack, or -1
+  int32_t each_dim;     // which named dimension that size is, or -1
+  int32_t each_slot, sum_slot;
+} ListUse;
+
 // How one parameter or result enters the frame.
 typedef struct Binding {
   OpsmithParameter about;
   int32_t slot;
+  int32_t tail_slot;  // a list's table, or the slots for a number
   int32_t variable;   // its type variable, or -1
   int32_t dtype;      // its dtype, if it has no variable
-  int32_t named_rank; // the dimensions outside its pack
-  int32_t pack_role;
-  int32_t pack_position;
-  int32_t pack_slot;
-  int32_t pack_owner;          // the parameter that defines the pack
-  bool broadcasts;             // its pack may be narrower than the call's
-  uint64_t may_alias;          // the outputs that this input is read in step with
-  OpsmithValue scalar_default; // `solve` supplies the defaults of indices
+  int32_t named_rank; // the dimensions outside its packs
+  int32_t pack_count;
+  PackUse packs[MAX_PACKS];
+  AxisUse axis; // what gives the first pack its rank
+  ListUse list;
+  int32_t subscript;                     // the parameter that subscripts it, or -1
+  int32_t number_variable, number_dtype; // as above, for a number in its place
+  uint64_t may_alias;                    // the outputs that this input is read in step with
+  OpsmithValue scalar_default;           // of a scalar or an axis; `solve` supplies those of indices
 } Binding;
 
 typedef struct TypeVariable {
@@ -76,8 +116,9 @@ typedef struct OpTable {
   int32_t variable_count;
   uint32_t levels; // a bit for each that the library has code for
   TypeVariable variables[MAX_TYPE_VARIABLES];
-  // A bit for each binding that is a tensor, is written, is a scalar, or has no default.
-  uint64_t tensors, outputs, scalars, required;
+  // A bit for each binding that is a tensor, is a list of them, is written, is a scalar, or has no
+  // default.
+  uint64_t tensors, lists, outputs, scalars, required;
   const Binding *bindings;      // parameters, then results
   GeneratedFunction *functions; // indexed as below
   LazyCompiler *lazy;           // NULL in a library that was compiled ahead of time
@@ -98,9 +139,12 @@ OpsmithStatus opsmith_rt_call(const OpsmithOp *op, const OpsmithValue *arguments
 OpsmithStatus opsmith_rt_infer(const OpsmithOp *op, const OpsmithValue *arguments,
                                int32_t argument_count, const DLDataType *dtype,
                                OpsmithShape *shapes, int32_t shape_count, OpsmithContext *context);
+OpsmithStatus opsmith_rt_infer_items(const OpsmithOp *op, const OpsmithValue *arguments,
+                                     int32_t argument_count, const DLDataType *dtype, int32_t result,
+                                     OpsmithShape *items, int64_t item_count, OpsmithContext *context);
 
-// Reports a refusal and returns `status`. Each "{}" in `text` takes the next of `values`, and "{{"
-// is a brace. The arguments whose bits are set in `blamed` are then described.
+// Reports a refusal and returns `status`. Each "{}" in `text` takes the next of `values`, "{@}" takes
+// a parameter and a byte offset and names that element, and "{{" is a brace. The arguments whose bits are set in `blamed` are then described.
 int32_t opsmith_rt_refuse(int64_t *frame, int32_t status, const char *text, const int64_t *values,
                           uint64_t blamed);
 
@@ -109,6 +153,10 @@ void opsmith_rt_reserve(int64_t *frame, int64_t bytes, int64_t iterations);
 // The last step that can refuse: checks the pointers, settles overlap and allocates scratch.
 int32_t opsmith_rt_prepare(int64_t *frame);
 void *opsmith_rt_scratch(int64_t *frame, int64_t share);
+
+// Calls the statement for each run of the lists, which are of one length, until it refuses. One
+// that `is_shared` cannot refuse on the CPU, and its runs may go to several threads.
+int32_t opsmith_rt_runs(int64_t *frame, GeneratedFunction statement, uint64_t lists, int64_t is_shared);
 
 // The byte offset of a pack's element number `flat`, in row-major order.
 int64_t opsmith_rt_pack_offset(const int64_t *pack, const int64_t *strides, int64_t flat);
@@ -120,13 +168,16 @@ int64_t opsmith_rt_inverse(int64_t number, int64_t modulus);
 // A nest is described to the planner by an array of constants, which ends in each cursor's element
 // width (0 if it is no address), and by one *row* per axis: an extent, then each cursor's step. In
 // the row of a pack these are pointers, and a step of 0 stands for all zeros.
-enum { NEST_AXES, NEST_CURSORS, NEST_PACKS, NEST_ORDERED, NEST_WIDTHS };
-// A plan is this header, each cursor's offset at the origin, and the rows, innermost first.
-enum { PLAN_RANK, PLAN_CURSORS, PLAN_ELEMENTS, PLAN_ORIGIN };
+// NEST_TABLED has a bit for each cursor that walks a table of pointers, or is added to one of them.
+enum { NEST_AXES, NEST_CURSORS, NEST_PACKS, NEST_ORDERED, NEST_TABLED, NEST_WIDTHS };
+// A plan is this header, each cursor's offset at the origin, and the rows, innermost first. In a
+// sliced plan, each thread takes some of the columns of every row. PLAN_JUMPS has a bit for each
+// row along which a tabled address goes to another pointer.
+enum { PLAN_RANK, PLAN_CURSORS, PLAN_ELEMENTS, PLAN_IS_SLICED, PLAN_TABLED, PLAN_JUMPS, PLAN_ORIGIN };
 // A walk yields blocks of BLOCK_RANK axes. Its state is this header, which starts with the block's
 // extents, innermost first; each cursor's offset; and an index per row.
 enum { BLOCK_RANK = 3 };
-enum { WALK_LEFT = BLOCK_RANK, WALK_LEVEL, WALK_OFFSETS };
+enum { WALK_LEFT = BLOCK_RANK, WALK_LEVEL, WALK_COLUMNS, WALK_OFFSETS };
 // Axes of extent 1 are dropped and the element count fits in 63 bits, so this many rows suffice.
 enum { PLAN_ROWS = 64 };
 // Neighbours this far apart share no cache line, so the planner brings a closer axis into the rows.
@@ -153,13 +204,15 @@ void opsmith_rt_kmpc_fork_call(void *location, int32_t capture_count, ParallelRe
 int32_t opsmith_rt_cpu_level(void);
 // The size from which an output is better written past the cache.
 int64_t opsmith_rt_streaming_bytes(void);
+// Whether an output of that size is, or the lists of which it is one run.
+int32_t opsmith_rt_streams(int64_t *frame, int64_t bytes);
 
 // Every function that generated code or its tables refer to, for the JIT to link.
 // clang-format off
 #define OPSMITH_RUNTIME_FUNCTIONS(X)                                                               \
   X(call) X(infer) X(refuse) X(reserve) X(prepare) X(scratch) X(pack_offset) X(plan) X(walk_begin) \
   X(walk_next) X(grain) X(share) X(shares) X(kmpc_global_thread_num) X(kmpc_push_num_threads)      \
-  X(kmpc_fork_call) X(streaming_bytes) X(gcd) X(inverse)
+  X(kmpc_fork_call) X(streams) X(gcd) X(inverse) X(infer_items) X(runs)
 // clang-format on
 
 #ifdef __cplusplus

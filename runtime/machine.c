@@ -1,5 +1,5 @@
 // What the runtime needs to know of the CPU. It is read once, when the library loads.
-#include "runtime/generated.h"
+#include "runtime/call.h"
 #include <unistd.h>
 
 // A last-level cache beyond this size serves many cores, and one call cannot count on it all. The
@@ -27,3 +27,7 @@ __attribute__((constructor(102))) static void read_machine(void) {
 
 int32_t opsmith_rt_cpu_level(void) { return cpu_level; }
 int64_t opsmith_rt_streaming_bytes(void) { return streaming_bytes; }
+
+int32_t opsmith_rt_streams(int64_t *frame, int64_t bytes) {
+  return bytes >= streaming_bytes || call_of(frame)->list_bytes >= (double)streaming_bytes;
+}

@@ -1,5 +1,5 @@
 // The text of refusals.
-#include "runtime/call.h"
+#include "runtime/rows.h"
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -27,9 +27,46 @@ OpsmithStatus opsmith_rt_fail(const Call *call, OpsmithStatus status, const char
 
 Text opsmith_rt_tuple(const int64_t *items, int64_t count) {
   Text text = {"("};
-  for (int64_t i = 0; i < count; ++i)
+  for (int64_t i = 0; i < count; ++i) {
+    if (strlen(text.chars) > sizeof text.chars - 32) {
+      opsmith_rt_append(text.chars, sizeof text.chars, ", ...");
+      break;
+    }
     opsmith_rt_append(text.chars, sizeof text.chars, "%s%" PRId64, i ? ", " : "", items[i]);
+  }
   opsmith_rt_append(text.chars, sizeof text.chars, "%s", count == 1 ? ",)" : ")");
+  return text;
+}
+
+Text opsmith_rt_shape_text(const DLTensor *tensor) {
+  return opsmith_rt_tuple(tensor->shape, tensor->ndim);
+}
+
+Text opsmith_rt_position_text(const DLTensor *tensor, int64_t offset) {
+  Rows rows;
+  begin_rows(&rows, tensor->shape, tensor->ndim, tensor);
+  int32_t last = rows.rank - 1;
+  do {
+    int64_t rest = offset - rows.offsets[0], step = rows.steps[0][last];
+    int64_t column = rows.indices[last] = step ? rest / step : 0;
+    if (column * step == rest && column >= 0 && column < rows.shape[last])
+      break;
+  } while (next_row(&rows));
+  Text text = {""};
+  for (int32_t i = 0; i < tensor->ndim; ++i)
+    opsmith_rt_append(text.chars, sizeof text.chars, "%s%" PRId64 "%s", i ? ", " : "[", rows.indices[i], i == last ? "]" : "");
+  return text;
+}
+
+Text opsmith_rt_name(const Call *call, int32_t parameter) {
+  const Binding *binding = &call->table->bindings[parameter];
+  const DLTensor *tensor = call->tensors[parameter];
+  Text text = {""};
+  opsmith_rt_append(text.chars, sizeof text.chars, "%s", binding->about.name);
+  if (has_bit(call->table->lists, parameter) && tensor)
+    opsmith_rt_append(text.chars, sizeof text.chars, "[%td]", tensor - call->items[parameter]);
+  else if (binding->subscript >= 0 && (tensor == &call->pick.picked || (tensor == &call->pick.hull && !call->tabled)))
+    opsmith_rt_append(text.chars, sizeof text.chars, "[%s]", call->table->bindings[binding->subscript].about.name);
   return text;
 }
 
@@ -57,6 +94,10 @@ const char *opsmith_rt_kind_name(const OpsmithValue *value) {
     return "a complex number";
   case OPSMITH_VALUE_INTS:
     return value->as.ints.items ? "a list of integers" : "NULL";
+  case OPSMITH_VALUE_TENSORS:
+    return value->as.tensors.items ? "a list of tensors" : "NULL";
+  case OPSMITH_VALUE_SUBSCRIPT:
+    return value->as.subscript.items ? "a subscript" : "NULL";
   default:
     return "a value of unknown kind";
   }
@@ -67,9 +108,14 @@ static void describe_argument(const Call *call, int32_t parameter, char *text, s
   const char *name = binding->about.name;
   const int64_t *slots = call->frame + binding->slot;
   if (binding->about.kind == OPSMITH_PARAMETER_TENSOR) {
-    const DLTensor *tensor = call->tensors[parameter];
-    opsmith_rt_append(text, capacity, "'%s' has shape %s", name,
-                      opsmith_rt_tuple(tensor->shape, tensor->ndim).chars);
+    opsmith_rt_append(text, capacity, "'%s' has shape %s", NAME_OF(call, parameter),
+                      opsmith_rt_shape_text(call->tensors[parameter]).chars);
+  } else if (binding->about.kind == OPSMITH_PARAMETER_TENSORS) {
+    opsmith_rt_append(text, capacity, "'%s' has %" PRId64 " item(s), the first of shape %s", name,
+                      count_of(call, parameter), opsmith_rt_shape_text(call->items[parameter]).chars);
+  } else if (binding->about.kind == OPSMITH_PARAMETER_SIZES) {
+    opsmith_rt_append(text, capacity, "'%s' = %s", name,
+                      opsmith_rt_tuple((const int64_t *)(intptr_t)slots[0], call->frame[binding->list.length_slot]).chars);
   } else if (binding->about.kind == OPSMITH_PARAMETER_INDICES) {
     opsmith_rt_append(text, capacity, "'%s' = %s", name,
                       opsmith_rt_tuple(slots, binding->about.length).chars);
@@ -90,9 +136,15 @@ int32_t opsmith_rt_refuse(int64_t *frame, int32_t status, const char *text, cons
       break;
     if (text[1] == '}')
       opsmith_rt_append(detail, sizeof detail, "%" PRId64, *values++);
-    else
+    else if (text[1] == '{')
       opsmith_rt_append(detail, sizeof detail, "{");
     text += 2;
+    if (text[-1] == '@') {
+      opsmith_rt_append(detail, sizeof detail, "%s%s", NAME_OF(call, (int32_t)values[0]),
+                        opsmith_rt_position_text(call->tensors[values[0]], values[1]).chars);
+      values += 2;
+      ++text;
+    }
   }
   for (const char *separator = ", where "; blamed; blamed &= blamed - 1, separator = ", ") {
     opsmith_rt_append(detail, sizeof detail, "%s", separator);

@@ -8,6 +8,9 @@
 // so that writes go forwards, sorts them by the write's step, and merges neighbours that every
 // cursor crosses as one. If a read then jumps along the innermost axis, the axis on which it moves
 // least becomes the second, so that the two can be tiled. An ordered nest is only merged.
+//
+// An address that is added to a pointer from a table jumps wherever the table's own cursor moves,
+// although its step there is 0.
 #include "runtime/call.h"
 
 typedef struct Table {
@@ -15,10 +18,25 @@ typedef struct Table {
   int64_t *rows;
   int64_t cursors;
   int64_t count;
+  const int64_t *widths;
+  uint64_t tabled;
 } Table;
 
 static int64_t *row(const Table *table, int64_t number) {
   return table->rows + number * (table->cursors + 1);
+}
+
+static bool jumps(const Table *table, const int64_t *steps) {
+  for (uint64_t left = table->tabled; left; left &= left - 1)
+    if (!table->widths[__builtin_ctzll(left)] && steps[1 + __builtin_ctzll(left)])
+      return true;
+  return false;
+}
+
+static uint64_t distance(const Table *table, int64_t number, int64_t cursor) {
+  const int64_t *steps = row(table, number);
+  bool is_tabled = cursor < 64 && has_bit(table->tabled, cursor);
+  return is_tabled && jumps(table, steps) ? INT64_MAX : magnitude(steps[1 + cursor]);
 }
 
 static void move_row_inwards(Table *table, int64_t from, int64_t to) {
@@ -44,7 +62,7 @@ static void admit_row(Table *table, bool ordered) {
       added[1 + c] = wrapping_product(added[1 + c], -1);
     }
   }
-  while (to > 0 && row(table, to - 1)[1] > added[1])
+  while (to > 0 && distance(table, to - 1, 0) > distance(table, from, 0))
     --to;
   move_row_inwards(table, from, to);
 }
@@ -81,14 +99,14 @@ static void merge_neighbours(Table *table) {
   table->count = last + 1;
 }
 
-static void pair_fast_axes(Table *table, const int64_t *widths) {
+static void pair_fast_axes(Table *table) {
   for (int64_t c = 1; c < table->cursors; ++c) {
-    uint64_t least = magnitude(row(table, 0)[1 + c]);
-    if (!widths[c] || least < FAR_STEP)
+    uint64_t least = distance(table, 0, c);
+    if (!table->widths[c] || least < FAR_STEP)
       continue;
     int64_t fastest = 0;
     for (int64_t axis = 1; axis < table->count; ++axis) {
-      uint64_t step = magnitude(row(table, axis)[1 + c]);
+      uint64_t step = distance(table, axis, c);
       if (step && step < least && step < FAR_STEP) {
         least = step;
         fastest = axis;
@@ -101,6 +119,15 @@ static void pair_fast_axes(Table *table, const int64_t *widths) {
   }
 }
 
+// If the rows of a read are interleaved, threads that took whole rows would share its cache lines.
+static bool is_better_sliced(const Table *table, int64_t elements) {
+  int64_t columns = row(table, 0)[0];
+  for (int64_t c = 1; c < table->cursors; ++c)
+    if (table->widths[c] && distance(table, 1, c) && distance(table, 1, c) < distance(table, 0, c))
+      return columns > elements / columns;
+  return false;
+}
+
 static int64_t extent_of(const int64_t *described, bool is_pack) {
   return is_pack ? ((const int64_t *)(intptr_t)described[0])[PACK_COUNT] : described[0];
 }
@@ -108,7 +135,7 @@ static int64_t extent_of(const int64_t *described, bool is_pack) {
 static void make_plan(int64_t *restrict plan, const int64_t *nest, const int64_t *rows,
                       int64_t cursors) {
   int64_t elements = 1;
-  Table table = {plan + PLAN_ORIGIN, plan + PLAN_ORIGIN + cursors, cursors, 0};
+  Table table = {plan + PLAN_ORIGIN, plan + PLAN_ORIGIN + cursors, cursors, 0, nest + NEST_WIDTHS, nest[NEST_TABLED]};
   bool ordered = nest[NEST_ORDERED];
   uint64_t packs = nest[NEST_PACKS];
   for (int64_t axis = 0; axis < nest[NEST_AXES]; ++axis)
@@ -131,7 +158,12 @@ static void make_plan(int64_t *restrict plan, const int64_t *nest, const int64_t
   if (table.count > 1)
     merge_neighbours(&table);
   if (table.count > 2 && !ordered)
-    pair_fast_axes(&table, nest + NEST_WIDTHS);
+    pair_fast_axes(&table);
+  plan[PLAN_IS_SLICED] = table.count > 1 && !ordered && is_better_sliced(&table, elements);
+  plan[PLAN_TABLED] = nest[NEST_TABLED];
+  plan[PLAN_JUMPS] = 0;
+  for (int64_t axis = 0; table.tabled && axis < table.count; ++axis)
+    plan[PLAN_JUMPS] |= (int64_t)((uint64_t)jumps(&table, row(&table, axis)) << axis);
   for (; table.count < BLOCK_RANK; ++table.count) {
     int64_t *padding = row(&table, table.count);
     padding[0] = 1;

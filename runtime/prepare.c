@@ -1,8 +1,4 @@
 // Binds and checks a call's memory, once the call is known to have work.
-//
-// The result must be as if every input were read before any output is written. So an input that may
-// overlap an output is copied, unless it is the very same view, read only at the element being
-// written. Outputs cannot be copied: they are refused if they are shown to overlap.
 #include "runtime/call.h"
 
 const int64_t *opsmith_rt_strides(const DLTensor *tensor, int64_t *storage) {
@@ -16,26 +12,53 @@ const int64_t *opsmith_rt_strides(const DLTensor *tensor, int64_t *storage) {
   return storage;
 }
 
+bool opsmith_rt_same_layout(const DLTensor *a, const DLTensor *b) {
+  if (a->ndim != b->ndim)
+    return false;
+  int64_t storage[2][OPSMITH_MAX_RANK];
+  const int64_t *a_strides = opsmith_rt_strides(a, storage[0]);
+  const int64_t *b_strides = opsmith_rt_strides(b, storage[1]);
+  for (int i = 0; i < a->ndim; ++i)
+    if (a->shape[i] != b->shape[i] || (a->shape[i] > 1 && a_strides[i] != b_strides[i]))
+      return false;
+  return true;
+}
+
 // The stride of a dimension of size 1 may be anything, and so may wrap.
-void opsmith_rt_bind_view(Call *call, int32_t parameter, const DLTensor *tensor,
+void opsmith_rt_bind_view(int64_t *frame, const Binding *binding, const DLTensor *tensor,
                           const int64_t *strides) {
-  const Binding *binding = &call->table->bindings[parameter];
-  int64_t *slots = call->frame + binding->slot;
-  int64_t width = tensor->dtype.bits / 8, position = binding->pack_position;
-  int64_t packed = tensor->ndim - binding->named_rank;
+  int64_t *slots = frame + binding->slot, width = tensor->dtype.bits / 8;
+  Places places = places_of(frame, binding, tensor->ndim);
   slots[TENSOR_DATA] = (intptr_t)first_element(tensor);
   slots += TENSOR_DIMS;
-  for (int64_t dim = 0; dim < position; ++dim, slots += 2)
-    slots[1] = wrapping_product(strides[dim], width);
-  for (int64_t dim = position + packed; dim < tensor->ndim; ++dim, slots += 2)
-    slots[1] = wrapping_product(strides[dim], width);
-  if (binding->pack_role == PACK_NONE)
-    return;
+  for (int32_t i = 0; i < binding->named_rank; ++i, slots += 2)
+    slots[1] = wrapping_product(strides[dim_of(binding, &places, i)], width);
   // Shapes are aligned at their ends. A missing dimension, or one of size 1, repeats.
-  int64_t rank = call->frame[binding->pack_slot + PACK_RANK];
-  for (int64_t i = 0, dim = position + packed - rank; i < rank; ++i, ++dim)
-    slots[i] =
-        dim < position || tensor->shape[dim] == 1 ? 0 : wrapping_product(strides[dim], width);
+  for (int32_t p = 0; p < binding->pack_count; ++p, slots += OPSMITH_MAX_RANK) {
+    int64_t rank = frame[binding->packs[p].slot + PACK_RANK], start = places.start[p];
+    for (int64_t i = 0, dim = start + places.rank[p] - rank; i < rank; ++i, ++dim)
+      slots[i] = dim < start || tensor->shape[dim] == 1 ? 0 : wrapping_product(strides[dim], width);
+  }
+}
+
+bool opsmith_rt_span(const DLTensor *tensor, Span *span) {
+  int64_t storage[OPSMITH_MAX_RANK], width = tensor->dtype.bits / 8, low = 0, high = width, length;
+  const int64_t *strides = opsmith_rt_strides(tensor, storage);
+  bool overflow = false;
+  for (int i = 0; i < tensor->ndim; ++i) {
+    if (tensor->shape[i] == 0) {
+      *span = (Span){0, 0};
+      return true;
+    }
+    int64_t reach;
+    overflow |= __builtin_mul_overflow(strides[i], tensor->shape[i] - 1, &reach);
+    overflow |= __builtin_mul_overflow(reach, width, &reach);
+    overflow |= reach < 0 ? __builtin_add_overflow(low, reach, &low)
+                          : __builtin_add_overflow(high, reach, &high);
+  }
+  uintptr_t first = (uintptr_t)first_element(tensor);
+  *span = (Span){first + low, first + high};
+  return !overflow && !__builtin_sub_overflow(high, low, &length) && span->begin < span->end;
 }
 
 // Writes the strides that a row-major tensor has. Returns the tensor's byte count if it has those,
@@ -51,101 +74,79 @@ static int64_t row_major_bytes(const DLTensor *tensor, int64_t *strides) {
   return __builtin_mul_overflow(count, tensor->dtype.bits / 8, &count) ? 0 : count;
 }
 
-__attribute__((noinline)) static OpsmithStatus measure(Call *call, int32_t parameter,
-                                                       const int64_t *strides, Span *span) {
+ASIDE static OpsmithStatus measure(Call *call, int32_t parameter, const int64_t *strides, Span *span) {
   const DLTensor *tensor = call->tensors[parameter];
-  int64_t width = tensor->dtype.bits / 8, low = 0, high = width;
-  uint64_t bytes = width;
-  bool overflow = false;
-  for (int i = 0; i < tensor->ndim; ++i) {
-    if (tensor->shape[i] == 0) {
-      *span = (Span){0, 0};
-      return OPSMITH_OK;
-    }
-    int64_t reach;
-    overflow |= __builtin_mul_overflow(strides[i], tensor->shape[i] - 1, &reach);
-    overflow |= __builtin_mul_overflow(reach, width, &reach);
-    overflow |= reach < 0 ? __builtin_add_overflow(low, reach, &low)
-                          : __builtin_add_overflow(high, reach, &high);
-    if (__builtin_mul_overflow(bytes, tensor->shape[i], &bytes))
-      bytes = UINT64_MAX;
-  }
-  const char *name = name_of(call, parameter);
+  bool fits = opsmith_rt_span(tensor, span);
+  if (fits && span->begin == span->end)
+    return OPSMITH_OK;
   if (!tensor->data)
     return opsmith_rt_fail(call, OPSMITH_ERROR_VALUE, "'%s' has shape %s, but its data is NULL",
-                           name, opsmith_rt_tuple(tensor->shape, tensor->ndim).chars);
-  uintptr_t first = (uintptr_t)first_element(tensor);
-  *span = (Span){first + low, first + high};
-  int64_t length;
-  overflow |= __builtin_sub_overflow(high, low, &length) || span->begin >= span->end;
-  bool is_output = call->table->outputs >> parameter & 1;
-  if (!overflow && (!is_output || (bytes <= (uint64_t)length &&
-                                   opsmith_rt_self_overlap(tensor) != OVERLAP_CERTAIN)))
+                           NAME_OF(call, parameter), opsmith_rt_shape_text(tensor).chars);
+  int64_t bytes = tensor->dtype.bits / 8;
+  if (fits && (!has_bit(call->table->outputs, parameter) ||
+               (opsmith_rt_multiply_dims(tensor->shape, tensor->ndim, &bytes) &&
+                (uint64_t)bytes <= span->end - span->begin &&
+                opsmith_rt_self_overlap(tensor) != OVERLAP_CERTAIN)))
     return OPSMITH_OK;
-  return opsmith_rt_fail(call, overflow ? OPSMITH_ERROR_OVERFLOW : OPSMITH_ERROR_OVERLAP,
-                         "'%s' %s: its shape is %s, and its strides are %s", name,
-                         overflow ? "overflows the address space"
-                                  : "is written, but overlaps itself",
-                         opsmith_rt_tuple(tensor->shape, tensor->ndim).chars,
+  return opsmith_rt_fail(call, fits ? OPSMITH_ERROR_OVERLAP : OPSMITH_ERROR_OVERFLOW,
+                         "'%s' %s: its shape is %s, and its strides are %s", NAME_OF(call, parameter),
+                         fits ? "is written, but overlaps itself" : "overflows the address space",
+                         opsmith_rt_shape_text(tensor).chars,
                          opsmith_rt_tuple(strides, tensor->ndim).chars);
 }
 
-static OpsmithStatus locate(Call *call, int32_t parameter, Span *span) {
+// A list's items are bound later, run by run.
+static OpsmithStatus locate(Call *call, int32_t parameter, bool binds, Span *span) {
   const DLTensor *tensor = call->tensors[parameter];
   int64_t storage[OPSMITH_MAX_RANK];
   uint64_t bytes = row_major_bytes(tensor, storage);
   const int64_t *strides = bytes ? storage : opsmith_rt_strides(tensor, storage);
-  opsmith_rt_bind_view(call, parameter, tensor, strides);
+  if (binds)
+    opsmith_rt_bind_view(call->frame, &call->table->bindings[parameter], tensor, strides);
   uintptr_t first = (uintptr_t)first_element(tensor);
   *span = (Span){first, first + bytes};
-  return tensor->data && span->begin < span->end ? OPSMITH_OK
-                                                 : measure(call, parameter, strides, span);
+  OpsmithStatus status = tensor->data && span->begin < span->end ? OPSMITH_OK : measure(call, parameter, strides, span);
+  return status || call->device.device_type == kDLCPU ? status : opsmith_rt_admit_to_device(call, parameter, *span);
 }
 
-__attribute__((noinline)) static bool is_same_view(const DLTensor *a, const DLTensor *b) {
-  if (first_element(a) != first_element(b) || a->ndim != b->ndim || a->dtype.bits != b->dtype.bits)
-    return false;
-  int64_t storage[2][OPSMITH_MAX_RANK];
-  const int64_t *a_strides = opsmith_rt_strides(a, storage[0]);
-  const int64_t *b_strides = opsmith_rt_strides(b, storage[1]);
-  for (int i = 0; i < a->ndim; ++i)
-    if (a->shape[i] != b->shape[i] || (a->shape[i] > 1 && a_strides[i] != b_strides[i]))
-      return false;
-  return true;
-}
-
-static bool spans_meet(Span a, Span b) { return a.begin < b.end && b.begin < a.end; }
-
-static OpsmithStatus separate(Call *call, const Span *spans, int32_t tensor, uint64_t outputs) {
-  bool is_output = outputs >> tensor & 1;
-  for (; outputs; outputs &= outputs - 1) {
-    int32_t output = __builtin_ctzll(outputs);
-    if (output == tensor || !spans_meet(spans[tensor], spans[output]))
-      continue;
-    const DLTensor *own = call->tensors[tensor], *written = call->tensors[output];
-    if (!is_output && call->table->bindings[tensor].may_alias >> output & 1 &&
-        is_same_view(own, written))
-      continue;
-    Overlap overlap = opsmith_rt_overlap(own, written, spans[output].end - 1 - spans[tensor].begin);
-    if (!is_output && overlap != OVERLAP_NONE)
-      return call->gpu ? opsmith_rt_device_snapshot(call, tensor, spans[tensor])
-                       : opsmith_rt_snapshot(call, tensor);
-    if (overlap == OVERLAP_CERTAIN)
-      return opsmith_rt_fail(call, OPSMITH_ERROR_OVERLAP, "the outputs '%s' and '%s' overlap",
-                             name_of(call, tensor), name_of(call, output));
+ASIDE __attribute__((flatten)) static OpsmithStatus locate_items(Call *call, int32_t parameter) {
+  OpsmithStatus status = OPSMITH_OK;
+  for (int64_t i = 0; !status && i < count_of(call, parameter); ++i) {
+    Span span;
+    call->tensors[parameter] = &call->items[parameter][i];
+    status = locate(call, parameter, false, &span);
   }
-  return OPSMITH_OK;
+  return status;
+}
+
+static bool any_spans_meet(const Span *spans, uint64_t tensors, uint64_t outputs) {
+  for (; outputs; outputs &= outputs - 1) {
+    Span output = spans[__builtin_ctzll(outputs)];
+    tensors &= ~(outputs & -outputs);
+    for (uint64_t left = tensors; left; left &= left - 1)
+      if (spans[__builtin_ctzll(left)].begin < output.end && output.begin < spans[__builtin_ctzll(left)].end)
+        return true;
+  }
+  return false;
 }
 
 __attribute__((flatten)) int32_t opsmith_rt_prepare(int64_t *frame) {
   Call *call = call_of(frame);
+  const OpTable *table = call->table;
+  uint64_t tensors = table->tensors & ~call->numbers;
   Span spans[MAX_PARAMETERS];
   OpsmithStatus status = OPSMITH_OK;
-  for (uint64_t left = call->table->tensors; !status && left; left &= left - 1)
-    status = locate(call, __builtin_ctzll(left), &spans[__builtin_ctzll(left)]);
+  if (call->tabled)
+    call->tensors[call->pick.parameter] = &call->pick.hull;
+  for (uint64_t left = tensors; !status && left; left &= left - 1)
+    status = locate(call, __builtin_ctzll(left), true, &spans[__builtin_ctzll(left)]);
+  for (uint64_t left = table->lists; !status && left; left &= left - 1)
+    status = locate_items(call, __builtin_ctzll(left));
   if (!status && call->device.device_type != kDLCPU)
-    status = opsmith_rt_enter_device(call, spans);
-  for (uint64_t left = call->table->tensors; !status && left; left &= left - 1)
-    status = separate(call, spans, __builtin_ctzll(left), call->table->outputs);
+    status = opsmith_rt_enter_device(call);
+  if (!status && (table->lists || any_spans_meet(spans, tensors, table->outputs)))
+    status = opsmith_rt_separate(call);
+  if (!status && call->tabled)
+    status = opsmith_rt_tabulate(call);
   return status || !call->scratch_bytes ? status : opsmith_rt_allocate_scratch(call);
 }

@@ -37,9 +37,13 @@ static bool store_integer(int64_t *slot, long double number, DLDataType type) {
 
 OpsmithStatus opsmith_rt_bind_scalar(Call *call, int32_t parameter, const OpsmithValue *value) {
   const Binding *binding = &call->table->bindings[parameter];
-  int dtype = binding->variable < 0 ? binding->dtype : call->dtypes[binding->variable];
+  bool is_number = has_bit(call->numbers, parameter);
+  int32_t variable = is_number ? binding->number_variable : binding->variable;
+  int dtype = is_number ? binding->number_dtype : binding->dtype;
+  if (variable >= 0)
+    dtype = call->dtypes[variable];
   DLDataType type = dtype_info[dtype].dlpack;
-  int64_t *slots = call->frame + binding->slot;
+  int64_t *slots = call->frame + (is_number ? binding->tail_slot + NUMBER_VALUE : binding->slot);
 
   long double real, imaginary = 0; // wide enough for any 64-bit integer
   if (value->kind == OPSMITH_VALUE_INT) {
@@ -52,8 +56,8 @@ OpsmithStatus opsmith_rt_bind_scalar(Call *call, int32_t parameter, const Opsmit
     real = value->as.complex128[0];
     imaginary = value->as.complex128[1];
   } else {
-    return opsmith_rt_fail(call, OPSMITH_ERROR_TYPE, "'%s' must be a %s number, got %s",
-                           binding->about.name, dtype_info[dtype].name,
+    return opsmith_rt_fail(call, OPSMITH_ERROR_TYPE, "'%s' must be %sa %s number, got %s",
+                           binding->about.name, is_number ? "a tensor or " : "", dtype_info[dtype].name,
                            opsmith_rt_kind_name(value));
   }
 
@@ -67,5 +71,5 @@ OpsmithStatus opsmith_rt_bind_scalar(Call *call, int32_t parameter, const Opsmit
                            binding->about.name, value->kind == OPSMITH_VALUE_FLOAT ? 15 : 20, real,
                            dtype_info[dtype].name);
   }
-  return OPSMITH_OK;
+  return is_number ? opsmith_rt_bind_dtype(call, parameter, type) : OPSMITH_OK;
 }

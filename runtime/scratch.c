@@ -15,30 +15,36 @@ static int64_t round_up(int64_t bytes) {
   return bytes < 0 || bytes > INT64_MAX - ALIGNMENT ? -1 : (bytes + ALIGNMENT - 1) & -ALIGNMENT;
 }
 
-// Negative `bytes` stand for a size that overflowed.
-OpsmithStatus opsmith_rt_allocate(Call *call, int64_t bytes, char **memory) {
+static DLDevice device_for(const Call *call, bool is_on_gpu) {
+  return is_on_gpu ? call->device : (DLDevice){kDLCPU, 0};
+}
+
+OpsmithStatus opsmith_rt_allocate(Call *call, int64_t bytes, bool is_on_gpu, void *pointer) {
   bytes = round_up(bytes);
   if (bytes < 0)
     return opsmith_rt_fail(call, OPSMITH_ERROR_OVERFLOW, "the size of scratch memory overflows");
+  void *memory;
   if (has_allocator(call))
-    *memory = call->context->allocate(call->context->allocator, call->device, bytes, ALIGNMENT);
+    memory = call->context->allocate(call->context->allocator, device_for(call, is_on_gpu), bytes, ALIGNMENT);
   else
-    *memory = call->gpu ? opsmith_rt_device_allocate(call, bytes) : aligned_alloc(ALIGNMENT, bytes);
-  if (!*memory)
+    memory = is_on_gpu ? opsmith_rt_device_allocate(call, bytes) : aligned_alloc(ALIGNMENT, bytes);
+  memcpy(pointer, (const void *)&memory, sizeof memory);
+  if (!memory)
     return opsmith_rt_fail(call, OPSMITH_ERROR_MEMORY,
                            "could not allocate %" PRId64 " bytes of scratch memory", bytes);
-  call->allocations[call->allocation_count++] = *memory;
+  call->allocations[call->allocation_count++] = (Allocation){memory, is_on_gpu};
   return OPSMITH_OK;
 }
 
 void opsmith_rt_release(Call *call) {
   for (int32_t i = 0; i < call->allocation_count; ++i) {
+    Allocation each = call->allocations[i];
     if (has_allocator(call))
-      call->context->release(call->context->allocator, call->device, call->allocations[i]);
-    else if (call->gpu)
-      opsmith_rt_device_release(call, call->allocations[i]);
+      call->context->release(call->context->allocator, device_for(call, each.is_on_gpu), each.memory);
+    else if (each.is_on_gpu)
+      opsmith_rt_device_release(call, each.memory);
     else
-      free(call->allocations[i]);
+      free(each.memory);
   }
 }
 
@@ -58,7 +64,7 @@ OpsmithStatus opsmith_rt_allocate_scratch(Call *call) {
   call->scratch_bytes = round_up(call->scratch_bytes);
   if (__builtin_mul_overflow(call->scratch_bytes, call->scratch_threads, &bytes))
     bytes = -1;
-  return bytes ? opsmith_rt_allocate(call, bytes, &call->scratch) : OPSMITH_OK;
+  return bytes ? opsmith_rt_allocate(call, bytes, call->gpu, (void *)&call->scratch) : OPSMITH_OK;
 }
 
 void *opsmith_rt_scratch(int64_t *frame, int64_t share) {

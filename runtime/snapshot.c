@@ -1,8 +1,11 @@
-// Copies an input that overlaps an output. The copy has no gaps, but keeps the order and the
-// directions of the strides, and a repeated element stays one element.
+// Copies an input that overlaps an output. On the CPU the copy has no gaps, but keeps the order and
+// the directions of the strides, and a repeated element stays one element. On a GPU it is of the
+// whole span, so that it needs no kernel.
 #include "runtime/call.h"
 
 enum { CURSORS = 2, ROW = 1 + CURSORS };
+// Each copy starts on a multiple of this, or on a GPU as far past one as its original does.
+enum { COPY_ALIGNMENT = 16 };
 
 // Gives the copy its strides, and returns its byte count, or -1 if that overflows.
 static int64_t lay_out(const DLTensor *tensor, const int64_t *strides, int64_t *dense,
@@ -42,18 +45,11 @@ static void copy_block(char *to, const char *from, const int64_t *extents, const
     copy_block(to + i * steps[0], from + i * steps[1], extents, rows, level - 1, width);
 }
 
-OpsmithStatus opsmith_rt_snapshot(Call *call, int32_t parameter) {
-  const DLTensor *tensor = call->tensors[parameter];
-  int64_t storage[OPSMITH_MAX_RANK], dense[OPSMITH_MAX_RANK], first_offset;
-  const int64_t *strides = opsmith_rt_strides(tensor, storage);
-  int64_t bytes = lay_out(tensor, strides, dense, &first_offset);
-  char *memory;
-  OpsmithStatus status = opsmith_rt_allocate(call, bytes, &memory);
-  if (status)
-    return status;
-
+static void copy_elements(const DLTensor *copy, const DLTensor *tensor) {
+  int64_t storage[OPSMITH_MAX_RANK];
+  const int64_t *strides = opsmith_rt_strides(tensor, storage), *dense = copy->strides;
   int64_t width = tensor->dtype.bits / 8;
-  int64_t nest[NEST_WIDTHS + CURSORS] = {tensor->ndim, CURSORS, 0, false, width, width};
+  int64_t nest[NEST_WIDTHS + CURSORS] = {tensor->ndim, CURSORS, 0, false, 0, width, width};
   int64_t rows[OPSMITH_MAX_RANK][ROW];
   for (int i = 0; i < tensor->ndim; ++i) {
     rows[i][0] = dense[i] ? tensor->shape[i] : 1;
@@ -62,14 +58,75 @@ OpsmithStatus opsmith_rt_snapshot(Call *call, int32_t parameter) {
   }
   int64_t plan[PLAN_ORIGIN + CURSORS + PLAN_ROWS * ROW], walk[WALK_OFFSETS + CURSORS + PLAN_ROWS];
   opsmith_rt_plan(plan, nest, (const int64_t *)rows);
-  const char *source = (const char *)tensor->data + tensor->byte_offset;
   for (opsmith_rt_walk_begin(walk, plan, 0, 1); opsmith_rt_walk_next(walk, plan);)
-    copy_block(memory + first_offset + walk[WALK_OFFSETS], source + walk[WALK_OFFSETS + 1], walk,
+    copy_block(first_element(copy) + walk[WALK_OFFSETS], first_element(tensor) + walk[WALK_OFFSETS + 1], walk,
                plan + PLAN_ORIGIN + CURSORS, BLOCK_RANK - 1, width);
+}
 
-  DLTensor copy = *tensor;
-  copy.data = memory;
-  copy.byte_offset = first_offset;
-  opsmith_rt_bind_view(call, parameter, &copy, dense);
-  return OPSMITH_OK;
+// Sets the copy's strides and its offset in its memory. Returns the size of that, or -1.
+static int64_t describe_copy(const Call *call, const DLTensor *tensor, DLTensor *copy) {
+  int64_t storage[OPSMITH_MAX_RANK], first_offset, bytes;
+  const int64_t *strides = opsmith_rt_strides(tensor, storage);
+  if (call->gpu) {
+    Span span;
+    (void)opsmith_rt_span(tensor, &span);
+    uintptr_t origin = span.begin & -(uintptr_t)COPY_ALIGNMENT;
+    for (int i = 0; i < tensor->ndim; ++i)
+      copy->strides[i] = strides[i];
+    first_offset = (int64_t)((uintptr_t)first_element(tensor) - origin);
+    bytes = (int64_t)(span.end - origin);
+  } else {
+    bytes = lay_out(tensor, strides, copy->strides, &first_offset);
+  }
+  copy->byte_offset = first_offset;
+  return bytes < 0 || bytes > INT64_MAX - COPY_ALIGNMENT ? -1 : (bytes + COPY_ALIGNMENT - 1) & -COPY_ALIGNMENT;
+}
+
+static OpsmithStatus fill_copy(const Call *call, const DLTensor *copy, const DLTensor *tensor) {
+  if (!call->gpu) {
+    copy_elements(copy, tensor);
+    return OPSMITH_OK;
+  }
+  Span span;
+  (void)opsmith_rt_span(tensor, &span);
+  return opsmith_rt_device_copy(call, (char *)copy->data + span.begin % COPY_ALIGNMENT, (const void *)span.begin, span.end - span.begin);
+}
+
+OpsmithStatus opsmith_rt_snapshot(Call *call, int32_t parameter, ItemChooser is_chosen, const void *state) {
+  const DLTensor *items = items_of(call, parameter);
+  int64_t count = count_of(call, parameter), dims = 0, bytes = 0;
+  for (int64_t i = 0; i < count && bytes >= 0; ++i) {
+    if (!is_chosen(state, parameter, i))
+      continue;
+    int64_t strides[OPSMITH_MAX_RANK];
+    int64_t own = describe_copy(call, &items[i], &(DLTensor){.strides = strides});
+    if (own < 0 || __builtin_add_overflow(bytes, own, &bytes))
+      bytes = -1;
+    dims += items[i].ndim;
+  }
+  if (!bytes)
+    return OPSMITH_OK;
+
+  char *memory;
+  DLTensor *copies;
+  OpsmithStatus status = opsmith_rt_allocate(call, bytes, call->gpu, (void *)&memory);
+  if (!status)
+    status = opsmith_rt_allocate(call, count * (int64_t)sizeof *copies + dims * (int64_t)sizeof(int64_t), false, (void *)&copies);
+  if (status)
+    return status;
+  int64_t *strides = (int64_t *)(copies + count);
+  for (int64_t i = 0; !status && i < count; ++i) {
+    copies[i] = items[i];
+    if (!is_chosen(state, parameter, i))
+      continue;
+    copies[i].data = memory;
+    copies[i].strides = strides;
+    memory += describe_copy(call, &items[i], &copies[i]);
+    strides += items[i].ndim;
+    status = fill_copy(call, &copies[i], &items[i]);
+  }
+  call->tensors[parameter] = call->items[parameter] = copies;
+  if (!has_bit(call->table->lists, parameter))
+    opsmith_rt_bind_view(call->frame, &call->table->bindings[parameter], copies, copies->strides);
+  return status;
 }

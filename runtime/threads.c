@@ -53,17 +53,20 @@ int64_t opsmith_rt_thread_limit(const Call *call) {
   return asked > 0 && asked < limit ? asked : limit;
 }
 
+int64_t opsmith_rt_threads_for(const Call *call, double bytes) {
+  if (bytes < 2 * grain_bytes)
+    return 1;
+  int64_t limit = opsmith_rt_thread_limit(call);
+  return bytes / grain_bytes < (double)limit ? (int64_t)(bytes / grain_bytes) : limit;
+}
+
 int64_t opsmith_rt_grain(int64_t *frame, const int64_t *plan, int64_t cost) {
   int64_t elements = plan[PLAN_ELEMENTS], columns = plan[PLAN_ORIGIN + plan[PLAN_CURSORS]];
   if ((double)elements * ((double)cost + row_bytes) < 2 * grain_bytes)
     return 1;
   double work = (double)elements * ((double)cost + row_bytes / (double)columns);
-  if (work < 2 * grain_bytes)
-    return 1;
-  int64_t limit = opsmith_rt_thread_limit(call_of(frame));
-  if (elements < limit)
-    limit = elements;
-  return work / grain_bytes < (double)limit ? (int64_t)(work / grain_bytes) : limit;
+  int64_t threads = opsmith_rt_threads_for(call_of(frame), work);
+  return elements < threads ? elements : threads;
 }
 
 // A region of one thread runs inline, where OpenMP would describe the host's team.
@@ -89,6 +92,16 @@ static void run_region(void *data) {
     region->function(&unused_id, &unused_id, region->captures);
 }
 
+// libgomp ends the workers that a smaller team leaves out, and the host would have to start them
+// again. So the team is always the host's whole one, and its surplus members have nothing to do.
+void opsmith_rt_fork(int32_t threads, ParallelRegion task, void *captures) {
+  Region region = {task, captures, threads};
+  if (threads > 1)
+    GOMP_parallel(run_region, &region, 0, 0);
+  else
+    run_region(&region);
+}
+
 int32_t opsmith_rt_kmpc_global_thread_num(void *location) {
   (void)location;
   return 0;
@@ -105,12 +118,6 @@ void opsmith_rt_kmpc_fork_call(void *location, int32_t capture_count, ParallelRe
   (void)location;
   va_list captures;
   va_start(captures, region);
-  Region task = {region, capture_count ? va_arg(captures, void *) : NULL, next_team_size};
+  opsmith_rt_fork(next_team_size, region, capture_count ? va_arg(captures, void *) : NULL);
   va_end(captures);
-  // libgomp ends the workers that a smaller team leaves out, and the host would have to start them
-  // again. So the team is always the host's whole one, and its surplus members have nothing to do.
-  if (task.threads > 1)
-    GOMP_parallel(run_region, &task, 0, 0);
-  else
-    run_region(&task);
 }

@@ -1,6 +1,6 @@
 // The odometer. It cuts one thread's share of a plan into boxes of planes, rows and columns, which
 // generated code runs. A share is a range of the plan's elements, so any shape divides evenly; only
-// the boxes at its two ends are partial.
+// the boxes at its two ends are partial. A share of a sliced plan is a range of its columns.
 #include "runtime/call.h"
 
 // Shares end at whole rows if each thread still gets this many, which keeps them within 1/8 of
@@ -13,6 +13,10 @@ static int64_t *indices_of(int64_t *walk, const int64_t *plan) {
   return walk + WALK_OFFSETS + plan[PLAN_CURSORS];
 }
 
+static int64_t extent_at(const int64_t *walk, const int64_t *plan, int64_t axis) {
+  return axis ? plan_row(plan, axis)[0] : walk[WALK_COLUMNS];
+}
+
 static void move(int64_t *walk, const int64_t *plan, int64_t axis, int64_t distance) {
   const int64_t *steps = plan_row(plan, axis) + 1;
   int64_t cursors = plan[PLAN_CURSORS];
@@ -21,10 +25,10 @@ static void move(int64_t *walk, const int64_t *plan, int64_t axis, int64_t dista
     walk[WALK_OFFSETS + c] += (uint64_t)wrapping_product(steps[c], distance);
 }
 
-static int64_t share_start(const int64_t *plan, int64_t share, int64_t shares) {
-  int64_t elements = plan[PLAN_ELEMENTS], unit = plan_row(plan, 0)[0];
-  if (share == shares)
-    return elements;
+// Shares `elements` out in multiples of `unit`, if there are enough of those.
+static int64_t share_start(int64_t elements, int64_t unit, int64_t share, int64_t shares) {
+  if (share == 0 || share == shares)
+    return share ? elements : 0;
   if (elements / unit < ROWS_PER_SHARE * shares)
     unit = elements / SHARE_ALIGNMENT < ROWS_PER_SHARE * shares ? 1 : SHARE_ALIGNMENT;
   int64_t units = elements / unit;
@@ -32,8 +36,12 @@ static int64_t share_start(const int64_t *plan, int64_t share, int64_t shares) {
 }
 
 void opsmith_rt_walk_begin(int64_t *walk, const int64_t *plan, int64_t share, int64_t shares) {
-  int64_t start = share ? share_start(plan, share, shares) : 0;
-  walk[WALK_LEFT] = share_start(plan, share + 1, shares) - start;
+  int64_t elements = plan[PLAN_ELEMENTS], columns = plan_row(plan, 0)[0];
+  bool is_sliced = shares > 1 && plan[PLAN_IS_SLICED];
+  int64_t whole = is_sliced ? columns : elements, start = share_start(whole, columns, share, shares);
+  int64_t length = share_start(whole, columns, share + 1, shares) - start;
+  walk[WALK_COLUMNS] = is_sliced ? length : columns;
+  walk[WALK_LEFT] = is_sliced ? elements / columns * length : length;
   walk[WALK_LEVEL] = -1;
   for (int64_t c = 0; c < plan[PLAN_CURSORS]; ++c)
     walk[WALK_OFFSETS + c] = plan[PLAN_ORIGIN + c];
@@ -45,13 +53,15 @@ void opsmith_rt_walk_begin(int64_t *walk, const int64_t *plan, int64_t share, in
       start /= extent;
     }
   }
+  if (is_sliced)
+    indices_of(walk, plan)[0] = 0;
 }
 
 // Steps past the box that was yielded last.
 static void advance(int64_t *walk, const int64_t *plan) {
   const int64_t *indices = indices_of(walk, plan);
   int64_t axis = walk[WALK_LEVEL], distance = walk[axis];
-  for (; indices[axis] + distance == plan_row(plan, axis)[0]; ++axis, distance = 1)
+  for (; indices[axis] + distance == extent_at(walk, plan, axis); ++axis, distance = 1)
     if (indices[axis])
       move(walk, plan, axis, -indices[axis]);
   move(walk, plan, axis, distance);
@@ -68,13 +78,13 @@ int32_t opsmith_rt_walk_next(int64_t *walk, const int64_t *plan) {
   const int64_t *indices = indices_of(walk, plan);
   int64_t level = 0, size = 1;
   for (; level < BLOCK_RANK - 1; ++level) {
-    int64_t extent = plan_row(plan, level)[0];
+    int64_t extent = extent_at(walk, plan, level);
     if (indices[level] || left < size * extent)
       break;
     walk[level] = extent;
     size *= extent;
   }
-  int64_t count = plan_row(plan, level)[0] - indices[level];
+  int64_t count = extent_at(walk, plan, level) - indices[level];
   walk[level] = count * size <= left ? count : left / size;
   for (int64_t outer = level + 1; outer < BLOCK_RANK; ++outer)
     walk[outer] = 1;

@@ -84,6 +84,7 @@ static void lower(PlanOp op) {
   facts[NEST_CURSORS] = cursors;
   facts[NEST_PACKS] = packs;
   facts[NEST_ORDERED] = op.getOrdered();
+  facts[NEST_TABLED] = static_cast<int64_t>(op.getTabled());
   llvm::append_range(facts, op.getWidths());
   Value nest = allocateWords(b, NEST_WIDTHS + cursors);
   for (auto [number, fact] : llvm::enumerate(facts))

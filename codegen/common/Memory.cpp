@@ -54,4 +54,13 @@ Index addressOf(IndexBuilder &b, Value pointer) {
   return b(LLVM::PtrToIntOp::create(b, b.getI64Type(), pointer)).to(b.getIndexType());
 }
 
+void lowerItem(ItemOp item, Value table) {
+  IndexBuilder b(item);
+  Value bytes = b(item.getOffset()).to(b.getI64Type());
+  Value entry = LLVM::GEPOp::create(b, table.getType(), b.getI8Type(), table, ValueRange{bytes});
+  Value data = LLVM::LoadOp::create(b, b.pointerType(), entry, alignof(void *));
+  item.replaceAllUsesWith(ValueRange{data, LLVM::ICmpOp::create(b, LLVM::ICmpPredicate::ne, data, b.zero(b.pointerType()))});
+  item.erase();
+}
+
 } // namespace opsmith

@@ -22,6 +22,9 @@ mlir::LLVM::GlobalOp defineBytes(mlir::SymbolTable &symbols, llvm::StringRef nam
 mlir::Value addBytes(IndexBuilder &builder, mlir::Value base, mlir::Value offset);
 Index addressOf(IndexBuilder &builder, mlir::Value pointer);
 
+/// Replaces the op by a load from `table`, which is its own in any address space.
+void lowerItem(ItemOp item, mlir::Value table);
+
 } // namespace opsmith
 
 #endif // OPSMITH_CODEGEN_COMMON_MEMORY_H

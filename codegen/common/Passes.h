@@ -24,6 +24,12 @@ inline bool isDefinedIn(mlir::Operation *op, mlir::Value value) {
   return op->isAncestor(value.getParentRegion()->getParentOp());
 }
 
+/// If the pointer is from a table that a cursor walks, that cursor.
+inline mlir::BlockArgument entryCursorOf(mlir::Value base) {
+  auto item = base.getDefiningOp<ItemOp>();
+  return item ? llvm::dyn_cast<mlir::BlockArgument>(item.getOffset()) : mlir::BlockArgument();
+}
+
 /// Moves the op's body to the builder's insertion point.
 void inlineBody(mlir::OpBuilder &builder, mlir::Operation *op, mlir::ValueRange arguments);
 

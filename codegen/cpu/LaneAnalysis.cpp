@@ -48,6 +48,8 @@ bool LaneAnalysis::canVectorize() const {
   return llvm::all_of(*op.getBody(), [&](Operation &inner) {
     if (auto write = dyn_cast<WriteOp>(inner))
       return elementStep(write.getOffset(), write.getParts().getTypes()).has_value();
+    if (auto item = dyn_cast<ItemOp>(inner))
+      return isUniform(item.getData());
     return isa<ReadOp, WithinOp>(inner) || OpTrait::hasElementwiseMappableTraits(&inner) ||
            inner.hasTrait<OpTrait::ConstantLike>();
   });

@@ -185,6 +185,8 @@ struct LowerAccessesPass : impl::LowerAccessesBase<LowerAccessesPass> {
   using LowerAccessesBase::LowerAccessesBase;
 
   void runOnOperation() override {
+    for (ItemOp item : collect<ItemOp>(getOperation()))
+      lowerItem(item, item.getTable());
     FailureOr<CpuTarget> target = findTarget(cpu, getOperation());
     if (failed(target) || failed(lowerAll<ReadOp>(getOperation(), *target)) ||
         failed(lowerAll<WriteOp>(getOperation(), *target)))

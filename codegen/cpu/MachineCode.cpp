@@ -44,12 +44,13 @@ std::unique_ptr<Module> MachineCode::translate(mlir::ModuleOp source) {
   for (Function &function : *module) {
     if (function.getName().starts_with("__kmpc_"))
       function.setName("opsmith_rt_" + function.getName().drop_front(2).str());
-    if (function.isDeclaration())
-      continue;
-    if (function.hasExternalLinkage()) {
+    // What the compiler generates has a dot in its name, and what C does has none.
+    if (function.hasExternalLinkage() && !function.isIntrinsic() && (!function.isDeclaration() || function.getName().contains('.'))) {
       function.setName(symbolFor(function.getName(), target));
       function.setVisibility(GlobalValue::HiddenVisibility);
     }
+    if (function.isDeclaration())
+      continue;
     function.addFnAttr(Attribute::NoUnwind);
     function.setUWTableKind(UWTableKind::Async);
     function.addFnAttr("prefer-vector-width", vectorBits);

@@ -7,8 +7,10 @@ class Cpu_Pass<string name> : Pass<"opsmith-" # name, "::mlir::ModuleOp"> {
   ];
 }
 
+def CpuOption : Option<"cpu", "cpu", "std::string", "\"native\"", "The instruction set">;
+
 class Cpu_TargetPass<string name> : Cpu_Pass<name> {
-  let options = [Option<"cpu", "cpu", "std::string", "\"native\"", "The instruction set">];
+  let options = [CpuOption];
 }
 
 def ChooseVariants : Cpu_TargetPass<"choose-variants"> {
@@ -39,6 +41,20 @@ def Parallelize : Cpu_Pass<"parallelize"> {
     The runtime's grain turns the plan and an estimate of an iteration's cost into a thread count.
     A walk with ordered axes stays serial.
   }];
+}
+
+def StageReads : Cpu_TargetPass<"stage-reads"> {
+  let summary = "Bring reads that run across the output's rows into a buffer, a tile at a time";
+  let description = [{
+    A read that is transposed, interleaved, spaced or a short repeated pattern is copied in the
+    loop's own order, with shuffles, so that the nest's dense variant can run on the copy. Short rows
+    that then adjoin run as one. The buffer is private to a thread, so this must follow
+    `opsmith-parallelize`.
+  }];
+  let options = [
+    CpuOption,
+    Option<"imports", "imports", "bool", "false", "Only declare the functions that fill the buffer">
+  ];
 }
 
 def StreamStores : Cpu_Pass<"stream-stores"> {

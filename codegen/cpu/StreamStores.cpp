@@ -13,7 +13,8 @@
 //     stream the complete lines, and keep the incomplete one
 //   drain the buffer
 //
-// Short rows with gaps between them, and nests that read or mask their output, are left alone.
+// Rows with gaps between them go through the buffer one at a time, if they hold enough whole lines.
+// Nests that read or mask their output are left alone, and so are short rows of a list's items.
 #include "codegen/common/Memory.h"
 #include "codegen/cpu/NestEditing.h"
 #include "codegen/cpu/Passes.h"
@@ -31,6 +32,8 @@ constexpr int64_t lineBytes = 64;
 constexpr int64_t chunkBytes = 2048;
 /// Shorter rows cost more to compute than to store, and the buffer only adds to that.
 constexpr int64_t shortestStagedRow = 2 * lineBytes;
+/// Both ends of a row that does not adjoin the next take ordinary stores.
+constexpr int64_t shortestLoneRow = 8 * lineBytes;
 
 namespace {
 
@@ -123,12 +126,15 @@ static void streamStores(WalkOp walk, NestOp nest, WriteOp write) {
   IndexBuilder b(walk);
   int64_t width = nest.getCursor(0).getWidth();
   Index elements = b(walk.getPlan().getDefiningOp<PlanOp>().getElements());
-  Index large = elements * width >= b.runtime("streaming_bytes", {}, b.getIndexType());
-  LineBuffer lines(b, write.getBase());
+  Index large = b(b.runtime("streams", {b.frame(), elements * width}, b.getI32Type())) != 0;
+  std::optional<LineBuffer> lines;
+  if (!isDefinedIn(walk, write.getBase()))
+    lines.emplace(b, write.getBase());
 
   b.setInsertionPointAfter(walk);
   b.when(large, [&] {
-    lines.drain();
+    if (lines)
+      lines->drain();
     // Non-temporal stores are not ordered with the ones that end the parallel region.
     LLVM::FenceOp::create(b, LLVM::AtomicOrdering::seq_cst, StringRef());
   });
@@ -136,20 +142,22 @@ static void streamStores(WalkOp walk, NestOp nest, WriteOp write) {
   b.setInsertionPoint(nest);
   Index rowBytes = b(nest.getExtents()[Columns]) * width;
   Index streams = large & (b(nest.getSteps(0)[Columns]) == width);
-  Index staged = streams & (rowBytes >= shortestStagedRow) & (rowBytes <= chunkBytes) &
-                 (rowBytes == nest.getSteps(0)[Rows]);
   write.getStreamingMutable().assign(streams & (rowBytes > chunkBytes));
-  write.getBaseMutable().assign(staged.select(lines.getBuffer(), write.getBase()));
+  if (!lines)
+    return;
+  Index adjoin = rowBytes == nest.getSteps(0)[Rows];
+  Index staged = streams & (rowBytes <= chunkBytes) & (rowBytes >= adjoin.select(b.index(shortestStagedRow), shortestLoneRow));
+  write.getBaseMutable().assign(staged.select(lines->getBuffer(), write.getBase()));
   Index chunkRows = b.choose(
-      staged, [&] { return b.index(chunkBytes).unsignedDiv(rowBytes); }, nest.getExtents()[Rows]);
+      staged, [&] { return adjoin.select(b.index(chunkBytes).unsignedDiv(rowBytes), 1); }, nest.getExtents()[Rows]);
   stripMine(nest, Planes, staged.select(b.index(1), nest.getExtents()[Planes]));
   stripMine(nest, Rows, chunkRows);
 
   b.setInsertionPoint(nest);
   Index start = b(nest.getStarts()[0]);
-  nest.getStartsMutable()[0].set(b.choose(staged, [&] { return lines.open(start); }, start));
+  nest.getStartsMutable()[0].set(b.choose(staged, [&] { return lines->open(start); }, start));
   b.setInsertionPointAfter(nest);
-  b.when(staged, [&] { lines.commit(rowBytes * nest.getExtents()[Rows]); });
+  b.when(staged, [&] { lines->commit(rowBytes * nest.getExtents()[Rows]); });
 }
 
 namespace {
@@ -157,7 +165,7 @@ namespace {
 struct StreamStoresPass : impl::StreamStoresBase<StreamStoresPass> {
   void runOnOperation() override {
     for (WalkOp walk : collect<WalkOp>(getOperation())) {
-      auto nests = walk.getBody()->getOps<NestOp>();
+      SmallVector<NestOp> nests = collect<NestOp>(walk);
       if (walk->getParentOfType<WalkOp>() || !llvm::hasSingleElement(nests))
         continue;
       if (WriteOp write = findStreamableWrite(*nests.begin()))

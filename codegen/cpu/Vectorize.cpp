@@ -81,7 +81,7 @@ private:
   WriteOp findStreamingWrite() {
     for (WriteOp write : nest.getBody()->getOps<WriteOp>())
       if (write.getStreaming() && !write.getMask() && nest.getNumCursors() &&
-          write.getOffset() == nest.getBody()->getArgument(0) &&
+          write.getOffset() == nest.getBody()->getArgument(0) && !isDefinedIn(nest, write.getBase()) &&
           LaneAnalysis(nest).elementStep(write.getOffset(), write.getParts().getTypes()) == 1)
         return write;
     return {};
@@ -118,6 +118,17 @@ private:
 
 } // namespace
 
+/// A row stays within one item, so its pointer is looked up once.
+static void hoistItems(NestOp row) {
+  for (ItemOp item : collect<ItemOp>(row)) {
+    BlockArgument cursor = entryCursorOf(item.getData());
+    if (cursor && cursor.getOwner() == row.getBody())
+      item.getOffsetMutable().set(row.getStarts()[cursor.getArgNumber()]);
+    if (!isDefinedIn(row, item.getOffset()))
+      item->moveBefore(row);
+  }
+}
+
 static LogicalResult vectorize(NestOp nest, const CpuTarget &target) {
   if (!llvm::isPowerOf2_64(*nest.getLanes()) || *nest.getLanes() > 128)
     return nest.emitError() << "lanes must be a power of two, up to 128";
@@ -126,6 +137,7 @@ static LogicalResult vectorize(NestOp nest, const CpuTarget &target) {
     return nest.emitError() << "a nest with lanes may hold only arithmetic, reads, and writes that "
                                "advance by a small constant";
   peelOuterAxes(nest, nest.getRank() - 1);
+  hoistItems(nest);
   // Where its guard is false, a scatter's row is left with nothing to do.
   if (!nest.getBody()->getOps<WriteOp>().empty()) {
     if (target.hasMasks && !analysis.updatesDensely())

@@ -67,6 +67,8 @@ Value WidthFixer::rewrite(Operation *op) {
   Type old = op->getResultTypes()[0], result = old.isIndex() ? type : old;
   if (auto slot = dyn_cast<SlotOp>(op))
     return readWord(static_cast<int64_t>(slot.getNumber()), result);
+  if (auto address = dyn_cast<SlotAddressOp>(op))
+    return wordAddress(b, function.getArgument(0), static_cast<int64_t>(address.getNumber()));
   if (auto divide = dyn_cast<DivideOp>(op))
     return lowerDivide(divide);
   if (isa<arith::IndexCastOp>(op))
@@ -97,7 +99,7 @@ struct FixWidthsPass : impl::FixWidthsBase<FixWidthsPass> {
   void runOnOperation() override {
     for (gpu::GPUFuncOp function : collect<gpu::GPUFuncOp>(getOperation())) {
       auto isLeft = [](Operation *op) {
-        return isa<OpsmithDialect>(op->getDialect()) && !isa<SlotOp, DivideOp>(op);
+        return isa<OpsmithDialect>(op->getDialect()) && !isa<SlotOp, SlotAddressOp, DivideOp>(op);
       };
       if (function.getNumArguments() != 1 || llvm::any_of(collect<Operation *>(function), isLeft)) {
         function.emitError() << "needs a kernel of words, with only slots and divisions left";

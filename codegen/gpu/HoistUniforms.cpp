@@ -36,6 +36,7 @@ static void mergeCursors(NestOp nest) {
   for (unsigned later = nest.getNumCursors(); later-- > 0;)
     for (unsigned earlier = 0; earlier < later; ++earlier) {
       if (nest.getCursor(earlier).getWidth() != nest.getCursor(later).getWidth() ||
+          nest.getCursor(earlier).getTabled() != nest.getCursor(later).getTabled() ||
           !llvm::equal(nest.getSteps(earlier), nest.getSteps(later)))
         continue;
       Index gap = before(nest.getStarts()[later]) - nest.getStarts()[earlier];

@@ -5,6 +5,7 @@
 //
 // A GPU faults on a misaligned access. The runtime has checked that each part of an element is
 // aligned, and a vector occurs only where it has checked that the whole is.
+#include "codegen/common/Memory.h"
 #include "codegen/gpu/Accesses.h"
 #include "codegen/gpu/Passes.h"
 #include "dialects/ir/IndexBuilder.h"
@@ -117,6 +118,9 @@ static LogicalResult lowerAccesses(gpu::GPUModuleOp module) {
       abs->replaceAllUsesWith(LLVM::CallIntrinsicOp::create(
           b, abs.getType(), b.getStringAttr("llvm.fabs"), abs->getOperands()));
       abs.erase();
+    } else if (auto item = dyn_cast<ItemOp>(op)) {
+      Value table = item.getTable();
+      lowerItem(item, item.getLength() ? table : LLVM::AddrSpaceCastOp::create(b, b.getType<LLVM::LLVMPointerType>(globalSpace), table).getResult());
     } else if (auto access = ElementAccess::of(op)) {
       if (access->parts.size() > 2 || !LLVM::isCompatibleType(access->parts[0]) ||
           !access->offset.getType().isIndex() ||

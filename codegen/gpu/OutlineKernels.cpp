@@ -39,6 +39,7 @@ public:
 private:
   LogicalResult flattenPack(NestOp loop);
   void multiplyInstead(Operation *division);
+  void passTable(ItemOp item);
   gpu::GPUFuncOp createKernel(gpu::GPUModuleOp module, StringRef name);
   void launch(StringRef name, ArrayRef<Value> bases);
   int64_t reserve(int64_t count) { return std::exchange(wordCount, wordCount + count); }
@@ -48,7 +49,7 @@ private:
   IndexBuilder host;
   Value words;
   int64_t wordCount;
-  DenseMap<Value, int64_t> divisorSlots;
+  DenseMap<Value, int64_t> divisorSlots, tableSlots;
 };
 
 } // namespace
@@ -57,6 +58,8 @@ LogicalResult KernelOutliner::outline(gpu::GPUModuleOp module, StringRef name) {
   SmallVector<Value> bases;
   for (auto [cursor, width] : llvm::zip(nest.getBody()->getArguments(), nest.getWidths())) {
     Value base = denseBase(cursor, width);
+    if (auto item = base ? base.getDefiningOp<ItemOp>() : ItemOp())
+      base = item.getBits();
     bases.push_back(base && !isDefinedIn(nest, base) ? base : host.zero(host.pointerType()));
   }
   for (Operation *op : collect<Operation *>(nest)) {
@@ -65,6 +68,8 @@ LogicalResult KernelOutliner::outline(gpu::GPUModuleOp module, StringRef name) {
         return failure();
     } else if (isa<arith::DivUIOp, arith::RemUIOp>(op)) {
       multiplyInstead(op);
+    } else if (auto item = dyn_cast<ItemOp>(op)) {
+      passTable(item);
     }
   }
   gpu::GPUFuncOp function = createKernel(module, name);
@@ -111,6 +116,21 @@ void KernelOutliner::multiplyInstead(Operation *division) {
   division->getResult(0).replaceAllUsesWith(
       isa<arith::DivUIOp>(division) ? quotient : b(dividend) - quotient * divisor);
   division->erase();
+}
+
+/// A table that is in the frame travels in the words.
+void KernelOutliner::passTable(ItemOp item) {
+  if (item.getLength()) {
+    auto length = static_cast<int64_t>(*item.getLength());
+    auto [known, isNew] = tableSlots.try_emplace(item.getTable(), wordCount);
+    if (isNew)
+      LLVM::MemcpyOp::create(host, wordAddress(host, words, reserve(length)), item.getTable(),
+                             host.integer(host.getI64Type(), length * wordBytes), /*isVolatile=*/false);
+    IndexBuilder b(item);
+    item.getTableMutable().set(SlotAddressOp::create(b, b.pointerType(), known->second));
+  }
+  // Only the launch needs the bits.
+  item.getBitsMutable().set(item.getTable());
 }
 
 /// It declares no block size: given one, ptxas spills registers to fit more blocks.

@@ -30,6 +30,7 @@ struct StagedRead {
   int64_t position; ///< Among the body's ops.
   int64_t width;
   Value tile;
+  BlockArgument entry; ///< The cursor that walks the table of its pointers, if it has one.
 };
 
 class TileEmitter {
@@ -109,12 +110,18 @@ void TileEmitter::emit() {
         reads.push_back(
             {cursor.getArgNumber(), std::distance(body->begin(), access.op->getIterator()),
              access.bytes(),
-             BufferOp::create(b, TILE_SIDE * tilePitch(access.bytes()), /*shared=*/true)});
+             BufferOp::create(b, TILE_SIDE * tilePitch(access.bytes()), /*shared=*/true), entryCursorOf(access.base)});
 
   forEachPiece(b, grid, 1, [&](const GridPiece &piece) {
     for (const StagedRead &read : reads) {
       Index first = b(piece.steps[0][read.cursor]).abs();
-      sweep(piece, b(piece.steps[1][read.cursor]).abs() < first, read, fillTile);
+      Index turned = b(piece.steps[1][read.cursor]).abs() < first;
+      if (read.entry) {
+        auto jumps = [&](int own) { return b(piece.steps[own][read.entry.getArgNumber()]) != 0; };
+        Index staysInItem = !jumps(1);
+        turned = staysInItem & (turned | jumps(0));
+      }
+      sweep(piece, turned, read, fillTile);
     }
     gpu::BarrierOp::create(b);
     sweep(piece, b.boolean(false), reads, readFromTile);

@@ -47,10 +47,20 @@ static void printComment(raw_ostream &stream, StringRef text) {
 static void addParameter(Passing &passing, ParameterAttr parameter) {
   std::string name = parameter.getName().str() + "_";
   size_t length = parameter.getDims().size();
-  if (parameter.isTensor()) {
+  auto passArray = [&](StringRef item, StringRef wrapper) {
+    passing.declarations.push_back(formatv("const {0} *{1}, int64_t {1}count", item, name));
+    passing.values.push_back(formatv("{0}({1}, {1}count)", wrapper, name));
+  };
+  if (parameter.is(ParameterKind::Subscript)) {
+    passArray("OpsmithIndex", "opsmith_subscript");
+  } else if (parameter.is(ParameterKind::Sizes)) {
+    passArray("int64_t", "opsmith_ints");
+  } else if (parameter.getLength()) {
+    passArray("DLTensor", "opsmith_tensors");
+  } else if (parameter.isTensor() && !parameter.getNumberType()) {
     passing.declarations.push_back("const DLTensor *" + name);
     passing.values.push_back("opsmith_tensor(" + name + ")");
-  } else if (parameter.is(ParameterKind::Index)) {
+  } else if (parameter.is(ParameterKind::Index) || parameter.is(ParameterKind::Axis)) {
     passing.declarations.push_back("int64_t " + name);
     passing.values.push_back("opsmith_int(" + name + ")");
   } else if (parameter.is(ParameterKind::Indices)) {

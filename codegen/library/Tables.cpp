@@ -2,8 +2,7 @@
 // bytes with relocations at its pointers. So the two sides cannot disagree about a layout.
 #include "codegen/library/Tables.h"
 #include "codegen/cpu/MachineCode.h"
-#include "dialects/analysis/FrameLayout.h"
-#include "dialects/analysis/Statement.h"
+#include "codegen/library/Bindings.h"
 #include "llvm/IR/IRBuilder.h"
 
 using llvm::Constant;
@@ -164,6 +163,7 @@ Constant *TableEmitter::emitOp(const OpCode &code) {
   op.link(op->results, pointers(results));
   op.link(op->call, function("opsmith_rt_call"));
   op.link(op->infer, function("opsmith_rt_infer"));
+  op.link(op->infer_items, function("opsmith_rt_infer_items"));
   op.link(op->implementation, emitImplementation(code, bindings));
   return global(op.build(context));
 }
@@ -177,7 +177,7 @@ Constant *TableEmitter::emitImplementation(const OpCode &code, Constant *binding
         variable.getAllowed(), variable.getFallback() ? *dtypeOf(variable.getFallback()) : -1};
   for (auto [number, parameter] : llvm::enumerate(def.getParameters())) {
     uint64_t bit = uint64_t{1} << number;
-    table->tensors |= parameter.isTensor() ? bit : 0;
+    (parameter.getLength() ? table->lists : table->tensors) |= parameter.isTensor() ? bit : 0;
     table->outputs |= parameter.isWritten() ? bit : 0;
     table->scalars |= parameter.is(ParameterKind::Scalar) ? bit : 0;
     table->required |= parameter.is(ParameterKind::Result) || parameter.getFallback() ? 0 : bit;
@@ -205,69 +205,13 @@ Constant *TableEmitter::emitFunctions(const OpCode &code) {
   return pointers(entries, /*isConstant=*/!lazy);
 }
 
-static OpsmithValue valueOf(mlir::Attribute literal) {
-  if (auto real = llvm::dyn_cast<mlir::FloatAttr>(literal))
-    return opsmith_float(real.getValueAsDouble());
-  llvm::APInt integer = llvm::cast<mlir::IntegerAttr>(literal).getValue();
-  return integer.isSignedIntN(64) ? opsmith_int(integer.getSExtValue())
-                                  : opsmith_uint(integer.getLimitedValue());
-}
-
-/// The first input that does not broadcast defines a pack. If all do, they define it together.
-static void bindPack(Binding &binding, DefOp def, const FrameLayout &layout, ParameterAttr tensor) {
-  ExprAttr pack = tensor.getPack();
-  auto sharers = llvm::filter_to_vector(def.getParameters(), [&](ParameterAttr other) {
-    return !other.is(ParameterKind::Result) && other.getPack() && other.getPack()[0] == pack[0];
-  });
-  const auto *fixed = llvm::find_if(
-      sharers, [](ParameterAttr other) { return other.getPack().is(ExprKind::Pack); });
-  ParameterAttr owner = fixed == sharers.end() ? sharers.front() : *fixed;
-  binding.broadcasts = pack.is(ExprKind::BroadcastPack);
-  if (tensor == owner)
-    binding.pack_role = PACK_DEFINES;
-  else if (!binding.broadcasts)
-    binding.pack_role = PACK_MATCHES;
-  else
-    binding.pack_role = fixed == sharers.end() ? PACK_JOINS : PACK_FOLLOWS;
-  llvm::SmallVector<ExprAttr> dims = tensor.getDims();
-  binding.pack_position = static_cast<int32_t>(llvm::find(dims, pack) - dims.begin());
-  binding.pack_slot = static_cast<int32_t>(layout.ofSize(pack.getPosition()));
-  binding.pack_owner = static_cast<int32_t>(def.getParameterNumber(owner));
-}
-
-Constant *TableEmitter::buildBinding(DefOp def, const FrameLayout &layout,
-                                     ParameterAttr parameter) {
+Constant *TableEmitter::buildBinding(DefOp def, const FrameLayout &layout, ParameterAttr parameter) {
   Image<Binding> binding;
-  OpsmithParameter &about = binding->about;
-  mlir::Type type = parameter.getElementType();
-  about.size = sizeof about;
-  binding.link(about.name, text(parameter.getName()));
-  binding.link(about.type, text(def.describeType(parameter)));
+  describeBinding(*binding.operator->(), def, layout, parameter);
+  binding.link(binding->about.name, text(parameter.getName()));
+  binding.link(binding->about.type, text(def.describeType(parameter)));
   if (parameter.getFallback())
-    binding.link(about.default_text, text(def.describeDefault(parameter)));
-  binding->slot = static_cast<int32_t>(layout.ofParameter(parameter));
-  binding->variable = static_cast<int32_t>(def.findVariable(type).value_or(-1));
-  binding->dtype = dtypeOf(type).value_or(-1);
-
-  if (parameter.holdsIndices()) {
-    about.kind =
-        parameter.is(ParameterKind::Index) ? OPSMITH_PARAMETER_INDEX : OPSMITH_PARAMETER_INDICES;
-    about.length = static_cast<int32_t>(parameter.getDims().size());
-  } else if (!parameter.isTensor()) {
-    about.kind = OPSMITH_PARAMETER_SCALAR;
-    if (parameter.getFallback())
-      binding->scalar_default = valueOf(parameter.getFallback());
-  } else {
-    about.kind = OPSMITH_PARAMETER_TENSOR;
-    about.flags = (parameter.is(ParameterKind::InOut) ? OPSMITH_PARAMETER_MUTATED : 0) |
-                  (def.isFreeVariable(type) ? OPSMITH_PARAMETER_FREE_DTYPE : 0);
-    binding->pack_position = binding->named_rank = static_cast<int32_t>(namedRank(parameter));
-    if (parameter.getPack())
-      bindPack(*binding.operator->(), def, layout, parameter);
-    for (auto [number, output] : llvm::enumerate(def.getParameters()))
-      if (output.isWritten() && isReadInStepWith(def, parameter, output))
-        binding->may_alias |= uint64_t{1} << number;
-  }
+    binding.link(binding->about.default_text, text(def.describeDefault(parameter)));
   return binding.build(context);
 }
 

@@ -34,7 +34,7 @@ Engine::Engine() : LazyCompiler() {
   };
 }
 
-Engine::~Engine() { opsmith_rt_unload_modules(this); }
+Engine::~Engine() = default;
 
 Error Engine::start(StringRef cpu, bool optimizes) {
   options.optimizes = optimizes;

@@ -9,25 +9,29 @@ namespace opsmith {
 
 class BodyLowering {
 public:
-  BodyLowering(const Statement &statement, const FrameLayout &layout, bool reference)
-      : statement(statement), nests(statement, layout, reference), b(nests.body()) {}
+  BodyLowering(const mlir::OpBuilder &at, const Statement &statement, const FrameLayout &layout, Mode mode)
+      : statement(statement), layout(layout), mode(mode), nests(at, statement, layout, mode), b(nests.body()) {}
 
 protected:
   /// Emits all but the terminator, and records the results in `values`.
   void lowerBody();
-  /// Emits a scatter's body, and combines its value into the element unless the mask is false.
-  void accumulate(const View &view, mlir::Value offset, mlir::Value mask);
+  /// Emits one of those.
+  void lower(mlir::Operation &op);
+  /// Combines a scatter's value into the element, once the body is lowered.
+  void accumulate(const Element &element);
   /// What a scatter combines in. Sums and products of halves are in f32, so that they round once.
   mlir::Type accumulatorType() const;
 
-  mlir::Value read(const View &view, mlir::Value offset, mlir::Value mask = {}) {
-    return ReadOp::create(b, view.element, view.base, offset, mask).getResult(0);
+  mlir::Value read(const Element &element) {
+    return ReadOp::create(b, element.type, element.base, element.offset, element.mask).getResult(0);
   }
-  void write(mlir::Value value, const View &view, mlir::Value offset, mlir::Value mask = {}) {
-    WriteOp::create(b, convert(value, view.element), view.base, offset, mask);
+  void write(mlir::Value value, const Element &element) {
+    WriteOp::create(b, convert(value, element.type), element.base, element.offset, element.mask);
   }
 
   const Statement &statement;
+  const FrameLayout &layout;
+  Mode mode;
   NestBuilder nests;
   IndexBuilder &b;
   mlir::IRMapping values;
@@ -37,6 +41,8 @@ private:
   mlir::Value convert(mlir::Value value, mlir::Type type) {
     return value.getType() == type ? value : CastOp::create(b, type, value);
   }
+
+  llvm::DenseMap<mlir::Operation *, ExprAttr> computed{llvm::from_range, statement.getComputedIndices()};
 };
 
 } // namespace opsmith

@@ -5,7 +5,8 @@
 //       load %x[%i + %k]             scf.if %work { map ... }
 //
 // An index under `else` may be out of range, but must not overflow: its guard compares the true
-// value. An index that is just an axis over its whole dimension needs no check.
+// value. An index that is just an axis over its whole dimension needs no check. One that is loaded is
+// left to `opsmith-form-nests`, since checking it takes a nest.
 #include "compiler/transforms/Entry.h"
 #include "compiler/transforms/ExprEmitter.h"
 #include "compiler/transforms/Passes.h"
@@ -29,11 +30,17 @@ public:
   void emit() {
     if (isa<ScatterOp>(statement.getOp()))
       b.when(checkRanges(), [&] { checkIndices(); });
-    else
-      checkIndices();
+    else if (computesIndices())
+      forEachRun(b, statement, /*isShared=*/false, [&] { checkIndices(); });
   }
 
 private:
+  bool computesIndices() const {
+    return !statement.getComputedIndices().empty() || llvm::any_of(statement.getAccesses(), [&](const Access &access) {
+      return !llvm::all_of(access.subscripts, [&](const Subscript &each) { return statement.spans(each); });
+    });
+  }
+
   bool isDimension(ExprAttr extent) {
     for (ParameterAttr parameter : def.getParameters())
       for (ExprAttr dim : parameter.getDims())
@@ -85,6 +92,10 @@ private:
     std::string subject = "the index into dimension " + def.describe(subscript.extent) + " of '" +
                           access.tensor.getName().str() + "'";
     uint64_t blamed = blame(subscript.index) | blame(subscript.extent);
+    if (statement.mentionsLoaded(subscript.index)) {
+      boundIndicesOf(math, subscript.index);
+      return math.refuseFaults(subject, blamed);
+    }
     RangeEmitter::Range range = math.bound(subscript.index);
     math.refuseFaults(subject, blamed);
     Index extent = emitSize(b, def, subscript.extent);
@@ -99,7 +110,9 @@ private:
 
   /// Bounds what the nest will compute, which for a guard is not the comparison as written.
   void boundIndicesOf(RangeEmitter &math, ExprAttr expr) {
-    if (expr.isIndex()) {
+    if (expr.is(ExprKind::Operand) && statement.mentionsLoaded(expr) && notesReach)
+      noteReach(b, b.index(INT64_MIN), b.index(INT64_MAX));
+    if (expr.isIndex() && !statement.mentionsLoaded(expr)) {
       math.bound(expr);
       return;
     }
@@ -114,6 +127,7 @@ private:
   uint64_t blame(ExprAttr expr) const {
     uint64_t blamed = 0;
     for (unsigned position : expr.getPositions())
+      if (!statement.findLoaded(position))
       blamed |=
           statement.isAxis(position) ? blame(statement.getExtent(position)) : origins[position];
     return blamed;

@@ -7,7 +7,7 @@
 //                                                     %e, %o = checked add %c, 1
 //                                                     refuse_if %o, overflow "..."; set_slot 7, %e
 //
-// Kinds, dtypes, ranks and packs are the same for every op, and are left to the runtime.
+// Kinds, dtypes, ranks, packs and lists are the same for every op, and are left to the runtime.
 #include "compiler/transforms/Entry.h"
 #include "compiler/transforms/ExprEmitter.h"
 #include "compiler/transforms/Passes.h"
@@ -74,9 +74,11 @@ void SolverEmitter::emit() {
       unread[parameter] = parameter.getDims().size();
   for (const SizeStep &step : steps) {
     switch (step.kind) {
-    case SizeStep::Pack:
-      sizes[step.expr.getPosition()] =
-          SlotOp::create(b, b.getIndexType(), layout.ofSize(step.expr.getPosition()) + PACK_COUNT);
+    case SizeStep::Bound:
+      sizes[*step.defines] = SlotOp::create(b, b.getIndexType(), layout.ofSize(*step.defines));
+      break;
+    case SizeStep::Length:
+      multiplyFactors(step.expr, "the length of '" + step.parameter.getName().str() + "'");
       break;
     case SizeStep::Given:
       emitGiven(step);

@@ -37,6 +37,20 @@ Index iterates(IndexBuilder &builder, const Statement &statement) {
   return all;
 }
 
+void forEachRun(IndexBuilder &builder, const Statement &statement, bool isShared, function_ref<void()> fill) {
+  std::optional<unsigned> axis = statement.getItemAxis();
+  if (!axis)
+    return fill();
+  DefOp def = statement.getDef();
+  uint64_t lists = 0;
+  for (ParameterAttr list : def.getLists(statement.getExtent(*axis)))
+    lists |= uint64_t{1} << def.getParameterNumber(list);
+  auto runs = RunsOp::create(builder, lists, isShared);
+  builder.createBlock(&runs.getRegion());
+  builder.when(iterates(builder, statement), fill);
+  builder.setInsertionPointAfter(runs);
+}
+
 void noteReach(IndexBuilder &builder, Value low, Value high) {
   builder.runtime("reach", {builder.frame(), low, high});
 }

@@ -20,6 +20,10 @@ Index hasWork(IndexBuilder &builder, const Statement &statement);
 /// Whether none of the statement's ranges is empty.
 Index iterates(IndexBuilder &builder, const Statement &statement);
 
+/// Calls `fill` where the statement's lists are seen one run at a time, if it has any.
+void forEachRun(IndexBuilder &builder, const Statement &statement, bool isShared,
+                llvm::function_ref<void()> fill);
+
 /// Says that a kernel computes indices in this range.
 void noteReach(IndexBuilder &builder, mlir::Value low, mlir::Value high);
 

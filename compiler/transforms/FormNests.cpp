@@ -11,10 +11,15 @@
 // slice is initialized and then accumulated in order, while it is still in the cache. The axis of
 // the last subscript stays inside, to be vectorized. Halves accumulate in an f32 copy of the slice,
 // so that they round once.
+//
+// A statement is lowered once for each way in which a call may bind its tensors: with or without
+// arrays in the subscript, and with or without a number in a tensor's place.
 #include "compiler/transforms/BodyLowering.h"
 #include "compiler/transforms/Entry.h"
 #include "compiler/transforms/ExprEmitter.h"
+#include "compiler/transforms/Functions.h"
 #include "compiler/transforms/Gather.h"
+#include "compiler/transforms/LoadedIndices.h"
 #include "compiler/transforms/Passes.h"
 
 using namespace mlir;
@@ -48,11 +53,11 @@ private:
 void StatementLowering::lowerMap() {
   nests.nest(llvm::to_vector(statement.getAxes()), {}, [&] {
     auto writes = statement.getAccesses().take_back(statement.getOutputs().size());
-    auto offsets = llvm::map_to_vector(
-        writes, [&](const Access &access) { return nests.offset(nests.viewOf(access), access); });
+    auto cursors = llvm::map_to_vector(
+        writes, [&](const Access &access) { return nests.cursorOf(nests.viewOf(access), access); });
     lowerBody();
-    for (auto [access, offset, value] : llvm::zip(writes, offsets, writes[0].op->getOperands()))
-      write(values.lookupOrDefault(value), nests.viewOf(access), offset, nests.guard(access));
+    for (auto [access, cursor, value] : llvm::zip(writes, cursors, writes[0].op->getOperands()))
+      write(values.lookupOrDefault(value), nests.guard(nests.locate(nests.viewOf(access), access, cursor), access));
   });
 }
 
@@ -79,11 +84,10 @@ void StatementLowering::lowerScatter(Operation *prologueEnd) {
     View target = nests.viewOf(put), sums = widens ? reserveSlice(prologueEnd) : target;
     if (scatter.getInitial() || widens)
       overSlice([&](const Access &element) {
-        Value offset = nests.offset(sums, element);
+        Element sum = nests.locate(sums, element);
         write(scatter.getInitial()
                   ? ConstantOp::create(b, sums.element, scatter.getInitialAttr()).getResult()
-                  : read(target, nests.offset(target, element)),
-              sums, offset);
+                  : read(nests.locate(target, element)), sum);
       });
     // Beside an empty range, the others may be too long to loop over.
     Index iterates = b.boolean(true);
@@ -91,14 +95,15 @@ void StatementLowering::lowerScatter(Operation *prologueEnd) {
       iterates = iterates & (nests.size(statement.getExtent(axis)) > 0);
     b.when(iterates, [&] {
       nests.nest(innerAxes, orderedAxes, [&] {
-        Value offset = nests.offset(sums, put);
-        accumulate(sums, offset, nests.guard(put));
+        Value cursor = nests.cursorOf(sums, put);
+        lowerBody();
+        accumulate(nests.guard(nests.locate(sums, put, cursor), put));
       });
     });
     if (widens)
       overSlice([&](const Access &element) {
-        Value offset = nests.offset(target, element);
-        write(read(sums, nests.offset(sums, element)), target, offset);
+        Element result = nests.locate(target, element);
+        write(read(nests.locate(sums, element)), result);
       });
   };
   if (sliceAxes.empty())
@@ -140,25 +145,26 @@ View StatementLowering::reserveSlice(Operation *prologueEnd) {
   return view;
 }
 
-/// Moves the def's body into a function, in which sizes and scalars come from the frame.
-static void replaceByFunction(DefOp def, const FrameLayout &layout) {
-  func::FuncOp function = createEntry(def.getLoc(), def.getSymName());
-  OpBuilder(def).insert(function);
-  Block &entry = function.front();
-  IndexBuilder b(&entry.front());
-  DenseMap<unsigned, int64_t> scalarSlots;
-  for (ParameterAttr parameter : def.getParameters())
-    if (parameter.is(ParameterKind::Scalar))
-      scalarSlots[parameter.getArgument()] = layout.ofParameter(parameter);
-  for (BlockArgument argument : def.getBody()->getArguments()) {
-    unsigned position = argument.getArgNumber();
-    if (!argument.use_empty())
-      argument.replaceAllUsesWith(
-          SlotOp::create(b, argument.getLoc(), argument.getType(),
-                         scalarSlots.lookup_or(position, layout.ofSize(position))));
+/// Calls `fill` under each condition on how the call has bound the statement's tensors.
+static void forEachMode(IndexBuilder &b, const Statement &statement, const FrameLayout &layout, bool reference,
+                        function_ref<void(Mode)> fill) {
+  std::optional<int64_t> tableSlot, numberSlot;
+  for (const Access &access : statement.getAccesses()) {
+    ParameterAttr tensor = access.tensor;
+    if (ParameterAttr subscript = statement.getDef().findAbout(ParameterKind::Subscript, tensor.getArgument()))
+      tableSlot = layout.ofParameter(subscript) + SUBSCRIPT_TABLE;
+    // A number gives the tensor its own dtype, so no other instance can meet one.
+    if (tensor.getNumberType() == tensor.getElementType())
+      numberSlot = layout.ofTail(tensor) + NUMBER_IS_GIVEN;
   }
-  entry.getOperations().splice(b.getInsertionPoint(), def.getBody()->getOperations());
-  def.erase();
+  auto branch = [&](std::optional<int64_t> slot, function_ref<void(bool)> then) {
+    if (!slot)
+      return then(false);
+    b.when(b(SlotOp::create(b, b.getIndexType(), *slot)) != 0, [&] { then(true); }, [&] { then(false); });
+  };
+  branch(tableSlot, [&](bool isTabled) {
+    branch(numberSlot, [&](bool isNumber) { fill({reference, isTabled, isNumber}); });
+  });
 }
 
 static LogicalResult formNests(DefOp def, const FormNestsOptions &options) {
@@ -172,16 +178,36 @@ static LogicalResult formNests(DefOp def, const FormNestsOptions &options) {
     return def.emitError() << "run opsmith-check-accesses first";
 
   FrameLayout layout(def);
+  for (const Statement &statement : llvm::reverse(statements)) {
+    if (!trustsLoadedIndices(statement))
+      continue;
+    IndexBuilder b(statement.getOp());
+    b.setInsertionPointAfter(prologueEnd);
+    b.when(hasWork(b, statement), [&] {
+      forEachRun(b, statement, /*isShared=*/false, [&] {
+        b.when(iterates(b, statement), [&] {
+          forEachMode(b, statement, layout, options.reference, [&](Mode mode) {
+            checkLoadedIndices(b, statement, layout, mode, options.gathers);
+          });
+        });
+      });
+    });
+  }
   for (const Statement &statement : statements) {
-    if (isa<MapOp>(statement.getOp()))
-      StatementLowering(statement, layout, options.reference).lowerMap();
-    else if (options.gathers)
-      formGather(statement, layout, prologueEnd);
-    else
-      StatementLowering(statement, layout, options.reference).lowerScatter(prologueEnd);
+    IndexBuilder b(statement.getOp());
+    forEachRun(b, statement, /*isShared=*/!options.reference, [&] {
+      forEachMode(b, statement, layout, options.reference, [&](Mode mode) {
+        if (isa<MapOp>(statement.getOp()))
+          StatementLowering(b, statement, layout, mode).lowerMap();
+        else if (options.gathers)
+          formGather(b, statement, layout, mode, prologueEnd);
+        else
+          StatementLowering(b, statement, layout, mode).lowerScatter(prologueEnd);
+      });
+    });
     statement.getOp()->erase();
   }
-  replaceByFunction(def, layout);
+  replaceByFunctions(def, layout);
   return success();
 }
 

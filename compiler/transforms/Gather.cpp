@@ -40,8 +40,8 @@ struct SolvedSubscript {
 
 class GatherLowering : BodyLowering {
 public:
-  GatherLowering(const Statement &statement, const FrameLayout &layout)
-      : BodyLowering(statement, layout, /*reference=*/false), layout(layout),
+  GatherLowering(const OpBuilder &at, const Statement &statement, const FrameLayout &layout, Mode mode)
+      : BodyLowering(at, statement, layout, mode),
         element(statement.getAccesses().back()) {}
 
   void plan();
@@ -61,13 +61,12 @@ private:
   bool isLooped(unsigned axis) const { return !llvm::is_contained(elementAxes, axis); }
   ExprAttr operand(unsigned position) { return ExprAttr::operand(b.getContext(), position); }
 
-  const FrameLayout &layout;
   /// The target at `elementAxes`, which has an axis for each subscript.
   Access element;
   SmallVector<unsigned> elementAxes;
   SmallVector<SolvedSubscript, 2> solvedSubscripts;
   SmallVector<ExprAttr> tests;
-  View accumulator;
+  Element accumulator;
 };
 
 } // namespace
@@ -85,7 +84,7 @@ void GatherLowering::plan() {
 
 bool GatherLowering::trySolving(const Subscript &subscript, ExprAttr own) {
   std::optional<LinearForm> form = statement.linearize(subscript.index);
-  if (!form)
+  if (!form || statement.mentionsLoaded(subscript.index))
     return false;
   auto unknowns = llvm::filter_to_vector(statement.getAxes(), [&](unsigned axis) {
     return isLooped(axis) && form->coefficients.contains(axis);
@@ -119,6 +118,7 @@ void GatherLowering::checkLimits(Operation *prologueEnd) {
   IndexBuilder host(prologueEnd);
   DefOp def = statement.getDef();
   SmallVector<Value> sizes(def.getBody()->getArguments());
+  SmallVector<uint64_t> origins = traceSizes(def, *orderSizes(def));
   host.when(hasWork(host, statement) & iterates(host, statement), [&] {
     RangeEmitter math(host, sizes, &statement);
     math.startNotingReach();
@@ -141,10 +141,13 @@ void GatherLowering::checkLimits(Operation *prologueEnd) {
                             element.tensor.getName().str() + "'";
       ExprAttr size = ExprAttr::node(ExprKind::Abs, {solved.subscript.index});
       math.bound(solved.subscript.extent + size + size);
-      math.refuseOverflow(subject, 0);
+      uint64_t blamed = 0;
+      for (unsigned position : solved.subscript.index.getPositions())
+        blamed |= statement.isAxis(position) ? 0 : origins[position];
+      math.refuseOverflow(subject, blamed);
       auto [period, inverse] = setUp(host, solved, host.boolean(true)).getProduct();
       auto product = CheckedOp::create(host, CheckedKind::Mul, period, inverse);
-      refuseIf(host, product.getOverflow(), Refusal::Overflow, subject + " overflows", {}, 0);
+      refuseIf(host, product.getOverflow(), Refusal::Overflow, subject + " overflows", {}, blamed);
       noteReach(host, product.getResult(), product.getResult());
     }
   });
@@ -155,15 +158,13 @@ void GatherLowering::emit() {
   for (SolvedSubscript &solved : solvedSubscripts)
     solved.equation = setUp(nests.before(), solved, isUsed);
   nests.nest(elementAxes, {}, [&] {
-    View target = nests.viewOf(element);
-    Value offset = nests.offset(target, element);
+    Element target = nests.locate(nests.viewOf(element), element);
     Type type = accumulatorType();
-    accumulator = {BufferOp::create(b, dtype_info[*dtypeOf(type)].dlpack.bits / 8), type, {}};
+    accumulator = {type, BufferOp::create(b, dtype_info[*dtypeOf(type)].dlpack.bits / 8), zero};
     Attribute initial = cast<ScatterOp>(statement.getOp()).getInitialAttr();
-    write(initial ? ConstantOp::create(b, type, initial).getResult() : read(target, offset),
-          accumulator, zero);
+    write(initial ? ConstantOp::create(b, type, initial).getResult() : read(target), accumulator);
     b.when(isUsed, [&] { loopFrom(*statement.getAxes().begin()); });
-    write(read(accumulator, zero), target, offset);
+    write(read(accumulator), target);
   });
 }
 
@@ -200,16 +201,18 @@ void GatherLowering::loopFrom(unsigned axis) {
 }
 
 void GatherLowering::combine() {
+  lowerBody();
   Value mask;
   for (ExprAttr test : tests) {
     Index index = nests.evaluate(test[0]), holds = index == nests.evaluate(test[1]);
     mask = mask ? holds & mask : holds;
   }
-  accumulate(accumulator, b.index(0), mask);
+  accumulate({accumulator.type, accumulator.base, accumulator.offset, mask});
 }
 
-void formGather(const Statement &scatter, const FrameLayout &layout, Operation *prologueEnd) {
-  GatherLowering lowering(scatter, layout);
+void formGather(const OpBuilder &at, const Statement &scatter, const FrameLayout &layout, Mode mode, Operation *prologueEnd) {
+  mode.reference = false;
+  GatherLowering lowering(at, scatter, layout, mode);
   lowering.plan();
   lowering.checkLimits(prologueEnd);
   lowering.emit();

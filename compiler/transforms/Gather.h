@@ -2,14 +2,13 @@
 #ifndef OPSMITH_COMPILER_TRANSFORMS_GATHER_H
 #define OPSMITH_COMPILER_TRANSFORMS_GATHER_H
 
-#include "dialects/analysis/FrameLayout.h"
-#include "dialects/analysis/Statement.h"
+#include "compiler/transforms/NestBuilder.h"
 
 namespace opsmith {
 
-/// Emits, before the scatter, a nest over its target that does the same. What may refuse the call
+/// Emits a nest over the scatter's target that does the same. What may refuse the call
 /// goes before `prologueEnd`.
-void formGather(const Statement &scatter, const FrameLayout &layout, mlir::Operation *prologueEnd);
+void formGather(const mlir::OpBuilder &at, const Statement &scatter, const FrameLayout &layout, Mode mode, mlir::Operation *prologueEnd);
 
 } // namespace opsmith
 

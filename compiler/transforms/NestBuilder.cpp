@@ -6,9 +6,9 @@ using namespace mlir;
 
 namespace opsmith {
 
-NestBuilder::NestBuilder(const Statement &statement, const FrameLayout &layout, bool reference)
-    : statement(statement), layout(layout), reference(reference), outer(statement.getOp()),
-      inner(statement.getOp()) {
+NestBuilder::NestBuilder(const OpBuilder &at, const Statement &statement, const FrameLayout &layout, Mode mode)
+    : statement(statement), layout(layout), mode(mode), itemAxis(statement.getItemAxis()),
+      outer(statement.getOp()->getLoc(), at), inner(outer) {
   for (unsigned axis : statement.getAxes())
     extents[axis] = statement.getExtent(axis);
   // A marker that keeps the two builders apart. It has no uses, so canonicalization removes it.
@@ -21,8 +21,23 @@ Index NestBuilder::size(ExprAttr expr) {
   return outer(sizes[expr]);
 }
 
+Value NestBuilder::slot(int64_t number, Type type, const Twine &name) {
+  Value &value = slots[number];
+  if (!value)
+    value = SlotOp::create(outer, named(name, outer.getLoc()), type, number);
+  return value;
+}
+
+Value NestBuilder::slotAddress(int64_t number, const Twine &name) {
+  return SlotAddressOp::create(outer, named(name, outer.getLoc()), outer.pointerType(), number);
+}
+
+Index NestBuilder::runSlot(int64_t offset, const Twine &name) {
+  return outer(slot(layout.ofSize(extents[*itemAxis].getPosition()) + offset, outer.getIndexType(), name));
+}
+
 unsigned NestBuilder::addAxis(ExprAttr extent) {
-  unsigned axis = statement.getDef().getBody()->getNumArguments() + extents.size();
+  unsigned axis = statement.getPositionCount() + extents.size();
   extents[axis] = extent;
   return axis;
 }
@@ -31,11 +46,12 @@ void NestBuilder::nest(ArrayRef<unsigned> axes, ArrayRef<unsigned> ordered,
                        function_ref<void()> fill) {
   auto sizeOf = [&](unsigned axis) -> Value {
     ExprAttr extent = extents[axis];
+    if (axis == itemAxis)
+      return runSlot(LENGTH_RUN, "run");
     if (!extent.isPack())
       return size(extent);
     StringRef name = statement.getDef().getArgumentName(extent.getPosition());
-    return SlotAddressOp::create(outer, named(name + "_dims", outer.getLoc()), outer.pointerType(),
-                                 layout.ofSize(extent.getPosition()));
+    return slotAddress(layout.ofSize(extent.getPosition()), name + "_dims");
   };
   auto isOrdered = [&](unsigned axis) { return llvm::is_contained(ordered, axis); };
   auto nest = NestOp::create(inner, llvm::map_to_vector(axes, sizeOf),
@@ -49,33 +65,51 @@ void NestBuilder::nest(ArrayRef<unsigned> axes, ArrayRef<unsigned> ordered,
 
 View NestBuilder::viewOf(const Access &access) {
   ParameterAttr tensor = access.tensor;
-  auto slot = [&]<typename Op>(int64_t number, Type type, const Twine &suffix) {
-    Value &value = slots[number];
-    if (!value)
-      value = Op::create(outer, named(tensor.getName().getValue() + suffix, outer.getLoc()), type,
-                         number);
-    return value;
-  };
-  View view{slot.operator()<SlotOp>(layout.ofParameter(tensor), outer.pointerType(), "_data"),
-            tensor.getElementType(),
-            {},
-            tensor.getPack() && tensor.getPack().is(ExprKind::BroadcastPack)};
+  StringRef name = tensor.getName();
+  bool isPicked = statement.getDef().findAbout(ParameterKind::Subscript, tensor.getArgument()) != nullptr;
+  View view{slot(layout.ofParameter(tensor), outer.pointerType(), name + "_data"), tensor.getElementType(), {},
+            tensor.broadcasts(), tensor.getLength() || (isPicked && mode.isTabled)};
   for (const Subscript &subscript : access.subscripts) {
-    if (subscript.extent.isPack()) {
-      view.strides.push_back(slot.operator()<SlotAddressOp>(layout.ofPackStrides(tensor),
-                                                            outer.pointerType(), "_strides"));
-      continue;
-    }
-    Value stride = slot.operator()<SlotOp>(layout.ofStride(tensor, subscript.dim),
-                                           outer.getIndexType(), "_stride" + Twine(subscript.dim));
-    view.strides.push_back(outer(stride) * size(subscript.scale));
+    Value &stride = view.strides.emplace_back();
+    if (subscript.extent.isPack())
+      stride = slotAddress(layout.ofPackStrides(tensor, subscript.dim), name + "_strides");
+    else if (subscript.role != Subscript::Item)
+      stride = outer(slot(layout.ofStride(tensor, subscript.dim), outer.getIndexType(), name + "_stride" + Twine(subscript.dim))) * size(subscript.scale);
   }
   return view;
 }
 
+/// The first subscript moves through the table: it is a list's item, or the pack that is picked.
+ItemOp NestBuilder::lookUp(const View &view, const Access &access) {
+  constexpr int64_t pointerBytes = sizeof(void *);
+  DefOp def = statement.getDef();
+  ParameterAttr tensor = access.tensor;
+  ExprAttr index = access.subscripts[0].index;
+  std::string name = tensor.getName().str() + "_table";
+  Index start = outer.index(0);
+  Value table, step;
+  IntegerAttr length;
+  if (tensor.getLength()) {
+    table = slotAddress(layout.ofTail(tensor), name);
+    step = outer.index(pointerBytes);
+    start = runSlot(LENGTH_RUN_FIRST, "first") * -pointerBytes;
+    length = outer.getI64IntegerAttr(runCapacity(def, tensor.getLength()));
+  } else {
+    int64_t slots = layout.ofParameter(def.findAbout(ParameterKind::Subscript, tensor.getArgument()));
+    table = slot(slots + SUBSCRIPT_TABLE, outer.pointerType(), name);
+    step = slotAddress(slots + SUBSCRIPT_STRIDES, name + "_strides");
+  }
+  Value &entry = levels.back().indices[ExprAttr::node(ExprKind::Item, index)];
+  if (!entry)
+    entry = cursor(start, {{index.getPosition(), step}}, "entry", [&](unsigned) {
+      return CursorAttr::get(index.getContext(), 0, Pace::Fixed, 0, /*tabled=*/true);
+    });
+  return ItemOp::create(inner, inner.pointerType(), inner.getI1Type(), table, entry, view.base, length);
+}
+
 /// The reference lowering has cursors for bare axes alone, and computes the rest from them.
 std::optional<LinearForm> NestBuilder::linearize(ExprAttr expr) const {
-  if (reference && !expr.is(ExprKind::Operand) && statement.mentionsAxis(expr))
+  if (mode.reference && !expr.is(ExprKind::Operand) && statement.mentionsAxis(expr))
     return std::nullopt;
   return statement.linearize(expr);
 }
@@ -83,6 +117,8 @@ std::optional<LinearForm> NestBuilder::linearize(ExprAttr expr) const {
 /// Each open nest along which the value moves gets a cursor, which starts at the one around it.
 Index NestBuilder::cursor(Index start, const Steps &steps, const Twine &name,
                           function_ref<CursorAttr(unsigned)> describe) {
+  if (itemAxis && steps.contains(*itemAxis))
+    start = start + runSlot(LENGTH_RUN_FIRST, "first") * steps.lookup(*itemAxis);
   Value value = start;
   for (Level &level : levels) {
     if (llvm::none_of(level.axes, [&](unsigned axis) { return steps.contains(axis); }))
@@ -114,7 +150,7 @@ static CursorAttr describePace(MLIRContext *context, int64_t width, ExprAttr coe
 Index NestBuilder::evaluate(ExprAttr expr) {
   if (!statement.mentionsAxis(expr))
     return inner(size(expr));
-  if (std::optional<Guard> guard = reference ? std::nullopt : statement.asGuard(expr)) {
+  if (std::optional<Guard> guard = mode.reference ? std::nullopt : statement.asGuard(expr)) {
     Value moving = evaluate(guard->moving), low = size(guard->low);
     return inner(WithinOp::create(inner, moving, low, size(guard->high)));
   }
@@ -153,52 +189,71 @@ CursorAttr NestBuilder::describeAddress(const View &view, const Access &access,
   return describePace(context, width, coefficient);
 }
 
-Index NestBuilder::offset(const View &view, const Access &access) {
-  Index start = outer.index(0);
-  Steps steps;
-  SmallVector<std::pair<ExprAttr, Value>> nonlinear;
+NestBuilder::Address NestBuilder::analyze(const View &view, const Access &access) {
+  Address address{outer.index(0)};
+  Steps &steps = address.steps;
   for (auto [subscript, stride] : llvm::zip(access.subscripts, view.strides)) {
     if (!stride)
       continue;
+    if (subscript.role == Subscript::SumPart)
+      address.start = address.start + outer(stride) * slot(layout.ofSize(subscript.extent.getPosition()) + EACH_SHIFT, outer.getIndexType(), "shift");
     if (subscript.extent.isPack()) {
       steps[subscript.index.getPosition()] = stride;
     } else if (std::optional<LinearForm> form = linearize(subscript.index)) {
-      start = start + size(form->constant) * stride;
+      address.start = address.start + size(form->constant) * stride;
       for (auto [axis, coefficient] : form->coefficients) {
         Index step = outer(stride) * size(coefficient);
         steps[axis] = steps.contains(axis) ? step + steps[axis] : step;
       }
     } else {
-      nonlinear.emplace_back(subscript.index, stride);
+      address.nonlinear.emplace_back(subscript.index, stride);
     }
   }
-  Index sum = cursor(start, steps, access.tensor.getName().getValue() + "_at",
-                     [&](unsigned lastAxis) { return describeAddress(view, access, lastAxis); });
-  sum = sum + boundPart(steps);
-  for (auto [index, stride] : nonlinear)
-    sum = sum + evaluate(index) * stride;
-  return sum;
+  return address;
 }
 
-Value NestBuilder::guard(const Access &access) {
-  if (!access.guarded && !reference)
-    return {};
-  Value inside;
+Value NestBuilder::cursorOf(const View &view, const Access &access) {
+  Address address = analyze(view, access);
+  return cursor(address.start, address.steps, access.tensor.getName().getValue() + "_at", [&](unsigned lastAxis) {
+    CursorAttr facts = describeAddress(view, access, lastAxis);
+    return CursorAttr::get(facts.getContext(), facts.getWidth(), facts.getPace(), facts.getStep(), view.isTabled);
+  });
+}
+
+Element NestBuilder::locate(const View &view, const Access &access, Value cursor) {
+  Index sum = inner(cursor ? cursor : cursorOf(view, access));
+  Address address = analyze(view, access);
+  sum = sum + boundPart(address.steps);
+  for (auto [index, stride] : address.nonlinear)
+    sum = sum + evaluate(index) * stride;
+  if (!view.isTabled)
+    return {view.element, view.base, sum};
+  ItemOp item = lookUp(view, access);
+  bool mayBeDropped = access.tensor.isWritten() && !access.tensor.getLength();
+  return {view.element, item.getData(), sum, mayBeDropped ? item.getPresent() : Value()};
+}
+
+Index NestBuilder::isInside(const Subscript &subscript) {
+  Value index = evaluate(subscript.index), last = size(subscript.extent) - 1;
+  return inner(WithinOp::create(inner, index, outer.index(0), last));
+}
+
+Element NestBuilder::guard(Element element, const Access &access) {
+  Value asserted;
   for (const Subscript &subscript : access.subscripts) {
     bool spans = subscript.index.is(ExprKind::Operand) &&
                  extents.lookup(subscript.index.getPosition()) == subscript.extent;
-    if (subscript.extent.isPack() || (spans && !reference))
+    bool masks = !spans && (access.guarded || statement.mentionsLoaded(subscript.index));
+    if (subscript.extent.isPack() || (!masks && !mode.reference))
       continue;
-    Value index = evaluate(subscript.index), last = size(subscript.extent) - 1;
-    Value within = WithinOp::create(inner, index, outer.index(0), last);
-    inside = inside ? inner(inside) & within : within;
+    Value &all = masks ? element.mask : asserted;
+    Index inside = isInside(subscript);
+    all = all ? inner(all) & inside : inside;
   }
-  if (access.guarded || !inside)
-    return inside;
-  refuseIf(inner, !inner(inside), Refusal::Internal,
-           "an access to '" + access.tensor.getName().getValue() + "' escaped its range check", {},
-           0);
-  return {};
+  if (asserted)
+    refuseIf(inner, !inner(asserted), Refusal::Internal,
+             "an access to '" + access.tensor.getName().getValue() + "' escaped its range check", {}, 0);
+  return element;
 }
 
 } // namespace opsmith

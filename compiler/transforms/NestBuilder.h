@@ -10,17 +10,32 @@ namespace opsmith {
 
 /// Memory as an access sees it.
 struct View {
-  mlir::Value base;
+  mlir::Value base; ///< If it is tabled, this has the bits of all the table's pointers.
   mlir::Type element;
   /// For each subscript: bytes, a pointer to a pack's strides, or null if it does not count.
   llvm::SmallVector<mlir::Value> strides;
   bool broadcasts = false;
+  bool isTabled = false;
+};
+
+/// Where an access goes in one iteration.
+struct Element {
+  mlir::Type type;
+  mlir::Value base, offset;
+  mlir::Value mask = {}; ///< Null if the element is always there.
+};
+
+/// How a statement is lowered, and for which calls.
+struct Mode {
+  bool reference = false; ///< The pass's option.
+  bool isTabled = false;  ///< The subscript holds arrays.
+  bool isNumber = false;  ///< A number stands in for the tensor that allows one.
 };
 
 class NestBuilder {
 public:
-  /// The nests go just before the statement. `reference` is the pass's option.
-  NestBuilder(const Statement &statement, const FrameLayout &layout, bool reference);
+  /// The nests go at the builder's insertion point.
+  NestBuilder(const mlir::OpBuilder &at, const Statement &statement, const FrameLayout &layout, Mode mode);
 
   /// Inserts into the innermost open nest.
   IndexBuilder &body() { return inner; }
@@ -28,21 +43,29 @@ public:
   IndexBuilder &before() { return outer; }
   /// Evaluates an expression without axes, before all the nests.
   Index size(ExprAttr expr);
+  /// Reads the frame, before all the nests.
+  mlir::Value slot(int64_t number, mlir::Type type, const llvm::Twine &name);
 
   /// Adds an axis that the statement does not have, and returns its position.
   unsigned addAxis(ExprAttr extent);
   /// Calls `fill` inside a nest over the axes. Those in `ordered` run in order.
   void nest(llvm::ArrayRef<unsigned> axes, llvm::ArrayRef<unsigned> ordered,
             llvm::function_ref<void()> fill);
-  /// Gives an axis that is in no nest a value, for the code that is emitted from now on.
+  /// Gives a value to a loaded index, or to an axis that is in no nest, for the code that is emitted from now on.
   void bind(unsigned axis, mlir::Value value) { bound[axis] = value; }
 
   View viewOf(const Access &access);
   /// An index or a condition.
   Index evaluate(ExprAttr expr);
-  Index offset(const View &view, const Access &access);
-  /// Whether a guarded access is in range, or null if it needs no guard.
-  mlir::Value guard(const Access &access);
+  /// The part of an offset that is linear in the axes. What a nest writes must be its first cursor,
+  /// so call this before the body is lowered.
+  mlir::Value cursorOf(const View &view, const Access &access);
+  /// Emits the cursor too, unless it is given. It masks only an entry that a subscript repeats.
+  Element locate(const View &view, const Access &access, mlir::Value cursor = {});
+  /// Masks an element that has an `else` or a loaded index.
+  Element guard(Element element, const Access &access);
+  /// Whether the index is within its extent.
+  Index isInside(const Subscript &subscript);
 
 private:
   struct Level {
@@ -52,6 +75,17 @@ private:
   };
   using Steps = llvm::SmallDenseMap<unsigned, mlir::Value>;
 
+  /// An offset, as `start + steps * axes + sum(index * stride)`.
+  struct Address {
+    Index start;
+    Steps steps = Steps();
+    llvm::SmallVector<std::pair<ExprAttr, mlir::Value>> nonlinear = {};
+  };
+
+  Address analyze(const View &view, const Access &access);
+  ItemOp lookUp(const View &view, const Access &access);
+  mlir::Value slotAddress(int64_t number, const llvm::Twine &name);
+  Index runSlot(int64_t offset, const llvm::Twine &name);
   Index cursor(Index start, const Steps &steps, const llvm::Twine &name,
                llvm::function_ref<CursorAttr(unsigned lastAxis)> describe);
   /// What the bound axes add to a cursor.
@@ -61,7 +95,8 @@ private:
 
   const Statement &statement;
   const FrameLayout &layout;
-  bool reference;
+  Mode mode;
+  std::optional<unsigned> itemAxis;
   IndexBuilder outer, inner;
   llvm::SmallDenseMap<unsigned, ExprAttr> extents;
   llvm::SmallVector<Level, 2> levels;

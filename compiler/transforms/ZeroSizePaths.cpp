@@ -16,9 +16,16 @@ namespace opsmith {
 
 static Index hasElements(IndexBuilder &b, DefOp def, ParameterAttr tensor) {
   Index all = b.boolean(true);
-  for (ExprAttr dim : tensor.getDims())
-    for (ExprAttr factor : dim.getFactors())
-      all = all & (emitSize(b, def, factor) > 0);
+  if (tensor.getLength())
+    all = emitSize(b, def, tensor.getLength()) > 0;
+  for (ExprAttr dim : tensor.getDims()) {
+    // An `each` size is 0 in every item only if its sum is. An `each` pack is left to the runs.
+    if (dim == def.getEachDim(tensor) && !dim.isPack())
+      dim = ExprAttr::operand(def.getContext(), *def.findSum(dim.getPosition()));
+    if (dim != def.getEachDim(tensor))
+      for (ExprAttr factor : dim.getFactors())
+        all = all & (emitSize(b, def, factor) > 0);
+  }
   return all;
 }
 

@@ -5,7 +5,19 @@ using namespace mlir;
 namespace opsmith {
 
 unsigned namedRank(ParameterAttr tensor) {
-  return tensor.getDims().size() - (tensor.getPack() ? 1 : 0);
+  return tensor.getDims().size() - tensor.getPacks().size();
+}
+
+int64_t runCapacity(DefOp def, ExprAttr length) {
+  return RUN_WORDS / std::max<int64_t>(1, llvm::count_if(def.getLists(length), std::mem_fn(&ParameterAttr::isTensor)));
+}
+
+static int64_t slotsOfSize(DefOp def, unsigned position) {
+  if (def.isPack(position))
+    return PACK_SLOTS;
+  if (def.isEach(position))
+    return EACH_SLOTS;
+  return def.getLists(ExprAttr::operand(def.getContext(), position)).empty() ? 1 : LENGTH_SLOTS;
 }
 
 FrameLayout::FrameLayout(DefOp def) {
@@ -13,14 +25,18 @@ FrameLayout::FrameLayout(DefOp def) {
     if (!size.getType().isIndex())
       continue;
     sizes[size.getArgNumber()] = slotCount;
-    slotCount += def.isPack(size.getArgNumber()) ? PACK_SLOTS : 1;
+    slotCount += slotsOfSize(def, size.getArgNumber());
   }
   for (ParameterAttr parameter : def.getParameters()) {
     parameters[parameter] = slotCount;
-    if (parameter.isTensor())
-      slotCount = ofPackStrides(parameter) + (parameter.getPack() ? OPSMITH_MAX_RANK : 0);
+    if (parameter.isTensor() && parameter.getLength())
+      slotCount = ofTail(parameter) + runCapacity(def, parameter.getLength());
+    else if (parameter.isTensor())
+      slotCount = ofTail(parameter) + (parameter.getNumberType() ? NUMBER_SLOTS : 0);
+    else if (parameter.is(ParameterKind::Subscript))
+      slotCount += SUBSCRIPT_SLOTS;
     else
-      slotCount += parameter.holdsIndices() ? namedRank(parameter) : SCALAR_SLOTS;
+      slotCount += parameter.is(ParameterKind::Scalar) ? SCALAR_SLOTS : namedRank(parameter);
   }
 }
 

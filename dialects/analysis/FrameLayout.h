@@ -8,15 +8,17 @@
 
 namespace opsmith {
 
-/// The number of a tensor's dimensions outside its pack.
+/// The number of a tensor's dimensions outside its packs.
 unsigned namedRank(ParameterAttr tensor);
+/// The most items in a run of the lists of that length.
+int64_t runCapacity(DefOp def, ExprAttr length);
 
 class FrameLayout {
 public:
   explicit FrameLayout(DefOp def);
 
   int64_t getSlotCount() const { return slotCount; }
-  /// A solved size, or a pack, whose first slot is its element count.
+  /// The first slot of a size or a pack, which holds its value or its element count.
   int64_t ofSize(unsigned position) const { return sizes.lookup(position); }
   /// The first slot of an argument as it was passed.
   int64_t ofParameter(ParameterAttr parameter) const { return parameters.lookup(parameter); }
@@ -24,7 +26,11 @@ public:
     return ofParameter(tensor) + TENSOR_DIMS + 2 * static_cast<int64_t>(dim);
   }
   int64_t ofStride(ParameterAttr tensor, unsigned dim) const { return ofExtent(tensor, dim) + 1; }
-  int64_t ofPackStrides(ParameterAttr tensor) const { return ofExtent(tensor, namedRank(tensor)); }
+  int64_t ofPackStrides(ParameterAttr tensor, size_t pack) const {
+    return ofExtent(tensor, namedRank(tensor)) + static_cast<int64_t>(pack) * OPSMITH_MAX_RANK;
+  }
+  /// A list's table, or the slots for a number in a tensor's place.
+  int64_t ofTail(ParameterAttr tensor) const { return ofPackStrides(tensor, tensor.getPacks().size()); }
 
 private:
   llvm::DenseMap<unsigned, int64_t> sizes;

@@ -58,7 +58,7 @@ FailureOr<std::vector<SizeStep>> Solver::solve() {
     }
   for (const SizeStep &result : results)
     if (result.expr.isPack() && llvm::none_of(steps, [&](const SizeStep &step) {
-          return step.kind == SizeStep::Pack && step.defines == result.expr.getPosition();
+          return step.kind == SizeStep::Bound && step.expr.isPack() && step.defines == result.expr.getPosition();
         }))
       return errorAt(result.expr.getPosition()) << "is not a pack of any input";
   llvm::copy_if(results, std::back_inserter(steps),
@@ -68,14 +68,24 @@ FailureOr<std::vector<SizeStep>> Solver::solve() {
 
 void Solver::collect(ParameterAttr parameter) {
   bool isResult = parameter.is(ParameterKind::Result);
+  if (parameter.is(ParameterKind::Axis) || parameter.is(ParameterKind::Subscript))
+    return;
+  auto bind = [&](ExprAttr size) { take({SizeStep::Bound, size, size.getPosition(), parameter}); };
+  if (ExprAttr length = parameter.getLength(); length && isResult)
+    results.push_back({SizeStep::Length, length, std::nullopt, parameter});
+  else if (length)
+    bind(length);
   unsigned item = 0;
   for (ExprAttr dim : parameter.getDims()) {
-    if (isResult)
+    bool isEach = dim == def.getEachDim(parameter);
+    if (isResult && !isEach)
       results.push_back({SizeStep::Result, dim, std::nullopt, parameter, item});
-    else if (dim.isPack())
-      take({SizeStep::Pack, dim, dim.getPosition(), parameter});
-    else
+    else if (!isResult && (dim.isPack() || isEach))
+      bind(dim);
+    else if (!isResult)
       givens.push_back({SizeStep::Given, dim, std::nullopt, parameter, item});
+    if (isEach && !isResult && !dim.isPack())
+      bind(ExprAttr::operand(def.getContext(), *def.findSum(dim.getPosition())));
     item += dim.isPack() ? 0 : 1;
   }
 }

@@ -8,11 +8,12 @@ namespace opsmith {
 
 struct SizeStep {
   enum Kind : uint8_t {
-    Pack,    ///< The runtime has bound the pack in `expr`.
+    Bound,   ///< The runtime has bound `defines`: a pack, a list's length, an `each` size or a sum.
     Given,   ///< Item `item` of `parameter` must equal `expr`: a dimension, or an index.
     Let,     ///< `expr` is the value of `defines`.
     Require, ///< `clause` must hold.
     Result,  ///< Item `item` of the result `parameter` is the dimension `expr`.
+    Length, ///< The result `parameter` is a list of length `expr`.
   };
   Kind kind;
   ExprAttr expr;

@@ -4,21 +4,35 @@ using namespace mlir;
 
 namespace opsmith {
 
-SmallVector<Subscript> subscriptsOf(ParameterAttr tensor, ArrayRef<ExprAttr> indices) {
+static std::optional<unsigned> findSummed(DefOp def, ExprAttr dim) {
+  return dim.is(ExprKind::Operand) ? def.findSummed(dim.getPosition()) : std::nullopt;
+}
+
+SmallVector<ExprAttr, 4> factorsOf(DefOp def, ExprAttr dim) {
+  if (std::optional<unsigned> size = findSummed(def, dim))
+    return {def.findEachOwner(*size).getLength(), ExprAttr::operand(def.getContext(), *size)};
+  return dim.getFactors();
+}
+
+SmallVector<Subscript> subscriptsOf(DefOp def, ParameterAttr tensor, ArrayRef<ExprAttr> indices) {
   SmallVector<Subscript> subscripts;
   ExprAttr one = ExprAttr::constant(tensor.getContext(), 1);
-  unsigned number = 0;
+  if (tensor.getLength())
+    subscripts.push_back({indices.consume_front()[0], tensor.getLength(), 0, one, Subscript::Item});
+  unsigned number = 0, packs = 0;
   for (auto [dim, index] : llvm::zip_equal(tensor.getDims(), indices)) {
     if (dim.isPack()) {
-      subscripts.push_back({index, ExprAttr::node(ExprKind::Pack, {dim[0]}), 0, one});
+      subscripts.push_back({index, ExprAttr::node(ExprKind::Pack, {dim[0]}), packs++, one});
       continue;
     }
-    auto factors = (index.is(ExprKind::Factors) ? dim : extentOf(dim)).getFactors();
+    auto factors = index.is(ExprKind::Factors) ? factorsOf(def, dim) : extentOf(dim).getFactors();
     for (auto [i, part] : llvm::enumerate(index.getFactors())) {
       ExprAttr scale = one;
       for (ExprAttr later : llvm::drop_begin(factors, i + 1))
         scale = scale * later;
       subscripts.push_back({part, factors[i], number, scale});
+      if (index.is(ExprKind::Factors) && findSummed(def, dim))
+        subscripts.back().role = i ? Subscript::SumPart : Subscript::SumItem;
     }
     ++number;
   }
@@ -28,6 +42,7 @@ SmallVector<Subscript> subscriptsOf(ParameterAttr tensor, ArrayRef<ExprAttr> ind
 Statement::Statement(Operation *op)
     : op(op), def(op->getParentOfType<DefOp>()), firstAxis(def.getBody()->getNumArguments()),
       extents(getBody()->getNumArguments()) {
+  llvm::copy_if(getBody()->getOps<CastOp>(), std::back_inserter(loaded), [](CastOp cast) { return cast.getType().isIndex(); });
   for (LoadOp load : getBody()->getOps<LoadOp>())
     addAccess(load, load.getTensor(), load.getSubscripts(), load.getIndices(), load.isGuarded());
 
@@ -54,12 +69,14 @@ void Statement::addAccess(Operation *user, Value tensor, Attribute subscripts, V
   auto resolved = llvm::map_to_vector(exprsOf(subscripts),
                                       [&](ExprAttr index) { return resolve(index, indices); });
   accesses.push_back(
-      {user, parameter, subscriptsOf(parameter, resolved), !isa<LoadOp>(user), guarded});
+      {user, parameter, subscriptsOf(def, parameter, resolved), !isa<LoadOp>(user), guarded});
 }
 
 ExprAttr Statement::resolve(Value index) const {
   if (auto eval = index.getDefiningOp<EvalOp>())
     return resolve(eval.getExpr(), eval.getIndices());
+  if (auto cast = index.getDefiningOp<CastOp>())
+    return ExprAttr::operand(op->getContext(), *getAxes().end() + (llvm::find(loaded, cast) - loaded.begin()));
   auto argument = cast<BlockArgument>(index);
   unsigned first = argument.getOwner() == getBody() ? firstAxis : 0;
   return ExprAttr::operand(op->getContext(), first + argument.getArgNumber());
@@ -73,8 +90,37 @@ bool Statement::mentionsAxis(ExprAttr expr) const {
   return llvm::any_of(expr.getPositions(), [&](unsigned position) { return isAxis(position); });
 }
 
+CastOp Statement::findLoaded(unsigned position) const {
+  unsigned first = *getAxes().end();
+  return position >= first && position < getPositionCount() ? loaded[position - first] : CastOp();
+}
+
+bool Statement::mentionsLoaded(ExprAttr expr) const {
+  return llvm::any_of(expr.getPositions(), [&](unsigned position) { return findLoaded(position); });
+}
+
+std::optional<unsigned> Statement::getItemAxis() const {
+  for (const Access &access : accesses)
+    for (const Subscript &subscript : access.subscripts)
+      if (subscript.countsItems() && spans(subscript))
+        return subscript.index.getPosition();
+  return std::nullopt;
+}
+
+llvm::SetVector<Operation *> Statement::getSources(ExprAttr expr) const {
+  llvm::SetVector<Operation *> sources;
+  for (unsigned position : expr.getPositions())
+    if (CastOp cast = findLoaded(position))
+      sources.insert(cast);
+  for (size_t i = 0; i < sources.size(); ++i)
+    for (Value operand : sources[i]->getOperands())
+      if (Operation *source = operand.getDefiningOp())
+        sources.insert(source);
+  return sources;
+}
+
 bool Statement::spans(const Subscript &subscript) const {
-  return subscript.index.is(ExprKind::Operand) && isAxis(subscript.index.getPosition()) &&
+  return subscript.index.is(ExprKind::Operand) && llvm::is_contained(getAxes(), subscript.index.getPosition()) &&
          getExtent(subscript.index.getPosition()) == subscript.extent;
 }
 
@@ -136,7 +182,7 @@ std::optional<LinearForm> Statement::linearize(ExprAttr expr) const {
 
 std::optional<Guard> Statement::asGuard(ExprAttr comparison) const {
   if (comparison.getKind() < ExprKind::Eq || comparison.getKind() > ExprKind::Ge ||
-      !mentionsAxis(comparison))
+      !mentionsAxis(comparison) || mentionsLoaded(comparison))
     return std::nullopt;
   std::optional<LinearForm> lhs = linearize(comparison[0]), rhs = linearize(comparison[1]);
   if (!lhs || !rhs)

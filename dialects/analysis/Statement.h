@@ -1,7 +1,7 @@
 // A `map` or a `scatter`, seen as axes and accesses.
 //
 // Every expression here shares one numbering of operands: the def's arguments, and then the
-// statement's axes. An `eval` is replaced by its expression.
+// statement's axes, and then its loaded indices, each of which is a `cast` to `index`. An `eval` is replaced by its expression.
 #ifndef OPSMITH_DIALECTS_ANALYSIS_STATEMENT_H
 #define OPSMITH_DIALECTS_ANALYSIS_STATEMENT_H
 
@@ -9,17 +9,27 @@
 
 namespace opsmith {
 
-/// The index into one dimension, one factor of a dimension, or a pack.
+/// The index into one dimension, one factor of a dimension, a pack, or a list.
 struct Subscript {
+  enum Role : uint8_t {
+    Plain,
+    Item,    ///< Of a list.
+    SumItem, ///< The first factor of a sum.
+    SumPart, ///< The second.
+  };
   ExprAttr index;
   ExprAttr extent; ///< A plain `Pack` for a pack.
-  unsigned dim;    ///< Among the dimensions outside the pack.
+  unsigned dim;    ///< Among the packs, or among the dimensions outside them.
   ExprAttr scale;  ///< The product of the dimension's later factors.
+  Role role = Plain;
 
+  bool countsItems() const { return role == Item || role == SumItem; }
   bool operator==(const Subscript &) const = default;
 };
 
-llvm::SmallVector<Subscript> subscriptsOf(ParameterAttr tensor, llvm::ArrayRef<ExprAttr> indices);
+/// The factors of a dimension, which for a sum are the number of items and the size of each.
+llvm::SmallVector<ExprAttr, 4> factorsOf(DefOp def, ExprAttr dim);
+llvm::SmallVector<Subscript> subscriptsOf(DefOp def, ParameterAttr tensor, llvm::ArrayRef<ExprAttr> indices);
 
 struct Access {
   mlir::Operation *op; ///< A `load`, or the statement's terminator.
@@ -54,7 +64,14 @@ public:
 
   /// The positions of the axes, outermost first.
   auto getAxes() const { return llvm::seq<unsigned>(firstAxis, firstAxis + extents.size()); }
+  /// Whether it differs among iterations, as a loaded index does too.
   bool isAxis(unsigned position) const { return position >= firstAxis; }
+  /// The `cast` that gives the index at a position, or null if it is not a loaded one.
+  CastOp findLoaded(unsigned position) const;
+  bool mentionsLoaded(ExprAttr expr) const;
+  unsigned getPositionCount() const { return firstAxis + extents.size() + loaded.size(); }
+  /// The axis that runs over the items of its lists, if it has any.
+  std::optional<unsigned> getItemAxis() const;
   /// A plain `Pack` for an axis over a pack.
   ExprAttr getExtent(unsigned axis) const { return extents[axis - firstAxis]; }
   bool mentionsAxis(ExprAttr expr) const;
@@ -70,8 +87,12 @@ public:
   std::optional<LinearForm> linearize(ExprAttr expr) const;
   std::optional<Guard> asGuard(ExprAttr comparison) const;
 
-private:
   ExprAttr resolve(mlir::Value index) const;
+
+  /// The ops that the indices of an expression are loaded by, and all that those depend on.
+  llvm::SetVector<mlir::Operation *> getSources(ExprAttr expr) const;
+
+private:
   ExprAttr resolve(ExprAttr expr, mlir::ValueRange indices) const;
   void addAccess(mlir::Operation *user, mlir::Value tensor, mlir::Attribute subscripts,
                  mlir::ValueRange indices, bool guarded);
@@ -80,6 +101,7 @@ private:
   DefOp def;
   unsigned firstAxis;
   llvm::SmallVector<ExprAttr> extents;
+  llvm::SmallVector<CastOp> loaded;
   llvm::SmallVector<Access, 4> accesses;
 };
 

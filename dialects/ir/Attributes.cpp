@@ -26,6 +26,7 @@ static bool hasArity(ExprKind kind, size_t count) {
   case ExprKind::Abs:
   case ExprKind::Neg:
   case ExprKind::Not:
+  case ExprKind::Item:
   case ExprKind::Pack:
   case ExprKind::BroadcastPack:
     return count == 1;
@@ -122,28 +123,37 @@ ArrayAttr arrayOf(MLIRContext *context, ArrayRef<ExprAttr> exprs) {
 
 LogicalResult ParameterAttr::verify(function_ref<InFlightDiagnostic()> emitError, StringAttr,
                                     ParameterKind kind, int, Type, ArrayAttr dims,
-                                    Attribute fallback) {
+                                    Attribute fallback, ExprAttr length, Type numberType) {
   auto holdsExprs = [](ArrayAttr array) { return llvm::all_of(array, llvm::IsaPred<ExprAttr>); };
   if (!holdsExprs(dims))
     return emitError() << "dimensions must be expressions";
+  bool isTensor = kind <= ParameterKind::Result;
+  if (length ? !length.is(ExprKind::Operand) || !(isTensor || kind == ParameterKind::Sizes)
+             : kind == ParameterKind::Sizes)
+    return emitError() << "a list holds tensors or sizes, and its length is a name";
+  if (numberType && (kind != ParameterKind::Input || length))
+    return emitError() << "only an input tensor can be passed as a number";
   if (!fallback)
     return success();
-  if (kind <= ParameterKind::Result)
-    return emitError() << "a tensor cannot have a default";
+  if (isTensor || kind > ParameterKind::Axis)
+    return emitError() << (isTensor && !length ? "a tensor" : "a list or a subscript") << " cannot have a default";
+  if (auto axis = dyn_cast<IntegerAttr>(fallback); axis && kind == ParameterKind::Axis && axis.getValue().isSignedIntN(64))
+    return success();
   auto items = dyn_cast<ArrayAttr>(fallback);
   if (kind == ParameterKind::Scalar ? !isa<IntegerAttr, FloatAttr>(fallback)
-                                    : !items || items.size() != dims.size() || !holdsExprs(items))
+                                    : kind == ParameterKind::Axis || !items || items.size() != dims.size() || !holdsExprs(items))
     return emitError() << "the default does not fit the parameter";
   return success();
 }
 
 SmallVector<ExprAttr> ParameterAttr::getDims() const { return exprsOf(getDimList()); }
 
-ExprAttr ParameterAttr::getPack() const {
-  for (ExprAttr dim : getDims())
-    if (dim.isPack())
-      return dim;
-  return {};
+SmallVector<ExprAttr, 2> ParameterAttr::getPacks() const {
+  return llvm::filter_to_vector<2>(getDims(), [](ExprAttr dim) { return dim.isPack(); });
+}
+
+bool ParameterAttr::broadcasts() const {
+  return llvm::any_of(getDims(), [](ExprAttr dim) { return dim.is(ExprKind::BroadcastPack); });
 }
 
 MessageTemplate parseMessage(StringRef message) {

@@ -63,11 +63,12 @@ def ExprKind : Opsmith_Enum<"ExprKind", "expression kind", [
   ["Abs", "abs"], ["Neg", "neg"],
   ["Eq", "eq"], ["Lt", "lt"], ["Le", "le"], ["Gt", "gt"], ["Ge", "ge"], ["And", "and"],
   ["Or", "or"], ["Not", "not"],
-  ["Factors", "factors"], ["Pack", "pack"], ["BroadcastPack", "broadcast_pack"]]>;
+  ["Factors", "factors"], ["Item", "item"], ["Pack", "pack"], ["BroadcastPack", "broadcast_pack"]]>;
 
 def ParameterKind : Opsmith_Enum<"ParameterKind", "parameter kind", [
   ["Input", "input"], ["InOut", "inout"], ["Result", "result"], ["Index", "index"],
-  ["Indices", "indices"], ["Scalar", "scalar"]]>;
+  ["Indices", "indices"], ["Scalar", "scalar"], ["Axis", "axis"], ["Sizes", "sizes"],
+  ["Subscript", "subscript"]]>;
 
 def Combiner : Opsmith_Enum<"Combiner", "combiner", [
   ["Set", "set"], ["Add", "add"], ["Mul", "mul"], ["Min", "min"], ["Max", "max"]]>;
@@ -132,13 +133,16 @@ def TypeVariableAttr : Opsmith_Attr<"TypeVariable", "variable"> {
 def ParameterAttr : Opsmith_Attr<"Parameter", "parameter"> {
   let summary = "A parameter or a result of a def";
   let description = [{
-    `argument` is its place among the def's block arguments, or -1 for a list of indices. `dims`
-    holds a tensor's dimensions, or the sizes that an index parameter names. `fallback` is the
-    default: a number for a scalar, and an expression per size for indices.
+    `argument` is its place among the def's block arguments, or -1 if the body has no value for it.
+    `dims` holds a tensor's dimensions, or the names that another kind of parameter is about.
+    `fallback` is the default: a number for a scalar or an axis, and an expression per size for
+    indices. A list has a `length`. A tensor with a `numberType` may be passed as such a number.
   }];
   let parameters = (ins "::mlir::StringAttr":$name, EnumParameter<ParameterKind>:$kind,
                         "int":$argument, "::mlir::Type":$elementType, "::mlir::ArrayAttr":$dimList,
-                        OptionalParameter<"::mlir::Attribute">:$fallback);
+                        OptionalParameter<"::mlir::Attribute">:$fallback,
+                        OptionalParameter<"ExprAttr">:$length,
+                        OptionalParameter<"::mlir::Type">:$numberType);
   let assemblyFormat = "`<` struct(params) `>`";
   let genVerifyDecl = 1;
   let extraClassDeclaration = [{
@@ -147,8 +151,8 @@ def ParameterAttr : Opsmith_Attr<"Parameter", "parameter"> {
     bool isTensor() const { return getKind() <= ParameterKind::Result; }
     bool isWritten() const { return is(ParameterKind::InOut) || is(ParameterKind::Result); }
     bool holdsIndices() const { return is(ParameterKind::Index) || is(ParameterKind::Indices); }
-    /// Its pack dimension, or null.
-    ExprAttr getPack() const;
+    ::llvm::SmallVector<ExprAttr, 2> getPacks() const;
+    bool broadcasts() const;
   }];
 }
 
@@ -166,9 +170,14 @@ def CursorAttr : Opsmith_Attr<"Cursor", "cursor"> {
     `width` is the size of the elements that it addresses, or 0 if it is no address. `pace` and
     `step` say how it would move along the source's last axis if all tensors were row-major: by a
     `fixed` number of elements, by a `parameter` such as a window's stride, or by 1 unless it is a
-    `broadcast`. They guide the choice of variants, and are never assumed without a test.
+    `broadcast`. They guide the choice of variants, and are never assumed without a test. A
+    `tabled` cursor walks a table of pointers, or is an offset from one of those.
   }];
-  let parameters = (ins "int64_t":$width, EnumParameter<Pace>:$pace, "int64_t":$step);
+  let parameters = (ins "int64_t":$width, EnumParameter<Pace>:$pace, "int64_t":$step,
+                        DefaultValuedParameter<"bool", "false">:$tabled);
+  let builders = [AttrBuilder<(ins "int64_t":$width, "Pace":$pace, "int64_t":$step), [{
+    return $_get($_ctxt, width, pace, step, false);
+  }]>];
   let assemblyFormat = "`<` struct(params) `>`";
 }
 

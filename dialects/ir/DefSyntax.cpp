@@ -7,6 +7,16 @@ using namespace mlir;
 namespace opsmith {
 namespace {
 
+/// A parameter, as far as it has been parsed.
+struct Draft {
+  ParameterKind kind = ParameterKind::Scalar;
+  int argument = -1;
+  Type type, numberType;
+  SmallVector<ExprAttr> dims;
+  Attribute fallback;
+  ExprAttr length;
+};
+
 class DefParser {
 public:
   explicit DefParser(OpAsmParser &parser)
@@ -18,6 +28,10 @@ private:
   ParseResult parseVariable();
   ParseResult parseDType(Type &type);
   ParseResult parseParameter(bool isResult);
+  ParseResult parseType(const Name &name, bool isResult, Draft &draft);
+  ParseResult parseValueType(const Name &name, Draft &draft);
+  ParseResult parseItemDim(Draft &draft);
+  ParseResult checkSums();
   ParseResult parseIndexDefault(size_t count, Attribute &fallback);
   ParseResult parseClauses();
   ParseResult parseText(std::string &text, StringRef separator);
@@ -28,6 +42,7 @@ private:
   ExprParser exprs;
   DenseMap<unsigned, Type> types; // of the names that are not sizes
   SmallVector<Attribute> variables, parameters, clauses;
+  llvm::SmallMapVector<int32_t, int32_t, 2> each; // with their sums
   std::optional<std::string> doc;
 };
 
@@ -44,12 +59,21 @@ ParseResult DefParser::parse(OperationState &state) {
   if (succeeded(parser.parseOptionalArrow()) &&
       parser.parseCommaSeparatedList(Delimiter::Paren, [&] { return parseParameter(true); }))
     return failure();
-  if (parseClauses() || parser.parseOptionalAttrDictWithKeyword(state.attributes))
+  if (parseClauses() || checkSums() || parser.parseOptionalAttrDictWithKeyword(state.attributes))
     return failure();
 
   Builder &builder = parser.getBuilder();
-  properties.names = builder.getStrArrayAttr(
-      llvm::map_to_vector(names, [](const Name &name) { return name.name.drop_front(); }));
+  SmallVector<Attribute> shown = llvm::map_to_vector(
+      names, [&](const Name &name) -> Attribute { return builder.getStringAttr(name.name.drop_front()); });
+  SmallVector<int32_t> pairs;
+  for (auto [size, sum] : each) {
+    pairs.append({size, sum});
+    if (sum >= 0)
+      shown[sum] = builder.getStringAttr("sum(" + names[size].name.drop_front() + ")");
+  }
+  properties.names = builder.getArrayAttr(shown);
+  if (!pairs.empty())
+    properties.each = builder.getDenseI32ArrayAttr(pairs);
   properties.variable_list = builder.getArrayAttr(variables);
   properties.parameter_list = builder.getArrayAttr(parameters);
   properties.clause_list = builder.getArrayAttr(clauses);
@@ -105,52 +129,104 @@ ParseResult DefParser::parseVariable() {
 
 ParseResult DefParser::parseParameter(bool isResult) {
   Name name;
-  Type type;
-  if (parser.parseOperand(name, /*allowResultNumber=*/false) || parser.parseColon())
+  Draft draft;
+  if (parser.parseOperand(name, /*allowResultNumber=*/false) || parser.parseColon() ||
+      parseType(name, isResult, draft))
     return failure();
-  bool isInOut = !isResult && succeeded(parser.parseOptionalKeyword("inout"));
   SMLoc where = parser.getCurrentLocation();
-  if (parseElementType(parser, type))
+  if (succeeded(parser.parseOptionalKeyword("or")) && parseElementType(parser, draft.numberType))
     return failure();
-  bool hasDims = *parser.getCurrentLocation().getPointer() == '[';
-  bool isTensor = hasDims && !type.isIndex();
-  if ((isResult || isInOut) && !isTensor)
-    return parser.emitError(where)
-           << (isResult ? "a result" : "an inout parameter") << " must be a tensor, such as T[%n]";
-
-  // A list of indices is no value in the body: its items are.
-  int argument = -1;
-  SmallVector<ExprAttr> dims;
-  if (!type.isIndex() || !hasDims) {
-    auto *known = llvm::find_if(names, [&](const Name &other) { return other.name == name.name; });
-    argument = static_cast<int>(known - names.begin());
-    if (known == names.end())
-      names.push_back(name);
-    if (type.isIndex())
-      dims.push_back(ExprAttr::operand(context, argument));
-    else
-      types[argument] = isTensor ? opsmith::TensorType::get(context) : type;
-  }
-  if (hasDims && exprs.parseList(dims))
-    return failure();
-
-  ParameterKind kind = ParameterKind::Scalar;
-  if (type.isIndex())
-    kind = hasDims ? ParameterKind::Indices : ParameterKind::Index;
-  else if (isResult)
-    kind = ParameterKind::Result;
-  else if (isTensor)
-    kind = isInOut ? ParameterKind::InOut : ParameterKind::Input;
-
-  Attribute fallback;
-  where = parser.getCurrentLocation();
+  bool holdsIndices = draft.kind == ParameterKind::Index || draft.kind == ParameterKind::Indices;
   if (succeeded(parser.parseOptionalEqual()) &&
-      (type.isIndex() ? parseIndexDefault(dims.size(), fallback) : parseLiteral(parser, fallback)))
+      (holdsIndices ? parseIndexDefault(draft.dims.size(), draft.fallback) : parseLiteral(parser, draft.fallback)))
     return failure();
   parameters.push_back(parser.getChecked<ParameterAttr>(
-      where, context, StringAttr::get(context, name.name.drop_front()), kind, argument, type,
-      arrayOf(context, dims), fallback));
+      where, context, StringAttr::get(context, name.name.drop_front()), draft.kind, draft.argument, draft.type,
+      arrayOf(context, draft.dims), draft.fallback, draft.length, draft.numberType));
   return success(static_cast<bool>(parameters.back()));
+}
+
+ParseResult DefParser::parseType(const Name &name, bool isResult, Draft &draft) {
+  bool isInOut = !isResult && succeeded(parser.parseOptionalKeyword("inout"));
+  SMLoc where = parser.getCurrentLocation();
+  draft.type = parser.getBuilder().getIndexType();
+  StringRef word;
+  if (failed(parser.parseOptionalKeyword(&word, {"axis", "subscript", "list"}))) {
+    if (parseValueType(name, draft))
+      return failure();
+  } else if (word != "list") {
+    draft.kind = *symbolizeParameterKind(word);
+    if (parser.parseLess() || exprs.parseName(draft.dims.emplace_back()) || parser.parseGreater())
+      return failure();
+  } else {
+    if (parser.parseLess() || exprs.parseName(draft.length) || parser.parseComma())
+      return failure();
+    bool holdsSizes = *parser.getCurrentLocation().getPointer() == 'e';
+    draft.kind = ParameterKind::Sizes;
+    if (holdsSizes ? parseItemDim(draft) : parseValueType(name, draft))
+      return failure();
+    if (!holdsSizes && draft.kind != ParameterKind::Input)
+      return parser.emitError(where) << "a list holds tensors or sizes, as in list<%n, T[%m]> or list<%n, each %size>";
+    if (parser.parseGreater())
+      return failure();
+  }
+  if (!isResult && !isInOut)
+    return success();
+  if (draft.kind != ParameterKind::Input)
+    return parser.emitError(where)
+           << (isResult ? "a result" : "an inout parameter") << " must be a tensor, such as T[%n]";
+  draft.kind = isResult ? ParameterKind::Result : ParameterKind::InOut;
+  return success();
+}
+
+/// A scalar, an index, a tensor, or a fixed number of indices.
+ParseResult DefParser::parseValueType(const Name &name, Draft &draft) {
+  if (parseElementType(parser, draft.type))
+    return failure();
+  bool hasDims = *parser.getCurrentLocation().getPointer() == '[';
+  if (draft.type.isIndex())
+    draft.kind = hasDims ? ParameterKind::Indices : ParameterKind::Index;
+  else
+    draft.kind = hasDims ? ParameterKind::Input : ParameterKind::Scalar;
+
+  // Several indices are no value in the body: their items are.
+  if (draft.kind != ParameterKind::Indices) {
+    auto *known = llvm::find_if(names, [&](const Name &other) { return other.name == name.name; });
+    draft.argument = static_cast<int>(known - names.begin());
+    if (known == names.end())
+      names.push_back(name);
+    if (draft.type.isIndex())
+      draft.dims.push_back(ExprAttr::operand(context, draft.argument));
+    else
+      types[draft.argument] = hasDims ? opsmith::TensorType::get(context) : draft.type;
+  }
+  if (!hasDims)
+    return success();
+  return draft.length ? parser.parseCommaSeparatedList(AsmParser::Delimiter::Square, [&] { return parseItemDim(draft); })
+                      : exprs.parseList(draft.dims);
+}
+
+ParseResult DefParser::parseItemDim(Draft &draft) {
+  SMLoc where = parser.getCurrentLocation();
+  bool isEach = succeeded(parser.parseOptionalKeyword("each"));
+  ExprAttr &dim = draft.dims.emplace_back();
+  // After a size by itself, the `>` that closes the list must not be taken for a comparison.
+  if (draft.kind == ParameterKind::Sizes ? exprs.parseName(dim) : exprs.parseItem(dim))
+    return failure();
+  if (!isEach)
+    return success();
+  if (!dim.is(ExprKind::Operand) && !dim.is(ExprKind::Pack))
+    return parser.emitError(where) << "'each' takes the name of a size or of a pack";
+  each[static_cast<int32_t>(dim.getPosition())] = dim.isPack() ? -1 : static_cast<int32_t>(exprs.sumOf(dim).getPosition());
+  return success();
+}
+
+ParseResult DefParser::checkSums() {
+  for (auto [position, name] : llvm::enumerate(names))
+    if (name.name.ends_with(sumSuffix) && !llvm::is_contained(llvm::make_second_range(each), position))
+      return parser.emitError(name.location) << "'" << name.name.drop_back(sumSuffix.size())
+             << "' has no sum, since no list has it as an 'each' size";
+  return success();
 }
 
 /// One expression for all items, or `[a, b]`.
@@ -218,11 +294,36 @@ static void printVariable(OpAsmPrinter &printer, TypeVariableAttr variable) {
     printer << " = " << variable.getFallback();
 }
 
-static void printType(raw_ostream &stream, ParameterAttr parameter, NamePrinter printName) {
-  stream << (parameter.is(ParameterKind::InOut) ? "inout " : "")
-         << typeText(parameter.getElementType());
-  if (parameter.isTensor() || parameter.is(ParameterKind::Indices))
-    printExprList(stream, parameter.getDims(), printName);
+static void printType(raw_ostream &stream, std::pair<DefOp, ParameterAttr> subject, NamePrinter printName) {
+  auto [def, parameter] = subject;
+  SmallVector<ExprAttr> dims = parameter.getDims();
+  auto printDims = [&] {
+    llvm::interleaveComma(dims, stream, [&](ExprAttr dim) {
+      printExpr(stream << (dim == def.getEachDim(parameter) ? "each " : ""), dim, printName);
+    });
+  };
+  if (parameter.is(ParameterKind::Axis) || parameter.is(ParameterKind::Subscript)) {
+    printExpr(stream << stringifyParameterKind(parameter.getKind()) << '<', dims[0], printName);
+    stream << '>';
+    return;
+  }
+  stream << (parameter.is(ParameterKind::InOut) ? "inout " : "");
+  if (parameter.getLength()) {
+    printExpr(stream << "list<", parameter.getLength(), printName);
+    stream << ", ";
+  }
+  if (parameter.is(ParameterKind::Sizes))
+    printDims();
+  else
+    stream << typeText(parameter.getElementType());
+  if (parameter.isTensor() || parameter.is(ParameterKind::Indices)) {
+    stream << '[';
+    printDims();
+    stream << ']';
+  }
+  stream << (parameter.getLength() ? ">" : "");
+  if (parameter.getNumberType())
+    stream << " or " << typeText(parameter.getNumberType());
 }
 
 static void printDefault(raw_ostream &stream, ParameterAttr parameter, NamePrinter printName) {
@@ -239,7 +340,12 @@ static void printDefault(raw_ostream &stream, ParameterAttr parameter, NamePrint
 
 void DefOp::print(OpAsmPrinter &printer) {
   raw_ostream &stream = printer.getStream();
-  auto printName = [&](unsigned i) { printer << getBody()->getArgument(i); };
+  auto printName = [&](unsigned i) {
+    if (std::optional<unsigned> size = findSummed(i))
+      printer << "sum(" << getBody()->getArgument(*size) << ')';
+    else
+      printer << getBody()->getArgument(i);
+  };
   auto printParameters = [&](bool results) {
     auto listed = llvm::filter_to_vector(getParameters(), [&](ParameterAttr parameter) {
       return parameter.is(ParameterKind::Result) == results;
@@ -251,7 +357,7 @@ void DefOp::print(OpAsmPrinter &printer) {
         stream << '%' << each.getName().getValue();
       else
         printName(each.getArgument());
-      printType(stream << ": ", each, printName);
+      printType(stream << ": ", {*this, each}, printName);
       if (each.getFallback())
         printDefault(stream << " = ", each, printName);
     });
@@ -299,7 +405,7 @@ static std::string textOf(DefOp def, Subject subject,
 std::string DefOp::describe(ExprAttr expr) { return textOf(*this, expr, printExpr); }
 
 std::string DefOp::describeType(ParameterAttr parameter) {
-  return textOf(*this, parameter, printType);
+  return textOf(*this, std::pair(*this, parameter), printType);
 }
 
 std::string DefOp::describeDefault(ParameterAttr parameter) {

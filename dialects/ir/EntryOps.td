@@ -41,7 +41,8 @@ def CheckedOp : Opsmith_Op<"checked", [Pure]> {
 def RefuseIfOp : Opsmith_Op<"refuse_if"> {
   let summary = "Ends the call with an error if the condition holds";
   let description = [{
-    Each `{}` in the message takes the next value, and `{{` is a brace. The runtime goes on to
+    Each `{}` in the message takes the next value, and `{{` is a brace. `{@}` takes a parameter's
+    number and a byte offset, and names that element. The runtime goes on to
     describe the parameters whose numbers are listed after `blame`.
 
     ```mlir
@@ -58,6 +59,17 @@ def PrepareOp : Opsmith_Op<"prepare"> {
   let summary = "Checks pointers, settles overlap and allocates scratch, or ends the call";
   let description = "No argument is refused after it. Pointers and strides may be read only after it.";
   let assemblyFormat = "attr-dict";
+}
+
+def RunsOp : Opsmith_Op<"runs", [SingleBlock, NoTerminator]> {
+  let summary = "Runs its body for each run of the lists whose bits are set";
+  let description = [{
+    A run is a range of items that have the same sizes and strides. In the body, an `each` size is
+    that of the run. A `shared` body may run on several threads, each with its own frame.
+  }];
+  let arguments = (ins I64Attr:$lists, UnitAttr:$shared);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = "(`shared` $shared^)? $lists attr-dict-with-keyword $region";
 }
 
 def ScratchOp : Opsmith_Op<"scratch", [MemoryEffects<[MemRead]>]> {

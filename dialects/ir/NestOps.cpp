@@ -82,6 +82,7 @@ static ParseResult parseCursorFacts(OpAsmParser &parser, Attribute &facts) {
   Pace pace = Pace::Fixed;
   if (succeeded(parser.parseOptionalKeyword("bytes")) && parser.parseInteger(width))
     return failure();
+  bool tabled = succeeded(parser.parseOptionalKeyword("tabled"));
   if (succeeded(parser.parseOptionalKeyword("likely"))) {
     if (succeeded(parser.parseOptionalQuestion()))
       pace = Pace::Parameter;
@@ -93,13 +94,15 @@ static ParseResult parseCursorFacts(OpAsmParser &parser, Attribute &facts) {
         return failure();
     }
   }
-  facts = CursorAttr::get(parser.getContext(), width, pace, step);
+  facts = CursorAttr::get(parser.getContext(), width, pace, step, tabled);
   return success();
 }
 
 static void printCursorFacts(OpAsmPrinter &printer, CursorAttr facts) {
   if (facts.getWidth())
     printer << " bytes " << facts.getWidth();
+  if (facts.getTabled())
+    printer << " tabled";
   if (facts.getPace() == Pace::Parameter)
     printer << " likely ?";
   else if (facts.getStep())
@@ -217,9 +220,12 @@ LogicalResult WriteOp::canonicalize(WriteOp write, PatternRewriter &rewriter) {
 
 void PlanOp::build(OpBuilder &builder, OperationState &state, NestOp nest) {
   Type index = builder.getIndexType();
+  uint64_t tabled = 0;
+  for (unsigned cursor = 0; cursor < std::min(nest.getNumCursors(), 64U); ++cursor)
+    tabled |= uint64_t{nest.getCursor(cursor).getTabled()} << cursor;
   build(builder, state, builder.getType<LLVM::LLVMPointerType>(), index,
         SmallVector<Type>(size_t{nest.getNumCursors()} * BLOCK_RANK, index), nest.getExtents(),
-        nest.getSteps(), nest.getWidths(), nest.isOrdered());
+        nest.getSteps(), nest.getWidths(), nest.isOrdered(), tabled);
 }
 
 LogicalResult PlanOp::verify() {

@@ -29,7 +29,7 @@ def NestOp : Opsmith_RegionOp<"nest", [NoTerminator, AttrSizedOperandSegments,
     }
     ```
 
-    `bytes` and `likely` spell `#opsmith.cursor`. Planners attach the other attributes: `variants`
+    `bytes`, `tabled` and `likely` spell `#opsmith.cursor`. Planners attach the other attributes: `variants`
     lists the last axis's steps for each fast clone, `lanes` is a clone's vector length, and `brief`
     is a bound on its rows, which are then short enough to run wholly under masks. A `small` nest
     has too few iterations to be worth planning. `kernel` makes an outermost nest a GPU kernel, in
@@ -88,6 +88,22 @@ def BufferOp : Opsmith_Op<"buffer"> {
   let assemblyFormat = "(`shared` $shared^)? $bytes attr-dict";
 }
 
+def ItemOp : Opsmith_Op<"item", [NoMemoryEffect]> {
+  let summary = "The pointer at a byte offset of a table, and whether it is not null";
+  let description = [{
+    The table does not change while a statement runs. `bits` has every bit that is set in one of its
+    pointers. A table with a `length` is in the frame, and any other is in the device's memory.
+
+    ```mlir
+    %data, %present = opsmith.item %table[%at] bits %all
+    ```
+  }];
+  let arguments = (ins Pointer:$table, Index:$offset, Pointer:$bits,
+                       OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$length);
+  let results = (outs Pointer:$data, I1:$present);
+  let assemblyFormat = "$table `[` $offset `]` `bits` $bits attr-dict";
+}
+
 def ReadOp : Opsmith_Op<"read", [MemoryEffects<[MemRead]>]> {
   let summary = "Reads the element at a byte offset, or zero where the mask is false";
   let description = [{
@@ -139,7 +155,8 @@ def PlanOp : Opsmith_Op<"plan", [AttrSizedOperandSegments]> {
     innermost axes that the runtime chose: planes, rows and columns.
   }];
   let arguments = (ins Variadic<IndexOrPointer>:$extents, Variadic<IndexOrPointer>:$steps,
-                       DenseI64ArrayAttr:$widths, UnitAttr:$ordered);
+                       DenseI64ArrayAttr:$widths, UnitAttr:$ordered,
+                       DefaultValuedAttr<I64Attr, "0">:$tabled);
   let results = (outs Pointer:$plan, Index:$elements, Variadic<Index>:$blockSteps);
   let builders = [OpBuilder<(ins "NestOp":$nest)>];
   let assemblyFormat = [{

@@ -21,7 +21,8 @@ LogicalResult verifyDTypes(Operation *op, Type type, DTypeSet allowed) {
   if (!(possible & ~allowed))
     return success();
   InFlightDiagnostic error = op->emitError()
-                             << "'" << op->getName().stripDialect() << "' is not defined for "
+                             << "'" << op->getName().stripDialect()
+                             << (isa<CastOp>(op) ? "' to index" : "'") << " is not defined for "
                              << dtype_info[membersOf(possible & ~allowed).front()].name;
   if (isa<VariableType>(type))
     error << ", which '" << typeText(type) << "' may be";
@@ -34,6 +35,8 @@ LogicalResult SelectOp::verify() { return verifyDTypes(*this, getType(), dtypes:
 
 LogicalResult CastOp::verify() {
   Type source = getInput().getType();
+  if (getType().isIndex())
+    return verifyDTypes(*this, source, dtypes::integer);
   return success((source.isIndex() || succeeded(verifyDTypes(*this, source, dtypes::any))) &&
                  succeeded(verifyDTypes(*this, getType(), dtypes::any)));
 }

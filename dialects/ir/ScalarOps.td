@@ -51,7 +51,7 @@ def ConstantOp : Opsmith_ScalarOp<"constant"> {
 }
 
 def CastOp : Opsmith_ScalarOp<"cast"> {
-  let summary = "Converts a value or an index to a dtype";
+  let summary = "Converts a value or an index to a dtype, or an integer to an index";
   let description = [{
     Integers wrap. Floats round to nearest, and saturate when they become integers, NaN giving 0.
     A complex number keeps its real part, and anything but zero is true.

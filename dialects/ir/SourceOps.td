@@ -25,7 +25,8 @@ def DefOp : Opsmith_RegionOp<"def", [SourceOp, Symbol, IsolatedFromAbove, NoTerm
   let summary = "Defines a tensor op";
   let description = [{
     The signature names the op's type variables, parameters, results and sizes. Each tensor, scalar
-    and size is an argument of the body, which holds statements.
+    and size is an argument of the body, which holds statements. `each` has two positions for each
+    size or pack that differs among a list's items: its own, and that of its sum or -1.
 
     ```mlir
     opsmith.def @tail<T: any>(%x: T[*%batch, %n], %count: index = 1) -> (%out: T[*%batch, %count])
@@ -45,7 +46,8 @@ def DefOp : Opsmith_RegionOp<"def", [SourceOp, Symbol, IsolatedFromAbove, NoTerm
     TypedArrayAttrBase<TypeVariableAttr, "type variables">:$variable_list,
     TypedArrayAttrBase<ParameterAttr, "parameters">:$parameter_list,
     TypedArrayAttrBase<ClauseAttr, "clauses">:$clause_list,
-    OptionalAttr<StrAttr>:$doc);
+    OptionalAttr<StrAttr>:$doc,
+    DefaultValuedOptionalAttr<DenseI32ArrayAttr, "{}">:$each);
   let hasRegionVerifier = 1;
   let extraClassDeclaration = commonDeclarations # [{
     ::llvm::SmallVector<TypeVariableAttr> getVariables();
@@ -61,6 +63,18 @@ def DefOp : Opsmith_RegionOp<"def", [SourceOp, Symbol, IsolatedFromAbove, NoTerm
     /// Whether no input tensor decides the type, so that the caller chooses it.
     bool isFreeVariable(::mlir::Type type);
     bool isPack(unsigned position);
+    /// The axis or the subscript that is about the argument at a position, or null.
+    ParameterAttr findAbout(ParameterKind kind, unsigned position);
+    /// The lists of that length, which is a name.
+    ::llvm::SmallVector<ParameterAttr> getLists(ExprAttr length);
+    bool isEach(unsigned position);
+    /// The position of an `each` size's sum, and the reverse.
+    std::optional<unsigned> findSum(unsigned position);
+    std::optional<unsigned> findSummed(unsigned position);
+    /// The dimension of a list that differs among its items, or null.
+    ExprAttr getEachDim(ParameterAttr list);
+    /// The first list that has an `each` size or pack, or null.
+    ParameterAttr findEachOwner(unsigned position);
     /// An expression or a parameter's type, as messages and hosts show them.
     std::string describe(ExprAttr expr);
     std::string describeType(ParameterAttr parameter);

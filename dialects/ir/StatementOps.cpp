@@ -21,20 +21,20 @@ static FailureOr<ParameterAttr> findTensor(Operation *op, Value value) {
   return op->emitError() << "expected a tensor parameter of the enclosing op";
 }
 
-/// Checks that every operand of the expressions is a size, an axis, or an earlier `eval`.
+/// Checks that every operand of the expressions is a size, an axis, or an earlier `eval` or `cast`.
 static LogicalResult verifyIndices(Operation *op, ArrayRef<ExprAttr> exprs, ValueRange indices) {
   for (ExprAttr expr : exprs)
     for (unsigned position : expr.getPositions())
       if (position >= indices.size())
         return op->emitError() << "there is no operand " << position;
   for (Value index : indices) {
-    auto eval = index.getDefiningOp<EvalOp>();
+    Operation *source = index.getDefiningOp();
     bool known =
-        eval ? eval->getBlock() == op->getBlock() && eval->isBeforeInBlock(op)
-             : isa<BlockArgument>(index) && (index.getParentBlock() == defOf(op).getBody() ||
+        source ? isa<EvalOp, CastOp>(source) && source->getBlock() == op->getBlock() && source->isBeforeInBlock(op)
+             : (index.getParentBlock() == defOf(op).getBody() ||
                                              index.getParentBlock() == op->getBlock());
     if (!known)
-      return op->emitError() << "an index must be a size, an axis or an earlier 'eval'";
+      return op->emitError() << "an index must be a size, an axis, or an earlier 'eval' or 'cast'";
   }
   return success();
 }
@@ -43,13 +43,17 @@ static LogicalResult verifyIndices(Operation *op, ArrayRef<ExprAttr> exprs, Valu
 static LogicalResult verifyShape(Operation *op, ParameterAttr tensor, ArrayRef<ExprAttr> indices) {
   SmallVector<ExprAttr> dims = tensor.getDims();
   DefOp def = defOf(op);
+  bool isListed = !indices.empty() && indices[0].is(ExprKind::Item);
+  if (isListed != static_cast<bool>(tensor.getLength()))
+    return op->emitError() << quoted(tensor) << (isListed ? " is not a list" : " is a list, and takes an item first, as in %xs[%i][%j]");
+  indices = indices.drop_front(isListed);
   if (dims.size() != indices.size())
     return op->emitError() << quoted(tensor) << " is " << def.describeType(tensor) << " and takes "
                            << dims.size() << " subscript(s), got " << indices.size();
   for (auto [dim, index] : llvm::zip(dims, indices)) {
-    if (index.isCondition() || index.isPack())
+    if (!index.isIndex() && !index.is(ExprKind::Factors))
       return op->emitError() << "a subscript must be an index expression, without '*'";
-    if (index.is(ExprKind::Factors) && index.getOperands().size() != dim.getFactors().size())
+    if (index.is(ExprKind::Factors) && index.getOperands().size() != factorsOf(def, dim).size())
       return op->emitError() << "dimension '" << def.describe(dim) << "' of " << quoted(tensor)
                              << " does not have " << index.getOperands().size() << " factors";
   }
@@ -96,7 +100,7 @@ LogicalResult MapOp::verify() {
       return failure();
     if (llvm::count(getOutputs(), output) > 1)
       return emitError() << quoted(*tensor) << " is listed twice";
-    SmallVector<Subscript> parts = subscriptsOf(*tensor, exprsOf(subscripts));
+    SmallVector<Subscript> parts = subscriptsOf(defOf(*this), *tensor, exprsOf(subscripts));
     llvm::SmallDenseSet<unsigned> seen;
     for (const Subscript &part : parts)
       if (part.index.is(ExprKind::Operand) && part.index.getPosition() < extents.size())
@@ -198,7 +202,7 @@ static LogicalResult verifyLengths(Operation *op) {
 static LogicalResult verifyPackAxes(const Statement &statement) {
   auto mentionsPackAxis = [&](ExprAttr expr) {
     return llvm::any_of(expr.getPositions(), [&](unsigned position) {
-      return statement.isAxis(position) && statement.getExtent(position).isPack();
+      return llvm::is_contained(statement.getAxes(), position) && statement.getExtent(position).isPack();
     });
   };
   for (const Access &access : statement.getAccesses())
@@ -212,6 +216,46 @@ static LogicalResult verifyPackAxes(const Statement &statement) {
   for (auto [op, expr] : statement.getComputedIndices())
     if (mentionsPackAxis(expr))
       return op->emitError() << "an axis over a pack can only index that pack";
+  return success();
+}
+
+/// A statement runs over its lists a few items at a time, so it must take them all in step.
+static LogicalResult verifyLists(const Statement &statement) {
+  DefOp def = statement.getDef();
+  std::optional<unsigned> axis = statement.getItemAxis();
+  auto verifySizes = [&](Operation *op, ExprAttr expr) -> LogicalResult {
+    for (unsigned position : expr.getPositions())
+      if (!statement.isAxis(position) && def.isEach(position) &&
+          (!axis || statement.getExtent(*axis) != def.findEachOwner(position).getLength()))
+        return op->emitError() << "'%" << def.getArgumentName(position) << "' has a value only in a map over the items of its list";
+    return success();
+  };
+  for (const Access &access : statement.getAccesses())
+    for (const Subscript &part : access.subscripts) {
+      if (part.countsItems() && !isa<MapOp>(statement.getOp()))
+        return access.op->emitError() << "only a map can run over the items of " << quoted(access.tensor);
+      if (part.countsItems() && (!statement.spans(part) || part.index.getPosition() != axis))
+        return access.op->emitError() << "the items of " << quoted(access.tensor)
+               << " must be indexed by an axis that runs over them, and a map may have one such axis";
+      if (failed(verifySizes(access.op, part.index)))
+        return failure();
+    }
+  for (auto [op, expr] : statement.getComputedIndices())
+    if (failed(verifySizes(op, expr)))
+      return failure();
+  for (unsigned each : statement.getAxes())
+    if (failed(verifySizes(statement.getOp(), statement.getExtent(each))))
+      return failure();
+  return success();
+}
+
+/// Loaded indices are checked before the call writes anything.
+static LogicalResult verifyLoadedIndices(const Statement &statement) {
+  for (const Access &access : statement.getAccesses())
+    for (const Subscript &part : access.subscripts)
+      for (Operation *source : statement.getSources(part.index))
+        if (auto load = dyn_cast<LoadOp>(source); load && !access.guarded && statement.getDef().getTensor(load.getTensor()).isWritten())
+          return access.op->emitError() << "this index is loaded from a tensor that the op writes, so it needs an 'else'";
   return success();
 }
 
@@ -233,7 +277,7 @@ static LogicalResult verifyStatement(Operation *op) {
   if (failed(verifyLengths(op)))
     return failure();
   Statement statement(op);
-  return success(succeeded(verifyPackAxes(statement)) && succeeded(verifyNoRace(statement)));
+  return success(succeeded(verifyPackAxes(statement)) && succeeded(verifyLists(statement)) && succeeded(verifyLoadedIndices(statement)) && succeeded(verifyNoRace(statement)));
 }
 
 LogicalResult MapOp::verifyRegions() { return verifyStatement(*this); }

@@ -65,11 +65,22 @@ ParseResult ExprParser::parseName(ExprAttr &operand) {
   if (name.name.contains('-'))
     return parser.emitError(name.location)
            << "'" << name.name << "' is read as one name; put spaces around a minus sign";
+  operand = operandFor(name);
+  return success();
+}
+
+ExprAttr ExprParser::operandFor(const Name &name) {
   auto *known = llvm::find_if(names, [&](const Name &other) { return other.name == name.name; });
-  operand = ExprAttr::operand(parser.getContext(), known - names.begin());
+  ExprAttr operand = ExprAttr::operand(parser.getContext(), known - names.begin());
   if (known == names.end())
     names.push_back(name);
-  return success();
+  return operand;
+}
+
+ExprAttr ExprParser::sumOf(ExprAttr size) {
+  Name name = names[size.getPosition()];
+  name.name = parser.getBuilder().getStringAttr(name.name + sumSuffix).getValue();
+  return operandFor(name);
 }
 
 std::optional<ExprKind> ExprParser::parseOperator(int level) {
@@ -152,6 +163,14 @@ ParseResult ExprParser::parsePrimary(ExprAttr &expr) {
   if (StringRef function; succeeded(parser.parseOptionalKeyword(&function, {"min", "max", "abs"})))
     return failure(parser.parseLParen() || parseOperands(operands) ||
                    build(expr, where, *symbolizeExprKind(function), operands));
+  if (succeeded(parser.parseOptionalKeyword("sum"))) {
+    if (parser.parseLParen() || parseName(expr) || parser.parseRParen())
+      return failure();
+    expr = sumOf(expr);
+    return success();
+  }
+  if (succeeded(parser.parseOptionalKeyword("each")))
+    return parser.emitError(where) << "'each' marks a whole dimension of a list's items";
   if (*where.getPointer() != '%')
     return parser.emitError(where) << "expected an index expression";
   return parseName(expr);
@@ -237,15 +256,27 @@ void printExpression(OpAsmPrinter &printer, Operation *, ValueRange values, Expr
 ParseResult parseSubscripts(OpAsmParser &parser, SmallVectorImpl<Name> &names,
                             ArrayAttr &subscripts) {
   SmallVector<ExprAttr> exprs;
+  SMLoc where = parser.getCurrentLocation();
   if (ExprParser(parser, names).parseList(exprs))
     return failure();
+  if (*parser.getCurrentLocation().getPointer() == '[') {
+    if (exprs.size() != 1 || !exprs[0].isIndex())
+      return parser.emitError(where) << "a list takes one index, as in %xs[%i][%j, %k]";
+    exprs[0] = ExprAttr::node(ExprKind::Item, exprs);
+    if (ExprParser(parser, names).parseList(exprs))
+      return failure();
+  }
   subscripts = arrayOf(parser.getContext(), exprs);
   return success();
 }
 
 void printSubscripts(OpAsmPrinter &printer, Operation *, ValueRange values, ArrayAttr subscripts) {
-  printExprList(printer.getStream(), exprsOf(subscripts),
-                [&](unsigned i) { printer << values[i]; });
+  auto printName = [&](unsigned i) { printer << values[i]; };
+  SmallVector<ExprAttr> exprs = exprsOf(subscripts);
+  bool isListed = !exprs.empty() && exprs[0].is(ExprKind::Item);
+  if (isListed)
+    printExprList(printer.getStream(), exprs[0].getOperands(), printName);
+  printExprList(printer.getStream(), ArrayRef(exprs).drop_front(isListed), printName);
 }
 
 //===--- Numbers and types ------------------------------------------------===//

@@ -11,6 +11,9 @@ using Name = mlir::OpAsmParser::UnresolvedOperand;
 /// The most nodes in an expression, once its `eval`s are written out. It bounds every recursion.
 constexpr unsigned maxExprNodes = 1024;
 
+/// A sum is an argument of its def, which is named by adding this to the name of the size.
+constexpr llvm::StringLiteral sumSuffix = ".sum";
+
 /// Parses infix expressions, and numbers their names in order of first appearance.
 class ExprParser {
 public:
@@ -21,9 +24,13 @@ public:
   /// Parses `[a, (b, c), *d]`.
   mlir::ParseResult parseList(llvm::SmallVectorImpl<ExprAttr> &exprs);
   mlir::ParseResult parseName(ExprAttr &operand);
+  /// Parses one of those.
+  mlir::ParseResult parseItem(ExprAttr &expr);
+  /// The operand that stands for `sum(%size)`.
+  ExprAttr sumOf(ExprAttr size);
 
 private:
-  mlir::ParseResult parseItem(ExprAttr &expr);
+  ExprAttr operandFor(const Name &name);
   mlir::ParseResult parseInfix(ExprAttr &expr, int level);
   mlir::ParseResult parsePrimary(ExprAttr &expr);
   mlir::ParseResult parseOperands(llvm::SmallVectorImpl<ExprAttr> &operands);

@@ -16,7 +16,7 @@ void opsmith_rt_divisor(int64_t *words, int64_t divisor) {
 }
 
 void opsmith_rt_pack_table(int64_t *table, const int64_t *pack, const int64_t *strides) {
-  int64_t rank = pack[PACK_RANK];
+  int64_t rank = pack[PACK_COUNT] && pack[PACK_RANK] <= MOST_PACK_AXES ? pack[PACK_RANK] : 0;
   table[TABLE_RANK] = rank ? rank : 1;
   for (int64_t axis = 0; axis < table[TABLE_RANK]; ++axis) {
     int64_t *row = table + table_row(1, axis), dim = rank - 1 - axis;

@@ -23,7 +23,6 @@ extern "C" {
   X(cuCtxPopCurrent_v2, (void **context))                                                          \
   X(cuThreadExchangeStreamCaptureMode, (int *mode))                                                \
   X(cuModuleLoadData, (void **module, const void *image))                                          \
-  X(cuModuleUnload, (void *module))                                                                \
   X(cuModuleGetFunction, (void **function, void *module, const char *name))                        \
   X(cuLaunchKernel, (void *function, unsigned grid_x, unsigned grid_y, unsigned grid_z,            \
                      unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,  \
@@ -31,7 +30,8 @@ extern "C" {
   X(cuMemAllocAsync, (void **memory, size_t bytes, void *stream))                                  \
   X(cuMemFreeAsync, (void *memory, void *stream))                                                  \
   X(cuMemcpyAsync, (void *to, const void *from, size_t bytes, void *stream))                       \
-  X(cuCtxSynchronize, (void))
+  X(cuStreamIsCapturing, (void *stream, int *status))                                              \
+  X(cuStreamSynchronize, (void *stream))
 // clang-format on
 
 enum {

@@ -14,7 +14,7 @@
 #include "runtime/call.h"
 
 typedef struct Axes {
-  const int64_t *kernel;
+  const int64_t *kernel, *plan;
   int64_t cursors;
   int64_t rank;
   const int64_t *rows[PLAN_ROWS]; // an extent, and then each cursor's step
@@ -45,12 +45,12 @@ static double fill_of(int64_t extent, int64_t size) {
 // eighth of each sector, so a tile that is emptier than that gains nothing.
 static int64_t find_tile_axis(const Axes *axes) {
   for (int64_t c = 0; c < axes->cursors; ++c) {
-    if (!has_role(axes, c, CURSOR_STAGED) || magnitude(axes->rows[0][1 + c]) < SECTOR_BYTES)
+    if (!has_role(axes, c, CURSOR_STAGED) || plan_distance(axes->plan, 0, c) < SECTOR_BYTES)
       continue;
     int64_t best = 0;
     uint64_t least = SECTOR_BYTES;
     for (int64_t axis = 1; axis < axes->rank; ++axis) {
-      uint64_t step = magnitude(axes->rows[axis][1 + c]);
+      uint64_t step = plan_distance(axes->plan, axis, c);
       double fill = fill_of(axes->rows[0][0], TILE_SIDE) * fill_of(axes->rows[axis][0], TILE_SIDE);
       if (step && step < least && fill >= 1.0 / 8) {
         least = step;
@@ -80,7 +80,10 @@ static bool is_dense(const Axes *axes, const int64_t *starts) {
     if (!has_role(axes, c, CURSOR_DENSE))
       continue;
     int64_t width = cursor_fact(axes, c, CURSOR_WIDTH);
-    uint64_t addresses = (uint64_t)cursor_fact(axes, c, CURSOR_BASE) + starts[c];
+    // The base of a tabled cursor has the bits of all the table's pointers, and is no address.
+    uint64_t base = cursor_fact(axes, c, CURSOR_BASE);
+    bool is_tabled = c >= 64 || has_bit(axes->plan[PLAN_TABLED], c);
+    uint64_t addresses = is_tabled ? base | starts[c] : base + starts[c];
     for (int64_t axis = 1; axis < axes->rank; ++axis)
       addresses |= axes->rows[axis][1 + c];
     if (axes->rows[0][1 + c] != width || addresses & (lanes * width - 1))
@@ -143,6 +146,7 @@ void opsmith_rt_lay_out_grid(Grid *grid, int64_t *words, const int64_t *kernel, 
                              uint64_t reach, int64_t most_blocks) {
   Axes axes;
   axes.kernel = kernel;
+  axes.plan = plan;
   axes.cursors = plan[PLAN_CURSORS];
   axes.rank = 0;
   for (int64_t axis = 0; axis < plan[PLAN_RANK]; ++axis)

@@ -86,19 +86,23 @@ typedef struct LoadedModule LoadedModule;
 void opsmith_rt_reach(int64_t *frame, int64_t low, int64_t high);
 // A divisor below 1 is taken for 1.
 void opsmith_rt_divisor(int64_t *words, int64_t divisor);
-// Writes a table of one cursor. The pack has at most MOST_PACK_AXES dimensions.
+// Writes a table of one cursor. It is of no use if the pack has over MOST_PACK_AXES dimensions.
 void opsmith_rt_pack_table(int64_t *table, const int64_t *pack, const int64_t *strides);
 // `words` has the cursors' starts at GRID_STARTS, and everything that follows the grid.
 int32_t opsmith_rt_launch(int64_t *frame, const DeviceModule *module, LoadedModule **loaded,
                           const char *name, const int64_t *kernel, const int64_t *plan,
                           int64_t *words);
 
+// A kernel reports a failure that depends on data by writing to a flag, which is the call's scratch.
+int32_t opsmith_rt_may_wait(int64_t *frame);
+int32_t opsmith_rt_lower_flag(int64_t *frame);
+int32_t opsmith_rt_await_flag(int64_t *frame);
+int64_t opsmith_rt_flag(int64_t *frame);
+
 // For the JIT: the least of the devices' architectures, or INT32_MAX if there is no device.
 int32_t opsmith_rt_oldest_arch(void);
-// For the JIT: unloads the modules that its ops loaded.
-void opsmith_rt_unload_modules(const LazyCompiler *owner);
 
-#define OPSMITH_CUDA_RUNTIME_FUNCTIONS(X) X(reach) X(divisor) X(pack_table) X(launch)
+#define OPSMITH_CUDA_RUNTIME_FUNCTIONS(X) X(reach) X(divisor) X(pack_table) X(launch) X(may_wait) X(lower_flag) X(await_flag) X(flag)
 
 #ifdef __cplusplus
 }

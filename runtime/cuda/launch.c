@@ -1,4 +1,4 @@
-// A call's work on a GPU. All of it is queued in the caller's stream, and nothing waits for it.
+// A call's work on a GPU. All of it is queued in the caller's stream.
 #include "runtime/cuda/device.h"
 #include "runtime/cuda/grid.h"
 
@@ -9,21 +9,23 @@ void opsmith_rt_reach(int64_t *frame, int64_t low, int64_t high) {
     call->reach = reach;
 }
 
-OpsmithStatus opsmith_rt_enter_device(Call *call, const Span *spans) {
-  for (uint64_t left = call->table->tensors; left; left &= left - 1) {
-    int32_t i = __builtin_ctzll(left);
-    if (spans[i].begin == spans[i].end)
-      continue;
-    DLDataType type = call->tensors[i]->dtype;
-    unsigned alignment = type.bits / (type.code == kDLComplex ? 16 : 8);
-    uintptr_t first = (uintptr_t)first_element(call->tensors[i]);
-    if (first % alignment)
-      return opsmith_rt_fail(call, OPSMITH_ERROR_VALUE,
-                             "'%s' is on a GPU, so its address must be a multiple of %u, got %p",
-                             name_of(call, i), alignment, (void *)first);
-    opsmith_rt_reach(call->frame, (int64_t)(spans[i].begin - first),
-                     (int64_t)(spans[i].end - first));
-  }
+OpsmithStatus opsmith_rt_admit_to_device(Call *call, int32_t parameter, Span span) {
+  if (span.begin == span.end)
+    return OPSMITH_OK;
+  DLDataType type = call->tensors[parameter]->dtype;
+  unsigned alignment = type.bits / (type.code == kDLComplex ? 16 : 8);
+  uintptr_t first = (uintptr_t)first_element(call->tensors[parameter]);
+  if (first % alignment)
+    return opsmith_rt_fail(call, OPSMITH_ERROR_VALUE,
+                           "'%s' is on a GPU, so its address must be a multiple of %u, got %p",
+                           NAME_OF(call, parameter), alignment, (void *)first);
+  opsmith_rt_reach(call->frame, (int64_t)(span.begin - first), (int64_t)(span.end - first));
+  return OPSMITH_OK;
+}
+
+OpsmithStatus opsmith_rt_enter_device(Call *call) {
+  if (call->gpu)
+    return OPSMITH_OK;
   const Device *device = NULL;
   OpsmithStatus status = opsmith_rt_find_device(call, &device);
   if (!status)
@@ -36,29 +38,6 @@ OpsmithStatus opsmith_rt_enter_device(Call *call, const Span *spans) {
 void opsmith_rt_leave_device(Call *call) {
   void *context;
   call->gpu->driver->cuCtxPopCurrent_v2(&context);
-}
-
-void *opsmith_rt_device_allocate(const Call *call, int64_t bytes) {
-  void *memory = NULL;
-  return call->gpu->driver->cuMemAllocAsync(&memory, bytes, stream_of(call)) ? NULL : memory;
-}
-
-void opsmith_rt_device_release(const Call *call, void *memory) {
-  call->gpu->driver->cuMemFreeAsync(memory, stream_of(call));
-}
-
-// The copy is of the whole span, gaps included, so that it needs no kernel and keeps its strides.
-OpsmithStatus opsmith_rt_device_snapshot(Call *call, int32_t parameter, Span span) {
-  char *memory;
-  uintptr_t slack = span.begin % WIDEST_ACCESS, bytes = span.end - span.begin;
-  OpsmithStatus status = opsmith_rt_allocate(call, (int64_t)(slack + bytes), &memory);
-  if (status)
-    return status;
-  call->frame[call->table->bindings[parameter].slot + TENSOR_DATA] +=
-      (uintptr_t)(memory + slack) - span.begin;
-  int error = call->gpu->driver->cuMemcpyAsync(memory + slack, (const void *)span.begin, bytes,
-                                               stream_of(call));
-  return opsmith_rt_check(call, error, "copy an input that overlaps an output");
 }
 
 // Moves the starts to the next point of the outer rows. Returns false after the last.

@@ -1,20 +1,21 @@
 // Loads each module once on each device that uses it, and finds its functions.
+//
+// No module is ever unloaded. A graph may hold its kernels, and waiting for those that are queued
+// would end a capture in any thread.
 #include "runtime/cuda/device.h"
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 struct LoadedModule {
-  LoadedModule *on_next_device, *next_of_all;
+  LoadedModule *on_next_device;
   const Device *device;
-  const LazyCompiler *owner;
   void *handle;
   void *functions[]; // by kernel, and then by form
 };
 
 // Readers go without it: a module or a function is published whole, and then never changes.
 static pthread_mutex_t modules_lock = PTHREAD_MUTEX_INITIALIZER;
-static LoadedModule *all_modules;
 
 static const DeviceImage *images_of(const DeviceModule *module) {
   return (const DeviceImage *)(module + 1);
@@ -71,10 +72,7 @@ static OpsmithStatus add_module(const Call *call, const DeviceModule *module,
     return status;
   }
   added->device = call->gpu;
-  added->owner = call->table->lazy;
   added->on_next_device = *loaded;
-  added->next_of_all = all_modules;
-  all_modules = added;
   __atomic_store_n(loaded, added, __ATOMIC_RELEASE);
   return OPSMITH_OK;
 }
@@ -118,30 +116,4 @@ OpsmithStatus opsmith_rt_find_function(const Call *call, const DeviceModule *mod
   call->gpu->driver->cuThreadExchangeStreamCaptureMode(&mode);
   *function = known_function(on_device(loaded, call->gpu), number, form);
   return status;
-}
-
-static void unload_module(LoadedModule *module) {
-  const Driver *driver = module->device->driver;
-  void *context = module->device->context;
-  if (!driver->cuCtxPushCurrent_v2(context)) {
-    // Its kernels may still be queued. If that cannot be ruled out, it has to stay.
-    if (!driver->cuCtxSynchronize())
-      driver->cuModuleUnload(module->handle);
-    driver->cuCtxPopCurrent_v2(&context);
-  }
-  free(module);
-}
-
-void opsmith_rt_unload_modules(const LazyCompiler *owner) {
-  pthread_mutex_lock(&modules_lock);
-  for (LoadedModule **link = &all_modules; *link;) {
-    LoadedModule *module = *link;
-    if (module->owner == owner) {
-      *link = module->next_of_all;
-      unload_module(module);
-    } else {
-      link = &module->next_of_all;
-    }
-  }
-  pthread_mutex_unlock(&modules_lock);
 }

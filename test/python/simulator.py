@@ -16,7 +16,7 @@ class Control(ctypes.Structure):
     """tools/simulator/Control.h"""
 
     numbers = "index_bits arch is_capturing launch_error launches modules allocations"
-    numbers += " synchronizations current_contexts device widest_access"
+    numbers += " synchronizations current_contexts requests device widest_access"
     _fields_ = [(name, i64) for name in numbers.split()]
     _fields_ += [("stream", pointer), ("kernel", ctypes.c_char_p)]
 
@@ -85,8 +85,8 @@ class OnGpu:
 
 
 def moved(value):
-    if isinstance(value, tuple) and all(isinstance(item, np.ndarray) for item in value):
-        return tuple(map(OnGpu, value))
+    if isinstance(value, tuple | list):
+        return type(value)(map(moved, value))
     return OnGpu(value) if isinstance(value, np.ndarray) or torch.is_tensor(value) else value
 
 
@@ -104,7 +104,7 @@ class Simulated:
         def call(*arguments, **keywords):
             if "out" not in keywords and " -> " in signature:
                 keywords["out"] = out = self.on_cpu[name](*arguments, **keywords)
-                for result in out if isinstance(out, tuple) else [out]:
+                for result in out if isinstance(out, tuple | list) else [out]:
                     result[...] = 77
             given = [a if i else moved(a) for a, i in zip(arguments, is_index, strict=False)]
             with controlled(index_bits=self.index_bits):

@@ -78,7 +78,6 @@ def launch(body="", parameters=8, shared=4, blocks=1, threads=2):
     text = ctypes.c_char_p()
     DRIVER.cuGetErrorString(error, ctypes.byref(text))
     complaint = text.value.decode() if error else None
-    assert not DRIVER.cuModuleUnload(module)
     assert not DRIVER.cuCtxPopCurrent_v2(ctypes.byref(context))
     return complaint
 

@@ -73,14 +73,17 @@ static Error addTargets(LibraryOptions &options) {
   for (const std::string &device : devices)
     if (device != "cpu" && device != "cuda")
       return createStringError("cannot compile for '" + device + "'; choose from cpu, cuda");
-  bool forCuda = devices.empty() ? output == Output::Ptx : is_contained(devices, "cuda");
+  bool printsKernels = output == Output::Ptx || stopAfter == "nvvm";
+  bool forCuda = devices.empty() ? printsKernels : is_contained(devices, "cuda");
   bool forCpu = devices.empty() ? !forCuda : is_contained(devices, "cpu");
-  if (!forCuda && (!archs.empty() || output == Output::Ptx))
-    return createStringError("--cuda-arch and --emit ptx need --target cuda");
+  if (!forCuda && !archs.empty())
+    return createStringError("--cuda-arch needs --target cuda");
+  if (!forCuda && printsKernels)
+    return createStringError("PTX and NVVM are a GPU's code, so they cannot go with --target cpu");
   if (!forCpu && (!cpus.empty() || output == Output::Assembly))
     return createStringError("--cpu and --emit asm need --target cpu");
   if (forCuda && reference)
-    return createStringError("-O0 is for the CPU alone, so it cannot go with --target cuda");
+    return createStringError("-O0 is for the CPU alone, and this is code for a GPU");
   if (Error error = forCpu ? addCpus(options) : Error::success())
     return error;
   if (forCuda)

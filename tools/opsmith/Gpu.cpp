@@ -41,24 +41,22 @@ Error Gpu::open() {
   return check(error ? error : driver->cuCtxPushCurrent_v2(context), "be opened");
 }
 
-Expected<OpsmithValue> Gpu::upload(const DLTensor &tensor, MutableArrayRef<char> bytes) {
-  DLTensor &copy = copies.emplace_back(tensor, bytes).first;
-  copy.device = {kDLCUDA, 0};
-  copy.data = nullptr;
-  int error = bytes.empty() ? 0 : driver->cuMemAllocAsync(&copy.data, bytes.size(), nullptr);
-  if (copy.data)
-    error = driver->cuMemcpyAsync(copy.data, bytes.data(), bytes.size(), nullptr);
-  if (error)
-    return check(error, "take a tensor");
-  return opsmith_tensor(&copy);
+Error Gpu::upload(DLTensor &tensor, MutableArrayRef<char> bytes) {
+  tensor.device = {kDLCUDA, 0};
+  tensor.data = nullptr;
+  int error = bytes.empty() ? 0 : driver->cuMemAllocAsync(&tensor.data, bytes.size(), nullptr);
+  if (tensor.data)
+    error = driver->cuMemcpyAsync(tensor.data, bytes.data(), bytes.size(), nullptr);
+  copies.emplace_back(tensor.data, bytes);
+  return check(error, "take a tensor");
 }
 
 Error Gpu::download() {
   int error = 0;
   for (auto [copy, bytes] : copies)
     if (!error && !bytes.empty())
-      error = driver->cuMemcpyAsync(bytes.data(), copy.data, bytes.size(), nullptr);
-  return check(error ? error : driver->cuCtxSynchronize(), "finish the call");
+      error = driver->cuMemcpyAsync(bytes.data(), copy, bytes.size(), nullptr);
+  return check(error ? error : driver->cuStreamSynchronize(nullptr), "finish the call");
 }
 
 } // namespace opsmith

@@ -6,7 +6,7 @@
 #include "runtime/cuda/driver.h"
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/Support/Error.h"
-#include <deque>
+#include <vector>
 
 namespace opsmith {
 
@@ -17,8 +17,8 @@ llvm::Error loadSimulator(unsigned indexBits);
 class Gpu {
 public:
   llvm::Error open();
-  /// Returns a copy on the GPU of a row-major tensor, whose bytes are given.
-  llvm::Expected<OpsmithValue> upload(const DLTensor &tensor, llvm::MutableArrayRef<char> bytes);
+  /// Points a row-major tensor at a copy of its bytes on the GPU.
+  llvm::Error upload(DLTensor &tensor, llvm::MutableArrayRef<char> bytes);
   /// Waits for the GPU, and copies every tensor back.
   llvm::Error download();
 
@@ -26,7 +26,7 @@ private:
   llvm::Error check(int error, const llvm::Twine &what) const;
 
   const Driver *driver = nullptr;
-  std::deque<std::pair<DLTensor, llvm::MutableArrayRef<char>>> copies;
+  std::vector<std::pair<void *, llvm::MutableArrayRef<char>>> copies;
 };
 
 } // namespace opsmith

@@ -7,7 +7,67 @@ using namespace mlir;
 
 namespace opsmith {
 
-llvm::Error Literal::parse(StringRef text, MLIRContext &context) {
+/// Splits at the commas that are outside brackets. Blank text has no parts.
+static SmallVector<StringRef> splitParts(StringRef text) {
+  SmallVector<StringRef> parts;
+  size_t begin = 0;
+  int depth = 0;
+  for (auto [at, c] : llvm::enumerate(text)) {
+    depth += StringRef("[<(").contains(c) - StringRef("]>)").contains(c);
+    if (c == ',' && depth == 0)
+      parts.push_back(text.slice(std::exchange(begin, at + 1), at).trim());
+  }
+  if (!text.trim().empty())
+    parts.push_back(text.drop_front(begin).trim());
+  return parts;
+}
+
+llvm::Error Literal::parse(StringRef text, OpsmithParameterKind kind, MLIRContext &context) {
+  if (kind == OPSMITH_PARAMETER_TENSORS)
+    return parseList(text, context);
+  if (kind != OPSMITH_PARAMETER_SUBSCRIPT)
+    return parsePlain(text, context);
+  for (StringRef part : splitParts(text))
+    if (llvm::Error error = parseIndex(part, context))
+      return error;
+  value = opsmith_subscript(parts.data(), static_cast<int64_t>(parts.size()));
+  return llvm::Error::success();
+}
+
+llvm::Error Literal::parseList(StringRef text, MLIRContext &context) {
+  auto refuse = [&] { return llvm::createStringError("'" + text + "' is not a list of tensors, as in [dense<1> : tensor<2xi32>]"); };
+  if (!text.starts_with('[') || !text.ends_with(']'))
+    return refuse();
+  for (StringRef item : splitParts(text.drop_front().drop_back())) {
+    if (llvm::Error error = items.emplace_back().parsePlain(item, context))
+      return error;
+    if (!items.back().bytes)
+      return refuse();
+  }
+  listItems();
+  return llvm::Error::success();
+}
+
+llvm::Error Literal::parseIndex(StringRef text, MLIRContext &context) {
+  if (text == "..." || text == "None") {
+    parts.push_back(text == "None" ? opsmith_index_new_axis() : opsmith_index_ellipsis());
+    return llvm::Error::success();
+  }
+  if (text.starts_with("dense")) {
+    parts.push_back(opsmith_index_array(&items.emplace_back().tensor));
+    return items.back().parsePlain(text, context);
+  }
+  int64_t bounds[] = {OPSMITH_OPEN, OPSMITH_OPEN, 1};
+  bool isValid = !text.empty() && text.count(':') < std::size(bounds);
+  for (auto [digits, bound] : llvm::zip(llvm::to_vector(llvm::split(text, ':')), bounds))
+    isValid &= digits.trim().empty() || llvm::to_integer(digits.trim(), bound, 10);
+  if (!isValid)
+    return llvm::createStringError("'" + text + "' is not an integer, a slice, '...', 'None' or a dense tensor");
+  parts.push_back(text.contains(':') ? opsmith_index_slice(bounds[0], bounds[1], bounds[2]) : opsmith_index_integer(bounds[0]));
+  return llvm::Error::success();
+}
+
+llvm::Error Literal::parsePlain(StringRef text, MLIRContext &context) {
   int64_t integer = 0;
   uint64_t large = 0;
   double real = 0;
@@ -20,8 +80,8 @@ llvm::Error Literal::parse(StringRef text, MLIRContext &context) {
   } else if (!text.empty() && llvm::to_float(text, real)) {
     value = opsmith_float(real);
   } else if (text.starts_with('[') && text.ends_with(']')) {
-    for (StringRef item : llvm::split(text.drop_front().drop_back(), ','))
-      if (!llvm::to_integer(item.trim(), integers.emplace_back(), 10))
+    for (StringRef item : splitParts(text.drop_front().drop_back()))
+      if (!llvm::to_integer(item, integers.emplace_back(), 10))
         return llvm::createStringError("'" + text +
                                        "' is not a list of integers; a tensor is "
                                        "written dense<...> : tensor<...>");
@@ -36,6 +96,29 @@ llvm::Error Literal::parse(StringRef text, MLIRContext &context) {
                                    problem);
   }
   return llvm::Error::success();
+}
+
+llvm::Error Literal::allocate(const OpsmithShape &shape) { return allocate(shape.dtype, ArrayRef(shape.dims, shape.rank)); }
+
+llvm::Error Literal::allocateList(ArrayRef<OpsmithShape> shapes) {
+  for (const OpsmithShape &shape : shapes)
+    if (llvm::Error error = items.emplace_back().allocate(shape))
+      return error;
+  listItems();
+  return llvm::Error::success();
+}
+
+void Literal::listItems() {
+  for (const Literal &item : items)
+    itemTensors.push_back(item.tensor);
+  value = opsmith_tensors(itemTensors.data(), static_cast<int64_t>(itemTensors.size()));
+}
+
+llvm::Error Literal::forEachTensor(function_ref<llvm::Error(DLTensor &, MutableArrayRef<char>)> visit) {
+  for (auto [listed, item] : llvm::zip(itemTensors, items))
+    if (llvm::Error error = visit(listed, item.bytes->getBuffer()))
+      return error;
+  return bytes ? visit(tensor, bytes->getBuffer()) : llvm::Error::success();
 }
 
 llvm::Error Literal::allocate(DLDataType dtype, ArrayRef<int64_t> dims) {
@@ -74,7 +157,12 @@ llvm::Error Literal::assign(DenseElementsAttr elements) {
   return llvm::Error::success();
 }
 
-void Literal::printTensor(raw_ostream &stream, MLIRContext &context) const {
+void Literal::print(raw_ostream &stream, MLIRContext &context) const {
+  if (!bytes) {
+    llvm::interleaveComma(items, stream << '[', [&](const Literal &item) { item.print(stream, context); });
+    stream << ']';
+    return;
+  }
   auto type = RankedTensorType::get(integers, typeOf(&context, dtype_number(tensor.dtype)));
   ArrayRef<char> raw = bytes->getBuffer();
   DenseElementsAttr elements = type.getElementType().isInteger(1)

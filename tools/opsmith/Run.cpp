@@ -43,7 +43,8 @@ public:
   void print();
 
 private:
-  Error callOnGpu(MutableArrayRef<OpsmithValue> values);
+  Error allocateResults(ArrayRef<OpsmithValue> values);
+  Error callOnGpu(ArrayRef<OpsmithValue> values);
   Error callWith(ArrayRef<OpsmithValue> values);
   Error fail(const Twine &message) const { return createStringError(op.name + (": " + message)); }
 
@@ -80,34 +81,40 @@ Error Invocation::addArgument(StringRef word) {
     return fail(name.empty() ? "too many arguments" : "there is no parameter '" + name.str() + "'");
   if (arguments[position].getValue().kind != OPSMITH_VALUE_DEFAULT)
     return fail("'" + Twine(parameters[position]->name) + "' is given twice");
-  return arguments[position].parse(text, context);
+  return arguments[position].parse(text, static_cast<OpsmithParameterKind>(parameters[position]->kind), context);
 }
 
 Error Invocation::call() {
-  auto valuesOf = [](ArrayRef<Literal> literals) {
-    return map_to_vector(literals, [](const Literal &literal) { return literal.getValue(); });
-  };
-  OpsmithContext status = opsmith_context();
-  std::vector<OpsmithShape> shapes(results.size());
-  if (opsmith_infer(&op, valuesOf(arguments).data(), op.parameter_count, dtype, shapes.data(),
-                    op.result_count, &status))
-    return createStringError(StringRef(status.message));
-  for (auto [result, shape] : zip(results, shapes))
-    if (Error error = result.allocate(shape.dtype, ArrayRef(shape.dims, shape.rank)))
-      return error;
-  SmallVector<OpsmithValue> values(valuesOf(arguments));
-  append_range(values, valuesOf(results));
+  auto valueOf = [](const Literal &literal) { return literal.getValue(); };
+  SmallVector<OpsmithValue> values(map_range(arguments, valueOf));
+  if (Error error = results.empty() ? Error::success() : allocateResults(values))
+    return error;
+  append_range(values, map_range(results, valueOf));
   return place == Place::Cpu ? callWith(values) : callOnGpu(values);
 }
 
-Error Invocation::callOnGpu(MutableArrayRef<OpsmithValue> values) {
+Error Invocation::allocateResults(ArrayRef<OpsmithValue> values) {
+  OpsmithContext status = opsmith_context();
+  std::vector<OpsmithShape> shapes(results.size());
+  if (opsmith_infer(&op, values.data(), op.parameter_count, dtype, shapes.data(), op.result_count, &status))
+    return createStringError(StringRef(status.message));
+  for (auto [number, result, shape] : enumerate(results, shapes)) {
+    std::vector<OpsmithShape> items(std::max<int64_t>(shape.count, 0));
+    if (shape.count >= 0 && opsmith_infer_items(&op, values.data(), op.parameter_count, dtype, static_cast<int32_t>(number), items.data(), shape.count, &status))
+      return createStringError(StringRef(status.message));
+    if (Error error = shape.count < 0 ? result.allocate(shape) : result.allocateList(items))
+      return error;
+  }
+  return Error::success();
+}
+
+Error Invocation::callOnGpu(ArrayRef<OpsmithValue> values) {
   Gpu gpu;
   if (Error error = gpu.open())
     return error;
-  for (auto [value, literal] : zip(values, concat<Literal>(arguments, results)))
-    if (value.kind == OPSMITH_VALUE_TENSOR)
-      if (Error error = gpu.upload(*value.as.tensor, literal.getBytes()).moveInto(value))
-        return error;
+  for (Literal &literal : concat<Literal>(arguments, results))
+    if (Error error = literal.forEachTensor([&](DLTensor &tensor, MutableArrayRef<char> bytes) { return gpu.upload(tensor, bytes); }))
+      return error;
   if (Error error = callWith(values))
     return error;
   return gpu.download();
@@ -123,7 +130,7 @@ Error Invocation::callWith(ArrayRef<OpsmithValue> values) {
 
 void Invocation::print() {
   auto printOne = [&](const OpsmithParameter *about, const Literal &tensor) {
-    tensor.printTensor(outs() << about->name << " = ", context);
+    tensor.print(outs() << about->name << " = ", context);
     outs() << '\n';
   };
   for (auto [about, argument] : zip(parameters, arguments))
@@ -134,9 +141,10 @@ void Invocation::print() {
 }
 
 static Error prepareTarget() {
-  if (indexBits.getNumOccurrences() &&
-      (place != Place::Simulator || (indexBits != 32 && indexBits != 64)))
-    return createStringError("--index-bits is 32 or 64, and needs --target simulator");
+  if (indexBits.getNumOccurrences() && indexBits != 32 && indexBits != 64)
+    return createStringError("--index-bits is 32 or 64");
+  if (indexBits.getNumOccurrences() && place != Place::Simulator)
+    return createStringError("--index-bits needs --target simulator");
   if (place != Place::Cpu && (reference || cpu.getNumOccurrences()))
     return createStringError("--cpu and -O0 need --target cpu");
   return place == Place::Simulator ? loadSimulator(indexBits) : Error::success();

@@ -14,6 +14,7 @@ struct Control {
   int64_t launchError = 0; ///< If not 0, each launch fails with it.
 
   int64_t launches = 0, modules = 0, allocations = 0, synchronizations = 0, currentContexts = 0;
+  int64_t requests = 0; ///< For memory, released or not.
   /// Of the last launch. `widestAccess` is in bytes, of global memory.
   int64_t device = 0, widestAccess = 0;
   void *stream = nullptr;

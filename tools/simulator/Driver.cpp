@@ -134,7 +134,14 @@ int cuCtxPopCurrent_v2(void **context) {
   });
 }
 
-int cuCtxSynchronize() {
+int cuStreamIsCapturing(void *, int *status) {
+  return inContext([&](int) {
+    *status = state.control.isCapturing != 0;
+    return 0;
+  });
+}
+
+int cuStreamSynchronize(void *) {
   return inContext([](int) {
     ++state.control.synchronizations;
     return state.control.isCapturing ? fail(Status::UnsupportedInCapture, "waiting in a capture")
@@ -159,17 +166,6 @@ int cuModuleLoadData(void **module, const void *image) {
     state.modules[loaded.get()] = device;
     *module = loaded.release();
     ++state.control.modules;
-    return 0;
-  });
-}
-
-int cuModuleUnload(void *module) {
-  return inContext([&](int) {
-    if (!state.modules.erase(static_cast<Module *>(module)))
-      return fail(Status::InvalidHandle, "that module is not loaded");
-    std::erase_if(state.functions, [&](const Function &each) { return each.module == module; });
-    delete static_cast<Module *>(module);
-    --state.control.modules;
     return 0;
   });
 }
@@ -213,6 +209,7 @@ int cuMemAllocAsync(void **memory, size_t bytes, void *) {
       return fail(Status::OutOfMemory, "out of memory");
     state.memory.add(*memory, bytes);
     ++state.control.allocations;
+    ++state.control.requests;
     return 0;
   });
 }

@@ -24,7 +24,7 @@ private:
   OpsmithStatus code;
 };
 
-/// An argument or a result. It borrows a tensor, and owns a list of integers.
+/// An argument or a result. It borrows a tensor, and owns a list or a subscript.
 class Value {
 public:
   /// The parameter's default.
@@ -33,6 +33,8 @@ public:
   Value(std::complex<double> number) : value(opsmith_complex(number.real(), number.imag())) {}
   Value(std::initializer_list<int64_t> items) : Value(std::vector<int64_t>(items)) {}
   Value(std::vector<int64_t> items) : list(std::move(items)) {}
+  Value(std::vector<DLTensor> items) : tensors(std::move(items)) {}
+  Value(std::vector<OpsmithIndex> parts) : subscript(std::move(parts)) {}
   template <typename Number, typename = std::enable_if_t<std::is_arithmetic_v<Number>>>
   Value(Number number) {
     if constexpr (std::is_floating_point_v<Number>)
@@ -44,14 +46,20 @@ public:
   }
 
   OpsmithValue get() const {
-    if (!list)
-      return value;
-    return opsmith_ints(list->data(), static_cast<int64_t>(list->size()));
+    if (list)
+      return opsmith_ints(list->data(), static_cast<int64_t>(list->size()));
+    if (tensors)
+      return opsmith_tensors(tensors->data(), static_cast<int64_t>(tensors->size()));
+    if (subscript)
+      return opsmith_subscript(subscript->data(), static_cast<int64_t>(subscript->size()));
+    return value;
   }
 
 private:
   OpsmithValue value = opsmith_default();
   std::optional<std::vector<int64_t>> list;
+  std::optional<std::vector<DLTensor>> tensors;
+  std::optional<std::vector<OpsmithIndex>> subscript;
 };
 
 /// An op of a JIT, which it keeps alive, or of a compiled library.
@@ -80,6 +88,17 @@ public:
                         dtype ? &*dtype : nullptr, shapes.data(), op->result_count, &context),
           context);
     return shapes;
+  }
+
+  /// The shapes of the items of a result that is a list.
+  std::vector<OpsmithShape> inferItems(const std::vector<Value> &arguments, int32_t result = 0,
+                                       std::optional<DLDataType> dtype = std::nullopt) const {
+    OpsmithContext context = opsmith_context();
+    int64_t count = infer(arguments, dtype).at(result).count;
+    std::vector<OpsmithShape> items(count < 0 ? 0 : count);
+    check(opsmith_infer_items(op, lower(arguments).data(), static_cast<int32_t>(arguments.size()),
+                              dtype ? &*dtype : nullptr, result, items.data(), count, &context), context);
+    return items;
   }
 
 private:

@@ -20,6 +20,8 @@ extern "C" {
 #define OPSMITH_MESSAGE_SIZE 512
 /* DLPack's kDLBool, which dlpack.h lacks before 0.8. A bool has 8 bits. */
 #define OPSMITH_DL_BOOL 6
+/* Stands for a bound that a slice leaves out. */
+#define OPSMITH_OPEN INT64_MIN
 
 typedef enum OpsmithStatus {
   OPSMITH_OK = 0,
@@ -27,7 +29,7 @@ typedef enum OpsmithStatus {
   OPSMITH_ERROR_VALUE = 2,       /* a value does not fit, or a `require` failed */
   OPSMITH_ERROR_SHAPE = 3,       /* a rank or a size is wrong */
   OPSMITH_ERROR_OVERFLOW = 4,    /* size arithmetic does not fit in 64 bits */
-  OPSMITH_ERROR_INDEX = 5,       /* an access would be out of range */
+  OPSMITH_ERROR_INDEX = 5,       /* an index or an axis is out of range */
   OPSMITH_ERROR_OVERLAP = 6,     /* an output overlaps itself or another output */
   OPSMITH_ERROR_MEMORY = 7,      /* scratch memory could not be had */
   OPSMITH_ERROR_DEVICE = 8,      /* the tensors are not all on one CPU or CUDA device */
@@ -44,8 +46,26 @@ typedef enum OpsmithValueKind {
   OPSMITH_VALUE_UINT = 3,
   OPSMITH_VALUE_FLOAT = 4,
   OPSMITH_VALUE_COMPLEX = 5,
-  OPSMITH_VALUE_INTS = 6
+  OPSMITH_VALUE_INTS = 6,
+  OPSMITH_VALUE_TENSORS = 7,
+  OPSMITH_VALUE_SUBSCRIPT = 8
 } OpsmithValueKind;
+
+typedef enum OpsmithIndexKind {
+  OPSMITH_INDEX_INTEGER = 1, /* `start` */
+  OPSMITH_INDEX_SLICE = 2,   /* `start`, `stop` and `step` */
+  OPSMITH_INDEX_ELLIPSIS = 3,
+  OPSMITH_INDEX_NEW_AXIS = 4,
+  OPSMITH_INDEX_ARRAY = 5 /* `array`, of integers or of bools */
+} OpsmithIndexKind;
+
+/* One part of a subscript, with the meaning that it has in NumPy. */
+typedef struct OpsmithIndex {
+  int32_t kind;   /* an OpsmithIndexKind */
+  uint32_t flags; /* must be zero */
+  int64_t start, stop, step;
+  const DLTensor *array;
+} OpsmithIndex;
 
 /* An argument or a result. It borrows what it points to for the length of a call. */
 typedef struct OpsmithValue {
@@ -61,8 +81,22 @@ typedef struct OpsmithValue {
       const int64_t *items;
       int64_t count;
     } ints;
+    struct {
+      const DLTensor *items;
+      int64_t count;
+    } tensors;
+    struct {
+      const OpsmithIndex *items;
+      int64_t count;
+    } subscript;
   } as;
 } OpsmithValue;
+
+typedef enum OpsmithContextFlag {
+  /* A GPU call never waits for its stream. A loaded index that is out of range is then not
+   * reported: it reads zero, or writes nothing. A subscript that holds an array is refused. */
+  OPSMITH_CONTEXT_NO_WAIT = 1
+} OpsmithContextFlag;
 
 /* Options in, and the error message out. One call uses a context at a time. */
 typedef struct OpsmithContext {
@@ -74,27 +108,34 @@ typedef struct OpsmithContext {
   void *(*allocate)(void *allocator, DLDevice device, size_t bytes, size_t alignment);
   void (*release)(void *allocator, DLDevice device, void *memory);
   void *allocator;
+  uint64_t flags; /* OpsmithContextFlag bits */
   char message[OPSMITH_MESSAGE_SIZE]; /* written only when a call fails */
 } OpsmithContext;
 
-/* The dtype and shape of a result. */
+/* The dtype and shape of a result. For a list, they are those of its first item. */
 typedef struct OpsmithShape {
   DLDataType dtype;
   int32_t rank;
   int64_t dims[OPSMITH_MAX_RANK];
-  int64_t reserved[2]; /* set to zero */
+  int64_t count; /* the length of a list, or -1 for a tensor */
+  int64_t reserved; /* set to zero */
 } OpsmithShape;
 
 typedef enum OpsmithParameterKind {
   OPSMITH_PARAMETER_TENSOR = 1,
   OPSMITH_PARAMETER_INDEX = 2,
   OPSMITH_PARAMETER_INDICES = 3, /* `length` integers, or one that stands for all */
-  OPSMITH_PARAMETER_SCALAR = 4
+  OPSMITH_PARAMETER_SCALAR = 4,
+  OPSMITH_PARAMETER_TENSORS = 5, /* a list of any length */
+  OPSMITH_PARAMETER_SIZES = 6, /* any number of integers, none negative */
+  OPSMITH_PARAMETER_SUBSCRIPT = 7
 } OpsmithParameterKind;
 
 typedef enum OpsmithParameterFlag {
   OPSMITH_PARAMETER_MUTATED = 1,   /* an `inout` tensor */
-  OPSMITH_PARAMETER_FREE_DTYPE = 2 /* a result whose dtype the caller chooses */
+  OPSMITH_PARAMETER_FREE_DTYPE = 2, /* a result whose dtype the caller chooses */
+  OPSMITH_PARAMETER_RAGGED = 4, /* a list whose items may differ in shape */
+  OPSMITH_PARAMETER_OR_NUMBER = 8 /* a tensor in whose place a number may be passed */
 } OpsmithParameterFlag;
 
 /* Describes a parameter or a result. */
@@ -129,6 +170,9 @@ typedef struct OpsmithOp {
   OpsmithStatus (*infer)(const struct OpsmithOp *op, const OpsmithValue *arguments,
                          int32_t argument_count, const DLDataType *dtype, OpsmithShape *shapes,
                          int32_t shape_count, OpsmithContext *context);
+  OpsmithStatus (*infer_items)(const struct OpsmithOp *op, const OpsmithValue *arguments,
+                               int32_t argument_count, const DLDataType *dtype, int32_t result,
+                               OpsmithShape *items, int64_t item_count, OpsmithContext *context);
   const void *implementation; /* private */
 } OpsmithOp;
 
@@ -167,6 +211,17 @@ static inline OpsmithStatus opsmith_infer(const OpsmithOp *op, const OpsmithValu
   if (!op)
     return opsmith_refuse_null_op(context);
   return op->infer(op, arguments, argument_count, dtype, shapes, shape_count, context);
+}
+
+/* Reports the dtype and shape of each item of result number `result`, which is a list. `item_count`
+ * is the length that `opsmith_infer` reported. */
+static inline OpsmithStatus opsmith_infer_items(const OpsmithOp *op, const OpsmithValue *arguments,
+                                                int32_t argument_count, const DLDataType *dtype,
+                                                int32_t result, OpsmithShape *items,
+                                                int64_t item_count, OpsmithContext *context) {
+  if (!op)
+    return opsmith_refuse_null_op(context);
+  return op->infer_items(op, arguments, argument_count, dtype, result, items, item_count, context);
 }
 
 /* Returns the op of that name, or NULL. */
@@ -232,6 +287,47 @@ static inline OpsmithValue opsmith_ints(const int64_t *items, int64_t count) {
   value.as.ints.items = items;
   value.as.ints.count = count;
   return value;
+}
+
+static inline OpsmithValue opsmith_tensors(const DLTensor *items, int64_t count) {
+  OpsmithValue value = opsmith_default();
+  value.kind = OPSMITH_VALUE_TENSORS;
+  value.as.tensors.items = items;
+  value.as.tensors.count = count;
+  return value;
+}
+
+static inline OpsmithValue opsmith_subscript(const OpsmithIndex *items, int64_t count) {
+  OpsmithValue value = opsmith_default();
+  value.kind = OPSMITH_VALUE_SUBSCRIPT;
+  value.as.subscript.items = items;
+  value.as.subscript.count = count;
+  return value;
+}
+
+static inline OpsmithIndex opsmith_index_integer(int64_t position) {
+  OpsmithIndex index = {OPSMITH_INDEX_INTEGER, 0, position, 0, 0, NULL};
+  return index;
+}
+
+static inline OpsmithIndex opsmith_index_slice(int64_t start, int64_t stop, int64_t step) {
+  OpsmithIndex index = {OPSMITH_INDEX_SLICE, 0, start, stop, step, NULL};
+  return index;
+}
+
+static inline OpsmithIndex opsmith_index_ellipsis(void) {
+  OpsmithIndex index = {OPSMITH_INDEX_ELLIPSIS, 0, 0, 0, 0, NULL};
+  return index;
+}
+
+static inline OpsmithIndex opsmith_index_new_axis(void) {
+  OpsmithIndex index = {OPSMITH_INDEX_NEW_AXIS, 0, 0, 0, 0, NULL};
+  return index;
+}
+
+static inline OpsmithIndex opsmith_index_array(const DLTensor *array) {
+  OpsmithIndex index = {OPSMITH_INDEX_ARRAY, 0, 0, 0, 0, array};
+  return index;
 }
 
 #ifdef __cplusplus

@@ -1,7 +1,7 @@
 #include "tools/python/native/Call.h"
 #include "runtime/generated.h"
 #include "tools/python/native/Numbers.h"
-#include "tools/python/native/Tensor.h"
+#include "tools/python/native/Subscript.h"
 #include <algorithm>
 #include <forward_list>
 #include <optional>
@@ -20,12 +20,14 @@ public:
   nb::object run();
 
 private:
-  void convertArguments();
+  OpsmithValue convertArgument(nb::handle object, const OpsmithParameter *about);
   void chooseDType();
   nb::object chooseTorchDevice() const;
   nb::object allocateResults();
   void convertResults(nb::handle outputs);
-  OpsmithValue addTensor(nb::handle object, const OpsmithParameter *about, bool isWritten);
+  nb::object allocateList(int32_t result, const OpsmithShape &first, nb::handle empty, nb::handle torchDevice);
+  const DLTensor &addTensor(nb::handle object, Subject subject, bool isWritten);
+  OpsmithValue addList(nb::handle object, Subject subject, bool isWritten);
   void check(OpsmithStatus status) const;
   [[noreturn]] void refuse(const std::string &problem) const {
     fail(OPSMITH_ERROR_TYPE, std::string(op->name) + ": " + problem);
@@ -42,7 +44,9 @@ private:
   OpsmithValue values[MAX_PARAMETERS]; // the arguments, and then the results
   std::forward_list<Tensor> tensors;
   std::forward_list<std::vector<int64_t>> lists;
-  std::vector<nb::handle> writtenTorchTensors;
+  std::forward_list<std::vector<DLTensor>> tensorLists;
+  std::forward_list<Subscript> subscripts;
+  std::vector<nb::object> writtenTorchTensors;
   OpsmithContext context = opsmith_context();
 };
 
@@ -51,7 +55,7 @@ private:
 bool choosesDevice(const OpsmithOp *op) {
   return op->result_count &&
          std::none_of(op->parameters, op->parameters + op->parameter_count,
-                      [](auto *each) { return each->kind == OPSMITH_PARAMETER_TENSOR; });
+                      [](auto *each) { return each->kind == OPSMITH_PARAMETER_TENSOR || each->kind == OPSMITH_PARAMETER_TENSORS; });
 }
 
 nb::object call(const OpsmithOp *op, const nb::args &positional, const nb::kwargs &keywords) {
@@ -88,7 +92,8 @@ void Call::match(const nb::args &positional, const nb::kwargs &keywords) {
 }
 
 nb::object Call::run() {
-  convertArguments();
+  for (size_t i = 0; i < parameters.size(); ++i)
+    values[i] = convertArgument(given[i], parameters[i]);
   if (!dtypeObject.is_none())
     chooseDType();
   if (!deviceObject.is_none() && !out.is_none())
@@ -114,20 +119,30 @@ nb::object Call::run() {
   return outputs;
 }
 
-void Call::convertArguments() {
-  for (size_t i = 0; i < parameters.size(); ++i) {
-    const OpsmithParameter *about = parameters[i];
-    Subject subject{op, about->name};
-    if (!given[i] || (given[i] == Py_None && about->default_text))
-      values[i] = opsmith_default();
-    else if (about->kind == OPSMITH_PARAMETER_TENSOR)
-      values[i] = addTensor(given[i], about, about->flags & OPSMITH_PARAMETER_MUTATED);
-    else if (about->kind == OPSMITH_PARAMETER_INDEX)
-      values[i] = toIndex(given[i], subject);
-    else if (about->kind == OPSMITH_PARAMETER_INDICES)
-      values[i] = toIndices(given[i], subject, lists.emplace_front());
-    else
-      values[i] = toScalar(given[i], subject);
+OpsmithValue Call::convertArgument(nb::handle object, const OpsmithParameter *about) {
+  Subject subject{op, about->name};
+  bool isWritten = about->flags & OPSMITH_PARAMETER_MUTATED;
+  if (!object || (object.is_none() && about->default_text))
+    return opsmith_default();
+  switch (about->kind) {
+  case OPSMITH_PARAMETER_TENSOR:
+    if (!(about->flags & OPSMITH_PARAMETER_OR_NUMBER) || (!PyLong_Check(object.ptr()) && !PyFloat_Check(object.ptr()) && isTensor(object)))
+      return opsmith_tensor(&addTensor(object, subject, isWritten));
+    if (PyList_Check(object.ptr()) || PyTuple_Check(object.ptr()))
+      return opsmith_tensor(&addTensor(toArray(object, "bool", subject), subject, isWritten));
+    return toScalar(object, subject);
+  case OPSMITH_PARAMETER_TENSORS:
+    return addList(object, subject, isWritten);
+  case OPSMITH_PARAMETER_INDEX:
+    return toIndex(object, subject);
+  case OPSMITH_PARAMETER_INDICES:
+    return toIndices(object, subject, OPSMITH_MAX_RANK, lists.emplace_front());
+  case OPSMITH_PARAMETER_SIZES:
+    return toIndices(object, subject, INT32_MAX, lists.emplace_front());
+  case OPSMITH_PARAMETER_SUBSCRIPT:
+    return subscripts.emplace_front(object, subject).get();
+  default:
+    return toScalar(object, subject);
   }
 }
 
@@ -155,44 +170,78 @@ nb::object Call::chooseTorchDevice() const {
   return nb::str(("cuda:" + std::to_string(device->device_id)).c_str());
 }
 
+static nb::object allocate(const OpsmithOp *op, const OpsmithShape &shape, nb::handle empty, nb::handle torchDevice) {
+  nb::list dims;
+  for (int64_t dim : std::span(shape.dims, shape.rank))
+    dims.append(dim);
+  return empty(op->name, dims, dtype_info[dtype_number(shape.dtype)].name, torchDevice);
+}
+
 nb::object Call::allocateResults() {
   std::vector<OpsmithShape> shapes(results.size());
   check(opsmith_infer(op, values, op->parameter_count, dtype ? &*dtype : nullptr, shapes.data(),
                       op->result_count, &context));
-  nb::object torchDevice = chooseTorchDevice();
+  nb::object torchDevice = chooseTorchDevice(), empty = frameworks("empty");
   nb::list outputs;
-  for (const OpsmithShape &shape : shapes) {
-    nb::list dims;
-    for (int64_t dim : std::span(shape.dims, shape.rank))
-      dims.append(dim);
-    outputs.append(frameworks("empty")(op->name, dims, dtype_info[dtype_number(shape.dtype)].name,
-                                       torchDevice));
-  }
+  for (int32_t i = 0; i < op->result_count; ++i)
+    outputs.append(results[i]->kind == OPSMITH_PARAMETER_TENSORS ? allocateList(i, shapes[i], empty, torchDevice) : allocate(op, shapes[i], empty, torchDevice));
   return results.size() == 1 ? nb::object(outputs[0]) : nb::tuple(outputs);
 }
 
+nb::object Call::allocateList(int32_t result, const OpsmithShape &first, nb::handle empty, nb::handle torchDevice) {
+  nb::object items = nb::steal(PyList_New(first.count));
+  if (!items.is_valid()) {
+    PyErr_Clear();
+    Subject{op, results[result]->name}.refuse(OPSMITH_ERROR_MEMORY, "would have " + std::to_string(first.count) + " items, for which there is no memory");
+  }
+  std::vector<OpsmithShape> shapes(results[result]->flags & OPSMITH_PARAMETER_RAGGED ? first.count : 0);
+  if (!shapes.empty())
+    check(opsmith_infer_items(op, values, op->parameter_count, dtype ? &*dtype : nullptr, result, shapes.data(), first.count, &context));
+  for (int64_t i = 0; i < first.count; ++i)
+    PyList_SET_ITEM(items.ptr(), i, allocate(op, shapes.empty() ? first : shapes[i], empty, torchDevice).release().ptr());
+  return items;
+}
+
 void Call::convertResults(nb::handle outputs) {
-  bool isSequence = nb::isinstance<nb::tuple>(outputs) || nb::isinstance<nb::list>(outputs);
+  bool isOneList = results.size() == 1 && results[0]->kind == OPSMITH_PARAMETER_TENSORS;
+  bool isSequence = !isOneList && (nb::isinstance<nb::tuple>(outputs) || nb::isinstance<nb::list>(outputs));
   if ((isSequence ? nb::len(outputs) : 1) != results.size())
     refuse("'out' must hold " + std::to_string(results.size()) + " tensor(s)");
   for (size_t i = 0; i < results.size(); ++i) {
+    nb::object output = isSequence ? nb::object(outputs[i]) : nb::borrow(outputs);
+    Subject subject{op, results[i]->name};
     OpsmithValue &value = values[parameters.size() + i];
-    value =
-        addTensor(isSequence ? nb::object(outputs[i]) : outputs, results[i], /*isWritten=*/true);
-    int actual = dtype_number(value.as.tensor->dtype);
-    if (dtype && results[i]->flags & OPSMITH_PARAMETER_FREE_DTYPE && actual != dtype_number(*dtype))
+    bool isList = results[i]->kind == OPSMITH_PARAMETER_TENSORS;
+    value = isList ? addList(output, subject, /*isWritten=*/true) : opsmith_tensor(&addTensor(output, subject, /*isWritten=*/true));
+    if (!dtype || !(results[i]->flags & OPSMITH_PARAMETER_FREE_DTYPE) || (isList && !value.as.tensors.count))
+      continue;
+    int actual = dtype_number((isList ? value.as.tensors.items : value.as.tensor)->dtype);
+    if (actual != dtype_number(*dtype))
       refuse(std::string("'dtype' is ") + dtype_info[dtype_number(*dtype)].name +
              ", but 'out' is " + (actual < 0 ? "not" : dtype_info[actual].name));
   }
 }
 
-OpsmithValue Call::addTensor(nb::handle object, const OpsmithParameter *about, bool isWritten) {
-  const Tensor &tensor = tensors.emplace_front(object, isWritten, Subject{op, about->name});
+const DLTensor &Call::addTensor(nb::handle object, Subject subject, bool isWritten) {
+  const Tensor &tensor = tensors.emplace_front(object, isWritten, subject);
   usesTorch = usesTorch.value_or(tensor.isTorch());
   device = device.value_or(tensor.get().device);
   if (isWritten && tensor.isTorch())
-    writtenTorchTensors.push_back(object);
-  return opsmith_tensor(&tensor.get());
+    writtenTorchTensors.push_back(nb::borrow(object));
+  return tensor.get();
+}
+
+OpsmithValue Call::addList(nb::handle object, Subject subject, bool isWritten) {
+  if (!PySequence_Check(object.ptr()) || PySequence_Size(object.ptr()) < 0) {
+    PyErr_Clear();
+    subject.refuse(OPSMITH_ERROR_TYPE, "must be a list of tensors, got " + typeName(object));
+  }
+  nb::tuple held(object);
+  std::vector<DLTensor> &items = tensorLists.emplace_front();
+  items.reserve(held.size());
+  for (nb::handle item : held)
+    items.push_back(addTensor(item, subject[items.size()], isWritten));
+  return opsmith_tensors(items.data(), std::ssize(items));
 }
 
 void Call::check(OpsmithStatus status) const {

@@ -27,9 +27,12 @@ inline nb::object decode(const char *text) {
 struct Subject {
   const OpsmithOp *op;
   const char *name;
+  int64_t item = -1; ///< Of a list or a subscript.
+
+  Subject operator[](size_t number) const { return {op, name, static_cast<int64_t>(number)}; }
 
   [[noreturn]] void refuse(OpsmithStatus status, const std::string &problem) const {
-    fail(status, std::string(op->name) + ": '" + name + "' " + problem);
+    fail(status, std::string(op->name) + ": '" + name + (item < 0 ? "" : "[" + std::to_string(item) + "]") + "' " + problem);
   }
 };
 

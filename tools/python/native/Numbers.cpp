@@ -55,13 +55,13 @@ OpsmithValue toIndex(nb::handle object, Subject subject) {
   return opsmith_int(index);
 }
 
-OpsmithValue toIndices(nb::handle object, Subject subject, std::vector<int64_t> &storage) {
+OpsmithValue toIndices(nb::handle object, Subject subject, int64_t most, std::vector<int64_t> &storage) {
   Py_ssize_t length = PySequence_Check(object.ptr()) ? PySequence_Size(object.ptr()) : -1;
   if (length < 0) {
     PyErr_Clear();
     return toIndex(object, subject);
   }
-  if (length > OPSMITH_MAX_RANK)
+  if (length > most)
     subject.refuse(OPSMITH_ERROR_VALUE, "has too many items: " + std::to_string(length));
   for (nb::handle item : object)
     storage.push_back(toIndex(item, subject).as.int64);

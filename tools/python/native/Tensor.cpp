@@ -12,6 +12,18 @@ bool isTorchTensor(nb::handle object) {
   return torch.is_valid() && !torch.is_none() && nb::isinstance(object, torch.attr("Tensor"));
 }
 
+bool isTensor(nb::handle object) {
+  return PyObject_CheckBuffer(object.ptr()) || isTorchTensor(object) || nb::hasattr(object, "__dlpack__");
+}
+
+nb::object toArray(nb::handle sequence, const char *emptyDType, Subject subject) {
+  try {
+    return frameworks("to_array")(sequence, emptyDType);
+  } catch (const nb::python_error &error) {
+    subject.refuse(OPSMITH_ERROR_VALUE, std::string("is not an array: ") + nb::str(error.value()).c_str());
+  }
+}
+
 Tensor::Tensor(nb::handle object, bool isWritten, Subject subject) {
   if (PyObject_CheckBuffer(object.ptr()))
     viewBuffer(object, isWritten, subject);
@@ -56,6 +68,9 @@ void Tensor::viewBuffer(nb::handle object, bool isWritten, Subject subject) {
     subject.refuse(OPSMITH_ERROR_TYPE,
                    "has an unsupported dtype, with buffer format '" + std::string(format) + "'");
 
+  if (buffer.ndim > std::ssize(fewStrides))
+    manyStrides.resize(buffer.ndim);
+  int64_t *strides = manyStrides.empty() ? fewStrides : manyStrides.data();
   for (int i = 0; buffer.strides && i < buffer.ndim; ++i) {
     strides[i] = buffer.strides[i] >> std::countr_zero(static_cast<size_t>(buffer.itemsize));
     if (strides[i] * buffer.itemsize != buffer.strides[i] && buffer.shape[i] > 1)

@@ -3,6 +3,7 @@
 #define OPSMITH_TOOLS_PYTHON_NATIVE_TENSOR_H
 
 #include "tools/python/native/Errors.h"
+#include <vector>
 
 namespace opsmith::python {
 
@@ -13,6 +14,12 @@ inline nb::object frameworks(const char *function) {
 
 /// Whether it is a `torch.Tensor`. PyTorch is never imported for this.
 bool isTorchTensor(nb::handle object);
+
+/// Whether `Tensor` knows how to view it.
+bool isTensor(nb::handle object);
+
+/// Nested lists as a NumPy array, which has the given dtype if there is no element to decide one.
+nb::object toArray(nb::handle sequence, const char *emptyDType, Subject subject);
 
 inline bool isCuda(DLDevice device) {
   return device.device_type == kDLCUDA || device.device_type == kDLCUDAManaged;
@@ -41,7 +48,8 @@ private:
 
   DLTensor tensor = {};
   Buffer buffer;
-  int64_t strides[OPSMITH_MAX_RANK];
+  int64_t fewStrides[6];
+  std::vector<int64_t> manyStrides;
   nb::object capsule;
   bool fromTorch = false;
 };

@@ -38,6 +38,11 @@ def empty(op: str, shape: list[int], dtype: str, torch_device: Any) -> Any:
         raise kind(f"{op}: cannot allocate a {dtype} result of shape {tuple(shape)}") from error
 
 
+def to_array(sequence: Any, empty_dtype: str) -> Any:
+    array = import_module("numpy").asarray(sequence)
+    return array if array.size else array.astype(empty_dtype)
+
+
 def _check_device(op: str, torch: Any, device: Any) -> None:
     try:
         torch.empty(0, device=device)

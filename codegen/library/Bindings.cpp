@@ -1,0 +1,138 @@
+#include "codegen/library/Bindings.h"
+#include "dialects/analysis/Statement.h"
+
+using namespace mlir;
+
+namespace opsmith {
+
+static int32_t numberOf(DefOp def, ParameterAttr parameter) {
+  return parameter ? static_cast<int32_t>(def.getParameterNumber(parameter)) : -1;
+}
+
+static OpsmithValue valueOf(Attribute literal) {
+  if (auto real = dyn_cast<FloatAttr>(literal))
+    return opsmith_float(real.getValueAsDouble());
+  APInt integer = cast<IntegerAttr>(literal).getValue();
+  return integer.isSignedIntN(64) ? opsmith_int(integer.getSExtValue())
+                                  : opsmith_uint(integer.getLimitedValue());
+}
+
+static int32_t namedDimsBefore(ParameterAttr tensor, size_t pack) {
+  int32_t named = 0;
+  for (ExprAttr dim : tensor.getDims())
+    if (!dim.isPack())
+      ++named;
+    else if (pack-- == 0)
+      break;
+  return named;
+}
+
+/// The first input that does not broadcast defines a pack. If all do, they define it together.
+static PackUse describePack(DefOp def, const FrameLayout &layout, ParameterAttr tensor, size_t number) {
+  PackUse use{PACK_DEFINES, namedDimsBefore(tensor, number), 0, 0};
+  if (number >= tensor.getPacks().size())
+    return use;
+  ExprAttr pack = tensor.getPacks()[number];
+  auto sharers = llvm::filter_to_vector(def.getParameters(), [&](ParameterAttr other) {
+    return !other.is(ParameterKind::Result) && llvm::any_of(other.getPacks(), [&](ExprAttr each) { return each[0] == pack[0]; });
+  });
+  const auto *fixed = llvm::find_if(sharers, [](ParameterAttr other) { return !other.broadcasts(); });
+  ParameterAttr owner = fixed == sharers.end() ? sharers.front() : *fixed;
+  if (tensor != owner && !tensor.broadcasts())
+    use.role = PACK_MATCHES;
+  else if (tensor != owner)
+    use.role = fixed == sharers.end() ? PACK_JOINS : PACK_FOLLOWS;
+  use.slot = static_cast<int32_t>(layout.ofSize(pack.getPosition()));
+  use.owner = numberOf(def, owner);
+  return use;
+}
+
+/// An axis counts in the first tensor that has a dimension between the two packs, as `stack`'s does
+/// in its result. Without one it counts in the tensor that defines them.
+static AxisUse describeAxis(DefOp def, ParameterAttr tensor, const PackUse &first) {
+  if (tensor.getPacks().size() < MAX_PACKS || first.role != PACK_DEFINES)
+    return {-1, 0, 0};
+  SmallVector<ParameterAttr> parameters = def.getParameters();
+  const auto *found = llvm::find_if(parameters, [&](ParameterAttr other) {
+    return other.getPacks() == tensor.getPacks() && namedDimsBefore(other, 1) > namedDimsBefore(other, 0);
+  });
+  ParameterAttr counted = found == parameters.end() ? tensor : *found;
+  return {numberOf(def, def.findAbout(ParameterKind::Axis, tensor.getPacks()[0].getPosition())),
+          static_cast<int32_t>(namedRank(counted)), namedDimsBefore(counted, 0)};
+}
+
+static ListUse describeList(DefOp def, const FrameLayout &layout, ParameterAttr list) {
+  auto slotOf = [&](unsigned position) { return static_cast<int32_t>(layout.ofSize(position)); };
+  ParameterAttr first = def.getLists(list.getLength()).front();
+  ListUse use{slotOf(list.getLength().getPosition()), first.is(ParameterKind::Result) ? -1 : numberOf(def, first),
+              static_cast<int32_t>(runCapacity(def, list.getLength())), -1, -1, 0, 0};
+  ExprAttr each = def.getEachDim(list);
+  if (!each)
+    return use;
+  use.each_owner = numberOf(def, def.findEachOwner(each.getPosition()));
+  use.each_slot = slotOf(each.getPosition());
+  if (each.isPack())
+    return use;
+  use.sum_slot = slotOf(*def.findSum(each.getPosition()));
+  auto named = llvm::filter_to_vector(list.getDims(), [](ExprAttr dim) { return !dim.isPack(); });
+  if (list.isTensor())
+    use.each_dim = static_cast<int32_t>(llvm::find(named, each) - named.begin());
+  return use;
+}
+
+static void describeTensor(Binding &binding, DefOp def, const FrameLayout &layout, ParameterAttr tensor) {
+  binding.about.flags = (tensor.is(ParameterKind::InOut) ? OPSMITH_PARAMETER_MUTATED : 0) |
+                        (def.isFreeVariable(tensor.getElementType()) ? OPSMITH_PARAMETER_FREE_DTYPE : 0) |
+                        (def.getEachDim(tensor) ? OPSMITH_PARAMETER_RAGGED : 0) |
+                        (tensor.getNumberType() ? OPSMITH_PARAMETER_OR_NUMBER : 0);
+  binding.tail_slot = static_cast<int32_t>(layout.ofTail(tensor));
+  binding.named_rank = static_cast<int32_t>(namedRank(tensor));
+  binding.pack_count = static_cast<int32_t>(tensor.getPacks().size());
+  for (auto [number, use] : llvm::enumerate(binding.packs))
+    use = describePack(def, layout, tensor, number);
+  binding.axis = describeAxis(def, tensor, binding.packs[0]);
+  binding.subscript = numberOf(def, def.findAbout(ParameterKind::Subscript, tensor.getArgument()));
+  if (Type type = tensor.getNumberType()) {
+    binding.number_variable = static_cast<int32_t>(def.findVariable(type).value_or(-1));
+    binding.number_dtype = dtypeOf(type).value_or(-1);
+  }
+  for (auto [number, output] : llvm::enumerate(def.getParameters()))
+    if (output.isWritten() && isReadInStepWith(def, tensor, output))
+      binding.may_alias |= uint64_t{1} << number;
+}
+
+static OpsmithParameterKind publicKindOf(ParameterAttr parameter) {
+  switch (parameter.getKind()) {
+  case ParameterKind::Index:
+  case ParameterKind::Axis:
+    return OPSMITH_PARAMETER_INDEX;
+  case ParameterKind::Indices:
+    return OPSMITH_PARAMETER_INDICES;
+  case ParameterKind::Scalar:
+    return OPSMITH_PARAMETER_SCALAR;
+  case ParameterKind::Sizes:
+    return OPSMITH_PARAMETER_SIZES;
+  case ParameterKind::Subscript:
+    return OPSMITH_PARAMETER_SUBSCRIPT;
+  default:
+    return parameter.getLength() ? OPSMITH_PARAMETER_TENSORS : OPSMITH_PARAMETER_TENSOR;
+  }
+}
+
+void describeBinding(Binding &binding, DefOp def, const FrameLayout &layout, ParameterAttr parameter) {
+  binding.about.size = sizeof binding.about;
+  binding.about.kind = publicKindOf(parameter);
+  binding.slot = static_cast<int32_t>(layout.ofParameter(parameter));
+  binding.variable = static_cast<int32_t>(def.findVariable(parameter.getElementType()).value_or(-1));
+  binding.dtype = dtypeOf(parameter.getElementType()).value_or(-1);
+  if (parameter.holdsIndices() || parameter.is(ParameterKind::Axis))
+    binding.about.length = static_cast<int32_t>(parameter.getDims().size());
+  if (parameter.getFallback() && !parameter.holdsIndices())
+    binding.scalar_default = valueOf(parameter.getFallback());
+  if (parameter.getLength())
+    binding.list = describeList(def, layout, parameter);
+  if (parameter.isTensor())
+    describeTensor(binding, def, layout, parameter);
+}
+
+} // namespace opsmith

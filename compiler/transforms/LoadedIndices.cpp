@@ -1,0 +1,126 @@
+// Checks loaded indices before the call writes anything.
+//
+//   map %out[%i, %j] {                           nest [ordered %k] {
+//     %id = load %ids[%i]                          %row = cast (read %ids[..]) to index
+//     %row = cast %id to index           =>        refuse_if not within(%row, 0, %n - 1), index ".."
+//     load %table[%row, %j]                      }
+//
+// A check runs only the ops that its index depends on, over only the axes that those use. On the
+// CPU it runs in order, and so names the first bad entry. A kernel cannot refuse, so on a GPU it
+// raises a flag, for which the host waits.
+#include "compiler/transforms/LoadedIndices.h"
+#include "compiler/transforms/BodyLowering.h"
+#include "compiler/transforms/Entry.h"
+
+using namespace mlir;
+
+namespace opsmith {
+namespace {
+
+class IndexCheck : BodyLowering {
+public:
+  IndexCheck(const OpBuilder &at, const Statement &statement, const FrameLayout &layout, Mode mode,
+             const Access &access, const Subscript &subscript)
+      : BodyLowering(at, statement, layout, mode), subscript(subscript),
+        sources(statement.getSources(subscript.index)),
+        subject("the index into dimension " + statement.getDef().describe(subscript.extent) + " of '" + access.tensor.getName().str() + "'") {}
+
+  void emitOnCpu();
+  void emitOnGpu();
+
+private:
+  SmallVector<unsigned> usedAxes() const;
+  Index emitIsOutside();
+  const Access *findSource() const;
+
+  const Subscript &subscript;
+  llvm::SetVector<Operation *> sources;
+  std::string subject;
+};
+
+} // namespace
+
+SmallVector<unsigned> IndexCheck::usedAxes() const {
+  llvm::SmallDenseSet<unsigned> used(llvm::from_range, subscript.index.getPositions());
+  for (Operation *source : sources)
+    for (Value operand : source->getOperands())
+      if (operand.getType().isIndex())
+        used.insert_range(statement.resolve(operand).getPositions());
+  return llvm::filter_to_vector(statement.getAxes(), [&](unsigned axis) { return used.contains(axis); });
+}
+
+Index IndexCheck::emitIsOutside() {
+  for (Operation &op : *statement.getBody())
+    if (sources.contains(&op))
+      lower(op);
+  return !nests.isInside(subscript);
+}
+
+/// The last load that the index comes from, if the runtime can name an element of its tensor.
+const Access *IndexCheck::findSource() const {
+  for (const Access &access : llvm::reverse(statement.getAccesses())) {
+    ParameterAttr tensor = access.tensor;
+    if (sources.contains(access.op))
+      return tensor.getLength() || tensor.getNumberType() || access.guarded ||
+                     statement.getDef().findAbout(ParameterKind::Subscript, tensor.getArgument()) ? nullptr : &access;
+  }
+  return nullptr;
+}
+
+void IndexCheck::emitOnCpu() {
+  SmallVector<unsigned> axes = usedAxes();
+  nests.nest(axes, axes, [&] {
+    Value isOutside = emitIsOutside();
+    std::string message = subject + " is {}, but the size is {}";
+    SmallVector<Value> shown{nests.evaluate(subscript.index), nests.size(subscript.extent)};
+    if (const Access *source = findSource()) {
+      message += "; it comes from '{@}'";
+      shown.push_back(b.index(statement.getDef().getParameterNumber(source->tensor)));
+      shown.push_back(nests.locate(nests.viewOf(*source), *source).offset);
+    }
+    refuseIf(b, isOutside, Refusal::Index, message, shown, 0);
+  });
+}
+
+void IndexCheck::emitOnGpu() {
+  auto call = [](IndexBuilder &host, StringRef function) {
+    host.runtime(function, host.frame(), host.getI32Type()).getDefiningOp<RuntimeOp>().setFallible(true);
+  };
+  IndexBuilder &before = nests.before();
+  call(before, "lower_flag");
+  Element flag{b.getI64Type(), ScratchOp::create(before, before.index(0)), before.index(0)};
+  nests.nest(usedAxes(), {}, [&] {
+    flag.mask = emitIsOutside();
+    write(b.integer(flag.type, 1), flag);
+  });
+  call(b, "await_flag");
+  std::string message = subject + " is out of range for a size of {}";
+  if (const Access *source = findSource())
+    message += "; it comes from '" + source->tensor.getName().str() + "'";
+  refuseIf(b, b(b.runtime("flag", b.frame(), b.getIndexType())) != 0, Refusal::Index, message, Value(nests.size(subscript.extent)), 0);
+}
+
+static void forEachTrusted(const Statement &statement, function_ref<void(const Access &, const Subscript &)> visit) {
+  for (const Access &access : statement.getAccesses())
+    for (const Subscript &subscript : access.subscripts)
+      if (!access.guarded && statement.mentionsLoaded(subscript.index))
+        visit(access, subscript);
+}
+
+bool trustsLoadedIndices(const Statement &statement) {
+  bool any = false;
+  forEachTrusted(statement, [&](const Access &, const Subscript &) { any = true; });
+  return any;
+}
+
+void checkLoadedIndices(const OpBuilder &at, const Statement &statement, const FrameLayout &layout, Mode mode, bool isOnGpu) {
+  IndexBuilder b(statement.getOp()->getLoc(), at);
+  b.when(isOnGpu ? b(b.runtime("may_wait", b.frame(), b.getI32Type())) != 0 : b.boolean(true), [&] {
+    forEachTrusted(statement, [&](const Access &access, const Subscript &subscript) {
+      IndexCheck check(b, statement, layout, mode, access, subscript);
+      isOnGpu ? check.emitOnGpu() : check.emitOnCpu();
+    });
+  });
+}
+
+} // namespace opsmith

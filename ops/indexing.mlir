@@ -1,0 +1,10 @@
+opsmith.def @setitem<T: any, S: any>(
+    %x: inout T[*%picked], %index: subscript<%x>, %value: S[broadcast *%picked] or T)
+    doc "NumPy's x[index] = value, where value is a number, or a tensor that broadcasts."
+        "Of repeated indices, the last wins." {
+  map %x[%p] {
+    %v = load %value[%p] : S
+    %converted = cast %v : S to T
+    yield %converted : T
+  }
+}

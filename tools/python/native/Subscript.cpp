@@ -1,0 +1,46 @@
+#include "tools/python/native/Subscript.h"
+
+namespace opsmith::python {
+
+Subscript::Subscript(nb::handle object, Subject subject) {
+  if (!PyTuple_Check(object.ptr())) {
+    parts.push_back(convert(object, subject));
+    return;
+  }
+  parts.reserve(nb::len(object));
+  for (nb::handle part : nb::borrow<nb::tuple>(object))
+    parts.push_back(convert(part, subject[parts.size()]));
+}
+
+/// An integer beyond 64 bits is as far out of range as the nearest that fits.
+static int64_t clampedInteger(nb::handle object, Subject subject) {
+  Py_ssize_t integer = PyNumber_AsSsize_t(object.ptr(), nullptr);
+  if (integer == -1 && PyErr_Occurred()) {
+    PyErr_Clear();
+    subject.refuse(OPSMITH_ERROR_TYPE, "takes integers in a slice, got " + typeName(object));
+  }
+  return std::max<int64_t>(integer, OPSMITH_OPEN + 1);
+}
+
+OpsmithIndex Subscript::convert(nb::handle part, Subject subject) {
+  if (PySlice_Check(part.ptr())) {
+    auto *slice = reinterpret_cast<PySliceObject *>(part.ptr());
+    auto bound = [&](PyObject *object, int64_t open) { return object == Py_None ? open : clampedInteger(object, subject); };
+    return opsmith_index_slice(bound(slice->start, OPSMITH_OPEN), bound(slice->stop, OPSMITH_OPEN), bound(slice->step, 1));
+  }
+  if (part.ptr() == Py_Ellipsis)
+    return opsmith_index_ellipsis();
+  if (part.is_none())
+    return opsmith_index_new_axis();
+  bool isArray = PyBool_Check(part.ptr()) || PyList_Check(part.ptr()) || PyTuple_Check(part.ptr()) || PyRange_Check(part.ptr());
+  if (!isArray && (PyLong_Check(part.ptr()) || (PyIndex_Check(part.ptr()) && !isTensor(part))))
+    return opsmith_index_integer(clampedInteger(part, subject));
+  if (!isArray && !isTensor(part))
+    subject.refuse(OPSMITH_ERROR_INDEX, "must be an integer, a slice, '...', None or an array, got " + typeName(part));
+
+  const DLTensor &array = arrays.emplace_front(isArray ? toArray(part, "intp", subject) : nb::borrow(part), /*isWritten=*/false, subject).get();
+  bool isInteger = array.ndim == 0 && !isCuda(array.device) && array.dtype.code <= kDLUInt && PyIndex_Check(part.ptr());
+  return isInteger ? opsmith_index_integer(clampedInteger(part, subject)) : opsmith_index_array(&array);
+}
+
+} // namespace opsmith::python
