@@ -18,6 +18,7 @@ static void begin(Call *call, const OpsmithOp *op, int64_t *frame, OpsmithContex
   call->scratch_threads = 0;
   call->scratch = NULL;
   call->allocation_count = 0;
+  call->spare_words = RECORD_WORDS;
   call->infers = false;
   call->numbers = call->tabled = 0;
   call->list_bytes = 0;
@@ -33,8 +34,8 @@ static bool is_usable(const OpsmithContext *context) {
   return !context || context->size >= offsetof(OpsmithContext, message) + OPSMITH_MESSAGE_SIZE;
 }
 
-COLD static OpsmithStatus
-find_missing(Call *call, const int32_t *dtypes, int32_t level, GeneratedFunction *entry) {
+COLD static OpsmithStatus find_missing(Call *call, const int32_t *dtypes, int32_t level,
+                                       GeneratedFunction *entry) {
   LazyCompiler *lazy = call->table->lazy;
   if (lazy) {
     char message[OPSMITH_MESSAGE_SIZE];
@@ -89,7 +90,8 @@ ASIDE static void settle_dtypes(Call *call) {
       continue;
     TypeVariable variable = call->table->variables[number];
     call->dtype_owners[number] = call->op->parameter_count + i;
-    call->dtypes[number] = variable.fallback < 0 ? __builtin_ctz(variable.allowed) : variable.fallback;
+    call->dtypes[number] =
+        variable.fallback < 0 ? __builtin_ctz(variable.allowed) : variable.fallback;
   }
 }
 
@@ -125,7 +127,7 @@ opsmith_rt_call(const OpsmithOp *op, const OpsmithValue *arguments, int32_t argu
     status = opsmith_rt_choose_device(&call);
   if (!status)
     status = run(&call, call.dtypes,
-               call.device.device_type == kDLCPU ? opsmith_rt_cpu_level() : CUDA_LEVEL);
+                 call.device.device_type == kDLCPU ? opsmith_rt_cpu_level() : CUDA_LEVEL);
   if (call.allocation_count)
     opsmith_rt_release(&call);
   if (call.gpu)
@@ -145,8 +147,9 @@ static OpsmithStatus choose_free_dtype(Call *call, int32_t parameter, const DLDa
   return opsmith_rt_bind_dtype(call, parameter, dtype_info[fallback].dlpack);
 }
 
-static OpsmithStatus solve_to_infer(Call *call, const OpsmithValue *arguments, int32_t argument_count,
-                                    const DLDataType *dtype, const void *shapes, int32_t shape_count) {
+static OpsmithStatus solve_to_infer(Call *call, const OpsmithValue *arguments,
+                                    int32_t argument_count, const DLDataType *dtype,
+                                    const void *shapes, int32_t shape_count) {
   call->infers = true;
   OpsmithStatus status = solve(call, arguments, argument_count, shapes, shape_count);
   for (int32_t i = 0; !status && i < shape_count; ++i)
@@ -162,7 +165,8 @@ OpsmithStatus opsmith_rt_infer(const OpsmithOp *op, const OpsmithValue *argument
     return OPSMITH_ERROR_VALUE;
   Call call;
   begin(&call, op, alloca(frame_bytes(op)), context);
-  OpsmithStatus status = solve_to_infer(&call, arguments, argument_count, dtype, shapes, shape_count);
+  OpsmithStatus status =
+      solve_to_infer(&call, arguments, argument_count, dtype, shapes, shape_count);
   for (int32_t i = 0; !status && i < shape_count; ++i) {
     int32_t parameter = op->parameter_count + i;
     bool is_list = has_bit(call.table->lists, parameter);
@@ -176,19 +180,23 @@ OpsmithStatus opsmith_rt_infer(const OpsmithOp *op, const OpsmithValue *argument
 }
 
 OpsmithStatus opsmith_rt_infer_items(const OpsmithOp *op, const OpsmithValue *arguments,
-                                     int32_t argument_count, const DLDataType *dtype, int32_t result,
-                                     OpsmithShape *items, int64_t item_count, OpsmithContext *context) {
+                                     int32_t argument_count, const DLDataType *dtype,
+                                     int32_t result, OpsmithShape *items, int64_t item_count,
+                                     OpsmithContext *context) {
   if (!is_usable(context))
     return OPSMITH_ERROR_VALUE;
   Call call;
   begin(&call, op, alloca(frame_bytes(op)), context);
-  if (result < 0 || result >= op->result_count || op->results[result]->kind != OPSMITH_PARAMETER_TENSORS)
+  if (result < 0 || result >= op->result_count ||
+      op->results[result]->kind != OPSMITH_PARAMETER_TENSORS)
     return opsmith_rt_fail(&call, OPSMITH_ERROR_VALUE, "result %d is not a list", result);
   int32_t parameter = op->parameter_count + result;
-  OpsmithStatus status = solve_to_infer(&call, arguments, argument_count, dtype, op, op->result_count);
+  OpsmithStatus status =
+      solve_to_infer(&call, arguments, argument_count, dtype, op, op->result_count);
   if (!status && (item_count != count_of(&call, parameter) || (item_count && !items)))
-    return opsmith_rt_fail(&call, OPSMITH_ERROR_VALUE, "'%s' has %" PRId64 " item(s), and there is room for %" PRId64,
-                           op->results[result]->name, count_of(&call, parameter), items ? item_count : 0);
+    return opsmith_rt_fail(
+        &call, OPSMITH_ERROR_VALUE, "'%s' has %" PRId64 " item(s), and there is room for %" PRId64,
+        op->results[result]->name, count_of(&call, parameter), items ? item_count : 0);
   for (int64_t i = 0; !status && i < item_count; ++i) {
     opsmith_rt_select_item(&call, call.frame, parameter, i);
     status = opsmith_rt_expected_shape(&call, parameter, &items[i]);

@@ -37,6 +37,9 @@ typedef struct Allocation {
 // Two for each input's copy, two for each array of a subscript, and a few for the call.
 enum { MOST_ALLOCATIONS = 2 * MAX_PARAMETERS + 2 * OPSMITH_MAX_RANK + 8 };
 
+// Enough for what the runtime notes about a few dozen tensors.
+enum { RECORD_WORDS = 1024 };
+
 typedef struct Call {
   const OpsmithOp *op;
   const OpTable *table;
@@ -61,6 +64,8 @@ typedef struct Call {
   const DLTensor *tensors[MAX_PARAMETERS];
   const DLTensor *items[MAX_PARAMETERS]; // set for lists of tensors alone
   Allocation allocations[MOST_ALLOCATIONS];
+  int64_t spare_words; // at the start of `records`
+  int64_t records[RECORD_WORDS];
   Pick pick;
 } Call;
 
@@ -220,6 +225,8 @@ OpsmithStatus opsmith_rt_bind_scalar(Call *call, int32_t parameter, const Opsmit
 // scratch.c: the memory is stored in `*pointer`, and released when the call ends. Negative `bytes`
 // stand for an overflow.
 OpsmithStatus opsmith_rt_allocate(Call *call, int64_t bytes, bool is_on_gpu, void *pointer);
+// Host memory for the runtime's own records, which is on the stack while that has room.
+OpsmithStatus opsmith_rt_allocate_records(Call *call, int64_t bytes, void *pointer);
 OpsmithStatus opsmith_rt_allocate_scratch(Call *call);
 void opsmith_rt_release(Call *call);
 
@@ -231,8 +238,9 @@ int64_t opsmith_rt_threads_for(const Call *call, double bytes);
 void opsmith_rt_fork(int32_t threads, ParallelRegion task, void *captures);
 
 // message.c: writes "op: ..." to the context and returns `status`.
-COLD __attribute__((format(printf, 3, 4))) OpsmithStatus
-opsmith_rt_fail(const Call *call, OpsmithStatus status, const char *format, ...);
+COLD __attribute__((format(printf, 3, 4))) OpsmithStatus opsmith_rt_fail(const Call *call,
+                                                                         OpsmithStatus status,
+                                                                         const char *format, ...);
 // Appends to a string, and cuts what does not fit.
 __attribute__((format(printf, 3, 4))) void opsmith_rt_append(char *text, size_t capacity,
                                                              const char *format, ...);

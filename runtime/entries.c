@@ -26,15 +26,18 @@ static OpsmithStatus enter_to_wait(Call *call) {
     return status;
   return opsmith_rt_fail(call, OPSMITH_ERROR_UNSUPPORTED,
                          "'%s' holds an array, so the call must wait for the GPU, which a graph "
-                         "capture or the context forbids", subscript_name(call));
+                         "capture or the context forbids",
+                         subscript_name(call));
 }
 
 // Leaves `data` NULL if the array is empty.
 static OpsmithStatus fetch(Call *call, IndexArray *array) {
   Span span;
   if (!opsmith_rt_span(array->tensor, &span) || (span.begin != span.end && !array->tensor->data))
-    return opsmith_rt_fail(call, OPSMITH_ERROR_VALUE, "'%s[%d]' has shape %s, but its data is NULL or its strides overflow",
-                           subscript_name(call), array->part, opsmith_rt_shape_text(array->tensor).chars);
+    return opsmith_rt_fail(call, OPSMITH_ERROR_VALUE,
+                           "'%s[%d]' has shape %s, but its data is NULL or its strides overflow",
+                           subscript_name(call), array->part,
+                           opsmith_rt_shape_text(array->tensor).chars);
   if (span.begin == span.end)
     return OPSMITH_OK;
   array->data = first_element(array->tensor);
@@ -43,7 +46,7 @@ static OpsmithStatus fetch(Call *call, IndexArray *array) {
   char *copy = NULL;
   OpsmithStatus status = enter_to_wait(call);
   if (!status)
-    status = opsmith_rt_allocate(call, (int64_t)(span.end - span.begin), false, (void *)&copy);
+    status = opsmith_rt_allocate_records(call, (int64_t)(span.end - span.begin), (void *)&copy);
   if (status)
     return status;
   array->data = copy + ((uintptr_t)array->data - span.begin);
@@ -73,20 +76,25 @@ static void list_trues(const IndexArray *mask, const int64_t *steps, int64_t *of
   begin_rows(&rows, mask->tensor->shape, mask->tensor->ndim, mask->tensor);
   memcpy(rows.steps[1], steps + mask->dim, mask->tensor->ndim * sizeof *steps);
   int32_t last = rows.rank - 1;
-  int64_t found = 0, trues = mask->trues, step = rows.steps[0][last], distance = rows.steps[1][last];
+  int64_t found = 0, trues = mask->trues, step = rows.steps[0][last],
+          distance = rows.steps[1][last];
   do {
     const char *row = mask->data + rows.offsets[0];
-    for (int64_t i = 0, n = rows.shape[last], first = rows.offsets[1]; i < n && found < trues; ++i) {
+    for (int64_t i = 0, n = rows.shape[last], first = rows.offsets[1]; i < n && found < trues;
+         ++i) {
       offsets[found] = first + i * distance;
       found += row[i * step] != 0;
     }
   } while (next_row(&rows));
 }
 
-static OpsmithStatus add_mask(Call *call, const IndexArray *mask, const int64_t *steps, int64_t *table, int64_t count) {
+static OpsmithStatus add_mask(Call *call, const IndexArray *mask, const int64_t *steps,
+                              int64_t *table, int64_t count) {
   int64_t *offsets = table;
   bool is_alone = call->pick.array_count == 1;
-  OpsmithStatus status = is_alone ? OPSMITH_OK : opsmith_rt_allocate(call, bytes_of_words(mask->trues), false, (void *)&offsets);
+  OpsmithStatus status =
+      is_alone ? OPSMITH_OK
+               : opsmith_rt_allocate_records(call, bytes_of_words(mask->trues), (void *)&offsets);
   if (status)
     return status;
   list_trues(mask, steps, offsets);
@@ -109,7 +117,8 @@ static int64_t read_entry(const char *at, DLDataType type) {
   return (int64_t)(bits << (64 - type.bits)) >> (64 - type.bits);
 }
 
-static OpsmithStatus add_integers(Call *call, IndexArray *array, const int64_t *steps, int64_t *table) {
+static OpsmithStatus add_integers(Call *call, IndexArray *array, const int64_t *steps,
+                                  int64_t *table) {
   OpsmithStatus status = fetch(call, array);
   if (status)
     return status;
@@ -121,11 +130,13 @@ static OpsmithStatus add_integers(Call *call, IndexArray *array, const int64_t *
   DLDataType type = array->tensor->dtype;
   do
     for (int64_t i = 0, at = rows.offsets[0]; i < columns; ++i, at += step) {
-      int64_t entry = read_entry(array->data + at, type), counted = entry < 0 ? entry + size : entry;
+      int64_t entry = read_entry(array->data + at, type),
+              counted = entry < 0 ? entry + size : entry;
       if ((uint64_t)counted >= (uint64_t)size)
         return opsmith_rt_fail(call, OPSMITH_ERROR_INDEX,
                                "'%s[%d]%s' is %" PRId64 "%s, but axis %d of '%s' has size %" PRId64,
-                               subscript_name(call), array->part, opsmith_rt_position_text(array->tensor, at).chars, entry,
+                               subscript_name(call), array->part,
+                               opsmith_rt_position_text(array->tensor, at).chars, entry,
                                entry == INT64_MAX ? " or more" : "", array->axis,
                                call->table->bindings[pick->parameter].about.name, size);
       *table++ += counted * distance;
@@ -152,7 +163,7 @@ static OpsmithStatus drop_repeats(Call *call, uintptr_t *table, int64_t count) {
   bool has_bits = ((high - low) >> shift) / BITS_PER_ENTRY <= (uint64_t)count;
   int64_t words = has_bits ? (int64_t)((high - low) >> shift) / 64 + 1 : INT64_C(1) << bits;
   uint64_t *seen;
-  OpsmithStatus status = opsmith_rt_allocate(call, bytes_of_words(words), false, (void *)&seen);
+  OpsmithStatus status = opsmith_rt_allocate_records(call, bytes_of_words(words), (void *)&seen);
   if (status)
     return status;
   memset(seen, 0, words * sizeof *seen);
@@ -215,17 +226,20 @@ OpsmithStatus opsmith_rt_tabulate(Call *call) {
   int64_t steps[OPSMITH_MAX_RANK] = {0}, count = 1, *table;
   for (int32_t i = 0; i < hull->ndim; ++i)
     steps[i] = hull->shape[i] > 1 ? wrapping_product(hull->strides[i], hull->dtype.bits / 8) : 0;
-  (void)opsmith_rt_multiply_dims(pick->picked_shape + pick->block_position, pick->block_rank, &count);
-  OpsmithStatus status = opsmith_rt_allocate(call, bytes_of_words(count), false, (void *)&table);
+  (void)opsmith_rt_multiply_dims(pick->picked_shape + pick->block_position, pick->block_rank,
+                                 &count);
+  OpsmithStatus status = opsmith_rt_allocate_records(call, bytes_of_words(count), (void *)&table);
   if (status)
     return status;
   memset(table, 0, count * sizeof *table);
 
   bool may_repeat = false;
-  for (IndexArray *array = pick->arrays; !status && array < pick->arrays + pick->array_count; ++array) {
+  for (IndexArray *array = pick->arrays; !status && array < pick->arrays + pick->array_count;
+       ++array) {
     bool is_mask = array->tensor->dtype.code == OPSMITH_DL_BOOL;
     may_repeat |= !is_mask;
-    status = is_mask ? add_mask(call, array, steps, table, count) : add_integers(call, array, steps, table);
+    status = is_mask ? add_mask(call, array, steps, table, count)
+                     : add_integers(call, array, steps, table);
   }
   if (status)
     return status;

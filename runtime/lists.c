@@ -62,7 +62,8 @@ OpsmithStatus opsmith_rt_bind_list(Call *call, int32_t parameter, const OpsmithV
     return status;
   if (!count)
     return opsmith_rt_fail(call, OPSMITH_ERROR_VALUE,
-                           "'%s' is empty, so nothing gives its dtype and shape", binding->about.name);
+                           "'%s' is empty, so nothing gives its dtype and shape",
+                           binding->about.name);
   return opsmith_rt_accept_tensor(call, parameter, items);
 }
 
@@ -99,7 +100,8 @@ static OpsmithStatus check_decider(Call *call, int32_t parameter) {
   bool is_pack = binding->list.each_dim < 0;
   int32_t rank = is_pack ? binding->named_rank : call->items[parameter]->ndim;
   if (is_pack ? item->ndim < rank : item->ndim != rank)
-    return opsmith_rt_fail(call, OPSMITH_ERROR_SHAPE, "'%s' must have %s%d dimension(s), got shape %s",
+    return opsmith_rt_fail(call, OPSMITH_ERROR_SHAPE,
+                           "'%s' must have %s%d dimension(s), got shape %s",
                            NAME_OF(call, parameter), is_pack ? "at least " : "", rank,
                            opsmith_rt_shape_text(item).chars);
   for (int32_t i = 0; i < item->ndim; ++i)
@@ -109,15 +111,24 @@ static OpsmithStatus check_decider(Call *call, int32_t parameter) {
   return OPSMITH_OK;
 }
 
+static bool is_twin(const DLTensor *a, const DLTensor *b) {
+  return a->shape == b->shape && a->ndim == b->ndim &&
+         a->device.device_type == b->device.device_type &&
+         memcmp(&a->dtype, &b->dtype, sizeof a->dtype) == 0;
+}
+
 OpsmithStatus opsmith_rt_check_items(Call *call, int32_t parameter) {
   const Binding *binding = &call->table->bindings[parameter];
+  const DLTensor *items = call->items[parameter];
   bool decides = binding->list.each_owner == parameter;
   bool sums = decides && binding->list.each_dim >= 0;
   if (sums)
     call->frame[binding->list.sum_slot] = 0;
   OpsmithStatus status = OPSMITH_OK;
   for (int64_t i = 0; !status && i < count_of(call, parameter); ++i) {
-    status = opsmith_rt_accept_tensor(call, parameter, &call->items[parameter][i]);
+    if (i && binding->list.each_owner < 0 && is_twin(&items[i], &items[i - 1]))
+      continue;
+    status = opsmith_rt_accept_tensor(call, parameter, &items[i]);
     if (!status && decides)
       status = check_decider(call, parameter);
     if (status)

@@ -13,8 +13,8 @@ const int64_t *opsmith_rt_strides(const DLTensor *tensor, int64_t *storage) {
 }
 
 bool opsmith_rt_same_layout(const DLTensor *a, const DLTensor *b) {
-  if (a->ndim != b->ndim)
-    return false;
+  if (a->ndim != b->ndim || (a->shape == b->shape && a->strides == b->strides))
+    return a->ndim == b->ndim;
   int64_t storage[2][OPSMITH_MAX_RANK];
   const int64_t *a_strides = opsmith_rt_strides(a, storage[0]);
   const int64_t *b_strides = opsmith_rt_strides(b, storage[1]);
@@ -74,7 +74,8 @@ static int64_t row_major_bytes(const DLTensor *tensor, int64_t *strides) {
   return __builtin_mul_overflow(count, tensor->dtype.bits / 8, &count) ? 0 : count;
 }
 
-ASIDE static OpsmithStatus measure(Call *call, int32_t parameter, const int64_t *strides, Span *span) {
+ASIDE static OpsmithStatus measure(Call *call, int32_t parameter, const int64_t *strides,
+                                   Span *span) {
   const DLTensor *tensor = call->tensors[parameter];
   bool fits = opsmith_rt_span(tensor, span);
   if (fits && span->begin == span->end)
@@ -88,11 +89,11 @@ ASIDE static OpsmithStatus measure(Call *call, int32_t parameter, const int64_t 
                 (uint64_t)bytes <= span->end - span->begin &&
                 opsmith_rt_self_overlap(tensor) != OVERLAP_CERTAIN)))
     return OPSMITH_OK;
-  return opsmith_rt_fail(call, fits ? OPSMITH_ERROR_OVERLAP : OPSMITH_ERROR_OVERFLOW,
-                         "'%s' %s: its shape is %s, and its strides are %s", NAME_OF(call, parameter),
-                         fits ? "is written, but overlaps itself" : "overflows the address space",
-                         opsmith_rt_shape_text(tensor).chars,
-                         opsmith_rt_tuple(strides, tensor->ndim).chars);
+  return opsmith_rt_fail(
+      call, fits ? OPSMITH_ERROR_OVERLAP : OPSMITH_ERROR_OVERFLOW,
+      "'%s' %s: its shape is %s, and its strides are %s", NAME_OF(call, parameter),
+      fits ? "is written, but overlaps itself" : "overflows the address space",
+      opsmith_rt_shape_text(tensor).chars, opsmith_rt_tuple(strides, tensor->ndim).chars);
 }
 
 // A list's items are bound later, run by run.
@@ -105,8 +106,12 @@ static OpsmithStatus locate(Call *call, int32_t parameter, bool binds, Span *spa
     opsmith_rt_bind_view(call->frame, &call->table->bindings[parameter], tensor, strides);
   uintptr_t first = (uintptr_t)first_element(tensor);
   *span = (Span){first, first + bytes};
-  OpsmithStatus status = tensor->data && span->begin < span->end ? OPSMITH_OK : measure(call, parameter, strides, span);
-  return status || call->device.device_type == kDLCPU ? status : opsmith_rt_admit_to_device(call, parameter, *span);
+  OpsmithStatus status = tensor->data && span->begin < span->end
+                             ? OPSMITH_OK
+                             : measure(call, parameter, strides, span);
+  return status || call->device.device_type == kDLCPU
+             ? status
+             : opsmith_rt_admit_to_device(call, parameter, *span);
 }
 
 ASIDE __attribute__((flatten)) static OpsmithStatus locate_items(Call *call, int32_t parameter) {
@@ -124,7 +129,8 @@ static bool any_spans_meet(const Span *spans, uint64_t tensors, uint64_t outputs
     Span output = spans[__builtin_ctzll(outputs)];
     tensors &= ~(outputs & -outputs);
     for (uint64_t left = tensors; left; left &= left - 1)
-      if (spans[__builtin_ctzll(left)].begin < output.end && output.begin < spans[__builtin_ctzll(left)].end)
+      if (spans[__builtin_ctzll(left)].begin < output.end &&
+          output.begin < spans[__builtin_ctzll(left)].end)
         return true;
   }
   return false;

@@ -25,7 +25,8 @@ OpsmithStatus opsmith_rt_allocate(Call *call, int64_t bytes, bool is_on_gpu, voi
     return opsmith_rt_fail(call, OPSMITH_ERROR_OVERFLOW, "the size of scratch memory overflows");
   void *memory;
   if (has_allocator(call))
-    memory = call->context->allocate(call->context->allocator, device_for(call, is_on_gpu), bytes, ALIGNMENT);
+    memory = call->context->allocate(call->context->allocator, device_for(call, is_on_gpu), bytes,
+                                     ALIGNMENT);
   else
     memory = is_on_gpu ? opsmith_rt_device_allocate(call, bytes) : aligned_alloc(ALIGNMENT, bytes);
   memcpy(pointer, (const void *)&memory, sizeof memory);
@@ -36,11 +37,21 @@ OpsmithStatus opsmith_rt_allocate(Call *call, int64_t bytes, bool is_on_gpu, voi
   return OPSMITH_OK;
 }
 
+OpsmithStatus opsmith_rt_allocate_records(Call *call, int64_t bytes, void *pointer) {
+  if (bytes < 0 || bytes > call->spare_words * (int64_t)sizeof(int64_t))
+    return opsmith_rt_allocate(call, bytes, false, pointer);
+  call->spare_words -= (bytes + (int64_t)sizeof(int64_t) - 1) / (int64_t)sizeof(int64_t);
+  const void *memory = call->records + call->spare_words;
+  memcpy(pointer, (const void *)&memory, sizeof memory);
+  return OPSMITH_OK;
+}
+
 void opsmith_rt_release(Call *call) {
   for (int32_t i = 0; i < call->allocation_count; ++i) {
     Allocation each = call->allocations[i];
     if (has_allocator(call))
-      call->context->release(call->context->allocator, device_for(call, each.is_on_gpu), each.memory);
+      call->context->release(call->context->allocator, device_for(call, each.is_on_gpu),
+                             each.memory);
     else if (each.is_on_gpu)
       opsmith_rt_device_release(call, each.memory);
     else

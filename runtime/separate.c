@@ -9,7 +9,7 @@
 #include "runtime/call.h"
 #include <stdlib.h>
 
-enum { NEIGHBOURS_OF_AN_ITEM = 16, OUTPUTS_ON_THE_STACK = 2 * MAX_PARAMETERS };
+enum { NEIGHBOURS_OF_AN_ITEM = 16 };
 
 typedef struct Operand {
   Span span;
@@ -26,7 +26,8 @@ typedef struct Outputs {
 } Outputs;
 
 static Operand operand_at(const Call *call, int32_t parameter, int64_t item) {
-  Operand operand = {.tensor = &items_of(call, parameter)[item], .item = item, .parameter = parameter};
+  Operand operand = {
+      .tensor = &items_of(call, parameter)[item], .item = item, .parameter = parameter};
   (void)opsmith_rt_span(operand.tensor, &operand.span);
   return operand;
 }
@@ -72,30 +73,37 @@ static int64_t count_beginning_before(const Outputs *outputs, uintptr_t address)
 static bool is_read_in_step(const Call *call, const Operand *input, const Operand *output) {
   return has_bit(call->table->bindings[input->parameter].may_alias, output->parameter) &&
          !has_bit(call->table->outputs, input->parameter) && !call->tabled &&
-         input->item == output->item && first_element(input->tensor) == first_element(output->tensor) &&
+         input->item == output->item &&
+         first_element(input->tensor) == first_element(output->tensor) &&
          input->tensor->dtype.bits == output->tensor->dtype.bits &&
          opsmith_rt_same_layout(input->tensor, output->tensor);
 }
 
 // Looks down from the outputs before `end`. Returns the number of one that overlaps at least as
 // surely as `least`, or -1.
-static int64_t find_overlap(const Outputs *outputs, const Operand *own, int64_t end, Overlap least) {
-  int64_t budget = has_bit(outputs->call->table->lists, own->parameter) ? NEIGHBOURS_OF_AN_ITEM : INT64_MAX;
+static int64_t find_overlap(const Outputs *outputs, const Operand *own, int64_t end,
+                            Overlap least) {
+  int64_t budget =
+      has_bit(outputs->call->table->lists, own->parameter) ? NEIGHBOURS_OF_AN_ITEM : INT64_MAX;
   for (int64_t i = end - 1; i >= 0 && outputs->sorted[i].reach > own->span.begin; --i) {
     const Operand *other = &outputs->sorted[i];
     if (budget-- == 0)
       return least == OVERLAP_CERTAIN ? -1 : i;
-    if (other != own && other->span.end > own->span.begin && !is_read_in_step(outputs->call, own, other) &&
-        opsmith_rt_overlap(own->tensor, other->tensor, other->span.end - 1 - own->span.begin) >= least)
+    if (other != own && other->span.end > own->span.begin &&
+        !is_read_in_step(outputs->call, own, other) &&
+        opsmith_rt_overlap(own->tensor, other->tensor, other->span.end - 1 - own->span.begin) >=
+            least)
       return i;
   }
   return -1;
 }
 
-static bool must_be_copied(const void *state, int32_t parameter, int64_t item) {
+__attribute__((flatten)) static bool must_be_copied(const void *state, int32_t parameter,
+                                                    int64_t item) {
   const Outputs *outputs = state;
   Operand input = operand_at(outputs->call, parameter, item);
-  return find_overlap(outputs, &input, count_beginning_before(outputs, input.span.end), OVERLAP_UNKNOWN) >= 0;
+  return find_overlap(outputs, &input, count_beginning_before(outputs, input.span.end),
+                      OVERLAP_UNKNOWN) >= 0;
 }
 
 static Text name_output(Call *call, const Operand *output) {
@@ -106,25 +114,26 @@ static Text name_output(Call *call, const Operand *output) {
 static OpsmithStatus refuse_overlapping_outputs(Call *call, const Outputs *outputs) {
   for (int64_t i = 0; i < outputs->count; ++i) {
     const Operand *own = &outputs->sorted[i];
-    int64_t end = has_bit(call->table->lists, own->parameter) ? i : count_beginning_before(outputs, own->span.end);
+    int64_t end = has_bit(call->table->lists, own->parameter)
+                      ? i
+                      : count_beginning_before(outputs, own->span.end);
     int64_t found = find_overlap(outputs, own, end, OVERLAP_CERTAIN);
     if (found < 0)
       continue;
     Text first = name_output(call, &outputs->sorted[found < i ? found : i]);
     Text second = name_output(call, &outputs->sorted[found < i ? i : found]);
-    return opsmith_rt_fail(call, OPSMITH_ERROR_OVERLAP, "the outputs '%s' and '%s' overlap", first.chars, second.chars);
+    return opsmith_rt_fail(call, OPSMITH_ERROR_OVERLAP, "the outputs '%s' and '%s' overlap",
+                           first.chars, second.chars);
   }
   return OPSMITH_OK;
 }
 
 OpsmithStatus opsmith_rt_separate(Call *call) {
-  Operand few[OUTPUTS_ON_THE_STACK];
-  Outputs outputs = {call, few, 0};
+  Outputs outputs = {call, NULL, 0};
   for (uint64_t left = call->table->outputs; left; left &= left - 1)
     outputs.count += count_of(call, __builtin_ctzll(left));
-  OpsmithStatus status = OPSMITH_OK;
-  if (outputs.count > OUTPUTS_ON_THE_STACK)
-    status = opsmith_rt_allocate(call, outputs.count * (int64_t)sizeof *few, false, (void *)&outputs.sorted);
+  OpsmithStatus status = opsmith_rt_allocate_records(call, outputs.count * (int64_t)sizeof(Operand),
+                                                     (void *)&outputs.sorted);
   if (status)
     return status;
   sort_outputs(&outputs);

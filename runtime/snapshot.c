@@ -59,8 +59,9 @@ static void copy_elements(const DLTensor *copy, const DLTensor *tensor) {
   int64_t plan[PLAN_ORIGIN + CURSORS + PLAN_ROWS * ROW], walk[WALK_OFFSETS + CURSORS + PLAN_ROWS];
   opsmith_rt_plan(plan, nest, (const int64_t *)rows);
   for (opsmith_rt_walk_begin(walk, plan, 0, 1); opsmith_rt_walk_next(walk, plan);)
-    copy_block(first_element(copy) + walk[WALK_OFFSETS], first_element(tensor) + walk[WALK_OFFSETS + 1], walk,
-               plan + PLAN_ORIGIN + CURSORS, BLOCK_RANK - 1, width);
+    copy_block(first_element(copy) + walk[WALK_OFFSETS],
+               first_element(tensor) + walk[WALK_OFFSETS + 1], walk, plan + PLAN_ORIGIN + CURSORS,
+               BLOCK_RANK - 1, width);
 }
 
 // Sets the copy's strides and its offset in its memory. Returns the size of that, or -1.
@@ -79,7 +80,9 @@ static int64_t describe_copy(const Call *call, const DLTensor *tensor, DLTensor 
     bytes = lay_out(tensor, strides, copy->strides, &first_offset);
   }
   copy->byte_offset = first_offset;
-  return bytes < 0 || bytes > INT64_MAX - COPY_ALIGNMENT ? -1 : (bytes + COPY_ALIGNMENT - 1) & -COPY_ALIGNMENT;
+  return bytes < 0 || bytes > INT64_MAX - COPY_ALIGNMENT
+             ? -1
+             : (bytes + COPY_ALIGNMENT - 1) & -COPY_ALIGNMENT;
 }
 
 static OpsmithStatus fill_copy(const Call *call, const DLTensor *copy, const DLTensor *tensor) {
@@ -89,10 +92,12 @@ static OpsmithStatus fill_copy(const Call *call, const DLTensor *copy, const DLT
   }
   Span span;
   (void)opsmith_rt_span(tensor, &span);
-  return opsmith_rt_device_copy(call, (char *)copy->data + span.begin % COPY_ALIGNMENT, (const void *)span.begin, span.end - span.begin);
+  return opsmith_rt_device_copy(call, (char *)copy->data + span.begin % COPY_ALIGNMENT,
+                                (const void *)span.begin, span.end - span.begin);
 }
 
-OpsmithStatus opsmith_rt_snapshot(Call *call, int32_t parameter, ItemChooser is_chosen, const void *state) {
+OpsmithStatus opsmith_rt_snapshot(Call *call, int32_t parameter, ItemChooser is_chosen,
+                                  const void *state) {
   const DLTensor *items = items_of(call, parameter);
   int64_t count = count_of(call, parameter), dims = 0, bytes = 0;
   for (int64_t i = 0; i < count && bytes >= 0; ++i) {
@@ -111,7 +116,8 @@ OpsmithStatus opsmith_rt_snapshot(Call *call, int32_t parameter, ItemChooser is_
   DLTensor *copies;
   OpsmithStatus status = opsmith_rt_allocate(call, bytes, call->gpu, (void *)&memory);
   if (!status)
-    status = opsmith_rt_allocate(call, count * (int64_t)sizeof *copies + dims * (int64_t)sizeof(int64_t), false, (void *)&copies);
+    status = opsmith_rt_allocate_records(
+        call, count * (int64_t)sizeof *copies + dims * (int64_t)sizeof(int64_t), (void *)&copies);
   if (status)
     return status;
   int64_t *strides = (int64_t *)(copies + count);

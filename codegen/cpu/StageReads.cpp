@@ -1,15 +1,19 @@
 // Lets a nest's dense variant serve calls whose reads are not dense along the output's rows.
 //
-//   nest [%planes, %rows, %columns] {        for each plane, and each tile of its rows and columns {
+//   nest [%planes, %rows, %columns] {        for each plane, and each tile of its rows and columns
+//   {
 //     %v = read %x[%at]                =>      if %staged { call @stage.4(%buffer, %x, ...) }
 //   }                                          nest [1, %tile_rows, %tile_columns] {
 //                                                %v = read (%staged ? %buffer : %x)[%at]
 //
-// The buffer stays in the first-level cache, so the extra pass costs little beside the memory's
+// The buffer stays in the cache, so the extra pass costs little beside the memory's
 // time, and the body is compiled once whatever its layout. A call that stages nothing has one tile.
 //
 // If all cursors then cross the rows of a tile as one, the tile runs as a single row. That is what
 // turns three interleaved items, or a colour that is broadcast over pixels, into whole vectors.
+//
+// A body that only moves its read has nothing left to do, so the stager writes the output itself,
+// unless that is to be streamed and it cannot. `opsmith-stream-stores` adds the fence for both.
 //
 // A guarded read may lie outside its tensor, and is left to `opsmith-tile`.
 #include "codegen/common/Memory.h"
@@ -25,11 +29,11 @@ namespace opsmith {
 #define GEN_PASS_DEF_STAGEREADS
 #include "codegen/cpu/Passes.h.inc"
 
-static int64_t knob(const char *name, int64_t otherwise) { return getenv(name) ? atoi(getenv(name)) : otherwise; }
-/// Half of the smallest first-level cache.
-#define bufferBytes knob("K_BUF", 16 << 10)
-/// How much of a transposed read's own row is taken at once.
-#define burstBytes knob("K_BURST", 128)
+/// For all of a nest's reads. On Zen 3, large transposes take a fifth longer with half of this, and
+/// half as long again with twice as much.
+constexpr int64_t allBufferBytes = 32 << 10;
+/// A tile takes one cache line of each transposed column, so that the rows it writes are long.
+constexpr int64_t burstBytes = 64;
 /// Rows shorter than this spend more time on their ends than on their vectors.
 constexpr int64_t shortRowBytes = 128;
 /// A smaller block is done by scalar code before a stager has begun.
@@ -50,12 +54,15 @@ struct StagedRead {
 
 class Staging {
 public:
-  Staging(NestOp nest, SmallVector<StagedRead> reads) : nest(nest), b(nest), reads(std::move(reads)) {}
+  Staging(NestOp nest, SmallVector<StagedRead> reads, const CpuTarget &target)
+      : nest(nest), b(nest), reads(std::move(reads)), target(target) {}
   void run(function_ref<func::FuncOp(int64_t width)> stagerFor);
 
 private:
   Index decide();
   void formTiles(Index stagesAny);
+  TileSide sideOf(Value base, unsigned cursor);
+  Value distanceToNextTile(const TileSide &from);
   void stage(StagedRead &read, func::FuncOp stager);
   void restEntries();
   void fuseRows(Index stagesAny);
@@ -68,13 +75,23 @@ private:
   NestOp nest;
   IndexBuilder b;
   SmallVector<StagedRead> reads;
-  Value isFirstOfRows;
+  const CpuTarget &target;
+  int64_t bufferBytes = allBufferBytes / static_cast<int64_t>(llvm::PowerOf2Ceil(reads.size()));
+  Value isLarge, firstRow, isLastOfRows;
 };
 
 } // namespace
 
 void Staging::run(function_ref<func::FuncOp(int64_t)> stagerFor) {
-  Index stagesAny = decide();
+  auto walk = cast<WalkOp>(nest->getParentOp());
+  Index stagesAny = decide(), elements = b(walk.getPlan().getDefiningOp<PlanOp>().getElements());
+  isLarge = b.choose(
+      stagesAny,
+      [&] {
+        Value bytes = elements * nest.getCursor(0).getWidth();
+        return b(b.runtime("streams", {b.frame(), bytes}, b.getI32Type())) != 0;
+      },
+      b.boolean(false));
   formTiles(stagesAny);
   for (StagedRead &read : reads)
     stage(read, stagerFor(read.width));
@@ -111,48 +128,94 @@ Index Staging::decide() {
 
 /// A tile that has few rows or few columns takes more of the other.
 void Staging::formTiles(Index stagesAny) {
-  int64_t widest = llvm::max_element(reads, [](auto &a, auto &b) { return a.width < b.width; })->width;
-  SmallVector<Value> sizes = b.chooseAll(stagesAny, [&] {
-    Index elements = b.index(bufferBytes / widest);
-    Index widestTile = elements.unsignedDiv(extent(Rows).min(burstBytes / widest)) & -64;
-    Index columns = extent(Columns).min(widestTile.max(1));
-    Value rows = elements.unsignedDiv(columns);
-    return SmallVector<Value>{b.index(1), rows, columns};
-  }, nest.getExtents());
+  int64_t widest =
+      llvm::max_element(reads, [](auto &a, auto &b) { return a.width < b.width; })->width;
+  SmallVector<Value> sizes = b.chooseAll(
+      stagesAny,
+      [&] {
+        Index elements = b.index(bufferBytes / widest);
+        Index widestTile = elements.unsignedDiv(extent(Rows).min(burstBytes / widest));
+        Index columns = extent(Columns).min(widestTile & -burstBytes);
+        Value rows = elements.unsignedDiv(columns);
+        return SmallVector<Value>{b.index(1), rows, columns};
+      },
+      nest.getExtents());
   stripMine(nest, Planes, sizes[Planes]);
-  if (knob("K_ORDER", 0)) {
-  stripMine(nest, Rows, sizes[Rows]);
-  Value row = nest->getParentOfType<scf::ForOp>().getInductionVar();
+  Index allRows = extent(Rows);
   stripMine(nest, Columns, sizes[Columns]);
+  stripMine(nest, Rows, sizes[Rows]);
   b.setInsertionPoint(nest);
-  isFirstOfRows = b(row) == 0;
-  return;
+  firstRow = nest->getParentOfType<scf::ForOp>().getInductionVar();
+  isLastOfRows = extent(Rows) + firstRow == allRows;
+}
+
+TileSide Staging::sideOf(Value base, unsigned cursor) {
+  TileSide side{{},         nest.getStarts()[cursor], step(cursor, Rows),
+                b.index(0), step(cursor, Columns),    b.index(0)};
+  if (!isDefinedIn(nest, base)) {
+    storeWord(b, side.table = allocateWords(b, 1), 0, base);
+    return side;
   }
-  stripMine(nest, Columns, sizes[Columns]);
-  stripMine(nest, Rows, sizes[Rows]);
-  b.setInsertionPoint(nest);
-  isFirstOfRows = b(nest->getParentOfType<scf::ForOp>().getInductionVar()) == 0;
+  unsigned entry = entryCursorOf(base).getArgNumber();
+  side.table = addBytes(b, base.getDefiningOp<ItemOp>().getTable(), nest.getStarts()[entry]);
+  side.rowJump = step(entry, Rows);
+  side.columnJump = step(entry, Columns);
+  return side;
+}
+
+/// The hardware's prefetcher follows only a few of a tile's columns. What fits in the cache is
+/// slowed by asking for it.
+Value Staging::distanceToNextTile(const TileSide &from) {
+  Index down = b(from.rowStep), toNextColumns = extent(Columns) * from.columnStep;
+  toNextColumns = toNextColumns - down * firstRow;
+  Index turns = b(isLastOfRows) & (b(from.columnJump) == 0);
+  return b(isLarge).select(turns.select(toNextColumns, down * extent(Rows)), 0);
+}
+
+/// The write, if the body does nothing but store what the read loads.
+static WriteOp findMove(NestOp nest, ReadOp read) {
+  auto writes = nest.getBody()->getOps<WriteOp>();
+  WriteOp write = llvm::hasSingleElement(writes) ? *writes.begin() : WriteOp();
+  return write && llvm::equal(write.getParts(), read.getParts()) &&
+                 write.getOffset() == nest.getBody()->getArgument(0) &&
+                 (!isDefinedIn(nest, write.getBase()) || entryCursorOf(write.getBase()))
+             ? write
+             : WriteOp();
 }
 
 void Staging::stage(StagedRead &read, func::FuncOp stager) {
   Value buffer = allocateWords(b, (bufferBytes + stagerSlack) / 8, /*alignment=*/64);
-  OpOperand &start = nest.getStartsMutable()[read.cursor];
   Index isStaged = b(read.isStaged), isStale = !b(read.repeats);
-  b.when(isStaged & (isStale | isFirstOfRows), [&] {
-    Value table;
-    if (read.entry) {
-      table = addBytes(b, read.op.getBase().getDefiningOp<ItemOp>().getTable(), nest.getStarts()[read.entry.getArgNumber()]);
-    } else {
-      table = allocateWords(b, 1);
-      storeWord(b, table, 0, read.op.getBase());
-    }
-    StagerArguments arguments{buffer, table, start.get(), extent(Rows), extent(Columns), step(read.cursor, Rows),
-                              step(read.cursor, Columns), jump(read, Rows), jump(read, Columns)};
-    func::CallOp::create(b, stager, arguments.list());
+  TileCopy tile{{}, sideOf(read.op.getBase(), read.cursor), extent(Rows), extent(Columns), {}, {}};
+  auto call = [&](Value streams) {
+    tile.streams = streams;
+    tile.ahead = distanceToNextTile(tile.from);
+    func::CallOp::create(b, stager,
+                         llvm::map_to_vector(tile.fields(), [](Value *field) { return *field; }));
+  };
+  if (WriteOp write = findMove(nest, read.op)) {
+    tile.to = sideOf(write.getBase(), 0);
+    Index isDirect = b.choose(
+        isStaged & isStale,
+        [&] {
+          Index isExact = isStagedExactly(b, tile, read.width, target);
+          return b(isLarge).select(canStream(b, tile, read.width), isExact);
+        },
+        b.boolean(false));
+    b.when(isDirect, [&] { call(b(isLarge).select(b.index(1), 0)); }, [&] { moveHere(b, nest); });
+    b.setInsertionPoint(nest);
+  }
+  b.when(isStaged & (isStale | (b(firstRow) == 0)), [&] {
+    tile.to = {allocateWords(b, 1), b.index(0), extent(Columns) * read.width, b.index(0), {}, {}};
+    storeWord(b, tile.to.table, 0, buffer);
+    call(b.index(0));
   });
+  OpOperand &start = nest.getStartsMutable()[read.cursor];
   start.set(isStaged.select(b.index(0), start.get()));
-  nest.setStep(read.cursor, Rows, isStaged.select(extent(Columns) * read.width, step(read.cursor, Rows)));
-  nest.setStep(read.cursor, Columns, isStaged.select(b.index(read.width), step(read.cursor, Columns)));
+  nest.setStep(read.cursor, Rows,
+               isStaged.select(extent(Columns) * read.width, step(read.cursor, Rows)));
+  nest.setStep(read.cursor, Columns,
+               isStaged.select(b.index(read.width), step(read.cursor, Columns)));
   IndexBuilder at(read.entry ? read.op.getOperation() : nest.getOperation());
   read.op.getBaseMutable().set(at(read.isStaged).select(buffer, read.op.getBase()));
 }
@@ -160,9 +223,11 @@ void Staging::stage(StagedRead &read, func::FuncOp stager) {
 /// A cursor that walks tables need not move, if all that it leads to is staged.
 void Staging::restEntries() {
   for (BlockArgument entry : nest.getBody()->getArguments()) {
-    auto served = llvm::filter_to_vector(reads, [&](const StagedRead &read) { return read.entry == entry; });
+    auto served =
+        llvm::filter_to_vector(reads, [&](const StagedRead &read) { return read.entry == entry; });
     size_t users = llvm::count_if(*nest.getBody(), [&](Operation &op) {
-      return llvm::any_of(op.getOperands(), [&](Value operand) { return entryCursorOf(operand) == entry; });
+      return llvm::any_of(op.getOperands(),
+                          [&](Value operand) { return entryCursorOf(operand) == entry; });
     });
     if (served.empty() || served.size() != users)
       continue;
@@ -170,7 +235,8 @@ void Staging::restEntries() {
     for (const StagedRead &read : served)
       rests = rests & read.isStaged;
     for (unsigned axis : {Rows, Columns})
-      nest.setStep(entry.getArgNumber(), axis, rests.select(b.index(0), step(entry.getArgNumber(), axis)));
+      nest.setStep(entry.getArgNumber(), axis,
+                   rests.select(b.index(0), step(entry.getArgNumber(), axis)));
   }
 }
 
@@ -194,16 +260,19 @@ static SmallVector<StagedRead> findReads(NestOp nest) {
     unsigned number = cursor.getArgNumber();
     int64_t width = byteWidth(read.getType(0)) * read.getNumResults();
     if (number && reads.size() < mostReads &&
-        llvm::any_of(nest.getVariants()->getAsRange<DenseI64ArrayAttr>(), [&](DenseI64ArrayAttr variant) { return variant[number] == width; }))
+        llvm::any_of(nest.getVariants()->getAsRange<DenseI64ArrayAttr>(),
+                     [&](DenseI64ArrayAttr variant) { return variant[number] == width; }))
       reads.push_back({read, number, width, entry});
   }
   return reads;
 }
 
 static bool fillsItsOutput(NestOp nest) {
-  return nest.getRank() == BLOCK_RANK && nest.getVariants() && !nest.isOrdered() && isa<WalkOp>(nest->getParentOp()) &&
-         !nest->getParentOfType<NestOp>() && nest.getNumCursors() && nest.getCursor(0).getWidth() &&
-         llvm::none_of(nest.getBody()->getOps<WriteOp>(), [](WriteOp write) { return write.getMask(); });
+  return nest.getRank() == BLOCK_RANK && nest.getVariants() && !nest.isOrdered() &&
+         isa<WalkOp>(nest->getParentOp()) && !nest->getParentOfType<NestOp>() &&
+         nest.getNumCursors() && nest.getCursor(0).getWidth() &&
+         llvm::none_of(nest.getBody()->getOps<WriteOp>(),
+                       [](WriteOp write) { return write.getMask(); });
 }
 
 namespace {
@@ -224,13 +293,15 @@ struct StageReadsPass : impl::StageReadsBase<StageReadsPass> {
       SymbolTable(getOperation()).insert(stager);
       if (!imports) {
         defineStager(stager, width, *target);
-        stager->setAttr("llvm.linkage", LLVM::LinkageAttr::get(&getContext(), LLVM::Linkage::Internal));
+        stager->setAttr("llvm.linkage",
+                        LLVM::LinkageAttr::get(&getContext(), LLVM::Linkage::Internal));
       }
       return stager;
     };
     for (NestOp nest : collect<NestOp>(getOperation()))
-      if (auto reads = fillsItsOutput(nest) ? findReads(nest) : SmallVector<StagedRead>(); !reads.empty())
-        Staging(nest, reads).run(stagerFor);
+      if (auto reads = fillsItsOutput(nest) ? findReads(nest) : SmallVector<StagedRead>();
+          !reads.empty())
+        Staging(nest, reads, *target).run(stagerFor);
   }
 };
 

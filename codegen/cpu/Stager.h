@@ -1,26 +1,43 @@
-// The functions that copy a tile of a tensor to a buffer, in row-major order and without gaps.
+// The functions that copy a tile of a tensor to rows that are dense.
 //
-// They move bits, so one for each element width serves every op. Element (row, column) is at
-//
-//   table[row * rowJump + column * columnJump] + start + row * rowStep + column * columnStep
+// They move bits, so one for each element width serves every op.
 #ifndef OPSMITH_CODEGEN_CPU_STAGER_H
 #define OPSMITH_CODEGEN_CPU_STAGER_H
 
 #include "codegen/cpu/Target.h"
+#include "dialects/ir/IndexBuilder.h"
 
 namespace opsmith {
 
-/// In the order of a stager's arguments. Steps and jumps are in bytes.
-struct StagerArguments {
-  mlir::Value buffer, table, start, rows, columns, rowStep, columnStep, rowJump, columnJump;
+/// Element (row, column) is at this address, in bytes:
+///
+///   table[row * rowJump + column * columnJump] + start + row * rowStep + column * columnStep
+struct TileSide {
+  mlir::Value table, start, rowStep, rowJump, columnStep, columnJump;
+};
 
-  llvm::SmallVector<mlir::Value> list() const {
-    return {buffer, table, start, rows, columns, rowStep, columnStep, rowJump, columnJump};
+/// The columns of `to` are dense, so its last two values are not used.
+struct TileCopy {
+  TileSide to, from;
+  mlir::Value rows, columns;
+  mlir::Value ahead;   ///< From an element to its place in the next tile, to prefetch. Or 0.
+  mlir::Value streams; ///< Not 0 to write past the cache, which `canStream` must allow.
+
+  /// In the order of a stager's arguments.
+  llvm::SmallVector<mlir::Value *> fields() {
+    return {&to.table,   &from.table,   &to.start,     &to.rowStep,      &to.rowJump,
+            &from.start, &from.rowStep, &from.rowJump, &from.columnStep, &from.columnJump,
+            &rows,       &columns,      &ahead,        &streams};
   }
 };
 
-/// A stager may write this many bytes past the tile.
+/// A stager may write this many bytes past a row, unless this says that it is exact.
 constexpr int64_t stagerSlack = 64;
+Index isStagedExactly(IndexBuilder &builder, const TileCopy &tile, int64_t width,
+                      const CpuTarget &target);
+
+/// Whether the tile is transposed into rows that adjoin, and are whole, aligned cache lines.
+Index canStream(IndexBuilder &builder, const TileCopy &tile, int64_t width);
 
 /// Returns a private declaration, outside any block.
 mlir::func::FuncOp declareStager(mlir::Location location, int64_t width);

@@ -14,7 +14,7 @@
 //   drain the buffer
 //
 // Rows with gaps between them go through the buffer one at a time, if they hold enough whole lines.
-// Nests that read or mask their output are left alone, and so are short rows of a list's items.
+// Nests that read or mask their output are left alone.
 #include "codegen/common/Memory.h"
 #include "codegen/cpu/NestEditing.h"
 #include "codegen/cpu/Passes.h"
@@ -40,18 +40,16 @@ namespace {
 /// Holds the bytes for the addresses from `begin` to `end`, each at its own place in its line.
 class LineBuffer {
 public:
-  LineBuffer(IndexBuilder &builder, Value target)
-      : b(builder), target(target), origin(addressOf(b, target)),
-        buffer(allocateWords(b, (chunkBytes + 2 * lineBytes) / 8, lineBytes)),
+  explicit LineBuffer(IndexBuilder &builder)
+      : b(builder), buffer(allocateWords(b, (chunkBytes + 2 * lineBytes) / 8, lineBytes)),
         state(allocateWords(b, 2)) {
-    restart(origin);
+    restart(b.index(0));
   }
 
   Value getBuffer() const { return buffer; }
 
-  /// Returns where in the buffer to write what belongs at this offset of the target.
-  Index open(Index offset) {
-    Index address = origin + offset;
+  /// Returns where in the buffer to write what belongs at this address.
+  Index open(Index address) {
     b.when(address != loadWord(b, state, End), [&] {
       drain();
       restart(address);
@@ -67,9 +65,9 @@ public:
     b.when(last != first, [&] {
       Index whole = (begin + (lineBytes - 1)) & -lineBytes;
       b.when(whole != begin, [&] { copyOut(begin, whole); });
-      Index start = first - origin;
+      Value start = pointerTo(first);
       b.loop(whole - first, last - first, b.index(lineBytes), [&](Index at) {
-        WriteOp::create(b, readLine(at), target, start + at, Value()).setNontemporal(true);
+        WriteOp::create(b, readLine(at), start, at, Value()).setNontemporal(true);
       });
       WriteOp::create(b, readLine(last - first), buffer, b.index(0), Value());
       storeWord(b, state, Begin, last);
@@ -89,6 +87,10 @@ private:
     storeWord(b, state, End, address);
   }
 
+  Value pointerTo(Index address) {
+    return LLVM::IntToPtrOp::create(b, b.pointerType(), Value(address.to(b.getI64Type())));
+  }
+
   Value readLine(Value at) {
     Type line = VectorType::get(lineBytes / 8, b.getI64Type());
     return ReadOp::create(b, line, buffer, at, Value()).getResult(0);
@@ -96,14 +98,12 @@ private:
 
   /// Writes part of the buffer's first line with ordinary stores.
   void copyOut(Index begin, Index end) {
-    Value to = addBytes(b, target, begin - origin);
+    Value to = pointerTo(begin);
     Value from = addBytes(b, buffer, begin & (lineBytes - 1));
     LLVM::MemcpyOp::create(b, to, from, (end - begin).to(b.getI64Type()), /*isVolatile=*/false);
   }
 
   IndexBuilder &b;
-  Value target;
-  Index origin;
   Value buffer, state;
 };
 
@@ -117,8 +117,18 @@ static WriteOp findStreamableWrite(NestOp nest) {
     return {};
   WriteOp write = *writes.begin();
   BlockArgument cursor = nest.getBody()->getArgument(0);
-  bool fills = !write.getMask() && write.getOffset() == cursor && cursor.hasOneUse();
+  bool fills = !write.getMask() && write.getOffset() == cursor && cursor.hasOneUse() &&
+               (!isDefinedIn(nest, write.getBase()) || entryCursorOf(write.getBase()));
   return fills ? write : WriteOp();
+}
+
+/// A base that comes from a table is the same throughout a chunk.
+static Value baseAtStart(IndexBuilder &b, NestOp nest, Value base) {
+  if (!isDefinedIn(nest, base))
+    return base;
+  auto item = cast<ItemOp>(b.clone(*base.getDefiningOp()));
+  item.getOffsetMutable().set(nest.getStarts()[entryCursorOf(base).getArgNumber()]);
+  return item.getData();
 }
 
 static void streamStores(WalkOp walk, NestOp nest, WriteOp write) {
@@ -127,14 +137,11 @@ static void streamStores(WalkOp walk, NestOp nest, WriteOp write) {
   int64_t width = nest.getCursor(0).getWidth();
   Index elements = b(walk.getPlan().getDefiningOp<PlanOp>().getElements());
   Index large = b(b.runtime("streams", {b.frame(), elements * width}, b.getI32Type())) != 0;
-  std::optional<LineBuffer> lines;
-  if (!isDefinedIn(walk, write.getBase()))
-    lines.emplace(b, write.getBase());
+  LineBuffer lines(b);
 
   b.setInsertionPointAfter(walk);
   b.when(large, [&] {
-    if (lines)
-      lines->drain();
+    lines.drain();
     // Non-temporal stores are not ordered with the ones that end the parallel region.
     LLVM::FenceOp::create(b, LLVM::AtomicOrdering::seq_cst, StringRef());
   });
@@ -143,21 +150,25 @@ static void streamStores(WalkOp walk, NestOp nest, WriteOp write) {
   Index rowBytes = b(nest.getExtents()[Columns]) * width;
   Index streams = large & (b(nest.getSteps(0)[Columns]) == width);
   write.getStreamingMutable().assign(streams & (rowBytes > chunkBytes));
-  if (!lines)
-    return;
   Index adjoin = rowBytes == nest.getSteps(0)[Rows];
-  Index staged = streams & (rowBytes <= chunkBytes) & (rowBytes >= adjoin.select(b.index(shortestStagedRow), shortestLoneRow));
-  write.getBaseMutable().assign(staged.select(lines->getBuffer(), write.getBase()));
+  Index staged = streams & (rowBytes <= chunkBytes) &
+                 (rowBytes >= adjoin.select(b.index(shortestStagedRow), shortestLoneRow));
+  Value target = write.getBase();
+  IndexBuilder at(isDefinedIn(nest, target) ? write.getOperation() : nest.getOperation());
+  write.getBaseMutable().assign(at(staged).select(lines.getBuffer(), target));
   Index chunkRows = b.choose(
-      staged, [&] { return adjoin.select(b.index(chunkBytes).unsignedDiv(rowBytes), 1); }, nest.getExtents()[Rows]);
+      staged, [&] { return adjoin.select(b.index(chunkBytes).unsignedDiv(rowBytes), 1); },
+      nest.getExtents()[Rows]);
   stripMine(nest, Planes, staged.select(b.index(1), nest.getExtents()[Planes]));
   stripMine(nest, Rows, chunkRows);
 
   b.setInsertionPoint(nest);
   Index start = b(nest.getStarts()[0]);
-  nest.getStartsMutable()[0].set(b.choose(staged, [&] { return lines->open(start); }, start));
+  nest.getStartsMutable()[0].set(b.choose(
+      staged, [&] { return lines.open(addressOf(b, baseAtStart(b, nest, target)) + start); },
+      start));
   b.setInsertionPointAfter(nest);
-  b.when(staged, [&] { lines->commit(rowBytes * nest.getExtents()[Rows]); });
+  b.when(staged, [&] { lines.commit(rowBytes * nest.getExtents()[Rows]); });
 }
 
 namespace {

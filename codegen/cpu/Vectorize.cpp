@@ -81,7 +81,8 @@ private:
   WriteOp findStreamingWrite() {
     for (WriteOp write : nest.getBody()->getOps<WriteOp>())
       if (write.getStreaming() && !write.getMask() && nest.getNumCursors() &&
-          write.getOffset() == nest.getBody()->getArgument(0) && !isDefinedIn(nest, write.getBase()) &&
+          write.getOffset() == nest.getBody()->getArgument(0) &&
+          !isDefinedIn(nest, write.getBase()) &&
           LaneAnalysis(nest).elementStep(write.getOffset(), write.getParts().getTypes()) == 1)
         return write;
     return {};
@@ -118,15 +119,16 @@ private:
 
 } // namespace
 
-/// A row stays within one item, so its pointer is looked up once.
-static void hoistItems(NestOp row) {
-  for (ItemOp item : collect<ItemOp>(row)) {
-    BlockArgument cursor = entryCursorOf(item.getData());
-    if (cursor && cursor.getOwner() == row.getBody())
+/// A row stays within one item, so its pointers are found once.
+static void hoistPointers(NestOp row) {
+  for (ItemOp item : row.getBody()->getOps<ItemOp>())
+    if (BlockArgument cursor = entryCursorOf(item.getData());
+        cursor && cursor.getOwner() == row.getBody())
       item.getOffsetMutable().set(row.getStarts()[cursor.getArgNumber()]);
-    if (!isDefinedIn(row, item.getOffset()))
-      item->moveBefore(row);
-  }
+  for (Operation &op : llvm::make_early_inc_range(*row.getBody()))
+    if (isa<ItemOp, arith::SelectOp>(op) &&
+        llvm::none_of(op.getOperands(), [&](Value operand) { return isDefinedIn(row, operand); }))
+      op.moveBefore(row);
 }
 
 static LogicalResult vectorize(NestOp nest, const CpuTarget &target) {
@@ -137,7 +139,7 @@ static LogicalResult vectorize(NestOp nest, const CpuTarget &target) {
     return nest.emitError() << "a nest with lanes may hold only arithmetic, reads, and writes that "
                                "advance by a small constant";
   peelOuterAxes(nest, nest.getRank() - 1);
-  hoistItems(nest);
+  hoistPointers(nest);
   // Where its guard is false, a scatter's row is left with nothing to do.
   if (!nest.getBody()->getOps<WriteOp>().empty()) {
     if (target.hasMasks && !analysis.updatesDensely())

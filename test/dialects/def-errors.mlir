@@ -45,7 +45,7 @@ opsmith.def @f(%x: inout f32[], %k: index[2]) {}
 
 // -----
 
-// expected-error @below {{'%x' has more than one pack}}
+// expected-error @below {{'%x' has two packs, so the first needs a parameter of type axis<%a>, or an earlier input}}
 opsmith.def @f(%x: inout f32[*%a, *%b]) {}
 
 // -----

@@ -108,7 +108,7 @@ opsmith.def @f(%y: inout complex<f32>[], %v: complex<f32>) {
 
 opsmith.def @f(%x: f32[%n], %v: f32) -> (%y: f32[%n]) {
   map %y[%i] {
-    // expected-error @below {{an index must be a size, an axis or an earlier 'eval'}}
+    // expected-error @below {{an index must be a size, an axis, or an earlier 'eval' or 'cast'}}
     %a = eval %a + 1
     yield %v : f32
   }

@@ -4,7 +4,17 @@ import numpy as np
 import pytest
 import torch
 from simulator import OnGpu, control, controlled
-from support import CPUS, TARGETS, assert_identical, assert_writes, compiled, length, numbers, placed, sample
+from support import (
+    CPUS,
+    TARGETS,
+    assert_identical,
+    assert_writes,
+    compiled,
+    length,
+    numbers,
+    placed,
+    sample,
+)
 
 import opsmith
 from opsmith import ops
@@ -32,7 +42,9 @@ def random_index(rng, shape, arrays, masks=True):
             parts.append(int(rng.integers(-size, size)))
         elif choice in (4, 5) and size:
             block = [(count,), (2, 1), (1,), (2, count)][rng.integers(4)]
-            parts.append(placed(rng, rng.integers(-size, size, block, rng.choice(["int16", "int64"])))[0])
+            parts.append(
+                placed(rng, rng.integers(-size, size, block, rng.choice(["int16", "int64"])))[0]
+            )
         elif choice == 6 and masks:
             mask = np.zeros(shape[axis : axis + rng.integers(0, 3)], bool)
             if mask.size >= count:
@@ -78,12 +90,34 @@ def test_values_that_are_staged(rng, target, dtype, source):
     def value(*shape):
         return sample(rng, shape, dtype if source == "same" else source, dense=True)
 
-    for rows, columns in [(3, 500), (17, 33), (300, 270), (1000, 2), (9000, 3), (130, 4), (90, 7), (40_000, 5)]:
+    for rows, columns in [
+        (3, 500),
+        (17, 33),
+        (300, 270),
+        (1000, 2),
+        (9000, 3),
+        (130, 4),
+        (90, 7),
+        (40_000, 5),
+    ]:
         spaced = [value(rows, (columns - 1) * step + 1)[:, ::step] for step in (2, 3, 4)]
-        repeated = [value(columns), value(rows, 1), value(2, 1, columns), value(2 * columns - 1)[::2]]
+        repeated = [
+            value(columns),
+            value(rows, 1),
+            value(2, 1, columns),
+            value(2 * columns - 1)[::2],
+        ]
         for each in [value(columns, rows).T, value(columns, rows, 2).T, *spaced, *repeated]:
             assert_sets(rng, compiled(SOURCE, target), (2, rows, columns), dtype, ..., each, True)
-        assert_sets(rng, compiled(SOURCE, target), (rows, columns + 1), dtype, np.s_[:, 1:], value(columns, rows).T, True)
+        assert_sets(
+            rng,
+            compiled(SOURCE, target),
+            (rows, columns + 1),
+            dtype,
+            np.s_[:, 1:],
+            value(columns, rows).T,
+            True,
+        )
 
 
 def test_outputs_beyond_the_cache(rng):
@@ -105,8 +139,22 @@ def test_the_last_of_repeated_indices_wins(rng, target, size):
 
 def test_what_python_writes_between_brackets(rng):
     huge, row = 2**70, torch.tensor([0, 2])
-    for index in [[0, 2], [], ([0, 1], (2, 3)), range(2), True, False, np.int8(-1), np.array(1), np.True_,
-                  [True, False, True], slice(-huge, huge, huge), slice(huge, -huge, -huge), np.array([2], "uint64"), ()]:
+    for index in [
+        [0, 2],
+        [],
+        ([0, 1], (2, 3)),
+        range(2),
+        True,
+        False,
+        np.int8(-1),
+        np.array(1),
+        np.True_,
+        [True, False, True],
+        slice(-huge, huge, huge),
+        slice(huge, -huge, -huge),
+        np.array([2], "uint64"),
+        (),
+    ]:
         assert_sets(rng, ops, (3, 4), "float32", index, 5)
     for value in [[1, 2, 3, 4], np.float16(2), True, np.ones((1, 1, 4), "int64")]:
         assert_sets(rng, ops, (3, 4), "float32", 1, value)
@@ -144,20 +192,38 @@ REFUSALS = {
     "'index[1]' is a second ellipsis": (IndexError, (..., ...), 0),
     "'index[0]' is a slice whose step is 0": (ValueError, np.s_[::0], 0),
     "'index' takes integers in a slice, got float": (TypeError, np.s_[1.5:], 0),
-    "'index[1]' must be an integer, a slice, '...', None or an array, got str": (IndexError, (0, "a"), 0),
+    "'index[1]' must be an integer, a slice, '...', None or an array, got str": (
+        IndexError,
+        (0, "a"),
+        0,
+    ),
     "'index' is not an array": (ValueError, [[0], [1, 2]], 0),
     "'index[0]' must hold integers or bools, got float64": (IndexError, np.zeros(1), 0),
     "'index[0][999, 999]' is 4, but axis 0 of 'x' has size 4": (IndexError, LAST_IS_BAD, 0),
-    "'index[0][0]' is 9223372036854775807 or more": (IndexError, np.array([2**64 - 1], "uint64"), 0),
-    "'index[1]' is a mask of shape (4,), for dimensions (5,)": (IndexError, (0, np.ones(4, bool)), 0),
-    "'index[1]' picks shape (3,), which does not broadcast with (2,)": (IndexError, ([0, 1], [0, 1, 2]), 0),
+    "'index[0][0]' is 9223372036854775807 or more": (
+        IndexError,
+        np.array([2**64 - 1], "uint64"),
+        0,
+    ),
+    "'index[1]' is a mask of shape (4,), for dimensions (5,)": (
+        IndexError,
+        (0, np.ones(4, bool)),
+        0,
+    ),
+    "'index[1]' picks shape (3,), which does not broadcast with (2,)": (
+        IndexError,
+        ([0, 1], [0, 1, 2]),
+        0,
+    ),
     "'index' picks more than 64 dimensions": (IndexError, (None,) * 63, 0),
     "'value' has shape (4,), and 'x[index]' has shape (3, 5)": (ValueError, np.s_[1:], np.zeros(4)),
     "'value' = 300 does not fit in int8": (ValueError, 0, 300),
 }
 
 
-@pytest.mark.filterwarnings("error::numpy.VisibleDeprecationWarning" if np.__version__ < "2" else "error")
+@pytest.mark.filterwarnings(
+    "error::numpy.VisibleDeprecationWarning" if np.__version__ < "2" else "error"
+)
 @pytest.mark.parametrize("target", ["native", "simulator"])
 @pytest.mark.parametrize("message", REFUSALS)
 def test_a_refusal_writes_nothing(message, target):
@@ -204,16 +270,25 @@ def test_loaded_indices(rng, target):
     library = compiled(AUTHORED, target)
     for kind in ["int8", "int32", "int64", "uint64"] * 3:
         n, d, k = 1 + length(rng) % 100, length(rng), length(rng) % 40
-        table, ids = sample(rng, (n, d), "float32"), placed(rng, rng.integers(0, n, (2, k), kind))[0]
+        table, ids = (
+            sample(rng, (n, d), "float32"),
+            placed(rng, rng.integers(0, n, (2, k), kind))[0],
+        )
         assert_writes(rng, table[ids], lambda out: library.embedding(table, ids, out=out))
 
         columns = rng.choice([*range(-2, d + 2), 2**32, -(2**63), 2**62], (n, k))
         padded = np.pad(table, [(0, 0), (0, 1)], constant_values=9)
-        expected = np.take_along_axis(padded, np.where((columns >= 0) & (columns < d), columns, d), 1)
+        expected = np.take_along_axis(
+            padded, np.where((columns >= 0) & (columns < d), columns, d), 1
+        )
         assert_writes(rng, expected, lambda out: library.gather(table, columns, out=out))
 
         for dtype in ("float32", "float16"):
-            x, v, rows = sample(rng, (n % 9 + 1, d), dtype), sample(rng, (k, d), dtype), rng.integers(0, n % 9 + 1, k)
+            x, v, rows = (
+                sample(rng, (n % 9 + 1, d), dtype),
+                sample(rng, (k, d), dtype),
+                rng.integers(0, n % 9 + 1, k),
+            )
             expected = x.copy()
             np.add.at(expected, rows, v)
             library.index_add(x, rows, v)
@@ -226,8 +301,14 @@ def test_loaded_indices(rng, target):
 def test_a_bad_loaded_index_writes_nothing(target):
     library, on_cpu = compiled(AUTHORED, target), not target.startswith("simulator")
     out = np.ones((1000, 1000, 1), "float32")
-    message = "is 4, but the size is 4; it comes from 'ids[999, 999]'" if on_cpu else "size of 4; it comes from 'ids'"
-    with pytest.raises(IndexError, match="embedding: the index into dimension n of 'table'") as refusal:
+    message = (
+        "is 4, but the size is 4; it comes from 'ids[999, 999]'"
+        if on_cpu
+        else "size of 4; it comes from 'ids'"
+    )
+    with pytest.raises(
+        IndexError, match="embedding: the index into dimension n of 'table'"
+    ) as refusal:
         library.embedding(np.zeros((4, 1), "float32"), LAST_IS_BAD, out=out)
     assert message in str(refusal.value)
     with pytest.raises(IndexError, match="dimension n of 'x'"):

@@ -6,7 +6,18 @@ import numpy as np
 import pytest
 import torch
 from simulator import control
-from support import CPUS, GPUS, TARGETS, assert_identical, assert_writes, compiled, length, numbers, placed, sample
+from support import (
+    CPUS,
+    GPUS,
+    TARGETS,
+    assert_identical,
+    assert_writes,
+    compiled,
+    length,
+    numbers,
+    placed,
+    sample,
+)
 
 import opsmith
 from opsmith import ops
@@ -17,7 +28,9 @@ ALL = ["reference", *TARGETS]
 
 
 def assert_fills(rng, expected, write, dense=None):
-    outs, memories = zip(*(placed(rng, np.ones_like(part), dense) for part in expected), strict=True)
+    outs, memories = zip(
+        *(placed(rng, np.ones_like(part), dense) for part in expected), strict=True
+    )
     before = [memory.copy() for memory in memories]
     write(list(outs))
     for out, part, memory, untouched in zip(outs, expected, memories, before, strict=True):
@@ -40,7 +53,9 @@ def test_stack_and_unstack(rng, target, dtype):
     for count in [1, 2, 3, 4, 5, 17, 65] * 4:
         shape = [int(rng.integers(0, 4)), int(rng.integers(1, 4)), length(rng)][rng.integers(4) :]
         axis = int(rng.integers(-len(shape) - 1, len(shape) + 1))
-        check_stack(rng, compiled(SOURCE, target), count, shape, axis, dtype, rng.choice([True, None]))
+        check_stack(
+            rng, compiled(SOURCE, target), count, shape, axis, dtype, rng.choice([True, None])
+        )
 
 
 @pytest.mark.parametrize("dtype", WIDTHS)
@@ -91,10 +106,17 @@ def test_threads_share_a_list_of_small_items_that_differ(rng):
 def test_a_gpu_takes_its_pointers_as_parameters(rng):
     library, x = compiled(SOURCE, "simulator"), numbers(rng, (600, 64), "float32")
     for axis, form in [(0, "flat_32"), (1, "tiled_32")]:
-        for call in (lambda: library.stack(list(x), axis), lambda: library.unstack(x.T.copy() if axis else x, axis)):
+        for call in (
+            lambda: library.stack(list(x), axis),
+            lambda: library.unstack(x.T.copy() if axis else x, axis),
+        ):
             launches, requests = control.launches, control.requests
             call()
-            assert (control.launches - launches, control.requests, control.form) == (3, requests, form)
+            assert (control.launches - launches, control.requests, control.form) == (
+                3,
+                requests,
+                form,
+            )
             assert axis or control.widest_access == 16
 
 
@@ -171,23 +193,37 @@ REFUSALS = {
     "stack: 'xs' is empty": lambda: ops.stack([]),
     "'xs' must be a list of tensors, got int": lambda: ops.stack(3),
     "'xs[1]' must be a NumPy array": lambda: ops.stack([ones(), 1]),
-    "'xs[2]' must have shape (0, 3), got (0, 4)": lambda: ops.stack([ones(0, 3)] * 2 + [ones(0, 4)]),
-    "'xs[99999]' must be float64 like 'xs', got int8": lambda: ops.stack([ones(1)] * 99_999 + [np.ones(1, "int8")]),
+    "'xs[2]' must have shape (0, 3), got (0, 4)": lambda: ops.stack(
+        [ones(0, 3)] * 2 + [ones(0, 4)]
+    ),
+    "'xs[99999]' must be float64 like 'xs', got int8": lambda: ops.stack(
+        [ones(1)] * 99_999 + [np.ones(1, "int8")]
+    ),
     "'axis' must be from -2 to 1, got -3": lambda: ops.stack([ones(3)], -3),
     "'axis' must be from -1 to 0, got 1": lambda: ops.unstack(ones(3), 1),
     "'xs[0]' must have at least 1 dimension": lambda: ops.concat([ones()]),
     "'xs[1]' must have 2 dimension(s), got shape (3,)": lambda: ops.concat([ones(2, 3), ones(3)]),
     "'xs[1]' must have shape (5, 3), got (5, 4)": lambda: ops.concat([ones(2, 3), ones(5, 4)]),
-    "sum(size) of 'x' must be 4, got 5, where 'x' has shape (5,), 'sizes' = (2, 2)": lambda: ops.split(ones(5), [2, 2]),
+    "sum(size) of 'x' must be 4, got 5, where 'x' has shape (5,), 'sizes' = (2, 2)": lambda: ops.split(
+        ones(5), [2, 2]
+    ),
     "'sizes[1]' must not be negative, got -1": lambda: ops.split(ones(5), [6, -1]),
     "the sum of the sizes in 'sizes' overflows": lambda: ops.split(ones(0), [2**62] * 4),
     "'sizes' must be a list of integers, got an integer": lambda: ops.split(ones(4), 2),
     "'parts' must have 2 item(s), got 1": lambda: ops.unstack(ones(2, 3), out=[ones(3)]),
-    "'parts[1]' must have shape (3,), got (2,)": lambda: ops.split(ones(5), [2, 3], out=[ones(2), ones(2)]),
-    "the outputs 'parts[0]' and 'parts[2]' overlap": lambda: ops.unstack(ones(3, 2), out=[SHARED[:2], SHARED[5:7], SHARED[1:3]]),
+    "'parts[1]' must have shape (3,), got (2,)": lambda: ops.split(
+        ones(5), [2, 3], out=[ones(2), ones(2)]
+    ),
+    "the outputs 'parts[0]' and 'parts[2]' overlap": lambda: ops.unstack(
+        ones(3, 2), out=[SHARED[:2], SHARED[5:7], SHARED[1:3]]
+    ),
     "'out' would have rank 65": lambda: ops.stack([torch.ones([1] * 64)]),
-    "'gradients' must have 1 item(s) like 'weights', got 2": lambda: compiled(AUTHORED, "native").step([ones()], [ones()] * 2, ones(1)),
-    "'gradients[1]' must have shape (2,), got (3,)": lambda: compiled(AUTHORED, "native").step([ones(3), ones(2)], [ones(3)] * 2, ones(2)),
+    "'gradients' must have 1 item(s) like 'weights', got 2": lambda: compiled(
+        AUTHORED, "native"
+    ).step([ones()], [ones()] * 2, ones(1)),
+    "'gradients[1]' must have shape (2,), got (3,)": lambda: compiled(AUTHORED, "native").step(
+        [ones(3), ones(2)], [ones(3)] * 2, ones(2)
+    ),
 }
 
 

@@ -3,15 +3,15 @@
 // CHECK-LABEL: func @fill(
 // CHECK-SAME:      %[[OUT:[^:]*]]: !llvm.ptr
 // CHECK:         %[[BUFFER:.*]] = llvm.alloca {{.*}} {alignment = 64 : i64}
-// CHECK:         %[[CACHE:.*]] = opsmith.runtime "streaming_bytes"
-// CHECK:         %[[LARGE:.*]] = arith.cmpi sge
+// CHECK:         %[[STREAMS:.*]] = opsmith.runtime "streams"
+// CHECK:         %[[LARGE:.*]] = arith.cmpi ne, %[[STREAMS]]
 // CHECK:         opsmith.walk
 // CHECK:           %[[BASE:.*]] = arith.select %[[STAGED:.*]], %[[BUFFER]], %[[OUT]]
 // CHECK:           nest
 // CHECK:             write %{{.*}} to %[[BASE]][%to] streaming
 // CHECK:           scf.if %[[STAGED]]
 // CHECK:             %[[LINE:.*]] = opsmith.read %[[BUFFER]]
-// CHECK:             opsmith.write %[[LINE]] to %[[OUT]][%{{.*}}] {nontemporal} : vector<8xi64>
+// CHECK:             opsmith.write %[[LINE]] to %{{.*}}[%{{.*}}] {nontemporal} : vector<8xi64>
 // CHECK:         scf.if %[[LARGE]]
 // CHECK:           llvm.fence
 func.func @fill(%out: !llvm.ptr, %n: index, %v: f32) {

@@ -25,7 +25,8 @@ private:
   nb::object chooseTorchDevice() const;
   nb::object allocateResults();
   void convertResults(nb::handle outputs);
-  nb::object allocateList(int32_t result, const OpsmithShape &first, nb::handle empty, nb::handle torchDevice);
+  nb::object allocateList(int32_t result, const OpsmithShape &first, nb::handle empty,
+                          nb::handle torchDevice);
   const DLTensor &addTensor(nb::handle object, Subject subject, bool isWritten);
   OpsmithValue addList(nb::handle object, Subject subject, bool isWritten);
   void check(OpsmithStatus status) const;
@@ -44,7 +45,7 @@ private:
   OpsmithValue values[MAX_PARAMETERS]; // the arguments, and then the results
   std::forward_list<Tensor> tensors;
   std::forward_list<std::vector<int64_t>> lists;
-  std::forward_list<std::vector<DLTensor>> tensorLists;
+  std::forward_list<std::pair<nb::tuple, std::vector<DLTensor>>> tensorLists;
   std::forward_list<Subscript> subscripts;
   std::vector<nb::object> writtenTorchTensors;
   OpsmithContext context = opsmith_context();
@@ -54,8 +55,9 @@ private:
 
 bool choosesDevice(const OpsmithOp *op) {
   return op->result_count &&
-         std::none_of(op->parameters, op->parameters + op->parameter_count,
-                      [](auto *each) { return each->kind == OPSMITH_PARAMETER_TENSOR || each->kind == OPSMITH_PARAMETER_TENSORS; });
+         std::none_of(op->parameters, op->parameters + op->parameter_count, [](auto *each) {
+           return each->kind == OPSMITH_PARAMETER_TENSOR || each->kind == OPSMITH_PARAMETER_TENSORS;
+         });
 }
 
 nb::object call(const OpsmithOp *op, const nb::args &positional, const nb::kwargs &keywords) {
@@ -126,7 +128,8 @@ OpsmithValue Call::convertArgument(nb::handle object, const OpsmithParameter *ab
     return opsmith_default();
   switch (about->kind) {
   case OPSMITH_PARAMETER_TENSOR:
-    if (!(about->flags & OPSMITH_PARAMETER_OR_NUMBER) || (!PyLong_Check(object.ptr()) && !PyFloat_Check(object.ptr()) && isTensor(object)))
+    if (!(about->flags & OPSMITH_PARAMETER_OR_NUMBER) ||
+        (!PyLong_Check(object.ptr()) && !PyFloat_Check(object.ptr()) && isTensor(object)))
       return opsmith_tensor(&addTensor(object, subject, isWritten));
     if (PyList_Check(object.ptr()) || PyTuple_Check(object.ptr()))
       return opsmith_tensor(&addTensor(toArray(object, "bool", subject), subject, isWritten));
@@ -170,7 +173,8 @@ nb::object Call::chooseTorchDevice() const {
   return nb::str(("cuda:" + std::to_string(device->device_id)).c_str());
 }
 
-static nb::object allocate(const OpsmithOp *op, const OpsmithShape &shape, nb::handle empty, nb::handle torchDevice) {
+static nb::object allocate(const OpsmithOp *op, const OpsmithShape &shape, nb::handle empty,
+                           nb::handle torchDevice) {
   nb::list dims;
   for (int64_t dim : std::span(shape.dims, shape.rank))
     dims.append(dim);
@@ -184,27 +188,37 @@ nb::object Call::allocateResults() {
   nb::object torchDevice = chooseTorchDevice(), empty = frameworks("empty");
   nb::list outputs;
   for (int32_t i = 0; i < op->result_count; ++i)
-    outputs.append(results[i]->kind == OPSMITH_PARAMETER_TENSORS ? allocateList(i, shapes[i], empty, torchDevice) : allocate(op, shapes[i], empty, torchDevice));
+    outputs.append(results[i]->kind == OPSMITH_PARAMETER_TENSORS
+                       ? allocateList(i, shapes[i], empty, torchDevice)
+                       : allocate(op, shapes[i], empty, torchDevice));
   return results.size() == 1 ? nb::object(outputs[0]) : nb::tuple(outputs);
 }
 
-nb::object Call::allocateList(int32_t result, const OpsmithShape &first, nb::handle empty, nb::handle torchDevice) {
+nb::object Call::allocateList(int32_t result, const OpsmithShape &first, nb::handle empty,
+                              nb::handle torchDevice) {
   nb::object items = nb::steal(PyList_New(first.count));
   if (!items.is_valid()) {
     PyErr_Clear();
-    Subject{op, results[result]->name}.refuse(OPSMITH_ERROR_MEMORY, "would have " + std::to_string(first.count) + " items, for which there is no memory");
+    Subject{op, results[result]->name}.refuse(OPSMITH_ERROR_MEMORY,
+                                              "would have " + std::to_string(first.count) +
+                                                  " items, for which there is no memory");
   }
-  std::vector<OpsmithShape> shapes(results[result]->flags & OPSMITH_PARAMETER_RAGGED ? first.count : 0);
+  std::vector<OpsmithShape> shapes(results[result]->flags & OPSMITH_PARAMETER_RAGGED ? first.count
+                                                                                     : 0);
   if (!shapes.empty())
-    check(opsmith_infer_items(op, values, op->parameter_count, dtype ? &*dtype : nullptr, result, shapes.data(), first.count, &context));
+    check(opsmith_infer_items(op, values, op->parameter_count, dtype ? &*dtype : nullptr, result,
+                              shapes.data(), first.count, &context));
   for (int64_t i = 0; i < first.count; ++i)
-    PyList_SET_ITEM(items.ptr(), i, allocate(op, shapes.empty() ? first : shapes[i], empty, torchDevice).release().ptr());
+    PyList_SET_ITEM(
+        items.ptr(), i,
+        allocate(op, shapes.empty() ? first : shapes[i], empty, torchDevice).release().ptr());
   return items;
 }
 
 void Call::convertResults(nb::handle outputs) {
   bool isOneList = results.size() == 1 && results[0]->kind == OPSMITH_PARAMETER_TENSORS;
-  bool isSequence = !isOneList && (nb::isinstance<nb::tuple>(outputs) || nb::isinstance<nb::list>(outputs));
+  bool isSequence =
+      !isOneList && (nb::isinstance<nb::tuple>(outputs) || nb::isinstance<nb::list>(outputs));
   if ((isSequence ? nb::len(outputs) : 1) != results.size())
     refuse("'out' must hold " + std::to_string(results.size()) + " tensor(s)");
   for (size_t i = 0; i < results.size(); ++i) {
@@ -212,8 +226,10 @@ void Call::convertResults(nb::handle outputs) {
     Subject subject{op, results[i]->name};
     OpsmithValue &value = values[parameters.size() + i];
     bool isList = results[i]->kind == OPSMITH_PARAMETER_TENSORS;
-    value = isList ? addList(output, subject, /*isWritten=*/true) : opsmith_tensor(&addTensor(output, subject, /*isWritten=*/true));
-    if (!dtype || !(results[i]->flags & OPSMITH_PARAMETER_FREE_DTYPE) || (isList && !value.as.tensors.count))
+    value = isList ? addList(output, subject, /*isWritten=*/true)
+                   : opsmith_tensor(&addTensor(output, subject, /*isWritten=*/true));
+    if (!dtype || !(results[i]->flags & OPSMITH_PARAMETER_FREE_DTYPE) ||
+        (isList && !value.as.tensors.count))
       continue;
     int actual = dtype_number((isList ? value.as.tensors.items : value.as.tensor)->dtype);
     if (actual != dtype_number(*dtype))
@@ -236,11 +252,14 @@ OpsmithValue Call::addList(nb::handle object, Subject subject, bool isWritten) {
     PyErr_Clear();
     subject.refuse(OPSMITH_ERROR_TYPE, "must be a list of tensors, got " + typeName(object));
   }
-  nb::tuple held(object);
-  std::vector<DLTensor> &items = tensorLists.emplace_front();
+  auto &[held, items] = tensorLists.emplace_front(nb::tuple(object), std::vector<DLTensor>());
   items.reserve(held.size());
-  for (nb::handle item : held)
-    items.push_back(addTensor(item, subject[items.size()], isWritten));
+  for (nb::handle item : held) {
+    if (void *data = items.empty() ? nullptr : tensors.front().findDataOfTwin(item, isWritten))
+      items.emplace_back(tensors.front().get()).data = data;
+    else
+      items.push_back(addTensor(item, subject[items.size()], isWritten));
+  }
   return opsmith_tensors(items.data(), std::ssize(items));
 }
 

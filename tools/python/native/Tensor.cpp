@@ -13,14 +13,16 @@ bool isTorchTensor(nb::handle object) {
 }
 
 bool isTensor(nb::handle object) {
-  return PyObject_CheckBuffer(object.ptr()) || isTorchTensor(object) || nb::hasattr(object, "__dlpack__");
+  return PyObject_CheckBuffer(object.ptr()) || isTorchTensor(object) ||
+         nb::hasattr(object, "__dlpack__");
 }
 
 nb::object toArray(nb::handle sequence, const char *emptyDType, Subject subject) {
   try {
     return frameworks("to_array")(sequence, emptyDType);
   } catch (const nb::python_error &error) {
-    subject.refuse(OPSMITH_ERROR_VALUE, std::string("is not an array: ") + nb::str(error.value()).c_str());
+    subject.refuse(OPSMITH_ERROR_VALUE,
+                   std::string("is not an array: ") + nb::str(error.value()).c_str());
   }
 }
 
@@ -84,6 +86,33 @@ void Tensor::viewBuffer(nb::handle object, bool isWritten, Subject subject) {
             buffer.shape,
             buffer.strides ? strides : nullptr,
             0};
+  fromNumPy = buffer.obj && std::string_view(Py_TYPE(buffer.obj)->tp_name) == "numpy.ndarray";
+}
+
+/// The fields of an array, which are in the ABI of NumPy 1 and 2 alike.
+struct NumPyArray {
+  static constexpr unsigned isWriteable = 0x400, warnsOnWrite = 1U << 31;
+  PyObject head;
+  void *data;
+  int rank;
+  const Py_ssize_t *shape, *strides;
+  PyObject *base, *dtype;
+  unsigned flags;
+};
+
+void *Tensor::findDataOfTwin(nb::handle object, bool isWritten) const {
+  if (!fromNumPy || Py_TYPE(object.ptr()) != Py_TYPE(buffer.obj))
+    return nullptr;
+  const auto *own = reinterpret_cast<const NumPyArray *>(buffer.obj),
+             *other = reinterpret_cast<const NumPyArray *>(object.ptr());
+  bool isTwin =
+      other->dtype == own->dtype && other->rank == buffer.ndim &&
+      (!isWritten || (other->flags & (NumPyArray::isWriteable | NumPyArray::warnsOnWrite)) ==
+                         NumPyArray::isWriteable);
+  for (int i = 0; isTwin && i < buffer.ndim; ++i)
+    isTwin = other->shape[i] == buffer.shape[i] &&
+             (other->shape[i] == 1 || other->strides[i] == buffer.strides[i]);
+  return isTwin ? other->data : nullptr;
 }
 
 void Tensor::viewTorch(nb::handle object, Subject subject) {

@@ -34,6 +34,9 @@ public:
 
   const DLTensor &get() const { return tensor; }
   bool isTorch() const { return fromTorch; }
+  /// The data of a NumPy array that has the same dtype, shape and strides, and else null. This is
+  /// several times as fast as viewing it. The caller keeps the array alive.
+  void *findDataOfTwin(nb::handle object, bool isWritten) const;
 
 private:
   void viewBuffer(nb::handle object, bool isWritten, Subject subject);
@@ -51,7 +54,7 @@ private:
   int64_t fewStrides[6];
   std::vector<int64_t> manyStrides;
   nb::object capsule;
-  bool fromTorch = false;
+  bool fromTorch = false, fromNumPy = false;
 };
 
 } // namespace opsmith::python
