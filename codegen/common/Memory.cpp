@@ -54,12 +54,17 @@ Index addressOf(IndexBuilder &b, Value pointer) {
   return b(LLVM::PtrToIntOp::create(b, b.getI64Type(), pointer)).to(b.getIndexType());
 }
 
+void prefetch(IndexBuilder &b, Value address) {
+  LLVM::Prefetch::create(b, address, /*rw=*/0, /*hint=*/3, /*cache=*/1);
+}
+
 void lowerItem(ItemOp item, Value table) {
   IndexBuilder b(item);
   Value bytes = b(item.getOffset()).to(b.getI64Type());
   Value entry = LLVM::GEPOp::create(b, table.getType(), b.getI8Type(), table, ValueRange{bytes});
   Value data = LLVM::LoadOp::create(b, b.pointerType(), entry, alignof(void *));
-  item.replaceAllUsesWith(ValueRange{data, LLVM::ICmpOp::create(b, LLVM::ICmpPredicate::ne, data, b.zero(b.pointerType()))});
+  item.replaceAllUsesWith(ValueRange{
+      data, LLVM::ICmpOp::create(b, LLVM::ICmpPredicate::ne, data, b.zero(b.pointerType()))});
   item.erase();
 }
 

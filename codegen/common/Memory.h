@@ -21,6 +21,8 @@ mlir::LLVM::GlobalOp defineBytes(mlir::SymbolTable &symbols, llvm::StringRef nam
 /// A vector of offsets gives a vector of pointers. The result may lie outside any object.
 mlir::Value addBytes(IndexBuilder &builder, mlir::Value base, mlir::Value offset);
 Index addressOf(IndexBuilder &builder, mlir::Value pointer);
+/// Asks for a cache line, to read it. The address need not be valid.
+void prefetch(IndexBuilder &builder, mlir::Value address);
 
 /// Replaces the op by a load from `table`, which is its own in any address space.
 void lowerItem(ItemOp item, mlir::Value table);

@@ -5,7 +5,8 @@
 //   - every operand is row-major, and any stride parameter is 1;
 //   - the same, but one operand that may broadcast does;
 //   - the same, but the stride parameters are 2, 3 or 4;
-//   - every operand is dense along an axis that no index depends on, as in a channels-last image.
+//   - every operand is dense along an axis that no index depends on, as in a channels-last image;
+//   - nothing is read, and the output's elements are 2, 3 or 4 apart, as one channel's are.
 // Any other call runs the general, scalar nest.
 #include "codegen/cpu/LaneAnalysis.h"
 #include "codegen/cpu/Passes.h"
@@ -61,6 +62,10 @@ static SmallVector<Variant> candidatesFor(NestOp nest) {
       candidates.push_back(*across);
   for (int64_t parameter = 3; parameter <= widestShuffle; ++parameter)
     candidates.push_back(rowMajor(nest, parameter));
+  if (nest.getNumCursors() == 1 && nest.getBody()->getOps<ReadOp>().empty() &&
+      !nest->getParentOfType<NestOp>())
+    for (int64_t step = 2; step <= widestShuffle; ++step)
+      candidates.push_back({step * nest.getCursor(0).getWidth()});
   return candidates;
 }
 

@@ -242,8 +242,7 @@ void StagerEmitter::emitTransposed(bool streams) {
       Index startsLine = (row & (lineRows - 1)) == 0;
       b.when(startsLine & (b(tile.ahead) != 0), [&] {
         for (Value start : starts)
-          LLVM::Prefetch::create(b, addBytes(b, start, row * width + tile.ahead), /*rw=*/0,
-                                 /*hint=*/3, /*cache=*/1);
+          prefetch(b, addBytes(b, start, row * width + tile.ahead));
       });
       SmallVector<SmallVector<Value>> turned;
       for (int64_t left = 0; left < block; left += lanes) {

@@ -33,7 +33,7 @@ constexpr int64_t chunkBytes = 2048;
 /// Shorter rows cost more to compute than to store, and the buffer only adds to that.
 constexpr int64_t shortestStagedRow = 2 * lineBytes;
 /// Both ends of a row that does not adjoin the next take ordinary stores.
-constexpr int64_t shortestLoneRow = 8 * lineBytes;
+constexpr int64_t shortestLoneRow = 8 * lineBytes, rowsAhead = 2;
 
 namespace {
 
@@ -168,7 +168,18 @@ static void streamStores(WalkOp walk, NestOp nest, WriteOp write) {
       staged, [&] { return lines.open(addressOf(b, baseAtStart(b, nest, target)) + start); },
       start));
   b.setInsertionPointAfter(nest);
-  b.when(staged, [&] { lines.commit(rowBytes * nest.getExtents()[Rows]); });
+  b.when(staged, [&] {
+    // The stores after an ordinary one would wait for its line.
+    b.when(!adjoin, [&] {
+      Index next = start + b(nest.getSteps(0)[Rows]) * rowsAhead;
+      Value base = baseAtStart(b, nest, target);
+      for (Index end : {next, next + rowBytes}) {
+        Value address = addBytes(b, base, end);
+        b.when((addressOf(b, address) & (lineBytes - 1)) != 0, [&] { prefetch(b, address); });
+      }
+    });
+    lines.commit(rowBytes * nest.getExtents()[Rows]);
+  });
 }
 
 namespace {

@@ -18,7 +18,7 @@ public:
   SmallVector<WriteOp> emit(Value first, Value count, bool nontemporal);
 
 private:
-  void emitRead(ReadOp read);
+  void emitRead(ReadOp read, bool prefetches);
   WriteOp emitWrite(WriteOp write, bool nontemporal);
   void emitElementwise(Operation *op);
   Value maskFor(Value own);
@@ -58,6 +58,8 @@ SmallVector<WriteOp> BodyEmitter::emit(Value first, Value count, bool nontempora
       vectors[cursor] = splat(value) + laneNumbers(b.getIndexType()) * splat(step);
   }
 
+  bool prefetches = llvm::any_of(nest.getBody()->getOps<WriteOp>(),
+                                 [](WriteOp write) { return write.getStreaming(); });
   SmallVector<WriteOp> writes;
   for (Operation &op : *nest.getBody()) {
     if (auto write = dyn_cast<WriteOp>(op)) {
@@ -65,7 +67,7 @@ SmallVector<WriteOp> BodyEmitter::emit(Value first, Value count, bool nontempora
     } else if (analysis.stepOf(op.getResult(0)) != anyStep) {
       b.clone(op, scalars);
     } else if (auto read = dyn_cast<ReadOp>(op)) {
-      emitRead(read);
+      emitRead(read, prefetches);
     } else if (auto guard = dyn_cast<WithinOp>(op)) {
       Index value = b(vectorOf(guard.getValue())), above = value >= vectorOf(guard.getLow());
       Value inside = above & (value <= vectorOf(guard.getHigh()));
@@ -78,12 +80,12 @@ SmallVector<WriteOp> BodyEmitter::emit(Value first, Value count, bool nontempora
 }
 
 /// Where shuffles cannot reach the elements, the read gets a vector of offsets, and gathers.
-void BodyEmitter::emitRead(ReadOp read) {
+void BodyEmitter::emitRead(ReadOp read, bool prefetches) {
   std::optional<int64_t> step = analysis.elementStep(read.getOffset(), read.getResultTypes());
   Value offset = step ? scalars.lookupOrDefault(read.getOffset()) : vectorOf(read.getOffset());
   SmallVector<Type> types(read.getNumResults(), widen(read.getType(0)));
   auto wide = ReadOp::create(b, types, scalars.lookupOrDefault(read.getBase()), offset,
-                             maskFor(read.getMask()), step.value_or(1));
+                             maskFor(read.getMask()), step.value_or(1), prefetches && step > 0);
   for (auto [part, own] : llvm::zip(read.getParts(), wide.getParts()))
     vectors[part] = own;
 }

@@ -68,12 +68,21 @@ private:
   /// The row has at least `width` elements, and fewer than twice that unless it is the full width.
   void emitRepeating(int64_t width) {
     Index last = n - width;
-    SmallVector<WriteOp> deferred = emitVectorBody(b, nest, {width, last});
     bool loops = width == lanes && nest.getBrief().value_or(UINT64_MAX) > 2 * *nest.getLanes();
+    SmallVector<WriteOp> deferred = emitVectorBody(b, nest, {width, last});
     if (!loops || streamed)
       llvm::append_range(deferred, emitVectorBody(b, nest, {width, b.index(0)}));
-    if (loops)
-      emitWhole(emitHeadLength(), last);
+    if (loops) {
+      Index head = emitHeadLength();
+      // An ordinary store to a line that was streamed waits for memory, so none is made in vain.
+      if (streamed && deferred.size() == 2) {
+        Index hasTail = ((n - head) & (lanes - 1)) != 0;
+        deferred[0].getMaskMutable().assign(hasTail);
+        deferred[1].getMaskMutable().assign(head != 0);
+        last = hasTail.select(last, n);
+      }
+      emitWhole(head, last);
+    }
     for (WriteOp write : deferred)
       moveHere(b, write);
   }

@@ -109,14 +109,15 @@ def ReadOp : Opsmith_Op<"read", [MemoryEffects<[MemRead]>]> {
   let description = [{
     There is a result for each part of the element: two once a complex dtype is lowered. Vector
     results hold elements that lie `step` elements apart, or at a vector of offsets. No alignment
-    is assumed on the CPU. On a GPU each part is aligned, and so is a vector as a whole.
+    is assumed on the CPU. On a GPU each part is aligned, and so is a vector as a whole. One that
+    `prefetches` also asks for a cache line further on.
 
     ```mlir
     %v = opsmith.read %x[%at : index] if %inside : i1 -> f32
     ```
   }];
   let arguments = (ins Pointer:$base, IndexOrVector:$offset, Optional<Mask>:$mask,
-                       DefaultValuedAttr<I64Attr, "1">:$step);
+                       DefaultValuedAttr<I64Attr, "1">:$step, UnitAttr:$prefetches);
   let results = (outs Variadic<AnyType>:$parts);
   let assemblyFormat = [{
     $base `[` $offset `:` type($offset) `]` (`if` $mask^ `:` type($mask))? attr-dict

@@ -60,10 +60,17 @@ def random_index(rng, shape, arrays, masks=True):
     return tuple(parts)
 
 
+def copied(value):
+    if isinstance(value, tuple):
+        return tuple(map(copied, value))
+    return value.copy() if isinstance(value, np.ndarray) else value
+
+
 def assert_sets(rng, library, shape, dtype, index, value, dense=None):
     x, memory = placed(rng, numbers(rng, shape, dtype), dense)
     before = memory.copy()
-    x[index] = value
+    # Of repeated indices, NumPy takes the last in memory.
+    x[copied(index)] = copied(value)
     expected = memory.copy()
     memory[...] = before
     library.setitem(x, index, value)
@@ -258,7 +265,7 @@ def test_a_users_subscripts(rng, target):
         index = random_index(rng, x.shape, arrays=True, masks=False)
         assert_writes(rng, np.asarray(x[index]), lambda out: library.getitem(x, index, out=out))
         expected, by = x.copy(), 2 if rng.random() < 0.5 else sample(rng, x[index].shape, "float32")
-        expected[index] += by
+        expected[copied(index)] += by
         library.increase(x, index, by)
         assert_identical(x, expected)
     with pytest.raises(ValueError, match="no result's shape may depend on data"):
