@@ -47,7 +47,9 @@ def FormNests : Opsmith_Pass<"form-nests"> {
   let summary = "Turn each instance into a function of nests";
   let description = [{
     Linear indices become cursors, and `else` becomes guards. A `scatter` becomes a parallel nest
-    over the axes that write apart, around nests that initialize and accumulate one slice.
+    over the axes that write apart, around nests that initialize and accumulate one slice. A
+    statement over lists becomes a function that the runtime calls for each run of items. Loaded
+    indices are checked by nests that come before all statements.
 
     With `gathers` it becomes a nest over its target instead. Each element solves the subscripts for
     the iterations that reach it, and combines them in the scatter's order. So no two threads write

@@ -1,5 +1,6 @@
 // The C ABI, through the standard library's header.
 #include "std.h"
+#include "test/unit/Allocator.h"
 #include "test/unit/Tensors.h"
 #include <filesystem>
 #include <gmock/gmock.h>
@@ -116,23 +117,6 @@ TEST_F(CallTest, RefusesMalformedTensorsAndWritesNothing) {
   context.size = 0;
   EXPECT_EQ(std_fill(out, opsmith_int(0), &context), OPSMITH_ERROR_VALUE);
 }
-
-struct Allocator {
-  explicit Allocator(OpsmithContext &context) {
-    context.allocator = this;
-    context.allocate = [](void *state, DLDevice, size_t bytes, size_t alignment) -> void * {
-      auto &self = *static_cast<Allocator *>(state);
-      return self.fails ? nullptr : (++self.taken, aligned_alloc(alignment, bytes));
-    };
-    context.release = [](void *state, DLDevice, void *memory) {
-      ++static_cast<Allocator *>(state)->returned;
-      free(memory);
-    };
-  }
-
-  bool fails = false;
-  int taken = 0, returned = 0;
-};
 
 TEST_F(CallTest, CopiesOnlyAnInputThatNeedsIt) {
   Allocator allocator(context);

@@ -61,6 +61,28 @@ TEST_F(StreamTest, UsesTheContextsStreamAndAllocator) {
   EXPECT_EQ(control.stream, this);
 }
 
+TEST_F(StreamTest, TheContextCanForbidWaiting) {
+  opsmith::Op pick = opsmith::Jit::fromSource(R"(
+opsmith.def @pick(%x: f32[%n], %i: i64) -> (%y: f32[%n]) {
+  map %y[%j] {
+    %loaded = cast %i : i64 to index
+    %v = load %x[%loaded] : f32
+    yield %v : f32
+  }
+})")["pick"];
+  Floats y{3};
+  y.tensor.device = x.tensor.device;
+  cuMemHostRegister_v2(y.values.data(), 3 * sizeof(float), 0);
+  EXPECT_THROW(pick({x.tensor, 3}, {y.tensor}, &context), opsmith::Error);
+  EXPECT_THAT(y.values, ElementsAre(1, 2, 3));
+  int64_t waits = control.synchronizations;
+  context.flags = OPSMITH_CONTEXT_NO_WAIT;
+  pick({x.tensor, 3}, {y.tensor}, &context);
+  EXPECT_THAT(y.values, ElementsAre(0, 0, 0));
+  EXPECT_EQ(control.synchronizations, waits);
+  cuMemHostUnregister(y.values.data());
+}
+
 TEST_F(StreamTest, WithoutScratchItLaunchesNothing) {
   isFull = true;
   int64_t launches = control.launches;

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 
 Shape = tuple[int, ...]
@@ -15,6 +16,7 @@ class Case:
     shapes: list[Shape]  # of the result, and then of the inputs
     implementations: dict[str, Implementation]
     result_dtype: str = "float32"
+    input_dtype: str = "float32"
 
 
 def eye(n: int) -> Case:
@@ -81,6 +83,74 @@ def windows(image: Shape, kernel: int, dilation: int, padding: int, stride: int)
     ]
 
 
+def setitem(name: str, shapes: list[Shape], index: Any, dtype: str = "float32") -> Case:
+    def assign(_: Any, out: Any, value: Any = 1.5) -> None:
+        out[index] = value
+
+    implementations: dict[str, Implementation] = {
+        "opsmith": lambda ops, out, value=1.5: ops.setitem(out, index, value),
+        "torch": assign,
+        "numpy": assign,
+    }
+    return Case(f"setitem {name}", shapes, implementations, dtype, dtype)
+
+
+def lists(count: int, item: Shape, axis: int, dtype: str = "float32") -> list[Case]:
+    def take_apart(library: Any, out: Any, x: Any) -> None:
+        for part, view in zip(out, library.moveaxis(x, axis, 0), strict=True):
+            part[...] = view
+
+    stacked = (*item[:axis], count, *item[axis:])
+    label = f"{count} of {'x'.join(map(str, item))} {dtype}, axis {axis}"
+    stack: dict[str, Implementation] = dict.fromkeys(
+        ["opsmith", "torch", "numpy"], lambda library, out, *xs: library.stack(xs, axis, out=out)
+    )
+    unstack: dict[str, Implementation] = {
+        "opsmith": lambda ops, out, x: ops.unstack(x, axis, out=list(out)),
+        "torch": take_apart,
+        "numpy": take_apart,
+    }
+    return [
+        Case(f"stack {label}", [stacked, *[item] * count], stack, dtype, dtype),
+        Case(f"unstack {label}", [(count, *item), stacked], unstack, dtype, dtype),
+    ]
+
+
+def ragged(rows: int, sizes: list[int]) -> list[Case]:
+    """The parts of `split` are views of one result, which holds them end to end."""
+    ends = list(accumulate(sizes))
+
+    def parts(out: Any) -> list[Any]:
+        return [
+            out[rows * (end - size) : rows * end].reshape(rows, size)
+            for size, end in zip(sizes, ends, strict=True)
+        ]
+
+    def take_apart(_: Any, out: Any, x: Any) -> None:
+        for part, size, end in zip(parts(out), sizes, ends, strict=True):
+            part[...] = x[:, end - size : end]
+
+    label, whole = (
+        f"{len(sizes)} of {rows}x{min(sizes)} to {rows}x{max(sizes)}, axis 1",
+        (rows, ends[-1]),
+    )
+    concat: dict[str, Implementation] = {
+        "opsmith": lambda ops, out, *xs: ops.concat(xs, 1, out=out),
+        "torch": lambda torch, out, *xs: torch.cat(xs, 1, out=out),
+        "numpy": lambda np, out, *xs: np.concatenate(xs, 1, out=out),
+    }
+    split: dict[str, Implementation] = {
+        "opsmith": lambda ops, out, x: ops.split(x, sizes, 1, out=parts(out)),
+        "torch": take_apart,
+        "numpy": take_apart,
+    }
+    return [
+        Case(f"concat {label}", [whole, *[(rows, size) for size in sizes]], concat),
+        Case(f"split {label}", [(rows * ends[-1],), whole], split),
+    ]
+
+
+INSIDE = slice(1, -1)
 CASES = [
     *(eye(n) for n in (8, 1024, 8192)),
     *(fill(n) for n in (512, 8192)),
@@ -91,4 +161,19 @@ CASES = [
     *windows((16, 3, 224, 224), kernel=7, dilation=1, padding=3, stride=2),
     *windows((1, 64, 256, 256), kernel=5, dilation=2, padding=0, stride=1),
     *windows((1, 256, 14, 14), kernel=3, dilation=1, padding=1, stride=1),
+    setitem(
+        "inside a border, 128x512x512", [(128, 514, 514), (128, 512, 512)], (..., INSIDE, INSIDE)
+    ),
+    setitem(
+        "a number at every other element, 1024x2048", [(1024, 2048)], (..., slice(None, None, 2))
+    ),
+    setitem("a colour over 1080x1920 pixels", [(1080, 1920, 3), (3,)], ..., "uint8"),
+    setitem(
+        "4096 rows of 512 by a list", [(4096, 512)] * 2, [i * 1237 % 4096 for i in range(4096)]
+    ),
+    *lists(32, (1024, 1024), 0),
+    *lists(1000, (256,), 0),
+    *lists(3, (1080, 1920), 2, "uint8"),
+    *lists(64, (512, 512), 2),
+    *ragged(8192, [128 * n for n in range(1, 9)]),
 ]

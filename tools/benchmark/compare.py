@@ -21,7 +21,7 @@ ROUNDS = 3
 def operands(number: int) -> list[Any]:
     result, *inputs = CASES[number].shapes
     return [aligned_random(result, CASES[number].result_dtype)] + [
-        aligned_random(shape, "float32") for shape in inputs
+        aligned_random(shape, CASES[number].input_dtype) for shape in inputs
     ]
 
 
@@ -42,7 +42,10 @@ def row(case: Case, number: int, workers: dict[str, ProcessPoolExecutor]) -> str
     np.testing.assert_allclose(samples["opsmith"], samples["torch"], 1e-5, err_msg=case.name)
 
     result, *inputs = map(math.prod, case.shapes)
-    moved = result * np.dtype(case.result_dtype).itemsize + 4 * sum(inputs)
+    moved = (
+        result * np.dtype(case.result_dtype).itemsize
+        + sum(inputs) * np.dtype(case.input_dtype).itemsize
+    )
     cells = [f"{seconds[name] * 1e6:,.1f}" if name in seconds else "" for name in MODULES]
     ours = seconds.pop("opsmith")
     speed = [f"{min(seconds.values()) / ours:.1f}", f"{moved / ours / 1e9:.0f}"]

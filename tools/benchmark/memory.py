@@ -18,7 +18,7 @@ def aligned_random(shape: tuple[int, ...], dtype: str) -> Any:
     count, width = math.prod(shape), np.dtype(dtype).itemsize
     memory = np.empty(count + 64 // width, dtype)
     array = memory[-memory.ctypes.data % 64 // width :][:count]
-    array[:] = np.random.default_rng(0).random(count, "float32")
+    array[:] = np.random.default_rng(0).random(count, "float32") * (255 if width == 1 else 1)
     return array.reshape(shape)
 
 

@@ -33,7 +33,8 @@ def copy_bandwidth(device: str) -> float:
 def report(case: Case, device: str, limit: float) -> list[str]:
     """Prints the case's row, and returns the targets that it misses."""
     result, *inputs = (torch.rand(shape, device=device) for shape in case.shapes)
-    operands = [result.to(getattr(torch, case.result_dtype)), *inputs]
+    operands = [result.to(getattr(torch, case.result_dtype))]
+    operands += [each.to(getattr(torch, case.input_dtype)) for each in inputs]
     ours = theirs = math.inf
     for _ in range(ROUNDS):
         ours = min(

@@ -119,6 +119,47 @@ class Moves(Check):
         self.assertEqual(ops.eye(0, device=DEVICE).device, x.device)
 
 
+class Lists(Check):
+    def test_stack_and_unstack(self) -> None:
+        for dtype in DTYPES:
+            for count in (1, 3, 65, 5000):
+                x = numbers((count, 2, 1 + length() % 70), dtype)
+                axis, items = random.randrange(3), list(placed(x)[0])
+                self.assert_writes(x.movedim(0, axis), ops.stack, items, axis)
+                parts = ops.unstack(placed(x.movedim(0, axis))[0], axis)
+                self.assert_same(torch.stack(parts), x)
+
+    def test_concat_and_split(self) -> None:
+        for dtype in DTYPES * 5:
+            sizes = [length() for _ in range(random.randrange(1, 70))]
+            x = numbers((3, sum(sizes), 2), dtype)
+            parts = ops.split(placed(x)[0], sizes, 1)
+            for part, expected in zip(parts, x.split(sizes, 1), strict=True):
+                self.assert_same(part, expected)
+            self.assert_writes(x, ops.concat, parts, 1)
+
+    def test_setitem(self) -> None:
+        for dtype in DTYPES * 3:
+            n = 2 + length()
+            indices = [
+                (slice(1, None), slice(None, None, 2)),
+                (..., None, -1),
+                torch.randperm(n)[: n // 2],
+            ]
+            for index in indices + [torch.rand(n, 40) < 0.5] * (torch.bool in DTYPES):
+                expected = torch.ones(n, 40, dtype=dtype)
+                for value in (2, numbers(expected[index].shape, dtype)):
+                    expected[index] = value
+                    self.assert_writes(expected, ops.setitem, index, value, in_place=True)
+
+    def test_loaded_indices(self) -> None:
+        embedding = opsmith.load(Path(__file__).with_name("libauthored.so")).embedding
+        table, ids = numbers((50, 300), torch.float32), torch.randint(50, (7, 99), dtype=torch.int8)
+        self.assert_writes(table[ids.long()], embedding, table, ids)
+        with self.assertRaisesRegex(IndexError, "comes from 'ids"):
+            embedding(table[:9].to(DEVICE), ids.to(DEVICE))
+
+
 class Authored(Check):
     def test_against_the_reference(self) -> None:
         here = Path(__file__).parent
