@@ -126,10 +126,10 @@ typedef struct Places {
 } Places;
 
 // Of two packs, the first has its rank in the frame. The last takes what is left.
-static inline Places places_of(const int64_t *frame, const Binding *binding, int32_t rank) {
-  int32_t packed = rank - binding->named_rank;
-  int32_t first =
-      binding->pack_count > 1 ? (int32_t)frame[binding->packs[0].slot + PACK_RANK] : packed;
+static inline Places places_of(const int64_t *frame, const Binding *binding, int32_t rank,
+                               int32_t packs) {
+  int32_t packed = packs ? rank - binding->named_rank : 0;
+  int32_t first = packs > 1 ? (int32_t)frame[binding->packs[0].slot + PACK_RANK] : packed;
   return (Places){{binding->packs[0].position, binding->packs[1].position + first},
                   {first, packed - first}};
 }
@@ -138,6 +138,13 @@ static inline int32_t dim_of(const Binding *binding, const Places *places, int32
   return named + (named >= binding->packs[0].position ? places->rank[0] : 0) +
          (named >= binding->packs[1].position ? places->rank[1] : 0);
 }
+
+// Calls an inlined function with the binding's number of packs as a last, constant argument. Small
+// calls take a quarter longer if it is left a variable.
+#define WITH_PACKS(binding, function, ...)                                                         \
+  ((binding)->pack_count == 0   ? function(__VA_ARGS__, 0)                                         \
+   : (binding)->pack_count == 1 ? function(__VA_ARGS__, 1)                                         \
+                                : function(__VA_ARGS__, 2))
 
 // Marks what most calls never reach, so that it is not inlined into their path.
 #define ASIDE __attribute__((noinline))

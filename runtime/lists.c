@@ -78,7 +78,7 @@ void opsmith_rt_select_item(const Call *call, int64_t *frame, int32_t parameter,
     each[EACH_VALUE] = sizes_of(call, owner)[item];
   } else {
     const DLTensor *tensor = &call->items[number][item];
-    Places places = places_of(frame, owner, tensor->ndim);
+    Places places = places_of(frame, owner, tensor->ndim, owner->pack_count);
     if (owner->list.each_dim >= 0) {
       each[EACH_VALUE] = tensor->shape[dim_of(owner, &places, owner->list.each_dim)];
     } else {

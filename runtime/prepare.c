@@ -25,20 +25,25 @@ bool opsmith_rt_same_layout(const DLTensor *a, const DLTensor *b) {
 }
 
 // The stride of a dimension of size 1 may be anything, and so may wrap.
-void opsmith_rt_bind_view(int64_t *frame, const Binding *binding, const DLTensor *tensor,
-                          const int64_t *strides) {
+static void bind_view(int64_t *frame, const Binding *binding, const DLTensor *tensor,
+                      const int64_t *strides, int32_t packs) {
   int64_t *slots = frame + binding->slot, width = tensor->dtype.bits / 8;
-  Places places = places_of(frame, binding, tensor->ndim);
+  Places places = places_of(frame, binding, tensor->ndim, packs);
   slots[TENSOR_DATA] = (intptr_t)first_element(tensor);
   slots += TENSOR_DIMS;
   for (int32_t i = 0; i < binding->named_rank; ++i, slots += 2)
     slots[1] = wrapping_product(strides[dim_of(binding, &places, i)], width);
   // Shapes are aligned at their ends. A missing dimension, or one of size 1, repeats.
-  for (int32_t p = 0; p < binding->pack_count; ++p, slots += OPSMITH_MAX_RANK) {
+  for (int32_t p = 0; p < packs; ++p, slots += OPSMITH_MAX_RANK) {
     int64_t rank = frame[binding->packs[p].slot + PACK_RANK], start = places.start[p];
     for (int64_t i = 0, dim = start + places.rank[p] - rank; i < rank; ++i, ++dim)
       slots[i] = dim < start || tensor->shape[dim] == 1 ? 0 : wrapping_product(strides[dim], width);
   }
+}
+
+void opsmith_rt_bind_view(int64_t *frame, const Binding *binding, const DLTensor *tensor,
+                          const int64_t *strides) {
+  WITH_PACKS(binding, bind_view, frame, binding, tensor, strides);
 }
 
 bool opsmith_rt_span(const DLTensor *tensor, Span *span) {

@@ -67,7 +67,7 @@ static OpsmithStatus shape_pack(Call *call, int32_t parameter, const PackUse *us
 OpsmithStatus opsmith_rt_check_packs(Call *call, int32_t parameter) {
   const Binding *binding = &call->table->bindings[parameter];
   const DLTensor *tensor = call->tensors[parameter];
-  Places places = places_of(call->frame, binding, tensor->ndim);
+  Places places = places_of(call->frame, binding, tensor->ndim, binding->pack_count);
   for (int32_t p = 0; p < binding->pack_count; ++p) {
     const PackUse *use = &binding->packs[p];
     const int64_t *pack = call->frame + use->slot;
@@ -102,8 +102,10 @@ ASIDE static OpsmithStatus place_axis(Call *call, int32_t parameter, const Opsmi
     Text range = {""};
     opsmith_rt_append(range.chars, sizeof range.chars, "from %" PRId64 " to ", use.position - rank);
     if (last - rank + 1 < use.position)
-      opsmith_rt_append(range.chars, sizeof range.chars, "%" PRId64 ", or from %d to ", last - rank, use.position);
-    return opsmith_rt_fail(call, OPSMITH_ERROR_INDEX, "'%s' must be %s%" PRId64 ", got %" PRId64 ", where '%s' has shape %s",
+      opsmith_rt_append(range.chars, sizeof range.chars, "%" PRId64 ", or from %d to ", last - rank,
+                        use.position);
+    return opsmith_rt_fail(call, OPSMITH_ERROR_INDEX,
+                           "'%s' must be %s%" PRId64 ", got %" PRId64 ", where '%s' has shape %s",
                            axis->about.name, range.chars, last, number, NAME_OF(call, parameter),
                            opsmith_rt_shape_text(call->tensors[parameter]).chars);
   }
@@ -113,55 +115,62 @@ ASIDE static OpsmithStatus place_axis(Call *call, int32_t parameter, const Opsmi
 
 //===--- Whole shapes -----------------------------------------------------===//
 
-OpsmithStatus opsmith_rt_bind_shape(Call *call, int32_t parameter, const OpsmithValue *arguments,
-                                    uint64_t given) {
+static OpsmithStatus bind_shape(Call *call, int32_t parameter, const OpsmithValue *arguments,
+                                uint64_t given, int32_t packs) {
   const Binding *binding = &call->table->bindings[parameter];
   const DLTensor *tensor = call->tensors[parameter];
   int64_t least = binding->named_rank, signs = 0;
-  if (binding->pack_count > 1 && binding->axis.parameter < 0)
+  if (packs > 1 && binding->axis.parameter < 0)
     least += call->frame[binding->packs[0].slot + PACK_RANK];
-  if (binding->pack_count ? tensor->ndim < least : tensor->ndim != least)
+  if (packs ? tensor->ndim < least : tensor->ndim != least)
     return opsmith_rt_fail(call, OPSMITH_ERROR_SHAPE,
                            "'%s' must have %s%" PRId64 " dimension(s) to be %s, got shape %s",
-                           NAME_OF(call, parameter), binding->pack_count ? "at least " : "", least,
+                           NAME_OF(call, parameter), packs ? "at least " : "", least,
                            binding->about.type, opsmith_rt_shape_text(tensor).chars);
   for (int32_t i = 0; i < tensor->ndim; ++i)
     signs |= tensor->shape[i];
   if (signs < 0)
     return opsmith_rt_fail(call, OPSMITH_ERROR_SHAPE, "'%s' has a negative size: %s",
                            NAME_OF(call, parameter), opsmith_rt_shape_text(tensor).chars);
-  OpsmithStatus status =
-      binding->axis.parameter < 0 ? OPSMITH_OK : place_axis(call, parameter, arguments, given);
+  OpsmithStatus status = packs < 2 || binding->axis.parameter < 0
+                             ? OPSMITH_OK
+                             : place_axis(call, parameter, arguments, given);
   if (status)
     return status;
 
-  Places places = places_of(call->frame, binding, tensor->ndim);
+  Places places = places_of(call->frame, binding, tensor->ndim, packs);
   int64_t *extent = call->frame + binding->slot + TENSOR_DIMS;
   for (int32_t i = 0; i < binding->named_rank; ++i, extent += 2)
     *extent = tensor->shape[dim_of(binding, &places, i)];
-  for (int32_t p = 0; !status && p < binding->pack_count; ++p)
+  for (int32_t p = 0; !status && p < packs; ++p)
     if (binding->packs[p].role == PACK_DEFINES || binding->packs[p].role == PACK_JOINS)
       status = shape_pack(call, parameter, &binding->packs[p], places.start[p], places.rank[p]);
   return status;
 }
 
-static int32_t rank_in_frame(const Call *call, const Binding *binding) {
+OpsmithStatus opsmith_rt_bind_shape(Call *call, int32_t parameter, const OpsmithValue *arguments,
+                                    uint64_t given) {
+  return WITH_PACKS(&call->table->bindings[parameter], bind_shape, call, parameter, arguments,
+                    given);
+}
+
+static int32_t rank_in_frame(const Call *call, const Binding *binding, int32_t packs) {
   int64_t rank = binding->named_rank;
-  for (int32_t p = 0; p < binding->pack_count; ++p)
+  for (int32_t p = 0; p < packs; ++p)
     rank += call->frame[binding->packs[p].slot + PACK_RANK];
   return (int32_t)rank;
 }
 
 OpsmithStatus opsmith_rt_expected_shape(Call *call, int32_t parameter, OpsmithShape *shape) {
   const Binding *binding = &call->table->bindings[parameter];
-  shape->rank = rank_in_frame(call, binding);
+  shape->rank = rank_in_frame(call, binding, binding->pack_count);
   if (shape->rank > OPSMITH_MAX_RANK)
     return opsmith_rt_fail(call, OPSMITH_ERROR_SHAPE,
                            "'%s' would have rank %d, and the limit is %d", binding->about.name,
                            shape->rank, OPSMITH_MAX_RANK);
   shape->count = -1;
   shape->reserved = 0;
-  Places places = places_of(call->frame, binding, shape->rank);
+  Places places = places_of(call->frame, binding, shape->rank, binding->pack_count);
   const int64_t *extent = call->frame + binding->slot + TENSOR_DIMS;
   for (int32_t i = 0; i < binding->named_rank; ++i, extent += 2)
     shape->dims[dim_of(binding, &places, i)] = *extent;
@@ -180,15 +189,16 @@ OpsmithStatus opsmith_rt_expected_shape(Call *call, int32_t parameter, OpsmithSh
 }
 
 // Whether the tensor has the shape that is in the frame, and a byte count that fits.
-static bool has_expected_shape(const Call *call, const Binding *binding, const DLTensor *tensor) {
-  if (tensor->ndim != rank_in_frame(call, binding))
+static bool has_expected_shape(const Call *call, const Binding *binding, const DLTensor *tensor,
+                               int32_t packs) {
+  if (tensor->ndim != rank_in_frame(call, binding, packs))
     return false;
-  Places places = places_of(call->frame, binding, tensor->ndim);
+  Places places = places_of(call->frame, binding, tensor->ndim, packs);
   const int64_t *extent = call->frame + binding->slot + TENSOR_DIMS;
   int64_t differs = 0, bytes = tensor->dtype.bits / 8;
   for (int32_t i = 0; i < binding->named_rank; ++i, extent += 2)
     differs |= *extent ^ tensor->shape[dim_of(binding, &places, i)];
-  for (int32_t p = 0; p < binding->pack_count; ++p)
+  for (int32_t p = 0; p < packs; ++p)
     for (int32_t i = 0; i < places.rank[p]; ++i)
       differs |=
           call->frame[binding->packs[p].slot + PACK_DIMS + i] ^ tensor->shape[places.start[p] + i];
@@ -207,7 +217,8 @@ COLD static OpsmithStatus wrong_shape(Call *call, int32_t parameter) {
 }
 
 OpsmithStatus opsmith_rt_check_shape(Call *call, int32_t parameter) {
-  return has_expected_shape(call, &call->table->bindings[parameter], call->tensors[parameter])
+  const Binding *binding = &call->table->bindings[parameter];
+  return WITH_PACKS(binding, has_expected_shape, call, binding, call->tensors[parameter])
              ? OPSMITH_OK
              : wrong_shape(call, parameter);
 }

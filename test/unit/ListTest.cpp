@@ -19,7 +19,7 @@ TEST_F(ListTest, ABasicSetitemAllocatesOnlyForOverlap) {
   const OpsmithIndex index[] = {opsmith_index_new_axis(), opsmith_index_integer(-1),
                                 opsmith_index_slice(OPSMITH_OPEN, OPSMITH_OPEN, -2)};
   ASSERT_EQ(std_setitem(x, index, 3, opsmith_tensor(row), &context), OPSMITH_OK);
-  ASSERT_EQ(std_setitem(x, index, 1, opsmith_tensor(x), &context), OPSMITH_OK);
+  ASSERT_EQ(std_setitem(x, index, 0, opsmith_tensor(x), &context), OPSMITH_OK);
   const OpsmithIndex column[] = {opsmith_index_ellipsis(), opsmith_index_integer(1)};
   ASSERT_EQ(std_setitem(x, column, 2, opsmith_float(0.5), &context), OPSMITH_OK);
   EXPECT_THAT(x.values, ElementsAre(1, 0.5, 3, 2, 0.5, 1));
