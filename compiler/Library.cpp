@@ -18,7 +18,8 @@ namespace {
 /// Enough to spread the fixed cost of a pipeline, and few enough to keep every core busy.
 constexpr size_t instancesPerObject = 4;
 
-/// Code that becomes one object file: instances of an op, or without an op, every `solve` or every stager.
+/// Code that becomes one object file: instances of an op, or without an op, every `solve` or every
+/// stager.
 struct Unit {
   CpuTarget target;
   DefOp def = {};
@@ -58,7 +59,8 @@ static Expected<OpCode> planOp(DefOp def, const LibraryOptions &options, std::ve
 static mlir::OwningOpRef<mlir::ModuleOp> moduleOf(Program &program, const Unit &unit) {
   if (unit.holdsStagers)
     return exportStagers(program.getDefs().front().getLoc(), unit.target);
-  return unit.def ? program.instancesOf(unit.def, unit.instances) : program.solversOf(program.getDefs());
+  return unit.def ? program.instancesOf(unit.def, unit.instances)
+                  : program.solversOf(program.getDefs());
 }
 
 static Expected<std::vector<std::string>> compileUnits(Program &program, ArrayRef<Unit> units,

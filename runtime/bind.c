@@ -5,7 +5,8 @@
 OpsmithStatus opsmith_rt_wrong_kind(Call *call, int32_t parameter, const char *expected,
                                     const OpsmithValue *value) {
   return opsmith_rt_fail(call, OPSMITH_ERROR_TYPE, "'%s' must be %s, got %s",
-                         call->table->bindings[parameter].about.name, expected, opsmith_rt_kind_name(value));
+                         call->table->bindings[parameter].about.name, expected,
+                         opsmith_rt_kind_name(value));
 }
 
 //===--- Indices ----------------------------------------------------------===//
@@ -26,8 +27,8 @@ static OpsmithStatus bind_indices(Call *call, int32_t parameter, const OpsmithVa
     return OPSMITH_OK;
   }
   if (value->kind != OPSMITH_VALUE_INT && value->kind != OPSMITH_VALUE_UINT)
-    return opsmith_rt_wrong_kind(call, parameter, is_list ? "an integer or a list of them" : "an integer",
-                      value);
+    return opsmith_rt_wrong_kind(call, parameter,
+                                 is_list ? "an integer or a list of them" : "an integer", value);
   if (value->kind == OPSMITH_VALUE_UINT && value->as.uint64 > INT64_MAX)
     return opsmith_rt_fail(call, OPSMITH_ERROR_OVERFLOW, "'%s' = %" PRIu64 " overflows an index",
                            binding->about.name, value->as.uint64);
@@ -51,7 +52,8 @@ OpsmithStatus opsmith_rt_bind_dtype(Call *call, int32_t parameter, DLDataType ty
       return OPSMITH_OK;
     return opsmith_rt_fail(call, OPSMITH_ERROR_TYPE, "'%s' must be %s like '%s', got %s",
                            NAME_OF(call, parameter), dtype_info[call->dtypes[variable]].name,
-                           call->table->bindings[call->dtype_owners[variable]].about.name, dtype_info[dtype].name);
+                           call->table->bindings[call->dtype_owners[variable]].about.name,
+                           dtype_info[dtype].name);
   }
   uint32_t allowed = variable < 0 ? 1U << binding->dtype : call->table->variables[variable].allowed;
   if (!(allowed >> dtype & 1))
@@ -98,13 +100,13 @@ static OpsmithStatus bind_input(Call *call, int32_t parameter, const OpsmithValu
   const OpsmithValue *value = &arguments[parameter];
   OpsmithStatus status = OPSMITH_OK;
   bool is_number = false;
-  if (binding->about.flags & OPSMITH_PARAMETER_OR_NUMBER)
+  if (binding->about.flags & OPSMITH_PARAMETER_FLAG_OR_NUMBER)
     call->frame[binding->tail_slot + NUMBER_IS_GIVEN] = is_number =
         value->kind != OPSMITH_VALUE_TENSOR;
   if (is_number) {
     call->numbers |= UINT64_C(1) << parameter;
     call->tensors[parameter] = &number;
-  } else if (binding->about.kind == OPSMITH_PARAMETER_TENSORS) {
+  } else if (binding->about.kind == OPSMITH_PARAMETER_TENSOR_LIST) {
     status = opsmith_rt_bind_list(call, parameter, value);
   } else {
     status = accept_value(call, parameter, value);
@@ -137,7 +139,8 @@ OpsmithStatus opsmith_rt_bind_arguments(Call *call, const OpsmithValue *argument
     int32_t i = __builtin_ctzll(left);
     const Binding *binding = &table->bindings[i];
     if (has_bit(table->tensors | table->lists, i)) {
-      followers |= (uint64_t)((binding->packs[0].role | binding->packs[1].role) != PACK_DEFINES) << i;
+      followers |= (uint64_t)((binding->packs[0].role | binding->packs[1].role) != PACK_DEFINES)
+                   << i;
       status = bind_input(call, i, arguments, given);
     } else if (binding->about.kind == OPSMITH_PARAMETER_SIZES) {
       status = opsmith_rt_bind_list(call, i, &arguments[i]);
@@ -157,9 +160,10 @@ OpsmithStatus opsmith_rt_bind_result(Call *call, int32_t parameter, const Opsmit
   if (value->flags)
     return unknown_flags(call, parameter);
   bool is_list = has_bit(call->table->lists, parameter);
-  OpsmithStatus status = is_list ? opsmith_rt_bind_list(call, parameter, value)
-                                 : accept_value(call, parameter, value);
+  OpsmithStatus status =
+      is_list ? opsmith_rt_bind_list(call, parameter, value) : accept_value(call, parameter, value);
   if (status)
     return status;
-  return is_list ? opsmith_rt_check_items(call, parameter) : opsmith_rt_check_shape(call, parameter);
+  return is_list ? opsmith_rt_check_items(call, parameter)
+                 : opsmith_rt_check_shape(call, parameter);
 }

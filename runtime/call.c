@@ -86,7 +86,8 @@ static OpsmithStatus solve(Call *call, const OpsmithValue *arguments, int32_t ar
 ASIDE static void settle_dtypes(Call *call) {
   for (int32_t i = 0; i < call->op->result_count; ++i) {
     int32_t number = call->table->bindings[call->op->parameter_count + i].variable;
-    if (!(call->op->results[i]->flags & OPSMITH_PARAMETER_FREE_DTYPE) || call->dtypes[number] >= 0)
+    if (!(call->op->results[i]->flags & OPSMITH_PARAMETER_FLAG_FREE_DTYPE) ||
+        call->dtypes[number] >= 0)
       continue;
     TypeVariable variable = call->table->variables[number];
     call->dtype_owners[number] = call->op->parameter_count + i;
@@ -153,7 +154,7 @@ static OpsmithStatus solve_to_infer(Call *call, const OpsmithValue *arguments,
   call->infers = true;
   OpsmithStatus status = solve(call, arguments, argument_count, shapes, shape_count);
   for (int32_t i = 0; !status && i < shape_count; ++i)
-    if (call->op->results[i]->flags & OPSMITH_PARAMETER_FREE_DTYPE)
+    if (call->op->results[i]->flags & OPSMITH_PARAMETER_FLAG_FREE_DTYPE)
       status = choose_free_dtype(call, call->op->parameter_count + i, dtype);
   return status ? status : bind_scalars(call, arguments);
 }
@@ -170,11 +171,11 @@ OpsmithStatus opsmith_rt_infer(const OpsmithOp *op, const OpsmithValue *argument
   for (int32_t i = 0; !status && i < shape_count; ++i) {
     int32_t parameter = op->parameter_count + i;
     bool is_list = has_bit(call.table->lists, parameter);
-    if (is_list && count_of(&call, parameter))
+    if (is_list)
       opsmith_rt_select_item(&call, call.frame, parameter, 0);
     status = opsmith_rt_expected_shape(&call, parameter, &shapes[i]);
     if (is_list)
-      shapes[i].count = count_of(&call, parameter);
+      shapes[i].item_count = count_of(&call, parameter);
   }
   return status;
 }
@@ -188,7 +189,7 @@ OpsmithStatus opsmith_rt_infer_items(const OpsmithOp *op, const OpsmithValue *ar
   Call call;
   begin(&call, op, alloca(frame_bytes(op)), context);
   if (result < 0 || result >= op->result_count ||
-      op->results[result]->kind != OPSMITH_PARAMETER_TENSORS)
+      op->results[result]->kind != OPSMITH_PARAMETER_TENSOR_LIST)
     return opsmith_rt_fail(&call, OPSMITH_ERROR_VALUE, "result %d is not a list", result);
   int32_t parameter = op->parameter_count + result;
   OpsmithStatus status =

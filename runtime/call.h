@@ -175,7 +175,7 @@ bool opsmith_rt_widen_pack(int64_t *pack, const int64_t *dims, int64_t rank);
 // lists.c: binding an input list leaves its first item at hand.
 ASIDE OpsmithStatus opsmith_rt_bind_list(Call *call, int32_t parameter, const OpsmithValue *value);
 ASIDE OpsmithStatus opsmith_rt_check_items(Call *call, int32_t parameter);
-// Puts an item's `each` size or pack in the frame.
+// Puts an item's `each` size or pack in the frame. Item 0 of no sizes has size 0.
 void opsmith_rt_select_item(const Call *call, int64_t *frame, int32_t parameter, int64_t item);
 
 // subscript.c: replaces the tensor at hand by what the subscript picks from it.

@@ -17,7 +17,7 @@ extern "C" {
 enum {
   MAX_PARAMETERS = 64, // results included
   MAX_TYPE_VARIABLES = 4,
-  MAX_PACKS = 2, // of one tensor
+  MAX_PACKS = 2,           // of one tensor
   CPU_LEVELS = 4,          // x86-64, then v2, v3 and v4. Other architectures have level 0 alone.
   CUDA_LEVEL = CPU_LEVELS, // the host code that launches kernels
   LEVELS,
@@ -37,8 +37,8 @@ enum { NUMBER_IS_GIVEN, NUMBER_VALUE, NUMBER_SLOTS = NUMBER_VALUE + SCALAR_SLOTS
 
 // A statement sees its lists one *run* at a time: neighbouring items with the same sizes and
 // strides. A list has a tensor's slots, followed by a table of the run's data pointers, and its own
-// data pointer has every bit that is set in one of those. Lists of one length share RUN_WORDS, which
-// is half of a GPU kernel's parameters.
+// data pointer has every bit that is set in one of those. Lists of one length share RUN_WORDS,
+// which is half of a GPU kernel's parameters.
 enum { RUN_WORDS = 256 };
 // The slots of a size that is the length of a list.
 enum { LENGTH_WHOLE, LENGTH_RUN_FIRST, LENGTH_RUN, LENGTH_SLOTS };
@@ -93,7 +93,7 @@ typedef struct Binding {
   int32_t subscript;                     // the parameter that subscripts it, or -1
   int32_t number_variable, number_dtype; // as above, for a number in its place
   uint64_t may_alias;                    // the outputs that this input is read in step with
-  OpsmithValue scalar_default;           // of a scalar or an axis; `solve` supplies those of indices
+  OpsmithValue scalar_default; // of a scalar or an axis; `solve` supplies those of indices
 } Binding;
 
 typedef struct TypeVariable {
@@ -140,11 +140,13 @@ OpsmithStatus opsmith_rt_infer(const OpsmithOp *op, const OpsmithValue *argument
                                int32_t argument_count, const DLDataType *dtype,
                                OpsmithShape *shapes, int32_t shape_count, OpsmithContext *context);
 OpsmithStatus opsmith_rt_infer_items(const OpsmithOp *op, const OpsmithValue *arguments,
-                                     int32_t argument_count, const DLDataType *dtype, int32_t result,
-                                     OpsmithShape *items, int64_t item_count, OpsmithContext *context);
+                                     int32_t argument_count, const DLDataType *dtype,
+                                     int32_t result, OpsmithShape *items, int64_t item_count,
+                                     OpsmithContext *context);
 
-// Reports a refusal and returns `status`. Each "{}" in `text` takes the next of `values`, "{@}" takes
-// a parameter and a byte offset and names that element, and "{{" is a brace. The arguments whose bits are set in `blamed` are then described.
+// Reports a refusal and returns `status`. Each "{}" in `text` takes the next of `values`, "{@}"
+// takes a parameter and a byte offset and names that element, and "{{" is a brace. The arguments
+// whose bits are set in `blamed` are then described.
 int32_t opsmith_rt_refuse(int64_t *frame, int32_t status, const char *text, const int64_t *values,
                           uint64_t blamed);
 
@@ -156,7 +158,8 @@ void *opsmith_rt_scratch(int64_t *frame, int64_t share);
 
 // Calls the statement for each run of the lists, which are of one length, until it refuses. One
 // that `is_shared` cannot refuse on the CPU, and its runs may go to several threads.
-int32_t opsmith_rt_runs(int64_t *frame, GeneratedFunction statement, uint64_t lists, int64_t is_shared);
+int32_t opsmith_rt_runs(int64_t *frame, GeneratedFunction statement, uint64_t lists,
+                        int64_t is_shared);
 
 // The byte offset of a pack's element number `flat`, in row-major order.
 int64_t opsmith_rt_pack_offset(const int64_t *pack, const int64_t *strides, int64_t flat);
@@ -173,7 +176,15 @@ enum { NEST_AXES, NEST_CURSORS, NEST_PACKS, NEST_ORDERED, NEST_TABLED, NEST_WIDT
 // A plan is this header, each cursor's offset at the origin, and the rows, innermost first. In a
 // sliced plan, each thread takes some of the columns of every row. PLAN_JUMPS has a bit for each
 // row along which a tabled address goes to another pointer.
-enum { PLAN_RANK, PLAN_CURSORS, PLAN_ELEMENTS, PLAN_IS_SLICED, PLAN_TABLED, PLAN_JUMPS, PLAN_ORIGIN };
+enum {
+  PLAN_RANK,
+  PLAN_CURSORS,
+  PLAN_ELEMENTS,
+  PLAN_IS_SLICED,
+  PLAN_TABLED,
+  PLAN_JUMPS,
+  PLAN_ORIGIN
+};
 // A walk yields blocks of BLOCK_RANK axes. Its state is this header, which starts with the block's
 // extents, innermost first; each cursor's offset; and an index per row.
 enum { BLOCK_RANK = 3 };

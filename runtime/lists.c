@@ -11,6 +11,7 @@ static const int64_t *sizes_of(const Call *call, const Binding *binding) {
 static OpsmithStatus bind_length(Call *call, int32_t parameter, int64_t count) {
   const Binding *binding = &call->table->bindings[parameter];
   int64_t *length = call->frame + binding->list.length_slot;
+  length[LENGTH_RUN_FIRST] = 0;
   if (binding->list.length_owner == parameter)
     *length = count;
   if (count == *length)
@@ -38,9 +39,16 @@ static OpsmithStatus bind_sizes(Call *call, int32_t parameter, const OpsmithValu
   int64_t count = value->as.ints.count;
   if (value->kind != OPSMITH_VALUE_INTS || count < 0 || (count && !sizes))
     return opsmith_rt_wrong_kind(call, parameter, "a list of integers", value);
+  OpsmithStatus status = bind_length(call, parameter, count);
+  // Each run reads its size again, after others have written, and an output may hold the caller's.
+  if (!status && count && !call->infers) {
+    int64_t *copy;
+    status =
+        opsmith_rt_allocate_records(call, count > INT64_MAX / 8 ? -1 : count * 8, (void *)&copy);
+    sizes = status ? NULL : memcpy(copy, sizes, count * sizeof *copy);
+  }
   call->frame[binding->slot] = (intptr_t)sizes;
   call->frame[binding->list.sum_slot] = 0;
-  OpsmithStatus status = bind_length(call, parameter, count);
   for (int64_t i = 0; !status && i < count; ++i)
     status = sizes[i] >= 0 ? add_to_sum(call, binding, sizes[i])
                            : opsmith_rt_fail(call, OPSMITH_ERROR_VALUE,
@@ -53,16 +61,16 @@ OpsmithStatus opsmith_rt_bind_list(Call *call, int32_t parameter, const OpsmithV
   const Binding *binding = &call->table->bindings[parameter];
   if (binding->about.kind == OPSMITH_PARAMETER_SIZES)
     return bind_sizes(call, parameter, value);
-  const DLTensor *items = call->items[parameter] = value->as.tensors.items;
-  int64_t count = value->as.tensors.count;
-  if (value->kind != OPSMITH_VALUE_TENSORS || count < 0 || (count && !items))
+  const DLTensor *items = call->items[parameter] = value->as.tensor_list.items;
+  int64_t count = value->as.tensor_list.count;
+  if (value->kind != OPSMITH_VALUE_TENSOR_LIST || count < 0 || (count && !items))
     return opsmith_rt_wrong_kind(call, parameter, "a list of tensors", value);
   OpsmithStatus status = bind_length(call, parameter, count);
   if (status || parameter >= call->op->parameter_count)
     return status;
   if (!count)
     return opsmith_rt_fail(call, OPSMITH_ERROR_VALUE,
-                           "'%s' is empty, so nothing gives its dtype and shape",
+                           "'%s' is empty, and needs an item to give its dtype and shape",
                            binding->about.name);
   return opsmith_rt_accept_tensor(call, parameter, items);
 }
@@ -75,7 +83,7 @@ void opsmith_rt_select_item(const Call *call, int64_t *frame, int32_t parameter,
   const Binding *owner = &call->table->bindings[number];
   int64_t *each = frame + binding->list.each_slot;
   if (owner->about.kind == OPSMITH_PARAMETER_SIZES) {
-    each[EACH_VALUE] = sizes_of(call, owner)[item];
+    each[EACH_VALUE] = frame[owner->list.length_slot] ? sizes_of(call, owner)[item] : 0;
   } else {
     const DLTensor *tensor = &call->items[number][item];
     Places places = places_of(frame, owner, tensor->ndim, owner->pack_count);

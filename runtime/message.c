@@ -54,7 +54,8 @@ Text opsmith_rt_position_text(const DLTensor *tensor, int64_t offset) {
   } while (next_row(&rows));
   Text text = {""};
   for (int32_t i = 0; i < tensor->ndim; ++i)
-    opsmith_rt_append(text.chars, sizeof text.chars, "%s%" PRId64 "%s", i ? ", " : "[", rows.indices[i], i == last ? "]" : "");
+    opsmith_rt_append(text.chars, sizeof text.chars, "%s%" PRId64 "%s", i ? ", " : "[",
+                      rows.indices[i], i == last ? "]" : "");
   return text;
 }
 
@@ -65,8 +66,10 @@ Text opsmith_rt_name(const Call *call, int32_t parameter) {
   opsmith_rt_append(text.chars, sizeof text.chars, "%s", binding->about.name);
   if (has_bit(call->table->lists, parameter) && tensor)
     opsmith_rt_append(text.chars, sizeof text.chars, "[%td]", tensor - call->items[parameter]);
-  else if (binding->subscript >= 0 && (tensor == &call->pick.picked || (tensor == &call->pick.hull && !call->tabled)))
-    opsmith_rt_append(text.chars, sizeof text.chars, "[%s]", call->table->bindings[binding->subscript].about.name);
+  else if (binding->subscript >= 0 &&
+           (tensor == &call->pick.picked || (tensor == &call->pick.hull && !call->tabled)))
+    opsmith_rt_append(text.chars, sizeof text.chars, "[%s]",
+                      call->table->bindings[binding->subscript].about.name);
   return text;
 }
 
@@ -77,6 +80,12 @@ Text opsmith_rt_dtype_names(uint32_t dtypes) {
       opsmith_rt_append(text.chars, sizeof text.chars, "%s%s", text.chars[0] ? ", " : "",
                         dtype_info[i].name);
   return text;
+}
+
+static const char *name_of_list(const void *items, int64_t count, const char *name) {
+  if (count < 0)
+    return "a negative count";
+  return items || !count ? name : "NULL";
 }
 
 const char *opsmith_rt_kind_name(const OpsmithValue *value) {
@@ -93,11 +102,12 @@ const char *opsmith_rt_kind_name(const OpsmithValue *value) {
   case OPSMITH_VALUE_COMPLEX:
     return "a complex number";
   case OPSMITH_VALUE_INTS:
-    return value->as.ints.items ? "a list of integers" : "NULL";
-  case OPSMITH_VALUE_TENSORS:
-    return value->as.tensors.items ? "a list of tensors" : "NULL";
+    return name_of_list(value->as.ints.items, value->as.ints.count, "a list of integers");
+  case OPSMITH_VALUE_TENSOR_LIST:
+    return name_of_list(value->as.tensor_list.items, value->as.tensor_list.count,
+                        "a list of tensors");
   case OPSMITH_VALUE_SUBSCRIPT:
-    return value->as.subscript.items ? "a subscript" : "NULL";
+    return name_of_list(value->as.subscript.items, value->as.subscript.count, "a subscript");
   default:
     return "a value of unknown kind";
   }
@@ -110,12 +120,17 @@ static void describe_argument(const Call *call, int32_t parameter, char *text, s
   if (binding->about.kind == OPSMITH_PARAMETER_TENSOR) {
     opsmith_rt_append(text, capacity, "'%s' has shape %s", NAME_OF(call, parameter),
                       opsmith_rt_shape_text(call->tensors[parameter]).chars);
-  } else if (binding->about.kind == OPSMITH_PARAMETER_TENSORS) {
-    opsmith_rt_append(text, capacity, "'%s' has %" PRId64 " item(s), the first of shape %s", name,
-                      count_of(call, parameter), opsmith_rt_shape_text(call->items[parameter]).chars);
+  } else if (binding->about.kind == OPSMITH_PARAMETER_TENSOR_LIST) {
+    int64_t item = call->frame[binding->list.length_slot + LENGTH_RUN_FIRST];
+    opsmith_rt_append(text, capacity,
+                      "'%s' has %" PRId64 " item(s), '%s[%" PRId64 "]' has shape %s", name,
+                      count_of(call, parameter), name, item,
+                      opsmith_rt_shape_text(&call->items[parameter][item]).chars);
   } else if (binding->about.kind == OPSMITH_PARAMETER_SIZES) {
     opsmith_rt_append(text, capacity, "'%s' = %s", name,
-                      opsmith_rt_tuple((const int64_t *)(intptr_t)slots[0], call->frame[binding->list.length_slot]).chars);
+                      opsmith_rt_tuple((const int64_t *)(intptr_t)slots[0],
+                                       call->frame[binding->list.length_slot])
+                          .chars);
   } else if (binding->about.kind == OPSMITH_PARAMETER_INDICES) {
     opsmith_rt_append(text, capacity, "'%s' = %s", name,
                       opsmith_rt_tuple(slots, binding->about.length).chars);

@@ -16,7 +16,8 @@ Text opsmith_rt_device_name(DLDevice device) {
   if (device.device_type == kDLCUDA)
     opsmith_rt_append(text.chars, sizeof text.chars, "cuda:%d", device.device_id);
   else
-    opsmith_rt_append(text.chars, sizeof text.chars, "DLPack device type %d", (int)device.device_type);
+    opsmith_rt_append(text.chars, sizeof text.chars, "DLPack device type %d",
+                      (int)device.device_type);
   return text;
 }
 
@@ -32,13 +33,15 @@ OpsmithStatus opsmith_rt_choose_device(Call *call) {
         call->device = own;
       }
       bool is_known = own.device_type == kDLCPU || own.device_type == kDLCUDA;
-      if (is_known && own.device_type == call->device.device_type && own.device_id == call->device.device_id)
+      if (is_known && own.device_type == call->device.device_type &&
+          own.device_id == call->device.device_id)
         continue;
       Text first_name = opsmith_rt_name(call, first);
       call->tensors[i] = &items[item];
       if (!is_known)
-        return opsmith_rt_fail(call, OPSMITH_ERROR_DEVICE, "'%s' must be on the CPU or a CUDA device, got %s",
-                               NAME_OF(call, i), opsmith_rt_device_name(own).chars);
+        return opsmith_rt_fail(call, OPSMITH_ERROR_DEVICE,
+                               "'%s' must be on the CPU or a CUDA device, got %s", NAME_OF(call, i),
+                               opsmith_rt_device_name(own).chars);
       return opsmith_rt_fail(call, OPSMITH_ERROR_DEVICE, "'%s' is on %s, but '%s' is on %s",
                              first_name.chars, opsmith_rt_device_name(call->device).chars,
                              NAME_OF(call, i), opsmith_rt_device_name(own).chars);

@@ -135,7 +135,8 @@ static int64_t extent_of(const int64_t *described, bool is_pack) {
 static void make_plan(int64_t *restrict plan, const int64_t *nest, const int64_t *rows,
                       int64_t cursors) {
   int64_t elements = 1;
-  Table table = {plan + PLAN_ORIGIN, plan + PLAN_ORIGIN + cursors, cursors, 0, nest + NEST_WIDTHS, nest[NEST_TABLED]};
+  Table table = {plan + PLAN_ORIGIN, plan + PLAN_ORIGIN + cursors, cursors, 0, nest + NEST_WIDTHS,
+                 nest[NEST_TABLED]};
   bool ordered = nest[NEST_ORDERED];
   uint64_t packs = nest[NEST_PACKS];
   for (int64_t axis = 0; axis < nest[NEST_AXES]; ++axis)

@@ -21,8 +21,9 @@ static inline void begin_rows(Rows *rows, const int64_t *shape, int32_t rank,
   for (int32_t i = 0, own = tensor->ndim - rows->rank; i < rows->rank; ++i, ++own) {
     rows->shape[i] = rank ? shape[i] : 1;
     rows->indices[i] = rows->steps[1][i] = 0;
-    rows->steps[0][i] =
-        own < 0 || tensor->shape[own] == 1 ? 0 : wrapping_product(strides[own], tensor->dtype.bits / 8);
+    rows->steps[0][i] = own < 0 || tensor->shape[own] == 1
+                            ? 0
+                            : wrapping_product(strides[own], tensor->dtype.bits / 8);
   }
 }
 

@@ -40,7 +40,8 @@ static int64_t end_of_run(const Runs *runs, int64_t first, int64_t end) {
       while (next < end && opsmith_rt_same_layout(&items[first], &items[next]))
         ++next;
     } else {
-      const int64_t *sizes = (const int64_t *)(intptr_t)call->frame[call->table->bindings[list].slot];
+      const int64_t *sizes =
+          (const int64_t *)(intptr_t)call->frame[call->table->bindings[list].slot];
       while (next < end && sizes[first] == sizes[next])
         ++next;
     }
@@ -101,7 +102,8 @@ static double work_of(const Runs *runs, double bytes) { return 2 * bytes + runs-
 
 static int64_t start_of_share(const Runs *runs, int64_t share, int64_t shares) {
   int64_t length = length_of(runs), item = 0;
-  double left = (2 * runs->call->list_bytes + runs->item_cost * (double)length) * (double)share / (double)shares;
+  double left = (2 * runs->call->list_bytes + runs->item_cost * (double)length) * (double)share /
+                (double)shares;
   for (; item < length && (left > 0 || share == shares); ++item)
     left -= work_of(runs, bytes_of(runs, item));
   return item;

@@ -56,9 +56,9 @@ OpsmithStatus opsmith_rt_bind_scalar(Call *call, int32_t parameter, const Opsmit
     real = value->as.complex128[0];
     imaginary = value->as.complex128[1];
   } else {
-    return opsmith_rt_fail(call, OPSMITH_ERROR_TYPE, "'%s' must be %sa %s number, got %s",
-                           binding->about.name, is_number ? "a tensor or " : "", dtype_info[dtype].name,
-                           opsmith_rt_kind_name(value));
+    return opsmith_rt_fail(call, OPSMITH_ERROR_TYPE, "'%s' must be %sa number for %s, got %s",
+                           binding->about.name, is_number ? "a tensor or " : "",
+                           dtype_info[dtype].name, opsmith_rt_kind_name(value));
   }
 
   if (dtype == DTYPE_BOOL) {

@@ -168,7 +168,7 @@ OpsmithStatus opsmith_rt_expected_shape(Call *call, int32_t parameter, OpsmithSh
     return opsmith_rt_fail(call, OPSMITH_ERROR_SHAPE,
                            "'%s' would have rank %d, and the limit is %d", binding->about.name,
                            shape->rank, OPSMITH_MAX_RANK);
-  shape->count = -1;
+  shape->item_count = -1;
   shape->reserved = 0;
   Places places = places_of(call->frame, binding, shape->rank, binding->pack_count);
   const int64_t *extent = call->frame + binding->slot + TENSOR_DIMS;

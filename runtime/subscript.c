@@ -17,15 +17,15 @@ typedef struct Resolver {
   int64_t block[PACK_SLOTS];
 } Resolver;
 
-#define REFUSE_PART(resolver, status, part, format, ...) \
+#define REFUSE_PART(resolver, status, part, format, ...)                                           \
   opsmith_rt_fail((resolver)->call, status, "'%s[%d]' " format, (resolver)->name, part, __VA_ARGS__)
 
 static bool is_mask(const DLTensor *array) { return dtype_number(array->dtype) == DTYPE_BOOL; }
 
 static OpsmithStatus check_array(const Resolver *r, int32_t part, const DLTensor *array) {
   if (!array || array->ndim < 0 || array->ndim > OPSMITH_MAX_RANK || (array->ndim && !array->shape))
-    return REFUSE_PART(r, OPSMITH_ERROR_TYPE, part, "must be a tensor with a shape and a rank from 0 to %d",
-                       OPSMITH_MAX_RANK);
+    return REFUSE_PART(r, OPSMITH_ERROR_TYPE, part,
+                       "must be a tensor with a shape and a rank from 0 to %d", OPSMITH_MAX_RANK);
   int dtype = dtype_number(array->dtype);
   if (dtype < 0 || dtype > DTYPE_U64)
     return REFUSE_PART(r, OPSMITH_ERROR_INDEX, part, "must hold integers or bools, got %s",
@@ -47,31 +47,32 @@ static OpsmithStatus check_array(const Resolver *r, int32_t part, const DLTensor
 }
 
 // Checks each part by itself, and finds how many dimensions they leave to the ellipsis.
-static OpsmithStatus survey(const Resolver *r, const OpsmithIndex *parts, int32_t count,
+static OpsmithStatus survey(const Resolver *r, const OpsmithSubscriptPart *parts, int32_t count,
                             int32_t *spare) {
   int32_t used = 0, ellipses = 0;
   for (int32_t i = 0; i < count; ++i) {
     int32_t kind = parts[i].kind;
-    if (parts[i].flags || kind < OPSMITH_INDEX_INTEGER || kind > OPSMITH_INDEX_ARRAY)
+    if (parts[i].flags || kind < OPSMITH_PART_INTEGER || kind > OPSMITH_PART_ARRAY)
       return REFUSE_PART(r, OPSMITH_ERROR_TYPE, i, "has an unknown kind, %d, or flags", kind);
-    if (kind == OPSMITH_INDEX_ELLIPSIS && ellipses++)
+    if (kind == OPSMITH_PART_ELLIPSIS && ellipses++)
       return REFUSE_PART(r, OPSMITH_ERROR_INDEX, i, "is %s", "a second ellipsis");
-    if (kind == OPSMITH_INDEX_SLICE && !parts[i].step)
+    if (kind == OPSMITH_PART_SLICE && !parts[i].step)
       return REFUSE_PART(r, OPSMITH_ERROR_VALUE, i, "is %s", "a slice whose step is 0");
-    OpsmithStatus status = kind == OPSMITH_INDEX_ARRAY ? check_array(r, i, parts[i].array) : OPSMITH_OK;
+    OpsmithStatus status =
+        kind == OPSMITH_PART_ARRAY ? check_array(r, i, parts[i].array) : OPSMITH_OK;
     if (status)
       return status;
-    if (kind == OPSMITH_INDEX_ARRAY && is_mask(parts[i].array))
+    if (kind == OPSMITH_PART_ARRAY && is_mask(parts[i].array))
       used += parts[i].array->ndim;
     else
-      used += kind != OPSMITH_INDEX_ELLIPSIS && kind != OPSMITH_INDEX_NEW_AXIS;
+      used += kind != OPSMITH_PART_ELLIPSIS && kind != OPSMITH_PART_NEW_AXIS;
   }
   *spare = r->tensor->ndim - used;
   if (*spare >= 0)
     return OPSMITH_OK;
-  return opsmith_rt_fail(r->call, OPSMITH_ERROR_INDEX, "'%s' indexes %d dimension(s), but '%s' has shape %s",
-                         r->name, used, NAME_OF(r->call, r->parameter),
-                         opsmith_rt_shape_text(r->tensor).chars);
+  return opsmith_rt_fail(r->call, OPSMITH_ERROR_INDEX,
+                         "'%s' indexes %d dimension(s), but '%s' has shape %s", r->name, used,
+                         NAME_OF(r->call, r->parameter), opsmith_rt_shape_text(r->tensor).chars);
 }
 
 //===--- The hull ---------------------------------------------------------===//
@@ -101,15 +102,17 @@ static void skip_elements(Resolver *r, int64_t count) {
 static OpsmithStatus take_integer(Resolver *r, int32_t part, int64_t position) {
   int64_t size = r->tensor->shape[r->axis];
   if (position < -size || position >= size)
-    return REFUSE_PART(r, OPSMITH_ERROR_INDEX, part, "is %" PRId64 ", but axis %d of '%s' has size %" PRId64,
-                       position, r->axis, NAME_OF(r->call, r->parameter), size);
+    return REFUSE_PART(r, OPSMITH_ERROR_INDEX, part,
+                       "is %" PRId64 "%s, but axis %d of '%s' has size %" PRId64, position,
+                       magnitude(position) >= INT64_MAX ? " or beyond" : "", r->axis,
+                       NAME_OF(r->call, r->parameter), size);
   skip_elements(r, position < 0 ? position + size : position);
   ++r->axis;
   return OPSMITH_OK;
 }
 
 static int64_t clamp_bound(int64_t bound, int64_t open, int64_t size, bool falls) {
-  if (bound == OPSMITH_OPEN)
+  if (bound == OPSMITH_SLICE_NONE)
     return open;
   int64_t counted = bound < 0 ? bound + size : bound, least = -falls, most = size - falls;
   if (counted < least)
@@ -117,17 +120,18 @@ static int64_t clamp_bound(int64_t bound, int64_t open, int64_t size, bool falls
   return counted > most ? most : counted;
 }
 
-static void take_slice(Resolver *r, const OpsmithIndex *slice) {
+static void take_slice(Resolver *r, const OpsmithSubscriptPart *slice) {
   int64_t size = r->tensor->shape[r->axis], stride = 0;
-  bool falls = slice->step < 0;
+  int64_t step = slice->step == OPSMITH_SLICE_NONE ? 1 : slice->step;
+  bool falls = step < 0;
   int64_t start = clamp_bound(slice->start, falls ? size - 1 : 0, size, falls);
   int64_t stop = clamp_bound(slice->stop, falls ? -1 : size, size, falls);
   int64_t distance = falls ? start - stop : stop - start;
-  int64_t length = distance > 0 ? (int64_t)((distance - 1) / magnitude(slice->step)) + 1 : 0;
+  int64_t length = distance > 0 ? (int64_t)((distance - 1) / magnitude(step)) + 1 : 0;
   if (length > 0)
     skip_elements(r, start);
   if (length > 1)
-    r->overflow |= __builtin_mul_overflow(r->strides[r->axis], slice->step, &stride);
+    r->overflow |= __builtin_mul_overflow(r->strides[r->axis], step, &stride);
   add_dim(r, length, stride);
   ++r->axis;
 }
@@ -136,17 +140,18 @@ static OpsmithStatus take_array(Resolver *r, int32_t part, const DLTensor *tenso
   Pick *pick = &r->call->pick;
   int32_t dims = is_mask(tensor) ? tensor->ndim : 1;
   if (pick->array_count == OPSMITH_MAX_RANK || pick->hull.ndim + dims > OPSMITH_MAX_RANK)
-    return REFUSE_PART(r, OPSMITH_ERROR_INDEX, part, "goes beyond the limit of %d dimensions", OPSMITH_MAX_RANK);
+    return REFUSE_PART(r, OPSMITH_ERROR_INDEX, part, "goes beyond the limit of %d dimensions",
+                       OPSMITH_MAX_RANK);
   IndexArray *array = &pick->arrays[pick->array_count++];
   *array = (IndexArray){tensor, NULL, part, r->axis, pick->hull.ndim, 0};
   const int64_t *shape = tensor->shape;
   int32_t rank = tensor->ndim;
   if (is_mask(tensor)) {
     if (dims && memcmp(shape, r->tensor->shape + r->axis, dims * sizeof *shape) != 0)
-      return REFUSE_PART(r, OPSMITH_ERROR_INDEX, part, "is a mask of shape %s, for dimensions %s of '%s'",
-                         opsmith_rt_shape_text(tensor).chars,
-                         opsmith_rt_tuple(r->tensor->shape + r->axis, dims).chars,
-                         NAME_OF(r->call, r->parameter));
+      return REFUSE_PART(
+          r, OPSMITH_ERROR_INDEX, part, "is a mask of shape %s, for dimensions %s of '%s'",
+          opsmith_rt_shape_text(tensor).chars,
+          opsmith_rt_tuple(r->tensor->shape + r->axis, dims).chars, NAME_OF(r->call, r->parameter));
     OpsmithStatus status = opsmith_rt_count_trues(r->call, array);
     if (status)
       return status;
@@ -156,31 +161,33 @@ static OpsmithStatus take_array(Resolver *r, int32_t part, const DLTensor *tenso
   int64_t before[OPSMITH_MAX_RANK], rank_before = r->block[PACK_RANK];
   memcpy(before, r->block + PACK_DIMS, rank_before * sizeof *before);
   if (!opsmith_rt_widen_pack(r->block, shape, rank))
-    return REFUSE_PART(r, OPSMITH_ERROR_INDEX, part, "picks shape %s, which does not broadcast with %s",
-                       opsmith_rt_tuple(shape, rank).chars, opsmith_rt_tuple(before, rank_before).chars);
+    return REFUSE_PART(
+        r, OPSMITH_ERROR_INDEX, part, "picks shape %s, which does not broadcast with %s",
+        opsmith_rt_tuple(shape, rank).chars, opsmith_rt_tuple(before, rank_before).chars);
   for (int32_t i = 0; i < dims; ++i)
     pick->indexed |= UINT64_C(1) << (pick->hull.ndim + i);
   keep_dims(r, dims);
   return OPSMITH_OK;
 }
 
-static OpsmithStatus take_parts(Resolver *r, const OpsmithIndex *parts, int32_t count, int32_t spare) {
+static OpsmithStatus take_parts(Resolver *r, const OpsmithSubscriptPart *parts, int32_t count,
+                                int32_t spare) {
   Pick *pick = &r->call->pick;
   OpsmithStatus status = OPSMITH_OK;
   for (int32_t i = 0, last = -1; !status && i < count; ++i) {
     int32_t kind = parts[i].kind;
-    if (kind == OPSMITH_INDEX_INTEGER || kind == OPSMITH_INDEX_ARRAY) {
+    if (kind == OPSMITH_PART_INTEGER || kind == OPSMITH_PART_ARRAY) {
       if (last < 0 || last != i - 1)
         pick->block_position = last < 0 ? pick->hull.ndim : 0;
       last = i;
     }
-    if (kind == OPSMITH_INDEX_INTEGER)
+    if (kind == OPSMITH_PART_INTEGER)
       status = take_integer(r, i, parts[i].start);
-    else if (kind == OPSMITH_INDEX_SLICE)
+    else if (kind == OPSMITH_PART_SLICE)
       take_slice(r, &parts[i]);
-    else if (kind == OPSMITH_INDEX_ELLIPSIS)
+    else if (kind == OPSMITH_PART_ELLIPSIS)
       keep_dims(r, spare);
-    else if (kind == OPSMITH_INDEX_NEW_AXIS)
+    else if (kind == OPSMITH_PART_NEW_AXIS)
       add_dim(r, 1, 0);
     else
       status = take_array(r, i, parts[i].array);
@@ -203,16 +210,18 @@ static void shape_picked(Pick *pick, const int64_t *block) {
   }
 }
 
-OpsmithStatus opsmith_rt_bind_subscript(Call *call, int32_t parameter, const OpsmithValue *subscript) {
+OpsmithStatus opsmith_rt_bind_subscript(Call *call, int32_t parameter,
+                                        const OpsmithValue *subscript) {
   enum { MOST_PARTS = 2 * OPSMITH_MAX_RANK + 1 };
   int32_t number = call->table->bindings[parameter].subscript, spare = 0;
   const Binding *binding = &call->table->bindings[number];
-  const OpsmithIndex *parts = subscript->as.subscript.items;
+  const OpsmithSubscriptPart *parts = subscript->as.subscript.items;
   int64_t count = subscript->as.subscript.count, storage[OPSMITH_MAX_RANK];
   if (subscript->kind != OPSMITH_VALUE_SUBSCRIPT || count < 0 || (count && !parts))
     return opsmith_rt_wrong_kind(call, number, "a subscript", subscript);
   if (count > MOST_PARTS)
-    return opsmith_rt_fail(call, OPSMITH_ERROR_INDEX, "'%s' has too many parts: %" PRId64, binding->about.name, count);
+    return opsmith_rt_fail(call, OPSMITH_ERROR_INDEX, "'%s' has too many parts: %" PRId64,
+                           binding->about.name, count);
   Resolver r;
   r.call = call;
   r.tensor = call->tensors[parameter];
@@ -240,12 +249,14 @@ OpsmithStatus opsmith_rt_bind_subscript(Call *call, int32_t parameter, const Ops
   if (status)
     return status;
   if (r.overflow)
-    return opsmith_rt_fail(call, OPSMITH_ERROR_OVERFLOW, "the strides of '%s' overflow the address space",
+    return opsmith_rt_fail(call, OPSMITH_ERROR_OVERFLOW,
+                           "the strides of '%s' overflow the address space",
                            NAME_OF(call, parameter));
   pick->block_rank = (int32_t)r.block[PACK_RANK];
   if (pick->hull.ndim > OPSMITH_MAX_RANK ||
       pick->hull.ndim - __builtin_popcountll(pick->indexed) + pick->block_rank > OPSMITH_MAX_RANK)
-    return opsmith_rt_fail(call, OPSMITH_ERROR_INDEX, "'%s' picks more than %d dimensions", r.name, OPSMITH_MAX_RANK);
+    return opsmith_rt_fail(call, OPSMITH_ERROR_INDEX, "'%s' picks more than %d dimensions", r.name,
+                           OPSMITH_MAX_RANK);
 
   call->frame[binding->slot + SUBSCRIPT_TABLE] = 0;
   call->tensors[parameter] = pick->array_count ? &pick->picked : &pick->hull;

@@ -38,7 +38,8 @@ static int64_t share_start(int64_t elements, int64_t unit, int64_t share, int64_
 void opsmith_rt_walk_begin(int64_t *walk, const int64_t *plan, int64_t share, int64_t shares) {
   int64_t elements = plan[PLAN_ELEMENTS], columns = plan_row(plan, 0)[0];
   bool is_sliced = shares > 1 && plan[PLAN_IS_SLICED];
-  int64_t whole = is_sliced ? columns : elements, start = share_start(whole, columns, share, shares);
+  int64_t whole = is_sliced ? columns : elements,
+          start = share_start(whole, columns, share, shares);
   int64_t length = share_start(whole, columns, share + 1, shares) - start;
   walk[WALK_COLUMNS] = is_sliced ? length : columns;
   walk[WALK_LEFT] = is_sliced ? elements / columns * length : length;

@@ -45,7 +45,8 @@ std::unique_ptr<Module> MachineCode::translate(mlir::ModuleOp source) {
     if (function.getName().starts_with("__kmpc_"))
       function.setName("opsmith_rt_" + function.getName().drop_front(2).str());
     // What the compiler generates has a dot in its name, and what C does has none.
-    if (function.hasExternalLinkage() && !function.isIntrinsic() && (!function.isDeclaration() || function.getName().contains('.'))) {
+    if (function.hasExternalLinkage() && !function.isIntrinsic() &&
+        (!function.isDeclaration() || function.getName().contains('.'))) {
       function.setName(symbolFor(function.getName(), target));
       function.setVisibility(GlobalValue::HiddenVisibility);
     }

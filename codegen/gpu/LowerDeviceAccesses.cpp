@@ -120,7 +120,11 @@ static LogicalResult lowerAccesses(gpu::GPUModuleOp module) {
       abs.erase();
     } else if (auto item = dyn_cast<ItemOp>(op)) {
       Value table = item.getTable();
-      lowerItem(item, item.getLength() ? table : LLVM::AddrSpaceCastOp::create(b, b.getType<LLVM::LLVMPointerType>(globalSpace), table).getResult());
+      lowerItem(item, item.getLength()
+                          ? table
+                          : LLVM::AddrSpaceCastOp::create(
+                                b, b.getType<LLVM::LLVMPointerType>(globalSpace), table)
+                                .getResult());
     } else if (auto access = ElementAccess::of(op)) {
       if (access->parts.size() > 2 || !LLVM::isCompatibleType(access->parts[0]) ||
           !access->offset.getType().isIndex() ||

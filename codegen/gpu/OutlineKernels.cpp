@@ -125,7 +125,8 @@ void KernelOutliner::passTable(ItemOp item) {
     auto [known, isNew] = tableSlots.try_emplace(item.getTable(), wordCount);
     if (isNew)
       LLVM::MemcpyOp::create(host, wordAddress(host, words, reserve(length)), item.getTable(),
-                             host.integer(host.getI64Type(), length * wordBytes), /*isVolatile=*/false);
+                             host.integer(host.getI64Type(), length * wordBytes),
+                             /*isVolatile=*/false);
     IndexBuilder b(item);
     item.getTableMutable().set(SlotAddressOp::create(b, b.pointerType(), known->second));
   }

@@ -82,7 +82,8 @@ static KernelAttr planKernel(NestOp nest) {
     for (auto [cursor, role, width] : llvm::zip(nest.getBody()->getArguments(), roles, widths))
       role |= denseBase(cursor, width) ? CURSOR_DENSE : 0;
     // Masked writes go to scattered places, which a tile would not bring together.
-    bool masksWrite = llvm::any_of(nest.getBody()->getOps<WriteOp>(), [](WriteOp write) { return write.getMask(); });
+    bool masksWrite = llvm::any_of(nest.getBody()->getOps<WriteOp>(),
+                                   [](WriteOp write) { return write.getMask(); });
     if (axes >= OWN_AXES && !masksWrite)
       markStaged(nest, roles);
   }
@@ -99,7 +100,8 @@ struct PlanKernelsPass : impl::PlanKernelsBase<PlanKernelsPass> {
       if (nest->getParentOfType<NestOp>() || nest.getKernel())
         continue;
       if (nest.isOrdered()) {
-        nest.emitError() << "threads cannot keep an order; form the nests with gathers, as --target cuda does";
+        nest.emitError()
+            << "threads cannot keep an order; form the nests with gathers, as --target cuda does";
         return signalPassFailure();
       }
       nest.setKernelAttr(planKernel(nest));

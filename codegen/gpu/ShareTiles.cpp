@@ -110,7 +110,8 @@ void TileEmitter::emit() {
         reads.push_back(
             {cursor.getArgNumber(), std::distance(body->begin(), access.op->getIterator()),
              access.bytes(),
-             BufferOp::create(b, TILE_SIDE * tilePitch(access.bytes()), /*shared=*/true), entryCursorOf(access.base)});
+             BufferOp::create(b, TILE_SIDE * tilePitch(access.bytes()), /*shared=*/true),
+             entryCursorOf(access.base)});
 
   forEachPiece(b, grid, 1, [&](const GridPiece &piece) {
     for (const StagedRead &read : reads) {

@@ -28,15 +28,18 @@ static int32_t namedDimsBefore(ParameterAttr tensor, size_t pack) {
 }
 
 /// The first input that does not broadcast defines a pack. If all do, they define it together.
-static PackUse describePack(DefOp def, const FrameLayout &layout, ParameterAttr tensor, size_t number) {
+static PackUse describePack(DefOp def, const FrameLayout &layout, ParameterAttr tensor,
+                            size_t number) {
   PackUse use{PACK_DEFINES, namedDimsBefore(tensor, number), 0, 0};
   if (number >= tensor.getPacks().size())
     return use;
   ExprAttr pack = tensor.getPacks()[number];
   auto sharers = llvm::filter_to_vector(def.getParameters(), [&](ParameterAttr other) {
-    return !other.is(ParameterKind::Result) && llvm::any_of(other.getPacks(), [&](ExprAttr each) { return each[0] == pack[0]; });
+    return !other.is(ParameterKind::Result) &&
+           llvm::any_of(other.getPacks(), [&](ExprAttr each) { return each[0] == pack[0]; });
   });
-  const auto *fixed = llvm::find_if(sharers, [](ParameterAttr other) { return !other.broadcasts(); });
+  const auto *fixed =
+      llvm::find_if(sharers, [](ParameterAttr other) { return !other.broadcasts(); });
   ParameterAttr owner = fixed == sharers.end() ? sharers.front() : *fixed;
   if (tensor != owner && !tensor.broadcasts())
     use.role = PACK_MATCHES;
@@ -54,7 +57,8 @@ static AxisUse describeAxis(DefOp def, ParameterAttr tensor, const PackUse &firs
     return {-1, 0, 0};
   SmallVector<ParameterAttr> parameters = def.getParameters();
   const auto *found = llvm::find_if(parameters, [&](ParameterAttr other) {
-    return other.getPacks() == tensor.getPacks() && namedDimsBefore(other, 1) > namedDimsBefore(other, 0);
+    return other.getPacks() == tensor.getPacks() &&
+           namedDimsBefore(other, 1) > namedDimsBefore(other, 0);
   });
   ParameterAttr counted = found == parameters.end() ? tensor : *found;
   return {numberOf(def, def.findAbout(ParameterKind::Axis, tensor.getPacks()[0].getPosition())),
@@ -64,8 +68,13 @@ static AxisUse describeAxis(DefOp def, ParameterAttr tensor, const PackUse &firs
 static ListUse describeList(DefOp def, const FrameLayout &layout, ParameterAttr list) {
   auto slotOf = [&](unsigned position) { return static_cast<int32_t>(layout.ofSize(position)); };
   ParameterAttr first = def.getLists(list.getLength()).front();
-  ListUse use{slotOf(list.getLength().getPosition()), first.is(ParameterKind::Result) ? -1 : numberOf(def, first),
-              static_cast<int32_t>(runCapacity(def, list.getLength())), -1, -1, 0, 0};
+  ListUse use{slotOf(list.getLength().getPosition()),
+              first.is(ParameterKind::Result) ? -1 : numberOf(def, first),
+              static_cast<int32_t>(runCapacity(def, list.getLength())),
+              -1,
+              -1,
+              0,
+              0};
   ExprAttr each = def.getEachDim(list);
   if (!each)
     return use;
@@ -80,11 +89,13 @@ static ListUse describeList(DefOp def, const FrameLayout &layout, ParameterAttr 
   return use;
 }
 
-static void describeTensor(Binding &binding, DefOp def, const FrameLayout &layout, ParameterAttr tensor) {
-  binding.about.flags = (tensor.is(ParameterKind::InOut) ? OPSMITH_PARAMETER_MUTATED : 0) |
-                        (def.isFreeVariable(tensor.getElementType()) ? OPSMITH_PARAMETER_FREE_DTYPE : 0) |
-                        (def.getEachDim(tensor) ? OPSMITH_PARAMETER_RAGGED : 0) |
-                        (tensor.getNumberType() ? OPSMITH_PARAMETER_OR_NUMBER : 0);
+static void describeTensor(Binding &binding, DefOp def, const FrameLayout &layout,
+                           ParameterAttr tensor) {
+  binding.about.flags =
+      (tensor.is(ParameterKind::InOut) ? OPSMITH_PARAMETER_FLAG_MUTATED : 0) |
+      (def.isFreeVariable(tensor.getElementType()) ? OPSMITH_PARAMETER_FLAG_FREE_DTYPE : 0) |
+      (def.getEachDim(tensor) ? OPSMITH_PARAMETER_FLAG_RAGGED : 0) |
+      (tensor.getNumberType() ? OPSMITH_PARAMETER_FLAG_OR_NUMBER : 0);
   binding.tail_slot = static_cast<int32_t>(layout.ofTail(tensor));
   binding.named_rank = static_cast<int32_t>(namedRank(tensor));
   binding.pack_count = static_cast<int32_t>(tensor.getPacks().size());
@@ -115,15 +126,17 @@ static OpsmithParameterKind publicKindOf(ParameterAttr parameter) {
   case ParameterKind::Subscript:
     return OPSMITH_PARAMETER_SUBSCRIPT;
   default:
-    return parameter.getLength() ? OPSMITH_PARAMETER_TENSORS : OPSMITH_PARAMETER_TENSOR;
+    return parameter.getLength() ? OPSMITH_PARAMETER_TENSOR_LIST : OPSMITH_PARAMETER_TENSOR;
   }
 }
 
-void describeBinding(Binding &binding, DefOp def, const FrameLayout &layout, ParameterAttr parameter) {
+void describeBinding(Binding &binding, DefOp def, const FrameLayout &layout,
+                     ParameterAttr parameter) {
   binding.about.size = sizeof binding.about;
   binding.about.kind = publicKindOf(parameter);
   binding.slot = static_cast<int32_t>(layout.ofParameter(parameter));
-  binding.variable = static_cast<int32_t>(def.findVariable(parameter.getElementType()).value_or(-1));
+  binding.variable =
+      static_cast<int32_t>(def.findVariable(parameter.getElementType()).value_or(-1));
   binding.dtype = dtypeOf(parameter.getElementType()).value_or(-1);
   if (parameter.holdsIndices() || parameter.is(ParameterKind::Axis))
     binding.about.length = static_cast<int32_t>(parameter.getDims().size());

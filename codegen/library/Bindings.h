@@ -7,7 +7,8 @@
 namespace opsmith {
 
 /// Fills in a binding that is all zeros, except for its pointers.
-void describeBinding(Binding &binding, DefOp def, const FrameLayout &layout, ParameterAttr parameter);
+void describeBinding(Binding &binding, DefOp def, const FrameLayout &layout,
+                     ParameterAttr parameter);
 
 } // namespace opsmith
 

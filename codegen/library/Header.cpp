@@ -52,11 +52,11 @@ static void addParameter(Passing &passing, ParameterAttr parameter) {
     passing.values.push_back(formatv("{0}({1}, {1}count)", wrapper, name));
   };
   if (parameter.is(ParameterKind::Subscript)) {
-    passArray("OpsmithIndex", "opsmith_subscript");
+    passArray("OpsmithSubscriptPart", "opsmith_subscript");
   } else if (parameter.is(ParameterKind::Sizes)) {
     passArray("int64_t", "opsmith_ints");
   } else if (parameter.getLength()) {
-    passArray("DLTensor", "opsmith_tensors");
+    passArray("DLTensor", "opsmith_tensor_list");
   } else if (parameter.isTensor() && !parameter.getNumberType()) {
     passing.declarations.push_back("const DLTensor *" + name);
     passing.values.push_back("opsmith_tensor(" + name + ")");

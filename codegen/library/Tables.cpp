@@ -153,7 +153,7 @@ Constant *TableEmitter::emitOp(const OpCode &code) {
   Image<OpsmithOp> op;
   op->size = sizeof(OpsmithOp);
   for (ParameterAttr parameter : all)
-    op->flags |= def.isFreeVariable(parameter.getElementType()) ? OPSMITH_OP_FREE_DTYPE : 0;
+    op->flags |= def.isFreeVariable(parameter.getElementType()) ? OPSMITH_OP_FLAG_FREE_DTYPE : 0;
   op.link(op->name, text(def.getSymName()));
   op.link(op->doc, text(def.getDoc().value_or("")));
   op.link(op->signature, text(describeSignature(def)));
@@ -205,7 +205,8 @@ Constant *TableEmitter::emitFunctions(const OpCode &code) {
   return pointers(entries, /*isConstant=*/!lazy);
 }
 
-Constant *TableEmitter::buildBinding(DefOp def, const FrameLayout &layout, ParameterAttr parameter) {
+Constant *TableEmitter::buildBinding(DefOp def, const FrameLayout &layout,
+                                     ParameterAttr parameter) {
   Image<Binding> binding;
   describeBinding(*binding.operator->(), def, layout, parameter);
   binding.link(binding->about.name, text(parameter.getName()));

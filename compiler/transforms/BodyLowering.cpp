@@ -12,7 +12,9 @@ void BodyLowering::lowerBody() {
 void BodyLowering::lower(Operation &op) {
   Value result = op.getResult(0);
   if (isa<LoadOp>(op)) {
-    values.map(result, lowerLoad(*llvm::find_if(statement.getAccesses(), [&](const Access &access) { return access.op == &op; })));
+    values.map(result, lowerLoad(*llvm::find_if(statement.getAccesses(), [&](const Access &access) {
+                 return access.op == &op;
+               })));
   } else if (ExprAttr expr = computed.lookup(&op)) {
     values.map(result, convert(nests.evaluate(expr), result.getType()));
   } else if (!isa<EvalOp>(op)) {
@@ -25,7 +27,8 @@ void BodyLowering::lower(Operation &op) {
 Value BodyLowering::lowerLoad(const Access &access) {
   auto load = cast<LoadOp>(access.op);
   if (mode.isNumber && access.tensor.getNumberType())
-    return nests.slot(layout.ofTail(access.tensor) + NUMBER_VALUE, load.getType(), access.tensor.getName().getValue());
+    return nests.slot(layout.ofTail(access.tensor) + NUMBER_VALUE, load.getType(),
+                      access.tensor.getName().getValue());
   Element element = nests.guard(nests.locate(nests.viewOf(access), access), access);
   Value value = read(element);
   auto literal = dyn_cast_or_null<IntegerAttr>(load.getLiteralAttr());

@@ -9,8 +9,10 @@ namespace opsmith {
 
 class BodyLowering {
 public:
-  BodyLowering(const mlir::OpBuilder &at, const Statement &statement, const FrameLayout &layout, Mode mode)
-      : statement(statement), layout(layout), mode(mode), nests(at, statement, layout, mode), b(nests.body()) {}
+  BodyLowering(const mlir::OpBuilder &at, const Statement &statement, const FrameLayout &layout,
+               Mode mode)
+      : statement(statement), layout(layout), mode(mode), nests(at, statement, layout, mode),
+        b(nests.body()) {}
 
 protected:
   /// Emits all but the terminator, and records the results in `values`.
@@ -42,7 +44,8 @@ private:
     return value.getType() == type ? value : CastOp::create(b, type, value);
   }
 
-  llvm::DenseMap<mlir::Operation *, ExprAttr> computed{llvm::from_range, statement.getComputedIndices()};
+  llvm::DenseMap<mlir::Operation *, ExprAttr> computed{llvm::from_range,
+                                                       statement.getComputedIndices()};
 };
 
 } // namespace opsmith

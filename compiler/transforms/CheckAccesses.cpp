@@ -5,8 +5,8 @@
 //       load %x[%i + %k]             scf.if %work { map ... }
 //
 // An index under `else` may be out of range, but must not overflow: its guard compares the true
-// value. An index that is just an axis over its whole dimension needs no check. One that is loaded is
-// left to `opsmith-form-nests`, since checking it takes a nest.
+// value. An index that is just an axis over its whole dimension needs no check. One that is loaded
+// is left to `opsmith-form-nests`, since checking it takes a nest.
 #include "compiler/transforms/Entry.h"
 #include "compiler/transforms/ExprEmitter.h"
 #include "compiler/transforms/Passes.h"
@@ -36,9 +36,11 @@ public:
 
 private:
   bool computesIndices() const {
-    return !statement.getComputedIndices().empty() || llvm::any_of(statement.getAccesses(), [&](const Access &access) {
-      return !llvm::all_of(access.subscripts, [&](const Subscript &each) { return statement.spans(each); });
-    });
+    return !statement.getComputedIndices().empty() ||
+           llvm::any_of(statement.getAccesses(), [&](const Access &access) {
+             return !llvm::all_of(access.subscripts,
+                                  [&](const Subscript &each) { return statement.spans(each); });
+           });
   }
 
   bool isDimension(ExprAttr extent) {
@@ -116,6 +118,11 @@ private:
       math.bound(expr);
       return;
     }
+    bool divides =
+        expr.is(ExprKind::FloorDiv) || expr.is(ExprKind::CeilDiv) || expr.is(ExprKind::Mod);
+    if (divides && !statement.mentionsLoaded(expr[1]))
+      math.bound(
+          ExprAttr::node(expr.getKind(), {ExprAttr::constant(def.getContext(), 0), expr[1]}));
     if (std::optional<Guard> guard = statement.asGuard(expr))
       for (ExprAttr part : {guard->moving, guard->low, guard->high})
         if (!part.isConstant(INT64_MIN) && !part.isConstant(INT64_MAX))
@@ -128,8 +135,8 @@ private:
     uint64_t blamed = 0;
     for (unsigned position : expr.getPositions())
       if (!statement.findLoaded(position))
-      blamed |=
-          statement.isAxis(position) ? blame(statement.getExtent(position)) : origins[position];
+        blamed |=
+            statement.isAxis(position) ? blame(statement.getExtent(position)) : origins[position];
     return blamed;
   }
 

@@ -37,7 +37,8 @@ Index iterates(IndexBuilder &builder, const Statement &statement) {
   return all;
 }
 
-void forEachRun(IndexBuilder &builder, const Statement &statement, bool isShared, function_ref<void()> fill) {
+void forEachRun(IndexBuilder &builder, const Statement &statement, bool isShared,
+                function_ref<void()> fill) {
   std::optional<unsigned> axis = statement.getItemAxis();
   if (!axis)
     return fill();

@@ -57,7 +57,8 @@ void StatementLowering::lowerMap() {
         writes, [&](const Access &access) { return nests.cursorOf(nests.viewOf(access), access); });
     lowerBody();
     for (auto [access, cursor, value] : llvm::zip(writes, cursors, writes[0].op->getOperands()))
-      write(values.lookupOrDefault(value), nests.guard(nests.locate(nests.viewOf(access), access, cursor), access));
+      write(values.lookupOrDefault(value),
+            nests.guard(nests.locate(nests.viewOf(access), access, cursor), access));
   });
 }
 
@@ -87,7 +88,8 @@ void StatementLowering::lowerScatter(Operation *prologueEnd) {
         Element sum = nests.locate(sums, element);
         write(scatter.getInitial()
                   ? ConstantOp::create(b, sums.element, scatter.getInitialAttr()).getResult()
-                  : read(nests.locate(target, element)), sum);
+                  : read(nests.locate(target, element)),
+              sum);
       });
     // Beside an empty range, the others may be too long to loop over.
     Index iterates = b.boolean(true);
@@ -146,12 +148,13 @@ View StatementLowering::reserveSlice(Operation *prologueEnd) {
 }
 
 /// Calls `fill` under each condition on how the call has bound the statement's tensors.
-static void forEachMode(IndexBuilder &b, const Statement &statement, const FrameLayout &layout, bool reference,
-                        function_ref<void(Mode)> fill) {
+static void forEachMode(IndexBuilder &b, const Statement &statement, const FrameLayout &layout,
+                        bool reference, function_ref<void(Mode)> fill) {
   std::optional<int64_t> tableSlot, numberSlot;
   for (const Access &access : statement.getAccesses()) {
     ParameterAttr tensor = access.tensor;
-    if (ParameterAttr subscript = statement.getDef().findAbout(ParameterKind::Subscript, tensor.getArgument()))
+    if (ParameterAttr subscript =
+            statement.getDef().findAbout(ParameterKind::Subscript, tensor.getArgument()))
       tableSlot = layout.ofParameter(subscript) + SUBSCRIPT_TABLE;
     // A number gives the tensor its own dtype, so no other instance can meet one.
     if (tensor.getNumberType() == tensor.getElementType())
@@ -160,7 +163,9 @@ static void forEachMode(IndexBuilder &b, const Statement &statement, const Frame
   auto branch = [&](std::optional<int64_t> slot, function_ref<void(bool)> then) {
     if (!slot)
       return then(false);
-    b.when(b(SlotOp::create(b, b.getIndexType(), *slot)) != 0, [&] { then(true); }, [&] { then(false); });
+    b.when(
+        b(SlotOp::create(b, b.getIndexType(), *slot)) != 0, [&] { then(true); },
+        [&] { then(false); });
   };
   branch(tableSlot, [&](bool isTabled) {
     branch(numberSlot, [&](bool isNumber) { fill({reference, isTabled, isNumber}); });

@@ -6,7 +6,8 @@ using namespace mlir;
 
 namespace opsmith {
 
-static func::FuncOp moveToFunction(DefOp def, const FrameLayout &layout, Block &block, const Twine &name) {
+static func::FuncOp moveToFunction(DefOp def, const FrameLayout &layout, Block &block,
+                                   const Twine &name) {
   func::FuncOp function = createEntry(def.getLoc(), name);
   OpBuilder(def).insert(function);
   Block &entry = function.front();
@@ -19,9 +20,12 @@ static func::FuncOp moveToFunction(DefOp def, const FrameLayout &layout, Block &
   IndexBuilder b(&entry.front());
   for (BlockArgument argument : def.getBody()->getArguments()) {
     unsigned position = argument.getArgNumber();
-    if (llvm::any_of(argument.getUsers(), [&](Operation *user) { return function->isAncestor(user); }))
-      replaceAllUsesInRegionWith(argument,
-          SlotOp::create(b, argument.getLoc(), argument.getType(), scalarSlots.lookup_or(position, layout.ofSize(position))),
+    if (llvm::any_of(argument.getUsers(),
+                     [&](Operation *user) { return function->isAncestor(user); }))
+      replaceAllUsesInRegionWith(
+          argument,
+          SlotOp::create(b, argument.getLoc(), argument.getType(),
+                         scalarSlots.lookup_or(position, layout.ofSize(position))),
           function.getBody());
   }
   return function;
@@ -30,13 +34,18 @@ static func::FuncOp moveToFunction(DefOp def, const FrameLayout &layout, Block &
 void replaceByFunctions(DefOp def, const FrameLayout &layout) {
   unsigned number = 0;
   def.walk([&](RunsOp runs) {
-    func::FuncOp function = moveToFunction(def, layout, *runs.getBody(), def.getSymName() + ".run" + Twine(number++));
+    func::FuncOp function =
+        moveToFunction(def, layout, *runs.getBody(), def.getSymName() + ".run" + Twine(number++));
     IndexBuilder b(runs);
     function.setPrivate();
     function->setAttr("llvm.linkage", b.getAttr<LLVM::LinkageAttr>(LLVM::Linkage::Internal));
-    b.runtime("runs", {b.frame(), func::ConstantOp::create(b, function.getFunctionType(), function.getSymName()),
-                       b.index(static_cast<int64_t>(runs.getLists())), b.index(runs.getShared())}, b.getI32Type())
-        .getDefiningOp<RuntimeOp>().setFallible(true);
+    b.runtime("runs",
+              {b.frame(),
+               func::ConstantOp::create(b, function.getFunctionType(), function.getSymName()),
+               b.index(static_cast<int64_t>(runs.getLists())), b.index(runs.getShared())},
+              b.getI32Type())
+        .getDefiningOp<RuntimeOp>()
+        .setFallible(true);
     runs.erase();
   });
   moveToFunction(def, layout, *def.getBody(), def.getSymName());

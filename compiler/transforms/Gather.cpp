@@ -40,9 +40,9 @@ struct SolvedSubscript {
 
 class GatherLowering : BodyLowering {
 public:
-  GatherLowering(const OpBuilder &at, const Statement &statement, const FrameLayout &layout, Mode mode)
-      : BodyLowering(at, statement, layout, mode),
-        element(statement.getAccesses().back()) {}
+  GatherLowering(const OpBuilder &at, const Statement &statement, const FrameLayout &layout,
+                 Mode mode)
+      : BodyLowering(at, statement, layout, mode), element(statement.getAccesses().back()) {}
 
   void plan();
   void checkLimits(Operation *prologueEnd);
@@ -210,7 +210,8 @@ void GatherLowering::combine() {
   accumulate({accumulator.type, accumulator.base, accumulator.offset, mask});
 }
 
-void formGather(const OpBuilder &at, const Statement &scatter, const FrameLayout &layout, Mode mode, Operation *prologueEnd) {
+void formGather(const OpBuilder &at, const Statement &scatter, const FrameLayout &layout, Mode mode,
+                Operation *prologueEnd) {
   mode.reference = false;
   GatherLowering lowering(at, scatter, layout, mode);
   lowering.plan();

@@ -8,7 +8,8 @@ namespace opsmith {
 
 /// Emits a nest over the scatter's target that does the same. What may refuse the call
 /// goes before `prologueEnd`.
-void formGather(const mlir::OpBuilder &at, const Statement &scatter, const FrameLayout &layout, Mode mode, mlir::Operation *prologueEnd);
+void formGather(const mlir::OpBuilder &at, const Statement &scatter, const FrameLayout &layout,
+                Mode mode, mlir::Operation *prologueEnd);
 
 } // namespace opsmith
 

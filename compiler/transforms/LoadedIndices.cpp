@@ -2,8 +2,8 @@
 //
 //   map %out[%i, %j] {                           nest [ordered %k] {
 //     %id = load %ids[%i]                          %row = cast (read %ids[..]) to index
-//     %row = cast %id to index           =>        refuse_if not within(%row, 0, %n - 1), index ".."
-//     load %table[%row, %j]                      }
+//     %row = cast %id to index           =>        refuse_if not within(%row, 0, %n - 1), index
+//     ".." load %table[%row, %j]                      }
 //
 // A check runs only the ops that its index depends on, over only the axes that those use. On the
 // CPU it runs in order, and so names the first bad entry. A kernel cannot refuse, so on a GPU it
@@ -23,7 +23,8 @@ public:
              const Access &access, const Subscript &subscript)
       : BodyLowering(at, statement, layout, mode), subscript(subscript),
         sources(statement.getSources(subscript.index)),
-        subject("the index into dimension " + statement.getDef().describe(subscript.extent) + " of '" + access.tensor.getName().str() + "'") {}
+        subject("the index into dimension " + statement.getDef().describe(subscript.extent) +
+                " of '" + access.tensor.getName().str() + "'") {}
 
   void emitOnCpu();
   void emitOnGpu();
@@ -46,7 +47,8 @@ SmallVector<unsigned> IndexCheck::usedAxes() const {
     for (Value operand : source->getOperands())
       if (operand.getType().isIndex())
         used.insert_range(statement.resolve(operand).getPositions());
-  return llvm::filter_to_vector(statement.getAxes(), [&](unsigned axis) { return used.contains(axis); });
+  return llvm::filter_to_vector(statement.getAxes(),
+                                [&](unsigned axis) { return used.contains(axis); });
 }
 
 Index IndexCheck::emitIsOutside() {
@@ -62,7 +64,9 @@ const Access *IndexCheck::findSource() const {
     ParameterAttr tensor = access.tensor;
     if (sources.contains(access.op))
       return tensor.getLength() || tensor.getNumberType() || access.guarded ||
-                     statement.getDef().findAbout(ParameterKind::Subscript, tensor.getArgument()) ? nullptr : &access;
+                     statement.getDef().findAbout(ParameterKind::Subscript, tensor.getArgument())
+                 ? nullptr
+                 : &access;
   }
   return nullptr;
 }
@@ -84,7 +88,9 @@ void IndexCheck::emitOnCpu() {
 
 void IndexCheck::emitOnGpu() {
   auto call = [](IndexBuilder &host, StringRef function) {
-    host.runtime(function, host.frame(), host.getI32Type()).getDefiningOp<RuntimeOp>().setFallible(true);
+    host.runtime(function, host.frame(), host.getI32Type())
+        .getDefiningOp<RuntimeOp>()
+        .setFallible(true);
   };
   IndexBuilder &before = nests.before();
   call(before, "lower_flag");
@@ -97,10 +103,12 @@ void IndexCheck::emitOnGpu() {
   std::string message = subject + " is out of range for a size of {}";
   if (const Access *source = findSource())
     message += "; it comes from '" + source->tensor.getName().str() + "'";
-  refuseIf(b, b(b.runtime("flag", b.frame(), b.getIndexType())) != 0, Refusal::Index, message, Value(nests.size(subscript.extent)), 0);
+  refuseIf(b, b(b.runtime("flag", b.frame(), b.getIndexType())) != 0, Refusal::Index, message,
+           Value(nests.size(subscript.extent)), 0);
 }
 
-static void forEachTrusted(const Statement &statement, function_ref<void(const Access &, const Subscript &)> visit) {
+static void forEachTrusted(const Statement &statement,
+                           function_ref<void(const Access &, const Subscript &)> visit) {
   for (const Access &access : statement.getAccesses())
     for (const Subscript &subscript : access.subscripts)
       if (!access.guarded && statement.mentionsLoaded(subscript.index))
@@ -113,7 +121,8 @@ bool trustsLoadedIndices(const Statement &statement) {
   return any;
 }
 
-void checkLoadedIndices(const OpBuilder &at, const Statement &statement, const FrameLayout &layout, Mode mode, bool isOnGpu) {
+void checkLoadedIndices(const OpBuilder &at, const Statement &statement, const FrameLayout &layout,
+                        Mode mode, bool isOnGpu) {
   IndexBuilder b(statement.getOp()->getLoc(), at);
   b.when(isOnGpu ? b(b.runtime("may_wait", b.frame(), b.getI32Type())) != 0 : b.boolean(true), [&] {
     forEachTrusted(statement, [&](const Access &access, const Subscript &subscript) {

@@ -10,7 +10,8 @@ namespace opsmith {
 bool trustsLoadedIndices(const Statement &statement);
 
 /// Emits nests that refuse the call if one of those is out of range. The statement has iterations.
-void checkLoadedIndices(const mlir::OpBuilder &at, const Statement &statement, const FrameLayout &layout, Mode mode, bool isOnGpu);
+void checkLoadedIndices(const mlir::OpBuilder &at, const Statement &statement,
+                        const FrameLayout &layout, Mode mode, bool isOnGpu);
 
 } // namespace opsmith
 

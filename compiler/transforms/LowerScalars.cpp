@@ -77,8 +77,8 @@ static bool needsLowering(Operation *op) {
   auto isDType = [](TypeRange types) { return types.size() == 1 && dtypeOf(types[0]); };
   if (auto write = dyn_cast<WriteOp>(op))
     return isDType(write.getParts().getTypes());
-  return isa<OpsmithDialect>(op->getDialect()) && (isDType(op->getResultTypes()) || isa<CastOp>(op)) &&
-         !isa<WithinOp, RuntimeOp>(op);
+  return isa<OpsmithDialect>(op->getDialect()) &&
+         (isDType(op->getResultTypes()) || isa<CastOp>(op)) && !isa<WithinOp, RuntimeOp>(op);
 }
 
 void ScalarLowering::run() {
@@ -175,7 +175,8 @@ Parts ScalarLowering::lower(ConstantOp op) {
 
 Parts ScalarLowering::lower(CastOp op) {
   if (op.getType().isIndex())
-    return {b(convert(partsOf(op.getInput()), op.getInput().getType(), b.getI64Type())[0]).to(op.getType())};
+    return {b(convert(partsOf(op.getInput()), op.getInput().getType(), b.getI64Type())[0])
+                .to(op.getType())};
   Parts parts = convert(partsOf(op.getInput()), op.getInput().getType(), op.getType());
   if (isHalf(op.getType()))
     parts[0] = widenHalf(narrowHalf(parts[0], op.getType()), op.getType());

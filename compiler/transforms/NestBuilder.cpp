@@ -6,7 +6,8 @@ using namespace mlir;
 
 namespace opsmith {
 
-NestBuilder::NestBuilder(const OpBuilder &at, const Statement &statement, const FrameLayout &layout, Mode mode)
+NestBuilder::NestBuilder(const OpBuilder &at, const Statement &statement, const FrameLayout &layout,
+                         Mode mode)
     : statement(statement), layout(layout), mode(mode), itemAxis(statement.getItemAxis()),
       outer(statement.getOp()->getLoc(), at), inner(outer) {
   for (unsigned axis : statement.getAxes())
@@ -33,7 +34,8 @@ Value NestBuilder::slotAddress(int64_t number, const Twine &name) {
 }
 
 Index NestBuilder::runSlot(int64_t offset, const Twine &name) {
-  return outer(slot(layout.ofSize(extents[*itemAxis].getPosition()) + offset, outer.getIndexType(), name));
+  return outer(
+      slot(layout.ofSize(extents[*itemAxis].getPosition()) + offset, outer.getIndexType(), name));
 }
 
 unsigned NestBuilder::addAxis(ExprAttr extent) {
@@ -66,15 +68,21 @@ void NestBuilder::nest(ArrayRef<unsigned> axes, ArrayRef<unsigned> ordered,
 View NestBuilder::viewOf(const Access &access) {
   ParameterAttr tensor = access.tensor;
   StringRef name = tensor.getName();
-  bool isPicked = statement.getDef().findAbout(ParameterKind::Subscript, tensor.getArgument()) != nullptr;
-  View view{slot(layout.ofParameter(tensor), outer.pointerType(), name + "_data"), tensor.getElementType(), {},
-            tensor.broadcasts(), tensor.getLength() || (isPicked && mode.isTabled)};
+  bool isPicked =
+      statement.getDef().findAbout(ParameterKind::Subscript, tensor.getArgument()) != nullptr;
+  View view{slot(layout.ofParameter(tensor), outer.pointerType(), name + "_data"),
+            tensor.getElementType(),
+            {},
+            tensor.broadcasts(),
+            tensor.getLength() || (isPicked && mode.isTabled)};
   for (const Subscript &subscript : access.subscripts) {
     Value &stride = view.strides.emplace_back();
     if (subscript.extent.isPack())
       stride = slotAddress(layout.ofPackStrides(tensor, subscript.dim), name + "_strides");
     else if (subscript.role != Subscript::Item)
-      stride = outer(slot(layout.ofStride(tensor, subscript.dim), outer.getIndexType(), name + "_stride" + Twine(subscript.dim))) * size(subscript.scale);
+      stride = outer(slot(layout.ofStride(tensor, subscript.dim), outer.getIndexType(),
+                          name + "_stride" + Twine(subscript.dim))) *
+               size(subscript.scale);
   }
   return view;
 }
@@ -95,7 +103,8 @@ ItemOp NestBuilder::lookUp(const View &view, const Access &access) {
     start = runSlot(LENGTH_RUN_FIRST, "first") * -pointerBytes;
     length = outer.getI64IntegerAttr(runCapacity(def, tensor.getLength()));
   } else {
-    int64_t slots = layout.ofParameter(def.findAbout(ParameterKind::Subscript, tensor.getArgument()));
+    int64_t slots =
+        layout.ofParameter(def.findAbout(ParameterKind::Subscript, tensor.getArgument()));
     table = slot(slots + SUBSCRIPT_TABLE, outer.pointerType(), name);
     step = slotAddress(slots + SUBSCRIPT_STRIDES, name + "_strides");
   }
@@ -104,7 +113,8 @@ ItemOp NestBuilder::lookUp(const View &view, const Access &access) {
     entry = cursor(start, {{index.getPosition(), step}}, "entry", [&](unsigned) {
       return CursorAttr::get(index.getContext(), 0, Pace::Fixed, 0, /*tabled=*/true);
     });
-  return ItemOp::create(inner, inner.pointerType(), inner.getI1Type(), table, entry, view.base, length);
+  return ItemOp::create(inner, inner.pointerType(), inner.getI1Type(), table, entry, view.base,
+                        length);
 }
 
 /// The reference lowering has cursors for bare axes alone, and computes the rest from them.
@@ -196,7 +206,10 @@ NestBuilder::Address NestBuilder::analyze(const View &view, const Access &access
     if (!stride)
       continue;
     if (subscript.role == Subscript::SumPart)
-      address.start = address.start + outer(stride) * slot(layout.ofSize(subscript.extent.getPosition()) + EACH_SHIFT, outer.getIndexType(), "shift");
+      address.start =
+          address.start +
+          outer(stride) * slot(layout.ofSize(subscript.extent.getPosition()) + EACH_SHIFT,
+                               outer.getIndexType(), "shift");
     if (subscript.extent.isPack()) {
       steps[subscript.index.getPosition()] = stride;
     } else if (std::optional<LinearForm> form = linearize(subscript.index)) {
@@ -214,10 +227,12 @@ NestBuilder::Address NestBuilder::analyze(const View &view, const Access &access
 
 Value NestBuilder::cursorOf(const View &view, const Access &access) {
   Address address = analyze(view, access);
-  return cursor(address.start, address.steps, access.tensor.getName().getValue() + "_at", [&](unsigned lastAxis) {
-    CursorAttr facts = describeAddress(view, access, lastAxis);
-    return CursorAttr::get(facts.getContext(), facts.getWidth(), facts.getPace(), facts.getStep(), view.isTabled);
-  });
+  return cursor(address.start, address.steps, access.tensor.getName().getValue() + "_at",
+                [&](unsigned lastAxis) {
+                  CursorAttr facts = describeAddress(view, access, lastAxis);
+                  return CursorAttr::get(facts.getContext(), facts.getWidth(), facts.getPace(),
+                                         facts.getStep(), view.isTabled);
+                });
 }
 
 Element NestBuilder::locate(const View &view, const Access &access, Value cursor) {
@@ -252,7 +267,8 @@ Element NestBuilder::guard(Element element, const Access &access) {
   }
   if (asserted)
     refuseIf(inner, !inner(asserted), Refusal::Internal,
-             "an access to '" + access.tensor.getName().getValue() + "' escaped its range check", {}, 0);
+             "an access to '" + access.tensor.getName().getValue() + "' escaped its range check",
+             {}, 0);
   return element;
 }
 

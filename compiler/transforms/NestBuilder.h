@@ -35,7 +35,8 @@ struct Mode {
 class NestBuilder {
 public:
   /// The nests go at the builder's insertion point.
-  NestBuilder(const mlir::OpBuilder &at, const Statement &statement, const FrameLayout &layout, Mode mode);
+  NestBuilder(const mlir::OpBuilder &at, const Statement &statement, const FrameLayout &layout,
+              Mode mode);
 
   /// Inserts into the innermost open nest.
   IndexBuilder &body() { return inner; }
@@ -51,7 +52,8 @@ public:
   /// Calls `fill` inside a nest over the axes. Those in `ordered` run in order.
   void nest(llvm::ArrayRef<unsigned> axes, llvm::ArrayRef<unsigned> ordered,
             llvm::function_ref<void()> fill);
-  /// Gives a value to a loaded index, or to an axis that is in no nest, for the code that is emitted from now on.
+  /// Gives a value to a loaded index, or to an axis that is in no nest, for the code that is
+  /// emitted from now on.
   void bind(unsigned axis, mlir::Value value) { bound[axis] = value; }
 
   View viewOf(const Access &access);

@@ -9,7 +9,8 @@ unsigned namedRank(ParameterAttr tensor) {
 }
 
 int64_t runCapacity(DefOp def, ExprAttr length) {
-  return RUN_WORDS / std::max<int64_t>(1, llvm::count_if(def.getLists(length), std::mem_fn(&ParameterAttr::isTensor)));
+  return RUN_WORDS / std::max<int64_t>(1, llvm::count_if(def.getLists(length),
+                                                         std::mem_fn(&ParameterAttr::isTensor)));
 }
 
 static int64_t slotsOfSize(DefOp def, unsigned position) {

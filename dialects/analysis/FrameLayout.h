@@ -30,7 +30,9 @@ public:
     return ofExtent(tensor, namedRank(tensor)) + static_cast<int64_t>(pack) * OPSMITH_MAX_RANK;
   }
   /// A list's table, or the slots for a number in a tensor's place.
-  int64_t ofTail(ParameterAttr tensor) const { return ofPackStrides(tensor, tensor.getPacks().size()); }
+  int64_t ofTail(ParameterAttr tensor) const {
+    return ofPackStrides(tensor, tensor.getPacks().size());
+  }
 
 private:
   llvm::DenseMap<unsigned, int64_t> sizes;

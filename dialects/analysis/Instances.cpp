@@ -32,12 +32,14 @@ static bool isOnlyMoved(DefOp def, const Instance &instance, Type dtype) {
   auto isIt = [&](Type type) { return concreteType(def, instance, type) == dtype; };
   // The runtime hands over a half as an f32, which has yet to be rounded.
   for (ParameterAttr parameter : def.getParameters())
-    if (Type scalar = parameter.is(ParameterKind::Scalar) ? parameter.getElementType() : parameter.getNumberType();
+    if (Type scalar = parameter.is(ParameterKind::Scalar) ? parameter.getElementType()
+                                                          : parameter.getNumberType();
         scalar && isIt(scalar) && (isHalf(dtype) || isa<ComplexType>(dtype)))
       return false;
 
   // A number is bound as a tensor of its own dtype, so the two must stay alike.
-  if (llvm::any_of(def.getParameters(), [&](ParameterAttr parameter) { return parameter.getNumberType() == dtype; }))
+  if (llvm::any_of(def.getParameters(),
+                   [&](ParameterAttr parameter) { return parameter.getNumberType() == dtype; }))
     return false;
 
   auto moves = [&](Operation *op) {

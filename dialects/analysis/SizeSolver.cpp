@@ -58,7 +58,8 @@ FailureOr<std::vector<SizeStep>> Solver::solve() {
     }
   for (const SizeStep &result : results)
     if (result.expr.isPack() && llvm::none_of(steps, [&](const SizeStep &step) {
-          return step.kind == SizeStep::Bound && step.expr.isPack() && step.defines == result.expr.getPosition();
+          return step.kind == SizeStep::Bound && step.expr.isPack() &&
+                 step.defines == result.expr.getPosition();
         }))
       return errorAt(result.expr.getPosition()) << "is not a pack of any input";
   llvm::copy_if(results, std::back_inserter(steps),

@@ -13,7 +13,7 @@ struct SizeStep {
     Let,     ///< `expr` is the value of `defines`.
     Require, ///< `clause` must hold.
     Result,  ///< Item `item` of the result `parameter` is the dimension `expr`.
-    Length, ///< The result `parameter` is a list of length `expr`.
+    Length,  ///< The result `parameter` is a list of length `expr`.
   };
   Kind kind;
   ExprAttr expr;

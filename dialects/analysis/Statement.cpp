@@ -42,7 +42,8 @@ SmallVector<Subscript> subscriptsOf(DefOp def, ParameterAttr tensor, ArrayRef<Ex
 Statement::Statement(Operation *op)
     : op(op), def(op->getParentOfType<DefOp>()), firstAxis(def.getBody()->getNumArguments()),
       extents(getBody()->getNumArguments()) {
-  llvm::copy_if(getBody()->getOps<CastOp>(), std::back_inserter(loaded), [](CastOp cast) { return cast.getType().isIndex(); });
+  llvm::copy_if(getBody()->getOps<CastOp>(), std::back_inserter(loaded),
+                [](CastOp cast) { return cast.getType().isIndex(); });
   for (LoadOp load : getBody()->getOps<LoadOp>())
     addAccess(load, load.getTensor(), load.getSubscripts(), load.getIndices(), load.isGuarded());
 
@@ -76,7 +77,8 @@ ExprAttr Statement::resolve(Value index) const {
   if (auto eval = index.getDefiningOp<EvalOp>())
     return resolve(eval.getExpr(), eval.getIndices());
   if (auto cast = index.getDefiningOp<CastOp>())
-    return ExprAttr::operand(op->getContext(), *getAxes().end() + (llvm::find(loaded, cast) - loaded.begin()));
+    return ExprAttr::operand(op->getContext(),
+                             *getAxes().end() + (llvm::find(loaded, cast) - loaded.begin()));
   auto argument = cast<BlockArgument>(index);
   unsigned first = argument.getOwner() == getBody() ? firstAxis : 0;
   return ExprAttr::operand(op->getContext(), first + argument.getArgNumber());
@@ -120,7 +122,8 @@ llvm::SetVector<Operation *> Statement::getSources(ExprAttr expr) const {
 }
 
 bool Statement::spans(const Subscript &subscript) const {
-  return subscript.index.is(ExprKind::Operand) && llvm::is_contained(getAxes(), subscript.index.getPosition()) &&
+  return subscript.index.is(ExprKind::Operand) &&
+         llvm::is_contained(getAxes(), subscript.index.getPosition()) &&
          getExtent(subscript.index.getPosition()) == subscript.extent;
 }
 

@@ -1,7 +1,8 @@
 // A `map` or a `scatter`, seen as axes and accesses.
 //
 // Every expression here shares one numbering of operands: the def's arguments, and then the
-// statement's axes, and then its loaded indices, each of which is a `cast` to `index`. An `eval` is replaced by its expression.
+// statement's axes, and then its loaded indices, each of which is a `cast` to `index`. An `eval` is
+// replaced by its expression.
 #ifndef OPSMITH_DIALECTS_ANALYSIS_STATEMENT_H
 #define OPSMITH_DIALECTS_ANALYSIS_STATEMENT_H
 
@@ -29,7 +30,8 @@ struct Subscript {
 
 /// The factors of a dimension, which for a sum are the number of items and the size of each.
 llvm::SmallVector<ExprAttr, 4> factorsOf(DefOp def, ExprAttr dim);
-llvm::SmallVector<Subscript> subscriptsOf(DefOp def, ParameterAttr tensor, llvm::ArrayRef<ExprAttr> indices);
+llvm::SmallVector<Subscript> subscriptsOf(DefOp def, ParameterAttr tensor,
+                                          llvm::ArrayRef<ExprAttr> indices);
 
 struct Access {
   mlir::Operation *op; ///< A `load`, or the statement's terminator.

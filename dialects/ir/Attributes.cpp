@@ -136,12 +136,15 @@ LogicalResult ParameterAttr::verify(function_ref<InFlightDiagnostic()> emitError
   if (!fallback)
     return success();
   if (isTensor || kind > ParameterKind::Axis)
-    return emitError() << (isTensor && !length ? "a tensor" : "a list or a subscript") << " cannot have a default";
-  if (auto axis = dyn_cast<IntegerAttr>(fallback); axis && kind == ParameterKind::Axis && axis.getValue().isSignedIntN(64))
+    return emitError() << (isTensor && !length ? "a tensor" : "a list or a subscript")
+                       << " cannot have a default";
+  if (auto axis = dyn_cast<IntegerAttr>(fallback);
+      axis && kind == ParameterKind::Axis && axis.getValue().isSignedIntN(64))
     return success();
   auto items = dyn_cast<ArrayAttr>(fallback);
   if (kind == ParameterKind::Scalar ? !isa<IntegerAttr, FloatAttr>(fallback)
-                                    : kind == ParameterKind::Axis || !items || items.size() != dims.size() || !holdsExprs(items))
+                                    : kind == ParameterKind::Axis || !items ||
+                                          items.size() != dims.size() || !holdsExprs(items))
     return emitError() << "the default does not fit the parameter";
   return success();
 }

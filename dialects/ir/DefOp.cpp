@@ -49,7 +49,8 @@ bool DefOp::isFreeVariable(Type type) {
 
 bool DefOp::isPack(unsigned position) {
   return llvm::any_of(getParameters(), [&](ParameterAttr parameter) {
-    return llvm::any_of(parameter.getPacks(), [&](ExprAttr pack) { return pack.getPosition() == position; });
+    return llvm::any_of(parameter.getPacks(),
+                        [&](ExprAttr pack) { return pack.getPosition() == position; });
   });
 }
 
@@ -61,7 +62,8 @@ ParameterAttr DefOp::findAbout(ParameterKind kind, unsigned position) {
 }
 
 SmallVector<ParameterAttr> DefOp::getLists(ExprAttr length) {
-  return llvm::filter_to_vector(getParameters(), [&](ParameterAttr parameter) { return parameter.getLength() == length; });
+  return llvm::filter_to_vector(
+      getParameters(), [&](ParameterAttr parameter) { return parameter.getLength() == length; });
 }
 
 /// Looks for a position on one side of the pairs, and returns what is on the other.
@@ -79,11 +81,14 @@ std::optional<unsigned> DefOp::findSum(unsigned position) {
   return sum < 0 ? std::nullopt : std::optional<unsigned>(sum);
 }
 
-std::optional<unsigned> DefOp::findSummed(unsigned position) { return findPartner(getEach(), 1, position); }
+std::optional<unsigned> DefOp::findSummed(unsigned position) {
+  return findPartner(getEach(), 1, position);
+}
 
 ExprAttr DefOp::getEachDim(ParameterAttr list) {
   for (ExprAttr dim : list.getDims())
-    if (list.getLength() && (dim.is(ExprKind::Operand) || dim.isPack()) && isEach(dim.getPosition()))
+    if (list.getLength() && (dim.is(ExprKind::Operand) || dim.isPack()) &&
+        isEach(dim.getPosition()))
       return dim;
   return {};
 }

@@ -63,8 +63,9 @@ ParseResult DefParser::parse(OperationState &state) {
     return failure();
 
   Builder &builder = parser.getBuilder();
-  SmallVector<Attribute> shown = llvm::map_to_vector(
-      names, [&](const Name &name) -> Attribute { return builder.getStringAttr(name.name.drop_front()); });
+  SmallVector<Attribute> shown = llvm::map_to_vector(names, [&](const Name &name) -> Attribute {
+    return builder.getStringAttr(name.name.drop_front());
+  });
   SmallVector<int32_t> pairs;
   for (auto [size, sum] : each) {
     pairs.append({size, sum});
@@ -138,11 +139,12 @@ ParseResult DefParser::parseParameter(bool isResult) {
     return failure();
   bool holdsIndices = draft.kind == ParameterKind::Index || draft.kind == ParameterKind::Indices;
   if (succeeded(parser.parseOptionalEqual()) &&
-      (holdsIndices ? parseIndexDefault(draft.dims.size(), draft.fallback) : parseLiteral(parser, draft.fallback)))
+      (holdsIndices ? parseIndexDefault(draft.dims.size(), draft.fallback)
+                    : parseLiteral(parser, draft.fallback)))
     return failure();
   parameters.push_back(parser.getChecked<ParameterAttr>(
-      where, context, StringAttr::get(context, name.name.drop_front()), draft.kind, draft.argument, draft.type,
-      arrayOf(context, draft.dims), draft.fallback, draft.length, draft.numberType));
+      where, context, StringAttr::get(context, name.name.drop_front()), draft.kind, draft.argument,
+      draft.type, arrayOf(context, draft.dims), draft.fallback, draft.length, draft.numberType));
   return success(static_cast<bool>(parameters.back()));
 }
 
@@ -166,7 +168,8 @@ ParseResult DefParser::parseType(const Name &name, bool isResult, Draft &draft) 
     if (holdsSizes ? parseItemDim(draft) : parseValueType(name, draft))
       return failure();
     if (!holdsSizes && draft.kind != ParameterKind::Input)
-      return parser.emitError(where) << "a list holds tensors or sizes, as in list<%n, T[%m]> or list<%n, each %size>";
+      return parser.emitError(where)
+             << "a list holds tensors or sizes, as in list<%n, T[%m]> or list<%n, each %size>";
     if (parser.parseGreater())
       return failure();
   }
@@ -202,7 +205,8 @@ ParseResult DefParser::parseValueType(const Name &name, Draft &draft) {
   }
   if (!hasDims)
     return success();
-  return draft.length ? parser.parseCommaSeparatedList(AsmParser::Delimiter::Square, [&] { return parseItemDim(draft); })
+  return draft.length ? parser.parseCommaSeparatedList(AsmParser::Delimiter::Square,
+                                                       [&] { return parseItemDim(draft); })
                       : exprs.parseList(draft.dims);
 }
 
@@ -217,15 +221,18 @@ ParseResult DefParser::parseItemDim(Draft &draft) {
     return success();
   if (!dim.is(ExprKind::Operand) && !dim.is(ExprKind::Pack))
     return parser.emitError(where) << "'each' takes the name of a size or of a pack";
-  each[static_cast<int32_t>(dim.getPosition())] = dim.isPack() ? -1 : static_cast<int32_t>(exprs.sumOf(dim).getPosition());
+  each[static_cast<int32_t>(dim.getPosition())] =
+      dim.isPack() ? -1 : static_cast<int32_t>(exprs.sumOf(dim).getPosition());
   return success();
 }
 
 ParseResult DefParser::checkSums() {
   for (auto [position, name] : llvm::enumerate(names))
-    if (name.name.ends_with(sumSuffix) && !llvm::is_contained(llvm::make_second_range(each), position))
-      return parser.emitError(name.location) << "'" << name.name.drop_back(sumSuffix.size())
-             << "' has no sum, since no list has it as an 'each' size";
+    if (name.name.ends_with(sumSuffix) &&
+        !llvm::is_contained(llvm::make_second_range(each), position))
+      return parser.emitError(name.location)
+             << "'" << name.name.drop_back(sumSuffix.size())
+             << "' has no sum, which only a list's 'each' size has, and not a pack";
   return success();
 }
 
@@ -294,7 +301,8 @@ static void printVariable(OpAsmPrinter &printer, TypeVariableAttr variable) {
     printer << " = " << variable.getFallback();
 }
 
-static void printType(raw_ostream &stream, std::pair<DefOp, ParameterAttr> subject, NamePrinter printName) {
+static void printType(raw_ostream &stream, std::pair<DefOp, ParameterAttr> subject,
+                      NamePrinter printName) {
   auto [def, parameter] = subject;
   SmallVector<ExprAttr> dims = parameter.getDims();
   auto printDims = [&] {

@@ -26,7 +26,8 @@ static LogicalResult verifyStructure(DefOp def) {
   valid &= each.size() % 2 == 0;
   for (auto [i, position] : llvm::enumerate(each))
     valid &= static_cast<unsigned>(position) < def.getBody()->getNumArguments()
-                 ? def.getBody()->getArgument(position).getType().isIndex() : i % 2 && position == -1;
+                 ? def.getBody()->getArgument(position).getType().isIndex()
+                 : i % 2 && position == -1;
   for (ParameterAttr parameter : def.getParameters()) {
     bool namesOne = parameter.getKind() >= ParameterKind::Axis;
     valid &= llvm::all_of(parameter.getDims(), inRange) &&
@@ -35,7 +36,8 @@ static LogicalResult verifyStructure(DefOp def) {
              (parameter.is(ParameterKind::Indices) || namesOne
                   ? parameter.getArgument() == -1
                   : static_cast<unsigned>(parameter.getArgument()) < count) &&
-             (!namesOne || (parameter.getDims().size() == 1 && parameter.getDims()[0].is(ExprKind::Operand))) &&
+             (!namesOne ||
+              (parameter.getDims().size() == 1 && parameter.getDims()[0].is(ExprKind::Operand))) &&
              (!parameter.is(ParameterKind::Index) || parameter.getDims().size() == 1) &&
              (!parameter.is(ParameterKind::Scalar) || parameter.getDims().empty()) &&
              (!inResults || parameter.is(ParameterKind::Result));
@@ -92,7 +94,8 @@ static LogicalResult verifySizeExpr(DefOp def, Location location, ExprAttr expr,
                                  << "' is a tensor or a scalar, and cannot be a size";
     else if (def.isEach(position))
       return emitError(location) << "'%" << def.getArgumentName(position)
-                                 << "' differs among a list's items, so a signature can use it only as a dimension of a list, or in 'sum'";
+                                 << "' differs among a list's items, so a signature can use it "
+                                    "only as a dimension of a list, or in 'sum'";
   return success();
 }
 
@@ -121,13 +124,16 @@ static LogicalResult verifyDims(DefOp def, ParameterAttr parameter) {
     return error() << "is written, so it cannot broadcast";
   if (ExprAttr each = def.getEachDim(parameter))
     dims.erase(llvm::find(dims, each));
-  if (parameter.getLength() && llvm::any_of(dims, [&](ExprAttr dim) { return (dim.isPack() || dim.is(ExprKind::Operand)) && def.isEach(dim.getPosition()); }))
+  if (parameter.getLength() && llvm::any_of(dims, [&](ExprAttr dim) {
+        return (dim.isPack() || dim.is(ExprKind::Operand)) && def.isEach(dim.getPosition());
+      }))
     return error() << "has more than one 'each'; 'each *%shape' lets all its dimensions differ";
   if (parameter.getLength())
     dims.push_back(parameter.getLength());
   for (ExprAttr dim : dims)
     for (ExprAttr factor : (dim.isPack() ? dim[0] : dim).getFactors())
-      if (!parameter.is(ParameterKind::Subscript) && failed(verifySizeExpr(def, location, factor, false)))
+      if (!parameter.is(ParameterKind::Subscript) &&
+          failed(verifySizeExpr(def, location, factor, false)))
         return failure();
   if (parameter.holdsIndices() && parameter.getFallback())
     for (ExprAttr item : exprsOf(parameter.getFallback()))
@@ -150,18 +156,22 @@ static LogicalResult verifyTwoPacks(DefOp def, ParameterAttr tensor) {
   if (tensor.broadcasts() || (def.getEachDim(tensor) && def.getEachDim(tensor).isPack()))
     return errorIn(def, tensor) << "has two packs, so neither can be 'broadcast' or 'each'";
   unsigned first = packs[0].getPosition();
-  if (findPackOwner(def, first) == tensor && (!def.findAbout(ParameterKind::Axis, first) || packs[0] == packs[1]))
+  if (findPackOwner(def, first) == tensor &&
+      (!def.findAbout(ParameterKind::Axis, first) || packs[0] == packs[1]))
     return errorIn(def, tensor) << "has two packs, so the first needs a parameter of type axis<%"
-           << def.getArgumentName(first) << ">, or an earlier input that has it";
+                                << def.getArgumentName(first)
+                                << ">, or an earlier input that has it";
   return success();
 }
 
 static LogicalResult verifyAxis(DefOp def, ParameterAttr axis) {
   unsigned position = axis.getDims()[0].getPosition();
   ParameterAttr owner = findPackOwner(def, position);
-  if (!owner || owner.getPacks().size() != MAX_PACKS || owner.getPacks()[0].getPosition() != position ||
+  if (!owner || owner.getPacks().size() != MAX_PACKS ||
+      owner.getPacks()[0].getPosition() != position ||
       def.findAbout(ParameterKind::Axis, position) != axis)
-    return errorIn(def, axis) << "must be the only axis of a pack, which is the first of two in the first input that has it";
+    return errorIn(def, axis) << "must be the only axis of a pack, which is the first of two in "
+                                 "the first input that has it";
   return success();
 }
 
@@ -178,7 +188,8 @@ static LogicalResult verifyList(DefOp def, ParameterAttr list) {
   if (each && (owner.is(ParameterKind::Result) || owner.getLength() != list.getLength() ||
                each.isPack() != def.isPack(each.getPosition()) ||
                each.isPack() == def.findSum(each.getPosition()).has_value()))
-    return errorIn(def, list) << "must take '" << def.describe(each) << "' from an input list of its own length";
+    return errorIn(def, list) << "must take '" << def.describe(each)
+                              << "' from an input list of its own length";
   return success();
 }
 
@@ -187,9 +198,11 @@ static bool isOnePack(ParameterAttr tensor) {
 }
 
 static LogicalResult verifySubscript(DefOp def, ParameterAttr subscript) {
-  ParameterAttr tensor = def.getTensor(def.getBody()->getArgument(subscript.getDims()[0].getPosition()));
+  ParameterAttr tensor =
+      def.getTensor(def.getBody()->getArgument(subscript.getDims()[0].getPosition()));
   if (!tensor || tensor.is(ParameterKind::Result) || !isOnePack(tensor) || tensor.broadcasts())
-    return errorIn(def, subscript) << "must subscript an input that is just a pack, such as T[*%picked]";
+    return errorIn(def, subscript)
+           << "must subscript an input that is just a pack, such as T[*%picked]";
   return success();
 }
 
@@ -198,9 +211,11 @@ static LogicalResult verifyNumber(DefOp def, ParameterAttr tensor) {
     return errorIn(def, tensor) << "may be a number, so it must be just a pack that broadcasts";
   Type type = tensor.getNumberType();
   if (!dtypeOf(type) && llvm::none_of(def.getParameters(), [&](ParameterAttr other) {
-        return other.isTensor() && other != tensor && !other.is(ParameterKind::Result) && other.getElementType() == type;
+        return other.isTensor() && other != tensor && !other.is(ParameterKind::Result) &&
+               other.getElementType() == type;
       }))
-    return errorIn(def, tensor) << "needs a dtype after 'or', or the type variable of another input";
+    return errorIn(def, tensor)
+           << "needs a dtype after 'or', or the type variable of another input";
   return success();
 }
 
@@ -214,7 +229,8 @@ static LogicalResult verifyRelations(DefOp def) {
     subscripts += parameter.is(ParameterKind::Subscript);
     numbers += parameter.getNumberType() ? 1 : 0;
     if (subscripts > 1 || numbers > 1)
-      return errorIn(def, parameter) << "is the second " << (numbers > 1 ? "'or'" : "subscript") << ", and an op may have one";
+      return errorIn(def, parameter) << "is the second " << (numbers > 1 ? "'or'" : "subscript")
+                                     << ", and an op may have one";
     if ((parameter.getPacks().size() == MAX_PACKS && failed(verifyTwoPacks(def, parameter))) ||
         (parameter.is(ParameterKind::Axis) && failed(verifyAxis(def, parameter))) ||
         (parameter.getLength() && failed(verifyList(def, parameter))) ||
@@ -239,8 +255,8 @@ static LogicalResult verifyParameters(DefOp def) {
     auto error = [&] { return errorIn(def, parameter); };
     if (!isIdentifier(name))
       return error() << "must be named with letters, digits and underscores, and no leading digit";
-    if (!seen.insert(name).second || (parameter.getArgument() < 0 &&
-                                      llvm::is_contained(def.getNames(), parameter.getName())))
+    if (!seen.insert(name).second ||
+        (parameter.getArgument() < 0 && llvm::is_contained(def.getNames(), parameter.getName())))
       return error() << "is declared twice";
     if (!parameter.is(ParameterKind::Result) &&
         llvm::is_contained({"out", "dtype", "device", "stream", "threads"}, name))
@@ -283,17 +299,19 @@ LogicalResult DefOp::verify() {
     return emitError() << "an op must be named with letters, digits and underscores, and no "
                           "leading digit";
   return success(succeeded(verifyStructure(*this)) && succeeded(verifyParameters(*this)) &&
-                 succeeded(verifyRelations(*this)) && succeeded(verifyVariables(*this)) && succeeded(verifyClauses(*this)) &&
-                 succeeded(orderSizes(*this)));
+                 succeeded(verifyRelations(*this)) && succeeded(verifyVariables(*this)) &&
+                 succeeded(verifyClauses(*this)) && succeeded(orderSizes(*this)));
 }
 
 /// What a subscript picks may repeat an element. Only the last of those is written, and in a map of
 /// one output the others can be skipped whole.
 static LogicalResult verifyPicked(const Statement &statement, const Access &access) {
-  if (!access.tensor.isWritten() || !statement.getDef().findAbout(ParameterKind::Subscript, access.tensor.getArgument()) ||
+  if (!access.tensor.isWritten() ||
+      !statement.getDef().findAbout(ParameterKind::Subscript, access.tensor.getArgument()) ||
       (isa<MapOp>(statement.getOp()) && statement.getOutputs() == SmallVector{access.tensor}))
     return success();
-  return access.op->emitError() << "'%" << access.tensor.getName().getValue()
+  return access.op->emitError()
+         << "'%" << access.tensor.getName().getValue()
          << "' is written through a subscript, so only a map that writes it alone may use it";
 }
 

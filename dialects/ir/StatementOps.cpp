@@ -29,10 +29,10 @@ static LogicalResult verifyIndices(Operation *op, ArrayRef<ExprAttr> exprs, Valu
         return op->emitError() << "there is no operand " << position;
   for (Value index : indices) {
     Operation *source = index.getDefiningOp();
-    bool known =
-        source ? isa<EvalOp, CastOp>(source) && source->getBlock() == op->getBlock() && source->isBeforeInBlock(op)
-             : (index.getParentBlock() == defOf(op).getBody() ||
-                                             index.getParentBlock() == op->getBlock());
+    bool known = source ? isa<EvalOp, CastOp>(source) && source->getBlock() == op->getBlock() &&
+                              source->isBeforeInBlock(op)
+                        : (index.getParentBlock() == defOf(op).getBody() ||
+                           index.getParentBlock() == op->getBlock());
     if (!known)
       return op->emitError() << "an index must be a size, an axis, or an earlier 'eval' or 'cast'";
   }
@@ -45,7 +45,9 @@ static LogicalResult verifyShape(Operation *op, ParameterAttr tensor, ArrayRef<E
   DefOp def = defOf(op);
   bool isListed = !indices.empty() && indices[0].is(ExprKind::Item);
   if (isListed != static_cast<bool>(tensor.getLength()))
-    return op->emitError() << quoted(tensor) << (isListed ? " is not a list" : " is a list, and takes an item first, as in %xs[%i][%j]");
+    return op->emitError() << quoted(tensor)
+                           << (isListed ? " is not a list"
+                                        : " is a list, and takes an item first, as in %xs[%i][%j]");
   indices = indices.drop_front(isListed);
   if (dims.size() != indices.size())
     return op->emitError() << quoted(tensor) << " is " << def.describeType(tensor) << " and takes "
@@ -202,7 +204,8 @@ static LogicalResult verifyLengths(Operation *op) {
 static LogicalResult verifyPackAxes(const Statement &statement) {
   auto mentionsPackAxis = [&](ExprAttr expr) {
     return llvm::any_of(expr.getPositions(), [&](unsigned position) {
-      return llvm::is_contained(statement.getAxes(), position) && statement.getExtent(position).isPack();
+      return llvm::is_contained(statement.getAxes(), position) &&
+             statement.getExtent(position).isPack();
     });
   };
   for (const Access &access : statement.getAccesses())
@@ -227,16 +230,19 @@ static LogicalResult verifyLists(const Statement &statement) {
     for (unsigned position : expr.getPositions())
       if (!statement.isAxis(position) && def.isEach(position) &&
           (!axis || statement.getExtent(*axis) != def.findEachOwner(position).getLength()))
-        return op->emitError() << "'%" << def.getArgumentName(position) << "' has a value only in a map over the items of its list";
+        return op->emitError() << "'%" << def.getArgumentName(position)
+                               << "' has a value only in a map over the items of its list";
     return success();
   };
   for (const Access &access : statement.getAccesses())
     for (const Subscript &part : access.subscripts) {
       if (part.countsItems() && !isa<MapOp>(statement.getOp()))
-        return access.op->emitError() << "only a map can run over the items of " << quoted(access.tensor);
+        return access.op->emitError()
+               << "only a map can run over the items of " << quoted(access.tensor);
       if (part.countsItems() && (!statement.spans(part) || part.index.getPosition() != axis))
         return access.op->emitError() << "the items of " << quoted(access.tensor)
-               << " must be indexed by an axis that runs over them, and a map may have one such axis";
+                                      << " must be indexed by an axis that runs over them, and a "
+                                         "map may have one such axis";
       if (failed(verifySizes(access.op, part.index)))
         return failure();
     }
@@ -254,8 +260,10 @@ static LogicalResult verifyLoadedIndices(const Statement &statement) {
   for (const Access &access : statement.getAccesses())
     for (const Subscript &part : access.subscripts)
       for (Operation *source : statement.getSources(part.index))
-        if (auto load = dyn_cast<LoadOp>(source); load && !access.guarded && statement.getDef().getTensor(load.getTensor()).isWritten())
-          return access.op->emitError() << "this index is loaded from a tensor that the op writes, so it needs an 'else'";
+        if (auto load = dyn_cast<LoadOp>(source);
+            load && !access.guarded && statement.getDef().getTensor(load.getTensor()).isWritten())
+          return access.op->emitError()
+                 << "this index is loaded from a tensor that the op writes, so it needs an 'else'";
   return success();
 }
 
@@ -277,7 +285,8 @@ static LogicalResult verifyStatement(Operation *op) {
   if (failed(verifyLengths(op)))
     return failure();
   Statement statement(op);
-  return success(succeeded(verifyPackAxes(statement)) && succeeded(verifyLists(statement)) && succeeded(verifyLoadedIndices(statement)) && succeeded(verifyNoRace(statement)));
+  return success(succeeded(verifyPackAxes(statement)) && succeeded(verifyLists(statement)) &&
+                 succeeded(verifyLoadedIndices(statement)) && succeeded(verifyNoRace(statement)));
 }
 
 LogicalResult MapOp::verifyRegions() { return verifyStatement(*this); }

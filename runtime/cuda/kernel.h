@@ -93,7 +93,8 @@ int32_t opsmith_rt_launch(int64_t *frame, const DeviceModule *module, LoadedModu
                           const char *name, const int64_t *kernel, const int64_t *plan,
                           int64_t *words);
 
-// A kernel reports a failure that depends on data by writing to a flag, which is the call's scratch.
+// A kernel reports a failure that depends on data by writing to a flag, which is the call's
+// scratch.
 int32_t opsmith_rt_may_wait(int64_t *frame);
 int32_t opsmith_rt_lower_flag(int64_t *frame);
 int32_t opsmith_rt_await_flag(int64_t *frame);
@@ -102,7 +103,8 @@ int64_t opsmith_rt_flag(int64_t *frame);
 // For the JIT: the least of the devices' architectures, or INT32_MAX if there is no device.
 int32_t opsmith_rt_oldest_arch(void);
 
-#define OPSMITH_CUDA_RUNTIME_FUNCTIONS(X) X(reach) X(divisor) X(pack_table) X(launch) X(may_wait) X(lower_flag) X(await_flag) X(flag)
+#define OPSMITH_CUDA_RUNTIME_FUNCTIONS(X)                                                          \
+  X(reach) X(divisor) X(pack_table) X(launch) X(may_wait) X(lower_flag) X(await_flag) X(flag)
 
 #ifdef __cplusplus
 }

@@ -11,25 +11,30 @@ void opsmith_rt_device_release(const Call *call, void *memory) {
 }
 
 OpsmithStatus opsmith_rt_device_copy(const Call *call, void *to, const void *from, size_t bytes) {
-  return opsmith_rt_check(call, call->gpu->driver->cuMemcpyAsync(to, from, bytes, stream_of(call)), "copy memory");
+  return opsmith_rt_check(call, call->gpu->driver->cuMemcpyAsync(to, from, bytes, stream_of(call)),
+                          "copy memory");
 }
 
 OpsmithStatus opsmith_rt_transfer(Call *call, void *to, const void *from, size_t bytes) {
   OpsmithStatus status = opsmith_rt_device_copy(call, to, from, bytes);
-  return status ? status : opsmith_rt_check(call, call->gpu->driver->cuStreamSynchronize(stream_of(call)), "finish the work in its stream");
+  return status ? status
+                : opsmith_rt_check(call, call->gpu->driver->cuStreamSynchronize(stream_of(call)),
+                                   "finish the work in its stream");
 }
 
 int32_t opsmith_rt_may_wait(int64_t *frame) {
   const Call *call = call_of(frame);
   int capture = 0;
-  return !(call->context && call->context->flags & OPSMITH_CONTEXT_NO_WAIT) &&
+  return !(call->context && call->context->flags & OPSMITH_CONTEXT_FLAG_NO_WAIT) &&
          !call->gpu->driver->cuStreamIsCapturing(stream_of(call), &capture) && !capture;
 }
 
 int32_t opsmith_rt_lower_flag(int64_t *frame) {
   static const int64_t zero = 0;
   Call *call = call_of(frame);
-  OpsmithStatus status = call->scratch ? OPSMITH_OK : opsmith_rt_allocate(call, sizeof zero, true, (void *)&call->scratch);
+  OpsmithStatus status = call->scratch
+                             ? OPSMITH_OK
+                             : opsmith_rt_allocate(call, sizeof zero, true, (void *)&call->scratch);
   return status ? status : opsmith_rt_device_copy(call, call->scratch, &zero, sizeof zero);
 }
 

@@ -6,6 +6,7 @@ import torch
 from simulator import OnGpu, control, controlled
 from support import (
     CPUS,
+    ROOT,
     TARGETS,
     assert_identical,
     assert_writes,
@@ -165,6 +166,12 @@ def test_what_python_writes_between_brackets(rng):
         assert_sets(rng, ops, (3, 4), "float32", index, 5)
     for value in [[1, 2, 3, 4], np.float16(2), True, np.ones((1, 1, 4), "int64")]:
         assert_sets(rng, ops, (3, 4), "float32", 1, value)
+    assert_sets(rng, ops, (2,), "uint64", ..., [2**63 + 1, 1])
+    for value in (np.float32(1.5), [float("nan")], [1j]):
+        with pytest.raises(opsmith.Error, match="'value'"):
+            ops.setitem(np.zeros(1, "int32"), ..., value)
+    with pytest.raises(IndexError, match="integers that fit"):
+        ops.setitem(np.zeros(1), [huge], 1)
     x = torch.zeros(3)
     ops.setitem(x, row, torch.tensor([1, 2]))
     assert x.tolist() == [1, 0, 2]
@@ -331,3 +338,11 @@ def test_a_captured_call_skips_a_bad_loaded_index():
     with controlled(is_capturing=1):
         compiled(AUTHORED, "simulator").embedding(out * 5, np.array([2**32, 1]), out=out)
     assert out.tolist() == [[0], [5]]
+
+
+def test_a_loaded_index_cannot_be_divided_by_a_size_of_zero():
+    source = (ROOT / AUTHORED).read_text().replace("%x[%i, %column]", "%x[%i, %column mod %m]")
+    gather = opsmith.jit(source).gather
+    assert gather(np.array([[1, 2]]), np.array([[-1, 4]])).tolist() == [[2, 1]]
+    with pytest.raises(ValueError, match="divides by a number that is not positive"):
+        gather(np.ones((1, 0)), np.array([[3]]))

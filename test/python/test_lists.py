@@ -124,6 +124,7 @@ def test_results_are_lists_of_the_callers_kind():
     parts = ops.unstack(torch.arange(6).reshape(2, 3), 1)
     assert [part.tolist() for part in parts] == [[0, 3], [1, 4], [2, 5]]
     assert torch.equal(ops.stack(tuple(parts), 1), torch.arange(6).reshape(2, 3))
+    assert len(ops.split(torch.arange(6), torch.tensor([2, 4]))[1]) == 4
     assert ops.unstack(np.zeros((3, 0)), 1) == ops.split(np.zeros(0), []) == []
 
 
@@ -169,7 +170,7 @@ def test_a_users_lists(rng, target):
     assert library.pad_rows(rows, 9).tolist() == padded
     assert library.reverse_heads(rows, 2).tolist() == [row[:-3:-1].tolist() for row in rows]
     out = np.ones((5, 3), "int32")
-    with pytest.raises(IndexError, match="may run from -1 to 1, but the size is 2"):
+    with pytest.raises(IndexError, match=r"from -1 to 1, but the size is 2.*'rows\[2\]' has shape"):
         library.reverse_heads(rows, 3, out=out)
     assert out.all()
 

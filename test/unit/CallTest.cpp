@@ -146,7 +146,7 @@ TEST_F(CallTest, CopiesOnlyAnInputThatNeedsIt) {
 TEST_F(CallTest, DescribesItsOps) {
   const OpsmithOp *fill = opsmith_op_std_fill(), *eye = opsmith_op_std_eye();
   EXPECT_STREQ(fill->signature, "fill(x: inout T[*shape], value: T)");
-  EXPECT_EQ(fill->parameters[0]->flags, OPSMITH_PARAMETER_MUTATED);
+  EXPECT_EQ(fill->parameters[0]->flags, OPSMITH_PARAMETER_FLAG_MUTATED);
   EXPECT_STREQ(eye->parameters[1]->default_text, "n");
   EXPECT_STREQ(eye->results[0]->type, "T[n, m]");
   EXPECT_EQ(opsmith_find(opsmith_library_std(), "absent"), nullptr);

@@ -76,7 +76,7 @@ opsmith.def @pick(%x: f32[%n], %i: i64) -> (%y: f32[%n]) {
   EXPECT_THROW(pick({x.tensor, 3}, {y.tensor}, &context), opsmith::Error);
   EXPECT_THAT(y.values, ElementsAre(1, 2, 3));
   int64_t waits = control.synchronizations;
-  context.flags = OPSMITH_CONTEXT_NO_WAIT;
+  context.flags = OPSMITH_CONTEXT_FLAG_NO_WAIT;
   pick({x.tensor, 3}, {y.tensor}, &context);
   EXPECT_THAT(y.values, ElementsAre(0, 0, 0));
   EXPECT_EQ(control.synchronizations, waits);

@@ -23,7 +23,7 @@ static SmallVector<StringRef> splitParts(StringRef text) {
 }
 
 llvm::Error Literal::parse(StringRef text, OpsmithParameterKind kind, MLIRContext &context) {
-  if (kind == OPSMITH_PARAMETER_TENSORS)
+  if (kind == OPSMITH_PARAMETER_TENSOR_LIST)
     return parseList(text, context);
   if (kind != OPSMITH_PARAMETER_SUBSCRIPT)
     return parsePlain(text, context);
@@ -35,7 +35,10 @@ llvm::Error Literal::parse(StringRef text, OpsmithParameterKind kind, MLIRContex
 }
 
 llvm::Error Literal::parseList(StringRef text, MLIRContext &context) {
-  auto refuse = [&] { return llvm::createStringError("'" + text + "' is not a list of tensors, as in [dense<1> : tensor<2xi32>]"); };
+  auto refuse = [&] {
+    return llvm::createStringError("'" + text +
+                                   "' is not a list of tensors, as in [dense<1> : tensor<2xi32>]");
+  };
   if (!text.starts_with('[') || !text.ends_with(']'))
     return refuse();
   for (StringRef item : splitParts(text.drop_front().drop_back())) {
@@ -50,20 +53,22 @@ llvm::Error Literal::parseList(StringRef text, MLIRContext &context) {
 
 llvm::Error Literal::parseIndex(StringRef text, MLIRContext &context) {
   if (text == "..." || text == "None") {
-    parts.push_back(text == "None" ? opsmith_index_new_axis() : opsmith_index_ellipsis());
+    parts.push_back(text == "None" ? opsmith_part_new_axis() : opsmith_part_ellipsis());
     return llvm::Error::success();
   }
   if (text.starts_with("dense")) {
-    parts.push_back(opsmith_index_array(&items.emplace_back().tensor));
+    parts.push_back(opsmith_part_array(&items.emplace_back().tensor));
     return items.back().parsePlain(text, context);
   }
-  int64_t bounds[] = {OPSMITH_OPEN, OPSMITH_OPEN, 1};
+  int64_t bounds[] = {OPSMITH_SLICE_NONE, OPSMITH_SLICE_NONE, 1};
   bool isValid = !text.empty() && text.count(':') < std::size(bounds);
   for (auto [digits, bound] : llvm::zip(llvm::to_vector(llvm::split(text, ':')), bounds))
     isValid &= digits.trim().empty() || llvm::to_integer(digits.trim(), bound, 10);
   if (!isValid)
-    return llvm::createStringError("'" + text + "' is not an integer, a slice, '...', 'None' or a dense tensor");
-  parts.push_back(text.contains(':') ? opsmith_index_slice(bounds[0], bounds[1], bounds[2]) : opsmith_index_integer(bounds[0]));
+    return llvm::createStringError("'" + text +
+                                   "' is not an integer, a slice, '...', 'None' or a dense tensor");
+  parts.push_back(text.contains(':') ? opsmith_part_slice(bounds[0], bounds[1], bounds[2])
+                                     : opsmith_part_integer(bounds[0]));
   return llvm::Error::success();
 }
 
@@ -98,7 +103,9 @@ llvm::Error Literal::parsePlain(StringRef text, MLIRContext &context) {
   return llvm::Error::success();
 }
 
-llvm::Error Literal::allocate(const OpsmithShape &shape) { return allocate(shape.dtype, ArrayRef(shape.dims, shape.rank)); }
+llvm::Error Literal::allocate(const OpsmithShape &shape) {
+  return allocate(shape.dtype, ArrayRef(shape.dims, shape.rank));
+}
 
 llvm::Error Literal::allocateList(ArrayRef<OpsmithShape> shapes) {
   for (const OpsmithShape &shape : shapes)
@@ -111,10 +118,11 @@ llvm::Error Literal::allocateList(ArrayRef<OpsmithShape> shapes) {
 void Literal::listItems() {
   for (const Literal &item : items)
     itemTensors.push_back(item.tensor);
-  value = opsmith_tensors(itemTensors.data(), static_cast<int64_t>(itemTensors.size()));
+  value = opsmith_tensor_list(itemTensors.data(), static_cast<int64_t>(itemTensors.size()));
 }
 
-llvm::Error Literal::forEachTensor(function_ref<llvm::Error(DLTensor &, MutableArrayRef<char>)> visit) {
+llvm::Error
+Literal::forEachTensor(function_ref<llvm::Error(DLTensor &, MutableArrayRef<char>)> visit) {
   for (auto [listed, item] : llvm::zip(itemTensors, items))
     if (llvm::Error error = visit(listed, item.bytes->getBuffer()))
       return error;
@@ -159,7 +167,8 @@ llvm::Error Literal::assign(DenseElementsAttr elements) {
 
 void Literal::print(raw_ostream &stream, MLIRContext &context) const {
   if (!bytes) {
-    llvm::interleaveComma(items, stream << '[', [&](const Literal &item) { item.print(stream, context); });
+    llvm::interleaveComma(items, stream << '[',
+                          [&](const Literal &item) { item.print(stream, context); });
     stream << ']';
     return;
   }

@@ -25,7 +25,8 @@ public:
 
   OpsmithValue getValue() const { return value; }
   /// Visits a tensor, or each item of a list. The visitor may point the tensor at other memory.
-  llvm::Error forEachTensor(llvm::function_ref<llvm::Error(DLTensor &, llvm::MutableArrayRef<char> bytes)> visit);
+  llvm::Error forEachTensor(
+      llvm::function_ref<llvm::Error(DLTensor &, llvm::MutableArrayRef<char> bytes)> visit);
   /// Prints a tensor or a list of them.
   void print(llvm::raw_ostream &stream, mlir::MLIRContext &context) const;
 
@@ -43,7 +44,7 @@ private:
   std::unique_ptr<llvm::WritableMemoryBuffer> bytes;
   std::list<Literal> items; ///< Of a list of tensors, or the arrays of a subscript.
   std::vector<DLTensor> itemTensors;
-  std::vector<OpsmithIndex> parts;
+  std::vector<OpsmithSubscriptPart> parts;
 };
 
 } // namespace opsmith

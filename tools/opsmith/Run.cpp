@@ -66,7 +66,7 @@ Error Invocation::addArgument(StringRef word) {
     std::optional<DType> chosen = parseDType(text);
     if (!chosen)
       return fail("unknown dtype '" + text + "'");
-    if (!(op.flags & OPSMITH_OP_FREE_DTYPE))
+    if (!(op.flags & OPSMITH_OP_FLAG_FREE_DTYPE))
       return fail("its arguments decide the dtype");
     dtype = &dtype_info[*chosen].dlpack;
     return Error::success();
@@ -81,7 +81,8 @@ Error Invocation::addArgument(StringRef word) {
     return fail(name.empty() ? "too many arguments" : "there is no parameter '" + name.str() + "'");
   if (arguments[position].getValue().kind != OPSMITH_VALUE_DEFAULT)
     return fail("'" + Twine(parameters[position]->name) + "' is given twice");
-  return arguments[position].parse(text, static_cast<OpsmithParameterKind>(parameters[position]->kind), context);
+  return arguments[position].parse(
+      text, static_cast<OpsmithParameterKind>(parameters[position]->kind), context);
 }
 
 Error Invocation::call() {
@@ -96,13 +97,16 @@ Error Invocation::call() {
 Error Invocation::allocateResults(ArrayRef<OpsmithValue> values) {
   OpsmithContext status = opsmith_context();
   std::vector<OpsmithShape> shapes(results.size());
-  if (opsmith_infer(&op, values.data(), op.parameter_count, dtype, shapes.data(), op.result_count, &status))
+  if (opsmith_infer(&op, values.data(), op.parameter_count, dtype, shapes.data(), op.result_count,
+                    &status))
     return createStringError(StringRef(status.message));
   for (auto [number, result, shape] : enumerate(results, shapes)) {
-    std::vector<OpsmithShape> items(std::max<int64_t>(shape.count, 0));
-    if (shape.count >= 0 && opsmith_infer_items(&op, values.data(), op.parameter_count, dtype, static_cast<int32_t>(number), items.data(), shape.count, &status))
+    std::vector<OpsmithShape> items(std::max<int64_t>(shape.item_count, 0));
+    if (shape.item_count >= 0 &&
+        opsmith_infer_items(&op, values.data(), op.parameter_count, dtype,
+                            static_cast<int32_t>(number), items.data(), shape.item_count, &status))
       return createStringError(StringRef(status.message));
-    if (Error error = shape.count < 0 ? result.allocate(shape) : result.allocateList(items))
+    if (Error error = shape.item_count < 0 ? result.allocate(shape) : result.allocateList(items))
       return error;
   }
   return Error::success();
@@ -113,7 +117,9 @@ Error Invocation::callOnGpu(ArrayRef<OpsmithValue> values) {
   if (Error error = gpu.open())
     return error;
   for (Literal &literal : concat<Literal>(arguments, results))
-    if (Error error = literal.forEachTensor([&](DLTensor &tensor, MutableArrayRef<char> bytes) { return gpu.upload(tensor, bytes); }))
+    if (Error error = literal.forEachTensor([&](DLTensor &tensor, MutableArrayRef<char> bytes) {
+          return gpu.upload(tensor, bytes);
+        }))
       return error;
   if (Error error = callWith(values))
     return error;
@@ -134,7 +140,7 @@ void Invocation::print() {
     outs() << '\n';
   };
   for (auto [about, argument] : zip(parameters, arguments))
-    if (about->flags & OPSMITH_PARAMETER_MUTATED)
+    if (about->flags & OPSMITH_PARAMETER_FLAG_MUTATED)
       printOne(about, argument);
   for (auto [number, result] : enumerate(results))
     printOne(op.results[number], result);

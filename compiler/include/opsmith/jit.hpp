@@ -34,7 +34,7 @@ public:
   Value(std::initializer_list<int64_t> items) : Value(std::vector<int64_t>(items)) {}
   Value(std::vector<int64_t> items) : list(std::move(items)) {}
   Value(std::vector<DLTensor> items) : tensors(std::move(items)) {}
-  Value(std::vector<OpsmithIndex> parts) : subscript(std::move(parts)) {}
+  Value(std::vector<OpsmithSubscriptPart> parts) : subscript(std::move(parts)) {}
   template <typename Number, typename = std::enable_if_t<std::is_arithmetic_v<Number>>>
   Value(Number number) {
     if constexpr (std::is_floating_point_v<Number>)
@@ -49,7 +49,7 @@ public:
     if (list)
       return opsmith_ints(list->data(), static_cast<int64_t>(list->size()));
     if (tensors)
-      return opsmith_tensors(tensors->data(), static_cast<int64_t>(tensors->size()));
+      return opsmith_tensor_list(tensors->data(), static_cast<int64_t>(tensors->size()));
     if (subscript)
       return opsmith_subscript(subscript->data(), static_cast<int64_t>(subscript->size()));
     return value;
@@ -59,7 +59,7 @@ private:
   OpsmithValue value = opsmith_default();
   std::optional<std::vector<int64_t>> list;
   std::optional<std::vector<DLTensor>> tensors;
-  std::optional<std::vector<OpsmithIndex>> subscript;
+  std::optional<std::vector<OpsmithSubscriptPart>> subscript;
 };
 
 /// An op of a JIT, which it keeps alive, or of a compiled library.
@@ -94,10 +94,11 @@ public:
   std::vector<OpsmithShape> inferItems(const std::vector<Value> &arguments, int32_t result = 0,
                                        std::optional<DLDataType> dtype = std::nullopt) const {
     OpsmithContext context = opsmith_context();
-    int64_t count = infer(arguments, dtype).at(result).count;
+    int64_t count = infer(arguments, dtype).at(result).item_count;
     std::vector<OpsmithShape> items(count < 0 ? 0 : count);
     check(opsmith_infer_items(op, lower(arguments).data(), static_cast<int32_t>(arguments.size()),
-                              dtype ? &*dtype : nullptr, result, items.data(), count, &context), context);
+                              dtype ? &*dtype : nullptr, result, items.data(), count, &context),
+          context);
     return items;
   }
 

@@ -20,8 +20,8 @@ extern "C" {
 #define OPSMITH_MESSAGE_SIZE 512
 /* DLPack's kDLBool, which dlpack.h lacks before 0.8. A bool has 8 bits. */
 #define OPSMITH_DL_BOOL 6
-/* Stands for a bound that a slice leaves out. */
-#define OPSMITH_OPEN INT64_MIN
+/* Stands for a start, a stop or a step that a slice leaves out. */
+#define OPSMITH_SLICE_NONE INT64_MIN
 
 typedef enum OpsmithStatus {
   OPSMITH_OK = 0,
@@ -47,27 +47,28 @@ typedef enum OpsmithValueKind {
   OPSMITH_VALUE_FLOAT = 4,
   OPSMITH_VALUE_COMPLEX = 5,
   OPSMITH_VALUE_INTS = 6,
-  OPSMITH_VALUE_TENSORS = 7,
+  OPSMITH_VALUE_TENSOR_LIST = 7,
   OPSMITH_VALUE_SUBSCRIPT = 8
 } OpsmithValueKind;
 
-typedef enum OpsmithIndexKind {
-  OPSMITH_INDEX_INTEGER = 1, /* `start` */
-  OPSMITH_INDEX_SLICE = 2,   /* `start`, `stop` and `step` */
-  OPSMITH_INDEX_ELLIPSIS = 3,
-  OPSMITH_INDEX_NEW_AXIS = 4,
-  OPSMITH_INDEX_ARRAY = 5 /* `array`, of integers or of bools */
-} OpsmithIndexKind;
+typedef enum OpsmithPartKind {
+  OPSMITH_PART_INTEGER = 1, /* `start` */
+  OPSMITH_PART_SLICE = 2,   /* `start`, `stop` and `step` */
+  OPSMITH_PART_ELLIPSIS = 3,
+  OPSMITH_PART_NEW_AXIS = 4,
+  OPSMITH_PART_ARRAY = 5 /* `array`, of integers or of bools */
+} OpsmithPartKind;
 
 /* One part of a subscript, with the meaning that it has in NumPy. */
-typedef struct OpsmithIndex {
-  int32_t kind;   /* an OpsmithIndexKind */
+typedef struct OpsmithSubscriptPart {
+  int32_t kind;   /* an OpsmithPartKind */
   uint32_t flags; /* must be zero */
   int64_t start, stop, step;
   const DLTensor *array;
-} OpsmithIndex;
+} OpsmithSubscriptPart;
 
-/* An argument or a result. It borrows what it points to for the length of a call. */
+/* An argument or a result. It borrows what it points to for the length of a call. No
+ * DLTensor, nor its shape or strides, may lie in memory that the call writes. */
 typedef struct OpsmithValue {
   int32_t kind;   /* an OpsmithValueKind */
   uint32_t flags; /* must be zero */
@@ -84,9 +85,9 @@ typedef struct OpsmithValue {
     struct {
       const DLTensor *items;
       int64_t count;
-    } tensors;
+    } tensor_list;
     struct {
-      const OpsmithIndex *items;
+      const OpsmithSubscriptPart *items;
       int64_t count;
     } subscript;
   } as;
@@ -95,7 +96,7 @@ typedef struct OpsmithValue {
 typedef enum OpsmithContextFlag {
   /* A GPU call never waits for its stream. A loaded index that is out of range is then not
    * reported: it reads zero, or writes nothing. A subscript that holds an array is refused. */
-  OPSMITH_CONTEXT_NO_WAIT = 1
+  OPSMITH_CONTEXT_FLAG_NO_WAIT = 1
 } OpsmithContextFlag;
 
 /* Options in, and the error message out. One call uses a context at a time. */
@@ -108,17 +109,18 @@ typedef struct OpsmithContext {
   void *(*allocate)(void *allocator, DLDevice device, size_t bytes, size_t alignment);
   void (*release)(void *allocator, DLDevice device, void *memory);
   void *allocator;
-  uint64_t flags; /* OpsmithContextFlag bits */
+  uint64_t flags;                     /* OpsmithContextFlag bits */
   char message[OPSMITH_MESSAGE_SIZE]; /* written only when a call fails */
 } OpsmithContext;
 
-/* The dtype and shape of a result. For a list, they are those of its first item. */
+/* The dtype and shape of a result. For a list, they are those of its first item. If it has none,
+ * a size that would differ among its items is 0. */
 typedef struct OpsmithShape {
   DLDataType dtype;
   int32_t rank;
   int64_t dims[OPSMITH_MAX_RANK];
-  int64_t count; /* the length of a list, or -1 for a tensor */
-  int64_t reserved; /* set to zero */
+  int64_t item_count; /* the length of a list, or -1 for a tensor */
+  int64_t reserved;   /* set to zero */
 } OpsmithShape;
 
 typedef enum OpsmithParameterKind {
@@ -126,16 +128,16 @@ typedef enum OpsmithParameterKind {
   OPSMITH_PARAMETER_INDEX = 2,
   OPSMITH_PARAMETER_INDICES = 3, /* `length` integers, or one that stands for all */
   OPSMITH_PARAMETER_SCALAR = 4,
-  OPSMITH_PARAMETER_TENSORS = 5, /* a list of any length */
-  OPSMITH_PARAMETER_SIZES = 6, /* any number of integers, none negative */
+  OPSMITH_PARAMETER_TENSOR_LIST = 5, /* a list of any length */
+  OPSMITH_PARAMETER_SIZES = 6,       /* any number of integers, none negative */
   OPSMITH_PARAMETER_SUBSCRIPT = 7
 } OpsmithParameterKind;
 
 typedef enum OpsmithParameterFlag {
-  OPSMITH_PARAMETER_MUTATED = 1,   /* an `inout` tensor */
-  OPSMITH_PARAMETER_FREE_DTYPE = 2, /* a result whose dtype the caller chooses */
-  OPSMITH_PARAMETER_RAGGED = 4, /* a list whose items may differ in shape */
-  OPSMITH_PARAMETER_OR_NUMBER = 8 /* a tensor in whose place a number may be passed */
+  OPSMITH_PARAMETER_FLAG_MUTATED = 1,    /* an `inout` tensor */
+  OPSMITH_PARAMETER_FLAG_FREE_DTYPE = 2, /* a result whose dtype the caller chooses */
+  OPSMITH_PARAMETER_FLAG_RAGGED = 4,     /* a list whose items may differ in shape */
+  OPSMITH_PARAMETER_FLAG_OR_NUMBER = 8   /* a tensor in whose place a number may be passed */
 } OpsmithParameterFlag;
 
 /* Describes a parameter or a result. */
@@ -150,7 +152,7 @@ typedef struct OpsmithParameter {
 } OpsmithParameter;
 
 typedef enum OpsmithOpFlag {
-  OPSMITH_OP_FREE_DTYPE = 1 /* one of its results has a dtype that the caller chooses */
+  OPSMITH_OP_FLAG_FREE_DTYPE = 1 /* one of its results has a dtype that the caller chooses */
 } OpsmithOpFlag;
 
 /* Describes an op. */
@@ -289,15 +291,15 @@ static inline OpsmithValue opsmith_ints(const int64_t *items, int64_t count) {
   return value;
 }
 
-static inline OpsmithValue opsmith_tensors(const DLTensor *items, int64_t count) {
+static inline OpsmithValue opsmith_tensor_list(const DLTensor *items, int64_t count) {
   OpsmithValue value = opsmith_default();
-  value.kind = OPSMITH_VALUE_TENSORS;
-  value.as.tensors.items = items;
-  value.as.tensors.count = count;
+  value.kind = OPSMITH_VALUE_TENSOR_LIST;
+  value.as.tensor_list.items = items;
+  value.as.tensor_list.count = count;
   return value;
 }
 
-static inline OpsmithValue opsmith_subscript(const OpsmithIndex *items, int64_t count) {
+static inline OpsmithValue opsmith_subscript(const OpsmithSubscriptPart *items, int64_t count) {
   OpsmithValue value = opsmith_default();
   value.kind = OPSMITH_VALUE_SUBSCRIPT;
   value.as.subscript.items = items;
@@ -305,28 +307,28 @@ static inline OpsmithValue opsmith_subscript(const OpsmithIndex *items, int64_t 
   return value;
 }
 
-static inline OpsmithIndex opsmith_index_integer(int64_t position) {
-  OpsmithIndex index = {OPSMITH_INDEX_INTEGER, 0, position, 0, 0, NULL};
+static inline OpsmithSubscriptPart opsmith_part_integer(int64_t position) {
+  OpsmithSubscriptPart index = {OPSMITH_PART_INTEGER, 0, position, 0, 0, NULL};
   return index;
 }
 
-static inline OpsmithIndex opsmith_index_slice(int64_t start, int64_t stop, int64_t step) {
-  OpsmithIndex index = {OPSMITH_INDEX_SLICE, 0, start, stop, step, NULL};
+static inline OpsmithSubscriptPart opsmith_part_slice(int64_t start, int64_t stop, int64_t step) {
+  OpsmithSubscriptPart index = {OPSMITH_PART_SLICE, 0, start, stop, step, NULL};
   return index;
 }
 
-static inline OpsmithIndex opsmith_index_ellipsis(void) {
-  OpsmithIndex index = {OPSMITH_INDEX_ELLIPSIS, 0, 0, 0, 0, NULL};
+static inline OpsmithSubscriptPart opsmith_part_ellipsis(void) {
+  OpsmithSubscriptPart index = {OPSMITH_PART_ELLIPSIS, 0, 0, 0, 0, NULL};
   return index;
 }
 
-static inline OpsmithIndex opsmith_index_new_axis(void) {
-  OpsmithIndex index = {OPSMITH_INDEX_NEW_AXIS, 0, 0, 0, 0, NULL};
+static inline OpsmithSubscriptPart opsmith_part_new_axis(void) {
+  OpsmithSubscriptPart index = {OPSMITH_PART_NEW_AXIS, 0, 0, 0, 0, NULL};
   return index;
 }
 
-static inline OpsmithIndex opsmith_index_array(const DLTensor *array) {
-  OpsmithIndex index = {OPSMITH_INDEX_ARRAY, 0, 0, 0, 0, array};
+static inline OpsmithSubscriptPart opsmith_part_array(const DLTensor *array) {
+  OpsmithSubscriptPart index = {OPSMITH_PART_ARRAY, 0, 0, 0, 0, array};
   return index;
 }
 

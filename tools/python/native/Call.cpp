@@ -21,6 +21,7 @@ public:
 
 private:
   OpsmithValue convertArgument(nb::handle object, const OpsmithParameter *about);
+  OpsmithValue convertTensorOrNumber(nb::handle object, Subject subject);
   void chooseDType();
   nb::object chooseTorchDevice() const;
   nb::object allocateResults();
@@ -56,7 +57,8 @@ private:
 bool choosesDevice(const OpsmithOp *op) {
   return op->result_count &&
          std::none_of(op->parameters, op->parameters + op->parameter_count, [](auto *each) {
-           return each->kind == OPSMITH_PARAMETER_TENSOR || each->kind == OPSMITH_PARAMETER_TENSORS;
+           return each->kind == OPSMITH_PARAMETER_TENSOR ||
+                  each->kind == OPSMITH_PARAMETER_TENSOR_LIST;
          });
 }
 
@@ -83,7 +85,7 @@ void Call::match(const nb::args &positional, const nb::kwargs &keywords) {
         refuse("'" + std::string((*found)->name) + "' is given twice");
     } else if (is("out") && !results.empty()) {
       out = value;
-    } else if (is("dtype") && op->flags & OPSMITH_OP_FREE_DTYPE) {
+    } else if (is("dtype") && op->flags & OPSMITH_OP_FLAG_FREE_DTYPE) {
       dtypeObject = value;
     } else if (is("device") && choosesDevice(op)) {
       deviceObject = value;
@@ -123,18 +125,15 @@ nb::object Call::run() {
 
 OpsmithValue Call::convertArgument(nb::handle object, const OpsmithParameter *about) {
   Subject subject{op, about->name};
-  bool isWritten = about->flags & OPSMITH_PARAMETER_MUTATED;
+  bool isWritten = about->flags & OPSMITH_PARAMETER_FLAG_MUTATED;
   if (!object || (object.is_none() && about->default_text))
     return opsmith_default();
   switch (about->kind) {
   case OPSMITH_PARAMETER_TENSOR:
-    if (!(about->flags & OPSMITH_PARAMETER_OR_NUMBER) ||
-        (!PyLong_Check(object.ptr()) && !PyFloat_Check(object.ptr()) && isTensor(object)))
-      return opsmith_tensor(&addTensor(object, subject, isWritten));
-    if (PyList_Check(object.ptr()) || PyTuple_Check(object.ptr()))
-      return opsmith_tensor(&addTensor(toArray(object, "bool", subject), subject, isWritten));
-    return toScalar(object, subject);
-  case OPSMITH_PARAMETER_TENSORS:
+    if (about->flags & OPSMITH_PARAMETER_FLAG_OR_NUMBER)
+      return convertTensorOrNumber(object, subject);
+    return opsmith_tensor(&addTensor(object, subject, isWritten));
+  case OPSMITH_PARAMETER_TENSOR_LIST:
     return addList(object, subject, isWritten);
   case OPSMITH_PARAMETER_INDEX:
     return toIndex(object, subject);
@@ -147,6 +146,24 @@ OpsmithValue Call::convertArgument(nb::handle object, const OpsmithParameter *ab
   default:
     return toScalar(object, subject);
   }
+}
+
+/// Nested lists take the dtype of the first tensor, as they do when NumPy assigns them. NumPy's
+/// scalars have buffers, but are no sequences, and count as numbers.
+OpsmithValue Call::convertTensorOrNumber(nb::handle object, Subject subject) {
+  PyObject *raw = object.ptr();
+  if (PyList_Check(raw) || PyTuple_Check(raw)) {
+    int first = parameters[0]->kind == OPSMITH_PARAMETER_TENSOR && !tensors.empty() &&
+                        values[0].kind == OPSMITH_VALUE_TENSOR
+                    ? dtype_number(values[0].as.tensor->dtype)
+                    : -1;
+    const char *name = dtype_info[first < 0 || first == DTYPE_BF16 ? DTYPE_F64 : first].name;
+    return opsmith_tensor(&addTensor(toArray(object, name, subject), subject, /*isWritten=*/false));
+  }
+  bool isNumber = PyLong_Check(raw) || PyFloat_Check(raw) ||
+                  (PyObject_CheckBuffer(raw) ? !PySequence_Check(raw) : !isTensor(object));
+  return isNumber ? toScalar(object, subject)
+                  : opsmith_tensor(&addTensor(object, subject, /*isWritten=*/false));
 }
 
 void Call::chooseDType() {
@@ -188,7 +205,7 @@ nb::object Call::allocateResults() {
   nb::object torchDevice = chooseTorchDevice(), empty = frameworks("empty");
   nb::list outputs;
   for (int32_t i = 0; i < op->result_count; ++i)
-    outputs.append(results[i]->kind == OPSMITH_PARAMETER_TENSORS
+    outputs.append(results[i]->kind == OPSMITH_PARAMETER_TENSOR_LIST
                        ? allocateList(i, shapes[i], empty, torchDevice)
                        : allocate(op, shapes[i], empty, torchDevice));
   return results.size() == 1 ? nb::object(outputs[0]) : nb::tuple(outputs);
@@ -196,19 +213,19 @@ nb::object Call::allocateResults() {
 
 nb::object Call::allocateList(int32_t result, const OpsmithShape &first, nb::handle empty,
                               nb::handle torchDevice) {
-  nb::object items = nb::steal(PyList_New(first.count));
+  nb::object items = nb::steal(PyList_New(first.item_count));
   if (!items.is_valid()) {
     PyErr_Clear();
     Subject{op, results[result]->name}.refuse(OPSMITH_ERROR_MEMORY,
-                                              "would have " + std::to_string(first.count) +
+                                              "would have " + std::to_string(first.item_count) +
                                                   " items, for which there is no memory");
   }
-  std::vector<OpsmithShape> shapes(results[result]->flags & OPSMITH_PARAMETER_RAGGED ? first.count
-                                                                                     : 0);
+  std::vector<OpsmithShape> shapes(
+      results[result]->flags & OPSMITH_PARAMETER_FLAG_RAGGED ? first.item_count : 0);
   if (!shapes.empty())
     check(opsmith_infer_items(op, values, op->parameter_count, dtype ? &*dtype : nullptr, result,
-                              shapes.data(), first.count, &context));
-  for (int64_t i = 0; i < first.count; ++i)
+                              shapes.data(), first.item_count, &context));
+  for (int64_t i = 0; i < first.item_count; ++i)
     PyList_SET_ITEM(
         items.ptr(), i,
         allocate(op, shapes.empty() ? first : shapes[i], empty, torchDevice).release().ptr());
@@ -216,7 +233,7 @@ nb::object Call::allocateList(int32_t result, const OpsmithShape &first, nb::han
 }
 
 void Call::convertResults(nb::handle outputs) {
-  bool isOneList = results.size() == 1 && results[0]->kind == OPSMITH_PARAMETER_TENSORS;
+  bool isOneList = results.size() == 1 && results[0]->kind == OPSMITH_PARAMETER_TENSOR_LIST;
   bool isSequence =
       !isOneList && (nb::isinstance<nb::tuple>(outputs) || nb::isinstance<nb::list>(outputs));
   if ((isSequence ? nb::len(outputs) : 1) != results.size())
@@ -225,13 +242,13 @@ void Call::convertResults(nb::handle outputs) {
     nb::object output = isSequence ? nb::object(outputs[i]) : nb::borrow(outputs);
     Subject subject{op, results[i]->name};
     OpsmithValue &value = values[parameters.size() + i];
-    bool isList = results[i]->kind == OPSMITH_PARAMETER_TENSORS;
+    bool isList = results[i]->kind == OPSMITH_PARAMETER_TENSOR_LIST;
     value = isList ? addList(output, subject, /*isWritten=*/true)
                    : opsmith_tensor(&addTensor(output, subject, /*isWritten=*/true));
-    if (!dtype || !(results[i]->flags & OPSMITH_PARAMETER_FREE_DTYPE) ||
-        (isList && !value.as.tensors.count))
+    if (!dtype || !(results[i]->flags & OPSMITH_PARAMETER_FLAG_FREE_DTYPE) ||
+        (isList && !value.as.tensor_list.count))
       continue;
-    int actual = dtype_number((isList ? value.as.tensors.items : value.as.tensor)->dtype);
+    int actual = dtype_number((isList ? value.as.tensor_list.items : value.as.tensor)->dtype);
     if (actual != dtype_number(*dtype))
       refuse(std::string("'dtype' is ") + dtype_info[dtype_number(*dtype)].name +
              ", but 'out' is " + (actual < 0 ? "not" : dtype_info[actual].name));
@@ -248,10 +265,8 @@ const DLTensor &Call::addTensor(nb::handle object, Subject subject, bool isWritt
 }
 
 OpsmithValue Call::addList(nb::handle object, Subject subject, bool isWritten) {
-  if (!PySequence_Check(object.ptr()) || PySequence_Size(object.ptr()) < 0) {
-    PyErr_Clear();
+  if (lengthOfSequence(object) < 0)
     subject.refuse(OPSMITH_ERROR_TYPE, "must be a list of tensors, got " + typeName(object));
-  }
   auto &[held, items] = tensorLists.emplace_front(nb::tuple(object), std::vector<DLTensor>());
   items.reserve(held.size());
   for (nb::handle item : held) {
@@ -260,7 +275,7 @@ OpsmithValue Call::addList(nb::handle object, Subject subject, bool isWritten) {
     else
       items.push_back(addTensor(item, subject[items.size()], isWritten));
   }
-  return opsmith_tensors(items.data(), std::ssize(items));
+  return opsmith_tensor_list(items.data(), std::ssize(items));
 }
 
 void Call::check(OpsmithStatus status) const {

@@ -32,7 +32,8 @@ struct Subject {
   Subject operator[](size_t number) const { return {op, name, static_cast<int64_t>(number)}; }
 
   [[noreturn]] void refuse(OpsmithStatus status, const std::string &problem) const {
-    fail(status, std::string(op->name) + ": '" + name + (item < 0 ? "" : "[" + std::to_string(item) + "]") + "' " + problem);
+    fail(status, std::string(op->name) + ": '" + name +
+                     (item < 0 ? "" : "[" + std::to_string(item) + "]") + "' " + problem);
   }
 };
 

@@ -66,8 +66,8 @@ static nb::object describe(nb::pointer_and_handle<Op> self) {
     parameters.append(
         nb::make_tuple(each->name, each->default_text ? decode(each->default_text) : nb::none()));
   return nb::module_::import_("opsmith._signature")
-      .attr("signature")(parameters, op->result_count > 0, (op->flags & OPSMITH_OP_FREE_DTYPE) != 0,
-                         choosesDevice(op));
+      .attr("signature")(parameters, op->result_count > 0,
+                         (op->flags & OPSMITH_OP_FLAG_FREE_DTYPE) != 0, choosesDevice(op));
 }
 
 static void define(nb::module_ &module) {

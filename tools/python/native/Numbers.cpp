@@ -1,4 +1,5 @@
 #include "tools/python/native/Numbers.h"
+#include "tools/python/native/Tensor.h"
 #include <cmath>
 
 namespace opsmith::python {
@@ -55,12 +56,11 @@ OpsmithValue toIndex(nb::handle object, Subject subject) {
   return opsmith_int(index);
 }
 
-OpsmithValue toIndices(nb::handle object, Subject subject, int64_t most, std::vector<int64_t> &storage) {
-  Py_ssize_t length = PySequence_Check(object.ptr()) ? PySequence_Size(object.ptr()) : -1;
-  if (length < 0) {
-    PyErr_Clear();
+OpsmithValue toIndices(nb::handle object, Subject subject, int64_t most,
+                       std::vector<int64_t> &storage) {
+  int64_t length = lengthOfSequence(object);
+  if (length < 0)
     return toIndex(object, subject);
-  }
   if (length > most)
     subject.refuse(OPSMITH_ERROR_VALUE, "has too many items: " + std::to_string(length));
   for (nb::handle item : object)

@@ -10,7 +10,8 @@ namespace opsmith::python {
 OpsmithValue toScalar(nb::handle object, Subject subject);
 OpsmithValue toIndex(nb::handle object, Subject subject);
 /// An index, or a sequence of at most `most` of them, whose items go to `storage`.
-OpsmithValue toIndices(nb::handle object, Subject subject, int64_t most, std::vector<int64_t> &storage);
+OpsmithValue toIndices(nb::handle object, Subject subject, int64_t most,
+                       std::vector<int64_t> &storage);
 
 } // namespace opsmith::python
 

@@ -19,28 +19,39 @@ static int64_t clampedInteger(nb::handle object, Subject subject) {
     PyErr_Clear();
     subject.refuse(OPSMITH_ERROR_TYPE, "takes integers in a slice, got " + typeName(object));
   }
-  return std::max<int64_t>(integer, OPSMITH_OPEN + 1);
+  return std::max<int64_t>(integer, OPSMITH_SLICE_NONE + 1);
 }
 
-OpsmithIndex Subscript::convert(nb::handle part, Subject subject) {
+OpsmithSubscriptPart Subscript::convert(nb::handle part, Subject subject) {
   if (PySlice_Check(part.ptr())) {
     auto *slice = reinterpret_cast<PySliceObject *>(part.ptr());
-    auto bound = [&](PyObject *object, int64_t open) { return object == Py_None ? open : clampedInteger(object, subject); };
-    return opsmith_index_slice(bound(slice->start, OPSMITH_OPEN), bound(slice->stop, OPSMITH_OPEN), bound(slice->step, 1));
+    auto bound = [&](PyObject *object, int64_t open) {
+      return object == Py_None ? open : clampedInteger(object, subject);
+    };
+    return opsmith_part_slice(bound(slice->start, OPSMITH_SLICE_NONE),
+                              bound(slice->stop, OPSMITH_SLICE_NONE), bound(slice->step, 1));
   }
   if (part.ptr() == Py_Ellipsis)
-    return opsmith_index_ellipsis();
+    return opsmith_part_ellipsis();
   if (part.is_none())
-    return opsmith_index_new_axis();
-  bool isArray = PyBool_Check(part.ptr()) || PyList_Check(part.ptr()) || PyTuple_Check(part.ptr()) || PyRange_Check(part.ptr());
+    return opsmith_part_new_axis();
+  bool isArray = PyBool_Check(part.ptr()) || PyList_Check(part.ptr()) ||
+                 PyTuple_Check(part.ptr()) || PyRange_Check(part.ptr());
   if (!isArray && (PyLong_Check(part.ptr()) || (PyIndex_Check(part.ptr()) && !isTensor(part))))
-    return opsmith_index_integer(clampedInteger(part, subject));
+    return opsmith_part_integer(clampedInteger(part, subject));
   if (!isArray && !isTensor(part))
-    subject.refuse(OPSMITH_ERROR_INDEX, "must be an integer, a slice, '...', None or an array, got " + typeName(part));
+    subject.refuse(OPSMITH_ERROR_INDEX,
+                   "must be an integer, a slice, '...', None or an array, got " + typeName(part));
 
-  const DLTensor &array = arrays.emplace_front(isArray ? toArray(part, "intp", subject) : nb::borrow(part), /*isWritten=*/false, subject).get();
-  bool isInteger = array.ndim == 0 && !isCuda(array.device) && array.dtype.code <= kDLUInt && PyIndex_Check(part.ptr());
-  return isInteger ? opsmith_index_integer(clampedInteger(part, subject)) : opsmith_index_array(&array);
+  const DLTensor &array =
+      arrays
+          .emplace_front(isArray ? toArray(part, nullptr, subject) : nb::borrow(part),
+                         /*isWritten=*/false, subject)
+          .get();
+  bool isInteger = array.ndim == 0 && !isCuda(array.device) && array.dtype.code <= kDLUInt &&
+                   PyIndex_Check(part.ptr());
+  return isInteger ? opsmith_part_integer(clampedInteger(part, subject))
+                   : opsmith_part_array(&array);
 }
 
 } // namespace opsmith::python

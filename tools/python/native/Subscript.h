@@ -14,9 +14,9 @@ public:
   OpsmithValue get() const { return opsmith_subscript(parts.data(), std::ssize(parts)); }
 
 private:
-  OpsmithIndex convert(nb::handle part, Subject subject);
+  OpsmithSubscriptPart convert(nb::handle part, Subject subject);
 
-  std::vector<OpsmithIndex> parts;
+  std::vector<OpsmithSubscriptPart> parts;
   std::forward_list<Tensor> arrays;
 };
 

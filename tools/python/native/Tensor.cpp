@@ -17,13 +17,23 @@ bool isTensor(nb::handle object) {
          nb::hasattr(object, "__dlpack__");
 }
 
-nb::object toArray(nb::handle sequence, const char *emptyDType, Subject subject) {
+nb::object toArray(nb::handle sequence, const char *dtype, Subject subject) {
   try {
-    return frameworks("to_array")(sequence, emptyDType);
+    return dtype ? frameworks("to_values")(sequence, dtype) : frameworks("to_indices")(sequence);
   } catch (const nb::python_error &error) {
-    subject.refuse(OPSMITH_ERROR_VALUE,
+    subject.refuse(error.matches(PyExc_IndexError) ? OPSMITH_ERROR_INDEX : OPSMITH_ERROR_VALUE,
                    std::string("is not an array: ") + nb::str(error.value()).c_str());
   }
+}
+
+int64_t lengthOfSequence(nb::handle object) {
+  bool isNumber = PyLong_Check(object.ptr());
+  int64_t length = !isNumber && (PySequence_Check(object.ptr()) || isTorchTensor(object))
+                       ? PyObject_Size(object.ptr())
+                       : -1;
+  if (length < 0)
+    PyErr_Clear();
+  return length;
 }
 
 Tensor::Tensor(nb::handle object, bool isWritten, Subject subject) {

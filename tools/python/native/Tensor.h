@@ -18,8 +18,11 @@ bool isTorchTensor(nb::handle object);
 /// Whether `Tensor` knows how to view it.
 bool isTensor(nb::handle object);
 
-/// Nested lists as a NumPy array, which has the given dtype if there is no element to decide one.
-nb::object toArray(nb::handle sequence, const char *emptyDType, Subject subject);
+/// Nested lists as a NumPy array. Without a dtype they are indices.
+nb::object toArray(nb::handle sequence, const char *dtype, Subject subject);
+
+/// Of a sequence or a PyTorch tensor, and else -1.
+int64_t lengthOfSequence(nb::handle object);
 
 inline bool isCuda(DLDevice device) {
   return device.device_type == kDLCUDA || device.device_type == kDLCUDAManaged;

@@ -38,9 +38,15 @@ def empty(op: str, shape: list[int], dtype: str, torch_device: Any) -> Any:
         raise kind(f"{op}: cannot allocate a {dtype} result of shape {tuple(shape)}") from error
 
 
-def to_array(sequence: Any, empty_dtype: str) -> Any:
+def to_values(sequence: Any, dtype: str) -> Any:
+    return import_module("numpy").asarray(sequence, dtype)
+
+
+def to_indices(sequence: Any) -> Any:
     array = import_module("numpy").asarray(sequence)
-    return array if array.size else array.astype(empty_dtype)
+    if array.dtype.kind not in "biuf":
+        raise IndexError("it must hold bools, or integers that fit in 64 bits")
+    return array if array.size else array.astype("intp")
 
 
 def _check_device(op: str, torch: Any, device: Any) -> None:
