@@ -128,7 +128,7 @@ LogicalResult ParameterAttr::verify(function_ref<InFlightDiagnostic()> emitError
   if (!holdsExprs(dims))
     return emitError() << "dimensions must be expressions";
   bool isTensor = kind <= ParameterKind::Result;
-  if (length ? !length.is(ExprKind::Operand) || !(isTensor || kind == ParameterKind::Sizes)
+  if (length ? !length.is(ExprKind::Operand) || (!isTensor && kind != ParameterKind::Sizes)
              : kind == ParameterKind::Sizes)
     return emitError() << "a list holds tensors or sizes, and its length is a name";
   if (numberType && (kind != ParameterKind::Input || length))

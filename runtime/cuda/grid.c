@@ -161,7 +161,8 @@ void opsmith_rt_lay_out_grid(Grid *grid, int64_t *words, const int64_t *kernel, 
   words[GRID_IS_DENSE] = !tile_axis && is_dense(&axes, words + GRID_STARTS);
   if (tile_axis) {
     const int64_t *paired = axes.rows[tile_axis];
-    memmove(axes.rows + 2, axes.rows + 1, (tile_axis - 1) * sizeof *axes.rows);
+    memmove((void *)(axes.rows + 2), (const void *)(axes.rows + 1),
+            (tile_axis - 1) * sizeof *axes.rows);
     axes.rows[1] = paired;
     for (int64_t own = 0; own < OWN_AXES; ++own)
       cuts[own] = (Cut){own, divide_up(axes.rows[own][0], TILE_SIDE), TILE_SIDE, 1};
@@ -174,7 +175,8 @@ void opsmith_rt_lay_out_grid(Grid *grid, int64_t *words, const int64_t *kernel, 
   int64_t pieces = words[GRID_PIECES] = write_table(words, &axes, rank, cuts);
 
   grid->outer_rank = axes.rank - rank;
-  memcpy(grid->outer_rows, axes.rows + rank, grid->outer_rank * sizeof *axes.rows);
+  memcpy((void *)grid->outer_rows, (const void *)(axes.rows + rank),
+         grid->outer_rank * sizeof *axes.rows);
   int64_t per_block = tile_axis ? 1 : BLOCK_THREADS, blocks = divide_up(pieces, per_block);
   grid->blocks = blocks < most_blocks ? blocks : most_blocks;
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import torch
-from support import CPUS, TARGETS, DTYPES, assert_identical, assert_writes, compiled, length, sample
+from support import CPUS, DTYPES, TARGETS, assert_identical, assert_writes, compiled, length, sample
 
 from opsmith import ops
 

@@ -145,7 +145,8 @@ def test_division_by_a_size(divisor):
 
 
 DIVIDING = opsmith.jit("""
-opsmith.def @divide(%n: index, %start: index, %d: index) -> (%f: i64[%n], %c: i64[%n], %r: i64[%n]) {
+opsmith.def @divide(%n: index, %start: index, %d: index)
+    -> (%f: i64[%n], %c: i64[%n], %r: i64[%n]) {
   map %f[%i], %c[%i], %r[%i] {
     %floor = eval (%start + %i) floordiv %d
     %ceiling = eval (%start + %i) ceildiv %d

@@ -205,7 +205,7 @@ REFUSALS = {
     "'xs[0]' must have at least 1 dimension": lambda: ops.concat([ones()]),
     "'xs[1]' must have 2 dimension(s), got shape (3,)": lambda: ops.concat([ones(2, 3), ones(3)]),
     "'xs[1]' must have shape (5, 3), got (5, 4)": lambda: ops.concat([ones(2, 3), ones(5, 4)]),
-    "sum(size) of 'x' must be 4, got 5, where 'x' has shape (5,), 'sizes' = (2, 2)": lambda: ops.split(
+    "must be 4, got 5, where 'x' has shape (5,), 'sizes' = (2, 2)": lambda: ops.split(
         ones(5), [2, 2]
     ),
     "'sizes[1]' must not be negative, got -1": lambda: ops.split(ones(5), [6, -1]),

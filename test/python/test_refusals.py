@@ -36,7 +36,7 @@ WRONG_TYPES = {
     "pairs: 'out' must hold 2 tensor(s)": lambda: mine.pairs(square[:, :2], out=square),
     "'x' must be a NumPy array or a PyTorch tensor, got list": lambda: ops.fill([1], 1),
     "'value' must be a number, got str": lambda: ops.fill(row, "1"),
-    "'value' must be a float32 number, got a complex number": lambda: ops.fill(row, 1j),
+    "'value' must be a number for float32, got a complex number": lambda: ops.fill(row, 1j),
     "'src' is not in this machine's byte order": lambda: ops.copy(row, row.astype(">f4")),
     "'x' has an unsupported dtype": lambda: ops.fill(np.array(["a"]), 1),
     "'x' cannot be used: ": lambda: ops.fill(np.zeros(1, "M8[s]"), 1),
