@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 
-# Clang builds MLIR code in about half the time that GCC takes. Either works.
-if(NOT DEFINED CMAKE_CXX_COMPILER AND NOT DEFINED ENV{CXX})
+# Under pip, CXX names the compiler that built Python.
+if(NOT DEFINED CMAKE_CXX_COMPILER AND (SKBUILD OR NOT DEFINED ENV{CXX}))
   find_program(OPSMITH_CLANG clang++-22)
   if(OPSMITH_CLANG)
     set(CMAKE_CXX_COMPILER ${OPSMITH_CLANG})
@@ -9,6 +9,13 @@ if(NOT DEFINED CMAKE_CXX_COMPILER AND NOT DEFINED ENV{CXX})
 endif()
 
 project(Opsmith VERSION 0.1.0 LANGUAGES C CXX)
+
+# MLIR tells its traits apart by their names as the compiler prints them. Its packages are built with
+# Clang, so a JIT library from another compiler would not recognize them.
+if(NOT CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  message(FATAL_ERROR "Opsmith's C++ needs Clang, such as Debian's clang-22, and the compiler is "
+                      "${CMAKE_CXX_COMPILER_ID}. Install it, or set CMAKE_CXX_COMPILER.")
+endif()
 
 option(OPSMITH_BUILD_PYTHON "Build the Python package" OFF)
 option(OPSMITH_BUILD_TESTS "Build the tests, the examples and the C benchmark" OFF)

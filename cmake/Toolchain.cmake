@@ -22,10 +22,8 @@ if(CCACHE)
   set(CMAKE_CXX_COMPILER_LAUNCHER ${CMAKE_COMMAND} -E env
       CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime ${CCACHE})
 endif()
-if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
-  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:SHELL:-Xclang -fno-pch-timestamp>")
-  add_link_options($<$<LINK_LANGUAGE:CXX>:-fuse-ld=lld>)
-endif()
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:SHELL:-Xclang -fno-pch-timestamp>")
+add_link_options($<$<LINK_LANGUAGE:CXX>:-fuse-ld=lld>)
 
 # By its soname: on a path that holds LLVM's libraries, -lgomp would find libomp.
 set(OPSMITH_GOMP -l:libgomp.so.1)
