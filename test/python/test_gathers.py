@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from simulator import OnGpu
 from support import GPUS, assert_identical, assert_writes, compiled, sample
 
 import opsmith
@@ -69,6 +70,35 @@ def test_looping_over_a_pack(rng, target):
         assert_as_on_the_cpu(rng, target, "diagonal", inexact(rng, (*map(int, batch), 5)))
         assert_as_on_the_cpu(rng, target, "everything", inexact(rng, tuple(map(int, batch))))
     assert_as_on_the_cpu(rng, target, "everything", inexact(rng, (3, 0)))
+
+
+def test_an_empty_pack_of_any_rank_leaves_the_start(target, tmp_path):
+    source = tmp_path / "five.mlir"
+    source.write_text("""
+    opsmith.def @five(%a: f32[*%s], %b: f32[*%s], %c: f32[*%s], %d: f32[*%s], %e: f32[*%s])
+        -> (%out: f32[]) {
+      scatter add %out from 7 over (%i < %s) {
+        %va = load %a[%i] : f32
+        %vb = load %b[%i] : f32
+        %vc = load %c[%i] : f32
+        %vd = load %d[%i] : f32
+        %ve = load %e[%i] : f32
+        %ab = mul %va, %vb : f32
+        %cd = mul %vc, %vd : f32
+        %abcd = add %ab, %cd : f32
+        %sum = add %abcd, %ve : f32
+        put %sum at [] : f32
+      }
+    }""")
+    five = compiled(source, target).five
+    for rank in [1, 17, 40, 64]:
+        # NumPy 1 stops at 32 dimensions.
+        x, out = OnGpu(np.ones(0, "float32")), np.ones((), "float32")
+        x.sizes = np.array([[0, *[1] * (rank - 1)], [1] * rank], "int64")
+        x.tensor.rank = rank
+        x.tensor.shape, x.tensor.strides = (row.ctypes.data for row in x.sizes)
+        five(x, x, x, x, x, out=out)
+        assert out == 7
 
 
 def test_its_limits_are_refusals(target):
