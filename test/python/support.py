@@ -17,6 +17,9 @@ CPUS = ["x86-64-v2", "x86-64-v3", "x86-64-v4"]
 # GPU code in the simulator, at the index width that each call chooses, and always at the wider.
 GPUS = ["simulator", "simulator-64"]
 TARGETS = [*CPUS, *GPUS]
+ALL = ["reference", *TARGETS]
+# One type of each size.
+WIDTHS = ["uint8", "float16", "float32", "int64", "complex128"]
 DTYPES = (
     "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 "
     "float16 float32 float64 complex64 complex128"

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from support import TARGETS, assert_identical, assert_writes, compiled, length, sample
+from support import ALL, assert_identical, assert_writes, compiled, length, sample
 
 pytestmark = [
-    pytest.mark.parametrize("target", ["reference", *TARGETS]),
+    pytest.mark.parametrize("target", ALL),
     pytest.mark.parametrize("dtype", ["int8", "float16", "float64"]),
 ]
 

@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 import torch
-from support import CPUS, DTYPES, TARGETS, assert_identical, assert_writes, compiled, length, sample
+from support import ALL, CPUS, DTYPES, assert_identical, assert_writes, compiled, length, sample
 
 from opsmith import ops
 
 SOURCE = "ops/basic.mlir"
-everywhere = pytest.mark.parametrize("target", ["reference", *TARGETS])
+everywhere = pytest.mark.parametrize("target", ALL)
 
 
 def converted(library, source, dtype):

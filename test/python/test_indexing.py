@@ -5,9 +5,10 @@ import pytest
 import torch
 from simulator import OnGpu, control, controlled
 from support import (
+    ALL,
     CPUS,
     ROOT,
-    TARGETS,
+    WIDTHS,
     assert_identical,
     assert_writes,
     compiled,
@@ -21,8 +22,6 @@ import opsmith
 from opsmith import ops
 
 SOURCE, AUTHORED = "ops/indexing.mlir", "test/python/lists.mlir"
-WIDTHS = ["uint8", "float16", "float32", "int64", "complex128"]
-ALL = ["reference", *TARGETS]
 
 
 def random_index(rng, shape, arrays, masks=True):

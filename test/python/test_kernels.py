@@ -6,11 +6,10 @@ import numpy as np
 import pytest
 from numpy.lib.stride_tricks import as_strided
 from simulator import Simulated, control
-from support import GPUS, assert_identical, assert_writes, compiled, numbers, sample
+from support import GPUS, WIDTHS, assert_identical, assert_writes, compiled, numbers, sample
 
 import opsmith
 
-WIDTHS = ["uint8", "float16", "float32", "int64", "complex128"]
 basic = compiled("ops/basic.mlir", "simulator")
 tutorial = compiled("examples/tutorial.mlir", "simulator")
 

@@ -7,9 +7,10 @@ import pytest
 import torch
 from simulator import control
 from support import (
+    ALL,
     CPUS,
     GPUS,
-    TARGETS,
+    WIDTHS,
     assert_identical,
     assert_writes,
     compiled,
@@ -23,8 +24,6 @@ import opsmith
 from opsmith import ops
 
 SOURCE, AUTHORED = "ops/lists.mlir", "test/python/lists.mlir"
-WIDTHS = ["uint8", "float16", "float32", "int64", "complex128"]
-ALL = ["reference", *TARGETS]
 
 
 def assert_fills(rng, expected, write, dense=None):
