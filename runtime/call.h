@@ -140,7 +140,7 @@ static inline int32_t dim_of(const Binding *binding, const Places *places, int32
 }
 
 // Calls an inlined function with the binding's number of packs as a last, constant argument. Small
-// calls take a quarter longer if it is left a variable.
+// calls take a tenth longer if it is left a variable.
 #define WITH_PACKS(binding, function, ...)                                                         \
   ((binding)->pack_count == 0   ? function(__VA_ARGS__, 0)                                         \
    : (binding)->pack_count == 1 ? function(__VA_ARGS__, 1)                                         \

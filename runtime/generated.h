@@ -213,9 +213,7 @@ void opsmith_rt_kmpc_fork_call(void *location, int32_t capture_count, ParallelRe
 
 // Facts about the machine, read when the library loads.
 int32_t opsmith_rt_cpu_level(void);
-// The size from which an output is better written past the cache.
-int64_t opsmith_rt_streaming_bytes(void);
-// Whether an output of that size is, or the lists of which it is one run.
+// Whether an output of this size, or the lists of which it is one run, should go past the cache.
 int32_t opsmith_rt_streams(int64_t *frame, int64_t bytes);
 
 // Every function that generated code or its tables refer to, for the JIT to link.

@@ -26,7 +26,6 @@ __attribute__((constructor(102))) static void read_machine(void) {
 }
 
 int32_t opsmith_rt_cpu_level(void) { return cpu_level; }
-int64_t opsmith_rt_streaming_bytes(void) { return streaming_bytes; }
 
 int32_t opsmith_rt_streams(int64_t *frame, int64_t bytes) {
   return bytes >= streaming_bytes || call_of(frame)->list_bytes >= (double)streaming_bytes;

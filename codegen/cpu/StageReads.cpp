@@ -1,7 +1,6 @@
 // Lets a nest's dense variant serve calls whose reads are not dense along the output's rows.
 //
-//   nest [%planes, %rows, %columns] {        for each plane, and each tile of its rows and columns
-//   {
+//   nest [%planes, %rows, %columns] {        for each tile of each plane {
 //     %v = read %x[%at]                =>      if %staged { call @stage.4(%buffer, %x, ...) }
 //   }                                          nest [1, %tile_rows, %tile_columns] {
 //                                                %v = read (%staged ? %buffer : %x)[%at]
