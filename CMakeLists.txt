@@ -23,6 +23,9 @@ set(OPSMITH_TARGETS cpu,cuda CACHE STRING "The --target of the standard op libra
 
 include(cmake/Toolchain.cmake)
 
+set(OPSMITH_STANDARD_OPS basic indexing lists products reductions windows)
+list(TRANSFORM OPSMITH_STANDARD_OPS REPLACE ".+" "${PROJECT_SOURCE_DIR}/ops/\\0.mlir")
+
 add_subdirectory(runtime)
 add_subdirectory(dialects)
 add_subdirectory(codegen)

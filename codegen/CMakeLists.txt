@@ -1,29 +1,39 @@
 opsmith_component(opsmith_common LINK opsmith_dialects opsmith_runtime SOURCES
+  common/BlockSums.cpp
+  common/Contraction.cpp
+  common/Folds.cpp
   common/LlvmPasses.cpp
   common/LowerEntry.cpp
   common/LowerNests.cpp
   common/Memory.cpp
-  common/Programs.cpp)
+  common/NestEditing.cpp
+  common/Programs.cpp
+  common/Slicer.cpp
+  common/SplitReductions.cpp)
 opsmith_tablegen(opsmith_common common/Passes.td common/Passes.h.inc -gen-pass-decls -name Common)
 
 opsmith_component(opsmith_cpu LINK opsmith_common SOURCES
+  cpu/Across.cpp
   cpu/ChooseVariants.cpp
   cpu/ExpandHalves.cpp
   cpu/LaneAnalysis.cpp
   cpu/LowerAccesses.cpp
   cpu/MachineCode.cpp
-  cpu/NestEditing.cpp
+  cpu/Multiplier.cpp
   cpu/OrderAxes.cpp
   cpu/OutlineNests.cpp
   cpu/Parallelize.cpp
   cpu/PeelSmallCalls.cpp
+  cpu/ReduceAcross.cpp
   cpu/SplitGuards.cpp
   cpu/StageReads.cpp
   cpu/Stager.cpp
   cpu/StreamStores.cpp
   cpu/Target.cpp
   cpu/Tile.cpp
+  cpu/TileContractions.cpp
   cpu/VectorBody.cpp
+  cpu/VectorFold.cpp
   cpu/Vectorize.cpp)
 opsmith_tablegen(opsmith_cpu cpu/Passes.td cpu/Passes.h.inc -gen-pass-decls -name Cpu)
 
@@ -38,7 +48,9 @@ opsmith_component(opsmith_gpu LINK opsmith_common SOURCES
   gpu/PassWordsByValue.cpp
   gpu/Pieces.cpp
   gpu/PlanKernels.cpp
+  gpu/ReduceInWarps.cpp
   gpu/ShareTiles.cpp
+  gpu/StageContractions.cpp
   gpu/Target.cpp
   gpu/Toolkit.cpp
   gpu/UnrollLanes.cpp)
@@ -46,13 +58,18 @@ opsmith_tablegen(opsmith_gpu gpu/Passes.td gpu/Passes.h.inc -gen-pass-decls -nam
 
 # ccache cannot see the files that Embedded.cpp includes as binary.
 set(abi_header ${PROJECT_SOURCE_DIR}/runtime/include/opsmith/abi.h)
-add_library(opsmith_embedded STATIC library/Embedded.cpp)
+set(standard_ops ${CMAKE_CURRENT_BINARY_DIR}/standard.mlir)
+add_custom_command(OUTPUT ${standard_ops}
+  COMMAND ${CMAKE_COMMAND} -E cat ${OPSMITH_STANDARD_OPS} > ${standard_ops}
+  DEPENDS ${OPSMITH_STANDARD_OPS} VERBATIM)
+add_library(opsmith_embedded STATIC library/Embedded.cpp ${standard_ops})
 target_link_libraries(opsmith_embedded PRIVATE opsmith_mlir)
 target_compile_definitions(opsmith_embedded PRIVATE
-  OPSMITH_ABI_HEADER="${abi_header}" OPSMITH_RUNTIME_ARCHIVE="$<TARGET_FILE:opsmith_runtime>")
+  OPSMITH_ABI_HEADER="${abi_header}" OPSMITH_RUNTIME_ARCHIVE="$<TARGET_FILE:opsmith_runtime>"
+  OPSMITH_STANDARD_OPS="${standard_ops}")
 set_target_properties(opsmith_embedded PROPERTIES CXX_COMPILER_LAUNCHER "")
 set_source_files_properties(library/Embedded.cpp PROPERTIES
-  OBJECT_DEPENDS "${abi_header};${PROJECT_BINARY_DIR}/runtime/libopsmith_runtime.a")
+  OBJECT_DEPENDS "${abi_header};${standard_ops};${PROJECT_BINARY_DIR}/runtime/libopsmith_runtime.a")
 add_dependencies(opsmith_embedded opsmith_runtime)
 
 opsmith_component(opsmith_library LINK opsmith_cpu opsmith_embedded SOURCES

@@ -1,19 +1,25 @@
-opsmith_component(opsmith_transforms LINK opsmith_dialects SOURCES
+opsmith_component(opsmith_transforms LINK opsmith_common opsmith_embedded SOURCES
   transforms/BodyLowering.cpp
+  transforms/CallMatch.cpp
   transforms/CheckAccesses.cpp
   transforms/Conversions.cpp
   transforms/DeriveSolver.cpp
+  transforms/Elementary.cpp
   transforms/Entry.cpp
   transforms/ExprEmitter.cpp
   transforms/FormNests.cpp
   transforms/Functions.cpp
+  transforms/Fuse.cpp
   transforms/Gather.cpp
+  transforms/Inline.cpp
   transforms/Instantiate.cpp
   transforms/LinearEquation.cpp
   transforms/LoadedIndices.cpp
   transforms/LowerScalars.cpp
   transforms/NestBuilder.cpp
+  transforms/SourceCopier.cpp
   transforms/Specialize.cpp
+  transforms/Temps.cpp
   transforms/ZeroSizePaths.cpp)
 opsmith_tablegen(opsmith_transforms transforms/Passes.td transforms/Passes.h.inc
   -gen-pass-decls -name Shared)

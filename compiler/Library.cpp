@@ -1,6 +1,8 @@
 #include "compiler/Library.h"
+#include "codegen/common/Passes.h"
 #include "codegen/common/Programs.h"
 #include "codegen/cpu/MachineCode.h"
+#include "codegen/cpu/Multiplier.h"
 #include "codegen/cpu/Stager.h"
 #include "codegen/library/Header.h"
 #include "codegen/library/Link.h"
@@ -18,13 +20,13 @@ namespace {
 /// Enough to spread the fixed cost of a pipeline, and few enough to keep every core busy.
 constexpr size_t instancesPerObject = 4;
 
-/// Code that becomes one object file: instances of an op, or without an op, every `solve` or every
-/// stager.
+/// Code that becomes one object file: instances of an op, or without an op, every `solve`, or
+/// functions that all ops share.
 struct Unit {
   CpuTarget target;
   DefOp def = {};
   std::vector<Instance> instances = {};
-  bool holdsStagers = false;
+  mlir::OwningOpRef<mlir::ModuleOp> (*exportShared)(mlir::Location, const CpuTarget &) = nullptr;
 };
 
 } // namespace
@@ -45,8 +47,9 @@ static Expected<OpCode> planOp(DefOp def, const LibraryOptions &options, std::ve
       code.kernels[{instance, target.level}] =
           MachineCode::symbolFor(instanceName(def, shared), target);
   }
-  if (distinct.empty())
-    return createStringError("'" + def.getSymName() + "' allows none of the chosen dtypes");
+  if (llvm::all_of(def.getOverloads(),
+                   [&](DefOp each) { return instancesOf(each, options.dtypes).empty(); }))
+    return createStringError("'" + def.getDefName() + "' allows none of the chosen dtypes");
   for (const CpuTarget &target : options.targets)
     for (auto [number, instance] : enumerate(distinct)) {
       if (number % instancesPerObject == 0)
@@ -57,8 +60,8 @@ static Expected<OpCode> planOp(DefOp def, const LibraryOptions &options, std::ve
 }
 
 static mlir::OwningOpRef<mlir::ModuleOp> moduleOf(Program &program, const Unit &unit) {
-  if (unit.holdsStagers)
-    return exportStagers(program.getDefs().front().getLoc(), unit.target);
+  if (unit.exportShared)
+    return unit.exportShared(program.getDefs().front().getLoc(), unit.target);
   return unit.def ? program.instancesOf(unit.def, unit.instances)
                   : program.solversOf(program.getDefs());
 }
@@ -75,7 +78,7 @@ static Expected<std::vector<std::string>> compileUnits(Program &program, ArrayRe
       auto module = moduleOf(program, unit);
       PipelineOptions pipeline = options.pipelineFor(unit.target);
       pipeline.first = Stage::Entry;
-      pipeline.importsStagers = true;
+      pipeline.importsShared = true;
       Error error = program.compile(*module, pipeline).moveInto(objects[i]);
       std::scoped_lock lock(mutex);
       errors = joinErrors(std::move(errors), std::move(error));
@@ -98,6 +101,8 @@ static Expected<std::string> identifierFor(StringRef name) {
 }
 
 Error buildLibrary(Program &program, StringRef path, const LibraryOptions &options) {
+  if (program.getDefs().empty())
+    return createStringError("every op is private, so the library would be empty");
   bool isShared = sys::path::extension(path) == ".so";
   if (!isShared && sys::path::extension(path) != ".a")
     return createStringError("the output '" + path + "' must end in .so or .a");
@@ -118,9 +123,15 @@ Error buildLibrary(Program &program, StringRef path, const LibraryOptions &optio
     return createFileError(folder, error);
 
   std::vector<Unit> units{{cpuTargets().front()}};
-  for (const CpuTarget &target : options.targets)
-    if (options.optimizes && target.level != CUDA_LEVEL)
-      units.push_back({.target = target, .holdsStagers = true});
+  bool reduces =
+      any_of(program.getDefs(), [](DefOp def) { return !collect<ReduceOp>(def).empty(); });
+  for (const CpuTarget &target : options.targets) {
+    if (!options.optimizes || target.level == CUDA_LEVEL)
+      continue;
+    units.push_back({.target = target, .exportShared = exportStagers});
+    if (reduces)
+      units.push_back({.target = target, .exportShared = exportMultipliers});
+  }
   std::vector<OpCode> ops;
   for (DefOp def : program.getDefs())
     if (Error error = planOp(def, options, units).moveInto(ops.emplace_back()))

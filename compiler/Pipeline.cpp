@@ -34,19 +34,25 @@ static void simplify(OpPassManager &passes) {
 static void buildCpuStage(OpPassManager &passes, Stage stage, const PipelineOptions &options) {
   std::string cpu = options.target.name.str();
   if (stage == Stage::Schedule && options.optimizes) {
+    passes.addPass(createTileContractions({cpu, options.importsShared}));
+    passes.addPass(createSplitReductions());
     passes.addPass(createChooseVariants({cpu}));
     passes.addPass(createPeelSmallCalls());
     passes.addPass(createOrderAxes());
     passes.addPass(createParallelize());
-    passes.addPass(createStageReads({cpu, options.importsStagers}));
+    passes.addPass(createReduceAcross({cpu}));
+    passes.addPass(createStageReads({cpu, options.importsShared}));
     passes.addPass(createStreamStores());
     passes.addPass(createSpecialize());
     passes.addPass(createTile());
     passes.addPass(createOutlineNests());
   } else if (stage == Stage::Vectors && options.optimizes) {
+    passes.addPass(createBlockSums());
     passes.addPass(createSplitGuards({cpu}));
     simplify(passes);
     passes.addPass(createVectorize({cpu}));
+  } else if (stage == Stage::Vectors) {
+    passes.addPass(createBlockSums());
   } else if (stage == Stage::Loops) {
     passes.addPass(createExpandHalves({cpu}));
     passes.addPass(createLowerNests());
@@ -57,6 +63,10 @@ static void buildCpuStage(OpPassManager &passes, Stage stage, const PipelineOpti
 
 static void buildCudaStage(OpPassManager &passes, Stage stage, const CudaTarget &target) {
   if (stage == Stage::Schedule) {
+    passes.addPass(createStageContractions());
+    passes.addPass(createSplitReductions({/*forGpu=*/true}));
+    passes.addPass(createReduceInWarps());
+    passes.addPass(createBlockSums());
     passes.addPass(createHoistUniforms());
     passes.addPass(createPlanKernels());
     passes.addPass(createOutlineKernels());
@@ -83,6 +93,8 @@ static void buildCudaStage(OpPassManager &passes, Stage stage, const CudaTarget 
 
 static void buildStage(OpPassManager &passes, Stage stage, const PipelineOptions &options) {
   if (stage == Stage::Instances) {
+    passes.addPass(createInline());
+    passes.addPass(createFuse());
     passes.addPass(createDeriveSolver());
     passes.addPass(createInstantiate({llvm::map_to_vector(
         membersOf(options.dtypes), [](DType dtype) { return shortNameOf(dtype).str(); })}));

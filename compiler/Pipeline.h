@@ -25,7 +25,7 @@ struct PipelineOptions {
   /// If set, the nests become GPU kernels, and `target` must be `launcherTarget()`.
   std::optional<CudaTarget> cuda = std::nullopt;
   /// Whether another object of the library defines the stagers.
-  bool importsStagers = false;
+  bool importsShared = false;
 };
 
 void buildPipeline(mlir::OpPassManager &passes, const PipelineOptions &options);

@@ -2,6 +2,7 @@
 #include "codegen/cpu/MachineCode.h"
 #include "codegen/gpu/DeviceCode.h"
 #include "compiler/transforms/Passes.h"
+#include "dialects/analysis/Overloads.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
@@ -66,19 +67,25 @@ LogicalResult Program::adopt(ModuleOp parsed) {
   if (foreign.wasInterrupted() || failed(verify(parsed)))
     return failure();
   for (DefOp def : parsed.getOps<DefOp>()) {
-    if (def.getSymName().contains('.'))
+    if (def.getDefName().contains('.'))
       return def.emitError() << "an op's name cannot hold a dot";
-    if (Operation *earlier = source->lookupSymbol(def.getSymName()))
-      return def.emitError()
-                 .append("'", def.getSymName(), "' is defined twice")
-                 .attachNote(earlier->getLoc())
-             << "the first is here";
+    for (DefOp earlier : source->getOps<DefOp>())
+      if (earlier.getDefName() == def.getDefName())
+        return def.emitError()
+                   .append("'", def.getDefName(), "' is defined twice; overloads must share a file")
+                   .attachNote(earlier.getLoc())
+               << "the first is here";
+    if (failed(verifyOverload(def)))
+      return failure();
   }
+  if (failed(inlineCalls(parsed, *source)))
+    return failure();
+  fuseTemps(parsed);
   return success();
 }
 
 SmallVector<DefOp> Program::getDefs() const {
-  return llvm::to_vector(source.get().getOps<DefOp>());
+  return llvm::filter_to_vector<6>(source.get().getOps<DefOp>(), std::not_fn(&DefOp::getIsPrivate));
 }
 
 OwningOpRef<ModuleOp> Program::solversOf(ArrayRef<DefOp> defs) {

@@ -18,6 +18,7 @@ public:
   llvm::Error addFile(llvm::StringRef path);
   llvm::Error addSource(llvm::StringRef text, llvm::StringRef name);
 
+  /// Those that are not private, with their calls inlined and their temps fused.
   llvm::SmallVector<DefOp> getDefs() const;
   mlir::OwningOpRef<mlir::ModuleOp> cloneSource() const { return source.get().clone(); }
 

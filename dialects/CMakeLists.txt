@@ -1,9 +1,11 @@
 opsmith_component(opsmith_dialects SOURCES
   analysis/FrameLayout.cpp
   analysis/Instances.cpp
+  analysis/Overloads.cpp
   analysis/SizeSolver.cpp
   analysis/Statement.cpp
   ir/Attributes.cpp
+  ir/CallOp.cpp
   ir/DTypes.cpp
   ir/DefOp.cpp
   ir/DefSyntax.cpp
@@ -15,6 +17,7 @@ opsmith_component(opsmith_dialects SOURCES
   ir/NestOps.cpp
   ir/ScalarOps.cpp
   ir/StatementOps.cpp
+  ir/StatementRules.cpp
   ir/StatementSyntax.cpp
   ir/Syntax.cpp)
 

@@ -1,9 +1,8 @@
 # The standard op library: lib/libstd.so and lib/std.h.
-set(sources basic.mlir indexing.mlir lists.mlir windows.mlir)
 set(library ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libstd.so)
 add_custom_command(OUTPUT ${library} ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/std.h
-  COMMAND opsmith compile ${sources} --target ${OPSMITH_TARGETS} -o ${library}
-  DEPENDS opsmith ${sources}
+  COMMAND opsmith compile ${OPSMITH_STANDARD_OPS} --target ${OPSMITH_TARGETS} -o ${library}
+  DEPENDS opsmith ${OPSMITH_STANDARD_OPS}
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
   COMMENT "Compiling the standard ops" VERBATIM)
 add_custom_target(opsmith_std_library ALL DEPENDS ${library})

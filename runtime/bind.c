@@ -133,6 +133,12 @@ OpsmithStatus opsmith_rt_bind_arguments(Call *call, const OpsmithValue *argument
     return opsmith_rt_fail(call, OPSMITH_ERROR_TYPE, "'%s' is missing",
                            table->bindings[__builtin_ctzll(table->required & ~given)].about.name);
 
+  call->absent = table->optional & ~given;
+  for (uint64_t left = call->absent; left; left &= left - 1) {
+    const Binding *binding = &table->bindings[__builtin_ctzll(left)];
+    memset(call->frame + binding->slot, 0, (binding->tail_slot - binding->slot) * sizeof(int64_t));
+  }
+
   OpsmithStatus status = OPSMITH_OK;
   uint64_t followers = 0;
   for (uint64_t left = given & ~table->scalars; !status && left; left &= left - 1) {

@@ -19,8 +19,8 @@ static void begin(Call *call, const OpsmithOp *op, int64_t *frame, OpsmithContex
   call->scratch = NULL;
   call->allocation_count = 0;
   call->spare_words = RECORD_WORDS;
-  call->infers = false;
-  call->numbers = call->tabled = 0;
+  call->infers = call->is_unfit = false;
+  call->numbers = call->absent = call->tabled = call->reserved_areas = 0;
   call->list_bytes = 0;
   frame[FRAME_CALL] = (intptr_t)call;
 }
@@ -82,6 +82,24 @@ static OpsmithStatus solve(Call *call, const OpsmithValue *arguments, int32_t ar
   return status ? status : run(call, NULL, 0);
 }
 
+ASIDE static bool when_holds(const OpsmithOp *op, const OpsmithValue *arguments, int32_t count) {
+  Call call;
+  begin(&call, op, alloca(frame_bytes(op)), NULL);
+  call.infers = true;
+  (void)solve(&call, arguments, count, op, op->result_count);
+  return !call.is_unfit;
+}
+
+// Checks the context, and replaces the op by the overload to run.
+static OpsmithStatus admit(const OpsmithOp **op, const OpsmithValue *arguments, int32_t count,
+                           OpsmithContext *context) {
+  if (!is_usable(context))
+    return OPSMITH_ERROR_VALUE;
+  return ((const OpTable *)(*op)->implementation)->next
+             ? opsmith_rt_choose_overload(op, arguments, count, context, when_holds)
+             : OPSMITH_OK;
+}
+
 // Results that are all empty lists leave their dtype open, and any will do.
 ASIDE static void settle_dtypes(Call *call) {
   for (int32_t i = 0; i < call->op->result_count; ++i) {
@@ -113,11 +131,12 @@ static OpsmithStatus bind_scalars(Call *call, const OpsmithValue *arguments) {
 __attribute__((flatten)) OpsmithStatus
 opsmith_rt_call(const OpsmithOp *op, const OpsmithValue *arguments, int32_t argument_count,
                 const OpsmithValue *results, int32_t result_count, OpsmithContext *context) {
-  if (!is_usable(context))
-    return OPSMITH_ERROR_VALUE;
+  OpsmithStatus status = admit(&op, arguments, argument_count, context);
+  if (status)
+    return status;
   Call call;
   begin(&call, op, alloca(frame_bytes(op)), context);
-  OpsmithStatus status = solve(&call, arguments, argument_count, results, result_count);
+  status = solve(&call, arguments, argument_count, results, result_count);
   for (int32_t i = 0; !status && i < result_count; ++i)
     status = opsmith_rt_bind_result(&call, op->parameter_count + i, &results[i]);
   if (!status && call.table->lists)
@@ -162,12 +181,12 @@ static OpsmithStatus solve_to_infer(Call *call, const OpsmithValue *arguments,
 OpsmithStatus opsmith_rt_infer(const OpsmithOp *op, const OpsmithValue *arguments,
                                int32_t argument_count, const DLDataType *dtype,
                                OpsmithShape *shapes, int32_t shape_count, OpsmithContext *context) {
-  if (!is_usable(context))
-    return OPSMITH_ERROR_VALUE;
+  OpsmithStatus status = admit(&op, arguments, argument_count, context);
+  if (status)
+    return status;
   Call call;
   begin(&call, op, alloca(frame_bytes(op)), context);
-  OpsmithStatus status =
-      solve_to_infer(&call, arguments, argument_count, dtype, shapes, shape_count);
+  status = solve_to_infer(&call, arguments, argument_count, dtype, shapes, shape_count);
   for (int32_t i = 0; !status && i < shape_count; ++i) {
     int32_t parameter = op->parameter_count + i;
     bool is_list = has_bit(call.table->lists, parameter);
@@ -184,16 +203,16 @@ OpsmithStatus opsmith_rt_infer_items(const OpsmithOp *op, const OpsmithValue *ar
                                      int32_t argument_count, const DLDataType *dtype,
                                      int32_t result, OpsmithShape *items, int64_t item_count,
                                      OpsmithContext *context) {
-  if (!is_usable(context))
-    return OPSMITH_ERROR_VALUE;
+  OpsmithStatus status = admit(&op, arguments, argument_count, context);
+  if (status)
+    return status;
   Call call;
   begin(&call, op, alloca(frame_bytes(op)), context);
   if (result < 0 || result >= op->result_count ||
       op->results[result]->kind != OPSMITH_PARAMETER_TENSOR_LIST)
     return opsmith_rt_fail(&call, OPSMITH_ERROR_VALUE, "result %d is not a list", result);
   int32_t parameter = op->parameter_count + result;
-  OpsmithStatus status =
-      solve_to_infer(&call, arguments, argument_count, dtype, op, op->result_count);
+  status = solve_to_infer(&call, arguments, argument_count, dtype, op, op->result_count);
   if (!status && (item_count != count_of(&call, parameter) || (item_count && !items)))
     return opsmith_rt_fail(
         &call, OPSMITH_ERROR_VALUE, "'%s' has %" PRId64 " item(s), and there is room for %" PRId64,

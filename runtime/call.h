@@ -55,8 +55,13 @@ typedef struct Call {
   int64_t scratch_bytes;    // for each thread
   int64_t scratch_threads;
   char *scratch;
+  uint64_t reserved_areas; // a bit for each
+  int64_t area_bytes[AREAS];
+  char *areas[AREAS];
   int32_t allocation_count;
   bool infers;
+  bool is_unfit;     // a `when` has refused
+  uint64_t absent;   // a bit for each tensor that is left out
   uint64_t numbers;  // a bit for each tensor that a number stands in for
   uint64_t tabled;   // a bit for the tensor whose subscript holds arrays
   double list_bytes; // of the list whose runs are under way
@@ -94,7 +99,7 @@ static inline const DLTensor *items_of(const Call *call, int32_t parameter) {
 
 // The tensors and lists that have memory.
 static inline uint64_t operands_of(const Call *call) {
-  return (call->table->tensors & ~call->numbers) | call->table->lists;
+  return (call->table->tensors & ~call->numbers & ~call->absent) | call->table->lists;
 }
 
 static inline int64_t wrapping_product(int64_t a, int64_t b) {
@@ -139,6 +144,11 @@ static inline int32_t dim_of(const Binding *binding, const Places *places, int32
          (named >= binding->packs[1].position ? places->rank[1] : 0);
 }
 
+// How many leading dimensions a tensor that stretches does without.
+static inline int32_t missing_dims(const Binding *binding, const DLTensor *tensor, int32_t packs) {
+  return packs ? 0 : binding->named_rank - tensor->ndim;
+}
+
 // Calls an inlined function with the binding's number of packs as a last, constant argument. Small
 // calls take a tenth longer if it is left a variable.
 #define WITH_PACKS(binding, function, ...)                                                         \
@@ -149,6 +159,12 @@ static inline int32_t dim_of(const Binding *binding, const Places *places, int32
 // Marks what most calls never reach, so that it is not inlined into their path.
 #define ASIDE __attribute__((noinline))
 #define COLD __attribute__((cold, noinline))
+
+// overloads.c: finds the def that the arguments fit. `holds` tests one that has a `when`.
+typedef bool (*WhenTest)(const OpsmithOp *op, const OpsmithValue *arguments, int32_t count);
+ASIDE OpsmithStatus opsmith_rt_choose_overload(const OpsmithOp **op, const OpsmithValue *arguments,
+                                               int32_t count, OpsmithContext *context,
+                                               WhenTest holds);
 
 // bind.c: arguments into the frame.
 OpsmithStatus opsmith_rt_bind_arguments(Call *call, const OpsmithValue *arguments, int32_t count);

@@ -17,6 +17,7 @@ extern "C" {
 enum {
   MAX_PARAMETERS = 64, // results included
   MAX_TYPE_VARIABLES = 4,
+  MAX_TEMPS = 63,
   MAX_PACKS = 2,           // of one tensor
   CPU_LEVELS = 4,          // x86-64, then v2, v3 and v4. Other architectures have level 0 alone.
   CUDA_LEVEL = CPU_LEVELS, // the host code that launches kernels
@@ -87,6 +88,7 @@ typedef struct Binding {
   int32_t dtype;      // its dtype, if it has no variable
   int32_t named_rank; // the dimensions outside its packs
   int32_t pack_count;
+  bool stretches; // it broadcasts to those dimensions, and has no pack
   PackUse packs[MAX_PACKS];
   AxisUse axis; // what gives the first pack its rank
   ListUse list;
@@ -116,9 +118,13 @@ typedef struct OpTable {
   int32_t variable_count;
   uint32_t levels; // a bit for each that the library has code for
   TypeVariable variables[MAX_TYPE_VARIABLES];
-  // A bit for each binding that is a tensor, is a list of them, is written, is a scalar, or has no
-  // default.
+  // A bit for each binding that is a tensor, is a list of them, is written, is a scalar, or must be
+  // passed.
   uint64_t tensors, lists, outputs, scalars, required;
+  uint64_t optional; // and for each tensor that may be left out
+  int32_t overload;  // its number among the defs of its name
+  bool has_when;
+  const OpsmithOp *next;        // the next of those, or NULL
   const Binding *bindings;      // parameters, then results
   GeneratedFunction *functions; // indexed as below
   LazyCompiler *lazy;           // NULL in a library that was compiled ahead of time
@@ -146,15 +152,20 @@ OpsmithStatus opsmith_rt_infer_items(const OpsmithOp *op, const OpsmithValue *ar
 
 // Reports a refusal and returns `status`. Each "{}" in `text` takes the next of `values`, "{@}"
 // takes a parameter and a byte offset and names that element, and "{{" is a brace. The arguments
-// whose bits are set in `blamed` are then described.
+// whose bits are set in `blamed` are then described. A `when` refuses with STATUS_UNFIT.
+enum { STATUS_UNFIT = -1 };
 int32_t opsmith_rt_refuse(int64_t *frame, int32_t status, const char *text, const int64_t *values,
                           uint64_t blamed);
 
 // Asks for `bytes` of scratch for each thread of a nest with that many iterations.
 void opsmith_rt_reserve(int64_t *frame, int64_t bytes, int64_t iterations);
+// An *area* is scratch that all threads share: a temp, or the partial results of a reduction.
+enum { PARTIALS_AREA = MAX_TEMPS, AREAS };
+void opsmith_rt_reserve_area(int64_t *frame, int64_t number, int64_t bytes);
 // The last step that can refuse: checks the pointers, settles overlap and allocates scratch.
 int32_t opsmith_rt_prepare(int64_t *frame);
 void *opsmith_rt_scratch(int64_t *frame, int64_t share);
+void *opsmith_rt_area(int64_t *frame, int64_t number);
 
 // Calls the statement for each run of the lists, which are of one length, until it refuses. One
 // that `is_shared` cannot refuse on the CPU, and its runs may go to several threads.
@@ -163,6 +174,13 @@ int32_t opsmith_rt_runs(int64_t *frame, GeneratedFunction statement, uint64_t li
 
 // The byte offset of a pack's element number `flat`, in row-major order.
 int64_t opsmith_rt_pack_offset(const int64_t *pack, const int64_t *strides, int64_t flat);
+
+// Gives a pack the strides of a row-major array whose elements are `unit` apart.
+void opsmith_rt_dense_strides(int64_t *strides, const int64_t *pack, int64_t unit);
+// Of the pack's sizes or strides, the one for its longest dimension; or 1, if it has none.
+int64_t opsmith_rt_along_longest(const int64_t *pack, const int64_t *values);
+// Copies a pack that is not empty, with another size for that dimension.
+void opsmith_rt_resize_pack(int64_t *copy, const int64_t *pack, int64_t size);
 
 // Of numbers that are not negative. The inverse is of a number that is coprime to the modulus.
 int64_t opsmith_rt_gcd(int64_t a, int64_t b);
@@ -204,6 +222,27 @@ int64_t opsmith_rt_grain(int64_t *frame, const int64_t *plan, int64_t cost);
 int64_t opsmith_rt_share(int64_t threads);
 int64_t opsmith_rt_shares(int64_t threads);
 
+// A contraction has four *groups* of axes, each with a plan of its own. Each group is cut into
+// boxes of up to BLOCK_RANK axes: the inner ones whole, and one in part. A *task* is one box each
+// of the first three groups.
+enum { GROUP_BATCH, GROUP_ROWS, GROUP_COLUMNS, GROUP_DEPTH, GROUPS };
+enum { CUT_BOXES, CUT_AXIS, CUT_SIZE, CUT_WORDS };
+// A thread's scratch starts with a tile of the left operand. These words say where the other two
+// tiles are, and how many bytes a row of each takes. A cut for each group follows them.
+enum { TILES_LEFT_PITCH, TILES_PITCH, TILES_RIGHT, TILES_SUMS, TILES_NEXT_TASK, TILES_CUTS };
+// A register tile has at most this many rows.
+enum { TILE_ROWS = 6 };
+
+// `sizes` has each group's element count. An element is `parts` numbers of `width` bytes.
+void opsmith_rt_reserve_tiles(int64_t *frame, const int64_t *sizes, int64_t width, int64_t parts);
+// Fills in the words, and returns how many threads to use. A register tile has that many columns.
+int64_t opsmith_rt_cut_tiles(int64_t *frame, int64_t *tiles, const int64_t *const *plans,
+                             int64_t width, int64_t parts, int64_t tile_columns);
+// Hands out each task once, to whichever thread asks. Then it returns numbers beyond the last.
+int64_t opsmith_rt_next_task(int64_t *tiles);
+// Writes a box's extents, innermost first, and then each cursor's offset.
+void opsmith_rt_box(int64_t *box, const int64_t *plan, const int64_t *cut, int64_t number);
+
 // The `omp` dialect lowers to LLVM's OpenMP interface. These serve it from libgomp, and the
 // compiler renames the calls so that a host's own calls to libomp never land here.
 typedef void (*ParallelRegion)(int32_t *global_id, int32_t *team_id, void *captures);
@@ -221,7 +260,8 @@ int32_t opsmith_rt_streams(int64_t *frame, int64_t bytes);
 #define OPSMITH_RUNTIME_FUNCTIONS(X)                                                               \
   X(call) X(infer) X(refuse) X(reserve) X(prepare) X(scratch) X(pack_offset) X(plan) X(walk_begin) \
   X(walk_next) X(grain) X(share) X(shares) X(kmpc_global_thread_num) X(kmpc_push_num_threads)      \
-  X(kmpc_fork_call) X(streams) X(gcd) X(inverse) X(infer_items) X(runs)
+  X(kmpc_fork_call) X(streams) X(gcd) X(inverse) X(infer_items) X(runs) X(reserve_area) X(area)  \
+  X(dense_strides) X(along_longest) X(resize_pack) X(reserve_tiles) X(cut_tiles) X(next_task) X(box)
 // clang-format on
 
 #ifdef __cplusplus

@@ -117,7 +117,9 @@ static void describe_argument(const Call *call, int32_t parameter, char *text, s
   const Binding *binding = &call->table->bindings[parameter];
   const char *name = binding->about.name;
   const int64_t *slots = call->frame + binding->slot;
-  if (binding->about.kind == OPSMITH_PARAMETER_TENSOR) {
+  if (has_bit(call->absent, parameter)) {
+    opsmith_rt_append(text, capacity, "'%s' is left out", name);
+  } else if (binding->about.kind == OPSMITH_PARAMETER_TENSOR) {
     opsmith_rt_append(text, capacity, "'%s' has shape %s", NAME_OF(call, parameter),
                       opsmith_rt_shape_text(call->tensors[parameter]).chars);
   } else if (binding->about.kind == OPSMITH_PARAMETER_TENSOR_LIST) {
@@ -141,7 +143,8 @@ static void describe_argument(const Call *call, int32_t parameter, char *text, s
 
 int32_t opsmith_rt_refuse(int64_t *frame, int32_t status, const char *text, const int64_t *values,
                           uint64_t blamed) {
-  const Call *call = call_of(frame);
+  Call *call = call_of(frame);
+  call->is_unfit = status == STATUS_UNFIT;
   char detail[OPSMITH_MESSAGE_SIZE] = "";
   while (*text) {
     int plain = (int)strcspn(text, "{");
@@ -165,5 +168,6 @@ int32_t opsmith_rt_refuse(int64_t *frame, int32_t status, const char *text, cons
     opsmith_rt_append(detail, sizeof detail, "%s", separator);
     describe_argument(call, __builtin_ctzll(blamed), detail, sizeof detail);
   }
-  return opsmith_rt_fail(call, (OpsmithStatus)status, "%s", detail);
+  return opsmith_rt_fail(call, call->is_unfit ? OPSMITH_ERROR_VALUE : (OpsmithStatus)status, "%s",
+                         detail);
 }

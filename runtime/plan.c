@@ -191,12 +191,3 @@ __attribute__((flatten)) void opsmith_rt_plan(int64_t *plan, const int64_t *nest
   else
     make_plan(plan, nest, rows, nest[NEST_CURSORS]);
 }
-
-int64_t opsmith_rt_pack_offset(const int64_t *pack, const int64_t *strides, int64_t flat) {
-  uint64_t offset = 0;
-  for (int64_t dim = pack[PACK_RANK] - 1; dim >= 0; --dim) {
-    offset += wrapping_product(flat % pack[PACK_DIMS + dim], strides[dim]);
-    flat /= pack[PACK_DIMS + dim];
-  }
-  return (int64_t)offset;
-}

@@ -31,8 +31,11 @@ static void bind_view(int64_t *frame, const Binding *binding, const DLTensor *te
   Places places = places_of(frame, binding, tensor->ndim, packs);
   slots[TENSOR_DATA] = (intptr_t)first_element(tensor);
   slots += TENSOR_DIMS;
+  int32_t missing = missing_dims(binding, tensor, packs);
   for (int32_t i = 0; i < binding->named_rank; ++i, slots += 2)
-    slots[1] = wrapping_product(strides[dim_of(binding, &places, i)], width);
+    slots[1] = !packs && binding->stretches && slots[0] == 1
+                   ? 0
+                   : wrapping_product(strides[dim_of(binding, &places, i) - missing], width);
   // Shapes are aligned at their ends. A missing dimension, or one of size 1, repeats.
   for (int32_t p = 0; p < packs; ++p, slots += OPSMITH_MAX_RANK) {
     int64_t rank = frame[binding->packs[p].slot + PACK_RANK], start = places.start[p];
@@ -144,7 +147,7 @@ static bool any_spans_meet(const Span *spans, uint64_t tensors, uint64_t outputs
 __attribute__((flatten)) int32_t opsmith_rt_prepare(int64_t *frame) {
   Call *call = call_of(frame);
   const OpTable *table = call->table;
-  uint64_t tensors = table->tensors & ~call->numbers;
+  uint64_t tensors = operands_of(call) & table->tensors;
   Span spans[MAX_PARAMETERS];
   OpsmithStatus status = OPSMITH_OK;
   if (call->tabled)
@@ -159,5 +162,7 @@ __attribute__((flatten)) int32_t opsmith_rt_prepare(int64_t *frame) {
     status = opsmith_rt_separate(call);
   if (!status && call->tabled)
     status = opsmith_rt_tabulate(call);
-  return status || !call->scratch_bytes ? status : opsmith_rt_allocate_scratch(call);
+  return status || !(call->scratch_bytes || call->reserved_areas)
+             ? status
+             : opsmith_rt_allocate_scratch(call);
 }

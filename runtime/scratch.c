@@ -70,12 +70,42 @@ void opsmith_rt_reserve(int64_t *frame, int64_t bytes, int64_t iterations) {
     call->scratch_bytes = bytes;
 }
 
+void opsmith_rt_reserve_area(int64_t *frame, int64_t number, int64_t bytes) {
+  Call *call = call_of(frame);
+  if (!has_bit(call->reserved_areas, number) || bytes > call->area_bytes[number])
+    call->area_bytes[number] = bytes;
+  call->reserved_areas |= UINT64_C(1) << number;
+  if ((uint64_t)bytes > call->reach)
+    call->reach = bytes;
+}
+
+// One allocation holds the threads' scratch, and then the areas.
 OpsmithStatus opsmith_rt_allocate_scratch(Call *call) {
   int64_t bytes;
   call->scratch_bytes = round_up(call->scratch_bytes);
-  if (__builtin_mul_overflow(call->scratch_bytes, call->scratch_threads, &bytes))
-    bytes = -1;
-  return bytes ? opsmith_rt_allocate(call, bytes, call->gpu, (void *)&call->scratch) : OPSMITH_OK;
+  bool overflow =
+      __builtin_mul_overflow(call->scratch_bytes, call->scratch_threads, &bytes) || bytes < 0;
+  int64_t offset = bytes;
+  for (uint64_t left = call->reserved_areas; left; left &= left - 1) {
+    int64_t own = round_up(call->area_bytes[__builtin_ctzll(left)]);
+    overflow |= own < 0 || __builtin_add_overflow(bytes, own, &bytes);
+  }
+  char *memory = NULL;
+  OpsmithStatus status = bytes || overflow ? opsmith_rt_allocate(call, overflow ? -1 : bytes,
+                                                                 call->gpu, (void *)&memory)
+                                           : OPSMITH_OK;
+  call->scratch = offset ? memory : NULL;
+  for (uint64_t left = call->reserved_areas; !status && left; left &= left - 1) {
+    call->areas[__builtin_ctzll(left)] = (char *)((uintptr_t)memory + offset);
+    offset += round_up(call->area_bytes[__builtin_ctzll(left)]);
+  }
+  return status;
+}
+
+// One that was not reserved is empty, and is never touched.
+void *opsmith_rt_area(int64_t *frame, int64_t number) {
+  Call *call = call_of(frame);
+  return has_bit(call->reserved_areas, number) ? call->areas[number] : NULL;
 }
 
 void *opsmith_rt_scratch(int64_t *frame, int64_t share) {

@@ -122,11 +122,15 @@ static OpsmithStatus bind_shape(Call *call, int32_t parameter, const OpsmithValu
   int64_t least = binding->named_rank, signs = 0;
   if (packs > 1 && binding->axis.parameter < 0)
     least += call->frame[binding->packs[0].slot + PACK_RANK];
-  if (packs ? tensor->ndim < least : tensor->ndim != least)
+  if (packs ? tensor->ndim < least
+            : tensor->ndim != least && !(binding->stretches && tensor->ndim < least))
     return opsmith_rt_fail(call, OPSMITH_ERROR_SHAPE,
                            "'%s' must have %s%" PRId64 " dimension(s) to be %s, got shape %s",
-                           NAME_OF(call, parameter), packs ? "at least " : "", least,
-                           binding->about.type, opsmith_rt_shape_text(tensor).chars);
+                           NAME_OF(call, parameter),
+                           packs                ? "at least "
+                           : binding->stretches ? "at most "
+                                                : "",
+                           least, binding->about.type, opsmith_rt_shape_text(tensor).chars);
   for (int32_t i = 0; i < tensor->ndim; ++i)
     signs |= tensor->shape[i];
   if (signs < 0)
@@ -140,8 +144,9 @@ static OpsmithStatus bind_shape(Call *call, int32_t parameter, const OpsmithValu
 
   Places places = places_of(call->frame, binding, tensor->ndim, packs);
   int64_t *extent = call->frame + binding->slot + TENSOR_DIMS;
+  int32_t missing = missing_dims(binding, tensor, packs);
   for (int32_t i = 0; i < binding->named_rank; ++i, extent += 2)
-    *extent = tensor->shape[dim_of(binding, &places, i)];
+    *extent = i < missing ? 1 : tensor->shape[dim_of(binding, &places, i) - missing];
   for (int32_t p = 0; !status && p < packs; ++p)
     if (binding->packs[p].role == PACK_DEFINES || binding->packs[p].role == PACK_JOINS)
       status = shape_pack(call, parameter, &binding->packs[p], places.start[p], places.rank[p]);

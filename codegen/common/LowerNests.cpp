@@ -4,7 +4,9 @@
 //
 // A pack that was not planned, as at -O0, is one flat loop that divides its counter among the
 // pack's dimensions. The layouts of plans and walks are in runtime/generated.h.
+#include "codegen/common/Folds.h"
 #include "codegen/common/Memory.h"
+#include "codegen/common/NestEditing.h"
 #include "codegen/common/Passes.h"
 #include "mlir/IR/Matchers.h"
 #include "runtime/generated.h"
@@ -25,15 +27,14 @@ void inlineBody(OpBuilder &b, Operation *op, ValueRange arguments) {
 static void emitLoops(IndexBuilder &b, NestOp nest, unsigned axis, SmallVector<Value> cursors) {
   if (axis == nest.getRank())
     return inlineBody(b, nest, cursors);
-  Value extent = nest.getExtents()[axis], zero = b.index(0);
-  Value count = nest.isPack(axis) ? loadWord(b, extent, PACK_COUNT) : extent;
+  Value extent = nest.getExtents()[axis], zero = b.index(0), count = countOf(b, extent);
   b.loop(zero, count, b.index(1), [&](Index counter) {
     for (auto [number, cursor] : llvm::enumerate(cursors)) {
       Value step = nest.getSteps(number)[axis];
       if (!nest.isPack(axis))
         cursor = b(cursor) + counter * step;
-      else if (!step.getDefiningOp<LLVM::ZeroOp>())
-        cursor = b(cursor) + b.runtime("pack_offset", {extent, step, counter}, b.getIndexType());
+      else if (!rests(step))
+        cursor = b(cursor) + Value(PackOffsetOp::create(b, extent, step, counter));
     }
     emitLoops(b, nest, axis + 1, cursors);
   });
@@ -43,6 +44,43 @@ static void lower(NestOp nest) {
   IndexBuilder b(nest);
   emitLoops(b, nest, 0, nest.getStarts());
   nest.erase();
+}
+
+static void lower(PackOffsetOp op) {
+  IndexBuilder b(op);
+  op.replaceAllUsesWith(
+      b.runtime("pack_offset", llvm::to_vector(op->getOperands()), b.getIndexType()));
+  op.erase();
+}
+
+/// Each value has a buffer, which LLVM turns into registers.
+static void lower(FoldOp fold) {
+  IndexBuilder b(fold);
+  Value zero = b.index(0);
+  Values buffers = llvm::map_to_vector(fold.getResultTypes(), [&](Type type) -> Value {
+    auto vector = dyn_cast<VectorType>(type);
+    return BufferOp::create(b, vector ? vector.getNumElements() * byteWidth(vector.getElementType())
+                                      : byteWidth(type));
+  });
+  auto store = [&](ValueRange values) {
+    for (auto [value, buffer] : llvm::zip(values, buffers))
+      WriteOp::create(b, value, buffer, zero, Value());
+  };
+  auto load = [&] {
+    return llvm::map_to_vector(llvm::zip(fold.getResultTypes(), buffers), [&](auto part) -> Value {
+      return ReadOp::create(b, std::get<0>(part), std::get<1>(part), zero, Value()).getResult(0);
+    });
+  };
+  store(fold.getIdentities());
+  for (TakeOp take : collect<TakeOp>(fold)) {
+    b.setInsertionPoint(take);
+    store(applyCombiner(b, fold, load(), take.getValues()));
+    take.erase();
+  }
+  b.setInsertionPoint(fold);
+  inlineBody(b, fold, {});
+  fold.replaceAllUsesWith(load());
+  fold.erase();
 }
 
 static void lower(WalkOp walk) {
@@ -121,7 +159,9 @@ struct LowerNestsPass : impl::LowerNestsBase<LowerNestsPass> {
     (llvm::for_each(collect<Ops>(getOperation()), [](Ops op) { lower(op); }), ...);
   }
 
-  void runOnOperation() override { lowerAll<NestOp, WalkOp, PlanOp, WithinOp>(); }
+  void runOnOperation() override {
+    lowerAll<FoldOp, NestOp, PackOffsetOp, WalkOp, PlanOp, WithinOp>();
+  }
 };
 
 } // namespace

@@ -1,5 +1,6 @@
 #include "codegen/common/Memory.h"
 #include "mlir/Dialect/OpenMP/OpenMPDialect.h"
+#include "runtime/generated.h"
 
 using namespace mlir;
 
@@ -7,7 +8,7 @@ namespace opsmith {
 
 Value allocateWords(IndexBuilder &b, int64_t count, unsigned alignment) {
   Region *scope = b.getBlock()->getParent();
-  while (!isa<omp::ParallelOp, func::FuncOp>(scope->getParentOp()))
+  while (!isa<omp::ParallelOp, func::FuncOp, DefOp, RunsOp>(scope->getParentOp()))
     scope = scope->getParentRegion();
   OpBuilder::InsertionGuard guard(b);
   b.setInsertionPointToStart(&scope->front());
@@ -31,6 +32,23 @@ void storeWord(IndexBuilder &b, Value base, int64_t number, Value value) {
   if (value.getType().isIndex())
     value = b(value).to(b.getI64Type());
   LLVM::StoreOp::create(b, value, wordAddress(b, base, number));
+}
+
+Value denseStrides(IndexBuilder &b, Value pack, Value unit) {
+  Value strides = allocateWords(b, OPSMITH_MAX_RANK);
+  b.runtime("dense_strides", {strides, pack, unit});
+  return strides;
+}
+
+Index countOf(IndexBuilder &b, Value extent) {
+  return extent.getType().isIndex() ? b(extent) : loadWord(b, extent, PACK_COUNT);
+}
+
+Index countOf(IndexBuilder &b, ValueRange extents) {
+  Index count = b.index(1);
+  for (Value extent : extents)
+    count = count * countOf(b, extent);
+  return count;
 }
 
 LLVM::GlobalOp defineBytes(SymbolTable &symbols, StringRef name, StringRef bytes) {

@@ -14,6 +14,12 @@ Index loadWord(IndexBuilder &builder, mlir::Value base, int64_t number);
 void storeWord(IndexBuilder &builder, mlir::Value base, int64_t number, mlir::Value value);
 mlir::Value wordAddress(IndexBuilder &builder, mlir::Value base, int64_t number);
 
+/// The strides that a pack has in a row-major array whose elements are `unit` apart.
+mlir::Value denseStrides(IndexBuilder &builder, mlir::Value pack, mlir::Value unit);
+/// The iterations along an axis of a nest, which may be a pack, and along several.
+Index countOf(IndexBuilder &builder, mlir::Value extent);
+Index countOf(IndexBuilder &builder, mlir::ValueRange extents);
+
 /// Adds a private constant to a module, under a name like `name`.
 mlir::LLVM::GlobalOp defineBytes(mlir::SymbolTable &symbols, llvm::StringRef name,
                                  llvm::StringRef bytes);

@@ -8,6 +8,10 @@
 //   - every operand is dense along an axis that no index depends on, as in a channels-last image;
 //   - nothing is read, and the output's elements are 2, 3 or 4 apart, as one channel's are.
 // Any other call runs the general, scalar nest.
+//
+// An outermost nest around reductions gets variants too, for `opsmith-reduce-across`.
+#include "codegen/common/NestEditing.h"
+#include "codegen/cpu/Across.h"
 #include "codegen/cpu/LaneAnalysis.h"
 #include "codegen/cpu/Passes.h"
 #include "codegen/cpu/Target.h"
@@ -23,6 +27,8 @@ using Variant = SmallVector<int64_t>;
 
 /// Each variant costs compile time and code, so an op with many operands gets only the first few.
 constexpr size_t mostVariants = 5;
+/// A statement that reduces is several nests, each with variants of its own.
+constexpr size_t mostVariantsOfPart = 2;
 
 static Variant rowMajor(NestOp nest, int64_t parameter) {
   return llvm::map_to_vector(nest.getCursorList().getAsRange<CursorAttr>(), [&](CursorAttr cursor) {
@@ -38,11 +44,10 @@ static std::optional<Variant> acrossIndices(NestOp nest) {
   for (unsigned axis = nest.getRank() - 1; axis-- > 0;) {
     Variant variant;
     for (unsigned cursor = 0; cursor < nest.getNumCursors(); ++cursor) {
-      Value step = nest.getSteps(cursor)[axis];
-      bool rests = matchPattern(step, m_Zero()) || step.getDefiningOp<LLVM::ZeroOp>();
-      if (!rests && !nest.getCursor(cursor).getWidth())
+      bool moves = !rests(nest.getSteps(cursor)[axis]);
+      if (moves && !nest.getCursor(cursor).getWidth())
         break;
-      variant.push_back(rests ? 0 : nest.getCursor(cursor).getWidth());
+      variant.push_back(moves ? nest.getCursor(cursor).getWidth() : 0);
     }
     if (variant.size() == nest.getNumCursors())
       return variant;
@@ -70,17 +75,21 @@ static SmallVector<Variant> candidatesFor(NestOp nest) {
 }
 
 static void chooseVariants(NestOp nest, const CpuTarget &target) {
-  if (!nest.isInnermost() || nest.getRank() == 0)
+  if (nest.getRank() == 0 || nest.getSmall())
     return;
+  bool isPart = nest.getTile() || !nest.isInnermost() || takeOf(nest);
   Builder builder(nest);
   llvm::SetVector<Attribute> variants;
   for (const Variant &variant : candidatesFor(nest))
-    if (variants.size() < mostVariants && LaneAnalysis(nest, variant).canVectorize())
+    if (variants.size() < (isPart ? mostVariantsOfPart : mostVariants) &&
+        (nest.isInnermost() ? LaneAnalysis(nest, variant).canVectorize()
+                            : canReduceAcross(nest, variant)))
       variants.insert(builder.getDenseI64ArrayAttr(variant));
   if (variants.empty())
     return;
   nest.setVariantsAttr(builder.getArrayAttr(variants.getArrayRef()));
-  nest.setLanes(target.vectorBytes / widestScalar(nest));
+  if (nest.isInnermost())
+    nest.setLanes(target.vectorBytes / widestScalar(nest));
 }
 
 namespace {

@@ -1,4 +1,5 @@
 #include "codegen/cpu/LaneAnalysis.h"
+#include "codegen/common/Folds.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 
 using namespace mlir;
@@ -50,8 +51,7 @@ bool LaneAnalysis::canVectorize() const {
       return elementStep(write.getOffset(), write.getParts().getTypes()).has_value();
     if (auto item = dyn_cast<ItemOp>(inner))
       return isUniform(item.getData());
-    return isa<ReadOp, WithinOp>(inner) || OpTrait::hasElementwiseMappableTraits(&inner) ||
-           inner.hasTrait<OpTrait::ConstantLike>();
+    return isPlain(inner);
   });
 }
 
@@ -68,7 +68,8 @@ bool LaneAnalysis::updatesDensely() const {
 int64_t widestScalar(NestOp nest) {
   int64_t widest = 1;
   for (Operation &op : *nest.getBody())
-    for (Type type : isa<WriteOp>(op) ? TypeRange(op.getOperands()) : TypeRange(op.getResults()))
+    for (Type type :
+         isa<WriteOp, TakeOp>(op) ? TypeRange(op.getOperands()) : TypeRange(op.getResults()))
       if (type.isIntOrFloat())
         widest = std::max(widest, byteWidth(type));
   return widest;

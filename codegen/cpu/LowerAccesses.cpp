@@ -190,6 +190,18 @@ struct LowerAccessesPass : impl::LowerAccessesBase<LowerAccessesPass> {
   void runOnOperation() override {
     for (ItemOp item : collect<ItemOp>(getOperation()))
       lowerItem(item, item.getTable());
+    for (BufferOp buffer : collect<BufferOp>(getOperation())) {
+      IndexBuilder b(buffer);
+      auto words = static_cast<int64_t>(llvm::divideCeil(buffer.getBytes(), 8));
+      buffer.replaceAllUsesWith(allocateWords(b, words, words < 128 ? 8 : 64));
+      buffer.erase();
+    }
+    // Unlike `llvm.fma`, this is a product and a sum where there is no instruction for it.
+    for (auto fma : collect<math::FmaOp>(getOperation())) {
+      IndexBuilder b(fma);
+      fma.replaceAllUsesWith(Value(LLVM::FMulAddOp::create(b, fma.getA(), fma.getB(), fma.getC())));
+      fma.erase();
+    }
     FailureOr<CpuTarget> target = findTarget(cpu, getOperation());
     if (failed(target) || failed(lowerAll<ReadOp>(getOperation(), *target)) ||
         failed(lowerAll<WriteOp>(getOperation(), *target)))

@@ -4,7 +4,7 @@
 //
 // Within one function, LLVM hoists whatever is invariant out of the walk, for every variant at
 // once, and spills it. A small call would pay for all that, and each hot loop would reload from the
-// stack. A nest that uses the frame is left alone.
+// stack. A nest that uses the frame, or a fold around it, is left alone.
 #include "codegen/cpu/Passes.h"
 #include "dialects/ir/IndexBuilder.h"
 #include "mlir/IR/IRMapping.h"
@@ -16,9 +16,9 @@ namespace opsmith {
 #define GEN_PASS_DEF_OUTLINENESTS
 #include "codegen/cpu/Passes.h.inc"
 
-static bool usesFrame(NestOp nest) {
+static bool usesSurroundings(NestOp nest) {
   return llvm::any_of(*nest.getBody(), [](Operation &op) {
-    return isa<SlotOp, SlotAddressOp, SetSlotOp, RefuseIfOp, ScratchOp, RuntimeOp>(op);
+    return isa<SlotOp, SlotAddressOp, SetSlotOp, RefuseIfOp, ScratchOp, RuntimeOp, TakeOp>(op);
   });
 }
 
@@ -54,7 +54,8 @@ struct OutlineNestsPass : impl::OutlineNestsBase<OutlineNestsPass> {
     SymbolTable symbols(getOperation());
     SmallVector<NestOp> nests = collect<NestOp>(getOperation());
     llvm::erase_if(nests, [](NestOp nest) {
-      return !nest.isInnermost() || !nest->getParentOfType<func::FuncOp>() || usesFrame(nest);
+      return !nest.isInnermost() || !nest->getParentOfType<func::FuncOp>() ||
+             usesSurroundings(nest);
     });
     for (NestOp nest : nests)
       outline(nest, symbols);

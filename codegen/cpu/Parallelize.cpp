@@ -6,8 +6,8 @@
 //
 // The cost of an iteration is counted in bytes moved. The runtime adds threads one at a time as the
 // total grows, and runs a team of one inline, so a small call wakes nobody.
+#include "codegen/common/NestEditing.h"
 #include "codegen/cpu/LaneAnalysis.h"
-#include "codegen/cpu/NestEditing.h"
 #include "codegen/cpu/Passes.h"
 #include "mlir/Transforms/RegionUtils.h"
 
@@ -31,19 +31,10 @@ static int64_t vectorCost(NestOp nest) {
       for (Value part :
            isa<ReadOp>(op) ? ValueRange(op.getResults()) : cast<WriteOp>(op).getParts())
         bytes += byteWidth(part.getType());
-    else if (!isa<WithinOp>(op))
+    else if (!isa<WithinOp, FoldOp, NestOp>(op))
       ++operations;
   }
   return bytes + operations * widestScalar(nest) / operationsPerMove;
-}
-
-static Index runsAVariant(IndexBuilder &b, NestOp nest) {
-  Index any = b.boolean(false);
-  if (!nest.getVariants())
-    return any;
-  for (auto variant : nest.getVariants()->getAsRange<DenseI64ArrayAttr>())
-    any = any | matchesVariant(b, nest, variant);
-  return any;
 }
 
 /// Only what is known outside `scope` counts. An unknown extent counts as 1.
@@ -51,7 +42,7 @@ static Index iterationCost(IndexBuilder &b, NestOp nest, Region &scope) {
   Index cost = b.index(vectorCost(nest));
   if (nest.isInnermost()) {
     bool known = areValuesDefinedAbove(nest.getSteps(), scope);
-    return known ? runsAVariant(b, nest).select(cost, cost + scalarCost) : cost;
+    return known ? matchesAnyVariant(b, nest).select(cost, cost + scalarCost) : cost;
   }
   nest.getBody()->walk<WalkOrder::PreOrder>([&](NestOp inner) {
     SmallVector<Value> extents = inner.getExtents();

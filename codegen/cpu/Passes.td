@@ -3,7 +3,8 @@ include "mlir/Pass/PassBase.td"
 
 class Cpu_Pass<string name> : Pass<"opsmith-" # name, "::mlir::ModuleOp"> {
   let dependentDialects = [
-    "::opsmith::OpsmithDialect", "::mlir::omp::OpenMPDialect", "::mlir::vector::VectorDialect"
+    "::opsmith::OpsmithDialect", "::mlir::math::MathDialect", "::mlir::omp::OpenMPDialect",
+    "::mlir::vector::VectorDialect"
   ];
 }
 
@@ -11,6 +12,17 @@ def CpuOption : Option<"cpu", "cpu", "std::string", "\"native\"", "The instructi
 
 class Cpu_TargetPass<string name> : Cpu_Pass<name> {
   let options = [CpuOption];
+}
+
+def TileContractions : Cpu_TargetPass<"tile-contractions"> {
+  let summary = "Run sums of products whose factors are used again as products of tiles";
+  let description = [{
+    Nests copy each factor's tile to a thread's scratch, a shared function multiplies the two in
+    registers, and a third nest finishes the sums. The original nest remains for small and skinny calls.
+  }];
+  let options = [
+    CpuOption, Option<"imports", "imports", "bool", "false", "Only declare the functions that multiply">
+  ];
 }
 
 def ChooseVariants : Cpu_TargetPass<"choose-variants"> {
@@ -40,6 +52,14 @@ def Parallelize : Cpu_Pass<"parallelize"> {
   let description = [{
     The runtime's grain turns the plan and an estimate of an iteration's cost into a thread count.
     A walk with ordered axes stays serial.
+  }];
+}
+
+def ReduceAcross : Cpu_TargetPass<"reduce-across"> {
+  let summary = "Give a nest around reductions a form whose vectors hold neighbouring results";
+  let description = [{
+    It runs when the terms of a result are far apart or few. Its buffers are private to a thread, so
+    this must follow `opsmith-parallelize`.
   }];
 }
 

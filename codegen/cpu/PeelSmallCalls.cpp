@@ -8,7 +8,7 @@
 // Planning a loop order, asking for threads and choosing a variant take longer than such a call's
 // work. A nest with only packs is left alone: it would be small only for one element.
 #include "codegen/common/Memory.h"
-#include "codegen/cpu/NestEditing.h"
+#include "codegen/common/NestEditing.h"
 #include "codegen/cpu/Passes.h"
 #include "mlir/Transforms/RegionUtils.h"
 #include "runtime/generated.h"
@@ -74,7 +74,7 @@ namespace {
 struct PeelSmallCallsPass : impl::PeelSmallCallsBase<PeelSmallCallsPass> {
   void runOnOperation() override {
     for (NestOp nest : collect<NestOp>(getOperation()))
-      if (!nest->getParentOfType<NestOp>() && !nest.getSmall())
+      if (!nest->getParentOfType<NestOp>() && !nest.getSmall() && !nest.getTile())
         peelSmallCalls(nest);
   }
 };

@@ -20,8 +20,9 @@
 // overlap.
 //
 // Guards on other indices, and disjunctions, are left for the vectorizer to evaluate.
+#include "codegen/common/Folds.h"
+#include "codegen/common/NestEditing.h"
 #include "codegen/cpu/LaneAnalysis.h"
-#include "codegen/cpu/NestEditing.h"
 #include "codegen/cpu/Passes.h"
 #include "codegen/cpu/Target.h"
 #include "mlir/IR/IRMapping.h"
@@ -62,6 +63,7 @@ static Interval solve(Index start, int64_t step, Index low, Index high, Index n)
     return solve(start ^ -1, -step, high ^ -1, low ^ -1, n);
   Index before = (low - start - 1).unsignedDiv(step) + 1;
   Index through = (high - start).unsignedDiv(step).unsignedMin(n - 1) + 1;
+  through = through.unsignedMin(n);
   return {(start < low).select(before.unsignedMin(n), 0), (start <= high).select(through, 0)};
 }
 
@@ -211,7 +213,7 @@ static void splitGuards(NestOp nest, const CpuTarget &target) {
     return !read.getMask() || (target.masksWideLoads && byteWidth(read.getType(0)) >= 4);
   };
   if ((target.hasMasks || llvm::all_of(nest.getBody()->getOps<ReadOp>(), canMask)) && !masksWrite &&
-      !analysis.updatesDensely()) {
+      !analysis.updatesDensely() && !takeOf(nest)) {
     if (nest.getRank() > 1)
       peelBriefRows(nest, *nest.getLanes() * (target.hasMasks ? 1 : 2), guarded);
     if (target.hasMasks)

@@ -16,8 +16,8 @@
 //
 // A guarded read may lie outside its tensor, and is left to `opsmith-tile`.
 #include "codegen/common/Memory.h"
+#include "codegen/common/NestEditing.h"
 #include "codegen/cpu/LaneAnalysis.h"
-#include "codegen/cpu/NestEditing.h"
 #include "codegen/cpu/Passes.h"
 #include "codegen/cpu/Stager.h"
 #include "runtime/generated.h"
@@ -100,9 +100,8 @@ void Staging::run(function_ref<func::FuncOp(int64_t)> stagerFor) {
 
 Index Staging::decide() {
   int64_t width = nest.getCursor(0).getWidth();
-  Index rowBytes = extent(Columns) * width, lacksVariant = b.boolean(true), any = b.boolean(false);
-  for (auto variant : nest.getVariants()->getAsRange<DenseI64ArrayAttr>())
-    lacksVariant = lacksVariant & !matchesVariant(b, nest, variant);
+  Index rowBytes = extent(Columns) * width, any = b.boolean(false);
+  Index lacksVariant = !matchesAnyVariant(b, nest);
   Index isWorthIt = extent(Rows) * extent(Columns) >= fewestElements;
   isWorthIt = isWorthIt & (step(0, Columns) == width);
   Index isShort = rowBytes < shortRowBytes;

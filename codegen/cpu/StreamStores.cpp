@@ -16,7 +16,7 @@
 // Rows with gaps between them go through the buffer one at a time, if they hold enough whole lines.
 // Nests that read or mask their output are left alone.
 #include "codegen/common/Memory.h"
-#include "codegen/cpu/NestEditing.h"
+#include "codegen/common/NestEditing.h"
 #include "codegen/cpu/Passes.h"
 #include "runtime/generated.h"
 
@@ -112,7 +112,7 @@ private:
 /// The nest's one write, if it fills its output and nothing in the nest reads that back.
 static WriteOp findStreamableWrite(NestOp nest) {
   auto writes = nest.getBody()->getOps<WriteOp>();
-  if (nest.getRank() != BLOCK_RANK || !nest.isInnermost() || nest.isOrdered() ||
+  if (nest.getRank() != BLOCK_RANK || !nest.isInnermost() || nest.isOrdered() || nest.getTile() ||
       !nest.getNumCursors() || !nest.getCursor(0).getWidth() || !llvm::hasSingleElement(writes))
     return {};
   WriteOp write = *writes.begin();

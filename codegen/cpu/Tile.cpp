@@ -7,7 +7,7 @@
 // In a transposing copy, each element of a row comes from another cache line. The planner makes the
 // source's own fast axis the rows, so within a tile the next row finds those lines still cached.
 // Vector variants have dense or nearly dense operands, and are left alone.
-#include "codegen/cpu/NestEditing.h"
+#include "codegen/common/NestEditing.h"
 #include "codegen/cpu/Passes.h"
 #include "runtime/generated.h"
 

@@ -15,12 +15,17 @@ public:
   BodyEmitter(IndexBuilder &builder, NestOp nest, int64_t lanes)
       : b(builder), nest(nest), analysis(nest), lanes(lanes) {}
 
-  SmallVector<WriteOp> emit(Value first, Value count, bool nontemporal);
+  SmallVector<WriteOp> emit(const Iterations &iterations);
 
 private:
   void emitRead(ReadOp read, bool prefetches);
   WriteOp emitWrite(WriteOp write, bool nontemporal);
+  void emitTake(TakeOp take, Value repeated);
   void emitElementwise(Operation *op);
+  Index lanesBelow(Value count) {
+    Type narrow = b.getIntegerType(8 * widestScalar(nest));
+    return laneNumbers(narrow).unsignedLess(splat(b(count).to(narrow)));
+  }
   Value maskFor(Value own);
   Value vectorOf(Value value);
   Index splat(Value scalar) {
@@ -41,18 +46,15 @@ private:
 } // namespace
 
 SmallVector<WriteOp> emitVectorBody(IndexBuilder &builder, NestOp nest, Iterations iterations) {
-  return BodyEmitter(builder, nest, iterations.lanes)
-      .emit(iterations.first, iterations.count, iterations.nontemporal);
+  return BodyEmitter(builder, nest, iterations.lanes).emit(iterations);
 }
 
-SmallVector<WriteOp> BodyEmitter::emit(Value first, Value count, bool nontemporal) {
-  if (count) {
-    Type narrow = b.getIntegerType(8 * widestScalar(nest));
-    active = laneNumbers(narrow).unsignedLess(splat(b(count).to(narrow)));
-  }
+SmallVector<WriteOp> BodyEmitter::emit(const Iterations &iterations) {
+  if (iterations.count)
+    active = lanesBelow(iterations.count);
   for (auto [cursor, start, step] :
        llvm::zip(nest.getBody()->getArguments(), nest.getStarts(), nest.getSteps())) {
-    Value value = b(start) + b(first) * step;
+    Value value = b(start) + b(iterations.first) * step;
     scalars.map(cursor, value);
     if (analysis.stepOf(cursor) == anyStep)
       vectors[cursor] = splat(value) + laneNumbers(b.getIndexType()) * splat(step);
@@ -63,7 +65,9 @@ SmallVector<WriteOp> BodyEmitter::emit(Value first, Value count, bool nontempora
   SmallVector<WriteOp> writes;
   for (Operation &op : *nest.getBody()) {
     if (auto write = dyn_cast<WriteOp>(op)) {
-      writes.push_back(emitWrite(write, nontemporal && write.getStreaming()));
+      writes.push_back(emitWrite(write, iterations.nontemporal && write.getStreaming()));
+    } else if (auto take = dyn_cast<TakeOp>(op)) {
+      emitTake(take, iterations.repeated);
     } else if (analysis.stepOf(op.getResult(0)) != anyStep) {
       b.clone(op, scalars);
     } else if (auto read = dyn_cast<ReadOp>(op)) {
@@ -98,6 +102,16 @@ WriteOp BodyEmitter::emitWrite(WriteOp write, bool nontemporal) {
                          Value(),
                          *analysis.elementStep(write.getOffset(), write.getParts().getTypes()),
                          nontemporal, prefetches);
+}
+
+void BodyEmitter::emitTake(TakeOp take, Value repeated) {
+  SmallVector<Value> values;
+  for (auto [value, identity] : llvm::zip(take.getValues(), take.getFold().getIdentities())) {
+    values.push_back(vectorOf(value));
+    if (repeated)
+      values.back() = lanesBelow(repeated).select(splat(identity), values.back());
+  }
+  TakeOp::create(b, values);
 }
 
 void BodyEmitter::emitElementwise(Operation *op) {

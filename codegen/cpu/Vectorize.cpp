@@ -12,12 +12,14 @@
 //
 // A long row whose write may stream starts with a partial or repeated vector too, which aligns the
 // stores after it.
+#include "codegen/common/Folds.h"
 #include "codegen/common/Memory.h"
+#include "codegen/common/NestEditing.h"
 #include "codegen/cpu/LaneAnalysis.h"
-#include "codegen/cpu/NestEditing.h"
 #include "codegen/cpu/Passes.h"
 #include "codegen/cpu/Target.h"
 #include "codegen/cpu/VectorBody.h"
+#include "codegen/cpu/VectorFold.h"
 
 using namespace mlir;
 
@@ -150,7 +152,9 @@ static LogicalResult vectorize(NestOp nest, const CpuTarget &target) {
   peelOuterAxes(nest, nest.getRank() - 1);
   hoistPointers(nest);
   // Where its guard is false, a scatter's row is left with nothing to do.
-  if (!nest.getBody()->getOps<WriteOp>().empty()) {
+  if (takeOf(nest)) {
+    emitVectorFold(nest);
+  } else if (!nest.getBody()->getOps<WriteOp>().empty()) {
     if (target.hasMasks && !analysis.updatesDensely())
       RowEmitter(nest).emitMasked();
     else

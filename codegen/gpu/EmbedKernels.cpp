@@ -24,6 +24,7 @@ static Value describe(IndexBuilder &b, LaunchOp launch, int64_t number) {
   storeWord(b, words, KERNEL_NUMBER, b.index(number));
   storeWord(b, words, KERNEL_LANES, b.index(kernel.getLanes()));
   storeWord(b, words, KERNEL_AXES, b.index(kernel.getAxes()));
+  storeWord(b, words, KERNEL_TEAM, b.index(kernel.getTeam()));
   for (int64_t cursor = 0; cursor < cursors; ++cursor) {
     int64_t first = KERNEL_CURSORS + cursor * CURSOR_WORDS;
     storeWord(b, words, first + CURSOR_ROLES, b.index(kernel.getRoles()[cursor]));

@@ -19,7 +19,8 @@ namespace opsmith {
 static bool isIntegerArithmetic(Operation *op) {
   auto isInteger = [](Type type) { return type.isIntOrIndex(); };
   return isPure(op) && op->getNumRegions() == 0 && op->getNumResults() == 1 &&
-         llvm::all_of(op->getOperandTypes(), isInteger) && isInteger(op->getResultTypes()[0]);
+         !isa<gpu::ThreadIdOp>(op) && llvm::all_of(op->getOperandTypes(), isInteger) &&
+         isInteger(op->getResultTypes()[0]);
 }
 
 static void hoist(NestOp nest) {

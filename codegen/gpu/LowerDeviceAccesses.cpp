@@ -105,6 +105,15 @@ private:
 
 } // namespace
 
+static StringRef intrinsicFor(Operation *op) {
+  return TypeSwitch<Operation *, StringRef>(op)
+      .Case([](math::AbsFOp) { return "llvm.fabs"; })
+      .Case([](math::CtPopOp) { return "llvm.ctpop"; })
+      .Case([](math::FmaOp) { return "llvm.fma"; })
+      .Case([](math::SqrtOp) { return "llvm.sqrt"; })
+      .Default(StringRef());
+}
+
 static LogicalResult lowerAccesses(gpu::GPUModuleOp module) {
   SymbolTable symbols(module);
   SmallVector<BufferOp> buffers = collect<BufferOp>(module);
@@ -113,11 +122,11 @@ static LogicalResult lowerAccesses(gpu::GPUModuleOp module) {
     memories[buffer] = allocate(buffer, symbols);
   for (Operation *op : collect<Operation *>(module)) {
     IndexBuilder b(op);
-    // Upstream would call libdevice for it, which needs the Toolkit.
-    if (auto abs = dyn_cast<math::AbsFOp>(op)) {
-      abs->replaceAllUsesWith(LLVM::CallIntrinsicOp::create(
-          b, abs.getType(), b.getStringAttr("llvm.fabs"), abs->getOperands()));
-      abs.erase();
+    // Upstream would call libdevice for these, which needs the Toolkit.
+    if (StringRef name = intrinsicFor(op); !name.empty()) {
+      op->replaceAllUsesWith(LLVM::CallIntrinsicOp::create(
+          b, op->getResultTypes()[0], b.getStringAttr(name), op->getOperands()));
+      op->erase();
     } else if (auto item = dyn_cast<ItemOp>(op)) {
       Value table = item.getTable();
       lowerItem(item, item.getLength()

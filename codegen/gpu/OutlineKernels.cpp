@@ -12,6 +12,7 @@
 // changes from one iteration to the next is left to it. runtime/cuda/kernel.h has the words'
 // layout.
 #include "codegen/common/Memory.h"
+#include "codegen/common/NestEditing.h"
 #include "codegen/gpu/Accesses.h"
 #include "codegen/gpu/Passes.h"
 #include "codegen/gpu/Pieces.h"
@@ -37,7 +38,7 @@ public:
   LogicalResult outline(gpu::GPUModuleOp module, StringRef name);
 
 private:
-  LogicalResult flattenPack(NestOp loop);
+  void passPack(PackOffsetOp offset);
   void multiplyInstead(Operation *division);
   void passTable(ItemOp item);
   gpu::GPUFuncOp createKernel(gpu::GPUModuleOp module, StringRef name);
@@ -50,6 +51,7 @@ private:
   Value words;
   int64_t wordCount;
   DenseMap<Value, int64_t> divisorSlots, tableSlots;
+  DenseMap<std::pair<Value, Value>, int64_t> packSlots;
 };
 
 } // namespace
@@ -62,10 +64,12 @@ LogicalResult KernelOutliner::outline(gpu::GPUModuleOp module, StringRef name) {
       base = item.getBits();
     bases.push_back(base && !isDefinedIn(nest, base) ? base : host.zero(host.pointerType()));
   }
+  for (NestOp loop : collect<NestOp>(nest))
+    if (loop != nest)
+      flattenPacks(loop);
   for (Operation *op : collect<Operation *>(nest)) {
-    if (auto loop = dyn_cast<NestOp>(op); loop && loop != nest && loop.hasPack()) {
-      if (failed(flattenPack(loop)))
-        return failure();
+    if (auto offset = dyn_cast<PackOffsetOp>(op)) {
+      passPack(offset);
     } else if (isa<arith::DivUIOp, arith::RemUIOp>(op)) {
       multiplyInstead(op);
     } else if (auto item = dyn_cast<ItemOp>(op)) {
@@ -84,23 +88,16 @@ LogicalResult KernelOutliner::outline(gpu::GPUModuleOp module, StringRef name) {
   return success();
 }
 
-/// A thread counts through a pack, and finds each cursor's offset in a table of its own.
-LogicalResult KernelOutliner::flattenPack(NestOp loop) {
-  if (loop.getRank() != 1)
-    return loop.emitError() << "a pack inside a kernel must be its nest's only axis";
-  IndexBuilder b(loop);
-  Value pack = loop.getExtents()[0], zero = b.index(0);
-  b.loop(zero, loadWord(host, pack, PACK_COUNT), b.index(1), [&](Index number) {
-    SmallVector<Value> cursors;
-    for (auto [start, strides] : llvm::zip(loop.getStarts(), loop.getSteps())) {
-      int64_t table = reserve(table_row(1, MOST_PACK_AXES));
-      host.runtime("pack_table", {wordAddress(host, words, table), pack, strides});
-      cursors.push_back(b(start) + locate(b, number, table, MOST_PACK_AXES, zero)[0]);
-    }
-    inlineBody(b, loop, cursors);
-  });
-  loop.erase();
-  return success();
+/// A thread that counts through a pack finds each cursor's offset in a table of its own.
+void KernelOutliner::passPack(PackOffsetOp offset) {
+  auto [known, isNew] = packSlots.try_emplace({offset.getPack(), offset.getSteps()}, wordCount);
+  if (isNew)
+    host.runtime("pack_table", {wordAddress(host, words, reserve(table_row(1, MOST_PACK_AXES))),
+                                offset.getPack(), offset.getSteps()});
+  IndexBuilder b(offset);
+  Value zero = b.index(0);
+  offset.replaceAllUsesWith(locate(b, offset.getNumber(), known->second, MOST_PACK_AXES, zero)[0]);
+  offset.erase();
 }
 
 void KernelOutliner::multiplyInstead(Operation *division) {

@@ -3,8 +3,22 @@ include "mlir/Pass/PassBase.td"
 
 class Gpu_Pass<string name> : Pass<"opsmith-" # name, "::mlir::ModuleOp"> {
   let dependentDialects = [
-    "::opsmith::OpsmithDialect", "::mlir::gpu::GPUDialect", "::mlir::vector::VectorDialect"
+    "::opsmith::OpsmithDialect", "::mlir::gpu::GPUDialect", "::mlir::math::MathDialect",
+    "::mlir::NVVM::NVVMDialect", "::mlir::vector::VectorDialect"
   ];
+}
+
+def StageContractions : Gpu_Pass<"stage-contractions"> {
+  let summary = "Run sums of products whose factors are used again as products of shared tiles";
+  let description = [{
+    A block of threads is the `team` of a nest over tiles of the result. The original nest remains
+    for calls with few rows or columns.
+  }];
+}
+
+def ReduceInWarps : Gpu_Pass<"reduce-in-warps"> {
+  let summary = "Give each nest around reductions a form in which a warp shares an iteration";
+  let description = "Its threads take turns along each inner nest's last axis, and combine by shuffles.";
 }
 
 def HoistUniforms : Gpu_Pass<"hoist-uniforms"> {

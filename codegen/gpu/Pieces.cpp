@@ -48,7 +48,7 @@ void forEachPiece(IndexBuilder &b, GridOp grid, int64_t perBlock,
   };
   Index first = b(gpu::BlockIdOp::create(b, gpu::Dimension::x)) * perBlock;
   if (perBlock > 1)
-    first = first + threadInBlock(b);
+    first = first + threadInBlock(b).unsignedDiv(BLOCK_THREADS / perBlock);
   Value stride = b(gpu::GridDimOp::create(b, gpu::Dimension::x)) * perBlock;
   b.loop(first, readSlot(b, GRID_PIECES), stride, [&](Index number) {
     GridPiece piece;

@@ -25,8 +25,8 @@ struct GridPiece {
   llvm::SmallVector<mlir::Value> steps[OWN_AXES];
 };
 
-/// A grid-stride loop, in which each block takes `perBlock` pieces at a time: one, or one for each
-/// of its threads.
+/// A grid-stride loop, in which each block takes `perBlock` pieces at a time, and shares its
+/// threads evenly among them.
 void forEachPiece(IndexBuilder &builder, GridOp grid, int64_t perBlock,
                   llvm::function_ref<void(const GridPiece &)> visit);
 

@@ -5,7 +5,7 @@
 //
 // A body with loops is a gather. Its loads are inside those loops, so it is neither dense nor
 // staged, and the cursors that decide the loops' lengths must be the same in all of a thread's
-// lanes.
+// lanes. A body that reduces has loads enough in flight with one lane.
 #include "codegen/gpu/Accesses.h"
 #include "codegen/gpu/Passes.h"
 
@@ -76,7 +76,9 @@ static KernelAttr planKernel(NestOp nest) {
     --axes;
 
   SmallVector<int64_t> roles(cursors), widths = nest.getWidths();
-  if (markSteady(nest, roles)) {
+  if (nest.getTeam() || !collect<FoldOp>(nest).empty()) {
+    lanes = 1;
+  } else if (markSteady(nest, roles)) {
     lanes = std::min(lanes, mostLoopingLanes);
   } else {
     for (auto [cursor, role, width] : llvm::zip(nest.getBody()->getArguments(), roles, widths))
@@ -89,7 +91,7 @@ static KernelAttr planKernel(NestOp nest) {
   }
   Builder b(nest);
   return b.getAttr<KernelAttr>(lanes, axes, b.getDenseI64ArrayAttr(roles),
-                               b.getDenseI64ArrayAttr(widths));
+                               b.getDenseI64ArrayAttr(widths), nest.getTeam().value_or(1));
 }
 
 namespace {

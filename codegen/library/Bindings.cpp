@@ -17,16 +17,6 @@ static OpsmithValue valueOf(Attribute literal) {
                                   : opsmith_uint(integer.getLimitedValue());
 }
 
-static int32_t namedDimsBefore(ParameterAttr tensor, size_t pack) {
-  int32_t named = 0;
-  for (ExprAttr dim : tensor.getDims())
-    if (!dim.isPack())
-      ++named;
-    else if (pack-- == 0)
-      break;
-  return named;
-}
-
 /// The first input that does not broadcast defines a pack. If all do, they define it together.
 static PackUse describePack(DefOp def, const FrameLayout &layout, ParameterAttr tensor,
                             size_t number) {
@@ -50,19 +40,12 @@ static PackUse describePack(DefOp def, const FrameLayout &layout, ParameterAttr 
   return use;
 }
 
-/// An axis counts in the first tensor that has a dimension between the two packs, as `stack`'s does
-/// in its result. Without one it counts in the tensor that defines them.
 static AxisUse describeAxis(DefOp def, ParameterAttr tensor, const PackUse &first) {
   if (tensor.getPacks().size() < MAX_PACKS || first.role != PACK_DEFINES)
     return {-1, 0, 0};
-  SmallVector<ParameterAttr> parameters = def.getParameters();
-  const auto *found = llvm::find_if(parameters, [&](ParameterAttr other) {
-    return other.getPacks() == tensor.getPacks() &&
-           namedDimsBefore(other, 1) > namedDimsBefore(other, 0);
-  });
-  ParameterAttr counted = found == parameters.end() ? tensor : *found;
+  AxisCount count = countAxisIn(def, tensor);
   return {numberOf(def, def.findAbout(ParameterKind::Axis, tensor.getPacks()[0].getPosition())),
-          static_cast<int32_t>(namedRank(counted)), namedDimsBefore(counted, 0)};
+          count.namedRank, count.position};
 }
 
 static ListUse describeList(DefOp def, const FrameLayout &layout, ParameterAttr list) {
@@ -91,7 +74,8 @@ static ListUse describeList(DefOp def, const FrameLayout &layout, ParameterAttr 
 
 static void describeTensor(Binding &binding, DefOp def, const FrameLayout &layout,
                            ParameterAttr tensor) {
-  binding.about.flags =
+  binding.stretches = tensor.getStretches();
+  binding.about.flags |=
       (tensor.is(ParameterKind::InOut) ? OPSMITH_PARAMETER_FLAG_MUTATED : 0) |
       (def.isFreeVariable(tensor.getElementType()) ? OPSMITH_PARAMETER_FLAG_FREE_DTYPE : 0) |
       (def.getEachDim(tensor) ? OPSMITH_PARAMETER_FLAG_RAGGED : 0) |
@@ -134,6 +118,9 @@ void describeBinding(Binding &binding, DefOp def, const FrameLayout &layout,
                      ParameterAttr parameter) {
   binding.about.size = sizeof binding.about;
   binding.about.kind = publicKindOf(parameter);
+  if (!parameter.is(ParameterKind::Result) &&
+      def.getParameterNumber(parameter) >= def.getKeywords().value_or(MAX_PARAMETERS))
+    binding.about.flags = OPSMITH_PARAMETER_FLAG_KEYWORD;
   binding.slot = static_cast<int32_t>(layout.ofParameter(parameter));
   binding.variable =
       static_cast<int32_t>(def.findVariable(parameter.getElementType()).value_or(-1));

@@ -6,6 +6,7 @@
 
 OPSMITH_EMBED(opsmithAbi, OPSMITH_ABI_HEADER);
 OPSMITH_EMBED(opsmithRuntime, OPSMITH_RUNTIME_ARCHIVE);
+OPSMITH_EMBED(opsmithOps, OPSMITH_STANDARD_OPS);
 
 namespace opsmith {
 
@@ -15,6 +16,10 @@ llvm::StringRef embeddedAbiHeader() {
 
 llvm::StringRef embeddedRuntime() {
   return {opsmithRuntimeBegin, static_cast<size_t>(opsmithRuntimeEnd - opsmithRuntimeBegin)};
+}
+
+llvm::StringRef embeddedStandardOps() {
+  return {opsmithOpsBegin, static_cast<size_t>(opsmithOpsEnd - opsmithOpsBegin)};
 }
 
 } // namespace opsmith

@@ -10,6 +10,8 @@ namespace opsmith {
 llvm::StringRef embeddedAbiHeader();
 /// The runtime, as a static archive.
 llvm::StringRef embeddedRuntime();
+/// The sources of the standard ops, one after another.
+llvm::StringRef embeddedStandardOps();
 
 } // namespace opsmith
 

@@ -59,7 +59,10 @@ static void addParameter(Passing &passing, ParameterAttr parameter) {
     passArray("DLTensor", "opsmith_tensor_list");
   } else if (parameter.isTensor() && !parameter.getNumberType()) {
     passing.declarations.push_back("const DLTensor *" + name);
-    passing.values.push_back("opsmith_tensor(" + name + ")");
+    passing.values.push_back(formatv(parameter.getOptional()
+                                         ? "{0} ? opsmith_tensor({0}) : opsmith_default()"
+                                         : "opsmith_tensor({0})",
+                                     name));
   } else if (parameter.is(ParameterKind::Index) || parameter.is(ParameterKind::Axis)) {
     passing.declarations.push_back("int64_t " + name);
     passing.values.push_back("opsmith_int(" + name + ")");
@@ -88,9 +91,9 @@ static void printOp(raw_ostream &stream, StringRef library, DefOp def, const std
     addParameter(parameter.is(ParameterKind::Result) ? results : arguments, parameter);
     choosesDType |= def.isFreeVariable(parameter.getElementType());
   }
-  std::string getter = opGetter(library, def);
+  std::string getter = opGetter(library, def), doc = describeDoc(def);
   stream << "\nconst OpsmithOp *" << getter << "(void);\n\n";
-  printComment(stream, describeSignature(def) + (def.getDoc() ? "\n\n" + def.getDoc()->str() : ""));
+  printComment(stream, describeSignature(def) + (doc.empty() ? "" : "\n\n" + doc));
   printFunction(stream, name,
                 to_vector(concat<std::string>(arguments.declarations, results.declarations)),
                 arguments.define("arguments") + results.define("results") +
@@ -119,11 +122,13 @@ Expected<std::string> generateHeader(StringRef library, ArrayRef<DefOp> defs) {
          << "const OpsmithLibrary *" << libraryGetter(library) << "(void);\n";
   StringSet<> taken;
   for (DefOp def : defs) {
-    std::string name = (library + "_" + def.getSymName()).str();
+    if (def != def.getOverloads().front())
+      continue;
+    std::string name = (library + "_" + def.getDefName()).str();
     for (const std::string &function : {name, name + "_infer"})
       if (!taken.insert(function).second)
         return createStringError("two ops would both need the C name '" + function + "'; rename '" +
-                                 def.getSymName() + "'");
+                                 def.getDefName() + "'");
     printOp(stream, library, def, name);
   }
   stream << "\n#ifdef __cplusplus\n}\n#endif\n#endif\n";

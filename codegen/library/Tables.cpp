@@ -49,12 +49,12 @@ public:
   TableEmitter(llvm::Module &module, LazyCompiler *lazy)
       : module(module), context(module.getContext()), builder(context), lazy(lazy) {}
 
-  Constant *emitOp(const OpCode &code);
+  Constant *emitOp(const OpCode &code, Constant *next);
   Constant *emitLibrary(llvm::ArrayRef<Constant *> ops);
   void emitGetter(const llvm::Twine &name, Constant *table);
 
 private:
-  Constant *emitImplementation(const OpCode &code, Constant *bindings);
+  Constant *emitImplementation(const OpCode &code, Constant *bindings, Constant *next);
   Constant *emitFunctions(const OpCode &code);
   Constant *buildBinding(DefOp def, const FrameLayout &layout, ParameterAttr parameter);
 
@@ -90,17 +90,37 @@ private:
 std::string libraryGetter(llvm::StringRef library) { return "opsmith_library_" + library.str(); }
 
 std::string opGetter(llvm::StringRef library, DefOp def) {
-  return ("opsmith_op_" + library + "_" + def.getSymName()).str();
+  return ("opsmith_op_" + library + "_" + def.getDefName()).str();
+}
+
+static std::string describeOverload(DefOp def) {
+  llvm::SmallVector<std::string> parameters, results;
+  for (auto [number, parameter] : llvm::enumerate(def.getParameters())) {
+    bool isResult = parameter.is(ParameterKind::Result);
+    if (!isResult && def.getKeywords() == number)
+      parameters.emplace_back("*");
+    (isResult ? results : parameters)
+        .push_back(
+            parameter.getName().str() + ": " + def.describeType(parameter) +
+            (isResult || parameter.isRequired() ? "" : " = " + def.describeDefault(parameter)));
+  }
+  std::string text = def.getDefName().str() + "(" + llvm::join(parameters, ", ") + ")" +
+                     (results.empty() ? "" : " -> (" + llvm::join(results, ", ") + ")");
+  for (ClauseAttr clause : def.getClauses())
+    text += clause.isWhen() ? " when " + def.describe(clause.getExpr()) : "";
+  return text;
 }
 
 std::string describeSignature(DefOp def) {
-  llvm::SmallVector<std::string> parameters, results;
-  for (ParameterAttr parameter : def.getParameters())
-    (parameter.is(ParameterKind::Result) ? results : parameters)
-        .push_back(parameter.getName().str() + ": " + def.describeType(parameter) +
-                   (parameter.getFallback() ? " = " + def.describeDefault(parameter) : ""));
-  return def.getSymName().str() + "(" + llvm::join(parameters, ", ") + ")" +
-         (results.empty() ? "" : " -> (" + llvm::join(results, ", ") + ")");
+  return llvm::join(llvm::map_range(def.getOverloads(), describeOverload), "\n");
+}
+
+std::string describeDoc(DefOp def) {
+  llvm::SmallVector<llvm::StringRef> docs;
+  for (DefOp overload : def.getOverloads())
+    if (overload.getDoc())
+      docs.push_back(*overload.getDoc());
+  return llvm::join(docs, "\n");
 }
 
 std::string compileTables(llvm::StringRef library, llvm::ArrayRef<OpCode> ops, bool isShared,
@@ -109,8 +129,15 @@ std::string compileTables(llvm::StringRef library, llvm::ArrayRef<OpCode> ops, b
   std::unique_ptr<llvm::Module> module = machine.createModule("tables");
   TableEmitter emitter(*module, lazy);
   llvm::SmallVector<Constant *> tables;
+  llvm::StringMap<Constant *> firstOfName;
+  for (const OpCode &code : llvm::reverse(ops)) {
+    Constant *&first = firstOfName[DefOp(code.def).getDefName()];
+    first = emitter.emitOp(code, first);
+  }
   for (const OpCode &code : ops)
-    emitter.emitGetter(opGetter(library, code.def), tables.emplace_back(emitter.emitOp(code)));
+    if (DefOp def = code.def; def == def.getOverloads().front())
+      emitter.emitGetter(opGetter(library, def),
+                         tables.emplace_back(firstOfName[def.getDefName()]));
   Constant *all = emitter.emitLibrary(tables);
   emitter.emitGetter(libraryGetter(library), all);
   if (isShared)
@@ -136,7 +163,7 @@ Constant *TableEmitter::emitLibrary(llvm::ArrayRef<Constant *> ops) {
   return global(library.build(context));
 }
 
-Constant *TableEmitter::emitOp(const OpCode &code) {
+Constant *TableEmitter::emitOp(const OpCode &code, Constant *next) {
   DefOp def = code.def;
   FrameLayout layout(def);
   llvm::SmallVector<ParameterAttr> all = def.getParameters();
@@ -154,8 +181,8 @@ Constant *TableEmitter::emitOp(const OpCode &code) {
   op->size = sizeof(OpsmithOp);
   for (ParameterAttr parameter : all)
     op->flags |= def.isFreeVariable(parameter.getElementType()) ? OPSMITH_OP_FLAG_FREE_DTYPE : 0;
-  op.link(op->name, text(def.getSymName()));
-  op.link(op->doc, text(def.getDoc().value_or("")));
+  op.link(op->name, text(def.getDefName()));
+  op.link(op->doc, text(describeDoc(def)));
   op.link(op->signature, text(describeSignature(def)));
   op->parameter_count = static_cast<int32_t>(parameters.size());
   op->result_count = static_cast<int32_t>(results.size());
@@ -164,11 +191,11 @@ Constant *TableEmitter::emitOp(const OpCode &code) {
   op.link(op->call, function("opsmith_rt_call"));
   op.link(op->infer, function("opsmith_rt_infer"));
   op.link(op->infer_items, function("opsmith_rt_infer_items"));
-  op.link(op->implementation, emitImplementation(code, bindings));
+  op.link(op->implementation, emitImplementation(code, bindings, next));
   return global(op.build(context));
 }
 
-Constant *TableEmitter::emitImplementation(const OpCode &code, Constant *bindings) {
+Constant *TableEmitter::emitImplementation(const OpCode &code, Constant *bindings, Constant *next) {
   DefOp def = code.def;
   Image<OpTable> table;
   table->slot_count = static_cast<int32_t>(FrameLayout(def).getSlotCount());
@@ -180,8 +207,14 @@ Constant *TableEmitter::emitImplementation(const OpCode &code, Constant *binding
     (parameter.getLength() ? table->lists : table->tensors) |= parameter.isTensor() ? bit : 0;
     table->outputs |= parameter.isWritten() ? bit : 0;
     table->scalars |= parameter.is(ParameterKind::Scalar) ? bit : 0;
-    table->required |= parameter.is(ParameterKind::Result) || parameter.getFallback() ? 0 : bit;
+    table->required |= parameter.isRequired() ? bit : 0;
+    table->optional |= parameter.getOptional() ? bit : 0;
   }
+  auto overloads = def.getOverloads();
+  table->overload = static_cast<int32_t>(llvm::find(overloads, def) - overloads.begin());
+  table->has_when = llvm::any_of(def.getClauses(), std::mem_fn(&ClauseAttr::isWhen));
+  if (next)
+    table.link(table->next, next);
   table.link(table->bindings, bindings);
   table.link(table->functions, emitFunctions(code));
   table->lazy = lazy;
@@ -211,7 +244,7 @@ Constant *TableEmitter::buildBinding(DefOp def, const FrameLayout &layout,
   describeBinding(*binding.operator->(), def, layout, parameter);
   binding.link(binding->about.name, text(parameter.getName()));
   binding.link(binding->about.type, text(def.describeType(parameter)));
-  if (parameter.getFallback())
+  if (parameter.getFallback() || parameter.getOptional())
     binding.link(binding->about.default_text, text(def.describeDefault(parameter)));
   return binding.build(context);
 }

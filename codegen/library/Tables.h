@@ -21,8 +21,11 @@ std::string opGetter(llvm::StringRef library, DefOp def);
 /// A shared library also exports its getter under this name, for hosts that load it by path.
 constexpr const char *sharedLibraryGetter = "opsmith_library";
 
-/// "eye(n: index, m: index = n, k: index = 0) -> (out: T[n, m])"
+/// "eye(n: index, m: index = n, k: index = 0) -> (out: T[n, m])", and a line for each further
+/// overload.
 std::string describeSignature(DefOp def);
+/// Those of all the overloads.
+std::string describeDoc(DefOp def);
 
 /// Returns an object file with the tables and their getters. `lazy`, if not null, supplies the code
 /// that is missing.

@@ -24,7 +24,7 @@ Engine::Engine() : LazyCompiler() {
   compile = [](LazyCompiler *self, const OpsmithOp *op, const int32_t *dtypes, int32_t level,
                GeneratedFunction *entry, char *message, size_t capacity) {
     Expected<GeneratedFunction> function =
-        static_cast<Engine *>(self)->functionFor(op->name, dtypes, level);
+        static_cast<Engine *>(self)->functionFor(*op, dtypes, level);
     if (!function) {
       (void)std::snprintf(message, capacity, "%s", toString(function.takeError()).c_str());
       return false;
@@ -59,7 +59,7 @@ Error Engine::start(StringRef cpu, bool optimizes) {
   return Error::success();
 }
 
-Expected<GeneratedFunction> Engine::functionFor(StringRef op, const int32_t *dtypes,
+Expected<GeneratedFunction> Engine::functionFor(const OpsmithOp &op, const int32_t *dtypes,
                                                 int32_t level) {
   PipelineOptions chosen = options;
   if (level == CUDA_LEVEL) {
@@ -70,7 +70,9 @@ Expected<GeneratedFunction> Engine::functionFor(StringRef op, const int32_t *dty
   }
   std::scoped_lock lock(mutex);
   SmallVector<DefOp> defs = program.getDefs();
-  DefOp def = *find_if(defs, [&](DefOp each) { return each.getSymName() == op; });
+  DefOp def = find_if(defs, [&](DefOp each) {
+                return each.getDefName() == op.name;
+              })->getOverloads()[static_cast<const OpTable *>(op.implementation)->overload];
   Instance instance;
   if (dtypes)
     instance = representativeOf(def, Instance(dtypes, dtypes + def.getVariables().size()));

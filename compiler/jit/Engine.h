@@ -26,7 +26,7 @@ public:
   int64_t getKernelCount() const { return kernelCount; }
 
 private:
-  llvm::Expected<GeneratedFunction> functionFor(llvm::StringRef op, const int32_t *dtypes,
+  llvm::Expected<GeneratedFunction> functionFor(const OpsmithOp &op, const int32_t *dtypes,
                                                 int32_t level);
   llvm::Expected<void *> load(llvm::StringRef object, llvm::StringRef symbol);
 

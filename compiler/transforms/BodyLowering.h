@@ -16,7 +16,9 @@ public:
 
 protected:
   /// Emits all but the terminator, and records the results in `values`.
-  void lowerBody();
+  void lowerBody() { lowerBlock(*statement.getBody()); }
+  /// Emits a nest for the statement, or for a map in it.
+  void lowerMap(MapOp map);
   /// Emits one of those.
   void lower(mlir::Operation &op);
   /// Combines a scatter's value into the element, once the body is lowered.
@@ -39,6 +41,9 @@ protected:
   mlir::IRMapping values;
 
 private:
+  void lowerBlock(mlir::Block &block);
+  void lowerReduce(ReduceOp reduce);
+  mlir::Value combine(Combiner combiner, mlir::Value lhs, mlir::Value rhs);
   mlir::Value lowerLoad(const Access &access);
   mlir::Value convert(mlir::Value value, mlir::Type type) {
     return value.getType() == type ? value : CastOp::create(b, type, value);

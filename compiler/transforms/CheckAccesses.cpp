@@ -28,19 +28,29 @@ public:
         sizes(def.getBody()->getArguments()), notesReach(notesReach) {}
 
   void emit() {
-    if (isa<ScatterOp>(statement.getOp()))
-      b.when(checkRanges(), [&] { checkIndices(); });
-    else if (computesIndices())
-      forEachRun(b, statement, /*isShared=*/false, [&] { checkIndices(); });
+    if (llvm::any_of(statement.getScopes(), [&](Operation *scope) { return needsChecks(scope); }))
+      forEachRun(b, statement, /*isShared=*/false, [&] { checkScopes(); });
   }
 
 private:
-  bool computesIndices() const {
-    return !statement.getComputedIndices().empty() ||
+  bool needsChecks(Operation *scope) const {
+    return !isa<MapOp>(scope) || !statement.getComputedIndices().empty() ||
            llvm::any_of(statement.getAccesses(), [&](const Access &access) {
              return !llvm::all_of(access.subscripts,
                                   [&](const Subscript &each) { return statement.spans(each); });
            });
+  }
+
+  /// An outermost map that has work has iterations.
+  void checkScopes() {
+    for (Operation *scope : statement.getScopes()) {
+      if (!isa<MapOp>(scope))
+        checkRanges(scope);
+      if (isa<MapOp>(scope) && scope == statement.getOp())
+        checkIndices(scope);
+      else
+        b.when(iterates(b, statement, scope), [&] { checkIndices(scope); });
+    }
   }
 
   bool isDimension(ExprAttr extent) {
@@ -51,12 +61,10 @@ private:
     return extent.isPack();
   }
 
-  /// `solve` has checked only those of a scatter's ranges that are dimensions. Returns whether
-  /// there is an iteration.
-  Index checkRanges() {
+  /// `solve` has checked only those ranges that are dimensions.
+  void checkRanges(Operation *scope) {
     RangeEmitter math(b, sizes);
-    Index any = b.boolean(true);
-    for (unsigned axis : statement.getAxes()) {
+    for (unsigned axis : statement.getAxesOf(scope)) {
       ExprAttr extent = statement.getExtent(axis);
       std::string subject = "the range " + def.describe(extent);
       Index value = math.evaluate(extent);
@@ -64,27 +72,30 @@ private:
       if (!isDimension(extent))
         refuseIf(b, value < 0, Refusal::Shape, subject + " must not be negative, got {}", {value},
                  blame(extent));
-      any = any & (value > 0);
     }
-    return any;
   }
 
-  void checkIndices() {
+  void checkIndices(Operation *scope) {
     RangeEmitter math(b, sizes, &statement);
-    if (isa<ScatterOp>(statement.getOp())) {
+    bool isInner = scope != statement.getOp();
+    if (isInner || !isa<MapOp>(scope)) {
       ExprAttr count = ExprAttr::constant(def.getContext(), 1);
-      for (unsigned axis : statement.getAxes())
+      for (unsigned axis : statement.getAxesIn(scope))
         count = count * extentOf(statement.getExtent(axis));
       math.evaluate(count);
       math.refuseFaults("the number of iterations", blame(count));
     }
     if (notesReach)
       math.startNotingReach();
+    if (notesReach && isInner)
+      checkKernelLoops(b, statement, llvm::to_vector(statement.getAxesOf(scope)));
     for (const Access &access : statement.getAccesses())
       for (const Subscript &subscript : access.subscripts)
-        if (!statement.spans(subscript))
+        if (access.op->getParentOp() == scope && !statement.spans(subscript))
           checkSubscript(math, access, subscript);
     for (auto [op, expr] : statement.getComputedIndices()) {
+      if (op->getParentOp() != scope)
+        continue;
       boundIndicesOf(math, expr);
       math.refuseFaults("an index expression", blame(expr));
     }
@@ -118,9 +129,7 @@ private:
       math.bound(expr);
       return;
     }
-    bool divides =
-        expr.is(ExprKind::FloorDiv) || expr.is(ExprKind::CeilDiv) || expr.is(ExprKind::Mod);
-    if (divides && !statement.mentionsLoaded(expr[1]))
+    if (divides(expr) && !statement.mentionsLoaded(expr[1]))
       math.bound(
           ExprAttr::node(expr.getKind(), {ExprAttr::constant(def.getContext(), 0), expr[1]}));
     if (std::optional<Guard> guard = statement.asGuard(expr))

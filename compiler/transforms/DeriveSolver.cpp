@@ -26,7 +26,8 @@ namespace {
 struct DeriveSolverPass : impl::DeriveSolverBase<DeriveSolverPass> {
   void runOnOperation() override {
     for (DefOp def : getOperation().getOps<DefOp>())
-      OpBuilder(def).insert(deriveSolver(def));
+      if (!def.getIsPrivate())
+        OpBuilder(def).insert(deriveSolver(def));
   }
 };
 
@@ -62,6 +63,8 @@ private:
 
 } // namespace
 
+static std::string quoted(ParameterAttr parameter) { return "'" + parameter.getName().str() + "'"; }
+
 func::FuncOp deriveSolver(DefOp def) {
   func::FuncOp function = createEntry(def.getLoc(), solverName(def));
   SolverEmitter(def, function).emit();
@@ -95,9 +98,11 @@ void SolverEmitter::emit() {
       break;
     }
   }
+  for (ParameterAttr temp : def.getTemps())
+    for (ExprAttr dim : temp.getDims())
+      if (!dim.isPack())
+        multiplyFactors(dim.getFactors(), "dimension " + def.describe(dim) + " of " + quoted(temp));
 }
-
-static std::string quoted(ParameterAttr parameter) { return "'" + parameter.getName().str() + "'"; }
 
 void SolverEmitter::emitGiven(const SizeStep &step) {
   Index given = readGiven(step);
@@ -111,8 +116,15 @@ void SolverEmitter::emitGiven(const SizeStep &step) {
     return emitQuotient(step, given, subject);
   Index expected =
       isTensor ? multiplyFactors(step.expr.getFactors(), subject) : math.evaluate(step.expr);
-  refuseIf(b, given != expected, Refusal::Shape, subject + " must be {}, got {}", {expected, given},
-           blame(step.expr, step.parameter));
+  Index differs = given != expected;
+  if (step.parameter.getStretches())
+    differs = differs & (given != 1);
+  if (step.parameter.getOptional())
+    differs = differs & isPassed(b, def, step.parameter);
+  refuseIf(b, differs, Refusal::Shape,
+           subject +
+               (step.parameter.getStretches() ? " must be {} or 1, got {}" : " must be {}, got {}"),
+           {expected, given}, blame(step.expr, step.parameter));
 }
 
 void SolverEmitter::emitQuotient(const SizeStep &step, Index given, const std::string &subject) {
@@ -133,13 +145,16 @@ void SolverEmitter::emitQuotient(const SizeStep &step, Index given, const std::s
 void SolverEmitter::emitRequire(ClauseAttr clause) {
   std::string subject = def.describe(clause.getExpr());
   uint64_t blamed = blame(clause.getExpr());
-  MessageTemplate message = parseMessage(clause.getMessage());
+  MessageTemplate message =
+      clause.isWhen() ? MessageTemplate{"no overload fits: " + subject + " does not hold", {}}
+                      : parseMessage(clause.getMessage());
   auto shown = llvm::map_to_vector(message.names,
                                    [&](StringRef name) { return sizes[*findSize(def, name)]; });
   // In `%d > 0 and %n mod %d == 0`, the author's message is the one to give.
   Index holds = math.evaluate(clause.getExpr());
   math.refuseOverflow(subject, blamed);
-  refuseIf(b, !holds, Refusal::Value, message.text, shown, blamed);
+  refuseIf(b, !holds, clause.isWhen() ? Refusal::Unfit : Refusal::Value, message.text, shown,
+           blamed);
   math.refuseBadDivisor(subject, blamed);
 }
 
@@ -155,8 +170,7 @@ Index SolverEmitter::readGiven(const SizeStep &step) {
   int64_t slot = parameter.isTensor() ? layout.ofExtent(parameter, step.item)
                                       : layout.ofParameter(parameter) + step.item;
   if (parameter.getFallback()) {
-    Index passed = b(SlotOp::create(b, b.getIndexType(), FRAME_GIVEN));
-    b.when((passed & uint64_t{1} << def.getParameterNumber(parameter)) == 0, [&] {
+    b.when(!isPassed(b, def, parameter), [&] {
       ExprAttr fallback = exprsOf(parameter.getFallback())[step.item];
       RangeEmitter local(b, sizes);
       Index value = local.evaluate(fallback);

@@ -1,6 +1,8 @@
 #include "compiler/transforms/Entry.h"
 #include "compiler/transforms/ExprEmitter.h"
+#include "dialects/analysis/FrameLayout.h"
 #include "mlir/IR/Matchers.h"
+#include "runtime/cuda/kernel.h"
 
 using namespace mlir;
 
@@ -30,9 +32,14 @@ Index hasWork(IndexBuilder &builder, const Statement &statement) {
   return branch ? builder(branch.getCondition()) : builder.boolean(true);
 }
 
-Index iterates(IndexBuilder &builder, const Statement &statement) {
+Index isPassed(IndexBuilder &builder, DefOp def, ParameterAttr parameter) {
+  Index given = builder(SlotOp::create(builder, builder.getIndexType(), FRAME_GIVEN));
+  return (given & uint64_t{1} << def.getParameterNumber(parameter)) != 0;
+}
+
+Index iterates(IndexBuilder &builder, const Statement &statement, Operation *scope) {
   Index all = builder.boolean(true);
-  for (unsigned axis : statement.getAxes())
+  for (unsigned axis : statement.getAxesIn(scope ? scope : statement.getOp()))
     all = all & (emitSize(builder, statement.getDef(), statement.getExtent(axis)) > 0);
   return all;
 }
@@ -54,6 +61,28 @@ void forEachRun(IndexBuilder &builder, const Statement &statement, bool isShared
 
 void noteReach(IndexBuilder &builder, Value low, Value high) {
   builder.runtime("reach", {builder.frame(), low, high});
+}
+
+void checkKernelLoops(IndexBuilder &builder, const Statement &statement, ArrayRef<unsigned> axes) {
+  DefOp def = statement.getDef();
+  Index count = builder.index(1);
+  for (unsigned axis : axes) {
+    ExprAttr extent = statement.getExtent(axis);
+    count = count * emitSize(builder, def, extent);
+    if (!extent.isPack())
+      continue;
+    Index rank = builder(SlotOp::create(builder, builder.getIndexType(),
+                                        FrameLayout(def).ofSize(extent.getPosition()) + PACK_RANK));
+    refuseIf(
+        builder, rank > MOST_PACK_AXES, Refusal::Shape,
+        Twine("on a GPU, ") +
+            (isa<ScatterOp>(statement.getOp()) ? "a scatter can combine" : "a thread can loop") +
+            " over at most " + Twine(int{MOST_PACK_AXES}) + " dimensions of '" +
+            def.getArgumentName(extent.getPosition()) + "', got {}",
+        {rank}, 0);
+  }
+  // A counter may step once past its end.
+  noteReach(builder, count, count.min(INT64_MAX / 2) * 2);
 }
 
 } // namespace opsmith

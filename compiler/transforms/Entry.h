@@ -17,8 +17,11 @@ void refuseIf(IndexBuilder &builder, mlir::Value condition, Refusal reason,
 /// The condition that `opsmith-zero-size-paths` put the statement under, or true.
 Index hasWork(IndexBuilder &builder, const Statement &statement);
 
-/// Whether none of the statement's ranges is empty.
-Index iterates(IndexBuilder &builder, const Statement &statement);
+/// Whether the caller gave the argument.
+Index isPassed(IndexBuilder &builder, DefOp def, ParameterAttr parameter);
+
+/// Whether none of the statement's ranges is empty, nor any on the way to a scope in it.
+Index iterates(IndexBuilder &builder, const Statement &statement, mlir::Operation *scope = nullptr);
 
 /// Calls `fill` where the statement's lists are seen one run at a time, if it has any.
 void forEachRun(IndexBuilder &builder, const Statement &statement, bool isShared,
@@ -26,6 +29,11 @@ void forEachRun(IndexBuilder &builder, const Statement &statement, bool isShared
 
 /// Says that a kernel computes indices in this range.
 void noteReach(IndexBuilder &builder, mlir::Value low, mlir::Value high);
+
+/// Notes how far a GPU's thread counts as it loops over the axes, and refuses a pack whose table
+/// would not fit in a kernel's parameters.
+void checkKernelLoops(IndexBuilder &builder, const Statement &statement,
+                      llvm::ArrayRef<unsigned> axes);
 
 } // namespace opsmith
 

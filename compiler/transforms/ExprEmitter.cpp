@@ -63,7 +63,7 @@ Index emitSize(IndexBuilder &builder, DefOp def, ExprAttr expr) {
   return applyOperator(builder, expr, [&](ExprAttr part) { return emitSize(builder, def, part); });
 }
 
-static bool divides(ExprAttr expr) {
+bool divides(ExprAttr expr) {
   return expr.is(ExprKind::FloorDiv) || expr.is(ExprKind::CeilDiv) || expr.is(ExprKind::Mod);
 }
 

@@ -12,6 +12,8 @@
 // the last subscript stays inside, to be vectorized. Halves accumulate in an f32 copy of the slice,
 // so that they round once.
 //
+// A `reduce` becomes a `fold` around an inner nest, and a `for` a nest around those of its maps.
+//
 // A statement is lowered once for each way in which a call may bind its tensors: with or without
 // arrays in the subscript, and with or without a number in a tensor's place.
 #include "compiler/transforms/BodyLowering.h"
@@ -34,7 +36,8 @@ class StatementLowering : BodyLowering {
 public:
   using BodyLowering::BodyLowering;
 
-  void lowerMap();
+  using BodyLowering::lowerMap;
+  void lowerFor();
   void lowerScatter(Operation *prologueEnd);
 
 private:
@@ -50,22 +53,22 @@ private:
 
 } // namespace
 
-void StatementLowering::lowerMap() {
+/// The first output's cursor goes first, since loops are ordered by it.
+void StatementLowering::lowerFor() {
   nests.nest(llvm::to_vector(statement.getAxes()), {}, [&] {
-    auto writes = statement.getAccesses().take_back(statement.getOutputs().size());
-    auto cursors = llvm::map_to_vector(
-        writes, [&](const Access &access) { return nests.cursorOf(nests.viewOf(access), access); });
     lowerBody();
-    for (auto [access, cursor, value] : llvm::zip(writes, cursors, writes[0].op->getOperands()))
-      write(values.lookupOrDefault(value),
-            nests.guard(nests.locate(nests.viewOf(access), access, cursor), access));
+    auto nest = cast<NestOp>(b.getBlock()->getParentOp());
+    ParameterAttr output = statement.getOutputs().front();
+    for (BlockArgument cursor : nest.getBody()->getArguments())
+      if (cast<NameLoc>(cursor.getLoc()).getName() == output.getName().str() + "_at")
+        return (void)nest.moveCursorFirst(cursor.getArgNumber());
   });
 }
 
 void StatementLowering::lowerScatter(Operation *prologueEnd) {
   auto scatter = cast<ScatterOp>(statement.getOp());
   const Access &put = statement.getAccesses().back();
-  bool widens = accumulatorType() != put.tensor.getElementType();
+  bool widens = accumulatorType() != storedType(put.tensor);
 
   SmallVector<unsigned> innerAxes, orderedAxes;
   for (unsigned axis : statement.getAxes()) {
@@ -149,7 +152,7 @@ View StatementLowering::reserveSlice(Operation *prologueEnd) {
 
 /// Calls `fill` under each condition on how the call has bound the statement's tensors.
 static void forEachMode(IndexBuilder &b, const Statement &statement, const FrameLayout &layout,
-                        bool reference, function_ref<void(Mode)> fill) {
+                        const FormNestsOptions &options, function_ref<void(Mode)> fill) {
   std::optional<int64_t> tableSlot, numberSlot;
   for (const Access &access : statement.getAccesses()) {
     ParameterAttr tensor = access.tensor;
@@ -168,13 +171,16 @@ static void forEachMode(IndexBuilder &b, const Statement &statement, const Frame
         [&] { then(false); });
   };
   branch(tableSlot, [&](bool isTabled) {
-    branch(numberSlot, [&](bool isNumber) { fill({reference, isTabled, isNumber}); });
+    branch(numberSlot,
+           [&](bool isNumber) { fill({options.reference, options.gathers, isTabled, isNumber}); });
   });
 }
 
 static LogicalResult formNests(DefOp def, const FormNestsOptions &options) {
   if (!def.getVariables().empty())
     return def.emitError() << "run opsmith-instantiate first";
+  if (def.walk([](CallOp) { return WalkResult::interrupt(); }).wasInterrupted())
+    return def.emitError() << "run opsmith-inline first";
   Operation *prologueEnd = nullptr;
   def.walk(
       [&](PrepareOp prepare) { prologueEnd = def.getBody()->findAncestorOpInBlock(*prepare); });
@@ -190,20 +196,25 @@ static LogicalResult formNests(DefOp def, const FormNestsOptions &options) {
     b.setInsertionPointAfter(prologueEnd);
     b.when(hasWork(b, statement), [&] {
       forEachRun(b, statement, /*isShared=*/false, [&] {
-        b.when(iterates(b, statement), [&] {
-          forEachMode(b, statement, layout, options.reference, [&](Mode mode) {
-            checkLoadedIndices(b, statement, layout, mode, options.gathers);
-          });
-        });
+        forEachMode(b, statement, layout, options,
+                    [&](Mode mode) { checkLoadedIndices(b, statement, layout, mode); });
       });
     });
   }
   for (const Statement &statement : statements) {
+    if (llvm::any_of(statement.getAccesses(),
+                     [](const Access &each) { return each.tensor.isTemp(); })) {
+      IndexBuilder early(prologueEnd);
+      early.when(hasWork(early, statement),
+                 [&] { reserveTemps(early, statement, options.gathers); });
+    }
     IndexBuilder b(statement.getOp());
     forEachRun(b, statement, /*isShared=*/!options.reference, [&] {
-      forEachMode(b, statement, layout, options.reference, [&](Mode mode) {
-        if (isa<MapOp>(statement.getOp()))
-          StatementLowering(b, statement, layout, mode).lowerMap();
+      forEachMode(b, statement, layout, options, [&](Mode mode) {
+        if (auto map = dyn_cast<MapOp>(statement.getOp()))
+          StatementLowering(b, statement, layout, mode).lowerMap(map);
+        else if (isa<ForOp>(statement.getOp()))
+          StatementLowering(b, statement, layout, mode).lowerFor();
         else if (options.gathers)
           formGather(b, statement, layout, mode, prologueEnd);
         else
@@ -212,6 +223,7 @@ static LogicalResult formNests(DefOp def, const FormNestsOptions &options) {
     });
     statement.getOp()->erase();
   }
+  def.walk([](TempOp temp) { temp.erase(); });
   replaceByFunctions(def, layout);
   return success();
 }

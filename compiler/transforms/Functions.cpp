@@ -35,7 +35,7 @@ void replaceByFunctions(DefOp def, const FrameLayout &layout) {
   unsigned number = 0;
   def.walk([&](RunsOp runs) {
     func::FuncOp function =
-        moveToFunction(def, layout, *runs.getBody(), def.getSymName() + ".run" + Twine(number++));
+        moveToFunction(def, layout, *runs.getBody(), def.getDefName() + ".run" + Twine(number++));
     IndexBuilder b(runs);
     function.setPrivate();
     function->setAttr("llvm.linkage", b.getAttr<LLVM::LinkageAttr>(LLVM::Linkage::Internal));
@@ -48,7 +48,7 @@ void replaceByFunctions(DefOp def, const FrameLayout &layout) {
         .setFallible(true);
     runs.erase();
   });
-  moveToFunction(def, layout, *def.getBody(), def.getSymName());
+  moveToFunction(def, layout, *def.getBody(), def.getDefName());
   def.erase();
 }
 

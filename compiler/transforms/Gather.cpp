@@ -20,7 +20,6 @@
 #include "compiler/transforms/ExprEmitter.h"
 #include "compiler/transforms/LinearEquation.h"
 #include "dialects/analysis/SizeSolver.h"
-#include "runtime/cuda/kernel.h"
 
 using namespace mlir;
 
@@ -122,19 +121,9 @@ void GatherLowering::checkLimits(Operation *prologueEnd) {
   host.when(hasWork(host, statement) & iterates(host, statement), [&] {
     RangeEmitter math(host, sizes, &statement);
     math.startNotingReach();
-    for (unsigned axis : llvm::make_filter_range(statement.getAxes(),
-                                                 [&](unsigned each) { return isLooped(each); })) {
-      ExprAttr extent = statement.getExtent(axis);
-      math.evaluate(extent);
-      if (!extent.isPack())
-        continue;
-      Index rank = host(SlotOp::create(host, host.getIndexType(),
-                                       layout.ofSize(extent.getPosition()) + PACK_RANK));
-      refuseIf(host, rank > MOST_PACK_AXES, Refusal::Shape,
-               "on a GPU, a scatter can combine over at most " + Twine(int{MOST_PACK_AXES}) +
-                   " dimensions of '" + def.getArgumentName(extent.getPosition()) + "', got {}",
-               {rank}, 0);
-    }
+    checkKernelLoops(
+        host, statement,
+        llvm::filter_to_vector(statement.getAxes(), [&](unsigned axis) { return isLooped(axis); }));
     for (const SolvedSubscript &solved : solvedSubscripts) {
       std::string subject = "on a GPU, inverting the index into dimension " +
                             def.describe(solved.subscript.extent) + " of '" +

@@ -26,13 +26,15 @@ struct InstantiatePass : impl::InstantiateBase<InstantiatePass> {
       }
       wanted |= 1U << *dtype;
     }
-    for (DefOp def : llvm::to_vector(getOperation().getOps<DefOp>())) {
+    SmallVector<DefOp> defs(getOperation().getOps<DefOp>());
+    for (DefOp def : llvm::make_filter_range(defs, std::not_fn(&DefOp::getIsPrivate))) {
       std::set<Instance> done;
       for (const Instance &instance : instancesOf(def, wanted))
         if (auto [shared, isNew] = done.insert(representativeOf(def, instance)); isNew)
           OpBuilder(def).insert(instantiate(def, *shared));
-      def.erase();
     }
+    for (DefOp def : defs)
+      def.erase();
   }
 };
 

@@ -47,14 +47,15 @@ SmallVector<unsigned> IndexCheck::usedAxes() const {
     for (Value operand : source->getOperands())
       if (operand.getType().isIndex())
         used.insert_range(statement.resolve(operand).getPositions());
-  return llvm::filter_to_vector(statement.getAxes(),
+  return llvm::filter_to_vector(statement.getAllAxes(),
                                 [&](unsigned axis) { return used.contains(axis); });
 }
 
 Index IndexCheck::emitIsOutside() {
-  for (Operation &op : *statement.getBody())
-    if (sources.contains(&op))
-      lower(op);
+  statement.getBody()->walk([&](Operation *op) {
+    if (sources.contains(op))
+      lower(*op);
+  });
   return !nests.isInside(subscript);
 }
 
@@ -64,6 +65,7 @@ const Access *IndexCheck::findSource() const {
     ParameterAttr tensor = access.tensor;
     if (sources.contains(access.op))
       return tensor.getLength() || tensor.getNumberType() || access.guarded ||
+                     tensor.getStretches() ||
                      statement.getDef().findAbout(ParameterKind::Subscript, tensor.getArgument())
                  ? nullptr
                  : &access;
@@ -122,14 +124,17 @@ bool trustsLoadedIndices(const Statement &statement) {
 }
 
 void checkLoadedIndices(const OpBuilder &at, const Statement &statement, const FrameLayout &layout,
-                        Mode mode, bool isOnGpu) {
+                        Mode mode) {
   IndexBuilder b(statement.getOp()->getLoc(), at);
-  b.when(isOnGpu ? b(b.runtime("may_wait", b.frame(), b.getI32Type())) != 0 : b.boolean(true), [&] {
-    forEachTrusted(statement, [&](const Access &access, const Subscript &subscript) {
-      IndexCheck check(b, statement, layout, mode, access, subscript);
-      isOnGpu ? check.emitOnGpu() : check.emitOnCpu();
-    });
-  });
+  b.when(mode.isOnGpu ? b(b.runtime("may_wait", b.frame(), b.getI32Type())) != 0 : b.boolean(true),
+         [&] {
+           forEachTrusted(statement, [&](const Access &access, const Subscript &subscript) {
+             b.when(iterates(b, statement, access.op->getParentOp()), [&] {
+               IndexCheck check(b, statement, layout, mode, access, subscript);
+               mode.isOnGpu ? check.emitOnGpu() : check.emitOnCpu();
+             });
+           });
+         });
 }
 
 } // namespace opsmith

@@ -9,9 +9,9 @@ namespace opsmith {
 /// Whether an access without `else` has a loaded index.
 bool trustsLoadedIndices(const Statement &statement);
 
-/// Emits nests that refuse the call if one of those is out of range. The statement has iterations.
+/// Emits nests that refuse the call if one of those is out of range.
 void checkLoadedIndices(const mlir::OpBuilder &at, const Statement &statement,
-                        const FrameLayout &layout, Mode mode, bool isOnGpu);
+                        const FrameLayout &layout, Mode mode);
 
 } // namespace opsmith
 

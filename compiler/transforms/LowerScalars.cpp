@@ -6,6 +6,7 @@
 //
 // `arith` has no signed types and vectors have no complex ones, so this comes before vectorization.
 #include "compiler/transforms/Conversions.h"
+#include "compiler/transforms/Elementary.h"
 #include "compiler/transforms/Passes.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -41,6 +42,25 @@ private:
   Parts lower(MaxOp op) { return ordered<arith::MaximumFOp, arith::MaxSIOp, arith::MaxUIOp>(op); }
   Parts lower(NegOp op);
   Parts lower(AbsOp op);
+  Parts lower(SqrtOp op) { return {math::SqrtOp::create(b, real(op.getInput()))}; }
+  Parts lower(ExpOp op) { return {emitExp(b, real(op.getInput()))}; }
+  Parts lower(Expm1Op op) { return {emitExpm1(b, real(op.getInput()))}; }
+  Parts lower(LogOp op) { return {emitLog(b, real(op.getInput()))}; }
+  Parts lower(Log1pOp op) { return {emitLog1p(b, real(op.getInput()))}; }
+  Parts lower(TanhOp op) { return {emitTanh(b, real(op.getInput()))}; }
+  Parts lower(UnrealizedConversionCastOp op) { return partsOf(op.getOperand(0)); }
+  Parts lower(FoldOp op);
+  Parts lower(TakeOp op) { return passOn(op); }
+  Parts lower(YieldOp op) { return passOn(op); }
+
+  /// A fold holds its values as their parts, and a bool as a byte.
+  SmallVector<Value> flatten(ValueRange values);
+  void regroup(ValueRange originals, ValueRange flat);
+  Parts passOn(Operation *op) {
+    op->setOperands(flatten(op->getOperands()));
+    return {};
+  }
+  void record(Value value, const Parts &parts);
 
   template <typename OnFloats, typename OnIntegers, typename OnBools>
   Parts eachPart(Operation *op);
@@ -56,6 +76,7 @@ private:
   func::FuncOp function;
   IndexBuilder b;
   DenseMap<Value, Parts> lowered;
+  SmallVector<std::pair<Block *, unsigned>> oldArguments; ///< The first so many of each block.
   /// The bits of each f32 that is exactly a half, which need no second rounding.
   DenseMap<std::pair<Value, Type>, Value> halfBits;
 };
@@ -75,6 +96,8 @@ static bool isSigned(Type dtype) { return dtype.isSignlessInteger() && !dtype.is
 
 static bool needsLowering(Operation *op) {
   auto isDType = [](TypeRange types) { return types.size() == 1 && dtypeOf(types[0]); };
+  if (isa<FoldOp, TakeOp, YieldOp, UnrealizedConversionCastOp>(op))
+    return true;
   if (auto write = dyn_cast<WriteOp>(op))
     return isDType(write.getParts().getTypes());
   return isa<OpsmithDialect>(op->getDialect()) &&
@@ -83,24 +106,64 @@ static bool needsLowering(Operation *op) {
 
 void ScalarLowering::run() {
   SmallVector<Operation *> ops;
-  function.walk([&](Operation *op) {
+  function.walk<WalkOrder::PreOrder>([&](Operation *op) {
     if (needsLowering(op))
       ops.push_back(op);
   });
   for (Operation *op : ops) {
     b = IndexBuilder(op);
-    Parts parts = TypeSwitch<Operation *, Parts>(op)
-                      .Case<SlotOp, ReadOp, WriteOp, ConstantOp, CastOp, CompareOp, SelectOp, AddOp,
-                            SubOp, MulOp, DivOp, MinOp, MaxOp, NegOp, AbsOp>(
-                          [&](auto known) { return lower(known); });
-    if (parts.empty())
-      continue;
-    lowered[op->getResult(0)] = parts;
-    if (parts[0].getType() == op->getResult(0).getType())
-      op->replaceAllUsesWith(parts);
+    Parts parts =
+        TypeSwitch<Operation *, Parts>(op)
+            .Case<SlotOp, ReadOp, WriteOp, ConstantOp, CastOp, CompareOp, SelectOp, AddOp, SubOp,
+                  MulOp, DivOp, MinOp, MaxOp, NegOp, AbsOp, SqrtOp, ExpOp, Expm1Op, LogOp, Log1pOp,
+                  TanhOp, FoldOp, TakeOp, YieldOp, UnrealizedConversionCastOp>(
+                [&](auto known) { return lower(known); });
+    if (!parts.empty())
+      record(op->getResult(0), parts);
   }
   for (Operation *op : llvm::reverse(ops))
-    op->erase();
+    if (!isa<TakeOp, YieldOp>(op))
+      op->erase();
+  for (auto [block, count] : oldArguments)
+    block->eraseArguments(0, count);
+}
+
+void ScalarLowering::record(Value value, const Parts &parts) {
+  lowered[value] = parts;
+  if (parts[0].getType() == value.getType())
+    value.replaceAllUsesWith(parts[0]);
+}
+
+SmallVector<Value> ScalarLowering::flatten(ValueRange values) {
+  SmallVector<Value> flat;
+  for (Value value : values)
+    for (Value part : partsOf(value))
+      flat.push_back(part.getType().isInteger(1) ? arith::ExtUIOp::create(b, b.getI8Type(), part)
+                                                 : part);
+  return flat;
+}
+
+void ScalarLowering::regroup(ValueRange originals, ValueRange flat) {
+  for (Value original : originals) {
+    Parts parts(flat.take_front(partCount(original.getType())));
+    flat = flat.drop_front(parts.size());
+    record(original, original.getType().isInteger(1) ? Parts{b(parts[0]) != 0} : parts);
+  }
+}
+
+Parts ScalarLowering::lower(FoldOp op) {
+  SmallVector<Value> identities = flatten(op.getIdentities());
+  auto fold = FoldOp::create(b, ValueRange(identities).getTypes(), identities);
+  regroup(op.getResults(), fold.getResults());
+  fold.getRegion().takeBody(op.getRegion());
+  fold.getCombine().takeBody(op.getCombine());
+  Block *combiner = &fold.getCombine().front();
+  unsigned count = oldArguments.emplace_back(combiner, combiner->getNumArguments()).second;
+  for (Value identity : llvm::concat<Value>(identities, identities))
+    combiner->addArgument(identity.getType(), b.getLoc());
+  b.setInsertionPointToStart(combiner);
+  regroup(combiner->getArguments().take_front(count), combiner->getArguments().drop_front(count));
+  return {};
 }
 
 Value ScalarLowering::widenHalf(Value bits, Type half) {
@@ -178,7 +241,7 @@ Parts ScalarLowering::lower(CastOp op) {
     return {b(convert(partsOf(op.getInput()), op.getInput().getType(), b.getI64Type())[0])
                 .to(op.getType())};
   Parts parts = convert(partsOf(op.getInput()), op.getInput().getType(), op.getType());
-  if (isHalf(op.getType()))
+  if (isHalf(op.getType()) && !op.getInput().getType().isIndex())
     parts[0] = widenHalf(narrowHalf(parts[0], op.getType()), op.getType());
   return parts;
 }

@@ -10,7 +10,7 @@ NestBuilder::NestBuilder(const OpBuilder &at, const Statement &statement, const 
                          Mode mode)
     : statement(statement), layout(layout), mode(mode), itemAxis(statement.getItemAxis()),
       outer(statement.getOp()->getLoc(), at), inner(outer) {
-  for (unsigned axis : statement.getAxes())
+  for (unsigned axis : statement.getAllAxes())
     extents[axis] = statement.getExtent(axis);
   // A marker that keeps the two builders apart. It has no uses, so canonicalization removes it.
   outer.setInsertionPoint(Value(inner.index(0)).getDefiningOp());
@@ -56,8 +56,14 @@ void NestBuilder::nest(ArrayRef<unsigned> axes, ArrayRef<unsigned> ordered,
     return slotAddress(layout.ofSize(extent.getPosition()), name + "_dims");
   };
   auto isOrdered = [&](unsigned axis) { return llvm::is_contained(ordered, axis); };
-  auto nest = NestOp::create(inner, llvm::map_to_vector(axes, sizeOf),
-                             llvm::map_to_vector(axes, isOrdered));
+  SmallVector<Value> counts = llvm::map_to_vector(axes, sizeOf);
+  // Beside an empty range, the others may be too long to loop over.
+  if (auto *first = llvm::find_if(counts, [](Value count) { return count.getType().isIndex(); });
+      !levels.empty() && first != counts.end() && !isa<ScatterOp>(statement.getOp()))
+    for (unsigned axis : axes)
+      if (axis != axes[first - counts.begin()])
+        *first = (size(extents[axis]) > 0).select(*first, 0);
+  auto nest = NestOp::create(inner, counts, llvm::map_to_vector(axes, isOrdered));
   levels.push_back({nest, SmallVector<unsigned>(axes), DenseMap<ExprAttr, Value>()});
   inner.setInsertionPointToStart(nest.getBody());
   fill();
@@ -67,6 +73,8 @@ void NestBuilder::nest(ArrayRef<unsigned> axes, ArrayRef<unsigned> ordered,
 
 View NestBuilder::viewOf(const Access &access) {
   ParameterAttr tensor = access.tensor;
+  if (tensor.isTemp())
+    return viewOfTemp(access);
   StringRef name = tensor.getName();
   bool isPicked =
       statement.getDef().findAbout(ParameterKind::Subscript, tensor.getArgument()) != nullptr;
@@ -84,6 +92,23 @@ View NestBuilder::viewOf(const Access &access) {
                           name + "_stride" + Twine(subscript.dim))) *
                size(subscript.scale);
   }
+  return view;
+}
+
+View NestBuilder::viewOfTemp(const Access &access) {
+  TempPlace &place = temps[access.tensor];
+  if (!place.start)
+    place = placeTemp(outer, statement, layout, access.tensor, mode.isOnGpu);
+  // A thread's scratch is known only inside the nest that threads share.
+  if (!place.base) {
+    IndexBuilder top(inner.getLoc(), OpBuilder::atBlockBegin(levels.front().nest.getBody()));
+    place.base = ScratchOp::create(top, outer.index(0));
+  }
+  View view{place.base, storedType(access.tensor), {}, false, false, place.start, place.steps};
+  for (const Subscript &subscript : access.subscripts)
+    view.strides.push_back(subscript.extent.isPack()
+                               ? place.packStrides[subscript.dim]
+                               : outer(place.strides[subscript.dim]) * size(subscript.scale));
   return view;
 }
 
@@ -193,14 +218,15 @@ CursorAttr NestBuilder::describeAddress(const View &view, const Access &access,
       return CursorAttr::get(context, width, Pace::Fixed, 1);
     if (std::optional<LinearForm> form = linearize(subscript.index))
       coefficient = form->coefficients.lookup(lastAxis);
-    if (coefficient && subscript.extent.isPack() && view.broadcasts)
+    if (coefficient && view.broadcasts &&
+        (subscript.extent.isPack() || access.tensor.getStretches()))
       return CursorAttr::get(context, width, Pace::Broadcast, 1);
   }
   return describePace(context, width, coefficient);
 }
 
 NestBuilder::Address NestBuilder::analyze(const View &view, const Access &access) {
-  Address address{outer.index(0)};
+  Address address{view.start ? outer(view.start) : outer.index(0), view.steps};
   Steps &steps = address.steps;
   for (auto [subscript, stride] : llvm::zip(access.subscripts, view.strides)) {
     if (!stride)
@@ -255,6 +281,8 @@ Index NestBuilder::isInside(const Subscript &subscript) {
 
 Element NestBuilder::guard(Element element, const Access &access) {
   Value asserted;
+  if (access.tensor.getOptional())
+    element.mask = isPassed(outer, statement.getDef(), access.tensor);
   for (const Subscript &subscript : access.subscripts) {
     bool spans = subscript.index.is(ExprKind::Operand) &&
                  extents.lookup(subscript.index.getPosition()) == subscript.extent;

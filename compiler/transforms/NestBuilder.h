@@ -2,6 +2,7 @@
 #ifndef OPSMITH_COMPILER_TRANSFORMS_NESTBUILDER_H
 #define OPSMITH_COMPILER_TRANSFORMS_NESTBUILDER_H
 
+#include "compiler/transforms/Temps.h"
 #include "dialects/analysis/FrameLayout.h"
 #include "dialects/analysis/Statement.h"
 #include "dialects/ir/IndexBuilder.h"
@@ -16,6 +17,9 @@ struct View {
   llvm::SmallVector<mlir::Value> strides;
   bool broadcasts = false;
   bool isTabled = false;
+  /// Where it starts, and how that moves along axes that no subscript names.
+  mlir::Value start = {};
+  llvm::SmallDenseMap<unsigned, mlir::Value> steps = llvm::SmallDenseMap<unsigned, mlir::Value>();
 };
 
 /// Where an access goes in one iteration.
@@ -28,6 +32,7 @@ struct Element {
 /// How a statement is lowered, and for which calls.
 struct Mode {
   bool reference = false; ///< The pass's option.
+  bool isOnGpu = false;   ///< The pass's option `gathers`.
   bool isTabled = false;  ///< The subscript holds arrays.
   bool isNumber = false;  ///< A number stands in for the tensor that allows one.
 };
@@ -85,6 +90,7 @@ private:
   };
 
   Address analyze(const View &view, const Access &access);
+  View viewOfTemp(const Access &access);
   ItemOp lookUp(const View &view, const Access &access);
   mlir::Value slotAddress(int64_t number, const llvm::Twine &name);
   Index runSlot(int64_t offset, const llvm::Twine &name);
@@ -105,6 +111,7 @@ private:
   llvm::SmallMapVector<unsigned, mlir::Value, 4> bound;
   llvm::DenseMap<ExprAttr, mlir::Value> sizes;
   llvm::DenseMap<int64_t, mlir::Value> slots;
+  llvm::DenseMap<ParameterAttr, TempPlace> temps;
 };
 
 } // namespace opsmith

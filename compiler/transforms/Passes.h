@@ -11,6 +11,10 @@ namespace opsmith {
 #define GEN_PASS_REGISTRATION
 #include "compiler/transforms/Passes.h.inc"
 
+/// A callee may also be in `earlier`, whose own calls have been inlined.
+mlir::LogicalResult inlineCalls(mlir::ModuleOp module, mlir::ModuleOp earlier = {});
+void fuseTemps(mlir::ModuleOp module);
+
 /// Returns the def's `name.solve` function, outside any block.
 mlir::func::FuncOp deriveSolver(DefOp def);
 

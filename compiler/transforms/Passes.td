@@ -6,6 +6,19 @@ class Opsmith_Pass<string name, string operation = "::mlir::ModuleOp">
   let dependentDialects = ["::opsmith::OpsmithDialect"];
 }
 
+def Inline : Opsmith_Pass<"inline"> {
+  let summary = "Replace each call by the statements of its callee";
+  let description = [{
+    The callee's sizes become expressions of the caller's, and its conditions become the caller's
+    `require`s. A name that the module lacks is looked for among the standard ops.
+  }];
+}
+
+def Fuse : Opsmith_Pass<"fuse"> {
+  let summary = "Compute a temp's elements where they are read, if that is cheaper than storing them";
+  let description = "It changes no result, except that a sum may be grouped differently.";
+}
+
 def DeriveSolver : Opsmith_Pass<"derive-solver"> {
   let summary = "Add the function that solves and checks each op's sizes";
   let description = [{
@@ -27,7 +40,8 @@ def Instantiate : Opsmith_Pass<"instantiate"> {
 def ZeroSizePaths : Opsmith_Pass<"zero-size-paths"> {
   let summary = "Put each statement under the condition that it has work";
   let description = [{
-    A statement has work if one of its outputs has an element. What its inputs hold does not
+    A statement has work if one of its outputs has an element, and is a temp only if a later
+    statement that has work uses it. What its inputs hold does not
     matter: padding an empty tensor still writes the padding.
   }];
 }
@@ -49,7 +63,8 @@ def FormNests : Opsmith_Pass<"form-nests"> {
     Linear indices become cursors, and `else` becomes guards. A `scatter` becomes a parallel nest
     over the axes that write apart, around nests that initialize and accumulate one slice. A
     statement over lists becomes a function that the runtime calls for each run of items. Loaded
-    indices are checked by nests that come before all statements.
+    indices are checked by nests that come before all statements. A `reduce` becomes a `fold` around
+    an inner nest, and a temp becomes scratch memory.
 
     With `gathers` it becomes a nest over its target instead. Each element solves the subscripts for
     the iterations that reach it, and combines them in the scatter's order. So no two threads write

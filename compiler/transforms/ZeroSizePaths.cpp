@@ -3,7 +3,8 @@
 //   map %out[%b, %i] {...}   =>   scf.if %batch > 0 and %n > 0 { map %out[%b, %i] {...} }
 //
 // "Return if an input is empty" would be wrong: padding an empty tensor writes the padding, and a
-// scatter over nothing still initializes its target. So only outputs count. All conditions are
+// scatter over nothing still initializes its target. So only outputs count, and a temp only if
+// a statement that has work goes on to use it. All conditions are
 // computed first, so that later passes can put a statement's checks under them too.
 #include "compiler/transforms/ExprEmitter.h"
 #include "compiler/transforms/Passes.h"
@@ -32,9 +33,18 @@ static Index hasElements(IndexBuilder &b, DefOp def, ParameterAttr tensor) {
 static void deriveZeroSizePaths(DefOp def) {
   IndexBuilder top(def.getLoc(), OpBuilder::atBlockBegin(def.getBody()));
   SmallVector<std::pair<Operation *, Value>> conditions;
-  for (const Statement &statement : statementsOf(def)) {
-    // The outputs of a map share their axes, so the first speaks for all.
-    conditions.emplace_back(statement.getOp(), hasElements(top, def, statement.getOutputs()[0]));
+  DenseMap<ParameterAttr, Value> isUsed;
+  Value no = top.boolean(false);
+  std::vector<Statement> statements = statementsOf(def);
+  for (const Statement &statement : llvm::reverse(statements)) {
+    Index work = top(no);
+    for (ParameterAttr output : statement.getOutputs())
+      work = work | (hasElements(top, def, output) &
+                     (output.isTemp() ? isUsed.lookup_or(output, no) : top.boolean(true)));
+    for (const Access &access : statement.getAccesses())
+      if (access.tensor.is(ParameterKind::Temp))
+        isUsed[access.tensor] = work | isUsed.lookup_or(access.tensor, no);
+    conditions.emplace_back(statement.getOp(), work);
   }
   for (auto [statement, condition] : conditions) {
     IndexBuilder b(statement);

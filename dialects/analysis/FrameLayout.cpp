@@ -8,6 +8,28 @@ unsigned namedRank(ParameterAttr tensor) {
   return tensor.getDims().size() - tensor.getPacks().size();
 }
 
+int32_t namedDimsBefore(ParameterAttr tensor, size_t pack) {
+  int32_t named = 0;
+  for (ExprAttr dim : tensor.getDims())
+    if (!dim.isPack())
+      ++named;
+    else if (pack-- == 0)
+      break;
+  return named;
+}
+
+/// It counts in the first tensor that has a dimension between the two packs, as `stack`'s does in
+/// its result. Without one it counts in the tensor that defines them.
+AxisCount countAxisIn(DefOp def, ParameterAttr tensor) {
+  SmallVector<ParameterAttr> parameters = def.getParameters();
+  const auto *found = llvm::find_if(parameters, [&](ParameterAttr other) {
+    return other.getPacks() == tensor.getPacks() &&
+           namedDimsBefore(other, 1) > namedDimsBefore(other, 0);
+  });
+  ParameterAttr counted = found == parameters.end() ? tensor : *found;
+  return {static_cast<int32_t>(namedRank(counted)), namedDimsBefore(counted, 0)};
+}
+
 int64_t runCapacity(DefOp def, ExprAttr length) {
   return RUN_WORDS / std::max<int64_t>(1, llvm::count_if(def.getLists(length),
                                                          std::mem_fn(&ParameterAttr::isTensor)));

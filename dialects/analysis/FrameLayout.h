@@ -10,6 +10,17 @@ namespace opsmith {
 
 /// The number of a tensor's dimensions outside its packs.
 unsigned namedRank(ParameterAttr tensor);
+/// The number of them before one of its packs, or all if it has no such pack.
+int32_t namedDimsBefore(ParameterAttr tensor, size_t pack);
+
+/// An axis counts the dimensions of a tensor that has the two packs and `namedRank` more, of which
+/// `position` come first.
+struct AxisCount {
+  int32_t namedRank, position;
+};
+/// For the tensor that defines the packs.
+AxisCount countAxisIn(DefOp def, ParameterAttr tensor);
+
 /// The most items in a run of the lists of that length.
 int64_t runCapacity(DefOp def, ExprAttr length);
 

@@ -28,7 +28,23 @@ static bool isAbsentOrZero(Attribute literal) {
   return !literal || cast<IntegerAttr>(literal).getValue().isZero();
 }
 
-static bool isOnlyMoved(DefOp def, const Instance &instance, Type dtype) {
+/// Whether the op computes the same bits from signed integers as from unsigned ones.
+static bool ignoresSign(Operation *op) {
+  auto wraps = [](Attribute literal) { return !isa_and_present<FloatAttr>(literal); };
+  return TypeSwitch<Operation *, bool>(op)
+      .Case([&](LoadOp load) { return wraps(load.getLiteralAttr()); })
+      .Case([&](ConstantOp constant) { return wraps(constant.getValue()); })
+      .Case([](CompareOp compare) { return compare.getComparison() <= Comparison::Ne; })
+      .Case([&](ReduceOp reduce) {
+        return llvm::all_of(reduce.getIdentities(), wraps) &&
+               llvm::all_of(reduce.getCombiners().getAsValueRange<CombinerAttr>(),
+                            [](Combiner combiner) { return combiner <= Combiner::Mul; });
+      })
+      .Default(isa<AddOp, SubOp, MulOp, NegOp>(op));
+}
+
+/// Whether an unsigned integer of the same width could stand in for the dtype.
+static bool isOnlyBits(DefOp def, const Instance &instance, Type dtype) {
   auto isIt = [&](Type type) { return concreteType(def, instance, type) == dtype; };
   // The runtime hands over a half as an f32, which has yet to be rounded.
   for (ParameterAttr parameter : def.getParameters())
@@ -43,6 +59,8 @@ static bool isOnlyMoved(DefOp def, const Instance &instance, Type dtype) {
     return false;
 
   auto moves = [&](Operation *op) {
+    if (isa<IntegerType>(dtype) && !dtype.isInteger(1) && ignoresSign(op))
+      return true;
     if (auto load = dyn_cast<LoadOp>(op))
       return isAbsentOrZero(load.getLiteralAttr());
     if (auto constant = dyn_cast<ConstantOp>(op))
@@ -69,19 +87,25 @@ Instance representativeOf(DefOp def, const Instance &instance) {
   return llvm::map_to_vector<4>(instance, [&](DType dtype) {
     DLDataType bits = {kDLUInt, dtype_info[dtype].dlpack.bits, 1};
     bool shares =
-        dtype_number(bits) >= 0 && isOnlyMoved(def, instance, typeOf(def.getContext(), dtype));
+        dtype_number(bits) >= 0 && isOnlyBits(def, instance, typeOf(def.getContext(), dtype));
     return shares ? dtype_number(bits) : dtype;
   });
 }
 
+static std::string overloadName(DefOp def) {
+  auto overloads = def.getOverloads();
+  auto number = llvm::find(overloads, def) - overloads.begin();
+  return def.getDefName().str() + (number ? "." + std::to_string(number) : "");
+}
+
 std::string instanceName(DefOp def, const Instance &instance) {
-  std::string name = def.getSymName().str();
+  std::string name = overloadName(def);
   for (DType dtype : instance)
     name.append(".").append(shortNameOf(dtype));
   return instance.empty() ? name + ".only" : name;
 }
 
-std::string solverName(DefOp def) { return def.getSymName().str() + ".solve"; }
+std::string solverName(DefOp def) { return overloadName(def) + ".solve"; }
 
 DefOp instantiate(DefOp def, const Instance &instance) {
   DefOp clone = def.clone();
@@ -89,7 +113,7 @@ DefOp instantiate(DefOp def, const Instance &instance) {
   replacer.addReplacement([&](VariableType type) { return concreteType(def, instance, type); });
   replacer.recursivelyReplaceElementsIn(clone, /*replaceAttrs=*/true, /*replaceLocs=*/false,
                                         /*replaceTypes=*/true);
-  clone.setSymName(instanceName(def, instance));
+  clone.setDefName(instanceName(def, instance));
   clone.setVariableListAttr(ArrayAttr::get(def.getContext(), {}));
   return clone;
 }

@@ -13,10 +13,12 @@ using Instance = llvm::SmallVector<DType, 4>;
 std::vector<Instance> instancesOf(DefOp def, DTypeSet wanted);
 
 /// The instance whose code serves this one. A dtype whose values are only moved is replaced by one
-/// dtype of its width, which also keeps every bit of a NaN.
+/// dtype of its width, which also keeps every bit of a NaN. So is a signed integer whose sign does
+/// not matter.
 Instance representativeOf(DefOp def, const Instance &instance);
 
-/// "copy.f32.i8", or "name.only" for a def without type variables.
+/// "copy.f32.i8", or "name.only" for a def without type variables. An overload after the first
+/// has its number too: "matmul.1.f32".
 std::string instanceName(DefOp def, const Instance &instance);
 
 /// "copy.solve", the function that serves all instances.

@@ -111,7 +111,7 @@ bool Solver::canTake(SizeStep &step) const {
       llvm::filter_to_vector(step.expr.getFactors(), [&](ExprAttr part) { return !isKnown(part); });
   if (unknown.empty())
     return true;
-  if (unknown.size() > 1 || !unknown[0].is(ExprKind::Operand) ||
+  if (unknown.size() > 1 || step.parameter.followsSizes() || !unknown[0].is(ExprKind::Operand) ||
       letTargets.contains(unknown[0].getPosition()))
     return false;
   step.defines = unknown[0].getPosition();
@@ -132,7 +132,7 @@ bool Solver::takeGiven(bool plainOnly) {
 bool Solver::takeClause() {
   if (clauses.empty() || !isKnown(clauses.front().expr))
     return false;
-  if (ClauseAttr clause = clauses.front().clause)
+  if (ClauseAttr clause = clauses.front().clause; clause && clause.getMessage())
     for (StringRef name : parseMessage(clause.getMessage()).names)
       if (!known[*findSize(def, name)])
         return false;

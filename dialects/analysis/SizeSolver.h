@@ -11,7 +11,7 @@ struct SizeStep {
     Bound,   ///< The runtime has bound `defines`: a pack, a list's length, an `each` size or a sum.
     Given,   ///< Item `item` of `parameter` must equal `expr`: a dimension, or an index.
     Let,     ///< `expr` is the value of `defines`.
-    Require, ///< `clause` must hold.
+    Require, ///< `clause` must hold: a `require` or a `when`.
     Result,  ///< Item `item` of the result `parameter` is the dimension `expr`.
     Length,  ///< The result `parameter` is a list of length `expr`.
   };

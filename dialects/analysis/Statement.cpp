@@ -40,28 +40,66 @@ SmallVector<Subscript> subscriptsOf(DefOp def, ParameterAttr tensor, ArrayRef<Ex
 }
 
 Statement::Statement(Operation *op)
-    : op(op), def(op->getParentOfType<DefOp>()), firstAxis(def.getBody()->getNumArguments()),
-      extents(getBody()->getNumArguments()) {
-  llvm::copy_if(getBody()->getOps<CastOp>(), std::back_inserter(loaded),
-                [](CastOp cast) { return cast.getType().isIndex(); });
-  for (LoadOp load : getBody()->getOps<LoadOp>())
-    addAccess(load, load.getTensor(), load.getSubscripts(), load.getIndices(), load.isGuarded());
+    : op(op), def(op->getParentOfType<DefOp>()), firstAxis(def.getBody()->getNumArguments()) {
+  op->walk<WalkOrder::PreOrder>([&](Operation *inner) {
+    if (auto cast = dyn_cast<CastOp>(inner); cast && cast.getType().isIndex())
+      loaded.push_back(cast);
+    if (!inner->getNumRegions())
+      return;
+    scopes[inner] = firstAxis + extents.size();
+    extents.resize(extents.size() + inner->getRegion(0).getNumArguments());
+    llvm::TypeSwitch<Operation *>(inner).Case<ScatterOp, ForOp, ReduceOp>([&](auto scope) {
+      for (auto [axis, range] : llvm::zip(getAxesOf(scope), exprsOf(scope.getRanges()))) {
+        ExprAttr &extent = extents[axis - firstAxis] = resolve(range, scope.getIndices());
+        if (extent.is(ExprKind::Operand) && def.isPack(extent.getPosition()))
+          extent = ExprAttr::node(ExprKind::Pack, {extent});
+      }
+    });
+  });
+  op->walk([&](Operation *inner) { addAccesses(inner); });
+}
 
-  if (auto map = dyn_cast<MapOp>(op)) {
-    for (auto [output, subscripts] : llvm::zip(map.getOutputs(), map.getSubscripts()))
-      addAccess(&getBody()->back(), output, subscripts, getBody()->getArguments(), false);
-    for (const Subscript &subscript : accesses.back().subscripts)
-      extents[subscript.index.getPosition() - firstAxis] = subscript.extent;
+void Statement::addAccesses(Operation *user) {
+  if (auto load = dyn_cast<LoadOp>(user))
+    addAccess(load, load.getTensor(), load.getSubscripts(), load.getIndices(), load.isGuarded());
+  if (auto put = dyn_cast<PutOp>(user))
+    addAccess(put, cast<ScatterOp>(op).getTarget(), put.getSubscripts(), put.getIndices(),
+              put.getSkips());
+  auto map = dyn_cast<MapOp>(user->getParentOp());
+  if (!map || !isa<YieldOp>(user))
     return;
-  }
-  auto scatter = cast<ScatterOp>(op);
-  for (auto [extent, range] : llvm::zip(extents, exprsOf(scatter.getRanges()))) {
-    extent = resolve(range, scatter.getIndices());
-    if (extent.is(ExprKind::Operand) && def.isPack(extent.getPosition()))
-      extent = ExprAttr::node(ExprKind::Pack, {extent});
-  }
-  auto put = cast<PutOp>(getBody()->back());
-  addAccess(put, scatter.getTarget(), put.getSubscripts(), put.getIndices(), put.getSkips());
+  SmallVector<Value> axes(map.getBody()->getArguments());
+  llvm::append_range(axes, map.getFixed());
+  for (auto [output, subscripts] : llvm::zip(map.getOutputs(), map.getSubscripts()))
+    addAccess(user, output, subscripts, axes, false);
+  for (const Subscript &subscript : accesses.back().subscripts)
+    if (llvm::is_contained(getAxesOf(map), subscript.index.getPosition()))
+      extents[subscript.index.getPosition() - firstAxis] = subscript.extent;
+}
+
+llvm::iota_range<unsigned> Statement::getAxesOf(Operation *scope) const {
+  unsigned first = scopes.lookup(scope);
+  return llvm::seq(first, first + scope->getRegion(0).getNumArguments());
+}
+
+SmallVector<unsigned> Statement::getAxesIn(Operation *scope) const {
+  SmallVector<unsigned> axes =
+      scope == op ? SmallVector<unsigned>() : getAxesIn(scope->getParentOp());
+  llvm::append_range(axes, getAxesOf(scope));
+  return axes;
+}
+
+ArrayRef<Access> Statement::getAccessesOf(Operation *user) const {
+  auto isIt = [&](const Access &access) { return access.op == user; };
+  return getAccesses().drop_until(isIt).take_while(isIt);
+}
+
+bool Statement::keepsToSlice(const Access &access, const Access &write) const {
+  return llvm::all_of(llvm::enumerate(write.subscripts), [&](auto part) {
+    const Subscript &own = part.value();
+    return !llvm::is_contained(getAxes(), own.index.getPosition()) ||
+           (part.index() < access.subscripts.size() && access.subscripts[part.index()] == own);
+  });
 }
 
 void Statement::addAccess(Operation *user, Value tensor, Attribute subscripts, ValueRange indices,
@@ -78,10 +116,10 @@ ExprAttr Statement::resolve(Value index) const {
     return resolve(eval.getExpr(), eval.getIndices());
   if (auto cast = index.getDefiningOp<CastOp>())
     return ExprAttr::operand(op->getContext(),
-                             *getAxes().end() + (llvm::find(loaded, cast) - loaded.begin()));
+                             *getAllAxes().end() + (llvm::find(loaded, cast) - loaded.begin()));
   auto argument = cast<BlockArgument>(index);
-  unsigned first = argument.getOwner() == getBody() ? firstAxis : 0;
-  return ExprAttr::operand(op->getContext(), first + argument.getArgNumber());
+  return ExprAttr::operand(op->getContext(), scopes.lookup(argument.getOwner()->getParentOp()) +
+                                                 argument.getArgNumber());
 }
 
 ExprAttr Statement::resolve(ExprAttr expr, ValueRange indices) const {
@@ -93,7 +131,7 @@ bool Statement::mentionsAxis(ExprAttr expr) const {
 }
 
 CastOp Statement::findLoaded(unsigned position) const {
-  unsigned first = *getAxes().end();
+  unsigned first = *getAllAxes().end();
   return position >= first && position < getPositionCount() ? loaded[position - first] : CastOp();
 }
 
@@ -116,33 +154,33 @@ llvm::SetVector<Operation *> Statement::getSources(ExprAttr expr) const {
       sources.insert(cast);
   for (size_t i = 0; i < sources.size(); ++i)
     for (Value operand : sources[i]->getOperands())
-      if (Operation *source = operand.getDefiningOp())
+      if (Operation *source = operand.getDefiningOp(); source && !isa<TempOp>(source))
         sources.insert(source);
   return sources;
 }
 
 bool Statement::spans(const Subscript &subscript) const {
   return subscript.index.is(ExprKind::Operand) &&
-         llvm::is_contained(getAxes(), subscript.index.getPosition()) &&
+         llvm::is_contained(getAllAxes(), subscript.index.getPosition()) &&
          getExtent(subscript.index.getPosition()) == subscript.extent;
 }
 
 SmallVector<ParameterAttr> Statement::getOutputs() const {
   SmallVector<ParameterAttr> outputs;
   for (const Access &access : accesses)
-    if (access.writes)
+    if (access.writes && !access.tensor.is(ParameterKind::PrivateTemp))
       outputs.push_back(access.tensor);
   return outputs;
 }
 
 SmallVector<std::pair<Operation *, ExprAttr>> Statement::getComputedIndices() const {
   SmallVector<std::pair<Operation *, ExprAttr>> computed;
-  for (Operation &inner : *getBody()) {
+  op->walk([&](Operation *inner) {
     if (auto test = dyn_cast<TestOp>(inner))
       computed.emplace_back(test, resolve(test.getExpr(), test.getIndices()));
     if (auto cast = dyn_cast<CastOp>(inner); cast && cast.getInput().getType().isIndex())
       computed.emplace_back(cast, resolve(cast.getInput()));
-  }
+  });
   return computed;
 }
 
@@ -212,17 +250,22 @@ std::optional<Guard> Statement::asGuard(ExprAttr comparison) const {
   }
 }
 
+bool isOutermostStatement(Operation *op) {
+  return isa<MapOp, ScatterOp, ForOp>(op) && !isa<ForOp>(op->getParentOp());
+}
+
 std::vector<Statement> statementsOf(DefOp def) {
   std::vector<Statement> statements;
   def.walk([&](Operation *op) {
-    if (isa<MapOp, ScatterOp>(op))
+    if (isOutermostStatement(op))
       statements.emplace_back(op);
   });
   return statements;
 }
 
 // The input must be read for the last time no later than by the map that first writes the output,
-// and by that map only at the element being written.
+// and by that map only at the element being written. Earlier in the same `for`, an iteration may
+// read all of its own slice.
 bool isReadInStepWith(DefOp def, ParameterAttr input, ParameterAttr output) {
   bool written = false;
   for (const Statement &statement : statementsOf(def)) {
@@ -230,9 +273,14 @@ bool isReadInStepWith(DefOp def, ParameterAttr input, ParameterAttr output) {
       return access.writes && access.tensor == output;
     });
     bool writes = write != statement.getAccesses().end();
+    auto isSafe = [&](const Access &read) {
+      Operation *writer = write->op->getParentOp();
+      if (writer->isAncestor(read.op))
+        return isa<MapOp>(writer) && read.isAt(*write);
+      return &read < write && statement.keepsToSlice(read, *write);
+    };
     for (const Access &read : statement.getAccesses())
-      if (read.tensor == input &&
-          (written || (writes && !(isa<MapOp>(statement.getOp()) && read.isAt(*write)))))
+      if (read.tensor == input && (written || (writes && !isSafe(read))))
         return false;
     written |= writes;
   }

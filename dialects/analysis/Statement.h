@@ -1,8 +1,8 @@
-// A `map` or a `scatter`, seen as axes and accesses.
+// A `map`, a `scatter` or a `for`, seen as axes and accesses.
 //
 // Every expression here shares one numbering of operands: the def's arguments, and then the
-// statement's axes, and then its loaded indices, each of which is a `cast` to `index`. An `eval` is
-// replaced by its expression.
+// axes of the statement and of each *scope* in it, which is a reduction or a map, and then its
+// loaded indices, each of which is a `cast` to `index`. An `eval` is replaced by its expression.
 #ifndef OPSMITH_DIALECTS_ANALYSIS_STATEMENT_H
 #define OPSMITH_DIALECTS_ANALYSIS_STATEMENT_H
 
@@ -34,7 +34,7 @@ llvm::SmallVector<Subscript> subscriptsOf(DefOp def, ParameterAttr tensor,
                                           llvm::ArrayRef<ExprAttr> indices);
 
 struct Access {
-  mlir::Operation *op; ///< A `load`, or the statement's terminator.
+  mlir::Operation *op; ///< A `load`, or the terminator of a map or a scatter.
   ParameterAttr tensor;
   llvm::SmallVector<Subscript> subscripts;
   bool writes;
@@ -64,8 +64,14 @@ public:
   DefOp getDef() const { return def; }
   mlir::Block *getBody() const { return &op->getRegion(0).front(); }
 
-  /// The positions of the axes, outermost first.
-  auto getAxes() const { return llvm::seq<unsigned>(firstAxis, firstAxis + extents.size()); }
+  /// The statement itself, and then the scopes in it.
+  auto getScopes() const { return llvm::make_first_range(scopes); }
+  /// The positions of a scope's own axes, outermost first.
+  llvm::iota_range<unsigned> getAxesOf(mlir::Operation *scope) const;
+  auto getAxes() const { return getAxesOf(op); }
+  auto getAllAxes() const { return llvm::seq<unsigned>(firstAxis, firstAxis + extents.size()); }
+  /// The axes of a scope and of those around it.
+  llvm::SmallVector<unsigned> getAxesIn(mlir::Operation *scope) const;
   /// Whether it differs among iterations, as a loaded index does too.
   bool isAxis(unsigned position) const { return position >= firstAxis; }
   /// The `cast` that gives the index at a position, or null if it is not a loaded one.
@@ -80,8 +86,14 @@ public:
   /// Whether the index is just an axis that runs over the subscript's whole extent.
   bool spans(const Subscript &subscript) const;
 
-  /// The loads in order, and then the writes.
+  /// In the order of their ops.
   llvm::ArrayRef<Access> getAccesses() const { return accesses; }
+  /// A load's access, or a terminator's writes.
+  llvm::ArrayRef<Access> getAccessesOf(mlir::Operation *user) const;
+  /// Whether each of the statement's own axes is the same subscript of both, so that no two
+  /// iterations would touch one element.
+  bool keepsToSlice(const Access &access, const Access &write) const;
+  /// Private temps aside.
   llvm::SmallVector<ParameterAttr> getOutputs() const;
   /// What each `test` tests, and what each `cast` of an index converts.
   llvm::SmallVector<std::pair<mlir::Operation *, ExprAttr>> getComputedIndices() const;
@@ -96,17 +108,21 @@ public:
 
 private:
   ExprAttr resolve(ExprAttr expr, mlir::ValueRange indices) const;
+  void addAccesses(mlir::Operation *user);
   void addAccess(mlir::Operation *user, mlir::Value tensor, mlir::Attribute subscripts,
                  mlir::ValueRange indices, bool guarded);
 
   mlir::Operation *op;
   DefOp def;
   unsigned firstAxis;
+  llvm::MapVector<mlir::Operation *, unsigned> scopes; ///< With the first axis of each.
   llvm::SmallVector<ExprAttr> extents;
   llvm::SmallVector<CastOp> loaded;
   llvm::SmallVector<Access, 4> accesses;
 };
 
+/// Whether the op is a statement, and in no other.
+bool isOutermostStatement(mlir::Operation *op);
 std::vector<Statement> statementsOf(DefOp def);
 
 /// Whether `input` may be the very same view as `output` without being copied first.

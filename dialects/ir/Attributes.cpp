@@ -123,7 +123,8 @@ ArrayAttr arrayOf(MLIRContext *context, ArrayRef<ExprAttr> exprs) {
 
 LogicalResult ParameterAttr::verify(function_ref<InFlightDiagnostic()> emitError, StringAttr,
                                     ParameterKind kind, int, Type, ArrayAttr dims,
-                                    Attribute fallback, ExprAttr length, Type numberType) {
+                                    Attribute fallback, ExprAttr length, Type numberType,
+                                    bool optional, bool stretches) {
   auto holdsExprs = [](ArrayAttr array) { return llvm::all_of(array, llvm::IsaPred<ExprAttr>); };
   if (!holdsExprs(dims))
     return emitError() << "dimensions must be expressions";
@@ -133,6 +134,11 @@ LogicalResult ParameterAttr::verify(function_ref<InFlightDiagnostic()> emitError
     return emitError() << "a list holds tensors or sizes, and its length is a name";
   if (numberType && (kind != ParameterKind::Input || length))
     return emitError() << "only an input tensor can be passed as a number";
+  auto isPack = [](Attribute dim) { return cast<ExprAttr>(dim).isPack(); };
+  if ((optional || stretches) &&
+      (kind != ParameterKind::Input || length || numberType || llvm::any_of(dims, isPack)))
+    return emitError() << "only an input tensor without a pack can be '"
+                       << (optional ? "optional'" : "broadcast'; a pack is 'broadcast *%name'");
   if (!fallback)
     return success();
   if (isTensor || kind > ParameterKind::Axis)
@@ -156,7 +162,8 @@ SmallVector<ExprAttr, 2> ParameterAttr::getPacks() const {
 }
 
 bool ParameterAttr::broadcasts() const {
-  return llvm::any_of(getDims(), [](ExprAttr dim) { return dim.is(ExprKind::BroadcastPack); });
+  return getStretches() ||
+         llvm::any_of(getDims(), [](ExprAttr dim) { return dim.is(ExprKind::BroadcastPack); });
 }
 
 MessageTemplate parseMessage(StringRef message) {

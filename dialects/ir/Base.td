@@ -66,9 +66,9 @@ def ExprKind : Opsmith_Enum<"ExprKind", "expression kind", [
   ["Factors", "factors"], ["Item", "item"], ["Pack", "pack"], ["BroadcastPack", "broadcast_pack"]]>;
 
 def ParameterKind : Opsmith_Enum<"ParameterKind", "parameter kind", [
-  ["Input", "input"], ["InOut", "inout"], ["Result", "result"], ["Index", "index"],
-  ["Indices", "indices"], ["Scalar", "scalar"], ["Axis", "axis"], ["Sizes", "sizes"],
-  ["Subscript", "subscript"]]>;
+  ["Input", "input"], ["InOut", "inout"], ["Temp", "temp"], ["PrivateTemp", "private_temp"],
+  ["Result", "result"], ["Index", "index"], ["Indices", "indices"], ["Scalar", "scalar"],
+  ["Axis", "axis"], ["Sizes", "sizes"], ["Subscript", "subscript"]]>;
 
 def Combiner : Opsmith_Enum<"Combiner", "combiner", [
   ["Set", "set"], ["Add", "add"], ["Mul", "mul"], ["Min", "min"], ["Max", "max"]]>;
@@ -81,7 +81,7 @@ def CheckedKind : Opsmith_Enum<"CheckedKind", "checked operation", [
 
 def Refusal : Opsmith_Enum<"Refusal", "reason for a refusal", [
   ["Value", "value"], ["Shape", "shape"], ["Overflow", "overflow"], ["Index", "index"],
-  ["Internal", "internal"]]>;
+  ["Internal", "internal"], ["Unfit", "unfit"]]>;
 
 def Pace : Opsmith_Enum<"Pace", "what a cursor's step is likely to be", [
   ["Fixed", "fixed"], ["Parameter", "parameter"], ["Broadcast", "broadcast"]]>;
@@ -137,19 +137,27 @@ def ParameterAttr : Opsmith_Attr<"Parameter", "parameter"> {
     `dims` holds a tensor's dimensions, or the names that another kind of parameter is about.
     `fallback` is the default: a number for a scalar or an axis, and an expression per size for
     indices. A list has a `length`. A tensor with a `numberType` may be passed as such a number.
+    One that is `optional` may be left out, and one that `stretches` broadcasts to its dimensions.
+    Analyses describe a `temp` in the same way, as an argument beyond the last.
   }];
   let parameters = (ins "::mlir::StringAttr":$name, EnumParameter<ParameterKind>:$kind,
                         "int":$argument, "::mlir::Type":$elementType, "::mlir::ArrayAttr":$dimList,
                         OptionalParameter<"::mlir::Attribute">:$fallback,
                         OptionalParameter<"ExprAttr">:$length,
-                        OptionalParameter<"::mlir::Type">:$numberType);
+                        OptionalParameter<"::mlir::Type">:$numberType,
+                        DefaultValuedParameter<"bool", "false">:$optional,
+                        DefaultValuedParameter<"bool", "false">:$stretches);
   let assemblyFormat = "`<` struct(params) `>`";
   let genVerifyDecl = 1;
   let extraClassDeclaration = [{
     ::llvm::SmallVector<ExprAttr> getDims() const;
     bool is(ParameterKind kind) const { return getKind() == kind; }
     bool isTensor() const { return getKind() <= ParameterKind::Result; }
-    bool isWritten() const { return is(ParameterKind::InOut) || is(ParameterKind::Result); }
+    bool isTemp() const { return is(ParameterKind::Temp) || is(ParameterKind::PrivateTemp); }
+    bool isWritten() const { return isTensor() && !is(ParameterKind::Input); }
+    bool isRequired() const { return !is(ParameterKind::Result) && !getFallback() && !getOptional(); }
+    /// Whether its dimensions are only compared with sizes that other parameters define.
+    bool followsSizes() const { return getOptional() || getStretches(); }
     bool holdsIndices() const { return is(ParameterKind::Index) || is(ParameterKind::Indices); }
     ::llvm::SmallVector<ExprAttr, 2> getPacks() const;
     bool broadcasts() const;
@@ -157,11 +165,27 @@ def ParameterAttr : Opsmith_Attr<"Parameter", "parameter"> {
 }
 
 def ClauseAttr : Opsmith_Attr<"Clause", "clause"> {
-  let summary = "A `let`, which defines block argument `target`, or a `require`, with its message";
+  let summary = "A `let`, which defines block argument `target`; a `require`; or a `when`";
+  let description = "A `require` has a message. A `when` has neither a message nor a target.";
   let parameters = (ins "int":$target, "ExprAttr":$expr,
                         OptionalParameter<"::mlir::StringAttr">:$message);
   let assemblyFormat = "`<` struct(params) `>`";
-  let extraClassDeclaration = "bool isLet() const { return !getMessage(); }";
+  let extraClassDeclaration = [{
+    bool isLet() const { return !getMessage() && getTarget() >= 0; }
+    bool isWhen() const { return !getMessage() && getTarget() < 0; }
+  }];
+}
+
+def ArgumentAttr : Opsmith_Attr<"Argument", "argument"> {
+  let summary = "An argument or a result of a `call`";
+  let description = [{
+    It is the call's value number `value`, a `literal`, or else the indices `exprs`. With a tensor,
+    `exprs` are the leading subscripts that it is taken at. It has a `name` if it is passed by one.
+  }];
+  let parameters = (ins OptionalParameter<"::mlir::StringAttr">:$name, "int":$value,
+                        OptionalParameter<"::mlir::Attribute">:$literal,
+                        OptionalArrayRefParameter<"ExprAttr">:$exprs);
+  let assemblyFormat = "`<` $value (`named` $name^)? (`literal` $literal^)? (`[` $exprs^ `]`)? `>`";
 }
 
 def CursorAttr : Opsmith_Attr<"Cursor", "cursor"> {
@@ -186,9 +210,11 @@ def KernelAttr : Opsmith_Attr<"Kernel", "kernel"> {
   let description = [{
     A thread takes up to `lanes` iterations at once, and a launch covers up to `axes` axes. For each
     cursor, `roles` has the bits that runtime/cuda/kernel.h defines, and `widths` its element's size.
+    A `team` of threads runs each iteration together.
   }];
   let parameters = (ins "int64_t":$lanes, "int64_t":$axes, "::mlir::DenseI64ArrayAttr":$roles,
-                        "::mlir::DenseI64ArrayAttr":$widths);
+                        "::mlir::DenseI64ArrayAttr":$widths,
+                        DefaultValuedParameter<"int64_t", "1">:$team);
   let assemblyFormat = "`<` struct(params) `>`";
   let genVerifyDecl = 1;
   let extraClassDeclaration = [{

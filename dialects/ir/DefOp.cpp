@@ -21,7 +21,52 @@ StringRef DefOp::getArgumentName(unsigned position) {
   return cast<StringAttr>(getNames()[position]).getValue();
 }
 
+SmallVector<DefOp, 4> DefOp::getOverloads() {
+  if (!(*this)->getBlock())
+    return {*this};
+  return llvm::filter_to_vector<4>((*this)->getBlock()->getOps<DefOp>(),
+                                   [&](DefOp other) { return other.getDefName() == getDefName(); });
+}
+
+static SmallVector<TempOp> tempsOf(DefOp def) {
+  SmallVector<TempOp> temps;
+  def.walk([&](TempOp temp) { temps.push_back(temp); });
+  return temps;
+}
+
+static ParameterAttr describeTemp(DefOp def, TempOp temp, size_t number) {
+  MLIRContext *context = def.getContext();
+  auto dims = llvm::map_to_vector(exprsOf(temp.getDims()), [&](ExprAttr dim) {
+    return dim.substitute([&](unsigned i) {
+      return ExprAttr::operand(context, cast<BlockArgument>(temp.getIndices()[i]).getArgNumber());
+    });
+  });
+  return ParameterAttr::get(context, temp.getLabelAttr(),
+                            temp->getParentOfType<ForOp>() ? ParameterKind::PrivateTemp
+                                                           : ParameterKind::Temp,
+                            static_cast<int>(def.getBody()->getNumArguments() + number),
+                            temp.getElement(), arrayOf(context, dims), {}, {}, {}, false, false);
+}
+
+SmallVector<ParameterAttr> DefOp::getTemps() {
+  SmallVector<ParameterAttr> temps;
+  for (TempOp temp : tempsOf(*this))
+    temps.push_back(describeTemp(*this, temp, temps.size()));
+  return temps;
+}
+
+DTypeSet DefOp::getPossible(Type type) {
+  if (std::optional<DType> dtype = dtypeOf(type))
+    return 1U << *dtype;
+  std::optional<unsigned> variable = findVariable(type);
+  return variable ? getVariables()[*variable].getAllowed() : 0;
+}
+
 ParameterAttr DefOp::getTensor(Value value) {
+  if (auto temp = value.getDefiningOp<TempOp>()) {
+    SmallVector<TempOp> temps = tempsOf(*this);
+    return describeTemp(*this, temp, llvm::find(temps, temp) - temps.begin());
+  }
   for (ParameterAttr parameter : getParameters())
     if (parameter.isTensor() && getBody()->getArgument(parameter.getArgument()) == value)
       return parameter;
@@ -43,7 +88,7 @@ std::optional<unsigned> DefOp::findVariable(Type type) {
 bool DefOp::isFreeVariable(Type type) {
   return isa<VariableType>(type) && llvm::none_of(getParameters(), [&](ParameterAttr parameter) {
            return parameter.isTensor() && !parameter.is(ParameterKind::Result) &&
-                  parameter.getElementType() == type;
+                  !parameter.getOptional() && parameter.getElementType() == type;
          });
 }
 

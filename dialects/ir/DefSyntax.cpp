@@ -15,6 +15,7 @@ struct Draft {
   SmallVector<ExprAttr> dims;
   Attribute fallback;
   ExprAttr length;
+  bool optional = false, stretches = false;
 };
 
 class DefParser {
@@ -51,10 +52,19 @@ private:
 ParseResult DefParser::parse(OperationState &state) {
   using Delimiter = AsmParser::Delimiter;
   auto &properties = state.getOrAddProperties<DefOp::Properties>();
-  if (parser.parseSymbolName(properties.sym_name) ||
+  auto parseInput = [&]() -> ParseResult {
+    if (properties.keywords || failed(parser.parseOptionalStar()))
+      return parseParameter(false);
+    properties.keywords =
+        parser.getBuilder().getI32IntegerAttr(static_cast<int32_t>(parameters.size()));
+    return success();
+  };
+  if (succeeded(parser.parseOptionalKeyword("private")))
+    properties.is_private = UnitAttr::get(context);
+  if (parser.parseSymbolName(properties.def_name) ||
       parser.parseCommaSeparatedList(Delimiter::OptionalLessGreater,
                                      [&] { return parseVariable(); }) ||
-      parser.parseCommaSeparatedList(Delimiter::Paren, [&] { return parseParameter(false); }))
+      parser.parseCommaSeparatedList(Delimiter::Paren, parseInput))
     return failure();
   if (succeeded(parser.parseOptionalArrow()) &&
       parser.parseCommaSeparatedList(Delimiter::Paren, [&] { return parseParameter(true); }))
@@ -144,12 +154,15 @@ ParseResult DefParser::parseParameter(bool isResult) {
     return failure();
   parameters.push_back(parser.getChecked<ParameterAttr>(
       where, context, StringAttr::get(context, name.name.drop_front()), draft.kind, draft.argument,
-      draft.type, arrayOf(context, draft.dims), draft.fallback, draft.length, draft.numberType));
+      draft.type, arrayOf(context, draft.dims), draft.fallback, draft.length, draft.numberType,
+      draft.optional, draft.stretches));
   return success(static_cast<bool>(parameters.back()));
 }
 
 ParseResult DefParser::parseType(const Name &name, bool isResult, Draft &draft) {
   bool isInOut = !isResult && succeeded(parser.parseOptionalKeyword("inout"));
+  draft.optional = succeeded(parser.parseOptionalKeyword("optional"));
+  draft.stretches = succeeded(parser.parseOptionalKeyword("broadcast"));
   SMLoc where = parser.getCurrentLocation();
   draft.type = parser.getBuilder().getIndexType();
   StringRef word;
@@ -264,13 +277,18 @@ ParseResult DefParser::parseText(std::string &text, StringRef separator) {
 ParseResult DefParser::parseClauses() {
   if (succeeded(parser.parseOptionalKeyword("doc")) && parseText(doc.emplace(), "\n"))
     return failure();
-  for (StringRef keyword; succeeded(parser.parseOptionalKeyword(&keyword, {"let", "require"}));) {
+  for (StringRef keyword;
+       succeeded(parser.parseOptionalKeyword(&keyword, {"let", "require", "when"}));) {
     ExprAttr target, expr;
     std::string message;
     if (keyword == "let") {
       if (exprs.parseName(target) || parser.parseEqual() || exprs.parse(expr))
         return failure();
       clauses.push_back(ClauseAttr::get(context, static_cast<int>(target.getValue()), expr, {}));
+    } else if (keyword == "when") {
+      if (exprs.parse(expr))
+        return failure();
+      clauses.push_back(ClauseAttr::get(context, -1, expr, {}));
     } else {
       if (exprs.parse(expr) || parser.parseComma() || parseText(message, ""))
         return failure();
@@ -315,7 +333,9 @@ static void printType(raw_ostream &stream, std::pair<DefOp, ParameterAttr> subje
     stream << '>';
     return;
   }
-  stream << (parameter.is(ParameterKind::InOut) ? "inout " : "");
+  stream << (parameter.is(ParameterKind::InOut) ? "inout " : "")
+         << (parameter.getOptional() ? "optional " : "")
+         << (parameter.getStretches() ? "broadcast " : "");
   if (parameter.getLength()) {
     printExpr(stream << "list<", parameter.getLength(), printName);
     stream << ", ";
@@ -361,6 +381,8 @@ void DefOp::print(OpAsmPrinter &printer) {
     if (results && listed.empty())
       return;
     llvm::interleaveComma(listed, stream << (results ? " -> (" : "("), [&](ParameterAttr each) {
+      if (!results && getKeywords() == getParameterNumber(each))
+        stream << "*, ";
       if (each.getArgument() < 0)
         stream << '%' << each.getName().getValue();
       else
@@ -376,7 +398,7 @@ void DefOp::print(OpAsmPrinter &printer) {
     stream << "    " << keyword;
   };
 
-  (printer << ' ').printSymbolName(getSymName());
+  (printer << (getIsPrivate() ? " private " : " ")).printSymbolName(getDefName());
   if (!getVariables().empty()) {
     llvm::interleaveComma(getVariables(), printer << '<',
                           [&](TypeVariableAttr variable) { printVariable(printer, variable); });
@@ -390,11 +412,11 @@ void DefOp::print(OpAsmPrinter &printer) {
       (printer << ' ').printString(line);
   }
   for (ClauseAttr clause : getClauses()) {
-    startClause(clause.isLet() ? "let " : "require ");
+    startClause(clause.isLet() ? "let " : clause.isWhen() ? "when " : "require ");
     if (clause.isLet())
       printer << getBody()->getArgument(clause.getTarget()) << " = ";
     printExpr(stream, clause.getExpr(), printName);
-    if (!clause.isLet())
+    if (clause.getMessage())
       (printer << ", ").printString(clause.getMessage());
   }
   printer.printOptionalAttrDictWithKeyword((*this)->getDiscardableAttrDictionary().getValue());
@@ -417,6 +439,8 @@ std::string DefOp::describeType(ParameterAttr parameter) {
 }
 
 std::string DefOp::describeDefault(ParameterAttr parameter) {
+  if (parameter.getOptional())
+    return "None";
   return textOf(*this, parameter, printDefault);
 }
 

@@ -30,7 +30,7 @@ static LogicalResult verifyStructure(DefOp def) {
                  : i % 2 && position == -1;
   for (ParameterAttr parameter : def.getParameters()) {
     bool namesOne = parameter.getKind() >= ParameterKind::Axis;
-    valid &= llvm::all_of(parameter.getDims(), inRange) &&
+    valid &= !parameter.isTemp() && llvm::all_of(parameter.getDims(), inRange) &&
              (!parameter.getLength() || inRange(parameter.getLength())) &&
              (parameter.holdsIndices() || namesOne) == parameter.getElementType().isIndex() &&
              (parameter.is(ParameterKind::Indices) || namesOne
@@ -226,6 +226,8 @@ static LogicalResult verifyRelations(DefOp def) {
       return def.emitError() << "the signature does not match the body's arguments";
   unsigned subscripts = 0, numbers = 0;
   for (ParameterAttr parameter : def.getParameters()) {
+    if (parameter.getOptional() && def.isFreeVariable(parameter.getElementType()))
+      return errorIn(def, parameter) << "may be left out, so another input must decide its dtype";
     subscripts += parameter.is(ParameterKind::Subscript);
     numbers += parameter.getNumberType() ? 1 : 0;
     if (subscripts > 1 || numbers > 1)
@@ -283,7 +285,7 @@ static LogicalResult verifyClauses(DefOp def) {
         failed(verifySizeExpr(def, def.getLoc(),
                               ExprAttr::operand(def.getContext(), clause.getTarget()), false)))
       return failure();
-    if (clause.isLet())
+    if (!clause.getMessage())
       continue;
     for (StringRef name : parseMessage(clause.getMessage()).names)
       if (!findSize(def, name))
@@ -295,7 +297,7 @@ static LogicalResult verifyClauses(DefOp def) {
 
 LogicalResult DefOp::verify() {
   // The compiler names an op's instances `name.dtype`.
-  if (!isIdentifier(getSymName().split('.').first))
+  if (!isIdentifier(getDefName().split('.').first))
     return emitError() << "an op must be named with letters, digits and underscores, and no "
                           "leading digit";
   return success(succeeded(verifyStructure(*this)) && succeeded(verifyParameters(*this)) &&
@@ -315,11 +317,17 @@ static LogicalResult verifyPicked(const Statement &statement, const Access &acce
          << "' is written through a subscript, so only a map that writes it alone may use it";
 }
 
-/// Checks that nothing is read before it has a value, and that every result gets one.
+/// Checks that nothing is read before it has a value, and that every result gets one. A def with
+/// calls is checked once they are inlined.
 LogicalResult DefOp::verifyRegions() {
+  if (getTemps().size() > MAX_TEMPS)
+    return emitError() << "an op may have at most " << int{MAX_TEMPS}
+                       << " temps, those of its calls included";
+  if (getBody()->walk([](CallOp) { return WalkResult::interrupt(); }).wasInterrupted())
+    return success();
   DenseSet<ParameterAttr> written;
   auto hasValue = [&](ParameterAttr tensor) {
-    return !tensor.is(ParameterKind::Result) || written.contains(tensor);
+    return !(tensor.is(ParameterKind::Result) || tensor.isTemp()) || written.contains(tensor);
   };
   for (const Statement &statement : statementsOf(*this)) {
     auto scatter = dyn_cast<ScatterOp>(statement.getOp());
@@ -327,13 +335,13 @@ LogicalResult DefOp::verifyRegions() {
       bool reads = !access.writes || (scatter && !scatter.getInitial());
       if (reads && !hasValue(access.tensor))
         return (access.writes ? statement.getOp() : access.op)->emitError()
-               << "'%" << access.tensor.getName().getValue() << "' has no values yet"
+               << quoted(access.tensor) << " has no values yet"
                << (access.writes ? "; give the scatter a 'from'" : "");
-    }
-    for (const Access &access : statement.getAccesses())
       if (failed(verifyPicked(statement, access)))
         return failure();
-    written.insert_range(statement.getOutputs());
+      if (access.writes)
+        written.insert(access.tensor);
+    }
   }
   for (ParameterAttr parameter : getParameters())
     if (parameter.isTensor() && !hasValue(parameter))

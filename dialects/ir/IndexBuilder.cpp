@@ -102,4 +102,12 @@ Index matchesVariant(IndexBuilder &builder, NestOp nest, ArrayRef<int64_t> steps
   return matches;
 }
 
+Index matchesAnyVariant(IndexBuilder &builder, NestOp nest) {
+  Index any = builder.boolean(false);
+  if (nest.getVariants())
+    for (auto variant : nest.getVariants()->getAsRange<DenseI64ArrayAttr>())
+      any = any | matchesVariant(builder, nest, variant);
+  return any;
+}
+
 } // namespace opsmith

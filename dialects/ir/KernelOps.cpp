@@ -7,7 +7,10 @@ using namespace mlir;
 namespace opsmith {
 
 LogicalResult KernelAttr::verify(function_ref<InFlightDiagnostic()> emitError, int64_t lanes,
-                                 int64_t axes, DenseI64ArrayAttr roles, DenseI64ArrayAttr widths) {
+                                 int64_t axes, DenseI64ArrayAttr roles, DenseI64ArrayAttr widths,
+                                 int64_t team) {
+  if (team > BLOCK_THREADS || !llvm::isPowerOf2_64(team))
+    return emitError() << "a team is a power of two of a block's threads";
   if (lanes > WIDEST_ACCESS || !llvm::isPowerOf2_64(lanes) || axes < 1 || axes > MOST_GRID_AXES ||
       roles.size() != widths.size())
     return emitError() << "a kernel has 1, 2, 4, 8 or 16 lanes, 1 to " << int{MOST_GRID_AXES}

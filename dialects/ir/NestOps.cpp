@@ -1,6 +1,7 @@
 // The nest and the ops that go with it.
 #include "dialects/ir/Syntax.h"
 #include "mlir/IR/Matchers.h"
+#include "mlir/IR/TypeUtilities.h"
 #include "runtime/generated.h"
 
 using namespace mlir;
@@ -25,6 +26,16 @@ BlockArgument NestOp::addCursor(Value start, ValueRange steps, CursorAttr facts,
   cursors.push_back(facts);
   setCursorListAttr(ArrayAttr::get(getContext(), cursors));
   return getBody()->addArgument(start.getType(), location);
+}
+
+BlockArgument NestOp::moveCursorFirst(unsigned cursor) {
+  for (; cursor > 0; --cursor) {
+    BlockArgument first = getBody()->getArgument(0);
+    first.replaceAllUsesWith(
+        addCursor(getStarts()[0], llvm::to_vector(getSteps(0)), getCursor(0), first.getLoc()));
+    eraseCursor(0);
+  }
+  return getBody()->getArgument(0);
 }
 
 void NestOp::eraseCursor(unsigned cursor) {
@@ -66,14 +77,29 @@ LogicalResult NestOp::verify() {
   return getKernel() ? getKernel()->verifyCursors(*this, cursors) : success();
 }
 
-/// Drops the cursors that the body does not use.
+/// Drops the cursors that the body does not use. Those that only start inner cursors alike become
+/// one.
 LogicalResult NestOp::canonicalize(NestOp nest, PatternRewriter &rewriter) {
-  auto unused = llvm::find_if(nest.getBody()->getArguments(),
-                              [](BlockArgument cursor) { return cursor.use_empty(); });
-  if (unused == nest.getBody()->args_end() || nest.getVariants() || nest.getKernel())
+  if (nest.getVariants() || nest.getKernel())
     return failure();
-  rewriter.modifyOpInPlace(nest, [&] { nest.eraseCursor(unused->getArgNumber()); });
-  return success();
+  auto onlyStarts = [](Value cursor) {
+    return llvm::all_of(cursor.getUsers(), llvm::IsaPred<NestOp>);
+  };
+  for (BlockArgument cursor : nest.getBody()->getArguments()) {
+    unsigned own = cursor.getArgNumber();
+    for (BlockArgument earlier : nest.getBody()->getArguments().take_front(own))
+      if (unsigned other = earlier.getArgNumber();
+          onlyStarts(cursor) && onlyStarts(earlier) &&
+          nest.getCursor(own) == nest.getCursor(other) &&
+          nest.getStarts()[own] == nest.getStarts()[other] &&
+          llvm::equal(nest.getSteps(own), nest.getSteps(other)))
+        rewriter.replaceAllUsesWith(cursor, earlier);
+    if (cursor.use_empty()) {
+      rewriter.modifyOpInPlace(nest, [&] { nest.eraseCursor(own); });
+      return success();
+    }
+  }
+  return failure();
 }
 
 /// `bytes 4 likely 1`, `likely ?` or `likely 1 or 0`. Without `likely` the step is likely 0.
@@ -170,6 +196,25 @@ void NestOp::print(OpAsmPrinter &printer) {
           (*this)->getAttrs(),
           {getOrderedAttrName(), getCursorListAttrName(), getOperandSegmentSizeAttr()});
   (printer << ' ').printRegion(getRegion(), /*printEntryBlockArgs=*/false);
+}
+
+LogicalResult FoldOp::verify() {
+  auto scalars =
+      llvm::map_to_vector(getResultTypes(), [](Type type) { return getElementTypeOrSelf(type); });
+  Block &combiner = getCombine().front();
+  if (getBody()->getNumArguments() || combiner.empty() || !isa<YieldOp>(combiner.back()) ||
+      !llvm::equal(combiner.getArgumentTypes(), llvm::concat<Type>(scalars, scalars)) ||
+      !llvm::equal(combiner.back().getOperandTypes(), scalars))
+    return emitOpError() << "needs a combiner that takes two sets of its values, and yields one";
+  return success();
+}
+
+FoldOp TakeOp::getFold() { return (*this)->getParentOfType<FoldOp>(); }
+
+LogicalResult TakeOp::verify() {
+  if (!getFold() || !llvm::equal(getValues().getTypes(), getFold().getResultTypes()))
+    return emitOpError() << "must be in a fold of the same types";
+  return success();
 }
 
 static LogicalResult verifyParts(Operation *op, TypeRange parts, Value offset, Value mask) {

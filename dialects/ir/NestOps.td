@@ -33,7 +33,9 @@ def NestOp : Opsmith_RegionOp<"nest", [NoTerminator, AttrSizedOperandSegments,
     lists the last axis's steps for each fast clone, `lanes` is a clone's vector length, and `brief`
     is a bound on its rows, which are then short enough to run wholly under masks. A `small` nest
     has too few iterations to be worth planning. `kernel` makes an outermost nest a GPU kernel, in
-    which the `lanes` of an `aligned` nest are aligned as a whole wherever they adjoin.
+    which the `lanes` of an `aligned` nest are aligned as a whole wherever they adjoin, and a
+    `team` of threads may run each iteration together. A `tile` is a part of a contraction, which is
+    small enough to stay in the cache.
   }];
   let arguments = (ins
     Variadic<IndexOrPointer>:$extents,
@@ -46,7 +48,9 @@ def NestOp : Opsmith_RegionOp<"nest", [NoTerminator, AttrSizedOperandSegments,
     OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$brief,
     UnitAttr:$small,
     OptionalAttr<KernelAttr>:$kernel,
-    UnitAttr:$aligned);
+    UnitAttr:$aligned,
+    OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$team,
+    UnitAttr:$tile);
   let skipDefaultBuilders = 1;
   let builders = [OpBuilder<(ins "::mlir::ValueRange":$extents, "::llvm::ArrayRef<bool>":$ordered)>];
   let hasCanonicalizeMethod = 1;
@@ -68,10 +72,54 @@ def NestOp : Opsmith_RegionOp<"nest", [NoTerminator, AttrSizedOperandSegments,
     }
     ::mlir::BlockArgument addCursor(::mlir::Value start, ::mlir::ValueRange steps, CursorAttr facts,
                                     ::mlir::Location location);
+    /// Returns the cursor in its new place.
+    ::mlir::BlockArgument moveCursorFirst(unsigned cursor);
     /// The cursor must have no uses.
     void eraseCursor(unsigned cursor);
     ::llvm::SmallVector<int64_t> getWidths();
   }];
+}
+
+def FoldOp : Opsmith_RegionOp<"fold", [NoTerminator, RecursiveMemoryEffects,
+    TypesMatchWith<"results are like the identities", "identities", "results",
+                   "::llvm::to_vector(::mlir::TypeRange($_self))", "::llvm::equal">]> {
+  let summary = "Combines what the `take`s in its body give it, in any grouping";
+  let description = [{
+    The combiner's arguments are two sets of values. It is written for scalars, and applies to each
+    lane of a fold of vectors.
+
+    ```mlir
+    %sum = opsmith.fold %zero : f32 {
+      nest [%n] (...) { take %v : f32 }
+    } combine {
+    ^bb0(%a: f32, %b: f32):
+      %c = arith.addf %a, %b : f32
+      yield %c : f32
+    }
+    ```
+  }];
+  let arguments = (ins Variadic<AnyType>:$identities);
+  let results = (outs Variadic<AnyType>:$results);
+  let regions = (region SizedRegion<1>:$region, SizedRegion<1>:$combine);
+  let hasCustomAssemblyFormat = 0;
+  let assemblyFormat = [{
+    $identities `:` type($identities) attr-dict-with-keyword $region `combine` $combine
+  }];
+}
+
+def TakeOp : Opsmith_Op<"take"> {
+  let summary = "Gives values to the innermost `fold` around it";
+  let arguments = (ins Variadic<AnyType>:$values);
+  let assemblyFormat = "$values attr-dict `:` type($values)";
+  let hasVerifier = 1;
+  let extraClassDeclaration = "FoldOp getFold();";
+}
+
+def PackOffsetOp : Opsmith_Op<"pack_offset", [MemoryEffects<[MemRead]>]> {
+  let summary = "The offset of a pack's element, from its number in row-major order";
+  let arguments = (ins Pointer:$pack, Pointer:$steps, Index:$number);
+  let results = (outs Index:$result);
+  let assemblyFormat = "$pack `[` $number `]` `step` $steps attr-dict";
 }
 
 def WithinOp : Opsmith_Op<"within", [Pure]> {

@@ -7,14 +7,11 @@ namespace opsmith {
 
 LogicalResult verifyDTypes(Operation *op, Type type, DTypeSet allowed) {
   auto def = op->getParentOfType<DefOp>();
-  if (def && op->getParentOp() == def && !isa<ScatterOp>(op))
+  if (def && op->getParentOp() == def && !isa<ScatterOp, TempOp>(op))
     return op->emitError() << "'" << op->getName().stripDialect() << "' must be inside a statement";
-  DTypeSet possible = 0;
-  if (std::optional<DType> dtype = dtypeOf(type))
-    possible = 1U << *dtype;
-  else if (std::optional<unsigned> variable = def ? def.findVariable(type) : std::nullopt)
-    possible = def.getVariables()[*variable].getAllowed();
-  else
+  std::optional<DType> dtype = dtypeOf(type);
+  DTypeSet possible = def ? def.getPossible(type) : dtype ? 1U << *dtype : 0;
+  if (!possible)
     return op->emitError() << "'" << typeText(type)
                            << "' is neither a dtype nor a type variable of this op"
                            << (type.isIndex() ? "; compute indices with 'eval'" : "");

@@ -42,6 +42,12 @@ def MinOp : Opsmith_BinaryOp<"min", "ordered", "The lesser value, or NaN if eith
 def MaxOp : Opsmith_BinaryOp<"max", "ordered", "The greater value, or NaN if either is">;
 def NegOp : Opsmith_UnaryOp<"neg", "number", "Negation. Integers wrap">;
 def AbsOp : Opsmith_UnaryOp<"abs", "real", "Magnitude. The least signed integer is kept">;
+def SqrtOp : Opsmith_UnaryOp<"sqrt", "floating", "Square root, correctly rounded">;
+def ExpOp : Opsmith_UnaryOp<"exp", "floating", "e to the power of the input">;
+def Expm1Op : Opsmith_UnaryOp<"expm1", "floating", "`exp` less 1, accurate near 0">;
+def LogOp : Opsmith_UnaryOp<"log", "floating", "Natural logarithm">;
+def Log1pOp : Opsmith_UnaryOp<"log1p", "floating", "`log` of 1 more than the input, accurate near 0">;
+def TanhOp : Opsmith_UnaryOp<"tanh", "floating", "Hyperbolic tangent">;
 
 def ConstantOp : Opsmith_ScalarOp<"constant"> {
   let summary = "A number. It converts as `cast` does, but is not yet rounded to a half";
@@ -54,7 +60,8 @@ def CastOp : Opsmith_ScalarOp<"cast"> {
   let summary = "Converts a value or an index to a dtype, or an integer to an index";
   let description = [{
     Integers wrap. Floats round to nearest, and saturate when they become integers, NaN giving 0.
-    A complex number keeps its real part, and anything but zero is true.
+    A complex number keeps its real part, and anything but zero is true. An index is not yet
+    rounded to a half, so that it can serve as a count.
 
     ```mlir
     %v = cast %i : index to T

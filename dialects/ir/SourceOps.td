@@ -3,7 +3,6 @@
 #define OPSMITH_SOURCE_OPS_TD
 
 include "dialects/ir/Base.td"
-include "mlir/IR/SymbolInterfaces.td"
 
 // An op with a region in which the prefix `opsmith.` is implied.
 class Opsmith_RegionOp<string mnemonic, list<Trait> traits = []>
@@ -20,13 +19,15 @@ class Opsmith_RegionOp<string mnemonic, list<Trait> traits = []>
   let extraClassDeclaration = commonDeclarations;
 }
 
-def DefOp : Opsmith_RegionOp<"def", [SourceOp, Symbol, IsolatedFromAbove, NoTerminator,
+def DefOp : Opsmith_RegionOp<"def", [SourceOp, IsolatedFromAbove, NoTerminator,
                                      HasParent<"::mlir::ModuleOp">]> {
   let summary = "Defines a tensor op";
   let description = [{
     The signature names the op's type variables, parameters, results and sizes. Each tensor, scalar
     and size is an argument of the body, which holds statements. `each` has two positions for each
     size or pack that differs among a list's items: its own, and that of its sum or -1.
+    Defs may share a name, so they are not symbols. Python passes the parameters from number
+    `keywords` on by name alone.
 
     ```mlir
     opsmith.def @tail<T: any>(%x: T[*%batch, %n], %count: index = 1) -> (%out: T[*%batch, %count])
@@ -41,13 +42,15 @@ def DefOp : Opsmith_RegionOp<"def", [SourceOp, Symbol, IsolatedFromAbove, NoTerm
     ```
   }];
   let arguments = (ins
-    SymbolNameAttr:$sym_name,
+    StrAttr:$def_name,
     StrArrayAttr:$names,
     TypedArrayAttrBase<TypeVariableAttr, "type variables">:$variable_list,
     TypedArrayAttrBase<ParameterAttr, "parameters">:$parameter_list,
     TypedArrayAttrBase<ClauseAttr, "clauses">:$clause_list,
     OptionalAttr<StrAttr>:$doc,
-    DefaultValuedOptionalAttr<DenseI32ArrayAttr, "{}">:$each);
+    DefaultValuedOptionalAttr<DenseI32ArrayAttr, "{}">:$each,
+    OptionalAttr<I32Attr>:$keywords,
+    UnitAttr:$is_private);
   let hasRegionVerifier = 1;
   let extraClassDeclaration = commonDeclarations # [{
     ::llvm::SmallVector<TypeVariableAttr> getVariables();
@@ -55,8 +58,13 @@ def DefOp : Opsmith_RegionOp<"def", [SourceOp, Symbol, IsolatedFromAbove, NoTerm
     ::llvm::SmallVector<ParameterAttr> getParameters();
     ::llvm::SmallVector<ClauseAttr> getClauses();
     ::llvm::StringRef getArgumentName(unsigned position);
-    /// The parameter that a tensor value stands for, or null.
+    /// The defs of its name in its module, itself included, in order.
+    ::llvm::SmallVector<DefOp, 4> getOverloads();
+    /// The parameter or the temp that a tensor value stands for, or null.
     ParameterAttr getTensor(::mlir::Value value);
+    ::llvm::SmallVector<ParameterAttr> getTemps();
+    /// The dtypes that a type may be, or none if it is no dtype and no variable of this def.
+    DTypeSet getPossible(::mlir::Type type);
     unsigned getParameterNumber(ParameterAttr parameter);
     /// The number of a type variable, if the type is one of this def's.
     std::optional<unsigned> findVariable(::mlir::Type type);
@@ -82,23 +90,90 @@ def DefOp : Opsmith_RegionOp<"def", [SourceOp, Symbol, IsolatedFromAbove, NoTerm
   }];
 }
 
-def MapOp : Opsmith_RegionOp<"map", [SourceOp]> {
+def MapOp : Opsmith_RegionOp<"map", [SourceOp, AttrSizedOperandSegments]> {
   let summary = "Writes each element of its outputs once";
   let description = [{
     The subscripts declare the axes: one name for each dimension, pack or factor. Several outputs
-    share their axes, and the body yields a value for each.
+    share their axes, and the body yields a value for each. Inside a `for`, `at` marks the axes of
+    that. They are `fixed`, and are numbered after the map's own.
 
     ```mlir
     map %sum[%i, %j], %transposed[%j, %i] { ... yield %a, %b : T, T }
     ```
   }];
-  let arguments = (ins Variadic<Opsmith_TensorType>:$outputs,
+  let arguments = (ins Variadic<Opsmith_TensorType>:$outputs, Variadic<Index>:$fixed,
                        TypedArrayAttrBase<ExprArrayAttr, "subscripts">:$subscripts);
   let hasRegionVerifier = 1;
 }
 
-def YieldOp : Opsmith_Op<"yield", [SourceOp, Terminator, HasParent<"MapOp">]> {
-  let summary = "Gives a map its values";
+def ForOp : Opsmith_RegionOp<"for", [SourceOp, NoTerminator]> {
+  let summary = "Runs scalar ops, reductions and maps for each of some independent iterations";
+  let description = [{
+    Each iteration owns one slice of every tensor that it writes, and its own temps.
+
+    ```mlir
+    for (%i < %m) {
+      %total = reduce add over (%j < %n) : T { ... }
+      map %shares[at %i, %j] { ... }
+    }
+    ```
+  }];
+  let arguments = (ins Variadic<Index>:$indices, ExprArrayAttr:$ranges);
+  let hasRegionVerifier = 1;
+}
+
+def ReduceOp : Opsmith_RegionOp<"reduce", [SourceOp]> {
+  let summary = "Combines what its body yields over some ranges, in any grouping";
+  let description = [{
+    Each value has a named combiner. Or else one region combines them all, and `identities` are
+    the values that it leaves unchanged. Those are also the results over an empty range.
+
+    ```mlir
+    %sum = reduce add over (%p < %k) : T { ... yield %v : T }
+    %best, %at = reduce from -inf, inf over (%i < %n) : T, i64 { ... } combine (%a, %p), (%b, %q) { ... }
+    ```
+  }];
+  let arguments = (ins Variadic<Index>:$indices, ExprArrayAttr:$ranges,
+                       TypedArrayAttrBase<Combiner, "combiners">:$combiners,
+                       TypedArrayAttrBase<LiteralAttr, "numbers">:$identities);
+  let results = (outs Variadic<AnyType>:$values);
+  let regions = (region SizedRegion<1>:$region, MaxSizedRegion<1>:$combine);
+  let hasRegionVerifier = 1;
+}
+
+def TempOp : Opsmith_Op<"temp", [SourceOp, OpAsmOpInterface]> {
+  let summary = "A tensor that lives for one call, or inside a `for`, for one iteration";
+  let description = "`%squares = temp T[*%batch, %n]`";
+  let arguments = (ins StrAttr:$label, TypeAttr:$element, Variadic<Index>:$indices,
+                       ExprArrayAttr:$dims);
+  let results = (outs Opsmith_TensorType:$result);
+  let hasCustomAssemblyFormat = 1;
+  let hasVerifier = 1;
+  let extraClassDeclaration = [{
+    void getAsmResultNames(::mlir::OpAsmSetValueNameFn setName) { setName(*this, getLabel()); }
+  }];
+}
+
+def CallOp : Opsmith_Op<"call", [SourceOp, AttrSizedOperandSegments,
+                                 ParentOneOf<["DefOp", "ForOp"]>]> {
+  let summary = "Runs another op, whose statements take its place";
+  let description = [{
+    A name alone is a tensor. Any other name is followed by its type.
+
+    ```mlir
+    call @addmm(%bias, %x[at %b], %w, alpha = %scale : T) -> (%y[at %b])
+    ```
+  }];
+  let arguments = (ins StrAttr:$callee, Variadic<AnyType>:$values, Variadic<Index>:$indices,
+                       TypedArrayAttrBase<ArgumentAttr, "arguments">:$inputs,
+                       TypedArrayAttrBase<ArgumentAttr, "results">:$outputs);
+  let hasCustomAssemblyFormat = 1;
+  let hasVerifier = 1;
+}
+
+def YieldOp : Opsmith_Op<"yield", [SourceOp, Terminator,
+                                   ParentOneOf<["MapOp", "ReduceOp", "FoldOp"]>]> {
+  let summary = "Gives a map, a reduction or a combiner its values";
   let arguments = (ins Variadic<AnyType>:$values);
   let assemblyFormat = "$values attr-dict `:` custom<ElementTypes>(type($values))";
   let hasVerifier = 1;
@@ -136,15 +211,16 @@ def PutOp : Opsmith_Op<"put", [SourceOp, Terminator, HasParent<"ScatterOp">]> {
 }
 
 class Opsmith_IndexedOp<string mnemonic, list<Trait> traits = []>
-    : Opsmith_Op<mnemonic, traits # [SourceOp, ParentOneOf<["MapOp", "ScatterOp"]>]> {
+    : Opsmith_Op<mnemonic, traits # [SourceOp,
+                                     ParentOneOf<["MapOp", "ScatterOp", "ForOp", "ReduceOp"]>]> {
   let hasVerifier = 1;
 }
 
 def LoadOp : Opsmith_IndexedOp<"load", [AttrSizedOperandSegments, MemoryEffects<[MemRead]>]> {
   let summary = "Reads an element";
   let description = [{
-    `else` gives the result when an index or a factor is out of range, as a number or a value.
-    Without it, a call in which one could be is refused.
+    `else` gives the result when an index or a factor is out of range, or the tensor is left out,
+    as a number or a value. Without it, a call in which one could be out of range is refused.
 
     ```mlir
     %left = load %x[%i - 1] else 0 : T

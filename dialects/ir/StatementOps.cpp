@@ -9,10 +9,6 @@ namespace opsmith {
 /// The planner keeps one bit for each axis.
 constexpr unsigned maxAxes = 63;
 
-static std::string quoted(ParameterAttr tensor) {
-  return ("'%" + tensor.getName().getValue() + "'").str();
-}
-
 static DefOp defOf(Operation *op) { return op->getParentOfType<DefOp>(); }
 
 static FailureOr<ParameterAttr> findTensor(Operation *op, Value value) {
@@ -21,18 +17,16 @@ static FailureOr<ParameterAttr> findTensor(Operation *op, Value value) {
   return op->emitError() << "expected a tensor parameter of the enclosing op";
 }
 
-/// Checks that every operand of the expressions is a size, an axis, or an earlier `eval` or `cast`.
-static LogicalResult verifyIndices(Operation *op, ArrayRef<ExprAttr> exprs, ValueRange indices) {
+LogicalResult verifyIndices(Operation *op, ArrayRef<ExprAttr> exprs, ValueRange indices) {
   for (ExprAttr expr : exprs)
     for (unsigned position : expr.getPositions())
       if (position >= indices.size())
         return op->emitError() << "there is no operand " << position;
   for (Value index : indices) {
     Operation *source = index.getDefiningOp();
-    bool known = source ? isa<EvalOp, CastOp>(source) && source->getBlock() == op->getBlock() &&
-                              source->isBeforeInBlock(op)
-                        : (index.getParentBlock() == defOf(op).getBody() ||
-                           index.getParentBlock() == op->getBlock());
+    Operation *user = index.getParentBlock()->findAncestorOpInBlock(*op);
+    bool known =
+        user && (!source || (isa<EvalOp, CastOp>(source) && source->isBeforeInBlock(user)));
     if (!known)
       return op->emitError() << "an index must be a size, an axis, or an earlier 'eval' or 'cast'";
   }
@@ -77,25 +71,64 @@ static FailureOr<ParameterAttr> findOutput(Operation *op, Value value) {
 }
 
 template <typename Last>
-static LogicalResult verifyBody(Operation *op) {
-  Block &body = op->getRegion(0).front();
-  if (!defOf(op) || op->getParentOfType<MapOp>() || op->getParentOfType<ScatterOp>())
-    return op->emitError() << "a statement must be in the body of an op, outside other statements";
-  if (body.getNumArguments() > maxAxes ||
-      !llvm::all_of(body.getArgumentTypes(), llvm::IsaPred<IndexType>))
-    return op->emitError() << "a statement may have at most " << maxAxes << " axes, all indices";
+static LogicalResult verifyEnd(Operation *op, Block &body) {
   if (body.empty() || !isa<Last>(body.back()))
     return op->emitError() << "the body must end in '" << Last::getOperationName().split('.').second
                            << "'";
   return success();
 }
 
-LogicalResult MapOp::verify() {
-  if (failed(verifyBody<YieldOp>(*this)))
+static bool isInStatement(Operation *op) {
+  return isa<MapOp, ScatterOp, ForOp, ReduceOp>(op->getParentOp());
+}
+
+static LogicalResult verifyScope(Operation *op) {
+  Block &body = op->getRegion(0).front();
+  if (isa<ReduceOp>(op) && (!defOf(op) || !isInStatement(op)))
+    return op->emitError() << "'reduce' must be inside a statement";
+  if (!defOf(op) || (isInStatement(op) && !isa<ReduceOp>(op) &&
+                     !(isa<MapOp>(op) && isa<ForOp>(op->getParentOp()))))
+    return op->emitError() << "a statement must be in the body of an op, or be a map in a 'for'";
+  if (body.getNumArguments() > maxAxes ||
+      !llvm::all_of(body.getArgumentTypes(), llvm::IsaPred<IndexType>))
+    return op->emitError() << "a statement may have at most " << maxAxes << " axes, all indices";
+  return success();
+}
+
+static bool areSizes(Operation *op, ValueRange indices) {
+  return llvm::all_of(indices, [&](Value index) {
+    return isa<BlockArgument>(index) && index.getParentBlock() == defOf(op).getBody();
+  });
+}
+
+template <typename Op>
+static LogicalResult verifyRanges(Op op) {
+  SmallVector<ExprAttr> ranges = exprsOf(op.getRanges());
+  if (failed(verifyScope(op)) || failed(verifyIndices(op, ranges, op.getIndices())))
     return failure();
+  if (ranges.size() != op.getBody()->getNumArguments() ||
+      !llvm::all_of(ranges, [](ExprAttr range) { return range.isIndex(); }))
+    return op.emitError() << "each axis must range up to an index expression";
+  if (!areSizes(op, op.getIndices()))
+    return op.emitError()
+           << "a range must be made of sizes; to leave some iterations out, use 'select'";
+  return success();
+}
+
+static LogicalResult verifyCombiner(Operation *op, Combiner combiner, Type type) {
+  bool compares = combiner == Combiner::Min || combiner == Combiner::Max;
+  return verifyDTypes(op, type, compares ? dtypes::ordered : dtypes::any);
+}
+
+LogicalResult MapOp::verify() {
+  if (failed(verifyScope(*this)) || failed(verifyEnd<YieldOp>(*this, *getBody())))
+    return failure();
+  for (Value axis : getFixed())
+    if (!isa<BlockArgument>(axis) || !isa<ForOp>(axis.getParentBlock()->getParentOp()))
+      return emitError() << "'at' takes an axis of the 'for' around the map";
   if (getOutputs().empty() || getOutputs().size() != getSubscripts().size())
     return emitError() << "expected a list of subscripts for each output";
-  SmallVector<ExprAttr> extents(getBody()->getNumArguments());
+  SmallVector<ExprAttr> extents(getBody()->getNumArguments() + getFixed().size());
   for (auto [output, subscripts] : llvm::zip(getOutputs(), getSubscripts())) {
     FailureOr<ParameterAttr> tensor = findOutput(*this, output);
     if (failed(tensor) || failed(verifyShape(*this, *tensor, exprsOf(subscripts))))
@@ -122,7 +155,16 @@ LogicalResult MapOp::verify() {
 }
 
 LogicalResult YieldOp::verify() {
-  auto map = cast<MapOp>((*this)->getParentOp());
+  if (auto reduce = dyn_cast<ReduceOp>((*this)->getParentOp());
+      reduce && !llvm::equal(getValues().getTypes(), reduce.getResultTypes())) {
+    InFlightDiagnostic error = emitError() << "the reduction needs values of ";
+    llvm::interleaveComma(reduce.getResultTypes(), error,
+                          [&](Type type) { error << typeText(type); });
+    return error;
+  }
+  auto map = dyn_cast<MapOp>((*this)->getParentOp());
+  if (!map)
+    return success();
   if (getValues().size() != map.getOutputs().size())
     return emitError() << "the map has " << map.getOutputs().size() << " output(s), but "
                        << getValues().size() << " value(s) are yielded";
@@ -133,17 +175,75 @@ LogicalResult YieldOp::verify() {
 }
 
 LogicalResult ScatterOp::verify() {
-  if (failed(verifyBody<PutOp>(*this)))
+  if (failed(verifyRanges(*this)) || failed(verifyEnd<PutOp>(*this, *getBody())))
     return failure();
-  SmallVector<ExprAttr> ranges = exprsOf(getRanges());
   FailureOr<ParameterAttr> target = findOutput(*this, getTarget());
-  if (failed(target) || failed(verifyIndices(*this, ranges, getIndices())))
+  return failed(target) ? failure()
+                        : verifyCombiner(*this, getCombiner(), target->getElementType());
+}
+
+LogicalResult ForOp::verify() { return verifyRanges(*this); }
+
+LogicalResult ReduceOp::verify() {
+  if (failed(verifyRanges(*this)) || failed(verifyEnd<YieldOp>(*this, *getBody())))
     return failure();
-  if (ranges.size() != getBody()->getNumArguments() ||
-      !llvm::all_of(ranges, [](ExprAttr range) { return range.isIndex(); }))
-    return emitError() << "each axis must range up to an index expression";
-  bool compares = getCombiner() == Combiner::Min || getCombiner() == Combiner::Max;
-  return verifyDTypes(*this, target->getElementType(), compares ? dtypes::ordered : dtypes::any);
+  if (getBody()->getNumArguments() == 0)
+    return emitError() << "a reduction needs a range";
+  bool hasRegion = !getCombine().empty();
+  if (getValues().empty() || getCombiners().size() != (hasRegion ? 0 : getNumResults()) ||
+      getIdentities().size() != (hasRegion ? getNumResults() : 0))
+    return emitError() << "the reduction has " << getNumResults() << " value(s), and needs "
+                       << (hasRegion ? "a number after 'from'" : "a combiner") << " for each";
+  for (auto [number, type] : llvm::enumerate(getResultTypes())) {
+    Combiner combiner =
+        hasRegion ? Combiner::Add : cast<CombinerAttr>(getCombiners()[number]).getValue();
+    if (combiner == Combiner::Set)
+      return emitError() << "a reduction has no order, so it cannot combine with 'set'";
+    if (failed(verifyCombiner(*this, combiner, type)))
+      return failure();
+  }
+  return hasRegion ? verifyEnd<YieldOp>(*this, getCombine().front()) : success();
+}
+
+/// A combiner runs on partial results, wherever those meet.
+LogicalResult ReduceOp::verifyRegions() {
+  SmallVector<Type> types(getResultTypes());
+  if (!getCombine().empty() &&
+      !llvm::equal(getCombine().getArgumentTypes(), llvm::concat<Type>(types, types)))
+    return emitError() << "'combine' takes two sets of the reduction's values";
+  for (Operation &op : getCombine().getOps())
+    if (isa<LoadOp, EvalOp, TestOp, ReduceOp>(op) ||
+        llvm::any_of(op.getOperands(), [&](Value value) {
+          return value.getType().isIndex() ||
+                 (value.getParentBlock() != op.getBlock() && !areSizes(*this, value));
+        }))
+      return op.emitError()
+             << "'combine' may only compute with its own values and the op's scalars";
+  return success();
+}
+
+LogicalResult TempOp::verify() {
+  DefOp def = defOf(*this);
+  if (!def || isa<MapOp, ScatterOp, ReduceOp>((*this)->getParentOp()))
+    return emitError() << "a temp must be in the body of an op, or of a 'for'";
+  SmallVector<ExprAttr> dims = exprsOf(getDims());
+  if (failed(verifyDTypes(*this, getElement(), dtypes::any)) ||
+      failed(verifyIndices(*this, dims, getIndices())))
+    return failure();
+  auto positionOf = [&](unsigned i) { return cast<BlockArgument>(getIndices()[i]).getArgNumber(); };
+  if (!areSizes(*this, getIndices()) ||
+      llvm::any_of(llvm::seq<unsigned>(getIndices().size()),
+                   [&](unsigned i) { return def.isEach(positionOf(i)); }))
+    return emitError()
+           << "a temp's dimensions must be made of sizes that are the same for the whole call";
+  for (ExprAttr dim : dims)
+    if (dim.is(ExprKind::Pack) ? !def.isPack(positionOf(dim.getPosition()))
+                               : !dim.isIndex() && !dim.is(ExprKind::Factors))
+      return emitError()
+             << "a temp's dimension is an index expression, a product, or a pack of the op's";
+  if (dims.size() > maxAxes)
+    return emitError() << "a temp may have at most " << maxAxes << " dimensions";
+  return success();
 }
 
 static LogicalResult verifyAccess(Operation *op, Value value, ArrayAttr subscripts,
@@ -162,7 +262,12 @@ LogicalResult PutOp::verify() {
 LogicalResult LoadOp::verify() {
   if (getFallback() && (getLiteral() || getFallback().getType() != getType()))
     return emitError() << "'else' must be one number, or one value of the element's type";
-  return verifyAccess(*this, getTensor(), getSubscripts(), getIndices(), getType());
+  if (failed(verifyAccess(*this, getTensor(), getSubscripts(), getIndices(), getType())))
+    return failure();
+  if (ParameterAttr tensor = defOf(*this).getTensor(getTensor());
+      tensor.getOptional() && !isGuarded())
+    return emitError() << quoted(tensor) << " may be left out, so a load from it needs an 'else'";
+  return success();
 }
 
 LogicalResult EvalOp::verify() {
@@ -176,120 +281,5 @@ LogicalResult TestOp::verify() {
     return emitError() << "'test' takes a condition, such as %i < %n";
   return verifyIndices(*this, {getExpr()}, getIndices());
 }
-
-//===--- Whole statements -------------------------------------------------===//
-
-static unsigned countNodes(ExprAttr expr, ValueRange indices, DenseMap<Value, unsigned> &counts) {
-  if (expr.is(ExprKind::Operand))
-    return counts.lookup_or(indices[expr.getPosition()], 1U);
-  unsigned count = 1;
-  for (ExprAttr operand : expr.getOperands())
-    count += countNodes(operand, indices, counts);
-  return count;
-}
-
-/// A chain of `eval`s can double an expression at each step.
-static LogicalResult verifyLengths(Operation *op) {
-  DenseMap<Value, unsigned> counts;
-  for (EvalOp eval : op->getRegion(0).getOps<EvalOp>()) {
-    unsigned count = countNodes(eval.getExpr(), eval.getIndices(), counts);
-    if (count > maxExprNodes)
-      return eval.emitError() << "the expression is too long, once each 'eval' is written out";
-    counts[eval] = count;
-  }
-  return success();
-}
-
-/// An axis over a pack stands for several indices, so it can only subscript that pack.
-static LogicalResult verifyPackAxes(const Statement &statement) {
-  auto mentionsPackAxis = [&](ExprAttr expr) {
-    return llvm::any_of(expr.getPositions(), [&](unsigned position) {
-      return llvm::is_contained(statement.getAxes(), position) &&
-             statement.getExtent(position).isPack();
-    });
-  };
-  for (const Access &access : statement.getAccesses())
-    for (const Subscript &part : access.subscripts)
-      if (part.extent.isPack() && !statement.spans(part))
-        return access.op->emitError()
-               << "the pack '" << statement.getDef().describe(part.extent) << "' of "
-               << quoted(access.tensor) << " must be indexed by an axis that runs over it";
-      else if (!part.extent.isPack() && mentionsPackAxis(part.index))
-        return access.op->emitError() << "an axis over a pack can only index that pack";
-  for (auto [op, expr] : statement.getComputedIndices())
-    if (mentionsPackAxis(expr))
-      return op->emitError() << "an axis over a pack can only index that pack";
-  return success();
-}
-
-/// A statement runs over its lists a few items at a time, so it must take them all in step.
-static LogicalResult verifyLists(const Statement &statement) {
-  DefOp def = statement.getDef();
-  std::optional<unsigned> axis = statement.getItemAxis();
-  auto verifySizes = [&](Operation *op, ExprAttr expr) -> LogicalResult {
-    for (unsigned position : expr.getPositions())
-      if (!statement.isAxis(position) && def.isEach(position) &&
-          (!axis || statement.getExtent(*axis) != def.findEachOwner(position).getLength()))
-        return op->emitError() << "'%" << def.getArgumentName(position)
-                               << "' has a value only in a map over the items of its list";
-    return success();
-  };
-  for (const Access &access : statement.getAccesses())
-    for (const Subscript &part : access.subscripts) {
-      if (part.countsItems() && !isa<MapOp>(statement.getOp()))
-        return access.op->emitError()
-               << "only a map can run over the items of " << quoted(access.tensor);
-      if (part.countsItems() && (!statement.spans(part) || part.index.getPosition() != axis))
-        return access.op->emitError() << "the items of " << quoted(access.tensor)
-                                      << " must be indexed by an axis that runs over them, and a "
-                                         "map may have one such axis";
-      if (failed(verifySizes(access.op, part.index)))
-        return failure();
-    }
-  for (auto [op, expr] : statement.getComputedIndices())
-    if (failed(verifySizes(op, expr)))
-      return failure();
-  for (unsigned each : statement.getAxes())
-    if (failed(verifySizes(statement.getOp(), statement.getExtent(each))))
-      return failure();
-  return success();
-}
-
-/// Loaded indices are checked before the call writes anything.
-static LogicalResult verifyLoadedIndices(const Statement &statement) {
-  for (const Access &access : statement.getAccesses())
-    for (const Subscript &part : access.subscripts)
-      for (Operation *source : statement.getSources(part.index))
-        if (auto load = dyn_cast<LoadOp>(source);
-            load && !access.guarded && statement.getDef().getTensor(load.getTensor()).isWritten())
-          return access.op->emitError()
-                 << "this index is loaded from a tensor that the op writes, so it needs an 'else'";
-  return success();
-}
-
-/// Iterations run in any order, so none may see what another writes.
-static LogicalResult verifyNoRace(const Statement &statement) {
-  for (const Access &read : statement.getAccesses())
-    for (const Access &write : statement.getAccesses())
-      if (!read.writes && write.writes && read.tensor == write.tensor &&
-          (isa<ScatterOp>(statement.getOp()) || !read.isAt(write)))
-        return read.op->emitError() << quoted(read.tensor) << " is being written: only a map may "
-                                    << "read its output, and only at the element it writes";
-  return success();
-}
-
-static LogicalResult verifyStatement(Operation *op) {
-  for (auto cast : op->getRegion(0).getOps<CastOp>())
-    if (cast.getInput().getType().isIndex() && failed(verifyIndices(cast, {}, cast.getInput())))
-      return failure();
-  if (failed(verifyLengths(op)))
-    return failure();
-  Statement statement(op);
-  return success(succeeded(verifyPackAxes(statement)) && succeeded(verifyLists(statement)) &&
-                 succeeded(verifyLoadedIndices(statement)) && succeeded(verifyNoRace(statement)));
-}
-
-LogicalResult MapOp::verifyRegions() { return verifyStatement(*this); }
-LogicalResult ScatterOp::verifyRegions() { return verifyStatement(*this); }
 
 } // namespace opsmith

@@ -169,6 +169,14 @@ ParseResult ExprParser::parsePrimary(ExprAttr &expr) {
     expr = sumOf(expr);
     return success();
   }
+  if (succeeded(parser.parseOptionalKeyword("at"))) {
+    if (!fixed)
+      return parser.emitError(where) << "'at' belongs in the subscripts of a map or of a call";
+    if (parseName(expr))
+      return failure();
+    fixed->push_back(expr.getPosition());
+    return success();
+  }
   if (succeeded(parser.parseOptionalKeyword("each")))
     return parser.emitError(where) << "'each' marks a whole dimension of a list's items";
   if (*where.getPointer() != '%')
@@ -254,29 +262,32 @@ void printExpression(OpAsmPrinter &printer, Operation *, ValueRange values, Expr
 }
 
 ParseResult parseSubscripts(OpAsmParser &parser, SmallVectorImpl<Name> &names,
-                            ArrayAttr &subscripts) {
+                            ArrayAttr &subscripts, SmallVectorImpl<unsigned> *fixed) {
   SmallVector<ExprAttr> exprs;
   SMLoc where = parser.getCurrentLocation();
-  if (ExprParser(parser, names).parseList(exprs))
+  if (ExprParser(parser, names, fixed).parseList(exprs))
     return failure();
   if (*parser.getCurrentLocation().getPointer() == '[') {
     if (exprs.size() != 1 || !exprs[0].isIndex())
       return parser.emitError(where) << "a list takes one index, as in %xs[%i][%j, %k]";
     exprs[0] = ExprAttr::node(ExprKind::Item, exprs);
-    if (ExprParser(parser, names).parseList(exprs))
+    if (ExprParser(parser, names, fixed).parseList(exprs))
       return failure();
   }
   subscripts = arrayOf(parser.getContext(), exprs);
   return success();
 }
 
-void printSubscripts(OpAsmPrinter &printer, Operation *, ValueRange values, ArrayAttr subscripts) {
-  auto printName = [&](unsigned i) { printer << values[i]; };
+void printSubscripts(raw_ostream &stream, ArrayAttr subscripts, NamePrinter printName) {
   SmallVector<ExprAttr> exprs = exprsOf(subscripts);
   bool isListed = !exprs.empty() && exprs[0].is(ExprKind::Item);
   if (isListed)
-    printExprList(printer.getStream(), exprs[0].getOperands(), printName);
-  printExprList(printer.getStream(), ArrayRef(exprs).drop_front(isListed), printName);
+    printExprList(stream, exprs[0].getOperands(), printName);
+  printExprList(stream, ArrayRef(exprs).drop_front(isListed), printName);
+}
+
+void printSubscripts(OpAsmPrinter &printer, Operation *, ValueRange values, ArrayAttr subscripts) {
+  printSubscripts(printer.getStream(), subscripts, [&](unsigned i) { printer << values[i]; });
 }
 
 //===--- Numbers and types ------------------------------------------------===//
@@ -310,6 +321,10 @@ ParseResult parseLiteral(OpAsmParser &parser, Attribute &literal) {
   }
   literal = parser.getBuilder().getF64FloatAttr(negated ? -real : real);
   return success();
+}
+
+std::string quoted(ParameterAttr tensor) {
+  return ("'%" + tensor.getName().getValue() + "'").str();
 }
 
 std::string literalText(Attribute literal) {

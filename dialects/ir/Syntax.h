@@ -17,8 +17,10 @@ constexpr llvm::StringLiteral sumSuffix = ".sum";
 /// Parses infix expressions, and numbers their names in order of first appearance.
 class ExprParser {
 public:
-  ExprParser(mlir::OpAsmParser &parser, llvm::SmallVectorImpl<Name> &names)
-      : parser(parser), names(names) {}
+  /// `fixed`, if not null, allows `at %name`, and receives the positions of those names.
+  ExprParser(mlir::OpAsmParser &parser, llvm::SmallVectorImpl<Name> &names,
+             llvm::SmallVectorImpl<unsigned> *fixed = nullptr)
+      : parser(parser), names(names), fixed(fixed) {}
 
   mlir::ParseResult parse(ExprAttr &expr);
   /// Parses `[a, (b, c), *d]`.
@@ -40,6 +42,7 @@ private:
 
   mlir::OpAsmParser &parser;
   llvm::SmallVectorImpl<Name> &names;
+  llvm::SmallVectorImpl<unsigned> *fixed;
   unsigned nodes = 0;
 };
 
@@ -50,6 +53,12 @@ void printExprList(llvm::raw_ostream &stream, llvm::ArrayRef<ExprAttr> exprs,
 /// The arguments of a region, which keep their names.
 llvm::SmallVector<mlir::OpAsmParser::Argument> argumentsFor(mlir::OpAsmParser &parser,
                                                             llvm::ArrayRef<Name> names);
+
+/// "'%x'"
+std::string quoted(ParameterAttr tensor);
+/// Checks that every operand of the expressions is a size, an axis, or an earlier `eval` or `cast`.
+mlir::LogicalResult verifyIndices(mlir::Operation *op, llvm::ArrayRef<ExprAttr> exprs,
+                                  mlir::ValueRange indices);
 
 std::string literalText(mlir::Attribute literal);
 /// A dtype as the source spells it, or the name of a type variable.
@@ -68,7 +77,9 @@ mlir::ParseResult parseExpression(mlir::OpAsmParser &parser, llvm::SmallVectorIm
 void printExpression(mlir::OpAsmPrinter &printer, mlir::Operation *, mlir::ValueRange values,
                      ExprAttr expr);
 mlir::ParseResult parseSubscripts(mlir::OpAsmParser &parser, llvm::SmallVectorImpl<Name> &names,
-                                  mlir::ArrayAttr &subscripts);
+                                  mlir::ArrayAttr &subscripts,
+                                  llvm::SmallVectorImpl<unsigned> *fixed = nullptr);
+void printSubscripts(llvm::raw_ostream &stream, mlir::ArrayAttr subscripts, NamePrinter printName);
 void printSubscripts(mlir::OpAsmPrinter &printer, mlir::Operation *, mlir::ValueRange values,
                      mlir::ArrayAttr subscripts);
 

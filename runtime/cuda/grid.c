@@ -101,7 +101,7 @@ static Cut spread_lanes(const Axes *axes, int64_t inner_rank) {
   for (int64_t axis = inner_rank - 1; axis >= 0; --axis) {
     int64_t extent = axes->rows[axis][0], pieces = divide_up(extent, lanes);
     // On the innermost axis, whole warps keep each lane's accesses in step with the sectors.
-    if (axis == 0)
+    if (axis == 0 && axes->kernel[KERNEL_TEAM] == 1)
       pieces = extent < TILE_SIDE ? extent : divide_up(pieces, TILE_SIDE) * TILE_SIDE;
     double fill = (double)extent / ((double)pieces * (double)lanes);
     if (can_hold_lanes(axes, axis) && fill > best * 9 / 8) {
@@ -177,7 +177,8 @@ void opsmith_rt_lay_out_grid(Grid *grid, int64_t *words, const int64_t *kernel, 
   grid->outer_rank = axes.rank - rank;
   memcpy((void *)grid->outer_rows, (const void *)(axes.rows + rank),
          grid->outer_rank * sizeof *axes.rows);
-  int64_t per_block = tile_axis ? 1 : BLOCK_THREADS, blocks = divide_up(pieces, per_block);
+  int64_t per_block = tile_axis ? 1 : BLOCK_THREADS / kernel[KERNEL_TEAM],
+          blocks = divide_up(pieces, per_block);
   grid->blocks = blocks < most_blocks ? blocks : most_blocks;
 
   // Sums and products may wrap on the way to a value that fits. What must fit is each value that is

@@ -14,8 +14,9 @@ extern "C" {
 enum {
   PARAMETER_WORDS = 512, // CUDA's 4 KB
   BLOCK_THREADS = 256,   // eight blocks of these fill a multiprocessor
-  TILE_SIDE = 32,        // a warp
-  SECTOR_BYTES = 32,     // what a GPU fetches at once
+  WARP_THREADS = 32,
+  TILE_SIDE = WARP_THREADS,
+  SECTOR_BYTES = 32, // what a GPU fetches at once
   WIDEST_ACCESS = 16,
   MOST_GRID_AXES = 8,  // a plan with more takes several launches
   MOST_PACK_AXES = 16, // of a pack that one thread loops over
@@ -33,8 +34,9 @@ static inline int64_t table_row(int64_t cursors, int64_t axis) {
 }
 
 // The grid counts *pieces*. In the flat form of a kernel, a piece is one thread's lanes along one
-// axis. In the tiled form it is one block's tile of two. Those are the piece's *own* axes. After
-// the nest's cursors comes one more for each, which says how much of that axis is left.
+// axis, or one team's iteration. In the tiled form it is one block's tile of two. Those are the
+// piece's *own* axes. After the nest's cursors comes one more for each, which says how much of that
+// axis is left.
 enum { OWN_AXES = 2 };
 enum {
   GRID_PIECES,
@@ -51,7 +53,7 @@ static inline int64_t grid_words(int64_t cursors, int64_t axes) {
 }
 
 // A kernel is described to the runtime by these words, and CURSOR_WORDS more for each cursor.
-enum { KERNEL_NUMBER, KERNEL_LANES, KERNEL_AXES, KERNEL_CURSORS };
+enum { KERNEL_NUMBER, KERNEL_LANES, KERNEL_AXES, KERNEL_TEAM, KERNEL_CURSORS };
 enum { CURSOR_ROLES, CURSOR_WIDTH, CURSOR_BASE, CURSOR_WORDS };
 enum {
   CURSOR_DENSE = 1,  // one access serves all lanes, if they adjoin and are aligned

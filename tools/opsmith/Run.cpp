@@ -166,8 +166,8 @@ Error run() {
     return error;
   const OpsmithOp *op = opsmith_find(engine.getLibrary(), opName.c_str());
   if (!op) {
-    auto names =
-        map_to_vector(engine.getProgram().getDefs(), [](DefOp def) { return def.getSymName(); });
+    auto names = map_to_vector(ArrayRef(engine.getLibrary()->ops, engine.getLibrary()->op_count),
+                               [](const OpsmithOp *each) { return StringRef(each->name); });
     return createStringError("'" + source + "' has no op '" + opName + "'; it has " +
                              join(names, ", "));
   }

@@ -1,7 +1,9 @@
 // A block's threads are fibers, each of which runs until its next barrier. So a thread sees none of
 // what later threads write before that barrier, and all of what earlier ones do, and the second
-// order swaps the two. Shared memory starts as different garbage in each.
+// order swaps the two. A warp's barriers and shuffles hold up that warp alone. Shared memory starts
+// as different garbage in each.
 #include "tools/simulator/Launch.h"
+#include "runtime/cuda/kernel.h"
 #include "llvm/ADT/APFloat.h"
 #include "llvm/Support/FormatVariadic.h"
 #include <bit>
@@ -12,9 +14,14 @@ namespace {
 
 constexpr size_t stackBytes = 64 << 10;
 
+enum class Stop : uint8_t { Done, AtBlockBarrier, AtWarpBarrier };
+
 struct Fiber {
   ucontext_t context;
-  bool isDone;
+  Stop stop;
+  /// Shuffles use the two in turn, so that a thread that runs ahead spoils no other's.
+  uint32_t offered[2];
+  unsigned shuffles;
   alignas(16) char stack[stackBytes];
 };
 
@@ -27,7 +34,7 @@ struct Run {
   bool isReversed;
   Journal journal = {};
   uint32_t block = 0, thread = 0;
-  Fiber *fiber = nullptr;
+  Fiber *allFibers = nullptr, *fiber = nullptr;
   ucontext_t scheduler = {};
 
   uint32_t nth(uint32_t number, uint32_t count) const {
@@ -40,6 +47,7 @@ struct Run {
                                        block, problem)};
   }
   void runBlock(Fiber *fibers);
+  void runWarp(Fiber *fibers, uint32_t first);
   void runAll();
 };
 
@@ -70,11 +78,42 @@ static void *access(void *address, uint32_t bytes, uint32_t alignment, uint32_t 
   return address;
 }
 
-static void barrier(uint32_t) { swapcontext(&current->fiber->context, &current->scheduler); }
+static void wait(Stop stop) {
+  current->fiber->stop = stop;
+  swapcontext(&current->fiber->context, &current->scheduler);
+}
+
+static void synchronizeWarp(uint32_t members) {
+  if (members != UINT32_MAX)
+    current->fail(Status::LaunchFailed, "waits for only part of its warp");
+  wait(Stop::AtWarpBarrier);
+}
+
+/// In either order of the threads, a warp's fibers are neighbours and keep their distances.
+static uint32_t shuffle(uint32_t members, uint32_t value, uint32_t distance, uint32_t) {
+  Fiber *own = current->fiber;
+  unsigned turn = own->shuffles++ % 2;
+  own->offered[turn] = value;
+  synchronizeWarp(members);
+  return current->allFibers[(own - current->allFibers) ^ (distance % WARP_THREADS)].offered[turn];
+}
 
 static void runFiber() {
   current->kernel.run(current->parameters);
-  current->fiber->isDone = true;
+  current->fiber->stop = Stop::Done;
+}
+
+/// Runs it until it is done, or has reached a barrier of the block.
+void Run::runWarp(Fiber *fibers, uint32_t first) {
+  do {
+    for (uint32_t i = first; i < std::min<uint32_t>(first + WARP_THREADS, threads); ++i) {
+      thread = nth(i, threads);
+      fiber = &fibers[i];
+      swapcontext(&scheduler, &fiber->context);
+      if (fiber->stop != fibers[fibers[first].stop == Stop::AtWarpBarrier ? first : 0].stop)
+        fail(Status::LaunchFailed, "does not reach the same barriers as the others");
+    }
+  } while (fibers[first].stop == Stop::AtWarpBarrier && !hasFailed());
 }
 
 void Run::runBlock(Fiber *fibers) {
@@ -88,23 +127,20 @@ void Run::runBlock(Fiber *fibers) {
     getcontext(&fibers[i].context);
     fibers[i].context.uc_stack = {.ss_sp = fibers[i].stack, .ss_flags = 0, .ss_size = stackBytes};
     fibers[i].context.uc_link = &scheduler;
-    fibers[i].isDone = false;
+    fibers[i].stop = Stop::AtBlockBarrier;
+    fibers[i].shuffles = 0;
     makecontext(&fibers[i].context, runFiber, 0);
   }
-  while (fibers && !fibers[0].isDone && !hasFailed())
-    for (uint32_t i = 0; i < threads; ++i) {
-      thread = nth(i, threads);
-      fiber = &fibers[i];
-      swapcontext(&scheduler, &fiber->context);
-      if (fiber->isDone != fibers[0].isDone)
-        fail(Status::LaunchFailed, "does not reach the same barriers as the others");
-    }
+  while (fibers && fibers[0].stop != Stop::Done && !hasFailed())
+    for (uint32_t first = 0; first < threads && !hasFailed(); first += WARP_THREADS)
+      runWarp(fibers, first);
 }
 
 void Run::runAll() {
   // The stacks are left uninitialized, so that only the pages in use are ever touched.
   auto fibers = kernel.hasBarrier ? std::make_unique_for_overwrite<Fiber[]>(threads) : nullptr;
   current = this;
+  allFibers = fibers.get();
   for (uint32_t i = 0; i < blocks && !hasFailed(); ++i) {
     block = nth(i, blocks);
     runBlock(fibers.get());
@@ -141,7 +177,9 @@ llvm::StringMap<void *> kernelServices() {
   auto address = [](auto *function) { return reinterpret_cast<void *>(function); };
   return {
       {accessHook, address(access)},
-      {"nvvm.barrier.cta.sync.aligned.all", address(barrier)},
+      {"nvvm.barrier.cta.sync.aligned.all", address(+[](uint32_t) { wait(Stop::AtBlockBarrier); })},
+      {"nvvm.bar.warp.sync", address(synchronizeWarp)},
+      {"nvvm.shfl.sync.bfly.i32", address(shuffle)},
       {"nvvm.read.ptx.sreg.tid.x", address(+[] { return current->thread; })},
       {"nvvm.read.ptx.sreg.ctaid.x", address(+[] { return current->block; })},
       {"nvvm.read.ptx.sreg.nctaid.x", address(+[] { return current->blocks; })},

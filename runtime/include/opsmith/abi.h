@@ -137,7 +137,8 @@ typedef enum OpsmithParameterFlag {
   OPSMITH_PARAMETER_FLAG_MUTATED = 1,    /* an `inout` tensor */
   OPSMITH_PARAMETER_FLAG_FREE_DTYPE = 2, /* a result whose dtype the caller chooses */
   OPSMITH_PARAMETER_FLAG_RAGGED = 4,     /* a list whose items may differ in shape */
-  OPSMITH_PARAMETER_FLAG_OR_NUMBER = 8   /* a tensor in whose place a number may be passed */
+  OPSMITH_PARAMETER_FLAG_OR_NUMBER = 8,  /* a tensor in whose place a number may be passed */
+  OPSMITH_PARAMETER_FLAG_KEYWORD = 16 /* a host that has named arguments takes it by name alone */
 } OpsmithParameterFlag;
 
 /* Describes a parameter or a result. */
@@ -161,7 +162,7 @@ typedef struct OpsmithOp {
   uint32_t flags; /* OpsmithOpFlag bits */
   const char *name;
   const char *doc;
-  const char *signature;
+  const char *signature; /* a line for each overload; the parameters' types are the first one's */
   int32_t parameter_count;
   int32_t result_count;
   const OpsmithParameter *const *parameters;

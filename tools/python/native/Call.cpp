@@ -69,8 +69,11 @@ nb::object call(const OpsmithOp *op, const nb::args &positional, const nb::kwarg
 }
 
 void Call::match(const nb::args &positional, const nb::kwargs &keywords) {
-  if (positional.size() > parameters.size())
-    refuse("takes at most " + std::to_string(parameters.size()) + " positional argument(s), got " +
+  size_t most = std::ranges::count_if(parameters, [](const OpsmithParameter *each) {
+    return !(each->flags & OPSMITH_PARAMETER_FLAG_KEYWORD);
+  });
+  if (positional.size() > most)
+    refuse("takes at most " + std::to_string(most) + " positional argument(s), got " +
            std::to_string(positional.size()));
   for (size_t i = 0; i < positional.size(); ++i)
     given[i] = positional[i].ptr();

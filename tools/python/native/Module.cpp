@@ -63,8 +63,9 @@ static nb::object describe(nb::pointer_and_handle<Op> self) {
   const OpsmithOp *op = self.p->op;
   nb::list parameters;
   for (const OpsmithParameter *each : std::span(op->parameters, op->parameter_count))
-    parameters.append(
-        nb::make_tuple(each->name, each->default_text ? decode(each->default_text) : nb::none()));
+    parameters.append(nb::make_tuple(each->name,
+                                     each->default_text ? decode(each->default_text) : nb::none(),
+                                     (each->flags & OPSMITH_PARAMETER_FLAG_KEYWORD) != 0));
   return nb::module_::import_("opsmith._signature")
       .attr("signature")(parameters, op->result_count > 0,
                          (op->flags & OPSMITH_OP_FLAG_FREE_DTYPE) != 0, choosesDevice(op));

@@ -15,22 +15,22 @@ class _Default:
 
 
 def signature(
-    parameters: list[tuple[str, str | None]],
+    parameters: list[tuple[str, str | None, bool]],
     has_results: bool,
     chooses_dtype: bool,
     chooses_device: bool,
 ) -> Signature | None:
     """Returns None for an op whose parameters Python could not spell."""
-    optional = [default is not None for _, default in parameters]
-    if optional != sorted(optional) or any(keyword.iskeyword(name) for name, _ in parameters):
+    optional = [default is not None for _, default, by_name in parameters if not by_name]
+    if optional != sorted(optional) or any(keyword.iskeyword(name) for name, *_ in parameters):
         return None
     ordinary = [
         Parameter(
             name,
-            Parameter.POSITIONAL_OR_KEYWORD,
+            Parameter.KEYWORD_ONLY if by_name else Parameter.POSITIONAL_OR_KEYWORD,
             default=Parameter.empty if default is None else _Default(default),
         )
-        for name, default in parameters
+        for name, default, by_name in parameters
     ]
     extras = ["dtype"] * chooses_dtype + ["device"] * chooses_device + ["out"] * has_results
     return Signature(

@@ -1,6 +1,6 @@
-// Ways to restructure a nest that keep its meaning. None accepts a pack.
-#ifndef OPSMITH_CODEGEN_CPU_NESTEDITING_H
-#define OPSMITH_CODEGEN_CPU_NESTEDITING_H
+// Ways to restructure a nest that keep its meaning. Only those that say so accept a pack.
+#ifndef OPSMITH_CODEGEN_COMMON_NESTEDITING_H
+#define OPSMITH_CODEGEN_COMMON_NESTEDITING_H
 
 #include "dialects/ir/IndexBuilder.h"
 
@@ -15,9 +15,18 @@ void sliceAxis(NestOp nest, unsigned axis, mlir::Value begin, mlir::Value extent
 /// Puts the nest in a loop over pieces of an axis, each of at most `size` > 0 iterations.
 void stripMine(NestOp nest, unsigned axis, mlir::Value size);
 
+/// Adds a first axis, along which no cursor moves yet. The nest may have packs.
+void prependAxis(NestOp nest, mlir::Value extent);
+
+/// Makes each pack an axis that counts its elements, for which the body finds the offsets.
+void flattenPacks(NestOp nest);
+
+/// Whether a step is known to be 0, or a pack's steps to be.
+bool rests(mlir::Value step);
+
 /// Moves the op to the builder's insertion point.
 void moveHere(IndexBuilder &builder, mlir::Operation *op);
 
 } // namespace opsmith
 
-#endif // OPSMITH_CODEGEN_CPU_NESTEDITING_H
+#endif // OPSMITH_CODEGEN_COMMON_NESTEDITING_H

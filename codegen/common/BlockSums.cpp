@@ -1,0 +1,78 @@
+// Sums floats in blocks, and the blocks in pairs, so that the error grows with the logarithm of the
+// length.
+//
+//   nest [%n] { take %v }   =>   for each block of %n {
+//                                  %part = fold { nest [%block] { take %v } }
+//                                  push %part, and merge the sums of equally many blocks
+//                                }
+//                                take the last sum that is left
+//
+// The blocks depend only on the extents.
+#include "codegen/common/Folds.h"
+#include "codegen/common/NestEditing.h"
+#include "codegen/common/Passes.h"
+
+using namespace mlir;
+
+namespace opsmith {
+#define GEN_PASS_DEF_BLOCKSUMS
+#include "codegen/common/Passes.h.inc"
+
+/// A scalar block's error is then about 1 in its last place. Vector code has several sums in each
+/// lane, and takes longer to bring them together at a block's end.
+constexpr int64_t scalarTerms = 64, termsPerLane = 256;
+constexpr int64_t slots = 64, slotBytes = 8;
+
+static Operation *outermostPlaceFor(Operation *op, ValueRange values) {
+  while (isa<NestOp, FoldOp, scf::IfOp, scf::ForOp>(op->getParentOp()) &&
+         llvm::none_of(values, [&](Value value) { return isDefinedIn(op->getParentOp(), value); }))
+    op = op->getParentOp();
+  return op;
+}
+
+static void blockSums(NestOp nest, FoldOp fold) {
+  flattenPacks(nest);
+  Values extents = nest.getExtents();
+  IndexBuilder early(outermostPlaceFor(nest, extents));
+  Value terms = early.index(nest.getLanes() ? termsPerLane * static_cast<int64_t>(*nest.getLanes())
+                                            : scalarTerms);
+  IndexBuilder b(nest);
+  Values stacks = llvm::map_to_vector(
+      fold.getResults(), [&](Value) -> Value { return BufferOp::create(b, slots * slotBytes); });
+  auto store = [&](ValueRange values, Index slot) {
+    for (auto [value, stack] : llvm::zip(values, stacks))
+      WriteOp::create(b, value, stack, slot * slotBytes, Value());
+  };
+  auto load = [&](Index slot) {
+    return llvm::map_to_vector(llvm::zip(fold.getResultTypes(), stacks), [&](auto part) -> Value {
+      return ReadOp::create(b, std::get<0>(part), std::get<1>(part), slot * slotBytes, Value())
+          .getResult(0);
+    });
+  };
+  store(fold.getIdentities(), b.index(0));
+  auto sum = [&](ValueRange begins, ValueRange sizes, Index slot) {
+    store(foldLike(b, fold, 0, [&] { moveHere(b, nest); }), slot);
+    for (auto [axis, begin, size] : llvm::enumerate(begins, sizes))
+      sliceAxis(nest, axis, begin, size);
+  };
+  auto merge = [&](Index slot) {
+    Values below = load(slot - 1);
+    store(applyCombiner(b, fold, below, load(slot)), slot - 1);
+  };
+  sumInBlocks(b, early, extents, {terms, sum, merge});
+  TakeOp::create(b, load(b.index(0)));
+}
+
+namespace {
+
+struct BlockSumsPass : impl::BlockSumsBase<BlockSumsPass> {
+  void runOnOperation() override {
+    for (NestOp nest : collect<NestOp>(getOperation()))
+      if (TakeOp take = takeOf(nest);
+          take && !nest.getSmall() && !nest.getVariants() && sumsFloats(take.getFold()))
+        blockSums(nest, take.getFold());
+  }
+};
+
+} // namespace
+} // namespace opsmith

@@ -1,0 +1,45 @@
+// Finds contractions by their access pattern.
+//
+// A contraction is a nest that sums products, where some axes move only one factor and some only
+// the other. Those are its rows and columns, and each factor is used again along the other's. The
+// axes of the sum are its depth, and the rest its batch. A factor may be any expression, and so may
+// what is done with the sum.
+#ifndef OPSMITH_CODEGEN_COMMON_CONTRACTION_H
+#define OPSMITH_CODEGEN_COMMON_CONTRACTION_H
+
+#include "codegen/common/Folds.h"
+#include "runtime/generated.h"
+
+namespace opsmith {
+
+struct Contraction {
+  /// An outer cursor, or an inner one together with the outer one that it starts at.
+  struct Cursor {
+    mlir::Value value, start;
+    Values steps; ///< By axis. One that is null is 0.
+    CursorAttr outerFacts, innerFacts;
+  };
+
+  NestOp nest;
+  FoldOp fold;
+  Values left, right; ///< The factors' parts. The left one does not move along the columns.
+  Values extents;     ///< Of the outer axes, and then the inner ones.
+  llvm::SmallVector<Cursor> cursors; ///< The first is the output's.
+  std::array<llvm::SmallVector<unsigned>, GROUPS> groups;
+
+  Values extentsOf(int group) const;
+  /// The number of a value that is a cursor.
+  std::optional<unsigned> findCursor(mlir::Value value) const;
+  /// The cursors that the values depend on, in order.
+  llvm::SmallVector<unsigned> cursorsOf(mlir::ValueRange values) const;
+  mlir::Type getPartType() const { return left[0].getType(); }
+};
+
+std::optional<Contraction> findContraction(NestOp nest);
+
+/// Emits `sum + x * y` for scalars or for vectors.
+mlir::Value multiplyAdd(IndexBuilder &builder, mlir::Value x, mlir::Value y, mlir::Value sum);
+
+} // namespace opsmith
+
+#endif // OPSMITH_CODEGEN_COMMON_CONTRACTION_H

@@ -1,0 +1,122 @@
+#include "codegen/common/Folds.h"
+#include "codegen/common/Passes.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/IRMapping.h"
+
+using namespace mlir;
+
+namespace opsmith {
+
+Values applyCombiner(IndexBuilder &b, FoldOp fold, ValueRange lhs, ValueRange rhs) {
+  Block &combiner = fold.getCombine().front();
+  auto vector = dyn_cast<VectorType>(lhs[0].getType());
+  IRMapping values;
+  values.map(combiner.getArguments().take_front(lhs.size()), lhs);
+  values.map(combiner.getArguments().drop_front(lhs.size()), rhs);
+  auto lookUp = [&](Value value) -> Value {
+    if (vector && !values.contains(value))
+      values.map(value, vector::BroadcastOp::create(b, vector.clone(value.getType()), value));
+    return values.lookupOrDefault(value);
+  };
+  for (Operation &op : combiner.without_terminator()) {
+    Values operands = llvm::map_to_vector(op.getOperands(), lookUp);
+    auto product = isa<arith::AddFOp>(op) ? operands[1].getDefiningOp<arith::MulFOp>() : nullptr;
+    if (product) {
+      values.map(op.getResult(0),
+                 math::FmaOp::create(b, product.getLhs(), product.getRhs(), operands[0]));
+      continue;
+    }
+    Value own = b.clone(op, values)->getResult(0);
+    if (vector && operands.empty())
+      values.map(op.getResult(0), vector::BroadcastOp::create(b, vector.clone(own.getType()), own));
+    else if (vector)
+      own.setType(vector.clone(own.getType()));
+  }
+  return llvm::map_to_vector(combiner.back().getOperands(), lookUp);
+}
+
+Values foldLike(IndexBuilder &b, FoldOp model, int64_t lanes, function_ref<void()> fill) {
+  Values identities = model.getIdentities();
+  for (Value &identity : identities)
+    if (lanes)
+      identity =
+          vector::BroadcastOp::create(b, VectorType::get(lanes, identity.getType()), identity);
+  auto fold = FoldOp::create(b, ValueRange(identities).getTypes(), identities);
+  IRMapping values;
+  model.getCombine().cloneInto(&fold.getCombine(), values);
+  b.createBlock(&fold.getRegion());
+  fill();
+  b.setInsertionPointAfter(fold);
+  return fold.getResults();
+}
+
+NestOp nestOf(FoldOp fold) {
+  return llvm::hasSingleElement(*fold.getBody()) ? dyn_cast<NestOp>(fold.getBody()->front())
+                                                 : NestOp();
+}
+
+TakeOp takeOf(NestOp nest) {
+  auto takes = nest.getBody()->getOps<TakeOp>();
+  return takes.empty() ? TakeOp() : *takes.begin();
+}
+
+bool sumsFloats(FoldOp fold) { return !fold.getCombine().getOps<arith::AddFOp>().empty(); }
+
+bool isPlain(Operation &op) {
+  return isa<ReadOp, WriteOp, TakeOp, WithinOp>(op) || OpTrait::hasElementwiseMappableTraits(&op) ||
+         op.hasTrait<OpTrait::ConstantLike>();
+}
+
+bool isRegular(NestOp inner, NestOp outer) {
+  auto isOutside = [&](Value value) { return !isDefinedIn(outer, value); };
+  return inner && llvm::all_of(inner.getExtents(), isOutside) &&
+         llvm::all_of(inner.getSteps(), isOutside) &&
+         llvm::all_of(inner.getStarts(),
+                      [&](Value start) { return isOutside(start) || isa<BlockArgument>(start); }) &&
+         llvm::all_of(*inner.getBody(), isPlain);
+}
+
+FoldOp findOnlyFold(NestOp nest) {
+  FoldOp fold;
+  for (Operation &op : *nest.getBody())
+    if (!isPlain(op) && (std::exchange(fold, dyn_cast<FoldOp>(op)) || !fold))
+      return {};
+  return fold && !nest.isOrdered() && isRegular(nestOf(fold), nest) && takeOf(nestOf(fold))
+             ? fold
+             : FoldOp();
+}
+
+// The slots are a stack, on which each set bit of the number of blocks so far has an entry.
+void sumInBlocks(IndexBuilder &b, IndexBuilder &early, ValueRange extents,
+                 const Blocking &blocking) {
+  size_t rank = extents.size();
+  Values sizes(rank), counts(rank), begins(rank), own(rank);
+  Index left = early(blocking.terms), last = early.index(1);
+  for (size_t axis = rank; axis-- > 0;) {
+    sizes[axis] = left;
+    counts[axis] = (early(extents[axis]) + (left - 1)).unsignedDiv(left);
+    last = last * counts[axis];
+    if (axis)
+      left = left.unsignedDiv(early(extents[axis]).max(1)).max(1);
+  }
+  last = last - 1;
+  auto countBits = [&](Index bits) {
+    return b(math::CtPopOp::create(b, bits.to(b.getI64Type()))).to(b.getIndexType());
+  };
+  std::function<void(size_t, Index)> loopFrom = [&](size_t axis, Index number) {
+    if (axis < rank)
+      return b.loop(b.index(0), counts[axis], b.index(1), [&](Index block) {
+        begins[axis] = block * sizes[axis];
+        own[axis] = (b(extents[axis]) - begins[axis]).min(sizes[axis]);
+        loopFrom(axis + 1, number * counts[axis] + block);
+      });
+    Index slot = countBits(number);
+    blocking.sum(begins, own, slot);
+    Index merges = (number == last).select(slot, slot + 1 - countBits(number + 1));
+    b.loop(b.index(0), merges, b.index(1), [&](Index merged) { blocking.merge(slot - merged); });
+  };
+  loopFrom(0, b.index(0));
+}
+
+} // namespace opsmith

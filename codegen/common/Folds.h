@@ -1,0 +1,48 @@
+// Ways to emit parts of a `fold`.
+#ifndef OPSMITH_CODEGEN_COMMON_FOLDS_H
+#define OPSMITH_CODEGEN_COMMON_FOLDS_H
+
+#include "dialects/ir/IndexBuilder.h"
+
+namespace opsmith {
+
+using Values = llvm::SmallVector<mlir::Value>;
+
+/// Emits the fold's combiner, for scalars or for vectors. A product that is added is fused.
+Values applyCombiner(IndexBuilder &builder, FoldOp fold, mlir::ValueRange lhs,
+                     mlir::ValueRange rhs);
+
+/// Emits a fold that combines as `model` does, with `lanes` of each value unless that is 0.
+Values foldLike(IndexBuilder &builder, FoldOp model, int64_t lanes,
+                llvm::function_ref<void()> fill);
+
+/// The nest that is all of the fold's body, or null.
+NestOp nestOf(FoldOp fold);
+/// The `take` in the nest's own body, or null.
+TakeOp takeOf(NestOp nest);
+/// Whether its rounding errors add up.
+bool sumsFloats(FoldOp fold);
+
+/// Whether the op only computes, reads or writes, and so can be copied to another nest.
+bool isPlain(mlir::Operation &op);
+/// Whether an inner nest has the same extents and steps in every iteration of the outer one, and
+/// starts at that one's cursors.
+bool isRegular(NestOp inner, NestOp outer);
+/// The fold, if the nest holds just one, around a regular nest, and all else in the two is plain.
+FoldOp findOnlyFold(NestOp nest);
+
+/// Cuts a box into blocks of about `terms` points, and adds their sums in pairs, then the pairs' in
+/// pairs, and so on. `sum` leaves a block's in a slot, and `merge` adds a slot to the one below.
+/// The total ends in slot 0, unless the box is empty. 2^n blocks use n + 1 slots. What depends on
+/// the extents alone is emitted by `early`.
+struct Blocking {
+  mlir::Value terms;
+  llvm::function_ref<void(mlir::ValueRange begins, mlir::ValueRange sizes, Index slot)> sum;
+  llvm::function_ref<void(Index slot)> merge;
+};
+void sumInBlocks(IndexBuilder &builder, IndexBuilder &early, mlir::ValueRange extents,
+                 const Blocking &blocking);
+
+} // namespace opsmith
+
+#endif // OPSMITH_CODEGEN_COMMON_FOLDS_H

@@ -1,0 +1,39 @@
+#include "codegen/common/Slicer.h"
+#include "codegen/common/Passes.h"
+
+using namespace mlir;
+
+namespace opsmith {
+
+Value Slicer::copy(Value value) {
+  if (!isDefinedIn(scope, value) || values.contains(value))
+    return values.lookupOrDefault(value);
+  if (Value own = standIn(value))
+    values.map(value, own);
+  else
+    copy(*value.getDefiningOp());
+  return values.lookup(value);
+}
+
+SmallVector<Value> Slicer::copyAll(ValueRange originals) {
+  return llvm::map_to_vector(originals, [&](Value value) { return copy(value); });
+}
+
+Operation *Slicer::copy(Operation &op) {
+  copyAll(op.getOperands());
+  return builder.clone(op, values);
+}
+
+PrepareOp findPrepare(Operation *op) {
+  SmallVector<PrepareOp> found = collect<PrepareOp>(op->getParentOfType<func::FuncOp>());
+  return found.empty() ? PrepareOp() : found.front();
+}
+
+SmallVector<Value> copyToPrologue(PrepareOp prepare, ValueRange extents) {
+  OpBuilder b(prepare);
+  return Slicer(b, prepare->getParentOfType<func::FuncOp>(),
+                [](Value value) { return isa<BlockArgument>(value) ? value : Value(); })
+      .copyAll(extents);
+}
+
+} // namespace opsmith

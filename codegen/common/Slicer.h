@@ -1,0 +1,39 @@
+// Copies to another place just the ops that a value needs.
+#ifndef OPSMITH_CODEGEN_COMMON_SLICER_H
+#define OPSMITH_CODEGEN_COMMON_SLICER_H
+
+#include "dialects/ir/IndexBuilder.h"
+#include "mlir/IR/IRMapping.h"
+
+namespace opsmith {
+
+class Slicer {
+public:
+  /// What is defined outside `scope` is used as it is. `standIn` may give any other value a
+  /// replacement, and must do so for a block's arguments.
+  Slicer(mlir::OpBuilder &builder, mlir::Operation *scope,
+         std::function<mlir::Value(mlir::Value)> standIn)
+      : builder(builder), scope(scope), standIn(std::move(standIn)) {}
+
+  mlir::Value copy(mlir::Value value);
+  llvm::SmallVector<mlir::Value> copyAll(mlir::ValueRange originals);
+  mlir::Operation *copy(mlir::Operation &op);
+  void map(mlir::ValueRange originals, mlir::ValueRange standIns) {
+    values.map(originals, standIns);
+  }
+
+private:
+  mlir::OpBuilder &builder;
+  mlir::Operation *scope;
+  std::function<mlir::Value(mlir::Value)> standIn;
+  mlir::IRMapping values;
+};
+
+/// The `prepare` of the function around the op, or null. The function of a list's runs has none.
+PrepareOp findPrepare(mlir::Operation *op);
+/// Computes extents again before `prepare`, where they can size scratch memory.
+llvm::SmallVector<mlir::Value> copyToPrologue(PrepareOp prepare, mlir::ValueRange extents);
+
+} // namespace opsmith
+
+#endif // OPSMITH_CODEGEN_COMMON_SLICER_H

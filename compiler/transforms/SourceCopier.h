@@ -1,0 +1,76 @@
+// Copies source ops into a def, with other sizes, axes and tensors in place of their own.
+//
+// An expression on the def's side numbers the def's arguments first, and then the indices that the
+// copier has been given or has made.
+#ifndef OPSMITH_COMPILER_TRANSFORMS_SOURCECOPIER_H
+#define OPSMITH_COMPILER_TRANSFORMS_SOURCECOPIER_H
+
+#include "dialects/ir/Ops.h"
+#include "mlir/IR/IRMapping.h"
+
+namespace opsmith {
+
+using Dims = llvm::SmallVector<ExprAttr, 4>;
+
+/// What stands for a tensor of the source.
+struct TensorStandIn {
+  mlir::Value value;                 ///< Null if it is left out.
+  llvm::SmallVector<mlir::Value> at; ///< Its leading subscripts.
+  llvm::SmallVector<Dims, 0> dims;   ///< For each of the source's, none or more of its others.
+};
+
+class SourceCopier {
+public:
+  /// Inserts before `place`. What is not given a stand-in stands for itself.
+  SourceCopier(DefOp source, mlir::Operation *place);
+
+  /// A size stands for one dimension, and a pack for any number.
+  llvm::DenseMap<unsigned, Dims> sizes;
+  llvm::DenseMap<mlir::Value, TensorStandIn> tensors;
+  llvm::DenseMap<mlir::Type, mlir::Type> types;
+  llvm::DenseMap<mlir::Value, mlir::Attribute> literals;
+  mlir::IRMapping scalars;
+
+  void bindAxis(mlir::Value axis, mlir::Value standIn);
+  /// Copies all but a terminator.
+  mlir::LogicalResult copyBody(mlir::Block &block);
+  mlir::Value scalarFor(mlir::Value value);
+
+private:
+  /// An index into one dimension. Into a product, it may be known by its factors too.
+  struct Position {
+    ExprAttr flat, dim = {}, factors = {};
+  };
+  using Positions = llvm::SmallVector<Position, 2>;
+
+  mlir::LogicalResult copy(mlir::Operation &op);
+  mlir::LogicalResult copyBlock(mlir::Block &from, mlir::Block &to);
+  mlir::LogicalResult copyMap(MapOp map);
+  template <typename Scope>
+  mlir::LogicalResult copyScope(Scope scope);
+  void copyLoad(LoadOp load);
+  void copyTemp(TempOp temp);
+  void copyScalar(mlir::Operation &op);
+
+  Dims dimsFor(ExprAttr dim, mlir::ValueRange indices);
+  Dims addAxes(mlir::Value axis, llvm::ArrayRef<ExprAttr> dims, mlir::Block &body);
+  Positions positionsOf(mlir::Value index);
+  ExprAttr translate(ExprAttr expr, mlir::ValueRange indices);
+  TensorStandIn standInFor(mlir::Value tensor);
+  Dims translateSubscripts(mlir::Value tensor, mlir::Attribute subscripts,
+                           mlir::ValueRange indices);
+  ExprAttr operandFor(mlir::Value index);
+  /// Renumbers the expressions for an op of their own, whose operands `indices` grows to hold.
+  mlir::ArrayAttr detach(llvm::ArrayRef<ExprAttr> exprs,
+                         llvm::SmallVectorImpl<mlir::Value> &indices);
+  mlir::Type typeFor(mlir::Type type) const { return types.lookup_or(type, type); }
+
+  DefOp source;
+  mlir::OpBuilder b;
+  llvm::SmallVector<mlir::Value> table;
+  llvm::DenseMap<mlir::Value, Positions> positions;
+};
+
+} // namespace opsmith
+
+#endif // OPSMITH_COMPILER_TRANSFORMS_SOURCECOPIER_H

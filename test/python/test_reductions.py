@@ -1,0 +1,220 @@
+"""Reductions, `for`, temps and elementary functions. Most values are exact in any order."""
+
+import numpy as np
+import pytest
+import torch
+from support import ALL, CPUS, GPUS, assert_identical, assert_writes, compiled, placed, sample
+
+import opsmith
+
+STANDARD, AUTHORED = "ops/reductions.mlir", "test/python/reducing.mlir"
+# Along and across memory; shorter than a vector, and longer than a block, a chunk and a piece.
+SHAPES = [(1,), (7,), (5000,), (70001,), (3, 70, 5), (257, 129), (40, 1100), (20000, 6), (0, 4)]
+
+
+def shapes_for(target):
+    return [s for s in SHAPES if target not in GPUS or np.prod(s) < 6000] + [(1100, 3)]
+
+
+@pytest.mark.parametrize("target", ALL)
+@pytest.mark.parametrize("dtype", ["int8", "float16", "float32", "int64", "complex128"])
+def test_sum_and_amax_along_any_axis(rng, target, dtype):
+    ops = compiled(STANDARD, target)
+    for shape in shapes_for(target):
+        x = sample(rng, shape, dtype)
+        for axis in range(len(shape)):
+            total = np.asarray(x.sum(axis, "float64" if dtype == "float16" else dtype))
+            assert_writes(rng, total.astype(dtype), lambda out: ops.sum(x, axis, out=out))
+            if shape[axis] and dtype != "complex128":
+                assert_identical(ops.amax(x, axis - len(shape)), np.asarray(x.max(axis)))
+
+
+@pytest.mark.parametrize("target", ALL)
+def test_amax_passes_nan_on_from_any_place(target):
+    for n in (3, 37, 150):
+        x = np.where(np.eye(n + 1, n), np.nan, -np.inf).astype("float32")
+        expected = np.array([np.nan] * n + [-np.inf], "float32")
+        assert_identical(compiled(STANDARD, target).amax(x, 1), expected)
+        assert_identical(compiled(STANDARD, target).amax(x.T.copy(), 0), expected)
+
+
+@pytest.mark.parametrize("target", ALL)
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+def test_softmax_and_layer_norm(rng, target, dtype):
+    ops, bound = compiled(STANDARD, target), 4 * np.finfo(dtype).eps
+    for shape in shapes_for(target):
+        x = sample(rng, shape, dtype)
+        wide = torch.from_numpy(x.astype("float64", order="C"))
+        for axis in range(len(shape)):
+            expected = torch.softmax(wide, axis).numpy()
+            tiny = np.finfo(dtype).smallest_subnormal
+            np.testing.assert_allclose(ops.softmax(x, axis), expected, 16 * bound, tiny)
+        weight, bias = (sample(rng, shape[-1:], dtype) for _ in range(2))
+        affine = [torch.from_numpy(each.astype("float64")) for each in (weight, bias)]
+        expected = torch.layer_norm(wide, shape[-1:], *affine).numpy()
+        np.testing.assert_allclose(ops.layer_norm(x, weight, bias), expected, bound, 64 * bound)
+
+
+@pytest.mark.parametrize("target", ALL)
+def test_softmax_in_place_and_with_infinities(rng, target):
+    ops = compiled(STANDARD, target)
+    assert ops.softmax(np.array([-np.inf, 1e30, 1e30], "float32")).tolist() == [0, 0.5, 0.5]
+    for axis in (0, 1):
+        x = sample(rng, (45, 37), "float32")
+        expected = ops.softmax(x, axis, out=np.empty_like(x))
+        ops.softmax(x, axis, out=x)
+        np.testing.assert_allclose(x, expected, 1e-6)
+
+
+@pytest.mark.parametrize("target", ["reference", *CPUS])
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_long_sums_keep_their_digits(target, dtype):
+    tenth, n = np.array(0.1, dtype), 2**22
+    for shape in [(n,), (n, 2), (n, 8)]:
+        for x in (np.broadcast_to(tenth, shape), np.full(shape, tenth)):
+            total = compiled(STANDARD, target).sum(x, 0)
+            np.testing.assert_allclose(total, float(tenth) * n, 32 * np.finfo(dtype).eps)
+
+
+@pytest.mark.parametrize("target", GPUS[:1])
+def test_long_sums_keep_their_digits_on_a_gpu(target):
+    x = np.broadcast_to(np.float32(0.1), (2**18,))
+    np.testing.assert_allclose(compiled(STANDARD, target).sum(x, 0), float(x[0]) * len(x), 2e-6)
+
+
+@pytest.mark.parametrize("target", ALL)
+def test_halves_are_summed_and_counted_in_f32(target):
+    ops = compiled(STANDARD, target)
+    assert ops.sum(np.ones((5000, 5), "float16"), 0).tolist() == [5000] * 5
+    x = np.tile(np.array([1, -1], "float16"), 35000)
+    assert_identical(ops.layer_norm(x, np.ones_like(x), np.zeros_like(x)), x)
+
+
+@pytest.mark.parametrize("target", CPUS)
+def test_bits_depend_on_neither_threads_nor_alignment(rng, target):
+    ops, products = compiled(STANDARD, target), compiled("ops/products.mlir", target)
+    cases = [(lambda x: ops.sum(x, 0), s) for s in [(300001,), (50000, 6), (3000, 7), (900, 1030)]]
+    cases += [(lambda x: ops.softmax(x, 0), (999, 131)), (lambda x: ops.sum(x, 1), (131, 5003))]
+    cases += [(lambda x: products.matmul(x, x.T), s) for s in [(301, 700), (70, 50)]]
+    before = torch.get_num_threads()
+    try:
+        for op, shape in cases:
+            values, results = rng.standard_normal(shape, "float32"), set()
+            for threads in (1, 2, 3, 7):
+                torch.set_num_threads(threads)
+                x = np.empty(values.size + threads, "float32")[threads:].reshape(shape)
+                x[...] = values
+                results.add(op(x).tobytes())
+            assert len(results) == 1
+    finally:
+        torch.set_num_threads(before)
+
+
+@pytest.mark.parametrize("target", ALL)
+@pytest.mark.parametrize("dtype", ["int16", "float32"])
+def test_several_values_and_a_region_to_combine_them(rng, target, dtype):
+    ops = compiled(AUTHORED, target)
+    for shape in shapes_for(target):
+        x = sample(rng, shape, dtype)
+        total, least, any_zero = ops.summary(x)
+        greatest = np.inf if dtype == "float32" else 32767
+        assert (total, least) == (x.sum(dtype=dtype), x.min(initial=greatest))
+        assert any_zero == (x == 0).any()
+        for axis in np.flatnonzero(shape):
+            best, where = ops.argmax(x, int(axis))
+            assert_identical(best, np.asarray(x.max(axis)))
+            assert_identical(where, np.asarray(x.argmax(axis)))
+
+
+@pytest.mark.parametrize("target", ALL)
+def test_a_reduction_over_nothing_is_its_identity(target):
+    ops = compiled(AUTHORED, target)
+    assert ops.product(np.ones((0, 9), "complex64")).tolist() == [1] * 9
+    assert ops.largest_row_sum(np.ones((2, 0, 3), "int16")).tolist() == [-32768] * 2
+    assert ops.largest_row_sum(np.ones((2, 3, 0), "int16")).tolist() == [0] * 2
+    assert ops.summary(np.ones((2**40, 0), "float32")) == (0, np.inf, False)
+    assert ops.window_sum(np.ones(20, "float32"), 0, 5).tolist() == [0] * 20
+
+
+@pytest.mark.parametrize("target", ALL)
+def test_products_nested_reductions_and_windows(rng, target):
+    ops = compiled(AUTHORED, target)
+    for _ in range(4):
+        x = placed(rng, 1j ** rng.integers(0, 4, rng.integers(1, 70, 2)))[0].round()
+        assert_identical(ops.product(x), x.prod(0))
+        x = sample(rng, rng.integers(1, 50, 3), "float32")
+        assert_identical(ops.largest_row_sum(x), x.sum(2).max(1))
+        for k, s, p in [(3, 1, 1), (3, 2, 1), (2, 3, 1)]:
+            expected = torch.max_pool2d(torch.from_numpy(x.copy()), k, s, p).numpy()
+            assert_identical(ops.max_pool(x, k, s, p), expected)
+        x, k, back = sample(rng, (90,), "float32"), *map(int, rng.integers(1, 100, 2))
+        expected = [x[max(0, i - back) : max(0, i - back + k)].sum() for i in range(90)]
+        assert ops.window_sum(x, k, back).tolist() == expected
+
+
+@pytest.mark.parametrize("target", ALL)
+def test_reductions_with_loaded_indices_lists_and_scatters(rng, target):
+    ops = compiled(AUTHORED, target)
+    table, ids = sample(rng, (11, 45), "float32"), rng.integers(0, 11, (6, 40))
+    assert_identical(ops.bag(table, ids), table[ids].sum(1))
+    assert_identical(ops.bag(table[:0], ids[:, :0]), np.zeros((6, 45), "float32"))
+    xs = [sample(rng, (9, k), "float32") for k in (50, 50, 0, 3)]
+    assert_identical(ops.row_sums(xs), np.stack([x.sum(1) for x in xs]))
+    expected = np.bincount(ids[0, :11], table.sum(1), 11).astype("float32")
+    assert_identical(ops.bucket_sums(table, ids[0, :11], 11), expected)
+    ids[5, 39] = 11
+    with pytest.raises(IndexError, match="dimension rows of 'table'"):
+        ops.bag(table, ids, out=np.zeros((6, 45), "float32"))
+
+
+def test_ranges_and_indices_in_a_reduction_are_checked():
+    ops, x = compiled(AUTHORED, "native"), np.ones((2, 5), "float32")
+    assert ops.prefix_sum(x, 5).tolist() == [5, 5]
+    assert ops.prefix_sum(x[:0], 6).tolist() == []
+    with pytest.raises(IndexError, match="may run from 0 to 5, but the size is 5"):
+        ops.prefix_sum(x, 6)
+    with pytest.raises(ValueError, match="the range k must not be negative, got -1"):
+        ops.prefix_sum(x, -1)
+    with pytest.raises(opsmith.Error, match="the number of iterations overflows"):
+        ops.window_sum(x[0], 2**62, 0)
+    with pytest.raises(ValueError, match="amax: an empty axis"):
+        compiled(STANDARD, "native").amax(x[:0, :0], 1)
+
+
+@pytest.mark.parametrize("target", ALL)
+def test_an_iteration_has_its_own_temp_and_slice(rng, target):
+    ops = compiled(AUTHORED, target)
+    for shape in [(5,), (3, 4, 70), (4, 0), (37, 9), (40 if target in GPUS else 3000, 100)]:
+        x = sample(rng, shape, "float32")
+        out, sums = ops.mirror(x)
+        assert_identical(sums, np.asarray(x.sum(-1)))
+        assert_identical(out, (x - sums[..., None])[..., ::-1])
+        if x.ndim == 2:
+            expected = (x - x.max(0)) * np.where(x[0] < 0, -1, 1).astype("float32")
+            ops.centre(x)
+            assert_identical(x, expected)
+
+
+# The bounds that docs/dialect.md states, in units of the last place.
+FUNCTIONS = {"exp": 1.5, "expm1": 2, "log": 1.5, "log1p": 2, "tanh": 3, "sqrt": 0.501}
+
+
+@pytest.mark.parametrize("target", ALL)
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_elementary_functions_keep_their_bounds(rng, target, dtype):
+    info, count = np.finfo(dtype), 3000 if target in GPUS else 200_000
+    anywhere = np.frombuffer(rng.bytes(count * info.bits // 8), dtype)
+    near = [rng.uniform(-s, s, count) for s in (0.01, 1, 4, 45, 1.2 * np.log(info.max))]
+    edges = [0, np.inf, np.nan, 1, info.tiny, info.smallest_subnormal, info.max, np.log(info.max)]
+    with np.errstate(all="ignore"):
+        subnormal = rng.random(count) * info.tiny
+        x = np.concatenate([anywhere, *near, subnormal, edges, np.negative(edges)], dtype=dtype)
+        results = compiled(AUTHORED, target).functions(x)
+        for (name, bound), actual in zip(FUNCTIONS.items(), results, strict=True):
+            exact = getattr(np, name)(x.astype("longdouble"))
+            rounded = exact.astype(dtype)
+            finite = np.isfinite(rounded)
+            np.testing.assert_array_equal(actual[~finite], rounded[~finite], name)
+            np.testing.assert_array_equal(np.signbit(actual[finite]), np.signbit(exact[finite]))
+            place = np.spacing(np.minimum(np.abs(rounded), info.max / 2))
+            assert np.max((np.abs(actual - exact) / place)[finite]) <= bound, name
