@@ -110,6 +110,13 @@ static inline uint64_t magnitude(int64_t step) {
   return step < 0 ? -(uint64_t)step : (uint64_t)step;
 }
 
+enum { LINE_BYTES = 64 };
+
+static inline int64_t least_of(int64_t a, int64_t b) { return a < b ? a : b; }
+
+// Of a count that is positive.
+static inline int64_t divide_up(int64_t count, int64_t size) { return (count - 1) / size + 1; }
+
 static inline char *first_element(const DLTensor *tensor) {
   return (char *)((uintptr_t)tensor->data + tensor->byte_offset);
 }

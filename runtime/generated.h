@@ -227,21 +227,56 @@ int64_t opsmith_rt_shares(int64_t threads);
 // of the first three groups.
 enum { GROUP_BATCH, GROUP_ROWS, GROUP_COLUMNS, GROUP_DEPTH, GROUPS };
 enum { CUT_BOXES, CUT_AXIS, CUT_SIZE, CUT_WORDS };
-// A thread's scratch starts with a tile of the left operand. These words say where the other two
-// tiles are, and how many bytes a row of each takes. A cut for each group follows them.
-enum { TILES_LEFT_PITCH, TILES_PITCH, TILES_RIGHT, TILES_SUMS, TILES_NEXT_TASK, TILES_CUTS };
-// A register tile has at most this many rows.
-enum { TILE_ROWS = 6 };
+// The memory that a contraction reads for its factors, and writes: a base, a cursor and an element
+// width for each. One that is not known has a width of 0.
+enum { MEMORY_LEFT, MEMORY_RIGHT, MEMORY_OUTPUT, MEMORIES };
+enum { MEMORY_BASE, MEMORY_CURSOR, MEMORY_WIDTH, MEMORY_WORDS };
+// What all threads know of a contraction. Generated code fills in the plans and the memories. A
+// thread's scratch starts with a tile of the left factor, and the next words say where the other
+// two tiles are, and how many bytes a row of each takes.
+enum {
+  TILES_PLANS,
+  TILES_MEMORIES = TILES_PLANS + GROUPS,
+  TILES_LEFT_PITCH = TILES_MEMORIES + (int)MEMORIES * MEMORY_WORDS,
+  TILES_PITCH,
+  TILES_RIGHT,
+  TILES_SUMS,
+  TILES_TILE_SUMS, // in a register tile
+  TILES_TASKS,
+  TILES_NEXT_TASK,
+  TILES_LOOKS_AHEAD,
+  TILES_CUTS,
+  TILES_WORDS = TILES_CUTS + (int)GROUPS * CUT_WORDS
+};
+// A thread takes a task in *steps*, one for each box of the depth. It starts with STEP_TASK at -1.
+// The words go on with each group's box: its extents, innermost first, and each cursor's offset.
+// The next step's boxes follow those.
+enum { AHEAD_WORDS = 16 };
+enum {
+  STEP_TASK,
+  STEP_NEXT_TASK,
+  STEP_DEPTH,
+  STEP_IS_LAST,
+  STEP_AHEAD,
+  STEP_BOXES = STEP_AHEAD + AHEAD_WORDS
+};
+static inline int64_t step_box(int64_t cursors, int64_t group) {
+  return STEP_BOXES + group * (BLOCK_RANK + cursors);
+}
+// A register tile has at most this many rows, and runs through at most this many steps. The panel
+// of the right operand that it reads then takes half of a 32 KB cache.
+enum { TILE_ROWS = 6, TILE_DEPTH = 256 };
 
 // `sizes` has each group's element count. An element is `parts` numbers of `width` bytes.
 void opsmith_rt_reserve_tiles(int64_t *frame, const int64_t *sizes, int64_t width, int64_t parts);
-// Fills in the words, and returns how many threads to use. A register tile has that many columns.
-int64_t opsmith_rt_cut_tiles(int64_t *frame, int64_t *tiles, const int64_t *const *plans,
-                             int64_t width, int64_t parts, int64_t tile_columns);
-// Hands out each task once, to whichever thread asks. Then it returns numbers beyond the last.
-int64_t opsmith_rt_next_task(int64_t *tiles);
-// Writes a box's extents, innermost first, and then each cursor's offset.
-void opsmith_rt_box(int64_t *box, const int64_t *plan, const int64_t *cut, int64_t number);
+// Fills in the other words, and returns how many threads to use. A register tile has that many
+// columns.
+int64_t opsmith_rt_cut_tiles(int64_t *frame, int64_t *tiles, int64_t width, int64_t parts,
+                             int64_t tile_columns);
+// Returns false if no task is left. Each goes to whichever thread asks first.
+int32_t opsmith_rt_next_step(int64_t *step, int64_t *tiles);
+// Asks for a few cache lines of what the thread will use next. It is called for each register tile.
+void opsmith_rt_fetch_ahead(int64_t *step);
 
 // The `omp` dialect lowers to LLVM's OpenMP interface. These serve it from libgomp, and the
 // compiler renames the calls so that a host's own calls to libomp never land here.
@@ -261,7 +296,7 @@ int32_t opsmith_rt_streams(int64_t *frame, int64_t bytes);
   X(call) X(infer) X(refuse) X(reserve) X(prepare) X(scratch) X(pack_offset) X(plan) X(walk_begin) \
   X(walk_next) X(grain) X(share) X(shares) X(kmpc_global_thread_num) X(kmpc_push_num_threads)      \
   X(kmpc_fork_call) X(streams) X(gcd) X(inverse) X(infer_items) X(runs) X(reserve_area) X(area)  \
-  X(dense_strides) X(along_longest) X(resize_pack) X(reserve_tiles) X(cut_tiles) X(next_task) X(box)
+  X(dense_strides) X(along_longest) X(resize_pack) X(reserve_tiles) X(cut_tiles) X(next_step) X(fetch_ahead)
 // clang-format on
 
 #ifdef __cplusplus

@@ -6,6 +6,8 @@
 
 namespace opsmith {
 
+constexpr int64_t lineBytes = 64;
+
 /// Stack space that is private to the thread which runs the builder's insertion point.
 mlir::Value allocateWords(IndexBuilder &builder, int64_t count, unsigned alignment = 8);
 

@@ -32,7 +32,7 @@ struct Appetite {
 
 /// A CPU's threads want whole pages of a row that they reduce across. A GPU holds about 2^18
 /// threads.
-constexpr Appetite ofCpu{1023, 64, 1 << 14, 1 << 15}, ofGpu{1 << 15, 4096, 1 << 18, 512};
+constexpr Appetite ofCpu{4096, 64, 1 << 15, 1 << 15}, ofGpu{1 << 15, 4096, 1 << 18, 512};
 /// What is left over runs after the pieces, and is at most this share of the whole.
 constexpr int64_t shortestPiece = 256;
 

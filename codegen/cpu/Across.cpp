@@ -10,6 +10,7 @@
 // So a sum down the columns of a matrix reads long pieces of each row in turn. What depends on the
 // cursors alone is computed again by each part that needs it.
 #include "codegen/cpu/Across.h"
+#include "codegen/common/Memory.h"
 #include "codegen/common/NestEditing.h"
 #include "codegen/common/Passes.h"
 #include "codegen/common/Slicer.h"
@@ -25,6 +26,10 @@ constexpr int64_t chunkBytes = 4096;
 /// A block has at least this many terms. There are at most 4 times `mostBlocks`, which need
 /// `slots`.
 constexpr int64_t blockTerms = 64, mostBlocks = 256, slots = 12;
+/// A short body takes several terms at once. That reads as many rows side by side, which keeps more
+/// of the memory's bandwidth busy, and touches the sums less often.
+constexpr int64_t termsAtOnce = 4;
+constexpr size_t shortBody = 6;
 /// Each fold keeps its slots on the stack.
 constexpr size_t mostFolds = 4;
 
@@ -41,15 +46,17 @@ private:
   struct Part {
     NestOp nest;
     IndexBuilder inside;
-    Slicer slicer;
   };
 
   void cutIntoChunks();
   void emitPlain(ArrayRef<Operation *> ops);
   void emitFold(FoldOp fold);
-  void emitPart(NestOp inner, ValueRange begins, ValueRange sizes, function_ref<void(Part &)> fill);
+  void emitPart(ValueRange sizes, function_ref<void(Part &)> fill);
+  Slicer slicerFor(Part &part, NestOp inner = {}, ValueRange begins = {}, int64_t stride = 1);
+  void emitNest(ValueRange extents, size_t orderedAxes, function_ref<void(Part &)> fill);
   void emitFlat(function_ref<void(Part &)> fill);
-  Value cursorFor(NestOp part, NestOp inner, ValueRange begins, BlockArgument cursor);
+  Value cursorFor(NestOp part, NestOp inner, ValueRange begins, int64_t stride,
+                  BlockArgument cursor);
   Value bufferCursor(NestOp part, Value start, Type type);
   Value readBack(Part &part, Value value);
 
@@ -106,9 +113,11 @@ void ChunkEmitter::emit() {
       continue;
     }
     auto inner = cast<NestOp>(op);
-    emitPart(inner, Values(inner.getRank(), b.index(0)), inner.getExtents(), [&](Part &part) {
+    Values begins(inner.getRank(), b.index(0));
+    emitPart(inner.getExtents(), [&](Part &part) {
+      Slicer slicer = slicerFor(part, inner, begins);
       for (Operation &each : *inner.getBody())
-        part.slicer.copy(each);
+        slicer.copy(each);
     });
   }
   emitPlain(plain);
@@ -153,13 +162,14 @@ void ChunkEmitter::emitPlain(ArrayRef<Operation *> ops) {
   Values own = llvm::map_to_vector(kept, [&](Value value) -> Value {
     return BufferOp::create(b, capacity * byteWidth(value.getType()));
   });
-  emitPart({}, {}, {}, [&](Part &part) {
+  emitPart({}, [&](Part &part) {
+    Slicer slicer = slicerFor(part);
     for (Operation *op : ops)
       if (isa<WriteOp>(op) || dependsOnData.contains(op->getResult(0)))
-        part.slicer.copy(*op);
+        slicer.copy(*op);
     for (auto [value, buffer] : llvm::zip(kept, own)) {
       Type type = storedAs(b, value.getType());
-      WriteOp::create(part.inside, Value(part.inside(part.slicer.copy(value)).to(type)), buffer,
+      WriteOp::create(part.inside, Value(part.inside(slicer.copy(value)).to(type)), buffer,
                       bufferCursor(part.nest, {}, type), Value());
     }
   });
@@ -190,13 +200,27 @@ void ChunkEmitter::emitFold(FoldOp fold) {
     for (auto [value, result, cursor] : llvm::zip(values, fold.getResults(), cursors))
       WriteOp::create(part.inside, value, buffers[result], cursor, Value());
   };
+  auto addTerms = [&](Part &part, Index slot, Values begins, int64_t terms) {
+    IndexBuilder before(part.nest);
+    Values cursors = cursorsAt(part, slot), sums = load(part, cursors);
+    for (int64_t term = 0; term < terms; ++term, begins.back() = before(begins.back()) + 1) {
+      Values taken = slicerFor(part, inner, begins, terms).copyAll(takeOf(inner).getValues());
+      sums = applyCombiner(part.inside, fold, sums, taken);
+    }
+    store(part, sums, cursors);
+  };
   auto sum = [&](ValueRange begins, ValueRange sizes, Index slot) {
     emitFlat([&](Part &part) { store(part, fold.getIdentities(), cursorsAt(part, slot)); });
-    emitPart(inner, begins, sizes, [&](Part &part) {
-      Values cursors = cursorsAt(part, slot),
-             taken = part.slicer.copyAll(takeOf(inner).getValues());
-      store(part, applyCombiner(part.inside, fold, load(part, cursors), taken), cursors);
-    });
+    Index length = b(sizes.back()), done = b.index(0);
+    for (int64_t terms : {termsAtOnce, int64_t{1}}) {
+      if (terms > 1 && (inner.getRank() > 1 || inner.getBody()->getOperations().size() > shortBody))
+        continue;
+      Values firsts = begins, counts = sizes;
+      firsts.back() = done + firsts.back();
+      counts.back() = (length - done).unsignedDiv(terms);
+      done = length & -terms;
+      emitPart(counts, [&](Part &part) { addTerms(part, slot, firsts, terms); });
+    }
   };
   auto merge = [&](Index slot) {
     Index lower = slot - 1;
@@ -208,43 +232,43 @@ void ChunkEmitter::emitFold(FoldOp fold) {
   };
   if (!isBlocked)
     return sum(Values(inner.getRank(), b.index(0)), inner.getExtents(), b.index(0));
-  Index terms = b.index(1);
-  for (Value extent : inner.getExtents())
-    terms = terms * extent;
+  Index terms = countOf(b, inner.getExtents());
   sumInBlocks(b, b, inner.getExtents(),
               {terms.unsignedDiv(mostBlocks).max(blockTerms), sum, merge});
 }
 
-void ChunkEmitter::emitPart(NestOp inner, ValueRange begins, ValueRange sizes,
+void ChunkEmitter::emitNest(ValueRange extents, size_t orderedAxes,
                             function_ref<void(Part &)> fill) {
+  SmallVector<bool> ordered(extents.size());
+  std::fill_n(ordered.begin(), orderedAxes, true);
+  auto created = NestOp::create(b, extents, ordered);
+  Part part{created, IndexBuilder(b.getLoc(), OpBuilder::atBlockBegin(created.getBody()))};
+  fill(part);
+  created.setLanes(lanesFor(created, target.vectorBytes));
+}
+
+void ChunkEmitter::emitPart(ValueRange sizes, function_ref<void(Part &)> fill) {
   Values extents = sizes;
   llvm::append_range(extents, nest.getExtents());
-  SmallVector<bool> ordered(extents.size());
-  std::fill_n(ordered.begin(), sizes.size(), true);
-  auto created = NestOp::create(b, extents, ordered);
-  Part part{created, IndexBuilder(b.getLoc(), OpBuilder::atBlockBegin(created.getBody())),
-            Slicer(part.inside, nest, [&](Value value) {
-              if (auto cursor = dyn_cast<BlockArgument>(value))
-                return cursorFor(created, inner, begins, cursor);
-              return buffers.contains(value) ? readBack(part, value) : Value();
-            })};
-  fill(part);
-  created.setLanes(target.vectorBytes / widestScalar(created));
+  emitNest(extents, sizes.size(), fill);
 }
 
 /// For a part that touches only buffers, the chunk is one row.
 void ChunkEmitter::emitFlat(function_ref<void(Part &)> fill) {
-  Index count = b.index(1);
-  for (Value extent : nest.getExtents())
-    count = count * extent;
-  auto created = NestOp::create(b, Value(count), /*ordered=*/false);
-  Part part{created, IndexBuilder(b.getLoc(), OpBuilder::atBlockBegin(created.getBody())),
-            Slicer(part.inside, nest, nullptr)};
-  fill(part);
-  created.setLanes(target.vectorBytes / widestScalar(created));
+  emitNest(Value(countOf(b, nest.getExtents())), 0, fill);
 }
 
-Value ChunkEmitter::cursorFor(NestOp part, NestOp inner, ValueRange begins, BlockArgument cursor) {
+/// The inner nest starts at `begins`, and takes `stride` iterations of its last axis at a time.
+Slicer ChunkEmitter::slicerFor(Part &part, NestOp inner, ValueRange begins, int64_t stride) {
+  return {part.inside, nest, [=, this, &part](Value value) {
+            if (auto cursor = dyn_cast<BlockArgument>(value))
+              return cursorFor(part.nest, inner, begins, stride, cursor);
+            return buffers.contains(value) ? readBack(part, value) : Value();
+          }};
+}
+
+Value ChunkEmitter::cursorFor(NestOp part, NestOp inner, ValueRange begins, int64_t stride,
+                              BlockArgument cursor) {
   IndexBuilder before(part);
   Values all(part.getRank(), before.index(0));
   Value start = cursor;
@@ -255,6 +279,8 @@ Value ChunkEmitter::cursorFor(NestOp part, NestOp inner, ValueRange begins, Bloc
     facts = inner.getCursor(cursor.getArgNumber());
     for (auto [own, step, begin] : llvm::zip(all, inner.getSteps(cursor.getArgNumber()), begins))
       moved = moved + before(own = step) * begin;
+    if (stride > 1)
+      all[begins.size() - 1] = before(all[begins.size() - 1]) * stride;
   }
   if (isDefinedIn(nest, start)) {
     unsigned number = cast<BlockArgument>(start).getArgNumber();

@@ -89,7 +89,7 @@ static void chooseVariants(NestOp nest, const CpuTarget &target) {
     return;
   nest.setVariantsAttr(builder.getArrayAttr(variants.getArrayRef()));
   if (nest.isInnermost())
-    nest.setLanes(target.vectorBytes / widestScalar(nest));
+    nest.setLanes(lanesFor(nest, target.vectorBytes));
 }
 
 namespace {

@@ -1,5 +1,6 @@
 #include "codegen/cpu/LaneAnalysis.h"
 #include "codegen/common/Folds.h"
+#include "codegen/common/Passes.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 
 using namespace mlir;
@@ -73,6 +74,13 @@ int64_t widestScalar(NestOp nest) {
       if (type.isIntOrFloat())
         widest = std::max(widest, byteWidth(type));
   return widest;
+}
+
+// A long chain of multiply-adds, such as exp's, outlasts the window in which a core would overlap
+// it with the next. Two vectors side by side keep both of its multipliers busy.
+int64_t lanesFor(NestOp nest, int64_t vectorBytes) {
+  constexpr size_t longChain = 6;
+  return vectorBytes / widestScalar(nest) * (collect<math::FmaOp>(nest).size() < longChain ? 1 : 2);
 }
 
 } // namespace opsmith

@@ -42,6 +42,9 @@ private:
 /// The width of the widest scalar that the body computes or writes, indices aside.
 int64_t widestScalar(NestOp nest);
 
+/// How many iterations to run at once.
+int64_t lanesFor(NestOp nest, int64_t vectorBytes);
+
 } // namespace opsmith
 
 #endif // OPSMITH_CODEGEN_CPU_LANEANALYSIS_H

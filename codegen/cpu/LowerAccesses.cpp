@@ -106,9 +106,11 @@ static Value readPart(IndexBuilder &b, ReadOp read, int64_t part, Value mask) {
 
 /// `mask` is a vector, or null.
 static SmallVector<Value> emitRead(IndexBuilder &b, ReadOp read, Value mask) {
-  if (read.getPrefetches())
-    prefetch(b, addBytes(b, read.getBase(), b(read.getOffset()) + prefetchDistance));
-  if (isa<VectorType>(read.getType(0)) && read.getOffset().getType().isIndex())
+  auto vector = dyn_cast<VectorType>(read.getType(0));
+  int64_t bytes = vector ? vector.getNumElements() * byteWidth(vector.getElementType()) : 1;
+  for (int64_t line = 0; read.getPrefetches() && line < bytes; line += lineBytes)
+    prefetch(b, addBytes(b, read.getBase(), b(read.getOffset()) + (prefetchDistance + line)));
+  if (vector && read.getOffset().getType().isIndex())
     return readPieces(b, read, mask);
   return llvm::map_to_vector(llvm::seq<int64_t>(read.getNumResults()),
                              [&](int64_t part) { return readPart(b, read, part, mask); });

@@ -16,17 +16,37 @@ namespace opsmith {
 
 /// Steps of the depth in one turn of the full tile's loop.
 constexpr int64_t unrolledSteps = 4;
-constexpr int64_t lineBytes = 64;
+/// Of the left operand, what a panel of the right one runs through. It is half of a 512 KB cache.
+constexpr int64_t passBytes = 256 << 10;
+constexpr int64_t wordBytes = 8;
 
 int64_t tileVectors(const CpuTarget &target) { return target.vectorRegisters / 8; }
 
 namespace {
 
+struct Shape {
+  int64_t rows, vectors;
+  bool unrolls, onlyShifted;
+};
+
+/// The arguments of a register tile's function.
+struct RegisterTile {
+  Value left, sums;
+  Value offsets; ///< A word for each step of the depth, to add to the `rights`.
+  Value leftPitch, sumsPitch, rows, depth, adds;
+  Values rights; ///< For each vector.
+
+  SmallVector<Value *> fields() {
+    SmallVector<Value *> all{&left, &sums, &offsets, &leftPitch, &sumsPitch, &rows, &depth, &adds};
+    llvm::append_range(all, llvm::make_pointer_range(rights));
+    return all;
+  }
+};
+
 class TileEmitter {
 public:
-  TileEmitter(const IndexBuilder &builder, const TileProduct &tile, VectorType type, int64_t rows,
-              int64_t vectors)
-      : b(builder), tile(tile), type(type), rows(rows), vectors(vectors),
+  TileEmitter(const IndexBuilder &builder, const RegisterTile &tile, VectorType type, int64_t rows)
+      : b(builder), tile(tile), type(type), rows(rows), vectors(std::ssize(tile.rights)),
         width(byteWidth(type.getElementType())), vectorBytes(width * type.getNumElements()) {}
   void emit(int64_t unrolled);
 
@@ -40,7 +60,7 @@ private:
   }
 
   IndexBuilder b;
-  TileProduct tile;
+  RegisterTile tile;
   VectorType type;
   int64_t rows, vectors, width, vectorBytes;
   Values lefts;
@@ -83,9 +103,9 @@ Values TileEmitter::emitLoop(Value begin, Value end, int64_t steps, ValueRange i
   Values sums(loop.getRegionIterArgs());
   for (int64_t step = 0; step < steps; ++step) {
     Index depth = b(loop.getInductionVar()) + step;
-    Values rights = llvm::map_to_vector(llvm::seq(vectors), [&](int64_t number) {
-      return load(type, tile.right, depth * tile.rightPitch + number * vectorBytes);
-    });
+    Value offset = b(load(b.getI64Type(), tile.offsets, depth * wordBytes)).to(b.getIndexType());
+    Values rights =
+        llvm::map_to_vector(tile.rights, [&](Value right) { return load(type, right, offset); });
     for (int64_t row = 0; row < rows; ++row) {
       Value left = vector::BroadcastOp::create(
           b, type, load(type.getElementType(), lefts[row], depth * width));
@@ -99,69 +119,118 @@ Values TileEmitter::emitLoop(Value begin, Value end, int64_t steps, ValueRange i
   return loop.getResults();
 }
 
-static func::FuncOp declare(ModuleOp module, const Twine &name) {
+static func::FuncOp declare(ModuleOp module, const Twine &name, TypeRange types) {
   IndexBuilder b(module.getLoc(), OpBuilder::atBlockEnd(module.getBody()));
-  SmallVector<Type> types(TileProduct().fields().size(), b.getIndexType());
-  std::fill_n(types.begin(), 3, b.pointerType());
   auto function = func::FuncOp::create(b, name.str(), b.getFunctionType(types, {}));
   function.setPrivate();
   return function;
 }
 
-static IndexBuilder startBody(func::FuncOp function, TileProduct &tile) {
+static IndexBuilder startBody(func::FuncOp function, ArrayRef<Value *> fields) {
   function->setAttr("llvm.linkage",
                     LLVM::LinkageAttr::get(function.getContext(), LLVM::Linkage::Internal));
   Block *entry = function.addEntryBlock();
-  for (auto [field, argument] : llvm::zip_equal(tile.fields(), entry->getArguments()))
+  for (auto [field, argument] : llvm::zip_equal(fields, entry->getArguments()))
     *field = argument;
   return {function.getLoc(), OpBuilder::atBlockBegin(entry)};
 }
 
 /// Runs down a panel of columns, with the largest tile that the rows still need.
-static void emitPanel(IndexBuilder &b, func::FuncOp multiplier, TileProduct panel, VectorType type,
-                      int64_t vectors, bool isWidest) {
-  b.loop(b.index(0), panel.rows, b.index(TILE_ROWS), [&](Index row) {
-    TileProduct tile = panel;
+static void emitPanel(IndexBuilder &b, func::FuncOp multiplier, Value step,
+                      const RegisterTile &panel, VectorType type, Shape shape) {
+  auto module = multiplier->getParentOfType<ModuleOp>();
+  constexpr StringLiteral fetcherName = "opsmith_rt_fetch_ahead";
+  auto fetcher = module.lookupSymbol<func::FuncOp>(fetcherName);
+  if (!fetcher)
+    fetcher = declare(module, fetcherName, step.getType());
+  b.loop(b.index(0), panel.rows, b.index(shape.rows), [&](Index row) {
+    func::CallOp::create(b, fetcher, step);
+    RegisterTile tile = panel;
     tile.left = addBytes(b, panel.left, row * panel.leftPitch);
     tile.sums = addBytes(b, panel.sums, row * panel.sumsPitch);
     tile.rows = b(panel.rows) - row;
+    Values arguments = llvm::map_to_vector(tile.fields(), [](Value *field) { return *field; });
     std::function<void(int64_t)> callFrom = [&](int64_t rows) {
       auto call = [&] {
-        func::FuncOp function =
-            declare(multiplier->getParentOfType<ModuleOp>(),
-                    multiplier.getSymName() + "." + Twine(rows) + "x" + Twine(vectors));
-        TileProduct own;
-        IndexBuilder body = startBody(function, own);
-        TileEmitter(body, own, type, rows, vectors)
-            .emit(isWidest && rows > 2 && isa<FloatType>(type.getElementType()) ? unrolledSteps
-                                                                                : 1);
-        func::CallOp::create(
-            b, function, llvm::map_to_vector(tile.fields(), [](Value *field) { return *field; }));
+        func::FuncOp function = declare(
+            module, multiplier.getSymName() + "." + Twine(rows) + "x" + Twine(shape.vectors),
+            ValueRange(arguments).getTypes());
+        RegisterTile own = panel;
+        IndexBuilder body = startBody(function, own.fields());
+        TileEmitter(body, own, type, rows).emit(shape.unrolls && rows > 2 ? unrolledSteps : 1);
+        func::CallOp::create(b, function, arguments);
       };
       if (rows == 2)
         return call();
       b.when(b(tile.rows) > rows - 2, call, [&] { callFrom(rows - 2); });
     };
-    callFrom(TILE_ROWS);
+    callFrom(shape.rows);
   });
+}
+
+/// The widest first. Shifted vectors often straddle two cache lines, and then count as two loads.
+/// With 16 registers, four rows of three have the fewest loads to spare for that. For other calls
+/// their panel is too wide for the first cache.
+static SmallVector<Shape> shapesFor(Type element, const CpuTarget &target) {
+  bool isFloat = isa<FloatType>(element);
+  SmallVector<Shape> shapes;
+  if (isFloat && tileVectors(target) == 2 && target.fusesProducts)
+    shapes.push_back({4, 3, true, /*onlyShifted=*/true});
+  for (int64_t vectors = tileVectors(target); vectors > 0; vectors /= 2)
+    shapes.push_back({TILE_ROWS, vectors, isFloat && vectors == tileVectors(target), false});
+  return shapes;
+}
+
+static Value tabulateDepth(IndexBuilder &b, const TileProduct &whole) {
+  Value offsets = allocateWords(b, TILE_DEPTH), zero = b.index(0), one = b.index(1);
+  Value rows = b(whole.depth).unsignedDiv(whole.shifts);
+  b.loop(zero, whole.shifts, one, [&](Index shifts) {
+    b.loop(zero, rows, one, [&](Index row) {
+      Index offset = row * whole.rightPitch + shifts * whole.shift;
+      WriteOp::create(b, Value(offset.to(b.getI64Type())), offsets,
+                      (row * whole.shifts + shifts) * wordBytes, Value());
+    });
+  });
+  return offsets;
 }
 
 static void define(func::FuncOp multiplier, Type element, const CpuTarget &target) {
   TileProduct whole;
-  IndexBuilder b = startBody(multiplier, whole);
-  int64_t lanes = target.vectorBytes / byteWidth(element);
-  Index count = (b(whole.columns) + (lanes - 1)).unsignedDiv(lanes), begin = b.index(0);
-  for (int64_t vectors = tileVectors(target); vectors > 0; vectors /= 2) {
-    Index end = count & -vectors;
-    b.loop(begin, end, b.index(vectors), [&](Index first) {
-      TileProduct panel = whole;
-      panel.right = addBytes(b, whole.right, first * target.vectorBytes);
-      panel.sums = addBytes(b, whole.sums, first * target.vectorBytes);
-      emitPanel(b, multiplier, panel, VectorType::get(lanes, element), vectors,
-                vectors == tileVectors(target));
-    });
-    begin = end;
-  }
+  IndexBuilder b = startBody(multiplier, whole.fields());
+  Value offsets = tabulateDepth(b, whole);
+  int64_t width = byteWidth(element), lanes = target.vectorBytes / width;
+  Index count = (b(whole.columns) + (lanes - 1)).unsignedDiv(lanes);
+  Value pass = b.index(passBytes / TILE_DEPTH / width / TILE_ROWS * TILE_ROWS);
+  b.loop(b.index(0), whole.rows, pass, [&](Index row) {
+    Index begin = b.index(0);
+    for (Shape shape : shapesFor(element, target)) {
+      int64_t vectors = shape.vectors;
+      Index end = count - (count - begin).unsignedRem(vectors);
+      // One vector by itself is slow, and four make two pairs.
+      if (shape.onlyShifted)
+        end =
+            (b(whole.shifts) > 1).select((count - end == 1).select((end - vectors).max(0), end), 0);
+      b.loop(begin, end, b.index(vectors), [&](Index first) {
+        Index down = row * whole.sumsPitch;
+        RegisterTile panel{addBytes(b, whole.left, row * whole.leftPitch),
+                           addBytes(b, whole.sums, down + first * target.vectorBytes),
+                           offsets,
+                           whole.leftPitch,
+                           whole.sumsPitch,
+                           (b(whole.rows) - row).min(pass),
+                           whole.depth,
+                           whole.adds,
+                           {}};
+        for (int64_t number = 0; number < vectors; ++number) {
+          Index gaps = (first + number).unsignedDiv(whole.segment) * whole.gap;
+          panel.rights.push_back(
+              addBytes(b, whole.right, gaps + (first + number) * target.vectorBytes));
+        }
+        emitPanel(b, multiplier, whole.step, panel, VectorType::get(lanes, element), shape);
+      });
+      begin = end;
+    }
+  });
   func::ReturnOp::create(b);
 }
 
@@ -169,7 +238,9 @@ func::FuncOp multiplierFor(ModuleOp module, Type type, const CpuTarget &target, 
   std::string name = "multiply." + shortNameOf(*dtypeOf(type)).str();
   if (auto known = module.lookupSymbol<func::FuncOp>(name))
     return known;
-  func::FuncOp multiplier = declare(module, name);
+  SmallVector<Type> types(TileProduct().fields().size(), IndexType::get(module.getContext()));
+  std::fill_n(types.begin(), 4, LLVM::LLVMPointerType::get(module.getContext()));
+  func::FuncOp multiplier = declare(module, name, types);
   if (!imports)
     define(multiplier, type, target);
   return multiplier;

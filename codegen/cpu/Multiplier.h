@@ -9,18 +9,23 @@
 
 namespace opsmith {
 
-/// `sums = left * right`, or `sums += left * right`. Pitches are in bytes. The rows of `right` and
-/// of `sums` must have room for whole vectors, and `sums` for whole register tiles of rows.
+/// `sums = left * right`, or `sums += left * right`. Distances are in bytes. The rows of `right`
+/// and of `sums` must have room for whole vectors, and `sums` for whole register tiles of rows.
 struct TileProduct {
   mlir::Value left, right, sums;
+  mlir::Value step; ///< For `opsmith_rt_fetch_ahead`.
   mlir::Value leftPitch, rightPitch, sumsPitch;
   mlir::Value rows, columns, depth;
   mlir::Value adds; ///< An index, which is 0 to overwrite the sums.
+  /// Each row of `right` serves `shifts` steps of the depth, each of which starts `shift` further.
+  mlir::Value shifts, shift;
+  /// In such a row, a `gap` follows each `segment` vectors.
+  mlir::Value segment, gap;
 
   /// In the order of a multiplier's arguments.
   llvm::SmallVector<mlir::Value *> fields() {
-    return {&left,      &right, &sums,    &leftPitch, &rightPitch,
-            &sumsPitch, &rows,  &columns, &depth,     &adds};
+    return {&left,    &right, &sums, &step,   &leftPitch, &rightPitch, &sumsPitch, &rows,
+            &columns, &depth, &adds, &shifts, &shift,     &segment,    &gap};
   }
 };
 

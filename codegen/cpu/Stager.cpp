@@ -17,7 +17,7 @@ using namespace mlir;
 
 namespace opsmith {
 
-constexpr int64_t partBytes = 16, widestElement = 16, lineBytes = 64;
+constexpr int64_t partBytes = 16, widestElement = 16;
 
 static Index rowsAdjoin(IndexBuilder &b, const TileCopy &tile, int64_t width) {
   Index adjoin = b(tile.columns) * width == tile.to.rowStep;

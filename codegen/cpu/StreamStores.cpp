@@ -14,7 +14,8 @@
 //   drain the buffer
 //
 // Rows with gaps between them go through the buffer one at a time, if they hold enough whole lines.
-// Nests that read or mask their output are left alone.
+// The long rows of a map in a `for` are marked too. Nests that read or mask their output are left
+// alone.
 #include "codegen/common/Memory.h"
 #include "codegen/common/NestEditing.h"
 #include "codegen/cpu/Passes.h"
@@ -26,7 +27,6 @@ namespace opsmith {
 #define GEN_PASS_DEF_STREAMSTORES
 #include "codegen/cpu/Passes.h.inc"
 
-constexpr int64_t lineBytes = 64;
 /// Small enough that filling one chunk overlaps with the stores of the last. On Zen 4, copies
 /// through chunks of 1 to 2 KB reach 95% of direct streaming, and through 8 KB about 55%.
 constexpr int64_t chunkBytes = 2048;
@@ -112,7 +112,7 @@ private:
 /// The nest's one write, if it fills its output and nothing in the nest reads that back.
 static WriteOp findStreamableWrite(NestOp nest) {
   auto writes = nest.getBody()->getOps<WriteOp>();
-  if (nest.getRank() != BLOCK_RANK || !nest.isInnermost() || nest.isOrdered() || nest.getTile() ||
+  if (!nest.getRank() || !nest.isInnermost() || nest.isOrdered() || nest.getTile() ||
       !nest.getNumCursors() || !nest.getCursor(0).getWidth() || !llvm::hasSingleElement(writes))
     return {};
   WriteOp write = *writes.begin();
@@ -131,20 +131,40 @@ static Value baseAtStart(IndexBuilder &b, NestOp nest, Value base) {
   return item.getData();
 }
 
+static Index isLarge(IndexBuilder &b, WalkOp walk, Index iterationBytes) {
+  Value bytes = iterationBytes * walk.getPlan().getDefiningOp<PlanOp>().getElements();
+  return b(b.runtime("streams", {b.frame(), bytes}, b.getI32Type())) != 0;
+}
+
+/// Non-temporal stores are not ordered with the ones that end the parallel region.
+static void endStreaming(IndexBuilder &b, WalkOp walk, Value large, function_ref<void()> drain) {
+  b.setInsertionPointAfter(walk);
+  b.when(large, [&] {
+    drain();
+    LLVM::FenceOp::create(b, LLVM::AtomicOrdering::seq_cst, StringRef());
+  });
+}
+
+static void streamInnerRows(WalkOp walk, NestOp nest, WriteOp write) {
+  bool isReadBack = llvm::any_of(collect<ReadOp>(walk),
+                                 [&](ReadOp read) { return read.getBase() == write.getBase(); });
+  if (isReadBack || isDefinedIn(walk, write.getBase()) ||
+      llvm::any_of(nest.getExtents(), [&](Value extent) { return isDefinedIn(walk, extent); }))
+    return;
+  IndexBuilder b(walk);
+  int64_t width = nest.getCursor(0).getWidth();
+  Index large = isLarge(b, walk, countOf(b, nest.getExtents()) * width);
+  write.getStreamingMutable().assign(large & (b(nest.getExtents().back()) * width > chunkBytes));
+  endStreaming(b, walk, large, [] {});
+}
+
 static void streamStores(WalkOp walk, NestOp nest, WriteOp write) {
   enum : uint8_t { Planes, Rows, Columns };
   IndexBuilder b(walk);
   int64_t width = nest.getCursor(0).getWidth();
-  Index elements = b(walk.getPlan().getDefiningOp<PlanOp>().getElements());
-  Index large = b(b.runtime("streams", {b.frame(), elements * width}, b.getI32Type())) != 0;
+  Index large = isLarge(b, walk, b.index(width));
   LineBuffer lines(b);
-
-  b.setInsertionPointAfter(walk);
-  b.when(large, [&] {
-    lines.drain();
-    // Non-temporal stores are not ordered with the ones that end the parallel region.
-    LLVM::FenceOp::create(b, LLVM::AtomicOrdering::seq_cst, StringRef());
-  });
+  endStreaming(b, walk, large, [&] { lines.drain(); });
 
   b.setInsertionPoint(nest);
   Index rowBytes = b(nest.getExtents()[Columns]) * width;
@@ -188,10 +208,14 @@ struct StreamStoresPass : impl::StreamStoresBase<StreamStoresPass> {
   void runOnOperation() override {
     for (WalkOp walk : collect<WalkOp>(getOperation())) {
       SmallVector<NestOp> nests = collect<NestOp>(walk);
-      if (walk->getParentOfType<WalkOp>() || !llvm::hasSingleElement(nests))
-        continue;
-      if (WriteOp write = findStreamableWrite(*nests.begin()))
-        streamStores(walk, *nests.begin(), write);
+      for (NestOp nest : nests) {
+        WriteOp write = walk->getParentOfType<WalkOp>() ? WriteOp() : findStreamableWrite(nest);
+        if (write && nests.size() == 1 && nest.getRank() == BLOCK_RANK)
+          streamStores(walk, nest, write);
+        else if (write && nest.getVariants() && isa<NestOp>(nest->getParentOp()) &&
+                 !collect<FoldOp>(walk).empty())
+          streamInnerRows(walk, nest, write);
+      }
     }
   }
 };

@@ -8,12 +8,12 @@ namespace opsmith {
 ArrayRef<CpuTarget> cpuTargets() {
   static constexpr CpuTarget targets[] = {
 #ifdef __x86_64__
-      {"x86-64", 0, 16, 16, false, false, false},
-      {"x86-64-v2", 1, 16, 16, false, false, false},
-      {"x86-64-v3", 2, 32, 16, false, true, true},
-      {"x86-64-v4", 3, 64, 32, true, true, true},
+      {"x86-64", 0, 16, 16, false, false, false, false},
+      {"x86-64-v2", 1, 16, 16, false, false, false, false},
+      {"x86-64-v3", 2, 32, 16, false, true, true, true},
+      {"x86-64-v4", 3, 64, 32, true, true, true, true},
 #else
-      {"generic", 0, 16, 32, false, false, false},
+      {"generic", 0, 16, 32, false, false, false, true},
 #endif
   };
   return targets;

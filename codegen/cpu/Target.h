@@ -16,7 +16,7 @@ struct CpuTarget {
   bool hasMasks;
   /// Whether masked loads are cheap, for elements of at least 32 bits.
   bool masksWideLoads;
-  bool convertsF16;
+  bool convertsF16, fusesProducts;
 };
 
 /// The targets of this architecture, by level. The first runs everywhere.

@@ -14,8 +14,13 @@
 // A complex product is a real one of twice the depth and columns. The left tile has each element's
 // two parts side by side, and the right one has two rows for each: the element, and i times it.
 //
-// runtime/tiles.c cuts the boxes. The nest itself remains for calls that are small, or have hardly
-// any rows or columns, like a matrix times a vector. Those use nothing often enough to copy it.
+// In a convolution a step along the window moves the right factor just as some steps along a row
+// do. Then the rows of the right tile are shifted copies of each other, and one longer row serves
+// them.
+//
+// runtime/tiles.c cuts the boxes, and runtime/steps.c hands them out. The nest itself remains for
+// calls that are small, or have hardly any rows or columns, like a matrix times a vector. Those use
+// nothing often enough to copy it.
 #include "codegen/common/Contraction.h"
 #include "codegen/common/Memory.h"
 #include "codegen/common/NestEditing.h"
@@ -29,8 +34,9 @@ namespace opsmith {
 #define GEN_PASS_DEF_TILECONTRACTIONS
 #include "codegen/cpu/Passes.h.inc"
 
-/// A task takes about 0.2 microseconds to start, in which the nest itself does this many products.
-constexpr int64_t fewestProducts = 1024, fewestRows = 2, fewestColumns = 3;
+/// On Zen 3 a task takes 0.7 microseconds to start, in which the nest itself does this many
+/// products.
+constexpr int64_t fewestProducts = 4096;
 /// Rows that are a multiple of this apart share few of the second cache's sets.
 constexpr int64_t aliasingPitch = 2048;
 /// A right tile up to this size is in the first cache once it has been read.
@@ -55,25 +61,31 @@ private:
   struct Tile {
     Value base, pitch;
   };
+  /// As in a `TileProduct`, but the distances count elements.
+  struct Sliding {
+    Value shifts, shift, gap;
+  };
   using Fill = function_ref<void(IndexBuilder &, Slicer &, Value at)>;
 
   Index isWorthIt(IndexBuilder &at, ArrayRef<Values> extents, Value sizes = {}) const;
   void plan(int group);
   void emitTasks();
-  void emitTask(Index task, Value scratch);
-  void enterBox(int group, Value number);
+  void describeMemory(int64_t memory, Value base, Value offset, int64_t bytes);
+  void emitStep(Value step, Value scratch);
+  void emitResults(Tile sums);
+  void readBox(int group, Value step);
   Tile prepareLeft(Tile own);
-  Tile prepareRight(Tile own);
+  Sliding findSliding();
+  Tile prepareRight(Tile own, const Sliding &sliding);
   Tile useOrCopy(ValueRange factor, int rows, int columns, Tile own,
                  function_ref<Index(Index pitch)> pays, function_ref<void()> copy);
-  void emitNest(int rows, int columns, Tile tile, Fill fill);
+  void emitNest(int rows, int columns, Tile tile, Fill fill, const Sliding *sliding = nullptr);
   Index startOf(unsigned cursor, int rows, int columns);
   std::pair<Index, Index> evenStep(int group, unsigned cursor);
   Value stepOf(int group, unsigned cursor, unsigned axis) {
     return plans[group].getBlockSteps()[(cursor + 1) * BLOCK_RANK + axis];
   }
   Index word(int64_t number) { return loadWord(b, tiles, number); }
-  Index boxesOf(int group) { return word(TILES_CUTS + group * CUT_WORDS + CUT_BOXES); }
 
   const Contraction &found;
   IndexBuilder b;
@@ -98,8 +110,8 @@ Index ContractionEmitter::isWorthIt(IndexBuilder &at, ArrayRef<Values> extents, 
     if (sizes)
       storeWord(at, sizes, group, counts[group]);
   }
-  Index isWide = counts[GROUP_COLUMNS] >= fewestColumns;
-  isWide = isWide & (counts[GROUP_ROWS] >= fewestRows);
+  Index isWide = counts[GROUP_COLUMNS] > 1;
+  isWide = isWide & (counts[GROUP_ROWS] > 1);
   return isWide & (products >= fewestProducts);
 }
 
@@ -136,61 +148,93 @@ void ContractionEmitter::plan(int group) {
                      found.extentsOf(group), steps, SmallVector<int64_t>(cursors.size()));
 }
 
+/// One of the reads that a factor depends on. Those inside the sum come last, and are preferred.
+static ReadOp findRead(const Contraction &found, ValueRange factor) {
+  ReadOp last;
+  for (unsigned cursor : found.cursorsOf(factor))
+    for (Operation *user : found.cursors[cursor].value.getUsers())
+      last = isa<ReadOp>(user) ? cast<ReadOp>(user) : last;
+  return last;
+}
+
+void ContractionEmitter::describeMemory(int64_t memory, Value base, Value offset, int64_t bytes) {
+  std::optional<unsigned> cursor = found.findCursor(offset);
+  int64_t first = TILES_MEMORIES + memory * MEMORY_WORDS;
+  storeWord(b, tiles, first + MEMORY_BASE,
+            cursor ? addBytes(b, base, found.cursors[*cursor].start) : b.index(0));
+  storeWord(b, tiles, first + MEMORY_CURSOR, b.index(cursor.value_or(0) + 1));
+  storeWord(b, tiles, first + MEMORY_WIDTH, b.index(cursor ? bytes : 0));
+}
+
 void ContractionEmitter::emitTasks() {
-  Value all = allocateWords(b, GROUPS);
+  tiles = allocateWords(b, TILES_WORDS);
   for (int group = 0; group < GROUPS; ++group) {
     plan(group);
-    storeWord(b, all, group, plans[group].getPlan());
+    storeWord(b, tiles, TILES_PLANS + group, plans[group].getPlan());
   }
-  tiles = allocateWords(b, TILES_CUTS + int64_t{GROUPS} * CUT_WORDS);
+  for (auto [memory, factor] : {std::pair(MEMORY_LEFT, found.left), {MEMORY_RIGHT, found.right}})
+    if (ReadOp read = findRead(found, factor))
+      describeMemory(memory, read.getBase(), read.getOffset(),
+                     byteWidth(read.getType(0)) * read.getNumResults());
+    else
+      describeMemory(memory, {}, {}, 0);
+  WriteOp write = collect<WriteOp>(found.nest).front();
+  describeMemory(MEMORY_OUTPUT, write.getBase(), write.getOffset(),
+                 found.cursors[0].outerFacts.getWidth());
+
   Value columns = b.index(tileVectors(target) * target.vectorBytes / width / parts);
-  Value threads =
-      b.runtime("cut_tiles", {b.frame(), tiles, all, b.index(width), b.index(parts), columns},
-                b.getIndexType());
+  Value threads = b.runtime(
+      "cut_tiles", {b.frame(), tiles, b.index(width), b.index(parts), columns}, b.getIndexType());
   omp::ParallelOperands clauses;
   clauses.numThreads = b(threads).to(b.getI32Type());
   b.createBlock(&omp::ParallelOp::create(b, clauses).getRegion());
   Value scratch = ScratchOp::create(b, b.runtime("share", threads, b.getIndexType()));
-  Index tasks = boxesOf(GROUP_BATCH) * boxesOf(GROUP_ROWS);
-  tasks = tasks * boxesOf(GROUP_COLUMNS);
-  auto loop = scf::WhileOp::create(b, b.getIndexType(), ValueRange(), nullptr, nullptr);
+  Value step = allocateWords(b, step_box(std::ssize(found.cursors) + 1, int64_t{2} * GROUPS));
+  storeWord(b, step, STEP_TASK, b.index(-1));
+  auto loop = scf::WhileOp::create(b, TypeRange(), ValueRange(), nullptr, nullptr);
   omp::TerminatorOp::create(b);
   b.setInsertionPointToStart(loop.getBeforeBody());
-  Value task = b.runtime("next_task", tiles, b.getIndexType());
-  scf::ConditionOp::create(b, b(task) < tasks, task);
+  scf::ConditionOp::create(b, b(b.runtime("next_step", {step, tiles}, b.getI32Type())) != 0,
+                           ValueRange());
   b.setInsertionPointToStart(loop.getAfterBody());
-  emitTask(b(loop.getAfterArguments()[0]), scratch);
+  emitStep(step, scratch);
   scf::YieldOp::create(b);
 }
 
-void ContractionEmitter::emitTask(Index task, Value scratch) {
-  for (int group : {GROUP_COLUMNS, GROUP_ROWS, GROUP_BATCH}) {
-    Index count = boxesOf(group);
-    enterBox(group, task.unsignedRem(count));
-    task = task.unsignedDiv(count);
-  }
+void ContractionEmitter::emitStep(Value step, Value scratch) {
+  for (int group = 0; group < GROUPS; ++group)
+    readBox(group, step);
   Value pitch = word(TILES_PITCH);
   Tile sums{addBytes(b, scratch, word(TILES_SUMS)), pitch};
-  b.loop(b.index(0), boxesOf(GROUP_DEPTH), b.index(1), [&](Index number) {
-    enterBox(GROUP_DEPTH, number);
-    Tile left = prepareLeft({scratch, word(TILES_LEFT_PITCH)});
-    Tile right = prepareRight({addBytes(b, scratch, word(TILES_RIGHT)), pitch});
-    TileProduct product{left.base,
-                        right.base,
-                        sums.base,
-                        left.pitch,
-                        right.pitch,
-                        pitch,
-                        boxes[GROUP_ROWS].count,
-                        b(boxes[GROUP_COLUMNS].count) * parts,
-                        b(boxes[GROUP_DEPTH].count) * parts,
-                        number};
-    func::CallOp::create(
-        b, multiplier, llvm::map_to_vector(product.fields(), [](Value *field) { return *field; }));
-  });
+  Tile left = prepareLeft({scratch, word(TILES_LEFT_PITCH)});
+  Sliding sliding = findSliding();
+  Tile right = prepareRight({addBytes(b, scratch, word(TILES_RIGHT)), pitch}, sliding);
+  Index segment = b(boxes[GROUP_COLUMNS].extents.back()) * width + (target.vectorBytes - 1);
+  TileProduct product{left.base,
+                      right.base,
+                      sums.base,
+                      step,
+                      left.pitch,
+                      right.pitch,
+                      pitch,
+                      boxes[GROUP_ROWS].count,
+                      b(boxes[GROUP_COLUMNS].count) * parts,
+                      b(boxes[GROUP_DEPTH].count) * parts,
+                      loadWord(b, step, STEP_DEPTH),
+                      sliding.shifts,
+                      b(sliding.shift) * width,
+                      segment.unsignedDiv(target.vectorBytes),
+                      b(sliding.gap) * width};
+  func::CallOp::create(b, multiplier,
+                       llvm::map_to_vector(product.fields(), [](Value *field) { return *field; }));
+  b.when(loadWord(b, step, STEP_IS_LAST) != 0, [&] { emitResults(sums); });
+}
+
+/// The output's cursor becomes the first, since loops are ordered by that.
+void ContractionEmitter::emitResults(Tile sums) {
   emitNest(GROUP_ROWS, GROUP_COLUMNS, sums, [&](IndexBuilder &inside, Slicer &slicer, Value at) {
     NestOp nest = found.nest;
-    slicer.copy(nest.getBody()->getArgument(0));
+    slicer.copy(found.cursors[0].value);
     slicer.map(
         found.fold->getResults(),
         ReadOp::create(inside, SmallVector<Type>(parts, type), sums.base, at, Value()).getParts());
@@ -200,16 +244,13 @@ void ContractionEmitter::emitTask(Index task, Value scratch) {
   });
 }
 
-void ContractionEmitter::enterBox(int group, Value number) {
-  auto cursors = std::ssize(found.cursors);
-  Value words = allocateWords(b, BLOCK_RANK + 1 + cursors);
-  b.runtime("box", {words, plans[group].getPlan(),
-                    wordAddress(b, tiles, TILES_CUTS + group * CUT_WORDS), number});
+void ContractionEmitter::readBox(int group, Value step) {
+  int64_t cursors = std::ssize(found.cursors), first = step_box(cursors + 1, group);
   Box &box = boxes[group];
   for (int64_t axis = BLOCK_RANK; axis-- > 0;)
-    box.extents.push_back(loadWord(b, words, axis));
+    box.extents.push_back(loadWord(b, step, first + axis));
   for (int64_t cursor = 0; cursor < cursors; ++cursor)
-    box.offsets.push_back(loadWord(b, words, BLOCK_RANK + 1 + cursor));
+    box.offsets.push_back(loadWord(b, step, first + BLOCK_RANK + 1 + cursor));
   box.count = countOf(b, box.extents);
 }
 
@@ -226,33 +267,56 @@ ContractionEmitter::Tile ContractionEmitter::prepareLeft(Tile own) {
   });
 }
 
-ContractionEmitter::Tile ContractionEmitter::prepareRight(Tile own) {
-  Index rowBytes = b(boxes[GROUP_COLUMNS].count) * (parts * width),
-        isWhole = (rowBytes & (target.vectorBytes - 1)) == 0;
+/// The window is the depth's innermost axis. No vector may straddle a gap, and the longer rows must
+/// fit where the others would have been.
+ContractionEmitter::Sliding ContractionEmitter::findSliding() {
+  SmallVector<unsigned> cursors = found.cursorsOf(found.right);
+  auto along = [&](int group, unsigned cursor) { return b(stepOf(group, cursor, BLOCK_RANK - 1)); };
+  Index window = b(boxes[GROUP_DEPTH].extents.back()), run = b(boxes[GROUP_COLUMNS].extents.back());
+  Index shift = along(GROUP_DEPTH, cursors[0]).unsignedDiv(along(GROUP_COLUMNS, cursors[0]).max(1));
+  Index slides = (window > 1) & (parts == 1), gap = (window - 1) * shift;
+  for (unsigned cursor : cursors)
+    slides = slides & (along(GROUP_COLUMNS, cursor) * shift == along(GROUP_DEPTH, cursor));
+  Index isOneRun = run == boxes[GROUP_COLUMNS].count;
+  slides = slides & (isOneRun | ((run * width & (target.vectorBytes - 1)) == 0));
+  slides = slides & (shift - 1).unsignedLess(run);
+  slides = slides & (gap * 2 <= run);
+  slides = slides & (b(boxes[GROUP_COLUMNS].count) * width >= 2 * lineBytes);
+  return {slides.select(window, 1), slides.select(shift, 0), slides.select(gap, 0)};
+}
+
+ContractionEmitter::Tile ContractionEmitter::prepareRight(Tile own, const Sliding &sliding) {
+  const Box &box = boxes[GROUP_COLUMNS];
+  Index slides = b(sliding.shifts) > 1, gaps = b(box.extents[0]) * box.extents[1] * sliding.gap;
+  Index rowBytes = (gaps + box.count) * (parts * width);
+  Index isWhole = (b(box.count) * (parts * width) & (target.vectorBytes - 1)) == 0;
+  own.pitch = slides.select(((rowBytes + (lineBytes - 1)) & -lineBytes) | lineBytes, own.pitch);
   auto pays = [&](Index pitch) {
-    return isWhole & (pitch.abs() * boxes[GROUP_DEPTH].count <= smallTileBytes);
+    Index isSmall = pitch.abs() * boxes[GROUP_DEPTH].count <= smallTileBytes;
+    return isSmall & isWhole & !slides;
   };
-  return useOrCopy(
-      parts == 1 ? ValueRange(found.right) : ValueRange(), GROUP_DEPTH, GROUP_COLUMNS, own, pays,
-      [&] {
-        // What was there before might be subnormal, and slow to multiply.
-        b.when(!isWhole, [&] {
-          b.loop(b.index(0), b(boxes[GROUP_DEPTH].count) * parts, b.index(1), [&](Index row) {
-            Value zeros = b.zero(VectorType::get(target.vectorBytes / width, type));
-            WriteOp::create(b, zeros, own.base, row * own.pitch + (rowBytes & -target.vectorBytes),
-                            Value());
-          });
-        });
-        emitNest(GROUP_DEPTH, GROUP_COLUMNS, {own.base, b(own.pitch) * parts},
-                 [&](IndexBuilder &inside, Slicer &slicer, Value at) {
-                   Values value = slicer.copyAll(found.right);
-                   WriteOp::create(inside, value, own.base, at, Value());
-                   if (parts == 1)
-                     return;
-                   Values turned{arith::NegFOp::create(inside, value[1]), value[0]};
-                   WriteOp::create(inside, turned, own.base, inside(at) + own.pitch, Value());
-                 });
-      });
+  auto fill = [&](IndexBuilder &inside, Slicer &slicer, Value at) {
+    Values value = slicer.copyAll(found.right);
+    WriteOp::create(inside, value, own.base, at, Value());
+    if (parts == 1)
+      return;
+    Values turned{arith::NegFOp::create(inside, value[1]), value[0]};
+    WriteOp::create(inside, turned, own.base, inside(at) + own.pitch, Value());
+  };
+  return useOrCopy(parts == 1 ? ValueRange(found.right) : ValueRange(), GROUP_DEPTH, GROUP_COLUMNS,
+                   own, pays, [&] {
+                     // What lies after a row might be subnormal, and slow to multiply.
+                     b.when(!isWhole, [&] {
+                       Value rows = b(boxes[GROUP_DEPTH].count).unsignedDiv(sliding.shifts) * parts;
+                       Value end = slides.select(rowBytes, rowBytes & -target.vectorBytes);
+                       b.loop(b.index(0), rows, b.index(1), [&](Index row) {
+                         Value zeros = b.zero(VectorType::get(target.vectorBytes / width, type));
+                         WriteOp::create(b, zeros, own.base, row * own.pitch + end, Value());
+                       });
+                     });
+                     emitNest(GROUP_DEPTH, GROUP_COLUMNS, {own.base, b(own.pitch) * parts}, fill,
+                              &sliding);
+                   });
 }
 
 /// A factor can be used where it is if it is just a read, and its rows are dense and evenly spaced.
@@ -296,12 +360,18 @@ Index ContractionEmitter::startOf(unsigned cursor, int rows, int columns) {
 }
 
 /// `at` is the element's offset in the tile, and is the nest's first cursor.
-void ContractionEmitter::emitNest(int rows, int columns, Tile tile, Fill fill) {
+void ContractionEmitter::emitNest(int rows, int columns, Tile tile, Fill fill,
+                                  const Sliding *sliding) {
   Values extents, steps;
+  std::array<Box, GROUPS> shapes = boxes;
+  if (sliding) {
+    shapes[rows].extents.back() = b(shapes[rows].extents.back()).unsignedDiv(sliding->shifts);
+    shapes[columns].extents.back() = b(shapes[columns].extents.back()) + sliding->gap;
+  }
   for (auto [group, first] :
        {std::pair(columns, Value(b.index(width * parts))), {rows, tile.pitch}}) {
     Index unit = b(first);
-    for (Value extent : llvm::reverse(boxes[group].extents)) {
+    for (Value extent : llvm::reverse(shapes[group].extents)) {
       extents.insert(extents.begin(), extent);
       steps.insert(steps.begin(), unit);
       unit = unit * extent;

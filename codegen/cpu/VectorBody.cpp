@@ -60,8 +60,9 @@ SmallVector<WriteOp> BodyEmitter::emit(const Iterations &iterations) {
       vectors[cursor] = splat(value) + laneNumbers(b.getIndexType()) * splat(step);
   }
 
-  bool prefetches = llvm::any_of(nest.getBody()->getOps<WriteOp>(),
-                                 [](WriteOp write) { return write.getStreaming(); });
+  bool prefetches =
+      iterations.prefetches || llvm::any_of(nest.getBody()->getOps<WriteOp>(),
+                                            [](WriteOp write) { return write.getStreaming(); });
   SmallVector<WriteOp> writes;
   for (Operation &op : *nest.getBody()) {
     if (auto write = dyn_cast<WriteOp>(op)) {

@@ -7,9 +7,6 @@ using namespace mlir;
 
 namespace opsmith {
 
-/// Each of a thread's temps starts a cache line.
-constexpr int64_t lineBytes = 64;
-
 Type storedType(ParameterAttr tensor) {
   Type type = tensor.getElementType();
   return tensor.isTemp() && isHalf(type) ? Float32Type::get(type.getContext()) : type;
@@ -38,7 +35,7 @@ static ExprAttr bytesOf(ParameterAttr temp) {
   return bytes;
 }
 
-/// The bytes of a thread's temps that come before `end`, or of them all.
+/// The bytes of a thread's temps that come before `end`, or of them all. Each starts a cache line.
 static ExprAttr privateBytes(const Statement &statement, ParameterAttr end = {}) {
   MLIRContext *context = statement.getOp()->getContext();
   ExprAttr bytes = ExprAttr::constant(context, 0), line = ExprAttr::constant(context, lineBytes);

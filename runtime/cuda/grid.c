@@ -26,8 +26,6 @@ typedef struct Cut {
   int64_t pieces, piece_step, own_step;
 } Cut;
 
-static int64_t divide_up(int64_t count, int64_t size) { return (count - 1) / size + 1; }
-
 static int64_t cursor_fact(const Axes *axes, int64_t cursor, int64_t word) {
   return axes->kernel[KERNEL_CURSORS + cursor * CURSOR_WORDS + word];
 }
