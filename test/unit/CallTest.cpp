@@ -32,6 +32,30 @@ TEST_F(CallTest, EmptyTensorsMayHaveNullData) {
                 "eye: 'out' must have shape (0, 1), got (0, 0)");
 }
 
+TEST_F(CallTest, AnEmptyProductIsZerosAndABiasMayBeNull) {
+  Floats a{2, 0}, b{0, 1}, out{2, 1};
+  ASSERT_EQ(std_matmul(a, b, out, nullptr), OPSMITH_OK);
+  EXPECT_THAT(out.values, ElementsAre(0, 0));
+  Floats image{1, 1, 3}, weight{1, 1, 1, 2}, row{1, 1, 2};
+  ASSERT_EQ(std_conv2d(image, weight, nullptr, nullptr, nullptr, nullptr, 1, row, nullptr), OPSMITH_OK);
+  EXPECT_THAT(row.values, ElementsAre(5, 8));
+}
+
+TEST_F(CallTest, WithoutScratchProductsAndLongSumsWriteNothing) {
+  Allocator allocator(context);
+  Floats square{64, 64}, out{64, 64}, many{1 << 20}, total{};
+  std::vector<float> before = out.values;
+  allocator.fails = true;
+  expectRefusal(std_matmul(square, square, out, &context), OPSMITH_ERROR_MEMORY, "matmul: could not allocate");
+  expectRefusal(std_sum(many, 0, total, &context), OPSMITH_ERROR_MEMORY, "sum: could not allocate");
+  EXPECT_EQ(out.values, before);
+  EXPECT_THAT(total.values, ElementsAre(1));
+  allocator.fails = false;
+  EXPECT_EQ(std_matmul(square, square, out, &context), OPSMITH_OK);
+  EXPECT_EQ(allocator.taken, 1);
+  EXPECT_EQ(allocator.returned, 1);
+}
+
 TEST_F(CallTest, AnEmptyImageIsStillPadded) {
   Floats image{1, 0, 0}, columns{1, 4};
   const int64_t one[] = {1, 1};

@@ -1,13 +1,15 @@
-"""What the benchmark times. Every implementation writes into a result that already exists."""
+"""What the benchmark times. An implementation writes into a result that exists, if it can."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import accumulate
+from math import prod
 from typing import Any
 
 Shape = tuple[int, ...]
 # Called with the library's module, the result, and the inputs.
 Implementation = Callable[..., Any]
+LIBRARIES = ["opsmith", "torch", "numpy"]
 
 
 @dataclass(frozen=True)
@@ -17,6 +19,11 @@ class Case:
     implementations: dict[str, Implementation]
     result_dtype: str = "float32"
     input_dtype: str = "float32"
+    flops: int = 0  # of a case that is bound by arithmetic
+
+
+def spelled(shape: Shape) -> str:
+    return "x".join(map(str, shape))
 
 
 def eye(n: int) -> Case:
@@ -68,7 +75,7 @@ def windows(image: Shape, kernel: int, dilation: int, padding: int, stride: int)
     across = (side + 2 * padding - dilation * (kernel - 1) - 1) // stride + 1
     columns = (batch, channels * kernel**2, across**2)
     window = [(value, value) for value in (kernel, dilation, padding, stride)]
-    label = f"{'x'.join(map(str, image))}, k{kernel} d{dilation} p{padding} s{stride}"
+    label = f"{spelled(image)}, k{kernel} d{dilation} p{padding} s{stride}"
     unfold: dict[str, Implementation] = {
         "opsmith": lambda ops, out, x: ops.im2col(x, *window, out=out),
         "torch": lambda torch, out, x: torch._C._nn.im2col(x, *window, out=out),
@@ -101,9 +108,9 @@ def lists(count: int, item: Shape, axis: int, dtype: str = "float32") -> list[Ca
             part[...] = view
 
     stacked = (*item[:axis], count, *item[axis:])
-    label = f"{count} of {'x'.join(map(str, item))} {dtype}, axis {axis}"
+    label = f"{count} of {spelled(item)} {dtype}, axis {axis}"
     stack: dict[str, Implementation] = dict.fromkeys(
-        ["opsmith", "torch", "numpy"], lambda library, out, *xs: library.stack(xs, axis, out=out)
+        LIBRARIES, lambda library, out, *xs: library.stack(xs, axis, out=out)
     )
     unstack: dict[str, Implementation] = {
         "opsmith": lambda ops, out, x: ops.unstack(x, axis, out=list(out)),
@@ -150,6 +157,59 @@ def ragged(rows: int, sizes: list[int]) -> list[Case]:
     ]
 
 
+def matmul(a: Shape, b: Shape, dtype: str = "float32") -> Case:
+    result = (*a[:-1], *b[len(a) - 1 :])
+    implementations: dict[str, Implementation] = dict.fromkeys(
+        LIBRARIES, lambda library, out, x, y: library.matmul(x, y, out=out)
+    )
+    flops = 2 * prod(result) * a[-1] if len(b) > 1 else 0
+    name = f"matmul {spelled(a)} by {spelled(b)} {dtype}"
+    return Case(name, [result, a, b], implementations, dtype, dtype, flops)
+
+
+def addmm(m: int, k: int, n: int) -> Case:
+    implementations: dict[str, Implementation] = dict.fromkeys(
+        ["opsmith", "torch"], lambda library, out, c, x, y: library.addmm(c, x, y, out=out)
+    )
+    name = f"addmm {m}x{k} by {k}x{n}, with a bias"
+    return Case(name, [(m, n), (n,), (m, k), (k, n)], implementations, flops=2 * m * k * n)
+
+
+def conv2d(image: Shape, filters: int, kernel: int, dilation: int, padding: int, stride: int) -> Case:
+    """PyTorch has no `out`, and returns a result of its own."""
+    across = (image[2] + 2 * padding - dilation * (kernel - 1) - 1) // stride + 1
+    result, weight = (image[0], filters, across, across), (filters, image[1], kernel, kernel)
+    window = (None, stride, padding, dilation)
+    implementations: dict[str, Implementation] = {
+        "opsmith": lambda ops, out, x, w: ops.conv2d(x, w, *window, out=out),
+        "torch": lambda torch, _, x, w: torch.conv2d(x, w, *window),
+    }
+    name = f"conv2d {spelled(image)}, f{filters} k{kernel} d{dilation} p{padding} s{stride}"
+    return Case(name, [result, image, weight], implementations, flops=2 * prod(result) * prod(weight[1:]))
+
+
+def reduction(name: str, shape: Shape, axis: int) -> Case:
+    implementations: dict[str, Implementation] = dict.fromkeys(
+        LIBRARIES, lambda library, out, x: getattr(library, name)(x, axis, out=out)
+    )
+    result = shape[:axis] + shape[axis + 1 :]
+    return Case(f"{name} {spelled(shape)}, axis {axis}", [result, shape], implementations)
+
+
+def normalized(m: int, n: int) -> list[Case]:
+    softmax: dict[str, Implementation] = dict.fromkeys(
+        ["opsmith", "torch"], lambda library, out, x: library.softmax(x, 1, out=out)
+    )
+    layer_norm: dict[str, Implementation] = {
+        "opsmith": lambda ops, out, x, w, b: ops.layer_norm(x, w, b, out=out),
+        "torch": lambda torch, _, x, w, b: torch.layer_norm(x, (n,), w, b),
+    }
+    return [
+        Case(f"softmax {m}x{n}", [(m, n)] * 2, softmax),
+        Case(f"layer_norm {m}x{n}", [(m, n), (m, n), (n,), (n,)], layer_norm),
+    ]
+
+
 INSIDE = slice(1, -1)
 CASES = [
     *(eye(n) for n in (8, 1024, 8192)),
@@ -176,4 +236,16 @@ CASES = [
     *lists(3, (1080, 1920), 2, "uint8"),
     *lists(64, (512, 512), 2),
     *ragged(8192, [128 * n for n in range(1, 9)]),
+    *(reduction(name, (16384, 1024), axis) for name in ("sum", "amax") for axis in (0, 1)),
+    reduction("sum", (1, 2**24), 1),
+    *normalized(16384, 1024),
+    matmul((1024, 1024), (1024, 1024)),
+    matmul((1024, 1024), (1024, 1024), "float64"),
+    matmul((96, 128, 64), (96, 64, 128)),
+    matmul((10000, 4, 4), (10000, 4, 4)),
+    matmul((8192, 8192), (8192,)),
+    addmm(128, 768, 3072),
+    conv2d((16, 64, 56, 56), 64, kernel=3, dilation=1, padding=1, stride=1),
+    conv2d((1, 64, 256, 256), 64, kernel=5, dilation=2, padding=0, stride=1),
+    conv2d((8, 3, 224, 224), 64, kernel=7, dilation=1, padding=3, stride=2),
 ]

@@ -29,8 +29,10 @@ def time_case(library: str, number: int) -> tuple[float, Any]:
     """Runs in the library's own process. Returns seconds, and a sample of the result."""
     module, arrays = import_module(MODULES[library]), operands(number)
     given = map(module.from_numpy, arrays) if library == "torch" else arrays
-    seconds = best_seconds(partial(CASES[number].implementations[library], module, *given))
-    return seconds, arrays[0].ravel()[:: 1 + arrays[0].size // 9973].copy()
+    call = partial(CASES[number].implementations[library], module, *given)
+    returned = call()
+    result = np.asarray(returned) if hasattr(returned, "shape") else arrays[0]
+    return best_seconds(call), result.ravel()[:: 1 + result.size // 9973].copy()
 
 
 def row(case: Case, number: int, workers: dict[str, ProcessPoolExecutor]) -> str:
@@ -48,15 +50,16 @@ def row(case: Case, number: int, workers: dict[str, ProcessPoolExecutor]) -> str
     )
     cells = [f"{seconds[name] * 1e6:,.1f}" if name in seconds else "" for name in MODULES]
     ours = seconds.pop("opsmith")
-    speed = [f"{min(seconds.values()) / ours:.1f}", f"{moved / ours / 1e9:.0f}"]
+    rates = ["", f"{case.flops / ours / 1e9:.0f}"] if case.flops else [f"{moved / ours / 1e9:.0f}", ""]
+    speed = [f"{min(seconds.values()) / ours:.1f}", *rates]
     return f"| {' | '.join([case.name, *cells, *speed])} |"
 
 
 def compare(words: list[str]) -> None:
     rates = ", ".join(f"{name} {rate / 1e9:.0f}" for name, rate in bandwidth().items())
     print(f"Memory, in GB/s read plus written: {rates}\n")
-    print("| Case | Opsmith µs | PyTorch µs | NumPy µs | Times the best peer | GB/s |")
-    print("|---|--:|--:|--:|--:|--:|")
+    print("| Case | Opsmith µs | PyTorch µs | NumPy µs | Times the best peer | GB/s | GFLOP/s |")
+    print("|---|--:|--:|--:|--:|--:|--:|")
     # A process for each library, so that no thread pool spins beside another.
     workers = {name: ProcessPoolExecutor(1, get_context("spawn")) for name in MODULES}
     for number, case in enumerate(CASES):

@@ -47,9 +47,10 @@ def report(case: Case, device: str, limit: float) -> list[str]:
     share = moved / ours / limit
     cells = [f"{ours * 1e6:,.1f}", f"{theirs * 1e6:,.1f}", f"{theirs / ours:.2f}", f"{share:.0%}"]
     print(f"| {' | '.join([case.name, *cells])} |", flush=True)
+    is_large = moved >= LARGE_BYTES and not case.flops
     misses = {
         "is slower than PyTorch": ours > theirs,
-        f"is under {TARGET_SHARE:.0%} of the copy": moved >= LARGE_BYTES and share < TARGET_SHARE,
+        f"is under {TARGET_SHARE:.0%} of the copy": is_large and share < TARGET_SHARE,
     }
     return [f"{case.name} {miss}" for miss, happened in misses.items() if happened]
 

@@ -160,6 +160,46 @@ class Lists(Check):
             embedding(table[:9].to(DEVICE), ids.to(DEVICE))
 
 
+class Sums(Check):
+    def test_sum_and_amax(self) -> None:
+        for dtype in [torch.int32, torch.float32, torch.float64] * 15:
+            shape = [1 + length(), 1 + length(), random.choice([1, 3])]
+            x = numbers(random.choice([shape, shape, [300_000, 2]]), dtype)
+            axis = random.randrange(x.dim())
+            self.assert_writes(x.sum(axis, dtype=dtype), ops.sum, x, axis)
+            self.assert_writes(x.amax(axis), ops.amax, x, axis)
+
+    def test_softmax_and_layer_norm(self) -> None:
+        for _ in range(30):
+            x, axis = torch.randn(1 + length(), 2 + length(), dtype=torch.float64), random.randrange(2)
+            weight, bias = torch.randn(2, x.shape[1], dtype=torch.float64)
+            given = [placed(each)[0] for each in (x, weight, bias)]
+            torch.testing.assert_close(ops.softmax(given[0], axis).cpu(), x.softmax(axis))
+            expected = functional.layer_norm(x, x.shape[1:], weight, bias)
+            torch.testing.assert_close(ops.layer_norm(*given).cpu(), expected)
+
+    def test_products(self) -> None:
+        for dtype in [each for each in DTYPES if each != torch.bool] * 6:
+            m, k, n = length(), length(), length()
+            exact = torch.complex128 if dtype.is_complex else torch.float64
+            exact = exact if dtype.is_complex or dtype.is_floating_point else torch.int64
+            a, b, c = (numbers(shape, dtype) for shape in [(2, m, k), (2, k, n), (n,)])
+            product = a.to(exact) @ b.to(exact)
+            self.assert_writes(product.to(dtype), ops.matmul, a, b)
+            self.assert_writes((product.sum(0) + c).to(dtype), ops.addbmm, c, a, b)
+            self.assert_writes((b[0].to(exact) @ c.to(exact)).to(dtype), ops.mv, b[0], c)
+
+    def test_conv2d(self) -> None:
+        for groups in [1, 1, 2] * 8:
+            stride, padding, dilation = (random.choices([1, 2], k=2) for _ in range(3))
+            depth, filters = random.randrange(1, 20), groups * random.randrange(1, 80)
+            x = numbers((2, groups * depth, 9, 5 + length()), torch.float32)
+            weight, bias = numbers((filters, depth, 2, 3), x.dtype), numbers((filters,), x.dtype)
+            window = stride, padding, dilation, groups
+            expected = functional.conv2d(x.double(), weight.double(), bias.double(), *window)
+            self.assert_writes(expected.float(), ops.conv2d, x, weight, bias, *window)
+
+
 class Authored(Check):
     def test_against_the_reference(self) -> None:
         here = Path(__file__).parent

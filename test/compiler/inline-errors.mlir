@@ -1,0 +1,157 @@
+// RUN: opsmith-opt %s --split-input-file --verify-diagnostics --opsmith-inline
+
+opsmith.def @f(%x: f32[%m, %n], %v: f32[%n], %k: index) -> (%y: f32[%m]) {
+  // expected-error @below {{there is no op 'blend', here or among the standard ops}}
+  call @blend(%x) -> (%y)
+}
+
+// -----
+
+opsmith.def @f(%x: f32[%m, %n], %v: f32[%n], %k: index) -> (%y: f32[%m]) {
+  // expected-error @below {{'f' would call itself}}
+  call @f(%x, %v, 1) -> (%y)
+}
+
+// -----
+
+opsmith.def @f(%x: f32[%m, %n], %v: f32[%n], %k: index) -> (%y: f32[%m]) {
+  // expected-error @below {{'%x' is missing}}
+  call @mv(%x) -> (%y)
+}
+
+// -----
+
+opsmith.def @f(%x: f32[%m, %n], %v: f32[%n], %k: index) -> (%y: f32[%m]) {
+  // expected-error @below {{there are too many arguments}}
+  call @mv(%x, %v, 1) -> (%y)
+}
+
+// -----
+
+opsmith.def @f(%x: f32[%m, %n], %v: f32[%n], %k: index) -> (%y: f32[%m]) {
+  // expected-error @below {{it has no parameter 'z'}}
+  call @mv(%x, z = %v) -> (%y)
+}
+
+// -----
+
+opsmith.def @f(%x: f32[%m, %n], %v: f32[%n], %k: index) -> (%y: f32[%m]) {
+  // expected-error @below {{'%a' is given twice}}
+  call @mv(%x, a = %v) -> (%y)
+}
+
+// -----
+
+opsmith.def @f(%x: f32[%m, %n], %v: f32[%n], %k: index) -> (%y: f32[%m]) {
+  // expected-error @below {{it has 1 result(s), and the call has 0}}
+  call @mv(%x, %v)
+}
+
+// -----
+
+opsmith.def @f(%x: f32[%m, %n], %v: f32[%n], %k: index) -> (%y: f32[%m]) {
+  // expected-error @below {{'%a' is T[m, k], which [n] may not fit}}
+  call @mv(%v, %v) -> (%y)
+}
+
+// -----
+
+opsmith.def @f(%x: f32[%m, %n], %v: f32[%n], %k: index) -> (%y: f32[%m]) {
+  // expected-error @below {{'%x' must be a tensor}}
+  call @mv(%x, 1) -> (%y)
+}
+
+// -----
+
+opsmith.def @f(%x: f32[%m, %n], %v: f32[%n], %k: index) -> (%y: f32[%m]) {
+  // expected-error @below {{'%out' is written, and '%v' is an input}}
+  call @mv(%x, %v) -> (%v)
+}
+
+// -----
+
+opsmith.def @f(%x: f32[%m, %n], %v: f32[%n], %k: index) -> (%y: f32[%m]) {
+  // expected-error @below {{which is written; use a temp}}
+  call @mv(%x, %y) -> (%y)
+}
+
+// -----
+
+opsmith.def @f(%x: f32[%m, %n], %v: f32[%n], %k: index) -> (%y: f32[%m]) {
+  // expected-error @below {{needs a constant axis that is in range}}
+  call @sum(%x, 2) -> (%y)
+}
+
+// -----
+
+opsmith.def @f(%x: f32[%m, %n], %v: f32[%n], %k: index) -> (%y: f32[%m]) {
+  // expected-error @below {{must have the same dimensions in '*batch'}}
+  call @layer_norm(%x, %v, %v) -> (%y)
+}
+
+// -----
+
+opsmith.def @f(%x: f32[%m, %n], %v: f32[%n], %k: index) -> (%y: f32[%m]) {
+  // expected-error @below {{'%alpha' must be a number, or a scalar}}
+  call @addmv(%v, %x, %v, alpha = %k + 1) -> (%y)
+}
+
+// -----
+
+opsmith.def @f(%x: f32[%m, %n], %v: f32[%n], %k: index) -> (%y: f32[%m]) {
+  // expected-error @below {{'%n' must be an index}}
+  call @eye(0.5) -> (%y)
+}
+
+// -----
+
+opsmith.def @f(%x: f32[%m, %n], %v: f32[%n], %k: index) -> (%y: f32[%m]) {
+  // expected-error @below {{is a list or a subscript}}
+  call @stack(%x) -> (%y)
+}
+
+// -----
+
+opsmith.def @f<T: real>(%x: T[%n]) -> (%y: T[%n]) {
+  // expected-error @below {{does not take every dtype that T may be}}
+  call @softmax(%x) -> (%y)
+}
+
+// -----
+
+opsmith.def @f(%x: f32[%n]) -> (%y: f64[%n]) {
+  // expected-error @below {{'%out' must be of f32, got f64}}
+  call @softmax(%x) -> (%y)
+}
+
+// -----
+
+opsmith.def @f(%x: f32[%n], %v: optional f32[%n]) -> (%y: f32[]) {
+  // expected-error @below {{'%y' is required, and '%v' may be left out}}
+  call @dot(%x, %v) -> (%y)
+}
+
+// -----
+
+opsmith.def @f(%x: f32[%m, %n], %v: f32[%n], %k: index) -> (%y: f32[%m]) {
+  // expected-error @below {{must be made of sizes}}
+  for (%i < %m) { call @eye(%i + 1) -> (%y[at %i]) }
+}
+
+// -----
+
+opsmith.def @f(%x: f32[%m, %n]) -> (%y: f32[%m, %n]) {
+  // expected-error @below {{has a 'for' or a 'scatter', so it cannot be called in a 'for'}}
+  for (%i < %m) { call @softmax(%x[at %i]) -> (%y[at %i]) }
+}
+
+// -----
+
+opsmith.def @g(%x: f32[%n]) -> (%y: f32[]) when %n > 0 {
+  call @sum(%x, 0) -> (%y)
+}
+
+opsmith.def @f(%x: f32[%n]) -> (%y: f32[]) {
+  // expected-error @below {{it has a 'when'}}
+  call @g(%x) -> (%y)
+}
