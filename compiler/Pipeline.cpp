@@ -66,7 +66,7 @@ static void buildCudaStage(OpPassManager &passes, Stage stage, const CudaTarget 
     passes.addPass(createStageContractions());
     passes.addPass(createSplitReductions({/*forGpu=*/true}));
     passes.addPass(createReduceInWarps());
-    passes.addPass(createBlockSums());
+    passes.addPass(createBlockSums({/*forGpu=*/true}));
     passes.addPass(createHoistUniforms());
     passes.addPass(createPlanKernels());
     passes.addPass(createOutlineKernels());

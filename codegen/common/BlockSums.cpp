@@ -7,7 +7,8 @@
 //                                }
 //                                take the last sum that is left
 //
-// The blocks depend only on the extents.
+// The blocks depend only on the extents. A GPU thread has no quick memory for the sums that wait,
+// and so takes each block's sum at once.
 #include "codegen/common/Folds.h"
 #include "codegen/common/NestEditing.h"
 #include "codegen/common/Passes.h"
@@ -20,7 +21,7 @@ namespace opsmith {
 
 /// A scalar block's error is then about 1 in its last place. Vector code has several sums in each
 /// lane, and takes longer to bring them together at a block's end.
-constexpr int64_t scalarTerms = 64, termsPerLane = 256;
+constexpr int64_t scalarTerms = 64, termsPerLane = 256, termsPerThread = 256;
 constexpr int64_t slots = 64, slotBytes = 8;
 
 static Operation *outermostPlaceFor(Operation *op, ValueRange values) {
@@ -30,7 +31,23 @@ static Operation *outermostPlaceFor(Operation *op, ValueRange values) {
   return op;
 }
 
-static void blockSums(NestOp nest, FoldOp fold) {
+static Values sumBlock(IndexBuilder &b, NestOp nest, FoldOp fold, ValueRange begins, ValueRange sizes) {
+  Values sums = foldLike(b, fold, 0, [&] { moveHere(b, nest); });
+  for (auto [axis, begin, size] : llvm::enumerate(begins, sizes))
+    sliceAxis(nest, axis, begin, size);
+  return sums;
+}
+
+static void addInTurn(NestOp nest, FoldOp fold) {
+  flattenPacks(nest);
+  Values extents = nest.getExtents();
+  IndexBuilder b(nest);
+  forEachBlock(b, b, extents, b.index(termsPerThread), [&](const BoxBlock &block) {
+    TakeOp::create(b, sumBlock(b, nest, fold, block.begins, block.sizes));
+  });
+}
+
+static void addInPairs(NestOp nest, FoldOp fold) {
   flattenPacks(nest);
   Values extents = nest.getExtents();
   IndexBuilder early(outermostPlaceFor(nest, extents));
@@ -51,9 +68,7 @@ static void blockSums(NestOp nest, FoldOp fold) {
   };
   store(fold.getIdentities(), b.index(0));
   auto sum = [&](ValueRange begins, ValueRange sizes, Index slot) {
-    store(foldLike(b, fold, 0, [&] { moveHere(b, nest); }), slot);
-    for (auto [axis, begin, size] : llvm::enumerate(begins, sizes))
-      sliceAxis(nest, axis, begin, size);
+    store(sumBlock(b, nest, fold, begins, sizes), slot);
   };
   auto merge = [&](Index slot) {
     Values below = load(slot - 1);
@@ -66,11 +81,12 @@ static void blockSums(NestOp nest, FoldOp fold) {
 namespace {
 
 struct BlockSumsPass : impl::BlockSumsBase<BlockSumsPass> {
+  using Base::Base;
   void runOnOperation() override {
     for (NestOp nest : collect<NestOp>(getOperation()))
       if (TakeOp take = takeOf(nest);
           take && !nest.getSmall() && !nest.getVariants() && sumsFloats(take.getFold()))
-        blockSums(nest, take.getFold());
+        (forGpu ? addInTurn : addInPairs)(nest, take.getFold());
   }
 };
 

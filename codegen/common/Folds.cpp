@@ -88,11 +88,11 @@ FoldOp findOnlyFold(NestOp nest) {
 }
 
 // The slots are a stack, on which each set bit of the number of blocks so far has an entry.
-void sumInBlocks(IndexBuilder &b, IndexBuilder &early, ValueRange extents,
-                 const Blocking &blocking) {
+void forEachBlock(IndexBuilder &b, IndexBuilder &early, ValueRange extents, Value terms,
+                  function_ref<void(const BoxBlock &)> body) {
   size_t rank = extents.size();
   Values sizes(rank), counts(rank), begins(rank), own(rank);
-  Index left = early(blocking.terms), last = early.index(1);
+  Index left = early(terms), last = early.index(1);
   for (size_t axis = rank; axis-- > 0;) {
     sizes[axis] = left;
     counts[axis] = (early(extents[axis]) + (left - 1)).unsignedDiv(left);
@@ -101,9 +101,6 @@ void sumInBlocks(IndexBuilder &b, IndexBuilder &early, ValueRange extents,
       left = left.unsignedDiv(early(extents[axis]).max(1)).max(1);
   }
   last = last - 1;
-  auto countBits = [&](Index bits) {
-    return b(math::CtPopOp::create(b, bits.to(b.getI64Type()))).to(b.getIndexType());
-  };
   std::function<void(size_t, Index)> loopFrom = [&](size_t axis, Index number) {
     if (axis < rank)
       return b.loop(b.index(0), counts[axis], b.index(1), [&](Index block) {
@@ -111,12 +108,23 @@ void sumInBlocks(IndexBuilder &b, IndexBuilder &early, ValueRange extents,
         own[axis] = (b(extents[axis]) - begins[axis]).min(sizes[axis]);
         loopFrom(axis + 1, number * counts[axis] + block);
       });
-    Index slot = countBits(number);
-    blocking.sum(begins, own, slot);
-    Index merges = (number == last).select(slot, slot + 1 - countBits(number + 1));
-    b.loop(b.index(0), merges, b.index(1), [&](Index merged) { blocking.merge(slot - merged); });
+    body({begins, own, number, last});
   };
   loopFrom(0, b.index(0));
+}
+
+void sumInBlocks(IndexBuilder &b, IndexBuilder &early, ValueRange extents,
+                 const Blocking &blocking) {
+  auto countBits = [&](Index bits) {
+    return b(math::CtPopOp::create(b, bits.to(b.getI64Type()))).to(b.getIndexType());
+  };
+  forEachBlock(b, early, extents, blocking.terms, [&](const BoxBlock &block) {
+    Index slot = countBits(block.number);
+    blocking.sum(block.begins, block.sizes, slot);
+    Index merges =
+        (block.number == block.lastNumber).select(slot, slot + 1 - countBits(block.number + 1));
+    b.loop(b.index(0), merges, b.index(1), [&](Index merged) { blocking.merge(slot - merged); });
+  });
 }
 
 } // namespace opsmith

@@ -20,6 +20,7 @@ def SplitReductions : Common_Pass<"split-reductions"> {
 def BlockSums : Common_Pass<"block-sums"> {
   let summary = "Sum floats in blocks, and the blocks in pairs";
   let description = "The blocks depend on the extents and on whether the nest has `lanes`, and on nothing else.";
+  let options = [Option<"forGpu", "gpu", "bool", "false", "Add the blocks in turn, which needs no memory">];
 }
 
 def LowerNests : Common_Pass<"lower-nests"> {

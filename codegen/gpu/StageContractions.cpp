@@ -55,6 +55,7 @@ private:
              Value place);
   Sums multiplyStep(Sums sums, int64_t step);
   Values readLine(Value tile, int64_t part, int64_t step, Value place);
+  Values readTotal(Index number);
   void emitResults();
   Values offsetsAt(int group, Index number);
   Slicer slicerAt(ValueRange first, ValueRange second);
@@ -199,6 +200,17 @@ ContractionEmitter::Sums ContractionEmitter::multiplyStep(Sums sums, int64_t ste
   return sums;
 }
 
+/// Chooses among the totals, which stay in registers only while their places are constants.
+Values ContractionEmitter::readTotal(Index number) {
+  Values total(parts, b.zero(type));
+  for (int64_t each = 0; each < reach * reach * parts; ++each)
+    total[each % parts] =
+        (number == each / parts)
+            .select(ReadOp::create(b, type, totals, b.index(each * width), Value()).getResult(0),
+                    total[each % parts]);
+  return total;
+}
+
 void ContractionEmitter::emitResults() {
   b.loop(b.index(0), b.index(reach * reach), b.index(1), [&](Index number) {
     Index row = number.unsignedDiv(reach) * side + firstRow,
@@ -207,9 +219,7 @@ void ContractionEmitter::emitResults() {
     b.when(hasRow & (column < counts[GROUP_COLUMNS]), [&] {
       Values down = offsetsAt(GROUP_ROWS, row), across = offsetsAt(GROUP_COLUMNS, column);
       Slicer slicer = slicerAt(down, across);
-      slicer.map(found.fold->getResults(), ReadOp::create(b, SmallVector<Type>(parts, type), totals,
-                                                          number * (parts * width), Value())
-                                               .getParts());
+      slicer.map(found.fold->getResults(), readTotal(number));
       for (WriteOp write : found.nest->getRegion(0).getOps<WriteOp>())
         slicer.copy(*write);
     });
