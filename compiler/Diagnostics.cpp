@@ -18,7 +18,12 @@ constexpr Hint hints[] = {
     {"||", "", "write 'or'"},
     {"/ ", "", "write 'floordiv' or 'ceildiv'"},
     {"% ", "", "write 'mod'"},
-    {"", "is already in use", "an axis needs a new name, and a range cannot use an axis"},
+    {"", "is already in use",
+     "an axis needs a new name, and a range cannot use an axis; "
+     "a map names the axis of its 'for' as in [at %i]"},
+    {"", "'!opsmith.tensor' vs", "a call takes a scalar with its type, as in %alpha : T"},
+    {"", "cannot name an operation with no results",
+     "statements write to tensors, as in call @op(%x) -> (%y)"},
     {"", "expected SSA operand", "give a number a name with 'constant'"},
     {"", "expects different type", "convert with 'cast'; indices go in 'eval' and 'test'"},
     {"", "expected operation name", "a closing brace may be missing"},

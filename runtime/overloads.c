@@ -60,7 +60,7 @@ COLD static OpsmithStatus refuse_ranks(const OpsmithOp *op, const OpsmithValue *
 // If none fits, the nearest gives the best message.
 OpsmithStatus opsmith_rt_choose_overload(const OpsmithOp **op, const OpsmithValue *arguments,
                                          int32_t count, OpsmithContext *context, WhenTest holds) {
-  if (count > (*op)->parameter_count || !arguments)
+  if (count > (*op)->parameter_count || (count && !arguments))
     return OPSMITH_OK;
   const OpsmithOp *nearest = NULL;
   for (const OpsmithOp *each = *op, *next; each; each = next) {

@@ -21,7 +21,9 @@ namespace opsmith {
 
 /// A scalar block's error is then about 1 in its last place. Vector code has several sums in each
 /// lane, and takes longer to bring them together at a block's end.
-constexpr int64_t scalarTerms = 64, termsPerLane = 256, termsPerThread = 256;
+constexpr int64_t scalarTerms = 64, termsPerLane = 256;
+/// A GPU thread's block has constant sides, so that finding it takes no division.
+constexpr int64_t onlySide = 256, eachSide = 16;
 constexpr int64_t slots = 64, slotBytes = 8;
 
 static Operation *outermostPlaceFor(Operation *op, ValueRange values) {
@@ -31,7 +33,8 @@ static Operation *outermostPlaceFor(Operation *op, ValueRange values) {
   return op;
 }
 
-static Values sumBlock(IndexBuilder &b, NestOp nest, FoldOp fold, ValueRange begins, ValueRange sizes) {
+static Values sumBlock(IndexBuilder &b, NestOp nest, FoldOp fold, ValueRange begins,
+                       ValueRange sizes) {
   Values sums = foldLike(b, fold, 0, [&] { moveHere(b, nest); });
   for (auto [axis, begin, size] : llvm::enumerate(begins, sizes))
     sliceAxis(nest, axis, begin, size);
@@ -42,7 +45,8 @@ static void addInTurn(NestOp nest, FoldOp fold) {
   flattenPacks(nest);
   Values extents = nest.getExtents();
   IndexBuilder b(nest);
-  forEachBlock(b, b, extents, b.index(termsPerThread), [&](const BoxBlock &block) {
+  Values sizes(extents.size(), b.index(extents.size() == 1 ? onlySide : eachSide));
+  forEachBlock(b, b, extents, sizes, [&](const BoxBlock &block) {
     TakeOp::create(b, sumBlock(b, nest, fold, block.begins, block.sizes));
   });
 }

@@ -87,18 +87,14 @@ FoldOp findOnlyFold(NestOp nest) {
              : FoldOp();
 }
 
-// The slots are a stack, on which each set bit of the number of blocks so far has an entry.
-void forEachBlock(IndexBuilder &b, IndexBuilder &early, ValueRange extents, Value terms,
+void forEachBlock(IndexBuilder &b, IndexBuilder &early, ValueRange extents, ValueRange sizes,
                   function_ref<void(const BoxBlock &)> body) {
   size_t rank = extents.size();
-  Values sizes(rank), counts(rank), begins(rank), own(rank);
-  Index left = early(terms), last = early.index(1);
-  for (size_t axis = rank; axis-- > 0;) {
-    sizes[axis] = left;
-    counts[axis] = (early(extents[axis]) + (left - 1)).unsignedDiv(left);
+  Values counts(rank), begins(rank), own(rank);
+  Index last = early.index(1);
+  for (size_t axis = 0; axis < rank; ++axis) {
+    counts[axis] = (early(extents[axis]) + (early(sizes[axis]) - 1)).unsignedDiv(sizes[axis]);
     last = last * counts[axis];
-    if (axis)
-      left = left.unsignedDiv(early(extents[axis]).max(1)).max(1);
   }
   last = last - 1;
   std::function<void(size_t, Index)> loopFrom = [&](size_t axis, Index number) {
@@ -113,12 +109,16 @@ void forEachBlock(IndexBuilder &b, IndexBuilder &early, ValueRange extents, Valu
   loopFrom(0, b.index(0));
 }
 
+// The slots are a stack, on which each set bit of the number of blocks so far has an entry.
 void sumInBlocks(IndexBuilder &b, IndexBuilder &early, ValueRange extents,
                  const Blocking &blocking) {
+  Values sizes(extents.size(), blocking.terms);
+  for (size_t axis = extents.size(); axis-- > 1;)
+    sizes[axis - 1] = early(sizes[axis]).unsignedDiv(early(extents[axis]).max(1)).max(1);
   auto countBits = [&](Index bits) {
     return b(math::CtPopOp::create(b, bits.to(b.getI64Type()))).to(b.getIndexType());
   };
-  forEachBlock(b, early, extents, blocking.terms, [&](const BoxBlock &block) {
+  forEachBlock(b, early, extents, sizes, [&](const BoxBlock &block) {
     Index slot = countBits(block.number);
     blocking.sum(block.begins, block.sizes, slot);
     Index merges =

@@ -36,14 +36,13 @@ struct BoxBlock {
   mlir::ValueRange begins, sizes;
   Index number, lastNumber;
 };
-/// Emits loops over a box's blocks, of about `terms` points each. What depends on the extents alone
-/// is emitted by `early`.
+/// Emits loops over a box's blocks. What depends on the extents alone is emitted by `early`.
 void forEachBlock(IndexBuilder &builder, IndexBuilder &early, mlir::ValueRange extents,
-                  mlir::Value terms, llvm::function_ref<void(const BoxBlock &)> body);
+                  mlir::ValueRange sizes, llvm::function_ref<void(const BoxBlock &)> body);
 
-/// Adds the sums of a box's blocks in pairs, then the pairs' in pairs, and so on. `sum` leaves a
-/// block's in a slot, and `merge` adds a slot to the one below. The total ends in slot 0, unless
-/// the box is empty. 2^n blocks use n + 1 slots.
+/// Adds the sums of a box's blocks, of about `terms` points each, in pairs, then the pairs' in
+/// pairs, and so on. `sum` leaves a block's in a slot, and `merge` adds a slot to the one below.
+/// The total ends in slot 0, unless the box is empty. 2^n blocks use n + 1 slots.
 struct Blocking {
   mlir::Value terms;
   llvm::function_ref<void(mlir::ValueRange begins, mlir::ValueRange sizes, Index slot)> sum;

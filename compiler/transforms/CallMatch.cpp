@@ -1,5 +1,6 @@
 #include "compiler/transforms/CallMatch.h"
 #include "dialects/analysis/FrameLayout.h"
+#include "dialects/analysis/Statement.h"
 #include "dialects/ir/Syntax.h"
 
 using namespace mlir;
@@ -15,6 +16,8 @@ public:
     match.callee = callee;
   }
   llvm::Expected<CallMatch> run();
+  /// After `run`: whether the ranks and dtypes could fit in any call of the caller.
+  bool mayFit();
 
 private:
   Error assignArguments();
@@ -42,10 +45,10 @@ static Error refuse(ParameterAttr parameter, const Twine &problem) {
 }
 
 llvm::Expected<CallMatch> Matcher::run() {
-  if (llvm::any_of(callee.getClauses(), std::mem_fn(&ClauseAttr::isWhen)))
-    return llvm::createStringError("it has a 'when', which only a host's call can test");
   if (Error error = assignArguments())
     return error;
+  if (llvm::any_of(callee.getClauses(), std::mem_fn(&ClauseAttr::isWhen)))
+    return llvm::createStringError("it has a 'when', which only a host's call can test");
   for (ParameterAttr parameter : callee.getParameters()) {
     ArgumentAttr argument = arguments.lookup(parameter);
     if (parameter.getLength() || parameter.is(ParameterKind::Subscript))
@@ -64,6 +67,24 @@ llvm::Expected<CallMatch> Matcher::run() {
                                              : Error::success())
       return error;
   return std::move(match);
+}
+
+bool Matcher::mayFit() {
+  return llvm::all_of(arguments, [&](const auto &entry) {
+    auto [parameter, argument] = std::pair(entry.first, entry.second);
+    ParameterAttr given = valueOf(argument) ? caller.getTensor(valueOf(argument)) : ParameterAttr();
+    if (!given || given.getOptional() || !parameter.isTensor() ||
+        parameter.is(ParameterKind::Result))
+      return true;
+    SmallVector<ExprAttr> all = given.getDims();
+    auto dims = ArrayRef(all).drop_front(std::min(all.size(), argument.getExprs().size()));
+    size_t least = llvm::count_if(dims, [](ExprAttr dim) { return !dim.isPack(); });
+    auto rank = static_cast<size_t>(namedRank(parameter));
+    return (least <= rank || !parameter.getPacks().empty()) &&
+           (least >= rank || least < dims.size() || parameter.getStretches()) &&
+           (caller.getPossible(given.getElementType()) &
+            callee.getPossible(parameter.getElementType()));
+  });
 }
 
 Error Matcher::assignArguments() {
@@ -101,13 +122,13 @@ Error Matcher::matchTensor(ParameterAttr parameter, ArgumentAttr argument) {
   if (!given || given.getLength())
     return refuse(parameter, "must be a tensor");
   if (parameter.isWritten() && !given.isWritten())
-    return refuse(parameter, "is written, and " + quoted(given) + " is an input");
+    return refuse(parameter, "is written, and the caller's " + quoted(given) + " is an input");
   if (given.getOptional() && !parameter.getOptional())
     return refuse(parameter, "is required, and " + quoted(given) + " may be left out");
   for (auto &[other, its] : match.tensors)
     if (other != parameter && its.value == standIn.value &&
         (other.isWritten() || parameter.isWritten()))
-      return refuse(parameter, "and " + quoted(other) + " are both " + quoted(given) +
+      return refuse(parameter, "and " + quoted(other) + " are both the caller's " + quoted(given) +
                                    ", which is written; use a temp");
   for (ExprAttr axis : argument.getExprs())
     standIn.at.push_back(call.getIndices()[axis.getPosition()]);
@@ -162,7 +183,8 @@ Error Matcher::matchDims(ParameterAttr parameter, ArrayRef<ExprAttr> given,
   std::optional<size_t> first = packs.size() > 1 ? firstPackRank(parameter, given) : packed;
   if (!first || (packs.size() > 1 && std::cmp_greater(*first, packed)))
     return packs.size() > 1 && !first
-               ? refuse(parameter, "needs a constant axis that is in range, and counts no pack")
+               ? refuse(parameter, "needs a constant axis that is in range, and counts no pack; or "
+                                   "none, if the caller's tensor has two packs")
                : misfit();
   ArrayRef<ExprAttr> left = given;
   for (ExprAttr dim : parameter.getDims()) {
@@ -251,8 +273,52 @@ Error Matcher::matchScalar(ParameterAttr parameter, ArgumentAttr argument) {
   return matchType(parameter, value.getType());
 }
 
-llvm::Expected<CallMatch> matchCall(CallOp call, DefOp callee) {
-  return Matcher(call, callee).run();
+llvm::Expected<CallMatch> matchCall(CallOp call, ArrayRef<DefOp> overloads) {
+  SmallVector<std::string> problems;
+  for (DefOp callee : overloads) {
+    Matcher matcher(call, callee);
+    llvm::Expected<CallMatch> match = matcher.run();
+    if (match || matcher.mayFit())
+      return match;
+    problems.push_back(llvm::toString(match.takeError()));
+  }
+  return llvm::createStringError(llvm::join(problems, "; as its next overload, "));
+}
+
+/// An index that is folded into another, or dropped, is no longer checked against its own range.
+static Error checkAccess(const Statement &statement, const Access &access, ArrayRef<Dims> given) {
+  SmallVector<std::pair<ExprAttr, ExprAttr>> named;
+  for (auto [dim, own] : llvm::zip(access.tensor.getDims(), given))
+    if (!dim.isPack())
+      named.emplace_back(dim, own.empty() ? ExprAttr::constant(dim.getContext(), 1) : own[0]);
+  bool isMapped = access.writes && isa<MapOp>(access.op->getParentOp());
+  std::optional<unsigned> previous;
+  for (const Subscript &part : access.subscripts) {
+    if (part.extent.isPack())
+      continue;
+    auto [dim, own] = named[part.dim];
+    bool isLaterFactor = std::exchange(previous, part.dim) == part.dim;
+    std::string text = statement.getDef().describe(dim);
+    if (access.tensor.getStretches() && own.isConstant(1) && !statement.spans(part))
+      return refuse(access.tensor,
+                    "cannot broadcast along " + text + ", where its index is computed");
+    if (isLaterFactor && own.getFactors().size() != dim.getFactors().size() &&
+        (isMapped || !statement.spans(part)))
+      return refuse(access.tensor, "is indexed by the factors " + text +
+                                       ", so declare that dimension of the caller's tensor with " +
+                                       Twine(dim.getFactors().size()) + " factors too");
+  }
+  return Error::success();
+}
+
+Error checkAccesses(CallMatch &match) {
+  for (const Statement &statement : statementsOf(match.callee))
+    for (const Access &access : statement.getAccesses())
+      if (auto found = match.tensors.find(access.tensor);
+          found != match.tensors.end() && found->second.value)
+        if (Error error = checkAccess(statement, access, found->second.dims))
+          return error;
+  return Error::success();
 }
 
 } // namespace opsmith

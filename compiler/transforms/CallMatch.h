@@ -17,8 +17,13 @@ struct CallMatch {
   llvm::DenseMap<ParameterAttr, mlir::OpFoldResult> scalars;
 };
 
-/// It succeeds only if every call of the caller would fit. An error says why not.
-llvm::Expected<CallMatch> matchCall(CallOp call, DefOp callee);
+/// Matches the overload that a host would get. It succeeds only if that is the same one for every
+/// call of the caller, and all of those fit it. An error says why not.
+llvm::Expected<CallMatch> matchCall(CallOp call, llvm::ArrayRef<DefOp> overloads);
+
+/// Checks that the callee's accesses would keep their meaning on the caller's tensors. The callee
+/// must hold no more calls.
+llvm::Error checkAccesses(CallMatch &match);
 
 } // namespace opsmith
 

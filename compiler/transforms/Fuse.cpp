@@ -20,6 +20,8 @@ namespace opsmith {
 
 /// About what storing an element and loading it back cost.
 constexpr size_t mostCheapOps = 8;
+/// A chain of temps that are each read twice would otherwise double with every link.
+constexpr size_t mostReads = 32;
 
 namespace {
 
@@ -65,7 +67,8 @@ static bool readsEachOnce(const Use &read) {
 /// `all` has the def's accesses in order, and the temp's first is a write.
 static bool shouldFuse(ArrayRef<Use> all, const Use &write, ArrayRef<Use> reads) {
   auto map = dyn_cast<MapOp>(write.access->op->getParentOp());
-  if (!map || map.getOutputs().size() > 1 || !map.getFixed().empty() ||
+  if (!map || map.getOutputs().size() > 1 || reads.size() > mostReads ||
+      (isa<ForOp>(map->getParentOp()) && !write.access->tensor.is(ParameterKind::PrivateTemp)) ||
       write.statement->getItemAxis() ||
       !llvm::all_of(reads, [&](const Use &read) { return readsByAxes(read, write); }))
     return false;
@@ -106,7 +109,7 @@ static void fuse(DefOp def, TempOp temp) {
     for (auto [own, its] : llvm::zip(read.access->subscripts, uses[0].access->subscripts))
       copier.bindAxis(axisAt(*uses[0].statement, its.index.getPosition()),
                       axisAt(*read.statement, own.index.getPosition()));
-    (void)copier.copyBody(*map.getBody());
+    copier.copyBody(*map.getBody());
     read.access->op->getResult(0).replaceAllUsesWith(
         copier.scalarFor(uses[0].access->op->getOperand(0)));
     read.access->op->erase();

@@ -121,17 +121,13 @@ LogicalResult Inliner::expand(CallOp call) {
   if (callees.empty())
     return call.emitError() << "there is no op '" << call.getCallee()
                             << "', here or among the standard ops";
-  std::optional<CallMatch> match;
-  SmallVector<std::string> problems;
-  for (DefOp callee : callees) {
-    if (match)
-      break;
-    if (llvm::Error error = matchCall(call, callee).moveInto(match))
-      problems.push_back(llvm::toString(std::move(error)));
-  }
-  if (!match)
+  auto refuse = [&](llvm::Error error) -> LogicalResult {
     return call.emitError() << "cannot call '" << call.getCallee()
-                            << "': " << llvm::join(problems, "; as its next overload, ");
+                            << "': " << llvm::toString(std::move(error));
+  };
+  llvm::Expected<CallMatch> match = matchCall(call, callees);
+  if (!match)
+    return refuse(match.takeError());
   DefOp callee = match->callee;
   if (active.contains(callee))
     return call.emitError() << "'" << call.getCallee() << "' would call itself without end";
@@ -141,6 +137,8 @@ LogicalResult Inliner::expand(CallOp call) {
       !llvm::all_of(*callee.getBody(), [](Operation &op) { return isa<MapOp, TempOp>(op); }))
     return call.emitError() << "'" << call.getCallee()
                             << "' has a 'for' or a 'scatter', so it cannot be called in a 'for'";
+  if (llvm::Error error = checkAccesses(*match))
+    return refuse(std::move(error));
 
   DenseMap<unsigned, Dims> sizes = SizeBinder(caller, *match).run();
   SourceCopier copier(callee, call);
@@ -156,8 +154,7 @@ LogicalResult Inliner::expand(CallOp call) {
       copier.literals[scalar] = cast<Attribute>(given);
   }
   Operation *before = call->getPrevNode();
-  if (failed(copier.copyBody(*callee.getBody())))
-    return emitError(call.getLoc()) << "in this call of '" << call.getCallee() << "'";
+  copier.copyBody(*callee.getBody());
   // A later error is about what the caller wrote.
   for (Operation *op = call->getPrevNode(); op != before; op = op->getPrevNode())
     op->walk([&](Operation *each) { each->setLoc(call.getLoc()); });
@@ -230,7 +227,7 @@ void SizeBinder::requireEqual(ExprAttr expected, ExprAttr given, ParameterAttr p
                               ExprAttr dim) {
   expected = extentOf(expected);
   given = extentOf(given);
-  if (expected == given || (parameter.broadcasts() && given.isConstant(1)))
+  if (expected == given || (broadcastsIn(parameter, dim) && given.isConstant(1)))
     return;
   std::string wanted = shown(expected, "expected");
   require(ExprAttr::node(ExprKind::Eq, {given, expected}),

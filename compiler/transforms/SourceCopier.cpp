@@ -13,30 +13,27 @@ void SourceCopier::bindAxis(Value axis, Value standIn) {
   positions[axis] = {{operandFor(standIn)}};
 }
 
-LogicalResult SourceCopier::copyBody(Block &block) {
+void SourceCopier::copyBody(Block &block) {
   for (Operation &op : block)
-    if (!op.hasTrait<OpTrait::IsTerminator>() && failed(copy(op)))
-      return failure();
-  return success();
+    if (!op.hasTrait<OpTrait::IsTerminator>())
+      copy(op);
 }
 
-LogicalResult SourceCopier::copyBlock(Block &from, Block &to) {
+void SourceCopier::copyBlock(Block &from, Block &to) {
   OpBuilder::InsertionGuard guard(b);
   b.setInsertionPointToEnd(&to);
   for (Operation &op : from)
-    if (failed(copy(op)))
-      return failure();
-  return success();
+    copy(op);
 }
 
-LogicalResult SourceCopier::copy(Operation &op) {
+void SourceCopier::copy(Operation &op) {
   SmallVector<Value> indices;
-  if (auto map = dyn_cast<MapOp>(op))
-    return copyMap(map);
-  if (isa<ScatterOp, ForOp, ReduceOp>(op))
-    return TypeSwitch<Operation *, LogicalResult>(&op).Case<ScatterOp, ForOp, ReduceOp>(
-        [&](auto scope) { return copyScope(scope); });
-  if (auto load = dyn_cast<LoadOp>(op)) {
+  if (auto map = dyn_cast<MapOp>(op)) {
+    copyMap(map);
+  } else if (isa<ScatterOp, ForOp, ReduceOp>(op)) {
+    TypeSwitch<Operation *>(&op).Case<ScatterOp, ForOp, ReduceOp>(
+        [&](auto scope) { copyScope(scope); });
+  } else if (auto load = dyn_cast<LoadOp>(op)) {
     copyLoad(load);
   } else if (auto temp = dyn_cast<TempOp>(op)) {
     copyTemp(temp);
@@ -54,19 +51,15 @@ LogicalResult SourceCopier::copy(Operation &op) {
   } else {
     copyScalar(op);
   }
-  return success();
 }
 
-LogicalResult SourceCopier::copyMap(MapOp map) {
+void SourceCopier::copyMap(MapOp map) {
   SmallVector<Value> axes(map.getBody()->getArguments());
   llvm::append_range(axes, map.getFixed());
   auto body = std::make_unique<Block>();
   TensorStandIn first = standInFor(map.getOutputs()[0]);
   for (auto [subscript, dims] : llvm::zip(exprsOf(map.getSubscripts()[0]), first.dims)) {
     bool hasFactors = subscript.is(ExprKind::Factors);
-    if (hasFactors && dims[0].getFactors().size() != subscript.getOperands().size())
-      return map.emitError() << "this writes a dimension by its " << subscript.getOperands().size()
-                             << " factors, so the caller's tensor must have them too";
     for (auto [number, part] : llvm::enumerate(subscript.getFactors()))
       if (part.getPosition() < map.getBody()->getNumArguments())
         addAxes(axes[part.getPosition()], hasFactors ? Dims{dims[0][number]} : dims, *body);
@@ -81,16 +74,18 @@ LogicalResult SourceCopier::copyMap(MapOp map) {
       MapOp::create(b, map.getLoc(), outputs,
                     ValueRange(indices).drop_front(body->getNumArguments()), b.getArrayAttr(lists));
   clone.getRegion().push_back(body.release());
-  return copyBlock(*map.getBody(), *clone.getBody());
+  copyBlock(*map.getBody(), *clone.getBody());
 }
 
 template <typename Scope>
-LogicalResult SourceCopier::copyScope(Scope scope) {
+void SourceCopier::copyScope(Scope scope) {
   auto clone = cast<Scope>(b.insert(scope->cloneWithoutRegions()));
   Block &body = clone.getRegion().emplaceBlock();
   Dims ranges;
   for (auto [axis, range] : llvm::zip(scope.getBody()->getArguments(), exprsOf(scope.getRanges())))
-    llvm::append_range(ranges, addAxes(axis, dimsFor(range, scope.getIndices()), body));
+    llvm::append_range(
+        ranges,
+        addAxes(axis, findWrittenDims(axis).value_or(dimsFor(range, scope.getIndices())), body));
   // A reduction over a pack of no dimensions has one iteration.
   if (ranges.empty() && isa<ReduceOp>(scope)) {
     ranges.push_back(ExprAttr::constant(b.getContext(), 1));
@@ -109,10 +104,9 @@ LogicalResult SourceCopier::copyScope(Scope scope) {
     Block &combiner = clone->getRegion(1).emplaceBlock();
     for (BlockArgument value : scope->getRegion(1).getArguments())
       scalars.map(value, combiner.addArgument(typeFor(value.getType()), value.getLoc()));
-    if (failed(copyBlock(scope->getRegion(1).front(), combiner)))
-      return failure();
+    copyBlock(scope->getRegion(1).front(), combiner);
   }
-  return copyBlock(*scope.getBody(), body);
+  copyBlock(*scope.getBody(), body);
 }
 
 void SourceCopier::copyLoad(LoadOp load) {
@@ -177,6 +171,20 @@ Dims SourceCopier::dimsFor(ExprAttr dim, ValueRange indices) {
   return {translate(dim, indices)};
 }
 
+/// What a map writes `at` the axis of a `for`. The axis must run over these very dimensions, and
+/// not over others that a `require` makes equal to them.
+std::optional<Dims> SourceCopier::findWrittenDims(Value axis) {
+  for (MapOp map : axis.getParentBlock()->getOps<MapOp>()) {
+    size_t position = map.getBody()->getNumArguments() +
+                      (llvm::find(map.getFixed(), axis) - map.getFixed().begin());
+    TensorStandIn output = standInFor(map.getOutputs()[0]);
+    for (auto [subscript, dims] : llvm::zip(exprsOf(map.getSubscripts()[0]), output.dims))
+      if (subscript == ExprAttr::operand(b.getContext(), position))
+        return dims;
+  }
+  return std::nullopt;
+}
+
 /// Returns the ranges of the new axes.
 Dims SourceCopier::addAxes(Value axis, ArrayRef<ExprAttr> dims, Block &body) {
   Dims ranges;
@@ -238,9 +246,9 @@ Dims SourceCopier::translateSubscripts(Value tensor, Attribute subscripts, Value
     }
     // Shapes that broadcast are aligned at their ends.
     for (auto [position, target] : llvm::zip(ArrayRef(all).take_back(dims.size()), dims))
-      result.push_back(own.broadcasts() && target.isConstant(1)     ? zero
-                       : position.factors && position.dim == target ? position.factors
-                                                                    : position.flat);
+      result.push_back(broadcastsIn(own, dim) && target.isConstant(1) ? zero
+                       : position.factors && position.dim == target   ? position.factors
+                                                                      : position.flat);
   }
   return result;
 }

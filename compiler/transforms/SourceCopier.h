@@ -12,6 +12,11 @@ namespace opsmith {
 
 using Dims = llvm::SmallVector<ExprAttr, 4>;
 
+/// Whether a size of 1 may stand for that dimension of the tensor.
+inline bool broadcastsIn(ParameterAttr tensor, ExprAttr dim) {
+  return tensor.getStretches() || dim.is(ExprKind::BroadcastPack);
+}
+
 /// What stands for a tensor of the source.
 struct TensorStandIn {
   mlir::Value value;                 ///< Null if it is left out.
@@ -33,7 +38,7 @@ public:
 
   void bindAxis(mlir::Value axis, mlir::Value standIn);
   /// Copies all but a terminator.
-  mlir::LogicalResult copyBody(mlir::Block &block);
+  void copyBody(mlir::Block &block);
   mlir::Value scalarFor(mlir::Value value);
 
 private:
@@ -43,16 +48,17 @@ private:
   };
   using Positions = llvm::SmallVector<Position, 2>;
 
-  mlir::LogicalResult copy(mlir::Operation &op);
-  mlir::LogicalResult copyBlock(mlir::Block &from, mlir::Block &to);
-  mlir::LogicalResult copyMap(MapOp map);
+  void copy(mlir::Operation &op);
+  void copyBlock(mlir::Block &from, mlir::Block &to);
+  void copyMap(MapOp map);
   template <typename Scope>
-  mlir::LogicalResult copyScope(Scope scope);
+  void copyScope(Scope scope);
   void copyLoad(LoadOp load);
   void copyTemp(TempOp temp);
   void copyScalar(mlir::Operation &op);
 
   Dims dimsFor(ExprAttr dim, mlir::ValueRange indices);
+  std::optional<Dims> findWrittenDims(mlir::Value axis);
   Dims addAxes(mlir::Value axis, llvm::ArrayRef<ExprAttr> dims, mlir::Block &body);
   Positions positionsOf(mlir::Value index);
   ExprAttr translate(ExprAttr expr, mlir::ValueRange indices);

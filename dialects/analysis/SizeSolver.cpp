@@ -42,7 +42,13 @@ FailureOr<std::vector<SizeStep>> Solver::solve() {
   for (ClauseAttr clause : def.getClauses())
     if (failed(collect(clause)))
       return failure();
-  while (takeGiven(/*plainOnly=*/true) || takeClause() || takeGiven(/*plainOnly=*/false)) {
+  // A `when` goes as soon as it can, since a call that it turns away need not fit this def's sizes.
+  auto takeWhen = [&] {
+    return !clauses.empty() && clauses.front().clause && clauses.front().clause.isWhen() &&
+           takeClause();
+  };
+  while (takeWhen() || takeGiven(/*plainOnly=*/true) || takeClause() ||
+         takeGiven(/*plainOnly=*/false)) {
   }
 
   // A `let` that is stuck is a symptom, so blame any other size first.

@@ -64,7 +64,7 @@ opsmith.def @f(%x: f32[%m, %n], %v: f32[%n], %k: index) -> (%y: f32[%m]) {
 // -----
 
 opsmith.def @f(%x: f32[%m, %n], %v: f32[%n], %k: index) -> (%y: f32[%m]) {
-  // expected-error @below {{'%out' is written, and '%v' is an input}}
+  // expected-error @below {{'%out' is written, and the caller's '%v' is an input}}
   call @mv(%x, %v) -> (%v)
 }
 
@@ -154,4 +154,71 @@ opsmith.def @g(%x: f32[%n]) -> (%y: f32[]) when %n > 0 {
 opsmith.def @f(%x: f32[%n]) -> (%y: f32[]) {
   // expected-error @below {{it has a 'when'}}
   call @g(%x) -> (%y)
+}
+
+// -----
+
+// A host would get the first for some sizes.
+opsmith.def @g(%x: inout f32[%n]) when %n > 3 {}
+opsmith.def @g(%x: inout f32[%n]) {}
+
+opsmith.def @f(%x: inout f32[%n]) {
+  // expected-error @below {{it has a 'when'}}
+  call @g(%x)
+}
+
+// -----
+
+opsmith.def @g(%x: inout f32[%n]) {}
+opsmith.def @g<T: float>(%x: inout T[%n]) {}
+
+opsmith.def @f<T: float>(%x: inout T[%n]) {
+  // expected-error @below {{does not take every dtype that T may be}}
+  call @g(%x)
+}
+
+// -----
+
+opsmith.def @g(%x: inout f32[%n]) {}
+opsmith.def @g(%x: inout f32[*%any]) {}
+
+opsmith.def @f(%x: inout f32[*%batch]) {
+  // expected-error @below {{may not fit}}
+  call @g(%x)
+}
+
+// -----
+
+// In a flat index, the end of a row would run into the next.
+opsmith.def @shift(%x: f32[(%h, %w)], %w: index) -> (%y: f32[%h, %w]) require %w > 0, "no width" {
+  map %y[%i, %j] {
+    %v = load %x[(%i, %j + 1)] else 0 : f32
+    yield %v : f32
+  }
+}
+
+opsmith.def @f(%x: f32[6]) -> (%y: f32[2, 3]) {
+  // expected-error @below {{so declare that dimension of the caller's tensor with 2 factors too}}
+  call @shift(%x, 3) -> (%y)
+}
+
+// -----
+
+opsmith.def @f(%x: f32[%c, %h, %w], %k: f32[%f, %c, 1, 1]) -> (%y: f32[%f, %h, %w]) {
+  // expected-error @below {{'%out' is indexed by the factors}}
+  call @conv2d(%x, %k) -> (%y)
+}
+
+// -----
+
+opsmith.def @shift(%x: broadcast f32[%n], %y: inout f32[%n]) {
+  map %y[%i] {
+    %v = load %x[%i + 1] else 0 : f32
+    yield %v : f32
+  }
+}
+
+opsmith.def @f(%x: f32[1], %y: inout f32[%n]) {
+  // expected-error @below {{where its index is computed}}
+  call @shift(%x, %y)
 }

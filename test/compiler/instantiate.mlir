@@ -11,8 +11,8 @@ opsmith.def @move<T: any>(%x: T[%n]) -> (%y: T[%n]) {
   }
 }
 
-// One has other bits in each dtype.
-// CHECK: opsmith.def @one.i32
+// One has other bits in each dtype, but a sign changes nothing.
+// CHECK: opsmith.def @one.u32
 // CHECK: opsmith.def @one.f16
 // CHECK: opsmith.def @one.f32
 opsmith.def @one<T: any>(%x: T[%n]) -> (%y: T[%n]) {

@@ -31,8 +31,8 @@ opsmith.def @pad(%x: f32[*%batch, %n], %p: index) -> (%y: f32[*%batch, %n + %p])
 
 // A scatter over nothing still initializes its target, and each statement has its own condition.
 // CHECK-LABEL: def @two
-// CHECK:         %[[FIRST:.*]] = arith.cmpi sgt, %m, %c0
-// CHECK:         %[[SECOND:.*]] = arith.cmpi sgt, %n, %c0
+// CHECK-DAG:     %[[FIRST:.*]] = arith.cmpi sgt, %m, %c0
+// CHECK-DAG:     %[[SECOND:.*]] = arith.cmpi sgt, %n, %c0
 // CHECK:         scf.if %[[FIRST]] {
 // CHECK-NEXT:      scatter
 // CHECK:         scf.if %[[SECOND]] {

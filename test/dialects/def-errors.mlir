@@ -6,7 +6,7 @@ opsmith.def @"a b"(%x: inout f32[%n]) {}
 // -----
 
 // expected-error @below {{the signature does not match the body's arguments}}
-"opsmith.def"() <{sym_name = "f", names = ["n"], variable_list = [], parameter_list = [], clause_list = []}> ({^bb0:}) : () -> ()
+"opsmith.def"() <{def_name = "f", names = ["n"], variable_list = [], parameter_list = [], clause_list = []}> ({^bb0:}) : () -> ()
 
 // -----
 

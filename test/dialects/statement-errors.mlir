@@ -65,7 +65,7 @@ opsmith.def @f(%x: f32[%n], %v: f32) -> (%y: f32[%n]) {
 
 opsmith.def @f(%x: f32[%n], %v: f32) -> (%y: f32[%n]) {
   map %y[%i] {
-    // expected-error @below {{a statement must be in the body of an op, outside other statements}}
+    // expected-error @below {{a statement must be in the body of an op, or be a map in a 'for'}}
     map %y[%j] { yield %v : f32 }
     yield %v : f32
   }
@@ -247,7 +247,7 @@ opsmith.def @f(%x: f32[%n], %v: f32) -> (%y: f32[%n]) {
 
 opsmith.def @f(%x: f32[%n], %v: f32) -> (%y: f32[%n]) {
   // expected-error @below {{expected a list of subscripts for each output}}
-  "opsmith.map"(%y) <{subscripts = []}> ({ opsmith.yield %v : f32 }) : (!opsmith.tensor) -> ()
+  "opsmith.map"(%y) <{subscripts = [], operandSegmentSizes = array<i32: 1, 0>}> ({ opsmith.yield %v : f32 }) : (!opsmith.tensor) -> ()
 }
 
 // -----

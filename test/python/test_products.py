@@ -186,3 +186,59 @@ def test_sizes_that_disagree_are_named(name, shapes, message):
     op = compiled("ops/windows.mlir" if name == "conv2d" else STANDARD, "native")[name]
     with pytest.raises(opsmith.Error, match=f"{name}: .*{message}"):
         op(*(np.zeros(shape, "float32") for shape in shapes))
+
+
+def test_calls_of_ops_with_a_for(rng):
+    library = opsmith.jit("""
+    opsmith.def @log_softmax(%x: f64[%n]) -> (%out: f64[%n]) {
+      %t = temp f64[%n]
+      call @softmax(%x) -> (%t)
+      map %out[%i] {
+        %v = load %t[%i] : f64
+        %log = log %v : f64
+        yield %log : f64
+      }
+    }
+    opsmith.def @into(%x: f64[%m, %n], %y: inout f64[%p, %q]) { call @softmax(%x) -> (%y) }""")
+    x, y = rng.random((5, 37)), np.zeros((5, 37))
+    expected = np.exp(x) / np.exp(x).sum(1, keepdims=True)
+    np.testing.assert_allclose(library.log_softmax(x[0]), np.log(expected[0]), rtol=1e-13)
+    library.into(x, y)
+    np.testing.assert_allclose(y, expected, rtol=1e-13)
+    with pytest.raises(ValueError, match="in softmax"):
+        library.into(x, y[:4])
+
+
+def test_only_the_batch_of_a_called_matmul_broadcasts():
+    op = opsmith.jit("""
+    opsmith.def @f(%a: f64[%m, %k], %b: f64[1, %n]) -> (%out: f64[%m, %n]) {
+      call @matmul(%a, %b) -> (%out)
+    }""").f
+    assert op(np.ones((1, 1)), np.ones((1, 2))).tolist() == [[1, 1]]
+    with pytest.raises(ValueError, match="must be 3, got 1"):
+        op(np.ones((1, 3)), np.ones((1, 2)))
+
+
+def test_a_chain_of_temps_that_are_read_twice_stays_small():
+    link = """%t{1} = temp f64[%n]
+    map %t{1}[%i] {{
+      %u = load %t{0}[%i] : f64
+      %v = load %t{0}[%i] : f64
+      %sum = add %u, %v : f64
+      yield %sum : f64
+    }}
+    """
+    links = "".join(link.format(i, i + 1) for i in range(30))
+    op = opsmith.jit(f"opsmith.def @f(%t0: inout f64[%n]) {{ {links} call @copy(%t0, %t30) }}").f
+    x = np.ones(3)
+    op(x)
+    assert x.tolist() == [2**30] * 3
+
+
+def test_a_false_when_passes_the_call_on_whatever_else_is_wrong():
+    library = opsmith.jit("""
+    opsmith.def @f(%x: inout f64[%n, %n]) when %n > 100 { call @fill(%x, 1) }
+    opsmith.def @f(%x: inout f64[%m, %n]) { call @fill(%x, 2) }""")
+    x = np.zeros((2, 3))
+    library.f(x)
+    assert (x == 2).all()

@@ -195,7 +195,7 @@ def test_an_iteration_has_its_own_temp_and_slice(rng, target):
             assert_identical(x, expected)
 
 
-# The bounds that docs/dialect.md states, in units of the last place.
+# The bounds that docs/reductions.md states, in units of the last place.
 FUNCTIONS = {"exp": 1.5, "expm1": 2, "log": 1.5, "log1p": 2, "tanh": 3, "sqrt": 0.501}
 
 
@@ -216,5 +216,6 @@ def test_elementary_functions_keep_their_bounds(rng, target, dtype):
             finite = np.isfinite(rounded)
             np.testing.assert_array_equal(actual[~finite], rounded[~finite], name)
             np.testing.assert_array_equal(np.signbit(actual[finite]), np.signbit(exact[finite]))
-            place = np.spacing(np.minimum(np.abs(rounded), info.max / 2))
+            # NumPy's spacing overflows at the greatest number, so take that of the one before.
+            place = np.spacing(np.minimum(np.abs(rounded), np.nextafter(info.max, -info.max)))
             assert np.max((np.abs(actual - exact) / place)[finite]) <= bound, name

@@ -175,7 +175,9 @@ def addmm(m: int, k: int, n: int) -> Case:
     return Case(name, [(m, n), (n,), (m, k), (k, n)], implementations, flops=2 * m * k * n)
 
 
-def conv2d(image: Shape, filters: int, kernel: int, dilation: int, padding: int, stride: int) -> Case:
+def conv2d(
+    image: Shape, filters: int, kernel: int, dilation: int, padding: int, stride: int
+) -> Case:
     """PyTorch has no `out`, and returns a result of its own."""
     across = (image[2] + 2 * padding - dilation * (kernel - 1) - 1) // stride + 1
     result, weight = (image[0], filters, across, across), (filters, image[1], kernel, kernel)
@@ -185,7 +187,9 @@ def conv2d(image: Shape, filters: int, kernel: int, dilation: int, padding: int,
         "torch": lambda torch, _, x, w: torch.conv2d(x, w, *window),
     }
     name = f"conv2d {spelled(image)}, f{filters} k{kernel} d{dilation} p{padding} s{stride}"
-    return Case(name, [result, image, weight], implementations, flops=2 * prod(result) * prod(weight[1:]))
+    return Case(
+        name, [result, image, weight], implementations, flops=2 * prod(result) * prod(weight[1:])
+    )
 
 
 def reduction(name: str, shape: Shape, axis: int) -> Case:

@@ -50,7 +50,9 @@ def row(case: Case, number: int, workers: dict[str, ProcessPoolExecutor]) -> str
     )
     cells = [f"{seconds[name] * 1e6:,.1f}" if name in seconds else "" for name in MODULES]
     ours = seconds.pop("opsmith")
-    rates = ["", f"{case.flops / ours / 1e9:.0f}"] if case.flops else [f"{moved / ours / 1e9:.0f}", ""]
+    rates = (
+        ["", f"{case.flops / ours / 1e9:.0f}"] if case.flops else [f"{moved / ours / 1e9:.0f}", ""]
+    )
     speed = [f"{min(seconds.values()) / ours:.1f}", *rates]
     return f"| {' | '.join([case.name, *cells, *speed])} |"
 

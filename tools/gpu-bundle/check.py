@@ -171,7 +171,10 @@ class Sums(Check):
 
     def test_softmax_and_layer_norm(self) -> None:
         for _ in range(30):
-            x, axis = torch.randn(1 + length(), 2 + length(), dtype=torch.float64), random.randrange(2)
+            x, axis = (
+                torch.randn(1 + length(), 2 + length(), dtype=torch.float64),
+                random.randrange(2),
+            )
             weight, bias = torch.randn(2, x.shape[1], dtype=torch.float64)
             given = [placed(each)[0] for each in (x, weight, bias)]
             torch.testing.assert_close(ops.softmax(given[0], axis).cpu(), x.softmax(axis))
