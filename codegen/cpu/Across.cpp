@@ -297,7 +297,9 @@ Value ChunkEmitter::bufferCursor(NestOp part, Value start, Type type) {
   IndexBuilder before(part);
   Values all(part.getRank(), before.index(0));
   Index unit = before.index(byteWidth(type));
-  for (unsigned axis = part.getRank(); axis-- > 0 && !part.getOrdered()[axis];) {
+  for (unsigned axis = part.getRank(); axis-- > 0;) {
+    if (part.getOrdered()[axis])
+      break;
     all[axis] = unit;
     unit = unit * part.getExtents()[axis];
   }

@@ -172,7 +172,8 @@ void ContractionEmitter::emitTasks() {
     plan(group);
     storeWord(b, tiles, TILES_PLANS + group, plans[group].getPlan());
   }
-  for (auto [memory, factor] : {std::pair(MEMORY_LEFT, found.left), {MEMORY_RIGHT, found.right}})
+  for (const auto &[memory, factor] :
+       {std::pair(MEMORY_LEFT, found.left), {MEMORY_RIGHT, found.right}})
     if (ReadOp read = findRead(found, factor))
       describeMemory(memory, read.getBase(), read.getOffset(),
                      byteWidth(read.getType(0)) * read.getNumResults());

@@ -144,7 +144,7 @@ LogicalResult Inliner::expand(CallOp call) {
   SourceCopier copier(callee, call);
   copier.sizes = std::move(sizes);
   copier.types = match->types;
-  for (auto [parameter, standIn] : match->tensors)
+  for (const auto &[parameter, standIn] : match->tensors)
     copier.tensors[callee.getBody()->getArgument(parameter.getArgument())] = standIn;
   for (auto [parameter, given] : match->scalars) {
     Value scalar = callee.getBody()->getArgument(parameter.getArgument());

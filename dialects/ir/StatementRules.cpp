@@ -22,8 +22,11 @@ static LogicalResult verifyExprs(Operation *op) {
     if (auto cast = dyn_cast<CastOp>(inner); cast && cast.getInput().getType().isIndex())
       return verifyIndices(cast, {}, cast.getInput());
     auto eval = dyn_cast<EvalOp>(inner);
-    if (eval &&
-        (counts[eval] = countNodes(eval.getExpr(), eval.getIndices(), counts)) > maxExprNodes)
+    if (!eval)
+      return WalkResult::advance();
+    unsigned count = countNodes(eval.getExpr(), eval.getIndices(), counts);
+    counts[eval] = count;
+    if (count > maxExprNodes)
       return eval.emitError() << "the expression is too long, once each 'eval' is written out";
     return WalkResult::advance();
   });
