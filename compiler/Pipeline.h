@@ -24,7 +24,7 @@ struct PipelineOptions {
   Stage first = Stage::Instances, last = Stage::Llvm;
   /// If set, the nests become GPU kernels, and `target` must be `launcherTarget()`.
   std::optional<CudaTarget> cuda = std::nullopt;
-  /// Whether another object of the library defines the stagers.
+  /// Whether another object of the library defines the stagers and the multipliers.
   bool importsShared = false;
 };
 

@@ -61,15 +61,9 @@ static void addInPairs(NestOp nest, FoldOp fold) {
   Values stacks = llvm::map_to_vector(
       fold.getResults(), [&](Value) -> Value { return BufferOp::create(b, slots * slotBytes); });
   auto store = [&](ValueRange values, Index slot) {
-    for (auto [value, stack] : llvm::zip(values, stacks))
-      WriteOp::create(b, value, stack, slot * slotBytes, Value());
+    writeEach(b, values, stacks, slot * slotBytes);
   };
-  auto load = [&](Index slot) {
-    return llvm::map_to_vector(llvm::zip(fold.getResultTypes(), stacks), [&](auto part) -> Value {
-      return ReadOp::create(b, std::get<0>(part), std::get<1>(part), slot * slotBytes, Value())
-          .getResult(0);
-    });
-  };
+  auto load = [&](Index slot) { return readEach(b, fold, stacks, slot * slotBytes); };
   store(fold.getIdentities(), b.index(0));
   auto sum = [&](ValueRange begins, ValueRange sizes, Index slot) {
     store(sumBlock(b, nest, fold, begins, sizes), slot);

@@ -51,6 +51,18 @@ Values foldLike(IndexBuilder &b, FoldOp model, int64_t lanes, function_ref<void(
   return fold.getResults();
 }
 
+void writeEach(IndexBuilder &b, ValueRange values, ValueRange buffers, Value offset) {
+  for (auto [value, buffer] : llvm::zip(values, buffers))
+    WriteOp::create(b, value, buffer, offset, Value());
+}
+
+Values readEach(IndexBuilder &b, FoldOp fold, ValueRange buffers, Value offset) {
+  Values values;
+  for (auto [type, buffer] : llvm::zip(fold.getResultTypes(), buffers))
+    values.push_back(ReadOp::create(b, type, buffer, offset, Value()).getResult(0));
+  return values;
+}
+
 NestOp nestOf(FoldOp fold) {
   return llvm::hasSingleElement(*fold.getBody()) ? dyn_cast<NestOp>(fold.getBody()->front())
                                                  : NestOp();

@@ -16,6 +16,11 @@ Values applyCombiner(IndexBuilder &builder, FoldOp fold, mlir::ValueRange lhs,
 Values foldLike(IndexBuilder &builder, FoldOp model, int64_t lanes,
                 llvm::function_ref<void()> fill);
 
+/// Each of a fold's values has a buffer of its own, and the same offset in it.
+void writeEach(IndexBuilder &builder, mlir::ValueRange values, mlir::ValueRange buffers,
+               mlir::Value offset);
+Values readEach(IndexBuilder &builder, FoldOp fold, mlir::ValueRange buffers, mlir::Value offset);
+
 /// The nest that is all of the fold's body, or null.
 NestOp nestOf(FoldOp fold);
 /// The `take` in the nest's own body, or null.

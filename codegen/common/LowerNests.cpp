@@ -62,24 +62,16 @@ static void lower(FoldOp fold) {
     return BufferOp::create(b, vector ? vector.getNumElements() * byteWidth(vector.getElementType())
                                       : byteWidth(type));
   });
-  auto store = [&](ValueRange values) {
-    for (auto [value, buffer] : llvm::zip(values, buffers))
-      WriteOp::create(b, value, buffer, zero, Value());
-  };
-  auto load = [&] {
-    return llvm::map_to_vector(llvm::zip(fold.getResultTypes(), buffers), [&](auto part) -> Value {
-      return ReadOp::create(b, std::get<0>(part), std::get<1>(part), zero, Value()).getResult(0);
-    });
-  };
-  store(fold.getIdentities());
+  writeEach(b, fold.getIdentities(), buffers, zero);
   for (TakeOp take : collect<TakeOp>(fold)) {
     b.setInsertionPoint(take);
-    store(applyCombiner(b, fold, load(), take.getValues()));
+    writeEach(b, applyCombiner(b, fold, readEach(b, fold, buffers, zero), take.getValues()),
+              buffers, zero);
     take.erase();
   }
   b.setInsertionPoint(fold);
   inlineBody(b, fold, {});
-  fold.replaceAllUsesWith(load());
+  fold.replaceAllUsesWith(readEach(b, fold, buffers, zero));
   fold.erase();
 }
 

@@ -1,11 +1,11 @@
 // Gives threads something to share when a long reduction has few results.
 //
-//   nest [%m] {                     nest [%pieces, %m] { write (fold { nest [%n / %pieces] }) to
-//   %partials }
-//     %s = fold { nest [%n] }  =>   nest [%m] {
-//     ...                             %s = fold { nest [%pieces] { take read %partials }
-//   }                                             nest [%n mod %pieces] }
-//                                     ...
+//   nest [%m] {                     nest [%pieces, %m] {
+//     %s = fold { nest [%n] }  =>     write (fold { nest [%n / %pieces] }) to %partials }
+//     ...                           nest [%m] {
+//   }                                 %s = fold { nest [%pieces] { take read %partials }
+//                                                 nest [%n mod %pieces] }
+//                                     ... }
 //
 // The longest axis of the reduction is the one that is cut. The number of pieces depends on the
 // extents alone, so the result is the same for any number of threads. A contraction is left alone,

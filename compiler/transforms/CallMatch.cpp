@@ -181,11 +181,11 @@ Error Matcher::matchDims(ParameterAttr parameter, ArrayRef<ExprAttr> given,
   if ((packed < 0 && !parameter.getStretches()) || (packed > 0 && packs.empty()))
     return misfit();
   std::optional<size_t> first = packs.size() > 1 ? firstPackRank(parameter, given) : packed;
-  if (!first || (packs.size() > 1 && std::cmp_greater(*first, packed)))
-    return packs.size() > 1 && !first
-               ? refuse(parameter, "needs a constant axis that is in range, and counts no pack; or "
-                                   "none, if the caller's tensor has two packs")
-               : misfit();
+  if (!first)
+    return refuse(parameter, "needs a constant axis that is in range, and counts no pack; or "
+                             "none, if the caller's tensor has two packs");
+  if (packs.size() > 1 && std::cmp_greater(*first, packed))
+    return misfit();
   ArrayRef<ExprAttr> left = given;
   for (ExprAttr dim : parameter.getDims()) {
     size_t count = !dim.isPack() ? 1 : dim == packs[0] ? *first : packed - *first;

@@ -1,7 +1,7 @@
 // Elementary functions of an f32 or an f64, as arithmetic without branches or tables. So they
 // vectorize as any other body does, and a GPU needs no library for them.
 //
-// docs/dialect.md states their errors. They hold with fused multiply-adds and without.
+// docs/reductions.md states their errors. They hold with fused multiply-adds and without.
 #ifndef OPSMITH_COMPILER_TRANSFORMS_ELEMENTARY_H
 #define OPSMITH_COMPILER_TRANSFORMS_ELEMENTARY_H
 

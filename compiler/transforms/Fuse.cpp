@@ -8,6 +8,7 @@
 // That pays if the temp's map is cheap, or if each element is read just once. A map that reduces
 // goes only into a map that does not, which becomes its epilogue: anywhere else a contraction would
 // be hidden. A temp that is read at computed indices is left alone, and keeps its range check.
+#include "codegen/common/Passes.h"
 #include "compiler/transforms/Passes.h"
 #include "compiler/transforms/SourceCopier.h"
 #include "dialects/analysis/Statement.h"
@@ -121,8 +122,7 @@ static void fuse(DefOp def, TempOp temp) {
 // The last temp goes first, so that a producer is judged by what its readers have become.
 void fuseTemps(ModuleOp module) {
   for (DefOp def : module.getOps<DefOp>()) {
-    SmallVector<TempOp> temps;
-    def.walk([&](TempOp temp) { temps.push_back(temp); });
+    SmallVector<TempOp> temps = collect<TempOp>(def);
     for (TempOp temp : llvm::reverse(temps))
       fuse(def, temp);
   }

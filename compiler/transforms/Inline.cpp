@@ -7,6 +7,7 @@
 // The callee's sizes are solved as a call from a host would solve them, but as expressions of the
 // caller's. What cannot be seen to agree becomes a `require` of the caller, and so do the callee's
 // own. A callee is looked for beside the caller, and then among the standard ops.
+#include "codegen/common/Passes.h"
 #include "codegen/library/Embedded.h"
 #include "compiler/transforms/CallMatch.h"
 #include "compiler/transforms/Passes.h"
@@ -80,8 +81,7 @@ LogicalResult inlineCalls(ModuleOp module, ModuleOp earlier) {
 }
 
 LogicalResult Inliner::expand(DefOp def) {
-  SmallVector<CallOp> calls;
-  def.walk([&](CallOp call) { calls.push_back(call); });
+  SmallVector<CallOp> calls = collect<CallOp>(def);
   if (calls.empty())
     return success();
   active.insert(def);

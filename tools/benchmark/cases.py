@@ -20,6 +20,7 @@ class Case:
     result_dtype: str = "float32"
     input_dtype: str = "float32"
     flops: int = 0  # of a case that is bound by arithmetic
+    slack: float = 0  # the absolute error allowed in a case whose terms cancel
 
 
 def spelled(shape: Shape) -> str:
@@ -210,7 +211,7 @@ def normalized(m: int, n: int) -> list[Case]:
     }
     return [
         Case(f"softmax {m}x{n}", [(m, n)] * 2, softmax),
-        Case(f"layer_norm {m}x{n}", [(m, n), (m, n), (n,), (n,)], layer_norm),
+        Case(f"layer_norm {m}x{n}", [(m, n), (m, n), (n,), (n,)], layer_norm, slack=1e-6),
     ]
 
 

@@ -41,9 +41,9 @@ def row(case: Case, number: int, workers: dict[str, ProcessPoolExecutor]) -> str
         time.sleep(0.25)  # for the last library's threads to stop spinning
         taken, samples[library] = workers[library].submit(time_case, library, number).result()
         seconds[library] = min(seconds[library], taken)
-    # Where terms cancel, the error is that of the larger results.
-    slack = 1e-5 * float(np.abs(samples["torch"]).max())
-    np.testing.assert_allclose(samples["opsmith"], samples["torch"], 0, slack, err_msg=case.name)
+    np.testing.assert_allclose(
+        samples["opsmith"], samples["torch"], 1e-5, case.slack, err_msg=case.name
+    )
 
     result, *inputs = map(math.prod, case.shapes)
     moved = (
