@@ -20,10 +20,12 @@ endif()
 option(OPSMITH_BUILD_PYTHON "Build the Python package" OFF)
 option(OPSMITH_BUILD_TESTS "Build the tests, the examples and the C benchmark" OFF)
 set(OPSMITH_TARGETS cpu,cuda CACHE STRING "The --target of the standard op library")
+set(OPSMITH_LAPACK "" CACHE STRING "Its --lapack, if that is not to be OpenBLAS")
 
 include(cmake/Toolchain.cmake)
 
-set(OPSMITH_STANDARD_OPS basic indexing lists products reductions windows)
+set(OPSMITH_STANDARD_OPS basic decompositions indexing linear_systems lists products reductions
+  windows)
 list(TRANSFORM OPSMITH_STANDARD_OPS REPLACE ".+" "${PROJECT_SOURCE_DIR}/ops/\\0.mlir")
 
 add_subdirectory(runtime)

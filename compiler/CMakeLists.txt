@@ -2,6 +2,8 @@ opsmith_component(opsmith_transforms LINK opsmith_common opsmith_embedded SOURCE
   transforms/BodyLowering.cpp
   transforms/CallMatch.cpp
   transforms/CheckAccesses.cpp
+  transforms/Checks.cpp
+  transforms/Complex.cpp
   transforms/Conversions.cpp
   transforms/DeriveSolver.cpp
   transforms/Elementary.cpp
@@ -17,6 +19,8 @@ opsmith_component(opsmith_transforms LINK opsmith_common opsmith_embedded SOURCE
   transforms/LoadedIndices.cpp
   transforms/LowerScalars.cpp
   transforms/NestBuilder.cpp
+  transforms/RoutineFunctions.cpp
+  transforms/Routines.cpp
   transforms/SourceCopier.cpp
   transforms/Specialize.cpp
   transforms/Temps.cpp

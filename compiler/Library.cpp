@@ -33,6 +33,7 @@ struct Unit {
 
 PipelineOptions LibraryOptions::pipelineFor(const CpuTarget &target) const {
   PipelineOptions options{target, optimizes, dtypes};
+  options.lapack = lapack;
   if (target.level == CUDA_LEVEL)
     options.cuda = cuda;
   return options;
@@ -40,17 +41,23 @@ PipelineOptions LibraryOptions::pipelineFor(const CpuTarget &target) const {
 
 static Expected<OpCode> planOp(DefOp def, const LibraryOptions &options, std::vector<Unit> &units) {
   OpCode code{def, MachineCode::symbolFor(solverName(def), cpuTargets().front())};
+  auto targets = filter_to_vector(options.targets, [&](const CpuTarget &target) {
+    return target.level != CUDA_LEVEL || !def.callsRoutines();
+  });
+  if (targets.empty())
+    return createStringError("'" + def.getDefName() +
+                             "' calls a C routine, so it needs cpu among the targets");
   std::set<Instance> distinct;
   for (const Instance &instance : instancesOf(def, options.dtypes)) {
     const Instance &shared = *distinct.insert(representativeOf(def, instance)).first;
-    for (const CpuTarget &target : options.targets)
+    for (const CpuTarget &target : targets)
       code.kernels[{instance, target.level}] =
           MachineCode::symbolFor(instanceName(def, shared), target);
   }
   if (llvm::all_of(def.getOverloads(),
                    [&](DefOp each) { return instancesOf(each, options.dtypes).empty(); }))
     return createStringError("'" + def.getDefName() + "' allows none of the chosen dtypes");
-  for (const CpuTarget &target : options.targets)
+  for (const CpuTarget &target : targets)
     for (auto [number, instance] : enumerate(distinct)) {
       if (number % instancesPerObject == 0)
         units.push_back({target, def});

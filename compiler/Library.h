@@ -13,6 +13,7 @@ struct LibraryOptions {
   DTypeSet dtypes = dtypes::any;
   bool optimizes = true;
   unsigned jobs = 0; ///< 0 uses every core.
+  std::string lapack = {}; ///< As in `PipelineOptions`.
 
   PipelineOptions pipelineFor(const CpuTarget &target) const;
 };

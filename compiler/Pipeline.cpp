@@ -103,7 +103,7 @@ static void buildStage(OpPassManager &passes, Stage stage, const PipelineOptions
     passes.addPass(createCheckAccesses({/*notesReach=*/options.cuda.has_value()}));
   } else if (stage == Stage::Nests) {
     passes.addPass(
-        createFormNests({/*reference=*/!options.optimizes, /*gathers=*/options.cuda.has_value()}));
+        createFormNests({/*reference=*/!options.optimizes, /*gathers=*/options.cuda.has_value(), options.lapack}));
     passes.addPass(createLowerScalars());
     simplify(passes);
   } else if (options.cuda) {

@@ -26,6 +26,8 @@ struct PipelineOptions {
   std::optional<CudaTarget> cuda = std::nullopt;
   /// Whether another object of the library defines the stagers and the multipliers.
   bool importsShared = false;
+  /// The file that routines `from lapack` are loaded from. Empty stands for the default.
+  std::string lapack = {};
 };
 
 void buildPipeline(mlir::OpPassManager &passes, const PipelineOptions &options);

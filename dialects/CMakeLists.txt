@@ -12,6 +12,8 @@ opsmith_component(opsmith_dialects SOURCES
   ir/DefVerifier.cpp
   ir/Dialect.cpp
   ir/EntryOps.cpp
+  ir/ExternOp.cpp
+  ir/ExternSyntax.cpp
   ir/IndexBuilder.cpp
   ir/KernelOps.cpp
   ir/NestOps.cpp

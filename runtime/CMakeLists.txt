@@ -4,10 +4,11 @@ target_include_directories(opsmith_abi SYSTEM INTERFACE ${DLPACK_INCLUDE_DIR})
 
 add_library(opsmith_runtime STATIC
   bind.c call.c diophantine.c entries.c lists.c machine.c message.c overlap.c overloads.c packs.c
-  place.c plan.c prepare.c runs.c scalar.c scratch.c separate.c shapes.c snapshot.c steps.c
-  subscript.c threads.c tiles.c walk.c
+  place.c plan.c prepare.c routine_plan.c routine_run.c runs.c scalar.c scratch.c separate.c
+  shapes.c snapshot.c steps.c subscript.c symbols.c threads.c tiles.c walk.c
   cuda/divisor.c cuda/driver.c cuda/grid.c cuda/launch.c cuda/memory.c cuda/modules.c)
 target_include_directories(opsmith_runtime PUBLIC ${PROJECT_SOURCE_DIR})
+target_compile_definitions(opsmith_runtime PRIVATE _GNU_SOURCE)
 target_link_libraries(opsmith_runtime PUBLIC opsmith_abi ${OPSMITH_GOMP})
 # A small call spends its time here, in loops that run a few times each. Inlining across the files
 # helps it. Vectorizing the loops, or calling memset for them, does not.

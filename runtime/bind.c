@@ -48,10 +48,11 @@ OpsmithStatus opsmith_rt_bind_dtype(Call *call, int32_t parameter, DLDataType ty
                            NAME_OF(call, parameter), type.code, type.bits, type.lanes);
   int32_t variable = binding->variable;
   if (variable >= 0 && call->dtypes[variable] >= 0) {
-    if (dtype == call->dtypes[variable])
+    if (dtype == dtype_of(call, binding))
       return OPSMITH_OK;
-    return opsmith_rt_fail(call, OPSMITH_ERROR_TYPE, "'%s' must be %s like '%s', got %s",
-                           NAME_OF(call, parameter), dtype_info[call->dtypes[variable]].name,
+    return opsmith_rt_fail(call, OPSMITH_ERROR_TYPE, "'%s' must be %s %s '%s', got %s",
+                           NAME_OF(call, parameter), dtype_info[dtype_of(call, binding)].name,
+                           binding->form ? "to go with" : "like",
                            call->table->bindings[call->dtype_owners[variable]].about.name,
                            dtype_info[dtype].name);
   }

@@ -36,6 +36,10 @@ static bool is_usable(const OpsmithContext *context) {
 
 COLD static OpsmithStatus find_missing(Call *call, const int32_t *dtypes, int32_t level,
                                        GeneratedFunction *entry) {
+  if (level == CUDA_LEVEL && call->table->calls_routines)
+    return opsmith_rt_fail(call, OPSMITH_ERROR_UNSUPPORTED,
+                           "the tensors are on a GPU, and this op runs on the CPU alone, since it "
+                           "calls a C routine");
   LazyCompiler *lazy = call->table->lazy;
   if (lazy) {
     char message[OPSMITH_MESSAGE_SIZE];

@@ -34,8 +34,9 @@ typedef struct Allocation {
   bool is_on_gpu;
 } Allocation;
 
-// Two for each input's copy, two for each array of a subscript, and a few for the call.
-enum { MOST_ALLOCATIONS = 2 * MAX_PARAMETERS + 2 * OPSMITH_MAX_RANK + 8 };
+// Two for each input's copy, two for each array of a subscript, one for each routine, and a few
+// for the call.
+enum { MOST_ALLOCATIONS = 2 * MAX_PARAMETERS + 2 * OPSMITH_MAX_RANK + MAX_ROUTINES + 8 };
 
 // Enough for what the runtime notes about a few dozen tensors.
 enum { RECORD_WORDS = 1024 };
@@ -85,6 +86,12 @@ typedef struct Span {
 static inline Call *call_of(const int64_t *frame) { return (Call *)(intptr_t)frame[FRAME_CALL]; }
 
 static inline bool has_bit(uint64_t bits, int64_t number) { return bits >> number & 1; }
+
+// Once its variable, if it has one, is decided.
+static inline int dtype_of(const Call *call, const Binding *binding) {
+  return binding->variable < 0 ? binding->dtype
+                               : dtype_in_form(call->dtypes[binding->variable], binding->form);
+}
 
 // How many tensors a tensor or a list of them is.
 static inline int64_t count_of(const Call *call, int32_t parameter) {
@@ -267,6 +274,13 @@ int64_t opsmith_rt_threads_for(const Call *call, double bytes);
 // Calls `task` on each of that many threads.
 void opsmith_rt_fork(int32_t threads, ParallelRegion task, void *captures);
 
+// Sets how many threads OpenMP gives the calling thread's regions, and returns the number before.
+int32_t opsmith_rt_swap_team_size(int32_t threads);
+
+// symbols.c: a NULL library is the process itself. The address is kept in `*address`.
+OpsmithStatus opsmith_rt_find_symbol(const Call *call, const char *library, bool is_lapack,
+                                     const char *symbol, void **address);
+
 // message.c: writes "op: ..." to the context and returns `status`.
 COLD __attribute__((format(printf, 3, 4))) OpsmithStatus opsmith_rt_fail(const Call *call,
                                                                          OpsmithStatus status,
@@ -281,6 +295,8 @@ COLD Text opsmith_rt_tuple(const int64_t *items, int64_t count);
 COLD Text opsmith_rt_shape_text(const DLTensor *tensor);
 // "[2, 0]", for the element at a byte offset from the first.
 COLD Text opsmith_rt_position_text(const DLTensor *tensor, int64_t offset);
+// "2, 0", for element number `flat` of a shape, in row-major order.
+COLD Text opsmith_rt_indices_text(const int64_t *shape, int64_t rank, int64_t flat);
 COLD Text opsmith_rt_dtype_names(uint32_t dtypes);
 COLD const char *opsmith_rt_kind_name(const OpsmithValue *value);
 

@@ -57,4 +57,15 @@ static inline int dtype_number(DLDataType type) {
   return numbers[type.code][__builtin_ctz(bits) - 3];
 }
 
+// A dtype, or `real<T>` or `complex<T>` of it.
+typedef enum DTypeForm { FORM_SAME, FORM_REAL, FORM_COMPLEX } DTypeForm;
+
+static inline int dtype_in_form(int dtype, int form) {
+  if (form == FORM_REAL && dtype >= DTYPE_C64)
+    return dtype - DTYPE_C64 + DTYPE_F32;
+  if (form == FORM_COMPLEX && (dtype == DTYPE_F32 || dtype == DTYPE_F64))
+    return dtype - DTYPE_F32 + DTYPE_C64;
+  return dtype;
+}
+
 #endif // OPSMITH_RUNTIME_DTYPES_H

@@ -18,6 +18,7 @@ enum {
   MAX_PARAMETERS = 64, // results included
   MAX_TYPE_VARIABLES = 4,
   MAX_TEMPS = 63,
+  MAX_ROUTINES = 32, // the `extern`s of one op
   MAX_PACKS = 2,           // of one tensor
   CPU_LEVELS = 4,          // x86-64, then v2, v3 and v4. Other architectures have level 0 alone.
   CUDA_LEVEL = CPU_LEVELS, // the host code that launches kernels
@@ -86,6 +87,7 @@ typedef struct Binding {
   int32_t tail_slot;  // a list's table, or the slots for a number
   int32_t variable;   // its type variable, or -1
   int32_t dtype;      // its dtype, if it has no variable
+  int32_t form;       // a DTypeForm of the variable, which an earlier tensor has then decided
   int32_t named_rank; // the dimensions outside its packs
   int32_t pack_count;
   bool stretches; // it broadcasts to those dimensions, and has no pack
@@ -123,7 +125,7 @@ typedef struct OpTable {
   uint64_t tensors, lists, outputs, scalars, required;
   uint64_t optional; // and for each tensor that may be left out
   int32_t overload;  // its number among the defs of its name
-  bool has_when;
+  bool has_when, calls_routines;
   const OpsmithOp *next;        // the next of those, or NULL
   const Binding *bindings;      // parameters, then results
   GeneratedFunction *functions; // indexed as below
@@ -151,7 +153,8 @@ OpsmithStatus opsmith_rt_infer_items(const OpsmithOp *op, const OpsmithValue *ar
                                      OpsmithContext *context);
 
 // Reports a refusal and returns `status`. Each "{}" in `text` takes the next of `values`, "{@}"
-// takes a parameter and a byte offset and names that element, and "{{" is a brace. The arguments
+// takes a parameter and a byte offset and names that element, and "{{" is a brace. "{#}" takes a
+// count, and for that many axes a pack or 0 and a position, and names that iteration. The arguments
 // whose bits are set in `blamed` are then described. A `when` refuses with STATUS_UNFIT.
 enum { STATUS_UNFIT = -1 };
 int32_t opsmith_rt_refuse(int64_t *frame, int32_t status, const char *text, const int64_t *values,

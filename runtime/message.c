@@ -59,6 +59,36 @@ Text opsmith_rt_position_text(const DLTensor *tensor, int64_t offset) {
   return text;
 }
 
+Text opsmith_rt_indices_text(const int64_t *shape, int64_t rank, int64_t flat) {
+  Text text = {""};
+  int64_t below = 1;
+  for (int64_t i = 0; i < rank; ++i)
+    below *= shape[i];
+  for (int64_t i = 0; i < rank; ++i) {
+    below /= shape[i];
+    opsmith_rt_append(text.chars, sizeof text.chars, "%s%" PRId64, i ? ", " : "",
+                      flat / below % shape[i]);
+  }
+  return text;
+}
+
+// Returns the values that are left.
+static const int64_t *describe_iteration(const int64_t *values, char *text, size_t capacity) {
+  bool is_first = true;
+  for (int64_t axes = *values++; axes; --axes, values += 2) {
+    const int64_t *pack = (const int64_t *)(intptr_t)values[0], unbounded = INT64_MAX;
+    if (pack && !pack[PACK_RANK])
+      continue;
+    opsmith_rt_append(text, capacity, "%s%s", is_first ? ", at [" : ", ",
+                      opsmith_rt_indices_text(pack ? pack + PACK_DIMS : &unbounded,
+                                              pack ? pack[PACK_RANK] : 1, values[1])
+                          .chars);
+    is_first = false;
+  }
+  opsmith_rt_append(text, capacity, "%s", is_first ? "" : "]");
+  return values;
+}
+
 Text opsmith_rt_name(const Call *call, int32_t parameter) {
   const Binding *binding = &call->table->bindings[parameter];
   const DLTensor *tensor = call->tensors[parameter];
@@ -161,6 +191,9 @@ int32_t opsmith_rt_refuse(int64_t *frame, int32_t status, const char *text, cons
       opsmith_rt_append(detail, sizeof detail, "%s%s", NAME_OF(call, (int32_t)values[0]),
                         opsmith_rt_position_text(call->tensors[values[0]], values[1]).chars);
       values += 2;
+      ++text;
+    } else if (text[-1] == '#') {
+      values = describe_iteration(values, detail, sizeof detail);
       ++text;
     }
   }

@@ -21,6 +21,14 @@ static bool fits_ranks(const OpTable *table, const OpsmithValue *arguments, int3
   return true;
 }
 
+// A bit for each dtype that has this one as that form.
+static uint32_t origins_of(int dtype, int form) {
+  uint32_t origins = form == FORM_SAME ? 1U << dtype : 0;
+  for (int each = 0; form != FORM_SAME && each < DTYPE_COUNT; ++each)
+    origins |= (uint32_t)(dtype_in_form(each, form) == dtype) << each;
+  return origins;
+}
+
 static bool fits_dtypes(const OpTable *table, const OpsmithValue *arguments, int32_t count) {
   uint32_t allowed[MAX_TYPE_VARIABLES];
   for (int32_t i = 0; i < table->variable_count; ++i)
@@ -31,8 +39,9 @@ static bool fits_dtypes(const OpTable *table, const OpsmithValue *arguments, int
     if (!tensor || !has_bit(table->tensors | table->lists, i))
       continue;
     int dtype = dtype_number(tensor->dtype);
-    if (dtype < 0 || (binding->variable < 0 ? dtype != binding->dtype
-                                            : !(allowed[binding->variable] &= 1U << dtype)))
+    if (dtype < 0 || (binding->variable < 0 && dtype != binding->dtype))
+      return false;
+    if (binding->variable >= 0 && !(allowed[binding->variable] &= origins_of(dtype, binding->form)))
       return false;
   }
   return true;

@@ -38,10 +38,9 @@ static bool store_integer(int64_t *slot, long double number, DLDataType type) {
 OpsmithStatus opsmith_rt_bind_scalar(Call *call, int32_t parameter, const OpsmithValue *value) {
   const Binding *binding = &call->table->bindings[parameter];
   bool is_number = has_bit(call->numbers, parameter);
-  int32_t variable = is_number ? binding->number_variable : binding->variable;
-  int dtype = is_number ? binding->number_dtype : binding->dtype;
-  if (variable >= 0)
-    dtype = call->dtypes[variable];
+  int dtype = !is_number                     ? dtype_of(call, binding)
+              : binding->number_variable < 0 ? binding->number_dtype
+                                             : call->dtypes[binding->number_variable];
   DLDataType type = dtype_info[dtype].dlpack;
   int64_t *slots = call->frame + (is_number ? binding->tail_slot + NUMBER_VALUE : binding->slot);
 

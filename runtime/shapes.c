@@ -182,8 +182,7 @@ OpsmithStatus opsmith_rt_expected_shape(Call *call, int32_t parameter, OpsmithSh
   for (int32_t p = 0; p < binding->pack_count; ++p)
     for (int32_t i = 0; i < places.rank[p]; ++i)
       shape->dims[places.start[p] + i] = call->frame[binding->packs[p].slot + PACK_DIMS + i];
-  shape->dtype =
-      dtype_info[binding->variable < 0 ? binding->dtype : call->dtypes[binding->variable]].dlpack;
+  shape->dtype = dtype_info[dtype_of(call, binding)].dlpack;
 
   int64_t bytes = shape->dtype.bits / 8;
   if (opsmith_rt_multiply_dims(shape->dims, shape->rank, &bytes))

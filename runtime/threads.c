@@ -12,6 +12,7 @@ int omp_get_max_threads(void);
 int omp_get_num_threads(void);
 int omp_get_thread_num(void);
 int omp_in_parallel(void);
+void omp_set_num_threads(int threads);
 
 // The work that one more thread must bring, in bytes moved. It is where two threads break even
 // with one on a fill that fits in the cache, given workers that are awake: see docs/benchmarks.md.
@@ -51,6 +52,13 @@ int64_t opsmith_rt_thread_limit(const Call *call) {
   int64_t limit = omp_get_max_threads();
   int64_t asked = call->context ? call->context->threads : 0;
   return asked > 0 && asked < limit ? asked : limit;
+}
+
+int32_t opsmith_rt_swap_team_size(int32_t threads) {
+  int32_t before = omp_get_max_threads();
+  if (threads != before)
+    omp_set_num_threads(threads);
+  return before;
 }
 
 int64_t opsmith_rt_threads_for(const Call *call, double bytes) {

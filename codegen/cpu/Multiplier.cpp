@@ -127,8 +127,7 @@ static func::FuncOp declare(ModuleOp module, const Twine &name, TypeRange types)
 }
 
 static IndexBuilder startBody(func::FuncOp function, ArrayRef<Value *> fields) {
-  function->setAttr("llvm.linkage",
-                    LLVM::LinkageAttr::get(function.getContext(), LLVM::Linkage::Internal));
+  makeInternal(function);
   Block *entry = function.addEntryBlock();
   for (auto [field, argument] : llvm::zip_equal(fields, entry->getArguments()))
     *field = argument;

@@ -32,8 +32,7 @@ static void outline(NestOp nest, SymbolTable &symbols) {
   auto parent = nest->getParentOfType<func::FuncOp>();
   auto function = func::FuncOp::create(nest.getLoc(), parent.getSymName().str() + ".nest",
                                        b.getFunctionType(ValueRange(arguments).getTypes(), {}));
-  function.setPrivate();
-  function->setAttr("llvm.linkage", b.getAttr<LLVM::LinkageAttr>(LLVM::Linkage::Internal));
+  makeInternal(function);
   symbols.insert(function, Block::iterator(parent));
   func::CallOp::create(b, function, arguments);
 

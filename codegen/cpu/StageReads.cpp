@@ -291,8 +291,7 @@ struct StageReadsPass : impl::StageReadsBase<StageReadsPass> {
       SymbolTable(getOperation()).insert(stager);
       if (!imports) {
         defineStager(stager, width, *target);
-        stager->setAttr("llvm.linkage",
-                        LLVM::LinkageAttr::get(&getContext(), LLVM::Linkage::Internal));
+        makeInternal(stager);
       }
       return stager;
     };

@@ -53,14 +53,11 @@ static llvm::Error embedKernels(ModuleOp host, gpu::GPUModuleOp kernels, const C
   for (auto [number, launch] : llvm::enumerate(launches)) {
     IndexBuilder b(launch);
     LLVM::GlobalOp name = defineBytes(symbols, "name", launch.getName().str() + '\0');
-    b.runtime("launch",
+    b.runtimeOrReturn("launch",
               {b.frame(), LLVM::AddressOfOp::create(b, images),
                LLVM::AddressOfOp::create(b, loaded), LLVM::AddressOfOp::create(b, name),
                describe(b, launch, static_cast<int64_t>(number)), launch.getPlan(),
-               launch.getWords()},
-              b.getI32Type())
-        .getDefiningOp<RuntimeOp>()
-        .setFallible(true);
+               launch.getWords()});
     launch.erase();
   }
   return llvm::Error::success();

@@ -122,9 +122,13 @@ void describeBinding(Binding &binding, DefOp def, const FrameLayout &layout,
       def.getParameterNumber(parameter) >= def.getKeywords().value_or(MAX_PARAMETERS))
     binding.about.flags = OPSMITH_PARAMETER_FLAG_KEYWORD;
   binding.slot = static_cast<int32_t>(layout.ofParameter(parameter));
-  binding.variable =
-      static_cast<int32_t>(def.findVariable(parameter.getElementType()).value_or(-1));
-  binding.dtype = dtypeOf(parameter.getElementType()).value_or(-1);
+  Type type = parameter.getElementType();
+  if (auto derived = dyn_cast<DerivedType>(type)) {
+    type = derived.getVariable();
+    binding.form = derived.getIsComplex() ? FORM_COMPLEX : FORM_REAL;
+  }
+  binding.variable = static_cast<int32_t>(def.findVariable(type).value_or(-1));
+  binding.dtype = dtypeOf(type).value_or(-1);
   if (parameter.holdsIndices() || parameter.is(ParameterKind::Axis))
     binding.about.length = static_cast<int32_t>(parameter.getDims().size());
   if (parameter.getFallback() && !parameter.holdsIndices())

@@ -10,7 +10,7 @@ namespace opsmith {
 namespace {
 
 /// The pieces of a wrapper that come from some of the op's parameters.
-struct Passing {
+struct Wrapping {
   SmallVector<std::string> declarations, values;
 
   /// The array, and then its length, as `opsmith_call` takes them.
@@ -44,7 +44,7 @@ static void printComment(raw_ostream &stream, StringRef text) {
 }
 
 /// The underscore after each name keeps it from being a keyword or a macro.
-static void addParameter(Passing &passing, ParameterAttr parameter) {
+static void addParameter(Wrapping &passing, ParameterAttr parameter) {
   std::string name = parameter.getName().str() + "_";
   size_t length = parameter.getDims().size();
   auto passArray = [&](StringRef item, StringRef wrapper) {
@@ -85,7 +85,7 @@ static void printFunction(raw_ostream &stream, StringRef name, ArrayRef<std::str
 }
 
 static void printOp(raw_ostream &stream, StringRef library, DefOp def, const std::string &name) {
-  Passing arguments, results;
+  Wrapping arguments, results;
   bool choosesDType = false;
   for (ParameterAttr parameter : def.getParameters()) {
     addParameter(parameter.is(ParameterKind::Result) ? results : arguments, parameter);

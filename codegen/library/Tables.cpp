@@ -213,6 +213,7 @@ Constant *TableEmitter::emitImplementation(const OpCode &code, Constant *binding
   auto overloads = def.getOverloads();
   table->overload = static_cast<int32_t>(llvm::find(overloads, def) - overloads.begin());
   table->has_when = llvm::any_of(def.getClauses(), std::mem_fn(&ClauseAttr::isWhen));
+  table->calls_routines = def.callsRoutines();
   if (next)
     table.link(table->next, next);
   table.link(table->bindings, bindings);

@@ -2,6 +2,7 @@
 #include "codegen/cpu/MachineCode.h"
 #include "codegen/library/Tables.h"
 #include "runtime/cuda/kernel.h"
+#include "runtime/routine.h"
 #include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
 #include "llvm/ExecutionEngine/Orc/LLJIT.h"
 
@@ -16,6 +17,7 @@ static orc::SymbolMap runtimeSymbols(orc::LLJIT &jit) {
       orc::ExecutorAddr::fromPtr(&opsmith_rt_##name), JITSymbolFlags::Exported};
   OPSMITH_RUNTIME_FUNCTIONS(OPSMITH_DEFINE)
   OPSMITH_CUDA_RUNTIME_FUNCTIONS(OPSMITH_DEFINE)
+  OPSMITH_ROUTINE_FUNCTIONS(OPSMITH_DEFINE)
 #undef OPSMITH_DEFINE
   return symbols;
 }

@@ -118,6 +118,18 @@ void BodyLowering::accumulate(const Element &element) {
   write(combine(combiner, old, convert(value, element.type)), element);
 }
 
+Index BodyLowering::holdsAnywhere(ArrayRef<unsigned> axes, function_ref<Value()> fill) {
+  IndexBuilder &before = nests.before();
+  before.runtimeOrReturn("lower_flag", before.frame());
+  Element flag{b.getI64Type(), ScratchOp::create(before, before.index(0)), before.index(0)};
+  nests.nest(axes, {}, [&] {
+    flag.mask = fill();
+    write(b.integer(flag.type, 1), flag);
+  });
+  b.runtimeOrReturn("await_flag", b.frame());
+  return b(b.runtime("flag", b.frame(), b.getIndexType())) != 0;
+}
+
 Type BodyLowering::accumulatorType() const {
   Combiner combiner = cast<ScatterOp>(statement.getOp()).getCombiner();
   Type type = storedType(statement.getAccesses().back().tensor);

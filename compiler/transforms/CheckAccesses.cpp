@@ -28,11 +28,40 @@ public:
         sizes(def.getBody()->getArguments()), notesReach(notesReach) {}
 
   void emit() {
+    if (auto routine = dyn_cast<ExternOp>(statement.getOp()))
+      for (PassedAttr passed : routine.getPassed())
+        checkPassed(routine, passed);
     if (llvm::any_of(statement.getScopes(), [&](Operation *scope) { return needsChecks(scope); }))
       forEachRun(b, statement, /*isShared=*/false, [&] { checkScopes(); });
   }
 
 private:
+  /// A routine's sizes must fit its integers, and so must the element count of its scratch.
+  void checkPassed(ExternOp routine, PassedAttr passed) {
+    RangeEmitter math(b, sizes);
+    bool isSize = passed.is(Passing::Size);
+    Type type = isSize && passed.getType() ? passed.getType() : routine.getInteger();
+    SmallVector<ExprAttr> exprs = routine.getSizes(passed);
+    if (exprs.size() > 1)
+      exprs.push_back(extentOf(ExprAttr::node(ExprKind::Factors, exprs)));
+    for (ExprAttr expr : exprs) {
+      Index value = math.evaluate(expr);
+      math.refuseFaults(def.describe(expr), blame(expr));
+      if (expr.isCondition())
+        continue;
+      if (!isSize)
+        refuseIf(b, value < 0, Refusal::Shape, def.describe(expr) + " must not be negative, got {}",
+                 {value}, blame(expr));
+      unsigned bits = type.getIntOrFloatBitWidth();
+      bool isUnsigned = type.isUnsignedInteger();
+      int64_t most = llvm::maxIntN(std::min(64U, bits + isUnsigned));
+      refuseIf(b, (value > most) | (value < (isUnsigned ? 0 : -most - 1)), Refusal::Overflow,
+               def.describe(expr) + " is {}, which does not fit the " +
+                   dtype_info[*dtypeOf(type)].name + " of " + escapeMessage(routine.getSymbol()),
+               {value}, blame(expr));
+    }
+  }
+
   bool needsChecks(Operation *scope) const {
     return !isa<MapOp>(scope) || !statement.getComputedIndices().empty() ||
            llvm::any_of(statement.getAccesses(), [&](const Access &access) {

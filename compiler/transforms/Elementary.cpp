@@ -1,7 +1,7 @@
 // Each function takes out a power of two, which leaves an argument so small that a few terms of a
 // series are exact to the last bit.
 #include "compiler/transforms/Elementary.h"
-#include "mlir/Dialect/Math/IR/Math.h"
+#include "compiler/transforms/FloatBuilder.h"
 #include <numbers>
 
 using namespace mlir;
@@ -21,14 +21,13 @@ struct Format {
 
 constexpr Format single{23, 127, 0x1.62e4p-1, 0x1.7f7d1cf79abcap-20, -110, 90, 7, 4};
 constexpr Format twice{52, 1023, 0x1.62e42feep-1, 0x1.a39ef35793c76p-33, -750, 711, 13, 10};
-constexpr double infinity = std::numeric_limits<double>::infinity();
 /// e to this power has no place for a 1 that is added to it, in either format.
 constexpr double dwarfsOne = 40;
 
-class Emitter {
+class Emitter : FloatBuilder {
 public:
   Emitter(IndexBuilder &builder, Type type)
-      : b(builder), type(type), format(type.isF32() ? single : twice) {}
+      : FloatBuilder(builder, type), format(type.isF32() ? single : twice) {}
 
   Value exp(Value x) {
     Reduced reduced = reduce(x, format.least);
@@ -46,9 +45,8 @@ public:
   }
 
   Value tanh(Value x) {
-    Value twiceX = add(x, x), e = expm1(atMost(math::AbsFOp::create(b, twiceX), dwarfsOne));
-    Index sign = bitsOf(x) & bitsOf(number(-0.0));
-    return fromBits(bitsOf(div(e, add(e, number(2)))) | sign);
+    Value e = expm1(atMost(abs(add(x, x)), dwarfsOne));
+    return withSign(div(e, add(e, number(2))), x);
   }
 
   /// With x = 2^e * (1 + f) and s = f / (2 + f), log(1 + f) = 2s + 2s^3/3 + 2s^5/5 + ..., and
@@ -118,30 +116,11 @@ private:
   }
 
   static double factorial(int n) { return n ? n * factorial(n - 1) : 1; }
-  Value horner(Value sum, Value x, double term) {
-    return sum ? fma(sum, x, number(term)) : number(term);
-  }
   /// It passes NaN on.
   Value atMost(Value x, double limit) {
     return is(CmpFPredicate::OGT, x, limit).select(number(limit), x);
   }
 
-  Value number(double value) { return arith::ConstantOp::create(b, b.getFloatAttr(type, value)); }
-  Value add(Value x, Value y) { return arith::AddFOp::create(b, x, y); }
-  Value sub(Value x, Value y) { return arith::SubFOp::create(b, x, y); }
-  Value mul(Value x, Value y) { return arith::MulFOp::create(b, x, y); }
-  Value div(Value x, Value y) { return arith::DivFOp::create(b, x, y); }
-  Value fma(Value x, Value y, Value z) { return math::FmaOp::create(b, x, y, z); }
-  Index is(CmpFPredicate predicate, Value x, double limit) {
-    return b(arith::CmpFOp::create(b, predicate, x, number(limit)));
-  }
-  Index bitsOf(Value x) {
-    return b(b.createOrFold<arith::BitcastOp>(b.getIntegerType(type.getIntOrFloatBitWidth()), x));
-  }
-  Value fromBits(Value bits) { return arith::BitcastOp::create(b, type, bits); }
-
-  IndexBuilder &b;
-  Type type;
   const Format &format;
 };
 

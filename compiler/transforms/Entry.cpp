@@ -37,6 +37,10 @@ Index isPassed(IndexBuilder &builder, DefOp def, ParameterAttr parameter) {
   return (given & uint64_t{1} << def.getParameterNumber(parameter)) != 0;
 }
 
+Index mayCheckData(IndexBuilder &b, bool isOnGpu) {
+  return isOnGpu ? b(b.runtime("may_wait", b.frame(), b.getI32Type())) != 0 : b.boolean(true);
+}
+
 Index iterates(IndexBuilder &builder, const Statement &statement, Operation *scope) {
   Index all = builder.boolean(true);
   for (unsigned axis : statement.getAxesIn(scope ? scope : statement.getOp()))

@@ -20,6 +20,9 @@ Index hasWork(IndexBuilder &builder, const Statement &statement);
 /// Whether the caller gave the argument.
 Index isPassed(IndexBuilder &builder, DefOp def, ParameterAttr parameter);
 
+/// False in a GPU call that must not wait for a kernel's verdict.
+Index mayCheckData(IndexBuilder &builder, bool isOnGpu);
+
 /// Whether none of the statement's ranges is empty, nor any on the way to a scope in it.
 Index iterates(IndexBuilder &builder, const Statement &statement, mlir::Operation *scope = nullptr);
 

@@ -17,12 +17,14 @@
 // A statement is lowered once for each way in which a call may bind its tensors: with or without
 // arrays in the subscript, and with or without a number in a tensor's place.
 #include "compiler/transforms/BodyLowering.h"
+#include "compiler/transforms/Checks.h"
 #include "compiler/transforms/Entry.h"
 #include "compiler/transforms/ExprEmitter.h"
 #include "compiler/transforms/Functions.h"
 #include "compiler/transforms/Gather.h"
 #include "compiler/transforms/LoadedIndices.h"
 #include "compiler/transforms/Passes.h"
+#include "compiler/transforms/Routines.h"
 
 using namespace mlir;
 
@@ -181,6 +183,10 @@ static LogicalResult formNests(DefOp def, const FormNestsOptions &options) {
     return def.emitError() << "run opsmith-instantiate first";
   if (def.walk([](CallOp) { return WalkResult::interrupt(); }).wasInterrupted())
     return def.emitError() << "run opsmith-inline first";
+  if (options.gathers && def.callsRoutines()) {
+    def.erase();
+    return success();
+  }
   Operation *prologueEnd = nullptr;
   def.walk(
       [&](PrepareOp prepare) { prologueEnd = def.getBody()->findAncestorOpInBlock(*prepare); });
@@ -201,6 +207,10 @@ static LogicalResult formNests(DefOp def, const FormNestsOptions &options) {
       });
     });
   }
+  for (auto [number, statement] : llvm::enumerate(statements))
+    if (isa<ExternOp>(statement.getOp()))
+      formRoutine(def.getBody()->findAncestorOpInBlock(*statements[0].getOp()), statement,
+                  ArrayRef(statements).take_front(number), layout, options.lapack);
   for (const Statement &statement : statements) {
     if (llvm::any_of(statement.getAccesses(),
                      [](const Access &each) { return each.tensor.isTemp(); })) {
@@ -213,6 +223,10 @@ static LogicalResult formNests(DefOp def, const FormNestsOptions &options) {
       forEachMode(b, statement, layout, options, [&](Mode mode) {
         if (auto map = dyn_cast<MapOp>(statement.getOp()))
           StatementLowering(b, statement, layout, mode).lowerMap(map);
+        else if (isa<ExternOp>(statement.getOp()))
+          return;
+        else if (statement.getOutputs().empty())
+          formChecks(b, statement, layout, mode);
         else if (isa<ForOp>(statement.getOp()))
           StatementLowering(b, statement, layout, mode).lowerFor();
         else if (options.gathers)
@@ -235,7 +249,7 @@ struct FormNestsPass : impl::FormNestsBase<FormNestsPass> {
 
   void runOnOperation() override {
     for (DefOp def : llvm::to_vector(getOperation().getOps<DefOp>()))
-      if (failed(formNests(def, {reference, gathers})))
+      if (failed(formNests(def, {reference, gathers, lapack})))
         return signalPassFailure();
   }
 };

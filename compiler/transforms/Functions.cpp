@@ -37,15 +37,11 @@ void replaceByFunctions(DefOp def, const FrameLayout &layout) {
     func::FuncOp function =
         moveToFunction(def, layout, *runs.getBody(), def.getDefName() + ".run" + Twine(number++));
     IndexBuilder b(runs);
-    function.setPrivate();
-    function->setAttr("llvm.linkage", b.getAttr<LLVM::LinkageAttr>(LLVM::Linkage::Internal));
-    b.runtime("runs",
+    makeInternal(function);
+    b.runtimeOrReturn("runs",
               {b.frame(),
                func::ConstantOp::create(b, function.getFunctionType(), function.getSymName()),
-               b.index(static_cast<int64_t>(runs.getLists())), b.index(runs.getShared())},
-              b.getI32Type())
-        .getDefiningOp<RuntimeOp>()
-        .setFallible(true);
+               b.index(static_cast<int64_t>(runs.getLists())), b.index(runs.getShared())});
     runs.erase();
   });
   moveToFunction(def, layout, *def.getBody(), def.getDefName());

@@ -47,7 +47,7 @@ static bool isCheap(MapOp map) {
 }
 
 static bool readsByAxes(const Use &read, const Use &write) {
-  return !read.access->writes && !read.access->guarded &&
+  return isa<LoadOp>(read.access->op) && !read.access->guarded &&
          llvm::equal(read.access->subscripts, write.access->subscripts,
                      [&](const Subscript &own, const Subscript &its) {
                        return read.statement->spans(own) && own.extent == its.extent;

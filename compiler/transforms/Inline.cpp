@@ -136,7 +136,7 @@ LogicalResult Inliner::expand(CallOp call) {
   if (isa<ForOp>(call->getParentOp()) &&
       !llvm::all_of(*callee.getBody(), [](Operation &op) { return isa<MapOp, TempOp>(op); }))
     return call.emitError() << "'" << call.getCallee()
-                            << "' has a 'for' or a 'scatter', so it cannot be called in a 'for'";
+                            << "' has a 'for', a 'scatter' or an 'extern', so it cannot be called in a 'for'";
   if (llvm::Error error = checkAccesses(*match))
     return refuse(std::move(error));
 

@@ -89,23 +89,11 @@ void IndexCheck::emitOnCpu() {
 }
 
 void IndexCheck::emitOnGpu() {
-  auto call = [](IndexBuilder &host, StringRef function) {
-    host.runtime(function, host.frame(), host.getI32Type())
-        .getDefiningOp<RuntimeOp>()
-        .setFallible(true);
-  };
-  IndexBuilder &before = nests.before();
-  call(before, "lower_flag");
-  Element flag{b.getI64Type(), ScratchOp::create(before, before.index(0)), before.index(0)};
-  nests.nest(usedAxes(), {}, [&] {
-    flag.mask = emitIsOutside();
-    write(b.integer(flag.type, 1), flag);
-  });
-  call(b, "await_flag");
+  Value isOutside = holdsAnywhere(usedAxes(), [&] { return emitIsOutside(); });
   std::string message = subject + " is out of range for a size of {}";
   if (const Access *source = findSource())
     message += "; it comes from '" + source->tensor.getName().str() + "'";
-  refuseIf(b, b(b.runtime("flag", b.frame(), b.getIndexType())) != 0, Refusal::Index, message,
+  refuseIf(b, isOutside, Refusal::Index, message,
            Value(nests.size(subscript.extent)), 0);
 }
 
@@ -126,7 +114,7 @@ bool trustsLoadedIndices(const Statement &statement) {
 void checkLoadedIndices(const OpBuilder &at, const Statement &statement, const FrameLayout &layout,
                         Mode mode) {
   IndexBuilder b(statement.getOp()->getLoc(), at);
-  b.when(mode.isOnGpu ? b(b.runtime("may_wait", b.frame(), b.getI32Type())) != 0 : b.boolean(true),
+  b.when(mayCheckData(b, mode.isOnGpu),
          [&] {
            forEachTrusted(statement, [&](const Access &access, const Subscript &subscript) {
              b.when(iterates(b, statement, access.op->getParentOp()), [&] {

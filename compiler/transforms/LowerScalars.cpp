@@ -5,6 +5,7 @@
 //                                            %b = arith.negf %im
 //
 // `arith` has no signed types and vectors have no complex ones, so this comes before vectorization.
+#include "compiler/transforms/Complex.h"
 #include "compiler/transforms/Conversions.h"
 #include "compiler/transforms/Elementary.h"
 #include "compiler/transforms/Passes.h"
@@ -37,15 +38,18 @@ private:
   Parts lower(AddOp op) { return eachPart<arith::AddFOp, arith::AddIOp, arith::OrIOp>(op); }
   Parts lower(SubOp op) { return eachPart<arith::SubFOp, arith::SubIOp, arith::XOrIOp>(op); }
   Parts lower(MulOp op);
-  Parts lower(DivOp op) { return {arith::DivFOp::create(b, real(op.getLhs()), real(op.getRhs()))}; }
+  Parts lower(DivOp op);
   Parts lower(MinOp op) { return ordered<arith::MinimumFOp, arith::MinSIOp, arith::MinUIOp>(op); }
   Parts lower(MaxOp op) { return ordered<arith::MaximumFOp, arith::MaxSIOp, arith::MaxUIOp>(op); }
   Parts lower(NegOp op);
   Parts lower(AbsOp op);
+  Parts lower(ConjOp op);
+  Parts lower(ComplexOp op) { return {real(op.getReal()), real(op.getImaginary())}; }
+  Parts lower(EpsilonOp op);
   Parts lower(SqrtOp op) { return {math::SqrtOp::create(b, real(op.getInput()))}; }
   Parts lower(ExpOp op) { return {emitExp(b, real(op.getInput()))}; }
   Parts lower(Expm1Op op) { return {emitExpm1(b, real(op.getInput()))}; }
-  Parts lower(LogOp op) { return {emitLog(b, real(op.getInput()))}; }
+  Parts lower(LogOp op);
   Parts lower(Log1pOp op) { return {emitLog1p(b, real(op.getInput()))}; }
   Parts lower(TanhOp op) { return {emitTanh(b, real(op.getInput()))}; }
   Parts lower(UnrealizedConversionCastOp op) { return partsOf(op.getOperand(0)); }
@@ -96,7 +100,9 @@ static bool isSigned(Type dtype) { return dtype.isSignlessInteger() && !dtype.is
 
 static bool needsLowering(Operation *op) {
   auto isDType = [](TypeRange types) { return types.size() == 1 && dtypeOf(types[0]); };
-  if (isa<FoldOp, TakeOp, YieldOp, UnrealizedConversionCastOp>(op))
+  if (isa<UnrealizedConversionCastOp>(op))
+    return isDType(op->getResultTypes());
+  if (isa<FoldOp, TakeOp, YieldOp>(op))
     return true;
   if (auto write = dyn_cast<WriteOp>(op))
     return isDType(write.getParts().getTypes());
@@ -115,7 +121,7 @@ void ScalarLowering::run() {
     Parts parts =
         TypeSwitch<Operation *, Parts>(op)
             .Case<SlotOp, ReadOp, WriteOp, ConstantOp, CastOp, CompareOp, SelectOp, AddOp, SubOp,
-                  MulOp, DivOp, MinOp, MaxOp, NegOp, AbsOp, SqrtOp, ExpOp, Expm1Op, LogOp, Log1pOp,
+                  MulOp, DivOp, MinOp, MaxOp, NegOp, AbsOp, ConjOp, ComplexOp, EpsilonOp, SqrtOp, ExpOp, Expm1Op, LogOp, Log1pOp,
                   TanhOp, FoldOp, TakeOp, YieldOp, UnrealizedConversionCastOp>(
                 [&](auto known) { return lower(known); });
     if (!parts.empty())
@@ -312,8 +318,34 @@ Parts ScalarLowering::lower(NegOp op) {
   });
 }
 
+Parts ScalarLowering::lower(DivOp op) {
+  if (isa<ComplexType>(op.getType()))
+    return emitComplexDiv(b, partsOf(op.getLhs()), partsOf(op.getRhs()));
+  return {arith::DivFOp::create(b, real(op.getLhs()), real(op.getRhs()))};
+}
+
+Parts ScalarLowering::lower(LogOp op) {
+  return isa<ComplexType>(op.getType()) ? emitComplexLog(b, partsOf(op.getInput()))
+                                        : Parts{emitLog(b, real(op.getInput()))};
+}
+
+Parts ScalarLowering::lower(ConjOp op) {
+  Parts parts = partsOf(op.getInput());
+  if (parts.size() > 1)
+    parts[1] = arith::NegFOp::create(b, parts[1]);
+  return parts;
+}
+
+Parts ScalarLowering::lower(EpsilonOp op) {
+  int digits = static_cast<int>(cast<FloatType>(op.getType()).getFPMantissaWidth());
+  return {arith::ConstantOp::create(
+      b, b.getFloatAttr(registerType(op.getType()), std::ldexp(1.0, 1 - digits)))};
+}
+
 Parts ScalarLowering::lower(AbsOp op) {
   Value input = real(op.getInput());
+  if (isa<ComplexType>(op.getType()))
+    return {emitComplexAbs(b, partsOf(op.getInput())), b.zero(input.getType())};
   if (isa<FloatType>(input.getType()))
     return {math::AbsFOp::create(b, input)};
   return {isSigned(op.getType()) ? b(input).abs() : input};

@@ -1,4 +1,5 @@
 #include "compiler/transforms/NestBuilder.h"
+#include "codegen/common/Memory.h"
 #include "compiler/transforms/Entry.h"
 #include "compiler/transforms/ExprEmitter.h"
 
@@ -202,6 +203,16 @@ Index NestBuilder::evaluate(ExprAttr expr) {
       return describePace(expr.getContext(), 0, form->coefficients.lookup(lastAxis));
     });
   return inner(known) + boundPart(steps);
+}
+
+std::array<Value, 2> NestBuilder::describeAxis(unsigned axis) {
+  MLIRContext *context = outer.getContext();
+  if (!extents[axis].isPack())
+    return {outer.index(0), evaluate(ExprAttr::operand(context, axis))};
+  Value pack = slotAddress(layout.ofSize(extents[axis].getPosition()), "pack");
+  return {addressOf(outer, pack),
+          cursor(outer.index(0), {{axis, denseStrides(outer, pack, outer.index(1))}}, "number",
+                 [&](unsigned) { return CursorAttr::get(context, 0, Pace::Fixed, 1); })};
 }
 
 /// If the last axis moves a subscript other than the last, the tensor is being transposed, and the

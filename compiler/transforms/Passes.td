@@ -64,16 +64,18 @@ def FormNests : Opsmith_Pass<"form-nests"> {
     over the axes that write apart, around nests that initialize and accumulate one slice. A
     statement over lists becomes a function that the runtime calls for each run of items. Loaded
     indices are checked by nests that come before all statements. A `reduce` becomes a `fold` around
-    an inner nest, and a temp becomes scratch memory.
+    an inner nest, and a temp becomes scratch memory. An `extern` becomes a description for the
+    runtime, a function that calls the routine, and functions that copy its tensors.
 
     With `gathers` it becomes a nest over its target instead. Each element solves the subscripts for
     the iterations that reach it, and combines them in the scatter's order. So no two threads write
-    one element, and the result is the same on every run.
+    one element, and the result is the same on every run. An op with an `extern` is dropped.
   }];
   let options = [
     Option<"reference", "reference", "bool", "false",
            "Evaluate every index as written, and check every access as it happens">,
-    Option<"gathers", "gathers", "bool", "false", "Turn scatters into gathers, for a GPU">
+    Option<"gathers", "gathers", "bool", "false", "Turn scatters into gathers, for a GPU">,
+    Option<"lapack", "lapack", "std::string", "", "The file that LAPACK is loaded from">
   ];
 }
 

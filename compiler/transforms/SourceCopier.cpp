@@ -7,7 +7,7 @@ using namespace mlir;
 namespace opsmith {
 
 SourceCopier::SourceCopier(DefOp source, Operation *place)
-    : source(source), b(place), table(place->getParentOfType<DefOp>().getBody()->getArguments()) {}
+    : source(source), target(place->getParentOfType<DefOp>()), b(place), table(target.getBody()->getArguments()) {}
 
 void SourceCopier::bindAxis(Value axis, Value standIn) {
   positions[axis] = {{operandFor(standIn)}};
@@ -37,6 +37,8 @@ void SourceCopier::copy(Operation &op) {
     copyLoad(load);
   } else if (auto temp = dyn_cast<TempOp>(op)) {
     copyTemp(temp);
+  } else if (auto routine = dyn_cast<ExternOp>(op)) {
+    copyExtern(routine);
   } else if (auto eval = dyn_cast<EvalOp>(op)) {
     Position position{translate(eval.getExpr(), eval.getIndices())};
     positions[eval] = {position};
@@ -137,6 +139,33 @@ void SourceCopier::copyTemp(TempOp temp) {
   tensors[temp] = standIn;
 }
 
+/// A pack may come to stand for named dimensions, so each tensor's rank is spelled out.
+void SourceCopier::copyExtern(ExternOp routine) {
+  SmallVector<Value> values, indices;
+  SmallVector<Attribute> all;
+  for (PassedAttr passed : routine.getPassedList().getAsRange<PassedAttr>()) {
+    size_t first = values.size();
+    Attribute literal = passed.getLiteral();
+    if (passed.getValue() >= 0)
+      for (Value value : routine.getValues().slice(passed.getValue(), 1 + passed.is(Passing::Into)))
+        if (literal = literals.lookup(value); !literal)
+          values.push_back(passed.isTensor() ? standInFor(value).value : scalarFor(value));
+    auto exprs = llvm::map_to_vector(
+        passed.getExprs(), [&](ExprAttr expr) { return translate(expr, routine.getIndices()); });
+    all.push_back(b.getAttr<PassedAttr>(
+        passed.getPassing(), first < values.size() ? static_cast<int>(first) : -1,
+        passed.isTensor() ? static_cast<int>(itemRank(routine, passed)) : passed.getNumber(),
+        passed.getSkipped(), detach(exprs, indices),
+        passed.getType() ? typeFor(passed.getType()) : Type(), literal));
+  }
+  auto clone = cast<ExternOp>(b.clone(*routine));
+  clone.getValuesMutable().assign(values);
+  clone.getIndicesMutable().assign(indices);
+  clone.setPassedListAttr(b.getArrayAttr(all));
+  if (routine.getSelector())
+    clone.setSelector(typeFor(*routine.getSelector()));
+}
+
 void SourceCopier::copyScalar(Operation &op) {
   auto operands = llvm::map_to_vector(op.getOperands(), [&](Value operand) -> Value {
     if (!operand.getType().isIndex())
@@ -154,6 +183,12 @@ void SourceCopier::copyScalar(Operation &op) {
     else
       scalars.map(result, own);
   }
+}
+
+Type SourceCopier::typeFor(Type type) {
+  if (auto derived = dyn_cast<DerivedType>(type))
+    return target.getDerived(typeFor(derived.getVariable()), derived.getIsComplex());
+  return types.lookup_or(type, type);
 }
 
 Value SourceCopier::scalarFor(Value value) {

@@ -55,6 +55,7 @@ private:
   void copyScope(Scope scope);
   void copyLoad(LoadOp load);
   void copyTemp(TempOp temp);
+  void copyExtern(ExternOp routine);
   void copyScalar(mlir::Operation &op);
 
   Dims dimsFor(ExprAttr dim, mlir::ValueRange indices);
@@ -69,9 +70,9 @@ private:
   /// Renumbers the expressions for an op of their own, whose operands `indices` grows to hold.
   mlir::ArrayAttr detach(llvm::ArrayRef<ExprAttr> exprs,
                          llvm::SmallVectorImpl<mlir::Value> &indices);
-  mlir::Type typeFor(mlir::Type type) const { return types.lookup_or(type, type); }
+  mlir::Type typeFor(mlir::Type type);
 
-  DefOp source;
+  DefOp source, target;
   mlir::OpBuilder b;
   llvm::SmallVector<mlir::Value> table;
   llvm::DenseMap<mlir::Value, Positions> positions;

@@ -4,8 +4,9 @@
 //
 // "Return if an input is empty" would be wrong: padding an empty tensor writes the padding, and a
 // scatter over nothing still initializes its target. So only outputs count, and a temp only if
-// a statement that has work goes on to use it. All conditions are
-// computed first, so that later passes can put a statement's checks under them too.
+// a statement that has work goes on to use it. A `for` that only checks has work if it iterates.
+// All conditions are computed first, so that later passes can put a statement's checks under them too.
+#include "compiler/transforms/Entry.h"
 #include "compiler/transforms/ExprEmitter.h"
 #include "compiler/transforms/Passes.h"
 
@@ -37,7 +38,7 @@ static void deriveZeroSizePaths(DefOp def) {
   Value no = top.boolean(false);
   std::vector<Statement> statements = statementsOf(def);
   for (const Statement &statement : llvm::reverse(statements)) {
-    Index work = top(no);
+    Index work = statement.getOutputs().empty() ? iterates(top, statement) : top(no);
     for (ParameterAttr output : statement.getOutputs())
       work = work | (hasElements(top, def, output) &
                      (output.isTemp() ? isUsed.lookup_or(output, no) : top.boolean(true)));

@@ -17,6 +17,8 @@ std::vector<Instance> instancesOf(DefOp def, DTypeSet wanted) {
 }
 
 static Type concreteType(DefOp def, const Instance &instance, Type type) {
+  if (auto derived = dyn_cast<DerivedType>(type))
+    return derive(concreteType(def, instance, derived.getVariable()), derived.getIsComplex());
   std::optional<unsigned> variable = def.findVariable(type);
   return variable ? typeOf(def.getContext(), instance[*variable]) : type;
 }
@@ -40,7 +42,7 @@ static bool ignoresSign(Operation *op) {
                llvm::all_of(reduce.getCombiners().getAsValueRange<CombinerAttr>(),
                             [](Combiner combiner) { return combiner <= Combiner::Mul; });
       })
-      .Default(isa<AddOp, SubOp, MulOp, NegOp>(op));
+      .Default(isa<AddOp, SubOp, MulOp, NegOp, ConjOp>(op));
 }
 
 /// Whether an unsigned integer of the same width could stand in for the dtype.
@@ -83,7 +85,21 @@ static bool isOnlyBits(DefOp def, const Instance &instance, Type dtype) {
               .wasInterrupted();
 }
 
+static bool derivesTypes(DefOp def) {
+  bool derives = false;
+  AttrTypeWalker walker;
+  walker.addWalk([&](DerivedType) { derives = true; });
+  def.walk([&](Operation *op) {
+    walker.walk(op->getAttrDictionary());
+    for (Type type : op->getResultTypes())
+      walker.walk(type);
+  });
+  return derives;
+}
+
 Instance representativeOf(DefOp def, const Instance &instance) {
+  if (def.callsRoutines() || derivesTypes(def))
+    return instance;
   return llvm::map_to_vector<4>(instance, [&](DType dtype) {
     DLDataType bits = {kDLUInt, dtype_info[dtype].dlpack.bits, 1};
     bool shares =
@@ -110,7 +126,7 @@ std::string solverName(DefOp def) { return overloadName(def) + ".solve"; }
 DefOp instantiate(DefOp def, const Instance &instance) {
   DefOp clone = def.clone();
   AttrTypeReplacer replacer;
-  replacer.addReplacement([&](VariableType type) { return concreteType(def, instance, type); });
+  replacer.addReplacement([&](Type type) { return concreteType(def, instance, type); });
   replacer.recursivelyReplaceElementsIn(clone, /*replaceAttrs=*/true, /*replaceLocs=*/false,
                                         /*replaceTypes=*/true);
   clone.setDefName(instanceName(def, instance));

@@ -60,6 +60,11 @@ Statement::Statement(Operation *op)
 }
 
 void Statement::addAccesses(Operation *user) {
+  if (auto routine = dyn_cast<ExternOp>(user))
+    for (bool writes : {false, true})
+      for (PassedAttr passed : routine.getPassed())
+        if (Value tensor = writes ? routine.getTarget(passed) : routine.getSource(passed))
+          accesses.push_back({user, def.getTensor(tensor), {}, writes, false});
   if (auto load = dyn_cast<LoadOp>(user))
     addAccess(load, load.getTensor(), load.getSubscripts(), load.getIndices(), load.isGuarded());
   if (auto put = dyn_cast<PutOp>(user))
@@ -79,7 +84,7 @@ void Statement::addAccesses(Operation *user) {
 
 llvm::iota_range<unsigned> Statement::getAxesOf(Operation *scope) const {
   unsigned first = scopes.lookup(scope);
-  return llvm::seq(first, first + scope->getRegion(0).getNumArguments());
+  return llvm::seq(first, first + (isa<ExternOp>(scope) ? 0 : scope->getRegion(0).getNumArguments()));
 }
 
 SmallVector<unsigned> Statement::getAxesIn(Operation *scope) const {
@@ -251,7 +256,7 @@ std::optional<Guard> Statement::asGuard(ExprAttr comparison) const {
 }
 
 bool isOutermostStatement(Operation *op) {
-  return isa<MapOp, ScatterOp, ForOp>(op) && !isa<ForOp>(op->getParentOp());
+  return isa<MapOp, ScatterOp, ForOp, ExternOp>(op) && !isa<ForOp>(op->getParentOp());
 }
 
 std::vector<Statement> statementsOf(DefOp def) {

@@ -1,4 +1,5 @@
-// A `map`, a `scatter` or a `for`, seen as axes and accesses.
+// A `map`, a `scatter` or a `for`, seen as axes and accesses. An `extern` has no axes and no body,
+// and its accesses no subscripts.
 //
 // Every expression here shares one numbering of operands: the def's arguments, and then the
 // axes of the statement and of each *scope* in it, which is a reduction or a map, and then its
@@ -34,7 +35,7 @@ llvm::SmallVector<Subscript> subscriptsOf(DefOp def, ParameterAttr tensor,
                                           llvm::ArrayRef<ExprAttr> indices);
 
 struct Access {
-  mlir::Operation *op; ///< A `load`, or the terminator of a map or a scatter.
+  mlir::Operation *op; ///< A `load`, an `extern`, or the terminator of a map or a scatter.
   ParameterAttr tensor;
   llvm::SmallVector<Subscript> subscripts;
   bool writes;

@@ -166,6 +166,8 @@ bool ParameterAttr::broadcasts() const {
          llvm::any_of(getDims(), [](ExprAttr dim) { return dim.is(ExprKind::BroadcastPack); });
 }
 
+std::string escapeMessage(StringRef text) { return llvm::join(llvm::split(text, '{'), "{{"); }
+
 MessageTemplate parseMessage(StringRef message) {
   MessageTemplate parsed;
   while (!message.empty()) {

@@ -45,6 +45,13 @@ def Opsmith_VariableType : TypeDef<Opsmith_Dialect, "Variable"> {
   let assemblyFormat = "`<` $name `>`";
 }
 
+def Opsmith_DerivedType : TypeDef<Opsmith_Dialect, "Derived"> {
+  let mnemonic = "derived";
+  let summary = "the real or the complex dtype that goes with a type variable";
+  let parameters = (ins "VariableType":$variable, "bool":$isComplex);
+  let assemblyFormat = "`<` qualified($variable) `,` $isComplex `>`";
+}
+
 def Pointer : Type<CPred<"::llvm::isa<::mlir::LLVM::LLVMPointerType>($_self)">, "pointer",
                    "::mlir::LLVM::LLVMPointerType">,
               BuildableType<"::mlir::LLVM::LLVMPointerType::get($_builder.getContext())">;
@@ -81,7 +88,9 @@ def CheckedKind : Opsmith_Enum<"CheckedKind", "checked operation", [
 
 def Refusal : Opsmith_Enum<"Refusal", "reason for a refusal", [
   ["Value", "value"], ["Shape", "shape"], ["Overflow", "overflow"], ["Index", "index"],
-  ["Internal", "internal"], ["Unfit", "unfit"]]>;
+  ["Internal", "internal"], ["Unfit", "unfit"], ["Check", "check"], ["LinAlg", "linalg"]]>;
+
+def Failure : Opsmith_Enum<"Failure", "kind of failure", [["Value", "value"], ["LinAlg", "linalg"]]>;
 
 def Pace : Opsmith_Enum<"Pace", "what a cursor's step is likely to be", [
   ["Fixed", "fixed"], ["Parameter", "parameter"], ["Broadcast", "broadcast"]]>;

@@ -32,18 +32,6 @@ private:
 
 } // namespace
 
-/// Whether the text starts with a word that is followed by one of the characters.
-static bool startsWithWord(StringRef::iterator text, StringRef followers) {
-  const char *end = text + (*text == '%' || *text == '-');
-  while (llvm::isAlnum(*end) || *end == '_' || *end == '.' ||
-         (llvm::isDigit(text[*text == '-']) && (*end == '-' || *end == '+') &&
-          llvm::toLower(end[-1]) == 'e'))
-    ++end;
-  while (llvm::isSpace(*end))
-    ++end;
-  return *end && followers.contains(*end);
-}
-
 ParseResult CallParser::parseArgument(SmallVectorImpl<Attribute> &all) {
   StringAttr name;
   Attribute literal;

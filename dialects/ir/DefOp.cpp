@@ -55,7 +55,33 @@ SmallVector<ParameterAttr> DefOp::getTemps() {
   return temps;
 }
 
+Type derive(Type type, bool isComplex) {
+  if (std::optional<DType> dtype = dtypeOf(type))
+    return typeOf(type.getContext(), dtype_in_form(*dtype, isComplex ? FORM_COMPLEX : FORM_REAL));
+  if (auto derived = dyn_cast<DerivedType>(type))
+    type = derived.getVariable();
+  auto variable = dyn_cast<VariableType>(type);
+  return variable ? DerivedType::get(type.getContext(), variable, isComplex) : type;
+}
+
+Type DefOp::getDerived(Type type, bool isComplex) {
+  auto derived = dyn_cast<DerivedType>(type = derive(type, isComplex));
+  return derived && getPossible(derived) == getPossible(derived.getVariable())
+             ? derived.getVariable()
+             : type;
+}
+
+bool DefOp::callsRoutines() {
+  return getBody()->walk([](ExternOp) { return WalkResult::interrupt(); }).wasInterrupted();
+}
+
 DTypeSet DefOp::getPossible(Type type) {
+  if (auto derived = dyn_cast<DerivedType>(type)) {
+    DTypeSet possible = 0;
+    for (DType dtype : membersOf(getPossible(derived.getVariable())))
+      possible |= 1U << dtype_in_form(dtype, derived.getIsComplex() ? FORM_COMPLEX : FORM_REAL);
+    return possible;
+  }
   if (std::optional<DType> dtype = dtypeOf(type))
     return 1U << *dtype;
   std::optional<unsigned> variable = findVariable(type);

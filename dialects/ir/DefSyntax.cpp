@@ -27,7 +27,6 @@ public:
 
 private:
   ParseResult parseVariable();
-  ParseResult parseDType(Type &type);
   ParseResult parseParameter(bool isResult);
   ParseResult parseType(const Name &name, bool isResult, Draft &draft);
   ParseResult parseValueType(const Name &name, Draft &draft);
@@ -96,42 +95,13 @@ ParseResult DefParser::parse(OperationState &state) {
   return parser.parseRegion(*state.addRegion(), arguments);
 }
 
-ParseResult DefParser::parseDType(Type &type) {
-  SMLoc where = parser.getCurrentLocation();
-  if (parseElementType(parser, type))
-    return failure();
-  if (!dtypeOf(type))
-    return parser.emitError(where) << "'" << typeText(type) << "' is not a dtype";
-  return success();
-}
-
 /// `T: float = f32`, or `T: [f32, f64]`.
 ParseResult DefParser::parseVariable() {
-  StringRef name, className;
-  if (parser.parseKeyword(&name) || parser.parseColon())
-    return failure();
-  SMLoc where = parser.getCurrentLocation();
+  StringRef name;
   DTypeSet allowed = 0;
-  if (succeeded(parser.parseOptionalKeyword(&className))) {
-    for (const dtypes::Class &known : dtypes::classes)
-      if (known.name == className)
-        allowed = known.members;
-    if (!allowed) {
-      InFlightDiagnostic error = parser.emitError(where) << "expected a list of dtypes, or one of ";
-      llvm::interleaveComma(dtypes::classes, error, [&](auto known) { error << known.name; });
-      return error;
-    }
-  } else if (parser.parseCommaSeparatedList(AsmParser::Delimiter::Square, [&] {
-               Type member;
-               if (parseDType(member))
-                 return failure();
-               allowed |= 1U << *dtypeOf(member);
-               return success();
-             })) {
-    return failure();
-  }
   Type fallback;
-  if (succeeded(parser.parseOptionalEqual()) && parseDType(fallback))
+  if (parser.parseKeyword(&name) || parser.parseColon() || parseDTypes(parser, allowed) ||
+      (succeeded(parser.parseOptionalEqual()) && parseDType(parser, fallback)))
     return failure();
   variables.push_back(
       TypeVariableAttr::get(context, StringAttr::get(context, name), allowed, fallback));
@@ -306,15 +276,7 @@ ParseResult DefOp::parse(OpAsmParser &parser, OperationState &state) {
 
 static void printVariable(OpAsmPrinter &printer, TypeVariableAttr variable) {
   printer << variable.getName().getValue() << ": ";
-  const auto *known = llvm::find_if(
-      dtypes::classes, [&](auto known) { return known.members == variable.getAllowed(); });
-  if (known != std::end(dtypes::classes)) {
-    printer << known->name;
-  } else {
-    llvm::interleaveComma(membersOf(variable.getAllowed()), printer << '[',
-                          [&](DType dtype) { printer << typeOf(variable.getContext(), dtype); });
-    printer << ']';
-  }
+  printDTypes(printer, variable.getContext(), variable.getAllowed());
   if (variable.getFallback())
     printer << " = " << variable.getFallback();
 }

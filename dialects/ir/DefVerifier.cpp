@@ -211,7 +211,7 @@ static LogicalResult verifyNumber(DefOp def, ParameterAttr tensor) {
     return errorIn(def, tensor) << "may be a number, so it must be just a pack that broadcasts";
   Type type = tensor.getNumberType();
   if (!dtypeOf(type) && llvm::none_of(def.getParameters(), [&](ParameterAttr other) {
-        return other.isTensor() && other != tensor && !other.is(ParameterKind::Result) &&
+        return def.findVariable(type) && other.isTensor() && other != tensor && !other.is(ParameterKind::Result) &&
                other.getElementType() == type;
       }))
     return errorIn(def, tensor)
@@ -243,13 +243,30 @@ static LogicalResult verifyRelations(DefOp def) {
   return success();
 }
 
+/// The runtime binds parameters in order, and a derived dtype decides nothing.
+static LogicalResult verifyDerived(DefOp def, ParameterAttr parameter) {
+  auto derived = dyn_cast<DerivedType>(parameter.getElementType());
+  for (ParameterAttr earlier : def.getParameters()) {
+    if (!derived || (earlier.getElementType() == derived.getVariable() && earlier.isTensor() &&
+                     earlier.isRequired() && !earlier.getLength() && !earlier.getNumberType()))
+      return success();
+    if (earlier == parameter)
+      break;
+  }
+  return errorIn(def, parameter) << "is of " << typeText(derived)
+                                 << ", so it must come after an input tensor of "
+                                 << typeText(derived.getVariable());
+}
+
 static LogicalResult verifyParameters(DefOp def) {
   SmallVector<ParameterAttr> parameters = def.getParameters();
   if (parameters.size() > MAX_PARAMETERS)
     return def.emitError() << "an op may have at most " << int{MAX_PARAMETERS}
                            << " parameters and results";
-  if (llvm::none_of(parameters, [](ParameterAttr parameter) { return parameter.isWritten(); }))
-    return def.emitError() << "the op has no result and no inout parameter";
+  auto checks = [](Operation *op) { return isa<CheckOp, CallOp>(op) ? WalkResult::interrupt() : WalkResult::advance(); };
+  if (llvm::none_of(parameters, [](ParameterAttr parameter) { return parameter.isWritten(); }) &&
+      !def.walk(checks).wasInterrupted())
+    return def.emitError() << "the op has no result, no inout parameter and no check";
   llvm::StringSet<> seen;
   for (ParameterAttr parameter : parameters) {
     StringRef name = parameter.getName();
@@ -264,9 +281,11 @@ static LogicalResult verifyParameters(DefOp def) {
         llvm::is_contained({"out", "dtype", "device", "stream", "threads"}, name))
       return error() << "cannot name a parameter: it is kept for the options of a call";
     if (!type.isIndex()) {
-      if (!dtypeOf(type) && !def.findVariable(type))
-        return error() << "has type '" << typeText(type)
-                       << "', which is neither a dtype nor a type variable of this op";
+      if (failed(verifyElementType(def, type, [&] {
+            return error() << "has type '" << typeText(type) << "', which ";
+          })) ||
+          failed(verifyDerived(def, parameter)))
+        return failure();
       if (def.getBody()->getArgument(parameter.getArgument()).getType() !=
           (parameter.isTensor() ? opsmith::TensorType::get(def.getContext()) : type))
         return error() << "is declared twice";
@@ -323,6 +342,9 @@ LogicalResult DefOp::verifyRegions() {
   if (getTemps().size() > MAX_TEMPS)
     return emitError() << "an op may have at most " << int{MAX_TEMPS}
                        << " temps, those of its calls included";
+  if (llvm::range_size(getBody()->getOps<ExternOp>()) > MAX_ROUTINES)
+    return emitError() << "an op may have at most " << int{MAX_ROUTINES}
+                       << " externs, those of its calls included";
   if (getBody()->walk([](CallOp) { return WalkResult::interrupt(); }).wasInterrupted())
     return success();
   DenseSet<ParameterAttr> written;

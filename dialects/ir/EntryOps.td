@@ -42,8 +42,9 @@ def RefuseIfOp : Opsmith_Op<"refuse_if"> {
   let summary = "Ends the call with an error if the condition holds";
   let description = [{
     Each `{}` in the message takes the next value, and `{{` is a brace. `{@}` takes a parameter's
-    number and a byte offset, and names that element. The runtime goes on to
-    describe the parameters whose numbers are listed after `blame`.
+    number and a byte offset, and names that element. `{#}` takes a count, and for that many axes a
+    pack's address or 0, and a position. The runtime goes on to describe the parameters whose numbers
+    are listed after `blame`.
 
     ```mlir
     opsmith.refuse_if %negative, shape "'n' is {}"(%n) blame [0]

@@ -92,6 +92,10 @@ public:
   /// Calls a function of the runtime. `result` is null if it returns nothing.
   mlir::Value runtime(llvm::StringRef callee, llvm::ArrayRef<mlir::Value> arguments,
                       mlir::Type result = {});
+  /// Calls one that returns a status, with which the call ends unless it is 0.
+  void runtimeOrReturn(llvm::StringRef callee, llvm::ArrayRef<mlir::Value> arguments) {
+    runtime(callee, arguments, getI32Type()).getDefiningOp<RuntimeOp>().setFallible(true);
+  }
 
   /// Emits `scf.if`. `otherwise` may be null.
   void when(mlir::Value condition, llvm::function_ref<void()> then,
@@ -105,6 +109,13 @@ public:
   void loop(mlir::Value begin, mlir::Value end, mlir::Value step,
             llvm::function_ref<void(Index)> body);
 };
+
+/// Keeps a function to its own object file.
+inline void makeInternal(mlir::func::FuncOp function) {
+  function.setPrivate();
+  function->setAttr("llvm.linkage", mlir::LLVM::LinkageAttr::get(function.getContext(),
+                                                                 mlir::LLVM::Linkage::Internal));
+}
 
 /// Whether the steps along a nest's last axis are those of one of its `variants`.
 Index matchesVariant(IndexBuilder &builder, NestOp nest, llvm::ArrayRef<int64_t> steps);

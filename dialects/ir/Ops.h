@@ -27,6 +27,9 @@ mlir::Location named(const llvm::Twine &name, mlir::Location location);
 /// Checks that the type is a dtype in `allowed`, or a type variable that can be no other.
 llvm::LogicalResult verifyDTypes(mlir::Operation *op, mlir::Type type, DTypeSet allowed);
 
+/// The real or the complex type that goes with a dtype, a type variable, or one derived from it.
+mlir::Type derive(mlir::Type type, bool isComplex);
+
 /// Stands in a nest's `variants` for a step that is left to run time.
 constexpr int64_t anyStep = INT64_MIN;
 
@@ -51,6 +54,9 @@ ExprAttr operator+(ExprAttr lhs, ExprAttr rhs);
 ExprAttr operator-(ExprAttr lhs, ExprAttr rhs);
 ExprAttr operator*(ExprAttr lhs, ExprAttr rhs);
 
+/// How many of a tensor's last dimensions one call of the routine sees. The others are its batch.
+unsigned itemRank(ExternOp op, PassedAttr passed);
+
 /// The size of a dimension of a signature: the product of its factors, or a pack's element count.
 ExprAttr extentOf(ExprAttr dim);
 
@@ -60,6 +66,8 @@ struct MessageTemplate {
   llvm::SmallVector<llvm::StringRef> names;
 };
 MessageTemplate parseMessage(llvm::StringRef message);
+/// A text as `refuse_if` takes it, if it is to be shown as it is.
+std::string escapeMessage(llvm::StringRef text);
 
 } // namespace opsmith
 

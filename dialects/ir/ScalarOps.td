@@ -37,15 +37,16 @@ class Opsmith_BinaryOp<string mnemonic, string dtypes, string text>
 def AddOp : Opsmith_BinaryOp<"add", "any", "Sum. Integers wrap, and bools are or-ed">;
 def SubOp : Opsmith_BinaryOp<"sub", "number", "Difference. Integers wrap">;
 def MulOp : Opsmith_BinaryOp<"mul", "any", "Product. Integers wrap, and bools are and-ed">;
-def DivOp : Opsmith_BinaryOp<"div", "floating", "Quotient of floats">;
+def DivOp : Opsmith_BinaryOp<"div", "inexact", "Quotient">;
 def MinOp : Opsmith_BinaryOp<"min", "ordered", "The lesser value, or NaN if either is">;
 def MaxOp : Opsmith_BinaryOp<"max", "ordered", "The greater value, or NaN if either is">;
 def NegOp : Opsmith_UnaryOp<"neg", "number", "Negation. Integers wrap">;
-def AbsOp : Opsmith_UnaryOp<"abs", "real", "Magnitude. The least signed integer is kept">;
+def AbsOp : Opsmith_UnaryOp<"abs", "number", "Magnitude. The least signed integer is kept">;
+def ConjOp : Opsmith_UnaryOp<"conj", "any", "Complex conjugate. Any other value is kept">;
 def SqrtOp : Opsmith_UnaryOp<"sqrt", "floating", "Square root, correctly rounded">;
 def ExpOp : Opsmith_UnaryOp<"exp", "floating", "e to the power of the input">;
 def Expm1Op : Opsmith_UnaryOp<"expm1", "floating", "`exp` less 1, accurate near 0">;
-def LogOp : Opsmith_UnaryOp<"log", "floating", "Natural logarithm">;
+def LogOp : Opsmith_UnaryOp<"log", "inexact", "Natural logarithm">;
 def Log1pOp : Opsmith_UnaryOp<"log1p", "floating", "`log` of 1 more than the input, accurate near 0">;
 def TanhOp : Opsmith_UnaryOp<"tanh", "floating", "Hyperbolic tangent">;
 
@@ -54,6 +55,20 @@ def ConstantOp : Opsmith_ScalarOp<"constant"> {
   let description = "`%half = constant 0.5 : T`";
   let arguments = (ins LiteralAttr:$value);
   let assemblyFormat = "custom<Literal>($value) attr-dict `:` custom<ElementType>(type($result))";
+}
+
+def EpsilonOp : Opsmith_ScalarOp<"epsilon"> {
+  let summary = "The distance from 1 to the next greater value of a float";
+  let description = "`%eps = epsilon : T`";
+  let assemblyFormat = "attr-dict `:` custom<ElementType>(type($result))";
+}
+
+def ComplexOp : Opsmith_ScalarOp<"complex", [SameTypeOperands,
+    TypesMatchWith<"the result is complex", "real", "result", "::opsmith::derive($_self, true)">]> {
+  let summary = "Makes a complex number of its parts";
+  let description = "`%z = complex %real, %imaginary : T` is a `complex<T>`.";
+  let arguments = (ins AnyType:$real, AnyType:$imaginary);
+  let assemblyFormat = "$real `,` $imaginary attr-dict `:` custom<ElementType>(type($real))";
 }
 
 def CastOp : Opsmith_ScalarOp<"cast"> {

@@ -65,6 +65,10 @@ def DefOp : Opsmith_RegionOp<"def", [SourceOp, IsolatedFromAbove, NoTerminator,
     ::llvm::SmallVector<ParameterAttr> getTemps();
     /// The dtypes that a type may be, or none if it is no dtype and no variable of this def.
     DTypeSet getPossible(::mlir::Type type);
+    /// `real<T>` or `complex<T>` of a type, or the type itself if that is the same for all its dtypes.
+    ::mlir::Type getDerived(::mlir::Type type, bool isComplex);
+    /// Whether it has an `extern`, and so no code for a GPU.
+    bool callsRoutines();
     unsigned getParameterNumber(ParameterAttr parameter);
     /// The number of a type variable, if the type is one of this def's.
     std::optional<unsigned> findVariable(::mlir::Type type);
@@ -139,6 +143,21 @@ def ReduceOp : Opsmith_RegionOp<"reduce", [SourceOp]> {
   let results = (outs Variadic<AnyType>:$values);
   let regions = (region SizedRegion<1>:$region, MaxSizedRegion<1>:$combine);
   let hasRegionVerifier = 1;
+}
+
+def CheckOp : Opsmith_Op<"check", [SourceOp]> {
+  let summary = "Fails the call unless a condition on its data holds";
+  let description = [{
+    It stands in a `for` that writes nothing. The message goes on to name the first iteration that
+    fails.
+
+    ```mlir
+    check %is_positive, value "a weight must be positive"
+    ```
+  }];
+  let arguments = (ins I1:$condition, Failure:$kind, StrAttr:$message);
+  let assemblyFormat = "$condition `,` $kind $message attr-dict";
+  let hasVerifier = 1;
 }
 
 def TempOp : Opsmith_Op<"temp", [SourceOp, OpAsmOpInterface]> {

@@ -95,7 +95,7 @@ static LogicalResult verifyScope(Operation *op) {
   return success();
 }
 
-static bool areSizes(Operation *op, ValueRange indices) {
+bool areArgumentsOfDef(Operation *op, ValueRange indices) {
   return llvm::all_of(indices, [&](Value index) {
     return isa<BlockArgument>(index) && index.getParentBlock() == defOf(op).getBody();
   });
@@ -109,7 +109,7 @@ static LogicalResult verifyRanges(Op op) {
   if (ranges.size() != op.getBody()->getNumArguments() ||
       !llvm::all_of(ranges, [](ExprAttr range) { return range.isIndex(); }))
     return op.emitError() << "each axis must range up to an index expression";
-  if (!areSizes(op, op.getIndices()))
+  if (!areArgumentsOfDef(op, op.getIndices()))
     return op.emitError()
            << "a range must be made of sizes; to leave some iterations out, use 'select'";
   return success();
@@ -215,10 +215,17 @@ LogicalResult ReduceOp::verifyRegions() {
     if (isa<LoadOp, EvalOp, TestOp, ReduceOp>(op) ||
         llvm::any_of(op.getOperands(), [&](Value value) {
           return value.getType().isIndex() ||
-                 (value.getParentBlock() != op.getBlock() && !areSizes(*this, value));
+                 (value.getParentBlock() != op.getBlock() && !areArgumentsOfDef(*this, value));
         }))
       return op.emitError()
              << "'combine' may only compute with its own values and the op's scalars";
+  return success();
+}
+
+LogicalResult CheckOp::verify() {
+  if (!isa<ForOp>((*this)->getParentOp()) ||
+      llvm::any_of(*(*this)->getBlock(), llvm::IsaPred<MapOp, CallOp, TempOp>))
+    return emitError() << "a 'check' must be directly in a 'for' that has no map, call or temp";
   return success();
 }
 
@@ -231,7 +238,7 @@ LogicalResult TempOp::verify() {
       failed(verifyIndices(*this, dims, getIndices())))
     return failure();
   auto positionOf = [&](unsigned i) { return cast<BlockArgument>(getIndices()[i]).getArgNumber(); };
-  if (!areSizes(*this, getIndices()) ||
+  if (!areArgumentsOfDef(*this, getIndices()) ||
       llvm::any_of(llvm::seq<unsigned>(getIndices().size()),
                    [&](unsigned i) { return def.isEach(positionOf(i)); }))
     return emitError()

@@ -60,6 +60,19 @@ std::string quoted(ParameterAttr tensor);
 mlir::LogicalResult verifyIndices(mlir::Operation *op, llvm::ArrayRef<ExprAttr> exprs,
                                   mlir::ValueRange indices);
 
+/// Checks that a type is a dtype, a type variable of the def, or rightly derived from one.
+mlir::LogicalResult verifyElementType(DefOp def, mlir::Type type,
+                                      llvm::function_ref<mlir::InFlightDiagnostic()> error);
+/// Whether all the values are arguments of the def around the op.
+bool areArgumentsOfDef(mlir::Operation *op, mlir::ValueRange values);
+
+/// Whether the text starts with a word that is followed by one of the characters.
+bool startsWithWord(const char *text, llvm::StringRef followers);
+mlir::ParseResult parseDType(mlir::OpAsmParser &parser, mlir::Type &type);
+/// `float`, or `[f32, f64]`.
+mlir::ParseResult parseDTypes(mlir::OpAsmParser &parser, DTypeSet &set);
+void printDTypes(mlir::OpAsmPrinter &printer, mlir::MLIRContext *context, DTypeSet set);
+
 std::string literalText(mlir::Attribute literal);
 /// A dtype as the source spells it, or the name of a type variable.
 std::string typeText(mlir::Type type);

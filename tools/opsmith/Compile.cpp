@@ -31,6 +31,8 @@ cl::list<std::string> archs("cuda-arch", cl::CommaSeparated, cl::value_desc("sm_
                             cl::desc("GPU architectures, or simulator (default: sm_80 and sm_90)"));
 cl::list<std::string> dtypeNames("dtypes", cl::CommaSeparated, cl::value_desc("f32,..."), here,
                                  ours, cl::desc("The dtypes of type variables (default: all)"));
+cl::opt<std::string> lapack("lapack", cl::value_desc("file"), here, ours,
+                            cl::desc("The LAPACK that ops load (default: libopenblas.so.0)"));
 cl::opt<unsigned> jobs("j", cl::Prefix, cl::value_desc("N"), here, ours,
                        cl::desc("Threads to compile with (default: all cores)"));
 cl::opt<bool> reference("O0", here, ours,
@@ -92,7 +94,7 @@ static Error addTargets(LibraryOptions &options) {
 }
 
 static Expected<LibraryOptions> parseOptions() {
-  LibraryOptions options{{}, {}, dtypeNames.empty() ? dtypes::any : 0, !reference, jobs};
+  LibraryOptions options{{}, {}, dtypeNames.empty() ? dtypes::any : 0, !reference, jobs, lapack};
   if (Error error = addTargets(options))
     return error;
   for (const std::string &name : dtypeNames) {

@@ -36,7 +36,11 @@ typedef enum OpsmithStatus {
   OPSMITH_ERROR_UNSUPPORTED = 9, /* the library has no code for these dtypes or this device */
   OPSMITH_ERROR_COMPILE = 10,    /* the JIT could not compile the source */
   OPSMITH_ERROR_INTERNAL = 11,   /* a check of Opsmith's own failed */
-  OPSMITH_ERROR_DRIVER = 12      /* there is no CUDA driver, or it reported an error */
+  OPSMITH_ERROR_DRIVER = 12,     /* there is no CUDA driver, or it reported an error */
+  /* After these two, which depend on the data, the outputs are unspecified. */
+  OPSMITH_ERROR_CHECK = 13,  /* a `check` or a routine failed, of the kind `value` */
+  OPSMITH_ERROR_LINALG = 14, /* a matrix is singular or indefinite, or an iteration failed */
+  OPSMITH_ERROR_LIBRARY = 15 /* a routine or its library cannot be found */
 } OpsmithStatus;
 
 typedef enum OpsmithValueKind {

@@ -120,9 +120,10 @@ nb::object Call::run() {
     status = opsmith_call(op, values, op->parameter_count, values + parameters.size(),
                           op->result_count, &context);
   }
+  if (status == OPSMITH_OK || status == OPSMITH_ERROR_CHECK || status == OPSMITH_ERROR_LINALG)
+    for (nb::handle tensor : writtenTorchTensors)
+      frameworks("note_write")(tensor);
   check(status);
-  for (nb::handle tensor : writtenTorchTensors)
-    frameworks("note_write")(tensor);
   return outputs;
 }
 

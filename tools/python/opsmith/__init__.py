@@ -1,9 +1,9 @@
 """Tensor ops compiled from their index arithmetic, for NumPy and PyTorch."""
 
 from opsmith import _native, ops
-from opsmith._errors import CompileError, Error
+from opsmith._errors import CompileError, Error, LinAlgError
 from opsmith._library import Library, jit, kernel_count, load
 from opsmith._native import Op
 
-__all__ = ["CompileError", "Error", "Library", "Op", "jit", "kernel_count", "load", "ops"]
+__all__ = ["CompileError", "Error", "Library", "LinAlgError", "Op", "jit", "kernel_count", "load", "ops"]
 __version__ = _native.version

@@ -13,6 +13,12 @@ class CompileError(Error, ValueError):
     __module__ = "opsmith"
 
 
+class LinAlgError(Error, ValueError):
+    """A matrix is singular, indefinite or not finite, or an iteration did not converge."""
+
+    __module__ = "opsmith"
+
+
 class ArgumentTypeError(Error, TypeError):
     """An argument is missing, or has the wrong kind or dtype."""
 
@@ -33,6 +39,10 @@ class DriverError(Error, RuntimeError):
     """There is no CUDA driver, or it reported an error."""
 
 
+class MissingLibraryError(Error, OSError):
+    """A routine or its library cannot be found."""
+
+
 # By the numbers of OpsmithStatus.
 _BY_STATUS: dict[int, type[Error]] = {
     1: ArgumentTypeError,
@@ -41,6 +51,8 @@ _BY_STATUS: dict[int, type[Error]] = {
     10: CompileError,
     11: Error,
     12: DriverError,
+    14: LinAlgError,
+    15: MissingLibraryError,
 }
 
 

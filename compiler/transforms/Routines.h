@@ -1,0 +1,16 @@
+#ifndef OPSMITH_COMPILER_TRANSFORMS_ROUTINES_H
+#define OPSMITH_COMPILER_TRANSFORMS_ROUTINES_H
+
+#include "compiler/transforms/Temps.h"
+
+namespace opsmith {
+
+/// Plans the `extern` before `first`, and runs it where it stands. `earlier` are the statements
+/// before it. `lapack` is a file, or empty for the default.
+void formRoutine(mlir::Operation *first, const Statement &statement,
+                 llvm::ArrayRef<Statement> earlier, const FrameLayout &layout,
+                 llvm::StringRef lapack);
+
+} // namespace opsmith
+
+#endif // OPSMITH_COMPILER_TRANSFORMS_ROUTINES_H

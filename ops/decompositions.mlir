@@ -1,0 +1,182 @@
+// Given NaN or infinity, LAPACK's iterative routines may print, or never end.
+opsmith.def private @check_finite<T: inexact>(%x: T[*%shape]) {
+  for (%i < %shape) {
+    %v = load %x[%i] : T
+    %difference = sub %v, %v : T
+    %is_finite = compare eq %difference, %difference : T
+    check %is_finite, linalg "a matrix holds NaN or infinity"
+  }
+}
+
+opsmith.def @qr<T: [f32, f64, complex<f32>, complex<f64>]>(%a: T[*%batch, %m, %n])
+    -> (%q: T[*%batch, %m, %k], %r: T[*%batch, %k, %n])
+    doc "Factors a into orthonormal columns and an upper triangle."
+    let %k = min(%m, %n) {
+  %packed = temp T[*%batch, %m, %n]
+  %scales = temp T[*%batch, %k]
+  extern T [f32 "sgeqrf_", f64 "dgeqrf_", complex<f32> "cgeqrf_", complex<f64> "zgeqrf_"] (
+      %m, %n, in %a into %packed, leading, out %scales, workspace T[%n], length,
+      status linalg "the factorization failed") from lapack
+  extern T [f32 "sorgqr_", f64 "dorgqr_", complex<f32> "cungqr_", complex<f64> "zungqr_"] (
+      %m, %k, %k, in %packed into %q, leading, in %scales, workspace T[%k], length,
+      status linalg "the factorization failed") from lapack
+  map %r[%b, %i, %j] {
+    %v = load %packed[%b, %i, %j] : T
+    %zero = constant 0 : T
+    %is_kept = test %i <= %j
+    %kept = select %is_kept, %v, %zero : T
+    yield %kept : T
+  }
+}
+
+opsmith.def @svd<T: [f32, f64, complex<f32>, complex<f64>]>(
+    %a: T[*%batch, %m, %n], %full_matrices: index = 1)
+    -> (%u: T[*%batch, %m, %p], %s: real<T>[*%batch, %k], %vh: T[*%batch, %q, %n])
+    doc "Factors a into u * s @ vh, with the singular values s in descending order."
+        "With full_matrices, u and vh are square. Otherwise they have a vector for each value."
+    require %full_matrices == 0 or %full_matrices == 1, "full_matrices must be true or false"
+    let %k = min(%m, %n)
+    let %p = max(%k, %m * %full_matrices)
+    let %q = max(%k, %n * %full_matrices) {
+  call @check_finite(%a)
+  // What remains of a full basis if the matrix is empty.
+  map %u[%b, %i, %j] {
+    %on_diagonal = test %i == %j
+    %v = cast %on_diagonal : i1 to T
+    yield %v : T
+  }
+  map %vh[%b, %i, %j] {
+    %on_diagonal = test %i == %j
+    %v = cast %on_diagonal : i1 to T
+    yield %v : T
+  }
+  // The routine sees the transpose, whose two bases are the other way round.
+  extern T [f32 "sgesdd_", f64 "dgesdd_", complex<f32> "cgesdd_", complex<f64> "zgesdd_"] (
+      "A" if %full_matrices == 1 else "S", %n, %m, overwrite %a, leading, out %s,
+      out %vh, leading, out %u, leading, workspace T[4 * %k * %k + 7 * %k + max(%m, %n)], length,
+      scratch real<T>[%k * max(5 * %k + 7, 2 * max(%m, %n) + 2 * %k + 1)] only complex,
+      scratch i32[8 * %k], status linalg "the singular values did not converge")
+      from lapack row_major
+}
+
+opsmith.def @pinv<T: [f32, f64, complex<f32>, complex<f64>]>(%a: T[*%batch, %m, %n])
+    -> (%out: T[*%batch, %n, %m])
+    doc "The pseudo-inverse."
+        "Singular values under max(m, n) * eps of the largest count as zero."
+    let %k = min(%m, %n) {
+  %u = temp T[*%batch, %m, %k]
+  %s = temp real<T>[*%batch, %k]
+  %vh = temp T[*%batch, %k, %n]
+  %scaled = temp T[*%batch, %k, %n]
+  call @svd(%a, 0) -> (%u, %s, %vh)
+  map %scaled[%b, %p, %i] {
+    %value = load %s[%b, %p] : real<T>
+    %largest = load %s[%b, 0] : real<T>
+    %longer = eval max(%m, %n)
+    %count = cast %longer : index to real<T>
+    %eps = epsilon : real<T>
+    %share = mul %count, %eps : real<T>
+    %cutoff = mul %share, %largest : real<T>
+    %counts = compare gt %value, %cutoff : real<T>
+    %v = load %vh[%b, %p, %i] : T
+    %divisor = cast %value : real<T> to T
+    %quotient = div %v, %divisor : T
+    %zero = constant 0 : T
+    %kept = select %counts, %quotient, %zero : T
+    yield %kept : T
+  }
+  map %out[%b, %i, %j] {
+    %sum = reduce add over (%p < %k) : T {
+      %x = load %scaled[%b, %p, %i] : T
+      %y = load %u[%b, %j, %p] : T
+      %xy = mul %x, %y : T
+      yield %xy : T
+    }
+    %conjugate = conj %sum : T
+    yield %conjugate : T
+  }
+}
+
+opsmith.def @lstsq<T: [f32, f64, complex<f32>, complex<f64>]>(
+    %a: T[broadcast *%batch, %m, %n], %b: T[broadcast *%batch, %m, %r]) -> (%x: T[*%batch, %n, %r])
+    doc "Of the x that bring a @ x nearest to b, the one of least norm. Batches broadcast."
+        "Singular values count as zero as they do in pinv." {
+  call @check_finite(%a)
+  call @check_finite(%b)
+  %cutoff = temp real<T>[]
+  map %cutoff[] {
+    %longer = eval max(%m, %n)
+    %count = cast %longer : index to real<T>
+    %eps = epsilon : real<T>
+    %share = mul %count, %eps : real<T>
+    yield %share : real<T>
+  }
+  extern T [f32 "sgelsd_", f64 "dgelsd_", complex<f32> "cgelsd_", complex<f64> "zgelsd_"] (
+      %m, %n, %r, overwrite %a, leading, in %b into %x, leading, scratch real<T>[min(%m, %n)],
+      in %cutoff, scratch i32[], workspace T, length, workspace real<T> only complex, workspace i32,
+      status linalg "the singular values did not converge") from lapack
+}
+
+opsmith.def @eigh<T: [f32, f64, complex<f32>, complex<f64>]>(%a: T[*%batch, %n, %n])
+    -> (%w: real<T>[*%batch, %n], %v: T[*%batch, %n, %n])
+    doc "The eigenvalues of a Hermitian matrix in ascending order, and its eigenvectors as columns."
+        "Only the lower triangle is read." {
+  %lower = temp T[*%batch, %n, %n]
+  map %lower[%b, %i, %j] {
+    %x = load %a[%b, %i, %j] : T
+    %zero = constant 0 : T
+    %is_kept = test %j <= %i
+    %kept = select %is_kept, %x, %zero : T
+    yield %kept : T
+  }
+  call @check_finite(%lower)
+  extern T [f32 "ssyevd_", f64 "dsyevd_", complex<f32> "cheevd_", complex<f64> "zheevd_"] (
+      "V", "L", %n, in %a into %v, leading, out %w,
+      workspace T[2 * %n * %n + 6 * %n + 1] only float, length only float,
+      workspace T only complex, length only complex,
+      workspace real<T>[2 * %n * %n + 5 * %n + 1] only complex, length only complex,
+      workspace i32, length, status linalg "the eigenvalues did not converge") from lapack
+}
+
+opsmith.def @eig<T: complex>(%a: T[*%batch, %n, %n]) -> (%w: T[*%batch, %n], %v: T[*%batch, %n, %n])
+    doc "The eigenvalues, and unit eigenvectors as columns. Both are always complex." {
+  call @check_finite(%a)
+  extern T [complex<f32> "cgeev_", complex<f64> "zgeev_"] (
+      "N", "V", %n, overwrite %a, leading, out %w, scratch T[], 1, out %v, leading,
+      workspace T, length, scratch real<T>[2 * %n],
+      status linalg "the eigenvalues did not converge") from lapack
+}
+
+opsmith.def @eig<T: [f32, f64]>(%a: T[*%batch, %n, %n])
+    -> (%w: complex<T>[*%batch, %n], %v: complex<T>[*%batch, %n, %n]) {
+  call @check_finite(%a)
+  %real = temp T[*%batch, %n]
+  %imaginary = temp T[*%batch, %n]
+  %parts = temp T[*%batch, %n, %n]
+  extern T [f32 "sgeev_", f64 "dgeev_"] (
+      "N", "V", %n, overwrite %a, leading, out %real, out %imaginary, scratch T[], 1,
+      out %parts, leading, workspace T, length,
+      status linalg "the eigenvalues did not converge") from lapack
+  map %w[%b, %j] {
+    %x = load %real[%b, %j] : T
+    %y = load %imaginary[%b, %j] : T
+    %z = complex %x, %y : T
+    yield %z : complex<T>
+  }
+  // A conjugate pair shares two columns, which hold the parts of the first one's vector.
+  map %v[%b, %i, %j] {
+    %y = load %imaginary[%b, %j] : T
+    %zero = constant 0 : T
+    %is_first = compare gt %y, %zero : T
+    %is_second = compare lt %y, %zero : T
+    %before = load %parts[%b, %i, %j - 1] else 0 : T
+    %own = load %parts[%b, %i, %j] : T
+    %after = load %parts[%b, %i, %j + 1] else 0 : T
+    %negated = neg %own : T
+    %real_part = select %is_second, %before, %own : T
+    %unless_second = select %is_first, %after, %zero : T
+    %imaginary_part = select %is_second, %negated, %unless_second : T
+    %z = complex %real_part, %imaginary_part : T
+    yield %z : complex<T>
+  }
+}

@@ -1,0 +1,74 @@
+// An `extern`'s tensors as its routine sees them: one item of the batch at a time.
+#ifndef OPSMITH_RUNTIME_ITEMS_H
+#define OPSMITH_RUNTIME_ITEMS_H
+
+#include "runtime/call.h"
+#include "runtime/routine.h"
+
+// What one thread passes to the routine. A number that is passed lies in its argument's cell.
+typedef struct Invocation {
+  int64_t frame[INVOKE_ARGUMENTS + MAX_ROUTINE_ARGUMENTS];
+  int64_t cells[MAX_ROUTINE_ARGUMENTS][2];
+} Invocation;
+
+static inline int64_t width_of(const RoutineArgument *argument) {
+  return dtype_info[argument->dtype].dlpack.bits / 8;
+}
+
+static inline int64_t greatest_integer(const Routine *routine) {
+  return INT64_MAX >> (64 - routine->integer_bits);
+}
+
+// The tensor that the routine is given, unless the argument is staged.
+static inline const Strided *home_of(const RoutineArgument *argument) {
+  return argument->target ? argument->target : argument->source;
+}
+
+// Of an item's dimensions, the one that is number `order` from the fastest in the routine's layout.
+static inline int64_t item_dim(const Routine *routine, const RoutineArgument *argument,
+                               int64_t order) {
+  return routine->is_column_major ? order : argument->item_rank - 1 - order;
+}
+
+static inline int64_t extent_in(const Strided *tensor, const RoutineArgument *argument,
+                                int64_t dim) {
+  return tensor ? tensor->shape[tensor->rank - argument->item_rank + dim] : 0;
+}
+
+static inline int64_t stride_in(const Strided *tensor, const RoutineArgument *argument,
+                                int64_t dim) {
+  return tensor->strides[tensor->rank - argument->item_rank + dim];
+}
+
+// The routine's item has room for both the source's and the target's.
+static inline int64_t item_extent(const RoutineArgument *argument, int64_t dim) {
+  int64_t from = extent_in(argument->source, argument, dim);
+  int64_t to = extent_in(argument->target, argument, dim);
+  return from > to ? from : to;
+}
+
+// Points every argument but a tensor at its place. Scratch is in `memory`.
+static inline void begin_invocation(Invocation *invocation, const Routine *routine, char *memory) {
+  invocation->frame[INVOKE_ADDRESS] = (intptr_t)*routine->address;
+  for (int64_t i = 0; i < routine->count; ++i) {
+    const RoutineArgument *argument = &routine->arguments[i];
+    bool is_in_memory = argument->role == ROLE_SCRATCH || argument->role == ROLE_WORKSPACE;
+    memcpy(invocation->cells[i], argument->value, sizeof argument->value);
+    invocation->frame[INVOKE_ARGUMENTS + i] = argument->role == ROLE_TEXT ? argument->value[0]
+                                              : is_in_memory && memory
+                                                  ? (intptr_t)(memory + argument->offset)
+                                                  : (intptr_t)invocation->cells[i];
+  }
+}
+
+// Calls the routine, and returns its status.
+static inline int64_t invoke(Invocation *invocation, const Routine *routine) {
+  routine->invoke(invocation->frame);
+  for (int64_t i = routine->count; i-- > 0;)
+    if (routine->arguments[i].role == ROLE_STATUS)
+      return routine->integer_bits == 32 ? (int32_t)invocation->cells[i][0]
+                                         : invocation->cells[i][0];
+  return 0;
+}
+
+#endif // OPSMITH_RUNTIME_ITEMS_H
