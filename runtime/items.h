@@ -9,6 +9,7 @@
 typedef struct Invocation {
   int64_t frame[INVOKE_ARGUMENTS + MAX_ROUTINE_ARGUMENTS];
   int64_t cells[MAX_ROUTINE_ARGUMENTS][2];
+  const int64_t *status; // one of those, or NULL
 } Invocation;
 
 static inline int64_t width_of(const RoutineArgument *argument) {
@@ -49,10 +50,13 @@ static inline int64_t item_extent(const RoutineArgument *argument, int64_t dim) 
 
 // Points every argument but a tensor at its place. Scratch is in `memory`.
 static inline void begin_invocation(Invocation *invocation, const Routine *routine, char *memory) {
-  invocation->frame[INVOKE_ADDRESS] = (intptr_t)*routine->address;
+  invocation->frame[INVOKE_ADDRESS] = (intptr_t)__atomic_load_n(routine->address, __ATOMIC_RELAXED);
+  invocation->status = NULL;
   for (int64_t i = 0; i < routine->count; ++i) {
     const RoutineArgument *argument = &routine->arguments[i];
     bool is_in_memory = argument->role == ROLE_SCRATCH || argument->role == ROLE_WORKSPACE;
+    if (argument->role == ROLE_STATUS)
+      invocation->status = invocation->cells[i];
     memcpy(invocation->cells[i], argument->value, sizeof argument->value);
     invocation->frame[INVOKE_ARGUMENTS + i] = argument->role == ROLE_TEXT ? argument->value[0]
                                               : is_in_memory && memory
@@ -64,11 +68,9 @@ static inline void begin_invocation(Invocation *invocation, const Routine *routi
 // Calls the routine, and returns its status.
 static inline int64_t invoke(Invocation *invocation, const Routine *routine) {
   routine->invoke(invocation->frame);
-  for (int64_t i = routine->count; i-- > 0;)
-    if (routine->arguments[i].role == ROLE_STATUS)
-      return routine->integer_bits == 32 ? (int32_t)invocation->cells[i][0]
-                                         : invocation->cells[i][0];
-  return 0;
+  if (!invocation->status)
+    return 0;
+  return routine->integer_bits == 32 ? (int32_t)*invocation->status : *invocation->status;
 }
 
 #endif // OPSMITH_RUNTIME_ITEMS_H

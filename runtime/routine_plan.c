@@ -3,9 +3,9 @@
 #include "runtime/items.h"
 #include <inttypes.h>
 
-// A routine with threads of its own gets those for an item of more elements than this, and the
-// batch then runs in turn. Up to 128 by 128, OpenBLAS inverts a matrix no faster on two threads.
-static const double most_shared_elements = 128 * 128;
+// From this many elements in an item on, a routine with threads of its own gets those, and the
+// batch runs in turn. OpenBLAS inverts a smaller matrix no faster on two threads than on one.
+static const double large_item = 256 * 256;
 // What a routine is taken to cost, in bytes moved: for a call, and for each byte of its tensors.
 static const double call_cost = 640, byte_cost = 16;
 // Small items are copied many at a time, while those fit in half of the first cache.
@@ -133,7 +133,8 @@ static double read_count(const int64_t *cell, DLDataType type) {
   return answer.narrow < 0x1p24F ? answer.narrow : answer.narrow * (1 + 0x1p-23);
 }
 
-// Given lengths of -1, a routine does nothing but store what it wants at the start of each workspace.
+// Given lengths of -1, a routine does nothing but store what it wants at the start of each
+// workspace.
 static OpsmithStatus ask_for_workspace(const Call *call, Routine *routine) {
   Invocation query;
   bool asks = false;
@@ -175,12 +176,11 @@ static void share_batch(const Call *call, Routine *routine) {
     if (own > most_elements * (double)width_of(argument))
       most_elements = own / (double)width_of(argument);
   }
-  routine->uses_own_threads =
-      routine->threading == ROUTINE_THREADED && most_elements > most_shared_elements;
+  routine->uses_own_threads = routine->threading == ROUTINE_THREADED && most_elements >= large_item;
   if (routine->threading != ROUTINE_SERIAL && !routine->uses_own_threads)
-    routine->threads = least_of(
-        routine->items,
-        opsmith_rt_threads_for(call, (double)routine->items * (call_cost + byte_cost * bytes)));
+    routine->threads =
+        least_of(routine->items, opsmith_rt_threads_for(call, (double)routine->items *
+                                                                  (call_cost + byte_cost * bytes)));
   if (routine->run_dim >= 0)
     routine->run = least_of(least_of(routine->run, (int64_t)(RUN_BYTES / (staged_bytes + 1)) + 1),
                             divide_up(routine->items, routine->threads * RUNS_PER_THREAD));

@@ -11,7 +11,7 @@ static DTypeSet possibleIn(DefOp def, Type type) {
 }
 
 LogicalResult verifyElementType(DefOp def, Type type, function_ref<InFlightDiagnostic()> error) {
-  if (!possibleIn(def, type))
+  if (!possibleIn(def, type) && !(def && def.findVariable(type)))
     return error() << "is neither a dtype nor a type variable of this op"
                    << (type.isIndex() ? "; compute indices with 'eval'" : "");
   auto derived = dyn_cast<DerivedType>(type);
@@ -29,8 +29,8 @@ LogicalResult verifyDTypes(Operation *op, Type type, DTypeSet allowed) {
   auto def = op->getParentOfType<DefOp>();
   if (def && op->getParentOp() == def && !isa<ScatterOp, TempOp, ExternOp>(op))
     return op->emitError() << "'" << op->getName().stripDialect() << "' must be inside a statement";
-  if (failed(verifyElementType(
-          def, type, [&] { return op->emitError() << "'" << typeText(type) << "' "; })))
+  if (failed(verifyElementType(def, type,
+                               [&] { return op->emitError() << "'" << typeText(type) << "' "; })))
     return failure();
   DTypeSet possible = possibleIn(def, type);
   if (!(possible & ~allowed))

@@ -141,7 +141,7 @@ opsmith.def @f(%x: f32[%m, %n], %v: f32[%n], %k: index) -> (%y: f32[%m]) {
 // -----
 
 opsmith.def @f(%x: f32[%m, %n]) -> (%y: f32[%m, %n]) {
-  // expected-error @below {{has a 'for' or a 'scatter', so it cannot be called in a 'for'}}
+  // expected-error @below {{has a 'for', a 'scatter' or an 'extern', so it cannot be called in a 'for'}}
   for (%i < %m) { call @softmax(%x[at %i]) -> (%y[at %i]) }
 }
 

@@ -10,7 +10,7 @@ opsmith.def @"a b"(%x: inout f32[%n]) {}
 
 // -----
 
-// expected-error @below {{the op has no result and no inout parameter}}
+// expected-error @below {{the op has no result, no inout parameter and no check}}
 opsmith.def @f(%x: f32[%n]) {}
 
 // -----

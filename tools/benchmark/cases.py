@@ -215,6 +215,20 @@ def normalized(m: int, n: int) -> list[Case]:
     ]
 
 
+def linalg(name: str, shape: Shape, result: Shape, part: int | None = None) -> Case:
+    """Each library makes its own results, of which number `part` is compared."""
+
+    def run(function: Callable[..., Any], a: Any) -> Any:
+        return function(a) if part is None else function(a)[part]
+
+    implementations: dict[str, Implementation] = {
+        **dict.fromkeys(LIBRARIES, lambda library, _, a: run(getattr(library.linalg, name), a)),
+        "opsmith": lambda ops, _, a: run(getattr(ops, name), a),
+    }
+    title = f"{name} {spelled(shape)} float64"
+    return Case(title, [result, shape], implementations, "float64", "float64", slack=1e-9)
+
+
 INSIDE = slice(1, -1)
 CASES = [
     *(eye(n) for n in (8, 1024, 8192)),
@@ -253,4 +267,10 @@ CASES = [
     conv2d((16, 64, 56, 56), 64, kernel=3, dilation=1, padding=1, stride=1),
     conv2d((1, 64, 256, 256), 64, kernel=5, dilation=2, padding=0, stride=1),
     conv2d((8, 3, 224, 224), 64, kernel=7, dilation=1, padding=3, stride=2),
+    *(linalg("inv", shape, shape) for shape in [(512, 512), (200, 64, 64), (10000, 4, 4)]),
+    linalg("slogdet", (1000, 16, 16), (1000,), part=1),
+    linalg("qr", (1024, 256), (256, 256), part=1),
+    linalg("svd", (256, 256), (256,), part=1),
+    linalg("eigh", (100, 32, 32), (100, 32), part=0),
+    linalg("pinv", (512, 128), (128, 512)),
 ]

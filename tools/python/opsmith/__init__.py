@@ -5,5 +5,15 @@ from opsmith._errors import CompileError, Error, LinAlgError
 from opsmith._library import Library, jit, kernel_count, load
 from opsmith._native import Op
 
-__all__ = ["CompileError", "Error", "Library", "LinAlgError", "Op", "jit", "kernel_count", "load", "ops"]
+__all__ = [
+    "CompileError",
+    "Error",
+    "Library",
+    "LinAlgError",
+    "Op",
+    "jit",
+    "kernel_count",
+    "load",
+    "ops",
+]
 __version__ = _native.version
