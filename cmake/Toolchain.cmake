@@ -50,6 +50,13 @@ function(opsmith_component name)
   target_precompile_headers(${name} REUSE_FROM opsmith_precompiled)
 endfunction()
 
+# libMLIR is off the loader's path. A RUNPATH that changes at installation would be padded with an
+# empty entry until then, which has the loader search the current folder.
+function(opsmith_find_llvm_at_run_time)
+  set_target_properties(${ARGN} PROPERTIES
+    INSTALL_RPATH ${LLVM_LIBRARY_DIR} BUILD_WITH_INSTALL_RPATH ON)
+endfunction()
+
 # Generates `output` from `source` with mlir-tblgen, before `target` is built.
 function(opsmith_tablegen target source output)
   set(path ${CMAKE_CURRENT_BINARY_DIR}/${output})

@@ -37,4 +37,4 @@ target_include_directories(opsmith_jit PUBLIC include)
 target_link_libraries(opsmith_jit PUBLIC opsmith_abi PRIVATE opsmith_compiler)
 target_link_options(opsmith_jit PRIVATE LINKER:-z,defs
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/jit/exports.map)
-set_target_properties(opsmith_jit PROPERTIES INSTALL_RPATH ${LLVM_LIBRARY_DIR})
+opsmith_find_llvm_at_run_time(opsmith_jit)

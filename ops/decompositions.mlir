@@ -4,7 +4,7 @@ opsmith.def private @check_finite<T: inexact>(%x: T[*%shape]) {
     %v = load %x[%i] : T
     %difference = sub %v, %v : T
     %is_finite = compare eq %difference, %difference : T
-    check %is_finite, linalg "a matrix holds NaN or infinity"
+    check %is_finite, linalg "an input holds NaN or infinity"
   }
 }
 
@@ -50,19 +50,18 @@ opsmith.def @svd<T: [f32, f64, complex<f32>, complex<f64>]>(
     %v = cast %on_diagonal : i1 to T
     yield %v : T
   }
-  // The routine sees the transpose, whose two bases are the other way round.
   extern T [f32 "sgesdd_", f64 "dgesdd_", complex<f32> "cgesdd_", complex<f64> "zgesdd_"] (
-      "A" if %full_matrices == 1 else "S", %n, %m, overwrite %a, leading, out %s,
-      out %vh, leading, out %u, leading, workspace T[4 * %k * %k + 7 * %k + max(%m, %n)], length,
+      "A" if %full_matrices == 1 else "S", %m, %n, overwrite %a, leading, out %s,
+      inout %u, leading, inout %vh, leading,
+      workspace T[4 * %k * %k + 7 * %k + max(%m, %n)], length,
       scratch real<T>[%k * max(5 * %k + 7, 2 * max(%m, %n) + 2 * %k + 1)] only complex,
-      scratch i32[8 * %k], status linalg "the singular values did not converge")
-      from lapack row_major
+      scratch i32[8 * %k], status linalg "the singular values did not converge") from lapack
 }
 
 opsmith.def @pinv<T: [f32, f64, complex<f32>, complex<f64>]>(%a: T[*%batch, %m, %n])
     -> (%out: T[*%batch, %n, %m])
     doc "The pseudo-inverse."
-        "Singular values under max(m, n) * eps of the largest count as zero."
+        "Singular values up to max(m, n) * eps of the largest count as zero."
     let %k = min(%m, %n) {
   %u = temp T[*%batch, %m, %k]
   %s = temp real<T>[*%batch, %k]

@@ -46,61 +46,69 @@ opsmith.def @cholesky<T: [f32, f64, complex<f32>, complex<f64>]>(%a: T[*%batch, 
       from lapack row_major
 }
 
-// Numbers whose product is the determinant.
-opsmith.def private @determinant_factors<T: [f32, f64, complex<f32>, complex<f64>]>(
-    %a: T[*%batch, %n, %n]) -> (%factors: T[*%batch, %n]) {
+// The determinant as a plain product, which may overflow on the way, and as sign * exp(log).
+opsmith.def private @determinants<T: [f32, f64, complex<f32>, complex<f64>]>(%a: T[*%batch, %n, %n])
+    -> (%products: T[*%batch], %signs: T[*%batch], %logs: real<T>[*%batch]) {
   %lu = temp T[*%batch, %n, %n]
   %pivots = temp i32[*%batch, %n]
-  call @lu_factor(%a) -> (%lu, %pivots)
-  map %factors[%b, %i] {
-    %v = load %lu[%b, %i, %i] : T
-    %pivot = load %pivots[%b, %i] : i32
-    %next = eval %i + 1
-    %own = cast %next : index to i32
-    %is_exchanged = compare ne %pivot, %own : i32
-    %negated = neg %v : T
-    %factor = select %is_exchanged, %negated, %v : T
-    yield %factor : T
+  // The transpose has the same determinant.
+  extern T [f32 "sgetrf_", f64 "dgetrf_", complex<f32> "cgetrf_", complex<f64> "zgetrf_"] (
+      %n, %n, in %a into %lu, leading, out %pivots, scratch i32[]) from lapack row_major
+  map %products[%b], %signs[%b], %logs[%b] {
+    %zero = constant 0 : T
+    %product, %sign, %sum = reduce mul, mul, add over (%i < %n) : T, T, real<T> {
+      %v = load %lu[%b, %i, %i] : T
+      %pivot = load %pivots[%b, %i] : i32
+      %next = eval %i + 1
+      %own = cast %next : index to i32
+      %is_exchanged = compare ne %pivot, %own : i32
+      %negated = neg %v : T
+      %factor = select %is_exchanged, %negated, %v : T
+      %size = abs %v : T
+      %ratio = div %factor, %size : T
+      %is_zero = compare eq %v, %zero : T
+      %unit = select %is_zero, %zero, %ratio : T
+      %real_size = cast %size : T to real<T>
+      %log = log %real_size : real<T>
+      yield %factor, %unit, %log : T, T, real<T>
+    }
+    // Adding 0 takes the sign off a zero.
+    %plain = add %sign, %zero : T
+    yield %product, %plain, %sum : T, T, real<T>
   }
 }
 
 opsmith.def @det<T: [f32, f64, complex<f32>, complex<f64>]>(%a: T[*%batch, %n, %n])
     -> (%out: T[*%batch])
     doc "The determinant of each matrix." {
-  %factors = temp T[*%batch, %n]
-  call @determinant_factors(%a) -> (%factors)
+  %products = temp T[*%batch]
+  %signs = temp T[*%batch]
+  %logs = temp real<T>[*%batch]
+  call @determinants(%a) -> (%products, %signs, %logs)
   map %out[%b] {
-    %product = reduce mul over (%i < %n) : T {
-      %v = load %factors[%b, %i] : T
-      yield %v : T
-    }
-    // Adding 0 takes the sign off a zero.
-    %zero = constant 0 : T
-    %plain = add %product, %zero : T
-    yield %plain : T
+    %product = load %products[%b] : T
+    %size = abs %product : T
+    %real_size = cast %size : T to real<T>
+    %log_of_product = log %real_size : real<T>
+    %log = load %logs[%b] : real<T>
+    %difference = sub %log_of_product, %log : real<T>
+    %gap = abs %difference : real<T>
+    %tolerance = constant 0.001 : real<T>
+    %is_sound = compare lt %gap, %tolerance : real<T>
+    %sign = load %signs[%b] : T
+    %real_power = exp %log : real<T>
+    %power = cast %real_power : real<T> to T
+    %rebuilt = mul %sign, %power : T
+    %determinant = select %is_sound, %product, %rebuilt : T
+    yield %determinant : T
   }
 }
 
 opsmith.def @slogdet<T: [f32, f64, complex<f32>, complex<f64>]>(%a: T[*%batch, %n, %n])
     -> (%sign: T[*%batch], %logabsdet: real<T>[*%batch])
     doc "The determinant, as sign * exp(logabsdet). For a singular matrix those are 0 and -inf." {
-  %factors = temp T[*%batch, %n]
-  call @determinant_factors(%a) -> (%factors)
-  map %sign[%b], %logabsdet[%b] {
-    %zero = constant 0 : T
-    %product, %sum = reduce mul, add over (%i < %n) : T, real<T> {
-      %v = load %factors[%b, %i] : T
-      %size = abs %v : T
-      %ratio = div %v, %size : T
-      %is_zero = compare eq %v, %zero : T
-      %unit = select %is_zero, %zero, %ratio : T
-      %real_size = cast %size : T to real<T>
-      %log = log %real_size : real<T>
-      yield %unit, %log : T, real<T>
-    }
-    %plain = add %product, %zero : T
-    yield %plain, %sum : T, real<T>
-  }
+  %products = temp T[*%batch]
+  call @determinants(%a) -> (%products, %sign, %logabsdet)
 }
 
 opsmith.def @logdet<T: [f32, f64, complex<f32>, complex<f64>]>(%a: T[*%batch, %n, %n])

@@ -38,7 +38,6 @@ typedef struct RoutineArgument {
   const Strided *source, *target;
   int64_t item_rank;
   int64_t is_overwritten;
-  int64_t has_values; // the target keeps them if the routine is skipped
   GeneratedFunction copy;
   // Planning adds these. What is staged lies at an offset of a thread's memory.
   int64_t is_staged, offset, item_bytes;

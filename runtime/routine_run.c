@@ -73,7 +73,7 @@ static void fill_given(const Batch *batch, const RoutineArgument *argument, cons
                        int64_t first, int64_t count) {
   const Routine *routine = batch->routine;
   bool copies = argument->source && (argument->is_staged || argument->source != home_of(argument));
-  bool clears = routine->is_skipped && !argument->source && !argument->has_values;
+  bool clears = routine->is_skipped && !argument->source;
   for (int64_t dim = 0; copies && dim < argument->item_rank; ++dim)
     clears |= extent_in(argument->source, argument, dim) < given->shape[1 + dim];
   if (clears)
@@ -116,8 +116,11 @@ static void run_items(Batch *batch, char *memory, int64_t first, int64_t count) 
       note_failure(batch, item, status);
       return;
     }
-    for (int64_t i = 0; i < routine->count; ++i)
+    // A routine may have changed a number that it got by its address.
+    for (int64_t i = 0; i < routine->count; ++i) {
       pointers[i] += (uint64_t)steps[i];
+      memcpy(invocation.cells[i], routine->arguments[i].value, sizeof invocation.cells[i]);
+    }
   }
   for (int64_t i = 0; i < routine->count; ++i) {
     const RoutineArgument *argument = &routine->arguments[i];
@@ -132,9 +135,9 @@ static void run_items(Batch *batch, char *memory, int64_t first, int64_t count) 
 static void take_runs(int32_t *global_id, int32_t *team_id, void *captures) {
   Batch *batch = captures;
   const Routine *routine = batch->routine;
-  char *memory = routine->memory ? routine->memory +
-                                       opsmith_rt_share(routine->threads) * routine->thread_bytes
-                                 : NULL;
+  char *memory = routine->memory
+                     ? routine->memory + opsmith_rt_share(routine->threads) * routine->thread_bytes
+                     : NULL;
   int64_t row = routine->run_dim < 0 ? 1 : routine->batch[routine->run_dim];
   int64_t runs_in_row = divide_up(row, routine->run);
   while (__atomic_load_n(&batch->failed_item, __ATOMIC_RELAXED) == routine->items) {
@@ -161,6 +164,9 @@ int32_t opsmith_rt_run_routine(int64_t *frame, Routine *routine) {
   }
   if (batch.failed_item == routine->items)
     return OPSMITH_OK;
+  if (routine->is_lapack && batch.status < 0)
+    return opsmith_rt_fail(call, OPSMITH_ERROR_CHECK, "%s refused its argument number %" PRId64,
+                           routine->symbol, -batch.status);
   return opsmith_rt_fail(
       call, (OpsmithStatus)routine->failure, "%s%s%s%s (%s gave status %" PRId64 ")",
       routine->message, routine->batch_rank ? ", in batch item [" : "",

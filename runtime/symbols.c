@@ -6,9 +6,10 @@
 
 // A host may hold another LAPACK, whose routines have the same names and may take other integers.
 // Deep binding keeps the library's calls to itself from going there. Sanitizers forbid it.
-static void *open_library(const char *file) {
-  bool is_sanitized = dlsym(RTLD_DEFAULT, "__sanitizer_set_report_path");
-  return dlopen(file, RTLD_NOW | RTLD_LOCAL | (is_sanitized ? 0 : RTLD_DEEPBIND));
+// Any other library is left to share the host's allocator and globals.
+static void *open_library(const char *file, bool is_lapack) {
+  bool binds_deeply = is_lapack && !dlsym(RTLD_DEFAULT, "__sanitizer_set_report_path");
+  return dlopen(file, RTLD_NOW | RTLD_LOCAL | (binds_deeply ? RTLD_DEEPBIND : 0));
 }
 
 OpsmithStatus opsmith_rt_find_symbol(const Call *call, const char *library, bool is_lapack,
@@ -18,7 +19,7 @@ OpsmithStatus opsmith_rt_find_symbol(const Call *call, const char *library, bool
   const char *chosen = is_lapack ? secure_getenv("OPSMITH_LAPACK") : NULL;
   if (chosen && *chosen)
     library = chosen;
-  void *handle = library ? open_library(library) : RTLD_DEFAULT;
+  void *handle = library ? open_library(library, is_lapack) : RTLD_DEFAULT;
   if (library && !handle)
     return opsmith_rt_fail(call, OPSMITH_ERROR_LIBRARY, "cannot load %s%s%s",
                            is_lapack ? "LAPACK: " : "", dlerror(),

@@ -82,7 +82,7 @@ struct ParallelizePass : impl::ParallelizeBase<ParallelizePass> {
   void runOnOperation() override {
     for (WalkOp walk : collect<WalkOp>(getOperation()))
       if (!walk->getParentOfType<WalkOp>() && !walk->getParentOfType<omp::ParallelOp>() &&
-          !walk.getPlan().getDefiningOp<PlanOp>().getOrdered())
+          !walk.getPlan().getDefiningOp<PlanOp>().getOrdered() && collect<RefuseIfOp>(walk).empty())
         parallelize(walk);
   }
 };

@@ -51,7 +51,7 @@ def Parallelize : Cpu_Pass<"parallelize"> {
   let summary = "Share each outermost walk among OpenMP threads, as many as the call pays for";
   let description = [{
     The runtime's grain turns the plan and an estimate of an iteration's cost into a thread count.
-    A walk with ordered axes stays serial.
+    A walk with ordered axes, or that may refuse the call, stays serial.
   }];
 }
 

@@ -207,10 +207,10 @@ static LogicalResult formNests(DefOp def, const FormNestsOptions &options) {
       });
     });
   }
-  for (auto [number, statement] : llvm::enumerate(statements))
+  for (const Statement &statement : statements)
     if (isa<ExternOp>(statement.getOp()))
-      formRoutine(def.getBody()->findAncestorOpInBlock(*statements[0].getOp()), statement,
-                  ArrayRef(statements).take_front(number), layout, options.lapack);
+      formRoutine(def.getBody()->findAncestorOpInBlock(*statements[0].getOp()), statement, layout,
+                  options.lapack);
   for (const Statement &statement : statements) {
     if (llvm::any_of(statement.getAccesses(),
                      [](const Access &each) { return each.tensor.isTemp(); })) {

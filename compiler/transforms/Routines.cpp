@@ -1,8 +1,8 @@
 // Lowers an `extern` to the description in runtime/routine.h.
 //
 //   prepare                              prepare
-//   map ...                              %routine = ... stores ...; runtime "plan_routine"(%routine)
-//   extern "f" (%n, inout %x)     =>     map ...
+//   map ...                              %routine = ... stores ...; runtime
+//   "plan_routine"(%routine) extern "f" (%n, inout %x)     =>     map ...
 //                                        runtime "run_routine"(%routine)
 //
 // All that can refuse the call is in planning, which comes before any statement.
@@ -24,9 +24,8 @@ namespace {
 
 class RoutineEmitter {
 public:
-  RoutineEmitter(IndexBuilder &builder, const Statement &statement, ArrayRef<Statement> earlier,
-                 const FrameLayout &layout)
-      : b(builder), statement(statement), earlier(earlier), layout(layout), def(statement.getDef()),
+  RoutineEmitter(IndexBuilder &builder, const Statement &statement, const FrameLayout &layout)
+      : b(builder), statement(statement), layout(layout), def(statement.getDef()),
         routine(cast<ExternOp>(statement.getOp())), symbols(def->getParentOp()) {}
 
   Value describe(StringRef lapack);
@@ -51,7 +50,6 @@ private:
 
   IndexBuilder &b;
   const Statement &statement;
-  ArrayRef<Statement> earlier;
   const FrameLayout &layout;
   DefOp def;
   ExternOp routine;
@@ -60,12 +58,12 @@ private:
 
 } // namespace
 
-void formRoutine(Operation *first, const Statement &statement, ArrayRef<Statement> earlier,
-                 const FrameLayout &layout, StringRef lapack) {
+void formRoutine(Operation *first, const Statement &statement, const FrameLayout &layout,
+                 StringRef lapack) {
   IndexBuilder planner(first);
   Value routine;
   planner.when(hasWork(planner, statement), [&] {
-    routine = RoutineEmitter(planner, statement, earlier, layout)
+    routine = RoutineEmitter(planner, statement, layout)
                   .describe(lapack.empty() ? defaultLapack : lapack);
     planner.runtimeOrReturn("plan_routine", {planner.frame(), routine});
   });
@@ -76,7 +74,8 @@ void formRoutine(Operation *first, const Statement &statement, ArrayRef<Statemen
 Value RoutineEmitter::allocateZeros(size_t bytes) {
   Value memory = allocateWords(b, static_cast<int64_t>(bytes) / wordBytes);
   LLVM::MemsetOp::create(b, memory, b.integer(b.getI8Type(), 0),
- b.integer(b.getI64Type(), static_cast<int64_t>(bytes)), /*isVolatile=*/false);
+                         b.integer(b.getI64Type(), static_cast<int64_t>(bytes)),
+                         /*isVolatile=*/false);
   return memory;
 }
 
@@ -84,9 +83,9 @@ Value RoutineEmitter::describe(StringRef lapack) {
   SmallVector<PassedAttr> all = routine.getPassed();
   Value record = allocateZeros(sizeof(Routine) + all.size() * sizeof(RoutineArgument));
   auto argumentAt = [&](size_t number) {
-    return wordAddress(
-        b, record,
-        static_cast<int64_t>(sizeof(Routine) + number * sizeof(RoutineArgument)) / wordBytes);
+    return wordAddress(b, record,
+                       static_cast<int64_t>(sizeof(Routine) + number * sizeof(RoutineArgument)) /
+                           wordBytes);
   };
   LLVM::GlobalOp address = defineBytes(symbols, "address", std::string(wordBytes, '\0'));
   address.setConstant(false);
@@ -117,12 +116,22 @@ Value RoutineEmitter::describe(StringRef lapack) {
 }
 
 static RoutineRole roleOf(PassedAttr passed) {
-  // In the order of `Passing`, from `Leading` on.
-  static constexpr RoutineRole roles[] = {ROLE_LEADING, ROLE_SCRATCH, ROLE_WORKSPACE, ROLE_LENGTH,
-                                          ROLE_STATUS,  ROLE_VALUE,   ROLE_VALUE,     ROLE_TEXT};
-  return passed.isTensor()
-             ? ROLE_TENSOR
-             : roles[static_cast<int>(passed.getPassing()) - static_cast<int>(Passing::Leading)];
+  switch (passed.getPassing()) {
+  case Passing::Leading:
+    return ROLE_LEADING;
+  case Passing::Scratch:
+    return ROLE_SCRATCH;
+  case Passing::Workspace:
+    return ROLE_WORKSPACE;
+  case Passing::Length:
+    return ROLE_LENGTH;
+  case Passing::Status:
+    return ROLE_STATUS;
+  case Passing::Text:
+    return ROLE_TEXT;
+  default:
+    return passed.isTensor() ? ROLE_TENSOR : ROLE_VALUE;
+  }
 }
 
 void RoutineEmitter::describeArgument(Value argument, PassedAttr passed) {
@@ -166,10 +175,6 @@ void RoutineEmitter::describeTensors(Value argument, PassedAttr passed) {
   set(argument, offsetof(RoutineArgument, dtype), *dtypeOf(tensor.getElementType()));
   set(argument, offsetof(RoutineArgument, item_rank), itemRank(routine, passed));
   set(argument, offsetof(RoutineArgument, is_overwritten), passed.is(Passing::Overwrite));
-  set(argument, offsetof(RoutineArgument, has_values),
-      tensor.is(ParameterKind::InOut) || llvm::any_of(earlier, [&](const Statement &other) {
-        return llvm::is_contained(other.getOutputs(), tensor);
-      }));
   set(argument, offsetof(RoutineArgument, copy),
       pointerTo(findCopier(symbols, byteWidth(tensor.getElementType()))));
 }
@@ -198,8 +203,8 @@ Value RoutineEmitter::describeTensor(ParameterAttr tensor) {
       b.runtimeOrReturn("add_pack", {b.frame(), record, address(layout.ofSize(dim.getPosition())),
                                      packStrides.consume_front()});
     else
-      b.runtimeOrReturn("add_dim", {b.frame(), record, emitSize(b, def, extentOf(dim)),
-                                    strides.consume_front()});
+      b.runtimeOrReturn(
+          "add_dim", {b.frame(), record, emitSize(b, def, extentOf(dim)), strides.consume_front()});
   return record;
 }
 

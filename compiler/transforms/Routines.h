@@ -5,10 +5,9 @@
 
 namespace opsmith {
 
-/// Plans the `extern` before `first`, and runs it where it stands. `earlier` are the statements
-/// before it. `lapack` is a file, or empty for the default.
-void formRoutine(mlir::Operation *first, const Statement &statement,
-                 llvm::ArrayRef<Statement> earlier, const FrameLayout &layout,
+/// Plans the `extern` before `first`, and runs it where it stands. `lapack` is a file, or empty for
+/// the default.
+void formRoutine(mlir::Operation *first, const Statement &statement, const FrameLayout &layout,
                  llvm::StringRef lapack);
 
 } // namespace opsmith

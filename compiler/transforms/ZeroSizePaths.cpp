@@ -4,8 +4,9 @@
 //
 // "Return if an input is empty" would be wrong: padding an empty tensor writes the padding, and a
 // scatter over nothing still initializes its target. So only outputs count, and a temp only if
-// a statement that has work goes on to use it. A `for` that only checks has work if it iterates.
-// All conditions are computed first, so that later passes can put a statement's checks under them too.
+// a statement that has work goes on to use it, or its routine may fail. A `for` that only checks
+// has work if it iterates. All conditions are computed first, so that later passes can put a
+// statement's checks under them too.
 #include "compiler/transforms/Entry.h"
 #include "compiler/transforms/ExprEmitter.h"
 #include "compiler/transforms/Passes.h"
@@ -31,6 +32,12 @@ static Index hasElements(IndexBuilder &b, DefOp def, ParameterAttr tensor) {
   return all;
 }
 
+static bool mayFail(const Statement &statement) {
+  auto routine = dyn_cast<ExternOp>(statement.getOp());
+  return routine && llvm::any_of(routine.getPassed(),
+                                 [](PassedAttr passed) { return passed.is(Passing::Status); });
+}
+
 static void deriveZeroSizePaths(DefOp def) {
   IndexBuilder top(def.getLoc(), OpBuilder::atBlockBegin(def.getBody()));
   SmallVector<std::pair<Operation *, Value>> conditions;
@@ -41,7 +48,8 @@ static void deriveZeroSizePaths(DefOp def) {
     Index work = statement.getOutputs().empty() ? iterates(top, statement) : top(no);
     for (ParameterAttr output : statement.getOutputs())
       work = work | (hasElements(top, def, output) &
-                     (output.isTemp() ? isUsed.lookup_or(output, no) : top.boolean(true)));
+                     (output.isTemp() && !mayFail(statement) ? isUsed.lookup_or(output, no)
+                                                             : top.boolean(true)));
     for (const Access &access : statement.getAccesses())
       if (access.tensor.is(ParameterKind::Temp))
         isUsed[access.tensor] = work | isUsed.lookup_or(access.tensor, no);

@@ -21,6 +21,7 @@ constexpr DTypeSet real = between(DTYPE_I8, DTYPE_F64);
 constexpr DTypeSet integer = between(DTYPE_I8, DTYPE_U64);
 constexpr DTypeSet inexact = between(DTYPE_F16, DTYPE_C128);
 constexpr DTypeSet floating = between(DTYPE_F16, DTYPE_F64);
+constexpr DTypeSet halves = between(DTYPE_F16, DTYPE_BF16);
 constexpr DTypeSet hasComplex = between(DTYPE_F32, DTYPE_C128);
 constexpr DTypeSet complex = between(DTYPE_C64, DTYPE_C128);
 

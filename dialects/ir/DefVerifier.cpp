@@ -211,8 +211,8 @@ static LogicalResult verifyNumber(DefOp def, ParameterAttr tensor) {
     return errorIn(def, tensor) << "may be a number, so it must be just a pack that broadcasts";
   Type type = tensor.getNumberType();
   if (!dtypeOf(type) && llvm::none_of(def.getParameters(), [&](ParameterAttr other) {
-        return def.findVariable(type) && other.isTensor() && other != tensor && !other.is(ParameterKind::Result) &&
-               other.getElementType() == type;
+        return def.findVariable(type) && other.isTensor() && other != tensor &&
+               !other.is(ParameterKind::Result) && other.getElementType() == type;
       }))
     return errorIn(def, tensor)
            << "needs a dtype after 'or', or the type variable of another input";
@@ -263,7 +263,9 @@ static LogicalResult verifyParameters(DefOp def) {
   if (parameters.size() > MAX_PARAMETERS)
     return def.emitError() << "an op may have at most " << int{MAX_PARAMETERS}
                            << " parameters and results";
-  auto checks = [](Operation *op) { return isa<CheckOp, CallOp>(op) ? WalkResult::interrupt() : WalkResult::advance(); };
+  auto checks = [](Operation *op) {
+    return isa<CheckOp, CallOp, ExternOp>(op) ? WalkResult::interrupt() : WalkResult::advance();
+  };
   if (llvm::none_of(parameters, [](ParameterAttr parameter) { return parameter.isWritten(); }) &&
       !def.walk(checks).wasInterrupted())
     return def.emitError() << "the op has no result, no inout parameter and no check";
@@ -281,9 +283,9 @@ static LogicalResult verifyParameters(DefOp def) {
         llvm::is_contained({"out", "dtype", "device", "stream", "threads"}, name))
       return error() << "cannot name a parameter: it is kept for the options of a call";
     if (!type.isIndex()) {
-      if (failed(verifyElementType(def, type, [&] {
-            return error() << "has type '" << typeText(type) << "', which ";
-          })) ||
+      if (failed(verifyElementType(
+              def, type,
+              [&] { return error() << "has type '" << typeText(type) << "', which "; })) ||
           failed(verifyDerived(def, parameter)))
         return failure();
       if (def.getBody()->getArgument(parameter.getArgument()).getType() !=

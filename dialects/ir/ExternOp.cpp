@@ -66,7 +66,8 @@ static bool isWellFormed(ExternOp op, PassedAttr passed) {
     return false;
   size_t exprs = passed.getExprList().size();
   auto texts = dyn_cast_or_null<ArrayAttr>(passed.getLiteral());
-  bool hasTexts = texts && texts.size() == exprs + 1 && llvm::all_of(texts, llvm::IsaPred<StringAttr>);
+  bool hasTexts =
+      texts && texts.size() == exprs + 1 && llvm::all_of(texts, llvm::IsaPred<StringAttr>);
   switch (passed.getPassing()) {
   case Passing::Scratch:
   case Passing::Workspace:
@@ -77,8 +78,9 @@ static bool isWellFormed(ExternOp op, PassedAttr passed) {
     return exprs == 1;
   case Passing::Scalar:
     return passed.getType() &&
-           (passed.getValue() < 0 ? isa_and_present<IntegerAttr, FloatAttr>(passed.getLiteral())
-                                  : op.getValues()[passed.getValue()].getType() == passed.getType());
+           (passed.getValue() < 0
+                ? isa_and_present<IntegerAttr, FloatAttr>(passed.getLiteral())
+                : op.getValues()[passed.getValue()].getType() == passed.getType());
   case Passing::Text:
     return hasTexts && exprs < 2;
   default:
@@ -88,7 +90,8 @@ static bool isWellFormed(ExternOp op, PassedAttr passed) {
 
 static LogicalResult verifySymbols(ExternOp op, DefOp def) {
   for (StringRef symbol : op.getSymbols().getAsValueRange<StringAttr>())
-    if (symbol.empty() || !llvm::all_of(symbol, [](char c) { return llvm::isPrint(c) && c != ' '; }))
+    if (symbol.empty() ||
+        !llvm::all_of(symbol, [](char c) { return llvm::isPrint(c) && c != ' '; }))
       return op.emitError() << "'" << symbol << "' cannot be a routine's symbol";
   if (op.getLibrary() && (op.getLapack() || op.getLibrary()->empty()))
     return op.emitError() << "a routine is from 'lapack', or from one file";
@@ -115,8 +118,7 @@ static LogicalResult verifyTensor(ExternOp op, DefOp def, PassedAttr passed, Val
       def.findAbout(ParameterKind::Subscript, tensor.getArgument()))
     return error() << "is a list, is subscripted, or may be absent, a number or broadcast outside "
                       "a pack; copy it to a temp for the routine";
-  if (tensor.isTemp() && llvm::any_of(membersOf(def.getPossible(tensor.getElementType())),
-                                      [](DType d) { return d == DTYPE_F16 || d == DTYPE_BF16; }))
+  if (tensor.isTemp() && def.getPossible(tensor.getElementType()) & dtypes::halves)
     return error() << "is a temp, which holds halves in f32, so a routine cannot take it";
   if (itemRank(op, passed) > std::min<size_t>(dimsAfterPacks(tensor), OPSMITH_MAX_RANK - 1))
     return error() << "does not end in " << itemRank(op, passed) << " dimensions outside a pack";
@@ -152,12 +154,11 @@ static LogicalResult verifyPassed(ExternOp op, DefOp def, PassedAttr passed) {
     return op.emitError() << "in Fortran, the two texts must have one length";
   if (!passed.getType())
     return success();
-  constexpr DTypeSet halves = dtypes::between(DTYPE_F16, DTYPE_BF16);
   bool isByValue = passed.is(Passing::Scalar) && !op.getFortran();
   return verifyDTypes(op, passed.getType(),
                       passed.is(Passing::Size)        ? dtypes::integer
-                      : passed.is(Passing::Workspace) ? dtypes::number & ~halves
-                      : isByValue                     ? dtypes::ordered & ~halves
+                      : passed.is(Passing::Workspace) ? dtypes::number & ~dtypes::halves
+                      : isByValue                     ? dtypes::ordered & ~dtypes::halves
                                                       : dtypes::any);
 }
 
@@ -191,10 +192,11 @@ static LogicalResult verifyReturned(ExternOp op, DefOp def, PassedAttr passed) {
   if (passed.getSkipped() ||
       !(passed.is(Passing::Status) || (passed.is(Passing::Out) && itemRank(op, passed) == 0)))
     return op.emitError() << "a routine returns a 'status', or one element of an 'out' tensor";
-  return passed.is(Passing::Status)
-             ? success()
-             : verifyDTypes(op, def.getTensor(op.getTarget(passed)).getElementType(),
-                            dtypes::ordered & ~dtypes::between(DTYPE_F16, DTYPE_BF16));
+  if (passed.is(Passing::Out) &&
+      def.getPossible(def.getTensor(op.getTarget(passed)).getElementType()) &
+          (dtypes::halves | dtypes::complex))
+    return op.emitError() << "a routine cannot return a half or a complex number";
+  return success();
 }
 
 LogicalResult ExternOp::verify() {

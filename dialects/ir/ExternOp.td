@@ -4,6 +4,7 @@
 
 include "dialects/ir/Base.td"
 
+// Tensors come first, and of those the last three are written. All up to `status` are keywords.
 def Passing : Opsmith_Enum<"Passing", "what a routine's argument is", [
   ["In", "in"], ["Overwrite", "overwrite"], ["InOut", "inout"], ["Out", "out"], ["Into", "into"],
   ["Leading", "leading"], ["Scratch", "scratch"], ["Workspace", "workspace"], ["Length", "length"],

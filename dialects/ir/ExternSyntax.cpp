@@ -91,14 +91,15 @@ ParseResult ExternParser::parseSymbols() {
 ParseResult ExternParser::parsePassed() {
   Draft draft;
   ParseResult parsed = success();
-  if (StringRef word; succeeded(parser.parseOptionalKeyword(
-          &word, {"in", "overwrite", "inout", "out", "leading", "scratch", "workspace", "length",
-                  "status"}))) {
+  if (StringRef word;
+      succeeded(parser.parseOptionalKeyword(&word, {"in", "overwrite", "inout", "out", "leading",
+                                                    "scratch", "workspace", "length", "status"}))) {
     draft.passing = *symbolizePassing(word);
     parsed = parseAfterKeyword(draft);
   } else if (*next() == '"') {
     parsed = parseTexts(draft);
-  } else if (startsWithWord(next(), ":")) {
+  } else if (startsWithWord(next(), ":") ||
+             (llvm::isDigit(*next()) && next()[strspn(next(), "0123456789")] == '.')) {
     parsed = parseScalar(draft);
   } else {
     parsed = failure(ExprParser(parser, indices).parse(draft.exprs.emplace_back()) ||
@@ -189,9 +190,16 @@ ParseResult ExternParser::parseClauses() {
   std::optional<bool> isColumnMajor;
   std::optional<Threading> threading;
   Type integer = b.getI32Type();
-  for (StringRef word; succeeded(parser.parseOptionalKeyword(
-           &word,
-           {"from", "fortran", "integer", "row_major", "column_major", "serial", "threaded"}));) {
+  llvm::StringMap<StringRef> said;
+  for (StringRef word;
+       succeeded(parser.parseOptionalKeyword(&word, {"from", "fortran", "integer", "row_major",
+                                                     "column_major", "serial", "threaded"}));) {
+    StringRef subject = word.ends_with("major")    ? "layout"
+                        : symbolizeThreading(word) ? "threads"
+                                                   : word;
+    if (auto [earlier, isNew] = said.try_emplace(subject, word); !isNew)
+      return parser.emitError(parser.getNameLoc())
+             << "'" << word << "' cannot follow '" << earlier->second << "'";
     if (word == "from" && accept("lapack")) {
       properties.lapack = properties.fortran = b.getUnitAttr();
       threading = threading.value_or(Threading::Threaded);
@@ -235,8 +243,9 @@ static void printPassed(OpAsmPrinter &printer, ExternOp op, PassedAttr passed) {
     if (passed.getNumber() >= 0)
       printer << " rank " << passed.getNumber();
   } else if (passed.is(Passing::Scratch) || passed.is(Passing::Workspace)) {
-    printSubscripts(printer << ' ' << typeText(passed.getType()), op, op.getIndices(),
-                    passed.getExprList());
+    printer << ' ' << typeText(passed.getType());
+    if (passed.is(Passing::Scratch) || !exprs.empty())
+      printSubscripts(printer, op, op.getIndices(), passed.getExprList());
   } else if (passed.is(Passing::Status)) {
     printer << ' ' << stringifyFailure(static_cast<Failure>(passed.getNumber())) << ' ';
     printer.printString(passed.getTexts()[0]);

@@ -9,7 +9,7 @@ opsmith.def @f<T: [f32, f64]>(%a: T[*%b, %n, %n], %v: T[%n], %h: f16[%n], %o: op
 
 opsmith.def @f<T: [f32, f64]>(%a: T[*%b, %n, %n], %v: T[%n], %h: f16[%n], %o: optional T[%n]) -> (%x: T[*%b, %n, %n], %y: T[%n]) {
   // expected-error @below {{from 'lapack', or from one file}}
-  extern "f" (out %x) from lapack from "g"
+  extern "f" (out %x) from ""
 }
 
 // -----
@@ -220,3 +220,10 @@ opsmith.def @f<T: float>(%y: inout T[%n]) {
 
 // expected-error @below {{'%s' is of real<T>, so it must come after an input tensor of T}}
 opsmith.def @f<T: complex>(%s: real<T>[%n], %y: inout T[%n]) {}
+
+// -----
+
+opsmith.def @f(%x: inout f32[%n]) {
+  // expected-error @below {{'threaded' cannot follow 'serial'}}
+  extern "f" (out %x) serial threaded
+}

@@ -61,3 +61,19 @@ opsmith.def @widen<T: [f32, f64, complex<f32>]>(%x: T[%n], %y: real<T>[%n], %sca
 opsmith.def @widen_real<T: [f32, f64]>(%x: T[%n]) -> (%z: complex<T>[%n]) {
   call @widen(%x, %x, 2) -> (%z)
 }
+
+opsmith.def @assert_true(%x: i1[]) {
+  for () {
+    %v = load %x[] : i1
+    check %v, value "x is false"
+  }
+}
+
+opsmith.def @pick(%x: f32[%n], %place: i32[]) -> (%out: f32[]) {
+  map %out[] {
+    %loaded = load %place[] : i32
+    %i = cast %loaded : i32 to index
+    %v = load %x[%i] : f32
+    yield %v : f32
+  }
+}

@@ -12,7 +12,7 @@ opsmith.def @multiply_with_own_threads(%a: f64[*%batch, %m, %n], %x: f64[%n]) ->
   extern "multiply" (%m, %n, 1 : f64, in %a, leading, in %x, out %y) threaded
 }
 
-opsmith.def @multiply_or_seven(%a: f64[%b, 2, %m, %n], %x: f64[%n]) -> (%y: f64[%b, 2, %m]) {
+opsmith.def @multiply_over_sevens(%a: f64[%b, 2, %m, %n], %x: f64[%n]) -> (%y: f64[%b, 2, %m]) {
   map %y[%p, %q, %i] {
     %seven = constant 7 : f64
     yield %seven : f64
@@ -37,6 +37,10 @@ opsmith.def @inspect(%wanted: index, %least: index = 0) -> (%seen: i64[3]) {
       fortran integer i64
 }
 
+opsmith.def @take_numbers(%n: index) -> (%y: i64[%n]) {
+  extern "take_" (5, out %y rank 0) fortran
+}
+
 opsmith.def @cbrt<T: [f32, f64]>(%x: T[*%shape], %scale: T = 8) -> (%y: T[]) {
   extern T [f32 "cbrtf", f64 "cbrt"] (%scale : T) -> out %y from "libm.so.6"
 }
@@ -51,4 +55,11 @@ opsmith.def @no_library(%x: inout f32[%n]) {
     yield %zero : f32
   }
   extern "absent" (inout %x) from "lib absent; $HOME.so"
+}
+
+opsmith.def @only_fail(%x: f64[%n]) {
+  %a = temp f64[1, %n]
+  %unused = temp f64[1]
+  call @eye(1, %n : index) -> (%a)
+  call @multiply(%a, %x) -> (%unused)
 }

@@ -47,3 +47,5 @@ void inspect_(const char *text, const int64_t *wanted, float *work, const int64_
   seen[1] = (unsigned char)text[0];
   seen[2] = (int64_t)text_length;
 }
+
+void take_(int *number, int64_t *taken) { *taken = (*number)++; }

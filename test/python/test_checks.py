@@ -30,6 +30,16 @@ def test_a_check_names_the_first_failure(rng, target, shape):
     assert not isinstance(failure.value, opsmith.LinAlgError)
 
 
+def test_checks_without_axes(target):
+    library(target).assert_true(np.array(True))
+    with pytest.raises(opsmith.CheckError, match="x is false$"):
+        library(target).assert_true(np.array(False))
+    with pytest.raises(IndexError, match="size"):
+        library(target).pick(
+            np.ones(3, "float32"), np.array(3, "int32"), out=np.ones((), "float32")
+        )
+
+
 def test_a_check_of_nothing_is_skipped(target):
     assert library(target).assert_digits(np.zeros((2**40, 0), "int32")) is None
 

@@ -54,11 +54,11 @@ def test_a_routine_is_never_called_with_an_empty_operand(ops, notes):
         assert notes.calls == (batch if m and n else 0)
 
 
-def test_a_skipped_routine_leaves_what_came_before(ops, notes):
-    assert ops.multiply_or_seven(np.ones((3, 2, 4, 0)), np.ones(0)).min() == 7
+def test_a_called_routine_gives_what_a_host_would_get(ops, notes):
+    assert ops.multiply_over_sevens(np.ones((3, 2, 4, 0)), np.ones(0)).max() == 0
     assert notes.calls == 0
     assert_identical(
-        ops.multiply_or_seven(np.ones((3, 2, 4, 5)), np.ones(5)), np.full((3, 2, 4), 10.0)
+        ops.multiply_over_sevens(np.ones((3, 2, 4, 5)), np.ones(5)), np.full((3, 2, 4), 10.0)
     )
     assert notes.calls == 6
 
@@ -126,6 +126,11 @@ def test_the_status_names_the_first_failing_item(ops):
     assert str(failure.value) == message
 
 
+def test_a_status_counts_though_the_output_is_unused(ops):
+    with pytest.raises(opsmith.CheckError, match="status -2"):
+        ops.only_fail(np.array([-2.0]))
+
+
 def test_a_failure_counts_as_a_write(ops):
     out = torch.zeros(1, dtype=torch.float64)
     with pytest.raises(opsmith.Error, match=r"0 \(multiply gave status -1\)"):
@@ -161,6 +166,10 @@ def test_the_workspace_is_asked_for_once(ops, notes):
         ops.inspect(1, -1)
     with pytest.raises(MemoryError):
         ops.inspect(2**58)
+
+
+def test_each_item_gets_fresh_numbers(ops):
+    assert set(ops.take_numbers(500)) == {5}
 
 
 def test_who_gets_the_threads(ops, notes):

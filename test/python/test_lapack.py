@@ -140,6 +140,8 @@ def test_singular_matrices():
         [1, -1, 0, 0],
         [0, 0, -np.inf, -np.inf],
     ]
+    assert ops.det(np.diag(np.float32([1e30, 1e30, 0]))) == 0
+    assert abs(ops.det(np.diag(np.float32([1e20] * 16 + [1e-20] * 16))) - 1) < 1e-3
     assert str(ops.logdet(batch).tolist()) == "[0.0, nan, -inf, -inf]"
     for name, item in [("inv", "1, 0"), ("solve", "1, 0"), ("cholesky", "0, 1")]:
         with pytest.raises(opsmith.LinAlgError, match=rf"^{name}: .*, in batch item \[{item}\]"):

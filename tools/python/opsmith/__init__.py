@@ -1,11 +1,12 @@
 """Tensor ops compiled from their index arithmetic, for NumPy and PyTorch."""
 
 from opsmith import _native, ops
-from opsmith._errors import CompileError, Error, LinAlgError
+from opsmith._errors import CheckError, CompileError, Error, LinAlgError
 from opsmith._library import Library, jit, kernel_count, load
 from opsmith._native import Op
 
 __all__ = [
+    "CheckError",
     "CompileError",
     "Error",
     "Library",

@@ -13,7 +13,13 @@ class CompileError(Error, ValueError):
     __module__ = "opsmith"
 
 
-class LinAlgError(Error, ValueError):
+class CheckError(Error, ValueError):
+    """A call's data failed a check or a routine. Unlike a refusal, it leaves outputs unspecified."""
+
+    __module__ = "opsmith"
+
+
+class LinAlgError(CheckError):
     """A matrix is singular, indefinite or not finite, or an iteration did not converge."""
 
     __module__ = "opsmith"
@@ -51,6 +57,7 @@ _BY_STATUS: dict[int, type[Error]] = {
     10: CompileError,
     11: Error,
     12: DriverError,
+    13: CheckError,
     14: LinAlgError,
     15: MissingLibraryError,
 }
