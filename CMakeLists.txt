@@ -1,7 +1,14 @@
 cmake_minimum_required(VERSION 3.25)
 
+option(OPSMITH_RUNTIME_ONLY "Only what loads compiled libraries, which needs no LLVM" OFF)
+option(OPSMITH_BUILD_PYTHON "Build the Python package" OFF)
+option(OPSMITH_BUILD_TESTS "Build the tests, the examples and the C benchmark" OFF)
+set(OPSMITH_TARGETS cpu,cuda CACHE STRING "The --target of the standard op library")
+set(OPSMITH_LAPACK "" CACHE STRING "Its --lapack, if that is not to be OpenBLAS")
+set(OPSMITH_STD_OPTIONS "" CACHE STRING "A list of its further flags, such as --dtypes=f32")
+
 # Under pip, CXX names the compiler that built Python.
-if(NOT DEFINED CMAKE_CXX_COMPILER AND (SKBUILD OR NOT DEFINED ENV{CXX}))
+if(NOT OPSMITH_RUNTIME_ONLY AND NOT DEFINED CMAKE_CXX_COMPILER AND (SKBUILD OR NOT DEFINED ENV{CXX}))
   find_program(OPSMITH_CLANG clang++-22)
   if(OPSMITH_CLANG)
     set(CMAKE_CXX_COMPILER ${OPSMITH_CLANG})
@@ -10,18 +17,6 @@ endif()
 
 project(Opsmith VERSION 0.1.0 LANGUAGES C CXX)
 
-# MLIR tells its traits apart by their names as the compiler prints them. Its packages are built with
-# Clang, so a JIT library from another compiler would not recognize them.
-if(NOT CMAKE_CXX_COMPILER_ID STREQUAL Clang)
-  message(FATAL_ERROR "Opsmith's C++ needs Clang, such as Debian's clang-22, and the compiler is "
-                      "${CMAKE_CXX_COMPILER_ID}. Install it, or set CMAKE_CXX_COMPILER.")
-endif()
-
-option(OPSMITH_BUILD_PYTHON "Build the Python package" OFF)
-option(OPSMITH_BUILD_TESTS "Build the tests, the examples and the C benchmark" OFF)
-set(OPSMITH_TARGETS cpu,cuda CACHE STRING "The --target of the standard op library")
-set(OPSMITH_LAPACK "" CACHE STRING "Its --lapack, if that is not to be OpenBLAS")
-
 include(cmake/Toolchain.cmake)
 
 set(OPSMITH_STANDARD_OPS basic decompositions indexing linear_systems lists products reductions
@@ -29,13 +24,22 @@ set(OPSMITH_STANDARD_OPS basic decompositions indexing linear_systems lists prod
 list(TRANSFORM OPSMITH_STANDARD_OPS REPLACE ".+" "${PROJECT_SOURCE_DIR}/ops/\\0.mlir")
 
 add_subdirectory(runtime)
-add_subdirectory(dialects)
-add_subdirectory(codegen)
-add_subdirectory(compiler)
-add_subdirectory(tools)
-add_subdirectory(ops)
-
-if(OPSMITH_BUILD_TESTS)
+if(NOT OPSMITH_RUNTIME_ONLY)
+  include(cmake/Mlir.cmake)
+  add_subdirectory(dialects)
+  add_subdirectory(codegen)
+  add_subdirectory(compiler)
+  add_subdirectory(tools)
+  add_subdirectory(ops)
+endif()
+if(OPSMITH_BUILD_PYTHON)
+  add_subdirectory(tools/python)
+endif()
+if(OPSMITH_BUILD_TESTS AND NOT OPSMITH_RUNTIME_ONLY)
+  include(cmake/OpsmithAddLibrary.cmake)
   add_subdirectory(examples)
   add_subdirectory(test)
+endif()
+if(NOT SKBUILD)
+  include(cmake/Install.cmake)
 endif()

@@ -1,4 +1,4 @@
-# Finds MLIR, and sets the options that all of Opsmith is built with.
+# Sets the options that all of Opsmith is built with.
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -14,7 +14,6 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 add_compile_options(-Wall -Wextra -Wno-unused-parameter)
 
-find_package(MLIR 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22/lib/cmake/mlir)
 find_path(DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
 
 find_program(CCACHE ccache)
@@ -22,50 +21,6 @@ if(CCACHE)
   set(CMAKE_CXX_COMPILER_LAUNCHER ${CMAKE_COMMAND} -E env
       CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime ${CCACHE})
 endif()
-add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:SHELL:-Xclang -fno-pch-timestamp>")
-add_link_options($<$<LINK_LANGUAGE:CXX>:-fuse-ld=lld>)
 
 # By its soname: on a path that holds LLVM's libraries, -lgomp would find libomp.
 set(OPSMITH_GOMP -l:libgomp.so.1)
-
-add_library(opsmith_mlir INTERFACE)
-target_include_directories(opsmith_mlir INTERFACE ${PROJECT_SOURCE_DIR})
-target_include_directories(opsmith_mlir SYSTEM INTERFACE
-  ${PROJECT_BINARY_DIR} ${MLIR_INCLUDE_DIRS} ${LLVM_INCLUDE_DIRS})
-target_link_libraries(opsmith_mlir INTERFACE MLIR LLVM opsmith_abi)
-# The compiler spends its time in MLIR and LLVM, so its own code gains nothing from -O3.
-target_compile_options(opsmith_mlir INTERFACE -fno-exceptions $<$<CONFIG:Release>:-O1>)
-
-# MLIR's headers are most of each file's compile time, so all targets share them precompiled.
-file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/precompiled.cpp CONTENT "")
-add_library(opsmith_precompiled OBJECT ${PROJECT_BINARY_DIR}/precompiled.cpp)
-target_link_libraries(opsmith_precompiled PRIVATE opsmith_mlir)
-target_precompile_headers(opsmith_precompiled PRIVATE ${PROJECT_SOURCE_DIR}/cmake/Precompiled.h)
-
-# Adds a static library of code that uses MLIR.
-function(opsmith_component name)
-  cmake_parse_arguments(PARSE_ARGV 1 ARG "" "" "SOURCES;LINK")
-  add_library(${name} STATIC ${ARG_SOURCES})
-  target_link_libraries(${name} PUBLIC ${ARG_LINK} opsmith_mlir)
-  target_precompile_headers(${name} REUSE_FROM opsmith_precompiled)
-endfunction()
-
-# libMLIR is off the loader's path. A RUNPATH that changes at installation would be padded with an
-# empty entry until then, which has the loader search the current folder.
-function(opsmith_find_llvm_at_run_time)
-  set_target_properties(${ARGN} PROPERTIES
-    INSTALL_RPATH ${LLVM_LIBRARY_DIR} BUILD_WITH_INSTALL_RPATH ON)
-endfunction()
-
-# Generates `output` from `source` with mlir-tblgen, before `target` is built.
-function(opsmith_tablegen target source output)
-  set(path ${CMAKE_CURRENT_BINARY_DIR}/${output})
-  cmake_path(GET path PARENT_PATH folder)
-  file(MAKE_DIRECTORY ${folder})
-  list(TRANSFORM MLIR_INCLUDE_DIRS PREPEND -I OUTPUT_VARIABLE includes)
-  add_custom_command(OUTPUT ${path}
-    COMMAND ${LLVM_TOOLS_BINARY_DIR}/mlir-tblgen ${ARGN} ${includes} -I${PROJECT_SOURCE_DIR}
-            ${CMAKE_CURRENT_SOURCE_DIR}/${source} --write-if-changed -o ${path} -d ${path}.d
-    DEPENDS ${source} DEPFILE ${path}.d VERBATIM)
-  target_sources(${target} PRIVATE ${path})
-endfunction()

@@ -73,5 +73,5 @@ set_source_files_properties(library/Embedded.cpp PROPERTIES
 add_dependencies(opsmith_embedded opsmith_runtime)
 
 opsmith_component(opsmith_library LINK opsmith_cpu opsmith_embedded SOURCES
-  library/Bindings.cpp
+  library/Bindings.cpp library/Description.cpp
   library/Header.cpp library/Link.cpp library/Tables.cpp)

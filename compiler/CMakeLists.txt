@@ -29,11 +29,15 @@ opsmith_tablegen(opsmith_transforms transforms/Passes.td transforms/Passes.h.inc
   -gen-pass-decls -name Shared)
 
 opsmith_component(opsmith_compiler LINK opsmith_transforms opsmith_cpu opsmith_gpu opsmith_library
-  SOURCES Diagnostics.cpp Library.cpp Pipeline.cpp Program.cpp jit/Engine.cpp)
+  SOURCES Diagnostics.cpp Explain.cpp Library.cpp Pipeline.cpp Program.cpp jit/Cache.cpp jit/Engine.cpp)
+target_include_directories(opsmith_compiler PUBLIC include)
 
-# The JIT for hosts. It exports its C API alone, and its users need no LLVM headers.
+# The compiler for hosts. It exports the public headers' functions alone, and the JIT's
+# users need no LLVM headers.
 add_library(opsmith_jit SHARED jit/Api.cpp)
-target_include_directories(opsmith_jit PUBLIC include)
+target_include_directories(opsmith_jit PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+set_target_properties(opsmith_jit PROPERTIES SOVERSION 1)
+add_library(Opsmith::Jit ALIAS opsmith_jit)
 target_link_libraries(opsmith_jit PUBLIC opsmith_abi PRIVATE opsmith_compiler)
 target_link_options(opsmith_jit PRIVATE LINKER:-z,defs
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/jit/exports.map)

@@ -32,7 +32,7 @@ struct Unit {
 } // namespace
 
 PipelineOptions LibraryOptions::pipelineFor(const CpuTarget &target) const {
-  PipelineOptions options{target, optimizes, dtypes};
+  PipelineOptions options{target, optimizes, dtypes, first};
   options.lapack = lapack;
   if (target.level == CUDA_LEVEL)
     options.cuda = cuda;
@@ -40,7 +40,8 @@ PipelineOptions LibraryOptions::pipelineFor(const CpuTarget &target) const {
 }
 
 static Expected<OpCode> planOp(DefOp def, const LibraryOptions &options, std::vector<Unit> &units) {
-  OpCode code{def, MachineCode::symbolFor(solverName(def), cpuTargets().front())};
+  OpCode code{def, MachineCode::symbolFor(solverName(def), options.resumed ? options.targets.front()
+                                                                           : cpuTargets().front())};
   auto targets = filter_to_vector(options.targets, [&](const CpuTarget &target) {
     return target.level != CUDA_LEVEL || !def.callsRoutines();
   });
@@ -75,7 +76,12 @@ static mlir::OwningOpRef<mlir::ModuleOp> moduleOf(Program &program, const Unit &
 
 static Expected<std::vector<std::string>> compileUnits(Program &program, ArrayRef<Unit> units,
                                                        const LibraryOptions &options) {
+  if (options.resumed) {
+    auto object = program.compile(options.resumed, options.pipelineFor(options.targets.front()));
+    return object ? Expected<std::vector<std::string>>(std::vector{*object}) : object.takeError();
+  }
   std::vector<std::string> objects(units.size());
+  size_t done = 0;
   std::mutex mutex;
   Error errors = Error::success();
   DefaultThreadPool pool(hardware_concurrency(options.jobs));
@@ -89,6 +95,8 @@ static Expected<std::vector<std::string>> compileUnits(Program &program, ArrayRe
       Error error = program.compile(*module, pipeline).moveInto(objects[i]);
       std::scoped_lock lock(mutex);
       errors = joinErrors(std::move(errors), std::move(error));
+      if (options.reportProgress)
+        options.reportProgress(++done, units.size());
     });
   pool.wait();
   if (errors)
@@ -146,7 +154,7 @@ Error buildLibrary(Program &program, StringRef path, const LibraryOptions &optio
   std::vector<std::string> objects;
   if (Error error = compileUnits(program, units, options).moveInto(objects))
     return error;
-  objects.push_back(compileTables(identifier, ops, isShared));
+  objects.push_back(compileTables(identifier, ops, isShared ? TableUse::Shared : TableUse::Static));
   if (Error error =
           (isShared ? linkShared(objects, sys::path::filename(path)) : linkStatic(objects))
               .moveInto(library))

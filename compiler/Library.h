@@ -12,8 +12,14 @@ struct LibraryOptions {
   CudaTarget cuda;
   DTypeSet dtypes = dtypes::any;
   bool optimizes = true;
-  unsigned jobs = 0; ///< 0 uses every core.
+  unsigned jobs = 0;       ///< 0 uses every core.
   std::string lapack = {}; ///< As in `PipelineOptions`.
+  /// If set, all the code comes from this module, which has been through the stages before `first`.
+  /// There must be one target.
+  mlir::ModuleOp resumed = {};
+  Stage first = Stage::Instances;
+  /// It is called by one thread at a time.
+  std::function<void(size_t done, size_t all)> reportProgress = nullptr;
 
   PipelineOptions pipelineFor(const CpuTarget &target) const;
 };

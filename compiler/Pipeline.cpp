@@ -102,8 +102,8 @@ static void buildStage(OpPassManager &passes, Stage stage, const PipelineOptions
     passes.addPass(createZeroSizePaths());
     passes.addPass(createCheckAccesses({/*notesReach=*/options.cuda.has_value()}));
   } else if (stage == Stage::Nests) {
-    passes.addPass(
-        createFormNests({/*reference=*/!options.optimizes, /*gathers=*/options.cuda.has_value(), options.lapack}));
+    passes.addPass(createFormNests(
+        {/*reference=*/!options.optimizes, /*gathers=*/options.cuda.has_value(), options.lapack}));
     passes.addPass(createLowerScalars());
     simplify(passes);
   } else if (options.cuda) {
@@ -120,9 +120,9 @@ static void buildStage(OpPassManager &passes, Stage stage, const PipelineOptions
 }
 
 void buildPipeline(OpPassManager &passes, const PipelineOptions &options) {
-  for (Stage stage : llvm::enum_seq_inclusive(options.first, options.last,
-                                              llvm::force_iteration_on_noniterable_enum))
-    buildStage(passes, stage, options);
+  for (int stage = static_cast<int>(options.first); stage <= static_cast<int>(options.last);
+       ++stage)
+    buildStage(passes, static_cast<Stage>(stage), options);
 }
 
 DialectRegistry makeRegistry() {
@@ -144,6 +144,8 @@ DialectRegistry makeRegistry() {
   registerOpenMPDialectTranslation(registry);
   return registry;
 }
+
+void registerDialects(DialectRegistry &registry) { makeRegistry().appendTo(registry); }
 
 llvm::Expected<Stage> findStage(StringRef name) {
   const auto *found = llvm::find(stageNames, name);

@@ -5,6 +5,7 @@
 #include "codegen/cpu/Target.h"
 #include "codegen/gpu/Target.h"
 #include "mlir/Pass/PassManager.h"
+#include "opsmith/mlir.hpp"
 
 namespace opsmith {
 
@@ -14,6 +15,7 @@ enum class Stage : uint8_t { Instances, Entry, Nests, Schedule, Vectors, Loops, 
 constexpr llvm::StringLiteral stageNames[] = {"instances", "entry", "nests", "schedule",
                                               "vectors",   "loops", "nvvm",  "llvm"};
 
+inline Stage after(Stage stage) { return static_cast<Stage>(static_cast<int>(stage) + 1); }
 llvm::Expected<Stage> findStage(llvm::StringRef name);
 
 struct PipelineOptions {
@@ -34,9 +36,6 @@ void buildPipeline(mlir::OpPassManager &passes, const PipelineOptions &options);
 
 /// Everything that the pipeline and the translation to LLVM IR need.
 mlir::DialectRegistry makeRegistry();
-
-/// Registers each pass, and the whole as `opsmith-cpu-pipeline` and `opsmith-cuda-pipeline`.
-void registerPasses();
 
 } // namespace opsmith
 

@@ -1,4 +1,5 @@
 #include "compiler/Program.h"
+#include "codegen/common/Programs.h"
 #include "codegen/cpu/MachineCode.h"
 #include "codegen/gpu/DeviceCode.h"
 #include "compiler/transforms/Passes.h"
@@ -30,24 +31,45 @@ Program::Program(bool threaded)
 }
 
 llvm::Error Program::addFile(StringRef path) {
-  llvm::ErrorOr<std::unique_ptr<llvm::MemoryBuffer>> buffer = llvm::MemoryBuffer::getFile(path);
-  if (!buffer)
-    return llvm::createStringError("cannot read '" + path + "': " + buffer.getError().message());
-  return addSource((*buffer)->getBuffer(), path);
+  llvm::Expected<std::string> text = readFile(path);
+  return text ? addSource(*text, path) : text.takeError();
+}
+
+OwningOpRef<ModuleOp> Program::parse(StringRef text, StringRef name) {
+  text.consume_front("\xEF\xBB\xBF");
+  llvm::SourceMgr own;
+  own.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBuffer(diagnostics.addFile(text, name)), {});
+  return parseSourceFile<ModuleOp>(own, ParserConfig(&context, /*verifyAfterParse=*/false));
+}
+
+llvm::Expected<OwningOpRef<ModuleOp>> Program::readDump(StringRef path, Stage &stage) {
+  llvm::Expected<std::string> text = readFile(path);
+  if (!text)
+    return text.takeError();
+  OwningOpRef<ModuleOp> module = parse(*text, path);
+  if (!module || failed(verify(*module)))
+    return diagnostics.take();
+  auto name = dyn_cast_or_null<StringAttr>(module.get()->removeAttr(stageAttr));
+  if (!name)
+    return llvm::createStringError("'" + path + "' was not printed by --stop-after");
+  if (llvm::Error error = findStage(name).moveInto(stage))
+    return error;
+  return module;
 }
 
 llvm::Error Program::addSource(StringRef text, StringRef name) {
-  text.consume_front("\xEF\xBB\xBF");
   if (text.starts_with("\177ELF") || text.starts_with("!<arch>"))
     return llvm::createStringError("'" + name + "' is a compiled library, and not a source");
-  llvm::SourceMgr own;
-  own.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBuffer(diagnostics.addFile(text, name)), {});
-  OwningOpRef<ModuleOp> parsed =
-      parseSourceFile<ModuleOp>(own, ParserConfig(&context, /*verifyAfterParse=*/false));
+  OwningOpRef<ModuleOp> parsed = parse(text, name);
+  if (parsed && parsed.get()->hasAttr(stageAttr))
+    return llvm::createStringError("'" + name +
+                                   "' was printed by --stop-after, so it goes after "
+                                   "--resume, beside the source that it was made from");
   if (!parsed || failed(adopt(*parsed)))
     return diagnostics.take();
   if (parsed->getBody()->empty())
     return llvm::createStringError("'" + name + "' defines no op");
+  allText += std::to_string(text.size()) + ":" + text.str();
   source->getBody()->getOperations().splice(source->getBody()->end(),
                                             parsed->getBody()->getOperations());
   return llvm::Error::success();
@@ -132,6 +154,8 @@ llvm::Expected<std::string> Program::compile(ModuleOp module, const PipelineOpti
 
 llvm::Expected<std::string> Program::printKernels(ModuleOp module, PipelineOptions options,
                                                   Emit emit) {
+  if (options.first > Stage::Llvm)
+    return llvm::createStringError("after the stage llvm, the kernels are only data");
   options.last = Stage::Nvvm;
   if (llvm::Error error = lower(module, options))
     return error;

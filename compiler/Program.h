@@ -10,6 +10,9 @@ namespace opsmith {
 
 enum class Emit : uint8_t { Object, Assembly, LlvmIr };
 
+/// On a module that is printed: the name of the last stage that it has been through.
+constexpr llvm::StringLiteral stageAttr = "opsmith.after";
+
 class Program {
 public:
   /// `threaded` allows `compile` to be called from several threads at once.
@@ -18,6 +21,8 @@ public:
   llvm::Error addFile(llvm::StringRef path);
   llvm::Error addSource(llvm::StringRef text, llvm::StringRef name);
 
+  /// The text of all the sources, each after its length.
+  llvm::StringRef getText() const { return allText; }
   /// Those that are not private, with their calls inlined and their temps fused.
   llvm::SmallVector<DefOp> getDefs() const;
   mlir::OwningOpRef<mlir::ModuleOp> cloneSource() const { return source.get().clone(); }
@@ -26,16 +31,21 @@ public:
   mlir::OwningOpRef<mlir::ModuleOp> solversOf(llvm::ArrayRef<DefOp> defs);
   mlir::OwningOpRef<mlir::ModuleOp> instancesOf(DefOp def, llvm::ArrayRef<Instance> instances);
 
+  /// Reads a module that was printed after `stage`. It is trusted, as a source is not.
+  llvm::Expected<mlir::OwningOpRef<mlir::ModuleOp>> readDump(llvm::StringRef path, Stage &stage);
+
   llvm::Error lower(mlir::ModuleOp module, const PipelineOptions &options);
   /// Lowers the module, and generates code from it. For a GPU, the text is that of the kernels.
   llvm::Expected<std::string> compile(mlir::ModuleOp module, const PipelineOptions &options,
                                       Emit emit = Emit::Object);
 
 private:
+  mlir::OwningOpRef<mlir::ModuleOp> parse(llvm::StringRef text, llvm::StringRef name);
   mlir::LogicalResult adopt(mlir::ModuleOp parsed);
   llvm::Expected<std::string> printKernels(mlir::ModuleOp module, PipelineOptions options,
                                            Emit emit);
 
+  std::string allText;
   mlir::MLIRContext context;
   Diagnostics diagnostics{context};
   mlir::OwningOpRef<mlir::ModuleOp> source;

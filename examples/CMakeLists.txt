@@ -1,14 +1,16 @@
-set(source ${PROJECT_SOURCE_DIR}/ops/windows.mlir)
-set(library ${CMAKE_CURRENT_BINARY_DIR}/libwindows.so)
-add_custom_command(OUTPUT ${library} windows.h
-  COMMAND opsmith compile ${source} --dtypes f32 -o ${library}
-  DEPENDS opsmith ${source} VERBATIM)
+cmake_minimum_required(VERSION 3.25)
+project(OpsmithExamples LANGUAGES C CXX)
 
-add_executable(example-windows windows.c ${CMAKE_CURRENT_BINARY_DIR}/windows.h)
-set_target_properties(example-windows PROPERTIES C_STANDARD 99)
-target_include_directories(example-windows SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(example-windows PRIVATE ${library} opsmith_abi)
+if(PROJECT_IS_TOP_LEVEL)
+  find_package(Opsmith 0.1 REQUIRED)
+endif()
+
+opsmith_add_library(windows SOURCES ../ops/windows.mlir DTYPES f32)
+add_executable(example-windows windows.c)
+target_link_libraries(example-windows PRIVATE windows)
 
 add_executable(example-jit jit.cpp)
+target_link_libraries(example-jit PRIVATE Opsmith::Jit)
+
+set_target_properties(example-windows PROPERTIES C_STANDARD 99)
 set_target_properties(example-jit PROPERTIES CXX_STANDARD 17)
-target_link_libraries(example-jit PRIVATE opsmith_jit)

@@ -2,7 +2,7 @@
 set(library ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libstd.so)
 add_custom_command(OUTPUT ${library} ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/std.h
   COMMAND opsmith compile ${OPSMITH_STANDARD_OPS} --target ${OPSMITH_TARGETS}
-          --lapack=${OPSMITH_LAPACK} -o ${library}
+          --lapack=${OPSMITH_LAPACK} ${OPSMITH_STD_OPTIONS} -o ${library}
   DEPENDS opsmith ${OPSMITH_STANDARD_OPS}
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
   COMMENT "Compiling the standard ops" VERBATIM)

@@ -1,6 +1,10 @@
 add_library(opsmith_abi INTERFACE)
-target_include_directories(opsmith_abi INTERFACE include)
-target_include_directories(opsmith_abi SYSTEM INTERFACE ${DLPACK_INCLUDE_DIR})
+add_library(Opsmith::Runtime ALIAS opsmith_abi)
+target_include_directories(opsmith_abi INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+target_include_directories(opsmith_abi SYSTEM INTERFACE $<BUILD_INTERFACE:${DLPACK_INCLUDE_DIR}>)
+if(OPSMITH_RUNTIME_ONLY)
+  return()
+endif()
 
 add_library(opsmith_runtime STATIC
   bind.c call.c diophantine.c entries.c lists.c machine.c message.c overlap.c overloads.c packs.c

@@ -18,7 +18,7 @@ enum {
   MAX_PARAMETERS = 64, // results included
   MAX_TYPE_VARIABLES = 4,
   MAX_TEMPS = 63,
-  MAX_ROUTINES = 32, // the `extern`s of one op
+  MAX_ROUTINES = 32,       // the `extern`s of one op
   MAX_PACKS = 2,           // of one tensor
   CPU_LEVELS = 4,          // x86-64, then v2, v3 and v4. Other architectures have level 0 alone.
   CUDA_LEVEL = CPU_LEVELS, // the host code that launches kernels
@@ -219,6 +219,9 @@ void opsmith_rt_plan(int64_t *plan, const int64_t *nest, const int64_t *rows);
 void opsmith_rt_walk_begin(int64_t *walk, const int64_t *plan, int64_t share, int64_t shares);
 int32_t opsmith_rt_walk_next(int64_t *walk, const int64_t *plan);
 
+// The work that one more thread must bring, in bytes moved. It is where two threads break even
+// with one on a fill that fits in the cache, given workers that are awake: see docs/benchmarks.md.
+enum { GRAIN_BYTES = 96 * 1024 };
 // How many threads pay for a plan whose iterations each cost as much as moving `cost` bytes.
 int64_t opsmith_rt_grain(int64_t *frame, const int64_t *plan, int64_t cost);
 // The calling thread's number in its team, and the team's size, given what `grain` returned.

@@ -14,9 +14,7 @@ int omp_get_thread_num(void);
 int omp_in_parallel(void);
 void omp_set_num_threads(int threads);
 
-// The work that one more thread must bring, in bytes moved. It is where two threads break even
-// with one on a fill that fits in the cache, given workers that are awake: see docs/benchmarks.md.
-static const double grain_bytes = 96 * 1024;
+static const double grain_bytes = GRAIN_BYTES;
 // What starting a row costs, in the same unit.
 static const double row_bytes = 64;
 

@@ -15,6 +15,7 @@ config.substitutions += [("%project", config.project), ("%build", config.build)]
 config.environment["PATH"] = os.pathsep.join(
     [os.path.join(config.build, "bin"), config.llvm_tools, os.environ["PATH"]]
 )
+config.environment["OPSMITH_CACHE_MB"] = "0"
 
 if ptxas := shutil.which("ptxas"):
     toolkit = Path(ptxas).resolve().parents[1]

@@ -1,6 +1,7 @@
 add_executable(opsmith
-  opsmith/Compile.cpp opsmith/Gpu.cpp opsmith/List.cpp opsmith/Literals.cpp opsmith/Main.cpp
-  opsmith/Run.cpp)
+  opsmith/Compile.cpp opsmith/Explain.cpp opsmith/Gpu.cpp opsmith/List.cpp opsmith/Literals.cpp
+  opsmith/Main.cpp opsmith/Run.cpp)
+add_executable(Opsmith::opsmith ALIAS opsmith)
 target_link_libraries(opsmith PRIVATE opsmith_compiler)
 set_source_files_properties(opsmith/Main.cpp PROPERTIES
   COMPILE_DEFINITIONS OPSMITH_VERSION="${PROJECT_VERSION}")
@@ -8,7 +9,11 @@ set_source_files_properties(opsmith/Main.cpp PROPERTIES
 add_executable(opsmith-opt opsmith-opt/Main.cpp)
 target_link_libraries(opsmith-opt PRIVATE opsmith_compiler)
 
-foreach(tool opsmith opsmith-opt)
+add_executable(opsmith-lsp-server opsmith-lsp-server/Main.cpp)
+target_link_libraries(opsmith-lsp-server PRIVATE opsmith_compiler)
+
+foreach(tool opsmith opsmith-opt opsmith-lsp-server)
+  opsmith_find_llvm_at_run_time(${tool})
   # Compiled as a library is, so that it can share the precompiled header.
   set_target_properties(${tool} PROPERTIES POSITION_INDEPENDENT_CODE OFF)
   target_compile_options(${tool} PRIVATE -fPIC)
@@ -16,10 +21,6 @@ foreach(tool opsmith opsmith-opt)
 endforeach()
 
 add_subdirectory(simulator)
-
-if(OPSMITH_BUILD_PYTHON)
-  add_subdirectory(python)
-endif()
 
 if(OPSMITH_BUILD_TESTS)
   find_package(benchmark REQUIRED)

@@ -15,10 +15,10 @@ Error writeFile(const Twine &path, StringRef contents) {
   });
 }
 
-static Expected<std::string> readFile(const Twine &path) {
+Expected<std::string> readFile(const Twine &path) {
   ErrorOr<std::unique_ptr<MemoryBuffer>> buffer = MemoryBuffer::getFile(path);
   if (!buffer)
-    return createFileError(path, buffer.getError());
+    return createStringError("cannot read '" + path + "': " + buffer.getError().message());
   return (*buffer)->getBuffer().str();
 }
 

@@ -7,6 +7,8 @@
 
 namespace opsmith {
 
+llvm::Expected<std::string> readFile(const llvm::Twine &path);
+
 /// Replaces the file whole, or leaves it as it was.
 llvm::Error writeFile(const llvm::Twine &path, llvm::StringRef contents);
 

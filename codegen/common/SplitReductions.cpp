@@ -14,6 +14,7 @@
 #include "codegen/common/Memory.h"
 #include "codegen/common/NestEditing.h"
 #include "codegen/common/Passes.h"
+#include "codegen/common/Remarks.h"
 #include "codegen/common/Slicer.h"
 
 using namespace mlir;
@@ -235,8 +236,11 @@ struct SplitReductionsPass : impl::SplitReductionsBase<SplitReductionsPass> {
   void runOnOperation() override {
     for (NestOp nest : collect<NestOp>(getOperation())) {
       FoldOp fold = nest->getParentOfType<NestOp>() ? FoldOp() : findOnlyFold(nest);
-      if (fold && findPrepare(nest) && !findContraction(nest))
-        Splitter(nest, fold, forGpu ? ofGpu : ofCpu).run(findPrepare(nest));
+      if (!fold || !findPrepare(nest) || findContraction(nest))
+        continue;
+      remark(nest, "reduction",
+             "a long one with few results is cut into pieces, for threads to share");
+      Splitter(nest, fold, forGpu ? ofGpu : ofCpu).run(findPrepare(nest));
     }
   }
 };

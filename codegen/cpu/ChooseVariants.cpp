@@ -11,6 +11,7 @@
 //
 // An outermost nest around reductions gets variants too, for `opsmith-reduce-across`.
 #include "codegen/common/NestEditing.h"
+#include "codegen/common/Remarks.h"
 #include "codegen/cpu/Across.h"
 #include "codegen/cpu/LaneAnalysis.h"
 #include "codegen/cpu/Passes.h"
@@ -74,6 +75,36 @@ static SmallVector<Variant> candidatesFor(NestOp nest) {
   return candidates;
 }
 
+/// "out 1, x 2, indices 0 2": each tensor's step in elements, and then those of tested indices.
+static std::string describe(NestOp nest, ArrayRef<int64_t> variant) {
+  SmallVector<std::string> steps;
+  std::string indices;
+  for (auto [cursor, width, step] :
+       llvm::zip(nest.getBody()->getArguments(), nest.getWidths(), variant)) {
+    std::string shown =
+        step == anyStep ? " any" : " " + std::to_string(width ? step / width : step);
+    if (auto name = dyn_cast<NameLoc>(cursor.getLoc()); name && width)
+      steps.push_back(name.getName().strref().rsplit("_at").first.str() + shown);
+    else
+      indices += shown;
+  }
+  return llvm::join(steps, ", ") + (indices.empty() ? "" : ", indices" + indices);
+}
+
+static void explain(NestOp nest, ArrayRef<Attribute> variants) {
+  if (nest.getTile() || !nest.isInnermost())
+    return;
+  if (variants.empty())
+    return remark(nest, "variants",
+                  "none, so a loop is scalar: it checks data, or its writes do not advance evenly");
+  auto all = llvm::map_range(variants, [&](Attribute each) {
+    return "(" + describe(nest, cast<DenseI64ArrayAttr>(each)) + ")";
+  });
+  remark(nest, "variants",
+         "vectors of " + Twine(*nest.getLanes()) + " if the steps along a row are " +
+             llvm::join(all, " or ") + ", and else scalar");
+}
+
 static void chooseVariants(NestOp nest, const CpuTarget &target) {
   if (nest.getRank() == 0 || nest.getSmall())
     return;
@@ -85,11 +116,11 @@ static void chooseVariants(NestOp nest, const CpuTarget &target) {
         (nest.isInnermost() ? LaneAnalysis(nest, variant).canVectorize()
                             : canReduceAcross(nest, variant)))
       variants.insert(builder.getDenseI64ArrayAttr(variant));
-  if (variants.empty())
-    return;
-  nest.setVariantsAttr(builder.getArrayAttr(variants.getArrayRef()));
-  if (nest.isInnermost())
+  if (!variants.empty())
+    nest.setVariantsAttr(builder.getArrayAttr(variants.getArrayRef()));
+  if (!variants.empty() && nest.isInnermost())
     nest.setLanes(lanesFor(nest, target.vectorBytes));
+  explain(nest, variants.getArrayRef());
 }
 
 namespace {

@@ -7,9 +7,11 @@
 // The cost of an iteration is counted in bytes moved. The runtime adds threads one at a time as the
 // total grows, and runs a team of one inline, so a small call wakes nobody.
 #include "codegen/common/NestEditing.h"
+#include "codegen/common/Remarks.h"
 #include "codegen/cpu/LaneAnalysis.h"
 #include "codegen/cpu/Passes.h"
 #include "mlir/Transforms/RegionUtils.h"
+#include "runtime/generated.h"
 
 using namespace mlir;
 
@@ -61,8 +63,15 @@ static Index iterationCost(IndexBuilder &b, NestOp nest, Region &scope) {
 static void parallelize(WalkOp walk) {
   IndexBuilder b(walk);
   Index cost = b.index(0);
-  for (NestOp nest : walk.getBody()->getOps<NestOp>())
+  for (NestOp nest : walk.getBody()->getOps<NestOp>()) {
     cost = cost + iterationCost(b, nest, walk.getRegion());
+    remark(nest, "grain",
+           "a thread for each " + Twine(GRAIN_BYTES / 1024) + " KB of work, where " +
+               (nest.isInnermost()
+                    ? "an iteration counts as " + std::to_string(vectorCost(nest)) + " bytes, or " +
+                          std::to_string(vectorCost(nest) + scalarCost) + " if it is scalar"
+                    : "an iteration counts as all of its inner loops"));
+  }
   Value threads = b.runtime("grain", {b.frame(), walk.getPlan(), cost}, b.getIndexType());
 
   omp::ParallelOperands clauses;
@@ -80,10 +89,14 @@ namespace {
 
 struct ParallelizePass : impl::ParallelizeBase<ParallelizePass> {
   void runOnOperation() override {
-    for (WalkOp walk : collect<WalkOp>(getOperation()))
-      if (!walk->getParentOfType<WalkOp>() && !walk->getParentOfType<omp::ParallelOp>() &&
-          !walk.getPlan().getDefiningOp<PlanOp>().getOrdered() && collect<RefuseIfOp>(walk).empty())
+    for (WalkOp walk : collect<WalkOp>(getOperation())) {
+      if (walk->getParentOfType<WalkOp>() || walk->getParentOfType<omp::ParallelOp>())
+        continue;
+      if (walk.getPlan().getDefiningOp<PlanOp>().getOrdered() || !collect<RefuseIfOp>(walk).empty())
+        remark(walk, "grain", "one thread for a loop whose iterations must run in order");
+      else
         parallelize(walk);
+    }
   }
 };
 

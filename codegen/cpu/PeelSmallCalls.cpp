@@ -9,6 +9,7 @@
 // work. A nest with only packs is left alone: it would be small only for one element.
 #include "codegen/common/Memory.h"
 #include "codegen/common/NestEditing.h"
+#include "codegen/common/Remarks.h"
 #include "codegen/cpu/Passes.h"
 #include "mlir/Transforms/RegionUtils.h"
 #include "runtime/generated.h"
@@ -63,6 +64,9 @@ static void peelSmallCalls(NestOp nest) {
   });
   if (!hasNamedAxis || !extentsKnown)
     return;
+  remark(nest, "small calls",
+         "up to " + Twine(smallIterations) +
+             " iterations run as written, since planning takes longer");
   IndexBuilder b(nest);
   b.when(
       isSmall(b, nest, b.index(1)), [&] { b.clone(*nest)->walk(makeSmall); },

@@ -9,6 +9,7 @@
 // sum differently.
 #include "codegen/common/Memory.h"
 #include "codegen/common/NestEditing.h"
+#include "codegen/common/Remarks.h"
 #include "codegen/cpu/Across.h"
 #include "codegen/cpu/Passes.h"
 #include "runtime/generated.h"
@@ -72,6 +73,9 @@ struct ReduceAcrossPass : impl::ReduceAcrossBase<ReduceAcrossPass> {
         nest.emitError() << "variants around other nests need a walk's block, and regular folds";
         return signalPassFailure();
       }
+      remark(nest, "reduction",
+             "a vector holds neighbouring results if the terms are far apart, or fewer than " +
+                 Twine(longRow));
       chooseWay(nest, walk, *target);
     }
   }

@@ -17,6 +17,7 @@
 // A guarded read may lie outside its tensor, and is left to `opsmith-tile`.
 #include "codegen/common/Memory.h"
 #include "codegen/common/NestEditing.h"
+#include "codegen/common/Remarks.h"
 #include "codegen/cpu/LaneAnalysis.h"
 #include "codegen/cpu/Passes.h"
 #include "codegen/cpu/Stager.h"
@@ -297,8 +298,12 @@ struct StageReadsPass : impl::StageReadsBase<StageReadsPass> {
     };
     for (NestOp nest : collect<NestOp>(getOperation()))
       if (auto reads = fillsItsOutput(nest) ? findReads(nest) : SmallVector<StagedRead>();
-          !reads.empty())
+          !reads.empty()) {
+        remark(nest, "tiles",
+               "a read that is transposed or spaced is shuffled into a buffer, "
+               "so that the dense variant can run");
         Staging(nest, reads, *target).run(stagerFor);
+      }
   }
 };
 

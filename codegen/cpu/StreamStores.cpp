@@ -18,6 +18,7 @@
 // alone.
 #include "codegen/common/Memory.h"
 #include "codegen/common/NestEditing.h"
+#include "codegen/common/Remarks.h"
 #include "codegen/cpu/Passes.h"
 #include "runtime/generated.h"
 
@@ -210,6 +211,8 @@ struct StreamStoresPass : impl::StreamStoresBase<StreamStoresPass> {
       SmallVector<NestOp> nests = collect<NestOp>(walk);
       for (NestOp nest : nests) {
         WriteOp write = walk->getParentOfType<WalkOp>() ? WriteOp() : findStreamableWrite(nest);
+        if (write && nests.size() == 1)
+          remark(nest, "stores", "an output that outgrows the cache is written past it");
         if (write && nests.size() == 1 && nest.getRank() == BLOCK_RANK)
           streamStores(walk, nest, write);
         else if (write && nest.getVariants() && isa<NestOp>(nest->getParentOp()) &&

@@ -8,6 +8,7 @@
 // source's own fast axis the rows, so within a tile the next row finds those lines still cached.
 // Vector variants have dense or nearly dense operands, and are left alone.
 #include "codegen/common/NestEditing.h"
+#include "codegen/common/Remarks.h"
 #include "codegen/cpu/Passes.h"
 #include "runtime/generated.h"
 
@@ -28,6 +29,9 @@ static bool readsByCursor(NestOp nest) {
 
 static void tile(NestOp nest) {
   enum : uint8_t { Rows, Columns };
+  remark(nest, "tiles",
+         "the scalar loop runs in tiles of " + Twine(tileRows) + " by " + Twine(tileColumns) +
+             " if a read is transposed, so that its cache lines are used again");
   IndexBuilder b(nest);
   Index disagree = b.boolean(false);
   for (unsigned cursor = 1; cursor < nest.getNumCursors(); ++cursor) {

@@ -24,6 +24,7 @@
 #include "codegen/common/Contraction.h"
 #include "codegen/common/Memory.h"
 #include "codegen/common/NestEditing.h"
+#include "codegen/common/Remarks.h"
 #include "codegen/common/Slicer.h"
 #include "codegen/cpu/Multiplier.h"
 #include "codegen/cpu/Passes.h"
@@ -414,10 +415,17 @@ struct TileContractionsPass : impl::TileContractionsBase<TileContractionsPass> {
     if (failed(target))
       return signalPassFailure();
     for (NestOp nest : collect<NestOp>(getOperation()))
-      if (std::optional<Contraction> found = findContraction(nest); found && findPrepare(nest))
+      if (std::optional<Contraction> found = findContraction(nest); found && findPrepare(nest)) {
+        remark(
+            nest, "tiles",
+            "a contraction, since each factor is used again. Tiles of the factors are copied, and "
+            "multiplied in registers " +
+                Twine(int{TILE_ROWS}) + " rows and up to " + Twine(int{TILE_DEPTH}) +
+                " terms at a time. Small and skinny calls reduce as written");
         ContractionEmitter(
             *found, multiplierFor(getOperation(), found->getPartType(), *target, imports), *target)
             .run(findPrepare(nest));
+      }
   }
 };
 

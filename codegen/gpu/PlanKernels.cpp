@@ -6,6 +6,7 @@
 // A body with loops is a gather. Its loads are inside those loops, so it is neither dense nor
 // staged, and the cursors that decide the loops' lengths must be the same in all of a thread's
 // lanes. A body that reduces has loads enough in flight with one lane.
+#include "codegen/common/Remarks.h"
 #include "codegen/gpu/Accesses.h"
 #include "codegen/gpu/Passes.h"
 
@@ -106,7 +107,16 @@ struct PlanKernelsPass : impl::PlanKernelsBase<PlanKernelsPass> {
             << "threads cannot keep an order; form the nests with gathers, as --target cuda does";
         return signalPassFailure();
       }
-      nest.setKernelAttr(planKernel(nest));
+      KernelAttr plan = planKernel(nest);
+      nest.setKernelAttr(plan);
+      remark(nest, "kernel",
+             (plan.getTeam() > 1
+                  ? Twine(plan.getTeam()) + " threads share each iteration"
+                  : "a thread takes " + Twine(plan.getLanes()) + " iteration(s) at once") +
+                 (plan.hasRole(CURSOR_DENSE) ? ", in one access where they adjoin and are aligned"
+                                             : "") +
+                 (plan.hasRole(CURSOR_STAGED) ? ". A transposed read goes through shared memory"
+                                              : ""));
     }
   }
 };

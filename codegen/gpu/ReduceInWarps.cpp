@@ -11,6 +11,7 @@
 #include "codegen/common/Folds.h"
 #include "codegen/common/Memory.h"
 #include "codegen/common/NestEditing.h"
+#include "codegen/common/Remarks.h"
 #include "codegen/gpu/Passes.h"
 #include "codegen/gpu/Pieces.h"
 
@@ -114,6 +115,7 @@ struct ReduceInWarpsPass : impl::ReduceInWarpsBase<ReduceInWarpsPass> {
       auto inner = (*folds.begin()).getBody()->getOps<NestOp>();
       if (inner.empty())
         continue;
+      remark(nest, "reduction", "a warp shares a result's terms if they are neighbours, and many");
       IndexBuilder b(nest);
       b.when(
           isBetterInWarps(b, nest, *inner.begin()),

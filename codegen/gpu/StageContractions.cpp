@@ -18,6 +18,7 @@
 #include "codegen/common/Contraction.h"
 #include "codegen/common/Memory.h"
 #include "codegen/common/NestEditing.h"
+#include "codegen/common/Remarks.h"
 #include "codegen/common/Slicer.h"
 #include "codegen/gpu/Passes.h"
 #include "codegen/gpu/Pieces.h"
@@ -259,8 +260,12 @@ namespace {
 struct StageContractionsPass : impl::StageContractionsBase<StageContractionsPass> {
   void runOnOperation() override {
     for (NestOp nest : collect<NestOp>(getOperation()))
-      if (std::optional<Contraction> found = findContraction(nest))
+      if (std::optional<Contraction> found = findContraction(nest)) {
+        remark(nest, "tiles",
+               "a contraction, since each factor is used again. A block takes tiles of "
+               "the factors through shared memory");
         ContractionEmitter(*found).run();
+      }
   }
 };
 

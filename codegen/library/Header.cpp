@@ -1,4 +1,5 @@
 #include "codegen/library/Header.h"
+#include "codegen/library/Description.h"
 #include "codegen/library/Embedded.h"
 #include "codegen/library/Tables.h"
 #include "llvm/ADT/StringSet.h"

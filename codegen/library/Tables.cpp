@@ -3,6 +3,7 @@
 #include "codegen/library/Tables.h"
 #include "codegen/cpu/MachineCode.h"
 #include "codegen/library/Bindings.h"
+#include "codegen/library/Description.h"
 #include "llvm/IR/IRBuilder.h"
 
 using llvm::Constant;
@@ -46,7 +47,7 @@ private:
 
 class TableEmitter {
 public:
-  TableEmitter(llvm::Module &module, LazyCompiler *lazy)
+  TableEmitter(llvm::Module &module, bool lazy)
       : module(module), context(module.getContext()), builder(context), lazy(lazy) {}
 
   Constant *emitOp(const OpCode &code, Constant *next);
@@ -82,7 +83,7 @@ private:
   llvm::Module &module;
   llvm::LLVMContext &context;
   llvm::IRBuilder<> builder;
-  LazyCompiler *lazy;
+  bool lazy;
 };
 
 } // namespace
@@ -93,41 +94,10 @@ std::string opGetter(llvm::StringRef library, DefOp def) {
   return ("opsmith_op_" + library + "_" + def.getDefName()).str();
 }
 
-static std::string describeOverload(DefOp def) {
-  llvm::SmallVector<std::string> parameters, results;
-  for (auto [number, parameter] : llvm::enumerate(def.getParameters())) {
-    bool isResult = parameter.is(ParameterKind::Result);
-    if (!isResult && def.getKeywords() == number)
-      parameters.emplace_back("*");
-    (isResult ? results : parameters)
-        .push_back(
-            parameter.getName().str() + ": " + def.describeType(parameter) +
-            (isResult || parameter.isRequired() ? "" : " = " + def.describeDefault(parameter)));
-  }
-  std::string text = def.getDefName().str() + "(" + llvm::join(parameters, ", ") + ")" +
-                     (results.empty() ? "" : " -> (" + llvm::join(results, ", ") + ")");
-  for (ClauseAttr clause : def.getClauses())
-    text += clause.isWhen() ? " when " + def.describe(clause.getExpr()) : "";
-  return text;
-}
-
-std::string describeSignature(DefOp def) {
-  return llvm::join(llvm::map_range(def.getOverloads(), describeOverload), "\n");
-}
-
-std::string describeDoc(DefOp def) {
-  llvm::SmallVector<llvm::StringRef> docs;
-  for (DefOp overload : def.getOverloads())
-    if (overload.getDoc())
-      docs.push_back(*overload.getDoc());
-  return llvm::join(docs, "\n");
-}
-
-std::string compileTables(llvm::StringRef library, llvm::ArrayRef<OpCode> ops, bool isShared,
-                          LazyCompiler *lazy) {
+std::string compileTables(llvm::StringRef library, llvm::ArrayRef<OpCode> ops, TableUse use) {
   MachineCode machine(cpuTargets().front(), /*optimizes=*/false);
   std::unique_ptr<llvm::Module> module = machine.createModule("tables");
-  TableEmitter emitter(*module, lazy);
+  TableEmitter emitter(*module, use == TableUse::Jit);
   llvm::SmallVector<Constant *> tables;
   llvm::StringMap<Constant *> firstOfName;
   for (const OpCode &code : llvm::reverse(ops)) {
@@ -140,7 +110,7 @@ std::string compileTables(llvm::StringRef library, llvm::ArrayRef<OpCode> ops, b
                          tables.emplace_back(firstOfName[def.getDefName()]));
   Constant *all = emitter.emitLibrary(tables);
   emitter.emitGetter(libraryGetter(library), all);
-  if (isShared)
+  if (use == TableUse::Shared)
     emitter.emitGetter(sharedLibraryGetter, all);
   return machine.emit(*module, llvm::CodeGenFileType::ObjectFile);
 }
@@ -181,6 +151,10 @@ Constant *TableEmitter::emitOp(const OpCode &code, Constant *next) {
   op->size = sizeof(OpsmithOp);
   for (ParameterAttr parameter : all)
     op->flags |= def.isFreeVariable(parameter.getElementType()) ? OPSMITH_OP_FLAG_FREE_DTYPE : 0;
+  if (llvm::any_of(def.getOverloads(), std::mem_fn(&DefOp::callsRoutines)))
+    op->flags |= OPSMITH_OP_FLAG_CALLS_ROUTINES;
+  if (def == def.getOverloads().front())
+    op.link(op->description, text(describeAsJson(def)));
   op.link(op->name, text(def.getDefName()));
   op.link(op->doc, text(describeDoc(def)));
   op.link(op->signature, text(describeSignature(def)));
@@ -218,7 +192,8 @@ Constant *TableEmitter::emitImplementation(const OpCode &code, Constant *binding
     table.link(table->next, next);
   table.link(table->bindings, bindings);
   table.link(table->functions, emitFunctions(code));
-  table->lazy = lazy;
+  if (lazy)
+    table.link(table->lazy, module.getOrInsertGlobal(lazyCompilerSymbol, builder.getInt8Ty()));
   for (const auto &[key, symbol] : code.kernels)
     table->levels |= 1U << key.second;
   return global(table.build(context));

@@ -21,16 +21,12 @@ std::string opGetter(llvm::StringRef library, DefOp def);
 /// A shared library also exports its getter under this name, for hosts that load it by path.
 constexpr const char *sharedLibraryGetter = "opsmith_library";
 
-/// "eye(n: index, m: index = n, k: index = 0) -> (out: T[n, m])", and a line for each further
-/// overload.
-std::string describeSignature(DefOp def);
-/// Those of all the overloads.
-std::string describeDoc(DefOp def);
+/// A JIT's tables have no code, and get it from the `LazyCompiler` at this symbol.
+constexpr const char *lazyCompilerSymbol = "opsmith_lazy_compiler";
+enum class TableUse : uint8_t { Static, Shared, Jit };
 
-/// Returns an object file with the tables and their getters. `lazy`, if not null, supplies the code
-/// that is missing.
-std::string compileTables(llvm::StringRef library, llvm::ArrayRef<OpCode> ops, bool isShared,
-                          LazyCompiler *lazy = nullptr);
+/// Returns an object file with the tables and their getters.
+std::string compileTables(llvm::StringRef library, llvm::ArrayRef<OpCode> ops, TableUse use);
 
 } // namespace opsmith
 

@@ -41,6 +41,10 @@ OpsmithStatus opsmith_jit_from_file(const char *path, const OpsmithJitOptions *o
 
 const char *opsmith_jit_error(const OpsmithJit *jit) { return jit ? jit->error.c_str() : ""; }
 
+const char *opsmith_jit_warning(const OpsmithJit *jit) {
+  return jit ? jit->engine.getWarning().c_str() : "";
+}
+
 const OpsmithLibrary *opsmith_jit_library(const OpsmithJit *jit) {
   return jit ? jit->engine.getLibrary() : nullptr;
 }

@@ -5,6 +5,7 @@
 #include "runtime/routine.h"
 #include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
 #include "llvm/ExecutionEngine/Orc/LLJIT.h"
+#include "llvm/Support/TargetSelect.h"
 
 using namespace llvm;
 
@@ -47,12 +48,19 @@ Error Engine::start(StringRef cpu, bool optimizes) {
     return createStringError("this machine cannot run " + cpu + " code; its best is " +
                              hostTarget().name);
 
-  auto ops = map_to_vector<0>(program.getDefs(), [](DefOp def) { return OpCode{def}; });
-  std::string tables = compileTables("jit", ops, /*isShared=*/false, this);
+  InitializeNativeTarget();
+  warning = toString(cache.open());
+  std::string tables = cantFail(cache.get({program.getText(), "tables"}, [&] {
+    auto ops = map_to_vector<0>(program.getDefs(), [](DefOp def) { return OpCode{def}; });
+    return compileTables("jit", ops, TableUse::Jit);
+  }));
   if (Error error =
           orc::LLJITBuilder().setPlatformSetUp(orc::setUpInactivePlatform).create().moveInto(orc))
     return error;
-  if (Error error = orc->getMainJITDylib().define(orc::absoluteSymbols(runtimeSymbols(*orc))))
+  orc::SymbolMap symbols = runtimeSymbols(*orc);
+  symbols[orc->mangleAndIntern(lazyCompilerSymbol)] = {
+      orc::ExecutorAddr::fromPtr(static_cast<LazyCompiler *>(this)), JITSymbolFlags::Exported};
+  if (Error error = orc->getMainJITDylib().define(orc::absoluteSymbols(std::move(symbols))))
     return error;
   Expected<void *> getter = load(tables, libraryGetter("jit"));
   if (!getter)
@@ -83,8 +91,12 @@ Expected<GeneratedFunction> Engine::functionFor(const OpsmithOp &op, const int32
   if (GeneratedFunction known = compiled.lookup(name))
     return known;
 
-  auto module = dtypes ? program.instancesOf(def, instance) : program.solversOf(def);
-  Expected<std::string> object = program.compile(*module, chosen);
+  std::string archs = chosen.cuda ? join(map_range(chosen.cuda->archs, archName), ",") : "";
+  Expected<std::string> object = cache.get(
+      {program.getText(), name, chosen.target.name, archs, chosen.optimizes ? "" : "O0"}, [&] {
+        auto module = dtypes ? program.instancesOf(def, instance) : program.solversOf(def);
+        return program.compile(*module, chosen);
+      });
   if (!object)
     return object.takeError();
   Expected<void *> address = load(*object, name);

@@ -3,6 +3,7 @@
 #define OPSMITH_COMPILER_JIT_ENGINE_H
 
 #include "compiler/Program.h"
+#include "compiler/jit/Cache.h"
 #include "runtime/generated.h"
 #include "llvm/ADT/StringMap.h"
 #include <atomic>
@@ -23,6 +24,8 @@ public:
   llvm::Error start(llvm::StringRef cpu, bool optimizes);
 
   const OpsmithLibrary *getLibrary() const { return library; }
+  /// Why nothing is cached, or empty.
+  const std::string &getWarning() const { return warning; }
   int64_t getKernelCount() const { return kernelCount; }
 
 private:
@@ -32,6 +35,8 @@ private:
 
   Program program{/*threaded=*/false};
   PipelineOptions options;
+  Cache cache;
+  std::string warning;
   std::unique_ptr<llvm::orc::LLJIT> orc;
   const OpsmithLibrary *library = nullptr;
   std::mutex mutex;

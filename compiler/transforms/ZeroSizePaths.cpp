@@ -7,6 +7,8 @@
 // a statement that has work goes on to use it, or its routine may fail. A `for` that only checks
 // has work if it iterates. All conditions are computed first, so that later passes can put a
 // statement's checks under them too.
+#include "codegen/common/Passes.h"
+#include "codegen/common/Remarks.h"
 #include "compiler/transforms/Entry.h"
 #include "compiler/transforms/ExprEmitter.h"
 #include "compiler/transforms/Passes.h"
@@ -38,6 +40,20 @@ static bool mayFail(const Statement &statement) {
                                  [](PassedAttr passed) { return passed.is(Passing::Status); });
 }
 
+static void explain(const Statement &statement) {
+  SmallVector<std::string> reasons;
+  for (ParameterAttr output : statement.getOutputs())
+    reasons.push_back("'" + output.getName().str() + "' is empty" +
+                      (output.isTemp() && !mayFail(statement) ? " or unused" : ""));
+  remark(statement.getOp(), "zero size",
+         "skipped if " + (reasons.empty() ? "a range is empty" : llvm::join(reasons, " and ")) +
+             (isa<ExternOp>(statement.getOp())
+                  ? ". The routine is not called if any tensor is empty"
+              : collect<ReduceOp>(statement.getOp()).empty()
+                  ? ""
+                  : ". A reduction over nothing gives its identity"));
+}
+
 static void deriveZeroSizePaths(DefOp def) {
   IndexBuilder top(def.getLoc(), OpBuilder::atBlockBegin(def.getBody()));
   SmallVector<std::pair<Operation *, Value>> conditions;
@@ -53,6 +69,7 @@ static void deriveZeroSizePaths(DefOp def) {
     for (const Access &access : statement.getAccesses())
       if (access.tensor.is(ParameterKind::Temp))
         isUsed[access.tensor] = work | isUsed.lookup_or(access.tensor, no);
+    explain(statement);
     conditions.emplace_back(statement.getOp(), work);
   }
   for (auto [statement, condition] : conditions) {

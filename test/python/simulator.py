@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-PATH = Path(__file__).parents[2] / "build/lib/simulator/libcuda.so.1"
+PATH = Path(__file__).parents[2] / "build/lib/opsmith/libcuda.so.1"
 DRIVER = ctypes.CDLL(str(PATH))
 i32, i64, pointer = ctypes.c_int32, ctypes.c_int64, ctypes.c_void_p
 

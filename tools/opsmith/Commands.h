@@ -2,6 +2,7 @@
 #ifndef OPSMITH_TOOLS_OPSMITH_COMMANDS_H
 #define OPSMITH_TOOLS_OPSMITH_COMMANDS_H
 
+#include "compiler/Program.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/Error.h"
 
@@ -10,11 +11,15 @@ namespace opsmith {
 /// The flags that `--help` shows. LLVM registers hundreds of its own.
 llvm::cl::OptionCategory &flagCategory();
 
-extern llvm::cl::SubCommand compileCommand, runCommand, listCommand;
+extern llvm::cl::SubCommand compileCommand, runCommand, explainCommand, listCommand;
 
 llvm::Error compile();
 llvm::Error run();
+llvm::Error explain();
 llvm::Error list();
+
+/// The first def of that name. `source` is the program's file, for the error.
+llvm::Expected<DefOp> findOp(const Program &program, llvm::StringRef source, llvm::StringRef name);
 
 } // namespace opsmith
 

@@ -46,6 +46,8 @@ cl::opt<Output> output("emit", here, ours,
 cl::opt<std::string> stopAfter("stop-after", cl::value_desc("stage"), here, ours,
                                cl::desc("Print MLIR after instances, entry, nests, schedule, "
                                         "vectors, loops, nvvm or llvm"));
+cl::opt<std::string> resume("resume", cl::value_desc("file"), here, ours,
+                            cl::desc("Go on from what --stop-after printed, with the same flags"));
 
 } // namespace
 
@@ -63,7 +65,7 @@ static Error addCpus(LibraryOptions &options) {
   if (!cpus.empty())
     return Error::success();
   // The baseline is left out where there is better, and is all that -O0 needs.
-  if (printsCode())
+  if (printsCode() || !resume.empty())
     options.targets = {hostTarget()};
   else
     options.targets.assign(reference || cpuTargets().size() == 1 ? cpuTargets().take_front()
@@ -108,10 +110,9 @@ static Expected<LibraryOptions> parseOptions() {
 }
 
 static Expected<std::string> printCode(Program &program, const LibraryOptions &library) {
-  if (library.targets.size() > 1)
-    return createStringError("code can be printed for only one CPU or target");
   PipelineOptions options = library.pipelineFor(library.targets.front());
-  mlir::OwningOpRef<mlir::ModuleOp> module = program.cloneSource();
+  mlir::OwningOpRef<mlir::ModuleOp> module =
+      library.resumed ? mlir::ModuleOp(library.resumed).clone() : program.cloneSource();
   if (output > Output::Mlir) {
     if (!stopAfter.empty())
       return createStringError("--stop-after prints MLIR, so it cannot go with this --emit");
@@ -121,11 +122,29 @@ static Expected<std::string> printCode(Program &program, const LibraryOptions &l
   if (!stopAfter.empty())
     if (Error error = findStage(stopAfter).moveInto(options.last))
       return error;
+  if (after(options.last) < options.first)
+    return createStringError("'" + resume + "' is already past the stage " + stopAfter);
   if (Error error = program.lower(*module, options))
     return error;
+  module.get()->setAttr(
+      stageAttr,
+      mlir::StringAttr::get(module->getContext(), stageNames[static_cast<int>(options.last)]));
   std::string text;
   raw_string_ostream(text) << *module << '\n';
   return text;
+}
+
+/// On a terminal, once a compile has taken a second. The last report clears the line.
+static void showProgress(LibraryOptions &options) {
+  using Clock = std::chrono::steady_clock;
+  if (errs().is_displayed())
+    options.reportProgress = [start = Clock::now()](size_t done, size_t all) {
+      if (Clock::now() - start < std::chrono::seconds(1))
+        return;
+      errs() << "\r\033[K";
+      if (done < all)
+        errs() << "compiling " << outputPath << ": " << done << " of " << all << " parts";
+    };
 }
 
 Error compile() {
@@ -139,6 +158,15 @@ Error compile() {
     if (Error error = program.addFile(source))
       return error;
   }
+  if ((printsCode() || !resume.empty()) && options->targets.size() > 1)
+    return createStringError("code can be printed for only one CPU or target, or resumed for one");
+  mlir::OwningOpRef<mlir::ModuleOp> resumed;
+  if (Stage last{}; !resume.empty()) {
+    if (Error error = program.readDump(resume, last).moveInto(resumed))
+      return error;
+    options->resumed = *resumed;
+    options->first = after(last);
+  }
 
   if (printsCode()) {
     Expected<std::string> text = printCode(program, *options);
@@ -147,6 +175,7 @@ Error compile() {
   }
   if (outputPath.empty())
     return createStringError("name the library with -o, as in -o libmy.so");
+  showProgress(*options);
   return buildLibrary(program, outputPath, *options);
 }
 

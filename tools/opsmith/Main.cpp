@@ -1,4 +1,3 @@
-#include "compiler/Program.h"
 #include "tools/opsmith/Commands.h"
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/WithColor.h"
@@ -11,14 +10,39 @@ cl::OptionCategory &opsmith::flagCategory() {
   return category;
 }
 
+static const cl::extrahelp examples(R"(
+EXAMPLES:
+  opsmith run my.mlir pad 'dense<[[1, 2]]> : tensor<1x2xi32>' 1 value=9
+  opsmith explain my.mlir pad --dtype f16
+  opsmith compile my.mlir -o build/libmy.so
+  opsmith compile my.mlir --target cpu,cuda --dtypes f32,bf16 -o build/libmy.a
+  opsmith compile my.mlir --dtypes f32 --stop-after nests -o nests.mlir
+  opsmith compile my.mlir --dtypes f32 --resume nests.mlir --emit asm
+  opsmith list build/libmy.so
+)");
+
+Expected<DefOp> opsmith::findOp(const Program &program, StringRef source, StringRef name) {
+  SetVector<StringRef> names;
+  for (DefOp def : program.getDefs()) {
+    if (def.getDefName() == name)
+      return def;
+    names.insert(def.getDefName());
+  }
+  return createStringError("'" + source + "' has no op '" + name + "'; it has " +
+                           join(names, ", "));
+}
+
 static Error dispatch() {
   if (compileCommand)
     return compile();
   if (runCommand)
     return run();
+  if (explainCommand)
+    return explain();
   if (listCommand)
     return list();
-  return createStringError("expected a command: compile, run or list. See 'opsmith --help'");
+  return createStringError(
+      "expected a command: compile, run, explain or list. See 'opsmith --help'");
 }
 
 int main(int argc, char **argv) {

@@ -3,6 +3,7 @@
 #include "tools/opsmith/Commands.h"
 #include "tools/opsmith/Gpu.h"
 #include "tools/opsmith/Literals.h"
+#include "llvm/Support/WithColor.h"
 
 using namespace llvm;
 
@@ -164,14 +165,11 @@ Error run() {
     return error;
   if (Error error = engine.start(cpu, !reference))
     return error;
-  const OpsmithOp *op = opsmith_find(engine.getLibrary(), opName.c_str());
-  if (!op) {
-    auto names = map_to_vector(ArrayRef(engine.getLibrary()->ops, engine.getLibrary()->op_count),
-                               [](const OpsmithOp *each) { return StringRef(each->name); });
-    return createStringError("'" + source + "' has no op '" + opName + "'; it has " +
-                             join(names, ", "));
-  }
-  Invocation invocation(*op);
+  if (!engine.getWarning().empty())
+    WithColor::warning(errs(), "opsmith") << engine.getWarning() << '\n';
+  if (Error error = findOp(engine.getProgram(), source, opName).takeError())
+    return error;
+  Invocation invocation(*opsmith_find(engine.getLibrary(), opName.c_str()));
   for (const std::string &word : words)
     if (Error error = invocation.addArgument(word))
       return error;

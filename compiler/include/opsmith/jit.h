@@ -29,10 +29,13 @@ OpsmithStatus opsmith_jit_from_file(const char *path, const OpsmithJitOptions *o
 /* Why it could not be created, or "". */
 const char *opsmith_jit_error(const OpsmithJit *jit);
 
+/* What is amiss though it works, such as a cache that cannot be written, or "". */
+const char *opsmith_jit_warning(const OpsmithJit *jit);
+
 /* Its ops, which live as long as it does. NULL if it could not be created. */
 const OpsmithLibrary *opsmith_jit_library(const OpsmithJit *jit);
 
-/* How many kernels it has compiled so far. */
+/* How many kernels it has compiled, or taken from the cache, so far. */
 int64_t opsmith_jit_kernel_count(const OpsmithJit *jit);
 
 /* No call to its ops may be running. NULL is allowed. */

@@ -149,6 +149,7 @@ public:
     return Op(op, jit);
   }
 
+  std::string warning() const { return opsmith_jit_warning(jit.get()); }
   int64_t kernelCount() const { return opsmith_jit_kernel_count(jit.get()); }
 
 private:

@@ -157,7 +157,8 @@ typedef struct OpsmithParameter {
 } OpsmithParameter;
 
 typedef enum OpsmithOpFlag {
-  OPSMITH_OP_FLAG_FREE_DTYPE = 1 /* one of its results has a dtype that the caller chooses */
+  OPSMITH_OP_FLAG_FREE_DTYPE = 1,    /* one of its results has a dtype that the caller chooses */
+  OPSMITH_OP_FLAG_CALLS_ROUTINES = 2 /* one of its overloads has an `extern` */
 } OpsmithOpFlag;
 
 /* Describes an op. */
@@ -180,6 +181,7 @@ typedef struct OpsmithOp {
   OpsmithStatus (*infer_items)(const struct OpsmithOp *op, const OpsmithValue *arguments,
                                int32_t argument_count, const DLDataType *dtype, int32_t result,
                                OpsmithShape *items, int64_t item_count, OpsmithContext *context);
+  const char *description;    /* JSON: each overload's dtypes, shapes and sizes, as expressions */
   const void *implementation; /* private */
 } OpsmithOp;
 

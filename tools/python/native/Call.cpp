@@ -1,22 +1,31 @@
 #include "tools/python/native/Call.h"
 #include "runtime/generated.h"
 #include "tools/python/native/Numbers.h"
+#include "tools/python/native/Pool.h"
 #include "tools/python/native/Subscript.h"
 #include <algorithm>
 #include <forward_list>
 #include <optional>
-#include <span>
 
 namespace opsmith::python {
 namespace {
 
+/// A call with no more elements and no greater index than this takes microseconds. It keeps the
+/// GIL, since getting that back from a busy thread takes 5 ms.
+constexpr uint64_t briefWork = 4096;
+
+enum Option : uint8_t { Out, DType, Device, Options };
+
 class Call {
 public:
-  explicit Call(const OpsmithOp *op)
-      : op(op), parameters(op->parameters, op->parameter_count),
-        results(op->results, op->result_count) {}
+  explicit Call(Callable &callable)
+      : callable(callable), op(callable.op), parameters(op->parameters, op->parameter_count),
+        results(op->results, op->result_count) {
+    context.size = sizeof context;
+    memset(&context.threads, 0, offsetof(OpsmithContext, message) - sizeof context.size);
+  }
 
-  void match(const nb::args &positional, const nb::kwargs &keywords);
+  void match(std::span<PyObject *const> positional, nb::handle keywords);
   nb::object run();
 
 private:
@@ -26,8 +35,15 @@ private:
   nb::object chooseTorchDevice() const;
   nb::object allocateResults();
   void convertResults(nb::handle outputs);
-  nb::object allocateList(int32_t result, const OpsmithShape &first, nb::handle empty,
-                          nb::handle torchDevice);
+  nb::object allocateList(int32_t result, const OpsmithShape &first, nb::handle torchDevice);
+  size_t findKeyword(nb::handle key) const;
+  OpsmithStatus invoke();
+  void noteWork(const OpsmithValue &value);
+  void noteWork(uint64_t amount) { work += std::min(amount, 2 * briefWork); }
+  nb::handle option(Option which) const {
+    PyObject *object = given[parameters.size() + which];
+    return object ? object : Py_None;
+  }
   const DLTensor &addTensor(nb::handle object, Subject subject, bool isWritten);
   OpsmithValue addList(nb::handle object, Subject subject, bool isWritten);
   void check(OpsmithStatus status) const;
@@ -35,21 +51,23 @@ private:
     fail(OPSMITH_ERROR_TYPE, std::string(op->name) + ": " + problem);
   }
 
+  Callable &callable;
   const OpsmithOp *op;
   std::span<const OpsmithParameter *const> parameters, results;
-  PyObject *given[MAX_PARAMETERS] = {};
-  nb::handle out = Py_None, dtypeObject = Py_None, deviceObject = Py_None;
+  PyObject *given[int{MAX_PARAMETERS} + Options];
   std::optional<DLDataType> dtype;
   // The first tensor decides these.
   std::optional<bool> usesTorch;
   std::optional<DLDevice> device;
   OpsmithValue values[MAX_PARAMETERS]; // the arguments, and then the results
-  std::forward_list<Tensor> tensors;
-  std::forward_list<std::vector<int64_t>> lists;
-  std::forward_list<std::pair<nb::tuple, std::vector<DLTensor>>> tensorLists;
-  std::forward_list<Subscript> subscripts;
-  std::vector<nb::object> writtenTorchTensors;
-  OpsmithContext context = opsmith_context();
+  Pool pool;
+  std::pmr::forward_list<Tensor> tensors{&pool};
+  std::pmr::forward_list<std::pmr::vector<int64_t>> lists{&pool};
+  std::pmr::forward_list<std::pair<nb::tuple, std::pmr::vector<DLTensor>>> tensorLists{&pool};
+  std::optional<Subscript> subscript;
+  std::pmr::vector<nb::handle> writtenTorchTensors{&pool};
+  uint64_t work = 0, kind = 0;
+  OpsmithContext context;
 };
 
 } // namespace
@@ -62,69 +80,111 @@ bool choosesDevice(const OpsmithOp *op) {
          });
 }
 
-nb::object call(const OpsmithOp *op, const nb::args &positional, const nb::kwargs &keywords) {
-  Call call(op);
+Callable::Callable(const OpsmithOp *op) : op(op), positionalCount(0) {
+  auto add = [&](const char *name, bool isTaken) {
+    keywords.push_back(nb::steal(isTaken ? PyUnicode_InternFromString(name) : nullptr));
+  };
+  for (const OpsmithParameter *each : std::span(op->parameters, op->parameter_count)) {
+    positionalCount += !(each->flags & OPSMITH_PARAMETER_FLAG_KEYWORD);
+    add(each->name, true);
+  }
+  add("out", op->result_count);
+  add("dtype", op->flags & OPSMITH_OP_FLAG_FREE_DTYPE);
+  add("device", choosesDevice(op));
+}
+
+nb::object call(Callable &callable, std::span<PyObject *const> positional, nb::handle keywords) {
+  Call call(callable);
   call.match(positional, keywords);
   return call.run();
 }
 
-void Call::match(const nb::args &positional, const nb::kwargs &keywords) {
-  size_t most = std::ranges::count_if(parameters, [](const OpsmithParameter *each) {
-    return !(each->flags & OPSMITH_PARAMETER_FLAG_KEYWORD);
-  });
-  if (positional.size() > most)
-    refuse("takes at most " + std::to_string(most) + " positional argument(s), got " +
-           std::to_string(positional.size()));
-  for (size_t i = 0; i < positional.size(); ++i)
-    given[i] = positional[i].ptr();
-  for (auto [key, value] : keywords) {
-    auto is = [&](const char *name) {
-      return PyUnicode_CompareWithASCIIString(key.ptr(), name) == 0;
-    };
-    auto found = std::find_if(parameters.begin(), parameters.end(),
-                              [&](const OpsmithParameter *each) { return is(each->name); });
-    if (found != parameters.end()) {
-      if (std::exchange(given[found - parameters.begin()], value.ptr()))
-        refuse("'" + std::string((*found)->name) + "' is given twice");
-    } else if (is("out") && !results.empty()) {
-      out = value;
-    } else if (is("dtype") && op->flags & OPSMITH_OP_FLAG_FREE_DTYPE) {
-      dtypeObject = value;
-    } else if (is("device") && choosesDevice(op)) {
-      deviceObject = value;
-    } else {
-      refuse(std::string("there is no parameter ") + nb::repr(key).c_str());
-    }
-  }
+/// A name in source code is interned, and so is found by its address.
+size_t Call::findKeyword(nb::handle key) const {
+  const std::vector<nb::object> &names = callable.keywords;
+  auto found = std::ranges::find(names, key.ptr(), &nb::object::ptr);
+  if (found == names.end())
+    found = std::ranges::find_if(names, [&](nb::handle name) {
+      return name && PyUnicode_Compare(name.ptr(), key.ptr()) == 0;
+    });
+  if (found == names.end())
+    refuse(std::string("there is no parameter ") + nb::repr(key).c_str());
+  return found - names.begin();
+}
+
+void Call::match(std::span<PyObject *const> positional, nb::handle keywords) {
+  if (positional.size() > callable.positionalCount)
+    refuse("takes at most " + std::to_string(callable.positionalCount) +
+           " positional argument(s), got " + std::to_string(positional.size()));
+  for (size_t i = 0; i < parameters.size() + Options; ++i)
+    given[i] = i < positional.size() ? positional[i] : nullptr;
+  PyObject *const *named = positional.data() + positional.size();
+  for (Py_ssize_t i = 0; keywords && i < PyTuple_GET_SIZE(keywords.ptr()); ++i)
+    if (nb::handle key = PyTuple_GET_ITEM(keywords.ptr(), i);
+        std::exchange(given[findKeyword(key)], named[i]))
+      refuse(nb::repr(key).c_str() + std::string(" is given twice"));
 }
 
 nb::object Call::run() {
   for (size_t i = 0; i < parameters.size(); ++i)
     values[i] = convertArgument(given[i], parameters[i]);
-  if (!dtypeObject.is_none())
+  if (!option(DType).is_none())
     chooseDType();
-  if (!deviceObject.is_none() && !out.is_none())
+  if (!option(Device).is_none() && !option(Out).is_none())
     refuse("'out' decides the device, so 'device' cannot be given too");
-  nb::object outputs = nb::borrow(out);
+  nb::object outputs = nb::borrow(option(Out));
   if (!results.empty()) {
-    if (out.is_none())
+    if (outputs.is_none())
       outputs = allocateResults();
     convertResults(outputs);
   }
   if (device && isCuda(*device))
-    context.stream = reinterpret_cast<void *>(
-        nb::cast<uintptr_t>(frameworks("current_stream")(device->device_id)));
-  OpsmithStatus status;
-  {
-    nb::gil_scoped_release unlocked;
-    status = opsmith_call(op, values, op->parameter_count, values + parameters.size(),
-                          op->result_count, &context);
-  }
+    context.stream = currentStream(device->device_id, *usesTorch);
+  OpsmithStatus status = invoke();
   if (status == OPSMITH_OK || status == OPSMITH_ERROR_CHECK || status == OPSMITH_ERROR_LINALG)
     for (nb::handle tensor : writtenTorchTensors)
-      frameworks("note_write")(tensor);
+      noteTorchWrite(tensor);
   check(status);
   return outputs;
+}
+
+void Call::noteWork(const OpsmithValue &value) {
+  if (value.kind == OPSMITH_VALUE_INT)
+    noteWork(value.as.int64 < 0 ? -value.as.uint64 : value.as.uint64);
+  for (int64_t i = 0; value.kind == OPSMITH_VALUE_INTS && i < value.as.ints.count; ++i)
+    noteWork(opsmith_int(value.as.ints.items[i]));
+  if (value.kind != OPSMITH_VALUE_TENSOR && value.kind != OPSMITH_VALUE_TENSOR_LIST)
+    return;
+  for (const DLTensor &tensor :
+       value.kind == OPSMITH_VALUE_TENSOR
+           ? std::span(value.as.tensor, 1)
+           : std::span(value.as.tensor_list.items, value.as.tensor_list.count)) {
+    if (work > briefWork)
+      return;
+    uint64_t elements = 1;
+    for (int32_t dim = 0; tensor.shape && dim < tensor.ndim; ++dim)
+      elements =
+          std::min(elements * std::min<uint64_t>(tensor.shape[dim], 2 * briefWork), 2 * briefWork);
+    noteWork(elements + 1);
+  }
+}
+
+// A routine may do anything, and a GPU call may wait.
+OpsmithStatus Call::invoke() {
+  for (const OpsmithValue &value : std::span(values, parameters.size() + results.size()))
+    noteWork(value);
+  bool isBrief = work <= briefWork && !(op->flags & OPSMITH_OP_FLAG_CALLS_ROUTINES) &&
+                 !(device && isCuda(*device)) && !(subscript && subscript->hasArrays());
+  bool isWarm = isBrief && std::ranges::find(callable.warm, kind) != callable.warm.end();
+  PyThreadState *released = isWarm ? nullptr : PyEval_SaveThread();
+  OpsmithStatus status = opsmith_call(op, values, op->parameter_count, values + parameters.size(),
+                                      op->result_count, &context);
+  if (released)
+    PyEval_RestoreThread(released);
+  constexpr size_t mostKinds = 32;
+  if (isBrief && !isWarm && status == OPSMITH_OK && callable.warm.size() < mostKinds)
+    callable.warm.push_back(kind);
+  return status;
 }
 
 OpsmithValue Call::convertArgument(nb::handle object, const OpsmithParameter *about) {
@@ -146,7 +206,7 @@ OpsmithValue Call::convertArgument(nb::handle object, const OpsmithParameter *ab
   case OPSMITH_PARAMETER_SIZES:
     return toIndices(object, subject, INT32_MAX, lists.emplace_front());
   case OPSMITH_PARAMETER_SUBSCRIPT:
-    return subscripts.emplace_front(object, subject).get();
+    return subscript.emplace(object, subject, &pool).get();
   default:
     return toScalar(object, subject);
   }
@@ -171,52 +231,46 @@ OpsmithValue Call::convertTensorOrNumber(nb::handle object, Subject subject) {
 }
 
 void Call::chooseDType() {
-  nb::object described = frameworks("describe_dtype")(dtypeObject);
-  auto name = nb::cast<nb::str>(described[0]);
-  for (const DTypeInfo &known : dtype_info)
-    if (strcmp(known.name, name.c_str()) == 0)
-      dtype = known.dlpack;
-  if (!dtype)
+  NamedDType named = findDType(option(DType));
+  if (named.dtype < 0)
     refuse(
         std::string("'dtype' must be one of Opsmith's dtypes, as NumPy or PyTorch names it, got ") +
-        name.c_str());
-  usesTorch = usesTorch.value_or(nb::cast<bool>(described[1]));
+        nb::str(frameworks("describe_dtype")(option(DType))[0]).c_str());
+  dtype = dtype_info[named.dtype].dlpack;
+  usesTorch = usesTorch.value_or(named.isTorch);
 }
 
 /// Returns where PyTorch is to allocate the results, or None to leave them to NumPy.
 nb::object Call::chooseTorchDevice() const {
-  if (!deviceObject.is_none())
-    return nb::borrow(deviceObject);
-  if (!device || !isCuda(*device))
-    return usesTorch.value_or(false) ? nb::object(nb::str("cpu")) : nb::none();
-  if (!*usesTorch)
+  if (!option(Device).is_none())
+    return nb::borrow(option(Device));
+  if (usesTorch.value_or(false))
+    return torchDeviceFor(device.value_or(DLDevice{kDLCPU, 0}));
+  if (device && isCuda(*device))
     refuse("only PyTorch's results can be allocated on a GPU; pass 'out'");
-  return nb::str(("cuda:" + std::to_string(device->device_id)).c_str());
-}
-
-static nb::object allocate(const OpsmithOp *op, const OpsmithShape &shape, nb::handle empty,
-                           nb::handle torchDevice) {
-  nb::list dims;
-  for (int64_t dim : std::span(shape.dims, shape.rank))
-    dims.append(dim);
-  return empty(op->name, dims, dtype_info[dtype_number(shape.dtype)].name, torchDevice);
+  return nb::none();
 }
 
 nb::object Call::allocateResults() {
-  std::vector<OpsmithShape> shapes(results.size());
-  check(opsmith_infer(op, values, op->parameter_count, dtype ? &*dtype : nullptr, shapes.data(),
+  OpsmithShape *shapes =
+      std::pmr::polymorphic_allocator<>(&pool).allocate_object<OpsmithShape>(results.size());
+  check(opsmith_infer(op, values, op->parameter_count, dtype ? &*dtype : nullptr, shapes,
                       op->result_count, &context));
-  nb::object torchDevice = chooseTorchDevice(), empty = frameworks("empty");
+  nb::object torchDevice = chooseTorchDevice();
+  auto allocateResult = [&](int32_t i) {
+    return results[i]->kind == OPSMITH_PARAMETER_TENSOR_LIST
+               ? allocateList(i, shapes[i], torchDevice)
+               : allocate(op, shapes[i], torchDevice);
+  };
+  if (results.size() == 1)
+    return allocateResult(0);
   nb::list outputs;
   for (int32_t i = 0; i < op->result_count; ++i)
-    outputs.append(results[i]->kind == OPSMITH_PARAMETER_TENSOR_LIST
-                       ? allocateList(i, shapes[i], empty, torchDevice)
-                       : allocate(op, shapes[i], empty, torchDevice));
-  return results.size() == 1 ? nb::object(outputs[0]) : nb::tuple(outputs);
+    outputs.append(allocateResult(i));
+  return nb::tuple(outputs);
 }
 
-nb::object Call::allocateList(int32_t result, const OpsmithShape &first, nb::handle empty,
-                              nb::handle torchDevice) {
+nb::object Call::allocateList(int32_t result, const OpsmithShape &first, nb::handle torchDevice) {
   nb::object items = nb::steal(PyList_New(first.item_count));
   if (!items.is_valid()) {
     PyErr_Clear();
@@ -230,9 +284,8 @@ nb::object Call::allocateList(int32_t result, const OpsmithShape &first, nb::han
     check(opsmith_infer_items(op, values, op->parameter_count, dtype ? &*dtype : nullptr, result,
                               shapes.data(), first.item_count, &context));
   for (int64_t i = 0; i < first.item_count; ++i)
-    PyList_SET_ITEM(
-        items.ptr(), i,
-        allocate(op, shapes.empty() ? first : shapes[i], empty, torchDevice).release().ptr());
+    PyList_SET_ITEM(items.ptr(), i,
+                    allocate(op, shapes.empty() ? first : shapes[i], torchDevice).release().ptr());
   return items;
 }
 
@@ -263,15 +316,18 @@ const DLTensor &Call::addTensor(nb::handle object, Subject subject, bool isWritt
   const Tensor &tensor = tensors.emplace_front(object, isWritten, subject);
   usesTorch = usesTorch.value_or(tensor.isTorch());
   device = device.value_or(tensor.get().device);
+  if (subject.item <= 0)
+    kind = (kind * DTYPE_COUNT + dtype_number(tensor.get().dtype)) * 67 + tensor.get().ndim;
   if (isWritten && tensor.isTorch())
-    writtenTorchTensors.push_back(nb::borrow(object));
+    writtenTorchTensors.push_back(tensor.getObject());
   return tensor.get();
 }
 
 OpsmithValue Call::addList(nb::handle object, Subject subject, bool isWritten) {
   if (lengthOfSequence(object) < 0)
     subject.refuse(OPSMITH_ERROR_TYPE, "must be a list of tensors, got " + typeName(object));
-  auto &[held, items] = tensorLists.emplace_front(nb::tuple(object), std::vector<DLTensor>());
+  auto &[held, items] =
+      tensorLists.emplace_front(nb::tuple(object), std::pmr::vector<DLTensor>(&pool));
   items.reserve(held.size());
   for (nb::handle item : held) {
     if (void *data = items.empty() ? nullptr : tensors.front().findDataOfTwin(item, isWritten))

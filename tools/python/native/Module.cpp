@@ -1,7 +1,7 @@
 // The extension module. It links neither LLVM nor the runtime: it opens compiled libraries, and the
 // JIT's library only when a source is given.
 #include "opsmith/jit.h"
-#include "tools/python/native/Call.h"
+#include "tools/python/native/Op.h"
 #include <dlfcn.h>
 #include <memory>
 #include <nanobind/stl/string.h>
@@ -10,23 +10,19 @@
 namespace opsmith::python {
 namespace {
 
-struct Op {
-  const OpsmithOp *op;
-  std::shared_ptr<void> owner;
-};
-
 struct Ops {
   const OpsmithLibrary *library;
   std::shared_ptr<void> owner;
   decltype(&opsmith_jit_kernel_count) countKernels = nullptr;
+  std::string warning = {};
 };
 
 } // namespace
 
-static void *openShared(const nb::bytes &path) {
+static void *openShared(const nb::bytes &path, const char *advice = "") {
   void *handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (!handle)
-    fail(OPSMITH_ERROR_UNSUPPORTED, std::string("cannot load ") + dlerror());
+    fail(OPSMITH_ERROR_UNSUPPORTED, std::string("cannot load ") + dlerror() + advice);
   return handle;
 }
 
@@ -45,7 +41,8 @@ static Ops load(const nb::bytes &path) {
 /// The JIT's library stays loaded, since LLVM cannot be unloaded.
 static Ops jit(const nb::bytes &jitPath, const nb::bytes &source, const nb::bytes &name,
                const std::string &cpu, bool reference) {
-  void *handle = openShared(jitPath);
+  void *handle = openShared(jitPath, ". The JIT needs a full install of opsmith, and MLIR 22 "
+                                     "(Debian's libmlir-22)");
 #define OPSMITH_FIND(function) reinterpret_cast<decltype(&(function))>(dlsym(handle, #function))
   OpsmithJitOptions options{sizeof options, reference, cpu.c_str()};
   OpsmithJit *created = nullptr;
@@ -54,47 +51,24 @@ static Ops jit(const nb::bytes &jitPath, const nb::bytes &source, const nb::byte
   std::shared_ptr<OpsmithJit> owner(created, OPSMITH_FIND(opsmith_jit_destroy));
   if (status != OPSMITH_OK)
     fail(status, OPSMITH_FIND(opsmith_jit_error)(created));
-  return {OPSMITH_FIND(opsmith_jit_library)(created), owner,
-          OPSMITH_FIND(opsmith_jit_kernel_count)};
+  return {OPSMITH_FIND(opsmith_jit_library)(created), owner, OPSMITH_FIND(opsmith_jit_kernel_count),
+          OPSMITH_FIND(opsmith_jit_warning)(created)};
 #undef OPSMITH_FIND
-}
-
-static nb::object describe(nb::pointer_and_handle<Op> self) {
-  const OpsmithOp *op = self.p->op;
-  nb::list parameters;
-  for (const OpsmithParameter *each : std::span(op->parameters, op->parameter_count))
-    parameters.append(nb::make_tuple(each->name,
-                                     each->default_text ? decode(each->default_text) : nb::none(),
-                                     (each->flags & OPSMITH_PARAMETER_FLAG_KEYWORD) != 0));
-  return nb::module_::import_("opsmith._signature")
-      .attr("signature")(parameters, op->result_count > 0,
-                         (op->flags & OPSMITH_OP_FLAG_FREE_DTYPE) != 0, choosesDevice(op));
 }
 
 static void define(nb::module_ &module) {
   // Ops live in module globals, which Python does not promise to free at exit.
   nb::set_leak_warnings(false);
-  nb::class_<Op>(module, "Op", nb::dynamic_attr())
-      .def("__call__",
-           [](const Op &self, const nb::args &positional, const nb::kwargs &keywords) {
-             return call(self.op, positional, keywords);
-           })
-      .def("__repr__",
-           [](const Op &self) { return "<op " + std::string(self.op->signature) + ">"; })
-      .def_prop_ro("__signature__", describe);
+  defineOpType(module);
   nb::class_<Ops>(module, "Ops")
       .def("list",
            [](const Ops &self) {
              nb::list ops;
-             for (const OpsmithOp *op : std::span(self.library->ops, self.library->op_count)) {
-               nb::object wrapped = nb::cast(Op{op, self.owner});
-               wrapped.attr("__name__") = op->name;
-               wrapped.attr("__doc__") =
-                   decode((op->signature + std::string(*op->doc ? "\n\n" : "") + op->doc).c_str());
-               ops.append(wrapped);
-             }
+             for (const OpsmithOp *op : std::span(self.library->ops, self.library->op_count))
+               ops.append(wrap(op, self.owner));
              return ops;
            })
+      .def("warning", [](const Ops &self) { return decode(self.warning.c_str()); })
       .def("kernel_count", [](const Ops &self) {
         return self.countKernels ? self.countKernels(static_cast<OpsmithJit *>(self.owner.get()))
                                  : 0;

@@ -57,7 +57,7 @@ OpsmithValue toIndex(nb::handle object, Subject subject) {
 }
 
 OpsmithValue toIndices(nb::handle object, Subject subject, int64_t most,
-                       std::vector<int64_t> &storage) {
+                       std::pmr::vector<int64_t> &storage) {
   int64_t length = lengthOfSequence(object);
   if (length < 0)
     return toIndex(object, subject);

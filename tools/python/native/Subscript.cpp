@@ -2,7 +2,8 @@
 
 namespace opsmith::python {
 
-Subscript::Subscript(nb::handle object, Subject subject) {
+Subscript::Subscript(nb::handle object, Subject subject, std::pmr::memory_resource *pool)
+    : parts(pool) {
   if (!PyTuple_Check(object.ptr())) {
     parts.push_back(convert(object, subject));
     return;
@@ -23,6 +24,8 @@ static int64_t clampedInteger(nb::handle object, Subject subject) {
 }
 
 OpsmithSubscriptPart Subscript::convert(nb::handle part, Subject subject) {
+  if (PyLong_CheckExact(part.ptr()))
+    return opsmith_part_integer(clampedInteger(part, subject));
   if (PySlice_Check(part.ptr())) {
     auto *slice = reinterpret_cast<PySliceObject *>(part.ptr());
     auto bound = [&](PyObject *object, int64_t open) {
@@ -37,7 +40,7 @@ OpsmithSubscriptPart Subscript::convert(nb::handle part, Subject subject) {
     return opsmith_part_new_axis();
   bool isArray = PyBool_Check(part.ptr()) || PyList_Check(part.ptr()) ||
                  PyTuple_Check(part.ptr()) || PyRange_Check(part.ptr());
-  if (!isArray && (PyLong_Check(part.ptr()) || (PyIndex_Check(part.ptr()) && !isTensor(part))))
+  if (!isArray && PyIndex_Check(part.ptr()) && !isTensor(part))
     return opsmith_part_integer(clampedInteger(part, subject));
   if (!isArray && !isTensor(part))
     subject.refuse(OPSMITH_ERROR_INDEX,

@@ -4,19 +4,21 @@
 
 #include "tools/python/native/Tensor.h"
 #include <forward_list>
+#include <memory_resource>
 
 namespace opsmith::python {
 
 class Subscript {
 public:
-  Subscript(nb::handle object, Subject subject);
+  Subscript(nb::handle object, Subject subject, std::pmr::memory_resource *pool);
 
+  bool hasArrays() const { return !arrays.empty(); }
   OpsmithValue get() const { return opsmith_subscript(parts.data(), std::ssize(parts)); }
 
 private:
   OpsmithSubscriptPart convert(nb::handle part, Subject subject);
 
-  std::vector<OpsmithSubscriptPart> parts;
+  std::pmr::vector<OpsmithSubscriptPart> parts;
   std::forward_list<Tensor> arrays;
 };
 

@@ -2,18 +2,11 @@
 #ifndef OPSMITH_TOOLS_PYTHON_NATIVE_TENSOR_H
 #define OPSMITH_TOOLS_PYTHON_NATIVE_TENSOR_H
 
-#include "tools/python/native/Errors.h"
+#include "tools/python/native/Frameworks.h"
+#include <memory>
 #include <vector>
 
 namespace opsmith::python {
-
-/// A function of `opsmith._frameworks`.
-inline nb::object frameworks(const char *function) {
-  return nb::module_::import_("opsmith._frameworks").attr(function);
-}
-
-/// Whether it is a `torch.Tensor`. PyTorch is never imported for this.
-bool isTorchTensor(nb::handle object);
 
 /// Whether `Tensor` knows how to view it.
 bool isTensor(nb::handle object);
@@ -24,11 +17,8 @@ nb::object toArray(nb::handle sequence, const char *dtype, Subject subject);
 /// Of a sequence or a PyTorch tensor, and else -1.
 int64_t lengthOfSequence(nb::handle object);
 
-inline bool isCuda(DLDevice device) {
-  return device.device_type == kDLCUDA || device.device_type == kDLCUDAManaged;
-}
-
-/// Keeps an object's memory in place for as long as it lives.
+/// Keeps an object's memory in place for as long as it lives. It has its own copy of the shape and
+/// the strides, which another thread could change once the GIL is released.
 class Tensor {
 public:
   Tensor(nb::handle object, bool isWritten, Subject subject);
@@ -36,28 +26,31 @@ public:
   Tensor &operator=(const Tensor &) = delete;
 
   const DLTensor &get() const { return tensor; }
+  nb::handle getObject() const { return object; }
   bool isTorch() const { return fromTorch; }
   /// The data of a NumPy array that has the same dtype, shape and strides, and else null. This is
-  /// several times as fast as viewing it. The caller keeps the array alive.
-  void *findDataOfTwin(nb::handle object, bool isWritten) const;
+  /// faster than viewing it. The caller keeps the array alive.
+  void *findDataOfTwin(nb::handle other, bool isWritten) const;
 
 private:
-  void viewBuffer(nb::handle object, bool isWritten, Subject subject);
-  void viewTorch(nb::handle object, Subject subject);
-  void viewProducer(nb::handle object, Subject subject);
-  void viewCapsule();
+  bool viewArray(const NumPyArray &array, bool isWritten);
+  void viewBuffer(bool isWritten, Subject subject);
+  void viewProducer(bool isWritten, Subject subject);
+  /// Makes `tensor` point to copies of its sizes. Returns false unless its strides, which count
+  /// units of `1 / perElement`, are whole numbers of elements.
+  bool keepSizes(int64_t perElement);
 
   struct Buffer : Py_buffer {
     Buffer() : Py_buffer() {}
     ~Buffer() { PyBuffer_Release(this); }
   };
 
-  DLTensor tensor = {};
-  Buffer buffer;
-  int64_t fewStrides[6];
-  std::vector<int64_t> manyStrides;
-  nb::object capsule;
-  bool fromTorch = false, fromNumPy = false;
+  nb::object object, owner;
+  std::unique_ptr<Buffer> buffer;
+  DLTensor tensor;
+  int64_t fewSizes[12];
+  std::vector<int64_t> manySizes;
+  bool fromTorch = false;
 };
 
 } // namespace opsmith::python

@@ -1,8 +1,8 @@
-"""What the extension module needs of NumPy and PyTorch. Neither is imported until it is used."""
+"""What the extension module leaves to Python: rare arguments, and failures."""
 
 import sys
 from importlib import import_module
-from typing import Any
+from typing import Any, NoReturn
 
 from opsmith._errors import ArgumentTypeError, ArgumentValueError, OutOfMemoryError
 
@@ -10,32 +10,31 @@ _DLPACK_CUDA_KINDS = (2, 13)  # device memory, and managed memory
 _DLPACK_DEFAULT_STREAM = 1
 
 
-def describe_dtype(dtype: Any) -> tuple[str, bool]:
-    """Returns NumPy's name for a `dtype=` argument, and whether it is one of PyTorch's."""
+def describe_dtype(dtype: Any) -> tuple[str, bool, bool]:
+    """NumPy's name for a `dtype=` argument, whether it is PyTorch's, and whether that is for good."""
     torch = sys.modules.get("torch")
     if torch is not None and isinstance(dtype, torch.dtype):
-        return str(dtype).removeprefix("torch."), True
+        return str(dtype).removeprefix("torch."), True, True
+    numpy = import_module("numpy")
     try:
-        return str(import_module("numpy").dtype(dtype)), False
+        return str(numpy.dtype(dtype)), False, isinstance(dtype, (str, type, numpy.dtype))
     except (TypeError, ValueError):
-        return str(dtype), False
+        return str(dtype), False, isinstance(dtype, str)
 
 
-def empty(op: str, shape: list[int], dtype: str, torch_device: Any) -> Any:
-    """Allocates with PyTorch on that device, or with NumPy if it is None."""
-    use_torch = torch_device is not None
-    framework = import_module("torch" if use_torch else "numpy")
-    try:
-        if use_torch:
-            return framework.empty(shape, dtype=getattr(framework, dtype), device=torch_device)
-        return framework.empty(shape, dtype)
-    except Exception as error:
-        if use_torch:
-            _check_device(op, framework, torch_device)
-        if isinstance(error, AttributeError | TypeError):
-            raise ArgumentTypeError(f"{op}: {framework.__name__} has no dtype {dtype}") from error
-        kind = ArgumentValueError if isinstance(error, ValueError) else OutOfMemoryError
-        raise kind(f"{op}: cannot allocate a {dtype} result of shape {tuple(shape)}") from error
+def refuse_result(
+    op: str, shape: tuple[int, ...], dtype: str, torch_device: Any, error: BaseException
+) -> NoReturn:
+    """Says why PyTorch could not allocate on that device, or NumPy if it is None."""
+    framework = "numpy" if torch_device is None else "torch"
+    if not isinstance(error, Exception):
+        raise error
+    if torch_device is not None:
+        _check_device(op, import_module("torch"), torch_device)
+    if isinstance(error, AttributeError | TypeError):
+        raise ArgumentTypeError(f"{op}: {framework} has no dtype {dtype}") from error
+    kind = ArgumentValueError if isinstance(error, ValueError) else OutOfMemoryError
+    raise kind(f"{op}: cannot allocate a {dtype} result of shape {shape}") from error
 
 
 def to_values(sequence: Any, dtype: str) -> Any:
@@ -67,9 +66,13 @@ def current_stream(device: int) -> int:
 def export(producer: Any) -> Any:
     """Returns a DLPack capsule, whose data is ready for the stream that the call will use."""
     kind, device = producer.__dlpack_device__()
-    if kind not in _DLPACK_CUDA_KINDS:
-        return producer.__dlpack__()
-    return producer.__dlpack__(stream=current_stream(device) or _DLPACK_DEFAULT_STREAM)
+    options = {}
+    if kind in _DLPACK_CUDA_KINDS:
+        options["stream"] = current_stream(device) or _DLPACK_DEFAULT_STREAM
+    try:
+        return producer.__dlpack__(max_version=(1, 0), **options)
+    except TypeError:  # A producer from before DLPack 1.0.
+        return producer.__dlpack__(**options)
 
 
 def note_write(tensor: Any) -> None:

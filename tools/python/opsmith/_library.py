@@ -1,6 +1,7 @@
 """Sets of ops, from a source or from a compiled library."""
 
 import os
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -61,10 +62,13 @@ def jit(
             source = Path(path_or_source).read_bytes()
         except OSError as error:
             raise CompileError(f"cannot read '{path_or_source}': {error.strerror}") from error
-    compiler = os.fsencode(PACKAGE / "libopsmith_jit.so")
-    return Library(_native.jit(compiler, source, name, cpu, reference))
+    compiler = os.fsencode(PACKAGE / "libopsmith_jit.so.1")
+    ops = _native.jit(compiler, source, name, cpu, reference)
+    if ops.warning():
+        warnings.warn(ops.warning(), RuntimeWarning, stacklevel=2)
+    return Library(ops)
 
 
 def kernel_count(library: Library) -> int:
-    """How many kernels the JIT has compiled for the library so far."""
+    """How many kernels the JIT has compiled, or taken from its cache, for the library so far."""
     return library._native.kernel_count() if isinstance(library, Library) else 0

@@ -1,0 +1,136 @@
+#include "codegen/library/Description.h"
+#include "dialects/analysis/FrameLayout.h"
+#include "dialects/analysis/SizeSolver.h"
+#include "dialects/ir/Syntax.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/JSON.h"
+
+using namespace mlir;
+namespace json = llvm::json;
+
+namespace opsmith {
+
+static std::string describeOverload(DefOp def) {
+  llvm::SmallVector<std::string> parameters, results;
+  for (auto [number, parameter] : llvm::enumerate(def.getParameters())) {
+    bool isResult = parameter.is(ParameterKind::Result);
+    if (!isResult && def.getKeywords() == number)
+      parameters.emplace_back("*");
+    (isResult ? results : parameters)
+        .push_back(
+            parameter.getName().str() + ": " + def.describeType(parameter) +
+            (isResult || parameter.isRequired() ? "" : " = " + def.describeDefault(parameter)));
+  }
+  std::string text = def.getDefName().str() + "(" + llvm::join(parameters, ", ") + ")" +
+                     (results.empty() ? "" : " -> (" + llvm::join(results, ", ") + ")");
+  for (ClauseAttr clause : def.getClauses())
+    text += clause.isWhen() ? " when " + def.describe(clause.getExpr()) : "";
+  return text;
+}
+
+std::string describeSignature(DefOp def) {
+  return llvm::join(llvm::map_range(def.getOverloads(), describeOverload), "\n");
+}
+
+std::string describeDoc(DefOp def) {
+  llvm::SmallVector<llvm::StringRef> docs;
+  for (DefOp overload : def.getOverloads())
+    if (overload.getDoc())
+      docs.push_back(*overload.getDoc());
+  return llvm::join(docs, "\n");
+}
+
+static json::Value jsonOf(DefOp def, ExprAttr expr) {
+  if (expr.is(ExprKind::Constant))
+    return expr.getValue();
+  if (expr.is(ExprKind::Operand))
+    return def.getArgumentName(expr.getPosition());
+  json::Array node{stringifyExprKind(expr.getKind())};
+  for (ExprAttr operand : expr.getOperands())
+    node.push_back(jsonOf(def, operand));
+  return node;
+}
+
+static json::Array jsonOf(DefOp def, ArrayRef<ExprAttr> exprs) {
+  return json::Array(
+      llvm::map_to_vector<0>(exprs, [&](ExprAttr expr) { return jsonOf(def, expr); }));
+}
+
+static json::Value jsonOf(Type type) {
+  if (auto derived = dyn_cast<DerivedType>(type))
+    return json::Array{derived.getIsComplex() ? "complex" : "real", jsonOf(derived.getVariable())};
+  std::optional<DType> dtype = dtypeOf(type);
+  return dtype ? std::string(dtype_info[*dtype].name) : typeText(type);
+}
+
+static json::Value jsonOf(DefOp def, ParameterAttr parameter) {
+  json::Object object{{"name", parameter.getName().getValue()},
+                      {"kind", stringifyParameterKind(parameter.getKind())},
+                      {"dims", jsonOf(def, parameter.getDims())}};
+  if (!parameter.getElementType().isIndex())
+    object["dtype"] = jsonOf(parameter.getElementType());
+  if (Attribute fallback = parameter.getFallback())
+    object["default"] = parameter.holdsIndices() ? json::Value(jsonOf(def, exprsOf(fallback)))
+                                                 : literalText(fallback);
+  if (parameter.getLength())
+    object["length"] = jsonOf(def, parameter.getLength());
+  if (ExprAttr each = def.getEachDim(parameter))
+    object["each"] = def.getArgumentName(each.getPosition());
+  if (parameter.getPacks().size() == MAX_PACKS) {
+    AxisCount count = countAxisIn(def, parameter);
+    object["axis"] = json::Object{{"before", count.position}, {"outside", count.namedRank}};
+  }
+  for (auto [key, holds] : {std::pair("optional", parameter.getOptional()),
+                            {"broadcast", parameter.getStretches()},
+                            {"keyword", !parameter.is(ParameterKind::Result) &&
+                                            def.getParameterNumber(parameter) >=
+                                                def.getKeywords().value_or(MAX_PARAMETERS)}})
+    if (holds)
+      object[key] = true;
+  return object;
+}
+
+static json::Array stepsOf(DefOp def) {
+  json::Array steps;
+  std::vector<SizeStep> ordered = *orderSizes(def);
+  for (const SizeStep &step : ordered) {
+    json::Object object{{"expr", jsonOf(def, step.expr)}};
+    if (step.kind == SizeStep::Given)
+      object["given"] = json::Array{step.parameter.getName().getValue(), step.item};
+    else if (step.kind == SizeStep::Require && step.clause.isWhen())
+      object["when"] = true;
+    else if (step.kind == SizeStep::Require)
+      object["require"] = json::fixUTF8(step.clause.getMessage().getValue());
+    else if (step.kind != SizeStep::Let)
+      continue;
+    if (step.defines)
+      object["defines"] = def.getArgumentName(*step.defines);
+    steps.push_back(std::move(object));
+  }
+  return steps;
+}
+
+std::string describeAsJson(DefOp def) {
+  json::Array overloads;
+  for (DefOp overload : def.getOverloads()) {
+    json::Object variables;
+    for (TypeVariableAttr variable : overload.getVariables()) {
+      json::Object object{{"dtypes", json::Array(llvm::map_to_vector<0>(
+                                         membersOf(variable.getAllowed()), [](DType dtype) {
+                                           return StringRef(dtype_info[dtype].name);
+                                         }))}};
+      if (variable.getFallback())
+        object["default"] = jsonOf(variable.getFallback());
+      variables[variable.getName().getValue()] = std::move(object);
+    }
+    overloads.push_back(json::Object{
+        {"variables", std::move(variables)},
+        {"parameters", json::Array(llvm::map_to_vector<0>(
+                           overload.getParameters(),
+                           [&](ParameterAttr each) { return jsonOf(overload, each); }))},
+        {"steps", stepsOf(overload)}});
+  }
+  return llvm::formatv("{0}", json::Value(json::Object{{"overloads", std::move(overloads)}}));
+}
+
+} // namespace opsmith

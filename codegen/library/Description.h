@@ -1,0 +1,17 @@
+// What a library tells hosts about an op, with all of its overloads.
+#ifndef OPSMITH_CODEGEN_LIBRARY_DESCRIPTION_H
+#define OPSMITH_CODEGEN_LIBRARY_DESCRIPTION_H
+
+#include "dialects/ir/Ops.h"
+
+namespace opsmith {
+
+/// "pad(x: T[*batch, h, w], ...) -> (out: ...)", on a line for each overload.
+std::string describeSignature(DefOp def);
+std::string describeDoc(DefOp def);
+/// In the format of docs/c.md. Libraries are stored with it, so it may only gain keys.
+std::string describeAsJson(DefOp def);
+
+} // namespace opsmith
+
+#endif // OPSMITH_CODEGEN_LIBRARY_DESCRIPTION_H

@@ -1,0 +1,77 @@
+// opsmith explain: what the compiler makes of one op.
+#include "compiler/Explain.h"
+#include "codegen/library/Description.h"
+#include "tools/opsmith/Commands.h"
+
+using namespace llvm;
+
+namespace opsmith {
+
+cl::SubCommand explainCommand("explain", "Tell what an op checks and how it will run, and why");
+
+namespace {
+
+enum class Device : uint8_t { Cpu, Cuda };
+
+const cl::sub here(explainCommand);
+const cl::cat ours(flagCategory());
+
+cl::opt<std::string> source(cl::Positional, cl::Required, cl::desc("<source.mlir>"), here, ours);
+cl::opt<std::string> opName(cl::Positional, cl::Required, cl::desc("<op>"), here, ours);
+cl::opt<std::string>
+    dtypeName("dtype", cl::init("f32"), here, ours,
+              cl::desc("The dtype of each type variable that allows it (default: f32)"));
+cl::opt<std::string> cpu("cpu", cl::init("native"), cl::desc("The instruction set"), here, ours);
+cl::opt<Device> device("target", here, ours, cl::desc("The kind of device"),
+                       cl::values(clEnumValN(Device::Cpu, "cpu", "The CPU (the default)"),
+                                  clEnumValN(Device::Cuda, "cuda", "An NVIDIA GPU")));
+
+} // namespace
+
+static Error explainOverload(Program &program, DefOp def, StringRef signature, DType dtype,
+                             const PipelineOptions &options) {
+  if (options.cuda && def.callsRoutines())
+    return createStringError("'" + opName + "' calls a C routine, so it has no code for a GPU");
+  Instance instance;
+  outs() << signature << "\nOn " << (options.cuda ? "a GPU" : options.target.name);
+  for (TypeVariableAttr variable : def.getVariables()) {
+    instance.push_back(
+        variable.getAllowed() >> dtype & 1 ? dtype : membersOf(variable.getAllowed()).back());
+    outs() << ", with " << variable.getName().getValue() << " = " << shortNameOf(instance.back());
+  }
+  Expected<std::string> text = explain(program, def, instance, options);
+  if (!text)
+    return text.takeError();
+  outs() << ".\n" << *text;
+  return Error::success();
+}
+
+Error explain() {
+  std::optional<DType> dtype = parseDType(dtypeName);
+  if (!dtype)
+    return createStringError("unknown dtype '" + dtypeName + "'");
+  PipelineOptions options;
+  if (Error error = findTarget(cpu).moveInto(options.target))
+    return error;
+  if (device == Device::Cuda) {
+    options.target = launcherTarget();
+    options.cuda = cantFail(findCudaTarget({}));
+  }
+  Program program(/*threaded=*/false);
+  if (Error error = program.addFile(source))
+    return error;
+  Expected<DefOp> first = findOp(program, source, opName);
+  if (!first)
+    return first.takeError();
+  std::string signatures = describeSignature(*first);
+  StringRef signature, left = signatures;
+  for (DefOp def : first->getOverloads()) {
+    std::tie(signature, left) = left.split('\n');
+    outs() << (def == *first ? "" : "\n");
+    if (Error error = explainOverload(program, def, signature, *dtype, options))
+      return error;
+  }
+  return Error::success();
+}
+
+} // namespace opsmith

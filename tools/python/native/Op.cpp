@@ -1,0 +1,113 @@
+#include "tools/python/native/Op.h"
+#include "tools/python/native/Call.h"
+#include <structmember.h>
+
+namespace opsmith::python {
+namespace {
+
+struct State {
+  std::shared_ptr<void> owner;
+  Callable callable;
+};
+
+struct Op {
+  PyObject head;
+  vectorcallfunc vectorcall;
+  PyObject *attributes;
+  State *state;
+};
+
+PyTypeObject *opType = nullptr;
+
+} // namespace
+
+static Op &self(PyObject *object) { return *reinterpret_cast<Op *>(object); }
+
+/// Turns what the function throws into a Python error.
+static PyObject *guarded(const auto &function) noexcept {
+  try {
+    return function().release().ptr();
+  } catch (nb::python_error &error) {
+    error.restore();
+  } catch (const std::bad_alloc &) {
+    PyErr_NoMemory();
+  } catch (const std::exception &error) {
+    PyErr_SetString(PyExc_TypeError, error.what());
+  }
+  return nullptr;
+}
+
+static PyObject *callOp(PyObject *object, PyObject *const *arguments, size_t count,
+                        PyObject *keywords) {
+  return guarded([&] {
+    return call(self(object).state->callable,
+                {arguments, static_cast<size_t>(PyVectorcall_NARGS(count))}, keywords);
+  });
+}
+
+static PyObject *represent(PyObject *object) {
+  return PyUnicode_FromFormat("<op %s>", self(object).state->callable.op->signature);
+}
+
+static PyObject *getSignature(PyObject *object, void *) {
+  return guarded([op = self(object).state->callable.op] {
+    nb::list parameters;
+    for (const OpsmithParameter *each : std::span(op->parameters, op->parameter_count))
+      parameters.append(nb::make_tuple(each->name,
+                                       each->default_text ? decode(each->default_text) : nb::none(),
+                                       (each->flags & OPSMITH_PARAMETER_FLAG_KEYWORD) != 0));
+    return nb::module_::import_("opsmith._signature")
+        .attr("signature")(parameters, op->result_count > 0,
+                           (op->flags & OPSMITH_OP_FLAG_FREE_DTYPE) != 0, choosesDevice(op));
+  });
+}
+
+static PyObject *getDescription(PyObject *object, void *) {
+  return decode(self(object).state->callable.op->description).release().ptr();
+}
+
+static void destroy(PyObject *object) {
+  PyTypeObject *type = Py_TYPE(object);
+  Py_XDECREF(self(object).attributes);
+  delete self(object).state;
+  type->tp_free(object);
+  Py_DECREF(type);
+}
+
+void defineOpType(nb::module_ &module) {
+  static PyMemberDef members[] = {
+      {"__vectorcalloffset__", T_PYSSIZET, offsetof(Op, vectorcall), READONLY, nullptr},
+      {"__dictoffset__", T_PYSSIZET, offsetof(Op, attributes), READONLY, nullptr},
+      {}};
+  static PyGetSetDef properties[] = {{"__signature__", getSignature, nullptr, nullptr, nullptr},
+                                     {"_description", getDescription, nullptr, nullptr, nullptr},
+                                     {}};
+  PyType_Slot slots[] = {{Py_tp_call, reinterpret_cast<void *>(PyVectorcall_Call)},
+                         {Py_tp_repr, reinterpret_cast<void *>(represent)},
+                         {Py_tp_dealloc, reinterpret_cast<void *>(destroy)},
+                         {Py_tp_members, members},
+                         {Py_tp_getset, properties},
+                         {}};
+  PyType_Spec spec{"opsmith.Op", sizeof(Op), 0,
+                   Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_IMMUTABLETYPE |
+                       Py_TPFLAGS_DISALLOW_INSTANTIATION,
+                   slots};
+  opType = reinterpret_cast<PyTypeObject *>(PyType_FromSpec(&spec));
+  if (!opType)
+    throw nb::python_error();
+  module.attr("Op") = nb::handle(opType);
+}
+
+nb::object wrap(const OpsmithOp *op, const std::shared_ptr<void> &owner) {
+  nb::object object = nb::steal(PyType_GenericAlloc(opType, 0));
+  if (!object)
+    throw nb::python_error();
+  self(object.ptr()).vectorcall = callOp;
+  self(object.ptr()).state = new State{owner, Callable(op)};
+  object.attr("__name__") = op->name;
+  object.attr("__doc__") =
+      decode((op->signature + std::string(*op->doc ? "\n\n" : "") + op->doc).c_str());
+  return object;
+}
+
+} // namespace opsmith::python

@@ -1,0 +1,277 @@
+"""Works out an op's results from its description, for sizes that may be symbolic.
+
+The runtime does the same for real tensors, and checks more. This refuses what would give a wrong
+shape, or none.
+"""
+
+import operator
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from math import prod
+from typing import Any
+
+from opsmith._errors import ArgumentTypeError, ArgumentValueError, OutOfRangeError
+
+Size = Any  # an int, or what stands for one
+Json = Any
+
+
+@dataclass(frozen=True)
+class Shaped:
+    shape: tuple[Size, ...]
+    dtype: str
+
+
+@dataclass(frozen=True)
+class Arithmetic:
+    """What Python's operators cannot do for symbols without deciding their values."""
+
+    least: Callable[[Size, Size], Size] = min
+    greatest: Callable[[Size, Size], Size] = max
+    negation: Callable[[Any], Any] = operator.not_
+    holds: Callable[[Any], bool] = bool  # for a condition without which the call is refused
+
+
+_OPERATORS: dict[str, Callable[[Size, Size], Any]] = {
+    "add": operator.add,
+    "sub": operator.sub,
+    "mul": operator.mul,
+    "factors": operator.mul,
+    "eq": operator.eq,
+    "lt": operator.lt,
+    "le": operator.le,
+    "gt": operator.gt,
+    "ge": operator.ge,
+    "and": operator.and_,
+    "or": operator.or_,
+}
+_FORMS = {
+    "real": {"complex64": "float32", "complex128": "float64"},
+    "complex": {"float32": "complex64", "float64": "complex128"},
+}
+
+
+class _Unfit(ArgumentValueError):
+    """The call is for another overload, if there is one."""
+
+
+def _is_pack(dim: Json) -> bool:
+    return isinstance(dim, list) and dim[0] in ("pack", "broadcast_pack")
+
+
+class _Solver:
+    def __init__(
+        self, op: str, overload: Json, arguments: dict[str, Any], arithmetic: Arithmetic
+    ) -> None:
+        self.op, self.overload, self.arguments, self.math = op, overload, arguments, arithmetic
+        self.parameters = {each["name"]: each for each in overload["parameters"]}
+        self.dtypes: dict[str, str] = {}
+        self.sizes: dict[str, Size] = {}
+        self.packs: dict[str, tuple[Size, ...]] = {}
+        self.each: dict[str, list[Any]] = {}  # a size or a pack, for each item of a list
+        self.given: dict[str, list[Size]] = {}  # a parameter's sizes outside its packs
+
+    def require(self, condition: Any, problem: str) -> None:
+        if not self.math.holds(condition):
+            raise ArgumentValueError(f"{self.op}: {problem}")
+
+    def evaluate(self, expr: Json) -> Size:
+        if not isinstance(expr, list):
+            if expr in self.packs:
+                return prod(self.packs[expr])
+            return self.sizes[expr] if isinstance(expr, str) else expr
+        kind, operands = expr[0], [self.evaluate(operand) for operand in expr[1:]]
+        first = operands[0]
+        if kind in ("floordiv", "ceildiv", "mod"):
+            self.require(operands[1] > 0, "a size divides by a number that is not positive")
+            if kind == "mod":
+                return first % operands[1]
+            return (first + (operands[1] - 1 if kind == "ceildiv" else 0)) // operands[1]
+        if kind in ("min", "max"):
+            return reduce(self.math.least if kind == "min" else self.math.greatest, operands)
+        if kind == "not":
+            return self.math.negation(first)
+        if kind in ("neg", "abs"):
+            return -first if kind == "neg" else self.math.greatest(first, -first)
+        return reduce(_OPERATORS[kind], operands)
+
+    def dtype_of(self, dtype: Json) -> str:
+        if isinstance(dtype, list):
+            plain = self.dtype_of(dtype[1])
+            return _FORMS[dtype[0]].get(plain, plain)
+        return self.dtypes.get(dtype, str(dtype))
+
+    def admit(self, parameter: Json, tensor: Shaped) -> None:
+        """Tests the rank and the dtype, as choosing an overload does."""
+        dims, dtype, name = parameter["dims"], parameter["dtype"], parameter["name"]
+        named, rank = sum(not _is_pack(dim) for dim in dims), len(tensor.shape)
+        if (rank < named and "broadcast" not in parameter) or rank > named == len(dims):
+            raise _Unfit(f"{self.op}: '{name}' cannot have {rank} dimension(s)")
+        variable = self.overload["variables"].get(dtype) if isinstance(dtype, str) else None
+        if variable and tensor.dtype in variable["dtypes"]:
+            self.dtypes.setdefault(dtype, tensor.dtype)
+        if self.dtype_of(dtype) != tensor.dtype:
+            raise _Unfit(f"{self.op}: '{name}' cannot be {tensor.dtype}")
+
+    def first_pack_rank(self, parameter: Json, pack: str, packed: int) -> int:
+        if pack in self.packs:
+            return len(self.packs[pack])
+        axis = next(
+            each
+            for each in self.parameters.values()
+            if each["kind"] == "axis" and each["dims"] == [pack]
+        )
+        number = self.arguments.get(axis["name"])
+        number = int(axis["default"] if number is None else number)
+        counted = parameter["axis"]
+        rank = number + (packed + counted["outside"]) * (number < 0) - counted["before"]
+        if not 0 <= rank <= packed:
+            raise OutOfRangeError(f"{self.op}: '{axis['name']}' is out of range, at {number}")
+        return int(rank)
+
+    def join_pack(self, name: str, dim: Json, own: tuple[Size, ...]) -> None:
+        known = self.packs.setdefault(dim[1], own)
+        problem = f"'{name}' does not agree with the other arguments about {dim[1]}"
+        if dim[0] == "pack":
+            self.require(len(own) == len(known), problem)
+        rank = max(len(own), len(known))
+        joined = []
+        for mine, theirs in zip(
+            *((1,) * (rank - len(each)) + each for each in (own, known)), strict=True
+        ):
+            broadcasts = dim[0] != "pack" and (mine == 1 or theirs == 1)
+            if not broadcasts:
+                self.require(mine == theirs, problem)
+            joined.append(mine if broadcasts and theirs == 1 else theirs)
+        self.packs[dim[1]] = tuple(joined)
+
+    def bind_shape(self, parameter: Json, shape: tuple[Size, ...]) -> None:
+        dims, name, each = parameter["dims"], parameter["name"], parameter.get("each")
+        packs = [dim[1] for dim in dims if _is_pack(dim)]
+        packed = len(shape) - len(dims) + len(packs)
+        shape = (1,) * -packed + shape
+        ranks = [packed]
+        if len(packs) == 2:
+            first = self.first_pack_rank(parameter, packs[0], packed)
+            self.require(first <= packed, f"'{name}' has too few dimensions")
+            ranks = [first, packed - first]
+        named = []
+        for dim in dims:
+            count = ranks.pop(0) if _is_pack(dim) else 1
+            own, shape = shape[:count], shape[count:]
+            if each and each == (dim[1] if _is_pack(dim) else dim):
+                self.each.setdefault(f"{name}.{each}", []).append(own)
+            elif _is_pack(dim):
+                self.join_pack(name, dim, own)
+            named += [] if _is_pack(dim) else own
+        self.given.setdefault(name, named)
+
+    def bind(self, parameter: Json, value: Any) -> None:
+        name, kind, each = parameter["name"], parameter["kind"], parameter.get("each")
+        if "length" in parameter:
+            count = self.sizes.setdefault(parameter["length"], len(value))
+            self.require(count == len(value), f"'{name}' must have {count} items")
+        if kind == "sizes":
+            self.each[f"{name}.{each}"] = [(size,) for size in value]
+        elif kind in ("index", "indices"):
+            count = len(parameter["dims"])
+            self.given[name] = list(value) if isinstance(value, Sequence) else [value] * count
+            self.require(len(self.given[name]) == count, f"'{name}' must be {count} integer(s)")
+        elif kind in ("input", "inout"):
+            self.require(bool(value), f"'{name}' must not be empty")
+            for tensor in value if "length" in parameter else [value]:
+                self.bind_shape(parameter, tensor.shape)
+        if each:
+            items = self.each.setdefault(each, self.each[f"{name}.{each}"])
+            self.sizes[f"sum({each})"] = sum(prod(item) for item in items)
+
+    def take(self, step: Json) -> None:
+        expr, defines = step["expr"], step.get("defines")
+        if "when" in step:
+            if not self.evaluate(expr):
+                raise _Unfit(f"{self.op}: no overload fits")
+        elif "require" in step:
+            if not self.math.holds(self.evaluate(expr)):
+                raise ArgumentValueError(f"{self.op}: {self.format(step['require'])}")
+        elif "given" in step:
+            self.take_given(expr, defines, self.parameters[step["given"][0]], step["given"][1])
+        else:
+            self.sizes[defines] = self.evaluate(expr)
+
+    def format(self, message: str) -> str:
+        for name, size in self.sizes.items():
+            message = message.replace("{" + name + "}", str(size))
+        return message.replace("{{", "{").replace("}}", "}")
+
+    def take_given(self, expr: Json, defines: str | None, parameter: Json, item: int) -> None:
+        name = parameter["name"]
+        if name not in self.given and "optional" in parameter:
+            return
+        given = (
+            self.given[name][item]
+            if name in self.given
+            else self.evaluate(parameter["default"][item])
+        )
+        if defines:
+            factors = expr[1:] if isinstance(expr, list) else []
+            others = prod(self.evaluate(factor) for factor in factors if factor != defines)
+            self.require(others > 0, f"'{name}' does not tell what {defines} is")
+            self.sizes[defines] = given // others
+        if defines != expr and not ("broadcast" in parameter and given == 1):
+            self.require(
+                self.evaluate(expr) == given, f"'{name}' does not agree with the other arguments"
+            )
+
+    def shape_of(self, result: Json, item: int) -> Shaped:
+        shape: list[Size] = []
+        for dim in result["dims"]:
+            name = dim[1] if _is_pack(dim) else dim
+            if name == result.get("each"):
+                shape += self.each[name][item]
+            else:
+                shape += self.packs[name] if _is_pack(dim) else [self.evaluate(dim)]
+        for size in shape:
+            self.require(size >= 0, f"'{result['name']}' would have a negative size")
+        return Shaped(tuple(shape), self.dtype_of(result["dtype"]))
+
+    def solve(self, dtype: str | None) -> list[Any]:
+        passed = [
+            (parameter, self.arguments[name])
+            for name, parameter in self.parameters.items()
+            if self.arguments.get(name) is not None
+        ]
+        for parameter, value in passed:
+            if parameter["kind"] in ("input", "inout"):
+                for tensor in value if "length" in parameter else [value]:
+                    self.admit(parameter, tensor)
+        # A plain pack fixes its shape, whatever its place.
+        passed.sort(key=lambda pair: "broadcast_pack" in str(pair[0]["dims"]))
+        for parameter, value in passed:
+            self.bind(parameter, value)
+        for step in self.overload["steps"]:
+            self.take(step)
+        for name, variable in self.overload["variables"].items():
+            chosen = self.dtypes.setdefault(name, dtype or variable.get("default"))
+            if chosen not in variable["dtypes"]:
+                raise ArgumentTypeError(f"{self.op}: its results cannot have the dtype {chosen}")
+        return [
+            [self.shape_of(result, item) for item in range(self.evaluate(result["length"]))]
+            if "length" in result
+            else self.shape_of(result, 0)
+            for result in self.parameters.values()
+            if result["kind"] == "result"
+        ]
+
+
+def infer(
+    op: str, description: Json, arguments: dict[str, Any], dtype: str | None, math: Arithmetic
+) -> list[Any]:
+    """A `Shaped`, or a list of them, for each result. Tensors among the arguments are `Shaped`."""
+    *earlier, last = description["overloads"]
+    for overload in earlier:
+        try:
+            return _Solver(op, overload, arguments, math).solve(dtype)
+        except _Unfit:
+            continue
+    return _Solver(op, last, arguments, math).solve(dtype)

@@ -1,0 +1,196 @@
+"""Makes a library's ops PyTorch operators, which autograd and `torch.compile` understand."""
+
+import json
+from collections.abc import Callable, Iterable, Mapping
+from importlib import import_module
+from types import ModuleType
+from typing import Any
+
+from opsmith._errors import ArgumentTypeError, ArgumentValueError
+from opsmith._library import Library
+from opsmith._native import Op
+from opsmith._shapes import Arithmetic, Json, Shaped, infer
+
+__all__ = ["register"]
+
+torch: Any = import_module("torch")
+if not hasattr(getattr(torch, "library", None), "custom_op"):
+    raise ImportError(f"opsmith.torch needs PyTorch 2.4 or later, and this is {torch.__version__}")
+
+
+def _holds(condition: Any) -> bool:
+    """A symbolic condition becomes a guard, or an assertion if the data decides it."""
+    try:
+        torch._check(condition)
+    except RuntimeError:
+        return False
+    return True
+
+
+_SYMBOLIC = Arithmetic(torch.sym_min, torch.sym_max, torch.sym_not, _holds)
+
+
+def _is_tensor(parameter: Json) -> bool:
+    return parameter["kind"] in ("input", "inout", "result")
+
+
+def _dtype_name(dtype: Any) -> str:
+    return str(dtype).removeprefix("torch.")
+
+
+class _Operator:
+    def __init__(self, op: Op) -> None:
+        self.op, self.name = op, op.__name__
+        self.description = json.loads(op._description)
+        first = self.description["overloads"][0]
+        self.results = [each for each in first["parameters"] if each["kind"] == "result"]
+        self.inputs = [each for each in first["parameters"] if each["kind"] != "result"]
+        self.tensors = [each["name"] for each in self.inputs if _is_tensor(each)]
+        decided = [each["dtype"] for each in self.inputs if _is_tensor(each)]
+        self.chooses_dtype = any(name not in decided for name in first["variables"])
+        self.has_subscript = any(each["kind"] == "subscript" for each in self.inputs)
+
+    def declare(self, number: int) -> str:
+        """A default that is not one constant in every overload is None, which stands for it."""
+        parameter = self.inputs[number]
+        kind, name = parameter["kind"], parameter["name"]
+        default = parameter.get("default")
+        if _is_tensor(parameter):
+            spelled = f"Tensor(a{number}!)" if kind == "inout" else "Tensor"
+            spelled += "[]" * ("length" in parameter)
+            return f"{spelled}? {name}=None" if "optional" in parameter else f"{spelled} {name}"
+        spelled = {
+            "index": "SymInt",
+            "indices": f"SymInt[{len(parameter['dims'])}]",
+            "sizes": "SymInt[]",
+            "axis": "int",
+            "scalar": "Scalar",
+        }[kind]
+        if default is None:
+            return f"{spelled} {name}"
+        defaults = {
+            str(item)
+            for overload in self.description["overloads"]
+            for value in [overload["parameters"][number]["default"]]
+            for item in (value if isinstance(value, list) else [value])
+        }
+        if len(defaults) == 1 and (constant := defaults.pop()).removeprefix("-").isdigit():
+            return f"{spelled} {name}={constant}"
+        return f"{spelled}? {name}=None"
+
+    def schema(self) -> str:
+        # PyTorch tracks no tensor that goes by name alone, and wants no default before a required
+        # argument.
+        declared = [self.declare(number) for number in range(len(self.inputs))]
+        count = max(
+            (
+                n + 1
+                for n, each in enumerate(self.inputs)
+                if _is_tensor(each) or "keyword" not in each
+            ),
+            default=0,
+        )
+        required = max((n for n in range(count) if "=" not in declared[n]), default=0)
+        declared[:required] = [each.partition("=")[0] for each in declared[:required]]
+        named = declared[count:] + ["ScalarType? dtype=None"] * self.chooses_dtype
+        named += ["Device? device=None"] * (not self.tensors)
+        arguments = ", ".join(declared[:count] + ["*"] * bool(named) + named)
+        results = ", ".join("Tensor" + "[]" * ("length" in each) for each in self.results)
+        return f"({arguments}) -> ({results})"
+
+    def by_name(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> dict[str, Any]:
+        return dict(zip((each["name"] for each in self.inputs), arguments, strict=False)) | keywords
+
+    def run(self, *arguments: Any, **keywords: Any) -> Any:
+        named = self.by_name(arguments, keywords)
+        if not self.tensors:
+            named["device"] = named.get("device") or "cpu"
+        with torch.no_grad():
+            return self.op(**named)
+
+    def fake(self, *arguments: Any, **keywords: Any) -> Any:
+        named = self.by_name(arguments, keywords)
+        dtype, devices = named.pop("dtype", None), [named.pop("device", None) or "cpu"]
+
+        def shaped(value: Any) -> Any:
+            if isinstance(value, list | tuple):
+                return [shaped(item) for item in value]
+            if not isinstance(value, torch.Tensor):
+                return value
+            devices.append(value.device)
+            return Shaped(tuple(value.shape), _dtype_name(value.dtype))
+
+        def made(result: Any) -> Any:
+            if isinstance(result, list):
+                return [made(item) for item in result]
+            return torch.empty(result.shape, dtype=getattr(torch, result.dtype), device=devices[-1])
+
+        given = {name: shaped(value) for name, value in named.items()}
+        chosen = dtype and _dtype_name(dtype)
+        results = made(infer(self.name, self.description, given, chosen, _SYMBOLIC))
+        return results[0] if len(results) == 1 else tuple(results) or None
+
+    def attach(self, operator: Any, backward: Callable[..., Any]) -> None:
+        def save(
+            ctx: Any, inputs: tuple[Any, ...], output: Any, keyword_only_inputs: Any = None
+        ) -> None:
+            flat, ctx.structure = torch.utils._pytree.tree_flatten(list(inputs))
+            ctx.save_for_backward(*(each if torch.is_tensor(each) else None for each in flat))
+            ctx.others = [None if torch.is_tensor(each) else each for each in flat]
+            ctx.keywords = keyword_only_inputs or {}
+
+        def differentiate(ctx: Any, *gradients: Any) -> tuple[Any, ...]:
+            pairs = zip(ctx.saved_tensors, ctx.others, strict=True)
+            flat = [other if tensor is None else tensor for tensor, other in pairs]
+            inputs = torch.utils._pytree.tree_unflatten(flat, ctx.structure)
+            found = backward(*gradients, *inputs, **ctx.keywords)
+            found = found if isinstance(found, tuple) else (found,)
+            if len(found) != len(self.tensors):
+                raise ArgumentTypeError(
+                    f"{self.name}: its backward must return a gradient or None for each of "
+                    f"{', '.join(self.tensors)}, and returned {len(found)} value(s)"
+                )
+            by_name = dict(zip(self.tensors, found, strict=True))
+            return tuple(by_name.get(each["name"]) for each in self.inputs[: len(inputs)])
+
+        operator.register_autograd(differentiate, setup_context=save)
+
+
+def register(
+    library: Library | ModuleType,
+    namespace: str,
+    *,
+    names: Iterable[str] | None = None,
+    backward: Mapping[str, Callable[..., Any]] | None = None,
+) -> list[str]:
+    """Defines `torch.ops.<namespace>.<op>` for a library's ops, or for `opsmith.ops`.
+
+    It returns their names. By default those are all the ops but any that takes a subscript.
+
+    `backward` has a function for some of them. It gets the gradient of each result, and then the
+    op's arguments. It returns the gradient of the op's one tensor argument, or a tuple with a
+    gradient or None for each.
+    """
+    if not (namespace.isascii() and namespace.isidentifier()):
+        raise ArgumentValueError(f"a namespace must be an identifier, got {namespace!r}")
+    ops = library._library if isinstance(library, ModuleType) else library
+    operators = {name: _Operator(ops[name]) for name in (ops if names is None else names)}
+    for name in [name for name, each in operators.items() if each.has_subscript]:
+        if names is not None:
+            raise ArgumentValueError(f"{name} takes a subscript, which PyTorch cannot describe")
+        del operators[name]
+    backward = backward or {}
+    if unknown := sorted(backward.keys() - operators.keys()):
+        raise ArgumentValueError(f"there is a backward for {unknown[0]!r}, but no such op")
+
+    for name, each in operators.items():
+        operator = torch.library.custom_op(
+            f"{namespace}::{name}",
+            each.run,
+            mutates_args=[given["name"] for given in each.inputs if given["kind"] == "inout"],
+            schema=each.schema(),
+        )
+        operator.register_fake(each.fake)
+        if name in backward:
+            each.attach(operator, backward[name])
+    return list(operators)
