@@ -12,5 +12,11 @@ target_link_libraries(example-windows PRIVATE windows)
 add_executable(example-jit jit.cpp)
 target_link_libraries(example-jit PRIVATE Opsmith::Jit)
 
-set_target_properties(example-windows PROPERTIES C_STANDARD 99)
+add_executable(example-jit-c jit.c)
+target_link_libraries(example-jit-c PRIVATE Opsmith::Jit)
+
+add_executable(example-standard standard.c)
+target_link_libraries(example-standard PRIVATE Opsmith::Std)
+
+set_target_properties(example-windows example-jit-c example-standard PROPERTIES C_STANDARD 99)
 set_target_properties(example-jit PROPERTIES CXX_STANDARD 17)

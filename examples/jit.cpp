@@ -1,4 +1,4 @@
-// Compiles an op inside the program that calls it. Link with -lopsmith_jit.
+// Compiles an op inside the program that calls it.
 #include "opsmith/jit.hpp"
 #include <chrono>
 #include <cstdio>

@@ -1,8 +1,4 @@
-/* Calls a library that was compiled ahead of time:
- *
- *   opsmith compile ops/windows.mlir --dtypes f32 -o libwindows.so
- *   cc examples/windows.c -I. -L. -lwindows -Wl,-rpath,. -o windows
- */
+/* Calls a library that was compiled ahead of time. CMakeLists.txt builds both. */
 #include "windows.h"
 #include <stdio.h>
 #include <stdlib.h>

@@ -8,7 +8,11 @@ add_custom_command(OUTPUT ${library} ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/std.h
   COMMENT "Compiling the standard ops" VERBATIM)
 add_custom_target(opsmith_std_library ALL DEPENDS ${library})
 
+file(MAKE_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/opsmith)
+# So that <opsmith/std.h> is found here as it is once installed.
+file(CREATE_LINK ../std.h ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/opsmith/std.h SYMBOLIC)
 add_library(opsmith_std INTERFACE)
+add_library(Opsmith::Std ALIAS opsmith_std)
 add_dependencies(opsmith_std opsmith_std_library)
 target_include_directories(opsmith_std SYSTEM INTERFACE ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
 target_link_libraries(opsmith_std INTERFACE ${library} opsmith_abi)

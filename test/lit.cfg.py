@@ -8,7 +8,7 @@ import lit.formats
 config.name = "Opsmith"
 config.test_format = lit.formats.ShTest()
 config.suffixes = [".mlir", ".test"]
-config.excludes = ["Inputs", "python"]
+config.excludes = ["Inputs", "python", "torch", "wheel"]
 config.test_source_root = os.path.dirname(__file__)
 config.test_exec_root = os.path.join(config.build, "test")
 config.substitutions += [("%project", config.project), ("%build", config.build)]

@@ -1,4 +1,4 @@
-"""The package's surface. These tests also run against the installed wheel."""
+"""The package's surface."""
 
 import inspect
 import subprocess
