@@ -62,14 +62,22 @@ set(standard_ops ${CMAKE_CURRENT_BINARY_DIR}/standard.mlir)
 add_custom_command(OUTPUT ${standard_ops}
   COMMAND ${CMAKE_COMMAND} -E cat ${OPSMITH_STANDARD_OPS} > ${standard_ops}
   DEPENDS ${OPSMITH_STANDARD_OPS} VERBATIM)
-add_library(opsmith_embedded STATIC library/Embedded.cpp ${standard_ops})
+set(runtime_source ${CMAKE_CURRENT_BINARY_DIR}/runtime.txt)
+get_target_property(runtime_files opsmith_runtime SOURCES)
+list(PREPEND runtime_files include/opsmith/abi.h dtypes.h generated.h call.h routine.h items.h rows.h
+  cuda/driver.h cuda/kernel.h cuda/device.h cuda/grid.h)
+list(TRANSFORM runtime_files PREPEND ${PROJECT_SOURCE_DIR}/runtime/)
+add_custom_command(OUTPUT ${runtime_source}
+  COMMAND grep -hv "^.include \"" ${runtime_files} > ${runtime_source}
+  DEPENDS ${runtime_files} VERBATIM)
+add_library(opsmith_embedded STATIC library/Embedded.cpp ${standard_ops} ${runtime_source})
 target_link_libraries(opsmith_embedded PRIVATE opsmith_mlir)
 target_compile_definitions(opsmith_embedded PRIVATE
   OPSMITH_ABI_HEADER="${abi_header}" OPSMITH_RUNTIME_ARCHIVE="$<TARGET_FILE:opsmith_runtime>"
-  OPSMITH_STANDARD_OPS="${standard_ops}")
+  OPSMITH_RUNTIME_SOURCE="${runtime_source}" OPSMITH_STANDARD_OPS="${standard_ops}")
 set_target_properties(opsmith_embedded PROPERTIES CXX_COMPILER_LAUNCHER "")
 set_source_files_properties(library/Embedded.cpp PROPERTIES
-  OBJECT_DEPENDS "${abi_header};${standard_ops};${PROJECT_BINARY_DIR}/runtime/libopsmith_runtime.a")
+  OBJECT_DEPENDS "${runtime_source};${standard_ops};${PROJECT_BINARY_DIR}/runtime/libopsmith_runtime.a")
 add_dependencies(opsmith_embedded opsmith_runtime)
 
 opsmith_component(opsmith_library LINK opsmith_cpu opsmith_embedded SOURCES

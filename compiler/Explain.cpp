@@ -73,7 +73,7 @@ llvm::Expected<std::string> explain(Program &program, DefOp def, const Instance 
       text += "  " + line + "\n";
   };
   refusals.insert(
-      "a wrong kind, dtype, rank or pack; overlap; a size that is negative or overflows");
+      "a wrong kind, dtype, rank or pack; overlap; a size that is negative or overflows; a divisor below 1");
   print("It refuses a call with", refusals);
   for (const auto &[title, remarks] : llvm::make_second_range(statements))
     print(title, remarks);

@@ -2,8 +2,8 @@
 #include "codegen/common/Programs.h"
 #include "codegen/cpu/MachineCode.h"
 #include "codegen/gpu/DeviceCode.h"
+#include "compiler/Source.h"
 #include "compiler/transforms/Passes.h"
-#include "dialects/analysis/Overloads.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
@@ -60,12 +60,14 @@ llvm::Expected<OwningOpRef<ModuleOp>> Program::readDump(StringRef path, Stage &s
 llvm::Error Program::addSource(StringRef text, StringRef name) {
   if (text.starts_with("\177ELF") || text.starts_with("!<arch>"))
     return llvm::createStringError("'" + name + "' is a compiled library, and not a source");
+  if (llvm::Error error = checkText(text, name))
+    return error;
   OwningOpRef<ModuleOp> parsed = parse(text, name);
   if (parsed && parsed.get()->hasAttr(stageAttr))
     return llvm::createStringError("'" + name +
                                    "' was printed by --stop-after, so it goes after "
                                    "--resume, beside the source that it was made from");
-  if (!parsed || failed(adopt(*parsed)))
+  if (!parsed || failed(admitSource(*parsed, *source)))
     return diagnostics.take();
   if (parsed->getBody()->empty())
     return llvm::createStringError("'" + name + "' defines no op");
@@ -73,37 +75,6 @@ llvm::Error Program::addSource(StringRef text, StringRef name) {
   source->getBody()->getOperations().splice(source->getBody()->end(),
                                             parsed->getBody()->getOperations());
   return llvm::Error::success();
-}
-
-/// The promises to callers hold only for code that the compiler derives, so a source may not use
-/// the lower levels of the dialect, or any other dialect.
-LogicalResult Program::adopt(ModuleOp parsed) {
-  WalkResult foreign =
-      parsed.getBody()->walk<WalkOrder::PreOrder>([&](Operation *op) -> WalkResult {
-        if (!op->hasTrait<SourceOp>())
-          return op->emitError() << "'" << op->getName() << "' cannot be used in an op's source";
-        if (op->getParentOp() == parsed && !isa<DefOp>(op))
-          return op->emitError() << "expected 'opsmith.def'";
-        return WalkResult::advance();
-      });
-  if (foreign.wasInterrupted() || failed(verify(parsed)))
-    return failure();
-  for (DefOp def : parsed.getOps<DefOp>()) {
-    if (def.getDefName().contains('.'))
-      return def.emitError() << "an op's name cannot hold a dot";
-    for (DefOp earlier : source->getOps<DefOp>())
-      if (earlier.getDefName() == def.getDefName())
-        return def.emitError()
-                   .append("'", def.getDefName(), "' is defined twice; overloads must share a file")
-                   .attachNote(earlier.getLoc())
-               << "the first is here";
-    if (failed(verifyOverload(def)))
-      return failure();
-  }
-  if (failed(inlineCalls(parsed, *source)))
-    return failure();
-  fuseTemps(parsed);
-  return success();
 }
 
 SmallVector<DefOp> Program::getDefs() const {

@@ -41,7 +41,6 @@ public:
 
 private:
   mlir::OwningOpRef<mlir::ModuleOp> parse(llvm::StringRef text, llvm::StringRef name);
-  mlir::LogicalResult adopt(mlir::ModuleOp parsed);
   llvm::Expected<std::string> printKernels(mlir::ModuleOp module, PipelineOptions options,
                                            Emit emit);
 

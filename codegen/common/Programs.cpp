@@ -8,11 +8,29 @@ using namespace llvm;
 
 namespace opsmith {
 
-Error writeFile(const Twine &path, StringRef contents) {
-  return writeToOutput(path.str(), [&](raw_ostream &stream) {
-    stream << contents;
-    return Error::success();
-  });
+static std::error_code writeAndClose(int descriptor, StringRef contents) {
+  raw_fd_ostream stream(descriptor, /*shouldClose=*/true);
+  stream << contents;
+  stream.close();
+  std::error_code error = stream.error();
+  stream.clear_error();
+  return error;
+}
+
+// LLVM's `writeToOutput` keeps a file whose write failed, and takes over a host's signal handlers.
+Error writeFile(const Twine &path, StringRef contents, unsigned mode) {
+  int descriptor = 0;
+  SmallString<128> partial;
+  bool isDevice = sys::fs::is_other(path);
+  std::error_code error = isDevice ? sys::fs::openFileForWrite(path, descriptor)
+                                   : sys::fs::createUniqueFile(path + ".%%%%%%.tmp", descriptor,
+                                                               partial, sys::fs::OF_None, mode);
+  if (error)
+    return createFileError(path, error);
+  error = writeAndClose(descriptor, contents);
+  if (!isDevice && (error || (error = sys::fs::rename(partial, path))))
+    (void)sys::fs::remove(partial);
+  return error ? createFileError(path, error) : Error::success();
 }
 
 Expected<std::string> readFile(const Twine &path) {

@@ -10,7 +10,7 @@ namespace opsmith {
 llvm::Expected<std::string> readFile(const llvm::Twine &path);
 
 /// Replaces the file whole, or leaves it as it was.
-llvm::Error writeFile(const llvm::Twine &path, llvm::StringRef contents);
+llvm::Error writeFile(const llvm::Twine &path, llvm::StringRef contents, unsigned mode = 0666);
 
 struct NamedBytes {
   std::string name;

@@ -3,23 +3,30 @@
 #include "mlir/Target/LLVMIR/Export.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Support/TargetSelect.h"
-#include "llvm/TargetParser/Host.h"
+#include <mutex>
 
 using namespace llvm;
 
 namespace opsmith {
 
+void MachineCode::initializeBackEnds() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    for (auto *initialize :
+         {LLVMInitializeX86TargetInfo, LLVMInitializeX86Target, LLVMInitializeX86TargetMC,
+          LLVMInitializeX86AsmPrinter, LLVMInitializeAArch64TargetInfo, LLVMInitializeAArch64Target,
+          LLVMInitializeAArch64TargetMC, LLVMInitializeAArch64AsmPrinter})
+      initialize();
+  });
+}
+
 MachineCode::MachineCode(const CpuTarget &target, bool optimizes)
     : target(target), optimizes(optimizes) {
-  static const Triple triple(sys::getProcessTriple());
-  static const Target *const backEnd = [] {
-    InitializeNativeTarget();
-    InitializeNativeTargetAsmPrinter();
-    std::string error;
-    return TargetRegistry::lookupTarget(triple, error);
-  }();
-  machine.reset(backEnd->createTargetMachine(
-      triple, target.name, "", TargetOptions(), Reloc::PIC_, CodeModel::Small,
+  initializeBackEnds();
+  Triple triple(Triple::normalize(target.getTriple()));
+  std::string error;
+  machine.reset(TargetRegistry::lookupTarget(triple, error)->createTargetMachine(
+      triple, triple.isX86() ? target.name : "generic", "", TargetOptions(), Reloc::PIC_, CodeModel::Small,
       optimizes ? CodeGenOptLevel::Default : CodeGenOptLevel::None));
 }
 

@@ -12,6 +12,8 @@ namespace opsmith {
 class MachineCode {
 public:
   MachineCode(const CpuTarget &target, bool optimizes);
+  /// The constructor does so too.
+  static void initializeBackEnds();
 
   std::unique_ptr<llvm::Module> createModule(llvm::StringRef name);
   /// Translates and optimizes. Each function becomes a hidden symbol, named by `symbolFor`.

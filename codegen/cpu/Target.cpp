@@ -1,28 +1,36 @@
 #include "codegen/cpu/Target.h"
 #include "runtime/generated.h"
+#include "llvm/Config/llvm-config.h"
 
 using namespace mlir;
 
 namespace opsmith {
 
-ArrayRef<CpuTarget> cpuTargets() {
-  static constexpr CpuTarget targets[] = {
-#ifdef __x86_64__
-      {"x86-64", 0, 16, 16, false, false, false, false},
-      {"x86-64-v2", 1, 16, 16, false, false, false, false},
-      {"x86-64-v3", 2, 32, 16, false, true, true, true},
-      {"x86-64-v4", 3, 64, 32, true, true, true, true},
-#else
-      {"generic", 0, 16, 32, false, false, false, true},
-#endif
-  };
-  return targets;
+constexpr CpuTarget allTargets[] = {
+    {"x86-64", "x86_64", 0, 16, 16, false, false, false, false},
+    {"x86-64-v2", "x86_64", 1, 16, 16, false, false, false, false},
+    {"x86-64-v3", "x86_64", 2, 32, 16, false, true, true, true},
+    {"x86-64-v4", "x86_64", 3, 64, 32, true, true, true, true},
+    {"aarch64", "aarch64", 0, 16, 32, false, false, false, true},
+};
+
+bool CpuTarget::isForeign() const { return architecture != StringRef(LLVM_HOST_TRIPLE).split('-').first; }
+
+const CpuTarget &CpuTarget::getBaseline() const {
+  return *llvm::find_if(allTargets,
+                        [&](const CpuTarget &each) { return each.architecture == architecture; });
 }
 
-const CpuTarget &hostTarget() { return cpuTargets()[opsmith_rt_cpu_level()]; }
+SmallVector<CpuTarget> cpuTargets() {
+  return llvm::filter_to_vector(allTargets, std::not_fn(&CpuTarget::isForeign));
+}
 
-CpuTarget launcherTarget() {
-  CpuTarget target = cpuTargets().front();
+const CpuTarget &hostTarget() {
+  return llvm::find_if_not(allTargets, std::mem_fn(&CpuTarget::isForeign))[opsmith_rt_cpu_level()];
+}
+
+CpuTarget launcherTarget(const CpuTarget &cpu) {
+  CpuTarget target = cpu.getBaseline();
   target.level = CUDA_LEVEL;
   return target;
 }
@@ -31,7 +39,7 @@ llvm::Expected<CpuTarget> findTarget(StringRef name) {
   if (name == "native")
     return hostTarget();
   std::string known;
-  for (const CpuTarget &target : cpuTargets()) {
+  for (const CpuTarget &target : allTargets) {
     if (target.name == name)
       return target;
     known.append(target.name).append(", ");

@@ -8,7 +8,8 @@
 namespace opsmith {
 
 struct CpuTarget {
-  llvm::StringRef name; ///< LLVM's
+  llvm::StringRef name;
+  llvm::StringRef architecture; ///< As a triple starts.
   int level;            ///< The runtime's number for it.
   int64_t vectorBytes, vectorRegisters;
   /// Whether masked loads and stores are cheap. AVX2 has them for 32 and 64 bits, but on Zen 4 its
@@ -17,14 +18,20 @@ struct CpuTarget {
   /// Whether masked loads are cheap, for elements of at least 32 bits.
   bool masksWideLoads;
   bool convertsF16, fusesProducts;
+
+  /// Whether its architecture is not this machine's.
+  bool isForeign() const;
+  std::string getTriple() const { return (architecture + "-linux-gnu").str(); }
+  /// The target that every CPU of its architecture runs.
+  const CpuTarget &getBaseline() const;
 };
 
-/// The targets of this architecture, by level. The first runs everywhere.
-llvm::ArrayRef<CpuTarget> cpuTargets();
+/// The targets of this machine's architecture, by level.
+llvm::SmallVector<CpuTarget> cpuTargets();
 /// The best that this machine can run.
 const CpuTarget &hostTarget();
-/// For the host code that launches a GPU's kernels: the first, at a level of its own.
-CpuTarget launcherTarget();
+/// For the host code that launches a GPU's kernels: the baseline, at a level of its own.
+CpuTarget launcherTarget(const CpuTarget &cpu = hostTarget());
 /// Takes a target's name, or "native".
 llvm::Expected<CpuTarget> findTarget(llvm::StringRef name);
 /// The same for a pass's option, with the error reported on `op`.

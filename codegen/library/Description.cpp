@@ -69,9 +69,14 @@ static json::Value jsonOf(DefOp def, ParameterAttr parameter) {
                       {"dims", jsonOf(def, parameter.getDims())}};
   if (!parameter.getElementType().isIndex())
     object["dtype"] = jsonOf(parameter.getElementType());
-  if (Attribute fallback = parameter.getFallback())
-    object["default"] = parameter.holdsIndices() ? json::Value(jsonOf(def, exprsOf(fallback)))
-                                                 : literalText(fallback);
+  if (parameter.getNumberType())
+    object["or"] = jsonOf(parameter.getNumberType());
+  if (Attribute fallback = parameter.getFallback(); fallback && parameter.holdsIndices())
+    object["default"] = jsonOf(def, exprsOf(fallback));
+  else if (fallback && parameter.is(ParameterKind::Axis))
+    object["default"] = json::Array{cast<IntegerAttr>(fallback).getValue().getSExtValue()};
+  else if (fallback)
+    object["default"] = literalText(fallback);
   if (parameter.getLength())
     object["length"] = jsonOf(def, parameter.getLength());
   if (ExprAttr each = def.getEachDim(parameter))
@@ -130,7 +135,7 @@ std::string describeAsJson(DefOp def) {
                            [&](ParameterAttr each) { return jsonOf(overload, each); }))},
         {"steps", stepsOf(overload)}});
   }
-  return llvm::formatv("{0}", json::Value(json::Object{{"overloads", std::move(overloads)}}));
+  return llvm::formatv("{0}", json::Value(json::Object{{"version", 1}, {"overloads", std::move(overloads)}}));
 }
 
 } // namespace opsmith

@@ -6,6 +6,7 @@
 
 OPSMITH_EMBED(opsmithAbi, OPSMITH_ABI_HEADER);
 OPSMITH_EMBED(opsmithRuntime, OPSMITH_RUNTIME_ARCHIVE);
+OPSMITH_EMBED(opsmithSource, OPSMITH_RUNTIME_SOURCE);
 OPSMITH_EMBED(opsmithOps, OPSMITH_STANDARD_OPS);
 
 namespace opsmith {
@@ -16,6 +17,10 @@ llvm::StringRef embeddedAbiHeader() {
 
 llvm::StringRef embeddedRuntime() {
   return {opsmithRuntimeBegin, static_cast<size_t>(opsmithRuntimeEnd - opsmithRuntimeBegin)};
+}
+
+llvm::StringRef embeddedRuntimeSource() {
+  return {opsmithSourceBegin, static_cast<size_t>(opsmithSourceEnd - opsmithSourceBegin)};
 }
 
 llvm::StringRef embeddedStandardOps() {

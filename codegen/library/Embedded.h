@@ -10,6 +10,8 @@ namespace opsmith {
 llvm::StringRef embeddedAbiHeader();
 /// The runtime, as a static archive.
 llvm::StringRef embeddedRuntime();
+/// The runtime, as one file of C.
+llvm::StringRef embeddedRuntimeSource();
 /// The sources of the standard ops, one after another.
 llvm::StringRef embeddedStandardOps();
 

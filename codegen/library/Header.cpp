@@ -4,6 +4,7 @@
 #include "codegen/library/Tables.h"
 #include "llvm/ADT/StringSet.h"
 #include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/Regex.h"
 
 using namespace llvm;
 
@@ -115,6 +116,13 @@ static void printOp(raw_ostream &stream, StringRef library, DefOp def, const std
                         .str());
 }
 
+/// Of the names that C and C++ keep, these have an underscore inside, as all of a library's do.
+static bool isReserved(StringRef name) {
+  return Regex("^((static|dynamic|const|reinterpret)_cast|static_assert|thread_local|typeof_unqual|"
+               "co_(await|return|yield)|(and|not|or|xor)_eq|"
+               "(s?size|ptrdiff|wchar|char[0-9]+|u?int(_least|_fast)?([0-9]+|ptr|max))_t)$").match(name);
+}
+
 Expected<std::string> generateHeader(StringRef library, ArrayRef<DefOp> defs) {
   std::string text, guard = "OPSMITH_LIBRARY_" + library.str() + "_H";
   raw_string_ostream stream(text);
@@ -126,6 +134,9 @@ Expected<std::string> generateHeader(StringRef library, ArrayRef<DefOp> defs) {
     if (def != def.getOverloads().front())
       continue;
     std::string name = (library + "_" + def.getDefName()).str();
+    if (isReserved(name))
+      return createStringError("'" + name + "' is reserved in C or C++; rename the library or '" +
+                               def.getDefName() + "'");
     for (const std::string &function : {name, name + "_infer"})
       if (!taken.insert(function).second)
         return createStringError("two ops would both need the C name '" + function + "'; rename '" +

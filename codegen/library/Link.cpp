@@ -10,25 +10,33 @@ using namespace llvm;
 
 namespace opsmith {
 
-static Expected<std::string> runLinker(ArrayRef<std::string> objects, ArrayRef<StringRef> flags) {
-  ErrorOr<std::string> compiler = sys::findProgramByName("cc");
+/// For another architecture, its C compiler builds the runtime from source.
+static Expected<std::string> runLinker(ArrayRef<std::string> objects, const CpuTarget &target,
+                                       SmallVector<StringRef> flags) {
+  std::string name = target.isForeign() ? target.getTriple() + "-gcc" : "cc";
+  ErrorOr<std::string> compiler = sys::findProgramByName(name);
   if (!compiler)
-    return createStringError("linking needs a C compiler, and there is no 'cc' on the PATH");
+    return createStringError("linking needs a C compiler, and there is no '" + name +
+                             "' on the PATH");
   std::vector<NamedBytes> inputs;
   for (auto [number, object] : enumerate(objects))
     inputs.push_back({std::to_string(number) + ".o", object});
-  inputs.push_back({"runtime.a", embeddedRuntime()});
+  inputs.push_back(target.isForeign() ? NamedBytes{"runtime.c", embeddedRuntimeSource()}
+                                      : NamedBytes{"runtime.a", embeddedRuntime()});
+  if (target.isForeign())
+    flags.append({"-O2", "-fno-tree-vectorize", "-fPIC", "-fvisibility=hidden", "-D_GNU_SOURCE"});
   return runProgram(*compiler, inputs, flags, "link the library");
 }
 
 // libgomp is named by its soname, because -lgomp can find LLVM's libomp instead.
-Expected<std::string> linkShared(ArrayRef<std::string> objects, StringRef soname) {
-  return runLinker(objects, {"-shared", "-Wl,-z,defs", "-Xlinker", "-soname", "-Xlinker", soname,
+Expected<std::string> linkShared(ArrayRef<std::string> objects, StringRef soname,
+                                 const CpuTarget &target) {
+  return runLinker(objects, target, {"-shared", "-Wl,-z,defs", "-Xlinker", "-soname", "-Xlinker", soname,
                              "-l:libgomp.so.1", "-lm"});
 }
 
-Expected<std::string> linkStatic(ArrayRef<std::string> objects) {
-  Expected<std::string> merged = runLinker(objects, {"-r", "-nostdlib"});
+Expected<std::string> linkStatic(ArrayRef<std::string> objects, const CpuTarget &target) {
+  Expected<std::string> merged = runLinker(objects, target, {"-r", "-nostdlib"});
   if (!merged)
     return merged;
   auto binary = object::createBinary(MemoryBufferRef(*merged, "library.o"));

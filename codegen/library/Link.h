@@ -2,15 +2,14 @@
 #ifndef OPSMITH_CODEGEN_LIBRARY_LINK_H
 #define OPSMITH_CODEGEN_LIBRARY_LINK_H
 
-#include "llvm/ADT/ArrayRef.h"
-#include "llvm/Support/Error.h"
+#include "codegen/cpu/Target.h"
 
 namespace opsmith {
 
 /// Both return the library's bytes. The runtime's symbols are local to it, so that libraries of
 /// different releases can share a process.
-llvm::Expected<std::string> linkShared(llvm::ArrayRef<std::string> objects, llvm::StringRef soname);
-llvm::Expected<std::string> linkStatic(llvm::ArrayRef<std::string> objects);
+llvm::Expected<std::string> linkShared(llvm::ArrayRef<std::string> objects, llvm::StringRef soname, const CpuTarget &target);
+llvm::Expected<std::string> linkStatic(llvm::ArrayRef<std::string> objects, const CpuTarget &target);
 
 } // namespace opsmith
 

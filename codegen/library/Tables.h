@@ -2,6 +2,7 @@
 #ifndef OPSMITH_CODEGEN_LIBRARY_TABLES_H
 #define OPSMITH_CODEGEN_LIBRARY_TABLES_H
 
+#include "codegen/cpu/Target.h"
 #include "dialects/analysis/Instances.h"
 #include "runtime/generated.h"
 #include <map>
@@ -26,7 +27,7 @@ constexpr const char *lazyCompilerSymbol = "opsmith_lazy_compiler";
 enum class TableUse : uint8_t { Static, Shared, Jit };
 
 /// Returns an object file with the tables and their getters.
-std::string compileTables(llvm::StringRef library, llvm::ArrayRef<OpCode> ops, TableUse use);
+std::string compileTables(llvm::StringRef library, llvm::ArrayRef<OpCode> ops, TableUse use, const CpuTarget &target);
 
 } // namespace opsmith
 

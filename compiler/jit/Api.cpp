@@ -1,5 +1,6 @@
 // The JIT's C API.
 #include "compiler/jit/Engine.h"
+#include "compiler/jit/ForkGate.h"
 #include "opsmith/jit.h"
 
 struct OpsmithJit {
@@ -11,6 +12,7 @@ static OpsmithStatus create(const OpsmithJitOptions *options, OpsmithJit **creat
                             llvm::function_ref<llvm::Error(opsmith::Program &)> addSource) {
   if (!created)
     return OPSMITH_ERROR_VALUE;
+  auto noForks = opsmith::delayForks();
   OpsmithJit &jit = *(*created = new OpsmithJit);
   auto fail = [&](OpsmithStatus status, llvm::Error error) {
     jit.error = llvm::toString(std::move(error));
@@ -53,4 +55,7 @@ int64_t opsmith_jit_kernel_count(const OpsmithJit *jit) {
   return jit ? jit->engine.getKernelCount() : 0;
 }
 
-void opsmith_jit_destroy(OpsmithJit *jit) { delete jit; }
+void opsmith_jit_destroy(OpsmithJit *jit) {
+  auto noForks = opsmith::delayForks();
+  delete jit;
+}

@@ -90,7 +90,7 @@ Expected<std::string> Cache::get(ArrayRef<StringRef> inputs,
   if (!code)
     return code;
   // The call does not need the entry, so a full disk is no reason to fail it.
-  consumeError(writeFile(path, hashOf({key, *code}) + *code));
+  consumeError(writeFile(path, hashOf({key, *code}) + *code, /*mode=*/0600));
   CachePruningPolicy policy;
   policy.Interval = policy.Expiration = std::chrono::seconds(0);
   policy.MaxSizePercentageOfAvailableSpace = 0;

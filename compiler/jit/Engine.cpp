@@ -1,11 +1,11 @@
 #include "compiler/jit/Engine.h"
 #include "codegen/cpu/MachineCode.h"
 #include "codegen/library/Tables.h"
+#include "compiler/jit/ForkGate.h"
 #include "runtime/cuda/kernel.h"
 #include "runtime/routine.h"
 #include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
 #include "llvm/ExecutionEngine/Orc/LLJIT.h"
-#include "llvm/Support/TargetSelect.h"
 
 using namespace llvm;
 
@@ -26,6 +26,7 @@ static orc::SymbolMap runtimeSymbols(orc::LLJIT &jit) {
 Engine::Engine() : LazyCompiler() {
   compile = [](LazyCompiler *self, const OpsmithOp *op, const int32_t *dtypes, int32_t level,
                GeneratedFunction *entry, char *message, size_t capacity) {
+    auto noForks = delayForks();
     Expected<GeneratedFunction> function =
         static_cast<Engine *>(self)->functionFor(*op, dtypes, level);
     if (!function) {
@@ -44,15 +45,15 @@ Error Engine::start(StringRef cpu, bool optimizes) {
   options.first = Stage::Entry;
   if (Error error = findTarget(cpu).moveInto(options.target))
     return error;
-  if (options.target.level > hostTarget().level)
+  if (options.target.level > hostTarget().level || options.target.isForeign())
     return createStringError("this machine cannot run " + cpu + " code; its best is " +
                              hostTarget().name);
 
-  InitializeNativeTarget();
+  MachineCode::initializeBackEnds();
   warning = toString(cache.open());
   std::string tables = cantFail(cache.get({program.getText(), "tables"}, [&] {
     auto ops = map_to_vector<0>(program.getDefs(), [](DefOp def) { return OpCode{def}; });
-    return compileTables("jit", ops, TableUse::Jit);
+    return compileTables("jit", ops, TableUse::Jit, options.target);
   }));
   if (Error error =
           orc::LLJITBuilder().setPlatformSetUp(orc::setUpInactivePlatform).create().moveInto(orc))

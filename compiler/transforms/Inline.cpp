@@ -12,6 +12,7 @@
 #include "compiler/transforms/CallMatch.h"
 #include "compiler/transforms/Passes.h"
 #include "dialects/analysis/SizeSolver.h"
+#include "dialects/ir/Limits.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
 
@@ -20,9 +21,6 @@ using namespace mlir;
 namespace opsmith {
 #define GEN_PASS_DEF_INLINE
 #include "compiler/transforms/Passes.h.inc"
-
-/// Calls that each make two more would otherwise fill the memory.
-constexpr int64_t mostInlinedOps = 100'000;
 
 namespace {
 
@@ -61,6 +59,9 @@ private:
   SmallVector<ModuleOp> modules;
   OwningOpRef<ModuleOp> standard;
   llvm::SmallPtrSet<Operation *, 8> active;
+  /// How deeply each def's calls were nested.
+  DenseMap<Operation *, size_t> depths;
+  size_t inlinedLines = 0;
 };
 
 struct InlinePass : impl::InlineBase<InlinePass> {
@@ -85,15 +86,9 @@ LogicalResult Inliner::expand(DefOp def) {
   if (calls.empty())
     return success();
   active.insert(def);
-  for (CallOp call : calls) {
-    if (failed(expand(call)))
+  for (CallOp call : calls)
+    if (failed(expand(call)) || failed(verifySizeLimits(def)))
       return failure();
-    int64_t count = 0;
-    def.walk([&](Operation *) { ++count; });
-    if (count > mostInlinedOps)
-      return def.emitError() << "with its calls inlined, the op has over " << mostInlinedOps
-                             << " lines";
-  }
   active.erase(def);
   return verify(def);
 }
@@ -131,8 +126,11 @@ LogicalResult Inliner::expand(CallOp call) {
   DefOp callee = match->callee;
   if (active.contains(callee))
     return call.emitError() << "'" << call.getCallee() << "' would call itself without end";
-  if (failed(expand(callee)))
+  if (active.size() <= mostNestedCalls && failed(expand(callee)))
     return failure();
+  size_t depth = std::max(depths.lookup(caller), depths.lookup(callee) + 1);
+  if (std::max(depths[caller] = depth, active.size()) > mostNestedCalls)
+    return call.emitError() << "calls may be nested at most " << mostNestedCalls << " deep";
   if (isa<ForOp>(call->getParentOp()) &&
       !llvm::all_of(*callee.getBody(), [](Operation &op) { return isa<MapOp, TempOp>(op); }))
     return call.emitError() << "'" << call.getCallee()
@@ -157,8 +155,13 @@ LogicalResult Inliner::expand(CallOp call) {
   copier.copyBody(*callee.getBody());
   // A later error is about what the caller wrote.
   for (Operation *op = call->getPrevNode(); op != before; op = op->getPrevNode())
-    op->walk([&](Operation *each) { each->setLoc(call.getLoc()); });
+    op->walk([&](Operation *each) {
+      each->setLoc(call.getLoc());
+      ++inlinedLines;
+    });
   call.erase();
+  if (inlinedLines > mostLinesOfSource)
+    return caller.emitError() << "with its calls inlined, the source has over " << mostLinesOfSource << " lines";
   return success();
 }
 

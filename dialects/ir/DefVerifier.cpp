@@ -1,6 +1,7 @@
 // The verifier of a def's signature, and of the order of its statements.
 #include "dialects/analysis/SizeSolver.h"
 #include "dialects/analysis/Statement.h"
+#include "dialects/ir/Limits.h"
 #include "dialects/ir/Syntax.h"
 #include "runtime/generated.h"
 #include "llvm/ADT/StringSet.h"
@@ -316,12 +317,19 @@ static LogicalResult verifyClauses(DefOp def) {
   return success();
 }
 
+LogicalResult verifySizeLimits(DefOp def) {
+  if (def.getBody()->getNumArguments() > mostSizes || def.getClauseList().size() > mostClauses)
+    return def.emitError() << "an op may have at most " << mostSizes << " sizes and " << mostClauses
+                       << " clauses, those of its calls included";
+  return success();
+}
+
 LogicalResult DefOp::verify() {
   // The compiler names an op's instances `name.dtype`.
   if (!isIdentifier(getDefName().split('.').first))
     return emitError() << "an op must be named with letters, digits and underscores, and no "
                           "leading digit";
-  return success(succeeded(verifyStructure(*this)) && succeeded(verifyParameters(*this)) &&
+  return success(succeeded(verifySizeLimits(*this)) && succeeded(verifyStructure(*this)) && succeeded(verifyParameters(*this)) &&
                  succeeded(verifyRelations(*this)) && succeeded(verifyVariables(*this)) &&
                  succeeded(verifyClauses(*this)) && succeeded(orderSizes(*this)));
 }
@@ -341,6 +349,10 @@ static LogicalResult verifyPicked(const Statement &statement, const Access &acce
 /// Checks that nothing is read before it has a value, and that every result gets one. A def with
 /// calls is checked once they are inlined.
 LogicalResult DefOp::verifyRegions() {
+  size_t lines = 0;
+  getBody()->walk([&](Operation *) { ++lines; });
+  if (lines > mostLinesOfDef)
+    return emitError() << "with its calls inlined, the op has over " << mostLinesOfDef << " lines";
   if (getTemps().size() > MAX_TEMPS)
     return emitError() << "an op may have at most " << int{MAX_TEMPS}
                        << " temps, those of its calls included";

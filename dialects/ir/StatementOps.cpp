@@ -1,5 +1,6 @@
 // The verifiers of statements, and of the ops in them that index tensors.
 #include "dialects/analysis/Statement.h"
+#include "dialects/ir/Limits.h"
 #include "dialects/ir/Syntax.h"
 
 using namespace mlir;
@@ -189,6 +190,12 @@ LogicalResult ReduceOp::verify() {
     return failure();
   if (getBody()->getNumArguments() == 0)
     return emitError() << "a reduction needs a range";
+  size_t ranges = 0;
+  for (ReduceOp each = *this; each; each = each->getParentOfType<ReduceOp>())
+    ranges += each.getBody()->getNumArguments();
+  if (ranges > mostNestedRanges)
+    return emitError() << "a reduction may have at most " << mostNestedRanges
+                       << " ranges, with those of the reductions around it";
   bool hasRegion = !getCombine().empty();
   if (getValues().empty() || getCombiners().size() != (hasRegion ? 0 : getNumResults()) ||
       getIdentities().size() != (hasRegion ? getNumResults() : 0))

@@ -1,8 +1,12 @@
 // opsmith compile: sources to a library, or to the text of one stage.
 #include "codegen/common/Programs.h"
 #include "compiler/Library.h"
+#include "dialects/ir/Limits.h"
 #include "tools/opsmith/Commands.h"
 #include "llvm/Support/FileSystem.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/Path.h"
+#include "llvm/Support/xxhash.h"
 
 using namespace llvm;
 
@@ -13,6 +17,8 @@ cl::SubCommand compileCommand("compile", "Compile sources to a library and a C h
 namespace {
 
 enum class Output : uint8_t { Library, Mlir, LlvmIr, Assembly, Ptx };
+
+constexpr StringLiteral fingerprintAttr = "opsmith.from";
 
 const cl::sub here(compileCommand);
 const cl::cat ours(flagCategory());
@@ -25,7 +31,7 @@ cl::opt<std::string> outputPath("o", cl::value_desc("path"), here, ours,
 cl::list<std::string> devices("target", cl::CommaSeparated, cl::value_desc("cpu,cuda"), here, ours,
                               cl::desc("The kinds of device to compile for (default: cpu)"));
 cl::list<std::string> cpus("cpu", cl::CommaSeparated, cl::value_desc("x86-64-v3,..."), here, ours,
-                           cl::desc("Instruction sets, or native (default: v2, v3 and v4)"));
+                           cl::desc("Instruction sets, native or aarch64 (default: v2, v3 and v4)"));
 cl::list<std::string> archs("cuda-arch", cl::CommaSeparated, cl::value_desc("sm_80,..."), here,
                             ours,
                             cl::desc("GPU architectures, or simulator (default: sm_80 and sm_90)"));
@@ -58,6 +64,9 @@ static Error addCpus(LibraryOptions &options) {
     Expected<CpuTarget> target = findTarget(name);
     if (!target)
       return target.takeError();
+    if (!options.targets.empty() && options.targets[0].architecture != target->architecture)
+      return createStringError("one library cannot be for both " + options.targets[0].name +
+                               " and " + name);
     if (none_of(options.targets,
                 [&](const CpuTarget &known) { return known.level == target->level; }))
       options.targets.push_back(*target);
@@ -65,11 +74,13 @@ static Error addCpus(LibraryOptions &options) {
   if (!cpus.empty())
     return Error::success();
   // The baseline is left out where there is better, and is all that -O0 needs.
+  options.targets = cpuTargets();
   if (printsCode() || !resume.empty())
     options.targets = {hostTarget()};
-  else
-    options.targets.assign(reference || cpuTargets().size() == 1 ? cpuTargets().take_front()
-                                                                 : cpuTargets().drop_front());
+  else if (reference)
+    options.targets.truncate(1);
+  else if (options.targets.size() > 1)
+    options.targets.erase(options.targets.begin());
   return Error::success();
 }
 
@@ -91,7 +102,7 @@ static Error addTargets(LibraryOptions &options) {
   if (Error error = forCpu ? addCpus(options) : Error::success())
     return error;
   if (forCuda)
-    options.targets.push_back(launcherTarget());
+    options.targets.push_back(launcherTarget(forCpu ? options.targets[0] : hostTarget()));
   return findCudaTarget(archs).moveInto(options.cuda);
 }
 
@@ -107,6 +118,13 @@ static Expected<LibraryOptions> parseOptions() {
     options.dtypes |= 1U << *dtype;
   }
   return options;
+}
+
+/// Stands for all that the tables of a resumed library must agree with.
+static std::string fingerprintOf(const Program &program, const LibraryOptions &options) {
+  const CpuTarget &target = options.targets.front();
+  return utohexstr(xxh3_64bits(formatv("{0} {1} {2} {3} {4}", program.getText(), options.dtypes,
+                                       target.name, target.level, options.optimizes).str()));
 }
 
 static Expected<std::string> printCode(Program &program, const LibraryOptions &library) {
@@ -126,9 +144,9 @@ static Expected<std::string> printCode(Program &program, const LibraryOptions &l
     return createStringError("'" + resume + "' is already past the stage " + stopAfter);
   if (Error error = program.lower(*module, options))
     return error;
-  module.get()->setAttr(
-      stageAttr,
-      mlir::StringAttr::get(module->getContext(), stageNames[static_cast<int>(options.last)]));
+  mlir::Builder builder(*module);
+  module.get()->setAttr(stageAttr, builder.getStringAttr(stageNames[static_cast<int>(options.last)]));
+  module.get()->setAttr(fingerprintAttr, builder.getStringAttr(fingerprintOf(program, library)));
   std::string text;
   raw_string_ostream(text) << *module << '\n';
   return text;
@@ -158,20 +176,35 @@ Error compile() {
     if (Error error = program.addFile(source))
       return error;
   }
+  for (DefOp def : program.getDefs())
+    if (size_t count = instancesOf(def, options->dtypes).size(); count > mostDTypeCombinations)
+      return createStringError(formatv("'{0}' has {1} combinations of dtypes, and at most {2} can be "
+                                       "compiled ahead of time; narrow its classes, or use --dtypes",
+                                       def.getDefName(), count, mostDTypeCombinations));
   if ((printsCode() || !resume.empty()) && options->targets.size() > 1)
     return createStringError("code can be printed for only one CPU or target, or resumed for one");
   mlir::OwningOpRef<mlir::ModuleOp> resumed;
   if (Stage last{}; !resume.empty()) {
     if (Error error = program.readDump(resume, last).moveInto(resumed))
       return error;
+    auto theirs = dyn_cast_or_null<mlir::StringAttr>(resumed.get()->removeAttr(fingerprintAttr));
+    if (!theirs || theirs != fingerprintOf(program, *options))
+      return createStringError("'" + resume + "' was made from another source, or with another "
+                               "--dtypes, --cpu, --target or -O0");
     options->resumed = *resumed;
     options->first = after(last);
   }
 
+  if (printsCode() && is_contained({".so", ".a"}, sys::path::extension(outputPath)))
+    return createStringError("--emit and --stop-after print text, and '" + outputPath + "' is a library's name");
   if (printsCode()) {
     Expected<std::string> text = printCode(program, *options);
-    return text ? writeFile(outputPath.empty() ? "-" : outputPath.getValue(), *text)
-                : text.takeError();
+    if (!text)
+      return text.takeError();
+    if (!outputPath.empty() && outputPath != "-")
+      return writeFile(outputPath, *text);
+    outs() << *text;
+    return Error::success();
   }
   if (outputPath.empty())
     return createStringError("name the library with -o, as in -o libmy.so");

@@ -11,7 +11,7 @@ namespace opsmith {
 Error loadSimulator(unsigned indexBits) {
   std::string program = sys::fs::getMainExecutable(nullptr, nullptr);
   std::string path =
-      (sys::path::parent_path(sys::path::parent_path(program)) + "/lib/opsmith/libcuda.so.1").str();
+      (sys::path::parent_path(sys::path::parent_path(program)) + "/lib/opsmith/simulator/libcuda.so.1").str();
   void *library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   void *getter = library ? dlsym(library, simulator::controlGetter) : nullptr;
   if (!getter)

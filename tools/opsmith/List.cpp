@@ -1,9 +1,7 @@
 // opsmith list: the ops of a source or of a shared library.
-#include "codegen/library/Tables.h"
 #include "compiler/jit/Engine.h"
+#include "tools/common/Loader.h"
 #include "tools/opsmith/Commands.h"
-#include "llvm/Support/DynamicLibrary.h"
-#include "llvm/Support/FileSystem.h"
 
 using namespace llvm;
 
@@ -14,21 +12,11 @@ cl::SubCommand listCommand("list", "Print the ops of a shared library or a sourc
 static cl::opt<std::string> path(cl::Positional, cl::Required, cl::desc("<library.so|source.mlir>"),
                                  cl::sub(listCommand), cl::cat(flagCategory()));
 
-static Expected<const OpsmithLibrary *> openShared() {
-  SmallString<128> absolute(path);
-  if (std::error_code error = sys::fs::make_absolute(absolute))
-    return createFileError(path, error);
-  std::string problem;
-  auto library = sys::DynamicLibrary::getPermanentLibrary(absolute.c_str(), &problem);
-  if (!library.isValid())
-    return createStringError("cannot load " + problem);
-  void *getter = library.getAddressOfSymbol(sharedLibraryGetter);
-  if (!getter)
-    return createStringError("'" + path + "' was not made by opsmith");
-  const OpsmithLibrary *ops = reinterpret_cast<const OpsmithLibrary *(*)()>(getter)();
-  if (ops->abi_version > OPSMITH_ABI_VERSION)
-    return createStringError("'" + path + "' was made by a newer opsmith");
-  return ops;
+static Expected<const OpsmithLibrary *> openShared(LoadedLibrary &loaded) {
+  loaded = loadLibrary(StringRef(path).contains('/') ? path.getValue() : "./" + path);
+  if (!loaded.library)
+    return createStringError(loaded.problem);
+  return loaded.library;
 }
 
 static Expected<const OpsmithLibrary *> openSource(Engine &engine) {
@@ -43,8 +31,9 @@ Error list() {
   if (StringRef(path).ends_with(".a"))
     return createStringError("a static library cannot be loaded; list its sources instead");
   Engine engine;
+  LoadedLibrary loaded;
   Expected<const OpsmithLibrary *> library =
-      StringRef(path).ends_with(".so") || StringRef(path).contains(".so.") ? openShared()
+      StringRef(path).ends_with(".so") || StringRef(path).contains(".so.") ? openShared(loaded)
                                                                            : openSource(engine);
   if (!library)
     return library.takeError();

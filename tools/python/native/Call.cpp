@@ -37,6 +37,7 @@ private:
   void convertResults(nb::handle outputs);
   nb::object allocateList(int32_t result, const OpsmithShape &first, nb::handle torchDevice);
   size_t findKeyword(nb::handle key) const;
+  OpsmithStatus enter(bool isBrief, const auto &function);
   OpsmithStatus invoke();
   void noteWork(const OpsmithValue &value);
   void noteWork(uint64_t amount) { work += std::min(amount, 2 * briefWork); }
@@ -169,22 +170,29 @@ void Call::noteWork(const OpsmithValue &value) {
   }
 }
 
+/// Keeps the GIL only if the function is brief, and has run for such tensors, so compiles nothing.
+OpsmithStatus Call::enter(bool isBrief, const auto &function) {
+  bool isWarm = isBrief && std::ranges::find(callable.warm, kind) != callable.warm.end();
+  PyThreadState *released = isWarm ? nullptr : PyEval_SaveThread();
+  OpsmithStatus status = function();
+  if (released)
+    PyEval_RestoreThread(released);
+  constexpr size_t mostKinds = 64;
+  if (isBrief && !isWarm && status == OPSMITH_OK && callable.warm.size() < mostKinds)
+    callable.warm.push_back(kind);
+  return status;
+}
+
 // A routine may do anything, and a GPU call may wait.
 OpsmithStatus Call::invoke() {
   for (const OpsmithValue &value : std::span(values, parameters.size() + results.size()))
     noteWork(value);
   bool isBrief = work <= briefWork && !(op->flags & OPSMITH_OP_FLAG_CALLS_ROUTINES) &&
                  !(device && isCuda(*device)) && !(subscript && subscript->hasArrays());
-  bool isWarm = isBrief && std::ranges::find(callable.warm, kind) != callable.warm.end();
-  PyThreadState *released = isWarm ? nullptr : PyEval_SaveThread();
-  OpsmithStatus status = opsmith_call(op, values, op->parameter_count, values + parameters.size(),
-                                      op->result_count, &context);
-  if (released)
-    PyEval_RestoreThread(released);
-  constexpr size_t mostKinds = 32;
-  if (isBrief && !isWarm && status == OPSMITH_OK && callable.warm.size() < mostKinds)
-    callable.warm.push_back(kind);
-  return status;
+  return enter(isBrief, [&] {
+    return opsmith_call(op, values, op->parameter_count, values + parameters.size(),
+                        op->result_count, &context);
+  });
 }
 
 OpsmithValue Call::convertArgument(nb::handle object, const OpsmithParameter *about) {
@@ -254,8 +262,10 @@ nb::object Call::chooseTorchDevice() const {
 nb::object Call::allocateResults() {
   OpsmithShape *shapes =
       std::pmr::polymorphic_allocator<>(&pool).allocate_object<OpsmithShape>(results.size());
-  check(opsmith_infer(op, values, op->parameter_count, dtype ? &*dtype : nullptr, shapes,
-                      op->result_count, &context));
+  check(enter(/*isBrief=*/true, [&] {
+    return opsmith_infer(op, values, op->parameter_count, dtype ? &*dtype : nullptr, shapes,
+                         op->result_count, &context);
+  }));
   nb::object torchDevice = chooseTorchDevice();
   auto allocateResult = [&](int32_t i) {
     return results[i]->kind == OPSMITH_PARAMETER_TENSOR_LIST

@@ -17,7 +17,7 @@ struct ExchangeApi {
 
 struct Torch {
   nb::handle module, tensor, parameter, empty, emptyKeywords, cpu, incrementVersion;
-  nb::handle requiresGrad, isGradEnabled, isConj, isNeg, storageOffset;
+  nb::handle requiresGrad, isGradEnabled, isConj, isNeg, storageOffset, forwardMode, level;
   const ExchangeApi *exchange;
 };
 
@@ -89,6 +89,8 @@ static const Torch *loadedTorch() {
                            interned("is_conj"),
                            interned("is_neg"),
                            interned("storage_offset"),
+kept(nb::module_::import_("torch.autograd.forward_ad")),
+interned("_current_level"),
                            findExchangeApi(module.attr("Tensor"))};
 }
 
@@ -115,15 +117,23 @@ static DLTensor exportTensor(const Torch &torch, nb::handle object, nb::object &
   return static_cast<DLManagedTensor *>(nb::cast<nb::capsule>(owner).data("dltensor"))->dl_tensor;
 }
 
+void refuseGradient(nb::handle tensor, Subject subject) {
+  const Torch &torch = *loadedTorch();
+  if (nb::getattr(tensor, torch.requiresGrad).is(Py_True) && torch.isGradEnabled().is(Py_True))
+    subject.refuse(OPSMITH_ERROR_VALUE,
+                   "requires a gradient, which this call would not record; detach() it first, or "
+                   "call the op through opsmith.torch.register");
+  if (PyLong_AsLong(nb::getattr(torch.forwardMode, torch.level).ptr()) >= 0 &&
+      !torch.forwardMode.attr("unpack_dual")(tensor).attr("tangent").is_none())
+    subject.refuse(OPSMITH_ERROR_VALUE, "has a tangent, which this call would drop; detach() it first");
+}
+
 DLTensor viewTorchTensor(nb::handle object, Subject subject, nb::object &owner) {
   const Torch &torch = *loadedTorch();
   auto ask = [&](nb::handle method) {
     return checked(PyObject_CallMethodNoArgs(object.ptr(), method.ptr()));
   };
-  if (nb::getattr(object, torch.requiresGrad).is(Py_True) && torch.isGradEnabled().is(Py_True))
-    subject.refuse(OPSMITH_ERROR_VALUE,
-                   "requires a gradient, which this call would not record; detach() it first, or "
-                   "call the op through opsmith.torch.register");
+  refuseGradient(object, subject);
   DLTensor tensor;
   try {
     tensor = exportTensor(torch, object, owner);

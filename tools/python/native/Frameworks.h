@@ -39,6 +39,8 @@ struct NumPyArray {
 };
 
 bool isTorchTensor(nb::handle object);
+/// A direct call is hidden from autograd.
+void refuseGradient(nb::handle tensor, Subject subject);
 /// The shape and the strides are borrowed from the tensor, or from `owner` if that is set.
 DLTensor viewTorchTensor(nb::handle object, Subject subject, nb::object &owner);
 /// Lets autograd notice that a tensor it saved has changed.

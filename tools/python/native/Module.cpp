@@ -1,9 +1,8 @@
 // The extension module. It links neither LLVM nor the runtime: it opens compiled libraries, and the
 // JIT's library only when a source is given.
 #include "opsmith/jit.h"
+#include "tools/common/Loader.h"
 #include "tools/python/native/Op.h"
-#include <dlfcn.h>
-#include <memory>
 #include <nanobind/stl/string.h>
 #include <span>
 
@@ -19,30 +18,19 @@ struct Ops {
 
 } // namespace
 
-static void *openShared(const nb::bytes &path, const char *advice = "") {
-  void *handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (!handle)
-    fail(OPSMITH_ERROR_UNSUPPORTED, std::string("cannot load ") + dlerror() + advice);
-  return handle;
-}
-
 static Ops load(const nb::bytes &path) {
-  std::shared_ptr<void> handle(openShared(path), dlclose);
-  void *getter = dlsym(handle.get(), "opsmith_library");
-  std::string quoted = "'" + std::string(path.c_str()) + "'";
-  if (!getter)
-    fail(OPSMITH_ERROR_UNSUPPORTED, quoted + " was not made by opsmith");
-  const OpsmithLibrary *library = reinterpret_cast<const OpsmithLibrary *(*)()>(getter)();
-  if (library->abi_version > OPSMITH_ABI_VERSION)
-    fail(OPSMITH_ERROR_UNSUPPORTED, quoted + " was made by a newer opsmith");
-  return {library, handle};
+  LoadedLibrary loaded = loadLibrary(path.c_str());
+  if (!loaded.library)
+    fail(OPSMITH_ERROR_UNSUPPORTED, loaded.problem);
+  return {loaded.library, loaded.handle};
 }
 
 /// The JIT's library stays loaded, since LLVM cannot be unloaded.
 static Ops jit(const nb::bytes &jitPath, const nb::bytes &source, const nb::bytes &name,
                const std::string &cpu, bool reference) {
-  void *handle = openShared(jitPath, ". The JIT needs a full install of opsmith, and MLIR 22 "
-                                     "(Debian's libmlir-22)");
+  void *handle = dlopen(jitPath.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (!handle)
+    fail(OPSMITH_ERROR_UNSUPPORTED, std::string("cannot load ") + dlerror() + ". The JIT needs a full install of opsmith, and MLIR 22 (Debian's libmlir-22)");
 #define OPSMITH_FIND(function) reinterpret_cast<decltype(&(function))>(dlsym(handle, #function))
   OpsmithJitOptions options{sizeof options, reference, cpu.c_str()};
   OpsmithJit *created = nullptr;

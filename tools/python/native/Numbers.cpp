@@ -36,6 +36,8 @@ OpsmithValue toScalar(nb::handle object, Subject subject) {
     return opsmith_float(PyFloat_AsDouble(object.ptr()));
   if (nb::object integer = asInteger(object); integer.is_valid())
     return fromInteger(integer, subject);
+  if (isTorchTensor(object))
+    refuseGradient(object, subject);
   Py_complex number = PyComplex_AsCComplex(object.ptr());
   if (PyErr_Occurred()) {
     PyErr_Clear();

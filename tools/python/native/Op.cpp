@@ -66,6 +66,11 @@ static PyObject *getDescription(PyObject *object, void *) {
   return decode(self(object).state->callable.op->description).release().ptr();
 }
 
+/// A name makes `copy` return the op itself, and has `pickle` look it up in `opsmith.ops`.
+static PyObject *reduce(PyObject *object, PyObject *) {
+  return PyUnicode_FromString(self(object).state->callable.op->name);
+}
+
 static void destroy(PyObject *object) {
   PyTypeObject *type = Py_TYPE(object);
   Py_XDECREF(self(object).attributes);
@@ -82,10 +87,12 @@ void defineOpType(nb::module_ &module) {
   static PyGetSetDef properties[] = {{"__signature__", getSignature, nullptr, nullptr, nullptr},
                                      {"_description", getDescription, nullptr, nullptr, nullptr},
                                      {}};
+  static PyMethodDef methods[] = {{"__reduce__", reduce, METH_NOARGS, nullptr}, {}};
   PyType_Slot slots[] = {{Py_tp_call, reinterpret_cast<void *>(PyVectorcall_Call)},
                          {Py_tp_repr, reinterpret_cast<void *>(represent)},
                          {Py_tp_dealloc, reinterpret_cast<void *>(destroy)},
                          {Py_tp_members, members},
+{Py_tp_methods, methods},
                          {Py_tp_getset, properties},
                          {}};
   PyType_Spec spec{"opsmith.Op", sizeof(Op), 0,

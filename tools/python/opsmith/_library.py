@@ -1,6 +1,7 @@
 """Sets of ops, from a source or from a compiled library."""
 
 import os
+import re
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
@@ -51,10 +52,10 @@ def jit(
 ) -> Library:
     """Parses a source. Each op compiles at its first call, for that call's dtypes.
 
-    A string with a newline or a brace in it is the source itself, and any other is a path.
+    A string with a newline or an `opsmith.def` in it is the source itself, and any other is a path.
     `reference` gives serial scalar loops with every access checked, as `-O0` does.
     """
-    if isinstance(path_or_source, str) and ("\n" in path_or_source or "{" in path_or_source):
+    if isinstance(path_or_source, str) and re.search(r"\n|opsmith\.def\s", path_or_source):
         source, name = path_or_source.encode(), b"<source>"
     else:
         name = os.fsencode(path_or_source)

@@ -123,7 +123,7 @@ class _Solver:
             if each["kind"] == "axis" and each["dims"] == [pack]
         )
         number = self.arguments.get(axis["name"])
-        number = int(axis["default"] if number is None else number)
+        number = int(axis["default"][0] if number is None else number)
         counted = parameter["axis"]
         rank = number + (packed + counted["outside"]) * (number < 0) - counted["before"]
         if not 0 <= rank <= packed:

@@ -1,14 +1,15 @@
 """The standard ops, which were compiled when the package was built."""
 
-from opsmith._library import PACKAGE, Library, load
-from opsmith._native import Op
+from opsmith import _library, _native
 
-_path = PACKAGE / "libstd.so"
-_library: Library | dict[str, Op] = load(_path) if _path.exists() else {}
-__all__ = list(_library)
-globals().update({name: _library[name] for name in _library})
+_path = _library.PACKAGE / "libstd.so"
+_ops: _library.Library | dict[str, _native.Op] = _library.load(_path) if _path.exists() else {}
+__all__ = list(_ops)
+for _name in __all__:
+    globals()[_name] = _ops[_name]
+    _ops[_name].__module__ = __name__
 
 
-def __getattr__(name: str) -> Op:
-    others = ", ".join(_library) or "none, since this install is runtime-only"
+def __getattr__(name: str) -> _native.Op:
+    others = ", ".join(_ops) or "none, since this install is runtime-only"
     raise AttributeError(f"there is no standard op {name!r}; there are {others}")

@@ -1,10 +1,12 @@
 """Makes a library's ops PyTorch operators, which autograd and `torch.compile` understand."""
 
 import json
+import keyword
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from importlib import import_module
 from types import ModuleType
-from typing import Any
+from typing import Any, NoReturn
 
 from opsmith._errors import ArgumentTypeError, ArgumentValueError
 from opsmith._library import Library
@@ -27,11 +29,17 @@ def _holds(condition: Any) -> bool:
     return True
 
 
+# By their qualified names. An operator lives as long as its library.
+_DEFINITIONS: dict[str, Any] = {}
 _SYMBOLIC = Arithmetic(torch.sym_min, torch.sym_max, torch.sym_not, _holds)
 
 
 def _is_tensor(parameter: Json) -> bool:
     return parameter["kind"] in ("input", "inout", "result")
+
+
+def _spelled(name: str) -> str:
+    return name + "_" * keyword.iskeyword(name)
 
 
 def _dtype_name(dtype: Any) -> str:
@@ -42,18 +50,21 @@ class _Operator:
     def __init__(self, op: Op) -> None:
         self.op, self.name = op, op.__name__
         self.description = json.loads(op._description)
+        if self.description["version"] > 1:
+            raise ArgumentValueError(f"{self.name} was described by a newer opsmith")
         first = self.description["overloads"][0]
         self.results = [each for each in first["parameters"] if each["kind"] == "result"]
         self.inputs = [each for each in first["parameters"] if each["kind"] != "result"]
         self.tensors = [each["name"] for each in self.inputs if _is_tensor(each)]
         decided = [each["dtype"] for each in self.inputs if _is_tensor(each)]
         self.chooses_dtype = any(name not in decided for name in first["variables"])
+        self.mutated = [each["name"] for each in self.inputs if each["kind"] == "inout"]
         self.has_subscript = any(each["kind"] == "subscript" for each in self.inputs)
 
     def declare(self, number: int) -> str:
         """A default that is not one constant in every overload is None, which stands for it."""
         parameter = self.inputs[number]
-        kind, name = parameter["kind"], parameter["name"]
+        kind, name = parameter["kind"], _spelled(parameter["name"])
         default = parameter.get("default")
         if _is_tensor(parameter):
             spelled = f"Tensor(a{number}!)" if kind == "inout" else "Tensor"
@@ -99,7 +110,9 @@ class _Operator:
         return f"({arguments}) -> ({results})"
 
     def by_name(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> dict[str, Any]:
-        return dict(zip((each["name"] for each in self.inputs), arguments, strict=False)) | keywords
+        names = {_spelled(each["name"]): each["name"] for each in self.inputs}
+        named = {names.get(key, key): value for key, value in keywords.items()}
+        return dict(zip(names.values(), arguments, strict=False)) | named
 
     def run(self, *arguments: Any, **keywords: Any) -> Any:
         named = self.by_name(arguments, keywords)
@@ -130,7 +143,39 @@ class _Operator:
         results = made(infer(self.name, self.description, given, chosen, _SYMBOLIC))
         return results[0] if len(results) == 1 else tuple(results) or None
 
-    def attach(self, operator: Any, backward: Callable[..., Any]) -> None:
+    def define(self, namespace: str, backward: Callable[..., Any] | None) -> None:
+        qualified = f"{namespace}::{self.name}"
+        if earlier := _DEFINITIONS.pop(qualified, None):
+            earlier._destroy()
+        library = _DEFINITIONS[qualified] = torch.library.Library(namespace, "FRAGMENT")
+        library.define(self.name + self.schema(), tags=[torch.Tag.pt2_compliant_tag])
+        library.impl(self.name, torch._disable_dynamo(self.run), "CompositeExplicitAutograd")
+        torch.library.register_fake(qualified, self.fake, lib=library)
+        operator = getattr(getattr(torch.ops, namespace), self.name).default
+        if not self.results and not self.mutated:
+            torch.fx.node.has_side_effect(operator)
+        if self.mutated:
+            library.impl(self.name, partial(self.refuse_gradients, operator), "Autograd")
+        elif self.results:
+            self.attach(library, operator, backward or self.refuse_backward)
+
+    def refuse_gradients(self, operator: Any, *arguments: Any, **keywords: Any) -> Any:
+        """PyTorch would run an operator that mutates, and leave the write out of its graph."""
+        if torch.is_grad_enabled() and any(
+            torch.is_tensor(each) and each.requires_grad
+            for each in torch.utils._pytree.tree_leaves((arguments, keywords))
+        ):
+            raise ArgumentValueError(
+                f"{self.name} writes in place, so it has no gradient, and an argument requires "
+                "one; detach() that, or call it under torch.no_grad()"
+            )
+        with torch._C._AutoDispatchBelowAutograd():
+            return operator(*arguments, **keywords)
+
+    def refuse_backward(self, *arguments: Any, **keywords: Any) -> NoReturn:
+        raise RuntimeError(f"a gradient reached {self.name}, which was registered with no backward")
+
+    def attach(self, library: Any, operator: Any, backward: Callable[..., Any]) -> None:
         def save(
             ctx: Any, inputs: tuple[Any, ...], output: Any, keyword_only_inputs: Any = None
         ) -> None:
@@ -153,7 +198,7 @@ class _Operator:
             by_name = dict(zip(self.tensors, found, strict=True))
             return tuple(by_name.get(each["name"]) for each in self.inputs[: len(inputs)])
 
-        operator.register_autograd(differentiate, setup_context=save)
+        torch.library.register_autograd(operator, differentiate, setup_context=save, lib=library)
 
 
 def register(
@@ -173,7 +218,13 @@ def register(
     """
     if not (namespace.isascii() and namespace.isidentifier()):
         raise ArgumentValueError(f"a namespace must be an identifier, got {namespace!r}")
-    ops = library._library if isinstance(library, ModuleType) else library
+    ops = getattr(library, "_ops", None)
+    if ops is None or isinstance(names, str):
+        raise ArgumentTypeError(
+            "register takes what opsmith.jit or opsmith.load returns, or opsmith.ops, and a list "
+            "of names"
+        )
+    ops = ops if isinstance(library, ModuleType) else library
     operators = {name: _Operator(ops[name]) for name in (ops if names is None else names)}
     for name in [name for name, each in operators.items() if each.has_subscript]:
         if names is not None:
@@ -182,15 +233,12 @@ def register(
     backward = backward or {}
     if unknown := sorted(backward.keys() - operators.keys()):
         raise ArgumentValueError(f"there is a backward for {unknown[0]!r}, but no such op")
+    for name, each in operators.items():
+        if name in backward and (each.mutated or not each.results):
+            raise ArgumentValueError(f"{name} mutates or has no result, so it can have no backward")
+        if name in ("name", "_dir") or keyword.iskeyword(name):
+            raise ArgumentValueError(f"PyTorch cannot have an operator called {name!r}")
 
     for name, each in operators.items():
-        operator = torch.library.custom_op(
-            f"{namespace}::{name}",
-            each.run,
-            mutates_args=[given["name"] for given in each.inputs if given["kind"] == "inout"],
-            schema=each.schema(),
-        )
-        operator.register_fake(each.fake)
-        if name in backward:
-            each.attach(operator, backward[name])
+        each.define(namespace, backward.get(name))
     return list(operators)
