@@ -88,6 +88,10 @@ static Expected<std::unique_ptr<orc::LLJIT>> createJit() {
   Expected<orc::JITTargetMachineBuilder> machine = orc::JITTargetMachineBuilder::detectHost();
   if (!machine)
     return machine.takeError();
+  // These convert to bf16 with subnormal numbers flushed, as a GPU does not.
+  for (StringRef feature : {"avx512bf16", "avxneconvert"})
+    if (machine->getTargetTriple().isX86())
+      machine->getFeatures().AddFeature(feature, false);
   auto jit = orc::LLJITBuilder()
                  .setJITTargetMachineBuilder(machine->setCodeGenOptLevel(CodeGenOptLevel::Less))
                  .setPlatformSetUp(orc::setUpInactivePlatform)

@@ -1,0 +1,104 @@
+"""The dialect's scalar ops and combiners, in NumPy.
+
+Sums may be regrouped and products fused, so a rounded float has no one right value. Each value
+therefore says where it is unsure, and only the rest is compared. Arithmetic is sure while it stays
+on a grid on which float32 is exact in any order. Inputs are drawn so that most of it does.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+GRID_BITS, GRID_END = 8, 2.0**16
+UFUNCS = {
+    **{"add": np.add, "sub": np.subtract, "mul": np.multiply, "div": np.divide},
+    **{"min": np.minimum, "max": np.maximum, "neg": np.negative, "abs": np.abs, "sqrt": np.sqrt},
+    **{"eq": np.equal, "ne": np.not_equal, "lt": np.less, "le": np.less_equal},
+    **{"gt": np.greater, "ge": np.greater_equal},
+}
+
+
+class Value(NamedTuple):
+    data: np.ndarray
+    unsure: np.ndarray = np.False_
+
+
+def magnitude(data):
+    """Real infinities and NaN give the same in any order, so they do not count."""
+    if data.dtype.kind == "c":
+        return abs(data.real) + abs(data.imag)
+    return np.where(np.isfinite(data), abs(data), 0)
+
+
+def needs_more_bits(data, bits):
+    scaled = data * 2.0**bits
+    return (scaled != np.round(scaled)) & np.isfinite(data)
+
+
+def is_off_grid(data):
+    return ~(magnitude(data) < GRID_END) | needs_more_bits(data, GRID_BITS)
+
+
+def rounded(value, dtype):
+    """As a store to an output leaves it."""
+    return Value(dtype.decode(dtype.encode(value.data)), value.unsure)
+
+
+def cast(value, dtype, rounds_halves=True):
+    data, unsure = np.asarray(value.data), value.unsure
+    if dtype.kind == "b":
+        return Value(data != 0, unsure)
+    if data.dtype.kind == "c" and dtype.kind != "c":
+        data = data.real
+    if dtype.kind in "iu" and data.dtype.kind == "f":
+        low, high = (np.array(limit, dtype.held) for limit in dtype.limits)
+        inside = np.where((data > float(low)) & (data < float(high)), data, 0).astype(dtype.held)
+        data = np.where(data >= float(high), high, np.where(data <= float(low), low, inside))
+    result = Value(data.astype(dtype.computed).astype(dtype.held), unsure)
+    if not (dtype.is_half and rounds_halves):
+        return result
+    # Going through float32 here could round twice.
+    return rounded(Value(result.data, unsure | (result.data != data) & (data == data)), dtype)
+
+
+def select(condition, yes, no):
+    unsure = condition.unsure | np.where(condition.data, yes.unsure, no.unsure)
+    return Value(np.where(condition.data, yes.data, no.data), unsure)
+
+
+def apply(op, dtype, *values):
+    if op == "select":
+        return select(*values)
+    operands, unsure = [each.data for each in values], values[0].unsure | values[-1].unsure
+    if op == "conj":
+        return Value(np.conj(operands[0]) if dtype.kind == "c" else operands[0], unsure)
+    data = np.asarray(UFUNCS[op.removeprefix("compare ")](*operands))
+    if op in ("add", "sub", "mul") and dtype.kind in "fc":
+        unsure = unsure | is_off_grid(data) | is_off_grid(operands[0]) | is_off_grid(operands[1])
+    if op == "mul" and dtype.kind == "c":
+        unsure = unsure | (magnitude(operands[0]) * magnitude(operands[1]) >= GRID_END)
+    if op == "div":
+        unsure = unsure | (operands[1] == 0)  # A sum's zero may have either sign.
+    if op in ("div", "sqrt"):
+        data = data.astype(dtype.computed).astype(dtype.held)
+    return Value(data, unsure)
+
+
+def identity(combiner, dtype):
+    low, high = dtype.limits
+    return np.array({"add": 0, "mul": 1, "min": high, "max": low}[combiner], dtype.held)
+
+
+def fold(combiner, dtype, terms, group):
+    """`group(ufunc, array, identity)` combines the elements that belong to each result."""
+    data, unsure = terms
+    if dtype.kind in "fc" and combiner in ("add", "mul"):
+        unsure = unsure | is_off_grid(data)
+    unsure = group(np.logical_or, unsure, np.array(False))
+    if dtype.kind in "fc" and combiner == "add":
+        unsure = unsure | (group(np.add, magnitude(data), np.array(0.0)) >= GRID_END)
+    if dtype.kind in "fc" and combiner == "mul":
+        bits = needs_more_bits(data, 0) + GRID_BITS * needs_more_bits(data, 1)
+        largest = group(np.multiply, np.maximum(magnitude(data), 1), np.array(1.0))
+        unsure = unsure | (largest >= GRID_END) | (group(np.add, bits, np.array(0)) > GRID_BITS)
+    return Value(group(UFUNCS[combiner], data, identity(combiner, dtype)), unsure)

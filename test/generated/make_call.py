@@ -1,0 +1,275 @@
+"""Makes a call of an op: its sizes, its tensors' layouts and values, and what it should give."""
+
+from dataclasses import dataclass, field
+from math import prod
+
+import numpy as np
+from evaluate import Refusal, counts_of, evaluate, items_of, size_of, with_work
+from memory import Memory, View
+from model import Map, Reduce, Scalar, Scatter, Size, Tensor, find, has_role
+from source import Signature
+
+MOST_ITERATIONS = 300_000
+EXTREMES = [base + step for base in (2**31, 2**32, 2**62, 2**63 - 3) for step in (0, 1, -1, 2)]
+# Around the lengths at which vectors, tiles and blocks end.
+ODD = [3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 32, 33, 47, 63, 64, 65, 70]
+LARGE = [100, 127, 129, 255, 257, 300, 513, 1025, 4099, 70_001]
+
+
+@dataclass
+class Call:
+    views: list = field(default_factory=list)
+    # Each is a kind and a value. For tensors, that is their numbers in `views`.
+    arguments: list = field(default_factory=list)
+    results: list = field(default_factory=list)
+    # By the number of a view: its elements in row-major order, with None for one that is unsure.
+    expected: dict = field(default_factory=dict)
+    verdict: str = "right"  # or "right or too large", "refused" or "harmless"
+    fits_simulator: bool = True
+
+
+def draw_extent(c, mood):
+    kind = c.weigh(
+        "kind",
+        tiny=1 if mood in ("odd", "large") else 3,
+        empty={"empty": 2, "extreme": 0.3}.get(mood, 0),
+        odd={"odd": 4, "large": 2}.get(mood, 0.7),
+        large=3 * (mood == "large"),
+        extreme=2 * (mood == "extreme"),
+    )
+    sizes = {"tiny": [1, 2, 3, 4, 6], "empty": [0], "odd": ODD, "large": LARGE, "extreme": EXTREMES}
+    return c.pick("size", sizes[kind])
+
+
+def draw_size(c, size, mood):
+    if size.role == "pack":
+        rank = c.pick("rank", [1, 0, 1, 2, 2, 3, 5])
+        return [draw_extent(c[i], "tiny" if i and mood != "empty" else mood) for i in range(rank)]
+    if size.role == "extent":
+        return draw_extent(c, mood)
+    if size.role == "length":
+        return c.pick("length", [1, 2, 3, 4, 5, 9, 17] + [70, 260] * (mood == "large"))
+    if mood == "extreme" and c.chance("is extreme", 0.6):
+        far = c.pick("value", EXTREMES)
+        return -far - 1 if size.role == "offset" and c.chance("is negative", 0.5) else far
+    if size.role == "step":
+        return -c.below("value", 2) if c.chance("is bad", 0.02) else c.pick("value", [1, 2, 3, 4, 5])
+    return c.pick("value", [0, 1, -1, 2, -2, 3, -3, -9, 18])
+
+
+def iterations(node, sizes):
+    """Of the statement's busiest scope."""
+    count = 1
+    for axis in node.axes:
+        value = size_of(axis.extent, sizes)
+        count *= max(value) if isinstance(value, list) else value
+    inner = [iterations(each, sizes) for each in node.lines if isinstance(each, Reduce | Map)]
+    return count * max([1, *inner])
+
+
+def draw_sizes(c, op, mood):
+    """Cuts sizes down until the call is quick. One that no loop runs over stays as large as it is."""
+    named = sorted(find(op, Size), key=lambda size: (size.role in ("let", "each"), size.name))
+    sizes = {s: draw_size(c[s.name], s, mood) for s in named if s.role not in ("let", "each")}
+    length = sum(value for size, value in sizes.items() if size.role == "length")
+    for size in (each for each in named if each.role == "each"):
+        places = range(length) if c.chance("is ragged", 0.6) else [0] * length
+        sizes[size] = [draw_extent(c["each"][i % 7], "empty" if i % 3 == 1 else mood) for i in places]
+
+    def work(sizes, within):
+        for size in (each for each in named if each.role == "let"):
+            sizes[size] = size_of(size.formula, sizes)
+            if sizes[size] < 0:
+                raise Refusal("a require fails")
+        loops = [iterations(each, sizes) for each in op.statements]
+        # Only an input with one huge dimension can be mostly zeros.
+        for tensor in within:
+            dims = [size_of(d, sizes) for d in tensor.dims]
+            dims = [max(each) if isinstance(each, list) else each for each in dims]
+            is_sparse = tensor.kind == "input" and not tensor.is_list and max(dims, default=0) > 2**24
+            loops.append(prod(sorted(dims)[:-1]) * 48 if is_sparse else prod(dims))
+            loops += [2**63] if max(dims, default=0) >= 2**63 else []
+        return sum(count for count in loops if count > MOST_ITERATIONS)
+
+    def cut(value):
+        if isinstance(value, list):
+            return [cut(each) if each == max(value) else each for each in value]
+        return value % 5 + 1 if abs(value) > 2**24 else (value + 1) // 2
+
+    tensors = find(op, Tensor)
+    while excess := work(sizes, tensors):
+        options = [sizes | {s: cut(v)} for s, v in sizes.items() if s.role != "let" and cut(v) != v]
+        helpful = [each for each in options if work(each, tensors) < excess] or options
+        if not helpful:
+            raise Refusal("no sizes are small enough")
+        sizes = max(helpful, key=lambda each: sum(np.size(each[s]) and np.max(np.abs(np.array(sizes[s], float) - each[s])) for s in each if s.role != "let"))
+        sizes |= {s: v[: sizes[n]] for s, v in sizes.items() for n in sizes if (s.role, n.role) == ("each", "length")}
+    return sizes
+
+
+def draw_strides(c, shape, is_input, mood):
+    kind = c.weigh("layout", dense=5, padded=1, any=3, far=3 * (mood == "extreme"))
+    order = c.shuffled("order", range(len(shape))) if kind == "any" else list(range(len(shape)))
+    strides, step, is_far = [0] * len(shape), 1, False
+    for axis in reversed(order):
+        size, here = shape[axis], c[axis]
+        factor = here.pick("step", [1, 1, 1, -1, 2, 3, 4, -2]) if kind == "any" else 1
+        if kind == "far" and not is_far and 1 < size < 40 and here.chance("is far", 0.6):
+            step = max(step, here.pick("far", [2**31 - 1, 2**32 + 1, 2**29, 2**30, 2**28 + 3]))
+            factor, is_far = here.pick("sign", [1, -1]), True
+        repeats = kind == "any" and here.chance("repeats", 0.15)
+        if is_input and (repeats or step * size > 2**38) or not prod(shape):
+            strides[axis] = 0 if prod(shape) else min(step, 2**40)
+        elif size == 1 and kind == "far":
+            strides[axis] = here.pick("unused", EXTREMES)
+        else:
+            strides[axis] = step * factor
+            step = step * abs(factor) * size + (kind == "padded") * here.pick("pad", [1, 3, 16])
+    return strides
+
+
+def draw_values(c, dtype, count):
+    rng = np.random.default_rng(c.below("seed", 2**16))
+    kind = c.weigh("values", small=6, positive=2, wild=1.5)
+    data = rng.integers(0 if kind == "positive" else -3, 4, count)
+    if dtype.kind in "fc":
+        data = data / c.pick("scale", [1, 1, 2]) + 1j * rng.integers(-2, 3, count)
+        data = data if dtype.kind == "c" else data.real
+    data = (data > 0 if dtype.kind == "b" else data).astype(dtype.held)
+    if kind == "wild" and dtype.kind in "iuf":
+        wild = [*dtype.limits, dtype.limits[1] // 2 + 1]
+        wild += [-0.0, 1e-40, 60000, 2**31, -(2.0**63), 0.1] * (dtype.kind == "f")
+        data = np.where(rng.random(count) < 0.1, rng.choice(np.array(wild, dtype.held), count), data)
+    with np.errstate(all="ignore"):
+        return dtype.encode(data)
+
+
+def shapes_of(tensor, sizes):
+    """For each item, the dimensions that each of its own stands for."""
+    dims = tensor.dims[tensor.is_list :]
+    return [
+        [item[dim] if has_role(dim, "pack") else [size_of(dim, item)] for dim in dims]
+        for item in items_of(tensor, sizes)
+    ]
+
+
+class CallMaker:
+    def __init__(self, op, sizes, mood):
+        self.op, self.sizes, self.mood, self.call = op, sizes, mood, Call()
+        self.numbers, self.full_strides, self.whole_packs = {}, {}, set()
+
+    def add_view(self, c, tensor, item, groups):
+        whole = [size for group in groups for size in group]
+        packs = {dim for dim in tensor.dims if has_role(dim, "pack")}
+        shape, free = whole[:], []
+        if tensor.form == "broadcast":
+            free = list(range(len(whole)))
+        if tensor.form == "broadcast_pack" and packs <= self.whole_packs:
+            at = tensor.dims.index(*packs)
+            free = list(range(at, at + len(groups[at])))
+        self.whole_packs |= packs
+        for number, axis in enumerate(free):
+            shape[axis] = 1 if c["broadcasts"].chance(number, 0.4) else shape[axis]
+        strides = draw_strides(c, shape, tensor.kind == "input", self.mood)
+        self.full_strides[tensor, item] = [s * (n > 1) for n, s in zip(shape, strides, strict=True)]
+        while free and shape[free[0]] == 1 and c["drops"].chance(len(free), 0.5):
+            del shape[free[0]], strides[free[0]], free[-1]
+        view = View(tensor.dtype.name, shape, strides, region=len(self.call.views))
+        view.skew = c.pick("skew", [1, 2, 3, 5]) if c.chance("is misaligned", 0.15) else 0
+        view.ends_at_fence = not c.chance("starts at the fence", 0.4)
+        stored = draw_values(c[f"item {item % 5}"], tensor.dtype, view.filled().size)
+        view.values = stored.view(stored.real.dtype)
+        self.numbers[tensor, item] = view.region
+        self.call.views.append(view)
+        return view.region
+
+    def add_tensor(self, c, tensor):
+        if tensor.form == "optional" and c.chance("is left out", 0.5):
+            return ["default", None]
+        numbers = [
+            self.add_view(c[item % 3 if c.chance("items differ", 0.3) else 0], tensor, item, groups)
+            for item, groups in enumerate(shapes_of(tensor, self.sizes))
+        ]
+        return ["list", numbers] if tensor.is_list else ["tensor", numbers[0]]
+
+    def add_argument(self, c, parameter, scalars):
+        if isinstance(parameter, Tensor):
+            return self.add_tensor(c, parameter)
+        if isinstance(parameter, Scalar):
+            values = {"b": [1, 0], "u": [1, 0, 2, 3]}.get(parameter.dtype.kind, [1, 0, 2, -1, -3])
+            scalars[parameter] = c.pick("value", values)
+            return ["int", scalars[parameter]]
+        return ["ints" if parameter.role == "each" else "int", self.sizes[parameter]]
+
+    def overlap(self, c):
+        """Moves a tensor onto an output."""
+        views = {key: self.call.views[number] for key, number in self.numbers.items()}
+        views = {key: v for key, v in views.items() if 0 < prod(v.shape) <= MOST_ITERATIONS}
+        outputs = [key for key in views if key[0].kind != "input"]
+        if not outputs:
+            return
+        target = c.pick("target", outputs)
+        alike = [key for key in views if key != target and key[0].dtype == target[0].dtype]
+        inputs = [key for key in alike if key[0].kind == "input"]
+        if not (alike := alike if c.chance("may be an output", 0.15) else inputs):
+            return
+        moved = c.pick("moved", alike)
+        view, onto = views[moved], views[target]
+        view.region = onto.region
+        self.call.fits_simulator &= all(np.ptp(each.reach()) < 2**24 for each in (view, onto))
+        if moved[0].kind != "input":
+            self.call.verdict = "refused"
+        elif view.shape == onto.shape and moved[0].form == "plain" and c.chance("is alike", 0.6):
+            view.strides = onto.strides
+            self.full_strides[moved] = self.full_strides[target]
+            stored = draw_values(c, view.type, view.filled().size)
+            view.values = stored.view(stored.real.dtype)
+        if moved[0].kind == "input":
+            view.offset = c.pick("shift", [0, 0, 1, -1, 2, 7, -16])
+
+    def expect(self, scalars):
+        memory = Memory(self.call.views)
+
+        def read(tensor, item, indices):
+            if (tensor, item) not in self.numbers:
+                return None
+            view, strides = self.call.views[self.numbers[tensor, item]], self.full_strides[tensor, item]
+            offsets, strides = np.array(view.offset), strides[:]
+            groups = shapes_of(tensor, self.sizes)[item]
+            for index, group in zip(indices[::-1], groups[::-1], strict=True):
+                for size in group[::-1]:
+                    offsets, index = offsets + index % size * strides.pop(), index // size
+            return tensor.dtype.decode(memory.elements(view)[memory.places(view, offsets)])
+
+        try:
+            outputs = evaluate(self.op, self.sizes, scalars, read)
+        except Refusal as refusal:
+            self.call.verdict = "refused" if refusal.is_certain else "harmless"
+            return
+        self.call.expected = {self.numbers[key]: value for key, value in outputs.items()}
+
+
+def make_call(c, op):
+    """Returns None if the sizes that were drawn give the outputs no shape."""
+    mood = c.weigh("mood", tiny=2, odd=4, empty=1.5, large=1.5, extreme=2)
+    try:
+        sizes = draw_sizes(c["sizes"], op, mood)
+    except Refusal:
+        return None
+    maker, signature, scalars = CallMaker(op, sizes, mood), Signature.of_op(op), {}
+    call = maker.call
+    for number, parameter in enumerate(signature.parameters):
+        call.arguments.append(maker.add_argument(c["arguments"][number], parameter, scalars))
+    call.results = [maker.add_tensor(c["results"][i], t) for i, t in enumerate(signature.results)]
+    if c.chance("overlaps", 0.25):
+        maker.overlap(c["overlap"])
+    for statement in with_work(op, sizes):
+        # The worst of scatters tests every iteration for each element.
+        tests = sum(counts_of(statement.output.tensor, sizes)) if isinstance(statement, Scatter) else 10
+        call.fits_simulator &= iterations(statement, sizes) * tests <= MOST_ITERATIONS
+    if call.verdict == "right":
+        maker.expect(scalars)
+    numbers = [n for value in sizes.values() for n in (value if isinstance(value, list) else [value])]
+    if call.verdict == "right" and max(map(abs, numbers), default=0) > 2**24:
+        call.verdict = "right or too large"
+    return call

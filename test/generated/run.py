@@ -1,0 +1,162 @@
+"""Generates ops and calls, and checks each target against an evaluation of its own.
+
+A failure is shrunk, and saved as a lit test. docs/promises.md has the method.
+"""
+
+import argparse
+import multiprocessing
+import os
+import random
+import signal
+import sys
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from functools import lru_cache
+from pathlib import Path
+from queue import Queue
+
+from case import Fault, as_lit_test, check, from_lit_test
+from choices import Choices, shrink
+from host import BUILD, Compiled
+from make_call import make_call
+from make_op import make_op
+from source import source_of
+
+TARGETS = ["reference", "x86-64-v2", "x86-64-v3", "x86-64-v4", "simulator"]
+CALLS, SECONDS = 8, 300
+compile_source = lru_cache(1)(Compiled)
+
+
+def generate(seed):
+    """Returns the source, and each call with the choices that make the op and that call."""
+    of_op, calls = Choices(random.Random(seed)), []
+    op = make_op(of_op["op"])
+    for number in range(CALLS):
+        choices = Choices(random.Random(f"{seed} {number}"), made=dict(of_op.made))
+        if call := make_call(choices["call"], op):
+            calls.append((call, choices.made))
+    return source_of(op), calls
+
+
+def regenerate(given):
+    choices = Choices(given=given)
+    op = make_op(choices["op"])
+    return source_of(op), make_call(choices["call"], op), choices.made
+
+
+def try_call(source, call, target, counts):
+    """Returns the fault's arguments, if there is one."""
+    signal.alarm(SECONDS)
+    compiled = compile_source(source, target)
+    try:
+        if compiled.error:
+            raise Fault("the source was refused", compiled.error)
+        if call and (call.fits_simulator or not compiled.is_gpu):
+            check(compiled, call, counts)
+    except Fault as fault:
+        return fault.args
+    finally:
+        signal.alarm(0)
+    return None
+
+
+def try_seed(seed, targets):
+    counts, (source, calls) = Counter(ops=1), generate(seed)
+    faults = (try_call(source, call, target, counts) for target in targets for call, _ in calls)
+    return not any(faults), counts
+
+
+class Worker:
+    """A process that may crash. It is not forked, since a forked one would run on one thread."""
+
+    def __init__(self):
+        self.pool = None
+
+    def run(self, function, *arguments, crashed):
+        self.pool = self.pool or ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+        try:
+            return self.pool.submit(function, *arguments).result()
+        except BrokenProcessPool:
+            self.pool = None
+            return crashed
+
+    def try_call(self, source, call, target):
+        return self.run(try_call, source, call, target, Counter(), crashed=("a crash or a hang",))
+
+
+def report(worker, seed, targets, flags):
+    source, calls = generate(seed)
+    tries = ((worker.try_call(source, call, t), t, made) for t in targets for call, made in calls)
+    fault, target, made = next((each for each in tries if each[0]), (None, None, None))
+    if not fault:
+        return f"seed {seed} failed once, and then passed"
+
+    def attempt(given):
+        source, call, made = regenerate(given)
+        return made if (worker.try_call(source, call, target) or [None])[0] == fault[0] else None
+
+    source, call, _ = regenerate(made if flags.no_shrink else shrink(made, attempt))
+    fault = ": ".join(worker.try_call(source, call, target) or fault)
+    path = flags.failures / f"seed-{seed}.mlir"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(as_lit_test(source, call, target, fault))
+    return f"seed {seed} on {target}: {fault}\n  {path}"
+
+
+def campaign(flags, targets):
+    idle, totals = Queue(), Counter()
+    for _ in range(flags.jobs):
+        idle.put(Worker())
+    others = [each for each in targets if each != "reference"]
+
+    def try_one(seed):
+        chosen = targets
+        if flags.rotate:
+            chosen = [t for t in targets if t in ("reference", others[seed % len(others)])]
+        worker = idle.get()
+        try:
+            has_passed, counts = worker.run(try_seed, seed, chosen, crashed=(False, Counter(ops=1)))
+            if not has_passed:
+                print(report(worker, seed, chosen, flags), flush=True)
+            return counts + Counter(failures=not has_passed)
+        finally:
+            idle.put(worker)
+
+    with ThreadPoolExecutor(flags.jobs) as threads:
+        for counts in threads.map(try_one, range(flags.first, flags.first + flags.count)):
+            totals += counts
+            is_last = totals["ops"] == flags.count or totals["failures"] >= flags.most_failures
+            if is_last or totals["ops"] % 250 == 0:
+                print(", ".join(f"{n:,} {what}" for what, n in totals.items()), flush=True)
+            if is_last:
+                threads.shutdown(cancel_futures=True)
+                break
+    return totals["failures"]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--first", type=int, default=0, help="the first op's seed")
+    parser.add_argument("--count", type=int, default=120, help="how many ops")
+    parser.add_argument("--targets", nargs="+", choices=TARGETS, help="default: all that can run")
+    parser.add_argument("--rotate", action="store_true", help="-O0 and one other target for each op")
+    parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
+    parser.add_argument("--most-failures", type=int, default=1, help="stop after so many")
+    parser.add_argument("--no-shrink", action="store_true")
+    parser.add_argument("--failures", type=Path, default=BUILD / "failures", help="where they go")
+    parser.add_argument("--replay", type=Path, help="run a saved failure on each target")
+    flags = parser.parse_args()
+    # An odd team, whose idle members leave the cores to the other workers.
+    os.environ.update(OPSMITH_CACHE_MB="0", OMP_NUM_THREADS="3", OMP_WAIT_POLICY="passive")
+    probe = "opsmith.def @f(%x: inout f32[]) {}"
+    targets = flags.targets or [t for t in TARGETS if "cannot run" not in Compiled(probe, t).error]
+    if not flags.replay:
+        return campaign(flags, targets)
+    worker, text = Worker(), flags.replay.read_text()
+    faults = {target: worker.try_call(text, from_lit_test(text), target) for target in targets}
+    return "\n".join(f"{target}: {': '.join(f)}" for target, f in faults.items() if f) or 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
