@@ -21,7 +21,7 @@ target_link_libraries(opsmith_mlir INTERFACE MLIR LLVM opsmith_abi)
 # The compiler spends its time in MLIR and LLVM, so its own code gains nothing from -O3.
 target_compile_options(opsmith_mlir INTERFACE -fno-exceptions $<$<CONFIG:Release>:-O1>)
 
-# MLIR's headers are most of each file's compile time, so all targets share them precompiled.
+# MLIR's headers and the dialect's are most of each file's compile time, so all targets share them.
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/precompiled.cpp CONTENT "")
 add_library(opsmith_precompiled OBJECT ${PROJECT_BINARY_DIR}/precompiled.cpp)
 target_link_libraries(opsmith_precompiled PRIVATE opsmith_mlir)

@@ -72,8 +72,8 @@ llvm::Expected<std::string> explain(Program &program, DefOp def, const Instance 
     for (const std::string &line : lines)
       text += "  " + line + "\n";
   };
-  refusals.insert(
-      "a wrong kind, dtype, rank or pack; overlap; a size that is negative or overflows; a divisor below 1");
+  refusals.insert("a wrong kind, dtype, rank or pack; overlap; a size that is negative or "
+                  "overflows; a divisor below 1");
   print("It refuses a call with", refusals);
   for (const auto &[title, remarks] : llvm::make_second_range(statements))
     print(title, remarks);

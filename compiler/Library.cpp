@@ -41,7 +41,8 @@ PipelineOptions LibraryOptions::pipelineFor(const CpuTarget &target) const {
 
 static Expected<OpCode> planOp(DefOp def, const LibraryOptions &options, std::vector<Unit> &units) {
   const CpuTarget &first = options.targets.front();
-  OpCode code{def, MachineCode::symbolFor(solverName(def), options.resumed ? first : first.getBaseline())};
+  OpCode code{
+      def, MachineCode::symbolFor(solverName(def), options.resumed ? first : first.getBaseline())};
   auto targets = filter_to_vector(options.targets, [&](const CpuTarget &target) {
     return target.level != CUDA_LEVEL || !def.callsRoutines();
   });
@@ -108,7 +109,8 @@ static Expected<std::vector<std::string>> compileUnits(Program &program, ArrayRe
 static Expected<std::string> identifierFor(StringRef name) {
   std::string identifier = name.str();
   std::replace_if(identifier.begin(), identifier.end(), [](char c) { return !isAlnum(c); }, '_');
-  if (identifier.empty() || isDigit(identifier.front()) || StringRef(identifier).starts_with_insensitive("opsmith"))
+  if (identifier.empty() || isDigit(identifier.front()) ||
+      StringRef(identifier).starts_with_insensitive("opsmith"))
     return createStringError("'" + name +
                              "' cannot be a library's name, since it starts the names "
                              "of its C functions: begin it with a letter, but not with 'opsmith'");
@@ -155,10 +157,11 @@ Error buildLibrary(Program &program, StringRef path, const LibraryOptions &optio
   std::vector<std::string> objects;
   if (Error error = compileUnits(program, units, options).moveInto(objects))
     return error;
-  objects.push_back(compileTables(identifier, ops, isShared ? TableUse::Shared : TableUse::Static, baseline));
-  if (Error error =
-          (isShared ? linkShared(objects, sys::path::filename(path), baseline) : linkStatic(objects, baseline))
-              .moveInto(library))
+  objects.push_back(
+      compileTables(identifier, ops, isShared ? TableUse::Shared : TableUse::Static, baseline));
+  if (Error error = (isShared ? linkShared(objects, sys::path::filename(path), baseline)
+                              : linkStatic(objects, baseline))
+                        .moveInto(library))
     return error;
 
   if (Error error = writeFile(path, library))

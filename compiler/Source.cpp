@@ -12,7 +12,8 @@ namespace opsmith {
 /// Takes a comment, a string, a word or one other character off the text.
 static StringRef takeToken(StringRef &text) {
   auto isInWord = [](char c) { return llvm::isAlnum(c) || StringRef("%_$.#!").contains(c); };
-  size_t length = text.starts_with("->") ? 2 : std::max<size_t>(text.take_while(isInWord).size(), 1);
+  size_t length =
+      text.starts_with("->") ? 2 : std::max<size_t>(text.take_while(isInWord).size(), 1);
   if (text.starts_with("//"))
     length = text.find_first_of("\r\n");
   if (text.starts_with("\"")) {
@@ -28,7 +29,8 @@ static StringRef takeToken(StringRef &text) {
 // A `<` after a value or a number compares. Each minus sign of a run opens an expression too.
 llvm::Error checkText(StringRef text, StringRef name) {
   if (text.size() > mostSourceMegabytes << 20)
-    return llvm::createStringError(llvm::formatv("'{0}' is larger than {1} MB, the most that a source may be", name, mostSourceMegabytes));
+    return llvm::createStringError(llvm::formatv(
+        "'{0}' is larger than {1} MB, the most that a source may be", name, mostSourceMegabytes));
   SmallVector<char> open;
   size_t signs = 0;
   StringRef previous = "(";
@@ -37,14 +39,18 @@ llvm::Error checkText(StringRef text, StringRef name) {
     char c = token.front();
     if (llvm::isSpace(c) || token.starts_with("//"))
       continue;
-    bool isBracket = c == '<' ? previous.front() != '%' && !llvm::isDigit(previous.front()) && previous != ")" : StringRef("([{").contains(c);
+    bool isBracket =
+        c == '<' ? previous.front() != '%' && !llvm::isDigit(previous.front()) && previous != ")"
+                 : StringRef("([{").contains(c);
     if (isBracket)
       open.push_back(c);
     else if (!open.empty() && (open.back() == '<' ? c == '>' : StringRef(")]}").contains(c)))
       open.pop_back();
     signs = token == "-" ? signs + 1 : 0;
     if (open.size() + signs > mostOpenBrackets)
-      return llvm::createStringError(llvm::formatv("line {0} of '{1}' is nested in more than {2} brackets", text.drop_back(left.size()).count('\n') + 1, name, mostOpenBrackets));
+      return llvm::createStringError(
+          llvm::formatv("line {0} of '{1}' is nested in more than {2} brackets",
+                        text.drop_back(left.size()).count('\n') + 1, name, mostOpenBrackets));
     previous = token;
   }
   return llvm::Error::success();

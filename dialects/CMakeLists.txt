@@ -23,9 +23,12 @@ opsmith_component(opsmith_dialects SOURCES
   ir/StatementSyntax.cpp
   ir/Syntax.cpp)
 
+add_custom_target(opsmith_dialect_tables)
+add_dependencies(opsmith_precompiled opsmith_dialect_tables)
+
 function(generate name generator)
-  opsmith_tablegen(opsmith_dialects ir/Ops.td ir/${name}.h.inc -gen-${generator}-decls ${ARGN})
-  opsmith_tablegen(opsmith_dialects ir/Ops.td ir/${name}.cpp.inc -gen-${generator}-defs ${ARGN})
+  opsmith_tablegen(opsmith_dialect_tables ir/Ops.td ir/${name}.h.inc -gen-${generator}-decls ${ARGN})
+  opsmith_tablegen(opsmith_dialect_tables ir/Ops.td ir/${name}.cpp.inc -gen-${generator}-defs ${ARGN})
 endfunction()
 
 generate(Dialect dialect -dialect=opsmith)

@@ -50,11 +50,10 @@ OpsmithStatus opsmith_rt_bind_dtype(Call *call, int32_t parameter, DLDataType ty
   if (variable >= 0 && call->dtypes[variable] >= 0) {
     if (dtype == dtype_of(call, binding))
       return OPSMITH_OK;
-    return opsmith_rt_fail(call, OPSMITH_ERROR_TYPE, "'%s' must be %s %s '%s', got %s",
-                           NAME_OF(call, parameter), dtype_info[dtype_of(call, binding)].name,
-                           binding->form ? "to go with" : "like",
-                           call->table->bindings[call->dtype_owners[variable]].about.name,
-                           dtype_info[dtype].name);
+    return opsmith_rt_fail(
+        call, OPSMITH_ERROR_TYPE, "'%s' must be %s %s '%s', got %s", NAME_OF(call, parameter),
+        dtype_info[dtype_of(call, binding)].name, binding->form ? "to go with" : "like",
+        call->table->bindings[call->dtype_owners[variable]].about.name, dtype_info[dtype].name);
   }
   uint32_t allowed = variable < 0 ? 1U << binding->dtype : call->table->variables[variable].allowed;
   if (!(allowed >> dtype & 1))

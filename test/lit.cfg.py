@@ -1,6 +1,7 @@
 # ruff: noqa: F821
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import lit.formats
@@ -12,6 +13,10 @@ config.excludes = ["Inputs", "python", "torch", "wheel"]
 config.test_source_root = os.path.dirname(__file__)
 config.test_exec_root = os.path.join(config.build, "test")
 config.substitutions += [("%project", config.project), ("%build", config.build)]
+config.substitutions.append(
+    ("%replay", f"'{sys.executable}' '{config.project}/test/generated/run.py' --replay")
+)
+config.environment["OPSMITH_BUILD"] = config.build
 config.environment["PATH"] = os.pathsep.join(
     [os.path.join(config.build, "bin"), config.llvm_tools, os.environ["PATH"]]
 )

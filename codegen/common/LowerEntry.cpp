@@ -112,9 +112,9 @@ EntryLowering::Results EntryLowering::lower(CheckedOp op) {
 
 EntryLowering::Results EntryLowering::lower(RefuseIfOp op) {
   // In the order of `Refusal`.
-  static constexpr int32_t statuses[] = {OPSMITH_ERROR_VALUE,    OPSMITH_ERROR_SHAPE,
-                                         OPSMITH_ERROR_OVERFLOW, OPSMITH_ERROR_INDEX,
-                                         OPSMITH_ERROR_INTERNAL, STATUS_UNFIT, OPSMITH_ERROR_CHECK, OPSMITH_ERROR_LINALG};
+  static constexpr int32_t statuses[] = {
+      OPSMITH_ERROR_VALUE,    OPSMITH_ERROR_SHAPE, OPSMITH_ERROR_OVERFLOW, OPSMITH_ERROR_INDEX,
+      OPSMITH_ERROR_INTERNAL, STATUS_UNFIT,        OPSMITH_ERROR_CHECK,    OPSMITH_ERROR_LINALG};
   returnIf(op.getCondition(), [&] {
     auto count = static_cast<int64_t>(op.getValues().size());
     Value values = count ? allocateWords(b, count) : b.zero(b.pointerType());

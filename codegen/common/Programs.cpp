@@ -21,7 +21,8 @@ static std::error_code writeAndClose(int descriptor, StringRef contents) {
 Error writeFile(const Twine &path, StringRef contents, unsigned mode) {
   int descriptor = 0;
   SmallString<128> partial;
-  bool isDevice = sys::fs::is_other(path);
+  bool isDevice = false;
+  (void)sys::fs::is_other(path, isDevice);
   std::error_code error = isDevice ? sys::fs::openFileForWrite(path, descriptor)
                                    : sys::fs::createUniqueFile(path + ".%%%%%%.tmp", descriptor,
                                                                partial, sys::fs::OF_None, mode);

@@ -25,9 +25,11 @@ MachineCode::MachineCode(const CpuTarget &target, bool optimizes)
   initializeBackEnds();
   Triple triple(Triple::normalize(target.getTriple()));
   std::string error;
-  machine.reset(TargetRegistry::lookupTarget(triple, error)->createTargetMachine(
-      triple, triple.isX86() ? target.name : "generic", "", TargetOptions(), Reloc::PIC_, CodeModel::Small,
-      optimizes ? CodeGenOptLevel::Default : CodeGenOptLevel::None));
+  machine.reset(
+      TargetRegistry::lookupTarget(triple, error)
+          ->createTargetMachine(triple, triple.isX86() ? target.name : "generic", "",
+                                TargetOptions(), Reloc::PIC_, CodeModel::Small,
+                                optimizes ? CodeGenOptLevel::Default : CodeGenOptLevel::None));
 }
 
 std::string MachineCode::symbolFor(const Twine &function, const CpuTarget &target) {

@@ -14,7 +14,9 @@ constexpr CpuTarget allTargets[] = {
     {"aarch64", "aarch64", 0, 16, 32, false, false, false, true},
 };
 
-bool CpuTarget::isForeign() const { return architecture != StringRef(LLVM_HOST_TRIPLE).split('-').first; }
+bool CpuTarget::isForeign() const {
+  return architecture != StringRef(LLVM_HOST_TRIPLE).split('-').first;
+}
 
 const CpuTarget &CpuTarget::getBaseline() const {
   return *llvm::find_if(allTargets,

@@ -10,7 +10,7 @@ namespace opsmith {
 struct CpuTarget {
   llvm::StringRef name;
   llvm::StringRef architecture; ///< As a triple starts.
-  int level;            ///< The runtime's number for it.
+  int level;                    ///< The runtime's number for it.
   int64_t vectorBytes, vectorRegisters;
   /// Whether masked loads and stores are cheap. AVX2 has them for 32 and 64 bits, but on Zen 4 its
   /// masked store makes short rows four times slower than overlapping vectors do.

@@ -54,10 +54,10 @@ static llvm::Error embedKernels(ModuleOp host, gpu::GPUModuleOp kernels, const C
     IndexBuilder b(launch);
     LLVM::GlobalOp name = defineBytes(symbols, "name", launch.getName().str() + '\0');
     b.runtimeOrReturn("launch",
-              {b.frame(), LLVM::AddressOfOp::create(b, images),
-               LLVM::AddressOfOp::create(b, loaded), LLVM::AddressOfOp::create(b, name),
-               describe(b, launch, static_cast<int64_t>(number)), launch.getPlan(),
-               launch.getWords()});
+                      {b.frame(), LLVM::AddressOfOp::create(b, images),
+                       LLVM::AddressOfOp::create(b, loaded), LLVM::AddressOfOp::create(b, name),
+                       describe(b, launch, static_cast<int64_t>(number)), launch.getPlan(),
+                       launch.getWords()});
     launch.erase();
   }
   return llvm::Error::success();

@@ -135,7 +135,8 @@ std::string describeAsJson(DefOp def) {
                            [&](ParameterAttr each) { return jsonOf(overload, each); }))},
         {"steps", stepsOf(overload)}});
   }
-  return llvm::formatv("{0}", json::Value(json::Object{{"version", 1}, {"overloads", std::move(overloads)}}));
+  return llvm::formatv(
+      "{0}", json::Value(json::Object{{"version", 1}, {"overloads", std::move(overloads)}}));
 }
 
 } // namespace opsmith

@@ -120,7 +120,8 @@ static void printOp(raw_ostream &stream, StringRef library, DefOp def, const std
 static bool isReserved(StringRef name) {
   return Regex("^((static|dynamic|const|reinterpret)_cast|static_assert|thread_local|typeof_unqual|"
                "co_(await|return|yield)|(and|not|or|xor)_eq|"
-               "(s?size|ptrdiff|wchar|char[0-9]+|u?int(_least|_fast)?([0-9]+|ptr|max))_t)$").match(name);
+               "(s?size|ptrdiff|wchar|char[0-9]+|u?int(_least|_fast)?([0-9]+|ptr|max))_t)$")
+      .match(name);
 }
 
 Expected<std::string> generateHeader(StringRef library, ArrayRef<DefOp> defs) {

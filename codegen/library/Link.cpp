@@ -31,8 +31,9 @@ static Expected<std::string> runLinker(ArrayRef<std::string> objects, const CpuT
 // libgomp is named by its soname, because -lgomp can find LLVM's libomp instead.
 Expected<std::string> linkShared(ArrayRef<std::string> objects, StringRef soname,
                                  const CpuTarget &target) {
-  return runLinker(objects, target, {"-shared", "-Wl,-z,defs", "-Xlinker", "-soname", "-Xlinker", soname,
-                             "-l:libgomp.so.1", "-lm"});
+  return runLinker(objects, target,
+                   {"-shared", "-Wl,-z,defs", "-Xlinker", "-soname", "-Xlinker", soname,
+                    "-l:libgomp.so.1", "-lm"});
 }
 
 Expected<std::string> linkStatic(ArrayRef<std::string> objects, const CpuTarget &target) {

@@ -8,8 +8,10 @@ namespace opsmith {
 
 /// Both return the library's bytes. The runtime's symbols are local to it, so that libraries of
 /// different releases can share a process.
-llvm::Expected<std::string> linkShared(llvm::ArrayRef<std::string> objects, llvm::StringRef soname, const CpuTarget &target);
-llvm::Expected<std::string> linkStatic(llvm::ArrayRef<std::string> objects, const CpuTarget &target);
+llvm::Expected<std::string> linkShared(llvm::ArrayRef<std::string> objects, llvm::StringRef soname,
+                                       const CpuTarget &target);
+llvm::Expected<std::string> linkStatic(llvm::ArrayRef<std::string> objects,
+                                       const CpuTarget &target);
 
 } // namespace opsmith
 

@@ -94,7 +94,8 @@ std::string opGetter(llvm::StringRef library, DefOp def) {
   return ("opsmith_op_" + library + "_" + def.getDefName()).str();
 }
 
-std::string compileTables(llvm::StringRef library, llvm::ArrayRef<OpCode> ops, TableUse use, const CpuTarget &target) {
+std::string compileTables(llvm::StringRef library, llvm::ArrayRef<OpCode> ops, TableUse use,
+                          const CpuTarget &target) {
   MachineCode machine(target.getBaseline(), /*optimizes=*/false);
   std::unique_ptr<llvm::Module> module = machine.createModule("tables");
   TableEmitter emitter(*module, use == TableUse::Jit);

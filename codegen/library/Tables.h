@@ -27,7 +27,8 @@ constexpr const char *lazyCompilerSymbol = "opsmith_lazy_compiler";
 enum class TableUse : uint8_t { Static, Shared, Jit };
 
 /// Returns an object file with the tables and their getters.
-std::string compileTables(llvm::StringRef library, llvm::ArrayRef<OpCode> ops, TableUse use, const CpuTarget &target);
+std::string compileTables(llvm::StringRef library, llvm::ArrayRef<OpCode> ops, TableUse use,
+                          const CpuTarget &target);
 
 } // namespace opsmith
 

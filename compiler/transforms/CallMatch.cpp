@@ -235,7 +235,9 @@ Error Matcher::matchType(ParameterAttr parameter, Type given) {
     type = caller.getDerived(match.types.lookup(derived.getVariable()), derived.getIsComplex());
   else if (caller.getPossible(given) & ~callee.getPossible(type))
     return refuse(parameter, "does not take every dtype that " + typeText(given) + " may be");
-  Type known = isa<VariableType>(parameter.getElementType()) ? match.types.try_emplace(type, given).first->second : type;
+  Type known = isa<VariableType>(parameter.getElementType())
+                   ? match.types.try_emplace(type, given).first->second
+                   : type;
   return known == given
              ? Error::success()
              : refuse(parameter, "must be of " + typeText(known) + ", got " + typeText(given));

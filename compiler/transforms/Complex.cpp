@@ -33,8 +33,9 @@ public:
   /// Above tan(pi/8), atan(t) = pi/4 + atan((t - 1) / (t + 1)), so the series is always short.
   Value angle() {
     using std::numbers::pi;
-    Value t = (is(CmpFPredicate::OEQ, abs(lesser), abs(greater)) & is(CmpFPredicate::ONE, lesser, 0))
- .select(number(1), abs(ratio));
+    Value t =
+        (is(CmpFPredicate::OEQ, abs(lesser), abs(greater)) & is(CmpFPredicate::ONE, lesser, 0))
+            .select(number(1), abs(ratio));
     Index isWide = is(CmpFPredicate::OGT, t, std::numbers::sqrt2 - 1);
     Value u = isWide.select(div(sub(t, number(1)), add(t, number(1))), t), square = mul(u, u), sum;
     for (int term = type.isF32() ? 8 : 19; term > 0; --term)

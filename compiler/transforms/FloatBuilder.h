@@ -15,7 +15,9 @@ protected:
   using Value = mlir::Value;
   static constexpr double infinity = std::numeric_limits<double>::infinity();
 
-  Value number(double value) { return mlir::arith::ConstantOp::create(b, b.getFloatAttr(type, value)); }
+  Value number(double value) {
+    return mlir::arith::ConstantOp::create(b, b.getFloatAttr(type, value));
+  }
   Value add(Value x, Value y) { return mlir::arith::AddFOp::create(b, x, y); }
   Value sub(Value x, Value y) { return mlir::arith::SubFOp::create(b, x, y); }
   Value mul(Value x, Value y) { return mlir::arith::MulFOp::create(b, x, y); }
@@ -33,7 +35,8 @@ protected:
     return is(predicate, x, number(limit));
   }
   Index bitsOf(Value x) {
-    return b(b.createOrFold<mlir::arith::BitcastOp>(b.getIntegerType(type.getIntOrFloatBitWidth()), x));
+    return b(
+        b.createOrFold<mlir::arith::BitcastOp>(b.getIntegerType(type.getIntOrFloatBitWidth()), x));
   }
   Value fromBits(Value bits) { return mlir::arith::BitcastOp::create(b, type, bits); }
   /// Of a magnitude that is not negative.

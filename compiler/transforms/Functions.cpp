@@ -38,10 +38,10 @@ void replaceByFunctions(DefOp def, const FrameLayout &layout) {
         moveToFunction(def, layout, *runs.getBody(), def.getDefName() + ".run" + Twine(number++));
     IndexBuilder b(runs);
     makeInternal(function);
-    b.runtimeOrReturn("runs",
-              {b.frame(),
-               func::ConstantOp::create(b, function.getFunctionType(), function.getSymName()),
-               b.index(static_cast<int64_t>(runs.getLists())), b.index(runs.getShared())});
+    b.runtimeOrReturn(
+        "runs",
+        {b.frame(), func::ConstantOp::create(b, function.getFunctionType(), function.getSymName()),
+         b.index(static_cast<int64_t>(runs.getLists())), b.index(runs.getShared())});
     runs.erase();
   });
   moveToFunction(def, layout, *def.getBody(), def.getDefName());

@@ -133,8 +133,9 @@ LogicalResult Inliner::expand(CallOp call) {
     return call.emitError() << "calls may be nested at most " << mostNestedCalls << " deep";
   if (isa<ForOp>(call->getParentOp()) &&
       !llvm::all_of(*callee.getBody(), [](Operation &op) { return isa<MapOp, TempOp>(op); }))
-    return call.emitError() << "'" << call.getCallee()
-                            << "' has a 'for', a 'scatter' or an 'extern', so it cannot be called in a 'for'";
+    return call.emitError()
+           << "'" << call.getCallee()
+           << "' has a 'for', a 'scatter' or an 'extern', so it cannot be called in a 'for'";
   if (llvm::Error error = checkAccesses(*match))
     return refuse(std::move(error));
 
@@ -161,7 +162,8 @@ LogicalResult Inliner::expand(CallOp call) {
     });
   call.erase();
   if (inlinedLines > mostLinesOfSource)
-    return caller.emitError() << "with its calls inlined, the source has over " << mostLinesOfSource << " lines";
+    return caller.emitError() << "with its calls inlined, the source has over " << mostLinesOfSource
+                              << " lines";
   return success();
 }
 

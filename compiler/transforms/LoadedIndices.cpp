@@ -93,8 +93,7 @@ void IndexCheck::emitOnGpu() {
   std::string message = subject + " is out of range for a size of {}";
   if (const Access *source = findSource())
     message += "; it comes from '" + source->tensor.getName().str() + "'";
-  refuseIf(b, isOutside, Refusal::Index, message,
-           Value(nests.size(subscript.extent)), 0);
+  refuseIf(b, isOutside, Refusal::Index, message, Value(nests.size(subscript.extent)), 0);
 }
 
 static void forEachTrusted(const Statement &statement,
@@ -114,15 +113,14 @@ bool trustsLoadedIndices(const Statement &statement) {
 void checkLoadedIndices(const OpBuilder &at, const Statement &statement, const FrameLayout &layout,
                         Mode mode) {
   IndexBuilder b(statement.getOp()->getLoc(), at);
-  b.when(mayCheckData(b, mode.isOnGpu),
-         [&] {
-           forEachTrusted(statement, [&](const Access &access, const Subscript &subscript) {
-             b.when(iterates(b, statement, access.op->getParentOp()), [&] {
-               IndexCheck check(b, statement, layout, mode, access, subscript);
-               mode.isOnGpu ? check.emitOnGpu() : check.emitOnCpu();
-             });
-           });
-         });
+  b.when(mayCheckData(b, mode.isOnGpu), [&] {
+    forEachTrusted(statement, [&](const Access &access, const Subscript &subscript) {
+      b.when(iterates(b, statement, access.op->getParentOp()), [&] {
+        IndexCheck check(b, statement, layout, mode, access, subscript);
+        mode.isOnGpu ? check.emitOnGpu() : check.emitOnCpu();
+      });
+    });
+  });
 }
 
 } // namespace opsmith

@@ -121,9 +121,9 @@ void ScalarLowering::run() {
     Parts parts =
         TypeSwitch<Operation *, Parts>(op)
             .Case<SlotOp, ReadOp, WriteOp, ConstantOp, CastOp, CompareOp, SelectOp, AddOp, SubOp,
-                  MulOp, DivOp, MinOp, MaxOp, NegOp, AbsOp, ConjOp, ComplexOp, EpsilonOp, SqrtOp, ExpOp, Expm1Op, LogOp, Log1pOp,
-                  TanhOp, FoldOp, TakeOp, YieldOp, UnrealizedConversionCastOp>(
-                [&](auto known) { return lower(known); });
+                  MulOp, DivOp, MinOp, MaxOp, NegOp, AbsOp, ConjOp, ComplexOp, EpsilonOp, SqrtOp,
+                  ExpOp, Expm1Op, LogOp, Log1pOp, TanhOp, FoldOp, TakeOp, YieldOp,
+                  UnrealizedConversionCastOp>([&](auto known) { return lower(known); });
     if (!parts.empty())
       record(op->getResult(0), parts);
   }

@@ -62,7 +62,8 @@ public:
   void bind(unsigned axis, mlir::Value value) { bound[axis] = value; }
 
   View viewOf(const Access &access);
-  /// The address of the pack that an axis runs over, or 0; and the axis's position, in row-major order.
+  /// The address of the pack that an axis runs over, or 0; and the axis's position, in row-major
+  /// order.
   std::array<mlir::Value, 2> describeAxis(unsigned axis);
   /// An index or a condition.
   Index evaluate(ExprAttr expr);

@@ -7,7 +7,8 @@ using namespace mlir;
 namespace opsmith {
 
 SourceCopier::SourceCopier(DefOp source, Operation *place)
-    : source(source), target(place->getParentOfType<DefOp>()), b(place), table(target.getBody()->getArguments()) {}
+    : source(source), target(place->getParentOfType<DefOp>()), b(place),
+      table(target.getBody()->getArguments()) {}
 
 void SourceCopier::bindAxis(Value axis, Value standIn) {
   positions[axis] = {{operandFor(standIn)}};

@@ -84,7 +84,8 @@ void Statement::addAccesses(Operation *user) {
 
 llvm::iota_range<unsigned> Statement::getAxesOf(Operation *scope) const {
   unsigned first = scopes.lookup(scope);
-  return llvm::seq(first, first + (isa<ExternOp>(scope) ? 0 : scope->getRegion(0).getNumArguments()));
+  return llvm::seq(first,
+                   first + (isa<ExternOp>(scope) ? 0 : scope->getRegion(0).getNumArguments()));
 }
 
 SmallVector<unsigned> Statement::getAxesIn(Operation *scope) const {

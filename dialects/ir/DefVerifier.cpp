@@ -320,7 +320,7 @@ static LogicalResult verifyClauses(DefOp def) {
 LogicalResult verifySizeLimits(DefOp def) {
   if (def.getBody()->getNumArguments() > mostSizes || def.getClauseList().size() > mostClauses)
     return def.emitError() << "an op may have at most " << mostSizes << " sizes and " << mostClauses
-                       << " clauses, those of its calls included";
+                           << " clauses, those of its calls included";
   return success();
 }
 
@@ -329,9 +329,10 @@ LogicalResult DefOp::verify() {
   if (!isIdentifier(getDefName().split('.').first))
     return emitError() << "an op must be named with letters, digits and underscores, and no "
                           "leading digit";
-  return success(succeeded(verifySizeLimits(*this)) && succeeded(verifyStructure(*this)) && succeeded(verifyParameters(*this)) &&
-                 succeeded(verifyRelations(*this)) && succeeded(verifyVariables(*this)) &&
-                 succeeded(verifyClauses(*this)) && succeeded(orderSizes(*this)));
+  return success(succeeded(verifySizeLimits(*this)) && succeeded(verifyStructure(*this)) &&
+                 succeeded(verifyParameters(*this)) && succeeded(verifyRelations(*this)) &&
+                 succeeded(verifyVariables(*this)) && succeeded(verifyClauses(*this)) &&
+                 succeeded(orderSizes(*this)));
 }
 
 /// What a subscript picks may repeat an element. Only the last of those is written, and in a map of

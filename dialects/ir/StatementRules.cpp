@@ -146,7 +146,8 @@ static LogicalResult verifyStatement(Operation *op) {
   if (failed(verifyExprs(op)))
     return failure();
   Statement statement(op);
-  if (statement.getOutputs().empty() && llvm::none_of(*statement.getBody(), llvm::IsaPred<CallOp, CheckOp>))
+  if (statement.getOutputs().empty() &&
+      llvm::none_of(*statement.getBody(), llvm::IsaPred<CallOp, CheckOp>))
     return op->emitError() << "the 'for' writes nothing that outlives it";
   return success(succeeded(verifyPackAxes(statement)) && succeeded(verifyLists(statement)) &&
                  succeeded(verifyLoadedIndices(statement)) && succeeded(verifyNoRace(statement)));

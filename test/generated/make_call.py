@@ -6,10 +6,11 @@ from math import prod
 import numpy as np
 from evaluate import Refusal, counts_of, evaluate, items_of, size_of, with_work
 from memory import Memory, View
-from model import Map, Reduce, Scalar, Scatter, Size, Tensor, find, has_role
+from model import Map, Reduce, Scalar, Scatter, Tensor, has_role
 from source import Signature
 
-MOST_ITERATIONS = 300_000
+# A large call is large enough for threads.
+MOST_ITERATIONS, USUAL_ITERATIONS = 200_000, 12_000
 EXTREMES = [base + step for base in (2**31, 2**32, 2**62, 2**63 - 3) for step in (0, 1, -1, 2)]
 # Around the lengths at which vectors, tiles and blocks end.
 ODD = [3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 32, 33, 47, 63, 64, 65, 70]
@@ -57,53 +58,64 @@ def draw_size(c, size, mood):
     return c.pick("value", [0, 1, -1, 2, -2, 3, -3, -9, 18])
 
 
+def numbers_in(values):
+    return [n for value in values for n in (value if isinstance(value, list) else [value])]
+
+
+def greatest(dim, sizes):
+    return max(numbers_in([size_of(dim, sizes)]))
+
+
 def iterations(node, sizes):
     """Of the statement's busiest scope."""
-    count = 1
-    for axis in node.axes:
-        value = size_of(axis.extent, sizes)
-        count *= max(value) if isinstance(value, list) else value
     inner = [iterations(each, sizes) for each in node.lines if isinstance(each, Reduce | Map)]
-    return count * max([1, *inner])
+    return prod(greatest(axis.extent, sizes) for axis in node.axes) * max([1, *inner])
+
+
+def excess(op, most, sizes):
+    """How far the loops and the tensors that are too large for a quick call are so."""
+    for size in (each for each in sizes if each.role == "let"):
+        sizes[size] = size_of(size.formula, sizes)
+        if sizes[size] < 0:
+            raise Refusal("a require fails")
+    counts = [iterations(each, sizes) for each in op.statements]
+    for tensor in op.tensors:
+        dims = sorted(greatest(dim, sizes) for dim in tensor.dims) or [1]
+        # An input may have one huge dimension, of which a few stretches are filled.
+        is_sparse = tensor.kind == "input" and dims[-1] > 2**24
+        counts += [prod(dims[:-1]) * 48 if is_sparse else prod(dims), dims[-1] >> 63 << 63]
+    return sum(count for count in counts if count > most)
+
+
+def cut(sizes, size):
+    def smaller(number):
+        return number % 5 + 1 if abs(number) > 2**24 else (number + 2) // 3
+
+    value = sizes[size]
+    if isinstance(value, list):
+        return sizes | {size: [smaller(n) if n == max(value) else n for n in value]}
+    each = {s: v[: smaller(value)] for s, v in sizes.items() if s.role == "each"}
+    return sizes | {size: smaller(value)} | (each if size.role == "length" else {})
 
 
 def draw_sizes(c, op, mood):
     """Cuts sizes down until the call is quick. One that no loop runs over stays as large as it is."""
-    named = sorted(find(op, Size), key=lambda size: (size.role in ("let", "each"), size.name))
-    sizes = {s: draw_size(c[s.name], s, mood) for s in named if s.role not in ("let", "each")}
-    length = sum(value for size, value in sizes.items() if size.role == "length")
-    for size in (each for each in named if each.role == "each"):
-        places = range(length) if c.chance("is ragged", 0.6) else [0] * length
-        sizes[size] = [draw_extent(c["each"][i % 7], "empty" if i % 3 == 1 else mood) for i in places]
-
-    def work(sizes, within):
-        for size in (each for each in named if each.role == "let"):
-            sizes[size] = size_of(size.formula, sizes)
-            if sizes[size] < 0:
-                raise Refusal("a require fails")
-        loops = [iterations(each, sizes) for each in op.statements]
-        # Only an input with one huge dimension can be mostly zeros.
-        for tensor in within:
-            dims = [size_of(d, sizes) for d in tensor.dims]
-            dims = [max(each) if isinstance(each, list) else each for each in dims]
-            is_sparse = tensor.kind == "input" and not tensor.is_list and max(dims, default=0) > 2**24
-            loops.append(prod(sorted(dims)[:-1]) * 48 if is_sparse else prod(dims))
-            loops += [2**63] if max(dims, default=0) >= 2**63 else []
-        return sum(count for count in loops if count > MOST_ITERATIONS)
-
-    def cut(value):
-        if isinstance(value, list):
-            return [cut(each) if each == max(value) else each for each in value]
-        return value % 5 + 1 if abs(value) > 2**24 else (value + 1) // 2
-
-    tensors = find(op, Tensor)
-    while excess := work(sizes, tensors):
-        options = [sizes | {s: cut(v)} for s, v in sizes.items() if s.role != "let" and cut(v) != v]
-        helpful = [each for each in options if work(each, tensors) < excess] or options
-        if not helpful:
+    named, sizes = sorted(op.sizes, key=lambda size: size.role == "each"), {}
+    for size in named:
+        if size.role == "each":
+            length = next(value for each, value in sizes.items() if each.role == "length")
+            places = range(length) if c.chance("is ragged", 0.6) else [0] * length
+            sizes[size] = [draw_extent(c[i % 7], "empty" if i % 3 == 1 else mood) for i in places]
+        else:
+            sizes[size] = None if size.role == "let" else draw_size(c[size.name], size, mood)
+    most = MOST_ITERATIONS if mood == "large" else USUAL_ITERATIONS
+    while now := excess(op, most, sizes):
+        options = [size for size in named if size.role != "let" and cut(sizes, size) != sizes]
+        options.sort(key=lambda size: -max(map(abs, numbers_in([sizes[size]]))))
+        if not options:
             raise Refusal("no sizes are small enough")
-        sizes = max(helpful, key=lambda each: sum(np.size(each[s]) and np.max(np.abs(np.array(sizes[s], float) - each[s])) for s in each if s.role != "let"))
-        sizes |= {s: v[: sizes[n]] for s, v in sizes.items() for n in sizes if (s.role, n.role) == ("each", "length")}
+        helpful = (size for size in options if excess(op, most, cut(sizes, size)) < now)
+        sizes = cut(sizes, next(helpful, options[0]))
     return sizes
 
 
@@ -114,7 +126,8 @@ def draw_strides(c, shape, is_input, mood):
     for axis in reversed(order):
         size, here = shape[axis], c[axis]
         factor = here.pick("step", [1, 1, 1, -1, 2, 3, 4, -2]) if kind == "any" else 1
-        if kind == "far" and not is_far and 1 < size < 40 and here.chance("is far", 0.6):
+        can_be_far = kind == "far" and not is_far and 1 < size and prod(shape) <= 64 * abs(step)
+        if can_be_far and here.chance("is far", 0.6):
             step = max(step, here.pick("far", [2**31 - 1, 2**32 + 1, 2**29, 2**30, 2**28 + 3]))
             factor, is_far = here.pick("sign", [1, -1]), True
         repeats = kind == "any" and here.chance("repeats", 0.15)
@@ -237,8 +250,9 @@ class CallMaker:
             offsets, strides = np.array(view.offset), strides[:]
             groups = shapes_of(tensor, self.sizes)[item]
             for index, group in zip(indices[::-1], groups[::-1], strict=True):
-                for size in group[::-1]:
+                for size in group[:0:-1]:
                     offsets, index = offsets + index % size * strides.pop(), index // size
+                offsets = offsets + index * strides.pop() if group else offsets
             return tensor.dtype.decode(memory.elements(view)[memory.places(view, offsets)])
 
         try:
@@ -251,7 +265,7 @@ class CallMaker:
 
 def make_call(c, op):
     """Returns None if the sizes that were drawn give the outputs no shape."""
-    mood = c.weigh("mood", tiny=2, odd=4, empty=1.5, large=1.5, extreme=2)
+    mood = c.weigh("mood", tiny=2, odd=4, empty=1.5, large=1, extreme=2)
     try:
         sizes = draw_sizes(c["sizes"], op, mood)
     except Refusal:
@@ -269,7 +283,6 @@ def make_call(c, op):
         call.fits_simulator &= iterations(statement, sizes) * tests <= MOST_ITERATIONS
     if call.verdict == "right":
         maker.expect(scalars)
-    numbers = [n for value in sizes.values() for n in (value if isinstance(value, list) else [value])]
-    if call.verdict == "right" and max(map(abs, numbers), default=0) > 2**24:
+    if call.verdict == "right" and any(abs(n) > 2**24 for n in numbers_in(sizes.values())):
         call.verdict = "right or too large"
     return call

@@ -5,6 +5,7 @@ An index is an int, a Size, an Axis, a Line that casts to `index`, or an Expr of
 """
 
 from dataclasses import dataclass, field, fields, is_dataclass
+from functools import cached_property, lru_cache
 
 
 @dataclass(frozen=True)
@@ -97,6 +98,14 @@ class Op:
     witnesses: list = field(default_factory=list)  # inputs that only give a pack its shape
     variable: object = None  # the dtype that is spelled T
 
+    @cached_property
+    def sizes(self):
+        return find(self, Size)
+
+    @cached_property
+    def tensors(self):
+        return find(self, Tensor)
+
 
 def expr(op, *args):
     return Expr(op, args)
@@ -126,11 +135,13 @@ def find(root, kind):
     return [node for node in seen.values() if isinstance(node, kind)]
 
 
+@lru_cache
 def written(statement):
     if isinstance(statement, Scatter):
         return [statement.output.tensor]
     return [output.tensor for each in find(statement, Map) for output in each.outputs]
 
 
+@lru_cache
 def loaded(statement):
     return [line.args[0].tensor for line in find(statement, Line) if line.op == "load"]

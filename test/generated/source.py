@@ -1,5 +1,7 @@
 """Prints an op in the dialect."""
 
+from functools import lru_cache
+
 from model import (
     Expr,
     For,
@@ -58,6 +60,7 @@ class Signature:
         self.parameters = self.inputs + self.sizes + self.scalars
 
     @staticmethod
+    @lru_cache(1)
     def of_op(op):
         return Signature([op.statements, op.witnesses], lambda tensor: tensor.kind, has_lets=True)
 

@@ -1,13 +1,15 @@
 """Host arrays as tensors on the simulator's GPUs, and libraries that run all their calls there."""
 
 import ctypes
+import os
 from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import torch
 
-PATH = Path(__file__).parents[2] / "build/lib/opsmith/libcuda.so.1"
+BUILD = Path(os.environ.get("OPSMITH_BUILD", Path(__file__).parents[2] / "build"))
+PATH = BUILD / "lib/opsmith/simulator/libcuda.so.1"
 DRIVER = ctypes.CDLL(str(PATH))
 i32, i64, pointer = ctypes.c_int32, ctypes.c_int64, ctypes.c_void_p
 

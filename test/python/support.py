@@ -8,11 +8,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from simulator import Simulated
+from simulator import BUILD, Simulated
 
 import opsmith
 
 ROOT = Path(__file__).parents[2]
+OPSMITH = BUILD / "bin/opsmith"
 CPUS = ["x86-64-v2", "x86-64-v3", "x86-64-v4"]
 # GPU code in the simulator, at the index width that each call chooses, and always at the wider.
 GPUS = ["simulator", "simulator-64"]
@@ -45,7 +46,7 @@ def compiled(path, target):
 def build(path, *flags):
     """Compiles the basic ops for float32, ahead of time."""
     source = ROOT / "ops/basic.mlir"
-    command = [ROOT / "build/bin/opsmith", "compile", source, "--dtypes=f32", "-o", path, *flags]
+    command = [OPSMITH, "compile", source, "--dtypes=f32", "-o", path, *flags]
     subprocess.run(command, check=True)
     return path
 

@@ -7,7 +7,7 @@ import time
 
 import numpy as np
 import pytest
-from support import ROOT
+from support import OPSMITH, ROOT
 
 import opsmith
 
@@ -45,7 +45,7 @@ def test_whatever_changes_the_code_has_an_entry_of_its_own(folder):
     assert tril(SOURCE.replace("<= %k", "< %k")) == 3
     counts.append(len(entries(folder)))
     # The command is another compiler than the library.
-    command = [ROOT / "build/bin/opsmith", "run", ROOT / "examples/tutorial.mlir", "tril"]
+    command = [OPSMITH, "run", ROOT / "examples/tutorial.mlir", "tril"]
     subprocess.run([*command, "dense<1.0> : tensor<3x3xf32>"], check=True)
     counts.append(len(entries(folder)))
     assert counts == sorted(set(counts))

@@ -10,6 +10,8 @@ from support import ROOT
 
 import opsmith
 
+pytestmark = pytest.mark.unsanitized
+
 
 def blocks(language):
     pattern = re.compile(f"^```{language}\n(.*?)^```", re.MULTILINE | re.DOTALL)

@@ -106,6 +106,7 @@ print(len(os.listdir("/proc/self/task")) - before, bool(x.all()))
     assert output_of(program) == "0 True\n"
 
 
+@pytest.mark.unsanitized
 def test_a_first_call_compiles_quickly_and_a_new_shape_not_at_all():
     program = """
 import time, numpy, opsmith

@@ -12,6 +12,8 @@ from support import ROOT
 
 import opsmith
 
+pytestmark = pytest.mark.unsanitized
+
 
 def output_of(*command, **options):
     done = subprocess.run(command, capture_output=True, text=True, **options)

@@ -8,7 +8,7 @@ import sys
 import numpy as np
 import pytest
 from simulator import OnGpu
-from support import ROOT, assert_identical, compiled, placed
+from support import OPSMITH, ROOT, assert_identical, compiled, placed
 
 import opsmith
 from opsmith import ops
@@ -194,7 +194,7 @@ def test_a_missing_lapack_spoils_only_its_own_ops():
 
 def test_another_lapack_by_a_flag(tmp_path):
     path, source = tmp_path / "libsystems.so", ROOT / "ops/linear_systems.mlir"
-    command = [ROOT / "build/bin/opsmith", "compile", source, "--dtypes=f64", "-O0", "-o", path]
+    command = [OPSMITH, "compile", source, "--dtypes=f64", "-O0", "-o", path]
     subprocess.run([*command, "--lapack", "libm.so.6"], check=True)
     with pytest.raises(OSError, match="there is no routine 'dgesv_' in libm.so.6"):
         opsmith.load(path).inv(np.eye(2))
@@ -208,7 +208,7 @@ def test_a_lapack_that_the_host_holds_is_not_used(tmp_path):
     source.write_text("".join(f"void {name}(void) {{ __builtin_trap(); }}" for name in names))
     subprocess.run(["cc", "-shared", "-fPIC", source, "-o", other], check=True)
     # Without NumPy, which may have loaded OpenBLAS already.
-    command = [ROOT / "build/bin/opsmith", "run", ROOT / "ops/decompositions.mlir", "svd"]
+    command = [OPSMITH, "run", ROOT / "ops/decompositions.mlir", "svd"]
     command.append("dense<[[0.0, 2.0], [3.0, 0.0]]> : tensor<2x2xf64>")
     output = subprocess.check_output(command, env=os.environ | {"LD_PRELOAD": other}, text=True)
     assert "s = dense<[3.000000e+00, 2.000000e+00]>" in output

@@ -113,7 +113,7 @@ def test_mutation_is_seen_and_a_gradient_is_never_dropped():
     x = t(3)
     operators().fill(x, 2)
     assert x._version > 0
-    with pytest.raises(RuntimeError, match="no autograd formula"):
+    with pytest.raises(RuntimeError, match="no backward"):
         operators().sum(x.requires_grad_(), 0).backward()
 
 

@@ -9,7 +9,7 @@ struct Allocator {
     context.allocator = this;
     context.allocate = [](void *state, DLDevice, size_t bytes, size_t alignment) -> void * {
       auto &self = *static_cast<Allocator *>(state);
-      return self.fails ? nullptr : (++self.taken, aligned_alloc(alignment, bytes));
+      return self.taken >= self.grants ? nullptr : (++self.taken, aligned_alloc(alignment, bytes));
     };
     context.release = [](void *state, DLDevice, void *memory) {
       ++static_cast<Allocator *>(state)->returned;
@@ -17,7 +17,8 @@ struct Allocator {
     };
   }
 
-  bool fails = false;
+  /// Every allocation after so many fails.
+  int grants = INT32_MAX;
   int taken = 0, returned = 0;
 };
 

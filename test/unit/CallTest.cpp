@@ -37,7 +37,8 @@ TEST_F(CallTest, AnEmptyProductIsZerosAndABiasMayBeNull) {
   ASSERT_EQ(std_matmul(a, b, out, nullptr), OPSMITH_OK);
   EXPECT_THAT(out.values, ElementsAre(0, 0));
   Floats image{1, 1, 3}, weight{1, 1, 1, 2}, row{1, 1, 2};
-  ASSERT_EQ(std_conv2d(image, weight, nullptr, nullptr, nullptr, nullptr, 1, row, nullptr), OPSMITH_OK);
+  ASSERT_EQ(std_conv2d(image, weight, nullptr, nullptr, nullptr, nullptr, 1, row, nullptr),
+            OPSMITH_OK);
   EXPECT_THAT(row.values, ElementsAre(5, 8));
 }
 
@@ -45,12 +46,13 @@ TEST_F(CallTest, WithoutScratchProductsAndLongSumsWriteNothing) {
   Allocator allocator(context);
   Floats square{64, 64}, out{64, 64}, many{1 << 20}, total{};
   std::vector<float> before = out.values;
-  allocator.fails = true;
-  expectRefusal(std_matmul(square, square, out, &context), OPSMITH_ERROR_MEMORY, "matmul: could not allocate");
+  allocator.grants = 0;
+  expectRefusal(std_matmul(square, square, out, &context), OPSMITH_ERROR_MEMORY,
+                "matmul: could not allocate");
   expectRefusal(std_sum(many, 0, total, &context), OPSMITH_ERROR_MEMORY, "sum: could not allocate");
   EXPECT_EQ(out.values, before);
   EXPECT_THAT(total.values, ElementsAre(1));
-  allocator.fails = false;
+  allocator.grants = INT32_MAX;
   EXPECT_EQ(std_matmul(square, square, out, &context), OPSMITH_OK);
   EXPECT_EQ(allocator.taken, 1);
   EXPECT_EQ(allocator.returned, 1);
@@ -157,10 +159,10 @@ TEST_F(CallTest, CopiesOnlyAnInputThatNeedsIt) {
   int64_t strides[] = {1, 2};
   DLTensor transposed = x.tensor;
   transposed.strides = strides;
-  allocator.fails = true;
+  allocator.grants = 0;
   expectRefusal(std_copy(x, &transposed, &context), OPSMITH_ERROR_MEMORY, "scratch memory");
   EXPECT_THAT(x.values, ElementsAre(1, 2, 3, 4));
-  allocator.fails = false;
+  allocator.grants = INT32_MAX;
   ASSERT_EQ(std_copy(x, &transposed, &context), OPSMITH_OK);
   EXPECT_THAT(x.values, ElementsAre(1, 3, 2, 4));
   EXPECT_EQ(allocator.taken, 1);

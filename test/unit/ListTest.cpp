@@ -40,7 +40,7 @@ TEST_F(ListTest, ABasicSetitemAllocatesOnlyForOverlap) {
 
 TEST_F(ListTest, WithoutMemoryForItsTableASubscriptWritesNothing) {
   Allocator allocator(context);
-  allocator.fails = true;
+  allocator.grants = 0;
   Floats x{2}, zeros{5000};
   std::ranges::fill(zeros.values, 0);
   zeros.tensor.dtype.code = kDLInt;

@@ -30,8 +30,9 @@ cl::opt<std::string> outputPath("o", cl::value_desc("path"), here, ours,
                                          "file for --emit"));
 cl::list<std::string> devices("target", cl::CommaSeparated, cl::value_desc("cpu,cuda"), here, ours,
                               cl::desc("The kinds of device to compile for (default: cpu)"));
-cl::list<std::string> cpus("cpu", cl::CommaSeparated, cl::value_desc("x86-64-v3,..."), here, ours,
-                           cl::desc("Instruction sets, native or aarch64 (default: v2, v3 and v4)"));
+cl::list<std::string>
+    cpus("cpu", cl::CommaSeparated, cl::value_desc("x86-64-v3,..."), here, ours,
+         cl::desc("Instruction sets, native or aarch64 (default: v2, v3 and v4)"));
 cl::list<std::string> archs("cuda-arch", cl::CommaSeparated, cl::value_desc("sm_80,..."), here,
                             ours,
                             cl::desc("GPU architectures, or simulator (default: sm_80 and sm_90)"));
@@ -124,7 +125,8 @@ static Expected<LibraryOptions> parseOptions() {
 static std::string fingerprintOf(const Program &program, const LibraryOptions &options) {
   const CpuTarget &target = options.targets.front();
   return utohexstr(xxh3_64bits(formatv("{0} {1} {2} {3} {4}", program.getText(), options.dtypes,
-                                       target.name, target.level, options.optimizes).str()));
+                                       target.name, target.level, options.optimizes)
+                                   .str()));
 }
 
 static Expected<std::string> printCode(Program &program, const LibraryOptions &library) {
@@ -145,7 +147,8 @@ static Expected<std::string> printCode(Program &program, const LibraryOptions &l
   if (Error error = program.lower(*module, options))
     return error;
   mlir::Builder builder(*module);
-  module.get()->setAttr(stageAttr, builder.getStringAttr(stageNames[static_cast<int>(options.last)]));
+  module.get()->setAttr(stageAttr,
+                        builder.getStringAttr(stageNames[static_cast<int>(options.last)]));
   module.get()->setAttr(fingerprintAttr, builder.getStringAttr(fingerprintOf(program, library)));
   std::string text;
   raw_string_ostream(text) << *module << '\n';
@@ -178,9 +181,10 @@ Error compile() {
   }
   for (DefOp def : program.getDefs())
     if (size_t count = instancesOf(def, options->dtypes).size(); count > mostDTypeCombinations)
-      return createStringError(formatv("'{0}' has {1} combinations of dtypes, and at most {2} can be "
-                                       "compiled ahead of time; narrow its classes, or use --dtypes",
-                                       def.getDefName(), count, mostDTypeCombinations));
+      return createStringError(
+          formatv("'{0}' has {1} combinations of dtypes, and at most {2} can be "
+                  "compiled ahead of time; narrow its classes, or use --dtypes",
+                  def.getDefName(), count, mostDTypeCombinations));
   if ((printsCode() || !resume.empty()) && options->targets.size() > 1)
     return createStringError("code can be printed for only one CPU or target, or resumed for one");
   mlir::OwningOpRef<mlir::ModuleOp> resumed;
@@ -189,14 +193,16 @@ Error compile() {
       return error;
     auto theirs = dyn_cast_or_null<mlir::StringAttr>(resumed.get()->removeAttr(fingerprintAttr));
     if (!theirs || theirs != fingerprintOf(program, *options))
-      return createStringError("'" + resume + "' was made from another source, or with another "
+      return createStringError("'" + resume +
+                               "' was made from another source, or with another "
                                "--dtypes, --cpu, --target or -O0");
     options->resumed = *resumed;
     options->first = after(last);
   }
 
   if (printsCode() && is_contained({".so", ".a"}, sys::path::extension(outputPath)))
-    return createStringError("--emit and --stop-after print text, and '" + outputPath + "' is a library's name");
+    return createStringError("--emit and --stop-after print text, and '" + outputPath +
+                             "' is a library's name");
   if (printsCode()) {
     Expected<std::string> text = printCode(program, *options);
     if (!text)

@@ -63,7 +63,11 @@ Error explain() {
   Expected<DefOp> first = findOp(program, source, opName);
   if (!first)
     return first.takeError();
-  auto allows = [&](DefOp def) { return def.getVariables().empty() || any_of(def.getVariables(), [&](TypeVariableAttr each) { return each.getAllowed() >> *dtype & 1; }); };
+  auto allows = [&](DefOp def) {
+    return def.getVariables().empty() || any_of(def.getVariables(), [&](TypeVariableAttr each) {
+             return each.getAllowed() >> *dtype & 1;
+           });
+  };
   if (dtypeName.getNumOccurrences() && none_of(first->getOverloads(), allows))
     return createStringError("'" + opName + "' does not take " + dtypeName);
   std::string signatures = describeSignature(*first);

@@ -10,8 +10,9 @@ namespace opsmith {
 
 Error loadSimulator(unsigned indexBits) {
   std::string program = sys::fs::getMainExecutable(nullptr, nullptr);
-  std::string path =
-      (sys::path::parent_path(sys::path::parent_path(program)) + "/lib/opsmith/simulator/libcuda.so.1").str();
+  std::string path = (sys::path::parent_path(sys::path::parent_path(program)) +
+                      "/lib/opsmith/simulator/libcuda.so.1")
+                         .str();
   void *library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   void *getter = library ? dlsym(library, simulator::controlGetter) : nullptr;
   if (!getter)

@@ -89,8 +89,8 @@ static const Torch *loadedTorch() {
                            interned("is_conj"),
                            interned("is_neg"),
                            interned("storage_offset"),
-kept(nb::module_::import_("torch.autograd.forward_ad")),
-interned("_current_level"),
+                           kept(nb::module_::import_("torch.autograd.forward_ad")),
+                           interned("_current_level"),
                            findExchangeApi(module.attr("Tensor"))};
 }
 
@@ -125,7 +125,8 @@ void refuseGradient(nb::handle tensor, Subject subject) {
                    "call the op through opsmith.torch.register");
   if (PyLong_AsLong(nb::getattr(torch.forwardMode, torch.level).ptr()) >= 0 &&
       !torch.forwardMode.attr("unpack_dual")(tensor).attr("tangent").is_none())
-    subject.refuse(OPSMITH_ERROR_VALUE, "has a tangent, which this call would drop; detach() it first");
+    subject.refuse(OPSMITH_ERROR_VALUE,
+                   "has a tangent, which this call would drop; detach() it first");
 }
 
 DLTensor viewTorchTensor(nb::handle object, Subject subject, nb::object &owner) {

@@ -92,7 +92,7 @@ void defineOpType(nb::module_ &module) {
                          {Py_tp_repr, reinterpret_cast<void *>(represent)},
                          {Py_tp_dealloc, reinterpret_cast<void *>(destroy)},
                          {Py_tp_members, members},
-{Py_tp_methods, methods},
+                         {Py_tp_methods, methods},
                          {Py_tp_getset, properties},
                          {}};
   PyType_Spec spec{"opsmith.Op", sizeof(Op), 0,
