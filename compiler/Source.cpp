@@ -31,6 +31,8 @@ llvm::Error checkText(StringRef text, StringRef name) {
   if (text.size() > mostSourceMegabytes << 20)
     return llvm::createStringError(llvm::formatv(
         "'{0}' is larger than {1} MB, the most that a source may be", name, mostSourceMegabytes));
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
+    return llvm::createStringError("'" + name + "' is in UTF-16; save it as UTF-8");
   SmallVector<char> open;
   size_t signs = 0;
   StringRef previous = "(";

@@ -6,7 +6,7 @@
 
 namespace opsmith {
 
-/// Refuses a text that is too long to parse, or nested too deeply.
+/// Refuses a text that is too long to parse, nested too deeply, or in UTF-16.
 llvm::Error checkText(llvm::StringRef text, llvm::StringRef name);
 
 /// Verifies a parsed source, inlines its calls and fuses its temps. `earlier` holds the defs of the

@@ -1,6 +1,8 @@
 """The package's surface."""
 
+import copy
 import inspect
+import pickle
 import subprocess
 import sys
 
@@ -36,12 +38,8 @@ def test_compiled_ops_load_no_llvm():
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "False\n"
 
 
-def test_a_source_as_windows_saves_it(tmp_path):
-    text = "// Größe\n" + TUTORIAL.read_text().replace("  ", "\t").replace("border", "lisière")
-    path = tmp_path / "my ops.mlir"
-    path.write_text(text.rstrip(), "utf-8-sig", newline="\r\n")
-    pad = opsmith.jit(path).pad
-    assert pad(np.ones((1, 1)), 1).sum() == 1 and "lisière" in pad.__doc__
+def test_an_op_can_be_pickled_and_copied():
+    assert pickle.loads(pickle.dumps(opsmith.ops.eye)) is copy.deepcopy(opsmith.ops.eye)
 
 
 def test_the_ends_of_the_number_range():

@@ -115,6 +115,31 @@ def test_mutation_is_seen_and_a_gradient_is_never_dropped():
     assert x._version > 0
     with pytest.raises(RuntimeError, match="no backward"):
         operators().sum(x.requires_grad_(), 0).backward()
+    with pytest.raises(opsmith.Error, match="copy writes in place, so it has no gradient"):
+        operators().copy(t(3), x)
+    with pytest.raises(opsmith.Error, match="requires a gradient"):
+        opsmith.ops.fill(t(3), x[0])
+    with torch.autograd.forward_ad.dual_level(), pytest.raises(opsmith.Error, match="tangent"):
+        opsmith.ops.sum(torch.autograd.forward_ad.make_dual(t(3), t(3)), 0)
+
+
+def test_a_keyword_as_a_name_and_an_op_that_only_checks():
+    library = opsmith.jit("""opsmith.def @above(%x: f32[%n], %from: f32) {
+      for (%i < %n) {
+        %v = load %x[%i] : f32
+        %holds = compare gt %v, %from : f32
+        check %holds, value "too low"
+      }
+    }""")
+    opsmith.torch.register(library, "checking")
+
+    @torch.compile(fullgraph=True, backend="aot_eager")
+    def checked(x):
+        torch.ops.checking.above(x, from_=1)
+        return x + 1
+
+    with pytest.raises(opsmith.Error, match="too low"):
+        checked(torch.zeros(2))
 
 
 def test_backwards_of_several_tensors_and_of_lists():

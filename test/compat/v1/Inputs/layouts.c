@@ -1,0 +1,113 @@
+// The numbers and the layouts of version 1, on a 64-bit machine.
+#include "opsmith/abi.h"
+#include "opsmith/jit.h"
+
+#define IS(name, number) _Static_assert((name) == (number), #name)
+#define AT(type, field, offset) IS(offsetof(type, field), offset)
+
+IS(OPSMITH_MAX_RANK, 64);
+IS(OPSMITH_MESSAGE_SIZE, 512);
+IS(OPSMITH_DL_BOOL, 6);
+IS(OPSMITH_OK, 0);
+IS(OPSMITH_ERROR_TYPE, 1);
+IS(OPSMITH_ERROR_VALUE, 2);
+IS(OPSMITH_ERROR_SHAPE, 3);
+IS(OPSMITH_ERROR_OVERFLOW, 4);
+IS(OPSMITH_ERROR_INDEX, 5);
+IS(OPSMITH_ERROR_OVERLAP, 6);
+IS(OPSMITH_ERROR_MEMORY, 7);
+IS(OPSMITH_ERROR_DEVICE, 8);
+IS(OPSMITH_ERROR_UNSUPPORTED, 9);
+IS(OPSMITH_ERROR_COMPILE, 10);
+IS(OPSMITH_ERROR_INTERNAL, 11);
+IS(OPSMITH_ERROR_DRIVER, 12);
+IS(OPSMITH_ERROR_CHECK, 13);
+IS(OPSMITH_ERROR_LINALG, 14);
+IS(OPSMITH_ERROR_LIBRARY, 15);
+IS(OPSMITH_VALUE_DEFAULT, 0);
+IS(OPSMITH_VALUE_TENSOR, 1);
+IS(OPSMITH_VALUE_INT, 2);
+IS(OPSMITH_VALUE_UINT, 3);
+IS(OPSMITH_VALUE_FLOAT, 4);
+IS(OPSMITH_VALUE_COMPLEX, 5);
+IS(OPSMITH_VALUE_INTS, 6);
+IS(OPSMITH_VALUE_TENSOR_LIST, 7);
+IS(OPSMITH_VALUE_SUBSCRIPT, 8);
+IS(OPSMITH_PART_INTEGER, 1);
+IS(OPSMITH_PART_SLICE, 2);
+IS(OPSMITH_PART_ELLIPSIS, 3);
+IS(OPSMITH_PART_NEW_AXIS, 4);
+IS(OPSMITH_PART_ARRAY, 5);
+IS(OPSMITH_CONTEXT_FLAG_NO_WAIT, 1);
+IS(OPSMITH_PARAMETER_TENSOR, 1);
+IS(OPSMITH_PARAMETER_INDEX, 2);
+IS(OPSMITH_PARAMETER_INDICES, 3);
+IS(OPSMITH_PARAMETER_SCALAR, 4);
+IS(OPSMITH_PARAMETER_TENSOR_LIST, 5);
+IS(OPSMITH_PARAMETER_SIZES, 6);
+IS(OPSMITH_PARAMETER_SUBSCRIPT, 7);
+IS(OPSMITH_PARAMETER_FLAG_MUTATED, 1);
+IS(OPSMITH_PARAMETER_FLAG_FREE_DTYPE, 2);
+IS(OPSMITH_PARAMETER_FLAG_RAGGED, 4);
+IS(OPSMITH_PARAMETER_FLAG_OR_NUMBER, 8);
+IS(OPSMITH_PARAMETER_FLAG_KEYWORD, 16);
+IS(OPSMITH_OP_FLAG_FREE_DTYPE, 1);
+IS(OPSMITH_OP_FLAG_CALLS_ROUTINES, 2);
+IS(OPSMITH_SLICE_NONE, INT64_MIN);
+
+AT(OpsmithSubscriptPart, kind, 0);
+AT(OpsmithSubscriptPart, flags, 4);
+AT(OpsmithSubscriptPart, start, 8);
+AT(OpsmithSubscriptPart, stop, 16);
+AT(OpsmithSubscriptPart, step, 24);
+AT(OpsmithSubscriptPart, array, 32);
+AT(OpsmithValue, kind, 0);
+AT(OpsmithValue, flags, 4);
+AT(OpsmithValue, as.tensor, 8);
+AT(OpsmithValue, as.ints.count, 16);
+AT(OpsmithValue, as.tensor_list.count, 16);
+AT(OpsmithValue, as.subscript.count, 16);
+AT(OpsmithShape, dtype, 0);
+AT(OpsmithShape, rank, 4);
+AT(OpsmithShape, dims, 8);
+AT(OpsmithShape, item_count, 520);
+AT(OpsmithContext, size, 0);
+AT(OpsmithContext, threads, 4);
+AT(OpsmithContext, stream, 8);
+AT(OpsmithContext, allocate, 16);
+AT(OpsmithContext, release, 24);
+AT(OpsmithContext, allocator, 32);
+AT(OpsmithContext, flags, 40);
+AT(OpsmithContext, message, 48);
+AT(OpsmithParameter, size, 0);
+AT(OpsmithParameter, flags, 4);
+AT(OpsmithParameter, name, 8);
+AT(OpsmithParameter, type, 16);
+AT(OpsmithParameter, default_text, 24);
+AT(OpsmithParameter, kind, 32);
+AT(OpsmithParameter, length, 36);
+AT(OpsmithOp, size, 0);
+AT(OpsmithOp, flags, 4);
+AT(OpsmithOp, name, 8);
+AT(OpsmithOp, doc, 16);
+AT(OpsmithOp, signature, 24);
+AT(OpsmithOp, parameter_count, 32);
+AT(OpsmithOp, result_count, 36);
+AT(OpsmithOp, parameters, 40);
+AT(OpsmithOp, results, 48);
+AT(OpsmithOp, call, 56);
+AT(OpsmithOp, infer, 64);
+AT(OpsmithOp, infer_items, 72);
+AT(OpsmithOp, description, 80);
+AT(OpsmithLibrary, abi_version, 0);
+AT(OpsmithLibrary, size, 4);
+AT(OpsmithLibrary, op_count, 8);
+AT(OpsmithLibrary, ops, 16);
+AT(OpsmithJitOptions, size, 0);
+AT(OpsmithJitOptions, reference, 4);
+AT(OpsmithJitOptions, cpu, 8);
+
+// These are passed in arrays, so they cannot grow.
+IS(sizeof(OpsmithSubscriptPart), 40);
+IS(sizeof(OpsmithValue), 24);
+IS(sizeof(OpsmithShape), 536);
