@@ -3,6 +3,7 @@
 #define OPSMITH_COMPILER_SOURCE_H
 
 #include "dialects/ir/Ops.h"
+#include "llvm/Support/Error.h"
 
 namespace opsmith {
 

@@ -17,9 +17,9 @@ void expectClose(const std::string &actual, const std::string &expected) {
 }
 
 TEST(ReferenceTest, FastCodeAgrees) {
-  const DLDataType dtypes[] = {{kDLFloat, 32, 1},       {kDLFloat, 64, 1}, {kDLFloat, 16, 1},
-                               {kDLBfloat, 16, 1},      {kDLUInt, 8, 1},   {kDLInt, 16, 1},
-                               {kDLInt, 32, 1},         {kDLInt, 64, 1},   {kDLComplex, 64, 1},
+  const DLDataType dtypes[] = {{kDLFloat, 32, 1},      {kDLFloat, 64, 1}, {kDLFloat, 16, 1},
+                               {kDLBfloat, 16, 1},     {kDLUInt, 8, 1},   {kDLInt, 16, 1},
+                               {kDLInt, 32, 1},        {kDLInt, 64, 1},   {kDLComplex, 64, 1},
                                {OPSMITH_DL_BOOL, 8, 1}};
   int compared = 0;
   for (const Sample &sample : samples())

@@ -47,7 +47,9 @@ private:
   int64_t integer(int least);
   std::vector<int64_t> &integers(int count, int least);
   DLTensor tensor(DLDataType dtype, std::vector<int64_t> &shape);
-  DLTensor tensor(DLDataType dtype) { return tensor(dtype, integers(rarely() ? below(70) : below(5), 0)); }
+  DLTensor tensor(DLDataType dtype) {
+    return tensor(dtype, integers(rarely() ? below(70) : below(5), 0));
+  }
   void place(DLTensor &tensor);
   OpsmithValue subscript();
 
@@ -80,7 +82,8 @@ std::vector<int64_t> &Arguments::integers(int count, int least) {
 void Arguments::place(DLTensor &tensor) {
   double width = std::max(tensor.dtype.bits / 8, 1), low = 0, high = width, count = 1;
   for (int i = tensor.ndim - 1; i >= 0; --i) {
-    double size = tensor.shape[i], reach = (size - 1) * width * (tensor.strides ? tensor.strides[i] : count);
+    double size = tensor.shape[i],
+           reach = (size - 1) * width * (tensor.strides ? tensor.strides[i] : count);
     if (size <= 0)
       return;
     (reach < 0 ? low : high) += reach;
@@ -98,7 +101,8 @@ void Arguments::place(DLTensor &tensor) {
 
 DLTensor Arguments::tensor(DLDataType dtype, std::vector<int64_t> &shape) {
   int rank = static_cast<int>(shape.size());
-  DLTensor made{nullptr, {kDLCPU, 0}, rank, rarely() ? anyDType() : dtype, shape.data(), nullptr, 0};
+  DLTensor made{nullptr,      {kDLCPU, 0}, rank, rarely() ? anyDType() : dtype,
+                shape.data(), nullptr,     0};
   if (below(3) == 2)
     made.strides = integers(rank, -4).data();
   place(made);
@@ -114,7 +118,8 @@ DLTensor Arguments::tensor(DLDataType dtype, std::vector<int64_t> &shape) {
 OpsmithValue Arguments::subscript() {
   const DLDataType indices[] = {{kDLInt, 64, 1}, {OPSMITH_DL_BOOL, 8, 1}, {kDLUInt, 8, 1}};
   auto bound = [&] { return below(2) ? integer(-4) : OPSMITH_SLICE_NONE; };
-  std::vector<OpsmithSubscriptPart> &parts = subscripts.emplace_back(rarely() ? below(140) : below(5));
+  std::vector<OpsmithSubscriptPart> &parts =
+      subscripts.emplace_back(rarely() ? below(140) : below(5));
   for (OpsmithSubscriptPart &part : parts) {
     part = {1 + below(6), rarely(), bound(), bound(), bound(), nullptr};
     if (part.kind == OPSMITH_PART_ARRAY && !rarely())
@@ -138,10 +143,12 @@ OpsmithValue Arguments::valueFor(const OpsmithParameter &parameter) {
     return PickValueInArray({opsmith_int(integer(-3)), opsmith_uint(integer(0)),
                              opsmith_float(ConsumeFloatingPoint<double>()), opsmith_complex(1, 2)});
   case OPSMITH_PARAMETER_TENSOR_LIST: {
-    std::vector<DLTensor> &items = tensors.emplace_back(rarely() ? below(300) : below(5), tensor(usual));
+    std::vector<DLTensor> &items =
+        tensors.emplace_back(rarely() ? below(300) : below(5), tensor(usual));
     for (DLTensor &item : items)
       item = below(4) == 3 ? tensor(usual) : item;
-    return opsmith_tensor_list(rarely() ? nullptr : items.data(), rarely() ? -1 : std::ssize(items));
+    return opsmith_tensor_list(rarely() ? nullptr : items.data(),
+                               rarely() ? -1 : std::ssize(items));
   }
   case OPSMITH_PARAMETER_SUBSCRIPT:
     return subscript();
@@ -153,8 +160,11 @@ OpsmithValue Arguments::valueFor(const OpsmithParameter &parameter) {
 OpsmithValue Arguments::resultFor(const std::vector<OpsmithShape> &shapes, bool isList) {
   std::vector<DLTensor> &items = tensors.emplace_back();
   for (const OpsmithShape &shape : shapes)
-    items.push_back(rarely() ? tensor(usual) : tensor(shape.dtype, lists.emplace_back(shape.dims, shape.dims + shape.rank)));
-  return isList ? opsmith_tensor_list(items.data(), std::ssize(items)) : opsmith_tensor(items.data());
+    items.push_back(
+        rarely() ? tensor(usual)
+                 : tensor(shape.dtype, lists.emplace_back(shape.dims, shape.dims + shape.rank)));
+  return isList ? opsmith_tensor_list(items.data(), std::ssize(items))
+                : opsmith_tensor(items.data());
 }
 
 } // namespace
@@ -163,7 +173,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   Arguments given(data, size);
   const OpsmithOp *op = opsmith_library_std()->ops[given.below(opsmith_library_std()->op_count)];
   std::vector<OpsmithValue> arguments, results;
-  for (int i = 0; i < op->parameter_count && (!op->parameters[i]->default_text || given.below(4)); ++i)
+  for (int i = 0; i < op->parameter_count && (!op->parameters[i]->default_text || given.below(4));
+       ++i)
     arguments.push_back(given.valueFor(*op->parameters[i]));
 
   OpsmithContext context = opsmith_context();
@@ -174,15 +185,19 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   context.release = [](void *, DLDevice, void *memory) { free(memory); };
   const DLDataType *dtype = op->flags & OPSMITH_OP_FLAG_FREE_DTYPE ? &given.usual : nullptr;
   std::vector<OpsmithShape> shapes(op->result_count);
-  OpsmithStatus inferred = opsmith_infer(op, arguments.data(), std::ssize(arguments), dtype, shapes.data(), op->result_count, &context);
-  expect(!inferred == !context.message[0], "a message without a failure, or none with one", context);
+  OpsmithStatus inferred = opsmith_infer(op, arguments.data(), std::ssize(arguments), dtype,
+                                         shapes.data(), op->result_count, &context);
+  expect(!inferred == !context.message[0], "a message without a failure, or none with one",
+         context);
   for (int i = 0; i < op->result_count; ++i) {
     int64_t count = inferred ? -1 : shapes[i].item_count;
     if (count > 300)
       return 0;
-    std::vector<OpsmithShape> items(count < 0 ? 1 : count, inferred ? OpsmithShape{given.usual} : shapes[i]);
+    std::vector<OpsmithShape> items(count < 0 ? 1 : count,
+                                    inferred ? OpsmithShape{given.usual} : shapes[i]);
     if (count >= 0)
-      expect(!opsmith_infer_items(op, arguments.data(), std::ssize(arguments), dtype, i, items.data(), count, &context),
+      expect(!opsmith_infer_items(op, arguments.data(), std::ssize(arguments), dtype, i,
+                                  items.data(), count, &context),
              "the items of a list were refused", context);
     results.push_back(given.resultFor(items, count >= 0));
   }
@@ -193,8 +208,11 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   before.resize(pageBytes, static_cast<char>(size % 2));
   before.copy(page, pageBytes);
   context.message[0] = 0;
-  OpsmithStatus status = opsmith_call(op, arguments.data(), std::ssize(arguments), results.data(), op->result_count, &context);
-  expect(status != OPSMITH_ERROR_INTERNAL && !status == !context.message[0], "a wrong status or message", context);
-  expect(!status || status >= OPSMITH_ERROR_CHECK || before == std::string_view(page, pageBytes), "a refusal wrote", context);
+  OpsmithStatus status = opsmith_call(op, arguments.data(), std::ssize(arguments), results.data(),
+                                      op->result_count, &context);
+  expect(status != OPSMITH_ERROR_INTERNAL && !status == !context.message[0],
+         "a wrong status or message", context);
+  expect(!status || status >= OPSMITH_ERROR_CHECK || before == std::string_view(page, pageBytes),
+         "a refusal wrote", context);
   return 0;
 }

@@ -1,7 +1,8 @@
 // Fuzzes the dialect's parser and verifiers, and the inliner.
 //
 // Any text must be refused with a message, or else print as a source that prints the same. Some of
-// those that are admitted also go through the passes up to nests, which must succeed or say why not.
+// those that are admitted also go through the passes up to nests, which must succeed or say why
+// not.
 #include "compiler/Source.h"
 #include "compiler/Program.h"
 #include "mlir/Parser/Parser.h"
@@ -47,7 +48,8 @@ extern "C" int LLVMFuzzerTestOneInput(const char *data, size_t size) {
     return 0;
   MLIRContext &context = recentContext();
   bool hasSpoken = false;
-  ScopedDiagnosticHandler handler(&context, [&](Diagnostic &said) { hasSpoken = !said.str().empty(); });
+  ScopedDiagnosticHandler handler(&context,
+                                  [&](Diagnostic &said) { hasSpoken = !said.str().empty(); });
   ParserConfig config(&context, /*verifyAfterParse=*/false);
   OwningOpRef<ModuleOp> earlier = ModuleOp::create(UnknownLoc::get(&context));
   OwningOpRef<ModuleOp> parsed = parseSourceString<ModuleOp>(text, config);
@@ -67,7 +69,8 @@ extern "C" int LLVMFuzzerTestOneInput(const char *data, size_t size) {
 
 extern "C" size_t LLVMFuzzerMutate(char *data, size_t size, size_t capacity);
 
-/// Changed bytes seldom get past the parser. A word or a line from elsewhere in the text often does.
+/// Changed bytes seldom get past the parser. A word or a line from elsewhere in the text often
+/// does.
 extern "C" size_t LLVMFuzzerCustomMutator(char *data, size_t size, size_t capacity, unsigned seed) {
   std::minstd_rand random(seed);
   bool takesLines = random() % 4 == 0;

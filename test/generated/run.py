@@ -108,12 +108,9 @@ def campaign(flags, targets):
     idle, totals = Queue(), Counter()
     for _ in range(flags.jobs):
         idle.put(Worker())
-    others = [each for each in targets if each != "reference"]
 
     def try_one(seed):
-        chosen = targets
-        if flags.rotate:
-            chosen = [t for t in targets if t in ("reference", others[seed % len(others)])]
+        chosen = [targets[seed % len(targets)]] if flags.rotate else targets
         worker = idle.get()
         try:
             has_passed, counts = worker.run(try_seed, seed, chosen, crashed=(False, Counter(ops=1)))
@@ -140,7 +137,7 @@ def main():
     parser.add_argument("--first", type=int, default=0, help="the first op's seed")
     parser.add_argument("--count", type=int, default=120, help="how many ops")
     parser.add_argument("--targets", nargs="+", choices=TARGETS, help="default: all that can run")
-    parser.add_argument("--rotate", action="store_true", help="-O0 and one other target for each op")
+    parser.add_argument("--rotate", action="store_true", help="one target for each op, in turn")
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--most-failures", type=int, default=1, help="stop after so many")
     parser.add_argument("--no-shrink", action="store_true")

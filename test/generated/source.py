@@ -195,14 +195,17 @@ class Printer:
 def source_of(op):
     """The op is called `f`."""
     signature, callees = Signature.of_op(op), []
-    decides = any(each.dtype == op.variable and each.form != "optional" for each in signature.inputs)
+    decides = all(
+        any(each.dtype == op.variable and each.form != "optional" for each in group.inputs)
+        for group in [signature, *map(Signature.of_callee, op.called)]
+    )
     printer = Printer(op.variable if decides else None)
     body = printer.block([each for each in signature.kinds if each.kind == "temp"])
     for number, statement in enumerate(op.statements):
         if statement not in op.called:
             body += printer.block([statement])
             continue
-        callee, inner = Signature.of_callee(statement), Printer(None, renames=True)
+        callee, inner = Signature.of_callee(statement), Printer(printer.variable, renames=True)
         callees.append(inner.definition(f"private @g{number}", callee, inner.block([statement])))
         arguments = [f"%{each.name}" for each in callee.inputs]
         arguments += [f"%{each.name} : index" for each in callee.sizes]

@@ -77,8 +77,13 @@ DLTensor SampleCall::makeTensor(const Dims &dims) {
       memcpy(bytes.data() + at, &values[(state >> 40) % 3], bits / 8);
     }
   }
-  return {buffers.back().data(), {kDLCPU, 0}, static_cast<int>(shape.size()), dtype, shape.data(),
-          strides, 0};
+  return {buffers.back().data(),
+          {kDLCPU, 0},
+          static_cast<int>(shape.size()),
+          dtype,
+          shape.data(),
+          strides,
+          0};
 }
 
 OpsmithValue SampleCall::makeList(const std::vector<Dims> &items) {

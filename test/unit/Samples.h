@@ -20,7 +20,8 @@ struct Picks {};
 
 struct Sample {
   const char *op;
-  std::vector<std::variant<Dims, int64_t, std::vector<int64_t>, std::vector<Dims>, Picks>> arguments;
+  std::vector<std::variant<Dims, int64_t, std::vector<int64_t>, std::vector<Dims>, Picks>>
+      arguments;
 };
 
 const std::vector<Sample> &samples();
