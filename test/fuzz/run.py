@@ -36,5 +36,7 @@ def start(name):
 running = {name: start(name) for name in ("source", "binding")}
 for name, process in running.items():
     shown = 60 if process.wait() else 2
-    print(name, *(folder / f"{name}.log").read_text(errors="replace").splitlines()[-shown:], sep="\n")
+    print(
+        name, *(folder / f"{name}.log").read_text(errors="replace").splitlines()[-shown:], sep="\n"
+    )
 sys.exit(any(process.returncode for process in running.values()))

@@ -93,7 +93,10 @@ def from_lit_test(text):
         call = Call([View(**each) for each in tagged("VIEW")], **data)
         call.expected = {
             int(number): Value(
-                np.array([complex(v) if isinstance(v, str) else v or 0 for v in values], call.views[int(number)].type.held),
+                np.array(
+                    [complex(v) if isinstance(v, str) else v or 0 for v in values],
+                    call.views[int(number)].type.held,
+                ),
                 np.array([each is None for each in values]),
             )
             for number, values in call.expected.items()

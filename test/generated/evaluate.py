@@ -1,4 +1,4 @@
-"""Runs an op as docs/ says that it runs, with unbounded indices. It shares nothing with the compiler.
+"""Runs an op as docs/ says that it runs, with unbounded indices. It shares no code with Opsmith.
 
 All iterations of a statement are evaluated at once: each open axis has a dimension of the arrays.
 """
@@ -11,7 +11,20 @@ import arithmetic
 import numpy as np
 from arithmetic import Value
 from dtypes import I64
-from model import Expr, For, Line, Map, Reduce, Scalar, Tensor, find, has_role, is_op, loaded, written
+from model import (
+    Expr,
+    For,
+    Line,
+    Map,
+    Reduce,
+    Scalar,
+    Tensor,
+    find,
+    has_role,
+    is_op,
+    loaded,
+    written,
+)
 
 RANK = 16
 INDEX_OPS = {
@@ -38,7 +51,9 @@ def lifted(number):
 def compute(op, *operands):
     if op in ("floordiv", "ceildiv", "mod") and np.any(operands[1] <= 0):
         raise Refusal("a divisor is not positive")
-    if any(each.dtype != bool and not -(2**31) < each.min() <= each.max() < 2**31 for each in operands):
+    if any(
+        each.dtype != bool and not -(2**31) < each.min() <= each.max() < 2**31 for each in operands
+    ):
         operands = [each.astype(object) for each in operands]
     return INDEX_OPS[op](*operands)
 
@@ -296,6 +311,8 @@ def evaluate(op, sizes, scalars, read):
             with np.errstate(all="ignore"):
                 evaluator.statement(statement)
         except Refusal as refusal:
-            refusal.is_certain = not any(t.kind in ("temp", "private") for t in find(statement, Tensor))
+            refusal.is_certain = not any(
+                t.kind in ("temp", "private") for t in find(statement, Tensor)
+            )
             raise
     return {key: v for key, v in evaluator.stored.items() if key[0].kind in ("result", "inout")}

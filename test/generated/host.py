@@ -111,7 +111,8 @@ class Compiled:
             return Value(7 if kind == "list" else 1, 0, ctypes.addressof(tensors), len(views))
 
         arguments, results = (
-            array(Value, [value(*each) for each in group]) for group in (call.arguments, call.results)
+            array(Value, [value(*each) for each in group])
+            for group in (call.arguments, call.results)
         )
         hooks = Allocate(allocator.allocate), Release(allocator.release)
         context = Context(ctypes.sizeof(Context), is_varied, None, *hooks)

@@ -54,7 +54,9 @@ def draw_size(c, size, mood):
         far = c.pick("value", EXTREMES)
         return -far - 1 if size.role == "offset" and c.chance("is negative", 0.5) else far
     if size.role == "step":
-        return -c.below("value", 2) if c.chance("is bad", 0.02) else c.pick("value", [1, 2, 3, 4, 5])
+        return (
+            -c.below("value", 2) if c.chance("is bad", 0.02) else c.pick("value", [1, 2, 3, 4, 5])
+        )
     return c.pick("value", [0, 1, -1, 2, -2, 3, -3, -9, 18])
 
 
@@ -99,7 +101,7 @@ def cut(sizes, size):
 
 
 def draw_sizes(c, op, mood):
-    """Cuts sizes down until the call is quick. One that no loop runs over stays as large as it is."""
+    """Cuts sizes down until the call is quick. One that no loop runs over stays large."""
     named, sizes = sorted(op.sizes, key=lambda size: size.role == "each"), {}
     for size in named:
         if size.role == "each":
@@ -152,7 +154,9 @@ def draw_values(c, dtype, count):
     if kind == "wild" and dtype.kind in "iuf":
         wild = [*dtype.limits, dtype.limits[1] // 2 + 1]
         wild += [-0.0, 1e-40, 60000, 2**31, -(2.0**63), 0.1] * (dtype.kind == "f")
-        data = np.where(rng.random(count) < 0.1, rng.choice(np.array(wild, dtype.held), count), data)
+        data = np.where(
+            rng.random(count) < 0.1, rng.choice(np.array(wild, dtype.held), count), data
+        )
     with np.errstate(all="ignore"):
         return dtype.encode(data)
 
@@ -246,7 +250,10 @@ class CallMaker:
         def read(tensor, item, indices):
             if (tensor, item) not in self.numbers:
                 return None
-            view, strides = self.call.views[self.numbers[tensor, item]], self.full_strides[tensor, item]
+            view, strides = (
+                self.call.views[self.numbers[tensor, item]],
+                self.full_strides[tensor, item],
+            )
             offsets, strides = np.array(view.offset), strides[:]
             groups = shapes_of(tensor, self.sizes)[item]
             for index, group in zip(indices[::-1], groups[::-1], strict=True):
@@ -279,7 +286,9 @@ def make_call(c, op):
         maker.overlap(c["overlap"])
     for statement in with_work(op, sizes):
         # The worst of scatters tests every iteration for each element.
-        tests = sum(counts_of(statement.output.tensor, sizes)) if isinstance(statement, Scatter) else 10
+        tests = (
+            sum(counts_of(statement.output.tensor, sizes)) if isinstance(statement, Scatter) else 10
+        )
         call.fits_simulator &= iterations(statement, sizes) * tests <= MOST_ITERATIONS
     if call.verdict == "right":
         maker.expect(scalars)

@@ -256,7 +256,12 @@ class Maker:
             is_ragged = has_role(dim, "each") and (not is_list or dim in [d for d, _ in parts])
             if is_list and axis is scope.item:
                 continue
-            if is_ragged and kind == "input" and scope.item in scope.axes and here.chance("sum", 0.6):
+            if (
+                is_ragged
+                and kind == "input"
+                and scope.item in scope.axes
+                and here.chance("sum", 0.6)
+            ):
                 parts.append((expr("sum", dim), expr("factors", scope.item, axis)))
             elif is_ragged or not has_role(dim, "pack", "length") and here.chance("moves", 0.2):
                 dim = self.sizes.extent(here) if is_ragged or here.chance("resized", 0.5) else dim
@@ -333,7 +338,9 @@ class Maker:
         if len(axes) > 1 and not scope.item and depth > 0 and c.chance("contracts", 0.22):
             yields = [self.contraction(c["value"], scope, tensor.dtype)]
             if c.chance("has an epilogue", 0.4):
-                yields = [self.join(c, scope, *yields, self.value(c["more"], scope, tensor.dtype, 1))]
+                yields = [
+                    self.join(c, scope, *yields, self.value(c["more"], scope, tensor.dtype, 1))
+                ]
         else:
             yields = [self.value(c["value"], scope, tensor.dtype, depth)]
         yields += [self.value(c["other"], scope, each.dtype, 1) for each in tensors[1:]]

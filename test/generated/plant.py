@@ -33,7 +33,9 @@ FAULTS = {
 
 def command_for(target, output):
     listed = ["ninja", "-C", BUILD, "-t", "commands", "-s", target]
-    words = shlex.split(subprocess.check_output(listed, text=True).split("&&")[target.endswith(".1")])
+    words = shlex.split(
+        subprocess.check_output(listed, text=True).split("&&")[target.endswith(".1")]
+    )
     words[words.index("-o") + 1] = output
     return words
 

@@ -172,7 +172,11 @@ class Printer:
         if isinstance(parameter, Scalar):
             return f"%{parameter.name}: {self.type(parameter.dtype)}"
         if isinstance(parameter, Tensor):
-            words = {signature.kinds[parameter], parameter.form} & {"inout", "optional", "broadcast"}
+            words = {signature.kinds[parameter], parameter.form} & {
+                "inout",
+                "optional",
+                "broadcast",
+            }
             return f"%{parameter.name}: {' '.join([*words, self.tensor_type(parameter)])}"
         if parameter.role == "each":
             return f"%sizes: list<%length, each %{parameter.name}>"

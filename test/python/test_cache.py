@@ -12,7 +12,10 @@ from support import OPSMITH, ROOT
 import opsmith
 
 SOURCE = (ROOT / "examples/tutorial.mlir").read_text()
-PROGRAM = "import numpy, opsmith; print(opsmith.jit('examples/tutorial.mlir').tril(numpy.ones((3, 3))).sum())"
+PROGRAM = (
+    "import numpy, opsmith; "
+    "print(opsmith.jit('examples/tutorial.mlir').tril(numpy.ones((3, 3))).sum())"
+)
 
 
 @pytest.fixture
@@ -103,7 +106,8 @@ def test_a_cache_that_cannot_be_used_gives_one_warning(folder, monkeypatch):
 
 
 def test_a_warm_start_is_quick(folder):
-    program = f"import numpy, time; start = time.process_time(); {PROGRAM}; print(time.process_time() - start)"
+    program = f"import numpy, time; start = time.process_time(); {PROGRAM}"
+    program += "; print(time.process_time() - start)"
     environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
     command = [sys.executable, "-c", program]
     cold, *warm = (

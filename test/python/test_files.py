@@ -10,7 +10,10 @@ from support import OPSMITH, ROOT
 import opsmith
 
 TUTORIAL = (ROOT / "examples/tutorial.mlir").read_text()
-FILL = "opsmith.def @{}({}%x: inout f32[]) {} {{ map %x[] {{ %v = constant 1 : f32 yield %v : f32 }} }}"
+FILL = (
+    "opsmith.def @{}({}%x: inout f32[]) {} "
+    "{{ map %x[] {{ %v = constant 1 : f32 yield %v : f32 }} }}"
+)
 
 
 def compile_text(folder, text, output="libmy.so", before=()):
@@ -33,7 +36,7 @@ def assert_header_compiles(path):
         TUTORIAL.replace("\n", "\r"),
         "\ufeff" + TUTORIAL,
         TUTORIAL.replace("  ", "\t"),
-        "// Größe, ∑ (\"{\n" + TUTORIAL,
+        '// Größe, ∑ ("{\n' + TUTORIAL,
         b"// Gr\xf6\xdfe\n" + TUTORIAL.encode(),
         TUTORIAL.rstrip(),
         TUTORIAL + "// the end",
@@ -44,15 +47,21 @@ def test_a_saved_file_gives_what_a_clean_one_does(tmp_path, saved):
     for name, text in [("clean", TUTORIAL), ("as saved", saved)]:
         assert compile_text(tmp_path, text, f"{name}/libmy.so").stderr == ""
     for file in ("libmy.so", "my.h"):
-        assert (tmp_path / "clean" / file).read_bytes() == (tmp_path / "as saved" / file).read_bytes()
+        assert (tmp_path / "clean" / file).read_bytes() == (
+            tmp_path / "as saved" / file
+        ).read_bytes()
 
 
 def test_utf_16_is_named(tmp_path):
-    assert "is in UTF-16; save it as UTF-8" in compile_text(tmp_path, TUTORIAL.encode("utf-16")).stderr
+    assert (
+        "is in UTF-16; save it as UTF-8" in compile_text(tmp_path, TUTORIAL.encode("utf-16")).stderr
+    )
 
 
 def test_names_that_c_keeps(tmp_path):
-    words = "int class errno NULL stdin linux bool context results DLTensor int64_t opsmith_call _Bool"
+    words = (
+        "int class errno NULL stdin linux bool context results DLTensor int64_t opsmith_call _Bool"
+    )
     parameters = "".join(f"%{word}: index, " for word in words.split())
     text = "\n".join(FILL.format(name, parameters, "") for name in ("for", "main", "EOF", "_"))
     assert compile_text(tmp_path, text).stderr == ""
@@ -96,14 +105,22 @@ def test_a_name_that_cannot_be_is_refused(tmp_path, library, op, message):
 
 @pytest.mark.parametrize("signal", ["killed", "ignored"])
 def test_a_compile_that_cannot_write_leaves_the_earlier_output(tmp_path, signal):
-    """Each write is cut off at a size. The real linker is exempt, so that the last one is reached."""
+    """Each write is cut off at a size. The real linker is exempt, so the last one is reached."""
     assert compile_text(tmp_path, FILL.format("old", "", ""), "out/libmy.so").returncode == 0
     earlier = {path: path.read_bytes() for path in (tmp_path / "out").iterdir()}
-    (tmp_path / "cc").write_text(f'#!/bin/sh\nulimit -Sf unlimited\nPATH="{os.environ["PATH"]}" cc "$@"\n' 'for word; do [ "$last" = -o ] && truncate -s +20M "$word"; last=$word; done\n')
+    (tmp_path / "cc").write_text(
+        f'#!/bin/sh\nulimit -Sf unlimited\nPATH="{os.environ["PATH"]}" cc "$@"\n'
+        'for word; do [ "$last" = -o ] && truncate -s +20M "$word"; last=$word; done\n'
+    )
     (tmp_path / "cc").chmod(0o755)
     trap = "trap '' XFSZ; " * (signal == "ignored")
     for size in (100, 10_000_000):
-        before = ["sh", "-c", f'{trap}PATH=.:$PATH exec prlimit --fsize={size}:unlimited "$@"', "sh"]
+        before = [
+            "sh",
+            "-c",
+            f'{trap}PATH=.:$PATH exec prlimit --fsize={size}:unlimited "$@"',
+            "sh",
+        ]
         done = compile_text(tmp_path, FILL.format("new", "", ""), "out/libmy.so", before)
         assert done.returncode != 0
         assert all(path.read_bytes() == contents for path, contents in earlier.items())

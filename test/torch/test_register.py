@@ -25,7 +25,8 @@ opsmith.def @tail(%skip: index = 1, %x: f32[%n], *, %pad: optional f32[], %step:
     -> (%y: f32[max(0, %n - %skip) ceildiv %step]) when %n > 3 {
   map %y[%i] { %v = load %x[%skip + %i * %step] : f32 yield %v : f32 }
 }
-opsmith.def @tail(%skip: index = 1, %x: f32[%n], *, %pad: optional f32[], %step: index = 1) -> (%y: f32[]) {
+opsmith.def @tail(%skip: index = 1, %x: f32[%n], *, %pad: optional f32[], %step: index = 1)
+    -> (%y: f32[]) {
   map %y[] { %v = load %pad[] else 0 : f32 yield %v : f32 }
 }
 """

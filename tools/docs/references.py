@@ -14,8 +14,8 @@ Record = dict[str, Any]
 
 def records(root: Path, source: str, kind: str) -> tuple[list[Record], dict[str, Record]]:
     """Those of a kind in the order of their source, and all by name."""
-    command = [LLVM / "bin/llvm-tblgen", "--dump-json", "-I", LLVM / "include", "-I", root]
-    everything = json.loads(subprocess.check_output([*command, root / source]))
+    command = [f"{LLVM}/bin/llvm-tblgen", "--dump-json", f"-I{LLVM}/include", f"-I{root}"]
+    everything = json.loads(subprocess.check_output([*command, str(root / source)]))
 
     def place(record: Record) -> tuple[str, int]:
         file, _, line = record["!locs"][0].rpartition(":")

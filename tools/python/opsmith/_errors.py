@@ -14,7 +14,7 @@ class CompileError(Error, ValueError):
 
 
 class CheckError(Error, ValueError):
-    """A call's data failed a check or a routine. Unlike a refusal, it leaves outputs unspecified."""
+    """A call's data failed a check or a routine. Unlike a refusal, it may have written."""
 
     __module__ = "opsmith"
 

@@ -11,7 +11,7 @@ _DLPACK_DEFAULT_STREAM = 1
 
 
 def describe_dtype(dtype: Any) -> tuple[str, bool, bool]:
-    """NumPy's name for a `dtype=` argument, whether it is PyTorch's, and whether that is for good."""
+    """NumPy's name for a `dtype=` argument, whether it is PyTorch's, and if that is for good."""
     torch = sys.modules.get("torch")
     if torch is not None and isinstance(dtype, torch.dtype):
         return str(dtype).removeprefix("torch."), True, True

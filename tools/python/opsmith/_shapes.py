@@ -156,7 +156,7 @@ class _Solver:
             first = self.first_pack_rank(parameter, packs[0], packed)
             self.require(first <= packed, f"'{name}' has too few dimensions")
             ranks = [first, packed - first]
-        named = []
+        named: list[Any] = []
         for dim in dims:
             count = ranks.pop(0) if _is_pack(dim) else 1
             own, shape = shape[:count], shape[count:]
