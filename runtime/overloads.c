@@ -41,7 +41,10 @@ static bool fits_dtypes(const OpTable *table, const OpsmithValue *arguments, int
     int dtype = dtype_number(tensor->dtype);
     if (dtype < 0 || (binding->variable < 0 && dtype != binding->dtype))
       return false;
-    if (binding->variable >= 0 && !(allowed[binding->variable] &= origins_of(dtype, binding->form)))
+    if (binding->variable < 0)
+      continue;
+    allowed[binding->variable] &= origins_of(dtype, binding->form);
+    if (!allowed[binding->variable])
       return false;
   }
   return true;

@@ -29,7 +29,9 @@ Error writeFile(const Twine &path, StringRef contents, unsigned mode) {
   if (error)
     return createFileError(path, error);
   error = writeAndClose(descriptor, contents);
-  if (!isDevice && (error || (error = sys::fs::rename(partial, path))))
+  if (!isDevice && !error)
+    error = sys::fs::rename(partial, path);
+  if (!isDevice && error)
     (void)sys::fs::remove(partial);
   return error ? createFileError(path, error) : Error::success();
 }

@@ -41,10 +41,11 @@ static std::string hashOf(ArrayRef<StringRef> parts) {
 /// Whoever can write to the folder can make this process run their code.
 static Error checkFolder(const Twine &folder) {
   sys::fs::file_status status;
-  std::error_code error = sys::fs::create_directories(folder, true, sys::fs::owner_all);
-  if (error || (error = sys::fs::status(folder, status)) ||
-      (error = sys::fs::access(folder + "/.", sys::fs::AccessMode::Write)))
-    return errorCodeToError(error);
+  for (std::error_code error : {sys::fs::create_directories(folder, true, sys::fs::owner_all),
+                                sys::fs::status(folder, status),
+                                sys::fs::access(folder + "/.", sys::fs::AccessMode::Write)})
+    if (error)
+      return errorCodeToError(error);
   if (status.getUser() != geteuid() ||
       status.permissions() & (sys::fs::group_write | sys::fs::others_write))
     return createStringError("another user can write to it");
@@ -66,7 +67,9 @@ Error Cache::open() {
     return Error::success();
   Error error = path.empty() ? createStringError("the user has no home")
                              : errorCodeToError(sys::fs::make_absolute(path));
-  if (error || (error = checkFolder(path)))
+  if (!error)
+    error = checkFolder(path);
+  if (error)
     return createStringError("cannot cache compiled ops in '" + path +
                              "': " + toString(std::move(error)) +
                              ". Set OPSMITH_CACHE_DIR to another folder, or OPSMITH_CACHE_MB to 0");

@@ -129,7 +129,8 @@ LogicalResult Inliner::expand(CallOp call) {
   if (active.size() <= mostNestedCalls && failed(expand(callee)))
     return failure();
   size_t depth = std::max(depths.lookup(caller), depths.lookup(callee) + 1);
-  if (std::max<size_t>(depths[caller] = depth, active.size()) > mostNestedCalls)
+  depths[caller] = depth;
+  if (std::max<size_t>(depth, active.size()) > mostNestedCalls)
     return call.emitError() << "calls may be nested at most " << mostNestedCalls << " deep";
   if (isa<ForOp>(call->getParentOp()) &&
       !llvm::all_of(*callee.getBody(), [](Operation &op) { return isa<MapOp, TempOp>(op); }))

@@ -18,6 +18,7 @@ private:
   bool takeGiven(bool plainOnly);
   bool takeClause();
   bool canTake(SizeStep &step) const;
+  bool alwaysTells(const SizeStep &step) const;
   void take(const SizeStep &step);
   bool isKnown(ExprAttr expr) const {
     return llvm::all_of(expr.getPositions(), [&](unsigned position) { return known[position]; });
@@ -124,10 +125,23 @@ bool Solver::canTake(SizeStep &step) const {
   return true;
 }
 
+/// A product says nothing of one factor when another is 0.
+bool Solver::alwaysTells(const SizeStep &step) const {
+  return llvm::all_of(step.expr.getFactors(),
+                      [&](ExprAttr part) { return !isKnown(part) || isNeverZero(def, part); });
+}
+
 bool Solver::takeGiven(bool plainOnly) {
   for (auto given = givens.begin(); given != givens.end(); ++given) {
     if ((plainOnly && !given->expr.getOperands().empty()) || !canTake(*given))
       continue;
+    if (given->defines && !alwaysTells(*given)) {
+      auto better = std::find_if(std::next(given), givens.end(), [&](SizeStep other) {
+        return canTake(other) && other.defines == given->defines && alwaysTells(other);
+      });
+      if (better != givens.end() && canTake(*better))
+        given = better;
+    }
     take(*given);
     givens.erase(given);
     return true;

@@ -170,7 +170,7 @@ static LogicalResult verifyOrder(ExternOp op, ArrayRef<PassedAttr> all) {
   PassedAttr previous;
   for (PassedAttr passed : all) {
     if (passed.is(Passing::Leading) &&
-        !(previous && previous.isTensor() && itemRank(op, previous) == 2))
+        (!previous || !previous.isTensor() || itemRank(op, previous) != 2))
       return op.emitError() << "'leading' must follow a tensor whose items are matrices";
     if (passed.is(Passing::Length) && !(previous && previous.is(Passing::Workspace)))
       return op.emitError() << "'length' must follow a 'workspace'";
@@ -189,8 +189,8 @@ static LogicalResult verifyOrder(ExternOp op, ArrayRef<PassedAttr> all) {
 }
 
 static LogicalResult verifyReturned(ExternOp op, DefOp def, PassedAttr passed) {
-  if (passed.getSkipped() ||
-      !(passed.is(Passing::Status) || (passed.is(Passing::Out) && itemRank(op, passed) == 0)))
+  bool isElement = passed.is(Passing::Out) && itemRank(op, passed) == 0;
+  if (passed.getSkipped() || (!passed.is(Passing::Status) && !isElement))
     return op.emitError() << "a routine returns a 'status', or one element of an 'out' tensor";
   if (passed.is(Passing::Out) &&
       def.getPossible(def.getTensor(op.getTarget(passed)).getElementType()) &

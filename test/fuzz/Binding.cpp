@@ -193,8 +193,11 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     int64_t count = inferred ? -1 : shapes[i].item_count;
     if (count > 300)
       return 0;
-    std::vector<OpsmithShape> items(count < 0 ? 1 : count,
-                                    inferred ? OpsmithShape{given.usual} : shapes[i]);
+    if (inferred) {
+      shapes[i] = {};
+      shapes[i].dtype = given.usual;
+    }
+    std::vector<OpsmithShape> items(count < 0 ? 1 : count, shapes[i]);
     if (count >= 0)
       expect(!opsmith_infer_items(op, arguments.data(), std::ssize(arguments), dtype, i,
                                   items.data(), count, &context),

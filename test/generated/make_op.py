@@ -416,7 +416,7 @@ def make_op(c):
     if c.chance("goes on", 0.15):
         maker.write(c["next"], maker.output(c["another"]) if c.below("new", 2) else tensor, 1)
     op = maker.op
-    op.variable = maker.dtype if c.chance("is generic", 0.5) else None
+    op.variable = maker.dtype if c.chance("is generic", 0.5) and maker.dtype != BOOL else None
     packs = Signature(op.statements, lambda each: each.kind, has_lets=True).unknown_packs
     op.witnesses = [Tensor(maker.name("x"), BOOL, [pack], "input") for pack in packs]
     return op

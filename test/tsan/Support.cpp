@@ -22,16 +22,17 @@ void __wrap_GOMP_parallel(void (*function)(void *), void *data, unsigned threads
   struct Region {
     void (*function)(void *);
     void *data;
-  } region{function, data};
+    char began, ended;
+  } region{function, data, 0, 0};
   auto run = [](void *opaque) {
     auto *region = static_cast<Region *>(opaque);
-    __tsan_acquire(&region->function);
+    __tsan_acquire(&region->began);
     region->function(region->data);
-    __tsan_release(&region->data);
+    __tsan_release(&region->ended);
   };
-  __tsan_release(&region.function);
+  __tsan_release(&region.began);
   __real_GOMP_parallel(run, &region, threads, flags);
-  __tsan_acquire(&region.data);
+  __tsan_acquire(&region.ended);
 }
 
 /// Nor is LLVM, whose own locks the sanitizer cannot all see.

@@ -12,7 +12,7 @@ const std::vector<Sample> &samples() {
       {"fill", {tall, 3}},
       {"copy", {Dims{{270, 270}}, Dims{{270, 270}, true, true}}},
       {"im2col", {images, Ints{3, 2}, 1, 1, Ints{1, 2}}},
-      {"col2im", {Dims{{2, 45, 31 * 39}}, Ints{33, 41}, 3}},
+      {"col2im", {Dims{{2, 45, 31L * 39}}, Ints{33, 41}, 3}},
       {"setitem", {tall, Picks{}, Dims{{84}}}},
       {"stack", {std::vector<Dims>(300, Dims{{3, 70}}), -1}},
       {"unstack", {tall, 1}},
