@@ -133,7 +133,8 @@ void ContractionEmitter::run(PrepareOp prepare) {
 /// says so, and the contraction's own come after it.
 void ContractionEmitter::plan(int group) {
   SmallVector<unsigned> cursors{0};
-  for (unsigned cursor : llvm::reverse(found.cursorsOf(found.left)))
+  auto ofLeft = found.cursorsOf(found.left);
+  for (unsigned cursor : llvm::reverse(ofLeft))
     if (group == GROUP_DEPTH && found.cursors[cursor].innerFacts.getWidth())
       cursors[0] = cursor;
   llvm::append_range(cursors, llvm::seq<unsigned>(found.cursors.size()));

@@ -38,7 +38,7 @@ public:
   LogicalResult outline(gpu::GPUModuleOp module, StringRef name);
 
 private:
-  void passPack(PackOffsetOp offset);
+  void passPack(Value pack, ArrayRef<PackOffsetOp> offsets);
   void multiplyInstead(Operation *division);
   void passTable(ItemOp item);
   gpu::GPUFuncOp createKernel(gpu::GPUModuleOp module, StringRef name);
@@ -51,7 +51,6 @@ private:
   Value words;
   int64_t wordCount;
   DenseMap<Value, int64_t> divisorSlots, tableSlots;
-  DenseMap<std::pair<Value, Value>, int64_t> packSlots;
 };
 
 } // namespace
@@ -67,10 +66,13 @@ LogicalResult KernelOutliner::outline(gpu::GPUModuleOp module, StringRef name) {
   for (NestOp loop : collect<NestOp>(nest))
     if (loop != nest)
       flattenPacks(loop);
+  llvm::MapVector<Value, SmallVector<PackOffsetOp>> packs;
+  for (PackOffsetOp offset : collect<PackOffsetOp>(nest))
+    packs[offset.getPack()].push_back(offset);
+  for (const auto &[pack, offsets] : packs)
+    passPack(pack, offsets);
   for (Operation *op : collect<Operation *>(nest)) {
-    if (auto offset = dyn_cast<PackOffsetOp>(op)) {
-      passPack(offset);
-    } else if (isa<arith::DivUIOp, arith::RemUIOp>(op)) {
+    if (isa<arith::DivUIOp, arith::RemUIOp>(op)) {
       multiplyInstead(op);
     } else if (auto item = dyn_cast<ItemOp>(op)) {
       passTable(item);
@@ -88,16 +90,23 @@ LogicalResult KernelOutliner::outline(gpu::GPUModuleOp module, StringRef name) {
   return success();
 }
 
-/// A thread that counts through a pack finds each cursor's offset in a table of its own.
-void KernelOutliner::passPack(PackOffsetOp offset) {
-  auto [known, isNew] = packSlots.try_emplace({offset.getPack(), offset.getSteps()}, wordCount);
-  if (isNew)
-    host.runtime("pack_table", {wordAddress(host, words, reserve(table_row(1, MOST_PACK_AXES))),
-                                offset.getPack(), offset.getSteps()});
-  IndexBuilder b(offset);
-  Value zero = b.index(0);
-  offset.replaceAllUsesWith(locate(b, offset.getNumber(), known->second, MOST_PACK_AXES, zero)[0]);
-  offset.erase();
+/// A thread that counts through a pack finds its cursors' offsets in a table.
+void KernelOutliner::passPack(Value pack, ArrayRef<PackOffsetOp> offsets) {
+  llvm::SetVector<Value> columns;
+  for (PackOffsetOp offset : offsets)
+    columns.insert(offset.getSteps());
+  int64_t count = std::ssize(columns);
+  Table table{reserve(table_row(count, MOST_PACK_AXES)), MOST_PACK_AXES, count};
+  for (int64_t column = 0; column < count; ++column)
+    host.runtime("pack_table", {wordAddress(host, words, table.slot), host.index(count),
+                                host.index(column), pack, columns[column]});
+  for (PackOffsetOp offset : offsets) {
+    IndexBuilder b(offset);
+    Value zero = b.index(0);
+    int64_t column = llvm::find(columns, offset.getSteps()) - columns.begin();
+    offset.replaceAllUsesWith(locate(b, offset.getNumber(), table, zero, column)[0]);
+    offset.erase();
+  }
 }
 
 void KernelOutliner::multiplyInstead(Operation *division) {

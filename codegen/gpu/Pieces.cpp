@@ -15,26 +15,26 @@ Index divide(IndexBuilder &b, Value dividend, int64_t slot) {
 
 // The rows are unrolled, since a parameter at a constant place is an instruction's operand, and one
 // at a computed place is a load. All threads take the same branches.
-static SmallVector<Value> locateFrom(IndexBuilder &b, Value number, int64_t table, int64_t axis,
-                                     int64_t axes, SmallVector<Value> cursors) {
-  int64_t row = table + table_row(static_cast<int64_t>(cursors.size()), axis);
+static SmallVector<Value> locateFrom(IndexBuilder &b, Value number, Table table, int64_t axis,
+                                     SmallVector<Value> cursors, int64_t first) {
+  int64_t row = table.slot + table_row(table.cursors, axis), step = row + DIVISOR_WORDS + first;
   Value rest, index = number;
-  if (axis + 1 < axes) {
+  if (axis + 1 < table.mostAxes) {
     rest = divide(b, number, row);
     index = b(number) - b(rest) * readSlot(b, row + DIVISOR_VALUE);
   }
-  for (auto [c, cursor] : llvm::enumerate(cursors))
-    cursor = b(cursor) + b(index) * readSlot(b, row + DIVISOR_WORDS + static_cast<int64_t>(c));
+  for (Value &cursor : cursors)
+    cursor = b(cursor) + b(index) * readSlot(b, step++);
   if (!rest || cursors.empty())
     return cursors;
   return b.chooseAll(
-      readSlot(b, table + TABLE_RANK) > axis + 1,
-      [&] { return locateFrom(b, rest, table, axis + 1, axes, cursors); }, cursors);
+      readSlot(b, table.slot + TABLE_RANK) > axis + 1,
+      [&] { return locateFrom(b, rest, table, axis + 1, cursors, first); }, cursors);
 }
 
-SmallVector<Value> locate(IndexBuilder &b, Value number, int64_t table, int64_t axes,
-                          ValueRange cursors) {
-  return locateFrom(b, number, table, 0, axes, cursors);
+SmallVector<Value> locate(IndexBuilder &b, Value number, Table table, ValueRange cursors,
+                          int64_t first) {
+  return locateFrom(b, number, table, 0, cursors, first);
 }
 
 Index threadInBlock(IndexBuilder &b) { return b(gpu::ThreadIdOp::create(b, gpu::Dimension::x)); }
@@ -52,8 +52,8 @@ void forEachPiece(IndexBuilder &b, GridOp grid, int64_t perBlock,
   Value stride = b(gpu::GridDimOp::create(b, gpu::Dimension::x)) * perBlock;
   b.loop(first, readSlot(b, GRID_PIECES), stride, [&](Index number) {
     GridPiece piece;
-    piece.cursors = locate(b, number, grid_table(cursors), grid.getKernel().getAxes(),
-                           readSlots(GRID_STARTS, cursors + OWN_AXES));
+    Table table{grid_table(cursors), grid.getKernel().getAxes(), cursors + OWN_AXES};
+    piece.cursors = locate(b, number, table, readSlots(GRID_STARTS, table.cursors));
     for (int64_t own = OWN_AXES; own-- > 0;) {
       piece.left[own] = piece.cursors.pop_back_val();
       piece.steps[own] = readSlots(grid_own_steps(cursors, own), cursors);

@@ -14,9 +14,13 @@ Index readSlot(IndexBuilder &builder, int64_t number);
 /// Divides a number that is not negative by the divisor at `slot`.
 Index divide(IndexBuilder &builder, mlir::Value dividend, int64_t slot);
 
-/// Moves the cursors to point `number` of the table at slot `table`, which has at most `axes` rows.
-llvm::SmallVector<mlir::Value> locate(IndexBuilder &builder, mlir::Value number, int64_t table,
-                                      int64_t axes, mlir::ValueRange cursors);
+struct Table {
+  int64_t slot, mostAxes, cursors;
+};
+
+/// Moves some of a table's cursors, from the `first` on, to its point `number`.
+llvm::SmallVector<mlir::Value> locate(IndexBuilder &builder, mlir::Value number, Table table,
+                                      mlir::ValueRange cursors, int64_t first = 0);
 
 struct GridPiece {
   llvm::SmallVector<mlir::Value> cursors;

@@ -68,7 +68,8 @@ TempPlace placeTemp(IndexBuilder &b, const Statement &statement, const FrameLayo
     unit = unit * emitSize(b, def, extentOf(dim));
     return step;
   };
-  for (ExprAttr dim : llvm::reverse(temp.getDims())) {
+  SmallVector<ExprAttr> dims = temp.getDims();
+  for (ExprAttr dim : llvm::reverse(dims)) {
     auto &strides = dim.isPack() ? place.packStrides : place.strides;
     strides.insert(strides.begin(), stepOver(dim));
   }

@@ -15,12 +15,13 @@ void opsmith_rt_divisor(int64_t *words, int64_t divisor) {
   words[DIVISOR_SHIFT] = shift;
 }
 
-void opsmith_rt_pack_table(int64_t *table, const int64_t *pack, const int64_t *strides) {
+void opsmith_rt_pack_table(int64_t *table, int64_t cursors, int64_t cursor, const int64_t *pack,
+                           const int64_t *strides) {
   int64_t rank = pack[PACK_COUNT] && pack[PACK_RANK] <= MOST_PACK_AXES ? pack[PACK_RANK] : 0;
   table[TABLE_RANK] = rank ? rank : 1;
   for (int64_t axis = 0; axis < table[TABLE_RANK]; ++axis) {
-    int64_t *row = table + table_row(1, axis), dim = rank - 1 - axis;
+    int64_t *row = table + table_row(cursors, axis), dim = rank - 1 - axis;
     opsmith_rt_divisor(row, rank ? pack[PACK_DIMS + dim] : 1);
-    row[DIVISOR_WORDS] = rank ? strides[dim] : 0;
+    row[DIVISOR_WORDS + cursor] = rank ? strides[dim] : 0;
   }
 }

@@ -88,8 +88,10 @@ typedef struct LoadedModule LoadedModule;
 void opsmith_rt_reach(int64_t *frame, int64_t low, int64_t high);
 // A divisor below 1 is taken for 1.
 void opsmith_rt_divisor(int64_t *words, int64_t divisor);
-// Writes a table of one cursor. It is of no use if the pack has over MOST_PACK_AXES dimensions.
-void opsmith_rt_pack_table(int64_t *table, const int64_t *pack, const int64_t *strides);
+// Writes one cursor's part of a table. It is of no use if the pack has over MOST_PACK_AXES
+// dimensions.
+void opsmith_rt_pack_table(int64_t *table, int64_t cursors, int64_t cursor, const int64_t *pack,
+                           const int64_t *strides);
 // `words` has the cursors' starts at GRID_STARTS, and everything that follows the grid.
 int32_t opsmith_rt_launch(int64_t *frame, const DeviceModule *module, LoadedModule **loaded,
                           const char *name, const int64_t *kernel, const int64_t *plan,
