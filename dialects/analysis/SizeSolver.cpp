@@ -112,6 +112,7 @@ LogicalResult Solver::collect(ClauseAttr clause) {
 
 /// A dimension can be checked if all its factors are known, and solved if one name is not.
 bool Solver::canTake(SizeStep &step) const {
+  step.defines.reset();
   if (step.parameter.getFallback() && !isKnown(exprsOf(step.parameter.getFallback())[step.item]))
     return false;
   SmallVector<ExprAttr> unknown =
