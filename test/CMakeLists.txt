@@ -20,7 +20,9 @@ target_link_libraries(opsmith-tsan-tests PRIVATE opsmith_compiler GTest::gmock G
 set_target_properties(opsmith-tsan-tests PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 target_compile_definitions(opsmith-tsan-tests PRIVATE
   _GNU_SOURCE OPSMITH_STANDARD_OPS="${PROJECT_BINARY_DIR}/codegen/standard.mlir")
-target_compile_options(opsmith-tsan-tests PRIVATE -fsanitize=thread -fexceptions -g1)
+target_compile_options(opsmith-tsan-tests PRIVATE -fsanitize=thread -g1)
+# A source's options come last, so this outweighs the compiler library's -fno-exceptions.
+set_source_files_properties(${host_tests} PROPERTIES COMPILE_OPTIONS -fexceptions)
 target_link_options(opsmith-tsan-tests PRIVATE -fsanitize=thread LINKER:--wrap=GOMP_parallel)
 
 add_executable(opsmith-fuzz-source EXCLUDE_FROM_ALL fuzz/Source.cpp)

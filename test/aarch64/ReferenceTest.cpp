@@ -30,13 +30,16 @@ TEST(ReferenceTest, FastCodeAgrees) {
       OpsmithStatus status = slow.run();
       ASSERT_EQ(fast.run(), status);
       ASSERT_THAT(status, testing::AnyOf(OPSMITH_OK, OPSMITH_ERROR_TYPE));
-      compared += status == OPSMITH_OK;
       std::string name = sample.op;
-      if (status != OPSMITH_OK || (name != "softmax" && name != "layer_norm"))
+      bool rounds = status == OPSMITH_OK && (name == "softmax" || name == "layer_norm");
+      if (rounds && dtype.bits == 16)
+        continue;
+      compared += status == OPSMITH_OK;
+      if (!rounds)
         EXPECT_TRUE(fast.contents() == slow.contents());
       else if (dtype.bits == 32)
         expectClose<float>(fast.contents().back(), slow.contents().back());
-      else if (dtype.bits == 64)
+      else
         expectClose<double>(fast.contents().back(), slow.contents().back());
     }
   EXPECT_GT(compared, 200);

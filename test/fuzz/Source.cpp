@@ -1,8 +1,7 @@
 // Fuzzes the dialect's parser and verifiers, and the inliner.
 //
 // Any text must be refused with a message, or else print as a source that prints the same. Some of
-// those that are admitted also go through the passes up to nests, which must succeed or say why
-// not.
+// those that are admitted also go through the passes up to nests, which must succeed.
 #include "compiler/Source.h"
 #include "compiler/Program.h"
 #include "mlir/Parser/Parser.h"

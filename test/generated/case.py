@@ -1,13 +1,8 @@
-"""Checks one call against the promises, and writes or reads it as a lit test."""
-
-import json
-from dataclasses import asdict
+"""Checks one call against the promises."""
 
 import numpy as np
-from arithmetic import Value
 from host import MEMORY, OK, OVERFLOW, REFUSALS, Allocator
-from make_call import Call
-from memory import Memory, View
+from memory import Memory
 
 
 class Fault(Exception):
@@ -18,11 +13,16 @@ def run(compiled, call, allocator, is_varied=False):
     """Returns the status, the message and the outputs, having seen that nothing else changed."""
     memory = Memory(call.views, is_aligned=compiled.is_gpu)
     before, outputs = memory.contents(), {}
-    places = {n: memory.places(call.views[n], call.views[n].filled()) for n in call.expected}
+    written = {*call.written, *call.expected}
+    places = {n: memory.places(call.views[n], call.views[n].filled()) for n in written}
     old = {n: memory.elements(call.views[n])[at] for n, at in places.items()}
     status, message = compiled.call(call, memory, allocator, is_varied)
     if status != OK and status not in REFUSALS:
         raise Fault("an error that is no refusal", message)
+    if status != OK and not message.startswith(f"{compiled.name}: "):
+        raise Fault("a refusal does not name the op", message)
+    if (status == MEMORY) != allocator.has_failed:
+        raise Fault("the status does not say whether an allocation failed", message)
     if allocator.live:
         raise Fault("scratch was not released")
     if status != OK and memory.contents() != before:
@@ -30,13 +30,18 @@ def run(compiled, call, allocator, is_varied=False):
     for number, at in places.items():
         elements = memory.elements(call.views[number])
         outputs[number], elements[at] = call.views[number].type.decode(elements[at]), old[number]
-    if call.verdict.startswith("right") and memory.contents() != before:
+    if memory.contents() != before:
         raise Fault("it wrote outside its outputs")
     return status, message, outputs
 
 
 def differences(actual, expected):
     return (actual != expected) & ((actual == actual) | (expected == expected))
+
+
+def bits(values):
+    """But for those of NaNs."""
+    return np.where(values == values, values, np.zeros_like(values)).tobytes()
 
 
 def check(compiled, call, counts):
@@ -48,8 +53,11 @@ def check(compiled, call, counts):
         raise Fault("it was not refused")
     if not call.verdict.startswith("right"):
         return
-    if call.verdict == "right or too large" and status in (OVERFLOW, MEMORY):
-        return
+    if call.verdict == "right or too large":
+        counts["extreme calls"] += 1
+        if status in (OVERFLOW, MEMORY):
+            counts["too large"] += 1
+            return
     if status != OK:
         raise Fault("it was refused", message)
     for number, (expected, unsure) in call.expected.items():
@@ -61,45 +69,9 @@ def check(compiled, call, counts):
         counts["unsure elements"] += int(unsure.sum())
 
     again = run(compiled, call, Allocator(), is_varied=True)[2]
-    if any(differences(again[number], first).any() for number, first in outputs.items()):
+    if any(differences(again[n], x).any() or bits(again[n]) != bits(x) for n, x in outputs.items()):
         raise Fault("the thread count or the index width changed the result")
     for failing in range(min(allocator.requests, 8)):
         counts["failed allocations"] += 1
         if run(compiled, call, Allocator(failing))[0] != MEMORY:
             raise Fault("a failed allocation was not reported")
-
-
-def as_lit_test(source, call, target, fault):
-    data = asdict(call) if call else {}
-    for view in data.get("views", []):
-        view["values"] = np.asarray(view["values"]).tolist()
-    for number, (values, unsure) in data.get("expected", {}).items():
-        values = [str(each) if isinstance(each, complex) else each for each in values.tolist()]
-        data["expected"][number] = [None if u else v for v, u in zip(values, unsure, strict=True)]
-    lines = ["RUN: %replay %s", f"On {target}: {fault}".split("\n")[0]]
-    lines += [f"VIEW: {json.dumps(view)}" for view in data.pop("views", [])]
-    lines += [f"CALL: {json.dumps(data)}"] * bool(call)
-    return "".join(f"// {line}\n" for line in lines) + "\n" + source
-
-
-def from_lit_test(text):
-    """Returns the call, or None if the test is only of compiling."""
-
-    def tagged(tag):
-        lines = [line for line in text.split("\n") if line.startswith(f"// {tag}: ")]
-        return [json.loads(line.partition(": ")[2]) for line in lines]
-
-    for data in tagged("CALL"):
-        call = Call([View(**each) for each in tagged("VIEW")], **data)
-        call.expected = {
-            int(number): Value(
-                np.array(
-                    [complex(v) if isinstance(v, str) else v or 0 for v in values],
-                    call.views[int(number)].type.held,
-                ),
-                np.array([each is None for each in values]),
-            )
-            for number, values in call.expected.items()
-        }
-        return call
-    return None

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import re
 from pathlib import Path
 
 from memory import Fenced
@@ -55,11 +56,12 @@ JIT.opsmith_jit_library.restype = ctypes.POINTER(Library)
 
 class Allocator:
     def __init__(self, failing=None):
-        self.failing, self.requests, self.live = failing, 0, {}
+        self.failing, self.requests, self.live, self.has_failed = failing, 0, {}, False
 
     def allocate(self, _, device, size, alignment):
         self.requests += 1
         if self.requests - 1 == self.failing or size > MOST_SCRATCH:
+            self.has_failed = True
             return None
         block = Fenced(size, skew=-size % alignment)
         block.close_fences(all_unknown=False)
@@ -83,6 +85,7 @@ class Compiled:
         JIT.opsmith_jit_from_source(
             text, i64(len(text)), None, ctypes.byref(options), ctypes.byref(self.handle)
         )
+        self.name = re.findall(r"opsmith\.def @(\w+)", source)[0]
         self.error = JIT.opsmith_jit_error(self.handle).decode()
 
     def __del__(self):

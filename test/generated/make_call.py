@@ -1,9 +1,9 @@
 """Makes a call of an op: its sizes, its tensors' layouts and values, and what it should give."""
 
-from dataclasses import dataclass, field
 from math import prod
 
 import numpy as np
+from call import Call
 from evaluate import Refusal, counts_of, evaluate, items_of, size_of, with_work
 from memory import Memory, View
 from model import Map, Reduce, Scalar, Scatter, Tensor, has_role
@@ -15,18 +15,6 @@ EXTREMES = [base + step for base in (2**31, 2**32, 2**62, 2**63 - 3) for step in
 # Around the lengths at which vectors, tiles and blocks end.
 ODD = [3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 32, 33, 47, 63, 64, 65, 70]
 LARGE = [100, 127, 129, 255, 257, 300, 513, 1025, 4099, 70_001]
-
-
-@dataclass
-class Call:
-    views: list = field(default_factory=list)
-    # Each is a kind and a value. For tensors, that is their numbers in `views`.
-    arguments: list = field(default_factory=list)
-    results: list = field(default_factory=list)
-    # By the number of a view: its elements in row-major order, with None for one that is unsure.
-    expected: dict = field(default_factory=dict)
-    verdict: str = "right"  # or "right or too large", "refused" or "harmless"
-    fits_simulator: bool = True
 
 
 def draw_extent(c, mood):
@@ -194,10 +182,10 @@ class CallMaker:
         view = View(tensor.dtype.name, shape, strides, region=len(self.call.views))
         view.skew = c.pick("skew", [1, 2, 3, 5]) if c.chance("is misaligned", 0.15) else 0
         view.ends_at_fence = not c.chance("starts at the fence", 0.4)
-        stored = draw_values(c[f"item {item % 5}"], tensor.dtype, view.filled().size)
-        view.values = stored.view(stored.real.dtype)
+        view.refill(draw_values(c[f"item {item % 5}"], tensor.dtype, view.filled().size))
         self.numbers[tensor, item] = view.region
         self.call.views.append(view)
+        self.call.written += [view.region] * (tensor.kind != "input" and prod(shape) > 0)
         return view.region
 
     def add_tensor(self, c, tensor):
@@ -239,10 +227,18 @@ class CallMaker:
         elif view.shape == onto.shape and moved[0].form == "plain" and c.chance("is alike", 0.6):
             view.strides = onto.strides
             self.full_strides[moved] = self.full_strides[target]
-            stored = draw_values(c, view.type, view.filled().size)
-            view.values = stored.view(stored.real.dtype)
+            view.refill(draw_values(c, view.type, view.filled().size))
         if moved[0].kind == "input":
             view.offset = c.pick("shift", [0, 0, 1, -1, 2, 7, -16])
+
+    def fold(self, c):
+        """Makes an output overlap itself."""
+        views = [self.call.views[number] for number in self.call.written]
+        if axes := [(v, axis) for v in views for axis, size in enumerate(v.shape) if size > 1]:
+            view, axis = c.pick("axis", axes)
+            view.strides = [stride * (at != axis) for at, stride in enumerate(view.strides)]
+            view.refill(draw_values(c, view.type, view.filled().size))
+            self.call.verdict = "refused"
 
     def expect(self, scalars):
         memory = Memory(self.call.views)
@@ -284,6 +280,8 @@ def make_call(c, op):
     call.results = [maker.add_tensor(c["results"][i], t) for i, t in enumerate(signature.results)]
     if c.chance("overlaps", 0.25):
         maker.overlap(c["overlap"])
+    elif c.chance("overlaps itself", 0.03):
+        maker.fold(c["fold"])
     for statement in with_work(op, sizes):
         # The worst of scatters tests every iteration for each element.
         tests = (

@@ -40,6 +40,9 @@ class View:
                 offsets = (offsets[:, None] + places * stride).ravel()
         return offsets
 
+    def refill(self, stored):
+        self.values = stored.view(stored.real.dtype)
+
     def reach(self):
         """The least offset, and one past the greatest, in bytes."""
         ends = [(size - 1) * stride for size, stride in zip(self.shape, self.strides, strict=True)]

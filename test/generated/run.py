@@ -16,15 +16,22 @@ from functools import lru_cache
 from pathlib import Path
 from queue import Queue
 
-from case import Fault, as_lit_test, check, from_lit_test
+from case import Fault, check
 from choices import Choices, shrink
 from host import BUILD, Compiled
+from lit_test import as_lit_test, from_lit_test
 from make_call import make_call
 from make_op import make_op
 from source import source_of
 
 TARGETS = ["reference", "x86-64-v2", "x86-64-v3", "x86-64-v4", "simulator"]
 CALLS, SECONDS = 8, 300
+# A run that refuses or skips more than these shares has shown little.
+MOST_UNCOMPARED = {
+    "refused calls": ("calls", 0.15),
+    "too large": ("extreme calls", 0.4),
+    "unsure elements": ("elements", 0.1),
+}
 compile_source = lru_cache(1)(Compiled)
 
 
@@ -36,7 +43,7 @@ def generate(seed):
         choices = Choices(random.Random(f"{seed} {number}"), made=dict(of_op.made))
         if call := make_call(choices["call"], op):
             calls.append((call, choices.made))
-    return source_of(op), calls
+    return source_of(op), calls or [(None, of_op.made)]
 
 
 def regenerate(given):
@@ -54,6 +61,8 @@ def try_call(source, call, target, counts):
             raise Fault("the source was refused", compiled.error)
         if call and (call.fits_simulator or not compiled.is_gpu):
             check(compiled, call, counts)
+        elif call:
+            counts["too slow to simulate"] += 1
     except Fault as fault:
         return fault.args
     finally:
@@ -129,7 +138,12 @@ def campaign(flags, targets):
             if is_last:
                 threads.shutdown(cancel_futures=True)
                 break
-    return totals["failures"]
+    if totals["failures"] or totals["ops"] < 100:
+        return totals["failures"] > 0
+    for part, (whole, most) in MOST_UNCOMPARED.items():
+        if totals[part] >= most * totals[whole]:
+            return f"too little was compared: {totals[part]:,} {part}, of {totals[whole]:,} {whole}"
+    return 0
 
 
 def main():
@@ -149,6 +163,7 @@ def main():
     probe = "opsmith.def @f(%x: inout f32[]) {}"
     targets = flags.targets or [t for t in TARGETS if "cannot run" not in Compiled(probe, t).error]
     if not flags.replay:
+        print("on", ", ".join(targets), flush=True)
         return campaign(flags, targets)
     worker, text = Worker(), flags.replay.read_text()
     faults = {target: worker.try_call(text, from_lit_test(text), target) for target in targets}

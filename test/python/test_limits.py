@@ -1,4 +1,4 @@
-"""A source at each limit of docs/promises.md is admitted, and one past it is soon refused."""
+"""A source at each limit of docs/promises.md compiles, and one past it is soon refused."""
 
 import subprocess
 
@@ -6,6 +6,7 @@ import pytest
 from support import OPSMITH
 
 pytestmark = pytest.mark.unsanitized
+COMPILE = ["compile", "--cpu=x86-64-v3", "-j1", "-o", "libx.so"]
 
 
 def many(pattern, count, between=" "):
@@ -74,6 +75,11 @@ LIMITS = {
         lambda n: define(body=many("%t# = temp f32[] " + fill(tensor="%t#"), n)),
         "at most 63 temps",
     ),
+    "externs": (
+        32,
+        lambda n: define(body=many('extern "cbrtf" (inout %x)', n)),
+        "at most 32 externs",
+    ),
 }
 
 
@@ -90,7 +96,9 @@ def run_capped(folder, source, command="list", *flags):
 @pytest.mark.parametrize("name", LIMITS)
 def test_at_and_past(tmp_path, name):
     most, make, message = LIMITS[name]
-    assert run_capped(tmp_path, make(most)) == (0, "")
+    # So many ops take minutes to compile. tools/benchmark/growth.py measures that.
+    command = ["list"] if name == "defs" else [*COMPILE, "--dtypes=f32"]
+    assert run_capped(tmp_path, make(most), *command) == (0, "")
     for size in (most + 1, min(30 * most, most + 20_000)):
         status, errors = run_capped(tmp_path, make(size))
         assert status == 1
@@ -100,8 +108,11 @@ def test_at_and_past(tmp_path, name):
 @pytest.mark.parametrize(
     "source,message",
     [
-        (chain(40, calls=2), "with its calls inlined"),
-        (chain(14, calls=2) + many(define(name="@h#", body="call @g1(%x)"), 900), "inlined"),
+        (chain(40, calls=2), "over 100000 lines"),
+        (
+            chain(14, calls=2) + many(define(name="@h#", body="call @g1(%x)"), 900),
+            "the source has over 1000000 lines",
+        ),
         (define(dims=many("1", 100_000, " + ")), "the expression is too long"),
         (
             define(body=fill("%e0 = eval 1 " + many("%e^ = eval %e# * %e#", 60))),
@@ -120,5 +131,10 @@ def test_a_small_source_that_would_grow(tmp_path, source, message):
 
 
 def test_too_many_combinations_of_dtypes(tmp_path):
-    status, errors = run_capped(tmp_path, variables(4), "compile", "-o", "libx.so")
-    assert status == 1 and "'f' has 50625 combinations of dtypes" in errors
+    status, errors = run_capped(tmp_path, variables(4), *COMPILE)
+    assert status == 1 and "'f' has 50625 combinations of dtypes, and at most 4096" in errors
+
+
+def test_a_long_expression(tmp_path):
+    source = define("%k: index", dims=many("%k", 490, " + "))
+    assert run_capped(tmp_path, source, *COMPILE) == (0, "")
