@@ -1,5 +1,6 @@
 #include "compiler/jit/Cache.h"
 #include "codegen/common/Programs.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Config/llvm-config.h"
 #include "llvm/Support/BLAKE3.h"
 #include "llvm/Support/CachePruning.h"

@@ -149,7 +149,9 @@ class _Operator:
             earlier._destroy()
         library = _DEFINITIONS[qualified] = torch.library.Library(namespace, "FRAGMENT")
         library.define(self.name + self.schema(), tags=[torch.Tag.pt2_compliant_tag])
-        library.impl(self.name, torch._disable_dynamo(self.run), "CompositeExplicitAutograd")
+        # PyTorch sets an attribute of the callable, which a bound method does not allow.
+        kernel = torch._disable_dynamo(partial(self.run))
+        library.impl(self.name, kernel, "CompositeExplicitAutograd")
         torch.library.register_fake(qualified, self.fake, lib=library)
         operator = getattr(getattr(torch.ops, namespace), self.name).default
         if not self.results and not self.mutated:
