@@ -26,3 +26,4 @@ def prefix(tmp_path_factory):
 
 def pytest_addoption(parser):
     parser.addoption("--source", help="what test/wheel has pip build: a folder or a git URL")
+    parser.addoption("--build-dir", help="a build of that folder, for pip to go on from")

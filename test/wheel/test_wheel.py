@@ -11,10 +11,11 @@ TUTORIAL = Path(__file__).parents[2] / "examples/tutorial.mlir"
 
 
 class Environment:
-    def __init__(self, folder, source, define):
+    def __init__(self, folder, source, define, settings=()):
         self.folder = folder
         subprocess.run([sys.executable, "-m", "venv", folder / "a venv"], check=True)
-        options = [f"--config-settings=cmake.define.{each}" for each in define]
+        settings = [*settings, *(f"cmake.define.{each}" for each in define)]
+        options = [f"--config-settings={each}" for each in settings]
         self.output("pip", "wheel", "--no-deps", *options, source)
         self.output("pip", "install", *folder.glob("opsmith-*.whl"))
         shutil.copy(TUTORIAL, folder / "my ops.mlir")
@@ -34,9 +35,12 @@ class Environment:
 
 @pytest.fixture(scope="module")
 def full(tmp_path_factory, request):
+    folder, source = tmp_path_factory.mktemp("full"), request.config.getoption("source")
+    if build := request.config.getoption("build_dir"):
+        return Environment(folder, source, [], [f"build-dir={build}"])
     # The whole standard library takes minutes to compile, and other tests cover it.
     define = ["OPSMITH_TARGETS=cpu", "OPSMITH_STD_OPTIONS=--dtypes=f64,c128;--cpu=x86-64-v2"]
-    return Environment(tmp_path_factory.mktemp("full"), request.config.getoption("source"), define)
+    return Environment(folder, source, define)
 
 
 def test_the_standard_ops_and_the_jit(full):
