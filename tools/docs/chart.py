@@ -1,4 +1,4 @@
-"""Draws the benchmark's table as a bar for each op."""
+"""Draws the benchmark's tables as a bar for each op."""
 
 import math
 from statistics import geometric_mean
@@ -9,7 +9,8 @@ LEAST, GREATEST = 0.4, 16
 
 def ratios(page: str) -> dict[str, float]:
     """For each op, the mean over its cases of the best peer's time over Opsmith's."""
-    lines = page[page.index("| Case |") :].partition("\n\n")[0].splitlines()[2:]
+    tables = [block for block in page.split("\n\n") if block.startswith("| Case |")]
+    lines = [line for table in tables for line in table.splitlines()[2:]]
     cases: dict[str, list[float]] = {}
     for line in lines:
         name, *cells = (cell.strip() for cell in line.split("|")[1:5])
