@@ -1,7 +1,8 @@
 """Checks one call against the promises."""
 
 import numpy as np
-from host import MEMORY, OK, OVERFLOW, REFUSALS, Allocator
+from abi import CUDA, MEMORY, OK, OVERFLOW, REFUSALS
+from host import Allocator, invoke
 from memory import Memory
 
 
@@ -11,15 +12,15 @@ class Fault(Exception):
 
 def run(compiled, call, allocator, is_varied=False):
     """Returns the status, the message and the outputs, having seen that nothing else changed."""
-    memory = Memory(call.views, is_aligned=compiled.is_gpu)
+    memory = Memory(call.views, is_aligned=compiled.device.dlpack == CUDA)
     before, outputs = memory.contents(), {}
     written = {*call.written, *call.expected}
     places = {n: memory.places(call.views[n], call.views[n].filled()) for n in written}
     old = {n: memory.elements(call.views[n])[at] for n, at in places.items()}
-    status, message = compiled.call(call, memory, allocator, is_varied)
+    status, message = invoke(compiled, call, memory, allocator, is_varied)
     if status != OK and status not in REFUSALS:
         raise Fault("an error that is no refusal", message)
-    if status != OK and not message.startswith(f"{compiled.name}: "):
+    if status != OK and not message.startswith(f"{compiled.op.contents.name.decode()}: "):
         raise Fault("a refusal does not name the op", message)
     if (status == MEMORY) != allocator.has_failed:
         raise Fault("the status does not say whether an allocation failed", message)
@@ -45,7 +46,7 @@ def bits(values):
 
 
 def check(compiled, call, counts):
-    allocator = Allocator()
+    allocator = Allocator(compiled.device)
     status, message, outputs = run(compiled, call, allocator)
     counts["calls"] += 1
     counts["refused calls"] += status != OK
@@ -68,10 +69,10 @@ def check(compiled, call, counts):
         counts["elements"] += expected.size
         counts["unsure elements"] += int(unsure.sum())
 
-    again = run(compiled, call, Allocator(), is_varied=True)[2]
+    again = run(compiled, call, Allocator(compiled.device), is_varied=True)[2]
     if any(differences(again[n], x).any() or bits(again[n]) != bits(x) for n, x in outputs.items()):
         raise Fault("the thread count or the index width changed the result")
     for failing in range(min(allocator.requests, 8)):
         counts["failed allocations"] += 1
-        if run(compiled, call, Allocator(failing))[0] != MEMORY:
+        if run(compiled, call, Allocator(compiled.device, failing))[0] != MEMORY:
             raise Fault("a failed allocation was not reported")

@@ -27,6 +27,10 @@ class View:
     def type(self):
         return DTYPES[self.dtype]
 
+    @property
+    def is_huge(self):
+        return max(self.shape, default=0) > 2**24
+
     def filled(self):
         """Offsets in elements. Of a huge dimension, only a few stretches hold values."""
         if not prod(self.shape):
@@ -88,7 +92,7 @@ class Memory:
             skew = 0 if is_aligned else first.skew
             region = self.regions[number] = Fenced(high - low, first.ends_at_fence, skew, used)
             self.origins[number] = region.start - low
-            region.close_fences(all_unknown=all(max(v.shape, default=0) <= 2**24 for v in group))
+            region.close_fences(all_unknown=not any(view.is_huge for view in group))
             region.pages[region.known] = 1
             for view, places in zip(group, offsets, strict=True):
                 stored = view.type.stored

@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from host import BUILD
+from devices import BUILD
 
 HERE = Path(__file__).parent
 FAULTS = {

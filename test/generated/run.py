@@ -18,7 +18,8 @@ from queue import Queue
 
 from case import Fault, check
 from choices import Choices, shrink
-from host import BUILD, Compiled
+from compiled import compile_source, joined
+from devices import BUILD
 from lit_test import as_lit_test, from_lit_test
 from make_call import make_call
 from make_op import make_op
@@ -32,7 +33,7 @@ MOST_UNCOMPARED = {
     "too large": ("extreme calls", 0.4),
     "unsure elements": ("elements", 0.1),
 }
-compile_source = lru_cache(1)(Compiled)
+compile_once = lru_cache(1)(compile_source)
 
 
 def generate(seed):
@@ -55,14 +56,14 @@ def regenerate(given):
 def try_call(source, call, target, counts):
     """Returns the fault's arguments, if there is one."""
     signal.alarm(SECONDS)
-    compiled = compile_source(source, target)
+    compiled = compile_once(source, target)
     try:
         if compiled.error:
             raise Fault("the source was refused", compiled.error)
-        if call and (call.fits_simulator or not compiled.is_gpu):
+        if call and compiled.device.can_run(call):
             check(compiled, call, counts)
         elif call:
-            counts["too slow to simulate"] += 1
+            counts["too large for this device"] += 1
     except Fault as fault:
         return fault.args
     finally:
@@ -150,18 +151,22 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--first", type=int, default=0, help="the first op's seed")
     parser.add_argument("--count", type=int, default=120, help="how many ops")
-    parser.add_argument("--targets", nargs="+", choices=TARGETS, help="default: all that can run")
+    parser.add_argument("--targets", nargs="+", choices=[*TARGETS, "cuda"], help="default: all that can run, but a real GPU")
     parser.add_argument("--rotate", action="store_true", help="one target for each op, in turn")
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--most-failures", type=int, default=1, help="stop after so many")
     parser.add_argument("--no-shrink", action="store_true")
     parser.add_argument("--failures", type=Path, default=BUILD / "failures", help="where they go")
     parser.add_argument("--replay", type=Path, help="run a saved failure on each target")
+    parser.add_argument("--print", action="store_true", help="the source of libgenerated.so")
     flags = parser.parse_args()
+    if flags.print:
+        seeds = range(flags.first, flags.first + flags.count)
+        return print(joined(source_of(make_op(Choices(random.Random(s))["op"])) for s in seeds))
     # An odd team, whose idle members leave the cores to the other workers.
     os.environ.update(OPSMITH_CACHE_MB="0", OMP_NUM_THREADS="3", OMP_WAIT_POLICY="passive")
     probe = "opsmith.def @f(%x: inout f32[]) {}"
-    targets = flags.targets or [t for t in TARGETS if "cannot run" not in Compiled(probe, t).error]
+    targets = flags.targets or [t for t in TARGETS if "cannot run" not in compile_source(probe, t).error]
     if not flags.replay:
         print("on", ", ".join(targets), flush=True)
         return campaign(flags, targets)

@@ -21,6 +21,7 @@ class Case:
     input_dtype: str = "float32"
     flops: int = 0  # of a case that is bound by arithmetic
     slack: float = 0  # the absolute error allowed in a case whose terms cancel
+    has_gpu_code: bool = True
 
 
 def spelled(shape: Shape) -> str:
@@ -226,7 +227,7 @@ def linalg(name: str, shape: Shape, result: Shape, part: int | None = None) -> C
         "opsmith": lambda ops, _, a: run(getattr(ops, name), a),
     }
     title = f"{name} {spelled(shape)} float64"
-    return Case(title, [result, shape], implementations, "float64", "float64", slack=1e-9)
+    return Case(title, [result, shape], implementations, "float64", "float64", slack=1e-9, has_gpu_code=False)
 
 
 INSIDE = slice(1, -1)

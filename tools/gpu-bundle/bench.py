@@ -60,6 +60,7 @@ def main() -> None:
     parser.add_argument("device", help="as PyTorch names it")
     parser.add_argument("words", nargs="*", help="only the cases whose names hold one of these")
     options = parser.parse_args()
+    torch.backends.cudnn.allow_tf32 = False  # It would round each factor to 11 bits.
     limit = copy_bandwidth(options.device)
     name = "the CPU" if options.device == "cpu" else torch.cuda.get_device_name(options.device)
     print(
@@ -70,7 +71,8 @@ def main() -> None:
     misses = [
         miss
         for case in CASES
-        if not options.words or any(word in case.name for word in options.words)
+        if case.has_gpu_code
+        and (not options.words or any(word in case.name for word in options.words))
         for miss in report(case, options.device, limit)
     ]
     print(f"\nTargets missed: {len(misses)}", *misses, sep="\n- ")
