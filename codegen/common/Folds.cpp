@@ -73,6 +73,14 @@ TakeOp takeOf(NestOp nest) {
   return takes.empty() ? TakeOp() : *takes.begin();
 }
 
+Index hasShortSteps(IndexBuilder &b, NestOp nest, int64_t bytes) {
+  Index all = b.boolean(true);
+  for (unsigned cursor = 0; cursor < nest.getNumCursors(); ++cursor)
+    if (nest.getCursor(cursor).getWidth() && !nest.isPack(nest.getRank() - 1))
+      all = all & (b(nest.getSteps(cursor).back()).abs() < bytes);
+  return all;
+}
+
 bool sumsFloats(FoldOp fold) { return !fold.getCombine().getOps<arith::AddFOp>().empty(); }
 
 bool isPlain(Operation &op) {

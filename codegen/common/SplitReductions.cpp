@@ -16,6 +16,7 @@
 #include "codegen/common/Passes.h"
 #include "codegen/common/Remarks.h"
 #include "codegen/common/Slicer.h"
+#include "runtime/cuda/kernel.h"
 
 using namespace mlir;
 
@@ -29,13 +30,14 @@ struct Appetite {
   int64_t mostResults; ///< More than these are work enough to share.
   int64_t mostPieces, mostPartials;
   int64_t leastTerms; ///< In a piece, over all results.
+  /// What is left over runs after the pieces, and is at most this share of the whole.
+  int64_t shortestPiece;
 };
 
 /// A CPU's threads want whole pages of a row that they reduce across. A GPU holds about 2^18
-/// threads.
-constexpr Appetite ofCpu{4096, 64, 1 << 15, 1 << 15}, ofGpu{1 << 15, 4096, 1 << 18, 512};
-/// What is left over runs after the pieces, and is at most this share of the whole.
-constexpr int64_t shortestPiece = 256;
+/// threads, and a warp of them shares a piece whose terms are neighbours.
+constexpr Appetite ofCpu{4096, 64, 1 << 15, 1 << 15, 256}, ofGpu{1 << 16, 4096, 1 << 18, 512, 64},
+    ofWarps{2048, 4096, 1 << 13, 4096, 4096};
 
 class Splitter {
 public:
@@ -44,7 +46,6 @@ public:
   void run(PrepareOp prepare);
 
 private:
-  Index countPieces(IndexBuilder &at, ValueRange outer, ValueRange reduced) const;
   void emitPieces();
   void emitTotals();
   Values resized(Index size);
@@ -76,7 +77,8 @@ static Index longestOf(IndexBuilder &b, ValueRange extents) {
   return longest;
 }
 
-Index Splitter::countPieces(IndexBuilder &at, ValueRange outer, ValueRange reduced) const {
+static Index countPieces(IndexBuilder &at, ValueRange outer, ValueRange reduced,
+                         const Appetite &appetite) {
   Index count = countOf(at, outer), terms = count * countOf(at, reduced);
   Index isFew = (count - 1).unsignedLess(appetite.mostResults);
   return at.choose(
@@ -84,7 +86,7 @@ Index Splitter::countPieces(IndexBuilder &at, ValueRange outer, ValueRange reduc
       [&] {
         Index most = at.index(appetite.mostPartials).unsignedDiv(count).min(appetite.mostPieces);
         most = most.min(terms.unsignedDiv(appetite.leastTerms));
-        return most.min(longestOf(at, reduced).unsignedDiv(shortestPiece));
+        return most.min(longestOf(at, reduced).unsignedDiv(appetite.shortestPiece));
       },
       at.index(1));
 }
@@ -94,13 +96,19 @@ void Splitter::run(PrepareOp prepare) {
   Values outer = copyToPrologue(prepare, nest.getExtents()),
          reduced = copyToPrologue(prepare, inner.getExtents());
   IndexBuilder early(prepare);
-  Index count = countPieces(early, outer, reduced);
+  Index count = countPieces(early, outer, reduced, appetite);
   early.when(count > 1, [&] {
     Index bytes = count * countOf(early, outer) * (widestPart * fold.getNumResults());
     early.runtime("reserve_area", {early.frame(), early.index(PARTIALS_AREA), bytes});
   });
 
-  pieces = countPieces(b, nest.getExtents(), inner.getExtents());
+  pieces = countPieces(b, nest.getExtents(), inner.getExtents(), appetite);
+  if (&appetite == &ofGpu) {
+    Index isInWarps = hasShortSteps(b, inner, SECTOR_BYTES);
+    isInWarps = isInWarps & (countOf(b, inner.getExtents().back()) >= WARP_THREADS);
+    Index fewer = countPieces(b, nest.getExtents(), inner.getExtents(), ofWarps);
+    pieces = isInWarps.select(fewer.min(pieces), pieces);
+  }
   b.when(
       b(pieces) > 1,
       [&] {

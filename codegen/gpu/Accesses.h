@@ -7,6 +7,9 @@
 
 namespace opsmith {
 
+/// What a kernel may declare without asking the driver for more.
+constexpr int64_t mostSharedBytes = 48 << 10;
+
 /// A read or a write of one element.
 struct ElementAccess {
   mlir::Operation *op;

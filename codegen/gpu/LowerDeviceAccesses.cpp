@@ -139,7 +139,8 @@ static LogicalResult lowerAccesses(gpu::GPUModuleOp module) {
           !access->offset.getType().isIndex() ||
           (access->mask && !access->mask.getType().isInteger(1)))
         return op->emitError() << "a kernel cannot make an access of this type";
-      Value memory = memories.lookup(access->base);
+      Value memory = access->base.getDefiningOp<SlotAddressOp>() ? access->base
+                                                                 : memories.lookup(access->base);
       if (!memory)
         memory = LLVM::AddrSpaceCastOp::create(b, b.getType<LLVM::LLVMPointerType>(globalSpace),
                                                access->base);

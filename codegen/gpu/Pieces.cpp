@@ -5,6 +5,9 @@ using namespace mlir;
 
 namespace opsmith {
 
+/// Those of a sliding window over a batch of images.
+constexpr int64_t usualGridAxes = 5;
+
 Index readSlot(IndexBuilder &b, int64_t number) {
   return b(SlotOp::create(b, b.getIndexType(), number));
 }
@@ -13,10 +16,47 @@ Index divide(IndexBuilder &b, Value dividend, int64_t slot) {
   return b(DivideOp::create(b, dividend, slot));
 }
 
-// The rows are unrolled, since a parameter at a constant place is an instruction's operand, and one
+Values accumulate(IndexBuilder &b, Value begin, Value end, int64_t step, ValueRange initial,
+                  function_ref<Values(Index, Values)> body) {
+  Value stride = b.index(step);
+  auto loop = scf::ForOp::create(b, begin, end, stride, initial);
+  b.setInsertionPointToStart(loop.getBody());
+  scf::YieldOp::create(b, body(b(loop.getInductionVar()), Values(loop.getRegionIterArgs())));
+  b.setInsertionPointAfter(loop);
+  return loop.getResults();
+}
+
+static Values locateInLoop(IndexBuilder &b, Value number, Table table, Values cursors,
+                           int64_t first) {
+  Type i64 = b.getI64Type(), index = b.getIndexType();
+  Value rows = SlotAddressOp::create(b, b.pointerType(), table.slot + TABLE_ROWS);
+  auto advance = [&](Index axis, Values moved) {
+    auto word = [&](int64_t column) {
+      Value at = (axis * (DIVISOR_WORDS + table.cursors) + column) * sizeof(int64_t);
+      return b(ReadOp::create(b, i64, rows, at, Value()).getResult(0));
+    };
+    Index left = b(moved.pop_back_val()), wide = left.to(i64);
+    Index sum = b(arith::MulUIExtendedOp::create(b, wide, word(DIVISOR_WIDE)).getHigh()) + wide;
+    Index rest = (sum >> word(DIVISOR_SHIFT)).to(index);
+    Index own = left - rest * word(DIVISOR_VALUE).to(index);
+    for (int64_t column = DIVISOR_WORDS + first; Value &cursor : moved)
+      cursor = own * word(column++).to(index) + cursor;
+    moved.push_back(rest);
+    return moved;
+  };
+  cursors.push_back(number);
+  Value rank = readSlot(b, table.slot + TABLE_RANK);
+  cursors = accumulate(b, b.index(table.usualAxes), rank, 1, cursors, advance);
+  cursors.pop_back();
+  return cursors;
+}
+
+// The usual rows are unrolled, since a parameter at a constant place is an instruction's operand, and one
 // at a computed place is a load. All threads take the same branches.
 static SmallVector<Value> locateFrom(IndexBuilder &b, Value number, Table table, int64_t axis,
                                      SmallVector<Value> cursors, int64_t first) {
+  if (axis == table.usualAxes)
+    return locateInLoop(b, number, table, cursors, first);
   int64_t row = table.slot + table_row(table.cursors, axis), step = row + DIVISOR_WORDS + first;
   Value rest, index = number;
   if (axis + 1 < table.mostAxes) {
@@ -52,7 +92,8 @@ void forEachPiece(IndexBuilder &b, GridOp grid, int64_t perBlock,
   Value stride = b(gpu::GridDimOp::create(b, gpu::Dimension::x)) * perBlock;
   b.loop(first, readSlot(b, GRID_PIECES), stride, [&](Index number) {
     GridPiece piece;
-    Table table{grid_table(cursors), grid.getKernel().getAxes(), cursors + OWN_AXES};
+    Table table{grid_table(cursors), grid.getKernel().getAxes(), cursors + OWN_AXES,
+                usualGridAxes};
     piece.cursors = locate(b, number, table, readSlots(GRID_STARTS, table.cursors));
     for (int64_t own = OWN_AXES; own-- > 0;) {
       piece.left[own] = piece.cursors.pop_back_val();

@@ -8,6 +8,7 @@
 // lanes. A body that reduces has loads enough in flight with one lane.
 #include "codegen/common/Remarks.h"
 #include "codegen/gpu/Accesses.h"
+#include "codegen/gpu/Lanes.h"
 #include "codegen/gpu/Passes.h"
 
 using namespace mlir;
@@ -18,10 +19,6 @@ namespace opsmith {
 
 /// A quarter of the parameters is kept for what the body captures.
 constexpr int64_t mostGridWords = PARAMETER_WORDS * 3 / 4;
-/// What a kernel may declare without asking the driver for more.
-constexpr int64_t mostSharedBytes = 48 << 10;
-/// Each lane of a gather holds a sum, an offset and a loaded value in registers.
-constexpr int64_t mostLoopingLanes = 8;
 
 /// Marks the nest's cursors that a loop's length depends on. Returns whether there is a loop.
 static bool markSteady(NestOp nest, MutableArrayRef<int64_t> roles) {
@@ -60,28 +57,19 @@ static void markStaged(NestOp nest, MutableArrayRef<int64_t> roles) {
   }
 }
 
-static int64_t widestAccess(NestOp nest) {
-  int64_t widest = 1;
-  nest.walk([&](Operation *op) {
-    if (auto access = ElementAccess::of(op); access && !access->base.getDefiningOp<BufferOp>())
-      widest = std::max(widest, access->bytes());
-  });
-  return std::min<int64_t>(widest, WIDEST_ACCESS);
-}
-
 static KernelAttr planKernel(NestOp nest) {
-  int64_t cursors = nest.getNumCursors(), lanes = WIDEST_ACCESS / widestAccess(nest);
+  int64_t cursors = nest.getNumCursors(), lanes = 1;
   int64_t axes =
       nest.hasPack() ? MOST_GRID_AXES : std::clamp<int64_t>(nest.getRank(), 1, MOST_GRID_AXES);
   while (axes > OWN_AXES && grid_words(cursors, axes) > mostGridWords)
     --axes;
 
   SmallVector<int64_t> roles(cursors), widths = nest.getWidths();
-  if (nest.getTeam() || !collect<FoldOp>(nest).empty()) {
-    lanes = 1;
-  } else if (markSteady(nest, roles)) {
-    lanes = std::min(lanes, mostLoopingLanes);
-  } else {
+  bool reduces = nest.getTeam() || !collect<FoldOp>(nest).empty();
+  if (!reduces && markSteady(nest, roles)) {
+    lanes = std::min(lanesPerAccess(nest), mostLoopingLanes);
+  } else if (!reduces) {
+    lanes = lanesPerAccess(nest);
     for (auto [cursor, role, width] : llvm::zip(nest.getBody()->getArguments(), roles, widths))
       role |= denseBase(cursor, width) ? CURSOR_DENSE : 0;
     // Masked writes go to scattered places, which a tile would not bring together.

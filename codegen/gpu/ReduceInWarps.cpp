@@ -5,13 +5,16 @@
 //     write %s                             %s = %own, combined by five shuffles
 //   }                                      write %s if this is the warp's first thread
 //
-// Its loads then coalesce along the reduction. The nest as it was, with a thread for each
+// Its loads then coalesce along the reduction. A thread takes several terms in each turn, in one
+// access if they adjoin and are aligned. The nest as it was, with a thread for each
 // iteration, remains for calls whose reductions are short, or run across memory and have results
 // enough to fill the GPU. Inner maps are shared in the same way, between barriers.
 #include "codegen/common/Folds.h"
 #include "codegen/common/Memory.h"
 #include "codegen/common/NestEditing.h"
 #include "codegen/common/Remarks.h"
+#include "codegen/gpu/Accesses.h"
+#include "codegen/gpu/Lanes.h"
 #include "codegen/gpu/Passes.h"
 #include "codegen/gpu/Pieces.h"
 
@@ -25,22 +28,80 @@ namespace opsmith {
 constexpr int64_t fewResults = 2048;
 
 static Index isBetterInWarps(IndexBuilder &b, NestOp nest, NestOp inner) {
-  Index isDense = b.boolean(true);
-  for (unsigned cursor = 0; cursor < inner.getNumCursors(); ++cursor)
-    if (inner.getCursor(cursor).getWidth() && !inner.isPack(inner.getRank() - 1))
-      isDense = isDense & (b(inner.getSteps(cursor).back()).abs() < SECTOR_BYTES);
-  Index suits = isDense | (countOf(b, nest.getExtents()) < fewResults);
+  Index suits = hasShortSteps(b, inner, SECTOR_BYTES);
+  suits = suits | (countOf(b, nest.getExtents()) < fewResults);
   return suits & (countOf(b, inner.getExtents().back()) >= WARP_THREADS);
 }
 
-static void shareLastAxis(NestOp nest, Value lane) {
-  flattenPacks(nest);
+/// Keeps of the last axis one iteration in every `stride`, from `first` on.
+static void takeTurns(NestOp nest, Value first, int64_t stride) {
   IndexBuilder b(nest);
   unsigned last = nest.getRank() - 1;
-  Index left = b(nest.getExtents()[last]) - lane;
-  sliceAxis(nest, last, lane, (left + (WARP_THREADS - 1)).unsignedDiv(WARP_THREADS));
+  Index left = b(nest.getExtents()[last]) - first;
+  sliceAxis(nest, last, first, (left + (stride - 1)).unsignedDiv(stride));
   for (unsigned cursor = 0; cursor < nest.getNumCursors(); ++cursor)
-    nest.setStep(cursor, last, b(nest.getSteps(cursor)[last]) * WARP_THREADS);
+    nest.setStep(cursor, last, b(nest.getSteps(cursor)[last]) * stride);
+}
+
+/// Those that could serve all lanes at once.
+static SmallVector<ElementAccess> movingAccesses(NestOp nest, BlockArgument cursor) {
+  return llvm::filter_to_vector(accessesAt(cursor), [&](const ElementAccess &access) {
+    return !access.mask && !rests(nest.getSteps(cursor.getArgNumber()).back());
+  });
+}
+
+/// The thread takes several lanes in each turn. If they do not adjoin, they are a warp apart.
+static void takeTurnsInLanes(NestOp nest, Value thread, int64_t lanes, Value adjoin,
+                             bool isAligned) {
+  IndexBuilder b(nest);
+  unsigned rank = nest.getRank();
+  Index shift = b(adjoin).select(b.index(0), llvm::Log2_32(WARP_THREADS));
+  Values steps;
+  for (BlockArgument cursor : nest.getBody()->getArguments()) {
+    SmallVector<ElementAccess> moving = movingAccesses(nest, cursor);
+    Index step = b(nest.getSteps(cursor.getArgNumber()).back());
+    steps.push_back(isAligned && !moving.empty() ? b.index(moving[0].bytes()) : step << shift);
+  }
+  Values countdown(rank, b.index(0));
+  countdown.back() = steps.emplace_back(b.index(-1));
+  nest.addCursor(nest.getExtents().back(), countdown, b.getAttr<CursorAttr>(0, Pace::Fixed, -1),
+                 named("left", b.getLoc()));
+  takeTurns(nest, b(adjoin).select(b(thread) * lanes, thread), WARP_THREADS * lanes);
+  peelOuterAxes(nest, rank);
+  b.setInsertionPoint(nest);
+  Index left = b(nest.getStarts().back());
+  prependAxis(nest, isAligned ? b.index(lanes) : (((left - 1) >> shift) + 1).min(lanes));
+  for (auto [cursor, step] : llvm::enumerate(steps))
+    nest.setStep(cursor, 0, step);
+  nest.setLanes(lanes);
+  nest.setAligned(isAligned);
+  unrollLanes(nest);
+}
+
+/// Which terms a thread combines depends on the extents and the steps, and not on alignment.
+static void shareLastAxis(NestOp nest, Value thread) {
+  flattenPacks(nest);
+  int64_t lanes = std::min(lanesPerAccess(nest), mostLoopingLanes);
+  if (lanes == 1 || !llvm::all_of(*nest.getBody(), isPlain))
+    return takeTurns(nest, thread, WARP_THREADS);
+  IndexBuilder b(nest);
+  Index adjoin = (b(nest.getExtents().back()) & (lanes - 1)) == 0, misalignment = b.index(0);
+  for (BlockArgument cursor : nest.getBody()->getArguments())
+    for (const ElementAccess &access : movingAccesses(nest, cursor)) {
+      OperandRange steps = nest.getSteps(cursor.getArgNumber());
+      adjoin = adjoin & (b(steps.back()) == access.bytes());
+      Index bits = addressOf(b, access.base) + nest.getStarts()[cursor.getArgNumber()];
+      for (Value step : steps.drop_back())
+        bits = bits | step;
+      misalignment = misalignment | (bits & (lanes * access.bytes() - 1));
+    }
+  b.when(
+      adjoin & (misalignment == 0),
+      [&] { takeTurnsInLanes(cast<NestOp>(b.clone(*nest)), thread, lanes, b.boolean(true), true); },
+      [&] {
+        moveHere(b, nest);
+        takeTurnsInLanes(nest, thread, lanes, adjoin, false);
+      });
 }
 
 /// The value that the thread at this distance has. A shuffle moves 32 bits.
@@ -85,21 +146,23 @@ static void shareAmongWarp(NestOp nest) {
   nest.setTeam(WARP_THREADS);
   IndexBuilder b(nest.getLoc(), OpBuilder::atBlockBegin(nest.getBody()));
   Index lane = threadInBlock(b) & (WARP_THREADS - 1), isFirst = lane == 0;
-  auto synchronize = [&] { NVVM::SyncWarpOp::create(b, b.integer(b.getI32Type(), -1)); };
+  Value everyone = b.integer(b.getI32Type(), -1);
+  auto synchronize = [&] { return NVVM::SyncWarpOp::create(b, everyone); };
   for (Operation *op : llvm::to_vector(llvm::make_pointer_range(*nest.getBody()))) {
     b.setInsertionPoint(op);
     if (auto fold = dyn_cast<FoldOp>(op)) {
-      for (NestOp inner : fold.getBody()->getOps<NestOp>())
+      for (NestOp inner : llvm::make_early_inc_range(fold.getBody()->getOps<NestOp>()))
         shareLastAxis(inner, lane);
       combineLanes(fold, lane);
     } else if (isa<NestOp, WriteOp>(op)) {
       synchronize();
+      Operation *after = synchronize();
+      b.setInsertionPoint(after);
+      moveHere(b, op);
       if (auto inner = dyn_cast<NestOp>(op); inner && inner.getRank())
         shareLastAxis(inner, lane);
       else
         b.when(isFirst, [&] { moveHere(b, op); });
-      b.setInsertionPointAfter(nest.getBody()->findAncestorOpInBlock(*op));
-      synchronize();
     }
   }
 }

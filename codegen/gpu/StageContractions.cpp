@@ -1,11 +1,11 @@
 // Runs a contraction as products of tiles in shared memory.
 //
-//   nest [%m, %n] {                 nest [%m / 64, %n / 64] {team = 256} {
-//     %s = fold { nest [%k] {         for each 16 steps of %k {
-//       take (%x * %y) } }      =>      each thread computes four of %x and of %y, into shared
-//       memory
-//     write f(%s)                       each thread multiplies 4 rows by 4 columns, in registers }
-//   }                                 each thread writes f of its 16 sums }
+//   nest [%m, %n] {              nest [%m / 64, %n / 128] {team = 256} {
+//     %s = fold { nest [%k] {      for each 16 steps of %k {
+//       take (%x * %y) } }    =>     each thread puts its share of %x and %y in shared memory,
+//     write f(%s)                    starts to load its share of the next 16,
+//   }                                and multiplies 4 rows by 8 columns in registers }
+//                                  each thread writes f of its 32 sums }
 //
 // A factor may be any expression, guards included. Rows, columns and depth are each counted flat,
 // and divided among their axes by multiplication. Beyond an edge a thread reads the last row or
@@ -20,6 +20,7 @@
 #include "codegen/common/NestEditing.h"
 #include "codegen/common/Remarks.h"
 #include "codegen/common/Slicer.h"
+#include "codegen/gpu/Accesses.h"
 #include "codegen/gpu/Passes.h"
 #include "codegen/gpu/Pieces.h"
 
@@ -29,79 +30,93 @@ namespace opsmith {
 #define GEN_PASS_DEF_STAGECONTRACTIONS
 #include "codegen/gpu/Passes.h.inc"
 
-/// A block's threads form a square of this side, which is also a step of the depth. Each has
-/// `reach` rows and columns, which lie a side apart so that a warp's accesses coalesce.
-constexpr int64_t side = 16, reach = 4, tileSide = side * reach;
+/// A block's threads form a square of this side, which is also a step of the depth. Each has a
+/// *reach* of rows and of columns, which lie a side apart so that a warp's accesses coalesce.
+constexpr int64_t side = 16, shortReach = 4, longReach = 8;
 static_assert(side * side == BLOCK_THREADS);
 /// A sum starts again after this many terms.
 constexpr int64_t blockTerms = 256;
 constexpr int64_t fewestRows = 8;
+/// With fewer wide tiles than this, many multiprocessors would be idle.
+constexpr int64_t fewestWideTiles = 100;
+
+using Counts = std::array<Value, GROUPS>;
 
 namespace {
 
 class ContractionEmitter {
 public:
-  explicit ContractionEmitter(const Contraction &found)
-      : found(found), host(found.nest), b(host), type(found.getPartType()), width(byteWidth(type)),
-        parts(std::ssize(found.left)), pitch(tileSide * width + WIDEST_ACCESS) {}
-  void run();
+  ContractionEmitter(const Contraction &found, const IndexBuilder &at, const Counts &counts,
+                     int64_t columnReach)
+      : found(found), host(at), b(at), type(found.getPartType()), width(byteWidth(type)),
+        parts(std::ssize(found.left)), counts(counts), left{found.left, GROUP_ROWS, shortReach},
+        right{found.right, GROUP_COLUMNS, columnReach},
+        copies(2 * (bytesOf(left) + bytesOf(right)) <= mostSharedBytes ? 2 : 1) {}
+  void emit();
 
 private:
   /// By row, column and part.
   using Sums = Values;
 
-  void emitKernel();
-  void emitBlock(Index first);
-  void stage(ValueRange factor, ArrayRef<Values> own, Value tile, Index depth, Value step,
-             Value place);
-  Sums multiplyStep(Sums sums, int64_t step);
-  Values readLine(Value tile, int64_t part, int64_t step, Value place);
-  Values readTotal(Index number);
-  void emitResults();
+  /// A thread's values for one step of the depth lie side by side, as a *line* of the tile.
+  struct Factor {
+    Values parts;
+    int group;
+    int64_t reach;
+    Value corner = {}, tile = {};
+    Value place = {}; ///< Of the lines that this thread multiplies.
+    Value stagedStep = {}, stagedPlace = {};
+    SmallVector<Values> staged = {}; ///< The offsets of the line that this thread computes.
+  };
+
+  NestOp createNest();
+  Index isDenseInDepth(const Factor &factor);
+  void setUp(Factor &factor);
+  Sums addAll();
+  Values addSteps(Index depth, ArrayRef<Value> carried);
+  Values fetch(Index depth);
+  void store(const Factor &factor, ValueRange line, Index depth);
+  Values readLine(const Factor &factor, Index depth, int64_t part, int64_t step);
+  Sums multiplyStep(Sums sums, Index depth, int64_t step);
+  void emitResults(const Sums &totals);
   Values offsetsAt(int group, Index number);
   Slicer slicerAt(ValueRange first, ValueRange second);
-  Index lineAt(int64_t part, Index step, Value place) {
-    return (step + part * side) * pitch + b(place) * (reach * width);
+  int64_t countSums() const { return left.reach * right.reach * parts; }
+
+  /// The padding puts the lines of a step in different banks from the next one's.
+  int64_t pitchOf(const Factor &factor) const {
+    return side * factor.reach * width + WIDEST_ACCESS;
   }
+  int64_t bytesOf(const Factor &factor) const { return parts * side * pitchOf(factor); }
+  /// Each 16 bytes of a line lie beside the same 16 of its neighbours.
+  Index lineAt(const Factor &factor, Index depth, int64_t part, Index step, Value place) {
+    Index copy = copies == 1 ? b.index(0) : depth.unsignedDiv(side) & 1;
+    return copy * bytesOf(factor) + b(place) * (lanes() * width) +
+           (step + part * side) * pitchOf(factor);
+  }
+  int64_t lanes() const { return std::min(shortReach, WIDEST_ACCESS / width); }
 
   const Contraction &found;
   IndexBuilder host, b;
   Type type;
   int64_t width, parts;
-  int64_t pitch; ///< The padding puts the lines of a step in different banks from the next one's.
-  std::array<Value, GROUPS> counts;
+  Counts counts;
+  Factor left, right;
+  int64_t copies; ///< Of each tile. With two, one is filled while the other is multiplied.
   Values lengths; ///< Of each axis.
   Values cursors;
-  Value firstRow, firstColumn, y, x, leftTile, rightTile, totals;
-  SmallVector<Values, reach> rows, columns;
 };
 
 } // namespace
 
-void ContractionEmitter::run() {
-  Index fits = host.boolean(true);
-  for (int group : {GROUP_ROWS, GROUP_COLUMNS, GROUP_DEPTH}) {
-    counts[group] = countOf(host, found.extentsOf(group));
-    fits = fits & (host(counts[group]) >= fewestRows);
-    for (Value extent : found.extentsOf(group))
-      if (!extent.getType().isIndex())
-        fits = fits & (loadWord(host, extent, PACK_RANK) <= MOST_PACK_AXES);
-  }
-  host.when(fits, [&] { emitKernel(); }, [&] { moveHere(host, found.nest); });
-}
-
-void ContractionEmitter::emitKernel() {
+NestOp ContractionEmitter::createNest() {
   Values extents = found.extentsOf(GROUP_BATCH);
-  size_t batchRank = extents.size();
-  lengths = llvm::map_to_vector(found.extents,
-                                [&](Value extent) -> Value { return countOf(host, extent); });
-  for (int group : {GROUP_ROWS, GROUP_COLUMNS, GROUP_DEPTH})
-    host.runtime("reach", {host.frame(), counts[group], host(counts[group]) + blockTerms});
-  for (int group : {GROUP_ROWS, GROUP_COLUMNS})
-    extents.push_back((host(counts[group]) + (tileSide - 1)).unsignedDiv(tileSide));
+  for (const Factor *factor : {&left, &right})
+    extents.push_back(host(counts[factor->group]).ceilDiv(side * factor->reach));
   Values still =
       llvm::map_to_vector(extents, [&](Value extent) { return host.zero(extent.getType()); });
-  Value zero = host.index(0), tileStep = host.index(tileSide);
+  Value zero = host.index(0);
+  Value tileSteps[] = {host.index(side * left.reach), host.index(side * right.reach)};
   auto nest = NestOp::create(host, extents, SmallVector<bool>(extents.size()));
   nest.setTeam(BLOCK_THREADS);
   auto facts = host.getAttr<CursorAttr>(0, Pace::Fixed, 0);
@@ -111,119 +126,169 @@ void ContractionEmitter::emitKernel() {
       step = cursor.steps[axis] ? cursor.steps[axis] : step;
     cursors.push_back(nest.addCursor(cursor.start, steps, facts, cursor.value.getLoc()));
   }
-  auto addCorner = [&](size_t axis, StringRef name) {
+  for (auto [number, factor] : llvm::enumerate(std::array{&left, &right})) {
     Values steps = still;
-    steps[axis] = tileStep;
-    return nest.addCursor(zero, steps, facts, named(name, host.getLoc()));
+    steps[steps.size() - 2 + number] = tileSteps[number];
+    factor->corner = nest.addCursor(zero, steps, facts, named("corner", host.getLoc()));
+  }
+  return nest;
+}
+
+void ContractionEmitter::emit() {
+  lengths = llvm::map_to_vector(found.extents,
+                                [&](Value extent) -> Value { return countOf(host, extent); });
+  b.setInsertionPointToStart(createNest().getBody());
+  // Shared memory serves a warp's 16-byte reads twice as fast if threads that are 1 or 2 apart read
+  // the same.
+  Index thread = threadInBlock(b), pair = thread >> 1, second = pair & 1;
+  left.place = (thread >> 5 << 1) | second;
+  right.place = (pair & (side - 2)) | (thread & 1);
+  setUp(left);
+  setUp(right);
+  emitResults(addAll());
+}
+
+Index ContractionEmitter::isDenseInDepth(const Factor &factor) {
+  for (unsigned number : found.cursorsOf(factor.parts)) {
+    const Contraction::Cursor &cursor = found.cursors[number];
+    Value down = cursor.steps[found.groups[GROUP_DEPTH].back()],
+          across = cursor.steps[found.groups[factor.group].back()];
+    if (cursor.innerFacts && cursor.innerFacts.getWidth() && down && across &&
+        down.getType().isIndex() && across.getType().isIndex()) {
+      Index distance = b(down).abs();
+      return distance < b(across).abs();
+    }
+  }
+  return b.boolean(factor.group == GROUP_ROWS);
+}
+
+/// Neighbouring threads compute the factor along the axis on which it is dense.
+void ContractionEmitter::setUp(Factor &factor) {
+  factor.tile = BufferOp::create(b, copies * bytesOf(factor), /*shared=*/true);
+  Index fast = threadInBlock(b) & (side - 1), slow = threadInBlock(b).unsignedDiv(side);
+  Index isTurned = isDenseInDepth(factor);
+  factor.stagedStep = isTurned.select(fast, slow);
+  factor.stagedPlace = isTurned.select(slow, fast);
+  for (int64_t i = 0; i < factor.reach; ++i)
+    factor.staged.push_back(
+        offsetsAt(factor.group, b(factor.corner) + factor.stagedPlace + i * side));
+}
+
+/// The loops carry the sums, and after them the lines that have been fetched.
+ContractionEmitter::Sums ContractionEmitter::addAll() {
+  Value zero = b.zero(type);
+  Values start(countSums(), zero);
+  llvm::append_range(start, fetch(b.index(0)));
+  auto addBlock = [&](Index first, Values totals) {
+    Values fresh = totals;
+    std::fill_n(fresh.begin(), countSums(), zero);
+    Values block =
+        accumulate(b, first, (first + blockTerms).min(counts[GROUP_DEPTH]), side, fresh,
+                     [&](Index depth, const Values &carried) { return addSteps(depth, carried); });
+    for (int64_t i = 0; i < countSums(); ++i)
+      block[i] = isa<FloatType>(type) ? Value(arith::AddFOp::create(b, totals[i], block[i]))
+                                      : b(totals[i]) + block[i];
+    return block;
   };
-  Value top = addCorner(batchRank, "top"), left = addCorner(batchRank + 1, "left");
-
-  b.setInsertionPointToStart(nest.getBody());
-  y = threadInBlock(b).unsignedDiv(side);
-  x = threadInBlock(b) & (side - 1);
-  firstRow = b(top) + y;
-  firstColumn = b(left) + x;
-  leftTile = BufferOp::create(b, parts * side * pitch, /*shared=*/true);
-  rightTile = BufferOp::create(b, parts * side * pitch, /*shared=*/true);
-  totals = BufferOp::create(b, reach * reach * parts * width);
-  for (int64_t i = 0; i < reach; ++i) {
-    rows.push_back(offsetsAt(GROUP_ROWS, b(firstRow) + i * side));
-    columns.push_back(offsetsAt(GROUP_COLUMNS, b(firstColumn) + i * side));
-  }
-  for (int64_t number = 0; number < reach * reach * parts; ++number)
-    WriteOp::create(b, b.zero(type), totals, b.index(number * width), Value());
-  b.loop(zero, counts[GROUP_DEPTH], b.index(blockTerms), [&](Index first) { emitBlock(first); });
-  emitResults();
+  Sums totals = accumulate(b, b.index(0), counts[GROUP_DEPTH], blockTerms, start, addBlock);
+  if (copies > 1)
+    gpu::BarrierOp::create(b);
+  totals.truncate(countSums());
+  return totals;
 }
 
-void ContractionEmitter::emitBlock(Index first) {
-  Value end = (first + blockTerms).min(counts[GROUP_DEPTH]), step = b.index(side);
-  auto loop = scf::ForOp::create(b, first, end, step, Sums(reach * reach * parts, b.zero(type)));
-  b.setInsertionPointToStart(loop.getBody());
-  Index depth = b(loop.getInductionVar());
-  stage(found.left, rows, leftTile, depth + x, x, y);
-  stage(found.right, columns, rightTile, depth + y, y, x);
+/// The barrier also keeps ptxas from putting off the next loads until the products are done.
+Values ContractionEmitter::addSteps(Index depth, ArrayRef<Value> carried) {
+  Sums sums(carried.take_front(countSums()));
+  store(left, carried.drop_front(countSums()), depth);
+  store(right, carried.take_back(right.reach * parts), depth);
+  Values lines = fetch(depth + side);
   gpu::BarrierOp::create(b);
-  Sums sums(loop.getRegionIterArgs());
-  for (int64_t each = 0; each < side; ++each)
-    sums = multiplyStep(sums, each);
-  gpu::BarrierOp::create(b);
-  scf::YieldOp::create(b, sums);
-  b.setInsertionPointAfter(loop);
-  for (auto [number, sum] : llvm::enumerate(loop.getResults())) {
-    Value at = b.index(static_cast<int64_t>(number) * width),
-          old = ReadOp::create(b, type, totals, at, Value()).getResult(0);
-    WriteOp::create(b,
-                    isa<FloatType>(type) ? Value(arith::AddFOp::create(b, old, sum)) : b(old) + sum,
-                    totals, at, Value());
+  for (int64_t step = 0; step < side; ++step)
+    sums = multiplyStep(sums, depth, step);
+  if (copies == 1)
+    gpu::BarrierOp::create(b);
+  llvm::append_range(sums, lines);
+  return sums;
+}
+
+/// Returns the thread's line of each factor, by place and part.
+Values ContractionEmitter::fetch(Index depth) {
+  Values lines;
+  for (const Factor *factor : {&left, &right}) {
+    Values down = offsetsAt(GROUP_DEPTH, depth + factor->stagedStep);
+    for (const Values &own : factor->staged)
+      llvm::append_range(lines, slicerAt(own, down).copyAll(factor->parts));
+  }
+  return lines;
+}
+
+void ContractionEmitter::store(const Factor &factor, ValueRange line, Index depth) {
+  Index exists = depth + factor.stagedStep < counts[GROUP_DEPTH];
+  for (int64_t part = 0; part < parts; ++part) {
+    Index start = lineAt(factor, depth, part, b(factor.stagedStep), factor.stagedPlace);
+    for (int64_t first = 0; first < factor.reach; first += lanes()) {
+      Values some = llvm::map_to_vector(llvm::seq(first, first + lanes()), [&](int64_t i) -> Value {
+        return exists.select(line[i * parts + part], b.zero(type));
+      });
+      Value whole = vector::FromElementsOp::create(b, VectorType::get(lanes(), type), some);
+      WriteOp::create(b, whole, factor.tile, start + first * side * width, Value());
+    }
   }
 }
 
-/// Puts the factor's values for a thread's rows or columns side by side, as a *line* of the tile.
-void ContractionEmitter::stage(ValueRange factor, ArrayRef<Values> own, Value tile, Index depth,
-                               Value step, Value place) {
-  Values down = offsetsAt(GROUP_DEPTH, depth);
-  Index exists = depth < counts[GROUP_DEPTH];
-  for (int64_t i = 0; i < reach; ++i) {
-    Values value = slicerAt(own[i], down).copyAll(factor);
-    for (int64_t part = 0; part < parts; ++part)
-      WriteOp::create(b, Value(exists.select(value[part], b.zero(type))), tile,
-                      lineAt(part, b(step), place) + i * width, Value());
-  }
-}
-
-Values ContractionEmitter::readLine(Value tile, int64_t part, int64_t step, Value place) {
-  int64_t lanes = std::min(reach, WIDEST_ACCESS / width);
+Values ContractionEmitter::readLine(const Factor &factor, Index depth, int64_t part, int64_t step) {
+  Index start = lineAt(factor, depth, part, b.index(step), factor.place);
   Values line;
-  for (int64_t first = 0; first < reach; first += lanes) {
-    Value some = ReadOp::create(b, VectorType::get(lanes, type), tile,
-                                lineAt(part, b.index(step), place) + first * width, Value())
+  for (int64_t first = 0; first < factor.reach; first += lanes()) {
+    Value some = ReadOp::create(b, VectorType::get(lanes(), type), factor.tile,
+                                start + first * side * width, Value())
                      .getResult(0);
-    for (int64_t lane = 0; lane < lanes; ++lane)
+    for (int64_t lane = 0; lane < lanes(); ++lane)
       line.push_back(vector::ExtractOp::create(b, some, lane));
   }
   return line;
 }
 
-ContractionEmitter::Sums ContractionEmitter::multiplyStep(Sums sums, int64_t step) {
+ContractionEmitter::Sums ContractionEmitter::multiplyStep(Sums sums, Index depth, int64_t step) {
   for (int64_t leftPart = 0; leftPart < parts; ++leftPart) {
-    Values lefts = readLine(leftTile, leftPart, step, y);
+    Values lefts = readLine(left, depth, leftPart, step);
     for (int64_t rightPart = 0; rightPart < parts; ++rightPart) {
-      Values rights = readLine(rightTile, rightPart, step, x);
-      for (int64_t number = 0; number < reach * reach; ++number) {
-        Value &sum = sums[number * parts + (leftPart ^ rightPart)], left = lefts[number / reach];
+      Values rights = readLine(right, depth, rightPart, step);
+      for (int64_t number = 0; number < left.reach * right.reach; ++number) {
+        Value &sum = sums[number * parts + (leftPart ^ rightPart)], x = lefts[number / right.reach];
         // Two imaginary parts make a negative real one.
-        sum = multiplyAdd(b, leftPart && rightPart ? arith::NegFOp::create(b, left) : left,
-                          rights[number % reach], sum);
+        sum = multiplyAdd(b, leftPart && rightPart ? arith::NegFOp::create(b, x) : x,
+                          rights[number % right.reach], sum);
       }
     }
   }
   return sums;
 }
 
-/// Chooses among the totals, which stay in registers only while their places are constants.
-Values ContractionEmitter::readTotal(Index number) {
-  Values total(parts, b.zero(type));
-  for (int64_t each = 0; each < reach * reach * parts; ++each)
-    total[each % parts] =
-        (number == each / parts)
-            .select(ReadOp::create(b, type, totals, b.index(each * width), Value()).getResult(0),
-                    total[each % parts]);
-  return total;
-}
-
-void ContractionEmitter::emitResults() {
-  b.loop(b.index(0), b.index(reach * reach), b.index(1), [&](Index number) {
-    Index row = number.unsignedDiv(reach) * side + firstRow,
-          column = (number & (reach - 1)) * side + firstColumn;
-    Index hasRow = row < counts[GROUP_ROWS];
-    b.when(hasRow & (column < counts[GROUP_COLUMNS]), [&] {
-      Values down = offsetsAt(GROUP_ROWS, row), across = offsetsAt(GROUP_COLUMNS, column);
-      Slicer slicer = slicerAt(down, across);
-      slicer.map(found.fold->getResults(), readTotal(number));
-      for (WriteOp write : found.nest->getRegion(0).getOps<WriteOp>())
-        slicer.copy(*write);
-    });
+/// Registers cannot be indexed, so each turn of the loop moves the next column's sums to the front.
+void ContractionEmitter::emitResults(const Sums &totals) {
+  Values rows;
+  SmallVector<Values> downs;
+  for (int64_t i = 0; i < left.reach; ++i) {
+    rows.push_back(b(left.corner) + left.place + i * side);
+    downs.push_back(offsetsAt(GROUP_ROWS, b(rows.back())));
+  }
+  Index first = b(right.corner) + right.place;
+  Value end = (first + right.reach * side).min(counts[GROUP_COLUMNS]);
+  accumulate(b, first, end, side, totals, [&](Index column, Sums sums) {
+    Values across = offsetsAt(GROUP_COLUMNS, column);
+    for (int64_t i = 0; i < left.reach; ++i) {
+      auto row = MutableArrayRef(sums).slice(i * right.reach * parts, right.reach * parts);
+      b.when(b(rows[i]) < counts[GROUP_ROWS], [&] {
+        Slicer slicer = slicerAt(downs[i], across);
+        slicer.map(found.fold->getResults(), row.take_front(parts));
+        for (WriteOp write : found.nest->getRegion(0).getOps<WriteOp>())
+          slicer.copy(*write);
+      });
+      llvm::copy(row.drop_front(parts), row.begin());
+    }
+    return sums;
   });
 }
 
@@ -255,6 +320,36 @@ Slicer ContractionEmitter::slicerAt(ValueRange first, ValueRange second) {
           }};
 }
 
+/// A wide tile reads shared memory less. Only sums of single floats leave it registers enough.
+static void chooseTile(const Contraction &found, IndexBuilder &host, const Counts &counts) {
+  for (int group : {GROUP_ROWS, GROUP_COLUMNS, GROUP_DEPTH})
+    host.runtime("reach", {host.frame(), counts[group], host(counts[group]) + blockTerms});
+  auto emitNarrow = [&] { ContractionEmitter(found, host, counts, shortReach).emit(); };
+  if (!found.getPartType().isF32() || found.left.size() > 1)
+    return emitNarrow();
+  Index columns = host(counts[GROUP_COLUMNS]), tiles = columns.ceilDiv(side * longReach);
+  Index isFull = tiles * (side * longReach) - columns < columns.unsignedDiv(4);
+  tiles = tiles * host(counts[GROUP_ROWS]).ceilDiv(side * shortReach);
+  tiles = tiles * countOf(host, found.extentsOf(GROUP_BATCH));
+  host.when(
+      isFull & (tiles >= fewestWideTiles),
+      [&] { ContractionEmitter(found, host, counts, longReach).emit(); }, emitNarrow);
+}
+
+static void stageContraction(const Contraction &found) {
+  IndexBuilder host(found.nest);
+  Counts counts;
+  Index fits = host.boolean(true);
+  for (int group : {GROUP_ROWS, GROUP_COLUMNS, GROUP_DEPTH}) {
+    counts[group] = countOf(host, found.extentsOf(group));
+    fits = fits & (host(counts[group]) >= fewestRows);
+    for (Value extent : found.extentsOf(group))
+      if (!extent.getType().isIndex())
+        fits = fits & (loadWord(host, extent, PACK_RANK) <= MOST_PACK_AXES);
+  }
+  host.when(fits, [&] { chooseTile(found, host, counts); }, [&] { moveHere(host, found.nest); });
+}
+
 namespace {
 
 struct StageContractionsPass : impl::StageContractionsBase<StageContractionsPass> {
@@ -264,7 +359,7 @@ struct StageContractionsPass : impl::StageContractionsBase<StageContractionsPass
         remark(nest, "tiles",
                "a contraction, since each factor is used again. A block takes tiles of "
                "the factors through shared memory");
-        ContractionEmitter(*found).run();
+        stageContraction(*found);
       }
   }
 };

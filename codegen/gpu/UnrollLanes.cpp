@@ -8,9 +8,10 @@
 // A thread stalls when it first uses a loaded value, so this order has all its loads in flight at
 // once. A lane beyond the count repeats the last one, which is safe to read, and writes nothing.
 // A loop or a branch that is the same in all lanes is emitted once, around all of them.
+#include "codegen/common/Folds.h"
 #include "codegen/gpu/Accesses.h"
+#include "codegen/gpu/Lanes.h"
 #include "codegen/gpu/Passes.h"
-#include "dialects/ir/IndexBuilder.h"
 
 using namespace mlir;
 
@@ -35,6 +36,7 @@ private:
   void emitOnce(Operation &op);
   void emitInEachLane(Operation &op);
   void emitVector(const ElementAccess &access);
+  void emitTake(TakeOp take);
   bool isDense(const ElementAccess &access);
   bool varies(Operation &op) const;
   void share(ValueRange originals, ValueRange clones) {
@@ -81,6 +83,10 @@ bool LaneUnroller::varies(Operation &op) const {
 
 void LaneUnroller::emitBlock(Block &block) {
   for (Operation &op : block) {
+    if (auto take = dyn_cast<TakeOp>(op)) {
+      emitTake(take);
+      continue;
+    }
     if (!varies(op)) {
       emitOnce(op);
       continue;
@@ -118,6 +124,22 @@ void LaneUnroller::emitInEachLane(Operation &op) {
     });
 }
 
+/// The lanes combine in the same way whether or not they are known to be active.
+void LaneUnroller::emitTake(TakeOp take) {
+  Values sums;
+  for (Lane &lane : lanes) {
+    Values own = llvm::map_to_vector(
+        take.getValues(), [&](Value value) { return lane.values.lookupOrDefault(value); });
+    if (!sums.empty())
+      own = applyCombiner(b, take.getFold(), sums, own);
+    if (lane.isActive)
+      for (auto [value, before] : llvm::zip(own, sums))
+        value = b(lane.isActive).select(value, before);
+    sums = own;
+  }
+  TakeOp::create(b, sums);
+}
+
 bool LaneUnroller::isDense(const ElementAccess &access) {
   auto cursor = dyn_cast<BlockArgument>(access.offset);
   return nest.getAligned() && !access.mask && !lanes.back().isActive && cursor &&
@@ -144,13 +166,24 @@ void LaneUnroller::emitVector(const ElementAccess &access) {
       lane.values.map(original, vector::ExtractOp::create(b, part, static_cast<int64_t>(number)));
 }
 
+int64_t lanesPerAccess(NestOp nest) {
+  int64_t widest = 1;
+  nest.walk([&](Operation *op) {
+    if (auto access = ElementAccess::of(op); access && !access->base.getDefiningOp<BufferOp>())
+      widest = std::max(widest, access->bytes());
+  });
+  return std::max<int64_t>(WIDEST_ACCESS / widest, 1);
+}
+
+void unrollLanes(NestOp nest) { LaneUnroller(nest).unroll(); }
+
 namespace {
 
 struct UnrollLanesPass : impl::UnrollLanesBase<UnrollLanesPass> {
   void runOnOperation() override {
     for (NestOp nest : collect<NestOp>(getOperation()))
       if (nest.getLanes() && nest.getRank() == 1 && nest->getParentOfType<gpu::GPUFuncOp>())
-        LaneUnroller(nest).unroll();
+        unrollLanes(nest);
   }
 };
 
