@@ -99,7 +99,7 @@ static Cut spread_lanes(const Axes *axes, int64_t inner_rank) {
   for (int64_t axis = inner_rank - 1; axis >= 0; --axis) {
     int64_t extent = axes->rows[axis][0], pieces = divide_up(extent, lanes);
     // On the innermost axis, whole warps keep each lane's accesses in step with the sectors.
-    if (axis == 0 && axes->kernel[KERNEL_TEAM] == 1)
+    if (axis == 0 && axes->kernel[KERNEL_TEAM] == 1 && pieces < INT32_MAX)
       pieces = extent < TILE_SIDE ? extent : divide_up(pieces, TILE_SIDE) * TILE_SIDE;
     double fill = (double)extent / ((double)pieces * (double)lanes);
     if (can_hold_lanes(axes, axis) && fill > best * 9 / 8) {

@@ -40,7 +40,9 @@ def tag_of(source):
 
 def joined(sources):
     """One source with all their ops, under the names that `Prebuilt` looks for."""
-    return "".join(re.sub(r"@(\w+)", rf"@\1_{tag_of(each)}", each) for each in dict.fromkeys(sources))
+    return "".join(
+        re.sub(r"@(\w+)", rf"@\1_{tag_of(each)}", each) for each in dict.fromkeys(sources)
+    )
 
 
 @cache

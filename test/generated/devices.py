@@ -81,4 +81,6 @@ class Simulator(Gpu):
 
 @cache
 def device_for(target):
-    return Simulator() if target == "simulator" else Gpu("libcuda.so.1") if target == "cuda" else Cpu()
+    return (
+        Simulator() if target == "simulator" else Gpu("libcuda.so.1") if target == "cuda" else Cpu()
+    )

@@ -1,112 +1,14 @@
-"""Makes a call of an op: its sizes, its tensors' layouts and values, and what it should give."""
+"""Makes a call of an op: its tensors' layouts and values, and what it should give."""
 
 from math import prod
 
 import numpy as np
 from call import Call
 from evaluate import Refusal, counts_of, evaluate, items_of, size_of, with_work
+from make_sizes import EXTREMES, MOST_ITERATIONS, draw_sizes, iterations, numbers_in
 from memory import Memory, View
-from model import Map, Reduce, Scalar, Scatter, Tensor, has_role
+from model import Scalar, Scatter, Tensor, has_role
 from source import Signature
-
-# A large call is large enough for threads.
-MOST_ITERATIONS, USUAL_ITERATIONS = 200_000, 12_000
-EXTREMES = [base + step for base in (2**31, 2**32, 2**62, 2**63 - 3) for step in (0, 1, -1, 2)]
-# Around the lengths at which vectors, tiles and blocks end.
-ODD = [3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 32, 33, 47, 63, 64, 65, 70]
-LARGE = [100, 127, 129, 255, 257, 300, 513, 1025, 4099, 70_001]
-
-
-def draw_extent(c, mood):
-    kind = c.weigh(
-        "kind",
-        tiny=1 if mood in ("odd", "large") else 3,
-        empty={"empty": 2, "extreme": 0.3}.get(mood, 0),
-        odd={"odd": 4, "large": 2}.get(mood, 0.7),
-        large=3 * (mood == "large"),
-        extreme=2 * (mood == "extreme"),
-    )
-    sizes = {"tiny": [1, 2, 3, 4, 6], "empty": [0], "odd": ODD, "large": LARGE, "extreme": EXTREMES}
-    return c.pick("size", sizes[kind])
-
-
-def draw_size(c, size, mood):
-    if size.role == "pack":
-        rank = c.pick("rank", [1, 0, 1, 2, 2, 3, 5])
-        return [draw_extent(c[i], "tiny" if i and mood != "empty" else mood) for i in range(rank)]
-    if size.role == "extent":
-        return draw_extent(c, mood)
-    if size.role == "length":
-        return c.pick("length", [1, 2, 3, 4, 5, 9, 17] + [70, 260] * (mood == "large"))
-    if mood == "extreme" and c.chance("is extreme", 0.6):
-        far = c.pick("value", EXTREMES)
-        return -far - 1 if size.role == "offset" and c.chance("is negative", 0.5) else far
-    if size.role == "step":
-        return (
-            -c.below("value", 2) if c.chance("is bad", 0.02) else c.pick("value", [1, 2, 3, 4, 5])
-        )
-    return c.pick("value", [0, 1, -1, 2, -2, 3, -3, -9, 18])
-
-
-def numbers_in(values):
-    return [n for value in values for n in (value if isinstance(value, list) else [value])]
-
-
-def greatest(dim, sizes):
-    return max(numbers_in([size_of(dim, sizes)]))
-
-
-def iterations(node, sizes):
-    """Of the statement's busiest scope."""
-    inner = [iterations(each, sizes) for each in node.lines if isinstance(each, Reduce | Map)]
-    return prod(greatest(axis.extent, sizes) for axis in node.axes) * max([1, *inner])
-
-
-def excess(op, most, sizes):
-    """How far the loops and the tensors that are too large for a quick call are so."""
-    for size in (each for each in sizes if each.role == "let"):
-        sizes[size] = size_of(size.formula, sizes)
-        if sizes[size] < 0:
-            raise Refusal("a require fails")
-    counts = [iterations(each, sizes) for each in op.statements]
-    for tensor in op.tensors:
-        dims = sorted(greatest(dim, sizes) for dim in tensor.dims) or [1]
-        # An input may have one huge dimension, of which a few stretches are filled.
-        is_sparse = tensor.kind == "input" and dims[-1] > 2**24
-        counts += [prod(dims[:-1]) * 48 if is_sparse else prod(dims), dims[-1] >> 63 << 63]
-    return sum(count for count in counts if count > most)
-
-
-def cut(sizes, size):
-    def smaller(number):
-        return number % 5 + 1 if abs(number) > 2**24 else (number + 2) // 3
-
-    value = sizes[size]
-    if isinstance(value, list):
-        return sizes | {size: [smaller(n) if n == max(value) else n for n in value]}
-    each = {s: v[: smaller(value)] for s, v in sizes.items() if s.role == "each"}
-    return sizes | {size: smaller(value)} | (each if size.role == "length" else {})
-
-
-def draw_sizes(c, op, mood):
-    """Cuts sizes down until the call is quick. One that no loop runs over stays large."""
-    named, sizes = sorted(op.sizes, key=lambda size: size.role == "each"), {}
-    for size in named:
-        if size.role == "each":
-            length = next(value for each, value in sizes.items() if each.role == "length")
-            places = range(length) if c.chance("is ragged", 0.6) else [0] * length
-            sizes[size] = [draw_extent(c[i % 7], "empty" if i % 3 == 1 else mood) for i in places]
-        else:
-            sizes[size] = None if size.role == "let" else draw_size(c[size.name], size, mood)
-    most = MOST_ITERATIONS if mood == "large" else USUAL_ITERATIONS
-    while now := excess(op, most, sizes):
-        options = [size for size in named if size.role != "let" and cut(sizes, size) != sizes]
-        options.sort(key=lambda size: -max(map(abs, numbers_in([sizes[size]]))))
-        if not options:
-            raise Refusal("no sizes are small enough")
-        helpful = (size for size in options if excess(op, most, cut(sizes, size)) < now)
-        sizes = cut(sizes, next(helpful, options[0]))
-    return sizes
 
 
 def draw_strides(c, shape, is_input, mood):

@@ -151,7 +151,12 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--first", type=int, default=0, help="the first op's seed")
     parser.add_argument("--count", type=int, default=120, help="how many ops")
-    parser.add_argument("--targets", nargs="+", choices=[*TARGETS, "cuda"], help="default: all that can run, but a real GPU")
+    parser.add_argument(
+        "--targets",
+        nargs="+",
+        choices=[*TARGETS, "cuda"],
+        help="default: all that can run, but a real GPU",
+    )
     parser.add_argument("--rotate", action="store_true", help="one target for each op, in turn")
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--most-failures", type=int, default=1, help="stop after so many")
@@ -166,7 +171,9 @@ def main():
     # An odd team, whose idle members leave the cores to the other workers.
     os.environ.update(OPSMITH_CACHE_MB="0", OMP_NUM_THREADS="3", OMP_WAIT_POLICY="passive")
     probe = "opsmith.def @f(%x: inout f32[]) {}"
-    targets = flags.targets or [t for t in TARGETS if "cannot run" not in compile_source(probe, t).error]
+    targets = flags.targets or [
+        t for t in TARGETS if "cannot run" not in compile_source(probe, t).error
+    ]
     if not flags.replay:
         print("on", ", ".join(targets), flush=True)
         return campaign(flags, targets)

@@ -6,6 +6,7 @@ import itertools
 import numpy as np
 import pytest
 import torch
+from simulator import control
 from support import ALL, GPUS, assert_identical, assert_writes, compiled, sample
 
 import opsmith
@@ -64,6 +65,15 @@ def test_matmul_at_every_edge_of_a_tile(rng, target):
         check(rng, target, "matmul", "float32", {"b": 1, "m": m, "n": n, "k": 181}, dense=True)
     for dtype, k in [("float32", 512), ("float32", 797), ("complex128", 300)]:
         check(rng, target, "matmul", dtype, {"b": 1, "m": 531, "n": 1100, "k": k}, dense=True)
+
+
+@pytest.mark.parametrize("target", GPUS)
+def test_many_tiles_are_wider_on_a_gpu(rng, target):
+    kernels = set()
+    for b in (2, 26):
+        check(rng, target, "matmul", "float32", {"b": b, "m": 65, "n": 211, "k": 19})
+        kernels.add(control.kernel)
+    assert len(kernels) == 2
 
 
 @pytest.mark.parametrize("target", ALL)

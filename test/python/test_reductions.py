@@ -3,7 +3,18 @@
 import numpy as np
 import pytest
 import torch
-from support import ALL, CPUS, GPUS, assert_identical, assert_writes, compiled, placed, sample
+from simulator import control
+from support import (
+    ALL,
+    CPUS,
+    GPUS,
+    assert_identical,
+    assert_writes,
+    compiled,
+    fenced,
+    placed,
+    sample,
+)
 
 import opsmith
 
@@ -13,7 +24,7 @@ SHAPES = [(1,), (7,), (5000,), (70001,), (3, 70, 5), (257, 129), (40, 1100), (20
 
 
 def shapes_for(target):
-    return [s for s in SHAPES if target not in GPUS or np.prod(s) < 6000] + [(1100, 3)]
+    return [s for s in SHAPES if target not in GPUS or np.prod(s) < 6000] + [(1100, 3), (2, 8203)]
 
 
 @pytest.mark.parametrize("target", ALL)
@@ -88,6 +99,22 @@ def test_halves_are_summed_and_counted_in_f32(target):
     assert ops.sum(np.ones((5000, 5), "float16"), 0).tolist() == [5000] * 5
     x = np.tile(np.array([1, -1], "float16"), 35000)
     assert_identical(ops.layer_norm(x, np.ones_like(x), np.zeros_like(x)), x)
+
+
+@pytest.mark.parametrize("target", GPUS)
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+def test_a_warp_loads_aligned_rows_16_bytes_at_a_time_with_the_same_result(rng, target, dtype):
+    ops, products = compiled(STANDARD, target), compiled("ops/products.mlir", target)
+    width = np.dtype(dtype).itemsize
+    for op in (lambda x: ops.sum(x, 1), ops.softmax, lambda x: products.mv(x, x[0])):
+        for n in (40, 520):
+            values, results = rng.standard_normal((3, n)), set()
+            for skew, widest in [(0, 16), (1, width)]:
+                x = fenced(4 * n * width, at_end=False).view(dtype)[skew:][: 3 * n].reshape(3, n)
+                x[...] = values
+                results.add(op(x).tobytes())
+                assert control.widest_access == widest
+            assert len(results) == 1
 
 
 @pytest.mark.parametrize("target", CPUS)

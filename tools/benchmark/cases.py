@@ -227,7 +227,15 @@ def linalg(name: str, shape: Shape, result: Shape, part: int | None = None) -> C
         "opsmith": lambda ops, _, a: run(getattr(ops, name), a),
     }
     title = f"{name} {spelled(shape)} float64"
-    return Case(title, [result, shape], implementations, "float64", "float64", slack=1e-9, has_gpu_code=False)
+    return Case(
+        title,
+        [result, shape],
+        implementations,
+        "float64",
+        "float64",
+        slack=1e-9,
+        has_gpu_code=False,
+    )
 
 
 INSIDE = slice(1, -1)

@@ -192,6 +192,22 @@ class Sums(Check):
             self.assert_writes((product.sum(0) + c).to(dtype), ops.addbmm, c, a, b)
             self.assert_writes((b[0].to(exact) @ c.to(exact)).to(dtype), ops.mv, b[0], c)
 
+    def test_many_wide_tiles(self) -> None:
+        for dtype in [torch.float32, torch.float16, torch.bfloat16] * 2:
+            a, b = numbers((5, 333, 530), dtype), numbers((5, 530, 500), dtype)
+            self.assert_writes((a.double() @ b.double()).to(dtype), ops.matmul, a, b)
+        x, weight = numbers((8, 5, 50, 50), torch.float32), numbers((70, 5, 3, 3), torch.float32)
+        expected = functional.conv2d(x.double(), weight.double(), padding=1)
+        self.assert_writes(expected.float(), ops.conv2d, x, weight, None, 1, 1)
+
+    def test_alignment_changes_no_bit(self) -> None:
+        for dtype in (torch.float16, torch.float32, torch.float64):
+            values = torch.randn(9, 1000, device=DEVICE).to(dtype)
+            moved = values.new_empty(9001)[1:].view(9, 1000).copy_(values)
+            self.assert_same(ops.sum(moved, 1), ops.sum(values, 1))
+            self.assert_same(ops.softmax(moved), ops.softmax(values))
+            torch.testing.assert_close(ops.softmax(values), values.double().softmax(1).to(dtype))
+
     def test_conv2d(self) -> None:
         for groups in [1, 1, 2] * 8:
             stride, padding, dilation = (random.choices([1, 2], k=2) for _ in range(3))

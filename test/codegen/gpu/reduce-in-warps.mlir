@@ -4,6 +4,9 @@
 // CHECK-LABEL: func @columns.only
 // CHECK:           attributes {team = 32 : i64}
 // CHECK:             fold
+// CHECK:                 read {{.*}} -> vector<4xf32>
+// CHECK:               } else {
+// CHECK-COUNT-4:         read {{.*}} -> f32
 // CHECK-COUNT-5:     gpu.shuffle xor
 // CHECK:             nvvm.bar.warp.sync
 // CHECK-NEXT:        scf.if

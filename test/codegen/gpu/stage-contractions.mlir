@@ -3,10 +3,16 @@
 
 // CHECK-LABEL: func @product.only
 // CHECK:           attributes {team = 256 : i64}
-// CHECK-COUNT-2:     buffer shared 4352
+// CHECK:             buffer shared 8704
+// CHECK:             buffer shared 16896
+// CHECK:             gpu.barrier
+// CHECK-COUNT-512:   math.fma
+// CHECK:           attributes {team = 256 : i64}
+// CHECK-COUNT-2:     buffer shared 8704
 // CHECK:             gpu.barrier
 // CHECK-COUNT-256:   math.fma
-// CHECK-NEXT:        gpu.barrier
+// CHECK-NOT:         math.fma
+// CHECK:             gpu.barrier
 // CHECK:         } else {
 // CHECK:           fold
 opsmith.def @product(%a: f32[%m, %k], %b: f32[%k, %n]) -> (%out: f32[%m, %n]) {
