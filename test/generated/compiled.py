@@ -1,4 +1,4 @@
-"""Gets a source's op for a target: by JIT, or for a real GPU from a library, which needs no LLVM."""
+"""Gets an op for a target: by JIT, or for a real GPU from a library, which needs no LLVM."""
 
 import ctypes
 import hashlib

@@ -2,19 +2,16 @@
 
 import argparse
 import math
-import time
-from concurrent.futures import ProcessPoolExecutor
 from functools import lru_cache, partial
 from importlib import import_module
-from multiprocessing import get_context
 from typing import Any
 
 from cases import CASES, Case
 from memory import aligned_random, bandwidth, np
+from race import race, sample_of
 from timing import best_seconds
 
 MODULES = {"opsmith": "opsmith.ops", "torch": "torch", "numpy": "numpy"}
-ROUNDS = 3
 
 
 @lru_cache(maxsize=1)
@@ -32,15 +29,11 @@ def time_case(library: str, number: int) -> tuple[float, Any]:
     call = partial(CASES[number].implementations[library], module, *given)
     returned = call()
     result = np.asarray(returned) if hasattr(returned, "shape") else arrays[0]
-    return best_seconds(call), result.ravel()[:: 1 + result.size // 9973].copy()
+    return best_seconds(call), sample_of(result)
 
 
-def row(case: Case, number: int, workers: dict[str, ProcessPoolExecutor]) -> str:
-    seconds, samples = dict.fromkeys(case.implementations, math.inf), {}
-    for library in list(seconds) * ROUNDS:
-        time.sleep(0.25)  # for the last library's threads to stop spinning
-        taken, samples[library] = workers[library].submit(time_case, library, number).result()
-        seconds[library] = min(seconds[library], taken)
+def row(case: Case, number: int) -> str:
+    seconds, samples = race(time_case, number, case.implementations)
     np.testing.assert_allclose(
         samples["opsmith"], samples["torch"], 1e-5, case.slack, err_msg=case.name
     )
@@ -64,11 +57,9 @@ def compare(words: list[str]) -> None:
     print(f"Memory, in GB/s read plus written: {rates}\n")
     print("| Case | Opsmith µs | PyTorch µs | NumPy µs | Times the best peer | GB/s | GFLOP/s |")
     print("|---|--:|--:|--:|--:|--:|--:|")
-    # A process for each library, so that no thread pool spins beside another.
-    workers = {name: ProcessPoolExecutor(1, get_context("spawn")) for name in MODULES}
     for number, case in enumerate(CASES):
         if not words or any(word in case.name for word in words):
-            print(row(case, number, workers), flush=True)
+            print(row(case, number), flush=True)
 
 
 def sweep() -> None:
