@@ -18,6 +18,10 @@ constexpr Hint hints[] = {
     {"||", "", "write 'or'"},
     {"/ ", "", "write 'floordiv' or 'ceildiv'"},
     {"% ", "", "write 'mod'"},
+    {"\u00A0", "", "this is a no-break space, and not a plain one"},
+    {"\u200B", "", "this is a space of no width"},
+    {"\uFEFF", "", "this is a byte order mark, which can only start a file"},
+    {"\f", "", "this is a form feed"},
     {"", "is already in use",
      "an axis needs a new name, and a range cannot use an axis; "
      "a map names the axis of its 'for' as in [at %i]"},

@@ -210,6 +210,14 @@ static void shape_picked(Pick *pick, const int64_t *block) {
   }
 }
 
+// Later checks see only what is picked, which may fit although the whole does not.
+static bool could_exist(const DLTensor *tensor) {
+  Span span;
+  int64_t count = 1;
+  return opsmith_rt_span(tensor, &span) &&
+         (span.begin == span.end || opsmith_rt_multiply_dims(tensor->shape, tensor->ndim, &count));
+}
+
 OpsmithStatus opsmith_rt_bind_subscript(Call *call, int32_t parameter,
                                         const OpsmithValue *subscript) {
   enum { MOST_PARTS = 2 * OPSMITH_MAX_RANK + 1 };
@@ -248,10 +256,10 @@ OpsmithStatus opsmith_rt_bind_subscript(Call *call, int32_t parameter,
     status = take_parts(&r, parts, (int32_t)count, spare);
   if (status)
     return status;
-  if (r.overflow)
+  if (r.overflow || !(call->infers || could_exist(r.tensor)))
     return opsmith_rt_fail(call, OPSMITH_ERROR_OVERFLOW,
-                           "the strides of '%s' overflow the address space",
-                           NAME_OF(call, parameter));
+                           "'%s' overflows the address space: its shape is %s",
+                           NAME_OF(call, parameter), opsmith_rt_shape_text(r.tensor).chars);
   pick->block_rank = (int32_t)r.block[PACK_RANK];
   if (pick->hull.ndim > OPSMITH_MAX_RANK ||
       pick->hull.ndim - __builtin_popcountll(pick->indexed) + pick->block_rank > OPSMITH_MAX_RANK)

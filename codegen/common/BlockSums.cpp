@@ -55,8 +55,16 @@ static void addInPairs(NestOp nest, FoldOp fold) {
   flattenPacks(nest);
   Values extents = nest.getExtents();
   IndexBuilder early(outermostPlaceFor(nest, extents));
-  Value terms = early.index(nest.getLanes() ? termsPerLane * static_cast<int64_t>(*nest.getLanes())
-                                            : scalarTerms);
+  Index terms = early.index(scalarTerms);
+  if (nest.getLanes()) {
+    // Each row gives the fold one scalar, and a row that is shorter than a vector one for each
+    // term.
+    auto lanes = static_cast<int64_t>(*nest.getLanes());
+    Index row = early(extents.back());
+    terms =
+        (row < lanes)
+            .select(terms, (row.min(termsPerLane * lanes) * scalarTerms).min(termsPerLane * lanes));
+  }
   IndexBuilder b(nest);
   Values stacks = llvm::map_to_vector(
       fold.getResults(), [&](Value) -> Value { return BufferOp::create(b, slots * slotBytes); });

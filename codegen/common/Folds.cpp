@@ -1,8 +1,10 @@
 #include "codegen/common/Folds.h"
+#include "codegen/common/Memory.h"
 #include "codegen/common/Passes.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/IRMapping.h"
+#include "runtime/cuda/kernel.h"
 
 using namespace mlir;
 
@@ -73,12 +75,13 @@ TakeOp takeOf(NestOp nest) {
   return takes.empty() ? TakeOp() : *takes.begin();
 }
 
-Index hasShortSteps(IndexBuilder &b, NestOp nest, int64_t bytes) {
+Index fillsAWarp(IndexBuilder &b, NestOp nest, Value isFarAllowed) {
   Index all = b.boolean(true);
   for (unsigned cursor = 0; cursor < nest.getNumCursors(); ++cursor)
     if (nest.getCursor(cursor).getWidth() && !nest.isPack(nest.getRank() - 1))
-      all = all & (b(nest.getSteps(cursor).back()).abs() < bytes);
-  return all;
+      all = all & (b(nest.getSteps(cursor).back()).abs() < SECTOR_BYTES);
+  all = isFarAllowed ? all | isFarAllowed : all;
+  return all & (countOf(b, nest.getExtents().back()) >= WARP_THREADS);
 }
 
 bool sumsFloats(FoldOp fold) { return !fold.getCombine().getOps<arith::AddFOp>().empty(); }

@@ -25,8 +25,9 @@ Values readEach(IndexBuilder &builder, FoldOp fold, mlir::ValueRange buffers, ml
 NestOp nestOf(FoldOp fold);
 /// The `take` in the nest's own body, or null.
 TakeOp takeOf(NestOp nest);
-/// Whether each address moves by less than `bytes` along the last axis. A pack is taken to.
-Index hasShortSteps(IndexBuilder &builder, NestOp nest, int64_t bytes);
+/// Whether the last axis has a term for each thread of a warp, and unless `isFarAllowed` they are
+/// neighbours. Those of a pack count as neighbours.
+Index fillsAWarp(IndexBuilder &builder, NestOp nest, mlir::Value isFarAllowed = {});
 /// Whether its rounding errors add up.
 bool sumsFloats(FoldOp fold);
 

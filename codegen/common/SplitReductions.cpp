@@ -8,15 +8,14 @@
 //                                     ... }
 //
 // The longest axis of the reduction is the one that is cut. The number of pieces depends on the
-// extents alone, so the result is the same for any number of threads. A contraction is left alone,
-// and so is a nest with several folds.
+// extents, and on a GPU on the steps, so the result is the same for any number of threads. A
+// contraction is left alone, and so is a nest with several folds.
 #include "codegen/common/Contraction.h"
 #include "codegen/common/Memory.h"
 #include "codegen/common/NestEditing.h"
 #include "codegen/common/Passes.h"
 #include "codegen/common/Remarks.h"
 #include "codegen/common/Slicer.h"
-#include "runtime/cuda/kernel.h"
 
 using namespace mlir;
 
@@ -35,9 +34,10 @@ struct Appetite {
 };
 
 /// A CPU's threads want whole pages of a row that they reduce across. A GPU holds about 2^18
-/// threads, and a warp of them shares a piece whose terms are neighbours.
-constexpr Appetite ofCpu{4096, 64, 1 << 15, 1 << 15, 256}, ofGpu{1 << 16, 4096, 1 << 18, 512, 64},
-    ofWarps{2048, 4096, 1 << 13, 4096, 4096};
+/// threads.
+constexpr Appetite ofCpu{4096, 64, 1 << 15, 1 << 15, 256}, ofGpu{1 << 16, 4096, 1 << 18, 512, 64};
+/// A warp shares a piece whose terms are neighbours, so a GPU needs fewer of those.
+constexpr int64_t mostWarps = 1 << 13, leastTermsOfWarp = 4096;
 
 class Splitter {
 public:
@@ -104,10 +104,9 @@ void Splitter::run(PrepareOp prepare) {
 
   pieces = countPieces(b, nest.getExtents(), inner.getExtents(), appetite);
   if (&appetite == &ofGpu) {
-    Index isInWarps = hasShortSteps(b, inner, SECTOR_BYTES);
-    isInWarps = isInWarps & (countOf(b, inner.getExtents().back()) >= WARP_THREADS);
-    Index fewer = countPieces(b, nest.getExtents(), inner.getExtents(), ofWarps);
-    pieces = isInWarps.select(fewer.min(pieces), pieces);
+    Index most = countOf(b, inner.getExtents()).unsignedDiv(leastTermsOfWarp).min(pieces);
+    most = most.min(b.index(mostWarps).unsignedDiv(countOf(b, nest.getExtents()).max(1)));
+    pieces = fillsAWarp(b, inner).select(most, pieces);
   }
   b.when(
       b(pieces) > 1,

@@ -25,7 +25,7 @@ namespace opsmith {
 constexpr int64_t chunkBytes = 4096;
 /// A block has at least this many terms. There are at most 4 times `mostBlocks`, which need
 /// `slots`.
-constexpr int64_t blockTerms = 64, mostBlocks = 256, slots = 12;
+constexpr int64_t blockTerms = 64, mostBlocks = 4096, slots = 16;
 /// A short body takes several terms at once. That reads as many rows side by side, which keeps more
 /// of the memory's bandwidth busy, and touches the sums less often.
 constexpr int64_t termsAtOnce = 4;

@@ -97,7 +97,7 @@ void KernelOutliner::passPack(Value pack, ArrayRef<PackOffsetOp> offsets) {
     columns.insert(offset.getSteps());
   int64_t count = std::ssize(columns);
   Table table{reserve(table_row(count, MOST_PACK_AXES)), MOST_PACK_AXES, count,
-              /*usualAxes=*/1};
+              /*usualAxes=*/2};
   for (int64_t column = 0; column < count; ++column)
     host.runtime("pack_table", {wordAddress(host, words, table.slot), host.index(count),
                                 host.index(column), pack, columns[column]});

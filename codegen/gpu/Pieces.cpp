@@ -51,8 +51,8 @@ static Values locateInLoop(IndexBuilder &b, Value number, Table table, Values cu
   return cursors;
 }
 
-// The usual rows are unrolled, since a parameter at a constant place is an instruction's operand, and one
-// at a computed place is a load. All threads take the same branches.
+// The usual rows are unrolled, since a parameter at a constant place is an instruction's operand,
+// and one at a computed place is a load. All threads take the same branches.
 static SmallVector<Value> locateFrom(IndexBuilder &b, Value number, Table table, int64_t axis,
                                      SmallVector<Value> cursors, int64_t first) {
   if (axis == table.usualAxes)
@@ -92,8 +92,7 @@ void forEachPiece(IndexBuilder &b, GridOp grid, int64_t perBlock,
   Value stride = b(gpu::GridDimOp::create(b, gpu::Dimension::x)) * perBlock;
   b.loop(first, readSlot(b, GRID_PIECES), stride, [&](Index number) {
     GridPiece piece;
-    Table table{grid_table(cursors), grid.getKernel().getAxes(), cursors + OWN_AXES,
-                usualGridAxes};
+    Table table{grid_table(cursors), grid.getKernel().getAxes(), cursors + OWN_AXES, usualGridAxes};
     piece.cursors = locate(b, number, table, readSlots(GRID_STARTS, table.cursors));
     for (int64_t own = OWN_AXES; own-- > 0;) {
       piece.left[own] = piece.cursors.pop_back_val();

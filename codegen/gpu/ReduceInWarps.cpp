@@ -27,12 +27,6 @@ namespace opsmith {
 /// With fewer threads than this, most of a GPU is idle.
 constexpr int64_t fewResults = 2048;
 
-static Index isBetterInWarps(IndexBuilder &b, NestOp nest, NestOp inner) {
-  Index suits = hasShortSteps(b, inner, SECTOR_BYTES);
-  suits = suits | (countOf(b, nest.getExtents()) < fewResults);
-  return suits & (countOf(b, inner.getExtents().back()) >= WARP_THREADS);
-}
-
 /// Keeps of the last axis one iteration in every `stride`, from `first` on.
 static void takeTurns(NestOp nest, Value first, int64_t stride) {
   IndexBuilder b(nest);
@@ -85,6 +79,9 @@ static void shareLastAxis(NestOp nest, Value thread) {
   if (lanes == 1 || !llvm::all_of(*nest.getBody(), isPlain))
     return takeTurns(nest, thread, WARP_THREADS);
   IndexBuilder b(nest);
+  if (llvm::all_of(nest.getBody()->getArguments(),
+                   [&](BlockArgument cursor) { return movingAccesses(nest, cursor).empty(); }))
+    return takeTurnsInLanes(nest, thread, lanes, b.boolean(false), /*isAligned=*/false);
   Index adjoin = (b(nest.getExtents().back()) & (lanes - 1)) == 0, misalignment = b.index(0);
   for (BlockArgument cursor : nest.getBody()->getArguments())
     for (const ElementAccess &access : movingAccesses(nest, cursor)) {
@@ -97,10 +94,13 @@ static void shareLastAxis(NestOp nest, Value thread) {
     }
   b.when(
       adjoin & (misalignment == 0),
-      [&] { takeTurnsInLanes(cast<NestOp>(b.clone(*nest)), thread, lanes, b.boolean(true), true); },
+      [&] {
+        takeTurnsInLanes(cast<NestOp>(b.clone(*nest)), thread, lanes, b.boolean(true),
+                         /*isAligned=*/true);
+      },
       [&] {
         moveHere(b, nest);
-        takeTurnsInLanes(nest, thread, lanes, adjoin, false);
+        takeTurnsInLanes(nest, thread, lanes, adjoin, /*isAligned=*/false);
       });
 }
 
@@ -181,7 +181,7 @@ struct ReduceInWarpsPass : impl::ReduceInWarpsBase<ReduceInWarpsPass> {
       remark(nest, "reduction", "a warp shares a result's terms if they are neighbours, and many");
       IndexBuilder b(nest);
       b.when(
-          isBetterInWarps(b, nest, *inner.begin()),
+          fillsAWarp(b, *inner.begin(), countOf(b, nest.getExtents()) < fewResults),
           [&] { shareAmongWarp(cast<NestOp>(b.clone(*nest))); }, [&] { moveHere(b, nest); });
     }
   }

@@ -1,6 +1,7 @@
 // The syntax of a def's signature. Names may be used before they are declared, so the parser
 // numbers each at its first mention, and makes it that argument of the body.
 #include "dialects/ir/Syntax.h"
+#include "llvm/Support/JSON.h"
 
 using namespace mlir;
 
@@ -237,10 +238,13 @@ ParseResult DefParser::parseIndexDefault(size_t count, Attribute &fallback) {
 
 /// One string or several.
 ParseResult DefParser::parseText(std::string &text, StringRef separator) {
+  SMLoc where = parser.getCurrentLocation();
   if (parser.parseString(&text))
     return failure();
   for (std::string more; succeeded(parser.parseOptionalString(&more));)
     text.append(separator).append(more);
+  if (!llvm::json::isUTF8(text) || StringRef(text).contains('\0'))
+    return parser.emitError(where) << "this text must be in UTF-8, with no zero byte";
   return success();
 }
 

@@ -319,7 +319,8 @@ static LogicalResult verifyClauses(DefOp def) {
 
 LogicalResult verifySizeLimits(DefOp def) {
   if (def.getBody()->getNumArguments() > mostSizes || def.getClauseList().size() > mostClauses)
-    return def.emitError() << "an op may have at most " << mostSizes << " sizes and " << mostClauses
+    return def.emitError() << "an op may have at most " << mostSizes
+                           << " sizes and parameters, and " << mostClauses
                            << " clauses, those of its calls included";
   return success();
 }

@@ -166,7 +166,7 @@ static LogicalResult verifyPassed(ExternOp op, DefOp def, PassedAttr passed) {
 static LogicalResult verifyOrder(ExternOp op, ArrayRef<PassedAttr> all) {
   if (all.size() > MAX_ROUTINE_ARGUMENTS)
     return op.emitError() << "a routine may have at most " << int{MAX_ROUTINE_ARGUMENTS}
-                          << " arguments";
+                          << " arguments, its result included";
   PassedAttr previous;
   for (PassedAttr passed : all) {
     if (passed.is(Passing::Leading) &&

@@ -108,7 +108,8 @@ std::optional<ExprKind> ExprParser::parseOperator(int level) {
 ParseResult ExprParser::parseInfix(ExprAttr &expr, int level) {
   SMLoc where = parser.getCurrentLocation();
   if ((level == Primary || level == NotLevel) && ++nodes > maxExprNodes)
-    return parser.emitError(where) << "the expression is too long";
+    return parser.emitError(where)
+           << "the expression is too long: the limit is about " << maxExprNodes / 2 << " terms";
   if (level == Primary)
     return parsePrimary(expr);
   if (level == NotLevel && succeeded(parser.parseOptionalKeyword("not")))

@@ -10,6 +10,7 @@ from abi import CPU, CUDA, i32, i64, pointer
 from memory import PAGE
 
 BUILD = Path(os.environ.get("OPSMITH_BUILD", Path(__file__).parent / "../../build")).resolve()
+DEVICE_MAP = 2  # CU_MEMHOSTREGISTER_DEVICEMAP
 
 
 class Cpu:
@@ -49,7 +50,7 @@ class Gpu(Cpu):
 
     def share(self, block):
         for address, size in self.stretches(block):
-            self.do("cuMemHostRegister_v2", pointer(address), i64(size), i32(0))
+            self.do("cuMemHostRegister_v2", pointer(address), i64(size), i32(DEVICE_MAP))
 
     def unshare(self, block):
         self.do("cuStreamSynchronize", None)

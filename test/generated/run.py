@@ -26,7 +26,7 @@ from make_op import make_op
 from source import source_of
 
 TARGETS = ["reference", "x86-64-v2", "x86-64-v3", "x86-64-v4", "simulator"]
-CALLS, SECONDS = 8, 300
+CALLS, SECONDS, SECONDS_ON_GPU = 8, 300, 30
 # A run that refuses or skips more than these shares has shown little.
 MOST_UNCOMPARED = {
     "refused calls": ("calls", 0.15),
@@ -55,7 +55,7 @@ def regenerate(given):
 
 def try_call(source, call, target, counts):
     """Returns the fault's arguments, if there is one."""
-    signal.alarm(SECONDS)
+    signal.alarm(SECONDS_ON_GPU if target == "cuda" else SECONDS)
     compiled = compile_once(source, target)
     try:
         if compiled.error:
@@ -147,23 +147,37 @@ def campaign(flags, targets):
     return 0
 
 
+def positive(text):
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError("it must be at least 1")
+    return int(text)
+
+
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
+    )
     parser.add_argument("--first", type=int, default=0, help="the first op's seed")
-    parser.add_argument("--count", type=int, default=120, help="how many ops")
+    parser.add_argument("--count", type=positive, default=120, help="how many ops")
     parser.add_argument(
         "--targets",
         nargs="+",
         choices=[*TARGETS, "cuda"],
-        help="default: all that can run, but a real GPU",
+        help="None is all that run here; cuda is for the GPU bundle",
     )
     parser.add_argument("--rotate", action="store_true", help="one target for each op, in turn")
-    parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
-    parser.add_argument("--most-failures", type=int, default=1, help="stop after so many")
-    parser.add_argument("--no-shrink", action="store_true")
+    parser.add_argument(
+        "--jobs", type=positive, default=len(os.sched_getaffinity(0)), help="processes"
+    )
+    parser.add_argument("--most-failures", type=positive, default=1, help="stop after so many")
+    parser.add_argument("--no-shrink", action="store_true", help="save a failure as it is")
     parser.add_argument("--failures", type=Path, default=BUILD / "failures", help="where they go")
-    parser.add_argument("--replay", type=Path, help="run a saved failure on each target")
-    parser.add_argument("--print", action="store_true", help="the source of libgenerated.so")
+    parser.add_argument(
+        "--replay", type=argparse.FileType(), help="run a saved failure on each target"
+    )
+    parser.add_argument(
+        "--print", action="store_true", help="only print the ops, for the GPU bundle"
+    )
     flags = parser.parse_args()
     if flags.print:
         seeds = range(flags.first, flags.first + flags.count)
@@ -177,7 +191,7 @@ def main():
     if not flags.replay:
         print("on", ", ".join(targets), flush=True)
         return campaign(flags, targets)
-    worker, text = Worker(), flags.replay.read_text()
+    worker, text = Worker(), flags.replay.read()
     faults = {target: worker.try_call(text, from_lit_test(text), target) for target in targets}
     return "\n".join(f"{target}: {': '.join(f)}" for target, f in faults.items() if f) or 0
 

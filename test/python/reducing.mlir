@@ -33,6 +33,16 @@ opsmith.def @summary<T: real>(%x: T[*%all]) -> (%total: T[], %least: T[], %any_z
   }
 }
 
+opsmith.def @total<T: [f32, f64]>(%x: T[%m, %n]) -> (%out: T[]) {
+  map %out[] {
+    %s = reduce add over (%i < %m, %j < %n) : T {
+      %v = load %x[%i, %j] : T
+      yield %v : T
+    }
+    yield %s : T
+  }
+}
+
 opsmith.def @product<T: number>(%x: T[%m, %n]) -> (%out: T[%n]) {
   map %out[%j] {
     %p = reduce mul over (%i < %m) : T {

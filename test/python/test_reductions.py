@@ -1,5 +1,7 @@
 """Reductions, `for`, temps and elementary functions. Most values are exact in any order."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
@@ -80,17 +82,29 @@ def test_softmax_in_place_and_with_infinities(rng, target):
 @pytest.mark.parametrize("target", ["reference", *CPUS])
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_long_sums_keep_their_digits(target, dtype):
-    tenth, n = np.array(0.1, dtype), 2**22
-    for shape in [(n,), (n, 2), (n, 8)]:
-        for x in (np.broadcast_to(tenth, shape), np.full(shape, tenth)):
-            total = compiled(STANDARD, target).sum(x, 0)
-            np.testing.assert_allclose(total, float(tenth) * n, 32 * np.finfo(dtype).eps)
+    n = 2**22
+    for term in np.array([0.1, 1.9], dtype):
+        check = partial(np.testing.assert_allclose, rtol=0, atol=32 * np.spacing(term) * n)
+        for shape in [(n,), (n, 2), (n, 8)]:
+            for x in (np.broadcast_to(term, shape), np.full(shape, term)):
+                check(compiled(STANDARD, target).sum(x, 0), float(term) * n)
+        for width in (1, 2, 8, 16, 64):
+            x = np.full((n // width, width), term)
+            check(compiled(AUTHORED, target).total(x), float(term) * n)
 
 
 @pytest.mark.parametrize("target", GPUS[:1])
 def test_long_sums_keep_their_digits_on_a_gpu(target):
     x = np.broadcast_to(np.float32(0.1), (2**18,))
     np.testing.assert_allclose(compiled(STANDARD, target).sum(x, 0), float(x[0]) * len(x), 2e-6)
+
+
+@pytest.mark.parametrize("target", GPUS[:1])
+def test_a_gpu_splits_a_sum_of_many_terms_and_no_other(target):
+    for shape, launches in [((200, 200), 2), ((1, 40000), 2), ((20, 200), 1)]:
+        before = control.launches
+        assert compiled(AUTHORED, target).total(np.ones(shape, "float32")) == np.prod(shape)
+        assert control.launches - before == launches
 
 
 @pytest.mark.parametrize("target", ALL)

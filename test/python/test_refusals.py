@@ -52,7 +52,7 @@ WRONG_VALUES = {
     "dimension n of 'out' must not be negative, got -1, where 'n' = -1": lambda: ops.eye(-1),
     "the byte count of 'out' overflows": lambda: ops.eye(2**40),
     "eye: 'k' overflows a 64-bit index": lambda: ops.eye(1, 1, 2**63),
-    "cannot allocate a float32 result": lambda: ops.im2col(image[None][:0], 1, 1, 2**30),
+    "cannot allocate the float32 result": lambda: ops.im2col(image[None][:0], 1, 1, 2**30),
     "'kernel' must be one integer or 2 of them, got 3": lambda: ops.im2col(image, (1, 1, 1)),
     "'kernel' has too many items: 99": lambda: ops.im2col(image, range(99)),
     "must be positive, where 'kernel' = (3, 3), 'dilation' = (1, 1), 'stride' = (1, 0)": lambda: (
@@ -100,7 +100,7 @@ CASES = [
     *((TypeError, *case) for case in WRONG_TYPES.items()),
     *((ValueError, *case) for case in WRONG_VALUES.items()),
     (IndexError, "may run from -6 to 5, but the size is 6", lambda: mine.reflect(row, 11)),
-    (MemoryError, "cannot allocate a uint8 result", lambda: ops.eye(2**30, dtype="uint8")),
+    (MemoryError, "cannot allocate the uint8 result", lambda: ops.eye(2**30, dtype="uint8")),
 ]
 
 

@@ -30,6 +30,22 @@ def test_a_saved_file_gives_what_a_clean_one_does(tmp_path, saved):
         ).read_bytes()
 
 
+@pytest.mark.parametrize(
+    "saved,message",
+    [
+        (TUTORIAL.replace("map ", "map\u00a0"), "this is a no-break space"),
+        (TUTORIAL.replace("map ", "map \u200b"), "this is a space of no width"),
+        (TUTORIAL + "\ufeff", "this is a byte order mark"),
+        (TUTORIAL + "\f", "this is a form feed"),
+        (TUTORIAL.replace("border", "bördér").encode("latin-1"), "must be in UTF-8"),
+        (TUTORIAL.replace("negative", "\\00"), "with no zero byte"),
+    ],
+    ids=["no-break", "no width", "BOM", "form feed", "Latin-1", "zero"],
+)
+def test_what_an_editor_hides_is_named(tmp_path, saved, message):
+    assert message in compile_text(tmp_path, saved).stderr
+
+
 def test_utf_16_is_named(tmp_path):
     assert (
         "is in UTF-16; save it as UTF-8" in compile_text(tmp_path, TUTORIAL.encode("utf-16")).stderr

@@ -49,6 +49,18 @@ TEST_F(ListTest, WithoutMemoryForItsTableASubscriptWritesNothing) {
   EXPECT_THAT(x.values, ElementsAre(1, 2));
 }
 
+TEST_F(ListTest, ASubscriptOfATensorThatOverflowsIsRefused) {
+  Floats x{2, 2};
+  const OpsmithSubscriptPart corner[] = {opsmith_part_integer(0), opsmith_part_integer(1)};
+  x.shape[0] = x.shape[1] = 1LL << 32;
+  for (int64_t repeated[] = {0, 1};
+       int64_t *strides : {static_cast<int64_t *>(nullptr), repeated}) {
+    x.tensor.strides = strides;
+    EXPECT_EQ(std_setitem(x, corner, 2, opsmith_int(9), &context), OPSMITH_ERROR_OVERFLOW);
+  }
+  EXPECT_THAT(x.values, ElementsAre(1, 2, 3, 4));
+}
+
 TEST_F(ListTest, InfersEachItemOfAList) {
   Floats x{2, 3}, left{2, 1}, none{2, 0}, right{2, 2};
   const std::vector<int64_t> sizes{1, 0, 2};

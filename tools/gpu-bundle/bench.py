@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from importlib import import_module
 
-from cases import CASES, Case
+from cases import CASES, Case, reduction
 from timing import best_seconds
 
 from opsmith import ops
@@ -17,6 +17,7 @@ ROUNDS = 3
 # Twice an H100's L2 cache. A case that moves this much is measured against the copy bandwidth.
 LARGE_BYTES = 100e6
 TARGET_SHARE = 0.8
+LARGER = [reduction("sum", (2**14, 2**13), axis) for axis in (0, 1)]
 
 
 def seconds_on(device: str, call: Callable[[], object]) -> float:
@@ -70,7 +71,7 @@ def main() -> None:
     print("|---|--:|--:|--:|--:|")
     misses = [
         miss
-        for case in CASES
+        for case in CASES + LARGER
         if case.has_gpu_code
         and (not options.words or any(word in case.name for word in options.words))
         for miss in report(case, options.device, limit)

@@ -164,7 +164,7 @@ class Sums(Check):
     def test_sum_and_amax(self) -> None:
         for dtype in [torch.int32, torch.float32, torch.float64] * 15:
             shape = [1 + length(), 1 + length(), random.choice([1, 3])]
-            x = numbers(random.choice([shape, shape, [300_000, 2]]), dtype)
+            x = numbers(random.choice([shape, shape, [300_000, 2], [2, 2**20]]), dtype)
             axis = random.randrange(x.dim())
             self.assert_writes(x.sum(axis, dtype=dtype), ops.sum, x, axis)
             self.assert_writes(x.amax(axis), ops.amax, x, axis)
@@ -196,6 +196,8 @@ class Sums(Check):
         for dtype in [torch.float32, torch.float16, torch.bfloat16] * 2:
             a, b = numbers((5, 333, 530), dtype), numbers((5, 530, 500), dtype)
             self.assert_writes((a.double() @ b.double()).to(dtype), ops.matmul, a, b)
+        a, b = numbers((7000, 8, 16), torch.float32), numbers((7000, 16, 8), torch.float32)
+        self.assert_writes(a @ b, ops.matmul, a, b)  # A block takes several tiles in turn.
         x, weight = numbers((8, 5, 50, 50), torch.float32), numbers((70, 5, 3, 3), torch.float32)
         expected = functional.conv2d(x.double(), weight.double(), padding=1)
         self.assert_writes(expected.float(), ops.conv2d, x, weight, None, 1, 1)
@@ -256,6 +258,12 @@ class Large(Check):
             expected = functional.unfold(image[channel, None, None], 5, 2)
             self.assert_same(columns[25 * channel :][:25], expected[0])
             self.assert_same(folded[channel], functional.fold(expected, 1167, 5, 2)[0, 0])
+
+    def test_wide_sums_and_products(self) -> None:
+        x, values = torch.empty(40, 2**24, device=DEVICE)[:, :96], numbers((40, 96), torch.float32)
+        x.copy_(values)
+        self.assert_same(ops.sum(x, 1), values.sum(1))
+        self.assert_same(ops.matmul(x, x.T), values @ values.T)
 
     def test_a_wide_transpose(self) -> None:
         source = torch.empty(70, 2**26, dtype=torch.uint8, device=DEVICE)[:, :90].random_().T

@@ -34,7 +34,7 @@ def refuse_result(
     if isinstance(error, AttributeError | TypeError):
         raise ArgumentTypeError(f"{op}: {framework} has no dtype {dtype}") from error
     kind = ArgumentValueError if isinstance(error, ValueError) else OutOfMemoryError
-    raise kind(f"{op}: cannot allocate a {dtype} result of shape {shape}") from error
+    raise kind(f"{op}: cannot allocate the {dtype} result of shape {shape}") from error
 
 
 def to_values(sequence: Any, dtype: str) -> Any:
