@@ -89,7 +89,13 @@ Value WidthFixer::lowerDivide(DivideOp op) {
   auto slot = static_cast<int64_t>(op.getSlot());
   Value dividend = op->getOperand(0);
   Value multiplier = readWord(slot + (type.getWidth() == 32 ? DIVISOR_NARROW : DIVISOR_WIDE), type);
-  Index sum = b(arith::MulUIExtendedOp::create(b, dividend, multiplier).getHigh()) + dividend;
+  // Without the intrinsic, LLVM widens a multiplier outside its loop, and then needs all 64 bits.
+  Value high = type.getWidth() == 32
+                   ? LLVM::CallIntrinsicOp::create(b, type, b.getStringAttr("llvm.nvvm.mulhi.ui"),
+                                                   ValueRange{dividend, multiplier})
+                         .getResults()
+                   : arith::MulUIExtendedOp::create(b, dividend, multiplier).getHigh();
+  Index sum = b(high) + dividend;
   return sum >> readWord(slot + DIVISOR_SHIFT, type);
 }
 

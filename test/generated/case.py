@@ -12,7 +12,7 @@ class Fault(Exception):
 
 def run(compiled, call, allocator, is_varied=False):
     """Returns the status, the message and the outputs, having seen that nothing else changed."""
-    memory = Memory(call.views, is_aligned=compiled.device.dlpack == CUDA)
+    memory = Memory(call.views, is_on_gpu=compiled.device.dlpack == CUDA)
     before, outputs = memory.contents(), {}
     written = {*call.written, *call.expected}
     places = {n: memory.places(call.views[n], call.views[n].filled()) for n in written}

@@ -6,7 +6,7 @@ import numpy as np
 from call import Call
 from evaluate import Refusal, counts_of, evaluate, items_of, size_of, with_work
 from make_sizes import EXTREMES, MOST_ITERATIONS, draw_sizes, iterations, numbers_in
-from memory import Memory, View
+from memory import MOST_COPIED_SPAN, Memory, View
 from model import Scalar, Scatter, Tensor, has_role
 from source import Signature
 
@@ -123,7 +123,9 @@ class CallMaker:
         moved = c.pick("moved", alike)
         view, onto = views[moved], views[target]
         view.region = onto.region
-        self.call.fits_simulator &= all(np.ptp(each.reach()) < 2**24 for each in (view, onto))
+        self.call.fits_simulator &= all(
+            np.ptp(each.reach()) < MOST_COPIED_SPAN for each in (view, onto)
+        )
         if moved[0].kind != "input":
             self.call.verdict = "refused"
         elif view.shape == onto.shape and moved[0].form == "plain" and c.chance("is alike", 0.6):

@@ -9,6 +9,7 @@ import numpy as np
 from dtypes import DTYPES
 
 PAGE, NO_RESERVE = mmap.PAGESIZE, 0x4000
+MOST_COPIED_SPAN = 2**24
 LIBC = ctypes.CDLL(None)
 
 
@@ -78,7 +79,9 @@ class Fenced:
 class Memory:
     """The tensors of one call."""
 
-    def __init__(self, views, is_aligned=False):
+    def __init__(self, views, is_on_gpu=False):
+        # A GPU copies an input that overlaps an output with its gaps, which then cannot be fences.
+        most_dense = 2 * MOST_COPIED_SPAN + PAGE if is_on_gpu else 2**22
         self.regions, self.origins, groups = {}, {}, {}
         for view in views:
             if prod(view.shape):
@@ -87,9 +90,9 @@ class Memory:
             first, reaches = group[0], [view.reach() for view in group]
             low, high = min(each[0] for each in reaches), max(each[1] for each in reaches)
             width, offsets = first.type.stored.itemsize, [view.filled() for view in group]
-            used = np.concatenate(offsets) * width - low if high - low > 2**22 else None
+            used = np.concatenate(offsets) * width - low if high - low > most_dense else None
             used = used if used is None else np.concatenate([used, used + width - 1])
-            skew = 0 if is_aligned else first.skew
+            skew = 0 if is_on_gpu else first.skew
             region = self.regions[number] = Fenced(high - low, first.ends_at_fence, skew, used)
             self.origins[number] = region.start - low
             region.close_fences(all_unknown=not any(view.is_huge for view in group))

@@ -180,6 +180,9 @@ llvm::StringMap<void *> kernelServices() {
       {"nvvm.barrier.cta.sync.aligned.all", address(+[](uint32_t) { wait(Stop::AtBlockBarrier); })},
       {"nvvm.bar.warp.sync", address(synchronizeWarp)},
       {"nvvm.shfl.sync.bfly.i32", address(shuffle)},
+      {"nvvm.mulhi.ui", address(+[](uint32_t a, uint32_t b) {
+         return static_cast<uint32_t>(uint64_t{a} * b >> 32);
+       })},
       {"nvvm.read.ptx.sreg.tid.x", address(+[] { return current->thread; })},
       {"nvvm.read.ptx.sreg.ctaid.x", address(+[] { return current->block; })},
       {"nvvm.read.ptx.sreg.nctaid.x", address(+[] { return current->blocks; })},

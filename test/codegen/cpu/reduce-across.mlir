@@ -3,7 +3,7 @@
 // RUN:   --opsmith-reduce-across='cpu=x86-64-v3' | FileCheck %s
 
 // CHECK-LABEL: func @columns.only
-// CHECK:         %[[SUMS:.*]] = opsmith.buffer 49152
+// CHECK:         %[[SUMS:.*]] = opsmith.buffer 65536
 // CHECK:         opsmith.nest [ordered %{{.*}}, %{{.*}}, %{{.*}}, %{{.*}}]
 // CHECK:             attributes {lanes = 8 : i64}
 // CHECK-NEXT:      read %[[SUMS]]

@@ -3,7 +3,7 @@
 // CHECK-LABEL: gpu.func @f_32(
 // CHECK:         %[[N:.*]] = llvm.load %{{.*}} -> i32
 // CHECK:         llvm.getelementptr %{{.*}}[9]
-// CHECK:         %{{.*}}, %[[HIGH:.*]] = arith.mului_extended %[[N]], %{{.*}} : i32
+// CHECK:         %[[HIGH:.*]] = llvm.call_intrinsic "llvm.nvvm.mulhi.ui"(%[[N]], %{{.*}})
 // CHECK:         %[[SUM:.*]] = arith.addi %[[HIGH]], %[[N]]
 // CHECK:         arith.shrui %[[SUM]]
 // CHECK:         arith.constant 2147483647 : i32
