@@ -51,7 +51,7 @@ public:
       : found(found), host(at), b(at), type(found.getPartType()), width(byteWidth(type)),
         parts(std::ssize(found.left)), counts(counts), left{found.left, GROUP_ROWS, shortReach},
         right{found.right, GROUP_COLUMNS, columnReach},
-        copies(2 * (bytesOf(left) + bytesOf(right)) <= mostSharedBytes ? 2 : 1) {}
+        isAhead(2 * (bytesOf(left) + bytesOf(right)) <= mostSharedBytes) {}
   void emit();
 
 private:
@@ -90,7 +90,7 @@ private:
   int64_t bytesOf(const Factor &factor) const { return parts * side * pitchOf(factor); }
   /// Each 16 bytes of a line lie beside the same 16 of its neighbours.
   Index lineAt(const Factor &factor, Index depth, int64_t part, Index step, Value place) {
-    Index copy = copies == 1 ? b.index(0) : depth.unsignedDiv(side) & 1;
+    Index copy = isAhead ? depth.unsignedDiv(side) & 1 : b.index(0);
     return copy * bytesOf(factor) + b(place) * (lanes() * width) +
            (step + part * side) * pitchOf(factor);
   }
@@ -102,7 +102,9 @@ private:
   int64_t width, parts;
   Counts counts;
   Factor left, right;
-  int64_t copies; ///< Of each tile. With two, one is filled while the other is multiplied.
+  /// Whether loads run a turn ahead, into a second copy of each tile. The widest elements leave
+  /// neither the shared memory nor the registers for that.
+  bool isAhead;
   Values lengths; ///< Of each axis.
   Values cursors;
 };
@@ -164,7 +166,7 @@ Index ContractionEmitter::isDenseInDepth(const Factor &factor) {
 
 /// Neighbouring threads compute the factor along the axis on which it is dense.
 void ContractionEmitter::setUp(Factor &factor) {
-  factor.tile = BufferOp::create(b, copies * bytesOf(factor), /*shared=*/true);
+  factor.tile = BufferOp::create(b, (isAhead ? 2 : 1) * bytesOf(factor), /*shared=*/true);
   Index fast = threadInBlock(b) & (side - 1), slow = threadInBlock(b).unsignedDiv(side);
   Index isTurned = isDenseInDepth(factor);
   factor.stagedStep = isTurned.select(fast, slow);
@@ -178,7 +180,8 @@ void ContractionEmitter::setUp(Factor &factor) {
 ContractionEmitter::Sums ContractionEmitter::addAll() {
   Value zero = b.zero(type);
   Values start(countSums(), zero);
-  llvm::append_range(start, fetch(b.index(0)));
+  if (isAhead)
+    llvm::append_range(start, fetch(b.index(0)));
   auto addBlock = [&](Index first, Values totals) {
     Values fresh = totals;
     std::fill_n(fresh.begin(), countSums(), zero);
@@ -191,7 +194,7 @@ ContractionEmitter::Sums ContractionEmitter::addAll() {
     return block;
   };
   Sums totals = accumulate(b, b.index(0), counts[GROUP_DEPTH], blockTerms, start, addBlock);
-  if (copies > 1)
+  if (isAhead)
     gpu::BarrierOp::create(b);
   totals.truncate(countSums());
   return totals;
@@ -200,13 +203,14 @@ ContractionEmitter::Sums ContractionEmitter::addAll() {
 /// The barrier also keeps ptxas from putting off the next loads until the products are done.
 Values ContractionEmitter::addSteps(Index depth, ArrayRef<Value> carried) {
   Sums sums(carried.take_front(countSums()));
-  store(left, carried.drop_front(countSums()), depth);
-  store(right, carried.take_back(right.reach * parts), depth);
-  Values lines = fetch(depth + side);
+  Values lines = isAhead ? Values(carried.drop_front(countSums())) : fetch(depth);
+  store(left, lines, depth);
+  store(right, ArrayRef(lines).take_back(right.reach * parts), depth);
+  lines = isAhead ? fetch(depth + side) : Values();
   gpu::BarrierOp::create(b);
   for (int64_t step = 0; step < side; ++step)
     sums = multiplyStep(sums, depth, step);
-  if (copies == 1)
+  if (!isAhead)
     gpu::BarrierOp::create(b);
   llvm::append_range(sums, lines);
   return sums;

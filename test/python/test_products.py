@@ -53,7 +53,9 @@ def test_products_of_any_size_and_layout(rng, target, name):
 
 
 @pytest.mark.parametrize("target", ALL)
-@pytest.mark.parametrize("dtype", ["int8", "float16", "int32", "float64", "complex64"])
+@pytest.mark.parametrize(
+    "dtype", ["int8", "float16", "int32", "float64", "complex64", "complex128"]
+)
 def test_matmul_in_other_dtypes(rng, target, dtype):
     for m, n, k in [(3, 5, 4), (13, 70, 270), (66, 9, 33), (1, 50, 50), (50, 1, 50)]:
         check(rng, target, "matmul", dtype, {"b": 2, "m": m, "n": n, "k": k})
