@@ -1,6 +1,6 @@
 """The ops of examples/models.mlir at real models' sizes, at odd sizes and in other layouts."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
@@ -104,7 +104,7 @@ def scatter_add(n: int, m: int, d: int, layout: str) -> ModelCase:
     return ModelCase("scatter_add", label, arguments, eager, is_in_place=True)
 
 
-def adam(label: str, shapes: list[Shape], layout: str = "") -> ModelCase:
+def adam(label: str, shapes: Sequence[Shape], layout: str = "") -> ModelCase:
     step = 3.0
     steps = [torch.tensor(step)] * len(shapes)
 

@@ -56,6 +56,7 @@ def prepare(library: str, number: int) -> tuple[Callable[[], Any], list[Any]]:
     """Returns the call, and samples of its first results."""
     torch.manual_seed(0)
     case, arguments = ALL[number], ALL[number].arguments()
+    call: Callable[[], Any]
     if library == "compiled":
         torch.compiler.reset()
         call = partial(torch.compile(case.traced or case.eager, dynamic=False), *arguments)
