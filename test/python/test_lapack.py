@@ -210,7 +210,8 @@ def test_a_lapack_that_the_host_holds_is_not_used(tmp_path):
     # Without NumPy, which may have loaded OpenBLAS already.
     command = [OPSMITH, "run", ROOT / "ops/decompositions.mlir", "svd"]
     command.append("dense<[[0.0, 2.0], [3.0, 0.0]]> : tensor<2x2xf64>")
-    output = subprocess.check_output(command, env=os.environ | {"LD_PRELOAD": other}, text=True)
+    preload = {"LD_PRELOAD": f"{os.environ.get('LD_PRELOAD', '')} {other}"}
+    output = subprocess.check_output(command, env=os.environ | preload, text=True)
     assert "s = dense<[3.000000e+00, 2.000000e+00]>" in output
 
 
