@@ -202,6 +202,7 @@ def test_another_lapack_by_a_flag(tmp_path):
     assert run(program, OPSMITH_LAPACK="liblapack.so.3") == "9.0\n"
 
 
+@pytest.mark.unsanitized  # Sanitizers forbid deep binding.
 def test_a_lapack_that_the_host_holds_is_not_used(tmp_path):
     source, other = tmp_path / "other.c", tmp_path / "libother.so"
     names = ["dgesdd_", "dlange_", "dgebrd_", "dgemm_"]
@@ -210,8 +211,7 @@ def test_a_lapack_that_the_host_holds_is_not_used(tmp_path):
     # Without NumPy, which may have loaded OpenBLAS already.
     command = [OPSMITH, "run", ROOT / "ops/decompositions.mlir", "svd"]
     command.append("dense<[[0.0, 2.0], [3.0, 0.0]]> : tensor<2x2xf64>")
-    preload = {"LD_PRELOAD": f"{os.environ.get('LD_PRELOAD', '')} {other}"}
-    output = subprocess.check_output(command, env=os.environ | preload, text=True)
+    output = subprocess.check_output(command, env=os.environ | {"LD_PRELOAD": other}, text=True)
     assert "s = dense<[3.000000e+00, 2.000000e+00]>" in output
 
 
