@@ -36,7 +36,7 @@ def max_pool2d(image: Any, kernel: int, stride: int = 0, padding: int = 0) -> An
     for i in range(kernel):
         for j in range(kernel):
             row, column = y * stride + i - padding, x * stride + j - padding
-            value, flat = padded[column, row, c, n], row * image.width() + column
+            value, flat = hl.f32(padded[column, row, c, n]), row * image.width() + column
             if best is not None:
                 wins = (value > best) | hl.is_nan(value)
                 value, flat = hl.select(wins, value, best), hl.select(wins, flat, place)
