@@ -1,6 +1,7 @@
 opsmith_component(opsmith_common LINK opsmith_dialects opsmith_runtime SOURCES
   common/BlockSums.cpp
   common/Contraction.cpp
+  common/Fingerprint.cpp
   common/Folds.cpp
   common/LlvmPasses.cpp
   common/LowerEntry.cpp
@@ -24,6 +25,7 @@ opsmith_component(opsmith_cpu LINK opsmith_common SOURCES
   cpu/OutlineNests.cpp
   cpu/Parallelize.cpp
   cpu/PeelSmallCalls.cpp
+  cpu/Prefetch.cpp
   cpu/ReduceAcross.cpp
   cpu/SplitGuards.cpp
   cpu/StageReads.cpp

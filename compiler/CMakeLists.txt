@@ -18,6 +18,7 @@ opsmith_component(opsmith_transforms LINK opsmith_common opsmith_embedded SOURCE
   transforms/LinearEquation.cpp
   transforms/LoadedIndices.cpp
   transforms/LowerScalars.cpp
+  transforms/MainPiece.cpp
   transforms/NestBuilder.cpp
   transforms/RoutineFunctions.cpp
   transforms/Routines.cpp
@@ -29,8 +30,8 @@ opsmith_tablegen(opsmith_transforms transforms/Passes.td transforms/Passes.h.inc
   -gen-pass-decls -name Shared)
 
 opsmith_component(opsmith_compiler LINK opsmith_transforms opsmith_cpu opsmith_gpu opsmith_library
-  SOURCES Diagnostics.cpp Explain.cpp Library.cpp Pipeline.cpp Program.cpp Source.cpp
-          jit/Cache.cpp jit/Engine.cpp jit/ForkGate.cpp)
+  SOURCES Diagnostics.cpp Explain.cpp Library.cpp Pipeline.cpp Program.cpp SharedCode.cpp
+          Source.cpp jit/Cache.cpp jit/Engine.cpp jit/ForkGate.cpp jit/Parts.cpp)
 target_include_directories(opsmith_compiler PUBLIC include)
 
 # The compiler for hosts. It exports the public headers' functions alone, and the JIT's

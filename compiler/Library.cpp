@@ -7,6 +7,7 @@
 #include "codegen/library/Header.h"
 #include "codegen/library/Link.h"
 #include "codegen/library/Tables.h"
+#include "compiler/SharedCode.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/ThreadPool.h"
@@ -75,6 +76,23 @@ static mlir::OwningOpRef<mlir::ModuleOp> moduleOf(Program &program, const Unit &
                   : program.solversOf(program.getDefs());
 }
 
+static Expected<std::string> compileUnit(Program &program, const Unit &unit,
+                                         const LibraryOptions &options, SharedCode &shared,
+                                         size_t turn) {
+  auto module = moduleOf(program, unit);
+  PipelineOptions early = options.pipelineFor(unit.target);
+  early.importsShared = true;
+  PipelineOptions late = early;
+  early.first = Stage::Entry;
+  early.last = Stage::Schedule;
+  late.first = after(early.last);
+  Error error = program.lower(*module, early);
+  shared.share(turn, error || early.cuda ? mlir::ModuleOp() : *module, unit.target.level);
+  if (error)
+    return error;
+  return program.compile(*module, late);
+}
+
 static Expected<std::vector<std::string>> compileUnits(Program &program, ArrayRef<Unit> units,
                                                        const LibraryOptions &options) {
   if (options.resumed) {
@@ -85,15 +103,11 @@ static Expected<std::vector<std::string>> compileUnits(Program &program, ArrayRe
   size_t done = 0;
   std::mutex mutex;
   Error errors = Error::success();
+  SharedCode shared;
   DefaultThreadPool pool(hardware_concurrency(options.jobs));
   for (size_t i = 0; i < units.size(); ++i)
     pool.async([&, i] {
-      const Unit &unit = units[i];
-      auto module = moduleOf(program, unit);
-      PipelineOptions pipeline = options.pipelineFor(unit.target);
-      pipeline.first = Stage::Entry;
-      pipeline.importsShared = true;
-      Error error = program.compile(*module, pipeline).moveInto(objects[i]);
+      Error error = compileUnit(program, units[i], options, shared, i).moveInto(objects[i]);
       std::scoped_lock lock(mutex);
       errors = joinErrors(std::move(errors), std::move(error));
       if (options.reportProgress)

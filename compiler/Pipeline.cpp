@@ -41,6 +41,7 @@ static void buildCpuStage(OpPassManager &passes, Stage stage, const PipelineOpti
     passes.addPass(createOrderAxes());
     passes.addPass(createParallelize());
     passes.addPass(createReduceAcross({cpu}));
+    passes.addPass(createPrefetch());
     passes.addPass(createStageReads({cpu, options.importsShared}));
     passes.addPass(createStreamStores());
     passes.addPass(createSpecialize());

@@ -23,10 +23,28 @@ static DialectRegistry withDialectsOfPasses(DialectRegistry registry) {
   return registry;
 }
 
-Program::Program(bool threaded)
-    : context(threaded ? withDialectsOfPasses(makeRegistry()) : makeRegistry(),
-              threaded ? MLIRContext::Threading::ENABLED : MLIRContext::Threading::DISABLED),
+namespace {
+
+/// With a pool, a context is safe for threads. With this one, it starts none of its own.
+class InlinePool : public llvm::ThreadPoolInterface {
+public:
+  void wait() override {}
+  void wait(llvm::ThreadPoolTaskGroup &) override {}
+  unsigned getMaxConcurrency() const override { return 1; }
+
+private:
+  void asyncEnqueue(llvm::unique_function<void()> task, llvm::ThreadPoolTaskGroup *) override {
+    task();
+  }
+};
+
+} // namespace
+
+Program::Program()
+    : pool(std::make_unique<InlinePool>()),
+      context(withDialectsOfPasses(makeRegistry()), MLIRContext::Threading::DISABLED),
       source(ModuleOp::create(UnknownLoc::get(&context))) {
+  context.setThreadPool(*pool);
   context.loadAllAvailableDialects();
 }
 

@@ -5,6 +5,7 @@
 #include "compiler/Diagnostics.h"
 #include "compiler/Pipeline.h"
 #include "dialects/analysis/Instances.h"
+#include "llvm/Support/ThreadPool.h"
 
 namespace opsmith {
 
@@ -13,10 +14,10 @@ enum class Emit : uint8_t { Object, Assembly, LlvmIr };
 /// On a module that is printed: the name of the last stage that it has been through.
 constexpr llvm::StringLiteral stageAttr = "opsmith.after";
 
+/// Its `lower` and `compile` may be called from several threads at once.
 class Program {
 public:
-  /// `threaded` allows `compile` to be called from several threads at once.
-  explicit Program(bool threaded);
+  Program();
 
   llvm::Error addFile(llvm::StringRef path);
   llvm::Error addSource(llvm::StringRef text, llvm::StringRef name);
@@ -45,6 +46,7 @@ private:
                                            Emit emit);
 
   std::string allText;
+  std::unique_ptr<llvm::ThreadPoolInterface> pool;
   mlir::MLIRContext context;
   Diagnostics diagnostics{context};
   mlir::OwningOpRef<mlir::ModuleOp> source;

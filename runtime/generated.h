@@ -193,15 +193,18 @@ int64_t opsmith_rt_inverse(int64_t number, int64_t modulus);
 // width (0 if it is no address), and by one *row* per axis: an extent, then each cursor's step. In
 // the row of a pack these are pointers, and a step of 0 stands for all zeros.
 // NEST_TABLED has a bit for each cursor that walks a table of pointers, or is added to one of them.
-enum { NEST_AXES, NEST_CURSORS, NEST_PACKS, NEST_ORDERED, NEST_TABLED, NEST_WIDTHS };
-// A plan is this header, each cursor's offset at the origin, and the rows, innermost first. In a
-// sliced plan, each thread takes some of the columns of every row. PLAN_JUMPS has a bit for each
-// row along which a tabled address goes to another pointer.
+// NEST_FREE has one for each axis of an ordered nest along which no two iterations meet.
+enum { NEST_AXES, NEST_CURSORS, NEST_PACKS, NEST_ORDERED, NEST_TABLED, NEST_FREE, NEST_WIDTHS };
+// A plan is this header, each cursor's offset at the origin, and the rows, innermost first. Up to
+// PLAN_SHARES threads may share it. Each takes a part of the row PLAN_SLICED and all of the others,
+// unless that is -1. PLAN_JUMPS has a bit for each row along which a tabled address goes to another
+// pointer.
 enum {
   PLAN_RANK,
   PLAN_CURSORS,
   PLAN_ELEMENTS,
-  PLAN_IS_SLICED,
+  PLAN_SHARES,
+  PLAN_SLICED,
   PLAN_TABLED,
   PLAN_JUMPS,
   PLAN_ORIGIN
@@ -209,7 +212,7 @@ enum {
 // A walk yields blocks of BLOCK_RANK axes. Its state is this header, which starts with the block's
 // extents, innermost first; each cursor's offset; and an index per row.
 enum { BLOCK_RANK = 3 };
-enum { WALK_LEFT = BLOCK_RANK, WALK_LEVEL, WALK_COLUMNS, WALK_OFFSETS };
+enum { WALK_LEFT = BLOCK_RANK, WALK_LEVEL, WALK_SLICE, WALK_OFFSETS };
 // Axes of extent 1 are dropped and the element count fits in 63 bits, so this many rows suffice.
 enum { PLAN_ROWS = 64 };
 // Neighbours this far apart share no cache line, so the planner brings a closer axis into the rows.
@@ -218,6 +221,12 @@ enum { FAR_STEP = 64 };
 void opsmith_rt_plan(int64_t *plan, const int64_t *nest, const int64_t *rows);
 void opsmith_rt_walk_begin(int64_t *walk, const int64_t *plan, int64_t share, int64_t shares);
 int32_t opsmith_rt_walk_next(int64_t *walk, const int64_t *plan);
+// The hardware's own prefetcher stops at the end of a page. On two Skylake server cores, asking a
+// page ahead takes a large fill from 10 to 17 GB/s. On Zen 3, doing so for reads speeds copies by
+// a tenth.
+enum { PREFETCH_BYTES = 4096 };
+// From an element of `width` bytes to the one that the cursor reaches about that many bytes later.
+int64_t opsmith_rt_ahead(const int64_t *plan, int64_t cursor, int64_t width);
 
 // The work that one more thread must bring, in bytes moved. It is where two threads break even
 // with one on a fill that fits in the cache, given workers that are awake: see docs/benchmarks.md.
@@ -302,7 +311,8 @@ int32_t opsmith_rt_streams(int64_t *frame, int64_t bytes);
   X(call) X(infer) X(refuse) X(reserve) X(prepare) X(scratch) X(pack_offset) X(plan) X(walk_begin) \
   X(walk_next) X(grain) X(share) X(shares) X(kmpc_global_thread_num) X(kmpc_push_num_threads)      \
   X(kmpc_fork_call) X(streams) X(gcd) X(inverse) X(infer_items) X(runs) X(reserve_area) X(area)  \
-  X(dense_strides) X(along_longest) X(resize_pack) X(reserve_tiles) X(cut_tiles) X(next_step) X(fetch_ahead)
+  X(dense_strides) X(along_longest) X(resize_pack) X(reserve_tiles) X(cut_tiles) X(next_step)    \
+  X(fetch_ahead) X(ahead)
 // clang-format on
 
 #ifdef __cplusplus

@@ -7,7 +7,9 @@
 // The first cursor is the one that is written. The planner drops axes of extent 1, turns the rest
 // so that writes go forwards, sorts them by the write's step, and merges neighbours that every
 // cursor crosses as one. If a read then jumps along the innermost axis, the axis on which it moves
-// least becomes the second, so that the two can be tiled. An ordered nest is only merged.
+// least becomes the second, so that the two can be tiled. An ordered nest is only merged, but for
+// its longest free axis. That goes innermost if the writes along it are near each other, and else
+// outermost, and threads share it.
 //
 // An address that is added to a pointer from a table jumps wherever the table's own cursor moves,
 // although its step there is 0.
@@ -128,6 +130,33 @@ static bool is_better_sliced(const Table *table, int64_t elements) {
   return false;
 }
 
+// A thread's part of a row that others write too.
+enum { LEAST_SLICE_BYTES = 4 * LINE_BYTES };
+
+// `free` has a bit for each row. The one that is sliced merges with no other.
+ASIDE static void slice_free_row(int64_t *plan, Table *table, uint64_t free) {
+  int64_t longest = __builtin_ctzll(free);
+  for (; free; free &= free - 1)
+    if (row(table, __builtin_ctzll(free))[0] > row(table, longest)[0])
+      longest = __builtin_ctzll(free);
+  move_row_inwards(table, longest, 0);
+  Table others = *table;
+  others.rows = row(table, 1);
+  if (--others.count > 1)
+    merge_neighbours(&others);
+  table->count = others.count + 1;
+
+  uint64_t step = distance(table, 0, 0);
+  plan[PLAN_SHARES] = row(table, 0)[0];
+  plan[PLAN_SLICED] = step < FAR_STEP ? 0 : others.count;
+  if (step < FAR_STEP)
+    plan[PLAN_SHARES] = (int64_t)(plan[PLAN_SHARES] * step / LEAST_SLICE_BYTES);
+  if (plan[PLAN_SHARES] < 1)
+    plan[PLAN_SHARES] = 1;
+  for (int64_t number = 1; number <= plan[PLAN_SLICED]; ++number)
+    move_row_inwards(table, number, number - 1);
+}
+
 static int64_t extent_of(const int64_t *described, bool is_pack) {
   return is_pack ? ((const int64_t *)(intptr_t)described[0])[PACK_COUNT] : described[0];
 }
@@ -138,7 +167,7 @@ static void make_plan(int64_t *restrict plan, const int64_t *nest, const int64_t
   Table table = {plan + PLAN_ORIGIN, plan + PLAN_ORIGIN + cursors, cursors, 0, nest + NEST_WIDTHS,
                  nest[NEST_TABLED]};
   bool ordered = nest[NEST_ORDERED];
-  uint64_t packs = nest[NEST_PACKS];
+  uint64_t packs = nest[NEST_PACKS], free = 0;
   for (int64_t axis = 0; axis < nest[NEST_AXES]; ++axis)
     elements =
         wrapping_product(elements, extent_of(rows + axis * (cursors + 1), packs >> axis & 1));
@@ -147,6 +176,7 @@ static void make_plan(int64_t *restrict plan, const int64_t *nest, const int64_t
 
   for (int64_t axis = elements ? nest[NEST_AXES] - 1 : -1; axis >= 0; --axis) {
     const int64_t *described = rows + axis * (cursors + 1);
+    int64_t first = table.count;
     if (packs >> axis & 1) {
       add_pack(&table, described, ordered);
     } else if (described[0] != 1) {
@@ -155,12 +185,19 @@ static void make_plan(int64_t *restrict plan, const int64_t *nest, const int64_t
         added[i] = described[i];
       admit_row(&table, ordered);
     }
+    if (has_bit(nest[NEST_FREE], axis))
+      free |= (UINT64_C(1) << table.count) - (UINT64_C(1) << first);
   }
-  if (table.count > 1)
+  plan[PLAN_SHARES] = ordered ? 1 : elements;
+  plan[PLAN_SLICED] = -1;
+  if (free)
+    slice_free_row(plan, &table, free);
+  else if (table.count > 1)
     merge_neighbours(&table);
   if (table.count > 2 && !ordered)
     pair_fast_axes(&table);
-  plan[PLAN_IS_SLICED] = table.count > 1 && !ordered && is_better_sliced(&table, elements);
+  if (table.count > 1 && !ordered && is_better_sliced(&table, elements))
+    plan[PLAN_SLICED] = 0;
   plan[PLAN_TABLED] = nest[NEST_TABLED];
   plan[PLAN_JUMPS] = 0;
   for (int64_t axis = 0; table.tabled && axis < table.count; ++axis)

@@ -72,7 +72,7 @@ int64_t opsmith_rt_grain(int64_t *frame, const int64_t *plan, int64_t cost) {
     return 1;
   double work = (double)elements * ((double)cost + row_bytes / (double)columns);
   int64_t threads = opsmith_rt_threads_for(call_of(frame), work);
-  return elements < threads ? elements : threads;
+  return least_of(threads, plan[PLAN_SHARES]);
 }
 
 // A region of one thread runs inline, where OpenMP would describe the host's team.

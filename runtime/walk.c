@@ -1,6 +1,6 @@
 // The odometer. It cuts one thread's share of a plan into boxes of planes, rows and columns, which
 // generated code runs. A share is a range of the plan's elements, so any shape divides evenly; only
-// the boxes at its two ends are partial. A share of a sliced plan is a range of its columns.
+// the boxes at its two ends are partial. A share of a sliced plan is a range along one row.
 #include "runtime/call.h"
 
 // Shares end at whole rows if each thread still gets this many, which keeps them within 1/8 of
@@ -14,7 +14,7 @@ static int64_t *indices_of(int64_t *walk, const int64_t *plan) {
 }
 
 static int64_t extent_at(const int64_t *walk, const int64_t *plan, int64_t axis) {
-  return axis ? plan_row(plan, axis)[0] : walk[WALK_COLUMNS];
+  return axis == plan[PLAN_SLICED] ? walk[WALK_SLICE] : plan_row(plan, axis)[0];
 }
 
 static void move(int64_t *walk, const int64_t *plan, int64_t axis, int64_t distance) {
@@ -36,16 +36,20 @@ static int64_t share_start(int64_t elements, int64_t unit, int64_t share, int64_
 }
 
 void opsmith_rt_walk_begin(int64_t *walk, const int64_t *plan, int64_t share, int64_t shares) {
-  int64_t elements = plan[PLAN_ELEMENTS], columns = plan_row(plan, 0)[0];
-  bool is_sliced = shares > 1 && plan[PLAN_IS_SLICED];
-  int64_t whole = is_sliced ? columns : elements,
-          start = share_start(whole, columns, share, shares);
-  int64_t length = share_start(whole, columns, share + 1, shares) - start;
-  walk[WALK_COLUMNS] = is_sliced ? length : columns;
-  walk[WALK_LEFT] = is_sliced ? elements / columns * length : length;
+  int64_t elements = plan[PLAN_ELEMENTS], sliced = plan[PLAN_SLICED];
+  int64_t whole = sliced < 0 ? elements : plan_row(plan, sliced)[0];
+  int64_t unit = sliced < 0 ? plan_row(plan, 0)[0] : whole;
+  int64_t start = share_start(whole, unit, share, shares);
+  walk[WALK_LEFT] = walk[WALK_SLICE] = share_start(whole, unit, share + 1, shares) - start;
   walk[WALK_LEVEL] = -1;
   for (int64_t c = 0; c < plan[PLAN_CURSORS]; ++c)
     walk[WALK_OFFSETS + c] = plan[PLAN_ORIGIN + c];
+  if (sliced >= 0) {
+    walk[WALK_LEFT] = shares > 1 ? elements / whole * walk[WALK_SLICE] : elements;
+    indices_of(walk, plan)[sliced] = 0;
+    move(walk, plan, sliced, start);
+    start = 0;
+  }
   for (int64_t axis = 0; axis < plan[PLAN_RANK]; ++axis) {
     indices_of(walk, plan)[axis] = 0;
     if (start) {
@@ -54,8 +58,6 @@ void opsmith_rt_walk_begin(int64_t *walk, const int64_t *plan, int64_t share, in
       start /= extent;
     }
   }
-  if (is_sliced)
-    indices_of(walk, plan)[0] = 0;
 }
 
 // Steps past the box that was yielded last.
@@ -92,4 +94,15 @@ int32_t opsmith_rt_walk_next(int64_t *walk, const int64_t *plan) {
   walk[WALK_LEVEL] = level;
   walk[WALK_LEFT] = left - walk[level] * size;
   return true;
+}
+
+// Rows with gaps between them must not be followed past their ends, so a short one is left for the
+// next axis. A cursor that is far apart along the columns is staged, or else read by scalars.
+int64_t opsmith_rt_ahead(const int64_t *plan, int64_t cursor, int64_t width) {
+  int64_t wanted = PREFETCH_BYTES >> __builtin_ctzll(width), inner = 1;
+  if (plan[PLAN_ELEMENTS] < 2 * wanted || magnitude(plan_row(plan, 0)[1 + cursor]) > FAR_STEP)
+    return 0;
+  for (int64_t axis = 0;; inner *= plan_row(plan, axis++)[0])
+    if (inner * plan_row(plan, axis)[0] >= 2 * wanted)
+      return wrapping_product(plan_row(plan, axis)[1 + cursor], divide_up(wanted, inner));
 }

@@ -1,4 +1,5 @@
 #include "codegen/common/Contraction.h"
+#include "codegen/common/Slicer.h"
 #include "codegen/common/NestEditing.h"
 #include "codegen/common/Passes.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -19,10 +20,7 @@ std::optional<unsigned> Contraction::findCursor(Value value) const {
 }
 
 SmallVector<unsigned> Contraction::cursorsOf(ValueRange values) const {
-  llvm::SetVector<Value> reached(llvm::from_range, values);
-  for (size_t i = 0; i < reached.size(); ++i)
-    if (Operation *op = reached[i].getDefiningOp(); op && nest->isAncestor(op))
-      reached.insert_range(op->getOperands());
+  llvm::SetVector<Value> reached = sourcesOf(nest, values);
   return llvm::filter_to_vector(llvm::seq<unsigned>(cursors.size()), [&](unsigned number) {
     return reached.contains(cursors[number].value);
   });

@@ -69,10 +69,11 @@ LogicalResult EntryLowering::run() {
     auto function = op->getParentOfType<func::FuncOp>();
     auto runtime = dyn_cast<RuntimeOp>(op);
     bool returns = isa<RefuseIfOp, PrepareOp>(op) || (runtime && runtime.getFallible());
-    if (!function || function.getFunctionType() != entryType ||
-        (returns && op->getParentOp() != function))
+    frame = function && function.getNumArguments() ? function.getArgument(0) : Value();
+    bool hasFrame = frame && frame.getType() == b.pointerType();
+    if (returns ? op->getParentOp() != function || function.getFunctionType() != entryType
+                : !hasFrame && !(runtime && function))
       return op->emitOpError() << "must be in a function of a frame, and a refusal directly so";
-    frame = function.getArgument(0);
     b = IndexBuilder(op);
     auto results = TypeSwitch<Operation *, std::optional<Results>>(op)
                        .Case<SlotOp, SlotAddressOp, SetSlotOp, CheckedOp, RefuseIfOp, PrepareOp,

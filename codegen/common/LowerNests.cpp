@@ -115,6 +115,7 @@ static void lower(PlanOp op) {
   facts[NEST_PACKS] = packs;
   facts[NEST_ORDERED] = op.getOrdered();
   facts[NEST_TABLED] = static_cast<int64_t>(op.getTabled());
+  facts[NEST_FREE] = static_cast<int64_t>(op.getFree());
   llvm::append_range(facts, op.getWidths());
   Value nest = allocateWords(b, NEST_WIDTHS + cursors);
   for (auto [number, fact] : llvm::enumerate(facts))
@@ -122,10 +123,9 @@ static void lower(PlanOp op) {
 
   Value plan = allocateWords(b, PLAN_ORIGIN + cursors + PLAN_ROWS * rowWords);
   b.runtime("plan", {plan, nest, rows});
-  SmallVector<Value> results{plan, loadWord(b, plan, PLAN_ELEMENTS)};
-  for (int64_t cursor = 0; cursor < cursors; ++cursor)
-    for (int64_t row = BLOCK_RANK - 1; row >= 0; --row)
-      results.push_back(loadWord(b, plan, PLAN_ORIGIN + cursors + row * rowWords + 1 + cursor));
+  SmallVector<Value> results{plan};
+  for (OpResult result : op->getResults().drop_front())
+    results.push_back(result.use_empty() ? b.index(0) : loadPlanned(b, plan, result));
   op.replaceAllUsesWith(results);
   op.erase();
 }

@@ -22,6 +22,9 @@ mlir::Value denseStrides(IndexBuilder &builder, mlir::Value pack, mlir::Value un
 Index countOf(IndexBuilder &builder, mlir::Value extent);
 Index countOf(IndexBuilder &builder, mlir::ValueRange extents);
 
+/// Reads one of a plan's numbers from where the runtime left it.
+Index loadPlanned(IndexBuilder &builder, mlir::Value plan, mlir::OpResult result);
+
 /// Adds a private constant to a module, under a name like `name`.
 mlir::LLVM::GlobalOp defineBytes(mlir::SymbolTable &symbols, llvm::StringRef name,
                                  llvm::StringRef bytes);

@@ -24,6 +24,14 @@ Operation *Slicer::copy(Operation &op) {
   return builder.clone(op, values);
 }
 
+llvm::SetVector<Value> sourcesOf(Operation *scope, ValueRange values) {
+  llvm::SetVector<Value> reached(llvm::from_range, values);
+  for (size_t i = 0; i < reached.size(); ++i)
+    if (Operation *op = reached[i].getDefiningOp(); op && scope->isAncestor(op))
+      reached.insert_range(op->getOperands());
+  return reached;
+}
+
 PrepareOp findPrepare(Operation *op) {
   SmallVector<PrepareOp> found = collect<PrepareOp>(op->getParentOfType<func::FuncOp>());
   return found.empty() ? PrepareOp() : found.front();

@@ -44,12 +44,17 @@ std::optional<int64_t> LaneAnalysis::elementStep(Value offset, TypeRange parts) 
   return step / width;
 }
 
+bool LaneAnalysis::raisesFlag(WriteOp write) const {
+  return write.getMask() && isUniform(write.getOffset()) &&
+         llvm::all_of(write.getParts(), [](Value part) { return matchPattern(part, m_Constant()); });
+}
+
 // A write that advances steadily reaches a different element in each lane, even on an ordered axis.
 bool LaneAnalysis::canVectorize() const {
   NestOp op = nest;
   return llvm::all_of(*op.getBody(), [&](Operation &inner) {
     if (auto write = dyn_cast<WriteOp>(inner))
-      return elementStep(write.getOffset(), write.getParts().getTypes()).has_value();
+      return elementStep(write.getOffset(), write.getParts().getTypes()) || raisesFlag(write);
     if (auto item = dyn_cast<ItemOp>(inner))
       return isUniform(item.getData());
     return isPlain(inner);

@@ -24,6 +24,9 @@ public:
   /// The elements between the neighbours of an access, if shuffles can reach them.
   std::optional<int64_t> elementStep(mlir::Value offset, mlir::TypeRange parts) const;
 
+  /// Whether all lanes whose mask is true write one constant to one place, so that once is enough.
+  bool raisesFlag(WriteOp write) const;
+
   /// Whether vector code can run the body.
   bool canVectorize() const;
 

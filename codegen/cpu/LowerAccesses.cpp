@@ -21,11 +21,6 @@ namespace opsmith {
 #define GEN_PASS_DEF_LOWERACCESSES
 #include "codegen/cpu/Passes.h.inc"
 
-/// The hardware's own prefetcher stops at the end of a page. On two Skylake server cores, asking a
-/// page ahead takes a large fill from 10 to 17 GB/s. On Zen 3, doing so for reads speeds copies by
-/// a tenth.
-constexpr int64_t prefetchDistance = 4096;
-
 namespace {
 
 struct Piece {
@@ -104,14 +99,25 @@ static Value readPart(IndexBuilder &b, ReadOp read, int64_t part, Value mask) {
   return LLVM::masked_gather::create(b, type, address, mask, b.zero(type), 1);
 }
 
+/// Asks for as many lines as a vector spans.
+template <typename Op>
+static void prefetchFor(IndexBuilder &b, Op access) {
+  auto type = dyn_cast<VectorType>(access.getParts()[0].getType());
+  if (!type || !access.getAhead())
+    return;
+  int64_t bytes = type.getNumElements() * byteWidth(type.getElementType()) *
+                  std::ssize(access.getParts()) * std::abs(static_cast<int64_t>(access.getStep()));
+  for (int64_t line = 0; line < bytes; line += lineBytes)
+    prefetch(b, addBytes(b, access.getBase(), b(access.getOffset()) + access.getAhead() + line));
+}
+
 /// `mask` is a vector, or null.
 static SmallVector<Value> emitRead(IndexBuilder &b, ReadOp read, Value mask) {
   auto vector = dyn_cast<VectorType>(read.getType(0));
-  int64_t bytes = vector ? vector.getNumElements() * byteWidth(vector.getElementType()) : 1;
-  for (int64_t line = 0; read.getPrefetches() && line < bytes; line += lineBytes)
-    prefetch(b, addBytes(b, read.getBase(), b(read.getOffset()) + (prefetchDistance + line)));
-  if (vector && read.getOffset().getType().isIndex())
+  if (vector && read.getOffset().getType().isIndex()) {
+    prefetchFor(b, read);
     return readPieces(b, read, mask);
+  }
   return llvm::map_to_vector(llvm::seq<int64_t>(read.getNumResults()),
                              [&](int64_t part) { return readPart(b, read, part, mask); });
 }
@@ -121,8 +127,7 @@ static void emitWrite(IndexBuilder &b, WriteOp write, Value mask, const CpuTarge
   auto addressAt = [&](int64_t bytes) {
     return addBytes(b, write.getBase(), b(write.getOffset()) + bytes);
   };
-  if (write.getPrefetches())
-    prefetch(b, addressAt(prefetchDistance));
+  prefetchFor(b, write);
   auto type = dyn_cast<VectorType>(parts[0].getType());
   auto step = static_cast<int64_t>(write.getStep()), count = static_cast<int64_t>(parts.size());
   if (!type || (std::abs(step) > 1 && !mask && !target.hasMasks)) {

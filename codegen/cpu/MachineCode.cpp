@@ -57,7 +57,9 @@ std::unique_ptr<Module> MachineCode::translate(mlir::ModuleOp source) {
     if (function.hasExternalLinkage() && !function.isIntrinsic() &&
         (!function.isDeclaration() || function.getName().contains('.'))) {
       function.setName(symbolFor(function.getName(), target));
-      function.setVisibility(GlobalValue::HiddenVisibility);
+      // The JIT may load another object beyond the reach of a relative address.
+      if (!function.isDeclaration())
+        function.setVisibility(GlobalValue::HiddenVisibility);
     }
     if (function.isDeclaration())
       continue;

@@ -248,10 +248,8 @@ func::FuncOp multiplierFor(ModuleOp module, Type type, const CpuTarget &target, 
 OwningOpRef<ModuleOp> exportMultipliers(Location location, const CpuTarget &target) {
   OwningOpRef<ModuleOp> module = ModuleOp::create(location);
   for (DType dtype : {DTYPE_I8, DTYPE_I16, DTYPE_I32, DTYPE_I64, DTYPE_F32, DTYPE_F64}) {
-    func::FuncOp multiplier =
-        multiplierFor(*module, typeOf(location.getContext(), dtype), target, /*imports=*/false);
-    multiplier->removeAttr("llvm.linkage");
-    multiplier.setPublic();
+    makeExternal(
+        multiplierFor(*module, typeOf(location.getContext(), dtype), target, /*imports=*/false));
   }
   return module;
 }

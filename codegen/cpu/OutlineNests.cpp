@@ -1,14 +1,23 @@
-// Moves each innermost nest to a function of its own.
+// Moves each innermost nest, each nest around reductions, and what each team of threads does, to a
+// function of its own.
 //
-//   if %matches { nest [%n] (...) {...} }   =>   if %matches { call @f.nest(%n, ...) }
+//   omp.parallel {                           omp.parallel { call @f.team(@f.nest, %n, ...) }
+//     if %matches { nest [%n] {...} }  =>    func @f.team(%nest, %n, ...) {
+//   }                                          if %matches { call_indirect %nest(%n, ...) }
 //
 // Within one function, LLVM hoists whatever is invariant out of the walk, for every variant at
 // once, and spills it. A small call would pay for all that, and each hot loop would reload from the
-// stack. A nest that uses the frame, or a fold around it, is left alone.
+// stack.
+//
+// One such function takes the others that it calls as arguments. What is left of it orders, tiles
+// and stages, and is the same for many dtypes and ops. Functions that are the same become one. A
+// nest that may refuse the call, or gives to a fold around it, is left alone.
+#include "codegen/common/Fingerprint.h"
+#include "codegen/common/Memory.h"
+#include "codegen/common/NestEditing.h"
 #include "codegen/cpu/Passes.h"
-#include "dialects/ir/IndexBuilder.h"
 #include "mlir/IR/IRMapping.h"
-#include "mlir/Transforms/RegionUtils.h"
+#include <map>
 
 using namespace mlir;
 
@@ -16,48 +25,120 @@ namespace opsmith {
 #define GEN_PASS_DEF_OUTLINENESTS
 #include "codegen/cpu/Passes.h.inc"
 
-static bool usesSurroundings(NestOp nest) {
-  return llvm::any_of(*nest.getBody(), [](Operation &op) {
-    return isa<SlotOp, SlotAddressOp, SetSlotOp, RefuseIfOp, ScratchOp, RuntimeOp, TakeOp>(op);
-  });
+namespace {
+
+class Outliner {
+public:
+  explicit Outliner(ModuleOp module) : symbols(module) {}
+  void outline(Block::iterator begin, Block::iterator end, StringRef kind);
+
+private:
+  void passCallees(IndexBuilder &caller, func::FuncOp function);
+
+  SymbolTable symbols;
+  std::map<Fingerprint, func::FuncOp> functions;
+  DenseSet<StringAttr> names;
+};
+
+} // namespace
+
+void Outliner::passCallees(IndexBuilder &caller, func::FuncOp function) {
+  for (func::ConstantOp callee : collect<func::ConstantOp>(function))
+    moveHere(caller, callee);
+  for (func::CallOp call : collect<func::CallOp>(function)) {
+    if (!names.contains(call.getCalleeAttr().getAttr()))
+      continue;
+    IndexBuilder b(call);
+    func::CallIndirectOp::create(
+        b, func::ConstantOp::create(caller, call.getCalleeType(), call.getCalleeAttr()),
+        call.getOperands());
+    call.erase();
+  }
 }
 
-static void outline(NestOp nest, SymbolTable &symbols) {
-  llvm::SetVector<Value> used(nest->operand_begin(), nest->operand_end());
-  getUsedValuesDefinedAbove(nest.getRegion(), used);
-  auto isConstant = [](Value value) { return matchPattern(value, m_Constant()); };
-  SmallVector<Value> arguments = llvm::filter_to_vector(used, std::not_fn(isConstant));
+/// Gives the function what it uses from outside, and returns the arguments to call it with. With
+/// `readsPlans`, a plan stands for all its numbers.
+static SmallVector<Value> capture(IndexBuilder &caller, func::FuncOp function, bool readsPlans) {
+  SmallVector<OpOperand *> uses;
+  bool usesFrame = false;
+  function.walk<WalkOrder::PreOrder>([&](Operation *op) {
+    usesFrame |= isa<SlotOp, SlotAddressOp, SetSlotOp, ScratchOp>(op);
+    for (OpOperand &use : op->getOpOperands())
+      if (!isDefinedIn(function, use.get()))
+        uses.push_back(&use);
+  });
+  Block &body = function.front();
+  IndexBuilder b(function.getLoc(), OpBuilder::atBlockBegin(&body));
+  SmallVector<Value> arguments;
+  IRMapping own;
+  std::function<Value(Value)> bringIn = [&](Value value) {
+    if (own.contains(value))
+      return own.lookup(value);
+    auto plan = value.getDefiningOp<PlanOp>();
+    if (matchPattern(value, m_Constant()) && !isa<FunctionType>(value.getType()))
+      b.clone(*value.getDefiningOp(), own);
+    else if (readsPlans && plan && value != plan.getPlan())
+      own.map(value, Value(loadPlanned(b, bringIn(plan.getPlan()), cast<OpResult>(value))));
+    else
+      own.map(value, body.addArgument(arguments.emplace_back(value).getType(), value.getLoc()));
+    return own.lookup(value);
+  };
+  if (usesFrame)
+    bringIn(caller.frame());
+  for (OpOperand *use : uses)
+    use->set(bringIn(use->get()));
+  function.setFunctionType(b.getFunctionType(body.getArgumentTypes(), {}));
+  return arguments;
+}
 
-  IndexBuilder b(nest);
-  auto parent = nest->getParentOfType<func::FuncOp>();
-  auto function = func::FuncOp::create(nest.getLoc(), parent.getSymName().str() + ".nest",
-                                       b.getFunctionType(ValueRange(arguments).getTypes(), {}));
+void Outliner::outline(Block::iterator begin, Block::iterator end, StringRef kind) {
+  Block *block = begin->getBlock();
+  auto parent = begin->getParentOfType<func::FuncOp>();
+  IndexBuilder b(begin->getLoc(), OpBuilder(block, end));
+  auto function = func::FuncOp::create(b.getLoc(), (parent.getSymName() + "." + kind).str(),
+                                       b.getFunctionType({}, {}));
   makeInternal(function);
-  symbols.insert(function, Block::iterator(parent));
-  func::CallOp::create(b, function, arguments);
+  Block *body = function.addEntryBlock();
+  body->getOperations().splice(body->end(), block->getOperations(), begin, end);
+  OpBuilder atEnd = OpBuilder::atBlockEnd(body);
+  func::ReturnOp::create(atEnd, b.getLoc());
+  passCallees(b, function);
+  SmallVector<Value> arguments = capture(b, function, isa<omp::ParallelOp>(block->getParentOp()));
 
-  b.setInsertionPointToStart(function.addEntryBlock());
-  IRMapping values;
-  values.map(arguments, function.getArguments());
-  for (Value constant : llvm::make_filter_range(used, isConstant))
-    b.clone(*constant.getDefiningOp(), values);
-  b.clone(*nest, values);
-  func::ReturnOp::create(b);
-  nest.erase();
+  auto [known, isNew] = functions.try_emplace(fingerprintOf(function), function);
+  if (isNew)
+    names.insert(symbols.insert(function, Block::iterator(parent)));
+  else
+    function.erase();
+  func::CallOp::create(b, known->second, arguments);
+}
+
+static bool canLeave(Operation *op) {
+  auto isTied = [&](Operation *inner) {
+    auto take = dyn_cast<TakeOp>(inner);
+    auto runtime = dyn_cast<RuntimeOp>(inner);
+    return isa<RefuseIfOp, PrepareOp>(inner) || (runtime && runtime.getFallible()) ||
+           (take && !op->isAncestor(take.getFold()));
+  };
+  return op->getParentOfType<func::FuncOp>() && llvm::none_of(collect<Operation *>(op), isTied);
 }
 
 namespace {
 
 struct OutlineNestsPass : impl::OutlineNestsBase<OutlineNestsPass> {
   void runOnOperation() override {
-    SymbolTable symbols(getOperation());
+    Outliner outliner(getOperation());
     SmallVector<NestOp> nests = collect<NestOp>(getOperation());
     llvm::erase_if(nests, [](NestOp nest) {
-      return !nest.isInnermost() || !nest->getParentOfType<func::FuncOp>() ||
-             usesSurroundings(nest);
+      bool reduces =
+          !nest->getParentOfType<NestOp>() && !nest.getSmall() && !collect<FoldOp>(nest).empty();
+      return !(nest.isInnermost() || reduces) || !canLeave(nest);
     });
     for (NestOp nest : nests)
-      outline(nest, symbols);
+      outliner.outline(nest->getIterator(), std::next(nest->getIterator()), "nest");
+    for (omp::ParallelOp team : collect<omp::ParallelOp>(getOperation()))
+      if (Block &body = team.getRegion().front(); canLeave(team))
+        outliner.outline(body.begin(), body.getTerminator()->getIterator(), "team");
   }
 };
 

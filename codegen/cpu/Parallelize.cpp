@@ -92,7 +92,8 @@ struct ParallelizePass : impl::ParallelizeBase<ParallelizePass> {
     for (WalkOp walk : collect<WalkOp>(getOperation())) {
       if (walk->getParentOfType<WalkOp>() || walk->getParentOfType<omp::ParallelOp>())
         continue;
-      if (walk.getPlan().getDefiningOp<PlanOp>().getOrdered() || !collect<RefuseIfOp>(walk).empty())
+      auto plan = walk.getPlan().getDefiningOp<PlanOp>();
+      if ((plan.getOrdered() && !plan.getFree()) || !collect<RefuseIfOp>(walk).empty())
         remark(walk, "grain", "one thread for a loop whose iterations must run in order");
       else
         parallelize(walk);

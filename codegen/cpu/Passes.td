@@ -29,8 +29,8 @@ def ChooseVariants : Cpu_TargetPass<"choose-variants"> {
   let summary = "Attach to each innermost nest the step patterns that deserve vector code";
   let description = [{
     The patterns come from the cursors' likely steps: row-major operands, a broadcast operand, a
-    stride parameter of 2, 3 or 4, and operands that are dense along an axis that no guard tests.
-    It sets `variants` and `lanes`, and emits nothing.
+    stride parameter of 2, 3 or 4, a loaded index that a whole row shares, and operands that are
+    dense along an axis that no guard tests. It sets `variants` and `lanes`, and emits nothing.
   }];
 }
 
@@ -51,7 +51,7 @@ def Parallelize : Cpu_Pass<"parallelize"> {
   let summary = "Share each outermost walk among OpenMP threads, as many as the call pays for";
   let description = [{
     The runtime's grain turns the plan and an estimate of an iteration's cost into a thread count.
-    A walk with ordered axes, or that may refuse the call, stays serial.
+    A walk whose axes are all ordered, or that may refuse the call, stays serial.
   }];
 }
 
@@ -60,6 +60,13 @@ def ReduceAcross : Cpu_TargetPass<"reduce-across"> {
   let description = [{
     It runs when the terms of a result are far apart or few. Its buffers are private to a thread, so
     this must follow `opsmith-parallelize`.
+  }];
+}
+
+def Prefetch : Cpu_Pass<"prefetch"> {
+  let summary = "Have the accesses of each outermost vector nest ask for what lies ahead of them";
+  let description = [{
+    The runtime takes each distance from the plan, so it leads over the gaps between short rows.
   }];
 }
 
@@ -94,10 +101,11 @@ def Tile : Cpu_Pass<"tile"> {
 }
 
 def OutlineNests : Cpu_Pass<"outline-nests"> {
-  let summary = "Move each innermost nest to a function of its own";
+  let summary = "Move each innermost nest, each reduction and each team's work to a function";
   let description = [{
     LLVM would otherwise hoist the set-up of every variant out of the walk, and a small call would
-    pay for all of them.
+    pay for all of them. A function takes those that it calls as arguments, so many are the same, and
+    those become one.
   }];
 }
 

@@ -19,6 +19,9 @@
 // Where only loads can be masked, that is the only clone, and its row is two vectors that may
 // overlap.
 //
+// Where a guard picks an index, as in a reflected border, the row is always cut. Its middle is then
+// dense, and its ends run as scalars.
+//
 // Guards on other indices, and disjunctions, are left for the vectorizer to evaluate.
 #include "codegen/common/Folds.h"
 #include "codegen/common/NestEditing.h"
@@ -129,12 +132,24 @@ static void maskRow(NestOp nest, Type narrow, uint64_t longest) {
   nest.setBrief(longest);
 }
 
+static bool picksAnIndex(NestOp nest) {
+  LaneAnalysis lanes(nest);
+  return llvm::any_of(nest.getBody()->getOps<arith::SelectOp>(), [&](arith::SelectOp select) {
+    return select.getType().isIndex() && !lanes.isUniform(select.getCondition()) &&
+           isa_and_present<WithinOp, arith::AndIOp>(select.getCondition().getDefiningOp());
+  });
+}
+
 /// Emits a clone of the nest for part of its row, in which the conditions have these values.
 static void emitSegment(IndexBuilder &b, NestOp nest, Index begin, Index end,
                         const Conditions &conditions, ArrayRef<Value> truths) {
   IRMapping clones;
   Value length = end - begin;
-  sliceAxis(cast<NestOp>(b.clone(*nest, clones)), 0, begin, length);
+  auto segment = cast<NestOp>(b.clone(*nest, clones));
+  sliceAxis(segment, 0, begin, length);
+  if (picksAnIndex(nest) &&
+      !llvm::all_of(truths, [](Value truth) { return matchPattern(truth, m_One()); }))
+    segment.removeLanesAttr();
   for (auto [condition, truth] : llvm::zip(conditions, truths))
     clones.lookup(condition.first).replaceAllUsesWith(truth);
 }
@@ -213,7 +228,7 @@ static void splitGuards(NestOp nest, const CpuTarget &target) {
     return !read.getMask() || (target.masksWideLoads && byteWidth(read.getType(0)) >= 4);
   };
   if ((target.hasMasks || llvm::all_of(nest.getBody()->getOps<ReadOp>(), canMask)) && !masksWrite &&
-      !analysis.updatesDensely() && !takeOf(nest)) {
+      !analysis.updatesDensely() && !takeOf(nest) && !picksAnIndex(nest)) {
     if (nest.getRank() > 1)
       peelBriefRows(nest, *nest.getLanes() * (target.hasMasks ? 1 : 2), guarded);
     if (target.hasMasks)

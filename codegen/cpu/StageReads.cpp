@@ -36,8 +36,8 @@ constexpr int64_t allBufferBytes = 32 << 10;
 constexpr int64_t burstBytes = 64;
 /// Rows shorter than this spend more time on their ends than on their vectors.
 constexpr int64_t shortRowBytes = 128;
-/// A smaller block is done by scalar code before a stager has begun.
-constexpr int64_t fewestElements = 256;
+/// A smaller block is done by scalar code before a stager has begun, and so is a smaller plane.
+constexpr int64_t fewestElements = 256, fewestInPlane = 48;
 constexpr size_t mostReads = 4;
 
 namespace {
@@ -103,7 +103,9 @@ Index Staging::decide() {
   int64_t width = nest.getCursor(0).getWidth();
   Index rowBytes = extent(Columns) * width, any = b.boolean(false);
   Index lacksVariant = !matchesAnyVariant(b, nest);
-  Index isWorthIt = extent(Rows) * extent(Columns) >= fewestElements;
+  Index inPlane = extent(Rows) * extent(Columns);
+  Index isWorthIt = inPlane >= fewestInPlane;
+  isWorthIt = isWorthIt & (inPlane * extent(Planes) >= fewestElements);
   isWorthIt = isWorthIt & (step(0, Columns) == width);
   Index isShort = rowBytes < shortRowBytes;
   isShort = isShort & (step(0, Rows) == rowBytes);

@@ -4,6 +4,7 @@
 #include "codegen/cpu/LaneAnalysis.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/IRMapping.h"
+#include "runtime/generated.h"
 
 using namespace mlir;
 
@@ -60,9 +61,6 @@ SmallVector<WriteOp> BodyEmitter::emit(const Iterations &iterations) {
       vectors[cursor] = splat(value) + laneNumbers(b.getIndexType()) * splat(step);
   }
 
-  bool prefetches =
-      iterations.prefetches || llvm::any_of(nest.getBody()->getOps<WriteOp>(),
-                                            [](WriteOp write) { return write.getStreaming(); });
   SmallVector<WriteOp> writes;
   for (Operation &op : *nest.getBody()) {
     if (auto write = dyn_cast<WriteOp>(op)) {
@@ -72,7 +70,7 @@ SmallVector<WriteOp> BodyEmitter::emit(const Iterations &iterations) {
     } else if (analysis.stepOf(op.getResult(0)) != anyStep) {
       b.clone(op, scalars);
     } else if (auto read = dyn_cast<ReadOp>(op)) {
-      emitRead(read, prefetches);
+      emitRead(read, iterations.prefetches);
     } else if (auto guard = dyn_cast<WithinOp>(op)) {
       Index value = b(vectorOf(guard.getValue())), above = value >= vectorOf(guard.getLow());
       Value inside = above & (value <= vectorOf(guard.getHigh()));
@@ -89,20 +87,28 @@ void BodyEmitter::emitRead(ReadOp read, bool prefetches) {
   std::optional<int64_t> step = analysis.elementStep(read.getOffset(), read.getResultTypes());
   Value offset = step ? scalars.lookupOrDefault(read.getOffset()) : vectorOf(read.getOffset());
   SmallVector<Type> types(read.getNumResults(), widen(read.getType(0)));
+  Value ahead = !read.getAhead() && prefetches && step > 0 ? Value(b.index(PREFETCH_BYTES)) : Value(read.getAhead());
   auto wide = ReadOp::create(b, types, scalars.lookupOrDefault(read.getBase()), offset,
-                             maskFor(read.getMask()), step.value_or(1), prefetches && step > 0);
+                             maskFor(read.getMask()), ahead, step.value_or(1));
   for (auto [part, own] : llvm::zip(read.getParts(), wide.getParts()))
     vectors[part] = own;
 }
 
 WriteOp BodyEmitter::emitWrite(WriteOp write, bool nontemporal) {
+  if (analysis.raisesFlag(write)) {
+    Value mask = maskFor(write.getMask());
+    if (isa<VectorType>(mask.getType()))
+      mask = vector::ReductionOp::create(b, vector::CombiningKind::OR, mask);
+    auto once = cast<WriteOp>(b.clone(*write, scalars));
+    once.getMaskMutable().assign(mask);
+    return once;
+  }
   auto parts = llvm::map_to_vector(write.getParts(), [&](Value part) { return vectorOf(part); });
-  bool prefetches = write.getStreaming() && !nontemporal;
   return WriteOp::create(b, parts, scalars.lookupOrDefault(write.getBase()),
                          scalars.lookupOrDefault(write.getOffset()), maskFor(write.getMask()),
-                         Value(),
+                         nontemporal ? Value() : Value(write.getAhead()), Value(),
                          *analysis.elementStep(write.getOffset(), write.getParts().getTypes()),
-                         nontemporal, prefetches);
+                         nontemporal);
 }
 
 void BodyEmitter::emitTake(TakeOp take, Value repeated) {

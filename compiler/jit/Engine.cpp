@@ -2,6 +2,7 @@
 #include "codegen/cpu/MachineCode.h"
 #include "codegen/library/Tables.h"
 #include "compiler/jit/ForkGate.h"
+#include "compiler/jit/Parts.h"
 #include "runtime/cuda/kernel.h"
 #include "runtime/routine.h"
 #include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
@@ -63,7 +64,7 @@ Error Engine::start(StringRef cpu, bool optimizes) {
       orc::ExecutorAddr::fromPtr(static_cast<LazyCompiler *>(this)), JITSymbolFlags::Exported};
   if (Error error = orc->getMainJITDylib().define(orc::absoluteSymbols(std::move(symbols))))
     return error;
-  Expected<void *> getter = load(tables, libraryGetter("jit"));
+  Expected<void *> getter = load(StringRef(tables), libraryGetter("jit"));
   if (!getter)
     return getter.takeError();
   library = reinterpret_cast<const OpsmithLibrary *(*)()>(*getter)();
@@ -96,20 +97,21 @@ Expected<GeneratedFunction> Engine::functionFor(const OpsmithOp &op, const int32
   Expected<std::string> object = cache.get(
       {program.getText(), name, chosen.target.name, archs, chosen.optimizes ? "" : "O0"}, [&] {
         auto module = dtypes ? program.instancesOf(def, instance) : program.solversOf(def);
-        return program.compile(*module, chosen);
+        return compileInParts(program, *module, chosen, name);
       });
   if (!object)
     return object.takeError();
-  Expected<void *> address = load(*object, name);
+  Expected<void *> address = load(objectsIn(*object), name);
   if (!address)
     return address.takeError();
   kernelCount += dtypes ? 1 : 0;
   return compiled[name] = reinterpret_cast<GeneratedFunction>(*address);
 }
 
-Expected<void *> Engine::load(StringRef object, StringRef symbol) {
-  if (Error error = orc->addObjectFile(MemoryBuffer::getMemBufferCopy(object)))
-    return error;
+Expected<void *> Engine::load(ArrayRef<StringRef> objects, StringRef symbol) {
+  for (StringRef object : objects)
+    if (Error error = orc->addObjectFile(MemoryBuffer::getMemBufferCopy(object)))
+      return error;
   Expected<orc::ExecutorAddr> address = orc->lookup(symbol);
   if (!address)
     return address.takeError();

@@ -31,9 +31,9 @@ public:
 private:
   llvm::Expected<GeneratedFunction> functionFor(const OpsmithOp &op, const int32_t *dtypes,
                                                 int32_t level);
-  llvm::Expected<void *> load(llvm::StringRef object, llvm::StringRef symbol);
+  llvm::Expected<void *> load(llvm::ArrayRef<llvm::StringRef> objects, llvm::StringRef symbol);
 
-  Program program{/*threaded=*/false};
+  Program program;
   PipelineOptions options;
   Cache cache;
   std::string warning;

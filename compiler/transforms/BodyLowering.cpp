@@ -118,14 +118,37 @@ void BodyLowering::accumulate(const Element &element) {
   write(combine(combiner, old, convert(value, element.type)), element);
 }
 
+/// Along an axis on which no cursor moves, one iteration tells as much as all.
+static void skipRepeats(NestOp nest) {
+  IndexBuilder b(nest);
+  for (auto [axis, extent] : llvm::enumerate(nest.getExtentsMutable())) {
+    if (nest.isPack(axis))
+      continue;
+    Index moves = b.index(0);
+    for (unsigned cursor = 0; cursor < nest.getNumCursors(); ++cursor)
+      moves = moves | nest.getSteps(cursor)[axis];
+    Value once = b(extent.get()).min(1);
+    extent.set((moves == 0).select(once, extent.get()));
+  }
+}
+
 Index BodyLowering::holdsAnywhere(ArrayRef<unsigned> axes, function_ref<Value()> fill) {
   IndexBuilder &before = nests.before();
-  before.runtimeOrReturn("lower_flag", before.frame());
-  Element flag{b.getI64Type(), ScratchOp::create(before, before.index(0)), before.index(0)};
+  Element flag{b.getI64Type(), {}, before.index(0)};
+  if (mode.isOnGpu) {
+    before.runtimeOrReturn("lower_flag", before.frame());
+    flag.base = ScratchOp::create(before, flag.offset);
+  } else {
+    flag.base = BufferOp::create(before, byteWidth(flag.type));
+    write(b.zero(flag.type), flag);
+  }
   nests.nest(axes, {}, [&] {
-    flag.mask = fill();
-    write(b.integer(flag.type, 1), flag);
+    Value holds = fill();
+    write(b.integer(flag.type, 1), {flag.type, flag.base, flag.offset, holds});
+    skipRepeats(cast<NestOp>(b.getBlock()->getParentOp()));
   });
+  if (!mode.isOnGpu)
+    return b(read(flag)) != 0;
   b.runtimeOrReturn("await_flag", b.frame());
   return b(b.runtime("flag", b.frame(), b.getIndexType())) != 0;
 }

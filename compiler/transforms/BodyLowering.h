@@ -23,8 +23,8 @@ protected:
   void lower(mlir::Operation &op);
   /// Combines a scatter's value into the element, once the body is lowered.
   void accumulate(const Element &element);
-  /// On a GPU: runs a kernel over the axes, and waits for it. Returns whether `fill` gave true in
-  /// some iteration.
+  /// Runs a nest over the axes, in any order, and returns whether `fill` gave true in some
+  /// iteration. On a GPU the host waits for that.
   Index holdsAnywhere(llvm::ArrayRef<unsigned> axes, llvm::function_ref<mlir::Value()> fill);
   /// What a scatter combines in. Sums and products of halves are in f32, so that they round once.
   mlir::Type accumulatorType() const;

@@ -5,9 +5,9 @@
 //     %row = cast %id to index           =>        refuse_if not within(%row, 0, %n - 1), index
 //     ".." load %table[%row, %j]                      }
 //
-// A check runs only the ops that its index depends on, over only the axes that those use. On the
-// CPU it runs in order, and so names the first bad entry. A kernel cannot refuse, so on a GPU it
-// raises a flag, for which the host waits.
+// A check runs only the ops that its index depends on, over only the axes that those use. It first
+// only raises a flag, which threads and vectors can do. If it does, the CPU goes through the
+// indices again in order, and so names the first bad entry.
 #include "compiler/transforms/LoadedIndices.h"
 #include "compiler/transforms/BodyLowering.h"
 #include "compiler/transforms/Entry.h"
@@ -26,7 +26,10 @@ public:
         subject("the index into dimension " + statement.getDef().describe(subscript.extent) +
                 " of '" + access.tensor.getName().str() + "'") {}
 
-  void emitOnCpu();
+  Index emitAnyIsOutside() {
+    return holdsAnywhere(usedAxes(), [&] { return emitIsOutside(); });
+  }
+  void emitInOrder();
   void emitOnGpu();
 
 private:
@@ -73,7 +76,7 @@ const Access *IndexCheck::findSource() const {
   return nullptr;
 }
 
-void IndexCheck::emitOnCpu() {
+void IndexCheck::emitInOrder() {
   SmallVector<unsigned> axes = usedAxes();
   nests.nest(axes, axes, [&] {
     Value isOutside = emitIsOutside();
@@ -89,7 +92,7 @@ void IndexCheck::emitOnCpu() {
 }
 
 void IndexCheck::emitOnGpu() {
-  Value isOutside = holdsAnywhere(usedAxes(), [&] { return emitIsOutside(); });
+  Value isOutside = emitAnyIsOutside();
   std::string message = subject + " is out of range for a size of {}";
   if (const Access *source = findSource())
     message += "; it comes from '" + source->tensor.getName().str() + "'";
@@ -116,8 +119,11 @@ void checkLoadedIndices(const OpBuilder &at, const Statement &statement, const F
   b.when(mayCheckData(b, mode.isOnGpu), [&] {
     forEachTrusted(statement, [&](const Access &access, const Subscript &subscript) {
       b.when(iterates(b, statement, access.op->getParentOp()), [&] {
-        IndexCheck check(b, statement, layout, mode, access, subscript);
-        mode.isOnGpu ? check.emitOnGpu() : check.emitOnCpu();
+        auto check = [&] { return IndexCheck(b, statement, layout, mode, access, subscript); };
+        if (mode.isOnGpu)
+          return check().emitOnGpu();
+        Value mayFail = mode.reference ? Value(b.boolean(true)) : check().emitAnyIsOutside();
+        b.when(mayFail, [&] { check().emitInOrder(); });
       });
     });
   });

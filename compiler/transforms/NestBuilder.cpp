@@ -150,6 +150,28 @@ std::optional<LinearForm> NestBuilder::linearize(ExprAttr expr) const {
   return statement.linearize(expr);
 }
 
+std::optional<MainPiece> NestBuilder::mainPieceOf(ExprAttr index) const {
+  if (linearize(index))
+    return MainPiece{index};
+  return mode.reference || mode.isOnGpu ? std::nullopt : findMainPiece(statement, index);
+}
+
+Index NestBuilder::beyondMainPiece(ExprAttr index) {
+  Index value = evaluate(index);
+  std::optional<MainPiece> piece = mainPieceOf(index);
+  if (!piece)
+    return value;
+  Index beyond = value - evaluate(piece->linear), isInside = inner.boolean(true);
+  for (const Guard &guard : piece->guards)
+    isInside = isInside & holds(guard);
+  return isInside.select(inner.index(0), beyond);
+}
+
+Index NestBuilder::holds(const Guard &guard) {
+  Value moving = evaluate(guard.moving), low = size(guard.low);
+  return inner(WithinOp::create(inner, moving, low, size(guard.high)));
+}
+
 /// Each open nest along which the value moves gets a cursor, which starts at the one around it.
 Index NestBuilder::cursor(Index start, const Steps &steps, const Twine &name,
                           function_ref<CursorAttr(unsigned)> describe) {
@@ -177,19 +199,32 @@ Index NestBuilder::boundPart(const Steps &steps) {
   return sum;
 }
 
+/// What a coefficient comes to if its parameters are 1, or else 1 if that is not a small number.
+static int64_t multipleOf(ExprAttr coefficient) {
+  constexpr int64_t largest = 1 << 16;
+  int64_t multiple = 1;
+  if (coefficient.is(ExprKind::Constant))
+    multiple = coefficient.getValue();
+  else if (coefficient.is(ExprKind::Neg))
+    multiple = -multipleOf(coefficient[0]);
+  else if (coefficient.is(ExprKind::Mul))
+    multiple = multipleOf(coefficient[0]) * multipleOf(coefficient[1]);
+  else if (coefficient.is(ExprKind::Sub) && coefficient[0].isConstant(0))
+    multiple = -multipleOf(coefficient[1]);
+  return multiple < -largest || multiple > largest ? 1 : multiple;
+}
+
 static CursorAttr describePace(MLIRContext *context, int64_t width, ExprAttr coefficient) {
   if (coefficient && !coefficient.is(ExprKind::Constant))
-    return CursorAttr::get(context, width, Pace::Parameter, 0);
+    return CursorAttr::get(context, width, Pace::Parameter, multipleOf(coefficient));
   return CursorAttr::get(context, width, Pace::Fixed, coefficient ? coefficient.getValue() : 0);
 }
 
 Index NestBuilder::evaluate(ExprAttr expr) {
   if (!statement.mentionsAxis(expr))
     return inner(size(expr));
-  if (std::optional<Guard> guard = mode.reference ? std::nullopt : statement.asGuard(expr)) {
-    Value moving = evaluate(guard->moving), low = size(guard->low);
-    return inner(WithinOp::create(inner, moving, low, size(guard->high)));
-  }
+  if (std::optional<Guard> guard = mode.reference ? std::nullopt : statement.asGuard(expr))
+    return holds(*guard);
   std::optional<LinearForm> form = linearize(expr);
   if (!form)
     return applyOperator(inner, expr, [&](ExprAttr operand) { return evaluate(operand); });
@@ -227,8 +262,8 @@ CursorAttr NestBuilder::describeAddress(const View &view, const Access &access,
       continue;
     if (coefficient)
       return CursorAttr::get(context, width, Pace::Fixed, 1);
-    if (std::optional<LinearForm> form = linearize(subscript.index))
-      coefficient = form->coefficients.lookup(lastAxis);
+    if (std::optional<MainPiece> piece = mainPieceOf(subscript.index))
+      coefficient = linearize(piece->linear)->coefficients.lookup(lastAxis);
     if (coefficient && view.broadcasts &&
         (subscript.extent.isPack() || access.tensor.getStretches()))
       return CursorAttr::get(context, width, Pace::Broadcast, 1);
@@ -249,14 +284,17 @@ NestBuilder::Address NestBuilder::analyze(const View &view, const Access &access
                                outer.getIndexType(), "shift");
     if (subscript.extent.isPack()) {
       steps[subscript.index.getPosition()] = stride;
-    } else if (std::optional<LinearForm> form = linearize(subscript.index)) {
+      continue;
+    }
+    std::optional<MainPiece> piece = mainPieceOf(subscript.index);
+    if (!piece || !piece->guards.empty())
+      address.nonlinear.emplace_back(subscript.index, stride);
+    if (std::optional<LinearForm> form = piece ? linearize(piece->linear) : std::nullopt) {
       address.start = address.start + size(form->constant) * stride;
       for (auto [axis, coefficient] : form->coefficients) {
         Index step = outer(stride) * size(coefficient);
         steps[axis] = steps.contains(axis) ? step + steps[axis] : step;
       }
-    } else {
-      address.nonlinear.emplace_back(subscript.index, stride);
     }
   }
   return address;
@@ -277,7 +315,7 @@ Element NestBuilder::locate(const View &view, const Access &access, Value cursor
   Address address = analyze(view, access);
   sum = sum + boundPart(address.steps);
   for (auto [index, stride] : address.nonlinear)
-    sum = sum + evaluate(index) * stride;
+    sum = sum + beyondMainPiece(index) * stride;
   if (!view.isTabled)
     return {view.element, view.base, sum};
   ItemOp item = lookUp(view, access);

@@ -2,6 +2,7 @@
 #ifndef OPSMITH_COMPILER_TRANSFORMS_NESTBUILDER_H
 #define OPSMITH_COMPILER_TRANSFORMS_NESTBUILDER_H
 
+#include "compiler/transforms/MainPiece.h"
 #include "compiler/transforms/Temps.h"
 #include "dialects/analysis/FrameLayout.h"
 #include "dialects/analysis/Statement.h"
@@ -85,7 +86,7 @@ private:
   };
   using Steps = llvm::SmallDenseMap<unsigned, mlir::Value>;
 
-  /// An offset, as `start + steps * axes + sum(index * stride)`.
+  /// An offset, as `start + steps * axes + sum(stride * what an index adds to its main piece)`.
   struct Address {
     Index start;
     Steps steps = Steps();
@@ -102,6 +103,10 @@ private:
   /// What the bound axes add to a cursor.
   Index boundPart(const Steps &steps);
   std::optional<LinearForm> linearize(ExprAttr expr) const;
+  /// What a cursor can follow of a subscript's index.
+  std::optional<MainPiece> mainPieceOf(ExprAttr index) const;
+  Index beyondMainPiece(ExprAttr index);
+  Index holds(const Guard &guard);
   CursorAttr describeAddress(const View &view, const Access &access, unsigned lastAxis) const;
 
   const Statement &statement;

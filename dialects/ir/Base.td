@@ -202,9 +202,9 @@ def CursorAttr : Opsmith_Attr<"Cursor", "cursor"> {
   let description = [{
     `width` is the size of the elements that it addresses, or 0 if it is no address. `pace` and
     `step` say how it would move along the source's last axis if all tensors were row-major: by a
-    `fixed` number of elements, by a `parameter` such as a window's stride, or by 1 unless it is a
-    `broadcast`. They guide the choice of variants, and are never assumed without a test. A
-    `tabled` cursor walks a table of pointers, or is an offset from one of those.
+    `fixed` number of elements, by that many times a `parameter` such as a window's stride, or by 1
+    unless it is a `broadcast`. They guide the choice of variants, and are never assumed without a
+    test. A `tabled` cursor walks a table of pointers, or is an offset from one of those.
   }];
   let parameters = (ins "int64_t":$width, EnumParameter<Pace>:$pace, "int64_t":$step,
                         DefaultValuedParameter<"bool", "false">:$tabled);

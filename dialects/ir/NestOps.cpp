@@ -102,7 +102,8 @@ LogicalResult NestOp::canonicalize(NestOp nest, PatternRewriter &rewriter) {
   return failure();
 }
 
-/// `bytes 4 likely 1`, `likely ?` or `likely 1 or 0`. Without `likely` the step is likely 0.
+/// `bytes 4 likely 1`, `likely ?`, `likely ? * -1` or `likely 1 or 0`. Without `likely` the step is
+/// likely 0.
 static ParseResult parseCursorFacts(OpAsmParser &parser, Attribute &facts) {
   int64_t width = 0, step = 0;
   Pace pace = Pace::Fixed;
@@ -110,9 +111,11 @@ static ParseResult parseCursorFacts(OpAsmParser &parser, Attribute &facts) {
     return failure();
   bool tabled = succeeded(parser.parseOptionalKeyword("tabled"));
   if (succeeded(parser.parseOptionalKeyword("likely"))) {
-    if (succeeded(parser.parseOptionalQuestion()))
+    if (succeeded(parser.parseOptionalQuestion())) {
       pace = Pace::Parameter;
-    else if (parser.parseInteger(step))
+      step = 1;
+    }
+    if ((pace == Pace::Fixed || succeeded(parser.parseOptionalStar())) && parser.parseInteger(step))
       return failure();
     if (int zero; succeeded(parser.parseOptionalKeyword("or"))) {
       pace = Pace::Broadcast;
@@ -130,7 +133,7 @@ static void printCursorFacts(OpAsmPrinter &printer, CursorAttr facts) {
   if (facts.getTabled())
     printer << " tabled";
   if (facts.getPace() == Pace::Parameter)
-    printer << " likely ?";
+    printer << " likely ?" << (facts.getStep() == 1 ? "" : " * " + std::to_string(facts.getStep()));
   else if (facts.getStep())
     printer << " likely " << facts.getStep() << (facts.getPace() == Pace::Fixed ? "" : " or 0");
 }
@@ -268,9 +271,12 @@ void PlanOp::build(OpBuilder &builder, OperationState &state, NestOp nest) {
   uint64_t tabled = 0;
   for (unsigned cursor = 0; cursor < std::min(nest.getNumCursors(), 64U); ++cursor)
     tabled |= uint64_t{nest.getCursor(cursor).getTabled()} << cursor;
+  uint64_t free = 0;
+  for (auto [axis, isOrdered] : llvm::enumerate(nest.getOrdered()))
+    free |= uint64_t{nest.isOrdered() && !isOrdered} << axis;
   build(builder, state, builder.getType<LLVM::LLVMPointerType>(), index,
         SmallVector<Type>(size_t{nest.getNumCursors()} * BLOCK_RANK, index), nest.getExtents(),
-        nest.getSteps(), nest.getWidths(), nest.isOrdered(), tabled);
+        nest.getSteps(), nest.getWidths(), nest.isOrdered(), tabled, free);
 }
 
 LogicalResult PlanOp::verify() {
@@ -284,7 +290,9 @@ LogicalResult PlanOp::verify() {
 
 LogicalResult WalkOp::verify() {
   auto plan = getPlan().getDefiningOp<PlanOp>();
-  if (!plan || getBody()->getNumArguments() != BLOCK_RANK + plan.getWidths().size() ||
+  size_t count = getBody()->getNumArguments();
+  if ((plan ? count != BLOCK_RANK + plan.getWidths().size()
+            : !isa<BlockArgument>(getPlan()) || count < BLOCK_RANK) ||
       !llvm::all_of(getBody()->getArgumentTypes(), llvm::IsaPred<IndexType>))
     return emitOpError() << "needs a plan, and an index argument for each of its block's axes and "
                             "each of its cursors";

@@ -152,24 +152,28 @@ def ItemOp : Opsmith_Op<"item", [NoMemoryEffect]> {
   let assemblyFormat = "$table `[` $offset `]` `bits` $bits attr-dict";
 }
 
-def ReadOp : Opsmith_Op<"read", [MemoryEffects<[MemRead]>]> {
+def ReadOp : Opsmith_Op<"read", [AttrSizedOperandSegments, MemoryEffects<[MemRead]>]> {
   let summary = "Reads the element at a byte offset, or zero where the mask is false";
   let description = [{
     There is a result for each part of the element: two once a complex dtype is lowered. Vector
     results hold elements that lie `step` elements apart, or at a vector of offsets. No alignment
-    is assumed on the CPU. On a GPU each part is aligned, and so is a vector as a whole. One that
-    `prefetches` also asks for a cache line further on.
+    is assumed on the CPU. On a GPU each part is aligned, and so is a vector as a whole. A read
+    of a vector also prefetches what lies `ahead` bytes further on.
 
     ```mlir
     %v = opsmith.read %x[%at : index] if %inside : i1 -> f32
     ```
   }];
   let arguments = (ins Pointer:$base, IndexOrVector:$offset, Optional<Mask>:$mask,
-                       DefaultValuedAttr<I64Attr, "1">:$step, UnitAttr:$prefetches);
+                       Optional<Index>:$ahead, DefaultValuedAttr<I64Attr, "1">:$step);
   let results = (outs Variadic<AnyType>:$parts);
+  let builders = [OpBuilder<(ins "::mlir::TypeRange":$parts, "::mlir::Value":$base,
+                                 "::mlir::Value":$offset, "::mlir::Value":$mask), [{
+    build($_builder, $_state, parts, base, offset, mask, ::mlir::Value());
+  }]>];
   let assemblyFormat = [{
-    $base `[` $offset `:` type($offset) `]` (`if` $mask^ `:` type($mask))? attr-dict
-    `->` type($parts)
+    $base `[` $offset `:` type($offset) `]` (`if` $mask^ `:` type($mask))? (`ahead` $ahead^)?
+    attr-dict `->` type($parts)
   }];
   let hasCanonicalizeMethod = 1;
   let hasVerifier = 1;
@@ -179,19 +183,18 @@ def WriteOp : Opsmith_Op<"write", [AttrSizedOperandSegments, MemoryEffects<[MemW
   let summary = "Writes the element at a byte offset, unless the mask is false";
   let description = [{
     The counterpart of `read`. `streaming` says at run time that the write had better bypass the
-    cache. A `nontemporal` write does, and its address is a multiple of its size. One that
-    `prefetches` also asks for a cache line further on.
+    cache. A `nontemporal` write does, and its address is a multiple of its size.
   }];
   let arguments = (ins Variadic<AnyType>:$parts, Pointer:$base, Index:$offset, Optional<Mask>:$mask,
-                       Optional<I1>:$streaming, DefaultValuedAttr<I64Attr, "1">:$step,
-                       UnitAttr:$nontemporal, UnitAttr:$prefetches);
+                       Optional<Index>:$ahead, Optional<I1>:$streaming,
+                       DefaultValuedAttr<I64Attr, "1">:$step, UnitAttr:$nontemporal);
   let builders = [OpBuilder<(ins "::mlir::ValueRange":$parts, "::mlir::Value":$base,
                                  "::mlir::Value":$offset, "::mlir::Value":$mask), [{
-    build($_builder, $_state, parts, base, offset, mask, ::mlir::Value());
+    build($_builder, $_state, parts, base, offset, mask, ::mlir::Value(), ::mlir::Value());
   }]>];
   let assemblyFormat = [{
-    $parts `to` $base `[` $offset `]` (`if` $mask^ `:` type($mask))? (`streaming` $streaming^)?
-    attr-dict `:` type($parts)
+    $parts `to` $base `[` $offset `]` (`if` $mask^ `:` type($mask))? (`ahead` $ahead^)?
+    (`streaming` $streaming^)? attr-dict `:` type($parts)
   }];
   let hasVerifier = 1;
   let hasCanonicalizeMethod = 1;
@@ -201,11 +204,13 @@ def PlanOp : Opsmith_Op<"plan", [AttrSizedOperandSegments]> {
   let summary = "Has the runtime choose a loop order for a nest's extents and steps";
   let description = [{
     Besides the plan it gives the number of elements, and each cursor's step along the three
-    innermost axes that the runtime chose: planes, rows and columns.
+    innermost axes that the runtime chose: planes, rows and columns. An `ordered` plan keeps the
+    order of its axes, but for those that have a bit in `free`.
   }];
   let arguments = (ins Variadic<IndexOrPointer>:$extents, Variadic<IndexOrPointer>:$steps,
                        DenseI64ArrayAttr:$widths, UnitAttr:$ordered,
-                       DefaultValuedAttr<I64Attr, "0">:$tabled);
+                       DefaultValuedAttr<I64Attr, "0">:$tabled,
+                       DefaultValuedAttr<I64Attr, "0">:$free);
   let results = (outs Pointer:$plan, Index:$elements, Variadic<Index>:$blockSteps);
   let builders = [OpBuilder<(ins "NestOp":$nest)>];
   let assemblyFormat = [{

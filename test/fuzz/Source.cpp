@@ -12,7 +12,7 @@ using namespace mlir;
 using namespace opsmith;
 
 static void lower(StringRef text) {
-  Program program(/*threaded=*/false);
+  Program program;
   if (llvm::errorToBool(program.addSource(text, "fuzz")))
     return;
   PipelineOptions options;

@@ -15,7 +15,7 @@ using Point = std::array<int64_t, cursors>;
 class Plan {
 public:
   explicit Plan(const std::vector<Row> &axes, bool ordered = false) {
-    int64_t nest[] = {static_cast<int64_t>(axes.size()), cursors, 0, ordered, 0, 4, 4};
+    int64_t nest[] = {static_cast<int64_t>(axes.size()), cursors, 0, ordered, 0, 0, 4, 4};
     opsmith_rt_plan(words, nest, reinterpret_cast<const int64_t *>(axes.data()));
   }
 

@@ -172,7 +172,7 @@ Error compile() {
   Expected<LibraryOptions> options = parseOptions();
   if (!options)
     return options.takeError();
-  Program program(/*threaded=*/true);
+  Program program;
   for (const std::string &source : sources) {
     if (sys::fs::equivalent(source, outputPath))
       return createStringError("the output would replace the source '" + source + "'");

@@ -57,7 +57,7 @@ Error explain() {
     options.target = launcherTarget();
     options.cuda = cantFail(findCudaTarget({}));
   }
-  Program program(/*threaded=*/false);
+  Program program;
   if (Error error = program.addFile(source))
     return error;
   Expected<DefOp> first = findOp(program, source, opName);

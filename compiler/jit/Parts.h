@@ -1,0 +1,17 @@
+// Compiles one kernel on several cores, as several objects.
+#ifndef OPSMITH_COMPILER_JIT_PARTS_H
+#define OPSMITH_COMPILER_JIT_PARTS_H
+
+#include "compiler/Program.h"
+
+namespace opsmith {
+
+/// Returns the objects in one string. The symbols that join them start with `prefix`. Any threads
+/// that it starts have ended by then.
+llvm::Expected<std::string> compileInParts(Program &program, mlir::ModuleOp module,
+                                           PipelineOptions options, llvm::StringRef prefix);
+llvm::SmallVector<llvm::StringRef> objectsIn(llvm::StringRef parts);
+
+} // namespace opsmith
+
+#endif // OPSMITH_COMPILER_JIT_PARTS_H
