@@ -188,8 +188,9 @@ opsmith.def @adam<T: float>(
     %v_kept = mul %v_off, %beta2 : T
     %new_m = add %g, %m_kept : T
     %new_v = add %gg, %v_kept : T
-    %share2 = neg %bias2 : T
-    %variance = div %new_v, %share2 : T
+    %minus_one = neg %one : T
+    %boost = div %minus_one, %bias2 : T
+    %variance = mul %new_v, %boost : T
     %root = sqrt %variance : T
     %padded = add %root, %eps : T
     %descent = div %rate, %bias1 : T

@@ -8,8 +8,8 @@
 // so that writes go forwards, sorts them by the write's step, and merges neighbours that every
 // cursor crosses as one. If a read then jumps along the innermost axis, the axis on which it moves
 // least becomes the second, so that the two can be tiled. An ordered nest is only merged, but for
-// its longest free axis. That goes innermost if the writes along it are near each other, and else
-// outermost, and threads share it.
+// its longest free axis. That goes innermost if some accesses along it are near each other, and
+// else outermost, and threads share it.
 //
 // An address that is added to a pointer from a table jumps wherever the table's own cursor moves,
 // although its step there is 0.
@@ -146,13 +146,13 @@ ASIDE static void slice_free_row(int64_t *plan, Table *table, uint64_t free) {
     merge_neighbours(&others);
   table->count = others.count + 1;
 
-  uint64_t step = distance(table, 0, 0);
-  plan[PLAN_SHARES] = row(table, 0)[0];
-  plan[PLAN_SLICED] = step < FAR_STEP ? 0 : others.count;
-  if (step < FAR_STEP)
-    plan[PLAN_SHARES] = (int64_t)(plan[PLAN_SHARES] * step / LEAST_SLICE_BYTES);
-  if (plan[PLAN_SHARES] < 1)
-    plan[PLAN_SHARES] = 1;
+  uint64_t extent = row(table, 0)[0], step = distance(table, 0, 0);
+  uint64_t shares = step < LEAST_SLICE_BYTES ? extent * step / LEAST_SLICE_BYTES : extent;
+  plan[PLAN_SHARES] = shares ? (int64_t)shares : 1;
+  plan[PLAN_SLICED] = others.count;
+  for (int64_t c = 0; c < table->cursors; ++c)
+    if (table->widths[c] && distance(table, 0, c) && distance(table, 0, c) < FAR_STEP)
+      plan[PLAN_SLICED] = 0;
   for (int64_t number = 1; number <= plan[PLAN_SLICED]; ++number)
     move_row_inwards(table, number, number - 1);
 }

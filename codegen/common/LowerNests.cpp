@@ -8,6 +8,7 @@
 #include "codegen/common/Memory.h"
 #include "codegen/common/NestEditing.h"
 #include "codegen/common/Passes.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/IR/Matchers.h"
 #include "runtime/generated.h"
 
@@ -24,9 +25,28 @@ void inlineBody(OpBuilder &b, Operation *op, ValueRange arguments) {
   b.getBlock()->getOperations().splice(b.getInsertionPoint(), body.getOperations());
 }
 
+static void emitLoops(IndexBuilder &b, NestOp nest, unsigned axis, SmallVector<Value> cursors);
+
+/// LLVM turns a counter's products into sums in an innermost loop alone, and a short row would pay
+/// for those around it.
+static void emitCarryingLoop(IndexBuilder &b, NestOp nest, unsigned axis, ValueRange starts) {
+  Value zero = b.index(0);
+  auto loop = scf::ForOp::create(b, zero, nest.getExtents()[axis], b.index(1), starts);
+  b.setInsertionPointToStart(loop.getBody());
+  Values cursors(loop.getRegionIterArgs());
+  emitLoops(b, nest, axis + 1, cursors);
+  for (auto [number, cursor] : llvm::enumerate(cursors))
+    cursor = b(cursor) + nest.getSteps(number)[axis];
+  scf::YieldOp::create(b, cursors);
+  b.setInsertionPointAfter(loop);
+}
+
 static void emitLoops(IndexBuilder &b, NestOp nest, unsigned axis, SmallVector<Value> cursors) {
   if (axis == nest.getRank())
     return inlineBody(b, nest, cursors);
+  bool isOuter = axis + 1 < nest.getRank() || !collect<scf::ForOp>(nest).empty();
+  if (isOuter && !cursors.empty() && !nest.isPack(axis) && !nest->getParentOfType<gpu::GPUFuncOp>())
+    return emitCarryingLoop(b, nest, axis, cursors);
   Value extent = nest.getExtents()[axis], zero = b.index(0), count = countOf(b, extent);
   b.loop(zero, count, b.index(1), [&](Index counter) {
     for (auto [number, cursor] : llvm::enumerate(cursors)) {

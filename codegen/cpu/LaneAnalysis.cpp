@@ -71,21 +71,37 @@ bool LaneAnalysis::updatesDensely() const {
   return false;
 }
 
-int64_t widestScalar(NestOp nest) {
-  int64_t widest = 1;
+bool isIndex(Value value) {
+  return !value.use_empty() && llvm::all_of(value.getUsers(), [](Operation *user) {
+    return isa<arith::IndexCastOp>(user) ||
+           (isa<arith::ExtSIOp, arith::ExtUIOp>(user) && isIndex(user->getResult(0)));
+  });
+}
+
+/// Or 0, if there is none of that kind.
+template <typename... Kinds>
+static int64_t widestOf(NestOp nest) {
+  int64_t widest = 0;
   for (Operation &op : *nest.getBody())
-    for (Type type :
-         isa<WriteOp, TakeOp>(op) ? TypeRange(op.getOperands()) : TypeRange(op.getResults()))
-      if (type.isIntOrFloat())
-        widest = std::max(widest, byteWidth(type));
+    for (Value value :
+         isa<WriteOp, TakeOp>(op) ? ValueRange(op.getOperands()) : ValueRange(op.getResults()))
+      if (isa<Kinds...>(value.getType()) && !isIndex(value))
+        widest = std::max(widest, byteWidth(value.getType()));
   return widest;
 }
 
+int64_t widestScalar(NestOp nest) {
+  return std::max<int64_t>(1, widestOf<IntegerType, FloatType>(nest));
+}
+
+// Floats fill their vectors, even if positions in 64 bits go with them.
+//
 // A long chain of multiply-adds, such as exp's, outlasts the window in which a core would overlap
 // it with the next. Two vectors side by side keep both of its multipliers busy.
 int64_t lanesFor(NestOp nest, int64_t vectorBytes) {
   constexpr size_t longChain = 6;
-  return vectorBytes / widestScalar(nest) * (collect<math::FmaOp>(nest).size() < longChain ? 1 : 2);
+  int64_t width = widestOf<FloatType>(nest) == 4 ? 4 : widestScalar(nest);
+  return vectorBytes / width * (collect<math::FmaOp>(nest).size() < longChain ? 1 : 2);
 }
 
 } // namespace opsmith

@@ -42,6 +42,9 @@ private:
   llvm::DenseMap<mlir::Value, int64_t> steps;
 };
 
+/// Whether a value serves only as an index.
+bool isIndex(mlir::Value value);
+
 /// The width of the widest scalar that the body computes or writes, indices aside.
 int64_t widestScalar(NestOp nest);
 

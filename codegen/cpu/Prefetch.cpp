@@ -5,7 +5,9 @@
 //     read %x[%at]                             read %x[%at] ahead %far
 //
 // The distance follows the plan, so that short rows with gaps between them are fetched, and the
-// gaps are not. Nothing tells where a loaded index will lead next.
+// gaps are not. Only the last access to each tensor asks. Nothing tells where a loaded index will
+// lead next.
+#include "codegen/cpu/Prefetch.h"
 #include "codegen/common/Slicer.h"
 #include "codegen/cpu/Passes.h"
 #include "dialects/ir/IndexBuilder.h"
@@ -16,36 +18,36 @@ namespace opsmith {
 #define GEN_PASS_DEF_PREFETCH
 #include "codegen/cpu/Passes.h.inc"
 
-/// The cursor that an offset follows, unless it depends on data.
+/// The nest's cursor that an offset follows, unless it depends on data.
 static BlockArgument findCursor(NestOp nest, Value offset) {
   BlockArgument found;
   for (Value source : sourcesOf(nest, offset)) {
     if (source.getDefiningOp<ReadOp>())
       return {};
-    if (auto cursor = dyn_cast<BlockArgument>(source);
-        cursor && cursor.getOwner() == nest.getBody() &&
-        nest.getCursor(cursor.getArgNumber()).getWidth())
-      found = cursor;
+    auto cursor = dyn_cast<BlockArgument>(source);
+    auto owner = cursor ? dyn_cast<NestOp>(cursor.getOwner()->getParentOp()) : NestOp();
+    if (owner && owner.getCursor(cursor.getArgNumber()).getWidth())
+      found = owner == nest ? cursor : findCursor(nest, owner.getStarts()[cursor.getArgNumber()]);
   }
   return found;
 }
 
-static void prefetchIn(WalkOp walk, NestOp nest) {
+void prefetchIn(WalkOp walk, NestOp nest, Value pays) {
   IndexBuilder b(walk);
-  SmallVector<Value> distances(nest.getNumCursors());
+  DenseSet<Value> bases;
   auto mark = [&](auto access) {
     BlockArgument cursor = findCursor(nest, access.getOffset());
-    if (!cursor)
+    if (!cursor || (!bases.insert(access.getBase()).second && nest.isInnermost()))
       return;
     unsigned number = cursor.getArgNumber();
-    if (!distances[number])
-      distances[number] = b.runtime(
-          "ahead", {walk.getPlan(), b.index(number), b.index(nest.getCursor(number).getWidth())},
-          b.getIndexType());
-    access.getAheadMutable().assign(distances[number]);
+    Value distance = b.runtime(
+        "ahead", {walk.getPlan(), b.index(number), b.index(nest.getCursor(number).getWidth())},
+        b.getIndexType());
+    access.getAheadMutable().assign(pays ? b(pays).select(distance, 0) : distance);
   };
-  llvm::for_each(nest.getBody()->getOps<ReadOp>(), mark);
-  llvm::for_each(nest.getBody()->getOps<WriteOp>(), mark);
+  SmallVector<Operation *> ops = collect<Operation *>(nest);
+  for (Operation *op : llvm::reverse(ops))
+    TypeSwitch<Operation *>(op).Case<ReadOp, WriteOp>(mark);
 }
 
 namespace {

@@ -12,6 +12,7 @@
 #include "codegen/common/Remarks.h"
 #include "codegen/cpu/Across.h"
 #include "codegen/cpu/Passes.h"
+#include "codegen/cpu/Prefetch.h"
 #include "runtime/generated.h"
 
 using namespace mlir;
@@ -39,15 +40,24 @@ static Index isBetterAcross(IndexBuilder &b, NestOp nest, WalkOp walk) {
   return isBetter;
 }
 
+/// With more terms, the next results are too far off to fetch for.
+static Index hasFewTerms(IndexBuilder &b, NestOp nest) {
+  Index all = b.boolean(true);
+  for (FoldOp fold : nest.getBody()->getOps<FoldOp>())
+    all = all & (countOf(b, nestOf(fold).getExtents()) < longRow);
+  return all;
+}
+
 static void chooseWay(NestOp nest, WalkOp walk, const CpuTarget &target) {
   IndexBuilder before(walk);
-  Value isBetter = isBetterAcross(before, nest, walk);
+  Value isBetter = isBetterAcross(before, nest, walk), looksAhead = hasFewTerms(before, nest);
   for (auto steps : cast<ArrayAttr>(nest.removeVariantsAttr()).getAsRange<DenseI64ArrayAttr>()) {
     IndexBuilder b(nest);
     b.when(
         matchesVariant(b, nest, steps) & isBetter,
         [&] {
           auto clone = cast<NestOp>(b.clone(*nest));
+          prefetchIn(walk, clone, looksAhead);
           reduceAcross(clone, steps.asArrayRef(), target);
         },
         [&] { moveHere(b, nest); });

@@ -11,6 +11,7 @@
 #include "codegen/cpu/Stager.h"
 #include "codegen/common/Memory.h"
 #include "codegen/cpu/LaneAnalysis.h"
+#include "runtime/generated.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 using namespace mlir;
@@ -91,6 +92,11 @@ private:
   }
   WriteOp store(Value value, Value base, Index element) {
     return WriteOp::create(b, value, base, element * width, Value());
+  }
+  /// Asks for the lines that lie some way beyond those of `count` elements.
+  void lookAhead(Value base, Index element, int64_t count, int64_t distance = PREFETCH_BYTES) {
+    for (int64_t line = 0; line < count * width; line += lineBytes)
+      prefetch(b, addBytes(b, base, element * width + (distance + line)));
   }
   Value shuffle(Value first, Value second, int64_t length, function_ref<int64_t(int64_t)> source) {
     return vector::ShuffleOp::create(b, first, second,
@@ -190,6 +196,9 @@ void StagerEmitter::emitInterleaved(int64_t count) {
       llvm::seq(count), [&](int64_t column) { return sourceAt(zero, b.index(column)); });
   Value target = targetRow(zero);
   inPieces(rows, lanes, [&](Index row) {
+    lookAhead(target, row * count, count * lanes);
+    for (Value start : starts)
+      lookAhead(start, row, lanes, PREFETCH_BYTES / 2);
     auto vectors =
         llvm::map_to_vector(starts, [&](Value start) { return load(start, row, lanes); });
     // LLVM knows a way to interleave three, but for two or four it crosses the parts too often.
@@ -212,6 +221,8 @@ void StagerEmitter::emitSpaced(int64_t step) {
   b.loop(zero, rows, b.index(1), [&](Index row) {
     Value source = sourceAt(row, zero), target = targetRow(row);
     inPieces(columns, lanes, [&](Index column) {
+      lookAhead(source, column * step, step * lanes);
+      lookAhead(target, column, lanes);
       Value merged;
       for (int64_t piece = 0; piece < step; ++piece) {
         int64_t first = std::min(piece * side, (side - 1) * step + 1 - side);

@@ -104,9 +104,17 @@ private:
     if (!streamed)
       return b.index(0);
     int64_t width = LaneAnalysis(nest).stepOf(streamed.getOffset());
-    Index address = addressOf(b, streamed.getBase()) + nest.getStarts()[0];
-    aligned = (n >= alignedVectors * lanes) & ((address & (width - 1)) == 0);
-    return b(aligned).select((address * -1 & (lanes * width - 1)).unsignedDiv(width), 0);
+    Values found = b.chooseAll(
+        n >= alignedVectors * lanes,
+        [&] {
+          Index address = addressOf(b, streamed.getBase()) + nest.getStarts()[0];
+          Index isWhole = (address & (width - 1)) == 0;
+          return Values{isWhole,
+                        isWhole.select((address * -1 & (lanes * width - 1)).unsignedDiv(width), 0)};
+        },
+        Values{b.boolean(false), b.index(0)});
+    aligned = found[0];
+    return b(found[1]);
   }
 
   /// Emits the whole vectors that start before `end`.
@@ -130,6 +138,23 @@ private:
 
 } // namespace
 
+/// The row's own writes cannot change an index that it loads from elsewhere.
+static void hoistIndices(NestOp row) {
+  LaneAnalysis lanes(row);
+  for (ReadOp read : llvm::make_early_inc_range(row.getBody()->getOps<ReadOp>())) {
+    auto cursor = dyn_cast<BlockArgument>(read.getOffset());
+    if (!isIndex(read.getResult(0)) || read.getMask() || isDefinedIn(row, read.getBase()) ||
+        !cursor || cursor.getOwner() != row.getBody() || !lanes.isUniform(cursor) ||
+        llvm::any_of(row.getBody()->getOps<WriteOp>(),
+                     [&](WriteOp write) { return write.getBase() == read.getBase(); }))
+      continue;
+    IndexBuilder b(row);
+    read.getOffsetMutable().set(row.getStarts()[cursor.getArgNumber()]);
+    read.getMaskMutable().assign(b(row.getExtents()[0]) > 0);
+    read->moveBefore(row);
+  }
+}
+
 /// A row stays within one item, so its pointers are found once.
 static void hoistPointers(NestOp row) {
   for (ItemOp item : row.getBody()->getOps<ItemOp>())
@@ -151,6 +176,7 @@ static LogicalResult vectorize(NestOp nest, const CpuTarget &target) {
                                "advance by a small constant";
   peelOuterAxes(nest, nest.getRank() - 1);
   hoistPointers(nest);
+  hoistIndices(nest);
   // Where its guard is false, a scatter's row is left with nothing to do.
   if (takeOf(nest)) {
     emitVectorFold(nest);
