@@ -6,7 +6,7 @@
 //                                         nest [pack %b, %h, %w] {...}
 //
 // Planning a loop order, asking for threads and choosing a variant take longer than such a call's
-// work. A nest with only packs is left alone: it would be small only for one element.
+// work. A nest with only packs keeps the last dimension of the last.
 #include "codegen/common/Memory.h"
 #include "codegen/common/NestEditing.h"
 #include "codegen/common/Remarks.h"
@@ -23,14 +23,30 @@ namespace opsmith {
 /// Scalar iterations take about 1 ns each, and the planned path about 80 ns before its first.
 constexpr int64_t smallIterations = 64;
 
+/// The axis of the pack whose last dimension a small clone keeps.
+static std::optional<unsigned> findKeptPack(NestOp nest) {
+  if (!nest.getRank() || !nest.isInnermost() || nest->getParentOfType<NestOp>() ||
+      llvm::any_of(nest.getExtents().getTypes(), llvm::IsaPred<IndexType>))
+    return std::nullopt;
+  return nest.getRank() - 1;
+}
+
+/// Of a pack's sizes or strides. Without dimensions, it is the word before them: a size of 0.
+static Index lastOf(IndexBuilder &b, Value pack, Value words) {
+  Index last = loadWord(b, pack, PACK_RANK) - 1;
+  return loadWord(b, addBytes(b, words, last * sizeof(int64_t)), 0);
+}
+
 /// Whether the nest, entered `entries` times, and each one in it have few iterations.
 static Index isSmall(IndexBuilder &b, NestOp nest, Index entries) {
   Index small = b.boolean(true);
-  for (Value extent : nest.getExtents()) {
-    if (extent.getType().isIndex())
-      entries = entries * extent;
-    else
-      small = small & (loadWord(b, extent, PACK_COUNT) == 1);
+  for (auto [axis, extent] : llvm::enumerate(nest.getExtents())) {
+    Index count = countOf(b, extent);
+    entries = entries * count;
+    if (findKeptPack(nest) == axis)
+      small = small & (lastOf(b, extent, wordAddress(b, extent, PACK_DIMS)) == count) & (count > 0);
+    else if (nest.isPack(axis))
+      small = small & (count == 1);
   }
   small = small & entries.unsignedLess(smallIterations + 1);
   nest.getBody()->walk<WalkOrder::PreOrder>([&](NestOp inner) {
@@ -41,6 +57,15 @@ static Index isSmall(IndexBuilder &b, NestOp nest, Index entries) {
 }
 
 static void makeSmall(NestOp nest) {
+  if (std::optional<unsigned> axis = findKeptPack(nest)) {
+    IndexBuilder b(nest);
+    Value pack = nest.getExtents()[*axis];
+    for (unsigned cursor = 0; cursor < nest.getNumCursors(); ++cursor) {
+      Value steps = nest.getSteps(cursor)[*axis];
+      nest.setStep(cursor, *axis, rests(steps) ? b.index(0) : lastOf(b, pack, steps));
+    }
+    nest.getExtentsMutable()[*axis].set(countOf(b, pack));
+  }
   SmallVector<bool> ordered(nest.getOrdered());
   for (unsigned axis = nest.getRank(); axis-- > 0;) {
     if (!nest.isPack(axis))
@@ -57,12 +82,12 @@ static void makeSmall(NestOp nest) {
 }
 
 static void peelSmallCalls(NestOp nest) {
-  bool hasNamedAxis = false, extentsKnown = true;
+  bool hasAxis = findKeptPack(nest).has_value(), extentsKnown = true;
   nest.walk([&](NestOp each) {
-    hasNamedAxis |= llvm::any_of(each.getExtents().getTypes(), llvm::IsaPred<IndexType>);
+    hasAxis |= llvm::any_of(each.getExtents().getTypes(), llvm::IsaPred<IndexType>);
     extentsKnown &= areValuesDefinedAbove(each.getExtents(), nest.getRegion());
   });
-  if (!hasNamedAxis || !extentsKnown)
+  if (!hasAxis || !extentsKnown)
     return;
   remark(nest, "small calls",
          "up to " + Twine(smallIterations) +

@@ -6,11 +6,12 @@
 //
 // The distance follows the plan, so that short rows with gaps between them are fetched, and the
 // gaps are not. Only the last access to each tensor asks. Nothing tells where a loaded index will
-// lead next.
+// lead next. An inner nest has no plan, and simply looks a page ahead.
 #include "codegen/cpu/Prefetch.h"
 #include "codegen/common/Slicer.h"
 #include "codegen/cpu/Passes.h"
 #include "dialects/ir/IndexBuilder.h"
+#include "runtime/generated.h"
 
 using namespace mlir;
 
@@ -50,14 +51,33 @@ void prefetchIn(WalkOp walk, NestOp nest, Value pays) {
     TypeSwitch<Operation *>(op).Case<ReadOp, WriteOp>(mark);
 }
 
+/// What such a nest updates, an earlier one has brought in.
+static void prefetchInner(NestOp nest) {
+  Value page = IndexBuilder(nest).index(PREFETCH_BYTES);
+  auto reads = nest.getBody()->getOps<ReadOp>();
+  auto writes = nest.getBody()->getOps<WriteOp>();
+  auto mark = [&](auto access) {
+    auto isAtBase = [&](auto other) { return other.getBase() == access.getBase(); };
+    if (isa<BlockArgument>(access.getOffset()) &&
+        !(llvm::any_of(reads, isAtBase) && llvm::any_of(writes, isAtBase)))
+      access.getAheadMutable().assign(page);
+  };
+  llvm::for_each(reads, mark);
+  llvm::for_each(writes, mark);
+}
+
 namespace {
 
 struct PrefetchPass : impl::PrefetchBase<PrefetchPass> {
   void runOnOperation() override {
-    for (NestOp nest : collect<NestOp>(getOperation()))
-      if (auto walk = dyn_cast<WalkOp>(nest->getParentOp());
-          walk && !nest->getParentOfType<NestOp>() && nest.getLanes() && !nest.getTile())
+    for (NestOp nest : collect<NestOp>(getOperation())) {
+      if (!nest.getVariants() || !nest.isInnermost())
+        continue;
+      if (nest->getParentOfType<NestOp>())
+        prefetchInner(nest);
+      else if (auto walk = dyn_cast<WalkOp>(nest->getParentOp()))
         prefetchIn(walk, nest);
+    }
   }
 };
 

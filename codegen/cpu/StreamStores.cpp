@@ -156,11 +156,6 @@ static void streamInnerRows(WalkOp walk, NestOp nest, WriteOp write) {
   int64_t width = nest.getCursor(0).getWidth();
   Index large = isLarge(b, walk, countOf(b, nest.getExtents()) * width);
   write.getStreamingMutable().assign(large & (b(nest.getExtents().back()) * width > chunkBytes));
-  Value page = b.index(PREFETCH_BYTES);
-  write.getAheadMutable().assign(page);
-  for (ReadOp read : nest.getBody()->getOps<ReadOp>())
-    if (isa<BlockArgument>(read.getOffset()))
-      read.getAheadMutable().assign(page);
   endStreaming(b, walk, large, [] {});
 }
 

@@ -4,7 +4,6 @@
 #include "codegen/cpu/LaneAnalysis.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/IRMapping.h"
-#include "runtime/generated.h"
 
 using namespace mlir;
 
@@ -19,7 +18,7 @@ public:
   SmallVector<WriteOp> emit(const Iterations &iterations);
 
 private:
-  void emitRead(ReadOp read, bool prefetches);
+  void emitRead(ReadOp read);
   WriteOp emitWrite(WriteOp write, bool nontemporal);
   void emitTake(TakeOp take, Value repeated);
   void emitElementwise(Operation *op);
@@ -70,7 +69,7 @@ SmallVector<WriteOp> BodyEmitter::emit(const Iterations &iterations) {
     } else if (analysis.stepOf(op.getResult(0)) != anyStep) {
       b.clone(op, scalars);
     } else if (auto read = dyn_cast<ReadOp>(op)) {
-      emitRead(read, iterations.prefetches);
+      emitRead(read);
     } else if (auto guard = dyn_cast<WithinOp>(op)) {
       Index value = b(vectorOf(guard.getValue())), above = value >= vectorOf(guard.getLow());
       Value inside = above & (value <= vectorOf(guard.getHigh()));
@@ -83,13 +82,12 @@ SmallVector<WriteOp> BodyEmitter::emit(const Iterations &iterations) {
 }
 
 /// Where shuffles cannot reach the elements, the read gets a vector of offsets, and gathers.
-void BodyEmitter::emitRead(ReadOp read, bool prefetches) {
+void BodyEmitter::emitRead(ReadOp read) {
   std::optional<int64_t> step = analysis.elementStep(read.getOffset(), read.getResultTypes());
   Value offset = step ? scalars.lookupOrDefault(read.getOffset()) : vectorOf(read.getOffset());
   SmallVector<Type> types(read.getNumResults(), widen(read.getType(0)));
-  Value ahead = !read.getAhead() && prefetches && step > 0 ? Value(b.index(PREFETCH_BYTES)) : Value(read.getAhead());
   auto wide = ReadOp::create(b, types, scalars.lookupOrDefault(read.getBase()), offset,
-                             maskFor(read.getMask()), ahead, step.value_or(1));
+                             maskFor(read.getMask()), read.getAhead(), step.value_or(1));
   for (auto [part, own] : llvm::zip(read.getParts(), wide.getParts()))
     vectors[part] = own;
 }

@@ -40,14 +40,9 @@ void emitVectorFold(NestOp row) {
   auto lanes = static_cast<int64_t>(*row.getLanes());
   int64_t wide = lanes * vectorsAtOnce(row);
   Index n = b(row.getExtents()[0]), wideEnd = n & -wide;
-  // A later pass over a row finds it cached, and can keep the memory busy with the next row.
-  auto outer = row->getParentOfType<NestOp>();
-  while (outer && outer.getBody()->getOps<FoldOp>().empty())
-    outer = outer->getParentOfType<NestOp>();
-  bool followsAnother = outer && !(*outer.getBody()->getOps<FoldOp>().begin())->isAncestor(row);
   auto emitWide = [&] {
     b.loop(b.index(0), wideEnd, b.index(wide), [&](Index at) {
-      emitVectorBody(b, row, {.lanes = wide, .first = at, .prefetches = followsAnother});
+      emitVectorBody(b, row, {.lanes = wide, .first = at});
     });
   };
   auto emitAll = [&] {

@@ -62,21 +62,7 @@ def compare(words: list[str]) -> None:
             print(row(case, number), flush=True)
 
 
-def sweep() -> None:
-    """A step where threads begin would show as a jump in the time per element."""
-    eye = import_module(MODULES["opsmith"]).eye
-    print("| n | µs | ns per element |\n|--:|--:|--:|")
-    for n in (round(2 ** (quarter / 4)) for quarter in range(12, 53)):
-        seconds = best_seconds(partial(eye, n, out=aligned_random((n, n), "float32")))
-        print(f"| {n} | {seconds * 1e6:,.2f} | {seconds * 1e9 / n**2:.3f} |", flush=True)
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("words", nargs="*", help="only the cases whose names hold one of these")
-    parser.add_argument("--sweep", action="store_true", help="time eye from n = 8 to 8192 instead")
-    options = parser.parse_args()
-    if options.sweep:
-        sweep()
-    else:
-        compare(options.words)
+    compare(parser.parse_args().words)

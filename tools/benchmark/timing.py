@@ -10,12 +10,14 @@ def best_seconds(
     budget: float = 0.2,
     shortest_batch: float = 200e-6,
     wait: Callable[[], object] = lambda: None,
+    warms_up: bool = True,
 ) -> float:
     """The least time per call, over batches that end with `wait`."""
-    call()
-    wait()
+    if warms_up:
+        call()
+        wait()
     best, batch, deadline = math.inf, 1, time.perf_counter() + budget
-    while time.perf_counter() < deadline:
+    while best == math.inf or time.perf_counter() < deadline:
         start = time.perf_counter()
         for _ in range(batch):
             call()
