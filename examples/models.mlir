@@ -58,14 +58,12 @@ opsmith.def @max_pool2d<T: float>(
     require min(%h, %w, %oh, %ow) > 0, "the kernel does not fit the padded {h}x{w} image" {
   map %out[%b, %y, %z], %indices[%b, %y, %z] {
     %best, %where = reduce from -inf, inf over (%i < %kh, %j < %kw) : T, i64 {
-      %row = eval %y * %sh + %i - %ph
-      %column = eval %z * %sw + %j - %pw
-      %v = load %x[%b, %row, %column] else -inf : T
-      %inside = test 0 <= %row and %row < %h and 0 <= %column and %column < %w
+      // A window that hangs over the edge sees the edge again, which changes nothing.
+      %row = eval min(max(%y * %sh + %i - %ph, 0), %h - 1)
+      %column = eval min(max(%z * %sw + %j - %pw, 0), %w - 1)
+      %v = load %x[%b, %row, %column] : T
       %flat = eval %row * %w + %column
-      %place = cast %flat : index to i64
-      %nowhere = constant inf : i64
-      %p = select %inside, %place, %nowhere : i64
+      %p = cast %flat : index to i64
       yield %v, %p : T, i64
     } combine (%u, %p), (%v, %q) {
       %u_nan = compare ne %u, %u : T

@@ -10,14 +10,17 @@ using namespace mlir;
 
 namespace opsmith {
 
-/// No function is much less than an eighth of its kernel.
+/// A weight is only a guess, so threads take several parts each, as they become free. More than
+/// this gain nothing, since the heaviest function is about an eighth of its kernel.
 constexpr size_t mostParts = 8;
 /// In ops. A smaller part takes as long to begin as to compile.
-constexpr size_t leastWeight = 600;
+constexpr size_t leastWeight = 300;
+
+static size_t countCores() { return llvm::hardware_concurrency().compute_thread_count(); }
 
 /// A vector nest becomes several loops, and several times that if it has guards.
 static size_t weightOf(func::FuncOp function) {
-  constexpr size_t ofVectors = 8, ofGuards = 4;
+  constexpr size_t ofVectors = 8, ofGuards = 8;
   size_t weight = collect<Operation *>(function).size();
   for (NestOp nest : collect<NestOp>(function))
     if (nest.getLanes())
@@ -52,9 +55,8 @@ static std::vector<OwningOpRef<ModuleOp>> takeParts(ModuleOp module, StringRef p
     else
       movable.emplace_back(weight, function);
   }
-  size_t cores = llvm::hardware_concurrency().compute_thread_count();
-  size_t count = std::min({cores, mostParts, total / leastWeight});
-  if (count < 2)
+  size_t count = std::min(mostParts, total / leastWeight);
+  if (count < 2 || countCores() < 2)
     return {};
   exportAll(module, prefix);
   SmallVector<ModuleOp> homes{module};
@@ -94,7 +96,7 @@ static void runTogether(size_t count, function_ref<void(size_t)> task) {
   auto start = [](void *data) -> void * { return (*static_cast<decltype(work) *>(data))(), nullptr; };
   SmallVector<pthread_t> threads;
   for (pthread_t thread;
-       threads.size() + 1 < count && !pthread_create(&thread, nullptr, start, &work);)
+       threads.size() + 1 < std::min(count, countCores()) && !pthread_create(&thread, nullptr, start, &work);)
     threads.push_back(thread);
   work();
   for (pthread_t thread : threads)
