@@ -124,6 +124,13 @@ static inline int64_t least_of(int64_t a, int64_t b) { return a < b ? a : b; }
 // Of a count that is positive.
 static inline int64_t divide_up(int64_t count, int64_t size) { return (count - 1) / size + 1; }
 
+static inline bool has_negative_size(const DLTensor *tensor) {
+  int64_t signs = 0;
+  for (int32_t i = 0; i < tensor->ndim; ++i)
+    signs |= tensor->shape[i];
+  return signs < 0;
+}
+
 static inline char *first_element(const DLTensor *tensor) {
   return (char *)((uintptr_t)tensor->data + tensor->byte_offset);
 }
@@ -293,6 +300,7 @@ COLD Text opsmith_rt_name(const Call *call, int32_t parameter);
 #define NAME_OF(call, parameter) (opsmith_rt_name(call, parameter).chars)
 COLD Text opsmith_rt_tuple(const int64_t *items, int64_t count);
 COLD Text opsmith_rt_shape_text(const DLTensor *tensor);
+COLD OpsmithStatus opsmith_rt_negative_size(Call *call, int32_t parameter, const DLTensor *tensor);
 // "[2, 0]", for the element at a byte offset from the first.
 COLD Text opsmith_rt_position_text(const DLTensor *tensor, int64_t offset);
 // "2, 0", for element number `flat` of a shape, in row-major order.

@@ -112,11 +112,7 @@ static OpsmithStatus check_decider(Call *call, int32_t parameter) {
                            "'%s' must have %s%d dimension(s), got shape %s",
                            NAME_OF(call, parameter), is_pack ? "at least " : "", rank,
                            opsmith_rt_shape_text(item).chars);
-  for (int32_t i = 0; i < item->ndim; ++i)
-    if (item->shape[i] < 0)
-      return opsmith_rt_fail(call, OPSMITH_ERROR_SHAPE, "'%s' has a negative size: %s",
-                             NAME_OF(call, parameter), opsmith_rt_shape_text(item).chars);
-  return OPSMITH_OK;
+  return has_negative_size(item) ? opsmith_rt_negative_size(call, parameter, item) : OPSMITH_OK;
 }
 
 static bool is_twin(const DLTensor *a, const DLTensor *b) {

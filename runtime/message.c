@@ -204,3 +204,8 @@ int32_t opsmith_rt_refuse(int64_t *frame, int32_t status, const char *text, cons
   return opsmith_rt_fail(call, call->is_unfit ? OPSMITH_ERROR_VALUE : (OpsmithStatus)status, "%s",
                          detail);
 }
+
+OpsmithStatus opsmith_rt_negative_size(Call *call, int32_t parameter, const DLTensor *tensor) {
+  return opsmith_rt_fail(call, OPSMITH_ERROR_SHAPE, "'%s' has a negative size: %s",
+                         NAME_OF(call, parameter), opsmith_rt_shape_text(tensor).chars);
+}

@@ -119,7 +119,7 @@ static OpsmithStatus bind_shape(Call *call, int32_t parameter, const OpsmithValu
                                 uint64_t given, int32_t packs) {
   const Binding *binding = &call->table->bindings[parameter];
   const DLTensor *tensor = call->tensors[parameter];
-  int64_t least = binding->named_rank, signs = 0;
+  int64_t least = binding->named_rank;
   if (packs > 1 && binding->axis.parameter < 0)
     least += call->frame[binding->packs[0].slot + PACK_RANK];
   if (packs ? tensor->ndim < least
@@ -131,11 +131,8 @@ static OpsmithStatus bind_shape(Call *call, int32_t parameter, const OpsmithValu
                            : binding->stretches ? "at most "
                                                 : "",
                            least, binding->about.type, opsmith_rt_shape_text(tensor).chars);
-  for (int32_t i = 0; i < tensor->ndim; ++i)
-    signs |= tensor->shape[i];
-  if (signs < 0)
-    return opsmith_rt_fail(call, OPSMITH_ERROR_SHAPE, "'%s' has a negative size: %s",
-                           NAME_OF(call, parameter), opsmith_rt_shape_text(tensor).chars);
+  if (has_negative_size(tensor))
+    return opsmith_rt_negative_size(call, parameter, tensor);
   OpsmithStatus status = packs < 2 || binding->axis.parameter < 0
                              ? OPSMITH_OK
                              : place_axis(call, parameter, arguments, given);

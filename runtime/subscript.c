@@ -30,8 +30,7 @@ static OpsmithStatus check_array(const Resolver *r, int32_t part, const DLTensor
   if (dtype < 0 || dtype > DTYPE_U64)
     return REFUSE_PART(r, OPSMITH_ERROR_INDEX, part, "must hold integers or bools, got %s",
                        dtype < 0 ? "an unknown dtype" : dtype_info[dtype].name);
-  for (int32_t i = 0; i < array->ndim; ++i)
-    if (array->shape[i] < 0)
+  if (has_negative_size(array))
       return REFUSE_PART(r, OPSMITH_ERROR_SHAPE, part, "has a negative size: %s",
                          opsmith_rt_shape_text(array).chars);
   DLDevice own = opsmith_rt_device_of(array), target = opsmith_rt_device_of(r->tensor);
@@ -239,10 +238,8 @@ OpsmithStatus opsmith_rt_bind_subscript(Call *call, int32_t parameter,
   r.axis = 0;
   r.overflow = false;
   r.block[PACK_RANK] = 0;
-  for (int32_t i = 0; i < r.tensor->ndim; ++i)
-    if (r.tensor->shape[i] < 0)
-      return opsmith_rt_fail(call, OPSMITH_ERROR_SHAPE, "'%s' has a negative size: %s",
-                             NAME_OF(call, parameter), opsmith_rt_shape_text(r.tensor).chars);
+  if (has_negative_size(r.tensor))
+    return opsmith_rt_negative_size(call, parameter, r.tensor);
 
   Pick *pick = &call->pick;
   pick->parameter = parameter;

@@ -25,28 +25,21 @@ void inlineBody(OpBuilder &b, Operation *op, ValueRange arguments) {
   b.getBlock()->getOperations().splice(b.getInsertionPoint(), body.getOperations());
 }
 
-static void emitLoops(IndexBuilder &b, NestOp nest, unsigned axis, SmallVector<Value> cursors);
-
-/// LLVM turns a counter's products into sums in an innermost loop alone, and a short row would pay
-/// for those around it.
-static void emitCarryingLoop(IndexBuilder &b, NestOp nest, unsigned axis, ValueRange starts) {
-  Value zero = b.index(0);
-  auto loop = scf::ForOp::create(b, zero, nest.getExtents()[axis], b.index(1), starts);
-  b.setInsertionPointToStart(loop.getBody());
-  Values cursors(loop.getRegionIterArgs());
-  emitLoops(b, nest, axis + 1, cursors);
-  for (auto [number, cursor] : llvm::enumerate(cursors))
-    cursor = b(cursor) + nest.getSteps(number)[axis];
-  scf::YieldOp::create(b, cursors);
-  b.setInsertionPointAfter(loop);
-}
-
-static void emitLoops(IndexBuilder &b, NestOp nest, unsigned axis, SmallVector<Value> cursors) {
+static void emitLoops(IndexBuilder &b, NestOp nest, unsigned axis, Values cursors) {
   if (axis == nest.getRank())
     return inlineBody(b, nest, cursors);
+  // LLVM turns a counter's products into sums in an innermost loop alone, and a short row would pay
+  // for those around it.
   bool isOuter = axis + 1 < nest.getRank() || !collect<scf::ForOp>(nest).empty();
-  if (isOuter && !cursors.empty() && !nest.isPack(axis) && !nest->getParentOfType<gpu::GPUFuncOp>())
-    return emitCarryingLoop(b, nest, axis, cursors);
+  if (isOuter && !cursors.empty() && !nest.isPack(axis) && !nest->getParentOfType<gpu::GPUFuncOp>()) {
+    b.accumulate(b.index(0), nest.getExtents()[axis], 1, cursors, [&](Index, Values carried) {
+      emitLoops(b, nest, axis + 1, carried);
+      for (auto [number, cursor] : llvm::enumerate(carried))
+        cursor = b(cursor) + nest.getSteps(number)[axis];
+      return carried;
+    });
+    return;
+  }
   Value extent = nest.getExtents()[axis], zero = b.index(0), count = countOf(b, extent);
   b.loop(zero, count, b.index(1), [&](Index counter) {
     for (auto [number, cursor] : llvm::enumerate(cursors)) {

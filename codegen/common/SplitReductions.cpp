@@ -41,11 +41,12 @@ constexpr int64_t mostWarps = 1 << 13, leastTermsOfWarp = 4096;
 
 class Splitter {
 public:
-  Splitter(NestOp nest, FoldOp fold, const Appetite &appetite)
-      : nest(nest), fold(fold), inner(nestOf(fold)), b(nest), appetite(appetite) {}
+  Splitter(NestOp nest, FoldOp fold, bool forGpu)
+      : nest(nest), fold(fold), inner(nestOf(fold)), b(nest), forGpu(forGpu) {}
   void run(PrepareOp prepare);
 
 private:
+  Index countPieces(IndexBuilder &at, ValueRange outer, ValueRange reduced) const;
   void emitPieces();
   void emitTotals();
   Values resized(Index size);
@@ -56,7 +57,7 @@ private:
   FoldOp fold;
   NestOp inner;
   IndexBuilder b;
-  const Appetite &appetite;
+  bool forGpu;
   Value pieces, length, pieceLength, results, partials;
   Values isCut;
 };
@@ -77,8 +78,8 @@ static Index longestOf(IndexBuilder &b, ValueRange extents) {
   return longest;
 }
 
-static Index countPieces(IndexBuilder &at, ValueRange outer, ValueRange reduced,
-                         const Appetite &appetite) {
+Index Splitter::countPieces(IndexBuilder &at, ValueRange outer, ValueRange reduced) const {
+  const Appetite &appetite = forGpu ? ofGpu : ofCpu;
   Index count = countOf(at, outer), terms = count * countOf(at, reduced);
   Index isFew = (count - 1).unsignedLess(appetite.mostResults);
   return at.choose(
@@ -96,14 +97,14 @@ void Splitter::run(PrepareOp prepare) {
   Values outer = copyToPrologue(prepare, nest.getExtents()),
          reduced = copyToPrologue(prepare, inner.getExtents());
   IndexBuilder early(prepare);
-  Index count = countPieces(early, outer, reduced, appetite);
+  Index count = countPieces(early, outer, reduced);
   early.when(count > 1, [&] {
     Index bytes = count * countOf(early, outer) * (widestPart * fold.getNumResults());
     early.runtime("reserve_area", {early.frame(), early.index(PARTIALS_AREA), bytes});
   });
 
-  pieces = countPieces(b, nest.getExtents(), inner.getExtents(), appetite);
-  if (&appetite == &ofGpu) {
+  pieces = countPieces(b, nest.getExtents(), inner.getExtents());
+  if (forGpu) {
     Index most = countOf(b, inner.getExtents()).unsignedDiv(leastTermsOfWarp).min(pieces);
     most = most.min(b.index(mostWarps).unsignedDiv(countOf(b, nest.getExtents()).max(1)));
     pieces = fillsAWarp(b, inner).select(most, pieces);
@@ -232,7 +233,7 @@ void Splitter::emitTotals() {
     taken.push_back(ReadOp::create(inside, type, partials, at, Value()).getResult(0));
   }
   TakeOp::create(inside, taken);
-  clone.walk([&](NestOp each) { each.setSmall(&appetite == &ofCpu); });
+  clone.walk([&](NestOp each) { each.setSmall(!forGpu); });
 }
 
 namespace {
@@ -247,7 +248,7 @@ struct SplitReductionsPass : impl::SplitReductionsBase<SplitReductionsPass> {
         continue;
       remark(nest, "reduction",
              "a long one with few results is cut into pieces, for threads to share");
-      Splitter(nest, fold, forGpu ? ofGpu : ofCpu).run(findPrepare(nest));
+      Splitter(nest, fold, forGpu).run(findPrepare(nest));
     }
   }
 };

@@ -54,7 +54,12 @@ public:
   void emit(int64_t unrolled);
 
 private:
-  Values emitLoop(Value begin, Value end, int64_t steps, ValueRange sums);
+  Values emitSteps(Index first, int64_t steps, Values sums);
+  Values emitLoop(Value begin, Value end, int64_t steps, ValueRange initial) {
+    return b.accumulate(begin, end, steps, initial, [&](Index first, Values sums) {
+      return emitSteps(first, steps, std::move(sums));
+    });
+  }
   Value load(Type as, Value base, Value offset) {
     return ReadOp::create(b, as, base, offset, Value()).getResult(0);
   }
@@ -103,12 +108,9 @@ void TileEmitter::emit(int64_t unrolled) {
   func::ReturnOp::create(b);
 }
 
-Values TileEmitter::emitLoop(Value begin, Value end, int64_t steps, ValueRange initial) {
-  auto loop = scf::ForOp::create(b, begin, end, b.index(steps), initial);
-  b.setInsertionPointToStart(loop.getBody());
-  Values sums(loop.getRegionIterArgs());
+Values TileEmitter::emitSteps(Index first, int64_t steps, Values sums) {
   for (int64_t step = 0; step < steps; ++step) {
-    Index depth = b(loop.getInductionVar()) + step;
+    Index depth = first + step;
     Value offset = offsetAt(depth);
     Values rights =
         llvm::map_to_vector(tile.rights, [&](Value right) { return load(type, right, offset); });
@@ -125,9 +127,7 @@ Values TileEmitter::emitLoop(Value begin, Value end, int64_t steps, ValueRange i
             multiplyAdd(b, left, rights[number], sums[row * vectors + number]);
     }
   }
-  scf::YieldOp::create(b, sums);
-  b.setInsertionPointAfter(loop);
-  return loop.getResults();
+  return sums;
 }
 
 static func::FuncOp declare(ModuleOp module, const Twine &name, TypeRange types) {

@@ -16,16 +16,6 @@ Index divide(IndexBuilder &b, Value dividend, int64_t slot) {
   return b(DivideOp::create(b, dividend, slot));
 }
 
-Values accumulate(IndexBuilder &b, Value begin, Value end, int64_t step, ValueRange initial,
-                  function_ref<Values(Index, Values)> body) {
-  Value stride = b.index(step);
-  auto loop = scf::ForOp::create(b, begin, end, stride, initial);
-  b.setInsertionPointToStart(loop.getBody());
-  scf::YieldOp::create(b, body(b(loop.getInductionVar()), Values(loop.getRegionIterArgs())));
-  b.setInsertionPointAfter(loop);
-  return loop.getResults();
-}
-
 static Values locateInLoop(IndexBuilder &b, Value number, Table table, Values cursors,
                            int64_t first) {
   Type i64 = b.getI64Type(), index = b.getIndexType();
@@ -46,7 +36,7 @@ static Values locateInLoop(IndexBuilder &b, Value number, Table table, Values cu
   };
   cursors.push_back(number);
   Value rank = readSlot(b, table.slot + TABLE_RANK);
-  cursors = accumulate(b, b.index(table.usualAxes), rank, 1, cursors, advance);
+  cursors = b.accumulate(b.index(table.usualAxes), rank, 1, cursors, advance);
   cursors.pop_back();
   return cursors;
 }

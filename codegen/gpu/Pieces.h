@@ -14,10 +14,6 @@ Index readSlot(IndexBuilder &builder, int64_t number);
 /// Divides a number that is not negative by the divisor at `slot`.
 Index divide(IndexBuilder &builder, mlir::Value dividend, int64_t slot);
 
-/// Emits `scf.for`, whose body takes values from the turn before and returns those for the next.
-Values accumulate(IndexBuilder &builder, mlir::Value begin, mlir::Value end, int64_t step,
-                  mlir::ValueRange initial, llvm::function_ref<Values(Index, Values)> body);
-
 struct Table {
   int64_t slot, mostAxes, cursors;
   int64_t usualAxes; ///< Any further ones take a slower loop, which keeps the code short.

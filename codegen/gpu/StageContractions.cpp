@@ -186,14 +186,14 @@ ContractionEmitter::Sums ContractionEmitter::addAll() {
     Values fresh = totals;
     std::fill_n(fresh.begin(), countSums(), zero);
     Values block =
-        accumulate(b, first, (first + blockTerms).min(counts[GROUP_DEPTH]), side, fresh,
+        b.accumulate(first, (first + blockTerms).min(counts[GROUP_DEPTH]), side, fresh,
                    [&](Index depth, const Values &carried) { return addSteps(depth, carried); });
     for (int64_t i = 0; i < countSums(); ++i)
       block[i] = isa<FloatType>(type) ? Value(arith::AddFOp::create(b, totals[i], block[i]))
                                       : b(totals[i]) + block[i];
     return block;
   };
-  Sums totals = accumulate(b, b.index(0), counts[GROUP_DEPTH], blockTerms, start, addBlock);
+  Sums totals = b.accumulate(b.index(0), counts[GROUP_DEPTH], blockTerms, start, addBlock);
   if (isAhead)
     gpu::BarrierOp::create(b);
   totals.truncate(countSums());
@@ -280,7 +280,7 @@ void ContractionEmitter::emitResults(const Sums &totals) {
   }
   Index first = b(right.corner) + right.place;
   Value end = (first + right.reach * side).min(counts[GROUP_COLUMNS]);
-  accumulate(b, first, end, side, totals, [&](Index column, Sums sums) {
+  b.accumulate(first, end, side, totals, [&](Index column, Sums sums) {
     Values across = offsetsAt(GROUP_COLUMNS, column);
     for (int64_t i = 0; i < left.reach; ++i) {
       auto row = MutableArrayRef(sums).slice(i * right.reach * parts, right.reach * parts);

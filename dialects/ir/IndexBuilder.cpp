@@ -94,6 +94,16 @@ void IndexBuilder::loop(Value begin, Value end, Value step, function_ref<void(In
   setInsertionPointAfter(loop);
 }
 
+Values IndexBuilder::accumulate(Value begin, Value end, int64_t step, ValueRange initial,
+                                function_ref<Values(Index, Values)> body) {
+  Value stride = index(step);
+  auto loop = scf::ForOp::create(*this, begin, end, stride, initial);
+  setInsertionPointToStart(loop.getBody());
+  scf::YieldOp::create(*this, body((*this)(loop.getInductionVar()), Values(loop.getRegionIterArgs())));
+  setInsertionPointAfter(loop);
+  return loop.getResults();
+}
+
 Index matchesVariant(IndexBuilder &builder, NestOp nest, ArrayRef<int64_t> steps) {
   Index matches = builder.boolean(true);
   for (auto [cursor, step] : llvm::enumerate(steps))

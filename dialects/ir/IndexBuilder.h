@@ -7,6 +7,7 @@
 namespace opsmith {
 
 class IndexBuilder;
+using Values = llvm::SmallVector<mlir::Value>;
 
 /// An integer, an index or a condition, with the builder that emits operations on it. Arithmetic
 /// wraps and is folded. Comparisons are signed.
@@ -102,12 +103,14 @@ public:
             llvm::function_ref<void()> otherwise = nullptr);
   /// Emits `scf.if` with a result, for a value that must be computed only if the condition holds.
   Index choose(mlir::Value condition, llvm::function_ref<Index()> then, mlir::Value otherwise);
-  llvm::SmallVector<mlir::Value>
-  chooseAll(mlir::Value condition, llvm::function_ref<llvm::SmallVector<mlir::Value>()> then,
-            mlir::ValueRange otherwise);
+  Values chooseAll(mlir::Value condition, llvm::function_ref<Values()> then,
+                   mlir::ValueRange otherwise);
   /// Emits `scf.for`.
   void loop(mlir::Value begin, mlir::Value end, mlir::Value step,
             llvm::function_ref<void(Index)> body);
+  /// Emits one whose body takes values from the turn before, and returns those for the next.
+  Values accumulate(mlir::Value begin, mlir::Value end, int64_t step, mlir::ValueRange initial,
+                    llvm::function_ref<Values(Index, Values)> body);
 };
 
 /// Keeps a function to its own object file.

@@ -82,6 +82,6 @@ class Simulator(Gpu):
 
 @cache
 def device_for(target):
-    return (
-        Simulator() if target == "simulator" else Gpu("libcuda.so.1") if target == "cuda" else Cpu()
-    )
+    if target == "simulator":
+        return Simulator()
+    return Gpu("libcuda.so.1") if target == "cuda" else Cpu()

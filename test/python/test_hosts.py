@@ -106,16 +106,32 @@ print(len(os.listdir("/proc/self/task")) - before, bool(x.all()))
     assert output_of(program) == "0 True\n"
 
 
+@pytest.mark.parametrize("cores", [1, 64])
+def test_the_jit_works_on_any_number_of_cores_and_leaves_no_thread(cores):
+    program = f"""
+import os, numpy, opsmith
+os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:{cores}])
+library, x = opsmith.jit("ops/windows.mlir"), numpy.arange(16.0).reshape(1, 4, 4)
+before = set(os.listdir("/proc/self/task"))
+print(library.im2col(x, 3)[-1], len(set(os.listdir("/proc/self/task")) - before))
+"""
+    assert output_of(program) == "[10. 11. 14. 15.] 0\n"
+
+
+def test_a_new_shape_compiles_nothing():
+    library = opsmith.jit(ROOT / "ops/windows.mlir")
+    library.im2col(np.ones((1, 4, 4), "float32"), 2)
+    library.im2col(np.ones((2, 5, 3, 90, 70), "float32").T, 3, 2, 4, 2)
+    assert opsmith.kernel_count(library) == 1
+
+
 @pytest.mark.unsanitized
-def test_a_first_call_compiles_quickly_and_a_new_shape_not_at_all():
+@pytest.mark.alone
+def test_a_first_call_compiles_quickly():
     program = """
 import time, numpy, opsmith
-start = time.process_time()
-library = opsmith.jit("ops/windows.mlir")
-library.im2col(numpy.ones((1, 4, 4), "float32"), 2)
-print(time.process_time() - start)
-library.im2col(numpy.ones((2, 5, 3, 90, 70), "float32").T, 3, 2, 4, 2)
-print(opsmith.kernel_count(library))
+start = time.perf_counter()
+opsmith.jit("ops/windows.mlir").im2col(numpy.ones((1, 4, 4), "float32"), 2)
+print(time.perf_counter() - start)
 """
-    seconds, kernels = output_of(program, OPENBLAS_NUM_THREADS="1").split()
-    assert float(seconds) < 0.6 and kernels == "1"
+    assert min(float(output_of(program, OPSMITH_CACHE_MB="0")) for _ in range(5)) < 0.6

@@ -106,6 +106,26 @@ def test_scatter_add(rng, models):
             assert_identical(x, expected)
 
 
+def test_scatter_add_keeps_its_order_on_many_threads(rng, models):
+    for shared in (1, 160):
+        ids = np.broadcast_to(rng.integers(0, 3, (700, shared)), (700, 160))
+        x, values = np.zeros((3, 160), "float32"), rng.random((700, 160), "float32")
+        expected = x.copy()
+        np.add.at(expected, (ids, np.arange(160)), values)
+        models.scatter_add(x, ids, values)
+        assert_identical(x, expected)
+
+
+def test_one_bad_index_among_many_is_refused(rng, models):
+    x, values = np.zeros((3, 7), "float32"), np.ones((9001, 7), "float32")
+    for place, bad in [(0, 3), (31_000, -1), (values.size - 1, 2**40)]:
+        ids = rng.integers(0, 3, values.shape)
+        ids.flat[place] = bad
+        with pytest.raises(IndexError, match="'ids'"):
+            models.scatter_add(x, ids, values)
+    assert not x.any()
+
+
 def test_adam(rng, models):
     shapes = [(3, 70), (5,), (), (0, 2), (2, 3, 2, 2), (2, 3, 2, 2)]
     params = [sample(rng, shape, "float32") for shape in shapes]

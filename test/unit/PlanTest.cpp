@@ -2,6 +2,7 @@
 #include "runtime/generated.h"
 #include <array>
 #include <gmock/gmock.h>
+#include <map>
 #include <random>
 
 namespace {
@@ -14,8 +15,8 @@ using Point = std::array<int64_t, cursors>;
 
 class Plan {
 public:
-  explicit Plan(const std::vector<Row> &axes, bool ordered = false) {
-    int64_t nest[] = {static_cast<int64_t>(axes.size()), cursors, 0, ordered, 0, 0, 4, 4};
+  explicit Plan(const std::vector<Row> &axes, bool ordered = false, int64_t free = 0) {
+    int64_t nest[] = {static_cast<int64_t>(axes.size()), cursors, 0, ordered, 0, free, 4, 4};
     opsmith_rt_plan(words, nest, reinterpret_cast<const int64_t *>(axes.data()));
   }
 
@@ -23,6 +24,9 @@ public:
     const int64_t *at = words + PLAN_ORIGIN + cursors + number * (1 + cursors);
     return {at[0], at[1], at[2]};
   }
+
+  int64_t mostShares() const { return words[PLAN_SHARES]; }
+  int64_t ahead(int64_t cursor) const { return opsmith_rt_ahead(words, cursor, 4); }
 
   void visit(int64_t share, int64_t shares, std::vector<Point> &points) const {
     int64_t walk[WALK_OFFSETS + cursors + PLAN_ROWS];
@@ -78,6 +82,39 @@ TEST(PlanTest, SharesCoverEveryPointOnceAndAnOrderedNestInOrder) {
     }
     ASSERT_EQ(actual, expected) << "trial " << trial;
   }
+}
+
+// The first cursor names the place on the free axis, and the second counts the other iterations.
+TEST(PlanTest, SharesOfAnOrderedNestPartAlongAFreeAxisAndKeepTheOthersOrder) {
+  for (int64_t step : {4, 400})
+    for (int position = 0; position < 3; ++position) {
+      std::vector<Row> axes{{5, 0, 8}, {7, 0, 1}};
+      axes.insert(axes.begin() + position, {200, step, 0});
+      Plan plan(axes, /*ordered=*/true, /*free=*/1 << position);
+      ASSERT_EQ(plan.mostShares(), step == 4 ? 3 : 200);
+      std::map<int64_t, std::vector<int64_t>> visits, shares;
+      for (int share = 0; share < 3; ++share) {
+        std::vector<Point> points;
+        plan.visit(share, 3, points);
+        for (auto [place, count] : points) {
+          visits[place].push_back(count);
+          shares[place].push_back(share);
+        }
+      }
+      for (int64_t place = 0; place < 200 * step; place += step) {
+        ASSERT_THAT(visits[place], testing::SizeIs(35));
+        EXPECT_TRUE(std::ranges::is_sorted(visits[place]));
+        EXPECT_THAT(shares[place], testing::Each(shares[place][0]));
+      }
+    }
+  EXPECT_EQ(Plan({{200, 4, 4}}, /*ordered=*/true).mostShares(), 1);
+}
+
+TEST(PlanTest, LooksAheadAlongALongRowAndOverTheGapsBetweenShortOnes) {
+  EXPECT_EQ(Plan({{100000, 4, 8}}).ahead(1), 2 * PREFETCH_BYTES);
+  EXPECT_EQ(Plan({{1000, 256, 9000}, {64, 4, 4}}).ahead(1), 9000 * PREFETCH_BYTES / 256);
+  EXPECT_EQ(Plan({{100000, 4, 400}}).ahead(1), 0);
+  EXPECT_EQ(Plan({{100, 4, 4}}).ahead(1), 0);
 }
 
 } // namespace

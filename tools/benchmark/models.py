@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import sys
 from collections.abc import Callable
 from functools import cache, lru_cache, partial
 from importlib import import_module
@@ -90,6 +91,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("words", nargs="*", help="only the ops whose names hold one of these")
     words = parser.parse_args().words
+    if not import_module("torch._inductor.cpu_vec_isa").pick_vec_isa():
+        sys.exit("torch.compile cannot build vector code here, which would flatter the others")
     # Freed memory stays mapped, so that no library pays page faults for its results.
     os.environ.update(MALLOC_MMAP_MAX_="0", MALLOC_TRIM_THRESHOLD_=str(2**34))
     print("| Case | Opsmith µs | Eager µs | Compiled µs | Halide µs | Times the faster PyTorch |")

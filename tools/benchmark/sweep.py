@@ -4,6 +4,7 @@ import argparse
 import ctypes
 import math
 import sys
+import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from importlib import import_module
@@ -76,8 +77,9 @@ def sweep(series: Series, inputs: Inputs, layout: str) -> tuple[dict[int, float]
     order, cliffs = list(costs), []
     for before, side, after in zip(order, order[1:], order[2:], strict=False):
         # A cliff is still there when it is timed again, and noise is not.
-        for _ in range(6):
+        for pause in range(6):
             if costs[side] > CLIFF * max(costs[before], costs[after]):
+                time.sleep(pause / 4)
                 measure(side)
         if (height := costs[side] / max(costs[before], costs[after])) > CLIFF:
             cliffs.append(f"{height:.1f} times at {side}")

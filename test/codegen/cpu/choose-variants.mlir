@@ -37,3 +37,26 @@ func.func @collides(%p: !llvm.ptr, %n: index) {
   }
   return
 }
+
+// CHECK-LABEL: func @falling_window(
+// CHECK:         variants = [array<i64: 4, -4>, array<i64: 4, -8>,
+func.func @falling_window(%p: !llvm.ptr, %n: index) {
+  opsmith.nest [%n] (%to = %n step [%n] bytes 4 likely 1, %from = %n step [%n] bytes 4 likely ? * -1) {
+    %v = read %p[%from : index] -> f32
+    write %v to %p[%to] : f32
+  }
+  return
+}
+
+// A scatter has vectors if a row shares its index. That index does not narrow them.
+// CHECK-LABEL: func @loaded_index(
+// CHECK:         {lanes = 16 : i64, variants = [array<i64: 2, 0>]}
+func.func @loaded_index(%p: !llvm.ptr, %ids: !llvm.ptr, %n: index, %v: i16) {
+  opsmith.nest [%n] (%column = %n step [%n] bytes 2 likely 1, %at = %n step [%n] bytes 8 likely 1) {
+    %id = read %ids[%at : index] -> i64
+    %row = arith.index_cast %id : i64 to index
+    %to = arith.addi %row, %column : index
+    write %v to %p[%to] : i16
+  }
+  return
+}

@@ -40,11 +40,11 @@ func.func @guarded(%p: !llvm.ptr, %at: index, %inside: i1, %many: vector<4xindex
   return %v, %w : f32, vector<4xf32>
 }
 
-// CHECK-LABEL: func @prefetches(
-// CHECK:         arith.constant 4096 : index
-// CHECK:         llvm.intr.prefetch
+// CHECK-LABEL: func @prefetches_each_line(
+// CHECK-COUNT-2: llvm.intr.prefetch
+// CHECK-NOT:     llvm.intr.prefetch
 // CHECK:         llvm.store
-func.func @prefetches(%p: !llvm.ptr, %at: index, %v: vector<4xf32>) {
-  opsmith.write %v to %p[%at] {prefetches} : vector<4xf32>
+func.func @prefetches_each_line(%p: !llvm.ptr, %at: index, %far: index, %v: vector<32xf32>) {
+  opsmith.write %v to %p[%at] ahead %far : vector<32xf32>
   return
 }

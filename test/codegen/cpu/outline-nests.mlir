@@ -18,9 +18,31 @@ func.func @fill(%p: !llvm.ptr, %n: index, %v: f32) {
   return
 }
 
-// CHECK-LABEL: func @uses_frame(
+// Two nests that are the same share a function, which their team takes as an argument.
+// CHECK-LABEL: func private @twice.nest(
+// CHECK-NOT:   func private @twice.nest
+// CHECK-LABEL: func private @twice.team(
+// CHECK-COUNT-2: call_indirect
+// CHECK-LABEL: func @twice(
+// CHECK:         omp.parallel {
+// CHECK-COUNT-2:   constant @twice.nest :
+// CHECK-NEXT:      call @twice.team(
+func.func @twice(%p: !llvm.ptr, %q: !llvm.ptr, %n: index, %v: f32) {
+  omp.parallel {
+    opsmith.nest [%n] (%to = %n step [%n] bytes 4) {
+      write %v to %p[%to] : f32
+    }
+    opsmith.nest [%n] (%to = %n step [%n] bytes 4) {
+      write %v to %q[%to] : f32
+    }
+    omp.terminator
+  }
+  return
+}
+
+// CHECK-LABEL: func @may_refuse(
 // CHECK-NOT:     call
-func.func @uses_frame(%n: index, %bad: i1) {
+func.func @may_refuse(%n: index, %bad: i1) {
   opsmith.nest [%n] () {
     refuse_if %bad, internal "bad"() blame []
   }

@@ -28,3 +28,13 @@ func.func @ordered(%p: !llvm.ptr, %n: index, %v: f32) {
   }
   return
 }
+
+// CHECK-LABEL: func @partly_ordered(
+// CHECK:         opsmith.plan{{.*}}free = 2
+// CHECK:         omp.parallel
+func.func @partly_ordered(%p: !llvm.ptr, %n: index, %v: f32) {
+  opsmith.nest [ordered %n, %n] (%to = %n step [%n, %n] bytes 4) {
+    write %v to %p[%to] : f32
+  }
+  return
+}

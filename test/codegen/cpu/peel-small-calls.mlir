@@ -23,7 +23,11 @@ func.func @rows(%p: !llvm.ptr, %m: index, %n: index, %step: index, %v: f32) {
 }
 
 // CHECK-LABEL: func @pack_alone(
-// CHECK-NOT:     scf.if
+// CHECK:         scf.if
+// CHECK-NOT:       pack
+// CHECK:           attributes {small} {
+// CHECK:         } else {
+// CHECK-NEXT:      opsmith.plan
 func.func @pack_alone(%p: !llvm.ptr, %n: index, %v: f32) {
   opsmith.nest [pack %p] (%to = %n step [%p] bytes 4) {
     write %v to %p[%to] : f32

@@ -73,3 +73,26 @@ func.func @two(%x: !llvm.ptr, %y: !llvm.ptr, %n: index, %k: index) {
   }
   return
 }
+
+// A guard that picks an index leaves a dense middle, and scalar ends.
+// CHECK-LABEL: func @border(
+// CHECK:         opsmith.nest [%c3] (
+// CHECK-NOT:       lanes
+// CHECK:           read %{{.*}}[%c0 : index]
+// CHECK:         opsmith.nest [%c7] (
+// CHECK-NEXT:      lanes = 8
+// CHECK-NEXT:      read %{{.*}}[%to : index]
+func.func @border(%x: !llvm.ptr, %y: !llvm.ptr) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c4 = arith.constant 4 : index
+  %c10 = arith.constant 10 : index
+  %first = arith.constant -3 : index
+  opsmith.nest [%c10] (%to = %c0 step [%c4] bytes 4, %at = %first step [%c1]) attributes {lanes = 8} {
+    %inside = within %at, %c0 to %c10
+    %from = arith.select %inside, %to, %c0 : index
+    %v = read %x[%from : index] -> f32
+    write %v to %y[%to] : f32
+  }
+  return
+}

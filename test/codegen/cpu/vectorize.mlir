@@ -46,13 +46,13 @@ func.func @gather_and_broadcast(%x: !llvm.ptr, %y: !llvm.ptr, %n: index) {
 
 // CHECK-LABEL: func @streams(
 // CHECK:         llvm.ptrtoint
-// CHECK:         write {{.*}} {nontemporal} : vector<8xf32>
+// CHECK:         write {{.*}}] {nontemporal} : vector<8xf32>
 // CHECK:         } else {
-// CHECK:         write %{{.*}}] {prefetches} : vector<8xf32>
+// CHECK:         write %{{.*}}] ahead %{{.*}} : vector<8xf32>
 func.func @streams(%y: !llvm.ptr, %n: index, %v: f32, %large: i1) {
   %c4 = arith.constant 4 : index
   opsmith.nest [%n] (%to = %n step [%c4] bytes 4) attributes {lanes = 8} {
-    write %v to %y[%to] streaming %large : f32
+    write %v to %y[%to] ahead %n streaming %large : f32
   }
   return
 }
@@ -65,6 +65,38 @@ func.func @updates(%y: !llvm.ptr, %n: index) {
     %v = read %y[%at : index] -> f32
     %negated = arith.negf %v : f32
     write %negated to %y[%at] : f32
+  }
+  return
+}
+
+// CHECK-LABEL: func @raises_flag(
+// CHECK:         %[[ANY:.*]] = vector.reduction <or>
+// CHECK:         write %{{.*}} if %[[ANY]] : i1 : i64
+func.func @raises_flag(%x: !llvm.ptr, %flag: !llvm.ptr, %n: index, %limit: i64) {
+  %c8 = arith.constant 8 : index
+  %one = arith.constant 1 : i64
+  opsmith.nest [%n] (%from = %n step [%c8] bytes 8) attributes {lanes = 4} {
+    %v = read %x[%from : index] -> i64
+    %bad = arith.cmpi uge, %v, %limit : i64
+    write %one to %flag[%n] if %bad : i1 : i64
+  }
+  return
+}
+
+// CHECK-LABEL: func @shares_an_index(
+// CHECK:         read %{{.*}} if %{{.*}} -> i64
+// CHECK:         scf.for
+// CHECK-NOT:       -> i64
+// CHECK:           read %{{.*}} : index] -> vector<8xf32>
+func.func @shares_an_index(%ids: !llvm.ptr, %x: !llvm.ptr, %y: !llvm.ptr, %n: index) {
+  %c0 = arith.constant 0 : index
+  %c4 = arith.constant 4 : index
+  opsmith.nest [%n] (%to = %n step [%c4] bytes 4, %at = %n step [%c0] bytes 8) attributes {lanes = 8} {
+    %id = read %ids[%at : index] -> i64
+    %row = arith.index_cast %id : i64 to index
+    %from = arith.addi %row, %to : index
+    %v = read %x[%from : index] -> f32
+    write %v to %y[%to] : f32
   }
   return
 }
