@@ -29,6 +29,7 @@ opsmith_component(opsmith_cpu LINK opsmith_common SOURCES
   cpu/ReduceAcross.cpp
   cpu/SplitGuards.cpp
   cpu/StageReads.cpp
+  cpu/StageRows.cpp
   cpu/Stager.cpp
   cpu/StreamStores.cpp
   cpu/Target.cpp

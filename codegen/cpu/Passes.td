@@ -75,7 +75,8 @@ def StageReads : Cpu_TargetPass<"stage-reads"> {
   let description = [{
     A read that is transposed, interleaved, spaced or a short repeated pattern is copied in the
     loop's own order, with shuffles, so that the nest's dense variant can run on the copy. Short rows
-    that then adjoin run as one. The buffer is private to a thread, so this must follow
+    that then adjoin run as one. In a `for` that reduces a row and writes one, the most read input is
+    staged for all the inner nests. The buffer is private to a thread, so this must follow
     `opsmith-parallelize`.
   }];
   let options = [

@@ -20,6 +20,7 @@
 #include "codegen/common/Remarks.h"
 #include "codegen/cpu/LaneAnalysis.h"
 #include "codegen/cpu/Passes.h"
+#include "codegen/cpu/StageRows.h"
 #include "codegen/cpu/Stager.h"
 #include "runtime/generated.h"
 
@@ -191,8 +192,7 @@ void Staging::stage(StagedRead &read, func::FuncOp stager) {
   auto call = [&](Value streams) {
     tile.streams = streams;
     tile.ahead = distanceToNextTile(tile.from);
-    func::CallOp::create(b, stager,
-                         llvm::map_to_vector(tile.fields(), [](Value *field) { return *field; }));
+    callStager(b, stager, tile);
   };
   if (WriteOp write = findMove(nest, read.op)) {
     tile.to = sideOf(write.getBase(), 0);
@@ -305,6 +305,8 @@ struct StageReadsPass : impl::StageReadsBase<StageReadsPass> {
                "a read that is transposed or spaced is shuffled into a buffer, "
                "so that the dense variant can run");
         Staging(nest, reads, *target).run(stagerFor);
+      } else {
+        stageRows(nest, stagerFor);
       }
   }
 };

@@ -295,6 +295,11 @@ void defineStager(func::FuncOp declaration, int64_t width, const CpuTarget &targ
       .emit();
 }
 
+void callStager(IndexBuilder &b, func::FuncOp stager, TileCopy tile) {
+  func::CallOp::create(b, stager,
+                       llvm::map_to_vector(tile.fields(), [](Value *field) { return *field; }));
+}
+
 OwningOpRef<ModuleOp> exportStagers(Location location, const CpuTarget &target) {
   OwningOpRef<ModuleOp> module = ModuleOp::create(location);
   for (int64_t width = 1; width <= widestElement; width *= 2) {

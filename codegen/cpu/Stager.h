@@ -42,6 +42,7 @@ Index canStream(IndexBuilder &builder, const TileCopy &tile, int64_t width);
 /// Returns a private declaration, outside any block.
 mlir::func::FuncOp declareStager(mlir::Location location, int64_t width);
 void defineStager(mlir::func::FuncOp declaration, int64_t width, const CpuTarget &target);
+void callStager(IndexBuilder &builder, mlir::func::FuncOp stager, TileCopy tile);
 
 /// A module that exports them all, for the objects of a library to share.
 mlir::OwningOpRef<mlir::ModuleOp> exportStagers(mlir::Location location, const CpuTarget &target);

@@ -68,6 +68,20 @@ def test_softmax_and_layer_norm(rng, target, dtype):
         np.testing.assert_allclose(ops.layer_norm(x, weight, bias), expected, bound, 64 * bound)
 
 
+@pytest.mark.parametrize("target", CPUS)
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+def test_transposed_rows_give_the_bits_of_dense_ones(rng, target, dtype):
+    ops = compiled(STANDARD, target)
+    for shape in [(3, 8), (2, 133, 9), (5, 96), (701, 40), (37, 2051), (19, 8192)]:
+        x = sample(rng, shape, dtype)
+        turned = np.ascontiguousarray(x.swapaxes(-1, -2)).swapaxes(-1, -2)
+        for view in (turned, turned[..., ::-1]):
+            dense = np.ascontiguousarray(view)
+            if shape[-1] >= 32:
+                assert_identical(ops.softmax(view), ops.softmax(dense))
+            np.testing.assert_allclose(ops.softmax(view), ops.softmax(dense), 1e-3, 1e-7)
+
+
 @pytest.mark.parametrize("target", ALL)
 def test_softmax_in_place_and_with_infinities(rng, target):
     ops = compiled(STANDARD, target)
@@ -136,6 +150,7 @@ def test_bits_depend_on_neither_threads_nor_alignment(rng, target):
     ops, products = compiled(STANDARD, target), compiled("ops/products.mlir", target)
     cases = [(lambda x: ops.sum(x, 0), s) for s in [(300001,), (50000, 6), (3000, 7), (900, 1030)]]
     cases += [(lambda x: ops.softmax(x, 0), (999, 131)), (lambda x: ops.sum(x, 1), (131, 5003))]
+    cases += [(lambda x: ops.softmax(x.T), (99, 2131))]
     cases += [(lambda x: products.matmul(x, x.T), s) for s in [(301, 700), (70, 50)]]
     before = torch.get_num_threads()
     try:

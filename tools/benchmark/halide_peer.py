@@ -68,7 +68,7 @@ def compiled(op: str, x: Any, options: list[Any], results: list[Any]) -> Callabl
     )
     out.set_estimates([(0, size) for size in reversed(results[0].shape)])
     pipeline, target = hl.Pipeline(out), hl.get_host_target()
-    settings = {"parallelism": str(len(os.sched_getaffinity(0)))}
+    settings = {"parallelism": str(len(os.sched_getaffinity(0))), "beam_size": "1"}
     pipeline.apply_autoscheduler(target, hl.AutoschedulerParams("Adams2019", settings))
     call, buffers = pipeline.compile_to_callable([], target), list(map(hl.Buffer, results))
     return lambda: call(*buffers)

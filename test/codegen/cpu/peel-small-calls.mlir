@@ -3,7 +3,8 @@
 // CHECK-LABEL: func @rows(
 // CHECK-SAME:      %[[M:[^:]*]]: index, %[[N:[^:]*]]: index, %[[STEP:[^:]*]]: index
 // CHECK:         arith.cmpi eq, %{{.*}}, %c1
-// CHECK:         %[[COUNT:.*]] = arith.muli %[[M]], %[[N]]
+// CHECK:         %[[ROWS:.*]] = arith.muli %{{.*}}, %[[M]]
+// CHECK:         %[[COUNT:.*]] = arith.muli %[[ROWS]], %[[N]]
 // CHECK:         arith.cmpi ult, %[[COUNT]], %c65
 // CHECK:         scf.if
 // CHECK-NEXT:      opsmith.nest [%[[M]]] (

@@ -41,6 +41,34 @@ func.func @guarded(%x: !llvm.ptr, %y: !llvm.ptr, %n: index, %inside: i1) {
   return
 }
 
+// All the inner nests that read a row find it in the buffer.
+// CHECK-LABEL: func @centre(
+// CHECK-SAME:      %[[X:[^:]*]]: !llvm.ptr, %{{.*}}: !llvm.ptr
+// CHECK:           call @stage.4(
+// CHECK:         %[[BASE:.*]] = arith.select %{{.*}}, %{{.*}}, %[[X]] : !llvm.ptr
+// CHECK:           fold
+// CHECK-COUNT-2:     read %[[BASE]][
+func.func @centre(%x: !llvm.ptr, %y: !llvm.ptr, %n: index, %least: f32) {
+  opsmith.nest [%n] (%y_row = %n step [%n] bytes 4 likely 1, %x_row = %n step [%n] bytes 4 likely 1) {
+    %peak = fold %least : f32 {
+      nest [%n] (%from = %x_row step [%n] bytes 4 likely 1) {
+        %v = read %x[%from : index] -> f32
+        take %v : f32
+      }
+    } combine {
+    ^bb0(%a: f32, %b: f32):
+      %greater = arith.maximumf %a, %b : f32
+      yield %greater : f32
+    }
+    nest [%n] (%to = %y_row step [%n] bytes 4 likely 1, %from = %x_row step [%n] bytes 4 likely 1) {
+      %v = read %x[%from : index] -> f32
+      %centred = arith.subf %v, %peak : f32
+      write %centred to %y[%to] : f32
+    }
+  }
+  return
+}
+
 // CHECK-LABEL: func private @stage.4(
 // DEFINES:       vector.shuffle %{{.*}} [0, 8, 1, 9, 4, 12, 5, 13]
 // DEFINES:       opsmith.write {{.*}} {nontemporal} : vector<8xi32>
