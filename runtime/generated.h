@@ -303,6 +303,8 @@ void opsmith_rt_kmpc_fork_call(void *location, int32_t capture_count, ParallelRe
 // Facts about the machine, read when the library loads.
 int32_t opsmith_rt_cpu_level(void);
 // Whether an output of this size, or the lists of which it is one run, should go past the cache.
+// It is STREAMS_BUFFERED from that many times the cache's size on, where even a detour pays.
+enum { STREAMS_BUFFERED = 3 };
 int32_t opsmith_rt_streams(int64_t *frame, int64_t bytes);
 
 // Every function that generated code or its tables refer to, for the JIT to link.

@@ -28,5 +28,7 @@ __attribute__((constructor(102))) static void read_machine(void) {
 int32_t opsmith_rt_cpu_level(void) { return cpu_level; }
 
 int32_t opsmith_rt_streams(int64_t *frame, int64_t bytes) {
-  return bytes >= streaming_bytes || call_of(frame)->list_bytes >= (double)streaming_bytes;
+  double lists = call_of(frame)->list_bytes;
+  double caches = (lists > (double)bytes ? lists : (double)bytes) / (double)streaming_bytes;
+  return caches >= STREAMS_BUFFERED ? STREAMS_BUFFERED : caches >= 1;
 }

@@ -70,10 +70,34 @@ static Interval solve(Index start, int64_t step, Index low, Index high, Index n)
   return {(start < low).select(before.unsignedMin(n), 0), (start <= high).select(through, 0)};
 }
 
+/// A guard that does not move from row to row, as at an image's sides, is solved once for all rows.
+static Interval solveGuard(IndexBuilder &b, NestOp row, NestOp rows, WithinOp guard, int64_t step) {
+  unsigned cursor = cast<BlockArgument>(guard.getValue()).getArgNumber();
+  auto solveFrom = [&](IndexBuilder &at, NestOp nest) {
+    auto [begin, end] = solve(at(nest.getStarts()[cursor]), step, at(guard.getLow()),
+                              at(guard.getHigh()), at(row.getExtents()[0]));
+    return Values{begin, end};
+  };
+  Values ends;
+  if (!rows || isDefinedIn(rows, guard.getLow()) || isDefinedIn(rows, guard.getHigh())) {
+    ends = solveFrom(b, row);
+  } else {
+    IndexBuilder before(rows);
+    Value moves = before(rows.getSteps(cursor)[0]) != 0;
+    ends = b.chooseAll(moves, [&] { return solveFrom(b, row); }, solveFrom(before, rows));
+  }
+  return {b(ends[0]), b(ends[1])};
+}
+
 /// Leaves the nest with its last axis alone, and returns the conditions that its body uses. With
 /// `absorbs`, a condition on the whole row empties the interval that it is joined to.
 static Conditions solveRow(IndexBuilder &b, NestOp nest, bool absorbs) {
-  peelOuterAxes(nest, nest.getRank() - 1);
+  NestOp rows;
+  if (nest.getRank() > 1) {
+    peelOuterAxes(nest, nest.getRank() - 2);
+    peelOuterAxes(nest, 1);
+    rows = nest->getParentOfType<NestOp>();
+  }
   LaneAnalysis lanes(nest);
   for (BlockArgument cursor : nest.getBody()->getArguments())
     if (lanes.isUniform(cursor))
@@ -86,13 +110,10 @@ static Conditions solveRow(IndexBuilder &b, NestOp nest, bool absorbs) {
       [&](Operation *op, Region *) { op->moveBefore(nest); });
 
   b.setInsertionPoint(nest);
-  Index n = b(nest.getExtents()[0]);
   llvm::MapVector<Value, Interval> intervals;
   for (Operation &op : *nest.getBody()) {
     if (auto guard = dyn_cast<WithinOp>(op); guard && isSolvable(guard, nest, lanes)) {
-      Value start = nest.getStarts()[cast<BlockArgument>(guard.getValue()).getArgNumber()];
-      intervals.insert({guard, solve(b(start), lanes.stepOf(guard.getValue()), b(guard.getLow()),
-                                     b(guard.getHigh()), n)});
+      intervals.insert({guard, solveGuard(b, nest, rows, guard, lanes.stepOf(guard.getValue()))});
     } else if (auto both = dyn_cast<arith::AndIOp>(op)) {
       Value lhs = both.getLhs(), rhs = both.getRhs();
       if (!intervals.contains(lhs))

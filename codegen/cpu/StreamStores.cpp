@@ -4,8 +4,9 @@
 // write. A non-temporal store does not, but is fast only for whole, aligned lines.
 //
 // A long row is nearly all whole lines, so the write is just marked as `streaming`, and the
-// vectorizer aligns it. Short rows, such as im2col's, are not. But if they adjoin, the same nest
-// can write a few of them to a buffer on the stack, from which whole lines are streamed:
+// vectorizer aligns it. So is a short row that is exactly whole lines. Other short rows, such as
+// im2col's, are not. But if they adjoin, the same nest can write a few of them to a buffer on the
+// stack, from which whole lines are streamed. That pays only for an output far beyond the cache:
 //
 //   for each plane, and each chunk of rows:
 //     if the chunk does not follow the last one, drain the buffer
@@ -35,6 +36,8 @@ constexpr int64_t chunkBytes = 2048;
 constexpr int64_t shortestStagedRow = 2 * lineBytes;
 /// Both ends of a row that does not adjoin the next take ordinary stores.
 constexpr int64_t shortestLoneRow = 8 * lineBytes, rowsAhead = 2;
+/// Guards cut a row into segments, whose ends share lines. Each such line waits for memory.
+constexpr int64_t shortestCutRow = 8 << 10;
 
 namespace {
 
@@ -132,9 +135,26 @@ static Value baseAtStart(IndexBuilder &b, NestOp nest, Value base) {
   return item.getData();
 }
 
-static Index isLarge(IndexBuilder &b, WalkOp walk, Index iterationBytes) {
+static Index askToStream(IndexBuilder &b, WalkOp walk, Index iterationBytes) {
   Value bytes = iterationBytes * walk.getPlan().getDefiningOp<PlanOp>().getElements();
-  return b(b.runtime("streams", {b.frame(), bytes}, b.getI32Type())) != 0;
+  return b(b.runtime("streams", {b.frame(), bytes}, b.getI32Type()));
+}
+
+/// Whether rows of this size can be streamed without the buffer.
+static Index streamsDirectly(IndexBuilder &b, NestOp nest, WriteOp write, Index rowBytes) {
+  Index isCut = b.boolean(false);
+  for (WithinOp guard : nest.getBody()->getOps<WithinOp>())
+    if (auto cursor = dyn_cast<BlockArgument>(guard.getValue());
+        cursor && cursor.getOwner() == nest.getBody())
+      isCut = isCut | (b(nest.getSteps(cursor.getArgNumber()).back()) != 0);
+  Index isLong = rowBytes > isCut.select(b.index(shortestCutRow), chunkBytes);
+  if (isDefinedIn(nest, write.getBase()))
+    return isLong;
+  Index bits = (addressOf(b, write.getBase()) + nest.getStarts()[0]) | rowBytes;
+  for (Value step : nest.getSteps(0).drop_back())
+    bits = bits | step;
+  Index isWholeLines = (bits & (lineBytes - 1)) == 0;
+  return isLong | (isWholeLines & !isCut);
 }
 
 /// Non-temporal stores are not ordered with the ones that end the parallel region.
@@ -154,7 +174,7 @@ static void streamInnerRows(WalkOp walk, NestOp nest, WriteOp write) {
     return;
   IndexBuilder b(walk);
   int64_t width = nest.getCursor(0).getWidth();
-  Index large = isLarge(b, walk, countOf(b, nest.getExtents()) * width);
+  Index large = askToStream(b, walk, countOf(b, nest.getExtents()) * width) != 0;
   write.getStreamingMutable().assign(large & (b(nest.getExtents().back()) * width > chunkBytes));
   endStreaming(b, walk, large, [] {});
 }
@@ -163,17 +183,20 @@ static void streamStores(WalkOp walk, NestOp nest, WriteOp write) {
   enum : uint8_t { Planes, Rows, Columns };
   IndexBuilder b(walk);
   int64_t width = nest.getCursor(0).getWidth();
-  Index large = isLarge(b, walk, b.index(width));
+  Index answer = askToStream(b, walk, b.index(width)), large = answer != 0;
   LineBuffer lines(b);
   endStreaming(b, walk, large, [&] { lines.drain(); });
 
   b.setInsertionPoint(nest);
   Index rowBytes = b(nest.getExtents()[Columns]) * width;
   Index streams = large & (b(nest.getSteps(0)[Columns]) == width);
-  write.getStreamingMutable().assign(streams & (rowBytes > chunkBytes));
+  Index isDirect = streamsDirectly(b, nest, write, rowBytes);
+  write.getStreamingMutable().assign(streams & isDirect);
   Index adjoin = rowBytes == nest.getSteps(0)[Rows];
-  Index staged = streams & (rowBytes <= chunkBytes) &
-                 (rowBytes >= adjoin.select(b.index(shortestStagedRow), shortestLoneRow));
+  Index staged = streams & (answer == STREAMS_BUFFERED);
+  staged = staged & !isDirect;
+  staged = staged & (rowBytes <= chunkBytes);
+  staged = staged & (rowBytes >= adjoin.select(b.index(shortestStagedRow), shortestLoneRow));
   Value target = write.getBase();
   IndexBuilder at(isDefinedIn(nest, target) ? write.getOperation() : nest.getOperation());
   write.getBaseMutable().assign(at(staged).select(lines.getBuffer(), target));

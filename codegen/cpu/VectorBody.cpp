@@ -41,6 +41,7 @@ private:
   IRMapping scalars;
   DenseMap<Value, Value> vectors;
   Value active; // null if all lanes are
+  bool prefetches = true;
 };
 
 } // namespace
@@ -50,6 +51,7 @@ SmallVector<WriteOp> emitVectorBody(IndexBuilder &builder, NestOp nest, Iteratio
 }
 
 SmallVector<WriteOp> BodyEmitter::emit(const Iterations &iterations) {
+  prefetches = iterations.prefetches;
   if (iterations.count)
     active = lanesBelow(iterations.count);
   for (auto [cursor, start, step] :
@@ -87,7 +89,7 @@ void BodyEmitter::emitRead(ReadOp read) {
   Value offset = step ? scalars.lookupOrDefault(read.getOffset()) : vectorOf(read.getOffset());
   SmallVector<Type> types(read.getNumResults(), widen(read.getType(0)));
   auto wide = ReadOp::create(b, types, scalars.lookupOrDefault(read.getBase()), offset,
-                             maskFor(read.getMask()), read.getAhead(), step.value_or(1));
+                             maskFor(read.getMask()), prefetches ? Value(read.getAhead()) : Value(), step.value_or(1));
   for (auto [part, own] : llvm::zip(read.getParts(), wide.getParts()))
     vectors[part] = own;
 }
@@ -104,7 +106,7 @@ WriteOp BodyEmitter::emitWrite(WriteOp write, bool nontemporal) {
   auto parts = llvm::map_to_vector(write.getParts(), [&](Value part) { return vectorOf(part); });
   return WriteOp::create(b, parts, scalars.lookupOrDefault(write.getBase()),
                          scalars.lookupOrDefault(write.getOffset()), maskFor(write.getMask()),
-                         nontemporal ? Value() : Value(write.getAhead()), Value(),
+                         prefetches && !nontemporal ? Value(write.getAhead()) : Value(), Value(),
                          *analysis.elementStep(write.getOffset(), write.getParts().getTypes()),
                          nontemporal);
 }

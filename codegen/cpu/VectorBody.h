@@ -13,6 +13,7 @@ struct Iterations {
   mlir::Value count = {};    ///< If not null, only the lanes below it touch memory.
   bool nontemporal = false;  ///< Applies to the write that is marked as streaming.
   mlir::Value repeated = {}; ///< If not null, the lanes below it give a fold nothing.
+  bool prefetches = true;
 };
 
 /// Returns the writes that it emitted.

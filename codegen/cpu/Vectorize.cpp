@@ -71,9 +71,12 @@ private:
   void emitRepeating(int64_t width) {
     Index last = n - width;
     bool loops = width == lanes && nest.getBrief().value_or(UINT64_MAX) > 2 * *nest.getLanes();
-    SmallVector<WriteOp> deferred = emitVectorBody(b, nest, {width, last});
+    SmallVector<WriteOp> deferred = 
+        emitVectorBody(b, nest, {.lanes = width, .first = last, .prefetches = false});
     if (!loops || streamed)
-      llvm::append_range(deferred, emitVectorBody(b, nest, {width, b.index(0)}));
+      llvm::append_range(
+          deferred,
+          emitVectorBody(b, nest, {.lanes = width, .first = b.index(0), .prefetches = !loops}));
     if (loops) {
       Index head = emitHeadLength();
       // An ordinary store to a line that was streamed waits for memory, so none is made in vain.
@@ -104,15 +107,15 @@ private:
     if (!streamed)
       return b.index(0);
     int64_t width = LaneAnalysis(nest).stepOf(streamed.getOffset());
+    Index address = addressOf(b, streamed.getBase()) + nest.getStarts()[0];
+    Index toAligned = address * -1 & (lanes * width - 1);
     Values found = b.chooseAll(
         n >= alignedVectors * lanes,
         [&] {
-          Index address = addressOf(b, streamed.getBase()) + nest.getStarts()[0];
           Index isWhole = (address & (width - 1)) == 0;
-          return Values{isWhole,
-                        isWhole.select((address * -1 & (lanes * width - 1)).unsignedDiv(width), 0)};
+          return Values{isWhole, isWhole.select(toAligned.unsignedDiv(width), 0)};
         },
-        Values{b.boolean(false), b.index(0)});
+        Values{toAligned == 0, b.index(0)});
     aligned = found[0];
     return b(found[1]);
   }

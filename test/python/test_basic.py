@@ -44,6 +44,16 @@ def test_streaming_at_any_alignment(target, misalignment):
     assert_identical(out, values.astype("float32"))
 
 
+@pytest.mark.parametrize("target", CPUS)
+@pytest.mark.parametrize("misalignment", [0, 4, 32])
+def test_short_rows_of_whole_lines_are_streamed_right(target, misalignment):
+    values = np.arange(2**18 * 49, dtype="int32").reshape(-1, 49)[:, :48]
+    memory = np.zeros(4 * values.size + 128, "uint8")
+    out = memory[-memory.ctypes.data % 64 + misalignment :][: 4 * values.size].view("int32")
+    compiled(SOURCE, target).copy(out.reshape(values.shape), values)
+    assert_identical(out, values.ravel())
+
+
 @everywhere
 @pytest.mark.parametrize("k", [2**63 - 1, -(2**63)])
 def test_an_extreme_diagonal_is_empty(target, k):

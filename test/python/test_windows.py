@@ -65,10 +65,10 @@ def test_against_the_reference(rng, target, dtype):
         check(*random_call(rng))
 
 
-@pytest.mark.parametrize("side,stride", [(57, 1), (131, 2), (1100, 1)])
+@pytest.mark.parametrize("side,stride", [(57, 1), (131, 2), (2100, 1)])
 @pytest.mark.parametrize("target", CPUS)
 def test_results_beyond_the_cache_are_streamed_right(rng, target, side, stride):
-    channels = 1 + (33 << 20) * stride**2 // (9 * 4 * side**2)
+    channels = 1 + (97 << 20) * stride**2 // (9 * 4 * side**2)
     x = rng.random((channels, side, side), "float32")
     expected = compiled(SOURCE, "reference").im2col(x, 3, 1, 1, stride)
     fast = compiled(SOURCE, target)
