@@ -3,6 +3,7 @@ opsmith_component(opsmith_common LINK opsmith_dialects opsmith_runtime SOURCES
   common/Contraction.cpp
   common/Fingerprint.cpp
   common/Folds.cpp
+  common/Linkage.cpp
   common/LlvmPasses.cpp
   common/LowerEntry.cpp
   common/LowerNests.cpp

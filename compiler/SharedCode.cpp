@@ -1,20 +1,9 @@
 #include "compiler/SharedCode.h"
-#include "dialects/ir/IndexBuilder.h"
+#include "codegen/common/Linkage.h"
 
 using namespace mlir;
 
 namespace opsmith {
-
-void renameCallees(Operation *root, const Renamings &renamings) {
-  root->walk([&](Operation *op) {
-    if (auto call = dyn_cast<func::CallOp>(op))
-      if (StringAttr name = renamings.lookup(call.getCalleeAttr().getAttr()))
-        call.setCallee(name);
-    if (auto address = dyn_cast<func::ConstantOp>(op))
-      if (StringAttr name = renamings.lookup(address.getValueAttr().getAttr()))
-        address.setValue(name);
-  });
-}
 
 /// Whether it would mean the same in another module.
 static bool isSelfContained(func::FuncOp function, const DenseSet<StringAttr> &external) {

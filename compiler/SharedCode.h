@@ -25,10 +25,6 @@ private:
   std::map<std::pair<int, Fingerprint>, mlir::StringAttr> names;
 };
 
-/// Has the calls and the addresses of functions in the op follow their new names.
-using Renamings = llvm::DenseMap<mlir::StringAttr, mlir::StringAttr>;
-void renameCallees(mlir::Operation *root, const Renamings &renamings);
-
 } // namespace opsmith
 
 #endif // OPSMITH_COMPILER_SHAREDCODE_H

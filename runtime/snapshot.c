@@ -49,7 +49,8 @@ static void copy_elements(const DLTensor *copy, const DLTensor *tensor) {
   int64_t storage[OPSMITH_MAX_RANK];
   const int64_t *strides = opsmith_rt_strides(tensor, storage), *dense = copy->strides;
   int64_t width = tensor->dtype.bits / 8;
-  int64_t nest[NEST_WIDTHS + CURSORS] = {tensor->ndim, CURSORS, 0, false, 0, 0, width, width};
+  int64_t nest[NEST_WIDTHS + CURSORS] = {
+      [NEST_AXES] = tensor->ndim, [NEST_CURSORS] = CURSORS, [NEST_WIDTHS] = width, width};
   int64_t rows[OPSMITH_MAX_RANK][ROW];
   for (int i = 0; i < tensor->ndim; ++i) {
     rows[i][0] = dense[i] ? tensor->shape[i] : 1;

@@ -18,6 +18,11 @@ Fingerprint fingerprintOf(func::FuncOp function) {
       addUnique(value.getType());
     }
   };
+  addUnique(function.getFunctionType());
+  for (NamedAttribute attribute : function->getDiscardableAttrs()) {
+    addUnique(attribute.getName());
+    addUnique(attribute.getValue());
+  }
   function->walk<WalkOrder::PreOrder>([&](Operation *op) {
     if (op != function) {
       addUnique(op->getName());

@@ -6,7 +6,7 @@
 
 namespace opsmith {
 
-constexpr int64_t lineBytes = 64;
+constexpr int64_t wordBytes = sizeof(int64_t), lineBytes = 64;
 
 /// Stack space that is private to the thread which runs the builder's insertion point.
 mlir::Value allocateWords(IndexBuilder &builder, int64_t count, unsigned alignment = 8);

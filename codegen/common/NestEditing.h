@@ -6,6 +6,9 @@
 
 namespace opsmith {
 
+/// The axes of the nest in a walk.
+enum : uint8_t { Planes, Rows, Columns };
+
 /// Moves the first `count` axes to a new nest around this one.
 void peelOuterAxes(NestOp nest, unsigned count);
 

@@ -45,7 +45,7 @@ std::optional<int64_t> LaneAnalysis::elementStep(Value offset, TypeRange parts) 
 }
 
 bool LaneAnalysis::raisesFlag(WriteOp write) const {
-  return write.getMask() && isUniform(write.getOffset()) &&
+  return isUniform(write.getOffset()) &&
          llvm::all_of(write.getParts(), [](Value part) { return matchPattern(part, m_Constant()); });
 }
 

@@ -65,6 +65,8 @@ std::unique_ptr<Module> MachineCode::translate(mlir::ModuleOp source) {
       continue;
     function.addFnAttr(Attribute::NoUnwind);
     function.setUWTableKind(UWTableKind::Async);
+    // A frame with buffers is larger than a stack's guard page, and must not step over it.
+    function.addFnAttr("probe-stack", "inline-asm");
     function.addFnAttr("prefer-vector-width", vectorBits);
     function.addFnAttr("min-legal-vector-width", vectorBits);
   }

@@ -7,6 +7,7 @@
 // repeats it.
 #include "codegen/cpu/Multiplier.h"
 #include "codegen/common/Contraction.h"
+#include "codegen/common/Linkage.h"
 #include "codegen/common/Memory.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
@@ -21,7 +22,6 @@ constexpr int64_t passBytes = 256 << 10;
 /// A panel that outgrows the first cache is fetched this many steps ahead. On a Skylake server
 /// that saves a tenth of the time.
 constexpr int64_t firstCacheBytes = 32 << 10, stepsAhead = 6;
-constexpr int64_t wordBytes = 8;
 
 int64_t tileVectors(const CpuTarget &target) { return target.vectorRegisters / 8; }
 

@@ -13,6 +13,7 @@
 // and stages, and is the same for many dtypes and ops. Functions that are the same become one. A
 // nest that may refuse the call, or gives to a fold around it, is left alone.
 #include "codegen/common/Fingerprint.h"
+#include "codegen/common/Linkage.h"
 #include "codegen/common/Memory.h"
 #include "codegen/common/NestEditing.h"
 #include "codegen/cpu/Passes.h"

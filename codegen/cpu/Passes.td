@@ -64,9 +64,10 @@ def ReduceAcross : Cpu_TargetPass<"reduce-across"> {
 }
 
 def Prefetch : Cpu_Pass<"prefetch"> {
-  let summary = "Have the accesses of each outermost vector nest ask for what lies ahead of them";
+  let summary = "Have the accesses of each vector nest ask for what lies ahead of them";
   let description = [{
     The runtime takes each distance from the plan, so it leads over the gaps between short rows.
+    An inner nest has no plan, and looks a page ahead.
   }];
 }
 
@@ -88,9 +89,9 @@ def StageReads : Cpu_TargetPass<"stage-reads"> {
 def StreamStores : Cpu_Pass<"stream-stores"> {
   let summary = "Write outputs that outgrow the cache with non-temporal stores";
   let description = [{
-    Long rows are marked for `opsmith-vectorize` to stream directly. Short rows that adjoin are
-    gathered in a small buffer and streamed from there. The buffer is private to a thread, so this
-    must follow `opsmith-parallelize`.
+    Long rows, and rows of whole cache lines, are marked for `opsmith-vectorize` to stream directly.
+    In a still larger output, other short rows that adjoin are gathered in a small buffer and
+    streamed from there. The buffer is private to a thread, so this must follow `opsmith-parallelize`.
   }];
 }
 

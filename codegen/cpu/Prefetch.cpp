@@ -1,4 +1,4 @@
-// Has each access of a large call ask for what it will need about a page later.
+// Has the accesses of a large call ask for what they will need about a page later.
 //
 //   %plan = plan ...                         %far = runtime "ahead"(%plan, 1, 4)
 //   walk %plan { nest (..., %at) {     =>    walk %plan { nest (..., %at) {

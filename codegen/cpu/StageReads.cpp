@@ -14,7 +14,9 @@
 // A body that only moves its read has nothing left to do, so the stager writes the output itself,
 // unless that is to be streamed and it cannot. `opsmith-stream-stores` adds the fence for both.
 //
-// A guarded read may lie outside its tensor, and is left to `opsmith-tile`.
+// A guarded read may lie outside its tensor, and is left to `opsmith-tile`. A nest that holds
+// other nests is left to StageRows.cpp.
+#include "codegen/common/Linkage.h"
 #include "codegen/common/Memory.h"
 #include "codegen/common/NestEditing.h"
 #include "codegen/common/Remarks.h"
@@ -42,8 +44,6 @@ constexpr int64_t fewestElements = 256, fewestInPlane = 48;
 constexpr size_t mostReads = 4;
 
 namespace {
-
-enum : uint8_t { Planes, Rows, Columns };
 
 struct StagedRead {
   ReadOp op;
@@ -186,7 +186,7 @@ static WriteOp findMove(NestOp nest, ReadOp read) {
 }
 
 void Staging::stage(StagedRead &read, func::FuncOp stager) {
-  Value buffer = allocateWords(b, (bufferBytes + stagerSlack) / 8, /*alignment=*/64);
+  Value buffer = allocateWords(b, (bufferBytes + stagerSlack) / wordBytes, lineBytes);
   Index isStaged = b(read.isStaged), isStale = !b(read.repeats);
   TileCopy tile{{}, sideOf(read.op.getBase(), read.cursor), extent(Rows), extent(Columns), {}, {}};
   auto call = [&](Value streams) {

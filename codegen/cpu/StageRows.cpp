@@ -26,11 +26,10 @@ namespace opsmith {
 constexpr int64_t tileBytes = 16 << 10, bufferBytes = 128 << 10;
 /// A stager turns pieces of this size, so a tile needs as many bytes of each column.
 constexpr int64_t fewestBytes = 16;
+/// A shorter row would not fill a vector.
 constexpr int64_t shortestRow = 8;
 
 namespace {
-
-enum : uint8_t { Planes, Rows, Columns };
 
 /// An inner nest's cursor.
 struct Reader {
@@ -101,7 +100,7 @@ static void stage(NestOp nest, const Row &row, function_ref<func::FuncOp(int64_t
   Index isStaged = b(condition), zero = b.index(0), rowBytes = b(row.length) * width;
   Index down = b(nest.getSteps(row.cursor)[Columns]), count = b(nest.getExtents()[Columns]);
   OpOperand &start = nest.getStartsMutable()[row.cursor];
-  Value buffer = allocateWords(b, (bufferBytes + stagerSlack) / 8, lineBytes);
+  Value buffer = allocateWords(b, (bufferBytes + stagerSlack) / wordBytes, lineBytes);
   b.when(isStaged, [&] {
     TileCopy tile{{allocateWords(b, 1), zero, rowBytes, zero, {}, {}},
                   {allocateWords(b, 1), start.get(), down, zero, row.step, zero},

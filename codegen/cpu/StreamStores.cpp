@@ -180,7 +180,6 @@ static void streamInnerRows(WalkOp walk, NestOp nest, WriteOp write) {
 }
 
 static void streamStores(WalkOp walk, NestOp nest, WriteOp write) {
-  enum : uint8_t { Planes, Rows, Columns };
   IndexBuilder b(walk);
   int64_t width = nest.getCursor(0).getWidth();
   Index answer = askToStream(b, walk, b.index(width)), large = answer != 0;

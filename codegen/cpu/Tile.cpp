@@ -28,24 +28,23 @@ static bool readsByCursor(NestOp nest) {
 }
 
 static void tile(NestOp nest) {
-  enum : uint8_t { Rows, Columns };
   remark(nest, "tiles",
          "the scalar loop runs in tiles of " + Twine(tileRows) + " by " + Twine(tileColumns) +
              " if a read is transposed, so that its cache lines are used again");
   IndexBuilder b(nest);
   Index disagree = b.boolean(false);
   for (unsigned cursor = 1; cursor < nest.getNumCursors(); ++cursor) {
-    auto steps = nest.getSteps(cursor).take_back(2);
+    auto steps = nest.getSteps(cursor);
     if (nest.getCursor(cursor).getWidth())
       disagree =
           disagree | ((b(steps[Columns]).abs() >= FAR_STEP) & (b(steps[Rows]).abs() < FAR_STEP));
   }
-  auto extents = nest.getExtents().take_back(2);
+  auto extents = nest.getExtents();
   Value rows = disagree.select(b.index(tileRows), extents[Rows]);
   Value columns = disagree.select(b.index(tileColumns), extents[Columns]);
-  peelOuterAxes(nest, nest.getRank() - 2);
-  stripMine(nest, Rows, rows);
-  stripMine(nest, Columns, columns);
+  peelOuterAxes(nest, 1);
+  stripMine(nest, 0, rows);
+  stripMine(nest, 1, columns);
 }
 
 namespace {

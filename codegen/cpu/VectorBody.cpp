@@ -97,10 +97,11 @@ void BodyEmitter::emitRead(ReadOp read) {
 WriteOp BodyEmitter::emitWrite(WriteOp write, bool nontemporal) {
   if (analysis.raisesFlag(write)) {
     Value mask = maskFor(write.getMask());
-    if (isa<VectorType>(mask.getType()))
+    if (mask && isa<VectorType>(mask.getType()))
       mask = vector::ReductionOp::create(b, vector::CombiningKind::OR, mask);
     auto once = cast<WriteOp>(b.clone(*write, scalars));
-    once.getMaskMutable().assign(mask);
+    if (mask)
+      once.getMaskMutable().assign(mask);
     return once;
   }
   auto parts = llvm::map_to_vector(write.getParts(), [&](Value part) { return vectorOf(part); });

@@ -24,8 +24,6 @@ namespace opsmith {
 #define GEN_PASS_DEF_OUTLINEKERNELS
 #include "codegen/gpu/Passes.h.inc"
 
-constexpr int64_t wordBytes = sizeof(int64_t);
-
 namespace {
 
 class KernelOutliner {

@@ -1,7 +1,6 @@
 #include "compiler/jit/Parts.h"
 #include "codegen/common/Passes.h"
-#include "compiler/SharedCode.h"
-#include "dialects/ir/IndexBuilder.h"
+#include "codegen/common/Linkage.h"
 #include "llvm/Support/Threading.h"
 #include <atomic>
 #include <pthread.h>

@@ -1,4 +1,5 @@
 #include "compiler/transforms/Functions.h"
+#include "codegen/common/Linkage.h"
 #include "compiler/transforms/Entry.h"
 #include "mlir/Transforms/RegionUtils.h"
 

@@ -1,4 +1,5 @@
 #include "compiler/transforms/RoutineFunctions.h"
+#include "codegen/common/Linkage.h"
 #include "codegen/common/Memory.h"
 #include "compiler/transforms/Entry.h"
 #include "runtime/routine.h"

@@ -18,7 +18,6 @@ using namespace mlir;
 namespace opsmith {
 
 constexpr StringRef defaultLapack = "libopenblas.so.0";
-constexpr int64_t wordBytes = sizeof(int64_t);
 
 namespace {
 

@@ -113,20 +113,6 @@ public:
                     llvm::function_ref<Values(Index, Values)> body);
 };
 
-/// Keeps a function to its own object file.
-inline void makeInternal(mlir::func::FuncOp function) {
-  function.setPrivate();
-  function->setAttr("llvm.linkage", mlir::LLVM::LinkageAttr::get(function.getContext(),
-                                                                 mlir::LLVM::Linkage::Internal));
-}
-
-inline bool isInternal(mlir::func::FuncOp function) { return function->hasAttr("llvm.linkage"); }
-/// Lets other objects of a library call a function.
-inline void makeExternal(mlir::func::FuncOp function) {
-  function.setPublic();
-  function->removeAttr("llvm.linkage");
-}
-
 /// Whether the steps along a nest's last axis are those of one of its `variants`.
 Index matchesVariant(IndexBuilder &builder, NestOp nest, llvm::ArrayRef<int64_t> steps);
 Index matchesAnyVariant(IndexBuilder &builder, NestOp nest);

@@ -102,3 +102,13 @@ opsmith.def @ratio<T: float>(%x: T[%n], %y: T[%n]) -> (%out: T[%n]) {
     yield %least : T
   }
 }
+
+// Its index counts as loaded, but the compiler can see that it is never negative.
+opsmith.def @by_position<T: any>(%x: T[%n]) -> (%out: T[%n]) {
+  map %out[%i] {
+    %number = cast %i : index to i64
+    %k = cast %number : i64 to index
+    %v = load %x[%k] : T
+    yield %v : T
+  }
+}

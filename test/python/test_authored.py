@@ -90,6 +90,11 @@ def test_scatters(rng, mine, dtype, matrices):
         assert_identical(mine.last_wins(x.ravel()), expected)
 
 
+def test_an_index_that_went_through_an_integer(mine, matrices):
+    for x in matrices:
+        assert_identical(mine.by_position(x.ravel()), x.ravel())
+
+
 @pytest.mark.filterwarnings("ignore:divide by zero", "ignore:invalid value")
 def test_division_and_nan(rng, mine, dtype):
     x, y = (sample(rng, 500, np.promote_types(dtype, "float16")) for _ in range(2))

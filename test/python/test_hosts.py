@@ -118,6 +118,21 @@ print(library.im2col(x, 3)[-1], len(set(os.listdir("/proc/self/task")) - before)
     assert output_of(program) == "[10. 11. 14. 15.] 0\n"
 
 
+@pytest.mark.unsanitized
+def test_a_call_fits_in_half_a_megabyte_of_stack():
+    program = """
+import threading, numpy
+from opsmith import ops
+x = numpy.ones((512, 512), "float32").T
+def call():
+    results = ops.softmax(x, 1), ops.layer_norm(x, x[0], x[0]), ops.matmul(x, x), ops.stack([x, x], 2)
+    print(*(float(each.sum()) for each in results))
+threading.stack_size(512 << 10)
+threading.Thread(target=call).start()
+"""
+    assert output_of(program, OMP_STACKSIZE="512K") == "512.0 262144.0 134217728.0 524288.0\n"
+
+
 def test_a_new_shape_compiles_nothing():
     library = opsmith.jit(ROOT / "ops/windows.mlir")
     library.im2col(np.ones((1, 4, 4), "float32"), 2)

@@ -95,7 +95,7 @@ def main() -> None:
         sys.exit("torch.compile cannot build vector code here, which would flatter the others")
     # Freed memory stays mapped, so that no library pays page faults for its results.
     os.environ.update(MALLOC_MMAP_MAX_="0", MALLOC_TRIM_THRESHOLD_=str(2**34))
-    print("| Case | Opsmith µs | Eager µs | Compiled µs | Halide µs | Times the faster PyTorch |")
+    print("| Op | Opsmith µs | Eager µs | Compiled µs | Halide µs | Times the faster PyTorch |")
     print("|---|--:|--:|--:|--:|--:|")
     ratios: dict[str, list[float]] = {}
     for number, case in enumerate(ALL):
