@@ -106,6 +106,8 @@ static void buildStage(OpPassManager &passes, Stage stage, const PipelineOptions
     passes.addPass(createFormNests(
         {/*reference=*/!options.optimizes, /*gathers=*/options.cuda.has_value(), options.lapack}));
     passes.addPass(createLowerScalars());
+    // Cursors are merged only once their steps are the same values.
+    passes.addPass(createCSEPass());
     simplify(passes);
   } else if (options.cuda) {
     buildCudaStage(passes, stage, *options.cuda);
