@@ -31,8 +31,8 @@ static OpsmithStatus check_array(const Resolver *r, int32_t part, const DLTensor
     return REFUSE_PART(r, OPSMITH_ERROR_INDEX, part, "must hold integers or bools, got %s",
                        dtype < 0 ? "an unknown dtype" : dtype_info[dtype].name);
   if (has_negative_size(array))
-      return REFUSE_PART(r, OPSMITH_ERROR_SHAPE, part, "has a negative size: %s",
-                         opsmith_rt_shape_text(array).chars);
+    return REFUSE_PART(r, OPSMITH_ERROR_SHAPE, part, "has a negative size: %s",
+                       opsmith_rt_shape_text(array).chars);
   DLDevice own = opsmith_rt_device_of(array), target = opsmith_rt_device_of(r->tensor);
   if (own.device_type != kDLCPU && (own.device_type != kDLCUDA || target.device_type != kDLCUDA ||
                                     own.device_id != target.device_id))

@@ -1,7 +1,7 @@
 #include "codegen/common/Contraction.h"
-#include "codegen/common/Slicer.h"
 #include "codegen/common/NestEditing.h"
 #include "codegen/common/Passes.h"
+#include "codegen/common/Slicer.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/TypeUtilities.h"
 

@@ -6,7 +6,6 @@
 
 namespace opsmith {
 
-
 /// Emits the fold's combiner, for scalars or for vectors. A product that is added is fused.
 Values applyCombiner(IndexBuilder &builder, FoldOp fold, mlir::ValueRange lhs,
                      mlir::ValueRange rhs);

@@ -8,7 +8,8 @@ constexpr StringLiteral linkage = "llvm.linkage";
 
 void makeInternal(func::FuncOp function) {
   function.setPrivate();
-  function->setAttr(linkage, LLVM::LinkageAttr::get(function.getContext(), LLVM::Linkage::Internal));
+  function->setAttr(linkage,
+                    LLVM::LinkageAttr::get(function.getContext(), LLVM::Linkage::Internal));
 }
 
 bool isInternal(func::FuncOp function) { return function->hasAttr(linkage); }

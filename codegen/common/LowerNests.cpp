@@ -31,7 +31,8 @@ static void emitLoops(IndexBuilder &b, NestOp nest, unsigned axis, Values cursor
   // LLVM turns a counter's products into sums in an innermost loop alone, and a short row would pay
   // for those around it.
   bool isOuter = axis + 1 < nest.getRank() || !collect<scf::ForOp>(nest).empty();
-  if (isOuter && !cursors.empty() && !nest.isPack(axis) && !nest->getParentOfType<gpu::GPUFuncOp>()) {
+  if (isOuter && !cursors.empty() && !nest.isPack(axis) &&
+      !nest->getParentOfType<gpu::GPUFuncOp>()) {
     b.accumulate(b.index(0), nest.getExtents()[axis], 1, cursors, [&](Index, Values carried) {
       emitLoops(b, nest, axis + 1, carried);
       for (auto [number, cursor] : llvm::enumerate(carried))

@@ -56,7 +56,8 @@ Index loadPlanned(IndexBuilder &b, Value plan, OpResult result) {
   if (result == op.getElements())
     return loadWord(b, plan, PLAN_ELEMENTS);
   int64_t cursors = std::ssize(op.getWidths());
-  int64_t number = result.getResultNumber() - cast<OpResult>(op.getElements()).getResultNumber() - 1;
+  int64_t number =
+      result.getResultNumber() - cast<OpResult>(op.getElements()).getResultNumber() - 1;
   int64_t row = BLOCK_RANK - 1 - number % BLOCK_RANK;
   return loadWord(b, plan, PLAN_ORIGIN + cursors + row * (1 + cursors) + 1 + number / BLOCK_RANK);
 }

@@ -149,9 +149,8 @@ static void chooseVariants(NestOp nest, const CpuTarget &target) {
   Builder builder(nest);
   llvm::SetVector<Attribute> variants;
   for (const Variant &variant : candidatesFor(nest))
-    if (variants.size() < most &&
-        (nest.isInnermost() ? LaneAnalysis(nest, variant).canVectorize()
-                            : canReduceAcross(nest, variant)))
+    if (variants.size() < most && (nest.isInnermost() ? LaneAnalysis(nest, variant).canVectorize()
+                                                      : canReduceAcross(nest, variant)))
       variants.insert(builder.getDenseI64ArrayAttr(variant));
   if (!variants.empty())
     nest.setVariantsAttr(builder.getArrayAttr(variants.getArrayRef()));

@@ -45,8 +45,9 @@ std::optional<int64_t> LaneAnalysis::elementStep(Value offset, TypeRange parts) 
 }
 
 bool LaneAnalysis::raisesFlag(WriteOp write) const {
-  return isUniform(write.getOffset()) &&
-         llvm::all_of(write.getParts(), [](Value part) { return matchPattern(part, m_Constant()); });
+  return isUniform(write.getOffset()) && llvm::all_of(write.getParts(), [](Value part) {
+           return matchPattern(part, m_Constant());
+         });
 }
 
 // A write that advances steadily reaches a different element in each lane, even on an ordered axis.

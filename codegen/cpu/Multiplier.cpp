@@ -203,7 +203,8 @@ static Value tabulateDepth(IndexBuilder &b, const TileProduct &whole) {
   });
   // What lies ahead of the last step is the next tile's first.
   b.loop(zero, b.index(stepsAhead), one, [&](Index step) {
-    Value again = ReadOp::create(b, b.getI64Type(), offsets, step * wordBytes, Value()).getResult(0);
+    Value again =
+        ReadOp::create(b, b.getI64Type(), offsets, step * wordBytes, Value()).getResult(0);
     WriteOp::create(b, again, offsets, (step + whole.depth) * wordBytes, Value());
   });
   return offsets;

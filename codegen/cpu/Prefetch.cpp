@@ -5,9 +5,11 @@
 //     read %x[%at]                             read %x[%at] ahead %far
 //
 // The distance follows the plan, so that short rows with gaps between them are fetched, and the
-// gaps are not. Only the last access to each tensor asks. Nothing tells where a loaded index will
-// lead next. An inner nest has no plan, and simply looks a page ahead.
+// gaps are not. Only the last access to each tensor asks, and none that is likely to be cached. An
+// inner nest has no plan, and simply looks a page ahead. Where a whole row has one loaded index,
+// the next row's tells where to ask.
 #include "codegen/cpu/Prefetch.h"
+#include "codegen/common/NestEditing.h"
 #include "codegen/common/Slicer.h"
 #include "codegen/cpu/Passes.h"
 #include "dialects/ir/IndexBuilder.h"
@@ -33,6 +35,13 @@ static BlockArgument findCursor(NestOp nest, Value offset) {
   return found;
 }
 
+/// Whether the cursor rests along the statement's first axis, as a bias does along the batch.
+static bool isReused(WalkOp walk, unsigned cursor) {
+  auto plan = walk.getPlan().getDefiningOp<PlanOp>();
+  size_t axes = plan.getExtents().size();
+  return axes > 1 && !plan.getTabled() && rests(plan.getSteps()[cursor * axes]);
+}
+
 void prefetchIn(WalkOp walk, NestOp nest, Value pays) {
   IndexBuilder b(walk);
   DenseSet<Value> bases;
@@ -41,6 +50,8 @@ void prefetchIn(WalkOp walk, NestOp nest, Value pays) {
     if (!cursor || (!bases.insert(access.getBase()).second && nest.isInnermost()))
       return;
     unsigned number = cursor.getArgNumber();
+    if (nest.isInnermost() && isReused(walk, number))
+      return;
     Value distance = b.runtime(
         "ahead", {walk.getPlan(), b.index(number), b.index(nest.getCursor(number).getWidth())},
         b.getIndexType());
@@ -49,6 +60,43 @@ void prefetchIn(WalkOp walk, NestOp nest, Value pays) {
   SmallVector<Operation *> ops = collect<Operation *>(nest);
   for (Operation *op : llvm::reverse(ops))
     TypeSwitch<Operation *>(op).Case<ReadOp, WriteOp>(mark);
+}
+
+void prefetchNextRow(NestOp row, ArrayRef<ReadOp> indices) {
+  auto rows = dyn_cast<NestOp>(row->getParentOp());
+  if (!rows || indices.empty() || llvm::any_of(indices, [&](ReadOp index) {
+        return index.getOffset().getParentBlock() != rows.getBody() ||
+               !isa<BlockArgument>(index.getOffset());
+      }))
+    return;
+  IndexBuilder before(rows), b(row);
+  Values steps(rows.getRank(), before.index(0));
+  steps.back() = before.index(-1);
+  Value left = rows.addCursor(before(rows.getExtents().back()) - 1, steps,
+                              b.getAttr<CursorAttr>(0, Pace::Fixed, 1), named("left", b.getLoc()));
+  auto startOf = [&](Value value) -> Value {
+    auto cursor = dyn_cast<BlockArgument>(value);
+    return cursor ? row.getStarts()[cursor.getArgNumber()] : Value();
+  };
+  Slicer own(b, row, startOf), next(b, row, startOf);
+  for (ReadOp index : indices) {
+    Value step = rows.getSteps(cast<BlockArgument>(index.getOffset()).getArgNumber()).back();
+    Value offset = b(index.getOffset()) + (b(left) == 0).select(b.index(0), step);
+    next.map(index.getParts(),
+             ReadOp::create(b, index.getResultTypes(), index.getBase(), offset, index.getMask())
+                 .getParts());
+  }
+  for (ReadOp read : row.getBody()->getOps<ReadOp>()) {
+    auto sources = sourcesOf(row, read.getOffset());
+    auto isSource = [&](ReadOp index) { return sources.contains(index.getResult(0)); };
+    auto mustStay = [&](Value source) {
+      return isa<OpResult>(source) && isDefinedIn(row, source) && !isPure(source.getDefiningOp());
+    };
+    if (llvm::any_of(indices, isSource) && llvm::none_of(sources, mustStay)) {
+      Index later = b(next.copy(read.getOffset()));
+      read.getAheadMutable().assign(later - own.copy(read.getOffset()));
+    }
+  }
 }
 
 /// What such a nest updates, an earlier one has brought in.

@@ -10,6 +10,10 @@ namespace opsmith {
 /// null, they look ahead only in the calls for which it is true.
 void prefetchIn(WalkOp walk, NestOp nest, mlir::Value pays = {});
 
+/// Has the reads of a row at these indices, which are loaded just before it, ask for what the next
+/// row will read.
+void prefetchNextRow(NestOp row, llvm::ArrayRef<ReadOp> indices);
+
 } // namespace opsmith
 
 #endif // OPSMITH_CODEGEN_CPU_PREFETCH_H

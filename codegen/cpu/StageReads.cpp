@@ -41,6 +41,8 @@ constexpr int64_t burstBytes = 64;
 constexpr int64_t shortRowBytes = 128;
 /// A smaller block is done by scalar code before a stager has begun, and so is a smaller plane.
 constexpr int64_t fewestElements = 256, fewestInPlane = 48;
+/// Two tiles' worth of whole columns this long stay in the second cache.
+constexpr int64_t shortColumnBytes = 512;
 constexpr size_t mostReads = 4;
 
 namespace {
@@ -63,7 +65,7 @@ private:
   Index decide();
   void formTiles(Index stagesAny);
   TileSide sideOf(Value base, unsigned cursor);
-  Value distanceToNextTile(const TileSide &from);
+  void aimAtNextTile(TileCopy &tile);
   void stage(StagedRead &read, func::FuncOp stager);
   void restEntries();
   void fuseRows(Index stagesAny);
@@ -78,7 +80,7 @@ private:
   SmallVector<StagedRead> reads;
   const CpuTarget &target;
   int64_t bufferBytes = allBufferBytes / static_cast<int64_t>(llvm::PowerOf2Ceil(reads.size()));
-  Value isLarge, firstRow, isLastOfRows;
+  Value isLarge, allRows, firstRow, isLastOfRows;
 };
 
 } // namespace
@@ -143,7 +145,7 @@ void Staging::formTiles(Index stagesAny) {
       },
       nest.getExtents());
   stripMine(nest, Planes, sizes[Planes]);
-  Index allRows = extent(Rows);
+  allRows = extent(Rows);
   stripMine(nest, Columns, sizes[Columns]);
   stripMine(nest, Rows, sizes[Rows]);
   b.setInsertionPoint(nest);
@@ -166,12 +168,17 @@ TileSide Staging::sideOf(Value base, unsigned cursor) {
 }
 
 /// The hardware's prefetcher follows only a few of a tile's columns. What fits in the cache is
-/// slowed by asking for it.
-Value Staging::distanceToNextTile(const TileSide &from) {
-  Index down = b(from.rowStep), toNextColumns = extent(Columns) * from.columnStep;
-  toNextColumns = toNextColumns - down * firstRow;
-  Index turns = b(isLastOfRows) & (b(from.columnJump) == 0);
-  return b(isLarge).select(turns.select(toNextColumns, down * extent(Rows)), 0);
+/// slowed by asking for it. If whole columns are short and adjoin, each tile asks for its share of
+/// the next ones in the order of their addresses, which memory serves much faster.
+void Staging::aimAtNextTile(TileCopy &tile) {
+  Index down = b(tile.from.rowStep), across = b(tile.from.columnStep);
+  Index above = down * firstRow, own = down * extent(Rows);
+  Index toNextColumns = extent(Columns) * across - above, isInItem = b(tile.from.columnJump) == 0;
+  Index adjoin = isInItem & (down * allRows == across);
+  adjoin = adjoin & (across <= shortColumnBytes);
+  Index ahead = (isInItem & isLastOfRows).select(toNextColumns, own);
+  tile.ahead = b(isLarge).select(adjoin.select(toNextColumns + above * extent(Columns), ahead), 0);
+  tile.skew = adjoin.select(own - across, 0);
 }
 
 /// The write, if the body does nothing but store what the read loads.
@@ -188,10 +195,11 @@ static WriteOp findMove(NestOp nest, ReadOp read) {
 void Staging::stage(StagedRead &read, func::FuncOp stager) {
   Value buffer = allocateWords(b, (bufferBytes + stagerSlack) / wordBytes, lineBytes);
   Index isStaged = b(read.isStaged), isStale = !b(read.repeats);
-  TileCopy tile{{}, sideOf(read.op.getBase(), read.cursor), extent(Rows), extent(Columns), {}, {}};
+  TileCopy tile{{}, sideOf(read.op.getBase(), read.cursor), extent(Rows), extent(Columns), {}, {},
+                {}};
   auto call = [&](Value streams) {
     tile.streams = streams;
-    tile.ahead = distanceToNextTile(tile.from);
+    aimAtNextTile(tile);
     callStager(b, stager, tile);
   };
   if (WriteOp write = findMove(nest, read.op)) {

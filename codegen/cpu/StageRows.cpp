@@ -52,8 +52,8 @@ static std::optional<Row> findRow(NestOp nest, BlockArgument cursor) {
   auto agrees = [](Value &known, Value value) { return (known = known ? known : value) == value; };
   for (OpOperand &use : cursor.getUses()) {
     auto inner = dyn_cast<NestOp>(use.getOwner());
-    if (!isRegular(inner, nest) || inner.getRank() != 1 || inner.hasPack() || !inner.getVariants() ||
-        inner->getParentOfType<NestOp>() != nest)
+    if (!isRegular(inner, nest) || inner.getRank() != 1 || inner.hasPack() ||
+        !inner.getVariants() || inner->getParentOfType<NestOp>() != nest)
       return std::nullopt;
     unsigned number = use.getOperandNumber() - 1;
     if (!agrees(row.length, inner.getExtents()[0]) || !agrees(row.step, inner.getSteps(number)[0]))
@@ -107,6 +107,7 @@ static void stage(NestOp nest, const Row &row, function_ref<func::FuncOp(int64_t
                   count,
                   row.length,
                   /*ahead=*/count * width,
+                  /*skew=*/zero,
                   /*streams=*/zero};
     storeWord(b, tile.to.table, 0, buffer);
     storeWord(b, tile.from.table, 0, row.base);
@@ -123,9 +124,9 @@ static void stage(NestOp nest, const Row &row, function_ref<func::FuncOp(int64_t
 }
 
 void stageRows(NestOp nest, function_ref<func::FuncOp(int64_t)> stagerFor) {
-  if (nest.getRank() != BLOCK_RANK || nest.isOrdered() || nest.getBody()->getOps<NestOp>().empty() ||
-      nest.getBody()->getOps<FoldOp>().empty() || !nest->getParentOfType<WalkOp>() ||
-      nest->getParentOfType<NestOp>())
+  if (nest.getRank() != BLOCK_RANK || nest.isOrdered() ||
+      nest.getBody()->getOps<NestOp>().empty() || nest.getBody()->getOps<FoldOp>().empty() ||
+      !nest->getParentOfType<WalkOp>() || nest->getParentOfType<NestOp>())
     return;
   std::optional<Row> best;
   for (BlockArgument cursor : nest.getBody()->getArguments())

@@ -11,8 +11,8 @@
 #include "codegen/cpu/Stager.h"
 #include "codegen/common/Memory.h"
 #include "codegen/cpu/LaneAnalysis.h"
-#include "runtime/generated.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "runtime/generated.h"
 
 using namespace mlir;
 
@@ -252,8 +252,9 @@ void StagerEmitter::emitTransposed(bool streams) {
     inPieces(rows, side, [&](Index row) {
       Index startsLine = (row & (lineRows - 1)) == 0;
       b.when(startsLine & (b(tile.ahead) != 0), [&] {
-        for (Value start : starts)
-          prefetch(b, addBytes(b, start, row * width + tile.ahead));
+        Index ahead = row * width + tile.ahead;
+        for (auto [lane, start] : llvm::enumerate(starts))
+          prefetch(b, addBytes(b, start, ahead + (first + static_cast<int64_t>(lane)) * tile.skew));
       });
       SmallVector<SmallVector<Value>> turned;
       for (int64_t left = 0; left < block; left += lanes) {

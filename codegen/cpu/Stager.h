@@ -21,13 +21,15 @@ struct TileCopy {
   TileSide to, from;
   mlir::Value rows, columns;
   mlir::Value ahead;   ///< From an element to its place in the next tile, to prefetch. Or 0.
+  mlir::Value skew;    ///< What each further column adds to that.
   mlir::Value streams; ///< Not 0 to write past the cache, which `canStream` must allow.
 
   /// In the order of a stager's arguments.
   llvm::SmallVector<mlir::Value *> fields() {
-    return {&to.table,   &from.table,   &to.start,     &to.rowStep,      &to.rowJump,
-            &from.start, &from.rowStep, &from.rowJump, &from.columnStep, &from.columnJump,
-            &rows,       &columns,      &ahead,        &streams};
+    return {
+        &to.table,     &from.table,   &to.start,        &to.rowStep,      &to.rowJump, &from.start,
+        &from.rowStep, &from.rowJump, &from.columnStep, &from.columnJump, &rows,       &columns,
+        &ahead,        &skew,         &streams};
   }
 };
 

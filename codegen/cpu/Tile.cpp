@@ -21,6 +21,8 @@ namespace opsmith {
 /// In elements. With power-of-two strides a tile's source lines share a cache set, so it must be
 /// narrow: on Zen 4, transposes of 512 to 4096 squared take 3 times as long in tiles of 64 by 64.
 constexpr int64_t tileRows = 256, tileColumns = 16;
+/// At a loaded index a read may go anywhere in its column, so whole columns must stay cached.
+constexpr int64_t gatherRows = 1024, gatherColumns = 8;
 
 static bool readsByCursor(NestOp nest) {
   return llvm::any_of(llvm::seq(std::min(1U, nest.getNumCursors()), nest.getNumCursors()),
@@ -32,16 +34,20 @@ static void tile(NestOp nest) {
          "the scalar loop runs in tiles of " + Twine(tileRows) + " by " + Twine(tileColumns) +
              " if a read is transposed, so that its cache lines are used again");
   IndexBuilder b(nest);
-  Index disagree = b.boolean(false);
+  Index disagree = b.boolean(false), gathers = disagree;
   for (unsigned cursor = 1; cursor < nest.getNumCursors(); ++cursor) {
+    if (!nest.getCursor(cursor).getWidth())
+      continue;
     auto steps = nest.getSteps(cursor);
-    if (nest.getCursor(cursor).getWidth())
-      disagree =
-          disagree | ((b(steps[Columns]).abs() >= FAR_STEP) & (b(steps[Rows]).abs() < FAR_STEP));
+    Index isFar = b(steps[Columns]).abs() >= FAR_STEP, down = b(steps[Rows]).abs();
+    disagree = disagree | (isFar & (down < FAR_STEP));
+    gathers = gathers | (isFar & (down == 0));
   }
-  auto extents = nest.getExtents();
-  Value rows = disagree.select(b.index(tileRows), extents[Rows]);
-  Value columns = disagree.select(b.index(tileColumns), extents[Columns]);
+  auto sizeOf = [&](unsigned axis, int64_t usual, int64_t ofGathers) -> Value {
+    return disagree.select(gathers.select(b.index(ofGathers), usual), nest.getExtents()[axis]);
+  };
+  Value rows = sizeOf(Rows, tileRows, gatherRows);
+  Value columns = sizeOf(Columns, tileColumns, gatherColumns);
   peelOuterAxes(nest, 1);
   stripMine(nest, 0, rows);
   stripMine(nest, 1, columns);

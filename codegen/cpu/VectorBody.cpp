@@ -89,7 +89,8 @@ void BodyEmitter::emitRead(ReadOp read) {
   Value offset = step ? scalars.lookupOrDefault(read.getOffset()) : vectorOf(read.getOffset());
   SmallVector<Type> types(read.getNumResults(), widen(read.getType(0)));
   auto wide = ReadOp::create(b, types, scalars.lookupOrDefault(read.getBase()), offset,
-                             maskFor(read.getMask()), prefetches ? Value(read.getAhead()) : Value(), step.value_or(1));
+                             maskFor(read.getMask()), prefetches ? Value(read.getAhead()) : Value(),
+                             step.value_or(1));
   for (auto [part, own] : llvm::zip(read.getParts(), wide.getParts()))
     vectors[part] = own;
 }

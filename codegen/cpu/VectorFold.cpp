@@ -41,9 +41,8 @@ void emitVectorFold(NestOp row) {
   int64_t wide = lanes * vectorsAtOnce(row);
   Index n = b(row.getExtents()[0]), wideEnd = n & -wide;
   auto emitWide = [&] {
-    b.loop(b.index(0), wideEnd, b.index(wide), [&](Index at) {
-      emitVectorBody(b, row, {.lanes = wide, .first = at});
-    });
+    b.loop(b.index(0), wideEnd, b.index(wide),
+           [&](Index at) { emitVectorBody(b, row, {.lanes = wide, .first = at}); });
   };
   auto emitAll = [&] {
     TakeOp::create(b, narrowTo(b, fold, foldLike(b, fold, wide, emitWide), lanes));

@@ -17,6 +17,7 @@
 #include "codegen/common/NestEditing.h"
 #include "codegen/cpu/LaneAnalysis.h"
 #include "codegen/cpu/Passes.h"
+#include "codegen/cpu/Prefetch.h"
 #include "codegen/cpu/Target.h"
 #include "codegen/cpu/VectorBody.h"
 #include "codegen/cpu/VectorFold.h"
@@ -58,40 +59,49 @@ public:
     }
   }
 
-  void emitOverlapped(int64_t width) {
-    if (width < lanes && width < std::max(fewestLanes, lanes / 4)) {
+  void emitNarrow(int64_t width) {
+    if (width < std::max(fewestLanes, lanes / 4)) {
       cast<NestOp>(b.clone(*nest)).removeLanesAttr();
       return;
     }
-    b.when(n >= width, [&] { emitRepeating(width); }, [&] { emitOverlapped(width / 2); });
+    b.when(n >= width, [&] { emitRepeating(width); }, [&] { emitNarrow(width / 2); });
   }
 
-private:
   /// The row has at least `width` elements, and fewer than twice that unless it is the full width.
   void emitRepeating(int64_t width) {
     Index last = n - width;
     bool loops = width == lanes && nest.getBrief().value_or(UINT64_MAX) > 2 * *nest.getLanes();
-    SmallVector<WriteOp> deferred = 
+    SmallVector<WriteOp> deferred =
         emitVectorBody(b, nest, {.lanes = width, .first = last, .prefetches = false});
-    if (!loops || streamed)
-      llvm::append_range(
-          deferred,
-          emitVectorBody(b, nest, {.lanes = width, .first = b.index(0), .prefetches = !loops}));
-    if (loops) {
-      Index head = emitHeadLength();
+    auto emitFirst = [&] {
+      return emitVectorBody(b, nest, {.lanes = width, .first = b.index(0), .prefetches = !loops});
+    };
+    if (!loops) {
+      llvm::append_range(deferred, emitFirst());
+    } else if (!streamed) {
+      emitWhole(b.index(0), last);
+    } else {
+      Index head = emitHeadLength(), hasHead = head != 0;
       // An ordinary store to a line that was streamed waits for memory, so none is made in vain.
-      if (streamed && deferred.size() == 2) {
-        Index hasTail = ((n - head) & (lanes - 1)) != 0;
-        deferred[0].getMaskMutable().assign(hasTail);
-        deferred[1].getMaskMutable().assign(head != 0);
-        last = hasTail.select(last, n);
-      }
-      emitWhole(head, last);
+      Index hasTail = ((n - head) & (lanes - 1)) != 0;
+      deferred[0].getMaskMutable().assign(hasTail);
+      Values parts = b.chooseAll(
+          hasHead,
+          [&] {
+            WriteOp first = emitFirst()[0];
+            Values own = first.getParts();
+            first.erase();
+            return own;
+          },
+          Values(streamed.getParts().size(), b.zero(deferred[0].getParts()[0].getType())));
+      emitWhole(head, hasTail.select(last, n));
+      WriteOp::create(b, parts, streamed.getBase(), nest.getStarts()[0], hasHead);
     }
     for (WriteOp write : deferred)
       moveHere(b, write);
   }
 
+private:
   WriteOp findStreamingWrite() {
     for (WriteOp write : nest.getBody()->getOps<WriteOp>())
       if (write.getStreaming() && !write.getMask() && nest.getNumCursors() &&
@@ -144,6 +154,7 @@ private:
 /// The row's own writes cannot change an index that it loads from elsewhere.
 static void hoistIndices(NestOp row) {
   LaneAnalysis lanes(row);
+  SmallVector<ReadOp> indices;
   for (ReadOp read : llvm::make_early_inc_range(row.getBody()->getOps<ReadOp>())) {
     auto cursor = dyn_cast<BlockArgument>(read.getOffset());
     if (!isIndex(read.getResult(0)) || read.getMask() || isDefinedIn(row, read.getBase()) ||
@@ -155,7 +166,9 @@ static void hoistIndices(NestOp row) {
     read.getOffsetMutable().set(row.getStarts()[cursor.getArgNumber()]);
     read.getMaskMutable().assign(b(row.getExtents()[0]) > 0);
     read->moveBefore(row);
+    indices.push_back(read);
   }
+  prefetchNextRow(row, indices);
 }
 
 /// A row stays within one item, so its pointers are found once.
@@ -170,6 +183,26 @@ static void hoistPointers(NestOp row) {
       op.moveBefore(row);
 }
 
+static NestOp isolateRow(NestOp nest) {
+  peelOuterAxes(nest, nest.getRank() - 1);
+  hoistPointers(nest);
+  hoistIndices(nest);
+  return nest;
+}
+
+/// Rows shorter than a vector get outer loops of their own, which carry less from row to row.
+static void emitWithoutMasks(NestOp nest, int64_t lanes) {
+  IndexBuilder b(nest);
+  auto emit = [&](void (RowEmitter::*way)(int64_t), int64_t width) {
+    NestOp row = isolateRow(cast<NestOp>(b.clone(*nest)));
+    (RowEmitter(row).*way)(width);
+    row.erase();
+  };
+  b.when(
+      b(nest.getExtents().back()) >= lanes, [&] { emit(&RowEmitter::emitRepeating, lanes); },
+      [&] { emit(&RowEmitter::emitNarrow, lanes / 2); });
+}
+
 static LogicalResult vectorize(NestOp nest, const CpuTarget &target) {
   if (!llvm::isPowerOf2_64(*nest.getLanes()) || *nest.getLanes() > 128)
     return nest.emitError() << "lanes must be a power of two, up to 128";
@@ -177,18 +210,15 @@ static LogicalResult vectorize(NestOp nest, const CpuTarget &target) {
   if (!analysis.canVectorize())
     return nest.emitError() << "a nest with lanes may hold only arithmetic, reads, and writes that "
                                "advance by a small constant";
-  peelOuterAxes(nest, nest.getRank() - 1);
-  hoistPointers(nest);
-  hoistIndices(nest);
+  auto lanes = static_cast<int64_t>(*nest.getLanes());
   // Where its guard is false, a scatter's row is left with nothing to do.
-  if (takeOf(nest)) {
-    emitVectorFold(nest);
-  } else if (!nest.getBody()->getOps<WriteOp>().empty()) {
-    if (target.hasMasks && !analysis.updatesDensely())
-      RowEmitter(nest).emitMasked();
-    else
-      RowEmitter(nest).emitOverlapped(static_cast<int64_t>(*nest.getLanes()));
-  }
+  bool writes = !nest.getBody()->getOps<WriteOp>().empty();
+  if (takeOf(nest))
+    emitVectorFold(isolateRow(nest));
+  else if (writes && target.hasMasks && !analysis.updatesDensely())
+    RowEmitter(isolateRow(nest)).emitMasked();
+  else if (writes)
+    emitWithoutMasks(nest, lanes);
   nest.erase();
   return success();
 }

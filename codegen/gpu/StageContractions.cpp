@@ -187,7 +187,7 @@ ContractionEmitter::Sums ContractionEmitter::addAll() {
     std::fill_n(fresh.begin(), countSums(), zero);
     Values block =
         b.accumulate(first, (first + blockTerms).min(counts[GROUP_DEPTH]), side, fresh,
-                   [&](Index depth, const Values &carried) { return addSteps(depth, carried); });
+                     [&](Index depth, const Values &carried) { return addSteps(depth, carried); });
     for (int64_t i = 0; i < countSums(); ++i)
       block[i] = isa<FloatType>(type) ? Value(arith::AddFOp::create(b, totals[i], block[i]))
                                       : b(totals[i]) + block[i];

@@ -1,6 +1,6 @@
 #include "compiler/jit/Parts.h"
-#include "codegen/common/Passes.h"
 #include "codegen/common/Linkage.h"
+#include "codegen/common/Passes.h"
 #include "llvm/Support/Threading.h"
 #include <atomic>
 #include <pthread.h>
@@ -92,10 +92,12 @@ static void runTogether(size_t count, function_ref<void(size_t)> task) {
     for (size_t number; (number = next++) < count;)
       task(number);
   };
-  auto start = [](void *data) -> void * { return (*static_cast<decltype(work) *>(data))(), nullptr; };
+  auto start = [](void *data) -> void * {
+    return (*static_cast<decltype(work) *>(data))(), nullptr;
+  };
   SmallVector<pthread_t> threads;
-  for (pthread_t thread;
-       threads.size() + 1 < std::min(count, countCores()) && !pthread_create(&thread, nullptr, start, &work);)
+  for (pthread_t thread; threads.size() + 1 < std::min(count, countCores()) &&
+                         !pthread_create(&thread, nullptr, start, &work);)
     threads.push_back(thread);
   work();
   for (pthread_t thread : threads)

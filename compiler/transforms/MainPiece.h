@@ -12,8 +12,8 @@ struct MainPiece {
   llvm::SmallVector<Guard> guards = {};
 };
 
-/// It is the piece in which each `abs`, `min`, `max` and `mod` leaves its operand as it is. A linear
-/// index is its own, without guards.
+/// It is the piece in which each `abs`, `min`, `max` and `mod` leaves its operand as it is. A
+/// linear index is its own, without guards.
 std::optional<MainPiece> findMainPiece(const Statement &statement, ExprAttr index);
 
 } // namespace opsmith

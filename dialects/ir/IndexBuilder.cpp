@@ -99,7 +99,8 @@ Values IndexBuilder::accumulate(Value begin, Value end, int64_t step, ValueRange
   Value stride = index(step);
   auto loop = scf::ForOp::create(*this, begin, end, stride, initial);
   setInsertionPointToStart(loop.getBody());
-  scf::YieldOp::create(*this, body((*this)(loop.getInductionVar()), Values(loop.getRegionIterArgs())));
+  scf::YieldOp::create(*this,
+                       body((*this)(loop.getInductionVar()), Values(loop.getRegionIterArgs())));
   setInsertionPointAfter(loop);
   return loop.getResults();
 }

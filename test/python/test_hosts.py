@@ -125,7 +125,8 @@ import threading, numpy
 from opsmith import ops
 x = numpy.ones((512, 512), "float32").T
 def call():
-    results = ops.softmax(x, 1), ops.layer_norm(x, x[0], x[0]), ops.matmul(x, x), ops.stack([x, x], 2)
+    results = ops.softmax(x, 1), ops.layer_norm(x, x[0], x[0])
+    results += ops.matmul(x, x), ops.stack([x, x], 2)
     print(*(float(each.sum()) for each in results))
 threading.stack_size(512 << 10)
 threading.Thread(target=call).start()

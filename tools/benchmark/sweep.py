@@ -50,7 +50,9 @@ def time_size(series: Series, inputs: Inputs, layout: str, side: int) -> tuple[f
     op = getattr(import_module("opsmith.ops"), series.op)
     arguments = series.arguments(partial(inputs.take, layout), side, side)
     results = op(*arguments, **({"dtype": inputs.pool.dtype} if series.op == "eye" else {}))
-    call: Callable[[], object] = partial(op, *arguments, **({} if results is None else {"out": results}))
+    call: Callable[[], object] = partial(
+        op, *arguments, **({} if results is None else {"out": results})
+    )
     elements = max(inputs.largest, getattr(results, "size", 0))
     return best_seconds(call, budget=0.004, warms_up=elements < 2**22), elements
 
@@ -99,7 +101,9 @@ def main() -> int:
     for dtype in dict.fromkeys(dtype for each in chosen for dtype in each.dtypes):
         inputs = Inputs(dtype)
         for series in (each for each in chosen if dtype in each.dtypes):
-            for layout in LAYOUTS if dtype == series.dtypes[0] and series.op != "eye" else LAYOUTS[:1]:
+            for layout in (
+                LAYOUTS if dtype == series.dtypes[0] and series.op != "eye" else LAYOUTS[:1]
+            ):
                 costs, cliffs = sweep(series, inputs, layout)
                 for name, count in zip(counts, (1, len(costs), len(cliffs)), strict=True):
                     counts[name] += count

@@ -70,7 +70,9 @@ SERIES = [
     Series("eye", lambda take, m, n: [m, n], ANY),
     Series("fill", lambda take, m, n: [take(m, n), 1], ANY),
     Series("copy", lambda take, m, n: [result(take(m, n)), take(m, n)], ANY),
-    Series("setitem", lambda take, m, n: [result(take(m, n + 1)), (..., slice(n)), take(m, n)], ANY),
+    Series(
+        "setitem", lambda take, m, n: [result(take(m, n + 1)), (..., slice(n)), take(m, n)], ANY
+    ),
     Series("im2col", lambda take, m, n: [take(1, third(m), third(n)), 3, 1, 1], ANY),
     Series(
         "col2im",
@@ -99,7 +101,10 @@ SERIES = [
     Series("conv2d", lambda take, m, n: [take(8, m, n), take(8, 8, 3, 3), None, 1, 1], INEXACT),
     *(
         series
-        for names in ("lu_factor solve inv cholesky det slogdet logdet", "qr svd pinv lstsq eigh eig")
+        for names in (
+            "lu_factor solve inv cholesky det slogdet logdet",
+            "qr svd pinv lstsq eigh eig",
+        )
         for name in names.split()
         for series in linear_algebra(name)
     ),

@@ -22,6 +22,19 @@ func.func @planned(%ids: !llvm.ptr, %x: !llvm.ptr, %y: !llvm.ptr, %n: index) {
   return
 }
 
+// CHECK-LABEL: func @shared_by_the_batch(
+// CHECK:         read %{{.*}} : index] -> f32
+// CHECK:         write %{{.*}}] ahead
+func.func @shared_by_the_batch(%bias: !llvm.ptr, %y: !llvm.ptr, %n: index) {
+  %zero = arith.constant 0 : index
+  opsmith.nest [%n, %n] (%to = %n step [%n, %n] bytes 4, %at = %n step [%zero, %n] bytes 4)
+      attributes {lanes = 8, variants = [array<i64: 4, 4>]} {
+    %v = read %bias[%at : index] -> f32
+    write %v to %y[%to] : f32
+  }
+  return
+}
+
 // CHECK-LABEL: func @inner(
 // CHECK:         read %{{.*}}] ahead %c4096 -> f32
 // CHECK-NEXT:    read %{{.*}} : index] -> f32

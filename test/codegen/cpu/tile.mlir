@@ -2,8 +2,10 @@
 
 // CHECK-LABEL: func @copy(
 // CHECK:         ^bb0(%[[PLANES:[^:]*]]: index, %[[ROWS:[^:]*]]: index, %[[COLUMNS:[^:]*]]: index
-// CHECK:           %[[HEIGHT:.*]] = arith.select %[[DISAGREE:.*]], %c256, %[[ROWS]]
-// CHECK:           %[[WIDTH:.*]] = arith.select %[[DISAGREE]], %c16, %[[COLUMNS]]
+// CHECK:           %[[TALL:.*]] = arith.select %[[GATHERS:.*]], %c1024, %c256
+// CHECK:           %[[HEIGHT:.*]] = arith.select %[[DISAGREE:.*]], %[[TALL]], %[[ROWS]]
+// CHECK:           %[[NARROW:.*]] = arith.select %[[GATHERS]], %c8, %c16
+// CHECK:           %[[WIDTH:.*]] = arith.select %[[DISAGREE]], %[[NARROW]], %[[COLUMNS]]
 // CHECK:           nest [%[[PLANES]]] (
 // CHECK:             scf.for %{{.*}} to %[[ROWS]] step %[[HEIGHT]]
 // CHECK:               %[[H:.*]] = arith.minsi %{{.*}}, %[[HEIGHT]]

@@ -100,3 +100,26 @@ func.func @shares_an_index(%ids: !llvm.ptr, %x: !llvm.ptr, %y: !llvm.ptr, %n: in
   }
   return
 }
+
+// A row asks for the next one's place in the table. The last row has no next index to load.
+// CHECK-LABEL: func @rows_of_a_table(
+// CHECK:         read %[[IDS:[^[]*]][%[[AT:[^ ]*]] : index] if
+// CHECK:         %[[STEP:.*]] = arith.select %{{.*}}, %c0{{.*}}, %c8
+// CHECK:         %[[NEXT:.*]] = arith.addi %[[AT]], %[[STEP]]
+// CHECK:         read %[[IDS]][%[[NEXT]] : index] if
+// CHECK:         read %{{.*}} ahead %{{.*}} -> vector<8xf32>
+func.func @rows_of_a_table(%ids: !llvm.ptr, %table: !llvm.ptr, %y: !llvm.ptr, %n: index) {
+  %c0 = arith.constant 0 : index
+  %c4 = arith.constant 4 : index
+  %c8 = arith.constant 8 : index
+  opsmith.nest [%n, %n] (%to = %n step [%n, %c4] bytes 4, %at = %n step [%c8, %c0] bytes 8,
+                         %column = %n step [%c0, %c4] bytes 4) attributes {lanes = 8} {
+    %id = read %ids[%at : index] -> i64
+    %row = arith.index_cast %id : i64 to index
+    %start = arith.muli %row, %n : index
+    %from = arith.addi %column, %start : index
+    %v = read %table[%from : index] -> f32
+    write %v to %y[%to] : f32
+  }
+  return
+}
