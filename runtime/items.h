@@ -48,6 +48,21 @@ static inline int64_t item_extent(const RoutineArgument *argument, int64_t dim) 
   return from > to ? from : to;
 }
 
+static inline bool has_leading(const Routine *routine, const RoutineArgument *argument) {
+  return argument + 1 < routine->arguments + routine->count && argument[1].role == ROLE_LEADING;
+}
+
+// The room that a staged item has along a dimension. Lines that lay a multiple of 1 KB apart would
+// share a few of the cache's sets.
+static inline int64_t staged_extent(const Routine *routine, const RoutineArgument *argument,
+                                    int64_t order) {
+  enum { ALIASING_BYTES = 1024 };
+  int64_t extent = item_extent(argument, item_dim(routine, argument, order));
+  int64_t width = width_of(argument);
+  bool pads = order == 0 && extent && extent % (ALIASING_BYTES / width) == 0;
+  return pads && has_leading(routine, argument) && argument->is_staged ? extent + LINE_BYTES / width : extent;
+}
+
 // Points every argument but a tensor at its place. Scratch is in `memory`.
 static inline void begin_invocation(Invocation *invocation, const Routine *routine, char *memory) {
   invocation->frame[INVOKE_ADDRESS] = (intptr_t)__atomic_load_n(routine->address, __ATOMIC_RELAXED);

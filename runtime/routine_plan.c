@@ -103,17 +103,17 @@ static OpsmithStatus refuse_integer(const Call *call, const Routine *routine, co
 static OpsmithStatus place_tensor(const Call *call, const Routine *routine,
                                   RoutineArgument *argument) {
   RoutineArgument *next = argument + 1;
-  bool has_leading = next < routine->arguments + routine->count && next->role == ROLE_LEADING;
-  argument->is_staged = !is_in_layout(routine, argument, has_leading ? next->value : NULL);
+  bool leads = has_leading(routine, argument);
+  argument->is_staged = !is_in_layout(routine, argument, leads ? next->value : NULL);
   argument->item_bytes = width_of(argument);
-  for (int64_t dim = 0; dim < argument->item_rank; ++dim)
-    if (__builtin_mul_overflow(argument->item_bytes, item_extent(argument, dim),
+  for (int64_t order = 0; order < argument->item_rank; ++order)
+    if (__builtin_mul_overflow(argument->item_bytes, staged_extent(routine, argument, order),
                                &argument->item_bytes))
       return opsmith_rt_fail(call, OPSMITH_ERROR_OVERFLOW, "the byte count of '%s' overflows",
                              home_of(argument)->name);
-  if (has_leading && argument->is_staged)
-    next->value[0] = item_extent(argument, item_dim(routine, argument, 0));
-  return has_leading && next->value[0] > greatest_integer(routine)
+  if (leads && argument->is_staged)
+    next->value[0] = staged_extent(routine, argument, 0);
+  return leads && next->value[0] > greatest_integer(routine)
              ? refuse_integer(call, routine, "a leading dimension", (double)next->value[0])
              : OPSMITH_OK;
 }

@@ -45,7 +45,7 @@ static void view_given(Strided *view, const Routine *routine, const RoutineArgum
     int64_t dim = item_dim(routine, argument, order);
     view->shape[1 + dim] = item_extent(argument, dim);
     view->strides[1 + dim] = view->strides[0];
-    view->strides[0] *= view->shape[1 + dim];
+    view->strides[0] *= staged_extent(routine, argument, order);
   }
 }
 

@@ -1,6 +1,8 @@
 #include "codegen/cpu/MachineCode.h"
 #include "codegen/common/LlvmPasses.h"
 #include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Support/TargetSelect.h"
 #include <mutex>
@@ -43,6 +45,11 @@ std::unique_ptr<Module> MachineCode::createModule(StringRef name) {
   return module;
 }
 
+static bool callsAnother(Function &function) {
+  return any_of(instructions(function),
+                [](Instruction &each) { return isa<CallInst>(each) && !isa<IntrinsicInst>(each); });
+}
+
 std::unique_ptr<Module> MachineCode::translate(mlir::ModuleOp source) {
   describeMachine(source, *machine);
   std::unique_ptr<Module> module = mlir::translateModuleToLLVMIR(source, context, "opsmith");
@@ -67,6 +74,9 @@ std::unique_ptr<Module> MachineCode::translate(mlir::ModuleOp source) {
     function.setUWTableKind(UWTableKind::Async);
     // A frame with buffers is larger than a stack's guard page, and must not step over it.
     function.addFnAttr("probe-stack", "inline-asm");
+    // The hot loops are in functions that call no other.
+    if (callsAnother(function))
+      function.addFnAttr(Attribute::OptimizeForSize);
     function.addFnAttr("prefer-vector-width", vectorBits);
     function.addFnAttr("min-legal-vector-width", vectorBits);
   }

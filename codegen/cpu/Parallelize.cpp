@@ -39,18 +39,20 @@ static int64_t vectorCost(NestOp nest) {
   return bytes + operations * widestScalar(nest) / operationsPerMove;
 }
 
-/// Only what is known outside `scope` counts. An unknown extent counts as 1.
-static Index iterationCost(IndexBuilder &b, NestOp nest, Region &scope) {
+/// Only what is known outside `scope` counts. An unknown extent counts as 1. With
+/// `isVector`, a nest around this one has its variant.
+static Index iterationCost(IndexBuilder &b, NestOp nest, Region &scope, Index isVector) {
   Index cost = b.index(vectorCost(nest));
-  if (nest.isInnermost()) {
-    bool known = areValuesDefinedAbove(nest.getSteps(), scope);
-    return known ? matchesAnyVariant(b, nest).select(cost, cost + scalarCost) : cost;
-  }
+  bool isKnown = areValuesDefinedAbove(nest.getSteps(), scope);
+  if (isKnown)
+    isVector = isVector | matchesAnyVariant(b, nest);
+  if (nest.isInnermost())
+    return isKnown ? isVector.select(cost, cost + scalarCost) : cost;
   nest.getBody()->walk<WalkOrder::PreOrder>([&](NestOp inner) {
     SmallVector<Value> extents = inner.getExtents();
     if (auto walk = dyn_cast<WalkOp>(inner->getParentOp()))
       extents = {walk.getPlan().getDefiningOp<PlanOp>().getElements()};
-    Index total = iterationCost(b, inner, scope);
+    Index total = iterationCost(b, inner, scope, isVector);
     for (Value extent : extents)
       if (extent.getType().isIndex() && areValuesDefinedAbove(ValueRange(extent), scope))
         total = total * extent;
@@ -64,7 +66,7 @@ static void parallelize(WalkOp walk) {
   IndexBuilder b(walk);
   Index cost = b.index(0);
   for (NestOp nest : walk.getBody()->getOps<NestOp>()) {
-    cost = cost + iterationCost(b, nest, walk.getRegion());
+    cost = cost + iterationCost(b, nest, walk.getRegion(), b.boolean(false));
     remark(nest, "grain",
            "a thread for each " + Twine(GRAIN_BYTES / 1024) + " KB of work, where " +
                (nest.isInnermost()

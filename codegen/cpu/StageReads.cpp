@@ -24,6 +24,7 @@
 #include "codegen/cpu/Passes.h"
 #include "codegen/cpu/StageRows.h"
 #include "codegen/cpu/Stager.h"
+#include "codegen/cpu/StreamStores.h"
 #include "runtime/generated.h"
 
 using namespace mlir;
@@ -87,14 +88,8 @@ private:
 
 void Staging::run(function_ref<func::FuncOp(int64_t)> stagerFor) {
   auto walk = cast<WalkOp>(nest->getParentOp());
-  Index stagesAny = decide(), elements = b(walk.getPlan().getDefiningOp<PlanOp>().getElements());
-  isLarge = b.choose(
-      stagesAny,
-      [&] {
-        Value bytes = elements * nest.getCursor(0).getWidth();
-        return b(b.runtime("streams", {b.frame(), bytes}, b.getI32Type())) != 0;
-      },
-      b.boolean(false));
+  Index stagesAny = decide(), width = b.index(nest.getCursor(0).getWidth());
+  isLarge = b.choose(stagesAny, [&] { return askToStream(b, walk, width) != 0; }, b.boolean(false));
   formTiles(stagesAny);
   for (StagedRead &read : reads)
     stage(read, stagerFor(read.width));

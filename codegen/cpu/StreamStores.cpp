@@ -17,6 +17,7 @@
 // Rows with gaps between them go through the buffer one at a time, if they hold enough whole lines.
 // The long rows of a map in a `for` are marked too. Nests that read or mask their output are left
 // alone.
+#include "codegen/cpu/StreamStores.h"
 #include "codegen/common/Memory.h"
 #include "codegen/common/NestEditing.h"
 #include "codegen/common/Remarks.h"
@@ -36,8 +37,9 @@ constexpr int64_t chunkBytes = 2048;
 constexpr int64_t shortestStagedRow = 2 * lineBytes;
 /// Both ends of a row that does not adjoin the next take ordinary stores.
 constexpr int64_t shortestLoneRow = 8 * lineBytes, rowsAhead = 2;
-/// Guards cut a row into segments, whose ends share lines. Each such line waits for memory.
-constexpr int64_t shortestCutRow = 8 << 10;
+/// A row that ends within a line, or that guards cut into segments, has ordinary stores in lines that
+/// are streamed. Each such line waits for memory.
+constexpr int64_t shortestRaggedRow = 8 << 10;
 
 namespace {
 
@@ -135,8 +137,10 @@ static Value baseAtStart(IndexBuilder &b, NestOp nest, Value base) {
   return item.getData();
 }
 
-static Index askToStream(IndexBuilder &b, WalkOp walk, Index iterationBytes) {
-  Value bytes = iterationBytes * walk.getPlan().getDefiningOp<PlanOp>().getElements();
+// Inputs take up part of the cache. On Zen 3, a copy gains once its output fills three quarters.
+Index askToStream(IndexBuilder &b, WalkOp walk, Index iterationBytes) {
+  Index own = iterationBytes * walk.getPlan().getDefiningOp<PlanOp>().getElements();
+  Value bytes = collect<ReadOp>(walk).empty() ? own : own + own.unsignedDiv(3);
   return b(b.runtime("streams", {b.frame(), bytes}, b.getI32Type()));
 }
 
@@ -147,14 +151,16 @@ static Index streamsDirectly(IndexBuilder &b, NestOp nest, WriteOp write, Index 
     if (auto cursor = dyn_cast<BlockArgument>(guard.getValue());
         cursor && cursor.getOwner() == nest.getBody())
       isCut = isCut | (b(nest.getSteps(cursor.getArgNumber()).back()) != 0);
-  Index isLong = rowBytes > isCut.select(b.index(shortestCutRow), chunkBytes);
-  if (isDefinedIn(nest, write.getBase()))
-    return isLong;
-  Index bits = (addressOf(b, write.getBase()) + nest.getStarts()[0]) | rowBytes;
+  bool isTabled = isDefinedIn(nest, write.getBase());
+  Index bits = rowBytes | nest.getStarts()[0];
+  if (!isTabled)
+    bits = rowBytes | (addressOf(b, write.getBase()) + nest.getStarts()[0]);
   for (Value step : nest.getSteps(0).drop_back())
     bits = bits | step;
-  Index isWholeLines = (bits & (lineBytes - 1)) == 0;
-  return isLong | (isWholeLines & !isCut);
+  Index isEven = (bits & (lineBytes - 1)) == 0;
+  isEven = isEven & !isCut;
+  // Where an item lies is not known here.
+  return rowBytes > isEven.select(b.index(isTabled ? chunkBytes : 0), shortestRaggedRow);
 }
 
 /// Non-temporal stores are not ordered with the ones that end the parallel region.

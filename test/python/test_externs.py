@@ -93,6 +93,12 @@ def test_a_tensor_that_fits_is_not_copied(ops, notes):
         assert notes.last_address != a.ctypes.data and notes.last_leading == 4
 
 
+def test_the_rows_of_a_copy_avoid_the_same_cache_sets(rng, ops, notes):
+    a = rng.integers(-9, 9, (3, 128, 5)).astype("float64").swapaxes(1, 2)
+    assert_identical(ops.multiply(a, np.ones(128)), a.sum(-1))
+    assert notes.last_leading == 136
+
+
 def test_an_input_may_be_the_output(rng, ops):
     a, x = sample(rng, (4, 6, 6), "float64"), np.ones((4, 6))
     assert_identical(ops.multiply(a, x, out=x), a.sum(-1))

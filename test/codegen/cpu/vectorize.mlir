@@ -103,7 +103,7 @@ func.func @shares_an_index(%ids: !llvm.ptr, %x: !llvm.ptr, %y: !llvm.ptr, %n: in
 
 // A row asks for the next one's place in the table. The last row has no next index to load.
 // CHECK-LABEL: func @rows_of_a_table(
-// CHECK:         read %[[IDS:[^[]*]][%[[AT:[^ ]*]] : index] if
+// CHECK:         read %[[IDS:arg[0-9]+]][%[[AT:[^ ]*]] : index] if
 // CHECK:         %[[STEP:.*]] = arith.select %{{.*}}, %c0{{.*}}, %c8
 // CHECK:         %[[NEXT:.*]] = arith.addi %[[AT]], %[[STEP]]
 // CHECK:         read %[[IDS]][%[[NEXT]] : index] if
