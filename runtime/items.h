@@ -60,7 +60,8 @@ static inline int64_t staged_extent(const Routine *routine, const RoutineArgumen
   int64_t extent = item_extent(argument, item_dim(routine, argument, order));
   int64_t width = width_of(argument);
   bool pads = order == 0 && extent && extent % (ALIASING_BYTES / width) == 0;
-  return pads && has_leading(routine, argument) && argument->is_staged ? extent + LINE_BYTES / width : extent;
+  return pads && has_leading(routine, argument) && argument->is_staged ? extent + LINE_BYTES / width
+                                                                       : extent;
 }
 
 // Points every argument but a tensor at its place. Scratch is in `memory`.

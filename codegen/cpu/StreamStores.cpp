@@ -37,8 +37,8 @@ constexpr int64_t chunkBytes = 2048;
 constexpr int64_t shortestStagedRow = 2 * lineBytes;
 /// Both ends of a row that does not adjoin the next take ordinary stores.
 constexpr int64_t shortestLoneRow = 8 * lineBytes, rowsAhead = 2;
-/// A row that ends within a line, or that guards cut into segments, has ordinary stores in lines that
-/// are streamed. Each such line waits for memory.
+/// A row that ends within a line, or that guards cut into segments, has ordinary stores in lines
+/// that are streamed. Each such line waits for memory.
 constexpr int64_t shortestRaggedRow = 8 << 10;
 
 namespace {
