@@ -18,6 +18,8 @@ constexpr Hint hints[] = {
     {"||", "", "write 'or'"},
     {"/ ", "", "write 'floordiv' or 'ceildiv'"},
     {"% ", "", "write 'mod'"},
+    {"* ", "expected ':'", "give an index expression a name with 'eval'"},
+    {"+ ", "expected ':'", "give an index expression a name with 'eval'"},
     {"\u00A0", "", "this is a no-break space, and not a plain one"},
     {"\u200B", "", "this is a space of no width"},
     {"\uFEFF", "", "this is a byte order mark, which can only start a file"},
@@ -25,6 +27,7 @@ constexpr Hint hints[] = {
     {"", "is already in use",
      "an axis needs a new name, and a range cannot use an axis; "
      "a map names the axis of its 'for' as in [at %i]"},
+    {"", "is unknown", "the only elementary functions are exp, expm1, log, log1p, tanh and sqrt"},
     {"", "'!opsmith.tensor' vs", "a call takes a scalar with its type, as in %alpha : T"},
     {"", "cannot name an operation with no results",
      "statements write to tensors, as in call @op(%x) -> (%y)"},

@@ -24,6 +24,13 @@ Operation *Slicer::copy(Operation &op) {
   return builder.clone(op, values);
 }
 
+void Slicer::copyWrites(NestOp nest) {
+  for (WriteOp write : nest.getBody()->getOps<WriteOp>())
+    copyAll(write->getOperands());
+  for (WriteOp write : nest.getBody()->getOps<WriteOp>())
+    copy(*write);
+}
+
 llvm::SetVector<Value> sourcesOf(Operation *scope, ValueRange values) {
   llvm::SetVector<Value> reached(llvm::from_range, values);
   for (size_t i = 0; i < reached.size(); ++i)

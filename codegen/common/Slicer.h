@@ -18,6 +18,8 @@ public:
   mlir::Value copy(mlir::Value value);
   llvm::SmallVector<mlir::Value> copyAll(mlir::ValueRange originals);
   mlir::Operation *copy(mlir::Operation &op);
+  /// Copies a nest's writes after all that they use, since one may overwrite what another's read.
+  void copyWrites(NestOp nest);
   void map(mlir::ValueRange originals, mlir::ValueRange standIns) {
     values.map(originals, standIns);
   }

@@ -236,13 +236,11 @@ void ContractionEmitter::emitStep(Value step, Value scratch) {
 /// The output's cursor becomes the first, since loops are ordered by that.
 void ContractionEmitter::emitResults(Tile sums) {
   emitNest(GROUP_ROWS, GROUP_COLUMNS, sums, [&](IndexBuilder &inside, Slicer &slicer, Value at) {
-    NestOp nest = found.nest;
     slicer.copy(found.cursors[0].value);
     slicer.map(
         found.fold->getResults(),
         ReadOp::create(inside, SmallVector<Type>(parts, type), sums.base, at, Value()).getParts());
-    for (WriteOp write : nest.getBody()->getOps<WriteOp>())
-      slicer.copy(*write);
+    slicer.copyWrites(found.nest);
     cast<NestOp>(inside.getBlock()->getParentOp()).moveCursorFirst(1);
   });
 }

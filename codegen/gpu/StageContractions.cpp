@@ -287,8 +287,7 @@ void ContractionEmitter::emitResults(const Sums &totals) {
       b.when(b(rows[i]) < counts[GROUP_ROWS], [&] {
         Slicer slicer = slicerAt(downs[i], across);
         slicer.map(found.fold->getResults(), row.take_front(parts));
-        for (WriteOp write : found.nest->getRegion(0).getOps<WriteOp>())
-          slicer.copy(*write);
+        slicer.copyWrites(found.nest);
       });
       llvm::copy(row.drop_front(parts), row.begin());
     }

@@ -182,8 +182,9 @@ Error Matcher::matchDims(ParameterAttr parameter, ArrayRef<ExprAttr> given,
     return misfit();
   std::optional<size_t> first = packs.size() > 1 ? firstPackRank(parameter, given) : packed;
   if (!first)
-    return refuse(parameter, "needs a constant axis that is in range, and counts no pack; or "
-                             "none, if the caller's tensor has two packs");
+    return refuse(parameter,
+                  "needs a constant axis that is in range, counted from an end "
+                  "with no pack in between; or none, if the caller's tensor has two packs");
   if (packs.size() > 1 && std::cmp_greater(*first, packed))
     return misfit();
   ArrayRef<ExprAttr> left = given;

@@ -130,7 +130,8 @@ void SolverEmitter::emitGiven(const SizeStep &step) {
 void SolverEmitter::emitQuotient(const SizeStep &step, Index given, const std::string &subject) {
   auto others = step.expr.getFactors();
   llvm::erase(others, ExprAttr::operand(def.getContext(), *step.defines));
-  Index divisor = multiplyFactors(others, subject);
+  Index divisor = multiplyFactors(
+      others, others.size() == 1 ? def.describe(others[0]) + " in " + subject : subject);
   uint64_t blamed = blame(step.expr);
   refuseIf(b, divisor == 0, Refusal::Shape,
            subject + " does not tell what " + def.getArgumentName(*step.defines) +

@@ -294,3 +294,17 @@ opsmith.def @functions<T: float>(%x: T[%n])
     yield %a, %b, %c, %d, %e, %f : T, T, T, T, T, T
   }
 }
+
+opsmith.def @replace_by_product<T: float>(%a: T[%m, %k], %b: T[%k, %n], %c: inout T[%m, %n])
+    -> (%old: T[%m, %n]) {
+  map %c[%i, %j], %old[%i, %j] {
+    %sum = reduce add over (%r < %k) : T {
+      %u = load %a[%i, %r] : T
+      %v = load %b[%r, %j] : T
+      %product = mul %u, %v : T
+      yield %product : T
+    }
+    %before = load %c[%i, %j] : T
+    yield %sum, %before : T, T
+  }
+}

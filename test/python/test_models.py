@@ -121,7 +121,7 @@ def test_one_bad_index_among_many_is_refused(rng, models):
     for place, bad in [(0, 3), (31_000, -1), (values.size - 1, 2**40)]:
         ids = rng.integers(0, 3, values.shape)
         ids.flat[place] = bad
-        with pytest.raises(IndexError, match=r"'ids\["):
+        with pytest.raises(IndexError, match="it comes from 'ids"):
             models.scatter_add(x, ids, values)
     assert not x.any()
 

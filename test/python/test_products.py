@@ -142,6 +142,15 @@ def test_contractions_that_users_write(rng, target):
 
 
 @pytest.mark.parametrize("target", ALL)
+def test_a_second_output_gets_what_the_first_held(rng, target):
+    for m, k, n in [(3, 2, 4), (70, 40, 70), (2, 70001, 1), (2000, 3, 1)]:
+        a, b, c = (rng.integers(-3, 4, s).astype("float32") for s in [(m, k), (k, n), (m, n)])
+        before = c.copy()
+        assert_identical(compiled(AUTHORED, target).replace_by_product(a, b, c), before)
+        assert_identical(c, a @ b)
+
+
+@pytest.mark.parametrize("target", ALL)
 def test_ops_made_of_calls(rng, target):
     ops = compiled(AUTHORED, target)
     for m, k, j, n in [(20, 30, 17, 25), (3, 0, 2, 4), (3, 2, 0, 4), (0, 2, 2, 4)]:
