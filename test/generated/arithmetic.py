@@ -55,10 +55,11 @@ def cast(value, dtype, rounds_halves=True):
         inside = np.where((data > float(low)) & (data < float(high)), data, 0).astype(dtype.held)
         data = np.where(data >= float(high), high, np.where(data <= float(low), low, inside))
     result = Value(data.astype(dtype.computed).astype(dtype.held), unsure)
-    if not (dtype.is_half and rounds_halves):
+    if not dtype.is_half:
         return result
-    # Going through float32 here could round twice.
-    return rounded(Value(result.data, unsure | (result.data != data) & (data == data)), dtype)
+    # A number that float32 cannot hold is held as either neighbour, so that it rounds only once.
+    result = Value(result.data, unsure | (result.data != data) & (data == data))
+    return rounded(result, dtype) if rounds_halves else result
 
 
 def select(condition, yes, no):

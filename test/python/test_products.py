@@ -145,8 +145,9 @@ def test_contractions_that_users_write(rng, target):
 def test_a_second_output_gets_what_the_first_held(rng, target):
     for m, k, n in [(3, 2, 4), (70, 40, 70), (2, 70001, 1), (2000, 3, 1)]:
         a, b, c = (rng.integers(-3, 4, s).astype("float32") for s in [(m, k), (k, n), (m, n)])
-        before = c.copy()
-        assert_identical(compiled(AUTHORED, target).replace_by_product(a, b, c), before)
+        before, old = c.copy(), np.empty_like(c)
+        compiled(AUTHORED, target).replace_by_product(a, b, c, out=old)
+        assert_identical(old, before)
         assert_identical(c, a @ b)
 
 

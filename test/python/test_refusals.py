@@ -153,6 +153,6 @@ def test_outputs_are_refused_exactly_when_they_overlap(rng):
 
 def test_a_negative_factor_is_named(tmp_path):
     source = tmp_path / "groups.mlir"
-    source.write_text("opsmith.def @f(%x: f32[(%g, %c)], %g: index) {}")
+    source.write_text("opsmith.def @f(%x: inout f32[(%g, %c)], %g: index) {}")
     with pytest.raises(ValueError, match=r"g in dimension \(g, c\) of 'x' must not be negative"):
         opsmith.jit(source).f(np.ones(6, "float32"), -2)
