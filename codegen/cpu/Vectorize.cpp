@@ -32,6 +32,8 @@ namespace opsmith {
 constexpr int64_t alignedVectors = 8;
 /// Narrower vectors go down to a quarter of the width, but not below this many lanes.
 constexpr int64_t fewestLanes = 4;
+/// In ops: a fill or a move, with its address.
+constexpr size_t shortBody = 3;
 
 namespace {
 
@@ -130,9 +132,25 @@ private:
     return b(found[1]);
   }
 
+  /// A short body on half a cache line spends half of its time on the loop, and on asking twice for
+  /// each line.
+  bool gainsFromPairs() {
+    return 2 * lanes * widestScalar(nest) == lineBytes &&
+           nest.getBody()->getOperations().size() <= shortBody;
+  }
+
+  void emitPairs(Index begin, Index end) {
+    Index paired = begin + ((end - begin + (lanes - 1)) & (-2 * lanes));
+    b.loop(begin, paired, b.index(2 * lanes),
+           [&](Index at) { emitVectorBody(b, nest, {2 * lanes, at}); });
+    b.when(paired < end, [&] { emitVectorBody(b, nest, {lanes, paired}); });
+  }
+
   /// Emits the whole vectors that start before `end`.
   void emitWhole(Value begin, Value end) {
     auto emitLoop = [&](bool nontemporal) {
+      if (!nontemporal && gainsFromPairs())
+        return emitPairs(b(begin), b(end));
       b.loop(begin, end, b.index(lanes),
              [&](Index at) { emitVectorBody(b, nest, {lanes, at, Value(), nontemporal}); });
     };
