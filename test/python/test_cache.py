@@ -81,7 +81,7 @@ def test_processes_share_it_and_may_be_killed(folder):
         return subprocess.Popen([sys.executable, "-c", PROGRAM], cwd=ROOT, stdout=subprocess.PIPE)
 
     victim, *others = (start() for _ in range(4))
-    while victim.poll() is None and not (folder.exists() and entries(folder)):
+    while victim.poll() is None and not any(folder.glob("llvmcache-*")):
         time.sleep(0.001)
     victim.kill()
     victim.communicate()

@@ -1,8 +1,11 @@
 // RUN: opsmith-opt %s --opsmith-vectorize=cpu=x86-64-v4 --cse | FileCheck %s --check-prefixes=CHECK,MASKS
 // RUN: opsmith-opt %s --opsmith-vectorize=cpu=x86-64-v3 --cse | FileCheck %s --check-prefixes=CHECK,OVERLAP
 
+// A move of half a cache line takes two vectors in a turn, and then perhaps one more.
 // CHECK-LABEL: func @strided(
-// MASKS:         scf.for %{{.*}} step %c8
+// MASKS:         scf.for %{{.*}} step %c16
+// MASKS:           read %{{.*}} : index] {step = 2 : i64} -> vector<16xf32>
+// MASKS:         scf.if
 // MASKS:           read %{{.*}} : index] {step = 2 : i64} -> vector<8xf32>
 // MASKS:         scf.if
 // MASKS:           %[[ACTIVE:.*]] = arith.cmpi ugt, %{{.*}} : vector<8xi32>
@@ -11,8 +14,10 @@
 
 // The last vector is read before the loop, and written after it.
 // OVERLAP:       %[[LAST:.*]] = opsmith.read %{{.*}} {step = 2 : i64} -> vector<8xf32>
-// OVERLAP:       scf.for %{{.*}} step %c8
-// OVERLAP:         write
+// OVERLAP:       scf.for %{{.*}} step %c16
+// OVERLAP:         write {{.*}} : vector<16xf32>
+// OVERLAP:       scf.if
+// OVERLAP:         write {{.*}} : vector<8xf32>
 // OVERLAP-NEXT:  }
 // OVERLAP-NEXT:  write %[[LAST]]
 // OVERLAP:       } else {
