@@ -60,7 +60,8 @@ void NestBuilder::nest(ArrayRef<unsigned> axes, ArrayRef<unsigned> ordered,
   SmallVector<Value> counts = llvm::map_to_vector(axes, sizeOf);
   // Beside an empty range, the others may be too long to loop over.
   if (auto *first = llvm::find_if(counts, [](Value count) { return count.getType().isIndex(); });
-      !levels.empty() && first != counts.end() && !isa<ScatterOp>(statement.getOp()))
+      !levels.empty() && first != counts.end() &&
+      (!isa<ScatterOp>(statement.getOp()) || isa<FoldOp>(inner.getBlock()->getParentOp())))
     for (unsigned axis : axes)
       if (axis != axes[first - counts.begin()])
         *first = (size(extents[axis]) > 0).select(*first, 0);

@@ -308,3 +308,13 @@ opsmith.def @replace_by_product<T: float>(%a: T[%m, %k], %b: T[%k, %n], %c: inou
     yield %sum, %before : T, T
   }
 }
+
+opsmith.def @count_terms<T: real>(%a: index, %b: index, %c: index) -> (%out: T[5]) {
+  scatter add %out from 0 over (%i < 5) {
+    %sum = reduce add over (%x < %a, %y < %b, %z < %c) : T {
+      %one = constant 1 : T
+      yield %one : T
+    }
+    put %sum at [%i] : T
+  }
+}

@@ -2,6 +2,7 @@
 
 import inspect
 import itertools
+import time
 
 import numpy as np
 import pytest
@@ -149,6 +150,16 @@ def test_a_second_output_gets_what_the_first_held(rng, target):
         compiled(AUTHORED, target).replace_by_product(a, b, c, out=old)
         assert_identical(old, before)
         assert_identical(c, a @ b)
+
+
+@pytest.mark.parametrize("target", ALL)
+def test_an_empty_range_ends_a_reduction_at_once(target):
+    count = compiled(AUTHORED, target).count_terms
+    for dtype in ("int32", "float32"):
+        for ranges, terms in [((2, 3, 4), 24), ((2**30, 0, 7), 0), ((2**15, 2**15, 0), 0)]:
+            start = time.process_time()
+            assert_identical(count(*ranges, out=np.ones(5, dtype)), np.full(5, terms, dtype))
+            assert terms or time.process_time() - start < 1
 
 
 @pytest.mark.parametrize("target", ALL)
