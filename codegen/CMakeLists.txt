@@ -69,7 +69,7 @@ add_custom_command(OUTPUT ${standard_ops}
 set(runtime_source ${CMAKE_CURRENT_BINARY_DIR}/runtime.txt)
 get_target_property(runtime_files opsmith_runtime SOURCES)
 list(PREPEND runtime_files include/opsmith/abi.h dtypes.h generated.h call.h routine.h items.h rows.h
-  cuda/driver.h cuda/kernel.h cuda/device.h cuda/grid.h)
+  outputs.h room.h cuda/driver.h cuda/kernel.h cuda/device.h cuda/grid.h)
 list(TRANSFORM runtime_files PREPEND ${PROJECT_SOURCE_DIR}/runtime/)
 add_custom_command(OUTPUT ${runtime_source}
   COMMAND grep -hv "^.include \"" ${runtime_files} > ${runtime_source}

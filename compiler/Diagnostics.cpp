@@ -39,7 +39,7 @@ constexpr Hint hints[] = {
     {"", "expected SSA operand", "give a number a name with 'constant'"},
     {"", "expects different type", "convert with 'cast'; indices go in 'eval' and 'test'"},
     {"", "expected operation name", "a closing brace may be missing"},
-    {"", "to begin a region", "the clauses are 'doc', and then any 'let' and 'require'"},
+    {"", "to begin a region", "the clauses are 'doc', and then any 'let', 'require', 'when' and 'exclude'"},
 };
 
 } // namespace
@@ -58,7 +58,8 @@ const llvm::MemoryBuffer &Diagnostics::addFile(StringRef text, StringRef name) {
 
 llvm::Error Diagnostics::take() {
   std::scoped_lock lock(mutex);
-  return llvm::make_error<SourceError>(StringRef(std::exchange(reported, {})).rtrim().str());
+  return llvm::make_error<SourceError>(StringRef(std::exchange(reported, {})).rtrim().str(),
+                                       std::exchange(upgrade, {}));
 }
 
 /// Syntax errors are always in the last file.
@@ -71,8 +72,21 @@ StringRef Diagnostics::textAt(Location location) {
   return at.isValid() ? at.getPointer() : "";
 }
 
+/// `offerUpgrade` has left the two texts in the metadata.
+void Diagnostics::noteUpgrade(Diagnostic &diagnostic) {
+  ArrayRef<DiagnosticArgument> texts = diagnostic.getMetadata();
+  StringRef rest = textAt(diagnostic.getLocation());
+  if (texts.size() != 2 || upgrade || rest.empty())
+    return;
+  const char *start = files.getMemoryBuffer(files.getNumBuffers())->getBufferStart();
+  upgrade = {static_cast<size_t>(rest.data() - start),
+             cast<StringAttr>(texts[0].getAsAttribute()).str(),
+             cast<StringAttr>(texts[1].getAsAttribute()).str()};
+}
+
 void Diagnostics::report(Diagnostic &diagnostic) {
   std::scoped_lock lock(mutex);
+  noteUpgrade(diagnostic);
   std::string text = diagnostic.str();
   // MLIR starts a syntax error with "custom op 'opsmith.load' ", which the caret makes needless.
   if (text.starts_with("custom op 'opsmith.") && !StringRef(text).contains("is unknown"))

@@ -9,11 +9,23 @@
 
 namespace opsmith {
 
+/// What keeps the meaning that an earlier release gave to a text which is now refused. The text
+/// is at `offset` in the last file, or is a number that follows there.
+struct Upgrade {
+  size_t offset;
+  std::string written, meant;
+
+  bool operator==(const Upgrade &) const = default;
+};
+
 /// Diagnostics, each with its file, line, column and caret.
 class SourceError : public llvm::ErrorInfo<SourceError, llvm::StringError> {
 public:
   static char ID;
-  explicit SourceError(const llvm::Twine &text) : ErrorInfo(text, llvm::inconvertibleErrorCode()) {}
+  SourceError(const llvm::Twine &text, std::optional<Upgrade> upgrade)
+      : ErrorInfo(text, llvm::inconvertibleErrorCode()), upgrade(std::move(upgrade)) {}
+
+  std::optional<Upgrade> upgrade; ///< For the first that has one.
 };
 
 class Diagnostics {
@@ -27,11 +39,13 @@ public:
 
 private:
   void report(mlir::Diagnostic &diagnostic);
+  void noteUpgrade(mlir::Diagnostic &diagnostic);
   llvm::StringRef textAt(mlir::Location location);
 
   llvm::SourceMgr files;
   std::mutex mutex;
   std::string reported;
+  std::optional<Upgrade> upgrade;
   llvm::raw_string_ostream stream{reported};
   mlir::SourceMgrDiagnosticHandler printer;
 };

@@ -1,5 +1,6 @@
 #include "compiler/Program.h"
 #include "codegen/common/Programs.h"
+#include "codegen/common/Room.h"
 #include "codegen/cpu/MachineCode.h"
 #include "codegen/gpu/DeviceCode.h"
 #include "compiler/Source.h"
@@ -79,6 +80,8 @@ llvm::Error Program::addSource(StringRef text, StringRef name) {
   if (text.starts_with("\177ELF") || text.starts_with("!<arch>"))
     return llvm::createStringError("'" + name + "' is a compiled library, and not a source");
   if (llvm::Error error = checkText(text, name))
+    return error;
+  if (llvm::Error error = checkRoom(text.size() * bytesPerSourceByte))
     return error;
   OwningOpRef<ModuleOp> parsed = parse(text, name);
   if (parsed && parsed.get()->hasAttr(stageAttr))

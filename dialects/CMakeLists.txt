@@ -1,11 +1,15 @@
 opsmith_component(opsmith_dialects SOURCES
+  analysis/CombinerLaws.cpp
+  analysis/Exclusions.cpp
   analysis/FrameLayout.cpp
   analysis/Instances.cpp
   analysis/Overloads.cpp
+  analysis/ScalarEvaluator.cpp
   analysis/SizeSolver.cpp
   analysis/Statement.cpp
   ir/Attributes.cpp
   ir/CallOp.cpp
+  ir/Comments.cpp
   ir/DTypes.cpp
   ir/DefOp.cpp
   ir/DefSyntax.cpp

@@ -17,7 +17,9 @@ opsmith.def @fill<T: any>(%x: inout T[*%shape], %value: T)
 
 opsmith.def @copy<T: any, S: any>(%dst: inout T[*%shape], %src: S[broadcast *%shape])
     doc "Copies src into dst. src broadcasts, and is converted to the dtype of dst."
-        "The two may overlap." {
+        "The two may overlap."
+    exclude S: complex and T: real, "src is complex and dst is not, so the imaginary parts would "
+        "be lost; pass the real parts if that is meant" {
   map %dst[%i] {
     %v = load %src[%i] : S
     %converted = cast %v : S to T

@@ -55,7 +55,8 @@ opsmith.def @svd<T: [f32, f64, complex<f32>, complex<f64>]>(
       inout %u, leading, inout %vh, leading,
       workspace T[4 * %k * %k + 7 * %k + max(%m, %n)], length,
       scratch real<T>[%k * max(5 * %k + 7, 2 * max(%m, %n) + 2 * %k + 1)] only complex,
-      scratch i32[8 * %k], status linalg "the singular values did not converge") from lapack
+      scratch i32[8 * %k], status linalg "the singular values did not converge")
+      from lapack skip if %k == 0
 }
 
 opsmith.def @pinv<T: [f32, f64, complex<f32>, complex<f64>]>(%a: T[*%batch, %m, %n])
@@ -113,7 +114,7 @@ opsmith.def @lstsq<T: [f32, f64, complex<f32>, complex<f64>]>(
   extern T [f32 "sgelsd_", f64 "dgelsd_", complex<f32> "cgelsd_", complex<f64> "zgelsd_"] (
       %m, %n, %r, overwrite %a, leading, in %b into %x, leading, scratch real<T>[min(%m, %n)],
       in %cutoff, scratch i32[], workspace T, length, workspace real<T> only complex, workspace i32,
-      status linalg "the singular values did not converge") from lapack
+      status linalg "the singular values did not converge") from lapack skip if %m == 0
 }
 
 opsmith.def @eigh<T: [f32, f64, complex<f32>, complex<f64>]>(%a: T[*%batch, %n, %n])

@@ -10,25 +10,73 @@ opsmith.def @lu_factor<T: [f32, f64, complex<f32>, complex<f64>]>(%a: T[*%batch,
       %m, %n, in %a into %lu, leading, out %pivots, scratch i32[]) from lapack
 }
 
+// Elimination makes pivot k by subtracting the products l[k, j] * u[j, k] from an element. If they
+// cancel it, what remains is their rounding error, and dividing by that gives noise. The error grows
+// with the sum of the products' magnitudes, so scaling a row or a column does not change the test.
+// It reads the same for the transpose of lu. With no columns to solve for, any matrix will do.
+opsmith.def private @check_pivots<T: [f32, f64, complex<f32>, complex<f64>]>(
+    %lu: T[*%batch, %n, %n], %columns: index)
+    let %used = %n * min(%columns, 1) {
+  %is_unusable = temp i1[*%batch, %used]
+  map %is_unusable[%b, %k] {
+    %rounding = reduce add over (%j < %n) : real<T> {
+      %l = load %lu[%b, %k, %j] : T
+      %u = load %lu[%b, %j, %k] : T
+      %product = mul %l, %u : T
+      %size = abs %product : T
+      %real_size = cast %size : T to real<T>
+      %eps = epsilon : real<T>
+      %last_place = mul %real_size, %eps : real<T>
+      %is_subtracted = test %j < %k
+      %zero = constant 0 : real<T>
+      %term = select %is_subtracted, %last_place, %zero : real<T>
+      yield %term : real<T>
+    }
+    %roundings = constant 4 : real<T>
+    %noise = mul %rounding, %roundings : real<T>
+    %pivot = load %lu[%b, %k, %k] : T
+    %size = abs %pivot : T
+    %real_size = cast %size : T to real<T>
+    %is_noise = compare le %real_size, %noise : real<T>
+    // LAPACK multiplies by the reciprocal, which overflows for 0 and for the least subnormals.
+    %one = constant 1 : real<T>
+    %reciprocal = div %one, %real_size : real<T>
+    %infinity = constant inf : real<T>
+    %overflows = compare eq %reciprocal, %infinity : real<T>
+    %either = add %is_noise, %overflows : i1
+    yield %either : i1
+  }
+  for (%b < %batch, %k < %used) {
+    %fails = load %is_unusable[%b, %k] : i1
+    %no = constant false : i1
+    %passes = compare eq %fails, %no : i1
+    check %passes, linalg "the matrix is singular" in batch
+  }
+}
+
 opsmith.def @solve<T: [f32, f64, complex<f32>, complex<f64>]>(
     %a: T[broadcast *%batch, %n, %n], %b: T[broadcast *%batch, %n, %r]) -> (%x: T[*%batch, %n, %r])
     doc "The x for which a @ x is b. b is a matrix, and batches broadcast." {
+  %lu = temp T[*%batch, %n, %n]
   extern T [f32 "sgesv_", f64 "dgesv_", complex<f32> "cgesv_", complex<f64> "zgesv_"] (
-      %n, %r, overwrite %a, leading, scratch i32[%n], in %b into %x, leading,
-      status linalg "the matrix is singular") from lapack
+      %n, %r, in %a into %lu, leading, scratch i32[%n], in %b into %x, leading, scratch i32[])
+      from lapack
+  call @check_pivots(%lu, %r : index)
 }
 
 opsmith.def @inv<T: [f32, f64, complex<f32>, complex<f64>]>(%a: T[*%batch, %n, %n])
     -> (%out: T[*%batch, %n, %n])
     doc "The inverse of each matrix." {
+  %lu = temp T[*%batch, %n, %n]
   map %out[%b, %i, %j] {
     %on_diagonal = test %i == %j
     %v = cast %on_diagonal : i1 to T
     yield %v : T
   }
   extern T [f32 "sgesv_", f64 "dgesv_", complex<f32> "cgesv_", complex<f64> "zgesv_"] (
-      %n, %n, overwrite %a, leading, scratch i32[%n], inout %out, leading,
-      status linalg "the matrix is singular") from lapack row_major
+      %n, %n, in %a into %lu, leading, scratch i32[%n], inout %out, leading, scratch i32[])
+      from lapack row_major
+  call @check_pivots(%lu, 1)
 }
 
 opsmith.def @cholesky<T: [f32, f64, complex<f32>, complex<f64>]>(%a: T[*%batch, %n, %n])

@@ -62,11 +62,14 @@ opsmith.def private @blend<T: number>(
     %zero = constant 0 : T
     %p = load %product[%i] : T
     %scaled = mul %alpha, %p : T
-    %has_new = compare ne %alpha, %zero : T
+    // As a half, a tiny alpha or beta would count as zero.
+    %exact_alpha = cast %alpha : T to complex<f64>
+    %has_new = cast %exact_alpha : complex<f64> to i1
     %new = select %has_new, %scaled, %zero : T
     %v = load %c[%i] : T
     %kept = mul %beta, %v : T
-    %has_old = compare ne %beta, %zero : T
+    %exact_beta = cast %beta : T to complex<f64>
+    %has_old = cast %exact_beta : complex<f64> to i1
     %old = select %has_old, %kept, %zero : T
     %sum = add %old, %new : T
     yield %sum : T

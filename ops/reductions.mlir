@@ -1,12 +1,19 @@
-opsmith.def @sum<T: number>(%x: T[*%outer, %n, *%inner], %axis: axis<%outer>)
-    -> (%out: T[*%outer, *%inner])
-    doc "Sums along an axis. The dtype is kept." {
+opsmith.def @sum<T: number, R: number = wide<T>>(%x: T[*%outer, %n, *%inner], %axis: axis<%outer>)
+    -> (%out: R[*%outer, *%inner])
+    doc "Sums along an axis, in the dtype of the result."
+        "By default that has 64 bits for integers, and is the dtype of x for the others."
+    exclude T: integer and R: [f16, bf16, complex<f32>, complex<f64>],
+        "integers are summed as integers, in float32 or in float64"
+    exclude T: float and R: [i8, i16, i32, i64, ui8, ui16, ui32, ui64, complex<f32>, complex<f64>],
+        "floats are summed as floats"
+    exclude T: complex and R: real, "complex numbers are summed as complex numbers" {
   map %out[%o, %r] {
-    %total = reduce add over (%i < %n) : T {
+    %total = reduce add over (%i < %n) : R {
       %v = load %x[%o, %i, %r] : T
-      yield %v : T
+      %term = cast %v : T to R
+      yield %term : R
     }
-    yield %total : T
+    yield %total : R
   }
 }
 
@@ -59,13 +66,20 @@ opsmith.def @layer_norm<T: float>(
       yield %v : T
     }
     %mean = div %total, %count : T
-    %squares = reduce add over (%i < %n) : T {
+    // The mean has a rounding error, which a row with a small spread would magnify. The residuals
+    // add up to that error, so their own mean corrects it.
+    %residuals, %squares = reduce add, add over (%i < %n) : T, T {
       %v = load %x[%b, %i] : T
-      %centred = sub %v, %mean : T
-      %square = mul %centred, %centred : T
-      yield %square : T
+      %residual = sub %v, %mean : T
+      %square = mul %residual, %residual : T
+      yield %residual, %square : T, T
     }
-    %variance = div %squares, %count : T
+    %error = div %residuals, %count : T
+    %mean_square = div %squares, %count : T
+    %excess = mul %error, %error : T
+    %difference = sub %mean_square, %excess : T
+    %zero = constant 0 : T
+    %variance = max %difference, %zero : T
     %padded = add %variance, %eps : T
     %deviation = sqrt %padded : T
     %one = constant 1 : T
@@ -74,7 +88,8 @@ opsmith.def @layer_norm<T: float>(
       %v = load %x[%b, %i] : T
       %w = load %weight[%i] : T
       %shift = load %bias[%i] : T
-      %centred = sub %v, %mean : T
+      %residual = sub %v, %mean : T
+      %centred = sub %residual, %error : T
       %normal = mul %centred, %scale : T
       %weighted = mul %normal, %w : T
       %y = add %weighted, %shift : T

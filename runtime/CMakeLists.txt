@@ -7,9 +7,9 @@ if(OPSMITH_RUNTIME_ONLY)
 endif()
 
 add_library(opsmith_runtime STATIC
-  bind.c call.c diophantine.c entries.c lists.c machine.c message.c overlap.c overloads.c packs.c
-  place.c plan.c prepare.c routine_plan.c routine_run.c runs.c scalar.c scratch.c separate.c
-  shapes.c snapshot.c steps.c subscript.c symbols.c threads.c tiles.c walk.c
+  bind.c call.c diophantine.c entries.c lists.c machine.c message.c outputs.c overlap.c overloads.c
+  packs.c place.c plan.c prepare.c routine_plan.c routine_run.c runs.c scalar.c scratch.c
+  separate.c shapes.c snapshot.c steps.c subscript.c symbols.c threads.c tiles.c walk.c
   cuda/divisor.c cuda/driver.c cuda/grid.c cuda/launch.c cuda/memory.c cuda/modules.c)
 target_include_directories(opsmith_runtime PUBLIC ${PROJECT_SOURCE_DIR})
 target_compile_definitions(opsmith_runtime PRIVATE _GNU_SOURCE)

@@ -20,7 +20,7 @@ static void begin(Call *call, const OpsmithOp *op, int64_t *frame, OpsmithContex
   call->allocation_count = 0;
   call->spare_words = RECORD_WORDS;
   call->infers = call->is_unfit = false;
-  call->numbers = call->absent = call->tabled = call->reserved_areas = 0;
+  call->numbers = call->absent = call->tabled = call->copied = call->reserved_areas = 0;
   call->list_bytes = 0;
   frame[FRAME_CALL] = (intptr_t)call;
 }
@@ -34,8 +34,23 @@ static bool is_usable(const OpsmithContext *context) {
   return !context || context->size >= offsetof(OpsmithContext, message) + OPSMITH_MESSAGE_SIZE;
 }
 
+// Returns why the op refuses these dtypes, or NULL.
+static const char *find_exclusion(const OpTable *table, const int32_t *dtypes) {
+  for (int32_t i = 0; i < table->exclusion_count; ++i) {
+    bool covers = true;
+    for (int32_t variable = 0; variable < table->variable_count; ++variable)
+      covers &= has_bit(table->exclusions[i].sets[variable], dtypes[variable]);
+    if (covers)
+      return table->exclusions[i].reason;
+  }
+  return NULL;
+}
+
 COLD static OpsmithStatus find_missing(Call *call, const int32_t *dtypes, int32_t level,
                                        GeneratedFunction *entry) {
+  const char *reason = dtypes ? find_exclusion(call->table, dtypes) : NULL;
+  if (reason)
+    return opsmith_rt_fail(call, OPSMITH_ERROR_TYPE, "%s", reason);
   if (level == CUDA_LEVEL && call->table->calls_routines)
     return opsmith_rt_fail(call, OPSMITH_ERROR_UNSUPPORTED,
                            "the tensors are on a GPU, and this op runs on the CPU alone, since it "
@@ -43,9 +58,9 @@ COLD static OpsmithStatus find_missing(Call *call, const int32_t *dtypes, int32_
   LazyCompiler *lazy = call->table->lazy;
   if (lazy) {
     char message[OPSMITH_MESSAGE_SIZE];
-    if (lazy->compile(lazy, call->op, dtypes, level, entry, message, sizeof message))
-      return OPSMITH_OK;
-    return opsmith_rt_fail(call, OPSMITH_ERROR_COMPILE, "%s", message);
+    OpsmithStatus status =
+        lazy->compile(lazy, call->op, dtypes, level, entry, message, sizeof message);
+    return status ? opsmith_rt_fail(call, status, "%s", message) : OPSMITH_OK;
   }
   uint32_t levels = call->table->levels, cuda = 1U << CUDA_LEVEL;
   if (level == CUDA_LEVEL ? !(levels & cuda) : levels == cuda)
@@ -104,6 +119,12 @@ static OpsmithStatus admit(const OpsmithOp **op, const OpsmithValue *arguments, 
              : OPSMITH_OK;
 }
 
+// Of a variable that no input decides. It is -1 if there is no default.
+static int32_t default_dtype(const Call *call, int32_t number) {
+  TypeVariable variable = call->table->variables[number];
+  return variable.widens < 0 ? variable.fallback : wide_dtype(call->dtypes[variable.widens]);
+}
+
 // Results that are all empty lists leave their dtype open, and any will do.
 ASIDE static void settle_dtypes(Call *call) {
   for (int32_t i = 0; i < call->op->result_count; ++i) {
@@ -111,10 +132,10 @@ ASIDE static void settle_dtypes(Call *call) {
     if (!(call->op->results[i]->flags & OPSMITH_PARAMETER_FLAG_FREE_DTYPE) ||
         call->dtypes[number] >= 0)
       continue;
-    TypeVariable variable = call->table->variables[number];
+    int32_t fallback = default_dtype(call, number);
     call->dtype_owners[number] = call->op->parameter_count + i;
     call->dtypes[number] =
-        variable.fallback < 0 ? __builtin_ctz(variable.allowed) : variable.fallback;
+        fallback < 0 ? __builtin_ctz(call->table->variables[number].allowed) : fallback;
   }
 }
 
@@ -152,6 +173,8 @@ opsmith_rt_call(const OpsmithOp *op, const OpsmithValue *arguments, int32_t argu
   if (!status)
     status = run(&call, call.dtypes,
                  call.device.device_type == kDLCPU ? opsmith_rt_cpu_level() : CUDA_LEVEL);
+  if (call.copied && (status == OPSMITH_ERROR_CHECK || status == OPSMITH_ERROR_LINALG))
+    opsmith_rt_restore_inputs(&call);
   if (call.allocation_count)
     opsmith_rt_release(&call);
   if (call.gpu)
@@ -164,7 +187,7 @@ static OpsmithStatus choose_free_dtype(Call *call, int32_t parameter, const DLDa
   call->tensors[parameter] = call->items[parameter] = NULL;
   if (dtype)
     return opsmith_rt_bind_dtype(call, parameter, *dtype);
-  int32_t fallback = call->table->variables[binding->variable].fallback;
+  int32_t fallback = default_dtype(call, binding->variable);
   if (fallback < 0)
     return opsmith_rt_fail(call, OPSMITH_ERROR_TYPE, "'%s' needs a dtype, and none was given",
                            binding->about.name);

@@ -65,10 +65,12 @@ typedef struct Call {
   uint64_t absent;   // a bit for each tensor that is left out
   uint64_t numbers;  // a bit for each tensor that a number stands in for
   uint64_t tabled;   // a bit for the tensor whose subscript holds arrays
+  uint64_t copied;   // a bit for each input that overlaps an output, and so has been copied
   double list_bytes; // of the list whose runs are under way
   // Set for tensors and lists of them alone. For a list, it is the item at hand.
   const DLTensor *tensors[MAX_PARAMETERS];
   const DLTensor *items[MAX_PARAMETERS]; // set for lists of tensors alone
+  const DLTensor *originals[MAX_PARAMETERS]; // of the inputs that have been copied
   Allocation allocations[MOST_ALLOCATIONS];
   int64_t spare_words; // at the start of `records`
   int64_t records[RECORD_WORDS];
@@ -233,9 +235,12 @@ bool opsmith_rt_span(const DLTensor *tensor, Span *span);
 bool opsmith_rt_same_layout(const DLTensor *a, const DLTensor *b);
 
 // overlap.c: neither tensor is empty. `lowest_to_highest` is the distance from the lowest byte of
-// `a` up to the highest of `b`.
+// `a` up to the highest of `b`. A search counts `*tries` down, and gives up when none is left.
+// OUTPUT_TRIES take some tens of milliseconds, and only a contrived layout needs that many.
 typedef enum Overlap { OVERLAP_NONE, OVERLAP_UNKNOWN, OVERLAP_CERTAIN } Overlap;
-Overlap opsmith_rt_overlap(const DLTensor *a, const DLTensor *b, uint64_t lowest_to_highest);
+enum { OUTPUT_TRIES = 1 << 22 };
+Overlap opsmith_rt_overlap(const DLTensor *a, const DLTensor *b, uint64_t lowest_to_highest,
+                           int64_t *tries);
 Overlap opsmith_rt_self_overlap(const DLTensor *tensor);
 
 // separate.c: refuses outputs that overlap, and copies the inputs that overlap them.
@@ -245,6 +250,8 @@ ASIDE OpsmithStatus opsmith_rt_separate(Call *call);
 typedef bool (*ItemChooser)(const void *state, int32_t parameter, int64_t item);
 OpsmithStatus opsmith_rt_snapshot(Call *call, int32_t parameter, ItemChooser is_chosen,
                                   const void *state);
+// Writes the copies back, so that a call which fails in place does not destroy its inputs.
+COLD void opsmith_rt_restore_inputs(Call *call);
 
 // place.c
 DLDevice opsmith_rt_device_of(const DLTensor *tensor);
@@ -281,12 +288,17 @@ int64_t opsmith_rt_threads_for(const Call *call, double bytes);
 // Calls `task` on each of that many threads.
 void opsmith_rt_fork(int32_t threads, ParallelRegion task, void *captures);
 
-// Sets how many threads OpenMP gives the calling thread's regions, and returns the number before.
-int32_t opsmith_rt_swap_team_size(int32_t threads);
+// What OpenMP gives the calling thread's regions: that many threads, or if it is dynamic, fewer.
+typedef struct Team {
+  int32_t threads;
+  bool is_dynamic;
+} Team;
+// Sets that, and returns what it was.
+Team opsmith_rt_swap_team(Team team);
 
-// symbols.c: a NULL library is the process itself. The address is kept in `*address`.
-OpsmithStatus opsmith_rt_find_symbol(const Call *call, const char *library, bool is_lapack,
-                                     const char *symbol, void **address);
+// symbols.c: loads the routine's library, and notes its address.
+struct Routine;
+OpsmithStatus opsmith_rt_find_routine(const Call *call, const struct Routine *routine);
 
 // message.c: writes "op: ..." to the context and returns `status`.
 COLD __attribute__((format(printf, 3, 4))) OpsmithStatus opsmith_rt_fail(const Call *call,

@@ -3,6 +3,7 @@
 #define OPSMITH_RUNTIME_DTYPES_H
 
 #include "opsmith/abi.h"
+#include <stdbool.h>
 
 enum {
   DTYPE_BOOL,
@@ -66,6 +67,31 @@ static inline int dtype_in_form(int dtype, int form) {
   if (form == FORM_COMPLEX && (dtype == DTYPE_F32 || dtype == DTYPE_F64))
     return dtype - DTYPE_F32 + DTYPE_C64;
   return dtype;
+}
+
+// `wide<T>`: the 64-bit integer with the sign of an integer dtype. Any other dtype is its own.
+static inline int wide_dtype(int dtype) {
+  if (dtype < DTYPE_I8 || dtype > DTYPE_U64)
+    return dtype;
+  return dtype <= DTYPE_I64 ? DTYPE_I64 : DTYPE_U64;
+}
+
+// An integer dtype must hold the number exactly. A float may round it, but not to infinity. Any
+// number makes a bool. `long double` holds every 64-bit integer.
+static inline bool number_fits(long double number, int dtype) {
+  DLDataType type = dtype_info[dtype].dlpack;
+  if (type.code == kDLInt || type.code == kDLUInt) {
+    long double half = (long double)(UINT64_C(1) << (type.bits - 1));
+    long double least = type.code == kDLInt ? -half : 0;
+    return number >= least && number < least + 2 * half &&
+           number == (number < 0 ? (long double)(int64_t)number : (long double)(uint64_t)number);
+  }
+  // Each limit lies halfway between the greatest value and the next power of two.
+  long double limit = dtype == DTYPE_F16                         ? 0x1.ffep15L
+                      : dtype == DTYPE_BF16                      ? 0x1.ffp127L
+                      : dtype == DTYPE_F32 || dtype == DTYPE_C64 ? 0x1.ffffffp127L
+                                                                 : 0x1.fffffffffffff8p1023L;
+  return dtype == DTYPE_BOOL || !__builtin_isfinite(number) || (number > -limit && number < limit);
 }
 
 #endif // OPSMITH_RUNTIME_DTYPES_H

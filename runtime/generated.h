@@ -103,14 +103,21 @@ typedef struct Binding {
 typedef struct TypeVariable {
   uint32_t allowed; // a bit per dtype
   int32_t fallback; // its default dtype, or -1
+  int32_t widens;   // the variable whose wide dtype is its default instead, or -1
 } TypeVariable;
+
+// A call is refused for this reason if the dtype of each type variable is in that variable's set.
+typedef struct ExcludedDTypes {
+  uint32_t sets[MAX_TYPE_VARIABLES];
+  const char *reason;
+} ExcludedDTypes;
 
 typedef int32_t (*GeneratedFunction)(int64_t *frame);
 
 // The JIT's way to fill a table's empty entries. `dtypes` is NULL for `solve`. It stores the
-// function in `*entry`, or returns false with a message.
+// function in `*entry`, or fails with a message.
 typedef struct LazyCompiler {
-  bool (*compile)(struct LazyCompiler *self, const OpsmithOp *op, const int32_t *dtypes,
+  OpsmithStatus (*compile)(struct LazyCompiler *self, const OpsmithOp *op, const int32_t *dtypes,
                   int32_t level, GeneratedFunction *entry, char *message, size_t capacity);
 } LazyCompiler;
 
@@ -126,6 +133,8 @@ typedef struct OpTable {
   uint64_t optional; // and for each tensor that may be left out
   int32_t overload;  // its number among the defs of its name
   bool has_when, calls_routines;
+  int32_t exclusion_count;
+  const ExcludedDTypes *exclusions;
   const OpsmithOp *next;        // the next of those, or NULL
   const Binding *bindings;      // parameters, then results
   GeneratedFunction *functions; // indexed as below
@@ -154,8 +163,8 @@ OpsmithStatus opsmith_rt_infer_items(const OpsmithOp *op, const OpsmithValue *ar
 
 // Reports a refusal and returns `status`. Each "{}" in `text` takes the next of `values`, "{@}"
 // takes a parameter and a byte offset and names that element, and "{{" is a brace. "{#}" takes a
-// count, and for that many axes a pack or 0 and a position, and names that iteration. The arguments
-// whose bits are set in `blamed` are then described. A `when` refuses with STATUS_UNFIT.
+// count, and for that many axes a pack or 0 and a position, and names that iteration. "{*}" does
+// the same, but calls it a batch item. The arguments whose bits are set in `blamed` are then described. A `when` refuses with STATUS_UNFIT.
 enum { STATUS_UNFIT = -1 };
 int32_t opsmith_rt_refuse(int64_t *frame, int32_t status, const char *text, const int64_t *values,
                           uint64_t blamed);

@@ -2,11 +2,10 @@
 //
 // That is the question whether sum(step * k) can equal a target, with each k in a range, which is
 // hard in general. But in real layouts each step exceeds what the smaller ones can add up to, or
-// nearly. So a search from the largest step down has one or two choices at each, and is exact. It
-// gives up after a fixed number of tries.
+// nearly. So a search from the largest step down has one or two choices at each, and is exact.
+// Where it has many, as for `x[0::2]` and `x[1::4]`, a common divisor of the steps usually rules
+// them all out. The search gives up when its tries run out.
 #include "runtime/call.h"
-
-enum { MOST_TRIES = 256 };
 
 typedef struct Term {
   uint64_t step;
@@ -17,7 +16,7 @@ typedef struct Term {
 typedef struct Sum {
   Term terms[2 * OPSMITH_MAX_RANK + 1];
   int count;
-  int tries;
+  int64_t *tries;
 } Sum;
 
 static void add_term(Sum *sum, uint64_t step, uint64_t most, bool merges) {
@@ -40,6 +39,19 @@ static uint64_t reach_from(const Sum *sum, int first) {
   return reach;
 }
 
+// The larger terms add up to a multiple of their steps' common divisor. So the smaller ones must
+// be able to make up the remainder.
+ASIDE static bool leaves_a_remainder(const Sum *sum, int first, uint64_t target, uint64_t reach) {
+  int64_t divisor = 0;
+  for (int i = first; i < sum->count && divisor != 1; ++i) {
+    divisor = opsmith_rt_gcd((int64_t)sum->terms[i].step, divisor);
+    reach -= sum->terms[i].step * sum->terms[i].most;
+    if (target % (uint64_t)divisor > reach)
+      return true;
+  }
+  return false;
+}
+
 // `reach` is the most that the terms from `first` on can add up to.
 static Overlap search(Sum *sum, int first, uint64_t target, uint64_t reach) {
   if (target == 0 || target > reach)
@@ -47,8 +59,10 @@ static Overlap search(Sum *sum, int first, uint64_t target, uint64_t reach) {
   Term term = sum->terms[first];
   uint64_t rest = reach - term.step * term.most;
   uint64_t k = target > rest ? (target - rest - 1) / term.step + 1 : 0;
+  if (rest > term.step && leaves_a_remainder(sum, first, target, reach))
+    return OVERLAP_NONE;
   for (; k <= term.most && k * term.step <= target; ++k) {
-    Overlap found = ++sum->tries > MOST_TRIES
+    Overlap found = --*sum->tries < 0
                         ? OVERLAP_UNKNOWN
                         : search(sum, first + 1, target - k * term.step, rest);
     if (found != OVERLAP_NONE)
@@ -66,9 +80,10 @@ static void add_dims(Sum *sum, const DLTensor *tensor, uint64_t unit, bool merge
 }
 
 // Count up from the lowest byte of `a`, and down from the highest of `b`, and see if they meet.
-Overlap opsmith_rt_overlap(const DLTensor *a, const DLTensor *b, uint64_t lowest_to_highest) {
+Overlap opsmith_rt_overlap(const DLTensor *a, const DLTensor *b, uint64_t lowest_to_highest, int64_t *tries) {
   Sum sum;
-  sum.count = sum.tries = 0;
+  sum.count = 0;
+  sum.tries = tries;
   uint64_t a_width = a->dtype.bits / 8, b_width = b->dtype.bits / 8;
   add_dims(&sum, a, a_width, true);
   add_dims(&sum, b, b_width, true);
@@ -78,8 +93,10 @@ Overlap opsmith_rt_overlap(const DLTensor *a, const DLTensor *b, uint64_t lowest
 
 // Two elements first differ in some dimension, by at least 1, and in the later ones either way.
 Overlap opsmith_rt_self_overlap(const DLTensor *tensor) {
+  int64_t tries = OUTPUT_TRIES;
   Sum sum;
-  sum.count = sum.tries = 0;
+  sum.count = 0;
+  sum.tries = &tries;
   add_dims(&sum, tensor, 1, false);
   if (sum.count && sum.terms[sum.count - 1].step == 0)
     return OVERLAP_CERTAIN;

@@ -92,15 +92,20 @@ ASIDE static OpsmithStatus measure(Call *call, int32_t parameter, const int64_t 
     return opsmith_rt_fail(call, OPSMITH_ERROR_VALUE, "'%s' has shape %s, but its data is NULL",
                            NAME_OF(call, parameter), opsmith_rt_shape_text(tensor).chars);
   int64_t bytes = tensor->dtype.bits / 8;
-  if (fits && (!has_bit(call->table->outputs, parameter) ||
-               (opsmith_rt_multiply_dims(tensor->shape, tensor->ndim, &bytes) &&
-                (uint64_t)bytes <= span->end - span->begin &&
-                opsmith_rt_self_overlap(tensor) != OVERLAP_CERTAIN)))
+  Overlap overlap = OVERLAP_NONE;
+  if (fits && has_bit(call->table->outputs, parameter))
+    overlap = opsmith_rt_multiply_dims(tensor->shape, tensor->ndim, &bytes) &&
+                      (uint64_t)bytes <= span->end - span->begin
+                  ? opsmith_rt_self_overlap(tensor)
+                  : OVERLAP_CERTAIN;
+  if (fits && overlap == OVERLAP_NONE)
     return OPSMITH_OK;
   return opsmith_rt_fail(
       call, fits ? OPSMITH_ERROR_OVERLAP : OPSMITH_ERROR_OVERFLOW,
       "'%s' %s: its shape is %s, and its strides are %s", NAME_OF(call, parameter),
-      fits ? "is written, but overlaps itself" : "overflows the address space",
+      !fits                        ? "overflows the address space"
+      : overlap == OVERLAP_CERTAIN ? "is written, but overlaps itself"
+                                   : "is written, but is too irregular to rule out that it overlaps itself",
       opsmith_rt_shape_text(tensor).chars, opsmith_rt_tuple(strides, tensor->ndim).chars);
 }
 

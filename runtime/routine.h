@@ -54,12 +54,13 @@ typedef struct Routine {
   int64_t integer_bits, is_column_major, threading;
   int64_t failure; // the call's status if the routine's is not 0
   const char *message;
+  int64_t is_skipped; // its `skip if` holds
   int64_t count;
   RoutineArgument *arguments;
   // Planning adds these. Threads take up to `run` neighbouring items at a time.
   const int64_t *batch;
   int64_t batch_rank, items, run_dim, run;
-  int64_t is_skipped, threads, uses_own_threads, thread_bytes;
+  int64_t threads, uses_own_threads, thread_bytes;
   char *memory;
 } Routine;
 

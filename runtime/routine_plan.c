@@ -32,7 +32,7 @@ int32_t opsmith_rt_add_pack(int64_t *frame, Strided *tensor, const int64_t *pack
 }
 
 // A target has the batch's shape, and a source broadcasts to it.
-static OpsmithStatus join_batch(const Call *call, Routine *routine, const RoutineArgument *argument,
+static OpsmithStatus join_batch(const Call *call, const Routine *routine, const RoutineArgument *argument,
                                 const Strided *tensor) {
   int64_t rank = tensor->rank - argument->item_rank, missing = routine->batch_rank - rank;
   bool broadcasts = tensor != argument->target, fits = broadcasts ? missing >= 0 : missing == 0;
@@ -43,8 +43,6 @@ static OpsmithStatus join_batch(const Call *call, Routine *routine, const Routin
                            "the batch of '%s' is %s, and that of %s's outputs is %s", tensor->name,
                            opsmith_rt_tuple(tensor->shape, rank).chars, routine->symbol,
                            opsmith_rt_tuple(routine->batch, routine->batch_rank).chars);
-  for (int64_t i = 0; i < tensor->rank; ++i)
-    routine->is_skipped |= tensor->shape[i] == 0;
   return OPSMITH_OK;
 }
 
@@ -73,6 +71,7 @@ static OpsmithStatus find_batch(const Call *call, Routine *routine) {
 }
 
 // Whether the routine can use the tensor where it is. With `leading`, its lines may be apart.
+// An empty item may have no address, and routines read a meaning into NULL, so it gets a copy.
 static bool is_in_layout(const Routine *routine, const RoutineArgument *argument,
                          int64_t *leading) {
   const Strided *tensor = home_of(argument);
@@ -83,7 +82,7 @@ static bool is_in_layout(const Routine *routine, const RoutineArgument *argument
     int64_t dim = item_dim(routine, argument, order), extent = extent_in(tensor, argument, dim);
     int64_t stride = extent == 1 ? dense : stride_in(tensor, argument, dim);
     bool leads = leading && order == 1;
-    if (extent != item_extent(argument, dim) ||
+    if (!extent || extent != item_extent(argument, dim) ||
         (leads ? stride < dense || stride / width > greatest_integer(routine) : stride != dense))
       return false;
     if (leads)
@@ -111,8 +110,10 @@ static OpsmithStatus place_tensor(const Call *call, const Routine *routine,
                                &argument->item_bytes))
       return opsmith_rt_fail(call, OPSMITH_ERROR_OVERFLOW, "the byte count of '%s' overflows",
                              home_of(argument)->name);
+  // LAPACK refuses a leading dimension of 0, even for an empty matrix.
+  int64_t line = leads ? staged_extent(routine, argument, 0) : 0;
   if (leads && argument->is_staged)
-    next->value[0] = staged_extent(routine, argument, 0);
+    next->value[0] = line ? line : 1;
   return leads && next->value[0] > greatest_integer(routine)
              ? refuse_integer(call, routine, "a leading dimension", (double)next->value[0])
              : OPSMITH_OK;
@@ -219,8 +220,7 @@ int32_t opsmith_rt_plan_routine(int64_t *frame, Routine *routine) {
     if (routine->arguments[i].role == ROLE_TENSOR)
       status = place_tensor(call, routine, &routine->arguments[i]);
   if (!status)
-    status = opsmith_rt_find_symbol(call, routine->library, routine->is_lapack, routine->symbol,
-                                    routine->address);
+    status = opsmith_rt_find_routine(call, routine);
   if (!status)
     status = ask_for_workspace(call, routine);
   if (status)

@@ -6,6 +6,7 @@
 typedef struct Batch {
   const Routine *routine;
   Call *call;
+  int32_t own_threads; // what the routine may use, if it has OpenMP regions of its own
   int64_t next_run;
   // Runs are handed out in order, and each is finished. So the first failure is always found.
   int64_t failed_item;
@@ -132,8 +133,7 @@ static void run_items(Batch *batch, char *memory, int64_t first, int64_t count) 
   }
 }
 
-static void take_runs(int32_t *global_id, int32_t *team_id, void *captures) {
-  Batch *batch = captures;
+static void take_runs(Batch *batch) {
   const Routine *routine = batch->routine;
   char *memory = routine->memory
                      ? routine->memory + opsmith_rt_share(routine->threads) * routine->thread_bytes
@@ -149,19 +149,21 @@ static void take_runs(int32_t *global_id, int32_t *team_id, void *captures) {
   }
 }
 
+// OpenBLAS cuts its work for as many threads as OpenMP names, and waits for ever if its region gets
+// fewer. So a routine is told exactly what it will get.
+static void take_runs_in_team(int32_t *global_id, int32_t *team_id, void *captures) {
+  Batch *batch = captures;
+  Team before = opsmith_rt_swap_team((Team){batch->own_threads, false});
+  take_runs(batch);
+  opsmith_rt_swap_team(before);
+}
+
 int32_t opsmith_rt_run_routine(int64_t *frame, Routine *routine) {
   Call *call = call_of(frame);
-  Batch batch = {routine, call, 0, routine->items, 0, false};
-  if (routine->threads > 1 || routine->is_skipped) {
-    opsmith_rt_fork((int32_t)routine->threads, take_runs, &batch);
-  } else {
-    // A routine that uses OpenMP keeps to the call's limit, which is 1 in the child of a fork.
-    bool is_small = routine->threading == ROUTINE_THREADED && !routine->uses_own_threads;
-    int32_t before =
-        opsmith_rt_swap_team_size(is_small ? 1 : (int32_t)opsmith_rt_thread_limit(call));
-    take_runs(NULL, NULL, &batch);
-    opsmith_rt_swap_team_size(before);
-  }
+  bool is_small = routine->threading == ROUTINE_THREADED && !routine->uses_own_threads;
+  int64_t own_threads = is_small || routine->threads > 1 ? 1 : opsmith_rt_thread_limit(call);
+  Batch batch = {routine, call, (int32_t)own_threads, 0, routine->items, 0, false};
+  opsmith_rt_fork((int32_t)routine->threads, take_runs_in_team, &batch);
   if (batch.failed_item == routine->items)
     return OPSMITH_OK;
   if (routine->is_lapack && batch.status < 0)

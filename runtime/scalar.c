@@ -26,15 +26,6 @@ static void store_float(int64_t *slot, long double number, int dtype) {
   memcpy(slot, &narrow, sizeof narrow);
 }
 
-static bool store_integer(int64_t *slot, long double number, DLDataType type) {
-  long double half = (long double)(UINT64_C(1) << (type.bits - 1));
-  long double least = type.code == kDLInt ? -half : 0;
-  if (!(number >= least && number < least + 2 * half))
-    return false;
-  *slot = number < 0 ? (int64_t)number : (int64_t)(uint64_t)number;
-  return number == (number < 0 ? (long double)*slot : (long double)(uint64_t)*slot);
-}
-
 OpsmithStatus opsmith_rt_bind_scalar(Call *call, int32_t parameter, const OpsmithValue *value) {
   const Binding *binding = &call->table->bindings[parameter];
   bool is_number = has_bit(call->numbers, parameter);
@@ -60,15 +51,19 @@ OpsmithStatus opsmith_rt_bind_scalar(Call *call, int32_t parameter, const Opsmit
                            dtype_info[dtype].name, opsmith_rt_kind_name(value));
   }
 
+  if (!number_fits(real, dtype) || !number_fits(imaginary, dtype))
+    return opsmith_rt_fail(call, OPSMITH_ERROR_VALUE, "'%s' = %.*Lg%s does not fit in %s",
+                           binding->about.name,
+                           value->kind == OPSMITH_VALUE_INT || value->kind == OPSMITH_VALUE_UINT ? 20 : 15,
+                           number_fits(real, dtype) ? imaginary : real,
+                           number_fits(real, dtype) ? "i" : "", dtype_info[dtype].name);
   if (dtype == DTYPE_BOOL) {
     slots[0] = real != 0;
-  } else if (type.code != kDLInt && type.code != kDLUInt) {
+  } else if (type.code == kDLInt || type.code == kDLUInt) {
+    slots[0] = real < 0 ? (int64_t)real : (int64_t)(uint64_t)real;
+  } else {
     store_float(&slots[0], real, dtype);
     store_float(&slots[1], imaginary, dtype);
-  } else if (!store_integer(slots, real, type)) {
-    return opsmith_rt_fail(call, OPSMITH_ERROR_VALUE, "'%s' = %.*Lg does not fit in %s",
-                           binding->about.name, value->kind == OPSMITH_VALUE_FLOAT ? 15 : 20, real,
-                           dtype_info[dtype].name);
   }
   return is_number ? opsmith_rt_bind_dtype(call, parameter, type) : OPSMITH_OK;
 }

@@ -1,4 +1,4 @@
-// Copies an input that overlaps an output. On the CPU the copy has no gaps, but keeps the order and
+// Copies an input that overlaps an output, and copies it back if the call fails. On the CPU the copy has no gaps, but keeps the order and
 // the directions of the strides, and a repeated element stays one element. On a GPU it is of the
 // whole span, so that it needs no kernel.
 #include "runtime/call.h"
@@ -45,23 +45,25 @@ static void copy_block(char *to, const char *from, const int64_t *extents, const
     copy_block(to + i * steps[0], from + i * steps[1], extents, rows, level - 1, width);
 }
 
-static void copy_elements(const DLTensor *copy, const DLTensor *tensor) {
-  int64_t storage[OPSMITH_MAX_RANK];
-  const int64_t *strides = opsmith_rt_strides(tensor, storage), *dense = copy->strides;
-  int64_t width = tensor->dtype.bits / 8;
+// The two have one shape, and repeat an element along the same dimensions.
+static void copy_elements(const DLTensor *to, const DLTensor *from) {
+  int64_t storage[2][OPSMITH_MAX_RANK];
+  const int64_t *to_strides = opsmith_rt_strides(to, storage[0]);
+  const int64_t *from_strides = opsmith_rt_strides(from, storage[1]);
+  int64_t width = from->dtype.bits / 8;
   int64_t nest[NEST_WIDTHS + CURSORS] = {
-      [NEST_AXES] = tensor->ndim, [NEST_CURSORS] = CURSORS, [NEST_WIDTHS] = width, width};
+      [NEST_AXES] = from->ndim, [NEST_CURSORS] = CURSORS, [NEST_WIDTHS] = width, width};
   int64_t rows[OPSMITH_MAX_RANK][ROW];
-  for (int i = 0; i < tensor->ndim; ++i) {
-    rows[i][0] = dense[i] ? tensor->shape[i] : 1;
-    rows[i][1] = dense[i] * width;
-    rows[i][2] = wrapping_product(strides[i], width);
+  for (int i = 0; i < from->ndim; ++i) {
+    rows[i][0] = to_strides[i] ? from->shape[i] : 1;
+    rows[i][1] = wrapping_product(to_strides[i], width);
+    rows[i][2] = wrapping_product(from_strides[i], width);
   }
   int64_t plan[PLAN_ORIGIN + CURSORS + PLAN_ROWS * ROW], walk[WALK_OFFSETS + CURSORS + PLAN_ROWS];
   opsmith_rt_plan(plan, nest, (const int64_t *)rows);
   for (opsmith_rt_walk_begin(walk, plan, 0, 1); opsmith_rt_walk_next(walk, plan);)
-    copy_block(first_element(copy) + walk[WALK_OFFSETS],
-               first_element(tensor) + walk[WALK_OFFSETS + 1], walk, plan + PLAN_ORIGIN + CURSORS,
+    copy_block(first_element(to) + walk[WALK_OFFSETS],
+               first_element(from) + walk[WALK_OFFSETS + 1], walk, plan + PLAN_ORIGIN + CURSORS,
                BLOCK_RANK - 1, width);
 }
 
@@ -86,15 +88,17 @@ static int64_t describe_copy(const Call *call, const DLTensor *tensor, DLTensor 
              : (bytes + COPY_ALIGNMENT - 1) & -COPY_ALIGNMENT;
 }
 
-static OpsmithStatus fill_copy(const Call *call, const DLTensor *copy, const DLTensor *tensor) {
+// One of the two is a copy that `describe_copy` has laid out for the other.
+static OpsmithStatus copy_tensor(const Call *call, const DLTensor *to, const DLTensor *from) {
   if (!call->gpu) {
-    copy_elements(copy, tensor);
+    copy_elements(to, from);
     return OPSMITH_OK;
   }
-  Span span;
-  (void)opsmith_rt_span(tensor, &span);
-  return opsmith_rt_device_copy(call, (char *)copy->data + span.begin % COPY_ALIGNMENT,
-                                (const void *)span.begin, span.end - span.begin);
+  Span target, source;
+  (void)opsmith_rt_span(to, &target);
+  (void)opsmith_rt_span(from, &source);
+  return opsmith_rt_device_copy(call, (void *)target.begin, (const void *)source.begin,
+                                source.end - source.begin);
 }
 
 OpsmithStatus opsmith_rt_snapshot(Call *call, int32_t parameter, ItemChooser is_chosen,
@@ -130,10 +134,22 @@ OpsmithStatus opsmith_rt_snapshot(Call *call, int32_t parameter, ItemChooser is_
     copies[i].strides = strides;
     memory += describe_copy(call, &items[i], &copies[i]);
     strides += items[i].ndim;
-    status = fill_copy(call, &copies[i], &items[i]);
+    status = copy_tensor(call, &copies[i], &items[i]);
   }
+  call->copied |= UINT64_C(1) << parameter;
+  call->originals[parameter] = items;
   call->tensors[parameter] = call->items[parameter] = copies;
   if (!has_bit(call->table->lists, parameter))
     opsmith_rt_bind_view(call->frame, &call->table->bindings[parameter], copies, copies->strides);
   return status;
+}
+
+void opsmith_rt_restore_inputs(Call *call) {
+  for (uint64_t left = call->copied; left; left &= left - 1) {
+    int32_t parameter = __builtin_ctzll(left);
+    const DLTensor *originals = call->originals[parameter], *copies = call->items[parameter];
+    for (int64_t i = 0; i < count_of(call, parameter); ++i)
+      if (copies[i].data != originals[i].data)
+        (void)copy_tensor(call, &originals[i], &copies[i]);
+  }
 }

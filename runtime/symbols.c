@@ -1,7 +1,9 @@
 // Finds the C routines that ops call, each when it is first needed. So ops that call none run
 // without their libraries, and pay nothing to load them.
 #include "runtime/call.h"
+#include "runtime/routine.h"
 #include <dlfcn.h>
+#include <inttypes.h>
 #include <stdlib.h>
 
 // A host may hold another LAPACK, whose routines have the same names and may take other integers.
@@ -12,10 +14,24 @@ static void *open_library(const char *file, bool is_lapack) {
   return dlopen(file, RTLD_NOW | RTLD_LOCAL | (binds_deeply ? RTLD_DEEPBIND : 0));
 }
 
-OpsmithStatus opsmith_rt_find_symbol(const Call *call, const char *library, bool is_lapack,
-                                     const char *symbol, void **address) {
-  if (__atomic_load_n(address, __ATOMIC_ACQUIRE))
+// Builds of LAPACK with 32-bit and with 64-bit integers have the same symbols, and the wrong one
+// would write past its arrays. `ilaver` stores the version as three integers, which shows their
+// width. Returns 0 for a library that lacks it.
+static int64_t find_integer_bits(void *lapack) {
+  void (*get_version)(int64_t *, int64_t *, int64_t *);
+  *(void **)&get_version = dlsym(lapack, "ilaver_");
+  int64_t major = -1, minor = -1, patch = -1;
+  if (!get_version)
+    return 0;
+  get_version(&major, &minor, &patch);
+  return major < 0 ? 32 : 64;
+}
+
+OpsmithStatus opsmith_rt_find_routine(const Call *call, const Routine *routine) {
+  if (__atomic_load_n(routine->address, __ATOMIC_ACQUIRE))
     return OPSMITH_OK;
+  const char *library = routine->library;
+  bool is_lapack = routine->is_lapack;
   const char *chosen = is_lapack ? secure_getenv("OPSMITH_LAPACK") : NULL;
   if (chosen && *chosen)
     library = chosen;
@@ -26,10 +42,17 @@ OpsmithStatus opsmith_rt_find_symbol(const Call *call, const char *library, bool
                            is_lapack ? ". Install OpenBLAS (Debian's libopenblas0-openmp), or set "
                                        "OPSMITH_LAPACK to the file of another"
                                      : "");
-  void *found = dlsym(handle, symbol);
+  int64_t bits = is_lapack ? find_integer_bits(handle) : 0;
+  if (bits && bits != routine->integer_bits)
+    return opsmith_rt_fail(call, OPSMITH_ERROR_LIBRARY,
+                           "the LAPACK in %s has %" PRId64 "-bit integers (%s), and '%s' is declared "
+                           "with %" PRId64 "-bit ones. Set OPSMITH_LAPACK to the file of another",
+                           library, bits, bits == 64 ? "ILP64" : "LP64", routine->symbol,
+                           routine->integer_bits);
+  void *found = dlsym(handle, routine->symbol);
   if (!found)
-    return opsmith_rt_fail(call, OPSMITH_ERROR_LIBRARY, "there is no routine '%s' in %s", symbol,
-                           library ? library : "this process");
-  __atomic_store_n(address, found, __ATOMIC_RELEASE);
+    return opsmith_rt_fail(call, OPSMITH_ERROR_LIBRARY, "there is no routine '%s' in %s",
+                           routine->symbol, library ? library : "this process");
+  __atomic_store_n(routine->address, found, __ATOMIC_RELEASE);
   return OPSMITH_OK;
 }

@@ -1,5 +1,6 @@
 // Threads: how many a call gets, and running them on the host's libgomp pool.
 #include "runtime/call.h"
+#include "runtime/room.h"
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdarg.h>
@@ -8,10 +9,14 @@
 
 // libgomp's ABI. Its header belongs to GCC, and Clang's belongs to another runtime.
 void GOMP_parallel(void (*function)(void *), void *data, unsigned threads, unsigned flags);
+int omp_get_dynamic(void);
+int omp_get_max_active_levels(void);
 int omp_get_max_threads(void);
 int omp_get_num_threads(void);
+int omp_get_thread_limit(void);
 int omp_get_thread_num(void);
 int omp_in_parallel(void);
+void omp_set_dynamic(int is_dynamic);
 void omp_set_num_threads(int threads);
 
 static const double grain_bytes = GRAIN_BYTES;
@@ -44,18 +49,31 @@ __attribute__((constructor)) static void join_host(void) {
   dlopen("libgomp.so.1", RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
 }
 
-int64_t opsmith_rt_thread_limit(const Call *call) {
-  if (forked || omp_in_parallel())
-    return 1;
-  int64_t limit = omp_get_max_threads();
-  int64_t asked = call->context ? call->context->threads : 0;
-  return asked > 0 && asked < limit ? asked : limit;
+// libgomp starts a team of workers for each calling thread, and exits if it cannot map their stacks.
+static bool has_room_for_team(int64_t threads) {
+  enum { STACK_MEGABYTES = 9 }; // the usual stack, with its guard and its thread's own data
+  static _Thread_local int64_t started = 1;
+  if (threads > started && has_room((threads - started) * STACK_MEGABYTES))
+    started = threads;
+  return threads <= started;
 }
 
-int32_t opsmith_rt_swap_team_size(int32_t threads) {
-  int32_t before = omp_get_max_threads();
-  if (threads != before)
-    omp_set_num_threads(threads);
+int64_t opsmith_rt_thread_limit(const Call *call) {
+  if (forked || omp_in_parallel() || omp_get_max_active_levels() < 1)
+    return 1;
+  int64_t limit = least_of(omp_get_max_threads(), omp_get_thread_limit());
+  int64_t asked = call->context ? call->context->threads : 0;
+  if (asked == 1 || !has_room_for_team(limit))
+    return 1;
+  return asked > 0 ? least_of(asked, limit) : limit;
+}
+
+Team opsmith_rt_swap_team(Team team) {
+  Team before = {omp_get_max_threads(), omp_get_dynamic()};
+  if (team.threads != before.threads)
+    omp_set_num_threads(team.threads);
+  if (team.is_dynamic != before.is_dynamic)
+    omp_set_dynamic(team.is_dynamic);
   return before;
 }
 

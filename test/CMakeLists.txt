@@ -10,6 +10,11 @@ target_compile_options(opsmith-unit-tests PRIVATE -O0)
 
 # The rest is built only when it is asked for.
 
+# All that the lit tests run. None of them needs the standard library.
+add_custom_target(opsmith_lit_tools)
+add_dependencies(opsmith_lit_tools
+  opsmith opsmith-opt opsmith-lsp-server opsmith_jit opsmith_simulator example-windows example-jit)
+
 # ThreadSanitizer's tests have their own copies of the runtime and the JIT, in place of the archives'.
 get_target_property(runtime opsmith_runtime SOURCES)
 list(TRANSFORM runtime PREPEND ../runtime/)

@@ -1,6 +1,8 @@
 import os
+import re
 import subprocess
 import zlib
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -27,3 +29,14 @@ def prefix(tmp_path_factory):
 def pytest_addoption(parser):
     parser.addoption("--source", help="what test/wheel has pip build: a folder or a git URL")
     parser.addoption("--build-dir", help="a build of that folder, for pip to go on from")
+
+
+def pytest_terminal_summary(terminalreporter):
+    """A green run on a machine without AVX-512 has not tried that code, and must say so."""
+    reasons = [str(report.longrepr) for report in terminalreporter.stats.get("skipped", [])]
+    counts = Counter(cpu for text in reasons for cpu in re.findall(r"cannot run (\S+) code", text))
+    for cpu, count in sorted(counts.items()):
+        terminalreporter.write_line(
+            f"NOT TESTED: {cpu} code, which this machine cannot run ({count} tests skipped)",
+            yellow=True,
+        )

@@ -1,6 +1,6 @@
 add_executable(opsmith
   opsmith/Compile.cpp opsmith/Explain.cpp opsmith/Gpu.cpp opsmith/List.cpp opsmith/Literals.cpp
-  opsmith/Main.cpp opsmith/Run.cpp)
+  opsmith/Main.cpp opsmith/Run.cpp opsmith/Upgrade.cpp)
 add_executable(Opsmith::opsmith ALIAS opsmith)
 target_link_libraries(opsmith PRIVATE opsmith_compiler)
 set_source_files_properties(opsmith/Main.cpp PROPERTIES

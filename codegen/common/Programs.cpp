@@ -3,6 +3,7 @@
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Program.h"
+#include <sys/resource.h>
 
 using namespace llvm;
 
@@ -23,6 +24,9 @@ Error writeFile(const Twine &path, StringRef contents, unsigned mode) {
   SmallString<128> partial;
   bool isDevice = false;
   (void)sys::fs::is_other(path, isDevice);
+  // Writing past the limit would raise SIGXFSZ, which ends a host that only wants to use the JIT.
+  if (rlimit limit; !isDevice && !getrlimit(RLIMIT_FSIZE, &limit) && contents.size() > limit.rlim_cur)
+    return createFileError(path, std::make_error_code(std::errc::file_too_large));
   std::error_code error = isDevice ? sys::fs::openFileForWrite(path, descriptor)
                                    : sys::fs::createUniqueFile(path + ".%%%%%%.tmp", descriptor,
                                                                partial, sys::fs::OF_None, mode);

@@ -7,6 +7,7 @@
 #include "llvm/IRReader/IRReader.h"
 #include "llvm/Linker/Linker.h"
 #include "llvm/MC/TargetRegistry.h"
+#include "llvm/Support/Regex.h"
 #include "llvm/Support/SourceMgr.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Transforms/IPO/Internalize.h"
@@ -85,8 +86,24 @@ std::string DeviceCode::emitLlvmIr() const {
   return text;
 }
 
+/// ptxas 13.0 computes `neg.s16` and `abs.s16` in 32 bits, and forgets to wrap the result if it is
+/// widened next: -(-32768) becomes 32768. It is right for a 32-bit op between two conversions. LLVM
+/// narrows such an op again up to its instruction selection, so this rewrites the PTX.
+static std::string widenNegations(StringRef ptx) {
+  Regex negation("(neg|abs)\\.s16[ \t]+([^,]+), ([^;]+);");
+  std::string result;
+  for (StringRef line : split(ptx, '\n')) {
+    result += line.contains(".s16") ? negation.sub("{ .reg .s32 wide; cvt.s32.s16 wide, \\3; "
+                                                   "\\1.s32 wide, wide; cvt.s16.s32 \\2, wide; }",
+                                                   line)
+                                    : line.str();
+    result += line.end() == ptx.end() ? "" : "\n";
+  }
+  return result;
+}
+
 std::string DeviceCode::emitPtx() {
-  return emitCode(*module, *machine, CodeGenFileType::AssemblyFile);
+  return widenNegations(emitCode(*module, *machine, CodeGenFileType::AssemblyFile));
 }
 
 namespace {

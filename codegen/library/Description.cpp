@@ -124,8 +124,8 @@ std::string describeAsJson(DefOp def) {
                                          membersOf(variable.getAllowed()), [](DType dtype) {
                                            return StringRef(dtype_info[dtype].name);
                                          }))}};
-      if (variable.getFallback())
-        object["default"] = jsonOf(variable.getFallback());
+      if (Type fallback = variable.getFallback())
+        object[isa<VariableType>(fallback) ? "widens" : "default"] = jsonOf(fallback);
       variables[variable.getName().getValue()] = std::move(object);
     }
     overloads.push_back(json::Object{

@@ -88,11 +88,13 @@ static void printFunction(raw_ostream &stream, StringRef name, ArrayRef<std::str
 
 static void printOp(raw_ostream &stream, StringRef library, DefOp def, const std::string &name) {
   Wrapping arguments, results;
-  bool choosesDType = false;
-  for (ParameterAttr parameter : def.getParameters()) {
+  for (ParameterAttr parameter : def.getParameters())
     addParameter(parameter.is(ParameterKind::Result) ? results : arguments, parameter);
-    choosesDType |= def.isFreeVariable(parameter.getElementType());
-  }
+  // A default of `wide<T>` follows the inputs, as the dtypes of most results do.
+  bool choosesDType = any_of(def.getVariables(), [&](TypeVariableAttr variable) {
+    return def.isFreeVariable(VariableType::get(def.getContext(), variable.getName())) &&
+           !isa_and_present<VariableType>(variable.getFallback());
+  });
   std::string getter = opGetter(library, def), doc = describeDoc(def);
   stream << "\nconst OpsmithOp *" << getter << "(void);\n\n";
   printComment(stream, describeSignature(def) + (doc.empty() ? "" : "\n\n" + doc));

@@ -4,6 +4,7 @@
 #include "codegen/cpu/MachineCode.h"
 #include "codegen/library/Bindings.h"
 #include "codegen/library/Description.h"
+#include "dialects/analysis/Exclusions.h"
 #include "llvm/IR/IRBuilder.h"
 
 using llvm::Constant;
@@ -58,6 +59,7 @@ private:
   Constant *emitImplementation(const OpCode &code, Constant *bindings, Constant *next);
   Constant *emitFunctions(const OpCode &code);
   Constant *buildBinding(DefOp def, const FrameLayout &layout, ParameterAttr parameter);
+  Constant *buildExclusion(const Exclusion &exclusion);
 
   Constant *global(Constant *contents, bool isConstant = true) {
     auto *variable = new llvm::GlobalVariable(module, contents->getType(), isConstant,
@@ -174,9 +176,19 @@ Constant *TableEmitter::emitImplementation(const OpCode &code, Constant *binding
   DefOp def = code.def;
   Image<OpTable> table;
   table->slot_count = static_cast<int32_t>(FrameLayout(def).getSlotCount());
-  for (TypeVariableAttr variable : def.getVariables())
-    table->variables[table->variable_count++] = {
-        variable.getAllowed(), variable.getFallback() ? *dtypeOf(variable.getFallback()) : -1};
+  for (TypeVariableAttr variable : def.getVariables()) {
+    TypeVariable &own = table->variables[table->variable_count++] = {variable.getAllowed(), -1, -1};
+    if (mlir::Type fallback = variable.getFallback()) {
+      own.fallback = dtypeOf(fallback).value_or(-1);
+      own.widens = static_cast<int32_t>(def.findVariable(fallback).value_or(-1));
+    }
+  }
+  auto exclusions = llvm::map_to_vector(
+      exclusionsOf(def), [&](const Exclusion &each) { return buildExclusion(each); });
+  table->exclusion_count = static_cast<int32_t>(exclusions.size());
+  if (!exclusions.empty())
+    table.link(table->exclusions,
+               global(llvm::ConstantStruct::getAnon(exclusions, /*Packed=*/true)));
   for (auto [number, parameter] : llvm::enumerate(def.getParameters())) {
     uint64_t bit = uint64_t{1} << number;
     (parameter.getLength() ? table->lists : table->tensors) |= parameter.isTensor() ? bit : 0;
@@ -224,6 +236,13 @@ Constant *TableEmitter::buildBinding(DefOp def, const FrameLayout &layout,
   if (parameter.getFallback() || parameter.getOptional())
     binding.link(binding->about.default_text, text(def.describeDefault(parameter)));
   return binding.build(context);
+}
+
+Constant *TableEmitter::buildExclusion(const Exclusion &exclusion) {
+  Image<ExcludedDTypes> excluded;
+  llvm::copy(exclusion.dtypes, excluded->sets);
+  excluded.link(excluded->reason, text(exclusion.reason));
+  return excluded.build(context);
 }
 
 } // namespace opsmith

@@ -1,10 +1,11 @@
 // The JIT's C API.
+#include "codegen/common/Room.h"
 #include "compiler/jit/Engine.h"
 #include "compiler/jit/ForkGate.h"
 #include "opsmith/jit.h"
 
 struct OpsmithJit {
-  opsmith::Engine engine;
+  std::unique_ptr<opsmith::Engine> engine; // null if there was no memory for one
   std::string error;
 };
 
@@ -13,16 +14,21 @@ static OpsmithStatus create(const OpsmithJitOptions *options, OpsmithJit **creat
   if (!created)
     return OPSMITH_ERROR_VALUE;
   auto noForks = opsmith::delayForks();
-  OpsmithJit &jit = *(*created = new OpsmithJit);
+  *created = new (std::nothrow) OpsmithJit;
+  if (!*created)
+    return OPSMITH_ERROR_MEMORY;
+  OpsmithJit &jit = **created;
   auto fail = [&](OpsmithStatus status, llvm::Error error) {
-    jit.error = llvm::toString(std::move(error));
-    return status;
+    return opsmith::describeFailure(std::move(error), status, jit.error);
   };
   if (options && options->size < offsetof(OpsmithJitOptions, cpu) + sizeof options->cpu)
     return fail(OPSMITH_ERROR_VALUE, llvm::createStringError("the options' size is not set"));
-  if (llvm::Error error = addSource(jit.engine.getProgram()))
+  if (llvm::Error error = opsmith::checkRoom())
+    return fail(OPSMITH_ERROR_MEMORY, std::move(error));
+  jit.engine = std::make_unique<opsmith::Engine>();
+  if (llvm::Error error = addSource(jit.engine->getProgram()))
     return fail(OPSMITH_ERROR_COMPILE, std::move(error));
-  if (llvm::Error error = jit.engine.start(options && options->cpu ? options->cpu : "native",
+  if (llvm::Error error = jit.engine->start(options && options->cpu ? options->cpu : "native",
                                            !options || !options->reference))
     return fail(OPSMITH_ERROR_UNSUPPORTED, std::move(error));
   return OPSMITH_OK;
@@ -44,15 +50,15 @@ OpsmithStatus opsmith_jit_from_file(const char *path, const OpsmithJitOptions *o
 const char *opsmith_jit_error(const OpsmithJit *jit) { return jit ? jit->error.c_str() : ""; }
 
 const char *opsmith_jit_warning(const OpsmithJit *jit) {
-  return jit ? jit->engine.getWarning().c_str() : "";
+  return jit && jit->engine ? jit->engine->getWarning().c_str() : "";
 }
 
 const OpsmithLibrary *opsmith_jit_library(const OpsmithJit *jit) {
-  return jit ? jit->engine.getLibrary() : nullptr;
+  return jit && jit->engine ? jit->engine->getLibrary() : nullptr;
 }
 
 int64_t opsmith_jit_kernel_count(const OpsmithJit *jit) {
-  return jit ? jit->engine.getKernelCount() : 0;
+  return jit && jit->engine ? jit->engine->getKernelCount() : 0;
 }
 
 void opsmith_jit_destroy(OpsmithJit *jit) {

@@ -1,4 +1,6 @@
 #include "compiler/jit/Engine.h"
+#include "codegen/common/Passes.h"
+#include "codegen/common/Room.h"
 #include "codegen/cpu/MachineCode.h"
 #include "codegen/library/Tables.h"
 #include "compiler/jit/ForkGate.h"
@@ -24,6 +26,16 @@ static orc::SymbolMap runtimeSymbols(orc::LLJIT &jit) {
   return symbols;
 }
 
+OpsmithStatus describeFailure(Error error, OpsmithStatus usual, std::string &message) {
+  OpsmithStatus status = usual;
+  visitErrors(error, [&](const ErrorInfoBase &each) {
+    if (each.convertToErrorCode() == std::errc::not_enough_memory)
+      status = OPSMITH_ERROR_MEMORY;
+  });
+  message = toString(std::move(error));
+  return status;
+}
+
 Engine::Engine() : LazyCompiler() {
   compile = [](LazyCompiler *self, const OpsmithOp *op, const int32_t *dtypes, int32_t level,
                GeneratedFunction *entry, char *message, size_t capacity) {
@@ -31,11 +43,13 @@ Engine::Engine() : LazyCompiler() {
     Expected<GeneratedFunction> function =
         static_cast<Engine *>(self)->functionFor(*op, dtypes, level);
     if (!function) {
-      (void)std::snprintf(message, capacity, "%s", toString(function.takeError()).c_str());
-      return false;
+      std::string text;
+      OpsmithStatus status = describeFailure(function.takeError(), OPSMITH_ERROR_COMPILE, text);
+      (void)std::snprintf(message, capacity, "%s", text.c_str());
+      return status;
     }
     std::atomic_ref(*entry).store(*function, std::memory_order_release);
-    return true;
+    return OPSMITH_OK;
   };
 }
 
@@ -81,6 +95,8 @@ Expected<GeneratedFunction> Engine::functionFor(const OpsmithOp &op, const int32
     chosen.cuda = localCudaTarget();
   }
   std::scoped_lock lock(mutex);
+  if (Error error = checkRoom())
+    return error;
   SmallVector<DefOp> defs = program.getDefs();
   DefOp def = find_if(defs, [&](DefOp each) {
                 return each.getDefName() == op.name;
@@ -95,7 +111,10 @@ Expected<GeneratedFunction> Engine::functionFor(const OpsmithOp &op, const int32
 
   std::string archs = chosen.cuda ? join(map_range(chosen.cuda->archs, archName), ",") : "";
   Expected<std::string> object = cache.get(
-      {program.getText(), name, chosen.target.name, archs, chosen.optimizes ? "" : "O0"}, [&] {
+      {program.getText(), name, chosen.target.name, archs, chosen.optimizes ? "" : "O0"}, [&]() -> Expected<std::string> {
+        size_t lines = dtypes ? collect<mlir::Operation *>(def).size() : def.getClauses().size();
+        if (Error error = checkRoom(lines * bytesPerCompiledLine))
+          return error;
         auto module = dtypes ? program.instancesOf(def, instance) : program.solversOf(def);
         return compileInParts(program, *module, chosen, name);
       });

@@ -14,6 +14,9 @@ class LLJIT;
 
 namespace opsmith {
 
+/// Sets the message. Returns the usual status, unless the cause is a lack of memory.
+OpsmithStatus describeFailure(llvm::Error error, OpsmithStatus usual, std::string &message);
+
 class Engine : LazyCompiler {
 public:
   Engine();

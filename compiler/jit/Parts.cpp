@@ -1,6 +1,7 @@
 #include "compiler/jit/Parts.h"
 #include "codegen/common/Linkage.h"
 #include "codegen/common/Passes.h"
+#include "codegen/common/Room.h"
 #include "llvm/Support/Threading.h"
 #include <atomic>
 #include <pthread.h>
@@ -97,6 +98,7 @@ static void runTogether(size_t count, function_ref<void(size_t)> task) {
   };
   SmallVector<pthread_t> threads;
   for (pthread_t thread; threads.size() + 1 < std::min(count, countCores()) &&
+                         has_room((threads.size() + 2) * threadMegabytes) &&
                          !pthread_create(&thread, nullptr, start, &work);)
     threads.push_back(thread);
   work();

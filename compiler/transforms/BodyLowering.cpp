@@ -1,4 +1,5 @@
 #include "compiler/transforms/BodyLowering.h"
+#include "dialects/analysis/CombinerLaws.h"
 
 using namespace mlir;
 
@@ -29,6 +30,23 @@ static Attribute identityOf(Builder &b, Combiner combiner) {
   return b.getI64IntegerAttr(combiner == Combiner::Mul);
 }
 
+/// Makes a copy of the reduction's region give the identity, and not NaN, for two identities.
+static void guardIdentity(ReduceOp reduce, Block &combiner) {
+  ImplicitLocOpBuilder b(reduce.getLoc(), combiner.getTerminator());
+  for (const IdentityHazard &hazard : findIdentityHazards(reduce)) {
+    OpOperand &result = combiner.getTerminator()->getOpOperand(hazard.value);
+    Value areBoth;
+    for (unsigned cause : hazard.causes) {
+      Value identity = ConstantOp::create(b, reduce.getType(cause), reduce.getIdentities()[cause]);
+      for (unsigned number : {cause, cause + reduce.getNumResults()}) {
+        Value is = CompareOp::create(b, Comparison::Eq, combiner.getArgument(number), identity);
+        areBoth = areBoth ? MulOp::create(b, areBoth, is) : is;
+      }
+    }
+    result.set(SelectOp::create(b, areBoth, combiner.getArgument(hazard.value), result.get()));
+  }
+}
+
 void BodyLowering::lowerReduce(ReduceOp reduce) {
   auto combiners = llvm::to_vector(reduce.getCombiners().getAsValueRange<CombinerAttr>());
   SmallVector<Value> identities;
@@ -46,6 +64,7 @@ void BodyLowering::lowerReduce(ReduceOp reduce) {
   });
   if (combiners.empty()) {
     reduce.getCombine().cloneInto(&fold.getCombine(), values);
+    guardIdentity(reduce, fold.getCombine().front());
   } else {
     Block *block = b.createBlock(&fold.getCombine());
     size_t count = combiners.size();

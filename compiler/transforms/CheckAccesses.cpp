@@ -29,13 +29,26 @@ public:
 
   void emit() {
     if (auto routine = dyn_cast<ExternOp>(statement.getOp()))
-      for (PassedAttr passed : routine.getPassed())
-        checkPassed(routine, passed);
+      checkRoutine(routine);
     if (llvm::any_of(statement.getScopes(), [&](Operation *scope) { return needsChecks(scope); }))
       forEachRun(b, statement, /*isShared=*/false, [&] { checkScopes(); });
   }
 
 private:
+  /// A routine that is skipped gets no arguments, so those need not make sense.
+  void checkRoutine(ExternOp routine) {
+    Index isCalled = b.boolean(true);
+    if (ExprAttr condition = routine.getSkipCondition()) {
+      RangeEmitter math(b, sizes);
+      isCalled = !math.evaluate(condition);
+      math.refuseFaults(def.describe(condition), blame(condition));
+    }
+    b.when(isCalled, [&] {
+      for (PassedAttr passed : routine.getPassed())
+        checkPassed(routine, passed);
+    });
+  }
+
   /// A routine's sizes must fit its integers, and so must the element count of its scratch.
   void checkPassed(ExternOp routine, PassedAttr passed) {
     RangeEmitter math(b, sizes);

@@ -22,12 +22,10 @@ public:
   void emitOnCpu() {
     auto axes = llvm::to_vector(statement.getAxes());
     nests.nest(axes, axes, [&] {
-      SmallVector<Value> iteration{b.index(std::ssize(axes))};
-      for (unsigned axis : axes)
-        llvm::append_range(iteration, nests.describeAxis(axis));
       for (Operation &op : *statement.getBody())
         if (auto check = dyn_cast<CheckOp>(op))
-          fail(check, fails(check), "{#}", iteration);
+          fail(check, fails(check), check.getInBatch() ? "{*}" : "{#}",
+               describeIteration(ArrayRef(axes).take_front(check.getInBatch() ? 1 : axes.size())));
         else
           lower(op);
     });
@@ -44,6 +42,13 @@ public:
   }
 
 private:
+  SmallVector<Value> describeIteration(ArrayRef<unsigned> axes) {
+    SmallVector<Value> iteration{b.index(std::ssize(axes))};
+    for (unsigned axis : axes)
+      llvm::append_range(iteration, nests.describeAxis(axis));
+    return iteration;
+  }
+
   Value fails(CheckOp check) { return !b(values.lookupOrDefault(check.getCondition())); }
 
   void fail(CheckOp check, Value condition, StringRef ending, ArrayRef<Value> shown) {

@@ -63,10 +63,6 @@ Index emitSize(IndexBuilder &builder, DefOp def, ExprAttr expr) {
   return applyOperator(builder, expr, [&](ExprAttr part) { return emitSize(builder, def, part); });
 }
 
-bool divides(ExprAttr expr) {
-  return expr.is(ExprKind::FloorDiv) || expr.is(ExprKind::CeilDiv) || expr.is(ExprKind::Mod);
-}
-
 RangeEmitter::RangeEmitter(IndexBuilder &builder, ArrayRef<Value> sizes, const Statement *statement)
     : b(builder), sizes(sizes), statement(statement), overflow(b.boolean(false)),
       badDivisor(overflow) {}

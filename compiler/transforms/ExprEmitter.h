@@ -12,8 +12,6 @@ namespace opsmith {
 Index applyOperator(IndexBuilder &builder, ExprAttr expr,
                     llvm::function_ref<Index(ExprAttr)> evaluate);
 
-bool divides(ExprAttr expr);
-
 /// Evaluates an expression of the def's sizes, with wrapping arithmetic.
 Index emitSize(IndexBuilder &builder, DefOp def, ExprAttr expr);
 

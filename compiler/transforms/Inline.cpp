@@ -8,6 +8,7 @@
 // caller's. What cannot be seen to agree becomes a `require` of the caller, and so do the callee's
 // own. A callee is looked for beside the caller, and then among the standard ops.
 #include "codegen/common/Passes.h"
+#include "codegen/common/Room.h"
 #include "codegen/library/Embedded.h"
 #include "compiler/transforms/CallMatch.h"
 #include "compiler/transforms/Passes.h"
@@ -110,6 +111,18 @@ SmallVector<DefOp, 4> Inliner::findCallees(CallOp call) {
   return search(*standard, false);
 }
 
+static void inheritExclusions(DefOp caller, DefOp callee, SourceCopier &copier) {
+  Builder b(caller);
+  llvm::SetVector<Attribute> all(llvm::from_range, caller.getExclusions());
+  for (ExclusionAttr exclusion : callee.getExclusions())
+    all.insert(b.getAttr<ExclusionAttr>(
+        llvm::map_to_vector(exclusion.getTypes(), [&](Type type) { return copier.typeFor(type); }),
+        exclusion.getSets(),
+        b.getStringAttr("in " + callee.getDefName() + ", " + exclusion.getMessage().getValue())));
+  if (!all.empty())
+    caller.setExclusionListAttr(b.getArrayAttr(all.getArrayRef()));
+}
+
 LogicalResult Inliner::expand(CallOp call) {
   auto caller = call->getParentOfType<DefOp>();
   auto callees = findCallees(call);
@@ -137,7 +150,7 @@ LogicalResult Inliner::expand(CallOp call) {
     return call.emitError()
            << "'" << call.getCallee()
            << "' has a 'for', a 'scatter' or an 'extern', so it cannot be called in a 'for'";
-  if (llvm::Error error = checkAccesses(*match))
+  if (llvm::Error error = llvm::joinErrors(checkAccesses(*match), checkRoom()))
     return refuse(std::move(error));
 
   DenseMap<unsigned, Dims> sizes = SizeBinder(caller, *match).run();
@@ -153,6 +166,7 @@ LogicalResult Inliner::expand(CallOp call) {
     else
       copier.literals[scalar] = cast<Attribute>(given);
   }
+  inheritExclusions(caller, callee, copier);
   Operation *before = call->getPrevNode();
   copier.copyBody(*callee.getBody());
   // A later error is about what the caller wrote.

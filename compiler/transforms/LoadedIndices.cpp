@@ -1,4 +1,5 @@
-// Checks loaded indices before the call writes anything.
+// Checks, before the call writes anything, that loaded indices are in range and that loaded divisors
+// are positive.
 //
 //   map %out[%i, %j] {                           nest [ordered %k] {
 //     %id = load %ids[%i]                          %row = cast (read %ids[..]) to index
@@ -19,12 +20,11 @@ namespace {
 
 class IndexCheck : BodyLowering {
 public:
+  /// Checks a subscript of the access. Without an access, the subscript's index is a divisor.
   IndexCheck(const OpBuilder &at, const Statement &statement, const FrameLayout &layout, Mode mode,
-             const Access &access, const Subscript &subscript)
-      : BodyLowering(at, statement, layout, mode), subscript(subscript),
-        sources(statement.getSources(subscript.index)),
-        subject("the index into dimension " + statement.getDef().describe(subscript.extent) +
-                " of '" + access.tensor.getName().str() + "'") {}
+             const Access *access, const Subscript &subscript)
+      : BodyLowering(at, statement, layout, mode), access(access), subscript(subscript),
+        sources(statement.getSources(subscript.index)) {}
 
   Index emitAnyIsOutside() {
     return holdsAnywhere(usedAxes(), [&] { return emitIsOutside(); });
@@ -36,10 +36,14 @@ private:
   SmallVector<unsigned> usedAxes() const;
   Index emitIsOutside();
   const Access *findSource() const;
+  std::string describeIndex() const {
+    return "the index into dimension " + statement.getDef().describe(subscript.extent) + " of '" +
+           access->tensor.getName().str() + "'";
+  }
 
+  const Access *access;
   const Subscript &subscript;
   llvm::SetVector<Operation *> sources;
-  std::string subject;
 };
 
 } // namespace
@@ -59,19 +63,19 @@ Index IndexCheck::emitIsOutside() {
     if (sources.contains(op))
       lower(*op);
   });
-  return !nests.isInside(subscript);
+  return access ? !nests.isInside(subscript) : nests.evaluate(subscript.index) < 1;
 }
 
 /// The last load that the index comes from, if the runtime can name an element of its tensor.
 const Access *IndexCheck::findSource() const {
-  for (const Access &access : llvm::reverse(statement.getAccesses())) {
-    ParameterAttr tensor = access.tensor;
-    if (sources.contains(access.op))
-      return tensor.getLength() || tensor.getNumberType() || access.guarded ||
+  for (const Access &load : llvm::reverse(statement.getAccesses())) {
+    ParameterAttr tensor = load.tensor;
+    if (sources.contains(load.op))
+      return tensor.getLength() || tensor.getNumberType() || load.guarded ||
                      tensor.getStretches() ||
                      statement.getDef().findAbout(ParameterKind::Subscript, tensor.getArgument())
                  ? nullptr
-                 : &access;
+                 : &load;
   }
   return nullptr;
 }
@@ -80,36 +84,52 @@ void IndexCheck::emitInOrder() {
   SmallVector<unsigned> axes = usedAxes();
   nests.nest(axes, axes, [&] {
     Value isOutside = emitIsOutside();
-    std::string message = subject + " is {}, but the size is {}";
-    SmallVector<Value> shown{nests.evaluate(subscript.index), nests.size(subscript.extent)};
+    std::string message = access ? describeIndex() + " is {}, but the size is {}"
+                                 : "a divisor is {}, and must be positive";
+    SmallVector<Value> shown{nests.evaluate(subscript.index)};
+    if (access)
+      shown.push_back(nests.size(subscript.extent));
     if (const Access *source = findSource()) {
       message += "; it comes from '{@}'";
       shown.push_back(b.index(statement.getDef().getParameterNumber(source->tensor)));
       shown.push_back(nests.locate(nests.viewOf(*source), *source).offset);
     }
-    refuseIf(b, isOutside, Refusal::Index, message, shown, 0);
+    refuseIf(b, isOutside, access ? Refusal::Index : Refusal::Value, message, shown, 0);
   });
 }
 
 void IndexCheck::emitOnGpu() {
   Value isOutside = emitAnyIsOutside();
-  std::string message = subject + " is out of range for a size of {}";
+  std::string message =
+      access ? describeIndex() + " is out of range for a size of {}" : "a divisor is not positive";
+  SmallVector<Value> shown;
+  if (access)
+    shown.push_back(nests.size(subscript.extent));
   if (const Access *source = findSource())
     message += "; it comes from '" + source->tensor.getName().str() + "'";
-  refuseIf(b, isOutside, Refusal::Index, message, Value(nests.size(subscript.extent)), 0);
+  refuseIf(b, isOutside, access ? Refusal::Index : Refusal::Value, message, shown, 0);
 }
 
-static void forEachTrusted(const Statement &statement,
-                           function_ref<void(const Access &, const Subscript &)> visit) {
-  for (const Access &access : statement.getAccesses())
-    for (const Subscript &subscript : access.subscripts)
-      if (!access.guarded && statement.mentionsLoaded(subscript.index))
-        visit(access, subscript);
+/// Goes in the order of the ops, since a check runs the loads that its own index comes from. A
+/// divisor has no access.
+static void
+forEachTrusted(const Statement &statement,
+               function_ref<void(Operation *user, const Access *, const Subscript &)> visit) {
+  auto divisors = statement.getLoadedDivisors();
+  statement.getOp()->walk([&](Operation *op) {
+    for (auto [user, divisor] : divisors)
+      if (user == op)
+        visit(op, nullptr, Subscript{divisor, {}, 0, {}});
+    for (const Access &access : statement.getAccessesOf(op))
+      for (const Subscript &subscript : access.subscripts)
+        if (!access.guarded && statement.mentionsLoaded(subscript.index))
+          visit(op, &access, subscript);
+  });
 }
 
 bool trustsLoadedIndices(const Statement &statement) {
   bool any = false;
-  forEachTrusted(statement, [&](const Access &, const Subscript &) { any = true; });
+  forEachTrusted(statement, [&](Operation *, const Access *, const Subscript &) { any = true; });
   return any;
 }
 
@@ -117,9 +137,9 @@ void checkLoadedIndices(const OpBuilder &at, const Statement &statement, const F
                         Mode mode) {
   IndexBuilder b(statement.getOp()->getLoc(), at);
   b.when(mayCheckData(b, mode.isOnGpu), [&] {
-    forEachTrusted(statement, [&](const Access &access, const Subscript &subscript) {
-      b.when(iterates(b, statement, access.op->getParentOp()), [&] {
-        auto check = [&] { return IndexCheck(b, statement, layout, mode, access, subscript); };
+    forEachTrusted(statement, [&](Operation *user, const Access *access, const Subscript &part) {
+      b.when(iterates(b, statement, user->getParentOp()), [&] {
+        auto check = [&] { return IndexCheck(b, statement, layout, mode, access, part); };
         if (mode.isOnGpu)
           return check().emitOnGpu();
         Value mayFail = mode.reference ? Value(b.boolean(true)) : check().emitAnyIsOutside();

@@ -6,10 +6,10 @@
 
 namespace opsmith {
 
-/// Whether an access without `else` has a loaded index.
+/// Whether an access without `else` has a loaded index, or any expression a loaded divisor.
 bool trustsLoadedIndices(const Statement &statement);
 
-/// Emits nests that refuse the call if one of those is out of range.
+/// Emits nests that refuse the call if such an index is out of range, or such a divisor is below 1.
 void checkLoadedIndices(const mlir::OpBuilder &at, const Statement &statement,
                         const FrameLayout &layout, Mode mode);
 

@@ -73,6 +73,7 @@ private:
   Parts convert(Parts parts, Type from, Type to);
   Value widenHalf(Value bits, Type half);
   Value narrowHalf(Value wide, Type half);
+  Parts roundedPartsOf(Value value);
 
   Parts partsOf(Value value) const { return lowered.lookup_or(value, Parts{value}); }
   Value real(Value value) const { return partsOf(value)[0]; }
@@ -186,6 +187,15 @@ Value ScalarLowering::narrowHalf(Value wide, Type half) {
   return arith::BitcastOp::create(b, b.getI16Type(), rounded);
 }
 
+/// A half as a store would leave it. A value of another dtype needs no rounding.
+Parts ScalarLowering::roundedPartsOf(Value value) {
+  Type dtype = value.getType();
+  Parts parts = partsOf(value);
+  if (isHalf(dtype) && !halfBits.contains({parts[0], dtype}))
+    parts[0] = widenHalf(narrowHalf(parts[0], dtype), dtype);
+  return parts;
+}
+
 Parts ScalarLowering::lower(SlotOp op) {
   if (op.getType().isInteger(1))
     return {b(SlotOp::create(b, b.getI64Type(), op.getNumber())) != 0};
@@ -246,7 +256,9 @@ Parts ScalarLowering::lower(CastOp op) {
   if (op.getType().isIndex())
     return {b(convert(partsOf(op.getInput()), op.getInput().getType(), b.getI64Type())[0])
                 .to(op.getType())};
-  Parts parts = convert(partsOf(op.getInput()), op.getInput().getType(), op.getType());
+  // A cast to bool is a comparison with zero.
+  Parts parts = op.getType().isInteger(1) ? roundedPartsOf(op.getInput()) : partsOf(op.getInput());
+  parts = convert(parts, op.getInput().getType(), op.getType());
   if (isHalf(op.getType()) && !op.getInput().getType().isIndex())
     parts[0] = widenHalf(narrowHalf(parts[0], op.getType()), op.getType());
   return parts;
@@ -261,7 +273,7 @@ Parts ScalarLowering::lower(CompareOp op) {
   static constexpr I onUnsigned[] = {I::eq, I::ne, I::ult, I::ule, I::ugt, I::uge};
   auto number = static_cast<unsigned>(op.getComparison());
   Type dtype = op.getLhs().getType();
-  Parts lhs = partsOf(op.getLhs()), rhs = partsOf(op.getRhs());
+  Parts lhs = roundedPartsOf(op.getLhs()), rhs = roundedPartsOf(op.getRhs());
   if (isa<IntegerType>(dtype))
     return {arith::CmpIOp::create(b, (isSigned(dtype) ? onSigned : onUnsigned)[number], lhs[0],
                                   rhs[0])};

@@ -100,6 +100,8 @@ Value RoutineEmitter::describe(StringRef lapack) {
   set(record, offsetof(Routine, integer_bits), routine.getInteger().getIntOrFloatBitWidth());
   set(record, offsetof(Routine, is_column_major), routine.getColumnMajor());
   set(record, offsetof(Routine, threading), static_cast<int64_t>(routine.getThreading()));
+  if (ExprAttr condition = routine.getSkipCondition())
+    set(record, offsetof(Routine, is_skipped), emitSize(b, def, condition).select(b.index(1), 0));
   set(record, offsetof(Routine, count), std::ssize(all));
   set(record, offsetof(Routine, arguments), argumentAt(0));
   for (auto [number, passed] : llvm::enumerate(all)) {

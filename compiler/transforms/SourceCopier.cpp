@@ -160,6 +160,9 @@ void SourceCopier::copyExtern(ExternOp routine) {
         passed.getType() ? typeFor(passed.getType()) : Type(), literal));
   }
   auto clone = cast<ExternOp>(b.clone(*routine));
+  if (routine.getSkip())
+    clone.setSkipAttr(
+        cast<ExprAttr>(detach(translate(*routine.getSkip(), routine.getIndices()), indices)[0]));
   clone.getValuesMutable().assign(values);
   clone.getIndicesMutable().assign(indices);
   clone.setPassedListAttr(b.getArrayAttr(all));

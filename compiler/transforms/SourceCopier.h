@@ -40,6 +40,7 @@ public:
   /// Copies all but a terminator.
   void copyBody(mlir::Block &block);
   mlir::Value scalarFor(mlir::Value value);
+  mlir::Type typeFor(mlir::Type type);
 
 private:
   /// An index into one dimension. Into a product, it may be known by its factors too.
@@ -70,7 +71,6 @@ private:
   /// Renumbers the expressions for an op of their own, whose operands `indices` grows to hold.
   mlir::ArrayAttr detach(llvm::ArrayRef<ExprAttr> exprs,
                          llvm::SmallVectorImpl<mlir::Value> &indices);
-  mlir::Type typeFor(mlir::Type type);
 
   DefOp source, target;
   mlir::OpBuilder b;

@@ -34,24 +34,19 @@ static Index hasElements(IndexBuilder &b, DefOp def, ParameterAttr tensor) {
   return all;
 }
 
-static bool mayFail(const Statement &statement) {
-  auto routine = dyn_cast<ExternOp>(statement.getOp());
-  return routine && llvm::any_of(routine.getPassed(),
-                                 [](PassedAttr passed) { return passed.is(Passing::Status); });
-}
-
 static void explain(const Statement &statement) {
   SmallVector<std::string> reasons;
   for (ParameterAttr output : statement.getOutputs())
     reasons.push_back("'" + output.getName().str() + "' is empty" +
-                      (output.isTemp() && !mayFail(statement) ? " or unused" : ""));
-  remark(statement.getOp(), "zero size",
-         "skipped if " + (reasons.empty() ? "a range is empty" : llvm::join(reasons, " and ")) +
-             (isa<ExternOp>(statement.getOp())
-                  ? ". The routine is not called if any tensor is empty"
-              : collect<ReduceOp>(statement.getOp()).empty()
-                  ? ""
-                  : ". A reduction over nothing gives its identity"));
+                      (output.isTemp() && !statement.mayFail() ? " or unused" : ""));
+  std::string text =
+      "skipped if " + (reasons.empty() ? "a range is empty" : llvm::join(reasons, " and "));
+  if (auto routine = dyn_cast<ExternOp>(statement.getOp()); routine && routine.getSkip())
+    text += ". The routine is not called if " +
+            statement.getDef().describe(routine.getSkipCondition());
+  if (!collect<ReduceOp>(statement.getOp()).empty())
+    text += ". A reduction over nothing gives its identity";
+  remark(statement.getOp(), "zero size", text);
 }
 
 static void deriveZeroSizePaths(DefOp def) {
@@ -64,7 +59,7 @@ static void deriveZeroSizePaths(DefOp def) {
     Index work = statement.getOutputs().empty() ? iterates(top, statement) : top(no);
     for (ParameterAttr output : statement.getOutputs())
       work = work | (hasElements(top, def, output) &
-                     (output.isTemp() && !mayFail(statement) ? isUsed.lookup_or(output, no)
+                     (output.isTemp() && !statement.mayFail() ? isUsed.lookup_or(output, no)
                                                              : top.boolean(true)));
     for (const Access &access : statement.getAccesses())
       if (access.tensor.is(ParameterKind::Temp))

@@ -1,4 +1,5 @@
 #include "dialects/analysis/Instances.h"
+#include "dialects/analysis/Exclusions.h"
 
 using namespace mlir;
 
@@ -13,10 +14,12 @@ std::vector<Instance> instancesOf(DefOp def, DTypeSet wanted) {
         longer.emplace_back(instance).push_back(dtype);
     instances = std::move(longer);
   }
+  std::vector<Exclusion> exclusions = exclusionsOf(def);
+  std::erase_if(instances, [&](const Instance &each) { return findExclusion(exclusions, each); });
   return instances;
 }
 
-static Type concreteType(DefOp def, const Instance &instance, Type type) {
+Type concreteType(DefOp def, const Instance &instance, Type type) {
   if (auto derived = dyn_cast<DerivedType>(type))
     return derive(concreteType(def, instance, derived.getVariable()), derived.getIsComplex());
   std::optional<unsigned> variable = def.findVariable(type);
@@ -45,6 +48,17 @@ static bool ignoresSign(Operation *op) {
       .Default(isa<AddOp, SubOp, MulOp, NegOp, ConjOp>(op));
 }
 
+/// Whether a cast gives the same bits if the integer dtype, at one of its ends, is unsigned. The
+/// sign of the source matters when it is extended, and that of the target when a float saturates.
+static bool castIgnoresSign(CastOp op, Type from, Type to, Type dtype) {
+  if (to == dtype)
+    return from.isIntOrIndex();
+  bool isTestedForZero = llvm::all_of(op->getUsers(), [](Operation *user) {
+    return isa<CastOp>(user) && user->getResult(0).getType().isInteger(1);
+  });
+  return isa<IntegerType>(to) ? byteWidth(to) <= byteWidth(from) : !to.isIndex() && isTestedForZero;
+}
+
 /// Whether an unsigned integer of the same width could stand in for the dtype.
 static bool isOnlyBits(DefOp def, const Instance &instance, Type dtype) {
   auto isIt = [&](Type type) { return concreteType(def, instance, type) == dtype; };
@@ -61,7 +75,8 @@ static bool isOnlyBits(DefOp def, const Instance &instance, Type dtype) {
     return false;
 
   auto moves = [&](Operation *op) {
-    if (isa<IntegerType>(dtype) && !dtype.isInteger(1) && ignoresSign(op))
+    bool isInteger = isa<IntegerType>(dtype) && !dtype.isInteger(1);
+    if (isInteger && ignoresSign(op))
       return true;
     if (auto load = dyn_cast<LoadOp>(op))
       return isAbsentOrZero(load.getLiteralAttr());
@@ -69,8 +84,11 @@ static bool isOnlyBits(DefOp def, const Instance &instance, Type dtype) {
       return isAbsentOrZero(constant.getValue());
     if (auto scatter = dyn_cast<ScatterOp>(op->getParentOp()); scatter && isa<PutOp>(op))
       return scatter.getCombiner() == Combiner::Set && isAbsentOrZero(scatter.getInitialAttr());
-    if (auto cast = dyn_cast<CastOp>(op))
-      return isIt(cast.getInput().getType()) && isIt(cast.getType());
+    if (auto cast = dyn_cast<CastOp>(op)) {
+      Type from = concreteType(def, instance, cast.getInput().getType());
+      Type to = concreteType(def, instance, cast.getType());
+      return from == to || (isInteger && castIgnoresSign(cast, from, to, dtype));
+    }
     return isa<YieldOp, SelectOp>(op);
   };
   return !def.getBody()
@@ -125,6 +143,7 @@ std::string solverName(DefOp def) { return overloadName(def) + ".solve"; }
 
 DefOp instantiate(DefOp def, const Instance &instance) {
   DefOp clone = def.clone();
+  clone.removeExclusionListAttr();
   AttrTypeReplacer replacer;
   replacer.addReplacement([&](Type type) { return concreteType(def, instance, type); });
   replacer.recursivelyReplaceElementsIn(clone, /*replaceAttrs=*/true, /*replaceLocs=*/false,

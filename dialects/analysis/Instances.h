@@ -9,8 +9,11 @@ namespace opsmith {
 /// A dtype for each of a def's type variables.
 using Instance = llvm::SmallVector<DType, 4>;
 
-/// Every instance that the def allows and that uses only the `wanted` dtypes.
+/// Every instance that the def allows and does not exclude, and that uses only the `wanted` dtypes.
 std::vector<Instance> instancesOf(DefOp def, DTypeSet wanted);
+
+/// What a type of the def's stands for in the instance.
+mlir::Type concreteType(DefOp def, const Instance &instance, mlir::Type type);
 
 /// The instance whose code serves this one. A dtype whose values are only moved is replaced by one
 /// dtype of its width, which also keeps every bit of a NaN. So is a signed integer whose sign does

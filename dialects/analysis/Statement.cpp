@@ -171,6 +171,13 @@ bool Statement::spans(const Subscript &subscript) const {
          getExtent(subscript.index.getPosition()) == subscript.extent;
 }
 
+bool Statement::mayFail() const {
+  if (auto routine = dyn_cast<ExternOp>(op))
+    return llvm::any_of(routine.getPassed(),
+                        [](PassedAttr passed) { return passed.is(Passing::Status); });
+  return !getBody()->getOps<CheckOp>().empty();
+}
+
 SmallVector<ParameterAttr> Statement::getOutputs() const {
   SmallVector<ParameterAttr> outputs;
   for (const Access &access : accesses)
@@ -188,6 +195,36 @@ SmallVector<std::pair<Operation *, ExprAttr>> Statement::getComputedIndices() co
       computed.emplace_back(cast, resolve(cast.getInput()));
   });
   return computed;
+}
+
+bool divides(ExprAttr expr) {
+  return expr.is(ExprKind::FloorDiv) || expr.is(ExprKind::CeilDiv) || expr.is(ExprKind::Mod);
+}
+
+static bool isSurelyPositive(ExprAttr expr) {
+  if (expr.is(ExprKind::Max))
+    return llvm::any_of(expr.getOperands(), isSurelyPositive);
+  if (expr.is(ExprKind::Min))
+    return llvm::all_of(expr.getOperands(), isSurelyPositive);
+  return expr.is(ExprKind::Constant) && expr.getValue() > 0;
+}
+
+SmallVector<std::pair<Operation *, ExprAttr>> Statement::getLoadedDivisors() const {
+  if (loaded.empty())
+    return {};
+  llvm::SmallSetVector<std::pair<Operation *, ExprAttr>, 4> divisors;
+  std::function<void(Operation *, ExprAttr)> search = [&](Operation *user, ExprAttr expr) {
+    for (ExprAttr operand : expr.getOperands())
+      search(user, operand);
+    if (divides(expr) && mentionsLoaded(expr[1]) && !isSurelyPositive(expr[1]))
+      divisors.insert({user, expr[1]});
+  };
+  for (const Access &access : accesses)
+    for (const Subscript &subscript : access.subscripts)
+      search(access.op, subscript.index);
+  for (auto [user, expr] : getComputedIndices())
+    search(user, expr);
+  return llvm::to_vector(divisors);
 }
 
 std::optional<LinearForm> Statement::linearize(ExprAttr expr) const {
@@ -271,7 +308,8 @@ std::vector<Statement> statementsOf(DefOp def) {
 
 // The input must be read for the last time no later than by the map that first writes the output,
 // and by that map only at the element being written. Earlier in the same `for`, an iteration may
-// read all of its own slice.
+// read all of its own slice. If the call can still fail after that map, the input needs a copy to be
+// restored from.
 bool isReadInStepWith(DefOp def, ParameterAttr input, ParameterAttr output) {
   bool written = false;
   for (const Statement &statement : statementsOf(def)) {
@@ -289,6 +327,8 @@ bool isReadInStepWith(DefOp def, ParameterAttr input, ParameterAttr output) {
       if (read.tensor == input && (written || (writes && !isSafe(read))))
         return false;
     written |= writes;
+    if (written && statement.mayFail())
+      return false;
   }
   return true;
 }

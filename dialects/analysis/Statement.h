@@ -94,10 +94,16 @@ public:
   /// Whether each of the statement's own axes is the same subscript of both, so that no two
   /// iterations would touch one element.
   bool keepsToSlice(const Access &access, const Access &write) const;
+  /// Whether it has a `check`, or a routine with a `status`.
+  bool mayFail() const;
   /// Private temps aside.
   llvm::SmallVector<ParameterAttr> getOutputs() const;
   /// What each `test` tests, and what each `cast` of an index converts.
   llvm::SmallVector<std::pair<mlir::Operation *, ExprAttr>> getComputedIndices() const;
+
+  /// The divisors that depend on a loaded index and could be below 1, each with the op that
+  /// divides. An inner one comes before the one that holds it.
+  llvm::SmallVector<std::pair<mlir::Operation *, ExprAttr>> getLoadedDivisors() const;
 
   std::optional<LinearForm> linearize(ExprAttr expr) const;
   std::optional<Guard> asGuard(ExprAttr comparison) const;
@@ -121,6 +127,9 @@ private:
   llvm::SmallVector<CastOp> loaded;
   llvm::SmallVector<Access, 4> accesses;
 };
+
+/// Whether the expression's own operator is `floordiv`, `ceildiv` or `mod`.
+bool divides(ExprAttr expr);
 
 /// Whether the op is a statement, and in no other.
 bool isOutermostStatement(mlir::Operation *op);

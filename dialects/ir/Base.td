@@ -134,9 +134,21 @@ def ExprAttr : Opsmith_Attr<"Expr", "expr"> {
 
 def TypeVariableAttr : Opsmith_Attr<"TypeVariable", "variable"> {
   let summary = "A type variable: its name, a bit for each dtype it allows, and its default";
+  let description = "`fallback` is a dtype, or the variable `T` of a default that is `wide<T>`.";
   let parameters = (ins "::mlir::StringAttr":$name, "uint32_t":$allowed,
                         OptionalParameter<"::mlir::Type">:$fallback);
   let assemblyFormat = "`<` struct(params) `>`";
+}
+
+def ExclusionAttr : Opsmith_Attr<"Exclusion", "exclusion"> {
+  let summary = "An `exclude` clause of a def";
+  let description = [{
+    `sets` has a set of dtypes, with a bit for each, for each of `types`. A call in which every type
+    is in its set is refused with the message.
+  }];
+  let parameters = (ins ArrayRefParameter<"::mlir::Type">:$types,
+                        ArrayRefParameter<"uint32_t">:$sets, "::mlir::StringAttr":$message);
+  let assemblyFormat = "`<` `[` $types `]` `,` `[` $sets `]` `,` $message `>`";
 }
 
 def ParameterAttr : Opsmith_Attr<"Parameter", "parameter"> {

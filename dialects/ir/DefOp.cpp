@@ -17,6 +17,12 @@ SmallVector<ClauseAttr> DefOp::getClauses() {
   return llvm::to_vector(getClauseList().getAsRange<ClauseAttr>());
 }
 
+SmallVector<ExclusionAttr> DefOp::getExclusions() {
+  if (!getExclusionList())
+    return {};
+  return llvm::to_vector(getExclusionList()->getAsRange<ExclusionAttr>());
+}
+
 StringRef DefOp::getArgumentName(unsigned position) {
   return cast<StringAttr>(getNames()[position]).getValue();
 }

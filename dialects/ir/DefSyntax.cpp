@@ -34,7 +34,9 @@ private:
   ParseResult parseItemDim(Draft &draft);
   ParseResult checkSums();
   ParseResult parseIndexDefault(size_t count, Attribute &fallback);
+  ParseResult parseVariableDefault(Type &fallback);
   ParseResult parseClauses();
+  ParseResult parseExclusion();
   ParseResult parseText(std::string &text, StringRef separator);
 
   OpAsmParser &parser;
@@ -42,7 +44,7 @@ private:
   SmallVector<Name> names;
   ExprParser exprs;
   DenseMap<unsigned, Type> types; // of the names that are not sizes
-  SmallVector<Attribute> variables, parameters, clauses;
+  SmallVector<Attribute> variables, parameters, clauses, exclusions;
   llvm::SmallMapVector<int32_t, int32_t, 2> each; // with their sums
   std::optional<std::string> doc;
 };
@@ -88,6 +90,8 @@ ParseResult DefParser::parse(OperationState &state) {
   properties.variable_list = builder.getArrayAttr(variables);
   properties.parameter_list = builder.getArrayAttr(parameters);
   properties.clause_list = builder.getArrayAttr(clauses);
+  if (!exclusions.empty())
+    properties.exclusion_list = builder.getArrayAttr(exclusions);
   if (doc)
     properties.doc = builder.getStringAttr(*doc);
   SmallVector<OpAsmParser::Argument> arguments = argumentsFor(parser, names);
@@ -102,10 +106,21 @@ ParseResult DefParser::parseVariable() {
   DTypeSet allowed = 0;
   Type fallback;
   if (parser.parseKeyword(&name) || parser.parseColon() || parseDTypes(parser, allowed) ||
-      (succeeded(parser.parseOptionalEqual()) && parseDType(parser, fallback)))
+      (succeeded(parser.parseOptionalEqual()) && parseVariableDefault(fallback)))
     return failure();
   variables.push_back(
       TypeVariableAttr::get(context, StringAttr::get(context, name), allowed, fallback));
+  return success();
+}
+
+/// `f32`, or `wide<T>`.
+ParseResult DefParser::parseVariableDefault(Type &fallback) {
+  if (failed(parser.parseOptionalKeyword("wide")))
+    return parseDType(parser, fallback);
+  StringRef name;
+  if (parser.parseLess() || parser.parseKeyword(&name) || parser.parseGreater())
+    return failure();
+  fallback = VariableType::get(context, name);
   return success();
 }
 
@@ -252,13 +267,16 @@ ParseResult DefParser::parseClauses() {
   if (succeeded(parser.parseOptionalKeyword("doc")) && parseText(doc.emplace(), "\n"))
     return failure();
   for (StringRef keyword;
-       succeeded(parser.parseOptionalKeyword(&keyword, {"let", "require", "when"}));) {
+       succeeded(parser.parseOptionalKeyword(&keyword, {"let", "require", "when", "exclude"}));) {
     ExprAttr target, expr;
     std::string message;
     if (keyword == "let") {
       if (exprs.parseName(target) || parser.parseEqual() || exprs.parse(expr))
         return failure();
       clauses.push_back(ClauseAttr::get(context, static_cast<int>(target.getValue()), expr, {}));
+    } else if (keyword == "exclude") {
+      if (parseExclusion())
+        return failure();
     } else if (keyword == "when") {
       if (exprs.parse(expr))
         return failure();
@@ -272,6 +290,23 @@ ParseResult DefParser::parseClauses() {
   return success();
 }
 
+/// `S: complex and T: [f32, f64], "message"`
+ParseResult DefParser::parseExclusion() {
+  SmallVector<Type> excluded;
+  SmallVector<DTypeSet> sets;
+  std::string message;
+  do {
+    if (parseElementType(parser, excluded.emplace_back()) || parser.parseColon() ||
+        parseDTypes(parser, sets.emplace_back()))
+      return failure();
+  } while (succeeded(parser.parseOptionalKeyword("and")));
+  if (parser.parseComma() || parseText(message, ""))
+    return failure();
+  exclusions.push_back(
+      ExclusionAttr::get(context, excluded, sets, StringAttr::get(context, message)));
+  return success();
+}
+
 ParseResult DefOp::parse(OpAsmParser &parser, OperationState &state) {
   return DefParser(parser).parse(state);
 }
@@ -281,8 +316,10 @@ ParseResult DefOp::parse(OpAsmParser &parser, OperationState &state) {
 static void printVariable(OpAsmPrinter &printer, TypeVariableAttr variable) {
   printer << variable.getName().getValue() << ": ";
   printDTypes(printer, variable.getContext(), variable.getAllowed());
-  if (variable.getFallback())
-    printer << " = " << variable.getFallback();
+  if (Type fallback = variable.getFallback(); isa_and_present<VariableType>(fallback))
+    printer << " = wide<" << typeText(fallback) << '>';
+  else if (fallback)
+    printer << " = " << fallback;
 }
 
 static void printType(raw_ostream &stream, std::pair<DefOp, ParameterAttr> subject,
@@ -384,6 +421,17 @@ void DefOp::print(OpAsmPrinter &printer) {
     printExpr(stream, clause.getExpr(), printName);
     if (clause.getMessage())
       (printer << ", ").printString(clause.getMessage());
+  }
+  for (ExclusionAttr exclusion : getExclusions()) {
+    startClause("exclude ");
+    llvm::interleave(
+        llvm::zip(exclusion.getTypes(), exclusion.getSets()), printer,
+        [&](auto pair) {
+          printDTypes(printer << typeText(std::get<0>(pair)) << ": ", getContext(),
+                      std::get<1>(pair));
+        },
+        " and ");
+    (printer << ", ").printString(exclusion.getMessage());
   }
   printer.printOptionalAttrDictWithKeyword((*this)->getDiscardableAttrDictionary().getValue());
   (printer << ' ').printRegion(getRegion(), /*printEntryBlockArgs=*/false);

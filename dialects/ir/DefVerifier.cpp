@@ -1,4 +1,6 @@
 // The verifier of a def's signature, and of the order of its statements.
+#include "dialects/analysis/CombinerLaws.h"
+#include "dialects/analysis/Exclusions.h"
 #include "dialects/analysis/SizeSolver.h"
 #include "dialects/analysis/Statement.h"
 #include "dialects/ir/Limits.h"
@@ -77,9 +79,16 @@ static LogicalResult verifyVariables(DefOp def) {
       continue;
     if (!def.isFreeVariable(type))
       return error() << "has a default, but an input always decides it";
-    std::optional<DType> fallback = dtypeOf(variable.getFallback());
-    if (!fallback || !(variable.getAllowed() >> *fallback & 1))
-      return error() << "does not allow its default, " << variable.getFallback();
+    Type fallback = variable.getFallback();
+    if (isa<VariableType>(fallback) && (!def.findVariable(fallback) || fallback == type))
+      return error() << "defaults to wide<" << typeText(fallback) << ">, so '" << typeText(fallback)
+                     << "' must be the type variable of an input";
+    if (!def.getPossible(fallback))
+      return error() << "does not allow its default, " << fallback;
+    for (DType dtype : membersOf(def.getPossible(fallback)))
+      if (dtype = isa<VariableType>(fallback) ? wide_dtype(dtype) : dtype;
+          !(variable.getAllowed() >> dtype & 1))
+        return error() << "does not allow its default, " << typeOf(def.getContext(), dtype);
   }
   return success();
 }
@@ -314,11 +323,18 @@ static LogicalResult verifyClauses(DefOp def) {
         return def.emitError() << "the message " << clause.getMessage() << " shows '" << name
                                << "', which is not a size; write {{ for a brace";
   }
+  for (ExclusionAttr exclusion : def.getExclusions())
+    for (Type type : exclusion.getTypes())
+      if (failed(verifyElementType(def, type, [&] {
+            return def.emitError() << "'" << typeText(type) << "', after 'exclude', ";
+          })))
+        return failure();
   return success();
 }
 
 LogicalResult verifySizeLimits(DefOp def) {
-  if (def.getBody()->getNumArguments() > mostSizes || def.getClauseList().size() > mostClauses)
+  if (def.getBody()->getNumArguments() > mostSizes ||
+      def.getClauseList().size() + def.getExclusions().size() > mostClauses)
     return def.emitError() << "an op may have at most " << mostSizes
                            << " sizes and parameters, and " << mostClauses
                            << " clauses, those of its calls included";
@@ -361,6 +377,9 @@ LogicalResult DefOp::verifyRegions() {
   if (llvm::range_size(getBody()->getOps<ExternOp>()) > MAX_ROUTINES)
     return emitError() << "an op may have at most " << int{MAX_ROUTINES}
                        << " externs, those of its calls included";
+  // An instance may stand in for other dtypes of its width, which its numbers were written for.
+  if (!isInstance() && (failed(verifyExclusions(*this)) || failed(verifyCombiners(*this))))
+    return failure();
   if (getBody()->walk([](CallOp) { return WalkResult::interrupt(); }).wasInterrupted())
     return success();
   DenseSet<ParameterAttr> written;

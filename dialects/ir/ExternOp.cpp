@@ -38,12 +38,20 @@ Value ExternOp::getTarget(PassedAttr passed) {
              : Value();
 }
 
-SmallVector<ExprAttr> ExternOp::getSizes(PassedAttr passed) {
-  return llvm::map_to_vector(passed.getExprs(), [&](ExprAttr expr) {
-    return expr.substitute([&](unsigned i) {
-      return ExprAttr::operand(getContext(), cast<BlockArgument>(getIndices()[i]).getArgNumber());
-    });
+static ExprAttr renumberForDef(ExternOp op, ExprAttr expr) {
+  return expr.substitute([&](unsigned i) {
+    return ExprAttr::operand(op.getContext(),
+                             cast<BlockArgument>(op.getIndices()[i]).getArgNumber());
   });
+}
+
+SmallVector<ExprAttr> ExternOp::getSizes(PassedAttr passed) {
+  return llvm::map_to_vector(passed.getExprs(),
+                             [&](ExprAttr expr) { return renumberForDef(*this, expr); });
+}
+
+ExprAttr ExternOp::getSkipCondition() {
+  return getSkip() ? renumberForDef(*this, *getSkip()) : ExprAttr();
 }
 
 static size_t dimsAfterPacks(ParameterAttr tensor) {
@@ -135,18 +143,25 @@ static LogicalResult verifyTensor(ExternOp op, DefOp def, PassedAttr passed, Val
   return success();
 }
 
+static LogicalResult verifyExpr(ExternOp op, DefOp def, ExprAttr expr, bool isCondition) {
+  if (failed(verifyIndices(op, expr, op.getIndices())))
+    return failure();
+  expr = renumberForDef(op, expr);
+  if ((isCondition ? expr.isCondition() : expr.isIndex()) &&
+      llvm::none_of(expr.getPositions(), [&](unsigned size) { return def.isEach(size); }))
+    return success();
+  return op.emitError() << "'" << def.describe(expr) << "' is not "
+                        << (isCondition ? "a condition on" : "an expression of")
+                        << " sizes that are the same for the whole call";
+}
+
 static LogicalResult verifyPassed(ExternOp op, DefOp def, PassedAttr passed) {
   for (Value tensor : {op.getSource(passed), op.getTarget(passed)})
     if (tensor && failed(verifyTensor(op, def, passed, tensor)))
       return failure();
-  if (failed(verifyIndices(op, passed.getExprs(), op.getIndices())))
-    return failure();
-  for (ExprAttr expr : op.getSizes(passed))
-    if ((passed.is(Passing::Text) ? !expr.isCondition() : !expr.isIndex()) ||
-        llvm::any_of(expr.getPositions(), [&](unsigned size) { return def.isEach(size); }))
-      return op.emitError() << "'" << def.describe(expr) << "' is not "
-                            << (passed.is(Passing::Text) ? "a condition on" : "an expression of")
-                            << " sizes that are the same for the whole call";
+  for (ExprAttr expr : passed.getExprs())
+    if (failed(verifyExpr(op, def, expr, /*isCondition=*/passed.is(Passing::Text))))
+      return failure();
   if (passed.getSkipped() && (!op.getSelector() || op.getTarget(passed)))
     return op.emitError() << "'only' needs a symbol for each dtype, and cannot leave out an output";
   if (passed.is(Passing::Text) && op.getFortran() &&
@@ -216,6 +231,7 @@ LogicalResult ExternOp::verify() {
   if (!getInteger().isSignlessInteger(32) && !getInteger().isSignlessInteger(64))
     return emitError() << "a routine's integer is i32 or i64; give one size another with 'as'";
   if (failed(verifySymbols(*this, def)) ||
+      (getSkip() && failed(verifyExpr(*this, def, *getSkip(), /*isCondition=*/true))) ||
       llvm::any_of(all, [&](PassedAttr each) { return failed(verifyPassed(*this, def, each)); }))
     return failure();
   for (DType dtype : membersOf(getSelector() ? def.getPossible(*getSelector()) : 1))

@@ -38,9 +38,9 @@ def ExternOp : Opsmith_Op<"extern", [SourceOp, AttrSizedOperandSegments]> {
   let summary = "Calls a trusted C routine for each item of a batch";
   let description = [{
     The list has the routine's own arguments, in order. The compiler supplies the loop over the
-    batch, the layout, the leading dimensions and the workspace, and skips the routine if a tensor
-    is empty. `symbols` goes with `dtypes`, among which `selector` chooses. If it `returns`, the last
-    argument stands for the routine's value.
+    batch, the layout, the leading dimensions and the workspace. It skips the routine if every tensor
+    that it writes is empty, or if the condition `skip` holds. `symbols` goes with `dtypes`, among
+    which `selector` chooses. If it `returns`, the last argument stands for the routine's value.
 
     ```mlir
     extern T [f32 "spotrf_", f64 "dpotrf_"] (
@@ -52,7 +52,8 @@ def ExternOp : Opsmith_Op<"extern", [SourceOp, AttrSizedOperandSegments]> {
                        OptionalAttr<TypeAttr>:$selector,
                        TypedArrayAttrBase<PassedAttr, "arguments">:$passed_list, UnitAttr:$returns,
                        OptionalAttr<StrAttr>:$library, UnitAttr:$lapack, UnitAttr:$fortran,
-                       UnitAttr:$column_major, TypeAttr:$integer, Threading:$threading);
+                       UnitAttr:$column_major, TypeAttr:$integer, Threading:$threading,
+                       OptionalAttr<ExprAttr>:$skip);
   let hasCustomAssemblyFormat = 1;
   let hasVerifier = 1;
   let extraClassDeclaration = [{
@@ -65,6 +66,8 @@ def ExternOp : Opsmith_Op<"extern", [SourceOp, AttrSizedOperandSegments]> {
     ::mlir::Value getTarget(PassedAttr passed);
     /// An argument's expressions, in the numbering of the def's arguments.
     ::llvm::SmallVector<ExprAttr> getSizes(PassedAttr passed);
+    /// The condition after `skip if`, in that numbering too, or null.
+    ExprAttr getSkipCondition();
   }];
 }
 

@@ -54,10 +54,11 @@ ParseResult ExternParser::parse() {
       return failure();
   }
   properties.passed_list = b.getArrayAttr(passed);
+  if (parseClauses())
+    return failure();
   properties.operandSegmentSizes = {static_cast<int32_t>(state.operands.size()),
                                     static_cast<int32_t>(indices.size())};
-  return failure(parseClauses() ||
-                 parser.resolveOperands(indices, b.getIndexType(), state.operands));
+  return parser.resolveOperands(indices, b.getIndexType(), state.operands);
 }
 
 /// `"name"`, or `T [f32 "sname", f64 "dname"]`.
@@ -193,7 +194,7 @@ ParseResult ExternParser::parseClauses() {
   llvm::StringMap<StringRef> said;
   for (StringRef word;
        succeeded(parser.parseOptionalKeyword(&word, {"from", "fortran", "integer", "row_major",
-                                                     "column_major", "serial", "threaded"}));) {
+                                                     "column_major", "serial", "threaded", "skip"}));) {
     StringRef subject = word.ends_with("major")    ? "layout"
                         : symbolizeThreading(word) ? "threads"
                                                    : word;
@@ -208,6 +209,9 @@ ParseResult ExternParser::parseClauses() {
         return parser.emitError(parser.getCurrentLocation())
                << "expected 'lapack', or a library's file in quotes";
       properties.library = b.getStringAttr(library);
+    } else if (word == "skip") {
+      if (parser.parseKeyword("if") || ExprParser(parser, indices).parse(properties.skip))
+        return failure();
     } else if (word == "fortran") {
       properties.fortran = b.getUnitAttr();
     } else if (word.ends_with("major")) {
@@ -293,6 +297,8 @@ void ExternOp::print(OpAsmPrinter &printer) {
     printer << " integer " << getInteger();
   if (getThreading() != (getLapack() ? Threading::Threaded : Threading::Safe))
     printer << ' ' << stringifyThreading(getThreading());
+  if (getSkip())
+    printExpression(printer << " skip if ", *this, getIndices(), *getSkip());
 }
 
 } // namespace opsmith

@@ -51,7 +51,7 @@ def Log1pOp : Opsmith_UnaryOp<"log1p", "floating", "`log` of 1 more than the inp
 def TanhOp : Opsmith_UnaryOp<"tanh", "floating", "Hyperbolic tangent">;
 
 def ConstantOp : Opsmith_ScalarOp<"constant"> {
-  let summary = "A number. It converts as `cast` does, but is not yet rounded to a half";
+  let summary = "A number, which must fit the dtype. It is not yet rounded to a half";
   let description = "`%half = constant 0.5 : T`";
   let arguments = (ins LiteralAttr:$value);
   let assemblyFormat = "custom<Literal>($value) attr-dict `:` custom<ElementType>(type($result))";
@@ -89,7 +89,7 @@ def CastOp : Opsmith_ScalarOp<"cast"> {
 }
 
 def CompareOp : Opsmith_ScalarOp<"compare", [SameTypeOperands]> {
-  let summary = "Compares two values. Only `ne` holds for NaN";
+  let summary = "Compares two values. Halves are rounded first, and only `ne` holds for NaN";
   let description = "`%negative = compare lt %x, %zero : T`";
   let arguments = (ins Comparison:$comparison, AnyType:$lhs, AnyType:$rhs);
   let results = (outs I1:$result);

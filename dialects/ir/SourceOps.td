@@ -47,6 +47,7 @@ def DefOp : Opsmith_RegionOp<"def", [SourceOp, IsolatedFromAbove, NoTerminator,
     TypedArrayAttrBase<TypeVariableAttr, "type variables">:$variable_list,
     TypedArrayAttrBase<ParameterAttr, "parameters">:$parameter_list,
     TypedArrayAttrBase<ClauseAttr, "clauses">:$clause_list,
+    OptionalAttr<TypedArrayAttrBase<ExclusionAttr, "exclusions">>:$exclusion_list,
     OptionalAttr<StrAttr>:$doc,
     DefaultValuedOptionalAttr<DenseI32ArrayAttr, "{}">:$each,
     OptionalAttr<I32Attr>:$keywords,
@@ -57,6 +58,9 @@ def DefOp : Opsmith_RegionOp<"def", [SourceOp, IsolatedFromAbove, NoTerminator,
     /// The parameters, and then the results.
     ::llvm::SmallVector<ParameterAttr> getParameters();
     ::llvm::SmallVector<ClauseAttr> getClauses();
+    ::llvm::SmallVector<ExclusionAttr> getExclusions();
+    /// Whether the compiler made it from a generic def, for one choice of dtypes.
+    bool isInstance() { return getDefName().contains('.'); }
     ::llvm::StringRef getArgumentName(unsigned position);
     /// The defs of its name in its module, itself included, in order.
     ::llvm::SmallVector<DefOp, 4> getOverloads();
@@ -130,7 +134,8 @@ def ReduceOp : Opsmith_RegionOp<"reduce", [SourceOp]> {
   let summary = "Combines what its body yields over some ranges, in any grouping";
   let description = [{
     Each value has a named combiner. Or else one region combines them all, and `identities` are
-    the values that it leaves unchanged. Those are also the results over an empty range.
+    the values that it leaves unchanged. Those are also the results over an empty range. The region
+    must be associative and commutative, which the verifier tries on sample values.
 
     ```mlir
     %sum = reduce add over (%p < %k) : T { ... yield %v : T }
@@ -149,14 +154,14 @@ def CheckOp : Opsmith_Op<"check", [SourceOp]> {
   let summary = "Fails the call unless a condition on its data holds";
   let description = [{
     It stands in a `for` that writes nothing. The message goes on to name the first iteration that
-    fails.
+    fails. If `in batch` follows the message, that iteration is called a batch item.
 
     ```mlir
     check %is_positive, value "a weight must be positive"
     ```
   }];
-  let arguments = (ins I1:$condition, Failure:$kind, StrAttr:$message);
-  let assemblyFormat = "$condition `,` $kind $message attr-dict";
+  let arguments = (ins I1:$condition, Failure:$kind, StrAttr:$message, UnitAttr:$in_batch);
+  let assemblyFormat = "$condition `,` $kind $message (`in` `batch` $in_batch^)? attr-dict";
   let hasVerifier = 1;
 }
 

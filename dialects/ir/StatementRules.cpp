@@ -89,18 +89,28 @@ static LogicalResult verifyLists(const Statement &statement) {
   return success();
 }
 
-/// Loaded indices are checked before the call writes anything.
+/// Why the loaded indices of an expression cannot be checked before the call writes, or nothing.
+static StringRef findLateSource(const Statement &statement, ExprAttr expr) {
+  for (Operation *source : statement.getSources(expr)) {
+    if (auto load = dyn_cast<LoadOp>(source);
+        load && statement.getDef().getTensor(load.getTensor()).isWritten())
+      return "is loaded from a tensor that the op writes";
+    if (isa<ReduceOp>(source))
+      return "comes from a reduction";
+  }
+  return {};
+}
+
+/// Loaded indices and divisors are checked before the call writes anything.
 static LogicalResult verifyLoadedIndices(const Statement &statement) {
   for (const Access &access : statement.getAccesses())
     for (const Subscript &part : access.subscripts)
-      for (Operation *source : statement.getSources(part.index))
-        if (auto load = dyn_cast<LoadOp>(source);
-            load && !access.guarded && statement.getDef().getTensor(load.getTensor()).isWritten())
-          return access.op->emitError()
-                 << "this index is loaded from a tensor that the op writes, so it needs an 'else'";
-        else if (isa<ReduceOp>(source) && !access.guarded)
-          return access.op->emitError()
-                 << "this index comes from a reduction, so it needs an 'else'";
+      if (StringRef late = findLateSource(statement, part.index); !late.empty() && !access.guarded)
+        return access.op->emitError() << "this index " << late << ", so it needs an 'else'";
+  for (auto [user, divisor] : statement.getLoadedDivisors())
+    if (StringRef late = findLateSource(statement, divisor); !late.empty())
+      return user->emitError() << "a divisor here " << late
+                               << ", so it cannot be checked; divide by max(%divisor, 1)";
   return success();
 }
 

@@ -1,5 +1,6 @@
 // Infix expressions, numbers and element types.
 #include "dialects/ir/Syntax.h"
+#include "dialects/ir/Comments.h"
 #include <charconv>
 
 using namespace mlir;
@@ -32,7 +33,8 @@ constexpr Infix infixes[] = {
     {ExprKind::Mod, ProductLevel, "mod"},
 };
 
-/// Literals are kept wide enough for both the least i64 and the greatest u64.
+/// Literals are kept wide enough for both the least i64 and the greatest u64. One that was written
+/// in hexadecimal has a signed type, and any other a signless one.
 constexpr unsigned literalBits = 65;
 
 } // namespace
@@ -41,6 +43,7 @@ constexpr unsigned literalBits = 65;
 
 ParseResult ExprParser::parse(ExprAttr &expr) {
   nodes = 0;
+  hasCompared = false;
   return parseInfix(expr, OrLevel);
 }
 
@@ -123,6 +126,7 @@ ParseResult ExprParser::parseInfix(ExprAttr &expr, int level) {
       return success();
     if (kind == ExprKind::Eq && failed(parser.parseOptionalEqual()))
       return parser.emitError(where) << "expected '==' to compare";
+    hasCompared |= level == CompareLevel;
     ExprAttr rhs;
     if (parseInfix(rhs, level + 1) || build(expr, where, *kind, {expr, rhs}))
       return failure();
@@ -132,12 +136,33 @@ ParseResult ExprParser::parseInfix(ExprAttr &expr, int level) {
 ParseResult ExprParser::parseOperands(SmallVectorImpl<ExprAttr> &operands) {
   return failure(parser.parseCommaSeparatedList([&] {
     return parseInfix(operands.emplace_back(), OrLevel);
-  }) || parser.parseRParen());
+  }) || parseClosingParen());
+}
+
+ParseResult ExprParser::parseClosingParen() {
+  SMLoc where = parser.getCurrentLocation();
+  return failure(parser.parseRParen() || checkCommentAfter(where));
+}
+
+/// MLIR's lexer drops `// 2` as a comment, where a Python user means a division.
+ParseResult ExprParser::checkCommentAfter(SMLoc lastToken) {
+  StringRef gap(lastToken.getPointer(),
+                parser.getCurrentLocation().getPointer() - lastToken.getPointer());
+  StringRef comment = gap.take_until([](char c) { return c == '\n' || c == '\r'; });
+  comment = comment.substr(comment.find("//"));
+  if (comment.empty() || !continuesExpression(comment.drop_front(2), hasCompared))
+    return success();
+  InFlightDiagnostic error = parser.emitError(SMLoc::getFromPointer(comment.data()))
+                             << "'//' starts a comment, but this one reads as a division; write "
+                                "'floordiv' to divide, or '///' to keep the comment";
+  offerUpgrade(error, "//", "///");
+  return error;
 }
 
 ParseResult ExprParser::parsePrimary(ExprAttr &expr) {
   SMLoc where = parser.getCurrentLocation();
   bool negated = succeeded(parser.parseOptionalMinus());
+  SMLoc digits = parser.getCurrentLocation();
   APInt number;
   if (negated && *parser.getCurrentLocation().getPointer() == '-')
     return parser.emitError(where) << "expected an index expression";
@@ -149,7 +174,7 @@ ParseResult ExprParser::parsePrimary(ExprAttr &expr) {
     if (!number.isSignedIntN(64))
       return parser.emitError(where) << "the number does not fit in an index";
     expr = ExprAttr::constant(parser.getContext(), number.getSExtValue());
-    return success();
+    return checkCommentAfter(digits);
   }
   if (negated)
     return failure(parseInfix(expr, Primary) || build(expr, where, ExprKind::Neg, {expr}));
@@ -165,7 +190,7 @@ ParseResult ExprParser::parsePrimary(ExprAttr &expr) {
     return failure(parser.parseLParen() || parseOperands(operands) ||
                    build(expr, where, *symbolizeExprKind(function), operands));
   if (succeeded(parser.parseOptionalKeyword("sum"))) {
-    if (parser.parseLParen() || parseName(expr) || parser.parseRParen())
+    if (parser.parseLParen() || parseName(expr) || parseClosingParen())
       return failure();
     expr = sumOf(expr);
     return success();
@@ -182,7 +207,7 @@ ParseResult ExprParser::parsePrimary(ExprAttr &expr) {
     return parser.emitError(where) << "'each' marks a whole dimension of a list's items";
   if (*where.getPointer() != '%')
     return parser.emitError(where) << "expected an index expression";
-  return parseName(expr);
+  return failure(parseName(expr) || checkCommentAfter(where));
 }
 
 ParseResult ExprParser::build(ExprAttr &expr, SMLoc where, ExprKind kind,
@@ -297,6 +322,7 @@ ParseResult parseLiteral(OpAsmParser &parser, Attribute &literal) {
   SMLoc where = parser.getCurrentLocation();
   bool negated = succeeded(parser.parseOptionalMinus());
   char first = *parser.getCurrentLocation().getPointer();
+  bool isHex = strncmp(parser.getCurrentLocation().getPointer(), "0x", 2) == 0;
   double real = 0;
   APInt integer;
   if (succeeded(parser.parseOptionalKeyword("inf"))) {
@@ -312,7 +338,8 @@ ParseResult parseLiteral(OpAsmParser &parser, Attribute &literal) {
     if (llvm::toLower(*parser.getCurrentLocation().getPointer()) == 'e' &&
         llvm::isDigit(parser.getCurrentLocation().getPointer()[-1]))
       return parser.emitError(where) << "a number with an exponent needs a point, as in 1.0e-5";
-    literal = IntegerAttr::get(parser.getBuilder().getIntegerType(literalBits),
+    literal = IntegerAttr::get(IntegerType::get(parser.getContext(), literalBits,
+                                                isHex ? IntegerType::Signed : IntegerType::Signless),
                                integer.trunc(literalBits));
     return success();
   } else if (!llvm::isDigit(first)) {
@@ -330,13 +357,34 @@ std::string quoted(ParameterAttr tensor) {
 
 std::string literalText(Attribute literal) {
   if (auto integer = dyn_cast<IntegerAttr>(literal))
-    return llvm::toString(integer.getValue(), 10, /*Signed=*/true);
+    return llvm::toString(integer.getValue(), isHexadecimal(literal) ? 16 : 10, /*Signed=*/true,
+                          /*formatAsCLiteral=*/true);
   char digits[32];
   double value = cast<FloatAttr>(literal).getValueAsDouble();
   std::string text(digits, std::to_chars(digits, std::end(digits), value).ptr);
   if (std::isfinite(value) && text.find('.') == std::string::npos)
     text.insert(std::min(text.find('e'), text.size()), ".0");
   return text;
+}
+
+long double literalValue(Attribute literal) {
+  if (auto real = dyn_cast<FloatAttr>(literal))
+    return real.getValueAsDouble();
+  APInt integer = cast<IntegerAttr>(literal).getValue();
+  return integer.isSignedIntN(64) ? static_cast<long double>(integer.getSExtValue())
+                                  : static_cast<long double>(integer.getLimitedValue());
+}
+
+bool isHexadecimal(Attribute literal) {
+  auto integer = dyn_cast<IntegerAttr>(literal);
+  return integer && integer.getType().isSignedInteger();
+}
+
+void offerUpgrade(InFlightDiagnostic &error, StringRef written, StringRef meant) {
+  Diagnostic &diagnostic = *error.getUnderlyingDiagnostic();
+  for (StringRef text : {written, meant})
+    diagnostic.getMetadata().emplace_back(
+        Attribute(StringAttr::get(diagnostic.getLocation().getContext(), text)));
 }
 
 void printLiteral(OpAsmPrinter &printer, Operation *, Attribute literal) {

@@ -36,6 +36,8 @@ private:
   mlir::ParseResult parseInfix(ExprAttr &expr, int level);
   mlir::ParseResult parsePrimary(ExprAttr &expr);
   mlir::ParseResult parseOperands(llvm::SmallVectorImpl<ExprAttr> &operands);
+  mlir::ParseResult parseClosingParen();
+  mlir::ParseResult checkCommentAfter(llvm::SMLoc lastToken);
   std::optional<ExprKind> parseOperator(int level);
   mlir::ParseResult build(ExprAttr &expr, llvm::SMLoc where, ExprKind kind,
                           llvm::ArrayRef<ExprAttr> operands);
@@ -44,6 +46,7 @@ private:
   llvm::SmallVectorImpl<Name> &names;
   llvm::SmallVectorImpl<unsigned> *fixed;
   unsigned nodes = 0;
+  bool hasCompared = false;
 };
 
 using NamePrinter = llvm::function_ref<void(unsigned position)>;
@@ -74,6 +77,15 @@ mlir::ParseResult parseDTypes(mlir::OpAsmParser &parser, DTypeSet &set);
 void printDTypes(mlir::OpAsmPrinter &printer, mlir::MLIRContext *context, DTypeSet set);
 
 std::string literalText(mlir::Attribute literal);
+/// The value of an integer or a float, exactly.
+long double literalValue(mlir::Attribute literal);
+/// Whether the source wrote the number as `0x...`.
+bool isHexadecimal(mlir::Attribute literal);
+
+/// Says that an earlier release accepted `written`, at or after the error's place, and that
+/// `meant` keeps the meaning which it had. The two become the diagnostic's metadata.
+void offerUpgrade(mlir::InFlightDiagnostic &error, llvm::StringRef written, llvm::StringRef meant);
+
 /// A dtype as the source spells it, or the name of a type variable.
 std::string typeText(mlir::Type type);
 

@@ -44,6 +44,11 @@ def rounded(value, dtype):
     return Value(dtype.decode(dtype.encode(value.data)), value.unsure)
 
 
+def compared(value, dtype):
+    """As a comparison sees it, or a cast to bool: a half is rounded first."""
+    return rounded(value, dtype) if dtype.is_half else value
+
+
 def cast(value, dtype, rounds_halves=True):
     data, unsure = np.asarray(value.data), value.unsure
     if dtype.kind == "b":

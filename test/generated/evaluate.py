@@ -194,9 +194,13 @@ class Evaluator:
             if index.dtype == object and np.any(wrapped(index) != index):
                 raise Refusal("an index does not fit in 64 bits")
             return arithmetic.cast(Value(index.astype("i8")), dtype, rounds_halves=False)
+        if line.op.startswith("compare") or (line.op == "cast" and dtype.kind == "b"):
+            values = [arithmetic.compared(self.value(each), first.dtype) for each in line.args]
+        else:
+            values = list(map(self.value, line.args))
         if line.op == "cast":
-            return arithmetic.cast(self.value(first), dtype)
-        return arithmetic.apply(line.op, dtype, *map(self.value, line.args))
+            return arithmetic.cast(*values, dtype)
+        return arithmetic.apply(line.op, dtype, *values)
 
     def run(self, lines):
         for node in lines:
@@ -220,7 +224,10 @@ class Evaluator:
             self.run(node.lines)
             terms = list(map(self.value, node.yields))
             if not node.combiners:
-                best = arithmetic.fold("max", node.yields[0].dtype, terms[0], group)
+                # The region compares, so halves that round alike tie.
+                dtype, (data, unsure) = node.yields[0].dtype, terms[0]
+                is_rounded = arithmetic.compared(terms[0], dtype).data != data
+                best = arithmetic.fold("max", dtype, Value(data, unsure | is_rounded), group)
                 unsure = best.unsure | (best.data != best.data)
                 place = np.where(terms[0].data == best.data, terms[1].data, I64.limits[1])
                 terms = [Value(terms[0].data, unsure), Value(place, unsure)]

@@ -71,8 +71,9 @@ class Maker:
         return value if value.dtype == dtype else self.line(scope, "cast", dtype, value)
 
     def constant(self, c, dtype):
-        numbers = [0, 1, 2, -1, 0, 3] + [-inf, inf] * (dtype.kind != "c")
-        numbers += [0.5, nan] * (dtype.kind == "f") + [300] * (dtype.kind in "iu")
+        minus_one = dtype.limits[1] if dtype.kind == "u" else -1
+        numbers = [0, 1, 2, minus_one, 0, 3] + [-inf, inf] * (dtype.kind != "c")
+        numbers += [0.5, nan] * (dtype.kind == "f") + [100] * (dtype.kind in "iu")
         return c.pick("constant", [False, True] if dtype == BOOL else numbers)
 
     # Values
@@ -224,6 +225,9 @@ class Maker:
             load = self.line(scope, "load", dtype, access, self.constant(c, dtype))
             index = self.line(scope, "to_index", None, load)
             forms = [index, index, expr("mod", index, extent), expr("+", expr("*", index, 2), 1)]
+            # Data that is not positive refuses the call, unless the divisor is clamped.
+            divisor = c.pick("divisor", [index, expr("+", expr("abs", index), 1), expr("max", index, 1)])
+            forms.append(expr(c.pick("how", ["floordiv", "ceildiv", "mod"]), extent, divisor))
             index, share = c.pick("form", forms), 0.7
         else:
             index, share = self.sizes.index(c, axes, extent)

@@ -190,7 +190,11 @@ def main():
     ]
     if not flags.replay:
         print("on", ", ".join(targets), flush=True)
-        return campaign(flags, targets)
+        outcome = campaign(flags, targets)
+        for target in TARGETS if not flags.targets else []:
+            if target not in targets:
+                print(f"NOT TESTED: {target} code, which this machine cannot run")
+        return outcome
     worker, text = Worker(), flags.replay.read()
     faults = {target: worker.try_call(text, from_lit_test(text), target) for target in targets}
     return "\n".join(f"{target}: {': '.join(f)}" for target, f in faults.items() if f) or 0

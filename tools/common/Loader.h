@@ -6,8 +6,10 @@
 #include <dlfcn.h>
 #include <elf.h>
 #include <fstream>
+#include <map>
 #include <memory>
 #include <string>
+#include <sys/stat.h>
 
 namespace opsmith {
 
@@ -27,15 +29,46 @@ inline bool isCutShort(const std::string &path) {
              static_cast<uint64_t>(file.seekg(0, std::ios::end).tellg());
 }
 
-/// `path` must have a slash, or the loader would search for it.
+/// Another spelling of the path, which no other file has. `dlopen` returns a loaded library whose
+/// path is the same text, even if a rebuild has put another file there. Each bit of the file's inode
+/// number becomes a `/` or a `./`, and a loaded file keeps its number from being used again.
+inline std::string spellUniquely(std::string path, ino_t inode) {
+  size_t name = path.rfind('/') + 1;
+  for (; inode; inode >>= 1)
+    path.insert(name, inode & 1 ? "./" : "/");
+  return path;
+}
+
+/// `path` must have a slash, or the loader would search for it. Only one thread may be in here.
 inline LoadedLibrary loadLibrary(const std::string &path) {
+  struct Loaded {
+    std::weak_ptr<void> handle;
+    std::pair<time_t, long> written;
+  };
+  static std::map<std::pair<dev_t, ino_t>, Loaded> known;
+  struct stat file = {};
+  if (stat(path.c_str(), &file) != 0)
+    return {"cannot load " + path + ": " + strerror(errno)};
   if (isCutShort(path))
     return {"cannot load " + path + ": the file is cut short"};
-  void *opened = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (!opened)
-    return {std::string("cannot load ") + dlerror()};
-  std::shared_ptr<void> handle(opened, dlclose);
-  void *getter = dlsym(opened, "opsmith_library");
+  Loaded &earlier = known[{file.st_dev, file.st_ino}];
+  std::pair written(file.st_mtim.tv_sec, file.st_mtim.tv_nsec);
+  std::shared_ptr<void> handle = earlier.handle.lock();
+  if (handle && earlier.written != written)
+    return {"cannot load " + path +
+            ": the file was overwritten while it is loaded, which damages its code; restart the "
+            "process, and replace a library by renaming a new file over it"};
+  if (!handle) {
+    std::shared_ptr<void> namesake(dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD),
+                                   [](void *found) { return found && dlclose(found); });
+    void *opened = dlopen((namesake ? spellUniquely(path, file.st_ino) : path).c_str(),
+                          RTLD_NOW | RTLD_LOCAL);
+    if (!opened)
+      return {std::string("cannot load ") + dlerror()};
+    handle.reset(opened, dlclose);
+    earlier = {handle, written};
+  }
+  void *getter = dlsym(handle.get(), "opsmith_library");
   if (!getter)
     return {"'" + path + "' was not made by opsmith"};
   const OpsmithLibrary *library = reinterpret_cast<const OpsmithLibrary *(*)()>(getter)();

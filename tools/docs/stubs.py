@@ -32,12 +32,13 @@ def annotation(parameter: dict[str, Any]) -> str:
 def of_op(op: Any) -> str:
     parameters = json.loads(op._description)["overloads"][0]["parameters"]
     types = {each["name"]: annotation(each) for each in parameters if each["kind"] != "result"}
+    axes = [each["name"] for each in parameters if each["kind"] == "axis"]
     declared = []
     for name, each in inspect.signature(op).parameters.items():
         if each.kind is each.KEYWORD_ONLY and "*" not in declared:
             declared.append("*")
         spelled = types.get(name, "Any")
-        optional = " | None" * (spelled not in ("Any", "_Tensor")) + " = ..."
+        optional = " | None" * (spelled not in ("Any", "_Tensor") and name not in axes) + " = ..."
         declared.append(f"{name}: {spelled}{'' if each.default is each.empty else optional}")
     results = [annotation(each) for each in parameters if each["kind"] == "result"]
     returned = f"tuple[{', '.join(results)}]" if len(results) > 1 else "".join(results) or "None"

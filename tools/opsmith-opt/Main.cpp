@@ -3,8 +3,10 @@
 #include "mlir/Conversion/Passes.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 #include "mlir/Transforms/Passes.h"
+#include "tools/common/Signals.h"
 
 int main(int argc, char **argv) {
+  opsmith::blockFileSizeSignal();
   opsmith::registerPasses();
   mlir::registerTransformsPasses();
   mlir::registerSCFToControlFlowPass();

@@ -11,12 +11,13 @@ namespace opsmith {
 /// The flags that `--help` shows. LLVM registers hundreds of its own.
 llvm::cl::OptionCategory &flagCategory();
 
-extern llvm::cl::SubCommand compileCommand, runCommand, explainCommand, listCommand;
+extern llvm::cl::SubCommand compileCommand, runCommand, explainCommand, listCommand, upgradeCommand;
 
 llvm::Error compile();
 llvm::Error run();
 llvm::Error explain();
 llvm::Error list();
+llvm::Error upgrade();
 
 /// The first def of that name. `source` is the program's file, for the error.
 llvm::Expected<DefOp> findOp(const Program &program, llvm::StringRef source, llvm::StringRef name);

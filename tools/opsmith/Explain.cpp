@@ -1,6 +1,7 @@
 // opsmith explain: what the compiler makes of one op.
 #include "compiler/Explain.h"
 #include "codegen/library/Description.h"
+#include "dialects/analysis/Exclusions.h"
 #include "tools/opsmith/Commands.h"
 
 using namespace llvm;
@@ -28,17 +29,27 @@ cl::opt<Device> device("target", here, ours, cl::desc("The kind of device"),
 
 } // namespace
 
+static Instance chooseInstance(DefOp def, DType dtype) {
+  Instance instance = map_to_vector<4>(def.getVariables(), [&](TypeVariableAttr variable) {
+    return variable.getAllowed() >> dtype & 1 ? dtype : membersOf(variable.getAllowed()).back();
+  });
+  for (auto [variable, chosen] : zip(def.getVariables(), instance))
+    if (isa_and_present<VariableType>(variable.getFallback()))
+      chosen = wide_dtype(instance[*def.findVariable(variable.getFallback())]);
+  return instance;
+}
+
 static Error explainOverload(Program &program, DefOp def, StringRef signature, DType dtype,
                              const PipelineOptions &options) {
   if (options.cuda && def.callsRoutines())
     return createStringError("'" + opName + "' calls a C routine, so it has no code for a GPU");
-  Instance instance;
+  Instance instance = chooseInstance(def, dtype);
+  std::vector<Exclusion> exclusions = exclusionsOf(def);
+  if (const Exclusion *exclusion = findExclusion(exclusions, instance))
+    return createStringError(opName + ": " + exclusion->reason);
   outs() << signature << "\nOn " << (options.cuda ? "a GPU" : options.target.name);
-  for (TypeVariableAttr variable : def.getVariables()) {
-    instance.push_back(
-        variable.getAllowed() >> dtype & 1 ? dtype : membersOf(variable.getAllowed()).back());
-    outs() << ", with " << variable.getName().getValue() << " = " << shortNameOf(instance.back());
-  }
+  for (auto [variable, chosen] : zip(def.getVariables(), instance))
+    outs() << ", with " << variable.getName().getValue() << " = " << shortNameOf(chosen);
   Expected<std::string> text = explain(program, def, instance, options);
   if (!text)
     return text.takeError();

@@ -72,10 +72,37 @@ llvm::Error Literal::parseIndex(StringRef text, MLIRContext &context) {
   return llvm::Error::success();
 }
 
+/// MLIR reads `dense<200> : tensor<i8>` as -56, and a float that is too large as infinity. It
+/// reads a hexadecimal number as the bits of an element, and `opsmith run` prints a NaN that way.
+static llvm::Error checkElements(StringRef text, DType dtype) {
+  SmallVector<StringRef> words;
+  llvm::SplitString(text.rsplit(':').first, words, "<>[](), \t\r\n");
+  for (StringRef word : words)
+    if (long double number = 0;
+        !word.contains('x') && llvm::to_float(word, number) && !number_fits(number, dtype))
+      return llvm::createStringError("the element " + word + " does not fit in " +
+                                     dtype_info[dtype].name);
+  return llvm::Error::success();
+}
+
+llvm::Error Literal::parseFloat(StringRef text, long double number) {
+  if (text.contains_insensitive('x') && !text.contains_insensitive('p'))
+    return llvm::createStringError("'" + text +
+                                   "' could be an integer or the bits of a float; write it in "
+                                   "decimal, or as inf or nan");
+  if (!number_fits(number, DTYPE_F64) || (std::isinf(number) && !text.contains_insensitive("inf")))
+    return llvm::createStringError("'" + text + "' does not fit in any dtype");
+  // An integer just below the least of 64 bits must not be rounded to one that fits.
+  double real = 0;
+  llvm::to_float(text, real);
+  value = opsmith_float(real == -0x1p63 && number < real ? std::nextafter(real, -HUGE_VAL) : real);
+  return llvm::Error::success();
+}
+
 llvm::Error Literal::parsePlain(StringRef text, MLIRContext &context) {
   int64_t integer = 0;
   uint64_t large = 0;
-  double real = 0;
+  long double real = 0;
   if (text == "true" || text == "false") {
     value = opsmith_int(text == "true");
   } else if (llvm::to_integer(text, integer, 10)) {
@@ -83,7 +110,7 @@ llvm::Error Literal::parsePlain(StringRef text, MLIRContext &context) {
   } else if (llvm::to_integer(text, large, 10)) {
     value = opsmith_uint(large);
   } else if (!text.empty() && llvm::to_float(text, real)) {
-    value = opsmith_float(real);
+    return parseFloat(text, real);
   } else if (text.starts_with('[') && text.ends_with(']')) {
     for (StringRef item : splitParts(text.drop_front().drop_back()))
       if (!llvm::to_integer(item, integers.emplace_back(), 10))
@@ -96,7 +123,7 @@ llvm::Error Literal::parsePlain(StringRef text, MLIRContext &context) {
     ScopedDiagnosticHandler handler(&context,
                                     [&](Diagnostic &error) { problem = ": " + error.str(); });
     if (auto elements = dyn_cast_or_null<DenseElementsAttr>(parseAttribute(text, &context)))
-      return assign(elements);
+      return assign(text, elements);
     return llvm::createStringError("'" + text + "' is not a number, a list or a dense tensor" +
                                    problem);
   }
@@ -148,10 +175,12 @@ llvm::Error Literal::allocate(DLDataType dtype, ArrayRef<int64_t> dims) {
   return llvm::Error::success();
 }
 
-llvm::Error Literal::assign(DenseElementsAttr elements) {
+llvm::Error Literal::assign(StringRef text, DenseElementsAttr elements) {
   std::optional<DType> dtype = dtypeOf(elements.getElementType());
   if (!dtype)
     return llvm::createStringError("a tensor's elements must have one of Opsmith's dtypes");
+  if (llvm::Error error = checkElements(text, *dtype))
+    return error;
   if (llvm::Error error = allocate(dtype_info[*dtype].dlpack, elements.getType().getShape()))
     return error;
   if (dtype == DTYPE_BOOL) {

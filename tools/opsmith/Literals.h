@@ -35,7 +35,8 @@ private:
   llvm::Error parseList(llvm::StringRef text, mlir::MLIRContext &context);
   llvm::Error parseIndex(llvm::StringRef text, mlir::MLIRContext &context);
   llvm::Error allocate(DLDataType dtype, llvm::ArrayRef<int64_t> dims);
-  llvm::Error assign(mlir::DenseElementsAttr elements);
+  llvm::Error parseFloat(llvm::StringRef text, long double number);
+  llvm::Error assign(llvm::StringRef text, mlir::DenseElementsAttr elements);
   void listItems();
 
   OpsmithValue value = opsmith_default();

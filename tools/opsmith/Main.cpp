@@ -1,3 +1,4 @@
+#include "tools/common/Signals.h"
 #include "tools/opsmith/Commands.h"
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/WithColor.h"
@@ -41,16 +42,24 @@ static Error dispatch() {
     return explain();
   if (listCommand)
     return list();
+  if (upgradeCommand)
+    return upgrade();
   return createStringError(
-      "expected a command: compile, run, explain or list. See 'opsmith --help'");
+      "expected a command: compile, run, explain, list or upgrade. See 'opsmith --help'");
 }
 
 int main(int argc, char **argv) {
+  blockFileSizeSignal();
   InitLLVM init(argc, argv);
   cl::HideUnrelatedOptions(flagCategory());
   cl::SetVersionPrinter([](raw_ostream &stream) { stream << "opsmith " OPSMITH_VERSION "\n"; });
   cl::ParseCommandLineOptions(argc, argv, "A compiler of tensor ops\n");
   Error outcome = dispatch();
+  outs().flush();
+  if (std::error_code error = outs().error()) {
+    outs().clear_error();
+    outcome = joinErrors(std::move(outcome), createFileError("standard output", error));
+  }
   if (!outcome)
     return 0;
   handleAllErrors(

@@ -4,8 +4,8 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS
-  native/Call.cpp native/Frameworks.cpp native/Module.cpp native/Numbers.cpp native/Op.cpp
-  native/Subscript.cpp native/Tensor.cpp)
+  native/Call.cpp native/Exit.cpp native/Frameworks.cpp native/Module.cpp native/Numbers.cpp
+  native/Op.cpp native/Subscript.cpp native/Tensor.cpp)
 target_include_directories(_native PRIVATE
   ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/compiler/include)
 target_compile_definitions(_native PRIVATE OPSMITH_VERSION="${PROJECT_VERSION}")

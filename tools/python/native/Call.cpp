@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <forward_list>
 #include <optional>
+#include <string_view>
 
 namespace opsmith::python {
 namespace {
@@ -60,6 +61,7 @@ private:
   // The first tensor decides these.
   std::optional<bool> usesTorch;
   std::optional<DLDevice> device;
+  bool hasTorchTensor = false;
   OpsmithValue values[MAX_PARAMETERS]; // the arguments, and then the results
   Pool pool;
   std::pmr::forward_list<Tensor> tensors{&pool};
@@ -198,6 +200,10 @@ OpsmithStatus Call::invoke() {
 OpsmithValue Call::convertArgument(nb::handle object, const OpsmithParameter *about) {
   Subject subject{op, about->name};
   bool isWritten = about->flags & OPSMITH_PARAMETER_FLAG_MUTATED;
+  // In NumPy, `axis=None` asks for all axes at once.
+  if (object && object.is_none() && std::string_view(about->type).starts_with("axis<"))
+    subject.refuse(OPSMITH_ERROR_TYPE, "must be an integer, got None; to work on all axes at once, "
+                                       "flatten the tensors first");
   if (!object || (object.is_none() && about->default_text))
     return opsmith_default();
   switch (about->kind) {
@@ -229,21 +235,23 @@ OpsmithValue Call::convertTensorOrNumber(nb::handle object, Subject subject) {
                         values[0].kind == OPSMITH_VALUE_TENSOR
                     ? dtype_number(values[0].as.tensor->dtype)
                     : -1;
-    const char *name = dtype_info[first < 0 || first == DTYPE_BF16 ? DTYPE_F64 : first].name;
+    const char *name = dtype_info[first < 0 ? DTYPE_F64 : first].name;
     return opsmith_tensor(&addTensor(toArray(object, name, subject), subject, /*isWritten=*/false));
   }
   bool isNumber = PyLong_Check(raw) || PyFloat_Check(raw) ||
-                  (PyObject_CheckBuffer(raw) ? !PySequence_Check(raw) : !isTensor(object));
+                  (PyObject_CheckBuffer(raw)
+                       ? !PySequence_Check(raw) && !nb::hasattr(object, "__dlpack__")
+                       : !isTensor(object));
   return isNumber ? toScalar(object, subject)
                   : opsmith_tensor(&addTensor(object, subject, /*isWritten=*/false));
 }
 
 void Call::chooseDType() {
-  NamedDType named = findDType(option(DType));
+  NamedDType named = findDType(op, option(DType));
   if (named.dtype < 0)
     refuse(
         std::string("'dtype' must be one of Opsmith's dtypes, as NumPy or PyTorch names it, got ") +
-        nb::str(frameworks("describe_dtype")(option(DType))[0]).c_str());
+        nb::str(frameworks("describe_dtype")(op->name, option(DType))[0]).c_str());
   dtype = dtype_info[named.dtype].dlpack;
   usesTorch = usesTorch.value_or(named.isTorch);
 }
@@ -324,6 +332,8 @@ void Call::convertResults(nb::handle outputs) {
 
 const DLTensor &Call::addTensor(nb::handle object, Subject subject, bool isWritten) {
   const Tensor &tensor = tensors.emplace_front(object, isWritten, subject);
+  if (tensor.isTorch() && !std::exchange(hasTorchTensor, true))
+    refuseTracing(op);
   usesTorch = usesTorch.value_or(tensor.isTorch());
   device = device.value_or(tensor.get().device);
   if (subject.item <= 0)

@@ -18,6 +18,8 @@ struct ExchangeApi {
 struct Torch {
   nb::handle module, tensor, parameter, empty, emptyKeywords, cpu, incrementVersion;
   nb::handle requiresGrad, isGradEnabled, isConj, isNeg, storageOffset, forwardMode, level;
+  /// Each gives a true value while a tracer may be running. An old PyTorch has None for some.
+  nb::handle tracerHints[3];
   const ExchangeApi *exchange;
 };
 
@@ -56,6 +58,16 @@ int NumPyArray::findDType() const {
   return number < std::size(dtypes) ? dtypes[number] : number == half ? DTYPE_F16 : -1;
 }
 
+// A masked array is of a class that Python code defines, and most arguments are not.
+void refuseMask(nb::handle object, Subject subject) {
+  if (!(Py_TYPE(object.ptr())->tp_flags & Py_TPFLAGS_HEAPTYPE) || !PyObject_CheckBuffer(object.ptr()))
+    return;
+  nb::handle module = PyDict_GetItemString(PyImport_GetModuleDict(), "numpy.ma");
+  if (module.is_valid() && nb::cast<bool>(module.attr("is_masked")(object)))
+    subject.refuse(OPSMITH_ERROR_VALUE, "has masked elements, and an op cannot see the mask; pass "
+                                        "its .filled(value), or its .data to ignore the mask");
+}
+
 //===--- PyTorch ----------------------------------------------------------===//
 
 static const ExchangeApi *findExchangeApi(nb::handle type) {
@@ -77,13 +89,16 @@ static const Torch *loadedTorch() {
   nb::handle module = PyDict_GetItemString(PyImport_GetModuleDict(), "torch");
   if (!module.is_valid() || !nb::hasattr(module, "nn"))
     return nullptr;
+  auto internal = [&](const char *name) {
+    return kept(nb::getattr(module.attr("_C"), name, nb::none()));
+  };
   return torch = new Torch{module.inc_ref(),
                            kept(module.attr("Tensor")),
                            kept(module.attr("nn").attr("Parameter")),
                            kept(module.attr("empty")),
                            kept(nb::make_tuple(interned("dtype"), interned("device"))),
                            kept(module.attr("device")("cpu")),
-                           kept(nb::getattr(module.attr("_C"), "_increment_version", nb::none())),
+                           internal("_increment_version"),
                            interned("requires_grad"),
                            kept(module.attr("is_grad_enabled")),
                            interned("is_conj"),
@@ -91,6 +106,8 @@ static const Torch *loadedTorch() {
                            interned("storage_offset"),
                            kept(nb::module_::import_("torch.autograd.forward_ad")),
                            interned("_current_level"),
+                           {internal("_get_tracing_state"), internal("_len_torch_dispatch_stack"),
+                            internal("_len_torch_function_stack")},
                            findExchangeApi(module.attr("Tensor"))};
 }
 
@@ -127,6 +144,14 @@ void refuseGradient(nb::handle tensor, Subject subject) {
       !torch.forwardMode.attr("unpack_dual")(tensor).attr("tangent").is_none())
     subject.refuse(OPSMITH_ERROR_VALUE,
                    "has a tangent, which this call would drop; detach() it first");
+}
+
+void refuseTracing(const OpsmithOp *op) {
+  for (nb::handle hint : loadedTorch()->tracerHints)
+    if (!hint.is_none() && PyObject_IsTrue(checked(PyObject_CallNoArgs(hint.ptr())).ptr())) {
+      frameworks("refuse_tracing")(op->name);
+      return;
+    }
 }
 
 DLTensor viewTorchTensor(nb::handle object, Subject subject, nb::object &owner) {
@@ -179,13 +204,13 @@ nb::object torchDeviceFor(DLDevice device) {
 
 //===--- Dtypes and results -----------------------------------------------===//
 
-NamedDType findDType(nb::handle object) {
+NamedDType findDType(const OpsmithOp *op, nb::handle object) {
   static PyObject *known = PyDict_New();
   if (PyObject *found = PyDict_GetItem(known, object.ptr())) {
     auto code = static_cast<int>(PyLong_AsLong(found));
     return {code / 2, code % 2 == 1};
   }
-  nb::object described = frameworks("describe_dtype")(object);
+  nb::object described = frameworks("describe_dtype")(op->name, object);
   NamedDType named{-1, nb::cast<bool>(described[1])};
   for (int dtype = 0; dtype < DTYPE_COUNT; ++dtype)
     if (strcmp(dtype_info[dtype].name, nb::str(described[0]).c_str()) == 0)

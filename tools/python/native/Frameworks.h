@@ -38,9 +38,14 @@ struct NumPyArray {
   }
 };
 
+/// A NumPy masked array hands over its data without its mask.
+void refuseMask(nb::handle object, Subject subject);
+
 bool isTorchTensor(nb::handle object);
 /// A direct call is hidden from autograd.
 void refuseGradient(nb::handle tensor, Subject subject);
+/// It is hidden from a tracer too, which would record only that the results are allocated.
+void refuseTracing(const OpsmithOp *op);
 /// The shape and the strides are borrowed from the tensor, or from `owner` if that is set.
 DLTensor viewTorchTensor(nb::handle object, Subject subject, nb::object &owner);
 /// Lets autograd notice that a tensor it saved has changed.
@@ -53,7 +58,7 @@ struct NamedDType {
   int dtype;
   bool isTorch;
 };
-NamedDType findDType(nb::handle object);
+NamedDType findDType(const OpsmithOp *op, nb::handle object);
 
 /// A new tensor of PyTorch's on that device, or an array of NumPy's if the device is None.
 nb::object allocate(const OpsmithOp *op, const OpsmithShape &shape, nb::handle torchDevice);

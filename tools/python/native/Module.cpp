@@ -1,7 +1,9 @@
 // The extension module. It links neither LLVM nor the runtime: it opens compiled libraries, and the
 // JIT's library only when a source is given.
 #include "opsmith/jit.h"
+#include "runtime/room.h"
 #include "tools/common/Loader.h"
+#include "tools/python/native/Exit.h"
 #include "tools/python/native/Op.h"
 #include <nanobind/stl/string.h>
 #include <span>
@@ -28,7 +30,13 @@ static Ops load(const nb::bytes &path) {
 /// The JIT's library stays loaded, since LLVM cannot be unloaded.
 static Ops jit(const nb::bytes &jitPath, const nb::bytes &source, const nb::bytes &name,
                const std::string &cpu, bool reference) {
-  void *handle = dlopen(jitPath.c_str(), RTLD_NOW | RTLD_LOCAL);
+  // LLVM and MLIR map about 250 MB, and their constructors abort if those leave nothing over.
+  constexpr size_t megabytesToLoad = 320;
+  void *handle = dlopen(jitPath.c_str(), RTLD_NOW | RTLD_NOLOAD);
+  if (!handle && !has_room(megabytesToLoad))
+    fail(OPSMITH_ERROR_MEMORY, "loading the JIT takes " + std::to_string(megabytesToLoad) +
+                                   " MB of memory, and less is left");
+  handle = handle ? handle : dlopen(jitPath.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (!handle)
     fail(OPSMITH_ERROR_UNSUPPORTED,
          std::string("cannot load ") + dlerror() +
@@ -40,7 +48,7 @@ static Ops jit(const nb::bytes &jitPath, const nb::bytes &source, const nb::byte
                                                                name.c_str(), &options, &created);
   std::shared_ptr<OpsmithJit> owner(created, OPSMITH_FIND(opsmith_jit_destroy));
   if (status != OPSMITH_OK)
-    fail(status, OPSMITH_FIND(opsmith_jit_error)(created));
+    fail(status, created ? OPSMITH_FIND(opsmith_jit_error)(created) : "there is no memory left");
   return {OPSMITH_FIND(opsmith_jit_library)(created), owner, OPSMITH_FIND(opsmith_jit_kernel_count),
           OPSMITH_FIND(opsmith_jit_warning)(created)};
 #undef OPSMITH_FIND
@@ -63,8 +71,9 @@ static void define(nb::module_ &module) {
         return self.countKernels ? self.countKernels(static_cast<OpsmithJit *>(self.owner.get()))
                                  : 0;
       });
-  module.def("load", load);
-  module.def("jit", jit);
+  module.def("load", load, nb::call_guard<DelayExit>());
+  module.def("jit", jit, nb::call_guard<DelayExit>());
+  watchExit();
   module.attr("version") = OPSMITH_VERSION;
 }
 

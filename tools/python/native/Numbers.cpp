@@ -5,7 +5,8 @@
 namespace opsmith::python {
 
 /// The object as a Python `int`, or an invalid object if it is not one.
-static nb::object asInteger(nb::handle object) {
+static nb::object asInteger(nb::handle object, Subject subject) {
+  refuseMask(object, subject);
   nb::object integer =
       nb::steal(PyIndex_Check(object.ptr()) ? PyNumber_Index(object.ptr()) : nullptr);
   if (!integer.is_valid())
@@ -34,7 +35,7 @@ static OpsmithValue fromInteger(nb::handle integer, Subject subject) {
 OpsmithValue toScalar(nb::handle object, Subject subject) {
   if (PyFloat_Check(object.ptr()))
     return opsmith_float(PyFloat_AsDouble(object.ptr()));
-  if (nb::object integer = asInteger(object); integer.is_valid())
+  if (nb::object integer = asInteger(object, subject); integer.is_valid())
     return fromInteger(integer, subject);
   if (isTorchTensor(object))
     refuseGradient(object, subject);
@@ -48,7 +49,7 @@ OpsmithValue toScalar(nb::handle object, Subject subject) {
 }
 
 OpsmithValue toIndex(nb::handle object, Subject subject) {
-  nb::object integer = asInteger(object);
+  nb::object integer = asInteger(object, subject);
   if (!integer.is_valid())
     subject.refuse(OPSMITH_ERROR_TYPE, "takes integers, got " + typeName(object));
   int overflow = 0;

@@ -1,5 +1,6 @@
 #include "tools/python/native/Op.h"
 #include "tools/python/native/Call.h"
+#include "tools/python/native/Exit.h"
 #include <structmember.h>
 
 namespace opsmith::python {
@@ -25,6 +26,7 @@ static Op &self(PyObject *object) { return *reinterpret_cast<Op *>(object); }
 
 /// Turns what the function throws into a Python error.
 static PyObject *guarded(const auto &function) noexcept {
+  DelayExit delay;
   try {
     return function().release().ptr();
   } catch (nb::python_error &error) {

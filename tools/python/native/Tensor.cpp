@@ -16,7 +16,7 @@ nb::object toArray(nb::handle sequence, const char *dtype, Subject subject) {
     return dtype ? frameworks("to_values")(sequence, dtype) : frameworks("to_indices")(sequence);
   } catch (const nb::python_error &error) {
     subject.refuse(error.matches(PyExc_IndexError) ? OPSMITH_ERROR_INDEX : OPSMITH_ERROR_VALUE,
-                   std::string("is not an array: ") + nb::str(error.value()).c_str());
+                   std::string("cannot become an array: ") + nb::str(error.value()).c_str());
   }
 }
 
@@ -34,6 +34,7 @@ Tensor::Tensor(nb::handle given, bool isWritten, Subject subject) : object(nb::b
   if (const NumPyArray *array = NumPyArray::of(object); array && viewArray(*array, isWritten))
     return;
   if (PyObject_CheckBuffer(object.ptr())) {
+    refuseMask(object, subject);
     viewBuffer(isWritten, subject);
   } else if (isTorchTensor(object)) {
     fromTorch = true;
@@ -99,8 +100,7 @@ static std::optional<uint8_t> codeOf(std::string_view format) {
 void Tensor::viewBuffer(bool isWritten, Subject subject) {
   buffer = std::make_unique<Buffer>();
   if (PyObject_GetBuffer(object.ptr(), buffer.get(), PyBUF_RECORDS_RO) != 0)
-    subject.refuse(OPSMITH_ERROR_TYPE,
-                   std::string("cannot be used: ") + nb::str(nb::python_error().value()).c_str());
+    return viewWithoutBuffer(isWritten, subject);
   if (isWritten && buffer->readonly)
     subject.refuse(OPSMITH_ERROR_VALUE, "is written, but is read-only");
   std::string_view format = buffer->format ? buffer->format : "B";
@@ -128,6 +128,22 @@ void Tensor::viewBuffer(bool isWritten, Subject subject) {
                                           " bytes, which is not a whole number of elements");
 }
 
+/// The object has just refused to give a buffer. Arrays of CuPy and JAX do so on a GPU, and no
+/// buffer has a format for bfloat16.
+void Tensor::viewWithoutBuffer(bool isWritten, Subject subject) {
+  nb::python_error error;
+  if (nb::object bits = frameworks("bfloat16_as_bits")(object); !bits.is_none()) {
+    object = bits;
+    viewBuffer(isWritten, subject);
+    tensor.dtype = dtype_info[DTYPE_BF16].dlpack;
+  } else if (nb::hasattr(object, "__dlpack__")) {
+    viewProducer(isWritten, subject);
+  } else {
+    subject.refuse(OPSMITH_ERROR_TYPE,
+                   std::string("cannot be used: ") + nb::str(error.value()).c_str());
+  }
+}
+
 void *Tensor::findDataOfTwin(nb::handle given, bool isWritten) const {
   const NumPyArray *own = NumPyArray::of(object), *other = NumPyArray::of(given);
   bool isTwin = own && other && !buffer && other->dtype == own->dtype &&
@@ -151,7 +167,7 @@ struct VersionedTensor {
 /// The capsule is only borrowed from, so it releases the tensor itself.
 void Tensor::viewProducer(bool isWritten, Subject subject) {
   try {
-    owner = frameworks("export")(object);
+    owner = frameworks("export")(object, isWritten);
   } catch (const nb::python_error &error) {
     subject.refuse(OPSMITH_ERROR_TYPE,
                    std::string("cannot be used: ") + nb::str(error.value()).c_str());

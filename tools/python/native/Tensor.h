@@ -35,6 +35,7 @@ public:
 private:
   bool viewArray(const NumPyArray &array, bool isWritten);
   void viewBuffer(bool isWritten, Subject subject);
+  void viewWithoutBuffer(bool isWritten, Subject subject);
   void viewProducer(bool isWritten, Subject subject);
   /// Makes `tensor` point to copies of its sizes. Returns false unless its strides, which count
   /// units of `1 / perElement`, are whole numbers of elements.

@@ -8,18 +8,54 @@ from opsmith._errors import ArgumentTypeError, ArgumentValueError, OutOfMemoryEr
 
 _DLPACK_CUDA_KINDS = (2, 13)  # device memory, and managed memory
 _DLPACK_DEFAULT_STREAM = 1
+# Sources and flags count a dtype's bits, and NumPy counts its bytes.
+_AMBIGUOUS_DTYPES = {"i1": "bool", "i8": "int8", "u8": "uint8"}
+_SHORT_DTYPES = {
+    f"{short}{bits}": f"{full}{bits}"
+    for short, full, widths in [
+        ("i", "int", (16, 32, 64)),
+        ("u", "uint", (16, 32, 64)),
+        ("ui", "uint", (8, 16, 32, 64)),
+        ("f", "float", (16, 32, 64)),
+        ("bf", "bfloat", (16,)),
+        ("c", "complex", (64, 128)),
+    ]
+    for bits in widths
+}
+# Halfway between the greatest bfloat16 and 2**128.
+_BFLOAT16_LIMIT = float.fromhex("0x1.ffp127")
 
 
-def describe_dtype(dtype: Any) -> tuple[str, bool, bool]:
+def describe_dtype(op: str, dtype: Any) -> tuple[str, bool, bool]:
     """NumPy's name for a `dtype=` argument, whether it is PyTorch's, and if that is for good."""
     torch = sys.modules.get("torch")
     if torch is not None and isinstance(dtype, torch.dtype):
         return str(dtype).removeprefix("torch."), True, True
     numpy = import_module("numpy")
+    if isinstance(dtype, str) and dtype in _AMBIGUOUS_DTYPES:
+        raise ArgumentTypeError(
+            f"{op}: the dtype '{dtype}' is {_AMBIGUOUS_DTYPES[dtype]} to Opsmith but "
+            f"{numpy.dtype(dtype)} to NumPy; write the one that you mean in full"
+        )
+    if isinstance(dtype, str) and dtype in _SHORT_DTYPES:
+        return _SHORT_DTYPES[dtype], False, True
     try:
         return str(numpy.dtype(dtype)), False, isinstance(dtype, (str, type, numpy.dtype))
     except (TypeError, ValueError):
         return str(dtype), False, isinstance(dtype, str)
+
+
+def refuse_tracing(op: str) -> None:
+    """Raises if `torch.jit.trace` or `make_fx`, which `torch.export` builds on, is recording."""
+    proxies = sys.modules.get("torch.fx.experimental.proxy_tensor")
+    find_mode = getattr(proxies, "get_proxy_mode", None) or getattr(
+        proxies, "get_innermost_proxy_mode", None
+    )
+    if sys.modules["torch"]._C._get_tracing_state() or (find_mode and find_mode()):
+        raise ArgumentValueError(
+            f"{op}: PyTorch is tracing, and would leave this call out of the trace; call the op "
+            "through opsmith.torch.register"
+        )
 
 
 def refuse_result(
@@ -37,12 +73,58 @@ def refuse_result(
     raise kind(f"{op}: cannot allocate the {dtype} result of shape {shape}") from error
 
 
+def _unmasked(sequence: Any) -> Any:
+    """`numpy.asarray` would drop the masks of the arrays in nested lists."""
+    masked = sys.modules.get("numpy.ma")
+    if masked and masked.is_masked(sequence):
+        raise ValueError("it has masked elements")
+    if masked and isinstance(sequence, list | tuple):
+        if not {int, float, bool, complex}.issuperset(map(type, sequence)):
+            for item in sequence:
+                _unmasked(item)
+    return sequence
+
+
 def to_values(sequence: Any, dtype: str) -> Any:
-    return import_module("numpy").asarray(sequence, dtype)
+    """Nested lists as an array. Each number must fit the dtype, as a single number must.
+
+    NumPy has no bfloat16, so those come as float64, which the op converts.
+    """
+    numpy = import_module("numpy")
+    given = numpy.asarray(_unmasked(sequence))
+    target = numpy.dtype("float64" if dtype == "bfloat16" else dtype)
+    if given.dtype.kind in "SU":
+        raise ValueError("it holds text")
+    if given.dtype.kind == "c" and target.kind not in "cb":
+        raise ValueError(f"it holds complex numbers, which {dtype} cannot")
+    if target.kind in "iu":
+        # NumPy makes floats of a list such as [2**63, 1], and objects keep every digit.
+        given = numpy.asarray(sequence, object) if given.dtype.kind in "fO" else given
+        limits = numpy.iinfo(target)
+        with numpy.errstate(invalid="ignore"):
+            misfits = ~((given >= limits.min) & (given <= limits.max) & (given % 1 == 0))
+    else:
+        if given.dtype == object:
+            given = given.astype(complex if target.kind == "c" else float)
+        with numpy.errstate(over="ignore"):
+            misfits = numpy.isinf(given.astype(target))
+        misfits |= abs(given) >= _BFLOAT16_LIMIT if dtype == "bfloat16" else False
+        misfits &= numpy.isfinite(given)
+    if misfits.any():
+        raise ValueError(f"{given[misfits][0]} does not fit in {dtype}")
+    return given.astype(target, copy=False)
+
+
+def bfloat16_as_bits(array: Any) -> Any:
+    """A NumPy array of ml_dtypes' bfloat16, seen as uint16. Anything else gives None."""
+    numpy = sys.modules.get("numpy")
+    if numpy and isinstance(array, numpy.ndarray) and array.dtype.name == "bfloat16":
+        return array.view(numpy.dtype("uint16").newbyteorder(array.dtype.byteorder))
+    return None
 
 
 def to_indices(sequence: Any) -> Any:
-    array = import_module("numpy").asarray(sequence)
+    array = import_module("numpy").asarray(_unmasked(sequence))
     if array.dtype.kind not in "biuf":
         raise IndexError("it must hold bools, or integers that fit in 64 bits")
     return array if array.size else array.astype("intp")
@@ -63,8 +145,11 @@ def current_stream(device: int) -> int:
     return int(torch._C._cuda_getCurrentRawStream(device))
 
 
-def export(producer: Any) -> Any:
+def export(producer: Any, is_written: bool) -> Any:
     """Returns a DLPack capsule, whose data is ready for the stream that the call will use."""
+    # JAX shares memory among its arrays, and its capsules have no flag that says so.
+    if is_written and type(producer).__module__.partition(".")[0] in ("jax", "jaxlib"):
+        raise TypeError("it is written, but JAX's arrays are read-only")
     kind, device = producer.__dlpack_device__()
     options = {}
     if kind in _DLPACK_CUDA_KINDS:

@@ -5,6 +5,7 @@ shape, or none.
 """
 
 import operator
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
@@ -252,7 +253,10 @@ class _Solver:
         for step in self.overload["steps"]:
             self.take(step)
         for name, variable in self.overload["variables"].items():
-            chosen = self.dtypes.setdefault(name, dtype or variable.get("default"))
+            default = variable.get("default")
+            if "widens" in variable:
+                default = re.sub(r"int\d+$", "int64", self.dtypes[variable["widens"]])
+            chosen = self.dtypes.setdefault(name, dtype or default)
             if chosen not in variable["dtypes"]:
                 raise ArgumentTypeError(f"{self.op}: its results cannot have the dtype {chosen}")
         return [

@@ -58,6 +58,8 @@ class _Operator:
         self.tensors = [each["name"] for each in self.inputs if _is_tensor(each)]
         decided = [each["dtype"] for each in self.inputs if _is_tensor(each)]
         self.chooses_dtype = any(name not in decided for name in first["variables"])
+        self.widens = any("widens" in each for each in first["variables"].values())
+        self.axes = [each["name"] for each in self.inputs if each["kind"] == "axis"]
         self.mutated = [each["name"] for each in self.inputs if each["kind"] == "inout"]
         self.has_subscript = any(each["kind"] == "subscript" for each in self.inputs)
 
@@ -114,8 +116,25 @@ class _Operator:
         named = {names.get(key, key): value for key, value in keywords.items()}
         return dict(zip(names.values(), arguments, strict=False)) | named
 
+    def refuse_tangents(self, named: dict[str, Any]) -> None:
+        """PyTorch would take the derivative to be zero. Under `torch.func.jvp` it has stripped the
+        tangents off by now, so any tensor that could have had one counts."""
+        if torch.autograd.forward_ad._current_level >= 0 and any(
+            torch.is_tensor(each) and (each.is_floating_point() or each.is_complex())
+            for each in torch.utils._pytree.tree_leaves(named)
+        ):
+            raise ArgumentValueError(
+                f"{self.name} has no forward derivative, so it cannot run under torch.func.jvp, "
+                "jacfwd or forward_ad.dual_level; use reverse mode"
+            )
+
     def run(self, *arguments: Any, **keywords: Any) -> Any:
         named = self.by_name(arguments, keywords)
+        self.refuse_tangents(named)
+        # In a schema, None stands for a default that differs among the overloads.
+        for axis in self.axes:
+            if named.get(axis) is None:
+                named.pop(axis, None)
         if not self.tensors:
             named["device"] = named.get("device") or "cpu"
         with torch.no_grad():
@@ -123,6 +142,7 @@ class _Operator:
 
     def fake(self, *arguments: Any, **keywords: Any) -> Any:
         named = self.by_name(arguments, keywords)
+        self.refuse_tangents(named)
         dtype, devices = named.pop("dtype", None), [named.pop("device", None) or "cpu"]
 
         def shaped(value: Any) -> Any:
@@ -184,7 +204,9 @@ class _Operator:
             flat, ctx.structure = torch.utils._pytree.tree_flatten(list(inputs))
             ctx.save_for_backward(*(each if torch.is_tensor(each) else None for each in flat))
             ctx.others = [None if torch.is_tensor(each) else each for each in flat]
-            ctx.keywords = keyword_only_inputs or {}
+            ctx.keywords = dict(keyword_only_inputs or {})
+            if self.widens and ctx.keywords["dtype"] is None:
+                del ctx.keywords["dtype"]
 
         def differentiate(ctx: Any, *gradients: Any) -> tuple[Any, ...]:
             pairs = zip(ctx.saved_tensors, ctx.others, strict=True)

@@ -1,0 +1,247 @@
+// Generated code cuts a reduction into parts. Each part starts from the identity and takes its
+// terms as the second operand, and the parts' results are then combined in any order. That gives
+// what a plain loop would, provided that for all results `a`, `b` and `c`:
+//
+//   combine(identity, a) = a          combine(combine(a, b), c) = combine(a, combine(b, c))
+//   combine(a, b) = combine(b, a)     combine(a, term) = combine(a, combine(identity, term))
+//
+// Many good combiners keep those laws only for the values that they really meet. Welford's divides
+// by a count, which is never negative. So the terms are not drawn at random: they are what the
+// reduction's own body yields when its loads give small numbers.
+//
+// Samples can show that a law is broken, but cannot prove that it holds.
+#include "dialects/analysis/CombinerLaws.h"
+#include "dialects/analysis/ScalarEvaluator.h"
+#include <random>
+
+using namespace mlir;
+
+namespace opsmith {
+namespace {
+
+/// With four positive samples, about a quarter of the trials have a tie in each pair of terms.
+constexpr int trials = 48;
+constexpr int samples[] = {2, 3, 5, 1, -2, -3, -7, 0}, positiveSamples = 4;
+/// A scalar of the op may be a limit or a modulus that the data is meant to stay below. So a region
+/// is refused only if it fails with each of these values for its scalars.
+constexpr int scalarSamples[] = {3, 100};
+/// Authors add a tiny number to a divisor, which bends the laws by about as much.
+constexpr long double tolerance = 1.0e-3;
+
+/// One of each of the reduction's values.
+using Tuple = SmallVector<Number, 4>;
+
+class Trial {
+public:
+  Trial(ReduceOp reduce, int scalar);
+
+  std::optional<std::string> findCounterexample();
+  SmallVector<IdentityHazard> getHazards() const { return hazards; }
+
+private:
+  SmallVector<IdentityHazard> findHazards();
+  std::optional<std::string> tryLaws(ArrayRef<Tuple> terms);
+  Tuple drawTerm(int number);
+  Number draw(Type type);
+  Tuple combine(const Tuple &lhs, const Tuple &rhs);
+  Number valueOf(Value value);
+  std::optional<Number> evaluate(Operation &op);
+  Tuple yielded(Block &block);
+  DType dtypeIn(Type type) { return dtypeOf(concreteType(def, instance, type)).value_or(DTYPE_I64); }
+
+  ReduceOp reduce;
+  DefOp def;
+  int scalar;
+  Instance instance;
+  Tuple identity;
+  SmallVector<IdentityHazard> hazards;
+  size_t sampleCount = std::size(samples);
+  std::minstd_rand random; // NOLINT(bugprone-random-generator-seed): a source has one verdict
+  DenseMap<Value, Number> values;
+};
+
+} // namespace
+
+static bool isNan(Number number) { return std::isnan(number.real()) || std::isnan(number.imag()); }
+
+static bool agree(const Tuple &first, const Tuple &second) {
+  return llvm::equal(first, second, [](Number x, Number y) {
+    return x == y || (isNan(x) && isNan(y)) ||
+           std::abs(x - y) <= tolerance * (1 + std::min(std::abs(x), std::abs(y)));
+  });
+}
+
+static std::string show(const Tuple &tuple) {
+  std::string text =
+      llvm::join(llvm::map_range(tuple, [](Number each) { return describe(each, 6); }), ", ");
+  return tuple.size() == 1 ? text : "(" + text + ")";
+}
+
+static std::string showCall(const std::string &lhs, const std::string &rhs) {
+  return "combine(" + lhs + ", " + rhs + ")";
+}
+
+/// A generic region is tried for the dtype that wraps and rounds least.
+static DType roomiestOf(DTypeSet set) {
+  for (DTypeSet preferred : {dtypes::floating, dtypes::complex, dtypes::between(DTYPE_I8, DTYPE_I64)})
+    if (set & preferred)
+      return membersOf(set & preferred).back();
+  return membersOf(set).back();
+}
+
+Trial::Trial(ReduceOp reduce, int scalar)
+    : reduce(reduce), def(reduce->getParentOfType<DefOp>()), scalar(scalar) {
+  for (TypeVariableAttr variable : def.getVariables())
+    instance.push_back(roomiestOf(variable.getAllowed()));
+  for (auto [literal, type] : llvm::zip(reduce.getIdentities(), reduce.getResultTypes()))
+    identity.push_back(evaluateLiteral(literal, dtypeIn(type)));
+  // A region with such an op may be meant for counts or weights that it loads.
+  if (llvm::any_of(reduce.getCombine().front(), llvm::IsaPred<DivOp, SqrtOp, LogOp, Log1pOp>))
+    sampleCount = positiveSamples;
+  hazards = findHazards();
+}
+
+Number Trial::draw(Type type) {
+  DType dtype = dtypeIn(type);
+  if (dtype == DTYPE_BOOL)
+    return static_cast<long double>(random() % 2);
+  bool isUnsigned = dtype_info[dtype].dlpack.code == kDLUInt;
+  return samples[random() % (isUnsigned ? positiveSamples : sampleCount)];
+}
+
+/// A value from outside the reduction is the same for all its terms.
+Number Trial::valueOf(Value value) {
+  if (!values.contains(value)) {
+    auto constant = value.getDefiningOp<ConstantOp>();
+    bool isScalar = isa<BlockArgument>(value) && dtypeIn(value.getType()) != DTYPE_BOOL;
+    Number number = constant ? *evaluate(*constant) : isScalar ? scalar : draw(value.getType());
+    values[value] = number;
+  }
+  return values[value];
+}
+
+std::optional<Number> Trial::evaluate(Operation &op) {
+  Tuple operands;
+  for (Value operand : op.getOperands())
+    operands.push_back(valueOf(operand));
+  return evaluateScalar(&op, operands, def, instance);
+}
+
+Tuple Trial::yielded(Block &block) {
+  return llvm::map_to_vector<4>(block.back().getOperands(),
+                                [&](Value value) { return valueOf(value); });
+}
+
+/// An index stands for the term's number, so that it can break a tie. All loads from one tensor
+/// give the same number, in case they read the same element.
+Tuple Trial::drawTerm(int number) {
+  DenseMap<Value, Number> loaded;
+  for (Operation &op : reduce.getBody()->without_terminator())
+    for (Value result : op.getResults()) {
+      std::optional<Number> known = evaluate(op);
+      if (auto load = dyn_cast<LoadOp>(op))
+        known = loaded.try_emplace(load.getTensor(), draw(load.getType())).first->second;
+      else if (isa<CastOp>(op) && !known && dtypeIn(result.getType()) != DTYPE_BOOL)
+        known = number;
+      Number value = known ? *known : draw(result.getType());
+      values[result] = value;
+    }
+  return yielded(*reduce.getBody());
+}
+
+Tuple Trial::combine(const Tuple &lhs, const Tuple &rhs) {
+  Block &block = reduce.getCombine().front();
+  for (auto [number, argument] : llvm::enumerate(block.getArguments()))
+    values[argument] = (number < lhs.size() ? lhs : rhs)[number % lhs.size()];
+  for (Operation &op : block.without_terminator()) {
+    Number value = evaluate(op).value_or(NAN);
+    values[op.getResult(0)] = value;
+  }
+  Tuple result = yielded(block);
+  for (const IdentityHazard &hazard : hazards)
+    if (llvm::all_of(hazard.causes,
+                     [&](unsigned i) { return lhs[i] == identity[i] && rhs[i] == identity[i]; }))
+      result[hazard.value] = lhs[hazard.value];
+  return result;
+}
+
+/// A value is a cause if the NaN goes away once that value alone is an ordinary number.
+SmallVector<IdentityHazard> Trial::findHazards() {
+  SmallVector<IdentityHazard> found;
+  Tuple both = combine(identity, identity);
+  auto all = llvm::seq<unsigned>(identity.size());
+  for (unsigned value : all) {
+    if (!isNan(both[value]) || isNan(identity[value]))
+      continue;
+    auto causes = llvm::filter_to_vector<2>(all, [&](unsigned cause) {
+      Tuple changed = identity;
+      changed[cause] = samples[0];
+      return !isNan(combine(changed, changed)[value]);
+    });
+    found.push_back({value, causes.empty() ? llvm::to_vector<2>(all) : causes});
+  }
+  return found;
+}
+
+std::optional<std::string> Trial::tryLaws(ArrayRef<Tuple> terms) {
+  Tuple a = combine(identity, terms[0]), b = combine(identity, terms[1]),
+        c = combine(identity, terms[2]);
+  if (llvm::any_of(llvm::concat<Number>(a, b, c), isNan))
+    return std::nullopt;
+  std::string e = show(identity), x = show(a), y = show(b), z = show(c);
+  Tuple twice = combine(identity, identity), ab = combine(a, b);
+  if (!agree(combine(twice, a), a) && !agree(twice, identity))
+    return "'from' must give the identity of 'combine', but " + showCall(e, e) + " is " +
+           show(twice) + "; to start from a number, combine it with the reduction's result";
+  std::string advice = "; 'combine' also joins partial results, so do any work on a single term in "
+                       "the reduction's body";
+  if (Tuple result = combine(identity, a); !agree(result, a))
+    return "'from' must give the identity of 'combine', but " + showCall(e, x) + " is " +
+           show(result) + advice;
+  if (Tuple result = combine(a, identity); !agree(result, a))
+    return "'from' must give the identity of 'combine', but " + showCall(x, e) + " is " +
+           show(result) + advice;
+  if (Tuple result = combine(b, a); !agree(result, ab))
+    return "'combine' must be commutative, but " + showCall(x, y) + " is " + show(ab) + " and " +
+           showCall(y, x) + " is " + show(result) +
+           "; terms meet in any order, so let an index break a tie";
+  if (Tuple left = combine(ab, c), right = combine(a, combine(b, c)); !agree(left, right))
+    return "'combine' must be associative, but " + showCall(showCall(x, y), z) + " is " +
+           show(left) + " and " + showCall(x, showCall(y, z)) + " is " + show(right);
+  if (Tuple result = combine(a, terms[1]); !agree(result, ab))
+    return "'combine' must be associative, but " + showCall(x, show(terms[1])) + " is " +
+           show(result) + " and " + showCall(x, showCall(e, show(terms[1]))) + " is " + show(ab) +
+           advice;
+  return std::nullopt;
+}
+
+std::optional<std::string> Trial::findCounterexample() {
+  for (int trial = 0; trial < trials; ++trial) {
+    values.clear();
+    if (std::optional<std::string> found = tryLaws({drawTerm(1), drawTerm(2), drawTerm(3)}))
+      return found;
+  }
+  return std::nullopt;
+}
+
+LogicalResult verifyCombiners(DefOp def) {
+  WalkResult result = def.walk([](ReduceOp reduce) -> WalkResult {
+    if (reduce.getCombine().empty())
+      return WalkResult::advance();
+    std::optional<std::string> first;
+    for (int scalar : scalarSamples) {
+      std::optional<std::string> found = Trial(reduce, scalar).findCounterexample();
+      if (!found)
+        return WalkResult::advance();
+      first = first ? first : found;
+    }
+    return reduce.emitError(*first);
+  });
+  return failure(result.wasInterrupted());
+}
+
+SmallVector<IdentityHazard> findIdentityHazards(ReduceOp reduce) {
+  return Trial(reduce, scalarSamples[0]).getHazards();
+}
+
+} // namespace opsmith

@@ -1,0 +1,95 @@
+// opsmith upgrade: rewrites what an earlier release accepted in a source and this one refuses, so
+// that the source keeps its meaning. Each such error says what to write. All other text is kept.
+#include "codegen/common/Programs.h"
+#include "tools/opsmith/Commands.h"
+#include "llvm/Support/Regex.h"
+
+using namespace llvm;
+
+namespace opsmith {
+
+cl::SubCommand upgradeCommand("upgrade", "Rewrite a source of an earlier release for this one");
+
+namespace {
+
+const cl::sub here(upgradeCommand);
+const cl::cat ours(flagCategory());
+
+cl::list<std::string> sources(cl::Positional, cl::OneOrMore,
+                              cl::desc("[<the sources that it calls>...] <source.mlir>"), here,
+                              ours);
+cl::opt<std::string> outputPath("o", cl::value_desc("path"), here, ours,
+                                cl::desc("Where to write it, which may be the source itself "
+                                         "(default: standard output)"));
+
+/// An op has no more numbers than this before the one that its error is about.
+constexpr int mostCandidates = 256;
+
+} // namespace
+
+/// Reads the text in place of the last source. Returns an error only if that has no upgrade.
+static Expected<std::optional<Upgrade>> findUpgrade(StringRef text) {
+  Program program;
+  for (const std::string &path : drop_end(sources))
+    if (Error error = program.addFile(path))
+      return error;
+  std::optional<Upgrade> found;
+  if (Error error = handleErrors(program.addSource(text, sources[sources.size() - 1]),
+                                 [&](std::unique_ptr<SourceError> problem) {
+                                   found = problem->upgrade;
+                                   return found ? Error::success() : Error(std::move(problem));
+                                 }))
+    return error;
+  return found;
+}
+
+static bool isSameNumber(StringRef first, StringRef second) {
+  long double x = 0, y = 0;
+  return first == second || (to_float(first, x) && to_float(second, y) &&
+                             static_cast<double>(x) == static_cast<double>(y));
+}
+
+/// An error has the place of its op, in which the number may occur twice: `load %x[300] else 300`.
+/// The right one is the one whose replacement removes the error. Returns false if none does.
+static bool apply(const Upgrade &upgrade, std::string &text, size_t start) {
+  Regex token("//|-?[%@]?[[:alnum:]_.]+([eE][-+][0-9]+)?");
+  StringRef rest = StringRef(text).substr(start + upgrade.offset);
+  SmallVector<StringRef> match;
+  for (int tried = 0; tried < mostCandidates && token.match(rest, &match); ++tried) {
+    rest = rest.substr(match[0].end() - rest.begin());
+    if (!isSameNumber(match[0], upgrade.written))
+      continue;
+    std::string changed = text;
+    changed.replace(match[0].data() - text.data(), match[0].size(), upgrade.meant);
+    if (expectedToOptional(findUpgrade(changed)).value_or(std::nullopt) != upgrade) {
+      text = changed;
+      return true;
+    }
+  }
+  return false;
+}
+
+Error upgrade() {
+  std::string text;
+  if (Error error = readFile(sources[sources.size() - 1]).moveInto(text))
+    return error;
+  // Offsets do not count a byte order mark.
+  size_t start = text.starts_with("\xEF\xBB\xBF") ? 3 : 0;
+  while (true) {
+    std::optional<Upgrade> next;
+    if (Error error = findUpgrade(text).moveInto(next))
+      return error;
+    if (!next)
+      break;
+    if (!apply(*next, text, start))
+      return createStringError("the number " + next->written + " does not fit the dtype that line " +
+                               Twine(StringRef(text).take_front(start + next->offset).count('\n') + 1) +
+                               " gives it, and is not written there; replace it by " + next->meant);
+  }
+  if (!outputPath.empty() && outputPath != "-")
+    return writeFile(outputPath, text);
+  outs() << text;
+  return Error::success();
+}
+
+} // namespace opsmith

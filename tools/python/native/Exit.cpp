@@ -1,0 +1,49 @@
+#include "tools/python/native/Exit.h"
+#include "tools/python/native/Errors.h"
+#include <pthread.h>
+#include <unistd.h>
+
+namespace opsmith::python {
+
+// The GIL guards these. Calls nest if an argument's `__index__` or `__dlpack__` calls an op.
+static int64_t allCalls = 0;
+static thread_local int64_t ownCalls = 0;
+static bool hasBegunExit = false;
+static unsigned long exitingThread = 0;
+
+DelayExit::DelayExit() {
+  if (exitingThread && !ownCalls && exitingThread != PyThread_get_thread_ident()) {
+    PyEval_SaveThread();
+    while (true)
+      pause();
+  }
+  ++allCalls;
+  ++ownCalls;
+}
+
+DelayExit::~DelayExit() {
+  --allCalls;
+  --ownCalls;
+}
+
+/// Ctrl-C ends the wait.
+static void awaitCalls(void *) noexcept {
+  if (!hasBegunExit)
+    return;
+  exitingThread = PyThread_get_thread_ident();
+  while (allCalls > ownCalls && PyErr_CheckSignals() == 0) {
+    nb::gil_scoped_release released;
+    usleep(1000);
+  }
+  PyErr_Clear();
+}
+
+// An `atexit` function that runs after ours may still wait for a daemon thread's calls. But `atexit`
+// drops the arguments only once all its functions have run, so the capsule's destructor comes last.
+void watchExit() {
+  nb::module_::import_("atexit").attr("register")(
+      nb::cpp_function([](nb::handle) { hasBegunExit = true; }), nb::capsule(&allCalls, awaitCalls));
+  pthread_atfork(nullptr, nullptr, [] { allCalls = ownCalls; });
+}
+
+} // namespace opsmith::python
