@@ -22,7 +22,7 @@ if(NOT OPSMITH_RUNTIME_ONLY)
   install(FILES ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libstd.so DESTINATION lib/opsmith)
   install(FILES ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/std.h DESTINATION include/opsmith)
   install(FILES cmake/OpsmithAddLibrary.cmake DESTINATION lib/cmake/Opsmith)
-  install(FILES README.md DESTINATION share/doc/opsmith)
+  install(FILES README.md CHANGELOG.md DESTINATION share/doc/opsmith)
   install(DIRECTORY docs examples ops DESTINATION share/doc/opsmith
     PATTERN __pycache__ EXCLUDE)
   opsmith_pkg_config(opsmith-jit "Opsmith's JIT"

@@ -39,7 +39,8 @@ constexpr Hint hints[] = {
     {"", "expected SSA operand", "give a number a name with 'constant'"},
     {"", "expects different type", "convert with 'cast'; indices go in 'eval' and 'test'"},
     {"", "expected operation name", "a closing brace may be missing"},
-    {"", "to begin a region", "the clauses are 'doc', and then any 'let', 'require', 'when' and 'exclude'"},
+    {"", "to begin a region",
+     "the clauses are 'doc', and then any 'let', 'require', 'when' and 'exclude'"},
 };
 
 } // namespace

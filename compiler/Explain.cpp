@@ -18,7 +18,8 @@ static void addRefusals(ModuleOp module, Lines &lines) {
         refusal.getMessage().ends_with("a number that is not positive"))
       return;
     std::string text = refusal.getMessage().str();
-    for (auto [mark, shown] : {std::pair("{}", "_"), {"{@}", "_"}, {"{#}", ""}, {"{*}", ""}, {"{{", "{"}})
+    for (auto [mark, shown] :
+         {std::pair("{}", "_"), {"{@}", "_"}, {"{#}", ""}, {"{*}", ""}, {"{{", "{"}})
       text = llvm::join(llvm::split(text, mark), shown);
     lines.insert(text);
   });

@@ -116,14 +116,25 @@ OwningOpRef<ModuleOp> Program::instancesOf(DefOp def, ArrayRef<Instance> instanc
   return module;
 }
 
+static llvm::Error checkRoomFor(ModuleOp module) {
+  size_t ops = 0;
+  module.walk([&](Operation *) { ++ops; });
+  return checkRoom(ops * bytesPerOp);
+}
+
 llvm::Error Program::lower(ModuleOp module, const PipelineOptions &options) {
-  PassManager passes(&context);
-  buildPipeline(passes, options);
-  // opsmith-opt verifies after each pass. Here once, at the end, takes a fraction of the time.
-  passes.enableVerifier(false);
-  if (failed(passes.run(module)) || failed(verify(module)))
-    return diagnostics.take();
-  return llvm::Error::success();
+  for (PipelineOptions one = options; one.first <= options.last; one.first = after(one.first)) {
+    one.last = one.first;
+    PassManager passes(&context);
+    buildPipeline(passes, one);
+    // opsmith-opt verifies after each pass. Here once, at the end, takes a fraction of the time.
+    passes.enableVerifier(false);
+    if (llvm::Error error = checkRoomFor(module))
+      return error;
+    if (failed(passes.run(module)))
+      return diagnostics.take();
+  }
+  return failed(verify(module)) ? diagnostics.take() : llvm::Error::success();
 }
 
 llvm::Expected<std::string> Program::compile(ModuleOp module, const PipelineOptions &options,
@@ -131,6 +142,8 @@ llvm::Expected<std::string> Program::compile(ModuleOp module, const PipelineOpti
   if (options.cuda && emit != Emit::Object)
     return printKernels(module, options, emit);
   if (llvm::Error error = lower(module, options))
+    return error;
+  if (llvm::Error error = checkRoomFor(module))
     return error;
   MachineCode machine(options.target, options.optimizes);
   std::unique_ptr<llvm::Module> translated = machine.translate(module);

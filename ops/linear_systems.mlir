@@ -13,7 +13,8 @@ opsmith.def @lu_factor<T: [f32, f64, complex<f32>, complex<f64>]>(%a: T[*%batch,
 // Elimination makes pivot k by subtracting the products l[k, j] * u[j, k] from an element. If they
 // cancel it, what remains is their rounding error, and dividing by that gives noise. The error grows
 // with the sum of the products' magnitudes, so scaling a row or a column does not change the test.
-// It reads the same for the transpose of lu. With no columns to solve for, any matrix will do.
+// Each product has had about four roundings, and k of them err by the root of k times as much.
+// The test reads the same for the transpose of lu. With no columns to solve for, any matrix will do.
 opsmith.def private @check_pivots<T: [f32, f64, complex<f32>, complex<f64>]>(
     %lu: T[*%batch, %n, %n], %columns: index)
     let %used = %n * min(%columns, 1) {
@@ -32,7 +33,9 @@ opsmith.def private @check_pivots<T: [f32, f64, complex<f32>, complex<f64>]>(
       %term = select %is_subtracted, %last_place, %zero : real<T>
       yield %term : real<T>
     }
-    %roundings = constant 4 : real<T>
+    %sixteen_each = eval 16 * %k
+    %count = cast %sixteen_each : index to real<T>
+    %roundings = sqrt %count : real<T>
     %noise = mul %rounding, %roundings : real<T>
     %pivot = load %lu[%b, %k, %k] : T
     %size = abs %pivot : T

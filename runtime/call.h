@@ -69,7 +69,7 @@ typedef struct Call {
   double list_bytes; // of the list whose runs are under way
   // Set for tensors and lists of them alone. For a list, it is the item at hand.
   const DLTensor *tensors[MAX_PARAMETERS];
-  const DLTensor *items[MAX_PARAMETERS]; // set for lists of tensors alone
+  const DLTensor *items[MAX_PARAMETERS];     // set for lists of tensors alone
   const DLTensor *originals[MAX_PARAMETERS]; // of the inputs that have been copied
   Allocation allocations[MOST_ALLOCATIONS];
   int64_t spare_words; // at the start of `records`
@@ -293,12 +293,15 @@ typedef struct Team {
   int32_t threads;
   bool is_dynamic;
 } Team;
+Team opsmith_rt_team(void);
 // Sets that, and returns what it was.
 Team opsmith_rt_swap_team(Team team);
 
 // symbols.c: loads the routine's library, and notes its address.
 struct Routine;
 OpsmithStatus opsmith_rt_find_routine(const Call *call, const struct Routine *routine);
+// Refuses the call if LAPACK would find no memory, with `routine->threads` threads calling it.
+OpsmithStatus opsmith_rt_check_lapack_room(const Call *call, const struct Routine *routine);
 
 // message.c: writes "op: ..." to the context and returns `status`.
 COLD __attribute__((format(printf, 3, 4))) OpsmithStatus opsmith_rt_fail(const Call *call,

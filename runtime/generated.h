@@ -118,7 +118,7 @@ typedef int32_t (*GeneratedFunction)(int64_t *frame);
 // function in `*entry`, or fails with a message.
 typedef struct LazyCompiler {
   OpsmithStatus (*compile)(struct LazyCompiler *self, const OpsmithOp *op, const int32_t *dtypes,
-                  int32_t level, GeneratedFunction *entry, char *message, size_t capacity);
+                           int32_t level, GeneratedFunction *entry, char *message, size_t capacity);
 } LazyCompiler;
 
 // What `OpsmithOp::implementation` points to.
@@ -164,7 +164,8 @@ OpsmithStatus opsmith_rt_infer_items(const OpsmithOp *op, const OpsmithValue *ar
 // Reports a refusal and returns `status`. Each "{}" in `text` takes the next of `values`, "{@}"
 // takes a parameter and a byte offset and names that element, and "{{" is a brace. "{#}" takes a
 // count, and for that many axes a pack or 0 and a position, and names that iteration. "{*}" does
-// the same, but calls it a batch item. The arguments whose bits are set in `blamed` are then described. A `when` refuses with STATUS_UNFIT.
+// the same, but calls it a batch item. The arguments whose bits are set in `blamed` are then
+// described. A `when` refuses with STATUS_UNFIT.
 enum { STATUS_UNFIT = -1 };
 int32_t opsmith_rt_refuse(int64_t *frame, int32_t status, const char *text, const int64_t *values,
                           uint64_t blamed);

@@ -81,9 +81,15 @@ static inline void begin_invocation(Invocation *invocation, const Routine *routi
   }
 }
 
+// Keeps a routine that is not thread-safe apart from the calls of other threads.
+void opsmith_rt_invoke_serially(const Routine *routine, int64_t *frame);
+
 // Calls the routine, and returns its status.
 static inline int64_t invoke(Invocation *invocation, const Routine *routine) {
-  routine->invoke(invocation->frame);
+  if (routine->threading == ROUTINE_SERIAL)
+    opsmith_rt_invoke_serially(routine, invocation->frame);
+  else
+    routine->invoke(invocation->frame);
   if (!invocation->status)
     return 0;
   return routine->integer_bits == 32 ? (int32_t)*invocation->status : *invocation->status;

@@ -25,7 +25,8 @@ static int32_t read_cpu_level(void) {
   __get_cpuid_count(7, 0, &unused, &structured, &unused, &unused);
   if (basic & bit_OSXSAVE)
     __asm__ volatile("xgetbv" : "=a"(state), "=d"(unused) : "c"(0));
-  if (!has_all(basic, bit_SSE3 | bit_SSSE3 | bit_SSE4_1 | bit_SSE4_2 | bit_POPCNT | bit_CMPXCHG16B) ||
+  if (!has_all(basic,
+               bit_SSE3 | bit_SSSE3 | bit_SSE4_1 | bit_SSE4_2 | bit_POPCNT | bit_CMPXCHG16B) ||
       !has_all(extended, bit_LAHF_LM))
     return 0;
   if (!has_all(basic, bit_AVX | bit_F16C | bit_FMA | bit_MOVBE) || !has_all(extended, bit_LZCNT) ||

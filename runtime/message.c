@@ -73,7 +73,8 @@ Text opsmith_rt_indices_text(const int64_t *shape, int64_t rank, int64_t flat) {
 }
 
 // Returns the values that are left.
-static const int64_t *describe_iteration(const int64_t *values, const char *opening, char *text, size_t capacity) {
+static const int64_t *describe_iteration(const int64_t *values, const char *opening, char *text,
+                                         size_t capacity) {
   bool is_first = true;
   for (int64_t axes = *values++; axes; --axes, values += 2) {
     const int64_t *pack = (const int64_t *)(intptr_t)values[0], unbounded = INT64_MAX;
@@ -193,7 +194,8 @@ int32_t opsmith_rt_refuse(int64_t *frame, int32_t status, const char *text, cons
       values += 2;
       ++text;
     } else if (text[-1] == '#' || text[-1] == '*') {
-      values = describe_iteration(values, text[-1] == '#' ? ", at [" : ", in batch item [", detail, sizeof detail);
+      values = describe_iteration(values, text[-1] == '#' ? ", at [" : ", in batch item [", detail,
+                                  sizeof detail);
       ++text;
     }
   }

@@ -81,7 +81,8 @@ static Text name_output(Call *call, const Operand *output) {
   return opsmith_rt_name(call, output->parameter);
 }
 
-static OpsmithStatus compare_pairs(Call *call, const Operand *group, int64_t count, int64_t *tries) {
+static OpsmithStatus compare_pairs(Call *call, const Operand *group, int64_t count,
+                                   int64_t *tries) {
   for (const Operand *a = group; a < group + count; ++a)
     for (const Operand *b = a + 1; b < group + count && b->key.begin < a->key.end; ++b) {
       *tries -= TRIES_OF_A_PAIR;

@@ -62,9 +62,8 @@ static Overlap search(Sum *sum, int first, uint64_t target, uint64_t reach) {
   if (rest > term.step && leaves_a_remainder(sum, first, target, reach))
     return OVERLAP_NONE;
   for (; k <= term.most && k * term.step <= target; ++k) {
-    Overlap found = --*sum->tries < 0
-                        ? OVERLAP_UNKNOWN
-                        : search(sum, first + 1, target - k * term.step, rest);
+    Overlap found =
+        --*sum->tries < 0 ? OVERLAP_UNKNOWN : search(sum, first + 1, target - k * term.step, rest);
     if (found != OVERLAP_NONE)
       return found;
   }
@@ -80,7 +79,8 @@ static void add_dims(Sum *sum, const DLTensor *tensor, uint64_t unit, bool merge
 }
 
 // Count up from the lowest byte of `a`, and down from the highest of `b`, and see if they meet.
-Overlap opsmith_rt_overlap(const DLTensor *a, const DLTensor *b, uint64_t lowest_to_highest, int64_t *tries) {
+Overlap opsmith_rt_overlap(const DLTensor *a, const DLTensor *b, uint64_t lowest_to_highest,
+                           int64_t *tries) {
   Sum sum;
   sum.count = 0;
   sum.tries = tries;

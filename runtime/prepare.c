@@ -103,9 +103,10 @@ ASIDE static OpsmithStatus measure(Call *call, int32_t parameter, const int64_t 
   return opsmith_rt_fail(
       call, fits ? OPSMITH_ERROR_OVERLAP : OPSMITH_ERROR_OVERFLOW,
       "'%s' %s: its shape is %s, and its strides are %s", NAME_OF(call, parameter),
-      !fits                        ? "overflows the address space"
-      : overlap == OVERLAP_CERTAIN ? "is written, but overlaps itself"
-                                   : "is written, but is too irregular to rule out that it overlaps itself",
+      !fits ? "overflows the address space"
+      : overlap == OVERLAP_CERTAIN
+          ? "is written, but overlaps itself"
+          : "is written, but is too irregular to rule out that it overlaps itself",
       opsmith_rt_shape_text(tensor).chars, opsmith_rt_tuple(strides, tensor->ndim).chars);
 }
 

@@ -10,8 +10,8 @@
 // callers ask first. The test maps the memory without touching it, and so sees `ulimit -v`,
 // `ulimit -d` and a kernel that does not overcommit.
 static inline bool has_room(size_t megabytes) {
-  void *memory =
-      mmap(NULL, megabytes << 20, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  void *memory = mmap(NULL, megabytes << 20, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   return memory != MAP_FAILED && munmap(memory, megabytes << 20) == 0;
 }
 

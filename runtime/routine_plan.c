@@ -32,8 +32,8 @@ int32_t opsmith_rt_add_pack(int64_t *frame, Strided *tensor, const int64_t *pack
 }
 
 // A target has the batch's shape, and a source broadcasts to it.
-static OpsmithStatus join_batch(const Call *call, const Routine *routine, const RoutineArgument *argument,
-                                const Strided *tensor) {
+static OpsmithStatus join_batch(const Call *call, const Routine *routine,
+                                const RoutineArgument *argument, const Strided *tensor) {
   int64_t rank = tensor->rank - argument->item_rank, missing = routine->batch_rank - rank;
   bool broadcasts = tensor != argument->target, fits = broadcasts ? missing >= 0 : missing == 0;
   for (int64_t i = 0; fits && i < rank; ++i)
@@ -219,12 +219,13 @@ int32_t opsmith_rt_plan_routine(int64_t *frame, Routine *routine) {
   for (int64_t i = 0; !status && i < routine->count; ++i)
     if (routine->arguments[i].role == ROLE_TENSOR)
       status = place_tensor(call, routine, &routine->arguments[i]);
+  if (status)
+    return status;
+  share_batch(call, routine);
+  status = opsmith_rt_check_lapack_room(call, routine);
   if (!status)
     status = opsmith_rt_find_routine(call, routine);
   if (!status)
     status = ask_for_workspace(call, routine);
-  if (status)
-    return status;
-  share_batch(call, routine);
-  return allocate_memory(call, routine);
+  return status ? status : allocate_memory(call, routine);
 }

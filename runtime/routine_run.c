@@ -2,6 +2,7 @@
 // where the routine wants them, calls it for each, and copies them back.
 #include "runtime/items.h"
 #include <inttypes.h>
+#include <pthread.h>
 
 typedef struct Batch {
   const Routine *routine;
@@ -13,6 +14,23 @@ typedef struct Batch {
   int64_t status;
   bool is_locked;
 } Batch;
+
+// It is recursive, since a routine may call an op. No thread holds it in the child of a fork.
+static pthread_mutex_t serial_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+
+static void reset_serial_lock(void) {
+  serial_lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+}
+
+__attribute__((constructor)) static void watch_forks(void) {
+  pthread_atfork(NULL, NULL, reset_serial_lock);
+}
+
+void opsmith_rt_invoke_serially(const Routine *routine, int64_t *frame) {
+  pthread_mutex_lock(&serial_lock);
+  routine->invoke(frame);
+  pthread_mutex_unlock(&serial_lock);
+}
 
 // Describes the items from `first` on as a tensor whose leading dimension is the run.
 static void view_tensor(Strided *view, const Routine *routine, const RoutineArgument *argument,

@@ -52,11 +52,11 @@ OpsmithStatus opsmith_rt_bind_scalar(Call *call, int32_t parameter, const Opsmit
   }
 
   if (!number_fits(real, dtype) || !number_fits(imaginary, dtype))
-    return opsmith_rt_fail(call, OPSMITH_ERROR_VALUE, "'%s' = %.*Lg%s does not fit in %s",
-                           binding->about.name,
-                           value->kind == OPSMITH_VALUE_INT || value->kind == OPSMITH_VALUE_UINT ? 20 : 15,
-                           number_fits(real, dtype) ? imaginary : real,
-                           number_fits(real, dtype) ? "i" : "", dtype_info[dtype].name);
+    return opsmith_rt_fail(
+        call, OPSMITH_ERROR_VALUE, "'%s' = %.*Lg%s does not fit in %s", binding->about.name,
+        value->kind == OPSMITH_VALUE_INT || value->kind == OPSMITH_VALUE_UINT ? 20 : 15,
+        number_fits(real, dtype) ? imaginary : real, number_fits(real, dtype) ? "i" : "",
+        dtype_info[dtype].name);
   if (dtype == DTYPE_BOOL) {
     slots[0] = real != 0;
   } else if (type.code == kDLInt || type.code == kDLUInt) {

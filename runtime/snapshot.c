@@ -1,6 +1,6 @@
-// Copies an input that overlaps an output, and copies it back if the call fails. On the CPU the copy has no gaps, but keeps the order and
-// the directions of the strides, and a repeated element stays one element. On a GPU it is of the
-// whole span, so that it needs no kernel.
+// Copies an input that overlaps an output, and copies it back if the call fails. On the CPU the
+// copy has no gaps, but keeps the order and the directions of the strides, and a repeated element
+// stays one element. On a GPU it is of the whole span, so that it needs no kernel.
 #include "runtime/call.h"
 
 enum { CURSORS = 2, ROW = 1 + CURSORS };
@@ -62,9 +62,8 @@ static void copy_elements(const DLTensor *to, const DLTensor *from) {
   int64_t plan[PLAN_ORIGIN + CURSORS + PLAN_ROWS * ROW], walk[WALK_OFFSETS + CURSORS + PLAN_ROWS];
   opsmith_rt_plan(plan, nest, (const int64_t *)rows);
   for (opsmith_rt_walk_begin(walk, plan, 0, 1); opsmith_rt_walk_next(walk, plan);)
-    copy_block(first_element(to) + walk[WALK_OFFSETS],
-               first_element(from) + walk[WALK_OFFSETS + 1], walk, plan + PLAN_ORIGIN + CURSORS,
-               BLOCK_RANK - 1, width);
+    copy_block(first_element(to) + walk[WALK_OFFSETS], first_element(from) + walk[WALK_OFFSETS + 1],
+               walk, plan + PLAN_ORIGIN + CURSORS, BLOCK_RANK - 1, width);
 }
 
 // Sets the copy's strides and its offset in its memory. Returns the size of that, or -1.

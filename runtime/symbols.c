@@ -1,6 +1,7 @@
 // Finds the C routines that ops call, each when it is first needed. So ops that call none run
 // without their libraries, and pay nothing to load them.
 #include "runtime/call.h"
+#include "runtime/room.h"
 #include "runtime/routine.h"
 #include <dlfcn.h>
 #include <inttypes.h>
@@ -27,14 +28,36 @@ static int64_t find_integer_bits(void *lapack) {
   return major < 0 ? 32 : 64;
 }
 
+static const char *library_of(const Routine *routine) {
+  const char *chosen = routine->is_lapack ? secure_getenv("OPSMITH_LAPACK") : NULL;
+  return chosen && *chosen ? chosen : routine->library;
+}
+
+// OpenBLAS maps a buffer for each OpenMP thread when it loads, and one for each thread that calls
+// it. It keeps them all, and if it cannot get one, it tries again for ever.
+OpsmithStatus opsmith_rt_check_lapack_room(const Call *call, const Routine *routine) {
+  enum { BUFFER_MEGABYTES = 136, CODE_MEGABYTES = 96 };
+  static int64_t most_callers;
+  int64_t before = __atomic_load_n(&most_callers, __ATOMIC_RELAXED);
+  if (!routine->is_lapack || routine->threads <= before)
+    return OPSMITH_OK;
+  int64_t megabytes = (routine->threads - before) * BUFFER_MEGABYTES;
+  if (!before)
+    megabytes += CODE_MEGABYTES + (int64_t)opsmith_rt_team().threads * BUFFER_MEGABYTES;
+  if (strstr(library_of(routine), "openblas") && !has_room(megabytes))
+    return opsmith_rt_fail(call, OPSMITH_ERROR_MEMORY,
+                           "OpenBLAS needs %" PRId64 " MB of address space, and less is left; it "
+                           "needs less with a lower OMP_NUM_THREADS",
+                           megabytes);
+  __atomic_store_n(&most_callers, routine->threads, __ATOMIC_RELAXED);
+  return OPSMITH_OK;
+}
+
 OpsmithStatus opsmith_rt_find_routine(const Call *call, const Routine *routine) {
   if (__atomic_load_n(routine->address, __ATOMIC_ACQUIRE))
     return OPSMITH_OK;
-  const char *library = routine->library;
+  const char *library = library_of(routine);
   bool is_lapack = routine->is_lapack;
-  const char *chosen = is_lapack ? secure_getenv("OPSMITH_LAPACK") : NULL;
-  if (chosen && *chosen)
-    library = chosen;
   void *handle = library ? open_library(library, is_lapack) : RTLD_DEFAULT;
   if (library && !handle)
     return opsmith_rt_fail(call, OPSMITH_ERROR_LIBRARY, "cannot load %s%s%s",
@@ -44,11 +67,11 @@ OpsmithStatus opsmith_rt_find_routine(const Call *call, const Routine *routine) 
                                      : "");
   int64_t bits = is_lapack ? find_integer_bits(handle) : 0;
   if (bits && bits != routine->integer_bits)
-    return opsmith_rt_fail(call, OPSMITH_ERROR_LIBRARY,
-                           "the LAPACK in %s has %" PRId64 "-bit integers (%s), and '%s' is declared "
-                           "with %" PRId64 "-bit ones. Set OPSMITH_LAPACK to the file of another",
-                           library, bits, bits == 64 ? "ILP64" : "LP64", routine->symbol,
-                           routine->integer_bits);
+    return opsmith_rt_fail(
+        call, OPSMITH_ERROR_LIBRARY,
+        "the LAPACK in %s has %" PRId64 "-bit integers (%s), and '%s' is declared "
+        "with %" PRId64 "-bit ones. Set OPSMITH_LAPACK to the file of another",
+        library, bits, bits == 64 ? "ILP64" : "LP64", routine->symbol, routine->integer_bits);
   void *found = dlsym(handle, routine->symbol);
   if (!found)
     return opsmith_rt_fail(call, OPSMITH_ERROR_LIBRARY, "there is no routine '%s' in %s",

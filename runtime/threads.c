@@ -49,7 +49,8 @@ __attribute__((constructor)) static void join_host(void) {
   dlopen("libgomp.so.1", RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
 }
 
-// libgomp starts a team of workers for each calling thread, and exits if it cannot map their stacks.
+// libgomp starts a team of workers for each calling thread, and exits if it cannot map their
+// stacks.
 static bool has_room_for_team(int64_t threads) {
   enum { STACK_MEGABYTES = 9 }; // the usual stack, with its guard and its thread's own data
   static _Thread_local int64_t started = 1;
@@ -68,8 +69,10 @@ int64_t opsmith_rt_thread_limit(const Call *call) {
   return asked > 0 ? least_of(asked, limit) : limit;
 }
 
+Team opsmith_rt_team(void) { return (Team){omp_get_max_threads(), omp_get_dynamic()}; }
+
 Team opsmith_rt_swap_team(Team team) {
-  Team before = {omp_get_max_threads(), omp_get_dynamic()};
+  Team before = opsmith_rt_team();
   if (team.threads != before.threads)
     omp_set_num_threads(team.threads);
   if (team.is_dynamic != before.is_dynamic)

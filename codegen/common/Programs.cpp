@@ -25,7 +25,8 @@ Error writeFile(const Twine &path, StringRef contents, unsigned mode) {
   bool isDevice = false;
   (void)sys::fs::is_other(path, isDevice);
   // Writing past the limit would raise SIGXFSZ, which ends a host that only wants to use the JIT.
-  if (rlimit limit; !isDevice && !getrlimit(RLIMIT_FSIZE, &limit) && contents.size() > limit.rlim_cur)
+  if (rlimit limit;
+      !isDevice && !getrlimit(RLIMIT_FSIZE, &limit) && contents.size() > limit.rlim_cur)
     return createFileError(path, std::make_error_code(std::errc::file_too_large));
   std::error_code error = isDevice ? sys::fs::openFileForWrite(path, descriptor)
                                    : sys::fs::createUniqueFile(path + ".%%%%%%.tmp", descriptor,

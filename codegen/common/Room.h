@@ -8,9 +8,9 @@
 
 namespace opsmith {
 
-/// Each figure is at least twice the most that was measured.
-constexpr size_t baseMegabytes = 64;
-constexpr size_t bytesPerSourceByte = 128, bytesPerCompiledLine = 64 << 10;
+/// Compiling a usual op takes about 15 MB. Parsing took up to 25 bytes for each of a source's, and
+/// a stage or LLVM up to 2 KB for each op that it was given. These leave a margin of 2 or more.
+constexpr size_t baseMegabytes = 64, bytesPerSourceByte = 64, bytesPerOp = 4096;
 /// A thread has a stack, and the C library sets 128 MB aside to make its heap.
 constexpr size_t threadMegabytes = 160;
 
@@ -20,7 +20,8 @@ inline llvm::Error checkRoom(size_t bytes = 0) {
   if (has_room(megabytes))
     return llvm::Error::success();
   return llvm::createStringError(std::errc::not_enough_memory,
-                                 "compiling may take %zu MB of memory, and less is left", megabytes);
+                                 "compiling may take %zu MB of memory, and less is left",
+                                 megabytes);
 }
 
 } // namespace opsmith

@@ -29,7 +29,7 @@ static OpsmithStatus create(const OpsmithJitOptions *options, OpsmithJit **creat
   if (llvm::Error error = addSource(jit.engine->getProgram()))
     return fail(OPSMITH_ERROR_COMPILE, std::move(error));
   if (llvm::Error error = jit.engine->start(options && options->cpu ? options->cpu : "native",
-                                           !options || !options->reference))
+                                            !options || !options->reference))
     return fail(OPSMITH_ERROR_UNSUPPORTED, std::move(error));
   return OPSMITH_OK;
 }

@@ -1,5 +1,4 @@
 #include "compiler/jit/Engine.h"
-#include "codegen/common/Passes.h"
 #include "codegen/common/Room.h"
 #include "codegen/cpu/MachineCode.h"
 #include "codegen/library/Tables.h"
@@ -111,10 +110,7 @@ Expected<GeneratedFunction> Engine::functionFor(const OpsmithOp &op, const int32
 
   std::string archs = chosen.cuda ? join(map_range(chosen.cuda->archs, archName), ",") : "";
   Expected<std::string> object = cache.get(
-      {program.getText(), name, chosen.target.name, archs, chosen.optimizes ? "" : "O0"}, [&]() -> Expected<std::string> {
-        size_t lines = dtypes ? collect<mlir::Operation *>(def).size() : def.getClauses().size();
-        if (Error error = checkRoom(lines * bytesPerCompiledLine))
-          return error;
+      {program.getText(), name, chosen.target.name, archs, chosen.optimizes ? "" : "O0"}, [&] {
         auto module = dtypes ? program.instancesOf(def, instance) : program.solversOf(def);
         return compileInParts(program, *module, chosen, name);
       });

@@ -1,5 +1,5 @@
-// Checks, before the call writes anything, that loaded indices are in range and that loaded divisors
-// are positive.
+// Checks, before the call writes anything, that loaded indices are in range and that loaded
+// divisors are positive.
 //
 //   map %out[%i, %j] {                           nest [ordered %k] {
 //     %id = load %ids[%i]                          %row = cast (read %ids[..]) to index

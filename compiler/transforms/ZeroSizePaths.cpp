@@ -42,8 +42,8 @@ static void explain(const Statement &statement) {
   std::string text =
       "skipped if " + (reasons.empty() ? "a range is empty" : llvm::join(reasons, " and "));
   if (auto routine = dyn_cast<ExternOp>(statement.getOp()); routine && routine.getSkip())
-    text += ". The routine is not called if " +
-            statement.getDef().describe(routine.getSkipCondition());
+    text +=
+        ". The routine is not called if " + statement.getDef().describe(routine.getSkipCondition());
   if (!collect<ReduceOp>(statement.getOp()).empty())
     text += ". A reduction over nothing gives its identity";
   remark(statement.getOp(), "zero size", text);
@@ -60,7 +60,7 @@ static void deriveZeroSizePaths(DefOp def) {
     for (ParameterAttr output : statement.getOutputs())
       work = work | (hasElements(top, def, output) &
                      (output.isTemp() && !statement.mayFail() ? isUsed.lookup_or(output, no)
-                                                             : top.boolean(true)));
+                                                              : top.boolean(true)));
     for (const Access &access : statement.getAccesses())
       if (access.tensor.is(ParameterKind::Temp))
         isUsed[access.tensor] = work | isUsed.lookup_or(access.tensor, no);

@@ -1,9 +1,13 @@
-// Generated code cuts a reduction into parts. Each part starts from the identity and takes its
-// terms as the second operand, and the parts' results are then combined in any order. That gives
-// what a plain loop would, provided that for all results `a`, `b` and `c`:
+// Generated code cuts a reduction into parts, and combines their terms and their results in any
+// order. The identity goes into each part at least once. That gives what a plain loop would,
+// provided that for all results `a`, `b` and `c`:
 //
-//   combine(identity, a) = a          combine(combine(a, b), c) = combine(a, combine(b, c))
-//   combine(a, b) = combine(b, a)     combine(a, term) = combine(a, combine(identity, term))
+//   combine(identity, a) = a = combine(a, identity)
+//   combine(a, b) = combine(b, a)
+//   combine(combine(a, b), c) = combine(a, combine(b, c))
+//
+// and that a term `t`, on either side, counts the same as the result `combine(identity, t)`. The
+// two need not be equal: with `sqrt(a * a + b * b)`, the term -3 gives the result 3.
 //
 // Many good combiners keep those laws only for the values that they really meet. Welford's divides
 // by a count, which is never negative. So the terms are not drawn at random: they are what the
@@ -47,7 +51,9 @@ private:
   Number valueOf(Value value);
   std::optional<Number> evaluate(Operation &op);
   Tuple yielded(Block &block);
-  DType dtypeIn(Type type) { return dtypeOf(concreteType(def, instance, type)).value_or(DTYPE_I64); }
+  DType dtypeIn(Type type) {
+    return dtypeOf(concreteType(def, instance, type)).value_or(DTYPE_I64);
+  }
 
   ReduceOp reduce;
   DefOp def;
@@ -83,7 +89,8 @@ static std::string showCall(const std::string &lhs, const std::string &rhs) {
 
 /// A generic region is tried for the dtype that wraps and rounds least.
 static DType roomiestOf(DTypeSet set) {
-  for (DTypeSet preferred : {dtypes::floating, dtypes::complex, dtypes::between(DTYPE_I8, DTYPE_I64)})
+  for (DTypeSet preferred :
+       {dtypes::floating, dtypes::complex, dtypes::between(DTYPE_I8, DTYPE_I64)})
     if (set & preferred)
       return membersOf(set & preferred).back();
   return membersOf(set).back();
@@ -195,12 +202,11 @@ std::optional<std::string> Trial::tryLaws(ArrayRef<Tuple> terms) {
            show(twice) + "; to start from a number, combine it with the reduction's result";
   std::string advice = "; 'combine' also joins partial results, so do any work on a single term in "
                        "the reduction's body";
-  if (Tuple result = combine(identity, a); !agree(result, a))
-    return "'from' must give the identity of 'combine', but " + showCall(e, x) + " is " +
-           show(result) + advice;
-  if (Tuple result = combine(a, identity); !agree(result, a))
-    return "'from' must give the identity of 'combine', but " + showCall(x, e) + " is " +
-           show(result) + advice;
+  for (const Tuple &each : {a, b, c})
+    for (auto [lhs, rhs] : {std::pair(identity, each), std::pair(each, identity)})
+      if (Tuple result = combine(lhs, rhs); !agree(result, each))
+        return "'from' must give the identity of 'combine', but " + showCall(show(lhs), show(rhs)) +
+               " is " + show(result) + advice;
   if (Tuple result = combine(b, a); !agree(result, ab))
     return "'combine' must be commutative, but " + showCall(x, y) + " is " + show(ab) + " and " +
            showCall(y, x) + " is " + show(result) +
@@ -208,10 +214,12 @@ std::optional<std::string> Trial::tryLaws(ArrayRef<Tuple> terms) {
   if (Tuple left = combine(ab, c), right = combine(a, combine(b, c)); !agree(left, right))
     return "'combine' must be associative, but " + showCall(showCall(x, y), z) + " is " +
            show(left) + " and " + showCall(x, showCall(y, z)) + " is " + show(right);
-  if (Tuple result = combine(a, terms[1]); !agree(result, ab))
-    return "'combine' must be associative, but " + showCall(x, show(terms[1])) + " is " +
-           show(result) + " and " + showCall(x, showCall(e, show(terms[1]))) + " is " + show(ab) +
-           advice;
+  for (auto [lhs, rhs] : {std::pair(a, terms[1]), {terms[0], b}, {terms[0], terms[1]}})
+    if (Tuple result = combine(identity, combine(lhs, rhs)); !agree(result, ab))
+      return "'combine' must be associative, but " + showCall(e, showCall(show(lhs), show(rhs))) +
+             " is " + show(result) + " and " +
+             showCall(showCall(e, show(terms[0])), showCall(e, show(terms[1]))) + " is " +
+             show(ab) + advice;
   return std::nullopt;
 }
 

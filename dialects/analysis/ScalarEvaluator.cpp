@@ -56,8 +56,8 @@ static bool compare(Comparison comparison, Number x, Number y) {
 std::optional<Number> evaluateScalar(Operation *op, ArrayRef<Number> operands, DefOp def,
                                      const Instance &instance) {
   auto dtypeIn = [&](Type type) { return dtypeOf(concreteType(def, instance, type)); };
-  std::optional<DType> dtype = op->getNumResults() == 1 ? dtypeIn(op->getResult(0).getType())
-                                                        : std::nullopt;
+  std::optional<DType> dtype =
+      op->getNumResults() == 1 ? dtypeIn(op->getResult(0).getType()) : std::nullopt;
   if (!dtype)
     return std::nullopt;
   Number x = operands.empty() ? 0 : operands.front(), y = operands.empty() ? 0 : operands.back();

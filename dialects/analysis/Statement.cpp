@@ -308,8 +308,8 @@ std::vector<Statement> statementsOf(DefOp def) {
 
 // The input must be read for the last time no later than by the map that first writes the output,
 // and by that map only at the element being written. Earlier in the same `for`, an iteration may
-// read all of its own slice. If the call can still fail after that map, the input needs a copy to be
-// restored from.
+// read all of its own slice. If the call can still fail after that map, the input needs a copy to
+// be restored from.
 bool isReadInStepWith(DefOp def, ParameterAttr input, ParameterAttr output) {
   bool written = false;
   for (const Statement &statement : statementsOf(def)) {

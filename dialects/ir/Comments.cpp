@@ -11,7 +11,8 @@ static StringRef takeToken(StringRef &text) {
   text = text.ltrim();
   size_t length = text.starts_with("//") ? 2 : 1;
   if (!text.empty() && (llvm::isAlnum(text[0]) || text[0] == '%'))
-    length += text.drop_front().take_while([](char c) { return llvm::isAlnum(c) || c == '_'; }).size();
+    length +=
+        text.drop_front().take_while([](char c) { return llvm::isAlnum(c) || c == '_'; }).size();
   StringRef token = text.take_front(length);
   text = text.drop_front(token.size());
   return token;

@@ -192,9 +192,9 @@ ParseResult ExternParser::parseClauses() {
   std::optional<Threading> threading;
   Type integer = b.getI32Type();
   llvm::StringMap<StringRef> said;
-  for (StringRef word;
-       succeeded(parser.parseOptionalKeyword(&word, {"from", "fortran", "integer", "row_major",
-                                                     "column_major", "serial", "threaded", "skip"}));) {
+  for (StringRef word; succeeded(
+           parser.parseOptionalKeyword(&word, {"from", "fortran", "integer", "row_major",
+                                               "column_major", "serial", "threaded", "skip"}));) {
     StringRef subject = word.ends_with("major")    ? "layout"
                         : symbolizeThreading(word) ? "threads"
                                                    : word;

@@ -338,9 +338,10 @@ ParseResult parseLiteral(OpAsmParser &parser, Attribute &literal) {
     if (llvm::toLower(*parser.getCurrentLocation().getPointer()) == 'e' &&
         llvm::isDigit(parser.getCurrentLocation().getPointer()[-1]))
       return parser.emitError(where) << "a number with an exponent needs a point, as in 1.0e-5";
-    literal = IntegerAttr::get(IntegerType::get(parser.getContext(), literalBits,
-                                                isHex ? IntegerType::Signed : IntegerType::Signless),
-                               integer.trunc(literalBits));
+    literal =
+        IntegerAttr::get(IntegerType::get(parser.getContext(), literalBits,
+                                          isHex ? IntegerType::Signed : IntegerType::Signless),
+                         integer.trunc(literalBits));
     return success();
   } else if (!llvm::isDigit(first)) {
     return parser.emitError(where) << "expected a number";

@@ -156,3 +156,23 @@ opsmith.def @f(%v: f32) -> (%y: f32[]) {
     put %v at [] : f32
   }
 }
+
+// -----
+
+// expected-error @below {{'U' must be the type variable of an input}}
+opsmith.def @f<T: integer, R: integer = wide<U>>(%x: T[]) -> (%y: R[]) {}
+
+// -----
+
+// expected-error @below {{does not allow its default, 'ui64'}}
+opsmith.def @f<T: integer, R: [i64] = wide<T>>(%x: T[]) -> (%y: R[]) {}
+
+// -----
+
+// expected-error @below {{'U', after 'exclude', is neither a dtype nor a type variable}}
+opsmith.def @f<T: any>(%x: inout T[]) exclude U: float, "no" {}
+
+// -----
+
+// expected-error @below {{no, and the op is refused for its other dtypes too}}
+opsmith.def @f<T: float>(%x: inout T[]) exclude T: real, "no" {}

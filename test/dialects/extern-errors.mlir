@@ -227,3 +227,10 @@ opsmith.def @f(%x: inout f32[%n]) {
   // expected-error @below {{'threaded' cannot follow 'serial'}}
   extern "f" (out %x) serial threaded
 }
+
+// -----
+
+opsmith.def @f(%x: inout f32[%n]) {
+  // expected-error @below {{'n' is not a condition on sizes}}
+  extern "f" (inout %x) skip if %n
+}

@@ -188,3 +188,16 @@ opsmith.def @f(%y: inout i32[%n], %x: i32[%m]) {
     yield %v : i32
   }
 }
+
+// -----
+
+opsmith.def @f(%x: inout i64[%n]) {
+  map %x[%i] {
+    %v = load %x[%i] : i64
+    %k = cast %v : i64 to index
+    %q = eval 9 floordiv %k
+    // expected-error @below {{is loaded from a tensor that the op writes, so it cannot be checked}}
+    %y = cast %q : index to i64
+    yield %y : i64
+  }
+}

@@ -226,7 +226,9 @@ class Maker:
             index = self.line(scope, "to_index", None, load)
             forms = [index, index, expr("mod", index, extent), expr("+", expr("*", index, 2), 1)]
             # Data that is not positive refuses the call, unless the divisor is clamped.
-            divisor = c.pick("divisor", [index, expr("+", expr("abs", index), 1), expr("max", index, 1)])
+            divisor = c.pick(
+                "divisor", [index, expr("+", expr("abs", index), 1), expr("max", index, 1)]
+            )
             forms.append(expr(c.pick("how", ["floordiv", "ceildiv", "mod"]), extent, divisor))
             index, share = c.pick("form", forms), 0.7
         else:

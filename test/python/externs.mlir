@@ -63,3 +63,24 @@ opsmith.def @only_fail(%x: f64[%n]) {
   call @eye(1, %n : index) -> (%a)
   call @multiply(%a, %x) -> (%unused)
 }
+
+opsmith.def @multiply_unless_short(%a: f64[%m, %n], %x: f64[%n], %least: index) -> (%y: f64[%m]) {
+  extern "multiply" (%m, %n, 1 : f64, in %a, leading, in %x, out %y) skip if %n < %least
+}
+
+opsmith.def @call_unless_short(%x: f64[%k], %a: f64[3, %k]) -> (%y: f64[3]) {
+  call @multiply_unless_short(%a, %x, 2) -> (%y)
+}
+
+opsmith.def @adler32(%bytes: ui8[%n]) -> (%sum: ui64[]) {
+  extern "adler32" (5 : ui64, in %bytes, %n as ui32) -> out %sum from "libz.so.1"
+}
+
+opsmith.def @tridiagonal(%l: f64[%n - 1], %d: f64[%n], %u: f64[%n - 1], %b: f64[%n]) -> (%x: f64[%n]) {
+  extern "dgtsv_" (%n, 1, overwrite %l, overwrite %d, overwrite %u, in %b into %x, %n,
+      status linalg "the matrix is singular") from lapack
+}
+
+opsmith.def @crowd() -> (%count: i32[]) {
+  extern "crowd" () -> out %count serial
+}

@@ -1,6 +1,7 @@
 /* Routines for test_externs.py. Each notes how it was called. */
 #include <stddef.h>
 #include <stdint.h>
+#include <unistd.h>
 
 int omp_get_max_threads(void);
 int omp_get_thread_num(void);
@@ -23,7 +24,7 @@ int multiply(int m, int n, double alpha, const double *a, int leading, const dou
     for (ptrdiff_t j = 0; j < n; ++j)
       y[i] += alpha * a[i * leading + j] * x[j];
   }
-  return x[0] < 0 ? (int)x[0] : 0;
+  return n && x[0] < 0 ? (int)x[0] : 0;
 }
 
 /* Adds to each of `count` neighbours its own position. */
@@ -49,3 +50,12 @@ void inspect_(const char *text, const int64_t *wanted, float *work, const int64_
 }
 
 void take_(int *number, int64_t *taken) { *taken = (*number)++; }
+
+/* Returns how many threads were in it at once, as a routine with static state could not bear. */
+int crowd(void) {
+  static int inside;
+  int count = __atomic_add_fetch(&inside, 1, __ATOMIC_SEQ_CST);
+  usleep(2000);
+  __atomic_sub_fetch(&inside, 1, __ATOMIC_SEQ_CST);
+  return count;
+}

@@ -68,7 +68,11 @@ def test_every_conversion(rng, target, source):
     library = ops if target == "standard" else compiled(SOURCE, target)
     src = abs(sample(rng, 131, source)).astype(source)
     for dtype in DTYPES:
-        assert_identical(converted(library, src, dtype), src.astype(dtype))
+        if src.dtype.kind == "c" and np.dtype(dtype).kind in "iuf":
+            with pytest.raises(TypeError, match="the imaginary parts would be lost"):
+                converted(library, src, dtype)
+        else:
+            assert_identical(converted(library, src, dtype), src.astype(dtype))
 
 
 @everywhere

@@ -5,8 +5,9 @@ import re
 import subprocess
 import sys
 
+import numpy as np
 import pytest
-from support import ROOT
+from support import OPSMITH, ROOT, compiled
 
 import opsmith
 
@@ -23,10 +24,48 @@ def blocks(language):
     ]
 
 
+def increased(op):
+    x = A.copy()
+    op(x, np.s_[1:, [0, 2]], 2.0)
+    return x
+
+
+A = np.array([[4.0, 1, 2], [3, 5, 6], [7, 8, 9]])
+Q = A[None, None]
+# For each op that the manual defines: a call of it, and what that gives.
+EXAMPLES = {
+    "pad": (lambda op: op(A, (1, 2), 7), np.pad(A, [(1, 1), (2, 2)], constant_values=7)),
+    "tril": (lambda op: op(A), np.tril(A)),
+    "sum_and_difference": (lambda op: op(A, A[0]), (A + A[0], A - A[0])),
+    "convolve": (lambda op: op(A[0], A[1, :2]), np.convolve(A[0], A[1, :2])),
+    "scale": (lambda op: op(np.uint8([200]), np.uint8([2])), [400]),
+    "feed_forward": (lambda op: op(A / 9, A / 9, A), np.tanh(A @ A / 81) @ A),
+    "trace": (lambda op: (op(A), op(A[0])), (18, 7)),
+    "triangular_inverse": (lambda op: op(np.tril(A)), np.linalg.inv(np.tril(A))),
+    "logs": (lambda op: op(A), np.log(A)),
+    "concat": (lambda op: op([A, A[:, :1]], 1), np.concatenate([A, A[:, :1]], 1)),
+    "increase": (increased, A + [[0, 0, 0], [2, 0, 2], [2, 0, 2]]),
+    "embedding": (lambda op: op(A, np.array([2, 0])), A[[2, 0]]),
+    "mean": (lambda op: op(A, 0), A.mean(0)),
+    "argmax": (lambda op: op(np.array([[1, 3, 3], [2, 0, 1]])), [1, 0]),
+    "rms_norm": (lambda op: op(A), A / np.sqrt((A * A).mean(1, keepdims=True) + 1e-6)),
+    "scores": (lambda op: op(Q, Q, 0.5)[0, 0], np.where(np.tri(3), A @ A.T / 2, -np.inf)),
+}
+
+
 @pytest.mark.parametrize("source", blocks("mlir"))
-def test_sources_compile(source):
-    assert len(opsmith.jit(source)) == 1
-    if re.search("@pad|@tril", source):
+def test_sources_compile_and_run(source, tmp_path):
+    (path := tmp_path / "example.mlir").write_text(source)
+    (name,) = opsmith.jit(path)
+    call, expected = EXAMPLES[name]
+    for target in ["native", "reference"] + ["simulator"] * ("extern" not in source):
+        np.testing.assert_allclose(call(getattr(compiled(path, target), name)), expected, 0, 1e-12)
+    # Ahead of time, it is compiled for every dtype that it takes.
+    subprocess.run([OPSMITH, "compile", path, "-O0", "-o", tmp_path / "libexample.so"], check=True)
+    np.testing.assert_allclose(
+        call(opsmith.load(tmp_path / "libexample.so")[name]), expected, 0, 1e-12
+    )
+    if name in ("pad", "tril"):
         assert source in (ROOT / "examples/tutorial.mlir").read_text()
 
 
@@ -62,7 +101,7 @@ def test_excerpts_are_from_programs_that_run(excerpt):
 
 
 def test_links_lead_somewhere():
-    for page in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]:
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]:
         prose = re.sub(r"```.*?```|`[^`]*`", "", page.read_text(), flags=re.DOTALL)
         for file, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", prose):
             target = page.parent / file if file else page

@@ -75,6 +75,7 @@ def test_the_stream_is_pytorchs_current_one(library, x, monkeypatch):
     assert control.stream == 701 and tensor.streams == [1, 701]
 
 
+@pytest.mark.whole
 def test_an_empty_call_launches_nothing(x):
     before = control.launches, control.modules
     ops.copy(OnGpu(x[:0], 99), OnGpu(x[:1], 99))
@@ -149,6 +150,7 @@ def test_a_failed_launch(library, x):
     b"libcuda.so.1" in subprocess.check_output(["/sbin/ldconfig", "-p"]),
     reason="this machine has a driver",
 )
+@pytest.mark.whole
 def test_no_driver():
     program = """
 import ctypes, unittest.mock, numpy, opsmith

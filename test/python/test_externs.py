@@ -3,6 +3,7 @@
 import ctypes
 import itertools
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -47,16 +48,44 @@ def product(a, x):
     return (a * x[..., None, :]).sum(-1)
 
 
-def test_a_routine_is_never_called_with_an_empty_operand(ops, notes):
+def test_a_routine_is_called_if_it_has_something_to_write(ops, notes):
     for batch, m, n in itertools.product([0, 3], repeat=3):
         y = ops.multiply(np.ones((batch, m, n)), np.ones(n), out=np.full((batch, m), 9.0))
         assert_identical(y, np.full((batch, m), float(n)))
-        assert notes.calls == (batch if m and n else 0)
+        assert notes.calls == (batch if m else 0)
+
+
+def test_an_empty_operand_has_an_address_and_a_leading_dimension(ops, notes):
+    ops.multiply(torch.ones(3, 0, dtype=torch.float64), torch.ones(0, dtype=torch.float64))
+    assert notes.last_address != 0 and notes.last_leading == 1
+    # zlib answers NULL with its own starting value, which is 1.
+    assert ops.adler32(torch.ones(0, dtype=torch.uint8), out=np.zeros((), "uint64")) == 5
+
+
+def test_a_serial_routine_is_never_in_two_calls_at_once(ops):
+    with ThreadPoolExecutor(4) as pool:
+        assert max(pool.map(lambda _: ops.crowd(), range(20))) == 1
+
+
+def test_a_system_of_one_equation(ops):
+    none = np.ones(0)
+    assert ops.tridiagonal(none, np.array([2.0]), none, np.array([6.0])).tolist() == [3]
+
+
+@pytest.mark.parametrize("n,calls", [(0, 0), (1, 0), (2, 1)])
+def test_skip_if_leaves_zeros(ops, notes, n, calls):
+    a, x = np.ones((3, n)), np.ones(n)
+    for call in (
+        lambda out: ops.multiply_unless_short(a, x, 2, out=out),
+        lambda out: ops.call_unless_short(x, a, out=out),
+    ):
+        assert call(np.full(3, 9.0)).tolist() == [n * calls] * 3
+        assert notes.calls == calls
 
 
 def test_a_called_routine_gives_what_a_host_would_get(ops, notes):
     assert ops.multiply_over_sevens(np.ones((3, 2, 4, 0)), np.ones(0)).max() == 0
-    assert notes.calls == 0
+    assert notes.calls == 6
     assert_identical(
         ops.multiply_over_sevens(np.ones((3, 2, 4, 5)), np.ones(5)), np.full((3, 2, 4), 10.0)
     )
@@ -119,7 +148,7 @@ def test_items_of_any_rank_in_column_major_order(rng, ops, notes):
 @pytest.mark.parametrize("m,n", [(3, 5), (5, 3), (4, 4), (0, 2)])
 def test_into_pads_and_cuts(rng, ops, m, n):
     x = sample(rng, (7, m), "int16")
-    expected = np.pad(x, [(0, 0), (0, n)])[:, :n] + (np.arange(n, dtype="int16") + m) * (m > 0)
+    expected = np.pad(x, [(0, 0), (0, n)])[:, :n] + np.arange(n, dtype="int16") + m
     assert_writes(rng, expected, lambda out: ops.number_resized(x, n, out=out))
 
 

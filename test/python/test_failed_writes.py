@@ -1,12 +1,14 @@
 """Compiles that do not finish."""
 
 import os
+import subprocess
 
 import pytest
+from support import OPSMITH, ROOT
 from texts import FILL, compile_text
 
 
-@pytest.mark.parametrize("signal", ["killed", "ignored"])
+@pytest.mark.parametrize("signal", ["default", "ignored"])
 def test_a_compile_that_cannot_write_leaves_the_earlier_output(tmp_path, signal):
     """Each write is cut off at a size. The real linker is exempt, so the last one is reached."""
     assert compile_text(tmp_path, FILL.format("old", "", ""), "out/libmy.so").returncode == 0
@@ -25,8 +27,17 @@ def test_a_compile_that_cannot_write_leaves_the_earlier_output(tmp_path, signal)
             "sh",
         ]
         done = compile_text(tmp_path, FILL.format("new", "", ""), "out/libmy.so", before)
-        assert done.returncode != 0
+        assert done.returncode == 1 and "File too large" in done.stderr
         assert all(path.read_bytes() == contents for path, contents in earlier.items())
-    if signal == "ignored":
-        assert "'out/libmy.so': File too large" in done.stderr
-        assert set((tmp_path / "out").iterdir()) == set(earlier)
+    assert "'out/libmy.so': File too large" in done.stderr
+    assert set((tmp_path / "out").iterdir()) == set(earlier)
+
+
+def test_printing_past_a_file_size_limit_is_an_error(tmp_path):
+    command = ["prlimit", "--fsize=100", OPSMITH, "compile", ROOT / "ops/lists.mlir", "--emit=mlir"]
+    with open(tmp_path / "printed", "w") as printed:
+        done = subprocess.run([*command, "--dtypes=f32"], stdout=printed, stderr=subprocess.PIPE)
+    assert (done.returncode, done.stderr) == (
+        1,
+        b"opsmith: error: 'standard output': File too large\n",
+    )

@@ -63,7 +63,7 @@ def test_halves_accumulate_in_float32():
 
 def test_each_python_thread_may_call(rng):
     library = opsmith.jit(ROOT / "ops/basic.mlir")
-    calls = [(int(rng.integers(900)), str(rng.choice(["i1", "f4", "f8"]))) for _ in range(40)]
+    calls = [(int(rng.integers(900)), str(rng.choice(["int8", "f4", "f8"]))) for _ in range(40)]
     with ThreadPoolExecutor(6) as pool:
         results = pool.map(lambda call: library.eye(call[0], dtype=call[1]), calls)
         for (n, dtype), result in zip(calls, results, strict=True):

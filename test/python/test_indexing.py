@@ -210,7 +210,7 @@ REFUSALS = {
         (0, "a"),
         0,
     ),
-    "'index' is not an array": (ValueError, [[0], [1, 2]], 0),
+    "'index' cannot become an array": (ValueError, [[0], [1, 2]], 0),
     "'index[0]' must hold integers or bools, got float64": (IndexError, np.zeros(1), 0),
     "'index[0][999, 999]' is 4, but axis 0 of 'x' has size 4": (IndexError, LAST_IS_BAD, 0),
     "'index[0][0]' is 9223372036854775807 or more": (

@@ -149,6 +149,49 @@ def test_singular_matrices():
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("name", ["inv", "solve"])
+def test_a_pivot_that_is_only_rounding_error_is_singular_at_any_scale(rng, name, dtype):
+    singular = [[[3, 5], [3, 5]], [[0.1, 0.3], [0.2, 0.6]], [[1, 2, 3], [4, 5, 6], [7, 8, 9]]]
+    for rows, exponent in itertools.product(singular, [0, 20, -20]):
+        a = np.array(rows, dtype)
+        scales = (2.0 ** (exponent * np.arange(len(a)))).astype(dtype)
+        regular = a + np.eye(len(a), dtype=dtype) / 64
+        for scaled in (lambda m: m * scales, lambda m: (m * scales).T):
+            assert np.isfinite(EVERY_OP[name](scaled(regular))).all()
+            with pytest.raises(opsmith.LinAlgError, match=r"singular, in batch item \[1\]$"):
+                EVERY_OP[name](np.stack([scaled(regular), scaled(a), 0 * a]))
+    tiny = np.finfo(dtype).smallest_subnormal
+    with pytest.raises(opsmith.LinAlgError, match="the matrix is singular$"):
+        EVERY_OP[name](np.diag([tiny, 1]).astype(dtype))
+
+
+def test_an_ill_conditioned_matrix_is_still_inverted():
+    hilbert = 1 / (1 + np.add.outer(np.arange(10), np.arange(10)))
+    assert abs(ops.inv(hilbert)[0, 0] - 100) < 0.1
+
+
+def test_no_pivot_is_checked_if_there_is_nothing_to_solve():
+    assert ops.solve(np.zeros((3, 3)), np.zeros((3, 0))).shape == (3, 0)
+    assert ops.inv(np.zeros((2**40, 0, 0))).shape == (2**40, 0, 0)
+
+
+def test_a_failure_in_place_keeps_the_inputs():
+    a = np.stack([2 * np.eye(2), [[1, 2], [2, 4]]])
+    b, before = a.copy(), a.copy()
+    for call in [
+        lambda: ops.inv(a, out=a),
+        lambda: ops.inv(a, out=a[::-1]),
+        lambda: ops.cholesky(a, out=a),
+        lambda: ops.solve(a, b, out=a),
+        lambda: ops.solve(a, b, out=b),
+    ]:
+        with pytest.raises(opsmith.LinAlgError):
+            call()
+        assert (a == before).all() and (b == before).all()
+    assert ops.inv(a[0], out=a[0]).tolist() == [[0.5, 0], [0, 0.5]]
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("name", EVERY_OP)
 def test_nan_and_infinity_are_quiet(rng, capfd, name, dtype):
     for n, bad, count in itertools.product([1, 3, 9, 70], [np.nan, np.inf, -np.inf], [1, 99]):
@@ -190,6 +233,15 @@ def test_a_missing_lapack_spoils_only_its_own_ops():
         "print(opsmith.ops.eye(1)); opsmith.ops.inv(np.eye(1))", OPSMITH_LAPACK="absent.so"
     )
     assert output.startswith("[[1.]]") and "inv: cannot load LAPACK: absent.so" in output
+
+
+def test_a_lapack_with_64_bit_integers_is_refused(tmp_path):
+    source, other = tmp_path / "wide.c", tmp_path / "libwide.so"
+    source.write_text("""void ilaver_(long *a, long *b, long *c) { *a = 3, *b = 11, *c = 0; }
+                         void dgesv_(void) { __builtin_trap(); }""")
+    subprocess.run(["cc", "-shared", "-fPIC", source, "-o", other], check=True)
+    output = run("opsmith.ops.inv(np.eye(2))", OPSMITH_LAPACK=str(other))
+    assert "has 64-bit integers (ILP64), and 'dgesv_' is declared with 32-bit ones" in output
 
 
 def test_another_lapack_by_a_flag(tmp_path):

@@ -9,6 +9,7 @@ import sys
 import numpy as np
 import pytest
 from support import ROOT
+from texts import FILL, compile_text
 
 import opsmith
 from opsmith.ops import eye
@@ -55,3 +56,25 @@ def test_the_ends_of_the_number_range():
     assert [x.sum() for x in library.beyond(99, 2**63 - 1)] == [0, 99, 0]
     assert [x.sum() for x in library.beyond(99, -(2**63))] == [99, 0, 0]
     assert [x.sum() for x in library.beyond(99, 40)] == [58, 40, 0]
+
+
+def test_loading_a_rebuilt_library_gives_the_new_code(tmp_path):
+    def loaded(number):
+        source = FILL.format("set", "", "").replace("constant 1", f"constant {number}")
+        assert compile_text(tmp_path, source).returncode == 0
+        return opsmith.load(tmp_path / "libmy.so")
+
+    def value_of(library):
+        library.set(x := np.zeros((), "float32"))
+        return x
+
+    libraries = [loaded(1), loaded(2), loaded(3), opsmith.load(tmp_path / "libmy.so")]
+    assert list(map(value_of, libraries)) == [1, 2, 3, 3]
+    del libraries[0]
+    assert value_of(loaded(4)) == 4
+    kept = opsmith.load(tmp_path / "libmy.so")
+    with open(tmp_path / "libmy.so", "ab") as file:
+        file.write(b"as cp would, this writes to the file itself")
+    with pytest.raises(opsmith.Error, match="was overwritten while it is loaded"):
+        opsmith.load(tmp_path / "libmy.so")
+    assert value_of(kept) == 4

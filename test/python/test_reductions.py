@@ -9,6 +9,7 @@ from simulator import control
 from support import (
     ALL,
     CPUS,
+    DTYPES,
     GPUS,
     assert_identical,
     assert_writes,
@@ -40,6 +41,39 @@ def test_sum_and_amax_along_any_axis(rng, target, dtype):
             assert_writes(rng, total.astype(dtype), lambda out: ops.sum(x, axis, out=out))
             if shape[axis] and dtype != "complex128":
                 assert_identical(ops.amax(x, axis - len(shape)), np.asarray(x.max(axis)))
+
+
+@pytest.mark.parametrize("target", ["native", "simulator"])
+@pytest.mark.parametrize("dtype", [each for each in DTYPES if "int" in each])
+def test_integers_are_summed_in_64_bits_unless_another_dtype_is_asked_for(target, dtype):
+    ops, limits = compiled(STANDARD, target), np.iinfo(dtype)
+    x = np.array([[limits.max] * 300, [limits.min] * 300], dtype)
+    assert_identical(ops.sum(x, 1), x.sum(1))
+    for asked in ["int8", "uint16", "int32", "uint32", "int64", "uint64"]:
+        assert_identical(opsmith.ops.sum(x, 1, dtype=asked), x.sum(1, asked))
+    assert_identical(ops.sum(x, 1, out=np.zeros(2, dtype)), x.sum(1, dtype))
+    np.testing.assert_allclose(opsmith.ops.sum(x, 1, dtype=float), x.sum(1, float))
+
+
+def test_floats_are_summed_in_the_dtype_of_the_result():
+    x = np.float32([2**24, 1, 1, 1])
+    assert opsmith.ops.sum(x, 0).dtype == "float32"
+    assert opsmith.ops.sum(x, 0, dtype="float64") == 2**24 + 3
+    with pytest.raises(TypeError, match="sum: floats are summed as floats"):
+        opsmith.ops.sum(x, 0, dtype="int32")
+
+
+@pytest.mark.parametrize("target", ALL)
+def test_layer_norm_of_rows_that_hardly_vary(rng, target):
+    for n in (3, 384, 1000, 4096):
+        ones, zeros = np.ones(n, "float32"), np.zeros(n, "float32")
+        x = np.float32([[1000.1], [-3e7], [0.1], [1e15]]) * ones
+        assert not compiled(STANDARD, target).layer_norm(x, ones, zeros).any()
+        x = (1000 + rng.normal(size=n) / 100).astype("float32")
+        wide = x.astype(float)
+        expected = (wide - wide.mean()) / np.sqrt(wide.var() + 1e-5)
+        actual = compiled(STANDARD, target).layer_norm(x, ones, zeros)
+        np.testing.assert_allclose(actual, expected, 0, 1e-5)
 
 
 @pytest.mark.parametrize("target", ALL)

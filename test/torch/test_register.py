@@ -177,3 +177,50 @@ def test_the_manual(monkeypatch):
     x = t(2, 3, 5, 6).requires_grad_()
     report = torch.library.opcheck(torch.ops.windows.im2col.default, (x, (2, 3)))
     assert set(report.values()) == {"SUCCESS"}
+
+
+def test_forward_mode_is_refused_and_never_zero():
+    x, softmax = t(3), operators().softmax
+    forward = torch.autograd.forward_ad
+
+    def dual():
+        with forward.dual_level():
+            return softmax(forward.make_dual(x, x))
+
+    for call in [
+        dual,
+        lambda: torch.func.jvp(softmax, (x,), (x,)),
+        lambda: torch.func.jacfwd(softmax)(x),
+        lambda: torch.func.jvp(lambda v: operators().stack([v, v]), (x,), (x,)),
+        lambda: torch.func.jvp(lambda v: operators().copy(x.clone(), v) or v, (x,), (x,)),
+    ]:
+        with pytest.raises((opsmith.Error, RuntimeError), match="no forward derivative|mutate"):
+            call()
+    slope = torch.func.jvp(lambda v: v * operators().eye(3)[0], (x,), (x,))[1]
+    assert slope.tolist() == [x[0], 0, 0]
+
+
+@pytest.mark.filterwarnings("ignore:.*deprecated")
+def test_a_trace_replays_a_registered_op_and_refuses_a_direct_call():
+    from torch.fx.experimental.proxy_tensor import make_fx
+
+    x, y, softmax = t(3), t(3) + torch.arange(3), operators().softmax
+    for trace in [
+        lambda f: torch.jit.trace(f, x),
+        lambda f: make_fx(f)(x),
+        lambda f: make_fx(f, pre_dispatch=True)(x),
+    ]:
+        traced = trace(lambda v: softmax(v))
+        assert torch.equal(traced(y), opsmith.ops.softmax(y))
+        with pytest.raises(opsmith.Error, match="PyTorch is tracing"):
+            trace(lambda v: opsmith.ops.softmax(v))
+
+
+def test_a_sum_widens_in_a_graph_too_and_its_backward_needs_no_dtype():
+    backward = {"sum": lambda g, x, axis: g.unsqueeze(axis).expand_as(x)}
+    opsmith.torch.register(opsmith.ops, "summed", names=["sum"], backward=backward)
+    x = t(2, 3, dtype=torch.float64).requires_grad_()
+    assert torch.autograd.gradcheck(lambda x: torch.ops.summed.sum(x, 1), x)
+    bytes_ = torch.ones(300, dtype=torch.int8)
+    assert torch.ops.summed.sum(bytes_, 0) == 300
+    assert torch.ops.summed.sum(bytes_.to("meta"), 0).dtype == torch.int64

@@ -30,8 +30,8 @@ inline bool isCutShort(const std::string &path) {
 }
 
 /// Another spelling of the path, which no other file has. `dlopen` returns a loaded library whose
-/// path is the same text, even if a rebuild has put another file there. Each bit of the file's inode
-/// number becomes a `/` or a `./`, and a loaded file keeps its number from being used again.
+/// path is the same text, even if a rebuild has put another file there. Each bit of the file's
+/// inode number becomes a `/` or a `./`, and a loaded file keeps its number from being used again.
 inline std::string spellUniquely(std::string path, ino_t inode) {
   size_t name = path.rfind('/') + 1;
   for (; inode; inode >>= 1)
@@ -61,8 +61,8 @@ inline LoadedLibrary loadLibrary(const std::string &path) {
   if (!handle) {
     std::shared_ptr<void> namesake(dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD),
                                    [](void *found) { return found && dlclose(found); });
-    void *opened = dlopen((namesake ? spellUniquely(path, file.st_ino) : path).c_str(),
-                          RTLD_NOW | RTLD_LOCAL);
+    void *opened =
+        dlopen((namesake ? spellUniquely(path, file.st_ino) : path).c_str(), RTLD_NOW | RTLD_LOCAL);
     if (!opened)
       return {std::string("cannot load ") + dlerror()};
     handle.reset(opened, dlclose);

@@ -82,9 +82,10 @@ Error upgrade() {
     if (!next)
       break;
     if (!apply(*next, text, start))
-      return createStringError("the number " + next->written + " does not fit the dtype that line " +
-                               Twine(StringRef(text).take_front(start + next->offset).count('\n') + 1) +
-                               " gives it, and is not written there; replace it by " + next->meant);
+      return createStringError(
+          "the number " + next->written + " does not fit the dtype that line " +
+          Twine(StringRef(text).take_front(start + next->offset).count('\n') + 1) +
+          " gives it, and is not written there; replace it by " + next->meant);
   }
   if (!outputPath.empty() && outputPath != "-")
     return writeFile(outputPath, text);

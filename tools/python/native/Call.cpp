@@ -238,10 +238,10 @@ OpsmithValue Call::convertTensorOrNumber(nb::handle object, Subject subject) {
     const char *name = dtype_info[first < 0 ? DTYPE_F64 : first].name;
     return opsmith_tensor(&addTensor(toArray(object, name, subject), subject, /*isWritten=*/false));
   }
-  bool isNumber = PyLong_Check(raw) || PyFloat_Check(raw) ||
-                  (PyObject_CheckBuffer(raw)
-                       ? !PySequence_Check(raw) && !nb::hasattr(object, "__dlpack__")
-                       : !isTensor(object));
+  bool isNumber =
+      PyLong_Check(raw) || PyFloat_Check(raw) ||
+      (PyObject_CheckBuffer(raw) ? !PySequence_Check(raw) && !nb::hasattr(object, "__dlpack__")
+                                 : !isTensor(object));
   return isNumber ? toScalar(object, subject)
                   : opsmith_tensor(&addTensor(object, subject, /*isWritten=*/false));
 }

@@ -38,11 +38,13 @@ static void awaitCalls(void *) noexcept {
   PyErr_Clear();
 }
 
-// An `atexit` function that runs after ours may still wait for a daemon thread's calls. But `atexit`
-// drops the arguments only once all its functions have run, so the capsule's destructor comes last.
+// An `atexit` function that runs after ours may still wait for a daemon thread's calls. But
+// `atexit` drops the arguments only once all its functions have run, so the capsule's destructor
+// comes last.
 void watchExit() {
   nb::module_::import_("atexit").attr("register")(
-      nb::cpp_function([](nb::handle) { hasBegunExit = true; }), nb::capsule(&allCalls, awaitCalls));
+      nb::cpp_function([](nb::handle) { hasBegunExit = true; }),
+      nb::capsule(&allCalls, awaitCalls));
   pthread_atfork(nullptr, nullptr, [] { allCalls = ownCalls; });
 }
 

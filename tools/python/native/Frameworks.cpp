@@ -60,7 +60,8 @@ int NumPyArray::findDType() const {
 
 // A masked array is of a class that Python code defines, and most arguments are not.
 void refuseMask(nb::handle object, Subject subject) {
-  if (!(Py_TYPE(object.ptr())->tp_flags & Py_TPFLAGS_HEAPTYPE) || !PyObject_CheckBuffer(object.ptr()))
+  if (!(Py_TYPE(object.ptr())->tp_flags & Py_TPFLAGS_HEAPTYPE) ||
+      !PyObject_CheckBuffer(object.ptr()))
     return;
   nb::handle module = PyDict_GetItemString(PyImport_GetModuleDict(), "numpy.ma");
   if (module.is_valid() && nb::cast<bool>(module.attr("is_masked")(object)))
@@ -106,7 +107,7 @@ static const Torch *loadedTorch() {
                            interned("storage_offset"),
                            kept(nb::module_::import_("torch.autograd.forward_ad")),
                            interned("_current_level"),
-                           {internal("_get_tracing_state"), internal("_len_torch_dispatch_stack"),
+                           {internal("_is_tracing"), internal("_len_torch_dispatch_stack"),
                             internal("_len_torch_function_stack")},
                            findExchangeApi(module.attr("Tensor"))};
 }

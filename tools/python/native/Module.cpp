@@ -30,8 +30,8 @@ static Ops load(const nb::bytes &path) {
 /// The JIT's library stays loaded, since LLVM cannot be unloaded.
 static Ops jit(const nb::bytes &jitPath, const nb::bytes &source, const nb::bytes &name,
                const std::string &cpu, bool reference) {
-  // LLVM and MLIR map about 250 MB, and their constructors abort if those leave nothing over.
-  constexpr size_t megabytesToLoad = 320;
+  // LLVM and MLIR map about 310 MB, and their constructors abort if those leave nothing over.
+  constexpr size_t megabytesToLoad = 384;
   void *handle = dlopen(jitPath.c_str(), RTLD_NOW | RTLD_NOLOAD);
   if (!handle && !has_room(megabytesToLoad))
     fail(OPSMITH_ERROR_MEMORY, "loading the JIT takes " + std::to_string(megabytesToLoad) +

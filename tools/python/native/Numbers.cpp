@@ -45,6 +45,12 @@ OpsmithValue toScalar(nb::handle object, Subject subject) {
     subject.refuse(OPSMITH_ERROR_TYPE, "must be a number, got " + typeName(object));
   }
   bool isReal = number.imag == 0 && !std::signbit(number.imag);
+  // A Decimal, a Fraction or a long double may have digits that a double loses, or overflow it.
+  if (isReal && std::abs(number.real) >= 0x1p53) {
+    if (nb::object exact = nb::steal(PyNumber_Long(object.ptr())); exact.is_valid())
+      return fromInteger(exact, subject);
+    PyErr_Clear();
+  }
   return isReal ? opsmith_float(number.real) : opsmith_complex(number.real, number.imag);
 }
 

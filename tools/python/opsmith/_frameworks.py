@@ -47,11 +47,12 @@ def describe_dtype(op: str, dtype: Any) -> tuple[str, bool, bool]:
 
 def refuse_tracing(op: str) -> None:
     """Raises if `torch.jit.trace` or `make_fx`, which `torch.export` builds on, is recording."""
+    internals = sys.modules["torch"]._C
+    modes = map(internals._get_dispatch_stack_at, range(internals._len_torch_dispatch_stack()))
+    has_proxies = any(type(mode).__name__ == "ProxyTorchDispatchMode" for mode in modes)
+    # `make_fx(pre_dispatch=True)` keeps its mode on a stack of its own.
     proxies = sys.modules.get("torch.fx.experimental.proxy_tensor")
-    find_mode = getattr(proxies, "get_proxy_mode", None) or getattr(
-        proxies, "get_innermost_proxy_mode", None
-    )
-    if sys.modules["torch"]._C._get_tracing_state() or (find_mode and find_mode()):
+    if internals._is_tracing() or has_proxies or getattr(proxies, "get_proxy_mode", bool)():
         raise ArgumentValueError(
             f"{op}: PyTorch is tracing, and would leave this call out of the trace; call the op "
             "through opsmith.torch.register"
@@ -93,6 +94,8 @@ def to_values(sequence: Any, dtype: str) -> Any:
     numpy = import_module("numpy")
     given = numpy.asarray(_unmasked(sequence))
     target = numpy.dtype("float64" if dtype == "bfloat16" else dtype)
+    if numpy.can_cast(given.dtype, target) and dtype != "bfloat16":
+        return given.astype(target, copy=False)
     if given.dtype.kind in "SU":
         raise ValueError("it holds text")
     if given.dtype.kind == "c" and target.kind not in "cb":

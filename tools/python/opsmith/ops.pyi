@@ -95,7 +95,7 @@ def col2im(
 
 def concat(
     xs: Sequence[_Tensor],
-    axis: SupportsIndex | None = ...,
+    axis: SupportsIndex = ...,
     *,
     out: Any = ...,
 ) -> _Tensor:
@@ -278,7 +278,7 @@ def slogdet(
 
 def softmax(
     x: _Tensor,
-    axis: SupportsIndex | None = ...,
+    axis: SupportsIndex = ...,
     *,
     out: Any = ...,
 ) -> _Tensor:
@@ -295,7 +295,7 @@ def solve(
 def split(
     x: _Tensor,
     sizes: Sequence[SupportsIndex],
-    axis: SupportsIndex | None = ...,
+    axis: SupportsIndex = ...,
     *,
     out: Any = ...,
 ) -> list[_Tensor]:
@@ -303,7 +303,7 @@ def split(
 
 def stack(
     xs: Sequence[_Tensor],
-    axis: SupportsIndex | None = ...,
+    axis: SupportsIndex = ...,
     *,
     out: Any = ...,
 ) -> _Tensor:
@@ -313,9 +313,11 @@ def sum(
     x: _Tensor,
     axis: SupportsIndex,
     *,
+    dtype: Any = ...,
     out: Any = ...,
 ) -> _Tensor:
-    """Sums along an axis. The dtype is kept."""
+    """Sums along an axis, in the dtype of the result.
+    By default that has 64 bits for integers, and is the dtype of x for the others."""
 
 def svd(
     a: _Tensor,
@@ -328,7 +330,7 @@ def svd(
 
 def unstack(
     x: _Tensor,
-    axis: SupportsIndex | None = ...,
+    axis: SupportsIndex = ...,
     *,
     out: Any = ...,
 ) -> list[_Tensor]:

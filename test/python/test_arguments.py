@@ -1,0 +1,98 @@
+"""Arguments from Python that could be taken for something else."""
+
+import numpy as np
+import pytest
+import torch
+from simulator import OnGpu
+from support import compiled
+
+import opsmith
+from opsmith import ops
+
+
+def test_masked_elements_are_refused_wherever_they_are():
+    x, masked = np.zeros(3), np.ma.array([0, 1, 2], mask=[0, 0, 1])
+    for call in [
+        lambda: ops.sum(masked, 0),
+        lambda: ops.stack([masked.data, masked]),
+        lambda: ops.fill(masked, 1),
+        lambda: ops.fill(x, np.ma.masked),
+        lambda: ops.eye(np.ma.array(2, mask=True)),
+        lambda: ops.setitem(x, masked, 1),
+        lambda: ops.setitem(x, [masked], 1),
+        lambda: ops.setitem(x, ..., [[masked]]),
+        lambda: ops.setitem(x, ..., [1, 2, np.ma.masked]),
+    ]:
+        with pytest.raises(opsmith.Error, match="has masked elements"):
+            call()
+    assert not x.any() and ops.sum(masked[:2], 0) == 1
+
+
+def test_no_axis_is_not_the_default_axis():
+    x = np.ones((2, 3))
+    for call in [
+        lambda: ops.concat([x, x], axis=None),
+        lambda: ops.softmax(x, None),
+        lambda: ops.sum(x, None),
+    ]:
+        with pytest.raises(TypeError, match="'axis' must be an integer, got None; to work on all"):
+            call()
+
+
+@pytest.mark.parametrize("name", ["i1", "i8", "u8"])
+def test_a_dtype_that_numpy_and_a_source_read_differently(name):
+    with pytest.raises(TypeError, match=f"'{name}' is .* to Opsmith but {np.dtype(name)} to NumPy"):
+        ops.eye(1, dtype=name)
+
+
+def test_the_other_short_names_of_dtypes():
+    short = "ui8 i16 u32 f16 f64 c64 f4 i4 c16 <i8".split()
+    full = "uint8 int16 uint32 float16 float64 complex64 float32 int32 complex128 int64".split()
+    assert [ops.eye(1, dtype=name).dtype.name for name in short] == full
+
+
+def without_a_buffer(producer):
+    """Like an array of CuPy or JAX on a GPU, it has the buffer protocol but gives no buffer."""
+
+    class Array(np.ndarray):
+        __dlpack__, __dlpack_device__ = producer.__dlpack__, producer.__dlpack_device__
+
+    return np.zeros(1, "datetime64[s]").view(Array)
+
+
+def test_dlpack_serves_when_the_buffer_fails():
+    x, y = np.arange(4.0), np.zeros(4)
+    library = compiled("ops/indexing.mlir", "native")
+    library.setitem(without_a_buffer(OnGpu(y)), ..., without_a_buffer(OnGpu(x)))
+    assert y.tolist() == [0, 1, 2, 3]
+    with pytest.raises(TypeError, match="'x' cannot be used"):
+        ops.sum(np.zeros(1, "datetime64[s]"), 0)
+
+
+def test_bfloat16_of_ml_dtypes():
+    import ml_dtypes
+
+    x = np.arange(12).reshape(3, 4).astype(ml_dtypes.bfloat16)[:, ::-2]
+    total = ops.sum(x, 0)
+    assert total.dtype == x.dtype and total.astype(float).tolist() == [21, 15]
+    ops.setitem(x, 0, ml_dtypes.bfloat16(1.5))
+    assert ops.stack([x, x]).astype(float)[1, 0].tolist() == [1.5, 1.5]
+    x.flags.writeable = False
+    with pytest.raises(ValueError, match="read-only"):
+        ops.fill(x, 0)
+
+
+@pytest.mark.filterwarnings("ignore:.*(trace|deprecated)")
+def test_a_direct_call_refuses_to_be_traced():
+    from torch.fx.experimental.proxy_tensor import make_fx
+
+    x = torch.ones(3)
+    for function in [
+        lambda t: ops.softmax(t) + t,
+        lambda t: ops.fill(t, 2) or t + 1,
+        lambda t: ops.eye(3, device="cpu") + t,
+    ]:
+        for trace in (lambda: torch.jit.trace(function, x), lambda: make_fx(function)(x)):
+            with pytest.raises(opsmith.Error, match="PyTorch is tracing"):
+                trace()
+    assert ops.sum(x, 0) == 3
