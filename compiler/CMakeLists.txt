@@ -25,6 +25,7 @@ opsmith_component(opsmith_transforms LINK opsmith_common opsmith_embedded SOURCE
   transforms/SourceCopier.cpp
   transforms/Specialize.cpp
   transforms/Temps.cpp
+  transforms/Unrounded.cpp
   transforms/ZeroSizePaths.cpp)
 opsmith_tablegen(opsmith_transforms transforms/Passes.td transforms/Passes.h.inc
   -gen-pass-decls -name Shared)

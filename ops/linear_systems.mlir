@@ -13,7 +13,8 @@ opsmith.def @lu_factor<T: [f32, f64, complex<f32>, complex<f64>]>(%a: T[*%batch,
 // Elimination makes pivot k by subtracting the products l[k, j] * u[j, k] from an element. If they
 // cancel it, what remains is their rounding error, and dividing by that gives noise. The error grows
 // with the sum of the products' magnitudes, so scaling a row or a column does not change the test.
-// Each product has had about four roundings, and k of them err by the root of k times as much.
+// Errors of random sign add up to the square root of their number, so the bound is 4 * sqrt(k) * eps
+// times that sum.
 // The test reads the same for the transpose of lu. With no columns to solve for, any matrix will do.
 opsmith.def private @check_pivots<T: [f32, f64, complex<f32>, complex<f64>]>(
     %lu: T[*%batch, %n, %n], %columns: index)
@@ -53,7 +54,7 @@ opsmith.def private @check_pivots<T: [f32, f64, complex<f32>, complex<f64>]>(
     %fails = load %is_unusable[%b, %k] : i1
     %no = constant false : i1
     %passes = compare eq %fails, %no : i1
-    check %passes, linalg "the matrix is singular" in batch
+    check %passes, linalg "the matrix is singular" in batch (%b)
   }
 }
 

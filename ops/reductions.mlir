@@ -79,7 +79,10 @@ opsmith.def @layer_norm<T: float>(
     %excess = mul %error, %error : T
     %difference = sub %mean_square, %excess : T
     %zero = constant 0 : T
-    %variance = max %difference, %zero : T
+    %not_negative = max %difference, %zero : T
+    // If both squares have overflowed, their difference is NaN.
+    %is_nan = compare ne %difference, %difference : T
+    %variance = select %is_nan, %mean_square, %not_negative : T
     %padded = add %variance, %eps : T
     %deviation = sqrt %padded : T
     %one = constant 1 : T

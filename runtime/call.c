@@ -15,7 +15,7 @@ static void begin(Call *call, const OpsmithOp *op, int64_t *frame, OpsmithContex
   call->gpu = NULL;
   call->reach = 0;
   call->scratch_bytes = 0;
-  call->scratch_threads = 0;
+  call->scratch_threads = call->thread_limit = 0;
   call->scratch = NULL;
   call->allocation_count = 0;
   call->spare_words = RECORD_WORDS;

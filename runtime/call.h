@@ -55,6 +55,7 @@ typedef struct Call {
   int64_t flag;             // on a GPU, what a kernel's check came to
   int64_t scratch_bytes;    // for each thread
   int64_t scratch_threads;
+  int64_t thread_limit; // 0 until it is first asked for
   char *scratch;
   uint64_t reserved_areas; // a bit for each
   int64_t area_bytes[AREAS];
@@ -282,9 +283,9 @@ OpsmithStatus opsmith_rt_allocate_scratch(Call *call);
 void opsmith_rt_release(Call *call);
 
 // threads.c
-int64_t opsmith_rt_thread_limit(const Call *call);
+int64_t opsmith_rt_thread_limit(Call *call);
 // How many threads pay for work that is worth moving so many bytes.
-int64_t opsmith_rt_threads_for(const Call *call, double bytes);
+int64_t opsmith_rt_threads_for(Call *call, double bytes);
 // Calls `task` on each of that many threads.
 void opsmith_rt_fork(int32_t threads, ParallelRegion task, void *captures);
 

@@ -167,7 +167,7 @@ static OpsmithStatus ask_for_workspace(const Call *call, Routine *routine) {
   return OPSMITH_OK;
 }
 
-static void share_batch(const Call *call, Routine *routine) {
+static void share_batch(Call *call, Routine *routine) {
   double bytes = 0, staged_bytes = 0, most_elements = 0;
   for (int64_t i = 0; i < routine->count; ++i) {
     const RoutineArgument *argument = &routine->arguments[i];

@@ -49,24 +49,43 @@ __attribute__((constructor)) static void join_host(void) {
   dlopen("libgomp.so.1", RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
 }
 
+// What libgomp gives a worker. OMP_STACKSIZE counts kilobytes, unless a letter follows.
+static size_t stack_megabytes(void) {
+  size_t bytes = 0;
+  pthread_attr_t defaults;
+  if (pthread_getattr_default_np(&defaults) == 0) {
+    pthread_attr_getstacksize(&defaults, &bytes);
+    pthread_attr_destroy(&defaults);
+  }
+  char *unit = getenv("OMP_STACKSIZE");
+  size_t count = unit ? strtoul(unit, &unit, 10) : 0;
+  if (count)
+    bytes = count << (strpbrk(unit, "gG")   ? 30
+                      : strpbrk(unit, "mM") ? 20
+                      : strpbrk(unit, "bB") ? 0
+                                            : 10);
+  return (bytes >> 20) + 1;
+}
+
 // libgomp starts a team of workers for each calling thread, and exits if it cannot map their
 // stacks.
 static bool has_room_for_team(int64_t threads) {
-  enum { STACK_MEGABYTES = 9 }; // the usual stack, with its guard and its thread's own data
   static _Thread_local int64_t started = 1;
-  if (threads > started && has_room((threads - started) * STACK_MEGABYTES))
+  if (threads > started && has_room((threads - started) * stack_megabytes()))
     started = threads;
   return threads <= started;
 }
 
-int64_t opsmith_rt_thread_limit(const Call *call) {
+// A call sizes its scratch by the first answer, so all later ones must be the same.
+int64_t opsmith_rt_thread_limit(Call *call) {
   if (forked || omp_in_parallel() || omp_get_max_active_levels() < 1)
     return 1;
-  int64_t limit = least_of(omp_get_max_threads(), omp_get_thread_limit());
-  int64_t asked = call->context ? call->context->threads : 0;
-  if (asked == 1 || !has_room_for_team(limit))
-    return 1;
-  return asked > 0 ? least_of(asked, limit) : limit;
+  if (!call->thread_limit) {
+    int64_t team = least_of(omp_get_max_threads(), omp_get_thread_limit());
+    int64_t asked = call->context && call->context->threads > 0 ? call->context->threads : team;
+    call->thread_limit = asked > 1 && has_room_for_team(team) ? least_of(asked, team) : 1;
+  }
+  return call->thread_limit;
 }
 
 Team opsmith_rt_team(void) { return (Team){omp_get_max_threads(), omp_get_dynamic()}; }
@@ -80,7 +99,7 @@ Team opsmith_rt_swap_team(Team team) {
   return before;
 }
 
-int64_t opsmith_rt_threads_for(const Call *call, double bytes) {
+int64_t opsmith_rt_threads_for(Call *call, double bytes) {
   if (bytes < 2 * grain_bytes)
     return 1;
   int64_t limit = opsmith_rt_thread_limit(call);

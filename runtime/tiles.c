@@ -34,8 +34,7 @@ static int64_t lay_out_tiles(int64_t *tiles, int64_t *most, const int64_t *sizes
   return tiles[TILES_SUMS] + (most[GROUP_ROWS] + TILE_ROWS) * tiles[TILES_PITCH];
 }
 
-static int64_t threads_for_tiles(const Call *call, const int64_t *sizes, int64_t width,
-                                 int64_t parts) {
+static int64_t threads_for_tiles(Call *call, const int64_t *sizes, int64_t width, int64_t parts) {
   double work = (double)(width * parts * parts) / products_per_move;
   for (int group = 0; group < GROUPS; ++group)
     work *= (double)sizes[group];

@@ -38,6 +38,31 @@ Values applyCombiner(IndexBuilder &b, FoldOp fold, ValueRange lhs, ValueRange rh
   return llvm::map_to_vector(combiner.back().getOperands(), lookUp);
 }
 
+/// Returns whether the value is now defined outside the scope.
+static bool hoistFrom(Operation *scope, Value value) {
+  if (!isDefinedIn(scope, value))
+    return true;
+  Operation *op = value.getDefiningOp();
+  if (!op || !isPure(op) || op->getNumRegions() ||
+      !llvm::all_of(op->getOperands(), [&](Value each) { return hoistFrom(scope, each); }))
+    return false;
+  op->moveBefore(scope);
+  return true;
+}
+
+void hoistFoldInvariants(Operation *function) {
+  for (FoldOp fold : collect<FoldOp>(function)) {
+    Operation *scope = fold;
+    while (auto outer = scope->getParentOfType<NestOp>())
+      scope = outer;
+    Values used = fold.getIdentities();
+    for (Operation &op : fold.getCombine().front())
+      llvm::append_range(used, op.getOperands());
+    for (Value value : used)
+      hoistFrom(scope, value);
+  }
+}
+
 Values foldLike(IndexBuilder &b, FoldOp model, int64_t lanes, function_ref<void()> fill) {
   Values identities = model.getIdentities();
   for (Value &identity : identities)

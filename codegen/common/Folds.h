@@ -57,6 +57,10 @@ struct Blocking {
 void sumInBlocks(IndexBuilder &builder, IndexBuilder &early, mlir::ValueRange extents,
                  const Blocking &blocking);
 
+/// Moves what the folds start from, and what their combiners compute from the op's scalars alone,
+/// out of all nests. A later pass may then copy a combiner or use an identity anywhere in a nest.
+void hoistFoldInvariants(mlir::Operation *function);
+
 } // namespace opsmith
 
 #endif // OPSMITH_CODEGEN_COMMON_FOLDS_H

@@ -115,6 +115,13 @@ struct ExpandHalvesPass : impl::ExpandHalvesBase<ExpandHalvesPass> {
         return;
       op->erase();
     });
+    // At -O0, LLVM would hold a bf16 between two bitcasts in an f32, and call a library to round
+    // it.
+    getOperation().walk([](arith::BitcastOp second) {
+      auto first = second.getIn().getDefiningOp<arith::BitcastOp>();
+      if (first && first.getIn().getType() == second.getType())
+        second.replaceAllUsesWith(first.getIn());
+    });
   }
 };
 

@@ -25,7 +25,7 @@ public:
       for (Operation &op : *statement.getBody())
         if (auto check = dyn_cast<CheckOp>(op))
           fail(check, fails(check), check.getInBatch() ? "{*}" : "{#}",
-               describeIteration(ArrayRef(axes).take_front(check.getInBatch() ? 1 : axes.size())));
+               describeIteration(check.getInBatch() ? batchAxesOf(check) : axes));
         else
           lower(op);
     });
@@ -42,6 +42,11 @@ public:
   }
 
 private:
+  SmallVector<unsigned> batchAxesOf(CheckOp check) {
+    return llvm::map_to_vector(check.getBatch(),
+                               [&](Value axis) { return statement.resolve(axis).getPosition(); });
+  }
+
   SmallVector<Value> describeIteration(ArrayRef<unsigned> axes) {
     SmallVector<Value> iteration{b.index(std::ssize(axes))};
     for (unsigned axis : axes)

@@ -5,10 +5,12 @@
 //                                            %b = arith.negf %im
 //
 // `arith` has no signed types and vectors have no complex ones, so this comes before vectorization.
+#include "codegen/common/Folds.h"
 #include "compiler/transforms/Complex.h"
 #include "compiler/transforms/Conversions.h"
 #include "compiler/transforms/Elementary.h"
 #include "compiler/transforms/Passes.h"
+#include "compiler/transforms/Unrounded.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -24,7 +26,8 @@ using Parts = SmallVector<Value, 2>;
 
 class ScalarLowering {
 public:
-  explicit ScalarLowering(func::FuncOp function) : function(function), b(function) {}
+  explicit ScalarLowering(func::FuncOp function)
+      : function(function), b(function), unrounded(findUnroundedHalves(function)) {}
   void run();
 
 private:
@@ -80,6 +83,7 @@ private:
 
   func::FuncOp function;
   IndexBuilder b;
+  DenseSet<Value> unrounded;
   DenseMap<Value, Parts> lowered;
   SmallVector<std::pair<Block *, unsigned>> oldArguments; ///< The first so many of each block.
   /// The bits of each f32 that is exactly a half, which need no second rounding.
@@ -88,8 +92,10 @@ private:
 
 struct LowerScalarsPass : impl::LowerScalarsBase<LowerScalarsPass> {
   void runOnOperation() override {
-    for (auto function : getOperation().getOps<func::FuncOp>())
+    for (auto function : getOperation().getOps<func::FuncOp>()) {
       ScalarLowering(function).run();
+      hoistFoldInvariants(function);
+    }
   }
 };
 
@@ -191,7 +197,7 @@ Value ScalarLowering::narrowHalf(Value wide, Type half) {
 Parts ScalarLowering::roundedPartsOf(Value value) {
   Type dtype = value.getType();
   Parts parts = partsOf(value);
-  if (isHalf(dtype) && !halfBits.contains({parts[0], dtype}))
+  if (unrounded.contains(value))
     parts[0] = widenHalf(narrowHalf(parts[0], dtype), dtype);
   return parts;
 }

@@ -51,6 +51,13 @@ void SourceCopier::copy(Operation &op) {
     ArrayAttr subscripts =
         detach(translateSubscripts(target, put.getSubscripts(), put.getIndices()), indices);
     PutOp::create(b, op.getLoc(), scalarFor(put.getValue()), indices, subscripts, put.getSkips());
+  } else if (auto check = dyn_cast<CheckOp>(op)) {
+    // `detach` gathers the new axes that each position is made of.
+    for (Value axis : check.getBatch())
+      for (const Position &position : positionsOf(axis))
+        detach(position.flat, indices);
+    CheckOp::create(b, op.getLoc(), scalarFor(check.getCondition()), check.getKind(),
+                    check.getMessage(), check.getInBatch(), indices);
   } else {
     copyScalar(op);
   }

@@ -23,14 +23,18 @@ using namespace mlir;
 namespace opsmith {
 namespace {
 
-/// With four positive samples, about a quarter of the trials have a tie in each pair of terms.
+/// What a load may give. With four samples, about a quarter of the trials have a tie in each pair
+/// of terms.
+using Samples = SmallVector<long double, 8>;
 constexpr int trials = 48;
-constexpr int samples[] = {2, 3, 5, 1, -2, -3, -7, 0}, positiveSamples = 4;
 /// A scalar of the op may be a limit or a modulus that the data is meant to stay below. So a region
 /// is refused only if it fails with each of these values for its scalars.
 constexpr int scalarSamples[] = {3, 100};
-/// Authors add a tiny number to a divisor, which bends the laws by about as much.
-constexpr long double tolerance = 1.0e-3;
+/// Relative to the largest float in a tuple. The loose one is for a region that divides or takes a
+/// root or a logarithm: authors add a tiny number there, which bends the laws by about as much.
+constexpr long double tightTolerance = 1.0e-13, looseTolerance = 1.0e-4;
+/// The samples are aimed at no more thresholds than this.
+constexpr size_t mostThresholds = 4;
 
 /// One of each of the reduction's values.
 using Tuple = SmallVector<Number, 4>;
@@ -44,6 +48,8 @@ public:
 
 private:
   SmallVector<IdentityHazard> findHazards();
+  SmallVector<Samples> chooseSamples();
+  bool agree(const Tuple &first, const Tuple &second);
   std::optional<std::string> tryLaws(ArrayRef<Tuple> terms);
   Tuple drawTerm(int number);
   Number draw(Type type);
@@ -61,7 +67,9 @@ private:
   Instance instance;
   Tuple identity;
   SmallVector<IdentityHazard> hazards;
-  size_t sampleCount = std::size(samples);
+  /// Whether the region has an op that is not defined for every number.
+  bool isPartial;
+  Samples samples = {2};
   std::minstd_rand random; // NOLINT(bugprone-random-generator-seed): a source has one verdict
   DenseMap<Value, Number> values;
 };
@@ -70,16 +78,9 @@ private:
 
 static bool isNan(Number number) { return std::isnan(number.real()) || std::isnan(number.imag()); }
 
-static bool agree(const Tuple &first, const Tuple &second) {
-  return llvm::equal(first, second, [](Number x, Number y) {
-    return x == y || (isNan(x) && isNan(y)) ||
-           std::abs(x - y) <= tolerance * (1 + std::min(std::abs(x), std::abs(y)));
-  });
-}
-
 static std::string show(const Tuple &tuple) {
   std::string text =
-      llvm::join(llvm::map_range(tuple, [](Number each) { return describe(each, 6); }), ", ");
+      llvm::join(llvm::map_range(tuple, [](Number each) { return describe(each, 9); }), ", ");
   return tuple.size() == 1 ? text : "(" + text + ")";
 }
 
@@ -97,23 +98,52 @@ static DType roomiestOf(DTypeSet set) {
 }
 
 Trial::Trial(ReduceOp reduce, int scalar)
-    : reduce(reduce), def(reduce->getParentOfType<DefOp>()), scalar(scalar) {
+    : reduce(reduce), def(reduce->getParentOfType<DefOp>()), scalar(scalar),
+      isPartial(
+          llvm::any_of(reduce.getCombine().front(), llvm::IsaPred<DivOp, SqrtOp, LogOp, Log1pOp>)) {
   for (TypeVariableAttr variable : def.getVariables())
     instance.push_back(roomiestOf(variable.getAllowed()));
   for (auto [literal, type] : llvm::zip(reduce.getIdentities(), reduce.getResultTypes()))
     identity.push_back(evaluateLiteral(literal, dtypeIn(type)));
-  // A region with such an op may be meant for counts or weights that it loads.
-  if (llvm::any_of(reduce.getCombine().front(), llvm::IsaPred<DivOp, SqrtOp, LogOp, Log1pOp>))
-    sampleCount = positiveSamples;
   hazards = findHazards();
+}
+
+/// Small numbers come first. They are negative too, unless the region may be meant for counts or
+/// weights. Then come numbers around each threshold that the region compares with, as
+/// `a + min(b, 10)` does. Those just below and just above it are kept apart, since a sum modulo
+/// the threshold is right only for terms below it.
+SmallVector<Samples> Trial::chooseSamples() {
+  SmallVector<Samples> sets{isPartial ? Samples{2, 3, 5, 1} : Samples{2, 3, 5, 1, -2, -3, -7, 0}};
+  Block &block = reduce.getCombine().front();
+  for (Operation &op : block)
+    for (Value operand : op.getOperands()) {
+      bool isFixed = operand.getDefiningOp<ConstantOp>() || operand.getParentBlock() != &block;
+      long double limit = isFixed && isa<CompareOp, MinOp, MaxOp>(op) ? valueOf(operand).real() : 0;
+      if (limit > 5 && std::isfinite(limit) && sets.size() <= 2 * mostThresholds)
+        sets.append({{2, 3, std::floor(limit / 2) + 1, limit - 1}, {2, 3, limit + 1}});
+    }
+  return sets;
+}
+
+bool Trial::agree(const Tuple &first, const Tuple &second) {
+  auto isFloat = [&](size_t i) { return dtypes::inexact >> dtypeIn(reduce.getType(i)) & 1; };
+  long double largest = 0;
+  for (size_t i = 0; i < first.size(); ++i)
+    if (isFloat(i) && std::isfinite(std::abs(first[i])))
+      largest = std::max(largest, std::abs(first[i]));
+  long double slack = largest * (isPartial ? looseTolerance : tightTolerance);
+  return llvm::all_of(llvm::seq(first.size()), [&](size_t i) {
+    return first[i] == second[i] || (isNan(first[i]) && isNan(second[i])) ||
+           (isFloat(i) && std::abs(first[i] - second[i]) <= slack);
+  });
 }
 
 Number Trial::draw(Type type) {
   DType dtype = dtypeIn(type);
+  long double sample = samples[random() % samples.size()];
   if (dtype == DTYPE_BOOL)
     return static_cast<long double>(random() % 2);
-  bool isUnsigned = dtype_info[dtype].dlpack.code == kDLUInt;
-  return samples[random() % (isUnsigned ? positiveSamples : sampleCount)];
+  return number_fits(sample, dtype) ? sample : 1;
 }
 
 /// A value from outside the reduction is the same for all its terms.
@@ -182,7 +212,7 @@ SmallVector<IdentityHazard> Trial::findHazards() {
       continue;
     auto causes = llvm::filter_to_vector<2>(all, [&](unsigned cause) {
       Tuple changed = identity;
-      changed[cause] = samples[0];
+      changed[cause] = 2;
       return !isNan(combine(changed, changed)[value]);
     });
     found.push_back({value, causes.empty() ? llvm::to_vector<2>(all) : causes});
@@ -197,7 +227,8 @@ std::optional<std::string> Trial::tryLaws(ArrayRef<Tuple> terms) {
     return std::nullopt;
   std::string e = show(identity), x = show(a), y = show(b), z = show(c);
   Tuple twice = combine(identity, identity), ab = combine(a, b);
-  if (!agree(combine(twice, a), a) && !agree(twice, identity))
+  auto keeps = [&](const Tuple &each) { return agree(combine(twice, each), each); };
+  if (!(keeps(a) && keeps(b) && keeps(c)) && !agree(twice, identity))
     return "'from' must give the identity of 'combine', but " + showCall(e, e) + " is " +
            show(twice) + "; to start from a number, combine it with the reduction's result";
   std::string advice = "; 'combine' also joins partial results, so do any work on a single term in "
@@ -224,11 +255,13 @@ std::optional<std::string> Trial::tryLaws(ArrayRef<Tuple> terms) {
 }
 
 std::optional<std::string> Trial::findCounterexample() {
-  for (int trial = 0; trial < trials; ++trial) {
-    values.clear();
-    if (std::optional<std::string> found = tryLaws({drawTerm(1), drawTerm(2), drawTerm(3)}))
-      return found;
-  }
+  for (const Samples &set : chooseSamples())
+    for (int trial = 0; trial < trials; ++trial) {
+      samples = set;
+      values.clear();
+      if (std::optional<std::string> found = tryLaws({drawTerm(1), drawTerm(2), drawTerm(3)}))
+        return found;
+    }
   return std::nullopt;
 }
 

@@ -53,6 +53,7 @@ static bool ignoresSign(Operation *op) {
 static bool castIgnoresSign(CastOp op, Type from, Type to, Type dtype) {
   if (to == dtype)
     return from.isIntOrIndex();
+  // Whichever sign it is extended with, only zero gives zero.
   bool isTestedForZero = llvm::all_of(op->getUsers(), [](Operation *user) {
     return isa<CastOp>(user) && user->getResult(0).getType().isInteger(1);
   });

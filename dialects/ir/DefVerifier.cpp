@@ -48,6 +48,8 @@ static LogicalResult verifyStructure(DefOp def) {
     if (parameter.holdsIndices() && parameter.getFallback())
       valid &= llvm::all_of(exprsOf(parameter.getFallback()), inRange);
   }
+  for (ExclusionAttr exclusion : def.getExclusions())
+    valid &= exclusion.getTypes().size() == exclusion.getSets().size();
   for (ClauseAttr clause : def.getClauses())
     valid &= inRange(clause.getExpr()) &&
              (!clause.isLet() || static_cast<unsigned>(clause.getTarget()) < count);
@@ -377,7 +379,7 @@ LogicalResult DefOp::verifyRegions() {
   if (llvm::range_size(getBody()->getOps<ExternOp>()) > MAX_ROUTINES)
     return emitError() << "an op may have at most " << int{MAX_ROUTINES}
                        << " externs, those of its calls included";
-  // An instance may stand in for other dtypes of its width, which its numbers were written for.
+  // Instances are not checked again. The one for ui32 also serves i32, and so may hold a -1.
   if (!isInstance() && (failed(verifyExclusions(*this)) || failed(verifyCombiners(*this))))
     return failure();
   if (getBody()->walk([](CallOp) { return WalkResult::interrupt(); }).wasInterrupted())

@@ -154,14 +154,18 @@ def CheckOp : Opsmith_Op<"check", [SourceOp]> {
   let summary = "Fails the call unless a condition on its data holds";
   let description = [{
     It stands in a `for` that writes nothing. The message goes on to name the first iteration that
-    fails. If `in batch` follows the message, that iteration is called a batch item.
+    fails. With `in batch (...)` after the message, it names only those axes, as a batch item.
 
     ```mlir
     check %is_positive, value "a weight must be positive"
+    check %has_pivot, linalg "the matrix is singular" in batch (%b)
     ```
   }];
-  let arguments = (ins I1:$condition, Failure:$kind, StrAttr:$message, UnitAttr:$in_batch);
-  let assemblyFormat = "$condition `,` $kind $message (`in` `batch` $in_batch^)? attr-dict";
+  let arguments = (ins I1:$condition, Failure:$kind, StrAttr:$message, UnitAttr:$in_batch,
+                       Variadic<Index>:$batch);
+  let assemblyFormat = [{
+    $condition `,` $kind $message (`in` `batch` $in_batch^ ` ` `(` $batch `)`)? attr-dict
+  }];
   let hasVerifier = 1;
 }
 

@@ -233,6 +233,9 @@ LogicalResult CheckOp::verify() {
   if (!isa<ForOp>((*this)->getParentOp()) ||
       llvm::any_of(*(*this)->getBlock(), llvm::IsaPred<MapOp, CallOp, TempOp>))
     return emitError() << "a 'check' must be directly in a 'for' that has no map, call or temp";
+  for (Value axis : getBatch())
+    if (!llvm::is_contained((*this)->getBlock()->getArguments(), axis))
+      return emitError() << "'in batch' takes axes of the 'for' that holds the check";
   return success();
 }
 

@@ -347,6 +347,8 @@ ParseResult parseLiteral(OpAsmParser &parser, Attribute &literal) {
     return parser.emitError(where) << "expected a number";
   } else if (parser.parseFloat(real)) {
     return failure();
+  } else if (std::isinf(real)) {
+    return parser.emitError(where) << "the number does not fit in float64; write inf for infinity";
   }
   literal = parser.getBuilder().getF64FloatAttr(negated ? -real : real);
   return success();

@@ -76,3 +76,33 @@ opsmith.def @peak_or_one(%x: f32[%m, %n]) -> (%out: f32[%m]) {
     yield %y : f32
   }
 }
+
+// f32 cannot hold the identity exactly, and the map and the combiner compute the same reciprocal.
+opsmith.def @tempered_log_sum_exp(%x: f32[%m, %n], %temperature: f32 = 2.0) -> (%out: f32[%m]) {
+  map %out[%row] {
+    %one = constant 1 : f32
+    %rate = div %one, %temperature : f32
+    %peak, %total = reduce from -1.0e30, 0 over (%i < %n) : f32, f32 {
+      %v = load %x[%row, %i] : f32
+      yield %v, %one : f32, f32
+    } combine (%peak_a, %total_a), (%peak_b, %total_b) {
+      %unit = constant 1 : f32
+      %same_rate = div %unit, %temperature : f32
+      %higher = max %peak_a, %peak_b : f32
+      %below_a = sub %peak_a, %higher : f32
+      %below_b = sub %peak_b, %higher : f32
+      %power_a = mul %below_a, %same_rate : f32
+      %power_b = mul %below_b, %same_rate : f32
+      %scale_a = exp %power_a : f32
+      %scale_b = exp %power_b : f32
+      %part_a = mul %total_a, %scale_a : f32
+      %part_b = mul %total_b, %scale_b : f32
+      %both = add %part_a, %part_b : f32
+      yield %higher, %both : f32, f32
+    }
+    %logarithm = log %total : f32
+    %excess = div %logarithm, %rate : f32
+    %result = add %peak, %excess : f32
+    yield %result : f32
+  }
+}

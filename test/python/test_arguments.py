@@ -1,5 +1,8 @@
 """Arguments from Python that could be taken for something else."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import torch
@@ -67,6 +70,19 @@ def test_dlpack_serves_when_the_buffer_fails():
     assert y.tolist() == [0, 1, 2, 3]
     with pytest.raises(TypeError, match="'x' cannot be used"):
         ops.sum(np.zeros(1, "datetime64[s]"), 0)
+
+
+def test_none_is_no_element():
+    for dtype in ("float32", "int32", "bool"):
+        with pytest.raises(ValueError, match="it holds None"):
+            ops.setitem(np.zeros(2, dtype), slice(None), [1, None])
+
+
+def test_numpy_alone_has_no_bfloat16():
+    """In a new process, since importing ml_dtypes teaches NumPy the name for good."""
+    code = "from opsmith import ops; ops.eye(1, dtype='bfloat16')"
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert "TypeError: eye: numpy has no dtype bfloat16" in done.stderr
 
 
 def test_bfloat16_of_ml_dtypes():

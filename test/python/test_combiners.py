@@ -13,6 +13,7 @@ FORMULAS = {
     "log_sum_exp": lambda x: np.logaddexp.reduce(x, 1),
     "variance": lambda x: x.var(1),
     "norm": lambda x: np.sqrt((x * x).sum(1)),
+    "tempered_log_sum_exp": lambda x: 2 * np.logaddexp.reduce(x / 2, 1),
     "peak_or_one": lambda x: x.max(1, initial=1),
 }
 
@@ -58,6 +59,17 @@ def reduction(start, combine, dtype="i64"):
         (0, "%q = mul %b, %b; %c = add %a, %q;", "i64", "do any work on a single term"),
         (0, "%q = exp %b; %c = add %a, %q;", "f64", "must give the identity"),
         (0, "%q = abs %b; %c = add %a, %q;", "f32", "do any work on a single term"),
+        ("1.0e-6", "%c = add %a, %b;", "f32", "must give the identity"),
+        (0, "%k = constant 0.9999; %q = mul %a, %k; %c = add %q, %b;", "f32", "the identity"),
+        (0, "%k = constant 1.0e-5; %q = mul %b, %k; %c = add %a, %q;", "f32", "the identity"),
+        (0, "%k = constant 1000; %q = min %b, %k; %c = add %a, %q;", "i32", "associative"),
+        (0, "%q = min %b, %scale; %c = add %a, %q;", "i32", "associative"),
+        (
+            0,
+            "%k = constant 100; %e = compare gt %b, %k; %q = cast %e : i1 to i32 %c = add %a, %q;",
+            "i32",
+            "the identity",
+        ),
         (0, "%c = sub %a, %b;", "S", "must give the identity"),
         (0, "%q = mul %a, %scale; %c = add %q, %b;", "f32", "must give the identity"),
         (0, "%z = constant 0; %q = add %a, %b; %c = max %q, %z;", "i32", "must be associative"),
@@ -97,10 +109,17 @@ def test_an_argmax_must_break_its_ties():
     [
         (0, "%q = add %a, %b; %c = min %q, %scale;", "i64", 50),
         (0, "%p = mul %a, %b; %q = add %a, %b; %c = sub %q, %p;", "i32", 1),
+        (
+            0,
+            "%q = add %a, %b; %r = sub %q, %scale; %e = compare lt %q, %scale; "
+            "%c = select %e, %q, %r;",
+            "ui32",
+            1,
+        ),
         ("false", "%c = compare ne %a, %b;", "i1", True),
         ("inf", "%e = compare lt %a, %b; %c = select %e, %a, %b;", "ui8", 1),
     ],
-    ids=["capped sum", "either", "parity", "least"],
+    ids=["capped sum", "either", "modular sum", "parity", "least"],
 )
 def test_a_lawful_region_is_accepted(start, combine, dtype, expected):
     assert opsmith.jit(reduction(start, combine, dtype)).f(np.ones(101, "int8"), 50) == expected

@@ -165,6 +165,22 @@ def test_a_pivot_that_is_only_rounding_error_is_singular_at_any_scale(rng, name,
         EVERY_OP[name](np.diag([tiny, 1]).astype(dtype))
 
 
+@pytest.mark.parametrize(
+    "dims,shape,ending",
+    [("", (), ""), ("%p, %q, ", (1, 2), r", in batch item \[0, 1\]")],
+)
+def test_a_called_op_names_its_callers_batch_item(dims, shape, ending):
+    tensor = f"f64[{dims}%n, %n]"
+    mine = opsmith.jit(
+        (ROOT / "ops/linear_systems.mlir").read_text()
+        + f"opsmith.def @f(%a: {tensor}) -> (%x: {tensor}) {{ call @inv(%a) -> (%x) }}"
+    )
+    a = np.broadcast_to(np.eye(2), (*shape, 2, 2)).copy()
+    a.reshape(-1, 2, 2)[-1] = [[0.1, 0.3], [0.2, 0.6]]
+    with pytest.raises(opsmith.LinAlgError, match=f"singular{ending}$"):
+        mine.f(a)
+
+
 def test_an_ill_conditioned_matrix_is_still_inverted():
     hilbert = 1 / (1 + np.add.outer(np.arange(10), np.arange(10)))
     assert abs(ops.inv(hilbert)[0, 0] - 100) < 0.1

@@ -45,6 +45,7 @@ def writing(number, dtype, body):
         ("2", "i1", "2 does not fit in bool"),
         ("65520", "f16", "65520 does not fit in float16"),
         ("-3.4e38", "bf16", "does not fit in bfloat16"),
+        ("1.0e400", "f64", "does not fit in float64"),
         ("3.5e38", "f32", "does not fit in float32"),
         ("0x7F800000", "f32", "0x7F800000 could be an integer or the bits of a float32"),
     ],

@@ -73,6 +73,8 @@ def test_loading_a_rebuilt_library_gives_the_new_code(tmp_path):
     del libraries[0]
     assert value_of(loaded(4)) == 4
     kept = opsmith.load(tmp_path / "libmy.so")
+    (tmp_path / "libmy.so").touch()
+    assert value_of(opsmith.load(tmp_path / "libmy.so")) == 4
     with open(tmp_path / "libmy.so", "ab") as file:
         file.write(b"as cp would, this writes to the file itself")
     with pytest.raises(opsmith.Error, match="was overwritten while it is loaded"):

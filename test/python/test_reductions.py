@@ -67,7 +67,7 @@ def test_floats_are_summed_in_the_dtype_of_the_result():
 def test_layer_norm_of_rows_that_hardly_vary(rng, target):
     for n in (3, 384, 1000, 4096):
         ones, zeros = np.ones(n, "float32"), np.zeros(n, "float32")
-        x = np.float32([[1000.1], [-3e7], [0.1], [1e15]]) * ones
+        x = np.float32([[1000.1], [-3e7], [0.1], [1e15], [1.1e30], [7e26]]) * ones
         assert not compiled(STANDARD, target).layer_norm(x, ones, zeros).any()
         x = (1000 + rng.normal(size=n) / 100).astype("float32")
         wide = x.astype(float)

@@ -30,7 +30,6 @@ WRONG_TYPES = {
     "there is no parameter '\\ud800'": lambda: ops.eye(1, **{"\ud800": 1}),
     "eye: 'n' takes integers, got float": lambda: ops.eye(1.0),
     "as NumPy or PyTorch names it, got object": lambda: ops.eye(1, dtype=object),
-    "eye: numpy has no dtype bfloat16": lambda: ops.eye(1, dtype="bfloat16"),
     "'dtype' is int8, but 'out' is float32": lambda: ops.eye(3, dtype="int8", out=square),
     "pattern: 'out' needs a dtype": lambda: mine.pattern(1, 1),
     "pairs: 'out' must hold 2 tensor(s)": lambda: mine.pairs(square[:, :2], out=square),

@@ -135,9 +135,33 @@ print(call())
     assert first == "8.0" or not (ready and megabytes == 320)
 
 
-def test_a_call_with_no_room_for_threads_runs_on_one():
-    program = 'x = np.zeros(10**7, "int8"); leave(2); ops.fill(x, 1); print(x.all())'
-    assert output_of(program, OMP_NUM_THREADS="4") == "True\n"
+@pytest.mark.parametrize("left,stack", [(2, {}), (100, {"OMP_STACKSIZE": "64M"})])
+def test_a_call_with_no_room_for_threads_runs_on_one(left, stack):
+    program = f'x = np.zeros(10**7, "int8"); leave({left}); ops.fill(x, 1); print(x.all())'
+    assert output_of(program, OMP_NUM_THREADS="4", **stack) == "True\n"
+
+
+def test_room_that_appears_during_a_call_starts_no_thread(tmp_path):
+    """Its scratch was sized for one. The routine lifts the limit, RLIMIT_AS, between statements."""
+    (tmp_path / "f.mlir").write_text("""
+    opsmith.def @f(%limits: inout i64[2], %x: f32[%m, %n]) -> (%y: f32[%m, %n]) {
+      extern "setrlimit" (9, inout %limits) from "libc.so.6"
+      for (%i < %m) {
+        %t = temp f32[%n]
+        map %t[%j] { %v = load %x[%i, %j] : f32  yield %v : f32 }
+        map %y[at %i, %j] { %v = load %t[%n - 1 - %j] : f32  yield %v : f32 }
+      }
+    }""")
+    program = f"""
+f, limits = opsmith.jit("{tmp_path}/f.mlir").f, np.array([-1, -1])
+x = np.arange(2**22, dtype="float32").reshape(16, -1)
+f(limits, x[:1, :1])
+y, before = np.zeros_like(x), len(os.listdir("/proc/self/task"))
+leave(30)
+f(limits, x, out=y)
+print((y == x[:, ::-1]).all(), len(os.listdir("/proc/self/task")) - before)
+"""
+    assert output_of(program, OMP_NUM_THREADS="4", OMP_STACKSIZE="64M") == "True 0\n"
 
 
 @pytest.mark.parametrize("megabytes", [100, 250])

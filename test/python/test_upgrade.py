@@ -46,6 +46,11 @@ def test_a_number_becomes_what_it_was_converted_to(tmp_path, dtype, old, new):
     assert upgrade(tmp_path, source.format("", old)).stdout.decode() == source.format("", new)
 
 
+def test_a_minus_sign_in_a_subscript_is_left_alone(tmp_path):
+    source = OLD.replace("i8", "ui8").replace("[300] else 300", "[%i -1] else -1")
+    assert b"load %x[%i -1] else 255 : ui8" in upgrade(tmp_path, source).stdout
+
+
 def test_a_number_that_fits_no_dtype_of_a_variable(tmp_path):
     done = upgrade(tmp_path, CONSTANT.format("<T: integer>", "2.5"))
     assert done.stdout.decode() == CONSTANT.format("<T: integer>", "2")
@@ -75,3 +80,10 @@ def test_what_cannot_be_rewritten_is_named_and_left_alone(tmp_path, source, prob
     done = upgrade(tmp_path, source, "-o", "old.mlir")
     assert done.returncode == 1 and problem in done.stderr.decode()
     assert (tmp_path / "old.mlir").read_text() == source
+
+
+def test_dtypes_that_a_generic_op_loses_are_named(tmp_path):
+    source = CONSTANT.format("<T: [i8, i32]>", "300")
+    done = upgrade(tmp_path, source)
+    assert (done.returncode, done.stdout.decode()) == (0, source)
+    assert b"@f now refuses some calls, since the number 300 does not fit in int8" in done.stderr

@@ -39,11 +39,18 @@ inline std::string spellUniquely(std::string path, ino_t inode) {
   return path;
 }
 
+/// Tells one build of a library from another. The first page holds its layout and its build ID.
+inline std::string summarize(const std::string &path, off_t size) {
+  std::string page(4096, '\0');
+  std::ifstream(path, std::ios::binary).read(page.data(), std::ssize(page));
+  return page + std::to_string(size);
+}
+
 /// `path` must have a slash, or the loader would search for it. Only one thread may be in here.
 inline LoadedLibrary loadLibrary(const std::string &path) {
   struct Loaded {
     std::weak_ptr<void> handle;
-    std::pair<time_t, long> written;
+    std::string contents;
   };
   static std::map<std::pair<dev_t, ino_t>, Loaded> known;
   struct stat file = {};
@@ -52,9 +59,9 @@ inline LoadedLibrary loadLibrary(const std::string &path) {
   if (isCutShort(path))
     return {"cannot load " + path + ": the file is cut short"};
   Loaded &earlier = known[{file.st_dev, file.st_ino}];
-  std::pair written(file.st_mtim.tv_sec, file.st_mtim.tv_nsec);
+  std::string contents = summarize(path, file.st_size);
   std::shared_ptr<void> handle = earlier.handle.lock();
-  if (handle && earlier.written != written)
+  if (handle && earlier.contents != contents)
     return {"cannot load " + path +
             ": the file was overwritten while it is loaded, which damages its code; restart the "
             "process, and replace a library by renaming a new file over it"};
@@ -66,7 +73,7 @@ inline LoadedLibrary loadLibrary(const std::string &path) {
     if (!opened)
       return {std::string("cannot load ") + dlerror()};
     handle.reset(opened, dlclose);
-    earlier = {handle, written};
+    earlier = {handle, contents};
   }
   void *getter = dlsym(handle.get(), "opsmith_library");
   if (!getter)

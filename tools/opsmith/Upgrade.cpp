@@ -1,6 +1,7 @@
 // opsmith upgrade: rewrites what an earlier release accepted in a source and this one refuses, so
 // that the source keeps its meaning. Each such error says what to write. All other text is kept.
 #include "codegen/common/Programs.h"
+#include "dialects/analysis/Exclusions.h"
 #include "tools/opsmith/Commands.h"
 #include "llvm/Support/Regex.h"
 
@@ -22,23 +23,28 @@ cl::opt<std::string> outputPath("o", cl::value_desc("path"), here, ours,
                                 cl::desc("Where to write it, which may be the source itself "
                                          "(default: standard output)"));
 
-/// An op has no more numbers than this before the one that its error is about.
-constexpr int mostCandidates = 256;
+/// How many words and numbers after an op's name are searched for the one that its error is about.
+constexpr int mostTokens = 256;
 
 } // namespace
 
-/// Reads the text in place of the last source. Returns an error only if that has no upgrade.
-static Expected<std::optional<Upgrade>> findUpgrade(StringRef text) {
-  Program program;
+/// Reads the sources, with the text in place of the last one.
+static Error readInto(Program &program, StringRef text) {
   for (const std::string &path : drop_end(sources))
     if (Error error = program.addFile(path))
-      return error;
+      return createStringError(toString(std::move(error)));
+  return program.addSource(text, sources[sources.size() - 1]);
+}
+
+/// Returns an error only if the text has one with no upgrade.
+static Expected<std::optional<Upgrade>> findUpgrade(StringRef text) {
+  Program program;
   std::optional<Upgrade> found;
-  if (Error error = handleErrors(program.addSource(text, sources[sources.size() - 1]),
-                                 [&](std::unique_ptr<SourceError> problem) {
-                                   found = problem->upgrade;
-                                   return found ? Error::success() : Error(std::move(problem));
-                                 }))
+  if (Error error =
+          handleErrors(readInto(program, text), [&](std::unique_ptr<SourceError> problem) {
+            found = problem->upgrade;
+            return found ? Error::success() : Error(std::move(problem));
+          }))
     return error;
   return found;
 }
@@ -50,23 +56,46 @@ static bool isSameNumber(StringRef first, StringRef second) {
 }
 
 /// An error has the place of its op, in which the number may occur twice: `load %x[300] else 300`.
-/// The right one is the one whose replacement removes the error. Returns false if none does.
-static bool apply(const Upgrade &upgrade, std::string &text, size_t start) {
+/// The right one is the one whose replacement removes the error, and brings no other.
+static Error apply(const Upgrade &upgrade, std::string &text, size_t start) {
   Regex token("//|-?[%@]?[[:alnum:]_.]+([eE][-+][0-9]+)?");
   StringRef rest = StringRef(text).substr(start + upgrade.offset);
+  size_t line = StringRef(text).drop_back(rest.size()).count('\n') + 1;
+  Error failure = createStringError(
+      "the number " + upgrade.written + " does not fit the dtype that line " + Twine(line) +
+      " gives it, and is not written there; replace it by " + upgrade.meant);
   SmallVector<StringRef> match;
-  for (int tried = 0; tried < mostCandidates && token.match(rest, &match); ++tried) {
+  for (int tried = 0; tried < mostTokens && token.match(rest, &match); ++tried) {
     rest = rest.substr(match[0].end() - rest.begin());
     if (!isSameNumber(match[0], upgrade.written))
       continue;
     std::string changed = text;
     changed.replace(match[0].data() - text.data(), match[0].size(), upgrade.meant);
-    if (expectedToOptional(findUpgrade(changed)).value_or(std::nullopt) != upgrade) {
+    Expected<std::optional<Upgrade>> next = findUpgrade(changed);
+    if (next && *next == upgrade)
+      continue;
+    consumeError(std::move(failure));
+    failure = next.takeError();
+    if (!failure) {
       text = changed;
-      return true;
+      break;
     }
   }
-  return false;
+  return failure;
+}
+
+/// A generic op still compiles if a number fits only some of its dtypes, and no one number keeps
+/// its meaning for the others.
+static Error warnOfLostDTypes(StringRef text) {
+  Program program;
+  if (Error error = readInto(program, text))
+    return error;
+  for (DefOp def : program.getDefs())
+    for (const Exclusion &exclusion : exclusionsOf(def))
+      if (exclusion.literal)
+        errs() << "opsmith: warning: @" << def.getDefName() << " now refuses some calls, since "
+               << exclusion.reason << "\n";
+  return Error::success();
 }
 
 Error upgrade() {
@@ -81,12 +110,11 @@ Error upgrade() {
       return error;
     if (!next)
       break;
-    if (!apply(*next, text, start))
-      return createStringError(
-          "the number " + next->written + " does not fit the dtype that line " +
-          Twine(StringRef(text).take_front(start + next->offset).count('\n') + 1) +
-          " gives it, and is not written there; replace it by " + next->meant);
+    if (Error error = apply(*next, text, start))
+      return error;
   }
+  if (Error error = warnOfLostDTypes(text))
+    return error;
   if (!outputPath.empty() && outputPath != "-")
     return writeFile(outputPath, text);
   outs() << text;

@@ -98,6 +98,8 @@ def to_values(sequence: Any, dtype: str) -> Any:
         return given.astype(target, copy=False)
     if given.dtype.kind in "SU":
         raise ValueError("it holds text")
+    if given.dtype == object and any(each is None for each in given.flat):
+        raise ValueError("it holds None")
     if given.dtype.kind == "c" and target.kind not in "cb":
         raise ValueError(f"it holds complex numbers, which {dtype} cannot")
     if target.kind in "iu":
