@@ -284,6 +284,8 @@ void opsmith_rt_release(Call *call);
 
 // threads.c
 int64_t opsmith_rt_thread_limit(Call *call);
+// That limit, or 1 if there is no room for the threads' stacks. It may make system calls.
+int64_t opsmith_rt_threads_with_room(Call *call);
 // How many threads pay for work that is worth moving so many bytes.
 int64_t opsmith_rt_threads_for(Call *call, double bytes);
 // Calls `task` on each of that many threads.

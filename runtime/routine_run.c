@@ -178,8 +178,11 @@ static void take_runs_in_team(int32_t *global_id, int32_t *team_id, void *captur
 
 int32_t opsmith_rt_run_routine(int64_t *frame, Routine *routine) {
   Call *call = call_of(frame);
-  bool is_small = routine->threading == ROUTINE_THREADED && !routine->uses_own_threads;
-  int64_t own_threads = is_small || routine->threads > 1 ? 1 : opsmith_rt_thread_limit(call);
+  int64_t own_threads = 1;
+  if (routine->uses_own_threads)
+    own_threads = opsmith_rt_threads_with_room(call);
+  else if (routine->threading != ROUTINE_THREADED && routine->threads <= 1)
+    own_threads = opsmith_rt_thread_limit(call);
   Batch batch = {routine, call, (int32_t)own_threads, 0, routine->items, 0, false};
   opsmith_rt_fork((int32_t)routine->threads, take_runs_in_team, &batch);
   if (batch.failed_item == routine->items)

@@ -67,25 +67,26 @@ static size_t stack_megabytes(void) {
   return (bytes >> 20) + 1;
 }
 
-// libgomp starts a team of workers for each calling thread, and exits if it cannot map their
-// stacks.
-static bool has_room_for_team(int64_t threads) {
-  static _Thread_local int64_t started = 1;
-  if (threads > started && has_room((threads - started) * stack_megabytes()))
-    started = threads;
-  return threads <= started;
-}
+static int64_t team_size(void) { return least_of(omp_get_max_threads(), omp_get_thread_limit()); }
 
-// A call sizes its scratch by the first answer, so all later ones must be the same.
+// A call sizes its scratch by the first answer, so no later one may be greater.
 int64_t opsmith_rt_thread_limit(Call *call) {
   if (forked || omp_in_parallel() || omp_get_max_active_levels() < 1)
     return 1;
   if (!call->thread_limit) {
-    int64_t team = least_of(omp_get_max_threads(), omp_get_thread_limit());
-    int64_t asked = call->context && call->context->threads > 0 ? call->context->threads : team;
-    call->thread_limit = asked > 1 && has_room_for_team(team) ? least_of(asked, team) : 1;
+    int64_t asked = call->context ? call->context->threads : 0;
+    call->thread_limit = asked > 0 ? least_of(asked, team_size()) : team_size();
   }
   return call->thread_limit;
+}
+
+// The size of the last team that the calling thread ran. libgomp keeps its workers.
+static _Thread_local int64_t started = 1;
+
+// libgomp exits if it cannot map the stack of a new worker.
+int64_t opsmith_rt_threads_with_room(Call *call) {
+  int64_t limit = opsmith_rt_thread_limit(call), missing = team_size() - started;
+  return limit > 1 && missing > 0 && !has_room(missing * stack_megabytes()) ? 1 : limit;
 }
 
 Team opsmith_rt_team(void) { return (Team){omp_get_max_threads(), omp_get_dynamic()}; }
@@ -102,7 +103,7 @@ Team opsmith_rt_swap_team(Team team) {
 int64_t opsmith_rt_threads_for(Call *call, double bytes) {
   if (bytes < 2 * grain_bytes)
     return 1;
-  int64_t limit = opsmith_rt_thread_limit(call);
+  int64_t limit = opsmith_rt_threads_with_room(call);
   return bytes / grain_bytes < (double)limit ? (int64_t)(bytes / grain_bytes) : limit;
 }
 
@@ -142,10 +143,12 @@ static void run_region(void *data) {
 // again. So the team is always the host's whole one, and its surplus members have nothing to do.
 void opsmith_rt_fork(int32_t threads, ParallelRegion task, void *captures) {
   Region region = {task, captures, threads};
-  if (threads > 1)
+  if (threads > 1) {
     GOMP_parallel(run_region, &region, 0, 0);
-  else
+    started = team_size();
+  } else {
     run_region(&region);
+  }
 }
 
 int32_t opsmith_rt_kmpc_global_thread_num(void *location) {

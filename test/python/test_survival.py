@@ -141,8 +141,8 @@ def test_a_call_with_no_room_for_threads_runs_on_one(left, stack):
     assert output_of(program, OMP_NUM_THREADS="4", **stack) == "True\n"
 
 
-def test_room_that_appears_during_a_call_starts_no_thread(tmp_path):
-    """Its scratch was sized for one. The routine lifts the limit, RLIMIT_AS, between statements."""
+def test_room_that_appears_during_a_call_is_safe_to_use(tmp_path):
+    """Each thread needs scratch. The routine lifts the limit, RLIMIT_AS, between statements."""
     (tmp_path / "f.mlir").write_text("""
     opsmith.def @f(%limits: inout i64[2], %x: f32[%m, %n]) -> (%y: f32[%m, %n]) {
       extern "setrlimit" (9, inout %limits) from "libc.so.6"
@@ -161,7 +161,7 @@ leave(30)
 f(limits, x, out=y)
 print((y == x[:, ::-1]).all(), len(os.listdir("/proc/self/task")) - before)
 """
-    assert output_of(program, OMP_NUM_THREADS="4", OMP_STACKSIZE="64M") == "True 0\n"
+    assert output_of(program, OMP_NUM_THREADS="4", OMP_STACKSIZE="64M") == "True 3\n"
 
 
 @pytest.mark.parametrize("megabytes", [100, 250])
