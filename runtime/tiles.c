@@ -66,7 +66,7 @@ int64_t opsmith_rt_cut_tiles(int64_t *frame, int64_t *tiles, int64_t width, int6
                              int64_t tile_columns) {
   // With this many tasks for each thread, one that is left over costs little.
   enum { TASKS_PER_THREAD = 8 };
-  const Call *call = call_of(frame);
+  Call *call = call_of(frame);
   const int64_t *const *plans = (const int64_t *const *)(tiles + TILES_PLANS);
   int64_t sizes[GROUPS], most[GROUPS], units[GROUPS] = {1, TILE_ROWS, tile_columns, 1};
   int64_t (*cuts)[CUT_WORDS] = (int64_t (*)[CUT_WORDS])(tiles + TILES_CUTS);

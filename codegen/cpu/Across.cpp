@@ -22,14 +22,14 @@ using namespace mlir;
 namespace opsmith {
 
 /// Of a fold's values. It is a page, which is how far the hardware's prefetcher looks.
-constexpr int64_t chunkBytes = 4096;
+constexpr int64_t foldChunkBytes = 4096;
 /// A block has at least this many terms. There are at most 4 times `mostBlocks`, which need
 /// `slots`.
 constexpr int64_t blockTerms = 64, mostBlocks = 4096, slots = 16;
 /// A short body takes several terms at once. That reads as many rows side by side, which keeps more
 /// of the memory's bandwidth busy, and touches the sums less often.
 constexpr int64_t termsAtOnce = 4;
-constexpr size_t shortBody = 6;
+constexpr size_t shortTermBody = 6;
 /// Each fold keeps its slots on the stack.
 constexpr size_t mostFolds = 4;
 
@@ -132,7 +132,7 @@ void ChunkEmitter::cutIntoChunks() {
       own += byteWidth(type);
     bytes = std::max(bytes, own);
   }
-  capacity = std::max<int64_t>(1, chunkBytes / static_cast<int64_t>(llvm::PowerOf2Ceil(bytes)));
+  capacity = std::max<int64_t>(1, foldChunkBytes / static_cast<int64_t>(llvm::PowerOf2Ceil(bytes)));
   Values sizes(BLOCK_RANK);
   Index left = b.index(capacity);
   for (unsigned axis = BLOCK_RANK; axis-- > 0;) {
@@ -213,7 +213,8 @@ void ChunkEmitter::emitFold(FoldOp fold) {
     emitFlat([&](Part &part) { store(part, fold.getIdentities(), cursorsAt(part, slot)); });
     Index length = b(sizes.back()), done = b.index(0);
     for (int64_t terms : {termsAtOnce, int64_t{1}}) {
-      if (terms > 1 && (inner.getRank() > 1 || inner.getBody()->getOperations().size() > shortBody))
+      if (terms > 1 &&
+          (inner.getRank() > 1 || inner.getBody()->getOperations().size() > shortTermBody))
         continue;
       Values firsts = begins, counts = sizes;
       firsts.back() = done + firsts.back();

@@ -63,7 +63,9 @@ private:
 
 } // namespace
 
-static std::string quoted(ParameterAttr parameter) { return "'" + parameter.getName().str() + "'"; }
+static std::string quotedName(ParameterAttr parameter) {
+  return "'" + parameter.getName().str() + "'";
+}
 
 func::FuncOp deriveSolver(DefOp def) {
   func::FuncOp function = createEntry(def.getLoc(), solverName(def));
@@ -101,7 +103,8 @@ void SolverEmitter::emit() {
   for (ParameterAttr temp : def.getTemps())
     for (ExprAttr dim : temp.getDims())
       if (!dim.isPack())
-        multiplyFactors(dim.getFactors(), "dimension " + def.describe(dim) + " of " + quoted(temp));
+        multiplyFactors(dim.getFactors(),
+                        "dimension " + def.describe(dim) + " of " + quotedName(temp));
 }
 
 void SolverEmitter::emitGiven(const SizeStep &step) {
@@ -110,8 +113,8 @@ void SolverEmitter::emitGiven(const SizeStep &step) {
     return define(*step.defines, given);
 
   bool isTensor = step.parameter.isTensor();
-  std::string subject =
-      (isTensor ? "dimension " : "") + def.describe(step.expr) + " of " + quoted(step.parameter);
+  std::string subject = (isTensor ? "dimension " : "") + def.describe(step.expr) + " of " +
+                        quotedName(step.parameter);
   if (step.defines)
     return emitQuotient(step, given, subject);
   Index expected =
@@ -161,7 +164,7 @@ void SolverEmitter::emitRequire(ClauseAttr clause) {
 
 void SolverEmitter::emitResult(const SizeStep &step) {
   Index extent = multiplyFactors(step.expr.getFactors(), "dimension " + def.describe(step.expr) +
-                                                             " of " + quoted(step.parameter));
+                                                             " of " + quotedName(step.parameter));
   SetSlotOp::create(b, layout.ofExtent(step.parameter, step.item), extent);
 }
 
@@ -175,7 +178,7 @@ Index SolverEmitter::readGiven(const SizeStep &step) {
       ExprAttr fallback = exprsOf(parameter.getFallback())[step.item];
       RangeEmitter local(b, sizes);
       Index value = local.evaluate(fallback);
-      local.refuseFaults("the default of " + quoted(parameter), blame(fallback));
+      local.refuseFaults("the default of " + quotedName(parameter), blame(fallback));
       SetSlotOp::create(b, slot, value);
     });
     --unread[parameter];

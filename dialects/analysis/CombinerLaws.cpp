@@ -70,7 +70,7 @@ private:
   /// Whether the region has an op that is not defined for every number.
   bool isPartial;
   Samples samples = {2};
-  std::minstd_rand random; // NOLINT(bugprone-random-generator-seed): a source has one verdict
+  std::minstd_rand random;
   DenseMap<Value, Number> values;
 };
 
@@ -97,6 +97,7 @@ static DType roomiestOf(DTypeSet set) {
   return membersOf(set).back();
 }
 
+// NOLINTNEXTLINE(bugprone-random-generator-seed): a source must get the same verdict every time
 Trial::Trial(ReduceOp reduce, int scalar)
     : reduce(reduce), def(reduce->getParentOfType<DefOp>()), scalar(scalar),
       isPartial(
@@ -234,7 +235,7 @@ std::optional<std::string> Trial::tryLaws(ArrayRef<Tuple> terms) {
   std::string advice = "; 'combine' also joins partial results, so do any work on a single term in "
                        "the reduction's body";
   for (const Tuple &each : {a, b, c})
-    for (auto [lhs, rhs] : {std::pair(identity, each), std::pair(each, identity)})
+    for (const auto &[lhs, rhs] : {std::pair(identity, each), std::pair(each, identity)})
       if (Tuple result = combine(lhs, rhs); !agree(result, each))
         return "'from' must give the identity of 'combine', but " + showCall(show(lhs), show(rhs)) +
                " is " + show(result) + advice;
@@ -245,7 +246,7 @@ std::optional<std::string> Trial::tryLaws(ArrayRef<Tuple> terms) {
   if (Tuple left = combine(ab, c), right = combine(a, combine(b, c)); !agree(left, right))
     return "'combine' must be associative, but " + showCall(showCall(x, y), z) + " is " +
            show(left) + " and " + showCall(x, showCall(y, z)) + " is " + show(right);
-  for (auto [lhs, rhs] : {std::pair(a, terms[1]), {terms[0], b}, {terms[0], terms[1]}})
+  for (const auto &[lhs, rhs] : {std::pair(a, terms[1]), {terms[0], b}, {terms[0], terms[1]}})
     if (Tuple result = combine(identity, combine(lhs, rhs)); !agree(result, ab))
       return "'combine' must be associative, but " + showCall(e, showCall(show(lhs), show(rhs))) +
              " is " + show(result) + " and " +

@@ -7,7 +7,7 @@ namespace opsmith {
 namespace {
 
 /// An argument, as far as it has been parsed.
-struct Draft {
+struct PassedDraft {
   Passing passing = Passing::Size;
   int value = -1, number = -1;
   SmallVector<ExprAttr> exprs;
@@ -25,10 +25,10 @@ public:
 private:
   ParseResult parseSymbols();
   ParseResult parsePassed();
-  ParseResult parseAfterKeyword(Draft &draft);
-  ParseResult parseTensors(Draft &draft);
-  ParseResult parseTexts(Draft &draft);
-  ParseResult parseScalar(Draft &draft);
+  ParseResult parseAfterKeyword(PassedDraft &draft);
+  ParseResult parseTensors(PassedDraft &draft);
+  ParseResult parseTexts(PassedDraft &draft);
+  ParseResult parseScalar(PassedDraft &draft);
   ParseResult parseClauses();
   ParseResult parseValue(Type type);
   bool accept(StringRef keyword) { return succeeded(parser.parseOptionalKeyword(keyword)); }
@@ -90,7 +90,7 @@ ParseResult ExternParser::parseSymbols() {
 }
 
 ParseResult ExternParser::parsePassed() {
-  Draft draft;
+  PassedDraft draft;
   ParseResult parsed = success();
   if (StringRef word;
       succeeded(parser.parseOptionalKeyword(&word, {"in", "overwrite", "inout", "out", "leading",
@@ -115,7 +115,7 @@ ParseResult ExternParser::parsePassed() {
   return success();
 }
 
-ParseResult ExternParser::parseAfterKeyword(Draft &draft) {
+ParseResult ExternParser::parseAfterKeyword(PassedDraft &draft) {
   if (draft.passing <= Passing::Into)
     return parseTensors(draft);
   if (draft.passing == Passing::Scratch || draft.passing == Passing::Workspace)
@@ -137,7 +137,7 @@ ParseResult ExternParser::parseAfterKeyword(Draft &draft) {
 }
 
 /// `%a`, or after `in`, `%a into %b`. Either may go on with `rank 2`.
-ParseResult ExternParser::parseTensors(Draft &draft) {
+ParseResult ExternParser::parseTensors(PassedDraft &draft) {
   Type type = b.getType<opsmith::TensorType>();
   draft.value = static_cast<int>(state.operands.size());
   if (parseValue(type))
@@ -157,7 +157,7 @@ ParseResult ExternParser::parseTensors(Draft &draft) {
 }
 
 /// `"A"`, or `"A" if %n > 0 else "S"`.
-ParseResult ExternParser::parseTexts(Draft &draft) {
+ParseResult ExternParser::parseTexts(PassedDraft &draft) {
   std::string first, second;
   draft.passing = Passing::Text;
   if (parser.parseString(&first) ||
@@ -170,7 +170,7 @@ ParseResult ExternParser::parseTexts(Draft &draft) {
 }
 
 /// `%alpha : T`, or `0.5 : T`.
-ParseResult ExternParser::parseScalar(Draft &draft) {
+ParseResult ExternParser::parseScalar(PassedDraft &draft) {
   Name name;
   draft.passing = Passing::Scalar;
   if ((*next() == '%' ? parser.parseOperand(name) : parseLiteral(parser, draft.literal)) ||

@@ -152,7 +152,7 @@ ParseResult ExprParser::checkCommentAfter(SMLoc lastToken) {
   comment = comment.substr(comment.find("//"));
   if (comment.empty() || !continuesExpression(comment.drop_front(2), hasCompared))
     return success();
-  InFlightDiagnostic error = parser.emitError(SMLoc::getFromPointer(comment.data()))
+  InFlightDiagnostic error = parser.emitError(SMLoc::getFromPointer(comment.begin()))
                              << "'//' starts a comment, but this one reads as a division; write "
                                 "'floordiv' to divide, or '///' to keep the comment";
   offerUpgrade(error, "//", "///");
