@@ -87,6 +87,10 @@ class Moves(Check):
             for new in DTYPES:
                 source = numbers((70, 80), torch.float32).to(old)
                 real = source.real if old.is_complex else source
+                if old.is_complex and not new.is_complex and new != torch.bool:
+                    with self.assertRaisesRegex(TypeError, "imaginary parts"):
+                        ops.copy(real.to(new), source)
+                    continue
                 self.assert_writes(real.to(new), ops.copy, source, in_place=True)
 
     def test_halves_round_as_pytorchs_do(self) -> None:
