@@ -2,7 +2,9 @@
 
 import ctypes
 import mmap
+import os
 import subprocess
+import sys
 from functools import cache
 from pathlib import Path
 
@@ -49,6 +51,20 @@ def build(path, *flags):
     command = [OPSMITH, "compile", source, "--dtypes=f32", "-o", path, *flags]
     subprocess.run(command, check=True)
     return path
+
+
+def python_output(*arguments, **environment):
+    """What a new Python process prints. It must succeed, and write nothing to standard error."""
+    done = subprocess.run(
+        [sys.executable, *arguments],
+        env=os.environ | environment,
+        cwd=ROOT,
+        capture_output=True,
+        text=True,
+        timeout=100,
+    )
+    assert (done.returncode, done.stderr) == (0, ""), done
+    return done.stdout
 
 
 def fenced(size, at_end):

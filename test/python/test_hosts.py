@@ -1,30 +1,18 @@
 """Opsmith inside another program: PyTorch, threads and fork."""
 
-import os
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 import torch
-from support import ROOT, assert_identical
+from support import ROOT, assert_identical, python_output
 
 import opsmith
 from opsmith import ops
 
 
 def output_of(program, **environment):
-    done = subprocess.run(
-        [sys.executable, "-W", "ignore", "-c", program],
-        env=os.environ | environment,
-        cwd=ROOT,
-        capture_output=True,
-        text=True,
-        timeout=100,
-    )
-    assert (done.returncode, done.stderr) == (0, "")
-    return done.stdout
+    return python_output("-W", "ignore", "-c", program, **environment)
 
 
 def test_pytorch_tensors_are_used_in_place():

@@ -1,12 +1,10 @@
 """A host outlives whatever goes wrong around an op: its own exit, and limits on its resources."""
 
-import os
 import shutil
 import subprocess
-import sys
 
 import pytest
-from support import OPSMITH, ROOT
+from support import OPSMITH, ROOT, python_output
 
 pytestmark = pytest.mark.unsanitized
 WITH_TORCH = "import torch; torch_tensor = torch.ones(200, 200)"
@@ -22,16 +20,7 @@ def leave(megabytes):
 
 
 def output_of(program, before="", **environment):
-    done = subprocess.run(
-        [sys.executable, "-c", before + PRELUDE + program],
-        env=os.environ | environment,
-        cwd=ROOT,
-        capture_output=True,
-        text=True,
-        timeout=100,
-    )
-    assert (done.returncode, done.stderr) == (0, "")
-    return done.stdout
+    return python_output("-c", before + PRELUDE + program, **environment)
 
 
 @pytest.mark.parametrize(
