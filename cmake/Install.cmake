@@ -1,6 +1,6 @@
-# What `cmake --install` and the .deb hold. A wheel's files are in tools/python.
+# What an installed prefix holds. A wheel's package folder is a prefix too.
 #
-# Libraries are in plain lib/, since the tools find the simulator from their own place.
+# Libraries are in plain lib/, since the programs find them from their own place.
 include(CMakePackageConfigHelpers)
 
 function(opsmith_pkg_config name description libraries)
@@ -14,11 +14,16 @@ install(DIRECTORY runtime/include/ TYPE INCLUDE)
 opsmith_pkg_config(opsmith "The ABI of Opsmith's op libraries" "-l:libgomp.so.1 -lm")
 
 if(NOT OPSMITH_RUNTIME_ONLY)
-  set_target_properties(opsmith_jit PROPERTIES EXPORT_NAME Jit)
-  install(TARGETS opsmith opsmith-opt opsmith_jit EXPORT Opsmith LIBRARY DESTINATION lib)
+  if(SKBUILD)
+    install(TARGETS opsmith_wheel_jit EXPORT Opsmith LIBRARY DESTINATION lib NAMELINK_SKIP)
+  else()
+    install(TARGETS opsmith_jit EXPORT Opsmith LIBRARY DESTINATION lib)
+    install(FILES compiler/include/opsmith/mlir.hpp DESTINATION include/opsmith)
+  endif()
+  install(TARGETS opsmith opsmith-opt EXPORT Opsmith)
   install(TARGETS opsmith-lsp-server)
   install(TARGETS opsmith_simulator LIBRARY DESTINATION lib/opsmith/simulator NAMELINK_SKIP)
-  install(DIRECTORY compiler/include/ TYPE INCLUDE)
+  install(DIRECTORY compiler/include/ TYPE INCLUDE PATTERN mlir.hpp EXCLUDE)
   install(FILES ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libstd.so DESTINATION lib/opsmith)
   install(FILES ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/std.h DESTINATION include/opsmith)
   install(FILES cmake/OpsmithAddLibrary.cmake DESTINATION lib/cmake/Opsmith)
@@ -37,14 +42,3 @@ configure_package_config_file(cmake/OpsmithConfig.cmake.in OpsmithConfig.cmake
 write_basic_package_version_file(OpsmithConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/OpsmithConfig.cmake ${PROJECT_BINARY_DIR}/OpsmithConfigVersion.cmake
   DESTINATION lib/cmake/Opsmith)
-
-set(CPACK_GENERATOR DEB)
-set(CPACK_PACKAGE_NAME opsmith)
-set(CPACK_PACKAGE_CONTACT "The Opsmith project")
-set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "A compiler of tensor ops")
-set(CPACK_PACKAGE_DESCRIPTION "The opsmith command, its JIT, the standard ops and their headers.")
-set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
-set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "libdlpack-dev, gcc | c-compiler")
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libopenblas0-openmp)
-include(CPack)

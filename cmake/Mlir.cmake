@@ -13,13 +13,21 @@ add_link_options($<$<LINK_LANGUAGE:CXX>:-fuse-ld=lld>)
 # The JIT's cache tells compilers apart by it.
 add_link_options(LINKER:--build-id=sha1)
 
+# How code that uses MLIR is compiled. What links it also links one of the two targets below.
 add_library(opsmith_mlir INTERFACE)
 target_include_directories(opsmith_mlir INTERFACE ${PROJECT_SOURCE_DIR})
 target_include_directories(opsmith_mlir SYSTEM INTERFACE
   ${PROJECT_BINARY_DIR} ${MLIR_INCLUDE_DIRS} ${LLVM_INCLUDE_DIRS})
-target_link_libraries(opsmith_mlir INTERFACE MLIR LLVM opsmith_abi)
+target_link_libraries(opsmith_mlir INTERFACE opsmith_abi)
 # The compiler spends its time in MLIR and LLVM, so its own code gains nothing from -O3.
 target_compile_options(opsmith_mlir INTERFACE -fno-exceptions $<$<CONFIG:Release>:-O1>)
+
+find_library(OPSMITH_LLD_ELF lldELF HINTS ${LLVM_LIBRARY_DIR} REQUIRED)
+find_library(OPSMITH_LLD_COMMON lldCommon HINTS ${LLVM_LIBRARY_DIR} REQUIRED)
+add_library(opsmith_shared_llvm INTERFACE)
+target_link_libraries(opsmith_shared_llvm INTERFACE
+  ${OPSMITH_LLD_ELF} ${OPSMITH_LLD_COMMON} MLIR LLVM z -l:libzstd.a)
+include(${CMAKE_CURRENT_LIST_DIR}/StaticLlvm.cmake)
 
 # MLIR's headers and the dialect's are most of each file's compile time, so all targets share them.
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/precompiled.cpp CONTENT "")
@@ -35,11 +43,11 @@ function(opsmith_component name)
   target_precompile_headers(${name} REUSE_FROM opsmith_precompiled)
 endfunction()
 
-# libMLIR is off the loader's path. A RUNPATH that changes at installation would be padded with an
-# empty entry until then, which has the loader search the current folder.
-function(opsmith_find_llvm_at_run_time)
-  set_target_properties(${ARGN} PROPERTIES
-    INSTALL_RPATH ${LLVM_LIBRARY_DIR} BUILD_WITH_INSTALL_RPATH ON)
+# Sets where `target` finds its libraries, in the build folder and once installed alike. A RUNPATH
+# that changes at installation would be padded with an empty entry until then, which has the loader
+# search the current folder.
+function(opsmith_set_runpath target folder)
+  set_target_properties(${target} PROPERTIES INSTALL_RPATH ${folder} BUILD_WITH_INSTALL_RPATH ON)
 endfunction()
 
 # Generates `output` from `source` with mlir-tblgen, before `target` is built.

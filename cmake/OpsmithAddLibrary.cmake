@@ -30,7 +30,7 @@ function(opsmith_add_library name)
   add_custom_command(OUTPUT "${file}" "${header}"
     COMMAND Opsmith::opsmith compile ${sources} ${ARG_TARGETS} ${ARG_CPUS} ${ARG_DTYPES}
             ${ARG_OPTIONS} -o "${file}"
-    DEPENDS Opsmith::opsmith ${sources}
+    DEPENDS Opsmith::opsmith $<TARGET_FILE:Opsmith::Jit> ${sources}
     COMMENT "Compiling the ops of ${name}" VERBATIM)
 
   # With sources, an interface library is built before what links it.

@@ -24,3 +24,5 @@ endif()
 
 # By its soname: on a path that holds LLVM's libraries, -lgomp would find libomp.
 set(OPSMITH_GOMP -l:libgomp.so.1)
+execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libgomp.so.1
+  OUTPUT_VARIABLE OPSMITH_GOMP_FILE OUTPUT_STRIP_TRAILING_WHITESPACE)

@@ -74,14 +74,33 @@ list(TRANSFORM runtime_files PREPEND ${PROJECT_SOURCE_DIR}/runtime/)
 add_custom_command(OUTPUT ${runtime_source}
   COMMAND grep -hv "^.include \"" ${runtime_files} > ${runtime_source}
   DEPENDS ${runtime_files} VERBATIM)
-add_library(opsmith_embedded STATIC library/Embedded.cpp ${standard_ops} ${runtime_source})
+
+# What a C compiler would add to a shared library. With these, linking needs no compiler installed.
+set(link_files "")
+foreach(name crtbeginS.o crtendS.o libgcc.a libc_nonshared.a)
+  execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=${name}
+    OUTPUT_VARIABLE path OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  list(APPEND link_files ${path})
+endforeach()
+# Of libgomp, linking needs only the soname and the symbols.
+list(APPEND link_files ${CMAKE_CURRENT_BINARY_DIR}/gomp.stub)
+add_custom_command(OUTPUT gomp.stub
+  COMMAND ${LLVM_TOOLS_BINARY_DIR}/llvm-ifs --strip-undefined --strip-needed
+          --output-elf=gomp.stub ${OPSMITH_GOMP_FILE} VERBATIM)
+set(link_definitions OPSMITH_CRT_BEGIN OPSMITH_CRT_END OPSMITH_LIBGCC OPSMITH_LIBC_NONSHARED
+  OPSMITH_GOMP_STUB)
+
+add_library(opsmith_embedded STATIC library/Embedded.cpp ${standard_ops} ${runtime_source} gomp.stub)
 target_link_libraries(opsmith_embedded PRIVATE opsmith_mlir)
 target_compile_definitions(opsmith_embedded PRIVATE
   OPSMITH_ABI_HEADER="${abi_header}" OPSMITH_RUNTIME_ARCHIVE="$<TARGET_FILE:opsmith_runtime>"
   OPSMITH_RUNTIME_SOURCE="${runtime_source}" OPSMITH_STANDARD_OPS="${standard_ops}")
+foreach(definition path IN ZIP_LISTS link_definitions link_files)
+  target_compile_definitions(opsmith_embedded PRIVATE ${definition}="${path}")
+endforeach()
 set_target_properties(opsmith_embedded PROPERTIES CXX_COMPILER_LAUNCHER "")
-set_source_files_properties(library/Embedded.cpp PROPERTIES
-  OBJECT_DEPENDS "${runtime_source};${standard_ops};${PROJECT_BINARY_DIR}/runtime/libopsmith_runtime.a")
+set_property(SOURCE library/Embedded.cpp PROPERTY OBJECT_DEPENDS
+  ${runtime_source} ${standard_ops} ${PROJECT_BINARY_DIR}/runtime/libopsmith_runtime.a ${link_files})
 add_dependencies(opsmith_embedded opsmith_runtime)
 
 opsmith_component(opsmith_library LINK opsmith_cpu opsmith_embedded SOURCES

@@ -34,14 +34,3 @@ opsmith_component(opsmith_compiler LINK opsmith_transforms opsmith_cpu opsmith_g
   SOURCES Diagnostics.cpp Explain.cpp Library.cpp Pipeline.cpp Program.cpp SharedCode.cpp
           Source.cpp jit/Cache.cpp jit/Engine.cpp jit/ForkGate.cpp jit/Parts.cpp)
 target_include_directories(opsmith_compiler PUBLIC include)
-
-# The compiler for hosts. It exports the public headers' functions alone, and the JIT's
-# users need no LLVM headers.
-add_library(opsmith_jit SHARED jit/Api.cpp)
-target_include_directories(opsmith_jit PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
-set_target_properties(opsmith_jit PROPERTIES SOVERSION 1)
-add_library(Opsmith::Jit ALIAS opsmith_jit)
-target_link_libraries(opsmith_jit PUBLIC opsmith_abi PRIVATE opsmith_compiler)
-target_link_options(opsmith_jit PRIVATE LINKER:-z,defs
-  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/jit/exports.map)
-opsmith_find_llvm_at_run_time(opsmith_jit)

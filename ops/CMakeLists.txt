@@ -8,13 +8,14 @@ endif()
 add_custom_command(OUTPUT ${library} ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/std.h
   COMMAND opsmith compile ${OPSMITH_STANDARD_OPS} ${targets}
           --lapack=${OPSMITH_LAPACK} ${OPSMITH_STD_OPTIONS} -o ${library}
-  DEPENDS opsmith ${OPSMITH_STANDARD_OPS}
+  DEPENDS opsmith opsmith_jit ${OPSMITH_STANDARD_OPS}
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
   COMMENT "Compiling the standard ops" VERBATIM)
 add_custom_target(opsmith_std_library ALL DEPENDS ${library})
 
 file(MAKE_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/opsmith)
-# So that <opsmith/std.h> is found here as it is once installed.
+# So that <opsmith/std.h> and lib/opsmith/libstd.so are found here as they are once installed.
+file(CREATE_LINK ../libstd.so ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/opsmith/libstd.so SYMBOLIC)
 file(CREATE_LINK ../std.h ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/opsmith/std.h SYMBOLIC)
 add_library(opsmith_std INTERFACE)
 add_library(Opsmith::Std ALIAS opsmith_std)
@@ -26,5 +27,5 @@ target_link_libraries(opsmith_std INTERFACE ${library} opsmith_abi)
 set(folder ${PROJECT_BINARY_DIR}/lint/opsmith)
 add_custom_command(OUTPUT ${folder}/std.h BYPRODUCTS ${folder}/libstd.so
   COMMAND opsmith compile ${OPSMITH_STANDARD_OPS} -O0 --dtypes f32,c64 -o ${folder}/libstd.so
-  DEPENDS opsmith ${OPSMITH_STANDARD_OPS} VERBATIM)
+  DEPENDS opsmith opsmith_jit ${OPSMITH_STANDARD_OPS} VERBATIM)
 add_custom_target(opsmith_std_header DEPENDS ${folder}/std.h)

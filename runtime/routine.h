@@ -10,6 +10,8 @@ extern "C" {
 
 enum { MAX_ROUTINE_ARGUMENTS = 48 };
 
+#define OPSMITH_DEFAULT_LAPACK "libopenblas.so.0"
+
 // A tensor, with strides in bytes.
 typedef struct Strided {
   const char *name;

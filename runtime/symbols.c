@@ -5,6 +5,7 @@
 #include "runtime/routine.h"
 #include <dlfcn.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 // A host may hold another LAPACK, whose routines have the same names and may take other integers.
@@ -15,12 +16,22 @@ static void *open_library(const char *file, bool is_lapack) {
   return dlopen(file, RTLD_NOW | RTLD_LOCAL | (binds_deeply ? RTLD_DEEPBIND : 0));
 }
 
+// In the OpenBLAS of SciPy's wheel, `dgesv_` is named `scipy_dgesv_`.
+static void *find_symbol(void *handle, const char *symbol, bool is_lapack) {
+  void *found = dlsym(handle, symbol);
+  if (found || !is_lapack)
+    return found;
+  Text prefixed;
+  (void)snprintf(prefixed.chars, sizeof prefixed.chars, "scipy_%s", symbol);
+  return dlsym(handle, prefixed.chars);
+}
+
 // Builds of LAPACK with 32-bit and with 64-bit integers have the same symbols, and the wrong one
 // would write past its arrays. `ilaver` stores the version as three integers, which shows their
 // width. Returns 0 for a library that lacks it.
 static int64_t find_integer_bits(void *lapack) {
   void (*get_version)(int64_t *, int64_t *, int64_t *);
-  *(void **)&get_version = dlsym(lapack, "ilaver_");
+  *(void **)&get_version = find_symbol(lapack, "ilaver_", true);
   int64_t major = -1, minor = -1, patch = -1;
   if (!get_version)
     return 0;
@@ -59,10 +70,15 @@ OpsmithStatus opsmith_rt_find_routine(const Call *call, const Routine *routine) 
   const char *library = library_of(routine);
   bool is_lapack = routine->is_lapack;
   void *handle = library ? open_library(library, is_lapack) : RTLD_DEFAULT;
+  // The Python package sets this if SciPy is installed. It never replaces a LAPACK that was chosen.
+  const char *fallback = secure_getenv("OPSMITH_FALLBACK_LAPACK");
+  if (is_lapack && !handle && fallback && strcmp(library, OPSMITH_DEFAULT_LAPACK) == 0)
+    handle = open_library(library = fallback, is_lapack);
   if (library && !handle)
     return opsmith_rt_fail(call, OPSMITH_ERROR_LIBRARY, "cannot load %s%s%s",
                            is_lapack ? "LAPACK: " : "", dlerror(),
-                           is_lapack ? ". Install OpenBLAS (Debian's libopenblas0-openmp), or set "
+                           is_lapack ? ". Install OpenBLAS (Debian's libopenblas0-openmp), or "
+                                       "for Python `pip install scipy`, or set "
                                        "OPSMITH_LAPACK to the file of another"
                                      : "");
   int64_t bits = is_lapack ? find_integer_bits(handle) : 0;
@@ -72,7 +88,7 @@ OpsmithStatus opsmith_rt_find_routine(const Call *call, const Routine *routine) 
         "the LAPACK in %s has %" PRId64 "-bit integers (%s), and '%s' is declared "
         "with %" PRId64 "-bit ones. Set OPSMITH_LAPACK to the file of another",
         library, bits, bits == 64 ? "ILP64" : "LP64", routine->symbol, routine->integer_bits);
-  void *found = dlsym(handle, routine->symbol);
+  void *found = find_symbol(handle, routine->symbol, is_lapack);
   if (!found)
     return opsmith_rt_fail(call, OPSMITH_ERROR_LIBRARY, "there is no routine '%s' in %s",
                            routine->symbol, library ? library : "this process");

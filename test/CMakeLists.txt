@@ -21,7 +21,8 @@ list(TRANSFORM runtime PREPEND ../runtime/)
 add_executable(opsmith-tsan-tests EXCLUDE_FROM_ALL tsan/Support.cpp ${host_tests} ${runtime}
   ../compiler/jit/Api.cpp ../compiler/jit/Cache.cpp ../compiler/jit/Engine.cpp
   ../compiler/jit/ForkGate.cpp)
-target_link_libraries(opsmith-tsan-tests PRIVATE opsmith_compiler GTest::gmock GTest::gtest_main)
+target_link_libraries(opsmith-tsan-tests PRIVATE
+  opsmith_compiler opsmith_shared_llvm GTest::gmock GTest::gtest_main)
 set_target_properties(opsmith-tsan-tests PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 target_compile_definitions(opsmith-tsan-tests PRIVATE
   _GNU_SOURCE OPSMITH_STANDARD_OPS="${PROJECT_BINARY_DIR}/codegen/standard.mlir")
@@ -31,7 +32,7 @@ set_source_files_properties(${host_tests} PROPERTIES COMPILE_OPTIONS -fexception
 target_link_options(opsmith-tsan-tests PRIVATE -fsanitize=thread LINKER:--wrap=GOMP_parallel)
 
 add_executable(opsmith-fuzz-source EXCLUDE_FROM_ALL fuzz/Source.cpp)
-target_link_libraries(opsmith-fuzz-source PRIVATE opsmith_compiler -fsanitize=fuzzer)
+target_link_libraries(opsmith-fuzz-source PRIVATE opsmith_compiler opsmith_shared_llvm -fsanitize=fuzzer)
 add_executable(opsmith-fuzz-binding EXCLUDE_FROM_ALL fuzz/Binding.cpp)
 target_link_libraries(opsmith-fuzz-binding PRIVATE opsmith_std -fsanitize=fuzzer)
 

@@ -27,8 +27,8 @@ def prefix(tmp_path_factory):
 
 
 def pytest_addoption(parser):
-    parser.addoption("--source", help="what test/wheel has pip build: a folder or a git URL")
-    parser.addoption("--build-dir", help="a build of that folder, for pip to go on from")
+    parser.addoption("--wheel", help="the wheel that test/wheel tests")
+    parser.addoption("--source", help="a folder or a git URL, for pip to build that wheel from")
 
 
 def pytest_terminal_summary(terminalreporter):

@@ -13,7 +13,7 @@ foreach(kind EXE SHARED MODULE)
   set(CMAKE_${kind}_LINKER_FLAGS_INIT ${link})
 endforeach()
 
-# `opsmith compile` links its instrumented runtime into each library, with the `cc` on the PATH.
+# Tests link C programs with compiled libraries, whose runtime is instrumented.
 file(WRITE ${CMAKE_BINARY_DIR}/bin/cc
-  "#!/bin/sh\ncase \" $* \" in *' -r '*) exec gcc \"$@\" ;; esac\nexec clang-22 -w \"$@\" ${link}\n")
+  "#!/bin/sh\nexec clang-22 -w \"$@\" ${link}\n")
 file(CHMOD ${CMAKE_BINARY_DIR}/bin/cc PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)

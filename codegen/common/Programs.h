@@ -3,6 +3,7 @@
 #define OPSMITH_CODEGEN_COMMON_PROGRAMS_H
 
 #include "llvm/ADT/ArrayRef.h"
+#include "llvm/ADT/STLFunctionalExtras.h"
 #include "llvm/Support/Error.h"
 
 namespace opsmith {
@@ -16,6 +17,12 @@ struct NamedBytes {
   std::string name;
   llvm::StringRef bytes;
 };
+
+/// Writes the inputs to temporary files, and gives `tool` the words `-o output inputs...`. Returns
+/// what the tool wrote to that output.
+llvm::Expected<std::string>
+runOnFiles(llvm::ArrayRef<NamedBytes> inputs,
+           llvm::function_ref<llvm::Error(llvm::ArrayRef<std::string> words)> tool);
 
 /// Runs `program -o output inputs... flags...` on temporary files, and returns the output. An error
 /// says that it could not do its `purpose`, and quotes what it printed.

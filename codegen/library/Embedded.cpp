@@ -1,30 +1,19 @@
 #include "codegen/library/Embedded.h"
 
+// Defines the function `name`, which returns the bytes that the file had when this was built.
 #define OPSMITH_EMBED(name, path)                                                                  \
   asm(".pushsection .rodata\n" #name "Begin:\n.incbin \"" path "\"\n" #name "End:\n.popsection");  \
-  extern "C" __attribute__((visibility("hidden"))) const char name##Begin[], name##End[]
+  extern "C" __attribute__((visibility("hidden"))) const char name##Begin[], name##End[];          \
+  llvm::StringRef opsmith::name() {                                                                \
+    return {name##Begin, static_cast<size_t>(name##End - name##Begin)};                            \
+  }
 
-OPSMITH_EMBED(opsmithAbi, OPSMITH_ABI_HEADER);
-OPSMITH_EMBED(opsmithRuntime, OPSMITH_RUNTIME_ARCHIVE);
-OPSMITH_EMBED(opsmithSource, OPSMITH_RUNTIME_SOURCE);
-OPSMITH_EMBED(opsmithOps, OPSMITH_STANDARD_OPS);
-
-namespace opsmith {
-
-llvm::StringRef embeddedAbiHeader() {
-  return {opsmithAbiBegin, static_cast<size_t>(opsmithAbiEnd - opsmithAbiBegin)};
-}
-
-llvm::StringRef embeddedRuntime() {
-  return {opsmithRuntimeBegin, static_cast<size_t>(opsmithRuntimeEnd - opsmithRuntimeBegin)};
-}
-
-llvm::StringRef embeddedRuntimeSource() {
-  return {opsmithSourceBegin, static_cast<size_t>(opsmithSourceEnd - opsmithSourceBegin)};
-}
-
-llvm::StringRef embeddedStandardOps() {
-  return {opsmithOpsBegin, static_cast<size_t>(opsmithOpsEnd - opsmithOpsBegin)};
-}
-
-} // namespace opsmith
+OPSMITH_EMBED(embeddedAbiHeader, OPSMITH_ABI_HEADER)
+OPSMITH_EMBED(embeddedRuntime, OPSMITH_RUNTIME_ARCHIVE)
+OPSMITH_EMBED(embeddedRuntimeSource, OPSMITH_RUNTIME_SOURCE)
+OPSMITH_EMBED(embeddedStandardOps, OPSMITH_STANDARD_OPS)
+OPSMITH_EMBED(embeddedCrtBegin, OPSMITH_CRT_BEGIN)
+OPSMITH_EMBED(embeddedCrtEnd, OPSMITH_CRT_END)
+OPSMITH_EMBED(embeddedLibgcc, OPSMITH_LIBGCC)
+OPSMITH_EMBED(embeddedLibcNonshared, OPSMITH_LIBC_NONSHARED)
+OPSMITH_EMBED(embeddedGompStub, OPSMITH_GOMP_STUB)

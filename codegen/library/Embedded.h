@@ -15,6 +15,15 @@ llvm::StringRef embeddedRuntimeSource();
 /// The sources of the standard ops, one after another.
 llvm::StringRef embeddedStandardOps();
 
+/// What a C compiler links into a shared library: crtbeginS.o, crtendS.o, libgcc.a and
+/// libc_nonshared.a.
+llvm::StringRef embeddedCrtBegin();
+llvm::StringRef embeddedCrtEnd();
+llvm::StringRef embeddedLibgcc();
+llvm::StringRef embeddedLibcNonshared();
+/// A shared library with the soname and the symbols of libgomp, and no code.
+llvm::StringRef embeddedGompStub();
+
 } // namespace opsmith
 
 #endif // OPSMITH_CODEGEN_LIBRARY_EMBEDDED_H

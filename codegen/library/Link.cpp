@@ -1,43 +1,97 @@
 #include "codegen/library/Link.h"
 #include "codegen/common/Programs.h"
 #include "codegen/library/Embedded.h"
+#include "lld/Common/Driver.h"
 #include "llvm/ObjCopy/ConfigManager.h"
 #include "llvm/ObjCopy/ObjCopy.h"
 #include "llvm/Object/ArchiveWriter.h"
 #include "llvm/Support/Program.h"
+#include <dlfcn.h>
+#include <gnu/lib-names.h>
+#include <link.h>
+
+LLD_HAS_DRIVER(elf)
 
 using namespace llvm;
 
 namespace opsmith {
 
-/// For another architecture, its C compiler builds the runtime from source.
-static Expected<std::string> runLinker(ArrayRef<std::string> objects, const CpuTarget &target,
-                                       SmallVector<StringRef> flags) {
-  std::string name = target.isForeign() ? target.getTriple() + "-gcc" : "cc";
-  ErrorOr<std::string> compiler = sys::findProgramByName(name);
-  if (!compiler)
-    return createStringError("linking needs a C compiler, and there is no '" + name +
-                             "' on the PATH");
+static std::vector<NamedBytes> nameObjects(ArrayRef<std::string> objects) {
   std::vector<NamedBytes> inputs;
   for (auto [number, object] : enumerate(objects))
     inputs.push_back({std::to_string(number) + ".o", object});
-  inputs.push_back(target.isForeign() ? NamedBytes{"runtime.c", embeddedRuntimeSource()}
-                                      : NamedBytes{"runtime.a", embeddedRuntime()});
-  if (target.isForeign())
-    flags.append({"-O2", "-fno-tree-vectorize", "-fPIC", "-fvisibility=hidden", "-D_GNU_SOURCE"});
+  return inputs;
+}
+
+/// The embedded runtime is for this architecture. For another, its C compiler builds the runtime
+/// from source, and links.
+static Expected<std::string> runCrossCompiler(ArrayRef<std::string> objects,
+                                              const CpuTarget &target,
+                                              SmallVector<StringRef> flags) {
+  std::string name = target.getTriple() + "-gcc";
+  ErrorOr<std::string> compiler = sys::findProgramByName(name);
+  if (!compiler)
+    return createStringError("linking for " + target.name +
+                             " needs its C compiler, and there is no '" + name + "' on the PATH");
+  std::vector<NamedBytes> inputs = nameObjects(objects);
+  inputs.push_back({"runtime.c", embeddedRuntimeSource()});
+  flags.append({"-O2", "-fno-tree-vectorize", "-fPIC", "-fvisibility=hidden", "-D_GNU_SOURCE"});
   return runProgram(*compiler, inputs, flags, "link the library");
 }
 
-// libgomp is named by its soname, because -lgomp can find LLVM's libomp instead.
+static Expected<std::string> runLld(ArrayRef<NamedBytes> inputs, ArrayRef<std::string> flags) {
+  return runOnFiles(inputs, [&](ArrayRef<std::string> words) -> Error {
+    // A full disk is a signal to a program that writes through a mapping, and an error otherwise.
+    std::vector<const char *> command{"ld.lld", "--threads=1", "--no-mmap-output-file"};
+    for (const std::string &word : concat<const std::string>(words, flags))
+      command.push_back(word.c_str());
+    std::string log;
+    raw_string_ostream stream(log);
+    if (lld::lldMain(command, stream, stream, {{lld::Gnu, &lld::elf::link}}).retCode)
+      return createStringError("cannot link the library: " + StringRef(log).rtrim());
+    return Error::success();
+  });
+}
+
+/// The file of one of glibc's libraries, which this process has loaded too.
+static std::string fileOf(const char *soname) {
+  link_map *library = nullptr;
+  dlinfo(dlopen(soname, RTLD_LAZY), RTLD_DI_LINKMAP, static_cast<void *>(&library));
+  return library->l_name;
+}
+
 Expected<std::string> linkShared(ArrayRef<std::string> objects, StringRef soname,
                                  const CpuTarget &target) {
-  return runLinker(objects, target,
-                   {"-shared", "-Wl,-z,defs", "-Xlinker", "-soname", "-Xlinker", soname,
-                    "-l:libgomp.so.1", "-lm"});
+  // libgomp is named by its soname, because -lgomp can find LLVM's libomp instead.
+  if (target.isForeign())
+    return runCrossCompiler(objects, target,
+                            {"-shared", "-Wl,-z,defs", "-Xlinker", "-soname", "-Xlinker", soname,
+                             "-l:libgomp.so.1", "-lm"});
+  std::vector<NamedBytes> inputs = nameObjects(objects);
+  inputs.insert(inputs.begin(), {"crtbeginS.o", embeddedCrtBegin()});
+  inputs.insert(inputs.end(), {{"runtime.a", embeddedRuntime()},
+                               {"libgcc.a", embeddedLibgcc()},
+                               {"libc_nonshared.a", embeddedLibcNonshared()},
+                               {"libgomp.so.1", embeddedGompStub()},
+                               {"crtendS.o", embeddedCrtEnd()}});
+  // A runtime that was built for AddressSanitizer takes that one's functions from the process.
+  const char *undefined = LLVM_ADDRESS_SANITIZER_BUILD ? "-zundefs" : "-zdefs";
+  return runLld(inputs, {"-shared", "--soname=" + soname.str(), undefined, "--build-id=sha1",
+                         "--eh-frame-hdr", "--hash-style=gnu", "--as-needed", fileOf(LIBM_SO),
+                         fileOf(LIBC_SO), fileOf(LD_SO)});
+}
+
+/// Returns one object that holds them all, and the runtime.
+static Expected<std::string> mergeObjects(ArrayRef<std::string> objects, const CpuTarget &target) {
+  if (target.isForeign())
+    return runCrossCompiler(objects, target, {"-r", "-nostdlib"});
+  std::vector<NamedBytes> inputs = nameObjects(objects);
+  inputs.push_back({"runtime.a", embeddedRuntime()});
+  return runLld(inputs, {"-r"});
 }
 
 Expected<std::string> linkStatic(ArrayRef<std::string> objects, const CpuTarget &target) {
-  Expected<std::string> merged = runLinker(objects, target, {"-r", "-nostdlib"});
+  Expected<std::string> merged = mergeObjects(objects, target);
   if (!merged)
     return merged;
   auto binary = object::createBinary(MemoryBufferRef(*merged, "library.o"));

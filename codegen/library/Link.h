@@ -1,4 +1,5 @@
-// Links objects and the runtime into a library, with the system's C compiler.
+// Links objects and the runtime into a library. For this machine's architecture, lld does that
+// inside the process, so no compiler or linker has to be installed.
 #ifndef OPSMITH_CODEGEN_LIBRARY_LINK_H
 #define OPSMITH_CODEGEN_LIBRARY_LINK_H
 

@@ -17,8 +17,6 @@ using namespace mlir;
 
 namespace opsmith {
 
-constexpr StringRef defaultLapack = "libopenblas.so.0";
-
 namespace {
 
 class RoutineEmitter {
@@ -63,7 +61,7 @@ void formRoutine(Operation *first, const Statement &statement, const FrameLayout
   Value routine;
   planner.when(hasWork(planner, statement), [&] {
     routine = RoutineEmitter(planner, statement, layout)
-                  .describe(lapack.empty() ? defaultLapack : lapack);
+                  .describe(lapack.empty() ? OPSMITH_DEFAULT_LAPACK : lapack);
     planner.runtimeOrReturn("plan_routine", {planner.frame(), routine});
   });
   IndexBuilder b(statement.getOp());

@@ -18,7 +18,7 @@ from queue import Queue
 
 from case import Fault, check
 from choices import Choices, shrink
-from compiled import compile_source, joined
+from compiled import Jitted
 from devices import BUILD
 from lit_test import as_lit_test, from_lit_test
 from make_call import make_call
@@ -33,7 +33,7 @@ MOST_UNCOMPARED = {
     "too large": ("extreme calls", 0.4),
     "unsure elements": ("elements", 0.1),
 }
-compile_once = lru_cache(1)(compile_source)
+compile_once = lru_cache(1)(Jitted)
 
 
 def generate(seed):
@@ -163,7 +163,7 @@ def main():
         "--targets",
         nargs="+",
         choices=[*TARGETS, "cuda"],
-        help="None is all that run here; cuda is for the GPU bundle",
+        help="None is all that run on this CPU; cuda is the first GPU",
     )
     parser.add_argument("--rotate", action="store_true", help="one target for each op, in turn")
     parser.add_argument(
@@ -175,18 +175,12 @@ def main():
     parser.add_argument(
         "--replay", type=argparse.FileType(), help="run a saved failure on each target"
     )
-    parser.add_argument(
-        "--print", action="store_true", help="only print the ops, for the GPU bundle"
-    )
     flags = parser.parse_args()
-    if flags.print:
-        seeds = range(flags.first, flags.first + flags.count)
-        return print(joined(source_of(make_op(Choices(random.Random(s))["op"])) for s in seeds))
     # An odd team, whose idle members leave the cores to the other workers.
     os.environ.update(OPSMITH_CACHE_MB="0", OMP_NUM_THREADS="3", OMP_WAIT_POLICY="passive")
     probe = "opsmith.def @f(%x: inout f32[]) {}"
     targets = flags.targets or [
-        t for t in TARGETS if "cannot run" not in compile_source(probe, t).error
+        t for t in TARGETS if "cannot run" not in Jitted(probe, t).error
     ]
     if not flags.replay:
         print("on", ", ".join(targets), flush=True)

@@ -113,4 +113,5 @@ class Simulated:
                 op(*given, **{key: moved(value) for key, value in keywords.items()})
             return keywords.get("out")
 
+        call.__name__ = name
         return call

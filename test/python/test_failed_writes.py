@@ -1,36 +1,61 @@
 """Compiles that do not finish."""
 
-import os
 import subprocess
 
+import numpy as np
 import pytest
 from support import OPSMITH, ROOT
 from texts import FILL, compile_text
 
+import opsmith
 
-@pytest.mark.parametrize("signal", ["default", "ignored"])
-def test_a_compile_that_cannot_write_leaves_the_earlier_output(tmp_path, signal):
-    """Each write is cut off at a size. The real linker is exempt, so the last one is reached."""
+PRIVATE_MOUNTS = ["unshare", "--map-root-user", "--mount"]
+
+
+@pytest.fixture
+def earlier(tmp_path):
+    """The files of a first compile, with their contents."""
     assert compile_text(tmp_path, FILL.format("old", "", ""), "out/libmy.so").returncode == 0
-    earlier = {path: path.read_bytes() for path in (tmp_path / "out").iterdir()}
-    (tmp_path / "cc").write_text(
-        f'#!/bin/sh\nulimit -Sf unlimited\nPATH="{os.environ["PATH"]}" cc "$@"\n'
-        'for word; do [ "$last" = -o ] && truncate -s +20M "$word"; last=$word; done\n'
-    )
-    (tmp_path / "cc").chmod(0o755)
-    trap = "trap '' XFSZ; " * (signal == "ignored")
-    for size in (100, 10_000_000):
-        before = [
-            "sh",
-            "-c",
-            f'{trap}PATH=.:$PATH exec prlimit --fsize={size}:unlimited "$@"',
-            "sh",
-        ]
-        done = compile_text(tmp_path, FILL.format("new", "", ""), "out/libmy.so", before)
-        assert done.returncode == 1 and "File too large" in done.stderr
-        assert all(path.read_bytes() == contents for path, contents in earlier.items())
-    assert "'out/libmy.so': File too large" in done.stderr
-    assert set((tmp_path / "out").iterdir()) == set(earlier)
+    return {path: path.read_bytes() for path in (tmp_path / "out").iterdir()}
+
+
+def compile_after(folder, script, wrapper=()):
+    before = [*wrapper, "sh", "-c", script, "sh"]
+    return compile_text(folder, FILL.format("new", "", ""), "out/libmy.so", before)
+
+
+@pytest.mark.parametrize("trap", ["", "trap '' XFSZ;"])
+def test_a_file_size_limit_leaves_the_earlier_output(tmp_path, earlier, trap):
+    done = compile_after(tmp_path, f'{trap} exec prlimit --fsize=100:unlimited "$@"')
+    assert done.returncode == 1 and "File too large" in done.stderr
+    assert {path: path.read_bytes() for path in (tmp_path / "out").iterdir()} == earlier
+
+
+def test_a_full_disk_leaves_the_earlier_output(tmp_path, earlier):
+    script = """mv out kept; mkdir out; mount -t tmpfs -o size=20m full out; cp kept/* out
+        cat /dev/zero > out/filler 2> /dev/null
+        "$@"; echo $?; rm out/filler; diff -r kept out"""
+    done = compile_after(tmp_path, script, PRIVATE_MOUNTS)
+    assert (done.returncode, done.stdout) == (0, "1\n")
+    assert "'out/libmy.so': No space left on device" in done.stderr
+
+
+def test_a_full_temporary_folder_is_an_error_at_any_step_of_linking(tmp_path):
+    """Finds the least room that is enough. With less, an input or lld's output does not fit."""
+    (tmp_path / "small").mkdir()
+    too_little, enough, message = 0, 2**14, ""
+    while enough - too_little > 8:
+        kilobytes = (too_little + enough) // 2
+        script = f'mount -t tmpfs -o size={kilobytes}k small small; TMPDIR=$PWD/small exec "$@"'
+        done = compile_after(tmp_path, script, PRIVATE_MOUNTS)
+        if done.returncode == 0:
+            enough = kilobytes
+        else:
+            too_little, message = kilobytes, done.stderr
+            assert done.returncode == 1 and "No space left on device" in message
+    assert message.startswith("opsmith: error: cannot link the library")
+    opsmith.load(tmp_path / "out/libmy.so").new(x := np.zeros((), "float32"))
+    assert x == 1
 
 
 def test_printing_past_a_file_size_limit_is_an_error(tmp_path):

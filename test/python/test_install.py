@@ -63,7 +63,7 @@ def test_nothing_installed_leads_back_to_the_checkout(prefix):
         assert str(ROOT) not in path.read_text()
     for path in [*prefix.glob("bin/*"), *prefix.glob("lib/**/*.so*"), *ROOT.glob("build/lib/*.so")]:
         paths = re.findall(r"R(?:UN)?PATH.*\[(.*)\]", output_of("readelf", "-d", path))
-        assert all(re.fullmatch(r"/usr/lib/llvm-\d+/lib", each) for each in paths)
+        assert all(re.fullmatch(r"/usr/lib/llvm-\d+/lib|\$ORIGIN/[^:]+", each) for each in paths)
 
 
 def test_the_debian_package(tmp_path):

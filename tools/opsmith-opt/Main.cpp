@@ -3,9 +3,10 @@
 #include "mlir/Conversion/Passes.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 #include "mlir/Transforms/Passes.h"
+#include "tools/common/Entries.h"
 #include "tools/common/Signals.h"
 
-int main(int argc, char **argv) {
+int opsmith_private_opt_main(int argc, char **argv) {
   opsmith::blockFileSizeSignal();
   opsmith::registerPasses();
   mlir::registerTransformsPasses();

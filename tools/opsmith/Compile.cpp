@@ -2,7 +2,7 @@
 #include "codegen/common/Programs.h"
 #include "compiler/Library.h"
 #include "dialects/ir/Limits.h"
-#include "tools/opsmith/Commands.h"
+#include "tools/opsmith/Command.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/Path.h"
@@ -12,55 +12,64 @@ using namespace llvm;
 
 namespace opsmith {
 
-cl::SubCommand compileCommand("compile", "Compile sources to a library and a C header");
-
 namespace {
 
 enum class Output : uint8_t { Library, Mlir, LlvmIr, Assembly, Ptx };
 
 constexpr StringLiteral fingerprintAttr = "opsmith.from";
 
-const cl::sub here(compileCommand);
-const cl::cat ours(flagCategory());
+class CompileCommand : public Command {
+public:
+CompileCommand() : Command("compile", "Compile sources to a library and a C header") {}
+Error run() override;
 
-cl::list<std::string> sources(cl::Positional, cl::OneOrMore, cl::desc("<source.mlir>..."), here,
-                              ours);
-cl::opt<std::string> outputPath("o", cl::value_desc("path"), here, ours,
+private:
+bool printsCode() const;
+Error addCpus(LibraryOptions &options) const;
+Error addTargets(LibraryOptions &options) const;
+Expected<LibraryOptions> parseOptions() const;
+Expected<std::string> printCode(Program &program, const LibraryOptions &library) const;
+void showProgress(LibraryOptions &options) const;
+
+cl::list<std::string> sources{cl::Positional, cl::OneOrMore, cl::desc("<source.mlir>..."), here,
+                              ours};
+cl::opt<std::string> outputPath{"o", cl::value_desc("path"), here, ours,
                                 cl::desc("libname.so or libname.a, with name.h beside it; or the "
-                                         "file for --emit"));
-cl::list<std::string> devices("target", cl::CommaSeparated, cl::value_desc("cpu,cuda"), here, ours,
-                              cl::desc("The kinds of device to compile for (default: cpu)"));
+                                         "file for --emit")};
+cl::list<std::string> devices{"target", cl::CommaSeparated, cl::value_desc("cpu,cuda"), here, ours,
+                              cl::desc("The kinds of device to compile for (default: cpu)")};
 cl::list<std::string>
-    cpus("cpu", cl::CommaSeparated, cl::value_desc("x86-64-v3,..."), here, ours,
-         cl::desc("Instruction sets, native or aarch64 (default: v2, v3 and v4)"));
-cl::list<std::string> archs("cuda-arch", cl::CommaSeparated, cl::value_desc("sm_80,..."), here,
+    cpus{"cpu", cl::CommaSeparated, cl::value_desc("x86-64-v3,..."), here, ours,
+         cl::desc("Instruction sets, native or aarch64 (default: v2, v3 and v4)")};
+cl::list<std::string> archs{"cuda-arch", cl::CommaSeparated, cl::value_desc("sm_80,..."), here,
                             ours,
-                            cl::desc("GPU architectures, or simulator (default: sm_80 and sm_90)"));
-cl::list<std::string> dtypeNames("dtypes", cl::CommaSeparated, cl::value_desc("f32,..."), here,
-                                 ours, cl::desc("The dtypes of type variables (default: all)"));
-cl::opt<std::string> lapack("lapack", cl::value_desc("file"), here, ours,
-                            cl::desc("The LAPACK that ops load (default: libopenblas.so.0)"));
-cl::opt<unsigned> jobs("j", cl::Prefix, cl::value_desc("N"), here, ours,
-                       cl::desc("Threads to compile with (default: all cores)"));
-cl::opt<bool> reference("O0", here, ours,
-                        cl::desc("Serial scalar loops, with every access checked"));
-cl::opt<Output> output("emit", here, ours,
+                            cl::desc("GPU architectures, or simulator (default: sm_80 and sm_90)")};
+cl::list<std::string> dtypeNames{"dtypes", cl::CommaSeparated, cl::value_desc("f32,..."), here,
+                                 ours, cl::desc("The dtypes of type variables (default: all)")};
+cl::opt<std::string> lapack{"lapack", cl::value_desc("file"), here, ours,
+                            cl::desc("The LAPACK that ops load (default: libopenblas.so.0)")};
+cl::opt<unsigned> jobs{"j", cl::Prefix, cl::value_desc("N"), here, ours,
+                       cl::desc("Threads to compile with (default: all cores)")};
+cl::opt<bool> reference{"O0", here, ours,
+                        cl::desc("Serial scalar loops, with every access checked")};
+cl::opt<Output> output{"emit", here, ours,
                        cl::desc("Print code for one target, instead of a library"),
                        cl::values(clEnumValN(Output::Mlir, "mlir", "MLIR"),
                                   clEnumValN(Output::LlvmIr, "llvm", "LLVM IR"),
                                   clEnumValN(Output::Assembly, "asm", "A CPU's assembly"),
-                                  clEnumValN(Output::Ptx, "ptx", "A GPU's PTX")));
-cl::opt<std::string> stopAfter("stop-after", cl::value_desc("stage"), here, ours,
+                                  clEnumValN(Output::Ptx, "ptx", "A GPU's PTX"))};
+cl::opt<std::string> stopAfter{"stop-after", cl::value_desc("stage"), here, ours,
                                cl::desc("Print MLIR after instances, entry, nests, schedule, "
-                                        "vectors, loops, nvvm or llvm"));
-cl::opt<std::string> resume("resume", cl::value_desc("file"), here, ours,
-                            cl::desc("Go on from what --stop-after printed, with the same flags"));
+                                        "vectors, loops, nvvm or llvm")};
+cl::opt<std::string> resume{"resume", cl::value_desc("file"), here, ours,
+                            cl::desc("Go on from what --stop-after printed, with the same flags")};
+};
 
 } // namespace
 
-static bool printsCode() { return output != Output::Library || !stopAfter.empty(); }
+bool CompileCommand::printsCode() const { return output != Output::Library || !stopAfter.empty(); }
 
-static Error addCpus(LibraryOptions &options) {
+Error CompileCommand::addCpus(LibraryOptions &options) const {
   for (const std::string &name : cpus) {
     Expected<CpuTarget> target = findTarget(name);
     if (!target)
@@ -85,7 +94,7 @@ static Error addCpus(LibraryOptions &options) {
   return Error::success();
 }
 
-static Error addTargets(LibraryOptions &options) {
+Error CompileCommand::addTargets(LibraryOptions &options) const {
   for (const std::string &device : devices)
     if (device != "cpu" && device != "cuda")
       return createStringError("cannot compile for '" + device + "'; choose from cpu, cuda");
@@ -107,7 +116,7 @@ static Error addTargets(LibraryOptions &options) {
   return findCudaTarget(archs).moveInto(options.cuda);
 }
 
-static Expected<LibraryOptions> parseOptions() {
+Expected<LibraryOptions> CompileCommand::parseOptions() const {
   LibraryOptions options{{}, {}, dtypeNames.empty() ? dtypes::any : 0, !reference, jobs, lapack};
   if (Error error = addTargets(options))
     return error;
@@ -129,7 +138,7 @@ static std::string fingerprintOf(const Program &program, const LibraryOptions &o
                                    .str()));
 }
 
-static Expected<std::string> printCode(Program &program, const LibraryOptions &library) {
+Expected<std::string> CompileCommand::printCode(Program &program, const LibraryOptions &library) const {
   PipelineOptions options = library.pipelineFor(library.targets.front());
   mlir::OwningOpRef<mlir::ModuleOp> module =
       library.resumed ? mlir::ModuleOp(library.resumed).clone() : program.cloneSource();
@@ -156,10 +165,10 @@ static Expected<std::string> printCode(Program &program, const LibraryOptions &l
 }
 
 /// On a terminal, once a compile has taken a second. The last report clears the line.
-static void showProgress(LibraryOptions &options) {
+void CompileCommand::showProgress(LibraryOptions &options) const {
   using Clock = std::chrono::steady_clock;
   if (errs().is_displayed())
-    options.reportProgress = [start = Clock::now()](size_t done, size_t all) {
+    options.reportProgress = [this, start = Clock::now()](size_t done, size_t all) {
       if (Clock::now() - start < std::chrono::seconds(1))
         return;
       errs() << "\r\033[K";
@@ -168,7 +177,7 @@ static void showProgress(LibraryOptions &options) {
     };
 }
 
-Error compile() {
+Error CompileCommand::run() {
   Expected<LibraryOptions> options = parseOptions();
   if (!options)
     return options.takeError();
@@ -215,7 +224,11 @@ Error compile() {
   if (outputPath.empty())
     return createStringError("name the library with -o, as in -o libmy.so");
   showProgress(*options);
-  return buildLibrary(program, outputPath, *options);
+  // lld resets every flag of the process when it starts.
+  std::string path = outputPath;
+  return buildLibrary(program, path, *options);
 }
+
+std::unique_ptr<Command> makeCompileCommand() { return std::make_unique<CompileCommand>(); }
 
 } // namespace opsmith

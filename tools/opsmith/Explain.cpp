@@ -2,30 +2,35 @@
 #include "compiler/Explain.h"
 #include "codegen/library/Description.h"
 #include "dialects/analysis/Exclusions.h"
-#include "tools/opsmith/Commands.h"
+#include "tools/opsmith/Command.h"
 
 using namespace llvm;
 
 namespace opsmith {
 
-cl::SubCommand explainCommand("explain", "Tell what an op checks and how it will run, and why");
-
 namespace {
 
 enum class Device : uint8_t { Cpu, Cuda };
 
-const cl::sub here(explainCommand);
-const cl::cat ours(flagCategory());
+class ExplainCommand : public Command {
+public:
+ExplainCommand() : Command("explain", "Tell what an op checks and how it will run, and why") {}
+Error run() override;
 
-cl::opt<std::string> source(cl::Positional, cl::Required, cl::desc("<source.mlir>"), here, ours);
-cl::opt<std::string> opName(cl::Positional, cl::Required, cl::desc("<op>"), here, ours);
+private:
+Error explainOverload(Program &program, DefOp def, StringRef signature, DType dtype,
+                             const PipelineOptions &options) const;
+
+cl::opt<std::string> source{cl::Positional, cl::Required, cl::desc("<source.mlir>"), here, ours};
+cl::opt<std::string> opName{cl::Positional, cl::Required, cl::desc("<op>"), here, ours};
 cl::opt<std::string>
-    dtypeName("dtype", cl::init("f32"), here, ours,
-              cl::desc("The dtype of each type variable that allows it (default: f32)"));
-cl::opt<std::string> cpu("cpu", cl::init("native"), cl::desc("The instruction set"), here, ours);
-cl::opt<Device> device("target", here, ours, cl::desc("The kind of device"),
+    dtypeName{"dtype", cl::init("f32"), here, ours,
+              cl::desc("The dtype of each type variable that allows it (default: f32)")};
+cl::opt<std::string> cpu{"cpu", cl::init("native"), cl::desc("The instruction set"), here, ours};
+cl::opt<Device> device{"target", here, ours, cl::desc("The kind of device"),
                        cl::values(clEnumValN(Device::Cpu, "cpu", "The CPU (the default)"),
-                                  clEnumValN(Device::Cuda, "cuda", "An NVIDIA GPU")));
+                                  clEnumValN(Device::Cuda, "cuda", "An NVIDIA GPU"))};
+};
 
 } // namespace
 
@@ -39,8 +44,8 @@ static Instance chooseInstance(DefOp def, DType dtype) {
   return instance;
 }
 
-static Error explainOverload(Program &program, DefOp def, StringRef signature, DType dtype,
-                             const PipelineOptions &options) {
+Error ExplainCommand::explainOverload(Program &program, DefOp def, StringRef signature, DType dtype,
+                             const PipelineOptions &options) const {
   if (options.cuda && def.callsRoutines())
     return createStringError("'" + opName + "' calls a C routine, so it has no code for a GPU");
   Instance instance = chooseInstance(def, dtype);
@@ -57,7 +62,7 @@ static Error explainOverload(Program &program, DefOp def, StringRef signature, D
   return Error::success();
 }
 
-Error explain() {
+Error ExplainCommand::run() {
   std::optional<DType> dtype = parseDType(dtypeName);
   if (!dtype)
     return createStringError("unknown dtype '" + dtypeName + "'");
@@ -91,5 +96,7 @@ Error explain() {
   }
   return Error::success();
 }
+
+std::unique_ptr<Command> makeExplainCommand() { return std::make_unique<ExplainCommand>(); }
 
 } // namespace opsmith

@@ -1,7 +1,6 @@
 #include "tools/opsmith/Gpu.h"
+#include "tools/opsmith/Prefix.h"
 #include "tools/simulator/Control.h"
-#include "llvm/Support/FileSystem.h"
-#include "llvm/Support/Path.h"
 #include <dlfcn.h>
 
 using namespace llvm;
@@ -9,10 +8,7 @@ using namespace llvm;
 namespace opsmith {
 
 Error loadSimulator(unsigned indexBits) {
-  std::string program = sys::fs::getMainExecutable(nullptr, nullptr);
-  std::string path = (sys::path::parent_path(sys::path::parent_path(program)) +
-                      "/lib/opsmith/simulator/libcuda.so.1")
-                         .str();
+  std::string path = pathInPrefix("lib/opsmith/simulator/libcuda.so.1");
   void *library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   void *getter = library ? dlsym(library, simulator::controlGetter) : nullptr;
   if (!getter)

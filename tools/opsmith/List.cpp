@@ -1,25 +1,36 @@
 // opsmith list: the ops of a source or of a shared library.
 #include "compiler/jit/Engine.h"
 #include "tools/common/Loader.h"
-#include "tools/opsmith/Commands.h"
+#include "tools/opsmith/Command.h"
 
 using namespace llvm;
 
 namespace opsmith {
 
-cl::SubCommand listCommand("list", "Print the ops of a shared library or a source");
+namespace {
 
-static cl::opt<std::string> path(cl::Positional, cl::Required, cl::desc("<library.so|source.mlir>"),
-                                 cl::sub(listCommand), cl::cat(flagCategory()));
+class ListCommand : public Command {
+public:
+  ListCommand() : Command("list", "Print the ops of a shared library or a source") {}
+  Error run() override;
 
-static Expected<const OpsmithLibrary *> openShared(LoadedLibrary &loaded) {
+private:
+  Expected<const OpsmithLibrary *> openShared(LoadedLibrary &loaded) const;
+  Expected<const OpsmithLibrary *> openSource(Engine &engine) const;
+
+  cl::opt<std::string> path{cl::Positional, cl::Required, cl::desc("<library.so|source.mlir>"), here, ours};
+};
+
+} // namespace
+
+Expected<const OpsmithLibrary *> ListCommand::openShared(LoadedLibrary &loaded) const {
   loaded = loadLibrary(StringRef(path).contains('/') ? path.getValue() : "./" + path);
   if (!loaded.library)
     return createStringError(loaded.problem);
   return loaded.library;
 }
 
-static Expected<const OpsmithLibrary *> openSource(Engine &engine) {
+Expected<const OpsmithLibrary *> ListCommand::openSource(Engine &engine) const {
   if (Error error = engine.getProgram().addFile(path))
     return error;
   if (Error error = engine.start("native", /*optimizes=*/true))
@@ -27,7 +38,7 @@ static Expected<const OpsmithLibrary *> openSource(Engine &engine) {
   return engine.getLibrary();
 }
 
-Error list() {
+Error ListCommand::run() {
   if (StringRef(path).ends_with(".a"))
     return createStringError("a static library cannot be loaded; list its sources instead");
   Engine engine;
@@ -45,5 +56,7 @@ Error list() {
   }
   return Error::success();
 }
+
+std::unique_ptr<Command> makeListCommand() { return std::make_unique<ListCommand>(); }
 
 } // namespace opsmith

@@ -1,5 +1,7 @@
+#include "tools/common/Entries.h"
 #include "tools/common/Signals.h"
-#include "tools/opsmith/Commands.h"
+#include "tools/opsmith/Command.h"
+#include "tools/opsmith/Prefix.h"
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/WithColor.h"
 
@@ -11,7 +13,7 @@ cl::OptionCategory &opsmith::flagCategory() {
   return category;
 }
 
-static const cl::extrahelp examples(R"(
+constexpr StringLiteral examples = R"(
 EXAMPLES:
   opsmith run my.mlir pad 'dense<[[1, 2]]> : tensor<1x2xi32>' 1 value=9
   opsmith explain my.mlir pad --dtype f16
@@ -20,7 +22,7 @@ EXAMPLES:
   opsmith compile my.mlir --dtypes f32 --stop-after nests -o nests.mlir
   opsmith compile my.mlir --dtypes f32 --resume nests.mlir --emit asm
   opsmith list build/libmy.so
-)");
+)";
 
 Expected<DefOp> opsmith::findOp(const Program &program, StringRef source, StringRef name) {
   SetVector<StringRef> names;
@@ -33,28 +35,37 @@ Expected<DefOp> opsmith::findOp(const Program &program, StringRef source, String
                            join(names, ", "));
 }
 
-static Error dispatch() {
-  if (compileCommand)
-    return compile();
-  if (runCommand)
-    return run();
-  if (explainCommand)
-    return explain();
-  if (listCommand)
-    return list();
-  if (upgradeCommand)
-    return upgrade();
+static Error printCmakeDir() {
+  std::string folder = pathInPrefix("lib/cmake/Opsmith");
+  if (!sys::fs::is_directory(folder))
+    return createStringError("there is no CMake package in '" + folder +
+                             "'; a build folder has none until it is installed");
+  outs() << folder << '\n';
+  return Error::success();
+}
+
+static Error dispatch(int argc, char **argv) {
+  std::array commands{makeCompileCommand(), makeRunCommand(), makeExplainCommand(),
+                      makeListCommand(), makeUpgradeCommand()};
+  cl::opt<bool> printsCmakeDir("cmake-dir", cl::cat(flagCategory()),
+                               cl::desc("Print the folder of the CMake package, for Opsmith_DIR"));
+  cl::extrahelp help(examples);
+  cl::HideUnrelatedOptions(flagCategory());
+  cl::SetVersionPrinter([](raw_ostream &stream) { stream << "opsmith " OPSMITH_VERSION "\n"; });
+  cl::ParseCommandLineOptions(argc, argv, "A compiler of tensor ops\n");
+  if (printsCmakeDir)
+    return printCmakeDir();
+  for (const std::unique_ptr<Command> &command : commands)
+    if (command->isChosen())
+      return command->run();
   return createStringError(
       "expected a command: compile, run, explain, list or upgrade. See 'opsmith --help'");
 }
 
-int main(int argc, char **argv) {
+int opsmith_private_main(int argc, char **argv) {
   blockFileSizeSignal();
   InitLLVM init(argc, argv);
-  cl::HideUnrelatedOptions(flagCategory());
-  cl::SetVersionPrinter([](raw_ostream &stream) { stream << "opsmith " OPSMITH_VERSION "\n"; });
-  cl::ParseCommandLineOptions(argc, argv, "A compiler of tensor ops\n");
-  Error outcome = dispatch();
+  Error outcome = dispatch(argc, argv);
   outs().flush();
   if (std::error_code error = outs().error()) {
     outs().clear_error();

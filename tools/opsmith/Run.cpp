@@ -1,6 +1,6 @@
 // opsmith run: compiles an op, calls it, and prints what it wrote.
 #include "compiler/jit/Engine.h"
-#include "tools/opsmith/Commands.h"
+#include "tools/opsmith/Command.h"
 #include "tools/opsmith/Gpu.h"
 #include "tools/opsmith/Literals.h"
 #include "llvm/Support/WithColor.h"
@@ -9,29 +9,33 @@ using namespace llvm;
 
 namespace opsmith {
 
-cl::SubCommand runCommand("run", "Compile one op, call it, and print its results");
-
 namespace {
 
 enum class Place : uint8_t { Cpu, Cuda, Simulator };
 
-const cl::sub here(runCommand);
-const cl::cat ours(flagCategory());
+class RunCommand : public Command {
+public:
+RunCommand() : Command("run", "Compile one op, call it, and print its results") {}
+Error run() override;
 
-cl::opt<std::string> source(cl::Positional, cl::Required, cl::desc("<source.mlir>"), here, ours);
-cl::opt<std::string> opName(cl::Positional, cl::Required, cl::desc("<op>"), here, ours);
-cl::list<std::string> words(cl::ConsumeAfter, cl::desc("[argument | name=argument]..."), here,
-                            ours);
-cl::opt<Place> place("target", here, ours, cl::desc("Where to run it"),
+private:
+Error prepareTarget() const;
+
+cl::opt<std::string> source{cl::Positional, cl::Required, cl::desc("<source.mlir>"), here, ours};
+cl::opt<std::string> opName{cl::Positional, cl::Required, cl::desc("<op>"), here, ours};
+cl::list<std::string> words{cl::ConsumeAfter, cl::desc("[argument | name=argument]..."), here,
+                            ours};
+cl::opt<Place> place{"target", here, ours, cl::desc("Where to run it"),
                      cl::values(clEnumValN(Place::Cpu, "cpu", "On the CPU (the default)"),
                                 clEnumValN(Place::Cuda, "cuda", "On the first GPU"),
                                 clEnumValN(Place::Simulator, "simulator",
-                                           "As GPU code, on the CPU, with every access checked")));
-cl::opt<unsigned> indexBits("index-bits", cl::value_desc("32|64"), here, ours,
-                            cl::desc("The index width that the simulator forces"));
-cl::opt<std::string> cpu("cpu", cl::init("native"), cl::desc("The instruction set"), here, ours);
-cl::opt<bool> reference("O0", here, ours,
-                        cl::desc("Serial scalar loops, with every access checked"));
+                                           "As GPU code, on the CPU, with every access checked"))};
+cl::opt<unsigned> indexBits{"index-bits", cl::value_desc("32|64"), here, ours,
+                            cl::desc("The index width that the simulator forces")};
+cl::opt<std::string> cpu{"cpu", cl::init("native"), cl::desc("The instruction set"), here, ours};
+cl::opt<bool> reference{"O0", here, ours,
+                        cl::desc("Serial scalar loops, with every access checked")};
+};
 
 class Invocation {
 public:
@@ -40,7 +44,7 @@ public:
         results(op.result_count) {}
 
   Error addArgument(StringRef word);
-  Error call();
+  Error call(Place place);
   void print();
 
 private:
@@ -86,7 +90,7 @@ Error Invocation::addArgument(StringRef word) {
       text, static_cast<OpsmithParameterKind>(parameters[position]->kind), context);
 }
 
-Error Invocation::call() {
+Error Invocation::call(Place place) {
   auto valueOf = [](const Literal &literal) { return literal.getValue(); };
   SmallVector<OpsmithValue> values(map_range(arguments, valueOf));
   if (Error error = results.empty() ? Error::success() : allocateResults(values))
@@ -147,7 +151,7 @@ void Invocation::print() {
     printOne(op.results[number], result);
 }
 
-static Error prepareTarget() {
+Error RunCommand::prepareTarget() const {
   if (indexBits.getNumOccurrences() && indexBits != 32 && indexBits != 64)
     return createStringError("--index-bits is 32 or 64");
   if (indexBits.getNumOccurrences() && place != Place::Simulator)
@@ -157,7 +161,7 @@ static Error prepareTarget() {
   return place == Place::Simulator ? loadSimulator(indexBits) : Error::success();
 }
 
-Error run() {
+Error RunCommand::run() {
   if (Error error = prepareTarget())
     return error;
   Engine engine;
@@ -173,10 +177,12 @@ Error run() {
   for (const std::string &word : words)
     if (Error error = invocation.addArgument(word))
       return error;
-  if (Error error = invocation.call())
+  if (Error error = invocation.call(place))
     return error;
   invocation.print();
   return Error::success();
 }
+
+std::unique_ptr<Command> makeRunCommand() { return std::make_unique<RunCommand>(); }
 
 } // namespace opsmith

@@ -2,26 +2,33 @@
 // that the source keeps its meaning. Each such error says what to write. All other text is kept.
 #include "codegen/common/Programs.h"
 #include "dialects/analysis/Exclusions.h"
-#include "tools/opsmith/Commands.h"
+#include "tools/opsmith/Command.h"
 #include "llvm/Support/Regex.h"
 
 using namespace llvm;
 
 namespace opsmith {
 
-cl::SubCommand upgradeCommand("upgrade", "Rewrite a source of an earlier release for this one");
-
 namespace {
 
-const cl::sub here(upgradeCommand);
-const cl::cat ours(flagCategory());
+class UpgradeCommand : public Command {
+public:
+UpgradeCommand() : Command("upgrade", "Rewrite a source of an earlier release for this one") {}
+Error run() override;
 
-cl::list<std::string> sources(cl::Positional, cl::OneOrMore,
+private:
+Error readInto(Program &program, StringRef text) const;
+Expected<std::optional<Upgrade>> findUpgrade(StringRef text) const;
+Error apply(const Upgrade &upgrade, std::string &text, size_t start) const;
+Error warnOfLostDTypes(StringRef text) const;
+
+cl::list<std::string> sources{cl::Positional, cl::OneOrMore,
                               cl::desc("[<the sources that it calls>...] <source.mlir>"), here,
-                              ours);
-cl::opt<std::string> outputPath("o", cl::value_desc("path"), here, ours,
+                              ours};
+cl::opt<std::string> outputPath{"o", cl::value_desc("path"), here, ours,
                                 cl::desc("Where to write it, which may be the source itself "
-                                         "(default: standard output)"));
+                                         "(default: standard output)")};
+};
 
 /// How many words and numbers after an op's name are searched for the one that its error is about.
 constexpr int mostTokens = 256;
@@ -29,7 +36,7 @@ constexpr int mostTokens = 256;
 } // namespace
 
 /// Reads the sources, with the text in place of the last one.
-static Error readInto(Program &program, StringRef text) {
+Error UpgradeCommand::readInto(Program &program, StringRef text) const {
   for (const std::string &path : drop_end(sources))
     if (Error error = program.addFile(path))
       return createStringError(toString(std::move(error)));
@@ -37,7 +44,7 @@ static Error readInto(Program &program, StringRef text) {
 }
 
 /// Returns an error only if the text has one with no upgrade.
-static Expected<std::optional<Upgrade>> findUpgrade(StringRef text) {
+Expected<std::optional<Upgrade>> UpgradeCommand::findUpgrade(StringRef text) const {
   Program program;
   std::optional<Upgrade> found;
   if (Error error =
@@ -57,7 +64,7 @@ static bool isSameNumber(StringRef first, StringRef second) {
 
 /// An error has the place of its op, in which the number may occur twice: `load %x[300] else 300`.
 /// The right one is the one whose replacement removes the error, and brings no other.
-static Error apply(const Upgrade &upgrade, std::string &text, size_t start) {
+Error UpgradeCommand::apply(const Upgrade &upgrade, std::string &text, size_t start) const {
   Regex token("//|-?[%@]?[[:alnum:]_.]+([eE][-+][0-9]+)?");
   StringRef rest = StringRef(text).substr(start + upgrade.offset);
   size_t line = StringRef(text).drop_back(rest.size()).count('\n') + 1;
@@ -86,7 +93,7 @@ static Error apply(const Upgrade &upgrade, std::string &text, size_t start) {
 
 /// A generic op still compiles if a number fits only some of its dtypes, and no one number keeps
 /// its meaning for the others.
-static Error warnOfLostDTypes(StringRef text) {
+Error UpgradeCommand::warnOfLostDTypes(StringRef text) const {
   Program program;
   if (Error error = readInto(program, text))
     return error;
@@ -98,7 +105,7 @@ static Error warnOfLostDTypes(StringRef text) {
   return Error::success();
 }
 
-Error upgrade() {
+Error UpgradeCommand::run() {
   std::string text;
   if (Error error = readFile(sources[sources.size() - 1]).moveInto(text))
     return error;
@@ -120,5 +127,7 @@ Error upgrade() {
   outs() << text;
   return Error::success();
 }
+
+std::unique_ptr<Command> makeUpgradeCommand() { return std::make_unique<UpgradeCommand>(); }
 
 } // namespace opsmith

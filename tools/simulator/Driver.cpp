@@ -1,7 +1,7 @@
 // A stand-in for libcuda.so.1, so that the runtime's own launch code runs without a GPU. Device
 // memory is the host's, and all work is done before the call that queues it returns.
-#include "runtime/cuda/driver.h"
 #include "tools/simulator/Control.h"
+#include "tools/simulator/Exports.h"
 #include "tools/simulator/Module.h"
 #include <mutex>
 #include <set>
@@ -75,9 +75,10 @@ int runKernel(const Function &function, unsigned blocks, unsigned threads, void 
 extern "C" {
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): these are declarators.
-#define OPSMITH_DECLARE(name, parameters) int name parameters;
-OPSMITH_DRIVER_FUNCTIONS(OPSMITH_DECLARE)
+#define OPSMITH_DECLARE(name, parameters) int name parameters OPSMITH_PRIVATE_SYMBOL(name);
+OPSMITH_SIMULATED_FUNCTIONS(OPSMITH_DECLARE)
 #undef OPSMITH_DECLARE
+Control *opsmith_simulator_control() OPSMITH_PRIVATE_SYMBOL(opsmith_simulator_control);
 
 Control *opsmith_simulator_control() { return &state.control; }
 

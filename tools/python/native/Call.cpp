@@ -122,8 +122,8 @@ void Call::match(std::span<PyObject *const> positional, nb::handle keywords) {
   for (size_t i = 0; i < parameters.size() + Options; ++i)
     given[i] = i < positional.size() ? positional[i] : nullptr;
   PyObject *const *named = positional.data() + positional.size();
-  for (Py_ssize_t i = 0; keywords && i < PyTuple_GET_SIZE(keywords.ptr()); ++i)
-    if (nb::handle key = PyTuple_GET_ITEM(keywords.ptr(), i);
+  for (Py_ssize_t i = 0; keywords && i < PyTuple_Size(keywords.ptr()); ++i)
+    if (nb::handle key = PyTuple_GetItem(keywords.ptr(), i);
         std::exchange(given[findKeyword(key)], named[i]))
       refuse(nb::repr(key).c_str() + std::string(" is given twice"));
 }
@@ -302,7 +302,7 @@ nb::object Call::allocateList(int32_t result, const OpsmithShape &first, nb::han
     check(opsmith_infer_items(op, values, op->parameter_count, dtype ? &*dtype : nullptr, result,
                               shapes.data(), first.item_count, &context));
   for (int64_t i = 0; i < first.item_count; ++i)
-    PyList_SET_ITEM(items.ptr(), i,
+    PyList_SetItem(items.ptr(), i,
                     allocate(op, shapes.empty() ? first : shapes[i], torchDevice).release().ptr());
   return items;
 }

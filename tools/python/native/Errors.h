@@ -37,7 +37,18 @@ struct Subject {
   }
 };
 
-inline std::string typeName(nb::handle object) { return Py_TYPE(object.ptr())->tp_name; }
+inline bool hasHeapType(nb::handle object) {
+  return PyType_HasFeature(Py_TYPE(object.ptr()), Py_TPFLAGS_HEAPTYPE);
+}
+
+/// The name that Python's own errors give the object's type: `str`, `numpy.ndarray` or `Tensor`.
+inline std::string typeName(nb::handle object) {
+  std::string name = nb::str(object.type().attr("__name__")).c_str();
+  if (hasHeapType(object))
+    return name;
+  std::string module = nb::str(object.type().attr("__module__")).c_str();
+  return module == "builtins" ? name : module + "." + name;
+}
 
 } // namespace opsmith::python
 

@@ -39,8 +39,8 @@ static nb::object checked(PyObject *result) {
 const NumPyArray *NumPyArray::of(nb::handle object) {
   static PyTypeObject *known = nullptr;
   PyTypeObject *type = Py_TYPE(object.ptr());
-  if (!known && !(type->tp_flags & Py_TPFLAGS_HEAPTYPE) &&
-      std::string_view(type->tp_name) == "numpy.ndarray")
+  if (!known && !hasHeapType(object) && PyObject_CheckBuffer(object.ptr()) &&
+      typeName(object) == "numpy.ndarray")
     known = type;
   return type == known ? reinterpret_cast<const NumPyArray *>(object.ptr()) : nullptr;
 }
@@ -60,7 +60,7 @@ int NumPyArray::findDType() const {
 
 // A masked array is of a class that Python code defines, and most arguments are not.
 void refuseMask(nb::handle object, Subject subject) {
-  if (!(Py_TYPE(object.ptr())->tp_flags & Py_TPFLAGS_HEAPTYPE) ||
+  if (!hasHeapType(object) ||
       !PyObject_CheckBuffer(object.ptr()))
     return;
   nb::handle module = PyDict_GetItemString(PyImport_GetModuleDict(), "numpy.ma");
@@ -158,7 +158,8 @@ void refuseTracing(const OpsmithOp *op) {
 DLTensor viewTorchTensor(nb::handle object, Subject subject, nb::object &owner) {
   const Torch &torch = *loadedTorch();
   auto ask = [&](nb::handle method) {
-    return checked(PyObject_CallMethodNoArgs(object.ptr(), method.ptr()));
+    PyObject *self = object.ptr();
+    return checked(PyObject_VectorcallMethod(method.ptr(), &self, 1, nullptr));
   };
   refuseGradient(object, subject);
   DLTensor tensor;
@@ -243,7 +244,7 @@ static PyObject *callEmpty(nb::handle dims, int dtype, nb::handle torchDevice) {
 nb::object allocate(const OpsmithOp *op, const OpsmithShape &shape, nb::handle torchDevice) {
   nb::object dims = checked(PyTuple_New(shape.rank));
   for (int32_t i = 0; i < shape.rank; ++i)
-    PyTuple_SET_ITEM(dims.ptr(), i, checked(PyLong_FromLongLong(shape.dims[i])).release().ptr());
+    PyTuple_SetItem(dims.ptr(), i, checked(PyLong_FromLongLong(shape.dims[i])).release().ptr());
   int dtype = dtype_number(shape.dtype);
   if (PyObject *tensor = callEmpty(dims, dtype, torchDevice))
     return nb::steal(tensor);

@@ -40,7 +40,7 @@ static Ops jit(const nb::bytes &jitPath, const nb::bytes &source, const nb::byte
   if (!handle)
     fail(OPSMITH_ERROR_UNSUPPORTED,
          std::string("cannot load ") + dlerror() +
-             ". The JIT needs a full install of opsmith, and MLIR 22 (Debian's libmlir-22)");
+             ". The JIT needs a full install of opsmith");
 #define OPSMITH_FIND(function) reinterpret_cast<decltype(&(function))>(dlsym(handle, #function))
   OpsmithJitOptions options{sizeof options, reference, cpu.c_str()};
   OpsmithJit *created = nullptr;

@@ -1,6 +1,7 @@
 #include "tools/python/native/Numbers.h"
 #include "tools/python/native/Tensor.h"
 #include <cmath>
+#include <complex>
 
 namespace opsmith::python {
 
@@ -32,6 +33,16 @@ static OpsmithValue fromInteger(nb::handle integer, Subject subject) {
   return opsmith_float(rounded == -0x1p63 ? std::nextafter(rounded, -HUGE_VAL) : rounded);
 }
 
+/// Leaves a Python error set if the object is no number.
+static std::complex<double> asComplex(nb::handle object) {
+  if (!nb::hasattr(object, "__complex__"))
+    return PyFloat_AsDouble(object.ptr());
+  nb::object number = nb::steal(PyObject_CallMethod(object.ptr(), "__complex__", nullptr));
+  if (!number.is_valid())
+    return 0;
+  return {PyComplex_RealAsDouble(number.ptr()), PyComplex_ImagAsDouble(number.ptr())};
+}
+
 OpsmithValue toScalar(nb::handle object, Subject subject) {
   if (PyFloat_Check(object.ptr()))
     return opsmith_float(PyFloat_AsDouble(object.ptr()));
@@ -39,19 +50,19 @@ OpsmithValue toScalar(nb::handle object, Subject subject) {
     return fromInteger(integer, subject);
   if (isTorchTensor(object))
     refuseGradient(object, subject);
-  Py_complex number = PyComplex_AsCComplex(object.ptr());
+  std::complex<double> number = asComplex(object);
   if (PyErr_Occurred()) {
     PyErr_Clear();
     subject.refuse(OPSMITH_ERROR_TYPE, "must be a number, got " + typeName(object));
   }
-  bool isReal = number.imag == 0 && !std::signbit(number.imag);
+  bool isReal = number.imag() == 0 && !std::signbit(number.imag());
   // A Decimal, a Fraction or a long double may have digits that a double loses, or overflow it.
-  if (isReal && std::abs(number.real) >= 0x1p53) {
+  if (isReal && std::abs(number.real()) >= 0x1p53) {
     if (nb::object exact = nb::steal(PyNumber_Long(object.ptr())); exact.is_valid())
       return fromInteger(exact, subject);
     PyErr_Clear();
   }
-  return isReal ? opsmith_float(number.real) : opsmith_complex(number.real, number.imag);
+  return isReal ? opsmith_float(number.real()) : opsmith_complex(number.real(), number.imag());
 }
 
 OpsmithValue toIndex(nb::handle object, Subject subject) {

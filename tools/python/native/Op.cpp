@@ -77,7 +77,7 @@ static void destroy(PyObject *object) {
   PyTypeObject *type = Py_TYPE(object);
   Py_XDECREF(self(object).attributes);
   delete self(object).state;
-  type->tp_free(object);
+  PyObject_Free(object);
   Py_DECREF(type);
 }
 

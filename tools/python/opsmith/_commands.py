@@ -5,7 +5,7 @@ import signal
 import sys
 from typing import NoReturn
 
-from opsmith._library import PACKAGE
+from opsmith._native_libraries import PACKAGE
 
 
 def _become(name: str) -> NoReturn:

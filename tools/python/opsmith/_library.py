@@ -9,8 +9,10 @@ from pathlib import Path
 from opsmith import _native
 from opsmith._errors import CompileError
 from opsmith._native import Op
+from opsmith._native_libraries import PACKAGE, load_openmp, offer_lapack
 
-PACKAGE = Path(_native.__file__).parent
+load_openmp()
+offer_lapack()
 
 
 class Library:
@@ -63,7 +65,7 @@ def jit(
             source = Path(path_or_source).read_bytes()
         except OSError as error:
             raise CompileError(f"cannot read '{path_or_source}': {error.strerror}") from error
-    compiler = os.fsencode(PACKAGE / "libopsmith_jit.so.1")
+    compiler = os.fsencode(PACKAGE / "lib/libopsmith_jit.so.1")
     ops = _native.jit(compiler, source, name, cpu, reference)
     if ops.warning():
         warnings.warn(ops.warning(), RuntimeWarning, stacklevel=2)

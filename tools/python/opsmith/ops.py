@@ -1,8 +1,8 @@
 """The standard ops, which were compiled when the package was built."""
 
-from opsmith import _library, _native
+from opsmith import _library, _native, _native_libraries
 
-_path = _library.PACKAGE / "libstd.so"
+_path = _native_libraries.PACKAGE / "lib/opsmith/libstd.so"
 _ops: _library.Library | dict[str, _native.Op] = _library.load(_path) if _path.exists() else {}
 __all__ = list(_ops)
 for _name in __all__:

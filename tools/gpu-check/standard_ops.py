@@ -1,79 +1,27 @@
-"""Checks the compiled ops on one device, against PyTorch and against -O0 on the CPU.
-
-python3 check.py DEVICE [unittest's arguments, such as Moves or -k overlap]
-"""
+"""Checks the standard ops on a GPU against PyTorch. Each test method is one case of run.py."""
 
 import random
-import sys
-import unittest
-from collections.abc import Sequence
-from importlib import import_module
-from pathlib import Path
-from typing import Any
+
+from checking import (
+    DEVICE,
+    DTYPES,
+    Check,
+    functional,
+    length,
+    needs_gpu,
+    numbers,
+    ops,
+    placed,
+    repeated,
+    torch,
+)
 
 import opsmith
-from opsmith import ops
-
-torch = import_module("torch")
-functional = import_module("torch.nn.functional")
-
-DEVICE = sys.argv.pop(1)
-NAMES = "bool uint8 int8 int16 int32 int64 float16 bfloat16 float32 float64 complex64 complex128"
-DTYPES = [getattr(torch, name) for name in NAMES.split()]
-if torch.__version__.startswith("1."):  # It cannot hand over a bool tensor.
-    DTYPES.remove(torch.bool)
-needs_gpu = unittest.skipIf(DEVICE == "cpu", "it needs a GPU")
-
-
-def length() -> int:
-    return random.randrange(random.choice([5, 40, 300]))
-
-
-def numbers(shape: Sequence[int], dtype: Any) -> Any:
-    """On the CPU, and so small that their sums are exact in every dtype."""
-    parts = torch.randint(4, (2, *shape))
-    return (parts[0] + 1j * parts[1] if dtype.is_complex else parts[0]).to(dtype)
-
-
-def placed(values: Any) -> tuple[Any, Any]:
-    """Returns them on the device in a random layout, and the memory of ones that holds them."""
-    order, steps, first = list(range(values.dim())), [1] * values.dim(), 16
-    if random.random() < 0.5:
-        random.shuffle(order)
-        steps, first = random.choices([1, 1, 2], k=values.dim()), random.randrange(16)
-    strides, span = [0] * values.dim(), 1
-    for axis in reversed(order):
-        strides[axis] = span * steps[axis]
-        span = strides[axis] * max(values.shape[axis], 1)
-    memory = torch.ones(span + 32, dtype=values.dtype, device=DEVICE)
-    return memory.as_strided(values.shape, strides, first).copy_(values), memory
-
-
-class Check(unittest.TestCase):
-    def setUp(self) -> None:
-        random.seed(0)
-        torch.manual_seed(0)
-
-    def assert_same(self, actual: Any, expected: Any) -> None:
-        torch.testing.assert_close(actual.cpu(), expected.cpu(), rtol=0, atol=0, equal_nan=True)
-
-    def assert_writes(
-        self, expected: Any, op: Any, *arguments: Any, in_place: bool = False
-    ) -> None:
-        """The op gives `expected` in any layout, and leaves the gaps in its output alone."""
-        given = [placed(value)[0] if torch.is_tensor(value) else value for value in arguments]
-        out, memory = placed(torch.ones_like(expected))
-        shown = [(x.dtype, x.shape, x.stride()) if torch.is_tensor(x) else x for x in [*given, out]]
-        with self.subTest(op=op.__name__, arguments=shown):
-            op(out, *given) if in_place else op(*given, out=out)
-            self.assert_same(out, expected)
-            out.fill_(1)
-            self.assert_same(memory, torch.ones_like(memory))
 
 
 class Moves(Check):
     def test_eye_fill_and_copy(self) -> None:
-        for dtype in DTYPES * 20:
+        for dtype in repeated(DTYPES, 20):
             n, m, k = length(), length(), random.randrange(-9, 9)
             diagonal = torch.arange(m) - torch.arange(n)[:, None] == k
             self.assert_writes(diagonal.to(dtype), ops.eye, n, m, k)
@@ -105,7 +53,7 @@ class Moves(Check):
         self.assert_same(x, expected)
 
     def test_windows(self) -> None:
-        for dtype in [each for each in DTYPES if each != torch.bool] * 12:
+        for dtype in repeated([each for each in DTYPES if each != torch.bool], 12):
             kernel, dilation, stride = (random.choices([1, 2, 3], k=2) for _ in range(3))
             window = kernel, dilation, random.choices([0, 1, 2], k=2), stride
             size = [7 + random.randrange(9), 7 + length()]
@@ -134,7 +82,7 @@ class Lists(Check):
                 self.assert_same(torch.stack(parts), x)
 
     def test_concat_and_split(self) -> None:
-        for dtype in DTYPES * 5:
+        for dtype in repeated(DTYPES, 5):
             sizes = [length() for _ in range(random.randrange(1, 70))]
             x = numbers((3, sum(sizes), 2), dtype)
             parts = ops.split(placed(x)[0], sizes, 1)
@@ -143,7 +91,7 @@ class Lists(Check):
             self.assert_writes(x, ops.concat, parts, 1)
 
     def test_setitem(self) -> None:
-        for dtype in DTYPES * 3:
+        for dtype in repeated(DTYPES, 3):
             n = 2 + length()
             indices = [
                 (slice(1, None), slice(None, None, 2)),
@@ -156,17 +104,10 @@ class Lists(Check):
                     expected[index] = value
                     self.assert_writes(expected, ops.setitem, index, value, in_place=True)
 
-    def test_loaded_indices(self) -> None:
-        embedding = opsmith.load(Path(__file__).with_name("libauthored.so")).embedding
-        table, ids = numbers((50, 300), torch.float32), torch.randint(50, (7, 99), dtype=torch.int8)
-        self.assert_writes(table[ids.long()], embedding, table, ids)
-        with self.assertRaisesRegex(IndexError, "comes from 'ids"):
-            embedding(table[:9].to(DEVICE), ids.to(DEVICE))
-
 
 class Sums(Check):
     def test_sum_and_amax(self) -> None:
-        for dtype in [torch.int32, torch.float32, torch.float64] * 15:
+        for dtype in repeated([torch.int32, torch.float32, torch.float64], 15):
             shape = [1 + length(), 1 + length(), random.choice([1, 3])]
             x = numbers(random.choice([shape, shape, [300_000, 2], [2, 2**20]]), dtype)
             axis = random.randrange(x.dim())
@@ -186,7 +127,7 @@ class Sums(Check):
             torch.testing.assert_close(ops.layer_norm(*given).cpu(), expected)
 
     def test_products(self) -> None:
-        for dtype in [each for each in DTYPES if each != torch.bool] * 6:
+        for dtype in repeated([each for each in DTYPES if each != torch.bool], 6):
             m, k, n = length(), length(), length()
             exact = torch.complex128 if dtype.is_complex else torch.float64
             exact = exact if dtype.is_complex or dtype.is_floating_point else torch.int64
@@ -196,8 +137,9 @@ class Sums(Check):
             self.assert_writes((product.sum(0) + c).to(dtype), ops.addbmm, c, a, b)
             self.assert_writes((b[0].to(exact) @ c.to(exact)).to(dtype), ops.mv, b[0], c)
 
+    @needs_gpu
     def test_many_wide_tiles(self) -> None:
-        for dtype in [torch.float32, torch.float16, torch.bfloat16] * 2:
+        for dtype in repeated([torch.float32, torch.float16, torch.bfloat16], 2):
             a, b = numbers((5, 333, 530), dtype), numbers((5, 530, 500), dtype)
             self.assert_writes((a.double() @ b.double()).to(dtype), ops.matmul, a, b)
         a, b = numbers((7000, 8, 16), torch.float32), numbers((7000, 16, 8), torch.float32)
@@ -215,7 +157,7 @@ class Sums(Check):
             torch.testing.assert_close(ops.softmax(values), values.double().softmax(1).to(dtype))
 
     def test_conv2d(self) -> None:
-        for groups in [1, 1, 2] * 8:
+        for groups in repeated([1, 1, 2], 8):
             stride, padding, dilation = (random.choices([1, 2], k=2) for _ in range(3))
             depth, filters = random.randrange(1, 20), groups * random.randrange(1, 80)
             x = numbers((2, groups * depth, 9, 5 + length()), torch.float32)
@@ -225,33 +167,8 @@ class Sums(Check):
             self.assert_writes(expected.float(), ops.conv2d, x, weight, bias, *window)
 
 
-class Authored(Check):
-    def test_against_the_reference(self) -> None:
-        here = Path(__file__).parent
-        fast, reference = (
-            opsmith.load(here / f"lib{name}.so") for name in ("authored", "reference")
-        )
-        for dtype in [torch.int8, torch.float16, torch.float32] * 15:
-            x = numbers((1 + length() % 40, 3 + length()), dtype)
-            a, b, c = random.choices(range(-5, 6), k=3)
-            calls = {
-                "pad": (x, (abs(a), abs(b)), 2),
-                "tril": (x, c),
-                "reflect": (x, 2),
-                "flip": (x,),
-                "stencil": (x,),
-                "pool": (x, 1 + abs(a)),
-                "last_wins": (x[0],),
-                "line": (x, 50, a, b, c),
-                "coupled": (x[:5, :6, None].expand(-1, -1, 3), 9, a, b, c),
-                "diagonal": (x,),
-                "everything": (x,),
-            }
-            for name, arguments in calls.items():
-                self.assert_writes(reference[name](*arguments), fast[name], *arguments)
-
-
 class Large(Check):
+    @needs_gpu
     def test_offsets_beyond_32_bits(self) -> None:
         window = {"kernel": 5, "dilation": 2}
         image = torch.randint(9, (22, 1167, 1167), dtype=torch.float32, device=DEVICE)
@@ -302,7 +219,3 @@ class Streams(Check):
     def test_tensors_on_different_devices_are_refused(self) -> None:
         with self.assertRaisesRegex(opsmith.Error, "'src' is on the CPU"):
             ops.copy(torch.ones(3, device=DEVICE), torch.ones(3))
-
-
-if __name__ == "__main__":
-    unittest.main(verbosity=2)

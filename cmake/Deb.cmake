@@ -1,0 +1,11 @@
+# The Debian package, which holds the prefix that Install.cmake describes.
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_NAME opsmith)
+set(CPACK_PACKAGE_CONTACT "The Opsmith project")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "A compiler of tensor ops")
+set(CPACK_PACKAGE_DESCRIPTION "The opsmith command, its JIT, the standard ops and their headers.")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS libdlpack-dev)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libopenblas0-openmp)
+include(CPack)
