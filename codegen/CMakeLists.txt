@@ -75,9 +75,9 @@ add_custom_command(OUTPUT ${runtime_source}
   COMMAND grep -hv "^.include \"" ${runtime_files} > ${runtime_source}
   DEPENDS ${runtime_files} VERBATIM)
 
-# What a C compiler would add to a shared library. With these, linking needs no compiler installed.
+# What linking adds to a shared library. With these inside the compiler, none has to be installed.
 set(link_files "")
-foreach(name crtbeginS.o crtendS.o libgcc.a libc_nonshared.a)
+foreach(name crtbeginS.o crtendS.o libgcc.a libc_nonshared.a libzstd.a)
   execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=${name}
     OUTPUT_VARIABLE path OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
   list(APPEND link_files ${path})
@@ -88,7 +88,7 @@ add_custom_command(OUTPUT gomp.stub
   COMMAND ${LLVM_TOOLS_BINARY_DIR}/llvm-ifs --strip-undefined --strip-needed
           --output-elf=gomp.stub ${OPSMITH_GOMP_FILE} VERBATIM)
 set(link_definitions OPSMITH_CRT_BEGIN OPSMITH_CRT_END OPSMITH_LIBGCC OPSMITH_LIBC_NONSHARED
-  OPSMITH_GOMP_STUB)
+  OPSMITH_ZSTD OPSMITH_GOMP_STUB)
 
 add_library(opsmith_embedded STATIC library/Embedded.cpp ${standard_ops} ${runtime_source} gomp.stub)
 target_link_libraries(opsmith_embedded PRIVATE opsmith_mlir)

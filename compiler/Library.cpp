@@ -131,7 +131,7 @@ static Expected<std::string> identifierFor(StringRef name) {
   return identifier;
 }
 
-Error buildLibrary(Program &program, StringRef path, const LibraryOptions &options) {
+Error buildLibrary(Program &program, StringRef path, LibraryOptions options) {
   if (program.getDefs().empty())
     return createStringError("every op is private, so the library would be empty");
   bool isShared = sys::path::extension(path) == ".so";
@@ -154,6 +154,10 @@ Error buildLibrary(Program &program, StringRef path, const LibraryOptions &optio
     return createFileError(folder, error);
 
   const CpuTarget &baseline = options.targets.front().getBaseline();
+  // In a static library, the decompressor's symbols could clash with its host's. The embedded copy
+  // of it is for this machine's architecture.
+  options.cuda.compresses =
+      isShared && !baseline.isForeign() && options.targets.back().level == CUDA_LEVEL;
   std::vector<Unit> units{{baseline}};
   bool reduces =
       any_of(program.getDefs(), [](DefOp def) { return !collect<ReduceOp>(def).empty(); });
@@ -173,7 +177,8 @@ Error buildLibrary(Program &program, StringRef path, const LibraryOptions &optio
     return error;
   objects.push_back(
       compileTables(identifier, ops, isShared ? TableUse::Shared : TableUse::Static, baseline));
-  if (Error error = (isShared ? linkShared(objects, sys::path::filename(path), baseline)
+  if (Error error = (isShared ? linkShared(objects, sys::path::filename(path), baseline,
+                                           options.cuda.compresses)
                               : linkStatic(objects, baseline))
                         .moveInto(library))
     return error;

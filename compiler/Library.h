@@ -25,7 +25,7 @@ struct LibraryOptions {
 };
 
 /// Writes `folder/libname.so` or `.a`, and `folder/name.h`.
-llvm::Error buildLibrary(Program &program, llvm::StringRef path, const LibraryOptions &options);
+llvm::Error buildLibrary(Program &program, llvm::StringRef path, LibraryOptions options);
 
 } // namespace opsmith
 

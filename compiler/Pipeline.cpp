@@ -87,8 +87,8 @@ static void buildCudaStage(OpPassManager &passes, Stage stage, const CudaTarget 
     kernels.addPass(createReconcileUnrealizedCastsPass());
     passes.addPass(createPassWordsByValue());
   } else if (stage == Stage::Llvm) {
-    passes.addPass(
-        createEmbedKernels({llvm::map_to_vector(target.archs, archName), target.assembles}));
+    passes.addPass(createEmbedKernels(
+        {llvm::map_to_vector(target.archs, archName), target.assembles, target.compresses}));
   }
 }
 

@@ -7,6 +7,7 @@
 #include "llvm/IRReader/IRReader.h"
 #include "llvm/Linker/Linker.h"
 #include "llvm/MC/TargetRegistry.h"
+#include "llvm/Support/Compression.h"
 #include "llvm/Support/Regex.h"
 #include "llvm/Support/SourceMgr.h"
 #include "llvm/Support/TargetSelect.h"
@@ -109,23 +110,41 @@ std::string DeviceCode::emitPtx() {
 namespace {
 
 struct Image {
-  DeviceImage about;
+  Image(int32_t arch, bool isPtx, std::string bytes) : bytes(std::move(bytes)) {
+    about.arch = arch;
+    about.is_ptx = isPtx;
+  }
+
+  DeviceImage about = {};
   std::string bytes;
 };
 
 } // namespace
 
+static void compress(Image &image) {
+  // The standard ops' code shrinks to 16%. Level 19 reaches 14%, and takes 24 times as long.
+  constexpr int level = 9;
+  SmallVector<uint8_t> frame;
+  compression::zstd::compress(arrayRefFromStringRef(image.bytes), frame, level);
+  image.about.bytes = std::ssize(image.bytes);
+  image.about.compressed_bytes = std::ssize(frame);
+  image.bytes = toStringRef(frame);
+}
+
 /// Each image ends in a zero, for the sake of those that are text.
-static std::string pack(int32_t kernelCount, MutableArrayRef<Image> images) {
+static std::string pack(int32_t kernelCount, MutableArrayRef<Image> images, bool compresses) {
   DeviceModule header{kernelCount, static_cast<int32_t>(images.size())};
   std::string bytes(sizeof header + images.size() * sizeof(DeviceImage), '\0');
   std::memcpy(bytes.data(), &header, sizeof header);
   for (auto [number, image] : enumerate(images)) {
+    image.bytes.push_back('\0');
+    if (compresses)
+      compress(image);
     bytes.resize(alignTo(bytes.size(), IMAGE_ALIGNMENT));
     image.about.offset = static_cast<int64_t>(bytes.size());
     std::memcpy(&bytes[sizeof header + number * sizeof image.about], &image.about,
                 sizeof image.about);
-    bytes.append(image.bytes).push_back('\0');
+    bytes += image.bytes;
   }
   return bytes;
 }
@@ -134,20 +153,20 @@ Expected<std::string> DeviceCode::emitModule(int32_t kernelCount) {
   SmallVector<Image> images;
   ArrayRef<int32_t> archs = target.archs;
   if (archs.back() == SIMULATOR_ARCH) {
-    images.push_back({{SIMULATOR_ARCH, false, 0}, emitLlvmIr()});
+    images.emplace_back(SIMULATOR_ARCH, false, emitLlvmIr());
     archs = archs.drop_back();
   }
   if (archs.empty())
-    return pack(kernelCount, images);
+    return pack(kernelCount, images, target.compresses);
   std::string ptx = emitPtx();
   if (std::optional<Toolkit> toolkit = target.assembles ? Toolkit::find() : std::nullopt)
     for (int32_t arch : archs) {
-      images.push_back({{arch, false, 0}, {}});
+      images.emplace_back(arch, false, "");
       if (Error error = toolkit->assemble(ptx, archName(arch)).moveInto(images.back().bytes))
         return error;
     }
-  images.push_back({{target.ptxArch(), true, 0}, ptx});
-  return pack(kernelCount, images);
+  images.emplace_back(target.ptxArch(), true, ptx);
+  return pack(kernelCount, images, target.compresses);
 }
 
 } // namespace opsmith

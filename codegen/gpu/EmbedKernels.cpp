@@ -73,6 +73,7 @@ struct EmbedKernelsPass : impl::EmbedKernelsBase<EmbedKernelsPass> {
     if (!target)
       return target.takeError();
     target->assembles = assembles;
+    target->compresses = compresses;
     SmallVector<gpu::GPUModuleOp> modules = collect<gpu::GPUModuleOp>(getOperation());
     if (modules.size() > 1)
       return llvm::createStringError("all kernels must be in one module");

@@ -94,6 +94,7 @@ def EmbedKernels : Gpu_Pass<"embed-kernels"> {
   }];
   let options = [
     ListOption<"archNames", "cuda-arch", "std::string", "Architectures, or `simulator`">,
-    Option<"assembles", "assembles", "bool", "true", "Use the Toolkit's ptxas, if there is one">
+    Option<"assembles", "assembles", "bool", "true", "Use the Toolkit's ptxas, if there is one">,
+    Option<"compresses", "compresses", "bool", "false", "Compress the PTX and the cubins">
   ];
 }

@@ -12,6 +12,8 @@ struct CudaTarget {
   llvm::SmallVector<int32_t> archs;
   /// Whether to add a cubin for each, if the CUDA Toolkit is installed.
   bool assembles = true;
+  /// Whether to compress the code. The library must then be linked with a decompressor.
+  bool compresses = false;
 
   /// The architecture of the PTX, which serves all the others too.
   int32_t ptxArch() const;

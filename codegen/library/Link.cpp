@@ -61,24 +61,37 @@ static std::string fileOf(const char *soname) {
 }
 
 Expected<std::string> linkShared(ArrayRef<std::string> objects, StringRef soname,
-                                 const CpuTarget &target) {
+                                 const CpuTarget &target, bool decompresses) {
   // libgomp is named by its soname, because -lgomp can find LLVM's libomp instead.
   if (target.isForeign())
     return runCrossCompiler(objects, target,
                             {"-shared", "-Wl,-z,defs", "-Xlinker", "-soname", "-Xlinker", soname,
                              "-l:libgomp.so.1", "-lm"});
   std::vector<NamedBytes> inputs = nameObjects(objects);
+  // A runtime that was built for AddressSanitizer takes that one's functions from the process.
+  const char *undefined = LLVM_ADDRESS_SANITIZER_BUILD ? "-zundefs" : "-zdefs";
+  std::vector<std::string> flags{"-shared",
+                                 "--soname=" + soname.str(),
+                                 undefined,
+                                 "--build-id=sha1",
+                                 "--eh-frame-hdr",
+                                 "--hash-style=gnu",
+                                 "--exclude-libs=ALL",
+                                 "--as-needed",
+                                 fileOf(LIBM_SO),
+                                 fileOf(LIBC_SO),
+                                 fileOf(LD_SO)};
+  if (decompresses) {
+    inputs.push_back({"libzstd.a", embeddedZstd()});
+    flags.insert(flags.end(), {"--defsym=opsmith_rt_decompress=ZSTD_decompress", "--gc-sections"});
+  }
   inputs.insert(inputs.begin(), {"crtbeginS.o", embeddedCrtBegin()});
   inputs.insert(inputs.end(), {{"runtime.a", embeddedRuntime()},
                                {"libgcc.a", embeddedLibgcc()},
                                {"libc_nonshared.a", embeddedLibcNonshared()},
                                {"libgomp.so.1", embeddedGompStub()},
                                {"crtendS.o", embeddedCrtEnd()}});
-  // A runtime that was built for AddressSanitizer takes that one's functions from the process.
-  const char *undefined = LLVM_ADDRESS_SANITIZER_BUILD ? "-zundefs" : "-zdefs";
-  return runLld(inputs, {"-shared", "--soname=" + soname.str(), undefined, "--build-id=sha1",
-                         "--eh-frame-hdr", "--hash-style=gnu", "--as-needed", fileOf(LIBM_SO),
-                         fileOf(LIBC_SO), fileOf(LD_SO)});
+  return runLld(inputs, flags);
 }
 
 /// Returns one object that holds them all, and the runtime.

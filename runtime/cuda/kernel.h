@@ -73,6 +73,8 @@ typedef struct DeviceImage {
   int32_t arch;   // 80 for sm_80
   int32_t is_ptx; // PTX serves every later architecture, and a cubin only those of its generation
   int64_t offset; // in bytes, from the start of the module
+  // If these are not 0, the image is a Zstandard frame of the first size, which holds the second.
+  int64_t compressed_bytes, bytes;
 } DeviceImage;
 
 // The kernels of one object file. This header is followed by its images, the best first.

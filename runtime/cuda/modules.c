@@ -38,6 +38,26 @@ static OpsmithStatus no_code(const Call *call, const DeviceModule *module, int32
                          call->device.device_id, arch_name(arch, false).chars, known.chars);
 }
 
+// ZSTD_decompress. Only a library that has compressed images is linked with it.
+__attribute__((weak, visibility("hidden"))) size_t opsmith_rt_decompress(void *to, size_t capacity,
+                                                                         const void *from,
+                                                                         size_t size);
+
+// Returns the driver's error. The driver keeps its own copy of the image.
+static int load_image(const Driver *driver, const DeviceModule *module, DeviceImage image,
+                      void **handle) {
+  const char *stored = (const char *)module + image.offset;
+  if (!image.compressed_bytes)
+    return driver->cuModuleLoadData(handle, stored);
+  void *whole = malloc(image.bytes);
+  // The frame is the compiler's own, so decompressing it can fail only for want of memory.
+  bool is_whole = whole && opsmith_rt_decompress(whole, image.bytes, stored,
+                                                 image.compressed_bytes) == (size_t)image.bytes;
+  int error = is_whole ? driver->cuModuleLoadData(handle, whole) : DRIVER_OUT_OF_MEMORY;
+  free(whole);
+  return error;
+}
+
 // A driver refuses a cubin from a newer Toolkit than its own, and can still take the PTX after it.
 static OpsmithStatus load_best_image(const Call *call, const DeviceModule *module, void **handle) {
   const Driver *driver = call->gpu->driver;
@@ -47,7 +67,7 @@ static OpsmithStatus load_best_image(const Call *call, const DeviceModule *modul
     DeviceImage image = images_of(module)[i];
     if (image.arch > arch || (!image.is_ptx && image.arch / 10 != arch / 10))
       continue;
-    error = driver->cuModuleLoadData(handle, (const char *)module + image.offset);
+    error = load_image(driver, module, image, handle);
     if (!error)
       return OPSMITH_OK;
   }

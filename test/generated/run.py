@@ -179,9 +179,7 @@ def main():
     # An odd team, whose idle members leave the cores to the other workers.
     os.environ.update(OPSMITH_CACHE_MB="0", OMP_NUM_THREADS="3", OMP_WAIT_POLICY="passive")
     probe = "opsmith.def @f(%x: inout f32[]) {}"
-    targets = flags.targets or [
-        t for t in TARGETS if "cannot run" not in Jitted(probe, t).error
-    ]
+    targets = flags.targets or [t for t in TARGETS if "cannot run" not in Jitted(probe, t).error]
     if not flags.replay:
         print("on", ", ".join(targets), flush=True)
         outcome = campaign(flags, targets)

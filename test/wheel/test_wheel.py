@@ -1,51 +1,54 @@
-"""Wheels in a new virtual environment. `tools/dev wheel` runs these."""
+"""A wheel in new virtual environments. `tools/dev wheel-test` and `pip-build` run these."""
 
+import re
 import shutil
 import subprocess
 import sys
+import time
+import zipfile
 from pathlib import Path
 
 import pytest
+from environments import ROOT, TRIL, Environment, build_wheel, output_of
 
-TUTORIAL = Path(__file__).parents[2] / "examples/tutorial.mlir"
-
-
-class Environment:
-    def __init__(self, folder, source, define, settings=()):
-        self.folder = folder
-        subprocess.run([sys.executable, "-m", "venv", folder / "a venv"], check=True)
-        settings = [*settings, *(f"cmake.define.{each}" for each in define)]
-        options = [f"--config-settings={each}" for each in settings]
-        self.output("pip", "wheel", "--no-deps", *options, source)
-        self.output("pip", "install", *folder.glob("opsmith-*.whl"))
-        shutil.copy(TUTORIAL, folder / "my ops.mlir")
-
-    def run(self, program, *arguments):
-        command = ["env", "-u", "PYTHONPATH", self.folder / "a venv/bin" / program, *arguments]
-        return subprocess.run(command, cwd=self.folder, capture_output=True, text=True)
-
-    def output(self, *command):
-        done = self.run(*command)
-        assert done.returncode == 0, done.stdout + done.stderr
-        return done.stdout
-
-    def python(self, program):
-        return self.output("python", "-c", "import numpy as np, opsmith\n" + program)
+MAPPED = "open('/proc/self/maps').read()"
 
 
 @pytest.fixture(scope="module")
-def full(tmp_path_factory, request):
-    folder, source = tmp_path_factory.mktemp("full"), request.config.getoption("source")
-    if build := request.config.getoption("build_dir"):
-        return Environment(folder, source, [], [f"build-dir={build}"])
-    # The whole standard library takes minutes to compile, and other tests cover it.
-    define = ["OPSMITH_TARGETS=cpu", "OPSMITH_STD_OPTIONS=--dtypes=f64,c128;--cpu=x86-64-v2"]
-    return Environment(folder, source, define)
+def full(tmp_path_factory, wheel):
+    return Environment(tmp_path_factory.mktemp("full"), wheel)
 
 
-def test_the_standard_ops_and_the_jit(full):
+def test_a_new_environment_has_its_first_jit_result_in_30_seconds(tmp_path, wheel):
+    # The release wheel has a second extension module, for Python 3.12 and later.
+    newer = {"python": ROOT / "build/python3.12/bin/python"} if "abi3" in wheel.name else {}
+    start = time.monotonic()
+    environment = Environment(tmp_path, wheel, **newer)
+    assert environment.python(f"print(opsmith.jit('my ops.mlir').{TRIL})") == "6.0\n"
+    assert time.monotonic() - start < 30
+    module = environment.python("print(opsmith._native.__file__)")
+    assert ("abi3" in module) == ("abi3" in wheel.name)
+
+
+def test_the_standard_ops_and_the_jit_use_no_llvm_of_the_machine(full):
     assert full.python("print(opsmith.ops.det(opsmith.ops.eye(2, dtype=float) * 3))") == "9.0\n"
-    assert full.python("print(opsmith.jit('my ops.mlir').tril(np.ones((3, 3))).sum())") == "6.0\n"
+    program = f"print(opsmith.jit('my ops.mlir').{TRIL}, 'LLVM' in {MAPPED}, 'MLIR' in {MAPPED})"
+    assert full.python(program) == "6.0 False False\n"
+
+
+def test_the_jit_exports_none_of_its_llvm(full):
+    library = full.site / "opsmith/lib/libopsmith_jit.so.1"
+    names = output_of("nm", "-DCj", "--defined-only", library).splitlines()
+    assert "opsmith_jit_destroy" in names and all(name.startswith("opsmith") for name in names)
+
+
+def test_the_sizes_and_the_licences(wheel):
+    files = {each.filename: each.file_size for each in zipfile.ZipFile(wheel).infolist()}
+    assert files["opsmith/lib/opsmith/libstd.so"] <= 50e6
+    assert all(size < 1e5 for name, size in files.items() if name.startswith("opsmith/bin/"))
+    licences = {Path(name).name for name in files if "/licenses/" in name and files[name] > 500}
+    named = re.findall(r"`([\w-]+\.txt)`", (ROOT / "cmake/wheel-contents.md").read_text())
+    assert licences == {*named, "README.md", "Apache-2.0", "GPL-3", "LGPL-2.1"}
 
 
 def test_the_commands(full):
@@ -56,6 +59,43 @@ def test_the_commands(full):
     assert "--lit-test" in full.output("opsmith-lsp-server", "--help")
 
 
+def test_cmake_finds_the_package_and_builds_the_examples(full, tmp_path):
+    package = full.output("opsmith", "--cmake-dir").removesuffix("\n")
+    output_of("cmake", "-S", ROOT / "examples", "-B", tmp_path, f"-DOpsmith_DIR={package}")
+    assert f"DLPACK_INCLUDE_DIR:PATH={full.site}" in (tmp_path / "CMakeCache.txt").read_text()
+    output_of("cmake", "--build", tmp_path, "-j2")
+    assert "  1  2  4  5\n" in output_of(tmp_path / "example-windows")
+    assert "blur of 1..5: 3 6 9 12 9\n" in output_of(tmp_path / "example-jit")
+    assert output_of(tmp_path / "example-jit-c") and output_of(tmp_path / "example-standard")
+
+    command = ["cmake", "-S", ROOT / "examples/mlir-tool", "-B", tmp_path / "tool"]
+    done = subprocess.run([*command, f"-DOpsmith_DIR={package}"], capture_output=True, text=True)
+    assert "whose copy of MLIR is private" in " ".join(done.stderr.split())
+
+
+def test_the_jit_links_by_its_plain_name(full, tmp_path):
+    prefix, program = full.site / "opsmith", tmp_path / "jit"
+    flags = [f"-I{prefix}/include", f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib", "-lopsmith_jit"]
+    output_of("cc", ROOT / "examples/jit.c", *flags, "-o", program)
+    assert output_of(program)
+
+
+@pytest.mark.parametrize("name", ["libgomp.so.1", "libgomp-a34b3233.so.1"])
+def test_ops_use_the_libgomp_of_a_pytorch_that_is_not_yet_imported(full, tmp_path, name):
+    """This stands in for PyTorch's wheels, old and new. test_peers.py has the real ones."""
+    (tmp_path / "torch/lib").mkdir(parents=True)
+    (tmp_path / "torch/__init__.py").write_text("raise ImportError")
+    copy = shutil.copy(full.site / "opsmith/lib/opsmith/openmp/libgomp.so.1", tmp_path / name)
+    output_of(Path(sys.executable).with_name("patchelf"), "--set-soname", name, copy)
+    copy = copy.rename(tmp_path / "torch/lib" / name)
+    program = f"""import ctypes, os
+before = len(os.listdir('/proc/self/task'))
+ctypes.CDLL({str(copy)!r}).omp_set_num_threads(7)
+opsmith.ops.eye(2000), opsmith.jit('my ops.mlir').tril(np.ones((2000, 2000)))
+print(len(os.listdir('/proc/self/task')) - before)"""
+    assert full.python(program, PYTHONPATH=str(tmp_path), OMP_NUM_THREADS="1") == "6\n"
+
+
 def test_the_stubs_catch_a_wrong_call(full):
     full.output("pip", "install", "mypy==1.18.*")
     program = "from opsmith import ops\nu, s, vh = ops.svd(ops.eye(3, k=1))\nops.eye(3, diagonal=1)"
@@ -64,12 +104,11 @@ def test_the_stubs_catch_a_wrong_call(full):
 
 
 def test_a_runtime_only_install_loads_what_the_other_compiled(full, tmp_path, request):
+    source = request.config.getoption("source") or ROOT
     define = ["OPSMITH_RUNTIME_ONLY=ON", "CMAKE_DISABLE_FIND_PACKAGE_MLIR=ON"]
-    lean = Environment(tmp_path, request.config.getoption("source"), define)
+    lean = Environment(tmp_path, build_wheel(tmp_path, source, *define))
     full.output("opsmith", "compile", "my ops.mlir", "--dtypes=f64", "-o", tmp_path / "libmy.so")
-    program = "print(opsmith.load('libmy.so').tril(np.ones((3, 3))).sum())\n"
-    program += "print('LLVM' in open('/proc/self/maps').read())"
-    assert lean.python(program) == "6.0\nFalse\n"
+    assert lean.python(f"print(opsmith.load('libmy.so').{TRIL})") == "6.0\n"
     assert "is runtime-only" in lean.run("opsmith", "--help").stderr
     for use, problem in [
         ("jit('my ops.mlir')", "needs a full install"),

@@ -20,49 +20,67 @@ constexpr StringLiteral fingerprintAttr = "opsmith.from";
 
 class CompileCommand : public Command {
 public:
-CompileCommand() : Command("compile", "Compile sources to a library and a C header") {}
-Error run() override;
+  CompileCommand() : Command("compile", "Compile sources to a library and a C header") {}
+  Error run() override;
 
 private:
-bool printsCode() const;
-Error addCpus(LibraryOptions &options) const;
-Error addTargets(LibraryOptions &options) const;
-Expected<LibraryOptions> parseOptions() const;
-Expected<std::string> printCode(Program &program, const LibraryOptions &library) const;
-void showProgress(LibraryOptions &options) const;
+  bool printsCode() const;
+  Error addCpus(LibraryOptions &options) const;
+  Error addTargets(LibraryOptions &options) const;
+  Expected<LibraryOptions> parseOptions() const;
+  Expected<std::string> printCode(Program &program, const LibraryOptions &library) const;
+  void showProgress(LibraryOptions &options) const;
 
-cl::list<std::string> sources{cl::Positional, cl::OneOrMore, cl::desc("<source.mlir>..."), here,
-                              ours};
-cl::opt<std::string> outputPath{"o", cl::value_desc("path"), here, ours,
-                                cl::desc("libname.so or libname.a, with name.h beside it; or the "
-                                         "file for --emit")};
-cl::list<std::string> devices{"target", cl::CommaSeparated, cl::value_desc("cpu,cuda"), here, ours,
-                              cl::desc("The kinds of device to compile for (default: cpu)")};
-cl::list<std::string>
-    cpus{"cpu", cl::CommaSeparated, cl::value_desc("x86-64-v3,..."), here, ours,
-         cl::desc("Instruction sets, native or aarch64 (default: v2, v3 and v4)")};
-cl::list<std::string> archs{"cuda-arch", cl::CommaSeparated, cl::value_desc("sm_80,..."), here,
-                            ours,
-                            cl::desc("GPU architectures, or simulator (default: sm_80 and sm_90)")};
-cl::list<std::string> dtypeNames{"dtypes", cl::CommaSeparated, cl::value_desc("f32,..."), here,
-                                 ours, cl::desc("The dtypes of type variables (default: all)")};
-cl::opt<std::string> lapack{"lapack", cl::value_desc("file"), here, ours,
-                            cl::desc("The LAPACK that ops load (default: libopenblas.so.0)")};
-cl::opt<unsigned> jobs{"j", cl::Prefix, cl::value_desc("N"), here, ours,
-                       cl::desc("Threads to compile with (default: all cores)")};
-cl::opt<bool> reference{"O0", here, ours,
-                        cl::desc("Serial scalar loops, with every access checked")};
-cl::opt<Output> output{"emit", here, ours,
-                       cl::desc("Print code for one target, instead of a library"),
-                       cl::values(clEnumValN(Output::Mlir, "mlir", "MLIR"),
-                                  clEnumValN(Output::LlvmIr, "llvm", "LLVM IR"),
-                                  clEnumValN(Output::Assembly, "asm", "A CPU's assembly"),
-                                  clEnumValN(Output::Ptx, "ptx", "A GPU's PTX"))};
-cl::opt<std::string> stopAfter{"stop-after", cl::value_desc("stage"), here, ours,
-                               cl::desc("Print MLIR after instances, entry, nests, schedule, "
-                                        "vectors, loops, nvvm or llvm")};
-cl::opt<std::string> resume{"resume", cl::value_desc("file"), here, ours,
-                            cl::desc("Go on from what --stop-after printed, with the same flags")};
+  cl::list<std::string> sources{cl::Positional, cl::OneOrMore, cl::desc("<source.mlir>..."), here,
+                                ours};
+  cl::opt<std::string> outputPath{"o", cl::value_desc("path"), here, ours,
+                                  cl::desc("libname.so or libname.a, with name.h beside it; or the "
+                                           "file for --emit")};
+  cl::list<std::string> devices{"target",
+                                cl::CommaSeparated,
+                                cl::value_desc("cpu,cuda"),
+                                here,
+                                ours,
+                                cl::desc("The kinds of device to compile for (default: cpu)")};
+  cl::list<std::string> cpus{
+      "cpu",
+      cl::CommaSeparated,
+      cl::value_desc("x86-64-v3,..."),
+      here,
+      ours,
+      cl::desc("Instruction sets, native or aarch64 (default: v2, v3 and v4)")};
+  cl::list<std::string> archs{
+      "cuda-arch",
+      cl::CommaSeparated,
+      cl::value_desc("sm_80,..."),
+      here,
+      ours,
+      cl::desc("GPU architectures, or simulator (default: sm_80 and sm_90)")};
+  cl::list<std::string> dtypeNames{"dtypes",
+                                   cl::CommaSeparated,
+                                   cl::value_desc("f32,..."),
+                                   here,
+                                   ours,
+                                   cl::desc("The dtypes of type variables (default: all)")};
+  cl::opt<std::string> lapack{"lapack", cl::value_desc("file"), here, ours,
+                              cl::desc("The LAPACK that ops load (default: libopenblas.so.0)")};
+  cl::opt<unsigned> jobs{
+      "j",  cl::Prefix, cl::value_desc("N"),
+      here, ours,       cl::desc("Threads to compile with (default: all cores)")};
+  cl::opt<bool> reference{"O0", here, ours,
+                          cl::desc("Serial scalar loops, with every access checked")};
+  cl::opt<Output> output{"emit", here, ours,
+                         cl::desc("Print code for one target, instead of a library"),
+                         cl::values(clEnumValN(Output::Mlir, "mlir", "MLIR"),
+                                    clEnumValN(Output::LlvmIr, "llvm", "LLVM IR"),
+                                    clEnumValN(Output::Assembly, "asm", "A CPU's assembly"),
+                                    clEnumValN(Output::Ptx, "ptx", "A GPU's PTX"))};
+  cl::opt<std::string> stopAfter{"stop-after", cl::value_desc("stage"), here, ours,
+                                 cl::desc("Print MLIR after instances, entry, nests, schedule, "
+                                          "vectors, loops, nvvm or llvm")};
+  cl::opt<std::string> resume{
+      "resume", cl::value_desc("file"), here, ours,
+      cl::desc("Go on from what --stop-after printed, with the same flags")};
 };
 
 } // namespace
@@ -138,7 +156,8 @@ static std::string fingerprintOf(const Program &program, const LibraryOptions &o
                                    .str()));
 }
 
-Expected<std::string> CompileCommand::printCode(Program &program, const LibraryOptions &library) const {
+Expected<std::string> CompileCommand::printCode(Program &program,
+                                                const LibraryOptions &library) const {
   PipelineOptions options = library.pipelineFor(library.targets.front());
   mlir::OwningOpRef<mlir::ModuleOp> module =
       library.resumed ? mlir::ModuleOp(library.resumed).clone() : program.cloneSource();

@@ -14,22 +14,22 @@ enum class Device : uint8_t { Cpu, Cuda };
 
 class ExplainCommand : public Command {
 public:
-ExplainCommand() : Command("explain", "Tell what an op checks and how it will run, and why") {}
-Error run() override;
+  ExplainCommand() : Command("explain", "Tell what an op checks and how it will run, and why") {}
+  Error run() override;
 
 private:
-Error explainOverload(Program &program, DefOp def, StringRef signature, DType dtype,
-                             const PipelineOptions &options) const;
+  Error explainOverload(Program &program, DefOp def, StringRef signature, DType dtype,
+                        const PipelineOptions &options) const;
 
-cl::opt<std::string> source{cl::Positional, cl::Required, cl::desc("<source.mlir>"), here, ours};
-cl::opt<std::string> opName{cl::Positional, cl::Required, cl::desc("<op>"), here, ours};
-cl::opt<std::string>
-    dtypeName{"dtype", cl::init("f32"), here, ours,
-              cl::desc("The dtype of each type variable that allows it (default: f32)")};
-cl::opt<std::string> cpu{"cpu", cl::init("native"), cl::desc("The instruction set"), here, ours};
-cl::opt<Device> device{"target", here, ours, cl::desc("The kind of device"),
-                       cl::values(clEnumValN(Device::Cpu, "cpu", "The CPU (the default)"),
-                                  clEnumValN(Device::Cuda, "cuda", "An NVIDIA GPU"))};
+  cl::opt<std::string> source{cl::Positional, cl::Required, cl::desc("<source.mlir>"), here, ours};
+  cl::opt<std::string> opName{cl::Positional, cl::Required, cl::desc("<op>"), here, ours};
+  cl::opt<std::string> dtypeName{
+      "dtype", cl::init("f32"), here, ours,
+      cl::desc("The dtype of each type variable that allows it (default: f32)")};
+  cl::opt<std::string> cpu{"cpu", cl::init("native"), cl::desc("The instruction set"), here, ours};
+  cl::opt<Device> device{"target", here, ours, cl::desc("The kind of device"),
+                         cl::values(clEnumValN(Device::Cpu, "cpu", "The CPU (the default)"),
+                                    clEnumValN(Device::Cuda, "cuda", "An NVIDIA GPU"))};
 };
 
 } // namespace
@@ -45,7 +45,7 @@ static Instance chooseInstance(DefOp def, DType dtype) {
 }
 
 Error ExplainCommand::explainOverload(Program &program, DefOp def, StringRef signature, DType dtype,
-                             const PipelineOptions &options) const {
+                                      const PipelineOptions &options) const {
   if (options.cuda && def.callsRoutines())
     return createStringError("'" + opName + "' calls a C routine, so it has no code for a GPU");
   Instance instance = chooseInstance(def, dtype);

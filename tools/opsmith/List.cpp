@@ -18,7 +18,8 @@ private:
   Expected<const OpsmithLibrary *> openShared(LoadedLibrary &loaded) const;
   Expected<const OpsmithLibrary *> openSource(Engine &engine) const;
 
-  cl::opt<std::string> path{cl::Positional, cl::Required, cl::desc("<library.so|source.mlir>"), here, ours};
+  cl::opt<std::string> path{cl::Positional, cl::Required, cl::desc("<library.so|source.mlir>"),
+                            here, ours};
 };
 
 } // namespace

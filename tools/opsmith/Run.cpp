@@ -15,26 +15,27 @@ enum class Place : uint8_t { Cpu, Cuda, Simulator };
 
 class RunCommand : public Command {
 public:
-RunCommand() : Command("run", "Compile one op, call it, and print its results") {}
-Error run() override;
+  RunCommand() : Command("run", "Compile one op, call it, and print its results") {}
+  Error run() override;
 
 private:
-Error prepareTarget() const;
+  Error prepareTarget() const;
 
-cl::opt<std::string> source{cl::Positional, cl::Required, cl::desc("<source.mlir>"), here, ours};
-cl::opt<std::string> opName{cl::Positional, cl::Required, cl::desc("<op>"), here, ours};
-cl::list<std::string> words{cl::ConsumeAfter, cl::desc("[argument | name=argument]..."), here,
-                            ours};
-cl::opt<Place> place{"target", here, ours, cl::desc("Where to run it"),
-                     cl::values(clEnumValN(Place::Cpu, "cpu", "On the CPU (the default)"),
-                                clEnumValN(Place::Cuda, "cuda", "On the first GPU"),
-                                clEnumValN(Place::Simulator, "simulator",
-                                           "As GPU code, on the CPU, with every access checked"))};
-cl::opt<unsigned> indexBits{"index-bits", cl::value_desc("32|64"), here, ours,
-                            cl::desc("The index width that the simulator forces")};
-cl::opt<std::string> cpu{"cpu", cl::init("native"), cl::desc("The instruction set"), here, ours};
-cl::opt<bool> reference{"O0", here, ours,
-                        cl::desc("Serial scalar loops, with every access checked")};
+  cl::opt<std::string> source{cl::Positional, cl::Required, cl::desc("<source.mlir>"), here, ours};
+  cl::opt<std::string> opName{cl::Positional, cl::Required, cl::desc("<op>"), here, ours};
+  cl::list<std::string> words{cl::ConsumeAfter, cl::desc("[argument | name=argument]..."), here,
+                              ours};
+  cl::opt<Place> place{
+      "target", here, ours, cl::desc("Where to run it"),
+      cl::values(clEnumValN(Place::Cpu, "cpu", "On the CPU (the default)"),
+                 clEnumValN(Place::Cuda, "cuda", "On the first GPU"),
+                 clEnumValN(Place::Simulator, "simulator",
+                            "As GPU code, on the CPU, with every access checked"))};
+  cl::opt<unsigned> indexBits{"index-bits", cl::value_desc("32|64"), here, ours,
+                              cl::desc("The index width that the simulator forces")};
+  cl::opt<std::string> cpu{"cpu", cl::init("native"), cl::desc("The instruction set"), here, ours};
+  cl::opt<bool> reference{"O0", here, ours,
+                          cl::desc("Serial scalar loops, with every access checked")};
 };
 
 class Invocation {

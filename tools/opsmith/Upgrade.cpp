@@ -13,21 +13,21 @@ namespace {
 
 class UpgradeCommand : public Command {
 public:
-UpgradeCommand() : Command("upgrade", "Rewrite a source of an earlier release for this one") {}
-Error run() override;
+  UpgradeCommand() : Command("upgrade", "Rewrite a source of an earlier release for this one") {}
+  Error run() override;
 
 private:
-Error readInto(Program &program, StringRef text) const;
-Expected<std::optional<Upgrade>> findUpgrade(StringRef text) const;
-Error apply(const Upgrade &upgrade, std::string &text, size_t start) const;
-Error warnOfLostDTypes(StringRef text) const;
+  Error readInto(Program &program, StringRef text) const;
+  Expected<std::optional<Upgrade>> findUpgrade(StringRef text) const;
+  Error apply(const Upgrade &upgrade, std::string &text, size_t start) const;
+  Error warnOfLostDTypes(StringRef text) const;
 
-cl::list<std::string> sources{cl::Positional, cl::OneOrMore,
-                              cl::desc("[<the sources that it calls>...] <source.mlir>"), here,
-                              ours};
-cl::opt<std::string> outputPath{"o", cl::value_desc("path"), here, ours,
-                                cl::desc("Where to write it, which may be the source itself "
-                                         "(default: standard output)")};
+  cl::list<std::string> sources{cl::Positional, cl::OneOrMore,
+                                cl::desc("[<the sources that it calls>...] <source.mlir>"), here,
+                                ours};
+  cl::opt<std::string> outputPath{"o", cl::value_desc("path"), here, ours,
+                                  cl::desc("Where to write it, which may be the source itself "
+                                           "(default: standard output)")};
 };
 
 /// How many words and numbers after an op's name are searched for the one that its error is about.

@@ -303,7 +303,7 @@ nb::object Call::allocateList(int32_t result, const OpsmithShape &first, nb::han
                               shapes.data(), first.item_count, &context));
   for (int64_t i = 0; i < first.item_count; ++i)
     PyList_SetItem(items.ptr(), i,
-                    allocate(op, shapes.empty() ? first : shapes[i], torchDevice).release().ptr());
+                   allocate(op, shapes.empty() ? first : shapes[i], torchDevice).release().ptr());
   return items;
 }
 

@@ -60,8 +60,7 @@ int NumPyArray::findDType() const {
 
 // A masked array is of a class that Python code defines, and most arguments are not.
 void refuseMask(nb::handle object, Subject subject) {
-  if (!hasHeapType(object) ||
-      !PyObject_CheckBuffer(object.ptr()))
+  if (!hasHeapType(object) || !PyObject_CheckBuffer(object.ptr()))
     return;
   nb::handle module = PyDict_GetItemString(PyImport_GetModuleDict(), "numpy.ma");
   if (module.is_valid() && nb::cast<bool>(module.attr("is_masked")(object)))

@@ -39,8 +39,7 @@ static Ops jit(const nb::bytes &jitPath, const nb::bytes &source, const nb::byte
   handle = handle ? handle : dlopen(jitPath.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (!handle)
     fail(OPSMITH_ERROR_UNSUPPORTED,
-         std::string("cannot load ") + dlerror() +
-             ". The JIT needs a full install of opsmith");
+         std::string("cannot load ") + dlerror() + ". The JIT needs a full install of opsmith");
 #define OPSMITH_FIND(function) reinterpret_cast<decltype(&(function))>(dlsym(handle, #function))
   OpsmithJitOptions options{sizeof options, reference, cpu.c_str()};
   OpsmithJit *created = nullptr;
