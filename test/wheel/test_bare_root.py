@@ -25,9 +25,16 @@ def root(wheel):
 
 def run(root, script):
     private = ["unshare", "--mount", "--net", "--pid", "--fork", f"--root={root}", "--mount-proc"]
-    variables = ["HOME=/root", "PATH=/venv/bin:/usr/bin", "PIP_NO_INDEX=1", "PIP_FIND_LINKS=/wheels"]
+    variables = [
+        "HOME=/root",
+        "PATH=/venv/bin:/usr/bin",
+        "PIP_NO_INDEX=1",
+        "PIP_FIND_LINKS=/wheels",
+    ]
     command = [*private, "env", "-i", *variables, "sh", "-ec", script]
-    return subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True).stdout
+    return subprocess.run(
+        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    ).stdout
 
 
 def python(root, program):

@@ -64,5 +64,7 @@ def test_one_pool_of_threads(request, which, first, second):
 @pytest.mark.parametrize("order", [1, -1])
 def test_each_compiler_works_before_and_after_the_others(peers, tmp_path, order):
     uses = [*USES.values()][::order] * 2
-    (tmp_path / "uses.py").write_text("\n".join(["import numpy as np, torch", *uses, "print('ok')"]))
+    (tmp_path / "uses.py").write_text(
+        "\n".join(["import numpy as np, torch", *uses, "print('ok')"])
+    )
     assert peers.output("python", tmp_path / "uses.py", TRITON_CACHE_DIR=str(tmp_path)) == "ok\n"

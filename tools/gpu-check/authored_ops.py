@@ -52,7 +52,7 @@ class Jit(Check):
                 "everything": (x,),
             }
             for name, arguments in calls.items():
-                self.assert_writes(reference[name](*arguments), fast[name], *arguments)
+                self.assert_writes(reference[name](*arguments), getattr(fast, name), *arguments)
 
     def test_loaded_indices(self) -> None:
         table, ids = numbers((50, 300), torch.float32), torch.randint(50, (7, 99), dtype=torch.int8)

@@ -25,7 +25,9 @@ IS_BRIEF = os.environ["OPSMITH_CHECK_ON"] != "cuda"
 DEVICE = "cpu" if IS_SIMULATED else "cuda"
 
 NAMES = "bool uint8 int8 int16 int32 int64 float16 bfloat16 float32 float64 complex64 complex128"
-DTYPES = [getattr(torch, name) for name in ("int8 float32" if IS_SIMULATED else NAMES).split()]
+DTYPES = [getattr(torch, name) for name in NAMES.split()]
+if torch.__version__.startswith("1."):  # It cannot hand over a bool tensor.
+    DTYPES.remove(torch.bool)
 
 needs_gpu = unittest.skipIf(IS_SIMULATED, "the simulator has no streams, and is too slow for it")
 

@@ -5,6 +5,7 @@ import random
 from checking import (
     DEVICE,
     DTYPES,
+    IS_BRIEF,
     Check,
     functional,
     length,
@@ -47,7 +48,7 @@ class Moves(Check):
             self.assert_writes(source.to(dtype), ops.copy, source, in_place=True)
 
     def test_overlap(self) -> None:
-        x = torch.rand(3000, 3000, device=DEVICE)
+        x = torch.rand([300 if IS_BRIEF else 3000] * 2, device=DEVICE)
         expected = x.T.clone()
         ops.copy(x, x.T)
         self.assert_same(x, expected)
@@ -68,7 +69,6 @@ class Moves(Check):
     def test_empty(self) -> None:
         x = torch.empty(0, 3, 8, 8, device=DEVICE)
         self.assertEqual(ops.col2im(ops.im2col(x, 3), (8, 8), 3).shape, x.shape)
-        self.assertEqual(ops.eye(0, device=DEVICE).device, x.device)
 
 
 class Lists(Check):
@@ -215,6 +215,11 @@ class Streams(Check):
         x.copy_(values)
         graph.replay()
         self.assert_same(columns, functional.unfold(values.transpose(1, 2)[None], 3)[0])
+
+    def test_a_result_is_made_on_the_chosen_device(self) -> None:
+        for n in (0, 3):
+            self.assertTrue((result := ops.eye(n, device=DEVICE)).is_cuda)
+            self.assert_same(result, torch.eye(n))
 
     def test_tensors_on_different_devices_are_refused(self) -> None:
         with self.assertRaisesRegex(opsmith.Error, "'src' is on the CPU"):

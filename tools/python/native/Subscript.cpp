@@ -27,13 +27,15 @@ OpsmithSubscriptPart Subscript::convert(nb::handle part, Subject subject) {
   if (PyLong_CheckExact(part.ptr()))
     return opsmith_part_integer(clampedInteger(part, subject));
   if (PySlice_Check(part.ptr())) {
-    static const nb::handle start = PyUnicode_InternFromString("start"), stop = PyUnicode_InternFromString("stop"), step = PyUnicode_InternFromString("step");
+    static const nb::handle start = PyUnicode_InternFromString("start"),
+                            stop = PyUnicode_InternFromString("stop"),
+                            step = PyUnicode_InternFromString("step");
     auto bound = [&](nb::handle name, int64_t open) {
       nb::object value = nb::getattr(part, name);
       return value.is_none() ? open : clampedInteger(value, subject);
     };
-    return opsmith_part_slice(bound(start, OPSMITH_SLICE_NONE),
-                              bound(stop, OPSMITH_SLICE_NONE), bound(step, 1));
+    return opsmith_part_slice(bound(start, OPSMITH_SLICE_NONE), bound(stop, OPSMITH_SLICE_NONE),
+                              bound(step, 1));
   }
   if (part.ptr() == Py_Ellipsis)
     return opsmith_part_ellipsis();
