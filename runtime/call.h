@@ -305,6 +305,9 @@ struct Routine;
 OpsmithStatus opsmith_rt_find_routine(const Call *call, const struct Routine *routine);
 // Refuses the call if LAPACK would find no memory, with `routine->threads` threads calling it.
 OpsmithStatus opsmith_rt_check_lapack_room(const Call *call, const struct Routine *routine);
+// Keeps a LAPACK that has its own pool of threads to one thread. Returns the count to resume with.
+int opsmith_rt_pause_lapack_pool(void);
+void opsmith_rt_resume_lapack_pool(int threads);
 
 // message.c: writes "op: ..." to the context and returns `status`.
 COLD __attribute__((format(printf, 3, 4))) OpsmithStatus opsmith_rt_fail(const Call *call,

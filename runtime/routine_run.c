@@ -184,7 +184,9 @@ int32_t opsmith_rt_run_routine(int64_t *frame, Routine *routine) {
   else if (routine->threading != ROUTINE_THREADED && routine->threads <= 1)
     own_threads = opsmith_rt_thread_limit(call);
   Batch batch = {routine, call, (int32_t)own_threads, 0, routine->items, 0, false};
+  int paused = routine->is_lapack && own_threads == 1 ? opsmith_rt_pause_lapack_pool() : 1;
   opsmith_rt_fork((int32_t)routine->threads, take_runs_in_team, &batch);
+  opsmith_rt_resume_lapack_pool(paused);
   if (batch.failed_item == routine->items)
     return OPSMITH_OK;
   if (routine->is_lapack && batch.status < 0)

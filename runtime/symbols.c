@@ -44,6 +44,43 @@ static const char *library_of(const Routine *routine) {
   return chosen && *chosen ? chosen : routine->library;
 }
 
+// The Python package names SciPy's OpenBLAS in this variable. It stands in only for the default.
+static const char *fallback_of(const Routine *routine) {
+  bool is_default = routine->is_lapack && library_of(routine) == routine->library &&
+                    strcmp(routine->library, OPSMITH_DEFAULT_LAPACK) == 0;
+  return is_default ? secure_getenv("OPSMITH_FALLBACK_LAPACK") : NULL;
+}
+
+// These are set if the LAPACK is an OpenBLAS with a pool of its own, which ignores OpenMP's limits.
+static void *get_pool_threads, *set_pool_threads;
+
+static void note_own_pool(void *lapack) {
+  enum { OPENBLAS_THREAD = 1 };
+  int (*get_parallel)(void);
+  *(void **)&get_parallel = find_symbol(lapack, "openblas_get_parallel", true);
+  if (!get_parallel || get_parallel() != OPENBLAS_THREAD)
+    return;
+  __atomic_store_n(&set_pool_threads, find_symbol(lapack, "openblas_set_num_threads", true),
+                   __ATOMIC_RELAXED);
+  __atomic_store_n(&get_pool_threads, find_symbol(lapack, "openblas_get_num_threads", true),
+                   __ATOMIC_RELEASE);
+}
+
+// The count is the whole process's. Of two calls that overlap, the later finds 1 and changes
+// nothing, so the count ends as it began.
+int opsmith_rt_pause_lapack_pool(void) {
+  int (*get_threads)(void) = (int (*)(void))__atomic_load_n(&get_pool_threads, __ATOMIC_ACQUIRE);
+  int threads = get_threads ? get_threads() : 1;
+  if (threads > 1)
+    ((void (*)(int))__atomic_load_n(&set_pool_threads, __ATOMIC_RELAXED))(1);
+  return threads;
+}
+
+void opsmith_rt_resume_lapack_pool(int threads) {
+  if (threads > 1)
+    ((void (*)(int))__atomic_load_n(&set_pool_threads, __ATOMIC_RELAXED))(threads);
+}
+
 // OpenBLAS maps a buffer for each OpenMP thread when it loads, and one for each thread that calls
 // it. It keeps them all, and if it cannot get one, it tries again for ever.
 OpsmithStatus opsmith_rt_check_lapack_room(const Call *call, const Routine *routine) {
@@ -70,10 +107,10 @@ OpsmithStatus opsmith_rt_find_routine(const Call *call, const Routine *routine) 
   const char *library = library_of(routine);
   bool is_lapack = routine->is_lapack;
   void *handle = library ? open_library(library, is_lapack) : RTLD_DEFAULT;
-  // The Python package sets this if SciPy is installed. It never replaces a LAPACK that was chosen.
-  const char *fallback = secure_getenv("OPSMITH_FALLBACK_LAPACK");
-  if (is_lapack && !handle && fallback && strcmp(library, OPSMITH_DEFAULT_LAPACK) == 0)
-    handle = open_library(library = fallback, is_lapack);
+  if (!handle && fallback_of(routine)) {
+    library = fallback_of(routine);
+    handle = open_library(library, is_lapack);
+  }
   if (library && !handle)
     return opsmith_rt_fail(call, OPSMITH_ERROR_LIBRARY, "cannot load %s%s%s",
                            is_lapack ? "LAPACK: " : "", dlerror(),
@@ -92,6 +129,8 @@ OpsmithStatus opsmith_rt_find_routine(const Call *call, const Routine *routine) 
   if (!found)
     return opsmith_rt_fail(call, OPSMITH_ERROR_LIBRARY, "there is no routine '%s' in %s",
                            routine->symbol, library ? library : "this process");
+  if (is_lapack)
+    note_own_pool(handle);
   __atomic_store_n(routine->address, found, __ATOMIC_RELEASE);
   return OPSMITH_OK;
 }

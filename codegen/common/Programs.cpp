@@ -48,36 +48,33 @@ Expected<std::string> readFile(const Twine &path) {
   return (*buffer)->getBuffer().str();
 }
 
-Expected<std::string> runOnFiles(ArrayRef<NamedBytes> inputs,
-                                 function_ref<Error(ArrayRef<std::string>)> tool) {
+Expected<std::string> runOnFiles(ArrayRef<NamedBytes> inputs, FileTool tool) {
   SmallString<128> folder;
   if (std::error_code error = sys::fs::createUniqueDirectory("opsmith", folder))
     return createStringError("cannot create a temporary folder: " + error.message());
   scope_exit cleanUp([&] { (void)sys::fs::remove_directories(folder); });
 
-  std::string output = (folder + "/output").str();
-  std::vector<std::string> words{"-o", output};
+  std::vector<std::string> paths;
   for (const NamedBytes &input : inputs)
-    if (Error error = writeFile(words.emplace_back((folder + "/" + input.name).str()), input.bytes))
+    if (Error error = writeFile(paths.emplace_back((folder + "/" + input.name).str()), input.bytes))
       return error;
-  if (Error error = tool(words))
-    return error;
-  return readFile(output);
+  return tool(folder, paths);
 }
 
 Expected<std::string> runProgram(StringRef program, ArrayRef<NamedBytes> inputs,
                                  ArrayRef<StringRef> flags, const Twine &purpose) {
-  return runOnFiles(inputs, [&](ArrayRef<std::string> words) -> Error {
-    std::vector<StringRef> command{program};
-    append_range(command, words);
-    append_range(command, flags);
-    std::string problem, log = words[1] + ".log";
-    if (sys::ExecuteAndWait(program, command, std::nullopt, {std::nullopt, log, log}, 0, 0,
-                            &problem))
-      return createStringError("'" + program + "' could not " + purpose + ": " + problem +
-                               expectedToOptional(readFile(log)).value_or(""));
-    return Error::success();
-  });
+  return runOnFiles(
+      inputs, [&](StringRef folder, ArrayRef<std::string> paths) -> Expected<std::string> {
+        std::string output = (folder + "/output").str(), log = (folder + "/log").str(), problem;
+        std::vector<StringRef> command{program, "-o", output};
+        append_range(command, paths);
+        append_range(command, flags);
+        if (sys::ExecuteAndWait(program, command, std::nullopt, {std::nullopt, log, log}, 0, 0,
+                                &problem))
+          return createStringError("'" + program + "' could not " + purpose + ": " + problem +
+                                   expectedToOptional(readFile(log)).value_or(""));
+        return readFile(output);
+      });
 }
 
 } // namespace opsmith

@@ -18,11 +18,11 @@ struct NamedBytes {
   llvm::StringRef bytes;
 };
 
-/// Writes the inputs to temporary files, and gives `tool` the words `-o output inputs...`. Returns
-/// what the tool wrote to that output.
-llvm::Expected<std::string>
-runOnFiles(llvm::ArrayRef<NamedBytes> inputs,
-           llvm::function_ref<llvm::Error(llvm::ArrayRef<std::string> words)> tool);
+using FileTool = llvm::function_ref<llvm::Expected<std::string>(llvm::StringRef folder,
+                                                                llvm::ArrayRef<std::string> paths)>;
+
+/// Writes the inputs to files in a temporary folder, which lasts while `tool` runs on them.
+llvm::Expected<std::string> runOnFiles(llvm::ArrayRef<NamedBytes> inputs, FileTool tool);
 
 /// Runs `program -o output inputs... flags...` on temporary files, and returns the output. An error
 /// says that it could not do its `purpose`, and quotes what it printed.

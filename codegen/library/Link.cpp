@@ -5,6 +5,8 @@
 #include "llvm/ObjCopy/ConfigManager.h"
 #include "llvm/ObjCopy/ObjCopy.h"
 #include "llvm/Object/ArchiveWriter.h"
+#include "llvm/Support/CrashRecoveryContext.h"
+#include "llvm/Support/Process.h"
 #include "llvm/Support/Program.h"
 #include <dlfcn.h>
 #include <gnu/lib-names.h>
@@ -39,18 +41,33 @@ static Expected<std::string> runCrossCompiler(ArrayRef<std::string> objects,
   return runProgram(*compiler, inputs, flags, "link the library");
 }
 
+/// lld treats a failed write as fatal, as on a full disk. This makes `lldMain` return instead, with
+/// the reason in its log.
+static void leaveLld(void *log, const char *reason, bool) {
+  static_cast<std::string *>(log)->append(reason);
+  sys::Process::Exit(1);
+}
+
 static Expected<std::string> runLld(ArrayRef<NamedBytes> inputs, ArrayRef<std::string> flags) {
-  return runOnFiles(inputs, [&](ArrayRef<std::string> words) -> Error {
-    // A full disk is a signal to a program that writes through a mapping, and an error otherwise.
-    std::vector<const char *> command{"ld.lld", "--threads=1", "--no-mmap-output-file"};
-    for (const std::string &word : concat<const std::string>(words, flags))
-      command.push_back(word.c_str());
-    std::string log;
-    raw_string_ostream stream(log);
-    if (lld::lldMain(command, stream, stream, {{lld::Gnu, &lld::elf::link}}).retCode)
-      return createStringError("cannot link the library: " + StringRef(log).rtrim());
-    return Error::success();
-  });
+  return runOnFiles(
+      inputs, [&](StringRef folder, ArrayRef<std::string> paths) -> Expected<std::string> {
+        std::string output = (folder + "/output").str(), log;
+        // In lld 22 this flag builds the output in anonymous memory, and then writes it. Without
+        // it, lld maps the file, and a full disk is a SIGBUS.
+        std::vector<const char *> command{"ld.lld", "--threads=1", "--mmap-output-file", "-o",
+                                          output.c_str()};
+        for (const std::string &word : concat<const std::string>(paths, flags))
+          command.push_back(word.c_str());
+        raw_string_ostream stream(log);
+        ScopedFatalErrorHandler handler(leaveLld, &log);
+        CrashRecoveryContext::Enable();
+        int status = lld::lldMain(command, stream, stream, {{lld::Gnu, &lld::elf::link}}).retCode;
+        CrashRecoveryContext::Disable();
+        if (status)
+          return createStringError("cannot link the library in '" + folder +
+                                   "': " + StringRef(log).rtrim());
+        return readFile(output);
+      });
 }
 
 /// The file of one of glibc's libraries, which this process has loaded too.

@@ -1,13 +1,14 @@
 """The JIT's cache on disk."""
 
 import os
+import shutil
 import subprocess
 import sys
 import time
 
 import numpy as np
 import pytest
-from support import OPSMITH, ROOT
+from support import BUILD, OPSMITH, ROOT
 
 import opsmith
 
@@ -40,15 +41,27 @@ def test_code_is_kept_privately_and_used_again(folder):
     assert tril() == 6 and entries(folder) == first
 
 
-def test_whatever_changes_the_code_has_an_entry_of_its_own(folder):
+def test_whatever_changes_the_code_has_an_entry_of_its_own(folder, tmp_path):
     counts = []
     for options in [{}, {"dtype": "int8"}, {"reference": True}, {"cpu": "x86-64"}]:
         assert tril(**options) == 6
         counts.append(len(entries(folder)))
     assert tril(SOURCE.replace("<= %k", "< %k")) == 3
     counts.append(len(entries(folder)))
-    # The command is another compiler than the library.
-    command = [OPSMITH, "run", ROOT / "examples/tutorial.mlir", "tril"]
+    # A compiler is known by its build ID, which this copy has changed.
+    library = (BUILD / "lib/libopsmith_jit.so.1").read_bytes()
+    start = library.index(b"\x14\0\0\0\x03\0\0\0GNU\0") + 12
+    (tmp_path / "lib").mkdir()
+    (tmp_path / "lib/libopsmith_jit.so.1").write_bytes(
+        library.replace(library[start:][:20], bytes(20))
+    )
+    (tmp_path / "bin").mkdir()
+    command = [
+        shutil.copy(OPSMITH, tmp_path / "bin"),
+        "run",
+        ROOT / "examples/tutorial.mlir",
+        "tril",
+    ]
     subprocess.run([*command, "dense<1.0> : tensor<3x3xf32>"], check=True)
     counts.append(len(entries(folder)))
     assert counts == sorted(set(counts))

@@ -1,5 +1,6 @@
 """Compiles that do not finish."""
 
+import re
 import subprocess
 
 import numpy as np
@@ -41,9 +42,9 @@ def test_a_full_disk_leaves_the_earlier_output(tmp_path, earlier):
 
 
 def test_a_full_temporary_folder_is_an_error_at_any_step_of_linking(tmp_path):
-    """Finds the least room that is enough. With less, an input or lld's output does not fit."""
+    """Bisects to the least room that is enough, so the last write is among those that fail."""
     (tmp_path / "small").mkdir()
-    too_little, enough, message = 0, 2**14, ""
+    too_little, enough = 0, 2**14
     while enough - too_little > 8:
         kilobytes = (too_little + enough) // 2
         script = f'mount -t tmpfs -o size={kilobytes}k small small; TMPDIR=$PWD/small exec "$@"'
@@ -51,11 +52,10 @@ def test_a_full_temporary_folder_is_an_error_at_any_step_of_linking(tmp_path):
         if done.returncode == 0:
             enough = kilobytes
         else:
-            too_little, message = kilobytes, done.stderr
-            assert done.returncode == 1 and "No space left on device" in message
-    assert message.startswith("opsmith: error: cannot link the library")
+            too_little = kilobytes
+            assert re.fullmatch("opsmith: error: .*: No space left on device\n", done.stderr)
     opsmith.load(tmp_path / "out/libmy.so").new(x := np.zeros((), "float32"))
-    assert x == 1
+    assert too_little and x == 1
 
 
 def test_printing_past_a_file_size_limit_is_an_error(tmp_path):

@@ -2,6 +2,7 @@
 
 import ctypes
 import re
+import subprocess
 
 import numpy as np
 import pytest
@@ -10,11 +11,15 @@ from support import assert_identical, build
 
 import opsmith
 
+FLAGS = ["--target=cuda", "--cuda-arch=simulator"]
+
 
 @pytest.fixture(scope="module")
 def intact(tmp_path_factory):
-    path = tmp_path_factory.mktemp("intact") / "libintact.so"
-    return build(path, "--target=cuda", "--cuda-arch=simulator")
+    """A library that is linked from printed code holds its kernels uncompressed."""
+    folder = tmp_path_factory.mktemp("intact")
+    printed = build(folder / "printed.mlir", *FLAGS, "--stop-after=llvm")
+    return build(folder / "libintact.so", *FLAGS, "--resume", printed)
 
 
 def transpose(library):
@@ -28,6 +33,14 @@ def fill_odd(library):
     x = np.zeros(1001, "float32")
     library.fill(OnGpu(x), 1)
     assert x.all()
+
+
+def test_a_shared_library_holds_its_kernels_compressed(intact, tmp_path):
+    path = build(tmp_path / "libcompressed.so", *FLAGS)
+    assert b"define ptx_kernel" in intact.read_bytes()
+    assert b"define ptx_kernel void" not in path.read_bytes()
+    transpose(opsmith.load(path))
+    assert "ZSTD" not in subprocess.check_output(["nm", "-D", "--defined-only", path], text=True)
 
 
 BARRIER = rb"call void @llvm.nvvm.barrier[^\n]*"

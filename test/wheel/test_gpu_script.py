@@ -42,16 +42,19 @@ def test_a_case_that_goes_wrong_stops_no_other(tmp_path):
     case, report = runner["Case"], runner["Report"](tmp_path)
     cases = [
         case("crash", ["sh", "-c", r"printf 'last words \377\n'; kill -SEGV $$"], 9),
-        case("hang", ["sh", "-c", "echo waiting; sleep 600 & sleep 600"], 0.5),
+        case(
+            "hang", [sys.executable, "-X", "faulthandler", "-c", "import time; time.sleep(600)"], 1
+        ),
         case("absent", ["/no/such/program"], 9),
         case("flood", ["sh", "-c", "seq 1000000; exit 1"], 9),
         case("good", ["echo", "| a row |"], 9),
     ]
     runner["run_cases"](cases, 1, time.monotonic() + 60, report)
-    runner["run_cases"]([case("late", ["true"], 9)], 1, time.monotonic(), report)
-    assert report.totals() == "3 FAILED, 1 TIMED OUT, 1 passed, 1 NOT RUN"
+    late = [case("long", ["sleep", "600"], 9), case("late", ["true"], 9)]
+    runner["run_cases"](late, 1, time.monotonic() + 3.2, report)
+    assert report.totals() == "3 FAILED, 1 TIMED OUT, 1 passed, 1 CUT SHORT, 1 NOT RUN"
     failures = (tmp_path / "failures.txt").read_text()
-    for text in ["last words", "hang: TIMED OUT\nwaiting", "/no/such/program", "\n1000000\n"]:
+    for text in ["last words", 'File "<string>", line 1', "/no/such/program", "\n1000000\n"]:
         assert text in failures
     assert "good" not in failures and len(failures) < 50_000
     assert (tmp_path / "timings.md").read_text() == "| a row |\n"

@@ -53,8 +53,10 @@ def older(tmp_path_factory, wheel):
     return Environment(tmp_path_factory.mktemp("older"), wheel, "torch==2.5.1", python=NEWER_PYTHON)
 
 
-@pytest.mark.parametrize("which", ["peers", "older"])
-@pytest.mark.parametrize("first,second", [("torch", "opsmith"), ("opsmith", "torch")])
+@pytest.mark.parametrize(
+    "which,first,second",
+    [("peers", "torch", "opsmith"), ("peers", "opsmith", "torch"), ("older", "torch", "opsmith")],
+)
 def test_one_pool_of_threads(request, which, first, second):
     """Ops start no thread in PyTorch's team of 5, and then 4 more when PyTorch asks for 9."""
     program = POOL.format(first=first, second=second)

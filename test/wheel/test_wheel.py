@@ -3,7 +3,6 @@
 import re
 import shutil
 import subprocess
-import sys
 import time
 import zipfile
 from pathlib import Path
@@ -80,20 +79,43 @@ def test_the_jit_links_by_its_plain_name(full, tmp_path):
     assert output_of(program)
 
 
-@pytest.mark.parametrize("name", ["libgomp.so.1", "libgomp-a34b3233.so.1"])
-def test_ops_use_the_libgomp_of_a_pytorch_that_is_not_yet_imported(full, tmp_path, name):
-    """This stands in for PyTorch's wheels, old and new. test_peers.py has the real ones."""
-    (tmp_path / "torch/lib").mkdir(parents=True)
-    (tmp_path / "torch/__init__.py").write_text("raise ImportError")
-    copy = shutil.copy(full.site / "opsmith/lib/opsmith/openmp/libgomp.so.1", tmp_path / name)
-    output_of(Path(sys.executable).with_name("patchelf"), "--set-soname", name, copy)
-    copy = copy.rename(tmp_path / "torch/lib" / name)
-    program = f"""import ctypes, os
-before = len(os.listdir('/proc/self/task'))
-ctypes.CDLL({str(copy)!r}).omp_set_num_threads(7)
-opsmith.ops.eye(2000), opsmith.jit('my ops.mlir').tril(np.ones((2000, 2000)))
-print(len(os.listdir('/proc/self/task')) - before)"""
-    assert full.python(program, PYTHONPATH=str(tmp_path), OMP_NUM_THREADS="1") == "6\n"
+def python_without(environment, pattern, program):
+    """Runs the program while the system's libraries that match the pattern cannot be loaded."""
+    hide = f"""for file in $(realpath /usr/lib/*/{pattern} | sort -u); do
+                 mount --bind /dev/null "$file"
+               done
+               exec "$@" """
+    alone = ["--map-root-user", "--mount", "sh", "-ec", hide, "sh", environment.bin / "python"]
+    done = environment.run(shutil.which("unshare"), *alone, "-c", f"import opsmith\n{program}")
+    return done.stdout + done.stderr
+
+
+def test_the_wheels_libgomp_serves_where_the_system_has_none(full):
+    program = f"print(opsmith.ops.eye(2000).sum(), '/openmp/libgomp' in {MAPPED})"
+    assert python_without(full, "libgomp.so.1", program) == "2000.0 True\n"
+    assert full.python(program) == "2000.0 False\n"
+
+
+def test_scipys_lapack_serves_where_the_system_has_none(full):
+    inverse = "print(opsmith.ops.inv(opsmith.ops.eye(200, dtype=float) * 4).trace())"
+    assert "`pip install scipy`" in python_without(full, "libopenblas.so.0", inverse)
+    full.output("pip", "install", "scipy", "threadpoolctl")
+    assert python_without(full, "libopenblas.so.0", inverse) == "50.0\n"
+    chosen = f"import os; os.environ['OPSMITH_LAPACK'] = 'libopenblas.so.0'; {inverse}"
+    assert "cannot load LAPACK" in python_without(full, "libopenblas.so.0", chosen)
+
+    # While Opsmith's threads share a batch, OpenBLAS uses none of its own, and then has them back.
+    watch = """import numpy as np, scipy.linalg, threading, threadpoolctl
+pools = threadpoolctl.ThreadpoolController().lib_controllers
+(pool,) = [each for each in pools if "scipy.libs" in each.filepath]
+pool.set_num_threads(3)
+batch = np.random.default_rng(0).random((300, 100, 100))
+seen, call = set(), threading.Thread(target=opsmith.ops.svd, args=[batch])
+call.start()
+while call.is_alive():
+    seen.add(pool.get_num_threads())
+print(min(seen), pool.get_num_threads())"""
+    assert python_without(full, "libopenblas.so.0", watch) == "1 3\n"
 
 
 def test_the_stubs_catch_a_wrong_call(full):

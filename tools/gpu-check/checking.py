@@ -69,7 +69,9 @@ def placed(values: Any) -> tuple[Any, Any]:
     for axis in reversed(order):
         strides[axis] = span * steps[axis]
         span = strides[axis] * max(values.shape[axis], 1)
-    memory = torch.ones(span + 32, dtype=values.dtype, device=DEVICE)
+    # compute-sanitizer sees an access past a tensor only if that is past its allocation.
+    spare = 0 if IS_BRIEF else 16
+    memory = torch.ones(first + span + spare, dtype=values.dtype, device=DEVICE)
     return memory.as_strided(values.shape, strides, first).copy_(values), memory
 
 
@@ -88,6 +90,8 @@ class Check(unittest.TestCase):
         given = [placed(value)[0] if torch.is_tensor(value) else value for value in arguments]
         out, memory = placed(torch.ones_like(expected))
         shown = [(x.dtype, x.shape, x.stride()) if torch.is_tensor(x) else x for x in [*given, out]]
+        # This is the last line of a case that hangs, or that a kernel's fault ends.
+        print(f"{op.__name__} {shown}"[:300])
         with self.subTest(op=op.__name__, arguments=shown):
             op(out, *given) if in_place else op(*given, out=out)
             self.assert_same(out, expected)

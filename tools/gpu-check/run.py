@@ -7,6 +7,7 @@ This Python must have pip, NumPy and PyTorch. docs/gpu.md describes the stages a
 import argparse
 import ast
 import os
+import resource
 import shutil
 import sys
 import tempfile
@@ -40,7 +41,7 @@ print(f"Python {platform.python_version()}, PyTorch {torch.__version__}.")
 
 
 def unit_case(name: str) -> Case:
-    return Case(name, [sys.executable, "-m", "unittest", "-v", name], CASE_SECONDS)
+    return Case(name, [sys.executable, "-m", "unittest", name], CASE_SECONDS)
 
 
 def unit_cases(module: str) -> list[Case]:
@@ -76,6 +77,8 @@ def sanitizer_cases(flags: argparse.Namespace) -> list[Case]:
     cases = []
     for tool, names in SANITIZED.items() if flags.on == "cuda" else ():
         wrapper = [program, f"--tool={tool}", "--error-exitcode=1", "--report-api-errors=no"]
+        # Importing PyTorch can outlast the default wait. PyTorch's kernels are left unchecked.
+        wrapper += [f"--launch-timeout={CASE_SECONDS}", "--kernel-name", "kns=opsmith_"]
         for plain in (unit_case(f"standard_ops.{name}") for name in names):
             name, command = f"{tool} {plain.name}", [*wrapper, *plain.command]
             cases.append(replace(plain, name=name, command=command, environment=environment))
@@ -104,7 +107,7 @@ STAGES = {
     "jit": Stage(lambda _: unit_cases("authored_ops"), share=1.5),
     "generated": Stage(generated_cases, share=2),
     "sanitizer": Stage(sanitizer_cases, share=1.5),
-    "timings": Stage(timing_cases, share=2, is_parallel=False),
+    "timings": Stage(timing_cases, share=3, is_parallel=False),
 }
 
 
@@ -145,7 +148,9 @@ def parse_flags() -> argparse.Namespace:
     parser.add_argument("folder", type=Path, help="where the results go")
     parser.add_argument("--on", choices=["cuda", "simulator"], default="cuda")
     parser.add_argument("--stages", nargs="+", choices=STAGES, default=list(STAGES))
-    parser.add_argument("--only", default="", metavar="TEXT", help="the cases whose names hold it")
+    parser.add_argument(
+        "--only", default="", metavar="TEXT", help="the cases whose names contain it"
+    )
     parser.add_argument("--seconds", type=float, default=540, help="for everything (default: 540)")
     parser.add_argument("--generated", type=int, default=240, metavar="N", help="default: 240 ops")
     jobs = min(8, len(os.sched_getaffinity(0)))
@@ -177,6 +182,7 @@ def check(flags: argparse.Namespace) -> bool:
 
 def main() -> int:
     flags = parse_flags()
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # A case that is stopped would dump gigabytes.
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as work:
         flags.work = Path(work)
         return 0 if check(flags) else 1

@@ -31,13 +31,30 @@ class Case:
 @dataclass(frozen=True)
 class Result:
     case: Case
-    verdict: str  # passed, skipped, FAILED, TIMED OUT, or NOT RUN if the time ran out before it
+    # passed, skipped, FAILED or TIMED OUT. If its stage's time ran out: CUT SHORT or NOT RUN.
+    verdict: str
     seconds: float = 0
     output: str = ""
 
     @property
     def is_good(self) -> bool:
         return self.verdict in ("passed", "skipped")
+
+
+def wait_or_stop(process: subprocess.Popen[bytes], seconds: float) -> int | None:
+    """Returns the exit status, or None if the time ran out. The process's children end too."""
+    try:
+        return process.wait(seconds)
+    except subprocess.TimeoutExpired:
+        # On this signal, Python prints where it is.
+        os.killpg(process.pid, signal.SIGABRT)
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(1)
+        return None
+    finally:
+        # Nothing waits after this, since a hung GPU can keep a process from ending.
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
 
 
 def run_case(case: Case, deadline: float) -> Result:
@@ -56,19 +73,13 @@ def run_case(case: Case, deadline: float) -> Result:
             )
         except OSError as error:
             return Result(case, "FAILED", output=f"{error}\n")
-        try:
-            status = process.wait(min(case.seconds, deadline - start))
-        except subprocess.TimeoutExpired:
-            status = None
-        # Its children go too. Nothing waits for them, since a hung GPU can keep one from ending.
-        with suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
+        status = wait_or_stop(process, min(case.seconds, deadline - start))
         log.seek(0)
         output = log.read()
     if len(output) > MOST_CHARACTERS:
         output = f"{output[: MOST_CHARACTERS // 2]}\n[...]\n{output[-MOST_CHARACTERS // 2 :]}"
     if status is None:
-        verdict = "TIMED OUT"
+        verdict = "TIMED OUT" if case.seconds < deadline - start else "CUT SHORT"
     elif status:
         verdict, output = "FAILED", f"{output}The exit status was {status}.\n"
     else:

@@ -74,7 +74,7 @@ class Moves(Check):
 class Lists(Check):
     def test_stack_and_unstack(self) -> None:
         for dtype in DTYPES:
-            for count in (1, 3, 65, 5000):
+            for count in (1, 3, 65, 300 if IS_BRIEF else 5000):
                 x = numbers((count, 2, 1 + length() % 70), dtype)
                 axis, items = random.randrange(3), list(placed(x)[0])
                 self.assert_writes(x.movedim(0, axis), ops.stack, items, axis)
