@@ -51,7 +51,8 @@ Expected<std::string> readFile(const Twine &path) {
 Expected<std::string> runOnFiles(ArrayRef<NamedBytes> inputs, FileTool tool) {
   SmallString<128> folder;
   if (std::error_code error = sys::fs::createUniqueDirectory("opsmith", folder))
-    return createStringError("cannot create a temporary folder: " + error.message());
+    return createStringError("cannot create a temporary folder in TMPDIR or /tmp: " +
+                             error.message());
   scope_exit cleanUp([&] { (void)sys::fs::remove_directories(folder); });
 
   std::vector<std::string> paths;

@@ -55,6 +55,7 @@ def test_the_commands(full):
     shown = full.output("opsmith", "run", "--target=simulator", "my ops.mlir", "tril", matrix)
     assert shown == "out = dense<[[1, 0]]> : tensor<1x2xi8>\n"
     assert "opsmith.def @pad" in full.output("opsmith-opt", "my ops.mlir")
+    assert full.output("python", "-m", "opsmith", "--version").startswith("opsmith ")
     assert "--lit-test" in full.output("opsmith-lsp-server", "--help")
 
 

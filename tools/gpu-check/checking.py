@@ -29,7 +29,7 @@ DTYPES = [getattr(torch, name) for name in NAMES.split()]
 if torch.__version__.startswith("1."):  # It cannot hand over a bool tensor.
     DTYPES.remove(torch.bool)
 
-needs_gpu = unittest.skipIf(IS_SIMULATED, "the simulator has no streams, and is too slow for it")
+needs_gpu = unittest.skipIf(IS_SIMULATED, "it needs streams, or is too large for the simulator")
 
 
 def repeated(dtypes: list[Any], count: int) -> list[Any]:

@@ -31,9 +31,12 @@ SANITIZED = {
     "memcheck": ["Moves.test_windows", "Lists", "Sums.test_sum_and_amax", "Sums.test_conv2d"],
     "racecheck": ["Moves.test_overlap", "Sums.test_sum_and_amax", "Sums.test_products"],
 }
+SUMMARY_HEADING = "| Case | Result | Seconds |\n|---|---|--:|\n"
 DESCRIBE_MACHINE = """
 import platform, sys, opsmith, torch
 simulated = sys.argv[1] == "simulator"
+if not simulated and not torch.cuda.is_available():
+    sys.exit("PyTorch sees no GPU here. To try this script without one, add --on simulator.")
 device = "the simulator, with no GPU" if simulated else torch.cuda.get_device_name()
 print(f"Opsmith {opsmith.__version__} on {device}.", end=" ")
 print(f"Python {platform.python_version()}, PyTorch {torch.__version__}.")
@@ -41,7 +44,7 @@ print(f"Python {platform.python_version()}, PyTorch {torch.__version__}.")
 
 
 def unit_case(name: str) -> Case:
-    return Case(name, [sys.executable, "-m", "unittest", name], CASE_SECONDS)
+    return Case(name, [sys.executable, "-m", "unittest", "-v", name], CASE_SECONDS)
 
 
 def unit_cases(module: str) -> list[Case]:
@@ -127,16 +130,21 @@ def install(flags: argparse.Namespace, report: Report, deadline: float) -> bool:
     pip = [sys.executable, "-m", "pip", "install", "--no-index", "--no-deps", "--target", site]
     for step in (
         Case("installing the wheel", [*pip, flags.wheel], CASE_SECONDS),
-        Case("opening the device", [sys.executable, "-c", DESCRIBE_MACHINE, flags.on], 180),
+        Case(
+            "importing Opsmith and PyTorch, and opening the device",
+            [sys.executable, "-c", DESCRIBE_MACHINE, flags.on],
+            180,
+        ),
     ):
         result = run_case(step, deadline)
         if not result.is_good:
+            report.append("summary.md", SUMMARY_HEADING)
             report.add(result)
             print(result.output, file=sys.stderr)
             return False
     machine = result.output.splitlines()[-1]
     print(machine, flush=True)
-    report.append("summary.md", f"{machine}\n\n| Case | Result | Seconds |\n|---|---|--:|\n")
+    report.append("summary.md", f"{machine}\n\n{SUMMARY_HEADING}")
     note = "" if flags.on == "cuda" else " These times are the CPU's."
     report.append("timings.md", f"{machine}{note}\n\n{timings.HEADING}")
     return True
@@ -156,6 +164,8 @@ def parse_flags() -> argparse.Namespace:
     jobs = min(8, len(os.sched_getaffinity(0)))
     parser.add_argument("--jobs", type=int, default=jobs, help=f"cases at once (default: {jobs})")
     flags = parser.parse_args()
+    if flags.wheel.suffix != ".whl" or not flags.wheel.is_file():
+        parser.error(f"there is no wheel '{flags.wheel}'; `tools/dev wheel` makes one in dist/")
     if flags.jobs < 1:
         parser.error("--jobs must be at least 1")
     return flags

@@ -17,7 +17,7 @@ TARGET_SHARE = 0.8
 LARGER = [reduction("sum", (2**14, 2**13), axis) for axis in (0, 1)]
 TIMED = {case.name: case for case in CASES + LARGER if case.has_gpu_code}
 HEADING = """\
-| Case | Opsmith µs | PyTorch µs | Times PyTorch | Of the copy's GB/s | Misses |
+| Case | Opsmith µs | PyTorch µs | Speedup over PyTorch | Of the copy's GB/s | Misses |
 |---|--:|--:|--:|--:|---|
 """
 
