@@ -74,8 +74,8 @@ class AheadOfTime(Check):
         flags = ["--dtypes=f32", "--target=cuda", *["--cuda-arch=simulator"] * IS_SIMULATED]
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "libtutorial.so")
-            command = [PREFIX / "bin/opsmith", "compile", SOURCES[0], "-o", path]
-            subprocess.run([*command, *flags], check=True)
+            program = PREFIX / "bin/opsmith"
+            subprocess.run([program, "compile", SOURCES[0], "-o", path, *flags], check=True)
             library = on_device(opsmith.load(path), reference)
         x = numbers((40, 50), torch.float32)
         self.assert_writes(x.tril(2), library.tril, x, 2)

@@ -90,7 +90,7 @@ def sanitizer_cases(flags: argparse.Namespace) -> list[Case]:
 
 def timing_cases(flags: argparse.Namespace) -> list[Case]:
     """One for each op. A simulated run times a single small op on the CPU, to try this code."""
-    command = [sys.executable, HERE / "timings.py", "cuda" if flags.on == "cuda" else "cpu"]
+    command = [sys.executable, str(HERE / "timings.py"), "cuda" if flags.on == "cuda" else "cpu"]
     names_by_op: dict[str, list[str]] = {}
     for name in list(timings.TIMED)[: None if flags.on == "cuda" else 1]:
         names_by_op.setdefault(name.split()[0], []).append(name)

@@ -1,4 +1,4 @@
-"""`python -m opsmith` is the `opsmith` command, for an install whose scripts are not on the PATH."""
+"""`python -m opsmith` is the `opsmith` command, for when the scripts are not on the PATH."""
 
 from opsmith._commands import opsmith
 
