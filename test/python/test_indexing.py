@@ -166,7 +166,8 @@ def test_what_python_writes_between_brackets(rng):
     for value in [[1, 2, 3, 4], np.float16(2), True, np.ones((1, 1, 4), "int64")]:
         assert_sets(rng, ops, (3, 4), "float32", 1, value)
     assert_sets(rng, ops, (2,), "uint64", ..., [2**63 + 1, 1])
-    for value in (np.float32(1.5), [float("nan")], [1j]):
+    as_in_numpy_2_6 = type("Scalar", (np.float32,), {"__dlpack__": None})(1.5)
+    for value in (np.float32(1.5), as_in_numpy_2_6, [float("nan")], [1j]):
         with pytest.raises(opsmith.Error, match="'value'"):
             ops.setitem(np.zeros(1, "int32"), ..., value)
     with pytest.raises(IndexError, match="integers that fit"):

@@ -240,8 +240,9 @@ OpsmithValue Call::convertTensorOrNumber(nb::handle object, Subject subject) {
   }
   bool isNumber =
       PyLong_Check(raw) || PyFloat_Check(raw) ||
-      (PyObject_CheckBuffer(raw) ? !PySequence_Check(raw) && !nb::hasattr(object, "__dlpack__")
-                                 : !isTensor(object));
+      (PyObject_CheckBuffer(raw)
+           ? !PySequence_Check(raw) && (!nb::hasattr(object, "__dlpack__") || isNumPyScalar(object))
+           : !isTensor(object));
   return isNumber ? toScalar(object, subject)
                   : opsmith_tensor(&addTensor(object, subject, /*isWritten=*/false));
 }

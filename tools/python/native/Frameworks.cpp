@@ -58,6 +58,11 @@ int NumPyArray::findDType() const {
   return number < std::size(dtypes) ? dtypes[number] : number == half ? DTYPE_F16 : -1;
 }
 
+bool isNumPyScalar(nb::handle object) {
+  nb::handle numpy = PyDict_GetItemString(PyImport_GetModuleDict(), "numpy");
+  return numpy.is_valid() && nb::isinstance(object, numpy.attr("generic"));
+}
+
 // A masked array is of a class that Python code defines, and most arguments are not.
 void refuseMask(nb::handle object, Subject subject) {
   if (!hasHeapType(object) || !PyObject_CheckBuffer(object.ptr()))

@@ -38,6 +38,9 @@ struct NumPyArray {
   }
 };
 
+/// Such as `np.float32(1.5)`. It counts as a number, though in NumPy 2.6 it has `__dlpack__`.
+bool isNumPyScalar(nb::handle object);
+
 /// A NumPy masked array hands over its data without its mask.
 void refuseMask(nb::handle object, Subject subject);
 
