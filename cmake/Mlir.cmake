@@ -13,7 +13,8 @@ add_link_options($<$<LINK_LANGUAGE:CXX>:-fuse-ld=lld>)
 # The JIT's cache tells compilers apart by it.
 add_link_options(LINKER:--build-id=sha1)
 
-# How code that uses MLIR is compiled. What links it also links one of the two targets below.
+# The options for compiling code that uses MLIR. A program or a shared library that has such code
+# also links opsmith_shared_llvm or opsmith_static_llvm.
 add_library(opsmith_mlir INTERFACE)
 target_include_directories(opsmith_mlir INTERFACE ${PROJECT_SOURCE_DIR})
 target_include_directories(opsmith_mlir SYSTEM INTERFACE

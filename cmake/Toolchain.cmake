@@ -22,7 +22,13 @@ if(CCACHE)
       CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime ${CCACHE})
 endif()
 
+# Sets `variable` to the path of a file that the C compiler links with, such as libgcc.a.
+function(opsmith_find_compiler_file variable name)
+  execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=${name}
+    OUTPUT_VARIABLE path OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  set(${variable} ${path} PARENT_SCOPE)
+endfunction()
+
 # By its soname: on a path that holds LLVM's libraries, -lgomp would find libomp.
 set(OPSMITH_GOMP -l:libgomp.so.1)
-execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libgomp.so.1
-  OUTPUT_VARIABLE OPSMITH_GOMP_FILE OUTPUT_STRIP_TRAILING_WHITESPACE)
+opsmith_find_compiler_file(OPSMITH_GOMP_FILE libgomp.so.1)

@@ -78,8 +78,7 @@ add_custom_command(OUTPUT ${runtime_source}
 # What linking adds to a shared library. With these inside the compiler, none has to be installed.
 set(link_files "")
 foreach(name crtbeginS.o crtendS.o libgcc.a libc_nonshared.a libzstd.a)
-  execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=${name}
-    OUTPUT_VARIABLE path OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  opsmith_find_compiler_file(path ${name})
   list(APPEND link_files ${path})
 endforeach()
 # Of libgomp, linking needs only the soname and the symbols.

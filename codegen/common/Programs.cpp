@@ -59,23 +59,25 @@ Expected<std::string> runOnFiles(ArrayRef<NamedBytes> inputs, FileTool tool) {
   for (const NamedBytes &input : inputs)
     if (Error error = writeFile(paths.emplace_back((folder + "/" + input.name).str()), input.bytes))
       return error;
-  return tool(folder, paths);
+  std::string output = (folder + "/output").str();
+  if (Error error = tool(paths, output))
+    return error;
+  return readFile(output);
 }
 
 Expected<std::string> runProgram(StringRef program, ArrayRef<NamedBytes> inputs,
                                  ArrayRef<StringRef> flags, const Twine &purpose) {
-  return runOnFiles(
-      inputs, [&](StringRef folder, ArrayRef<std::string> paths) -> Expected<std::string> {
-        std::string output = (folder + "/output").str(), log = (folder + "/log").str(), problem;
-        std::vector<StringRef> command{program, "-o", output};
-        append_range(command, paths);
-        append_range(command, flags);
-        if (sys::ExecuteAndWait(program, command, std::nullopt, {std::nullopt, log, log}, 0, 0,
-                                &problem))
-          return createStringError("'" + program + "' could not " + purpose + ": " + problem +
-                                   expectedToOptional(readFile(log)).value_or(""));
-        return readFile(output);
-      });
+  return runOnFiles(inputs, [&](ArrayRef<std::string> paths, const std::string &output) -> Error {
+    std::string log = output + ".log", problem;
+    std::vector<StringRef> command{program, "-o", output};
+    append_range(command, paths);
+    append_range(command, flags);
+    if (sys::ExecuteAndWait(program, command, std::nullopt, {std::nullopt, log, log}, 0, 0,
+                            &problem))
+      return createStringError("'" + program + "' could not " + purpose + ": " + problem +
+                               expectedToOptional(readFile(log)).value_or(""));
+    return Error::success();
+  });
 }
 
 } // namespace opsmith

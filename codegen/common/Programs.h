@@ -18,10 +18,11 @@ struct NamedBytes {
   llvm::StringRef bytes;
 };
 
-using FileTool = llvm::function_ref<llvm::Expected<std::string>(llvm::StringRef folder,
-                                                                llvm::ArrayRef<std::string> paths)>;
+using FileTool =
+    llvm::function_ref<llvm::Error(llvm::ArrayRef<std::string> paths, const std::string &output)>;
 
-/// Writes the inputs to files in a temporary folder, which lasts while `tool` runs on them.
+/// Writes the inputs to files in a temporary folder, calls `tool` with their paths, and returns
+/// what it wrote to `output`, which is in the same folder.
 llvm::Expected<std::string> runOnFiles(llvm::ArrayRef<NamedBytes> inputs, FileTool tool);
 
 /// Runs `program -o output inputs... flags...` on temporary files, and returns the output. An error

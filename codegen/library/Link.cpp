@@ -6,6 +6,7 @@
 #include "llvm/ObjCopy/ObjCopy.h"
 #include "llvm/Object/ArchiveWriter.h"
 #include "llvm/Support/CrashRecoveryContext.h"
+#include "llvm/Support/Path.h"
 #include "llvm/Support/Process.h"
 #include "llvm/Support/Program.h"
 #include <dlfcn.h>
@@ -49,25 +50,24 @@ static void leaveLld(void *log, const char *reason, bool) {
 }
 
 static Expected<std::string> runLld(ArrayRef<NamedBytes> inputs, ArrayRef<std::string> flags) {
-  return runOnFiles(
-      inputs, [&](StringRef folder, ArrayRef<std::string> paths) -> Expected<std::string> {
-        std::string output = (folder + "/output").str(), log;
-        // In lld 22 this flag builds the output in anonymous memory, and then writes it. Without
-        // it, lld maps the file, and a full disk is a SIGBUS.
-        std::vector<const char *> command{"ld.lld", "--threads=1", "--mmap-output-file", "-o",
-                                          output.c_str()};
-        for (const std::string &word : concat<const std::string>(paths, flags))
-          command.push_back(word.c_str());
-        raw_string_ostream stream(log);
-        ScopedFatalErrorHandler handler(leaveLld, &log);
-        CrashRecoveryContext::Enable();
-        int status = lld::lldMain(command, stream, stream, {{lld::Gnu, &lld::elf::link}}).retCode;
-        CrashRecoveryContext::Disable();
-        if (status)
-          return createStringError("cannot link the library in '" + folder +
-                                   "': " + StringRef(log).rtrim());
-        return readFile(output);
-      });
+  return runOnFiles(inputs, [&](ArrayRef<std::string> paths, const std::string &output) -> Error {
+    std::string log;
+    // Despite its name, lld 22's --mmap-output-file builds the output in anonymous memory, and then
+    // writes it. Without that flag, lld maps the file, and a full disk is a SIGBUS.
+    std::vector<const char *> command{"ld.lld", "--threads=1", "--mmap-output-file", "-o",
+                                      output.c_str()};
+    for (const std::string &word : concat<const std::string>(paths, flags))
+      command.push_back(word.c_str());
+    raw_string_ostream stream(log);
+    ScopedFatalErrorHandler handler(leaveLld, &log);
+    CrashRecoveryContext::Enable();
+    int status = lld::lldMain(command, stream, stream, {{lld::Gnu, &lld::elf::link}}).retCode;
+    CrashRecoveryContext::Disable();
+    if (status)
+      return createStringError("cannot link the library in '" + sys::path::parent_path(output) +
+                               "': " + StringRef(log).rtrim());
+    return Error::success();
+  });
 }
 
 /// The file of one of glibc's libraries, which this process has loaded too.
@@ -85,7 +85,8 @@ Expected<std::string> linkShared(ArrayRef<std::string> objects, StringRef soname
                             {"-shared", "-Wl,-z,defs", "-Xlinker", "-soname", "-Xlinker", soname,
                              "-l:libgomp.so.1", "-lm"});
   std::vector<NamedBytes> inputs = nameObjects(objects);
-  // A runtime that was built for AddressSanitizer takes that one's functions from the process.
+  // A runtime that was built for AddressSanitizer calls the sanitizer's functions, which only the
+  // host process defines.
   const char *undefined = LLVM_ADDRESS_SANITIZER_BUILD ? "-zundefs" : "-zdefs";
   std::vector<std::string> flags{"-shared",
                                  "--soname=" + soname.str(),

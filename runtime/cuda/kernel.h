@@ -73,7 +73,7 @@ typedef struct DeviceImage {
   int32_t arch;   // 80 for sm_80
   int32_t is_ptx; // PTX serves every later architecture, and a cubin only those of its generation
   int64_t offset; // in bytes, from the start of the module
-  // If these are not 0, the image is a Zstandard frame of the first size, which holds the second.
+  // The sizes of an image that is stored as a Zstandard frame. Both are 0 for an uncompressed one.
   int64_t compressed_bytes, bytes;
 } DeviceImage;
 

@@ -8,17 +8,12 @@ import shutil
 import subprocess
 
 import pytest
+from commands import output_of
 from support import ROOT
 
 import opsmith
 
 pytestmark = pytest.mark.unsanitized
-
-
-def output_of(*command, **options):
-    done = subprocess.run(command, capture_output=True, text=True, **options)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
 
 
 def write_source(path, number):

@@ -37,7 +37,7 @@ def fill_odd(library):
 
 def test_a_shared_library_holds_its_kernels_compressed(intact, tmp_path):
     path = build(tmp_path / "libcompressed.so", *FLAGS)
-    assert b"define ptx_kernel" in intact.read_bytes()
+    assert b"define ptx_kernel void" in intact.read_bytes()
     assert b"define ptx_kernel void" not in path.read_bytes()
     transpose(opsmith.load(path))
     assert "ZSTD" not in subprocess.check_output(["nm", "-D", "--defined-only", path], text=True)

@@ -6,15 +6,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+from commands import output_of
+
 ROOT = Path(__file__).parents[2]
 # A call of the tutorial's op, which gives 6.
 TRIL = "tril(np.ones((3, 3))).sum()"
-
-
-def output_of(*command, **options):
-    done = subprocess.run(command, capture_output=True, text=True, **options)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
 
 
 def build_wheel(folder, source, *definitions):

@@ -8,7 +8,8 @@ import time
 from pathlib import Path
 
 import pytest
-from environments import ROOT, TRIL, output_of
+from commands import output_of
+from environments import ROOT, TRIL
 
 
 @pytest.fixture(scope="module")

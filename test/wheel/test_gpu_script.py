@@ -6,7 +6,8 @@ import subprocess
 import sys
 import time
 
-from environments import ROOT, output_of
+from commands import output_of
+from environments import ROOT
 
 runner = runpy.run_path(str(ROOT / "tools/gpu-check/runner.py"))
 

@@ -8,7 +8,8 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from environments import ROOT, TRIL, Environment, build_wheel, output_of
+from commands import output_of
+from environments import ROOT, TRIL, Environment, build_wheel
 
 MAPPED = "open('/proc/self/maps').read()"
 

@@ -2,6 +2,7 @@
 #include "codegen/common/Programs.h"
 #include "compiler/Library.h"
 #include "dialects/ir/Limits.h"
+#include "runtime/routine.h"
 #include "tools/opsmith/Command.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -62,8 +63,9 @@ private:
                                    here,
                                    ours,
                                    cl::desc("The dtypes of type variables (default: all)")};
-  cl::opt<std::string> lapack{"lapack", cl::value_desc("file"), here, ours,
-                              cl::desc("The LAPACK that ops load (default: libopenblas.so.0)")};
+  cl::opt<std::string> lapack{
+      "lapack", cl::value_desc("file"), here, ours,
+      cl::desc("The LAPACK that ops load (default: " OPSMITH_DEFAULT_LAPACK ")")};
   cl::opt<unsigned> jobs{
       "j",  cl::Prefix, cl::value_desc("N"),
       here, ours,       cl::desc("Threads to compile with (default: all cores)")};
@@ -243,7 +245,7 @@ Error CompileCommand::run() {
   if (outputPath.empty())
     return createStringError("name the library with -o, as in -o libmy.so");
   showProgress(*options);
-  // lld resets every flag of the process when it starts.
+  // The path is copied because lld resets every flag of the process when it starts, -o included.
   std::string path = outputPath;
   return buildLibrary(program, path, *options);
 }

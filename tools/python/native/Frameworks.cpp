@@ -2,7 +2,6 @@
 // initialized by running Python would hold a lock of its own, and could deadlock with that.
 #include "tools/python/native/Frameworks.h"
 #include "runtime/dtypes.h"
-#include <string_view>
 
 namespace opsmith::python {
 namespace {
@@ -26,7 +25,10 @@ struct Torch {
 } // namespace
 
 static nb::handle kept(nb::object object) { return object.release(); }
-static nb::handle interned(const char *name) { return PyUnicode_InternFromString(name); }
+/// The handle is null unless the program has imported that module.
+static nb::handle importedModule(const char *name) {
+  return PyDict_GetItemString(PyImport_GetModuleDict(), name);
+}
 
 static nb::object checked(PyObject *result) {
   if (!result)
@@ -59,7 +61,7 @@ int NumPyArray::findDType() const {
 }
 
 bool isNumPyScalar(nb::handle object) {
-  nb::handle numpy = PyDict_GetItemString(PyImport_GetModuleDict(), "numpy");
+  nb::handle numpy = importedModule("numpy");
   return numpy.is_valid() && nb::isinstance(object, numpy.attr("generic"));
 }
 
@@ -67,7 +69,7 @@ bool isNumPyScalar(nb::handle object) {
 void refuseMask(nb::handle object, Subject subject) {
   if (!hasHeapType(object) || !PyObject_CheckBuffer(object.ptr()))
     return;
-  nb::handle module = PyDict_GetItemString(PyImport_GetModuleDict(), "numpy.ma");
+  nb::handle module = importedModule("numpy.ma");
   if (module.is_valid() && nb::cast<bool>(module.attr("is_masked")(object)))
     subject.refuse(OPSMITH_ERROR_VALUE, "has masked elements, and an op cannot see the mask; pass "
                                         "its .filled(value), or its .data to ignore the mask");
@@ -91,7 +93,7 @@ static const Torch *loadedTorch() {
   static const Torch *torch = nullptr;
   if (torch)
     return torch;
-  nb::handle module = PyDict_GetItemString(PyImport_GetModuleDict(), "torch");
+  nb::handle module = importedModule("torch");
   if (!module.is_valid() || !nb::hasattr(module, "nn"))
     return nullptr;
   auto internal = [&](const char *name) {

@@ -6,6 +6,9 @@
 
 namespace opsmith::python {
 
+/// A Python string that is never freed, for a name that is looked up on every call.
+inline nb::handle interned(const char *name) { return PyUnicode_InternFromString(name); }
+
 /// A function of `opsmith._frameworks`, for what is rare or has failed.
 inline nb::object frameworks(const char *function) {
   return nb::module_::import_("opsmith._frameworks").attr(function);
@@ -38,7 +41,8 @@ struct NumPyArray {
   }
 };
 
-/// Such as `np.float32(1.5)`. It counts as a number, though in NumPy 2.6 it has `__dlpack__`.
+/// Whether the object is one like `np.float32(1.5)`. An op takes such a scalar as a number and not
+/// as a tensor, although NumPy 2.6 gives it `__dlpack__`.
 bool isNumPyScalar(nb::handle object);
 
 /// A NumPy masked array hands over its data without its mask.

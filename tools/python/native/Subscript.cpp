@@ -27,9 +27,8 @@ OpsmithSubscriptPart Subscript::convert(nb::handle part, Subject subject) {
   if (PyLong_CheckExact(part.ptr()))
     return opsmith_part_integer(clampedInteger(part, subject));
   if (PySlice_Check(part.ptr())) {
-    static const nb::handle start = PyUnicode_InternFromString("start"),
-                            stop = PyUnicode_InternFromString("stop"),
-                            step = PyUnicode_InternFromString("step");
+    static const nb::handle start = interned("start"), stop = interned("stop"),
+                            step = interned("step");
     auto bound = [&](nb::handle name, int64_t open) {
       nb::object value = nb::getattr(part, name);
       return value.is_none() ? open : clampedInteger(value, subject);
