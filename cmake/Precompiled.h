@@ -1,5 +1,5 @@
 // The headers that most of the compiler includes.
-#include "dialects/ir/Ops.h"
+#include "dialects/support/Ops.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"

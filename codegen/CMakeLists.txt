@@ -15,30 +15,31 @@ opsmith_component(opsmith_common LINK opsmith_dialects opsmith_runtime SOURCES
 opsmith_tablegen(opsmith_common common/Passes.td common/Passes.h.inc -gen-pass-decls -name Common)
 
 opsmith_component(opsmith_cpu LINK opsmith_common SOURCES
-  cpu/Across.cpp
-  cpu/ChooseVariants.cpp
-  cpu/ExpandHalves.cpp
-  cpu/LaneAnalysis.cpp
-  cpu/LowerAccesses.cpp
   cpu/MachineCode.cpp
-  cpu/Multiplier.cpp
-  cpu/OrderAxes.cpp
-  cpu/OutlineNests.cpp
-  cpu/Parallelize.cpp
-  cpu/PeelSmallCalls.cpp
-  cpu/Prefetch.cpp
-  cpu/ReduceAcross.cpp
-  cpu/SplitGuards.cpp
-  cpu/StageReads.cpp
-  cpu/StageRows.cpp
-  cpu/Stager.cpp
-  cpu/StreamStores.cpp
   cpu/Target.cpp
-  cpu/Tile.cpp
-  cpu/TileContractions.cpp
-  cpu/VectorBody.cpp
-  cpu/VectorFold.cpp
-  cpu/Vectorize.cpp)
+  cpu/contraction/Multiplier.cpp
+  cpu/contraction/TileContractions.cpp
+  cpu/schedule/Across.cpp
+  cpu/schedule/ChooseVariants.cpp
+  cpu/schedule/OrderAxes.cpp
+  cpu/schedule/OutlineNests.cpp
+  cpu/schedule/Parallelize.cpp
+  cpu/schedule/PeelSmallCalls.cpp
+  cpu/schedule/Prefetch.cpp
+  cpu/schedule/ReduceAcross.cpp
+  cpu/schedule/Specialize.cpp
+  cpu/schedule/StageReads.cpp
+  cpu/schedule/StageRows.cpp
+  cpu/schedule/Stager.cpp
+  cpu/schedule/StreamStores.cpp
+  cpu/schedule/Tile.cpp
+  cpu/vector/ExpandHalves.cpp
+  cpu/vector/LaneAnalysis.cpp
+  cpu/vector/LowerAccesses.cpp
+  cpu/vector/SplitGuards.cpp
+  cpu/vector/VectorBody.cpp
+  cpu/vector/VectorFold.cpp
+  cpu/vector/Vectorize.cpp)
 opsmith_tablegen(opsmith_cpu cpu/Passes.td cpu/Passes.h.inc -gen-pass-decls -name Cpu)
 
 opsmith_component(opsmith_gpu LINK opsmith_common SOURCES

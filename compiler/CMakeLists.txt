@@ -1,36 +1,36 @@
 opsmith_component(opsmith_transforms LINK opsmith_common opsmith_embedded SOURCES
-  transforms/BodyLowering.cpp
-  transforms/CallMatch.cpp
-  transforms/CheckAccesses.cpp
-  transforms/Checks.cpp
-  transforms/Complex.cpp
-  transforms/Conversions.cpp
-  transforms/DeriveSolver.cpp
-  transforms/Elementary.cpp
-  transforms/Entry.cpp
-  transforms/ExprEmitter.cpp
-  transforms/FormNests.cpp
-  transforms/Functions.cpp
-  transforms/Fuse.cpp
-  transforms/Gather.cpp
-  transforms/Inline.cpp
-  transforms/Instantiate.cpp
-  transforms/LinearEquation.cpp
-  transforms/LoadedIndices.cpp
-  transforms/LowerScalars.cpp
-  transforms/MainPiece.cpp
-  transforms/NestBuilder.cpp
-  transforms/RoutineFunctions.cpp
-  transforms/Routines.cpp
-  transforms/SourceCopier.cpp
-  transforms/Specialize.cpp
-  transforms/Temps.cpp
-  transforms/Unrounded.cpp
-  transforms/ZeroSizePaths.cpp)
-opsmith_tablegen(opsmith_transforms transforms/Passes.td transforms/Passes.h.inc
+  entry/CheckAccesses.cpp
+  entry/DeriveSolver.cpp
+  entry/Entry.cpp
+  entry/ExprEmitter.cpp
+  entry/ZeroSizePaths.cpp
+  frontend/CallMatch.cpp
+  frontend/Inline.cpp
+  frontend/Instantiate.cpp
+  frontend/SourceCopier.cpp
+  loops/Checks.cpp
+  loops/Fuse.cpp
+  loops/Gather.cpp
+  loops/LinearEquation.cpp
+  loops/LoadedIndices.cpp
+  loops/MainPiece.cpp
+  loops/Temps.cpp
+  nests/BodyLowering.cpp
+  nests/FormNests.cpp
+  nests/Functions.cpp
+  nests/NestBuilder.cpp
+  nests/RoutineFunctions.cpp
+  nests/Routines.cpp
+  scalars/Complex.cpp
+  scalars/Conversions.cpp
+  scalars/Elementary.cpp
+  scalars/LowerScalars.cpp
+  scalars/Unrounded.cpp)
+opsmith_tablegen(opsmith_transforms Passes.td Passes.h.inc
   -gen-pass-decls -name Shared)
 
 opsmith_component(opsmith_compiler LINK opsmith_transforms opsmith_cpu opsmith_gpu opsmith_library
-  SOURCES Diagnostics.cpp Explain.cpp Library.cpp Pipeline.cpp Program.cpp SharedCode.cpp
-          Source.cpp jit/Cache.cpp jit/Engine.cpp jit/ForkGate.cpp jit/Parts.cpp)
+  SOURCES driver/Diagnostics.cpp driver/Explain.cpp driver/Library.cpp driver/Pipeline.cpp
+          driver/Program.cpp driver/SharedCode.cpp
+          frontend/Source.cpp jit/Cache.cpp jit/Engine.cpp jit/ForkGate.cpp jit/Parts.cpp)
 target_include_directories(opsmith_compiler PUBLIC include)

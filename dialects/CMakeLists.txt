@@ -7,32 +7,32 @@ opsmith_component(opsmith_dialects SOURCES
   analysis/ScalarEvaluator.cpp
   analysis/SizeSolver.cpp
   analysis/Statement.cpp
-  ir/Attributes.cpp
-  ir/CallOp.cpp
-  ir/Comments.cpp
-  ir/DTypes.cpp
-  ir/DefOp.cpp
-  ir/DefSyntax.cpp
-  ir/DefVerifier.cpp
-  ir/Dialect.cpp
-  ir/EntryOps.cpp
-  ir/ExternOp.cpp
-  ir/ExternSyntax.cpp
-  ir/IndexBuilder.cpp
-  ir/KernelOps.cpp
-  ir/NestOps.cpp
-  ir/ScalarOps.cpp
-  ir/StatementOps.cpp
-  ir/StatementRules.cpp
-  ir/StatementSyntax.cpp
-  ir/Syntax.cpp)
+  nest/EntryOps.cpp
+  nest/KernelOps.cpp
+  nest/NestOps.cpp
+  source/CallOp.cpp
+  source/Comments.cpp
+  source/DefOp.cpp
+  source/DefSyntax.cpp
+  source/DefVerifier.cpp
+  source/ExternOp.cpp
+  source/ExternSyntax.cpp
+  source/ScalarOps.cpp
+  source/StatementOps.cpp
+  source/StatementRules.cpp
+  source/StatementSyntax.cpp
+  source/Syntax.cpp
+  support/Attributes.cpp
+  support/DTypes.cpp
+  support/Dialect.cpp
+  support/IndexBuilder.cpp)
 
 add_custom_target(opsmith_dialect_tables)
 add_dependencies(opsmith_precompiled opsmith_dialect_tables)
 
 function(generate name generator)
-  opsmith_tablegen(opsmith_dialect_tables ir/Ops.td ir/${name}.h.inc -gen-${generator}-decls ${ARGN})
-  opsmith_tablegen(opsmith_dialect_tables ir/Ops.td ir/${name}.cpp.inc -gen-${generator}-defs ${ARGN})
+  opsmith_tablegen(opsmith_dialect_tables support/Ops.td support/${name}.h.inc -gen-${generator}-decls ${ARGN})
+  opsmith_tablegen(opsmith_dialect_tables support/Ops.td support/${name}.cpp.inc -gen-${generator}-defs ${ARGN})
 endfunction()
 
 generate(Dialect dialect -dialect=opsmith)

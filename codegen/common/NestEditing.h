@@ -2,7 +2,7 @@
 #ifndef OPSMITH_CODEGEN_COMMON_NESTEDITING_H
 #define OPSMITH_CODEGEN_COMMON_NESTEDITING_H
 
-#include "dialects/ir/IndexBuilder.h"
+#include "dialects/support/IndexBuilder.h"
 
 namespace opsmith {
 

@@ -1,7 +1,7 @@
 #ifndef OPSMITH_CODEGEN_COMMON_PASSES_H
 #define OPSMITH_CODEGEN_COMMON_PASSES_H
 
-#include "dialects/ir/Ops.h"
+#include "dialects/support/Ops.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"

@@ -2,7 +2,7 @@
 #ifndef OPSMITH_CODEGEN_COMMON_SLICER_H
 #define OPSMITH_CODEGEN_COMMON_SLICER_H
 
-#include "dialects/ir/IndexBuilder.h"
+#include "dialects/support/IndexBuilder.h"
 #include "mlir/IR/IRMapping.h"
 
 namespace opsmith {

@@ -95,6 +95,14 @@ def StreamStores : Cpu_Pass<"stream-stores"> {
   }];
 }
 
+def Specialize : Cpu_Pass<"specialize"> {
+  let summary = "Dispatch over the variants that a planner attached to each nest";
+  let description = [{
+    Each variant becomes a clone with constant steps along the last axis, under a test that the
+    steps are those. The original nest remains as the general case.
+  }];
+}
+
 def Tile : Cpu_Pass<"tile"> {
   let summary = "Tile the general variant when its operands disagree about the fast axis";
   let description = [{

@@ -2,7 +2,7 @@
 #ifndef OPSMITH_CODEGEN_CPU_TARGET_H
 #define OPSMITH_CODEGEN_CPU_TARGET_H
 
-#include "dialects/ir/Ops.h"
+#include "dialects/support/Ops.h"
 #include "llvm/Support/Error.h"
 
 namespace opsmith {

@@ -2,7 +2,7 @@
 #ifndef OPSMITH_CODEGEN_GPU_ACCESSES_H
 #define OPSMITH_CODEGEN_GPU_ACCESSES_H
 
-#include "dialects/ir/Ops.h"
+#include "dialects/support/Ops.h"
 #include "runtime/cuda/kernel.h"
 
 namespace opsmith {

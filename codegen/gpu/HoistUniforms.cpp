@@ -7,7 +7,7 @@
 // A thread pays for each cursor on each axis, so a stencil's loads had better share one. Floats
 // stay where they are, since the GPU has instructions for halves that the host may lack.
 #include "codegen/gpu/Passes.h"
-#include "dialects/ir/IndexBuilder.h"
+#include "dialects/support/IndexBuilder.h"
 #include "mlir/Transforms/LoopInvariantCodeMotionUtils.h"
 
 using namespace mlir;

@@ -2,7 +2,7 @@
 #ifndef OPSMITH_CODEGEN_GPU_LANES_H
 #define OPSMITH_CODEGEN_GPU_LANES_H
 
-#include "dialects/ir/Ops.h"
+#include "dialects/support/Ops.h"
 
 namespace opsmith {
 

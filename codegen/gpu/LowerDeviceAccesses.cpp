@@ -8,7 +8,7 @@
 #include "codegen/common/Memory.h"
 #include "codegen/gpu/Accesses.h"
 #include "codegen/gpu/Passes.h"
-#include "dialects/ir/IndexBuilder.h"
+#include "dialects/support/IndexBuilder.h"
 
 using namespace mlir;
 

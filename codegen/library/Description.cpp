@@ -1,7 +1,7 @@
 #include "codegen/library/Description.h"
 #include "dialects/analysis/FrameLayout.h"
 #include "dialects/analysis/SizeSolver.h"
-#include "dialects/ir/Syntax.h"
+#include "dialects/source/Syntax.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/JSON.h"
 

@@ -2,7 +2,7 @@
 #ifndef OPSMITH_COMPILER_JIT_ENGINE_H
 #define OPSMITH_COMPILER_JIT_ENGINE_H
 
-#include "compiler/Program.h"
+#include "compiler/driver/Program.h"
 #include "compiler/jit/Cache.h"
 #include "runtime/generated.h"
 #include "llvm/ADT/StringMap.h"

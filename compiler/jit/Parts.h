@@ -2,7 +2,7 @@
 #ifndef OPSMITH_COMPILER_JIT_PARTS_H
 #define OPSMITH_COMPILER_JIT_PARTS_H
 
-#include "compiler/Program.h"
+#include "compiler/driver/Program.h"
 
 namespace opsmith {
 

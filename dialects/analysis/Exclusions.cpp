@@ -1,6 +1,6 @@
 #include "dialects/analysis/Exclusions.h"
 #include "dialects/analysis/ScalarEvaluator.h"
-#include "dialects/ir/Syntax.h"
+#include "dialects/source/Syntax.h"
 
 using namespace mlir;
 

@@ -3,7 +3,7 @@
 #ifndef OPSMITH_DIALECTS_ANALYSIS_FRAMELAYOUT_H
 #define OPSMITH_DIALECTS_ANALYSIS_FRAMELAYOUT_H
 
-#include "dialects/ir/Ops.h"
+#include "dialects/support/Ops.h"
 #include "runtime/generated.h"
 
 namespace opsmith {

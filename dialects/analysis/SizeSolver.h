@@ -2,7 +2,7 @@
 #ifndef OPSMITH_DIALECTS_ANALYSIS_SIZESOLVER_H
 #define OPSMITH_DIALECTS_ANALYSIS_SIZESOLVER_H
 
-#include "dialects/ir/Ops.h"
+#include "dialects/support/Ops.h"
 
 namespace opsmith {
 

@@ -7,7 +7,7 @@
 #ifndef OPSMITH_DIALECTS_ANALYSIS_STATEMENT_H
 #define OPSMITH_DIALECTS_ANALYSIS_STATEMENT_H
 
-#include "dialects/ir/Ops.h"
+#include "dialects/support/Ops.h"
 
 namespace opsmith {
 

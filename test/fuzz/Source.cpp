@@ -2,8 +2,8 @@
 //
 // Any text must be refused with a message, or else print as a source that prints the same. Some of
 // those that are admitted also go through the passes up to nests, which must succeed.
-#include "compiler/Source.h"
-#include "compiler/Program.h"
+#include "compiler/frontend/Source.h"
+#include "compiler/driver/Program.h"
 #include "mlir/Parser/Parser.h"
 #include "llvm/Support/xxhash.h"
 #include <random>

@@ -12,12 +12,12 @@ from devices import BUILD
 HERE = Path(__file__).parent
 FAULTS = {
     "an off-by-one in guard splitting": (
-        "codegen/cpu/SplitGuards.cpp",
+        "codegen/cpu/vector/SplitGuards.cpp",
         "(start <= high).select(through, 0)",
         "(start < high).select(through, 0)",
     ),
     "a dropped zero-size identity": (
-        "compiler/transforms/ZeroSizePaths.cpp",
+        "compiler/entry/ZeroSizePaths.cpp",
         "    explain(statement);",
         """for (Operation *scope : statement.getScopes())
              if (isa<ReduceOp>(scope) && !statement.getItemAxis())

@@ -37,7 +37,7 @@ def page(title: str, parts: list[str]) -> str:
 
 
 def dialect(root: Path) -> str:
-    found, _ = records(root, "dialects/ir/Ops.td", "Op")
+    found, _ = records(root, "dialects/support/Ops.td", "Op")
     groups: dict[str, list[str]] = {"Statements": [], "Scalar ops": [], "The compiler's own": []}
     for op in found:
         is_source = any(trait["def"] == "SourceOp" for trait in op["traits"])
@@ -55,7 +55,7 @@ def dialect(root: Path) -> str:
 def passes(root: Path) -> str:
     parts = ["These are flags of `opsmith-opt`. [The pipeline](../pipeline.md) has their order."]
     for title, folder in [
-        ("From the source to nests", "compiler/transforms"),
+        ("From the source to nests", "compiler"),
         ("For both targets", "codegen/common"),
         ("For the CPU", "codegen/cpu"),
         ("For a GPU", "codegen/gpu"),

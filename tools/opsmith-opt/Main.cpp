@@ -1,5 +1,5 @@
 // Runs Opsmith's passes on MLIR, as mlir-opt does.
-#include "compiler/Pipeline.h"
+#include "compiler/driver/Pipeline.h"
 #include "mlir/Conversion/Passes.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 #include "mlir/Transforms/Passes.h"

@@ -2,7 +2,7 @@
 #ifndef OPSMITH_TOOLS_OPSMITH_COMMAND_H
 #define OPSMITH_TOOLS_OPSMITH_COMMAND_H
 
-#include "compiler/Program.h"
+#include "compiler/driver/Program.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/Error.h"
 

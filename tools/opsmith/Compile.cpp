@@ -1,7 +1,7 @@
 // opsmith compile: sources to a library, or to the text of one stage.
 #include "codegen/common/Programs.h"
-#include "compiler/Library.h"
-#include "dialects/ir/Limits.h"
+#include "compiler/driver/Library.h"
+#include "dialects/source/Limits.h"
 #include "runtime/routine.h"
 #include "tools/opsmith/Command.h"
 #include "llvm/Support/FileSystem.h"

@@ -1,5 +1,5 @@
 // opsmith explain: what the compiler makes of one op.
-#include "compiler/Explain.h"
+#include "compiler/driver/Explain.h"
 #include "codegen/library/Description.h"
 #include "dialects/analysis/Exclusions.h"
 #include "tools/opsmith/Command.h"

@@ -2,7 +2,7 @@
 #ifndef OPSMITH_TOOLS_OPSMITH_LITERALS_H
 #define OPSMITH_TOOLS_OPSMITH_LITERALS_H
 
-#include "dialects/ir/DTypes.h"
+#include "dialects/support/DTypes.h"
 #include "llvm/Support/Error.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include <list>

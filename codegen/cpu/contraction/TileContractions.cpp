@@ -1,0 +1,432 @@
+// Runs a contraction as products of tiles that stay in the cache.
+//
+//   nest [%m, %n] {                    omp.parallel { for each task {
+//     %s = fold { nest [%k] {            for each box of the depth {
+//       take (%x * %y) } }       =>        nest [%rows, %depth] { write %x to %left }
+//     write f(%s)                          nest [%depth, %columns] { write %y to %right }
+//   }                                      call @multiply(%left, %right, %sums) }
+//                                        nest [%rows, %columns] { write f(read %sums) } } }
+//
+// The three nests are ordinary ones, which later passes order, stage and vectorize. So a factor may
+// be strided, converted or guarded, and costs that only once for each tile that it is used in. One
+// that already lies in dense rows is used where it is, if copying it would not pay.
+//
+// A complex product is a real one of twice the depth and columns. The left tile has each element's
+// two parts side by side, and the right one has two rows for each: the element, and i times it.
+//
+// In a convolution a step along the window moves the right factor just as some steps along a row
+// do. Then the rows of the right tile are shifted copies of each other, and one longer row serves
+// them.
+//
+// runtime/tiles.c cuts the boxes, and runtime/steps.c hands them out. The nest itself remains for
+// calls that are small, or have one row or column, like a matrix times a vector. Those use nothing
+// often enough to copy it.
+#include "codegen/common/Contraction.h"
+#include "codegen/common/Memory.h"
+#include "codegen/common/NestEditing.h"
+#include "codegen/common/Remarks.h"
+#include "codegen/common/Slicer.h"
+#include "codegen/cpu/Passes.h"
+#include "codegen/cpu/contraction/Multiplier.h"
+
+using namespace mlir;
+
+namespace opsmith {
+#define GEN_PASS_DEF_TILECONTRACTIONS
+#include "codegen/cpu/Passes.h.inc"
+
+/// On Zen 3 a task takes 0.7 microseconds to start, in which the nest itself does this many
+/// products.
+constexpr int64_t fewestProducts = 4096;
+/// Rows that are a multiple of this apart share few of the second cache's sets.
+constexpr int64_t aliasingPitch = 2048;
+/// A right tile up to this size is in the first cache once it has been read.
+constexpr int64_t smallTileBytes = 16 << 10;
+
+namespace {
+
+class ContractionEmitter {
+public:
+  ContractionEmitter(const Contraction &found, func::FuncOp multiplier, const CpuTarget &target)
+      : found(found), b(found.nest), multiplier(multiplier), target(target),
+        type(found.getPartType()), width(byteWidth(type)), parts(std::ssize(found.left)) {}
+  void run(PrepareOp prepare);
+
+private:
+  struct Box {
+    Values extents; ///< Outermost first.
+    Values offsets; ///< By cursor.
+    Value count;
+  };
+  /// Rows of numbers.
+  struct Tile {
+    Value base, pitch;
+  };
+  /// As in a `TileProduct`, but the distances count elements.
+  struct Sliding {
+    Value shifts, shift, gap;
+  };
+  using Fill = function_ref<void(IndexBuilder &, Slicer &, Value at)>;
+
+  Index isWorthIt(IndexBuilder &at, ArrayRef<Values> extents, Value sizes = {}) const;
+  void plan(int group);
+  void emitTasks();
+  void describeMemory(int64_t memory, Value base, Value offset, int64_t bytes);
+  void emitStep(Value step, Value scratch);
+  void emitResults(Tile sums);
+  void readBox(int group, Value step);
+  Tile prepareLeft(Tile own);
+  Sliding findSliding();
+  Tile prepareRight(Tile own, const Sliding &sliding);
+  Tile useOrCopy(ValueRange factor, int rows, int columns, Tile own,
+                 function_ref<Index(Index pitch)> pays, function_ref<void()> copy);
+  void emitNest(int rows, int columns, Tile tile, Fill fill, const Sliding *sliding = nullptr);
+  Index startOf(unsigned cursor, int rows, int columns);
+  std::pair<Index, Index> evenStep(int group, unsigned cursor);
+  Value stepOf(int group, unsigned cursor, unsigned axis) {
+    return plans[group].getBlockSteps()[(cursor + 1) * BLOCK_RANK + axis];
+  }
+  Index word(int64_t number) { return loadWord(b, tiles, number); }
+
+  const Contraction &found;
+  IndexBuilder b;
+  func::FuncOp multiplier;
+  const CpuTarget &target;
+  Type type;
+  int64_t width, parts;
+  std::array<PlanOp, GROUPS> plans;
+  std::array<Box, GROUPS> boxes;
+  Value tiles;
+};
+
+} // namespace
+
+/// It also stores each group's element count in `sizes`, if that is not null.
+Index ContractionEmitter::isWorthIt(IndexBuilder &at, ArrayRef<Values> extents, Value sizes) const {
+  SmallVector<Index, GROUPS> counts;
+  Index products = at.index(1);
+  for (int group = 0; group < GROUPS; ++group) {
+    counts.push_back(countOf(at, extents[group]));
+    products = products * counts[group].min(group == GROUP_BATCH ? 1 : fewestProducts);
+    if (sizes)
+      storeWord(at, sizes, group, counts[group]);
+  }
+  Index isWide = counts[GROUP_COLUMNS] > 1;
+  isWide = isWide & (counts[GROUP_ROWS] > 1);
+  return isWide & (products >= fewestProducts);
+}
+
+void ContractionEmitter::run(PrepareOp prepare) {
+  auto extents = llvm::map_to_vector<GROUPS>(llvm::seq<int>(GROUPS),
+                                             [&](int group) { return found.extentsOf(group); });
+  auto copies = llvm::map_to_vector<GROUPS>(
+      extents, [&](ValueRange own) { return copyToPrologue(prepare, own); });
+  IndexBuilder early(prepare);
+  Value sizes = allocateWords(early, GROUPS);
+  early.when(isWorthIt(early, copies, sizes), [&] {
+    early.runtime("reserve_tiles", {early.frame(), sizes, early.index(width), early.index(parts)});
+  });
+  b.when(isWorthIt(b, extents), [&] { emitTasks(); }, [&] { moveHere(b, found.nest); });
+}
+
+/// The depth follows the left factor's memory, and the others the output's. The plan's first cursor
+/// says so, and the contraction's own come after it.
+void ContractionEmitter::plan(int group) {
+  SmallVector<unsigned> cursors{0};
+  auto ofLeft = found.cursorsOf(found.left);
+  for (unsigned cursor : llvm::reverse(ofLeft))
+    if (group == GROUP_DEPTH && found.cursors[cursor].innerFacts.getWidth())
+      cursors[0] = cursor;
+  llvm::append_range(cursors, llvm::seq<unsigned>(found.cursors.size()));
+  Values steps;
+  for (unsigned cursor : cursors)
+    for (unsigned axis : found.groups[group]) {
+      Value step = found.cursors[cursor].steps[axis];
+      steps.push_back(step ? step : b.zero(found.extents[axis].getType()));
+    }
+  plans[group] =
+      PlanOp::create(b, b.pointerType(), b.getIndexType(),
+                     SmallVector<Type>(cursors.size() * BLOCK_RANK, b.getIndexType()),
+                     found.extentsOf(group), steps, SmallVector<int64_t>(cursors.size()));
+}
+
+/// One of the reads that a factor depends on. Those inside the sum come last, and are preferred.
+static ReadOp findRead(const Contraction &found, ValueRange factor) {
+  ReadOp last;
+  for (unsigned cursor : found.cursorsOf(factor))
+    for (Operation *user : found.cursors[cursor].value.getUsers())
+      last = isa<ReadOp>(user) ? cast<ReadOp>(user) : last;
+  return last;
+}
+
+void ContractionEmitter::describeMemory(int64_t memory, Value base, Value offset, int64_t bytes) {
+  std::optional<unsigned> cursor = found.findCursor(offset);
+  int64_t first = TILES_MEMORIES + memory * MEMORY_WORDS;
+  storeWord(b, tiles, first + MEMORY_BASE,
+            cursor ? addBytes(b, base, found.cursors[*cursor].start) : b.index(0));
+  storeWord(b, tiles, first + MEMORY_CURSOR, b.index(cursor.value_or(0) + 1));
+  storeWord(b, tiles, first + MEMORY_WIDTH, b.index(cursor ? bytes : 0));
+}
+
+void ContractionEmitter::emitTasks() {
+  tiles = allocateWords(b, TILES_WORDS);
+  for (int group = 0; group < GROUPS; ++group) {
+    plan(group);
+    storeWord(b, tiles, TILES_PLANS + group, plans[group].getPlan());
+  }
+  for (const auto &[memory, factor] :
+       {std::pair(MEMORY_LEFT, found.left), {MEMORY_RIGHT, found.right}})
+    if (ReadOp read = findRead(found, factor))
+      describeMemory(memory, read.getBase(), read.getOffset(),
+                     byteWidth(read.getType(0)) * read.getNumResults());
+    else
+      describeMemory(memory, {}, {}, 0);
+  WriteOp write = collect<WriteOp>(found.nest).front();
+  describeMemory(MEMORY_OUTPUT, write.getBase(), write.getOffset(),
+                 found.cursors[0].outerFacts.getWidth());
+
+  Value columns = b.index(tileVectors(target) * target.vectorBytes / width / parts);
+  Value threads = b.runtime(
+      "cut_tiles", {b.frame(), tiles, b.index(width), b.index(parts), columns}, b.getIndexType());
+  omp::ParallelOperands clauses;
+  clauses.numThreads = b(threads).to(b.getI32Type());
+  b.createBlock(&omp::ParallelOp::create(b, clauses).getRegion());
+  Value scratch = ScratchOp::create(b, b.runtime("share", threads, b.getIndexType()));
+  Value step = allocateWords(b, step_box(std::ssize(found.cursors) + 1, int64_t{2} * GROUPS));
+  storeWord(b, step, STEP_TASK, b.index(-1));
+  auto loop = scf::WhileOp::create(b, TypeRange(), ValueRange(), nullptr, nullptr);
+  omp::TerminatorOp::create(b);
+  b.setInsertionPointToStart(loop.getBeforeBody());
+  scf::ConditionOp::create(b, b(b.runtime("next_step", {step, tiles}, b.getI32Type())) != 0,
+                           ValueRange());
+  b.setInsertionPointToStart(loop.getAfterBody());
+  emitStep(step, scratch);
+  scf::YieldOp::create(b);
+}
+
+void ContractionEmitter::emitStep(Value step, Value scratch) {
+  for (int group = 0; group < GROUPS; ++group)
+    readBox(group, step);
+  Value pitch = word(TILES_PITCH);
+  Tile sums{addBytes(b, scratch, word(TILES_SUMS)), pitch};
+  Tile left = prepareLeft({scratch, word(TILES_LEFT_PITCH)});
+  Sliding sliding = findSliding();
+  Tile right = prepareRight({addBytes(b, scratch, word(TILES_RIGHT)), pitch}, sliding);
+  Index segment = b(boxes[GROUP_COLUMNS].extents.back()) * width + (target.vectorBytes - 1);
+  TileProduct product{left.base,
+                      right.base,
+                      sums.base,
+                      step,
+                      left.pitch,
+                      right.pitch,
+                      pitch,
+                      boxes[GROUP_ROWS].count,
+                      b(boxes[GROUP_COLUMNS].count) * parts,
+                      b(boxes[GROUP_DEPTH].count) * parts,
+                      loadWord(b, step, STEP_DEPTH),
+                      sliding.shifts,
+                      b(sliding.shift) * width,
+                      segment.unsignedDiv(target.vectorBytes),
+                      b(sliding.gap) * width};
+  func::CallOp::create(b, multiplier,
+                       llvm::map_to_vector(product.fields(), [](Value *field) { return *field; }));
+  b.when(loadWord(b, step, STEP_IS_LAST) != 0, [&] { emitResults(sums); });
+}
+
+/// The output's cursor becomes the first, since loops are ordered by that.
+void ContractionEmitter::emitResults(Tile sums) {
+  emitNest(GROUP_ROWS, GROUP_COLUMNS, sums, [&](IndexBuilder &inside, Slicer &slicer, Value at) {
+    slicer.copy(found.cursors[0].value);
+    slicer.map(
+        found.fold->getResults(),
+        ReadOp::create(inside, SmallVector<Type>(parts, type), sums.base, at, Value()).getParts());
+    slicer.copyWrites(found.nest);
+    cast<NestOp>(inside.getBlock()->getParentOp()).moveCursorFirst(1);
+  });
+}
+
+void ContractionEmitter::readBox(int group, Value step) {
+  int64_t cursors = std::ssize(found.cursors), first = step_box(cursors + 1, group);
+  Box &box = boxes[group];
+  for (int64_t axis = BLOCK_RANK; axis-- > 0;)
+    box.extents.push_back(loadWord(b, step, first + axis));
+  for (int64_t cursor = 0; cursor < cursors; ++cursor)
+    box.offsets.push_back(loadWord(b, step, first + BLOCK_RANK + 1 + cursor));
+  box.count = countOf(b, box.extents);
+}
+
+ContractionEmitter::Tile ContractionEmitter::prepareLeft(Tile own) {
+  auto pays = [&](Index pitch) {
+    Index isUsedOnce = b(boxes[GROUP_COLUMNS].count) * (parts * width) <=
+                       2 * tileVectors(target) * target.vectorBytes;
+    return isUsedOnce | ((pitch & (aliasingPitch - 1)) != 0);
+  };
+  return useOrCopy(found.left, GROUP_ROWS, GROUP_DEPTH, own, pays, [&] {
+    emitNest(GROUP_ROWS, GROUP_DEPTH, own, [&](IndexBuilder &inside, Slicer &slicer, Value at) {
+      WriteOp::create(inside, slicer.copyAll(found.left), own.base, at, Value());
+    });
+  });
+}
+
+/// The window is the depth's innermost axis. No vector may straddle a gap, and the longer rows must
+/// fit where the others would have been.
+ContractionEmitter::Sliding ContractionEmitter::findSliding() {
+  SmallVector<unsigned> cursors = found.cursorsOf(found.right);
+  auto along = [&](int group, unsigned cursor) { return b(stepOf(group, cursor, BLOCK_RANK - 1)); };
+  Index window = b(boxes[GROUP_DEPTH].extents.back()), run = b(boxes[GROUP_COLUMNS].extents.back());
+  Index shift = along(GROUP_DEPTH, cursors[0]).unsignedDiv(along(GROUP_COLUMNS, cursors[0]).max(1));
+  Index slides = (window > 1) & (parts == 1), gap = (window - 1) * shift;
+  for (unsigned cursor : cursors)
+    slides = slides & (along(GROUP_COLUMNS, cursor) * shift == along(GROUP_DEPTH, cursor));
+  Index isOneRun = run == boxes[GROUP_COLUMNS].count;
+  slides = slides & (isOneRun | ((run * width & (target.vectorBytes - 1)) == 0));
+  slides = slides & (shift - 1).unsignedLess(run);
+  slides = slides & (gap * 2 <= run);
+  slides = slides & (b(boxes[GROUP_COLUMNS].count) * width >= 2 * lineBytes);
+  return {slides.select(window, 1), slides.select(shift, 0), slides.select(gap, 0)};
+}
+
+ContractionEmitter::Tile ContractionEmitter::prepareRight(Tile own, const Sliding &sliding) {
+  const Box &box = boxes[GROUP_COLUMNS];
+  Index slides = b(sliding.shifts) > 1, gaps = b(box.extents[0]) * box.extents[1] * sliding.gap;
+  Index rowBytes = (gaps + box.count) * (parts * width);
+  Index isWhole = (b(box.count) * (parts * width) & (target.vectorBytes - 1)) == 0;
+  own.pitch = slides.select(((rowBytes + (lineBytes - 1)) & -lineBytes) | lineBytes, own.pitch);
+  auto pays = [&](Index pitch) {
+    Index isSmall = pitch.abs() * boxes[GROUP_DEPTH].count <= smallTileBytes;
+    return isSmall & isWhole & !slides;
+  };
+  auto fill = [&](IndexBuilder &inside, Slicer &slicer, Value at) {
+    Values value = slicer.copyAll(found.right);
+    WriteOp::create(inside, value, own.base, at, Value());
+    if (parts == 1)
+      return;
+    Values turned{arith::NegFOp::create(inside, value[1]), value[0]};
+    WriteOp::create(inside, turned, own.base, inside(at) + own.pitch, Value());
+  };
+  return useOrCopy(parts == 1 ? ValueRange(found.right) : ValueRange(), GROUP_DEPTH, GROUP_COLUMNS,
+                   own, pays, [&] {
+                     // What lies after a row might be subnormal, and slow to multiply.
+                     b.when(!isWhole, [&] {
+                       Value rows = b(boxes[GROUP_DEPTH].count).unsignedDiv(sliding.shifts) * parts;
+                       Value end = slides.select(rowBytes, rowBytes & -target.vectorBytes);
+                       b.loop(b.index(0), rows, b.index(1), [&](Index row) {
+                         Value zeros = b.zero(VectorType::get(target.vectorBytes / width, type));
+                         WriteOp::create(b, zeros, own.base, row * own.pitch + end, Value());
+                       });
+                     });
+                     emitNest(GROUP_DEPTH, GROUP_COLUMNS, {own.base, b(own.pitch) * parts}, fill,
+                              &sliding);
+                   });
+}
+
+/// A factor can be used where it is if it is just a read, and its rows are dense and evenly spaced.
+ContractionEmitter::Tile ContractionEmitter::useOrCopy(ValueRange factor, int rows, int columns,
+                                                       Tile own, function_ref<Index(Index)> pays,
+                                                       function_ref<void()> copy) {
+  auto read = factor.empty() ? ReadOp() : factor[0].getDefiningOp<ReadOp>();
+  std::optional<unsigned> cursor = read && !read.getMask() && llvm::equal(read.getParts(), factor)
+                                       ? found.findCursor(read.getOffset())
+                                       : std::nullopt;
+  if (!cursor) {
+    copy();
+    return own;
+  }
+  auto [pitch, hasEvenRows] = evenStep(rows, *cursor);
+  auto [step, hasEvenColumns] = evenStep(columns, *cursor);
+  Index isDense = hasEvenRows & hasEvenColumns & (step == width * parts),
+        isUsed = isDense & pays(pitch);
+  b.when(!isUsed, copy);
+  Value base =
+      isUsed.select(addBytes(b, read.getBase(), startOf(*cursor, rows, columns)), own.base);
+  return {base, isUsed.select(pitch, own.pitch)};
+}
+
+/// The cursor's step from one element of the box to the next, and whether that is always the same.
+std::pair<Index, Index> ContractionEmitter::evenStep(int group, unsigned cursor) {
+  Index step = b(stepOf(group, cursor, BLOCK_RANK - 1)), expected = step, isEven = b.boolean(true);
+  for (unsigned axis = BLOCK_RANK - 1; axis-- > 0;) {
+    expected = expected * boxes[group].extents[axis + 1];
+    Index isFlat = b(boxes[group].extents[axis]) == 1;
+    isEven = isEven & (isFlat | (expected == stepOf(group, cursor, axis)));
+  }
+  return {step, isEven};
+}
+
+Index ContractionEmitter::startOf(unsigned cursor, int rows, int columns) {
+  Index start = b(found.cursors[cursor].start);
+  for (int group : {int{GROUP_BATCH}, rows, columns})
+    start = start + boxes[group].offsets[cursor];
+  return start;
+}
+
+/// `at` is the element's offset in the tile, and is the nest's first cursor.
+void ContractionEmitter::emitNest(int rows, int columns, Tile tile, Fill fill,
+                                  const Sliding *sliding) {
+  Values extents, steps;
+  std::array<Box, GROUPS> shapes = boxes;
+  if (sliding) {
+    shapes[rows].extents.back() = b(shapes[rows].extents.back()).unsignedDiv(sliding->shifts);
+    shapes[columns].extents.back() = b(shapes[columns].extents.back()) + sliding->gap;
+  }
+  for (auto [group, first] :
+       {std::pair(columns, Value(b.index(width * parts))), {rows, tile.pitch}}) {
+    Index unit = b(first);
+    for (Value extent : llvm::reverse(shapes[group].extents)) {
+      extents.insert(extents.begin(), extent);
+      steps.insert(steps.begin(), unit);
+      unit = unit * extent;
+    }
+  }
+  Value zero = b.index(0);
+  auto nest = NestOp::create(b, extents, SmallVector<bool>(extents.size()));
+  nest.setTile(true);
+  Value at = nest.addCursor(zero, steps, b.getAttr<CursorAttr>(width * parts, Pace::Fixed, 1),
+                            named("tile_at", b.getLoc()));
+  IndexBuilder inside(b.getLoc(), OpBuilder::atBlockBegin(nest.getBody()));
+  b.setInsertionPoint(nest);
+  Slicer slicer(inside, found.nest, [&](Value value) -> Value {
+    std::optional<unsigned> cursor = found.findCursor(value);
+    if (!cursor)
+      return {};
+    Values own;
+    for (int group : {rows, columns})
+      for (unsigned axis = 0; axis < BLOCK_RANK; ++axis)
+        own.push_back(stepOf(group, *cursor, axis));
+    const Contraction::Cursor &about = found.cursors[*cursor];
+    CursorAttr pace = columns == GROUP_DEPTH ? about.innerFacts : about.outerFacts;
+    int64_t bytes = std::max(about.innerFacts.getWidth(), about.outerFacts.getWidth());
+    return nest.addCursor(startOf(*cursor, rows, columns), own,
+                          b.getAttr<CursorAttr>(bytes, pace.getPace(), pace.getStep()),
+                          value.getLoc());
+  });
+  fill(inside, slicer, at);
+  b.setInsertionPointAfter(nest);
+}
+
+namespace {
+
+struct TileContractionsPass : impl::TileContractionsBase<TileContractionsPass> {
+  using TileContractionsBase::TileContractionsBase;
+
+  void runOnOperation() override {
+    FailureOr<CpuTarget> target = findTarget(cpu, getOperation());
+    if (failed(target))
+      return signalPassFailure();
+    for (NestOp nest : collect<NestOp>(getOperation()))
+      if (std::optional<Contraction> found = findContraction(nest); found && findPrepare(nest)) {
+        remark(
+            nest, "tiles",
+            "a contraction, since each factor is used again. Tiles of the factors are copied, and "
+            "multiplied in registers " +
+                Twine(int{TILE_ROWS}) + " rows and up to " + Twine(int{TILE_DEPTH}) +
+                " terms at a time. Small and skinny calls reduce as written");
+        ContractionEmitter(
+            *found, multiplierFor(getOperation(), found->getPartType(), *target, imports), *target)
+            .run(findPrepare(nest));
+      }
+  }
+};
+
+} // namespace
+} // namespace opsmith

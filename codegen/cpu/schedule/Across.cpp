@@ -1,0 +1,324 @@
+// The nest is cut into *chunks* of results, small enough for the first cache. Each part of the body
+// then runs over a whole chunk before the next begins, and what one leaves for another waits in a
+// buffer. A reduction's own axes go outside the chunk's:
+//
+//   nest [%n] {                             for each chunk of %n {
+//     %s = fold { nest [%k] { take } }  =>    nest [%chunk] { write 0 to %sums }
+//     write %s                                nest [%k, %chunk] { add to %sums }
+//   }                                         nest [%chunk] { write (read %sums) }
+//
+// So a sum down the columns of a matrix reads long pieces of each row in turn. What depends on the
+// cursors alone is computed again by each part that needs it.
+#include "codegen/cpu/schedule/Across.h"
+#include "codegen/common/Memory.h"
+#include "codegen/common/NestEditing.h"
+#include "codegen/common/Passes.h"
+#include "codegen/common/Slicer.h"
+#include "codegen/cpu/vector/LaneAnalysis.h"
+#include "runtime/generated.h"
+
+using namespace mlir;
+
+namespace opsmith {
+
+/// Of a fold's values. It is a page, which is how far the hardware's prefetcher looks.
+constexpr int64_t foldChunkBytes = 4096;
+/// A block has at least this many terms. There are at most 4 times `mostBlocks`, which need
+/// `slots`.
+constexpr int64_t blockTerms = 64, mostBlocks = 4096, slots = 16;
+/// A short body takes several terms at once. That reads as many rows side by side, which keeps more
+/// of the memory's bandwidth busy, and touches the sums less often.
+constexpr int64_t termsAtOnce = 4;
+constexpr size_t shortTermBody = 6;
+/// Each fold keeps its slots on the stack.
+constexpr size_t mostFolds = 4;
+
+namespace {
+
+class ChunkEmitter {
+public:
+  ChunkEmitter(NestOp nest, ArrayRef<int64_t> steps, const CpuTarget &target)
+      : nest(nest), b(nest), steps(steps), target(target) {}
+  void emit();
+
+private:
+  /// A nest over some axes of an inner one, and then over the chunk.
+  struct Part {
+    NestOp nest;
+    IndexBuilder inside;
+  };
+
+  void cutIntoChunks();
+  void emitPlain(ArrayRef<Operation *> ops);
+  void emitFold(FoldOp fold);
+  void emitPart(ValueRange sizes, function_ref<void(Part &)> fill);
+  Slicer slicerFor(Part &part, NestOp inner = {}, ValueRange begins = {}, int64_t stride = 1);
+  void emitNest(ValueRange extents, size_t orderedAxes, function_ref<void(Part &)> fill);
+  void emitFlat(function_ref<void(Part &)> fill);
+  Value cursorFor(NestOp part, NestOp inner, ValueRange begins, int64_t stride,
+                  BlockArgument cursor);
+  Value bufferCursor(NestOp part, Value start, Type type);
+  Value readBack(Part &part, Value value);
+
+  NestOp nest;
+  IndexBuilder b;
+  ArrayRef<int64_t> steps;
+  const CpuTarget &target;
+  int64_t capacity = 0;
+  DenseMap<Value, Value> buffers;
+  DenseSet<Value> dependsOnData;
+};
+
+} // namespace
+
+bool canReduceAcross(NestOp nest, ArrayRef<int64_t> steps) {
+  auto stepOf = [&](Value offset) {
+    for (BlockArgument cursor;
+         (cursor = dyn_cast<BlockArgument>(offset)) && isDefinedIn(nest, offset);) {
+      if (cursor.getOwner() == nest.getBody())
+        return steps[cursor.getArgNumber()];
+      offset = cast<NestOp>(cursor.getOwner()->getParentOp()).getStarts()[cursor.getArgNumber()];
+    }
+    return anyStep;
+  };
+  size_t folds = collect<FoldOp>(nest).size();
+  return folds && folds <= mostFolds && !nest->getParentOfType<NestOp>() && !nest.isOrdered() &&
+         llvm::any_of(steps.drop_front(), [](int64_t step) { return step != 0; }) &&
+         llvm::all_of(*nest.getBody(),
+                      [&](Operation &op) {
+                        NestOp inner =
+                            isa<FoldOp>(op) ? nestOf(cast<FoldOp>(op)) : dyn_cast<NestOp>(op);
+                        return isPlain(op) || (isRegular(inner, nest) && !inner.hasPack());
+                      }) &&
+         llvm::all_of(collect<WriteOp>(nest), [&](WriteOp write) {
+           return stepOf(write.getOffset()) ==
+                  byteWidth(write.getParts()[0].getType()) * std::ssize(write.getParts());
+         });
+}
+
+void ChunkEmitter::emit() {
+  cutIntoChunks();
+  SmallVector<Operation *> plain;
+  for (Operation &op : *nest.getBody()) {
+    if (isa<ReadOp, FoldOp>(op) ||
+        llvm::any_of(op.getOperands(), [&](Value each) { return dependsOnData.contains(each); }))
+      dependsOnData.insert_range(op.getResults());
+    if (isPlain(op)) {
+      plain.push_back(&op);
+      continue;
+    }
+    emitPlain(std::exchange(plain, {}));
+    if (auto fold = dyn_cast<FoldOp>(op)) {
+      emitFold(fold);
+      continue;
+    }
+    auto inner = cast<NestOp>(op);
+    Values begins(inner.getRank(), b.index(0));
+    emitPart(inner.getExtents(), [&](Part &part) {
+      Slicer slicer = slicerFor(part, inner, begins);
+      for (Operation &each : *inner.getBody())
+        slicer.copy(each);
+    });
+  }
+  emitPlain(plain);
+  nest.erase();
+}
+
+void ChunkEmitter::cutIntoChunks() {
+  int64_t bytes = 4;
+  for (FoldOp fold : collect<FoldOp>(nest)) {
+    int64_t own = 0;
+    for (Type type : fold.getResultTypes())
+      own += byteWidth(type);
+    bytes = std::max(bytes, own);
+  }
+  capacity = std::max<int64_t>(1, foldChunkBytes / static_cast<int64_t>(llvm::PowerOf2Ceil(bytes)));
+  Values sizes(BLOCK_RANK);
+  Index left = b.index(capacity);
+  for (unsigned axis = BLOCK_RANK; axis-- > 0;) {
+    sizes[axis] = left.min(nest.getExtents()[axis]);
+    left = left.unsignedDiv(sizes[axis]);
+  }
+  for (auto [axis, size] : llvm::enumerate(sizes))
+    stripMine(nest, axis, size);
+  b.setInsertionPoint(nest);
+}
+
+/// A buffer holds whole bytes.
+static Type storedAs(Builder &b, Type type) {
+  return type.isIndex() ? b.getI64Type() : type.isInteger(1) ? b.getI8Type() : type;
+}
+
+void ChunkEmitter::emitPlain(ArrayRef<Operation *> ops) {
+  Values kept;
+  for (Operation *op : ops)
+    for (Value result : op->getResults())
+      if (dependsOnData.contains(result) && llvm::any_of(result.getUsers(), [&](Operation *user) {
+            return !llvm::is_contained(ops, user);
+          }))
+        kept.push_back(result);
+  if (kept.empty() && llvm::none_of(ops, llvm::IsaPred<WriteOp>))
+    return;
+  Values own = llvm::map_to_vector(kept, [&](Value value) -> Value {
+    return BufferOp::create(b, capacity * byteWidth(value.getType()));
+  });
+  emitPart({}, [&](Part &part) {
+    Slicer slicer = slicerFor(part);
+    for (Operation *op : ops)
+      if (isa<WriteOp>(op) || dependsOnData.contains(op->getResult(0)))
+        slicer.copy(*op);
+    for (auto [value, buffer] : llvm::zip(kept, own)) {
+      Type type = storedAs(b, value.getType());
+      WriteOp::create(part.inside, Value(part.inside(slicer.copy(value)).to(type)), buffer,
+                      bufferCursor(part.nest, {}, type), Value());
+    }
+  });
+  for (auto [value, buffer] : llvm::zip(kept, own))
+    buffers[value] = buffer;
+}
+
+void ChunkEmitter::emitFold(FoldOp fold) {
+  NestOp inner = nestOf(fold);
+  bool isBlocked = sumsFloats(fold);
+  for (Value result : fold.getResults())
+    buffers[result] =
+        BufferOp::create(b, (isBlocked ? slots : 1) * capacity * byteWidth(result.getType()));
+  auto cursorsAt = [&](Part &part, Index slot) {
+    IndexBuilder before(part.nest);
+    return llvm::map_to_vector(fold.getResultTypes(), [&](Type type) {
+      return bufferCursor(part.nest, before(slot) * (capacity * byteWidth(type)), type);
+    });
+  };
+  auto load = [&](Part &part, ValueRange cursors) {
+    return llvm::map_to_vector(llvm::zip(fold.getResults(), cursors), [&](auto each) -> Value {
+      auto [result, cursor] = each;
+      return ReadOp::create(part.inside, result.getType(), buffers[result], cursor, Value())
+          .getResult(0);
+    });
+  };
+  auto store = [&](Part &part, ValueRange values, ValueRange cursors) {
+    for (auto [value, result, cursor] : llvm::zip(values, fold.getResults(), cursors))
+      WriteOp::create(part.inside, value, buffers[result], cursor, Value());
+  };
+  auto addTerms = [&](Part &part, Index slot, Values begins, int64_t terms) {
+    IndexBuilder before(part.nest);
+    Values cursors = cursorsAt(part, slot), sums = load(part, cursors);
+    for (int64_t term = 0; term < terms; ++term, begins.back() = before(begins.back()) + 1) {
+      Values taken = slicerFor(part, inner, begins, terms).copyAll(takeOf(inner).getValues());
+      sums = applyCombiner(part.inside, fold, sums, taken);
+    }
+    store(part, sums, cursors);
+  };
+  auto sum = [&](ValueRange begins, ValueRange sizes, Index slot) {
+    emitFlat([&](Part &part) { store(part, fold.getIdentities(), cursorsAt(part, slot)); });
+    Index length = b(sizes.back()), done = b.index(0);
+    for (int64_t terms : {termsAtOnce, int64_t{1}}) {
+      if (terms > 1 &&
+          (inner.getRank() > 1 || inner.getBody()->getOperations().size() > shortTermBody))
+        continue;
+      Values firsts = begins, counts = sizes;
+      firsts.back() = done + firsts.back();
+      counts.back() = (length - done).unsignedDiv(terms);
+      done = length & -terms;
+      emitPart(counts, [&](Part &part) { addTerms(part, slot, firsts, terms); });
+    }
+  };
+  auto merge = [&](Index slot) {
+    Index lower = slot - 1;
+    emitFlat([&](Part &part) {
+      Values cursors = cursorsAt(part, lower), below = load(part, cursors);
+      store(part, applyCombiner(part.inside, fold, below, load(part, cursorsAt(part, slot))),
+            cursors);
+    });
+  };
+  if (!isBlocked)
+    return sum(Values(inner.getRank(), b.index(0)), inner.getExtents(), b.index(0));
+  Index terms = countOf(b, inner.getExtents());
+  sumInBlocks(b, b, inner.getExtents(),
+              {terms.unsignedDiv(mostBlocks).max(blockTerms), sum, merge});
+}
+
+void ChunkEmitter::emitNest(ValueRange extents, size_t orderedAxes,
+                            function_ref<void(Part &)> fill) {
+  SmallVector<bool> ordered(extents.size());
+  std::fill_n(ordered.begin(), orderedAxes, true);
+  auto created = NestOp::create(b, extents, ordered);
+  Part part{created, IndexBuilder(b.getLoc(), OpBuilder::atBlockBegin(created.getBody()))};
+  fill(part);
+  created.setLanes(lanesFor(created, target.vectorBytes));
+}
+
+void ChunkEmitter::emitPart(ValueRange sizes, function_ref<void(Part &)> fill) {
+  Values extents = sizes;
+  llvm::append_range(extents, nest.getExtents());
+  emitNest(extents, sizes.size(), fill);
+}
+
+/// For a part that touches only buffers, the chunk is one row.
+void ChunkEmitter::emitFlat(function_ref<void(Part &)> fill) {
+  emitNest(Value(countOf(b, nest.getExtents())), 0, fill);
+}
+
+/// The inner nest starts at `begins`, and takes `stride` iterations of its last axis at a time.
+Slicer ChunkEmitter::slicerFor(Part &part, NestOp inner, ValueRange begins, int64_t stride) {
+  return {part.inside, nest, [=, this, &part](Value value) {
+            if (auto cursor = dyn_cast<BlockArgument>(value))
+              return cursorFor(part.nest, inner, begins, stride, cursor);
+            return buffers.contains(value) ? readBack(part, value) : Value();
+          }};
+}
+
+Value ChunkEmitter::cursorFor(NestOp part, NestOp inner, ValueRange begins, int64_t stride,
+                              BlockArgument cursor) {
+  IndexBuilder before(part);
+  Values all(part.getRank(), before.index(0));
+  Value start = cursor;
+  Index moved = before.index(0);
+  CursorAttr facts;
+  if (cursor.getOwner() != nest.getBody()) {
+    start = inner.getStarts()[cursor.getArgNumber()];
+    facts = inner.getCursor(cursor.getArgNumber());
+    for (auto [own, step, begin] : llvm::zip(all, inner.getSteps(cursor.getArgNumber()), begins))
+      moved = moved + before(own = step) * begin;
+    if (stride > 1)
+      all[begins.size() - 1] = before(all[begins.size() - 1]) * stride;
+  }
+  if (isDefinedIn(nest, start)) {
+    unsigned number = cast<BlockArgument>(start).getArgNumber();
+    start = nest.getStarts()[number];
+    facts = nest.getCursor(number);
+    llvm::copy(nest.getSteps(number), all.end() - BLOCK_RANK);
+    if (steps[number] != anyStep)
+      all.back() = before.index(steps[number]);
+  }
+  return part.addCursor(moved + start, all, facts, cursor.getLoc());
+}
+
+Value ChunkEmitter::bufferCursor(NestOp part, Value start, Type type) {
+  IndexBuilder before(part);
+  Values all(part.getRank(), before.index(0));
+  Index unit = before.index(byteWidth(type));
+  for (unsigned axis = part.getRank(); axis-- > 0;) {
+    if (part.getOrdered()[axis])
+      break;
+    all[axis] = unit;
+    unit = unit * part.getExtents()[axis];
+  }
+  return part.addCursor(start ? start : before.index(0), all,
+                        b.getAttr<CursorAttr>(byteWidth(type), Pace::Fixed, 1),
+                        named("kept_at", b.getLoc()));
+}
+
+Value ChunkEmitter::readBack(Part &part, Value value) {
+  Type type = storedAs(b, value.getType());
+  Value stored =
+      ReadOp::create(part.inside, type, buffers[value], bufferCursor(part.nest, {}, type), Value())
+          .getResult(0);
+  return part.inside(stored).to(value.getType());
+}
+
+void reduceAcross(NestOp nest, ArrayRef<int64_t> steps, const CpuTarget &target) {
+  ChunkEmitter(nest, steps, target).emit();
+}
+
+} // namespace opsmith

@@ -1,0 +1,176 @@
+// Plans which clones of each innermost nest get vector code. A variant is a step for each cursor
+// along the last axis.
+//
+// The runtime makes the output's fastest axis the last, so these cover the common calls:
+//   - every operand is row-major, and any stride parameter is 1;
+//   - the same, but one operand that may broadcast does;
+//   - the same, but a whole row has the same loaded indices;
+//   - the same, but the stride parameters are 2, 3 or 4;
+//   - every operand is dense along an axis that no index depends on, as in a channels-last image;
+//   - nothing is read, and the output's elements are 2, 3 or 4 apart, as one channel's are.
+// Any other call runs the general, scalar nest.
+//
+// An outermost nest around reductions gets variants too, for `opsmith-reduce-across`.
+#include "codegen/common/Contraction.h"
+#include "codegen/common/NestEditing.h"
+#include "codegen/common/Remarks.h"
+#include "codegen/common/Slicer.h"
+#include "codegen/cpu/Passes.h"
+#include "codegen/cpu/Target.h"
+#include "codegen/cpu/schedule/Across.h"
+#include "codegen/cpu/vector/LaneAnalysis.h"
+#include "mlir/IR/Matchers.h"
+
+using namespace mlir;
+
+namespace opsmith {
+#define GEN_PASS_DEF_CHOOSEVARIANTS
+#include "codegen/cpu/Passes.h.inc"
+
+using Variant = SmallVector<int64_t>;
+
+/// Each variant costs compile time and code, so an op with many operands gets only the first few.
+constexpr size_t mostVariants = 5;
+/// A statement that reduces is several nests, each with variants of its own. A contraction has its
+/// tiles for calls of any layout, and any other reduction gets one more for its outer nest.
+constexpr size_t mostVariantsOfPart = 2;
+
+static bool isGuarded(BlockArgument cursor) {
+  return llvm::any_of(cursor.getUses(), [](OpOperand &use) {
+    auto inner = dyn_cast<NestOp>(use.getOwner());
+    unsigned start = inner ? use.getOperandNumber() - inner.getRank() : 0;
+    return inner ? start < inner.getNumCursors() && isGuarded(inner.getBody()->getArgument(start))
+                 : isa<WithinOp>(use.getOwner());
+  });
+}
+
+/// An index that is only computed with may have any step.
+static Variant rowMajor(NestOp nest, int64_t parameter) {
+  return llvm::map_to_vector(nest.getBody()->getArguments(), [&](BlockArgument value) {
+    CursorAttr cursor = nest.getCursor(value.getArgNumber());
+    bool isParameter = cursor.getPace() == Pace::Parameter;
+    int64_t step = cursor.getStep() * (isParameter ? parameter : 1);
+    if (!cursor.getWidth())
+      return isParameter && !isGuarded(value) ? anyStep : step;
+    return step < -widestShuffle || step > widestShuffle ? anyStep : step * cursor.getWidth();
+  });
+}
+
+/// The cursors by which the body loads what it then uses as an index.
+static SmallVector<unsigned> cursorsOfIndices(NestOp nest) {
+  SmallVector<Value> offsets;
+  for (ReadOp read : nest.getBody()->getOps<ReadOp>())
+    offsets.push_back(read.getOffset());
+  for (WriteOp write : nest.getBody()->getOps<WriteOp>())
+    offsets.push_back(write.getOffset());
+  SmallVector<unsigned> cursors;
+  for (Value source : sourcesOf(nest, offsets))
+    if (auto read = source.getDefiningOp<ReadOp>())
+      if (auto cursor = dyn_cast<BlockArgument>(read.getOffset());
+          cursor && cursor.getOwner() == nest.getBody())
+        cursors.push_back(cursor.getArgNumber());
+  return cursors;
+}
+
+/// The variant for an axis other than the last on which only addresses move, if there is one.
+static std::optional<Variant> acrossIndices(NestOp nest) {
+  for (unsigned axis = nest.getRank() - 1; axis-- > 0;) {
+    Variant variant;
+    for (unsigned cursor = 0; cursor < nest.getNumCursors(); ++cursor) {
+      bool moves = !rests(nest.getSteps(cursor)[axis]);
+      if (moves && !nest.getCursor(cursor).getWidth())
+        break;
+      variant.push_back(moves ? nest.getCursor(cursor).getWidth() : 0);
+    }
+    if (variant.size() == nest.getNumCursors())
+      return variant;
+  }
+  return std::nullopt;
+}
+
+static SmallVector<Variant> candidatesFor(NestOp nest) {
+  SmallVector<Variant> candidates{rowMajor(nest, 1)};
+  for (unsigned cursor = 0; cursor < nest.getNumCursors(); ++cursor)
+    if (nest.getCursor(cursor).getPace() == Pace::Broadcast)
+      candidates.emplace_back(rowMajor(nest, 1))[cursor] = 0;
+  Variant &sharesIndices = candidates.emplace_back(rowMajor(nest, 1));
+  for (unsigned cursor : cursorsOfIndices(nest))
+    sharesIndices[cursor] = 0;
+  candidates.push_back(rowMajor(nest, 2));
+  // Only an outermost nest's axes are reordered.
+  if (!nest->getParentOfType<NestOp>() && !nest.isOrdered())
+    if (std::optional<Variant> across = acrossIndices(nest))
+      candidates.push_back(*across);
+  for (int64_t parameter = 3; parameter <= widestShuffle; ++parameter)
+    candidates.push_back(rowMajor(nest, parameter));
+  if (nest.getNumCursors() == 1 && nest.getBody()->getOps<ReadOp>().empty() &&
+      !nest->getParentOfType<NestOp>())
+    for (int64_t step = 2; step <= widestShuffle; ++step)
+      candidates.push_back({step * nest.getCursor(0).getWidth()});
+  return candidates;
+}
+
+/// "out 1, x 2, indices 0 2": each tensor's step in elements, and then those of tested indices.
+static std::string describe(NestOp nest, ArrayRef<int64_t> variant) {
+  SmallVector<std::string> steps;
+  std::string indices;
+  for (auto [cursor, width, step] :
+       llvm::zip(nest.getBody()->getArguments(), nest.getWidths(), variant)) {
+    std::string shown =
+        step == anyStep ? " any" : " " + std::to_string(width ? step / width : step);
+    if (auto name = dyn_cast<NameLoc>(cursor.getLoc()); name && width)
+      steps.push_back(name.getName().strref().rsplit("_at").first.str() + shown);
+    else
+      indices += shown;
+  }
+  return llvm::join(steps, ", ") + (indices.empty() ? "" : ", indices" + indices);
+}
+
+static void explain(NestOp nest, ArrayRef<Attribute> variants) {
+  if (nest.getTile() || !nest.isInnermost())
+    return;
+  if (variants.empty())
+    return remark(nest, "variants",
+                  "none, so a loop is scalar: it checks data, or its writes do not advance evenly");
+  auto all = llvm::map_range(variants, [&](Attribute each) {
+    return "(" + describe(nest, cast<DenseI64ArrayAttr>(each)) + ")";
+  });
+  remark(nest, "variants",
+         "vectors of " + Twine(*nest.getLanes()) + " if the steps along a row are " +
+             llvm::join(all, " or ") + ", and else scalar");
+}
+
+static void chooseVariants(NestOp nest, const CpuTarget &target) {
+  if (nest.getRank() == 0 || nest.getSmall())
+    return;
+  bool isPart = nest.getTile() || !nest.isInnermost() || takeOf(nest);
+  size_t most =
+      isPart ? mostVariantsOfPart + (!nest.isInnermost() && !findContraction(nest)) : mostVariants;
+  Builder builder(nest);
+  llvm::SetVector<Attribute> variants;
+  for (const Variant &variant : candidatesFor(nest))
+    if (variants.size() < most && (nest.isInnermost() ? LaneAnalysis(nest, variant).canVectorize()
+                                                      : canReduceAcross(nest, variant)))
+      variants.insert(builder.getDenseI64ArrayAttr(variant));
+  if (!variants.empty())
+    nest.setVariantsAttr(builder.getArrayAttr(variants.getArrayRef()));
+  if (!variants.empty() && nest.isInnermost())
+    nest.setLanes(lanesFor(nest, target.vectorBytes));
+  explain(nest, variants.getArrayRef());
+}
+
+namespace {
+
+struct ChooseVariantsPass : impl::ChooseVariantsBase<ChooseVariantsPass> {
+  using ChooseVariantsBase::ChooseVariantsBase;
+
+  void runOnOperation() override {
+    FailureOr<CpuTarget> target = findTarget(cpu, getOperation());
+    if (failed(target))
+      return signalPassFailure();
+    getOperation().walk([&](NestOp nest) { chooseVariants(nest, *target); });
+  }
+};
+
+} // namespace
+} // namespace opsmith

@@ -1,0 +1,107 @@
+// Shares each outermost walk among threads.
+//
+//   walk %plan share 0 of 1 {...}   =>   %threads = runtime "grain"(%frame, %plan, %cost)
+//                                        omp.parallel num_threads(%threads) {
+//                                          walk %plan share %me of %team {...}
+//
+// The cost of an iteration is counted in bytes moved. The runtime adds threads one at a time as the
+// total grows, and runs a team of one inline, so a small call wakes nobody.
+#include "codegen/common/NestEditing.h"
+#include "codegen/common/Remarks.h"
+#include "codegen/cpu/Passes.h"
+#include "codegen/cpu/vector/LaneAnalysis.h"
+#include "mlir/Transforms/RegionUtils.h"
+#include "runtime/generated.h"
+
+using namespace mlir;
+
+namespace opsmith {
+#define GEN_PASS_DEF_PARALLELIZE
+#include "codegen/cpu/Passes.h.inc"
+
+// A core fills its cache at about 32 bytes a cycle, and does about four times that in arithmetic.
+constexpr int64_t operationsPerMove = 4;
+/// An iteration that runs as scalar code takes at least a cycle.
+constexpr int64_t scalarCost = 32;
+/// Entering an inner nest takes about ten.
+constexpr int64_t entryCost = 320;
+
+static int64_t vectorCost(NestOp nest) {
+  int64_t bytes = 0, operations = 0;
+  for (Operation &op : *nest.getBody()) {
+    if (isa<ReadOp, WriteOp>(op))
+      for (Value part :
+           isa<ReadOp>(op) ? ValueRange(op.getResults()) : cast<WriteOp>(op).getParts())
+        bytes += byteWidth(part.getType());
+    else if (!isa<WithinOp, FoldOp, NestOp>(op))
+      ++operations;
+  }
+  return bytes + operations * widestScalar(nest) / operationsPerMove;
+}
+
+/// Only what is known outside `scope` counts. An unknown extent counts as 1. With
+/// `isVector`, a nest around this one has its variant.
+static Index iterationCost(IndexBuilder &b, NestOp nest, Region &scope, Index isVector) {
+  Index cost = b.index(vectorCost(nest));
+  bool isKnown = areValuesDefinedAbove(nest.getSteps(), scope);
+  if (isKnown)
+    isVector = isVector | matchesAnyVariant(b, nest);
+  if (nest.isInnermost())
+    return isKnown ? isVector.select(cost, cost + scalarCost) : cost;
+  nest.getBody()->walk<WalkOrder::PreOrder>([&](NestOp inner) {
+    SmallVector<Value> extents = inner.getExtents();
+    if (auto walk = dyn_cast<WalkOp>(inner->getParentOp()))
+      extents = {walk.getPlan().getDefiningOp<PlanOp>().getElements()};
+    Index total = iterationCost(b, inner, scope, isVector);
+    for (Value extent : extents)
+      if (extent.getType().isIndex() && areValuesDefinedAbove(ValueRange(extent), scope))
+        total = total * extent;
+    cost = cost + total + entryCost;
+    return WalkResult::skip();
+  });
+  return cost;
+}
+
+static void parallelize(WalkOp walk) {
+  IndexBuilder b(walk);
+  Index cost = b.index(0);
+  for (NestOp nest : walk.getBody()->getOps<NestOp>()) {
+    cost = cost + iterationCost(b, nest, walk.getRegion(), b.boolean(false));
+    remark(nest, "grain",
+           "a thread for each " + Twine(GRAIN_BYTES / 1024) + " KB of work, where " +
+               (nest.isInnermost()
+                    ? "an iteration counts as " + std::to_string(vectorCost(nest)) + " bytes, or " +
+                          std::to_string(vectorCost(nest) + scalarCost) + " if it is scalar"
+                    : "an iteration counts as all of its inner loops"));
+  }
+  Value threads = b.runtime("grain", {b.frame(), walk.getPlan(), cost}, b.getIndexType());
+
+  omp::ParallelOperands clauses;
+  clauses.numThreads = b(threads).to(b.getI32Type());
+  b.createBlock(&omp::ParallelOp::create(b, clauses).getRegion());
+  Value share = b.runtime("share", threads, b.getIndexType());
+  walk.getShareMutable().assign(share);
+  walk.getSharesMutable().assign(b.runtime("shares", threads, b.getIndexType()));
+  walk.walk([&](ScratchOp scratch) { scratch.getShareMutable().assign(share); });
+  moveHere(b, walk);
+  omp::TerminatorOp::create(b);
+}
+
+namespace {
+
+struct ParallelizePass : impl::ParallelizeBase<ParallelizePass> {
+  void runOnOperation() override {
+    for (WalkOp walk : collect<WalkOp>(getOperation())) {
+      if (walk->getParentOfType<WalkOp>() || walk->getParentOfType<omp::ParallelOp>())
+        continue;
+      auto plan = walk.getPlan().getDefiningOp<PlanOp>();
+      if ((plan.getOrdered() && !plan.getFree()) || !collect<RefuseIfOp>(walk).empty())
+        remark(walk, "grain", "one thread for a loop whose iterations must run in order");
+      else
+        parallelize(walk);
+    }
+  }
+};
+
+} // namespace
+} // namespace opsmith

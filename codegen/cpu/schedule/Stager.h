@@ -1,0 +1,54 @@
+// The functions that copy a tile of a tensor to rows that are dense.
+//
+// They move bits, so one for each element width serves every op.
+#ifndef OPSMITH_CODEGEN_CPU_SCHEDULE_STAGER_H
+#define OPSMITH_CODEGEN_CPU_SCHEDULE_STAGER_H
+
+#include "codegen/cpu/Target.h"
+#include "dialects/support/IndexBuilder.h"
+
+namespace opsmith {
+
+/// Element (row, column) is at this address, in bytes:
+///
+///   table[row * rowJump + column * columnJump] + start + row * rowStep + column * columnStep
+struct TileSide {
+  mlir::Value table, start, rowStep, rowJump, columnStep, columnJump;
+};
+
+/// The columns of `to` are dense, so its last two values are not used.
+struct TileCopy {
+  TileSide to, from;
+  mlir::Value rows, columns;
+  mlir::Value ahead;   ///< From an element to its place in the next tile, to prefetch. Or 0.
+  mlir::Value skew;    ///< What each further column adds to that.
+  mlir::Value streams; ///< Not 0 to write past the cache, which `canStream` must allow.
+
+  /// In the order of a stager's arguments.
+  llvm::SmallVector<mlir::Value *> fields() {
+    return {
+        &to.table,     &from.table,   &to.start,        &to.rowStep,      &to.rowJump, &from.start,
+        &from.rowStep, &from.rowJump, &from.columnStep, &from.columnJump, &rows,       &columns,
+        &ahead,        &skew,         &streams};
+  }
+};
+
+/// A stager may write this many bytes past a row, unless this says that it is exact.
+constexpr int64_t stagerSlack = 64;
+Index isStagedExactly(IndexBuilder &builder, const TileCopy &tile, int64_t width,
+                      const CpuTarget &target);
+
+/// Whether the tile is transposed into rows that adjoin, and are whole, aligned cache lines.
+Index canStream(IndexBuilder &builder, const TileCopy &tile, int64_t width);
+
+/// Returns a private declaration, outside any block.
+mlir::func::FuncOp declareStager(mlir::Location location, int64_t width);
+void defineStager(mlir::func::FuncOp declaration, int64_t width, const CpuTarget &target);
+void callStager(IndexBuilder &builder, mlir::func::FuncOp stager, TileCopy tile);
+
+/// A module that exports them all, for the objects of a library to share.
+mlir::OwningOpRef<mlir::ModuleOp> exportStagers(mlir::Location location, const CpuTarget &target);
+
+} // namespace opsmith
+
+#endif // OPSMITH_CODEGEN_CPU_SCHEDULE_STAGER_H

@@ -1,0 +1,220 @@
+// Lowers reads and writes to LLVM's loads and stores.
+//
+// A vector of elements that lie `step` apart is covered by |step| dense *pieces*, and shuffled out
+// of them or into them. The last piece is moved back to end at the last element, so a read stays
+// inside the span of its elements. A write leaves the gaps alone, since they may belong to another
+// thread: by a mask, or without masks by storing lane by lane.
+//
+//   read {step = 2} -> vector<4xf32>   =>   %a = load [0, 4);  %b = load [3, 7)
+//                                           shuffle %a, %b [0, 2, 5, 7]
+//
+// The two parts of a complex element are interleaved by the same shuffles.
+#include "codegen/common/Memory.h"
+#include "codegen/cpu/Passes.h"
+#include "codegen/cpu/Target.h"
+#include "codegen/cpu/vector/LaneAnalysis.h"
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+
+namespace opsmith {
+#define GEN_PASS_DEF_LOWERACCESSES
+#include "codegen/cpu/Passes.h.inc"
+
+namespace {
+
+struct Piece {
+  int64_t offset; ///< In bytes, from lane 0's element.
+  /// For each scalar of the piece: `part * lanes + lane`, or -1 if it is a gap.
+  SmallVector<int64_t> owners;
+};
+
+} // namespace
+
+static SmallVector<Piece> piecesOf(VectorType type, int64_t parts, int64_t step) {
+  int64_t lanes = type.getNumElements(), count = std::abs(step);
+  int64_t lowest = std::min<int64_t>(0, (lanes - 1) * step), span = (lanes - 1) * count + 1;
+  auto startOf = [&](int64_t piece) { return std::min(piece * lanes, span - lanes); };
+  SmallVector<Piece> pieces;
+  for (int64_t piece = 0; piece < count; ++piece)
+    pieces.push_back({(lowest + startOf(piece)) * parts * byteWidth(type.getElementType()),
+                      SmallVector<int64_t>(lanes * parts, -1)});
+  for (int64_t lane = 0; lane < lanes; ++lane) {
+    int64_t element = lane * step - lowest, piece = element / lanes;
+    for (int64_t part = 0; part < parts; ++part)
+      pieces[piece].owners[(element - startOf(piece)) * parts + part] = part * lanes + lane;
+  }
+  llvm::erase_if(pieces, [](const Piece &piece) { return *llvm::max_element(piece.owners) < 0; });
+  return pieces;
+}
+
+static Value shuffle(IndexBuilder &b, Value first, Value second, ArrayRef<int64_t> positions) {
+  return b.createOrFold<vector::ShuffleOp>(first, second, positions);
+}
+
+/// Spreads a mask over the lanes to the scalars of a piece, and makes it false in the gaps.
+static Value maskOf(IndexBuilder &b, const Piece &piece, Value mask, int64_t lanes) {
+  Type type = VectorType::get(lanes, b.getI1Type());
+  auto positions = llvm::map_to_vector(
+      piece.owners, [&](int64_t owner) { return owner < 0 ? lanes : owner % lanes; });
+  Value source = mask ? mask : b.integer(type, -1);
+  return shuffle(b, source, b.zero(type), positions);
+}
+
+static SmallVector<Value> readPieces(IndexBuilder &b, ReadOp read, Value mask) {
+  auto type = cast<VectorType>(read.getType(0));
+  int64_t lanes = type.getNumElements(), length = lanes * read.getNumResults();
+  Type pieceType = VectorType::get(length, type.getElementType());
+  Value merged; // by part, and then by lane
+  for (const Piece &piece :
+       piecesOf(type, read.getNumResults(), static_cast<int64_t>(read.getStep()))) {
+    Value address = addBytes(b, read.getBase(), b(read.getOffset()) + piece.offset), loaded;
+    if (mask) {
+      Value spread = maskOf(b, piece, mask, lanes);
+      loaded = LLVM::MaskedLoadOp::create(b, pieceType, address, spread, b.zero(pieceType), 1);
+    } else {
+      loaded = LLVM::LoadOp::create(b, pieceType, address, /*alignment=*/1);
+    }
+    auto positions = llvm::to_vector(llvm::seq(length));
+    for (auto [place, owner] : llvm::enumerate(piece.owners))
+      if (owner >= 0)
+        positions[owner] = length + static_cast<int64_t>(place);
+    merged = shuffle(b, merged ? merged : loaded, loaded, positions);
+  }
+  return llvm::map_to_vector(llvm::seq<int64_t>(read.getNumResults()), [&](int64_t part) {
+    return shuffle(b, merged, merged, llvm::to_vector(llvm::seq(part * lanes, (part + 1) * lanes)));
+  });
+}
+
+/// Reads scalars, or gathers.
+static Value readPart(IndexBuilder &b, ReadOp read, int64_t part, Value mask) {
+  Type type = read.getType(0);
+  Value address = addBytes(b, read.getBase(),
+                           b(read.getOffset()) + part * byteWidth(getElementTypeOrSelf(type)));
+  auto vector = dyn_cast<VectorType>(type);
+  if (!vector)
+    return LLVM::LoadOp::create(b, type, address, /*alignment=*/1);
+  if (!mask)
+    mask = b.integer(vector.clone(b.getI1Type()), -1);
+  return LLVM::masked_gather::create(b, type, address, mask, b.zero(type), 1);
+}
+
+/// Asks for as many lines as a vector spans.
+template <typename Op>
+static void prefetchFor(IndexBuilder &b, Op access) {
+  auto type = dyn_cast<VectorType>(access.getParts()[0].getType());
+  if (!type || !access.getAhead())
+    return;
+  int64_t bytes = type.getNumElements() * byteWidth(type.getElementType()) *
+                  std::ssize(access.getParts()) * std::abs(static_cast<int64_t>(access.getStep()));
+  for (int64_t line = 0; line < bytes; line += lineBytes)
+    prefetch(b, addBytes(b, access.getBase(), b(access.getOffset()) + access.getAhead() + line));
+}
+
+/// `mask` is a vector, or null.
+static SmallVector<Value> emitRead(IndexBuilder &b, ReadOp read, Value mask) {
+  auto vector = dyn_cast<VectorType>(read.getType(0));
+  if (vector && read.getOffset().getType().isIndex()) {
+    prefetchFor(b, read);
+    return readPieces(b, read, mask);
+  }
+  return llvm::map_to_vector(llvm::seq<int64_t>(read.getNumResults()),
+                             [&](int64_t part) { return readPart(b, read, part, mask); });
+}
+
+static void emitWrite(IndexBuilder &b, WriteOp write, Value mask, const CpuTarget &target) {
+  ValueRange parts = write.getParts();
+  auto addressAt = [&](int64_t bytes) {
+    return addBytes(b, write.getBase(), b(write.getOffset()) + bytes);
+  };
+  prefetchFor(b, write);
+  auto type = dyn_cast<VectorType>(parts[0].getType());
+  auto step = static_cast<int64_t>(write.getStep()), count = static_cast<int64_t>(parts.size());
+  if (!type || (std::abs(step) > 1 && !mask && !target.hasMasks)) {
+    for (int64_t lane = 0; lane < (type ? type.getNumElements() : 1); ++lane)
+      for (int64_t part = 0; part < count; ++part) {
+        Value scalar = type ? vector::ExtractOp::create(b, parts[part], lane) : parts[part];
+        LLVM::StoreOp::create(b, scalar,
+                              addressAt((lane * step * count + part) * byteWidth(scalar.getType())),
+                              /*alignment=*/1);
+      }
+    return;
+  }
+  for (const Piece &piece : piecesOf(type, count, step)) {
+    Value spread = shuffle(b, parts.front(), parts.back(), piece.owners);
+    Value address = addressAt(piece.offset);
+    if (mask || llvm::is_contained(piece.owners, -1)) {
+      LLVM::MaskedStoreOp::create(b, spread, address, maskOf(b, piece, mask, type.getNumElements()),
+                                  1);
+      continue;
+    }
+    // Without its alignment, LLVM would turn a non-temporal store into scalar ones.
+    int64_t bytes = type.getNumElements() * byteWidth(type.getElementType());
+    LLVM::StoreOp::create(b, spread, address, write.getNontemporal() ? bytes : 1,
+                          /*isVolatile=*/false, write.getNontemporal());
+  }
+}
+
+static bool isScalar(Value mask) { return mask && !isa<VectorType>(mask.getType()); }
+
+static void lower(ReadOp read, const CpuTarget &) {
+  IndexBuilder b(read);
+  if (isScalar(read.getMask()))
+    read.replaceAllUsesWith(b.chooseAll(
+        read.getMask(), [&] { return emitRead(b, read, {}); },
+        SmallVector<Value>(read.getNumResults(), b.zero(read.getType(0)))));
+  else
+    read.replaceAllUsesWith(emitRead(b, read, read.getMask()));
+  read.erase();
+}
+
+static void lower(WriteOp write, const CpuTarget &target) {
+  IndexBuilder b(write);
+  if (isScalar(write.getMask()))
+    b.when(write.getMask(), [&] { emitWrite(b, write, {}, target); });
+  else
+    emitWrite(b, write, write.getMask(), target);
+  write.erase();
+}
+
+template <typename Op>
+static LogicalResult lowerAll(ModuleOp module, const CpuTarget &target) {
+  for (Op op : collect<Op>(module)) {
+    auto step = static_cast<int64_t>(op.getStep());
+    if (step == 0 || step < -widestShuffle || step > widestShuffle || op.getParts().size() > 2 ||
+        !LLVM::isCompatibleType(op.getParts()[0].getType()))
+      return op.emitError() << "cannot lower an access with this step or type";
+    lower(op, target);
+  }
+  return success();
+}
+
+namespace {
+
+struct LowerAccessesPass : impl::LowerAccessesBase<LowerAccessesPass> {
+  using LowerAccessesBase::LowerAccessesBase;
+
+  void runOnOperation() override {
+    for (ItemOp item : collect<ItemOp>(getOperation()))
+      lowerItem(item, item.getTable());
+    for (BufferOp buffer : collect<BufferOp>(getOperation())) {
+      IndexBuilder b(buffer);
+      auto words = static_cast<int64_t>(llvm::divideCeil(buffer.getBytes(), 8));
+      buffer.replaceAllUsesWith(allocateWords(b, words, words < 128 ? 8 : 64));
+      buffer.erase();
+    }
+    // Unlike `llvm.fma`, this is a product and a sum where there is no instruction for it.
+    for (auto fma : collect<math::FmaOp>(getOperation())) {
+      IndexBuilder b(fma);
+      fma.replaceAllUsesWith(Value(LLVM::FMulAddOp::create(b, fma.getA(), fma.getB(), fma.getC())));
+      fma.erase();
+    }
+    FailureOr<CpuTarget> target = findTarget(cpu, getOperation());
+    if (failed(target) || failed(lowerAll<ReadOp>(getOperation(), *target)) ||
+        failed(lowerAll<WriteOp>(getOperation(), *target)))
+      signalPassFailure();
+  }
+};
+
+} // namespace
+} // namespace opsmith

@@ -1,0 +1,57 @@
+// Source files, parsed and verified, and the code that can be made from their ops.
+#ifndef OPSMITH_COMPILER_DRIVER_PROGRAM_H
+#define OPSMITH_COMPILER_DRIVER_PROGRAM_H
+
+#include "compiler/driver/Diagnostics.h"
+#include "compiler/driver/Pipeline.h"
+#include "dialects/analysis/Instances.h"
+#include "llvm/Support/ThreadPool.h"
+
+namespace opsmith {
+
+enum class Emit : uint8_t { Object, Assembly, LlvmIr };
+
+/// On a module that is printed: the name of the last stage that it has been through.
+constexpr llvm::StringLiteral stageAttr = "opsmith.after";
+
+/// Its `lower` and `compile` may be called from several threads at once.
+class Program {
+public:
+  Program();
+
+  llvm::Error addFile(llvm::StringRef path);
+  llvm::Error addSource(llvm::StringRef text, llvm::StringRef name);
+
+  /// The text of all the sources, each after its length.
+  llvm::StringRef getText() const { return allText; }
+  /// Those that are not private, with their calls inlined and their temps fused.
+  llvm::SmallVector<DefOp> getDefs() const;
+  mlir::OwningOpRef<mlir::ModuleOp> cloneSource() const { return source.get().clone(); }
+
+  /// Modules that are ready for the stage `Entry`: of `solve` functions, and of instances.
+  mlir::OwningOpRef<mlir::ModuleOp> solversOf(llvm::ArrayRef<DefOp> defs);
+  mlir::OwningOpRef<mlir::ModuleOp> instancesOf(DefOp def, llvm::ArrayRef<Instance> instances);
+
+  /// Reads a module that was printed after `stage`. It is trusted, as a source is not.
+  llvm::Expected<mlir::OwningOpRef<mlir::ModuleOp>> readDump(llvm::StringRef path, Stage &stage);
+
+  llvm::Error lower(mlir::ModuleOp module, const PipelineOptions &options);
+  /// Lowers the module, and generates code from it. For a GPU, the text is that of the kernels.
+  llvm::Expected<std::string> compile(mlir::ModuleOp module, const PipelineOptions &options,
+                                      Emit emit = Emit::Object);
+
+private:
+  mlir::OwningOpRef<mlir::ModuleOp> parse(llvm::StringRef text, llvm::StringRef name);
+  llvm::Expected<std::string> printKernels(mlir::ModuleOp module, PipelineOptions options,
+                                           Emit emit);
+
+  std::string allText;
+  std::unique_ptr<llvm::ThreadPoolInterface> pool;
+  mlir::MLIRContext context;
+  Diagnostics diagnostics{context};
+  mlir::OwningOpRef<mlir::ModuleOp> source;
+};
+
+} // namespace opsmith
+
+#endif // OPSMITH_COMPILER_DRIVER_PROGRAM_H

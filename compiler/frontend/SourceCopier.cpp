@@ -1,0 +1,321 @@
+// An axis over a pack becomes an axis for each dimension that the pack stands for. One over a size
+// that stands for a product becomes an axis for each factor, so that indexing it needs no division.
+#include "compiler/frontend/SourceCopier.h"
+
+using namespace mlir;
+
+namespace opsmith {
+
+SourceCopier::SourceCopier(DefOp source, Operation *place)
+    : source(source), target(place->getParentOfType<DefOp>()), b(place),
+      table(target.getBody()->getArguments()) {}
+
+void SourceCopier::bindAxis(Value axis, Value standIn) {
+  positions[axis] = {{operandFor(standIn)}};
+}
+
+void SourceCopier::copyBody(Block &block) {
+  for (Operation &op : block)
+    if (!op.hasTrait<OpTrait::IsTerminator>())
+      copy(op);
+}
+
+void SourceCopier::copyBlock(Block &from, Block &to) {
+  OpBuilder::InsertionGuard guard(b);
+  b.setInsertionPointToEnd(&to);
+  for (Operation &op : from)
+    copy(op);
+}
+
+void SourceCopier::copy(Operation &op) {
+  SmallVector<Value> indices;
+  if (auto map = dyn_cast<MapOp>(op)) {
+    copyMap(map);
+  } else if (isa<ScatterOp, ForOp, ReduceOp>(op)) {
+    TypeSwitch<Operation *>(&op).Case<ScatterOp, ForOp, ReduceOp>(
+        [&](auto scope) { copyScope(scope); });
+  } else if (auto load = dyn_cast<LoadOp>(op)) {
+    copyLoad(load);
+  } else if (auto temp = dyn_cast<TempOp>(op)) {
+    copyTemp(temp);
+  } else if (auto routine = dyn_cast<ExternOp>(op)) {
+    copyExtern(routine);
+  } else if (auto eval = dyn_cast<EvalOp>(op)) {
+    Position position{translate(eval.getExpr(), eval.getIndices())};
+    positions[eval] = {position};
+  } else if (auto test = dyn_cast<TestOp>(op)) {
+    Attribute expr = detach(translate(test.getExpr(), test.getIndices()), indices)[0];
+    scalars.map(test.getResult(), TestOp::create(b, op.getLoc(), indices, cast<ExprAttr>(expr)));
+  } else if (auto put = dyn_cast<PutOp>(op)) {
+    Value target = cast<ScatterOp>(op.getParentOp()).getTarget();
+    ArrayAttr subscripts =
+        detach(translateSubscripts(target, put.getSubscripts(), put.getIndices()), indices);
+    PutOp::create(b, op.getLoc(), scalarFor(put.getValue()), indices, subscripts, put.getSkips());
+  } else if (auto check = dyn_cast<CheckOp>(op)) {
+    // `detach` gathers the new axes that each position is made of.
+    for (Value axis : check.getBatch())
+      for (const Position &position : positionsOf(axis))
+        detach(position.flat, indices);
+    CheckOp::create(b, op.getLoc(), scalarFor(check.getCondition()), check.getKind(),
+                    check.getMessage(), check.getInBatch(), indices);
+  } else {
+    copyScalar(op);
+  }
+}
+
+void SourceCopier::copyMap(MapOp map) {
+  SmallVector<Value> axes(map.getBody()->getArguments());
+  llvm::append_range(axes, map.getFixed());
+  auto body = std::make_unique<Block>();
+  TensorStandIn first = standInFor(map.getOutputs()[0]);
+  for (auto [subscript, dims] : llvm::zip(exprsOf(map.getSubscripts()[0]), first.dims)) {
+    bool hasFactors = subscript.is(ExprKind::Factors);
+    for (auto [number, part] : llvm::enumerate(subscript.getFactors()))
+      if (part.getPosition() < map.getBody()->getNumArguments())
+        addAxes(axes[part.getPosition()], hasFactors ? Dims{dims[0][number]} : dims, *body);
+  }
+  SmallVector<Value> outputs, indices(body->getArguments());
+  SmallVector<Attribute> lists;
+  for (auto [output, subscripts] : llvm::zip(map.getOutputs(), map.getSubscripts())) {
+    outputs.push_back(standInFor(output).value);
+    lists.push_back(detach(translateSubscripts(output, subscripts, axes), indices));
+  }
+  auto clone =
+      MapOp::create(b, map.getLoc(), outputs,
+                    ValueRange(indices).drop_front(body->getNumArguments()), b.getArrayAttr(lists));
+  clone.getRegion().push_back(body.release());
+  copyBlock(*map.getBody(), *clone.getBody());
+}
+
+template <typename Scope>
+void SourceCopier::copyScope(Scope scope) {
+  auto clone = cast<Scope>(b.insert(scope->cloneWithoutRegions()));
+  Block &body = clone.getRegion().emplaceBlock();
+  Dims ranges;
+  for (auto [axis, range] : llvm::zip(scope.getBody()->getArguments(), exprsOf(scope.getRanges())))
+    llvm::append_range(
+        ranges,
+        addAxes(axis, findWrittenDims(axis).value_or(dimsFor(range, scope.getIndices())), body));
+  // A reduction over a pack of no dimensions has one iteration.
+  if (ranges.empty() && isa<ReduceOp>(scope)) {
+    ranges.push_back(ExprAttr::constant(b.getContext(), 1));
+    body.addArgument(b.getIndexType(), scope.getLoc());
+  }
+  SmallVector<Value> indices;
+  clone.setRangesAttr(detach(ranges, indices));
+  clone.getIndicesMutable().assign(indices);
+  if constexpr (std::is_same_v<Scope, ScatterOp>)
+    clone.getTargetMutable().set(standInFor(scope.getTarget()).value);
+  for (auto [result, own] : llvm::zip(scope->getResults(), clone->getResults())) {
+    own.setType(typeFor(result.getType()));
+    scalars.map(result, own);
+  }
+  if (scope->getNumRegions() > 1 && !scope->getRegion(1).empty()) {
+    Block &combiner = clone->getRegion(1).emplaceBlock();
+    for (BlockArgument value : scope->getRegion(1).getArguments())
+      scalars.map(value, combiner.addArgument(typeFor(value.getType()), value.getLoc()));
+    copyBlock(scope->getRegion(1).front(), combiner);
+  }
+  copyBlock(*scope.getBody(), body);
+}
+
+void SourceCopier::copyLoad(LoadOp load) {
+  Type type = typeFor(load.getType());
+  Value tensor = standInFor(load.getTensor()).value;
+  Value value = load.getFallback() ? scalarFor(load.getFallback()) : Value();
+  if (tensor) {
+    SmallVector<Value> indices;
+    ArrayAttr subscripts = detach(
+        translateSubscripts(load.getTensor(), load.getSubscripts(), load.getIndices()), indices);
+    value = LoadOp::create(b, load.getLoc(), type, tensor, indices, subscripts, value,
+                           load.getLiteralAttr());
+  } else if (!value) {
+    value = ConstantOp::create(b, load.getLoc(), type, load.getLiteralAttr());
+  }
+  scalars.map(load.getResult(), value);
+}
+
+void SourceCopier::copyTemp(TempOp temp) {
+  TensorStandIn standIn;
+  Dims all;
+  for (ExprAttr dim : exprsOf(temp.getDims()))
+    llvm::append_range(all, standIn.dims.emplace_back(dimsFor(dim, temp.getIndices())));
+  SmallVector<Value> indices;
+  ArrayAttr dims = detach(all, indices);
+  standIn.value = TempOp::create(b, temp.getLoc(), temp.getType(), temp.getLabel(),
+                                 typeFor(temp.getElement()), indices, dims);
+  tensors[temp] = standIn;
+}
+
+/// A pack may come to stand for named dimensions, so each tensor's rank is spelled out.
+void SourceCopier::copyExtern(ExternOp routine) {
+  SmallVector<Value> values, indices;
+  SmallVector<Attribute> all;
+  for (PassedAttr passed : routine.getPassedList().getAsRange<PassedAttr>()) {
+    size_t first = values.size();
+    Attribute literal = passed.getLiteral();
+    if (passed.getValue() >= 0)
+      for (Value value : routine.getValues().slice(passed.getValue(), 1 + passed.is(Passing::Into)))
+        if (literal = literals.lookup(value); !literal)
+          values.push_back(passed.isTensor() ? standInFor(value).value : scalarFor(value));
+    auto exprs = llvm::map_to_vector(
+        passed.getExprs(), [&](ExprAttr expr) { return translate(expr, routine.getIndices()); });
+    all.push_back(b.getAttr<PassedAttr>(
+        passed.getPassing(), first < values.size() ? static_cast<int>(first) : -1,
+        passed.isTensor() ? static_cast<int>(itemRank(routine, passed)) : passed.getNumber(),
+        passed.getSkipped(), detach(exprs, indices),
+        passed.getType() ? typeFor(passed.getType()) : Type(), literal));
+  }
+  auto clone = cast<ExternOp>(b.clone(*routine));
+  if (routine.getSkip())
+    clone.setSkipAttr(
+        cast<ExprAttr>(detach(translate(*routine.getSkip(), routine.getIndices()), indices)[0]));
+  clone.getValuesMutable().assign(values);
+  clone.getIndicesMutable().assign(indices);
+  clone.setPassedListAttr(b.getArrayAttr(all));
+  if (routine.getSelector())
+    clone.setSelector(typeFor(*routine.getSelector()));
+}
+
+void SourceCopier::copyScalar(Operation &op) {
+  auto operands = llvm::map_to_vector(op.getOperands(), [&](Value operand) -> Value {
+    if (!operand.getType().isIndex())
+      return scalarFor(operand);
+    SmallVector<Value> indices;
+    auto expr = cast<ExprAttr>(detach(positionsOf(operand)[0].flat, indices)[0]);
+    return expr.is(ExprKind::Operand) ? indices[0] : EvalOp::create(b, op.getLoc(), indices, expr);
+  });
+  Operation *clone = b.insert(op.clone());
+  clone->setOperands(operands);
+  for (auto [result, own] : llvm::zip(op.getResults(), clone->getResults())) {
+    own.setType(typeFor(result.getType()));
+    if (result.getType().isIndex())
+      bindAxis(result, own);
+    else
+      scalars.map(result, own);
+  }
+}
+
+Type SourceCopier::typeFor(Type type) {
+  if (auto derived = dyn_cast<DerivedType>(type))
+    return target.getDerived(typeFor(derived.getVariable()), derived.getIsComplex());
+  return types.lookup_or(type, type);
+}
+
+Value SourceCopier::scalarFor(Value value) {
+  if (Attribute literal = literals.lookup(value))
+    return ConstantOp::create(b, value.getLoc(), typeFor(value.getType()), literal);
+  return scalars.lookupOrDefault(value);
+}
+
+/// What a range or a temp's dimension stands for.
+Dims SourceCopier::dimsFor(ExprAttr dim, ValueRange indices) {
+  if (dim.is(ExprKind::Operand) || dim.isPack())
+    if (auto found = sizes.find(cast<BlockArgument>(indices[dim.getPosition()]).getArgNumber());
+        found != sizes.end())
+      return found->second;
+  return {translate(dim, indices)};
+}
+
+/// What a map writes `at` the axis of a `for`. The axis must run over these very dimensions, and
+/// not over others that a `require` makes equal to them.
+std::optional<Dims> SourceCopier::findWrittenDims(Value axis) {
+  for (MapOp map : axis.getParentBlock()->getOps<MapOp>()) {
+    size_t position = map.getBody()->getNumArguments() +
+                      (llvm::find(map.getFixed(), axis) - map.getFixed().begin());
+    TensorStandIn output = standInFor(map.getOutputs()[0]);
+    for (auto [subscript, dims] : llvm::zip(exprsOf(map.getSubscripts()[0]), output.dims))
+      if (subscript == ExprAttr::operand(b.getContext(), position))
+        return dims;
+  }
+  return std::nullopt;
+}
+
+/// Returns the ranges of the new axes.
+Dims SourceCopier::addAxes(Value axis, ArrayRef<ExprAttr> dims, Block &body) {
+  Dims ranges;
+  Positions all;
+  for (ExprAttr dim : dims) {
+    Dims parts;
+    ExprAttr flat = ExprAttr::constant(b.getContext(), 0);
+    for (ExprAttr factor : dim.getFactors()) {
+      parts.push_back(operandFor(body.addArgument(b.getIndexType(), axis.getLoc())));
+      flat = flat * ranges.emplace_back(extentOf(factor)) + parts.back();
+    }
+    all.push_back(
+        {flat, dim, parts.size() > 1 ? ExprAttr::node(ExprKind::Factors, parts) : ExprAttr()});
+  }
+  positions[axis] = all;
+  return ranges;
+}
+
+SourceCopier::Positions SourceCopier::positionsOf(Value index) {
+  if (auto known = positions.find(index); known != positions.end())
+    return known->second;
+  auto size = dyn_cast<BlockArgument>(index);
+  if (!size || size.getOwner() != source.getBody() || !sizes.contains(size.getArgNumber()))
+    return {{operandFor(index)}};
+  ExprAttr count = ExprAttr::constant(b.getContext(), 1);
+  for (ExprAttr dim : sizes[size.getArgNumber()])
+    count = count * extentOf(dim);
+  return {{count}};
+}
+
+ExprAttr SourceCopier::translate(ExprAttr expr, ValueRange indices) {
+  return expr.substitute([&](unsigned position) { return positionsOf(indices[position])[0].flat; });
+}
+
+TensorStandIn SourceCopier::standInFor(Value tensor) {
+  return tensors.lookup_or(tensor, TensorStandIn{tensor, {}, {}});
+}
+
+Dims SourceCopier::translateSubscripts(Value tensor, Attribute subscripts, ValueRange indices) {
+  if (!tensors.contains(tensor))
+    return llvm::map_to_vector<4>(exprsOf(subscripts),
+                                  [&](ExprAttr index) { return translate(index, indices); });
+  TensorStandIn standIn = standInFor(tensor);
+  ParameterAttr own = source.getTensor(tensor);
+  Dims result = llvm::map_to_vector<4>(standIn.at, [&](Value axis) { return operandFor(axis); });
+  ExprAttr zero = ExprAttr::constant(b.getContext(), 0);
+  for (auto [index, dim, dims] : llvm::zip(exprsOf(subscripts), own.getDims(), standIn.dims)) {
+    Positions all;
+    if (index.is(ExprKind::Operand)) {
+      all = positionsOf(indices[index.getPosition()]);
+    } else if (!index.is(ExprKind::Factors)) {
+      all = {{translate(index, indices)}};
+    } else if (!dims.empty()) {
+      ExprAttr parts = translate(index, indices), flat = zero;
+      for (auto [part, factor] : llvm::zip(parts.getOperands(), dim.getOperands()))
+        flat = flat * translate(factor, source.getBody()->getArguments()) + part;
+      all = {{flat, dims[0],
+              dims[0].getFactors().size() == dim.getOperands().size() ? parts : ExprAttr()}};
+    }
+    // Shapes that broadcast are aligned at their ends.
+    for (auto [position, target] : llvm::zip(ArrayRef(all).take_back(dims.size()), dims))
+      result.push_back(broadcastsIn(own, dim) && target.isConstant(1) ? zero
+                       : position.factors && position.dim == target   ? position.factors
+                                                                      : position.flat);
+  }
+  return result;
+}
+
+ExprAttr SourceCopier::operandFor(Value index) {
+  auto position = llvm::find(table, index) - table.begin();
+  if (position == std::ssize(table))
+    table.push_back(index);
+  return ExprAttr::operand(b.getContext(), position);
+}
+
+ArrayAttr SourceCopier::detach(ArrayRef<ExprAttr> exprs, SmallVectorImpl<Value> &indices) {
+  auto renumber = [&](unsigned position) {
+    auto own = llvm::find(indices, table[position]) - indices.begin();
+    if (own == std::ssize(indices))
+      indices.push_back(table[position]);
+    return ExprAttr::operand(b.getContext(), own);
+  };
+  return arrayOf(b.getContext(), llvm::map_to_vector(exprs, [&](ExprAttr expr) {
+                   return expr.substitute(renumber);
+                 }));
+}
+
+} // namespace opsmith

@@ -1,0 +1,44 @@
+// Folding and verifiers for the ops of the checked entry.
+#include "dialects/support/Ops.h"
+#include "mlir/IR/Matchers.h"
+
+using namespace mlir;
+
+namespace opsmith {
+
+LogicalResult CheckedOp::fold(FoldAdaptor adaptor, SmallVectorImpl<OpFoldResult> &results) {
+  auto lhs = dyn_cast_or_null<IntegerAttr>(adaptor.getLhs());
+  auto rhs = dyn_cast_or_null<IntegerAttr>(adaptor.getRhs());
+  int64_t identity = getKind() == CheckedKind::Mul ? 1 : 0;
+  bool overflow = false;
+  if (lhs && rhs) {
+    auto apply = getKind() == CheckedKind::Add   ? &APInt::sadd_ov
+                 : getKind() == CheckedKind::Sub ? &APInt::ssub_ov
+                                                 : &APInt::smul_ov;
+    APInt left = lhs.getValue();
+    results.push_back(IntegerAttr::get(lhs.getType(), (left.*apply)(rhs.getValue(), overflow)));
+  } else if (rhs && rhs.getInt() == identity) {
+    results.push_back(getLhs());
+  } else if (lhs && lhs.getInt() == identity && getKind() != CheckedKind::Sub) {
+    results.push_back(getRhs());
+  } else {
+    return failure();
+  }
+  results.push_back(BoolAttr::get(getContext(), overflow));
+  return success();
+}
+
+LogicalResult RefuseIfOp::canonicalize(RefuseIfOp op, PatternRewriter &rewriter) {
+  if (!matchPattern(op.getCondition(), m_Zero()))
+    return failure();
+  rewriter.eraseOp(op);
+  return success();
+}
+
+LogicalResult RuntimeOp::verify() {
+  if (getFallible() && !(getResult() && getResult().getType().isInteger(32)))
+    return emitOpError() << "must return an i32 to be fallible";
+  return success();
+}
+
+} // namespace opsmith

@@ -1,0 +1,94 @@
+// Ops that read a call's frame, check it, and talk to the runtime. They belong in a def, or in a
+// function whose first argument is the frame. runtime/generated.h has the frame's layout.
+#ifndef OPSMITH_ENTRY_OPS_TD
+#define OPSMITH_ENTRY_OPS_TD
+
+include "dialects/support/Base.td"
+
+def SlotOp : Opsmith_Op<"slot", [MemoryEffects<[MemRead]>, OpAsmOpInterface]> {
+  let summary = "Reads a size, a stride, a pointer or a scalar from the frame";
+  let arguments = (ins I64Attr:$number);
+  let results = (outs AnyType:$result);
+  let assemblyFormat = "$number attr-dict `:` type($result)";
+  let extraClassDeclaration = [{
+    void getAsmResultNames(::mlir::OpAsmSetValueNameFn setName) { nameByLocation(*this, setName); }
+  }];
+}
+
+def SlotAddressOp : Opsmith_Op<"slot_address", [Pure, OpAsmOpInterface]> {
+  let summary = "The address of a slot: of a pack, of its strides, or of the frame itself";
+  let arguments = (ins I64Attr:$number);
+  let results = (outs Pointer:$result);
+  let assemblyFormat = "$number attr-dict";
+  let extraClassDeclaration = SlotOp.extraClassDeclaration;
+}
+
+def SetSlotOp : Opsmith_Op<"set_slot", [MemoryEffects<[MemWrite]>]> {
+  let summary = "Writes a size to the frame";
+  let arguments = (ins I64Attr:$number, Index:$value);
+  let assemblyFormat = "$number `,` $value attr-dict";
+}
+
+def CheckedOp : Opsmith_Op<"checked", [Pure]> {
+  let summary = "Signed arithmetic that also says whether it overflowed";
+  let description = "`%product, %overflow = opsmith.checked mul %a, %b`";
+  let arguments = (ins CheckedKind:$kind, Index:$lhs, Index:$rhs);
+  let results = (outs Index:$result, I1:$overflow);
+  let assemblyFormat = "$kind $lhs `,` $rhs attr-dict";
+  let hasFolder = 1;
+}
+
+def RefuseIfOp : Opsmith_Op<"refuse_if"> {
+  let summary = "Ends the call with an error if the condition holds";
+  let description = [{
+    Each `{}` in the message takes the next value, and `{{` is a brace. `{@}` takes a parameter's
+    number and a byte offset, and names that element. `{#}` takes a count, and for that many axes a
+    pack's address or 0, and a position. The runtime goes on to describe the parameters whose numbers
+    are listed after `blame`.
+
+    ```mlir
+    opsmith.refuse_if %negative, shape "'n' is {}"(%n) blame [0]
+    ```
+  }];
+  let arguments = (ins I1:$condition, Refusal:$reason, StrAttr:$message, Variadic<Index>:$values,
+                       DenseI32ArrayAttr:$blamed);
+  let assemblyFormat = "$condition `,` $reason $message `` `(` $values `)` `blame` $blamed attr-dict";
+  let hasCanonicalizeMethod = 1;
+}
+
+def PrepareOp : Opsmith_Op<"prepare"> {
+  let summary = "Checks pointers, settles overlap and allocates scratch, or ends the call";
+  let description = "No argument is refused after it. Pointers and strides may be read only after it.";
+  let assemblyFormat = "attr-dict";
+}
+
+def RunsOp : Opsmith_Op<"runs", [SingleBlock, NoTerminator]> {
+  let summary = "Runs its body for each run of the lists whose bits are set";
+  let description = [{
+    A run is a range of items that have the same sizes and strides. In the body, an `each` size is
+    that of the run. A `shared` body may run on several threads, each with its own frame.
+  }];
+  let arguments = (ins I64Attr:$lists, UnitAttr:$shared);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = "(`shared` $shared^)? $lists attr-dict-with-keyword $region";
+}
+
+def ScratchOp : Opsmith_Op<"scratch", [MemoryEffects<[MemRead]>]> {
+  let summary = "The reserved scratch memory of one thread";
+  let arguments = (ins Index:$share);
+  let results = (outs Pointer:$result);
+  let assemblyFormat = "$share attr-dict";
+}
+
+def RuntimeOp : Opsmith_Op<"runtime"> {
+  let summary = "Calls the runtime's function `opsmith_rt_` + `callee`";
+  let description = "A `fallible` one returns a status, and the call ends with it unless it is 0.";
+  let arguments = (ins StrAttr:$callee, Variadic<AnyType>:$arguments, UnitAttr:$fallible);
+  let results = (outs Optional<AnyType>:$result);
+  let hasVerifier = 1;
+  let assemblyFormat = [{
+    $callee `` `(` $arguments `)` attr-dict `:` functional-type($arguments, results)
+  }];
+}
+
+#endif // OPSMITH_ENTRY_OPS_TD

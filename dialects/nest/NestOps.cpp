@@ -1,0 +1,302 @@
+// The nest and the ops that go with it.
+#include "dialects/source/Syntax.h"
+#include "mlir/IR/Matchers.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "runtime/generated.h"
+
+using namespace mlir;
+
+namespace opsmith {
+
+void NestOp::build(OpBuilder &builder, OperationState &state, ValueRange extents,
+                   ArrayRef<bool> ordered) {
+  state.addOperands(extents);
+  auto &properties = state.getOrAddProperties<Properties>();
+  properties.operandSegmentSizes = {static_cast<int32_t>(extents.size()), 0, 0};
+  properties.ordered = builder.getDenseBoolArrayAttr(ordered);
+  properties.cursor_list = builder.getArrayAttr({});
+  state.addRegion()->emplaceBlock();
+}
+
+BlockArgument NestOp::addCursor(Value start, ValueRange steps, CursorAttr facts,
+                                Location location) {
+  getStartsMutable().append(start);
+  getStepsMutable().append(steps);
+  SmallVector<Attribute> cursors(getCursorList().getValue());
+  cursors.push_back(facts);
+  setCursorListAttr(ArrayAttr::get(getContext(), cursors));
+  return getBody()->addArgument(start.getType(), location);
+}
+
+BlockArgument NestOp::moveCursorFirst(unsigned cursor) {
+  for (; cursor > 0; --cursor) {
+    BlockArgument first = getBody()->getArgument(0);
+    first.replaceAllUsesWith(
+        addCursor(getStarts()[0], llvm::to_vector(getSteps(0)), getCursor(0), first.getLoc()));
+    eraseCursor(0);
+  }
+  return getBody()->getArgument(0);
+}
+
+void NestOp::eraseCursor(unsigned cursor) {
+  SmallVector<Attribute> cursors(getCursorList().getValue());
+  cursors.erase(cursors.begin() + cursor);
+  setCursorListAttr(ArrayAttr::get(getContext(), cursors));
+  if (getRank())
+    getStepsMutable().erase(cursor * getRank(), getRank());
+  getStartsMutable().erase(cursor);
+  getBody()->eraseArgument(cursor);
+}
+
+SmallVector<int64_t> NestOp::getWidths() {
+  return llvm::map_to_vector(getCursorList().getAsRange<CursorAttr>(),
+                             [](CursorAttr cursor) { return cursor.getWidth(); });
+}
+
+bool NestOp::hasPack() { return !llvm::all_of(getExtents().getTypes(), llvm::IsaPred<IndexType>); }
+
+bool NestOp::isInnermost() {
+  return !getBody()->walk([](NestOp) { return WalkResult::interrupt(); }).wasInterrupted();
+}
+
+LogicalResult NestOp::verify() {
+  unsigned cursors = getNumCursors();
+  if (getOrdered().size() != getRank() || getCursorList().size() != cursors ||
+      getSteps().size() != static_cast<size_t>(cursors) * getRank() ||
+      getBody()->getArgumentTypes() != getStarts().getTypes())
+    return emitOpError() << "needs a start for each cursor, and a step for each cursor and axis";
+  for (unsigned cursor = 0; cursor < cursors; ++cursor)
+    if (getSteps(cursor).getTypes() != getExtents().getTypes())
+      return emitOpError() << "needs pointers as the steps of packs, and indices as the others";
+  if (getVariants())
+    for (auto variant : getVariants()->getAsRange<DenseI64ArrayAttr>())
+      if (variant.size() != cursors)
+        return emitOpError() << "needs a step for each cursor in each variant";
+  if (getLanes() && (getRank() == 0 || (hasPack() && !getVariants()) || !isInnermost()))
+    return emitOpError() << "can have lanes only if it is innermost, with an axis and no pack";
+  return getKernel() ? getKernel()->verifyCursors(*this, cursors) : success();
+}
+
+/// Drops the cursors that the body does not use. Those that only start inner cursors alike become
+/// one.
+LogicalResult NestOp::canonicalize(NestOp nest, PatternRewriter &rewriter) {
+  if (nest.getVariants() || nest.getKernel())
+    return failure();
+  auto onlyStarts = [](Value cursor) {
+    return llvm::all_of(cursor.getUsers(), llvm::IsaPred<NestOp>);
+  };
+  for (BlockArgument cursor : nest.getBody()->getArguments()) {
+    unsigned own = cursor.getArgNumber();
+    for (BlockArgument earlier : nest.getBody()->getArguments().take_front(own))
+      if (unsigned other = earlier.getArgNumber();
+          onlyStarts(cursor) && onlyStarts(earlier) &&
+          nest.getCursor(own) == nest.getCursor(other) &&
+          nest.getStarts()[own] == nest.getStarts()[other] &&
+          llvm::equal(nest.getSteps(own), nest.getSteps(other)))
+        rewriter.replaceAllUsesWith(cursor, earlier);
+    if (cursor.use_empty()) {
+      rewriter.modifyOpInPlace(nest, [&] { nest.eraseCursor(own); });
+      return success();
+    }
+  }
+  return failure();
+}
+
+/// `bytes 4 likely 1`, `likely ?`, `likely ? * -1` or `likely 1 or 0`. Without `likely` the step is
+/// likely 0.
+static ParseResult parseCursorFacts(OpAsmParser &parser, Attribute &facts) {
+  int64_t width = 0, step = 0;
+  Pace pace = Pace::Fixed;
+  if (succeeded(parser.parseOptionalKeyword("bytes")) && parser.parseInteger(width))
+    return failure();
+  bool tabled = succeeded(parser.parseOptionalKeyword("tabled"));
+  if (succeeded(parser.parseOptionalKeyword("likely"))) {
+    if (succeeded(parser.parseOptionalQuestion())) {
+      pace = Pace::Parameter;
+      step = 1;
+    }
+    if ((pace == Pace::Fixed || succeeded(parser.parseOptionalStar())) && parser.parseInteger(step))
+      return failure();
+    if (int zero; succeeded(parser.parseOptionalKeyword("or"))) {
+      pace = Pace::Broadcast;
+      if (parser.parseInteger(zero))
+        return failure();
+    }
+  }
+  facts = CursorAttr::get(parser.getContext(), width, pace, step, tabled);
+  return success();
+}
+
+static void printCursorFacts(OpAsmPrinter &printer, CursorAttr facts) {
+  if (facts.getWidth())
+    printer << " bytes " << facts.getWidth();
+  if (facts.getTabled())
+    printer << " tabled";
+  if (facts.getPace() == Pace::Parameter)
+    printer << " likely ?" << (facts.getStep() == 1 ? "" : " * " + std::to_string(facts.getStep()));
+  else if (facts.getStep())
+    printer << " likely " << facts.getStep() << (facts.getPace() == Pace::Fixed ? "" : " or 0");
+}
+
+ParseResult NestOp::parse(OpAsmParser &parser, OperationState &state) {
+  Builder &builder = parser.getBuilder();
+  SmallVector<Name> extents, cursors, starts;
+  SmallVector<Type> types;
+  SmallVector<bool> ordered;
+  SmallVector<Attribute> facts;
+  SmallVector<Value> steps;
+  auto parseAxis = [&] {
+    ordered.push_back(succeeded(parser.parseOptionalKeyword("ordered")));
+    bool isPack = succeeded(parser.parseOptionalKeyword("pack"));
+    types.push_back(isPack ? builder.getType<LLVM::LLVMPointerType>()
+                           : Type(builder.getIndexType()));
+    return parser.parseOperand(extents.emplace_back());
+  };
+  auto parseCursor = [&] {
+    SmallVector<Name> own;
+    return failure(parser.parseOperand(cursors.emplace_back()) || parser.parseEqual() ||
+                   parser.parseOperand(starts.emplace_back()) || parser.parseKeyword("step") ||
+                   parser.parseOperandList(own, AsmParser::Delimiter::Square) ||
+                   parser.resolveOperands(own, types, cursors.back().location, steps) ||
+                   parseCursorFacts(parser, facts.emplace_back()));
+  };
+  if (parser.parseCommaSeparatedList(AsmParser::Delimiter::Square, parseAxis) ||
+      parser.parseCommaSeparatedList(AsmParser::Delimiter::Paren, parseCursor) ||
+      parser.resolveOperands(extents, types, parser.getNameLoc(), state.operands) ||
+      parser.resolveOperands(starts, builder.getIndexType(), state.operands) ||
+      parser.parseOptionalAttrDictWithKeyword(state.attributes))
+    return failure();
+  state.addOperands(steps);
+  auto &properties = state.getOrAddProperties<Properties>();
+  properties.operandSegmentSizes = {static_cast<int32_t>(extents.size()),
+                                    static_cast<int32_t>(starts.size()),
+                                    static_cast<int32_t>(steps.size())};
+  properties.ordered = builder.getDenseBoolArrayAttr(ordered);
+  properties.cursor_list = builder.getArrayAttr(facts);
+  Region &region = *state.addRegion();
+  if (parser.parseRegion(region, argumentsFor(parser, cursors)))
+    return failure();
+  if (region.empty())
+    region.emplaceBlock();
+  return success();
+}
+
+void NestOp::print(OpAsmPrinter &printer) {
+  llvm::interleaveComma(llvm::seq(getRank()), printer << " [", [&](unsigned axis) {
+    printer << (getOrdered()[axis] ? "ordered " : "") << (isPack(axis) ? "pack " : "")
+            << getExtents()[axis];
+  });
+  printer << "] (";
+  for (BlockArgument cursor : getBody()->getArguments()) {
+    unsigned number = cursor.getArgNumber();
+    (printer << (number ? "," : "")).printNewline();
+    printer << "    " << cursor << " = " << getStarts()[number] << " step [" << getSteps(number)
+            << ']';
+    printCursorFacts(printer, getCursor(number));
+  }
+  (printer << ')')
+      .printOptionalAttrDictWithKeyword(
+          (*this)->getAttrs(),
+          {getOrderedAttrName(), getCursorListAttrName(), getOperandSegmentSizeAttr()});
+  (printer << ' ').printRegion(getRegion(), /*printEntryBlockArgs=*/false);
+}
+
+LogicalResult FoldOp::verify() {
+  auto scalars =
+      llvm::map_to_vector(getResultTypes(), [](Type type) { return getElementTypeOrSelf(type); });
+  Block &combiner = getCombine().front();
+  if (getBody()->getNumArguments() || combiner.empty() || !isa<YieldOp>(combiner.back()) ||
+      !llvm::equal(combiner.getArgumentTypes(), llvm::concat<Type>(scalars, scalars)) ||
+      !llvm::equal(combiner.back().getOperandTypes(), scalars))
+    return emitOpError() << "needs a combiner that takes two sets of its values, and yields one";
+  return success();
+}
+
+FoldOp TakeOp::getFold() { return (*this)->getParentOfType<FoldOp>(); }
+
+LogicalResult TakeOp::verify() {
+  if (!getFold() || !llvm::equal(getValues().getTypes(), getFold().getResultTypes()))
+    return emitOpError() << "must be in a fold of the same types";
+  return success();
+}
+
+static LogicalResult verifyParts(Operation *op, TypeRange parts, Value offset, Value mask) {
+  if (parts.empty() || !llvm::all_equal(parts))
+    return op->emitOpError() << "needs one or more parts of one type";
+  auto lanesOf = [](Type type) {
+    return isa<VectorType>(type) ? cast<VectorType>(type).getNumElements() : 0;
+  };
+  for (Value operand : {offset, mask})
+    if (operand && lanesOf(operand.getType()) && lanesOf(operand.getType()) != lanesOf(parts[0]))
+      return op->emitOpError() << "has vectors of different lengths";
+  return success();
+}
+
+LogicalResult ReadOp::verify() {
+  return verifyParts(*this, getParts().getTypes(), getOffset(), getMask());
+}
+
+LogicalResult WriteOp::verify() {
+  if (getNontemporal() && (getMask() || getStep() != 1))
+    return emitOpError() << "can be nontemporal only if it is dense and has no mask";
+  return verifyParts(*this, getParts().getTypes(), getOffset(), getMask());
+}
+
+LogicalResult ReadOp::canonicalize(ReadOp read, PatternRewriter &rewriter) {
+  TypedAttr zero = rewriter.getZeroAttr(read.getType(0));
+  if (read.getMask() && matchPattern(read.getMask(), m_Zero()) && zero &&
+      arith::ConstantOp::isBuildableWith(zero, read.getType(0)))
+    rewriter.replaceOp(
+        read, SmallVector<Value>(read.getNumResults(),
+                                 arith::ConstantOp::create(rewriter, read.getLoc(), zero)));
+  else if (read.getMask() && matchPattern(read.getMask(), m_One()))
+    rewriter.modifyOpInPlace(read, [&] { read.getMaskMutable().clear(); });
+  else
+    return failure();
+  return success();
+}
+
+LogicalResult WriteOp::canonicalize(WriteOp write, PatternRewriter &rewriter) {
+  if (write.getMask() && matchPattern(write.getMask(), m_Zero()))
+    rewriter.eraseOp(write);
+  else if (write.getMask() && matchPattern(write.getMask(), m_One()))
+    rewriter.modifyOpInPlace(write, [&] { write.getMaskMutable().clear(); });
+  else
+    return failure();
+  return success();
+}
+
+void PlanOp::build(OpBuilder &builder, OperationState &state, NestOp nest) {
+  Type index = builder.getIndexType();
+  uint64_t tabled = 0;
+  for (unsigned cursor = 0; cursor < std::min(nest.getNumCursors(), 64U); ++cursor)
+    tabled |= uint64_t{nest.getCursor(cursor).getTabled()} << cursor;
+  uint64_t free = 0;
+  for (auto [axis, isOrdered] : llvm::enumerate(nest.getOrdered()))
+    free |= uint64_t{nest.isOrdered() && !isOrdered} << axis;
+  build(builder, state, builder.getType<LLVM::LLVMPointerType>(), index,
+        SmallVector<Type>(size_t{nest.getNumCursors()} * BLOCK_RANK, index), nest.getExtents(),
+        nest.getSteps(), nest.getWidths(), nest.isOrdered(), tabled, free);
+}
+
+LogicalResult PlanOp::verify() {
+  size_t cursors = getWidths().size();
+  if (getSteps().size() != cursors * getExtents().size() ||
+      getBlockSteps().size() != cursors * BLOCK_RANK)
+    return emitOpError() << "needs a step for each cursor and axis, and gives " << int{BLOCK_RANK}
+                         << " for each cursor";
+  return success();
+}
+
+LogicalResult WalkOp::verify() {
+  auto plan = getPlan().getDefiningOp<PlanOp>();
+  size_t count = getBody()->getNumArguments();
+  if ((plan ? count != BLOCK_RANK + plan.getWidths().size()
+            : !isa<BlockArgument>(getPlan()) || count < BLOCK_RANK) ||
+      !llvm::all_of(getBody()->getArgumentTypes(), llvm::IsaPred<IndexType>))
+    return emitOpError() << "needs a plan, and an index argument for each of its block's axes and "
+                            "each of its cursors";
+  return success();
+}
+
+} // namespace opsmith

@@ -1,0 +1,461 @@
+// The syntax of a def's signature. Names may be used before they are declared, so the parser
+// numbers each at its first mention, and makes it that argument of the body.
+#include "dialects/source/Syntax.h"
+#include "llvm/Support/JSON.h"
+
+using namespace mlir;
+
+namespace opsmith {
+namespace {
+
+/// A parameter, as far as it has been parsed.
+struct Draft {
+  ParameterKind kind = ParameterKind::Scalar;
+  int argument = -1;
+  Type type, numberType;
+  SmallVector<ExprAttr> dims;
+  Attribute fallback;
+  ExprAttr length;
+  bool optional = false, stretches = false;
+};
+
+class DefParser {
+public:
+  explicit DefParser(OpAsmParser &parser)
+      : parser(parser), context(parser.getContext()), exprs(parser, names) {}
+
+  ParseResult parse(OperationState &state);
+
+private:
+  ParseResult parseVariable();
+  ParseResult parseParameter(bool isResult);
+  ParseResult parseType(const Name &name, bool isResult, Draft &draft);
+  ParseResult parseValueType(const Name &name, Draft &draft);
+  ParseResult parseItemDim(Draft &draft);
+  ParseResult checkSums();
+  ParseResult parseIndexDefault(size_t count, Attribute &fallback);
+  ParseResult parseVariableDefault(Type &fallback);
+  ParseResult parseClauses();
+  ParseResult parseExclusion();
+  ParseResult parseText(std::string &text, StringRef separator);
+
+  OpAsmParser &parser;
+  MLIRContext *context;
+  SmallVector<Name> names;
+  ExprParser exprs;
+  DenseMap<unsigned, Type> types; // of the names that are not sizes
+  SmallVector<Attribute> variables, parameters, clauses, exclusions;
+  llvm::SmallMapVector<int32_t, int32_t, 2> each; // with their sums
+  std::optional<std::string> doc;
+};
+
+} // namespace
+
+ParseResult DefParser::parse(OperationState &state) {
+  using Delimiter = AsmParser::Delimiter;
+  auto &properties = state.getOrAddProperties<DefOp::Properties>();
+  auto parseInput = [&]() -> ParseResult {
+    if (properties.keywords || failed(parser.parseOptionalStar()))
+      return parseParameter(false);
+    properties.keywords =
+        parser.getBuilder().getI32IntegerAttr(static_cast<int32_t>(parameters.size()));
+    return success();
+  };
+  if (succeeded(parser.parseOptionalKeyword("private")))
+    properties.is_private = UnitAttr::get(context);
+  if (parser.parseSymbolName(properties.def_name) ||
+      parser.parseCommaSeparatedList(Delimiter::OptionalLessGreater,
+                                     [&] { return parseVariable(); }) ||
+      parser.parseCommaSeparatedList(Delimiter::Paren, parseInput))
+    return failure();
+  if (succeeded(parser.parseOptionalArrow()) &&
+      parser.parseCommaSeparatedList(Delimiter::Paren, [&] { return parseParameter(true); }))
+    return failure();
+  if (parseClauses() || checkSums() || parser.parseOptionalAttrDictWithKeyword(state.attributes))
+    return failure();
+
+  Builder &builder = parser.getBuilder();
+  SmallVector<Attribute> shown = llvm::map_to_vector(names, [&](const Name &name) -> Attribute {
+    return builder.getStringAttr(name.name.drop_front());
+  });
+  SmallVector<int32_t> pairs;
+  for (auto [size, sum] : each) {
+    pairs.append({size, sum});
+    if (sum >= 0)
+      shown[sum] = builder.getStringAttr("sum(" + names[size].name.drop_front() + ")");
+  }
+  properties.names = builder.getArrayAttr(shown);
+  if (!pairs.empty())
+    properties.each = builder.getDenseI32ArrayAttr(pairs);
+  properties.variable_list = builder.getArrayAttr(variables);
+  properties.parameter_list = builder.getArrayAttr(parameters);
+  properties.clause_list = builder.getArrayAttr(clauses);
+  if (!exclusions.empty())
+    properties.exclusion_list = builder.getArrayAttr(exclusions);
+  if (doc)
+    properties.doc = builder.getStringAttr(*doc);
+  SmallVector<OpAsmParser::Argument> arguments = argumentsFor(parser, names);
+  for (auto [position, type] : types)
+    arguments[position].type = type;
+  return parser.parseRegion(*state.addRegion(), arguments);
+}
+
+/// `T: float = f32`, or `T: [f32, f64]`.
+ParseResult DefParser::parseVariable() {
+  StringRef name;
+  DTypeSet allowed = 0;
+  Type fallback;
+  if (parser.parseKeyword(&name) || parser.parseColon() || parseDTypes(parser, allowed) ||
+      (succeeded(parser.parseOptionalEqual()) && parseVariableDefault(fallback)))
+    return failure();
+  variables.push_back(
+      TypeVariableAttr::get(context, StringAttr::get(context, name), allowed, fallback));
+  return success();
+}
+
+/// `f32`, or `wide<T>`.
+ParseResult DefParser::parseVariableDefault(Type &fallback) {
+  if (failed(parser.parseOptionalKeyword("wide")))
+    return parseDType(parser, fallback);
+  StringRef name;
+  if (parser.parseLess() || parser.parseKeyword(&name) || parser.parseGreater())
+    return failure();
+  fallback = VariableType::get(context, name);
+  return success();
+}
+
+ParseResult DefParser::parseParameter(bool isResult) {
+  Name name;
+  Draft draft;
+  if (parser.parseOperand(name, /*allowResultNumber=*/false) || parser.parseColon() ||
+      parseType(name, isResult, draft))
+    return failure();
+  SMLoc where = parser.getCurrentLocation();
+  if (succeeded(parser.parseOptionalKeyword("or")) && parseElementType(parser, draft.numberType))
+    return failure();
+  bool holdsIndices = draft.kind == ParameterKind::Index || draft.kind == ParameterKind::Indices;
+  if (succeeded(parser.parseOptionalEqual()) &&
+      (holdsIndices ? parseIndexDefault(draft.dims.size(), draft.fallback)
+                    : parseLiteral(parser, draft.fallback)))
+    return failure();
+  parameters.push_back(parser.getChecked<ParameterAttr>(
+      where, context, StringAttr::get(context, name.name.drop_front()), draft.kind, draft.argument,
+      draft.type, arrayOf(context, draft.dims), draft.fallback, draft.length, draft.numberType,
+      draft.optional, draft.stretches));
+  return success(static_cast<bool>(parameters.back()));
+}
+
+ParseResult DefParser::parseType(const Name &name, bool isResult, Draft &draft) {
+  bool isInOut = !isResult && succeeded(parser.parseOptionalKeyword("inout"));
+  draft.optional = succeeded(parser.parseOptionalKeyword("optional"));
+  draft.stretches = succeeded(parser.parseOptionalKeyword("broadcast"));
+  SMLoc where = parser.getCurrentLocation();
+  draft.type = parser.getBuilder().getIndexType();
+  StringRef word;
+  if (failed(parser.parseOptionalKeyword(&word, {"axis", "subscript", "list"}))) {
+    if (parseValueType(name, draft))
+      return failure();
+  } else if (word != "list") {
+    draft.kind = *symbolizeParameterKind(word);
+    if (parser.parseLess() || exprs.parseName(draft.dims.emplace_back()) || parser.parseGreater())
+      return failure();
+  } else {
+    if (parser.parseLess() || exprs.parseName(draft.length) || parser.parseComma())
+      return failure();
+    bool holdsSizes = *parser.getCurrentLocation().getPointer() == 'e';
+    draft.kind = ParameterKind::Sizes;
+    if (holdsSizes ? parseItemDim(draft) : parseValueType(name, draft))
+      return failure();
+    if (!holdsSizes && draft.kind != ParameterKind::Input)
+      return parser.emitError(where)
+             << "a list holds tensors or sizes, as in list<%n, T[%m]> or list<%n, each %size>";
+    if (parser.parseGreater())
+      return failure();
+  }
+  if (!isResult && !isInOut)
+    return success();
+  if (draft.kind != ParameterKind::Input)
+    return parser.emitError(where)
+           << (isResult ? "a result" : "an inout parameter") << " must be a tensor, such as T[%n]";
+  draft.kind = isResult ? ParameterKind::Result : ParameterKind::InOut;
+  return success();
+}
+
+/// A scalar, an index, a tensor, or a fixed number of indices.
+ParseResult DefParser::parseValueType(const Name &name, Draft &draft) {
+  if (parseElementType(parser, draft.type))
+    return failure();
+  bool hasDims = *parser.getCurrentLocation().getPointer() == '[';
+  if (draft.type.isIndex())
+    draft.kind = hasDims ? ParameterKind::Indices : ParameterKind::Index;
+  else
+    draft.kind = hasDims ? ParameterKind::Input : ParameterKind::Scalar;
+
+  // Several indices are no value in the body: their items are.
+  if (draft.kind != ParameterKind::Indices) {
+    auto *known = llvm::find_if(names, [&](const Name &other) { return other.name == name.name; });
+    draft.argument = static_cast<int>(known - names.begin());
+    if (known == names.end())
+      names.push_back(name);
+    if (draft.type.isIndex())
+      draft.dims.push_back(ExprAttr::operand(context, draft.argument));
+    else
+      types[draft.argument] = hasDims ? opsmith::TensorType::get(context) : draft.type;
+  }
+  if (!hasDims)
+    return success();
+  return draft.length ? parser.parseCommaSeparatedList(AsmParser::Delimiter::Square,
+                                                       [&] { return parseItemDim(draft); })
+                      : exprs.parseList(draft.dims);
+}
+
+ParseResult DefParser::parseItemDim(Draft &draft) {
+  SMLoc where = parser.getCurrentLocation();
+  bool isEach = succeeded(parser.parseOptionalKeyword("each"));
+  ExprAttr &dim = draft.dims.emplace_back();
+  // After a size by itself, the `>` that closes the list must not be taken for a comparison.
+  if (draft.kind == ParameterKind::Sizes ? exprs.parseName(dim) : exprs.parseItem(dim))
+    return failure();
+  if (!isEach)
+    return success();
+  if (!dim.is(ExprKind::Operand) && !dim.is(ExprKind::Pack))
+    return parser.emitError(where) << "'each' takes the name of a size or of a pack";
+  each[static_cast<int32_t>(dim.getPosition())] =
+      dim.isPack() ? -1 : static_cast<int32_t>(exprs.sumOf(dim).getPosition());
+  return success();
+}
+
+ParseResult DefParser::checkSums() {
+  for (auto [position, name] : llvm::enumerate(names))
+    if (name.name.ends_with(sumSuffix) &&
+        !llvm::is_contained(llvm::make_second_range(each), position))
+      return parser.emitError(name.location)
+             << "'" << name.name.drop_back(sumSuffix.size())
+             << "' has no sum, which only a list's 'each' size has, and not a pack";
+  return success();
+}
+
+/// One expression for all items, or `[a, b]`.
+ParseResult DefParser::parseIndexDefault(size_t count, Attribute &fallback) {
+  SmallVector<ExprAttr> items;
+  if (*parser.getCurrentLocation().getPointer() == '[') {
+    if (exprs.parseList(items))
+      return failure();
+  } else {
+    ExprAttr each;
+    if (exprs.parse(each))
+      return failure();
+    items.assign(count, each);
+  }
+  fallback = arrayOf(context, items);
+  return success();
+}
+
+/// One string or several.
+ParseResult DefParser::parseText(std::string &text, StringRef separator) {
+  SMLoc where = parser.getCurrentLocation();
+  if (parser.parseString(&text))
+    return failure();
+  for (std::string more; succeeded(parser.parseOptionalString(&more));)
+    text.append(separator).append(more);
+  if (!llvm::json::isUTF8(text) || StringRef(text).contains('\0'))
+    return parser.emitError(where) << "this text must be in UTF-8, with no zero byte";
+  return success();
+}
+
+ParseResult DefParser::parseClauses() {
+  if (succeeded(parser.parseOptionalKeyword("doc")) && parseText(doc.emplace(), "\n"))
+    return failure();
+  for (StringRef keyword;
+       succeeded(parser.parseOptionalKeyword(&keyword, {"let", "require", "when", "exclude"}));) {
+    ExprAttr target, expr;
+    std::string message;
+    if (keyword == "let") {
+      if (exprs.parseName(target) || parser.parseEqual() || exprs.parse(expr))
+        return failure();
+      clauses.push_back(ClauseAttr::get(context, static_cast<int>(target.getValue()), expr, {}));
+    } else if (keyword == "exclude") {
+      if (parseExclusion())
+        return failure();
+    } else if (keyword == "when") {
+      if (exprs.parse(expr))
+        return failure();
+      clauses.push_back(ClauseAttr::get(context, -1, expr, {}));
+    } else {
+      if (exprs.parse(expr) || parser.parseComma() || parseText(message, ""))
+        return failure();
+      clauses.push_back(ClauseAttr::get(context, -1, expr, StringAttr::get(context, message)));
+    }
+  }
+  return success();
+}
+
+/// `S: complex and T: [f32, f64], "message"`
+ParseResult DefParser::parseExclusion() {
+  SmallVector<Type> excluded;
+  SmallVector<DTypeSet> sets;
+  std::string message;
+  do {
+    if (parseElementType(parser, excluded.emplace_back()) || parser.parseColon() ||
+        parseDTypes(parser, sets.emplace_back()))
+      return failure();
+  } while (succeeded(parser.parseOptionalKeyword("and")));
+  if (parser.parseComma() || parseText(message, ""))
+    return failure();
+  exclusions.push_back(
+      ExclusionAttr::get(context, excluded, sets, StringAttr::get(context, message)));
+  return success();
+}
+
+ParseResult DefOp::parse(OpAsmParser &parser, OperationState &state) {
+  return DefParser(parser).parse(state);
+}
+
+//===--- Printing ---------------------------------------------------------===//
+
+static void printVariable(OpAsmPrinter &printer, TypeVariableAttr variable) {
+  printer << variable.getName().getValue() << ": ";
+  printDTypes(printer, variable.getContext(), variable.getAllowed());
+  if (Type fallback = variable.getFallback(); isa_and_present<VariableType>(fallback))
+    printer << " = wide<" << typeText(fallback) << '>';
+  else if (fallback)
+    printer << " = " << fallback;
+}
+
+static void printType(raw_ostream &stream, std::pair<DefOp, ParameterAttr> subject,
+                      NamePrinter printName) {
+  auto [def, parameter] = subject;
+  SmallVector<ExprAttr> dims = parameter.getDims();
+  auto printDims = [&] {
+    llvm::interleaveComma(dims, stream, [&](ExprAttr dim) {
+      printExpr(stream << (dim == def.getEachDim(parameter) ? "each " : ""), dim, printName);
+    });
+  };
+  if (parameter.is(ParameterKind::Axis) || parameter.is(ParameterKind::Subscript)) {
+    printExpr(stream << stringifyParameterKind(parameter.getKind()) << '<', dims[0], printName);
+    stream << '>';
+    return;
+  }
+  stream << (parameter.is(ParameterKind::InOut) ? "inout " : "")
+         << (parameter.getOptional() ? "optional " : "")
+         << (parameter.getStretches() ? "broadcast " : "");
+  if (parameter.getLength()) {
+    printExpr(stream << "list<", parameter.getLength(), printName);
+    stream << ", ";
+  }
+  if (parameter.is(ParameterKind::Sizes))
+    printDims();
+  else
+    stream << typeText(parameter.getElementType());
+  if (parameter.isTensor() || parameter.is(ParameterKind::Indices)) {
+    stream << '[';
+    printDims();
+    stream << ']';
+  }
+  stream << (parameter.getLength() ? ">" : "");
+  if (parameter.getNumberType())
+    stream << " or " << typeText(parameter.getNumberType());
+}
+
+static void printDefault(raw_ostream &stream, ParameterAttr parameter, NamePrinter printName) {
+  if (!parameter.holdsIndices()) {
+    stream << literalText(parameter.getFallback());
+    return;
+  }
+  SmallVector<ExprAttr> items = exprsOf(parameter.getFallback());
+  if (llvm::all_equal(items))
+    printExpr(stream, items.front(), printName);
+  else
+    printExprList(stream, items, printName);
+}
+
+void DefOp::print(OpAsmPrinter &printer) {
+  raw_ostream &stream = printer.getStream();
+  auto printName = [&](unsigned i) {
+    if (std::optional<unsigned> size = findSummed(i))
+      printer << "sum(" << getBody()->getArgument(*size) << ')';
+    else
+      printer << getBody()->getArgument(i);
+  };
+  auto printParameters = [&](bool results) {
+    auto listed = llvm::filter_to_vector(getParameters(), [&](ParameterAttr parameter) {
+      return parameter.is(ParameterKind::Result) == results;
+    });
+    if (results && listed.empty())
+      return;
+    llvm::interleaveComma(listed, stream << (results ? " -> (" : "("), [&](ParameterAttr each) {
+      if (!results && getKeywords() == getParameterNumber(each))
+        stream << "*, ";
+      if (each.getArgument() < 0)
+        stream << '%' << each.getName().getValue();
+      else
+        printName(each.getArgument());
+      printType(stream << ": ", {*this, each}, printName);
+      if (each.getFallback())
+        printDefault(stream << " = ", each, printName);
+    });
+    stream << ')';
+  };
+  auto startClause = [&](StringRef keyword) {
+    printer.printNewline();
+    stream << "    " << keyword;
+  };
+
+  (printer << (getIsPrivate() ? " private " : " ")).printSymbolName(getDefName());
+  if (!getVariables().empty()) {
+    llvm::interleaveComma(getVariables(), printer << '<',
+                          [&](TypeVariableAttr variable) { printVariable(printer, variable); });
+    printer << '>';
+  }
+  printParameters(false);
+  printParameters(true);
+  if (getDoc()) {
+    startClause("doc");
+    for (StringRef line : llvm::split(*getDoc(), '\n'))
+      (printer << ' ').printString(line);
+  }
+  for (ClauseAttr clause : getClauses()) {
+    startClause(clause.isLet() ? "let " : clause.isWhen() ? "when " : "require ");
+    if (clause.isLet())
+      printer << getBody()->getArgument(clause.getTarget()) << " = ";
+    printExpr(stream, clause.getExpr(), printName);
+    if (clause.getMessage())
+      (printer << ", ").printString(clause.getMessage());
+  }
+  for (ExclusionAttr exclusion : getExclusions()) {
+    startClause("exclude ");
+    llvm::interleave(
+        llvm::zip(exclusion.getTypes(), exclusion.getSets()), printer,
+        [&](auto pair) {
+          printDTypes(printer << typeText(std::get<0>(pair)) << ": ", getContext(),
+                      std::get<1>(pair));
+        },
+        " and ");
+    (printer << ", ").printString(exclusion.getMessage());
+  }
+  printer.printOptionalAttrDictWithKeyword((*this)->getDiscardableAttrDictionary().getValue());
+  (printer << ' ').printRegion(getRegion(), /*printEntryBlockArgs=*/false);
+}
+
+template <typename Subject>
+static std::string textOf(DefOp def, Subject subject,
+                          void (*print)(raw_ostream &, Subject, NamePrinter)) {
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  print(stream, subject, [&](unsigned i) { stream << def.getArgumentName(i); });
+  return text;
+}
+
+std::string DefOp::describe(ExprAttr expr) { return textOf(*this, expr, printExpr); }
+
+std::string DefOp::describeType(ParameterAttr parameter) {
+  return textOf(*this, std::pair(*this, parameter), printType);
+}
+
+std::string DefOp::describeDefault(ParameterAttr parameter) {
+  if (parameter.getOptional())
+    return "None";
+  return textOf(*this, parameter, printDefault);
+}
+
+} // namespace opsmith

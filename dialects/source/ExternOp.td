@@ -1,0 +1,74 @@
+// The statement that calls a C routine.
+#ifndef OPSMITH_EXTERN_OP_TD
+#define OPSMITH_EXTERN_OP_TD
+
+include "dialects/support/Base.td"
+
+// Tensors come first, and of those the last three are written. All up to `status` are keywords.
+def Passing : Opsmith_Enum<"Passing", "what a routine's argument is", [
+  ["In", "in"], ["Overwrite", "overwrite"], ["InOut", "inout"], ["Out", "out"], ["Into", "into"],
+  ["Leading", "leading"], ["Scratch", "scratch"], ["Workspace", "workspace"], ["Length", "length"],
+  ["Status", "status"], ["Size", "size"], ["Scalar", "scalar"], ["Text", "text"]]>;
+
+def Threading : Opsmith_Enum<"Threading", "how a routine goes with threads", [
+  ["Safe", "safe"], ["Serial", "serial"], ["Threaded", "threaded"]]>;
+
+def PassedAttr : Opsmith_Attr<"Passed", "passed"> {
+  let summary = "An argument of a C routine, or what it returns";
+  let description = [{
+    `value` is the number of its tensor or its scalar among the extern's values, or -1. The target of
+    `into` is the next one. `number` is the rank of a tensor's items, or a status's kind of failure.
+    `literal` is a number, or an array of texts. `exprs` are a size, the dimensions of scratch, or
+    the condition that chooses the first of two texts. It is left out for the dtypes in `skipped`.
+  }];
+  let parameters = (ins EnumParameter<Passing>:$passing, "int":$value, "int":$number,
+                        "uint32_t":$skipped, "::mlir::ArrayAttr":$exprList,
+                        OptionalParameter<"::mlir::Type">:$type,
+                        OptionalParameter<"::mlir::Attribute">:$literal);
+  let assemblyFormat = "`<` struct(params) `>`";
+  let extraClassDeclaration = [{
+    bool is(Passing passing) const { return getPassing() == passing; }
+    bool isTensor() const { return getPassing() <= Passing::Into; }
+    ::llvm::SmallVector<ExprAttr> getExprs() const;
+    ::llvm::SmallVector<::llvm::StringRef, 2> getTexts() const;
+  }];
+}
+
+def ExternOp : Opsmith_Op<"extern", [SourceOp, AttrSizedOperandSegments]> {
+  let summary = "Calls a trusted C routine for each item of a batch";
+  let description = [{
+    The list has the routine's own arguments, in order. The compiler supplies the loop over the
+    batch, the layout, the leading dimensions and the workspace. It skips the routine if every tensor
+    that it writes is empty, or if the condition `skip` holds. `symbols` goes with `dtypes`, among
+    which `selector` chooses. If it `returns`, the last argument stands for the routine's value.
+
+    ```mlir
+    extern T [f32 "spotrf_", f64 "dpotrf_"] (
+        "L", %n, inout %a, leading, status linalg "the matrix is not positive definite") from lapack
+    ```
+  }];
+  let arguments = (ins Variadic<AnyType>:$values, Variadic<Index>:$indices,
+                       StrArrayAttr:$symbols, DenseI32ArrayAttr:$dtypes,
+                       OptionalAttr<TypeAttr>:$selector,
+                       TypedArrayAttrBase<PassedAttr, "arguments">:$passed_list, UnitAttr:$returns,
+                       OptionalAttr<StrAttr>:$library, UnitAttr:$lapack, UnitAttr:$fortran,
+                       UnitAttr:$column_major, TypeAttr:$integer, Threading:$threading,
+                       OptionalAttr<ExprAttr>:$skip);
+  let hasCustomAssemblyFormat = 1;
+  let hasVerifier = 1;
+  let extraClassDeclaration = [{
+    /// Once the selector is a dtype, only those that are passed for it.
+    ::llvm::SmallVector<PassedAttr> getPassed();
+    /// The selector must be a dtype.
+    ::llvm::StringRef getSymbol();
+    /// The tensor that an argument is read from, and the one that it is written to, or null.
+    ::mlir::Value getSource(PassedAttr passed);
+    ::mlir::Value getTarget(PassedAttr passed);
+    /// An argument's expressions, in the numbering of the def's arguments.
+    ::llvm::SmallVector<ExprAttr> getSizes(PassedAttr passed);
+    /// The condition after `skip if`, in that numbering too, or null.
+    ExprAttr getSkipCondition();
+  }];
+}
+
+#endif // OPSMITH_EXTERN_OP_TD

@@ -1,0 +1,26 @@
+// Limits on sources, which bound a compile's time and memory. docs/promises.md states them. Those
+// of the runtime's tables are in runtime/generated.h.
+#ifndef OPSMITH_DIALECTS_SOURCE_LIMITS_H
+#define OPSMITH_DIALECTS_SOURCE_LIMITS_H
+
+#include "dialects/support/Ops.h"
+
+namespace opsmith {
+
+constexpr size_t mostSourceMegabytes = 4;
+/// Parsers and printers recurse, and a host's thread may have a small stack.
+constexpr size_t mostOpenBrackets = 128, mostNestedCalls = 64;
+constexpr size_t mostDefs = 4096, mostOverloads = 64;
+/// These count what calls bring in. Calls that each make two more would otherwise fill the memory.
+constexpr size_t mostLinesOfDef = 100'000, mostLinesOfSource = 1'000'000;
+/// A call has a word on its stack for each size.
+constexpr size_t mostSizes = 2048, mostClauses = 2048;
+/// Each is a loop, and LLVM's time grows with about the cube of their depth.
+constexpr size_t mostNestedRanges = 16;
+constexpr size_t mostDTypeCombinations = 4096;
+
+mlir::LogicalResult verifySizeLimits(DefOp def);
+
+} // namespace opsmith
+
+#endif // OPSMITH_DIALECTS_SOURCE_LIMITS_H

@@ -1,0 +1,281 @@
+// The def, its statements, and the ops that hold index expressions.
+#ifndef OPSMITH_SOURCE_OPS_TD
+#define OPSMITH_SOURCE_OPS_TD
+
+include "dialects/support/Base.td"
+
+// An op with a region in which the prefix `opsmith.` is implied.
+class Opsmith_RegionOp<string mnemonic, list<Trait> traits = []>
+    : Opsmith_Op<mnemonic, traits # [SingleBlock, OpAsmOpInterface]> {
+  let regions = (region SizedRegion<1>:$region);
+  let hasCustomAssemblyFormat = 1;
+  let hasVerifier = 1;
+  code commonDeclarations = [{
+    static ::llvm::StringRef getDefaultDialect() { return "opsmith"; }
+    void getAsmBlockArgumentNames(::mlir::Region &region, ::mlir::OpAsmSetValueNameFn setName) {
+      nameArgumentsByLocation(region, setName);
+    }
+  }];
+  let extraClassDeclaration = commonDeclarations;
+}
+
+def DefOp : Opsmith_RegionOp<"def", [SourceOp, IsolatedFromAbove, NoTerminator,
+                                     HasParent<"::mlir::ModuleOp">]> {
+  let summary = "Defines a tensor op";
+  let description = [{
+    The signature names the op's type variables, parameters, results and sizes. Each tensor, scalar
+    and size is an argument of the body, which holds statements. `each` has two positions for each
+    size or pack that differs among a list's items: its own, and that of its sum or -1.
+    Defs may share a name, so they are not symbols. Python passes the parameters from number
+    `keywords` on by name alone.
+
+    ```mlir
+    opsmith.def @tail<T: any>(%x: T[*%batch, %n], %count: index = 1) -> (%out: T[*%batch, %count])
+        doc "The last `count` items of each row."
+        let %first = %n - %count
+        require %first >= 0, "a row has only {n} items" {
+      map %out[%b, %i] {
+        %v = load %x[%b, %first + %i] : T
+        yield %v : T
+      }
+    }
+    ```
+  }];
+  let arguments = (ins
+    StrAttr:$def_name,
+    StrArrayAttr:$names,
+    TypedArrayAttrBase<TypeVariableAttr, "type variables">:$variable_list,
+    TypedArrayAttrBase<ParameterAttr, "parameters">:$parameter_list,
+    TypedArrayAttrBase<ClauseAttr, "clauses">:$clause_list,
+    OptionalAttr<TypedArrayAttrBase<ExclusionAttr, "exclusions">>:$exclusion_list,
+    OptionalAttr<StrAttr>:$doc,
+    DefaultValuedOptionalAttr<DenseI32ArrayAttr, "{}">:$each,
+    OptionalAttr<I32Attr>:$keywords,
+    UnitAttr:$is_private);
+  let hasRegionVerifier = 1;
+  let extraClassDeclaration = commonDeclarations # [{
+    ::llvm::SmallVector<TypeVariableAttr> getVariables();
+    /// The parameters, and then the results.
+    ::llvm::SmallVector<ParameterAttr> getParameters();
+    ::llvm::SmallVector<ClauseAttr> getClauses();
+    ::llvm::SmallVector<ExclusionAttr> getExclusions();
+    /// Whether the compiler made it from a generic def, for one choice of dtypes.
+    bool isInstance() { return getDefName().contains('.'); }
+    ::llvm::StringRef getArgumentName(unsigned position);
+    /// The defs of its name in its module, itself included, in order.
+    ::llvm::SmallVector<DefOp, 4> getOverloads();
+    /// The parameter or the temp that a tensor value stands for, or null.
+    ParameterAttr getTensor(::mlir::Value value);
+    ::llvm::SmallVector<ParameterAttr> getTemps();
+    /// The dtypes that a type may be, or none if it is no dtype and no variable of this def.
+    DTypeSet getPossible(::mlir::Type type);
+    /// `real<T>` or `complex<T>` of a type, or the type itself if that is the same for all its dtypes.
+    ::mlir::Type getDerived(::mlir::Type type, bool isComplex);
+    /// Whether it has an `extern`, and so no code for a GPU.
+    bool callsRoutines();
+    unsigned getParameterNumber(ParameterAttr parameter);
+    /// The number of a type variable, if the type is one of this def's.
+    std::optional<unsigned> findVariable(::mlir::Type type);
+    /// Whether no input tensor decides the type, so that the caller chooses it.
+    bool isFreeVariable(::mlir::Type type);
+    bool isPack(unsigned position);
+    /// The axis or the subscript that is about the argument at a position, or null.
+    ParameterAttr findAbout(ParameterKind kind, unsigned position);
+    /// The lists of that length, which is a name.
+    ::llvm::SmallVector<ParameterAttr> getLists(ExprAttr length);
+    bool isEach(unsigned position);
+    /// The position of an `each` size's sum, and the reverse.
+    std::optional<unsigned> findSum(unsigned position);
+    std::optional<unsigned> findSummed(unsigned position);
+    /// The dimension of a list that differs among its items, or null.
+    ExprAttr getEachDim(ParameterAttr list);
+    /// The first list that has an `each` size or pack, or null.
+    ParameterAttr findEachOwner(unsigned position);
+    /// An expression or a parameter's type, as messages and hosts show them.
+    std::string describe(ExprAttr expr);
+    std::string describeType(ParameterAttr parameter);
+    std::string describeDefault(ParameterAttr parameter);
+  }];
+}
+
+def MapOp : Opsmith_RegionOp<"map", [SourceOp, AttrSizedOperandSegments]> {
+  let summary = "Writes each element of its outputs once";
+  let description = [{
+    The subscripts declare the axes: one name for each dimension, pack or factor. Several outputs
+    share their axes, and the body yields a value for each. Inside a `for`, `at` marks the axes of
+    that. They are `fixed`, and are numbered after the map's own.
+
+    ```mlir
+    map %sum[%i, %j], %transposed[%j, %i] { ... yield %a, %b : T, T }
+    ```
+  }];
+  let arguments = (ins Variadic<Opsmith_TensorType>:$outputs, Variadic<Index>:$fixed,
+                       TypedArrayAttrBase<ExprArrayAttr, "subscripts">:$subscripts);
+  let hasRegionVerifier = 1;
+}
+
+def ForOp : Opsmith_RegionOp<"for", [SourceOp, NoTerminator]> {
+  let summary = "Runs scalar ops, reductions and maps for each of some independent iterations";
+  let description = [{
+    Each iteration owns one slice of every tensor that it writes, and its own temps.
+
+    ```mlir
+    for (%i < %m) {
+      %total = reduce add over (%j < %n) : T { ... }
+      map %shares[at %i, %j] { ... }
+    }
+    ```
+  }];
+  let arguments = (ins Variadic<Index>:$indices, ExprArrayAttr:$ranges);
+  let hasRegionVerifier = 1;
+}
+
+def ReduceOp : Opsmith_RegionOp<"reduce", [SourceOp]> {
+  let summary = "Combines what its body yields over some ranges, in any grouping";
+  let description = [{
+    Each value has a named combiner. Or else one region combines them all, and `identities` are
+    the values that it leaves unchanged. Those are also the results over an empty range. The region
+    must be associative and commutative, which the verifier tries on sample values.
+
+    ```mlir
+    %sum = reduce add over (%p < %k) : T { ... yield %v : T }
+    %best, %at = reduce from -inf, inf over (%i < %n) : T, i64 { ... } combine (%a, %p), (%b, %q) { ... }
+    ```
+  }];
+  let arguments = (ins Variadic<Index>:$indices, ExprArrayAttr:$ranges,
+                       TypedArrayAttrBase<Combiner, "combiners">:$combiners,
+                       TypedArrayAttrBase<LiteralAttr, "numbers">:$identities);
+  let results = (outs Variadic<AnyType>:$values);
+  let regions = (region SizedRegion<1>:$region, MaxSizedRegion<1>:$combine);
+  let hasRegionVerifier = 1;
+}
+
+def CheckOp : Opsmith_Op<"check", [SourceOp]> {
+  let summary = "Fails the call unless a condition on its data holds";
+  let description = [{
+    It stands in a `for` that writes nothing. The message goes on to name the first iteration that
+    fails. With `in batch (...)` after the message, it names only those axes, as a batch item.
+
+    ```mlir
+    check %is_positive, value "a weight must be positive"
+    check %has_pivot, linalg "the matrix is singular" in batch (%b)
+    ```
+  }];
+  let arguments = (ins I1:$condition, Failure:$kind, StrAttr:$message, UnitAttr:$in_batch,
+                       Variadic<Index>:$batch);
+  let assemblyFormat = [{
+    $condition `,` $kind $message (`in` `batch` $in_batch^ ` ` `(` $batch `)`)? attr-dict
+  }];
+  let hasVerifier = 1;
+}
+
+def TempOp : Opsmith_Op<"temp", [SourceOp, OpAsmOpInterface]> {
+  let summary = "A tensor that lives for one call, or inside a `for`, for one iteration";
+  let description = "`%squares = temp T[*%batch, %n]`";
+  let arguments = (ins StrAttr:$label, TypeAttr:$element, Variadic<Index>:$indices,
+                       ExprArrayAttr:$dims);
+  let results = (outs Opsmith_TensorType:$result);
+  let hasCustomAssemblyFormat = 1;
+  let hasVerifier = 1;
+  let extraClassDeclaration = [{
+    void getAsmResultNames(::mlir::OpAsmSetValueNameFn setName) { setName(*this, getLabel()); }
+  }];
+}
+
+def CallOp : Opsmith_Op<"call", [SourceOp, AttrSizedOperandSegments,
+                                 ParentOneOf<["DefOp", "ForOp"]>]> {
+  let summary = "Runs another op, whose statements take its place";
+  let description = [{
+    A name alone is a tensor. Any other name is followed by its type.
+
+    ```mlir
+    call @addmm(%bias, %x[at %b], %w, alpha = %scale : T) -> (%y[at %b])
+    ```
+  }];
+  let arguments = (ins StrAttr:$callee, Variadic<AnyType>:$values, Variadic<Index>:$indices,
+                       TypedArrayAttrBase<ArgumentAttr, "arguments">:$inputs,
+                       TypedArrayAttrBase<ArgumentAttr, "results">:$outputs);
+  let hasCustomAssemblyFormat = 1;
+  let hasVerifier = 1;
+}
+
+def YieldOp : Opsmith_Op<"yield", [SourceOp, Terminator,
+                                   ParentOneOf<["MapOp", "ReduceOp", "FoldOp"]>]> {
+  let summary = "Gives a map, a reduction or a combiner its values";
+  let arguments = (ins Variadic<AnyType>:$values);
+  let assemblyFormat = "$values attr-dict `:` custom<ElementTypes>(type($values))";
+  let hasVerifier = 1;
+}
+
+def ScatterOp : Opsmith_RegionOp<"scatter", [SourceOp]> {
+  let summary = "Combines values into a tensor at computed indices";
+  let description = [{
+    Runs its body over the ranges in row-major order. Each iteration ends in a `put`. With `from`,
+    every element of the target starts at that number.
+
+    ```mlir
+    scatter add %sums from 0 over (%i < %n, %j < %m) {
+      %v = load %x[%i, %j] : T
+      put %v at [%i + %j] : T
+    }
+    ```
+  }];
+  let arguments = (ins Combiner:$combiner, Opsmith_TensorType:$target,
+                       OptionalAttr<LiteralAttr>:$initial, Variadic<Index>:$indices,
+                       ExprArrayAttr:$ranges);
+  let hasRegionVerifier = 1;
+}
+
+def PutOp : Opsmith_Op<"put", [SourceOp, Terminator, HasParent<"ScatterOp">]> {
+  let summary = "Gives a scatter a value, and the element to combine it with";
+  let description = "With `else skip` an index may be out of range, and the value is dropped.";
+  let arguments = (ins AnyType:$value, Variadic<Index>:$indices, ExprArrayAttr:$subscripts,
+                       UnitAttr:$skips);
+  let assemblyFormat = [{
+    $value `at` custom<Subscripts>($indices, $subscripts) (`else` `skip` $skips^)? attr-dict
+    `:` custom<ElementType>(type($value))
+  }];
+  let hasVerifier = 1;
+}
+
+class Opsmith_IndexedOp<string mnemonic, list<Trait> traits = []>
+    : Opsmith_Op<mnemonic, traits # [SourceOp,
+                                     ParentOneOf<["MapOp", "ScatterOp", "ForOp", "ReduceOp"]>]> {
+  let hasVerifier = 1;
+}
+
+def LoadOp : Opsmith_IndexedOp<"load", [AttrSizedOperandSegments, MemoryEffects<[MemRead]>]> {
+  let summary = "Reads an element";
+  let description = [{
+    `else` gives the result when an index or a factor is out of range, or the tensor is left out,
+    as a number or a value. Without it, a call in which one could be out of range is refused.
+
+    ```mlir
+    %left = load %x[%i - 1] else 0 : T
+    ```
+  }];
+  let arguments = (ins Opsmith_TensorType:$tensor, Variadic<Index>:$indices,
+                       ExprArrayAttr:$subscripts, Optional<AnyType>:$fallback,
+                       OptionalAttr<LiteralAttr>:$literal);
+  let results = (outs AnyType:$result);
+  let hasCustomAssemblyFormat = 1;
+  let extraClassDeclaration = "bool isGuarded() { return getFallback() || getLiteralAttr(); }";
+}
+
+def EvalOp : Opsmith_IndexedOp<"eval", [NoMemoryEffect]> {
+  let summary = "Names an index expression";
+  let description = "`%row = eval %y * %stride - %padding`";
+  let arguments = (ins Variadic<Index>:$indices, ExprAttr:$expr);
+  let results = (outs Index:$result);
+  let assemblyFormat = "custom<Expression>($indices, $expr) attr-dict";
+}
+
+def TestOp : Opsmith_IndexedOp<"test", [NoMemoryEffect]> {
+  let summary = "Evaluates a condition on indices";
+  let description = "`%inside = test %j <= %i and %i < %n`";
+  let arguments = (ins Variadic<Index>:$indices, ExprAttr:$expr);
+  let results = (outs I1:$result);
+  let assemblyFormat = "custom<Expression>($indices, $expr) attr-dict";
+}
+
+#endif // OPSMITH_SOURCE_OPS_TD

@@ -1,0 +1,302 @@
+// The verifiers of statements, and of the ops in them that index tensors.
+#include "dialects/analysis/Statement.h"
+#include "dialects/source/Limits.h"
+#include "dialects/source/Syntax.h"
+
+using namespace mlir;
+
+namespace opsmith {
+
+/// The planner keeps one bit for each axis.
+constexpr unsigned maxAxes = 63;
+
+static DefOp defOf(Operation *op) { return op->getParentOfType<DefOp>(); }
+
+static FailureOr<ParameterAttr> findTensor(Operation *op, Value value) {
+  if (ParameterAttr tensor = defOf(op) ? defOf(op).getTensor(value) : ParameterAttr())
+    return tensor;
+  return op->emitError() << "expected a tensor parameter of the enclosing op";
+}
+
+LogicalResult verifyIndices(Operation *op, ArrayRef<ExprAttr> exprs, ValueRange indices) {
+  for (ExprAttr expr : exprs)
+    for (unsigned position : expr.getPositions())
+      if (position >= indices.size())
+        return op->emitError() << "there is no operand " << position;
+  for (Value index : indices) {
+    Operation *source = index.getDefiningOp();
+    Operation *user = index.getParentBlock()->findAncestorOpInBlock(*op);
+    bool known =
+        user && (!source || (isa<EvalOp, CastOp>(source) && source->isBeforeInBlock(user)));
+    if (!known)
+      return op->emitError() << "an index must be a size, an axis, or an earlier 'eval' or 'cast'";
+  }
+  return success();
+}
+
+/// Checks that there is a subscript for each dimension, and an index for each factor.
+static LogicalResult verifyShape(Operation *op, ParameterAttr tensor, ArrayRef<ExprAttr> indices) {
+  SmallVector<ExprAttr> dims = tensor.getDims();
+  DefOp def = defOf(op);
+  bool isListed = !indices.empty() && indices[0].is(ExprKind::Item);
+  if (isListed != static_cast<bool>(tensor.getLength()))
+    return op->emitError() << quoted(tensor)
+                           << (isListed ? " is not a list"
+                                        : " is a list, and takes an item first, as in %xs[%i][%j]");
+  indices = indices.drop_front(isListed);
+  if (dims.size() != indices.size())
+    return op->emitError() << quoted(tensor) << " is " << def.describeType(tensor) << " and takes "
+                           << dims.size() << " subscript(s), got " << indices.size();
+  for (auto [dim, index] : llvm::zip(dims, indices)) {
+    if (!index.isIndex() && !index.is(ExprKind::Factors))
+      return op->emitError() << "a subscript must be an index expression, without '*'";
+    if (index.is(ExprKind::Factors) && index.getOperands().size() != factorsOf(def, dim).size())
+      return op->emitError() << "dimension '" << def.describe(dim) << "' of " << quoted(tensor)
+                             << " does not have " << index.getOperands().size() << " factors";
+  }
+  return success();
+}
+
+static LogicalResult verifyElement(Operation *op, ParameterAttr tensor, Type type) {
+  if (type == tensor.getElementType())
+    return success();
+  return op->emitError() << quoted(tensor) << " holds " << typeText(tensor.getElementType())
+                         << ", not " << typeText(type) << "; convert with 'cast'";
+}
+
+static FailureOr<ParameterAttr> findOutput(Operation *op, Value value) {
+  FailureOr<ParameterAttr> tensor = findTensor(op, value);
+  if (succeeded(tensor) && !tensor->isWritten())
+    return op->emitError() << quoted(*tensor) << " is an input; declare it 'inout' to write it";
+  return tensor;
+}
+
+template <typename Last>
+static LogicalResult verifyEnd(Operation *op, Block &body) {
+  if (body.empty() || !isa<Last>(body.back()))
+    return op->emitError() << "the body must end in '" << Last::getOperationName().split('.').second
+                           << "'";
+  return success();
+}
+
+static bool isInStatement(Operation *op) {
+  return isa<MapOp, ScatterOp, ForOp, ReduceOp>(op->getParentOp());
+}
+
+static LogicalResult verifyScope(Operation *op) {
+  Block &body = op->getRegion(0).front();
+  if (isa<ReduceOp>(op) && (!defOf(op) || !isInStatement(op)))
+    return op->emitError() << "'reduce' must be inside a statement";
+  if (!defOf(op) || (isInStatement(op) && !isa<ReduceOp>(op) &&
+                     !(isa<MapOp>(op) && isa<ForOp>(op->getParentOp()))))
+    return op->emitError() << "a statement must be in the body of an op, or be a map in a 'for'";
+  if (body.getNumArguments() > maxAxes ||
+      !llvm::all_of(body.getArgumentTypes(), llvm::IsaPred<IndexType>))
+    return op->emitError() << "a statement may have at most " << maxAxes << " axes, all indices";
+  return success();
+}
+
+bool areArgumentsOfDef(Operation *op, ValueRange indices) {
+  return llvm::all_of(indices, [&](Value index) {
+    return isa<BlockArgument>(index) && index.getParentBlock() == defOf(op).getBody();
+  });
+}
+
+template <typename Op>
+static LogicalResult verifyRanges(Op op) {
+  SmallVector<ExprAttr> ranges = exprsOf(op.getRanges());
+  if (failed(verifyScope(op)) || failed(verifyIndices(op, ranges, op.getIndices())))
+    return failure();
+  if (ranges.size() != op.getBody()->getNumArguments() ||
+      !llvm::all_of(ranges, [](ExprAttr range) { return range.isIndex(); }))
+    return op.emitError() << "each axis must range up to an index expression";
+  if (!areArgumentsOfDef(op, op.getIndices()))
+    return op.emitError()
+           << "a range must be made of sizes; to leave some iterations out, use 'select'";
+  return success();
+}
+
+static LogicalResult verifyCombiner(Operation *op, Combiner combiner, Type type) {
+  bool compares = combiner == Combiner::Min || combiner == Combiner::Max;
+  return verifyDTypes(op, type, compares ? dtypes::ordered : dtypes::any);
+}
+
+LogicalResult MapOp::verify() {
+  if (failed(verifyScope(*this)) || failed(verifyEnd<YieldOp>(*this, *getBody())))
+    return failure();
+  for (Value axis : getFixed())
+    if (!isa<BlockArgument>(axis) || !isa<ForOp>(axis.getParentBlock()->getParentOp()))
+      return emitError() << "'at' takes an axis of the 'for' around the map";
+  if (getOutputs().empty() || getOutputs().size() != getSubscripts().size())
+    return emitError() << "expected a list of subscripts for each output";
+  SmallVector<ExprAttr> extents(getBody()->getNumArguments() + getFixed().size());
+  for (auto [output, subscripts] : llvm::zip(getOutputs(), getSubscripts())) {
+    FailureOr<ParameterAttr> tensor = findOutput(*this, output);
+    if (failed(tensor) || failed(verifyShape(*this, *tensor, exprsOf(subscripts))))
+      return failure();
+    if (llvm::count(getOutputs(), output) > 1)
+      return emitError() << quoted(*tensor) << " is listed twice";
+    SmallVector<Subscript> parts = subscriptsOf(defOf(*this), *tensor, exprsOf(subscripts));
+    llvm::SmallDenseSet<unsigned> seen;
+    for (const Subscript &part : parts)
+      if (part.index.is(ExprKind::Operand) && part.index.getPosition() < extents.size())
+        seen.insert(part.index.getPosition());
+    if (seen.size() != parts.size() || seen.size() != extents.size())
+      return emitError() << "the subscripts of " << quoted(*tensor)
+                         << " must name each axis of the map once, without arithmetic";
+    for (const Subscript &part : parts) {
+      ExprAttr &extent = extents[part.index.getPosition()];
+      if (extent && extent != part.extent)
+        return emitError() << "one axis runs over both '" << defOf(*this).describe(extent)
+                           << "' and '" << defOf(*this).describe(part.extent) << "'";
+      extent = part.extent;
+    }
+  }
+  return success();
+}
+
+LogicalResult YieldOp::verify() {
+  if (auto reduce = dyn_cast<ReduceOp>((*this)->getParentOp());
+      reduce && !llvm::equal(getValues().getTypes(), reduce.getResultTypes())) {
+    InFlightDiagnostic error = emitError() << "the reduction needs values of ";
+    llvm::interleaveComma(reduce.getResultTypes(), error,
+                          [&](Type type) { error << typeText(type); });
+    return error;
+  }
+  auto map = dyn_cast<MapOp>((*this)->getParentOp());
+  if (!map)
+    return success();
+  if (getValues().size() != map.getOutputs().size())
+    return emitError() << "the map has " << map.getOutputs().size() << " output(s), but "
+                       << getValues().size() << " value(s) are yielded";
+  for (auto [output, value] : llvm::zip(map.getOutputs(), getValues()))
+    if (failed(verifyElement(*this, defOf(map).getTensor(output), value.getType())))
+      return failure();
+  return success();
+}
+
+LogicalResult ScatterOp::verify() {
+  if (failed(verifyRanges(*this)) || failed(verifyEnd<PutOp>(*this, *getBody())))
+    return failure();
+  FailureOr<ParameterAttr> target = findOutput(*this, getTarget());
+  return failed(target) ? failure()
+                        : verifyCombiner(*this, getCombiner(), target->getElementType());
+}
+
+LogicalResult ForOp::verify() { return verifyRanges(*this); }
+
+LogicalResult ReduceOp::verify() {
+  if (failed(verifyRanges(*this)) || failed(verifyEnd<YieldOp>(*this, *getBody())))
+    return failure();
+  if (getBody()->getNumArguments() == 0)
+    return emitError() << "a reduction needs a range";
+  size_t ranges = 0;
+  for (ReduceOp each = *this; each; each = each->getParentOfType<ReduceOp>())
+    ranges += each.getBody()->getNumArguments();
+  if (ranges > mostNestedRanges)
+    return emitError() << "a reduction may have at most " << mostNestedRanges
+                       << " ranges, with those of the reductions around it";
+  bool hasRegion = !getCombine().empty();
+  if (getValues().empty() || getCombiners().size() != (hasRegion ? 0 : getNumResults()) ||
+      getIdentities().size() != (hasRegion ? getNumResults() : 0))
+    return emitError() << "the reduction has " << getNumResults() << " value(s), and needs "
+                       << (hasRegion ? "a number after 'from'" : "a combiner") << " for each";
+  for (auto [number, type] : llvm::enumerate(getResultTypes())) {
+    Combiner combiner =
+        hasRegion ? Combiner::Add : cast<CombinerAttr>(getCombiners()[number]).getValue();
+    if (combiner == Combiner::Set)
+      return emitError() << "a reduction has no order, so it cannot combine with 'set'";
+    if (failed(verifyCombiner(*this, combiner, type)))
+      return failure();
+  }
+  return hasRegion ? verifyEnd<YieldOp>(*this, getCombine().front()) : success();
+}
+
+/// A combiner runs on partial results, wherever those meet.
+LogicalResult ReduceOp::verifyRegions() {
+  SmallVector<Type> types(getResultTypes());
+  if (!getCombine().empty() &&
+      !llvm::equal(getCombine().getArgumentTypes(), llvm::concat<Type>(types, types)))
+    return emitError() << "'combine' takes two sets of the reduction's values";
+  for (Operation &op : getCombine().getOps())
+    if (isa<LoadOp, EvalOp, TestOp, ReduceOp>(op) ||
+        llvm::any_of(op.getOperands(), [&](Value value) {
+          return value.getType().isIndex() ||
+                 (value.getParentBlock() != op.getBlock() && !areArgumentsOfDef(*this, value));
+        }))
+      return op.emitError()
+             << "'combine' may only compute with its own values and the op's scalars";
+  return success();
+}
+
+LogicalResult CheckOp::verify() {
+  if (!isa<ForOp>((*this)->getParentOp()) ||
+      llvm::any_of(*(*this)->getBlock(), llvm::IsaPred<MapOp, CallOp, TempOp>))
+    return emitError() << "a 'check' must be directly in a 'for' that has no map, call or temp";
+  for (Value axis : getBatch())
+    if (!llvm::is_contained((*this)->getBlock()->getArguments(), axis))
+      return emitError() << "'in batch' takes axes of the 'for' that holds the check";
+  return success();
+}
+
+LogicalResult TempOp::verify() {
+  DefOp def = defOf(*this);
+  if (!def || isa<MapOp, ScatterOp, ReduceOp>((*this)->getParentOp()))
+    return emitError() << "a temp must be in the body of an op, or of a 'for'";
+  SmallVector<ExprAttr> dims = exprsOf(getDims());
+  if (failed(verifyDTypes(*this, getElement(), dtypes::any)) ||
+      failed(verifyIndices(*this, dims, getIndices())))
+    return failure();
+  auto positionOf = [&](unsigned i) { return cast<BlockArgument>(getIndices()[i]).getArgNumber(); };
+  if (!areArgumentsOfDef(*this, getIndices()) ||
+      llvm::any_of(llvm::seq<unsigned>(getIndices().size()),
+                   [&](unsigned i) { return def.isEach(positionOf(i)); }))
+    return emitError()
+           << "a temp's dimensions must be made of sizes that are the same for the whole call";
+  for (ExprAttr dim : dims)
+    if (dim.is(ExprKind::Pack) ? !def.isPack(positionOf(dim.getPosition()))
+                               : !dim.isIndex() && !dim.is(ExprKind::Factors))
+      return emitError()
+             << "a temp's dimension is an index expression, a product, or a pack of the op's";
+  if (dims.size() > maxAxes)
+    return emitError() << "a temp may have at most " << maxAxes << " dimensions";
+  return success();
+}
+
+static LogicalResult verifyAccess(Operation *op, Value value, ArrayAttr subscripts,
+                                  ValueRange indices, Type type) {
+  FailureOr<ParameterAttr> tensor = findTensor(op, value);
+  return success(succeeded(tensor) && succeeded(verifyIndices(op, exprsOf(subscripts), indices)) &&
+                 succeeded(verifyShape(op, *tensor, exprsOf(subscripts))) &&
+                 succeeded(verifyElement(op, *tensor, type)));
+}
+
+LogicalResult PutOp::verify() {
+  return verifyAccess(*this, cast<ScatterOp>((*this)->getParentOp()).getTarget(), getSubscripts(),
+                      getIndices(), getValue().getType());
+}
+
+LogicalResult LoadOp::verify() {
+  if (getFallback() && (getLiteral() || getFallback().getType() != getType()))
+    return emitError() << "'else' must be one number, or one value of the element's type";
+  if (failed(verifyAccess(*this, getTensor(), getSubscripts(), getIndices(), getType())))
+    return failure();
+  if (ParameterAttr tensor = defOf(*this).getTensor(getTensor());
+      tensor.getOptional() && !isGuarded())
+    return emitError() << quoted(tensor) << " may be left out, so a load from it needs an 'else'";
+  return success();
+}
+
+LogicalResult EvalOp::verify() {
+  if (!getExpr().isIndex())
+    return emitError() << "'eval' takes an index expression; use 'test' for a condition";
+  return verifyIndices(*this, {getExpr()}, getIndices());
+}
+
+LogicalResult TestOp::verify() {
+  if (!getExpr().isCondition())
+    return emitError() << "'test' takes a condition, such as %i < %n";
+  return verifyIndices(*this, {getExpr()}, getIndices());
+}
+
+} // namespace opsmith

@@ -1,0 +1,498 @@
+// Infix expressions, numbers and element types.
+#include "dialects/source/Syntax.h"
+#include "dialects/source/Comments.h"
+#include <charconv>
+
+using namespace mlir;
+
+namespace opsmith {
+namespace {
+
+/// How tightly each operator binds.
+enum Level : uint8_t { OrLevel, AndLevel, NotLevel, CompareLevel, SumLevel, ProductLevel, Primary };
+
+struct Infix {
+  ExprKind kind;
+  Level level;
+  StringLiteral spelling;
+};
+
+constexpr Infix infixes[] = {
+    {ExprKind::Or, OrLevel, "or"},
+    {ExprKind::And, AndLevel, "and"},
+    {ExprKind::Eq, CompareLevel, "=="},
+    {ExprKind::Lt, CompareLevel, "<"},
+    {ExprKind::Le, CompareLevel, "<="},
+    {ExprKind::Gt, CompareLevel, ">"},
+    {ExprKind::Ge, CompareLevel, ">="},
+    {ExprKind::Add, SumLevel, "+"},
+    {ExprKind::Sub, SumLevel, "-"},
+    {ExprKind::Mul, ProductLevel, "*"},
+    {ExprKind::FloorDiv, ProductLevel, "floordiv"},
+    {ExprKind::CeilDiv, ProductLevel, "ceildiv"},
+    {ExprKind::Mod, ProductLevel, "mod"},
+};
+
+/// Literals are kept wide enough for both the least i64 and the greatest u64. One that was written
+/// in hexadecimal has a signed type, and any other a signless one.
+constexpr unsigned literalBits = 65;
+
+} // namespace
+
+//===--- Parsing expressions ----------------------------------------------===//
+
+ParseResult ExprParser::parse(ExprAttr &expr) {
+  nodes = 0;
+  hasCompared = false;
+  return parseInfix(expr, OrLevel);
+}
+
+ParseResult ExprParser::parseList(SmallVectorImpl<ExprAttr> &exprs) {
+  return parser.parseCommaSeparatedList(AsmParser::Delimiter::Square,
+                                        [&] { return parseItem(exprs.emplace_back()); });
+}
+
+ParseResult ExprParser::parseItem(ExprAttr &expr) {
+  SMLoc where = parser.getCurrentLocation();
+  bool broadcasts = succeeded(parser.parseOptionalKeyword("broadcast"));
+  if (failed(broadcasts ? parser.parseStar() : parser.parseOptionalStar()))
+    return broadcasts ? failure() : parse(expr);
+  return failure(parseName(expr) ||
+                 build(expr, where, broadcasts ? ExprKind::BroadcastPack : ExprKind::Pack, {expr}));
+}
+
+ParseResult ExprParser::parseName(ExprAttr &operand) {
+  Name name;
+  if (parser.parseOperand(name, /*allowResultNumber=*/false))
+    return failure();
+  if (name.name.contains('-'))
+    return parser.emitError(name.location)
+           << "'" << name.name << "' is read as one name; put spaces around a minus sign";
+  operand = operandFor(name);
+  return success();
+}
+
+ExprAttr ExprParser::operandFor(const Name &name) {
+  auto *known = llvm::find_if(names, [&](const Name &other) { return other.name == name.name; });
+  ExprAttr operand = ExprAttr::operand(parser.getContext(), known - names.begin());
+  if (known == names.end())
+    names.push_back(name);
+  return operand;
+}
+
+ExprAttr ExprParser::sumOf(ExprAttr size) {
+  Name name = names[size.getPosition()];
+  name.name = parser.getBuilder().getStringAttr(name.name + sumSuffix).getValue();
+  return operandFor(name);
+}
+
+std::optional<ExprKind> ExprParser::parseOperator(int level) {
+  auto orEqual = [&](ExprKind strict, ExprKind loose) {
+    return succeeded(parser.parseOptionalEqual()) ? loose : strict;
+  };
+  if (level == CompareLevel && succeeded(parser.parseOptionalLess()))
+    return orEqual(ExprKind::Lt, ExprKind::Le);
+  if (level == CompareLevel && succeeded(parser.parseOptionalGreater()))
+    return orEqual(ExprKind::Gt, ExprKind::Ge);
+  if (level == CompareLevel && succeeded(parser.parseOptionalEqual()))
+    return ExprKind::Eq;
+  if (level == SumLevel && succeeded(parser.parseOptionalPlus()))
+    return ExprKind::Add;
+  if (level == SumLevel && succeeded(parser.parseOptionalMinus()))
+    return ExprKind::Sub;
+  if (level == ProductLevel && succeeded(parser.parseOptionalStar()))
+    return ExprKind::Mul;
+  for (const Infix &infix : infixes)
+    if (infix.level == level && succeeded(parser.parseOptionalKeyword(infix.spelling)))
+      return infix.kind;
+  return std::nullopt;
+}
+
+ParseResult ExprParser::parseInfix(ExprAttr &expr, int level) {
+  SMLoc where = parser.getCurrentLocation();
+  if ((level == Primary || level == NotLevel) && ++nodes > maxExprNodes)
+    return parser.emitError(where)
+           << "the expression is too long: the limit is about " << maxExprNodes / 2 << " terms";
+  if (level == Primary)
+    return parsePrimary(expr);
+  if (level == NotLevel && succeeded(parser.parseOptionalKeyword("not")))
+    return failure(parseInfix(expr, NotLevel) || build(expr, where, ExprKind::Not, {expr}));
+  if (parseInfix(expr, level + 1))
+    return failure();
+  while (true) {
+    where = parser.getCurrentLocation();
+    std::optional<ExprKind> kind = parseOperator(level);
+    if (!kind)
+      return success();
+    if (kind == ExprKind::Eq && failed(parser.parseOptionalEqual()))
+      return parser.emitError(where) << "expected '==' to compare";
+    hasCompared |= level == CompareLevel;
+    ExprAttr rhs;
+    if (parseInfix(rhs, level + 1) || build(expr, where, *kind, {expr, rhs}))
+      return failure();
+  }
+}
+
+ParseResult ExprParser::parseOperands(SmallVectorImpl<ExprAttr> &operands) {
+  return failure(parser.parseCommaSeparatedList([&] {
+    return parseInfix(operands.emplace_back(), OrLevel);
+  }) || parseClosingParen());
+}
+
+ParseResult ExprParser::parseClosingParen() {
+  SMLoc where = parser.getCurrentLocation();
+  return failure(parser.parseRParen() || checkCommentAfter(where));
+}
+
+/// MLIR's lexer drops `// 2` as a comment, where a Python user means a division.
+ParseResult ExprParser::checkCommentAfter(SMLoc lastToken) {
+  StringRef gap(lastToken.getPointer(),
+                parser.getCurrentLocation().getPointer() - lastToken.getPointer());
+  StringRef comment = gap.take_until([](char c) { return c == '\n' || c == '\r'; });
+  comment = comment.substr(comment.find("//"));
+  if (comment.empty() || !continuesExpression(comment.drop_front(2), hasCompared))
+    return success();
+  InFlightDiagnostic error = parser.emitError(SMLoc::getFromPointer(comment.begin()))
+                             << "'//' starts a comment, but this one reads as a division; write "
+                                "'floordiv' to divide, or '///' to keep the comment";
+  offerUpgrade(error, "//", "///");
+  return error;
+}
+
+ParseResult ExprParser::parsePrimary(ExprAttr &expr) {
+  SMLoc where = parser.getCurrentLocation();
+  bool negated = succeeded(parser.parseOptionalMinus());
+  SMLoc digits = parser.getCurrentLocation();
+  APInt number;
+  if (negated && *parser.getCurrentLocation().getPointer() == '-')
+    return parser.emitError(where) << "expected an index expression";
+  if (OptionalParseResult parsed = parser.parseOptionalInteger(number); parsed.has_value()) {
+    if (failed(*parsed))
+      return failure();
+    if (negated)
+      number = -number.zext(number.getBitWidth() + 1);
+    if (!number.isSignedIntN(64))
+      return parser.emitError(where) << "the number does not fit in an index";
+    expr = ExprAttr::constant(parser.getContext(), number.getSExtValue());
+    return checkCommentAfter(digits);
+  }
+  if (negated)
+    return failure(parseInfix(expr, Primary) || build(expr, where, ExprKind::Neg, {expr}));
+
+  SmallVector<ExprAttr> operands;
+  if (succeeded(parser.parseOptionalLParen())) {
+    if (parseOperands(operands))
+      return failure();
+    expr = operands.front();
+    return operands.size() == 1 ? success() : build(expr, where, ExprKind::Factors, operands);
+  }
+  if (StringRef function; succeeded(parser.parseOptionalKeyword(&function, {"min", "max", "abs"})))
+    return failure(parser.parseLParen() || parseOperands(operands) ||
+                   build(expr, where, *symbolizeExprKind(function), operands));
+  if (succeeded(parser.parseOptionalKeyword("sum"))) {
+    if (parser.parseLParen() || parseName(expr) || parseClosingParen())
+      return failure();
+    expr = sumOf(expr);
+    return success();
+  }
+  if (succeeded(parser.parseOptionalKeyword("at"))) {
+    if (!fixed)
+      return parser.emitError(where) << "'at' belongs in the subscripts of a map or of a call";
+    if (parseName(expr))
+      return failure();
+    fixed->push_back(expr.getPosition());
+    return success();
+  }
+  if (succeeded(parser.parseOptionalKeyword("each")))
+    return parser.emitError(where) << "'each' marks a whole dimension of a list's items";
+  if (*where.getPointer() != '%')
+    return parser.emitError(where) << "expected an index expression";
+  return failure(parseName(expr) || checkCommentAfter(where));
+}
+
+ParseResult ExprParser::build(ExprAttr &expr, SMLoc where, ExprKind kind,
+                              ArrayRef<ExprAttr> operands) {
+  expr = parser.getChecked<ExprAttr>(where, parser.getContext(), kind, int64_t{0}, operands);
+  return success(static_cast<bool>(expr));
+}
+
+SmallVector<OpAsmParser::Argument> argumentsFor(OpAsmParser &parser, ArrayRef<Name> names) {
+  return llvm::map_to_vector(names, [&](const Name &name) {
+    OpAsmParser::Argument argument;
+    argument.ssaName = name;
+    argument.type = parser.getBuilder().getIndexType();
+    argument.sourceLoc = named(name.name.drop_front(), parser.getEncodedSourceLoc(name.location));
+    return argument;
+  });
+}
+
+//===--- Printing expressions ---------------------------------------------===//
+
+static void printAt(raw_ostream &stream, ExprAttr expr, NamePrinter printName, int level) {
+  const Infix *infix = llvm::find_if(infixes, [&](const Infix &i) { return expr.is(i.kind); });
+  bool isInfix = infix != std::end(infixes);
+  int own = expr.is(ExprKind::Not) ? NotLevel : Primary;
+  if ((isInfix ? infix->level : own) < level) {
+    printAt(stream << '(', expr, printName, OrLevel);
+    stream << ')';
+    return;
+  }
+  if (isInfix) {
+    printAt(stream, expr[0], printName, infix->level);
+    printAt(stream << ' ' << infix->spelling << ' ', expr[1], printName, infix->level + 1);
+    return;
+  }
+  switch (expr.getKind()) {
+  case ExprKind::Constant:
+    stream << expr.getValue();
+    return;
+  case ExprKind::Operand:
+    return printName(expr.getPosition());
+  case ExprKind::Not:
+    return printAt(stream << "not ", expr[0], printName, NotLevel);
+  case ExprKind::Neg:
+    if (expr[0].is(ExprKind::Operand))
+      return printAt(stream << '-', expr[0], printName, Primary);
+    stream << '-';
+    break;
+  case ExprKind::BroadcastPack:
+    return printAt(stream << "broadcast *", expr[0], printName, Primary);
+  case ExprKind::Pack:
+    return printAt(stream << '*', expr[0], printName, Primary);
+  case ExprKind::Factors:
+    break;
+  default:
+    stream << stringifyExprKind(expr.getKind());
+  }
+  llvm::interleaveComma(expr.getOperands(), stream << '(',
+                        [&](ExprAttr operand) { printAt(stream, operand, printName, OrLevel); });
+  stream << ')';
+}
+
+void printExpr(raw_ostream &stream, ExprAttr expr, NamePrinter printName) {
+  printAt(stream, expr, printName, OrLevel);
+}
+
+void printExprList(raw_ostream &stream, ArrayRef<ExprAttr> exprs, NamePrinter printName) {
+  llvm::interleaveComma(exprs, stream << '[',
+                        [&](ExprAttr expr) { printExpr(stream, expr, printName); });
+  stream << ']';
+}
+
+ParseResult parseExpression(OpAsmParser &parser, SmallVectorImpl<Name> &names, ExprAttr &expr) {
+  return ExprParser(parser, names).parse(expr);
+}
+
+void printExpression(OpAsmPrinter &printer, Operation *, ValueRange values, ExprAttr expr) {
+  printExpr(printer.getStream(), expr, [&](unsigned i) { printer << values[i]; });
+}
+
+ParseResult parseSubscripts(OpAsmParser &parser, SmallVectorImpl<Name> &names,
+                            ArrayAttr &subscripts, SmallVectorImpl<unsigned> *fixed) {
+  SmallVector<ExprAttr> exprs;
+  SMLoc where = parser.getCurrentLocation();
+  if (ExprParser(parser, names, fixed).parseList(exprs))
+    return failure();
+  if (*parser.getCurrentLocation().getPointer() == '[') {
+    if (exprs.size() != 1 || !exprs[0].isIndex())
+      return parser.emitError(where) << "a list takes one index, as in %xs[%i][%j, %k]";
+    exprs[0] = ExprAttr::node(ExprKind::Item, exprs);
+    if (ExprParser(parser, names, fixed).parseList(exprs))
+      return failure();
+  }
+  subscripts = arrayOf(parser.getContext(), exprs);
+  return success();
+}
+
+void printSubscripts(raw_ostream &stream, ArrayAttr subscripts, NamePrinter printName) {
+  SmallVector<ExprAttr> exprs = exprsOf(subscripts);
+  bool isListed = !exprs.empty() && exprs[0].is(ExprKind::Item);
+  if (isListed)
+    printExprList(stream, exprs[0].getOperands(), printName);
+  printExprList(stream, ArrayRef(exprs).drop_front(isListed), printName);
+}
+
+void printSubscripts(OpAsmPrinter &printer, Operation *, ValueRange values, ArrayAttr subscripts) {
+  printSubscripts(printer.getStream(), subscripts, [&](unsigned i) { printer << values[i]; });
+}
+
+//===--- Numbers and types ------------------------------------------------===//
+
+ParseResult parseLiteral(OpAsmParser &parser, Attribute &literal) {
+  SMLoc where = parser.getCurrentLocation();
+  bool negated = succeeded(parser.parseOptionalMinus());
+  char first = *parser.getCurrentLocation().getPointer();
+  bool isHex = strncmp(parser.getCurrentLocation().getPointer(), "0x", 2) == 0;
+  double real = 0;
+  APInt integer;
+  if (succeeded(parser.parseOptionalKeyword("inf"))) {
+    real = std::numeric_limits<double>::infinity();
+  } else if (succeeded(parser.parseOptionalKeyword("nan"))) {
+    real = std::numeric_limits<double>::quiet_NaN();
+  } else if (first != '-' && parser.parseOptionalInteger(integer).has_value()) {
+    integer = integer.zext(std::max(integer.getBitWidth(), literalBits) + 1);
+    if (negated)
+      integer.negate();
+    if (!integer.isSignedIntN(64) && !integer.isIntN(64))
+      return parser.emitError(where) << "the integer does not fit in 64 bits";
+    if (llvm::toLower(*parser.getCurrentLocation().getPointer()) == 'e' &&
+        llvm::isDigit(parser.getCurrentLocation().getPointer()[-1]))
+      return parser.emitError(where) << "a number with an exponent needs a point, as in 1.0e-5";
+    literal =
+        IntegerAttr::get(IntegerType::get(parser.getContext(), literalBits,
+                                          isHex ? IntegerType::Signed : IntegerType::Signless),
+                         integer.trunc(literalBits));
+    return success();
+  } else if (!llvm::isDigit(first)) {
+    return parser.emitError(where) << "expected a number";
+  } else if (parser.parseFloat(real)) {
+    return failure();
+  } else if (std::isinf(real)) {
+    return parser.emitError(where) << "the number does not fit in float64; write inf for infinity";
+  }
+  literal = parser.getBuilder().getF64FloatAttr(negated ? -real : real);
+  return success();
+}
+
+std::string quoted(ParameterAttr tensor) {
+  return ("'%" + tensor.getName().getValue() + "'").str();
+}
+
+std::string literalText(Attribute literal) {
+  if (auto integer = dyn_cast<IntegerAttr>(literal))
+    return llvm::toString(integer.getValue(), isHexadecimal(literal) ? 16 : 10, /*Signed=*/true,
+                          /*formatAsCLiteral=*/true);
+  char digits[32];
+  double value = cast<FloatAttr>(literal).getValueAsDouble();
+  std::string text(digits, std::to_chars(digits, std::end(digits), value).ptr);
+  if (std::isfinite(value) && text.find('.') == std::string::npos)
+    text.insert(std::min(text.find('e'), text.size()), ".0");
+  return text;
+}
+
+long double literalValue(Attribute literal) {
+  if (auto real = dyn_cast<FloatAttr>(literal))
+    return real.getValueAsDouble();
+  APInt integer = cast<IntegerAttr>(literal).getValue();
+  return integer.isSignedIntN(64) ? static_cast<long double>(integer.getSExtValue())
+                                  : static_cast<long double>(integer.getLimitedValue());
+}
+
+bool isHexadecimal(Attribute literal) {
+  auto integer = dyn_cast<IntegerAttr>(literal);
+  return integer && integer.getType().isSignedInteger();
+}
+
+void offerUpgrade(InFlightDiagnostic &error, StringRef written, StringRef meant) {
+  Diagnostic &diagnostic = *error.getUnderlyingDiagnostic();
+  for (StringRef text : {written, meant})
+    diagnostic.getMetadata().emplace_back(
+        Attribute(StringAttr::get(diagnostic.getLocation().getContext(), text)));
+}
+
+void printLiteral(OpAsmPrinter &printer, Operation *, Attribute literal) {
+  printer << literalText(literal);
+}
+
+/// MLIR's own `complex<...>` holds a builtin type, which starts with no capital.
+static bool startsDerivedType(const char *text) {
+  for (StringRef prefix : {"real<", "complex<"})
+    if (strncmp(text, prefix.data(), prefix.size()) == 0)
+      return prefix.front() == 'r' || llvm::isUpper(text[prefix.size()]);
+  return false;
+}
+
+ParseResult parseElementType(OpAsmParser &parser, Type &type) {
+  if (StringRef form; startsDerivedType(parser.getCurrentLocation().getPointer())) {
+    if (parser.parseKeyword(&form) || parser.parseLess() || parseElementType(parser, type) ||
+        parser.parseGreater())
+      return failure();
+    type = derive(type, form == "complex");
+    return success();
+  }
+  if (OptionalParseResult parsed = parser.parseOptionalType(type); parsed.has_value())
+    return *parsed;
+  StringRef name;
+  SMLoc where = parser.getCurrentLocation();
+  if (failed(parser.parseOptionalKeyword(&name)))
+    return parser.emitError(where) << "expected a dtype or a type variable";
+  if (std::optional<DType> dtype = parseDType(name))
+    return parser.emitError(where) << "in a source, " << name << " is written "
+                                   << typeText(typeOf(parser.getContext(), *dtype));
+  type = VariableType::get(parser.getContext(), name);
+  return success();
+}
+
+ParseResult parseDType(OpAsmParser &parser, Type &type) {
+  SMLoc where = parser.getCurrentLocation();
+  if (parseElementType(parser, type))
+    return failure();
+  if (!dtypeOf(type))
+    return parser.emitError(where) << "'" << typeText(type) << "' is not a dtype";
+  return success();
+}
+
+ParseResult parseDTypes(OpAsmParser &parser, DTypeSet &set) {
+  SMLoc where = parser.getCurrentLocation();
+  StringRef name;
+  set = 0;
+  if (failed(parser.parseOptionalKeyword(&name)))
+    return parser.parseCommaSeparatedList(AsmParser::Delimiter::Square, [&] {
+      Type member;
+      if (parseDType(parser, member))
+        return failure();
+      set |= 1U << *dtypeOf(member);
+      return success();
+    });
+  for (const dtypes::Class &known : dtypes::classes)
+    if (known.name == name)
+      set = known.members;
+  if (set)
+    return success();
+  InFlightDiagnostic error = parser.emitError(where) << "expected a list of dtypes, or one of ";
+  llvm::interleaveComma(dtypes::classes, error, [&](auto known) { error << known.name; });
+  return error;
+}
+
+void printDTypes(OpAsmPrinter &printer, MLIRContext *context, DTypeSet set) {
+  for (const dtypes::Class &known : dtypes::classes)
+    if (known.members == set)
+      return (void)(printer << known.name);
+  llvm::interleaveComma(membersOf(set), printer << '[',
+                        [&](DType dtype) { printer << typeOf(context, dtype); });
+  printer << ']';
+}
+
+bool startsWithWord(const char *text, StringRef followers) {
+  const char *end = text + (*text == '%' || *text == '-');
+  while (llvm::isAlnum(*end) || *end == '_' || *end == '.' ||
+         (llvm::isDigit(text[*text == '-']) && (*end == '-' || *end == '+') &&
+          llvm::toLower(end[-1]) == 'e'))
+    ++end;
+  while (llvm::isSpace(*end))
+    ++end;
+  return *end && followers.contains(*end);
+}
+
+std::string typeText(Type type) {
+  if (auto derived = dyn_cast<DerivedType>(type))
+    return (derived.getIsComplex() ? "complex<" : "real<") + typeText(derived.getVariable()) + ">";
+  if (auto variable = dyn_cast<VariableType>(type))
+    return variable.getName().str();
+  std::string text;
+  llvm::raw_string_ostream(text) << type;
+  return text;
+}
+
+void printElementType(OpAsmPrinter &printer, Operation *, Type type) { printer << typeText(type); }
+
+ParseResult parseElementTypes(OpAsmParser &parser, SmallVectorImpl<Type> &types) {
+  return parser.parseCommaSeparatedList(
+      [&] { return parseElementType(parser, types.emplace_back()); });
+}
+
+void printElementTypes(OpAsmPrinter &printer, Operation *, TypeRange types) {
+  llvm::interleaveComma(types, printer, [&](Type type) { printer << typeText(type); });
+}
+
+} // namespace opsmith
