@@ -2,23 +2,42 @@ opsmith_component(opsmith_transforms LINK opsmith_common opsmith_embedded SOURCE
   entry/CheckAccesses.cpp
   entry/DeriveSolver.cpp
   entry/Entry.cpp
-  entry/ExprEmitter.cpp
   entry/ZeroSizePaths.cpp
   frontend/CallMatch.cpp
   frontend/Inline.cpp
   frontend/Instantiate.cpp
   frontend/SourceCopier.cpp
-  loops/Checks.cpp
+  loops/AssertAccesses.cpp
+  loops/AwaitChecks.cpp
+  loops/BindViews.cpp
+  loops/BlockLoops.cpp
+  loops/Contractions.cpp
+  loops/Dependence.cpp
+  loops/DistributeLoops.cpp
+  loops/Distribution.cpp
+  loops/DropRoutines.cpp
+  loops/ExpandScratch.cpp
+  loops/FindAliases.cpp
+  loops/FindContractions.cpp
+  loops/FormLoops.cpp
   loops/Fuse.cpp
-  loops/Gather.cpp
+  loops/InvertScatters.cpp
+  loops/KernelLimits.cpp
   loops/LinearEquation.cpp
   loops/LoadedIndices.cpp
-  loops/MainPiece.cpp
-  loops/Temps.cpp
-  nests/BodyLowering.cpp
+  loops/PlaceScratch.cpp
+  loops/ReserveTiles.cpp
+  loops/Scatters.cpp
+  loops/ScreenChecks.cpp
+  loops/SliceScatters.cpp
+  loops/SolveScatters.cpp
+  loops/StatementLowering.cpp
+  loops/StraightenIndices.cpp
+  nests/Addresses.cpp
+  nests/Cursors.cpp
   nests/FormNests.cpp
   nests/Functions.cpp
-  nests/NestBuilder.cpp
+  nests/LoopLowering.cpp
   nests/RoutineFunctions.cpp
   nests/Routines.cpp
   scalars/Complex.cpp

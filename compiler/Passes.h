@@ -13,7 +13,6 @@ namespace opsmith {
 
 /// A callee may also be in `earlier`, whose own calls have been inlined.
 mlir::LogicalResult inlineCalls(mlir::ModuleOp module, mlir::ModuleOp earlier = {});
-void fuseTemps(mlir::ModuleOp module);
 
 /// Returns the def's `name.solve` function, outside any block.
 mlir::func::FuncOp deriveSolver(DefOp def);

@@ -1,4 +1,4 @@
-// The passes that all targets share.
+// The passes from the source down to the nests, in the order that they run.
 include "mlir/Pass/PassBase.td"
 
 class Opsmith_Pass<string name, string operation = "::mlir::ModuleOp">
@@ -12,11 +12,6 @@ def Inline : Opsmith_Pass<"inline"> {
     The callee's sizes become expressions of the caller's, and its conditions become the caller's
     `require`s. A name that the module lacks is looked for among the standard ops.
   }];
-}
-
-def Fuse : Opsmith_Pass<"fuse"> {
-  let summary = "Compute a temp's elements where they are read, if that is cheaper than storing them";
-  let description = "It changes no result, except that a sum may be grouped differently.";
 }
 
 def DeriveSolver : Opsmith_Pass<"derive-solver"> {
@@ -53,30 +48,164 @@ def CheckAccesses : Opsmith_Pass<"check-accesses"> {
     overflow or divide by a number that is not positive, or if an access without `else` could miss
     its tensor. The checks end in `opsmith.prepare`. A skipped statement's checks are skipped.
   }];
-  let options = [Option<"notesReach", "notes-reach", "bool", "false",
-                        "Tell the runtime each bound, so that it can choose a GPU's index width">];
+}
+
+def DropRoutines : Opsmith_Pass<"drop-routines"> {
+  let summary = "For a GPU, erase each def that has an `extern`";
+  let description = [{
+    A C routine cannot run there, so such an op has no kernel.
+  }];
+}
+
+def FormLoops : Opsmith_Pass<"form-loops"> {
+  let summary = "Turn statements into loops over views";
+  let description = [{
+    `map` and `for` become parallel loops, `reduce` a loop over `reduce` axes, and `scatter` a
+    sequential loop that ends in an `update`. An `else` becomes a mask, a temp becomes a `scratch`,
+    and a statement over lists goes into `runs`. Loaded indices are checked by loops that come
+    before all statements.
+  }];
+}
+
+def Fuse : Opsmith_Pass<"fuse"> {
+  let summary = "Compute a scratch's elements where they are read, if that is cheaper than storing them";
+  let description = [{
+    It changes no result, except that a sum may be grouped differently.
+  }];
+}
+
+def FindAliases : Opsmith_Pass<"find-aliases"> {
+  let summary = "Find the inputs that may be the same memory as an output";
+  let description = [{
+    It sets `aliases` on their views. In `y[i] = 2 * x[i]`, `x` may be `y`. In `y[i] = x[i - 1]` it
+    may not, and the runtime copies it first.
+  }];
+}
+
+def BindViews : Opsmith_Pass<"bind-views"> {
+  let summary = "Give a loop a version for each way in which a call may bind its tensors";
+  let description = [{
+    A number may stand in for a tensor, and a subscript may hold arrays, which make a table of
+    pointers.
+  }];
+}
+
+def InvertScatters : Opsmith_Pass<"invert-scatters"> {
+  let summary = "Turn a scatter whose subscripts are just axes into a map with a reduction";
+  let description = [{
+    `out[i, j] += a[i, p] * b[p, j]` then runs as `matmul` does. A `set`, or a product of floats,
+    that meets an element more than once stays in order.
+  }];
+}
+
+def SliceScatters : Opsmith_Pass<"slice-scatters"> {
+  let summary = "For a CPU, run each other scatter one slice of its target at a time";
+  let description = [{
+    The axes that are subscripts by themselves make a parallel loop. Inside it, one loop initializes
+    a slice and a sequential one accumulates it.
+  }];
+}
+
+def ExpandScratch : Opsmith_Pass<"expand-scratch"> {
+  let summary = "For a GPU, give each iteration's scratch a slice of one that all threads share";
+  let description = [{
+    The scratch moves out of its loops, and gains a dimension for each of their axes.
+  }];
+}
+
+def FindContractions : Opsmith_Pass<"find-contractions"> {
+  let summary = "Turn each sum of products into a `contract`";
+  let description = [{
+    It flattens products, applies a factor that is the same for all terms to the sum, splits a sum
+    of several products, and merges a sum of sums.
+  }];
+}
+
+def BlockLoops : Opsmith_Pass<"block-loops"> {
+  let summary = "For a CPU, run a loop in blocks of rows, so that the sums of its rows can be tiled";
+  let description = [{
+    It applies where distributing the whole loop would take too much memory: the loop has temps, or
+    a contraction inside a reduction or a scatter. Each block is a task for one thread. The original
+    loop remains for small calls.
+  }];
+}
+
+def DistributeLoops : Opsmith_Pass<"distribute-loops"> {
+  let summary = "Give each contraction a parallel loop of its own";
+  let description = [{
+    It splits a loop around its statements, merges a loop with the one inside it, and computes other
+    reductions beforehand into scratch. No new scratch is larger than an output.
+  }];
+}
+
+def ScreenChecks : Opsmith_Pass<"screen-checks"> {
+  let summary = "For a CPU, look for a bad loaded index in parallel before naming it in order";
+  let description = [{
+    The parallel loop only raises a flag.
+  }];
+}
+
+def AwaitChecks : Opsmith_Pass<"await-checks"> {
+  let summary = "For a GPU, run each check as a kernel that raises a flag, and wait for it";
+  let description = [{
+    A call that must not wait checks nothing.
+  }];
+}
+
+def KernelLimits : Opsmith_Pass<"kernel-limits"> {
+  let summary = "For a GPU, tell the runtime the bounds of every index";
+  let description = [{
+    It chooses the 32-bit or the 64-bit version of each kernel by them. A call is refused if a
+    thread would loop over a pack of too many dimensions.
+  }];
+}
+
+def SolveScatters : Opsmith_Pass<"solve-scatters"> {
+  let summary = "For a GPU, turn each other scatter into a parallel loop over its target";
+  let description = [{
+    Each element solves the subscripts for the iterations that reach it, and combines them in the
+    scatter's order. So no two threads write one element, and the result is the same on every run.
+  }];
+}
+
+def StraightenIndices : Opsmith_Pass<"straighten-indices"> {
+  let summary = "For a CPU, write a clamped, reflected or wrapped index as a linear one plus a correction";
+  let description = [{
+    The correction is 0 under a guard, so the middle of a row becomes dense.
+  }];
+}
+
+def AssertAccesses : Opsmith_Pass<"assert-accesses"> {
+  let summary = "For `-O0`, compute every index as it is written, and test every access";
+  let description = [{
+    A failed test is an internal error.
+  }];
+}
+
+def PlaceScratch : Opsmith_Pass<"place-scratch"> {
+  let summary = "Give each scratch its memory, and reserve it before the first write";
+  let description = [{
+    A scratch inside a loop is in its thread's memory, and any other in an area that all threads
+    share. Its size is bounded over the axes around it.
+  }];
+}
+
+def ReserveTiles : Opsmith_Pass<"reserve-tiles"> {
+  let summary = "For a CPU, reserve the memory for the tiles of each contraction";
+  let description = [{
+    A call that is too small to be tiled reserves none.
+  }];
 }
 
 def FormNests : Opsmith_Pass<"form-nests"> {
-  let summary = "Turn each instance into a function of nests";
+  let summary = "Turn each def of loops into a function of nests";
   let description = [{
-    Linear indices become cursors, and `else` becomes guards. A `scatter` becomes a parallel nest
-    over the axes that write apart, around nests that initialize and accumulate one slice. A
-    statement over lists becomes a function that the runtime calls for each run of items. Loaded
-    indices are checked by nests that come before all statements. A `reduce` becomes a `fold` around
-    an inner nest, and a temp becomes scratch memory. An `extern` becomes a description for the
-    runtime, a function that calls the routine, and functions that copy its tensors.
-
-    With `gathers` it becomes a nest over its target instead. Each element solves the subscripts for
-    the iterations that reach it, and combines them in the scatter's order. So no two threads write
-    one element, and the result is the same on every run. An op with an `extern` is dropped.
+    Each loop becomes a nest, a linear index becomes a cursor, and a comparison of one a guard. A
+    reduction or a `contract` becomes a `fold` around an inner nest. The body of `runs`, and that of a
+    loop of tasks, becomes a function that the runtime calls. An `extern` becomes a description for
+    the runtime, a function that calls the routine, and functions that copy its tensors.
   }];
-  let options = [
-    Option<"reference", "reference", "bool", "false",
-           "Evaluate every index as written, and check every access as it happens">,
-    Option<"gathers", "gathers", "bool", "false", "Turn scatters into gathers, for a GPU">,
-    Option<"lapack", "lapack", "std::string", "", "The file that LAPACK is loaded from">
-  ];
+  let options = [Option<"lapack", "lapack", "std::string", "", "The file that LAPACK is loaded from">];
 }
 
 def LowerScalars : Opsmith_Pass<"lower-scalars"> {

@@ -1,4 +1,6 @@
 opsmith_component(opsmith_dialects SOURCES
+  analysis/Axes.cpp
+  analysis/Bounds.cpp
   analysis/CombinerLaws.cpp
   analysis/Exclusions.cpp
   analysis/FrameLayout.cpp
@@ -7,6 +9,11 @@ opsmith_component(opsmith_dialects SOURCES
   analysis/ScalarEvaluator.cpp
   analysis/SizeSolver.cpp
   analysis/Statement.cpp
+  analysis/Subscripts.cpp
+  loop/LoopOps.cpp
+  loop/Loops.cpp
+  loop/LoopSyntax.cpp
+  loop/Views.cpp
   nest/EntryOps.cpp
   nest/KernelOps.cpp
   nest/NestOps.cpp
@@ -25,6 +32,7 @@ opsmith_component(opsmith_dialects SOURCES
   support/Attributes.cpp
   support/DTypes.cpp
   support/Dialect.cpp
+  support/Expr.cpp
   support/IndexBuilder.cpp)
 
 add_custom_target(opsmith_dialect_tables)

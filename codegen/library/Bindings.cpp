@@ -1,5 +1,4 @@
 #include "codegen/library/Bindings.h"
-#include "dialects/analysis/Statement.h"
 
 using namespace mlir;
 
@@ -91,9 +90,6 @@ static void describeTensor(Binding &binding, DefOp def, const FrameLayout &layou
     binding.number_variable = static_cast<int32_t>(def.findVariable(type).value_or(-1));
     binding.number_dtype = dtypeOf(type).value_or(-1);
   }
-  for (auto [number, output] : llvm::enumerate(def.getParameters()))
-    if (output.isWritten() && isReadInStepWith(def, tensor, output))
-      binding.may_alias |= uint64_t{1} << number;
 }
 
 static OpsmithParameterKind publicKindOf(ParameterAttr parameter) {

@@ -31,6 +31,37 @@ static void simplify(OpPassManager &passes) {
   passes.addPass(createCSEPass());
 }
 
+static void buildLoopLevel(OpPassManager &passes, const PipelineOptions &options) {
+  if (options.cuda)
+    passes.addPass(createDropRoutines());
+  passes.addPass(createFormLoops());
+  passes.addPass(createFuse());
+  passes.addPass(createFindAliases());
+  passes.addPass(createBindViews());
+  if (options.cuda) {
+    passes.addPass(createInvertScatters());
+    passes.addPass(createAwaitChecks());
+    passes.addPass(createExpandScratch());
+    passes.addPass(createFindContractions());
+    passes.addPass(createDistributeLoops());
+    passes.addPass(createKernelLimits());
+    passes.addPass(createSolveScatters());
+  } else if (options.optimizes) {
+    passes.addPass(createInvertScatters());
+    passes.addPass(createSliceScatters());
+    passes.addPass(createFindContractions());
+    passes.addPass(createBlockLoops());
+    passes.addPass(createDistributeLoops());
+    passes.addPass(createScreenChecks());
+    passes.addPass(createStraightenIndices());
+    passes.addPass(createReserveTiles());
+  } else {
+    passes.addPass(createSliceScatters());
+    passes.addPass(createAssertAccesses());
+  }
+  passes.addPass(createPlaceScratch());
+}
+
 static void buildCpuStage(OpPassManager &passes, Stage stage, const PipelineOptions &options) {
   std::string cpu = options.target.name.str();
   if (stage == Stage::Schedule && options.optimizes) {
@@ -95,16 +126,15 @@ static void buildCudaStage(OpPassManager &passes, Stage stage, const CudaTarget 
 static void buildStage(OpPassManager &passes, Stage stage, const PipelineOptions &options) {
   if (stage == Stage::Instances) {
     passes.addPass(createInline());
-    passes.addPass(createFuse());
     passes.addPass(createDeriveSolver());
     passes.addPass(createInstantiate({llvm::map_to_vector(
         membersOf(options.dtypes), [](DType dtype) { return shortNameOf(dtype).str(); })}));
   } else if (stage == Stage::Entry) {
     passes.addPass(createZeroSizePaths());
-    passes.addPass(createCheckAccesses({/*notesReach=*/options.cuda.has_value()}));
+    passes.addPass(createCheckAccesses());
   } else if (stage == Stage::Nests) {
-    passes.addPass(createFormNests(
-        {/*reference=*/!options.optimizes, /*gathers=*/options.cuda.has_value(), options.lapack}));
+    buildLoopLevel(passes, options);
+    passes.addPass(createFormNests({options.lapack}));
     passes.addPass(createLowerScalars());
     // Cursors are merged only once their steps are the same values.
     passes.addPass(createCSEPass());

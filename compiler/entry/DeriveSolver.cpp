@@ -10,7 +10,6 @@
 // Kinds, dtypes, ranks, packs and lists are the same for every op, and are left to the runtime.
 #include "compiler/Passes.h"
 #include "compiler/entry/Entry.h"
-#include "compiler/entry/ExprEmitter.h"
 #include "dialects/analysis/FrameLayout.h"
 #include "dialects/analysis/Instances.h"
 #include "dialects/analysis/SizeSolver.h"
@@ -35,7 +34,7 @@ class SolverEmitter {
 public:
   SolverEmitter(DefOp def, func::FuncOp function)
       : def(def), b(&function.front().front()), layout(def), steps(*orderSizes(def)),
-        origins(traceSizes(def, steps)), sizes(def.getBody()->getNumArguments()), math(b, sizes) {}
+        origins(traceSizes(def, steps)), sizes(def.getBody()->getNumArguments()), math(b) {}
 
   void emit();
 
@@ -56,7 +55,7 @@ private:
   std::vector<SizeStep> steps;
   SmallVector<uint64_t> origins;
   SmallVector<Value> sizes;
-  RangeEmitter math;
+  Bounds math;
   /// For each list of indices, how many items may still lack their defaults.
   DenseMap<ParameterAttr, size_t> unread;
 };
@@ -118,7 +117,7 @@ void SolverEmitter::emitGiven(const SizeStep &step) {
   if (step.defines)
     return emitQuotient(step, given, subject);
   Index expected =
-      isTensor ? multiplyFactors(step.expr.getFactors(), subject) : math.evaluate(step.expr);
+      isTensor ? multiplyFactors(step.expr.getFactors(), subject) : math.evaluate({step.expr, sizes});
   Index differs = given != expected;
   if (step.parameter.getStretches())
     differs = differs & (given != 1);
@@ -155,7 +154,7 @@ void SolverEmitter::emitRequire(ClauseAttr clause) {
   auto shown = llvm::map_to_vector(message.names,
                                    [&](StringRef name) { return sizes[*findSize(def, name)]; });
   // In `%d > 0 and %n mod %d == 0`, the author's message is the one to give.
-  Index holds = math.evaluate(clause.getExpr());
+  Index holds = math.evaluate({clause.getExpr(), sizes});
   math.refuseOverflow(subject, blamed);
   refuseIf(b, !holds, clause.isWhen() ? Refusal::Unfit : Refusal::Value, message.text, shown,
            blamed);
@@ -176,8 +175,8 @@ Index SolverEmitter::readGiven(const SizeStep &step) {
   if (parameter.getFallback()) {
     b.when(!isPassed(b, def, parameter), [&] {
       ExprAttr fallback = exprsOf(parameter.getFallback())[step.item];
-      RangeEmitter local(b, sizes);
-      Index value = local.evaluate(fallback);
+      Bounds local(b);
+      Index value = local.evaluate({fallback, sizes});
       local.refuseFaults("the default of " + quotedName(parameter), blame(fallback));
       SetSlotOp::create(b, slot, value);
     });
@@ -187,7 +186,7 @@ Index SolverEmitter::readGiven(const SizeStep &step) {
 }
 
 Index SolverEmitter::evaluate(ExprAttr expr, const Twine &subject) {
-  Index value = math.evaluate(expr);
+  Index value = math.evaluate({expr, sizes});
   math.refuseFaults(subject, blame(expr));
   return value;
 }

@@ -1,8 +1,6 @@
 #include "compiler/entry/Entry.h"
-#include "compiler/entry/ExprEmitter.h"
-#include "dialects/analysis/FrameLayout.h"
-#include "mlir/IR/Matchers.h"
-#include "runtime/cuda/kernel.h"
+#include "dialects/loop/Loops.h"
+#include "runtime/generated.h"
 
 using namespace mlir;
 
@@ -17,18 +15,8 @@ func::FuncOp createEntry(Location location, const Twine &name) {
   return function;
 }
 
-void refuseIf(IndexBuilder &builder, Value condition, Refusal reason, const Twine &message,
-              ArrayRef<Value> values, uint64_t blamed) {
-  if (matchPattern(condition, m_Zero()))
-    return;
-  SmallVector<int32_t> parameters;
-  for (; blamed; blamed &= blamed - 1)
-    parameters.push_back(llvm::countr_zero(blamed));
-  RefuseIfOp::create(builder, condition, reason, message.str(), values, parameters);
-}
-
-Index hasWork(IndexBuilder &builder, const Statement &statement) {
-  auto branch = dyn_cast<scf::IfOp>(statement.getOp()->getParentOp());
+Index hasWork(IndexBuilder &builder, Operation *statement) {
+  auto branch = dyn_cast<scf::IfOp>(statement->getParentOp());
   return branch ? builder(branch.getCondition()) : builder.boolean(true);
 }
 
@@ -37,56 +25,71 @@ Index isPassed(IndexBuilder &builder, DefOp def, ParameterAttr parameter) {
   return (given & uint64_t{1} << def.getParameterNumber(parameter)) != 0;
 }
 
-Index mayCheckData(IndexBuilder &b, bool isOnGpu) {
-  return isOnGpu ? b(b.runtime("may_wait", b.frame(), b.getI32Type())) != 0 : b.boolean(true);
+void buildRuns(IndexBuilder &b, uint64_t lists, bool isShared, function_ref<void(RunsOp)> fill) {
+  auto runs = RunsOp::create(b, lists, isShared);
+  b.createBlock(&runs.getRegion(), {}, {b.getIndexType(), b.getIndexType()},
+                {named("first", b.getLoc()), named("run", b.getLoc())});
+  fill(runs);
+  b.setInsertionPointAfter(runs);
 }
 
-Index iterates(IndexBuilder &builder, const Statement &statement, Operation *scope) {
-  Index all = builder.boolean(true);
-  for (unsigned axis : statement.getAxesIn(scope ? scope : statement.getOp()))
-    all = all & (emitSize(builder, statement.getDef(), statement.getExtent(axis)) > 0);
-  return all;
-}
-
-void forEachRun(IndexBuilder &builder, const Statement &statement, bool isShared,
-                function_ref<void()> fill) {
-  std::optional<unsigned> axis = statement.getItemAxis();
+void forEachRun(IndexBuilder &b, const Statement &statement, bool isShared,
+                function_ref<void(RunsOp)> fill) {
+  Value axis = statement.getItemAxis();
   if (!axis)
-    return fill();
+    return fill({});
   DefOp def = statement.getDef();
   uint64_t lists = 0;
-  for (ParameterAttr list : def.getLists(statement.getExtent(*axis)))
+  for (ParameterAttr list : def.getLists(toSignature(def, rangeOf(axis).high)))
     lists |= uint64_t{1} << def.getParameterNumber(list);
-  auto runs = RunsOp::create(builder, lists, isShared);
-  builder.createBlock(&runs.getRegion());
-  builder.when(iterates(builder, statement), fill);
-  builder.setInsertionPointAfter(runs);
+  buildRuns(b, lists, isShared, [&](RunsOp runs) {
+    b.when(valueOf(b, areNonEmpty(statement.getAxes())), [&] { fill(runs); });
+  });
 }
 
-void noteReach(IndexBuilder &builder, Value low, Value high) {
-  builder.runtime("reach", {builder.frame(), low, high});
+Operation *findPrologueEnd(DefOp def) {
+  for (Operation &op : *def.getBody())
+    if (op.walk([](PrepareOp) { return WalkResult::interrupt(); }).wasInterrupted())
+      return &op;
+  return nullptr;
 }
 
-void checkKernelLoops(IndexBuilder &builder, const Statement &statement, ArrayRef<unsigned> axes) {
-  DefOp def = statement.getDef();
-  Index count = builder.index(1);
-  for (unsigned axis : axes) {
-    ExprAttr extent = statement.getExtent(axis);
-    count = count * emitSize(builder, def, extent);
-    if (!extent.isPack())
-      continue;
-    Index rank = builder(SlotOp::create(builder, builder.getIndexType(),
-                                        FrameLayout(def).ofSize(extent.getPosition()) + PACK_RANK));
-    refuseIf(
-        builder, rank > MOST_PACK_AXES, Refusal::Shape,
-        Twine("on a GPU, ") +
-            (isa<ScatterOp>(statement.getOp()) ? "a scatter can combine" : "a thread can loop") +
-            " over at most " + Twine(int{MOST_PACK_AXES}) + " dimensions of '" +
-            def.getArgumentName(extent.getPosition()) + "', got {}",
-        {rank}, 0);
+void emitInPrologue(Operation *op, function_ref<void(IndexBuilder &, Bounds &)> fill) {
+  auto def = op->getParentOfType<DefOp>();
+  Operation *end = findPrologueEnd(def), *outermostLoop = nullptr;
+  SmallVector<Region *> around;
+  for (Operation *each = op; each != def; each = each->getParentOp()) {
+    around.push_back(each->getParentRegion());
+    outermostLoop = isa<LoopOp>(each) ? each : outermostLoop;
   }
-  // A counter may step once past its end.
-  noteReach(builder, count, count.min(INT64_MAX / 2) * 2);
+  IndexBuilder b(op->getLoc(), OpBuilder(end));
+  IRMapping standIns;
+  auto isUnknown = [&](Value leaf) {
+    Operation *source = leaf.getDefiningOp();
+    return !standIns.contains(leaf) &&
+           (leaf.getParentBlock() != def.getBody() || (source && !source->isBeforeInBlock(end)));
+  };
+  std::function<void(ArrayRef<Region *>)> enter = [&](ArrayRef<Region *> left) {
+    if (left.empty()) {
+      Bounds bounds(b, outermostLoop);
+      bounds.standIns = standIns;
+      return fill(b, bounds);
+    }
+    Region *region = left.consume_back();
+    if (auto runs = dyn_cast<RunsOp>(region->getParentOp()))
+      return buildRuns(b, runs.getLists(), /*isShared=*/false, [&](RunsOp copy) {
+        standIns.map(region->getArguments(), copy.getRegion().getArguments());
+        enter(left);
+      });
+    auto branch = dyn_cast<scf::IfOp>(region->getParentOp());
+    if (!branch || Expr(branch.getCondition()).hasLeaf(isUnknown))
+      return enter(left);
+    Index holds = emitExpr(b, Expr(branch.getCondition()).substitute([&](Value leaf) {
+      return Expr(standIns.lookupOrDefault(leaf));
+    }));
+    b.when(region == &branch.getThenRegion() ? holds : !holds, [&] { enter(left); });
+  };
+  enter(around);
 }
 
 } // namespace opsmith

@@ -11,7 +11,6 @@
 #include "codegen/common/Remarks.h"
 #include "compiler/Passes.h"
 #include "compiler/entry/Entry.h"
-#include "compiler/entry/ExprEmitter.h"
 
 using namespace mlir;
 
@@ -22,14 +21,14 @@ namespace opsmith {
 static Index hasElements(IndexBuilder &b, DefOp def, ParameterAttr tensor) {
   Index all = b.boolean(true);
   if (tensor.getLength())
-    all = emitSize(b, def, tensor.getLength()) > 0;
+    all = emitExpr(b, fromSignature(def, tensor.getLength())) > 0;
   for (ExprAttr dim : tensor.getDims()) {
     // An `each` size is 0 in every item only if its sum is. An `each` pack is left to the runs.
     if (dim == def.getEachDim(tensor) && !dim.isPack())
       dim = ExprAttr::operand(def.getContext(), *def.findSum(dim.getPosition()));
     if (dim != def.getEachDim(tensor))
       for (ExprAttr factor : dim.getFactors())
-        all = all & (emitSize(b, def, factor) > 0);
+        all = all & (emitExpr(b, fromSignature(def, factor)) > 0);
   }
   return all;
 }
@@ -43,7 +42,7 @@ static void explain(const Statement &statement) {
       "skipped if " + (reasons.empty() ? "a range is empty" : llvm::join(reasons, " and "));
   if (auto routine = dyn_cast<ExternOp>(statement.getOp()); routine && routine.getSkip())
     text +=
-        ". The routine is not called if " + statement.getDef().describe(routine.getSkipCondition());
+        ". The routine is not called if " + describe(statement.getDef(), {*routine.getSkip(), routine.getIndices()});
   if (!collect<ReduceOp>(statement.getOp()).empty())
     text += ". A reduction over nothing gives its identity";
   remark(statement.getOp(), "zero size", text);
@@ -56,7 +55,7 @@ static void deriveZeroSizePaths(DefOp def) {
   Value no = top.boolean(false);
   std::vector<Statement> statements = statementsOf(def);
   for (const Statement &statement : llvm::reverse(statements)) {
-    Index work = statement.getOutputs().empty() ? iterates(top, statement) : top(no);
+    Index work = statement.getOutputs().empty() ? emitExpr(top, areNonEmpty(statement.getAxes())) : top(no);
     for (ParameterAttr output : statement.getOutputs())
       work = work | (hasElements(top, def, output) &
                      (output.isTemp() && !statement.mayFail() ? isUsed.lookup_or(output, no)

@@ -304,11 +304,11 @@ static Error checkAccess(const Statement &statement, const Access &access, Array
     auto [dim, own] = named[part.dim];
     bool isLaterFactor = std::exchange(previous, part.dim) == part.dim;
     std::string text = statement.getDef().describe(dim);
-    if (access.tensor.getStretches() && own.isConstant(1) && !statement.spans(part))
+    if (access.tensor.getStretches() && own.isConstant(1) && !part.spans())
       return refuse(access.tensor,
                     "cannot broadcast along " + text + ", where its index is computed");
     if (isLaterFactor && own.getFactors().size() != dim.getFactors().size() &&
-        (isMapped || !statement.spans(part)))
+        (isMapped || !part.spans()))
       return refuse(access.tensor, "is indexed by the factors " + text +
                                        ", so declare that dimension of the caller's tensor with " +
                                        Twine(dim.getFactors().size()) + " factors too");

@@ -97,11 +97,8 @@ static LogicalResult checkNames(ModuleOp parsed, ModuleOp earlier) {
 }
 
 LogicalResult admitSource(ModuleOp parsed, ModuleOp earlier) {
-  if (failed(checkOps(parsed)) || failed(verify(parsed)) || failed(checkNames(parsed, earlier)) ||
-      failed(inlineCalls(parsed, earlier)))
-    return failure();
-  fuseTemps(parsed);
-  return success();
+  return success(succeeded(checkOps(parsed)) && succeeded(verify(parsed)) &&
+                 succeeded(checkNames(parsed, earlier)) && succeeded(inlineCalls(parsed, earlier)));
 }
 
 } // namespace opsmith

@@ -1,73 +1,55 @@
 // Checks, before the call writes anything, that loaded indices are in range and that loaded
 // divisors are positive.
 //
-//   map %out[%i, %j] {                           nest [ordered %k] {
-//     %id = load %ids[%i]                          %row = cast (read %ids[..]) to index
-//     %row = cast %id to index           =>        refuse_if not within(%row, 0, %n - 1), index
-//     ".." load %table[%row, %j]                      }
+//   map %out[%i, %j] {                     loop sequential(%i < %k) {
+//     %id = load %ids[%i]                    %id = get %ids[%i]
+//     %row = cast %id to index       =>      %row = cast %id to index
+//     load %table[%row, %j]                  fail_if not within(%row, 0, %n - 1), index "..."
 //
-// A check runs only the ops that its index depends on, over only the axes that those use. It first
-// only raises a flag, which threads and vectors can do. If it does, the CPU goes through the
-// indices again in order, and so names the first bad entry.
+// A check runs only the ops that its index depends on, over only the axes that those use.
 #include "compiler/loops/LoadedIndices.h"
 #include "compiler/entry/Entry.h"
-#include "compiler/nests/BodyLowering.h"
 
 using namespace mlir;
 
 namespace opsmith {
 namespace {
 
-class IndexCheck : BodyLowering {
-public:
-  /// Checks a subscript of the access. Without an access, the subscript's index is a divisor.
-  IndexCheck(const OpBuilder &at, const Statement &statement, const FrameLayout &layout, Mode mode,
-             const Access *access, const Subscript &subscript)
-      : BodyLowering(at, statement, layout, mode), access(access), subscript(subscript),
-        sources(statement.getSources(subscript.index)) {}
-
-  Index emitAnyIsOutside() {
-    return holdsAnywhere(usedAxes(), [&] { return emitIsOutside(); });
-  }
-  void emitInOrder();
-  void emitOnGpu();
-
-private:
-  SmallVector<unsigned> usedAxes() const;
-  Index emitIsOutside();
-  const Access *findSource() const;
-  std::string describeIndex() const {
-    return "the index into dimension " + statement.getDef().describe(subscript.extent) + " of '" +
-           access->tensor.getName().str() + "'";
-  }
-
+/// A loaded index that the statement relies on. Without an access, it is a divisor.
+struct Trusted {
+  Operation *user;
   const Access *access;
-  const Subscript &subscript;
-  llvm::SetVector<Operation *> sources;
+  Subscript subscript;
 };
 
 } // namespace
 
-SmallVector<unsigned> IndexCheck::usedAxes() const {
-  llvm::SmallDenseSet<unsigned> used(llvm::from_range, subscript.index.getPositions());
-  for (Operation *source : sources)
-    for (Value operand : source->getOperands())
-      if (operand.getType().isIndex())
-        used.insert_range(statement.resolve(operand).getPositions());
-  return llvm::filter_to_vector(statement.getAllAxes(),
-                                [&](unsigned axis) { return used.contains(axis); });
+/// They are in the order of the ops, since a check runs the loads that its own index comes from.
+static SmallVector<Trusted, 1> findTrusted(const Statement &statement) {
+  SmallVector<Trusted, 1> all;
+  SmallVector<ComputedIndex> divisors = statement.getLoadedDivisors();
+  statement.getOp()->walk([&](Operation *op) {
+    for (const auto &[user, divisor] : divisors)
+      if (user == op)
+        all.push_back({op, nullptr, Subscript{divisor, {}, 0, {}}});
+    for (const Access &access : statement.getAccessesOf(op))
+      for (const Subscript &subscript : access.subscripts)
+        if (!access.guarded && statement.getVariables().hasLoaded(subscript.index))
+          all.push_back({op, &access, subscript});
+  });
+  return all;
 }
 
-Index IndexCheck::emitIsOutside() {
-  statement.getBody()->walk([&](Operation *op) {
-    if (sources.contains(op))
-      lower(*op);
-  });
-  return access ? !nests.isInside(subscript) : nests.evaluate(subscript.index) < 1;
+static Values findUsedAxes(const Trusted &trusted, const SetVector<Operation *> &sources) {
+  llvm::SmallDenseSet<Value> used(llvm::from_range, trusted.subscript.index.getLeaves());
+  for (Operation *source : sources)
+    used.insert_range(source->getOperands());
+  return llvm::filter_to_vector(axesAround(trusted.user->getParentOp()),
+                                [&](Value axis) { return used.contains(axis); });
 }
 
 /// The last load that the index comes from, if the runtime can name an element of its tensor.
-const Access *IndexCheck::findSource() const {
+static const Access *findOrigin(const Statement &statement, const SetVector<Operation *> &sources) {
   for (const Access &load : llvm::reverse(statement.getAccesses())) {
     ParameterAttr tensor = load.tensor;
     if (sources.contains(load.op))
@@ -80,71 +62,51 @@ const Access *IndexCheck::findSource() const {
   return nullptr;
 }
 
-void IndexCheck::emitInOrder() {
-  SmallVector<unsigned> axes = usedAxes();
-  nests.nest(axes, axes, [&] {
-    Value isOutside = emitIsOutside();
-    std::string message = access ? describeIndex() + " is {}, but the size is {}"
-                                 : "a divisor is {}, and must be positive";
-    SmallVector<Value> shown{nests.evaluate(subscript.index)};
-    if (access)
-      shown.push_back(nests.size(subscript.extent));
-    if (const Access *source = findSource()) {
-      message += "; it comes from '{@}'";
-      shown.push_back(b.index(statement.getDef().getParameterNumber(source->tensor)));
-      shown.push_back(nests.locate(nests.viewOf(*source), *source).offset);
-    }
-    refuseIf(b, isOutside, access ? Refusal::Index : Refusal::Value, message, shown, 0);
+static void emitFailure(IndexBuilder &b, StatementLowering &lowering, DefOp def, Trusted trusted,
+                        const Access *origin) {
+  Subscript &subscript = trusted.subscript;
+  subscript.index = lowering.translate(subscript.index);
+  Values shown{valueOf(b, subscript.index)}, shownInSummary;
+  std::string message = "a divisor is {}, and must be positive";
+  std::string summary = "a divisor is not positive";
+  if (trusted.access) {
+    std::string subject = "the index into dimension " + describe(def, subscript.extent) + " of '" +
+                          trusted.access->tensor.getName().str() + "'";
+    message = subject + " is {}, but the size is {}";
+    summary = subject + " is out of range for a size of {}";
+    shown.push_back(shownInSummary.emplace_back(valueOf(b, subscript.extent)));
+  }
+  if (origin) {
+    message += "; it comes from '{@}'";
+    summary += "; it comes from '" + origin->tensor.getName().str() + "'";
+    shown.append({b.index(def.getParameterNumber(origin->tensor)), lowering.locate(*origin)});
+  }
+  FailIfOp::create(b, trusted.access ? !isInside(b, subscript) : b(shown[0]) < 1,
+                   trusted.access ? Refusal::Index : Refusal::Value, message, shown, summary,
+                   shownInSummary);
+}
+
+static void emitCheck(IndexBuilder &b, StatementLowering lowering, const Statement &statement,
+                      const Trusted &trusted) {
+  SetVector<Operation *> sources = statement.getSources(trusted.subscript.index);
+  lowering.loopOver(findUsedAxes(trusted, sources), AxisKind::Sequential, [&] {
+    statement.getBody()->walk([&](Operation *op) {
+      if (sources.contains(op))
+        lowering.lower(*op);
+    });
+    emitFailure(b, lowering, statement.getDef(), trusted, findOrigin(statement, sources));
   });
 }
 
-void IndexCheck::emitOnGpu() {
-  Value isOutside = emitAnyIsOutside();
-  std::string message =
-      access ? describeIndex() + " is out of range for a size of {}" : "a divisor is not positive";
-  SmallVector<Value> shown;
-  if (access)
-    shown.push_back(nests.size(subscript.extent));
-  if (const Access *source = findSource())
-    message += "; it comes from '" + source->tensor.getName().str() + "'";
-  refuseIf(b, isOutside, access ? Refusal::Index : Refusal::Value, message, shown, 0);
-}
-
-/// Goes in the order of the ops, since a check runs the loads that its own index comes from. A
-/// divisor has no access.
-static void
-forEachTrusted(const Statement &statement,
-               function_ref<void(Operation *user, const Access *, const Subscript &)> visit) {
-  auto divisors = statement.getLoadedDivisors();
-  statement.getOp()->walk([&](Operation *op) {
-    for (auto [user, divisor] : divisors)
-      if (user == op)
-        visit(op, nullptr, Subscript{divisor, {}, 0, {}});
-    for (const Access &access : statement.getAccessesOf(op))
-      for (const Subscript &subscript : access.subscripts)
-        if (!access.guarded && statement.mentionsLoaded(subscript.index))
-          visit(op, &access, subscript);
-  });
-}
-
-bool trustsLoadedIndices(const Statement &statement) {
-  bool any = false;
-  forEachTrusted(statement, [&](Operation *, const Access *, const Subscript &) { any = true; });
-  return any;
-}
-
-void checkLoadedIndices(const OpBuilder &at, const Statement &statement, const FrameLayout &layout,
-                        Mode mode) {
-  IndexBuilder b(statement.getOp()->getLoc(), at);
-  b.when(mayCheckData(b, mode.isOnGpu), [&] {
-    forEachTrusted(statement, [&](Operation *user, const Access *access, const Subscript &part) {
-      b.when(iterates(b, statement, user->getParentOp()), [&] {
-        auto check = [&] { return IndexCheck(b, statement, layout, mode, access, part); };
-        if (mode.isOnGpu)
-          return check().emitOnGpu();
-        Value mayFail = mode.reference ? Value(b.boolean(true)) : check().emitAnyIsOutside();
-        b.when(mayFail, [&] { check().emitInOrder(); });
-      });
+void checkLoadedIndices(IndexBuilder &b, const Statement &statement, const IRMapping &views) {
+  SmallVector<Trusted, 1> all = findTrusted(statement);
+  if (all.empty())
+    return;
+  b.when(hasWork(b, statement.getOp()), [&] {
+    forEachRun(b, statement, /*isShared=*/false, [&](RunsOp runs) {
+      for (const Trusted &trusted : all)
+        b.when(emitExpr(b, areNonEmpty(axesAround(trusted.user->getParentOp()))),
+               [&] { emitCheck(b, {b, statement, views, runs}, statement, trusted); });
     });
   });
 }

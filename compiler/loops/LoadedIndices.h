@@ -2,16 +2,14 @@
 #ifndef OPSMITH_COMPILER_LOOPS_LOADEDINDICES_H
 #define OPSMITH_COMPILER_LOOPS_LOADEDINDICES_H
 
-#include "compiler/nests/NestBuilder.h"
+#include "compiler/loops/StatementLowering.h"
 
 namespace opsmith {
 
-/// Whether an access without `else` has a loaded index, or any expression a loaded divisor.
-bool trustsLoadedIndices(const Statement &statement);
-
-/// Emits nests that refuse the call if such an index is out of range, or such a divisor is below 1.
-void checkLoadedIndices(const mlir::OpBuilder &at, const Statement &statement,
-                        const FrameLayout &layout, Mode mode);
+/// Emits loops that refuse the call if an access without `else` has a loaded index that is out of
+/// range, or if a loaded divisor is below 1. It emits nothing for a statement that has neither.
+void checkLoadedIndices(IndexBuilder &builder, const Statement &statement,
+                        const mlir::IRMapping &views);
 
 } // namespace opsmith
 

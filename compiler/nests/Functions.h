@@ -1,4 +1,4 @@
-// Turns a def whose statements have been lowered into functions of a frame.
+// Turns a def whose loops have become nests into functions of a frame.
 #ifndef OPSMITH_COMPILER_NESTS_FUNCTIONS_H
 #define OPSMITH_COMPILER_NESTS_FUNCTIONS_H
 
@@ -6,8 +6,8 @@
 
 namespace opsmith {
 
-/// Its body becomes a function of the same name, and each `runs` in it one that the runtime calls.
-/// In those, sizes and scalars come from the frame.
+/// The def's body becomes a function of the same name. Each `runs` in it, and each loop of tasks,
+/// becomes one that the runtime calls. In all of them, sizes and scalars come from the frame.
 void replaceByFunctions(DefOp def, const FrameLayout &layout);
 
 } // namespace opsmith

@@ -2,6 +2,7 @@
 #include "codegen/common/Linkage.h"
 #include "codegen/common/Memory.h"
 #include "compiler/entry/Entry.h"
+#include "dialects/loop/Views.h"
 #include "runtime/routine.h"
 
 using namespace mlir;
@@ -30,7 +31,7 @@ static Type returnedType(ExternOp routine, PassedAttr returned) {
   if (returned.is(Passing::Status))
     return routine.getInteger();
   Type type =
-      routine->getParentOfType<DefOp>().getTensor(routine.getTarget(returned)).getElementType();
+      View(routine.getTarget(returned)).getElementType();
   return isa<FloatType>(type) ? type : IntegerType::get(type.getContext(), 8 * byteWidth(type));
 }
 

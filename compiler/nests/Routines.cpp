@@ -1,15 +1,16 @@
 // Lowers an `extern` to the description in runtime/routine.h.
 //
-//   prepare                              prepare
-//   map ...                              %routine = ... stores ...; runtime
-//   "plan_routine"(%routine) extern "f" (%n, inout %x)     =>     map ...
-//                                        runtime "run_routine"(%routine)
+//   prepare                                 prepare
+//   loop ...                                %routine = ... stores ...
+//   extern "f" (%n, inout %x)        =>     runtime "plan_routine"(%routine)
+//                                           loop ...
+//                                           runtime "run_routine"(%routine)
 //
 // All that can refuse the call is in planning, which comes before any statement.
 #include "compiler/nests/Routines.h"
 #include "codegen/common/Memory.h"
 #include "compiler/entry/Entry.h"
-#include "compiler/entry/ExprEmitter.h"
+#include "compiler/nests/Addresses.h"
 #include "compiler/nests/RoutineFunctions.h"
 #include "runtime/routine.h"
 
@@ -21,16 +22,16 @@ namespace {
 
 class RoutineEmitter {
 public:
-  RoutineEmitter(IndexBuilder &builder, const Statement &statement, const FrameLayout &layout)
-      : b(builder), statement(statement), layout(layout), def(statement.getDef()),
-        routine(cast<ExternOp>(statement.getOp())), symbols(def->getParentOp()) {}
+  RoutineEmitter(IndexBuilder &builder, ExternOp routine, const FrameLayout &layout)
+      : b(builder), layout(layout), routine(routine),
+        symbols(routine->getParentOfType<ModuleOp>()) {}
 
   Value describe(StringRef lapack);
 
 private:
   void describeArgument(Value argument, PassedAttr passed);
   void describeTensors(Value argument, PassedAttr passed);
-  Value describeTensor(ParameterAttr tensor);
+  Value describeTensor(View tensor);
   Value valueOf(PassedAttr passed);
   Value allocateZeros(size_t bytes);
   Value text(StringRef characters) {
@@ -46,26 +47,24 @@ private:
   void set(Value record, size_t offset, int64_t number) { set(record, offset, b.index(number)); }
 
   IndexBuilder &b;
-  const Statement &statement;
   const FrameLayout &layout;
-  DefOp def;
   ExternOp routine;
   SymbolTable symbols;
 };
 
 } // namespace
 
-void formRoutine(Operation *first, const Statement &statement, const FrameLayout &layout,
-                 StringRef lapack) {
-  IndexBuilder planner(first);
-  Value routine;
-  planner.when(hasWork(planner, statement), [&] {
-    routine = RoutineEmitter(planner, statement, layout)
-                  .describe(lapack.empty() ? OPSMITH_DEFAULT_LAPACK : lapack);
-    planner.runtimeOrReturn("plan_routine", {planner.frame(), routine});
+void formRoutine(Operation *first, ExternOp routine, const FrameLayout &layout, StringRef lapack) {
+  IndexBuilder planner(routine.getLoc(), OpBuilder(first));
+  Value record;
+  planner.when(hasWork(planner, routine), [&] {
+    record = RoutineEmitter(planner, routine, layout)
+                 .describe(lapack.empty() ? OPSMITH_DEFAULT_LAPACK : lapack);
+    planner.runtimeOrReturn("plan_routine", {planner.frame(), record});
   });
-  IndexBuilder b(statement.getOp());
-  b.runtimeOrReturn("run_routine", {b.frame(), routine});
+  IndexBuilder b(routine);
+  b.runtimeOrReturn("run_routine", {b.frame(), record});
+  routine.erase();
 }
 
 Value RoutineEmitter::allocateZeros(size_t bytes) {
@@ -98,8 +97,9 @@ Value RoutineEmitter::describe(StringRef lapack) {
   set(record, offsetof(Routine, integer_bits), routine.getInteger().getIntOrFloatBitWidth());
   set(record, offsetof(Routine, is_column_major), routine.getColumnMajor());
   set(record, offsetof(Routine, threading), static_cast<int64_t>(routine.getThreading()));
-  if (ExprAttr condition = routine.getSkipCondition())
-    set(record, offsetof(Routine, is_skipped), emitSize(b, def, condition).select(b.index(1), 0));
+  if (routine.getSkip())
+    set(record, offsetof(Routine, is_skipped),
+        emitExpr(b, {*routine.getSkip(), routine.getIndices()}).select(b.index(1), 0));
   set(record, offsetof(Routine, count), std::ssize(all));
   set(record, offsetof(Routine, arguments), argumentAt(0));
   for (auto [number, passed] : llvm::enumerate(all)) {
@@ -151,23 +151,23 @@ Value RoutineEmitter::valueOf(PassedAttr passed) {
   if (passed.is(Passing::Scalar))
     return passed.getLiteral() ? ConstantOp::create(b, passed.getType(), passed.getLiteral())
                                : routine.getValues()[passed.getValue()];
-  SmallVector<ExprAttr> exprs = routine.getSizes(passed);
+  Exprs exprs = exprsOf(passed.getExprList(), routine.getIndices());
   if (passed.is(Passing::Text)) {
     auto texts = llvm::map_to_vector(passed.getTexts(), [&](StringRef each) { return text(each); });
-    return exprs.empty() ? texts[0] : emitSize(b, def, exprs[0]).select(texts[0], texts[1]);
+    return exprs.empty() ? texts[0] : emitExpr(b, exprs[0]).select(texts[0], texts[1]);
   }
   Index product = b.index(1);
-  for (ExprAttr expr : exprs)
-    product = product * emitSize(b, def, expr);
+  for (const Expr &expr : exprs)
+    product = product * emitExpr(b, expr);
   return product;
 }
 
 void RoutineEmitter::describeTensors(Value argument, PassedAttr passed) {
   Value source = routine.getSource(passed), target = routine.getTarget(passed), described;
-  ParameterAttr tensor = def.getTensor(target ? target : source);
+  View tensor(target ? target : source);
   if (source)
     set(argument, offsetof(RoutineArgument, source),
-        described = describeTensor(def.getTensor(source)));
+        described = describeTensor(View(source)));
   if (target)
     set(argument, offsetof(RoutineArgument, target),
         target == source ? described : describeTensor(tensor));
@@ -178,32 +178,20 @@ void RoutineEmitter::describeTensors(Value argument, PassedAttr passed) {
       pointerTo(findCopier(symbols, byteWidth(tensor.getElementType()))));
 }
 
-Value RoutineEmitter::describeTensor(ParameterAttr tensor) {
-  auto address = [&](int64_t slot) -> Value {
-    return SlotAddressOp::create(b, b.pointerType(), slot);
-  };
-  TempPlace place;
-  if (tensor.isTemp()) {
-    place = placeTemp(b, statement, layout, tensor, /*isOnGpu=*/false);
-  } else {
-    place.base = SlotOp::create(b, b.pointerType(), layout.ofParameter(tensor));
-    for (unsigned dim = 0; dim < namedRank(tensor); ++dim)
-      place.strides.push_back(SlotOp::create(b, b.getIndexType(), layout.ofStride(tensor, dim)));
-    for (size_t pack = 0; pack < tensor.getPacks().size(); ++pack)
-      place.packStrides.push_back(address(layout.ofPackStrides(tensor, pack)));
-  }
+Value RoutineEmitter::describeTensor(View tensor) {
+  Memory memory = findMemory(b, tensor, layout);
   Value record = allocateWords(b, sizeof(Strided) / wordBytes);
   set(record, offsetof(Strided, name), text(tensor.getName()));
-  set(record, offsetof(Strided, data), place.base);
+  set(record, offsetof(Strided, data), addBytes(b, memory.base, memory.start));
   set(record, offsetof(Strided, rank), 0);
-  ArrayRef<Value> strides = place.strides, packStrides = place.packStrides;
-  for (ExprAttr dim : tensor.getDims())
+  ArrayRef<Value> strides = memory.strides, packStrides = memory.packStrides;
+  for (const Expr &dim : tensor.getDims())
     if (dim.isPack())
-      b.runtimeOrReturn("add_pack", {b.frame(), record, address(layout.ofSize(dim.getPosition())),
+      b.runtimeOrReturn("add_pack", {b.frame(), record, addressOfPack(b, dim, layout),
                                      packStrides.consume_front()});
     else
-      b.runtimeOrReturn(
-          "add_dim", {b.frame(), record, emitSize(b, def, extentOf(dim)), strides.consume_front()});
+      b.runtimeOrReturn("add_dim",
+                        {b.frame(), record, emitExpr(b, extentOf(dim)), strides.consume_front()});
   return record;
 }
 

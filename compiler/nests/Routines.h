@@ -1,13 +1,13 @@
 #ifndef OPSMITH_COMPILER_NESTS_ROUTINES_H
 #define OPSMITH_COMPILER_NESTS_ROUTINES_H
 
-#include "compiler/loops/Temps.h"
+#include "dialects/analysis/FrameLayout.h"
 
 namespace opsmith {
 
-/// Plans the `extern` before `first`, and runs it where it stands. `lapack` is a file, or empty for
+/// Replaces the `extern` by code that plans it before `first`, and runs it where it stood. `lapack` is a file, or empty for
 /// the default.
-void formRoutine(mlir::Operation *first, const Statement &statement, const FrameLayout &layout,
+void formRoutine(mlir::Operation *first, ExternOp routine, const FrameLayout &layout,
                  llvm::StringRef lapack);
 
 } // namespace opsmith

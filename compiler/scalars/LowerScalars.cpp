@@ -57,16 +57,19 @@ private:
   Parts lower(TanhOp op) { return {emitTanh(b, real(op.getInput()))}; }
   Parts lower(UnrealizedConversionCastOp op) { return partsOf(op.getOperand(0)); }
   Parts lower(FoldOp op);
-  Parts lower(TakeOp op) { return passOn(op); }
-  Parts lower(YieldOp op) { return passOn(op); }
+  Parts lower(TakeOp op) {
+    op.getValuesMutable().assign(flatten(op.getValues()));
+    op.getFactorsMutable().assign(flatten(op.getFactors()));
+    return {};
+  }
+  Parts lower(YieldOp op) {
+    op->setOperands(flatten(op.getValues()));
+    return {};
+  }
 
   /// A fold holds its values as their parts, and a bool as a byte.
   SmallVector<Value> flatten(ValueRange values);
   void regroup(ValueRange originals, ValueRange flat);
-  Parts passOn(Operation *op) {
-    op->setOperands(flatten(op->getOperands()));
-    return {};
-  }
   void record(Value value, const Parts &parts);
 
   template <typename OnFloats, typename OnIntegers, typename OnBools>

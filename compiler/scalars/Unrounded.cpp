@@ -21,10 +21,11 @@ static bool addsDigits(Operation *op) {
   return !isa<ReadOp, FoldOp>(op) && !keepsDigits(op);
 }
 
-/// The fold that the op gives a value for each of its results to, or null.
-static FoldOp findFoldFedBy(Operation *op) {
+/// The fold for whose result of the same number the operand is a value, or null.
+static FoldOp findFoldFedBy(OpOperand &use) {
+  Operation *op = use.getOwner();
   if (auto take = dyn_cast<TakeOp>(op))
-    return take.getFold();
+    return use.getOperandNumber() < take.getValues().size() ? take.getFold() : FoldOp();
   return dyn_cast<FoldOp>(isa<YieldOp>(op) ? op->getParentOp() : op);
 }
 
@@ -39,7 +40,7 @@ DenseSet<Value> findUnroundedHalves(Operation *function) {
     for (OpOperand &use : found[next].getUses()) {
       if (keepsDigits(use.getOwner()))
         found.insert(use.getOwner()->getResult(0));
-      if (FoldOp fold = findFoldFedBy(use.getOwner())) {
+      if (FoldOp fold = findFoldFedBy(use)) {
         unsigned number = use.getOperandNumber();
         found.insert(fold.getResult(number));
         found.insert(fold.getCombine().getArgument(number));

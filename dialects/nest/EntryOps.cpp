@@ -1,6 +1,7 @@
 // Folding and verifiers for the ops of the checked entry.
 #include "dialects/support/Ops.h"
 #include "mlir/IR/Matchers.h"
+#include "runtime/generated.h"
 
 using namespace mlir;
 
@@ -32,6 +33,20 @@ LogicalResult RefuseIfOp::canonicalize(RefuseIfOp op, PatternRewriter &rewriter)
   if (!matchPattern(op.getCondition(), m_Zero()))
     return failure();
   rewriter.eraseOp(op);
+  return success();
+}
+
+LogicalResult PrepareOp::verify() {
+  auto isParameter = [](int8_t number) { return number >= 0 && number < MAX_PARAMETERS; };
+  if (getInPlace().size() % 2 || !llvm::all_of(getInPlace(), isParameter))
+    return emitOpError() << "needs pairs of parameter numbers in 'in_place'";
+  return success();
+}
+
+LogicalResult RunsOp::verify() {
+  Type index = IndexType::get(getContext());
+  if (!llvm::equal(getBody()->getArgumentTypes(), ArrayRef{index, index}))
+    return emitOpError() << "needs two index arguments: the first item, and the number of items";
   return success();
 }
 

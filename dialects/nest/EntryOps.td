@@ -58,26 +58,42 @@ def RefuseIfOp : Opsmith_Op<"refuse_if"> {
 
 def PrepareOp : Opsmith_Op<"prepare"> {
   let summary = "Checks pointers, settles overlap and allocates scratch, or ends the call";
-  let description = "No argument is refused after it. Pointers and strides may be read only after it.";
+  let description = [{
+    No argument is refused after it. Pointers and strides may be read only after it.
+
+    `in_place` lists pairs of parameter numbers: an input, and an output that may be the very same
+    view. The runtime copies an input that overlaps an output in any other way.
+  }];
+  let arguments = (ins DefaultValuedOptionalAttr<DenseI8ArrayAttr, "{}">:$in_place);
   let assemblyFormat = "attr-dict";
+  let hasVerifier = 1;
 }
 
-def RunsOp : Opsmith_Op<"runs", [SingleBlock, NoTerminator]> {
+def RunsOp : Opsmith_Op<"runs", [SingleBlock, NoTerminator, OpAsmOpInterface]> {
   let summary = "Runs its body for each run of the lists whose bits are set";
   let description = [{
-    A run is a range of items that have the same sizes and strides. In the body, an `each` size is
-    that of the run. A `shared` body may run on several threads, each with its own frame.
+    A run is a range of items that have the same sizes and strides. The body's arguments are the
+    run's first item and its number of items. In the body, an `each` size is that of the run. A
+    `shared` body may run on several threads, each with its own frame.
   }];
   let arguments = (ins I64Attr:$lists, UnitAttr:$shared);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = "(`shared` $shared^)? $lists attr-dict-with-keyword $region";
+  let hasVerifier = 1;
+  let extraClassDeclaration = [{
+    static ::llvm::StringRef getDefaultDialect() { return "opsmith"; }
+    void getAsmBlockArgumentNames(::mlir::Region &region, ::mlir::OpAsmSetValueNameFn setName) {
+      nameArgumentsByLocation(region, setName);
+    }
+    ::mlir::Value getFirst() { return getBody()->getArgument(0); }
+    ::mlir::Value getCount() { return getBody()->getArgument(1); }
+  }];
 }
 
-def ScratchOp : Opsmith_Op<"scratch", [MemoryEffects<[MemRead]>]> {
-  let summary = "The reserved scratch memory of one thread";
-  let arguments = (ins Index:$share);
+def ThreadScratchOp : Opsmith_Op<"thread_scratch", [MemoryEffects<[MemRead]>]> {
+  let summary = "The scratch memory that is reserved for the thread which runs this op";
   let results = (outs Pointer:$result);
-  let assemblyFormat = "$share attr-dict";
+  let assemblyFormat = "attr-dict";
 }
 
 def RuntimeOp : Opsmith_Op<"runtime"> {

@@ -217,6 +217,13 @@ FoldOp TakeOp::getFold() { return (*this)->getParentOfType<FoldOp>(); }
 LogicalResult TakeOp::verify() {
   if (!getFold() || !llvm::equal(getValues().getTypes(), getFold().getResultTypes()))
     return emitOpError() << "must be in a fold of the same types";
+  if (!getGroups() && getFactors().empty())
+    return success();
+  auto nest = getFold()->getParentOfType<NestOp>();
+  auto isOuterGroup = [](int32_t group) { return group >= 0 && group < GROUP_DEPTH; };
+  if (!getGroups() || !nest || getGroups()->size() != nest.getRank() ||
+      !llvm::all_of(*getGroups(), isOuterGroup) || getFactors().size() != 2 * getValues().size())
+    return emitOpError() << "needs two factors, and a group for each axis of the outer nest";
   return success();
 }
 

@@ -97,8 +97,11 @@ def FoldOp : Opsmith_RegionOp<"fold", [NoTerminator, RecursiveMemoryEffects,
       yield %c : f32
     }
     ```
+
+    A fold that `has_tiles` is what is left of a contraction: tiled code serves its large calls, and
+    the fold serves the small and the skinny ones.
   }];
-  let arguments = (ins Variadic<AnyType>:$identities);
+  let arguments = (ins Variadic<AnyType>:$identities, UnitAttr:$has_tiles);
   let results = (outs Variadic<AnyType>:$results);
   let regions = (region SizedRegion<1>:$region, SizedRegion<1>:$combine);
   let hasCustomAssemblyFormat = 0;
@@ -107,10 +110,25 @@ def FoldOp : Opsmith_RegionOp<"fold", [NoTerminator, RecursiveMemoryEffects,
   }];
 }
 
-def TakeOp : Opsmith_Op<"take"> {
+def TakeOp : Opsmith_Op<"take", [AttrSizedOperandSegments]> {
   let summary = "Gives values to the innermost `fold` around it";
-  let arguments = (ins Variadic<AnyType>:$values);
-  let assemblyFormat = "$values attr-dict `:` type($values)";
+  let description = [{
+    In a contraction that is yet to be tiled, it also names the two factors whose product it takes:
+    the parts of the left one, and then those of the right one. `groups` then says for each axis of
+    the nest around the fold whether it is the batch (0), the rows (1) or the columns (2).
+
+    ```mlir
+    take %xy factors(%x, %y : f32, f32) {groups = array<i32: 1, 2>} : f32
+    ```
+  }];
+  let arguments = (ins Variadic<AnyType>:$values, Variadic<AnyType>:$factors,
+                       OptionalAttr<DenseI32ArrayAttr>:$groups);
+  let builders = [OpBuilder<(ins "::mlir::ValueRange":$values), [{
+    build($_builder, $_state, values, ::mlir::ValueRange(), ::mlir::DenseI32ArrayAttr());
+  }]>];
+  let assemblyFormat = [{
+    $values (`factors` `(` $factors^ `:` type($factors) `)`)? attr-dict `:` type($values)
+  }];
   let hasVerifier = 1;
   let extraClassDeclaration = "FoldOp getFold();";
 }

@@ -81,6 +81,8 @@ bool DefOp::callsRoutines() {
   return getBody()->walk([](ExternOp) { return WalkResult::interrupt(); }).wasInterrupted();
 }
 
+bool DefOp::hasLoops() { return !getBody()->getOps<ViewOp>().empty(); }
+
 DTypeSet DefOp::getPossible(Type type) {
   if (auto derived = dyn_cast<DerivedType>(type)) {
     DTypeSet possible = 0;

@@ -369,6 +369,8 @@ static LogicalResult verifyPicked(const Statement &statement, const Access &acce
 /// Checks that nothing is read before it has a value, and that every result gets one. A def with
 /// calls is checked once they are inlined.
 LogicalResult DefOp::verifyRegions() {
+  if (hasLoops())
+    return success();
   size_t lines = 0;
   getBody()->walk([&](Operation *) { ++lines; });
   if (lines > mostLinesOfDef)

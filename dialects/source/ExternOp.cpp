@@ -38,22 +38,6 @@ Value ExternOp::getTarget(PassedAttr passed) {
              : Value();
 }
 
-static ExprAttr renumberForDef(ExternOp op, ExprAttr expr) {
-  return expr.substitute([&](unsigned i) {
-    return ExprAttr::operand(op.getContext(),
-                             cast<BlockArgument>(op.getIndices()[i]).getArgNumber());
-  });
-}
-
-SmallVector<ExprAttr> ExternOp::getSizes(PassedAttr passed) {
-  return llvm::map_to_vector(passed.getExprs(),
-                             [&](ExprAttr expr) { return renumberForDef(*this, expr); });
-}
-
-ExprAttr ExternOp::getSkipCondition() {
-  return getSkip() ? renumberForDef(*this, *getSkip()) : ExprAttr();
-}
-
 static size_t dimsAfterPacks(ParameterAttr tensor) {
   SmallVector<ExprAttr> dims = tensor.getDims();
   return llvm::find_if(llvm::reverse(dims), std::mem_fn(&ExprAttr::isPack)) - dims.rbegin();
@@ -218,6 +202,9 @@ LogicalResult ExternOp::verify() {
   auto def = (*this)->getParentOfType<DefOp>();
   if (!def || isa<MapOp, ScatterOp, ForOp, ReduceOp>((*this)->getParentOp()))
     return emitError() << "an 'extern' must be in the body of an op: it has a loop of its own";
+  // Its tensors have become views, and it was verified before they did.
+  if (def.hasLoops())
+    return success();
   SmallVector<PassedAttr> all = passedFor(*this, std::nullopt);
   auto isFitting = [&](PassedAttr each) {
     return isWellFormed(*this, each) &&

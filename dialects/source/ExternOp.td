@@ -64,10 +64,6 @@ def ExternOp : Opsmith_Op<"extern", [SourceOp, AttrSizedOperandSegments]> {
     /// The tensor that an argument is read from, and the one that it is written to, or null.
     ::mlir::Value getSource(PassedAttr passed);
     ::mlir::Value getTarget(PassedAttr passed);
-    /// An argument's expressions, in the numbering of the def's arguments.
-    ::llvm::SmallVector<ExprAttr> getSizes(PassedAttr passed);
-    /// The condition after `skip if`, in that numbering too, or null.
-    ExprAttr getSkipCondition();
   }];
 }
 

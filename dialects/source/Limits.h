@@ -17,6 +17,8 @@ constexpr size_t mostLinesOfDef = 100'000, mostLinesOfSource = 1'000'000;
 constexpr size_t mostSizes = 2048, mostClauses = 2048;
 /// Each is a loop, and LLVM's time grows with about the cube of their depth.
 constexpr size_t mostNestedRanges = 16;
+/// Of one statement or loop. The planner keeps one bit for each axis.
+constexpr size_t mostAxes = 63;
 constexpr size_t mostDTypeCombinations = 4096;
 
 mlir::LogicalResult verifySizeLimits(DefOp def);

@@ -73,6 +73,8 @@ def DefOp : Opsmith_RegionOp<"def", [SourceOp, IsolatedFromAbove, NoTerminator,
     ::mlir::Type getDerived(::mlir::Type type, bool isComplex);
     /// Whether it has an `extern`, and so no code for a GPU.
     bool callsRoutines();
+    /// Whether `opsmith-form-loops` has replaced its statements.
+    bool hasLoops();
     unsigned getParameterNumber(ParameterAttr parameter);
     /// The number of a type variable, if the type is one of this def's.
     std::optional<unsigned> findVariable(::mlir::Type type);
@@ -200,8 +202,9 @@ def CallOp : Opsmith_Op<"call", [SourceOp, AttrSizedOperandSegments,
 }
 
 def YieldOp : Opsmith_Op<"yield", [SourceOp, Terminator,
-                                   ParentOneOf<["MapOp", "ReduceOp", "FoldOp"]>]> {
-  let summary = "Gives a map, a reduction or a combiner its values";
+                                   ParentOneOf<["MapOp", "ReduceOp", "LoopOp", "ContractOp",
+                                                "FoldOp"]>]> {
+  let summary = "Gives a map, a reduction, a loop or a combiner its values";
   let arguments = (ins Variadic<AnyType>:$values);
   let assemblyFormat = "$values attr-dict `:` custom<ElementTypes>(type($values))";
   let hasVerifier = 1;

@@ -1,14 +1,11 @@
 // The verifiers of statements, and of the ops in them that index tensors.
-#include "dialects/analysis/Statement.h"
+#include "dialects/analysis/Subscripts.h"
 #include "dialects/source/Limits.h"
 #include "dialects/source/Syntax.h"
 
 using namespace mlir;
 
 namespace opsmith {
-
-/// The planner keeps one bit for each axis.
-constexpr unsigned maxAxes = 63;
 
 static DefOp defOf(Operation *op) { return op->getParentOfType<DefOp>(); }
 
@@ -50,7 +47,8 @@ static LogicalResult verifyShape(Operation *op, ParameterAttr tensor, ArrayRef<E
   for (auto [dim, index] : llvm::zip(dims, indices)) {
     if (!index.isIndex() && !index.is(ExprKind::Factors))
       return op->emitError() << "a subscript must be an index expression, without '*'";
-    if (index.is(ExprKind::Factors) && index.getOperands().size() != factorsOf(def, dim).size())
+    if (index.is(ExprKind::Factors) &&
+        index.getOperands().size() != factorsOf(def, fromSignature(def, dim)).size())
       return op->emitError() << "dimension '" << def.describe(dim) << "' of " << quoted(tensor)
                              << " does not have " << index.getOperands().size() << " factors";
   }
@@ -90,9 +88,9 @@ static LogicalResult verifyScope(Operation *op) {
   if (!defOf(op) || (isInStatement(op) && !isa<ReduceOp>(op) &&
                      !(isa<MapOp>(op) && isa<ForOp>(op->getParentOp()))))
     return op->emitError() << "a statement must be in the body of an op, or be a map in a 'for'";
-  if (body.getNumArguments() > maxAxes ||
+  if (body.getNumArguments() > mostAxes ||
       !llvm::all_of(body.getArgumentTypes(), llvm::IsaPred<IndexType>))
-    return op->emitError() << "a statement may have at most " << maxAxes << " axes, all indices";
+    return op->emitError() << "a statement may have at most " << mostAxes << " axes, all indices";
   return success();
 }
 
@@ -129,26 +127,31 @@ LogicalResult MapOp::verify() {
       return emitError() << "'at' takes an axis of the 'for' around the map";
   if (getOutputs().empty() || getOutputs().size() != getSubscripts().size())
     return emitError() << "expected a list of subscripts for each output";
-  SmallVector<ExprAttr> extents(getBody()->getNumArguments() + getFixed().size());
-  for (auto [output, subscripts] : llvm::zip(getOutputs(), getSubscripts())) {
+  size_t rank = getBody()->getNumArguments() + getFixed().size();
+  auto isUnknown = [&](unsigned position) { return position >= rank; };
+  llvm::SmallDenseMap<Value, Expr> extents;
+  for (auto [number, output, stored] : llvm::enumerate(getOutputs(), getSubscripts())) {
     FailureOr<ParameterAttr> tensor = findOutput(*this, output);
-    if (failed(tensor) || failed(verifyShape(*this, *tensor, exprsOf(subscripts))))
+    if (failed(tensor) || failed(verifyShape(*this, *tensor, exprsOf(stored))))
       return failure();
     if (llvm::count(getOutputs(), output) > 1)
       return emitError() << quoted(*tensor) << " is listed twice";
-    SmallVector<Subscript> parts = subscriptsOf(defOf(*this), *tensor, exprsOf(subscripts));
-    llvm::SmallDenseSet<unsigned> seen;
+    for (ExprAttr index : exprsOf(stored))
+      if (llvm::any_of(index.getPositions(), isUnknown))
+        return emitError() << "a subscript of " << quoted(*tensor) << " names no axis";
+    Subscripts parts = subscriptsOf(defOf(*this), *tensor, indicesOfOutput(*this, number));
+    llvm::SmallDenseSet<Value> seen;
     for (const Subscript &part : parts)
-      if (part.index.is(ExprKind::Operand) && part.index.getPosition() < extents.size())
-        seen.insert(part.index.getPosition());
-    if (seen.size() != parts.size() || seen.size() != extents.size())
+      if (part.index.is(ExprKind::Operand))
+        seen.insert(part.index.getValue());
+    if (seen.size() != parts.size() || seen.size() != rank)
       return emitError() << "the subscripts of " << quoted(*tensor)
                          << " must name each axis of the map once, without arithmetic";
     for (const Subscript &part : parts) {
-      ExprAttr &extent = extents[part.index.getPosition()];
+      Expr &extent = extents[part.index.getValue()];
       if (extent && extent != part.extent)
-        return emitError() << "one axis runs over both '" << defOf(*this).describe(extent)
-                           << "' and '" << defOf(*this).describe(part.extent) << "'";
+        return emitError() << "one axis runs over both '" << describe(defOf(*this), extent)
+                           << "' and '" << describe(defOf(*this), part.extent) << "'";
       extent = part.extent;
     }
   }
@@ -258,8 +261,8 @@ LogicalResult TempOp::verify() {
                                : !dim.isIndex() && !dim.is(ExprKind::Factors))
       return emitError()
              << "a temp's dimension is an index expression, a product, or a pack of the op's";
-  if (dims.size() > maxAxes)
-    return emitError() << "a temp may have at most " << maxAxes << " dimensions";
+  if (dims.size() > mostAxes)
+    return emitError() << "a temp may have at most " << mostAxes << " dimensions";
   return success();
 }
 

@@ -35,21 +35,18 @@ static LogicalResult verifyExprs(Operation *op) {
 
 /// An axis over a pack stands for several indices, so it can only subscript that pack.
 static LogicalResult verifyPackAxes(const Statement &statement) {
-  auto mentionsPackAxis = [&](ExprAttr expr) {
-    return llvm::any_of(expr.getPositions(), [&](unsigned position) {
-      return llvm::is_contained(statement.getAllAxes(), position) &&
-             statement.getExtent(position).isPack();
-    });
+  auto mentionsPackAxis = [](const Expr &expr) {
+    return expr.hasLeaf([](Value leaf) { return isAxis(leaf) && rangeOf(leaf).isPack(); });
   };
   for (const Access &access : statement.getAccesses())
     for (const Subscript &part : access.subscripts)
-      if (part.extent.isPack() && !statement.spans(part))
+      if (part.extent.isPack() && !part.spans())
         return access.op->emitError()
-               << "the pack '" << statement.getDef().describe(part.extent) << "' of "
+               << "the pack '" << describe(statement.getDef(), part.extent) << "' of "
                << quoted(access.tensor) << " must be indexed by an axis that runs over it";
       else if (!part.extent.isPack() && mentionsPackAxis(part.index))
         return access.op->emitError() << "an axis over a pack can only index that pack";
-  for (auto [op, expr] : statement.getComputedIndices())
+  for (const auto &[op, expr] : statement.getComputedIndices())
     if (mentionsPackAxis(expr))
       return op->emitError() << "an axis over a pack can only index that pack";
   return success();
@@ -58,39 +55,44 @@ static LogicalResult verifyPackAxes(const Statement &statement) {
 /// A statement runs over its lists a few items at a time, so it must take them all in step.
 static LogicalResult verifyLists(const Statement &statement) {
   DefOp def = statement.getDef();
-  std::optional<unsigned> axis = statement.getItemAxis();
-  auto verifySizes = [&](Operation *op, ExprAttr expr) -> LogicalResult {
-    for (unsigned position : expr.getPositions())
-      if (!statement.isAxis(position) && def.isEach(position) &&
-          (!axis || statement.getExtent(*axis) != def.findEachOwner(position).getLength()))
+  Value axis = statement.getItemAxis();
+  auto verifySizes = [&](Operation *op, const Expr &expr) -> LogicalResult {
+    for (Value leaf : expr.getLeaves()) {
+      if (statement.getVariables().contains(leaf))
+        continue;
+      unsigned position = cast<BlockArgument>(leaf).getArgNumber();
+      if (def.isEach(position) &&
+          (!axis || rangeOf(axis).high != fromSignature(def, def.findEachOwner(position).getLength())))
         return op->emitError() << "'%" << def.getArgumentName(position)
                                << "' has a value only in a map over the items of its list";
+    }
     return success();
   };
   for (const Access &access : statement.getAccesses())
     for (const Subscript &part : access.subscripts) {
       if (part.countsItems() && (!isa<MapOp>(statement.getOp()) ||
-                                 (axis && !llvm::is_contained(statement.getAxes(), *axis))))
+                                 (axis && !llvm::is_contained(statement.getAxes(), axis))))
         return access.op->emitError()
                << "only a map can run over the items of " << quoted(access.tensor);
-      if (part.countsItems() && (!statement.spans(part) || part.index.getPosition() != axis))
+      if (part.countsItems() && (!part.spans() || part.index.getValue() != axis))
         return access.op->emitError() << "the items of " << quoted(access.tensor)
                                       << " must be indexed by an axis that runs over them, and a "
                                          "map may have one such axis";
       if (failed(verifySizes(access.op, part.index)))
         return failure();
     }
-  for (auto [op, expr] : statement.getComputedIndices())
+  for (const auto &[op, expr] : statement.getComputedIndices())
     if (failed(verifySizes(op, expr)))
       return failure();
-  for (unsigned each : statement.getAllAxes())
-    if (failed(verifySizes(statement.getOp(), statement.getExtent(each))))
-      return failure();
+  for (Operation *scope : statement.getScopes())
+    for (Value each : axesOf(scope))
+      if (failed(verifySizes(statement.getOp(), rangeOf(each).high)))
+        return failure();
   return success();
 }
 
 /// Why the loaded indices of an expression cannot be checked before the call writes, or nothing.
-static StringRef findLateSource(const Statement &statement, ExprAttr expr) {
+static StringRef findLateSource(const Statement &statement, const Expr &expr) {
   for (Operation *source : statement.getSources(expr)) {
     if (auto load = dyn_cast<LoadOp>(source);
         load && statement.getDef().getTensor(load.getTensor()).isWritten())
@@ -107,7 +109,7 @@ static LogicalResult verifyLoadedIndices(const Statement &statement) {
     for (const Subscript &part : access.subscripts)
       if (StringRef late = findLateSource(statement, part.index); !late.empty() && !access.guarded)
         return access.op->emitError() << "this index " << late << ", so it needs an 'else'";
-  for (auto [user, divisor] : statement.getLoadedDivisors())
+  for (const auto &[user, divisor] : statement.getLoadedDivisors())
     if (StringRef late = findLateSource(statement, divisor); !late.empty())
       return user->emitError() << "a divisor here " << late
                                << ", so it cannot be checked; divide by max(%divisor, 1)";
@@ -120,9 +122,9 @@ static LogicalResult verifySlices(const Statement &statement) {
     if (!write.writes)
       continue;
     bool isPrivate = write.tensor.is(ParameterKind::PrivateTemp);
-    for (unsigned axis : statement.getAxes())
+    for (Value axis : statement.getAxes())
       if (isPrivate == llvm::any_of(write.subscripts, [&](const Subscript &part) {
-            return part.index.getPosition() == axis && (isPrivate || statement.spans(part));
+            return part.index.getValue() == axis && (isPrivate || part.spans());
           }))
         return write.op->getParentOp()->emitError()
                << quoted(write.tensor)
@@ -130,7 +132,7 @@ static LogicalResult verifySlices(const Statement &statement) {
                              : " must be written 'at' each axis of the 'for', in a dimension that "
                                "the axis runs over");
     for (const Access &other : statement.getAccesses())
-      if (other.tensor == write.tensor && !statement.keepsToSlice(other, write))
+      if (other.tensor == write.tensor && !keepsToSlice(other.subscripts, write.subscripts, statement.getAxes()))
         return other.op->emitError()
                << quoted(other.tensor) << " is being written, so an iteration "
                << "of the 'for' may use only its own slice of it";
@@ -144,7 +146,7 @@ static LogicalResult verifyNoRace(const Statement &statement) {
     for (const Access &write : statement.getAccesses())
       if (!read.writes && write.writes && read.tensor == write.tensor &&
           write.op->getParentOp()->isAncestor(read.op) &&
-          (isa<PutOp>(write.op) || !read.isAt(write)))
+          (isa<PutOp>(write.op) || read.subscripts != write.subscripts))
         return read.op->emitError() << quoted(read.tensor) << " is being written: only a map may "
                                     << "read its output, and only at the element it writes";
   return isa<ForOp>(statement.getOp()) ? verifySlices(statement) : success();

@@ -13,8 +13,9 @@ def Opsmith_Dialect : Dialect {
   let cppNamespace = "::opsmith";
   let summary = "Tensor ops described by their index arithmetic";
   let description = [{
-    The dialect has two levels. Authors write `def`, its statements and the scalar ops. The
-    compiler turns those into functions of *nests*, which every back end starts from.
+    The dialect has three levels. Authors write `def`, its statements and the scalar ops. The
+    compiler turns the statements into *loops* over views, which it fuses, inverts and blocks. Those
+    become functions of *nests* over byte offsets, which every back end starts from.
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::func::FuncDialect", "::mlir::LLVM::LLVMDialect",

@@ -1,4 +1,5 @@
 // The dialect's registration, and everything that TableGen generates for it.
+#include "dialects/loop/LoopSyntax.h"
 #include "dialects/source/Syntax.h"
 #include "dialects/support/Ops.h"
 #include "mlir/IR/DialectImplementation.h"

@@ -1,5 +1,5 @@
-#include "compiler/entry/ExprEmitter.h"
-#include "compiler/entry/Entry.h"
+#include "dialects/analysis/Bounds.h"
+#include "mlir/IR/Matchers.h"
 
 using namespace mlir;
 
@@ -42,9 +42,9 @@ static Index applyBinary(ExprKind kind, Index lhs, Index rhs) {
   }
 }
 
-Index applyOperator(IndexBuilder &builder, ExprAttr expr, function_ref<Index(ExprAttr)> evaluate) {
+Index applyOperator(IndexBuilder &builder, const Expr &expr, function_ref<Index(const Expr &)> evaluate) {
   if (expr.is(ExprKind::Constant))
-    return builder.index(expr.getValue());
+    return builder.index(expr.getNumber());
   Index result = evaluate(expr[0]);
   if (expr.is(ExprKind::Abs))
     return result.abs();
@@ -52,47 +52,65 @@ Index applyOperator(IndexBuilder &builder, ExprAttr expr, function_ref<Index(Exp
     return result * -1;
   if (expr.is(ExprKind::Not))
     return !result;
-  for (ExprAttr operand : expr.getOperands().drop_front())
+  for (const Expr &operand : expr.getOperands().drop_front())
     result = applyBinary(expr.getKind(), result, evaluate(operand));
   return result;
 }
 
-Index emitSize(IndexBuilder &builder, DefOp def, ExprAttr expr) {
-  if (expr.is(ExprKind::Operand) || expr.isPack())
-    return builder(def.getBody()->getArgument(expr.getPosition()));
-  return applyOperator(builder, expr, [&](ExprAttr part) { return emitSize(builder, def, part); });
+Index emitExpr(IndexBuilder &builder, const Expr &expr) {
+  if (!expr)
+    return builder.boolean(true);
+  if (Value leaf = expr.getValue())
+    return builder(leaf);
+  return applyOperator(builder, expr, [&](const Expr &part) { return emitExpr(builder, part); });
 }
 
-RangeEmitter::RangeEmitter(IndexBuilder &builder, ArrayRef<Value> sizes, const Statement *statement)
-    : b(builder), sizes(sizes), statement(statement), overflow(b.boolean(false)),
-      badDivisor(overflow) {}
-
-RangeEmitter::Range RangeEmitter::bound(ExprAttr expr) {
-  Range range = boundWithoutNoting(expr);
-  if (notesReach)
-    noteReach(b, range.low, range.high);
-  return range;
+void refuseIf(IndexBuilder &builder, Value condition, Refusal reason, const Twine &message,
+              ArrayRef<Value> values, uint64_t blamed) {
+  if (matchPattern(condition, m_Zero()))
+    return;
+  SmallVector<int32_t> parameters;
+  for (; blamed; blamed &= blamed - 1)
+    parameters.push_back(llvm::countr_zero(blamed));
+  RefuseIfOp::create(builder, condition, reason, message.str(), values, parameters);
 }
 
-RangeEmitter::Range RangeEmitter::boundWithoutNoting(ExprAttr expr) {
-  if (!statement || !statement->mentionsAxis(expr)) {
-    Index value = evaluateExactly(expr);
-    return {value, value};
+Bounds::Bounds(IndexBuilder &builder, Operation *root)
+    : b(builder), variables(root), overflow(b.boolean(false)), badDivisor(overflow) {}
+
+Bounds::Interval Bounds::bound(const Expr &expr) {
+  std::optional<LinearForm> form = variables.linearize(expr);
+  Interval interval = form ? boundLinear(*form) : boundNonlinear(expr);
+  if (observe)
+    observe(interval);
+  return interval;
+}
+
+void Bounds::boundParts(const Expr &expr) {
+  if (expr.isIndex() && !variables.hasLoaded(expr)) {
+    bound(expr);
+    return;
   }
-  std::optional<LinearForm> form = statement->linearize(expr);
-  return form ? boundLinear(*form) : boundNonlinear(expr);
+  if (divides(expr) && !variables.hasLoaded(expr[1]))
+    bound(Expr::node(expr.getKind(), {0, expr[1]}));
+  if (std::optional<Guard> guard = variables.asGuard(expr))
+    for (const Expr &part : {guard->moving, guard->low, guard->high})
+      if (!part.isConstant(INT64_MIN) && !part.isConstant(INT64_MAX))
+        bound(part);
+  for (const Expr &operand : expr.getOperands())
+    boundParts(operand);
 }
 
-Index RangeEmitter::checked(CheckedKind kind, Index lhs, Index rhs) {
+Index Bounds::checked(CheckedKind kind, Index lhs, Index rhs) {
   SmallVector<Value, 2> results;
   b.createOrFold<CheckedOp>(results, b.getIndexType(), b.getI1Type(), kind, lhs, rhs);
   overflow = overflow | results[1];
   return b(results[0]);
 }
 
-Index RangeEmitter::evaluateExactly(ExprAttr expr) {
-  if (expr.is(ExprKind::Operand) || expr.isPack())
-    return b(sizes[expr.getPosition()]);
+Index Bounds::evaluateExactly(const Expr &expr) {
+  if (Value leaf = expr.getValue())
+    return b(standIns.lookupOrDefault(leaf));
   if (std::optional<CheckedKind> kind = symbolizeCheckedKind(stringifyExprKind(expr.getKind()))) {
     Index lhs = evaluateExactly(expr[0]);
     return checked(*kind, lhs, evaluateExactly(expr[1]));
@@ -101,7 +119,7 @@ Index RangeEmitter::evaluateExactly(ExprAttr expr) {
     Index value = evaluateExactly(expr[0]), negated = checked(CheckedKind::Sub, b.index(0), value);
     return expr.is(ExprKind::Abs) ? value.max(negated) : negated;
   }
-  return applyOperator(b, expr, [&](ExprAttr operand) {
+  return applyOperator(b, expr, [&](const Expr &operand) {
     Index value = evaluateExactly(operand);
     if (divides(expr) && operand == expr[1])
       badDivisor = badDivisor | (value < 1);
@@ -109,31 +127,34 @@ Index RangeEmitter::evaluateExactly(ExprAttr expr) {
   });
 }
 
-RangeEmitter::Range RangeEmitter::boundLinear(const LinearForm &form) {
+Bounds::Interval Bounds::boundLinear(const LinearForm &form) {
   Index start = evaluateExactly(form.constant);
-  Range range{start, start};
-  for (auto [axis, coefficient] : form.coefficients) {
-    Index last = evaluateExactly(statement->getExtent(axis)) - 1;
-    Index reach = checked(CheckedKind::Mul, evaluateExactly(coefficient), last);
-    bool rises = coefficient.is(ExprKind::Constant) && coefficient.getValue() >= 0;
-    if (!rises)
-      range.low = checked(CheckedKind::Add, range.low, reach.min(0));
-    range.high = checked(CheckedKind::Add, range.high, rises ? reach : reach.max(0));
+  Interval sum{start, start};
+  for (const auto &[axis, coefficient] : form.coefficients) {
+    AxisRange range = rangeOf(axis);
+    Index factor = evaluateExactly(coefficient), atFirst = b.index(0);
+    if (!range.low.isConstant(0))
+      atFirst = checked(CheckedKind::Mul, factor, bound(range.low).low);
+    Index end = variables.occurIn(range.high) ? bound(range.high).high : evaluateExactly(range.high);
+    Index atLast = checked(CheckedKind::Mul, factor, end - 1);
+    bool rises = coefficient.is(ExprKind::Constant) && coefficient.getNumber() >= 0;
+    sum.low = checked(CheckedKind::Add, sum.low, rises ? atFirst : atLast.min(atFirst));
+    sum.high = checked(CheckedKind::Add, sum.high, rises ? atLast : atLast.max(atFirst));
   }
-  return range;
+  return sum;
 }
 
-RangeEmitter::Range RangeEmitter::boundNonlinear(ExprAttr expr) {
-  Range x = bound(expr[0]);
+Bounds::Interval Bounds::boundNonlinear(const Expr &expr) {
+  Interval x = bound(expr[0]);
   if (expr.is(ExprKind::Neg) || expr.is(ExprKind::Abs)) {
-    Range negated{checked(CheckedKind::Sub, b.index(0), x.high),
+    Interval negated{checked(CheckedKind::Sub, b.index(0), x.high),
                   checked(CheckedKind::Sub, b.index(0), x.low)};
     if (expr.is(ExprKind::Neg))
       return negated;
     return {x.low.max(negated.low).max(0), x.high.max(negated.high)};
   }
-  for (ExprAttr operand : expr.getOperands().drop_front()) {
-    Range y = bound(operand);
+  for (const Expr &operand : expr.getOperands().drop_front()) {
+    Interval y = bound(operand);
     if (divides(expr))
       badDivisor = badDivisor | (y.low < 1);
     if (expr.is(ExprKind::Add)) {
@@ -158,12 +179,12 @@ RangeEmitter::Range RangeEmitter::boundNonlinear(ExprAttr expr) {
   return x;
 }
 
-void RangeEmitter::refuseOverflow(const Twine &subject, uint64_t blamed) {
+void Bounds::refuseOverflow(const Twine &subject, uint64_t blamed) {
   refuseIf(b, overflow, Refusal::Overflow, subject + " overflows", {}, blamed);
   overflow = b.boolean(false);
 }
 
-void RangeEmitter::refuseBadDivisor(const Twine &subject, uint64_t blamed) {
+void Bounds::refuseBadDivisor(const Twine &subject, uint64_t blamed) {
   refuseIf(b, badDivisor, Refusal::Value, subject + " divides by a number that is not positive", {},
            blamed);
   badDivisor = b.boolean(false);

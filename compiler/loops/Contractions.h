@@ -1,0 +1,36 @@
+// Sorts the axes around a contraction.
+//
+// In `sum(%a[%e, %i, %p] * %b[%e, %p, %j] for %p)`, `%i` moves only the left factor and `%j` only the
+// right one. Those are its *rows* and *columns*, and each factor is used again along the other's.
+// `%p` is its *depth*, and `%e` its *batch*. A factor may be any expression.
+#ifndef OPSMITH_COMPILER_LOOPS_CONTRACTIONS_H
+#define OPSMITH_COMPILER_LOOPS_CONTRACTIONS_H
+
+#include "dialects/loop/Loops.h"
+
+namespace opsmith {
+
+/// The axes from the root down to a `contract`. The last of the rows comes before the last of the
+/// columns, since vectors run along the columns and an output is likely to be dense along its last
+/// axis.
+struct AxisGroups {
+  Values batch, rows, columns;
+  bool isSwapped; ///< The rows move the second factor.
+};
+
+/// Null if it has no rows or no columns, or if a range there depends on an axis.
+std::optional<AxisGroups> groupAxes(ContractOp contract);
+/// The `contract`s in an op that have such groups, outer ones first.
+llvm::SmallVector<ContractOp> contractionsIn(mlir::Operation *op);
+/// The groups of one that the back ends can tile: it is the only loop in a parallel root.
+std::optional<AxisGroups> findTiledGroups(ContractOp contract);
+
+/// The axes around the op along which a loop may be rearranged, or null if a loop there carries
+/// values or has a range that depends on an axis, or if there are too many for one loop.
+std::optional<Values> findRectangularAxes(mlir::Operation *op);
+/// The axes that pick a pointer from a table, which can only be a batch.
+llvm::DenseSet<mlir::Value> findTableAxes(LoopOp root);
+
+} // namespace opsmith
+
+#endif // OPSMITH_COMPILER_LOOPS_CONTRACTIONS_H

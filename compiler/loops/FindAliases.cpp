@@ -1,0 +1,76 @@
+// Finds the inputs that a caller may pass as an output too, without their being copied first.
+//
+//   %x = view %arg0                                          %x = view %arg0 {aliases = 2}
+//   loop parallel(%i < %n) { get %x[%i] ... set %y[%i] }  =>
+//
+// The input must be read for the last time no later than by the loop that first writes the output,
+// and by that loop only at the element being written. Earlier in the same iteration of an outer
+// loop, all of that iteration's slice may be read. If the call can still fail after the write, the
+// input needs a copy to be restored from.
+//
+// It runs after fusion, which moves reads to later loops. Later passes keep what it found true.
+#include "codegen/common/Passes.h"
+#include "compiler/Passes.h"
+#include "dialects/analysis/Statement.h"
+#include "dialects/loop/Loops.h"
+
+using namespace mlir;
+
+namespace opsmith {
+#define GEN_PASS_DEF_FINDALIASES
+#include "compiler/Passes.h.inc"
+
+static bool isSafe(GetOp read, SetOp write, bool isAfterWrite) {
+  Subscripts own = ViewAccess(read).getSubscripts(), its = ViewAccess(write).getSubscripts();
+  if (isAfterWrite)
+    return false;
+  return write->getParentOp()->isAncestor(read) ? own == its
+                                                : keepsToSlice(own, its, rootOf(write).getAxes());
+}
+
+/// The views, of those that the ops read, which must not be the same memory as `output`. It is
+/// nothing if none may be.
+static std::optional<DenseSet<Value>> findUnsafeInputs(ArrayRef<Operation *> ops, Value output) {
+  auto uses = [&](Operation *op) { return llvm::is_contained(op->getOperands(), output); };
+  auto writes = [&](Operation *op) { return uses(op) && mayWrite(op, View(output)); };
+  const auto *first = llvm::find_if(ops, writes);
+  DenseSet<Value> unsafe;
+  if (first == ops.end())
+    return unsafe;
+  Operation *statement = isa<ExternOp>(*first) ? *first : rootOf(*first);
+  for (Operation *const &op : ops) {
+    bool isAfter = &op > first;
+    if (!isAfter && !statement->isAncestor(op))
+      continue;
+    auto routine = dyn_cast<ExternOp>(op);
+    if (isa<FailIfOp>(op) || (routine && hasStatus(routine)))
+      return std::nullopt;
+    auto read = dyn_cast<GetOp>(op);
+    auto write = dyn_cast<SetOp>(*first);
+    if (!read || !write || !isSafe(read, write, isAfter))
+      unsafe.insert_range(op->getOperands());
+  }
+  return unsafe;
+}
+
+static void findAliases(DefOp def) {
+  SmallVector<Operation *> ops = collect<Operation *>(def);
+  llvm::erase_if(ops, std::not_fn(llvm::IsaPred<GetOp, SetOp, UpdateOp, ExternOp, FailIfOp>));
+  for (ViewOp output : def.getBody()->getOps<ViewOp>()) {
+    ParameterAttr written = View(output).getParameter();
+    std::optional<DenseSet<Value>> unsafe =
+        written.isWritten() ? findUnsafeInputs(ops, output) : std::nullopt;
+    for (ViewOp input : def.getBody()->getOps<ViewOp>())
+      if (unsafe && !unsafe->contains(input) && !View(input).getParameter().isWritten())
+        input.setAliases(input.getAliases() | uint64_t{1} << def.getParameterNumber(written));
+  }
+}
+
+namespace {
+
+struct FindAliasesPass : impl::FindAliasesBase<FindAliasesPass> {
+  void runOnOperation() override { llvm::for_each(getOperation().getOps<DefOp>(), findAliases); }
+};
+
+} // namespace
+} // namespace opsmith

@@ -1,0 +1,68 @@
+#include "compiler/loops/Scatters.h"
+#include "codegen/common/Passes.h"
+#include "compiler/loops/Dependence.h"
+
+using namespace mlir;
+
+namespace opsmith {
+
+SmallVector<UpdateOp> findUnscheduledScatters(Operation *op) {
+  return llvm::filter_to_vector(collect<UpdateOp>(op), [](UpdateOp update) {
+    return rootOf(update) == update->getParentOp() && !update->getNextNode();
+  });
+}
+
+Value emitInitial(IndexBuilder &b, UpdateOp update, ArrayRef<Expr> element) {
+  if (update.getInitial())
+    return ConstantOp::create(b, update.getValue().getType(), update.getInitialAttr());
+  return createGet(b, update.getView(), element);
+}
+
+/// Regrouping a product of floats could make it overflow.
+bool canReduce(UpdateOp update, ValueRange axes) {
+  size_t inner = 0, outer = axesAround(update).size();
+  update->getParentOp()->walk(
+      [&](LoopOp loop) { inner = std::max(inner + outer, axesAround(loop).size()) - outer; });
+  Combiner combiner = update.getCombiner();
+  return axes.size() + inner <= mostNestedRanges && combiner != Combiner::Set &&
+         (combiner != Combiner::Mul || isa<IntegerType>(update.getValue().getType()));
+}
+
+Value emitReduced(IndexBuilder &b, UpdateOp update, ValueRange axes, IRMapping copies) {
+  return buildReduction(b, axesLike(axes, AxisKind::Reduce), update.getCombiner(),
+                        update.getValue().getType(),
+                        [&](ValueRange own) {
+                          copies.map(axes, own);
+                          return copySlice(b, update.getValue(), update->getParentOp(), copies);
+                        })
+      .getResult(0);
+}
+
+LoopOp sumBeforeUpdating(UpdateOp update) {
+  auto scatter = cast<LoopOp>(update->getParentOp());
+  Dependence dependence(scatter, scatter.getAxes());
+  uint64_t placing = dependence.of(update.getIndices());
+  if (update.getMask())
+    placing |= dependence.of(update.getMask());
+  Values kept, summed;
+  for (BlockArgument axis : scatter.getAxes())
+    (placing & dependence.of(axis) ? kept : summed).push_back(axis);
+  if (update.getCombiner() != Combiner::Add || summed.empty() || !canReduce(update, summed))
+    return {};
+
+  IndexBuilder b(scatter);
+  Value sum;
+  buildLoop(b, axesLike(kept), [&](ValueRange own) {
+    IRMapping copies;
+    copies.map(kept, own);
+    sum = emitReduced(b, update, summed, copies);
+    copySlice(b, update.getIndices(), scatter, copies);
+    if (update.getMask())
+      copySlice(b, update.getMask(), scatter, copies);
+    cast<UpdateOp>(b.clone(*update, copies)).getValueMutable().set(sum);
+  });
+  scatter.erase();
+  return sum.getDefiningOp<LoopOp>();
+}
+
+} // namespace opsmith

@@ -1,0 +1,52 @@
+// Turns the ops in a statement into those of the loop level.
+#ifndef OPSMITH_COMPILER_LOOPS_STATEMENTLOWERING_H
+#define OPSMITH_COMPILER_LOOPS_STATEMENTLOWERING_H
+
+#include "dialects/analysis/Statement.h"
+#include "dialects/loop/Loops.h"
+
+namespace opsmith {
+
+class StatementLowering {
+public:
+  /// `views` has the view of each of the def's tensors. `runs` is the one that the builder inserts
+  /// into, if the statement has lists.
+  StatementLowering(IndexBuilder &builder, const Statement &statement,
+                    const mlir::IRMapping &views, RunsOp runs)
+      : b(builder), statement(statement), runs(runs), values(views) {}
+
+  /// Emits the statement as one loop.
+  void lowerStatement();
+
+  /// Emits a loop over some of the statement's axes, and calls `fill` in its body.
+  void loopOver(mlir::ValueRange axes, AxisKind kind, llvm::function_ref<void()> fill);
+  /// Lowers one op of the statement, after the ops that it uses.
+  void lower(mlir::Operation &op);
+  /// An expression of the statement, in terms of the loops that have been emitted.
+  Expr translate(const Expr &expr) const;
+  /// Emits the byte offset of the element that a load reads.
+  mlir::Value locate(const Access &load);
+
+private:
+  Axes describeAxes(mlir::ValueRange axes, AxisKind kind) const;
+  Values lowerBody(mlir::Operation *scope);
+  void lowerMap(MapOp map);
+  void lowerScatter(ScatterOp scatter);
+  void lowerReduce(ReduceOp reduce);
+  void lowerCheck(CheckOp check);
+  mlir::Value lowerLoad(LoadOp load);
+  Exprs indicesFor(const Access &access) const;
+  mlir::Value maskFor(const Access &access);
+
+  IndexBuilder &b;
+  const Statement &statement;
+  RunsOp runs;
+  mlir::IRMapping values;
+};
+
+/// Emits the scratch that stands for a temp.
+mlir::Value lowerTemp(IndexBuilder &builder, TempOp temp);
+
+} // namespace opsmith
+
+#endif // OPSMITH_COMPILER_LOOPS_STATEMENTLOWERING_H

@@ -1,0 +1,202 @@
+// Lowers the ops of one root loop, in order.
+#include "compiler/nests/LoopLowering.h"
+#include "codegen/common/Passes.h"
+#include "compiler/loops/Contractions.h"
+#include "compiler/nests/Addresses.h"
+#include "dialects/analysis/Bounds.h"
+
+using namespace mlir;
+
+namespace opsmith {
+namespace {
+
+class LoopLowering {
+public:
+  LoopLowering(LoopOp root, const FrameLayout &layout)
+      : root(root), cursors(root, layout, values), addresses(cursors, layout), b(cursors.body()) {}
+
+  void lower(Operation &op);
+
+private:
+  void lowerLoop(LoopOp loop);
+  void lowerReduction(LoopOp loop);
+  void lowerContract(ContractOp contract);
+  void lowerAccess(ViewAccess access);
+  void copy(Operation &op);
+  Values lowerBody(Operation *loop);
+
+  Value lookUp(Value value);
+  Values lookUpAll(ValueRange originals) {
+    return llvm::map_to_vector(originals, [&](Value value) { return lookUp(value); });
+  }
+  Value read(const Element &element, Type type);
+  void write(Value value, const Element &element) {
+    WriteOp::create(b, convert(value, element.type), element.base, element.offset, element.mask);
+  }
+  Value convert(Value value, Type type) {
+    return value.getType() == type ? value : CastOp::create(b, type, value);
+  }
+
+  LoopOp root;
+  IRMapping values;
+  Cursors cursors;
+  Addresses addresses;
+  IndexBuilder &b;
+};
+
+} // namespace
+
+void LoopLowering::lower(Operation &op) {
+  if (auto loop = dyn_cast<LoopOp>(op)) {
+    loop.isReduction() ? lowerReduction(loop) : lowerLoop(loop);
+  } else if (auto contract = dyn_cast<ContractOp>(op)) {
+    lowerContract(contract);
+  } else if (ViewAccess::isOne(&op)) {
+    lowerAccess(ViewAccess(&op));
+  } else if (auto failure = dyn_cast<FailIfOp>(op)) {
+    Value condition = lookUp(failure.getCondition());
+    refuseIf(b, condition, failure.getReason(), failure.getMessage(), lookUpAll(failure.getValues()), 0);
+  } else if (!isa<ExprOp, ScratchOp>(op)) {
+    copy(op);
+  }
+}
+
+/// An axis or an expression is evaluated where it is used, by a cursor of the innermost nest.
+Value LoopLowering::lookUp(Value value) {
+  if (value && (isAxis(value) || value.getDefiningOp<ExprOp>()))
+    return cursors.evaluate(Expr(value));
+  return value ? values.lookupOrDefault(value) : value;
+}
+
+void LoopLowering::copy(Operation &op) {
+  Values operands = lookUpAll(op.getOperands());
+  b.clone(op, values)->setOperands(operands);
+}
+
+/// Returns the values that the body yields.
+Values LoopLowering::lowerBody(Operation *loop) {
+  Block &body = loop->getRegion(0).front();
+  for (Operation &op : body)
+    if (isa<SetOp, UpdateOp>(op))
+      addresses.addCursor(ViewAccess(&op));
+  for (Operation &op : body) {
+    if (isa<YieldOp>(op))
+      return lookUpAll(op.getOperands());
+    lower(op);
+  }
+  return {};
+}
+
+/// Along an axis on which no cursor moves, one iteration does as much as all.
+static void skipRepeats(NestOp nest) {
+  IndexBuilder b(nest);
+  for (auto [axis, extent] : llvm::enumerate(nest.getExtentsMutable())) {
+    if (nest.isPack(axis))
+      continue;
+    Index moves = b.index(0);
+    for (unsigned cursor = 0; cursor < nest.getNumCursors(); ++cursor)
+      moves = moves | nest.getSteps(cursor)[axis];
+    Value once = b(extent.get()).min(1);
+    extent.set((moves == 0).select(once, extent.get()));
+  }
+}
+
+/// Each carried value has a buffer, which LLVM turns into a register.
+void LoopLowering::lowerLoop(LoopOp loop) {
+  SmallVector<Element> carried;
+  for (Value init : loop.getInits()) {
+    Type type = isHalf(init.getType()) ? b.getF32Type() : init.getType();
+    Value buffer = BufferOp::create(b, dtype_info[*dtypeOf(type)].dlpack.bits / 8);
+    write(lookUp(init), carried.emplace_back(Element{type, buffer, cursors.size(0), {}}));
+  }
+  auto readCarried = [&](ValueRange originals) {
+    for (auto [original, element] : llvm::zip(originals, carried))
+      values.map(original, read(element, original.getType()));
+  };
+  NestOp nest = cursors.nest(loop, [&] {
+    readCarried(loop.getCarried());
+    for (auto [value, element] : llvm::zip(lowerBody(loop), carried))
+      write(value, element);
+  });
+  readCarried(loop.getResults());
+  if (loop.getIdempotent())
+    skipRepeats(nest);
+}
+
+void LoopLowering::lowerReduction(LoopOp loop) {
+  auto fold = FoldOp::create(b, loop.getResultTypes(), lookUpAll(loop.getInits()));
+  b.createBlock(&fold.getRegion());
+  cursors.nest(loop, [&] { TakeOp::create(b, lowerBody(loop)); });
+  loop.getCombine().cloneInto(&fold.getCombine(), values);
+  b.setInsertionPointAfter(fold);
+  values.map(loop.getResults(), fold.getResults());
+}
+
+void LoopLowering::lowerContract(ContractOp contract) {
+  Type type = contract.getType();
+  Value zero = ConstantOp::create(b, type, b.getI64IntegerAttr(0));
+  auto fold = FoldOp::create(b, type, zero);
+  b.createBlock(&fold.getRegion());
+  cursors.nest(contract, [&] {
+    Values factors = lowerBody(contract);
+    for (Value &factor : factors)
+      factor = convert(factor, type);
+    auto take = TakeOp::create(b, MulOp::create(b, factors[0], factors[1]).getResult());
+    std::optional<AxisGroups> groups = findTiledGroups(contract);
+    if (!groups)
+      return;
+    if (groups->isSwapped)
+      std::swap(factors[0], factors[1]);
+    take.getFactorsMutable().assign(factors);
+    take.setGroups(llvm::map_to_vector(root.getAxes(), [&](Value axis) -> int32_t {
+      if (llvm::is_contained(groups->batch, axis))
+        return GROUP_BATCH;
+      return llvm::is_contained(groups->rows, axis) ? GROUP_ROWS : GROUP_COLUMNS;
+    }));
+  });
+  Block *combiner = b.createBlock(&fold.getCombine(), {}, {type, type}, {b.getLoc(), b.getLoc()});
+  YieldOp::create(b, combine(b, Combiner::Add, combiner->getArgument(0), combiner->getArgument(1)));
+  b.setInsertionPointAfter(fold);
+  values.map(contract.getResult(), fold.getResult(0));
+}
+
+/// From scratch, a half comes as the f32 that holds it, and is not rounded.
+Value LoopLowering::read(const Element &element, Type type) {
+  Value value =
+      ReadOp::create(b, element.type, element.base, element.offset, element.mask).getResult(0);
+  return element.type == type ? value
+                              : UnrealizedConversionCastOp::create(b, type, value).getResult(0);
+}
+
+void LoopLowering::lowerAccess(ViewAccess access) {
+  Element element = addresses.locate(access, lookUp(access.getMask()));
+  Type type = access.getView().getElementType();
+  TypeSwitch<Operation *>(access.getOp())
+      .Case([&](GetOp get) { values.map(get.getResult(), read(element, type)); })
+      .Case([&](SetOp set) { write(lookUp(set.getValue()), element); })
+      .Case([&](LocateOp locate) { values.map(locate.getResult(), element.offset); })
+      .Case([&](UpdateOp update) {
+        Value value = lookUp(update.getValue());
+        if (update.getCombiner() != Combiner::Set)
+          value = combine(b, update.getCombiner(), read(element, type), value);
+        write(value, element);
+      });
+}
+
+/// Moves out the reads of the frame, and the integer arithmetic that is the same in all iterations.
+/// Indices that are computed from those then count as sizes.
+static void hoistInvariants(LoopOp root) {
+  for (Operation *op : collect<Operation *>(root))
+    if ((isa<SlotOp, SlotAddressOp, ExprOp, LLVM::PtrToIntOp>(op) ||
+         (isa<arith::ArithDialect>(op->getDialect()) && isPure(op))) &&
+        llvm::none_of(op->getOperands(), [&](Value operand) { return isDefinedIn(root, operand); }))
+      op->moveBefore(root);
+}
+
+void lowerRoot(LoopOp root, const FrameLayout &layout) {
+  hoistInvariants(root);
+  LoopLowering(root, layout).lower(*root);
+  root.erase();
+}
+
+} // namespace opsmith
