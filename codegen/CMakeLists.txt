@@ -69,12 +69,11 @@ add_custom_command(OUTPUT ${standard_ops}
   DEPENDS ${OPSMITH_STANDARD_OPS} VERBATIM)
 set(runtime_source ${CMAKE_CURRENT_BINARY_DIR}/runtime.txt)
 get_target_property(runtime_files opsmith_runtime SOURCES)
-list(PREPEND runtime_files include/opsmith/abi.h dtypes.h generated.h call.h routine.h items.h rows.h
-  outputs.h room.h cuda/driver.h cuda/kernel.h cuda/device.h cuda/grid.h)
-list(TRANSFORM runtime_files PREPEND ${PROJECT_SOURCE_DIR}/runtime/)
+list(TRANSFORM runtime_files PREPEND runtime/)
 add_custom_command(OUTPUT ${runtime_source}
-  COMMAND grep -hv "^.include \"" ${runtime_files} > ${runtime_source}
-  DEPENDS ${runtime_files} VERBATIM)
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} "-DSOURCES=${runtime_files}"
+          -DOUTPUT=${runtime_source} -P ${PROJECT_SOURCE_DIR}/cmake/Amalgamate.cmake
+  DEPENDS opsmith_runtime ${PROJECT_SOURCE_DIR}/cmake/Amalgamate.cmake VERBATIM)
 
 # What linking adds to a shared library. With these inside the compiler, none has to be installed.
 set(link_files "")

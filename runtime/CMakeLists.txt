@@ -6,11 +6,17 @@ if(OPSMITH_RUNTIME_ONLY)
   return()
 endif()
 
+# Calls between these files form no cycle, and each folder calls only into those above it.
 add_library(opsmith_runtime STATIC
-  bind.c call.c diophantine.c entries.c lists.c machine.c message.c outputs.c overlap.c overloads.c
-  packs.c place.c plan.c prepare.c routine_plan.c routine_run.c runs.c scalar.c scratch.c
-  separate.c shapes.c snapshot.c steps.c subscript.c symbols.c threads.c tiles.c walk.c
-  cuda/divisor.c cuda/driver.c cuda/grid.c cuda/launch.c cuda/memory.c cuda/modules.c)
+  core/diophantine.c core/frame.c core/machine.c core/message.c core/packs.c core/tensor.c
+  loops/plan.c loops/runs.c loops/threads.c loops/walk.c
+  cuda/divisor.c cuda/driver.c cuda/grid.c cuda/launch.c cuda/memory.c cuda/modules.c
+  memory/device_flag.c memory/index_arrays.c memory/outputs.c memory/overlap.c memory/prepare.c
+  memory/scratch.c memory/separate.c memory/snapshot.c
+  bind/abi.c bind/accept.c bind/arguments.c bind/lists.c bind/overloads.c bind/place.c bind/scalar.c
+  bind/shapes.c bind/subscript.c
+  contraction/steps.c contraction/tiles.c
+  routines/plan.c routines/run.c routines/serial.c routines/symbols.c)
 target_include_directories(opsmith_runtime PUBLIC ${PROJECT_SOURCE_DIR})
 target_compile_definitions(opsmith_runtime PRIVATE _GNU_SOURCE)
 target_link_libraries(opsmith_runtime PUBLIC opsmith_abi ${OPSMITH_GOMP})

@@ -1,5 +1,9 @@
 // Opens the CUDA driver, and each device, when a call first needs it.
+#include "runtime/cuda/driver.h"
+#include "runtime/core/call.h"
+#include "runtime/core/message.h"
 #include "runtime/cuda/device.h"
+#include "runtime/cuda/kernel.h"
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdio.h>

@@ -11,7 +11,9 @@
 // - Spread: the lanes are far apart, on whichever axis wastes the fewest. Each lane's access is
 //   then as coalesced as that of a thread with one element.
 #include "runtime/cuda/grid.h"
-#include "runtime/call.h"
+#include "runtime/core/arithmetic.h"
+#include "runtime/cuda/kernel.h"
+#include "runtime/loops/plan.h"
 
 typedef struct Axes {
   const int64_t *kernel, *plan;

@@ -1,6 +1,13 @@
 // A call's work on a GPU. All of it is queued in the caller's stream.
+#include "runtime/cuda/launch.h"
+#include "runtime/core/arithmetic.h"
+#include "runtime/core/call.h"
+#include "runtime/core/message.h"
+#include "runtime/core/tensor.h"
 #include "runtime/cuda/device.h"
 #include "runtime/cuda/grid.h"
+#include "runtime/cuda/kernel.h"
+#include "runtime/cuda/modules.h"
 
 void opsmith_rt_reach(int64_t *frame, int64_t low, int64_t high) {
   Call *call = call_of(frame);

@@ -1,5 +1,8 @@
 // A GPU's memory, and the only waits that a call makes.
+#include "runtime/cuda/memory.h"
+#include "runtime/core/call.h"
 #include "runtime/cuda/device.h"
+#include "runtime/cuda/kernel.h"
 
 void *opsmith_rt_device_allocate(const Call *call, int64_t bytes) {
   void *memory = NULL;
@@ -28,19 +31,3 @@ int32_t opsmith_rt_may_wait(int64_t *frame) {
   return !(call->context && call->context->flags & OPSMITH_CONTEXT_FLAG_NO_WAIT) &&
          !call->gpu->driver->cuStreamIsCapturing(stream_of(call), &capture) && !capture;
 }
-
-int32_t opsmith_rt_lower_flag(int64_t *frame) {
-  static const int64_t zero = 0;
-  Call *call = call_of(frame);
-  OpsmithStatus status = call->scratch
-                             ? OPSMITH_OK
-                             : opsmith_rt_allocate(call, sizeof zero, true, (void *)&call->scratch);
-  return status ? status : opsmith_rt_device_copy(call, call->scratch, &zero, sizeof zero);
-}
-
-int32_t opsmith_rt_await_flag(int64_t *frame) {
-  Call *call = call_of(frame);
-  return opsmith_rt_transfer(call, &call->flag, call->scratch, sizeof call->flag);
-}
-
-int64_t opsmith_rt_flag(int64_t *frame) { return call_of(frame)->flag; }

@@ -2,7 +2,12 @@
 //
 // No module is ever unloaded. A graph may hold its kernels, and waiting for those that are queued
 // would end a capture in any thread.
+#include "runtime/cuda/modules.h"
+#include "runtime/core/call.h"
+#include "runtime/core/message.h"
 #include "runtime/cuda/device.h"
+#include "runtime/cuda/driver.h"
+#include "runtime/cuda/kernel.h"
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>

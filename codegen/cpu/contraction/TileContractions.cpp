@@ -18,9 +18,9 @@
 // do. Then the rows of the right tile are shifted copies of each other, and one longer row serves
 // them.
 //
-// runtime/tiles.c cuts the boxes, and runtime/steps.c hands them out. The nest itself remains for
-// calls that are small, or have one row or column, like a matrix times a vector. Those use nothing
-// often enough to copy it.
+// runtime/contraction/tiles.c cuts the boxes, and steps.c hands them out. The nest itself remains
+// for calls that are small, or have one row or column, like a matrix times a vector. Those use
+// nothing often enough to copy it.
 #include "codegen/common/Contraction.h"
 #include "codegen/common/Memory.h"
 #include "codegen/common/NestEditing.h"

@@ -1,0 +1,98 @@
+// Cuts a contraction into tasks whose operands stay in the cache.
+//
+// A task keeps a tile of sums while it goes through the depth, a box at a time. For each it copies
+// a tile of each operand, and multiplies them. A column of register tiles reads one narrow panel of
+// the right tile, which stays in the first cache, and a long piece of the left one, which stays in
+// the second.
+//
+// Only the cut of the depth decides how sums are grouped, and it depends on the shapes alone.
+#include "runtime/core/arithmetic.h"
+#include "runtime/core/call.h"
+#include "runtime/generated.h"
+#include "runtime/loops/plan.h"
+#include "runtime/loops/threads.h"
+
+// Each tile of the right operand is copied once for this many bytes of a column of the left one.
+enum { COLUMN_BYTES = 2064 };
+// And each tile of the left one, once for this many bytes of a row of the right one.
+enum { ROW_BYTES = 2048 };
+// A core does this many bytes' worth of multiply-adds in the time that it takes to move one.
+static const double products_per_move = 2;
+
+// An odd number of lines, so that a panel's rows spread over all of a cache's sets.
+static int64_t pitch_for(int64_t bytes) { return (divide_up(bytes, LINE_BYTES) | 1) * LINE_BYTES; }
+
+// Sets each group's largest box, and returns the bytes that a thread needs.
+static int64_t lay_out_tiles(int64_t *tiles, int64_t *most, const int64_t *sizes, int64_t width,
+                             int64_t parts) {
+  int64_t bytes = width * parts;
+  int64_t rows = COLUMN_BYTES / (width < 4 ? 4 : width);
+  most[GROUP_BATCH] = 1;
+  most[GROUP_ROWS] = least_of(sizes[GROUP_ROWS], rows / TILE_ROWS * TILE_ROWS);
+  most[GROUP_COLUMNS] = least_of(sizes[GROUP_COLUMNS], ROW_BYTES / bytes);
+  most[GROUP_DEPTH] = least_of(sizes[GROUP_DEPTH], TILE_DEPTH / parts);
+  tiles[TILES_LEFT_PITCH] = pitch_for(most[GROUP_DEPTH] * bytes);
+  tiles[TILES_PITCH] = pitch_for(most[GROUP_COLUMNS] * bytes);
+  tiles[TILES_RIGHT] = most[GROUP_ROWS] * tiles[TILES_LEFT_PITCH];
+  tiles[TILES_SUMS] = tiles[TILES_RIGHT] + most[GROUP_DEPTH] * parts * tiles[TILES_PITCH];
+  return tiles[TILES_SUMS] + (most[GROUP_ROWS] + TILE_ROWS) * tiles[TILES_PITCH];
+}
+
+static int64_t threads_for_tiles(Call *call, const int64_t *sizes, int64_t width, int64_t parts) {
+  double work = (double)(width * parts * parts) / products_per_move;
+  for (int group = 0; group < GROUPS; ++group)
+    work *= (double)sizes[group];
+  return opsmith_rt_threads_for(call, work);
+}
+
+void opsmith_rt_reserve_tiles(int64_t *frame, const int64_t *sizes, int64_t width, int64_t parts) {
+  int64_t tiles[TILES_CUTS], most[GROUPS];
+  opsmith_rt_reserve(frame, lay_out_tiles(tiles, most, sizes, width, parts),
+                     threads_for_tiles(call_of(frame), sizes, width, parts));
+}
+
+// The boxes are as even as they can be, and along the innermost axis a multiple of `unit`. Returns
+// the elements in the largest.
+static int64_t cut_group(int64_t *cut, const int64_t *plan, int64_t most, int64_t unit) {
+  int64_t axis = 0, inner = 1;
+  while (axis < BLOCK_RANK - 1 && plan_row(plan, axis)[0] <= most / inner)
+    inner *= plan_row(plan, axis++)[0];
+  int64_t extent = plan_row(plan, axis)[0], size = most / inner;
+  unit = axis || size < unit ? 1 : unit;
+  size = divide_up(extent, divide_up(extent, size / unit * unit));
+  cut[CUT_AXIS] = axis;
+  cut[CUT_SIZE] = size = least_of(divide_up(size, unit) * unit, extent);
+  cut[CUT_BOXES] = plan[PLAN_ELEMENTS] / inner / extent * divide_up(extent, size);
+  return inner * size;
+}
+
+int64_t opsmith_rt_cut_tiles(int64_t *frame, int64_t *tiles, int64_t width, int64_t parts,
+                             int64_t tile_columns) {
+  // With this many tasks for each thread, one that is left over costs little.
+  enum { TASKS_PER_THREAD = 8 };
+  Call *call = call_of(frame);
+  const int64_t *const *plans = (const int64_t *const *)(tiles + TILES_PLANS);
+  int64_t sizes[GROUPS], most[GROUPS], units[GROUPS] = {1, TILE_ROWS, tile_columns, 1};
+  int64_t (*cuts)[CUT_WORDS] = (int64_t (*)[CUT_WORDS])(tiles + TILES_CUTS);
+  for (int group = 0; group < GROUPS; ++group)
+    sizes[group] = plans[group][PLAN_ELEMENTS];
+  (void)lay_out_tiles(tiles, most, sizes, width, parts);
+  tiles[TILES_NEXT_TASK] = 0;
+  tiles[TILES_TILE_SUMS] = TILE_ROWS * tile_columns;
+  for (int group = 0; group < GROUPS; ++group)
+    most[group] = cut_group(cuts[group], plans[group], most[group], units[group]);
+
+  int64_t threads = least_of(threads_for_tiles(call, sizes, width, parts), call->scratch_threads);
+  for (;;) {
+    int64_t tasks =
+        cuts[GROUP_BATCH][CUT_BOXES] * cuts[GROUP_ROWS][CUT_BOXES] * cuts[GROUP_COLUMNS][CUT_BOXES];
+    bool has_more_rows =
+        most[GROUP_ROWS] > most[GROUP_COLUMNS] || most[GROUP_COLUMNS] <= tile_columns;
+    int group = has_more_rows ? GROUP_ROWS : GROUP_COLUMNS;
+    tiles[TILES_TASKS] = tasks;
+    tiles[TILES_LOOKS_AHEAD] = threads == 1 || tasks >= TASKS_PER_THREAD * threads;
+    if (tasks % threads == 0 || tasks >= TASKS_PER_THREAD * threads || most[group] <= units[group])
+      return least_of(threads, tasks);
+    most[group] = cut_group(cuts[group], plans[group], most[group] - 1, units[group]);
+  }
+}

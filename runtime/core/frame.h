@@ -1,0 +1,44 @@
+// How a tensor's dimensions map to the slots of a frame.
+#ifndef OPSMITH_RUNTIME_CORE_FRAME_H
+#define OPSMITH_RUNTIME_CORE_FRAME_H
+
+#include "runtime/core/call.h"
+
+// Where a binding's packs lie among a tensor's dimensions.
+typedef struct Places {
+  int32_t start[MAX_PACKS], rank[MAX_PACKS];
+} Places;
+
+// Of two packs, the first has its rank in the frame. The last takes what is left.
+static inline Places places_of(const int64_t *frame, const Binding *binding, int32_t rank,
+                               int32_t packs) {
+  int32_t packed = packs ? rank - binding->named_rank : 0;
+  int32_t first = packs > 1 ? (int32_t)frame[binding->packs[0].slot + PACK_RANK] : packed;
+  return (Places){{binding->packs[0].position, binding->packs[1].position + first},
+                  {first, packed - first}};
+}
+
+static inline int32_t dim_of(const Binding *binding, const Places *places, int32_t named) {
+  return named + (named >= binding->packs[0].position ? places->rank[0] : 0) +
+         (named >= binding->packs[1].position ? places->rank[1] : 0);
+}
+
+// How many leading dimensions a tensor that stretches does without.
+static inline int32_t missing_dims(const Binding *binding, const DLTensor *tensor, int32_t packs) {
+  return packs ? 0 : binding->named_rank - tensor->ndim;
+}
+
+// Calls an inlined function with the binding's number of packs as a last, constant argument. Small
+// calls take a tenth longer if it is left a variable.
+#define WITH_PACKS(binding, function, ...)                                                         \
+  ((binding)->pack_count == 0   ? function(__VA_ARGS__, 0)                                         \
+   : (binding)->pack_count == 1 ? function(__VA_ARGS__, 1)                                         \
+                                : function(__VA_ARGS__, 2))
+
+// Puts a tensor's pointer and strides in the frame.
+void opsmith_rt_bind_view(int64_t *frame, const Binding *binding, const DLTensor *tensor,
+                          const int64_t *strides);
+// Puts an item's `each` size or pack in the frame. Item 0 of no sizes has size 0.
+void opsmith_rt_select_item(const Call *call, int64_t *frame, int32_t parameter, int64_t item);
+
+#endif // OPSMITH_RUNTIME_CORE_FRAME_H

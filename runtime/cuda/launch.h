@@ -1,0 +1,14 @@
+// Begins and ends a call's work on a GPU.
+#ifndef OPSMITH_RUNTIME_CUDA_LAUNCH_H
+#define OPSMITH_RUNTIME_CUDA_LAUNCH_H
+
+#include "runtime/core/call.h"
+#include "runtime/core/tensor.h"
+
+// Checks the alignment of the current tensor, and notes how far its offsets reach.
+ASIDE OpsmithStatus opsmith_rt_admit_to_device(Call *call, int32_t parameter, Span span);
+// Makes the context of the call's device current, until the call leaves it.
+ASIDE OpsmithStatus opsmith_rt_enter_device(Call *call);
+ASIDE void opsmith_rt_leave_device(Call *call);
+
+#endif // OPSMITH_RUNTIME_CUDA_LAUNCH_H
