@@ -9,7 +9,7 @@ endif()
 # Calls between these files form no cycle, and each folder calls only into those above it.
 add_library(opsmith_runtime STATIC
   core/diophantine.c core/frame.c core/machine.c core/message.c core/packs.c core/tensor.c
-  loops/plan.c loops/runs.c loops/threads.c loops/walk.c
+  loops/plan.c loops/runs.c loops/tasks.c loops/threads.c loops/walk.c
   cuda/divisor.c cuda/driver.c cuda/grid.c cuda/launch.c cuda/memory.c cuda/modules.c
   memory/device_flag.c memory/index_arrays.c memory/outputs.c memory/overlap.c memory/prepare.c
   memory/scratch.c memory/separate.c memory/snapshot.c

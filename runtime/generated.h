@@ -96,7 +96,6 @@ typedef struct Binding {
   ListUse list;
   int32_t subscript;                     // the parameter that subscripts it, or -1
   int32_t number_variable, number_dtype; // as above, for a number in its place
-  uint64_t may_alias;                    // the outputs that this input is read in step with
   OpsmithValue scalar_default; // of a scalar or an axis; `solve` supplies those of indices
 } Binding;
 
@@ -172,18 +171,26 @@ int32_t opsmith_rt_refuse(int64_t *frame, int32_t status, const char *text, cons
 
 // Asks for `bytes` of scratch for each thread of a nest with that many iterations.
 void opsmith_rt_reserve(int64_t *frame, int64_t bytes, int64_t iterations);
-// An *area* is scratch that all threads share: a temp, or the partial results of a reduction.
+// An *area* is scratch that all threads share. The last holds the partial results of a reduction.
 enum { PARTIALS_AREA = MAX_TEMPS, AREAS };
 void opsmith_rt_reserve_area(int64_t *frame, int64_t number, int64_t bytes);
 // The last step that can refuse: checks the pointers, settles overlap and allocates scratch.
-int32_t opsmith_rt_prepare(int64_t *frame);
-void *opsmith_rt_scratch(int64_t *frame, int64_t share);
+// `in_place` has two characters for each input that may be the very same view as an output: their
+// parameter numbers, plus 1.
+int32_t opsmith_rt_prepare(int64_t *frame, const char *in_place);
+// The scratch of the calling thread.
+void *opsmith_rt_thread_scratch(int64_t *frame);
 void *opsmith_rt_area(int64_t *frame, int64_t number);
 
 // Calls the statement for each run of the lists, which are of one length, until it refuses. One
 // that `is_shared` cannot refuse on the CPU, and its runs may go to several threads.
 int32_t opsmith_rt_runs(int64_t *frame, GeneratedFunction statement, uint64_t lists,
                         int64_t is_shared);
+
+// Calls `run` for each task below `count`, in any order and on any threads. One task costs as much
+// as moving `cost` bytes. A task cannot refuse.
+typedef int32_t (*TaskFunction)(int64_t *frame, int64_t task);
+void opsmith_rt_tasks(int64_t *frame, TaskFunction run, int64_t count, int64_t cost);
 
 // The byte offset of a pack's element number `flat`, in row-major order.
 int64_t opsmith_rt_pack_offset(const int64_t *pack, const int64_t *strides, int64_t flat);
@@ -257,7 +264,7 @@ enum { CUT_BOXES, CUT_AXIS, CUT_SIZE, CUT_WORDS };
 enum { MEMORY_LEFT, MEMORY_RIGHT, MEMORY_OUTPUT, MEMORIES };
 enum { MEMORY_BASE, MEMORY_CURSOR, MEMORY_WIDTH, MEMORY_WORDS };
 // What all threads know of a contraction. Generated code fills in the plans and the memories. A
-// thread's scratch starts with a tile of the left factor, and the next words say where the other
+// thread's memory starts with a tile of the left factor, and the next words say where the other
 // two tiles are, and how many bytes a row of each takes.
 enum {
   TILES_PLANS,
@@ -292,8 +299,12 @@ static inline int64_t step_box(int64_t cursors, int64_t group) {
 // of the right operand that it reads then takes half of a 32 KB cache.
 enum { TILE_ROWS = 6, TILE_DEPTH = 256 };
 
-// `sizes` has each group's element count. An element is `parts` numbers of `width` bytes.
-void opsmith_rt_reserve_tiles(int64_t *frame, const int64_t *sizes, int64_t width, int64_t parts);
+// `sizes` has each group's element count. An element is `parts` numbers of `width` bytes. Up to
+// `callers` threads may each run such a contraction by themselves, at the same time.
+void opsmith_rt_reserve_tiles(int64_t *frame, const int64_t *sizes, int64_t width, int64_t parts,
+                              int64_t callers);
+// The calling thread's memory for tiles, which is apart from its scratch.
+void *opsmith_rt_tile_memory(int64_t *frame);
 // Fills in the other words, and returns how many threads to use. A register tile has that many
 // columns.
 int64_t opsmith_rt_cut_tiles(int64_t *frame, int64_t *tiles, int64_t width, int64_t parts,
@@ -320,11 +331,11 @@ int32_t opsmith_rt_streams(int64_t *frame, int64_t bytes);
 // Every function that generated code or its tables refer to, for the JIT to link.
 // clang-format off
 #define OPSMITH_RUNTIME_FUNCTIONS(X)                                                               \
-  X(call) X(infer) X(refuse) X(reserve) X(prepare) X(scratch) X(pack_offset) X(plan) X(walk_begin) \
+  X(call) X(infer) X(refuse) X(reserve) X(prepare) X(tasks) X(pack_offset) X(plan) X(walk_begin) \
   X(walk_next) X(grain) X(share) X(shares) X(kmpc_global_thread_num) X(kmpc_push_num_threads)      \
   X(kmpc_fork_call) X(streams) X(gcd) X(inverse) X(infer_items) X(runs) X(reserve_area) X(area)  \
   X(dense_strides) X(along_longest) X(resize_pack) X(reserve_tiles) X(cut_tiles) X(next_step)    \
-  X(fetch_ahead) X(ahead)
+  X(fetch_ahead) X(ahead) X(thread_scratch) X(tile_memory)
 // clang-format on
 
 #ifdef __cplusplus

@@ -1,5 +1,4 @@
 #include "codegen/common/Contraction.h"
-#include "codegen/common/NestEditing.h"
 #include "codegen/common/Passes.h"
 #include "codegen/common/Slicer.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -8,6 +7,9 @@
 using namespace mlir;
 
 namespace opsmith {
+
+/// On Zen 3 a tile takes 0.7 microseconds to start, in which the nest itself does this many products.
+constexpr int64_t fewestProducts = 4096;
 
 Values Contraction::extentsOf(int group) const {
   return llvm::map_to_vector(groups[group], [&](unsigned axis) { return extents[axis]; });
@@ -24,43 +26,6 @@ SmallVector<unsigned> Contraction::cursorsOf(ValueRange values) const {
   return llvm::filter_to_vector(llvm::seq<unsigned>(cursors.size()), [&](unsigned number) {
     return reached.contains(cursors[number].value);
   });
-}
-
-static bool addsFromZero(FoldOp fold) {
-  Block &combiner = fold.getCombine().front();
-  unsigned count = fold.getNumResults();
-  return llvm::all_of(llvm::seq(count), [&](unsigned part) {
-    Operation *sum = combiner.back().getOperand(part).getDefiningOp();
-    Value identity = fold.getIdentities()[part];
-    return isa_and_present<arith::AddFOp, arith::AddIOp>(sum) &&
-           sum->getOperand(0) == combiner.getArgument(part) &&
-           sum->getOperand(1) == combiner.getArgument(count + part) &&
-           (matchPattern(identity, m_Zero()) || matchPattern(identity, m_AnyZeroFloat()));
-  });
-}
-
-/// Matches `x * y`, or the parts of `(a + bi) * (c + di)`.
-static bool findFactors(Contraction &found, ValueRange taken) {
-  using namespace matchers;
-  Value a, b, c, d;
-  if (taken.size() == 1) {
-    Operation *product = taken[0].getDefiningOp();
-    if (!isa_and_present<arith::MulFOp, arith::MulIOp>(product))
-      return false;
-    found.left = {product->getOperand(0)};
-    found.right = {product->getOperand(1)};
-    return true;
-  }
-  auto times = [](auto x, auto y) { return m_Op<arith::MulFOp>(x, y); };
-  if (taken.size() != 2 ||
-      !matchPattern(taken[0], m_Op<arith::SubFOp>(times(m_Any(&a), m_Any(&c)),
-                                                  times(m_Any(&b), m_Any(&d)))) ||
-      !matchPattern(taken[1],
-                    m_Op<arith::AddFOp>(times(m_Val(a), m_Val(d)), times(m_Val(b), m_Val(c)))))
-    return false;
-  found.left = {a, b};
-  found.right = {c, d};
-  return true;
 }
 
 static void joinCursors(Contraction &found, NestOp inner) {
@@ -86,43 +51,44 @@ static void joinCursors(Contraction &found, NestOp inner) {
   }
 }
 
-std::optional<Contraction> findContraction(NestOp nest) {
+static Contraction describe(TakeOp take) {
   Contraction found;
-  found.nest = nest;
-  found.fold = findOnlyFold(nest);
-  if (!found.fold || nest->getParentOfType<NestOp>() || !addsFromZero(found.fold))
-    return std::nullopt;
-  NestOp inner = nestOf(found.fold);
-  if (!findFactors(found, takeOf(inner).getValues()))
-    return std::nullopt;
-  found.extents = nest.getExtents();
+  found.fold = take.getFold();
+  found.nest = found.fold->getParentOfType<NestOp>();
+  auto inner = cast<NestOp>(take->getParentOp());
+  size_t parts = take.getValues().size();
+  found.left = take.getFactors().take_front(parts);
+  found.right = take.getFactors().drop_front(parts);
+  found.extents = found.nest.getExtents();
   llvm::append_range(found.extents, inner.getExtents());
   joinCursors(found, inner);
-
-  auto moves = [&](ValueRange factor, unsigned axis) {
-    return llvm::any_of(found.cursorsOf(factor), [&](unsigned number) {
-      Value step = found.cursors[number].steps[axis];
-      return step && !isZeroStep(step);
-    });
-  };
-  for (unsigned axis = 0; axis < found.extents.size(); ++axis) {
-    bool left = moves(found.left, axis), right = moves(found.right, axis);
-    found
-        .groups[axis >= nest.getRank() ? GROUP_DEPTH
-                : left == right        ? GROUP_BATCH
-                : left                 ? GROUP_ROWS
-                                       : GROUP_COLUMNS]
-        .push_back(axis);
-  }
-  auto &rows = found.groups[GROUP_ROWS], &columns = found.groups[GROUP_COLUMNS];
-  if (rows.empty() || columns.empty())
-    return std::nullopt;
-  // The output is likely to be dense along its last axis, and vectors run along the columns.
-  if (rows.back() > columns.back()) {
-    std::swap(rows, columns);
-    std::swap(found.left, found.right);
-  }
+  ArrayRef<int32_t> outer = take.getGroupsAttr().asArrayRef();
+  for (unsigned axis = 0; axis < found.extents.size(); ++axis)
+    found.groups[axis < outer.size() ? outer[axis] : GROUP_DEPTH].push_back(axis);
   return found;
+}
+
+SmallVector<Contraction, 0> claimContractions(Operation *module) {
+  SmallVector<Contraction, 0> all;
+  module->walk([&](TakeOp take) {
+    if (!take.getGroups())
+      return;
+    all.push_back(describe(take));
+    take.getFold().setHasTiles(true);
+    take.getFactorsMutable().clear();
+    take.removeGroupsAttr();
+  });
+  return all;
+}
+
+/// With one row or one column, no element of a factor is used often enough to copy it.
+Index isWorthTiling(IndexBuilder &b, ValueRange counts) {
+  Index products = b(counts[GROUP_BATCH]).min(1);
+  for (int group : {GROUP_ROWS, GROUP_COLUMNS, GROUP_DEPTH})
+    products = products * b(counts[group]).min(fewestProducts);
+  Index isWide = b(counts[GROUP_COLUMNS]) > 1;
+  isWide = isWide & (b(counts[GROUP_ROWS]) > 1);
+  return isWide & (products >= fewestProducts);
 }
 
 Value multiplyAdd(IndexBuilder &b, Value x, Value y, Value sum) {

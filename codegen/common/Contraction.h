@@ -1,9 +1,8 @@
-// Finds contractions by their access pattern.
+// A contraction as the back ends see it: a nest around one fold, whose `take` names two factors.
 //
-// A contraction is a nest that sums products, where some axes move only one factor and some only
-// the other. Those are its rows and columns, and each factor is used again along the other's. The
-// axes of the sum are its depth, and the rest its batch. A factor may be any expression, and so may
-// what is done with the sum.
+// The loop level has found it, and has sorted the nest's axes into batch, rows and columns. The axes
+// of the inner nest are its depth. A factor may be any expression, and so may what is done with the
+// sum.
 #ifndef OPSMITH_CODEGEN_COMMON_CONTRACTION_H
 #define OPSMITH_CODEGEN_COMMON_CONTRACTION_H
 
@@ -35,7 +34,12 @@ struct Contraction {
   mlir::Type getPartType() const { return left[0].getType(); }
 };
 
-std::optional<Contraction> findContraction(NestOp nest);
+/// Returns the contractions in a module, for a back end to tile. Their nests become ordinary
+/// reductions, which stay for the calls that tiles do not serve.
+llvm::SmallVector<Contraction, 0> claimContractions(mlir::Operation *module);
+
+/// Whether a CPU tiles a contraction whose groups have these element counts.
+Index isWorthTiling(IndexBuilder &builder, mlir::ValueRange counts);
 
 /// Emits `sum + x * y` for scalars or for vectors.
 mlir::Value multiplyAdd(IndexBuilder &builder, mlir::Value x, mlir::Value y, mlir::Value sum);

@@ -29,11 +29,14 @@ private:
   Results lower(SetSlotOp op);
   Results lower(CheckedOp op);
   Results lower(RefuseIfOp op);
-  Results lower(PrepareOp) {
-    orReturn(call("prepare", frame, b.getI32Type()));
+  Results lower(PrepareOp op) {
+    std::string inPlace;
+    for (int8_t parameter : op.getInPlace())
+      inPlace += static_cast<char>(parameter + 1);
+    orReturn(call("prepare", {frame, text(inPlace)}, b.getI32Type()));
     return {};
   }
-  Results lower(ScratchOp op) { return call("scratch", {frame, op.getShare()}, op.getType()); }
+  Results lower(ThreadScratchOp op) { return call("thread_scratch", frame, op.getType()); }
   Results lower(RuntimeOp op) {
     Results results = call(op.getCallee(), op.getArguments(), op.getResultTypes());
     return op.getFallible() ? orReturn(results) : results;
@@ -77,7 +80,7 @@ LogicalResult EntryLowering::run() {
     b = IndexBuilder(op);
     auto results = TypeSwitch<Operation *, std::optional<Results>>(op)
                        .Case<SlotOp, SlotAddressOp, SetSlotOp, CheckedOp, RefuseIfOp, PrepareOp,
-                             ScratchOp, RuntimeOp>([&](auto known) { return lower(known); })
+                             ThreadScratchOp, RuntimeOp>([&](auto known) { return lower(known); })
                        .Default(std::nullopt);
     if (!results)
       return op->emitOpError() << "should have been lowered by an earlier pass";

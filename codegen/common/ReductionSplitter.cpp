@@ -11,12 +11,12 @@
 // call's extents and steps, and not on the number of threads, so neither does the result. A
 // contraction is left alone, and so is a nest with several folds.
 #include "codegen/common/ReductionSplitter.h"
-#include "codegen/common/Contraction.h"
+#include "codegen/common/Folds.h"
 #include "codegen/common/Memory.h"
 #include "codegen/common/NestEditing.h"
 #include "codegen/common/Passes.h"
 #include "codegen/common/Remarks.h"
-#include "codegen/common/Slicer.h"
+#include "mlir/IR/Dominance.h"
 
 using namespace mlir;
 
@@ -78,8 +78,7 @@ Index Splitter::countPieces(IndexBuilder &at, ValueRange outer, ValueRange reduc
 
 NestOp Splitter::run(PrepareOp prepare) {
   constexpr int64_t widestPart = 8;
-  Values outer = copyToPrologue(prepare, nest.getExtents()),
-         reduced = copyToPrologue(prepare, inner.getExtents());
+  Values outer = nest.getExtents(), reduced = inner.getExtents();
   IndexBuilder early(prepare);
   Index count = countPieces(early, outer, reduced);
   early.when(count > 1, [&] {
@@ -222,12 +221,24 @@ NestOp Splitter::emitTotals() {
   return clone;
 }
 
+/// The `prepare` of the nest's function, if the extents that size the partial results are known
+/// there. The function of a task or of a list's runs has none.
+static PrepareOp findPrepareFor(NestOp nest) {
+  SmallVector<PrepareOp> all = collect<PrepareOp>(nest->getParentOfType<func::FuncOp>());
+  DominanceInfo dominance;
+  auto isKnown = [&](Value extent) { return dominance.dominates(extent, all.front()); };
+  auto hasKnownExtents = [&](NestOp each) { return llvm::all_of(each.getExtents(), isKnown); };
+  return !all.empty() && llvm::all_of(collect<NestOp>(nest), hasKnownExtents) ? all.front()
+                                                                              : PrepareOp();
+}
+
 NestOp splitReduction(NestOp nest, const SplitPolicy &policy) {
   FoldOp fold = nest->getParentOfType<NestOp>() ? FoldOp() : findOnlyFold(nest);
-  if (!fold || !findPrepare(nest) || findContraction(nest))
+  PrepareOp prepare = fold && !fold.getHasTiles() ? findPrepareFor(nest) : PrepareOp();
+  if (!prepare)
     return {};
   remark(nest, "reduction", "a long one with few results is cut into pieces, for threads to share");
-  return Splitter(nest, fold, policy).run(findPrepare(nest));
+  return Splitter(nest, fold, policy).run(prepare);
 }
 
 } // namespace opsmith

@@ -39,16 +39,4 @@ llvm::SetVector<Value> sourcesOf(Operation *scope, ValueRange values) {
   return sources;
 }
 
-PrepareOp findPrepare(Operation *op) {
-  SmallVector<PrepareOp> found = collect<PrepareOp>(op->getParentOfType<func::FuncOp>());
-  return found.empty() ? PrepareOp() : found.front();
-}
-
-SmallVector<Value> copyToPrologue(PrepareOp prepare, ValueRange extents) {
-  OpBuilder b(prepare);
-  return Slicer(b, prepare->getParentOfType<func::FuncOp>(),
-                [](Value value) { return isa<BlockArgument>(value) ? value : Value(); })
-      .copyAll(extents);
-}
-
 } // namespace opsmith

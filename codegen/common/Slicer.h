@@ -34,11 +34,6 @@ private:
 /// The values, and all that the ops in `scope` compute them from.
 llvm::SetVector<mlir::Value> sourcesOf(mlir::Operation *scope, mlir::ValueRange values);
 
-/// The `prepare` of the function around the op, or null. The function of a list's runs has none.
-PrepareOp findPrepare(mlir::Operation *op);
-/// Computes extents again before `prepare`, where they can size scratch memory.
-llvm::SmallVector<mlir::Value> copyToPrologue(PrepareOp prepare, mlir::ValueRange extents);
-
 } // namespace opsmith
 
 #endif // OPSMITH_CODEGEN_COMMON_SLICER_H

@@ -355,13 +355,12 @@ namespace {
 
 struct GpuTileContractionsPass : impl::GpuTileContractionsBase<GpuTileContractionsPass> {
   void runOnOperation() override {
-    for (NestOp nest : collect<NestOp>(getOperation()))
-      if (std::optional<Contraction> found = findContraction(nest)) {
-        remark(nest, "tiles",
-               "a contraction, since each factor is used again. A block takes tiles of "
-               "the factors through shared memory");
-        tileContraction(*found);
-      }
+    for (const Contraction &found : claimContractions(getOperation())) {
+      remark(found.nest, "tiles",
+             "a contraction, since each factor is used again. A block takes tiles of "
+             "the factors through shared memory");
+      tileContraction(found);
+    }
   }
 };
 

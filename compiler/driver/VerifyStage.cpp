@@ -64,7 +64,7 @@ constexpr OpRule opRules[] = {
      both(Instances, Nvvm)},
     {isOneOf<PrepareOp>, both(Entry, Nvvm)},
     {isOneOf<RunsOp>, both(Entry, Entry)},
-    {isOneOf<ScratchOp>, both(Nests, Nvvm)},
+    {isOneOf<ThreadScratchOp>, both(Nests, Nvvm)},
 
     // Schedules.
     {isOneOf<PlanOp>, {.cpu = {Schedule, Vectors}, .gpu = {Schedule, Schedule}}},

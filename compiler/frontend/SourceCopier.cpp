@@ -1,18 +1,14 @@
 // An axis over a pack becomes an axis for each dimension that the pack stands for. One over a size
 // that stands for a product becomes an axis for each factor, so that indexing it needs no division.
 #include "compiler/frontend/SourceCopier.h"
+#include "dialects/analysis/Subscripts.h"
 
 using namespace mlir;
 
 namespace opsmith {
 
 SourceCopier::SourceCopier(DefOp source, Operation *place)
-    : source(source), target(place->getParentOfType<DefOp>()), b(place),
-      table(target.getBody()->getArguments()) {}
-
-void SourceCopier::bindAxis(Value axis, Value standIn) {
-  positions[axis] = {{operandFor(standIn)}};
-}
+    : source(source), target(place->getParentOfType<DefOp>()), b(place) {}
 
 void SourceCopier::copyBody(Block &block) {
   for (Operation &op : block)
@@ -44,18 +40,18 @@ void SourceCopier::copy(Operation &op) {
     Position position{translate(eval.getExpr(), eval.getIndices())};
     positions[eval] = {position};
   } else if (auto test = dyn_cast<TestOp>(op)) {
-    Attribute expr = detach(translate(test.getExpr(), test.getIndices()), indices)[0];
-    scalars.map(test.getResult(), TestOp::create(b, op.getLoc(), indices, cast<ExprAttr>(expr)));
+    ExprAttr expr = translate(test.getExpr(), test.getIndices()).store(b.getContext(), indices);
+    scalars.map(test.getResult(), TestOp::create(b, op.getLoc(), indices, expr));
   } else if (auto put = dyn_cast<PutOp>(op)) {
     Value target = cast<ScatterOp>(op.getParentOp()).getTarget();
-    ArrayAttr subscripts =
-        detach(translateSubscripts(target, put.getSubscripts(), put.getIndices()), indices);
+    ArrayAttr subscripts = storeAll(
+        b.getContext(), translateSubscripts(target, put.getSubscripts(), put.getIndices()), indices);
     PutOp::create(b, op.getLoc(), scalarFor(put.getValue()), indices, subscripts, put.getSkips());
   } else if (auto check = dyn_cast<CheckOp>(op)) {
-    // `detach` gathers the new axes that each position is made of.
+    // Storing a position gathers the new axes that it is made of.
     for (Value axis : check.getBatch())
       for (const Position &position : positionsOf(axis))
-        detach(position.flat, indices);
+        position.flat.store(b.getContext(), indices);
     CheckOp::create(b, op.getLoc(), scalarFor(check.getCondition()), check.getKind(),
                     check.getMessage(), check.getInBatch(), indices);
   } else {
@@ -72,13 +68,13 @@ void SourceCopier::copyMap(MapOp map) {
     bool hasFactors = subscript.is(ExprKind::Factors);
     for (auto [number, part] : llvm::enumerate(subscript.getFactors()))
       if (part.getPosition() < map.getBody()->getNumArguments())
-        addAxes(axes[part.getPosition()], hasFactors ? Dims{dims[0][number]} : dims, *body);
+        addAxes(axes[part.getPosition()], inTarget(hasFactors ? Dims{dims[0][number]} : dims), *body);
   }
   SmallVector<Value> outputs, indices(body->getArguments());
   SmallVector<Attribute> lists;
   for (auto [output, subscripts] : llvm::zip(map.getOutputs(), map.getSubscripts())) {
     outputs.push_back(standInFor(output).value);
-    lists.push_back(detach(translateSubscripts(output, subscripts, axes), indices));
+    lists.push_back(storeAll(b.getContext(), translateSubscripts(output, subscripts, axes), indices));
   }
   auto clone =
       MapOp::create(b, map.getLoc(), outputs,
@@ -91,18 +87,18 @@ template <typename Scope>
 void SourceCopier::copyScope(Scope scope) {
   auto clone = cast<Scope>(b.insert(scope->cloneWithoutRegions()));
   Block &body = clone.getRegion().emplaceBlock();
-  Dims ranges;
+  Exprs ranges;
   for (auto [axis, range] : llvm::zip(scope.getBody()->getArguments(), exprsOf(scope.getRanges())))
     llvm::append_range(
         ranges,
         addAxes(axis, findWrittenDims(axis).value_or(dimsFor(range, scope.getIndices())), body));
   // A reduction over a pack of no dimensions has one iteration.
   if (ranges.empty() && isa<ReduceOp>(scope)) {
-    ranges.push_back(ExprAttr::constant(b.getContext(), 1));
+    ranges.push_back(1);
     body.addArgument(b.getIndexType(), scope.getLoc());
   }
   SmallVector<Value> indices;
-  clone.setRangesAttr(detach(ranges, indices));
+  clone.setRangesAttr(storeAll(b.getContext(), ranges, indices));
   clone.getIndicesMutable().assign(indices);
   if constexpr (std::is_same_v<Scope, ScatterOp>)
     clone.getTargetMutable().set(standInFor(scope.getTarget()).value);
@@ -125,7 +121,7 @@ void SourceCopier::copyLoad(LoadOp load) {
   Value value = load.getFallback() ? scalarFor(load.getFallback()) : Value();
   if (tensor) {
     SmallVector<Value> indices;
-    ArrayAttr subscripts = detach(
+    ArrayAttr subscripts = storeAll(b.getContext(), 
         translateSubscripts(load.getTensor(), load.getSubscripts(), load.getIndices()), indices);
     value = LoadOp::create(b, load.getLoc(), type, tensor, indices, subscripts, value,
                            load.getLiteralAttr());
@@ -137,11 +133,15 @@ void SourceCopier::copyLoad(LoadOp load) {
 
 void SourceCopier::copyTemp(TempOp temp) {
   TensorStandIn standIn;
-  Dims all;
-  for (ExprAttr dim : exprsOf(temp.getDims()))
-    llvm::append_range(all, standIn.dims.emplace_back(dimsFor(dim, temp.getIndices())));
+  Exprs all;
+  for (ExprAttr dim : exprsOf(temp.getDims())) {
+    Exprs own = dimsFor(dim, temp.getIndices());
+    standIn.dims.push_back(
+        llvm::map_to_vector<4>(own, [&](const Expr &each) { return toSignature(target, each); }));
+    all.append(own);
+  }
   SmallVector<Value> indices;
-  ArrayAttr dims = detach(all, indices);
+  ArrayAttr dims = storeAll(b.getContext(), all, indices);
   standIn.value = TempOp::create(b, temp.getLoc(), temp.getType(), temp.getLabel(),
                                  typeFor(temp.getElement()), indices, dims);
   tensors[temp] = standIn;
@@ -163,13 +163,13 @@ void SourceCopier::copyExtern(ExternOp routine) {
     all.push_back(b.getAttr<PassedAttr>(
         passed.getPassing(), first < values.size() ? static_cast<int>(first) : -1,
         passed.isTensor() ? static_cast<int>(itemRank(routine, passed)) : passed.getNumber(),
-        passed.getSkipped(), detach(exprs, indices),
+        passed.getSkipped(), storeAll(b.getContext(), exprs, indices),
         passed.getType() ? typeFor(passed.getType()) : Type(), literal));
   }
   auto clone = cast<ExternOp>(b.clone(*routine));
   if (routine.getSkip())
     clone.setSkipAttr(
-        cast<ExprAttr>(detach(translate(*routine.getSkip(), routine.getIndices()), indices)[0]));
+        translate(*routine.getSkip(), routine.getIndices()).store(b.getContext(), indices));
   clone.getValuesMutable().assign(values);
   clone.getIndicesMutable().assign(indices);
   clone.setPassedListAttr(b.getArrayAttr(all));
@@ -182,7 +182,7 @@ void SourceCopier::copyScalar(Operation &op) {
     if (!operand.getType().isIndex())
       return scalarFor(operand);
     SmallVector<Value> indices;
-    auto expr = cast<ExprAttr>(detach(positionsOf(operand)[0].flat, indices)[0]);
+    ExprAttr expr = positionsOf(operand)[0].flat.store(b.getContext(), indices);
     return expr.is(ExprKind::Operand) ? indices[0] : EvalOp::create(b, op.getLoc(), indices, expr);
   });
   Operation *clone = b.insert(op.clone());
@@ -190,7 +190,7 @@ void SourceCopier::copyScalar(Operation &op) {
   for (auto [result, own] : llvm::zip(op.getResults(), clone->getResults())) {
     own.setType(typeFor(result.getType()));
     if (result.getType().isIndex())
-      bindAxis(result, own);
+      positions[result] = {{Expr(own)}};
     else
       scalars.map(result, own);
   }
@@ -208,114 +208,86 @@ Value SourceCopier::scalarFor(Value value) {
   return scalars.lookupOrDefault(value);
 }
 
+Exprs SourceCopier::inTarget(ArrayRef<ExprAttr> dims) {
+  return llvm::map_to_vector<4>(dims, [&](ExprAttr dim) { return fromSignature(target, dim); });
+}
+
 /// What a range or a temp's dimension stands for.
-Dims SourceCopier::dimsFor(ExprAttr dim, ValueRange indices) {
+Exprs SourceCopier::dimsFor(ExprAttr dim, ValueRange indices) {
   if (dim.is(ExprKind::Operand) || dim.isPack())
     if (auto found = sizes.find(cast<BlockArgument>(indices[dim.getPosition()]).getArgNumber());
         found != sizes.end())
-      return found->second;
+      return inTarget(found->second);
   return {translate(dim, indices)};
 }
 
 /// What a map writes `at` the axis of a `for`. The axis must run over these very dimensions, and
 /// not over others that a `require` makes equal to them.
-std::optional<Dims> SourceCopier::findWrittenDims(Value axis) {
-  for (MapOp map : axis.getParentBlock()->getOps<MapOp>()) {
-    size_t position = map.getBody()->getNumArguments() +
-                      (llvm::find(map.getFixed(), axis) - map.getFixed().begin());
-    TensorStandIn output = standInFor(map.getOutputs()[0]);
-    for (auto [subscript, dims] : llvm::zip(exprsOf(map.getSubscripts()[0]), output.dims))
-      if (subscript == ExprAttr::operand(b.getContext(), position))
-        return dims;
-  }
+std::optional<Exprs> SourceCopier::findWrittenDims(Value axis) {
+  for (MapOp map : axis.getParentBlock()->getOps<MapOp>())
+    for (auto [index, dims] :
+         llvm::zip(indicesOfOutput(map, 0), standInFor(map.getOutputs()[0]).dims))
+      if (index == Expr(axis))
+        return inTarget(dims);
   return std::nullopt;
 }
 
 /// Returns the ranges of the new axes.
-Dims SourceCopier::addAxes(Value axis, ArrayRef<ExprAttr> dims, Block &body) {
-  Dims ranges;
+Exprs SourceCopier::addAxes(Value axis, ArrayRef<Expr> dims, Block &body) {
+  Exprs ranges;
   Positions all;
-  for (ExprAttr dim : dims) {
-    Dims parts;
-    ExprAttr flat = ExprAttr::constant(b.getContext(), 0);
-    for (ExprAttr factor : dim.getFactors()) {
-      parts.push_back(operandFor(body.addArgument(b.getIndexType(), axis.getLoc())));
+  for (const Expr &dim : dims) {
+    Exprs parts;
+    Expr flat = 0;
+    for (const Expr &factor : dim.getFactors()) {
+      parts.emplace_back(body.addArgument(b.getIndexType(), axis.getLoc()));
       flat = flat * ranges.emplace_back(extentOf(factor)) + parts.back();
     }
-    all.push_back(
-        {flat, dim, parts.size() > 1 ? ExprAttr::node(ExprKind::Factors, parts) : ExprAttr()});
+    all.push_back({flat, dim, parts.size() > 1 ? Expr::node(ExprKind::Factors, parts) : Expr()});
   }
   positions[axis] = all;
   return ranges;
 }
 
+/// An index that is no axis, `eval` or `cast` is a size of the source.
 SourceCopier::Positions SourceCopier::positionsOf(Value index) {
   if (auto known = positions.find(index); known != positions.end())
     return known->second;
-  auto size = dyn_cast<BlockArgument>(index);
-  if (!size || size.getOwner() != source.getBody() || !sizes.contains(size.getArgNumber()))
-    return {{operandFor(index)}};
-  ExprAttr count = ExprAttr::constant(b.getContext(), 1);
-  for (ExprAttr dim : sizes[size.getArgNumber()])
+  Expr count = 1;
+  for (const Expr &dim : inTarget(sizes.lookup(cast<BlockArgument>(index).getArgNumber())))
     count = count * extentOf(dim);
   return {{count}};
 }
 
-ExprAttr SourceCopier::translate(ExprAttr expr, ValueRange indices) {
-  return expr.substitute([&](unsigned position) { return positionsOf(indices[position])[0].flat; });
+Expr SourceCopier::translate(ExprAttr expr, ValueRange indices) {
+  return Expr(expr, indices).substitute([&](Value leaf) { return positionsOf(leaf)[0].flat; });
 }
 
-TensorStandIn SourceCopier::standInFor(Value tensor) {
-  return tensors.lookup_or(tensor, TensorStandIn{tensor, {}, {}});
-}
-
-Dims SourceCopier::translateSubscripts(Value tensor, Attribute subscripts, ValueRange indices) {
-  if (!tensors.contains(tensor))
-    return llvm::map_to_vector<4>(exprsOf(subscripts),
-                                  [&](ExprAttr index) { return translate(index, indices); });
+Exprs SourceCopier::translateSubscripts(Value tensor, Attribute subscripts, ValueRange indices) {
   TensorStandIn standIn = standInFor(tensor);
   ParameterAttr own = source.getTensor(tensor);
-  Dims result = llvm::map_to_vector<4>(standIn.at, [&](Value axis) { return operandFor(axis); });
-  ExprAttr zero = ExprAttr::constant(b.getContext(), 0);
-  for (auto [index, dim, dims] : llvm::zip(exprsOf(subscripts), own.getDims(), standIn.dims)) {
+  Exprs result = llvm::map_to_vector<4>(standIn.at, [](Value axis) { return Expr(axis); });
+  for (auto [index, dim, given] : llvm::zip(exprsOf(subscripts), own.getDims(), standIn.dims)) {
+    Exprs dims = inTarget(given);
     Positions all;
     if (index.is(ExprKind::Operand)) {
       all = positionsOf(indices[index.getPosition()]);
     } else if (!index.is(ExprKind::Factors)) {
       all = {{translate(index, indices)}};
     } else if (!dims.empty()) {
-      ExprAttr parts = translate(index, indices), flat = zero;
+      Expr parts = translate(index, indices), flat = 0;
       for (auto [part, factor] : llvm::zip(parts.getOperands(), dim.getOperands()))
         flat = flat * translate(factor, source.getBody()->getArguments()) + part;
       all = {{flat, dims[0],
-              dims[0].getFactors().size() == dim.getOperands().size() ? parts : ExprAttr()}};
+              dims[0].getFactors().size() == dim.getOperands().size() ? parts : Expr()}};
     }
     // Shapes that broadcast are aligned at their ends.
     for (auto [position, target] : llvm::zip(ArrayRef(all).take_back(dims.size()), dims))
-      result.push_back(broadcastsIn(own, dim) && target.isConstant(1) ? zero
+      result.push_back(broadcastsIn(own, dim) && target.isConstant(1) ? Expr(0)
                        : position.factors && position.dim == target   ? position.factors
                                                                       : position.flat);
   }
   return result;
-}
-
-ExprAttr SourceCopier::operandFor(Value index) {
-  auto position = llvm::find(table, index) - table.begin();
-  if (position == std::ssize(table))
-    table.push_back(index);
-  return ExprAttr::operand(b.getContext(), position);
-}
-
-ArrayAttr SourceCopier::detach(ArrayRef<ExprAttr> exprs, SmallVectorImpl<Value> &indices) {
-  auto renumber = [&](unsigned position) {
-    auto own = llvm::find(indices, table[position]) - indices.begin();
-    if (own == std::ssize(indices))
-      indices.push_back(table[position]);
-    return ExprAttr::operand(b.getContext(), own);
-  };
-  return arrayOf(b.getContext(), llvm::map_to_vector(exprs, [&](ExprAttr expr) {
-                   return expr.substitute(renumber);
-                 }));
 }
 
 } // namespace opsmith

@@ -1,15 +1,13 @@
 // Copies source ops into a def, with other sizes, axes and tensors in place of their own.
-//
-// An expression on the def's side numbers the def's arguments first, and then the indices that the
-// copier has been given or has made.
 #ifndef OPSMITH_COMPILER_FRONTEND_SOURCECOPIER_H
 #define OPSMITH_COMPILER_FRONTEND_SOURCECOPIER_H
 
-#include "dialects/support/Ops.h"
+#include "dialects/support/Expr.h"
 #include "mlir/IR/IRMapping.h"
 
 namespace opsmith {
 
+/// Dimensions, in the sizes of the def that is copied into.
 using Dims = llvm::SmallVector<ExprAttr, 4>;
 
 /// Whether a size of 1 may stand for that dimension of the tensor.
@@ -26,7 +24,7 @@ struct TensorStandIn {
 
 class SourceCopier {
 public:
-  /// Inserts before `place`. What is not given a stand-in stands for itself.
+  /// Inserts before `place`.
   SourceCopier(DefOp source, mlir::Operation *place);
 
   /// A size stands for one dimension, and a pack for any number.
@@ -36,16 +34,14 @@ public:
   llvm::DenseMap<mlir::Value, mlir::Attribute> literals;
   mlir::IRMapping scalars;
 
-  void bindAxis(mlir::Value axis, mlir::Value standIn);
   /// Copies all but a terminator.
   void copyBody(mlir::Block &block);
-  mlir::Value scalarFor(mlir::Value value);
   mlir::Type typeFor(mlir::Type type);
 
 private:
   /// An index into one dimension. Into a product, it may be known by its factors too.
   struct Position {
-    ExprAttr flat, dim = {}, factors = {};
+    Expr flat, dim = {}, factors = {};
   };
   using Positions = llvm::SmallVector<Position, 2>;
 
@@ -59,22 +55,19 @@ private:
   void copyExtern(ExternOp routine);
   void copyScalar(mlir::Operation &op);
 
-  Dims dimsFor(ExprAttr dim, mlir::ValueRange indices);
-  std::optional<Dims> findWrittenDims(mlir::Value axis);
-  Dims addAxes(mlir::Value axis, llvm::ArrayRef<ExprAttr> dims, mlir::Block &body);
+  mlir::Value scalarFor(mlir::Value value);
+  Exprs inTarget(llvm::ArrayRef<ExprAttr> dims);
+  Exprs dimsFor(ExprAttr dim, mlir::ValueRange indices);
+  std::optional<Exprs> findWrittenDims(mlir::Value axis);
+  Exprs addAxes(mlir::Value axis, llvm::ArrayRef<Expr> dims, mlir::Block &body);
   Positions positionsOf(mlir::Value index);
-  ExprAttr translate(ExprAttr expr, mlir::ValueRange indices);
-  TensorStandIn standInFor(mlir::Value tensor);
-  Dims translateSubscripts(mlir::Value tensor, mlir::Attribute subscripts,
-                           mlir::ValueRange indices);
-  ExprAttr operandFor(mlir::Value index);
-  /// Renumbers the expressions for an op of their own, whose operands `indices` grows to hold.
-  mlir::ArrayAttr detach(llvm::ArrayRef<ExprAttr> exprs,
-                         llvm::SmallVectorImpl<mlir::Value> &indices);
+  Expr translate(ExprAttr expr, mlir::ValueRange indices);
+  TensorStandIn standInFor(mlir::Value tensor) { return tensors.lookup(tensor); }
+  Exprs translateSubscripts(mlir::Value tensor, mlir::Attribute subscripts,
+                            mlir::ValueRange indices);
 
   DefOp source, target;
   mlir::OpBuilder b;
-  llvm::SmallVector<mlir::Value> table;
   llvm::DenseMap<mlir::Value, Positions> positions;
 };
 

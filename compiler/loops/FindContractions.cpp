@@ -1,16 +1,18 @@
 // Puts the many ways of writing a sum of products into one form, the `contract`.
 //
-//   %t = loop reduce(%p) {                      %c = contract (%p) {
-//     yield %a[%i, %p] * %b[%p, %j] * %s    =>    yield %a[%i, %p], %b[%p, %j] }
-//   } combine add                               %t = %c * %s
+//   %t = loop reduce(%p) {                       %t = contract (%p) {
+//     yield %a[%i, %p] * %b[%p, %j] * %s    =>     yield %a[%i, %p], %b[%p, %j] * %s
+//   } combine add                                }
 //
 // It looks for two axes around the sum, a *row* and a *column*, and takes the term apart only where
 // it depends on both:
 //
 // - A sum of such terms is a contraction for each, and a sum of sums is one over all their axes.
-// - A factor or a divisor that is the same for all terms is applied to the sum.
-// - Each other factor joins the left or the right one: `a[i, p] * b[p, j] * w[p]` has the factors
-//   `a[i, p] * w[p]` and `b[p, j]`.
+// - Each factor or divisor joins the left factor or the right one. The right one is preferred, since
+//   a CPU copies its tiles anyway.
+// - One that is the same for all terms can multiply the sum instead. That is exact for integers. For
+//   floats it would turn some NaNs into infinities, so it is done only for a factor that depends on
+//   both the row and the column, and so can join neither side.
 //
 // A term such as `abs(a[i, p] - b[p, j])` is no product, and its sum stays as it is.
 #include "compiler/loops/FindContractions.h"
@@ -53,10 +55,11 @@ struct Factor {
 };
 using Factors = SmallVector<Factor, 2>;
 
-/// One of the terms that are added, as a product.
+/// One of the terms that are added. One that does not move along both axes has no right factor, and
+/// is summed as it is.
 struct Product {
   Values depth;    ///< The axes that it is summed over.
-  Factors outside; ///< These are the same along the whole depth.
+  Factors outside; ///< These are the same along the whole depth, and multiply the sum.
   bool isNegated = false;
   Factors left = {}, right = {};
 };
@@ -75,6 +78,8 @@ private:
   bool movesBoth(Value value) const { return dependence.of(value) & row && dependence.of(value) & column; }
   bool isOutside(Value value) const { return !(dependence.of(value) & Dependence::onInner); }
   bool addTerms(Value term, Product around);
+  bool addProduct(Product product);
+  void join(Product &product, const Factor &factor) const;
   bool addFactors(Factor factor, Product &product, Factors &inside);
   Value emitProduct(const Product &product);
   Value emitFactors(const Factors &factors, IRMapping &copies);
@@ -101,15 +106,13 @@ bool SumRewriter::plan() {
   return count > 0 && count <= mostContractions;
 }
 
-/// A term that does not move along both axes is left whole, as a product without a right factor.
 bool SumRewriter::addTerms(Value term, Product around) {
   Operation *op = term.getDefiningOp();
   if (++pieces > mostPieces)
     return false;
   if (!movesBoth(term) || isOutside(term)) {
     around.left = {{term, false}};
-    products.push_back(around);
-    return true;
+    return addProduct(around);
   }
   if (isa_and_present<AddOp, SubOp>(op)) {
     Product second = around;
@@ -126,26 +129,40 @@ bool SumRewriter::addTerms(Value term, Product around) {
     llvm::append_range(around.depth, axesOf(op));
     return addTerms(inner, around);
   }
-
   Factors inside;
   if (!addFactors({term, false}, around, inside))
     return false;
-  uint64_t ofLeft = 0, ofRight = 0;
-  for (const Factor &factor : inside)
-    if (uint64_t own = dependence.of(factor.value); own & (row | column))
-      (own & column ? ofRight : ofLeft) |= own;
-  // A factor that moves along neither goes to a side that already has its axes.
-  for (const Factor &factor : inside) {
-    uint64_t own = dependence.of(factor.value);
-    bool goesRight = own & column || (own & ~ofLeft && !(own & ~ofRight));
-    (goesRight ? around.right : around.left).push_back(factor);
-  }
-  for (Factors *side : {&around.left, &around.right}) {
-    std::stable_partition(side->begin(), side->end(), std::not_fn(&Factor::divides));
-    if (side->empty() || side->front().divides)
+  std::ranges::stable_partition(inside, std::not_fn(&Factor::divides));
+  for (auto [side, axis] : {std::pair(&around.left, row), {&around.right, column}}) {
+    const Factor *first = llvm::find_if(inside, [&](const Factor &factor) {
+      return !factor.divides && dependence.of(factor.value) & axis;
+    });
+    if (first == inside.end())
       return false;
+    side->push_back(*first);
+    inside.erase(first);
   }
-  products.push_back(around);
+  for (const Factor &factor : inside)
+    join(around, factor);
+  return addProduct(around);
+}
+
+/// A factor that moves along neither the row nor the column goes to a side that has its axes.
+void SumRewriter::join(Product &product, const Factor &factor) const {
+  uint64_t own = dependence.of(factor.value);
+  auto covers = [&](const Factors &side) { return !(own & ~dependence.of(side.front().value)); };
+  bool goesLeft = product.right.empty() || own & row ||
+                  (!(own & column) && covers(product.left) && !covers(product.right));
+  (goesLeft ? product.left : product.right).push_back(factor);
+}
+
+bool SumRewriter::addProduct(Product product) {
+  for (const Factor &factor : std::exchange(product.outside, {}))
+    if (isa<IntegerType>(sum.getType()) || (!product.right.empty() && movesBoth(factor.value)))
+      product.outside.push_back(factor);
+    else
+      join(product, factor);
+  products.push_back(product);
   return true;
 }
 
@@ -190,11 +207,13 @@ Value SumRewriter::emitProduct(const Product &product) {
     Values factors{emitFactors(product.left, copies)};
     if (!product.right.empty())
       factors.push_back(emitFactors(product.right, copies));
+    if (product.isNegated)
+      factors.back() = NegOp::create(b, factors.back());
     return factors;
   };
   Value total = product.right.empty() ? buildReduction(b, axes, Combiner::Add, type, fill).getResult(0)
                                       : buildContract(b, axes, type, fill).getResult();
-  if (product.outside.empty() && !product.isNegated)
+  if (product.outside.empty())
     return total;
 
   // A sum of no terms is 0 even if its scale is infinite, and a sum is never -0.
@@ -204,8 +223,7 @@ Value SumRewriter::emitProduct(const Product &product) {
     total = factor.divides ? Value(DivOp::create(b, total, scale)) : MulOp::create(b, total, scale);
   }
   Value zero = ConstantOp::create(b, type, b.getI64IntegerAttr(0));
-  total = product.isNegated ? Value(SubOp::create(b, zero, total)) : AddOp::create(b, zero, total);
-  return SelectOp::create(b, hasTerms, total, zero);
+  return SelectOp::create(b, hasTerms, AddOp::create(b, zero, total), zero);
 }
 
 Value SumRewriter::emitFactors(const Factors &factors, IRMapping &copies) {

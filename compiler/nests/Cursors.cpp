@@ -16,6 +16,7 @@ Value addressOfPack(IndexBuilder &b, const Expr &pack, const FrameLayout &layout
 Cursors::Cursors(LoopOp root, const FrameLayout &layout, const IRMapping &values)
     : layout(layout), values(values), variables(root),
       ofStatement(root->getParentOfType<LoopOp>() ? root->getParentOfType<LoopOp>() : root),
+      prologue(root.getLoc(), OpBuilder::atBlockBegin(root->getParentOfType<DefOp>().getBody())),
       outer(root), inner(outer) {
   // A marker that keeps the two builders apart. It has no uses, so canonicalization removes it.
   outer.setInsertionPoint(Value(inner.index(0)).getDefiningOp());
@@ -37,17 +38,24 @@ Values Cursors::emitExtents(Operation *loop) {
                          range.high.hasLeaf([&](Value leaf) { return variables.contains(leaf); });
     counts.push_back(mayBeReversed ? range.getExtent().max(0) : range.getExtent());
   }
-  IndexBuilder &b =
-      llvm::any_of(counts, [&](const Expr &count) { return variables.occurIn(count); }) ? inner : outer;
+  // Extents that are made of sizes alone are computed in the prologue, so that a back end can size
+  // memory by them.
+  auto isComputed = [](Value leaf) {
+    return !isa<BlockArgument>(leaf) || !isa<DefOp>(leaf.getParentBlock()->getParentOp());
+  };
+  bool isEarly = llvm::none_of(counts, [&](const Expr &count) { return count.hasLeaf(isComputed); });
+  bool varies = llvm::any_of(counts, [&](const Expr &count) { return variables.occurIn(count); });
+  IndexBuilder &b = isEarly ? prologue : varies ? inner : outer;
+  auto emit = [&](const Expr &count) { return isEarly ? emitExpr(b, count) : b(evaluate(count)); };
   Values extents = llvm::map_to_vector(counts, [&](const Expr &count) -> Value {
-    return count.isPack() ? addressOfPack(outer, count, layout) : evaluate(count);
+    return count.isPack() ? addressOfPack(prologue, count, layout) : emit(count);
   });
   // An inner nest may be empty, and its other ranges then too long to loop over.
   auto *first = llvm::find_if(counts, std::not_fn(&Expr::isPack));
   if (!levels.empty() && first != counts.end())
     for (const Expr &count : counts)
       if (Value &extent = extents[first - counts.begin()]; &count != first)
-        extent = (b(evaluate(extentOf(count))) > 0).select(extent, 0);
+        extent = (emit(count) > 0).select(extent, 0);
   return extents;
 }
 

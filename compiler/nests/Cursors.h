@@ -67,7 +67,7 @@ private:
   Variables variables;
   /// The axes of the tasks around the root count too, so that guards are as the checks saw them.
   Variables ofStatement;
-  IndexBuilder outer, inner;
+  IndexBuilder prologue, outer, inner;
   llvm::SmallVector<Level, 2> levels;
   Cache sizes;
 };

@@ -1,5 +1,6 @@
 // The accessors and the verifier of `extern`.
 #include "dialects/source/Syntax.h"
+#include "dialects/support/Expr.h"
 #include "runtime/routine.h"
 
 using namespace mlir;
@@ -130,7 +131,7 @@ static LogicalResult verifyTensor(ExternOp op, DefOp def, PassedAttr passed, Val
 static LogicalResult verifyExpr(ExternOp op, DefOp def, ExprAttr expr, bool isCondition) {
   if (failed(verifyIndices(op, expr, op.getIndices())))
     return failure();
-  expr = renumberForDef(op, expr);
+  expr = toSignature(def, {expr, op.getIndices()});
   if ((isCondition ? expr.isCondition() : expr.isIndex()) &&
       llvm::none_of(expr.getPositions(), [&](unsigned size) { return def.isEach(size); }))
     return success();

@@ -27,7 +27,7 @@ static void begin(Call *call, const OpsmithOp *op, int64_t *frame, OpsmithContex
   call->device = (DLDevice){kDLCPU, 0};
   call->gpu = NULL;
   call->reach = 0;
-  call->scratch_bytes = 0;
+  call->scratch_bytes = call->tile_bytes = 0;
   call->scratch_threads = call->thread_limit = 0;
   call->scratch = NULL;
   call->allocation_count = 0;

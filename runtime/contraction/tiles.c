@@ -45,10 +45,19 @@ static int64_t threads_for_tiles(Call *call, const int64_t *sizes, int64_t width
   return opsmith_rt_threads_for(call, work);
 }
 
-void opsmith_rt_reserve_tiles(int64_t *frame, const int64_t *sizes, int64_t width, int64_t parts) {
+void opsmith_rt_reserve_tiles(int64_t *frame, const int64_t *sizes, int64_t width, int64_t parts,
+                              int64_t callers) {
+  Call *call = call_of(frame);
   int64_t tiles[TILES_CUTS], most[GROUPS];
-  opsmith_rt_reserve(frame, lay_out_tiles(tiles, most, sizes, width, parts),
-                     threads_for_tiles(call_of(frame), sizes, width, parts));
+  int64_t bytes = lay_out_tiles(tiles, most, sizes, width, parts);
+  int64_t threads = threads_for_tiles(call, sizes, width, parts);
+  if (bytes > call->tile_bytes)
+    call->tile_bytes = bytes;
+  opsmith_rt_reserve(frame, 0, callers > threads ? callers : threads);
+}
+
+void *opsmith_rt_tile_memory(int64_t *frame) {
+  return (char *)opsmith_rt_thread_scratch(frame) + call_of(frame)->scratch_bytes;
 }
 
 // The boxes are as even as they can be, and along the innermost axis a multiple of `unit`. Returns

@@ -54,6 +54,7 @@ typedef struct Call {
   uint64_t reach;           // on a GPU, the greatest magnitude of any offset or index
   int64_t flag;             // on a GPU, what a kernel's check came to
   int64_t scratch_bytes;    // for each thread
+  int64_t tile_bytes;       // for each thread, after its scratch
   int64_t scratch_threads;
   int64_t thread_limit; // 0 until it is first asked for
   char *scratch;

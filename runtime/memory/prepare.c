@@ -92,7 +92,7 @@ static bool any_spans_meet(const Span *spans, uint64_t tensors, uint64_t outputs
   return false;
 }
 
-__attribute__((flatten)) int32_t opsmith_rt_prepare(int64_t *frame) {
+__attribute__((flatten)) int32_t opsmith_rt_prepare(int64_t *frame, const char *in_place) {
   Call *call = call_of(frame);
   const OpTable *table = call->table;
   uint64_t tensors = operands_of(call) & table->tensors;
@@ -107,10 +107,10 @@ __attribute__((flatten)) int32_t opsmith_rt_prepare(int64_t *frame) {
   if (!status && call->device.device_type != kDLCPU)
     status = opsmith_rt_enter_device(call);
   if (!status && (table->lists || any_spans_meet(spans, tensors, table->outputs)))
-    status = opsmith_rt_separate(call);
+    status = opsmith_rt_separate(call, in_place);
   if (!status && call->tabled)
     status = opsmith_rt_tabulate(call);
-  return status || !(call->scratch_bytes || call->reserved_areas)
+  return status || !(call->scratch_bytes || call->tile_bytes || call->reserved_areas)
              ? status
              : opsmith_rt_allocate_scratch(call);
 }

@@ -87,10 +87,11 @@ void opsmith_rt_reserve_area(int64_t *frame, int64_t number, int64_t bytes) {
 
 // One allocation holds the threads' scratch, and then the areas.
 OpsmithStatus opsmith_rt_allocate_scratch(Call *call) {
-  int64_t bytes;
+  int64_t bytes = 0;
   call->scratch_bytes = round_up(call->scratch_bytes);
-  bool overflow =
-      __builtin_mul_overflow(call->scratch_bytes, call->scratch_threads, &bytes) || bytes < 0;
+  bool overflow = call->scratch_bytes < 0 ||
+                  __builtin_add_overflow(call->scratch_bytes, call->tile_bytes, &bytes) ||
+                  __builtin_mul_overflow(bytes, call->scratch_threads, &bytes);
   int64_t offset = bytes;
   for (uint64_t left = call->reserved_areas; left; left &= left - 1) {
     int64_t own = round_up(call->area_bytes[__builtin_ctzll(left)]);
@@ -114,7 +115,10 @@ void *opsmith_rt_area(int64_t *frame, int64_t number) {
   return has_bit(call->reserved_areas, number) ? call->areas[number] : NULL;
 }
 
-void *opsmith_rt_scratch(int64_t *frame, int64_t share) {
+// A call that was made inside one of the host's teams has reserved for one thread. In any other call,
+// the team around this thread is the call's own.
+void *opsmith_rt_thread_scratch(int64_t *frame) {
   Call *call = call_of(frame);
-  return call->scratch + share * call->scratch_bytes;
+  return call->scratch +
+         opsmith_rt_share(call->scratch_threads) * (call->scratch_bytes + call->tile_bytes);
 }

@@ -27,10 +27,16 @@ static int64_t count_beginning_before(const Outputs *outputs, uintptr_t address)
   return low;
 }
 
-static bool is_read_in_step(const Call *call, const Operand *input, const Operand *output) {
-  return has_bit(call->table->bindings[input->parameter].may_alias, output->parameter) &&
-         !has_bit(call->table->outputs, input->parameter) && !call->tabled &&
-         input->item == output->item &&
+typedef struct Separation {
+  Outputs outputs;
+  const char *in_place;
+} Separation;
+
+static bool is_in_place(const Separation *separation, const Operand *input, const Operand *output) {
+  const char *pair = separation->in_place;
+  while (*pair && (pair[0] != input->parameter + 1 || pair[1] != output->parameter + 1))
+    pair += 2;
+  return *pair && !separation->outputs.call->tabled && input->item == output->item &&
          first_element(input->tensor) == first_element(output->tensor) &&
          input->tensor->dtype.bits == output->tensor->dtype.bits &&
          opsmith_rt_same_layout(input->tensor, output->tensor);
@@ -38,7 +44,8 @@ static bool is_read_in_step(const Call *call, const Operand *input, const Operan
 
 __attribute__((flatten)) static bool must_be_copied(const void *state, int32_t parameter,
                                                     int64_t item) {
-  const Outputs *outputs = state;
+  const Separation *separation = state;
+  const Outputs *outputs = &separation->outputs;
   Operand input = operand_at(outputs->call, parameter, item);
   int64_t budget =
       has_bit(outputs->call->table->lists, parameter) ? NEIGHBOURS_OF_AN_ITEM : INT64_MAX;
@@ -46,17 +53,17 @@ __attribute__((flatten)) static bool must_be_copied(const void *state, int32_t p
        i >= 0 && outputs->sorted[i].reach > input.span.begin; --i) {
     const Operand *output = &outputs->sorted[i];
     int64_t tries = INPUT_TRIES;
-    if (budget-- == 0 || (!is_read_in_step(outputs->call, &input, output) &&
+    if (budget-- == 0 || (!is_in_place(separation, &input, output) &&
                           overlap_of(&input, output, &tries) != OVERLAP_NONE))
       return true;
   }
   return false;
 }
 
-OpsmithStatus opsmith_rt_separate(Call *call) {
-  Outputs outputs;
-  OpsmithStatus status = opsmith_rt_check_outputs(call, &outputs);
+OpsmithStatus opsmith_rt_separate(Call *call, const char *in_place) {
+  Separation separation = {.in_place = in_place};
+  OpsmithStatus status = opsmith_rt_check_outputs(call, &separation.outputs);
   for (uint64_t left = operands_of(call) & ~call->table->outputs; !status && left; left &= left - 1)
-    status = opsmith_rt_snapshot(call, __builtin_ctzll(left), must_be_copied, &outputs);
+    status = opsmith_rt_snapshot(call, __builtin_ctzll(left), must_be_copied, &separation);
   return status;
 }

@@ -4,7 +4,8 @@
 
 #include "runtime/core/call.h"
 
-// Refuses outputs that overlap, and copies the inputs that overlap them.
-ASIDE OpsmithStatus opsmith_rt_separate(Call *call);
+// Refuses outputs that overlap, and copies the inputs that overlap them. `in_place` is as
+// for `opsmith_rt_prepare`.
+ASIDE OpsmithStatus opsmith_rt_separate(Call *call, const char *in_place);
 
 #endif // OPSMITH_RUNTIME_MEMORY_SEPARATE_H

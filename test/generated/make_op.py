@@ -92,6 +92,7 @@ class Maker:
             cast=0.5 * deeper,
             select=0.6 * deeper,
             reduction=0.8 * deeper * (len(scope.axes) < 6),
+            contraction=0.25 * deeper * (2 <= len(scope.axes) < 6),
             argmax=0.12 * deeper * (len(scope.axes) < 6) * is_ordered,
         )
         return getattr(self, f"make_{kind}")(c, scope, dtype, depth - 1)
@@ -170,17 +171,58 @@ class Maker:
         best, place = self.reduce(scope, inner, yields, [])
         return self.join(c, scope, best, self.cast(scope, place, dtype))
 
-    def contraction(self, c, scope, dtype):
+    def product(self, c, scope, dtype, sides):
+        """A product of two factors, each of which leaves out the axes of the other's side."""
+
+        def factor(c, number):
+            axes = [axis for axis in scope.axes if sides.get(axis, 2) in (number, 2)]
+            item = scope.item if scope.item in axes else None
+            part = replace(scope, axes=axes, values=[], item=item)
+            return self.value(c, part, dtype, int(c.chance("is deep", 0.3)))
+
+        term = self.line(scope, "mul", dtype, factor(c["left"], 0), factor(c["right"], 1))
+        spelling = c.weigh("spelling", plain=6, scaled=1, three=1, negated=0.5 * (dtype != BOOL))
+        if spelling == "scaled":
+            return self.line(scope, "mul", dtype, term, Scalar(self.name("a"), dtype))
+        if spelling == "three":
+            return self.line(scope, "mul", dtype, factor(c["third"], c.below("side", 3)), term)
+        return self.line(scope, "neg", dtype, term) if spelling == "negated" else term
+
+    def make_contraction(self, c, scope, dtype, depth):
         """Some of the axes index only one factor, and some only the other."""
+        ragged = [scope.item, *scope.over(self.sizes.each)]
+        row, column, *others = sorted(c.shuffled("axes", scope.axes), key=ragged.__contains__)
+        sides = {axis: c["side"].below(i, 3) for i, axis in enumerate(others) if axis not in ragged}
+        sides |= {axis: side for side, axis in enumerate([row, column]) if axis not in ragged}
         inner = scope.inner(self.ranges(c["ranges"], scope))
-        *others, row, column = c.shuffled("axes", scope.axes)
-        sides = {row: 0, column: 1} | {axis: c["side"].below(i, 3) for i, axis in enumerate(others)}
-        factors = []
-        for number, side in enumerate(("left", "right")):
-            axes = [axis for axis in inner.axes if sides.get(axis, 2) in (number, 2)]
-            part = replace(inner, axes=axes, values=[], item=None, writing=scope.writing)
-            factors.append(self.value(c[side], part, dtype, int(c[side].chance("is deep", 0.3))))
-        return self.reduce(scope, inner, [self.line(inner, "mul", dtype, *factors)], ["add"])[0]
+        form = c.weigh("form", one=6, two_terms=1, two_sums=1, nested=0.7, weighted=0.7)
+        if form == "nested":
+            innermost = inner.inner([Axis(self.name("r"), self.sizes.extent(c["inner"]))])
+            term = self.product(c, innermost, dtype, sides)
+            terms = self.reduce(inner, innermost, [term], ["add"])
+        else:
+            terms = [self.product(c, inner, dtype, sides)]
+        if form in ("two_terms", "two_sums"):
+            terms.append(self.product(c["second"], inner, dtype, sides))
+        if form == "two_terms":
+            terms = [self.line(inner, c.pick("op", ["add", "sub"][: 1 + (dtype != BOOL)]), dtype, *terms)]
+        if form == "weighted":
+            # It multiplies the sum and not each term, so it is finite.
+            plain = [axis for axis in (row, column) if not has_role(axis.extent, "pack")]
+            index = expr("mod", expr("+", *[*plain, 0, 0][:2]), 3)
+            weight = self.line(inner, "from_index", dtype, self.line(inner, "eval", None, index))
+            terms = [self.line(inner, "mul", dtype, *terms, weight)]
+        first, *rest = self.reduce(scope, inner, terms, ["add"] * len(terms))
+        return self.join(c, scope, first, *rest) if rest else first
+
+    def usual_value(self, c, scope, dtype, depth):
+        """What a statement writes: often a contraction, with or without more after it."""
+        if len(scope.axes) < 2 or depth < 1 or not c.chance("contracts", 0.25):
+            return self.value(c["value"], scope, dtype, depth)
+        value = self.make_contraction(c["value"], scope, dtype, depth)
+        if c.chance("has an epilogue", 0.4):
+            return self.join(c, scope, value, self.value(c["more"], scope, dtype, 1))
+        return value
 
     # Tensors
 
@@ -341,14 +383,7 @@ class Maker:
             tensors.append(Tensor(self.name("y"), dtype, tensor.dims, "result", tensor.is_list))
         scope = Scope(axes, writing=[Access(each, subscripts) for each in tensors])
         scope.item = next(iter(scope.over(self.sizes.length)), None)
-        if len(axes) > 1 and not scope.item and depth > 0 and c.chance("contracts", 0.22):
-            yields = [self.contraction(c["value"], scope, tensor.dtype)]
-            if c.chance("has an epilogue", 0.4):
-                yields = [
-                    self.join(c, scope, *yields, self.value(c["more"], scope, tensor.dtype, 1))
-                ]
-        else:
-            yields = [self.value(c["value"], scope, tensor.dtype, depth)]
+        yields = [self.usual_value(c, scope, tensor.dtype, depth)]
         yields += [self.value(c["other"], scope, each.dtype, 1) for each in tensors[1:]]
         return Map(axes, scope.lines, yields, scope.writing)
 
@@ -369,8 +404,12 @@ class Maker:
             return self.subscript(c, scope, c.shuffled("axes", scope.axes), node.extent, guards)
 
         subscripts = [index(c["at"][i], each) for i, each in enumerate(subscripts)]
-        value = self.value(c["value"], scope, tensor.dtype, depth - 1)
         combiner = c.pick("combiner", [*combiners_of(tensor.dtype), "set", "set"])
+        if combiner == "add" and len(scope.axes) > 2 and c.chance("multiplies", 0.5):
+            sides = {axis: c["side"].below(i, 2) for i, axis in enumerate(scope.axes)}
+            value = self.product(c["value"], scope, tensor.dtype, sides | {free[0]: 2})
+        else:
+            value = self.value(c["value"], scope, tensor.dtype, depth - 1)
         start = None if tensor in self.readable else self.constant(c, tensor.dtype)
         output = Access(tensor, subscripts, any(guards))
         return Scatter(scope.axes, scope.lines, value, output, combiner, start)
@@ -383,7 +422,7 @@ class Maker:
         shared = self.make_reduction(c["shared"], loop, tensor.dtype, min(depth, 2) - 1)
         output = Access(tensor, subscripts)
         scope = loop.inner([axis for axis in axes if axis not in outer], writing=[output])
-        value = self.join(c, scope, self.value(c["value"], scope, tensor.dtype, depth - 1), shared)
+        value = self.join(c["last"], scope, self.usual_value(c, scope, tensor.dtype, depth), shared)
         loop.lines.append(Map(scope.axes[len(outer) :], scope.lines, [value], [output]))
         if c.chance("has a second", 0.25):
             second = Tensor(self.name("y"), tensor.dtype, [a.extent for a in outer], "result")
@@ -393,7 +432,7 @@ class Maker:
     def write_private(self, c, loop, tensor, depth):
         axes, subscripts = self.axes_over(tensor.dims)
         scope = loop.inner(axes)
-        value = self.value(c["value"], scope, tensor.dtype, depth)
+        value = self.usual_value(c, scope, tensor.dtype, depth + 1)
         loop.lines += [tensor, Map(axes, scope.lines, [value], [Access(tensor, subscripts)])]
 
     def output(self, c):

@@ -18,6 +18,9 @@
 // do. Then the rows of the right tile are shifted copies of each other, and one longer row serves
 // them.
 //
+// The engine does not depend on having threads. Where it runs inside a team, as in a task of a
+// blocked loop or in a shared run of a list, the runtime gives its region one thread.
+//
 // runtime/contraction/tiles.c cuts the boxes, and steps.c hands them out. The nest itself remains
 // for calls that are small, or have one row or column, like a matrix times a vector. Those use
 // nothing often enough to copy it.
@@ -35,9 +38,6 @@ namespace opsmith {
 #define GEN_PASS_DEF_TILECONTRACTIONS
 #include "codegen/cpu/Passes.h.inc"
 
-/// On Zen 3 a task takes 0.7 microseconds to start, in which the nest itself does this many
-/// products.
-constexpr int64_t fewestProducts = 4096;
 /// Rows that are a multiple of this apart share few of the second cache's sets.
 constexpr int64_t aliasingPitch = 2048;
 /// A right tile up to this size is in the first cache once it has been read.
@@ -50,7 +50,7 @@ public:
   ContractionEmitter(const Contraction &found, func::FuncOp microkernel, const CpuTarget &target)
       : found(found), b(found.nest), microkernel(microkernel), target(target),
         type(found.getPartType()), width(byteWidth(type)), parts(std::ssize(found.left)) {}
-  void run(PrepareOp prepare);
+  void run();
 
 private:
   struct Box {
@@ -68,13 +68,13 @@ private:
   };
   using Fill = function_ref<void(IndexBuilder &, Slicer &, Value at)>;
 
-  Index isWorthIt(IndexBuilder &at, ArrayRef<Values> extents, Value sizes = {}) const;
   void plan(int group);
   void emitTasks();
   void describeMemory(int64_t memory, Value base, Value offset, int64_t bytes);
   void emitStep(Value step, Value scratch);
   void emitResults(Tile sums);
   void readBox(int group, Value step);
+  void lookUpItems();
   Tile prepareLeft(Tile own);
   Sliding findSliding();
   Tile prepareRight(Tile own, const Sliding &sliding);
@@ -97,36 +97,15 @@ private:
   std::array<PlanOp, GROUPS> plans;
   std::array<Box, GROUPS> boxes;
   Value tiles;
+  IRMapping items; ///< The pointers that come from tables, in the step at hand.
 };
 
 } // namespace
 
-/// It also stores each group's element count in `sizes`, if that is not null.
-Index ContractionEmitter::isWorthIt(IndexBuilder &at, ArrayRef<Values> extents, Value sizes) const {
-  SmallVector<Index, GROUPS> counts;
-  Index products = at.index(1);
-  for (int group = 0; group < GROUPS; ++group) {
-    counts.push_back(countOf(at, extents[group]));
-    products = products * counts[group].min(group == GROUP_BATCH ? 1 : fewestProducts);
-    if (sizes)
-      storeWord(at, sizes, group, counts[group]);
-  }
-  Index isWide = counts[GROUP_COLUMNS] > 1;
-  isWide = isWide & (counts[GROUP_ROWS] > 1);
-  return isWide & (products >= fewestProducts);
-}
-
-void ContractionEmitter::run(PrepareOp prepare) {
-  auto extents = llvm::map_to_vector<GROUPS>(llvm::seq<int>(GROUPS),
-                                             [&](int group) { return found.extentsOf(group); });
-  auto copies = llvm::map_to_vector<GROUPS>(
-      extents, [&](ValueRange own) { return copyToPrologue(prepare, own); });
-  IndexBuilder early(prepare);
-  Value sizes = allocateWords(early, GROUPS);
-  early.when(isWorthIt(early, copies, sizes), [&] {
-    early.runtime("reserve_tiles", {early.frame(), sizes, early.index(width), early.index(parts)});
-  });
-  b.when(isWorthIt(b, extents), [&] { emitTasks(); }, [&] { moveHere(b, found.nest); });
+void ContractionEmitter::run() {
+  Values counts = llvm::map_to_vector(
+      llvm::seq<int>(GROUPS), [&](int group) -> Value { return countOf(b, found.extentsOf(group)); });
+  b.when(isWorthTiling(b, counts), [&] { emitTasks(); }, [&] { moveHere(b, found.nest); });
 }
 
 /// The depth follows the left factor's memory, and the others the output's. The plan's first cursor
@@ -160,7 +139,8 @@ static ReadOp findRead(const Contraction &found, ValueRange factor) {
 }
 
 void ContractionEmitter::describeMemory(int64_t memory, Value base, Value offset, int64_t bytes) {
-  std::optional<unsigned> cursor = found.findCursor(offset);
+  std::optional<unsigned> cursor =
+      base && !isDefinedIn(found.nest, base) ? found.findCursor(offset) : std::nullopt;
   int64_t first = TILES_MEMORIES + memory * MEMORY_WORDS;
   storeWord(b, tiles, first + MEMORY_BASE,
             cursor ? addBytes(b, base, found.cursors[*cursor].start) : b.index(0));
@@ -191,7 +171,7 @@ void ContractionEmitter::emitTasks() {
   omp::ParallelOperands clauses;
   clauses.numThreads = b(threads).to(b.getI32Type());
   b.createBlock(&omp::ParallelOp::create(b, clauses).getRegion());
-  Value scratch = ScratchOp::create(b, b.runtime("share", threads, b.getIndexType()));
+  Value scratch = b.runtime("tile_memory", b.frame(), b.pointerType());
   Value step = allocateWords(b, step_box(std::ssize(found.cursors) + 1, int64_t{2} * GROUPS));
   storeWord(b, step, STEP_TASK, b.index(-1));
   auto loop = scf::WhileOp::create(b, TypeRange(), ValueRange(), nullptr, nullptr);
@@ -207,6 +187,7 @@ void ContractionEmitter::emitTasks() {
 void ContractionEmitter::emitStep(Value step, Value scratch) {
   for (int group = 0; group < GROUPS; ++group)
     readBox(group, step);
+  lookUpItems();
   Value pitch = word(TILES_PITCH);
   Tile sums{addBytes(b, scratch, word(TILES_SUMS)), pitch};
   Tile left = prepareLeft({scratch, word(TILES_LEFT_PITCH)});
@@ -253,6 +234,16 @@ void ContractionEmitter::readBox(int group, Value step) {
   for (int64_t cursor = 0; cursor < cursors; ++cursor)
     box.offsets.push_back(loadWord(b, step, first + BLOCK_RANK + 1 + cursor));
   box.count = countOf(b, box.extents);
+}
+
+/// An axis that goes through a table of pointers is in the batch, so one step stays within one item.
+void ContractionEmitter::lookUpItems() {
+  for (ItemOp item : collect<ItemOp>(found.nest)) {
+    if (std::optional<unsigned> cursor = found.findCursor(item.getOffset()))
+      items.map(item.getOffset(),
+                Value(b(found.cursors[*cursor].start) + boxes[GROUP_BATCH].offsets[*cursor]));
+    b.clone(*item, items);
+  }
 }
 
 ContractionEmitter::Tile ContractionEmitter::prepareLeft(Tile own) {
@@ -337,8 +328,8 @@ ContractionEmitter::Tile ContractionEmitter::useOrCopy(ValueRange factor, int ro
   Index isDense = hasEvenRows & hasEvenColumns & (step == width * parts),
         isUsed = isDense & pays(pitch);
   b.when(!isUsed, copy);
-  Value base =
-      isUsed.select(addBytes(b, read.getBase(), startOf(*cursor, rows, columns)), own.base);
+  Value first = addBytes(b, items.lookupOrDefault(read.getBase()), startOf(*cursor, rows, columns));
+  Value base = isUsed.select(first, own.base);
   return {base, isUsed.select(pitch, own.pitch)};
 }
 
@@ -388,7 +379,7 @@ void ContractionEmitter::emitNest(int rows, int columns, Tile tile, Fill fill,
   Slicer slicer(inside, found.nest, [&](Value value) -> Value {
     std::optional<unsigned> cursor = found.findCursor(value);
     if (!cursor)
-      return {};
+      return items.lookupOrNull(value);
     Values own;
     for (int group : {rows, columns})
       for (unsigned axis = 0; axis < BLOCK_RANK; ++axis)
@@ -413,18 +404,15 @@ struct TileContractionsPass : impl::TileContractionsBase<TileContractionsPass> {
     FailureOr<CpuTarget> target = findTarget(cpu, getOperation());
     if (failed(target))
       return signalPassFailure();
-    for (NestOp nest : collect<NestOp>(getOperation()))
-      if (std::optional<Contraction> found = findContraction(nest); found && findPrepare(nest)) {
-        remark(
-            nest, "tiles",
-            "a contraction, since each factor is used again. Tiles of the factors are copied, and "
-            "multiplied in registers " +
-                Twine(int{TILE_ROWS}) + " rows and up to " + Twine(int{TILE_DEPTH}) +
-                " terms at a time. Small and skinny calls reduce as written");
-        ContractionEmitter(
-            *found, microkernelFor(getOperation(), found->getPartType(), *target, imports), *target)
-            .run(findPrepare(nest));
-      }
+    for (const Contraction &found : claimContractions(getOperation())) {
+      remark(found.nest, "tiles",
+             "a contraction, since each factor is used again. Tiles of the factors are copied, and "
+             "multiplied in registers " +
+                 Twine(int{TILE_ROWS}) + " rows and up to " + Twine(int{TILE_DEPTH}) +
+                 " terms at a time. Small and skinny calls reduce as written");
+      func::FuncOp microkernel = microkernelFor(getOperation(), found.getPartType(), *target, imports);
+      ContractionEmitter(found, microkernel, *target).run();
+    }
   }
 };
 

@@ -12,7 +12,7 @@
 // on each other in a way that a row cannot test: see Dependences.h.
 //
 // An outermost nest around reductions gets variants too, for `opsmith-vectorize-outer-loops`.
-#include "codegen/common/Contraction.h"
+#include "codegen/common/Folds.h"
 #include "codegen/common/NestEditing.h"
 #include "codegen/common/Remarks.h"
 #include "codegen/common/Slicer.h"
@@ -156,7 +156,7 @@ static bool canVectorizeRows(NestOp nest, ArrayRef<KnownStep> steps) {
 
 static size_t mostVariantsFor(NestOp nest) {
   if (!nest.isInnermost())
-    return mostVariantsInReduction + !findContraction(nest);
+    return mostVariantsInReduction + llvm::none_of(nest.getBody()->getOps<FoldOp>(), std::mem_fn(&FoldOp::getHasTiles));
   return nest.getRole() == NestRole::Tile || takeOf(nest) ? mostVariantsInReduction : mostVariants;
 }
 

@@ -63,7 +63,7 @@ static SmallVector<Value> capture(IndexBuilder &caller, func::FuncOp function, b
   SmallVector<OpOperand *> uses;
   bool usesFrame = false;
   function.walk<WalkOrder::PreOrder>([&](Operation *op) {
-    usesFrame |= isa<SlotOp, SlotAddressOp, SetSlotOp, ScratchOp>(op);
+    usesFrame |= isa<SlotOp, SlotAddressOp, SetSlotOp, ThreadScratchOp>(op);
     for (OpOperand &use : op->getOpOperands())
       if (!isDefinedIn(function, use.get()))
         uses.push_back(&use);

@@ -82,7 +82,9 @@ static void parallelize(WalkOp walk) {
   Value share = b.runtime("share", threads, b.getIndexType());
   walk.getShareMutable().assign(share);
   walk.getSharesMutable().assign(b.runtime("shares", threads, b.getIndexType()));
-  walk.walk([&](ScratchOp scratch) { scratch.getShareMutable().assign(share); });
+  // A thread finds its scratch once, and not in each iteration.
+  for (ThreadScratchOp scratch : collect<ThreadScratchOp>(walk))
+    moveHere(b, scratch);
   moveHere(b, walk);
   omp::TerminatorOp::create(b);
 }
