@@ -10,6 +10,7 @@
 #include "compiler/Passes.h"
 #include "compiler/driver/Pipeline.h"
 #include "mlir/Dialect/OpenMP/OpenMPDialect.h"
+#include "mlir/IR/BuiltinDialect.h"
 
 using namespace mlir;
 
@@ -53,7 +54,9 @@ constexpr OpRule opRules[] = {
     {isOneOf<NestOp, FoldOp, TakeOp, WithinOp, PackOffsetOp>,
      {.cpu = {Nests, Vectors}, .gpu = {Nests, Schedule}}},
     {isOneOf<YieldOp>, {.cpu = {Instances, Vectors}, .gpu = {Instances, Schedule}}},
-    {isOneOf<ReadOp, WriteOp, ItemOp, BufferOp>, both(Nests, Vectors)},
+    {isOneOf<BufferOp>, both(Nests, Vectors)},
+    // The tile copies and the microkernels of a library are made of these, and pass every stage.
+    {isOneOf<ReadOp, WriteOp, ItemOp>, both(Instances, Vectors)},
 
     // What an author writes.
     {isOneOf<CallOp>, {never, never}},
@@ -91,6 +94,9 @@ struct NestRule {
 
 /// Every rule that matches applies.
 constexpr NestRule nestRules[] = {
+    {"outside a GPU kernel",
+     [](NestOp nest) { return !nest->getParentOfType<gpu::GPUFuncOp>(); },
+     {.cpu = {Nests, Vectors}, .gpu = {Nests, Nests}}},
     {"with a pack", [](NestOp nest) { return nest.hasPack(); }, both(Nests, Nests),
      /*outlivesReference=*/true},
     {"with a role",
@@ -106,9 +112,6 @@ constexpr NestRule nestRules[] = {
     {"with a team", [](NestOp nest) { return nest.getTeam().has_value(); }, {never, never}},
     {"with a kernel", [](NestOp nest) { return nest.getKernel().has_value(); }, {never, never}},
     {"to unroll", [](NestOp nest) { return nest.getUnroll().has_value(); }, {never, never}},
-    {"outside a GPU kernel",
-     [](NestOp nest) { return !nest->getParentOfType<gpu::GPUFuncOp>(); },
-     {.cpu = {Nests, Vectors}, .gpu = {Nests, Nests}}},
 };
 
 class StageVerifier {

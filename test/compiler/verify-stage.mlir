@@ -25,8 +25,11 @@
 // RUN: %{cuda}=loops | %{cuda-from}=llvm 2>&1 | FileCheck %s --check-prefix=NVVM
 // NVVM: error: 'gpu.func' is not legal after the stage 'nvvm' for a GPU: the stage 'nvvm' removes it
 
-// RUN: %{cpu}=schedule | %{cuda-from}=vectors 2>&1 | FileCheck %s --check-prefix=HOST
+// RUN: %{cuda}=nests | %{cuda-from}=vectors 2>&1 | FileCheck %s --check-prefix=HOST
 // HOST: error: a nest outside a GPU kernel is not legal after the stage 'schedule' for a GPU
+
+// RUN: %{cuda}=schedule | %{cpu-from}=vectors 2>&1 | FileCheck %s --check-prefix=TARGET
+// TARGET: error: {{.*}} is not legal after the stage 'schedule' for a CPU: no stage may leave one
 
 // -O0 has no schedule, so its packs remain.
 // RUN: %{cpu}=nests | opsmith-opt --opsmith-cpu-pipeline='from=vectors reference' | FileCheck %s
