@@ -1,5 +1,4 @@
 opsmith_component(opsmith_common LINK opsmith_dialects opsmith_runtime SOURCES
-  common/BlockSums.cpp
   common/Contraction.cpp
   common/Fingerprint.cpp
   common/Folds.cpp
@@ -10,29 +9,33 @@ opsmith_component(opsmith_common LINK opsmith_dialects opsmith_runtime SOURCES
   common/Memory.cpp
   common/NestEditing.cpp
   common/Programs.cpp
+  common/ReductionSplitter.cpp
   common/Slicer.cpp
-  common/SplitReductions.cpp)
+  common/SumBlocks.cpp)
 opsmith_tablegen(opsmith_common common/Passes.td common/Passes.h.inc -gen-pass-decls -name Common)
 
 opsmith_component(opsmith_cpu LINK opsmith_common SOURCES
   cpu/MachineCode.cpp
   cpu/Target.cpp
-  cpu/contraction/Multiplier.cpp
+  cpu/contraction/Microkernel.cpp
   cpu/contraction/TileContractions.cpp
-  cpu/schedule/Across.cpp
   cpu/schedule/ChooseVariants.cpp
+  cpu/schedule/CopyTiles.cpp
   cpu/schedule/OrderAxes.cpp
+  cpu/schedule/OuterLoopChunks.cpp
   cpu/schedule/OutlineNests.cpp
   cpu/schedule/Parallelize.cpp
   cpu/schedule/PeelSmallCalls.cpp
   cpu/schedule/Prefetch.cpp
-  cpu/schedule/ReduceAcross.cpp
   cpu/schedule/Specialize.cpp
-  cpu/schedule/StageReads.cpp
-  cpu/schedule/StageRows.cpp
-  cpu/schedule/Stager.cpp
+  cpu/schedule/SplitReductions.cpp
   cpu/schedule/StreamStores.cpp
   cpu/schedule/Tile.cpp
+  cpu/schedule/TileCopy.cpp
+  cpu/schedule/TransposeRows.cpp
+  cpu/schedule/VectorizeOuterLoops.cpp
+  cpu/vector/BlockSums.cpp
+  cpu/vector/Dependences.cpp
   cpu/vector/ExpandHalves.cpp
   cpu/vector/LaneAnalysis.cpp
   cpu/vector/LowerAccesses.cpp
@@ -46,6 +49,8 @@ opsmith_component(opsmith_gpu LINK opsmith_common SOURCES
   gpu/DeviceCode.cpp
   gpu/EmbedKernels.cpp
   gpu/FixWidths.cpp
+  gpu/GpuBlockSums.cpp
+  gpu/GpuSplitReductions.cpp
   gpu/HoistUniforms.cpp
   gpu/LowerDeviceAccesses.cpp
   gpu/MapThreads.cpp
@@ -58,7 +63,8 @@ opsmith_component(opsmith_gpu LINK opsmith_common SOURCES
   gpu/StageContractions.cpp
   gpu/Target.cpp
   gpu/Toolkit.cpp
-  gpu/UnrollLanes.cpp)
+  gpu/UnrollLanes.cpp
+  gpu/Warps.cpp)
 opsmith_tablegen(opsmith_gpu gpu/Passes.td gpu/Passes.h.inc -gen-pass-decls -name Gpu)
 
 # ccache cannot see the files that Embedded.cpp includes as binary.

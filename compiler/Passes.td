@@ -87,3 +87,17 @@ def LowerScalars : Opsmith_Pass<"lower-scalars"> {
   }];
   let dependentDialects = ["::opsmith::OpsmithDialect", "::mlir::math::MathDialect"];
 }
+
+def VerifyStage : Opsmith_Pass<"verify-stage"> {
+  let summary = "Check that the module holds only what is legal after a stage of the pipeline";
+  let description = [{
+    Each op, and each decision that a planner attaches to a nest, may exist after a range of stages.
+    The pipelines run this pass after every stage, and on their input if they start at a later one.
+    So a skipped stage, or passes in a wrong order, fail at once. It changes nothing.
+  }];
+  let options = [
+    Option<"stageName", "stage", "std::string", "", "The stage that has just run">,
+    Option<"cuda", "cuda", "bool", "false", "The stage is the GPU pipeline's">,
+    Option<"reference", "reference", "bool", "false", "The stage ran as -O0 runs it">
+  ];
+}

@@ -102,7 +102,7 @@ std::optional<Contraction> findContraction(NestOp nest) {
   auto moves = [&](ValueRange factor, unsigned axis) {
     return llvm::any_of(found.cursorsOf(factor), [&](unsigned number) {
       Value step = found.cursors[number].steps[axis];
-      return step && !rests(step);
+      return step && !isZeroStep(step);
     });
   };
   for (unsigned axis = 0; axis < found.extents.size(); ++axis) {

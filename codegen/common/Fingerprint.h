@@ -9,7 +9,7 @@ namespace opsmith {
 
 using Fingerprint = llvm::BLAKE3Result<16>;
 
-/// Of a function whose body is one block. It holds only within one `MLIRContext`.
+/// Hashes a function whose body is one block. Hashes are comparable only within one `MLIRContext`.
 Fingerprint fingerprintOf(mlir::func::FuncOp function);
 
 } // namespace opsmith

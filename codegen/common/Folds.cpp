@@ -1,10 +1,8 @@
 #include "codegen/common/Folds.h"
-#include "codegen/common/Memory.h"
 #include "codegen/common/Passes.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/IRMapping.h"
-#include "runtime/cuda/kernel.h"
 
 using namespace mlir;
 
@@ -38,7 +36,7 @@ Values applyCombiner(IndexBuilder &b, FoldOp fold, ValueRange lhs, ValueRange rh
   return llvm::map_to_vector(combiner.back().getOperands(), lookUp);
 }
 
-/// Returns whether the value is now defined outside the scope.
+/// Moves the pure ops that compute a value out of `scope`. Returns false if some op cannot move.
 static bool hoistFrom(Operation *scope, Value value) {
   if (!isDefinedIn(scope, value))
     return true;
@@ -100,15 +98,6 @@ TakeOp takeOf(NestOp nest) {
   return takes.empty() ? TakeOp() : *takes.begin();
 }
 
-Index fillsAWarp(IndexBuilder &b, NestOp nest, Value isFarAllowed) {
-  Index all = b.boolean(true);
-  for (unsigned cursor = 0; cursor < nest.getNumCursors(); ++cursor)
-    if (nest.getCursor(cursor).getWidth() && !nest.isPack(nest.getRank() - 1))
-      all = all & (b(nest.getSteps(cursor).back()).abs() < SECTOR_BYTES);
-  all = isFarAllowed ? all | isFarAllowed : all;
-  return all & (countOf(b, nest.getExtents().back()) >= WARP_THREADS);
-}
-
 bool sumsFloats(FoldOp fold) { return !fold.getCombine().getOps<arith::AddFOp>().empty(); }
 
 bool isPlain(Operation &op) {
@@ -130,49 +119,10 @@ FoldOp findOnlyFold(NestOp nest) {
   for (Operation &op : *nest.getBody())
     if (!isPlain(op) && (std::exchange(fold, dyn_cast<FoldOp>(op)) || !fold))
       return {};
-  return fold && !nest.isOrdered() && isRegular(nestOf(fold), nest) && takeOf(nestOf(fold))
+  return fold && !nest.isOrdered() && isRegular(nestOf(fold), nest) && takeOf(nestOf(fold)) &&
+                 collect<WriteOp>(fold).empty()
              ? fold
              : FoldOp();
-}
-
-void forEachBlock(IndexBuilder &b, IndexBuilder &early, ValueRange extents, ValueRange sizes,
-                  function_ref<void(const BoxBlock &)> body) {
-  size_t rank = extents.size();
-  Values counts(rank), begins(rank), own(rank);
-  Index last = early.index(1);
-  for (size_t axis = 0; axis < rank; ++axis) {
-    counts[axis] = (early(extents[axis]) + (early(sizes[axis]) - 1)).unsignedDiv(sizes[axis]);
-    last = last * counts[axis];
-  }
-  last = last - 1;
-  std::function<void(size_t, Index)> loopFrom = [&](size_t axis, Index number) {
-    if (axis < rank)
-      return b.loop(b.index(0), counts[axis], b.index(1), [&](Index block) {
-        begins[axis] = block * sizes[axis];
-        own[axis] = (b(extents[axis]) - begins[axis]).min(sizes[axis]);
-        loopFrom(axis + 1, number * counts[axis] + block);
-      });
-    body({begins, own, number, last});
-  };
-  loopFrom(0, b.index(0));
-}
-
-// The slots are a stack, on which each set bit of the number of blocks so far has an entry.
-void sumInBlocks(IndexBuilder &b, IndexBuilder &early, ValueRange extents,
-                 const Blocking &blocking) {
-  Values sizes(extents.size(), blocking.terms);
-  for (size_t axis = extents.size(); axis-- > 1;)
-    sizes[axis - 1] = early(sizes[axis]).unsignedDiv(early(extents[axis]).max(1)).max(1);
-  auto countBits = [&](Index bits) {
-    return b(math::CtPopOp::create(b, bits.to(b.getI64Type()))).to(b.getIndexType());
-  };
-  forEachBlock(b, early, extents, sizes, [&](const BoxBlock &block) {
-    Index slot = countBits(block.number);
-    blocking.sum(block.begins, block.sizes, slot);
-    Index merges =
-        (block.number == block.lastNumber).select(slot, slot + 1 - countBits(block.number + 1));
-    b.loop(b.index(0), merges, b.index(1), [&](Index merged) { blocking.merge(slot - merged); });
-  });
 }
 
 } // namespace opsmith

@@ -29,8 +29,8 @@ void inlineBody(OpBuilder &b, Operation *op, ValueRange arguments) {
 static void emitLoops(IndexBuilder &b, NestOp nest, unsigned axis, Values cursors) {
   if (axis == nest.getRank())
     return inlineBody(b, nest, cursors);
-  // LLVM turns a counter's products into sums in an innermost loop alone, and a short row would pay
-  // for those around it.
+  // An outer loop carries its cursors and adds their steps. LLVM strength-reduces `counter * step`
+  // only in innermost loops, so each short row would pay for the outer loops' multiplications.
   bool isOuter = axis + 1 < nest.getRank() || !collect<scf::ForOp>(nest).empty();
   if (isOuter && !cursors.empty() && !nest.isPack(axis) &&
       !nest->getParentOfType<gpu::GPUFuncOp>()) {
@@ -48,7 +48,7 @@ static void emitLoops(IndexBuilder &b, NestOp nest, unsigned axis, Values cursor
       Value step = nest.getSteps(number)[axis];
       if (!nest.isPack(axis))
         cursor = b(cursor) + counter * step;
-      else if (!rests(step))
+      else if (!isZeroStep(step))
         cursor = b(cursor) + Value(PackOffsetOp::create(b, extent, step, counter));
     }
     emitLoops(b, nest, axis + 1, cursors);
@@ -68,7 +68,7 @@ static void lower(PackOffsetOp op) {
   op.erase();
 }
 
-/// Each value has a buffer, which LLVM turns into registers.
+/// Lowers a fold to an accumulator for each value, in a buffer that LLVM promotes to registers.
 static void lower(FoldOp fold) {
   IndexBuilder b(fold);
   Value zero = b.index(0);

@@ -29,13 +29,13 @@ Index loadPlanned(IndexBuilder &builder, mlir::Value plan, mlir::OpResult result
 mlir::LLVM::GlobalOp defineBytes(mlir::SymbolTable &symbols, llvm::StringRef name,
                                  llvm::StringRef bytes);
 
-/// A vector of offsets gives a vector of pointers. The result may lie outside any object.
+/// Emits `base + offset`, which may lie outside any object. Vector offsets give vector pointers.
 mlir::Value addBytes(IndexBuilder &builder, mlir::Value base, mlir::Value offset);
 Index addressOf(IndexBuilder &builder, mlir::Value pointer);
-/// Asks for a cache line, to read it. The address need not be valid.
+/// Prefetches a cache line for reading. The address need not be valid.
 void prefetch(IndexBuilder &builder, mlir::Value address);
 
-/// Replaces the op by a load from `table`, which is its own in any address space.
+/// Replaces the op by a load from `table`: the op's own table, perhaps cast to an address space.
 void lowerItem(ItemOp item, mlir::Value table);
 
 } // namespace opsmith

@@ -37,9 +37,9 @@ void stripMine(NestOp nest, unsigned axis, Value size) {
   IndexBuilder b(nest);
   Index extent = b(nest.getExtents()[axis]);
   b.loop(b.index(0), extent, size, [&](Index begin) {
-    Value piece = (extent - begin).min(size);
+    Value strip = (extent - begin).min(size);
     moveHere(b, nest);
-    sliceAxis(nest, axis, begin, piece);
+    sliceAxis(nest, axis, begin, strip);
   });
 }
 
@@ -75,7 +75,7 @@ void flattenPacks(NestOp nest) {
                                   named("number", nest.getLoc()));
     IndexBuilder inside(nest.getLoc(), OpBuilder::atBlockBegin(nest.getBody()));
     for (BlockArgument cursor : nest.getBody()->getArguments().take_front(cursors)) {
-      if (Value strides = nest.getSteps(cursor.getArgNumber())[axis]; !rests(strides)) {
+      if (Value strides = nest.getSteps(cursor.getArgNumber())[axis]; !isZeroStep(strides)) {
         auto moved = arith::AddIOp::create(inside, cursor,
                                            PackOffsetOp::create(inside, pack, strides, number));
         cursor.replaceAllUsesExcept(moved, moved);
@@ -86,7 +86,7 @@ void flattenPacks(NestOp nest) {
   }
 }
 
-bool rests(Value step) {
+bool isZeroStep(Value step) {
   return matchPattern(step, m_Zero()) || step.getDefiningOp<LLVM::ZeroOp>();
 }
 

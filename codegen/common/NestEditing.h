@@ -6,7 +6,7 @@
 
 namespace opsmith {
 
-/// The axes of the nest in a walk.
+/// The three axes of the nest that runs a walk's block, outermost first.
 enum : uint8_t { Planes, Rows, Columns };
 
 /// Moves the first `count` axes to a new nest around this one.
@@ -15,7 +15,7 @@ void peelOuterAxes(NestOp nest, unsigned count);
 /// Restricts an axis to `extent` iterations from `begin`.
 void sliceAxis(NestOp nest, unsigned axis, mlir::Value begin, mlir::Value extent);
 
-/// Puts the nest in a loop over pieces of an axis, each of at most `size` > 0 iterations.
+/// Puts the nest in a loop over strips of an axis, each of at most `size` > 0 iterations.
 void stripMine(NestOp nest, unsigned axis, mlir::Value size);
 
 /// Adds a first axis, along which no cursor moves yet. The nest may have packs.
@@ -24,8 +24,8 @@ void prependAxis(NestOp nest, mlir::Value extent);
 /// Makes each pack an axis that counts its elements, for which the body finds the offsets.
 void flattenPacks(NestOp nest);
 
-/// Whether a step is known to be 0, or a pack's steps to be.
-bool rests(mlir::Value step);
+/// Whether a cursor is known to have stride 0 along an axis, or along all the dimensions of a pack.
+bool isZeroStep(mlir::Value step);
 
 /// Moves the op to the builder's insertion point.
 void moveHere(IndexBuilder &builder, mlir::Operation *op);

@@ -26,7 +26,7 @@ inline bool isDefinedIn(mlir::Operation *op, mlir::Value value) {
   return op->isAncestor(value.getParentRegion()->getParentOp());
 }
 
-/// If the pointer is from a table that a cursor walks, that cursor.
+/// For a base pointer `item %table[%cursor]`, returns the cursor. For any other, returns null.
 inline mlir::BlockArgument entryCursorOf(mlir::Value base) {
   auto item = base.getDefiningOp<ItemOp>();
   return item ? llvm::dyn_cast<mlir::BlockArgument>(item.getOffset()) : mlir::BlockArgument();

@@ -32,11 +32,11 @@ void Slicer::copyWrites(NestOp nest) {
 }
 
 llvm::SetVector<Value> sourcesOf(Operation *scope, ValueRange values) {
-  llvm::SetVector<Value> reached(llvm::from_range, values);
-  for (size_t i = 0; i < reached.size(); ++i)
-    if (Operation *op = reached[i].getDefiningOp(); op && scope->isAncestor(op))
-      reached.insert_range(op->getOperands());
-  return reached;
+  llvm::SetVector<Value> sources(llvm::from_range, values);
+  for (size_t i = 0; i < sources.size(); ++i)
+    if (Operation *op = sources[i].getDefiningOp(); op && scope->isAncestor(op))
+      sources.insert_range(op->getOperands());
+  return sources;
 }
 
 PrepareOp findPrepare(Operation *op) {

@@ -60,7 +60,7 @@ std::unique_ptr<Module> MachineCode::translate(mlir::ModuleOp source) {
   for (Function &function : *module) {
     if (function.getName().starts_with("__kmpc_"))
       function.setName("opsmith_rt_" + function.getName().drop_front(2).str());
-    // What the compiler generates has a dot in its name, and what C does has none.
+    // A generated function has a dot in its name. One of the runtime's or libc's has none.
     if (function.hasExternalLinkage() && !function.isIntrinsic() &&
         (!function.isDeclaration() || function.getName().contains('.'))) {
       function.setName(symbolFor(function.getName(), target));

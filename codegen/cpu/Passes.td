@@ -17,12 +17,20 @@ class Cpu_TargetPass<string name> : Cpu_Pass<name> {
 def TileContractions : Cpu_TargetPass<"tile-contractions"> {
   let summary = "Run sums of products whose factors are used again as products of tiles";
   let description = [{
-    Nests copy each factor's tile to a thread's scratch, a shared function multiplies the two in
+    Nests copy each factor's tile to a thread's scratch, a microkernel multiplies the two in
     registers, and a third nest finishes the sums. The original nest remains for small and skinny calls.
   }];
   let options = [
-    CpuOption, Option<"imports", "imports", "bool", "false", "Only declare the functions that multiply">
+    CpuOption, Option<"imports", "imports", "bool", "false", "Only declare the microkernels">
   ];
+}
+
+def SplitReductions : Cpu_Pass<"split-reductions"> {
+  let summary = "Cut a long reduction that has few results into pieces for threads to share";
+  let description = [{
+    One nest leaves each piece's result in scratch memory, and a second combines those and finishes
+    the statement. The original nest remains for other calls.
+  }];
 }
 
 def ChooseVariants : Cpu_TargetPass<"choose-variants"> {
@@ -30,7 +38,7 @@ def ChooseVariants : Cpu_TargetPass<"choose-variants"> {
   let description = [{
     The patterns come from the cursors' likely steps: row-major operands, a broadcast operand, a
     stride parameter of 2, 3 or 4, a loaded index that a whole row shares, and operands that are
-    dense along an axis that no guard tests. It sets `variants` and `lanes`, and emits nothing.
+    dense along an axis that no guard tests. It sets `variants`, and emits nothing.
   }];
 }
 
@@ -55,8 +63,8 @@ def Parallelize : Cpu_Pass<"parallelize"> {
   }];
 }
 
-def ReduceAcross : Cpu_TargetPass<"reduce-across"> {
-  let summary = "Give a nest around reductions a form whose vectors hold neighbouring results";
+def VectorizeOuterLoops : Cpu_TargetPass<"vectorize-outer-loops"> {
+  let summary = "Vectorize the loop around a reduction, so that a vector holds neighbouring results";
   let description = [{
     It runs when the terms of a result are far apart or few. Its buffers are private to a thread, so
     this must follow `opsmith-parallelize`.
@@ -64,25 +72,25 @@ def ReduceAcross : Cpu_TargetPass<"reduce-across"> {
 }
 
 def Prefetch : Cpu_Pass<"prefetch"> {
-  let summary = "Have the accesses of each vector nest ask for what lies ahead of them";
+  let summary = "Prefetch ahead of the accesses of each vector nest";
   let description = [{
     The runtime takes each distance from the plan, so it leads over the gaps between short rows.
     An inner nest has no plan, and looks a page ahead.
   }];
 }
 
-def StageReads : Cpu_TargetPass<"stage-reads"> {
-  let summary = "Bring reads that run across the output's rows into a buffer, a tile at a time";
+def CopyTiles : Cpu_TargetPass<"copy-tiles"> {
+  let summary = "Copy reads that are not dense along the output's rows into a buffer, a tile at a time";
   let description = [{
     A read that is transposed, interleaved, spaced or a short repeated pattern is copied in the
     loop's own order, with shuffles, so that the nest's dense variant can run on the copy. Short rows
     that then adjoin run as one. In a `for` that reduces a row and writes one, the most read input is
-    staged for all the inner nests. The buffer is private to a thread, so this must follow
+    copied for all the inner nests. The buffer is private to a thread, so this must follow
     `opsmith-parallelize`.
   }];
   let options = [
     CpuOption,
-    Option<"imports", "imports", "bool", "false", "Only declare the functions that fill the buffer">
+    Option<"imports", "imports", "bool", "false", "Only declare the tile copies">
   ];
 }
 
@@ -95,11 +103,12 @@ def StreamStores : Cpu_Pass<"stream-stores"> {
   }];
 }
 
-def Specialize : Cpu_Pass<"specialize"> {
+def Specialize : Cpu_TargetPass<"specialize"> {
   let summary = "Dispatch over the variants that a planner attached to each nest";
   let description = [{
-    Each variant becomes a clone with constant steps along the last axis, under a test that the
-    steps are those. The original nest remains as the general case.
+    Each variant becomes a clone with `lanes` and constant steps along the last axis, under a test
+    that the steps are those. The original nest remains as the general case. If an iteration of an
+    `ordered` row might touch what another writes, each row first compares its addresses.
   }];
 }
 
@@ -119,6 +128,11 @@ def OutlineNests : Cpu_Pass<"outline-nests"> {
   }];
 }
 
+def BlockSums : Cpu_Pass<"block-sums"> {
+  let summary = "Sum floats in blocks, and the blocks in pairs";
+  let description = "The blocks depend on the extents and on the nest's `lanes`, and on nothing else.";
+}
+
 def SplitGuards : Cpu_TargetPass<"split-guards"> {
   let summary = "Solve the guards of each vector nest for the interval of a row in which they hold";
   let description = [{
@@ -131,7 +145,8 @@ def Vectorize : Cpu_TargetPass<"vectorize"> {
   let summary = "Turn the last axis of each nest that has `lanes` into vector loops";
   let description = [{
     What is left of a row runs under a mask where the instruction set can, and else as a vector that
-    overlaps the one before.
+    overlaps the one before. A body that reads back what it has written ends with scalars instead.
+    An `ordered` row whose iterations may depend on each other is refused.
   }];
 }
 

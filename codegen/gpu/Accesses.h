@@ -2,31 +2,13 @@
 #ifndef OPSMITH_CODEGEN_GPU_ACCESSES_H
 #define OPSMITH_CODEGEN_GPU_ACCESSES_H
 
-#include "dialects/support/Ops.h"
+#include "codegen/common/ElementAccess.h"
 #include "runtime/cuda/kernel.h"
 
 namespace opsmith {
 
 /// What a kernel may declare without asking the driver for more.
 constexpr int64_t mostSharedBytes = 48 << 10;
-
-/// A read or a write of one element.
-struct ElementAccess {
-  mlir::Operation *op;
-  mlir::Value base, offset, mask;
-  mlir::TypeRange parts;
-
-  int64_t bytes() const { return byteWidth(parts[0]) * static_cast<int64_t>(parts.size()); }
-
-  static std::optional<ElementAccess> of(mlir::Operation *op) {
-    if (auto read = llvm::dyn_cast<ReadOp>(op))
-      return {{op, read.getBase(), read.getOffset(), read.getMask(), read.getResultTypes()}};
-    if (auto write = llvm::dyn_cast<WriteOp>(op))
-      return {{op, write.getBase(), write.getOffset(), write.getMask(),
-               mlir::TypeRange(write.getParts())}};
-    return std::nullopt;
-  }
-};
 
 /// The accesses in the cursor's own block whose offset is just that cursor, in order.
 inline llvm::SmallVector<ElementAccess> accessesAt(mlir::BlockArgument cursor) {

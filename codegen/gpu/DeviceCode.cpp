@@ -131,7 +131,8 @@ static void compress(Image &image) {
   image.bytes = toStringRef(frame);
 }
 
-/// Each image ends in a zero, for the sake of those that are text.
+/// Lays out the images as the runtime reads them. Each ends in a zero byte, since PTX is a C
+/// string.
 static std::string pack(int32_t kernelCount, MutableArrayRef<Image> images, bool compresses) {
   DeviceModule header{kernelCount, static_cast<int32_t>(images.size())};
   std::string bytes(sizeof header + images.size() * sizeof(DeviceImage), '\0');

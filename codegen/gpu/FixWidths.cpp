@@ -29,7 +29,7 @@ public:
 private:
   Value rewrite(Operation *op);
   Value lowerDivide(DivideOp op);
-  /// The low half of a word comes first.
+  /// Reads one of the kernel's words. A narrower type gets its low bytes, which come first.
   Value readWord(int64_t number, Type as) {
     return LLVM::LoadOp::create(b, as, wordAddress(b, function.getArgument(0), number));
   }
@@ -60,7 +60,8 @@ void WidthFixer::run() {
   }
 }
 
-/// Returns null if the op needs only its new type. Its operands have theirs.
+/// Returns the replacement of an op on indices, whose operands already have their fixed width. It
+/// returns null if changing the op's result type is enough.
 Value WidthFixer::rewrite(Operation *op) {
   if (op->getNumResults() != 1)
     return {};

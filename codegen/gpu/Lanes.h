@@ -12,7 +12,7 @@ constexpr int64_t mostLoopingLanes = 8;
 /// How many of the widest element that the nest reads or writes fit in one access.
 int64_t lanesPerAccess(NestOp nest);
 
-/// Replaces a nest that has `lanes` and one axis by its iterations, op by op.
+/// Replaces a nest that has `unroll` by its iterations, op by op.
 void unrollLanes(NestOp nest);
 
 } // namespace opsmith

@@ -3,9 +3,9 @@
 //   grid { ^(%at): ... }   =>   for %piece = %thread to %pieces step %threads {
 //                                 %start, %left = the piece's place in the table
 //                                 if %is_dense and %left >= 4
-//                                   nest [4] (%at = %start step [4]) {aligned, lanes = 4} {...}
+//                                   nest [4] (%at = %start step [4]) {unroll 4, aligned} {...}
 //                                 else if %left > 0
-//                                   nest [%count] (%at = %start step [%step]) {lanes = 4} {...}
+//                                   nest [%count] (%at = %start step [%step]) {unroll 4} {...}
 #include "codegen/gpu/Passes.h"
 #include "codegen/gpu/Pieces.h"
 
@@ -37,12 +37,13 @@ static void mapThreads(GridOp grid) {
     Index left = b(piece.left[0]);
     auto runDense = [&] {
       SmallVector<Value> steps = laneSteps(b, kernel, piece, /*isDense=*/true);
-      cloneAsLanes(b, grid, b.index(lanes), lanes, piece.cursors, steps).setAligned(true);
+      cloneAsLanes(b, grid, b.index(lanes), b.getAttr<UnrollAttr>(lanes, /*aligned=*/true),
+                   piece.cursors, steps);
     };
     auto runSpread = [&] {
       b.when(left > 0, [&] {
         Value count = (divide(b, left - 1, GRID_SPACING) + 1).min(lanes);
-        cloneAsLanes(b, grid, count, lanes, piece.cursors,
+        cloneAsLanes(b, grid, count, b.getAttr<UnrollAttr>(lanes, /*aligned=*/false), piece.cursors,
                      laneSteps(b, kernel, piece, /*isDense=*/false));
       });
     };

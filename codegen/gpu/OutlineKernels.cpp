@@ -88,7 +88,7 @@ LogicalResult KernelOutliner::outline(gpu::GPUModuleOp module, StringRef name) {
   return success();
 }
 
-/// A thread that counts through a pack finds its cursors' offsets in a table.
+/// Replaces each `pack_offset` of a pack by a look-up in a table that the host puts in the words.
 void KernelOutliner::passPack(Value pack, ArrayRef<PackOffsetOp> offsets) {
   llvm::SetVector<Value> columns;
   for (PackOffsetOp offset : offsets)
@@ -123,7 +123,7 @@ void KernelOutliner::multiplyInstead(Operation *division) {
   division->erase();
 }
 
-/// A table that is in the frame travels in the words.
+/// Copies an item's table of pointers into the words, if it is in the host's frame.
 void KernelOutliner::passTable(ItemOp item) {
   if (item.getLength()) {
     auto length = static_cast<int64_t>(*item.getLength());
@@ -139,7 +139,8 @@ void KernelOutliner::passTable(ItemOp item) {
   item.getBitsMutable().set(item.getTable());
 }
 
-/// It declares no block size: given one, ptxas spills registers to fit more blocks.
+/// Moves the nest's body to a new kernel. The kernel declares no block size: given one, ptxas
+/// spills registers to fit more blocks.
 gpu::GPUFuncOp KernelOutliner::createKernel(gpu::GPUModuleOp module, StringRef name) {
   llvm::SetVector<Value> captured;
   getUsedValuesDefinedAbove(nest.getRegion(), captured);

@@ -8,7 +8,7 @@ class Gpu_Pass<string name> : Pass<"opsmith-" # name, "::mlir::ModuleOp"> {
   ];
 }
 
-def StageContractions : Gpu_Pass<"stage-contractions"> {
+def GpuTileContractions : Gpu_Pass<"gpu-tile-contractions"> {
   let summary = "Run sums of products whose factors are used again as products of shared tiles";
   let description = [{
     A block of threads is the `team` of a nest over tiles of the result. The original nest remains
@@ -16,9 +16,22 @@ def StageContractions : Gpu_Pass<"stage-contractions"> {
   }];
 }
 
+def GpuSplitReductions : Gpu_Pass<"gpu-split-reductions"> {
+  let summary = "Cut a long reduction that has few results into enough pieces to fill a GPU";
+  let description = [{
+    One nest leaves each piece's result in scratch memory, and a second combines those and finishes
+    the statement. The original nest remains for other calls.
+  }];
+}
+
 def ReduceInWarps : Gpu_Pass<"reduce-in-warps"> {
   let summary = "Give each nest around reductions a form in which a warp shares an iteration";
-  let description = "Its threads take turns along each inner nest's last axis, and combine by shuffles.";
+  let description = "Its threads interleave along each inner nest's last axis, and combine by shuffles.";
+}
+
+def GpuBlockSums : Gpu_Pass<"gpu-block-sums"> {
+  let summary = "Sum each thread's floats in blocks, and add up the blocks one after another";
+  let description = "The blocks depend on the extents alone, and need no memory.";
 }
 
 def HoistUniforms : Gpu_Pass<"hoist-uniforms"> {
@@ -33,7 +46,7 @@ def PlanKernels : Gpu_Pass<"plan-kernels"> {
   let summary = "Attach to each outermost nest what its kernel can do";
   let description = [{
     It sets `kernel`: how many elements a thread takes, how many axes a launch covers, and which
-    cursors may be accessed 16 bytes at a time or staged in shared memory. It emits nothing.
+    cursors may be accessed 16 bytes at a time or copied to shared memory. It emits nothing.
   }];
 }
 
@@ -46,7 +59,7 @@ def OutlineKernels : Gpu_Pass<"outline-kernels"> {
 }
 
 def ShareTiles : Gpu_Pass<"share-tiles"> {
-  let summary = "Give each kernel with a staged cursor a form that turns tiles in shared memory";
+  let summary = "Give each kernel whose reads may be transposed a form that tiles them in shared memory";
   let description = [{
     A block reads 32 by 32 elements along the axis on which they are dense, and runs the body along
     the axis on which the output is. The runtime launches this form when those axes differ.
@@ -56,7 +69,7 @@ def ShareTiles : Gpu_Pass<"share-tiles"> {
 def MapThreads : Gpu_Pass<"map-threads"> {
   let summary = "Lower each grid to a grid-stride loop over threads' pieces";
   let description = [{
-    A piece is a nest with `lanes`. If the kernel has a dense cursor there are two, and the
+    A piece is a nest with `unroll`. If the kernel has a dense cursor there are two, and the
     `aligned` one runs when the launch says that the pointers allow it.
   }];
 }

@@ -5,7 +5,8 @@ using namespace mlir;
 
 namespace opsmith {
 
-/// Those of a sliding window over a batch of images.
+/// A grid with up to this many axes, such as a sliding window's over a batch of images, finds its
+/// place without a loop.
 constexpr int64_t usualGridAxes = 5;
 
 Index readSlot(IndexBuilder &b, int64_t number) {
@@ -92,10 +93,10 @@ void forEachPiece(IndexBuilder &b, GridOp grid, int64_t perBlock,
   });
 }
 
-NestOp cloneAsLanes(IndexBuilder &b, GridOp grid, Value count, int64_t lanes,
+NestOp cloneAsLanes(IndexBuilder &b, GridOp grid, Value count, UnrollAttr unroll,
                     ArrayRef<Value> starts, ArrayRef<Value> steps) {
   auto nest = NestOp::create(b, count, /*ordered=*/false);
-  nest.setLanes(lanes);
+  nest.setUnrollAttr(unroll);
   IRMapping values;
   for (auto [cursor, start, step, width] :
        llvm::zip_equal(grid.getBody()->getArguments(), starts, steps,

@@ -7,7 +7,7 @@
 
 namespace opsmith {
 
-/// With a width, these make up the runtime's `form_suffixes`.
+/// A kernel's name ends in one of these and its index width, as the runtime's `form_suffixes` do.
 constexpr llvm::StringLiteral flatSuffix = "_flat", tiledSuffix = "_tiled";
 
 Index readSlot(IndexBuilder &builder, int64_t number);
@@ -19,10 +19,12 @@ struct Table {
   int64_t usualAxes; ///< Any further ones take a slower loop, which keeps the code short.
 };
 
-/// Moves some of a table's cursors, from the `first` on, to its point `number`.
+/// Splits the flat index `number` along the table's axes, and returns `cursors` advanced to that
+/// point. They stand for the table's cursors from number `first` on.
 llvm::SmallVector<mlir::Value> locate(IndexBuilder &builder, mlir::Value number, Table table,
                                       mlir::ValueRange cursors, int64_t first = 0);
 
+/// The iterations that one thread, or one team, takes at a time.
 struct GridPiece {
   llvm::SmallVector<mlir::Value> cursors;
   /// For each of its own axes: how much of that is left, and each cursor's step.
@@ -37,8 +39,8 @@ void forEachPiece(IndexBuilder &builder, GridOp grid, int64_t perBlock,
 
 Index threadInBlock(IndexBuilder &builder);
 
-/// Clones the grid's body into a nest of `count` iterations, from 1 to `lanes`.
-NestOp cloneAsLanes(IndexBuilder &builder, GridOp grid, mlir::Value count, int64_t lanes,
+/// Clones the grid's body into a nest of `count` iterations, from 1 to the lanes of `unroll`.
+NestOp cloneAsLanes(IndexBuilder &builder, GridOp grid, mlir::Value count, UnrollAttr unroll,
                     llvm::ArrayRef<mlir::Value> starts, llvm::ArrayRef<mlir::Value> steps);
 
 } // namespace opsmith

@@ -4,7 +4,7 @@
 //     =>   {kernel = #opsmith.kernel<lanes = 4, axes = 8, roles = [1, 5], widths = [4, 4]>}
 //
 // A body with loops is a gather. Its loads are inside those loops, so it is neither dense nor
-// staged, and the cursors that decide the loops' lengths must be the same in all of a thread's
+// tiled, and the cursors that decide the loops' lengths must be the same in all of a thread's
 // lanes. A body that reduces has loads enough in flight with one lane.
 #include "codegen/common/Remarks.h"
 #include "codegen/gpu/Accesses.h"
@@ -17,34 +17,36 @@ namespace opsmith {
 #define GEN_PASS_DEF_PLANKERNELS
 #include "codegen/gpu/Passes.h.inc"
 
-/// A quarter of the parameters is kept for what the body captures.
+/// The grid's tables may take this many of a kernel's parameter words. The rest are kept for the
+/// values that the body captures.
 constexpr int64_t mostGridWords = PARAMETER_WORDS * 3 / 4;
 
 /// Marks the nest's cursors that a loop's length depends on. Returns whether there is a loop.
 static bool markSteady(NestOp nest, MutableArrayRef<int64_t> roles) {
-  llvm::SetVector<Value> reached;
+  llvm::SetVector<Value> sources;
   nest.getBody()->walk([&](Operation *op) {
     if (auto inner = dyn_cast<NestOp>(op))
-      reached.insert_range(inner.getExtents());
+      sources.insert_range(inner.getExtents());
     else if (isa<scf::ForOp>(op))
-      reached.insert_range(op->getOperands());
+      sources.insert_range(op->getOperands());
   });
-  for (size_t i = 0; i < reached.size(); ++i) {
-    if (!isDefinedIn(nest, reached[i]))
+  for (size_t i = 0; i < sources.size(); ++i) {
+    if (!isDefinedIn(nest, sources[i]))
       continue;
-    auto argument = dyn_cast<BlockArgument>(reached[i]);
+    auto argument = dyn_cast<BlockArgument>(sources[i]);
     if (!argument)
-      reached.insert_range(reached[i].getDefiningOp()->getOperands());
+      sources.insert_range(sources[i].getDefiningOp()->getOperands());
     else if (argument.getOwner() == nest.getBody())
       roles[argument.getArgNumber()] |= CURSOR_STEADY;
     else if (auto inner = dyn_cast<NestOp>(argument.getOwner()->getParentOp()))
-      reached.insert(inner.getStarts()[argument.getArgNumber()]);
+      sources.insert(inner.getStarts()[argument.getArgNumber()]);
   }
-  return !reached.empty();
+  return !sources.empty();
 }
 
-/// The first cursor is written, and its fast axis is the one that threads already follow.
-static void markStaged(NestOp nest, MutableArrayRef<int64_t> roles) {
+/// Marks the reads that may go through shared memory, as many as fit. It skips the first cursor,
+/// which is the written one: threads already follow its fast axis.
+static void markShared(NestOp nest, MutableArrayRef<int64_t> roles) {
   int64_t used = 0;
   for (BlockArgument cursor : llvm::drop_begin(nest.getBody()->getArguments(), !roles.empty())) {
     int64_t bytes = 0;
@@ -76,7 +78,7 @@ static KernelAttr planKernel(NestOp nest) {
     bool masksWrite = llvm::any_of(nest.getBody()->getOps<WriteOp>(),
                                    [](WriteOp write) { return write.getMask(); });
     if (axes >= OWN_AXES && !masksWrite)
-      markStaged(nest, roles);
+      markShared(nest, roles);
   }
   Builder b(nest);
   return b.getAttr<KernelAttr>(lanes, axes, b.getDenseI64ArrayAttr(roles),
@@ -96,6 +98,7 @@ struct PlanKernelsPass : impl::PlanKernelsBase<PlanKernelsPass> {
         return signalPassFailure();
       }
       KernelAttr plan = planKernel(nest);
+      nest.removeTeamAttr();
       nest.setKernelAttr(plan);
       remark(nest, "kernel",
              (plan.getTeam() > 1

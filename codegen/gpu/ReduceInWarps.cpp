@@ -5,10 +5,12 @@
 //     write %s                             %s = %own, combined by five shuffles
 //   }                                      write %s if this is the warp's first thread
 //
-// Its loads then coalesce along the reduction. A thread takes several terms in each turn, in one
+// Its loads then coalesce along the reduction. A thread takes several terms at a time, in one
 // access if they adjoin and are aligned. The nest as it was, with a thread for each
-// iteration, remains for calls whose reductions are short, or run across memory and have results
-// enough to fill the GPU. Inner maps are shared in the same way, between barriers.
+// iteration, remains for calls whose reductions are short, or have terms that are far apart and
+// have results enough to fill the GPU. Inner maps are shared in the same way, between barriers.
+//
+// A warp's threads keep no order, so a nest with writes along an ordered axis is left alone.
 #include "codegen/common/Folds.h"
 #include "codegen/common/Memory.h"
 #include "codegen/common/NestEditing.h"
@@ -17,6 +19,7 @@
 #include "codegen/gpu/Lanes.h"
 #include "codegen/gpu/Passes.h"
 #include "codegen/gpu/Pieces.h"
+#include "codegen/gpu/Warps.h"
 
 using namespace mlir;
 
@@ -28,7 +31,7 @@ namespace opsmith {
 constexpr int64_t fewResults = 2048;
 
 /// Keeps of the last axis one iteration in every `stride`, from `first` on.
-static void takeTurns(NestOp nest, Value first, int64_t stride) {
+static void interleave(NestOp nest, Value first, int64_t stride) {
   IndexBuilder b(nest);
   unsigned last = nest.getRank() - 1;
   Index left = b(nest.getExtents()[last]) - first;
@@ -37,16 +40,16 @@ static void takeTurns(NestOp nest, Value first, int64_t stride) {
     nest.setStep(cursor, last, b(nest.getSteps(cursor)[last]) * stride);
 }
 
-/// Those that could serve all lanes at once.
+/// The cursor's accesses that one vector access could replace: those that move, and have no mask.
 static SmallVector<ElementAccess> movingAccesses(NestOp nest, BlockArgument cursor) {
   return llvm::filter_to_vector(accessesAt(cursor), [&](const ElementAccess &access) {
-    return !access.mask && !rests(nest.getSteps(cursor.getArgNumber()).back());
+    return !access.mask && !isZeroStep(nest.getSteps(cursor.getArgNumber()).back());
   });
 }
 
-/// The thread takes several lanes in each turn. If they do not adjoin, they are a warp apart.
-static void takeTurnsInLanes(NestOp nest, Value thread, int64_t lanes, Value adjoin,
-                             bool isAligned) {
+/// The thread takes several lanes at a time. If they do not adjoin, they are a warp apart.
+static void interleaveInLanes(NestOp nest, Value thread, int64_t lanes, Value adjoin,
+                              bool isAligned) {
   IndexBuilder b(nest);
   unsigned rank = nest.getRank();
   Index shift = b(adjoin).select(b.index(0), llvm::Log2_32(WARP_THREADS));
@@ -60,28 +63,28 @@ static void takeTurnsInLanes(NestOp nest, Value thread, int64_t lanes, Value adj
   countdown.back() = steps.emplace_back(b.index(-1));
   nest.addCursor(nest.getExtents().back(), countdown, b.getAttr<CursorAttr>(0, Pace::Fixed, -1),
                  named("left", b.getLoc()));
-  takeTurns(nest, b(adjoin).select(b(thread) * lanes, thread), WARP_THREADS * lanes);
+  interleave(nest, b(adjoin).select(b(thread) * lanes, thread), WARP_THREADS * lanes);
   peelOuterAxes(nest, rank);
   b.setInsertionPoint(nest);
   Index left = b(nest.getStarts().back());
   prependAxis(nest, isAligned ? b.index(lanes) : (((left - 1) >> shift) + 1).min(lanes));
   for (auto [cursor, step] : llvm::enumerate(steps))
     nest.setStep(cursor, 0, step);
-  nest.setLanes(lanes);
-  nest.setAligned(isAligned);
+  nest.setUnrollAttr(b.getAttr<UnrollAttr>(lanes, isAligned));
   unrollLanes(nest);
 }
 
-/// Which terms a thread combines depends on the extents and the steps, and not on alignment.
+/// Divides the nest's last axis among a warp's threads. Which terms a thread gets depends on the
+/// extents and the steps but not on alignment, so the result does not either.
 static void shareLastAxis(NestOp nest, Value thread) {
   flattenPacks(nest);
   int64_t lanes = std::min(lanesPerAccess(nest), mostLoopingLanes);
   if (lanes == 1 || !llvm::all_of(*nest.getBody(), isPlain))
-    return takeTurns(nest, thread, WARP_THREADS);
+    return interleave(nest, thread, WARP_THREADS);
   IndexBuilder b(nest);
   if (llvm::all_of(nest.getBody()->getArguments(),
                    [&](BlockArgument cursor) { return movingAccesses(nest, cursor).empty(); }))
-    return takeTurnsInLanes(nest, thread, lanes, b.boolean(false), /*isAligned=*/false);
+    return interleaveInLanes(nest, thread, lanes, b.boolean(false), /*isAligned=*/false);
   Index adjoin = (b(nest.getExtents().back()) & (lanes - 1)) == 0, misalignment = b.index(0);
   for (BlockArgument cursor : nest.getBody()->getArguments())
     for (const ElementAccess &access : movingAccesses(nest, cursor)) {
@@ -95,12 +98,12 @@ static void shareLastAxis(NestOp nest, Value thread) {
   b.when(
       adjoin & (misalignment == 0),
       [&] {
-        takeTurnsInLanes(cast<NestOp>(b.clone(*nest)), thread, lanes, b.boolean(true),
-                         /*isAligned=*/true);
+        interleaveInLanes(cast<NestOp>(b.clone(*nest)), thread, lanes, b.boolean(true),
+                          /*isAligned=*/true);
       },
       [&] {
         moveHere(b, nest);
-        takeTurnsInLanes(nest, thread, lanes, adjoin, /*isAligned=*/false);
+        interleaveInLanes(nest, thread, lanes, adjoin, /*isAligned=*/false);
       });
 }
 
@@ -119,7 +122,8 @@ static Value exchange(IndexBuilder &b, Value value, int32_t distance) {
   return b.createOrFold<arith::BitcastOp>(value.getType(), other.to(b.getIntegerType(bits)));
 }
 
-/// Both threads of a pair put the lower one's values first, and so get the same bits.
+/// Combines the fold's results over the warp, by a butterfly of shuffles. Both threads of a pair
+/// put the lower one's values first, so that all threads end with the same bits.
 static void combineLanes(FoldOp fold, Value lane) {
   SmallVector<std::pair<OpOperand *, unsigned>> uses;
   for (OpResult result : fold.getResults())
@@ -167,13 +171,20 @@ static void shareAmongWarp(NestOp nest) {
   }
 }
 
+static bool needsOrder(NestOp nest) {
+  return nest.isOrdered() || llvm::any_of(collect<NestOp>(nest), [](NestOp inner) {
+           return inner.isOrdered() && !collect<WriteOp>(inner).empty();
+         });
+}
+
 namespace {
 
 struct ReduceInWarpsPass : impl::ReduceInWarpsBase<ReduceInWarpsPass> {
   void runOnOperation() override {
     for (NestOp nest : collect<NestOp>(getOperation())) {
       auto folds = nest.getBody()->getOps<FoldOp>();
-      if (nest->getParentOfType<NestOp>() || nest.getTeam() || folds.empty())
+      if (nest->getParentOfType<NestOp>() || nest.getTeam() || nest.getKernel() || folds.empty() ||
+          needsOrder(nest))
         continue;
       auto inner = (*folds.begin()).getBody()->getOps<NestOp>();
       if (inner.empty())

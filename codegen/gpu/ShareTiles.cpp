@@ -25,7 +25,7 @@ constexpr int64_t warpsPerBlock = BLOCK_THREADS / TILE_SIDE, tileLanes = TILE_SI
 
 namespace {
 
-struct StagedRead {
+struct BufferedRead {
   unsigned cursor;
   int64_t position; ///< Among the body's ops.
   int64_t width;
@@ -41,9 +41,9 @@ public:
   void emit();
 
 private:
-  /// Receives the clone of a staged read, and its element's offset in the tile.
-  using Edit = function_ref<void(const StagedRead &, ReadOp, Value)>;
-  void sweep(const GridPiece &piece, Index turned, ArrayRef<StagedRead> reads, Edit edit);
+  /// Receives the clone of a read that goes through the tile, and its element's offset in the tile.
+  using Edit = function_ref<void(const BufferedRead &, ReadOp, Value)>;
+  void sweep(const GridPiece &piece, Index transposed, ArrayRef<BufferedRead> reads, Edit edit);
 
   GridOp grid;
   IndexBuilder b;
@@ -53,28 +53,29 @@ private:
 } // namespace
 
 /// Runs the body on this thread's elements of the tile. A warp lies along the tile's first axis, or
-/// along its second if `turned`.
-void TileEmitter::sweep(const GridPiece &piece, Index turned, ArrayRef<StagedRead> reads,
+/// along its second if `transposed`.
+void TileEmitter::sweep(const GridPiece &piece, Index transposed, ArrayRef<BufferedRead> reads,
                         Edit edit) {
   // Returns a cursor's start and step for this thread.
   auto follow = [&](Value start, Value first, Value second) {
-    Index along = turned.select(second, first), across = turned.select(first, second);
+    Index along = transposed.select(second, first), sideways = transposed.select(first, second);
     Index moved = b(start) + place * along;
-    Value own = moved + warp * across;
-    return std::pair<Value, Value>(own, across * warpsPerBlock);
+    Value own = moved + warp * sideways;
+    return std::pair<Value, Value>(own, sideways * warpsPerBlock);
   };
-  Index columns = turned.select(piece.left[1], piece.left[0]);
-  Index rows = turned.select(piece.left[0], piece.left[1]) - warp;
+  Index columns = transposed.select(piece.left[1], piece.left[0]);
+  Index rows = transposed.select(piece.left[0], piece.left[1]) - warp;
   Index hasColumn = place < columns;
   b.when(hasColumn & (rows > 0), [&] {
     SmallVector<Value> starts, steps;
     for (auto [start, first, second] : llvm::zip(piece.cursors, piece.steps[0], piece.steps[1]))
       std::tie(starts.emplace_back(), steps.emplace_back()) = follow(start, first, second);
     Index count = ((rows - 1).unsignedDiv(warpsPerBlock) + 1).min(tileLanes);
-    NestOp lanes = cloneAsLanes(b, grid, count, tileLanes, starts, steps);
+    NestOp lanes = cloneAsLanes(b, grid, count, b.getAttr<UnrollAttr>(tileLanes, /*aligned=*/false),
+                                starts, steps);
     auto ops = llvm::to_vector(llvm::make_pointer_range(*lanes.getBody()));
     b.setInsertionPoint(lanes);
-    for (const StagedRead &read : reads) {
+    for (const BufferedRead &read : reads) {
       Value zero = b.index(0), width = b.index(read.width);
       auto [start, step] = follow(zero, width, b.index(tilePitch(read.width)));
       edit(read, cast<ReadOp>(ops[read.position]),
@@ -85,23 +86,23 @@ void TileEmitter::sweep(const GridPiece &piece, Index turned, ArrayRef<StagedRea
 }
 
 /// Keeps only what the read needs, and writes its result to the tile.
-static void fillTile(const StagedRead &staged, ReadOp read, Value offset) {
+static void fillTile(const BufferedRead &buffered, ReadOp read, Value offset) {
   Block *body = read->getBlock();
   IndexBuilder b(read.getLoc(), OpBuilder::atBlockEnd(body));
-  Operation *kept = WriteOp::create(b, read.getParts(), staged.tile, offset, Value());
+  Operation *kept = WriteOp::create(b, read.getParts(), buffered.tile, offset, Value());
   for (Operation &op : llvm::make_early_inc_range(llvm::reverse(*body)))
     if (&op != kept && op.use_empty())
       op.erase();
 }
 
-static void readFromTile(const StagedRead &staged, ReadOp read, Value offset) {
-  read.getBaseMutable().set(staged.tile);
+static void readFromTile(const BufferedRead &buffered, ReadOp read, Value offset) {
+  read.getBaseMutable().set(buffered.tile);
   read.getOffsetMutable().set(offset);
   read.getMaskMutable().clear();
 }
 
 void TileEmitter::emit() {
-  SmallVector<StagedRead> reads;
+  SmallVector<BufferedRead> reads;
   Block *body = grid.getBody();
   for (BlockArgument cursor : body->getArguments())
     for (const ElementAccess &access : accessesAt(cursor))
@@ -114,15 +115,15 @@ void TileEmitter::emit() {
              entryCursorOf(access.base)});
 
   forEachPiece(b, grid, 1, [&](const GridPiece &piece) {
-    for (const StagedRead &read : reads) {
+    for (const BufferedRead &read : reads) {
       Index first = b(piece.steps[0][read.cursor]).abs();
-      Index turned = b(piece.steps[1][read.cursor]).abs() < first;
+      Index transposed = b(piece.steps[1][read.cursor]).abs() < first;
       if (read.entry) {
         auto jumps = [&](int own) { return b(piece.steps[own][read.entry.getArgNumber()]) != 0; };
         Index staysInItem = !jumps(1);
-        turned = staysInItem & (turned | jumps(0));
+        transposed = staysInItem & (transposed | jumps(0));
       }
-      sweep(piece, turned, read, fillTile);
+      sweep(piece, transposed, read, fillTile);
     }
     gpu::BarrierOp::create(b);
     sweep(piece, b.boolean(false), reads, readFromTile);

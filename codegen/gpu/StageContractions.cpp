@@ -27,12 +27,12 @@
 using namespace mlir;
 
 namespace opsmith {
-#define GEN_PASS_DEF_STAGECONTRACTIONS
+#define GEN_PASS_DEF_GPUTILECONTRACTIONS
 #include "codegen/gpu/Passes.h.inc"
 
 /// A block's threads form a square of this side, which is also a step of the depth. Each has a
-/// *reach* of rows and of columns, which lie a side apart so that a warp's accesses coalesce.
-constexpr int64_t side = 16, shortReach = 4, longReach = 8;
+/// *span* of rows and of columns, which lie a side apart so that a warp's accesses coalesce.
+constexpr int64_t side = 16, shortSpan = 4, longSpan = 8;
 static_assert(side * side == BLOCK_THREADS);
 /// A sum starts again after this many terms.
 constexpr int64_t blockTerms = 256;
@@ -47,10 +47,10 @@ namespace {
 class ContractionEmitter {
 public:
   ContractionEmitter(const Contraction &found, const IndexBuilder &at, const Counts &counts,
-                     int64_t columnReach)
+                     int64_t columnSpan)
       : found(found), host(at), b(at), type(found.getPartType()), width(byteWidth(type)),
-        parts(std::ssize(found.left)), counts(counts), left{found.left, GROUP_ROWS, shortReach},
-        right{found.right, GROUP_COLUMNS, columnReach},
+        parts(std::ssize(found.left)), counts(counts), left{found.left, GROUP_ROWS, shortSpan},
+        right{found.right, GROUP_COLUMNS, columnSpan},
         isAhead(2 * (bytesOf(left) + bytesOf(right)) <= mostSharedBytes) {}
   void emit();
 
@@ -62,11 +62,11 @@ private:
   struct Factor {
     Values parts;
     int group;
-    int64_t reach;
+    int64_t span;
     Value corner = {}, tile = {};
     Value place = {}; ///< Of the lines that this thread multiplies.
-    Value stagedStep = {}, stagedPlace = {};
-    SmallVector<Values> staged = {}; ///< The offsets of the line that this thread computes.
+    Value loadedStep = {}, loadedPlace = {};
+    SmallVector<Values> loaded = {}; ///< The offsets of the line that this thread computes.
   };
 
   NestOp createNest();
@@ -81,12 +81,10 @@ private:
   void emitResults(const Sums &totals);
   Values offsetsAt(int group, Index number);
   Slicer slicerAt(ValueRange first, ValueRange second);
-  int64_t countSums() const { return left.reach * right.reach * parts; }
+  int64_t countSums() const { return left.span * right.span * parts; }
 
   /// The padding puts the lines of a step in different banks from the next one's.
-  int64_t pitchOf(const Factor &factor) const {
-    return side * factor.reach * width + WIDEST_ACCESS;
-  }
+  int64_t pitchOf(const Factor &factor) const { return side * factor.span * width + WIDEST_ACCESS; }
   int64_t bytesOf(const Factor &factor) const { return parts * side * pitchOf(factor); }
   /// Each 16 bytes of a line lie beside the same 16 of its neighbours.
   Index lineAt(const Factor &factor, Index depth, int64_t part, Index step, Value place) {
@@ -94,7 +92,7 @@ private:
     return copy * bytesOf(factor) + b(place) * (lanes() * width) +
            (step + part * side) * pitchOf(factor);
   }
-  int64_t lanes() const { return std::min(shortReach, WIDEST_ACCESS / width); }
+  int64_t lanes() const { return std::min(shortSpan, WIDEST_ACCESS / width); }
 
   const Contraction &found;
   IndexBuilder host, b;
@@ -102,8 +100,8 @@ private:
   int64_t width, parts;
   Counts counts;
   Factor left, right;
-  /// Whether loads run a turn ahead, into a second copy of each tile. The widest elements leave
-  /// neither the shared memory nor the registers for that.
+  /// Whether loads run an iteration ahead, into a second copy of each tile. The widest elements
+  /// leave neither the shared memory nor the registers for that.
   bool isAhead;
   Values lengths; ///< Of each axis.
   Values cursors;
@@ -114,11 +112,11 @@ private:
 NestOp ContractionEmitter::createNest() {
   Values extents = found.extentsOf(GROUP_BATCH);
   for (const Factor *factor : {&left, &right})
-    extents.push_back(host(counts[factor->group]).ceilDiv(side * factor->reach));
+    extents.push_back(host(counts[factor->group]).ceilDiv(side * factor->span));
   Values still =
       llvm::map_to_vector(extents, [&](Value extent) { return host.zero(extent.getType()); });
   Value zero = host.index(0);
-  Value tileSteps[] = {host.index(side * left.reach), host.index(side * right.reach)};
+  Value tileSteps[] = {host.index(side * left.span), host.index(side * right.span)};
   auto nest = NestOp::create(host, extents, SmallVector<bool>(extents.size()));
   nest.setTeam(BLOCK_THREADS);
   auto facts = host.getAttr<CursorAttr>(0, Pace::Fixed, 0);
@@ -154,11 +152,11 @@ Index ContractionEmitter::isDenseInDepth(const Factor &factor) {
   for (unsigned number : found.cursorsOf(factor.parts)) {
     const Contraction::Cursor &cursor = found.cursors[number];
     Value down = cursor.steps[found.groups[GROUP_DEPTH].back()],
-          across = cursor.steps[found.groups[factor.group].back()];
-    if (cursor.innerFacts && cursor.innerFacts.getWidth() && down && across &&
-        down.getType().isIndex() && across.getType().isIndex()) {
+          sideways = cursor.steps[found.groups[factor.group].back()];
+    if (cursor.innerFacts && cursor.innerFacts.getWidth() && down && sideways &&
+        down.getType().isIndex() && sideways.getType().isIndex()) {
       Index distance = b(down).abs();
-      return distance < b(across).abs();
+      return distance < b(sideways).abs();
     }
   }
   return b.boolean(factor.group == GROUP_ROWS);
@@ -168,12 +166,12 @@ Index ContractionEmitter::isDenseInDepth(const Factor &factor) {
 void ContractionEmitter::setUp(Factor &factor) {
   factor.tile = BufferOp::create(b, (isAhead ? 2 : 1) * bytesOf(factor), /*shared=*/true);
   Index fast = threadInBlock(b) & (side - 1), slow = threadInBlock(b).unsignedDiv(side);
-  Index isTurned = isDenseInDepth(factor);
-  factor.stagedStep = isTurned.select(fast, slow);
-  factor.stagedPlace = isTurned.select(slow, fast);
-  for (int64_t i = 0; i < factor.reach; ++i)
-    factor.staged.push_back(
-        offsetsAt(factor.group, b(factor.corner) + factor.stagedPlace + i * side));
+  Index isTransposed = isDenseInDepth(factor);
+  factor.loadedStep = isTransposed.select(fast, slow);
+  factor.loadedPlace = isTransposed.select(slow, fast);
+  for (int64_t i = 0; i < factor.span; ++i)
+    factor.loaded.push_back(
+        offsetsAt(factor.group, b(factor.corner) + factor.loadedPlace + i * side));
 }
 
 /// The loops carry the sums, and after them the lines that have been fetched.
@@ -205,7 +203,7 @@ Values ContractionEmitter::addSteps(Index depth, ArrayRef<Value> carried) {
   Sums sums(carried.take_front(countSums()));
   Values lines = isAhead ? Values(carried.drop_front(countSums())) : fetch(depth);
   store(left, lines, depth);
-  store(right, ArrayRef(lines).take_back(right.reach * parts), depth);
+  store(right, ArrayRef(lines).take_back(right.span * parts), depth);
   lines = isAhead ? fetch(depth + side) : Values();
   gpu::BarrierOp::create(b);
   for (int64_t step = 0; step < side; ++step)
@@ -220,18 +218,18 @@ Values ContractionEmitter::addSteps(Index depth, ArrayRef<Value> carried) {
 Values ContractionEmitter::fetch(Index depth) {
   Values lines;
   for (const Factor *factor : {&left, &right}) {
-    Values down = offsetsAt(GROUP_DEPTH, depth + factor->stagedStep);
-    for (const Values &own : factor->staged)
+    Values down = offsetsAt(GROUP_DEPTH, depth + factor->loadedStep);
+    for (const Values &own : factor->loaded)
       llvm::append_range(lines, slicerAt(own, down).copyAll(factor->parts));
   }
   return lines;
 }
 
 void ContractionEmitter::store(const Factor &factor, ValueRange line, Index depth) {
-  Index exists = depth + factor.stagedStep < counts[GROUP_DEPTH];
+  Index exists = depth + factor.loadedStep < counts[GROUP_DEPTH];
   for (int64_t part = 0; part < parts; ++part) {
-    Index start = lineAt(factor, depth, part, b(factor.stagedStep), factor.stagedPlace);
-    for (int64_t first = 0; first < factor.reach; first += lanes()) {
+    Index start = lineAt(factor, depth, part, b(factor.loadedStep), factor.loadedPlace);
+    for (int64_t first = 0; first < factor.span; first += lanes()) {
       Values some = llvm::map_to_vector(llvm::seq(first, first + lanes()), [&](int64_t i) -> Value {
         return exists.select(line[i * parts + part], b.zero(type));
       });
@@ -244,7 +242,7 @@ void ContractionEmitter::store(const Factor &factor, ValueRange line, Index dept
 Values ContractionEmitter::readLine(const Factor &factor, Index depth, int64_t part, int64_t step) {
   Index start = lineAt(factor, depth, part, b.index(step), factor.place);
   Values line;
-  for (int64_t first = 0; first < factor.reach; first += lanes()) {
+  for (int64_t first = 0; first < factor.span; first += lanes()) {
     Value some = ReadOp::create(b, VectorType::get(lanes(), type), factor.tile,
                                 start + first * side * width, Value())
                      .getResult(0);
@@ -259,33 +257,33 @@ ContractionEmitter::Sums ContractionEmitter::multiplyStep(Sums sums, Index depth
     Values lefts = readLine(left, depth, leftPart, step);
     for (int64_t rightPart = 0; rightPart < parts; ++rightPart) {
       Values rights = readLine(right, depth, rightPart, step);
-      for (int64_t number = 0; number < left.reach * right.reach; ++number) {
-        Value &sum = sums[number * parts + (leftPart ^ rightPart)], x = lefts[number / right.reach];
+      for (int64_t number = 0; number < left.span * right.span; ++number) {
+        Value &sum = sums[number * parts + (leftPart ^ rightPart)], x = lefts[number / right.span];
         // Two imaginary parts make a negative real one.
         sum = multiplyAdd(b, leftPart && rightPart ? arith::NegFOp::create(b, x) : x,
-                          rights[number % right.reach], sum);
+                          rights[number % right.span], sum);
       }
     }
   }
   return sums;
 }
 
-/// Registers cannot be indexed, so each turn of the loop moves the next column's sums to the front.
+/// Registers cannot be indexed, so each iteration moves the next column's sums to the front.
 void ContractionEmitter::emitResults(const Sums &totals) {
   Values rows;
   SmallVector<Values> downs;
-  for (int64_t i = 0; i < left.reach; ++i) {
+  for (int64_t i = 0; i < left.span; ++i) {
     rows.push_back(b(left.corner) + left.place + i * side);
     downs.push_back(offsetsAt(GROUP_ROWS, b(rows.back())));
   }
   Index first = b(right.corner) + right.place;
-  Value end = (first + right.reach * side).min(counts[GROUP_COLUMNS]);
+  Value end = (first + right.span * side).min(counts[GROUP_COLUMNS]);
   b.accumulate(first, end, side, totals, [&](Index column, Sums sums) {
-    Values across = offsetsAt(GROUP_COLUMNS, column);
-    for (int64_t i = 0; i < left.reach; ++i) {
-      auto row = MutableArrayRef(sums).slice(i * right.reach * parts, right.reach * parts);
+    Values sideways = offsetsAt(GROUP_COLUMNS, column);
+    for (int64_t i = 0; i < left.span; ++i) {
+      auto row = MutableArrayRef(sums).slice(i * right.span * parts, right.span * parts);
       b.when(b(rows[i]) < counts[GROUP_ROWS], [&] {
-        Slicer slicer = slicerAt(downs[i], across);
+        Slicer slicer = slicerAt(downs[i], sideways);
         slicer.map(found.fold->getResults(), row.take_front(parts));
         slicer.copyWrites(found.nest);
       });
@@ -308,7 +306,7 @@ Values ContractionEmitter::offsetsAt(int group, Index number) {
       own = own - number * count;
     }
     for (auto [offset, cursor] : llvm::zip(offsets, found.cursors))
-      if (Value step = cursor.steps[axis]; step && !rests(step))
+      if (Value step = cursor.steps[axis]; step && !isZeroStep(step))
         offset =
             b(offset) +
             (step.getType().isIndex() ? own * step : b(PackOffsetOp::create(b, extent, step, own)));
@@ -327,19 +325,19 @@ Slicer ContractionEmitter::slicerAt(ValueRange first, ValueRange second) {
 static void chooseTile(const Contraction &found, IndexBuilder &host, const Counts &counts) {
   for (int group : {GROUP_ROWS, GROUP_COLUMNS, GROUP_DEPTH})
     host.runtime("reach", {host.frame(), counts[group], host(counts[group]) + blockTerms});
-  auto emitNarrow = [&] { ContractionEmitter(found, host, counts, shortReach).emit(); };
+  auto emitNarrow = [&] { ContractionEmitter(found, host, counts, shortSpan).emit(); };
   if (!found.getPartType().isF32() || found.left.size() > 1)
     return emitNarrow();
-  Index columns = host(counts[GROUP_COLUMNS]), tiles = columns.ceilDiv(side * longReach);
-  Index isFull = tiles * (side * longReach) - columns < columns.unsignedDiv(4);
-  tiles = tiles * host(counts[GROUP_ROWS]).ceilDiv(side * shortReach);
+  Index columns = host(counts[GROUP_COLUMNS]), tiles = columns.ceilDiv(side * longSpan);
+  Index isFull = tiles * (side * longSpan) - columns < columns.unsignedDiv(4);
+  tiles = tiles * host(counts[GROUP_ROWS]).ceilDiv(side * shortSpan);
   tiles = tiles * countOf(host, found.extentsOf(GROUP_BATCH));
   host.when(
       isFull & (tiles >= fewestWideTiles),
-      [&] { ContractionEmitter(found, host, counts, longReach).emit(); }, emitNarrow);
+      [&] { ContractionEmitter(found, host, counts, longSpan).emit(); }, emitNarrow);
 }
 
-static void stageContraction(const Contraction &found) {
+static void tileContraction(const Contraction &found) {
   IndexBuilder host(found.nest);
   Counts counts;
   Index fits = host.boolean(true);
@@ -355,14 +353,14 @@ static void stageContraction(const Contraction &found) {
 
 namespace {
 
-struct StageContractionsPass : impl::StageContractionsBase<StageContractionsPass> {
+struct GpuTileContractionsPass : impl::GpuTileContractionsBase<GpuTileContractionsPass> {
   void runOnOperation() override {
     for (NestOp nest : collect<NestOp>(getOperation()))
       if (std::optional<Contraction> found = findContraction(nest)) {
         remark(nest, "tiles",
                "a contraction, since each factor is used again. A block takes tiles of "
                "the factors through shared memory");
-        stageContraction(*found);
+        tileContraction(*found);
       }
   }
 };

@@ -1,6 +1,6 @@
 // Unrolls a thread's lanes, and jams them together op by op.
 //
-//   nest [%count] (%at = %s step [%t]) {lanes = 2} {      %at1 = %s + min(1, %count - 1) * %t
+//   nest [%count] (%at = %s step [%t]) {unroll 2} {       %at1 = %s + min(1, %count - 1) * %t
 //     %v = read %x[%at]                             =>    %v0 = read %x[%s];  %v1 = read %x[%at1]
 //     write %v to %y[%at]                                 write %v0 to %y[%s]
 //   }                                                     write %v1 to %y[%at1] if %count > 1
@@ -23,7 +23,8 @@ namespace {
 
 class LaneUnroller {
 public:
-  explicit LaneUnroller(NestOp nest) : nest(nest), b(nest), lanes(*nest.getLanes()) {}
+  explicit LaneUnroller(NestOp nest)
+      : nest(nest), b(nest), lanes(nest.getUnrollAttr().getLanes()) {}
   void unroll();
 
 private:
@@ -72,7 +73,8 @@ void LaneUnroller::unroll() {
   nest.erase();
 }
 
-/// The ops in a region without results can be sorted one by one. Those that yield a value cannot.
+/// Whether the op must be repeated for each lane. A loop or a branch without results is judged by
+/// its own operands, and its ops one by one. One with results varies if any op inside it does.
 bool LaneUnroller::varies(Operation &op) const {
   auto usesVarying = [&](Operation *user) {
     bool found = llvm::any_of(user->getOperands(), [&](Value v) { return varying.contains(v); });
@@ -124,7 +126,8 @@ void LaneUnroller::emitInEachLane(Operation &op) {
     });
 }
 
-/// The lanes combine in the same way whether or not they are known to be active.
+/// Combines the lanes' terms, and gives the fold one. The grouping is the same whether or not the
+/// lanes are known to be active, so that alignment does not change the result.
 void LaneUnroller::emitTake(TakeOp take) {
   Values sums;
   for (Lane &lane : lanes) {
@@ -142,7 +145,7 @@ void LaneUnroller::emitTake(TakeOp take) {
 
 bool LaneUnroller::isDense(const ElementAccess &access) {
   auto cursor = dyn_cast<BlockArgument>(access.offset);
-  return nest.getAligned() && !access.mask && !lanes.back().isActive && cursor &&
+  return nest.getUnrollAttr().getAligned() && !access.mask && !lanes.back().isActive && cursor &&
          cursor.getOwner() == nest.getBody() &&
          getConstantIntValue(nest.getSteps()[cursor.getArgNumber()]) == access.bytes();
 }
@@ -182,7 +185,7 @@ namespace {
 struct UnrollLanesPass : impl::UnrollLanesBase<UnrollLanesPass> {
   void runOnOperation() override {
     for (NestOp nest : collect<NestOp>(getOperation()))
-      if (nest.getLanes() && nest.getRank() == 1 && nest->getParentOfType<gpu::GPUFuncOp>())
+      if (nest.getUnroll() && nest->getParentOfType<gpu::GPUFuncOp>())
         unrollLanes(nest);
   }
 };

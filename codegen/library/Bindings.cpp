@@ -17,7 +17,8 @@ static OpsmithValue valueOf(Attribute literal) {
                                   : opsmith_uint(integer.getLimitedValue());
 }
 
-/// The first input that does not broadcast defines a pack. If all do, they define it together.
+/// Says what a tensor does with a pack. The first input that does not broadcast defines the pack's
+/// shape. If all inputs broadcast, they define it together.
 static PackUse describePack(DefOp def, const FrameLayout &layout, ParameterAttr tensor,
                             size_t number) {
   PackUse use{PACK_DEFINES, namedDimsBefore(tensor, number), 0, 0};

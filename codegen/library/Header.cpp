@@ -11,7 +11,7 @@ using namespace llvm;
 namespace opsmith {
 namespace {
 
-/// The pieces of a wrapper that come from some of the op's parameters.
+/// The fragments of a wrapper that come from some of the op's parameters.
 struct Wrapping {
   SmallVector<std::string> declarations, values;
 
@@ -118,7 +118,8 @@ static void printOp(raw_ostream &stream, StringRef library, DefOp def, const std
                         .str());
 }
 
-/// Of the names that C and C++ keep, these have an underscore inside, as all of a library's do.
+/// Whether C or C++ reserves a wrapper's name. A wrapper is named `library_op`, so only reserved
+/// names with an underscore inside can clash.
 static bool isReserved(StringRef name) {
   return Regex("^((static|dynamic|const|reinterpret)_cast|static_assert|thread_local|typeof_unqual|"
                "co_(await|return|yield)|(and|not|or|xor)_eq|"

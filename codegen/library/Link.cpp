@@ -112,7 +112,7 @@ Expected<std::string> linkShared(ArrayRef<std::string> objects, StringRef soname
   return runLld(inputs, flags);
 }
 
-/// Returns one object that holds them all, and the runtime.
+/// Links the objects and the runtime into one relocatable object.
 static Expected<std::string> mergeObjects(ArrayRef<std::string> objects, const CpuTarget &target) {
   if (target.isForeign())
     return runCrossCompiler(objects, target, {"-r", "-nostdlib"});

@@ -118,7 +118,8 @@ std::string compileTables(llvm::StringRef library, llvm::ArrayRef<OpCode> ops, T
   return machine.emit(*module, llvm::CodeGenFileType::ObjectFile);
 }
 
-/// Tables are reached through functions, since a program would copy exported data at its old size.
+/// Emits a function that returns a table. The table itself is not exported: a program's copy
+/// relocation would fix its size, and a later release could not add to it.
 void TableEmitter::emitGetter(const llvm::Twine &name, Constant *table) {
   auto *getter = llvm::Function::Create(llvm::FunctionType::get(builder.getPtrTy(), false),
                                         llvm::GlobalValue::ExternalLinkage, name, module);

@@ -2,8 +2,8 @@
 #include "codegen/common/Passes.h"
 #include "codegen/common/Programs.h"
 #include "codegen/cpu/MachineCode.h"
-#include "codegen/cpu/contraction/Multiplier.h"
-#include "codegen/cpu/schedule/Stager.h"
+#include "codegen/cpu/contraction/Microkernel.h"
+#include "codegen/cpu/schedule/TileCopy.h"
 #include "codegen/library/Header.h"
 #include "codegen/library/Link.h"
 #include "codegen/library/Tables.h"
@@ -164,9 +164,9 @@ Error buildLibrary(Program &program, StringRef path, LibraryOptions options) {
   for (const CpuTarget &target : options.targets) {
     if (!options.optimizes || target.level == CUDA_LEVEL)
       continue;
-    units.push_back({.target = target, .exportShared = exportStagers});
+    units.push_back({.target = target, .exportShared = exportTileCopies});
     if (reduces)
-      units.push_back({.target = target, .exportShared = exportMultipliers});
+      units.push_back({.target = target, .exportShared = exportMicrokernels});
   }
   std::vector<OpCode> ops;
   for (DefOp def : program.getDefs())

@@ -40,11 +40,11 @@ static void buildCpuStage(OpPassManager &passes, Stage stage, const PipelineOpti
     passes.addPass(createPeelSmallCalls());
     passes.addPass(createOrderAxes());
     passes.addPass(createParallelize());
-    passes.addPass(createReduceAcross({cpu}));
+    passes.addPass(createVectorizeOuterLoops({cpu}));
     passes.addPass(createPrefetch());
-    passes.addPass(createStageReads({cpu, options.importsShared}));
+    passes.addPass(createCopyTiles({cpu, options.importsShared}));
     passes.addPass(createStreamStores());
-    passes.addPass(createSpecialize());
+    passes.addPass(createSpecialize({cpu}));
     passes.addPass(createTile());
     passes.addPass(createOutlineNests());
   } else if (stage == Stage::Vectors && options.optimizes) {
@@ -64,10 +64,10 @@ static void buildCpuStage(OpPassManager &passes, Stage stage, const PipelineOpti
 
 static void buildCudaStage(OpPassManager &passes, Stage stage, const CudaTarget &target) {
   if (stage == Stage::Schedule) {
-    passes.addPass(createStageContractions());
-    passes.addPass(createSplitReductions({/*forGpu=*/true}));
+    passes.addPass(createGpuTileContractions());
+    passes.addPass(createGpuSplitReductions());
     passes.addPass(createReduceInWarps());
-    passes.addPass(createBlockSums({/*forGpu=*/true}));
+    passes.addPass(createGpuBlockSums());
     passes.addPass(createHoistUniforms());
     passes.addPass(createPlanKernels());
     passes.addPass(createOutlineKernels());
@@ -123,9 +123,17 @@ static void buildStage(OpPassManager &passes, Stage stage, const PipelineOptions
 }
 
 void buildPipeline(OpPassManager &passes, const PipelineOptions &options) {
+  auto verifyAfter = [&](int stage) {
+    passes.addPass(createVerifyStage(
+        {stageNames[stage].str(), options.cuda.has_value(), /*reference=*/!options.optimizes}));
+  };
+  if (options.first != Stage::Instances)
+    verifyAfter(static_cast<int>(options.first) - 1);
   for (int stage = static_cast<int>(options.first); stage <= static_cast<int>(options.last);
-       ++stage)
+       ++stage) {
     buildStage(passes, static_cast<Stage>(stage), options);
+    verifyAfter(stage);
+  }
 }
 
 DialectRegistry makeRegistry() {

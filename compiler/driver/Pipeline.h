@@ -26,7 +26,7 @@ struct PipelineOptions {
   Stage first = Stage::Instances, last = Stage::Llvm;
   /// If set, the nests become GPU kernels, and `target` must be `launcherTarget()`.
   std::optional<CudaTarget> cuda = std::nullopt;
-  /// Whether another object of the library defines the stagers and the multipliers.
+  /// Whether another object of the library defines the tile copies and the microkernels.
   bool importsShared = false;
   /// The file that routines `from lapack` are loaded from. Empty stands for the default.
   std::string lapack = {};

@@ -59,6 +59,49 @@ bool NestOp::isInnermost() {
   return !getBody()->walk([](NestOp) { return WalkResult::interrupt(); }).wasInterrupted();
 }
 
+SmallVector<VariantAttr> NestOp::getVariantList() {
+  if (!getVariants())
+    return {};
+  return llvm::to_vector(getVariants()->getAsRange<VariantAttr>());
+}
+
+static LogicalResult verifyCpuDecisions(NestOp nest) {
+  constexpr uint64_t mostLanes = 128;
+  if (nest.getVariants() && (nest.getVariants()->empty() || nest.getRank() == 0))
+    return nest.emitOpError() << "can have variants only if it has an axis, and at least one";
+  for (VariantAttr variant : nest.getVariantList())
+    if (variant.getSteps().size() != nest.getNumCursors())
+      return nest.emitOpError() << "needs a step for each cursor in each variant";
+  if (nest.getLongestRow() && !nest.getLanes())
+    return nest.emitOpError() << "can have a longest row only if it has lanes";
+  std::optional<uint64_t> lanes = nest.getLanes();
+  if (!lanes)
+    return success();
+  if (nest.getVariants())
+    return nest.emitOpError() << "cannot have both variants and lanes: a variant's clone has lanes";
+  if (!llvm::isPowerOf2_64(*lanes) || *lanes > mostLanes)
+    return nest.emitOpError() << "needs a power of two of lanes, up to " << mostLanes;
+  if (nest.getRank() == 0 || nest.hasPack() || !nest.isInnermost())
+    return nest.emitOpError() << "can have lanes only if it is innermost, with an axis and no pack";
+  return success();
+}
+
+static LogicalResult verifyGpuDecisions(NestOp nest) {
+  if (nest.getUnroll() && (nest.getRank() != 1 || nest.hasPack() || nest.isOrdered()))
+    return nest.emitOpError()
+           << "can be unrolled only if it has one axis, neither a pack nor ordered";
+  if (!nest.getTeam() && !nest.getKernel())
+    return success();
+  if (nest->getParentOfType<NestOp>() || nest.isOrdered())
+    return nest.emitOpError()
+           << "can have a team or a kernel only if it is outermost and not ordered";
+  if (nest.getTeam() && nest.getKernel())
+    return nest.emitOpError() << "cannot have both a team and a kernel, which holds its own team";
+  if (nest.getTeam())
+    return KernelAttr::verifyTeam([&] { return nest.emitOpError(); }, *nest.getTeam());
+  return nest.getKernel()->verifyCursors(nest, nest.getNumCursors());
+}
+
 LogicalResult NestOp::verify() {
   unsigned cursors = getNumCursors();
   if (getOrdered().size() != getRank() || getCursorList().size() != cursors ||
@@ -68,13 +111,10 @@ LogicalResult NestOp::verify() {
   for (unsigned cursor = 0; cursor < cursors; ++cursor)
     if (getSteps(cursor).getTypes() != getExtents().getTypes())
       return emitOpError() << "needs pointers as the steps of packs, and indices as the others";
-  if (getVariants())
-    for (auto variant : getVariants()->getAsRange<DenseI64ArrayAttr>())
-      if (variant.size() != cursors)
-        return emitOpError() << "needs a step for each cursor in each variant";
-  if (getLanes() && (getRank() == 0 || (hasPack() && !getVariants()) || !isInnermost()))
-    return emitOpError() << "can have lanes only if it is innermost, with an axis and no pack";
-  return getKernel() ? getKernel()->verifyCursors(*this, cursors) : success();
+  bool isForCpu = getRole() || getVariants() || getLanes() || getLongestRow();
+  if (isForCpu && (getTeam() || getKernel() || getUnroll()))
+    return emitOpError() << "has decisions for both a CPU and a GPU";
+  return isForCpu ? verifyCpuDecisions(*this) : verifyGpuDecisions(*this);
 }
 
 /// Drops the cursors that the body does not use. Those that only start inner cursors alike become

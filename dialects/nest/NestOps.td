@@ -2,6 +2,7 @@
 #ifndef OPSMITH_NEST_OPS_TD
 #define OPSMITH_NEST_OPS_TD
 
+include "dialects/nest/PlannerAttributes.td"
 include "dialects/source/SourceOps.td"
 
 def IndexOrPointer : AnyTypeOf<[Index, Pointer]>;
@@ -16,10 +17,14 @@ def NestOp : Opsmith_RegionOp<"nest", [NoTerminator, AttrSizedOperandSegments,
     axis. Byte offsets and the indices that guards test are all cursors, so axes can be reordered,
     merged and split without touching the body. Cursor arithmetic wraps.
 
-    Iterations are independent, except that `ordered` axes run in row-major order. A `pack` axis
-    stands for any number of axes: its extent and its steps point into the frame, and a null step
-    is all zeros. Extents are not negative, and their product fits in an index. The first cursor
-    is the one that is written, if any is.
+    Two iterations that differ only along `ordered` axes may touch the same memory, and behave as if
+    they ran in row-major order. Any other two are independent: neither touches what the other
+    writes. Pointers that come from different slots, buffers or arguments of the function address
+    different tensors.
+
+    A `pack` axis stands for any number of axes: its extent and its steps point into the frame, and
+    a null step is all zeros. Extents are not negative, and their product fits in an index. The
+    first cursor is the one that is written, if any is.
 
     ```mlir
     opsmith.nest [pack %batch, %n] (
@@ -29,13 +34,21 @@ def NestOp : Opsmith_RegionOp<"nest", [NoTerminator, AttrSizedOperandSegments,
     }
     ```
 
-    `bytes`, `tabled` and `likely` spell `#opsmith.cursor`. Planners attach the other attributes: `variants`
-    lists the last axis's steps for each fast clone, `lanes` is a clone's vector length, and `brief`
-    is a bound on its rows, which are then short enough to run wholly under masks. A `small` nest
-    has too few iterations to be worth planning. `kernel` makes an outermost nest a GPU kernel, in
-    which the `lanes` of an `aligned` nest are aligned as a whole wherever they adjoin, and a
-    `team` of threads may run each iteration together. A `tile` is a part of a contraction, which is
-    small enough to stay in the cache.
+    `bytes`, `tabled` and `likely` spell `#opsmith.cursor`. The other attributes are planners'
+    decisions. A nest has those of one target at most.
+
+    | CPU | Meaning | Set by | Carried out by |
+    |---|---|---|---|
+    | `role` | Why the nest was made | The pass that made it | It stays |
+    | `variants` | The steps that deserve vector code | `choose-variants` | `vectorize-outer-loops`, `specialize` |
+    | `lanes` | Run the last axis in vectors of this length | Those two | `vectorize` |
+    | `longest_row` | A bound on the last extent of a nest with `lanes` | `split-guards` | `vectorize` |
+
+    | GPU | Meaning | Set by | Carried out by |
+    |---|---|---|---|
+    | `team` | This many threads run each iteration together | `gpu-tile-contractions`, `reduce-in-warps` | `plan-kernels` |
+    | `kernel` | The nest is a kernel, with these abilities | `plan-kernels` | `outline-kernels` |
+    | `unroll` | One thread runs the iterations side by side | `share-tiles`, `map-threads` | `unroll-lanes` |
   }];
   let arguments = (ins
     Variadic<IndexOrPointer>:$extents,
@@ -43,14 +56,13 @@ def NestOp : Opsmith_RegionOp<"nest", [NoTerminator, AttrSizedOperandSegments,
     Variadic<IndexOrPointer>:$steps,
     DenseBoolArrayAttr:$ordered,
     TypedArrayAttrBase<CursorAttr, "cursors">:$cursor_list,
-    OptionalAttr<TypedArrayAttrBase<DenseI64ArrayAttr, "variants">>:$variants,
+    OptionalAttr<NestRoleAttr>:$role,
+    OptionalAttr<TypedArrayAttrBase<VariantAttr, "array of variants">>:$variants,
     OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$lanes,
-    OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$brief,
-    UnitAttr:$small,
-    OptionalAttr<KernelAttr>:$kernel,
-    UnitAttr:$aligned,
+    OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$longest_row,
     OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$team,
-    UnitAttr:$tile);
+    OptionalAttr<KernelAttr>:$kernel,
+    OptionalAttr<UnrollAttr>:$unroll);
   let skipDefaultBuilders = 1;
   let builders = [OpBuilder<(ins "::mlir::ValueRange":$extents, "::llvm::ArrayRef<bool>":$ordered)>];
   let hasCanonicalizeMethod = 1;
@@ -61,6 +73,12 @@ def NestOp : Opsmith_RegionOp<"nest", [NoTerminator, AttrSizedOperandSegments,
     bool hasPack();
     bool isOrdered() { return ::llvm::is_contained(getOrdered(), true); }
     bool isInnermost();
+    /// Whether its role says that it has too few iterations to repay a plan or vector code.
+    bool hasFewIterations() {
+      return getRole() == NestRole::SmallCall || getRole() == NestRole::Totals;
+    }
+    /// Empty if it has no `variants`.
+    ::llvm::SmallVector<VariantAttr> getVariantList();
     CursorAttr getCursor(unsigned cursor) {
       return ::llvm::cast<CursorAttr>(getCursorList()[cursor]);
     }

@@ -226,25 +226,6 @@ def CursorAttr : Opsmith_Attr<"Cursor", "cursor"> {
   let assemblyFormat = "`<` struct(params) `>`";
 }
 
-def KernelAttr : Opsmith_Attr<"Kernel", "kernel"> {
-  let summary = "What a nest's GPU kernel can do";
-  let description = [{
-    A thread takes up to `lanes` iterations at once, and a launch covers up to `axes` axes. For each
-    cursor, `roles` has the bits that runtime/cuda/kernel.h defines, and `widths` its element's size.
-    A `team` of threads runs each iteration together.
-  }];
-  let parameters = (ins "int64_t":$lanes, "int64_t":$axes, "::mlir::DenseI64ArrayAttr":$roles,
-                        "::mlir::DenseI64ArrayAttr":$widths,
-                        DefaultValuedParameter<"int64_t", "1">:$team);
-  let assemblyFormat = "`<` struct(params) `>`";
-  let genVerifyDecl = 1;
-  let extraClassDeclaration = [{
-    bool hasRole(int64_t role) const;
-    /// Checks that it is about that many cursors.
-    ::llvm::LogicalResult verifyCursors(::mlir::Operation *op, size_t cursors) const;
-  }];
-}
-
 def ExprArrayAttr : TypedArrayAttrBase<ExprAttr, "array of expressions">;
 def LiteralAttr : AnyAttrOf<[APIntAttr, F64Attr], "number">;
 

@@ -105,19 +105,18 @@ Values IndexBuilder::accumulate(Value begin, Value end, int64_t step, ValueRange
   return loop.getResults();
 }
 
-Index matchesVariant(IndexBuilder &builder, NestOp nest, ArrayRef<int64_t> steps) {
+Index matchesVariant(IndexBuilder &builder, NestOp nest, VariantAttr variant) {
   Index matches = builder.boolean(true);
-  for (auto [cursor, step] : llvm::enumerate(steps))
-    if (step != anyStep)
-      matches = matches & (builder(nest.getSteps(cursor).back()) == step);
+  for (auto [cursor, step] : llvm::enumerate(variant.getSteps()))
+    if (step)
+      matches = matches & (builder(nest.getSteps(cursor).back()) == *step);
   return matches;
 }
 
 Index matchesAnyVariant(IndexBuilder &builder, NestOp nest) {
   Index any = builder.boolean(false);
-  if (nest.getVariants())
-    for (auto variant : nest.getVariants()->getAsRange<DenseI64ArrayAttr>())
-      any = any | matchesVariant(builder, nest, variant);
+  for (VariantAttr variant : nest.getVariantList())
+    any = any | matchesVariant(builder, nest, variant);
   return any;
 }
 

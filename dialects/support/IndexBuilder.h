@@ -114,7 +114,7 @@ public:
 };
 
 /// Whether the steps along a nest's last axis are those of one of its `variants`.
-Index matchesVariant(IndexBuilder &builder, NestOp nest, llvm::ArrayRef<int64_t> steps);
+Index matchesVariant(IndexBuilder &builder, NestOp nest, VariantAttr variant);
 Index matchesAnyVariant(IndexBuilder &builder, NestOp nest);
 
 template <typename Op>

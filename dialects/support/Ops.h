@@ -30,8 +30,8 @@ llvm::LogicalResult verifyDTypes(mlir::Operation *op, mlir::Type type, DTypeSet 
 /// The real or the complex type that goes with a dtype, a type variable, or one derived from it.
 mlir::Type derive(mlir::Type type, bool isComplex);
 
-/// Stands in a nest's `variants` for a step that is left to run time.
-constexpr int64_t anyStep = INT64_MIN;
+/// A step, if it is known at compile time.
+using KnownStep = std::optional<int64_t>;
 
 } // namespace opsmith
 

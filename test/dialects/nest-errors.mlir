@@ -18,7 +18,7 @@ func.func @f(%p: !llvm.ptr, %n: index, %v: vector<4xf32>, %m: vector<8xi1>) {
 
 func.func @f(%p: !llvm.ptr, %n: index, %v: vector<4xf32>, %m: vector<8xi1>) {
   // expected-error @below {{needs a step for each cursor in each variant}}
-  opsmith.nest [%n] () attributes {variants = [array<i64: 1>]} {}
+  opsmith.nest [%n] () attributes {variants = [#opsmith.variant<1>]} {}
   return
 }
 
@@ -67,5 +67,45 @@ func.func @f(%p: !llvm.ptr, %n: index, %v: vector<4xf32>, %m: vector<8xi1>) {
 func.func @f(%p: !llvm.ptr, %n: index, %v: vector<4xf32>, %m: vector<8xi1>) {
   // expected-error @below {{needs a plan, and an index argument for each}}
   opsmith.walk %p share %n of %n { ^bb0: }
+  return
+}
+
+// -----
+
+func.func @f(%p: !llvm.ptr, %n: index) {
+  // expected-error @below {{can have variants only if it has an axis, and at least one}}
+  opsmith.nest [%n] () attributes {variants = []} {}
+  return
+}
+
+// -----
+
+func.func @f(%p: !llvm.ptr, %n: index) {
+  // expected-error @below {{cannot have both variants and lanes}}
+  opsmith.nest [%n] () attributes {lanes = 4, variants = [#opsmith.variant<>]} {}
+  return
+}
+
+// -----
+
+func.func @f(%p: !llvm.ptr, %n: index) {
+  // expected-error @below {{needs a power of two of lanes, up to 128}}
+  opsmith.nest [%n] () attributes {lanes = 3} {}
+  return
+}
+
+// -----
+
+func.func @f(%p: !llvm.ptr, %n: index) {
+  // expected-error @below {{can have a longest row only if it has lanes}}
+  opsmith.nest [%n] () attributes {longest_row = 16} {}
+  return
+}
+
+// -----
+
+func.func @f(%p: !llvm.ptr, %n: index) {
+  // expected-error @below {{has decisions for both a CPU and a GPU}}
+  opsmith.nest [%n] () attributes {lanes = 4, team = 32} {}
   return
 }

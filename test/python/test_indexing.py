@@ -93,7 +93,7 @@ def test_setitem_is_numpys(rng, target, dtype, arrays):
 @pytest.mark.parametrize("source", ["same", "int16"])
 @pytest.mark.parametrize("dtype", WIDTHS)
 @pytest.mark.parametrize("target", CPUS)
-def test_values_that_are_staged(rng, target, dtype, source):
+def test_values_that_are_copied_in_tiles(rng, target, dtype, source):
     def value(*shape):
         return sample(rng, shape, dtype if source == "same" else source, dense=True)
 

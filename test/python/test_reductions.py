@@ -108,8 +108,8 @@ def test_transposed_rows_give_the_bits_of_dense_ones(rng, target, dtype):
     ops = compiled(STANDARD, target)
     for shape in [(3, 8), (2, 133, 9), (5, 96), (701, 40), (37, 2051), (19, 8192)]:
         x = sample(rng, shape, dtype)
-        turned = np.ascontiguousarray(x.swapaxes(-1, -2)).swapaxes(-1, -2)
-        for view in (turned, turned[..., ::-1]):
+        transposed = np.ascontiguousarray(x.swapaxes(-1, -2)).swapaxes(-1, -2)
+        for view in (transposed, transposed[..., ::-1]):
             dense = np.ascontiguousarray(view)
             if shape[-1] >= 32:
                 assert_identical(ops.softmax(view), ops.softmax(dense))

@@ -4,10 +4,10 @@
 //     %s = fold { nest [%k] {            for each box of the depth {
 //       take (%x * %y) } }       =>        nest [%rows, %depth] { write %x to %left }
 //     write f(%s)                          nest [%depth, %columns] { write %y to %right }
-//   }                                      call @multiply(%left, %right, %sums) }
+//   }                                      call @microkernel(%left, %right, %sums) }
 //                                        nest [%rows, %columns] { write f(read %sums) } } }
 //
-// The three nests are ordinary ones, which later passes order, stage and vectorize. So a factor may
+// The three nests are ordinary ones, which later passes order, copy and vectorize. So a factor may
 // be strided, converted or guarded, and costs that only once for each tile that it is used in. One
 // that already lies in dense rows is used where it is, if copying it would not pay.
 //
@@ -27,7 +27,7 @@
 #include "codegen/common/Remarks.h"
 #include "codegen/common/Slicer.h"
 #include "codegen/cpu/Passes.h"
-#include "codegen/cpu/contraction/Multiplier.h"
+#include "codegen/cpu/contraction/Microkernel.h"
 
 using namespace mlir;
 
@@ -47,8 +47,8 @@ namespace {
 
 class ContractionEmitter {
 public:
-  ContractionEmitter(const Contraction &found, func::FuncOp multiplier, const CpuTarget &target)
-      : found(found), b(found.nest), multiplier(multiplier), target(target),
+  ContractionEmitter(const Contraction &found, func::FuncOp microkernel, const CpuTarget &target)
+      : found(found), b(found.nest), microkernel(microkernel), target(target),
         type(found.getPartType()), width(byteWidth(type)), parts(std::ssize(found.left)) {}
   void run(PrepareOp prepare);
 
@@ -90,7 +90,7 @@ private:
 
   const Contraction &found;
   IndexBuilder b;
-  func::FuncOp multiplier;
+  func::FuncOp microkernel;
   const CpuTarget &target;
   Type type;
   int64_t width, parts;
@@ -228,7 +228,7 @@ void ContractionEmitter::emitStep(Value step, Value scratch) {
                       b(sliding.shift) * width,
                       segment.unsignedDiv(target.vectorBytes),
                       b(sliding.gap) * width};
-  func::CallOp::create(b, multiplier,
+  func::CallOp::create(b, microkernel,
                        llvm::map_to_vector(product.fields(), [](Value *field) { return *field; }));
   b.when(loadWord(b, step, STEP_IS_LAST) != 0, [&] { emitResults(sums); });
 }
@@ -301,8 +301,8 @@ ContractionEmitter::Tile ContractionEmitter::prepareRight(Tile own, const Slidin
     WriteOp::create(inside, value, own.base, at, Value());
     if (parts == 1)
       return;
-    Values turned{arith::NegFOp::create(inside, value[1]), value[0]};
-    WriteOp::create(inside, turned, own.base, inside(at) + own.pitch, Value());
+    Values timesI{arith::NegFOp::create(inside, value[1]), value[0]};
+    WriteOp::create(inside, timesI, own.base, inside(at) + own.pitch, Value());
   };
   return useOrCopy(parts == 1 ? ValueRange(found.right) : ValueRange(), GROUP_DEPTH, GROUP_COLUMNS,
                    own, pays, [&] {
@@ -380,7 +380,7 @@ void ContractionEmitter::emitNest(int rows, int columns, Tile tile, Fill fill,
   }
   Value zero = b.index(0);
   auto nest = NestOp::create(b, extents, SmallVector<bool>(extents.size()));
-  nest.setTile(true);
+  nest.setRole(NestRole::Tile);
   Value at = nest.addCursor(zero, steps, b.getAttr<CursorAttr>(width * parts, Pace::Fixed, 1),
                             named("tile_at", b.getLoc()));
   IndexBuilder inside(b.getLoc(), OpBuilder::atBlockBegin(nest.getBody()));
@@ -422,7 +422,7 @@ struct TileContractionsPass : impl::TileContractionsBase<TileContractionsPass> {
                 Twine(int{TILE_ROWS}) + " rows and up to " + Twine(int{TILE_DEPTH}) +
                 " terms at a time. Small and skinny calls reduce as written");
         ContractionEmitter(
-            *found, multiplierFor(getOperation(), found->getPartType(), *target, imports), *target)
+            *found, microkernelFor(getOperation(), found->getPartType(), *target, imports), *target)
             .run(findPrepare(nest));
       }
   }

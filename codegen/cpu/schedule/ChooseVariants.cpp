@@ -8,17 +8,18 @@
 //   - the same, but the stride parameters are 2, 3 or 4;
 //   - every operand is dense along an axis that no index depends on, as in a channels-last image;
 //   - nothing is read, and the output's elements are 2, 3 or 4 apart, as one channel's are.
-// Any other call runs the general, scalar nest.
+// Any other call runs the general, scalar nest. So does an ordered nest whose iterations may depend
+// on each other in a way that a row cannot test: see Dependences.h.
 //
-// An outermost nest around reductions gets variants too, for `opsmith-reduce-across`.
+// An outermost nest around reductions gets variants too, for `opsmith-vectorize-outer-loops`.
 #include "codegen/common/Contraction.h"
 #include "codegen/common/NestEditing.h"
 #include "codegen/common/Remarks.h"
 #include "codegen/common/Slicer.h"
 #include "codegen/cpu/Passes.h"
 #include "codegen/cpu/Target.h"
-#include "codegen/cpu/schedule/Across.h"
-#include "codegen/cpu/vector/LaneAnalysis.h"
+#include "codegen/cpu/schedule/OuterLoopChunks.h"
+#include "codegen/cpu/vector/Dependences.h"
 #include "mlir/IR/Matchers.h"
 
 using namespace mlir;
@@ -27,14 +28,15 @@ namespace opsmith {
 #define GEN_PASS_DEF_CHOOSEVARIANTS
 #include "codegen/cpu/Passes.h.inc"
 
-using Variant = SmallVector<int64_t>;
+using Variant = SmallVector<KnownStep>;
 
 /// Each variant costs compile time and code, so an op with many operands gets only the first few.
 constexpr size_t mostVariants = 5;
-/// A statement that reduces is several nests, each with variants of its own. A contraction has its
-/// tiles for calls of any layout, and any other reduction gets one more for its outer nest.
-constexpr size_t mostVariantsOfPart = 2;
+/// A statement that reduces becomes several nests, so each gets fewer. The outer nest gets one
+/// more, unless it is a contraction, whose tiles already serve every layout.
+constexpr size_t mostVariantsInReduction = 2;
 
+/// Whether a guard tests the cursor, or an inner cursor that starts at it.
 static bool isGuarded(BlockArgument cursor) {
   return llvm::any_of(cursor.getUses(), [](OpOperand &use) {
     auto inner = dyn_cast<NestOp>(use.getOwner());
@@ -44,15 +46,17 @@ static bool isGuarded(BlockArgument cursor) {
   });
 }
 
-/// An index that is only computed with may have any step.
+/// The steps if all tensors are row-major, and each stride parameter has this value. A step that
+/// vector code gains nothing from knowing is left open: that of an index which is only computed
+/// with, and a stride too large for shuffles.
 static Variant rowMajor(NestOp nest, int64_t parameter) {
-  return llvm::map_to_vector(nest.getBody()->getArguments(), [&](BlockArgument value) {
+  return llvm::map_to_vector(nest.getBody()->getArguments(), [&](BlockArgument value) -> KnownStep {
     CursorAttr cursor = nest.getCursor(value.getArgNumber());
     bool isParameter = cursor.getPace() == Pace::Parameter;
     int64_t step = cursor.getStep() * (isParameter ? parameter : 1);
     if (!cursor.getWidth())
-      return isParameter && !isGuarded(value) ? anyStep : step;
-    return step < -widestShuffle || step > widestShuffle ? anyStep : step * cursor.getWidth();
+      return isParameter && !isGuarded(value) ? KnownStep() : step;
+    return step < -widestShuffle || step > widestShuffle ? KnownStep() : step * cursor.getWidth();
   });
 }
 
@@ -72,12 +76,13 @@ static SmallVector<unsigned> cursorsOfIndices(NestOp nest) {
   return cursors;
 }
 
-/// The variant for an axis other than the last on which only addresses move, if there is one.
-static std::optional<Variant> acrossIndices(NestOp nest) {
+/// The variant for a layout whose dense axis is one that no index depends on, such as the channels
+/// of a channels-last image. Absent if there is no such axis before the last.
+static std::optional<Variant> alongUnindexedAxis(NestOp nest) {
   for (unsigned axis = nest.getRank() - 1; axis-- > 0;) {
     Variant variant;
     for (unsigned cursor = 0; cursor < nest.getNumCursors(); ++cursor) {
-      bool moves = !rests(nest.getSteps(cursor)[axis]);
+      bool moves = !isZeroStep(nest.getSteps(cursor)[axis]);
       if (moves && !nest.getCursor(cursor).getWidth())
         break;
       variant.push_back(moves ? nest.getCursor(cursor).getWidth() : 0);
@@ -99,8 +104,8 @@ static SmallVector<Variant> candidatesFor(NestOp nest) {
   candidates.push_back(rowMajor(nest, 2));
   // Only an outermost nest's axes are reordered.
   if (!nest->getParentOfType<NestOp>() && !nest.isOrdered())
-    if (std::optional<Variant> across = acrossIndices(nest))
-      candidates.push_back(*across);
+    if (std::optional<Variant> variant = alongUnindexedAxis(nest))
+      candidates.push_back(*variant);
   for (int64_t parameter = 3; parameter <= widestShuffle; ++parameter)
     candidates.push_back(rowMajor(nest, parameter));
   if (nest.getNumCursors() == 1 && nest.getBody()->getOps<ReadOp>().empty() &&
@@ -111,13 +116,12 @@ static SmallVector<Variant> candidatesFor(NestOp nest) {
 }
 
 /// "out 1, x 2, indices 0 2": each tensor's step in elements, and then those of tested indices.
-static std::string describe(NestOp nest, ArrayRef<int64_t> variant) {
+static std::string describe(NestOp nest, ArrayRef<KnownStep> variant) {
   SmallVector<std::string> steps;
   std::string indices;
   for (auto [cursor, width, step] :
        llvm::zip(nest.getBody()->getArguments(), nest.getWidths(), variant)) {
-    std::string shown =
-        step == anyStep ? " any" : " " + std::to_string(width ? step / width : step);
+    std::string shown = step ? " " + std::to_string(width ? *step / width : *step) : " any";
     if (auto name = dyn_cast<NameLoc>(cursor.getLoc()); name && width)
       steps.push_back(name.getName().strref().rsplit("_at").first.str() + shown);
     else
@@ -126,37 +130,49 @@ static std::string describe(NestOp nest, ArrayRef<int64_t> variant) {
   return llvm::join(steps, ", ") + (indices.empty() ? "" : ", indices" + indices);
 }
 
-static void explain(NestOp nest, ArrayRef<Attribute> variants) {
-  if (nest.getTile() || !nest.isInnermost())
+static void explain(NestOp nest, const CpuTarget &target) {
+  SmallVector<VariantAttr> variants = nest.getVariantList();
+  if (nest.getRole() == NestRole::Tile || !nest.isInnermost())
     return;
   if (variants.empty())
     return remark(nest, "variants",
-                  "none, so a loop is scalar: it checks data, or its writes do not advance evenly");
-  auto all = llvm::map_range(variants, [&](Attribute each) {
-    return "(" + describe(nest, cast<DenseI64ArrayAttr>(each)) + ")";
-  });
+                  "none, so a loop is scalar: it checks data, or its writes do not advance evenly, "
+                  "or its iterations may depend on each other");
+  auto all = llvm::map_range(
+      variants, [&](VariantAttr each) { return "(" + describe(nest, each.getSteps()) + ")"; });
   remark(nest, "variants",
-         "vectors of " + Twine(*nest.getLanes()) + " if the steps along a row are " +
-             llvm::join(all, " or ") + ", and else scalar");
+         "vectors of " + Twine(lanesFor(nest, target.vectorBytes)) +
+             " if the steps along a row are " + llvm::join(all, " or ") + ", and else scalar");
+}
+
+static bool canVectorizeRows(NestOp nest, ArrayRef<KnownStep> steps) {
+  LaneAnalysis lanes(nest, steps);
+  // Once the runtime has ordered a nest's axes, any of them may be the last.
+  bool isPlanned = nest.hasPack() || !nest->getParentOfType<NestOp>();
+  bool keepsOrder = isPlanned ? nest.isOrdered() : nest.getOrdered().back();
+  return lanes.canVectorize() && !readsBackThroughAlias(nest) &&
+         (!keepsOrder || areTestable(nest, lanes, findConflicts(nest, lanes)));
+}
+
+static size_t mostVariantsFor(NestOp nest) {
+  if (!nest.isInnermost())
+    return mostVariantsInReduction + !findContraction(nest);
+  return nest.getRole() == NestRole::Tile || takeOf(nest) ? mostVariantsInReduction : mostVariants;
 }
 
 static void chooseVariants(NestOp nest, const CpuTarget &target) {
-  if (nest.getRank() == 0 || nest.getSmall())
+  if (nest.getRank() == 0 || nest.hasFewIterations() || nest.getLanes())
     return;
-  bool isPart = nest.getTile() || !nest.isInnermost() || takeOf(nest);
-  size_t most =
-      isPart ? mostVariantsOfPart + (!nest.isInnermost() && !findContraction(nest)) : mostVariants;
+  size_t most = mostVariantsFor(nest);
   Builder builder(nest);
   llvm::SetVector<Attribute> variants;
-  for (const Variant &variant : candidatesFor(nest))
-    if (variants.size() < most && (nest.isInnermost() ? LaneAnalysis(nest, variant).canVectorize()
-                                                      : canReduceAcross(nest, variant)))
-      variants.insert(builder.getDenseI64ArrayAttr(variant));
+  for (const Variant &steps : candidatesFor(nest))
+    if (variants.size() < most &&
+        (nest.isInnermost() ? canVectorizeRows(nest, steps) : canVectorizeOuterLoop(nest, steps)))
+      variants.insert(builder.getAttr<VariantAttr>(steps));
   if (!variants.empty())
     nest.setVariantsAttr(builder.getArrayAttr(variants.getArrayRef()));
-  if (!variants.empty() && nest.isInnermost())
-    nest.setLanes(lanesFor(nest, target.vectorBytes));
-  explain(nest, variants.getArrayRef());
+  explain(nest, target);
 }
 
 namespace {

@@ -7,7 +7,7 @@
 //
 // Three axes stay in generated code, so that the odometer's cost is spread over a block even when
 // rows are short. An inner nest without a pack is left alone: it is entered often, and its axes are
-// already in the order that its author chose. So is a `small` nest.
+// already in the order that its author chose. So is a nest with few iterations and no pack.
 #include "codegen/cpu/Passes.h"
 #include "dialects/support/IndexBuilder.h"
 #include "mlir/Transforms/RegionUtils.h"
@@ -52,8 +52,8 @@ namespace {
 struct OrderAxesPass : impl::OrderAxesBase<OrderAxesPass> {
   void runOnOperation() override {
     for (NestOp nest : collect<NestOp>(getOperation()))
-      if (nest.hasPack() ||
-          !(nest.getSmall() || nest->getParentOfType<NestOp>() || nest->getParentOfType<WalkOp>()))
+      if (nest.hasPack() || !(nest.hasFewIterations() || nest->getParentOfType<NestOp>() ||
+                              nest->getParentOfType<WalkOp>()))
         orderAxes(nest);
   }
 };

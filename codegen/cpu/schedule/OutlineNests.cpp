@@ -9,9 +9,9 @@
 // once, and spills it. A small call would pay for all that, and each hot loop would reload from the
 // stack.
 //
-// One such function takes the others that it calls as arguments. What is left of it orders, tiles
-// and stages, and is the same for many dtypes and ops. Functions that are the same become one. A
-// nest that may refuse the call, or gives to a fold around it, is left alone.
+// A team's function takes the nests that it calls as arguments. What is left of it only walks,
+// tiles and copies, and is the same for many dtypes and ops. Functions that are the same become
+// one. A nest that may refuse the call, or gives terms to a fold around it, is left alone.
 #include "codegen/common/Fingerprint.h"
 #include "codegen/common/Linkage.h"
 #include "codegen/common/Memory.h"
@@ -57,8 +57,8 @@ void Outliner::passCallees(IndexBuilder &caller, func::FuncOp function) {
   }
 }
 
-/// Gives the function what it uses from outside, and returns the arguments to call it with. With
-/// `readsPlans`, a plan stands for all its numbers.
+/// Makes the values that the function uses from outside its arguments, and returns them. With
+/// `readsPlans`, it takes a plan's pointer alone, and loads the plan's other results from there.
 static SmallVector<Value> capture(IndexBuilder &caller, func::FuncOp function, bool readsPlans) {
   SmallVector<OpOperand *> uses;
   bool usesFrame = false;
@@ -114,7 +114,8 @@ void Outliner::outline(Block::iterator begin, Block::iterator end, StringRef kin
   func::CallOp::create(b, known->second, arguments);
 }
 
-static bool canLeave(Operation *op) {
+/// Whether the op can move to a function of its own.
+static bool canOutline(Operation *op) {
   auto isTied = [&](Operation *inner) {
     auto take = dyn_cast<TakeOp>(inner);
     auto runtime = dyn_cast<RuntimeOp>(inner);
@@ -131,14 +132,14 @@ struct OutlineNestsPass : impl::OutlineNestsBase<OutlineNestsPass> {
     Outliner outliner(getOperation());
     SmallVector<NestOp> nests = collect<NestOp>(getOperation());
     llvm::erase_if(nests, [](NestOp nest) {
-      bool reduces =
-          !nest->getParentOfType<NestOp>() && !nest.getSmall() && !collect<FoldOp>(nest).empty();
-      return !(nest.isInnermost() || reduces) || !canLeave(nest);
+      bool reduces = !nest->getParentOfType<NestOp>() && !nest.hasFewIterations() &&
+                     !collect<FoldOp>(nest).empty();
+      return !(nest.isInnermost() || reduces) || !canOutline(nest);
     });
     for (NestOp nest : nests)
       outliner.outline(nest->getIterator(), std::next(nest->getIterator()), "nest");
     for (omp::ParallelOp team : collect<omp::ParallelOp>(getOperation()))
-      if (Block &body = team.getRegion().front(); canLeave(team))
+      if (Block &body = team.getRegion().front(); canOutline(team))
         outliner.outline(body.begin(), body.getTerminator()->getIterator(), "team");
   }
 };

@@ -23,7 +23,7 @@ namespace opsmith {
 constexpr int64_t operationsPerMove = 4;
 /// An iteration that runs as scalar code takes at least a cycle.
 constexpr int64_t scalarCost = 32;
-/// Entering an inner nest takes about ten.
+/// Entering an inner nest takes about ten cycles.
 constexpr int64_t entryCost = 320;
 
 static int64_t vectorCost(NestOp nest) {
@@ -39,8 +39,8 @@ static int64_t vectorCost(NestOp nest) {
   return bytes + operations * widestScalar(nest) / operationsPerMove;
 }
 
-/// Only what is known outside `scope` counts. An unknown extent counts as 1. With
-/// `isVector`, a nest around this one has its variant.
+/// Emits the cost of one iteration, with all the nests inside it. An inner extent that is defined
+/// in `scope` is not yet known, and counts as 1. `isVector` says that an outer loop is vectorized.
 static Index iterationCost(IndexBuilder &b, NestOp nest, Region &scope, Index isVector) {
   Index cost = b.index(vectorCost(nest));
   bool isKnown = areValuesDefinedAbove(nest.getSteps(), scope);

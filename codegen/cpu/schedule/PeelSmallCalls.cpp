@@ -1,7 +1,7 @@
 // Runs a handful of iterations as they are written.
 //
 //   nest [pack %b, %h, %w] {...}   =>   if count(%b) == 1 and %h * %w <= 64
-//                                         nest [%h, %w] attributes {small} {...}
+//                                         nest [%h, %w] {role = small_call} {...}
 //                                       else
 //                                         nest [pack %b, %h, %w] {...}
 //
@@ -31,7 +31,8 @@ static std::optional<unsigned> findKeptPack(NestOp nest) {
   return nest.getRank() - 1;
 }
 
-/// Of a pack's sizes or strides. Without dimensions, it is the word before them: a size of 0.
+/// Loads the last of a pack's sizes or strides. For a pack of rank 0 it loads the word before them,
+/// which for the sizes is that rank, so the call does not count as small.
 static Index lastOf(IndexBuilder &b, Value pack, Value words) {
   Index last = loadWord(b, pack, PACK_RANK) - 1;
   return loadWord(b, addBytes(b, words, last * sizeof(int64_t)), 0);
@@ -62,7 +63,7 @@ static void makeSmall(NestOp nest) {
     Value pack = nest.getExtents()[*axis];
     for (unsigned cursor = 0; cursor < nest.getNumCursors(); ++cursor) {
       Value steps = nest.getSteps(cursor)[*axis];
-      nest.setStep(cursor, *axis, rests(steps) ? b.index(0) : lastOf(b, pack, steps));
+      nest.setStep(cursor, *axis, isZeroStep(steps) ? b.index(0) : lastOf(b, pack, steps));
     }
     nest.getExtentsMutable()[*axis].set(countOf(b, pack));
   }
@@ -78,7 +79,8 @@ static void makeSmall(NestOp nest) {
   nest.setOrdered(ordered);
   nest.removeVariantsAttr();
   nest.removeLanesAttr();
-  nest.setSmall(true);
+  nest.removeLongestRowAttr();
+  nest.setRole(NestRole::SmallCall);
 }
 
 static void peelSmallCalls(NestOp nest) {
@@ -103,7 +105,7 @@ namespace {
 struct PeelSmallCallsPass : impl::PeelSmallCallsBase<PeelSmallCallsPass> {
   void runOnOperation() override {
     for (NestOp nest : collect<NestOp>(getOperation()))
-      if (!nest->getParentOfType<NestOp>() && !nest.getSmall() && !nest.getTile())
+      if (!nest->getParentOfType<NestOp>() && !nest.getRole())
         peelSmallCalls(nest);
   }
 };

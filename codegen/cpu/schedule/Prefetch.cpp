@@ -1,13 +1,13 @@
-// Has the accesses of a large call ask for what they will need about a page later.
+// Prefetches, for the accesses of a large call, what they will need about a page later.
 //
 //   %plan = plan ...                         %far = runtime "ahead"(%plan, 1, 4)
 //   walk %plan { nest (..., %at) {     =>    walk %plan { nest (..., %at) {
 //     read %x[%at]                             read %x[%at] ahead %far
 //
 // The distance follows the plan, so that short rows with gaps between them are fetched, and the
-// gaps are not. Only the last access to each tensor asks, and none that is likely to be cached. An
-// inner nest has no plan, and simply looks a page ahead. Where a whole row has one loaded index,
-// the next row's tells where to ask.
+// gaps are not. Only the last access to each tensor prefetches, unless the tensor is likely cached.
+// An inner nest has no plan, and simply looks a page ahead. Where a whole row has one loaded index,
+// the next row's index gives the address.
 #include "codegen/cpu/schedule/Prefetch.h"
 #include "codegen/common/NestEditing.h"
 #include "codegen/common/Slicer.h"
@@ -35,11 +35,11 @@ static BlockArgument findCursor(NestOp nest, Value offset) {
   return found;
 }
 
-/// Whether the cursor rests along the statement's first axis, as a bias does along the batch.
+/// Whether the cursor has stride 0 along the statement's first axis, as a bias has along the batch.
 static bool isReused(WalkOp walk, unsigned cursor) {
   auto plan = walk.getPlan().getDefiningOp<PlanOp>();
   size_t axes = plan.getExtents().size();
-  return axes > 1 && !plan.getTabled() && rests(plan.getSteps()[cursor * axes]);
+  return axes > 1 && !plan.getTabled() && isZeroStep(plan.getSteps()[cursor * axes]);
 }
 
 void prefetchIn(WalkOp walk, NestOp nest, Value pays) {
@@ -99,7 +99,8 @@ void prefetchNextRow(NestOp row, ArrayRef<ReadOp> indices) {
   }
 }
 
-/// What such a nest updates, an earlier one has brought in.
+/// Prefetches a page ahead. Skips tensors that the nest both reads and writes: an earlier nest has
+/// cached them.
 static void prefetchInner(NestOp nest) {
   Value page = IndexBuilder(nest).index(PREFETCH_BYTES);
   auto reads = nest.getBody()->getOps<ReadOp>();

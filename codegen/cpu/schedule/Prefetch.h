@@ -6,12 +6,12 @@
 
 namespace opsmith {
 
-/// The nest has the walk's cursors, and the accesses may be in nests within it. Unless `pays` is
-/// null, they look ahead only in the calls for which it is true.
+/// Gives the accesses in a walk's nest, at any depth, the distances that the plan calls for. If
+/// `pays` is given, they prefetch only in the calls for which it is true.
 void prefetchIn(WalkOp walk, NestOp nest, mlir::Value pays = {});
 
-/// Has the reads of a row at these indices, which are loaded just before it, ask for what the next
-/// row will read.
+/// In a gather such as `x[ids[i], j]`, prefetches row `ids[i + 1]` while row `ids[i]` is read.
+/// `indices` are the reads of `ids`, which have been hoisted to just before the row.
 void prefetchNextRow(NestOp row, llvm::ArrayRef<ReadOp> indices);
 
 } // namespace opsmith

@@ -34,7 +34,7 @@ namespace opsmith {
 /// through chunks of 1 to 2 KB reach 95% of direct streaming, and through 8 KB about 55%.
 constexpr int64_t chunkBytes = 2048;
 /// Shorter rows cost more to compute than to store, and the buffer only adds to that.
-constexpr int64_t shortestStagedRow = 2 * lineBytes;
+constexpr int64_t shortestBufferedRow = 2 * lineBytes;
 /// Both ends of a row that does not adjoin the next take ordinary stores.
 constexpr int64_t shortestLoneRow = 8 * lineBytes, rowsAhead = 2;
 /// A row that ends within a line, or that guards cut into segments, has ordinary stores in lines
@@ -118,8 +118,9 @@ private:
 /// The nest's one write, if it fills its output and nothing in the nest reads that back.
 static WriteOp findStreamableWrite(NestOp nest) {
   auto writes = nest.getBody()->getOps<WriteOp>();
-  if (!nest.getRank() || !nest.isInnermost() || nest.isOrdered() || nest.getTile() ||
-      !nest.getNumCursors() || !nest.getCursor(0).getWidth() || !llvm::hasSingleElement(writes))
+  if (!nest.getRank() || !nest.isInnermost() || nest.isOrdered() ||
+      nest.getRole() == NestRole::Tile || !nest.getNumCursors() || !nest.getCursor(0).getWidth() ||
+      !llvm::hasSingleElement(writes))
     return {};
   WriteOp write = *writes.begin();
   BlockArgument cursor = nest.getBody()->getArgument(0);
@@ -128,7 +129,7 @@ static WriteOp findStreamableWrite(NestOp nest) {
   return fills ? write : WriteOp();
 }
 
-/// A base that comes from a table is the same throughout a chunk.
+/// The base pointer of the nest's first iteration. One from a table is the same throughout a chunk.
 static Value baseAtStart(IndexBuilder &b, NestOp nest, Value base) {
   if (!isDefinedIn(nest, base))
     return base;
@@ -137,7 +138,8 @@ static Value baseAtStart(IndexBuilder &b, NestOp nest, Value base) {
   return item.getData();
 }
 
-// Inputs take up part of the cache. On Zen 3, a copy gains once its output fills three quarters.
+// A walk that reads counts as a third larger, since its inputs share the cache. On Zen 3, a copy
+// gains once its output fills three quarters.
 Index askToStream(IndexBuilder &b, WalkOp walk, Index iterationBytes) {
   Index own = iterationBytes * walk.getPlan().getDefiningOp<PlanOp>().getElements();
   Value bytes = collect<ReadOp>(walk).empty() ? own : own + own.unsignedDiv(3);
@@ -159,11 +161,12 @@ static Index streamsDirectly(IndexBuilder &b, NestOp nest, WriteOp write, Index 
     bits = bits | step;
   Index isEven = (bits & (lineBytes - 1)) == 0;
   isEven = isEven & !isCut;
-  // Where an item lies is not known here.
+  // The alignment of a list's item is not known here, so its rows must be long enough to align.
   return rowBytes > isEven.select(b.index(isTabled ? chunkBytes : 0), shortestRaggedRow);
 }
 
-/// Non-temporal stores are not ordered with the ones that end the parallel region.
+/// Emits a fence after the walk. Non-temporal stores are not ordered with the ordinary ones that
+/// end the parallel region.
 static void endStreaming(IndexBuilder &b, WalkOp walk, Value large, function_ref<void()> drain) {
   b.setInsertionPointAfter(walk);
   b.when(large, [&] {
@@ -198,27 +201,29 @@ static void streamStores(WalkOp walk, NestOp nest, WriteOp write) {
   Index isDirect = streamsDirectly(b, nest, write, rowBytes);
   write.getStreamingMutable().assign(streams & isDirect);
   Index adjoin = rowBytes == nest.getSteps(0)[Rows];
-  Index staged = streams & (answer == STREAMS_BUFFERED);
-  staged = staged & !isDirect;
-  staged = staged & (rowBytes <= chunkBytes);
-  staged = staged & (rowBytes >= adjoin.select(b.index(shortestStagedRow), shortestLoneRow));
+  Index isBuffered = streams & (answer == STREAMS_BUFFERED);
+  isBuffered = isBuffered & !isDirect;
+  isBuffered = isBuffered & (rowBytes <= chunkBytes);
+  isBuffered =
+      isBuffered & (rowBytes >= adjoin.select(b.index(shortestBufferedRow), shortestLoneRow));
   Value target = write.getBase();
   IndexBuilder at(isDefinedIn(nest, target) ? write.getOperation() : nest.getOperation());
-  write.getBaseMutable().assign(at(staged).select(lines.getBuffer(), target));
+  write.getBaseMutable().assign(at(isBuffered).select(lines.getBuffer(), target));
   Index chunkRows = b.choose(
-      staged, [&] { return adjoin.select(b.index(chunkBytes).unsignedDiv(rowBytes), 1); },
+      isBuffered, [&] { return adjoin.select(b.index(chunkBytes).unsignedDiv(rowBytes), 1); },
       nest.getExtents()[Rows]);
-  stripMine(nest, Planes, staged.select(b.index(1), nest.getExtents()[Planes]));
+  stripMine(nest, Planes, isBuffered.select(b.index(1), nest.getExtents()[Planes]));
   stripMine(nest, Rows, chunkRows);
 
   b.setInsertionPoint(nest);
   Index start = b(nest.getStarts()[0]);
   nest.getStartsMutable()[0].set(b.choose(
-      staged, [&] { return lines.open(addressOf(b, baseAtStart(b, nest, target)) + start); },
+      isBuffered, [&] { return lines.open(addressOf(b, baseAtStart(b, nest, target)) + start); },
       start));
   b.setInsertionPointAfter(nest);
-  b.when(staged, [&] {
-    // The stores after an ordinary one would wait for its line.
+  b.when(isBuffered, [&] {
+    // Prefetches the partial lines at the ends of a later row. They take ordinary stores, and the
+    // streaming stores behind those would wait for the cache misses.
     b.when(!adjoin, [&] {
       Index next = start + b(nest.getSteps(0)[Rows]) * rowsAhead;
       Value base = baseAtStart(b, nest, target);

@@ -1,4 +1,4 @@
-// The test of whether an output is written past the cache, which the stagers share.
+// The test of whether an output is written past the cache, which the tile copies share.
 #ifndef OPSMITH_CODEGEN_CPU_SCHEDULE_STREAMSTORES_H
 #define OPSMITH_CODEGEN_CPU_SCHEDULE_STREAMSTORES_H
 
@@ -6,7 +6,8 @@
 
 namespace opsmith {
 
-/// Returns what `opsmith_rt_streams` says of a walk that writes so much in each iteration.
+/// Asks `opsmith_rt_streams` how to store the output of a walk that writes `iterationBytes` in each
+/// iteration. The answer is 0 for ordinary stores.
 Index askToStream(IndexBuilder &builder, WalkOp walk, Index iterationBytes);
 
 } // namespace opsmith

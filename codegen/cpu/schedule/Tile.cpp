@@ -18,10 +18,12 @@ namespace opsmith {
 #define GEN_PASS_DEF_TILE
 #include "codegen/cpu/Passes.h.inc"
 
-/// In elements. With power-of-two strides a tile's source lines share a cache set, so it must be
-/// narrow: on Zen 4, transposes of 512 to 4096 squared take 3 times as long in tiles of 64 by 64.
+/// A tile's size in elements. With power-of-two strides a tile's source lines share a cache set, so
+/// it must be narrow: on Zen 4, transposes of 512 to 4096 squared take 3 times as long in tiles of
+/// 64 by 64.
 constexpr int64_t tileRows = 256, tileColumns = 16;
-/// At a loaded index a read may go anywhere in its column, so whole columns must stay cached.
+/// The tile of a gather. A read at a loaded index may hit any row, so whole columns must stay
+/// cached.
 constexpr int64_t gatherRows = 1024, gatherColumns = 8;
 
 static bool readsByCursor(NestOp nest) {
@@ -60,7 +62,7 @@ struct TilePass : impl::TileBase<TilePass> {
     for (NestOp nest : collect<NestOp>(getOperation()))
       if (nest->getParentOfType<WalkOp>() && !nest->getParentOfType<NestOp>() &&
           nest.getRank() == BLOCK_RANK && nest.isInnermost() && !nest.isOrdered() &&
-          !nest.hasPack() && !nest.getLanes() && readsByCursor(nest))
+          !nest.hasPack() && !nest.getVariants() && !nest.getLanes() && readsByCursor(nest))
         tile(nest);
   }
 };

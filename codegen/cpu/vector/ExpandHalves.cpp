@@ -36,7 +36,8 @@ public:
     return asFloat(getElementTypeOrSelf(half).isBF16() ? bits << 16 : widenF16(bits));
   }
 
-  /// Canonicalization folds an integer's conversion to f32 into the rounding that follows it.
+  /// Lowers a conversion from an integer straight to a half. Canonicalization makes those, from a
+  /// conversion to f32 and the rounding that follows it.
   Value narrowInteger(Operation *conversion) {
     Value wide = b.clone(*conversion)->getResult(0);
     wide.setType(like(b.getF32Type()));
@@ -72,7 +73,8 @@ private:
     return ((bits & f32Magnitude) > f32Infinity).select(bits >> 16 | quiet, roundOff(bits, 16));
   }
 
-  /// A carry out of the fraction goes into the exponent, which is right.
+  /// Drops the low bits, rounding to nearest even. A carry out of the fraction rightly raises the
+  /// exponent.
   static Index roundOff(Index bits, int64_t dropped) {
     return (bits + ((int64_t{1} << (dropped - 1)) - 1) + (bits >> dropped & 1)) >> dropped;
   }

@@ -1,31 +1,32 @@
 #include "codegen/cpu/vector/LaneAnalysis.h"
 #include "codegen/common/Folds.h"
 #include "codegen/common/Passes.h"
+#include "codegen/cpu/vector/Dependences.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 
 using namespace mlir;
 
 namespace opsmith {
 
-static SmallVector<int64_t> constantSteps(NestOp nest) {
+static SmallVector<KnownStep> constantSteps(NestOp nest) {
   return llvm::map_to_vector(llvm::seq(nest.getNumCursors()), [&](unsigned cursor) {
-    return getConstantIntValue(nest.getSteps(cursor).back()).value_or(anyStep);
+    return getConstantIntValue(nest.getSteps(cursor).back());
   });
 }
 
 LaneAnalysis::LaneAnalysis(NestOp nest) : LaneAnalysis(nest, constantSteps(nest)) {}
 
-LaneAnalysis::LaneAnalysis(NestOp nest, ArrayRef<int64_t> cursorSteps) : nest(nest) {
+LaneAnalysis::LaneAnalysis(NestOp nest, ArrayRef<KnownStep> cursorSteps) : nest(nest) {
   for (auto [cursor, step] : llvm::zip(nest.getBody()->getArguments(), cursorSteps))
     steps[cursor] = step;
   for (Operation &op : *nest.getBody()) {
-    int64_t step = stepOfResults(&op);
+    KnownStep step = stepOfResults(&op);
     for (Value result : op.getResults())
       steps[result] = step;
   }
 }
 
-int64_t LaneAnalysis::stepOfResults(Operation *op) const {
+KnownStep LaneAnalysis::stepOfResults(Operation *op) const {
   if (llvm::all_of(op->getOperands(), [&](Value operand) { return isUniform(operand); }))
     return 0;
   if (isa<arith::IndexCastOp>(op) && op->getOperand(0).getType().isIndex())
@@ -34,12 +35,13 @@ int64_t LaneAnalysis::stepOfResults(Operation *op) const {
     return stepOf(op->getOperand(0));
   if (isa<arith::AddIOp>(op) && isUniform(op->getOperand(0)))
     return stepOf(op->getOperand(1));
-  return anyStep;
+  return std::nullopt;
 }
 
 std::optional<int64_t> LaneAnalysis::elementStep(Value offset, TypeRange parts) const {
-  int64_t step = stepOf(offset), width = byteWidth(parts[0]) * static_cast<int64_t>(parts.size());
-  if (step == 0 || step == anyStep || step % width || std::abs(step / width) > widestShuffle)
+  int64_t step = stepOf(offset).value_or(0);
+  int64_t width = byteWidth(parts[0]) * static_cast<int64_t>(parts.size());
+  if (step == 0 || step % width || step / width < -widestShuffle || step / width > widestShuffle)
     return std::nullopt;
   return step / width;
 }
@@ -50,9 +52,11 @@ bool LaneAnalysis::raisesFlag(WriteOp write) const {
          });
 }
 
-// A write that advances steadily reaches a different element in each lane, even on an ordered axis.
 bool LaneAnalysis::canVectorize() const {
   NestOp op = nest;
+  // A fold's last vector repeats some iterations, which would then read their own results.
+  if (takeOf(op) && readsItsOutput(op))
+    return false;
   return llvm::all_of(*op.getBody(), [&](Operation &inner) {
     if (auto write = dyn_cast<WriteOp>(inner))
       return elementStep(write.getOffset(), write.getParts().getTypes()) || raisesFlag(write);
@@ -79,7 +83,7 @@ bool isIndex(Value value) {
   });
 }
 
-/// Or 0, if there is none of that kind.
+/// The size of the widest value of these kinds in the body, indices aside, or 0 if it has none.
 template <typename... Kinds>
 static int64_t widestOf(NestOp nest) {
   int64_t widest = 0;
@@ -95,10 +99,11 @@ int64_t widestScalar(NestOp nest) {
   return std::max<int64_t>(1, widestOf<IntegerType, FloatType>(nest));
 }
 
-// Floats fill their vectors, even if positions in 64 bits go with them.
+// A body that computes in f32 gets full vectors of f32, even if it also has wider values, such as
+// argmax's 64-bit positions.
 //
-// A long chain of multiply-adds, such as exp's, outlasts the window in which a core would overlap
-// it with the next. Two vectors side by side keep both of its multipliers busy.
+// A long chain of multiply-adds, such as exp's, gets two vectors at once. The core's out-of-order
+// window is too short to overlap one iteration's chain with the next, and it has two FMA units.
 int64_t lanesFor(NestOp nest, int64_t vectorBytes) {
   constexpr size_t longChain = 6;
   int64_t width = widestOf<FloatType>(nest) == 4 ? 4 : widestScalar(nest);

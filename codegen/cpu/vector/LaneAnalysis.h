@@ -14,20 +14,21 @@ public:
   /// Takes the cursors' steps from the nest, where they are constants.
   explicit LaneAnalysis(NestOp nest);
   /// Takes them from a variant.
-  LaneAnalysis(NestOp nest, llvm::ArrayRef<int64_t> cursorSteps);
+  LaneAnalysis(NestOp nest, llvm::ArrayRef<KnownStep> cursorSteps);
 
-  /// The constant by which an integer grows: 0 if the value is the same in all lanes, and `anyStep`
-  /// if it varies in some other way.
-  int64_t stepOf(mlir::Value value) const { return steps.lookup(value); }
+  /// The constant by which a value grows from lane to lane. It is 0 if the value is the same in all
+  /// lanes, and absent if the value varies in some other way.
+  KnownStep stepOf(mlir::Value value) const { return steps.lookup_or(value, KnownStep(0)); }
   bool isUniform(mlir::Value value) const { return stepOf(value) == 0; }
 
-  /// The elements between the neighbours of an access, if shuffles can reach them.
+  /// The stride of an access in elements, if it is small enough for dense vectors and a shuffle.
   std::optional<int64_t> elementStep(mlir::Value offset, mlir::TypeRange parts) const;
 
   /// Whether all lanes whose mask is true write one constant to one place, so that once is enough.
   bool raisesFlag(WriteOp write) const;
 
-  /// Whether vector code can run the body.
+  /// Whether vector code can run the body, given that the iterations of a row are independent.
+  /// Dependences.h tells whether those of an ordered row are.
   bool canVectorize() const;
 
   /// Whether the body reads back the dense elements that it writes. Masks are slow there: a load
@@ -36,10 +37,10 @@ public:
   bool updatesDensely() const;
 
 private:
-  int64_t stepOfResults(mlir::Operation *op) const;
+  KnownStep stepOfResults(mlir::Operation *op) const;
 
   NestOp nest;
-  llvm::DenseMap<mlir::Value, int64_t> steps;
+  llvm::DenseMap<mlir::Value, KnownStep> steps;
 };
 
 /// Whether a value serves only as an index.

@@ -1,7 +1,7 @@
 // Lowers reads and writes to LLVM's loads and stores.
 //
-// A vector of elements that lie `step` apart is covered by |step| dense *pieces*, and shuffled out
-// of them or into them. The last piece is moved back to end at the last element, so a read stays
+// A vector of elements that lie `step` apart is covered by |step| dense *strips*, and shuffled out
+// of them or into them. The last strip is moved back to end at the last element, so a read stays
 // inside the span of its elements. A write leaves the gaps alone, since they may belong to another
 // thread: by a mask, or without masks by storing lane by lane.
 //
@@ -23,60 +23,60 @@ namespace opsmith {
 
 namespace {
 
-struct Piece {
+struct Strip {
   int64_t offset; ///< In bytes, from lane 0's element.
-  /// For each scalar of the piece: `part * lanes + lane`, or -1 if it is a gap.
+  /// For each scalar of the strip: `part * lanes + lane`, or -1 if it is a gap.
   SmallVector<int64_t> owners;
 };
 
 } // namespace
 
-static SmallVector<Piece> piecesOf(VectorType type, int64_t parts, int64_t step) {
+static SmallVector<Strip> stripsOf(VectorType type, int64_t parts, int64_t step) {
   int64_t lanes = type.getNumElements(), count = std::abs(step);
   int64_t lowest = std::min<int64_t>(0, (lanes - 1) * step), span = (lanes - 1) * count + 1;
-  auto startOf = [&](int64_t piece) { return std::min(piece * lanes, span - lanes); };
-  SmallVector<Piece> pieces;
-  for (int64_t piece = 0; piece < count; ++piece)
-    pieces.push_back({(lowest + startOf(piece)) * parts * byteWidth(type.getElementType()),
+  auto startOf = [&](int64_t strip) { return std::min(strip * lanes, span - lanes); };
+  SmallVector<Strip> strips;
+  for (int64_t strip = 0; strip < count; ++strip)
+    strips.push_back({(lowest + startOf(strip)) * parts * byteWidth(type.getElementType()),
                       SmallVector<int64_t>(lanes * parts, -1)});
   for (int64_t lane = 0; lane < lanes; ++lane) {
-    int64_t element = lane * step - lowest, piece = element / lanes;
+    int64_t element = lane * step - lowest, strip = element / lanes;
     for (int64_t part = 0; part < parts; ++part)
-      pieces[piece].owners[(element - startOf(piece)) * parts + part] = part * lanes + lane;
+      strips[strip].owners[(element - startOf(strip)) * parts + part] = part * lanes + lane;
   }
-  llvm::erase_if(pieces, [](const Piece &piece) { return *llvm::max_element(piece.owners) < 0; });
-  return pieces;
+  llvm::erase_if(strips, [](const Strip &strip) { return *llvm::max_element(strip.owners) < 0; });
+  return strips;
 }
 
 static Value shuffle(IndexBuilder &b, Value first, Value second, ArrayRef<int64_t> positions) {
   return b.createOrFold<vector::ShuffleOp>(first, second, positions);
 }
 
-/// Spreads a mask over the lanes to the scalars of a piece, and makes it false in the gaps.
-static Value maskOf(IndexBuilder &b, const Piece &piece, Value mask, int64_t lanes) {
+/// Spreads a mask over the lanes to the scalars of a strip, and makes it false in the gaps.
+static Value maskOf(IndexBuilder &b, const Strip &strip, Value mask, int64_t lanes) {
   Type type = VectorType::get(lanes, b.getI1Type());
   auto positions = llvm::map_to_vector(
-      piece.owners, [&](int64_t owner) { return owner < 0 ? lanes : owner % lanes; });
+      strip.owners, [&](int64_t owner) { return owner < 0 ? lanes : owner % lanes; });
   Value source = mask ? mask : b.integer(type, -1);
   return shuffle(b, source, b.zero(type), positions);
 }
 
-static SmallVector<Value> readPieces(IndexBuilder &b, ReadOp read, Value mask) {
+static SmallVector<Value> readStrips(IndexBuilder &b, ReadOp read, Value mask) {
   auto type = cast<VectorType>(read.getType(0));
   int64_t lanes = type.getNumElements(), length = lanes * read.getNumResults();
-  Type pieceType = VectorType::get(length, type.getElementType());
+  Type stripType = VectorType::get(length, type.getElementType());
   Value merged; // by part, and then by lane
-  for (const Piece &piece :
-       piecesOf(type, read.getNumResults(), static_cast<int64_t>(read.getStep()))) {
-    Value address = addBytes(b, read.getBase(), b(read.getOffset()) + piece.offset), loaded;
+  for (const Strip &strip :
+       stripsOf(type, read.getNumResults(), static_cast<int64_t>(read.getStep()))) {
+    Value address = addBytes(b, read.getBase(), b(read.getOffset()) + strip.offset), loaded;
     if (mask) {
-      Value spread = maskOf(b, piece, mask, lanes);
-      loaded = LLVM::MaskedLoadOp::create(b, pieceType, address, spread, b.zero(pieceType), 1);
+      Value spread = maskOf(b, strip, mask, lanes);
+      loaded = LLVM::MaskedLoadOp::create(b, stripType, address, spread, b.zero(stripType), 1);
     } else {
-      loaded = LLVM::LoadOp::create(b, pieceType, address, /*alignment=*/1);
+      loaded = LLVM::LoadOp::create(b, stripType, address, /*alignment=*/1);
     }
     auto positions = llvm::to_vector(llvm::seq(length));
-    for (auto [place, owner] : llvm::enumerate(piece.owners))
+    for (auto [place, owner] : llvm::enumerate(strip.owners))
       if (owner >= 0)
         positions[owner] = length + static_cast<int64_t>(place);
     merged = shuffle(b, merged ? merged : loaded, loaded, positions);
@@ -86,7 +86,7 @@ static SmallVector<Value> readPieces(IndexBuilder &b, ReadOp read, Value mask) {
   });
 }
 
-/// Reads scalars, or gathers.
+/// Loads one part of an element: a scalar, or a gather if the offset is a vector.
 static Value readPart(IndexBuilder &b, ReadOp read, int64_t part, Value mask) {
   Type type = read.getType(0);
   Value address = addBytes(b, read.getBase(),
@@ -99,7 +99,7 @@ static Value readPart(IndexBuilder &b, ReadOp read, int64_t part, Value mask) {
   return LLVM::masked_gather::create(b, type, address, mask, b.zero(type), 1);
 }
 
-/// Asks for as many lines as a vector spans.
+/// Prefetches, at the access's `ahead` distance, as many cache lines as its vector spans.
 template <typename Op>
 static void prefetchFor(IndexBuilder &b, Op access) {
   auto type = dyn_cast<VectorType>(access.getParts()[0].getType());
@@ -111,12 +111,12 @@ static void prefetchFor(IndexBuilder &b, Op access) {
     prefetch(b, addBytes(b, access.getBase(), b(access.getOffset()) + access.getAhead() + line));
 }
 
-/// `mask` is a vector, or null.
+/// Emits the loads of a read, and returns its parts. `mask` is a vector, or null.
 static SmallVector<Value> emitRead(IndexBuilder &b, ReadOp read, Value mask) {
   auto vector = dyn_cast<VectorType>(read.getType(0));
   if (vector && read.getOffset().getType().isIndex()) {
     prefetchFor(b, read);
-    return readPieces(b, read, mask);
+    return readStrips(b, read, mask);
   }
   return llvm::map_to_vector(llvm::seq<int64_t>(read.getNumResults()),
                              [&](int64_t part) { return readPart(b, read, part, mask); });
@@ -140,11 +140,11 @@ static void emitWrite(IndexBuilder &b, WriteOp write, Value mask, const CpuTarge
       }
     return;
   }
-  for (const Piece &piece : piecesOf(type, count, step)) {
-    Value spread = shuffle(b, parts.front(), parts.back(), piece.owners);
-    Value address = addressAt(piece.offset);
-    if (mask || llvm::is_contained(piece.owners, -1)) {
-      LLVM::MaskedStoreOp::create(b, spread, address, maskOf(b, piece, mask, type.getNumElements()),
+  for (const Strip &strip : stripsOf(type, count, step)) {
+    Value spread = shuffle(b, parts.front(), parts.back(), strip.owners);
+    Value address = addressAt(strip.offset);
+    if (mask || llvm::is_contained(strip.owners, -1)) {
+      LLVM::MaskedStoreOp::create(b, spread, address, maskOf(b, strip, mask, type.getNumElements()),
                                   1);
       continue;
     }

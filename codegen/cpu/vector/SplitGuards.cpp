@@ -38,7 +38,7 @@ namespace opsmith {
 #include "codegen/cpu/Passes.h.inc"
 
 /// The longest row that runs wholly under masks, in vectors.
-constexpr int64_t briefVectors = 8;
+constexpr int64_t mostMaskedVectors = 8;
 
 namespace {
 
@@ -54,7 +54,7 @@ using Conditions = SmallVector<std::pair<Value, Interval>>;
 static bool isSolvable(WithinOp guard, NestOp nest, const LaneAnalysis &lanes) {
   auto cursor = dyn_cast<BlockArgument>(guard.getValue());
   return cursor && cursor.getOwner() == nest.getBody() && !lanes.isUniform(cursor) &&
-         lanes.stepOf(cursor) != anyStep && guard.getLow().getParentBlock() != nest.getBody() &&
+         lanes.stepOf(cursor).has_value() && guard.getLow().getParentBlock() != nest.getBody() &&
          guard.getHigh().getParentBlock() != nest.getBody();
 }
 
@@ -113,7 +113,7 @@ static Conditions solveRow(IndexBuilder &b, NestOp nest, bool absorbs) {
   llvm::MapVector<Value, Interval> intervals;
   for (Operation &op : *nest.getBody()) {
     if (auto guard = dyn_cast<WithinOp>(op); guard && isSolvable(guard, nest, lanes)) {
-      intervals.insert({guard, solveGuard(b, nest, rows, guard, lanes.stepOf(guard.getValue()))});
+      intervals.insert({guard, solveGuard(b, nest, rows, guard, *lanes.stepOf(guard.getValue()))});
     } else if (auto both = dyn_cast<arith::AndIOp>(op)) {
       Value lhs = both.getLhs(), rhs = both.getRhs();
       if (!intervals.contains(lhs))
@@ -150,7 +150,7 @@ static void maskRow(NestOp nest, Type narrow, uint64_t longest) {
     Value length = (interval.end - interval.begin).max(0).to(narrow);
     condition.replaceAllUsesWith((column - interval.begin).to(narrow).unsignedLess(length));
   }
-  nest.setBrief(longest);
+  nest.setLongestRow(longest);
 }
 
 static bool picksAnIndex(NestOp nest) {
@@ -217,7 +217,7 @@ static void cutRow(NestOp nest) {
 
 /// Runs a masked clone in the nest's place if its rows have at most `longest` elements, and the
 /// `level` cursors are the same in every row.
-static void peelBriefRows(NestOp nest, uint64_t longest, ArrayRef<unsigned> level) {
+static void peelShortRows(NestOp nest, uint64_t longest, ArrayRef<unsigned> level) {
   IndexBuilder b(nest);
   IntegerType narrow = b.getIntegerType(8 * widestScalar(nest));
   longest = std::min(longest, llvm::maxUIntN(narrow.getWidth()));
@@ -251,9 +251,9 @@ static void splitGuards(NestOp nest, const CpuTarget &target) {
   if ((target.hasMasks || llvm::all_of(nest.getBody()->getOps<ReadOp>(), canMask)) && !masksWrite &&
       !analysis.updatesDensely() && !takeOf(nest) && !picksAnIndex(nest)) {
     if (nest.getRank() > 1)
-      peelBriefRows(nest, *nest.getLanes() * (target.hasMasks ? 1 : 2), guarded);
+      peelShortRows(nest, *nest.getLanes() * (target.hasMasks ? 1 : 2), guarded);
     if (target.hasMasks)
-      peelBriefRows(nest, briefVectors * *nest.getLanes(), {});
+      peelShortRows(nest, mostMaskedVectors * *nest.getLanes(), {});
   }
   cutRow(nest);
 }
@@ -268,7 +268,7 @@ struct SplitGuardsPass : impl::SplitGuardsBase<SplitGuardsPass> {
     if (failed(target))
       return signalPassFailure();
     for (NestOp nest : collect<NestOp>(getOperation()))
-      if (nest.getLanes() && !nest.getVariants())
+      if (nest.getLanes())
         splitGuards(nest, *target);
   }
 };

@@ -58,7 +58,7 @@ SmallVector<WriteOp> BodyEmitter::emit(const Iterations &iterations) {
        llvm::zip(nest.getBody()->getArguments(), nest.getStarts(), nest.getSteps())) {
     Value value = b(start) + b(iterations.first) * step;
     scalars.map(cursor, value);
-    if (analysis.stepOf(cursor) == anyStep)
+    if (!analysis.stepOf(cursor))
       vectors[cursor] = splat(value) + laneNumbers(b.getIndexType()) * splat(step);
   }
 
@@ -68,7 +68,7 @@ SmallVector<WriteOp> BodyEmitter::emit(const Iterations &iterations) {
       writes.push_back(emitWrite(write, iterations.nontemporal && write.getStreaming()));
     } else if (auto take = dyn_cast<TakeOp>(op)) {
       emitTake(take, iterations.repeated);
-    } else if (analysis.stepOf(op.getResult(0)) != anyStep) {
+    } else if (analysis.stepOf(op.getResult(0)).has_value()) {
       b.clone(op, scalars);
     } else if (auto read = dyn_cast<ReadOp>(op)) {
       emitRead(read);
@@ -83,7 +83,7 @@ SmallVector<WriteOp> BodyEmitter::emit(const Iterations &iterations) {
   return writes;
 }
 
-/// Where shuffles cannot reach the elements, the read gets a vector of offsets, and gathers.
+/// A read with a small constant stride keeps a scalar offset. Any other becomes a gather.
 void BodyEmitter::emitRead(ReadOp read) {
   std::optional<int64_t> step = analysis.elementStep(read.getOffset(), read.getResultTypes());
   Value offset = step ? scalars.lookupOrDefault(read.getOffset()) : vectorOf(read.getOffset());
@@ -134,7 +134,8 @@ void BodyEmitter::emitElementwise(Operation *op) {
   }
 }
 
-/// A uniform mask stays a scalar if it can, and then becomes a branch.
+/// Combines an access's own mask with that of the active lanes. If all lanes are active and agree,
+/// the mask stays a scalar, which is lowered to a branch.
 Value BodyEmitter::maskFor(Value own) {
   if (!own)
     return active;
@@ -147,7 +148,7 @@ Value BodyEmitter::vectorOf(Value value) {
   if (Value known = vectors.lookup(value))
     return known;
   Index wide = splat(scalars.lookupOrDefault(value));
-  if (int64_t step = analysis.stepOf(value))
+  if (int64_t step = analysis.stepOf(value).value_or(0))
     wide = wide + laneNumbers(value.getType()) * step;
   return vectors[value] = wide;
 }

@@ -2,7 +2,7 @@
 // vectors follow, of which the last moves back to end with the row, and drops the lanes that it
 // repeats. The lanes are then combined by halves. A row shorter than a vector stays scalar.
 //
-// Which values meet when depends on the row's length, and not on where it lies.
+// The grouping of the terms depends on the row's length, and not on its alignment.
 #include "codegen/cpu/vector/VectorFold.h"
 #include "codegen/common/Folds.h"
 #include "codegen/cpu/vector/VectorBody.h"
@@ -12,24 +12,25 @@ using namespace mlir;
 
 namespace opsmith {
 
-/// An addition takes 3 or 4 cycles, and two start in each. A long body hides that by itself, and
-/// has no registers to spare.
+/// How many vector accumulators a row uses. An addition takes 3 or 4 cycles and two can start in
+/// each, so a short body needs several. A long one hides the latency, and has no spare registers.
 static int64_t vectorsAtOnce(NestOp row) {
   size_t ops = row.getBody()->getOperations().size() * takeOf(row).getValues().size();
   return ops <= 12 ? 4 : ops <= 48 ? 2 : 1;
 }
 
+/// Combines the two halves of each vector, again and again, until `lanes` are left.
 static Values narrowTo(IndexBuilder &b, FoldOp fold, Values vectors, int64_t lanes) {
   for (int64_t half;
        (half = cast<VectorType>(vectors[0].getType()).getNumElements() / 2) >= lanes;) {
-    auto part = [&](int64_t first) {
+    auto halfFrom = [&](int64_t first) {
       return llvm::map_to_vector(vectors, [&](Value whole) -> Value {
         return vector::ShuffleOp::create(b, whole, whole,
                                          llvm::to_vector(llvm::seq(first, first + half)));
       });
     };
-    Values low = part(0);
-    vectors = applyCombiner(b, fold, low, part(half));
+    Values low = halfFrom(0);
+    vectors = applyCombiner(b, fold, low, halfFrom(half));
   }
   return vectors;
 }

@@ -1,6 +1,7 @@
 // Turns the last axis of each nest that has `lanes` into vector loops.
 //
-// With masks, a row is whole vectors and then a partial one, and a `brief` row is all partial ones:
+// With masks, a row is whole vectors and then a partial one, and a row with a bound on its
+// length is all partial ones:
 //
 //   nest [%n] {lanes = 16}   =>   for %i = 0 to %whole step 16 { vector body }
 //                                 if %whole < %n { vector body, under a mask }
@@ -8,16 +9,20 @@
 // Without masks, the last vector is moved back to end with the row. It then repeats some elements.
 // So that an op which works in place does not apply itself to them twice, that vector is computed
 // before the others and stored after them. A row shorter than a vector takes narrower ones in the
-// same way, or else scalars.
+// same way, or else scalars. A body that reads after it writes cannot have its stores delayed, so
+// its row ends with scalars instead.
 //
 // A long row whose write may stream starts with a partial or repeated vector too, which aligns the
 // stores after it.
+//
+// An ordered row may have `lanes` only if it has no conflicts: see Dependences.h.
 #include "codegen/common/Folds.h"
 #include "codegen/common/Memory.h"
 #include "codegen/common/NestEditing.h"
 #include "codegen/cpu/Passes.h"
 #include "codegen/cpu/Target.h"
 #include "codegen/cpu/schedule/Prefetch.h"
+#include "codegen/cpu/vector/Dependences.h"
 #include "codegen/cpu/vector/LaneAnalysis.h"
 #include "codegen/cpu/vector/VectorBody.h"
 #include "codegen/cpu/vector/VectorFold.h"
@@ -32,7 +37,7 @@ namespace opsmith {
 constexpr int64_t alignedVectors = 8;
 /// Narrower vectors go down to a quarter of the width, but not below this many lanes.
 constexpr int64_t fewestLanes = 4;
-/// In ops: a fill or a move, with its address.
+/// The number of ops in a fill or a move, with its address.
 constexpr size_t shortBody = 3;
 
 namespace {
@@ -41,12 +46,13 @@ class RowEmitter {
 public:
   explicit RowEmitter(NestOp nest)
       : nest(nest), b(nest), lanes(static_cast<int64_t>(*nest.getLanes())),
-        n(b(nest.getExtents()[0])), streamed(nest.getBrief() ? WriteOp() : findStreamingWrite()) {}
+        n(b(nest.getExtents()[0])),
+        streamed(nest.getLongestRow() ? WriteOp() : findStreamingWrite()) {}
 
   void emitMasked() {
-    if (nest.getBrief() && nest.getBrief() <= nest.getLanes()) {
+    if (nest.getLongestRow() && nest.getLongestRow() <= nest.getLanes()) {
       emitVectorBody(b, nest, {lanes, b.index(0), n});
-    } else if (nest.getBrief()) {
+    } else if (nest.getLongestRow()) {
       b.loop(b.index(0), n, b.index(lanes),
              [&](Index at) { emitVectorBody(b, nest, {lanes, at, (n - at).min(lanes)}); });
     } else {
@@ -61,18 +67,28 @@ public:
     }
   }
 
+  void emitWithScalarTail() {
+    Index whole = n & -lanes;
+    b.loop(b.index(0), whole, b.index(lanes),
+           [&](Index at) { emitVectorBody(b, nest, {lanes, at}); });
+    Value left = n - whole;
+    sliceAxis(cloneAsScalar(), 0, whole, left);
+  }
+
+  /// Emits a row of fewer than 2 * `width` elements, in the widest vectors that fit in it.
   void emitNarrow(int64_t width) {
     if (width < std::max(fewestLanes, lanes / 4)) {
-      cast<NestOp>(b.clone(*nest)).removeLanesAttr();
+      cloneAsScalar();
       return;
     }
     b.when(n >= width, [&] { emitRepeating(width); }, [&] { emitNarrow(width / 2); });
   }
 
-  /// The row has at least `width` elements, and fewer than twice that unless it is the full width.
+  /// Emits a row whose last vector overlaps the one before. The row has at least `width` elements,
+  /// and fewer than twice that unless `width` is the full number of lanes.
   void emitRepeating(int64_t width) {
     Index last = n - width;
-    bool loops = width == lanes && nest.getBrief().value_or(UINT64_MAX) > 2 * *nest.getLanes();
+    bool loops = width == lanes && nest.getLongestRow().value_or(UINT64_MAX) > 2 * *nest.getLanes();
     SmallVector<WriteOp> deferred =
         emitVectorBody(b, nest, {.lanes = width, .first = last, .prefetches = false});
     auto emitFirst = [&] {
@@ -104,6 +120,13 @@ public:
   }
 
 private:
+  NestOp cloneAsScalar() {
+    auto clone = cast<NestOp>(b.clone(*nest));
+    clone.removeLanesAttr();
+    clone.removeLongestRowAttr();
+    return clone;
+  }
+
   WriteOp findStreamingWrite() {
     for (WriteOp write : nest.getBody()->getOps<WriteOp>())
       if (write.getStreaming() && !write.getMask() && nest.getNumCursors() &&
@@ -114,11 +137,12 @@ private:
     return {};
   }
 
-  /// The elements before the first aligned vector. Sets `aligned` to whether they lead to one.
+  /// Emits the number of elements before the first aligned store. Sets `aligned` to whether the
+  /// stores after those are in fact aligned, which a short or a misaligned row's are not.
   Index emitHeadLength() {
     if (!streamed)
       return b.index(0);
-    int64_t width = LaneAnalysis(nest).stepOf(streamed.getOffset());
+    int64_t width = ElementAccess::of(streamed)->bytes();
     Index address = addressOf(b, streamed.getBase()) + nest.getStarts()[0];
     Index toAligned = address * -1 & (lanes * width - 1);
     Values found = b.chooseAll(
@@ -132,8 +156,8 @@ private:
     return b(found[1]);
   }
 
-  /// A short body on half a cache line spends half of its time on the loop, and on asking twice for
-  /// each line.
+  /// Whether to unroll by two. A fill or a move of half a cache line would otherwise spend half its
+  /// time on the loop's overhead, and on prefetching each line twice.
   bool gainsFromPairs() {
     return 2 * lanes * widestScalar(nest) == lineBytes &&
            nest.getBody()->getOperations().size() <= shortBody;
@@ -169,7 +193,7 @@ private:
 
 } // namespace
 
-/// The row's own writes cannot change an index that it loads from elsewhere.
+/// Loads an index that the whole row shares once, before the row, unless the row may overwrite it.
 static void hoistIndices(NestOp row) {
   LaneAnalysis lanes(row);
   SmallVector<ReadOp> indices;
@@ -178,7 +202,7 @@ static void hoistIndices(NestOp row) {
     if (!isIndex(read.getResult(0)) || read.getMask() || isDefinedIn(row, read.getBase()) ||
         !cursor || cursor.getOwner() != row.getBody() || !lanes.isUniform(cursor) ||
         llvm::any_of(row.getBody()->getOps<WriteOp>(),
-                     [&](WriteOp write) { return write.getBase() == read.getBase(); }))
+                     [&](WriteOp write) { return mayAlias(write.getBase(), read.getBase()); }))
       continue;
     IndexBuilder b(row);
     read.getOffsetMutable().set(row.getStarts()[cursor.getArgNumber()]);
@@ -189,7 +213,7 @@ static void hoistIndices(NestOp row) {
   prefetchNextRow(row, indices);
 }
 
-/// A row stays within one item, so its pointers are found once.
+/// Looks up the base pointers of lists' items once, before the row. A row stays within one item.
 static void hoistPointers(NestOp row) {
   for (ItemOp item : row.getBody()->getOps<ItemOp>())
     if (BlockArgument cursor = entryCursorOf(item.getData());
@@ -208,7 +232,8 @@ static NestOp isolateRow(NestOp nest) {
   return nest;
 }
 
-/// Rows shorter than a vector get outer loops of their own, which carry less from row to row.
+/// Emits the nest twice: for rows of at least a vector, and for shorter ones. Each has its own
+/// outer loops, which then carry only the values that it needs.
 static void emitWithoutMasks(NestOp nest, int64_t lanes) {
   IndexBuilder b(nest);
   auto emit = [&](void (RowEmitter::*way)(int64_t), int64_t width) {
@@ -222,12 +247,13 @@ static void emitWithoutMasks(NestOp nest, int64_t lanes) {
 }
 
 static LogicalResult vectorize(NestOp nest, const CpuTarget &target) {
-  if (!llvm::isPowerOf2_64(*nest.getLanes()) || *nest.getLanes() > 128)
-    return nest.emitError() << "lanes must be a power of two, up to 128";
   LaneAnalysis analysis(nest);
   if (!analysis.canVectorize())
     return nest.emitError() << "a nest with lanes may hold only arithmetic, reads, and writes that "
                                "advance by a small constant";
+  if (nest.getOrdered().back() && !findConflicts(nest, analysis).empty())
+    return nest.emitError() << "an ordered row cannot have lanes if an iteration may touch what "
+                               "another writes";
   auto lanes = static_cast<int64_t>(*nest.getLanes());
   // Where its guard is false, a scatter's row is left with nothing to do.
   bool writes = !nest.getBody()->getOps<WriteOp>().empty();
@@ -235,6 +261,8 @@ static LogicalResult vectorize(NestOp nest, const CpuTarget &target) {
     emitVectorFold(isolateRow(nest));
   else if (writes && target.hasMasks && !analysis.updatesDensely())
     RowEmitter(isolateRow(nest)).emitMasked();
+  else if (readsAfterWriting(nest))
+    RowEmitter(isolateRow(nest)).emitWithScalarTail();
   else if (writes)
     emitWithoutMasks(nest, lanes);
   nest.erase();
@@ -251,7 +279,7 @@ struct VectorizePass : impl::VectorizeBase<VectorizePass> {
     if (failed(target))
       return signalPassFailure();
     for (NestOp nest : collect<NestOp>(getOperation()))
-      if (nest.getLanes() && !nest.getVariants() && failed(vectorize(nest, *target)))
+      if (nest.getLanes() && failed(vectorize(nest, *target)))
         return signalPassFailure();
   }
 };

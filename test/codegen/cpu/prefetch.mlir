@@ -11,7 +11,7 @@
 // CHECK:           write %{{.*}}] ahead %[[OF_Y]] : f32
 func.func @planned(%ids: !llvm.ptr, %x: !llvm.ptr, %y: !llvm.ptr, %n: index) {
   opsmith.nest [%n] (%to = %n step [%n] bytes 4, %at = %n step [%n] bytes 8)
-      attributes {lanes = 8, variants = [array<i64: 4, 8>]} {
+      attributes {variants = [#opsmith.variant<4, 8>]} {
     %id = read %ids[%at : index] -> i64
     %from = arith.index_cast %id : i64 to index
     %v = read %x[%from : index] -> f32
@@ -28,7 +28,7 @@ func.func @planned(%ids: !llvm.ptr, %x: !llvm.ptr, %y: !llvm.ptr, %n: index) {
 func.func @shared_by_the_batch(%bias: !llvm.ptr, %y: !llvm.ptr, %n: index) {
   %zero = arith.constant 0 : index
   opsmith.nest [%n, %n] (%to = %n step [%n, %n] bytes 4, %at = %n step [%zero, %n] bytes 4)
-      attributes {lanes = 8, variants = [array<i64: 4, 4>]} {
+      attributes {variants = [#opsmith.variant<4, 4>]} {
     %v = read %bias[%at : index] -> f32
     write %v to %y[%to] : f32
   }
@@ -41,7 +41,7 @@ func.func @shared_by_the_batch(%bias: !llvm.ptr, %y: !llvm.ptr, %n: index) {
 // CHECK:         write %{{.*}}] : f32
 func.func @inner(%x: !llvm.ptr, %y: !llvm.ptr, %n: index) {
   opsmith.nest [%n] () {
-    nest [%n] (%at = %n step [%n] bytes 4) attributes {lanes = 8, variants = [array<i64: 4>]} {
+    nest [%n] (%at = %n step [%n] bytes 4) attributes {variants = [#opsmith.variant<4>]} {
       %v = read %x[%at : index] -> f32
       %old = read %y[%at : index] -> f32
       %sum = arith.addf %old, %v : f32

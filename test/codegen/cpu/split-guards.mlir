@@ -54,9 +54,9 @@ func.func @falling(%y: !llvm.ptr, %v: f32) {
 // CHECK-COUNT-2:     read %{{.*}} : index] if %
 
 // MASKS-LABEL: func @two(
-// MASKS:         attributes {brief = 16 : i64, lanes = 16 : i64}
+// MASKS:         attributes {lanes = 16 : i64, longest_row = 16 : i64}
 // MASKS-COUNT-2:   arith.cmpi ult, %{{.*}} : i32
-// MASKS:         attributes {brief = 128 : i64, lanes = 16 : i64}
+// MASKS:         attributes {lanes = 16 : i64, longest_row = 128 : i64}
 // MASKS:         scf.while
 func.func @two(%x: !llvm.ptr, %y: !llvm.ptr, %n: index, %k: index) {
   %c0 = arith.constant 0 : index

@@ -6,10 +6,10 @@
 // CHECK:         %[[STREAMS:.*]] = opsmith.runtime "streams"
 // CHECK:         %[[LARGE:.*]] = arith.cmpi ne, %[[STREAMS]]
 // CHECK:         opsmith.walk
-// CHECK:           %[[BASE:.*]] = arith.select %[[STAGED:.*]], %[[BUFFER]], %[[OUT]]
+// CHECK:           %[[BASE:.*]] = arith.select %[[BUFFERED:.*]], %[[BUFFER]], %[[OUT]]
 // CHECK:           nest
 // CHECK:             write %{{.*}} to %[[BASE]][%to] streaming
-// CHECK:           scf.if %[[STAGED]]
+// CHECK:           scf.if %[[BUFFERED]]
 // CHECK:             %[[LINE:.*]] = opsmith.read %[[BUFFER]]
 // CHECK:             opsmith.write %[[LINE]] to %{{.*}}[%{{.*}}] {nontemporal} : vector<8xi64>
 // CHECK:         scf.if %[[LARGE]]

@@ -7,9 +7,9 @@
 // CHECK:         runtime "cut_tiles"
 // CHECK:         omp.parallel
 // CHECK:           runtime "next_step"
-// CHECK-COUNT-2:   attributes {tile}
-// CHECK:           call @multiply.f32(
-// CHECK:           attributes {tile}
+// CHECK-COUNT-2:   attributes {role = #opsmith.role<tile>}
+// CHECK:           call @microkernel.f32(
+// CHECK:           attributes {role = #opsmith.role<tile>}
 // CHECK:         } else {
 // CHECK:           fold
 opsmith.def @product(%a: f32[%m, %k], %b: f32[%k, %n]) -> (%out: f32[%m, %n]) {
@@ -23,7 +23,7 @@ opsmith.def @by_vector(%a: f32[%m, %k], %b: f32[%k]) -> (%out: f32[%m]) {
   call @matmul(%a, %b) -> (%out)
 }
 
-// CHECK-LABEL:    func private @multiply.f32.6x2(
+// CHECK-LABEL:    func private @microkernel.f32.6x2(
 // CHECK-COUNT-60:   math.fma {{.*}} : vector<8xf32>
 // CHECK-NOT:        math.fma
 // CHECK:            return

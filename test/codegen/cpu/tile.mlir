@@ -29,3 +29,14 @@ func.func @fill(%p: !llvm.ptr, %n: index, %v: f32) {
   }
   return
 }
+
+// Tiles would change the order of the iterations.
+// CHECK-LABEL: func @ordered(
+// CHECK-NOT:     scf.for
+func.func @ordered(%p: !llvm.ptr, %n: index) {
+  opsmith.nest [ordered %n, %n] (%to = %n step [%n, %n] bytes 4, %from = %n step [%n, %n] bytes 4) {
+    %v = read %p[%from : index] -> f32
+    write %v to %p[%to] : f32
+  }
+  return
+}

@@ -1,8 +1,12 @@
 // RUN: opsmith-opt %s --opsmith-vectorize --split-input-file --verify-diagnostics
 
 func.func @f(%p: !llvm.ptr, %n: index) {
-  // expected-error @below {{lanes must be a power of two, up to 128}}
-  opsmith.nest [%n] () attributes {lanes = 3} {}
+  %c4 = arith.constant 4 : index
+  // expected-error @below {{an ordered row cannot have lanes if an iteration may touch what another writes}}
+  opsmith.nest [ordered %n] (%to = %c4 step [%c4], %from = %n step [%c4]) attributes {lanes = 4} {
+    %v = read %p[%from : index] -> f32
+    write %v to %p[%to] : f32
+  }
   return
 }
 

@@ -1,7 +1,7 @@
 // RUN: opsmith-opt %s --opsmith-vectorize=cpu=x86-64-v4 --cse | FileCheck %s --check-prefixes=CHECK,MASKS
 // RUN: opsmith-opt %s --opsmith-vectorize=cpu=x86-64-v3 --cse | FileCheck %s --check-prefixes=CHECK,OVERLAP
 
-// A move of half a cache line takes two vectors in a turn, and then perhaps one more.
+// A move of half a cache line takes two vectors at a time, and then perhaps one more.
 // CHECK-LABEL: func @strided(
 // MASKS:         scf.for %{{.*}} step %c16
 // MASKS:           read %{{.*}} : index] {step = 2 : i64} -> vector<16xf32>

@@ -8,11 +8,11 @@
 // CHECK:       opsmith.divide %[[PIECE]] by slot
 // CHECK:       nest [%c4{{.*}}] (
 // CHECK-NEXT:      step [%c4{{.*}}] bytes 4,
-// CHECK-NEXT:      step [%c4{{.*}}] bytes 4) attributes {aligned, lanes = 4
+// CHECK-NEXT:      step [%c4{{.*}}] bytes 4) attributes {unroll = #opsmith.unroll<lanes = 4, aligned = true>}
 // CHECK:       } else {
 // CHECK:         %[[COUNT:.*]] = arith.minsi %{{.*}}, %c4
 // CHECK:         nest [%[[COUNT]]] (
-// CHECK:             attributes {lanes = 4
+// CHECK:             attributes {unroll = #opsmith.unroll<lanes = 4>}
 gpu.module @kernels {
   gpu.func @copy_flat(%words: !llvm.ptr) kernel {
     %p = opsmith.slot 90 : !llvm.ptr

@@ -1,6 +1,7 @@
 // RUN: opsmith-opt %s --opsmith-plan-kernels | FileCheck %s
 
-// Both cursors are dense, and the read may be staged. The wider element decides the lanes.
+// Both cursors are dense, and the read may go through shared memory.
+// The wider element decides the lanes.
 // CHECK-LABEL: func @widen(
 // CHECK:         kernel<lanes = 4, axes = 8, roles = [1, 5], widths = [4, 2]>
 func.func @widen(%p: !llvm.ptr, %n: index) {

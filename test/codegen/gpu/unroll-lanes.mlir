@@ -9,7 +9,7 @@ gpu.module @kernels {
   // CHECK-NEXT:    opsmith.write %[[A]] to %{{[^ ]*}} : f32
   // CHECK-NEXT:    opsmith.write %[[B]] to %{{.*}} if %[[ACTIVE]]
   gpu.func @spread(%p: !llvm.ptr, %n: index, %s: index) kernel {
-    opsmith.nest [%n] (%at = %s step [%s] bytes 4) attributes {lanes = 2} {
+    opsmith.nest [%n] (%at = %s step [%s] bytes 4) attributes {unroll = #opsmith.unroll<lanes = 2>} {
       %v = read %p[%at : index] -> f32
       write %v to %p[%at] : f32
     }
@@ -23,7 +23,7 @@ gpu.module @kernels {
   gpu.func @dense(%p: !llvm.ptr, %s: index) kernel {
     %c2 = arith.constant 2 : index
     %c8 = arith.constant 8 : index
-    opsmith.nest [%c2] (%at = %s step [%c8] bytes 8) attributes {aligned, lanes = 2} {
+    opsmith.nest [%c2] (%at = %s step [%c8] bytes 8) attributes {unroll = #opsmith.unroll<lanes = 2, aligned = true>} {
       %v = read %p[%at : index] -> f64
       %w = arith.negf %v : f64
       write %w to %p[%at] : f64

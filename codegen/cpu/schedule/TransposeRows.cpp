@@ -1,21 +1,22 @@
-// A softmax of a transposed matrix into a row-major one suits neither way of laying vectors: its
-// reads are dense across the rows, and its writes along them. So a few rows at a time are turned
-// into a buffer, where every inner nest finds them dense.
+// A softmax of a transposed matrix into a row-major one can vectorize neither its inner loops
+// nor its outer one: its reads are dense down the columns, and its writes along the rows. So a few
+// rows at a time are transposed into a buffer, where every inner nest finds them dense.
 //
 //   nest [%planes, %rows, %columns] {        for each few %columns {
-//     fold { nest [%n] { read %x } }    =>     if %staged { call @stage.4(%buffer, %x, ...) }
+//     fold { nest [%n] { read %x } }    =>     if %buffered { call @tile_copy.4(%buffer, %x, ...) }
 //     nest [%n] { read %x, write }             nest [1, 1, %few] {
-//   }                                            fold { nest [%n] { read (%staged ? %buffer : %x)
+//   }                                            fold { nest [%n] { read (%buffered ? %buffer : %x)
 //
 // The choice follows from steps and the row's length, and not from a thread's share, since a dense
 // sum is grouped differently.
-#include "codegen/cpu/schedule/StageRows.h"
+#include "codegen/cpu/schedule/TransposeRows.h"
 #include "codegen/common/Folds.h"
 #include "codegen/common/Memory.h"
 #include "codegen/common/NestEditing.h"
 #include "codegen/common/Passes.h"
 #include "codegen/common/Remarks.h"
-#include "codegen/cpu/schedule/Stager.h"
+#include "codegen/cpu/schedule/TileCopy.h"
+#include "codegen/cpu/vector/Dependences.h"
 #include "runtime/generated.h"
 
 using namespace mlir;
@@ -24,7 +25,7 @@ namespace opsmith {
 
 /// A tile stays in the first cache, unless it must be larger to use whole lines of the source.
 constexpr int64_t tileBytes = 16 << 10, bufferBytes = 128 << 10;
-/// A stager turns pieces of this size, so a tile needs as many bytes of each column.
+/// A tile copy transposes 16 bytes of each column at a time, so a tile needs that many.
 constexpr int64_t fewestBytes = 16;
 /// A shorter row would not fill a vector.
 constexpr int64_t shortestRow = 8;
@@ -64,23 +65,23 @@ static std::optional<Row> findRow(NestOp nest, BlockArgument cursor) {
         return std::nullopt;
     row.readers.push_back({inner, number});
   }
-  // Reading ahead must not miss a write.
+  // The copy is made before the inner nests run, so it would miss their writes.
   if (!width || !row.base || isDefinedIn(nest, row.base) ||
       llvm::any_of(collect<WriteOp>(nest),
-                   [&](WriteOp write) { return write.getBase() == row.base; }))
+                   [&](WriteOp write) { return mayAlias(write.getBase(), row.base); }))
     return std::nullopt;
   return row;
 }
 
-/// Returns whether the row is staged, and leaves the nest in a loop over tiles if so.
+/// Returns whether the row is copied in this call, and leaves the nest in a loop over tiles if so.
 static Value cutIntoTiles(NestOp nest, const Row &row, int64_t width) {
   IndexBuilder b(nest);
-  Index length = b(row.length), isStaged = b(nest.getSteps(row.cursor)[Columns]) == width;
-  isStaged = isStaged & (b(row.step).abs() > width);
-  isStaged = isStaged & (length >= shortestRow);
-  isStaged = isStaged & (length <= bufferBytes / fewestBytes);
+  Index length = b(row.length), isBuffered = b(nest.getSteps(row.cursor)[Columns]) == width;
+  isBuffered = isBuffered & (b(row.step).abs() > width);
+  isBuffered = isBuffered & (length >= shortestRow);
+  isBuffered = isBuffered & (length <= bufferBytes / fewestBytes);
   Values sizes = b.chooseAll(
-      isStaged,
+      isBuffered,
       [&] {
         Index bytes = (b.index(tileBytes).unsignedDiv(length) & -lineBytes).max(lineBytes);
         bytes = bytes.min(b.index(bufferBytes).unsignedDiv(length) & -fewestBytes);
@@ -90,18 +91,19 @@ static Value cutIntoTiles(NestOp nest, const Row &row, int64_t width) {
       nest.getExtents());
   for (auto [axis, size] : llvm::enumerate(sizes))
     stripMine(nest, axis, size);
-  return isStaged;
+  return isBuffered;
 }
 
-static void stage(NestOp nest, const Row &row, function_ref<func::FuncOp(int64_t)> stagerFor) {
+static void copyToBuffer(NestOp nest, const Row &row,
+                         function_ref<func::FuncOp(int64_t)> tileCopyFor) {
   int64_t width = nest.getCursor(row.cursor).getWidth();
   Value condition = cutIntoTiles(nest, row, width);
   IndexBuilder b(nest);
-  Index isStaged = b(condition), zero = b.index(0), rowBytes = b(row.length) * width;
+  Index isBuffered = b(condition), zero = b.index(0), rowBytes = b(row.length) * width;
   Index down = b(nest.getSteps(row.cursor)[Columns]), count = b(nest.getExtents()[Columns]);
   OpOperand &start = nest.getStartsMutable()[row.cursor];
-  Value buffer = allocateWords(b, (bufferBytes + stagerSlack) / wordBytes, lineBytes);
-  b.when(isStaged, [&] {
+  Value buffer = allocateWords(b, (bufferBytes + tileCopySlack) / wordBytes, lineBytes);
+  b.when(isBuffered, [&] {
     TileCopy tile{{allocateWords(b, 1), zero, rowBytes, zero, {}, {}},
                   {allocateWords(b, 1), start.get(), down, zero, row.step, zero},
                   count,
@@ -111,11 +113,12 @@ static void stage(NestOp nest, const Row &row, function_ref<func::FuncOp(int64_t
                   /*streams=*/zero};
     storeWord(b, tile.to.table, 0, buffer);
     storeWord(b, tile.from.table, 0, row.base);
-    callStager(b, stagerFor(width), tile);
+    callTileCopy(b, tileCopyFor(width), tile);
   });
-  start.set(isStaged.select(zero, start.get()));
-  nest.setStep(row.cursor, Columns, isStaged.select(rowBytes, down));
-  Value base = isStaged.select(buffer, row.base), step = isStaged.select(b.index(width), row.step);
+  start.set(isBuffered.select(zero, start.get()));
+  nest.setStep(row.cursor, Columns, isBuffered.select(rowBytes, down));
+  Value base = isBuffered.select(buffer, row.base),
+        step = isBuffered.select(b.index(width), row.step);
   for (auto [inner, cursor] : row.readers) {
     inner.setStep(cursor, 0, step);
     for (Operation *read : inner.getBody()->getArgument(cursor).getUsers())
@@ -123,7 +126,7 @@ static void stage(NestOp nest, const Row &row, function_ref<func::FuncOp(int64_t
   }
 }
 
-void stageRows(NestOp nest, function_ref<func::FuncOp(int64_t)> stagerFor) {
+void transposeRows(NestOp nest, function_ref<func::FuncOp(int64_t)> tileCopyFor) {
   if (nest.getRank() != BLOCK_RANK || nest.isOrdered() ||
       nest.getBody()->getOps<NestOp>().empty() || nest.getBody()->getOps<FoldOp>().empty() ||
       !nest->getParentOfType<WalkOp>() || nest->getParentOfType<NestOp>())
@@ -135,8 +138,9 @@ void stageRows(NestOp nest, function_ref<func::FuncOp(int64_t)> stagerFor) {
       best = row;
   if (!best)
     return;
-  remark(nest, "tiles", "the most read input, if it is transposed, is turned a few rows at a time");
-  stage(nest, *best, stagerFor);
+  remark(nest, "tiles",
+         "the most read input, if it is transposed, is copied to a buffer a few rows at a time");
+  copyToBuffer(nest, *best, tileCopyFor);
 }
 
 } // namespace opsmith

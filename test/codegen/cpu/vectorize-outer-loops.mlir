@@ -1,6 +1,6 @@
 // RUN: opsmith-opt %s --opsmith-cpu-pipeline=stop-after=nests \
 // RUN:   --opsmith-choose-variants='cpu=x86-64-v3' --opsmith-order-axes \
-// RUN:   --opsmith-reduce-across='cpu=x86-64-v3' | FileCheck %s
+// RUN:   --opsmith-vectorize-outer-loops='cpu=x86-64-v3' | FileCheck %s
 
 // CHECK-LABEL: func @columns.only
 // CHECK:         %[[SUMS:.*]] = opsmith.buffer 65536

@@ -1,11 +1,11 @@
 // DEFINE: %{before} = --opsmith-choose-variants=cpu=x86-64-v3 --opsmith-order-axes
-// RUN: opsmith-opt %s %{before} --opsmith-stage-reads=cpu=x86-64-v3 | FileCheck %s --check-prefixes=CHECK,DEFINES
-// RUN: opsmith-opt %s %{before} --opsmith-stage-reads='cpu=x86-64-v3 imports' | FileCheck %s --implicit-check-not=shuffle
+// RUN: opsmith-opt %s %{before} --opsmith-copy-tiles=cpu=x86-64-v3 | FileCheck %s --check-prefixes=CHECK,DEFINES
+// RUN: opsmith-opt %s %{before} --opsmith-copy-tiles='cpu=x86-64-v3 imports' | FileCheck %s --implicit-check-not=shuffle
 
 // CHECK-LABEL: func @negate(
 // CHECK-SAME:      %[[X:[^:]*]]: !llvm.ptr, %{{.*}}: !llvm.ptr
 // CHECK:         scf.if
-// CHECK:           call @stage.4(
+// CHECK:           call @tile_copy.4(
 // CHECK-NOT:     call
 // CHECK:         %[[BASE:.*]] = arith.select %{{.*}}, %{{.*}}, %[[X]] : !llvm.ptr
 // CHECK:         nest
@@ -20,9 +20,9 @@ func.func @negate(%x: !llvm.ptr, %y: !llvm.ptr, %n: index) {
   return
 }
 
-// A move may also be staged straight into its output.
+// A move may also be copied straight into its output.
 // CHECK-LABEL: func @move(
-// CHECK-COUNT-2: call @stage.4(
+// CHECK-COUNT-2: call @tile_copy.4(
 func.func @move(%x: !llvm.ptr, %y: !llvm.ptr, %n: index) {
   opsmith.nest [%n] (%to = %n step [%n] bytes 4 likely 1, %from = %n step [%n] bytes 4 likely 1) {
     %v = read %x[%from : index] -> i32
@@ -44,7 +44,7 @@ func.func @guarded(%x: !llvm.ptr, %y: !llvm.ptr, %n: index, %inside: i1) {
 // All the inner nests that read a row find it in the buffer.
 // CHECK-LABEL: func @centre(
 // CHECK-SAME:      %[[X:[^:]*]]: !llvm.ptr, %{{.*}}: !llvm.ptr
-// CHECK:           call @stage.4(
+// CHECK:           call @tile_copy.4(
 // CHECK:         %[[BASE:.*]] = arith.select %{{.*}}, %{{.*}}, %[[X]] : !llvm.ptr
 // CHECK:           fold
 // CHECK-COUNT-2:     read %[[BASE]][
@@ -69,6 +69,6 @@ func.func @centre(%x: !llvm.ptr, %y: !llvm.ptr, %n: index, %least: f32) {
   return
 }
 
-// CHECK-LABEL: func private @stage.4(
+// CHECK-LABEL: func private @tile_copy.4(
 // DEFINES:       vector.shuffle %{{.*}} [0, 8, 1, 9, 4, 12, 5, 13]
 // DEFINES:       opsmith.write {{.*}} {nontemporal} : vector<8xi32>

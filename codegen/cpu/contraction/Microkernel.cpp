@@ -1,11 +1,11 @@
 // A register tile holds a few rows of sums, each a few vectors wide. At each step of the depth it
 // loads those vectors of the right operand, and one number of the left for each row. Six rows of
 // two vectors take 12 of 16 registers, and six of four take 24 of 32. Either has enough sums in
-// flight to keep two multipliers busy, and fewer loads than products.
+// flight to keep two FMA units busy, and fewer loads than products.
 //
 // The edges take smaller tiles, of half the vectors or two rows fewer. A row beyond the last
 // repeats it.
-#include "codegen/cpu/contraction/Multiplier.h"
+#include "codegen/cpu/contraction/Microkernel.h"
 #include "codegen/common/Contraction.h"
 #include "codegen/common/Linkage.h"
 #include "codegen/common/Memory.h"
@@ -15,9 +15,10 @@ using namespace mlir;
 
 namespace opsmith {
 
-/// Steps of the depth in one turn of the full tile's loop.
+/// The unroll factor of the full tile's loop over the depth.
 constexpr int64_t unrolledSteps = 4;
-/// Of the left operand, what a panel of the right one runs through. It is half of a 512 KB cache.
+/// How much of the left operand is multiplied by each panel of the right one before the next panel
+/// begins. It is half of a 512 KB L2 cache.
 constexpr int64_t passBytes = 256 << 10;
 /// A panel that outgrows the first cache is fetched this many steps ahead. On a Skylake server
 /// that saves a tenth of the time.
@@ -146,9 +147,9 @@ static IndexBuilder startBody(func::FuncOp function, ArrayRef<Value *> fields) {
 }
 
 /// Runs down a panel of columns, with the largest tile that the rows still need.
-static void emitPanel(IndexBuilder &b, func::FuncOp multiplier, Value step,
+static void emitPanel(IndexBuilder &b, func::FuncOp microkernel, Value step,
                       const RegisterTile &panel, VectorType type, Shape shape) {
-  auto module = multiplier->getParentOfType<ModuleOp>();
+  auto module = microkernel->getParentOfType<ModuleOp>();
   constexpr StringLiteral fetcherName = "opsmith_rt_fetch_ahead";
   auto fetcher = module.lookupSymbol<func::FuncOp>(fetcherName);
   if (!fetcher)
@@ -163,7 +164,7 @@ static void emitPanel(IndexBuilder &b, func::FuncOp multiplier, Value step,
     std::function<void(int64_t)> callFrom = [&](int64_t rows) {
       auto call = [&] {
         func::FuncOp function = declare(
-            module, multiplier.getSymName() + "." + Twine(rows) + "x" + Twine(shape.vectors),
+            module, microkernel.getSymName() + "." + Twine(rows) + "x" + Twine(shape.vectors),
             ValueRange(arguments).getTypes());
         RegisterTile own = panel;
         IndexBuilder body = startBody(function, own.fields());
@@ -178,9 +179,9 @@ static void emitPanel(IndexBuilder &b, func::FuncOp multiplier, Value step,
   });
 }
 
-/// The widest first. Shifted vectors often straddle two cache lines, and then count as two loads.
-/// With 16 registers, four rows of three have the fewest loads to spare for that. For other calls
-/// their panel is too wide for the first cache.
+/// The register tiles for a type, widest first. A convolution's shifted vectors often straddle two
+/// cache lines, and then cost two loads. With 16 registers, a tile of four rows by three vectors
+/// absorbs that best. Other calls do not use it, since its panel is too wide for the L1 cache.
 static SmallVector<Shape> shapesFor(Type element, const CpuTarget &target) {
   bool isFloat = isa<FloatType>(element);
   SmallVector<Shape> shapes;
@@ -191,6 +192,7 @@ static SmallVector<Shape> shapesFor(Type element, const CpuTarget &target) {
   return shapes;
 }
 
+/// Emits a table with the offset into the right operand of each term of the depth.
 static Value tabulateDepth(IndexBuilder &b, const TileProduct &whole) {
   Value offsets = allocateWords(b, TILE_DEPTH + stepsAhead), zero = b.index(0), one = b.index(1);
   Value rows = b(whole.depth).unsignedDiv(whole.shifts);
@@ -201,7 +203,7 @@ static Value tabulateDepth(IndexBuilder &b, const TileProduct &whole) {
                       (row * whole.shifts + shifts) * wordBytes, Value());
     });
   });
-  // What lies ahead of the last step is the next tile's first.
+  // Prefetches beyond the end of the depth wrap around, to where the next register tile starts.
   b.loop(zero, b.index(stepsAhead), one, [&](Index step) {
     Value again =
         ReadOp::create(b, b.getI64Type(), offsets, step * wordBytes, Value()).getResult(0);
@@ -210,9 +212,9 @@ static Value tabulateDepth(IndexBuilder &b, const TileProduct &whole) {
   return offsets;
 }
 
-static void define(func::FuncOp multiplier, Type element, const CpuTarget &target) {
+static void define(func::FuncOp microkernel, Type element, const CpuTarget &target) {
   TileProduct whole;
-  IndexBuilder b = startBody(multiplier, whole.fields());
+  IndexBuilder b = startBody(microkernel, whole.fields());
   Value offsets = tabulateDepth(b, whole);
   int64_t width = byteWidth(element), lanes = target.vectorBytes / width;
   Index count = (b(whole.columns) + (lanes - 1)).unsignedDiv(lanes);
@@ -242,7 +244,7 @@ static void define(func::FuncOp multiplier, Type element, const CpuTarget &targe
           panel.rights.push_back(
               addBytes(b, whole.right, gaps + (first + number) * target.vectorBytes));
         }
-        emitPanel(b, multiplier, whole.step, panel, VectorType::get(lanes, element), shape);
+        emitPanel(b, microkernel, whole.step, panel, VectorType::get(lanes, element), shape);
       });
       begin = end;
     }
@@ -250,23 +252,23 @@ static void define(func::FuncOp multiplier, Type element, const CpuTarget &targe
   func::ReturnOp::create(b);
 }
 
-func::FuncOp multiplierFor(ModuleOp module, Type type, const CpuTarget &target, bool imports) {
-  std::string name = "multiply." + shortNameOf(*dtypeOf(type)).str();
+func::FuncOp microkernelFor(ModuleOp module, Type type, const CpuTarget &target, bool imports) {
+  std::string name = "microkernel." + shortNameOf(*dtypeOf(type)).str();
   if (auto known = module.lookupSymbol<func::FuncOp>(name))
     return known;
   SmallVector<Type> types(TileProduct().fields().size(), IndexType::get(module.getContext()));
   std::fill_n(types.begin(), 4, LLVM::LLVMPointerType::get(module.getContext()));
-  func::FuncOp multiplier = declare(module, name, types);
+  func::FuncOp microkernel = declare(module, name, types);
   if (!imports)
-    define(multiplier, type, target);
-  return multiplier;
+    define(microkernel, type, target);
+  return microkernel;
 }
 
-OwningOpRef<ModuleOp> exportMultipliers(Location location, const CpuTarget &target) {
+OwningOpRef<ModuleOp> exportMicrokernels(Location location, const CpuTarget &target) {
   OwningOpRef<ModuleOp> module = ModuleOp::create(location);
   for (DType dtype : {DTYPE_I8, DTYPE_I16, DTYPE_I32, DTYPE_I64, DTYPE_F32, DTYPE_F64}) {
     makeExternal(
-        multiplierFor(*module, typeOf(location.getContext(), dtype), target, /*imports=*/false));
+        microkernelFor(*module, typeOf(location.getContext(), dtype), target, /*imports=*/false));
   }
   return module;
 }

@@ -1,8 +1,8 @@
-// The functions that multiply two tiles in registers.
+// Microkernels: the functions that multiply two tiles in registers.
 //
 // They see only dense rows of numbers, so one for each type serves every op.
-#ifndef OPSMITH_CODEGEN_CPU_CONTRACTION_MULTIPLIER_H
-#define OPSMITH_CODEGEN_CPU_CONTRACTION_MULTIPLIER_H
+#ifndef OPSMITH_CODEGEN_CPU_CONTRACTION_MICROKERNEL_H
+#define OPSMITH_CODEGEN_CPU_CONTRACTION_MICROKERNEL_H
 
 #include "codegen/cpu/Target.h"
 #include "dialects/support/IndexBuilder.h"
@@ -22,7 +22,7 @@ struct TileProduct {
   /// In such a row, a `gap` follows each `segment` vectors.
   mlir::Value segment, gap;
 
-  /// In the order of a multiplier's arguments.
+  /// In the order of a microkernel's arguments.
   llvm::SmallVector<mlir::Value *> fields() {
     return {&left,    &right, &sums, &step,   &leftPitch, &rightPitch, &sumsPitch, &rows,
             &columns, &depth, &adds, &shifts, &shift,     &segment,    &gap};
@@ -32,14 +32,15 @@ struct TileProduct {
 /// The vectors in a row of the register tile.
 int64_t tileVectors(const CpuTarget &target);
 
-/// Finds the function in the module, or adds it. With `imports` that is only a declaration.
-mlir::func::FuncOp multiplierFor(mlir::ModuleOp module, mlir::Type type, const CpuTarget &target,
-                                 bool imports);
+/// Finds the type's microkernel in the module, or adds it. With `imports` that is only a
+/// declaration.
+mlir::func::FuncOp microkernelFor(mlir::ModuleOp module, mlir::Type type, const CpuTarget &target,
+                                  bool imports);
 
-/// A module that exports them all, for the objects of a library to share.
-mlir::OwningOpRef<mlir::ModuleOp> exportMultipliers(mlir::Location location,
-                                                    const CpuTarget &target);
+/// A module that exports each type's microkernel, for the objects of a library to share.
+mlir::OwningOpRef<mlir::ModuleOp> exportMicrokernels(mlir::Location location,
+                                                     const CpuTarget &target);
 
 } // namespace opsmith
 
-#endif // OPSMITH_CODEGEN_CPU_CONTRACTION_MULTIPLIER_H
+#endif // OPSMITH_CODEGEN_CPU_CONTRACTION_MICROKERNEL_H

@@ -1,5 +1,5 @@
 // RUN: opsmith-opt %s --opsmith-cuda-pipeline=stop-after=nests \
-// RUN:   --opsmith-stage-contractions | FileCheck %s
+// RUN:   --opsmith-gpu-tile-contractions | FileCheck %s
 
 // CHECK-LABEL: func @product.only
 // CHECK:           attributes {team = 256 : i64}

@@ -1,4 +1,4 @@
-// Gives threads something to share when a long reduction has few results.
+// A split reduction is two nests. The first reduces each piece, and the second combines the pieces.
 //
 //   nest [%m] {                     nest [%pieces, %m] {
 //     %s = fold { nest [%n] }  =>     write (fold { nest [%n / %pieces] }) to %partials }
@@ -8,8 +8,9 @@
 //                                     ... }
 //
 // The longest axis of the reduction is the one that is cut. The number of pieces depends on the
-// extents, and on a GPU on the steps, so the result is the same for any number of threads. A
+// call's extents and steps, and not on the number of threads, so neither does the result. A
 // contraction is left alone, and so is a nest with several folds.
+#include "codegen/common/ReductionSplitter.h"
 #include "codegen/common/Contraction.h"
 #include "codegen/common/Memory.h"
 #include "codegen/common/NestEditing.h"
@@ -20,35 +21,18 @@
 using namespace mlir;
 
 namespace opsmith {
-#define GEN_PASS_DEF_SPLITREDUCTIONS
-#include "codegen/common/Passes.h.inc"
-
 namespace {
-
-struct Appetite {
-  int64_t mostResults; ///< More than these are work enough to share.
-  int64_t mostPieces, mostPartials;
-  int64_t leastTerms; ///< In a piece, over all results.
-  /// What is left over runs after the pieces, and is at most this share of the whole.
-  int64_t shortestPiece;
-};
-
-/// A CPU's threads want whole pages of a row that they reduce across. A GPU holds about 2^18
-/// threads.
-constexpr Appetite ofCpu{4096, 64, 1 << 15, 1 << 15, 256}, ofGpu{1 << 16, 4096, 1 << 18, 512, 64};
-/// A warp shares a piece whose terms are neighbours, so a GPU needs fewer of those.
-constexpr int64_t mostWarps = 1 << 13, leastTermsOfWarp = 4096;
 
 class Splitter {
 public:
-  Splitter(NestOp nest, FoldOp fold, bool forGpu)
-      : nest(nest), fold(fold), inner(nestOf(fold)), b(nest), forGpu(forGpu) {}
-  void run(PrepareOp prepare);
+  Splitter(NestOp nest, FoldOp fold, const SplitPolicy &policy)
+      : nest(nest), fold(fold), inner(nestOf(fold)), b(nest), policy(policy) {}
+  NestOp run(PrepareOp prepare);
 
 private:
   Index countPieces(IndexBuilder &at, ValueRange outer, ValueRange reduced) const;
   void emitPieces();
-  void emitTotals();
+  NestOp emitTotals();
   Values resized(Index size);
   Index stepAlongCut(unsigned cursor);
   Values addPartialCursors(NestOp clone, bool hasPieces);
@@ -57,13 +41,14 @@ private:
   FoldOp fold;
   NestOp inner;
   IndexBuilder b;
-  bool forGpu;
+  const SplitPolicy &policy;
   Value pieces, length, pieceLength, results, partials;
   Values isCut;
 };
 
 } // namespace
 
+/// The length of an axis. That of a pack is its longest dimension's.
 static Index lengthOf(IndexBuilder &b, Value extent) {
   if (extent.getType().isIndex())
     return b(extent);
@@ -79,20 +64,19 @@ static Index longestOf(IndexBuilder &b, ValueRange extents) {
 }
 
 Index Splitter::countPieces(IndexBuilder &at, ValueRange outer, ValueRange reduced) const {
-  const Appetite &appetite = forGpu ? ofGpu : ofCpu;
   Index count = countOf(at, outer), terms = count * countOf(at, reduced);
-  Index isFew = (count - 1).unsignedLess(appetite.mostResults);
+  Index isFew = (count - 1).unsignedLess(policy.mostResults);
   return at.choose(
-      isFew & (terms >= 2 * appetite.leastTerms),
+      isFew & (terms >= 2 * policy.leastTerms),
       [&] {
-        Index most = at.index(appetite.mostPartials).unsignedDiv(count).min(appetite.mostPieces);
-        most = most.min(terms.unsignedDiv(appetite.leastTerms));
-        return most.min(longestOf(at, reduced).unsignedDiv(appetite.shortestPiece));
+        Index most = at.index(policy.mostPartials).unsignedDiv(count).min(policy.mostPieces);
+        most = most.min(terms.unsignedDiv(policy.leastTerms));
+        return most.min(longestOf(at, reduced).unsignedDiv(policy.shortestPiece));
       },
       at.index(1));
 }
 
-void Splitter::run(PrepareOp prepare) {
+NestOp Splitter::run(PrepareOp prepare) {
   constexpr int64_t widestPart = 8;
   Values outer = copyToPrologue(prepare, nest.getExtents()),
          reduced = copyToPrologue(prepare, inner.getExtents());
@@ -104,11 +88,9 @@ void Splitter::run(PrepareOp prepare) {
   });
 
   pieces = countPieces(b, nest.getExtents(), inner.getExtents());
-  if (forGpu) {
-    Index most = countOf(b, inner.getExtents()).unsignedDiv(leastTermsOfWarp).min(pieces);
-    most = most.min(b.index(mostWarps).unsignedDiv(countOf(b, nest.getExtents()).max(1)));
-    pieces = fillsAWarp(b, inner).select(most, pieces);
-  }
+  if (policy.limitPieces)
+    pieces = policy.limitPieces(b, nest, inner, b(pieces));
+  NestOp totals;
   b.when(
       b(pieces) > 1,
       [&] {
@@ -122,9 +104,10 @@ void Splitter::run(PrepareOp prepare) {
           isOpen = isOpen & !b(isCut.back());
         }
         emitPieces();
-        emitTotals();
+        totals = emitTotals();
       },
       [&] { moveHere(b, nest); });
+  return totals;
 }
 
 /// The reduction's extents, with another size for the one that is cut.
@@ -142,7 +125,7 @@ Values Splitter::resized(Index size) {
 Index Splitter::stepAlongCut(unsigned cursor) {
   Index along = b.index(0);
   for (auto [extent, step, isIt] : llvm::zip(inner.getExtents(), inner.getSteps(cursor), isCut))
-    if (!rests(step))
+    if (!isZeroStep(step))
       along = b(isIt).select(step.getType().isIndex()
                                  ? step
                                  : b.runtime("along_longest", {extent, step}, b.getIndexType()),
@@ -150,7 +133,8 @@ Index Splitter::stepAlongCut(unsigned cursor) {
   return along;
 }
 
-/// Each part has a row-major array of pieces by results.
+/// Adds a cursor for each of the fold's values, whose partial results form a row-major array of
+/// pieces by results. With `hasPieces`, the clone's first axis runs over the pieces.
 Values Splitter::addPartialCursors(NestOp clone, bool hasPieces) {
   IndexBuilder before(clone);
   Values cursors;
@@ -171,6 +155,7 @@ Values Splitter::addPartialCursors(NestOp clone, bool hasPieces) {
   return cursors;
 }
 
+/// Emits the nest that reduces each piece, and writes its partial result to scratch memory.
 void Splitter::emitPieces() {
   Values extents = resized(b(pieceLength));
   Values strides =
@@ -209,7 +194,8 @@ void Splitter::emitPieces() {
       clone.eraseCursor(cursor);
 }
 
-void Splitter::emitTotals() {
+/// Emits the nest that combines the partial results with the remainder, and finishes the statement.
+NestOp Splitter::emitTotals() {
   Index done = b(pieceLength) * pieces;
   Values extents = resized(b(length) - done);
   Values skips =
@@ -233,25 +219,15 @@ void Splitter::emitTotals() {
     taken.push_back(ReadOp::create(inside, type, partials, at, Value()).getResult(0));
   }
   TakeOp::create(inside, taken);
-  clone.walk([&](NestOp each) { each.setSmall(!forGpu); });
+  return clone;
 }
 
-namespace {
+NestOp splitReduction(NestOp nest, const SplitPolicy &policy) {
+  FoldOp fold = nest->getParentOfType<NestOp>() ? FoldOp() : findOnlyFold(nest);
+  if (!fold || !findPrepare(nest) || findContraction(nest))
+    return {};
+  remark(nest, "reduction", "a long one with few results is cut into pieces, for threads to share");
+  return Splitter(nest, fold, policy).run(findPrepare(nest));
+}
 
-struct SplitReductionsPass : impl::SplitReductionsBase<SplitReductionsPass> {
-  using SplitReductionsBase::SplitReductionsBase;
-
-  void runOnOperation() override {
-    for (NestOp nest : collect<NestOp>(getOperation())) {
-      FoldOp fold = nest->getParentOfType<NestOp>() ? FoldOp() : findOnlyFold(nest);
-      if (!fold || !findPrepare(nest) || findContraction(nest))
-        continue;
-      remark(nest, "reduction",
-             "a long one with few results is cut into pieces, for threads to share");
-      Splitter(nest, fold, forGpu).run(findPrepare(nest));
-    }
-  }
-};
-
-} // namespace
 } // namespace opsmith

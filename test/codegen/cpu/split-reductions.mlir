@@ -9,6 +9,7 @@
 // CHECK:           %[[PART:.*]] = fold
 // CHECK:           write %[[PART]] to %[[PARTIALS]]
 // CHECK:         opsmith.nest [%n]
+// CHECK:             attributes {role = #opsmith.role<totals>}
 // CHECK:           fold
 // CHECK:             nest [%[[PIECES]]]
 // CHECK:               read %[[PARTIALS]]

@@ -1,14 +1,14 @@
-// A stager takes the first of these ways that fits its tile:
+// A tile copy takes the first of these ways that fits its tile:
 //
 // - Repeated: every row is the same. The first is copied, and then doubled until the tile is full.
 // - Interleaved: 2, 3 or 4 columns, each dense. A vector of each is zipped into the rows.
 // - Spaced: a row's elements are 2, 3 or 4 apart, and are shuffled out of dense vectors.
-// - Transposed: each column is dense, and squares are turned in registers.
+// - Transposed: each column is dense, and squares are transposed in registers.
 // - Any other tile is copied an element at a time.
 //
-// Shuffles are cheapest within 16 bytes. So a wider vector is loaded in *parts* of that size, from
-// wherever each is needed, and all its parts are shuffled alike.
-#include "codegen/cpu/schedule/Stager.h"
+// Shuffles are cheapest within 16 bytes. So a wider vector is loaded in *segments* of that size,
+// from wherever each is needed, and all its segments are shuffled alike.
+#include "codegen/cpu/schedule/TileCopy.h"
 #include "codegen/common/Memory.h"
 #include "codegen/cpu/vector/LaneAnalysis.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -18,7 +18,7 @@ using namespace mlir;
 
 namespace opsmith {
 
-constexpr int64_t partBytes = 16, widestElement = 16;
+constexpr int64_t segmentBytes = 16, widestElement = 16;
 
 static Index rowsAdjoin(IndexBuilder &b, const TileCopy &tile, int64_t width) {
   Index adjoin = b(tile.columns) * width == tile.to.rowStep;
@@ -31,7 +31,7 @@ static Index canInterleave(IndexBuilder &b, const TileCopy &tile, int64_t width,
   return isNarrow & (b(tile.rows) >= lanes);
 }
 
-Index isStagedExactly(IndexBuilder &b, const TileCopy &tile, int64_t width,
+Index isCopiedExactly(IndexBuilder &b, const TileCopy &tile, int64_t width,
                       const CpuTarget &target) {
   int64_t lanes = target.vectorBytes / width;
   Index isWide = b(tile.columns) >= lanes;
@@ -45,7 +45,7 @@ static Value pointerAt(IndexBuilder &b, const TileSide &at, Index jump, Index of
   return addBytes(b, item, offset + at.start);
 }
 
-static Index isTurned(IndexBuilder &b, const TileCopy &tile, int64_t width) {
+static Index isTransposed(IndexBuilder &b, const TileCopy &tile, int64_t width) {
   Index staysInItem = b(tile.from.rowJump) == 0;
   return staysInItem & (b(tile.from.rowStep) == width);
 }
@@ -54,18 +54,19 @@ Index canStream(IndexBuilder &b, const TileCopy &tile, int64_t width) {
   Index zero = b.index(0), bits = addressOf(b, pointerAt(b, tile.to, zero, zero)) | tile.to.rowStep;
   Index can = ((bits & (lineBytes - 1)) == 0) & (width < widestElement);
   can = can & rowsAdjoin(b, tile, width);
-  can = can & isTurned(b, tile, width);
-  return can & (b(tile.rows) >= partBytes / width);
+  can = can & isTransposed(b, tile, width);
+  return can & (b(tile.rows) >= segmentBytes / width);
 }
 
 namespace {
 
-class StagerEmitter {
+class TileCopyEmitter {
 public:
-  StagerEmitter(const IndexBuilder &builder, const TileCopy &tile, int64_t width,
-                int64_t vectorBytes)
-      : b(builder), tile(tile), width(width), lanes(vectorBytes / width), side(partBytes / width),
-        rows(b(tile.rows)), columns(b(tile.columns)), zero(b.index(0)) {}
+  TileCopyEmitter(const IndexBuilder &builder, const TileCopy &tile, int64_t width,
+                  int64_t vectorBytes)
+      : b(builder), tile(tile), width(width), lanes(vectorBytes / width),
+        side(segmentBytes / width), rows(b(tile.rows)), columns(b(tile.columns)), zero(b.index(0)) {
+  }
 
   void emit();
 
@@ -74,7 +75,7 @@ private:
   void emitInterleaved(int64_t count);
   void emitSpaced(int64_t step);
   void emitTransposed(bool streams);
-  void zipParts(SmallVector<Value> &vectors);
+  void zipSegments(SmallVector<Value> &vectors);
   void emitElements(Value rowCount);
 
   Value sourceAt(Index row, Index column) {
@@ -93,7 +94,7 @@ private:
   WriteOp store(Value value, Value base, Index element) {
     return WriteOp::create(b, value, base, element * width, Value());
   }
-  /// Asks for the lines that lie some way beyond those of `count` elements.
+  /// Prefetches the lines that lie some way beyond those of `count` elements.
   void lookAhead(Value base, Index element, int64_t count, int64_t distance = PREFETCH_BYTES) {
     for (int64_t line = 0; line < count * width; line += lineBytes)
       prefetch(b, addBytes(b, base, element * width + (distance + line)));
@@ -103,8 +104,9 @@ private:
                                      llvm::map_to_vector(llvm::seq(length), source));
   }
   Value join(ArrayRef<Value> vectors);
-  /// The last piece moves back to end with the range, as far as it can.
-  void inPieces(Index count, int64_t size, function_ref<void(Index)> body) {
+  /// Emits a loop over strips of `size`. The last strip moves back to end with the range, if it
+  /// can.
+  void inStrips(Index count, int64_t size, function_ref<void(Index)> body) {
     Index last = (count - size).max(0);
     b.loop(zero, count, b.index(size), [&](Index at) { body(at.min(last)); });
   }
@@ -117,15 +119,15 @@ private:
 
 } // namespace
 
-void StagerEmitter::emit() {
+void TileCopyEmitter::emit() {
   SmallVector<std::pair<Value, std::function<void()>>> ways;
   Index staysInItem = b(tile.from.rowJump) == 0,
         repeats = staysInItem & (b(tile.from.rowStep) == 0);
-  Index turned = isTurned(b, tile, width);
+  Index transposes = isTransposed(b, tile, width);
   ways.emplace_back(repeats & rowsAdjoin(b, tile, width), [&] { emitRepeated(); });
   if (width < widestElement) {
     ways.emplace_back(b(tile.streams) != 0, [&] { emitTransposed(/*streams=*/true); });
-    Index interleaves = turned & canInterleave(b, tile, width, lanes),
+    Index interleaves = transposes & canInterleave(b, tile, width, lanes),
           hasLongRows = columns >= lanes;
     hasLongRows = hasLongRows & (b(tile.from.columnJump) == 0);
     for (int64_t count = 2; count <= widestShuffle; ++count) {
@@ -134,7 +136,7 @@ void StagerEmitter::emit() {
       ways.emplace_back(hasLongRows & (b(tile.from.columnStep) == count * width),
                         [this, count] { emitSpaced(count); });
     }
-    ways.emplace_back(turned & (rows >= side), [&] { emitTransposed(/*streams=*/false); });
+    ways.emplace_back(transposes & (rows >= side), [&] { emitTransposed(/*streams=*/false); });
   }
   std::function<void(size_t)> tryFrom = [&](size_t way) {
     if (way == ways.size())
@@ -145,7 +147,7 @@ void StagerEmitter::emit() {
   func::ReturnOp::create(b);
 }
 
-void StagerEmitter::emitElements(Value rowCount) {
+void TileCopyEmitter::emitElements(Value rowCount) {
   b.loop(zero, rowCount, b.index(1), [&](Index row) {
     Value target = targetRow(row);
     b.loop(zero, columns, b.index(1), [&](Index column) {
@@ -156,7 +158,7 @@ void StagerEmitter::emitElements(Value rowCount) {
   });
 }
 
-void StagerEmitter::emitRepeated() {
+void TileCopyEmitter::emitRepeated() {
   emitElements(b.index(1));
   Value first = targetRow(zero), total = rows * tile.to.rowStep;
   auto loop = scf::WhileOp::create(b, b.getIndexType(), tile.to.rowStep, nullptr, nullptr);
@@ -169,8 +171,8 @@ void StagerEmitter::emitRepeated() {
   scf::YieldOp::create(b, ValueRange{done + more});
 }
 
-/// There is a power of two of them.
-Value StagerEmitter::join(ArrayRef<Value> vectors) {
+/// Concatenates a power of two of vectors.
+Value TileCopyEmitter::join(ArrayRef<Value> vectors) {
   if (vectors.size() == 1)
     return vectors[0];
   Value first = join(vectors.take_front(vectors.size() / 2)),
@@ -179,9 +181,9 @@ Value StagerEmitter::join(ArrayRef<Value> vectors) {
                  std::identity());
 }
 
-// Interleaves a power of two of vectors, part by part. Each round zips the first half of them with
-// the second, which rotates the bits of an element's place by one.
-void StagerEmitter::zipParts(SmallVector<Value> &vectors) {
+// Interleaves a power of two of vectors, segment by segment. Each round zips the first half of them
+// with the second, which rotates the bits of an element's place by one.
+void TileCopyEmitter::zipSegments(SmallVector<Value> &vectors) {
   int64_t count = std::ssize(vectors);
   for (int64_t zipped = 1; zipped < count; zipped *= 2)
     vectors = llvm::map_to_vector(llvm::seq(count), [&](int64_t i) {
@@ -191,21 +193,21 @@ void StagerEmitter::zipParts(SmallVector<Value> &vectors) {
     });
 }
 
-void StagerEmitter::emitInterleaved(int64_t count) {
+void TileCopyEmitter::emitInterleaved(int64_t count) {
   auto starts = llvm::map_to_vector(
       llvm::seq(count), [&](int64_t column) { return sourceAt(zero, b.index(column)); });
   Value target = targetRow(zero);
-  inPieces(rows, lanes, [&](Index row) {
+  inStrips(rows, lanes, [&](Index row) {
     lookAhead(target, row * count, count * lanes);
     for (Value start : starts)
       lookAhead(start, row, lanes, PREFETCH_BYTES / 2);
     auto vectors =
         llvm::map_to_vector(starts, [&](Value start) { return load(start, row, lanes); });
-    // LLVM knows a way to interleave three, but for two or four it crosses the parts too often.
+    // LLVM knows a way to interleave three, but for two or four it crosses the segments too often.
     if (count == 3)
       vectors.push_back(vectors.back());
     else
-      zipParts(vectors);
+      zipSegments(vectors);
     Value first = join(ArrayRef(vectors).take_front(vectors.size() / 2));
     Value second = join(ArrayRef(vectors).drop_front(vectors.size() / 2));
     Value zipped = shuffle(first, second, count * lanes, [&](int64_t at) {
@@ -216,23 +218,24 @@ void StagerEmitter::emitInterleaved(int64_t count) {
   });
 }
 
-// A part's elements come from `step` pieces. The last moves back, to end at the last element.
-void StagerEmitter::emitSpaced(int64_t step) {
+// Each 16-byte segment of the result takes its elements from `step` loads of 16 bytes. The last
+// load moves back to end at the last element, so that nothing beyond it is read.
+void TileCopyEmitter::emitSpaced(int64_t step) {
   b.loop(zero, rows, b.index(1), [&](Index row) {
     Value source = sourceAt(row, zero), target = targetRow(row);
-    inPieces(columns, lanes, [&](Index column) {
+    inStrips(columns, lanes, [&](Index column) {
       lookAhead(source, column * step, step * lanes);
       lookAhead(target, column, lanes);
       Value merged;
-      for (int64_t piece = 0; piece < step; ++piece) {
-        int64_t first = std::min(piece * side, (side - 1) * step + 1 - side);
-        SmallVector<Value> parts;
+      for (int64_t number = 0; number < step; ++number) {
+        int64_t first = std::min(number * side, (side - 1) * step + 1 - side);
+        SmallVector<Value> segments;
         for (int64_t lane = 0; lane < lanes; lane += side)
-          parts.push_back(load(source, (column + lane) * step + first, side));
-        Value loaded = join(parts);
+          segments.push_back(load(source, (column + lane) * step + first, side));
+        Value loaded = join(segments);
         merged = shuffle(merged ? merged : loaded, loaded, lanes, [&](int64_t lane) {
           int64_t element = lane % side * step;
-          return element / side == piece ? lanes + lane / side * side + element - first : lane;
+          return element / side == number ? lanes + lane / side * side + element - first : lane;
         });
       }
       store(merged, target, column);
@@ -242,71 +245,71 @@ void StagerEmitter::emitSpaced(int64_t step) {
 
 // In a tile that is narrower than a vector, each row spills into those that are written after it.
 // A streamed row must be written a whole line at a time.
-void StagerEmitter::emitTransposed(bool streams) {
+void TileCopyEmitter::emitTransposed(bool streams) {
   int64_t block = streams ? lineBytes / width : lanes, lineRows = lineBytes / width;
   Index lastColumn = columns - 1;
-  inPieces(columns, block, [&](Index first) {
+  inStrips(columns, block, [&](Index first) {
     auto starts = llvm::map_to_vector(llvm::seq(block), [&](int64_t lane) {
       return sourceAt(zero, (first + lane).min(lastColumn));
     });
-    inPieces(rows, side, [&](Index row) {
+    inStrips(rows, side, [&](Index row) {
       Index startsLine = (row & (lineRows - 1)) == 0;
       b.when(startsLine & (b(tile.ahead) != 0), [&] {
         Index ahead = row * width + tile.ahead;
         for (auto [lane, start] : llvm::enumerate(starts))
           prefetch(b, addBytes(b, start, ahead + (first + static_cast<int64_t>(lane)) * tile.skew));
       });
-      SmallVector<SmallVector<Value>> turned;
+      SmallVector<SmallVector<Value>> transposed;
       for (int64_t left = 0; left < block; left += lanes) {
-        SmallVector<Value> &vectors = turned.emplace_back();
+        SmallVector<Value> &vectors = transposed.emplace_back();
         for (int64_t column = 0; column < side; ++column) {
-          SmallVector<Value> parts;
+          SmallVector<Value> segments;
           for (int64_t lane = column; lane < lanes; lane += side)
-            parts.push_back(load(starts[left + lane], row, side));
-          vectors.push_back(join(parts));
+            segments.push_back(load(starts[left + lane], row, side));
+          vectors.push_back(join(segments));
         }
-        zipParts(vectors);
+        zipSegments(vectors);
       }
       for (int64_t i = 0; i < side; ++i) {
         Value target = targetRow(row + i);
-        for (auto [number, vectors] : llvm::enumerate(turned))
+        for (auto [number, vectors] : llvm::enumerate(transposed))
           store(vectors[i], target, first + number * lanes).setNontemporal(streams);
       }
     });
   });
 }
 
-func::FuncOp declareStager(Location location, int64_t width) {
+func::FuncOp declareTileCopy(Location location, int64_t width) {
   IndexBuilder b(location, OpBuilder(location.getContext()));
   SmallVector<Type> types(TileCopy().fields().size(), b.getIndexType());
   types[0] = types[1] = b.pointerType();
-  auto function = func::FuncOp::create(location, "stage." + std::to_string(width),
+  auto function = func::FuncOp::create(location, "tile_copy." + std::to_string(width),
                                        b.getFunctionType(types, {}));
   function.setPrivate();
   return function;
 }
 
-void defineStager(func::FuncOp declaration, int64_t width, const CpuTarget &target) {
+void defineTileCopy(func::FuncOp declaration, int64_t width, const CpuTarget &target) {
   Block *entry = declaration.addEntryBlock();
   TileCopy tile;
   for (auto [field, argument] : llvm::zip_equal(tile.fields(), entry->getArguments()))
     *field = argument;
-  StagerEmitter({declaration.getLoc(), OpBuilder::atBlockBegin(entry)}, tile, width,
-                target.vectorBytes)
+  TileCopyEmitter({declaration.getLoc(), OpBuilder::atBlockBegin(entry)}, tile, width,
+                  target.vectorBytes)
       .emit();
 }
 
-void callStager(IndexBuilder &b, func::FuncOp stager, TileCopy tile) {
-  func::CallOp::create(b, stager,
+void callTileCopy(IndexBuilder &b, func::FuncOp function, TileCopy tile) {
+  func::CallOp::create(b, function,
                        llvm::map_to_vector(tile.fields(), [](Value *field) { return *field; }));
 }
 
-OwningOpRef<ModuleOp> exportStagers(Location location, const CpuTarget &target) {
+OwningOpRef<ModuleOp> exportTileCopies(Location location, const CpuTarget &target) {
   OwningOpRef<ModuleOp> module = ModuleOp::create(location);
   for (int64_t width = 1; width <= widestElement; width *= 2) {
-    func::FuncOp function = declareStager(location, width);
+    func::FuncOp function = declareTileCopy(location, width);
     module->push_back(function);
-    defineStager(function, width, target);
+    defineTileCopy(function, width, target);
     function.setPublic();
   }
   return module;

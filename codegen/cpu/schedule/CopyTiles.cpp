@@ -1,84 +1,85 @@
 // Lets a nest's dense variant serve calls whose reads are not dense along the output's rows.
 //
 //   nest [%planes, %rows, %columns] {        for each tile of each plane {
-//     %v = read %x[%at]                =>      if %staged { call @stage.4(%buffer, %x, ...) }
+//     %v = read %x[%at]                =>      if %buffered { call @tile_copy.4(%buffer, %x, ...) }
 //   }                                          nest [1, %tile_rows, %tile_columns] {
-//                                                %v = read (%staged ? %buffer : %x)[%at]
+//                                                %v = read (%buffered ? %buffer : %x)[%at]
 //
 // The buffer stays in the cache, so the extra pass costs little beside the memory's
-// time, and the body is compiled once whatever its layout. A call that stages nothing has one tile.
+// time, and the body is compiled once whatever its layout. A call that copies nothing has one tile.
 //
 // If all cursors then cross the rows of a tile as one, the tile runs as a single row. That is what
-// turns three interleaved items, or a colour that is broadcast over pixels, into whole vectors.
+// makes whole vectors of three interleaved items, or a colour that is broadcast over pixels.
 //
-// A body that only moves its read has nothing left to do, so the stager writes the output itself,
-// unless that is to be streamed and it cannot. `opsmith-stream-stores` adds the fence for both.
+// A body that only moves its read has nothing left to do, so the tile copy writes straight to
+// the output. If that output is to be streamed, it does so only for tiles that it can stream.
+// `opsmith-stream-stores` adds the fence in either case.
 //
 // A guarded read may lie outside its tensor, and is left to `opsmith-tile`. A nest that holds
-// other nests is left to StageRows.cpp.
+// other nests is left to TransposeRows.cpp.
 #include "codegen/common/Linkage.h"
 #include "codegen/common/Memory.h"
 #include "codegen/common/NestEditing.h"
 #include "codegen/common/Remarks.h"
 #include "codegen/cpu/Passes.h"
-#include "codegen/cpu/schedule/StageRows.h"
-#include "codegen/cpu/schedule/Stager.h"
 #include "codegen/cpu/schedule/StreamStores.h"
+#include "codegen/cpu/schedule/TileCopy.h"
+#include "codegen/cpu/schedule/TransposeRows.h"
 #include "codegen/cpu/vector/LaneAnalysis.h"
 #include "runtime/generated.h"
 
 using namespace mlir;
 
 namespace opsmith {
-#define GEN_PASS_DEF_STAGEREADS
+#define GEN_PASS_DEF_COPYTILES
 #include "codegen/cpu/Passes.h.inc"
 
-/// For all of a nest's reads. On Zen 3, large transposes take a fifth longer with half of this, and
-/// half as long again with twice as much.
+/// The buffers of all of a nest's reads together. On Zen 3, large transposes take a fifth longer
+/// with half of this, and half as long again with twice as much.
 constexpr int64_t allBufferBytes = 32 << 10;
 /// A tile takes one cache line of each transposed column, so that the rows it writes are long.
 constexpr int64_t burstBytes = 64;
 /// Rows shorter than this spend more time on their ends than on their vectors.
 constexpr int64_t shortRowBytes = 128;
-/// A smaller block is done by scalar code before a stager has begun, and so is a smaller plane.
+/// A smaller block is done by scalar code before a tile copy has begun, and so is a smaller plane.
 constexpr int64_t fewestElements = 256, fewestInPlane = 48;
-/// Two tiles' worth of whole columns this long stay in the second cache.
+/// Columns up to this long are prefetched whole: those of two tiles then fit in the L2 cache.
 constexpr int64_t shortColumnBytes = 512;
 constexpr size_t mostReads = 4;
 
 namespace {
 
-struct StagedRead {
+struct BufferedRead {
   ReadOp op;
   unsigned cursor;
   int64_t width;
   BlockArgument entry; ///< The cursor that walks its table, if it has one.
-  Value isStaged = {}, repeats = {};
+  Value isBuffered = {}, repeats = {};
 };
 
-class Staging {
+class ReadBuffering {
 public:
-  Staging(NestOp nest, SmallVector<StagedRead> reads, const CpuTarget &target)
+  ReadBuffering(NestOp nest, SmallVector<BufferedRead> reads, const CpuTarget &target)
       : nest(nest), b(nest), reads(std::move(reads)), target(target) {}
-  void run(function_ref<func::FuncOp(int64_t width)> stagerFor);
+  void run(function_ref<func::FuncOp(int64_t width)> tileCopyFor);
 
 private:
   Index decide();
-  void formTiles(Index stagesAny);
+  void formTiles(Index buffersAny);
   TileSide sideOf(Value base, unsigned cursor);
   void aimAtNextTile(TileCopy &tile);
-  void stage(StagedRead &read, func::FuncOp stager);
-  void restEntries();
-  void fuseRows(Index stagesAny);
+  void copyToBuffer(BufferedRead &read, func::FuncOp function);
+  void freezeTableCursors();
+  void fuseRows(Index buffersAny);
   Index step(unsigned cursor, unsigned axis) { return b(nest.getSteps(cursor)[axis]); }
-  Index jump(const StagedRead &read, unsigned axis) {
+  Index jump(const BufferedRead &read, unsigned axis) {
     return read.entry ? step(read.entry.getArgNumber(), axis) : b.index(0);
   }
   Index extent(unsigned axis) { return b(nest.getExtents()[axis]); }
 
   NestOp nest;
   IndexBuilder b;
-  SmallVector<StagedRead> reads;
+  SmallVector<BufferedRead> reads;
   const CpuTarget &target;
   int64_t bufferBytes = allBufferBytes / static_cast<int64_t>(llvm::PowerOf2Ceil(reads.size()));
   Value isLarge, allRows, firstRow, isLastOfRows;
@@ -86,18 +87,20 @@ private:
 
 } // namespace
 
-void Staging::run(function_ref<func::FuncOp(int64_t)> stagerFor) {
+void ReadBuffering::run(function_ref<func::FuncOp(int64_t)> tileCopyFor) {
   auto walk = cast<WalkOp>(nest->getParentOp());
-  Index stagesAny = decide(), width = b.index(nest.getCursor(0).getWidth());
-  isLarge = b.choose(stagesAny, [&] { return askToStream(b, walk, width) != 0; }, b.boolean(false));
-  formTiles(stagesAny);
-  for (StagedRead &read : reads)
-    stage(read, stagerFor(read.width));
-  restEntries();
-  fuseRows(stagesAny);
+  Index buffersAny = decide(), width = b.index(nest.getCursor(0).getWidth());
+  isLarge =
+      b.choose(buffersAny, [&] { return askToStream(b, walk, width) != 0; }, b.boolean(false));
+  formTiles(buffersAny);
+  for (BufferedRead &read : reads)
+    copyToBuffer(read, tileCopyFor(read.width));
+  freezeTableCursors();
+  fuseRows(buffersAny);
 }
 
-Index Staging::decide() {
+/// Emits, for each read, whether this call copies it to a buffer. Returns whether any is copied.
+Index ReadBuffering::decide() {
   int64_t width = nest.getCursor(0).getWidth();
   Index rowBytes = extent(Columns) * width, any = b.boolean(false);
   Index lacksVariant = !matchesAnyVariant(b, nest);
@@ -108,29 +111,30 @@ Index Staging::decide() {
   Index isShort = rowBytes < shortRowBytes;
   isShort = isShort & (step(0, Rows) == rowBytes);
 
-  for (StagedRead &read : reads) {
-    Index down = step(read.cursor, Rows), across = step(read.cursor, Columns);
+  for (BufferedRead &read : reads) {
+    Index down = step(read.cursor, Rows), sideways = step(read.cursor, Columns);
     Index staysInItem = jump(read, Rows) == 0, rowIsInItem = jump(read, Columns) == 0;
-    Index repeats = staysInItem & (down == 0), isTurned = staysInItem & (down == read.width);
-    Index isSpaced = b.boolean(false), isDense = across == 0;
-    isDense = rowIsInItem & (isDense | (across == read.width));
+    Index repeats = staysInItem & (down == 0), isTransposed = staysInItem & (down == read.width);
+    Index isSpaced = b.boolean(false), isDense = sideways == 0;
+    isDense = rowIsInItem & (isDense | (sideways == read.width));
     for (int64_t count = 2; count <= widestShuffle; ++count)
-      isSpaced = isSpaced | (across == count * read.width);
-    Index helpsShort = isShort & (isTurned | repeats), helpsLong = isSpaced & rowIsInItem;
-    helpsLong = lacksVariant & (helpsLong | (isTurned & !isDense));
-    read.isStaged = isWorthIt & (helpsShort | helpsLong);
+      isSpaced = isSpaced | (sideways == count * read.width);
+    Index helpsShort = isShort & (isTransposed | repeats), helpsLong = isSpaced & rowIsInItem;
+    helpsLong = lacksVariant & (helpsLong | (isTransposed & !isDense));
+    read.isBuffered = isWorthIt & (helpsShort | helpsLong);
     read.repeats = repeats;
-    any = any | read.isStaged;
+    any = any | read.isBuffered;
   }
   return any;
 }
 
-/// A tile that has few rows or few columns takes more of the other.
-void Staging::formTiles(Index stagesAny) {
+/// Puts the nest in loops over tiles that fit the buffer. A tile with few rows takes more columns,
+/// and the reverse.
+void ReadBuffering::formTiles(Index buffersAny) {
   int64_t widest =
       llvm::max_element(reads, [](auto &a, auto &b) { return a.width < b.width; })->width;
   SmallVector<Value> sizes = b.chooseAll(
-      stagesAny,
+      buffersAny,
       [&] {
         Index elements = b.index(bufferBytes / widest);
         Index widestTile = elements.unsignedDiv(extent(Rows).min(burstBytes / widest));
@@ -148,7 +152,7 @@ void Staging::formTiles(Index stagesAny) {
   isLastOfRows = extent(Rows) + firstRow == allRows;
 }
 
-TileSide Staging::sideOf(Value base, unsigned cursor) {
+TileSide ReadBuffering::sideOf(Value base, unsigned cursor) {
   TileSide side{{},         nest.getStarts()[cursor], step(cursor, Rows),
                 b.index(0), step(cursor, Columns),    b.index(0)};
   if (!isDefinedIn(nest, base)) {
@@ -162,18 +166,19 @@ TileSide Staging::sideOf(Value base, unsigned cursor) {
   return side;
 }
 
-/// The hardware's prefetcher follows only a few of a tile's columns. What fits in the cache is
-/// slowed by asking for it. If whole columns are short and adjoin, each tile asks for its share of
-/// the next ones in the order of their addresses, which memory serves much faster.
-void Staging::aimAtNextTile(TileCopy &tile) {
-  Index down = b(tile.from.rowStep), across = b(tile.from.columnStep);
+/// Tells a tile copy what to prefetch, since the hardware follows only a few of a tile's columns.
+/// A call that fits in the cache prefetches nothing, as that would only slow it. If whole columns
+/// are short and adjoin, each tile prefetches its share of the next columns in the order of their
+/// addresses, which memory serves much faster.
+void ReadBuffering::aimAtNextTile(TileCopy &tile) {
+  Index down = b(tile.from.rowStep), sideways = b(tile.from.columnStep);
   Index above = down * firstRow, own = down * extent(Rows);
-  Index toNextColumns = extent(Columns) * across - above, isInItem = b(tile.from.columnJump) == 0;
-  Index adjoin = isInItem & (down * allRows == across);
-  adjoin = adjoin & (across <= shortColumnBytes);
+  Index toNextColumns = extent(Columns) * sideways - above, isInItem = b(tile.from.columnJump) == 0;
+  Index adjoin = isInItem & (down * allRows == sideways);
+  adjoin = adjoin & (sideways <= shortColumnBytes);
   Index ahead = (isInItem & isLastOfRows).select(toNextColumns, own);
   tile.ahead = b(isLarge).select(adjoin.select(toNextColumns + above * extent(Columns), ahead), 0);
-  tile.skew = adjoin.select(own - across, 0);
+  tile.skew = adjoin.select(own - sideways, 0);
 }
 
 /// The write, if the body does nothing but store what the read loads.
@@ -187,65 +192,67 @@ static WriteOp findMove(NestOp nest, ReadOp read) {
              : WriteOp();
 }
 
-void Staging::stage(StagedRead &read, func::FuncOp stager) {
-  Value buffer = allocateWords(b, (bufferBytes + stagerSlack) / wordBytes, lineBytes);
-  Index isStaged = b(read.isStaged), isStale = !b(read.repeats);
+void ReadBuffering::copyToBuffer(BufferedRead &read, func::FuncOp function) {
+  Value buffer = allocateWords(b, (bufferBytes + tileCopySlack) / wordBytes, lineBytes);
+  Index isBuffered = b(read.isBuffered), isStale = !b(read.repeats);
   TileCopy tile{{}, sideOf(read.op.getBase(), read.cursor), extent(Rows), extent(Columns), {}, {},
                 {}};
   auto call = [&](Value streams) {
     tile.streams = streams;
     aimAtNextTile(tile);
-    callStager(b, stager, tile);
+    callTileCopy(b, function, tile);
   };
   if (WriteOp write = findMove(nest, read.op)) {
     tile.to = sideOf(write.getBase(), 0);
     Index isDirect = b.choose(
-        isStaged & isStale,
+        isBuffered & isStale,
         [&] {
-          Index isExact = isStagedExactly(b, tile, read.width, target);
+          Index isExact = isCopiedExactly(b, tile, read.width, target);
           return b(isLarge).select(canStream(b, tile, read.width), isExact);
         },
         b.boolean(false));
     b.when(isDirect, [&] { call(b(isLarge).select(b.index(1), 0)); }, [&] { moveHere(b, nest); });
     b.setInsertionPoint(nest);
   }
-  b.when(isStaged & (isStale | (b(firstRow) == 0)), [&] {
+  b.when(isBuffered & (isStale | (b(firstRow) == 0)), [&] {
     tile.to = {allocateWords(b, 1), b.index(0), extent(Columns) * read.width, b.index(0), {}, {}};
     storeWord(b, tile.to.table, 0, buffer);
     call(b.index(0));
   });
   OpOperand &start = nest.getStartsMutable()[read.cursor];
-  start.set(isStaged.select(b.index(0), start.get()));
+  start.set(isBuffered.select(b.index(0), start.get()));
   nest.setStep(read.cursor, Rows,
-               isStaged.select(extent(Columns) * read.width, step(read.cursor, Rows)));
+               isBuffered.select(extent(Columns) * read.width, step(read.cursor, Rows)));
   nest.setStep(read.cursor, Columns,
-               isStaged.select(b.index(read.width), step(read.cursor, Columns)));
+               isBuffered.select(b.index(read.width), step(read.cursor, Columns)));
   IndexBuilder at(read.entry ? read.op.getOperation() : nest.getOperation());
-  read.op.getBaseMutable().set(at(read.isStaged).select(buffer, read.op.getBase()));
+  read.op.getBaseMutable().set(at(read.isBuffered).select(buffer, read.op.getBase()));
 }
 
-/// A cursor that walks tables need not move, if all that it leads to is staged.
-void Staging::restEntries() {
+/// Gives stride 0 to a cursor that walks a table of pointers, in the calls where every read through
+/// that table comes from a buffer. The rows can then be fused.
+void ReadBuffering::freezeTableCursors() {
   for (BlockArgument entry : nest.getBody()->getArguments()) {
-    auto served =
-        llvm::filter_to_vector(reads, [&](const StagedRead &read) { return read.entry == entry; });
+    auto served = llvm::filter_to_vector(
+        reads, [&](const BufferedRead &read) { return read.entry == entry; });
     size_t users = llvm::count_if(*nest.getBody(), [&](Operation &op) {
       return llvm::any_of(op.getOperands(),
                           [&](Value operand) { return entryCursorOf(operand) == entry; });
     });
     if (served.empty() || served.size() != users)
       continue;
-    Index rests = b.boolean(true);
-    for (const StagedRead &read : served)
-      rests = rests & read.isStaged;
+    Index isUnused = b.boolean(true);
+    for (const BufferedRead &read : served)
+      isUnused = isUnused & read.isBuffered;
     for (unsigned axis : {Rows, Columns})
       nest.setStep(entry.getArgNumber(), axis,
-                   rests.select(b.index(0), step(entry.getArgNumber(), axis)));
+                   isUnused.select(b.index(0), step(entry.getArgNumber(), axis)));
   }
 }
 
-void Staging::fuseRows(Index stagesAny) {
-  Index fuses = stagesAny, rows = extent(Rows), columns = extent(Columns);
+/// Runs a tile as one row, if for every cursor each row continues where the one before ended.
+void ReadBuffering::fuseRows(Index buffersAny) {
+  Index fuses = buffersAny, rows = extent(Rows), columns = extent(Columns);
   for (unsigned cursor = 0; cursor < nest.getNumCursors(); ++cursor)
     fuses = fuses & (step(cursor, Columns) * columns == step(cursor, Rows));
   nest.getExtentsMutable()[Rows].set(fuses.select(b.index(1), rows));
@@ -253,8 +260,8 @@ void Staging::fuseRows(Index stagesAny) {
 }
 
 /// The reads that have a cursor to themselves, which some variant takes to be dense.
-static SmallVector<StagedRead> findReads(NestOp nest) {
-  SmallVector<StagedRead> reads;
+static SmallVector<BufferedRead> findReads(NestOp nest) {
+  SmallVector<BufferedRead> reads;
   for (ReadOp read : nest.getBody()->getOps<ReadOp>()) {
     auto cursor = dyn_cast<BlockArgument>(read.getOffset());
     BlockArgument entry = entryCursorOf(read.getBase());
@@ -264,8 +271,8 @@ static SmallVector<StagedRead> findReads(NestOp nest) {
     unsigned number = cursor.getArgNumber();
     int64_t width = byteWidth(read.getType(0)) * read.getNumResults();
     if (number && reads.size() < mostReads &&
-        llvm::any_of(nest.getVariants()->getAsRange<DenseI64ArrayAttr>(),
-                     [&](DenseI64ArrayAttr variant) { return variant[number] == width; }))
+        llvm::any_of(nest.getVariantList(),
+                     [&](VariantAttr variant) { return variant.getSteps()[number] == width; }))
       reads.push_back({read, number, width, entry});
   }
   return reads;
@@ -281,35 +288,35 @@ static bool fillsItsOutput(NestOp nest) {
 
 namespace {
 
-struct StageReadsPass : impl::StageReadsBase<StageReadsPass> {
-  using StageReadsBase::StageReadsBase;
+struct CopyTilesPass : impl::CopyTilesBase<CopyTilesPass> {
+  using CopyTilesBase::CopyTilesBase;
 
   void runOnOperation() override {
     FailureOr<CpuTarget> target = findTarget(cpu, getOperation());
     if (failed(target))
       return signalPassFailure();
-    DenseMap<int64_t, func::FuncOp> stagers;
-    auto stagerFor = [&](int64_t width) {
-      func::FuncOp &stager = stagers[width];
-      if (stager)
-        return stager;
-      stager = declareStager(getOperation().getLoc(), width);
-      SymbolTable(getOperation()).insert(stager);
+    DenseMap<int64_t, func::FuncOp> functions;
+    auto tileCopyFor = [&](int64_t width) {
+      func::FuncOp &function = functions[width];
+      if (function)
+        return function;
+      function = declareTileCopy(getOperation().getLoc(), width);
+      SymbolTable(getOperation()).insert(function);
       if (!imports) {
-        defineStager(stager, width, *target);
-        makeInternal(stager);
+        defineTileCopy(function, width, *target);
+        makeInternal(function);
       }
-      return stager;
+      return function;
     };
     for (NestOp nest : collect<NestOp>(getOperation()))
-      if (auto reads = fillsItsOutput(nest) ? findReads(nest) : SmallVector<StagedRead>();
+      if (auto reads = fillsItsOutput(nest) ? findReads(nest) : SmallVector<BufferedRead>();
           !reads.empty()) {
         remark(nest, "tiles",
                "a read that is transposed or spaced is shuffled into a buffer, "
                "so that the dense variant can run");
-        Staging(nest, reads, *target).run(stagerFor);
+        ReadBuffering(nest, reads, *target).run(tileCopyFor);
       } else {
-        stageRows(nest, stagerFor);
+        transposeRows(nest, tileCopyFor);
       }
   }
 };

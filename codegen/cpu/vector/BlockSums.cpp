@@ -2,53 +2,34 @@
 // length.
 //
 //   nest [%n] { take %v }   =>   for each block of %n {
-//                                  %part = fold { nest [%block] { take %v } }
-//                                  push %part, and merge the sums of equally many blocks
+//                                  %sum = fold { nest [%block] { take %v } }
+//                                  push %sum, and merge the sums of equally many blocks
 //                                }
 //                                take the last sum that is left
 //
-// The blocks depend only on the extents. A GPU thread has no quick memory for the sums that wait,
-// and so takes each block's sum at once.
-#include "codegen/common/Folds.h"
+// The blocks depend only on the extents and the lanes. A nest with few iterations is left alone.
 #include "codegen/common/NestEditing.h"
-#include "codegen/common/Passes.h"
+#include "codegen/common/SumBlocks.h"
+#include "codegen/cpu/Passes.h"
 
 using namespace mlir;
 
 namespace opsmith {
 #define GEN_PASS_DEF_BLOCKSUMS
-#include "codegen/common/Passes.h.inc"
+#include "codegen/cpu/Passes.h.inc"
 
-/// A scalar block's error is then about 1 in its last place. Vector code has several sums in each
-/// lane, and takes longer to bring them together at a block's end.
+/// The terms in a block. With 64, a scalar block's error is about 1 ulp. Vector blocks are longer:
+/// each lane has several accumulators, and combining them at a block's end takes time.
 constexpr int64_t scalarTerms = 64, termsPerLane = 256;
-/// A GPU thread's block has constant sides, so that finding it takes no division.
-constexpr int64_t onlySide = 256, eachSide = 16;
+/// The stack of sums that wait to be merged has room for any 64-bit number of blocks.
 constexpr int64_t slots = 64, slotBytes = 8;
 
+/// The outermost op around `op` before which all the values are available.
 static Operation *outermostPlaceFor(Operation *op, ValueRange values) {
   while (isa<NestOp, FoldOp, scf::IfOp, scf::ForOp>(op->getParentOp()) &&
          llvm::none_of(values, [&](Value value) { return isDefinedIn(op->getParentOp(), value); }))
     op = op->getParentOp();
   return op;
-}
-
-static Values sumBlock(IndexBuilder &b, NestOp nest, FoldOp fold, ValueRange begins,
-                       ValueRange sizes) {
-  Values sums = foldLike(b, fold, 0, [&] { moveHere(b, nest); });
-  for (auto [axis, begin, size] : llvm::enumerate(begins, sizes))
-    sliceAxis(nest, axis, begin, size);
-  return sums;
-}
-
-static void addInTurn(NestOp nest, FoldOp fold) {
-  flattenPacks(nest);
-  Values extents = nest.getExtents();
-  IndexBuilder b(nest);
-  Values sizes(extents.size(), b.index(extents.size() == 1 ? onlySide : eachSide));
-  forEachBlock(b, b, extents, sizes, [&](const BoxBlock &block) {
-    TakeOp::create(b, sumBlock(b, nest, fold, block.begins, block.sizes));
-  });
 }
 
 static void addInPairs(NestOp nest, FoldOp fold) {
@@ -87,12 +68,10 @@ static void addInPairs(NestOp nest, FoldOp fold) {
 namespace {
 
 struct BlockSumsPass : impl::BlockSumsBase<BlockSumsPass> {
-  using Base::Base;
   void runOnOperation() override {
     for (NestOp nest : collect<NestOp>(getOperation()))
-      if (TakeOp take = takeOf(nest);
-          take && !nest.getSmall() && !nest.getVariants() && sumsFloats(take.getFold()))
-        (forGpu ? addInTurn : addInPairs)(nest, take.getFold());
+      if (FoldOp fold = findFloatSum(nest); fold && !nest.hasFewIterations())
+        addInPairs(nest, fold);
   }
 };
 

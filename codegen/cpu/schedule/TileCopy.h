@@ -1,8 +1,8 @@
-// The functions that copy a tile of a tensor to rows that are dense.
+// Tile copies: the functions that copy a tile of a tensor to rows that are dense.
 //
 // They move bits, so one for each element width serves every op.
-#ifndef OPSMITH_CODEGEN_CPU_SCHEDULE_STAGER_H
-#define OPSMITH_CODEGEN_CPU_SCHEDULE_STAGER_H
+#ifndef OPSMITH_CODEGEN_CPU_SCHEDULE_TILECOPY_H
+#define OPSMITH_CODEGEN_CPU_SCHEDULE_TILECOPY_H
 
 #include "codegen/cpu/Target.h"
 #include "dialects/support/IndexBuilder.h"
@@ -24,7 +24,7 @@ struct TileCopy {
   mlir::Value skew;    ///< What each further column adds to that.
   mlir::Value streams; ///< Not 0 to write past the cache, which `canStream` must allow.
 
-  /// In the order of a stager's arguments.
+  /// In the order of the function's arguments.
   llvm::SmallVector<mlir::Value *> fields() {
     return {
         &to.table,     &from.table,   &to.start,        &to.rowStep,      &to.rowJump, &from.start,
@@ -33,22 +33,24 @@ struct TileCopy {
   }
 };
 
-/// A stager may write this many bytes past a row, unless this says that it is exact.
-constexpr int64_t stagerSlack = 64;
-Index isStagedExactly(IndexBuilder &builder, const TileCopy &tile, int64_t width,
+/// A tile copy may write this many bytes past the end of a row.
+constexpr int64_t tileCopySlack = 64;
+/// Emits a test that the copy of this tile writes nothing past the end of any row.
+Index isCopiedExactly(IndexBuilder &builder, const TileCopy &tile, int64_t width,
                       const CpuTarget &target);
 
 /// Whether the tile is transposed into rows that adjoin, and are whole, aligned cache lines.
 Index canStream(IndexBuilder &builder, const TileCopy &tile, int64_t width);
 
 /// Returns a private declaration, outside any block.
-mlir::func::FuncOp declareStager(mlir::Location location, int64_t width);
-void defineStager(mlir::func::FuncOp declaration, int64_t width, const CpuTarget &target);
-void callStager(IndexBuilder &builder, mlir::func::FuncOp stager, TileCopy tile);
+mlir::func::FuncOp declareTileCopy(mlir::Location location, int64_t width);
+void defineTileCopy(mlir::func::FuncOp declaration, int64_t width, const CpuTarget &target);
+void callTileCopy(IndexBuilder &builder, mlir::func::FuncOp function, TileCopy tile);
 
-/// A module that exports them all, for the objects of a library to share.
-mlir::OwningOpRef<mlir::ModuleOp> exportStagers(mlir::Location location, const CpuTarget &target);
+/// A module that exports the tile copy of each width, for the objects of a library to share.
+mlir::OwningOpRef<mlir::ModuleOp> exportTileCopies(mlir::Location location,
+                                                   const CpuTarget &target);
 
 } // namespace opsmith
 
-#endif // OPSMITH_CODEGEN_CPU_SCHEDULE_STAGER_H
+#endif // OPSMITH_CODEGEN_CPU_SCHEDULE_TILECOPY_H

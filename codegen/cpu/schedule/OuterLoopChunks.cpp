@@ -1,19 +1,21 @@
-// The nest is cut into *chunks* of results, small enough for the first cache. Each part of the body
-// then runs over a whole chunk before the next begins, and what one leaves for another waits in a
-// buffer. A reduction's own axes go outside the chunk's:
+// The nest is cut into *chunks* of results, small enough for the first cache. The body is cut into
+// *phases*: each fold, each inner nest, and each run of other ops. A phase runs over a whole chunk
+// before the next begins, and what one leaves for another waits in a buffer. A reduction's own axes
+// go outside the chunk's:
 //
 //   nest [%n] {                             for each chunk of %n {
 //     %s = fold { nest [%k] { take } }  =>    nest [%chunk] { write 0 to %sums }
 //     write %s                                nest [%k, %chunk] { add to %sums }
 //   }                                         nest [%chunk] { write (read %sums) }
 //
-// So a sum down the columns of a matrix reads long pieces of each row in turn. What depends on the
-// cursors alone is computed again by each part that needs it.
-#include "codegen/cpu/schedule/Across.h"
+// So a sum down the columns of a matrix reads long runs of each row in turn. What depends on the
+// cursors alone is computed again by each phase that needs it.
+#include "codegen/cpu/schedule/OuterLoopChunks.h"
 #include "codegen/common/Memory.h"
 #include "codegen/common/NestEditing.h"
 #include "codegen/common/Passes.h"
 #include "codegen/common/Slicer.h"
+#include "codegen/common/SumBlocks.h"
 #include "codegen/cpu/vector/LaneAnalysis.h"
 #include "runtime/generated.h"
 
@@ -21,10 +23,10 @@ using namespace mlir;
 
 namespace opsmith {
 
-/// Of a fold's values. It is a page, which is how far the hardware's prefetcher looks.
+/// The size of a chunk's accumulators. It is a page, which is how far the hardware prefetches.
 constexpr int64_t foldChunkBytes = 4096;
-/// A block has at least this many terms. There are at most 4 times `mostBlocks`, which need
-/// `slots`.
+/// A sum of floats is added pairwise, in blocks of at least `blockTerms` terms. Rounding each axis
+/// up gives at most 4 * `mostBlocks` blocks, whose pending sums fit in `slots`.
 constexpr int64_t blockTerms = 64, mostBlocks = 4096, slots = 16;
 /// A short body takes several terms at once. That reads as many rows side by side, which keeps more
 /// of the memory's bandwidth busy, and touches the sums less often.
@@ -37,13 +39,13 @@ namespace {
 
 class ChunkEmitter {
 public:
-  ChunkEmitter(NestOp nest, ArrayRef<int64_t> steps, const CpuTarget &target)
+  ChunkEmitter(NestOp nest, ArrayRef<KnownStep> steps, const CpuTarget &target)
       : nest(nest), b(nest), steps(steps), target(target) {}
   void emit();
 
 private:
-  /// A nest over some axes of an inner one, and then over the chunk.
-  struct Part {
+  /// The nest of one phase. Its axes are those of the inner nest, if any, and then the chunk's.
+  struct Phase {
     NestOp nest;
     IndexBuilder inside;
   };
@@ -51,18 +53,18 @@ private:
   void cutIntoChunks();
   void emitPlain(ArrayRef<Operation *> ops);
   void emitFold(FoldOp fold);
-  void emitPart(ValueRange sizes, function_ref<void(Part &)> fill);
-  Slicer slicerFor(Part &part, NestOp inner = {}, ValueRange begins = {}, int64_t stride = 1);
-  void emitNest(ValueRange extents, size_t orderedAxes, function_ref<void(Part &)> fill);
-  void emitFlat(function_ref<void(Part &)> fill);
-  Value cursorFor(NestOp part, NestOp inner, ValueRange begins, int64_t stride,
+  void emitPhase(ValueRange sizes, function_ref<void(Phase &)> fill);
+  Slicer slicerFor(Phase &phase, NestOp inner = {}, ValueRange begins = {}, int64_t stride = 1);
+  void emitNest(ValueRange extents, size_t orderedAxes, function_ref<void(Phase &)> fill);
+  void emitFlat(function_ref<void(Phase &)> fill);
+  Value cursorFor(NestOp phase, NestOp inner, ValueRange begins, int64_t stride,
                   BlockArgument cursor);
-  Value bufferCursor(NestOp part, Value start, Type type);
-  Value readBack(Part &part, Value value);
+  Value bufferCursor(NestOp phase, Value start, Type type);
+  Value readBack(Phase &phase, Value value);
 
   NestOp nest;
   IndexBuilder b;
-  ArrayRef<int64_t> steps;
+  ArrayRef<KnownStep> steps;
   const CpuTarget &target;
   int64_t capacity = 0;
   DenseMap<Value, Value> buffers;
@@ -71,25 +73,27 @@ private:
 
 } // namespace
 
-bool canReduceAcross(NestOp nest, ArrayRef<int64_t> steps) {
-  auto stepOf = [&](Value offset) {
+bool canVectorizeOuterLoop(NestOp nest, ArrayRef<KnownStep> steps) {
+  auto stepOf = [&](Value offset) -> KnownStep {
     for (BlockArgument cursor;
          (cursor = dyn_cast<BlockArgument>(offset)) && isDefinedIn(nest, offset);) {
       if (cursor.getOwner() == nest.getBody())
         return steps[cursor.getArgNumber()];
       offset = cast<NestOp>(cursor.getOwner()->getParentOp()).getStarts()[cursor.getArgNumber()];
     }
-    return anyStep;
+    return std::nullopt;
   };
   size_t folds = collect<FoldOp>(nest).size();
   return folds && folds <= mostFolds && !nest->getParentOfType<NestOp>() && !nest.isOrdered() &&
-         llvm::any_of(steps.drop_front(), [](int64_t step) { return step != 0; }) &&
-         llvm::all_of(*nest.getBody(),
-                      [&](Operation &op) {
-                        NestOp inner =
-                            isa<FoldOp>(op) ? nestOf(cast<FoldOp>(op)) : dyn_cast<NestOp>(op);
-                        return isPlain(op) || (isRegular(inner, nest) && !inner.hasPack());
-                      }) &&
+         llvm::any_of(steps.drop_front(), [](KnownStep step) { return step != 0; }) &&
+         llvm::all_of(
+             *nest.getBody(),
+             [&](Operation &op) {
+               NestOp inner = isa<FoldOp>(op) ? nestOf(cast<FoldOp>(op)) : dyn_cast<NestOp>(op);
+               // Of a fold's nest, only what its terms need is copied.
+               bool dropsWrites = isa<FoldOp>(op) && !collect<WriteOp>(&op).empty();
+               return isPlain(op) || (isRegular(inner, nest) && !inner.hasPack() && !dropsWrites);
+             }) &&
          llvm::all_of(collect<WriteOp>(nest), [&](WriteOp write) {
            return stepOf(write.getOffset()) ==
                   byteWidth(write.getParts()[0].getType()) * std::ssize(write.getParts());
@@ -114,8 +118,8 @@ void ChunkEmitter::emit() {
     }
     auto inner = cast<NestOp>(op);
     Values begins(inner.getRank(), b.index(0));
-    emitPart(inner.getExtents(), [&](Part &part) {
-      Slicer slicer = slicerFor(part, inner, begins);
+    emitPhase(inner.getExtents(), [&](Phase &phase) {
+      Slicer slicer = slicerFor(phase, inner, begins);
       for (Operation &each : *inner.getBody())
         slicer.copy(each);
     });
@@ -144,7 +148,7 @@ void ChunkEmitter::cutIntoChunks() {
   b.setInsertionPoint(nest);
 }
 
-/// A buffer holds whole bytes.
+/// The type in which a value waits in a buffer, which holds integers of whole bytes.
 static Type storedAs(Builder &b, Type type) {
   return type.isIndex() ? b.getI64Type() : type.isInteger(1) ? b.getI8Type() : type;
 }
@@ -162,15 +166,15 @@ void ChunkEmitter::emitPlain(ArrayRef<Operation *> ops) {
   Values own = llvm::map_to_vector(kept, [&](Value value) -> Value {
     return BufferOp::create(b, capacity * byteWidth(value.getType()));
   });
-  emitPart({}, [&](Part &part) {
-    Slicer slicer = slicerFor(part);
+  emitPhase({}, [&](Phase &phase) {
+    Slicer slicer = slicerFor(phase);
     for (Operation *op : ops)
       if (isa<WriteOp>(op) || dependsOnData.contains(op->getResult(0)))
         slicer.copy(*op);
     for (auto [value, buffer] : llvm::zip(kept, own)) {
       Type type = storedAs(b, value.getType());
-      WriteOp::create(part.inside, Value(part.inside(slicer.copy(value)).to(type)), buffer,
-                      bufferCursor(part.nest, {}, type), Value());
+      WriteOp::create(phase.inside, Value(phase.inside(slicer.copy(value)).to(type)), buffer,
+                      bufferCursor(phase.nest, {}, type), Value());
     }
   });
   for (auto [value, buffer] : llvm::zip(kept, own))
@@ -183,34 +187,34 @@ void ChunkEmitter::emitFold(FoldOp fold) {
   for (Value result : fold.getResults())
     buffers[result] =
         BufferOp::create(b, (isBlocked ? slots : 1) * capacity * byteWidth(result.getType()));
-  auto cursorsAt = [&](Part &part, Index slot) {
-    IndexBuilder before(part.nest);
+  auto cursorsAt = [&](Phase &phase, Index slot) {
+    IndexBuilder before(phase.nest);
     return llvm::map_to_vector(fold.getResultTypes(), [&](Type type) {
-      return bufferCursor(part.nest, before(slot) * (capacity * byteWidth(type)), type);
+      return bufferCursor(phase.nest, before(slot) * (capacity * byteWidth(type)), type);
     });
   };
-  auto load = [&](Part &part, ValueRange cursors) {
+  auto load = [&](Phase &phase, ValueRange cursors) {
     return llvm::map_to_vector(llvm::zip(fold.getResults(), cursors), [&](auto each) -> Value {
       auto [result, cursor] = each;
-      return ReadOp::create(part.inside, result.getType(), buffers[result], cursor, Value())
+      return ReadOp::create(phase.inside, result.getType(), buffers[result], cursor, Value())
           .getResult(0);
     });
   };
-  auto store = [&](Part &part, ValueRange values, ValueRange cursors) {
+  auto store = [&](Phase &phase, ValueRange values, ValueRange cursors) {
     for (auto [value, result, cursor] : llvm::zip(values, fold.getResults(), cursors))
-      WriteOp::create(part.inside, value, buffers[result], cursor, Value());
+      WriteOp::create(phase.inside, value, buffers[result], cursor, Value());
   };
-  auto addTerms = [&](Part &part, Index slot, Values begins, int64_t terms) {
-    IndexBuilder before(part.nest);
-    Values cursors = cursorsAt(part, slot), sums = load(part, cursors);
+  auto addTerms = [&](Phase &phase, Index slot, Values begins, int64_t terms) {
+    IndexBuilder before(phase.nest);
+    Values cursors = cursorsAt(phase, slot), sums = load(phase, cursors);
     for (int64_t term = 0; term < terms; ++term, begins.back() = before(begins.back()) + 1) {
-      Values taken = slicerFor(part, inner, begins, terms).copyAll(takeOf(inner).getValues());
-      sums = applyCombiner(part.inside, fold, sums, taken);
+      Values taken = slicerFor(phase, inner, begins, terms).copyAll(takeOf(inner).getValues());
+      sums = applyCombiner(phase.inside, fold, sums, taken);
     }
-    store(part, sums, cursors);
+    store(phase, sums, cursors);
   };
   auto sum = [&](ValueRange begins, ValueRange sizes, Index slot) {
-    emitFlat([&](Part &part) { store(part, fold.getIdentities(), cursorsAt(part, slot)); });
+    emitFlat([&](Phase &phase) { store(phase, fold.getIdentities(), cursorsAt(phase, slot)); });
     Index length = b(sizes.back()), done = b.index(0);
     for (int64_t terms : {termsAtOnce, int64_t{1}}) {
       if (terms > 1 &&
@@ -220,14 +224,14 @@ void ChunkEmitter::emitFold(FoldOp fold) {
       firsts.back() = done + firsts.back();
       counts.back() = (length - done).unsignedDiv(terms);
       done = length & -terms;
-      emitPart(counts, [&](Part &part) { addTerms(part, slot, firsts, terms); });
+      emitPhase(counts, [&](Phase &phase) { addTerms(phase, slot, firsts, terms); });
     }
   };
   auto merge = [&](Index slot) {
     Index lower = slot - 1;
-    emitFlat([&](Part &part) {
-      Values cursors = cursorsAt(part, lower), below = load(part, cursors);
-      store(part, applyCombiner(part.inside, fold, below, load(part, cursorsAt(part, slot))),
+    emitFlat([&](Phase &phase) {
+      Values cursors = cursorsAt(phase, lower), below = load(phase, cursors);
+      store(phase, applyCombiner(phase.inside, fold, below, load(phase, cursorsAt(phase, slot))),
             cursors);
     });
   };
@@ -239,39 +243,39 @@ void ChunkEmitter::emitFold(FoldOp fold) {
 }
 
 void ChunkEmitter::emitNest(ValueRange extents, size_t orderedAxes,
-                            function_ref<void(Part &)> fill) {
+                            function_ref<void(Phase &)> fill) {
   SmallVector<bool> ordered(extents.size());
   std::fill_n(ordered.begin(), orderedAxes, true);
   auto created = NestOp::create(b, extents, ordered);
-  Part part{created, IndexBuilder(b.getLoc(), OpBuilder::atBlockBegin(created.getBody()))};
-  fill(part);
+  Phase phase{created, IndexBuilder(b.getLoc(), OpBuilder::atBlockBegin(created.getBody()))};
+  fill(phase);
   created.setLanes(lanesFor(created, target.vectorBytes));
 }
 
-void ChunkEmitter::emitPart(ValueRange sizes, function_ref<void(Part &)> fill) {
+void ChunkEmitter::emitPhase(ValueRange sizes, function_ref<void(Phase &)> fill) {
   Values extents = sizes;
   llvm::append_range(extents, nest.getExtents());
   emitNest(extents, sizes.size(), fill);
 }
 
-/// For a part that touches only buffers, the chunk is one row.
-void ChunkEmitter::emitFlat(function_ref<void(Part &)> fill) {
+/// For a phase that touches only buffers, the chunk is one row.
+void ChunkEmitter::emitFlat(function_ref<void(Phase &)> fill) {
   emitNest(Value(countOf(b, nest.getExtents())), 0, fill);
 }
 
 /// The inner nest starts at `begins`, and takes `stride` iterations of its last axis at a time.
-Slicer ChunkEmitter::slicerFor(Part &part, NestOp inner, ValueRange begins, int64_t stride) {
-  return {part.inside, nest, [=, this, &part](Value value) {
+Slicer ChunkEmitter::slicerFor(Phase &phase, NestOp inner, ValueRange begins, int64_t stride) {
+  return {phase.inside, nest, [=, this, &phase](Value value) {
             if (auto cursor = dyn_cast<BlockArgument>(value))
-              return cursorFor(part.nest, inner, begins, stride, cursor);
-            return buffers.contains(value) ? readBack(part, value) : Value();
+              return cursorFor(phase.nest, inner, begins, stride, cursor);
+            return buffers.contains(value) ? readBack(phase, value) : Value();
           }};
 }
 
-Value ChunkEmitter::cursorFor(NestOp part, NestOp inner, ValueRange begins, int64_t stride,
+Value ChunkEmitter::cursorFor(NestOp phase, NestOp inner, ValueRange begins, int64_t stride,
                               BlockArgument cursor) {
-  IndexBuilder before(part);
-  Values all(part.getRank(), before.index(0));
+  IndexBuilder before(phase);
+  Values all(phase.getRank(), before.index(0));
   Value start = cursor;
   Index moved = before.index(0);
   CursorAttr facts;
@@ -288,36 +292,36 @@ Value ChunkEmitter::cursorFor(NestOp part, NestOp inner, ValueRange begins, int6
     start = nest.getStarts()[number];
     facts = nest.getCursor(number);
     llvm::copy(nest.getSteps(number), all.end() - BLOCK_RANK);
-    if (steps[number] != anyStep)
-      all.back() = before.index(steps[number]);
+    if (KnownStep step = steps[number])
+      all.back() = before.index(*step);
   }
-  return part.addCursor(moved + start, all, facts, cursor.getLoc());
+  return phase.addCursor(moved + start, all, facts, cursor.getLoc());
 }
 
-Value ChunkEmitter::bufferCursor(NestOp part, Value start, Type type) {
-  IndexBuilder before(part);
-  Values all(part.getRank(), before.index(0));
+Value ChunkEmitter::bufferCursor(NestOp phase, Value start, Type type) {
+  IndexBuilder before(phase);
+  Values all(phase.getRank(), before.index(0));
   Index unit = before.index(byteWidth(type));
-  for (unsigned axis = part.getRank(); axis-- > 0;) {
-    if (part.getOrdered()[axis])
+  for (unsigned axis = phase.getRank(); axis-- > 0;) {
+    if (phase.getOrdered()[axis])
       break;
     all[axis] = unit;
-    unit = unit * part.getExtents()[axis];
+    unit = unit * phase.getExtents()[axis];
   }
-  return part.addCursor(start ? start : before.index(0), all,
-                        b.getAttr<CursorAttr>(byteWidth(type), Pace::Fixed, 1),
-                        named("kept_at", b.getLoc()));
+  return phase.addCursor(start ? start : before.index(0), all,
+                         b.getAttr<CursorAttr>(byteWidth(type), Pace::Fixed, 1),
+                         named("kept_at", b.getLoc()));
 }
 
-Value ChunkEmitter::readBack(Part &part, Value value) {
+Value ChunkEmitter::readBack(Phase &phase, Value value) {
   Type type = storedAs(b, value.getType());
-  Value stored =
-      ReadOp::create(part.inside, type, buffers[value], bufferCursor(part.nest, {}, type), Value())
-          .getResult(0);
-  return part.inside(stored).to(value.getType());
+  Value stored = ReadOp::create(phase.inside, type, buffers[value],
+                                bufferCursor(phase.nest, {}, type), Value())
+                     .getResult(0);
+  return phase.inside(stored).to(value.getType());
 }
 
-void reduceAcross(NestOp nest, ArrayRef<int64_t> steps, const CpuTarget &target) {
+void vectorizeOuterLoop(NestOp nest, ArrayRef<KnownStep> steps, const CpuTarget &target) {
   ChunkEmitter(nest, steps, target).emit();
 }
 

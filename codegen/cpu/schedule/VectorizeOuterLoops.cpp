@@ -1,7 +1,8 @@
-// Chooses, for each call, which way a reduction's vectors lie.
+// Outer-loop vectorization: for each call, chooses whether a reduction's vectors hold neighbouring
+// terms of one result, or neighbouring results.
 //
 //   nest [%planes, %rows, %columns] {        if the results are neighbours, and the terms are not
-//     fold { nest [%k] {...} }         =>      a vector holds several results: see Across.cpp
+//     fold { nest [%k] {...} }         =>      chunks of results: see OuterLoopChunks.cpp
 //   } {variants = ...}                       else
 //                                              the nest as it was, whose vectors lie along %k
 //
@@ -11,36 +12,35 @@
 #include "codegen/common/NestEditing.h"
 #include "codegen/common/Remarks.h"
 #include "codegen/cpu/Passes.h"
-#include "codegen/cpu/schedule/Across.h"
+#include "codegen/cpu/schedule/OuterLoopChunks.h"
 #include "codegen/cpu/schedule/Prefetch.h"
 #include "runtime/generated.h"
 
 using namespace mlir;
 
 namespace opsmith {
-#define GEN_PASS_DEF_REDUCEACROSS
+#define GEN_PASS_DEF_VECTORIZEOUTERLOOPS
 #include "codegen/cpu/Passes.h.inc"
 
-/// The narrowest vector.
+/// With fewer neighbouring results than this, not even the narrowest vector is filled.
 constexpr int64_t fewestColumns = 4;
-/// From here on, bringing a vector's lanes together at the end of a row is a small part of its
-/// time.
+/// With this many terms in a row, the horizontal reduction at its end takes little of its time.
 constexpr int64_t longRow = 32;
 
-static Index isBetterAcross(IndexBuilder &b, NestOp nest, WalkOp walk) {
+static Index prefersOuterLoop(IndexBuilder &b, NestOp nest, WalkOp walk) {
   Index isBetter = loadWord(b, walk.getPlan(), PLAN_ORIGIN + nest.getNumCursors()) >= fewestColumns;
   for (FoldOp fold : nest.getBody()->getOps<FoldOp>()) {
     NestOp inner = nestOf(fold);
-    Index isAlong = b(inner.getExtents().back()) >= longRow, hasTerms = b.boolean(true);
-    isAlong = isAlong & matchesAnyVariant(b, inner);
+    Index prefersInner = b(inner.getExtents().back()) >= longRow, hasTerms = b.boolean(true);
+    prefersInner = prefersInner & matchesAnyVariant(b, inner);
     for (Value extent : inner.getExtents())
       hasTerms = hasTerms & (b(extent) > 0);
-    isBetter = isBetter & hasTerms & !isAlong;
+    isBetter = isBetter & hasTerms & !prefersInner;
   }
   return isBetter;
 }
 
-/// With more terms, the next results are too far off to fetch for.
+/// Whether each result has few terms. With more, it is too early to prefetch for the next results.
 static Index hasFewTerms(IndexBuilder &b, NestOp nest) {
   Index all = b.boolean(true);
   for (FoldOp fold : nest.getBody()->getOps<FoldOp>())
@@ -48,17 +48,19 @@ static Index hasFewTerms(IndexBuilder &b, NestOp nest) {
   return all;
 }
 
-static void chooseWay(NestOp nest, WalkOp walk, const CpuTarget &target) {
+static void addOuterLoopForms(NestOp nest, WalkOp walk, const CpuTarget &target) {
   IndexBuilder before(walk);
-  Value isBetter = isBetterAcross(before, nest, walk), looksAhead = hasFewTerms(before, nest);
-  for (auto steps : cast<ArrayAttr>(nest.removeVariantsAttr()).getAsRange<DenseI64ArrayAttr>()) {
+  Value isBetter = prefersOuterLoop(before, nest, walk), looksAhead = hasFewTerms(before, nest);
+  SmallVector<VariantAttr> variants = nest.getVariantList();
+  nest.removeVariantsAttr();
+  for (VariantAttr variant : variants) {
     IndexBuilder b(nest);
     b.when(
-        matchesVariant(b, nest, steps) & isBetter,
+        matchesVariant(b, nest, variant) & isBetter,
         [&] {
           auto clone = cast<NestOp>(b.clone(*nest));
           prefetchIn(walk, clone, looksAhead);
-          reduceAcross(clone, steps.asArrayRef(), target);
+          vectorizeOuterLoop(clone, variant.getSteps(), target);
         },
         [&] { moveHere(b, nest); });
   }
@@ -66,8 +68,8 @@ static void chooseWay(NestOp nest, WalkOp walk, const CpuTarget &target) {
 
 namespace {
 
-struct ReduceAcrossPass : impl::ReduceAcrossBase<ReduceAcrossPass> {
-  using ReduceAcrossBase::ReduceAcrossBase;
+struct VectorizeOuterLoopsPass : impl::VectorizeOuterLoopsBase<VectorizeOuterLoopsPass> {
+  using VectorizeOuterLoopsBase::VectorizeOuterLoopsBase;
 
   void runOnOperation() override {
     FailureOr<CpuTarget> target = findTarget(cpu, getOperation());
@@ -78,15 +80,16 @@ struct ReduceAcrossPass : impl::ReduceAcrossBase<ReduceAcrossPass> {
         continue;
       auto walk = dyn_cast<WalkOp>(nest->getParentOp());
       if (!walk || nest.getRank() != BLOCK_RANK ||
-          !llvm::all_of(nest.getVariants()->getAsRange<DenseI64ArrayAttr>(),
-                        [&](DenseI64ArrayAttr steps) { return canReduceAcross(nest, steps); })) {
+          !llvm::all_of(nest.getVariantList(), [&](VariantAttr variant) {
+            return canVectorizeOuterLoop(nest, variant.getSteps());
+          })) {
         nest.emitError() << "variants around other nests need a walk's block, and regular folds";
         return signalPassFailure();
       }
       remark(nest, "reduction",
              "a vector holds neighbouring results if the terms are far apart, or fewer than " +
                  Twine(longRow));
-      chooseWay(nest, walk, *target);
+      addOuterLoopForms(nest, walk, *target);
     }
   }
 };

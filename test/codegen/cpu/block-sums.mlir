@@ -1,7 +1,5 @@
 // RUN: opsmith-opt %s --opsmith-cpu-pipeline=stop-after=nests \
 // RUN:   --opsmith-block-sums | FileCheck %s
-// RUN: opsmith-opt %s --opsmith-cpu-pipeline=stop-after=nests --opsmith-block-sums=gpu \
-// RUN:   | FileCheck %s --check-prefix=GPU --implicit-check-not=buffer
 
 // CHECK-LABEL: func @columns.only
 // CHECK:         fold
@@ -13,9 +11,6 @@
 // CHECK:               arith.addf
 // CHECK:           %[[TOTAL:.*]] = read %[[STACK]]
 // CHECK-NEXT:      take %[[TOTAL]]
-// GPU:           scf.for
-// GPU:             %[[BLOCK:.*]] = opsmith.fold
-// GPU:             take %[[BLOCK]]
 opsmith.def @columns(%x: f32[%m, %n]) -> (%out: f32[%n]) {
   call @sum(%x, 0) -> (%out)
 }

@@ -1,0 +1,183 @@
+// Checks that a module holds only what is legal after a stage of the pipeline.
+//
+//   nest [%n] (...) attributes {lanes = 8}    =>    error: a nest with lanes is not legal after
+//   after the stage `vectors`                       the stage 'vectors'
+//
+// Each op, and each decision of a planner, has a *lifetime* for each target: the stages after which
+// it may exist. The tables below are the whole rule. An op of this dialect that they do not list
+// lives only within one stage. An op of another dialect may exist until the stage `llvm`.
+#include "codegen/gpu/Passes.h"
+#include "compiler/Passes.h"
+#include "compiler/driver/Pipeline.h"
+#include "mlir/Dialect/OpenMP/OpenMPDialect.h"
+#include "mlir/IR/BuiltinDialect.h"
+
+using namespace mlir;
+
+namespace opsmith {
+#define GEN_PASS_DEF_VERIFYSTAGE
+#include "compiler/Passes.h.inc"
+
+namespace {
+
+using enum Stage;
+
+/// The first and the last stage after which something may exist.
+struct Lifetime {
+  Stage first, last;
+};
+constexpr Lifetime never{Llvm, Instances};
+
+struct Lifetimes {
+  Lifetime cpu, gpu;
+};
+constexpr Lifetimes both(Stage first, Stage last) { return {{first, last}, {first, last}}; }
+
+struct OpRule {
+  bool (*matches)(Operation *);
+  Lifetimes lifetimes;
+};
+
+template <typename... Ops>
+bool isOneOf(Operation *op) {
+  return isa<Ops...>(op);
+}
+
+template <typename... Dialects>
+bool isFrom(Operation *op) {
+  return isa_and_present<Dialects...>(op->getDialect());
+}
+
+/// The first rule that matches applies. A rule may look only at the kind of the op.
+constexpr OpRule opRules[] = {
+    // Nests and their bodies. A GPU's become loops a stage earlier than a CPU's.
+    {isOneOf<NestOp, FoldOp, TakeOp, WithinOp, PackOffsetOp>,
+     {.cpu = {Nests, Vectors}, .gpu = {Nests, Schedule}}},
+    {isOneOf<YieldOp>, {.cpu = {Instances, Vectors}, .gpu = {Instances, Schedule}}},
+    {isOneOf<BufferOp>, both(Nests, Vectors)},
+    // The tile copies and the microkernels of a library are made of these, and pass every stage.
+    {isOneOf<ReadOp, WriteOp, ItemOp>, both(Instances, Vectors)},
+
+    // What an author writes.
+    {isOneOf<CallOp>, {never, never}},
+    {[](Operation *op) { return op->hasTrait<SourceOp>(); }, both(Instances, Entry)},
+
+    // The frame and the runtime.
+    {isOneOf<SlotOp, SlotAddressOp, SetSlotOp, CheckedOp, RefuseIfOp, RuntimeOp>,
+     both(Instances, Nvvm)},
+    {isOneOf<PrepareOp>, both(Entry, Nvvm)},
+    {isOneOf<RunsOp>, both(Entry, Entry)},
+    {isOneOf<ScratchOp>, both(Nests, Nvvm)},
+
+    // Schedules.
+    {isOneOf<PlanOp>, {.cpu = {Schedule, Vectors}, .gpu = {Schedule, Schedule}}},
+    {isOneOf<WalkOp>, {.cpu = {Schedule, Vectors}, .gpu = never}},
+    {isFrom<omp::OpenMPDialect>, {.cpu = {Schedule, Llvm}, .gpu = never}},
+    {isOneOf<GridOp>, {.cpu = never, .gpu = {Schedule, Schedule}}},
+    {isOneOf<DivideOp>, {.cpu = never, .gpu = {Schedule, Vectors}}},
+    {isOneOf<LaunchOp, gpu::GPUModuleOp>, {.cpu = never, .gpu = {Schedule, Nvvm}}},
+    {isFrom<gpu::GPUDialect>, {.cpu = never, .gpu = {Schedule, Loops}}},
+
+    // Everything else.
+    {isFrom<OpsmithDialect>, {never, never}},
+    {isFrom<BuiltinDialect, LLVM::LLVMDialect>, both(Instances, Llvm)},
+    {[](Operation *) { return true; }, both(Instances, Nvvm)},
+};
+
+struct NestRule {
+  StringLiteral what; ///< Completes "a nest ...".
+  bool (*matches)(NestOp);
+  Lifetimes lifetimes;
+  /// Whether only the CPU's stage `schedule` ends it, which -O0 skips.
+  bool outlivesReference = false;
+};
+
+/// Every rule that matches applies.
+constexpr NestRule nestRules[] = {
+    {"outside a GPU kernel",
+     [](NestOp nest) { return !nest->getParentOfType<gpu::GPUFuncOp>(); },
+     {.cpu = {Nests, Vectors}, .gpu = {Nests, Nests}}},
+    {"with a pack", [](NestOp nest) { return nest.hasPack(); }, both(Nests, Nests),
+     /*outlivesReference=*/true},
+    {"with a role",
+     [](NestOp nest) { return nest.getRole().has_value(); },
+     {.cpu = {Schedule, Vectors}, .gpu = never}},
+    {"with variants", [](NestOp nest) { return nest.getVariants().has_value(); }, {never, never}},
+    {"with lanes",
+     [](NestOp nest) { return nest.getLanes().has_value(); },
+     {.cpu = {Schedule, Schedule}, .gpu = never}},
+    {"with a longest row",
+     [](NestOp nest) { return nest.getLongestRow().has_value(); },
+     {never, never}},
+    {"with a team", [](NestOp nest) { return nest.getTeam().has_value(); }, {never, never}},
+    {"with a kernel", [](NestOp nest) { return nest.getKernel().has_value(); }, {never, never}},
+    {"to unroll", [](NestOp nest) { return nest.getUnroll().has_value(); }, {never, never}},
+};
+
+class StageVerifier {
+public:
+  StageVerifier(Stage stage, bool isGpu, bool isReference)
+      : stage(stage), isGpu(isGpu), isReference(isReference) {}
+  LogicalResult verify(Operation *op);
+
+private:
+  LogicalResult check(Operation *op, const Twine &what, const Lifetimes &lifetimes) const;
+
+  Stage stage;
+  bool isGpu, isReference;
+  DenseSet<OperationName> legalKinds;
+};
+
+struct VerifyStagePass : impl::VerifyStageBase<VerifyStagePass> {
+  using VerifyStageBase::VerifyStageBase;
+
+  void runOnOperation() override {
+    llvm::Expected<Stage> stage = findStage(stageName);
+    if (!stage) {
+      emitError(getOperation().getLoc()) << llvm::toString(stage.takeError());
+      return signalPassFailure();
+    }
+    StageVerifier verifier(*stage, cuda, reference);
+    auto visit = [&](Operation *op) { return WalkResult(verifier.verify(op)); };
+    if (getOperation()->walk<WalkOrder::PreOrder>(visit).wasInterrupted())
+      return signalPassFailure();
+    markAllAnalysesPreserved();
+  }
+};
+
+} // namespace
+
+LogicalResult StageVerifier::verify(Operation *op) {
+  if (legalKinds.insert(op->getName()).second) {
+    const OpRule *rule =
+        llvm::find_if(opRules, [&](const OpRule &each) { return each.matches(op); });
+    if (failed(check(op, "'" + op->getName().getStringRef() + "'", rule->lifetimes)))
+      return failure();
+  }
+  if (auto def = dyn_cast<DefOp>(op); def && !def.getVariables().empty())
+    return check(op, "a def with type variables", {never, never});
+  if (auto nest = dyn_cast<NestOp>(op))
+    for (const NestRule &rule : nestRules)
+      if (!(isReference && !isGpu && rule.outlivesReference) && rule.matches(nest) &&
+          failed(check(op, "a nest " + rule.what, rule.lifetimes)))
+        return failure();
+  return success();
+}
+
+LogicalResult StageVerifier::check(Operation *op, const Twine &what,
+                                   const Lifetimes &lifetimes) const {
+  auto [first, last] = isGpu ? lifetimes.gpu : lifetimes.cpu;
+  if (first <= stage && stage <= last)
+    return success();
+  auto nameOf = [](Stage each) { return stageNames[static_cast<int>(each)]; };
+  InFlightDiagnostic error = emitError(op->getLoc());
+  error << what << " is not legal after the stage '" << nameOf(stage) << "' for a "
+        << (isGpu ? "GPU" : "CPU") << ": ";
+  if (first > last)
+    return error << "no stage may leave one";
+  if (stage < first)
+    return error << "it first appears in the stage '" << nameOf(first) << "'";
+  return error << "the stage '" << nameOf(after(last)) << "' removes it";
+}
+
+} // namespace opsmith

@@ -1,0 +1,18 @@
+// RUN: opsmith-opt %s --opsmith-cuda-pipeline=stop-after=nests \
+// RUN:   --opsmith-gpu-split-reductions | FileCheck %s --implicit-check-not=role
+
+// The terms of a piece may be neighbours, which a warp shares. Fewer pieces then fill the GPU.
+// CHECK-LABEL: func @columns.only
+// CHECK:         runtime "reserve_area"
+// CHECK:         opsmith.prepare
+// CHECK:         arith.constant 8192
+// CHECK:         %[[PIECES:.*]] = arith.select
+// CHECK:         %[[PARTIALS:.*]] = opsmith.runtime "area"
+// CHECK:         opsmith.nest [%[[PIECES]], %n]
+// CHECK:           write %{{.*}} to %[[PARTIALS]]
+// CHECK:         opsmith.nest [%n]
+// CHECK:             nest [%[[PIECES]]]
+// CHECK:               read %[[PARTIALS]]
+opsmith.def @columns(%x: f32[%m, %n]) -> (%out: f32[%n]) {
+  call @sum(%x, 0) -> (%out)
+}
