@@ -10,6 +10,7 @@ opsmith_component(opsmith_dialects SOURCES
   nest/EntryOps.cpp
   nest/KernelOps.cpp
   nest/NestOps.cpp
+  nest/RuntimeFunctions.cpp
   source/CallOp.cpp
   source/Comments.cpp
   source/DefOp.cpp

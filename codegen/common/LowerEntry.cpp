@@ -5,6 +5,7 @@
 //                                        return call @opsmith_rt_refuse(%frame, 3, "...", ...)
 #include "codegen/common/Memory.h"
 #include "codegen/common/Passes.h"
+#include "dialects/nest/RuntimeFunctions.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "runtime/generated.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -30,17 +31,17 @@ private:
   Results lower(CheckedOp op);
   Results lower(RefuseIfOp op);
   Results lower(PrepareOp) {
-    orReturn(call("prepare", frame, b.getI32Type()));
+    orReturn(call("prepare", frame));
     return {};
   }
-  Results lower(ScratchOp op) { return call("scratch", {frame, op.getShare()}, op.getType()); }
+  Results lower(ScratchOp op) { return call("scratch", {frame, op.getShare()}); }
   Results lower(RuntimeOp op) {
-    Results results = call(op.getCallee(), op.getArguments(), op.getResultTypes());
+    Results results = call(op.getCallee(), op.getArguments());
     return op.getFallible() ? orReturn(results) : results;
   }
 
   Value slotAddress(uint64_t number) { return wordAddress(b, frame, static_cast<int64_t>(number)); }
-  Results call(StringRef name, ValueRange arguments, TypeRange results);
+  Results call(StringRef name, ValueRange arguments);
   Results orReturn(Results status);
   Value text(StringRef characters);
   void returnIf(Value condition, function_ref<Value()> status);
@@ -126,9 +127,7 @@ EntryLowering::Results EntryLowering::lower(RefuseIfOp op) {
       blamed |= uint64_t{1} << (parameter & 63);
     return call("refuse",
                 {frame, b.integer(b.getI32Type(), statuses[static_cast<int>(op.getReason())]),
-                 text(op.getMessage()), values,
-                 b.integer(b.getI64Type(), static_cast<int64_t>(blamed))},
-                b.getI32Type())[0];
+                 text(op.getMessage()), values, b.index(static_cast<int64_t>(blamed))})[0];
   });
   return {};
 }
@@ -138,16 +137,15 @@ EntryLowering::Results EntryLowering::orReturn(Results status) {
   return status;
 }
 
-EntryLowering::Results EntryLowering::call(StringRef name, ValueRange arguments,
-                                           TypeRange results) {
+EntryLowering::Results EntryLowering::call(StringRef name, ValueRange arguments) {
+  FunctionType type = findRuntimeFunction(b.getContext(), name);
   std::string symbol = ("opsmith_rt_" + name).str();
   if (!symbols.lookup(symbol)) {
-    auto declaration = func::FuncOp::create(module.getLoc(), symbol,
-                                            b.getFunctionType(arguments.getTypes(), results));
+    auto declaration = func::FuncOp::create(module.getLoc(), symbol, type);
     declaration.setPrivate();
     symbols.insert(declaration);
   }
-  return func::CallOp::create(b, symbol, results, arguments).getResults();
+  return func::CallOp::create(b, symbol, type.getResults(), arguments).getResults();
 }
 
 Value EntryLowering::text(StringRef characters) {

@@ -1,4 +1,5 @@
 // Folding and verifiers for the ops of the checked entry.
+#include "dialects/nest/RuntimeFunctions.h"
 #include "dialects/support/Ops.h"
 #include "mlir/IR/Matchers.h"
 
@@ -36,6 +37,21 @@ LogicalResult RefuseIfOp::canonicalize(RefuseIfOp op, PatternRewriter &rewriter)
 }
 
 LogicalResult RuntimeOp::verify() {
+  FunctionType declared = findRuntimeFunction(getContext(), getCallee());
+  if (!declared)
+    return emitOpError() << "calls '" << getCallee()
+                         << "', which the runtime does not offer to generated code";
+  if (getArguments().size() != declared.getNumInputs())
+    return emitOpError() << "passes " << getArguments().size() << " argument(s) to '" << getCallee()
+                         << "', which takes " << declared.getNumInputs();
+  for (auto [number, passed, taken] :
+       llvm::enumerate(getArguments().getTypes(), declared.getInputs()))
+    if (passed != taken)
+      return emitOpError() << "passes " << passed << " as argument " << number << " of '"
+                           << getCallee() << "', which takes " << taken;
+  if (!llvm::equal(getResultTypes(), declared.getResults()))
+    return emitOpError() << "has the wrong result for '" << getCallee() << "', whose type is "
+                         << declared;
   if (getFallible() && !(getResult() && getResult().getType().isInteger(32)))
     return emitOpError() << "must return an i32 to be fallible";
   return success();

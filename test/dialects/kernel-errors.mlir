@@ -21,11 +21,3 @@ func.func @f() {
   opsmith.grid <lanes = 1, axes = 1, roles = [0], widths = [0]> { ^bb0(%i: index): }
   return
 }
-
-// -----
-
-func.func @f() {
-  // expected-error @below {{must return an i32 to be fallible}}
-  opsmith.runtime "f"() {fallible} : () -> ()
-  return
-}

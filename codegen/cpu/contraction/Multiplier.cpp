@@ -149,12 +149,8 @@ static IndexBuilder startBody(func::FuncOp function, ArrayRef<Value *> fields) {
 static void emitPanel(IndexBuilder &b, func::FuncOp multiplier, Value step,
                       const RegisterTile &panel, VectorType type, Shape shape) {
   auto module = multiplier->getParentOfType<ModuleOp>();
-  constexpr StringLiteral fetcherName = "opsmith_rt_fetch_ahead";
-  auto fetcher = module.lookupSymbol<func::FuncOp>(fetcherName);
-  if (!fetcher)
-    fetcher = declare(module, fetcherName, step.getType());
   b.loop(b.index(0), panel.rows, b.index(shape.rows), [&](Index row) {
-    func::CallOp::create(b, fetcher, step);
+    b.runtime("fetch_ahead", step);
     RegisterTile tile = panel;
     tile.left = addBytes(b, panel.left, row * panel.leftPitch);
     tile.sums = addBytes(b, panel.sums, row * panel.sumsPitch);

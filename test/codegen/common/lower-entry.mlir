@@ -7,7 +7,7 @@
 // CHECK:         %[[OVERFLOW:.*]] = llvm.extractvalue %[[PAIR]][1]
 // CHECK:         cf.cond_br %[[OVERFLOW]] weights([1, 2000]), ^[[REFUSE:.*]], ^[[NEXT:.*]]
 // CHECK:       ^[[REFUSE]]:
-// CHECK:         %[[STATUS:.*]] = call @opsmith_rt_refuse(%[[FRAME]], %c4_i32, %{{.*}}, %{{.*}}, %c5_i64)
+// CHECK:         %[[STATUS:.*]] = call @opsmith_rt_refuse(%[[FRAME]], %c4_i32, %{{.*}}, %{{.*}}, %c5)
 // CHECK-NEXT:    return %[[STATUS]]
 // CHECK:       ^[[NEXT]]:
 // CHECK:         llvm.store
