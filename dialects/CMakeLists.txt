@@ -18,6 +18,7 @@ opsmith_component(opsmith_dialects SOURCES
   nest/KernelOps.cpp
   nest/NestOps.cpp
   nest/PlannerAttributes.cpp
+  nest/RuntimeFunctions.cpp
   source/CallOp.cpp
   source/Comments.cpp
   source/DefOp.cpp

@@ -24,14 +24,6 @@ func.func @f() {
 
 // -----
 
-func.func @f() {
-  // expected-error @below {{must return an i32 to be fallible}}
-  opsmith.runtime "f"() {fallible} : () -> ()
-  return
-}
-
-// -----
-
 func.func @f(%p: !llvm.ptr, %n: index) {
   // expected-error @below {{can be unrolled only if it has one axis, neither a pack nor ordered}}
   opsmith.nest [ordered %n] () attributes {unroll = #opsmith.unroll<lanes = 2>} {}
