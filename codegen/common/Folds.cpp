@@ -67,7 +67,7 @@ Values foldLike(IndexBuilder &b, FoldOp model, int64_t lanes, function_ref<void(
     if (lanes)
       identity =
           vector::BroadcastOp::create(b, VectorType::get(lanes, identity.getType()), identity);
-  auto fold = FoldOp::create(b, ValueRange(identities).getTypes(), identities);
+  auto fold = FoldOp::create(b, ValueRange(identities).getTypes(), identities, /*has_tiles=*/false);
   IRMapping values;
   model.getCombine().cloneInto(&fold.getCombine(), values);
   b.createBlock(&fold.getRegion());

@@ -17,6 +17,7 @@
 #include "codegen/common/Passes.h"
 #include "codegen/common/Remarks.h"
 #include "mlir/IR/Dominance.h"
+#include "runtime/generated.h"
 
 using namespace mlir;
 

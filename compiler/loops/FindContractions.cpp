@@ -132,7 +132,6 @@ bool SumRewriter::addTerms(Value term, Product around) {
   Factors inside;
   if (!addFactors({term, false}, around, inside))
     return false;
-  std::ranges::stable_partition(inside, std::not_fn(&Factor::divides));
   for (auto [side, axis] : {std::pair(&around.left, row), {&around.right, column}}) {
     const Factor *first = llvm::find_if(inside, [&](const Factor &factor) {
       return !factor.divides && dependence.of(factor.value) & axis;

@@ -179,7 +179,7 @@ Element Addresses::locate(ViewAccess access, Value mask) {
   ItemOp item = lookUp(access);
   element.base = item.getData();
   if (view.getParameter().isWritten() && !view.getLength())
-    element.mask = mask ? cursors.body()(item.getPresent()) & mask : item.getPresent();
+    element.mask = mask ? cursors.body()(item.getPresent()) & mask : Value(item.getPresent());
   return element;
 }
 

@@ -124,7 +124,7 @@ void LoopLowering::lowerLoop(LoopOp loop) {
 }
 
 void LoopLowering::lowerReduction(LoopOp loop) {
-  auto fold = FoldOp::create(b, loop.getResultTypes(), lookUpAll(loop.getInits()));
+  auto fold = FoldOp::create(b, loop.getResultTypes(), lookUpAll(loop.getInits()), /*has_tiles=*/false);
   b.createBlock(&fold.getRegion());
   cursors.nest(loop, [&] { TakeOp::create(b, lowerBody(loop)); });
   loop.getCombine().cloneInto(&fold.getCombine(), values);
@@ -135,7 +135,7 @@ void LoopLowering::lowerReduction(LoopOp loop) {
 void LoopLowering::lowerContract(ContractOp contract) {
   Type type = contract.getType();
   Value zero = ConstantOp::create(b, type, b.getI64IntegerAttr(0));
-  auto fold = FoldOp::create(b, type, zero);
+  auto fold = FoldOp::create(b, type, zero, /*has_tiles=*/false);
   b.createBlock(&fold.getRegion());
   cursors.nest(contract, [&] {
     Values factors = lowerBody(contract);

@@ -169,7 +169,7 @@ void ScalarLowering::regroup(ValueRange originals, ValueRange flat) {
 
 Parts ScalarLowering::lower(FoldOp op) {
   SmallVector<Value> identities = flatten(op.getIdentities());
-  auto fold = FoldOp::create(b, ValueRange(identities).getTypes(), identities);
+  auto fold = FoldOp::create(b, ValueRange(identities).getTypes(), identities, /*has_tiles=*/false);
   regroup(op.getResults(), fold.getResults());
   fold.getRegion().takeBody(op.getRegion());
   fold.getCombine().takeBody(op.getCombine());
