@@ -88,8 +88,8 @@ struct NestRule {
   StringLiteral what; ///< Completes "a nest ...".
   bool (*matches)(NestOp);
   Lifetimes lifetimes;
-  /// Whether only the CPU's stage `schedule` ends it, which -O0 skips.
-  bool outlivesReference = false;
+  /// Whether the rule holds only if the stage `schedule` does its work, which at -O0 it does not.
+  bool needsSchedule = false;
 };
 
 /// Every rule that matches applies.
@@ -98,7 +98,7 @@ constexpr NestRule nestRules[] = {
      [](NestOp nest) { return !nest->getParentOfType<gpu::GPUFuncOp>(); },
      {.cpu = {Nests, Vectors}, .gpu = {Nests, Nests}}},
     {"with a pack", [](NestOp nest) { return nest.hasPack(); }, both(Nests, Nests),
-     /*outlivesReference=*/true},
+     /*needsSchedule=*/true},
     {"with a role",
      [](NestOp nest) { return nest.getRole().has_value(); },
      {.cpu = {Schedule, Vectors}, .gpu = never}},
@@ -117,14 +117,14 @@ constexpr NestRule nestRules[] = {
 class StageVerifier {
 public:
   StageVerifier(Stage stage, bool isGpu, bool isReference)
-      : stage(stage), isGpu(isGpu), isReference(isReference) {}
+      : stage(stage), isGpu(isGpu), hasSchedule(isGpu || !isReference) {}
   LogicalResult verify(Operation *op);
 
 private:
   LogicalResult check(Operation *op, const Twine &what, const Lifetimes &lifetimes) const;
 
   Stage stage;
-  bool isGpu, isReference;
+  bool isGpu, hasSchedule;
   DenseSet<OperationName> legalKinds;
 };
 
@@ -158,7 +158,7 @@ LogicalResult StageVerifier::verify(Operation *op) {
     return check(op, "a def with type variables", {never, never});
   if (auto nest = dyn_cast<NestOp>(op))
     for (const NestRule &rule : nestRules)
-      if (!(isReference && !isGpu && rule.outlivesReference) && rule.matches(nest) &&
+      if ((hasSchedule || !rule.needsSchedule) && rule.matches(nest) &&
           failed(check(op, "a nest " + rule.what, rule.lifetimes)))
         return failure();
   return success();
