@@ -51,6 +51,7 @@ opsmith_component(opsmith_gpu LINK opsmith_common SOURCES
   gpu/FixWidths.cpp
   gpu/GpuBlockSums.cpp
   gpu/GpuSplitReductions.cpp
+  gpu/GpuTileContractions.cpp
   gpu/HoistUniforms.cpp
   gpu/LowerDeviceAccesses.cpp
   gpu/MapThreads.cpp
@@ -60,7 +61,6 @@ opsmith_component(opsmith_gpu LINK opsmith_common SOURCES
   gpu/PlanKernels.cpp
   gpu/ReduceInWarps.cpp
   gpu/ShareTiles.cpp
-  gpu/StageContractions.cpp
   gpu/Target.cpp
   gpu/Toolkit.cpp
   gpu/UnrollLanes.cpp

@@ -28,3 +28,6 @@ if ptxas := shutil.which("ptxas"):
     config.available_features.add("toolkit")
     if (toolkit / "include/cuda.h").exists():
         config.available_features.add("cuda.h")
+config.substitutions.append(
+    ("%to-loops", "--opsmith-inline --opsmith-check-accesses --opsmith-form-loops")
+)

@@ -235,7 +235,8 @@ static PrepareOp findPrepareFor(NestOp nest) {
 
 NestOp splitReduction(NestOp nest, const SplitPolicy &policy) {
   FoldOp fold = nest->getParentOfType<NestOp>() ? FoldOp() : findOnlyFold(nest);
-  PrepareOp prepare = fold && !fold.getHasTiles() ? findPrepareFor(nest) : PrepareOp();
+  bool isContraction = fold && (fold.getHasTiles() || takeOf(nestOf(fold)).getGroups());
+  PrepareOp prepare = fold && !isContraction ? findPrepareFor(nest) : PrepareOp();
   if (!prepare)
     return {};
   remark(nest, "reduction", "a long one with few results is cut into pieces, for threads to share");

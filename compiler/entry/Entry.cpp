@@ -1,5 +1,4 @@
 #include "compiler/entry/Entry.h"
-#include "dialects/loop/Loops.h"
 #include "runtime/generated.h"
 
 using namespace mlir;
@@ -43,7 +42,7 @@ void forEachRun(IndexBuilder &b, const Statement &statement, bool isShared,
   for (ParameterAttr list : def.getLists(toSignature(def, rangeOf(axis).high)))
     lists |= uint64_t{1} << def.getParameterNumber(list);
   buildRuns(b, lists, isShared, [&](RunsOp runs) {
-    b.when(valueOf(b, areNonEmpty(statement.getAxes())), [&] { fill(runs); });
+    b.when(emitExpr(b, areNonEmpty(statement.getAxes())), [&] { fill(runs); });
   });
 }
 

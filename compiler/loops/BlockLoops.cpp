@@ -16,6 +16,7 @@
 #include "codegen/common/Passes.h"
 #include "codegen/common/Remarks.h"
 #include "compiler/Passes.h"
+#include "compiler/entry/Entry.h"
 #include "compiler/loops/Contractions.h"
 #include "compiler/loops/Distribution.h"
 #include "compiler/loops/FindContractions.h"
@@ -65,10 +66,6 @@ private:
   LoopOp emitBlock(ValueRange taskAxes);
   void chooseSizes(LoopOp tasks);
   void estimateWork(LoopOp tasks);
-  Expr inFirstTask(const Expr &expr, LoopOp tasks) const {
-    return expr.substitute(
-        [&](Value leaf) { return llvm::is_contained(tasks.getAxes(), leaf) ? Expr(0) : Expr(); });
-  }
 
   LoopOp root;
   IndexBuilder b;
@@ -167,26 +164,30 @@ LoopOp Blocker::emitBlock(ValueRange taskAxes) {
 void Blocker::chooseSizes(LoopOp tasks) {
   DenseSet<StringRef> authored;
   root.walk([&](ScratchOp scratch) { authored.insert(scratch.getLabel()); });
+  // The scratch for one row. The dimensions that differ among tasks are the block's own.
   Expr rowElements = 0;
   for (ScratchOp scratch : tasks.getBody()->getOps<ScratchOp>()) {
     Expr elements = 1;
     for (const Expr &dim : View(scratch).getDims())
-      elements = elements * inFirstTask(extentOf(dim), tasks).substitute([&](Value leaf) {
-        return llvm::any_of(cuts, [&](const Cut &cut) { return cut.size == leaf; }) ? Expr(1) : Expr();
-      });
+      if (!Variables(tasks).occurIn(dim))
+        elements = elements * extentOf(dim);
     rowElements = rowElements + elements;
     if (!authored.contains(scratch.getLabel()))
       addedElements = addedElements + elements;
   }
-  b.setInsertionPoint(tasks);
+  // A size is computed before the prologue, which reserves scratch by it. In the runs of a list it
+  // differs from run to run, and stays an expression that the prologue can evaluate again.
+  bool isInRuns = root->getParentOfType<RunsOp>();
+  b.setInsertionPoint(isInRuns ? tasks : findPrologueEnd(def));
   for (const Cut &cut : cuts) {
     Expr each = rowElements.max(1);
     Expr most = Expr(cachedElements).floorDiv(each).max(usualRows);
     most = most.min(Expr(mostElements).floorDiv(each)).min(cuts.size() > 1 ? usualRows : mostRows).max(1);
     Expr even = cut.length.ceilDiv(cut.length.ceilDiv(most).max(1)).max(1);
     Expr size = (even.ceilDiv(int{TILE_ROWS}) * int{TILE_ROWS}).min(most);
-    rowElements = rowElements * size;
-    cut.size.getDefiningOp()->replaceAllUsesWith(ValueRange(valueOf(b, size)));
+    Value value = isInRuns ? valueOf(b, size) : emitExpr(b, size);
+    rowElements = rowElements * Expr(value);
+    cut.size.getDefiningOp()->replaceAllUsesWith(ValueRange(value));
     cut.size.getDefiningOp()->erase();
   }
 }
@@ -196,7 +197,11 @@ void Blocker::estimateWork(LoopOp tasks) {
   Expr cost = 0;
   for (ContractOp contract : contractionsIn(tasks)) {
     AxisGroups groups = *groupAxes(contract);
-    auto count = [&](ValueRange axes) { return inFirstTask(countIterations(axes), tasks); };
+    // The first task is a largest one.
+    auto count = [&](ValueRange axes) {
+      return countIterations(axes).substitute(
+          [&](Value leaf) { return Variables(tasks).contains(leaf) ? Expr(0) : Expr(); });
+    };
     Expr products = count(axesAround(contract, rootOf(contract)));
     cost = cost + products.min(largest) * productCost;
     isLargeEnough = isLargeEnough | (count(groups.rows).isAtLeast(2) & count(groups.columns).isAtLeast(2) &

@@ -270,6 +270,37 @@ static void narrowFactors(ContractOp contract) {
       factor.set(cast.getInput());
 }
 
+/// Gives each result that is combined without the others a reduction of its own. Beside a contraction,
+/// that lets a sum which depends on fewer axes, such as a norm, be computed fewer times.
+static void separateResults(LoopOp loop) {
+  Block &combiner = loop.getCombine().front();
+  IndexBuilder b(loop);
+  for (OpResult result : loop->getResults()) {
+    unsigned number = result.getResultNumber();
+    Value combined = combiner.back().getOperand(number);
+    Values own{combiner.getArgument(number), combiner.getArgument(number + loop.getNumResults())};
+    Operation *op = combined.getDefiningOp();
+    auto isOnlyCombined = [&](Value each) { return each.hasOneUse() && *each.user_begin() == op; };
+    if (result.use_empty() || !isa_and_present<AddOp, MulOp, MinOp, MaxOp>(op) ||
+        !op->hasOneUse() || !llvm::all_of(own, isOnlyCombined))
+      continue;
+    OpOperand &term = loop.getBody()->getTerminator()->getOpOperand(number);
+    IRMapping copies;
+    LoopOp alone = buildLoop(b, axesLike(loop.getAxes()), loop.getInits()[number],
+                             [&](ValueRange axes, ValueRange) {
+                               copies.map(loop.getAxes(), axes);
+                               return copySlice(b, term.get(), loop, copies);
+                             });
+    Block *block = b.createBlock(&alone.getCombine(), {}, ValueRange(own).getTypes(),
+                                 {b.getLoc(), b.getLoc()});
+    copies.map(own, block->getArguments());
+    YieldOp::create(b, b.clone(*op, copies)->getResults());
+    b.setInsertionPoint(loop);
+    result.replaceAllUsesWith(alone.getResult(0));
+    term.set(loop.getInits()[number]);
+  }
+}
+
 /// Returns whether it has replaced a sum of the loop.
 static bool rewriteOneSum(LoopOp loop) {
   for (Value sum : loop.getResults()) {
@@ -294,6 +325,7 @@ static void findIn(Block &body) {
     auto loop = dyn_cast<LoopOp>(*op);
     Operation *previous = op->getPrevNode();
     if (loop && rewriteOneSum(loop)) {
+      separateResults(loop);
       if (loop->use_empty())
         loop.erase();
       op = previous ? std::next(previous->getIterator()) : body.begin();

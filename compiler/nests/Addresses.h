@@ -29,7 +29,7 @@ class Addresses {
 public:
   Addresses(Cursors &cursors, const FrameLayout &layout) : cursors(cursors), layout(layout) {}
 
-  /// Emits the access's cursor, unless it has one. What a nest writes comes first among its cursors.
+  /// Emits the access's cursor, unless it has one.
   void addCursor(ViewAccess access);
   /// `mask` is that of the access, or null.
   Element locate(ViewAccess access, mlir::Value mask);

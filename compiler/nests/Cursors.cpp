@@ -39,11 +39,11 @@ Values Cursors::emitExtents(Operation *loop) {
     counts.push_back(mayBeReversed ? range.getExtent().max(0) : range.getExtent());
   }
   // Extents that are made of sizes alone are computed in the prologue, so that a back end can size
-  // memory by them.
+  // memory by them. In the runs of a list, a size may have another value than it has there.
   auto isComputed = [](Value leaf) {
     return !isa<BlockArgument>(leaf) || !isa<DefOp>(leaf.getParentBlock()->getParentOp());
   };
-  bool isEarly = llvm::none_of(counts, [&](const Expr &count) { return count.hasLeaf(isComputed); });
+  bool isEarly = !loop->getParentOfType<RunsOp>() && llvm::none_of(counts, [&](const Expr &count) { return count.hasLeaf(isComputed); });
   bool varies = llvm::any_of(counts, [&](const Expr &count) { return variables.occurIn(count); });
   IndexBuilder &b = isEarly ? prologue : varies ? inner : outer;
   auto emit = [&](const Expr &count) { return isEarly ? emitExpr(b, count) : b(evaluate(count)); };

@@ -76,9 +76,11 @@ void LoopLowering::copy(Operation &op) {
 /// Returns the values that the body yields.
 Values LoopLowering::lowerBody(Operation *loop) {
   Block &body = loop->getRegion(0).front();
-  for (Operation &op : body)
-    if (isa<SetOp, UpdateOp>(op))
-      addresses.addCursor(ViewAccess(&op));
+  // The back ends expect a nest's cursors in this order: writes, reads, and then indices.
+  for (bool writes : {true, false})
+    for (Operation &op : body)
+      if (ViewAccess::isOne(&op) && ViewAccess(&op).writes() == writes)
+        addresses.addCursor(ViewAccess(&op));
   for (Operation &op : body) {
     if (isa<YieldOp>(op))
       return lookUpAll(op.getOperands());

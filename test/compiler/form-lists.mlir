@@ -1,7 +1,7 @@
-// RUN: opsmith-opt %s --opsmith-check-accesses --opsmith-form-nests --canonicalize --cse | FileCheck %s
+// RUN: opsmith-opt %s %to-loops --opsmith-bind-views --opsmith-form-nests --canonicalize --cse | FileCheck %s
 
 // CHECK-LABEL: func private @rows.run0(
-// CHECK:         opsmith.nest [%run, %m] (
+// CHECK:         opsmith.nest [%{{.*}}, %m] (
 // CHECK:           %xs_at = %c0 step [%c0, %xs_stride0] bytes 4 tabled likely 1,
 // CHECK-NEXT:      %entry = %{{.*}} step [%c8, %c0] tabled) {
 // CHECK-NEXT:      %[[ITEM:.*]], %{{.*}} = item %xs_table[%entry] bits %xs_data {length = 256 : i64}

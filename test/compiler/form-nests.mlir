@@ -1,5 +1,7 @@
-// RUN: opsmith-opt %s --opsmith-check-accesses --opsmith-form-nests --canonicalize --cse | FileCheck %s
-// RUN: opsmith-opt %s --opsmith-check-accesses --opsmith-form-nests=reference | FileCheck %s --check-prefix=REFERENCE
+// RUN: opsmith-opt %s %to-loops --opsmith-slice-scatters --opsmith-place-scratch --opsmith-form-nests \
+// RUN:   --canonicalize --cse | FileCheck %s
+// RUN: opsmith-opt %s %to-loops --opsmith-slice-scatters --opsmith-assert-accesses --opsmith-place-scratch \
+// RUN:   --opsmith-form-nests | FileCheck %s --check-prefix=REFERENCE
 
 // CHECK-LABEL: func @window(
 // CHECK:         opsmith.prepare
@@ -36,13 +38,13 @@ opsmith.def @diagonal(%y: inout i1[%n, %n], %k: index) {
 // Rows are written apart, so they are the outer nest. Halves are summed in f32 scratch.
 // CHECK-LABEL: func @overlap_add(
 // CHECK:         opsmith.runtime "reserve"
-// CHECK-NEXT:    opsmith.prepare
+// CHECK:         opsmith.prepare
 // CHECK:         opsmith.nest [%rows] (
-// CHECK:           %[[SUMS:.*]] = scratch
+// CHECK:           %[[SUMS:.*]] = thread_scratch
 // CHECK:           nest [%n] (
 // CHECK:             write %{{.*}} to %[[SUMS]][%{{.*}}] : f32
-// CHECK:           nest [ordered %k, ordered %m] (
-// CHECK:             add %{{.*}} : f32
+// CHECK:           nest [ordered %{{.*}}, ordered %m] (
+// CHECK:             add %{{.*}} : f16
 // CHECK:           nest [%n] (
 // CHECK:             write %{{.*}} to %y_data[%{{.*}}] : f16
 opsmith.def @overlap_add(%x: f16[%rows, %k, %m], %n: index) -> (%y: f16[%rows, %n]) {

@@ -1,5 +1,5 @@
-// RUN: opsmith-opt %s --opsmith-zero-size-paths --opsmith-check-accesses --opsmith-form-nests=lapack=libmine.so | FileCheck %s
-// RUN: opsmith-opt %s --opsmith-check-accesses --opsmith-form-nests=gathers | FileCheck %s --check-prefix=GPU
+// RUN: opsmith-opt %s --opsmith-zero-size-paths %to-loops --opsmith-form-nests=lapack=libmine.so | FileCheck %s
+// RUN: opsmith-opt %s --opsmith-drop-routines | FileCheck %s --check-prefix=GPU
 
 // Sizes are checked, and the routine is planned, before the first statement writes.
 // CHECK-LABEL: func @factor(

@@ -11,7 +11,7 @@
 // CHECK-NEXT:    return %[[STATUS]]
 // CHECK:       ^[[NEXT]]:
 // CHECK:         llvm.store
-// CHECK:         %[[PREPARED:.*]] = call @opsmith_rt_prepare(%[[FRAME]])
+// CHECK:         %[[PREPARED:.*]] = call @opsmith_rt_prepare(%[[FRAME]], %{{.*}})
 // CHECK:         return %[[PREPARED]]
 // CHECK:       llvm.mlir.global private unnamed_addr constant @message("{} squared\00")
 func.func @solve(%frame: !llvm.ptr) -> i32 {

@@ -7,12 +7,12 @@
 // CHECK:         omp.parallel num_threads(%[[COUNT]] : i32) {
 // CHECK:           %[[SHARE:.*]] = opsmith.runtime "share"(%[[THREADS]])
 // CHECK:           %[[SHARES:.*]] = opsmith.runtime "shares"(%[[THREADS]])
+// CHECK:           thread_scratch
 // CHECK:           opsmith.walk %[[PLAN]] share %[[SHARE]] of %[[SHARES]]
-// CHECK:             scratch %[[SHARE]]
 func.func @parallel(%n: index, %v: f32) {
   %c0 = arith.constant 0 : index
   opsmith.nest [%n] () {
-    %mine = scratch %c0
+    %mine = thread_scratch
     nest [ordered %n] (%to = %c0 step [%n] bytes 4) {
       write %v to %mine[%to] : f32
     }

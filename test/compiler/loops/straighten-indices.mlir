@@ -1,4 +1,4 @@
-// RUN: opsmith-opt %s --opsmith-check-accesses --opsmith-form-nests --canonicalize | FileCheck %s
+// RUN: opsmith-opt %s %to-loops --opsmith-straighten-indices --opsmith-form-nests --canonicalize | FileCheck %s
 
 // The cursor follows the index's main piece, and a guard says where that holds.
 // CHECK-LABEL: func @clamped(

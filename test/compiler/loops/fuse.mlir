@@ -1,11 +1,11 @@
-// RUN: opsmith-opt %s --opsmith-inline --opsmith-fuse | FileCheck %s
+// RUN: opsmith-opt %s %to-loops --opsmith-fuse | FileCheck %s
 
 // A cheap map goes into a contraction's factor, and the contraction into the map that follows it.
 // CHECK-LABEL: def @both_ends
-// CHECK-NOT:     temp
-// CHECK:         map %out
-// CHECK-NEXT:      reduce add
-// CHECK-NEXT:        load %a
+// CHECK-NOT:     scratch
+// CHECK:         loop parallel
+// CHECK:           loop reduce
+// CHECK-NEXT:        get %a_view
 // CHECK-NEXT:        cast
 // CHECK:           tanh
 opsmith.def @both_ends(%a: i8[%m, %k], %b: f32[%k, %n]) -> (%out: f32[%m, %n]) {
@@ -21,7 +21,7 @@ opsmith.def @both_ends(%a: i8[%m, %k], %b: f32[%k, %n]) -> (%out: f32[%m, %n]) {
 }
 
 // CHECK-LABEL: def @read_many_times
-// CHECK:         temp
+// CHECK:         scratch
 opsmith.def @read_many_times(%a: f32[%n, %n]) -> (%out: f32[%n, %n]) {
   %square = temp f32[%n, %n]
   call @matmul(%a, %a) -> (%square)
@@ -29,7 +29,7 @@ opsmith.def @read_many_times(%a: f32[%n, %n]) -> (%out: f32[%n, %n]) {
 }
 
 // CHECK-LABEL: def @source_changes
-// CHECK:         temp
+// CHECK:         scratch
 opsmith.def @source_changes(%x: inout f32[%n]) -> (%old: f32[%n]) {
   %kept = temp f32[%n]
   call @copy(%kept, %x)
@@ -38,7 +38,7 @@ opsmith.def @source_changes(%x: inout f32[%n]) -> (%old: f32[%n]) {
 }
 
 // CHECK-LABEL: def @computed_index
-// CHECK:         temp
+// CHECK:         scratch
 opsmith.def @computed_index(%x: f32[%n], %k: index) -> (%out: f32[]) {
   %kept = temp f32[%n]
   call @copy(%kept, %x)
