@@ -13,6 +13,8 @@
 // - One that is the same for all terms can multiply the sum instead. That is exact for integers. For
 //   floats it would turn some NaNs into infinities, so it is done only for a factor that depends on
 //   both the row and the column, and so can join neither side.
+// - A term that a `select` replaces by zero masks both factors, if its condition depends on neither
+//   the row nor the column. Masking only one would let `0 * NaN` into the sum.
 //
 // A term such as `abs(a[i, p] - b[p, j])` is no product, and its sum stays as it is.
 #include "compiler/loops/FindContractions.h"
@@ -30,6 +32,11 @@ namespace opsmith {
 /// A term is taken apart into at most this many pieces. Each contraction is several nests to compile.
 constexpr int mostPieces = 32, mostContractions = 4;
 
+static bool isZero(Value value) {
+  auto constant = value.getDefiningOp<ConstantOp>();
+  return constant && literalValue(constant.getValue()) == 0;
+}
+
 /// If the value is a result of a reduction that adds from zero, the term that it adds.
 static Value findTerm(Value value) {
   auto loop = value.getDefiningOp<LoopOp>();
@@ -38,11 +45,9 @@ static Value findTerm(Value value) {
   unsigned number = cast<OpResult>(value).getResultNumber();
   Block &combiner = loop.getCombine().front();
   auto sum = combiner.back().getOperand(number).getDefiningOp<AddOp>();
-  auto identity = loop.getInits()[number].getDefiningOp<ConstantOp>();
   Value own[] = {combiner.getArgument(number), combiner.getArgument(number + loop.getNumResults())};
   auto isOnlyAdded = [&](Value argument) { return argument.hasOneUse() && *argument.user_begin() == sum; };
-  if (!sum || !sum->hasOneUse() || !llvm::all_of(own, isOnlyAdded) || !identity ||
-      literalValue(identity.getValue()) != 0)
+  if (!sum || !sum->hasOneUse() || !llvm::all_of(own, isOnlyAdded) || !isZero(loop.getInits()[number]))
     return {};
   return loop.getBody()->getTerminator()->getOperand(number);
 }
@@ -61,6 +66,8 @@ struct Product {
   Values depth;    ///< The axes that it is summed over.
   Factors outside; ///< These are the same along the whole depth, and multiply the sum.
   bool isNegated = false;
+  /// Each of these passes the term on, or else a zero.
+  SmallVector<SelectOp, 1> masks = {};
   Factors left = {}, right = {};
 };
 
@@ -125,6 +132,12 @@ bool SumRewriter::addTerms(Value term, Product around) {
         around.outside.push_back({op->getOperand(side), isa<DivOp>(op)});
         return addTerms(op->getOperand(1 - side), around);
       }
+  if (auto select = dyn_cast_if_present<SelectOp>(op);
+      select && !(dependence.of(select.getCondition()) & (row | column)) && around.outside.empty() &&
+      isZero(select.getIfTrue()) != isZero(select.getIfFalse())) {
+    around.masks.push_back(select);
+    return addTerms(isZero(select.getIfTrue()) ? select.getIfFalse() : select.getIfTrue(), around);
+  }
   if (Value inner = findTerm(term); inner && findRectangularAxes(op)) {
     llvm::append_range(around.depth, axesOf(op));
     return addTerms(inner, around);
@@ -161,6 +174,9 @@ bool SumRewriter::addProduct(Product product) {
       product.outside.push_back(factor);
     else
       join(product, factor);
+  // Such a factor would multiply the zeros too.
+  if (!product.masks.empty() && !product.outside.empty() && !isa<IntegerType>(sum.getType()))
+    return false;
   products.push_back(product);
   return true;
 }
@@ -208,6 +224,13 @@ Value SumRewriter::emitProduct(const Product &product) {
       factors.push_back(emitFactors(product.right, copies));
     if (product.isNegated)
       factors.back() = NegOp::create(b, factors.back());
+    for (SelectOp mask : product.masks)
+      for (Value &factor : factors) {
+        Value condition = copySlice(b, mask.getCondition(), loop, copies)[0];
+        Value zero = ConstantOp::create(b, type, b.getI64IntegerAttr(0));
+        factor = isZero(mask.getIfTrue()) ? SelectOp::create(b, condition, zero, factor)
+                                          : SelectOp::create(b, condition, factor, zero);
+      }
     return factors;
   };
   Value total = product.right.empty() ? buildReduction(b, axes, Combiner::Add, type, fill).getResult(0)
@@ -305,7 +328,7 @@ static void separateResults(LoopOp loop) {
 static bool rewriteOneSum(LoopOp loop) {
   for (Value sum : loop.getResults()) {
     Value term = sum.use_empty() ? Value() : findTerm(sum);
-    if (!term || !isa_and_present<AddOp, SubOp, MulOp, DivOp, NegOp, CastOp, LoopOp>(
+    if (!term || !isa_and_present<AddOp, SubOp, MulOp, DivOp, NegOp, CastOp, SelectOp, LoopOp>(
                      term.getDefiningOp()))
       continue;
     std::optional<Values> axes = findRectangularAxes(loop);

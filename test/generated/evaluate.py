@@ -18,7 +18,6 @@ from model import (
     Map,
     Reduce,
     Scalar,
-    Tensor,
     find,
     has_role,
     is_op,
@@ -37,11 +36,7 @@ INDEX_OPS = {
 
 
 class Refusal(Exception):
-    """The call has no result. It need not be refused if only an unstored temp is at fault."""
-
-    def __init__(self, reason, is_certain=True):
-        super().__init__(reason)
-        self.is_certain = is_certain
+    """The call has no result."""
 
 
 def lifted(number):
@@ -314,12 +309,6 @@ def evaluate(op, sizes, scalars, read):
     """Returns the elements, in row-major order, of each output and item that has any."""
     evaluator = Evaluator(sizes, scalars, read)
     for statement in with_work(op, sizes):
-        try:
-            with np.errstate(all="ignore"):
-                evaluator.statement(statement)
-        except Refusal as refusal:
-            refusal.is_certain = not any(
-                t.kind in ("temp", "private") for t in find(statement, Tensor)
-            )
-            raise
+        with np.errstate(all="ignore"):
+            evaluator.statement(statement)
     return {key: v for key, v in evaluator.stored.items() if key[0].kind in ("result", "inout")}

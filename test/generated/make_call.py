@@ -164,8 +164,8 @@ class CallMaker:
 
         try:
             outputs = evaluate(self.op, self.sizes, scalars, read)
-        except Refusal as refusal:
-            self.call.verdict = "refused" if refusal.is_certain else "harmless"
+        except Refusal:
+            self.call.verdict = "refused"
             return
         self.call.expected = {self.numbers[key]: value for key, value in outputs.items()}
 

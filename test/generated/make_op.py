@@ -181,9 +181,14 @@ class Maker:
             return self.value(c, part, dtype, int(c.chance("is deep", 0.3)))
 
         term = self.line(scope, "mul", dtype, factor(c["left"], 0), factor(c["right"], 1))
-        spelling = c.weigh("spelling", plain=6, scaled=1, three=1, negated=0.5 * (dtype != BOOL))
+        spelling = c.weigh("spelling", plain=6, scaled=1, three=1, masked=0.7, negated=0.5 * (dtype != BOOL))
         if spelling == "scaled":
             return self.line(scope, "mul", dtype, term, Scalar(self.name("a"), dtype))
+        if spelling == "masked":
+            axes = [axis for axis in scope.axes if sides.get(axis, 2) in (2, c.below("side", 3))]
+            holds = self.line(scope, "test", BOOL, self.sizes.condition(c["if"], axes))
+            zero = self.line(scope, "constant", dtype, 0)
+            return self.line(scope, "select", dtype, holds, *c.shuffled("order", [term, zero]))
         if spelling == "three":
             return self.line(scope, "mul", dtype, factor(c["third"], c.below("side", 3)), term)
         return self.line(scope, "neg", dtype, term) if spelling == "negated" else term
