@@ -1,6 +1,7 @@
 opsmith_component(opsmith_common LINK opsmith_dialects opsmith_runtime SOURCES
   common/BlockSums.cpp
   common/Contraction.cpp
+  common/CursorGaps.cpp
   common/Fingerprint.cpp
   common/Folds.cpp
   common/Linkage.cpp
@@ -21,6 +22,7 @@ opsmith_component(opsmith_cpu LINK opsmith_common SOURCES
   cpu/contraction/TileContractions.cpp
   cpu/schedule/Across.cpp
   cpu/schedule/ChooseVariants.cpp
+  cpu/schedule/MergeCursors.cpp
   cpu/schedule/OrderAxes.cpp
   cpu/schedule/OutlineNests.cpp
   cpu/schedule/Parallelize.cpp
@@ -28,6 +30,7 @@ opsmith_component(opsmith_cpu LINK opsmith_common SOURCES
   cpu/schedule/Prefetch.cpp
   cpu/schedule/ReduceAcross.cpp
   cpu/schedule/Specialize.cpp
+  cpu/schedule/SplitLongBodies.cpp
   cpu/schedule/StageReads.cpp
   cpu/schedule/StageRows.cpp
   cpu/schedule/Stager.cpp

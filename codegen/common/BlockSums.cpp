@@ -9,6 +9,7 @@
 //
 // The blocks depend only on the extents. A GPU thread has no quick memory for the sums that wait,
 // and so takes each block's sum at once.
+#include "codegen/common/BlockSums.h"
 #include "codegen/common/Folds.h"
 #include "codegen/common/NestEditing.h"
 #include "codegen/common/Passes.h"
@@ -84,15 +85,19 @@ static void addInPairs(NestOp nest, FoldOp fold) {
   TakeOp::create(b, load(b.index(0)));
 }
 
+void blockSum(NestOp nest, bool forGpu) {
+  if (TakeOp take = takeOf(nest);
+      take && !nest.getSmall() && !nest.getVariants() && sumsFloats(take.getFold()))
+    (forGpu ? addInTurn : addInPairs)(nest, take.getFold());
+}
+
 namespace {
 
 struct BlockSumsPass : impl::BlockSumsBase<BlockSumsPass> {
   using Base::Base;
   void runOnOperation() override {
     for (NestOp nest : collect<NestOp>(getOperation()))
-      if (TakeOp take = takeOf(nest);
-          take && !nest.getSmall() && !nest.getVariants() && sumsFloats(take.getFold()))
-        (forGpu ? addInTurn : addInPairs)(nest, take.getFold());
+      blockSum(nest, forGpu);
   }
 };
 

@@ -25,6 +25,13 @@ def TileContractions : Cpu_TargetPass<"tile-contractions"> {
   ];
 }
 
+def MergeCursors : Cpu_Pass<"merge-cursors"> {
+  let summary = "Replace many cursors that have the same steps by one, and the gaps from it";
+  let description = [{
+    A stencil then has one cursor for each tensor and one for each guarded index, whatever its size.
+  }];
+}
+
 def ChooseVariants : Cpu_TargetPass<"choose-variants"> {
   let summary = "Attach to each innermost nest the step patterns that deserve vector code";
   let description = [{
@@ -107,6 +114,14 @@ def Tile : Cpu_Pass<"tile"> {
   let summary = "Tile the general variant when its operands disagree about the fast axis";
   let description = [{
     The tile sizes are chosen per call, and cover the whole block if the operands agree.
+  }];
+}
+
+def SplitLongBodies : Cpu_Pass<"split-long-bodies"> {
+  let summary = "Cut a body with dozens of reads into several nests that run over a chunk in turn";
+  let description = [{
+    This is loop fission. Partial results wait in buffers on the stack. Each nest then becomes a
+    function of a bounded size, so compile time grows linearly with an op's loads.
   }];
 }
 

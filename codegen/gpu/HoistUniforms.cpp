@@ -6,6 +6,7 @@
 //
 // A thread pays for each cursor on each axis, so a stencil's loads had better share one. Floats
 // stay where they are, since the GPU has instructions for halves that the host may lack.
+#include "codegen/common/CursorGaps.h"
 #include "codegen/gpu/Passes.h"
 #include "dialects/support/IndexBuilder.h"
 #include "mlir/Transforms/LoopInvariantCodeMotionUtils.h"
@@ -32,22 +33,6 @@ static void hoist(NestOp nest) {
       [&](Operation *op, Region *) { op->moveBefore(nest); });
 }
 
-static void mergeCursors(NestOp nest) {
-  IndexBuilder before(nest), inside(nest.getLoc(), OpBuilder::atBlockBegin(nest.getBody()));
-  for (unsigned later = nest.getNumCursors(); later-- > 0;)
-    for (unsigned earlier = 0; earlier < later; ++earlier) {
-      if (nest.getCursor(earlier).getWidth() != nest.getCursor(later).getWidth() ||
-          nest.getCursor(earlier).getTabled() != nest.getCursor(later).getTabled() ||
-          !llvm::equal(nest.getSteps(earlier), nest.getSteps(later)))
-        continue;
-      Index gap = before(nest.getStarts()[later]) - nest.getStarts()[earlier];
-      nest.getBody()->getArgument(later).replaceAllUsesWith(
-          inside(nest.getBody()->getArgument(earlier)) + gap);
-      nest.eraseCursor(later);
-      break;
-    }
-}
-
 namespace {
 
 struct HoistUniformsPass : impl::HoistUniformsBase<HoistUniformsPass> {
@@ -56,7 +41,8 @@ struct HoistUniformsPass : impl::HoistUniformsBase<HoistUniformsPass> {
       if (nest->getParentOfType<NestOp>() || nest.getKernel())
         continue;
       hoist(nest);
-      mergeCursors(nest);
+      for (const CursorFamily &family : findFamilies(nest, nest.getBody()->getArguments()))
+        mergeFamily(nest, family, family.front());
     }
   }
 };

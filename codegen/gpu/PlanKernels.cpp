@@ -5,7 +5,7 @@
 //
 // A body with loops is a gather. Its loads are inside those loops, so it is neither dense nor
 // staged, and the cursors that decide the loops' lengths must be the same in all of a thread's
-// lanes. A body that reduces has loads enough in flight with one lane.
+// lanes. A body that reduces, or has dozens of reads, has loads enough in flight with one lane.
 #include "codegen/common/Remarks.h"
 #include "codegen/gpu/Accesses.h"
 #include "codegen/gpu/Lanes.h"
@@ -19,6 +19,11 @@ namespace opsmith {
 
 /// A quarter of the parameters is kept for what the body captures.
 constexpr int64_t mostGridWords = PARAMETER_WORDS * 3 / 4;
+
+/// A body with more reads than this would need more registers than a thread has, if its lanes all
+/// loaded at once. With four lanes, ptxas 13.0 fits a stencil of 25 taps in 128 registers, and
+/// spills from 45 taps on. Its time then grows with the square of the taps.
+constexpr size_t mostReadsInLanes = 32;
 
 /// Marks the nest's cursors that a loop's length depends on. Returns whether there is a loop.
 static bool markSteady(NestOp nest, MutableArrayRef<int64_t> roles) {
@@ -65,10 +70,11 @@ static KernelAttr planKernel(NestOp nest) {
     --axes;
 
   SmallVector<int64_t> roles(cursors), widths = nest.getWidths();
-  bool reduces = nest.getTeam() || !collect<FoldOp>(nest).empty();
-  if (!reduces && markSteady(nest, roles)) {
+  bool hasOneLane = nest.getTeam() || !collect<FoldOp>(nest).empty() ||
+                    collect<ReadOp>(nest).size() > mostReadsInLanes;
+  if (!hasOneLane && markSteady(nest, roles)) {
     lanes = std::min(lanesPerAccess(nest), mostLoopingLanes);
-  } else if (!reduces) {
+  } else if (!hasOneLane) {
     lanes = lanesPerAccess(nest);
     for (auto [cursor, role, width] : llvm::zip(nest.getBody()->getArguments(), roles, widths))
       role |= denseBase(cursor, width) ? CURSOR_DENSE : 0;

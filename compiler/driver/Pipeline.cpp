@@ -36,6 +36,7 @@ static void buildCpuStage(OpPassManager &passes, Stage stage, const PipelineOpti
   if (stage == Stage::Schedule && options.optimizes) {
     passes.addPass(createTileContractions({cpu, options.importsShared}));
     passes.addPass(createSplitReductions());
+    passes.addPass(createMergeCursors());
     passes.addPass(createChooseVariants({cpu}));
     passes.addPass(createPeelSmallCalls());
     passes.addPass(createOrderAxes());
@@ -46,6 +47,7 @@ static void buildCpuStage(OpPassManager &passes, Stage stage, const PipelineOpti
     passes.addPass(createStreamStores());
     passes.addPass(createSpecialize());
     passes.addPass(createTile());
+    passes.addPass(createSplitLongBodies());
     passes.addPass(createOutlineNests());
   } else if (stage == Stage::Vectors && options.optimizes) {
     passes.addPass(createBlockSums());

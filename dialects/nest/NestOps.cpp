@@ -85,21 +85,27 @@ LogicalResult NestOp::canonicalize(NestOp nest, PatternRewriter &rewriter) {
   auto onlyStarts = [](Value cursor) {
     return llvm::all_of(cursor.getUsers(), llvm::IsaPred<NestOp>);
   };
+  SmallVector<BlockArgument> starters;
   for (BlockArgument cursor : nest.getBody()->getArguments()) {
+    if (cursor.use_empty() || !onlyStarts(cursor))
+      continue;
     unsigned own = cursor.getArgNumber();
-    for (BlockArgument earlier : nest.getBody()->getArguments().take_front(own))
-      if (unsigned other = earlier.getArgNumber();
-          onlyStarts(cursor) && onlyStarts(earlier) &&
-          nest.getCursor(own) == nest.getCursor(other) &&
-          nest.getStarts()[own] == nest.getStarts()[other] &&
-          llvm::equal(nest.getSteps(own), nest.getSteps(other)))
-        rewriter.replaceAllUsesWith(cursor, earlier);
-    if (cursor.use_empty()) {
-      rewriter.modifyOpInPlace(nest, [&] { nest.eraseCursor(own); });
-      return success();
-    }
+    auto *twin = llvm::find_if(starters, [&](BlockArgument earlier) {
+      unsigned other = earlier.getArgNumber();
+      return nest.getStarts()[own] == nest.getStarts()[other] &&
+             nest.getCursor(own) == nest.getCursor(other) &&
+             llvm::equal(nest.getSteps(own), nest.getSteps(other));
+    });
+    if (twin == starters.end())
+      starters.push_back(cursor);
+    else
+      rewriter.replaceAllUsesWith(cursor, *twin);
   }
-  return failure();
+  unsigned count = nest.getNumCursors();
+  for (unsigned cursor = count; cursor-- > 0;)
+    if (nest.getBody()->getArgument(cursor).use_empty())
+      rewriter.modifyOpInPlace(nest, [&] { nest.eraseCursor(cursor); });
+  return success(nest.getNumCursors() < count);
 }
 
 /// `bytes 4 likely 1`, `likely ?`, `likely ? * -1` or `likely 1 or 0`. Without `likely` the step is

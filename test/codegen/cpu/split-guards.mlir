@@ -48,6 +48,7 @@ func.func @falling(%y: !llvm.ptr, %v: f32) {
 
 // CHECK-LABEL: func @two(
 // CHECK:         scf.while
+// CHECK-COUNT-2:   opsmith.within
 // CHECK:           scf.if
 // CHECK-COUNT-2:     read %{{.*}} : index] -> f32
 // CHECK:           } else {

@@ -6,8 +6,8 @@
 // CHECK:         %[[GAP:.*]] = arith.subi %[[K]], %[[N]]
 // CHECK:         nest [%[[N]]] (
 // CHECK-NEXT:        %left = %[[N]] step [%[[K]]] bytes 4) {
-// CHECK-NEXT:      %[[RIGHT:.*]] = arith.addi %left, %[[GAP]]
 // CHECK-NEXT:      arith.mulf
+// CHECK-NEXT:      %[[RIGHT:.*]] = arith.addi %left, %[[GAP]]
 // CHECK-NEXT:      write %{{.*}} to %[[P]][%[[RIGHT]]]
 func.func @stencil(%p: !llvm.ptr, %n: index, %k: index, %v: f32) {
   opsmith.nest [%n] (%left = %n step [%k] bytes 4, %right = %k step [%k] bytes 4) {
