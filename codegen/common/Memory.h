@@ -11,6 +11,9 @@ constexpr int64_t wordBytes = sizeof(int64_t), lineBytes = 64;
 /// Stack space that is private to the thread which runs the builder's insertion point.
 mlir::Value allocateWords(IndexBuilder &builder, int64_t count, unsigned alignment = 8);
 
+/// The type in which a value waits in a buffer, which holds integers of whole bytes.
+mlir::Type storedAs(mlir::Type type);
+
 Index loadWord(IndexBuilder &builder, mlir::Value base, int64_t number);
 /// Stores an index, a pointer, or a scalar in the first bytes of the word.
 void storeWord(IndexBuilder &builder, mlir::Value base, int64_t number, mlir::Value value);
@@ -29,13 +32,13 @@ Index loadPlanned(IndexBuilder &builder, mlir::Value plan, mlir::OpResult result
 mlir::LLVM::GlobalOp defineBytes(mlir::SymbolTable &symbols, llvm::StringRef name,
                                  llvm::StringRef bytes);
 
-/// A vector of offsets gives a vector of pointers. The result may lie outside any object.
+/// Emits `base + offset`, which may lie outside any object. Vector offsets give vector pointers.
 mlir::Value addBytes(IndexBuilder &builder, mlir::Value base, mlir::Value offset);
 Index addressOf(IndexBuilder &builder, mlir::Value pointer);
-/// Asks for a cache line, to read it. The address need not be valid.
+/// Prefetches a cache line for reading. The address need not be valid.
 void prefetch(IndexBuilder &builder, mlir::Value address);
 
-/// Replaces the op by a load from `table`, which is its own in any address space.
+/// Replaces the op by a load from `table`: the op's own table, perhaps cast to an address space.
 void lowerItem(ItemOp item, mlir::Value table);
 
 } // namespace opsmith

@@ -37,10 +37,22 @@ void stripMine(NestOp nest, unsigned axis, Value size) {
   IndexBuilder b(nest);
   Index extent = b(nest.getExtents()[axis]);
   b.loop(b.index(0), extent, size, [&](Index begin) {
-    Value piece = (extent - begin).min(size);
+    Value strip = (extent - begin).min(size);
     moveHere(b, nest);
-    sliceAxis(nest, axis, begin, piece);
+    sliceAxis(nest, axis, begin, strip);
   });
+}
+
+void stripMineAll(NestOp nest, int64_t capacity) {
+  IndexBuilder b(nest);
+  Values sizes(nest.getRank());
+  Index left = b.index(capacity);
+  for (unsigned axis = nest.getRank(); axis-- > 0;) {
+    sizes[axis] = left.min(nest.getExtents()[axis]).max(1);
+    left = left.unsignedDiv(sizes[axis]);
+  }
+  for (auto [axis, size] : llvm::enumerate(sizes))
+    stripMine(nest, axis, size);
 }
 
 void prependAxis(NestOp nest, Value extent) {
@@ -75,7 +87,7 @@ void flattenPacks(NestOp nest) {
                                   named("number", nest.getLoc()));
     IndexBuilder inside(nest.getLoc(), OpBuilder::atBlockBegin(nest.getBody()));
     for (BlockArgument cursor : nest.getBody()->getArguments().take_front(cursors)) {
-      if (Value strides = nest.getSteps(cursor.getArgNumber())[axis]; !rests(strides)) {
+      if (Value strides = nest.getSteps(cursor.getArgNumber())[axis]; !isZeroStep(strides)) {
         auto moved = arith::AddIOp::create(inside, cursor,
                                            PackOffsetOp::create(inside, pack, strides, number));
         cursor.replaceAllUsesExcept(moved, moved);
@@ -86,7 +98,7 @@ void flattenPacks(NestOp nest) {
   }
 }
 
-bool rests(Value step) {
+bool isZeroStep(Value step) {
   return matchPattern(step, m_Zero()) || step.getDefiningOp<LLVM::ZeroOp>();
 }
 

@@ -8,11 +8,11 @@
 // Each cursor is planned at each call, is tested by each variant, and is carried by each loop of
 // each clone. LLVM's time grows with the square of the values that a loop carries.
 //
-// It leaves alone a family of a few cursors, and cursors that are written, walk a table, load an
-// index or start an inner nest. Later passes work on those one by one.
+// It leaves alone a family of a few cursors, and cursors that are written, carry a dependence,
+// walk a table, load an index or start an inner nest. Later passes work on those one by one.
 #include "codegen/common/CursorGaps.h"
 #include "codegen/cpu/Passes.h"
-#include "codegen/cpu/vector/LaneAnalysis.h"
+#include "codegen/cpu/vector/Dependences.h"
 
 using namespace mlir;
 
@@ -20,13 +20,14 @@ namespace opsmith {
 #define GEN_PASS_DEF_MERGECURSORS
 #include "codegen/cpu/Passes.h.inc"
 
-/// `opsmith-stage-reads` can make up to four reads dense, if each has a cursor to itself.
+/// `opsmith-copy-tiles` can make up to four reads dense, if each has a cursor to itself.
 constexpr size_t fewestMerged = 5;
 
-static bool mustStay(BlockArgument cursor) {
-  return cursor.getArgNumber() == 0 || llvm::any_of(cursor.getUsers(), [](Operation *user) {
-           return isa<WriteOp, ItemOp, NestOp>(user) ||
-                  (isa<ReadOp>(user) && isIndex(user->getResult(0)));
+static bool mustStay(NestOp nest, BlockArgument cursor) {
+  return cursor.getArgNumber() == 0 || llvm::any_of(cursor.getUsers(), [&](Operation *user) {
+           auto read = dyn_cast<ReadOp>(user);
+           return read ? isIndex(read.getResult(0)) || maySeeEarlierWrite(nest, read)
+                       : isa<WriteOp, ItemOp, NestOp>(user);
          });
 }
 
@@ -34,7 +35,7 @@ static void mergeCursors(NestOp nest) {
   // A variant fixes the step of an index that a guard tests, and leaves that of another open.
   SmallVector<BlockArgument> tested, others;
   for (BlockArgument cursor : nest.getBody()->getArguments())
-    if (!mustStay(cursor))
+    if (!mustStay(nest, cursor))
       (llvm::any_of(cursor.getUsers(), llvm::IsaPred<WithinOp>) ? tested : others)
           .push_back(cursor);
   // The last load usually leads the others through memory, so it is the one worth prefetching.

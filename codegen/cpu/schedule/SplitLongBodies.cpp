@@ -14,13 +14,13 @@
 // writes, takes, and in an ordered nest the reads of what it writes. So they keep their order.
 //
 // It leaves alone a body that reads after it has written, or has too many values live to be cut.
-#include "codegen/common/BlockSums.h"
 #include "codegen/common/Folds.h"
 #include "codegen/common/Memory.h"
 #include "codegen/common/NestEditing.h"
 #include "codegen/common/Slicer.h"
 #include "codegen/cpu/Passes.h"
-#include "codegen/cpu/vector/LaneAnalysis.h"
+#include "codegen/cpu/vector/BlockSums.h"
+#include "codegen/cpu/vector/Dependences.h"
 
 using namespace mlir;
 
@@ -29,7 +29,8 @@ namespace opsmith {
 #include "codegen/cpu/Passes.h.inc"
 
 /// A body is cut if it has reads for two slices. On a Zen CPU with AVX2, filters of 45 and 90 taps
-/// compile as fast with 12 to 24 reads in a slice, and most run a third longer with 24 than with 16.
+/// compile as fast with 12 to 24 reads in a slice, and most run a third longer with 24 than
+/// with 16.
 constexpr size_t sliceReads = 16;
 /// A slice ends only where at most this many values wait for later ones.
 constexpr size_t mostWaiting = 4;
@@ -51,29 +52,20 @@ using FreeBuffers = SmallVector<Value>;
 
 } // namespace
 
-static bool isEffect(Operation &op) { return isa<WriteOp, TakeOp>(op); }
-
 static bool canSplit(NestOp nest) {
-  bool hasWritten = false;
-  for (Operation &op : *nest.getBody()) {
-    hasWritten |= isa<WriteOp>(op);
-    // Two pointers from tables may be the same, which would hide an ordered nest's dependence.
-    if (!(isPlain(op) || (isa<ItemOp>(op) && !nest.isOrdered())) || (hasWritten && isa<ReadOp>(op)))
-      return false;
-  }
-  return nest.getRank() && !nest.hasPack() && !nest.getVariants();
+  return nest.getRank() && !nest.hasPack() && !nest.getVariants() &&
+         llvm::all_of(*nest.getBody(),
+                      [](Operation &op) { return isPlain(op) || isa<ItemOp>(op); }) &&
+         !readsAfterWriting(nest);
 }
 
 /// The ops that only the last slice may run: the effects, and all that depends on an earlier
 /// iteration's write.
 static llvm::SetVector<Operation *> findLastOps(NestOp nest) {
-  DenseSet<Value> written;
-  if (nest.isOrdered())
-    for (WriteOp write : nest.getBody()->getOps<WriteOp>())
-      written.insert(write.getBase());
   llvm::SetVector<Operation *> last;
   for (Operation &op : *nest.getBody())
-    if (isEffect(op) || (isa<ReadOp>(op) && written.contains(cast<ReadOp>(op).getBase())) ||
+    if (isa<WriteOp, TakeOp>(op) ||
+        (isa<ReadOp>(op) && maySeeEarlierWrite(nest, cast<ReadOp>(op))) ||
         llvm::any_of(op.getOperands(),
                      [&](Value operand) { return last.contains(operand.getDefiningOp()); }))
       last.insert(&op);
@@ -149,26 +141,6 @@ static SmallVector<Slice> planSlices(NestOp nest) {
   return slices;
 }
 
-/// A buffer holds whole bytes.
-static Type storedAs(Type type) {
-  return type.isIndex() || type.isInteger(1)
-             ? IntegerType::get(type.getContext(), type.isIndex() ? 64 : 8)
-             : type;
-}
-
-/// Puts the nest in loops over chunks of at most `capacity` iterations.
-static void cutIntoChunks(NestOp nest, int64_t capacity) {
-  IndexBuilder b(nest);
-  Values sizes(nest.getRank());
-  Index left = b.index(capacity);
-  for (unsigned axis = nest.getRank(); axis-- > 0;) {
-    sizes[axis] = left.min(nest.getExtents()[axis]).max(1);
-    left = left.unsignedDiv(sizes[axis]);
-  }
-  for (auto [axis, size] : llvm::enumerate(sizes))
-    stripMine(nest, axis, size);
-}
-
 /// Adds a cursor that runs through a buffer of this type in row-major order.
 static Value addBufferCursor(NestOp nest, Type type) {
   IndexBuilder b(nest);
@@ -226,8 +198,8 @@ static void splitBody(NestOp nest, ArrayRef<Slice> slices, FreeBuffers &all) {
     for (Value output : slice.outputs)
       widest = std::max(widest, byteWidth(storedAs(output.getType())));
   // A sum over the chunks would otherwise add them one by one, and lose precision.
-  blockSum(nest, /*forGpu=*/false);
-  cutIntoChunks(nest, bufferBytes / widest);
+  blockSum(nest);
+  stripMineAll(nest, bufferBytes / widest);
 
   IndexBuilder b(nest);
   FreeBuffers free = all;

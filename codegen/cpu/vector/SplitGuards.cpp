@@ -40,7 +40,7 @@ namespace opsmith {
 #include "codegen/cpu/Passes.h.inc"
 
 /// The longest row that runs wholly under masks, in vectors.
-constexpr int64_t briefVectors = 8;
+constexpr int64_t mostMaskedVectors = 8;
 
 namespace {
 
@@ -85,9 +85,9 @@ static SmallVector<Guard> findGuards(NestOp nest) {
       gap = sum.getRhs();
     }
     auto cursor = dyn_cast<BlockArgument>(moving);
-    if (cursor && !isOutside(cursor) && !lanes.isUniform(cursor) &&
-        lanes.stepOf(cursor) != anyStep && isOutside(op.getLow()) && isOutside(op.getHigh()))
-      guards.push_back({op, cursor.getArgNumber(), gap, lanes.stepOf(cursor)});
+    if (cursor && !isOutside(cursor) && !lanes.isUniform(cursor) && lanes.stepOf(cursor) &&
+        isOutside(op.getLow()) && isOutside(op.getHigh()))
+      guards.push_back({op, cursor.getArgNumber(), gap, *lanes.stepOf(cursor)});
   }
   return guards;
 }
@@ -220,7 +220,7 @@ static void maskRow(NestOp nest, Type narrow, uint64_t longest) {
     condition.replaceAllUsesWith((column - interval.begin).to(narrow).unsignedLess(length));
   }
   dropGuards(nest);
-  nest.setBrief(longest);
+  nest.setLongestRow(longest);
 }
 
 static bool picksAnIndex(NestOp nest) {
@@ -302,7 +302,7 @@ static void cutRow(NestOp nest) {
 
 /// Runs a masked clone in the nest's place if its rows have at most `longest` elements, and the
 /// `level` cursors are the same in every row.
-static void peelBriefRows(NestOp nest, uint64_t longest, ArrayRef<unsigned> level) {
+static void peelShortRows(NestOp nest, uint64_t longest, ArrayRef<unsigned> level) {
   IndexBuilder b(nest);
   IntegerType narrow = b.getIntegerType(8 * widestScalar(nest));
   longest = std::min(longest, llvm::maxUIntN(narrow.getWidth()));
@@ -335,9 +335,9 @@ static void splitGuards(NestOp nest, const CpuTarget &target) {
   if ((target.hasMasks || llvm::all_of(nest.getBody()->getOps<ReadOp>(), canMask)) && !masksWrite &&
       !analysis.updatesDensely() && !takeOf(nest) && !picksAnIndex(nest)) {
     if (nest.getRank() > 1)
-      peelBriefRows(nest, *nest.getLanes() * (target.hasMasks ? 1 : 2), guarded.getArrayRef());
+      peelShortRows(nest, *nest.getLanes() * (target.hasMasks ? 1 : 2), guarded.getArrayRef());
     if (target.hasMasks)
-      peelBriefRows(nest, briefVectors * *nest.getLanes(), {});
+      peelShortRows(nest, mostMaskedVectors * *nest.getLanes(), {});
   }
   cutRow(nest);
 }
@@ -352,7 +352,7 @@ struct SplitGuardsPass : impl::SplitGuardsBase<SplitGuardsPass> {
     if (failed(target))
       return signalPassFailure();
     for (NestOp nest : collect<NestOp>(getOperation()))
-      if (nest.getLanes() && !nest.getVariants())
+      if (nest.getLanes())
         splitGuards(nest, *target);
   }
 };
