@@ -1,5 +1,6 @@
 opsmith_component(opsmith_common LINK opsmith_dialects opsmith_runtime SOURCES
   common/Contraction.cpp
+  common/CursorGaps.cpp
   common/Fingerprint.cpp
   common/Folds.cpp
   common/Linkage.cpp
@@ -21,6 +22,7 @@ opsmith_component(opsmith_cpu LINK opsmith_common SOURCES
   cpu/contraction/TileContractions.cpp
   cpu/schedule/ChooseVariants.cpp
   cpu/schedule/CopyTiles.cpp
+  cpu/schedule/MergeCursors.cpp
   cpu/schedule/OrderAxes.cpp
   cpu/schedule/OuterLoopChunks.cpp
   cpu/schedule/OutlineNests.cpp
@@ -28,6 +30,7 @@ opsmith_component(opsmith_cpu LINK opsmith_common SOURCES
   cpu/schedule/PeelSmallCalls.cpp
   cpu/schedule/Prefetch.cpp
   cpu/schedule/Specialize.cpp
+  cpu/schedule/SplitLongBodies.cpp
   cpu/schedule/SplitReductions.cpp
   cpu/schedule/StreamStores.cpp
   cpu/schedule/Tile.cpp

@@ -13,6 +13,7 @@ config.excludes = ["Inputs", "python", "torch", "wheel"]
 config.test_source_root = os.path.dirname(__file__)
 config.test_exec_root = os.path.join(config.build, "test")
 config.substitutions += [("%project", config.project), ("%build", config.build)]
+config.substitutions.append(("%python", f"'{sys.executable}'"))
 config.substitutions.append(
     ("%replay", f"'{sys.executable}' '{config.project}/test/generated/run.py' --replay")
 )

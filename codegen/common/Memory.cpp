@@ -16,6 +16,11 @@ Value allocateWords(IndexBuilder &b, int64_t count, unsigned alignment) {
                                 b.integer(b.getI64Type(), 1), alignment);
 }
 
+Type storedAs(Type type) {
+  Builder b(type.getContext());
+  return type.isIndex() ? b.getI64Type() : type.isInteger(1) ? b.getI8Type() : type;
+}
+
 Value wordAddress(IndexBuilder &b, Value base, int64_t number) {
   if (number == 0)
     return base;

@@ -11,6 +11,9 @@ constexpr int64_t wordBytes = sizeof(int64_t), lineBytes = 64;
 /// Stack space that is private to the thread which runs the builder's insertion point.
 mlir::Value allocateWords(IndexBuilder &builder, int64_t count, unsigned alignment = 8);
 
+/// The type in which a value waits in a buffer, which holds integers of whole bytes.
+mlir::Type storedAs(mlir::Type type);
+
 Index loadWord(IndexBuilder &builder, mlir::Value base, int64_t number);
 /// Stores an index, a pointer, or a scalar in the first bytes of the word.
 void storeWord(IndexBuilder &builder, mlir::Value base, int64_t number, mlir::Value value);

@@ -43,6 +43,18 @@ void stripMine(NestOp nest, unsigned axis, Value size) {
   });
 }
 
+void stripMineAll(NestOp nest, int64_t capacity) {
+  IndexBuilder b(nest);
+  Values sizes(nest.getRank());
+  Index left = b.index(capacity);
+  for (unsigned axis = nest.getRank(); axis-- > 0;) {
+    sizes[axis] = left.min(nest.getExtents()[axis]).max(1);
+    left = left.unsignedDiv(sizes[axis]);
+  }
+  for (auto [axis, size] : llvm::enumerate(sizes))
+    stripMine(nest, axis, size);
+}
+
 void prependAxis(NestOp nest, Value extent) {
   SmallVector<Value> extents{extent}, steps;
   SmallVector<bool> ordered{false};

@@ -18,6 +18,10 @@ void sliceAxis(NestOp nest, unsigned axis, mlir::Value begin, mlir::Value extent
 /// Puts the nest in a loop over strips of an axis, each of at most `size` > 0 iterations.
 void stripMine(NestOp nest, unsigned axis, mlir::Value size);
 
+/// Puts the nest in loops over boxes of at most `capacity` iterations. A box takes the last axes
+/// whole as far as they fit, so the iterations still run in row-major order.
+void stripMineAll(NestOp nest, int64_t capacity);
+
 /// Adds a first axis, along which no cursor moves yet. The nest may have packs.
 void prependAxis(NestOp nest, mlir::Value extent);
 

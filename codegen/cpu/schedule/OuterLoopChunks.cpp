@@ -137,20 +137,8 @@ void ChunkEmitter::cutIntoChunks() {
     bytes = std::max(bytes, own);
   }
   capacity = std::max<int64_t>(1, foldChunkBytes / static_cast<int64_t>(llvm::PowerOf2Ceil(bytes)));
-  Values sizes(BLOCK_RANK);
-  Index left = b.index(capacity);
-  for (unsigned axis = BLOCK_RANK; axis-- > 0;) {
-    sizes[axis] = left.min(nest.getExtents()[axis]);
-    left = left.unsignedDiv(sizes[axis]);
-  }
-  for (auto [axis, size] : llvm::enumerate(sizes))
-    stripMine(nest, axis, size);
+  stripMineAll(nest, capacity);
   b.setInsertionPoint(nest);
-}
-
-/// The type in which a value waits in a buffer, which holds integers of whole bytes.
-static Type storedAs(Builder &b, Type type) {
-  return type.isIndex() ? b.getI64Type() : type.isInteger(1) ? b.getI8Type() : type;
 }
 
 void ChunkEmitter::emitPlain(ArrayRef<Operation *> ops) {
@@ -172,7 +160,7 @@ void ChunkEmitter::emitPlain(ArrayRef<Operation *> ops) {
       if (isa<WriteOp>(op) || dependsOnData.contains(op->getResult(0)))
         slicer.copy(*op);
     for (auto [value, buffer] : llvm::zip(kept, own)) {
-      Type type = storedAs(b, value.getType());
+      Type type = storedAs(value.getType());
       WriteOp::create(phase.inside, Value(phase.inside(slicer.copy(value)).to(type)), buffer,
                       bufferCursor(phase.nest, {}, type), Value());
     }
@@ -314,7 +302,7 @@ Value ChunkEmitter::bufferCursor(NestOp phase, Value start, Type type) {
 }
 
 Value ChunkEmitter::readBack(Phase &phase, Value value) {
-  Type type = storedAs(b, value.getType());
+  Type type = storedAs(value.getType());
   Value stored = ReadOp::create(phase.inside, type, buffers[value],
                                 bufferCursor(phase.nest, {}, type), Value())
                      .getResult(0);

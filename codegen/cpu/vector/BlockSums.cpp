@@ -8,6 +8,7 @@
 //                                take the last sum that is left
 //
 // The blocks depend only on the extents and the lanes. A nest with few iterations is left alone.
+#include "codegen/cpu/vector/BlockSums.h"
 #include "codegen/common/NestEditing.h"
 #include "codegen/common/SumBlocks.h"
 #include "codegen/cpu/Passes.h"
@@ -65,13 +66,17 @@ static void addInPairs(NestOp nest, FoldOp fold) {
   TakeOp::create(b, load(b.index(0)));
 }
 
+void blockSum(NestOp nest) {
+  if (FoldOp fold = findFloatSum(nest); fold && !nest.hasFewIterations())
+    addInPairs(nest, fold);
+}
+
 namespace {
 
 struct BlockSumsPass : impl::BlockSumsBase<BlockSumsPass> {
   void runOnOperation() override {
     for (NestOp nest : collect<NestOp>(getOperation()))
-      if (FoldOp fold = findFloatSum(nest); fold && !nest.hasFewIterations())
-        addInPairs(nest, fold);
+      blockSum(nest);
   }
 };
 

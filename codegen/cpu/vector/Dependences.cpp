@@ -77,6 +77,12 @@ bool readsBackThroughAlias(NestOp nest) {
   });
 }
 
+bool maySeeEarlierWrite(NestOp nest, ReadOp read) {
+  return nest.isOrdered() && llvm::any_of(nest.getBody()->getOps<WriteOp>(), [&](WriteOp write) {
+           return mayAlias(read.getBase(), write.getBase());
+         });
+}
+
 /// Whether both accesses advance alike, by at least their size. If they also start at one address,
 /// then each iteration has bytes of its own.
 static bool advanceTogether(const Conflict &pair, const LaneAnalysis &lanes) {

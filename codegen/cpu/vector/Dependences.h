@@ -27,6 +27,8 @@ bool readsAfterWriting(NestOp nest);
 /// Whether it may do so through another pointer than the write's. Outlining the nest would hide
 /// that, since the two pointers would become different arguments.
 bool readsBackThroughAlias(NestOp nest);
+/// Whether a read in the body may see what an earlier iteration along an ordered axis has written.
+bool maySeeEarlierWrite(NestOp nest, ReadOp read);
 
 /// A write, and a read or another write that may touch the same bytes in a different iteration.
 struct Conflict {
