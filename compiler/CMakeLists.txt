@@ -51,5 +51,5 @@ opsmith_tablegen(opsmith_transforms Passes.td Passes.h.inc
 opsmith_component(opsmith_compiler LINK opsmith_transforms opsmith_cpu opsmith_gpu opsmith_library
   SOURCES driver/Diagnostics.cpp driver/Explain.cpp driver/Library.cpp driver/Pipeline.cpp
           driver/Program.cpp driver/SharedCode.cpp driver/VerifyStage.cpp
-          frontend/Source.cpp jit/Cache.cpp jit/Engine.cpp jit/ForkGate.cpp jit/Parts.cpp)
+          frontend/Source.cpp jit/Cache.cpp jit/Engine.cpp jit/ForkGate.cpp jit/Shards.cpp)
 target_include_directories(opsmith_compiler PUBLIC include)

@@ -15,7 +15,7 @@ add_library(opsmith_runtime STATIC
   memory/scratch.c memory/separate.c memory/snapshot.c
   bind/abi.c bind/accept.c bind/arguments.c bind/lists.c bind/overloads.c bind/place.c bind/scalar.c
   bind/shapes.c bind/subscript.c
-  contraction/steps.c contraction/tiles.c
+  contraction/rounds.c contraction/tiles.c
   routines/plan.c routines/run.c routines/serial.c routines/symbols.c)
 target_include_directories(opsmith_runtime PUBLIC ${PROJECT_SOURCE_DIR})
 target_compile_definitions(opsmith_runtime PRIVATE _GNU_SOURCE)

@@ -280,22 +280,22 @@ enum {
   TILES_CUTS,
   TILES_WORDS = TILES_CUTS + (int)GROUPS * CUT_WORDS
 };
-// A thread takes a task in *steps*, one for each box of the depth. It starts with STEP_TASK at -1.
-// The words go on with each group's box: its extents, innermost first, and each cursor's offset.
-// The next step's boxes follow those.
+// A thread takes a task in *rounds*, one for each box of the depth. It starts with ROUND_TASK at
+// -1. The words go on with each group's box: its extents, innermost first, and each cursor's
+// offset. The next round's boxes follow those.
 enum { AHEAD_WORDS = 16 };
 enum {
-  STEP_TASK,
-  STEP_NEXT_TASK,
-  STEP_DEPTH,
-  STEP_IS_LAST,
-  STEP_AHEAD,
-  STEP_BOXES = STEP_AHEAD + AHEAD_WORDS
+  ROUND_TASK,
+  ROUND_NEXT_TASK,
+  ROUND_DEPTH,
+  ROUND_IS_LAST,
+  ROUND_AHEAD,
+  ROUND_BOXES = ROUND_AHEAD + AHEAD_WORDS
 };
-static inline int64_t step_box(int64_t cursors, int64_t group) {
-  return STEP_BOXES + group * (BLOCK_RANK + cursors);
+static inline int64_t round_box(int64_t cursors, int64_t group) {
+  return ROUND_BOXES + group * (BLOCK_RANK + cursors);
 }
-// A register tile has at most this many rows, and runs through at most this many steps. The panel
+// A register tile has at most this many rows, and runs through at most this many terms. The panel
 // of the right operand that it reads then takes half of a 32 KB cache.
 enum { TILE_ROWS = 6, TILE_DEPTH = 256 };
 
@@ -310,9 +310,9 @@ void *opsmith_rt_tile_memory(int64_t *frame);
 int64_t opsmith_rt_cut_tiles(int64_t *frame, int64_t *tiles, int64_t width, int64_t parts,
                              int64_t tile_columns);
 // Returns false if no task is left. Each goes to whichever thread asks first.
-int32_t opsmith_rt_next_step(int64_t *step, int64_t *tiles);
+int32_t opsmith_rt_next_round(int64_t *round, int64_t *tiles);
 // Asks for a few cache lines of what the thread will use next. It is called for each register tile.
-void opsmith_rt_fetch_ahead(int64_t *step);
+void opsmith_rt_fetch_ahead(int64_t *round);
 
 // The `omp` dialect lowers to LLVM's OpenMP interface. These serve it from libgomp, and the
 // compiler renames the calls so that a host's own calls to libomp never land here.
@@ -334,7 +334,7 @@ int32_t opsmith_rt_streams(int64_t *frame, int64_t bytes);
   X(call) X(infer) X(refuse) X(reserve) X(prepare) X(tasks) X(pack_offset) X(plan) X(walk_begin) \
   X(walk_next) X(grain) X(share) X(shares) X(kmpc_global_thread_num) X(kmpc_push_num_threads)      \
   X(kmpc_fork_call) X(streams) X(gcd) X(inverse) X(infer_items) X(runs) X(reserve_area) X(area)  \
-  X(dense_strides) X(along_longest) X(resize_pack) X(reserve_tiles) X(cut_tiles) X(next_step)    \
+  X(dense_strides) X(along_longest) X(resize_pack) X(reserve_tiles) X(cut_tiles) X(next_round)    \
   X(fetch_ahead) X(ahead) X(thread_scratch) X(tile_memory)
 // clang-format on
 

@@ -41,8 +41,8 @@ typedef struct RoutineArgument {
   int64_t item_rank;
   int64_t is_overwritten;
   GeneratedFunction copy;
-  // Planning adds these. What is staged lies at an offset of a thread's memory.
-  int64_t is_staged, offset, item_bytes;
+  // Planning adds these. What is copied lies at an offset of a thread's memory.
+  int64_t is_copied, offset, item_bytes;
 } RoutineArgument;
 
 typedef enum RoutineThreading { ROUTINE_SAFE, ROUTINE_SERIAL, ROUTINE_THREADED } RoutineThreading;

@@ -8,7 +8,8 @@ using namespace mlir;
 
 namespace opsmith {
 
-/// On Zen 3 a tile takes 0.7 microseconds to start, in which the nest itself does this many products.
+/// On Zen 3 a tile takes 0.7 microseconds to start, in which the nest itself does this many
+/// products.
 constexpr int64_t fewestProducts = 4096;
 
 Values Contraction::extentsOf(int group) const {

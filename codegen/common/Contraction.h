@@ -1,8 +1,8 @@
 // A contraction as the back ends see it: a nest around one fold, whose `take` names two factors.
 //
-// The loop level has found it, and has sorted the nest's axes into batch, rows and columns. The axes
-// of the inner nest are its depth. A factor may be any expression, and so may what is done with the
-// sum.
+// The loop level has found it, and has sorted the nest's axes into batch, rows and columns. The
+// axes of the inner nest are its depth. A factor may be any expression, and so may what is done
+// with the sum.
 #ifndef OPSMITH_CODEGEN_COMMON_CONTRACTION_H
 #define OPSMITH_CODEGEN_COMMON_CONTRACTION_H
 

@@ -59,7 +59,7 @@ static void markShared(NestOp nest, MutableArrayRef<int64_t> roles) {
       bytes += isa<ReadOp>(access.op) ? TILE_SIDE * tilePitch(access.bytes()) : 0;
     if (bytes && used + bytes <= mostSharedBytes) {
       used += bytes;
-      roles[cursor.getArgNumber()] |= CURSOR_STAGED;
+      roles[cursor.getArgNumber()] |= CURSOR_SHARED;
     }
   }
 }
@@ -112,7 +112,7 @@ struct PlanKernelsPass : impl::PlanKernelsBase<PlanKernelsPass> {
                   : "a thread takes " + Twine(plan.getLanes()) + " iteration(s) at once") +
                  (plan.hasRole(CURSOR_DENSE) ? ", in one access where they adjoin and are aligned"
                                              : "") +
-                 (plan.hasRole(CURSOR_STAGED) ? ". A transposed read goes through shared memory"
+                 (plan.hasRole(CURSOR_SHARED) ? ". A transposed read goes through shared memory"
                                               : ""));
     }
   }

@@ -106,7 +106,7 @@ void TileEmitter::emit() {
   Block *body = grid.getBody();
   for (BlockArgument cursor : body->getArguments())
     for (const ElementAccess &access : accessesAt(cursor))
-      if (grid.getKernel().getRoles()[cursor.getArgNumber()] & CURSOR_STAGED &&
+      if (grid.getKernel().getRoles()[cursor.getArgNumber()] & CURSOR_SHARED &&
           isa<ReadOp>(access.op))
         reads.push_back(
             {cursor.getArgNumber(), std::distance(body->begin(), access.op->getIterator()),
@@ -137,7 +137,7 @@ namespace {
 struct ShareTilesPass : impl::ShareTilesBase<ShareTilesPass> {
   void runOnOperation() override {
     for (GridOp grid : collect<GridOp>(getOperation())) {
-      if (!grid.getKernel().hasRole(CURSOR_STAGED))
+      if (!grid.getKernel().hasRole(CURSOR_SHARED))
         continue;
       auto flat = cast<gpu::GPUFuncOp>(grid->getParentOp());
       auto tiled = cast<gpu::GPUFuncOp>(OpBuilder(flat).clone(*flat));

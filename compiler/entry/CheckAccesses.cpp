@@ -61,8 +61,8 @@ private:
       if (expr.isCondition())
         continue;
       if (!isSize)
-        refuseIf(b, value < 0, Refusal::Shape, describe(def, expr) + " must not be negative, got {}",
-                 {value}, blame(expr));
+        refuseIf(b, value < 0, Refusal::Shape,
+                 describe(def, expr) + " must not be negative, got {}", {value}, blame(expr));
       unsigned bits = type.getIntOrFloatBitWidth();
       bool isUnsigned = type.isUnsignedInteger();
       int64_t most = llvm::maxIntN(std::min(64U, bits + isUnsigned));
@@ -175,8 +175,7 @@ static void checkAccesses(DefOp def) {
   IndexBuilder b(def.getBody()->findAncestorOpInBlock(*statements.front().getOp()));
   Index anyWork = b.boolean(false);
   for (const Statement &statement : statements) {
-    b.when(hasWork(b, statement.getOp()),
-           [&] { StatementChecker(b, statement, origins).emit(); });
+    b.when(hasWork(b, statement.getOp()), [&] { StatementChecker(b, statement, origins).emit(); });
     anyWork = anyWork | hasWork(b, statement.getOp());
   }
   b.when(anyWork, [&] { PrepareOp::create(b); });

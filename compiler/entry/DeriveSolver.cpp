@@ -116,8 +116,8 @@ void SolverEmitter::emitGiven(const SizeStep &step) {
                         quotedName(step.parameter);
   if (step.defines)
     return emitQuotient(step, given, subject);
-  Index expected =
-      isTensor ? multiplyFactors(step.expr.getFactors(), subject) : math.evaluate({step.expr, sizes});
+  Index expected = isTensor ? multiplyFactors(step.expr.getFactors(), subject)
+                            : math.evaluate({step.expr, sizes});
   Index differs = given != expected;
   if (step.parameter.getStretches())
     differs = differs & (given != 1);

@@ -41,8 +41,8 @@ static void explain(const Statement &statement) {
   std::string text =
       "skipped if " + (reasons.empty() ? "a range is empty" : llvm::join(reasons, " and "));
   if (auto routine = dyn_cast<ExternOp>(statement.getOp()); routine && routine.getSkip())
-    text +=
-        ". The routine is not called if " + describe(statement.getDef(), {*routine.getSkip(), routine.getIndices()});
+    text += ". The routine is not called if " +
+            describe(statement.getDef(), {*routine.getSkip(), routine.getIndices()});
   if (!collect<ReduceOp>(statement.getOp()).empty())
     text += ". A reduction over nothing gives its identity";
   remark(statement.getOp(), "zero size", text);
@@ -55,7 +55,8 @@ static void deriveZeroSizePaths(DefOp def) {
   Value no = top.boolean(false);
   std::vector<Statement> statements = statementsOf(def);
   for (const Statement &statement : llvm::reverse(statements)) {
-    Index work = statement.getOutputs().empty() ? emitExpr(top, areNonEmpty(statement.getAxes())) : top(no);
+    Index work =
+        statement.getOutputs().empty() ? emitExpr(top, areNonEmpty(statement.getAxes())) : top(no);
     for (ParameterAttr output : statement.getOutputs())
       work = work | (hasElements(top, def, output) &
                      (output.isTemp() && !statement.mayFail() ? isUsed.lookup_or(output, no)

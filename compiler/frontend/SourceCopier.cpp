@@ -44,8 +44,9 @@ void SourceCopier::copy(Operation &op) {
     scalars.map(test.getResult(), TestOp::create(b, op.getLoc(), indices, expr));
   } else if (auto put = dyn_cast<PutOp>(op)) {
     Value target = cast<ScatterOp>(op.getParentOp()).getTarget();
-    ArrayAttr subscripts = storeAll(
-        b.getContext(), translateSubscripts(target, put.getSubscripts(), put.getIndices()), indices);
+    ArrayAttr subscripts =
+        storeAll(b.getContext(), translateSubscripts(target, put.getSubscripts(), put.getIndices()),
+                 indices);
     PutOp::create(b, op.getLoc(), scalarFor(put.getValue()), indices, subscripts, put.getSkips());
   } else if (auto check = dyn_cast<CheckOp>(op)) {
     // Storing a position gathers the new axes that it is made of.
@@ -68,13 +69,15 @@ void SourceCopier::copyMap(MapOp map) {
     bool hasFactors = subscript.is(ExprKind::Factors);
     for (auto [number, part] : llvm::enumerate(subscript.getFactors()))
       if (part.getPosition() < map.getBody()->getNumArguments())
-        addAxes(axes[part.getPosition()], inTarget(hasFactors ? Dims{dims[0][number]} : dims), *body);
+        addAxes(axes[part.getPosition()], inTarget(hasFactors ? Dims{dims[0][number]} : dims),
+                *body);
   }
   SmallVector<Value> outputs, indices(body->getArguments());
   SmallVector<Attribute> lists;
   for (auto [output, subscripts] : llvm::zip(map.getOutputs(), map.getSubscripts())) {
     outputs.push_back(standInFor(output).value);
-    lists.push_back(storeAll(b.getContext(), translateSubscripts(output, subscripts, axes), indices));
+    lists.push_back(
+        storeAll(b.getContext(), translateSubscripts(output, subscripts, axes), indices));
   }
   auto clone =
       MapOp::create(b, map.getLoc(), outputs,
@@ -121,7 +124,8 @@ void SourceCopier::copyLoad(LoadOp load) {
   Value value = load.getFallback() ? scalarFor(load.getFallback()) : Value();
   if (tensor) {
     SmallVector<Value> indices;
-    ArrayAttr subscripts = storeAll(b.getContext(), 
+    ArrayAttr subscripts = storeAll(
+        b.getContext(),
         translateSubscripts(load.getTensor(), load.getSubscripts(), load.getIndices()), indices);
     value = LoadOp::create(b, load.getLoc(), type, tensor, indices, subscripts, value,
                            load.getLiteralAttr());

@@ -3,7 +3,7 @@
 #include "codegen/cpu/MachineCode.h"
 #include "codegen/library/Tables.h"
 #include "compiler/jit/ForkGate.h"
-#include "compiler/jit/Parts.h"
+#include "compiler/jit/Shards.h"
 #include "runtime/cuda/kernel.h"
 #include "runtime/routine.h"
 #include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
@@ -112,7 +112,7 @@ Expected<GeneratedFunction> Engine::functionFor(const OpsmithOp &op, const int32
   Expected<std::string> object = cache.get(
       {program.getText(), name, chosen.target.name, archs, chosen.optimizes ? "" : "O0"}, [&] {
         auto module = dtypes ? program.instancesOf(def, instance) : program.solversOf(def);
-        return compileInParts(program, *module, chosen, name);
+        return compileInShards(program, *module, chosen, name);
       });
   if (!object)
     return object.takeError();

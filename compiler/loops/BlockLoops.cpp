@@ -6,12 +6,13 @@
 //     ... softmax of %s ...                 loop parallel(%i in %block) { ... softmax of %s ... }
 //     loop (%p) { contract (%j) }           loop parallel(%i in %block, %p) { contract (%j) }
 //
-// One row at a time, each sum is a matrix times a vector, which uses no element of the matrix twice.
-// All rows at once would need scratch for all of them. A block is in between: it is a task for one
-// thread, and its body is distributed as Distribution.cpp describes.
+// One row at a time, each sum is a matrix times a vector, which uses no element of the matrix
+// twice. All rows at once would need scratch for all of them. A block is in between: it is a task
+// for one thread, and its body is distributed as Distribution.cpp describes.
 //
-// The size of a block depends on the shapes alone, so results do not depend on the thread count. The
-// loop as it was remains for calls whose blocks would be too small to tile, or too large to store.
+// The size of a block depends on the shapes alone, so results do not depend on the thread count.
+// The loop as it was remains for calls whose blocks would be too small to tile, or too large to
+// store.
 #include "codegen/common/NestEditing.h"
 #include "codegen/common/Passes.h"
 #include "codegen/common/Remarks.h"
@@ -76,8 +77,9 @@ private:
 
 } // namespace
 
-/// A block must hold several rows and several columns of each contraction. Where the root's axes are
-/// its only ones, the last of them is cut. So is the last axis that is a row or a column at all.
+/// A block must hold several rows and several columns of each contraction. Where the root's axes
+/// are its only ones, the last of them is cut. So is the last axis that is a row or a column at
+/// all.
 void Blocker::chooseCuts() {
   if (!root.isParallel())
     return;
@@ -102,8 +104,9 @@ void Blocker::chooseCuts() {
       OpBuilder top = OpBuilder::atBlockBegin(def.getBody());
       length = Expr(LongestOp::create(top, b.getLoc(), length.getValue()).getResult());
     }
-    cuts.push_back({axis, length,
-                    UnrealizedConversionCastOp::create(b, b.getIndexType(), ValueRange()).getResult(0)});
+    cuts.push_back(
+        {axis, length,
+         UnrealizedConversionCastOp::create(b, b.getIndexType(), ValueRange()).getResult(0)});
   }
 }
 
@@ -126,8 +129,8 @@ LoopOp Blocker::emitTasks() {
   return tasks;
 }
 
-/// The tasks have an axis for each of the root's, and then one for the other dimensions of each pack
-/// that is cut.
+/// The tasks have an axis for each of the root's, and then one for the other dimensions of each
+/// pack that is cut.
 LoopOp Blocker::emitBlock(ValueRange taskAxes) {
   if (!root.isParallel())
     return cast<LoopOp>(b.clone(*root));
@@ -182,7 +185,9 @@ void Blocker::chooseSizes(LoopOp tasks) {
   for (const Cut &cut : cuts) {
     Expr each = rowElements.max(1);
     Expr most = Expr(cachedElements).floorDiv(each).max(usualRows);
-    most = most.min(Expr(mostElements).floorDiv(each)).min(cuts.size() > 1 ? usualRows : mostRows).max(1);
+    most = most.min(Expr(mostElements).floorDiv(each))
+               .min(cuts.size() > 1 ? usualRows : mostRows)
+               .max(1);
     Expr even = cut.length.ceilDiv(cut.length.ceilDiv(most).max(1)).max(1);
     Expr size = (even.ceilDiv(int{TILE_ROWS}) * int{TILE_ROWS}).min(most);
     Value value = isInRuns ? valueOf(b, size) : emitExpr(b, size);
@@ -204,8 +209,9 @@ void Blocker::estimateWork(LoopOp tasks) {
     };
     Expr products = count(axesAround(contract, rootOf(contract)));
     cost = cost + products.min(largest) * productCost;
-    isLargeEnough = isLargeEnough | (count(groups.rows).isAtLeast(2) & count(groups.columns).isAtLeast(2) &
-                                     products.isAtLeast(fewestProducts));
+    isLargeEnough =
+        isLargeEnough | (count(groups.rows).isAtLeast(2) & count(groups.columns).isAtLeast(2) &
+                         products.isAtLeast(fewestProducts));
   }
   if (!isLargeEnough)
     isLargeEnough = Expr(0).isAtLeast(1);
@@ -239,7 +245,8 @@ static void blockLoop(LoopOp root) {
     Blocker blocker(model);
     LoopOp tasks = blocker.emitTasks();
     IndexBuilder b(root);
-    b.when(valueOf(b, blocker.isWorthIt()), [&] { moveHere(b, tasks); }, [&] { moveHere(b, root); });
+    b.when(
+        valueOf(b, blocker.isWorthIt()), [&] { moveHere(b, tasks); }, [&] { moveHere(b, root); });
   }
   model.erase();
 }

@@ -1,7 +1,8 @@
 // Sorts the axes around a contraction.
 //
-// In `sum(%a[%e, %i, %p] * %b[%e, %p, %j] for %p)`, `%i` moves only the left factor and `%j` only the
-// right one. Those are its *rows* and *columns*, and each factor is used again along the other's.
+// In `sum(%a[%e, %i, %p] * %b[%e, %p, %j] for %p)`, `%i` moves only the left factor and `%j` only
+// the right one. Those are its *rows* and *columns*, and each factor is used again along the
+// other's.
 // `%p` is its *depth*, and `%e` its *batch*. A factor may be any expression.
 #ifndef OPSMITH_COMPILER_LOOPS_CONTRACTIONS_H
 #define OPSMITH_COMPILER_LOOPS_CONTRACTIONS_H

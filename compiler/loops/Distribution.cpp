@@ -3,14 +3,16 @@
 // 1. *Split* a loop around statements, so that each one with a contraction gets a copy of the loop
 //    to itself. What one copy computes for a later one goes through scratch.
 //
-//      loop (%i) {                              loop (%i) { loop (%j) { contract; set %s[%i, %j] } }
+//      loop (%i) {                              loop (%i) { loop (%j) { contract; set %s[%i, %j] }
+//      }
 //        loop (%j) { contract; set %s[%j] }     loop (%i) { %peak = ...; set %peaks[%i], %peak }
-//        %peak = loop reduce ...           =>   loop (%i) { loop (%p) { contract; set %y[%i, %p] } }
-//        loop (%p) { contract; set %y[%i, %p] }
+//        %peak = loop reduce ...           =>   loop (%i) { loop (%p) { contract; set %y[%i, %p] }
+//        } loop (%p) { contract; set %y[%i, %p] }
 //
 // 2. *Collapse* a loop that now holds just one other, so that its axes can be rows and columns.
 //
-// 3. *Isolate* one contraction in the loop, by computing every other reduction beforehand. Each goes
+// 3. *Isolate* one contraction in the loop, by computing every other reduction beforehand. Each
+// goes
 //    into a scratch over the axes that it depends on.
 //
 //      loop (%i, %j) {                          loop (%i) { set %norms[%i], loop reduce ... }
@@ -114,7 +116,8 @@ SmallVector<LoopOp> Splitter::run() {
 void Splitter::findSegments() {
   for (Operation &op : *loop.getBody()) {
     auto read = dyn_cast<GetOp>(op);
-    if (!isLoop(&op) && !isa<SetOp, UpdateOp>(op) && !(read && mayWrite(loop, View(read.getView()))))
+    if (!isLoop(&op) && !isa<SetOp, UpdateOp>(op) &&
+        !(read && mayWrite(loop, View(read.getView()))))
       continue;
     bool standsAlone = holdsContraction(&op) || (loop.getAxes().empty() && isStatement(&op));
     if (standsAlone || segments.empty() || segments.back().standsAlone)
@@ -239,7 +242,8 @@ static void computeEarlier(Operation *op, LoopOp root) {
       around, [&](Value axis) { return dependence.of(op->getResults()) & dependence.of(axis); });
 
   IndexBuilder b(root), inPlace(op);
-  Values results = llvm::filter_to_vector(ValueRange(op->getResults()), std::not_fn(&Value::use_empty));
+  Values results =
+      llvm::filter_to_vector(ValueRange(op->getResults()), std::not_fn(&Value::use_empty));
   Values stores = llvm::map_to_vector(results, [&](Value result) -> Value {
     return createScratch(b, "sums", result.getType(), extentsOf(axes));
   });
@@ -263,7 +267,9 @@ static ContractOp findMainContraction(LoopOp root) {
     return {};
   Dependence dependence(root, root.getAxes());
   for (ContractOp contract : llvm::reverse(root.getBody()->getOps<ContractOp>())) {
-    auto usesIt = [&](Operation *op) { return llvm::is_contained(loopsUsedBy(op, root), contract); };
+    auto usesIt = [&](Operation *op) {
+      return llvm::is_contained(loopsUsedBy(op, root), contract);
+    };
     // Along an axis that it does not depend on, it would be computed again and again.
     bool isRepeated = loops.size() > 1 && dependence.of(contract.getResult()) !=
                                               dependence.of(ValueRange(root.getAxes()));

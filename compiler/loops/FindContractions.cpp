@@ -8,9 +8,11 @@
 // it depends on both:
 //
 // - A sum of such terms is a contraction for each, and a sum of sums is one over all their axes.
-// - Each factor or divisor joins the left factor or the right one. The right one is preferred, since
+// - Each factor or divisor joins the left factor or the right one. The right one is preferred,
+// since
 //   a CPU copies its tiles anyway.
-// - One that is the same for all terms can multiply the sum instead. That is exact for integers. For
+// - One that is the same for all terms can multiply the sum instead. That is exact for integers.
+// For
 //   floats it would turn some NaNs into infinities, so it is done only for a factor that depends on
 //   both the row and the column, and so can join neither side.
 // - A term that a `select` replaces by zero masks both factors, if its condition depends on neither
@@ -18,6 +20,7 @@
 //
 // A term such as `abs(a[i, p] - b[p, j])` is no product, and its sum stays as it is.
 #include "compiler/loops/FindContractions.h"
+#include "codegen/common/Passes.h"
 #include "compiler/Passes.h"
 #include "compiler/loops/Contractions.h"
 #include "compiler/loops/Dependence.h"
@@ -29,8 +32,11 @@ namespace opsmith {
 #define GEN_PASS_DEF_FINDCONTRACTIONS
 #include "compiler/Passes.h.inc"
 
-/// A term is taken apart into at most this many pieces. Each contraction is several nests to compile.
-constexpr int mostPieces = 32, mostContractions = 4;
+/// A term is taken apart into at most this many pieces.
+constexpr int mostPieces = 32;
+/// Each contraction is several nests to compile, and may take scratch. So a sum becomes only this
+/// many, and once a root has that many, its other sums stay as they are.
+constexpr int mostInSum = 4, mostInRoot = 16;
 
 static bool isZero(Value value) {
   auto constant = value.getDefiningOp<ConstantOp>();
@@ -46,8 +52,11 @@ static Value findTerm(Value value) {
   Block &combiner = loop.getCombine().front();
   auto sum = combiner.back().getOperand(number).getDefiningOp<AddOp>();
   Value own[] = {combiner.getArgument(number), combiner.getArgument(number + loop.getNumResults())};
-  auto isOnlyAdded = [&](Value argument) { return argument.hasOneUse() && *argument.user_begin() == sum; };
-  if (!sum || !sum->hasOneUse() || !llvm::all_of(own, isOnlyAdded) || !isZero(loop.getInits()[number]))
+  auto isOnlyAdded = [&](Value argument) {
+    return argument.hasOneUse() && *argument.user_begin() == sum;
+  };
+  if (!sum || !sum->hasOneUse() || !llvm::all_of(own, isOnlyAdded) ||
+      !isZero(loop.getInits()[number]))
     return {};
   return loop.getBody()->getTerminator()->getOperand(number);
 }
@@ -82,7 +91,9 @@ public:
   void rewrite();
 
 private:
-  bool movesBoth(Value value) const { return dependence.of(value) & row && dependence.of(value) & column; }
+  bool movesBoth(Value value) const {
+    return dependence.of(value) & row && dependence.of(value) & column;
+  }
   bool isOutside(Value value) const { return !(dependence.of(value) & Dependence::onInner); }
   bool addTerms(Value term, Product around);
   bool addProduct(Product product);
@@ -110,7 +121,7 @@ bool SumRewriter::plan() {
   if (!addTerms(findTerm(sum), {Values(loop.getAxes()), {}}))
     return false;
   auto count = llvm::count_if(products, [](const Product &each) { return !each.right.empty(); });
-  return count > 0 && count <= mostContractions;
+  return count > 0 && count <= mostInSum;
 }
 
 bool SumRewriter::addTerms(Value term, Product around) {
@@ -133,8 +144,8 @@ bool SumRewriter::addTerms(Value term, Product around) {
         return addTerms(op->getOperand(1 - side), around);
       }
   if (auto select = dyn_cast_if_present<SelectOp>(op);
-      select && !(dependence.of(select.getCondition()) & (row | column)) && around.outside.empty() &&
-      isZero(select.getIfTrue()) != isZero(select.getIfFalse())) {
+      select && !(dependence.of(select.getCondition()) & (row | column)) &&
+      around.outside.empty() && isZero(select.getIfTrue()) != isZero(select.getIfFalse())) {
     around.masks.push_back(select);
     return addTerms(isZero(select.getIfTrue()) ? select.getIfFalse() : select.getIfTrue(), around);
   }
@@ -233,8 +244,9 @@ Value SumRewriter::emitProduct(const Product &product) {
       }
     return factors;
   };
-  Value total = product.right.empty() ? buildReduction(b, axes, Combiner::Add, type, fill).getResult(0)
-                                      : buildContract(b, axes, type, fill).getResult();
+  Value total = product.right.empty()
+                    ? buildReduction(b, axes, Combiner::Add, type, fill).getResult(0)
+                    : buildContract(b, axes, type, fill).getResult();
   if (product.outside.empty())
     return total;
 
@@ -255,7 +267,8 @@ Value SumRewriter::emitFactors(const Factors &factors, IRMapping &copies) {
     if (!product)
       product = own;
     else
-      product = factor.divides ? Value(DivOp::create(b, product, own)) : MulOp::create(b, product, own);
+      product =
+          factor.divides ? Value(DivOp::create(b, product, own)) : MulOp::create(b, product, own);
   }
   return product;
 }
@@ -288,13 +301,14 @@ static bool rewriteSum(Value sum, ValueRange axes, const Dependence &dependence)
 static void narrowFactors(ContractOp contract) {
   for (OpOperand &factor : contract.getBody()->getTerminator()->getOpOperands())
     if (auto cast = factor.get().getDefiningOp<CastOp>();
-        cast && cast.getType() == contract.getType() && cast.getInput().getType() != cast.getType() &&
-        !cast.getInput().getType().isIndex())
+        cast && cast.getType() == contract.getType() &&
+        cast.getInput().getType() != cast.getType() && !cast.getInput().getType().isIndex())
       factor.set(cast.getInput());
 }
 
-/// Gives each result that is combined without the others a reduction of its own. Beside a contraction,
-/// that lets a sum which depends on fewer axes, such as a norm, be computed fewer times.
+/// Gives each result that is combined without the others a reduction of its own. Beside a
+/// contraction, that lets a sum which depends on fewer axes, such as a norm, be computed fewer
+/// times.
 static void separateResults(LoopOp loop) {
   Block &combiner = loop.getCombine().front();
   IndexBuilder b(loop);
@@ -332,7 +346,7 @@ static bool rewriteOneSum(LoopOp loop) {
                      term.getDefiningOp()))
       continue;
     std::optional<Values> axes = findRectangularAxes(loop);
-    if (!axes || axes->size() < 2)
+    if (!axes || axes->size() < 2 || std::ssize(collect<ContractOp>(rootOf(loop))) >= mostInRoot)
       return false;
     DenseSet<Value> tableAxes = findTableAxes(rootOf(loop));
     llvm::erase_if(*axes, [&](Value axis) { return tableAxes.contains(axis); });

@@ -6,8 +6,8 @@
 
 namespace opsmith {
 
-/// Emits a parallel copy of the loop around `failure`, which writes 1 to the word at `flag` wherever
-/// the failure's condition holds, and does nothing else.
+/// Emits a parallel copy of the loop around `failure`, which writes 1 to the word at `flag`
+/// wherever the failure's condition holds, and does nothing else.
 inline void raiseFlagIf(IndexBuilder &b, FailIfOp failure, mlir::Value flag) {
   auto check = llvm::cast<LoopOp>(failure->getParentOp());
   mlir::Value zero = b.index(0), one = b.integer(b.getI64Type(), 1);

@@ -27,10 +27,10 @@ static IRMapping createViews(DefOp def) {
   for (ParameterAttr parameter : def.getParameters())
     if (parameter.isTensor()) {
       Value tensor = def.getBody()->getArgument(parameter.getArgument());
-      views.map(tensor, ViewOp::create(top, named(parameter.getName().getValue() + "_view",
-                                                  tensor.getLoc()),
-                                       top.getType<ViewType>(parameter.getElementType()), tensor,
-                                       /*tabled=*/parameter.getLength() != nullptr)
+      views.map(tensor, ViewOp::create(
+                            top, named(parameter.getName().getValue() + "_view", tensor.getLoc()),
+                            top.getType<ViewType>(parameter.getElementType()), tensor,
+                            /*tabled=*/parameter.getLength() != nullptr)
                             .getResult());
     }
   for (TempOp temp : def.getBody()->getOps<TempOp>()) {

@@ -25,7 +25,9 @@ constexpr size_t mostCheapOps = 8;
 /// A chain of temps that are each read twice would otherwise double with every link.
 constexpr size_t mostReads = 32;
 
-static bool reduces(LoopOp loop) { return llvm::any_of(*loop.getBody(), [](Operation &op) { return isLoop(&op); }); }
+static bool reduces(LoopOp loop) {
+  return llvm::any_of(*loop.getBody(), [](Operation &op) { return isLoop(&op); });
+}
 
 /// Indices and masks become cursors and guards, which cost little.
 static bool isCheap(LoopOp producer) {
@@ -53,13 +55,12 @@ static LoopOp findProducer(ScratchOp scratch, SetOp set) {
 }
 
 static bool readsByAxes(GetOp read, SetOp set) {
-  return !read.getMask() && llvm::equal(ViewAccess(read).getSubscripts(),
-                                        ViewAccess(set).getSubscripts(),
-                                        [](const Subscript &own, const Subscript &its) {
-                                          return own.index.is(ExprKind::Operand) &&
-                                                 isAxis(own.index.getValue()) &&
-                                                 own.extent == its.extent;
-                                        });
+  return !read.getMask() &&
+         llvm::equal(ViewAccess(read).getSubscripts(), ViewAccess(set).getSubscripts(),
+                     [](const Subscript &own, const Subscript &its) {
+                       return own.index.is(ExprKind::Operand) && isAxis(own.index.getValue()) &&
+                              own.extent == its.extent;
+                     });
 }
 
 static bool readsEachOnce(GetOp read, ScratchOp scratch) {
@@ -102,7 +103,8 @@ static void fuse(ScratchOp scratch) {
     return;
 
   remark(rootOf(producer), "fusion",
-         "'" + scratch.getLabel() + "' is not stored: its elements are computed where they are read");
+         "'" + scratch.getLabel() +
+             "' is not stored: its elements are computed where they are read");
   for (GetOp read : reads) {
     IndexBuilder b(read);
     IRMapping copies;

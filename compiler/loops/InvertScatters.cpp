@@ -4,8 +4,8 @@
 //     update add %out[%i, %j], %v     =>      %sum = loop reduce(%p) { yield %v }
 //   }                                         set %out[%i, %j], (get %out[%i, %j]) + %sum
 //
-// So it runs as the same computation does when it is written as a map with a reduction. A scatter at
-// computed indices is left to each target, and so is one whose values must be combined in order.
+// So it runs as the same computation does when it is written as a map with a reduction. A scatter
+// at computed indices is left to each target, and so is one whose values must be combined in order.
 #include "codegen/common/Remarks.h"
 #include "compiler/Passes.h"
 #include "compiler/loops/Scatters.h"
@@ -66,7 +66,9 @@ static void invert(UpdateOp update) {
 namespace {
 
 struct InvertScattersPass : impl::InvertScattersBase<InvertScattersPass> {
-  void runOnOperation() override { llvm::for_each(findUnscheduledScatters(getOperation()), invert); }
+  void runOnOperation() override {
+    llvm::for_each(findUnscheduledScatters(getOperation()), invert);
+  }
 };
 
 } // namespace

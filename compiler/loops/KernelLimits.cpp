@@ -19,7 +19,9 @@ namespace opsmith {
 #define GEN_PASS_DEF_KERNELLIMITS
 #include "compiler/Passes.h.inc"
 
-void noteReach(IndexBuilder &b, Value low, Value high) { b.runtime("reach", {b.frame(), low, high}); }
+void noteReach(IndexBuilder &b, Value low, Value high) {
+  b.runtime("reach", {b.frame(), low, high});
+}
 
 void checkThreadLoop(IndexBuilder &b, Bounds &bounds, ValueRange axes, StringRef action) {
   for (Value axis : axes) {

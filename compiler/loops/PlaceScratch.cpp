@@ -7,8 +7,8 @@
 //                                           loop parallel(%i < %m) {
 //                                             %row = scratch [%n] at 0
 //
-// A scratch inside a loop is in the memory of the thread that runs the iteration. Any other is in an
-// *area*, which all threads share. Both are stacks: a scratch lies after those that are still in
+// A scratch inside a loop is in the memory of the thread that runs the iteration. Any other is in
+// an *area*, which all threads share. Both are stacks: a scratch lies after those that are still in
 // scope, and statements that run one after another use the same bytes. A scratch of the def itself
 // has an area of its own, so that it takes no memory in a call that skips its users.
 #include "codegen/common/Memory.h"
@@ -40,7 +40,8 @@ static Expr bytesOf(ScratchOp scratch) {
   return bytes;
 }
 
-/// The ops that the scratch is needed for: itself, or for one of the def, each statement that uses it.
+/// The ops that the scratch is needed for: itself, or for one of the def, each statement that uses
+/// it.
 static SetVector<Operation *> findOccasions(ScratchOp scratch) {
   if (!isa<DefOp>(scratch->getParentOp()))
     return {llvm::from_range, ArrayRef<Operation *>(scratch)};
@@ -65,7 +66,8 @@ static void reserve(IndexBuilder &b, Bounds &bounds, ScratchOp scratch, const Pl
     if (place.area)
       b.runtime("reserve_area", {b.frame(), b.index(*place.area), end});
     else
-      b.runtime("reserve", {b.frame(), end, bounds.bound(countIterations(axesAround(scratch))).high});
+      b.runtime("reserve",
+                {b.frame(), end, bounds.bound(countIterations(axesAround(scratch))).high});
   });
 }
 
@@ -78,7 +80,8 @@ static void placeIn(Block &block, Place place) {
     if (!scratch)
       continue;
     for (Operation *occasion : findOccasions(scratch))
-      emitInPrologue(occasion, [&](IndexBuilder &b, Bounds &bounds) { reserve(b, bounds, scratch, place); });
+      emitInPrologue(occasion,
+                     [&](IndexBuilder &b, Bounds &bounds) { reserve(b, bounds, scratch, place); });
     Values operands = scratch.getIndices();
     scratch.setOffsetAttr(place.offset.store(op.getContext(), operands));
     scratch.getIndicesMutable().assign(operands);

@@ -31,9 +31,10 @@ static void reserveTiles(IndexBuilder &b, Bounds &bounds, ContractOp contract,
     int64_t parts = isa<ComplexType>(type) ? 2 : 1;
     int64_t width = isHalf(type) ? byteWidth(b.getF32Type()) : byteWidth(type) / parts;
     // Each thread that shares the tasks or the runs around the root may come here by itself.
-    Value callers = contract->getParentOfType<RunsOp>()
-                        ? b.index(INT64_MAX)
-                        : bounds.bound(countIterations(axesAround(rootOf(contract)->getParentOp()))).high;
+    Value callers =
+        contract->getParentOfType<RunsOp>()
+            ? b.index(INT64_MAX)
+            : bounds.bound(countIterations(axesAround(rootOf(contract)->getParentOp()))).high;
     b.runtime("reserve_tiles", {b.frame(), sizes, b.index(width), b.index(parts), callers});
   });
 }

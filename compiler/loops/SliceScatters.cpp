@@ -5,8 +5,8 @@
 //   }                                              loop sequential(%i, %y) { update add ... }
 //
 // Two iterations may hit one element, but not if they differ in an axis that is itself a subscript,
-// such as `%c`: each value of it owns a slice. The slice is initialized and then accumulated while it
-// is still in the cache. The axis of the last subscript stays inside, to be vectorized. Halves
+// such as `%c`: each value of it owns a slice. The slice is initialized and then accumulated while
+// it is still in the cache. The axis of the last subscript stays inside, to be vectorized. Halves
 // accumulate in scratch, which holds them as f32, so that they round once.
 #include "compiler/Passes.h"
 #include "compiler/loops/Scatters.h"

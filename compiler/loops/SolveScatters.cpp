@@ -29,8 +29,8 @@ namespace opsmith {
 
 namespace {
 
-/// The equation of subscript `number`, as `coefficient(x) * x + coefficient(y) * y == residual`. The
-/// axis x may be null.
+/// The equation of subscript `number`, as `coefficient(x) * x + coefficient(y) * y == residual`.
+/// The axis x may be null.
 struct SolvedSubscript {
   unsigned number;
   LinearForm form;

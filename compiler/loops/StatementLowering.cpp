@@ -175,8 +175,9 @@ Exprs StatementLowering::indicesFor(const Access &access) const {
                                 [&](const Expr &index) { return translate(index); });
 }
 
-/// An access is masked where it has an `else`. So is one at a loaded index, although the call checks
-/// those first: a GPU cannot always wait for that check, and another thread may change the index.
+/// An access is masked where it has an `else`. So is one at a loaded index, although the call
+/// checks those first: a GPU cannot always wait for that check, and another thread may change the
+/// index.
 Value StatementLowering::maskFor(const Access &access) {
   Value mask;
   if (access.tensor.getOptional())

@@ -11,8 +11,8 @@ class StatementLowering {
 public:
   /// `views` has the view of each of the def's tensors. `runs` is the one that the builder inserts
   /// into, if the statement has lists.
-  StatementLowering(IndexBuilder &builder, const Statement &statement,
-                    const mlir::IRMapping &views, RunsOp runs)
+  StatementLowering(IndexBuilder &builder, const Statement &statement, const mlir::IRMapping &views,
+                    RunsOp runs)
       : b(builder), statement(statement), runs(runs), values(views) {}
 
   /// Emits the statement as one loop.

@@ -43,8 +43,8 @@ Memory findMemory(IndexBuilder &b, View view, const FrameLayout &layout) {
     return findScratch(b, scratch, layout);
   ParameterAttr tensor = view.getParameter();
   StringRef name = view.getName();
-  Memory memory{readSlot(b, layout.ofParameter(tensor), b.pointerType(), name + "_data"),
-                b.index(0), {}, {}};
+  Memory memory{
+      readSlot(b, layout.ofParameter(tensor), b.pointerType(), name + "_data"), b.index(0), {}, {}};
   for (unsigned dim = 0; dim < namedRank(tensor); ++dim)
     memory.strides.push_back(
         readSlot(b, layout.ofStride(tensor, dim), b.getIndexType(), name + "_stride" + Twine(dim)));
@@ -83,7 +83,8 @@ void Addresses::addPack(Offset &offset, const Subscript &subscript, Value stride
     b.runtime("resize_pack", {others, pack, b.index(1)});
     pack = others;
   }
-  offset.start = offset.start + Value(PackOffsetOp::create(b, pack, strides, cursors.size(subscript.index)));
+  offset.start =
+      offset.start + Value(PackOffsetOp::create(b, pack, strides, cursors.size(subscript.index)));
 }
 
 void Addresses::addCursor(ViewAccess access) {

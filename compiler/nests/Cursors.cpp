@@ -43,7 +43,9 @@ Values Cursors::emitExtents(Operation *loop) {
   auto isComputed = [](Value leaf) {
     return !isa<BlockArgument>(leaf) || !isa<DefOp>(leaf.getParentBlock()->getParentOp());
   };
-  bool isEarly = !loop->getParentOfType<RunsOp>() && llvm::none_of(counts, [&](const Expr &count) { return count.hasLeaf(isComputed); });
+  bool isEarly = !loop->getParentOfType<RunsOp>() && llvm::none_of(counts, [&](const Expr &count) {
+    return count.hasLeaf(isComputed);
+  });
   bool varies = llvm::any_of(counts, [&](const Expr &count) { return variables.occurIn(count); });
   IndexBuilder &b = isEarly ? prologue : varies ? inner : outer;
   auto emit = [&](const Expr &count) { return isEarly ? emitExpr(b, count) : b(evaluate(count)); };
@@ -60,9 +62,8 @@ Values Cursors::emitExtents(Operation *loop) {
 }
 
 NestOp Cursors::nest(Operation *loop, function_ref<void()> fill) {
-  auto ordered = llvm::map_to_vector(axesLike(axesOf(loop)), [](const Axis &axis) {
-    return axis.kind == AxisKind::Sequential;
-  });
+  auto ordered = llvm::map_to_vector(
+      axesLike(axesOf(loop)), [](const Axis &axis) { return axis.kind == AxisKind::Sequential; });
   Values extents = emitExtents(loop);
   auto nest = NestOp::create(inner, extents, ordered);
   levels.push_back({nest, axesOf(loop)});
@@ -105,14 +106,14 @@ Value Cursors::cursor(const Offset &offset, const Twine &name,
                       function_ref<CursorAttr(Value)> describe, bool isWritten) {
   Value value = offset.start;
   for (Level &level : levels) {
-    if (llvm::none_of(level.axes, [&](Value axis) { return offset.steps.contains(axis); }))
+    if (llvm::none_of(level.axes, [&](Value axis) { return offset.rounds.contains(axis); }))
       continue;
     Values steps;
     for (auto [axis, extent] : llvm::zip(level.axes, level.nest.getExtents()))
-      steps.push_back(offset.steps.contains(axis) ? offset.steps.lookup(axis)
-                                                  : outer.zero(extent.getType()));
-    BlockArgument own =
-        level.nest.addCursor(value, steps, describe(level.axes.back()), named(name, inner.getLoc()));
+      steps.push_back(offset.rounds.contains(axis) ? offset.steps.lookup(axis)
+                                                   : outer.zero(extent.getType()));
+    BlockArgument own = level.nest.addCursor(value, steps, describe(level.axes.back()),
+                                             named(name, inner.getLoc()));
     if (isWritten && !level.firstWritten)
       level.firstWritten = own;
     value = own;
@@ -165,8 +166,9 @@ Index Cursors::evaluate(const Expr &expr) {
   addTerm(offset, expr, outer.index(1));
   Value &known = levels.back().indices[expr];
   if (!known)
-    known = cursor(offset, "index",
-                   [&](Value lastAxis) { return describePace(0, form->coefficients.lookup(lastAxis)); });
+    known = cursor(offset, "index", [&](Value lastAxis) {
+      return describePace(0, form->coefficients.lookup(lastAxis));
+    });
   return addRest(known, offset);
 }
 

@@ -15,7 +15,8 @@ mlir::Value addressOfPack(IndexBuilder &builder, const Expr &pack, const FrameLa
 /// follows all but the rest, which are the parts that are not linear in the axes.
 struct Offset {
   Index start;
-  llvm::SmallDenseMap<mlir::Value, mlir::Value> steps = llvm::SmallDenseMap<mlir::Value, mlir::Value>();
+  llvm::SmallDenseMap<mlir::Value, mlir::Value> steps =
+      llvm::SmallDenseMap<mlir::Value, mlir::Value>();
   llvm::SmallVector<std::pair<Expr, mlir::Value>, 1> rest = {};
 };
 
@@ -42,7 +43,8 @@ public:
   /// Adds `index * stride` to an offset. The stride is defined before the nests.
   void addTerm(Offset &offset, const Expr &index, mlir::Value stride);
   /// Emits the cursor of an offset. `describe` gets the last axis of each nest that it moves in. A
-  /// nest's first cursor that `isWritten` becomes its first of all, since loops are ordered by that.
+  /// nest's first cursor that `isWritten` becomes its first of all, since loops are ordered by
+  /// that.
   mlir::Value cursor(const Offset &offset, const llvm::Twine &name,
                      llvm::function_ref<CursorAttr(mlir::Value lastAxis)> describe,
                      bool isWritten = false);

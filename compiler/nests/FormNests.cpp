@@ -7,8 +7,8 @@
 //   }                                          write %v to %y[%to]
 //
 // Each loop becomes one nest, and each offset or index that is linear in the axes a cursor. A
-// reduction or a `contract` becomes a `fold` around its nest. The body of `runs`, and that of a loop
-// of tasks, becomes a function that the runtime calls.
+// reduction or a `contract` becomes a `fold` around its nest. The body of `runs`, and that of a
+// loop of tasks, becomes a function that the runtime calls.
 //
 // It decides nothing about speed, and is the same for every target.
 #include "codegen/common/Memory.h"

@@ -33,7 +33,8 @@ static void moveInto(func::FuncOp function, Block &block, DefOp def, const Frame
     if (isDefinedIn(function, value) || own.contains(value))
       return own.lookupOrDefault(value);
     if (auto argument = dyn_cast<BlockArgument>(value)) {
-      own.map(value, SlotOp::create(b, value.getLoc(), value.getType(), slotOf(argument, def, layout)));
+      own.map(value,
+              SlotOp::create(b, value.getLoc(), value.getType(), slotOf(argument, def, layout)));
     } else {
       llvm::for_each(value.getDefiningOp()->getOperands(), bringIn);
       b.clone(*value.getDefiningOp(), own);
@@ -63,8 +64,9 @@ static void outlineTasks(LoopOp tasks, DefOp def, const FrameLayout &layout, con
   }
   moveInto(function, *tasks.getBody(), def, layout);
   IndexBuilder b(tasks);
-  b.runtime("tasks", {b.frame(), addressOf(b, function), emitExpr(b, countIterations(tasks.getAxes())),
-                      emitExpr(b, {*tasks.getCost(), tasks.getIndices()})});
+  b.runtime("tasks",
+            {b.frame(), addressOf(b, function), emitExpr(b, countIterations(tasks.getAxes())),
+             emitExpr(b, {*tasks.getCost(), tasks.getIndices()})});
   tasks.erase();
 }
 
@@ -72,9 +74,9 @@ static void outlineRuns(RunsOp runs, DefOp def, const FrameLayout &layout, const
   func::FuncOp function = createEntry(def.getLoc(), name);
   moveInto(function, *runs.getBody(), def, layout);
   IndexBuilder b(runs);
-  b.runtimeOrReturn("runs", {b.frame(), addressOf(b, function),
-                             b.index(static_cast<int64_t>(runs.getLists())),
-                             b.index(runs.getShared())});
+  b.runtimeOrReturn("runs",
+                    {b.frame(), addressOf(b, function),
+                     b.index(static_cast<int64_t>(runs.getLists())), b.index(runs.getShared())});
   runs.erase();
 }
 

@@ -55,7 +55,8 @@ void LoopLowering::lower(Operation &op) {
     lowerAccess(ViewAccess(&op));
   } else if (auto failure = dyn_cast<FailIfOp>(op)) {
     Value condition = lookUp(failure.getCondition());
-    refuseIf(b, condition, failure.getReason(), failure.getMessage(), lookUpAll(failure.getValues()), 0);
+    refuseIf(b, condition, failure.getReason(), failure.getMessage(),
+             lookUpAll(failure.getValues()), 0);
   } else if (!isa<ExprOp, ScratchOp>(op)) {
     copy(op);
   }
@@ -126,7 +127,8 @@ void LoopLowering::lowerLoop(LoopOp loop) {
 }
 
 void LoopLowering::lowerReduction(LoopOp loop) {
-  auto fold = FoldOp::create(b, loop.getResultTypes(), lookUpAll(loop.getInits()), /*has_tiles=*/false);
+  auto fold =
+      FoldOp::create(b, loop.getResultTypes(), lookUpAll(loop.getInits()), /*has_tiles=*/false);
   b.createBlock(&fold.getRegion());
   cursors.nest(loop, [&] { TakeOp::create(b, lowerBody(loop)); });
   loop.getCombine().cloneInto(&fold.getCombine(), values);

@@ -30,8 +30,7 @@ static Value readByValue(IndexBuilder &b, PassedAttr passed, Value pointer) {
 static Type returnedType(ExternOp routine, PassedAttr returned) {
   if (returned.is(Passing::Status))
     return routine.getInteger();
-  Type type =
-      View(routine.getTarget(returned)).getElementType();
+  Type type = View(routine.getTarget(returned)).getElementType();
   return isa<FloatType>(type) ? type : IntegerType::get(type.getContext(), 8 * byteWidth(type));
 }
 

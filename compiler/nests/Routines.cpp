@@ -166,8 +166,7 @@ void RoutineEmitter::describeTensors(Value argument, PassedAttr passed) {
   Value source = routine.getSource(passed), target = routine.getTarget(passed), described;
   View tensor(target ? target : source);
   if (source)
-    set(argument, offsetof(RoutineArgument, source),
-        described = describeTensor(View(source)));
+    set(argument, offsetof(RoutineArgument, source), described = describeTensor(View(source)));
   if (target)
     set(argument, offsetof(RoutineArgument, target),
         target == source ? described : describeTensor(tensor));

@@ -5,8 +5,8 @@
 
 namespace opsmith {
 
-/// Replaces the `extern` by code that plans it before `first`, and runs it where it stood. `lapack` is a file, or empty for
-/// the default.
+/// Replaces the `extern` by code that plans it before `first`, and runs it where it stood. `lapack`
+/// is a file, or empty for the default.
 void formRoutine(mlir::Operation *first, ExternOp routine, const FrameLayout &layout,
                  llvm::StringRef lapack);
 

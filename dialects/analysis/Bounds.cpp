@@ -42,7 +42,8 @@ static Index applyBinary(ExprKind kind, Index lhs, Index rhs) {
   }
 }
 
-Index applyOperator(IndexBuilder &builder, const Expr &expr, function_ref<Index(const Expr &)> evaluate) {
+Index applyOperator(IndexBuilder &builder, const Expr &expr,
+                    function_ref<Index(const Expr &)> evaluate) {
   if (expr.is(ExprKind::Constant))
     return builder.index(expr.getNumber());
   Index result = evaluate(expr[0]);
@@ -135,7 +136,8 @@ Bounds::Interval Bounds::boundLinear(const LinearForm &form) {
     Index factor = evaluateExactly(coefficient), atFirst = b.index(0);
     if (!range.low.isConstant(0))
       atFirst = checked(CheckedKind::Mul, factor, bound(range.low).low);
-    Index end = variables.occurIn(range.high) ? bound(range.high).high : evaluateExactly(range.high);
+    Index end =
+        variables.occurIn(range.high) ? bound(range.high).high : evaluateExactly(range.high);
     Index atLast = checked(CheckedKind::Mul, factor, end - 1);
     bool rises = coefficient.is(ExprKind::Constant) && coefficient.getNumber() >= 0;
     sum.low = checked(CheckedKind::Add, sum.low, rises ? atFirst : atLast.min(atFirst));
@@ -148,7 +150,7 @@ Bounds::Interval Bounds::boundNonlinear(const Expr &expr) {
   Interval x = bound(expr[0]);
   if (expr.is(ExprKind::Neg) || expr.is(ExprKind::Abs)) {
     Interval negated{checked(CheckedKind::Sub, b.index(0), x.high),
-                  checked(CheckedKind::Sub, b.index(0), x.low)};
+                     checked(CheckedKind::Sub, b.index(0), x.low)};
     if (expr.is(ExprKind::Neg))
       return negated;
     return {x.low.max(negated.low).max(0), x.high.max(negated.high)};

@@ -1,9 +1,9 @@
 // Emits code that evaluates index expressions, or bounds them over the ranges of their axes.
 //
-// For `%x[%i - %k, 2 * %j]` in a loop over `%i < %m` and `%j < %n`, the bounds of the subscripts are
-// the box that the loop reads: `[-%k, %m - 1 - %k]` by `[0, 2 * (%n - 1)]`. They are values that a
-// call computes from its sizes. The range checks compare them with the extents, scratch is sized by
-// them, and a GPU chooses the width of its indices from them.
+// For `%x[%i - %k, 2 * %j]` in a loop over `%i < %m` and `%j < %n`, the bounds of the subscripts
+// are the box that the loop reads: `[-%k, %m - 1 - %k]` by `[0, 2 * (%n - 1)]`. They are values
+// that a call computes from its sizes. The range checks compare them with the extents, scratch is
+// sized by them, and a GPU chooses the width of its indices from them.
 #ifndef OPSMITH_DIALECTS_ANALYSIS_BOUNDS_H
 #define OPSMITH_DIALECTS_ANALYSIS_BOUNDS_H
 
@@ -18,17 +18,18 @@ namespace opsmith {
 Index applyOperator(IndexBuilder &builder, const Expr &expr,
                     llvm::function_ref<Index(const Expr &)> evaluate);
 
-/// Evaluates an expression whose leaves are all in scope, with wrapping arithmetic. A pack gives its
-/// element count, and a null condition is true.
+/// Evaluates an expression whose leaves are all in scope, with wrapping arithmetic. A pack gives
+/// its element count, and a null condition is true.
 Index emitExpr(IndexBuilder &builder, const Expr &expr);
 
 /// Emits `refuse_if`. `blamed` has a bit for each parameter to describe.
 void refuseIf(IndexBuilder &builder, mlir::Value condition, Refusal reason,
               const llvm::Twine &message, llvm::ArrayRef<mlir::Value> values, uint64_t blamed);
 
-/// Bounds expressions over all values of the axes in an op, and notes any arithmetic that goes wrong
-/// on the way. An axis may have a range that depends on outer axes. Over constant ranges the bounds
-/// are exact for a linear expression, and for one in which each axis occurs once outside `mod`.
+/// Bounds expressions over all values of the axes in an op, and notes any arithmetic that goes
+/// wrong on the way. An axis may have a range that depends on outer axes. Over constant ranges the
+/// bounds are exact for a linear expression, and for one in which each axis occurs once outside
+/// `mod`.
 class Bounds {
 public:
   /// Both ends are included.

@@ -32,14 +32,14 @@ void Statement::addAccesses(Operation *user) {
 
 void Statement::addAccess(Operation *user, Value tensor, ArrayRef<Expr> indices, bool guarded) {
   ParameterAttr parameter = def.getTensor(tensor);
-  accesses.push_back(
-      {user, tensor, parameter, subscriptsOf(def, parameter, indices), !isa<LoadOp>(user), guarded});
+  accesses.push_back({user, tensor, parameter, subscriptsOf(def, parameter, indices),
+                      !isa<LoadOp>(user), guarded});
 }
 
 ArrayRef<Access> Statement::getAccessesOf(Operation *user) const {
-  return getAccesses()
-      .drop_front(firstAccesses.lookup(user))
-      .take_while([&](const Access &access) { return access.op == user; });
+  return getAccesses().drop_front(firstAccesses.lookup(user)).take_while([&](const Access &access) {
+    return access.op == user;
+  });
 }
 
 Value Statement::getItemAxis() const {

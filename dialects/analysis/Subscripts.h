@@ -1,7 +1,7 @@
 // The subscripts of an access, taken apart so that each is one index with one extent.
 //
-// `%x[%b, (%c, %k)]` on a tensor `T[*%batch, (%n, %m)]` has three: `%b` into the pack, `%c` into `%n`
-// with a scale of `%m`, and `%k` into `%m`.
+// `%x[%b, (%c, %k)]` on a tensor `T[*%batch, (%n, %m)]` has three: `%b` into the pack, `%c` into
+// `%n` with a scale of `%m`, and `%k` into `%m`.
 #ifndef OPSMITH_DIALECTS_ANALYSIS_SUBSCRIPTS_H
 #define OPSMITH_DIALECTS_ANALYSIS_SUBSCRIPTS_H
 

@@ -137,9 +137,9 @@ static LogicalResult verifyAccess(Op op) {
   Exprs dims = view.getDims();
   fits &= dims.size() == indices.size();
   for (auto [dim, index] : llvm::zip(dims, indices))
-    fits &= index.isIndex() ||
-            (index.is(ExprKind::Factors) &&
-             index.getOperands().size() == (dim.isPack() ? 2 : factorsOf(view.getDef(), dim).size()));
+    fits &= index.isIndex() || (index.is(ExprKind::Factors) &&
+                                index.getOperands().size() ==
+                                    (dim.isPack() ? 2 : factorsOf(view.getDef(), dim).size()));
   return fits ? success() : op.emitOpError() << "needs a subscript for each dimension of the view";
 }
 

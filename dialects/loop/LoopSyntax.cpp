@@ -103,7 +103,8 @@ ParseResult LoopOp::parse(OpAsmParser &parser, OperationState &state) {
     return failure();
   if (body.empty())
     body.emplaceBlock();
-  return succeeded(parser.parseOptionalKeyword("combine")) ? parser.parseRegion(combine) : success();
+  return succeeded(parser.parseOptionalKeyword("combine")) ? parser.parseRegion(combine)
+                                                           : success();
 }
 
 void LoopOp::print(OpAsmPrinter &printer) {
@@ -124,10 +125,9 @@ void LoopOp::print(OpAsmPrinter &printer) {
     });
     printer << ") : " << getResultTypes();
   }
-  printer.printOptionalAttrDictWithKeyword((*this)->getAttrs(),
-                                           {getKindsAttrName(), getLowsAttrName(),
-                                            getHighsAttrName(), getCostAttrName(),
-                                            getOperandSegmentSizeAttr()});
+  printer.printOptionalAttrDictWithKeyword(
+      (*this)->getAttrs(), {getKindsAttrName(), getLowsAttrName(), getHighsAttrName(),
+                            getCostAttrName(), getOperandSegmentSizeAttr()});
   (printer << ' ').printRegion(getRegion(), /*printEntryBlockArgs=*/false);
   if (isReduction())
     (printer << " combine ").printRegion(getCombine());

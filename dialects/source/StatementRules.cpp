@@ -62,7 +62,8 @@ static LogicalResult verifyLists(const Statement &statement) {
         continue;
       unsigned position = cast<BlockArgument>(leaf).getArgNumber();
       if (def.isEach(position) &&
-          (!axis || rangeOf(axis).high != fromSignature(def, def.findEachOwner(position).getLength())))
+          (!axis ||
+           rangeOf(axis).high != fromSignature(def, def.findEachOwner(position).getLength())))
         return op->emitError() << "'%" << def.getArgumentName(position)
                                << "' has a value only in a map over the items of its list";
     }
@@ -132,7 +133,8 @@ static LogicalResult verifySlices(const Statement &statement) {
                              : " must be written 'at' each axis of the 'for', in a dimension that "
                                "the axis runs over");
     for (const Access &other : statement.getAccesses())
-      if (other.tensor == write.tensor && !keepsToSlice(other.subscripts, write.subscripts, statement.getAxes()))
+      if (other.tensor == write.tensor &&
+          !keepsToSlice(other.subscripts, write.subscripts, statement.getAxes()))
         return other.op->emitError()
                << quoted(other.tensor) << " is being written, so an iteration "
                << "of the 'for' may use only its own slice of it";

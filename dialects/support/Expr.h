@@ -1,8 +1,8 @@
 // Index expressions, as analyses and transformations see them.
 //
-// An op stores an expression as an `ExprAttr`, whose leaves number that op's own operands. An `Expr`
-// has the SSA values themselves as its leaves, so expressions of different ops can be compared and
-// combined. Like the attribute, it is never folded beyond dropping zeros and ones.
+// An op stores an expression as an `ExprAttr`, whose leaves number that op's own operands. An
+// `Expr` has the SSA values themselves as its leaves, so expressions of different ops can be
+// compared and combined. Like the attribute, it is never folded beyond dropping zeros and ones.
 #ifndef OPSMITH_DIALECTS_SUPPORT_EXPR_H
 #define OPSMITH_DIALECTS_SUPPORT_EXPR_H
 

@@ -6,7 +6,7 @@
 // thread takes several *lanes*, in the first of these ways that fits:
 //
 // - Tiled: a read is scattered along the innermost axis, and dense along another. A block takes a
-//   tile of those two, and turns it in shared memory.
+//   tile of those two, and transposes it in shared memory.
 // - Dense: the lanes are neighbours on the innermost axis, and one aligned access serves them all.
 // - Spread: the lanes are far apart, on whichever axis wastes the fewest. Each lane's access is
 //   then as coalesced as that of a thread with one element.
@@ -45,7 +45,7 @@ static double fill_of(int64_t extent, int64_t size) {
 // eighth of each sector, so a tile that is emptier than that gains nothing.
 static int64_t find_tile_axis(const Axes *axes) {
   for (int64_t c = 0; c < axes->cursors; ++c) {
-    if (!has_role(axes, c, CURSOR_STAGED) || plan_distance(axes->plan, 0, c) < SECTOR_BYTES)
+    if (!has_role(axes, c, CURSOR_SHARED) || plan_distance(axes->plan, 0, c) < SECTOR_BYTES)
       continue;
     int64_t best = 0;
     uint64_t least = SECTOR_BYTES;

@@ -58,10 +58,10 @@ enum { CURSOR_ROLES, CURSOR_WIDTH, CURSOR_BASE, CURSOR_WORDS };
 enum {
   CURSOR_DENSE = 1,  // one access serves all lanes, if they adjoin and are aligned
   CURSOR_STEADY = 2, // it decides a loop's length, so a thread's lanes must share its value
-  CURSOR_STAGED = 4, // the tiled form reads it through shared memory
+  CURSOR_SHARED = 4, // the tiled form reads it through shared memory
 };
 
-// A kernel's functions are named by these suffixes. One with no CURSOR_STAGED is never tiled.
+// A kernel's functions are named by these suffixes. One with no CURSOR_SHARED is never tiled.
 enum { FORM_WIDE = 1, FORM_TILED = 2, FORMS = 4 };
 static const char *const form_suffixes[FORMS] = {"_flat_32", "_flat_64", "_tiled_32", "_tiled_64"};
 

@@ -1,7 +1,7 @@
 // Runs the tasks of a blocked loop, such as the blocks of rows of an attention.
 //
-// Either threads share the tasks, and each loop in a task runs on one thread. Or one thread runs the
-// tasks in turn, and the loops in each have the threads. The results are the same.
+// Either threads share the tasks, and each loop in a task runs on one thread. Or one thread runs
+// the tasks in turn, and the loops in each have the threads. The results are the same.
 #include "runtime/loops/threads.h"
 
 // Threads share the tasks if that keeps them busy for this part of the time.

@@ -115,8 +115,8 @@ void *opsmith_rt_area(int64_t *frame, int64_t number) {
   return has_bit(call->reserved_areas, number) ? call->areas[number] : NULL;
 }
 
-// A call that was made inside one of the host's teams has reserved for one thread. In any other call,
-// the team around this thread is the call's own.
+// A call that was made inside one of the host's teams has reserved for one thread. In any other
+// call, the team around this thread is the call's own.
 void *opsmith_rt_thread_scratch(int64_t *frame) {
   Call *call = call_of(frame);
   return call->scratch +

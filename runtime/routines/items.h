@@ -21,7 +21,7 @@ static inline int64_t greatest_integer(const Routine *routine) {
   return INT64_MAX >> (64 - routine->integer_bits);
 }
 
-// The tensor that the routine is given, unless the argument is staged.
+// The tensor that the routine is given, unless the argument is copied.
 static inline const Strided *home_of(const RoutineArgument *argument) {
   return argument->target ? argument->target : argument->source;
 }
@@ -53,15 +53,15 @@ static inline bool has_leading(const Routine *routine, const RoutineArgument *ar
   return argument + 1 < routine->arguments + routine->count && argument[1].role == ROLE_LEADING;
 }
 
-// The room that a staged item has along a dimension. Lines that lay a multiple of 1 KB apart would
+// The room that a copied item has along a dimension. Lines that lay a multiple of 1 KB apart would
 // share a few of the cache's sets.
-static inline int64_t staged_extent(const Routine *routine, const RoutineArgument *argument,
+static inline int64_t copied_extent(const Routine *routine, const RoutineArgument *argument,
                                     int64_t order) {
   enum { ALIASING_BYTES = 1024 };
   int64_t extent = item_extent(argument, item_dim(routine, argument, order));
   int64_t width = width_of(argument);
   bool pads = order == 0 && extent && extent % (ALIASING_BYTES / width) == 0;
-  return pads && has_leading(routine, argument) && argument->is_staged ? extent + LINE_BYTES / width
+  return pads && has_leading(routine, argument) && argument->is_copied ? extent + LINE_BYTES / width
                                                                        : extent;
 }
 

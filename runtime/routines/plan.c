@@ -110,16 +110,16 @@ static OpsmithStatus place_tensor(const Call *call, const Routine *routine,
                                   RoutineArgument *argument) {
   RoutineArgument *next = argument + 1;
   bool leads = has_leading(routine, argument);
-  argument->is_staged = !is_in_layout(routine, argument, leads ? next->value : NULL);
+  argument->is_copied = !is_in_layout(routine, argument, leads ? next->value : NULL);
   argument->item_bytes = width_of(argument);
   for (int64_t order = 0; order < argument->item_rank; ++order)
-    if (__builtin_mul_overflow(argument->item_bytes, staged_extent(routine, argument, order),
+    if (__builtin_mul_overflow(argument->item_bytes, copied_extent(routine, argument, order),
                                &argument->item_bytes))
       return opsmith_rt_fail(call, OPSMITH_ERROR_OVERFLOW, "the byte count of '%s' overflows",
                              home_of(argument)->name);
   // LAPACK refuses a leading dimension of 0, even for an empty matrix.
-  int64_t line = leads ? staged_extent(routine, argument, 0) : 0;
-  if (leads && argument->is_staged)
+  int64_t line = leads ? copied_extent(routine, argument, 0) : 0;
+  if (leads && argument->is_copied)
     next->value[0] = line ? line : 1;
   return leads && next->value[0] > greatest_integer(routine)
              ? refuse_integer(call, routine, "a leading dimension", (double)next->value[0])
@@ -175,12 +175,12 @@ static OpsmithStatus ask_for_workspace(const Call *call, Routine *routine) {
 }
 
 static void share_batch(Call *call, Routine *routine) {
-  double bytes = 0, staged_bytes = 0, most_elements = 0;
+  double bytes = 0, copied_bytes = 0, most_elements = 0;
   for (int64_t i = 0; i < routine->count; ++i) {
     const RoutineArgument *argument = &routine->arguments[i];
     double own = (double)argument->item_bytes;
     bytes += own;
-    staged_bytes += argument->source || argument->is_staged ? own : 0;
+    copied_bytes += argument->source || argument->is_copied ? own : 0;
     if (own > most_elements * (double)width_of(argument))
       most_elements = own / (double)width_of(argument);
   }
@@ -190,7 +190,7 @@ static void share_batch(Call *call, Routine *routine) {
         least_of(routine->items, opsmith_rt_threads_for(call, (double)routine->items *
                                                                   (call_cost + byte_cost * bytes)));
   if (routine->run_dim >= 0)
-    routine->run = least_of(least_of(routine->run, (int64_t)(RUN_BYTES / (staged_bytes + 1)) + 1),
+    routine->run = least_of(least_of(routine->run, (int64_t)(RUN_BYTES / (copied_bytes + 1)) + 1),
                             divide_up(routine->items, routine->threads * RUNS_PER_THREAD));
 }
 
@@ -201,7 +201,7 @@ static OpsmithStatus allocate_memory(Call *call, Routine *routine) {
     int64_t bytes;
     if (argument->role == ROLE_SCRATCH || argument->role == ROLE_WORKSPACE)
       overflow |= __builtin_mul_overflow(argument->value[0], width_of(argument), &bytes);
-    else if (argument->is_staged)
+    else if (argument->is_copied)
       overflow |= __builtin_mul_overflow(argument->item_bytes, routine->run, &bytes);
     else
       continue;

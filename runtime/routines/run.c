@@ -43,7 +43,7 @@ static void view_tensor(Strided *view, const Routine *routine, const RoutineArgu
 // The same for what the routine is given.
 static void view_given(Strided *view, const Routine *routine, const RoutineArgument *argument,
                        char *memory, int64_t first) {
-  if (!argument->is_staged) {
+  if (!argument->is_copied) {
     view_tensor(view, routine, argument, home_of(argument), first);
     return;
   }
@@ -53,7 +53,7 @@ static void view_given(Strided *view, const Routine *routine, const RoutineArgum
     int64_t dim = item_dim(routine, argument, order);
     view->shape[1 + dim] = item_extent(argument, dim);
     view->strides[1 + dim] = view->strides[0];
-    view->strides[0] *= staged_extent(routine, argument, order);
+    view->strides[0] *= copied_extent(routine, argument, order);
   }
 }
 
@@ -80,7 +80,7 @@ static void copy_items(Call *call, const RoutineArgument *argument, const Stride
 static void fill_given(const Batch *batch, const RoutineArgument *argument, const Strided *given,
                        int64_t first, int64_t count) {
   const Routine *routine = batch->routine;
-  bool copies = argument->source && (argument->is_staged || argument->source != home_of(argument));
+  bool copies = argument->source && (argument->is_copied || argument->source != home_of(argument));
   bool clears = routine->is_skipped && !argument->source;
   for (int64_t dim = 0; copies && dim < argument->item_rank; ++dim)
     clears |= extent_in(argument->source, argument, dim) < given->shape[1 + dim];
@@ -132,7 +132,7 @@ static void run_items(Batch *batch, char *memory, int64_t first, int64_t count) 
   }
   for (int64_t i = 0; i < routine->count; ++i) {
     const RoutineArgument *argument = &routine->arguments[i];
-    if (!argument->is_staged || !argument->target)
+    if (!argument->is_copied || !argument->target)
       continue;
     view_given(&given, routine, argument, memory, first);
     view_tensor(&target, routine, argument, argument->target, first);

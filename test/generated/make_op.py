@@ -181,7 +181,9 @@ class Maker:
             return self.value(c, part, dtype, int(c.chance("is deep", 0.3)))
 
         term = self.line(scope, "mul", dtype, factor(c["left"], 0), factor(c["right"], 1))
-        spelling = c.weigh("spelling", plain=6, scaled=1, three=1, masked=0.7, negated=0.5 * (dtype != BOOL))
+        spelling = c.weigh(
+            "spelling", plain=6, scaled=1, three=1, masked=0.7, negated=0.5 * (dtype != BOOL)
+        )
         if spelling == "scaled":
             return self.line(scope, "mul", dtype, term, Scalar(self.name("a"), dtype))
         if spelling == "masked":
@@ -210,7 +212,9 @@ class Maker:
         if form in ("two_terms", "two_sums"):
             terms.append(self.product(c["second"], inner, dtype, sides))
         if form == "two_terms":
-            terms = [self.line(inner, c.pick("op", ["add", "sub"][: 1 + (dtype != BOOL)]), dtype, *terms)]
+            terms = [
+                self.line(inner, c.pick("op", ["add", "sub"][: 1 + (dtype != BOOL)]), dtype, *terms)
+            ]
         if form == "weighted":
             # It multiplies the sum and not each term, so it is finite.
             plain = [axis for axis in (row, column) if not has_role(axis.extent, "pack")]

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from simulator import OnGpu
-from support import GPUS, assert_identical, assert_writes, compiled, sample
+from support import GPUS, assert_identical, assert_writes, compiled, numbers, sample
 
 import opsmith
 
@@ -68,7 +68,7 @@ def test_looping_over_a_pack(rng, target):
     for rank in [0, 1, 2, 3, 5, 16]:
         batch = rng.permutation([3, 2, 4, 2, 2, *[1] * 11][:rank])
         assert_as_on_the_cpu(rng, target, "diagonal", inexact(rng, (*map(int, batch), 5)))
-        assert_as_on_the_cpu(rng, target, "everything", inexact(rng, tuple(map(int, batch))))
+        assert_as_on_the_cpu(rng, target, "everything", numbers(rng, tuple(batch), "float32"))
     assert_as_on_the_cpu(rng, target, "everything", inexact(rng, (3, 0)))
 
 

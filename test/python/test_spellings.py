@@ -56,7 +56,12 @@ def test_any_size_and_layout(rng, target, name):
 @pytest.mark.parametrize("target", ["native", "simulator"])
 @pytest.mark.parametrize(
     ("name", "dtype"),
-    [("weighted", "int32"), ("weighted", "complex64"), ("gated", "float16"), ("two_layers", "float16")],
+    [
+        ("weighted", "int32"),
+        ("weighted", "complex64"),
+        ("gated", "float16"),
+        ("two_layers", "float16"),
+    ],
 )
 def test_other_dtypes(rng, target, name, dtype):
     check(rng, target, name, {"q": 1, "m": 30, "n": 41, "k": 9}, dtype)

@@ -60,7 +60,13 @@ def main() -> None:
         calls += [into_its_result(matmul, factors) for factors in products]
         own, *alone = np.min([[best_seconds(call) for call in calls] for _ in range(ROUNDS)], 0)
         shape = "x".join(map(str, np.shape(arguments[0])))
-        cells = [name, shape, f"{own * 1e6:,.0f}", f"{sum(alone) * 1e6:,.0f}", f"{own / sum(alone):.2f}"]
+        cells = [
+            name,
+            shape,
+            f"{own * 1e6:,.0f}",
+            f"{sum(alone) * 1e6:,.0f}",
+            f"{own / sum(alone):.2f}",
+        ]
         print("| " + " | ".join(cells) + " |", flush=True)
 
 

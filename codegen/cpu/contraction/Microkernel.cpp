@@ -147,11 +147,11 @@ static IndexBuilder startBody(func::FuncOp function, ArrayRef<Value *> fields) {
 }
 
 /// Runs down a panel of columns, with the largest tile that the rows still need.
-static void emitPanel(IndexBuilder &b, func::FuncOp microkernel, Value step,
+static void emitPanel(IndexBuilder &b, func::FuncOp microkernel, Value round,
                       const RegisterTile &panel, VectorType type, Shape shape) {
   auto module = microkernel->getParentOfType<ModuleOp>();
   b.loop(b.index(0), panel.rows, b.index(shape.rows), [&](Index row) {
-    b.runtime("fetch_ahead", step);
+    b.runtime("fetch_ahead", round);
     RegisterTile tile = panel;
     tile.left = addBytes(b, panel.left, row * panel.leftPitch);
     tile.sums = addBytes(b, panel.sums, row * panel.sumsPitch);
@@ -240,7 +240,7 @@ static void define(func::FuncOp microkernel, Type element, const CpuTarget &targ
           panel.rights.push_back(
               addBytes(b, whole.right, gaps + (first + number) * target.vectorBytes));
         }
-        emitPanel(b, microkernel, whole.step, panel, VectorType::get(lanes, element), shape);
+        emitPanel(b, microkernel, whole.round, panel, VectorType::get(lanes, element), shape);
       });
       begin = end;
     }

@@ -13,7 +13,7 @@ namespace opsmith {
 /// and of `sums` must have room for whole vectors, and `sums` for whole register tiles of rows.
 struct TileProduct {
   mlir::Value left, right, sums;
-  mlir::Value step; ///< For `opsmith_rt_fetch_ahead`.
+  mlir::Value round; ///< For `opsmith_rt_fetch_ahead`.
   mlir::Value leftPitch, rightPitch, sumsPitch;
   mlir::Value rows, columns, depth;
   mlir::Value adds; ///< An index, which is 0 to overwrite the sums.
@@ -24,7 +24,7 @@ struct TileProduct {
 
   /// In the order of a microkernel's arguments.
   llvm::SmallVector<mlir::Value *> fields() {
-    return {&left,    &right, &sums, &step,   &leftPitch, &rightPitch, &sumsPitch, &rows,
+    return {&left,    &right, &sums, &round,  &leftPitch, &rightPitch, &sumsPitch, &rows,
             &columns, &depth, &adds, &shifts, &shift,     &segment,    &gap};
   }
 };

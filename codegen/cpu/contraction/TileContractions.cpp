@@ -21,7 +21,7 @@
 // The engine does not depend on having threads. Where it runs inside a team, as in a task of a
 // blocked loop or in a shared run of a list, the runtime gives its region one thread.
 //
-// runtime/contraction/tiles.c cuts the boxes, and steps.c hands them out. The nest itself remains
+// runtime/contraction/tiles.c cuts the boxes, and rounds.c hands them out. The nest itself remains
 // for calls that are small, or have one row or column, like a matrix times a vector. Those use
 // nothing often enough to copy it.
 #include "codegen/common/Contraction.h"
@@ -71,9 +71,9 @@ private:
   void plan(int group);
   void emitTasks();
   void describeMemory(int64_t memory, Value base, Value offset, int64_t bytes);
-  void emitStep(Value step, Value scratch);
+  void emitRound(Value round, Value scratch);
   void emitResults(Tile sums);
-  void readBox(int group, Value step);
+  void readBox(int group, Value round);
   void lookUpItems();
   Tile prepareLeft(Tile own);
   Sliding findSliding();
@@ -97,14 +97,15 @@ private:
   std::array<PlanOp, GROUPS> plans;
   std::array<Box, GROUPS> boxes;
   Value tiles;
-  IRMapping items; ///< The pointers that come from tables, in the step at hand.
+  IRMapping items; ///< The pointers that come from tables, in the round at hand.
 };
 
 } // namespace
 
 void ContractionEmitter::run() {
-  Values counts = llvm::map_to_vector(
-      llvm::seq<int>(GROUPS), [&](int group) -> Value { return countOf(b, found.extentsOf(group)); });
+  Values counts = llvm::map_to_vector(llvm::seq<int>(GROUPS), [&](int group) -> Value {
+    return countOf(b, found.extentsOf(group));
+  });
   b.when(isWorthTiling(b, counts), [&] { emitTasks(); }, [&] { moveHere(b, found.nest); });
 }
 
@@ -172,21 +173,21 @@ void ContractionEmitter::emitTasks() {
   clauses.numThreads = b(threads).to(b.getI32Type());
   b.createBlock(&omp::ParallelOp::create(b, clauses).getRegion());
   Value scratch = b.runtime("tile_memory", b.frame(), b.pointerType());
-  Value step = allocateWords(b, step_box(std::ssize(found.cursors) + 1, int64_t{2} * GROUPS));
-  storeWord(b, step, STEP_TASK, b.index(-1));
+  Value round = allocateWords(b, round_box(std::ssize(found.cursors) + 1, int64_t{2} * GROUPS));
+  storeWord(b, round, ROUND_TASK, b.index(-1));
   auto loop = scf::WhileOp::create(b, TypeRange(), ValueRange(), nullptr, nullptr);
   omp::TerminatorOp::create(b);
   b.setInsertionPointToStart(loop.getBeforeBody());
-  scf::ConditionOp::create(b, b(b.runtime("next_step", {step, tiles}, b.getI32Type())) != 0,
+  scf::ConditionOp::create(b, b(b.runtime("next_round", {round, tiles}, b.getI32Type())) != 0,
                            ValueRange());
   b.setInsertionPointToStart(loop.getAfterBody());
-  emitStep(step, scratch);
+  emitRound(round, scratch);
   scf::YieldOp::create(b);
 }
 
-void ContractionEmitter::emitStep(Value step, Value scratch) {
+void ContractionEmitter::emitRound(Value round, Value scratch) {
   for (int group = 0; group < GROUPS; ++group)
-    readBox(group, step);
+    readBox(group, round);
   lookUpItems();
   Value pitch = word(TILES_PITCH);
   Tile sums{addBytes(b, scratch, word(TILES_SUMS)), pitch};
@@ -197,21 +198,21 @@ void ContractionEmitter::emitStep(Value step, Value scratch) {
   TileProduct product{left.base,
                       right.base,
                       sums.base,
-                      step,
+                      round,
                       left.pitch,
                       right.pitch,
                       pitch,
                       boxes[GROUP_ROWS].count,
                       b(boxes[GROUP_COLUMNS].count) * parts,
                       b(boxes[GROUP_DEPTH].count) * parts,
-                      loadWord(b, step, STEP_DEPTH),
+                      loadWord(b, round, ROUND_DEPTH),
                       sliding.shifts,
                       b(sliding.shift) * width,
                       segment.unsignedDiv(target.vectorBytes),
                       b(sliding.gap) * width};
   func::CallOp::create(b, microkernel,
                        llvm::map_to_vector(product.fields(), [](Value *field) { return *field; }));
-  b.when(loadWord(b, step, STEP_IS_LAST) != 0, [&] { emitResults(sums); });
+  b.when(loadWord(b, round, ROUND_IS_LAST) != 0, [&] { emitResults(sums); });
 }
 
 /// The output's cursor becomes the first, since loops are ordered by that.
@@ -226,17 +227,18 @@ void ContractionEmitter::emitResults(Tile sums) {
   });
 }
 
-void ContractionEmitter::readBox(int group, Value step) {
-  int64_t cursors = std::ssize(found.cursors), first = step_box(cursors + 1, group);
+void ContractionEmitter::readBox(int group, Value round) {
+  int64_t cursors = std::ssize(found.cursors), first = round_box(cursors + 1, group);
   Box &box = boxes[group];
   for (int64_t axis = BLOCK_RANK; axis-- > 0;)
-    box.extents.push_back(loadWord(b, step, first + axis));
+    box.extents.push_back(loadWord(b, round, first + axis));
   for (int64_t cursor = 0; cursor < cursors; ++cursor)
-    box.offsets.push_back(loadWord(b, step, first + BLOCK_RANK + 1 + cursor));
+    box.offsets.push_back(loadWord(b, round, first + BLOCK_RANK + 1 + cursor));
   box.count = countOf(b, box.extents);
 }
 
-/// An axis that goes through a table of pointers is in the batch, so one step stays within one item.
+/// An axis that goes through a table of pointers is in the batch, so one round stays within one
+/// item.
 void ContractionEmitter::lookUpItems() {
   for (ItemOp item : collect<ItemOp>(found.nest)) {
     if (std::optional<unsigned> cursor = found.findCursor(item.getOffset()))
@@ -410,7 +412,8 @@ struct TileContractionsPass : impl::TileContractionsBase<TileContractionsPass> {
              "multiplied in registers " +
                  Twine(int{TILE_ROWS}) + " rows and up to " + Twine(int{TILE_DEPTH}) +
                  " terms at a time. Small and skinny calls reduce as written");
-      func::FuncOp microkernel = microkernelFor(getOperation(), found.getPartType(), *target, imports);
+      func::FuncOp microkernel =
+          microkernelFor(getOperation(), found.getPartType(), *target, imports);
       ContractionEmitter(found, microkernel, *target).run();
     }
   }

@@ -156,7 +156,8 @@ static bool canVectorizeRows(NestOp nest, ArrayRef<KnownStep> steps) {
 
 static size_t mostVariantsFor(NestOp nest) {
   if (!nest.isInnermost())
-    return mostVariantsInReduction + llvm::none_of(nest.getBody()->getOps<FoldOp>(), std::mem_fn(&FoldOp::getHasTiles));
+    return mostVariantsInReduction +
+           llvm::none_of(nest.getBody()->getOps<FoldOp>(), std::mem_fn(&FoldOp::getHasTiles));
   return nest.getRole() == NestRole::Tile || takeOf(nest) ? mostVariantsInReduction : mostVariants;
 }
 

@@ -6,7 +6,7 @@
 // CHECK:         opsmith.prepare
 // CHECK:         runtime "cut_tiles"
 // CHECK:         omp.parallel
-// CHECK:           runtime "next_step"
+// CHECK:           runtime "next_round"
 // CHECK-COUNT-2:   attributes {role = #opsmith.role<tile>}
 // CHECK:           call @microkernel.f32(
 // CHECK:           attributes {role = #opsmith.role<tile>}

@@ -1,6 +1,6 @@
 // Takes a thread through a contraction's tasks.
 //
-// Copying a tile waits for memory, and multiplying leaves the memory idle. So while one step is
+// Copying a tile waits for memory, and multiplying leaves the memory idle. So while one round is
 // multiplied, the lines that the next will copy are fetched, a few with each register tile, and so
 // are those that the task's results will go to.
 #include "runtime/core/arithmetic.h"
@@ -21,7 +21,7 @@ typedef struct Ahead {
   int64_t count, done, lines_at_once; // `done` counts bytes of the last footprint's first row
   Footprint footprints[MEMORIES];
 } Ahead;
-_Static_assert(sizeof(Ahead) <= AHEAD_WORDS * sizeof(int64_t), "a step has room for it");
+_Static_assert(sizeof(Ahead) <= AHEAD_WORDS * sizeof(int64_t), "a round has room for it");
 
 static const int64_t *plan_of(const int64_t *tiles, int64_t group) {
   return (const int64_t *)(intptr_t)tiles[TILES_PLANS + group];
@@ -31,8 +31,8 @@ static const int64_t *cut_of(const int64_t *tiles, int64_t group) {
   return tiles + TILES_CUTS + group * CUT_WORDS;
 }
 
-static int64_t *box_of(int64_t *step, const int64_t *tiles, int64_t group) {
-  return step + step_box(plan_of(tiles, 0)[PLAN_CURSORS], group);
+static int64_t *box_of(int64_t *round, const int64_t *tiles, int64_t group) {
+  return round + round_box(plan_of(tiles, 0)[PLAN_CURSORS], group);
 }
 
 static void find_box(int64_t *box, const int64_t *plan, const int64_t *cut, int64_t number) {
@@ -53,29 +53,29 @@ static void find_box(int64_t *box, const int64_t *plan, const int64_t *cut, int6
   }
 }
 
-// They go in the place of the next step's.
-static void find_boxes(int64_t *step, const int64_t *tiles, int64_t task, int64_t depth) {
-  find_box(box_of(step, tiles, GROUPS + GROUP_DEPTH), plan_of(tiles, GROUP_DEPTH),
+// They go in the place of the next round's.
+static void find_boxes(int64_t *round, const int64_t *tiles, int64_t task, int64_t depth) {
+  find_box(box_of(round, tiles, GROUPS + GROUP_DEPTH), plan_of(tiles, GROUP_DEPTH),
            cut_of(tiles, GROUP_DEPTH), depth);
   for (int64_t group = GROUP_COLUMNS; group >= 0 && depth == 0; --group) {
     int64_t count = cut_of(tiles, group)[CUT_BOXES];
-    find_box(box_of(step, tiles, GROUPS + group), plan_of(tiles, group), cut_of(tiles, group),
+    find_box(box_of(round, tiles, GROUPS + group), plan_of(tiles, group), cut_of(tiles, group),
              task % count);
     task /= count;
   }
 }
 
 // Short steps lengthen a row, and the longest axis of the others counts the rows.
-static void add_footprint(int64_t *step, const int64_t *tiles, int64_t memory, int64_t boxes) {
+static void add_footprint(int64_t *round, const int64_t *tiles, int64_t memory, int64_t boxes) {
   static const int64_t groups[MEMORIES][2] = {
       {GROUP_DEPTH, GROUP_ROWS}, {GROUP_COLUMNS, GROUP_DEPTH}, {GROUP_COLUMNS, GROUP_ROWS}};
   const int64_t *about = tiles + TILES_MEMORIES + memory * MEMORY_WORDS;
   int64_t cursor = about[MEMORY_CURSOR];
   uint64_t first =
-      about[MEMORY_BASE] + (uint64_t)box_of(step, tiles, boxes + GROUP_BATCH)[BLOCK_RANK + cursor];
+      about[MEMORY_BASE] + (uint64_t)box_of(round, tiles, boxes + GROUP_BATCH)[BLOCK_RANK + cursor];
   Footprint print = {0, 1, 0, about[MEMORY_WIDTH]};
   for (int side = 0; side < 2 && print.bytes; ++side) {
-    const int64_t *box = box_of(step, tiles, boxes + groups[memory][side]);
+    const int64_t *box = box_of(round, tiles, boxes + groups[memory][side]);
     first += box[BLOCK_RANK + cursor];
     for (int64_t axis = 0; axis < BLOCK_RANK; ++axis) {
       int64_t pitch = plan_row(plan_of(tiles, groups[memory][side]), axis)[1 + cursor];
@@ -87,21 +87,21 @@ static void add_footprint(int64_t *step, const int64_t *tiles, int64_t memory, i
       }
     }
   }
-  Ahead *ahead = (Ahead *)(step + STEP_AHEAD);
+  Ahead *ahead = (Ahead *)(round + ROUND_AHEAD);
   print.first = (int64_t)first;
   if (print.bytes && print.bytes * print.rows <= MOST_AHEAD_BYTES)
     ahead->footprints[ahead->count++] = print;
 }
 
-static void plan_ahead(int64_t *step, const int64_t *tiles, bool has_next) {
-  Ahead *ahead = (Ahead *)(step + STEP_AHEAD);
+static void plan_ahead(int64_t *round, const int64_t *tiles, bool has_next) {
+  Ahead *ahead = (Ahead *)(round + ROUND_AHEAD);
   ahead->count = ahead->done = 0;
-  if (step[STEP_IS_LAST])
-    add_footprint(step, tiles, MEMORY_OUTPUT, 0);
+  if (round[ROUND_IS_LAST])
+    add_footprint(round, tiles, MEMORY_OUTPUT, 0);
   for (int64_t memory = MEMORY_LEFT; has_next && memory <= MEMORY_RIGHT; ++memory)
-    add_footprint(step, tiles, memory, GROUPS);
-  const int64_t *rows = box_of(step, tiles, GROUP_ROWS),
-                *columns = box_of(step, tiles, GROUP_COLUMNS);
+    add_footprint(round, tiles, memory, GROUPS);
+  const int64_t *rows = box_of(round, tiles, GROUP_ROWS),
+                *columns = box_of(round, tiles, GROUP_COLUMNS);
   int64_t lines = 0, sums = rows[0] * rows[1] * rows[2] * columns[0] * columns[1] * columns[2];
   for (int64_t i = 0; i < ahead->count; ++i)
     lines += ahead->footprints[i].rows * (ahead->footprints[i].bytes / LINE_BYTES + 1);
@@ -113,32 +113,33 @@ static int64_t claim_task(int64_t *tiles) {
 }
 
 // A thread that claimed its next task early, when there are few, might leave another with none.
-int32_t opsmith_rt_next_step(int64_t *step, int64_t *tiles) {
-  bool is_new = step[STEP_TASK] < 0 || step[STEP_IS_LAST];
-  bool is_known = step[STEP_TASK] >= 0 && (!is_new || tiles[TILES_LOOKS_AHEAD]);
+int32_t opsmith_rt_next_round(int64_t *round, int64_t *tiles) {
+  bool is_new = round[ROUND_TASK] < 0 || round[ROUND_IS_LAST];
+  bool is_known = round[ROUND_TASK] >= 0 && (!is_new || tiles[TILES_LOOKS_AHEAD]);
   if (is_new)
-    step[STEP_TASK] = is_known ? step[STEP_NEXT_TASK] : claim_task(tiles);
-  if (step[STEP_TASK] >= tiles[TILES_TASKS])
+    round[ROUND_TASK] = is_known ? round[ROUND_NEXT_TASK] : claim_task(tiles);
+  if (round[ROUND_TASK] >= tiles[TILES_TASKS])
     return false;
   if (!is_known)
-    find_boxes(step, tiles, step[STEP_TASK], 0);
-  int64_t *own = box_of(step, tiles, 0), *next = box_of(step, tiles, GROUPS);
+    find_boxes(round, tiles, round[ROUND_TASK], 0);
+  int64_t *own = box_of(round, tiles, 0), *next = box_of(round, tiles, GROUPS);
   memcpy(own, next, (next - own) * sizeof *own);
 
-  step[STEP_DEPTH] = is_new ? 0 : step[STEP_DEPTH] + 1;
-  step[STEP_IS_LAST] = step[STEP_DEPTH] + 1 == cut_of(tiles, GROUP_DEPTH)[CUT_BOXES];
-  step[STEP_NEXT_TASK] = !step[STEP_IS_LAST]        ? step[STEP_TASK]
-                         : tiles[TILES_LOOKS_AHEAD] ? claim_task(tiles)
-                                                    : INT64_MAX;
-  bool has_next = step[STEP_NEXT_TASK] < tiles[TILES_TASKS];
+  round[ROUND_DEPTH] = is_new ? 0 : round[ROUND_DEPTH] + 1;
+  round[ROUND_IS_LAST] = round[ROUND_DEPTH] + 1 == cut_of(tiles, GROUP_DEPTH)[CUT_BOXES];
+  round[ROUND_NEXT_TASK] = !round[ROUND_IS_LAST]      ? round[ROUND_TASK]
+                           : tiles[TILES_LOOKS_AHEAD] ? claim_task(tiles)
+                                                      : INT64_MAX;
+  bool has_next = round[ROUND_NEXT_TASK] < tiles[TILES_TASKS];
   if (has_next)
-    find_boxes(step, tiles, step[STEP_NEXT_TASK], step[STEP_IS_LAST] ? 0 : step[STEP_DEPTH] + 1);
-  plan_ahead(step, tiles, has_next);
+    find_boxes(round, tiles, round[ROUND_NEXT_TASK],
+               round[ROUND_IS_LAST] ? 0 : round[ROUND_DEPTH] + 1);
+  plan_ahead(round, tiles, has_next);
   return true;
 }
 
-void opsmith_rt_fetch_ahead(int64_t *step) {
-  Ahead *ahead = (Ahead *)(step + STEP_AHEAD);
+void opsmith_rt_fetch_ahead(int64_t *round) {
+  Ahead *ahead = (Ahead *)(round + ROUND_AHEAD);
   for (int64_t left = ahead->lines_at_once; left > 0 && ahead->count;) {
     Footprint *print = &ahead->footprints[ahead->count - 1];
     uintptr_t row = print->first & -LINE_BYTES;

@@ -3,14 +3,14 @@
 // A library has many kernels, so driver/Library.cpp keeps its cores busy with whole kernels, and
 // driver/SharedCode.cpp only drops the functions that they have in common. A first call has one
 // kernel, which that scheme would leave to one core. So after the `schedule` stage its functions
-// are dealt out to *parts*: modules that are lowered side by side, and that ORC links.
+// are dealt out to *shards*: modules that are lowered side by side, and that ORC links.
 //
 // First calls in float32 for x86-64-v3, on two cores of an EPYC, as the best of five in ms:
 //
 //              copy   im2col   softmax   matmul   conv2d
 //   whole       193      301       270      380      616
-//   in parts    105      192       179      263      424
-#include "compiler/jit/Parts.h"
+//   in shards   105      192       179      263      424
+#include "compiler/jit/Shards.h"
 #include "codegen/common/Linkage.h"
 #include "codegen/common/Passes.h"
 #include "codegen/common/Room.h"
@@ -22,10 +22,10 @@ using namespace mlir;
 
 namespace opsmith {
 
-/// A weight is only a guess, so threads take several parts each, as they become free. More than
+/// A weight is only a guess, so threads take several shards each, as they become free. More than
 /// this gain nothing, since the heaviest function is about an eighth of its kernel.
-constexpr size_t mostParts = 8;
-/// In ops. A smaller part takes as long to begin as to compile.
+constexpr size_t mostShards = 8;
+/// In ops. A smaller shard takes as long to begin as to compile.
 constexpr size_t leastWeight = 300;
 
 static size_t countCores() { return llvm::hardware_concurrency().compute_thread_count(); }
@@ -56,7 +56,7 @@ static void exportAll(ModuleOp module, StringRef prefix) {
 
 /// Moves functions to other modules, the heaviest first, each to the lightest so far. Those that
 /// use the module's data stay in it.
-static std::vector<OwningOpRef<ModuleOp>> takeParts(ModuleOp module, StringRef prefix) {
+static std::vector<OwningOpRef<ModuleOp>> takeShards(ModuleOp module, StringRef prefix) {
   SmallVector<std::pair<size_t, func::FuncOp>> movable;
   size_t total = 0, kept = 0;
   for (auto function : module.getOps<func::FuncOp>()) {
@@ -67,14 +67,14 @@ static std::vector<OwningOpRef<ModuleOp>> takeParts(ModuleOp module, StringRef p
     else
       movable.emplace_back(weight, function);
   }
-  size_t count = std::min(mostParts, total / leastWeight);
+  size_t count = std::min(mostShards, total / leastWeight);
   if (count < 2 || countCores() < 2)
     return {};
   exportAll(module, prefix);
   SmallVector<ModuleOp> homes{module};
-  std::vector<OwningOpRef<ModuleOp>> parts;
+  std::vector<OwningOpRef<ModuleOp>> shards;
   while (homes.size() < count)
-    homes.push_back(*parts.emplace_back(ModuleOp::create(module.getLoc())));
+    homes.push_back(*shards.emplace_back(ModuleOp::create(module.getLoc())));
   auto declare = [](ModuleOp home, func::FuncOp function) {
     auto declaration = cast<func::FuncOp>(function->cloneWithoutRegions());
     declaration.setPrivate();
@@ -95,7 +95,7 @@ static std::vector<OwningOpRef<ModuleOp>> takeParts(ModuleOp module, StringRef p
     for (auto [load, home] : llvm::zip(loads, homes))
       &load == lightest ? home.push_back(function) : declare(home, function);
   }
-  return parts;
+  return shards;
 }
 
 /// If no thread can be started, the caller's does all the work.
@@ -118,8 +118,8 @@ static void runTogether(size_t count, function_ref<void(size_t)> task) {
     pthread_join(thread, nullptr);
 }
 
-llvm::Expected<std::string> compileInParts(Program &program, ModuleOp module,
-                                           PipelineOptions options, StringRef prefix) {
+llvm::Expected<std::string> compileInShards(Program &program, ModuleOp module,
+                                            PipelineOptions options, StringRef prefix) {
   std::vector<OwningOpRef<ModuleOp>> others;
   if (!options.cuda) {
     PipelineOptions early = options;
@@ -127,7 +127,7 @@ llvm::Expected<std::string> compileInParts(Program &program, ModuleOp module,
     if (llvm::Error error = program.lower(module, early))
       return error;
     options.first = after(early.last);
-    others = takeParts(module, prefix);
+    others = takeShards(module, prefix);
   }
   std::vector<std::optional<llvm::Expected<std::string>>> objects(others.size() + 1);
   runTogether(objects.size(), [&](size_t number) {
@@ -145,10 +145,10 @@ llvm::Expected<std::string> compileInParts(Program &program, ModuleOp module,
   return joined;
 }
 
-SmallVector<StringRef> objectsIn(StringRef parts) {
+SmallVector<StringRef> objectsIn(StringRef shards) {
   SmallVector<StringRef> objects;
-  for (size_t size = 0; !parts.consumeInteger(10, size); parts = parts.drop_front(1 + size))
-    objects.push_back(parts.substr(1, size));
+  for (size_t size = 0; !shards.consumeInteger(10, size); shards = shards.drop_front(1 + size))
+    objects.push_back(shards.substr(1, size));
   return objects;
 }
 
