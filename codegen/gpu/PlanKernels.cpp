@@ -23,7 +23,7 @@ constexpr int64_t mostGridWords = PARAMETER_WORDS * 3 / 4;
 
 /// A body with more reads than this would need more registers than a thread has, if its lanes all
 /// loaded at once. With four lanes, ptxas 13.0 fits a stencil of 25 taps in 128 registers, and
-/// spills from 45 taps on. Its time then grows with the square of the taps.
+/// spills from 45 taps on. Its time then grows faster than the square of the taps.
 constexpr size_t mostReadsInLanes = 32;
 
 /// Marks the nest's cursors that a loop's length depends on. Returns whether there is a loop.

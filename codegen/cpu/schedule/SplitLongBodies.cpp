@@ -28,9 +28,8 @@ namespace opsmith {
 #define GEN_PASS_DEF_SPLITLONGBODIES
 #include "codegen/cpu/Passes.h.inc"
 
-/// A body is cut if it has reads for two slices. On a Zen CPU with AVX2, filters of 45 and 90 taps
-/// compile as fast with 12 to 24 reads in a slice, and most run a third longer with 24 than
-/// with 16.
+/// A body is cut if it has reads for two slices. With AVX2, filters of 45 and 90 taps compile about
+/// as fast with 24 reads in a slice, and run about a third longer in most layouts.
 constexpr size_t sliceReads = 16;
 /// A slice ends only where at most this many values wait for later ones.
 constexpr size_t mostWaiting = 4;

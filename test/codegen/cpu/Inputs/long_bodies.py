@@ -71,14 +71,14 @@ def check_growth(name, cpu):
         nests = re.findall(r"^define [^(]*\.nest.*?^}", text, re.MULTILINE | re.DOTALL)
         return text.count("\n"), max(nest.count("\n") for nest in nests)
 
-    (total, largest), (doubled_total, doubled_largest) = measure(48), measure(96)
+    (total, largest), (doubled_total, doubled_largest) = measure(32), measure(64)
     assert doubled_total <= 2.1 * total, (total, doubled_total)
     assert doubled_largest <= 1.1 * largest, (largest, doubled_largest)
 
 
-def check_results(name):
+def check_results(name, count):
     """The shapes are a small call, rows shorter than the filter, and rows of several chunks."""
-    source, numbers = OPS[name](48), random.Random(0)
+    source, numbers = OPS[name](int(count)), random.Random(0)
     dtype = "f64" if name == "summed" else "i32"
     number = float if dtype == "f64" else int
     for rows, columns in (2, 30), (150, 11), (3, 2100):
