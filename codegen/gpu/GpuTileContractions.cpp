@@ -337,6 +337,26 @@ static void chooseTile(const Contraction &found, IndexBuilder &host, const Count
       [&] { ContractionEmitter(found, host, counts, longSpan).emit(); }, emitNarrow);
 }
 
+/// A list's pointers take half of a kernel's parameters. This says whether the other half surely holds
+/// the tiled kernel's cursors, whose steps along the rows, columns and depth it passes one by one.
+static bool fitsParameters(const Contraction &found) {
+  constexpr int64_t otherWords = 48;
+  llvm::SmallDenseMap<Value, int64_t> tables;
+  for (ItemOp item : collect<ItemOp>(found.nest))
+    tables[item.getTable()] = static_cast<int64_t>(item.getLength().value_or(0));
+  if (tables.empty())
+    return true;
+  int64_t cursors = std::ssize(found.cursors);
+  int64_t words = otherWords + grid_words(cursors + 2, MOST_GRID_AXES);
+  for (int64_t length : llvm::make_second_range(tables))
+    words += length;
+  for (int group : {GROUP_ROWS, GROUP_COLUMNS, GROUP_DEPTH})
+    for (Value extent : found.extentsOf(group))
+      words += extent.getType().isIndex() ? cursors + DIVISOR_WORDS + 1
+                                          : table_row(cursors, MOST_PACK_AXES);
+  return words <= PARAMETER_WORDS;
+}
+
 static void tileContraction(const Contraction &found) {
   IndexBuilder host(found.nest);
   Counts counts;
@@ -356,6 +376,8 @@ namespace {
 struct GpuTileContractionsPass : impl::GpuTileContractionsBase<GpuTileContractionsPass> {
   void runOnOperation() override {
     for (const Contraction &found : claimContractions(getOperation())) {
+      if (!fitsParameters(found))
+        continue;
       remark(found.nest, "tiles",
              "a contraction, since each factor is used again. A block takes tiles of "
              "the factors through shared memory");

@@ -106,11 +106,11 @@ Value Cursors::cursor(const Offset &offset, const Twine &name,
                       function_ref<CursorAttr(Value)> describe, bool isWritten) {
   Value value = offset.start;
   for (Level &level : levels) {
-    if (llvm::none_of(level.axes, [&](Value axis) { return offset.rounds.contains(axis); }))
+    if (llvm::none_of(level.axes, [&](Value axis) { return offset.steps.contains(axis); }))
       continue;
     Values steps;
     for (auto [axis, extent] : llvm::zip(level.axes, level.nest.getExtents()))
-      steps.push_back(offset.rounds.contains(axis) ? offset.steps.lookup(axis)
+      steps.push_back(offset.steps.contains(axis) ? offset.steps.lookup(axis)
                                                    : outer.zero(extent.getType()));
     BlockArgument own = level.nest.addCursor(value, steps, describe(level.axes.back()),
                                              named(name, inner.getLoc()));

@@ -1,6 +1,6 @@
 """Tells which of its compiled paths a call takes, without timing it.
 
-The compiler prints an op after the stage `schedule`, where each path is a nest or a call of its own.
+The compiler prints an op after the stage `schedule`, where each path is a nest or a call.
 A store to a flag is put before each, and the compile resumes from there.
 """
 
