@@ -36,7 +36,7 @@ constexpr int64_t usualRows = 96, mostRows = 384;
 /// In elements of scratch: what fits the cache, and the most that a block may take.
 constexpr int64_t cachedElements = 1 << 18, mostElements = 1 << 24;
 /// Starting a block's loops takes as long as this many products do one row at a time.
-constexpr int64_t fewestProducts = 8192;
+constexpr int64_t fewestInBlock = 8192;
 /// A product costs about as much as moving this many bytes.
 constexpr int64_t productCost = 2;
 
@@ -77,9 +77,9 @@ private:
 
 } // namespace
 
-/// A block must hold several rows and several columns of each contraction. Where the root's axes
-/// are its only ones, the last of them is cut. So is the last axis that is a row or a column at
-/// all.
+/// A block must hold several rows and several columns of each contraction. So the root's last axis
+/// that is a row or a column is cut. An earlier axis is cut too if it is some contraction's last
+/// row or last column, since the block would otherwise have just one of those.
 void Blocker::chooseCuts() {
   if (!root.isParallel())
     return;
@@ -165,11 +165,14 @@ LoopOp Blocker::emitBlock(ValueRange taskAxes) {
 
 /// The blocks of an axis are about equal, and if they can be, whole register tiles.
 void Blocker::chooseSizes(LoopOp tasks) {
+  // The labels of added scratch have a space, so they are no temp's.
   DenseSet<StringRef> authored;
   root.walk([&](ScratchOp scratch) { authored.insert(scratch.getLabel()); });
   // The scratch for one row. The dimensions that differ among tasks are the block's own.
   Expr rowElements = 0;
-  for (ScratchOp scratch : tasks.getBody()->getOps<ScratchOp>()) {
+  for (ScratchOp scratch : collect<ScratchOp>(tasks)) {
+    if (rootOf(scratch))
+      continue; // Its size does not grow with the block.
     Expr elements = 1;
     for (const Expr &dim : View(scratch).getDims())
       if (!Variables(tasks).occurIn(dim))
@@ -211,7 +214,7 @@ void Blocker::estimateWork(LoopOp tasks) {
     cost = cost + products.min(largest) * productCost;
     isLargeEnough =
         isLargeEnough | (count(groups.rows).isAtLeast(2) & count(groups.columns).isAtLeast(2) &
-                         products.isAtLeast(fewestProducts));
+                         products.isAtLeast(fewestInBlock));
   }
   if (!isLargeEnough)
     isLargeEnough = Expr(0).isAtLeast(1);
@@ -222,11 +225,19 @@ void Blocker::estimateWork(LoopOp tasks) {
 
 /// A scatter of products, such as a convolution's gradient, is a contraction once it sums before it
 /// updates. That is slow unless it is tiled, so only the copy that runs in blocks does it.
-static LoopOp copyWithSums(LoopOp root) {
+/// `isValid` gets the calls in which the copy may run: a scatter's indices are checked only if it
+/// iterates, but the copy would update with a sum of no terms.
+static LoopOp copyWithSums(LoopOp root, Expr &isValid) {
   auto copy = cast<LoopOp>(OpBuilder(root).clone(*root));
   for (UpdateOp update : collect<UpdateOp>(copy)) {
     bool isRoot = update->getParentOp() == copy;
-    if (LoopOp sum = sumBeforeUpdating(update); sum && isRoot)
+    Expr iterates = areNonEmpty(axesOf(update->getParentOp()));
+    if (iterates && Variables(copy).occurIn(iterates))
+      continue;
+    LoopOp sum = sumBeforeUpdating(update);
+    if (sum)
+      isValid = isValid & iterates;
+    if (sum && isRoot)
       copy = rootOf(sum);
   }
   findContractions(copy);
@@ -237,7 +248,8 @@ static void blockLoop(LoopOp root) {
   bool scatters = !collect<UpdateOp>(root).empty();
   if (!collect<FailIfOp>(root).empty() || (!scatters && !needsBlocks(root)))
     return;
-  LoopOp model = copyWithSums(root);
+  Expr isValid;
+  LoopOp model = copyWithSums(root, isValid);
   if (needsBlocks(model)) {
     remark(root, "blocks",
            "a large call runs in blocks of up to " + Twine(mostRows) +
@@ -246,7 +258,7 @@ static void blockLoop(LoopOp root) {
     LoopOp tasks = blocker.emitTasks();
     IndexBuilder b(root);
     b.when(
-        valueOf(b, blocker.isWorthIt()), [&] { moveHere(b, tasks); }, [&] { moveHere(b, root); });
+        valueOf(b, blocker.isWorthIt() & isValid), [&] { moveHere(b, tasks); }, [&] { moveHere(b, root); });
   }
   model.erase();
 }

@@ -3,16 +3,15 @@
 // 1. *Split* a loop around statements, so that each one with a contraction gets a copy of the loop
 //    to itself. What one copy computes for a later one goes through scratch.
 //
-//      loop (%i) {                              loop (%i) { loop (%j) { contract; set %s[%i, %j] }
+//      loop (%i) {
+//        loop (%j) { contract; set %s[%j] }    loop (%i) { loop (%j) { ...; set %s[%i, %j] } }
+//        %peak = loop reduce ...          =>   loop (%i) { %peak = ...; set %peaks[%i], %peak }
+//        loop (%p) { contract; set %y }        loop (%i) { loop (%p) { contract; set %y } }
 //      }
-//        loop (%j) { contract; set %s[%j] }     loop (%i) { %peak = ...; set %peaks[%i], %peak }
-//        %peak = loop reduce ...           =>   loop (%i) { loop (%p) { contract; set %y[%i, %p] }
-//        } loop (%p) { contract; set %y[%i, %p] }
 //
 // 2. *Collapse* a loop that now holds just one other, so that its axes can be rows and columns.
 //
-// 3. *Isolate* one contraction in the loop, by computing every other reduction beforehand. Each
-// goes
+// 3. *Isolate* one contraction in the loop, by computing every other reduction beforehand, each
 //    into a scratch over the axes that it depends on.
 //
 //      loop (%i, %j) {                          loop (%i) { set %norms[%i], loop reduce ... }
@@ -106,10 +105,10 @@ SmallVector<LoopOp> Splitter::run() {
   expandSharedScratch();
   for (size_t number = 0; number < segments.size(); ++number)
     findNeeded(number);
-  auto parts = llvm::map_to_vector(llvm::seq(segments.size()),
+  auto loops = llvm::map_to_vector(llvm::seq(segments.size()),
                                    [&](size_t number) { return emitSegment(number); });
   loop.erase();
-  return parts;
+  return loops;
 }
 
 /// Without axes there are no rows to keep together, so every statement may as well stand alone.
@@ -150,13 +149,13 @@ void Splitter::findNeeded(size_t number) {
         if (segment.needed.insert(source).second && !isEarlier)
           left.push_back(source);
         if (isEarlier && !spills.contains(operand))
-          spills[operand] = createScratch(b, "saved", operand.getType(), extentsOf(loop.getAxes()));
+          spills[operand] = createScratch(b, "saved values", operand.getType(), extentsOf(loop.getAxes()));
       }
     });
 }
 
 LoopOp Splitter::emitSegment(size_t number) {
-  LoopOp part = buildLoop(b, axesLike(loop.getAxes()), [&](ValueRange own) {
+  LoopOp copy = buildLoop(b, axesLike(loop.getAxes()), [&](ValueRange own) {
     IRMapping copies;
     copies.map(loop.getAxes(), own);
     for (Operation &op : *loop.getBody()) {
@@ -172,8 +171,8 @@ LoopOp Splitter::emitSegment(size_t number) {
           createSet(b, spill, positionsOf(own), copies.lookup(result));
     }
   });
-  eraseUnused(part);
-  return part;
+  eraseUnused(copy);
+  return copy;
 }
 
 //===--- Collapsing -------------------------------------------------------===//
@@ -245,7 +244,7 @@ static void computeEarlier(Operation *op, LoopOp root) {
   Values results =
       llvm::filter_to_vector(ValueRange(op->getResults()), std::not_fn(&Value::use_empty));
   Values stores = llvm::map_to_vector(results, [&](Value result) -> Value {
-    return createScratch(b, "sums", result.getType(), extentsOf(axes));
+    return createScratch(b, "inner sums", result.getType(), extentsOf(axes));
   });
   LoopOp filler = buildLoop(b, axesLike(axes, AxisKind::Parallel), [&](ValueRange own) {
     IRMapping copies;
@@ -307,12 +306,12 @@ void distribute(LoopOp root) {
     return;
   if (!root.isParallel() || llvm::none_of(loopsIn(root), isStatement))
     return isolate(root);
-  for (LoopOp part : findOnlyStatement(root) ? SmallVector{root} : Splitter(root).run()) {
-    LoopOp inner = findOnlyStatement(part);
-    if (inner && (part.getAxes().empty() || holdsContraction(part)))
-      distribute(collapse(part, inner));
+  for (LoopOp copy : findOnlyStatement(root) ? SmallVector{root} : Splitter(root).run()) {
+    LoopOp inner = findOnlyStatement(copy);
+    if (inner && (copy.getAxes().empty() || holdsContraction(copy)))
+      distribute(collapse(copy, inner));
     else
-      isolate(part);
+      isolate(copy);
   }
 }
 

@@ -7,14 +7,13 @@
 // It looks for two axes around the sum, a *row* and a *column*, and takes the term apart only where
 // it depends on both:
 //
-// - A sum of such terms is a contraction for each, and a sum of sums is one over all their axes.
+// - A sum of such terms is a contraction for each, and a sum of sums is one over all their axes. A
+//   sum of floats that is scaled stays a sum of its own, so that a mean of no terms is still NaN.
 // - Each factor or divisor joins the left factor or the right one. The right one is preferred,
-// since
-//   a CPU copies its tiles anyway.
-// - One that is the same for all terms can multiply the sum instead. That is exact for integers.
-// For
-//   floats it would turn some NaNs into infinities, so it is done only for a factor that depends on
-//   both the row and the column, and so can join neither side.
+//   since a CPU copies its tiles anyway.
+// - A factor that is the same for all terms can multiply the sum instead. That is exact for
+//   integers. For floats it would turn some NaNs into infinities, so it is done only for a factor
+//   that depends on both the row and the column, and so can join neither side.
 // - A term that a `select` replaces by zero masks both factors, if its condition depends on neither
 //   the row nor the column. Masking only one would let `0 * NaN` into the sum.
 //
@@ -32,8 +31,8 @@ namespace opsmith {
 #define GEN_PASS_DEF_FINDCONTRACTIONS
 #include "compiler/Passes.h.inc"
 
-/// A term is taken apart into at most this many pieces.
-constexpr int mostPieces = 32;
+/// At most this many ops of a term are taken apart.
+constexpr int mostOps = 32;
 /// Each contraction is several nests to compile, and may take scratch. So a sum becomes only this
 /// many, and once a root has that many, its other sums stay as they are.
 constexpr int mostInSum = 4, mostInRoot = 16;
@@ -43,41 +42,55 @@ static bool isZero(Value value) {
   return constant && literalValue(constant.getValue()) == 0;
 }
 
+/// The op that combines one result of a reduction, or null if that takes more than one op, or
+/// involves another result.
+static Operation *findCombiningOp(LoopOp loop, unsigned number) {
+  Block &combiner = loop.getCombine().front();
+  Operation *op = combiner.back().getOperand(number).getDefiningOp();
+  Value own[] = {combiner.getArgument(number), combiner.getArgument(number + loop.getNumResults())};
+  auto isOnlyCombined = [&](Value each) { return each.hasOneUse() && *each.user_begin() == op; };
+  return op && op->hasOneUse() && llvm::all_of(own, isOnlyCombined) ? op : nullptr;
+}
+
 /// If the value is a result of a reduction that adds from zero, the term that it adds.
 static Value findTerm(Value value) {
   auto loop = value.getDefiningOp<LoopOp>();
   if (!loop || !loop.isReduction() || value.getType().isInteger(1))
     return {};
   unsigned number = cast<OpResult>(value).getResultNumber();
-  Block &combiner = loop.getCombine().front();
-  auto sum = combiner.back().getOperand(number).getDefiningOp<AddOp>();
-  Value own[] = {combiner.getArgument(number), combiner.getArgument(number + loop.getNumResults())};
-  auto isOnlyAdded = [&](Value argument) {
-    return argument.hasOneUse() && *argument.user_begin() == sum;
-  };
-  if (!sum || !sum->hasOneUse() || !llvm::all_of(own, isOnlyAdded) ||
-      !isZero(loop.getInits()[number]))
+  if (!isa_and_present<AddOp>(findCombiningOp(loop, number)) || !isZero(loop.getInits()[number]))
     return {};
   return loop.getBody()->getTerminator()->getOperand(number);
+}
+
+/// Halves are computed in f32, so widening one changes nothing.
+static bool widensHalf(Operation *op) {
+  return isa_and_present<CastOp>(op) && isHalf(op->getOperand(0).getType()) &&
+         op->getResult(0).getType().isF32();
 }
 
 namespace {
 
 struct Factor {
   Value value;
-  bool divides;
+  bool divides, isConjugated;
+  size_t masks; ///< How many of the product's masks apply to it, counted from the outermost.
 };
 using Factors = SmallVector<Factor, 2>;
 
 /// One of the terms that are added. One that does not move along both axes has no right factor, and
 /// is summed as it is.
 struct Product {
-  Values depth;    ///< The axes that it is summed over.
-  Factors outside; ///< These are the same along the whole depth, and multiply the sum.
-  bool isNegated = false;
+  Values depth; ///< The axes that it is summed over.
+  bool isNegated = false, isConjugated = false;
   /// Each of these passes the term on, or else a zero.
   SmallVector<SelectOp, 1> masks = {};
-  Factors left = {}, right = {};
+  /// All its factors, from the outside in. The first `shared` of them multiply a whole sum or
+  /// `select` that the product is in.
+  Factors factors = {};
+  size_t shared = 0;
+  /// Where the factors go. Those `outside` are the same along the depth, and multiply the sum.
+  Factors left = {}, right = {}, outside = {};
 };
 
 class SumRewriter {
@@ -95,12 +108,14 @@ private:
     return dependence.of(value) & row && dependence.of(value) & column;
   }
   bool isOutside(Value value) const { return !(dependence.of(value) & Dependence::onInner); }
-  bool addTerms(Value term, Product around);
+  bool needsSplitting(Value value) const { return movesBoth(value) && !isOutside(value); }
+  bool addTerms(Value term, Product product);
+  bool addFactors(Value value, bool divides, Product &product);
   bool addProduct(Product product);
   void join(Product &product, const Factor &factor) const;
-  bool addFactors(Factor factor, Product &product, Factors &inside);
   Value emitProduct(const Product &product);
-  Value emitFactors(const Factors &factors, IRMapping &copies);
+  Value emitSide(const Factors &factors, ArrayRef<SelectOp> masks, IRMapping &copies);
+  Value apply(Value product, const Factor &factor, Value value);
   Value emitOutside(Value value, Value isUsed);
   Value widen(Value value) {
     return value.getType() == sum.getType() ? value : CastOp::create(b, sum.getType(), value);
@@ -112,62 +127,110 @@ private:
   uint64_t row, column;
   IndexBuilder b;
   SmallVector<Product, 1> products;
-  int pieces = 0;
+  int visited = 0;
 };
 
 } // namespace
 
 bool SumRewriter::plan() {
-  if (!addTerms(findTerm(sum), {Values(loop.getAxes()), {}}))
+  if (!addTerms(findTerm(sum), {Values(loop.getAxes())}))
     return false;
   auto count = llvm::count_if(products, [](const Product &each) { return !each.right.empty(); });
   return count > 0 && count <= mostInSum;
 }
 
-bool SumRewriter::addTerms(Value term, Product around) {
-  Operation *op = term.getDefiningOp();
-  if (++pieces > mostPieces)
+/// `product` has what lies between the term and the sum: factors, signs, masks and inner sums.
+bool SumRewriter::addTerms(Value term, Product product) {
+  if (!needsSplitting(term))
+    return addFactors(term, /*divides=*/false, product) && addProduct(product);
+  if (++visited > mostOps)
     return false;
-  if (!movesBoth(term) || isOutside(term)) {
-    around.left = {{term, false}};
-    return addProduct(around);
+  Operation *op = term.getDefiningOp();
+  if (isa_and_present<MulOp, DivOp>(op)) {
+    unsigned next = isa<MulOp>(op) && !needsSplitting(op->getOperand(0)) &&
+                    needsSplitting(op->getOperand(1));
+    return addFactors(op->getOperand(1 - next), isa<DivOp>(op), product) &&
+           addTerms(op->getOperand(next), product);
   }
+  if (isa_and_present<NegOp, ConjOp>(op) || widensHalf(op)) {
+    product.isNegated ^= isa<NegOp>(op);
+    product.isConjugated ^= isa<ConjOp>(op);
+    return addTerms(op->getOperand(0), product);
+  }
+  product.shared = product.factors.size();
   if (isa_and_present<AddOp, SubOp>(op)) {
-    Product second = around;
+    Product second = product;
     second.isNegated ^= isa<SubOp>(op);
-    return addTerms(op->getOperand(0), around) && addTerms(op->getOperand(1), second);
+    return addTerms(op->getOperand(0), product) && addTerms(op->getOperand(1), second);
   }
-  if (isa_and_present<MulOp, DivOp>(op))
-    for (unsigned side : {1, 0})
-      if (isOutside(op->getOperand(side)) && (side || isa<MulOp>(op))) {
-        around.outside.push_back({op->getOperand(side), isa<DivOp>(op)});
-        return addTerms(op->getOperand(1 - side), around);
-      }
   if (auto select = dyn_cast_if_present<SelectOp>(op);
       select && !(dependence.of(select.getCondition()) & (row | column)) &&
-      around.outside.empty() && isZero(select.getIfTrue()) != isZero(select.getIfFalse())) {
-    around.masks.push_back(select);
-    return addTerms(isZero(select.getIfTrue()) ? select.getIfFalse() : select.getIfTrue(), around);
+      isZero(select.getIfTrue()) != isZero(select.getIfFalse())) {
+    product.masks.push_back(select);
+    return addTerms(isZero(select.getIfTrue()) ? select.getIfFalse() : select.getIfTrue(), product);
   }
-  if (Value inner = findTerm(term); inner && findRectangularAxes(op)) {
-    llvm::append_range(around.depth, axesOf(op));
-    return addTerms(inner, around);
-  }
-  Factors inside;
-  if (!addFactors({term, false}, around, inside))
+  Value inner = findTerm(term);
+  if (!inner || term.getType() != sum.getType() || !findRectangularAxes(op) ||
+      (!product.factors.empty() && !isa<IntegerType>(sum.getType())))
     return false;
-  for (auto [side, axis] : {std::pair(&around.left, row), {&around.right, column}}) {
-    const Factor *first = llvm::find_if(inside, [&](const Factor &factor) {
-      return !factor.divides && dependence.of(factor.value) & axis;
-    });
-    if (first == inside.end())
-      return false;
-    side->push_back(*first);
-    inside.erase(first);
+  llvm::append_range(product.depth, axesOf(op));
+  return addTerms(inner, product);
+}
+
+bool SumRewriter::addFactors(Value value, bool divides, Product &product) {
+  if (++visited > mostOps)
+    return false;
+  if (!needsSplitting(value)) {
+    product.factors.push_back({value, divides, product.isConjugated, product.masks.size()});
+    return true;
   }
-  for (const Factor &factor : inside)
-    join(around, factor);
-  return addProduct(around);
+  Operation *op = value.getDefiningOp();
+  if (isa_and_present<MulOp, DivOp>(op))
+    return addFactors(op->getOperand(1), divides != isa<DivOp>(op), product) &&
+           addFactors(op->getOperand(0), divides, product);
+  product.isNegated ^= isa_and_present<NegOp>(op);
+  return (widensHalf(op) || isa_and_present<NegOp>(op)) &&
+         addFactors(op->getOperand(0), divides, product);
+}
+
+/// Sorts the factors. The two that lead the sides are the product's own, and never shared ones:
+/// `(a[i, p] - b[p, j]) * c[i, p]` is not multiplied out, since the two sums could cancel.
+bool SumRewriter::addProduct(Product product) {
+  Factors rest(llvm::reverse(product.factors));
+  auto findLeader = [&](uint64_t axis) {
+    Factor *own = rest.end() - product.shared;
+    Factor *found = std::find_if(rest.begin(), own, [&](const Factor &factor) {
+      return !factor.divides && !isOutside(factor.value) && dependence.of(factor.value) & axis;
+    });
+    return found == own ? nullptr : found;
+  };
+  auto lead = [&](Factors &side, Factor *leader) {
+    side.push_back(*leader);
+    rest.erase(leader);
+  };
+  if (findLeader(row) && findLeader(column)) {
+    lead(product.left, findLeader(row));
+    lead(product.right, findLeader(column));
+  } else {
+    uint64_t moved = 0;
+    for (const Factor &factor : rest)
+      moved |= isOutside(factor.value) ? 0 : dependence.of(factor.value);
+    if (moved & row && moved & column)
+      return false;
+    lead(product.left, rest.begin());
+  }
+  bool isExact = isa<IntegerType>(sum.getType());
+  for (const Factor &factor : rest) {
+    if (!isOutside(factor.value) ||
+        !(isExact || (!product.right.empty() && movesBoth(factor.value))))
+      join(product, factor);
+    else if (factor.masks && !isExact)
+      return false; // Outside, it would multiply the zeros that replace it.
+    else
+      product.outside.push_back(factor);
+  }
+  products.push_back(product);
+  return true;
 }
 
 /// A factor that moves along neither the row nor the column goes to a side that has its axes.
@@ -177,39 +240,6 @@ void SumRewriter::join(Product &product, const Factor &factor) const {
   bool goesLeft = product.right.empty() || own & row ||
                   (!(own & column) && covers(product.left) && !covers(product.right));
   (goesLeft ? product.left : product.right).push_back(factor);
-}
-
-bool SumRewriter::addProduct(Product product) {
-  for (const Factor &factor : std::exchange(product.outside, {}))
-    if (isa<IntegerType>(sum.getType()) || (!product.right.empty() && movesBoth(factor.value)))
-      product.outside.push_back(factor);
-    else
-      join(product, factor);
-  // Such a factor would multiply the zeros too.
-  if (!product.masks.empty() && !product.outside.empty() && !isa<IntegerType>(sum.getType()))
-    return false;
-  products.push_back(product);
-  return true;
-}
-
-bool SumRewriter::addFactors(Factor factor, Product &product, Factors &inside) {
-  if (++pieces > mostPieces)
-    return false;
-  if (isOutside(factor.value) || !movesBoth(factor.value)) {
-    (isOutside(factor.value) ? product.outside : inside).push_back(factor);
-    return true;
-  }
-  Operation *op = factor.value.getDefiningOp();
-  auto addOperand = [&](unsigned number, bool inverts) {
-    return addFactors({op->getOperand(number), factor.divides != inverts}, product, inside);
-  };
-  if (isa_and_present<MulOp, DivOp>(op))
-    return addOperand(0, false) && addOperand(1, isa<DivOp>(op));
-  product.isNegated ^= isa_and_present<NegOp>(op);
-  // Halves are computed in f32, so widening a product of them changes nothing.
-  bool widensHalf = isa_and_present<CastOp>(op) && isHalf(op->getOperand(0).getType()) &&
-                    factor.value.getType().isF32();
-  return (widensHalf || isa_and_present<NegOp>(op)) && addOperand(0, false);
 }
 
 void SumRewriter::rewrite() {
@@ -230,18 +260,11 @@ Value SumRewriter::emitProduct(const Product &product) {
   auto fill = [&](ValueRange own) {
     IRMapping copies;
     copies.map(product.depth, own);
-    Values factors{emitFactors(product.left, copies)};
+    Values factors{emitSide(product.left, product.masks, copies)};
     if (!product.right.empty())
-      factors.push_back(emitFactors(product.right, copies));
+      factors.push_back(emitSide(product.right, product.masks, copies));
     if (product.isNegated)
       factors.back() = NegOp::create(b, factors.back());
-    for (SelectOp mask : product.masks)
-      for (Value &factor : factors) {
-        Value condition = copySlice(b, mask.getCondition(), loop, copies)[0];
-        Value zero = ConstantOp::create(b, type, b.getI64IntegerAttr(0));
-        factor = isZero(mask.getIfTrue()) ? SelectOp::create(b, condition, zero, factor)
-                                          : SelectOp::create(b, condition, factor, zero);
-      }
     return factors;
   };
   Value total = product.right.empty()
@@ -252,25 +275,38 @@ Value SumRewriter::emitProduct(const Product &product) {
 
   // A sum of no terms is 0 even if its scale is infinite, and a sum is never -0.
   Value hasTerms = valueOf(b, areNonEmpty(product.depth));
-  for (const Factor &factor : llvm::reverse(product.outside)) {
-    Value scale = widen(emitOutside(factor.value, hasTerms));
-    total = factor.divides ? Value(DivOp::create(b, total, scale)) : MulOp::create(b, total, scale);
-  }
+  for (const Factor &factor : product.outside)
+    total = apply(total, factor, emitOutside(factor.value, hasTerms));
   Value zero = ConstantOp::create(b, type, b.getI64IntegerAttr(0));
   return SelectOp::create(b, hasTerms, AddOp::create(b, zero, total), zero);
 }
 
-Value SumRewriter::emitFactors(const Factors &factors, IRMapping &copies) {
+/// Multiplies one side's factors from the inside out, with each mask where the term had it.
+Value SumRewriter::emitSide(const Factors &factors, ArrayRef<SelectOp> masks, IRMapping &copies) {
   Value product;
-  for (const Factor &factor : factors) {
-    Value own = widen(copySlice(b, factor.value, loop, copies)[0]);
-    if (!product)
-      product = own;
-    else
-      product =
-          factor.divides ? Value(DivOp::create(b, product, own)) : MulOp::create(b, product, own);
+  for (size_t level = masks.size();; --level) {
+    for (const Factor &factor : factors)
+      if (factor.masks == level)
+        product = apply(product, factor, copySlice(b, factor.value, loop, copies)[0]);
+    if (level == 0)
+      return product;
+    SelectOp mask = masks[level - 1];
+    Value condition = copySlice(b, mask.getCondition(), loop, copies)[0];
+    Value zero = ConstantOp::create(b, sum.getType(), b.getI64IntegerAttr(0));
+    product = isZero(mask.getIfTrue()) ? SelectOp::create(b, condition, zero, product)
+                                       : SelectOp::create(b, condition, product, zero);
   }
-  return product;
+}
+
+/// Multiplies or divides a product, which is null at first, by `value`: a copy of the factor.
+Value SumRewriter::apply(Value product, const Factor &factor, Value value) {
+  value = widen(value);
+  if (factor.isConjugated && isa<ComplexType>(value.getType()))
+    value = ConjOp::create(b, value);
+  if (!product)
+    return value;
+  return factor.divides ? Value(DivOp::create(b, product, value))
+                        : MulOp::create(b, product, value);
 }
 
 /// The range of a load is not checked if its loop is empty, so outside that loop it is masked.
@@ -314,13 +350,10 @@ static void separateResults(LoopOp loop) {
   IndexBuilder b(loop);
   for (OpResult result : loop->getResults()) {
     unsigned number = result.getResultNumber();
-    Value combined = combiner.back().getOperand(number);
-    Values own{combiner.getArgument(number), combiner.getArgument(number + loop.getNumResults())};
-    Operation *op = combined.getDefiningOp();
-    auto isOnlyCombined = [&](Value each) { return each.hasOneUse() && *each.user_begin() == op; };
-    if (result.use_empty() || !isa_and_present<AddOp, MulOp, MinOp, MaxOp>(op) ||
-        !op->hasOneUse() || !llvm::all_of(own, isOnlyCombined))
+    Operation *op = findCombiningOp(loop, number);
+    if (result.use_empty() || !isa_and_present<AddOp, MulOp, MinOp, MaxOp>(op))
       continue;
+    Values own{combiner.getArgument(number), combiner.getArgument(number + loop.getNumResults())};
     OpOperand &term = loop.getBody()->getTerminator()->getOpOperand(number);
     IRMapping copies;
     LoopOp alone = buildLoop(b, axesLike(loop.getAxes()), loop.getInits()[number],
@@ -342,7 +375,7 @@ static void separateResults(LoopOp loop) {
 static bool rewriteOneSum(LoopOp loop) {
   for (Value sum : loop.getResults()) {
     Value term = sum.use_empty() ? Value() : findTerm(sum);
-    if (!term || !isa_and_present<AddOp, SubOp, MulOp, DivOp, NegOp, CastOp, SelectOp, LoopOp>(
+    if (!term || !isa_and_present<AddOp, SubOp, MulOp, DivOp, NegOp, ConjOp, CastOp, SelectOp, LoopOp>(
                      term.getDefiningOp()))
       continue;
     std::optional<Values> axes = findRectangularAxes(loop);

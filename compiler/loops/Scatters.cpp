@@ -18,7 +18,8 @@ Value emitInitial(IndexBuilder &b, UpdateOp update, ArrayRef<Expr> element) {
   return createGet(b, update.getView(), element);
 }
 
-/// Regrouping a product of floats could make it overflow.
+/// The reduction must fit the limit on nested ranges, and its order must not matter. It does for
+/// `set`, and for a product of floats, which could overflow if it were regrouped.
 bool canReduce(UpdateOp update, ValueRange axes) {
   size_t inner = 0, outer = axesAround(update).size();
   update->getParentOp()->walk(

@@ -33,7 +33,7 @@ Values Cursors::emitExtents(Operation *loop) {
   Exprs counts;
   for (Value axis : axesOf(loop)) {
     AxisRange range = rangeOf(axis);
-    // The checks have shown that a size is not negative. Nothing has of a range that moves.
+    // The checks have shown that a size is not negative. Any other range may end before it starts.
     bool mayBeReversed = !range.low.isConstant(0) ||
                          range.high.hasLeaf([&](Value leaf) { return variables.contains(leaf); });
     counts.push_back(mayBeReversed ? range.getExtent().max(0) : range.getExtent());

@@ -251,7 +251,8 @@ def PlanOp : Opsmith_Op<"plan", [AttrSizedOperandSegments]> {
   let builders = [OpBuilder<(ins "NestOp":$nest)>];
   let assemblyFormat = [{
     `[` $extents `]` `steps` `[` $steps `]` attr-dict
-    `:` `[` type($extents) `]` `[` type($steps) `]` `->` `[` type($blockSteps) `]`
+    `:` `[` (`]`) : (type($extents)^ `]`)? `[` (`]`) : (type($steps)^ `]`)?
+    `->` `[` (`]`) : (type($blockSteps)^ `]`)?
   }];
   let hasVerifier = 1;
 }

@@ -53,7 +53,7 @@ static void find_box(int64_t *box, const int64_t *plan, const int64_t *cut, int6
   }
 }
 
-// They go in the place of the next round's.
+// Writes the boxes of a task and a depth into the slots that the next round will read.
 static void find_boxes(int64_t *round, const int64_t *tiles, int64_t task, int64_t depth) {
   find_box(box_of(round, tiles, GROUPS + GROUP_DEPTH), plan_of(tiles, GROUP_DEPTH),
            cut_of(tiles, GROUP_DEPTH), depth);

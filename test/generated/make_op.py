@@ -202,7 +202,7 @@ class Maker:
         sides = {axis: c["side"].below(i, 3) for i, axis in enumerate(others) if axis not in ragged}
         sides |= {axis: side for side, axis in enumerate([row, column]) if axis not in ragged}
         inner = scope.inner(self.ranges(c["ranges"], scope))
-        form = c.weigh("form", one=6, two_terms=1, two_sums=1, nested=0.7, weighted=0.7)
+        form = c.weigh("form", one=6, two_terms=1, two_sums=1, nested=0.7)
         if form == "nested":
             innermost = inner.inner([Axis(self.name("r"), self.sizes.extent(c["inner"]))])
             term = self.product(c, innermost, dtype, sides)
@@ -215,12 +215,16 @@ class Maker:
             terms = [
                 self.line(inner, c.pick("op", ["add", "sub"][: 1 + (dtype != BOOL)]), dtype, *terms)
             ]
-        if form == "weighted":
-            # It multiplies the sum and not each term, so it is finite.
-            plain = [axis for axis in (row, column) if not has_role(axis.extent, "pack")]
+        around = c.weigh("around", nothing=7, weight=1.5, neg=0.5 * (dtype != BOOL), conj=0.5)
+        if around == "weight":
+            # It may multiply the sum, or each of the term's products, so it is finite.
+            axes = c.pick("weighted", [(row, column), inner.axes[-1:]])
+            plain = [axis for axis in axes if not has_role(axis.extent, "pack")]
             index = expr("mod", expr("+", *[*plain, 0, 0][:2]), 3)
             weight = self.line(inner, "from_index", dtype, self.line(inner, "eval", None, index))
-            terms = [self.line(inner, "mul", dtype, *terms, weight)]
+            terms[0] = self.line(inner, "mul", dtype, terms[0], weight)
+        elif around != "nothing":
+            terms[0] = self.line(inner, around, dtype, terms[0])
         first, *rest = self.reduce(scope, inner, terms, ["add"] * len(terms))
         return self.join(c, scope, first, *rest) if rest else first
 

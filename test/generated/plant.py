@@ -21,7 +21,7 @@ FAULTS = {
         "    explain(statement);",
         """for (Operation *scope : statement.getScopes())
              if (isa<ReduceOp>(scope) && !statement.getItemAxis())
-               work = work & iterates(top, statement, scope);""",
+               work = work & emitExpr(top, areNonEmpty(axesAround(scope)));""",
     ),
     "a 32-bit offset": (
         "codegen/common/Memory.cpp",

@@ -7,7 +7,7 @@
 // The sums of a block are stored, and then reduced. The loop as written remains.
 // CHECK-LABEL: def @best_match.f32(
 // CHECK:         loop parallel(%{{.*}} < %m ceildiv %[[ROWS:[0-9]+]]) cost
-// CHECK-NEXT:      scratch "sums" [min(%[[ROWS]], {{.*}}), %n]
+// CHECK-NEXT:      scratch "inner sums" [min(%[[ROWS]], {{.*}}), %n]
 // CHECK:           contract
 // CHECK:           loop reduce(%j < %n)
 // CHECK:         } else {
@@ -26,8 +26,8 @@
 // CHECK:           loop parallel(%{{[a-z_0-9]+}} = {{[^,]*}}, {{[^,]*}}) {
 // CHECK:             loop reduce(%j < %n)
 // CHECK:             exp
-// CHECK:             set %saved[
-// CHECK:           get %saved[
+// CHECK:             set %saved_values[
+// CHECK:           get %saved_values[
 // CHECK-NEXT:      contract (%j < %n)
 
 // Only the blocked copy sums over the filters before it updates.

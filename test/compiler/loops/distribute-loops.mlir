@@ -14,18 +14,18 @@
 // CHECK:           set
 
 // CHECK-LABEL: def @gated.f32(
-// CHECK:         %sums = {{.*}}scratch "sums" [%m, %n]
+// CHECK:         %inner_sums = {{.*}}scratch "inner sums" [%m, %n]
 // CHECK:         loop parallel(%i < %m, %j < %n) {
 // CHECK-NEXT:      contract
-// CHECK:           set %sums[%i, %j]
+// CHECK:           set %inner_sums[%i, %j]
 // CHECK:         loop parallel(%i < %m, %j < %n) {
-// CHECK-NEXT:      get %sums[%i, %j]
+// CHECK-NEXT:      get %inner_sums[%i, %j]
 // CHECK-NEXT:      contract
 
 // Each norm is computed once.
 // CHECK-LABEL: def @distances.f32(
-// CHECK:         scratch "sums" [%m]
-// CHECK:         scratch "sums" [%n]
+// CHECK:         scratch "inner sums" [%m]
+// CHECK:         scratch "inner sums" [%n]
 // CHECK:         contract
 
 // These would need scratch for all rows.
