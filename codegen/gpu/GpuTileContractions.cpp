@@ -337,8 +337,9 @@ static void chooseTile(const Contraction &found, IndexBuilder &host, const Count
       [&] { ContractionEmitter(found, host, counts, longSpan).emit(); }, emitNarrow);
 }
 
-/// A list's pointers take half of a kernel's parameters. This says whether the other half surely holds
-/// the tiled kernel's cursors, whose steps along the rows, columns and depth it passes one by one.
+/// A list's pointers take half of a kernel's parameters. This says whether the other half surely
+/// holds the tiled kernel's cursors, whose steps along the rows, columns and depth it passes one by
+/// one.
 static bool fitsParameters(const Contraction &found) {
   constexpr int64_t otherWords = 48;
   llvm::SmallDenseMap<Value, int64_t> tables;

@@ -212,9 +212,11 @@ void Blocker::estimateWork(LoopOp tasks) {
     };
     Expr products = count(axesAround(contract, rootOf(contract)));
     cost = cost + products.min(largest) * productCost;
-    isLargeEnough =
-        isLargeEnough | (count(groups.rows).isAtLeast(2) & count(groups.columns).isAtLeast(2) &
-                         products.isAtLeast(fewestInBlock));
+    // One row cannot be tiled, but in a loop of its own it runs in vectors along its columns. A
+    // scatter's loop as written does that already.
+    Expr hasRows = count(groups.rows).isAtLeast(2), hasColumns = count(groups.columns).isAtLeast(2);
+    Expr isWide = collect<UpdateOp>(root).empty() ? hasRows | hasColumns : hasRows & hasColumns;
+    isLargeEnough = isLargeEnough | (isWide & products.isAtLeast(fewestInBlock));
   }
   if (!isLargeEnough)
     isLargeEnough = Expr(0).isAtLeast(1);
@@ -258,7 +260,8 @@ static void blockLoop(LoopOp root) {
     LoopOp tasks = blocker.emitTasks();
     IndexBuilder b(root);
     b.when(
-        valueOf(b, blocker.isWorthIt() & isValid), [&] { moveHere(b, tasks); }, [&] { moveHere(b, root); });
+        valueOf(b, blocker.isWorthIt() & isValid), [&] { moveHere(b, tasks); },
+        [&] { moveHere(b, root); });
   }
   model.erase();
 }

@@ -149,7 +149,8 @@ void Splitter::findNeeded(size_t number) {
         if (segment.needed.insert(source).second && !isEarlier)
           left.push_back(source);
         if (isEarlier && !spills.contains(operand))
-          spills[operand] = createScratch(b, "saved values", operand.getType(), extentsOf(loop.getAxes()));
+          spills[operand] =
+              createScratch(b, "saved values", operand.getType(), extentsOf(loop.getAxes()));
       }
     });
 }

@@ -147,8 +147,8 @@ bool SumRewriter::addTerms(Value term, Product product) {
     return false;
   Operation *op = term.getDefiningOp();
   if (isa_and_present<MulOp, DivOp>(op)) {
-    unsigned next = isa<MulOp>(op) && !needsSplitting(op->getOperand(0)) &&
-                    needsSplitting(op->getOperand(1));
+    unsigned next =
+        isa<MulOp>(op) && !needsSplitting(op->getOperand(0)) && needsSplitting(op->getOperand(1));
     return addFactors(op->getOperand(1 - next), isa<DivOp>(op), product) &&
            addTerms(op->getOperand(next), product);
   }
@@ -375,8 +375,9 @@ static void separateResults(LoopOp loop) {
 static bool rewriteOneSum(LoopOp loop) {
   for (Value sum : loop.getResults()) {
     Value term = sum.use_empty() ? Value() : findTerm(sum);
-    if (!term || !isa_and_present<AddOp, SubOp, MulOp, DivOp, NegOp, ConjOp, CastOp, SelectOp, LoopOp>(
-                     term.getDefiningOp()))
+    if (!term ||
+        !isa_and_present<AddOp, SubOp, MulOp, DivOp, NegOp, ConjOp, CastOp, SelectOp, LoopOp>(
+            term.getDefiningOp()))
       continue;
     std::optional<Values> axes = findRectangularAxes(loop);
     if (!axes || axes->size() < 2 || std::ssize(collect<ContractOp>(rootOf(loop))) >= mostInRoot)

@@ -31,7 +31,7 @@ static Value emitElement(IndexBuilder &b, UpdateOp update, ArrayRef<Expr> elemen
   Value total = emitReduced(b, update, reduced, copies);
   if (addsToZero(update))
     return total;
-  // Even adding nothing would change the sign of a zero.
+  // An element that gets no value keeps its bits, and adding an empty sum would turn -0 into +0.
   Value initial = emitInitial(b, update, element);
   Value combined = combine(b, update.getCombiner(), initial, total);
   return SelectOp::create(b, valueOf(b, areNonEmpty(reduced)), combined, initial);

@@ -4,10 +4,10 @@
 //                                 %beyond = select %inside, 0, max(%i - 1, 0) - (%i - 1)
 //                                 get %x[%i - 1 + %beyond]
 //
-// The *main piece* of an index is where each `abs`, `min`, `max` and `mod` in it leaves its operand
-// as it is. There the index is linear, so a cursor can follow it, and `opsmith-split-guards` cuts
-// the row at the piece's ends. A `mod` by a constant, and a clamp of a loaded index, are left
-// alone.
+// The *main branch* of an index is where each `abs`, `min`, `max` and `mod` in it leaves its
+// operand as it is. There the index is linear, so a cursor can follow it, and
+// `opsmith-split-guards` cuts the row at the branch's ends. A `mod` by a constant, and a clamp of a
+// loaded index, are left alone.
 #include "compiler/Passes.h"
 #include "dialects/loop/Loops.h"
 
@@ -57,7 +57,7 @@ static Expr straighten(const Variables &variables, const Expr &index,
   return moving;
 }
 
-/// Returns the index as its main piece plus what it differs from that by, or else as it is.
+/// Returns the index as its main branch plus what it differs from that by, or else as it is.
 static Expr rewrite(IndexBuilder &b, const Variables &variables, const Expr &index) {
   SmallVector<Guard> guards;
   Expr linear = variables.hasLoaded(index) ? Expr() : straighten(variables, index, guards);

@@ -111,7 +111,7 @@ Value Cursors::cursor(const Offset &offset, const Twine &name,
     Values steps;
     for (auto [axis, extent] : llvm::zip(level.axes, level.nest.getExtents()))
       steps.push_back(offset.steps.contains(axis) ? offset.steps.lookup(axis)
-                                                   : outer.zero(extent.getType()));
+                                                  : outer.zero(extent.getType()));
     BlockArgument own = level.nest.addCursor(value, steps, describe(level.axes.back()),
                                              named(name, inner.getLoc()));
     if (isWritten && !level.firstWritten)

@@ -206,7 +206,7 @@ class Maker:
         if form == "nested":
             innermost = inner.inner([Axis(self.name("r"), self.sizes.extent(c["inner"]))])
             term = self.product(c, innermost, dtype, sides)
-            terms = self.reduce(inner, innermost, [term], ["add"])
+            terms = [*self.reduce(inner, innermost, [term], ["add"])]
         else:
             terms = [self.product(c, inner, dtype, sides)]
         if form in ("two_terms", "two_sums"):

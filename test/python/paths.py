@@ -37,7 +37,10 @@ def path_of_nest(lines):
         if number > opening and indent_of(line) == indent_of(lines[0])
     )
     attributes = lines[opening]
-    if any(map(opens_nest, lines[1:end])) or "role<tile>" in attributes:
+    holds_another = any(
+        opens_nest(line) or re.search(r"call @\S*\.nest", line) for line in lines[1:end]
+    )
+    if holds_another or "role<tile>" in attributes:
         return None
     for mark, path in [("small_call", "small"), ("totals", "split"), ("lanes =", "vector")]:
         if mark in attributes:

@@ -1,5 +1,6 @@
 // RUN: opsmith-opt %project/examples/spellings.mlir --opsmith-inline --opsmith-instantiate=dtypes=f32 %to-loops \
 // RUN:   --opsmith-slice-scatters --opsmith-find-contractions --opsmith-block-loops | FileCheck %s
+// RUN: opsmith-opt %s %to-loops --opsmith-find-contractions --opsmith-block-loops | FileCheck %s --check-prefix=LIMIT
 
 // CHECK-LABEL: def @in_for.f32(
 // CHECK-NOT:     cost
@@ -37,3 +38,22 @@
 // CHECK:           loop sequential(%i < %kh, %j < %kw, %y < %h, %z < %w)
 // CHECK:         } else {
 // CHECK:           loop sequential(%g < %f, %i < %kh, %j < %kw, %y < %h, %z < %w)
+
+// The limit on a block's scratch counts the sums of a map inside the `for`.
+// LIMIT: 16777216 >= %n * %l
+opsmith.def @best_token(%a: f32[%m, %k], %b: f32[%n, %l, %k]) -> (%out: f32[%m, %n]) {
+  for (%i < %m) {
+    map %out[at %i, %j] {
+      %best = reduce max over (%t < %l) : f32 {
+        %sum = reduce add over (%p < %k) : f32 {
+          %x = load %a[%i, %p] : f32
+          %y = load %b[%j, %t, %p] : f32
+          %xy = mul %x, %y : f32
+          yield %xy : f32
+        }
+        yield %sum : f32
+      }
+      yield %best : f32
+    }
+  }
+}

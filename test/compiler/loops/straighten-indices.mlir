@@ -1,6 +1,6 @@
 // RUN: opsmith-opt %s %to-loops --opsmith-straighten-indices --opsmith-form-nests --canonicalize | FileCheck %s
 
-// The cursor follows the index's main piece, and a guard says where that holds.
+// The cursor follows the index's main branch, and a guard says where that holds.
 // CHECK-LABEL: func @clamped(
 // CHECK:         %x_at = {{.*}} bytes 4 likely 1
 // CHECK:         within
@@ -32,7 +32,7 @@ opsmith.def @wrapped(%x: f32[%n], %k: index) -> (%out: f32[%n]) {
   }
 }
 
-// A pattern that repeats has no main piece.
+// A pattern that repeats has no main branch.
 // CHECK-LABEL: func @periodic(
 // CHECK-NOT:     within
 opsmith.def @periodic(%x: f32[%n]) -> (%out: f32[%n]) {
