@@ -113,6 +113,42 @@ opsmith.def @over_heads<T: number>(%a: T[%h, %m, %k], %b: T[%h, %k, %n]) -> (%ou
   }
 }
 
+opsmith.def @scaled_groups<T: number>(%a: T[%g, %m, %k], %b: T[%g, %k, %n], %row_scale: T[%g, %m],
+                                      %column_scale: T[%g, %n]) -> (%out: T[%m, %n])
+    doc "A product whose groups of terms each have their own scales, as quantized weights do." {
+  map %out[%i, %j] {
+    %total = reduce add over (%e < %g) : T {
+      %sum = reduce add over (%p < %k) : T {
+        %x = load %a[%e, %i, %p] : T
+        %y = load %b[%e, %p, %j] : T
+        %xy = mul %x, %y : T
+        yield %xy : T
+      }
+      %u = load %row_scale[%e, %i] : T
+      %v = load %column_scale[%e, %j] : T
+      %uv = mul %u, %v : T
+      %scaled = mul %sum, %uv : T
+      yield %scaled : T
+    }
+    yield %total : T
+  }
+}
+
+opsmith.def @quadratic_form<T: number>(%x: T[%m, %n], %a: T[%n, %n]) -> (%out: T[%m])
+    doc "`x @ a @ x` for each row of `x`, as one sum." {
+  map %out[%r] {
+    %sum = reduce add over (%i < %n, %j < %n) : T {
+      %u = load %x[%r, %i] : T
+      %w = load %a[%i, %j] : T
+      %v = load %x[%r, %j] : T
+      %uw = mul %u, %w : T
+      %term = mul %uw, %v : T
+      yield %term : T
+    }
+    yield %sum : T
+  }
+}
+
 opsmith.def @distances<T: number>(%a: T[%m, %k], %b: T[%k, %n]) -> (%out: T[%m, %n])
     doc "The squared distance of each row of `a` from each column of `b`, by way of their norms." {
   map %out[%i, %j] {

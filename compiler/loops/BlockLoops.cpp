@@ -11,7 +11,7 @@
 // for one thread, and its body is distributed as Distribution.cpp describes.
 //
 // The size of a block depends on the shapes alone, so results do not depend on the thread count.
-// The loop as it was remains for calls whose blocks would be too small to tile, or too large to
+// The loop as it was remains for calls whose blocks would be too small to pay, or too large to
 // store.
 #include "codegen/common/NestEditing.h"
 #include "codegen/common/Passes.h"
@@ -226,7 +226,9 @@ void Blocker::estimateWork(LoopOp tasks) {
 }
 
 /// A scatter of products, such as a convolution's gradient, is a contraction once it sums before it
-/// updates. That is slow unless it is tiled, so only the copy that runs in blocks does it.
+/// updates. That is slow unless it is tiled, so only the copy that runs in blocks does it. The same
+/// goes for nesting a sum.
+///
 /// `isValid` gets the calls in which the copy may run: a scatter's indices are checked only if it
 /// iterates, but the copy would update with a sum of no terms.
 static LoopOp copyWithSums(LoopOp root, Expr &isValid) {
@@ -243,12 +245,14 @@ static LoopOp copyWithSums(LoopOp root, Expr &isValid) {
       copy = rootOf(sum);
   }
   findContractions(copy);
+  nestSums(copy);
   return copy;
 }
 
 static void blockLoop(LoopOp root) {
-  bool scatters = !collect<UpdateOp>(root).empty();
-  if (!collect<FailIfOp>(root).empty() || (!scatters && !needsBlocks(root)))
+  bool mayGainContractions =
+      !collect<UpdateOp>(root).empty() || llvm::any_of(collect<LoopOp>(root), isSumOverSeveralAxes);
+  if (!collect<FailIfOp>(root).empty() || (!mayGainContractions && !needsBlocks(root)))
     return;
   Expr isValid;
   LoopOp model = copyWithSums(root, isValid);

@@ -8,7 +8,7 @@
 // it depends on both:
 //
 // - A sum of such terms is a contraction for each, and a sum of sums is one over all their axes. A
-//   sum of floats that is scaled stays a sum of its own, so that a mean of no terms is still NaN.
+//   sum that is divided stays a sum of its own, so that a mean of no terms is still NaN.
 // - Each factor or divisor joins the left factor or the right one. The right one is preferred,
 //   since a CPU copies its tiles anyway.
 // - A factor that is the same for all terms can multiply the sum instead. That is exact for
@@ -171,7 +171,7 @@ bool SumRewriter::addTerms(Value term, Product product) {
   }
   Value inner = findTerm(term);
   if (!inner || term.getType() != sum.getType() || !findRectangularAxes(op) ||
-      (!product.factors.empty() && !isa<IntegerType>(sum.getType())))
+      llvm::any_of(product.factors, std::mem_fn(&Factor::divides)))
     return false;
   llvm::append_range(product.depth, axesOf(op));
   return addTerms(inner, product);
@@ -406,6 +406,45 @@ static void findIn(Block &body) {
       findIn(op->getRegion(0).front());
     ++op;
   }
+}
+
+bool isSumOverSeveralAxes(LoopOp loop) {
+  return loop.getAxes().size() > 1 && loop.getNumResults() == 1 && findTerm(loop.getResult(0)) &&
+         findRectangularAxes(loop);
+}
+
+/// Tries each axis as the outer one, and keeps the first nesting whose inner sum is a contraction.
+static void nestSum(LoopOp loop) {
+  IndexBuilder b(loop);
+  Value sum = loop.getResult(0);
+  for (Value axis : llvm::reverse(loop.getAxes())) {
+    Values others(loop.getAxes());
+    llvm::erase(others, axis);
+    IRMapping copies;
+    LoopOp inner;
+    auto emitTerm = [&](ValueRange own) {
+      copies.map(others, own);
+      return copySlice(b, findTerm(sum), loop, copies);
+    };
+    LoopOp outer =
+        buildReduction(b, axesLike(axis), Combiner::Add, sum.getType(), [&](ValueRange own) {
+          copies.map(axis, own[0]);
+          inner = buildReduction(b, axesLike(others), Combiner::Add, sum.getType(), emitTerm);
+          return Values{inner.getResult(0)};
+        });
+    if (rewriteOneSum(inner)) {
+      sum.replaceAllUsesWith(outer.getResult(0));
+      return loop.erase();
+    }
+    outer.erase();
+  }
+}
+
+void nestSums(LoopOp root) {
+  for (LoopOp loop : collect<LoopOp>(root))
+    if (isSumOverSeveralAxes(loop))
+      nestSum(loop);
+  eraseUnused(root);
 }
 
 void findContractions(LoopOp root) {

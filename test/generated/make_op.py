@@ -202,7 +202,11 @@ class Maker:
         sides = {axis: c["side"].below(i, 3) for i, axis in enumerate(others) if axis not in ragged}
         sides |= {axis: side for side, axis in enumerate([row, column]) if axis not in ragged}
         inner = scope.inner(self.ranges(c["ranges"], scope))
-        form = c.weigh("form", one=6, two_terms=1, two_sums=1, nested=0.7)
+        form = c.weigh("form", one=6, two_terms=1, two_sums=1, nested=0.7, no_column=0.7)
+        if form == "no_column":
+            # Only one of its own axes can then be the column, as in a quadratic form.
+            inner = inner.inner([Axis(self.name("r"), self.sizes.extent(c["inner"]))])
+            sides = dict.fromkeys(sides, 0) | {inner.axes[-1]: 1}
         if form == "nested":
             innermost = inner.inner([Axis(self.name("r"), self.sizes.extent(c["inner"]))])
             term = self.product(c, innermost, dtype, sides)
@@ -218,7 +222,7 @@ class Maker:
         around = c.weigh("around", nothing=7, weight=1.5, neg=0.5 * (dtype != BOOL), conj=0.5)
         if around == "weight":
             # It may multiply the sum, or each of the term's products, so it is finite.
-            axes = c.pick("weighted", [(row, column), inner.axes[-1:]])
+            axes = c.pick("weighted", [(row, column), (row, inner.axes[-1]), inner.axes[-1:]])
             plain = [axis for axis in axes if not has_role(axis.extent, "pack")]
             index = expr("mod", expr("+", *[*plain, 0, 0][:2]), 3)
             weight = self.line(inner, "from_index", dtype, self.line(inner, "eval", None, index))

@@ -38,7 +38,8 @@ def path_of_nest(lines):
     )
     attributes = lines[opening]
     holds_another = any(
-        opens_nest(line) or re.search(r"call @\S*\.nest", line) for line in lines[1:end]
+        opens_nest(line) or re.search(r"call_indirect|call @\S*\.nest", line)
+        for line in lines[1:end]
     )
     if holds_another or "role<tile>" in attributes:
         return None

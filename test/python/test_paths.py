@@ -59,8 +59,7 @@ TABLE = [
     (WINDOWS, "im2col", "stride 2", [IMAGES, 3, 1, 1, 2], "vector"),
     (WINDOWS, "col2im", "rows", [rows(2, 144, 576), 24, 3, 1, 1], "vector"),
     (WINDOWS, "conv2d", "rows", [IMAGES, FILTERS], "tiles"),
-    # Its tiles are copied an element at a time.
-    (WINDOWS, "conv2d", "channels last", [channels_last(2, 16, 24, 24), FILTERS], "scalar, tiles"),
+    (WINDOWS, "conv2d", "channels last", [channels_last(2, 16, 24, 24), FILTERS], "tiles"),
     (LISTS, "stack", "first axis", [[A, A, A], 0], "vector"),
     (LISTS, "stack", "last axis", [[A, A, A], 2], "tile copy"),
     (LISTS, "concat", "rows", [[A, rows(96, 40)], 1], "vector"),
@@ -102,13 +101,21 @@ TABLE = [
     (SPELLINGS, "commutator", "rows", [A, A], "tiles"),
     (SPELLINGS, "gated", "rows", [A, A, A], "tiles"),
     (SPELLINGS, "over_heads", "rows", [rows(3, 96, 96), rows(3, 96, 96)], "tiles"),
+    (
+        SPELLINGS,
+        "scaled_groups",
+        "rows",
+        [rows(3, 96, 32), rows(3, 32, 96), *[rows(3, 96)] * 2],
+        "tiles",
+    ),
+    (SPELLINGS, "quadratic_form", "rows", [A, A], "blocks, tiles, vector"),
     (SPELLINGS, "distances", "rows", [A, A], "tiles, vector"),
     (SPELLINGS, "each_item", "rows", [[A, A, rows(50, 96)], A], "tiles"),
     (SPELLINGS, "best_match", "rows", [A, A], "blocks, tiles, vector"),
     (SPELLINGS, "two_layers", "rows", [rows(4, 50, 96), A, A], "blocks, tiles"),
     (SPELLINGS, "two_layers", "one row", [rows(96), A, A], "blocks, vector"),
     (SPELLINGS, "attention", "rows", [A, A, A], "blocks, tile copy, tiles, vector"),
-    (SPELLINGS, "conv_transpose", "rows", [IMAGES, FILTERS], "blocks, tiles, vector"),
+    (SPELLINGS, "conv_transpose", "rows", [IMAGES, FILTERS], "blocks, tile copy, tiles, vector"),
 ]
 
 

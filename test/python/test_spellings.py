@@ -26,6 +26,8 @@ OPS = {
     "commutator": ("nn nn", lambda a, b: a @ b - b @ a),
     "gated": ("mk kn kn", lambda x, gate, up: (x @ gate) * (x @ up)),
     "over_heads": ("qmk qkn", lambda a, b: (a @ b).sum(0)),
+    "scaled_groups": ("qmk qkn qm qn", lambda *each: np.einsum("qmk,qkn,qm,qn->mn", *each) + 0),
+    "quadratic_form": ("mn nn", lambda x, a: ((x @ a) * x).sum(1) + 0),
     "distances": ("mk kn", lambda a, b: ((a[:, :, None] - b) ** 2).sum(1)),
     "best_match": ("mk kn", lambda a, b: (a @ b).max(1, initial=-np.inf)),
     "two_layers": ("qmk kn nk", two_layers),

@@ -33,6 +33,8 @@ def cases() -> list[tuple[str, list[Any], list[list[Any]]]]:
         ("commutator", [a, b], [[a, b], [b, a]]),
         ("gated", [a, b, c], [[a, b], [a, c]]),
         ("over_heads", [batch, batch], [[batch, batch]]),
+        ("scaled_groups", [batch, batch, *[batch[:, 0].copy()] * 2], [[batch, batch]]),
+        ("quadratic_form", [a, b], [[a, b]]),
         ("distances", [a, b], [[a, b]]),
         ("best_match", [a, b], [[a, b]]),
         ("each_item", [list(batch), batch[0]], [[batch, batch[0]]]),
