@@ -221,8 +221,9 @@ bool SumRewriter::addProduct(Product product) {
   }
   bool isExact = isa<IntegerType>(sum.getType());
   for (const Factor &factor : rest) {
-    if (!isOutside(factor.value) ||
-        !(isExact || (!product.right.empty() && movesBoth(factor.value))))
+    bool staysOutside =
+        isOutside(factor.value) && (isExact || (!product.right.empty() && movesBoth(factor.value)));
+    if (!staysOutside)
       join(product, factor);
     else if (factor.masks && !isExact)
       return false; // Outside, it would multiply the zeros that replace it.

@@ -5,6 +5,12 @@
 // CHECK-LABEL: def @in_for.f32(
 // CHECK-NOT:     cost
 
+// A sum over two axes is nested, so that its inner sum is a contraction.
+// CHECK-LABEL: def @quadratic_form.f32(
+// CHECK:         loop parallel(%r < %m ceildiv %{{.*}}) cost
+// CHECK:           contract (%i < %n)
+// CHECK:           loop reduce(%j < %n)
+
 // The sums of a block are stored, and then reduced. The loop as written remains.
 // CHECK-LABEL: def @best_match.f32(
 // CHECK:         loop parallel(%{{.*}} < %m ceildiv %[[ROWS:[0-9]+]]) cost
