@@ -3,7 +3,7 @@
 from math import prod
 
 from evaluate import Refusal, size_of
-from model import Map, Reduce
+from model import Map, Reduce, has_role
 
 # A large call is large enough for threads.
 MOST_ITERATIONS, USUAL_ITERATIONS = 200_000, 12_000
@@ -66,10 +66,12 @@ def excess(op, most, sizes):
             raise Refusal("a require fails")
     counts = [iterations(each, sizes) for each in op.statements]
     for tensor in op.tensors:
-        dims = sorted(greatest(dim, sizes) for dim in tensor.dims) or [1]
+        dims = [sizes[d] if has_role(d, "pack") else greatest(d, sizes) for d in tensor.dims]
+        shape = sorted(numbers_in(dims)) or [1]
         # An input may have one huge dimension, of which a few stretches are filled.
-        is_sparse = tensor.kind == "input" and dims[-1] > 2**24
-        counts += [prod(dims[:-1]) * 48 if is_sparse else prod(dims), dims[-1] >> 63 << 63]
+        is_sparse = tensor.kind == "input" and shape[-1] > 2**24
+        counts.append(prod(shape[:-1]) * 48 if is_sparse else prod(shape))
+        counts += [greatest(dim, sizes) >> 63 << 63 for dim in tensor.dims]
     return sum(count for count in counts if count > most)
 
 
