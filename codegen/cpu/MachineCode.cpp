@@ -50,6 +50,15 @@ static bool callsAnother(Function &function) {
                 [](Instruction &each) { return isa<CallInst>(each) && !isa<IntrinsicInst>(each); });
 }
 
+/// Without optimization, LLVM selects instructions with FastISel. On x86 that folds the load of one
+/// float into a 16-byte blend, which may read past a tensor's end. It folds no volatile load.
+static void keepLoadsExact(Module &module) {
+  for (Function &function : module)
+    for (Instruction &each : instructions(function))
+      if (auto *load = dyn_cast<LoadInst>(&each))
+        load->setVolatile(true);
+}
+
 std::unique_ptr<Module> MachineCode::translate(mlir::ModuleOp source) {
   describeMachine(source, *machine);
   std::unique_ptr<Module> module = mlir::translateModuleToLLVMIR(source, context, "opsmith");
@@ -82,6 +91,8 @@ std::unique_ptr<Module> MachineCode::translate(mlir::ModuleOp source) {
   }
   if (optimizes)
     cleanUp(*module, *machine);
+  else
+    keepLoadsExact(*module);
   return module;
 }
 
