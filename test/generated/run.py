@@ -91,6 +91,10 @@ class Worker:
             self.pool = None
             return crashed
 
+    def close(self):
+        if self.pool:
+            self.pool.shutdown()
+
     def try_call(self, source, call, target):
         return self.run(try_call, source, call, target, Counter(), crashed=("a crash or a hang",))
 
@@ -139,6 +143,8 @@ def campaign(flags, targets):
             if is_last:
                 threads.shutdown(cancel_futures=True)
                 break
+    while not idle.empty():
+        idle.get().close()
     if totals["failures"] or totals["ops"] < 100:
         return totals["failures"] > 0
     for part, (whole, most) in MOST_UNCOMPARED.items():
