@@ -195,6 +195,7 @@ def main():
         return outcome
     worker, text = Worker(), flags.replay.read()
     faults = {target: worker.try_call(text, from_lit_test(text), target) for target in targets}
+    worker.close()
     return "\n".join(f"{target}: {': '.join(f)}" for target, f in faults.items() if f) or 0
 
 
