@@ -1,7 +1,9 @@
 """A host outlives whatever goes wrong around an op: its own exit, and limits on its resources."""
 
 import shutil
+import signal
 import subprocess
+import sys
 
 import pytest
 from support import OPSMITH, ROOT, python_output
@@ -51,6 +53,42 @@ time.sleep(0.3)
 """
     for _ in range(2):
         assert output_of(program, WITH_TORCH * ("torch" in call)) == "kept\n"
+
+
+@pytest.mark.parametrize(
+    "step",
+    ["ops.softmax(large)", "torch.empty_like(large)"],
+    ids=["as its call ends", "between calls"],
+)
+def test_exit_while_a_daemon_thread_frees_a_torch_tensor(step):
+    """PyTorch releases the GIL to free a tensor, and asks for it again in a C++ destructor."""
+    program = f"""
+large, has_called = torch.ones(4000, 4000), threading.Event()
+def work():
+    ops.softmax(large)
+    has_called.set()
+    while True:
+        {step}
+threading.Thread(target=work, daemon=True).start()
+has_called.wait()
+time.sleep(0.1)
+"""
+    for _ in range(2):
+        assert output_of(program, "import torch") == ""
+
+
+def test_terminate_on_the_exiting_thread_still_aborts():
+    program = """
+import ctypes
+class Terminates:
+    def __del__(self, terminate=ctypes.CDLL("libstdc++.so.6")._ZSt9terminatev):
+        terminate()
+last = Terminates()
+ops.eye(3)
+resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+"""
+    done = subprocess.run([sys.executable, "-c", PRELUDE + program], timeout=100)
+    assert done.returncode == -signal.SIGABRT
 
 
 def test_an_exit_function_may_wait_for_a_daemon_threads_call():

@@ -1,5 +1,6 @@
 #include "tools/python/native/Exit.h"
 #include "tools/python/native/Errors.h"
+#include <exception>
 #include <pthread.h>
 #include <unistd.h>
 
@@ -8,22 +9,40 @@ namespace opsmith::python {
 // The GIL guards these. Calls nest if an argument's `__index__` or `__dlpack__` calls an op.
 static int64_t allCalls = 0;
 static thread_local int64_t ownCalls = 0;
+static thread_local bool hasCalled = false;
 static bool hasBegunExit = false;
 static unsigned long exitingThread = 0;
+
+[[noreturn]] static void sleepForGood() {
+  while (true)
+    pause();
+}
 
 DelayExit::DelayExit() {
   if (exitingThread && !ownCalls && exitingThread != PyThread_get_thread_ident()) {
     PyEval_SaveThread();
-    while (true)
-      pause();
+    sleepForGood();
   }
   ++allCalls;
   ++ownCalls;
+  hasCalled = true;
 }
 
 DelayExit::~DelayExit() {
   --allCalls;
   --ownCalls;
+}
+
+/// Between two calls, a thread may be freeing a result. PyTorch releases the GIL for that, and asks
+/// for it again in a destructor. If Python ends the thread there, the unwinding calls
+/// `std::terminate` with no exception. From now on such a thread sleeps instead, as every daemon
+/// thread does in Python 3.14. Any other `std::terminate` goes to the handler that was in place.
+static void catchEndedCallers() {
+  static const std::terminate_handler previous = std::set_terminate([] {
+    if (hasCalled && exitingThread != PyThread_get_thread_ident() && !std::current_exception())
+      sleepForGood();
+    previous();
+  });
 }
 
 /// Ctrl-C ends the wait.
@@ -36,6 +55,7 @@ static void awaitCalls(void *) noexcept {
     usleep(1000);
   }
   PyErr_Clear();
+  catchEndedCallers();
 }
 
 // An `atexit` function that runs after ours may still wait for a daemon thread's calls. But
