@@ -198,10 +198,14 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
       shapes[i].dtype = given.usual;
     }
     std::vector<OpsmithShape> items(count < 0 ? 1 : count, shapes[i]);
-    if (count >= 0)
-      expect(!opsmith_infer_items(op, arguments.data(), std::ssize(arguments), dtype, i,
-                                  items.data(), count, &context),
-             "the items of a list were refused", context);
+    if (count >= 0) {
+      OpsmithStatus status = opsmith_infer_items(op, arguments.data(), std::ssize(arguments), dtype,
+                                                 i, items.data(), count, &context);
+      // `opsmith_infer` has seen only the first item, and a later one may have too many bytes.
+      if (status == OPSMITH_ERROR_OVERFLOW && count > 1)
+        return 0;
+      expect(!status, "the items of a list were refused", context);
+    }
     results.push_back(given.resultFor(items, count >= 0));
   }
   if (!given.isCallable)

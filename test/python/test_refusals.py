@@ -50,6 +50,9 @@ WRONG_TYPES = {
 WRONG_VALUES = {
     "dimension n of 'out' must not be negative, got -1, where 'n' = -1": lambda: ops.eye(-1),
     "the byte count of 'out' overflows": lambda: ops.eye(2**40),
+    "the byte count of 'parts' overflows": lambda: ops.split(
+        torch.ones(1, 1).expand(2**31, 2**31), [0, 2**31]
+    ),
     "eye: 'k' overflows a 64-bit index": lambda: ops.eye(1, 1, 2**63),
     "cannot allocate the float32 result": lambda: ops.im2col(image[None][:0], 1, 1, 2**30),
     "'kernel' must be one integer or 2 of them, got 3": lambda: ops.im2col(image, (1, 1, 1)),
