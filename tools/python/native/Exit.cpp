@@ -33,10 +33,13 @@ DelayExit::~DelayExit() {
   --ownCalls;
 }
 
-/// Between two calls, a thread may be freeing a result. PyTorch releases the GIL for that, and asks
-/// for it again in a destructor. If Python ends the thread there, the unwinding calls
-/// `std::terminate` with no exception. From now on such a thread sleeps instead, as every daemon
-/// thread does in Python 3.14. Any other `std::terminate` goes to the handler that was in place.
+/// Installs a terminate handler for the rest of the exit, so that a daemon thread which is between
+/// two calls cannot abort the process.
+///
+/// Such a thread may be freeing a result. PyTorch releases the GIL for that, and asks for it again
+/// in a destructor. If Python ends the thread there, the unwinding calls `std::terminate` with no
+/// exception. The handler makes that thread sleep, as Python 3.14 does with every daemon thread.
+/// It passes any other `std::terminate` on to the previous handler.
 static void catchEndedCallers() {
   static const std::terminate_handler previous = std::set_terminate([] {
     if (hasCalled && exitingThread != PyThread_get_thread_ident() && !std::current_exception())

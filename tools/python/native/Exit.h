@@ -4,7 +4,7 @@
 // process if the stack holds C++ frames. And a thread that is still computing would go on to use
 // LLVM or LAPACK while `exit` destroys them. So after the last `atexit` function has run, the
 // exiting thread waits for the calls in progress, and a call that starts later sleeps for good.
-// So does a thread that Python ends while it frees a call's result.
+// A thread that Python ends between two calls, inside a C++ destructor, also sleeps for good.
 #ifndef OPSMITH_TOOLS_PYTHON_NATIVE_EXIT_H
 #define OPSMITH_TOOLS_PYTHON_NATIVE_EXIT_H
 
