@@ -26,6 +26,7 @@ opsmith_component(opsmith_dialects SOURCES
   source/DefVerifier.cpp
   source/ExternOp.cpp
   source/ExternSyntax.cpp
+  source/PackRules.cpp
   source/ScalarOps.cpp
   source/StatementOps.cpp
   source/StatementRules.cpp

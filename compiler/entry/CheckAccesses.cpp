@@ -124,7 +124,7 @@ private:
     }
     for (const Access &access : statement.getAccesses())
       for (const Subscript &subscript : access.subscripts)
-        if (access.op->getParentOp() == scope && !subscript.spans())
+        if (access.op->getParentOp() == scope && !subscript.spans() && !subscript.extent.isPack())
           checkSubscript(math, access, subscript);
     for (const auto &[op, expr] : computed) {
       if (op->getParentOp() != scope)

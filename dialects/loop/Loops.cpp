@@ -127,7 +127,7 @@ Value valueOf(IndexBuilder &b, const Expr &expr) {
 
 Index isInside(IndexBuilder &b, const Subscript &subscript) {
   Value index = valueOf(b, subscript.index), first = valueOf(b, 0);
-  return b(WithinOp::create(b, index, first, valueOf(b, subscript.extent - 1)));
+  return b(WithinOp::create(b, index, first, valueOf(b, extentOf(subscript.extent) - 1)));
 }
 
 LoopOp rootOf(Operation *op) {

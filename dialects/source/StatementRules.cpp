@@ -1,5 +1,6 @@
 // The rules that hold over a whole statement, whose ops are each valid by themselves.
 #include "dialects/analysis/Statement.h"
+#include "dialects/source/PackRules.h"
 #include "dialects/source/Syntax.h"
 
 using namespace mlir;
@@ -31,25 +32,6 @@ static LogicalResult verifyExprs(Operation *op) {
     return WalkResult::advance();
   });
   return failure(result.wasInterrupted());
-}
-
-/// An axis over a pack stands for several indices, so it can only subscript that pack.
-static LogicalResult verifyPackAxes(const Statement &statement) {
-  auto mentionsPackAxis = [](const Expr &expr) {
-    return expr.hasLeaf([](Value leaf) { return isAxis(leaf) && rangeOf(leaf).isPack(); });
-  };
-  for (const Access &access : statement.getAccesses())
-    for (const Subscript &part : access.subscripts)
-      if (part.extent.isPack() && !part.spans())
-        return access.op->emitError()
-               << "the pack '" << describe(statement.getDef(), part.extent) << "' of "
-               << quoted(access.tensor) << " must be indexed by an axis that runs over it";
-      else if (!part.extent.isPack() && mentionsPackAxis(part.index))
-        return access.op->emitError() << "an axis over a pack can only index that pack";
-  for (const auto &[op, expr] : statement.getComputedIndices())
-    if (mentionsPackAxis(expr))
-      return op->emitError() << "an axis over a pack can only index that pack";
-  return success();
 }
 
 /// A statement runs over its lists a few items at a time, so it must take them all in step.
