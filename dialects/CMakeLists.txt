@@ -27,6 +27,7 @@ opsmith_component(opsmith_dialects SOURCES
   source/ExternOp.cpp
   source/ExternSyntax.cpp
   source/PackRules.cpp
+  source/ScalarFunctions.cpp
   source/ScalarOps.cpp
   source/StatementOps.cpp
   source/StatementRules.cpp

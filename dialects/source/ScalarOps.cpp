@@ -1,4 +1,6 @@
 // The verifiers of scalar ops.
+#include "dialects/analysis/Instances.h"
+#include "dialects/source/ScalarFunctions.h"
 #include "dialects/source/Syntax.h"
 
 using namespace mlir;
@@ -60,6 +62,36 @@ LogicalResult CastOp::verify() {
     return verifyDTypes(*this, source, dtypes::integer);
   return success((source.isIndex() || succeeded(verifyDTypes(*this, source, dtypes::any))) &&
                  succeeded(verifyDTypes(*this, getType(), dtypes::any)));
+}
+
+LogicalResult BitcastOp::verify() {
+  Type source = getInput().getType();
+  if (failed(verifyDTypes(*this, source, dtypes::real)) ||
+      failed(verifyDTypes(*this, getType(), dtypes::real)))
+    return failure();
+  auto verifyWidths = [&](Type from, Type to) -> LogicalResult {
+    if (byteWidth(from) == byteWidth(to))
+      return success();
+    return emitError() << "'bitcast' needs dtypes of one width, but " << typeText(from) << " has "
+                       << 8 * byteWidth(from) << " bits and " << typeText(to) << " has "
+                       << 8 * byteWidth(to);
+  };
+  if (dtypeOf(source) && dtypeOf(getType()))
+    return verifyWidths(source, getType());
+  auto def = (*this)->getParentOfType<DefOp>();
+  // Only the signature decides the instances here, since later ops have yet to be verified.
+  OwningOpRef<DefOp> signature = def.cloneWithoutRegions();
+  for (const Instance &each : instancesOf(*signature, dtypes::any))
+    if (failed(verifyWidths(concreteType(def, each, source), concreteType(def, each, getType()))))
+      return failure();
+  return success();
+}
+
+LogicalResult DeferredOp::verify() {
+  const ScalarFunction *function = findScalarFunction(getFunction());
+  if (!function || function->operands != getInputs().size())
+    return emitOpError() << "names no scalar function of that many operands";
+  return success();
 }
 
 LogicalResult CompareOp::verify() {
