@@ -7,6 +7,7 @@ opsmith_component(opsmith_transforms LINK opsmith_common opsmith_embedded SOURCE
   frontend/Inline.cpp
   frontend/Instantiate.cpp
   frontend/SourceCopier.cpp
+  frontend/ZeroFill.cpp
   loops/AssertAccesses.cpp
   loops/AwaitChecks.cpp
   loops/BindViews.cpp
@@ -19,14 +20,16 @@ opsmith_component(opsmith_transforms LINK opsmith_common opsmith_embedded SOURCE
   loops/ExpandScratch.cpp
   loops/FindAliases.cpp
   loops/FindContractions.cpp
+  loops/Flags.cpp
   loops/FormLoops.cpp
   loops/Fuse.cpp
+  loops/IndexChecks.cpp
   loops/InvertScatters.cpp
   loops/KernelLimits.cpp
   loops/LinearEquation.cpp
-  loops/LoadedIndices.cpp
   loops/PlaceScratch.cpp
   loops/ReserveTiles.cpp
+  loops/Scans.cpp
   loops/Scatters.cpp
   loops/ScreenChecks.cpp
   loops/SliceScatters.cpp

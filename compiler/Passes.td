@@ -10,7 +10,8 @@ def Inline : Opsmith_Pass<"inline"> {
   let summary = "Replace each call by the statements of its callee";
   let description = [{
     The callee's sizes become expressions of the caller's, and its conditions become the caller's
-    `require`s. A name that the module lacks is looked for among the standard ops.
+    `require`s. A name that the module lacks is looked for among the standard ops. Before that, a
+    result or a temp is filled with zeros unless its statements are sure to write all of it.
   }];
 }
 
@@ -60,11 +61,14 @@ def DropRoutines : Opsmith_Pass<"drop-routines"> {
 def FormLoops : Opsmith_Pass<"form-loops"> {
   let summary = "Turn statements into loops over views";
   let description = [{
-    `map` and `for` become parallel loops, `reduce` a loop over `reduce` axes, and `scatter` a
-    sequential loop that ends in an `update`. An `else` becomes a mask, a temp becomes a `scratch`,
-    and a statement over lists goes into `runs`. Loaded indices are checked by loops that come
-    before all statements.
+    `map` and `for` become parallel loops, `reduce` a loop over `reduce` axes, `iterate` and a scan
+    sequential loops that carry values, and `scatter` a sequential loop that ends in an `update`.
+    An `else` and a condition become a mask, a temp becomes a `scratch`, and a statement over lists
+    goes into `runs`. The indices that sizes alone cannot prove to be in range are checked by loops
+    that come before all statements.
   }];
+  let options = [Option<"checksMayBeSkipped", "checks-may-be-skipped", "bool", "false",
+                        "Mask every access that relies on such a loop, as a GPU must">];
 }
 
 def Fuse : Opsmith_Pass<"fuse"> {
@@ -102,8 +106,11 @@ def SliceScatters : Opsmith_Pass<"slice-scatters"> {
   let summary = "For a CPU, run each other scatter one slice of its target at a time";
   let description = [{
     The axes that are subscripts by themselves make a parallel loop. Inside it, one loop initializes
-    a slice and a sequential one accumulates it.
+    a slice and a sequential one accumulates it. A GPU runs this on the scatters that are inside
+    other loops, each of which belongs to one thread.
   }];
+  let options = [Option<"innerOnly", "inner-only", "bool", "false",
+                        "Leave a scatter that is an outermost statement">];
 }
 
 def ExpandScratch : Opsmith_Pass<"expand-scratch"> {

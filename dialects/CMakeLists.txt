@@ -5,11 +5,31 @@ opsmith_component(opsmith_dialects SOURCES
   analysis/Exclusions.cpp
   analysis/FrameLayout.cpp
   analysis/Instances.cpp
+  analysis/LateValues.cpp
   analysis/Overloads.cpp
   analysis/ScalarEvaluator.cpp
   analysis/SizeSolver.cpp
   analysis/Statement.cpp
   analysis/Subscripts.cpp
+  formulas/Assignments.cpp
+  formulas/Blocks.cpp
+  formulas/Elements.cpp
+  formulas/ExplicitOps.cpp
+  formulas/Expressions.cpp
+  formulas/Functions.cpp
+  formulas/Library.cpp
+  formulas/Literals.cpp
+  formulas/Loops.cpp
+  formulas/MlirLexer.cpp
+  formulas/Ranges.cpp
+  formulas/Reader.cpp
+  formulas/Reductions.cpp
+  formulas/Scanner.cpp
+  formulas/Scatters.cpp
+  formulas/Sinking.cpp
+  formulas/Spelling.cpp
+  formulas/Terms.cpp
+  formulas/Tree.cpp
   loop/LoopOps.cpp
   loop/Loops.cpp
   loop/LoopSyntax.cpp
@@ -27,6 +47,7 @@ opsmith_component(opsmith_dialects SOURCES
   source/ExternOp.cpp
   source/ExternSyntax.cpp
   source/PackRules.cpp
+  source/Races.cpp
   source/ScalarFunctions.cpp
   source/ScalarOps.cpp
   source/StatementOps.cpp

@@ -61,6 +61,20 @@ static void lower(NestOp nest) {
   nest.erase();
 }
 
+/// Wraps the body of the op's nest in a loop that tests the condition at its end.
+static void lower(RepeatIfOp repeat) {
+  Block *body = repeat->getBlock();
+  IndexBuilder b(repeat.getLoc(), OpBuilder::atBlockEnd(body));
+  auto loop = scf::WhileOp::create(b, TypeRange(), ValueRange(), nullptr, nullptr);
+  loop.getBeforeBody()->getOperations().splice(loop.getBeforeBody()->end(), body->getOperations(),
+                                               body->begin(), loop->getIterator());
+  b.setInsertionPointToEnd(loop.getBeforeBody());
+  scf::ConditionOp::create(b, repeat.getCondition(), ValueRange());
+  b.setInsertionPointToStart(loop.getAfterBody());
+  scf::YieldOp::create(b);
+  repeat.erase();
+}
+
 static void lower(PackOffsetOp op) {
   IndexBuilder b(op);
   op.replaceAllUsesWith(
@@ -167,7 +181,7 @@ struct LowerNestsPass : impl::LowerNestsBase<LowerNestsPass> {
   }
 
   void runOnOperation() override {
-    lowerAll<FoldOp, NestOp, PackOffsetOp, WalkOp, PlanOp, WithinOp>();
+    lowerAll<RepeatIfOp, FoldOp, NestOp, PackOffsetOp, WalkOp, PlanOp, WithinOp>();
   }
 };
 

@@ -73,6 +73,7 @@ static KernelAttr planKernel(NestOp nest) {
 
   SmallVector<int64_t> roles(cursors), widths = nest.getWidths();
   bool hasOneLane = nest.getTeam() || !collect<FoldOp>(nest).empty() ||
+                    !collect<RepeatIfOp>(nest).empty() ||
                     collect<ReadOp>(nest).size() > mostReadsInLanes;
   if (!hasOneLane && markSteady(nest, roles)) {
     lanes = std::min(lanesPerAccess(nest), mostLoopingLanes);

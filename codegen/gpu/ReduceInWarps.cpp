@@ -191,8 +191,12 @@ struct ReduceInWarpsPass : impl::ReduceInWarpsBase<ReduceInWarpsPass> {
         continue;
       remark(nest, "reduction", "a warp shares a result's terms if they are neighbours, and many");
       IndexBuilder b(nest);
+      // The length of a ragged reduction is not known here, and is taken to fill a warp.
+      NestOp terms = *inner.begin();
       b.when(
-          fillsAWarp(b, *inner.begin(), countOf(b, nest.getExtents()) < fewResults),
+          isDefinedIn(nest, terms.getExtents().back())
+              ? b.boolean(true)
+              : fillsAWarp(b, terms, countOf(b, nest.getExtents()) < fewResults),
           [&] { shareAmongWarp(cast<NestOp>(b.clone(*nest))); }, [&] { moveHere(b, nest); });
     }
   }

@@ -1,4 +1,5 @@
 #include "compiler/driver/Diagnostics.h"
+#include "dialects/formulas/Spelling.h"
 
 using namespace mlir;
 
@@ -13,22 +14,12 @@ struct Hint {
 };
 
 constexpr Hint hints[] = {
-    {"!=", "", "write 'not a == b'"},
-    {"&&", "", "write 'and'"},
-    {"||", "", "write 'or'"},
     {"/ ", "", "write 'floordiv' or 'ceildiv'"},
-    {"% ", "", "write 'mod'"},
-    {"* ", "expected ':'", "give an index expression a name with 'eval'"},
-    {"+ ", "expected ':'", "give an index expression a name with 'eval'"},
-    {"\u00A0", "", "this is a no-break space, and not a plain one"},
-    {"\u200B", "", "this is a space of no width"},
-    {"\uFEFF", "", "this is a byte order mark, which can only start a file"},
-    {"\f", "", "this is a form feed"},
+    {"* ", "expected ':'", "leave out the op's name and its type, and write a formula"},
+    {"+ ", "expected ':'", "leave out the op's name and its type, and write a formula"},
     {"", "is already in use",
-     "an axis needs a new name, and a range cannot use an axis; "
-     "a map names the axis of its 'for' as in [at %i]"},
-    {"", "is unknown", "the only elementary functions are exp, expm1, log, log1p, tanh and sqrt"},
-    {"", "'!opsmith.tensor' vs", "a call takes a scalar with its type, as in %alpha : T"},
+     "an axis needs a new name; a map names the axis of its 'for' as in [at %i]"},
+    {"", "is unknown", "a source holds only 'opsmith.def' and 'opsmith.func'"},
     {"", "cannot name an operation with no results",
      "statements write to tensors, as in call @op(%x) -> (%y)"},
     {"", "'index' vs '!opsmith.tensor'",
@@ -36,7 +27,8 @@ constexpr Hint hints[] = {
     {"", "invalid kind attribute",
      "a kind of failure, 'value' or 'linalg', goes before the message"},
     {"->", "expected operation name", "an extern's '->' goes before its other clauses"},
-    {"", "expected SSA operand", "give a number a name with 'constant'"},
+    {"", "expected SSA operand",
+     "an explicit op takes names, and a number goes in a formula, as in %y = %x + 1"},
     {"", "expects different type", "convert with 'cast'; indices go in 'eval' and 'test'"},
     {"", "expected operation name", "a closing brace may be missing"},
     {"", "to begin a region",
@@ -96,7 +88,11 @@ void Diagnostics::report(Diagnostic &diagnostic) {
     return textAt(diagnostic.getLocation()).ltrim(' ').starts_with(each.source) &&
            StringRef(text).contains(each.message);
   });
-  if (hint != std::end(hints))
+  // MLIR may point at the end of the line before a stray character.
+  StringRef stray = formulas::explainStray(textAt(diagnostic.getLocation()).ltrim(" \t\r\n"));
+  if (!stray.empty() && text != stray && !StringRef(text).contains('%'))
+    text.append("; ").append(stray);
+  else if (hint != std::end(hints))
     text.append("; ").append(hint->advice);
   printer.emitDiagnostic(diagnostic.getLocation(), text, diagnostic.getSeverity());
   for (Diagnostic &note : diagnostic.getNotes())

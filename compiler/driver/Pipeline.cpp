@@ -1,7 +1,9 @@
 #include "compiler/driver/Pipeline.h"
 #include "codegen/cpu/Passes.h"
 #include "codegen/gpu/Passes.h"
+#include "codegen/library/Embedded.h"
 #include "compiler/Passes.h"
+#include "dialects/formulas/Library.h"
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
 #include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
 #include "mlir/Conversion/ConvertToLLVM/ToLLVMPass.h"
@@ -34,12 +36,13 @@ static void simplify(OpPassManager &passes) {
 static void buildLoopLevel(OpPassManager &passes, const PipelineOptions &options) {
   if (options.cuda)
     passes.addPass(createDropRoutines());
-  passes.addPass(createFormLoops());
+  passes.addPass(createFormLoops({/*checksMayBeSkipped=*/options.cuda.has_value()}));
   passes.addPass(createFuse());
   passes.addPass(createFindAliases());
   passes.addPass(createBindViews());
   if (options.cuda) {
     passes.addPass(createInvertScatters());
+    passes.addPass(createSliceScatters({/*innerOnly=*/true}));
     passes.addPass(createAwaitChecks());
     passes.addPass(createExpandScratch());
     passes.addPass(createFindContractions());
@@ -173,6 +176,9 @@ DialectRegistry makeRegistry() {
   registry.insert<OpsmithDialect, arith::ArithDialect, cf::ControlFlowDialect, func::FuncDialect,
                   gpu::GPUDialect, LLVM::LLVMDialect, math::MathDialect, NVVM::NVVMDialect,
                   omp::OpenMPDialect, scf::SCFDialect, ub::UBDialect, vector::VectorDialect>();
+  registry.addExtension(+[](MLIRContext *context, OpsmithDialect *) {
+    formulas::Library::of(context).add(embeddedStandardOps());
+  });
   arith::registerConvertArithToLLVMInterface(registry);
   cf::registerConvertControlFlowToLLVMInterface(registry);
   registerConvertFuncToLLVMInterface(registry);

@@ -5,6 +5,7 @@
 #include "codegen/gpu/DeviceCode.h"
 #include "compiler/Passes.h"
 #include "compiler/frontend/Source.h"
+#include "dialects/formulas/Library.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
@@ -58,6 +59,7 @@ OwningOpRef<ModuleOp> Program::parse(StringRef text, StringRef name) {
   text.consume_front("\xEF\xBB\xBF");
   llvm::SourceMgr own;
   own.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBuffer(diagnostics.addFile(text, name)), {});
+  formulas::Library::of(&context).startSource();
   return parseSourceFile<ModuleOp>(own, ParserConfig(&context, /*verifyAfterParse=*/false));
 }
 
@@ -88,10 +90,11 @@ llvm::Error Program::addSource(StringRef text, StringRef name) {
     return llvm::createStringError("'" + name +
                                    "' was printed by --stop-after, so it goes after "
                                    "--resume, beside the source that it was made from");
+  if (parsed && parsed->getBody()->empty())
+    return llvm::createStringError("'" + name + "' defines no op");
   if (!parsed || failed(admitSource(*parsed, *source)))
     return diagnostics.take();
-  if (parsed->getBody()->empty())
-    return llvm::createStringError("'" + name + "' defines no op");
+  formulas::Library::of(&context).add(text);
   allText += std::to_string(text.size()) + ":" + text.str();
   source->getBody()->getOperations().splice(source->getBody()->end(),
                                             parsed->getBody()->getOperations());

@@ -51,7 +51,7 @@ bool isFrom(Operation *op) {
 /// The first rule that matches applies. A rule may look only at the kind of the op.
 constexpr OpRule opRules[] = {
     // Nests and their bodies. A GPU's become loops a stage earlier than a CPU's.
-    {isOneOf<NestOp, FoldOp, TakeOp, WithinOp, PackOffsetOp>,
+    {isOneOf<NestOp, FoldOp, TakeOp, WithinOp, PackOffsetOp, RepeatIfOp>,
      {.cpu = {Nests, Vectors}, .gpu = {Nests, Schedule}}},
     {isOneOf<YieldOp>, {.cpu = {Instances, Vectors}, .gpu = {Instances, Schedule}}},
     {isOneOf<BufferOp>, both(Nests, Vectors)},
@@ -59,7 +59,7 @@ constexpr OpRule opRules[] = {
     {isOneOf<ReadOp, WriteOp, ItemOp>, both(Instances, Vectors)},
 
     // What an author writes.
-    {isOneOf<CallOp>, {never, never}},
+    {isOneOf<CallOp, FunctionOp>, {never, never}},
     {[](Operation *op) { return op->hasTrait<SourceOp>(); }, both(Instances, Entry)},
 
     // The frame and the runtime.

@@ -5,10 +5,12 @@
 //       load %x[%i + %k]             scf.if %work { map ... }
 //
 // An index under `else` may be out of range, but must not overflow: its guard compares the true
-// value. An index that is just an axis over its whole dimension needs no check. One that is loaded
-// is left to `opsmith-form-loops`, since checking it takes a loop.
+// value. An index that is just an axis over its whole dimension needs no check. One that is loaded,
+// is under a condition or is in a ragged range is left to `opsmith-form-loops`, since checking it
+// exactly takes a loop.
 #include "compiler/Passes.h"
 #include "compiler/entry/Entry.h"
+#include "dialects/analysis/LateValues.h"
 #include "dialects/analysis/SizeSolver.h"
 
 using namespace mlir;
@@ -89,27 +91,22 @@ private:
       if (isa<MapOp>(scope) && scope == statement.getOp())
         checkIndices(scope);
       else
-        b.when(emitExpr(b, areNonEmpty(axesAround(scope))), [&] { checkIndices(scope); });
+        b.when(emitExpr(b, variables.mayIterate(axesAround(scope))), [&] { checkIndices(scope); });
     }
   }
 
-  bool isDimension(const Expr &extent) {
-    for (ParameterAttr parameter : def.getParameters())
-      for (ExprAttr dim : parameter.getDims())
-        if (parameter.isTensor() && llvm::is_contained(dim.getFactors(), toSignature(def, extent)))
-          return true;
-    return extent.isPack();
-  }
-
-  /// `solve` has checked only those ranges that are dimensions.
+  /// A range that ends before it starts is empty. But an `index` parameter that is a whole range by
+  /// itself is a count, and a negative one is the caller's mistake.
   void checkRanges(Operation *scope) {
     Bounds math(b);
     for (Value axis : axesOf(scope)) {
-      Expr extent = rangeOf(axis).high;
+      if (variables.isRagged(axis))
+        continue;
+      Expr extent = rangeOf(axis).getExtent();
       std::string subject = "the range " + describe(def, extent);
       Index value = math.evaluate(extent);
       math.refuseFaults(subject, blame(extent));
-      if (!isDimension(extent))
+      if (extent.is(ExprKind::Operand) && !isDimension(def, extent))
         refuseIf(b, value < 0, Refusal::Shape, subject + " must not be negative, got {}", {value},
                  blame(extent));
     }
@@ -118,8 +115,9 @@ private:
   void checkIndices(Operation *scope) {
     Bounds math(b, statement.getOp());
     if (scope != statement.getOp() || !isa<MapOp>(scope)) {
-      Expr count = countIterations(axesAround(scope));
-      math.evaluate(count);
+      Expr count = countIterations(llvm::filter_to_vector(
+          axesAround(scope), [&](Value axis) { return !variables.hasLoaded(Expr(axis)); }));
+      math.bound(count);
       math.refuseFaults("the number of iterations", blame(count));
     }
     for (const Access &access : statement.getAccesses())
@@ -138,7 +136,7 @@ private:
     std::string subject = "the index into dimension " + describe(def, subscript.extent) + " of '" +
                           access.tensor.getName().str() + "'";
     uint64_t blamed = blame(subscript.index) | blame(subscript.extent);
-    if (access.guarded || statement.getVariables().hasLoaded(subscript.index)) {
+    if (access.guarded || needsCheckingLoop(statement, access, subscript)) {
       math.boundParts(subscript.index);
       return math.refuseFaults(subject, blamed);
     }
@@ -152,9 +150,12 @@ private:
   /// The parameters that the expression's sizes come from, and the ranges of its axes.
   uint64_t blame(const Expr &expr) const {
     uint64_t blamed = 0;
-    for (Value leaf : expr.getLeaves())
-      if (auto argument = dyn_cast<BlockArgument>(leaf))
-        blamed |= isAxis(leaf) ? blame(rangeOf(leaf).high) : origins[argument.getArgNumber()];
+    llvm::SmallSetVector<Value, 8> leaves(llvm::from_range, expr.getLeaves());
+    for (size_t next = 0; next < leaves.size(); ++next)
+      if (Value leaf = leaves[next]; isAxis(leaf))
+        leaves.insert_range(rangeOf(leaf).isNonEmpty().getLeaves());
+      else if (!variables.contains(leaf))
+        blamed |= origins[cast<BlockArgument>(leaf).getArgNumber()];
     return blamed;
   }
 
@@ -162,6 +163,7 @@ private:
   const Statement &statement;
   DefOp def;
   ArrayRef<uint64_t> origins;
+  Variables variables = statement.getVariables();
   SmallVector<ComputedIndex> computed = statement.getComputedIndices();
 };
 

@@ -4,9 +4,9 @@
 //
 // "Return if an input is empty" would be wrong: padding an empty tensor writes the padding, and a
 // scatter over nothing still initializes its target. So only outputs count, and a temp only if
-// a statement that has work goes on to use it, or its routine may fail. A `for` that only checks
-// has work if it iterates. All conditions are computed first, so that later passes can put a
-// statement's checks under them too.
+// a statement that has work goes on to use it, or its routine may fail. A `for` must
+// iterate too, which for one that only checks is enough. All conditions are computed first, so that
+// later passes can put a statement's checks under them too.
 #include "codegen/common/Passes.h"
 #include "codegen/common/Remarks.h"
 #include "compiler/Passes.h"
@@ -55,12 +55,13 @@ static void deriveZeroSizePaths(DefOp def) {
   Value no = top.boolean(false);
   std::vector<Statement> statements = statementsOf(def);
   for (const Statement &statement : llvm::reverse(statements)) {
-    Index work =
-        statement.getOutputs().empty() ? emitExpr(top, areNonEmpty(statement.getAxes())) : top(no);
+    Index work = top.boolean(statement.getOutputs().empty());
     for (ParameterAttr output : statement.getOutputs())
       work = work | (hasElements(top, def, output) &
                      (output.isTemp() && !statement.mayFail() ? isUsed.lookup_or(output, no)
                                                               : top.boolean(true)));
+    if (isa<ForOp>(statement.getOp()))
+      work = work & emitExpr(top, areNonEmpty(statement.getAxes()));
     for (const Access &access : statement.getAccesses())
       if (access.tensor.is(ParameterKind::Temp))
         isUsed[access.tensor] = work | isUsed.lookup_or(access.tensor, no);

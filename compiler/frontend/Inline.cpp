@@ -12,10 +12,12 @@
 #include "codegen/library/Embedded.h"
 #include "compiler/Passes.h"
 #include "compiler/frontend/CallMatch.h"
+#include "compiler/frontend/ZeroFill.h"
 #include "dialects/analysis/SizeSolver.h"
 #include "dialects/source/Limits.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
+#include "llvm/ADT/StringSet.h"
 
 using namespace mlir;
 
@@ -59,7 +61,7 @@ private:
 
   SmallVector<ModuleOp> modules;
   OwningOpRef<ModuleOp> standard;
-  llvm::SmallPtrSet<Operation *, 8> active;
+  llvm::SmallPtrSet<Operation *, 8> active, filled;
   /// How deeply each def's calls were nested.
   DenseMap<Operation *, size_t> depths;
   size_t inlinedLines = 0;
@@ -75,6 +77,12 @@ struct InlinePass : impl::InlineBase<InlinePass> {
 } // namespace
 
 LogicalResult inlineCalls(ModuleOp module, ModuleOp earlier) {
+  llvm::StringSet<> functions;
+  for (FunctionOp function : llvm::make_early_inc_range(module.getOps<FunctionOp>())) {
+    if (!functions.insert(function.getFunctionName()).second)
+      return function.emitError() << "'" << function.getFunctionName() << "' is defined twice";
+    function.erase();
+  }
   Inliner inliner(earlier ? SmallVector{module, earlier} : SmallVector{module});
   for (DefOp def : module.getOps<DefOp>())
     if (failed(inliner.expand(def)))
@@ -83,6 +91,8 @@ LogicalResult inlineCalls(ModuleOp module, ModuleOp earlier) {
 }
 
 LogicalResult Inliner::expand(DefOp def) {
+  if (!def.hasLoops() && filled.insert(def).second)
+    fillWithZeros(def);
   SmallVector<CallOp> calls = collect<CallOp>(def);
   if (calls.empty())
     return success();
@@ -145,11 +155,10 @@ LogicalResult Inliner::expand(CallOp call) {
   depths[caller] = depth;
   if (std::max<size_t>(depth, active.size()) > mostNestedCalls)
     return call.emitError() << "calls may be nested at most " << mostNestedCalls << " deep";
-  if (isa<ForOp>(call->getParentOp()) &&
-      !llvm::all_of(*callee.getBody(), [](Operation &op) { return isa<MapOp, TempOp>(op); }))
-    return call.emitError()
-           << "'" << call.getCallee()
-           << "' has a 'for', a 'scatter' or an 'extern', so it cannot be called in a 'for'";
+  if (call->getParentOp() != caller &&
+      (callee.callsRoutines() || !collect<CheckOp>(callee).empty()))
+    return call.emitError() << "'" << call.getCallee() << "' has an 'extern' or a 'check', so it "
+                            << "cannot be called in a 'for' or a loop";
   if (llvm::Error error = llvm::joinErrors(checkAccesses(*match), checkRoom()))
     return refuse(std::move(error));
 

@@ -26,7 +26,7 @@ static StringRef takeToken(StringRef &text) {
   return token;
 }
 
-// A `<` after a value or a number compares. Each minus sign of a run opens an expression too.
+// A `<` after a word opens a type, and any other compares or shifts. Each minus sign of a run opens an expression too.
 llvm::Error checkText(StringRef text, StringRef name) {
   if (text.size() > mostSourceMegabytes << 20)
     return llvm::createStringError(llvm::formatv(
@@ -41,12 +41,14 @@ llvm::Error checkText(StringRef text, StringRef name) {
     char c = token.front();
     if (llvm::isSpace(c) || token.starts_with("//"))
       continue;
-    bool isBracket =
-        c == '<' ? previous.front() != '%' && !llvm::isDigit(previous.front()) && previous != ")"
-                 : StringRef("([{").contains(c);
-    if (isBracket)
+    bool opensType =
+        c == '<' && (llvm::isAlpha(previous.front()) || StringRef("#!(").contains(previous.front()));
+    bool closes = StringRef(")]}").contains(c);
+    while (closes && !open.empty() && open.back() == '<')
+      open.pop_back();
+    if (opensType || StringRef("([{").contains(c))
       open.push_back(c);
-    else if (!open.empty() && (open.back() == '<' ? c == '>' : StringRef(")]}").contains(c)))
+    else if (!open.empty() && (closes || (c == '>' && open.back() == '<')))
       open.pop_back();
     signs = token == "-" ? signs + 1 : 0;
     if (open.size() + signs > mostOpenBrackets)
@@ -65,10 +67,10 @@ static LogicalResult checkOps(ModuleOp parsed) {
   WalkResult result = parsed.getBody()->walk<WalkOrder::PreOrder>([&](Operation *op) -> WalkResult {
     if (!op->hasTrait<SourceOp>())
       return op->emitError() << "'" << op->getName() << "' cannot be used in an op's source";
-    if (op->getParentOp() == parsed && !isa<DefOp>(op))
-      return op->emitError() << "expected 'opsmith.def'";
-    if (isa<DefOp>(op) && ++defs > mostDefs)
-      return op->emitError() << "a source may have at most " << mostDefs << " defs";
+    if (op->getParentOp() == parsed && !isa<DefOp, FunctionOp>(op))
+      return op->emitError() << "expected 'opsmith.def' or 'opsmith.func'";
+    if (isa<DefOp, FunctionOp>(op) && ++defs > mostDefs)
+      return op->emitError() << "a source may have at most " << mostDefs << " defs and functions";
     return WalkResult::advance();
   });
   return failure(result.wasInterrupted());

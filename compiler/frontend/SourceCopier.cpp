@@ -27,8 +27,8 @@ void SourceCopier::copy(Operation &op) {
   SmallVector<Value> indices;
   if (auto map = dyn_cast<MapOp>(op)) {
     copyMap(map);
-  } else if (isa<ScatterOp, ForOp, ReduceOp>(op)) {
-    TypeSwitch<Operation *>(&op).Case<ScatterOp, ForOp, ReduceOp>(
+  } else if (isa<ScatterOp, ForOp, IterateOp, ReduceOp>(op)) {
+    TypeSwitch<Operation *>(&op).Case<ScatterOp, ForOp, IterateOp, ReduceOp>(
         [&](auto scope) { copyScope(scope); });
   } else if (auto load = dyn_cast<LoadOp>(op)) {
     copyLoad(load);
@@ -47,14 +47,18 @@ void SourceCopier::copy(Operation &op) {
     ArrayAttr subscripts =
         storeAll(b.getContext(), translateSubscripts(target, put.getSubscripts(), put.getIndices()),
                  indices);
-    PutOp::create(b, op.getLoc(), scalarFor(put.getValue()), indices, subscripts, put.getSkips());
+    PutOp::create(b, op.getLoc(), scalarFor(put.getValue()), indices, subscripts, put.getSkips(),
+                  scalarFor(put.getCondition()));
+  } else if (auto store = dyn_cast<StoreOp>(op)) {
+    ArrayAttr subscripts = storeAll(
+        b.getContext(),
+        translateSubscripts(store.getTensor(), store.getSubscripts(), store.getIndices()), indices);
+    StoreOp::create(b, op.getLoc(), scalarFor(store.getValue()),
+                    standInFor(store.getTensor()).value, indices, subscripts, store.getSkips(),
+                    scalarFor(store.getCondition()));
   } else if (auto check = dyn_cast<CheckOp>(op)) {
-    // Storing a position gathers the new axes that it is made of.
-    for (Value axis : check.getBatch())
-      for (const Position &position : positionsOf(axis))
-        position.flat.store(b.getContext(), indices);
     CheckOp::create(b, op.getLoc(), scalarFor(check.getCondition()), check.getKind(),
-                    check.getMessage(), check.getInBatch(), indices);
+                    check.getMessage(), check.getInBatch(), axesFor(check.getBatch()));
   } else {
     copyScalar(op);
   }
@@ -90,19 +94,35 @@ template <typename Scope>
 void SourceCopier::copyScope(Scope scope) {
   auto clone = cast<Scope>(b.insert(scope->cloneWithoutRegions()));
   Block &body = clone.getRegion().emplaceBlock();
-  Exprs ranges;
-  for (auto [axis, range] : llvm::zip(scope.getBody()->getArguments(), exprsOf(scope.getRanges())))
-    llvm::append_range(
-        ranges,
-        addAxes(axis, findWrittenDims(axis).value_or(dimsFor(range, scope.getIndices())), body));
+  Exprs starts, ranges;
+  for (Value axis : axesOf(scope)) {
+    AxisRange range = rangeOf(axis);
+    Exprs dims = range.low.isConstant(0) ? findWrittenDims(axis).value_or(dimsFor(range.high))
+                                         : Exprs{translate(range.high)};
+    llvm::append_range(ranges, addAxes(axis, dims, body));
+    starts.resize(ranges.size(), translate(range.low));
+  }
   // A reduction over a pack of no dimensions has one iteration.
-  if (ranges.empty() && isa<ReduceOp>(scope)) {
+  if (ranges.empty() && !axesOf(scope).empty() && isa<ReduceOp>(scope)) {
+    starts.push_back(0);
     ranges.push_back(1);
     body.addArgument(b.getIndexType(), scope.getLoc());
   }
   SmallVector<Value> indices;
   clone.setRangesAttr(storeAll(b.getContext(), ranges, indices));
+  if (scope.getStarts())
+    clone.setStartsAttr(storeAll(b.getContext(), starts, indices));
   clone.getIndicesMutable().assign(indices);
+  if constexpr (std::is_same_v<Scope, ReduceOp>)
+    clone.getAlongMutable().assign(axesFor(scope.getAlong()));
+  if constexpr (std::is_same_v<Scope, IterateOp>) {
+    OpBuilder::InsertionGuard guard(b);
+    b.setInsertionPoint(clone);
+    for (OpOperand &operand : clone->getOpOperands().drop_front(indices.size()))
+      operand.set(scalarFor(operand.get()));
+    for (Value value : scope.getCarried())
+      scalars.map(value, body.addArgument(typeFor(value.getType()), value.getLoc()));
+  }
   if constexpr (std::is_same_v<Scope, ScatterOp>)
     clone.getTargetMutable().set(standInFor(scope.getTarget()).value);
   for (auto [result, own] : llvm::zip(scope->getResults(), clone->getResults())) {
@@ -128,7 +148,7 @@ void SourceCopier::copyLoad(LoadOp load) {
         b.getContext(),
         translateSubscripts(load.getTensor(), load.getSubscripts(), load.getIndices()), indices);
     value = LoadOp::create(b, load.getLoc(), type, tensor, indices, subscripts, value,
-                           load.getLiteralAttr());
+                           load.getLiteralAttr(), scalarFor(load.getCondition()));
   } else if (!value) {
     value = ConstantOp::create(b, load.getLoc(), type, load.getLiteralAttr());
   }
@@ -138,8 +158,8 @@ void SourceCopier::copyLoad(LoadOp load) {
 void SourceCopier::copyTemp(TempOp temp) {
   TensorStandIn standIn;
   Exprs all;
-  for (ExprAttr dim : exprsOf(temp.getDims())) {
-    Exprs own = dimsFor(dim, temp.getIndices());
+  for (const Expr &dim : exprsOf(temp.getDims(), temp.getIndices())) {
+    Exprs own = dimsFor(dim);
     standIn.dims.push_back(
         llvm::map_to_vector<4>(own, [&](const Expr &each) { return toSignature(target, each); }));
     all.append(own);
@@ -186,7 +206,16 @@ void SourceCopier::copyScalar(Operation &op) {
     if (!operand.getType().isIndex())
       return scalarFor(operand);
     SmallVector<Value> indices;
-    ExprAttr expr = positionsOf(operand)[0].flat.store(b.getContext(), indices);
+    // Only a `cast` can take the position of an axis over a pack.
+    Expr flat = flatPositionOf(operand);
+    if (!flat.is(ExprKind::Operand))
+      flat = flat.substitute([&](Value leaf) {
+        if (!isAxis(leaf) || !rangeOf(leaf).isPack())
+          return Expr();
+        Value position = CastOp::create(b, op.getLoc(), b.getI64Type(), leaf);
+        return Expr(Value(CastOp::create(b, op.getLoc(), b.getIndexType(), position)));
+      });
+    ExprAttr expr = flat.store(b.getContext(), indices);
     return expr.is(ExprKind::Operand) ? indices[0] : EvalOp::create(b, op.getLoc(), indices, expr);
   });
   Operation *clone = b.insert(op.clone());
@@ -206,6 +235,7 @@ Type SourceCopier::typeFor(Type type) {
   return types.lookup_or(type, type);
 }
 
+/// An op's optional operand may be null, and then stays so.
 Value SourceCopier::scalarFor(Value value) {
   if (Attribute literal = literals.lookup(value))
     return ConstantOp::create(b, value.getLoc(), typeFor(value.getType()), literal);
@@ -217,23 +247,38 @@ Exprs SourceCopier::inTarget(ArrayRef<ExprAttr> dims) {
 }
 
 /// What a range or a temp's dimension stands for.
-Exprs SourceCopier::dimsFor(ExprAttr dim, ValueRange indices) {
-  if (dim.is(ExprKind::Operand) || dim.isPack())
-    if (auto found = sizes.find(cast<BlockArgument>(indices[dim.getPosition()]).getArgNumber());
-        found != sizes.end())
-      return inTarget(found->second);
-  return {translate(dim, indices)};
+Exprs SourceCopier::dimsFor(const Expr &dim) {
+  auto size = dyn_cast_or_null<BlockArgument>(dim.getValue());
+  if (size && size.getOwner() == source.getBody() && sizes.contains(size.getArgNumber()))
+    return inTarget(sizes[size.getArgNumber()]);
+  return {translate(dim)};
 }
 
-/// What a map writes `at` the axis of a `for`. The axis must run over these very dimensions, and
-/// not over others that a `require` makes equal to them.
+/// The whole dimension that a `for` or a loop writes along an axis. The axis must run over these
+/// very dimensions, and not over others that a `require` makes equal to them.
 std::optional<Exprs> SourceCopier::findWrittenDims(Value axis) {
-  for (MapOp map : axis.getParentBlock()->getOps<MapOp>())
-    for (auto [index, dims] :
-         llvm::zip(indicesOfOutput(map, 0), standInFor(map.getOutputs()[0]).dims))
-      if (index == Expr(axis))
+  for (Operation *user : axis.getUsers()) {
+    auto map = dyn_cast<MapOp>(user);
+    auto store = dyn_cast<StoreOp>(user);
+    if (!map && !store)
+      continue;
+    Value tensor = map ? map.getOutputs()[0] : store.getTensor();
+    Exprs indices =
+        map ? indicesOfOutput(map, 0) : exprsOf(store.getSubscripts(), store.getIndices());
+    for (auto [index, dim, dims] :
+         llvm::zip(indices, source.getTensor(tensor).getDims(), standInFor(tensor).dims))
+      if (index == Expr(axis) && fromSignature(source, dim) == rangeOf(axis).high)
         return inTarget(dims);
+  }
   return std::nullopt;
+}
+
+/// The new axes that stand for some of the source's.
+SmallVector<Value> SourceCopier::axesFor(ValueRange axes) {
+  SmallVector<Value> own;
+  for (Value axis : axes)
+    llvm::append_range(own, llvm::make_filter_range(flatPositionOf(axis).getLeaves(), isAxis));
+  return own;
 }
 
 /// Returns the ranges of the new axes.
@@ -263,8 +308,16 @@ SourceCopier::Positions SourceCopier::positionsOf(Value index) {
   return {{count}};
 }
 
-Expr SourceCopier::translate(ExprAttr expr, ValueRange indices) {
-  return Expr(expr, indices).substitute([&](Value leaf) { return positionsOf(leaf)[0].flat; });
+/// An axis over a pack gives its row-major position among the dimensions that stand for the pack.
+Expr SourceCopier::flatPositionOf(Value index) {
+  Expr flat;
+  for (const Position &position : positionsOf(index))
+    flat = flat ? flat * extentOf(position.dim) + position.flat : position.flat;
+  return flat ? flat : 0;
+}
+
+Expr SourceCopier::translate(const Expr &expr) {
+  return expr.substitute([&](Value leaf) { return flatPositionOf(leaf); });
 }
 
 Exprs SourceCopier::translateSubscripts(Value tensor, Attribute subscripts, ValueRange indices) {

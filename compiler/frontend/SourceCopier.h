@@ -57,11 +57,14 @@ private:
 
   mlir::Value scalarFor(mlir::Value value);
   Exprs inTarget(llvm::ArrayRef<ExprAttr> dims);
-  Exprs dimsFor(ExprAttr dim, mlir::ValueRange indices);
+  Exprs dimsFor(const Expr &dim);
+  llvm::SmallVector<mlir::Value> axesFor(mlir::ValueRange axes);
   std::optional<Exprs> findWrittenDims(mlir::Value axis);
   Exprs addAxes(mlir::Value axis, llvm::ArrayRef<Expr> dims, mlir::Block &body);
   Positions positionsOf(mlir::Value index);
-  Expr translate(ExprAttr expr, mlir::ValueRange indices);
+  Expr flatPositionOf(mlir::Value index);
+  Expr translate(const Expr &expr);
+  Expr translate(ExprAttr expr, mlir::ValueRange indices) { return translate({expr, indices}); }
   TensorStandIn standInFor(mlir::Value tensor) { return tensors.lookup(tensor); }
   Exprs translateSubscripts(mlir::Value tensor, mlir::Attribute subscripts,
                             mlir::ValueRange indices);

@@ -24,7 +24,7 @@ static void awaitFailure(IndexBuilder &b, FailIfOp failure) {
   Index isRaised = b(b.runtime("flag", b.frame(), b.getIndexType())) != 0;
   IRMapping copies;
   refuseIf(b, isRaised, failure.getReason(), failure.getSummary(),
-           copySlice(b, failure.getSummaryValues(), failure->getParentOp(), copies), 0);
+           copySlice(b, failure.getSummaryValues(), rootOf(failure), copies), 0);
 }
 
 namespace {
@@ -32,7 +32,7 @@ namespace {
 struct AwaitChecksPass : impl::AwaitChecksBase<AwaitChecksPass> {
   void runOnOperation() override {
     for (LoopOp root : rootsIn(getOperation())) {
-      auto failures = root.getBody()->getOps<FailIfOp>();
+      auto failures = collect<FailIfOp>(root);
       if (failures.empty())
         continue;
       IndexBuilder b(root);

@@ -85,8 +85,11 @@ void Blocker::chooseCuts() {
     return;
   auto canCut = [&](Value axis) {
     AxisRange range = rangeOf(axis);
-    return llvm::is_contained(root.getAxes(), axis) && range.low.isConstant(0) &&
-           !(range.isPack() && def.isEach(toSignature(def, range.high).getPosition()));
+    if (!llvm::is_contained(root.getAxes(), axis) || !range.low.isConstant(0))
+      return false;
+    // A block takes a pack along one dimension, and so no longer knows its row-major position.
+    return !range.isPack() || (!def.isEach(toSignature(def, range.high).getPosition()) &&
+                               llvm::all_of(axis.getUsers(), ViewAccess::isOne));
   };
   DenseSet<Value> reused, needed;
   for (ContractOp contract : contractionsIn(root)) {

@@ -16,11 +16,12 @@ std::optional<Values> findRectangularAxes(Operation *op) {
   }
   Values all = axesAround(op, root);
   Variables variables(root);
-  auto varies = [&](Value axis) {
-    AxisRange range = rangeOf(axis);
-    return variables.occurIn(range.low) || variables.occurIn(range.high);
-  };
-  if (all.size() > mostAxes || llvm::any_of(all, varies))
+  auto varies = [&](Value axis) { return variables.isRagged(axis); };
+  // A sum of sums becomes one loop, so the ranges inside it count too.
+  WalkResult inside = op->walk([&](Operation *inner) {
+    return llvm::any_of(axesOf(inner), varies) ? WalkResult::interrupt() : WalkResult::advance();
+  });
+  if (all.size() > mostAxes || llvm::any_of(all, varies) || inside.wasInterrupted())
     return std::nullopt;
   return axesAround(op->getParentOp(), root);
 }

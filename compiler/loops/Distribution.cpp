@@ -27,8 +27,10 @@ using namespace mlir;
 
 namespace opsmith {
 
-/// A *statement* is a loop that writes. Any other loop has results.
-static bool isStatement(Operation *op) { return isLoop(op) && !op->getNumResults(); }
+/// A *statement* is a loop that writes. Any other loop only has results.
+static bool isStatement(Operation *op) {
+  return isLoop(op) && (!op->getNumResults() || writes(op));
+}
 static bool holdsContraction(Operation *op) { return !contractionsIn(op).empty(); }
 
 static SmallVector<Operation *> loopsIn(Operation *op) {
@@ -182,8 +184,13 @@ LoopOp Splitter::emitSegment(size_t number) {
 /// iterations, so they must be cheap and read nothing that it writes, unless it has just one.
 static LoopOp findOnlyStatement(LoopOp loop) {
   auto inner = dyn_cast<LoopOp>(loop.getBody()->back());
-  if (!inner || !isStatement(inner) || (!inner.isParallel() && !loop.getAxes().empty()) ||
-      axesAround(inner, loop).size() > mostAxes)
+  // Of the sequential loops, only a scatter's may become a root.
+  bool isScatter = inner && !inner.getBody()->empty() && isa<UpdateOp>(inner.getBody()->back()) &&
+                   loop->getParentOfType<LoopOp>();
+  if (!inner || inner.getNumResults() ||
+      (!inner.isParallel() && !(isScatter && loop.getAxes().empty())) ||
+      axesAround(inner, loop).size() > mostAxes ||
+      llvm::any_of(inner.getAxes(), [&](Value axis) { return Variables(loop).isRagged(axis); }))
     return {};
   for (Operation &op : llvm::drop_end(*loop.getBody())) {
     auto read = dyn_cast<GetOp>(op);
@@ -220,12 +227,13 @@ static SmallVector<Operation *> loopsUsedBy(Operation *op, LoopOp root) {
 /// Whether what the loop reads is the same before the root runs. An iteration of a plain parallel
 /// loop reads before it writes, and no other one writes what it reads.
 static bool canComputeEarlier(Operation *op, LoopOp root) {
-  if (!findRectangularAxes(op))
+  if (!findRectangularAxes(op) || writes(op))
     return false;
   bool readsFirst = root.isParallel() && llvm::none_of(loopsIn(root), isStatement);
   for (Operation *source : sliceOf(op->getResults(), root))
     for (ViewAccess access : accessesIn(source))
-      if (isDefinedIn(root, access.getView()) || (!readsFirst && mayWrite(root, access.getView())))
+      if (access.writes() || isDefinedIn(root, access.getView()) ||
+          (!readsFirst && mayWrite(root, access.getView())))
         return false;
   return true;
 }

@@ -21,11 +21,20 @@ namespace opsmith {
 #include "compiler/Passes.h.inc"
 
 static bool isSafe(GetOp read, SetOp write, bool isAfterWrite) {
-  Subscripts own = ViewAccess(read).getSubscripts(), its = ViewAccess(write).getSubscripts();
   if (isAfterWrite)
     return false;
-  return write->getParentOp()->isAncestor(read) ? own == its
-                                                : keepsToSlice(own, its, rootOf(write).getAxes());
+  Subscripts own = ViewAccess(read).getSubscripts(), its = ViewAccess(write).getSubscripts();
+  Operation *around = write->getParentOp();
+  while (!around->isAncestor(read))
+    around = around->getParentOp();
+  // The loops around both run the read again after the write, and it must then be elsewhere.
+  Values axes = axesAround(around);
+  auto isSubscript = [&](Value axis) {
+    return llvm::any_of(its, [&](const Subscript &each) { return each.index.getValue() == axis; });
+  };
+  if (!llvm::all_of(axes, isSubscript))
+    return false;
+  return around == write->getParentOp() ? own == its : keepsToSlice(own, its, axes);
 }
 
 /// The views, of those that the ops read, which must not be the same memory as `output`. It is

@@ -6,17 +6,9 @@
 
 namespace opsmith {
 
-/// Emits a parallel copy of the loop around `failure`, which writes 1 to the word at `flag`
+/// Emits a parallel copy of the loops around `failure`, which writes 1 to the word at `flag`
 /// wherever the failure's condition holds, and does nothing else.
-inline void raiseFlagIf(IndexBuilder &b, FailIfOp failure, mlir::Value flag) {
-  auto check = llvm::cast<LoopOp>(failure->getParentOp());
-  mlir::Value zero = b.index(0), one = b.integer(b.getI64Type(), 1);
-  buildLoop(b, axesLike(check.getAxes(), AxisKind::Parallel), [&](mlir::ValueRange own) {
-    mlir::IRMapping copies;
-    copies.map(check.getAxes(), own);
-    WriteOp::create(b, one, flag, zero, copySlice(b, failure.getCondition(), check, copies)[0]);
-  }).setIdempotent(true);
-}
+void raiseFlagIf(IndexBuilder &builder, FailIfOp failure, mlir::Value flag);
 
 } // namespace opsmith
 

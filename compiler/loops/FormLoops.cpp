@@ -5,15 +5,16 @@
 //     yield %v                     =>      %v = get %x[%i - 1] if %inside
 //   }                                      set %y[%i], %v
 //
-// A `for` is a parallel loop around those of its maps, a `reduce` a loop over `reduce` axes, and a
-// `scatter` a sequential loop that ends in an `update`. A statement over lists goes into `runs`.
-// Loaded indices are checked by loops that come before all statements.
+// A `for` is a parallel loop around those of its statements, a `reduce` a loop over `reduce` axes,
+// an `iterate` a sequential loop, and a `scatter` one that ends in an `update`. A statement over
+// lists goes into `runs`. Before all statements come the loops of IndexChecks.cpp.
 //
-// It decides nothing about speed, and is the same for every target.
+// It decides nothing about speed.
 #include "codegen/common/Passes.h"
 #include "compiler/Passes.h"
 #include "compiler/entry/Entry.h"
-#include "compiler/loops/LoadedIndices.h"
+#include "compiler/loops/IndexChecks.h"
+#include "compiler/loops/StatementLowering.h"
 
 using namespace mlir;
 
@@ -55,7 +56,7 @@ static void passViews(ExternOp routine, const IRMapping &views) {
     operand.set(views.lookupOrDefault(operand.get()));
 }
 
-static LogicalResult formLoops(DefOp def) {
+static LogicalResult formLoops(DefOp def, bool checksMayBeSkipped) {
   if (!def.getVariables().empty())
     return def.emitError() << "run opsmith-instantiate first";
   if (!collect<CallOp>(def).empty())
@@ -71,7 +72,7 @@ static LogicalResult formLoops(DefOp def) {
   for (const Statement &statement : llvm::reverse(statements)) {
     IndexBuilder b(statement.getOp());
     b.setInsertionPointAfter(prologueEnd);
-    checkLoadedIndices(b, statement, views);
+    checkIndices(b, statement, views);
   }
   for (const Statement &statement : statements) {
     if (auto routine = dyn_cast<ExternOp>(statement.getOp())) {
@@ -79,8 +80,9 @@ static LogicalResult formLoops(DefOp def) {
       continue;
     }
     IndexBuilder b(statement.getOp());
-    forEachRun(b, statement, /*isShared=*/true,
-               [&](RunsOp runs) { StatementLowering(b, statement, views, runs).lowerStatement(); });
+    forEachRun(b, statement, /*isShared=*/true, [&](RunsOp runs) {
+      StatementLowering(b, statement, views, runs, checksMayBeSkipped).lowerStatement();
+    });
     statement.getOp()->erase();
   }
   def.walk([](TempOp temp) { temp.erase(); });
@@ -92,9 +94,11 @@ static LogicalResult formLoops(DefOp def) {
 namespace {
 
 struct FormLoopsPass : impl::FormLoopsBase<FormLoopsPass> {
+  using FormLoopsBase::FormLoopsBase;
+
   void runOnOperation() override {
     for (DefOp def : getOperation().getOps<DefOp>())
-      if (failed(formLoops(def)))
+      if (failed(formLoops(def, checksMayBeSkipped)))
         return signalPassFailure();
   }
 };

@@ -37,7 +37,11 @@ void checkThreadLoop(IndexBuilder &b, Bounds &bounds, ValueRange axes, StringRef
              {rank}, 0);
   }
   // A counter may step once past its end.
-  Index count = bounds.bound(countIterations(axes)).high;
+  Expr iterations = countIterations(axes);
+  if (!axes.empty() &&
+      Variables(rootOf(axes[0].getParentBlock()->getParentOp())).hasLoaded(iterations))
+    return noteReach(b, b.index(INT64_MIN), b.index(INT64_MAX));
+  Index count = bounds.bound(iterations).high;
   noteReach(b, count, count.min(INT64_MAX / 2) * 2);
 }
 
@@ -50,6 +54,10 @@ static Exprs indicesIn(Operation *loop) {
       for (const Subscript &subscript : ViewAccess(&op).getSubscripts())
         if (!subscript.spans() && !subscript.countsItems())
           exprs.push_back(subscript.index);
+    } else if (isLoop(&op)) {
+      for (Value axis : axesOf(&op))
+        if (AxisRange range = rangeOf(axis); Variables(rootOf(loop)).isRagged(axis))
+          exprs.append({range.low, range.high, range.getExtent()});
     } else if (auto expr = dyn_cast<ExprOp>(op)) {
       exprs.emplace_back(expr.getResult());
     } else if (isa<CastOp, WithinOp>(op)) {
@@ -67,7 +75,7 @@ static void boundLoop(Operation *loop) {
   if (exprs.empty() && loop == root)
     return;
   emitInPrologue(loop, [&](IndexBuilder &b, Bounds &bounds) {
-    Expr iterates = areNonEmpty(axesAround(loop));
+    Expr iterates = Variables(root).mayIterate(axesAround(loop));
     b.when(iterates ? bounds.evaluate(iterates) : b.boolean(true), [&] {
       if (loop != root)
         checkThreadLoop(b, bounds, axesOf(loop), "a thread can loop");

@@ -61,13 +61,14 @@ static void reserve(IndexBuilder &b, Bounds &bounds, ScratchOp scratch, const Pl
     for (const Expr &factor : dim.getFactors())
       hasElements = hasElements & (bounds.bound(extentOf(factor)).high > 0);
   Value end = bounds.bound(place.offset + bytesOf(scratch)).high;
+  // Threads share the axes of the root and of the tasks around it, and no others.
+  Values shared = axesAround(rootOf(scratch) ? rootOf(scratch).getOperation() : scratch);
   b.when(hasElements, [&] {
     bounds.refuseOverflow("the byte count of '" + scratch.getLabel() + "'", 0);
     if (place.area)
       b.runtime("reserve_area", {b.frame(), b.index(*place.area), end});
     else
-      b.runtime("reserve",
-                {b.frame(), end, bounds.bound(countIterations(axesAround(scratch))).high});
+      b.runtime("reserve", {b.frame(), end, bounds.bound(countIterations(shared)).high});
   });
 }
 

@@ -19,7 +19,7 @@ namespace opsmith {
 #include "compiler/Passes.h.inc"
 
 static void screen(FailIfOp failure) {
-  Operation *check = failure->getParentOp();
+  Operation *check = rootOf(failure);
   IndexBuilder b(check);
   Value flag = BufferOp::create(b, wordBytes), zero = b.index(0);
   WriteOp::create(b, b.zero(b.getI64Type()), flag, zero, Value());

@@ -8,6 +8,9 @@
 // such as `%c`: each value of it owns a slice. The slice is initialized and then accumulated while
 // it is still in the cache. The axis of the last subscript stays inside, to be vectorized. Halves
 // accumulate in scratch, which holds them as f32, so that they round once.
+//
+// A scatter inside another loop keeps to the slice that the axes around it pick.
+#include "codegen/common/Passes.h"
 #include "compiler/Passes.h"
 #include "compiler/loops/Scatters.h"
 
@@ -31,7 +34,9 @@ private:
   void emitUpdates(Value sums);
   void forEachElement(function_ref<void(ArrayRef<Expr> inTarget, ArrayRef<Expr> inSlice)> visit);
   bool isSliced(const Subscript &subscript) const {
-    return subscript.spans() && llvm::is_contained(sliceAxes, subscript.index.getValue());
+    Value axis = subscript.index.getValue();
+    return (subscript.spans() && llvm::is_contained(sliceAxes, axis)) ||
+           (axis && isAxis(axis) && !isDefinedIn(scatter, axis));
   }
 
   UpdateOp update;
@@ -85,7 +90,8 @@ void ScatterSlicer::emitSlice() {
                 emitInitial(b, update, inTarget));
     });
   // A loop that stands alone is never empty.
-  if (Expr iterates = areNonEmpty(innerAxes); iterates && sliceAxes.empty())
+  if (Expr iterates = areNonEmpty(innerAxes);
+      iterates && sliceAxes.empty() && rootOf(scatter) == scatter)
     b.when(valueOf(b, iterates), [&] { emitUpdates(sums); });
   else
     emitUpdates(sums);
@@ -126,8 +132,9 @@ void ScatterSlicer::forEachElement(function_ref<void(ArrayRef<Expr>, ArrayRef<Ex
     Subscripts element = subscripts;
     Exprs inSlice;
     for (Subscript &subscript : element)
-      subscript.index = isSliced(subscript) ? Expr(copies.lookup(subscript.index.getValue()))
-                                            : inSlice.emplace_back(own[inSlice.size()]);
+      subscript.index = isSliced(subscript)
+                            ? Expr(copies.lookupOrDefault(subscript.index.getValue()))
+                            : inSlice.emplace_back(own[inSlice.size()]);
     visit(indicesOf(element), inSlice);
   });
 }
@@ -135,9 +142,12 @@ void ScatterSlicer::forEachElement(function_ref<void(ArrayRef<Expr>, ArrayRef<Ex
 namespace {
 
 struct SliceScattersPass : impl::SliceScattersBase<SliceScattersPass> {
+  using SliceScattersBase::SliceScattersBase;
+
   void runOnOperation() override {
-    for (UpdateOp update : findUnscheduledScatters(getOperation()))
-      ScatterSlicer(update).run();
+    for (UpdateOp update : collect<UpdateOp>(getOperation()))
+      if (!update->getNextNode() && !(innerOnly && rootOf(update) == update->getParentOp()))
+        ScatterSlicer(update).run();
   }
 };
 

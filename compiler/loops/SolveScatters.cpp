@@ -232,10 +232,27 @@ Value ScatterSolver::loopOverRepeats(const SolvedSubscript &solved, ValueRange a
   });
 }
 
+/// The parts of an update's mask, but for the guards on its subscripts, which the equations imply.
+static Values findConditions(Value mask) {
+  Values conditions;
+  for (Values left(mask ? 1 : 0, mask); !left.empty();) {
+    Value part = left.pop_back_val();
+    if (auto both = part.getDefiningOp<arith::AndIOp>())
+      llvm::append_range(left, both->getOperands());
+    else if (!part.getDefiningOp<WithinOp>())
+      conditions.push_back(part);
+  }
+  return conditions;
+}
+
 Value ScatterSolver::emitUpdate(Value sum) {
   Value value = copySlice(b, update.getValue(), scatter, copies)[0];
   Value combined = combine(b, update.getCombiner(), sum, value);
   Value lands;
+  for (Value condition : findConditions(update.getMask())) {
+    Value holds = copySlice(b, condition, scatter, copies)[0];
+    lands = lands ? b(holds) & lands : holds;
+  }
   for (unsigned number : testedSubscripts) {
     const Expr &index = subscripts[number].index;
     copySlice(b, index.getLeaves(), scatter, copies);

@@ -1,8 +1,9 @@
 #include "compiler/loops/StatementLowering.h"
 #include "codegen/common/Memory.h"
 #include "compiler/entry/Entry.h"
-#include "dialects/analysis/CombinerLaws.h"
+#include "compiler/loops/Scans.h"
 #include "dialects/analysis/FrameLayout.h"
+#include "dialects/analysis/LateValues.h"
 
 using namespace mlir;
 
@@ -13,24 +14,37 @@ Value lowerTemp(IndexBuilder &b, TempOp temp) {
                        exprsOf(temp.getDims(), temp.getIndices()));
 }
 
-void StatementLowering::lowerStatement() {
-  Operation *op = statement.getOp();
-  if (auto map = dyn_cast<MapOp>(op))
-    return lowerMap(map);
-  if (auto scatter = dyn_cast<ScatterOp>(op))
-    return lowerScatter(scatter);
-  // Checks run in order, so that the message names the first iteration that fails.
-  loopOver(axesOf(op), statement.mayFail() ? AxisKind::Sequential : AxisKind::Parallel,
-           [&] { lowerBody(op); });
-}
+void StatementLowering::lowerStatement() { lower(*statement.getOp()); }
 
-/// The axis over a list's items covers only the run at hand.
+/// The axis over a list's items covers only the run at hand. A range of sizes that could end before
+/// it starts is made to end at its start, so that later passes can multiply extents.
 Axes StatementLowering::describeAxes(ValueRange axes, AxisKind kind) const {
   Axes own = axesLike(axes, kind);
-  for (auto [axis, described] : llvm::zip(axes, own))
-    if (RunsOp run = runs; run && axis == statement.getItemAxis())
-      described.range = {Expr(run.getFirst()), Expr(run.getFirst()) + Expr(run.getCount())};
+  for (auto [axis, described] : llvm::zip(axes, own)) {
+    auto &[low, high] = described.range;
+    if (RunsOp run = runs; run && axis == statement.getItemAxis()) {
+      low = Expr(run.getFirst());
+      high = low + Expr(run.getCount());
+    } else if (statement.getVariables().isRagged(axis)) {
+      low = translate(low);
+      high = translate(high);
+    } else if (!low.isConstant(0) ||
+               (high.is(ExprKind::Constant)
+                    ? high.getNumber() < 0
+                    : !high.getValue() && !isDimension(statement.getDef(), high))) {
+      high = high.max(low);
+    }
+  }
   return own;
+}
+
+/// A loop only counts up, so a reversed axis is its mirror image.
+void StatementLowering::mapAxes(ValueRange axes, ValueRange own, bool isReversed) {
+  for (auto [axis, counter] : llvm::zip_equal(axes, own)) {
+    AxisRange range = rangeOf(counter);
+    values.map(axis,
+               isReversed ? valueOf(b, range.high - 1 - (Expr(counter) - range.low)) : counter);
+  }
 }
 
 void StatementLowering::loopOver(ValueRange axes, AxisKind kind, function_ref<void()> fill) {
@@ -55,6 +69,14 @@ Values StatementLowering::lowerBody(Operation *scope) {
 void StatementLowering::lower(Operation &op) {
   TypeSwitch<Operation *>(&op)
       .Case([&](MapOp map) { lowerMap(map); })
+      .Case([&](ScatterOp scatter) { lowerScatter(scatter); })
+      .Case([&](ForOp scope) {
+        // Checks run in order, so that the message names the first iteration that fails.
+        loopOver(axesOf(scope), statement.mayFail() ? AxisKind::Sequential : AxisKind::Parallel,
+                 [&] { lowerBody(scope); });
+      })
+      .Case([&](IterateOp iterate) { lowerIterate(iterate); })
+      .Case([&](StoreOp store) { lowerStore(store); })
       .Case([&](ReduceOp reduce) { lowerReduce(reduce); })
       .Case([&](CheckOp check) { lowerCheck(check); })
       .Case([&](LoadOp load) { values.map(load.getResult(), lowerLoad(load)); })
@@ -66,22 +88,116 @@ void StatementLowering::lower(Operation &op) {
       .Default([&](Operation *) { b.clone(op, values); });
 }
 
+void StatementLowering::lowerSources(const Expr &expr) {
+  SetVector<Operation *> sources = statement.getSources(expr);
+  statement.getBody()->walk([&](Operation *op) {
+    if (sources.contains(op) && !values.contains(op->getResult(0)))
+      lower(*op);
+  });
+}
+
 Expr StatementLowering::translate(const Expr &expr) const {
   return expr.substitute([&](Value leaf) { return Expr(values.lookupOrDefault(leaf)); });
 }
 
 void StatementLowering::lowerMap(MapOp map) {
-  loopOver(axesOf(map), AxisKind::Parallel, [&] {
-    Values yielded = lowerBody(map);
-    for (auto [write, value] :
-         llvm::zip(statement.getAccessesOf(map.getBody()->getTerminator()), yielded))
-      createSet(b, values.lookup(write.value), indicesFor(write), value);
+  auto scans =
+      llvm::filter_to_vector(map.getBody()->getOps<ReduceOp>(), std::mem_fn(&ReduceOp::isScan));
+  if (scans.empty())
+    loopOver(axesOf(map), AxisKind::Parallel, [&] { lowerMapBody(map); });
+  else
+    lowerScanningMap(map, scans);
+}
+
+void StatementLowering::lowerMapBody(MapOp map) {
+  Values yielded = lowerBody(map);
+  for (auto [write, value] :
+       llvm::zip(statement.getAccessesOf(map.getBody()->getTerminator()), yielded))
+    createSet(b, values.lookup(write.value), indicesFor(write), value, maskFor(write));
+}
+
+/// The axes that the map scans along make a sequential loop inside a parallel one over the others.
+void StatementLowering::lowerScanningMap(MapOp map, ArrayRef<ReduceOp> scans) {
+  ReduceOp first = scans.front();
+  Values others = llvm::filter_to_vector(
+      axesOf(map), [&](Value axis) { return !llvm::is_contained(first.getAlong(), axis); });
+  loopOver(others, AxisKind::Parallel, [&] {
+    Values inits;
+    for (ReduceOp scan : scans)
+      inits.append(scanStates[scan] = startScan(b, scan));
+    buildLoop(b, describeAxes(first.getAlong(), AxisKind::Sequential), inits,
+              [&](ValueRange own, ValueRange carried) {
+                mapAxes(first.getAlong(), own, first.getReversed());
+                for (ReduceOp scan : scans) {
+                  scanStates[scan] = carried.take_front(scanStates[scan].size());
+                  carried = carried.drop_front(scanStates[scan].size());
+                }
+                lowerMapBody(map);
+                Values next;
+                for (ReduceOp scan : scans)
+                  next.append(scanStates[scan]);
+                return next;
+              });
   });
 }
 
+/// A `while` is a loop of one iteration or none, which repeats that iteration.
+void StatementLowering::lowerIterate(IterateOp iterate) {
+  Axes axes = describeAxes(iterate.getAxes(), AxisKind::Sequential);
+  if (Value condition = iterate.getCondition()) {
+    Value count = CastOp::create(b, b.getI64Type(), values.lookupOrDefault(condition));
+    count = CastOp::create(b, b.getIndexType(), count);
+    axes.push_back({AxisKind::Sequential, AxisRange::upTo(Expr(count)), b.getLoc()});
+  }
+  Values inits = llvm::map_to_vector(iterate.getInits(),
+                                     [&](Value init) { return values.lookupOrDefault(init); });
+  LoopOp loop = buildLoop(b, axes, inits, [&](ValueRange own, ValueRange carried) {
+    mapAxes(iterate.getAxes(), own.take_front(iterate.getAxes().size()), iterate.getReversed());
+    values.map(iterate.getCarried(), carried);
+    Values next = lowerBody(iterate);
+    if (iterate.getCondition())
+      RepeatIfOp::create(b, next.pop_back_val());
+    return next;
+  });
+  values.map(iterate.getResults(), loop.getResults());
+}
+
+/// Whether a loop follows the store in its block, or a read of its tensor.
+static bool hasLaterWork(StoreOp store) {
+  for (Operation *op = store->getNextNode(); op; op = op->getNextNode())
+    if (auto load = dyn_cast<LoadOp>(op);
+        op->getNumRegions() || (load && load.getTensor() == store.getTensor()))
+      return true;
+  return false;
+}
+
+/// The back ends move the reads and the reductions of a loop's body ahead of its writes. So a store
+/// that must come first gets a loop of no axes to itself.
+void StatementLowering::lowerStore(StoreOp store) {
+  const Access &write = statement.getAccessesOf(store).front();
+  auto emit = [&] {
+    createSet(b, values.lookup(write.value), indicesFor(write),
+              values.lookupOrDefault(store.getValue()), maskFor(write));
+  };
+  if (hasLaterWork(store))
+    loopOver({}, AxisKind::Parallel, emit);
+  else
+    emit();
+}
+
+/// The passes that schedule a scatter take each of its axes to start at 0.
 void StatementLowering::lowerScatter(ScatterOp scatter) {
-  loopOver(axesOf(scatter), AxisKind::Sequential, [&] {
-    const Access &put = statement.getAccesses().back();
+  Axes axes = describeAxes(axesOf(scatter), AxisKind::Sequential);
+  Exprs starts;
+  for (Axis &axis : axes) {
+    starts.push_back(scatter == statement.getOp() ? axis.range.low : 0);
+    if (!starts.back().isConstant(0))
+      axis.range = AxisRange::upTo(axis.range.getExtent());
+  }
+  buildLoop(b, axes, [&](ValueRange own) {
+    for (auto [axis, counter, start] : llvm::zip(axesOf(scatter), own, starts))
+      values.map(axis, valueOf(b, Expr(counter) + start));
+    const Access &put = statement.getAccessesOf(scatter.getBody()->getTerminator()).front();
     Value value = lowerBody(scatter)[0];
     Values operands;
     ArrayAttr subscripts = storeAll(b.getContext(), indicesFor(put), operands);
@@ -90,24 +206,11 @@ void StatementLowering::lowerScatter(ScatterOp scatter) {
   });
 }
 
-/// Makes a copy of the reduction's region give the identity, and not NaN, for two identities.
-static void guardIdentity(ReduceOp reduce, Block &combiner) {
-  ImplicitLocOpBuilder b(reduce.getLoc(), combiner.getTerminator());
-  for (const IdentityHazard &hazard : findIdentityHazards(reduce)) {
-    OpOperand &result = combiner.getTerminator()->getOpOperand(hazard.value);
-    Value areBoth;
-    for (unsigned cause : hazard.causes) {
-      Value identity = ConstantOp::create(b, reduce.getType(cause), reduce.getIdentities()[cause]);
-      for (unsigned number : {cause, cause + reduce.getNumResults()}) {
-        Value is = CompareOp::create(b, Comparison::Eq, combiner.getArgument(number), identity);
-        areBoth = areBoth ? MulOp::create(b, areBoth, is) : is;
-      }
-    }
-    result.set(SelectOp::create(b, areBoth, combiner.getArgument(hazard.value), result.get()));
-  }
-}
-
 void StatementLowering::lowerReduce(ReduceOp reduce) {
+  if (reduce.isScan()) {
+    Values terms = lowerBody(reduce);
+    return values.map(reduce.getResults(), advanceScan(b, reduce, scanStates[reduce], terms));
+  }
   Axes axes = describeAxes(axesOf(reduce), AxisKind::Reduce);
   auto fill = [&](ValueRange own) {
     values.map(axesOf(reduce), own);
@@ -123,8 +226,7 @@ void StatementLowering::lowerReduce(ReduceOp reduce) {
     for (auto [type, identity] : llvm::zip(reduce.getResultTypes(), reduce.getIdentities()))
       identities.push_back(ConstantOp::create(b, type, identity));
     loop = buildLoop(b, axes, identities, [&](ValueRange own, ValueRange) { return fill(own); });
-    reduce.getCombine().cloneInto(&loop.getCombine(), values);
-    guardIdentity(reduce, loop.getCombine().front());
+    copyCombiner(reduce, loop.getCombine());
   }
   values.map(reduce.getResults(), loop.getResults());
 }
@@ -175,16 +277,18 @@ Exprs StatementLowering::indicesFor(const Access &access) const {
                                 [&](const Expr &index) { return translate(index); });
 }
 
-/// An access is masked where it has an `else`. So is one at a loaded index, although the call
-/// checks those first: a GPU cannot always wait for that check, and another thread may change the
-/// index.
+/// An access is masked by its condition, and where it has an `else`. So is one whose check has read
+/// data: another thread may have changed that data since.
 Value StatementLowering::maskFor(const Access &access) {
-  Value mask;
-  if (access.tensor.getOptional())
-    mask = isPassed(b, statement.getDef(), access.tensor);
+  Value mask = values.lookupOrDefault(access.condition);
+  if (access.tensor.getOptional()) {
+    Index isThere = isPassed(b, statement.getDef(), access.tensor);
+    mask = mask ? b(mask) & isThere : isThere;
+  }
   for (Subscript subscript : access.subscripts) {
-    if (subscript.spans() ||
-        !(access.guarded || statement.getVariables().hasLoaded(subscript.index)))
+    bool isUnsure = needsCheckingLoop(statement, access, subscript) &&
+                    (masksAll || checkReadsData(statement, access, subscript));
+    if (subscript.spans() || !(access.guarded || isUnsure))
       continue;
     subscript.index = translate(subscript.index);
     Index inside = isInside(b, subscript);

@@ -10,18 +10,19 @@ namespace opsmith {
 class StatementLowering {
 public:
   /// `views` has the view of each of the def's tensors. `runs` is the one that the builder inserts
-  /// into, if the statement has lists.
+  /// into, if the statement has lists. `masksAll` says that the loops which check indices may not
+  /// have run, so that each access which relies on one needs a mask.
   StatementLowering(IndexBuilder &builder, const Statement &statement, const mlir::IRMapping &views,
-                    RunsOp runs)
-      : b(builder), statement(statement), runs(runs), values(views) {}
+                    RunsOp runs, bool masksAll)
+      : b(builder), statement(statement), runs(runs), masksAll(masksAll), values(views) {}
 
   /// Emits the statement as one loop.
   void lowerStatement();
 
   /// Emits a loop over some of the statement's axes, and calls `fill` in its body.
   void loopOver(mlir::ValueRange axes, AxisKind kind, llvm::function_ref<void()> fill);
-  /// Lowers one op of the statement, after the ops that it uses.
-  void lower(mlir::Operation &op);
+  /// Lowers the ops that compute the expression's leaves, unless that has been done.
+  void lowerSources(const Expr &expr);
   /// An expression of the statement, in terms of the loops that have been emitted.
   Expr translate(const Expr &expr) const;
   /// Emits the byte offset of the element that a load reads.
@@ -29,8 +30,15 @@ public:
 
 private:
   Axes describeAxes(mlir::ValueRange axes, AxisKind kind) const;
+  void mapAxes(mlir::ValueRange axes, mlir::ValueRange own, bool isReversed);
+  /// Lowers one op of the statement, after the ops that it uses.
+  void lower(mlir::Operation &op);
   Values lowerBody(mlir::Operation *scope);
   void lowerMap(MapOp map);
+  void lowerMapBody(MapOp map);
+  void lowerScanningMap(MapOp map, llvm::ArrayRef<ReduceOp> scans);
+  void lowerIterate(IterateOp iterate);
+  void lowerStore(StoreOp store);
   void lowerScatter(ScatterOp scatter);
   void lowerReduce(ReduceOp reduce);
   void lowerCheck(CheckOp check);
@@ -41,7 +49,10 @@ private:
   IndexBuilder &b;
   const Statement &statement;
   RunsOp runs;
+  bool masksAll;
   mlir::IRMapping values;
+  /// For each scan of the map at hand, what its loop carries.
+  llvm::DenseMap<mlir::Operation *, Values> scanStates;
 };
 
 /// Emits the scratch that stands for a temp.

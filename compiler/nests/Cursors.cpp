@@ -36,6 +36,9 @@ Values Cursors::emitExtents(Operation *loop) {
     // The checks have shown that a size is not negative. Any other range may end before it starts.
     bool mayBeReversed = !range.low.isConstant(0) ||
                          range.high.hasLeaf([&](Value leaf) { return variables.contains(leaf); });
+    // Loaded ends may be so far apart that their difference wraps.
+    if (!range.low.isConstant(0) && variables.hasLoaded(Expr(axis)))
+      range.high = range.high.max(range.low);
     counts.push_back(mayBeReversed ? range.getExtent().max(0) : range.getExtent());
   }
   // Extents that are made of sizes alone are computed in the prologue, so that a back end can size

@@ -53,7 +53,7 @@ static LogicalResult checkAccess(ViewAccess access) {
 /// Checks that the passes which must come first have run.
 static LogicalResult checkInput(DefOp def) {
   WalkResult result = def.getBody()->walk([](Operation *op) -> WalkResult {
-    if (isa<MapOp, ScatterOp, ForOp, CallOp, TempOp>(op))
+    if (isa<MapOp, ScatterOp, ForOp, IterateOp, CallOp, TempOp>(op))
       return op->emitError() << "run opsmith-form-loops first";
     if (auto scratch = dyn_cast<ScratchOp>(op))
       return checkScratch(scratch);

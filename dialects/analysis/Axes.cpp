@@ -12,6 +12,8 @@ Expr AxisRange::getExtent() const {
 ValueRange axesOf(Operation *op) {
   if (auto loop = dyn_cast<LoopOp>(op))
     return loop.getAxes();
+  if (auto iterate = dyn_cast<IterateOp>(op))
+    return iterate.getAxes();
   if (isa<MapOp, ScatterOp, ForOp, ReduceOp, ContractOp>(op))
     return op->getRegion(0).getArguments();
   return {};
@@ -47,11 +49,13 @@ AxisRange rangeOf(Value axis) {
   };
   return TypeSwitch<Operation *, AxisRange>(axis.getParentBlock()->getParentOp())
       .Case([&](MapOp map) { return AxisRange::upTo(extentInMap(map, axis)); })
-      .Case<ScatterOp, ForOp, ReduceOp>([&](auto scope) {
+      .Case<ScatterOp, ForOp, IterateOp, ReduceOp>([&](auto scope) {
         Expr extent = pick(scope.getRanges(), scope.getIndices());
+        Expr start = scope.getStarts() ? pick(*scope.getStarts(), scope.getIndices()) : 0;
         auto size = dyn_cast_or_null<BlockArgument>(extent.getValue());
-        bool isPack = size && scope->template getParentOfType<DefOp>().isPack(size.getArgNumber());
-        return AxisRange::upTo(isPack ? Expr::node(ExprKind::Pack, extent) : extent);
+        auto def = size ? dyn_cast<DefOp>(size.getOwner()->getParentOp()) : DefOp();
+        bool isPack = def && def.isPack(size.getArgNumber()) && start.isConstant(0);
+        return AxisRange{start, isPack ? Expr::node(ExprKind::Pack, extent) : extent};
       })
       .Case<LoopOp, ContractOp>([&](auto loop) {
         return AxisRange{pick(loop.getLows(), loop.getIndices()),
@@ -69,7 +73,7 @@ Expr countIterations(ValueRange axes) {
 Expr areNonEmpty(ValueRange axes) {
   Expr all;
   for (Value axis : axes)
-    all = all & Expr::node(ExprKind::Gt, {countIterations(axis), 0});
+    all = all & rangeOf(axis).isNonEmpty();
   return all;
 }
 
@@ -78,7 +82,29 @@ bool Variables::occurIn(const Expr &expr) const {
 }
 
 bool Variables::hasLoaded(const Expr &expr) const {
-  return expr.hasLeaf([&](Value leaf) { return contains(leaf) && !isAxis(leaf); });
+  llvm::SmallSetVector<Value, 8> leaves(llvm::from_range, expr.getLeaves());
+  for (size_t next = 0; next < leaves.size(); ++next) {
+    Value leaf = leaves[next];
+    if (!contains(leaf))
+      continue;
+    if (!isAxis(leaf))
+      return true;
+    if (isa<MapOp>(leaf.getParentBlock()->getParentOp()))
+      continue;
+    AxisRange range = rangeOf(leaf);
+    leaves.insert_range(range.low.getLeaves());
+    leaves.insert_range(range.high.getLeaves());
+  }
+  return false;
+}
+
+bool Variables::isRagged(Value axis) const {
+  AxisRange range = rangeOf(axis);
+  return occurIn(range.low) || occurIn(range.high);
+}
+
+Expr Variables::mayIterate(ValueRange axes) const {
+  return areNonEmpty(llvm::filter_to_vector(axes, [&](Value axis) { return !isRagged(axis); }));
 }
 
 std::optional<LinearForm> Variables::linearize(const Expr &expr) const {

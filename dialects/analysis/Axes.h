@@ -15,9 +15,11 @@ struct AxisRange {
   /// The number of values, if that is not negative, or the pack.
   Expr getExtent() const;
   bool isPack() const { return high.isPack(); }
+  Expr isNonEmpty() const { return Expr::node(ExprKind::Gt, {extentOf(high), low}); }
+  bool operator==(const AxisRange &) const = default;
 };
 
-/// The axes of a statement, a `reduce`, a `loop` or a `contract`. Any other op has none.
+/// The axes of a statement, a `reduce`, an `iterate`, a `loop` or a `contract`. Any other op has none.
 mlir::ValueRange axesOf(mlir::Operation *op);
 /// The axes of the op and of those around it, up to and including `root`, outermost first. A null
 /// `root` stands for the def.
@@ -53,8 +55,12 @@ public:
     return root && root->isAncestor(value.getParentRegion()->getParentOp());
   }
   bool occurIn(const Expr &expr) const;
-  /// Whether a variable that is no axis occurs in it.
+  /// Whether it depends on data: on a variable that is no axis, or on an axis whose range does.
   bool hasLoaded(const Expr &expr) const;
+  /// Whether the axis's range depends on a variable, as that of `%j <= %i` does.
+  bool isRagged(mlir::Value axis) const;
+  /// The condition that none of the axes is empty, leaving out the ragged ones. It may be null.
+  Expr mayIterate(mlir::ValueRange axes) const;
 
   std::optional<LinearForm> linearize(const Expr &expr) const;
   std::optional<Guard> asGuard(const Expr &comparison) const;

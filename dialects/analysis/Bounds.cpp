@@ -81,7 +81,10 @@ Bounds::Bounds(IndexBuilder &builder, Operation *root)
 
 Bounds::Interval Bounds::bound(const Expr &expr) {
   std::optional<LinearForm> form = variables.linearize(expr);
+  ++depth;
   Interval interval = form ? boundLinear(*form) : boundNonlinear(expr);
+  if (--depth == 0)
+    ranges.clear();
   if (observe)
     observe(interval);
   return interval;
@@ -128,16 +131,23 @@ Index Bounds::evaluateExactly(const Expr &expr) {
   });
 }
 
+Bounds::Interval Bounds::boundRange(Value axis) {
+  if (std::optional<Interval> known = ranges.lookup(axis))
+    return *known;
+  AxisRange range = rangeOf(axis);
+  Index start = range.low.isConstant(0) ? b.index(0) : bound(range.low).low;
+  Index end = variables.occurIn(range.high) ? bound(range.high).high : evaluateExactly(range.high);
+  return ranges[axis].emplace(Interval{start, end});
+}
+
 Bounds::Interval Bounds::boundLinear(const LinearForm &form) {
   Index start = evaluateExactly(form.constant);
   Interval sum{start, start};
   for (const auto &[axis, coefficient] : form.coefficients) {
-    AxisRange range = rangeOf(axis);
     Index factor = evaluateExactly(coefficient), atFirst = b.index(0);
-    if (!range.low.isConstant(0))
-      atFirst = checked(CheckedKind::Mul, factor, bound(range.low).low);
-    Index end =
-        variables.occurIn(range.high) ? bound(range.high).high : evaluateExactly(range.high);
+    auto [start, end] = boundRange(axis);
+    if (!rangeOf(axis).low.isConstant(0))
+      atFirst = checked(CheckedKind::Mul, factor, start);
     Index atLast = checked(CheckedKind::Mul, factor, end - 1);
     bool rises = coefficient.is(ExprKind::Constant) && coefficient.getNumber() >= 0;
     sum.low = checked(CheckedKind::Add, sum.low, rises ? atFirst : atLast.min(atFirst));
@@ -179,6 +189,12 @@ Bounds::Interval Bounds::boundNonlinear(const Expr &expr) {
     }
   }
   return x;
+}
+
+Index Bounds::takeFaults() {
+  Index any = overflow | badDivisor;
+  overflow = badDivisor = b.boolean(false);
+  return any;
 }
 
 void Bounds::refuseOverflow(const Twine &subject, uint64_t blamed) {

@@ -56,6 +56,9 @@ public:
     refuseBadDivisor(subject, blamed);
   }
 
+  /// Whether anything has gone wrong so far. It clears what has been noted.
+  Index takeFaults();
+
   /// What to use for leaves that are not in scope where the builder inserts.
   mlir::IRMapping standIns;
   /// If set, it is called with the bounds of each expression, and of each operand of one that is
@@ -65,12 +68,17 @@ public:
 private:
   Index checked(CheckedKind kind, Index lhs, Index rhs);
   Index evaluateExactly(const Expr &expr);
+  /// The least start and the greatest end of an axis's range.
+  Interval boundRange(mlir::Value axis);
   Interval boundLinear(const LinearForm &form);
   Interval boundNonlinear(const Expr &expr);
 
   IndexBuilder &b;
   Variables variables;
   Index overflow, badDivisor;
+  /// What `boundRange` has found within the outermost call of `bound` that is under way.
+  llvm::DenseMap<mlir::Value, std::optional<Interval>> ranges;
+  unsigned depth = 0;
 };
 
 } // namespace opsmith

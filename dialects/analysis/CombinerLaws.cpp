@@ -239,7 +239,7 @@ std::optional<std::string> Trial::tryLaws(ArrayRef<Tuple> terms) {
       if (Tuple result = combine(lhs, rhs); !agree(result, each))
         return "'from' must give the identity of 'combine', but " + showCall(show(lhs), show(rhs)) +
                " is " + show(result) + advice;
-  if (Tuple result = combine(b, a); !agree(result, ab))
+  if (Tuple result = combine(b, a); !reduce.isScan() && !agree(result, ab))
     return "'combine' must be commutative, but " + showCall(x, y) + " is " + show(ab) + " and " +
            showCall(y, x) + " is " + show(result) +
            "; terms meet in any order, so let an index break a tie";

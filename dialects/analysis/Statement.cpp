@@ -21,19 +21,23 @@ void Statement::addAccesses(Operation *user) {
           accesses.push_back({user, tensor, def.getTensor(tensor), {}, writes, false});
   if (auto load = dyn_cast<LoadOp>(user))
     addAccess(load, load.getTensor(), exprsOf(load.getSubscripts(), load.getIndices()),
-              load.isGuarded());
+              load.isGuarded(), load.getCondition());
+  if (auto store = dyn_cast<StoreOp>(user))
+    addAccess(store, store.getTensor(), exprsOf(store.getSubscripts(), store.getIndices()),
+              store.getSkips(), store.getCondition());
   if (auto put = dyn_cast<PutOp>(user))
-    addAccess(put, cast<ScatterOp>(op).getTarget(), exprsOf(put.getSubscripts(), put.getIndices()),
-              put.getSkips());
+    addAccess(put, cast<ScatterOp>(put->getParentOp()).getTarget(),
+              exprsOf(put.getSubscripts(), put.getIndices()), put.getSkips(), put.getCondition());
   if (auto map = dyn_cast<MapOp>(user->getParentOp()); map && isa<YieldOp>(user))
     for (auto [number, output] : llvm::enumerate(map.getOutputs()))
       addAccess(user, output, indicesOfOutput(map, number), false);
 }
 
-void Statement::addAccess(Operation *user, Value tensor, ArrayRef<Expr> indices, bool guarded) {
+void Statement::addAccess(Operation *user, Value tensor, ArrayRef<Expr> indices, bool guarded,
+ Value condition) {
   ParameterAttr parameter = def.getTensor(tensor);
   accesses.push_back({user, tensor, parameter, subscriptsOf(def, parameter, indices),
-                      !isa<LoadOp>(user), guarded});
+                      !isa<LoadOp>(user), guarded, condition});
 }
 
 ArrayRef<Access> Statement::getAccessesOf(Operation *user) const {
@@ -87,6 +91,10 @@ SmallVector<ComputedIndex> Statement::getComputedIndices() const {
       computed.emplace_back(test, Expr(test.getResult()));
     if (auto cast = dyn_cast<CastOp>(inner); cast && cast.getInput().getType().isIndex())
       computed.emplace_back(cast, Expr(cast.getInput()));
+    if (isScope(inner) && !isa<MapOp>(inner))
+      for (Value axis : axesOf(inner))
+        if (getVariables().isRagged(axis))
+          computed.append({{inner, rangeOf(axis).low}, {inner, extentOf(rangeOf(axis).high)}});
   });
   return computed;
 }
@@ -117,7 +125,7 @@ SmallVector<ComputedIndex> Statement::getLoadedDivisors() const {
 }
 
 bool isOutermostStatement(Operation *op) {
-  return isa<MapOp, ScatterOp, ForOp, ExternOp>(op) && !isa<ForOp>(op->getParentOp());
+  return isa<MapOp, ScatterOp, ForOp, ExternOp>(op) && !isScope(op->getParentOp());
 }
 
 std::vector<Statement> statementsOf(DefOp def) {

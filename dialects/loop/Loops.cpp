@@ -67,18 +67,19 @@ LoopOp buildLoop(IndexBuilder &b, ArrayRef<Axis> axes, function_ref<void(ValueRa
   });
 }
 
-static Attribute identityOf(Builder &b, Combiner combiner) {
+Value emitIdentity(IndexBuilder &b, Combiner combiner, Type type) {
   constexpr double infinity = std::numeric_limits<double>::infinity();
+  Attribute identity = b.getI64IntegerAttr(combiner == Combiner::Mul);
   if (combiner == Combiner::Min || combiner == Combiner::Max)
-    return b.getF64FloatAttr(combiner == Combiner::Min ? infinity : -infinity);
-  return b.getI64IntegerAttr(combiner == Combiner::Mul);
+    identity = b.getF64FloatAttr(combiner == Combiner::Min ? infinity : -infinity);
+  return ConstantOp::create(b, type, identity);
 }
 
 LoopOp buildReduction(IndexBuilder &b, ArrayRef<Axis> axes, ArrayRef<Combiner> combiners,
                       TypeRange types, function_ref<Values(ValueRange)> fill) {
   Values identities;
   for (auto [combiner, type] : llvm::zip_equal(combiners, types))
-    identities.push_back(ConstantOp::create(b, type, identityOf(b, combiner)));
+    identities.push_back(emitIdentity(b, combiner, type));
   LoopOp loop =
       buildLoop(b, axes, identities, [&](ValueRange own, ValueRange) { return fill(own); });
   Block *block = b.createBlock(&loop.getCombine());
@@ -99,6 +100,12 @@ ContractOp buildContract(IndexBuilder &b, ArrayRef<Axis> axes, Type type,
   auto contract = ContractOp::create(b, type, ranges.indices, ranges.lows, ranges.highs);
   fillBody(b, contract, axes, {}, [&](ValueRange own, ValueRange) { return fill(own); });
   return contract;
+}
+
+void setKinds(LoopOp loop, AxisKind kind) {
+  Builder b(loop);
+  loop.setKindsAttr(b.getArrayAttr(
+      SmallVector<Attribute>(loop.getKinds().size(), b.getAttr<AxisKindAttr>(kind))));
 }
 
 Value combine(IndexBuilder &b, Combiner combiner, Value lhs, Value rhs) {
@@ -187,9 +194,16 @@ void copyBody(IndexBuilder &b, Block &block, IRMapping &copies) {
       b.clone(op, copies);
 }
 
+bool writes(Operation *op) {
+  auto stopAtWrite = [](Operation *inner) {
+    return isa<SetOp, UpdateOp>(inner) ? WalkResult::interrupt() : WalkResult::advance();
+  };
+  return op->walk(stopAtWrite).wasInterrupted();
+}
+
 void eraseUnused(Operation *scope) {
   scope->walk<WalkOrder::PostOrder, ReverseIterator>([&](Operation *op) {
-    if (op != scope && op->getNumResults() && op->use_empty())
+    if (op != scope && op->getNumResults() && op->use_empty() && !writes(op))
       op->erase();
   });
 }

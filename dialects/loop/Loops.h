@@ -34,6 +34,11 @@ LoopOp buildReduction(IndexBuilder &builder, llvm::ArrayRef<Axis> axes,
 ContractOp buildContract(IndexBuilder &builder, llvm::ArrayRef<Axis> axes, mlir::Type type,
                          llvm::function_ref<Values(mlir::ValueRange axes)> fill);
 
+/// Gives all the axes of a loop one kind.
+void setKinds(LoopOp loop, AxisKind kind);
+
+/// Emits the value that a combiner leaves unchanged.
+mlir::Value emitIdentity(IndexBuilder &builder, Combiner combiner, mlir::Type type);
 /// Emits `lhs` combined with `rhs`, which for `set` is `rhs`.
 mlir::Value combine(IndexBuilder &builder, Combiner combiner, mlir::Value lhs, mlir::Value rhs);
 /// The value of an expression: the leaf itself, or else the result of a new `expr`.
@@ -56,7 +61,9 @@ Values copySlice(IndexBuilder &builder, mlir::ValueRange values, mlir::Operation
                  mlir::IRMapping &copies);
 /// Copies the ops of a block, but for its terminator.
 void copyBody(IndexBuilder &builder, mlir::Block &block, mlir::IRMapping &copies);
-/// Erases the ops in `scope` whose results are unused. No op with a result there has an effect.
+/// Whether the op, or one in it, writes a view.
+bool writes(mlir::Operation *op);
+/// Erases the ops in `scope` whose results are unused, but for loops that write.
 void eraseUnused(mlir::Operation *scope);
 
 } // namespace opsmith

@@ -151,6 +151,19 @@ def TakeOp : Opsmith_Op<"take", [AttrSizedOperandSegments]> {
   let extraClassDeclaration = "FoldOp getFold();";
 }
 
+def RepeatIfOp : Opsmith_Op<"repeat_if", [ParentOneOf<["LoopOp", "NestOp"]>]> {
+  let summary = "Runs the body of its loop or nest again, once that has ended, if the condition holds";
+  let description = [{
+    A `while` is a sequential loop of one iteration or none, with this op in its body.
+
+    ```mlir
+    opsmith.nest [ordered %once] () { ... repeat_if %goes_on }
+    ```
+  }];
+  let arguments = (ins I1:$condition);
+  let assemblyFormat = "$condition attr-dict";
+}
+
 def PackOffsetOp : Opsmith_Op<"pack_offset", [MemoryEffects<[MemRead]>]> {
   let summary = "The offset of a pack's element, from its number in row-major order";
   let arguments = (ins Pointer:$pack, Pointer:$steps, Index:$number);

@@ -150,7 +150,7 @@ LogicalResult CallOp::verify() {
                          : BlockArgument();
         if (!index || (index.getOwner() != def.getBody()) != isSubscript)
           return emitError() << (isSubscript
-                                     ? "'at' takes an axis of the 'for' around the call"
+                                     ? "'at' takes an axis of a 'for' or a loop around the call"
                                      : "an index that is passed to an op must be made of sizes");
       }
     }

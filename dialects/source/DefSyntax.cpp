@@ -307,7 +307,7 @@ ParseResult DefParser::parseExclusion() {
   return success();
 }
 
-ParseResult DefOp::parse(OpAsmParser &parser, OperationState &state) {
+ParseResult parseDef(OpAsmParser &parser, OperationState &state) {
   return DefParser(parser).parse(state);
 }
 

@@ -391,11 +391,18 @@ LogicalResult DefOp::verifyRegions() {
     return !(tensor.is(ParameterKind::Result) || tensor.isTemp()) || written.contains(tensor);
   };
   for (const Statement &statement : statementsOf(*this)) {
-    auto scatter = dyn_cast<ScatterOp>(statement.getOp());
+    // A loop may read what an earlier iteration wrote.
+    DenseSet<ParameterAttr> writtenInLoops;
+    for (const Access &access : statement.getAccesses())
+      if (access.writes && access.op->getParentOfType<IterateOp>())
+        writtenInLoops.insert(access.tensor);
     for (const Access &access : statement.getAccesses()) {
-      bool reads = !access.writes || (scatter && !scatter.getInitial());
-      if (reads && !hasValue(access.tensor))
-        return (access.writes ? statement.getOp() : access.op)->emitError()
+      auto scatter = dyn_cast<ScatterOp>(access.op->getParentOp());
+      // Zeros are a start for sums and for `set`, and for no other combiner.
+      bool needsStart = scatter && !scatter.getInitial() && scatter.getCombiner() > Combiner::Add;
+      if ((!access.writes || needsStart) && !hasValue(access.tensor) &&
+          !(access.op->getParentOfType<IterateOp>() && writtenInLoops.contains(access.tensor)))
+        return (access.writes ? scatter : access.op)->emitError()
                << quoted(access.tensor) << " has no values yet"
                << (access.writes ? "; give the scatter a 'from'" : "");
       if (failed(verifyPicked(statement, access)))

@@ -10,6 +10,11 @@ namespace opsmith {
 constexpr size_t mostSourceMegabytes = 4;
 /// Parsers and printers recurse, and a host's thread may have a small stack.
 constexpr size_t mostOpenBrackets = 128, mostNestedCalls = 64;
+/// Of formulas, blocks and calls of functions in one another.
+constexpr size_t mostNesting = 256;
+/// Reading a formula takes a step for each of its operands and operators, and so a few for each op.
+constexpr size_t stepsPerLine = 3;
+constexpr size_t mostTableEntries = 1024;
 constexpr size_t mostDefs = 4096, mostOverloads = 64;
 /// These count what calls bring in. Calls that each make two more would otherwise fill the memory.
 constexpr size_t mostLinesOfDef = 100'000, mostLinesOfSource = 1'000'000;

@@ -100,12 +100,26 @@ def DefOp : Opsmith_RegionOp<"def", [SourceOp, IsolatedFromAbove, NoTerminator,
   }];
 }
 
+def FunctionOp : Opsmith_Op<"func", [SourceOp, HasParent<"::mlir::ModuleOp">]> {
+  let summary = "Defines a scalar function, which formulas can call";
+  let description = [{
+    A function has no dtypes of its own. The reader of formulas reads its `text` anew at each call,
+    with the arguments of that call, so no later stage needs this op.
+
+    ```mlir
+    opsmith.func @silu(%x) = %x / (1 + exp(-%x))
+    ```
+  }];
+  let arguments = (ins StrAttr:$function_name, StrAttr:$text);
+  let hasCustomAssemblyFormat = 1;
+}
+
 def MapOp : Opsmith_RegionOp<"map", [SourceOp, AttrSizedOperandSegments]> {
   let summary = "Writes each element of its outputs once";
   let description = [{
     The subscripts declare the axes: one name for each dimension, pack or factor. Several outputs
-    share their axes, and the body yields a value for each. Inside a `for`, `at` marks the axes of
-    that. They are `fixed`, and are numbered after the map's own.
+    share their axes, and the body yields a value for each. `at` marks an axis of a `for` or
+    an `iterate` around the map. Those are `fixed`, and are numbered after the map's own.
 
     ```mlir
     map %sum[%i, %j], %transposed[%j, %i] { ... yield %a, %b : T, T }
@@ -116,40 +130,77 @@ def MapOp : Opsmith_RegionOp<"map", [SourceOp, AttrSizedOperandSegments]> {
   let hasRegionVerifier = 1;
 }
 
+// An op with axes. Each runs from its `starts`, or from 0, up to its `ranges`. Both are expressions
+// of `indices`, which may be sizes, outer axes and loaded indices.
+defvar Ranges = (ins Variadic<Index>:$indices, ExprArrayAttr:$ranges,
+                     OptionalAttr<ExprArrayAttr>:$starts);
+
 def ForOp : Opsmith_RegionOp<"for", [SourceOp, NoTerminator]> {
-  let summary = "Runs scalar ops, reductions and maps for each of some independent iterations";
+  let summary = "Runs scalar ops and statements for each of some independent iterations";
   let description = [{
     Each iteration owns one slice of every tensor that it writes, and its own temps.
 
     ```mlir
     for (%i < %m) {
-      %total = reduce add over (%j < %n) : T { ... }
+      %total = reduce add over (%i <= %j < %n) : T { ... }
       map %shares[at %i, %j] { ... }
     }
     ```
   }];
-  let arguments = (ins Variadic<Index>:$indices, ExprArrayAttr:$ranges);
+  let arguments = Ranges;
   let hasRegionVerifier = 1;
 }
 
-def ReduceOp : Opsmith_RegionOp<"reduce", [SourceOp]> {
+def IterateOp : Opsmith_RegionOp<"iterate", [SourceOp, NoTerminator, AttrSizedOperandSegments]> {
+  let summary = "Runs its body in order: what a formula's `loop` and `while` become";
+  let description = [{
+    The body's arguments are the axes, and then the *carried* values. Those start as `inits`, and
+    the body yields the ones for the next iteration. The results are the last ones.
+
+    With a `condition` there are no axes. The body runs if the condition holds, and yields one more
+    value, which says whether to run again.
+
+    ```mlir
+    %last = iterate reversed (%t < %n) from (%state = %zero) : T { ... yield %next : T }
+    %root = iterate while %is_far from (%guess = %one) : T { ... yield %better, %still_far : T, i1 }
+    ```
+  }];
+  let arguments = !con(Ranges, (ins Variadic<AnyType>:$inits, Optional<I1>:$condition,
+                                    UnitAttr:$reversed));
+  let results = (outs Variadic<AnyType>:$values);
+  let extraClassDeclaration = commonDeclarations # [{
+    ::mlir::Block::BlockArgListType getAxes() {
+      return getBody()->getArguments().take_front(getRanges().size());
+    }
+    ::mlir::Block::BlockArgListType getCarried() {
+      return getBody()->getArguments().drop_front(getRanges().size());
+    }
+  }];
+}
+
+def ReduceOp : Opsmith_RegionOp<"reduce", [SourceOp, AttrSizedOperandSegments]> {
   let summary = "Combines what its body yields over some ranges, in any grouping";
   let description = [{
     Each value has a named combiner. Or else one region combines them all, and `identities` are
     the values that it leaves unchanged. Those are also the results over an empty range. The region
     must be associative and commutative, which the verifier tries on sample values.
 
+    A *scan* has no ranges of its own. It combines the terms of all iterations of the map around it
+    so far, `along` some of that map's axes. Its region need not be commutative.
+
     ```mlir
     %sum = reduce add over (%p < %k) : T { ... yield %v : T }
     %best, %at = reduce from -inf, inf over (%i < %n) : T, i64 { ... } combine (%a, %p), (%b, %q) { ... }
+    %running = reduce add along reversed (%i) : T { ... yield %v : T }
     ```
   }];
-  let arguments = (ins Variadic<Index>:$indices, ExprArrayAttr:$ranges,
-                       TypedArrayAttrBase<Combiner, "combiners">:$combiners,
-                       TypedArrayAttrBase<LiteralAttr, "numbers">:$identities);
+  let arguments = !con(Ranges, (ins TypedArrayAttrBase<Combiner, "combiners">:$combiners,
+                                    TypedArrayAttrBase<LiteralAttr, "numbers">:$identities,
+                                    Variadic<Index>:$along, UnitAttr:$reversed));
   let results = (outs Variadic<AnyType>:$values);
   let regions = (region SizedRegion<1>:$region, MaxSizedRegion<1>:$combine);
   let hasRegionVerifier = 1;
+  let extraClassDeclaration = commonDeclarations # "bool isScan() { return getRanges().empty(); }";
 }
 
 def CheckOp : Opsmith_Op<"check", [SourceOp]> {
@@ -185,7 +236,7 @@ def TempOp : Opsmith_Op<"temp", [SourceOp, OpAsmOpInterface]> {
 }
 
 def CallOp : Opsmith_Op<"call", [SourceOp, AttrSizedOperandSegments,
-                                 ParentOneOf<["DefOp", "ForOp"]>]> {
+                                 ParentOneOf<["DefOp", "ForOp", "IterateOp"]>]> {
   let summary = "Runs another op, whose statements take its place";
   let description = [{
     A name alone is a tensor. Any other name is followed by its type.
@@ -202,8 +253,8 @@ def CallOp : Opsmith_Op<"call", [SourceOp, AttrSizedOperandSegments,
 }
 
 def YieldOp : Opsmith_Op<"yield", [SourceOp, Terminator,
-                                   ParentOneOf<["MapOp", "ReduceOp", "LoopOp", "ContractOp",
-                                                "FoldOp"]>]> {
+                                   ParentOneOf<["MapOp", "ReduceOp", "IterateOp", "LoopOp",
+                                                "ContractOp", "FoldOp"]>]> {
   let summary = "Gives a map, a reduction, a loop or a combiner its values";
   let arguments = (ins Variadic<AnyType>:$values);
   let assemblyFormat = "$values attr-dict `:` custom<ElementTypes>(type($values))";
@@ -223,27 +274,49 @@ def ScatterOp : Opsmith_RegionOp<"scatter", [SourceOp]> {
     }
     ```
   }];
-  let arguments = (ins Combiner:$combiner, Opsmith_TensorType:$target,
-                       OptionalAttr<LiteralAttr>:$initial, Variadic<Index>:$indices,
-                       ExprArrayAttr:$ranges);
+  let arguments = !con((ins Combiner:$combiner, Opsmith_TensorType:$target,
+                            OptionalAttr<LiteralAttr>:$initial), Ranges);
   let hasRegionVerifier = 1;
 }
 
-def PutOp : Opsmith_Op<"put", [SourceOp, Terminator, HasParent<"ScatterOp">]> {
+def PutOp : Opsmith_Op<"put", [SourceOp, Terminator, AttrSizedOperandSegments,
+                               HasParent<"ScatterOp">]> {
   let summary = "Gives a scatter a value, and the element to combine it with";
-  let description = "With `else skip` an index may be out of range, and the value is dropped.";
+  let description = [{
+    The value is dropped where the `condition` is false. With `else skip` an index may be out of
+    range, and the value is dropped there too.
+  }];
   let arguments = (ins AnyType:$value, Variadic<Index>:$indices, ExprArrayAttr:$subscripts,
-                       UnitAttr:$skips);
+                       UnitAttr:$skips, Optional<I1>:$condition);
   let assemblyFormat = [{
-    $value `at` custom<Subscripts>($indices, $subscripts) (`else` `skip` $skips^)? attr-dict
-    `:` custom<ElementType>(type($value))
+    $value `at` custom<Subscripts>($indices, $subscripts) (`if` $condition^)?
+    (`else` `skip` $skips^)? attr-dict `:` custom<ElementType>(type($value))
+  }];
+  let hasVerifier = 1;
+}
+
+def StoreOp : Opsmith_Op<"store", [SourceOp, AttrSizedOperandSegments,
+                                   ParentOneOf<["ForOp", "IterateOp"]>]> {
+  let summary = "Writes one element, unless its condition is false";
+  let description = [{
+    With `else skip` an index may be out of range, and nothing is written there.
+
+    ```mlir
+    store %v to %out[%i, 0] if %is_kept : T
+    ```
+  }];
+  let arguments = (ins AnyType:$value, Opsmith_TensorType:$tensor, Variadic<Index>:$indices,
+                       ExprArrayAttr:$subscripts, UnitAttr:$skips, Optional<I1>:$condition);
+  let assemblyFormat = [{
+    $value `to` $tensor `` custom<Subscripts>($indices, $subscripts) (`if` $condition^)?
+    (`else` `skip` $skips^)? attr-dict `:` custom<ElementType>(type($value))
   }];
   let hasVerifier = 1;
 }
 
 class Opsmith_IndexedOp<string mnemonic, list<Trait> traits = []>
-    : Opsmith_Op<mnemonic, traits # [SourceOp,
-                                     ParentOneOf<["MapOp", "ScatterOp", "ForOp", "ReduceOp"]>]> {
+    : Opsmith_Op<mnemonic, traits # [SourceOp, ParentOneOf<["MapOp", "ScatterOp", "ForOp",
+                                                            "IterateOp", "ReduceOp"]>]> {
   let hasVerifier = 1;
 }
 
@@ -252,14 +325,16 @@ def LoadOp : Opsmith_IndexedOp<"load", [AttrSizedOperandSegments, MemoryEffects<
   let description = [{
     `else` gives the result when an index or a factor is out of range, or the tensor is left out,
     as a number or a value. Without it, a call in which one could be out of range is refused.
+    Where the `condition` is false, nothing is read, no index counts, and the result is unspecified.
 
     ```mlir
     %left = load %x[%i - 1] else 0 : T
+    %right = load %x[%i + 1] if %has_next : T
     ```
   }];
   let arguments = (ins Opsmith_TensorType:$tensor, Variadic<Index>:$indices,
                        ExprArrayAttr:$subscripts, Optional<AnyType>:$fallback,
-                       OptionalAttr<LiteralAttr>:$literal);
+                       OptionalAttr<LiteralAttr>:$literal, Optional<I1>:$condition);
   let results = (outs AnyType:$result);
   let hasCustomAssemblyFormat = 1;
   let extraClassDeclaration = "bool isGuarded() { return getFallback() || getLiteralAttr(); }";

@@ -1,5 +1,5 @@
 // The verifiers of statements, and of the ops in them that index tensors.
-#include "dialects/analysis/Subscripts.h"
+#include "dialects/analysis/Statement.h"
 #include "dialects/source/Limits.h"
 #include "dialects/source/Syntax.h"
 
@@ -77,19 +77,39 @@ static LogicalResult verifyEnd(Operation *op, Block &body) {
   return success();
 }
 
-static bool isInStatement(Operation *op) {
-  return isa<MapOp, ScatterOp, ForOp, ReduceOp>(op->getParentOp());
+/// Whether all the ops around it, up to its def, can hold statements.
+static bool isAmongStatements(Operation *op) {
+  while (isa<ForOp, IterateOp>(op->getParentOp()))
+    op = op->getParentOp();
+  return defOf(op) && !isScope(op->getParentOp());
+}
+
+static LogicalResult verifyPlace(Operation *op, const Twine &subject) {
+  if (isAmongStatements(op))
+    return success();
+  return op->emitError() << subject << " must be in the body of an op, of a 'for' or of a loop, "
+                         << "and not in a map, a scatter or a reduction";
+}
+
+/// The loops that one thread runs inside an iteration of the outermost statement.
+static size_t countInnerRanges(Operation *op) {
+  size_t ranges = 0;
+  for (; isScope(op->getParentOp()); op = op->getParentOp())
+    if (!isa<MapOp>(op))
+      ranges += std::max<size_t>(axesOf(op).size(), 1);
+  return ranges;
 }
 
 static LogicalResult verifyScope(Operation *op) {
-  Block &body = op->getRegion(0).front();
-  if (isa<ReduceOp>(op) && (!defOf(op) || !isInStatement(op)))
-    return op->emitError() << "'reduce' must be inside a statement";
-  if (!defOf(op) || (isInStatement(op) && !isa<ReduceOp>(op) &&
-                     !(isa<MapOp>(op) && isa<ForOp>(op->getParentOp()))))
-    return op->emitError() << "a statement must be in the body of an op, or be a map in a 'for'";
-  if (body.getNumArguments() > mostAxes ||
-      !llvm::all_of(body.getArgumentTypes(), llvm::IsaPred<IndexType>))
+  if (isa<ReduceOp, IterateOp>(op) && (!defOf(op) || !isScope(op->getParentOp())))
+    return op->emitError() << "'" << op->getName().stripDialect() << "' must be inside a statement";
+  if (!isa<ReduceOp, IterateOp>(op) && failed(verifyPlace(op, "a statement")))
+    return failure();
+  if (countInnerRanges(op) > mostNestedRanges)
+    return op->emitError() << "the reductions and loops in a statement may nest at most "
+                           << mostNestedRanges << " ranges deep";
+  ValueRange axes = axesOf(op);
+  if (axes.size() > mostAxes || !llvm::all_of(axes.getTypes(), llvm::IsaPred<IndexType>))
     return op->emitError() << "a statement may have at most " << mostAxes << " axes, all indices";
   return success();
 }
@@ -102,16 +122,16 @@ bool areArgumentsOfDef(Operation *op, ValueRange indices) {
 
 template <typename Op>
 static LogicalResult verifyRanges(Op op) {
-  SmallVector<ExprAttr> ranges = exprsOf(op.getRanges());
-  if (failed(verifyScope(op)) || failed(verifyIndices(op, ranges, op.getIndices())))
-    return failure();
-  if (ranges.size() != op.getBody()->getNumArguments() ||
-      !llvm::all_of(ranges, [](ExprAttr range) { return range.isIndex(); }))
+  SmallVector<ExprAttr> ends = exprsOf(op.getRanges());
+  size_t count = ends.size();
+  if (op.getStarts())
+    llvm::append_range(ends, exprsOf(*op.getStarts()));
+  size_t arguments = op.getBody()->getNumArguments();
+  if ((isa<IterateOp>(op) ? count > arguments : count != arguments) ||
+      (op.getStarts() && ends.size() != 2 * count) ||
+      !llvm::all_of(ends, [](ExprAttr end) { return end.isIndex(); }))
     return op.emitError() << "each axis must range up to an index expression";
-  if (!areArgumentsOfDef(op, op.getIndices()))
-    return op.emitError()
-           << "a range must be made of sizes; to leave some iterations out, use 'select'";
-  return success();
+  return failure(failed(verifyScope(op)) || failed(verifyIndices(op, ends, op.getIndices())));
 }
 
 static LogicalResult verifyCombiner(Operation *op, Combiner combiner, Type type) {
@@ -123,8 +143,8 @@ LogicalResult MapOp::verify() {
   if (failed(verifyScope(*this)) || failed(verifyEnd<YieldOp>(*this, *getBody())))
     return failure();
   for (Value axis : getFixed())
-    if (!isa<BlockArgument>(axis) || !isa<ForOp>(axis.getParentBlock()->getParentOp()))
-      return emitError() << "'at' takes an axis of the 'for' around the map";
+    if (!isAxis(axis) || !axis.getParentBlock()->getParentOp()->isProperAncestor(*this))
+      return emitError() << "'at' takes an axis of a 'for' or a loop around the map";
   if (getOutputs().empty() || getOutputs().size() != getSubscripts().size())
     return emitError() << "expected a list of subscripts for each output";
   size_t rank = getBody()->getNumArguments() + getFixed().size();
@@ -148,6 +168,8 @@ LogicalResult MapOp::verify() {
       return emitError() << "the subscripts of " << quoted(*tensor)
                          << " must name each axis of the map once, without arithmetic";
     for (const Subscript &part : parts) {
+      if (llvm::is_contained(getFixed(), part.index.getValue()))
+        continue;
       Expr &extent = extents[part.index.getValue()];
       if (extent && extent != part.extent)
         return emitError() << "one axis runs over both '" << describe(defOf(*this), extent)
@@ -188,17 +210,55 @@ LogicalResult ScatterOp::verify() {
 
 LogicalResult ForOp::verify() { return verifyRanges(*this); }
 
+LogicalResult IterateOp::verify() {
+  if (failed(verifyRanges(*this)))
+    return failure();
+  if (getCondition() && !getAxes().empty())
+    return emitError() << "a loop has either ranges or a condition";
+  for (Value axis : getAxes())
+    if (getReversed() && rangeOf(axis).isPack())
+      return emitError() << "a loop over a pack cannot be reversed";
+  SmallVector<Type> types(getResultTypes());
+  for (Type type : types)
+    if (failed(verifyDTypes(*this, type, dtypes::any)))
+      return failure();
+  bool carries = llvm::equal(getInits().getTypes(), types) &&
+                 llvm::equal(ValueRange(getCarried()).getTypes(), types);
+  if (getCondition())
+    types.push_back(getCondition().getType());
+  auto yield = getBody()->empty() ? YieldOp() : dyn_cast<YieldOp>(getBody()->back());
+  if (!carries || !llvm::equal(yield ? TypeRange(yield.getValues()) : TypeRange(), types))
+    return emitError() << "the loop must start from, and yield, a value of each result's dtype"
+                       << (getCondition() ? ", and then yield its condition" : "");
+  return success();
+}
+
+/// All the scans of a map share one sequential loop.
+static LogicalResult verifyScan(ReduceOp scan) {
+  auto map = dyn_cast<MapOp>(scan->getParentOp());
+  auto isOwn = [&](Value axis) { return llvm::is_contained(axesOf(map), axis); };
+  if (!map || !llvm::all_of(scan.getAlong(), isOwn) ||
+      llvm::SmallDenseSet<Value>(llvm::from_range, scan.getAlong()).size() != scan.getAlong().size())
+    return scan.emitError() << "a scan runs along an axis of the map that it is directly in, as in "
+                               "%out[%i] = scan(%x[%i] along %i)";
+  for (Value axis : scan.getAlong())
+    if (scan.getReversed() && rangeOf(axis).isPack())
+      return scan.emitError() << "a scan along a pack cannot be reversed";
+  auto reductions = map.getBody()->getOps<ReduceOp>();
+  ReduceOp first = *llvm::find_if(reductions, std::mem_fn(&ReduceOp::isScan));
+  if (!llvm::equal(first.getAlong(), scan.getAlong()) || first.getReversed() != scan.getReversed())
+    return scan.emitError() << "the scans of one statement must share their axis and direction; "
+                               "write the first one to a temp";
+  return success();
+}
+
 LogicalResult ReduceOp::verify() {
   if (failed(verifyRanges(*this)) || failed(verifyEnd<YieldOp>(*this, *getBody())))
     return failure();
-  if (getBody()->getNumArguments() == 0)
-    return emitError() << "a reduction needs a range";
-  size_t ranges = 0;
-  for (ReduceOp each = *this; each; each = each->getParentOfType<ReduceOp>())
-    ranges += each.getBody()->getNumArguments();
-  if (ranges > mostNestedRanges)
-    return emitError() << "a reduction may have at most " << mostNestedRanges
-                       << " ranges, with those of the reductions around it";
+  if (isScan() && failed(verifyScan(*this)))
+    return failure();
+  if (!isScan() && (!getAlong().empty() || getReversed()))
+    return emitError() << "a reduction has either ranges or an axis to scan along";
   bool hasRegion = !getCombine().empty();
   if (getValues().empty() || getCombiners().size() != (hasRegion ? 0 : getNumResults()) ||
       getIdentities().size() != (hasRegion ? getNumResults() : 0))
@@ -222,7 +282,7 @@ LogicalResult ReduceOp::verifyRegions() {
       !llvm::equal(getCombine().getArgumentTypes(), llvm::concat<Type>(types, types)))
     return emitError() << "'combine' takes two sets of the reduction's values";
   for (Operation &op : getCombine().getOps())
-    if (isa<LoadOp, EvalOp, TestOp, ReduceOp>(op) ||
+    if (isa<LoadOp, EvalOp, TestOp, ReduceOp, IterateOp>(op) ||
         llvm::any_of(op.getOperands(), [&](Value value) {
           return value.getType().isIndex() ||
                  (value.getParentBlock() != op.getBlock() && !areArgumentsOfDef(*this, value));
@@ -233,9 +293,13 @@ LogicalResult ReduceOp::verifyRegions() {
 }
 
 LogicalResult CheckOp::verify() {
-  if (!isa<ForOp>((*this)->getParentOp()) ||
-      llvm::any_of(*(*this)->getBlock(), llvm::IsaPred<MapOp, CallOp, TempOp>))
-    return emitError() << "a 'check' must be directly in a 'for' that has no map, call or temp";
+  Operation *scope = (*this)->getParentOp();
+  auto writes = [](Operation *op) {
+    return isa<MapOp, ScatterOp, StoreOp, CallOp, TempOp>(op) ? WalkResult::interrupt()
+                                                              : WalkResult::advance();
+  };
+  if (!isa<ForOp>(scope) || !isOutermostStatement(scope) || scope->walk(writes).wasInterrupted())
+    return emitError() << "a 'check' must be directly in an outermost 'for' that writes nothing";
   for (Value axis : getBatch())
     if (!llvm::is_contained((*this)->getBlock()->getArguments(), axis))
       return emitError() << "'in batch' takes axes of the 'for' that holds the check";
@@ -244,8 +308,8 @@ LogicalResult CheckOp::verify() {
 
 LogicalResult TempOp::verify() {
   DefOp def = defOf(*this);
-  if (!def || isa<MapOp, ScatterOp, ReduceOp>((*this)->getParentOp()))
-    return emitError() << "a temp must be in the body of an op, or of a 'for'";
+  if (failed(verifyPlace(*this, "a temp")))
+    return failure();
   SmallVector<ExprAttr> dims = exprsOf(getDims());
   if (failed(verifyDTypes(*this, getElement(), dtypes::any)) ||
       failed(verifyIndices(*this, dims, getIndices())))
@@ -277,6 +341,12 @@ static LogicalResult verifyAccess(Operation *op, Value value, ArrayAttr subscrip
 LogicalResult PutOp::verify() {
   return verifyAccess(*this, cast<ScatterOp>((*this)->getParentOp()).getTarget(), getSubscripts(),
                       getIndices(), getValue().getType());
+}
+
+LogicalResult StoreOp::verify() {
+  return failure(failed(verifyPlace(*this, "a write")) || failed(findOutput(*this, getTensor())) ||
+                 failed(verifyAccess(*this, getTensor(), getSubscripts(), getIndices(),
+                                     getValue().getType())));
 }
 
 LogicalResult LoadOp::verify() {

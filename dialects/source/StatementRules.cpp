@@ -1,6 +1,7 @@
 // The rules that hold over a whole statement, whose ops are each valid by themselves.
-#include "dialects/analysis/Statement.h"
+#include "dialects/analysis/LateValues.h"
 #include "dialects/source/PackRules.h"
+#include "dialects/source/Races.h"
 #include "dialects/source/Syntax.h"
 
 using namespace mlir;
@@ -69,71 +70,29 @@ static LogicalResult verifyLists(const Statement &statement) {
       return failure();
   for (Operation *scope : statement.getScopes())
     for (Value each : axesOf(scope))
-      if (failed(verifySizes(statement.getOp(), rangeOf(each).high)))
+      if (AxisRange range = rangeOf(each);
+          failed(verifySizes(statement.getOp(), extentOf(range.high) - range.low)))
         return failure();
+  for (Operation *scope : statement.getScopes())
+    if (auto scan = dyn_cast<ReduceOp>(scope); scan && llvm::is_contained(scan.getAlong(), axis))
+      return scan.emitError() << "a scan cannot run along the items of a list";
   return success();
 }
 
-/// Why the loaded indices of an expression cannot be checked before the call writes, or nothing.
-static StringRef findLateSource(const Statement &statement, const Expr &expr) {
-  for (Operation *source : statement.getSources(expr)) {
-    if (auto load = dyn_cast<LoadOp>(source);
-        load && statement.getDef().getTensor(load.getTensor()).isWritten())
-      return "is loaded from a tensor that the op writes";
-    if (isa<ReduceOp>(source))
-      return "comes from a reduction";
-  }
-  return {};
-}
-
-/// Loaded indices and divisors are checked before the call writes anything.
+/// Indices and divisors are checked before the call writes anything.
 static LogicalResult verifyLoadedIndices(const Statement &statement) {
+  LateValues late(statement);
   for (const Access &access : statement.getAccesses())
     for (const Subscript &part : access.subscripts)
-      if (StringRef late = findLateSource(statement, part.index); !late.empty() && !access.guarded)
-        return access.op->emitError() << "this index " << late << ", so it needs an 'else'";
+      if (StringRef reason = late.explain(part.index); !reason.empty() && !access.guarded)
+        return access.op->emitError()
+               << "this index " << reason << ", so it needs an 'else'"
+               << (access.writes ? ": end the line with 'else skip'" : ", as in %x[%i] else 0");
   for (const auto &[user, divisor] : statement.getLoadedDivisors())
-    if (StringRef late = findLateSource(statement, divisor); !late.empty())
-      return user->emitError() << "a divisor here " << late
+    if (StringRef reason = late.explain(divisor); !reason.empty())
+      return user->emitError() << "a divisor here " << reason
                                << ", so it cannot be checked; divide by max(%divisor, 1)";
   return success();
-}
-
-/// Each iteration of a `for` owns a slice of each tensor that it writes.
-static LogicalResult verifySlices(const Statement &statement) {
-  for (const Access &write : statement.getAccesses()) {
-    if (!write.writes)
-      continue;
-    bool isPrivate = write.tensor.is(ParameterKind::PrivateTemp);
-    for (Value axis : statement.getAxes())
-      if (isPrivate == llvm::any_of(write.subscripts, [&](const Subscript &part) {
-            return part.index.getValue() == axis && (isPrivate || part.spans());
-          }))
-        return write.op->getParentOp()->emitError()
-               << quoted(write.tensor)
-               << (isPrivate ? " is private to an iteration, so it takes no 'at'"
-                             : " must be written 'at' each axis of the 'for', in a dimension that "
-                               "the axis runs over");
-    for (const Access &other : statement.getAccesses())
-      if (other.tensor == write.tensor &&
-          !keepsToSlice(other.subscripts, write.subscripts, statement.getAxes()))
-        return other.op->emitError()
-               << quoted(other.tensor) << " is being written, so an iteration "
-               << "of the 'for' may use only its own slice of it";
-  }
-  return success();
-}
-
-/// Iterations run in any order, so none may see what another writes.
-static LogicalResult verifyNoRace(const Statement &statement) {
-  for (const Access &read : statement.getAccesses())
-    for (const Access &write : statement.getAccesses())
-      if (!read.writes && write.writes && read.tensor == write.tensor &&
-          write.op->getParentOp()->isAncestor(read.op) &&
-          (isa<PutOp>(write.op) || read.subscripts != write.subscripts))
-        return read.op->emitError() << quoted(read.tensor) << " is being written: only a map may "
-                                    << "read its output, and only at the element it writes";
-  return isa<ForOp>(statement.getOp()) ? verifySlices(statement) : success();
 }
 
 static LogicalResult verifyStatement(Operation *op) {
@@ -142,9 +101,9 @@ static LogicalResult verifyStatement(Operation *op) {
   if (failed(verifyExprs(op)))
     return failure();
   Statement statement(op);
-  if (statement.getOutputs().empty() &&
-      llvm::none_of(*statement.getBody(), llvm::IsaPred<CallOp, CheckOp>))
-    return op->emitError() << "the 'for' writes nothing that outlives it";
+  if (statement.getOutputs().empty() && !statement.mayFail() &&
+      !op->walk([](CallOp) { return WalkResult::interrupt(); }).wasInterrupted())
+    return op->emitError() << "the statement writes nothing that outlives it";
   return success(succeeded(verifyPackAxes(statement)) && succeeded(verifyLists(statement)) &&
                  succeeded(verifyLoadedIndices(statement)) && succeeded(verifyNoRace(statement)));
 }

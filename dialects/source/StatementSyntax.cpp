@@ -1,4 +1,4 @@
-// The syntax of statements, and of `reduce`, `temp` and `load`.
+// The syntax of statements, and of `reduce`, `iterate`, `temp` and `load`.
 #include "dialects/source/Syntax.h"
 
 using namespace mlir;
@@ -10,10 +10,14 @@ static void printBody(OpAsmPrinter &printer, Operation *op) {
   (printer << ' ').printRegion(op->getRegion(0), /*printEntryBlockArgs=*/false);
 }
 
-static ParseResult parseBody(OpAsmParser &parser, OperationState &state, ArrayRef<Name> axes) {
+static ParseResult parseBody(OpAsmParser &parser, OperationState &state, ArrayRef<Name> axes,
+ ArrayRef<Name> carried = {}) {
+  SmallVector<OpAsmParser::Argument> arguments = argumentsFor(parser, axes);
+  for (auto [argument, type] : llvm::zip(argumentsFor(parser, carried), state.types))
+    arguments.emplace_back(argument).type = type;
   Region &region = *state.addRegion();
   if (parser.parseOptionalAttrDictWithKeyword(state.attributes) ||
-      parser.parseRegion(region, argumentsFor(parser, axes)))
+      parser.parseRegion(region, arguments))
     return failure();
   if (region.empty())
     region.emplaceBlock();
@@ -27,29 +31,71 @@ static ParseResult parseTensor(OpAsmParser &parser, OperationState &state) {
       parser.resolveOperand(tensor, opsmith::TensorType::get(parser.getContext()), state.operands));
 }
 
-/// `(%i < %n, %j < %m)`
-static ParseResult parseRanges(OpAsmParser &parser, OperationState &state,
-                               SmallVectorImpl<Name> &axes, ArrayAttr &ranges) {
-  SmallVector<Name> sizes;
-  SmallVector<ExprAttr> exprs;
-  auto parseRange = [&] {
-    return failure(parser.parseOperand(axes.emplace_back(), /*allowResultNumber=*/false) ||
-                   parser.parseLess() || parseExpression(parser, sizes, exprs.emplace_back()));
-  };
-  if (parser.parseCommaSeparatedList(AsmParser::Delimiter::Paren, parseRange) ||
-      parser.resolveOperands(sizes, parser.getBuilder().getIndexType(), state.operands))
+/// `%i < %n`, or `1 <= %i < %n`. Either comparison may be `<` or `<=`.
+static ParseResult parseRange(OpAsmParser &parser, SmallVectorImpl<Name> &indices, Name &axis,
+                              ExprAttr &start, ExprAttr &end) {
+  SmallVector<Name> names;
+  SmallVector<ExprAttr, 3> terms;
+  SmallVector<bool, 2> isStrict;
+  SMLoc where = parser.getCurrentLocation();
+  if (ExprParser(parser, names).parseIndex(terms.emplace_back()) || parser.parseLess())
     return failure();
-  ranges = arrayOf(parser.getContext(), exprs);
+  do {
+    isStrict.push_back(failed(parser.parseOptionalEqual()));
+    if (ExprParser(parser, names).parseIndex(terms.emplace_back()))
+      return failure();
+  } while (terms.size() < 3 && succeeded(parser.parseOptionalLess()));
+  ExprAttr own = terms[terms.size() - 2];
+  if (!own.is(ExprKind::Operand) || !llvm::all_of(terms, std::mem_fn(&ExprAttr::isIndex)))
+    return parser.emitError(where) << "expected a range, such as %i < %n or 1 <= %i < %n";
+  axis = names[own.getPosition()];
+  auto renumber = [&](ExprAttr expr, bool addsOne) {
+    expr = expr.substitute([&](unsigned i) { return ExprParser(parser, indices).operandFor(names[i]); });
+    return expr + ExprAttr::constant(parser.getContext(), addsOne);
+  };
+  start = terms.size() == 3 ? renumber(terms[0], isStrict[0])
+                            : ExprAttr::constant(parser.getContext(), 0);
+  end = renumber(terms.back(), !isStrict.back());
+  return success();
+}
+
+/// `(%i < %n, 1 <= %j < %m)`
+template <typename Properties>
+static ParseResult parseRanges(OpAsmParser &parser, OperationState &state,
+                               SmallVectorImpl<Name> &axes, Properties &properties) {
+  SmallVector<Name> indices;
+  SmallVector<ExprAttr> starts, ends;
+  auto parseOne = [&] {
+    return parseRange(parser, indices, axes.emplace_back(), starts.emplace_back(),
+                      ends.emplace_back());
+  };
+  if (parser.parseCommaSeparatedList(AsmParser::Delimiter::Paren, parseOne) ||
+      parser.resolveOperands(indices, parser.getBuilder().getIndexType(), state.operands))
+    return failure();
+  properties.ranges = arrayOf(parser.getContext(), ends);
+  if (llvm::any_of(starts, [](ExprAttr start) { return !start.isConstant(0); }))
+    properties.starts = arrayOf(parser.getContext(), starts);
   return success();
 }
 
 template <typename Op>
 static void printRanges(OpAsmPrinter &printer, Op op) {
-  SmallVector<ExprAttr> ranges = exprsOf(op.getRanges());
-  llvm::interleaveComma(op.getBody()->getArguments(), printer << " (", [&](BlockArgument axis) {
-    printExpression(printer << axis << " < ", op, op.getIndices(), ranges[axis.getArgNumber()]);
+  SmallVector<ExprAttr> ends = exprsOf(op.getRanges());
+  llvm::interleaveComma(llvm::seq(ends.size()), printer << " (", [&](size_t axis) {
+    if (ExprAttr start = op.getStarts() ? exprsOf(*op.getStarts())[axis] : ExprAttr();
+        start && !start.isConstant(0)) {
+      printExpression(printer, op, op.getIndices(), start);
+      printer << " <= ";
+    }
+    printExpression(printer << op.getBody()->getArgument(axis) << " < ", op, op.getIndices(),
+                    ends[axis]);
   });
   printer << ')';
+}
+
+static void parseFlag(OpAsmParser &parser, StringRef keyword, UnitAttr &flag) {
+  if (succeeded(parser.parseOptionalKeyword(keyword)))
+    flag = parser.getBuilder().getUnitAttr();
 }
 
 static ParseResult parseCombiner(OpAsmParser &parser, CombinerAttr &combiner, StringRef choices) {
@@ -114,7 +160,7 @@ ParseResult ScatterOp::parse(OpAsmParser &parser, OperationState &state) {
                  (succeeded(parser.parseOptionalKeyword("from")) &&
                   parseLiteral(parser, properties.initial)) ||
                  parser.parseKeyword("over") ||
-                 parseRanges(parser, state, axes, properties.ranges) ||
+                 parseRanges(parser, state, axes, properties) ||
                  parseBody(parser, state, axes));
 }
 
@@ -128,13 +174,73 @@ void ScatterOp::print(OpAsmPrinter &printer) {
 
 ParseResult ForOp::parse(OpAsmParser &parser, OperationState &state) {
   SmallVector<Name> axes;
-  return failure(parseRanges(parser, state, axes, state.getOrAddProperties<Properties>().ranges) ||
+  return failure(parseRanges(parser, state, axes, state.getOrAddProperties<Properties>()) ||
                  parseBody(parser, state, axes));
 }
 
 void ForOp::print(OpAsmPrinter &printer) {
   printRanges(printer, *this);
   printBody(printer, *this);
+}
+
+ParseResult IterateOp::parse(OpAsmParser &parser, OperationState &state) {
+  auto &properties = state.getOrAddProperties<Properties>();
+  SmallVector<Name> axes, condition, carried, inits;
+  parseFlag(parser, "reversed", properties.reversed);
+  properties.ranges = parser.getBuilder().getArrayAttr({});
+  if (succeeded(parser.parseOptionalKeyword("while"))
+          ? parser.parseOperand(condition.emplace_back())
+          : parseRanges(parser, state, axes, properties))
+    return failure();
+  properties.operandSegmentSizes[0] = static_cast<int32_t>(state.operands.size());
+  auto parseCarried = [&] {
+    return failure(parser.parseOperand(carried.emplace_back(), /*allowResultNumber=*/false) ||
+                   parser.parseEqual() || parser.parseOperand(inits.emplace_back()));
+  };
+  if (succeeded(parser.parseOptionalKeyword("from")) &&
+      (parser.parseCommaSeparatedList(AsmParser::Delimiter::Paren, parseCarried) ||
+       parser.parseColon() || parseElementTypes(parser, state.types)))
+    return failure();
+  properties.operandSegmentSizes[1] = static_cast<int32_t>(inits.size());
+  properties.operandSegmentSizes[2] = static_cast<int32_t>(condition.size());
+  return failure(
+      parser.resolveOperands(inits, state.types, parser.getNameLoc(), state.operands) ||
+      parser.resolveOperands(condition, parser.getBuilder().getI1Type(), state.operands) ||
+      parseBody(parser, state, axes, carried));
+}
+
+void IterateOp::print(OpAsmPrinter &printer) {
+  printer << (getReversed() ? " reversed" : "");
+  if (getCondition())
+    printer << " while " << getCondition();
+  else
+    printRanges(printer, *this);
+  if (!getInits().empty()) {
+    llvm::interleaveComma(llvm::zip(getCarried(), getInits()), printer << " from (", [&](auto pair) {
+      printer << std::get<0>(pair) << " = " << std::get<1>(pair);
+    });
+    printElementTypes(printer << ") : ", *this, getResultTypes());
+  }
+  printBody(printer, *this);
+}
+
+/// `over (%i < %n)`, or for a scan `along (%i)` or `along reversed (%i)`.
+static ParseResult parseReduced(OpAsmParser &parser, OperationState &state,
+                                SmallVectorImpl<Name> &axes, ReduceOp::Properties &properties) {
+  if (failed(parser.parseOptionalKeyword("along"))) {
+    if (parser.parseKeyword("over") || parseRanges(parser, state, axes, properties))
+      return failure();
+    properties.operandSegmentSizes = {static_cast<int32_t>(state.operands.size()), 0};
+    return axes.empty() ? parser.emitError(parser.getNameLoc(), "a reduction needs a range")
+                        : ParseResult(success());
+  }
+  SmallVector<Name> along;
+  parseFlag(parser, "reversed", properties.reversed);
+  properties.ranges = parser.getBuilder().getArrayAttr({});
+  if (parser.parseOperandList(along, AsmParser::Delimiter::Paren))
+    return failure();
+  properties.operandSegmentSizes = {0, static_cast<int32_t>(along.size())};
+  return parser.resolveOperands(along, parser.getBuilder().getIndexType(), state.operands);
 }
 
 /// `combine (%a, %p), (%b, %q) {...}`
@@ -168,8 +274,8 @@ ParseResult ReduceOp::parse(OpAsmParser &parser, OperationState &state) {
     combiners.push_back(combiner);
     return parsed;
   };
-  if (parser.parseCommaSeparatedList(parseOne) || parser.parseKeyword("over") ||
-      parseRanges(parser, state, axes, properties.ranges) || parser.parseColon() ||
+  if (parser.parseCommaSeparatedList(parseOne) || 
+      parseReduced(parser, state, axes, properties) || parser.parseColon() ||
       parseElementTypes(parser, state.types) || parseBody(parser, state, axes))
     return failure();
   properties.combiners = parser.getBuilder().getArrayAttr(combiners);
@@ -184,7 +290,10 @@ void ReduceOp::print(OpAsmPrinter &printer) {
                         [&](Combiner combiner) { printer << stringifyCombiner(combiner); });
   llvm::interleaveComma(getIdentities(), printer,
                         [&](Attribute each) { printer << literalText(each); });
-  printRanges(printer << " over", *this);
+  if (isScan())
+    printer << (getReversed() ? " along reversed (" : " along (") << getAlong() << ')';
+  else
+    printRanges(printer << " over", *this);
   printElementTypes(printer << " : ", *this, getResultTypes());
   printBody(printer, *this);
   if (getCombine().empty())
@@ -214,8 +323,10 @@ void TempOp::print(OpAsmPrinter &printer) {
 
 ParseResult LoadOp::parse(OpAsmParser &parser, OperationState &state) {
   auto &properties = state.getOrAddProperties<Properties>();
-  SmallVector<Name> indices, fallback;
+  SmallVector<Name> indices, fallback, condition;
   if (parseTensor(parser, state) || parseSubscripts(parser, indices, properties.subscripts))
+    return failure();
+  if (succeeded(parser.parseOptionalKeyword("if")) && parser.parseOperand(condition.emplace_back()))
     return failure();
   if (succeeded(parser.parseOptionalKeyword("else")) &&
       (*parser.getCurrentLocation().getPointer() == '%'
@@ -228,14 +339,17 @@ ParseResult LoadOp::parse(OpAsmParser &parser, OperationState &state) {
     return failure();
   state.addTypes(type);
   properties.operandSegmentSizes = {1, static_cast<int32_t>(indices.size()),
-                                    static_cast<int32_t>(fallback.size())};
+                                    static_cast<int32_t>(fallback.size()), static_cast<int32_t>(condition.size())};
   return failure(
       parser.resolveOperands(indices, parser.getBuilder().getIndexType(), state.operands) ||
-      parser.resolveOperands(fallback, type, state.operands));
+      parser.resolveOperands(fallback, type, state.operands) ||
+ parser.resolveOperands(condition, parser.getBuilder().getI1Type(), state.operands));
 }
 
 void LoadOp::print(OpAsmPrinter &printer) {
   printSubscripts(printer << ' ' << getTensor(), *this, getIndices(), getSubscripts());
+  if (getCondition())
+    printer << " if " << getCondition();
   if (getFallback())
     printer << " else " << getFallback();
   if (getLiteral())

@@ -47,6 +47,8 @@ ParseResult ExprParser::parse(ExprAttr &expr) {
   return parseInfix(expr, OrLevel);
 }
 
+ParseResult ExprParser::parseIndex(ExprAttr &expr) { return parseInfix(expr, SumLevel); }
+
 ParseResult ExprParser::parseList(SmallVectorImpl<ExprAttr> &exprs) {
   return parser.parseCommaSeparatedList(AsmParser::Delimiter::Square,
                                         [&] { return parseItem(exprs.emplace_back()); });
@@ -121,14 +123,19 @@ ParseResult ExprParser::parseInfix(ExprAttr &expr, int level) {
     return failure();
   while (true) {
     where = parser.getCurrentLocation();
-    std::optional<ExprKind> kind = parseOperator(level);
+    // Only the reader of formulas has these two as tokens.
+    bool differs = level == CompareLevel && succeeded(parser.parseOptionalKeyword("!="));
+    std::optional<ExprKind> kind = differs ? ExprKind::Eq : parseOperator(level);
+    if (level == ProductLevel && !kind && succeeded(parser.parseOptionalKeyword("%")))
+      kind = ExprKind::Mod;
     if (!kind)
       return success();
-    if (kind == ExprKind::Eq && failed(parser.parseOptionalEqual()))
+    if (kind == ExprKind::Eq && !differs && failed(parser.parseOptionalEqual()))
       return parser.emitError(where) << "expected '==' to compare";
     hasCompared |= level == CompareLevel;
     ExprAttr rhs;
-    if (parseInfix(rhs, level + 1) || build(expr, where, *kind, {expr, rhs}))
+    if (parseInfix(rhs, level + 1) || build(expr, where, *kind, {expr, rhs}) ||
+        (differs && build(expr, where, ExprKind::Not, {expr})))
       return failure();
   }
 }
@@ -141,16 +148,16 @@ ParseResult ExprParser::parseOperands(SmallVectorImpl<ExprAttr> &operands) {
 
 ParseResult ExprParser::parseClosingParen() {
   SMLoc where = parser.getCurrentLocation();
-  return failure(parser.parseRParen() || checkCommentAfter(where));
+  return failure(parser.parseRParen() || checkCommentAfter(parser, where, hasCompared));
 }
 
 /// MLIR's lexer drops `// 2` as a comment, where a Python user means a division.
-ParseResult ExprParser::checkCommentAfter(SMLoc lastToken) {
+ParseResult checkCommentAfter(OpAsmParser &parser, SMLoc lastToken, bool isCondition) {
   StringRef gap(lastToken.getPointer(),
                 parser.getCurrentLocation().getPointer() - lastToken.getPointer());
   StringRef comment = gap.take_until([](char c) { return c == '\n' || c == '\r'; });
   comment = comment.substr(comment.find("//"));
-  if (comment.empty() || !continuesExpression(comment.drop_front(2), hasCompared))
+  if (comment.empty() || !continuesExpression(comment.drop_front(2), isCondition))
     return success();
   InFlightDiagnostic error = parser.emitError(SMLoc::getFromPointer(comment.begin()))
                              << "'//' starts a comment, but this one reads as a division; write "
@@ -174,7 +181,7 @@ ParseResult ExprParser::parsePrimary(ExprAttr &expr) {
     if (!number.isSignedIntN(64))
       return parser.emitError(where) << "the number does not fit in an index";
     expr = ExprAttr::constant(parser.getContext(), number.getSExtValue());
-    return checkCommentAfter(digits);
+    return checkCommentAfter(parser, digits, hasCompared);
   }
   if (negated)
     return failure(parseInfix(expr, Primary) || build(expr, where, ExprKind::Neg, {expr}));
@@ -207,7 +214,7 @@ ParseResult ExprParser::parsePrimary(ExprAttr &expr) {
     return parser.emitError(where) << "'each' marks a whole dimension of a list's items";
   if (*where.getPointer() != '%')
     return parser.emitError(where) << "expected an index expression";
-  return failure(parseName(expr) || checkCommentAfter(where));
+  return failure(parseName(expr) || checkCommentAfter(parser, where, hasCompared));
 }
 
 ParseResult ExprParser::build(ExprAttr &expr, SMLoc where, ExprKind kind,
@@ -318,6 +325,14 @@ void printSubscripts(OpAsmPrinter &printer, Operation *, ValueRange values, Arra
 
 //===--- Numbers and types ------------------------------------------------===//
 
+Attribute integerLiteral(MLIRContext *context, const APInt &integer, bool isHex) {
+  if (integer.isNegative() ? !integer.isSignedIntN(64) : !integer.isIntN(64))
+    return {};
+  return IntegerAttr::get(
+      IntegerType::get(context, literalBits, isHex ? IntegerType::Signed : IntegerType::Signless),
+      integer.sextOrTrunc(literalBits));
+}
+
 ParseResult parseLiteral(OpAsmParser &parser, Attribute &literal) {
   SMLoc where = parser.getCurrentLocation();
   bool negated = succeeded(parser.parseOptionalMinus());
@@ -333,17 +348,11 @@ ParseResult parseLiteral(OpAsmParser &parser, Attribute &literal) {
     integer = integer.zext(std::max(integer.getBitWidth(), literalBits) + 1);
     if (negated)
       integer.negate();
-    if (!integer.isSignedIntN(64) && !integer.isIntN(64))
+    literal = integerLiteral(parser.getContext(), integer, isHex);
+    if (!literal)
       return parser.emitError(where) << "the integer does not fit in 64 bits";
-    if (llvm::toLower(*parser.getCurrentLocation().getPointer()) == 'e' &&
-        llvm::isDigit(parser.getCurrentLocation().getPointer()[-1]))
-      return parser.emitError(where) << "a number with an exponent needs a point, as in 1.0e-5";
-    literal =
-        IntegerAttr::get(IntegerType::get(parser.getContext(), literalBits,
-                                          isHex ? IntegerType::Signed : IntegerType::Signless),
-                         integer.trunc(literalBits));
     return success();
-  } else if (!llvm::isDigit(first)) {
+  } else if (!llvm::isDigit(first) && first != '.') {
     return parser.emitError(where) << "expected a number";
   } else if (parser.parseFloat(real)) {
     return failure();

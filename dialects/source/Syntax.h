@@ -23,6 +23,8 @@ public:
       : parser(parser), names(names), fixed(fixed) {}
 
   mlir::ParseResult parse(ExprAttr &expr);
+  /// Parses as far as the first comparison.
+  mlir::ParseResult parseIndex(ExprAttr &expr);
   /// Parses `[a, (b, c), *d]`.
   mlir::ParseResult parseList(llvm::SmallVectorImpl<ExprAttr> &exprs);
   mlir::ParseResult parseName(ExprAttr &operand);
@@ -30,14 +32,13 @@ public:
   mlir::ParseResult parseItem(ExprAttr &expr);
   /// The operand that stands for `sum(%size)`.
   ExprAttr sumOf(ExprAttr size);
+  ExprAttr operandFor(const Name &name);
 
 private:
-  ExprAttr operandFor(const Name &name);
   mlir::ParseResult parseInfix(ExprAttr &expr, int level);
   mlir::ParseResult parsePrimary(ExprAttr &expr);
   mlir::ParseResult parseOperands(llvm::SmallVectorImpl<ExprAttr> &operands);
   mlir::ParseResult parseClosingParen();
-  mlir::ParseResult checkCommentAfter(llvm::SMLoc lastToken);
   std::optional<ExprKind> parseOperator(int level);
   mlir::ParseResult build(ExprAttr &expr, llvm::SMLoc where, ExprKind kind,
                           llvm::ArrayRef<ExprAttr> operands);
@@ -48,6 +49,13 @@ private:
   unsigned nodes = 0;
   bool hasCompared = false;
 };
+
+/// Refuses a comment that follows the token just parsed, if it reads as a division, as `// 2` does.
+mlir::ParseResult checkCommentAfter(mlir::OpAsmParser &parser, llvm::SMLoc lastToken,
+                                    bool isCondition);
+
+/// Parses a def's signature, and has the parser read its body.
+mlir::ParseResult parseDef(mlir::OpAsmParser &parser, mlir::OperationState &state);
 
 using NamePrinter = llvm::function_ref<void(unsigned position)>;
 void printExpr(llvm::raw_ostream &stream, ExprAttr expr, NamePrinter printName);
@@ -76,6 +84,9 @@ mlir::ParseResult parseDType(mlir::OpAsmParser &parser, mlir::Type &type);
 mlir::ParseResult parseDTypes(mlir::OpAsmParser &parser, DTypeSet &set);
 void printDTypes(mlir::OpAsmPrinter &printer, mlir::MLIRContext *context, DTypeSet set);
 
+/// The literal for an integer that fits in `i64` or in `ui64`, and else null.
+mlir::Attribute integerLiteral(mlir::MLIRContext *context, const llvm::APInt &integer,
+                               bool isHex = false);
 std::string literalText(mlir::Attribute literal);
 /// The value of an integer or a float, exactly.
 long double literalValue(mlir::Attribute literal);

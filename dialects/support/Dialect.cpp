@@ -1,4 +1,5 @@
 // The dialect's registration, and everything that TableGen generates for it.
+#include "dialects/formulas/Library.h"
 #include "dialects/loop/LoopSyntax.h"
 #include "dialects/source/Syntax.h"
 #include "dialects/support/Ops.h"
@@ -30,6 +31,7 @@ void OpsmithDialect::initialize() {
 #define GET_OP_LIST
 #include "dialects/support/Ops.cpp.inc"
       >();
+  addInterfaces<formulas::Library>();
 }
 
 Operation *OpsmithDialect::materializeConstant(OpBuilder &builder, Attribute value, Type type,

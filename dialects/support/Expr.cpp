@@ -167,6 +167,17 @@ bool divides(const Expr &expr) {
 
 Expr fromSignature(DefOp def, ExprAttr expr) { return {expr, def.getBody()->getArguments()}; }
 
+bool isDimension(DefOp def, const Expr &expr) {
+  ExprAttr own = toSignature(def, expr);
+  auto has = [&](ParameterAttr tensor) {
+    return tensor.isTensor() && llvm::any_of(tensor.getDims(), [&](ExprAttr dim) {
+             return extentOf(dim) == own || llvm::is_contained(dim.getFactors(), own);
+           });
+  };
+  return expr.isPack() || llvm::any_of(def.getParameters(), has) ||
+         llvm::any_of(def.getTemps(), has);
+}
+
 ExprAttr toSignature(DefOp def, const Expr &expr) {
   return number(def.getContext(), expr,
                 [](Value size) { return cast<BlockArgument>(size).getArgNumber(); });

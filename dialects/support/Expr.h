@@ -85,6 +85,9 @@ bool divides(const Expr &expr);
 /// An expression of the def's signature, and the reverse for one whose leaves are all sizes.
 Expr fromSignature(DefOp def, ExprAttr expr);
 ExprAttr toSignature(DefOp def, const Expr &expr);
+/// Whether it is a pack, or a dimension or a factor of one of the def's tensors. A call in which
+/// one of those is negative has been refused.
+bool isDimension(DefOp def, const Expr &expr);
 /// An expression of sizes, as messages show it.
 inline std::string describe(DefOp def, const Expr &expr) {
   return def.describe(toSignature(def, expr));

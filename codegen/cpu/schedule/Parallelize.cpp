@@ -6,6 +6,10 @@
 //
 // The cost of an iteration is counted in bytes moved. The runtime adds threads one at a time as the
 // total grows, and runs a team of one inline, so a small call wakes nobody.
+//
+// If the lengths of the inner loops vary, as in a triangle or a sparse matrix, equal shares of the
+// iterations are unequal work. Each thread then takes many small shares, from all over the walk.
+#include "codegen/common/Memory.h"
 #include "codegen/common/NestEditing.h"
 #include "codegen/common/Remarks.h"
 #include "codegen/cpu/Passes.h"
@@ -25,6 +29,16 @@ constexpr int64_t operationsPerMove = 4;
 constexpr int64_t scalarCost = 32;
 /// Entering an inner nest takes about ten cycles.
 constexpr int64_t entryCost = 320;
+/// What a ragged loop or a `while` counts as, since its length is not known beforehand.
+constexpr int64_t usualLength = 64;
+/// With this many shares each, two threads' parts of a triangle differ by 3 percent.
+constexpr int64_t raggedShares = 32;
+
+/// Whether the nest is inside the one that threads share, and its length varies with that.
+static bool isRagged(NestOp inner, Region &scope) {
+  return inner->getParentOfType<NestOp>() && !isa<WalkOp>(inner->getParentOp()) &&
+         !areValuesDefinedAbove(inner.getExtents(), scope);
+}
 
 static int64_t vectorCost(NestOp nest) {
   int64_t bytes = 0, operations = 0;
@@ -40,7 +54,7 @@ static int64_t vectorCost(NestOp nest) {
 }
 
 /// Emits the cost of one iteration, with all the nests inside it. An inner extent that is defined
-/// in `scope` is not yet known, and counts as 1. `isVector` says that an outer loop is vectorized.
+/// in `scope` is not yet known. `isVector` says that an outer loop is vectorized.
 static Index iterationCost(IndexBuilder &b, NestOp nest, Region &scope, Index isVector) {
   Index cost = b.index(vectorCost(nest));
   bool isKnown = areValuesDefinedAbove(nest.getSteps(), scope);
@@ -56,6 +70,8 @@ static Index iterationCost(IndexBuilder &b, NestOp nest, Region &scope, Index is
     for (Value extent : extents)
       if (extent.getType().isIndex() && areValuesDefinedAbove(ValueRange(extent), scope))
         total = total * extent;
+    if (isRagged(inner, scope))
+      total = total * usualLength;
     cost = cost + total + entryCost;
     return WalkResult::skip();
   });
@@ -80,12 +96,23 @@ static void parallelize(WalkOp walk) {
   clauses.numThreads = b(threads).to(b.getI32Type());
   b.createBlock(&omp::ParallelOp::create(b, clauses).getRegion());
   Value share = b.runtime("share", threads, b.getIndexType());
-  walk.getShareMutable().assign(share);
-  walk.getSharesMutable().assign(b.runtime("shares", threads, b.getIndexType()));
+  Index team = b(b.runtime("shares", threads, b.getIndexType()));
   // A thread finds its scratch once, and not in each iteration.
   for (ThreadScratchOp scratch : collect<ThreadScratchOp>(walk))
     moveHere(b, scratch);
-  moveHere(b, walk);
+  auto walkShare = [&](Value own, Value shares) {
+    walk.getShareMutable().assign(own);
+    walk.getSharesMutable().assign(shares);
+    moveHere(b, walk);
+  };
+  if (llvm::any_of(collect<NestOp>(walk),
+                   [&](NestOp inner) { return isRagged(inner, walk.getRegion()); })) {
+    Index most = loadWord(b, walk.getPlan(), PLAN_SHARES);
+    Index shares = (team > 1).select((team * raggedShares).min(most).max(team), 1);
+    b.loop(share, shares, team, [&](Index own) { walkShare(own, shares); });
+  } else {
+    walkShare(share, team);
+  }
   omp::TerminatorOp::create(b);
 }
 

@@ -1,4 +1,5 @@
 #include "codegen/cpu/vector/LaneAnalysis.h"
+#include "codegen/common/ElementAccess.h"
 #include "codegen/common/Folds.h"
 #include "codegen/common/Passes.h"
 #include "codegen/cpu/vector/Dependences.h"
@@ -47,9 +48,15 @@ std::optional<int64_t> LaneAnalysis::elementStep(Value offset, TypeRange parts) 
 }
 
 bool LaneAnalysis::raisesFlag(WriteOp write) const {
-  return isUniform(write.getOffset()) && llvm::all_of(write.getParts(), [](Value part) {
-           return matchPattern(part, m_Constant());
-         });
+  NestOp op = nest;
+  auto touchesIt = [&](Operation &other) {
+    std::optional<ElementAccess> access = ElementAccess::of(&other);
+    return access && &other != write && access->base == write.getBase();
+  };
+  return isUniform(write.getOffset()) &&
+         llvm::all_of(write.getParts(),
+                      [](Value part) { return matchPattern(part, m_Constant()); }) &&
+         llvm::none_of(*op.getBody(), touchesIt);
 }
 
 bool LaneAnalysis::canVectorize() const {

@@ -24,7 +24,8 @@ public:
   /// The stride of an access in elements, if it is small enough for dense vectors and a shuffle.
   std::optional<int64_t> elementStep(mlir::Value offset, mlir::TypeRange parts) const;
 
-  /// Whether all lanes whose mask is true write one constant to one place, so that once is enough.
+  /// Whether all lanes whose mask is true write one constant to one place, which the body does not
+  /// touch otherwise, so that once is enough.
   bool raisesFlag(WriteOp write) const;
 
   /// Whether vector code can run the body, given that the iterations of a row are independent.

@@ -1,0 +1,25 @@
+#include "compiler/loops/Flags.h"
+#include "codegen/common/Passes.h"
+
+using namespace mlir;
+
+namespace opsmith {
+
+void raiseFlagIf(IndexBuilder &b, FailIfOp failure, Value flag) {
+  Value zero = b.index(0), one = b.integer(b.getI64Type(), 1);
+  IRMapping copies;
+  Operation *root = b.clone(*rootOf(failure), copies);
+  auto own = cast<FailIfOp>(copies.lookup(failure.getOperation()));
+  for (Operation *op = own; op != root;) {
+    auto loop = cast<LoopOp>(op = op->getParentOp());
+    setKinds(loop, AxisKind::Parallel);
+    loop.setIdempotent(true);
+  }
+  IndexBuilder inside(own);
+  WriteOp::create(inside, one, flag, zero, own.getCondition());
+  for (FailIfOp each : collect<FailIfOp>(root))
+    each.erase();
+  eraseUnused(root);
+}
+
+} // namespace opsmith

@@ -1,0 +1,126 @@
+// In `for (%i < %n) { %t[%i, %k] = ... }`, each iteration *owns* row `%i` of `%t`. Any other access
+// to `%t` in that `for` must either keep to the same row, or be clear of all rows that are written.
+// `%t[%i, 0]` does the first. `%t[%p, %k]` does the second if the range is `%p < %i < %n`.
+//
+// A subscript owns its slice if it is the axis times a constant, plus terms that stay the same
+// throughout the `for`.
+#include "dialects/source/Races.h"
+#include "dialects/source/Syntax.h"
+
+using namespace mlir;
+
+namespace opsmith {
+
+/// Whether the index differs for each value of the axis, whatever the other variables are.
+static bool separates(const Variables &variables, const Expr &index, Value axis) {
+  std::optional<LinearForm> form = variables.linearize(index);
+  if (!form || form->coefficients.size() != 1)
+    return false;
+  Expr coefficient = form->coefficients.lookup(axis);
+  return coefficient && coefficient.is(ExprKind::Constant) && !coefficient.isConstant(0);
+}
+
+/// Splits `%k + 2` into `%k` and 2.
+static std::pair<Expr, long double> splitConstant(const Expr &index) {
+  if (index.is(ExprKind::Constant))
+    return {0, index.getNumber()};
+  if ((!index.is(ExprKind::Add) && !index.is(ExprKind::Sub)) || !index[1].is(ExprKind::Constant))
+    return {index, 0};
+  auto [rest, constant] = splitConstant(index[0]);
+  auto own = static_cast<long double>(index[1].getNumber());
+  return {rest, index.is(ExprKind::Add) ? constant + own : constant - own};
+}
+
+/// The values that an index takes in a scope, if it is an axis or stays the same.
+static std::optional<AxisRange> rangeIn(const Variables &variables, const Expr &index) {
+  if (!variables.occurIn(index))
+    return AxisRange{index, Expr::node(ExprKind::Add, {index, 1})};
+  Value axis = index.getValue();
+  if (!axis || !isAxis(axis) || variables.isRagged(axis) || rangeOf(axis).isPack())
+    return std::nullopt;
+  return rangeOf(axis);
+}
+
+static bool areApart(const Variables &variables, const Expr &first, const Expr &second) {
+  auto endsBefore = [](const AxisRange &lower, const AxisRange &upper) {
+    auto [end, past] = splitConstant(lower.high);
+    auto [start, offset] = splitConstant(upper.low);
+    return end == start && past <= offset;
+  };
+  std::optional<AxisRange> own = rangeIn(variables, first), its = rangeIn(variables, second);
+  return own && its && (endsBefore(*own, *its) || endsBefore(*its, *own));
+}
+
+static InFlightDiagnostic refuseUnowned(Operation *scope, const Access &write) {
+  Operation *writer = isa<StoreOp>(write.op) ? write.op : write.op->getParentOp();
+  return writer->emitError()
+         << "several iterations of the '" << scope->getName().stripDialect()
+         << "' could write one element of " << quoted(write.tensor)
+         << ": each of its axes must be a subscript of its own. To run in order, use 'loop', and "
+            "to add up values at computed indices, use a scatter";
+}
+
+/// `others` are the accesses to the same tensor in the scope.
+static LogicalResult verifyOwned(Operation *scope, const Access &write,
+                                 ArrayRef<const Access *> others) {
+  Variables variables(scope);
+  SmallVector<size_t> owning;
+  for (Value axis : axesOf(scope)) {
+    size_t before = owning.size();
+    // A scatter initializes the slice that the bare axes around it pick.
+    for (auto [number, part] : llvm::enumerate(write.subscripts))
+      if (isa<PutOp>(write.op) ? part.index.getValue() == axis
+                               : separates(variables, part.index, axis))
+        owning.push_back(number);
+    if (owning.size() == before)
+      return refuseUnowned(scope, write);
+  }
+  for (const Access *other : others) {
+    auto isAlike = [&](size_t number) {
+      return number < other->subscripts.size() &&
+             other->subscripts[number].extent == write.subscripts[number].extent &&
+             other->subscripts[number].scale == write.subscripts[number].scale &&
+             other->subscripts[number].dim == write.subscripts[number].dim;
+    };
+    auto isSame = [&](size_t number) {
+      return isAlike(number) && other->subscripts[number] == write.subscripts[number];
+    };
+    auto isApart = [&](size_t number) {
+      return isAlike(number) && !isa<PutOp>(write.op) && !isa<PutOp>(other->op) &&
+             areApart(variables, write.subscripts[number].index, other->subscripts[number].index);
+    };
+    if (!llvm::all_of(owning, isSame) && llvm::none_of(llvm::seq(write.subscripts.size()), isApart))
+      return other->op->emitError()
+             << quoted(write.tensor) << " is being written, so an iteration of the '"
+             << scope->getName().stripDialect()
+             << "' may use only its own elements of it; use a temp, or 'loop' to run in order";
+  }
+  return success();
+}
+
+LogicalResult verifyNoRace(const Statement &statement) {
+  llvm::MapVector<Value, SmallVector<const Access *>> byTensor;
+  for (const Access &access : statement.getAccesses())
+    byTensor[access.value].push_back(&access);
+  for (const Access &write : statement.getAccesses()) {
+    if (!write.writes)
+      continue;
+    Operation *owner = Value(write.value).getParentBlock()->getParentOp();
+    for (Operation *scope = write.op->getParentOp(); scope != owner && isScope(scope);
+         scope = scope->getParentOp()) {
+      if (isa<IterateOp>(scope) || (axesOf(scope).empty() && !isa<ScatterOp>(scope)))
+        continue;
+      auto others = llvm::filter_to_vector(byTensor[write.value], [&](const Access *other) {
+        return other != &write && scope->isAncestor(other->op);
+      });
+      if (isa<ScatterOp>(scope) && !others.empty())
+        return others[0]->op->emitError()
+               << quoted(write.tensor) << " is being written, and a scatter cannot read its target";
+      if (!isa<ScatterOp>(scope) && failed(verifyOwned(scope, write, others)))
+        return failure();
+    }
+  }
+  return success();
+}
+
+} // namespace opsmith
