@@ -20,7 +20,7 @@ project(Opsmith VERSION 0.1.0 LANGUAGES C CXX)
 
 include(cmake/Toolchain.cmake)
 
-set(OPSMITH_STANDARD_OPS basic decompositions indexing linear_systems lists products reductions
+set(OPSMITH_STANDARD_OPS basic decompositions functions indexing linear_systems lists products reductions
   windows)
 list(TRANSFORM OPSMITH_STANDARD_OPS REPLACE ".+" "${PROJECT_SOURCE_DIR}/ops/\\0.mlir")
 

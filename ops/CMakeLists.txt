@@ -17,6 +17,8 @@ file(MAKE_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/opsmith)
 # So that <opsmith/std.h> and lib/opsmith/libstd.so are found here as they are once installed.
 file(CREATE_LINK ../libstd.so ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/opsmith/libstd.so SYMBOLIC)
 file(CREATE_LINK ../std.h ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/opsmith/std.h SYMBOLIC)
+file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/gallery ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/opsmith/gallery
+  SYMBOLIC)
 add_library(opsmith_std INTERFACE)
 add_library(Opsmith::Std ALIAS opsmith_std)
 add_dependencies(opsmith_std opsmith_std_library)

@@ -62,7 +62,7 @@ StringRef Reader::findFunction(StringRef name, SMLoc where) {
   bool isInSource = rest().end() == source.end();
   SmallVector<StringRef> known;
   for (const Functions *functions :
-       {isInSource ? &*ownFunctions : nullptr, &library.getFunctions()}) {
+       {isInSource ? &std::as_const(*ownFunctions) : nullptr, &library.getFunctions()}) {
     if (functions && functions->contains(name))
       return functions->lookup(name);
     if (functions && where.isValid())

@@ -1,6 +1,7 @@
 #include "dialects/formulas/Scanner.h"
 #include "dialects/formulas/MlirLexer.h"
 #include "dialects/formulas/Spelling.h"
+#include "llvm/Support/Error.h"
 
 using namespace mlir;
 
