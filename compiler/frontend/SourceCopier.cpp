@@ -1,6 +1,7 @@
 // An axis over a pack becomes an axis for each dimension that the pack stands for. One over a size
 // that stands for a product becomes an axis for each factor, so that indexing it needs no division.
 #include "compiler/frontend/SourceCopier.h"
+#include "dialects/analysis/Axes.h"
 #include "dialects/analysis/Subscripts.h"
 
 using namespace mlir;

@@ -85,7 +85,7 @@ bool Filler::isWhole(Value axis, size_t number) const {
   AxisRange range = rangeOf(axis);
   // The range must mean the same wherever it stands.
   auto staysTheSame = [&](Value leaf) {
-    return leaf.getParentRegion()->isAncestor(tensor.getParentRegion());
+    return leaf.getParentRegion()->isAncestor(Value(tensor).getParentRegion());
   };
   return about.isTemp() && llvm::all_of(range.isNonEmpty().getLeaves(), staysTheSame) &&
          llvm::all_of(uses, [&](const Use &use) {
