@@ -31,7 +31,7 @@ ParseResult Reader::readBody(Region &region, ArrayRef<Argument> arguments) {
               Term(Value(body.addArgument(argument.type, *argument.sourceLoc))),
               argument.ssaName.location);
     for (ParameterAttr tensor :
-         llvm::make_filter_range(def.getParameters(), std::mem_fn(&ParameterAttr::isTensor)))
+         llvm::filter_to_vector(def.getParameters(), std::mem_fn(&ParameterAttr::isTensor)))
       scopes.back().names[arguments[tensor.getArgument()].ssaName.name] =
           Term(Tensor{body.getArgument(tensor.getArgument()), tensor.getElementType(),
                       exprsOf(tensor.getDimList(), body.getArguments()),
