@@ -42,8 +42,22 @@ opsmith_component(opsmith_transforms LINK opsmith_common opsmith_embedded SOURCE
   nests/Routines.cpp
   scalars/Complex.cpp
   scalars/Conversions.cpp
-  scalars/Elementary.cpp
+  scalars/ErrorFunctions.cpp
+  scalars/ExpandFunctions.cpp
+  scalars/Exponentials.cpp
+  scalars/Float.cpp
+  scalars/HugeAngles.cpp
+  scalars/Integers.cpp
+  scalars/InverseTrigonometry.cpp
+  scalars/Logarithms.cpp
   scalars/LowerScalars.cpp
+  scalars/Powers.cpp
+  scalars/PowersOfTwo.cpp
+  scalars/RarePaths.cpp
+  scalars/RealFunctions.cpp
+  scalars/Remainders.cpp
+  scalars/Rounding.cpp
+  scalars/Trigonometry.cpp
   scalars/Unrounded.cpp)
 opsmith_tablegen(opsmith_transforms Passes.td Passes.h.inc
   -gen-pass-decls -name Shared)

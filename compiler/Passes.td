@@ -217,6 +217,21 @@ def LowerScalars : Opsmith_Pass<"lower-scalars"> {
   let dependentDialects = ["::opsmith::OpsmithDialect", "::mlir::math::MathDialect"];
 }
 
+def ExpandFunctions : Opsmith_Pass<"expand-functions", ""> {
+  let summary = "Emit the scalar functions whose code has a branch, or depends on the target";
+  let description = [{
+    Each `deferred` op, such as `sin` or `pow`, becomes arithmetic on its scalars or vectors. What few
+    arguments need, such as reducing a huge angle, goes behind a branch that is taken if any lane needs it.
+  }];
+  let dependentDialects = [
+    "::opsmith::OpsmithDialect", "::mlir::math::MathDialect", "::mlir::vector::VectorDialect"
+  ];
+  let options = [
+    Option<"fuses", "fuses", "bool", "false", "The target has fused multiply-adds">,
+    Option<"rounds", "rounds", "bool", "false", "The target rounds floats to whole numbers">
+  ];
+}
+
 def VerifyStage : Opsmith_Pass<"verify-stage"> {
   let summary = "Check that the module holds only what is legal after a stage of the pipeline";
   let description = [{

@@ -10,7 +10,7 @@ namespace opsmith {
 /// The loops arrive tiled and vectorized, so only clean-up is left. LLVM's -O2 would take three
 /// times as long, and unroll and vectorize the scalar tails.
 constexpr StringLiteral cleanUpPasses =
-    "function(simplifycfg,sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,"
+    "function(lower-expect,simplifycfg,sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,"
     "loop-mssa(loop-rotate,licm),early-cse,instcombine<no-verify-fixpoint>,simplifycfg),globaldce";
 
 void describeMachine(mlir::Operation *module, const TargetMachine &machine) {

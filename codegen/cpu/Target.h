@@ -19,6 +19,8 @@ struct CpuTarget {
   bool masksWideLoads;
   bool convertsF16, fusesProducts;
 
+  /// Whether it has instructions for `floor` and the like. On x86 they came with SSE4.1.
+  bool roundsToWhole() const { return name != "x86-64"; }
   /// Whether its architecture is not this machine's.
   bool isForeign() const;
   std::string getTriple() const { return (architecture + "-linux-gnu").str(); }

@@ -108,9 +108,13 @@ private:
 static StringRef intrinsicFor(Operation *op) {
   return TypeSwitch<Operation *, StringRef>(op)
       .Case([](math::AbsFOp) { return "llvm.fabs"; })
+      .Case([](math::CeilOp) { return "llvm.ceil"; })
       .Case([](math::CtPopOp) { return "llvm.ctpop"; })
+      .Case([](math::FloorOp) { return "llvm.floor"; })
       .Case([](math::FmaOp) { return "llvm.fma"; })
+      .Case([](math::RoundEvenOp) { return "llvm.roundeven"; })
       .Case([](math::SqrtOp) { return "llvm.sqrt"; })
+      .Case([](math::TruncOp) { return "llvm.trunc"; })
       .Default(StringRef());
 }
 
@@ -126,6 +130,10 @@ static LogicalResult lowerAccesses(gpu::GPUModuleOp module) {
     if (StringRef name = intrinsicFor(op); !name.empty()) {
       op->replaceAllUsesWith(LLVM::CallIntrinsicOp::create(
           b, op->getResultTypes()[0], b.getStringAttr(name), op->getOperands()));
+      op->erase();
+    } else if (auto count = dyn_cast<math::CountLeadingZerosOp>(op)) {
+      op->replaceAllUsesWith(
+          LLVM::CountLeadingZerosOp::create(b, count.getOperand(), /*is_zero_poison=*/false));
       op->erase();
     } else if (auto item = dyn_cast<ItemOp>(op)) {
       Value table = item.getTable();

@@ -90,6 +90,8 @@ static void buildCpuStage(OpPassManager &passes, Stage stage, const PipelineOpti
   } else if (stage == Stage::Loops) {
     passes.addPass(createExpandHalves({cpu}));
     passes.addPass(createLowerNests());
+    passes.addPass(createExpandFunctions(
+        {.fuses = options.target.fusesProducts, .rounds = options.target.roundsToWhole()}));
     passes.addPass(createLowerAccesses({cpu}));
     passes.addPass(createCSEPass());
   }
@@ -110,6 +112,9 @@ static void buildCudaStage(OpPassManager &passes, Stage stage, const CudaTarget 
     passes.addPass(createMapThreads());
     passes.addPass(createUnrollLanes());
   } else if (stage == Stage::Loops) {
+    passes.addNestedPass<gpu::GPUModuleOp>(createExpandFunctions({.fuses = true, .rounds = true}));
+    // What is left is in the host's code, which is for any CPU.
+    passes.addPass(createExpandFunctions());
     passes.addPass(createLowerDeviceAccesses());
     passes.addPass(createCSEPass());
     passes.addPass(createFixWidths());

@@ -54,7 +54,7 @@ constexpr OpRule opRules[] = {
     {isOneOf<NestOp, FoldOp, TakeOp, WithinOp, PackOffsetOp>,
      {.cpu = {Nests, Vectors}, .gpu = {Nests, Schedule}}},
     {isOneOf<YieldOp>, {.cpu = {Instances, Vectors}, .gpu = {Instances, Schedule}}},
-    {isOneOf<BufferOp>, both(Nests, Vectors)},
+    {isOneOf<BufferOp, DeferredOp>, both(Nests, Vectors)},
     // The tile copies and the microkernels of a library are made of these, and pass every stage.
     {isOneOf<ReadOp, WriteOp, ItemOp>, both(Instances, Vectors)},
 

@@ -13,6 +13,7 @@
 #include "codegen/common/Remarks.h"
 #include "compiler/Passes.h"
 #include "dialects/loop/Loops.h"
+#include "dialects/source/ScalarFunctions.h"
 
 using namespace mlir;
 
@@ -31,13 +32,14 @@ static bool reduces(LoopOp loop) {
 
 /// Indices and masks become cursors and guards, which cost little.
 static bool isCheap(LoopOp producer) {
-  size_t count = 0;
+  size_t cost = 0;
   for (Operation &op : *producer.getBody()) {
-    if (isa<LoopOp, DivOp, SqrtOp, ExpOp, Expm1Op, LogOp, Log1pOp, TanhOp>(op))
+    if (isa<LoopOp>(op))
       return false;
-    count += isa<GetOp, SetOp>(op) || op.hasTrait<SourceOp>();
+    if (isa<GetOp, SetOp>(op) || op.hasTrait<SourceOp>())
+      cost += costOf(&op);
   }
-  return count <= mostCheapOps;
+  return cost <= mostCheapOps;
 }
 
 /// The loop that writes all of the scratch in one go, if nothing else writes it.

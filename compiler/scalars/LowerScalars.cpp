@@ -10,6 +10,7 @@
 #include "compiler/scalars/Complex.h"
 #include "compiler/scalars/Conversions.h"
 #include "compiler/scalars/Elementary.h"
+#include "compiler/scalars/RealFunctions.h"
 #include "compiler/scalars/Unrounded.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -36,6 +37,7 @@ private:
   Parts lower(WriteOp op);
   Parts lower(ConstantOp op);
   Parts lower(CastOp op);
+  Parts lower(BitcastOp op);
   Parts lower(CompareOp op);
   Parts lower(SelectOp op);
   Parts lower(AddOp op) { return eachPart<arith::AddFOp, arith::AddIOp, arith::OrIOp>(op); }
@@ -49,12 +51,15 @@ private:
   Parts lower(ConjOp op);
   Parts lower(ComplexOp op) { return {real(op.getReal()), real(op.getImaginary())}; }
   Parts lower(EpsilonOp op);
-  Parts lower(SqrtOp op) { return {math::SqrtOp::create(b, real(op.getInput()))}; }
-  Parts lower(ExpOp op) { return {emitExp(b, real(op.getInput()))}; }
-  Parts lower(Expm1Op op) { return {emitExpm1(b, real(op.getInput()))}; }
   Parts lower(LogOp op);
-  Parts lower(Log1pOp op) { return {emitLog1p(b, real(op.getInput()))}; }
-  Parts lower(TanhOp op) { return {emitTanh(b, real(op.getInput()))}; }
+  Parts lower(SignOp op) { return {lowerRealFunction(b, op, roundedPartsOf(op.getInput()))}; }
+  Parts lower(IsNanOp op) { return inAnyPart(partsOf(op.getInput()), &Float::isNan); }
+  Parts lower(IsInfOp op) { return inAnyPart(roundedPartsOf(op.getInput()), &Float::isInfinite); }
+  /// Any other function of the table, which takes only real numbers.
+  Parts lowerFunction(Operation *op) {
+    auto operands = llvm::map_to_vector(op->getOperands(), [&](Value each) { return real(each); });
+    return {lowerRealFunction(b, op, operands)};
+  }
   Parts lower(UnrealizedConversionCastOp op) { return partsOf(op.getOperand(0)); }
   Parts lower(FoldOp op);
   Parts lower(TakeOp op) {
@@ -76,6 +81,7 @@ private:
   Parts eachPart(Operation *op);
   template <typename OnFloats, typename OnSigned, typename OnUnsigned>
   Parts ordered(Operation *op);
+  Parts inAnyPart(const Parts &parts, Index (Float::*test)() const);
   Parts convert(Parts parts, Type from, Type to);
   Value widenHalf(Value bits, Type half);
   Value narrowHalf(Value wide, Type half);
@@ -117,7 +123,8 @@ static bool needsLowering(Operation *op) {
   if (auto write = dyn_cast<WriteOp>(op))
     return isDType(write.getParts().getTypes());
   return isa<OpsmithDialect>(op->getDialect()) &&
-         (isDType(op->getResultTypes()) || isa<CastOp>(op)) && !isa<WithinOp, RuntimeOp>(op);
+         (isDType(op->getResultTypes()) || isa<CastOp>(op)) &&
+         !isa<WithinOp, RuntimeOp, DeferredOp>(op);
 }
 
 void ScalarLowering::run() {
@@ -131,9 +138,10 @@ void ScalarLowering::run() {
     Parts parts =
         TypeSwitch<Operation *, Parts>(op)
             .Case<SlotOp, ReadOp, WriteOp, ConstantOp, CastOp, CompareOp, SelectOp, AddOp, SubOp,
-                  MulOp, DivOp, MinOp, MaxOp, NegOp, AbsOp, ConjOp, ComplexOp, EpsilonOp, SqrtOp,
-                  ExpOp, Expm1Op, LogOp, Log1pOp, TanhOp, FoldOp, TakeOp, YieldOp,
-                  UnrealizedConversionCastOp>([&](auto known) { return lower(known); });
+                  MulOp, DivOp, MinOp, MaxOp, NegOp, AbsOp, ConjOp, ComplexOp, EpsilonOp, BitcastOp,
+                  LogOp, SignOp, IsNanOp, IsInfOp, FoldOp, TakeOp, YieldOp,
+                  UnrealizedConversionCastOp>([&](auto known) { return lower(known); })
+            .Default([&](Operation *other) { return lowerFunction(other); });
     if (!parts.empty())
       record(op->getResult(0), parts);
   }
@@ -273,6 +281,22 @@ Parts ScalarLowering::lower(CastOp op) {
   return parts;
 }
 
+Parts ScalarLowering::lower(BitcastOp op) {
+  Type from = op.getInput().getType(), to = op.getType();
+  Value bits = isHalf(from) ? narrowHalf(real(op.getInput()), from) : real(op.getInput());
+  return {isHalf(to) ? widenHalf(bits, to)
+                     : b.createOrFold<arith::BitcastOp>(registerType(to), bits)};
+}
+
+/// Whether the test holds for a float, or for a part of a complex number. It holds for no integer.
+Parts ScalarLowering::inAnyPart(const Parts &parts, Index (Float::*test)() const) {
+  Index holds = b.boolean(false);
+  for (Value part : parts)
+    if (isa<FloatType>(part.getType()))
+      holds = holds | (Float(b, part).*test)();
+  return {holds};
+}
+
 Parts ScalarLowering::lower(CompareOp op) {
   using F = arith::CmpFPredicate;
   using I = arith::CmpIPredicate;
@@ -347,7 +371,7 @@ Parts ScalarLowering::lower(DivOp op) {
 
 Parts ScalarLowering::lower(LogOp op) {
   return isa<ComplexType>(op.getType()) ? emitComplexLog(b, partsOf(op.getInput()))
-                                        : Parts{emitLog(b, real(op.getInput()))};
+                                        : Parts{emitLog(Float(b, real(op.getInput())))};
 }
 
 Parts ScalarLowering::lower(ConjOp op) {

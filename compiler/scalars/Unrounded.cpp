@@ -6,7 +6,10 @@ using namespace mlir;
 namespace opsmith {
 
 /// Whether the op's result has no more digits than its operands.
-static bool keepsDigits(Operation *op) { return isa<SelectOp, MinOp, MaxOp, NegOp, AbsOp>(op); }
+static bool keepsDigits(Operation *op) {
+  return isa<SelectOp, MinOp, MaxOp, NegOp, AbsOp, CopySignOp, FloorOp, CeilOp, RoundOp, TruncOp,
+             FmodOp>(op);
+}
 
 static bool addsDigits(Operation *op) {
   if (auto conversion = dyn_cast<CastOp>(op))
@@ -18,7 +21,7 @@ static bool addsDigits(Operation *op) {
                    APFloat::rmNearestTiesToEven, &losesDigits);
     return losesDigits;
   }
-  return !isa<ReadOp, FoldOp>(op) && !keepsDigits(op);
+  return !isa<ReadOp, FoldOp, BitcastOp, SignOp>(op) && !keepsDigits(op);
 }
 
 /// The fold for whose result of the same number the operand is a value, or null.

@@ -45,7 +45,8 @@ static bool ignoresSign(Operation *op) {
                llvm::all_of(reduce.getCombiners().getAsValueRange<CombinerAttr>(),
                             [](Combiner combiner) { return combiner <= Combiner::Mul; });
       })
-      .Default(isa<AddOp, SubOp, MulOp, NegOp, ConjOp>(op));
+      .Default(isa<AddOp, SubOp, MulOp, NegOp, ConjOp, AndOp, OrOp, XorOp, NotOp, ShlOp, PopcountOp,
+                   ClzOp, FloorOp, CeilOp, RoundOp, TruncOp, IsNanOp, IsInfOp>(op));
 }
 
 /// Whether a cast gives the same bits if the integer dtype, at one of its ends, is unsigned. The
@@ -90,7 +91,7 @@ static bool isOnlyBits(DefOp def, const Instance &instance, Type dtype) {
       Type to = concreteType(def, instance, cast.getType());
       return from == to || (isInteger && castIgnoresSign(cast, from, to, dtype));
     }
-    return isa<YieldOp, SelectOp>(op);
+    return isa<YieldOp, SelectOp, BitcastOp>(op);
   };
   return !def.getBody()
               ->walk([&](Operation *op) {

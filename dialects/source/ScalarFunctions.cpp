@@ -1,6 +1,6 @@
 // TableGen writes each row of the table into its op's class, as constants. This collects them.
 #include "dialects/source/ScalarFunctions.h"
-#include "dialects/support/Ops.h"
+#include "dialects/source/Syntax.h"
 
 using namespace mlir;
 
@@ -44,6 +44,21 @@ const ScalarFunction *findScalarFunction(Operation *op) {
   return isa_and_present<OpsmithDialect>(op->getDialect())
              ? findScalarFunction(op->getName().stripDialect())
              : nullptr;
+}
+
+bool isSmallExponent(double exponent) {
+  return exponent >= -2 && exponent <= 8 && exponent == std::trunc(exponent);
+}
+
+unsigned costOf(Operation *op) {
+  if (auto constant = isa<PowOp>(op) ? op->getOperand(1).getDefiningOp<ConstantOp>() : nullptr)
+    if (auto exponent = static_cast<double>(literalValue(constant.getValue()));
+        isSmallExponent(exponent))
+      return exponent < 0 ? DivOp::cost : llvm::bit_width(static_cast<unsigned>(exponent) / 2);
+  auto deferred = dyn_cast<DeferredOp>(op);
+  const ScalarFunction *function =
+      deferred ? findScalarFunction(deferred.getFunction()) : findScalarFunction(op);
+  return function ? function->cost : 1;
 }
 
 } // namespace opsmith

@@ -29,6 +29,14 @@ const ScalarFunction *findScalarFunction(llvm::StringRef name);
 /// The function that the op computes, or null.
 const ScalarFunction *findScalarFunction(mlir::Operation *op);
 
+/// Whether `pow` of floats with this constant exponent becomes products. Each may add an error of
+/// one unit in the last place, which is why greater exponents do not.
+bool isSmallExponent(double exponent);
+
+/// What a scalar op costs, in the table's units. `pow %x, 2` costs what `mul` does, and an op that
+/// is not in the table costs 1.
+unsigned costOf(mlir::Operation *op);
+
 } // namespace opsmith
 
 #endif // OPSMITH_DIALECTS_SOURCE_SCALARFUNCTIONS_H

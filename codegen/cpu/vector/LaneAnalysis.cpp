@@ -2,6 +2,7 @@
 #include "codegen/common/Folds.h"
 #include "codegen/common/Passes.h"
 #include "codegen/cpu/vector/Dependences.h"
+#include "dialects/source/ScalarFunctions.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 
 using namespace mlir;
@@ -107,7 +108,10 @@ int64_t widestScalar(NestOp nest) {
 int64_t lanesFor(NestOp nest, int64_t vectorBytes) {
   constexpr size_t longChain = 6;
   int64_t width = widestOf<FloatType>(nest) == 4 ? 4 : widestScalar(nest);
-  return vectorBytes / width * (collect<math::FmaOp>(nest).size() < longChain ? 1 : 2);
+  size_t chain = collect<math::FmaOp>(nest).size();
+  // About half of a deferred function's ops are multiply-adds.
+  nest.walk([&](DeferredOp function) { chain += costOf(function) / 2; });
+  return vectorBytes / width * (chain < longChain ? 1 : 2);
 }
 
 } // namespace opsmith

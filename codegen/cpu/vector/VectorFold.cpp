@@ -6,6 +6,7 @@
 #include "codegen/cpu/vector/VectorFold.h"
 #include "codegen/common/Folds.h"
 #include "codegen/cpu/vector/VectorBody.h"
+#include "dialects/source/ScalarFunctions.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 using namespace mlir;
@@ -15,7 +16,9 @@ namespace opsmith {
 /// How many vector accumulators a row uses. An addition takes 3 or 4 cycles and two can start in
 /// each, so a short body needs several. A long one hides the latency, and has no spare registers.
 static int64_t vectorsAtOnce(NestOp row) {
-  size_t ops = row.getBody()->getOperations().size() * takeOf(row).getValues().size();
+  size_t ops = 0;
+  for (Operation &op : *row.getBody())
+    ops += costOf(&op) * takeOf(row).getValues().size();
   return ops <= 12 ? 4 : ops <= 48 ? 2 : 1;
 }
 

@@ -1,0 +1,96 @@
+// Emits the scalar functions whose code has a branch, or depends on the target.
+//
+//   %y = deferred "sin"(%x)   =>   %usual = %x less its quarter turns
+//                                  %r = scf.if any lane of %x is huge { ... } else { %usual }
+//                                  %y = a polynomial in %r
+//
+// It runs after vectorization, which takes only straight code. It also gives vectors of integers a
+// division, since no CPU has an instruction for that. It leaves alone those of 64 bits.
+#include "compiler/Passes.h"
+#include "compiler/scalars/Elementary.h"
+#include "compiler/scalars/Integers.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/Matchers.h"
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+
+namespace opsmith {
+#define GEN_PASS_DEF_EXPANDFUNCTIONS
+#include "compiler/Passes.h.inc"
+
+/// Returns null if there is no code for that function and type.
+static Value expandFunction(DeferredOp op, Instructions has) {
+  IndexBuilder b(op);
+  StringRef name = op.getFunction();
+  Type element = getElementTypeOrSelf(op.getType());
+  if (element.isSignlessInteger() && name == "pow")
+    return emitPowLoop(b, b(op.getInputs()[0]), b(op.getInputs()[1]));
+  if (!element.isF32() && !element.isF64())
+    return {};
+
+  Float x(b, op.getInputs().front()), y(b, op.getInputs().back());
+  auto *unary = StringSwitch<Float (*)(Float, Instructions)>(name)
+                    .Case("floor", emitFloor)
+                    .Case("ceil", emitCeil)
+                    .Case("round", emitRound)
+                    .Case("trunc", emitTrunc)
+                    .Case("sin", emitSin)
+                    .Case("cos", emitCos)
+                    .Case("tan", emitTan)
+                    .Case("erfc", emitErfc)
+                    .Default(nullptr);
+  auto *binary = StringSwitch<Float (*)(Float, Float, Instructions)>(name)
+                     .Case("floordiv", emitFloorDiv)
+                     .Case("mod", emitMod)
+                     .Case("fmod", emitFmod)
+                     .Case("pow", emitPow)
+                     .Default(nullptr);
+  return unary ? Value(unary(x, has)) : binary ? Value(binary(x, y, has)) : Value();
+}
+
+/// Divides vectors of integers as floats, which have so many more digits that rounding cannot reach
+/// the next whole number. Returns null for a constant divisor, which LLVM turns into a product.
+template <typename ToFloat, typename ToInteger>
+static Value divideAsFloats(Operation *division) {
+  auto type = dyn_cast<VectorType>(division->getResult(0).getType());
+  if (!type || !type.getElementType().isInteger() || type.getElementTypeBitWidth() > 32 ||
+      matchPattern(division->getOperand(1), m_Constant()))
+    return {};
+  IndexBuilder b(division);
+  Type floats = type.clone(type.getElementTypeBitWidth() > 16 ? b.getF64Type() : b.getF32Type());
+  Float x(b, ToFloat::create(b, floats, division->getOperand(0)));
+  Float y(b, ToFloat::create(b, floats, division->getOperand(1)));
+  return ToInteger::create(b, type, Value(x / y));
+}
+
+namespace {
+
+struct ExpandFunctionsPass : impl::ExpandFunctionsBase<ExpandFunctionsPass> {
+  using ExpandFunctionsBase::ExpandFunctionsBase;
+
+  void runOnOperation() override {
+    getOperation()->walk([&](Operation *op) {
+      Value replacement;
+      if (auto deferred = dyn_cast<DeferredOp>(op)) {
+        replacement = expandFunction(deferred, {.fuses = fuses, .rounds = rounds});
+        if (!replacement) {
+          op->emitError() << "there is no deferred code for '" << deferred.getFunction() << "' of "
+                          << deferred.getType();
+          signalPassFailure();
+        }
+      } else if (isa<arith::DivSIOp>(op)) {
+        replacement = divideAsFloats<arith::SIToFPOp, arith::FPToSIOp>(op);
+      } else if (isa<arith::DivUIOp>(op)) {
+        replacement = divideAsFloats<arith::UIToFPOp, arith::FPToUIOp>(op);
+      }
+      if (replacement) {
+        op->getResult(0).replaceAllUsesWith(replacement);
+        op->erase();
+      }
+    });
+  }
+};
+
+} // namespace
+} // namespace opsmith
