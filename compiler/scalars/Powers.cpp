@@ -77,7 +77,8 @@ static Float applySpecialCases(Float x, Float y, Float power, Instructions has) 
 Float emitPow(Float x, Float y, Instructions has) {
   Extended log = extendedLog(x.abs(), has), product = exactProduct(y, log.high, has);
   Float power = extendedExp({product.high, fma(y, log.low, product.low)});
-  Index isUsual = (x > 0) & (x < infinity) & (y.abs() < infinity);
+  // One comparison of the sum finds an infinity or a NaN in either operand.
+  Index isUsual = (x > 0) & (x + y.abs() < std::ldexp(1.0, x.bias()));
   return rarely(!isUsual, power, [&] { return applySpecialCases(x, y, power, has); });
 }
 

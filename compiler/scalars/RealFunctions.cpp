@@ -1,6 +1,7 @@
 #include "compiler/scalars/RealFunctions.h"
 #include "compiler/scalars/Elementary.h"
 #include "compiler/scalars/Integers.h"
+#include "dialects/source/Syntax.h"
 #include "mlir/IR/Matchers.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -32,11 +33,24 @@ static Value lowerOnIntegers(IndexBuilder &b, Operation *op, Index x, Index y) {
 /// Both zeros give 0, and NaN stays.
 static Float emitSign(Float x) { return select(x > 0, 1, select(x < 0, -1, x.abs())); }
 
+static std::optional<double> findConstantExponent(Operation *op) {
+  auto power = dyn_cast<PowOp>(op);
+  if (!power)
+    return std::nullopt;
+  // A half's constant is still the source's op. That of an f32 or an f64 has been replaced.
+  if (auto constant = power.getRhs().getDefiningOp<ConstantOp>())
+    return static_cast<double>(literalValue(constant.getValue()));
+  APFloat number(0.0);
+  if (matchPattern(power.getRhs(), m_ConstantFloat(&number)))
+    return number.convertToDouble();
+  return std::nullopt;
+}
+
 /// A function without a case here is left to ExpandFunctions.cpp.
 static Value lowerOnFloats(IndexBuilder &b, Operation *op, ValueRange operands) {
   Float x(b, operands.front()), y(b, operands.back());
-  if (APFloat exponent(0.0); isa<PowOp>(op) && matchPattern(Value(y), m_ConstantFloat(&exponent)))
-    if (std::optional<Float> power = emitConstantPow(x, exponent.convertToDouble()))
+  if (std::optional<double> exponent = findConstantExponent(op))
+    if (std::optional<Float> power = emitConstantPow(x, *exponent))
       return *power;
   return TypeSwitch<Operation *, Value>(op)
       .Case([&](SignOp) { return emitSign(x); })

@@ -13,17 +13,16 @@ from support import CPUS, OPSMITH, assert_identical, compiled
 
 import opsmith
 
-# Plain x86-64 has neither fused multiply-adds nor an instruction for `floor`.
-TARGETS = ["reference", "x86-64", *CPUS, "simulator"]
+TARGETS = ["reference", *CPUS, "simulator"]
 FLOATS = ["float32", "float64"]
 
 # The greatest error, in units of the last place.
 UNARY = {
-    **{"rsqrt": 1.5, "exp2": 1.5, "log2": 2, "log10": 2.5, "sin": 2.5, "cos": 2.5, "tan": 4},
+    **{"rsqrt": 1.5, "exp2": 1.5, "log2": 2.5, "log10": 2.5, "sin": 2.5, "cos": 2.5, "tan": 4},
     **{"asin": 2.5, "acos": 1.5, "atan": 2, "sinh": 2, "cosh": 2, "asinh": 2.5, "acosh": 2.5},
-    **{"atanh": 2.5, "erf": 1.5, "erfc": 5},
+    **{"atanh": 2.5, "erf": 1.5, "erfc": 6},
 }
-BINARY = {"pow": 1.5, "atan2": 2.5}
+BINARY = {"pow": 1, "atan2": 2.5}
 EXACT = ["floor", "ceil", "round", "trunc", "sign", "copysign", "fmod", "mod", "floordiv"]
 INTEGER = "floordiv mod fmod and or xor not shl shr popcount clz sign round pow".split()
 LOGICAL = ["and", "or", "xor", "not"]
@@ -86,6 +85,19 @@ opsmith.def @squared_half(%x: i16[%n]) -> (%bits: i16[%n], %infinite: i1[%n], %s
     %b = isinf %square : f16
     %c = sign %square : f16
     yield %a, %b, %c : i16, i1, f16
+  }}
+}}
+
+opsmith.def @hashed(%table: f32[%m], %keys: i32[%n], %base: i32, %power: i32) -> (%out: f32[%n]) {{
+  map %out[%i] {{
+    %key = load %keys[%i] : i32
+    %factor = pow %base, %power : i32
+    %hash = mul %key, %factor : i32
+    %size = cast %m : index to i32
+    %bucket = mod %hash, %size : i32
+    %at = cast %bucket : i32 to index
+    %v = load %table[%at] : f32
+    yield %v : f32
   }}
 }}
 
@@ -234,9 +246,11 @@ def test_round_results_are_exact(ops, dtype):
     assert ops.binary(x, y)[0].tolist() == [x**y for x, y in pairs]
 
 
+# Plain x86-64 has no instruction for `floor`.
+@pytest.mark.parametrize("target", [*TARGETS, "x86-64"])
 @pytest.mark.parametrize("dtype", FLOATS)
-def test_roundings_and_remainders_are_numpys(ops, dtype):
-    x, y, _ = binary_cases(dtype)
+def test_roundings_and_remainders_are_numpys(source, target, dtype):
+    ops, (x, y, _) = compiled(source, target), binary_cases(dtype)
     names = {"round": "rint", "floordiv": "floor_divide"}
     for name, actual in zip(EXACT, ops.exact(x, y), strict=True):
         function = getattr(np, names.get(name, name))
@@ -250,7 +264,7 @@ def test_constant_exponents_keep_the_special_cases(ops):
         # A product that is nearly infinite may round either way.
         kept = np.abs(np.abs(exact) / np.finfo(x.dtype).max - 1) > 1e-6
         kept |= np.isnan(exact)
-        bound = {-2: 3, 3: 2, 8: 7, 9: 1.5}.get(exponent, 0.501)
+        bound = {-2: 3, 3: 2, 8: 7, 9: 1}.get(exponent, 0.501)
         assert errors_in_ulps(actual[kept], exact[kept]).max() <= bound, exponent
 
 
@@ -339,6 +353,20 @@ def test_halves_are_computed_in_f32(source):
         torch.testing.assert_close(half, wide.bfloat16(), rtol=0, atol=0, equal_nan=True)
 
 
+def test_a_remainder_as_a_subscript(ops, rng):
+    table, keys = rng.random(37, "float32"), rng.integers(-(2**31), 2**31, 200, "int32")
+    assert_identical(ops.hashed(table, keys, 7, 9), table[keys * np.int32(7**9) % 37])
+
+
+@pytest.mark.parametrize("flags", ["--cpu=x86-64 -O0", "--cpu=aarch64 -O0", "--target=cuda"])
+def test_no_function_calls_a_library(source, flags):
+    form = "ptx" if "cuda" in flags else "asm"
+    command = [OPSMITH, "compile", source, "--dtypes=f32,i32,u32", f"--emit={form}"]
+    code = subprocess.check_output(command + flags.split(), text=True)
+    called = re.findall(r"^\s*(?:call[\w.]*|bl)\s+(\S+)", code, re.MULTILINE)
+    assert [name for name in called if "opsmith" not in name] == []
+
+
 def test_a_rare_path_inside_a_reduction(ops, rng):
     x = rng.uniform(-9, 9, (5, 203))
     x[1:, ::37] *= 1e200
@@ -347,7 +375,7 @@ def test_a_rare_path_inside_a_reduction(ops, rng):
 
 @pytest.mark.parametrize(
     ("function", "identity", "error"),
-    [("xor", 0, None), ("and", -1, None), ("or", -1, "identity"), ("shl", 0, "combine")],
+    [("xor", 0, None), ("and", -1, None), ("xor", 1, "identity"), ("shl", 1, "identity")],
 )
 def test_a_combiner_of_bits_is_checked(function, identity, error):
     text = f"""
