@@ -291,6 +291,9 @@ Exprs SourceCopier::translateSubscripts(Value tensor, Attribute subscripts, Valu
                        : position.factors && position.dim == target   ? position.factors
                                                                       : position.flat);
   }
+  Exprs arranged(ArrayRef(result).drop_front(standIn.at.size()));
+  for (auto [place, index] : llvm::zip(standIn.order, arranged))
+    result[standIn.at.size() + place] = index;
   return result;
 }
 

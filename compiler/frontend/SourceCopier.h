@@ -20,6 +20,8 @@ struct TensorStandIn {
   mlir::Value value;                 ///< Null if it is left out.
   llvm::SmallVector<mlir::Value> at; ///< Its leading subscripts.
   llvm::SmallVector<Dims, 0> dims;   ///< For each of the source's, none or more of its others.
+  /// If those are not in the tensor's own order, the place that each has in it, after `at`.
+  llvm::SmallVector<unsigned> order;
 };
 
 class SourceCopier {
