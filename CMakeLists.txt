@@ -21,7 +21,7 @@ project(Opsmith VERSION 0.1.0 LANGUAGES C CXX)
 include(cmake/Toolchain.cmake)
 
 set(OPSMITH_STANDARD_OPS basic decompositions indexing linear_systems lists products reductions
-  windows)
+  shapes windows)
 list(TRANSFORM OPSMITH_STANDARD_OPS REPLACE ".+" "${PROJECT_SOURCE_DIR}/ops/\\0.mlir")
 
 add_subdirectory(runtime)

@@ -1,6 +1,7 @@
 opsmith_component(opsmith_transforms LINK opsmith_common opsmith_embedded SOURCES
   entry/CheckAccesses.cpp
   entry/DeriveSolver.cpp
+  entry/Dimensions.cpp
   entry/Entry.cpp
   entry/ZeroSizePaths.cpp
   frontend/CallMatch.cpp
@@ -12,6 +13,7 @@ opsmith_component(opsmith_transforms LINK opsmith_common opsmith_embedded SOURCE
   loops/BindViews.cpp
   loops/BlockLoops.cpp
   loops/Contractions.cpp
+  loops/CutBoxes.cpp
   loops/Dependence.cpp
   loops/DistributeLoops.cpp
   loops/Distribution.cpp

@@ -67,6 +67,15 @@ def FormLoops : Opsmith_Pass<"form-loops"> {
   }];
 }
 
+def CutBoxes : Opsmith_Pass<"cut-boxes"> {
+  let summary = "Run a map that computes indices into a pack once for each box in which they are linear";
+  let description = [{
+    In `out[p] = x[p - before] else 0`, the runtime cuts the pack of `%p` into the box that copies
+    `x`, and the boxes around it that hold the padding. In each box every access is a strided view,
+    or is wholly out of range. The pass also emits the range checks of those subscripts.
+  }];
+}
+
 def Fuse : Opsmith_Pass<"fuse"> {
   let summary = "Compute a scratch's elements where they are read, if that is cheaper than storing them";
   let description = [{

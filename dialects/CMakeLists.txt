@@ -6,6 +6,7 @@ opsmith_component(opsmith_dialects SOURCES
   analysis/FrameLayout.cpp
   analysis/Instances.cpp
   analysis/Overloads.cpp
+  analysis/PerDimension.cpp
   analysis/ScalarEvaluator.cpp
   analysis/SizeSolver.cpp
   analysis/Statement.cpp

@@ -97,6 +97,16 @@ opsmith.def @pinv<T: [f32, f64, complex<f32>, complex<f64>]>(%a: T[*%batch, %m, 
   }
 }
 
+// The share of the largest singular value up to which the others count as zero.
+opsmith.def private @relative_cutoff<T: [f32, f64]>(%longer: index) -> (%cutoff: T[]) {
+  map %cutoff[] {
+    %count = cast %longer : index to T
+    %eps = epsilon : T
+    %share = mul %count, %eps : T
+    yield %share : T
+  }
+}
+
 opsmith.def @lstsq<T: [f32, f64, complex<f32>, complex<f64>]>(
     %a: T[broadcast *%batch, %m, %n], %b: T[broadcast *%batch, %m, %r]) -> (%x: T[*%batch, %n, %r])
     doc "Of the x that bring a @ x nearest to b, the one of least norm. Batches broadcast."
@@ -104,16 +114,24 @@ opsmith.def @lstsq<T: [f32, f64, complex<f32>, complex<f64>]>(
   call @check_finite(%a)
   call @check_finite(%b)
   %cutoff = temp real<T>[]
-  map %cutoff[] {
-    %longer = eval max(%m, %n)
-    %count = cast %longer : index to real<T>
-    %eps = epsilon : real<T>
-    %share = mul %count, %eps : real<T>
-    yield %share : real<T>
-  }
+  call @relative_cutoff(max(%m, %n)) -> (%cutoff)
   extern T [f32 "sgelsd_", f64 "dgelsd_", complex<f32> "cgelsd_", complex<f64> "zgelsd_"] (
       %m, %n, %r, overwrite %a, leading, in %b into %x, leading, scratch real<T>[min(%m, %n)],
       in %cutoff, scratch i32[], workspace T, length, workspace real<T> only complex, workspace i32,
+      status linalg "the singular values did not converge") from lapack skip if %m == 0
+}
+
+opsmith.def @lstsq<T: [f32, f64, complex<f32>, complex<f64>]>(%a: T[*%batch, %m, %n], %b: T[%m])
+    -> (%x: T[*%batch, %n])
+    doc "A b of rank 1 is one vector for the whole batch." {
+  call @check_finite(%a)
+  call @check_finite(%b)
+  %cutoff = temp real<T>[]
+  call @relative_cutoff(max(%m, %n)) -> (%cutoff)
+  extern T [f32 "sgelsd_", f64 "dgelsd_", complex<f32> "cgelsd_", complex<f64> "zgelsd_"] (
+      %m, %n, 1, overwrite %a, leading, in %b into %x, max(%m, %n),
+      scratch real<T>[min(%m, %n)], in %cutoff, scratch i32[],
+      workspace T, length, workspace real<T> only complex, workspace i32,
       status linalg "the singular values did not converge") from lapack skip if %m == 0
 }
 

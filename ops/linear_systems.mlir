@@ -68,6 +68,16 @@ opsmith.def @solve<T: [f32, f64, complex<f32>, complex<f64>]>(
   call @check_pivots(%lu, %r : index)
 }
 
+opsmith.def @solve<T: [f32, f64, complex<f32>, complex<f64>]>(%a: T[*%batch, %n, %n], %b: T[%n])
+    -> (%x: T[*%batch, %n])
+    doc "A b of rank 1 is one vector for the whole batch." {
+  %lu = temp T[*%batch, %n, %n]
+  extern T [f32 "sgesv_", f64 "dgesv_", complex<f32> "cgesv_", complex<f64> "zgesv_"] (
+      %n, 1, in %a into %lu, leading, scratch i32[%n], in %b into %x, max(%n, 1), scratch i32[])
+      from lapack
+  call @check_pivots(%lu, 1)
+}
+
 opsmith.def @inv<T: [f32, f64, complex<f32>, complex<f64>]>(%a: T[*%batch, %n, %n])
     -> (%out: T[*%batch, %n, %n])
     doc "The inverse of each matrix." {

@@ -1,15 +1,15 @@
-opsmith.def @sum<T: number, R: number = wide<T>>(%x: T[*%outer, %n, *%inner], %axis: axis<%outer>)
-    -> (%out: R[*%outer, *%inner])
-    doc "Sums along an axis, in the dtype of the result."
+opsmith.def @sum<T: number, R: number = wide<T>>(
+    %x: T[*%kept, *%reduced], %axis: axes<%reduced> = all) -> (%out: R[*%kept])
+    doc "Sums along one axis, several, or by default all, in the dtype of the result."
         "By default that has 64 bits for integers, and is the dtype of x for the others."
     exclude T: integer and R: [f16, bf16, complex<f32>, complex<f64>],
         "integers are summed as integers, in float32 or in float64"
     exclude T: float and R: [i8, i16, i32, i64, ui8, ui16, ui32, ui64, complex<f32>, complex<f64>],
         "floats are summed as floats"
     exclude T: complex and R: real, "complex numbers are summed as complex numbers" {
-  map %out[%o, %r] {
-    %total = reduce add over (%i < %n) : R {
-      %v = load %x[%o, %i, %r] : T
+  map %out[%k] {
+    %total = reduce add over (%r < %reduced) : R {
+      %v = load %x[%k, %r] : T
       %term = cast %v : T to R
       yield %term : R
     }
@@ -17,13 +17,13 @@ opsmith.def @sum<T: number, R: number = wide<T>>(%x: T[*%outer, %n, *%inner], %a
   }
 }
 
-opsmith.def @amax<T: ordered>(%x: T[*%outer, %n, *%inner], %axis: axis<%outer>)
-    -> (%out: T[*%outer, *%inner])
-    doc "The greatest element along an axis, or NaN if there is one."
-    require %n > 0, "an empty axis has no greatest element" {
-  map %out[%o, %r] {
-    %peak = reduce max over (%i < %n) : T {
-      %v = load %x[%o, %i, %r] : T
+opsmith.def @amax<T: ordered>(%x: T[*%kept, *%reduced], %axis: axes<%reduced> = all)
+    -> (%out: T[*%kept])
+    doc "The greatest element along one axis, several, or by default all. NaN is passed on."
+    require %reduced > 0, "an empty axis has no greatest element" {
+  map %out[%k] {
+    %peak = reduce max over (%r < %reduced) : T {
+      %v = load %x[%k, %r] : T
       yield %v : T
     }
     yield %peak : T

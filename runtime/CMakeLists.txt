@@ -9,12 +9,12 @@ endif()
 # Calls between these files form no cycle, and each folder calls only into those above it.
 add_library(opsmith_runtime STATIC
   core/diophantine.c core/frame.c core/machine.c core/message.c core/packs.c core/tensor.c
-  loops/plan.c loops/runs.c loops/tasks.c loops/threads.c loops/walk.c
+  loops/boxes.c loops/plan.c loops/runs.c loops/tasks.c loops/threads.c loops/walk.c
   cuda/divisor.c cuda/driver.c cuda/grid.c cuda/launch.c cuda/memory.c cuda/modules.c
   memory/device_flag.c memory/index_arrays.c memory/outputs.c memory/overlap.c memory/prepare.c
   memory/scratch.c memory/separate.c memory/snapshot.c
-  bind/abi.c bind/accept.c bind/arguments.c bind/lists.c bind/overloads.c bind/place.c bind/scalar.c
-  bind/shapes.c bind/subscript.c
+  bind/abi.c bind/accept.c bind/arguments.c bind/arrange.c bind/lists.c bind/overloads.c
+  bind/place.c bind/scalar.c bind/shapes.c bind/subscript.c
   contraction/rounds.c contraction/tiles.c
   routines/plan.c routines/run.c routines/serial.c routines/symbols.c)
 target_include_directories(opsmith_runtime PUBLIC ${PROJECT_SOURCE_DIR})

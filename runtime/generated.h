@@ -18,16 +18,17 @@ enum {
   MAX_PARAMETERS = 64, // results included
   MAX_TYPE_VARIABLES = 4,
   MAX_TEMPS = 63,
-  MAX_ROUTINES = 32,       // the `extern`s of one op
-  MAX_PACKS = 2,           // of one tensor
-  CPU_LEVELS = 4,          // x86-64, then v2, v3 and v4. Other architectures have level 0 alone.
+  MAX_ROUTINES = 32, // the `extern`s of one op
+  MAX_PACKS = 2,     // of one tensor
+  MAX_ARRANGED = 4,  // the tensors that one op sees through `axes`, `permutation` or `reversal`
+  CPU_LEVELS = 4,    // x86-64, then v2, v3 and v4. Other architectures have level 0 alone.
   CUDA_LEVEL = CPU_LEVELS, // the host code that launches kernels
   LEVELS,
 };
 
 // The slots that open every frame. Bit i of FRAME_GIVEN says that argument i was passed.
 enum { FRAME_CALL, FRAME_GIVEN, FRAME_HEADER };
-// A pack's slots.
+// A pack's slots. An `index<%pack>` has them too, with its integers in place of the dimensions.
 enum { PACK_COUNT, PACK_RANK, PACK_DIMS, PACK_SLOTS = PACK_DIMS + OPSMITH_MAX_RANK };
 // A tensor's slots are its data pointer, an extent and a byte stride for each dimension outside
 // its packs, and then the byte strides of each pack.
@@ -71,6 +72,21 @@ typedef struct AxisUse {
   int32_t position;
 } AxisUse;
 
+// How a parameter rearranges a tensor's dimensions before the op sees them.
+typedef enum ArrangementKind {
+  ARRANGE_NOTHING,
+  ARRANGE_PERMUTATION,
+  ARRANGE_REVERSAL,
+  ARRANGE_AXES,        // moves the listed dimensions to the end
+  ARRANGE_MERGED_AXES, // the same, and then sorts and merges them, which the op cannot observe
+} ArrangementKind;
+
+typedef struct Arrangement {
+  int32_t kind;
+  int32_t parameter; // the one that lists the dimensions
+  int32_t number;    // among the op's arranged tensors
+} Arrangement;
+
 typedef struct ListUse {
   int32_t length_slot;
   int32_t length_owner; // the parameter that defines the length, or -1 if `solve` does
@@ -90,13 +106,15 @@ typedef struct Binding {
   int32_t form;       // a DTypeForm of the variable, which an earlier tensor has then decided
   int32_t named_rank; // the dimensions outside its packs
   int32_t pack_count;
-  bool stretches; // it broadcasts to those dimensions, and has no pack
-  PackUse packs[MAX_PACKS];
-  AxisUse axis; // what gives the first pack its rank
+  bool stretches;           // it broadcasts to those dimensions, and has no pack
+  PackUse packs[MAX_PACKS]; // an `index<%pack>` has its pack as the first
+  AxisUse axis;             // what gives the first pack its rank
+  Arrangement arrangement;
   ListUse list;
   int32_t subscript;                     // the parameter that subscripts it, or -1
   int32_t number_variable, number_dtype; // as above, for a number in its place
-  OpsmithValue scalar_default; // of a scalar or an axis; `solve` supplies those of indices
+  // `solve` supplies the defaults of plain indices. That of `all` dimensions has the kind DEFAULT.
+  OpsmithValue scalar_default;
 } Binding;
 
 typedef struct TypeVariable {
@@ -129,8 +147,9 @@ typedef struct OpTable {
   // A bit for each binding that is a tensor, is a list of them, is written, is a scalar, or must be
   // passed.
   uint64_t tensors, lists, outputs, scalars, required;
-  uint64_t optional; // and for each tensor that may be left out
-  int32_t overload;  // its number among the defs of its name
+  uint64_t optional;      // and for each tensor that may be left out
+  uint64_t per_dimension; // and for each `index<%pack>`
+  int32_t overload;       // its number among the defs of its name
   bool has_when, calls_routines;
   int32_t exclusion_count;
   const ExcludedDTypes *exclusions;
@@ -201,6 +220,57 @@ void opsmith_rt_dense_strides(int64_t *strides, const int64_t *pack, int64_t uni
 int64_t opsmith_rt_along_longest(const int64_t *pack, const int64_t *values);
 // Copies a pack that is not empty, with another size for that dimension.
 void opsmith_rt_resize_pack(int64_t *copy, const int64_t *pack, int64_t size);
+
+// Copies a pack that is not empty, without its last dimension if it has any.
+void opsmith_rt_drop_last_dim(int64_t *copy, const int64_t *pack);
+// Sets the element count of a pack that has its dimensions. Returns false if that overflows.
+int32_t opsmith_rt_count_pack(int64_t *pack);
+
+// A map that computes indices into a pack runs once for each *box* of its own pack: a range along
+// each dimension, over which each of those subscripts is linear, or wholly out of range.
+//
+// The subscripts are given as *terms* of two words, a kind and a value. Each subscript starts with
+// a TERM_DIMS for the pack that it indexes, and goes on with its expression in prefix order.
+enum {
+  TERM_AXIS,
+  TERM_NUMBER, // the value is the same for all dimensions
+  TERM_DIMS,   // the value points to a pack's slots
+  TERM_ADD,    // this and the later ones have two operands
+  TERM_SUB,
+  TERM_MUL,
+  TERM_FLOORDIV,
+  TERM_CEILDIV,
+  TERM_MOD,
+  TERM_MIN,
+  TERM_MAX,
+  TERM_ABS, // but this has one
+};
+enum { TERM_KIND, TERM_VALUE, TERM_WORDS };
+// A *window* says where a subscript falls in the box. WINDOW_OUTSIDE is 0 if that is in range.
+enum {
+  WINDOW_OUTSIDE,
+  WINDOW_FIRSTS,
+  WINDOW_SLOPES = WINDOW_FIRSTS + OPSMITH_MAX_RANK,
+  WINDOW_WORDS = WINDOW_SLOPES + OPSMITH_MAX_RANK
+};
+// The state of the loop over boxes. BOXES_CORNER is the row-major position of the box's first
+// element, and BOXES_BOX is its shape as a pack. Window 0 is that of the bare axis, and those of
+// the subscripts follow.
+enum {
+  BOXES_PACK,
+  BOXES_TERMS,
+  BOXES_SUBSCRIPTS,
+  BOXES_CORNER,
+  BOXES_BOX,
+  BOXES_WINDOWS = BOXES_BOX + (int)PACK_SLOTS
+};
+// The pack must not be empty.
+void opsmith_rt_boxes_begin(int64_t *boxes, const int64_t *pack, const int64_t *terms,
+                            int64_t subscripts);
+int32_t opsmith_rt_boxes_next(int64_t *boxes);
+// Given a tensor's strides along a pack, writes a window's steps and returns its first offset.
+int64_t opsmith_rt_window_steps(int64_t *steps, const int64_t *boxes, int64_t window,
+                                const int64_t *strides);
 
 // Of numbers that are not negative. The inverse is of a number that is coprime to the modulus.
 int64_t opsmith_rt_gcd(int64_t a, int64_t b);
@@ -335,7 +405,8 @@ int32_t opsmith_rt_streams(int64_t *frame, int64_t bytes);
   X(walk_next) X(grain) X(share) X(shares) X(kmpc_global_thread_num) X(kmpc_push_num_threads)      \
   X(kmpc_fork_call) X(streams) X(gcd) X(inverse) X(infer_items) X(runs) X(reserve_area) X(area)  \
   X(dense_strides) X(along_longest) X(resize_pack) X(reserve_tiles) X(cut_tiles) X(next_round)    \
-  X(fetch_ahead) X(ahead) X(thread_scratch) X(tile_memory)
+  X(fetch_ahead) X(ahead) X(thread_scratch) X(tile_memory) X(count_pack) X(boxes_begin)           \
+  X(boxes_next) X(window_steps) X(drop_last_dim)
 // clang-format on
 
 #ifdef __cplusplus

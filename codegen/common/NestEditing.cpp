@@ -60,7 +60,7 @@ void prependAxis(NestOp nest, Value extent) {
   SmallVector<bool> ordered{false};
   llvm::append_range(extents, nest.getExtents());
   llvm::append_range(ordered, nest.getOrdered());
-  Value zero = IndexBuilder(nest).index(0);
+  Value zero = IndexBuilder(nest).zero(extent.getType());
   for (unsigned cursor = 0; cursor < nest.getNumCursors(); ++cursor) {
     steps.push_back(zero);
     llvm::append_range(steps, nest.getSteps(cursor));

@@ -10,6 +10,10 @@
 // The longest axis of the reduction is the one that is cut. The number of pieces depends on the
 // call's extents and steps, and not on the number of threads, so neither does the result. A
 // contraction is left alone, and so is a nest with several folds.
+//
+// The same two nests serve a `gathered` reduction, such as a sum over the axes that a call lists.
+// It loops over its pack's last dimension alone, so one axis runs as fast as a named dimension
+// does. If the pack has more dimensions, each index of those is a *row*, and each row is a piece.
 #include "codegen/common/ReductionSplitter.h"
 #include "codegen/common/Folds.h"
 #include "codegen/common/Memory.h"
@@ -31,6 +35,9 @@ public:
   NestOp run(PrepareOp prepare);
 
 private:
+  void keepLastDim();
+  Index countRows(IndexBuilder &at) const;
+  Index hasRows(IndexBuilder &at) const;
   Index countPieces(IndexBuilder &at, ValueRange outer, ValueRange reduced) const;
   void emitPieces();
   NestOp emitTotals();
@@ -44,7 +51,11 @@ private:
   IndexBuilder b;
   const SplitPolicy &policy;
   Value pieces, length, pieceLength, results, partials;
+  Value partialCount; ///< For each result.
   Values isCut;
+  Value gathered;       ///< The pack that the reduction ran over, if it is `gathered`.
+  Value rowLength;      ///< The size of its last dimension.
+  Values gatheredSteps; ///< Each cursor's steps along that.
 };
 
 } // namespace
@@ -64,9 +75,38 @@ static Index longestOf(IndexBuilder &b, ValueRange extents) {
   return longest;
 }
 
+/// Makes the reduction run over the last dimension of its pack. One of rank 0 has one iteration.
+void Splitter::keepLastDim() {
+  gathered = inner.getExtents()[0];
+  IndexBuilder early(nest);
+  early.setInsertionPointAfterValue(gathered);
+  Index rank = loadWord(early, gathered, PACK_RANK), count = countOf(early, gathered);
+  Value last = (rank - 1).max(0) * wordBytes;
+  Index size = loadWord(early, addBytes(early, gathered, last), PACK_DIMS);
+  rowLength = (rank > 1).select(size.min(count), count);
+  inner.getExtentsMutable()[0].set(rowLength);
+  for (unsigned cursor = 0; cursor < inner.getNumCursors(); ++cursor) {
+    Value steps = gatheredSteps.emplace_back(inner.getSteps(cursor)[0]);
+    inner.setStep(cursor, 0,
+                  isZeroStep(steps)
+                      ? b.index(0)
+                      : (b(rank) > 0).select(loadWord(b, addBytes(b, steps, last), 0), 0));
+  }
+  inner.setGathered(false);
+}
+
+Index Splitter::countRows(IndexBuilder &at) const {
+  return gathered ? countOf(at, gathered).unsignedDiv(rowLength) : at.index(1);
+}
+
+Index Splitter::hasRows(IndexBuilder &at) const {
+  return gathered ? countOf(at, gathered) > rowLength : at.boolean(false);
+}
+
+/// Rows are not cut further.
 Index Splitter::countPieces(IndexBuilder &at, ValueRange outer, ValueRange reduced) const {
   Index count = countOf(at, outer), terms = count * countOf(at, reduced);
-  Index isFew = (count - 1).unsignedLess(policy.mostResults);
+  Index isFew = (count - 1).unsignedLess(policy.mostResults) & !hasRows(at);
   return at.choose(
       isFew & (terms >= 2 * policy.leastTerms),
       [&] {
@@ -79,11 +119,15 @@ Index Splitter::countPieces(IndexBuilder &at, ValueRange outer, ValueRange reduc
 
 NestOp Splitter::run(PrepareOp prepare) {
   constexpr int64_t widestPart = 8;
+  if (inner.getGathered() && inner.getRank() == 1 && inner.isPack(0))
+    keepLastDim();
   Values outer = nest.getExtents(), reduced = inner.getExtents();
   IndexBuilder early(prepare);
   Index count = countPieces(early, outer, reduced);
-  early.when(count > 1, [&] {
-    Index bytes = count * countOf(early, outer) * (widestPart * fold.getNumResults());
+  early.when((count > 1) | hasRows(early), [&] {
+    int64_t width = widestPart * fold.getNumResults();
+    Index all = count.max(1) * countRows(early) * countOf(early, outer);
+    Index bytes = all.min(INT64_MAX / 2 / width) * width;
     early.runtime("reserve_area", {early.frame(), early.index(PARTIALS_AREA), bytes});
   });
 
@@ -91,22 +135,24 @@ NestOp Splitter::run(PrepareOp prepare) {
   if (policy.limitPieces)
     pieces = policy.limitPieces(b, nest, inner, b(pieces));
   NestOp totals;
-  b.when(
-      b(pieces) > 1,
-      [&] {
-        length = longestOf(b, inner.getExtents());
-        pieceLength = b(length).unsignedDiv(pieces);
-        results = countOf(b, nest.getExtents());
-        partials = b.runtime("area", {b.frame(), b.index(PARTIALS_AREA)}, b.pointerType());
-        Index isOpen = b.boolean(true);
-        for (Value extent : inner.getExtents()) {
-          isCut.push_back(isOpen & (lengthOf(b, extent) == length));
-          isOpen = isOpen & !b(isCut.back());
-        }
-        emitPieces();
-        totals = emitTotals();
-      },
-      [&] { moveHere(b, nest); });
+  b.when((b(pieces) > 1) | hasRows(b),
+         [&] {
+           if (gathered)
+             pieces = b(pieces).max(1);
+           partialCount = b(pieces) * countRows(b);
+           length = longestOf(b, inner.getExtents());
+           pieceLength = b(length).unsignedDiv(pieces);
+           results = countOf(b, nest.getExtents());
+           partials = b.runtime("area", {b.frame(), b.index(PARTIALS_AREA)}, b.pointerType());
+           Index isOpen = b.boolean(true);
+           for (Value extent : inner.getExtents()) {
+             isCut.push_back(isOpen & (lengthOf(b, extent) == length));
+             isOpen = isOpen & !b(isCut.back());
+           }
+           emitPieces();
+           totals = emitTotals();
+         },
+         [&] { moveHere(b, nest); });
   return totals;
 }
 
@@ -134,7 +180,7 @@ Index Splitter::stepAlongCut(unsigned cursor) {
 }
 
 /// Adds a cursor for each of the fold's values, whose partial results form a row-major array of
-/// pieces by results. With `hasPieces`, the clone's first axis runs over the pieces.
+/// pieces by results. With `hasPieces`, the clone's first axes run over the pieces.
 Values Splitter::addPartialCursors(NestOp clone, bool hasPieces) {
   IndexBuilder before(clone);
   Values cursors;
@@ -150,7 +196,7 @@ Values Splitter::addPartialCursors(NestOp clone, bool hasPieces) {
     cursors.push_back(clone.addCursor(start, steps,
                                       b.getAttr<CursorAttr>(byteWidth(type), Pace::Fixed, 1),
                                       named("partial_at", b.getLoc())));
-    start = start + (((hasPieces ? unit : unit * pieces) + 7) & -8);
+    start = start + (((hasPieces ? unit : unit * partialCount) + 7) & -8);
   }
   return cursors;
 }
@@ -168,7 +214,12 @@ void Splitter::emitPieces() {
   prependAxis(clone, pieces);
   piece.getExtentsMutable().assign(extents);
   IndexBuilder before(clone);
-  for (auto [start, stride] : llvm::zip(piece.getStartsMutable(), strides)) {
+  if (gathered) {
+    Value rows = allocateWords(before, PACK_SLOTS);
+    before.runtime("drop_last_dim", {rows, gathered});
+    prependAxis(clone, rows);
+  }
+  for (auto [cursor, start, stride] : llvm::enumerate(piece.getStartsMutable(), strides)) {
     Value first = start.get();
     Values steps = llvm::map_to_vector(clone.getExtents().getTypes(),
                                        [&](Type type) { return before.zero(type); });
@@ -178,7 +229,9 @@ void Splitter::emitPieces() {
       steps = clone.getSteps(outer.getArgNumber());
       facts = clone.getCursor(outer.getArgNumber());
     }
-    steps[0] = stride;
+    steps[gathered ? 1 : 0] = stride;
+    if (gathered)
+      steps[0] = gatheredSteps[cursor];
     start.set(clone.addCursor(first, steps, facts, start.get().getLoc()));
   }
   for (Operation &op : llvm::make_early_inc_range(llvm::reverse(*clone.getBody())))
@@ -209,7 +262,7 @@ NestOp Splitter::emitTotals() {
   rest.getExtentsMutable().assign(extents);
   for (auto [start, skip] : llvm::zip(rest.getStartsMutable(), skips))
     start.set(inside(start.get()) + skip);
-  auto over = NestOp::create(inside, pieces, /*ordered=*/false);
+  auto over = NestOp::create(inside, partialCount, /*ordered=*/false);
   inside.setInsertionPointToStart(over.getBody());
   Values taken;
   for (auto [type, start, step] :

@@ -1,4 +1,5 @@
 #include "codegen/library/Bindings.h"
+#include "dialects/support/Expr.h"
 
 using namespace mlir;
 
@@ -9,6 +10,8 @@ static int32_t numberOf(DefOp def, ParameterAttr parameter) {
 }
 
 static OpsmithValue valueOf(Attribute literal) {
+  if (isa<UnitAttr>(literal))
+    return opsmith_default();
   if (auto real = dyn_cast<FloatAttr>(literal))
     return opsmith_float(real.getValueAsDouble());
   APInt integer = cast<IntegerAttr>(literal).getValue();
@@ -16,25 +19,33 @@ static OpsmithValue valueOf(Attribute literal) {
                                   : opsmith_uint(integer.getLimitedValue());
 }
 
-/// Says what a tensor does with a pack. The first input that does not broadcast defines the pack's
-/// shape. If all inputs broadcast, they define it together.
+/// The first input that does not broadcast defines a pack's shape. If all inputs broadcast, they
+/// define it together, and the first counts as its owner. A pack that a `let` defines has none.
+static ParameterAttr findOwner(DefOp def, unsigned position) {
+  auto sharers = llvm::filter_to_vector(def.getParameters(), [&](ParameterAttr other) {
+    return !other.is(ParameterKind::Result) && llvm::any_of(other.getPacks(), [&](ExprAttr each) {
+      return each.getPosition() == position;
+    });
+  });
+  const auto *fixed =
+      llvm::find_if(sharers, [](ParameterAttr other) { return !other.broadcasts(); });
+  if (fixed != sharers.end())
+    return *fixed;
+  return sharers.empty() ? ParameterAttr() : sharers.front();
+}
+
+/// Says what a tensor does with a pack.
 static PackUse describePack(DefOp def, const FrameLayout &layout, ParameterAttr tensor,
                             size_t number) {
   PackUse use{PACK_DEFINES, namedDimsBefore(tensor, number), 0, 0};
   if (number >= tensor.getPacks().size())
     return use;
   ExprAttr pack = tensor.getPacks()[number];
-  auto sharers = llvm::filter_to_vector(def.getParameters(), [&](ParameterAttr other) {
-    return !other.is(ParameterKind::Result) &&
-           llvm::any_of(other.getPacks(), [&](ExprAttr each) { return each[0] == pack[0]; });
-  });
-  const auto *fixed =
-      llvm::find_if(sharers, [](ParameterAttr other) { return !other.broadcasts(); });
-  ParameterAttr owner = fixed == sharers.end() ? sharers.front() : *fixed;
+  ParameterAttr owner = findOwner(def, pack.getPosition());
   if (tensor != owner && !tensor.broadcasts())
     use.role = PACK_MATCHES;
   else if (tensor != owner)
-    use.role = fixed == sharers.end() ? PACK_JOINS : PACK_FOLLOWS;
+    use.role = owner.broadcasts() ? PACK_JOINS : PACK_FOLLOWS;
   use.slot = static_cast<int32_t>(layout.ofSize(pack.getPosition()));
   use.owner = numberOf(def, owner);
   return use;
@@ -46,6 +57,43 @@ static AxisUse describeAxis(DefOp def, ParameterAttr tensor, const PackUse &firs
   AxisCount count = countAxisIn(def, tensor);
   return {numberOf(def, def.findAbout(ParameterKind::Axis, tensor.getPacks()[0].getPosition())),
           count.namedRank, count.position};
+}
+
+/// Whether the op could not tell if the dimensions that an `axes` gathers were reordered or merged.
+/// So it is if only reductions read them, and nothing else depends on their shape.
+static bool ignoresGatheredShape(DefOp def, ParameterAttr tensor) {
+  ExprAttr pack = tensor.getPacks()[1];
+  for (ParameterAttr other : def.getParameters())
+    if (other != tensor && llvm::any_of(other.getDims(), [&](ExprAttr dim) {
+          return dim.isPack() ? dim[0] == pack[0]
+                              : other.is(ParameterKind::PerDimension) && dim == pack[0];
+        }))
+      return false;
+  for (ClauseAttr clause : def.getClauses())
+    if (clause.getPerDimension() &&
+        llvm::is_contained(clause.getExpr().getPositions(), pack.getPosition()))
+      return false;
+  Value value = def.getBody()->getArgument(tensor.getArgument());
+  auto loadsIt = [&](Operation *op) { return isa<LoadOp>(op) && op->getOperand(0) == value; };
+  return llvm::all_of(value.getUsers(), [&](Operation *user) {
+    auto load = dyn_cast<LoadOp>(user);
+    Value axis = load ? exprsOf(load.getSubscripts(), load.getIndices())[1].getValue() : Value();
+    return axis && isa<ReduceOp>(axis.getParentBlock()->getParentOp()) &&
+           llvm::all_of(axis.getUsers(), loadsIt);
+  });
+}
+
+static Arrangement describeArrangement(DefOp def, ParameterAttr tensor) {
+  ParameterAttr arranger = def.findArranger(tensor);
+  if (!arranger)
+    return {ARRANGE_NOTHING, 0, 0};
+  ArrangementKind kind =
+      arranger.is(ParameterKind::Permutation) ? ARRANGE_PERMUTATION : ARRANGE_REVERSAL;
+  if (arranger.is(ParameterKind::Axes))
+    kind = ignoresGatheredShape(def, tensor) ? ARRANGE_MERGED_AXES : ARRANGE_AXES;
+  auto all = llvm::filter_to_vector(def.getParameters(), std::mem_fn(&ParameterAttr::arranges));
+  return {kind, numberOf(def, arranger),
+          static_cast<int32_t>(llvm::find(all, arranger) - all.begin())};
 }
 
 static ListUse describeList(DefOp def, const FrameLayout &layout, ParameterAttr list) {
@@ -86,6 +134,7 @@ static void describeTensor(Binding &binding, DefOp def, const FrameLayout &layou
   for (auto [number, use] : llvm::enumerate(binding.packs))
     use = describePack(def, layout, tensor, number);
   binding.axis = describeAxis(def, tensor, binding.packs[0]);
+  binding.arrangement = describeArrangement(def, tensor);
   binding.subscript = numberOf(def, def.findAbout(ParameterKind::Subscript, tensor.getArgument()));
   if (Type type = tensor.getNumberType()) {
     binding.number_variable = static_cast<int32_t>(def.findVariable(type).value_or(-1));
@@ -97,6 +146,10 @@ static OpsmithParameterKind publicKindOf(ParameterAttr parameter) {
   switch (parameter.getKind()) {
   case ParameterKind::Index:
   case ParameterKind::Axis:
+  case ParameterKind::Axes:
+  case ParameterKind::Permutation:
+  case ParameterKind::Reversal:
+  case ParameterKind::PerDimension:
     return OPSMITH_PARAMETER_INDEX;
   case ParameterKind::Indices:
     return OPSMITH_PARAMETER_INDICES;
@@ -126,8 +179,15 @@ void describeBinding(Binding &binding, DefOp def, const FrameLayout &layout,
   }
   binding.variable = static_cast<int32_t>(def.findVariable(type).value_or(-1));
   binding.dtype = dtypeOf(type).value_or(-1);
-  if (parameter.holdsIndices() || parameter.is(ParameterKind::Axis))
+  if (parameter.holdsIndices() || parameter.is(ParameterKind::Axis) || parameter.followsRank())
     binding.about.length = static_cast<int32_t>(parameter.getDims().size());
+  if (parameter.followsRank())
+    binding.about.flags |= OPSMITH_PARAMETER_FLAG_OR_LIST;
+  if (parameter.is(ParameterKind::PerDimension)) {
+    unsigned pack = parameter.getDims()[0].getPosition();
+    binding.packs[0] = {PACK_MATCHES, 0, static_cast<int32_t>(layout.ofSize(pack)),
+                        numberOf(def, findOwner(def, pack))};
+  }
   if (parameter.getFallback() && !parameter.holdsIndices())
     binding.scalar_default = valueOf(parameter.getFallback());
   if (parameter.getLength())

@@ -73,7 +73,9 @@ static json::Value jsonOf(DefOp def, ParameterAttr parameter) {
     object["or"] = jsonOf(parameter.getNumberType());
   if (Attribute fallback = parameter.getFallback(); fallback && parameter.holdsIndices())
     object["default"] = jsonOf(def, exprsOf(fallback));
-  else if (fallback && parameter.is(ParameterKind::Axis))
+  else if (isa_and_present<UnitAttr>(fallback))
+    object["default"] = "all";
+  else if (fallback && !parameter.is(ParameterKind::Scalar))
     object["default"] = json::Array{cast<IntegerAttr>(fallback).getValue().getSExtValue()};
   else if (fallback)
     object["default"] = literalText(fallback);
@@ -108,6 +110,8 @@ static json::Array stepsOf(DefOp def) {
       object["require"] = json::fixUTF8(step.clause.getMessage().getValue());
     else if (step.kind != SizeStep::Let)
       continue;
+    if (step.clause && step.clause.getPerDimension())
+      object["each"] = true;
     if (step.defines)
       object["defines"] = def.getArgumentName(*step.defines);
     steps.push_back(std::move(object));
@@ -115,9 +119,20 @@ static json::Array stepsOf(DefOp def) {
   return steps;
 }
 
+/// Version 2 added the parameters and the steps that treat each dimension apart. An op that has
+/// none stays at version 1, which older hosts can read.
+static int versionFor(DefOp def) {
+  return llvm::any_of(def.getParameters(), std::mem_fn(&ParameterAttr::followsRank)) ||
+                 llvm::any_of(def.getClauses(), std::mem_fn(&ClauseAttr::getPerDimension))
+             ? 2
+             : 1;
+}
+
 std::string describeAsJson(DefOp def) {
   json::Array overloads;
+  int version = 1;
   for (DefOp overload : def.getOverloads()) {
+    version = std::max(version, versionFor(overload));
     json::Object variables;
     for (TypeVariableAttr variable : overload.getVariables()) {
       json::Object object{{"dtypes", json::Array(llvm::map_to_vector<0>(
@@ -136,7 +151,7 @@ std::string describeAsJson(DefOp def) {
         {"steps", stepsOf(overload)}});
   }
   return llvm::formatv(
-      "{0}", json::Value(json::Object{{"version", 1}, {"overloads", std::move(overloads)}}));
+      "{0}", json::Value(json::Object{{"version", version}, {"overloads", std::move(overloads)}}));
 }
 
 } // namespace opsmith

@@ -45,8 +45,9 @@ static void printComment(raw_ostream &stream, StringRef text) {
   stream << "/\n";
 }
 
-/// The underscore after each name keeps it from being a keyword or a macro.
-static void addParameter(Wrapping &passing, ParameterAttr parameter) {
+/// The underscore after each name keeps it from being a keyword or a macro. With `takesOneAxis`, an
+/// `axes` is one integer, and else a list.
+static void addParameter(Wrapping &passing, ParameterAttr parameter, bool takesOneAxis) {
   std::string name = parameter.getName().str() + "_";
   size_t length = parameter.getDims().size();
   auto passArray = [&](StringRef item, StringRef wrapper) {
@@ -57,6 +58,10 @@ static void addParameter(Wrapping &passing, ParameterAttr parameter) {
     passArray("OpsmithSubscriptPart", "opsmith_subscript");
   } else if (parameter.is(ParameterKind::Sizes)) {
     passArray("int64_t", "opsmith_ints");
+  } else if (parameter.followsRank() && !(takesOneAxis && parameter.is(ParameterKind::Axes))) {
+    passArray("int64_t", "opsmith_ints");
+    if (parameter.getFallback())
+      passing.values.back() = name + " ? " + passing.values.back() + " : opsmith_default()";
   } else if (parameter.getLength()) {
     passArray("DLTensor", "opsmith_tensor_list");
   } else if (parameter.isTensor() && !parameter.getNumberType()) {
@@ -65,7 +70,8 @@ static void addParameter(Wrapping &passing, ParameterAttr parameter) {
                                          ? "{0} ? opsmith_tensor({0}) : opsmith_default()"
                                          : "opsmith_tensor({0})",
                                      name));
-  } else if (parameter.is(ParameterKind::Index) || parameter.is(ParameterKind::Axis)) {
+  } else if (parameter.is(ParameterKind::Index) || parameter.is(ParameterKind::Axis) ||
+             parameter.is(ParameterKind::Axes)) {
     passing.declarations.push_back("int64_t " + name);
     passing.values.push_back("opsmith_int(" + name + ")");
   } else if (parameter.is(ParameterKind::Indices)) {
@@ -86,18 +92,17 @@ static void printFunction(raw_ostream &stream, StringRef name, ArrayRef<std::str
   stream << "\n    OpsmithContext *context) {\n" << body << "}\n";
 }
 
-static void printOp(raw_ostream &stream, StringRef library, DefOp def, const std::string &name) {
+static void printWrappers(raw_ostream &stream, StringRef getter, DefOp def, const std::string &name,
+                          bool takesOneAxis) {
   Wrapping arguments, results;
   for (ParameterAttr parameter : def.getParameters())
-    addParameter(parameter.is(ParameterKind::Result) ? results : arguments, parameter);
+    addParameter(parameter.is(ParameterKind::Result) ? results : arguments, parameter,
+                 takesOneAxis);
   // A default of `wide<T>` follows the inputs, as the dtypes of most results do.
   bool choosesDType = any_of(def.getVariables(), [&](TypeVariableAttr variable) {
     return def.isFreeVariable(VariableType::get(def.getContext(), variable.getName())) &&
            !isa_and_present<VariableType>(variable.getFallback());
   });
-  std::string getter = opGetter(library, def), doc = describeDoc(def);
-  stream << "\nconst OpsmithOp *" << getter << "(void);\n\n";
-  printComment(stream, describeSignature(def) + (doc.empty() ? "" : "\n\n" + doc));
   printFunction(stream, name,
                 to_vector(concat<std::string>(arguments.declarations, results.declarations)),
                 arguments.define("arguments") + results.define("results") +
@@ -116,6 +121,23 @@ static void printOp(raw_ostream &stream, StringRef library, DefOp def, const std
                             arguments.pass("arguments"), choosesDType ? "dtype" : "NULL",
                             results.pass("shapes"))
                         .str());
+}
+
+/// An op with an `axes` has two sets of wrappers: `name` takes one axis, and `name_axes` a list.
+static bool hasAxes(DefOp def) {
+  return any_of(def.getParameters(),
+                [](ParameterAttr each) { return each.is(ParameterKind::Axes); });
+}
+
+static void printOp(raw_ostream &stream, StringRef library, DefOp def, const std::string &name) {
+  std::string getter = opGetter(library, def), doc = describeDoc(def);
+  stream << "\nconst OpsmithOp *" << getter << "(void);\n\n";
+  printComment(stream, describeSignature(def) + (doc.empty() ? "" : "\n\n" + doc));
+  printWrappers(stream, getter, def, name, /*takesOneAxis=*/true);
+  if (!hasAxes(def))
+    return;
+  printComment(stream << '\n', "The same, with a list of axes. NULL stands for a default.");
+  printWrappers(stream, getter, def, name + "_axes", /*takesOneAxis=*/false);
 }
 
 /// Whether C or C++ reserves a wrapper's name. A wrapper is named `library_op`, so only reserved
@@ -141,7 +163,10 @@ Expected<std::string> generateHeader(StringRef library, ArrayRef<DefOp> defs) {
     if (isReserved(name))
       return createStringError("'" + name + "' is reserved in C or C++; rename the library or '" +
                                def.getDefName() + "'");
-    for (const std::string &function : {name, name + "_infer"})
+    SmallVector<std::string> functions{name, name + "_infer"};
+    if (hasAxes(def))
+      functions.append({name + "_axes", name + "_axes_infer"});
+    for (const std::string &function : functions)
       if (!taken.insert(function).second)
         return createStringError("two ops would both need the C name '" + function + "'; rename '" +
                                  def.getDefName() + "'");

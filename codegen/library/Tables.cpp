@@ -197,6 +197,7 @@ Constant *TableEmitter::emitImplementation(const OpCode &code, Constant *binding
     table->scalars |= parameter.is(ParameterKind::Scalar) ? bit : 0;
     table->required |= parameter.isRequired() ? bit : 0;
     table->optional |= parameter.getOptional() ? bit : 0;
+    table->per_dimension |= parameter.is(ParameterKind::PerDimension) ? bit : 0;
   }
   auto overloads = def.getOverloads();
   table->overload = static_cast<int32_t>(llvm::find(overloads, def) - overloads.begin());

@@ -35,6 +35,7 @@ static void buildLoopLevel(OpPassManager &passes, const PipelineOptions &options
   if (options.cuda)
     passes.addPass(createDropRoutines());
   passes.addPass(createFormLoops());
+  passes.addPass(createCutBoxes());
   passes.addPass(createFuse());
   passes.addPass(createFindAliases());
   passes.addPass(createBindViews());

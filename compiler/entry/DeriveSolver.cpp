@@ -7,11 +7,14 @@
 //                                                     %e, %o = checked add %c, 1
 //                                                     refuse_if %o, overflow "..."; set_slot 7, %e
 //
+// A `let *%pack` or a `require each` becomes a loop over the dimensions of its packs.
 // Kinds, dtypes, ranks, packs and lists are the same for every op, and are left to the runtime.
 #include "compiler/Passes.h"
+#include "compiler/entry/Dimensions.h"
 #include "compiler/entry/Entry.h"
 #include "dialects/analysis/FrameLayout.h"
 #include "dialects/analysis/Instances.h"
+#include "dialects/analysis/PerDimension.h"
 #include "dialects/analysis/SizeSolver.h"
 
 using namespace mlir;
@@ -41,7 +44,9 @@ public:
 private:
   void emitGiven(const SizeStep &step);
   void emitQuotient(const SizeStep &step, Index given, const std::string &subject);
-  void emitRequire(ClauseAttr clause);
+  void emitRequire(ClauseAttr clause, Value dim = {});
+  void emitPackLet(unsigned position, ExprAttr expr);
+  void forEachDim(ExprAttr expr, function_ref<void(Index dim)> body);
   void emitResult(const SizeStep &step);
   Index readGiven(const SizeStep &step);
   Index evaluate(ExprAttr expr, const Twine &subject);
@@ -88,11 +93,17 @@ void SolverEmitter::emit() {
       emitGiven(step);
       break;
     case SizeStep::Let:
-      define(*step.defines, evaluate(step.expr, def.getArgumentName(*step.defines) + " = " +
-                                                    def.describe(step.expr)));
+      if (step.clause.getPerDimension())
+        emitPackLet(*step.defines, step.expr);
+      else
+        define(*step.defines, evaluate(step.expr, def.getArgumentName(*step.defines) + " = " +
+                                                      def.describe(step.expr)));
       break;
     case SizeStep::Require:
-      emitRequire(step.clause);
+      if (step.clause.getPerDimension())
+        forEachDim(step.expr, [&](Index dim) { emitRequire(step.clause, dim); });
+      else
+        emitRequire(step.clause);
       break;
     case SizeStep::Result:
       emitResult(step);
@@ -145,7 +156,38 @@ void SolverEmitter::emitQuotient(const SizeStep &step, Index given, const std::s
   define(*step.defines, quotient);
 }
 
-void SolverEmitter::emitRequire(ClauseAttr clause) {
+/// Emits a loop over the dimensions of the expression's packs. In it, `sizes` has the values for
+/// one dimension, for all the packs and the `index<%pack>`s of that rank.
+void SolverEmitter::forEachDim(ExprAttr expr, function_ref<void(Index)> body) {
+  unsigned source = findRankSource(def, findVarying(def, expr).front());
+  SmallVector<Value> whole = sizes;
+  PackSlots(b, layout, source).forEachDim([&](Index dim) {
+    for (auto [position, size] : llvm::enumerate(sizes))
+      if (size && variesByDimension(def, position) && findRankSource(def, position) == source)
+        size = PackSlots(b, layout, position).load(dim);
+    body(dim);
+  });
+  sizes = whole;
+}
+
+void SolverEmitter::emitPackLet(unsigned position, ExprAttr expr) {
+  std::string subject = "*" + def.getArgumentName(position).str() + " = " + def.describe(expr);
+  PackSlots pack(b, layout, position);
+  forEachDim(expr, [&](Index dim) {
+    Index size = evaluate(expr, subject);
+    refuseIf(b, size < 0, Refusal::Shape, subject + " must not be negative, got {} in dimension {}",
+             {size, dim}, blame(expr));
+    pack.store(dim, size);
+  });
+  SetSlotOp::create(b, layout.ofSize(position) + PACK_RANK,
+                    PackSlots(b, layout, findRankSource(def, position)).getRank());
+  refuseIf(b, b(b.runtime("count_pack", {pack.getAddress()}, b.getI32Type())) == 0,
+           Refusal::Overflow, "the element count of " + subject + " overflows", {}, blame(expr));
+  sizes[position] = SlotOp::create(b, b.getIndexType(), layout.ofSize(position));
+}
+
+/// `dim` is the dimension that a `require each` is testing, or null.
+void SolverEmitter::emitRequire(ClauseAttr clause, Value dim) {
   std::string subject = def.describe(clause.getExpr());
   uint64_t blamed = blame(clause.getExpr());
   MessageTemplate message =
@@ -153,6 +195,10 @@ void SolverEmitter::emitRequire(ClauseAttr clause) {
                       : parseMessage(clause.getMessage());
   auto shown = llvm::map_to_vector(message.names,
                                    [&](StringRef name) { return sizes[*findSize(def, name)]; });
+  if (dim) {
+    message.text += ", in dimension {}";
+    shown.push_back(dim);
+  }
   // In `%d > 0 and %n mod %d == 0`, the author's message is the one to give.
   Index holds = math.evaluate({clause.getExpr(), sizes});
   math.refuseOverflow(subject, blamed);

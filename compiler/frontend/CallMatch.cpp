@@ -11,8 +11,10 @@ namespace {
 
 class Matcher {
 public:
-  Matcher(CallOp call, DefOp callee)
-      : call(call), caller(call->getParentOfType<DefOp>()), callee(callee), match() {
+  /// With `takesMiddle`, an `axes` that is left out is the dimension after the caller's first pack.
+  Matcher(CallOp call, DefOp callee, bool takesMiddle)
+      : call(call), caller(call->getParentOfType<DefOp>()), callee(callee),
+        takesMiddle(takesMiddle), match() {
     match.callee = callee;
   }
   llvm::Expected<CallMatch> run();
@@ -22,6 +24,8 @@ public:
 private:
   Error assignArguments();
   Error matchTensor(ParameterAttr parameter, ArgumentAttr argument);
+  Error arrange(ParameterAttr parameter, SmallVectorImpl<ExprAttr> &given, TensorStandIn &standIn);
+  std::optional<SmallVector<unsigned>> listDims(ParameterAttr arranger, ArrayRef<ExprAttr> given);
   Error matchDims(ParameterAttr parameter, ArrayRef<ExprAttr> given, TensorStandIn &standIn);
   std::optional<size_t> firstPackRank(ParameterAttr parameter, ArrayRef<ExprAttr> given);
   Error matchPacks(ParameterAttr parameter);
@@ -34,6 +38,7 @@ private:
 
   CallOp call;
   DefOp caller, callee;
+  bool takesMiddle;
   CallMatch match;
   DenseMap<ParameterAttr, ArgumentAttr> arguments;
 };
@@ -49,11 +54,18 @@ llvm::Expected<CallMatch> Matcher::run() {
     return error;
   if (llvm::any_of(callee.getClauses(), std::mem_fn(&ClauseAttr::isWhen)))
     return llvm::createStringError("it has a 'when', which only a host's call can test");
+  if (llvm::any_of(callee.getClauses(), std::mem_fn(&ClauseAttr::getPerDimension)))
+    return llvm::createStringError(
+        "it has a clause for each dimension of a pack, which only a host's call can evaluate");
   for (ParameterAttr parameter : callee.getParameters()) {
     ArgumentAttr argument = arguments.lookup(parameter);
+    if (parameter.is(ParameterKind::Reversal) || parameter.is(ParameterKind::PerDimension))
+      return refuse(parameter,
+                    "is " + callee.describeType(parameter) + ", which only a host can pass");
     if (parameter.getLength() || parameter.is(ParameterKind::Subscript))
       return refuse(parameter, "is a list or a subscript, which only a host can pass");
-    if (!argument && parameter.isRequired() && !parameter.is(ParameterKind::Axis))
+    if (!argument && parameter.isRequired() && !parameter.is(ParameterKind::Axis) &&
+        !(parameter.is(ParameterKind::Axes) && takesMiddle))
       return refuse(parameter, "is missing");
     if (Error error = parameter.isTensor()       ? matchTensor(parameter, argument)
                       : parameter.holdsIndices() ? matchIndices(parameter, argument)
@@ -135,9 +147,85 @@ Error Matcher::matchTensor(ParameterAttr parameter, ArgumentAttr argument) {
   SmallVector<ExprAttr> dims = given.getDims();
   if (standIn.at.size() > dims.size())
     return refuse(given, "has fewer dimensions than it is taken at");
-  if (Error error = matchDims(parameter, ArrayRef(dims).drop_front(standIn.at.size()), standIn))
+  dims.erase(dims.begin(), dims.begin() + standIn.at.size());
+  if (Error error = arrange(parameter, dims, standIn))
+    return error;
+  if (Error error = matchDims(parameter, dims, standIn))
     return error;
   return matchType(parameter, given.getElementType());
+}
+
+/// The place of an axis among the caller's dimensions, if it is a constant that passes no pack.
+static std::optional<unsigned> findDim(ExprAttr axis, ArrayRef<ExprAttr> given) {
+  bool isNegated = axis.is(ExprKind::Neg);
+  ExprAttr constant = isNegated ? axis[0] : axis;
+  if (!constant.is(ExprKind::Constant) || !llvm::isInt<8>(constant.getValue()))
+    return std::nullopt;
+  int64_t number = isNegated ? -constant.getValue() : constant.getValue();
+  if (number < -std::ssize(given) || number >= std::ssize(given) ||
+      llvm::any_of(number < 0 ? given.take_back(-number) : given.take_front(number + 1),
+                   std::mem_fn(&ExprAttr::isPack)))
+    return std::nullopt;
+  return number < 0 ? number + std::ssize(given) : number;
+}
+
+/// The places of the caller's dimensions that an `axes` or a `permutation` lists, each once.
+std::optional<SmallVector<unsigned>> Matcher::listDims(ParameterAttr arranger,
+                                                       ArrayRef<ExprAttr> given) {
+  ArgumentAttr argument = arguments.lookup(arranger);
+  if (!argument && takesMiddle) {
+    const auto *pack = llvm::find_if(given, std::mem_fn(&ExprAttr::isPack));
+    if (llvm::count_if(given, std::mem_fn(&ExprAttr::isPack)) < MAX_PACKS || pack[1].isPack())
+      return std::nullopt;
+    return SmallVector<unsigned>{static_cast<unsigned>(pack + 1 - given.begin())};
+  }
+  Attribute literal = argument ? argument.getLiteral() : arranger.getFallback();
+  if (isa_and_present<UnitAttr>(literal))
+    return llvm::to_vector(llvm::seq<unsigned>(given.size()));
+  Dims axes;
+  if (auto number = dyn_cast_or_null<IntegerAttr>(literal);
+      number && number.getValue().isSignedIntN(64))
+    axes.push_back(ExprAttr::constant(call.getContext(), number.getValue().getSExtValue()));
+  else if (literal || !argument || valueOf(argument))
+    return std::nullopt;
+  else
+    llvm::append_range(axes, argument.getExprs());
+  SmallVector<unsigned> places;
+  for (ExprAttr axis : axes) {
+    std::optional<unsigned> place = findDim(axis, given);
+    if (!place || llvm::is_contained(places, *place))
+      return std::nullopt;
+    places.push_back(*place);
+  }
+  return places;
+}
+
+/// Puts the caller's dimensions in the order in which the callee sees them.
+Error Matcher::arrange(ParameterAttr parameter, SmallVectorImpl<ExprAttr> &given,
+                       TensorStandIn &standIn) {
+  ParameterAttr arranger = callee.findArranger(parameter);
+  if (!arranger || arranger.is(ParameterKind::Reversal))
+    return Error::success();
+  std::optional<SmallVector<unsigned>> listed = listDims(arranger, given);
+  if (!listed)
+    return refuse(arranger, "needs a constant axis that is in range, counted from an end with no "
+                            "pack in between; or a list of such, with no dimension twice");
+  if (arranger.is(ParameterKind::Axes)) {
+    for (unsigned place = 0; place < given.size(); ++place)
+      if (!llvm::is_contained(*listed, place))
+        standIn.order.push_back(place);
+    match.packs.try_emplace(
+        parameter.getPacks()[0].getPosition(),
+        llvm::map_to_vector<4>(standIn.order, [&](unsigned place) { return given[place]; }));
+    llvm::sort(*listed);
+  } else if (listed->size() != given.size()) {
+    return refuse(arranger, "must list all " + Twine(given.size()) + " dimension(s)");
+  }
+  standIn.order.append(*listed);
+  if (callee.callsRoutines() && !llvm::is_sorted(standIn.order))
+    return refuse(arranger, "cannot reorder a tensor for an 'extern'; permute it into a temp");
+  given = llvm::map_to_vector(standIn.order, [&](unsigned place) { return given[place]; });
+  return Error::success();
 }
 
 /// Between two packs, the caller's dimensions are divided as an earlier tensor's were, or by a
@@ -281,7 +369,16 @@ Error Matcher::matchScalar(ParameterAttr parameter, ArgumentAttr argument) {
 llvm::Expected<CallMatch> matchCall(CallOp call, ArrayRef<DefOp> overloads) {
   SmallVector<std::string> problems;
   for (DefOp callee : overloads) {
-    Matcher matcher(call, callee);
+    // In `call @sum(%x) -> (%y)`, for `%x: T[*%a, %n, *%b]`, `%y` decides whether `%n` or all is
+    // summed.
+    if (llvm::any_of(callee.getParameters(),
+                     [](ParameterAttr each) { return each.is(ParameterKind::Axes); })) {
+      llvm::Expected<CallMatch> middle = Matcher(call, callee, /*takesMiddle=*/true).run();
+      if (middle)
+        return middle;
+      llvm::consumeError(middle.takeError());
+    }
+    Matcher matcher(call, callee, /*takesMiddle=*/false);
     llvm::Expected<CallMatch> match = matcher.run();
     if (match || matcher.mayFit())
       return match;
@@ -319,8 +416,12 @@ static Error checkAccess(const Statement &statement, const Access &access, Array
 Error checkAccesses(CallMatch &match) {
   for (const Statement &statement : statementsOf(match.callee))
     for (const Access &access : statement.getAccesses())
-      if (auto found = match.tensors.find(access.tensor);
-          found != match.tensors.end() && found->second.value)
+      if (llvm::any_of(access.subscripts,
+                       [](const Subscript &part) { return part.extent.isPack() && !part.spans(); }))
+        return refuse(access.tensor,
+                      "has a pack at a computed index, which only a host's call can evaluate");
+      else if (auto found = match.tensors.find(access.tensor);
+               found != match.tensors.end() && found->second.value)
         if (Error error = checkAccess(statement, access, found->second.dims))
           return error;
   return Error::success();

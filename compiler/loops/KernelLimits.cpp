@@ -48,7 +48,7 @@ static Exprs indicesIn(Operation *loop) {
   for (Operation &op : loop->getRegion(0).front()) {
     if (ViewAccess::isOne(&op)) {
       for (const Subscript &subscript : ViewAccess(&op).getSubscripts())
-        if (!subscript.spans() && !subscript.countsItems())
+        if (!subscript.spans() && !subscript.countsItems() && !subscript.extent.isPack())
           exprs.push_back(subscript.index);
     } else if (auto expr = dyn_cast<ExprOp>(op)) {
       exprs.emplace_back(expr.getResult());

@@ -54,6 +54,14 @@ Memory findMemory(IndexBuilder &b, View view, const FrameLayout &layout) {
   return memory;
 }
 
+WindowOp windowOf(const Subscript &subscript) {
+  const Expr &index = subscript.index;
+  if (!subscript.extent.isPack() || !index.is(ExprKind::Add) || !index[0].getValue() ||
+      !isAxis(index[0].getValue()) || !index[1].getValue())
+    return {};
+  return index[1].getValue().getDefiningOp<WindowOp>();
+}
+
 /// A thread's scratch is known only inside the nest that threads share.
 const Memory &Addresses::memoryOf(View view) {
   Memory &memory = memories[view];
@@ -70,6 +78,8 @@ const Memory &Addresses::memoryOf(View view) {
 /// An axis of a nest steps through a pack. Any other position in it is the same for the whole root.
 void Addresses::addPack(Offset &offset, const Subscript &subscript, Value strides) {
   IndexBuilder &b = cursors.before();
+  if (windowOf(subscript))
+    return addWindow(offset, subscript, strides);
   if (subscript.role == Subscript::Plain && cursors.getVariables().occurIn(subscript.index)) {
     offset.steps[subscript.index.getValue()] = strides;
     return;
@@ -85,6 +95,20 @@ void Addresses::addPack(Offset &offset, const Subscript &subscript, Value stride
   }
   offset.start =
       offset.start + Value(PackOffsetOp::create(b, pack, strides, cursors.size(subscript.index)));
+}
+
+/// An axis that is used through windows runs over the box at hand, and not over its whole pack.
+void Addresses::addWindow(Offset &offset, const Subscript &subscript, Value strides) {
+  IndexBuilder &b = cursors.before();
+  WindowOp window = windowOf(subscript);
+  auto axis = cast<BlockArgument>(subscript.index[0].getValue());
+  Value steps = offset.steps[axis] = allocateWords(b, OPSMITH_MAX_RANK);
+  Value number = b.index(static_cast<int64_t>(window.getNumber()));
+  offset.start =
+      offset.start +
+      b.runtime("window_steps", {steps, window.getBoxes(), number, strides}, b.getIndexType());
+  cursors.getOutermost().getExtentsMutable()[axis.getArgNumber()].set(
+      wordAddress(b, window.getBoxes(), BOXES_BOX));
 }
 
 void Addresses::addCursor(ViewAccess access) {
@@ -116,6 +140,15 @@ void Addresses::addCursor(ViewAccess access) {
              cursors.cursor(offset, view.getName() + "_at", facts, access.writes() && !isPrivate)};
 }
 
+/// Whether a row of the access runs backwards in some calls.
+static bool mayReverse(ViewAccess access, const Subscript &subscript) {
+  ParameterAttr tensor = access.getView().getParameter();
+  WindowOp window = windowOf(subscript);
+  return (window && window.getMayReverse()) ||
+         (tensor &&
+          access.getView().getDef().findAbout(ParameterKind::Reversal, tensor.getArgument()));
+}
+
 /// If the last axis moves a subscript other than the last, the tensor is being transposed, and the
 /// only step worth a fast variant is 1.
 CursorAttr Addresses::describe(ViewAccess access, Value lastAxis) {
@@ -132,6 +165,8 @@ CursorAttr Addresses::describe(ViewAccess access, Value lastAxis) {
     if (coefficient && tensor && tensor.broadcasts() &&
         (subscript.extent.isPack() || tensor.getStretches()))
       return CursorAttr::get(tensor.getContext(), width, Pace::Broadcast, 1);
+    if (coefficient && coefficient.isConstant(1) && mayReverse(access, subscript))
+      return CursorAttr::get(lastAxis.getContext(), width, Pace::Reversible, 1);
   }
   return cursors.describePace(width, coefficient);
 }

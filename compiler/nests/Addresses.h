@@ -18,6 +18,9 @@ struct Memory {
 /// Emits code that must come after `prepare`. A scratch must have been placed.
 Memory findMemory(IndexBuilder &builder, View view, const FrameLayout &layout);
 
+/// The window of a subscript `%p + %window` into a pack, or null.
+WindowOp windowOf(const Subscript &subscript);
+
 /// Where an access goes in one iteration.
 struct Element {
   mlir::Type type;
@@ -42,6 +45,7 @@ private:
 
   const Memory &memoryOf(View view);
   void addPack(Offset &offset, const Subscript &subscript, mlir::Value strides);
+  void addWindow(Offset &offset, const Subscript &subscript, mlir::Value strides);
   CursorAttr describe(ViewAccess access, mlir::Value lastAxis);
   ItemOp lookUp(ViewAccess access);
 

@@ -15,7 +15,7 @@
 #include "codegen/common/Passes.h"
 #include "compiler/Passes.h"
 #include "compiler/entry/Entry.h"
-#include "compiler/nests/Cursors.h"
+#include "compiler/nests/Addresses.h"
 #include "compiler/nests/Functions.h"
 #include "compiler/nests/LoopLowering.h"
 #include "compiler/nests/Routines.h"
@@ -44,7 +44,7 @@ static LogicalResult checkAccess(ViewAccess access) {
   for (const Subscript &subscript : access.getSubscripts())
     if (subscript.extent.isPack() && subscript.role != Subscript::PackLongest &&
         Variables(rootOf(op)).occurIn(subscript.index) &&
-        (subscript.role != Subscript::Plain || !subscript.spans()))
+        (subscript.role != Subscript::Plain || !(subscript.spans() || windowOf(subscript))))
       return op->emitError() << "a position in a pack must be an axis over that pack, or the same "
                                 "for the whole loop";
   return success();

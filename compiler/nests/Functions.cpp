@@ -80,7 +80,21 @@ static void outlineRuns(RunsOp runs, DefOp def, const FrameLayout &layout, const
   runs.erase();
 }
 
+/// A function no longer knows its parameters, so the reductions over an `axes` are marked first.
+static void markGathered(DefOp def, const FrameLayout &layout) {
+  for (ParameterAttr axes : def.getParameters())
+    if (axes.is(ParameterKind::Axes))
+      def.walk([&](NestOp nest) {
+        auto pack =
+            nest.getRank() == 1 ? nest.getExtents()[0].getDefiningOp<SlotAddressOp>() : nullptr;
+        if (pack && isa<FoldOp>(nest->getParentOp()) &&
+            std::cmp_equal(pack.getNumber(), layout.ofSize(axes.getDims()[0].getPosition())))
+          nest.setGathered(true);
+      });
+}
+
 void replaceByFunctions(DefOp def, const FrameLayout &layout) {
+  markGathered(def, layout);
   for (auto [number, tasks] : llvm::enumerate(collect<LoopOp>(def)))
     outlineTasks(tasks, def, layout, def.getDefName() + ".task" + Twine(number));
   for (auto [number, runs] : llvm::enumerate(collect<RunsOp>(def)))

@@ -1,4 +1,5 @@
 #include "dialects/analysis/FrameLayout.h"
+#include "dialects/analysis/PerDimension.h"
 
 using namespace mlir;
 
@@ -36,7 +37,7 @@ int64_t runCapacity(DefOp def, ExprAttr length) {
 }
 
 static int64_t slotsOfSize(DefOp def, unsigned position) {
-  if (def.isPack(position))
+  if (variesByDimension(def, position))
     return PACK_SLOTS;
   if (def.isEach(position))
     return EACH_SLOTS;
@@ -52,7 +53,9 @@ FrameLayout::FrameLayout(DefOp def) {
   }
   for (ParameterAttr parameter : def.getParameters()) {
     parameters[parameter] = slotCount;
-    if (parameter.isTensor() && parameter.getLength())
+    if (parameter.is(ParameterKind::PerDimension))
+      parameters[parameter] = ofSize(parameter.getArgument());
+    else if (parameter.isTensor() && parameter.getLength())
       slotCount = ofTail(parameter) + runCapacity(def, parameter.getLength());
     else if (parameter.isTensor())
       slotCount = ofTail(parameter) + (parameter.getNumberType() ? NUMBER_SLOTS : 0);

@@ -31,7 +31,7 @@ public:
   int64_t getSlotCount() const { return slotCount; }
   /// The first slot of a size or a pack, which holds its value or its element count.
   int64_t ofSize(unsigned position) const { return sizes.lookup(position); }
-  /// The first slot of an argument as it was passed.
+  /// The first slot of an argument as it was passed. An `index<%pack>` has only those of its size.
   int64_t ofParameter(ParameterAttr parameter) const { return parameters.lookup(parameter); }
   int64_t ofExtent(ParameterAttr tensor, unsigned dim) const {
     return ofParameter(tensor) + TENSOR_DIMS + 2 * static_cast<int64_t>(dim);

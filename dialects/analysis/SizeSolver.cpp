@@ -64,7 +64,8 @@ FailureOr<std::vector<SizeStep>> Solver::solve() {
                                "a 'let', or an input's dimension or factor");
     }
   for (const SizeStep &result : results)
-    if (result.expr.isPack() && llvm::none_of(steps, [&](const SizeStep &step) {
+    if (result.expr.isPack() && !def.findPackLet(result.expr.getPosition()) &&
+        llvm::none_of(steps, [&](const SizeStep &step) {
           return step.kind == SizeStep::Bound && step.expr.isPack() &&
                  step.defines == result.expr.getPosition();
         }))
@@ -76,9 +77,12 @@ FailureOr<std::vector<SizeStep>> Solver::solve() {
 
 void Solver::collect(ParameterAttr parameter) {
   bool isResult = parameter.is(ParameterKind::Result);
-  if (parameter.is(ParameterKind::Axis) || parameter.is(ParameterKind::Subscript))
+  if (parameter.is(ParameterKind::Axis) || parameter.is(ParameterKind::Subscript) ||
+      parameter.arranges())
     return;
   auto bind = [&](ExprAttr size) { take({SizeStep::Bound, size, size.getPosition(), parameter}); };
+  if (parameter.is(ParameterKind::PerDimension))
+    return bind(ExprAttr::operand(def.getContext(), parameter.getArgument()));
   if (ExprAttr length = parameter.getLength(); length && isResult)
     results.push_back({SizeStep::Length, length, std::nullopt, parameter});
   else if (length)
@@ -106,7 +110,7 @@ LogicalResult Solver::collect(ClauseAttr clause) {
   unsigned target = clause.getTarget();
   if (known[target] || !letTargets.insert(target).second)
     return errorAt(target) << "is defined twice";
-  clauses.push_back({SizeStep::Let, clause.getExpr(), target});
+  clauses.push_back({SizeStep::Let, clause.getExpr(), target, {}, 0, clause});
   return success();
 }
 
@@ -194,7 +198,7 @@ bool isNeverZero(DefOp def, ExprAttr expr) {
   if (expr.is(ExprKind::Mul))
     return isNeverZero(def, expr[0]) && isNeverZero(def, expr[1]);
   return llvm::any_of(def.getClauses(), [&](ClauseAttr clause) {
-    return !clause.isLet() && showsPositive(clause.getExpr(), expr);
+    return !clause.isLet() && !clause.getPerDimension() && showsPositive(clause.getExpr(), expr);
   });
 }
 

@@ -8,9 +8,10 @@ namespace opsmith {
 
 struct SizeStep {
   enum Kind : uint8_t {
-    Bound,   ///< The runtime has bound `defines`: a pack, a list's length, an `each` size or a sum.
+    Bound,   ///< The runtime has bound `defines`: a pack, an `index<%pack>`, a list's length, an
+             ///< `each` size or a sum.
     Given,   ///< Item `item` of `parameter` must equal `expr`: a dimension, or an index.
-    Let,     ///< `expr` is the value of `defines`.
+    Let,     ///< `expr` is the value of `defines`, by `clause`.
     Require, ///< `clause` must hold: a `require` or a `when`.
     Result,  ///< Item `item` of the result `parameter` is the dimension `expr`.
     Length,  ///< The result `parameter` is a list of length `expr`.

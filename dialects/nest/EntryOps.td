@@ -90,6 +90,24 @@ def RunsOp : Opsmith_Op<"runs", [SingleBlock, NoTerminator, OpAsmOpInterface]> {
   }];
 }
 
+def WindowOp : Opsmith_Op<"window", [Pure]> {
+  let summary = "Where a subscript into a pack falls, for the box at hand";
+  let description = [{
+    `opsmith-cut-boxes` runs a loop once for each box of its pack. `boxes` points to the runtime's
+    state, which has a numbered *window* for each subscript: its first index and its slope along each
+    dimension. The result is used only as in `%p + %window`, which stands for that subscript. A
+    window that `may_reverse` is likely to have a slope of -1 in some calls.
+
+    ```mlir
+    %window = opsmith.window %boxes[1]
+    %v = opsmith.get %x[%p + %window] : f32
+    ```
+  }];
+  let arguments = (ins Pointer:$boxes, I64Attr:$number, UnitAttr:$may_reverse);
+  let results = (outs Index:$result);
+  let assemblyFormat = "$boxes `[` $number `]` (`may_reverse` $may_reverse^)? attr-dict";
+}
+
 def ThreadScratchOp : Opsmith_Op<"thread_scratch", [MemoryEffects<[MemRead]>]> {
   let summary = "The scratch memory that is reserved for the thread which runs this op";
   let results = (outs Pointer:$result);

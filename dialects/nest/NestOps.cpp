@@ -148,8 +148,8 @@ LogicalResult NestOp::canonicalize(NestOp nest, PatternRewriter &rewriter) {
   return success(nest.getNumCursors() < count);
 }
 
-/// `bytes 4 likely 1`, `likely ?`, `likely ? * -1` or `likely 1 or 0`. Without `likely` the step is
-/// likely 0.
+/// `bytes 4 likely 1`, `likely ?`, `likely ? * -1`, `likely 1 or 0` or `likely 1 or -1`. Without
+/// `likely` the step is likely 0.
 static ParseResult parseCursorFacts(OpAsmParser &parser, Attribute &facts) {
   int64_t width = 0, step = 0;
   Pace pace = Pace::Fixed;
@@ -163,10 +163,10 @@ static ParseResult parseCursorFacts(OpAsmParser &parser, Attribute &facts) {
     }
     if ((pace == Pace::Fixed || succeeded(parser.parseOptionalStar())) && parser.parseInteger(step))
       return failure();
-    if (int zero; succeeded(parser.parseOptionalKeyword("or"))) {
-      pace = Pace::Broadcast;
-      if (parser.parseInteger(zero))
+    if (int other; succeeded(parser.parseOptionalKeyword("or"))) {
+      if (parser.parseInteger(other))
         return failure();
+      pace = other ? Pace::Reversible : Pace::Broadcast;
     }
   }
   facts = CursorAttr::get(parser.getContext(), width, pace, step, tabled);
@@ -180,6 +180,8 @@ static void printCursorFacts(OpAsmPrinter &printer, CursorAttr facts) {
     printer << " tabled";
   if (facts.getPace() == Pace::Parameter)
     printer << " likely ?" << (facts.getStep() == 1 ? "" : " * " + std::to_string(facts.getStep()));
+  else if (facts.getPace() == Pace::Reversible)
+    printer << " likely " << facts.getStep() << " or -1";
   else if (facts.getStep())
     printer << " likely " << facts.getStep() << (facts.getPace() == Pace::Fixed ? "" : " or 0");
 }

@@ -34,8 +34,9 @@ def NestOp : Opsmith_RegionOp<"nest", [NoTerminator, AttrSizedOperandSegments,
     }
     ```
 
-    `bytes`, `tabled` and `likely` spell `#opsmith.cursor`. The other attributes are planners'
-    decisions. A nest has those of one target at most.
+    `bytes`, `tabled` and `likely` spell `#opsmith.cursor`. A nest is `gathered` if its only axis is
+    the pack of an `axes` parameter, which in most calls has one dimension. The other attributes
+    are planners' decisions. A nest has those of one target at most.
 
     | CPU | Meaning | Set by | Carried out by |
     |---|---|---|---|
@@ -56,6 +57,7 @@ def NestOp : Opsmith_RegionOp<"nest", [NoTerminator, AttrSizedOperandSegments,
     Variadic<IndexOrPointer>:$steps,
     DenseBoolArrayAttr:$ordered,
     TypedArrayAttrBase<CursorAttr, "cursors">:$cursor_list,
+    UnitAttr:$gathered,
     OptionalAttr<NestRoleAttr>:$role,
     OptionalAttr<TypedArrayAttrBase<VariantAttr, "array of variants">>:$variants,
     OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$lanes,

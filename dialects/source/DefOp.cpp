@@ -127,10 +127,34 @@ bool DefOp::isFreeVariable(Type type) {
 }
 
 bool DefOp::isPack(unsigned position) {
-  return llvm::any_of(getParameters(), [&](ParameterAttr parameter) {
-    return llvm::any_of(parameter.getPacks(),
-                        [&](ExprAttr pack) { return pack.getPosition() == position; });
-  });
+  return findPackLet(position) || llvm::any_of(getParameters(), [&](ParameterAttr parameter) {
+           return llvm::any_of(parameter.getPacks(),
+                               [&](ExprAttr pack) { return pack.getPosition() == position; });
+         });
+}
+
+ParameterAttr DefOp::findPerDimension(unsigned position) {
+  for (ParameterAttr parameter : getParameterList().getAsRange<ParameterAttr>())
+    if (parameter.is(ParameterKind::PerDimension) &&
+        std::cmp_equal(parameter.getArgument(), position))
+      return parameter;
+  return {};
+}
+
+ClauseAttr DefOp::findPackLet(unsigned position) {
+  for (ClauseAttr clause : getClauseList().getAsRange<ClauseAttr>())
+    if (clause.getPerDimension() && clause.isLet() && std::cmp_equal(clause.getTarget(), position))
+      return clause;
+  return {};
+}
+
+ParameterAttr DefOp::findArranger(ParameterAttr tensor) {
+  for (ParameterKind kind : {ParameterKind::Permutation, ParameterKind::Reversal})
+    if (ParameterAttr arranger = findAbout(kind, tensor.getArgument()))
+      return arranger;
+  SmallVector<ExprAttr, 2> packs = tensor.getPacks();
+  return packs.size() < 2 ? ParameterAttr()
+                          : findAbout(ParameterKind::Axes, packs[1].getPosition());
 }
 
 ParameterAttr DefOp::findAbout(ParameterKind kind, unsigned position) {

@@ -33,6 +33,7 @@ private:
   ParseResult parseValueType(const Name &name, Draft &draft);
   ParseResult parseItemDim(Draft &draft);
   ParseResult checkSums();
+  ParseResult parseDefault(Draft &draft);
   ParseResult parseIndexDefault(size_t count, Attribute &fallback);
   ParseResult parseVariableDefault(Type &fallback);
   ParseResult parseClauses();
@@ -133,10 +134,7 @@ ParseResult DefParser::parseParameter(bool isResult) {
   SMLoc where = parser.getCurrentLocation();
   if (succeeded(parser.parseOptionalKeyword("or")) && parseElementType(parser, draft.numberType))
     return failure();
-  bool holdsIndices = draft.kind == ParameterKind::Index || draft.kind == ParameterKind::Indices;
-  if (succeeded(parser.parseOptionalEqual()) &&
-      (holdsIndices ? parseIndexDefault(draft.dims.size(), draft.fallback)
-                    : parseLiteral(parser, draft.fallback)))
+  if (succeeded(parser.parseOptionalEqual()) && parseDefault(draft))
     return failure();
   parameters.push_back(parser.getChecked<ParameterAttr>(
       where, context, StringAttr::get(context, name.name.drop_front()), draft.kind, draft.argument,
@@ -152,7 +150,8 @@ ParseResult DefParser::parseType(const Name &name, bool isResult, Draft &draft) 
   SMLoc where = parser.getCurrentLocation();
   draft.type = parser.getBuilder().getIndexType();
   StringRef word;
-  if (failed(parser.parseOptionalKeyword(&word, {"axis", "subscript", "list"}))) {
+  if (failed(parser.parseOptionalKeyword(
+          &word, {"axis", "axes", "permutation", "reversal", "subscript", "list"}))) {
     if (parseValueType(name, draft))
       return failure();
   } else if (word != "list") {
@@ -181,7 +180,7 @@ ParseResult DefParser::parseType(const Name &name, bool isResult, Draft &draft) 
   return success();
 }
 
-/// A scalar, an index, a tensor, or a fixed number of indices.
+/// A scalar, an index, a tensor, a fixed number of indices, or an index for each dimension.
 ParseResult DefParser::parseValueType(const Name &name, Draft &draft) {
   if (parseElementType(parser, draft.type))
     return failure();
@@ -190,6 +189,8 @@ ParseResult DefParser::parseValueType(const Name &name, Draft &draft) {
     draft.kind = hasDims ? ParameterKind::Indices : ParameterKind::Index;
   else
     draft.kind = hasDims ? ParameterKind::Input : ParameterKind::Scalar;
+  if (draft.kind == ParameterKind::Index && succeeded(parser.parseOptionalLess()))
+    draft.kind = ParameterKind::PerDimension;
 
   // Several indices are no value in the body: their items are.
   if (draft.kind != ParameterKind::Indices) {
@@ -197,6 +198,8 @@ ParseResult DefParser::parseValueType(const Name &name, Draft &draft) {
     draft.argument = static_cast<int>(known - names.begin());
     if (known == names.end())
       names.push_back(name);
+    if (draft.kind == ParameterKind::PerDimension)
+      return failure(exprs.parseName(draft.dims.emplace_back()) || parser.parseGreater());
     if (draft.type.isIndex())
       draft.dims.push_back(ExprAttr::operand(context, draft.argument));
     else
@@ -232,6 +235,15 @@ ParseResult DefParser::checkSums() {
       return parser.emitError(name.location)
              << "'" << name.name.drop_back(sumSuffix.size())
              << "' has no sum, which only a list's 'each' size has, and not a pack";
+  return success();
+}
+
+ParseResult DefParser::parseDefault(Draft &draft) {
+  if (draft.kind == ParameterKind::Index || draft.kind == ParameterKind::Indices)
+    return parseIndexDefault(draft.dims.size(), draft.fallback);
+  if (failed(parser.parseOptionalKeyword("all")))
+    return parseLiteral(parser, draft.fallback);
+  draft.fallback = UnitAttr::get(context);
   return success();
 }
 
@@ -271,9 +283,11 @@ ParseResult DefParser::parseClauses() {
     ExprAttr target, expr;
     std::string message;
     if (keyword == "let") {
+      bool isPack = succeeded(parser.parseOptionalStar());
       if (exprs.parseName(target) || parser.parseEqual() || exprs.parse(expr))
         return failure();
-      clauses.push_back(ClauseAttr::get(context, static_cast<int>(target.getValue()), expr, {}));
+      clauses.push_back(
+          ClauseAttr::get(context, static_cast<int>(target.getValue()), expr, {}, isPack));
     } else if (keyword == "exclude") {
       if (parseExclusion())
         return failure();
@@ -282,9 +296,11 @@ ParseResult DefParser::parseClauses() {
         return failure();
       clauses.push_back(ClauseAttr::get(context, -1, expr, {}));
     } else {
+      bool isEach = succeeded(parser.parseOptionalKeyword("each"));
       if (exprs.parse(expr) || parser.parseComma() || parseText(message, ""))
         return failure();
-      clauses.push_back(ClauseAttr::get(context, -1, expr, StringAttr::get(context, message)));
+      clauses.push_back(
+          ClauseAttr::get(context, -1, expr, StringAttr::get(context, message), isEach));
     }
   }
   return success();
@@ -331,8 +347,12 @@ static void printType(raw_ostream &stream, std::pair<DefOp, ParameterAttr> subje
       printExpr(stream << (dim == def.getEachDim(parameter) ? "each " : ""), dim, printName);
     });
   };
-  if (parameter.is(ParameterKind::Axis) || parameter.is(ParameterKind::Subscript)) {
-    printExpr(stream << stringifyParameterKind(parameter.getKind()) << '<', dims[0], printName);
+  if (parameter.is(ParameterKind::Axis) || parameter.is(ParameterKind::Subscript) ||
+      parameter.followsRank()) {
+    stream << (parameter.is(ParameterKind::PerDimension)
+                   ? "index"
+                   : stringifyParameterKind(parameter.getKind()));
+    printExpr(stream << '<', dims[0], printName);
     stream << '>';
     return;
   }
@@ -359,7 +379,8 @@ static void printType(raw_ostream &stream, std::pair<DefOp, ParameterAttr> subje
 
 static void printDefault(raw_ostream &stream, ParameterAttr parameter, NamePrinter printName) {
   if (!parameter.holdsIndices()) {
-    stream << literalText(parameter.getFallback());
+    stream << (isa<UnitAttr>(parameter.getFallback()) ? "all"
+                                                      : literalText(parameter.getFallback()));
     return;
   }
   SmallVector<ExprAttr> items = exprsOf(parameter.getFallback());
@@ -416,6 +437,8 @@ void DefOp::print(OpAsmPrinter &printer) {
   }
   for (ClauseAttr clause : getClauses()) {
     startClause(clause.isLet() ? "let " : clause.isWhen() ? "when " : "require ");
+    if (clause.getPerDimension())
+      stream << (clause.isLet() ? "*" : "each ");
     if (clause.isLet())
       printer << getBody()->getArgument(clause.getTarget()) << " = ";
     printExpr(stream, clause.getExpr(), printName);
@@ -453,7 +476,7 @@ std::string DefOp::describeType(ParameterAttr parameter) {
 }
 
 std::string DefOp::describeDefault(ParameterAttr parameter) {
-  if (parameter.getOptional())
+  if (parameter.getOptional() || isa<UnitAttr>(parameter.getFallback()))
     return "None";
   return textOf(*this, parameter, printDefault);
 }

@@ -4,6 +4,7 @@
 #include "dialects/analysis/SizeSolver.h"
 #include "dialects/analysis/Statement.h"
 #include "dialects/source/Limits.h"
+#include "dialects/source/PackRules.h"
 #include "dialects/source/Syntax.h"
 #include "runtime/generated.h"
 #include "llvm/ADT/StringSet.h"
@@ -36,7 +37,8 @@ static LogicalResult verifyStructure(DefOp def) {
     valid &= !parameter.isTemp() && llvm::all_of(parameter.getDims(), inRange) &&
              (!parameter.getLength() || inRange(parameter.getLength())) &&
              (parameter.holdsIndices() || namesOne) == parameter.getElementType().isIndex() &&
-             (parameter.is(ParameterKind::Indices) || namesOne
+             (parameter.is(ParameterKind::Indices) ||
+                      (namesOne && !parameter.is(ParameterKind::PerDimension))
                   ? parameter.getArgument() == -1
                   : static_cast<unsigned>(parameter.getArgument()) < count) &&
              (!namesOne ||
@@ -52,7 +54,8 @@ static LogicalResult verifyStructure(DefOp def) {
     valid &= exclusion.getTypes().size() == exclusion.getSets().size();
   for (ClauseAttr clause : def.getClauses())
     valid &= inRange(clause.getExpr()) &&
-             (!clause.isLet() || static_cast<unsigned>(clause.getTarget()) < count);
+             (!clause.isLet() || static_cast<unsigned>(clause.getTarget()) < count) &&
+             !(clause.isWhen() && clause.getPerDimension());
   return valid ? success() : def.emitError() << "the signature does not match the body's arguments";
 }
 
@@ -96,7 +99,8 @@ static LogicalResult verifyVariables(DefOp def) {
 }
 
 /// Checks that an expression is of the right sort, and mentions only sizes.
-static LogicalResult verifySizeExpr(DefOp def, Location location, ExprAttr expr, bool condition) {
+static LogicalResult verifySizeExpr(DefOp def, Location location, ExprAttr expr, bool condition,
+                                    bool perDimension = false) {
   if (condition ? !expr.isCondition() : !expr.isIndex())
     return emitError(location) << "'" << def.describe(expr) << "' is not "
                                << (condition ? "a condition" : "an index expression");
@@ -108,6 +112,11 @@ static LogicalResult verifySizeExpr(DefOp def, Location location, ExprAttr expr,
       return emitError(location) << "'%" << def.getArgumentName(position)
                                  << "' differs among a list's items, so a signature can use it "
                                     "only as a dimension of a list, or in 'sum'";
+    else if (!perDimension && def.findPerDimension(position))
+      return emitError(location)
+             << "'%" << def.getArgumentName(position)
+             << "' has an integer for each dimension, so a signature can use it "
+                "only in 'let *%pack' and 'require each'";
   return success();
 }
 
@@ -144,7 +153,7 @@ static LogicalResult verifyDims(DefOp def, ParameterAttr parameter) {
     dims.push_back(parameter.getLength());
   for (ExprAttr dim : dims)
     for (ExprAttr factor : (dim.isPack() ? dim[0] : dim).getFactors())
-      if (!parameter.is(ParameterKind::Subscript) &&
+      if (!parameter.is(ParameterKind::Subscript) && !parameter.arranges() &&
           failed(verifySizeExpr(def, location, factor, false)))
         return failure();
   if (parameter.holdsIndices() && parameter.getFallback())
@@ -168,8 +177,9 @@ static LogicalResult verifyTwoPacks(DefOp def, ParameterAttr tensor) {
   if (tensor.broadcasts() || (def.getEachDim(tensor) && def.getEachDim(tensor).isPack()))
     return errorIn(def, tensor) << "has two packs, so neither can be 'broadcast' or 'each'";
   unsigned first = packs[0].getPosition();
-  if (findPackOwner(def, first) == tensor &&
-      (!def.findAbout(ParameterKind::Axis, first) || packs[0] == packs[1]))
+  bool hasRank = def.findAbout(ParameterKind::Axis, first) ||
+                 def.findAbout(ParameterKind::Axes, packs[1].getPosition());
+  if (findPackOwner(def, first) == tensor && (!hasRank || packs[0] == packs[1]))
     return errorIn(def, tensor) << "has two packs, so the first needs a parameter of type axis<%"
                                 << def.getArgumentName(first)
                                 << ">, or an earlier input that has it";
@@ -218,6 +228,50 @@ static LogicalResult verifySubscript(DefOp def, ParameterAttr subscript) {
   return success();
 }
 
+static LogicalResult verifyAxes(DefOp def, ParameterAttr axes) {
+  unsigned position = axes.getDims()[0].getPosition();
+  ParameterAttr tensor = findPackOwner(def, position);
+  SmallVector<ExprAttr, 2> packs = tensor ? tensor.getPacks() : SmallVector<ExprAttr, 2>();
+  if (packs.size() != MAX_PACKS || tensor.getDims().size() != MAX_PACKS || tensor.getLength() ||
+      packs[1].getPosition() != position || findPackOwner(def, packs[0].getPosition()) != tensor ||
+      def.findAbout(ParameterKind::Axis, packs[0].getPosition()))
+    return errorIn(def, axes) << "must name the second pack of an input such as T[*%kept, "
+                                 "*%reduced], which is the first to have either, and has no axis";
+  for (ParameterAttr other : def.getParameters())
+    if (other != tensor && other.getPacks().size() == MAX_PACKS &&
+        llvm::is_contained(other.getPacks(), packs[1]))
+      return errorIn(def, other) << "cannot have '" << def.describe(packs[1])
+                                 << "' beside another pack, since " << quoted(axes)
+                                 << " gathers only the dimensions of " << quoted(tensor);
+  return success();
+}
+
+static LogicalResult verifyArranger(DefOp def, ParameterAttr arranger) {
+  unsigned position = arranger.getDims()[0].getPosition();
+  bool gathers = arranger.is(ParameterKind::Axes);
+  if (gathers && failed(verifyAxes(def, arranger)))
+    return failure();
+  ParameterAttr tensor =
+      gathers ? findPackOwner(def, position) : def.getTensor(def.getBody()->getArgument(position));
+  if (!tensor || tensor.is(ParameterKind::Result) || tensor.getLength() || tensor.getOptional() ||
+      tensor.getNumberType())
+    return errorIn(def, arranger) << "must name an input that is always one tensor";
+  if (def.findArranger(tensor) != arranger ||
+      def.findAbout(ParameterKind::Subscript, tensor.getArgument()))
+    return errorIn(def, arranger) << "must be the only parameter that makes a view of "
+                                  << quoted(tensor);
+  return success();
+}
+
+static LogicalResult verifyIntegers(DefOp def, ParameterAttr integers) {
+  unsigned position = integers.getDims()[0].getPosition();
+  for (ParameterAttr parameter : def.getParameters())
+    for (ExprAttr pack : parameter.getPacks())
+      if (pack.getPosition() == position && !parameter.is(ParameterKind::Result))
+        return success();
+  return errorIn(def, integers) << "must name a pack of an input, as in index<%shape>";
+}
+
 static LogicalResult verifyNumber(DefOp def, ParameterAttr tensor) {
   if (!isOnePack(tensor) || !tensor.broadcasts())
     return errorIn(def, tensor) << "may be a number, so it must be just a pack that broadcasts";
@@ -236,6 +290,9 @@ static LogicalResult verifyRelations(DefOp def) {
   for (unsigned position = 0; position < def.getBody()->getNumArguments(); ++position)
     if (def.isEach(position) && !def.findEachOwner(position))
       return def.emitError() << "the signature does not match the body's arguments";
+  if (llvm::count_if(def.getParameters(), std::mem_fn(&ParameterAttr::arranges)) > MAX_ARRANGED)
+    return def.emitError() << "an op may have at most " << int{MAX_ARRANGED}
+                           << " parameters of type axes, permutation or reversal";
   unsigned subscripts = 0, numbers = 0;
   for (ParameterAttr parameter : def.getParameters()) {
     if (parameter.getOptional() && def.isFreeVariable(parameter.getElementType()))
@@ -249,6 +306,8 @@ static LogicalResult verifyRelations(DefOp def) {
         (parameter.is(ParameterKind::Axis) && failed(verifyAxis(def, parameter))) ||
         (parameter.getLength() && failed(verifyList(def, parameter))) ||
         (parameter.is(ParameterKind::Subscript) && failed(verifySubscript(def, parameter))) ||
+        (parameter.arranges() && failed(verifyArranger(def, parameter))) ||
+        (parameter.is(ParameterKind::PerDimension) && failed(verifyIntegers(def, parameter))) ||
         (parameter.getNumberType() && failed(verifyNumber(def, parameter))))
       return failure();
   }
@@ -304,6 +363,9 @@ static LogicalResult verifyParameters(DefOp def) {
           (parameter.isTensor() ? opsmith::TensorType::get(def.getContext()) : type))
         return error() << "is declared twice";
     }
+    if (parameter.is(ParameterKind::PerDimension) &&
+        !def.getBody()->getArgument(parameter.getArgument()).getType().isIndex())
+      return error() << "is declared twice";
     if (failed(verifyDims(def, parameter)))
       return failure();
   }
@@ -312,7 +374,8 @@ static LogicalResult verifyParameters(DefOp def) {
 
 static LogicalResult verifyClauses(DefOp def) {
   for (ClauseAttr clause : def.getClauses()) {
-    if (failed(verifySizeExpr(def, def.getLoc(), clause.getExpr(), !clause.isLet())))
+    if (failed(verifySizeExpr(def, def.getLoc(), clause.getExpr(), !clause.isLet(),
+                              clause.getPerDimension())))
       return failure();
     if (clause.isLet() &&
         failed(verifySizeExpr(def, def.getLoc(),
@@ -321,9 +384,11 @@ static LogicalResult verifyClauses(DefOp def) {
     if (!clause.getMessage())
       continue;
     for (StringRef name : parseMessage(clause.getMessage()).names)
-      if (!findSize(def, name))
+      if (std::optional<unsigned> size = findSize(def, name); !size)
         return def.emitError() << "the message " << clause.getMessage() << " shows '" << name
                                << "', which is not a size; write {{ for a brace";
+      else if (!clause.getPerDimension() && def.findPerDimension(*size))
+        return def.emitError() << "only the message of a 'require each' can show '" << name << "'";
   }
   for (ExclusionAttr exclusion : def.getExclusions())
     for (Type type : exclusion.getTypes())
@@ -351,7 +416,7 @@ LogicalResult DefOp::verify() {
   return success(succeeded(verifySizeLimits(*this)) && succeeded(verifyStructure(*this)) &&
                  succeeded(verifyParameters(*this)) && succeeded(verifyRelations(*this)) &&
                  succeeded(verifyVariables(*this)) && succeeded(verifyClauses(*this)) &&
-                 succeeded(orderSizes(*this)));
+                 succeeded(orderSizes(*this)) && succeeded(verifyPerDimension(*this)));
 }
 
 /// What a subscript picks may repeat an element. Only the last of those is written, and in a map of

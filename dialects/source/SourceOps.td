@@ -81,7 +81,13 @@ def DefOp : Opsmith_RegionOp<"def", [SourceOp, IsolatedFromAbove, NoTerminator,
     /// Whether no input tensor decides the type, so that the caller chooses it.
     bool isFreeVariable(::mlir::Type type);
     bool isPack(unsigned position);
-    /// The axis or the subscript that is about the argument at a position, or null.
+    /// The parameter of type `index<%pack>` that is the argument at a position, or null.
+    ParameterAttr findPerDimension(unsigned position);
+    /// The clause `let *%pack` that defines the argument at a position, or null.
+    ClauseAttr findPackLet(unsigned position);
+    /// The `axes`, the `permutation` or the `reversal` through which the op sees a tensor, or null.
+    ParameterAttr findArranger(ParameterAttr tensor);
+    /// The parameter of that kind which is about the argument at a position, or null.
     ParameterAttr findAbout(ParameterKind kind, unsigned position);
     /// The lists of that length, which is a name.
     ::llvm::SmallVector<ParameterAttr> getLists(ExprAttr length);

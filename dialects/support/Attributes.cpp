@@ -121,11 +121,25 @@ ArrayAttr arrayOf(MLIRContext *context, ArrayRef<ExprAttr> exprs) {
   return ArrayAttr::get(context, SmallVector<Attribute>(exprs));
 }
 
+static bool holdsExprs(ArrayAttr array) { return llvm::all_of(array, llvm::IsaPred<ExprAttr>); }
+
+static bool fitsAsDefault(ParameterKind kind, size_t count, Attribute fallback) {
+  if (kind == ParameterKind::Scalar)
+    return isa<IntegerAttr, FloatAttr>(fallback);
+  if (kind == ParameterKind::Index || kind == ParameterKind::Indices) {
+    auto items = dyn_cast<ArrayAttr>(fallback);
+    return items && items.size() == count && holdsExprs(items);
+  }
+  if (isa<UnitAttr>(fallback))
+    return kind == ParameterKind::Axes || kind == ParameterKind::Reversal;
+  auto integer = dyn_cast<IntegerAttr>(fallback);
+  return integer && integer.getValue().isSignedIntN(64);
+}
+
 LogicalResult ParameterAttr::verify(function_ref<InFlightDiagnostic()> emitError, StringAttr,
                                     ParameterKind kind, int, Type, ArrayAttr dims,
                                     Attribute fallback, ExprAttr length, Type numberType,
                                     bool optional, bool stretches) {
-  auto holdsExprs = [](ArrayAttr array) { return llvm::all_of(array, llvm::IsaPred<ExprAttr>); };
   if (!holdsExprs(dims))
     return emitError() << "dimensions must be expressions";
   bool isTensor = kind <= ParameterKind::Result;
@@ -141,16 +155,12 @@ LogicalResult ParameterAttr::verify(function_ref<InFlightDiagnostic()> emitError
                        << (optional ? "optional'" : "broadcast'; a pack is 'broadcast *%name'");
   if (!fallback)
     return success();
-  if (isTensor || kind > ParameterKind::Axis)
+  if (isTensor || kind == ParameterKind::Sizes || kind == ParameterKind::Subscript)
     return emitError() << (isTensor && !length ? "a tensor" : "a list or a subscript")
                        << " cannot have a default";
-  if (auto axis = dyn_cast<IntegerAttr>(fallback);
-      axis && kind == ParameterKind::Axis && axis.getValue().isSignedIntN(64))
-    return success();
-  auto items = dyn_cast<ArrayAttr>(fallback);
-  if (kind == ParameterKind::Scalar ? !isa<IntegerAttr, FloatAttr>(fallback)
-                                    : kind == ParameterKind::Axis || !items ||
-                                          items.size() != dims.size() || !holdsExprs(items))
+  if (kind == ParameterKind::Permutation)
+    return emitError() << "a permutation cannot have a default";
+  if (!fitsAsDefault(kind, dims.size(), fallback))
     return emitError() << "the default does not fit the parameter";
   return success();
 }

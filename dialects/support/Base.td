@@ -76,7 +76,9 @@ def ExprKind : Opsmith_Enum<"ExprKind", "expression kind", [
 def ParameterKind : Opsmith_Enum<"ParameterKind", "parameter kind", [
   ["Input", "input"], ["InOut", "inout"], ["Temp", "temp"], ["PrivateTemp", "private_temp"],
   ["Result", "result"], ["Index", "index"], ["Indices", "indices"], ["Scalar", "scalar"],
-  ["Axis", "axis"], ["Sizes", "sizes"], ["Subscript", "subscript"]]>;
+  ["Axis", "axis"], ["Sizes", "sizes"], ["Subscript", "subscript"],
+  ["Axes", "axes"], ["Permutation", "permutation"], ["Reversal", "reversal"],
+  ["PerDimension", "per_dimension"]]>;
 
 def Combiner : Opsmith_Enum<"Combiner", "combiner", [
   ["Set", "set"], ["Add", "add"], ["Mul", "mul"], ["Min", "min"], ["Max", "max"]]>;
@@ -94,7 +96,8 @@ def Refusal : Opsmith_Enum<"Refusal", "reason for a refusal", [
 def Failure : Opsmith_Enum<"Failure", "kind of failure", [["Value", "value"], ["LinAlg", "linalg"]]>;
 
 def Pace : Opsmith_Enum<"Pace", "what a cursor's step is likely to be", [
-  ["Fixed", "fixed"], ["Parameter", "parameter"], ["Broadcast", "broadcast"]]>;
+  ["Fixed", "fixed"], ["Parameter", "parameter"], ["Broadcast", "broadcast"],
+  ["Reversible", "reversible"]]>;
 
 //===--- Attributes -------------------------------------------------------===//
 
@@ -157,8 +160,8 @@ def ParameterAttr : Opsmith_Attr<"Parameter", "parameter"> {
   let description = [{
     `argument` is its place among the def's block arguments, or -1 if the body has no value for it.
     `dims` holds a tensor's dimensions, or the names that another kind of parameter is about.
-    `fallback` is the default: a number for a scalar or an axis, and an expression per size for
-    indices. A list has a `length`. A tensor with a `numberType` may be passed as such a number.
+    `fallback` is the default: an expression per size for indices, `unit` for `all` dimensions, and
+    else a number. A list has a `length`. A tensor with a `numberType` may be passed as such a number.
     One that is `optional` may be left out, and one that `stretches` broadcasts to its dimensions.
     Analyses describe a `temp` in the same way, as an argument beyond the last.
   }];
@@ -181,6 +184,12 @@ def ParameterAttr : Opsmith_Attr<"Parameter", "parameter"> {
     /// Whether its dimensions are only compared with sizes that other parameters define.
     bool followsSizes() const { return getOptional() || getStretches(); }
     bool holdsIndices() const { return is(ParameterKind::Index) || is(ParameterKind::Indices); }
+    /// Whether it reorders or reverses a tensor's dimensions before the op sees them.
+    bool arranges() const {
+      return is(ParameterKind::Axes) || is(ParameterKind::Permutation) || is(ParameterKind::Reversal);
+    }
+    /// Whether the caller passes one integer, or a list whose length follows a tensor's rank.
+    bool followsRank() const { return arranges() || is(ParameterKind::PerDimension); }
     ::llvm::SmallVector<ExprAttr, 2> getPacks() const;
     bool broadcasts() const;
   }];
@@ -188,9 +197,16 @@ def ParameterAttr : Opsmith_Attr<"Parameter", "parameter"> {
 
 def ClauseAttr : Opsmith_Attr<"Clause", "clause"> {
   let summary = "A `let`, which defines block argument `target`; a `require`; or a `when`";
-  let description = "A `require` has a message. A `when` has neither a message nor a target.";
+  let description = [{
+    A `require` has a message. A `when` has neither a message nor a target. `let *%padded` and
+    `require each` are `perDimension`: they are evaluated once for each dimension of a pack.
+  }];
   let parameters = (ins "int":$target, "ExprAttr":$expr,
-                        OptionalParameter<"::mlir::StringAttr">:$message);
+                        OptionalParameter<"::mlir::StringAttr">:$message,
+                        DefaultValuedParameter<"bool", "false">:$perDimension);
+  let builders = [AttrBuilder<(ins "int":$target, "ExprAttr":$expr, "::mlir::StringAttr":$message), [{
+    return $_get($_ctxt, target, expr, message, false);
+  }]>];
   let assemblyFormat = "`<` struct(params) `>`";
   let extraClassDeclaration = [{
     bool isLet() const { return !getMessage() && getTarget() >= 0; }
@@ -215,8 +231,8 @@ def CursorAttr : Opsmith_Attr<"Cursor", "cursor"> {
   let description = [{
     `width` is the size of the elements that it addresses, or 0 if it is no address. `pace` and
     `step` say how it would move along the source's last axis if all tensors were row-major: by a
-    `fixed` number of elements, by that many times a `parameter` such as a window's stride, or by 1
-    unless it is a `broadcast`. They guide the choice of variants, and are never assumed without a
+    `fixed` number of elements, by that many times a `parameter` such as a window's stride, by 1
+    unless it is a `broadcast`, or by 1 or -1 if it is `reversible`. They guide the choice of variants, and are never assumed without a
     test. A `tabled` cursor walks a table of pointers, or is an offset from one of those.
   }];
   let parameters = (ins "int64_t":$width, EnumParameter<Pace>:$pace, "int64_t":$step,

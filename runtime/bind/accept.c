@@ -1,7 +1,9 @@
-// Checks a tensor's rank and dtype, and lets the first tensor of each type variable decide it.
+// Checks that an argument is well formed, and lets the first tensor of each type variable decide
+// it.
 #include "runtime/bind/accept.h"
 #include "runtime/core/call.h"
 #include "runtime/core/message.h"
+#include <inttypes.h>
 
 OpsmithStatus opsmith_rt_bind_dtype(Call *call, int32_t parameter, DLDataType type) {
   const Binding *binding = &call->table->bindings[parameter];
@@ -28,6 +30,20 @@ OpsmithStatus opsmith_rt_bind_dtype(Call *call, int32_t parameter, DLDataType ty
     call->dtypes[variable] = dtype;
     call->dtype_owners[variable] = parameter;
   }
+  return OPSMITH_OK;
+}
+
+OpsmithStatus opsmith_rt_accept_integers(Call *call, int32_t parameter, const OpsmithValue *value,
+                                         Integers *integers) {
+  *integers = (Integers){&value->as.int64, 1};
+  if (value->kind == OPSMITH_VALUE_INTS && value->as.ints.count >= 0 &&
+      (value->as.ints.items || !value->as.ints.count))
+    *integers = (Integers){value->as.ints.items, value->as.ints.count};
+  else if (value->kind != OPSMITH_VALUE_INT && value->kind != OPSMITH_VALUE_UINT)
+    return opsmith_rt_wrong_kind(call, parameter, "an integer or a list of them", value);
+  else if (value->kind == OPSMITH_VALUE_UINT && value->as.uint64 > INT64_MAX)
+    return opsmith_rt_fail(call, OPSMITH_ERROR_OVERFLOW, "'%s' = %" PRIu64 " overflows an index",
+                           call->table->bindings[parameter].about.name, value->as.uint64);
   return OPSMITH_OK;
 }
 

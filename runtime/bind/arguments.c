@@ -1,6 +1,7 @@
 // Copies a call's arguments into its frame, and checks their kinds and dtypes.
 #include "runtime/bind/arguments.h"
 #include "runtime/bind/accept.h"
+#include "runtime/bind/arrange.h"
 #include "runtime/bind/lists.h"
 #include "runtime/bind/shapes.h"
 #include "runtime/bind/subscript.h"
@@ -8,6 +9,12 @@
 #include "runtime/core/call.h"
 #include "runtime/core/message.h"
 #include <inttypes.h>
+
+static const OpsmithValue *given_or_default(const Call *call, int32_t parameter,
+                                            const OpsmithValue *arguments, uint64_t given) {
+  return has_bit(given, parameter) ? &arguments[parameter]
+                                   : &call->table->bindings[parameter].scalar_default;
+}
 
 //===--- Indices ----------------------------------------------------------===//
 
@@ -34,6 +41,30 @@ static OpsmithStatus bind_indices(Call *call, int32_t parameter, const OpsmithVa
                            binding->about.name, value->as.uint64);
   for (int32_t i = 0; i < length; ++i)
     slots[i] = value->as.int64;
+  return OPSMITH_OK;
+}
+
+// Binds an `index<%pack>`. The pack must have its rank.
+ASIDE static OpsmithStatus bind_per_dimension(Call *call, int32_t parameter,
+                                              const OpsmithValue *value) {
+  const Binding *binding = &call->table->bindings[parameter];
+  int64_t *slots = call->frame + binding->slot;
+  int64_t rank = call->frame[binding->packs[0].slot + PACK_RANK];
+  Integers integers;
+  OpsmithStatus status = opsmith_rt_accept_integers(call, parameter, value, &integers);
+  if (status)
+    return status;
+  bool is_list = value->kind == OPSMITH_VALUE_INTS;
+  if (is_list && integers.count != rank)
+    return opsmith_rt_fail(
+        call, OPSMITH_ERROR_VALUE,
+        "'%s' must be one integer or %" PRId64 " of them, got %" PRId64 ", where '%s' has shape %s",
+        binding->about.name, rank, integers.count, NAME_OF(call, binding->packs[0].owner),
+        opsmith_rt_shape_text(as_passed(call, binding->packs[0].owner)).chars);
+  slots[PACK_COUNT] = 0;
+  slots[PACK_RANK] = rank;
+  for (int64_t dim = 0; dim < rank; ++dim)
+    slots[PACK_DIMS + dim] = integers.items[is_list ? dim : 0];
   return OPSMITH_OK;
 }
 
@@ -73,6 +104,9 @@ static OpsmithStatus bind_input(Call *call, int32_t parameter, const OpsmithValu
   }
   if (!status && binding->subscript >= 0)
     status = opsmith_rt_bind_subscript(call, parameter, &arguments[binding->subscript]);
+  if (!status && binding->arrangement.kind)
+    status = opsmith_rt_arrange(
+        call, parameter, given_or_default(call, binding->arrangement.parameter, arguments, given));
   return status ? status : opsmith_rt_bind_shape(call, parameter, arguments, given);
 }
 
@@ -110,7 +144,8 @@ OpsmithStatus opsmith_rt_bind_arguments(Call *call, const OpsmithValue *argument
       status = bind_input(call, i, arguments, given);
     } else if (binding->about.kind == OPSMITH_PARAMETER_SIZES) {
       status = opsmith_rt_bind_list(call, i, &arguments[i]);
-    } else if (binding->about.kind != OPSMITH_PARAMETER_SUBSCRIPT) {
+    } else if (binding->about.kind != OPSMITH_PARAMETER_SUBSCRIPT &&
+               !(binding->about.flags & OPSMITH_PARAMETER_FLAG_OR_LIST)) {
       status = bind_indices(call, i, &arguments[i]);
     }
   }
@@ -119,6 +154,9 @@ OpsmithStatus opsmith_rt_bind_arguments(Call *call, const OpsmithValue *argument
     status = opsmith_rt_check_packs(call, __builtin_ctzll(followers));
   for (uint64_t left = table->lists & given; !status && left; left &= left - 1)
     status = opsmith_rt_check_items(call, __builtin_ctzll(left));
+  for (uint64_t left = table->per_dimension; !status && left; left &= left - 1)
+    status = bind_per_dimension(call, __builtin_ctzll(left),
+                                given_or_default(call, __builtin_ctzll(left), arguments, given));
   return status;
 }
 

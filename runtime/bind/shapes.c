@@ -52,9 +52,9 @@ static OpsmithStatus shape_pack(Call *call, int32_t parameter, const PackUse *us
   pack[PACK_COUNT] = 1;
   if (opsmith_rt_multiply_dims(pack + PACK_DIMS, pack[PACK_RANK], pack + PACK_COUNT))
     return OPSMITH_OK;
-  return opsmith_rt_fail(call, OPSMITH_ERROR_OVERFLOW,
-                         "the element count of '%s' overflows: its shape is %s",
-                         NAME_OF(call, parameter), opsmith_rt_shape_text(tensor).chars);
+  return opsmith_rt_fail(
+      call, OPSMITH_ERROR_OVERFLOW, "the element count of '%s' overflows: its shape is %s",
+      NAME_OF(call, parameter), opsmith_rt_shape_text(as_passed(call, parameter)).chars);
 }
 
 OpsmithStatus opsmith_rt_check_packs(Call *call, int32_t parameter) {
@@ -69,8 +69,8 @@ OpsmithStatus opsmith_rt_check_packs(Call *call, int32_t parameter) {
     if (!fits_pack(pack, dims, places.rank[p], broadcasts))
       return opsmith_rt_fail(
           call, OPSMITH_ERROR_SHAPE, "'%s' has shape %s, and '%s' has shape %s: %s does not %s %s",
-          NAME_OF(call, parameter), opsmith_rt_shape_text(tensor).chars, NAME_OF(call, use->owner),
-          opsmith_rt_shape_text(call->tensors[use->owner]).chars,
+          NAME_OF(call, parameter), opsmith_rt_shape_text(as_passed(call, parameter)).chars,
+          NAME_OF(call, use->owner), opsmith_rt_shape_text(as_passed(call, use->owner)).chars,
           opsmith_rt_tuple(dims, places.rank[p]).chars, broadcasts ? "broadcast to" : "equal",
           opsmith_rt_tuple(pack + PACK_DIMS, pack[PACK_RANK]).chars);
   }
@@ -123,7 +123,8 @@ static OpsmithStatus bind_shape(Call *call, int32_t parameter, const OpsmithValu
                            packs                ? "at least "
                            : binding->stretches ? "at most "
                                                 : "",
-                           least, binding->about.type, opsmith_rt_shape_text(tensor).chars);
+                           least, binding->about.type,
+                           opsmith_rt_shape_text(as_passed(call, parameter)).chars);
   if (has_negative_size(tensor))
     return opsmith_rt_negative_size(call, parameter, tensor);
   OpsmithStatus status = packs < 2 || binding->axis.parameter < 0

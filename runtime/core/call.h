@@ -29,6 +29,13 @@ typedef struct Pick {
   int64_t picked_shape[OPSMITH_MAX_RANK];
 } Pick;
 
+// A tensor as the op sees it through an `axes`, a `permutation` or a `reversal`.
+typedef struct Arranged {
+  const DLTensor *passed;
+  DLTensor view;
+  int64_t shape[OPSMITH_MAX_RANK], strides[OPSMITH_MAX_RANK];
+} Arranged;
+
 typedef struct Allocation {
   void *memory;
   bool is_on_gpu;
@@ -69,8 +76,9 @@ typedef struct Call {
   uint64_t tabled;   // a bit for the tensor whose subscript holds arrays
   uint64_t copied;   // a bit for each input that overlaps an output, and so has been copied
   double list_bytes; // of the list whose runs are under way
-  // Each parameter's *current tensor*: the argument itself, what its subscript picks, or the item
-  // of a list that is being checked. It is set for tensors and lists of them alone.
+  // Each parameter's *current tensor*: the argument itself, its arranged view, what its subscript
+  // picks, or the item of a list that is being checked. It is set for tensors and lists of them
+  // alone.
   const DLTensor *tensors[MAX_PARAMETERS];
   const DLTensor *items[MAX_PARAMETERS];     // set for lists of tensors alone
   const DLTensor *originals[MAX_PARAMETERS]; // of the inputs that have been copied
@@ -78,6 +86,7 @@ typedef struct Call {
   int64_t spare_words; // at the start of `records`
   int64_t records[RECORD_WORDS];
   Pick pick;
+  Arranged arranged[MAX_ARRANGED];
 } Call;
 
 static inline Call *call_of(const int64_t *frame) { return (Call *)(intptr_t)frame[FRAME_CALL]; }
@@ -97,6 +106,14 @@ static inline int64_t count_of(const Call *call, int32_t parameter) {
 
 static inline const DLTensor *items_of(const Call *call, int32_t parameter) {
   return has_bit(call->table->lists, parameter) ? call->items[parameter] : call->tensors[parameter];
+}
+
+// The current tensor as a message shows it: with its dimensions as the caller has them.
+static inline const DLTensor *as_passed(const Call *call, int32_t parameter) {
+  Arrangement arrangement = call->table->bindings[parameter].arrangement;
+  const Arranged *arranged = &call->arranged[arrangement.number];
+  return arrangement.kind && call->tensors[parameter] == &arranged->view ? arranged->passed
+                                                                         : call->tensors[parameter];
 }
 
 // The tensors and lists that have memory.

@@ -3,6 +3,7 @@
 #include "runtime/core/arithmetic.h"
 #include "runtime/core/call.h"
 #include "runtime/core/rows.h"
+#include "runtime/core/tensor.h"
 #include "runtime/generated.h"
 #include <inttypes.h>
 #include <stdarg.h>
@@ -156,7 +157,10 @@ static void describe_argument(const Call *call, int32_t parameter, char *text, s
     opsmith_rt_append(text, capacity, "'%s' is left out", name);
   } else if (binding->about.kind == OPSMITH_PARAMETER_TENSOR) {
     opsmith_rt_append(text, capacity, "'%s' has shape %s", NAME_OF(call, parameter),
-                      opsmith_rt_shape_text(call->tensors[parameter]).chars);
+                      opsmith_rt_shape_text(as_passed(call, parameter)).chars);
+  } else if (has_bit(call->table->per_dimension, parameter)) {
+    opsmith_rt_append(text, capacity, "'%s' = %s", name,
+                      opsmith_rt_tuple(slots + PACK_DIMS, slots[PACK_RANK]).chars);
   } else if (binding->about.kind == OPSMITH_PARAMETER_TENSOR_LIST) {
     int64_t item = call->frame[binding->list.length_slot + LENGTH_RUN_FIRST];
     opsmith_rt_append(text, capacity,
@@ -174,6 +178,13 @@ static void describe_argument(const Call *call, int32_t parameter, char *text, s
   } else {
     opsmith_rt_append(text, capacity, "'%s' = %" PRId64, name, slots[0]);
   }
+}
+
+// The offset is from the first element of the parameter's current tensor.
+static Text position_in(const Call *call, int32_t parameter, int64_t offset) {
+  const DLTensor *passed = as_passed(call, parameter);
+  return opsmith_rt_position_text(
+      passed, offset + (first_element(call->tensors[parameter]) - first_element(passed)));
 }
 
 int32_t opsmith_rt_refuse(int64_t *frame, int32_t status, const char *text, const int64_t *values,
@@ -194,7 +205,7 @@ int32_t opsmith_rt_refuse(int64_t *frame, int32_t status, const char *text, cons
     text += 2;
     if (text[-1] == '@') {
       opsmith_rt_append(detail, sizeof detail, "%s%s", NAME_OF(call, (int32_t)values[0]),
-                        opsmith_rt_position_text(call->tensors[values[0]], values[1]).chars);
+                        position_in(call, (int32_t)values[0], values[1]).chars);
       values += 2;
       ++text;
     } else if (text[-1] == '#' || text[-1] == '*') {

@@ -1,5 +1,6 @@
 // What generated code needs to do with a pack's dimensions.
 #include "runtime/core/arithmetic.h"
+#include "runtime/core/tensor.h"
 #include "runtime/generated.h"
 
 int64_t opsmith_rt_pack_offset(const int64_t *pack, const int64_t *strides, int64_t flat) {
@@ -16,6 +17,17 @@ void opsmith_rt_dense_strides(int64_t *strides, const int64_t *pack, int64_t uni
     strides[dim] = unit;
     unit = wrapping_product(unit, pack[PACK_DIMS + dim]);
   }
+}
+
+void opsmith_rt_drop_last_dim(int64_t *copy, const int64_t *pack) {
+  memcpy(copy, pack, (PACK_DIMS + pack[PACK_RANK]) * sizeof *pack);
+  if (pack[PACK_RANK])
+    copy[PACK_COUNT] /= pack[PACK_DIMS + --copy[PACK_RANK]];
+}
+
+int32_t opsmith_rt_count_pack(int64_t *pack) {
+  pack[PACK_COUNT] = 1;
+  return opsmith_rt_multiply_dims(pack + PACK_DIMS, pack[PACK_RANK], pack + PACK_COUNT);
 }
 
 static int64_t longest_dim(const int64_t *pack) {

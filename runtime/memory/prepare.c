@@ -24,9 +24,9 @@ static int64_t row_major_bytes(const DLTensor *tensor, int64_t *strides) {
   return __builtin_mul_overflow(count, tensor->dtype.bits / 8, &count) ? 0 : count;
 }
 
-ASIDE static OpsmithStatus measure(Call *call, int32_t parameter, const int64_t *strides,
-                                   Span *span) {
-  const DLTensor *tensor = call->tensors[parameter];
+// An arranged view has the elements of the tensor that was passed, and so its span.
+ASIDE static OpsmithStatus measure(Call *call, int32_t parameter, Span *span) {
+  const DLTensor *tensor = as_passed(call, parameter);
   bool fits = opsmith_rt_span(tensor, span);
   if (fits && span->begin == span->end)
     return OPSMITH_OK;
@@ -42,6 +42,8 @@ ASIDE static OpsmithStatus measure(Call *call, int32_t parameter, const int64_t 
                   : OVERLAP_CERTAIN;
   if (fits && overlap == OVERLAP_NONE)
     return OPSMITH_OK;
+  int64_t storage[OPSMITH_MAX_RANK];
+  const int64_t *strides = opsmith_rt_strides(tensor, storage);
   return opsmith_rt_fail(
       call, fits ? OPSMITH_ERROR_OVERLAP : OPSMITH_ERROR_OVERFLOW,
       "'%s' %s: its shape is %s, and its strides are %s", NAME_OF(call, parameter),
@@ -62,9 +64,8 @@ static OpsmithStatus locate(Call *call, int32_t parameter, bool binds, Span *spa
     opsmith_rt_bind_view(call->frame, &call->table->bindings[parameter], tensor, strides);
   uintptr_t first = (uintptr_t)first_element(tensor);
   *span = (Span){first, first + bytes};
-  OpsmithStatus status = tensor->data && span->begin < span->end
-                             ? OPSMITH_OK
-                             : measure(call, parameter, strides, span);
+  OpsmithStatus status =
+      tensor->data && span->begin < span->end ? OPSMITH_OK : measure(call, parameter, span);
   return status || call->device.device_type == kDLCPU
              ? status
              : opsmith_rt_admit_to_device(call, parameter, *span);

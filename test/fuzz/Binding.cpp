@@ -129,7 +129,9 @@ OpsmithValue Arguments::subscript() {
 }
 
 OpsmithValue Arguments::valueFor(const OpsmithParameter &parameter) {
-  switch (rarely() ? below(9) : parameter.kind) {
+  bool isList = parameter.flags & OPSMITH_PARAMETER_FLAG_OR_LIST && below(3);
+  int32_t kind = isList ? OPSMITH_PARAMETER_INDICES : parameter.kind;
+  switch (rarely() ? below(9) : kind) {
   case OPSMITH_PARAMETER_TENSOR:
     return opsmith_tensor(rarely() ? nullptr : tensors.emplace_back(1, tensor(usual)).data());
   case OPSMITH_PARAMETER_INDEX:

@@ -48,6 +48,8 @@ EXAMPLES = {
     "embedding": (lambda op: op(A, np.array([2, 0])), A[[2, 0]]),
     "mean": (lambda op: op(A, 0), A.mean(0)),
     "argmax": (lambda op: op(np.array([[1, 3, 3], [2, 0, 1]])), [1, 0]),
+    "mean_square": (lambda op: (op(A), op(Q, (3, 2))[0, 0]), [(A * A).mean()] * 2),
+    "pad_edges": (lambda op: op(A, (1, 2)), np.pad(A, [(1, 1), (2, 2)], "edge")),
     "rms_norm": (lambda op: op(A), A / np.sqrt((A * A).mean(1, keepdims=True) + 1e-6)),
     "scores": (lambda op: op(Q, Q, 0.5)[0, 0], np.where(np.tri(3), A @ A.T / 2, -np.inf)),
 }

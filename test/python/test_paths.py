@@ -16,7 +16,7 @@ import pytest
 from paths import flagged, paths_taken
 
 BASIC, WINDOWS, LISTS = "ops/basic.mlir", "ops/windows.mlir", "ops/lists.mlir"
-REDUCTIONS, PRODUCTS = "ops/reductions.mlir", "ops/products.mlir"
+REDUCTIONS, PRODUCTS, SHAPES = "ops/reductions.mlir", "ops/products.mlir", "ops/shapes.mlir"
 MODELS, SPELLINGS = "examples/models.mlir", "examples/spellings.mlir"
 
 
@@ -66,6 +66,10 @@ TABLE = [
     (REDUCTIONS, "sum", "along rows", [A, 1], "vector"),
     (REDUCTIONS, "sum", "down columns", [A, 0], "vector"),
     (REDUCTIONS, "sum", "one long row", [rows(1 << 18), 0], "split, vector"),
+    (REDUCTIONS, "sum", "all of a transpose", [transposed(512, 512)], "split, vector"),
+    (SHAPES, "flip", "along rows", [A, 1], "vector"),
+    (SHAPES, "permute", "transposing", [A, (1, 0)], "tile copy"),
+    (SHAPES, "roll", "rows", [A, 40], "vector"),
     (REDUCTIONS, "softmax", "along rows", [A, 1], "vector"),
     (REDUCTIONS, "softmax", "down columns", [A, 0], "vector"),
     (REDUCTIONS, "layer_norm", "rows", [A, rows(96), rows(96)], "vector"),

@@ -16,6 +16,10 @@ BY_KIND = {
     "index": "SupportsIndex",
     "axis": "SupportsIndex",
     "indices": "SupportsIndex | Sequence[SupportsIndex]",
+    "axes": "SupportsIndex | Sequence[SupportsIndex]",
+    "reversal": "SupportsIndex | Sequence[SupportsIndex]",
+    "permutation": "Sequence[SupportsIndex]",
+    "per_dimension": "SupportsIndex | Sequence[SupportsIndex]",
     "sizes": "Sequence[SupportsIndex]",
     "scalar": "complex",
     "subscript": "object",
@@ -32,7 +36,12 @@ def annotation(parameter: dict[str, Any]) -> str:
 def of_op(op: Any) -> str:
     parameters = json.loads(op._description)["overloads"][0]["parameters"]
     types = {each["name"]: annotation(each) for each in parameters if each["kind"] != "result"}
-    axes = [each["name"] for each in parameters if each["kind"] == "axis"]
+    # None stands for a default, but for an axis only if that is all of them.
+    axes = [
+        each["name"]
+        for each in parameters
+        if each["kind"] in ("axis", "axes", "reversal") and each.get("default") != "all"
+    ]
     declared = []
     for name, each in inspect.signature(op).parameters.items():
         if each.kind is each.KEYWORD_ONLY and "*" not in declared:

@@ -3,7 +3,7 @@
 //
 // The runtime makes the output's fastest axis the last, so these cover the common calls:
 //   - every operand is row-major, and any stride parameter is 1;
-//   - the same, but one operand that may broadcast does;
+//   - the same, but one operand that may broadcast does, or one that may be reversed is;
 //   - the same, but a whole row has the same loaded indices;
 //   - the same, but the stride parameters are 2, 3 or 4;
 //   - every operand is dense along an axis that no index depends on, as in a channels-last image;
@@ -98,6 +98,8 @@ static SmallVector<Variant> candidatesFor(NestOp nest) {
   for (unsigned cursor = 0; cursor < nest.getNumCursors(); ++cursor)
     if (nest.getCursor(cursor).getPace() == Pace::Broadcast)
       candidates.emplace_back(rowMajor(nest, 1))[cursor] = 0;
+    else if (nest.getCursor(cursor).getPace() == Pace::Reversible)
+      candidates.emplace_back(rowMajor(nest, 1))[cursor] = -nest.getCursor(cursor).getWidth();
   Variant &sharesIndices = candidates.emplace_back(rowMajor(nest, 1));
   for (unsigned cursor : cursorsOfIndices(nest))
     sharesIndices[cursor] = 0;

@@ -4,6 +4,7 @@
 //                                           nest [%m] {role = totals} { combine them }
 //
 // codegen/common/ReductionSplitter.cpp has the transformation, and what it leaves alone.
+#include "codegen/common/Folds.h"
 #include "codegen/common/ReductionSplitter.h"
 #include "codegen/cpu/Passes.h"
 
@@ -21,13 +22,23 @@ constexpr SplitPolicy cpuPolicy{.mostResults = 4096,
                                 .leastTerms = 1 << 15,
                                 .shortestPiece = 256};
 
+static void splitForThreads(NestOp nest) {
+  FoldOp fold = findOnlyFold(nest);
+  // A `gathered` reduction may have any number of partial results, so it sums floats in blocks.
+  bool needsBlocks = fold && nestOf(fold).getGathered() && sumsFloats(fold);
+  NestOp totals = splitReduction(nest, cpuPolicy);
+  if (!totals)
+    return;
+  totals.walk([](NestOp each) { each.setRole(NestRole::Totals); });
+  if (needsBlocks)
+    collect<NestOp>(totals).front().removeRoleAttr();
+}
+
 namespace {
 
 struct SplitReductionsPass : impl::SplitReductionsBase<SplitReductionsPass> {
   void runOnOperation() override {
-    for (NestOp nest : collect<NestOp>(getOperation()))
-      if (NestOp totals = splitReduction(nest, cpuPolicy))
-        totals.walk([](NestOp each) { each.setRole(NestRole::Totals); });
+    llvm::for_each(collect<NestOp>(getOperation()), splitForThreads);
   }
 };
 

@@ -343,3 +343,9 @@ static inline OpsmithSubscriptPart opsmith_part_array(const DLTensor *array) {
 }
 #endif
 #endif /* OPSMITH_ABI_H */
+
+#ifndef OPSMITH_PARAMETER_FLAG_OR_LIST
+/* One more OpsmithParameterFlag: an index in whose place a list of integers may be passed. The
+ * lengths that fit depend on a tensor's rank. */
+#define OPSMITH_PARAMETER_FLAG_OR_LIST 32
+#endif

@@ -197,13 +197,24 @@ OpsmithStatus Call::invoke() {
   });
 }
 
+static bool namesAxes(const OpsmithParameter *about) {
+  std::string_view type = about->type;
+  return type.starts_with("axes<") || type.starts_with("reversal<");
+}
+
+static bool defaultsToAll(const OpsmithParameter *about) {
+  return about->default_text && std::string_view(about->default_text) == "None";
+}
+
 OpsmithValue Call::convertArgument(nb::handle object, const OpsmithParameter *about) {
   Subject subject{op, about->name};
   bool isWritten = about->flags & OPSMITH_PARAMETER_FLAG_MUTATED;
-  // In NumPy, `axis=None` asks for all axes at once.
+  // In NumPy, `axis=None` asks for all axes at once. So it cannot stand for any other default.
   if (object && object.is_none() && std::string_view(about->type).starts_with("axis<"))
     subject.refuse(OPSMITH_ERROR_TYPE, "must be an integer, got None; to work on all axes at once, "
                                        "flatten the tensors first");
+  if (object && object.is_none() && namesAxes(about) && !defaultsToAll(about))
+    subject.refuse(OPSMITH_ERROR_TYPE, "must be an integer or a list of them, got None");
   if (!object || (object.is_none() && about->default_text))
     return opsmith_default();
   switch (about->kind) {
@@ -214,6 +225,8 @@ OpsmithValue Call::convertArgument(nb::handle object, const OpsmithParameter *ab
   case OPSMITH_PARAMETER_TENSOR_LIST:
     return addList(object, subject, isWritten);
   case OPSMITH_PARAMETER_INDEX:
+    if (about->flags & OPSMITH_PARAMETER_FLAG_OR_LIST && !PyLong_CheckExact(object.ptr()))
+      return toIndices(object, subject, OPSMITH_MAX_RANK, lists.emplace_front());
     return toIndex(object, subject);
   case OPSMITH_PARAMETER_INDICES:
     return toIndices(object, subject, OPSMITH_MAX_RANK, lists.emplace_front());

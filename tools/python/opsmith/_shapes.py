@@ -61,6 +61,17 @@ def _is_pack(dim: Json) -> bool:
     return isinstance(dim, list) and dim[0] in ("pack", "broadcast_pack")
 
 
+def _as_list(value: Any, count: int) -> list[Any]:
+    """A list of integers, or one that stands for that many."""
+    return list(value) if isinstance(value, Sequence) else [value] * count
+
+
+def _names_in(expr: Json) -> list[str]:
+    if isinstance(expr, list):
+        return [name for operand in expr[1:] for name in _names_in(operand)]
+    return [expr] if isinstance(expr, str) else []
+
+
 class _Solver:
     def __init__(
         self, op: str, overload: Json, arguments: dict[str, Any], arithmetic: Arithmetic
@@ -69,7 +80,8 @@ class _Solver:
         self.parameters = {each["name"]: each for each in overload["parameters"]}
         self.dtypes: dict[str, str] = {}
         self.sizes: dict[str, Size] = {}
-        self.packs: dict[str, tuple[Size, ...]] = {}
+        self.packs: dict[str, tuple[Size, ...]] = {}  # and the integers of each `index<pack>`
+        self.dim: int | None = None  # the one for which a step is being evaluated
         self.each: dict[str, list[Any]] = {}  # a size or a pack, for each item of a list
         self.given: dict[str, list[Size]] = {}  # a parameter's sizes outside its packs
 
@@ -80,7 +92,7 @@ class _Solver:
     def evaluate(self, expr: Json) -> Size:
         if not isinstance(expr, list):
             if expr in self.packs:
-                return prod(self.packs[expr])
+                return prod(self.packs[expr]) if self.dim is None else self.packs[expr][self.dim]
             return self.sizes[expr] if isinstance(expr, str) else expr
         kind, operands = expr[0], [self.evaluate(operand) for operand in expr[1:]]
         first = operands[0]
@@ -114,6 +126,47 @@ class _Solver:
             self.dtypes.setdefault(dtype, tensor.dtype)
         if self.dtype_of(dtype) != tensor.dtype:
             raise _Unfit(f"{self.op}: '{name}' cannot be {tensor.dtype}")
+
+    def given_or_default(self, parameter: Json) -> Any:
+        """The argument for a parameter that lists dimensions, or has an integer for each."""
+        value, default = self.arguments.get(parameter["name"]), parameter.get("default")
+        if value is None and default is None:
+            raise ArgumentTypeError(f"{self.op}: '{parameter['name']}' is missing")
+        if value is None:
+            return default if default == "all" else default[0]
+        return value
+
+    def list_dims(self, parameter: Json, rank: int) -> list[int]:
+        name, value = parameter["name"], self.given_or_default(parameter)
+        axes = range(rank) if isinstance(value, str) else [int(x) for x in _as_list(value, 1)]
+        for axis in axes:
+            if not -rank <= axis < rank:
+                raise OutOfRangeError(f"{self.op}: '{name}' is out of range, at {axis}")
+        dims = [axis % rank for axis in axes]
+        self.require(len(set(dims)) == len(dims), f"'{name}' names a dimension twice")
+        return dims
+
+    def arrange(self, tensor: Json, shape: tuple[Size, ...]) -> tuple[Size, ...]:
+        """The shape as the op sees it through an `axes`, a `permutation` or a `reversal`."""
+        packs = [dim[1] for dim in tensor["dims"] if _is_pack(dim)]
+        for each in self.parameters.values():
+            if each["kind"] == "axes" and each["dims"] == packs[1:]:
+                dims = self.list_dims(each, len(shape))
+                self.packs[packs[0]] = tuple(n for dim, n in enumerate(shape) if dim not in dims)
+                return self.packs[packs[0]] + tuple(shape[dim] for dim in sorted(dims))
+            if each["kind"] in ("permutation", "reversal") and each["dims"] == [tensor["name"]]:
+                dims = self.list_dims(each, len(shape))
+                if each["kind"] == "permutation":
+                    self.require(
+                        len(dims) == len(shape), f"'{each['name']}' leaves out a dimension"
+                    )
+                    return tuple(shape[dim] for dim in dims)
+        return shape
+
+    def bind_per_dimension(self, parameter: Json) -> None:
+        name, rank = parameter["name"], len(self.packs[parameter["dims"][0]])
+        self.packs[name] = tuple(_as_list(self.given_or_default(parameter), rank))
+        self.require(len(self.packs[name]) == rank, f"'{name}' must be {rank} integer(s)")
 
     def first_pack_rank(self, parameter: Json, pack: str, packed: int) -> int:
         if pack in self.packs:
@@ -177,12 +230,12 @@ class _Solver:
             self.each[f"{name}.{each}"] = [(size,) for size in value]
         elif kind in ("index", "indices"):
             count = len(parameter["dims"])
-            self.given[name] = list(value) if isinstance(value, Sequence) else [value] * count
+            self.given[name] = _as_list(value, count)
             self.require(len(self.given[name]) == count, f"'{name}' must be {count} integer(s)")
         elif kind in ("input", "inout"):
             self.require(bool(value), f"'{name}' must not be empty")
             for tensor in value if "length" in parameter else [value]:
-                self.bind_shape(parameter, tensor.shape)
+                self.bind_shape(parameter, self.arrange(parameter, tensor.shape))
         if each:
             items = self.each.setdefault(each, self.each[f"{name}.{each}"])
             self.sizes[f"sum({each})"] = sum(prod(item) for item in items)
@@ -200,9 +253,25 @@ class _Solver:
         else:
             self.sizes[defines] = self.evaluate(expr)
 
+    def take_for_each_dim(self, step: Json) -> None:
+        """A `let *pack` or a `require each`."""
+        expr, defines, sizes = step["expr"], step.get("defines"), []
+        rank = next(len(self.packs[name]) for name in _names_in(expr) if name in self.packs)
+        for dim in range(rank):
+            self.dim = dim
+            if defines:
+                sizes.append(self.evaluate(expr))
+                self.require(sizes[-1] >= 0, f"*{defines} would have a negative size")
+            else:
+                self.take(step)
+        self.dim = None
+        if defines:
+            self.packs[defines] = tuple(sizes)
+
     def format(self, message: str) -> str:
-        for name, size in self.sizes.items():
-            message = message.replace("{" + name + "}", str(size))
+        for name in [*self.sizes, *self.packs]:
+            if (field := "{" + name + "}") in message:
+                message = message.replace(field, str(self.evaluate(name)))
         return message.replace("{{", "{").replace("}}", "}")
 
     def take_given(self, expr: Json, defines: str | None, parameter: Json, item: int) -> None:
@@ -250,8 +319,11 @@ class _Solver:
         passed.sort(key=lambda pair: "broadcast_pack" in str(pair[0]["dims"]))
         for parameter, value in passed:
             self.bind(parameter, value)
+        for parameter in self.parameters.values():
+            if parameter["kind"] == "per_dimension":
+                self.bind_per_dimension(parameter)
         for step in self.overload["steps"]:
-            self.take(step)
+            (self.take_for_each_dim if "each" in step else self.take)(step)
         for name, variable in self.overload["variables"].items():
             default = variable.get("default")
             if "widens" in variable:

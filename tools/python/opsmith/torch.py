@@ -33,6 +33,9 @@ def _holds(condition: Any) -> bool:
 _DEFINITIONS: dict[str, Any] = {}
 _SYMBOLIC = Arithmetic(torch.sym_min, torch.sym_max, torch.sym_not, _holds)
 
+# The kinds of parameter that take one integer or a list. A schema makes a list of the one.
+_ONE_OR_LIST = ("axes", "reversal", "per_dimension")
+
 
 def _is_tensor(parameter: Json) -> bool:
     return parameter["kind"] in ("input", "inout", "result")
@@ -40,6 +43,14 @@ def _is_tensor(parameter: Json) -> bool:
 
 def _spelled(name: str) -> str:
     return name + "_" * keyword.iskeyword(name)
+
+
+def _unwrapped(parameter: Json, value: Any) -> Any:
+    """Undoes the list that PyTorch makes of one integer."""
+    is_one = (
+        parameter["kind"] in _ONE_OR_LIST and isinstance(value, list | tuple) and len(value) == 1
+    )
+    return value[0] if is_one else value
 
 
 def _dtype_name(dtype: Any) -> str:
@@ -50,7 +61,7 @@ class _Operator:
     def __init__(self, op: Op) -> None:
         self.op, self.name = op, op.__name__
         self.description = json.loads(op._description)
-        if self.description["version"] > 1:
+        if self.description["version"] > 2:
             raise ArgumentValueError(f"{self.name} was described by a newer opsmith")
         first = self.description["overloads"][0]
         self.results = [each for each in first["parameters"] if each["kind"] == "result"]
@@ -59,7 +70,9 @@ class _Operator:
         decided = [each["dtype"] for each in self.inputs if _is_tensor(each)]
         self.chooses_dtype = any(name not in decided for name in first["variables"])
         self.widens = any("widens" in each for each in first["variables"].values())
-        self.axes = [each["name"] for each in self.inputs if each["kind"] == "axis"]
+        self.axes = [
+            each["name"] for each in self.inputs if each["kind"] in ("axis", "axes", "reversal")
+        ]
         self.mutated = [each["name"] for each in self.inputs if each["kind"] == "inout"]
         self.has_subscript = any(each["kind"] == "subscript" for each in self.inputs)
 
@@ -77,6 +90,10 @@ class _Operator:
             "indices": f"SymInt[{len(parameter['dims'])}]",
             "sizes": "SymInt[]",
             "axis": "int",
+            "axes": "int[1]",
+            "reversal": "int[1]",
+            "permutation": "int[]",
+            "per_dimension": "SymInt[1]",
             "scalar": "Scalar",
         }[kind]
         if default is None:
@@ -114,7 +131,14 @@ class _Operator:
     def by_name(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> dict[str, Any]:
         names = {_spelled(each["name"]): each["name"] for each in self.inputs}
         named = {names.get(key, key): value for key, value in keywords.items()}
-        return dict(zip(names.values(), arguments, strict=False)) | named
+        return self.unwrap(dict(zip(names.values(), arguments, strict=False)) | named)
+
+    def unwrap(self, named: dict[str, Any]) -> dict[str, Any]:
+        return named | {
+            each["name"]: _unwrapped(each, named[each["name"]])
+            for each in self.inputs
+            if each["name"] in named
+        }
 
     def refuse_tangents(self, named: dict[str, Any]) -> None:
         """PyTorch would take the derivative to be zero. Under `torch.func.jvp` it has stripped the
@@ -212,7 +236,8 @@ class _Operator:
             pairs = zip(ctx.saved_tensors, ctx.others, strict=True)
             flat = [other if tensor is None else tensor for tensor, other in pairs]
             inputs = torch.utils._pytree.tree_unflatten(flat, ctx.structure)
-            found = backward(*gradients, *inputs, **ctx.keywords)
+            inputs = [_unwrapped(*pair) for pair in zip(self.inputs, inputs, strict=False)]
+            found = backward(*gradients, *inputs, **self.unwrap(ctx.keywords))
             found = found if isinstance(found, tuple) else (found,)
             if len(found) != len(self.tensors):
                 raise ArgumentTypeError(
