@@ -60,7 +60,7 @@ opsmith.def private @check_pivots<T: [f32, f64, complex<f32>, complex<f64>]>(
 
 opsmith.def @solve<T: [f32, f64, complex<f32>, complex<f64>]>(
     %a: T[broadcast *%batch, %n, %n], %b: T[broadcast *%batch, %n, %r]) -> (%x: T[*%batch, %n, %r])
-    doc "The x for which a @ x is b. b is a matrix, and batches broadcast." {
+    doc "The x for which a @ x is b. The batches of a and of a matrix b broadcast." {
   %lu = temp T[*%batch, %n, %n]
   extern T [f32 "sgesv_", f64 "dgesv_", complex<f32> "cgesv_", complex<f64> "zgesv_"] (
       %n, %r, in %a into %lu, leading, scratch i32[%n], in %b into %x, leading, scratch i32[])

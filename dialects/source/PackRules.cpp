@@ -9,6 +9,8 @@ namespace opsmith {
 
 /// Each takes a kilobyte of the call's stack.
 constexpr size_t mostComputedSubscripts = 64;
+/// A `let` among them takes half of that.
+constexpr size_t mostClausesPerDimension = 64;
 
 static bool isPackAxis(Value value) { return isAxis(value) && rangeOf(value).isPack(); }
 
@@ -145,6 +147,9 @@ static LogicalResult verifyUses(DefOp def, ParameterAttr integers) {
 LogicalResult verifyPerDimension(DefOp def) {
   auto clauses =
       llvm::filter_to_vector(def.getClauses(), std::mem_fn(&ClauseAttr::getPerDimension));
+  if (clauses.size() > mostClausesPerDimension)
+    return def.emitError() << "an op may have at most " << mostClausesPerDimension
+                           << " clauses that are a 'let *%pack' or a 'require each'";
   for (ClauseAttr clause : clauses)
     if (findVarying(def, clause.getExpr()).empty())
       return def.emitError() << "'" << def.describe(clause.getExpr())

@@ -83,7 +83,7 @@ static void move_dim(DLTensor *view, int32_t from, int32_t to) {
 
 // Sorts the dimensions from `first` on by falling strides, and joins those that continue each
 // other. So all the dimensions of a dense tensor become one, in whichever order they lie.
-static void merge_dims(DLTensor *view, int32_t first) {
+ASIDE static void merge_dims(DLTensor *view, int32_t first) {
   for (int32_t dim = first + 1; dim < view->ndim; ++dim) {
     int32_t place = dim;
     while (place > first && magnitude(view->strides[place - 1]) < magnitude(view->strides[dim]))
@@ -146,16 +146,23 @@ static int32_t gather(DLTensor *view, const DLTensor *tensor, const int64_t *str
   return kept;
 }
 
-ASIDE OpsmithStatus opsmith_rt_arrange(Call *call, int32_t parameter, const OpsmithValue *listed) {
+ASIDE __attribute__((flatten)) OpsmithStatus opsmith_rt_arrange(Call *call, int32_t parameter,
+                                                                const OpsmithValue *listed) {
   const Binding *binding = &call->table->bindings[parameter];
   const DLTensor *tensor = call->tensors[parameter];
+  int32_t kind = binding->arrangement.kind;
+  // The last dimension alone is gathered already, and a small call is quicker without a view.
+  if (kind >= ARRANGE_AXES && listed->kind == OPSMITH_VALUE_INT && tensor->ndim &&
+      (listed->as.int64 == -1 || listed->as.int64 == tensor->ndim - 1)) {
+    call->frame[binding->packs[0].slot + PACK_RANK] = tensor->ndim - 1;
+    return OPSMITH_OK;
+  }
   if (has_negative_size(tensor))
     return opsmith_rt_negative_size(call, parameter, tensor);
   Listed list;
   OpsmithStatus status = read_list(call, parameter, listed, &list);
   if (status)
     return status;
-  int32_t kind = binding->arrangement.kind;
   if (kind == ARRANGE_PERMUTATION && list.count != tensor->ndim)
     return opsmith_rt_fail(call, OPSMITH_ERROR_VALUE,
                            "'%s' must list all %d dimension(s), got %d, where '%s' has shape %s",

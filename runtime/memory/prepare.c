@@ -24,7 +24,6 @@ static int64_t row_major_bytes(const DLTensor *tensor, int64_t *strides) {
   return __builtin_mul_overflow(count, tensor->dtype.bits / 8, &count) ? 0 : count;
 }
 
-// An arranged view has the elements of the tensor that was passed, and so its span.
 ASIDE static OpsmithStatus measure(Call *call, int32_t parameter, Span *span) {
   const DLTensor *tensor = as_passed(call, parameter);
   bool fits = opsmith_rt_span(tensor, span);
@@ -54,15 +53,17 @@ ASIDE static OpsmithStatus measure(Call *call, int32_t parameter, Span *span) {
       opsmith_rt_shape_text(tensor).chars, opsmith_rt_tuple(strides, tensor->ndim).chars);
 }
 
-// A list's items are bound later, run by run.
+// A list's items are bound later, run by run. An arranged view has the span of the tensor that was
+// passed, which is more often row-major.
 static OpsmithStatus locate(Call *call, int32_t parameter, bool binds, Span *span) {
-  const DLTensor *tensor = call->tensors[parameter];
+  const DLTensor *tensor = call->tensors[parameter], *passed = as_passed(call, parameter);
   int64_t storage[OPSMITH_MAX_RANK];
-  uint64_t bytes = row_major_bytes(tensor, storage);
-  const int64_t *strides = bytes ? storage : opsmith_rt_strides(tensor, storage);
+  uint64_t bytes = row_major_bytes(passed, storage);
+  const int64_t *strides =
+      bytes && passed == tensor ? storage : opsmith_rt_strides(tensor, storage);
   if (binds)
     opsmith_rt_bind_view(call->frame, &call->table->bindings[parameter], tensor, strides);
-  uintptr_t first = (uintptr_t)first_element(tensor);
+  uintptr_t first = (uintptr_t)first_element(passed);
   *span = (Span){first, first + bytes};
   OpsmithStatus status =
       tensor->data && span->begin < span->end ? OPSMITH_OK : measure(call, parameter, span);

@@ -36,7 +36,7 @@ def test_no_axis_is_not_the_default_axis():
     for call in [
         lambda: ops.concat([x, x], axis=None),
         lambda: ops.softmax(x, None),
-        lambda: ops.sum(x, None),
+        lambda: ops.unstack(x, None),
     ]:
         with pytest.raises(TypeError, match="'axis' must be an integer, got None; to work on all"):
             call()

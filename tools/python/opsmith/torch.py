@@ -33,8 +33,10 @@ def _holds(condition: Any) -> bool:
 _DEFINITIONS: dict[str, Any] = {}
 _SYMBOLIC = Arithmetic(torch.sym_min, torch.sym_max, torch.sym_not, _holds)
 
-# The kinds of parameter that take one integer or a list. A schema makes a list of the one.
-_ONE_OR_LIST = ("axes", "reversal", "per_dimension")
+# A schema has no type for one integer or a list, so a list of one stands for one integer. PyTorch
+# makes that list by itself for an axis, and not for a size, which may be symbolic.
+_AXES = ("axes", "reversal")
+_ONE_OR_LIST = (*_AXES, "per_dimension")
 
 
 def _is_tensor(parameter: Json) -> bool:
@@ -45,12 +47,8 @@ def _spelled(name: str) -> str:
     return name + "_" * keyword.iskeyword(name)
 
 
-def _unwrapped(parameter: Json, value: Any) -> Any:
-    """Undoes the list that PyTorch makes of one integer."""
-    is_one = (
-        parameter["kind"] in _ONE_OR_LIST and isinstance(value, list | tuple) and len(value) == 1
-    )
-    return value[0] if is_one else value
+def _unwrapped(value: Any) -> Any:
+    return value[0] if isinstance(value, list | tuple) and len(value) == 1 else value
 
 
 def _dtype_name(dtype: Any) -> str:
@@ -70,9 +68,7 @@ class _Operator:
         decided = [each["dtype"] for each in self.inputs if _is_tensor(each)]
         self.chooses_dtype = any(name not in decided for name in first["variables"])
         self.widens = any("widens" in each for each in first["variables"].values())
-        self.axes = [
-            each["name"] for each in self.inputs if each["kind"] in ("axis", "axes", "reversal")
-        ]
+        self.axes = [each["name"] for each in self.inputs if each["kind"] in ("axis", *_AXES)]
         self.mutated = [each["name"] for each in self.inputs if each["kind"] == "inout"]
         self.has_subscript = any(each["kind"] == "subscript" for each in self.inputs)
 
@@ -131,14 +127,12 @@ class _Operator:
     def by_name(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> dict[str, Any]:
         names = {_spelled(each["name"]): each["name"] for each in self.inputs}
         named = {names.get(key, key): value for key, value in keywords.items()}
-        return self.unwrap(dict(zip(names.values(), arguments, strict=False)) | named)
+        named = dict(zip(names.values(), arguments, strict=False)) | named
+        return self.unwrap(named, _ONE_OR_LIST)
 
-    def unwrap(self, named: dict[str, Any]) -> dict[str, Any]:
-        return named | {
-            each["name"]: _unwrapped(each, named[each["name"]])
-            for each in self.inputs
-            if each["name"] in named
-        }
+    def unwrap(self, named: dict[str, Any], kinds: tuple[str, ...]) -> dict[str, Any]:
+        chosen = {each["name"] for each in self.inputs if each["kind"] in kinds}
+        return {key: _unwrapped(value) if key in chosen else value for key, value in named.items()}
 
     def refuse_tangents(self, named: dict[str, Any]) -> None:
         """PyTorch would take the derivative to be zero. Under `torch.func.jvp` it has stripped the
@@ -236,8 +230,9 @@ class _Operator:
             pairs = zip(ctx.saved_tensors, ctx.others, strict=True)
             flat = [other if tensor is None else tensor for tensor, other in pairs]
             inputs = torch.utils._pytree.tree_unflatten(flat, ctx.structure)
-            inputs = [_unwrapped(*pair) for pair in zip(self.inputs, inputs, strict=False)]
-            found = backward(*gradients, *inputs, **self.unwrap(ctx.keywords))
+            given = {each["name"]: value for each, value in zip(self.inputs, inputs, strict=False)}
+            inputs = list(self.unwrap(given, _AXES).values())
+            found = backward(*gradients, *inputs, **self.unwrap(ctx.keywords, _AXES))
             found = found if isinstance(found, tuple) else (found,)
             if len(found) != len(self.tensors):
                 raise ArgumentTypeError(
