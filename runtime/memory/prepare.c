@@ -24,9 +24,8 @@ static int64_t row_major_bytes(const DLTensor *tensor, int64_t *strides) {
   return __builtin_mul_overflow(count, tensor->dtype.bits / 8, &count) ? 0 : count;
 }
 
-ASIDE static OpsmithStatus measure(Call *call, int32_t parameter, const int64_t *strides,
-                                   Span *span) {
-  const DLTensor *tensor = call->tensors[parameter];
+ASIDE static OpsmithStatus measure(Call *call, int32_t parameter, Span *span) {
+  const DLTensor *tensor = as_passed(call, parameter);
   bool fits = opsmith_rt_span(tensor, span);
   if (fits && span->begin == span->end)
     return OPSMITH_OK;
@@ -42,6 +41,8 @@ ASIDE static OpsmithStatus measure(Call *call, int32_t parameter, const int64_t 
                   : OVERLAP_CERTAIN;
   if (fits && overlap == OVERLAP_NONE)
     return OPSMITH_OK;
+  int64_t storage[OPSMITH_MAX_RANK];
+  const int64_t *strides = opsmith_rt_strides(tensor, storage);
   return opsmith_rt_fail(
       call, fits ? OPSMITH_ERROR_OVERLAP : OPSMITH_ERROR_OVERFLOW,
       "'%s' %s: its shape is %s, and its strides are %s", NAME_OF(call, parameter),
@@ -52,19 +53,20 @@ ASIDE static OpsmithStatus measure(Call *call, int32_t parameter, const int64_t 
       opsmith_rt_shape_text(tensor).chars, opsmith_rt_tuple(strides, tensor->ndim).chars);
 }
 
-// A list's items are bound later, run by run.
+// A list's items are bound later, run by run. An arranged view has the span of the tensor that was
+// passed, which is more often row-major.
 static OpsmithStatus locate(Call *call, int32_t parameter, bool binds, Span *span) {
-  const DLTensor *tensor = call->tensors[parameter];
+  const DLTensor *tensor = call->tensors[parameter], *passed = as_passed(call, parameter);
   int64_t storage[OPSMITH_MAX_RANK];
-  uint64_t bytes = row_major_bytes(tensor, storage);
-  const int64_t *strides = bytes ? storage : opsmith_rt_strides(tensor, storage);
+  uint64_t bytes = row_major_bytes(passed, storage);
+  const int64_t *strides =
+      bytes && passed == tensor ? storage : opsmith_rt_strides(tensor, storage);
   if (binds)
     opsmith_rt_bind_view(call->frame, &call->table->bindings[parameter], tensor, strides);
-  uintptr_t first = (uintptr_t)first_element(tensor);
+  uintptr_t first = (uintptr_t)first_element(passed);
   *span = (Span){first, first + bytes};
-  OpsmithStatus status = tensor->data && span->begin < span->end
-                             ? OPSMITH_OK
-                             : measure(call, parameter, strides, span);
+  OpsmithStatus status =
+      tensor->data && span->begin < span->end ? OPSMITH_OK : measure(call, parameter, span);
   return status || call->device.device_type == kDLCPU
              ? status
              : opsmith_rt_admit_to_device(call, parameter, *span);
