@@ -220,6 +220,10 @@ void opsmith_rt_dense_strides(int64_t *strides, const int64_t *pack, int64_t uni
 int64_t opsmith_rt_along_longest(const int64_t *pack, const int64_t *values);
 // Copies a pack that is not empty, with another size for that dimension.
 void opsmith_rt_resize_pack(int64_t *copy, const int64_t *pack, int64_t size);
+// Copies a pack that is not empty, with a size of 1 for each dimension along which all `count` lists
+// of steps are 0. A list that is NULL is all zeros.
+void opsmith_rt_drop_repeats(int64_t *copy, const int64_t *pack, const int64_t *const *steps,
+                             int64_t count);
 
 // Copies a pack that is not empty, without its last dimension if it has any.
 void opsmith_rt_drop_last_dim(int64_t *copy, const int64_t *pack);
@@ -406,7 +410,7 @@ int32_t opsmith_rt_streams(int64_t *frame, int64_t bytes);
   X(kmpc_fork_call) X(streams) X(gcd) X(inverse) X(infer_items) X(runs) X(reserve_area) X(area)  \
   X(dense_strides) X(along_longest) X(resize_pack) X(reserve_tiles) X(cut_tiles) X(next_round)    \
   X(fetch_ahead) X(ahead) X(thread_scratch) X(tile_memory) X(count_pack) X(boxes_begin)           \
-  X(boxes_next) X(window_steps) X(drop_last_dim)
+  X(boxes_next) X(window_steps) X(drop_last_dim) X(drop_repeats)
 // clang-format on
 
 #ifdef __cplusplus

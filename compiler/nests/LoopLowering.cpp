@@ -1,9 +1,11 @@
 // Lowers the ops of one root loop, in order.
 #include "compiler/nests/LoopLowering.h"
+#include "codegen/common/Memory.h"
 #include "codegen/common/Passes.h"
 #include "compiler/loops/Contractions.h"
 #include "compiler/nests/Addresses.h"
 #include "dialects/analysis/Bounds.h"
+#include "runtime/generated.h"
 
 using namespace mlir;
 
@@ -90,17 +92,28 @@ Values LoopLowering::lowerBody(Operation *loop) {
   return {};
 }
 
-/// Along an axis on which no cursor moves, one iteration does as much as all.
+/// Along an axis on which no cursor moves, one iteration does as much as all. A cursor that only a
+/// message shows does not count, since the first iteration to fail is at the start of such an axis.
 static void skipRepeats(NestOp nest) {
   IndexBuilder b(nest);
+  SmallVector<unsigned> cursors;
+  for (BlockArgument cursor : nest.getBody()->getArguments())
+    if (!llvm::all_of(cursor.getUsers(), llvm::IsaPred<RefuseIfOp>))
+      cursors.push_back(cursor.getArgNumber());
   for (auto [axis, extent] : llvm::enumerate(nest.getExtentsMutable())) {
-    if (nest.isPack(axis))
-      continue;
-    Index moves = b.index(0);
-    for (unsigned cursor = 0; cursor < nest.getNumCursors(); ++cursor)
-      moves = moves | nest.getSteps(cursor)[axis];
-    Value once = b(extent.get()).min(1);
-    extent.set((moves == 0).select(once, extent.get()));
+    if (!nest.isPack(axis)) {
+      Index moves = b.index(0);
+      for (unsigned cursor : cursors)
+        moves = moves | nest.getSteps(cursor)[axis];
+      Value once = b(extent.get()).min(1);
+      extent.set((moves == 0).select(once, extent.get()));
+    } else if (!nest->getParentOfType<NestOp>()) {
+      Value copy = allocateWords(b, PACK_SLOTS), steps = allocateWords(b, std::ssize(cursors) + 1);
+      for (auto [number, cursor] : llvm::enumerate(cursors))
+        storeWord(b, steps, static_cast<int64_t>(number), nest.getSteps(cursor)[axis]);
+      b.runtime("drop_repeats", {copy, extent.get(), steps, b.index(std::ssize(cursors))});
+      extent.set(copy);
+    }
   }
 }
 
@@ -122,7 +135,7 @@ void LoopLowering::lowerLoop(LoopOp loop) {
       write(value, element);
   });
   readCarried(loop.getResults());
-  if (loop.getIdempotent())
+  if (loop.getIdempotent() || (loop == root && !collect<FailIfOp>(loop).empty()))
     skipRepeats(nest);
 }
 

@@ -14,7 +14,8 @@ constexpr size_t mostOpenBrackets = 128, mostNestedCalls = 64;
 constexpr size_t mostNesting = 256;
 /// Reading a formula takes a step for each of its operands and operators, and so a few for each op.
 constexpr size_t stepsPerLine = 3;
-constexpr size_t mostTableEntries = 1024;
+/// Each store is compared with the other accesses to its tensor. A table has one for each entry.
+constexpr size_t mostStores = 1024, mostTableEntries = mostStores;
 constexpr size_t mostDefs = 4096, mostOverloads = 64;
 /// These count what calls bring in. Calls that each make two more would otherwise fill the memory.
 constexpr size_t mostLinesOfDef = 100'000, mostLinesOfSource = 1'000'000;

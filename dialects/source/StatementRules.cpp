@@ -1,5 +1,6 @@
 // The rules that hold over a whole statement, whose ops are each valid by themselves.
 #include "dialects/analysis/LateValues.h"
+#include "dialects/source/Limits.h"
 #include "dialects/source/PackRules.h"
 #include "dialects/source/Races.h"
 #include "dialects/source/Syntax.h"
@@ -100,6 +101,10 @@ static LogicalResult verifyStatement(Operation *op) {
     return success();
   if (failed(verifyExprs(op)))
     return failure();
+  size_t stores = 0;
+  op->walk([&](StoreOp) { ++stores; });
+  if (stores > mostStores)
+    return op->emitError() << "a statement may have at most " << mostStores << " assignments to single elements";
   Statement statement(op);
   if (statement.getOutputs().empty() && !statement.mayFail() &&
       !op->walk([](CallOp) { return WalkResult::interrupt(); }).wasInterrupted())

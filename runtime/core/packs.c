@@ -47,3 +47,16 @@ void opsmith_rt_resize_pack(int64_t *copy, const int64_t *pack, int64_t size) {
   copy[PACK_COUNT] = pack[PACK_COUNT] / opsmith_rt_along_longest(pack, pack + PACK_DIMS) * size;
   copy[PACK_DIMS + longest_dim(pack)] = size;
 }
+
+void opsmith_rt_drop_repeats(int64_t *copy, const int64_t *pack, const int64_t *const *steps,
+                             int64_t count) {
+  copy[PACK_RANK] = pack[PACK_RANK];
+  copy[PACK_COUNT] = 1;
+  for (int64_t dim = 0; dim < pack[PACK_RANK]; ++dim) {
+    bool moves = false;
+    for (int64_t i = 0; i < count; ++i)
+      moves |= steps[i] && steps[i][dim];
+    copy[PACK_DIMS + dim] = moves ? pack[PACK_DIMS + dim] : 1;
+    copy[PACK_COUNT] *= copy[PACK_DIMS + dim];
+  }
+}

@@ -1,9 +1,10 @@
-// Fuzzes the dialect's parser and verifiers, and the inliner.
+// Fuzzes the reader of formulas, the dialect's parser and verifiers, and the inliner.
 //
 // Any text must be refused with a message, or else print as a source that prints the same. Some of
 // those that are admitted also go through the passes up to nests, which must succeed.
 #include "compiler/frontend/Source.h"
 #include "compiler/driver/Program.h"
+#include "dialects/formulas/Library.h"
 #include "mlir/Parser/Parser.h"
 #include "llvm/Support/xxhash.h"
 #include <random>
@@ -38,6 +39,7 @@ static MLIRContext &recentContext() {
   static int uses = 0;
   if (uses++ % 2000 == 0)
     context.emplace(MLIRContext::Threading::DISABLED).loadDialect<OpsmithDialect>();
+  formulas::Library::of(&*context).startSource();
   return *context;
 }
 

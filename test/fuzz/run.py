@@ -11,15 +11,22 @@ folder = build / "fuzz"
 
 
 def seed_sources(corpus):
-    """Each def of the project, valid or not, and each of their words."""
+    """Each def of the project, valid or not, with its functions, and each of their words."""
     words = set()
     for path in ROOT.glob("[eot]*/**/*.mlir"):
         text = re.sub(r"//.*\n", "", path.read_text())
-        defs = re.split(r"(?=^opsmith\.def )", text, flags=re.MULTILINE)[1:]
+        parts = re.split(r"(?=^opsmith\.(?:def|func) )", text, flags=re.MULTILINE)[1:]
+        functions = {part.split()[1].partition("(")[0]: part for part in parts if ".func " in part}
+        defs = [
+            part + "".join(each for name, each in functions.items() if name + "(" in part)
+            for part in parts
+            if part.startswith("opsmith.def")
+        ]
         for number, each in enumerate(defs):
             (corpus / f"{path.stem}-{number}").write_text(each)
             words |= set(re.findall(r"(?<![%@\w])[a-z][\w.]+", re.sub('".*"', "", each)))
-    words |= {"9223372036854775807", "-9223372036854775808", "4294967296"}
+    words |= {"9223372036854775807", "-9223372036854775808", "4294967296", "1e-5", ".5"}
+    words |= {"!=", "**", "<<", ">>", "<=", "+=", "&", "^", "~", " if ", " else ", " for "}
     (folder / "words").write_text("".join(f'"{word}"\n' for word in sorted(words)))
     return [f"-dict={folder}/words", "-max_len=2048"]
 

@@ -33,6 +33,11 @@ def chain(depth, calls=1):
     return links.replace("private @g0(", "@f(") + define(name=f"private @g{depth}", body=fill())
 
 
+def doubling(depth):
+    links = many("opsmith.func @g#(%v) = @g^(%v) + @g^(%v)\n", depth)
+    return links + f"opsmith.func @g{depth}(%v) = %v\n"
+
+
 def scatter(axes):
     put = "{ %v = constant 1 : f32 put %v at [] : f32 }"
     return define(body=f"scatter add %x over ({many('%i# < 1', axes, ', ')}) {put}")
@@ -70,6 +75,28 @@ LIMITS = {
     "variables": (4, variables, "at most 4 type variables"),
     "axes": (63, scatter, "at most 63 axes"),
     "ranges": (16, lambda n: define(body=reduction(n)), "at most 16 ranges"),
+    "loops": (
+        16,
+        lambda n: define(body=many("loop (%i# < 1) {", n) + "%x[] += 1" + "}" * n),
+        "at most 16 ranges",
+    ),
+    "functions": (
+        64,
+        lambda n: many("opsmith.func @g#(%v) = @g^(%v)\n", n - 1)
+        + f"opsmith.func @g{n - 1}(%v) = %v + 1\n"
+        + define(body="%x[] = @g0(%x[])"),
+        "nested at most 64 deep",
+    ),
+    "entries": (
+        1024,
+        lambda n: define("%k: index", f"%t = [{many('#', n, ', ')}] %x[] = %t[%k]"),
+        "at most 1024 entries",
+    ),
+    "stores": (
+        1024,
+        lambda n: define(body=f"for () {{ {many('%x[#] = #', n)} }}", dims="%n"),
+        "at most 1024 assignments",
+    ),
     "temps": (
         63,
         lambda n: define(body=many("%t# = temp f32[] " + fill(tensor="%t#"), n)),
@@ -122,8 +149,25 @@ def test_at_and_past(tmp_path, name):
         (define("%t: " + "complex<" * 100_000), "128 brackets"),
         ("#map = affine_map<(i) -> (" + "- " * 100_000, "128 brackets"),
         (define(clauses="require " + "not " * 100_000), "the expression is too long"),
+        (doubling(40) + define(body="%x[] = @g0(%x[])"), "the op has over 100000 lines"),
+        (
+            doubling(14) + many(define(name="@h#", body="%x[] = @g0(%x[])"), 900),
+            "the source has over 1000000 lines",
+        ),
+        (define(body="%x[] = " + many("%x[]", 200_000, " + ")), "over 100000 lines"),
+        (define(body="%x[] = " + "~" * 100_000), "nested more than"),
+        (define(body="%x[] = " + "2 ** " * 100_000), "nested more than"),
+        (define(body="%x[] = " + "1 if true else " * 100_000), "nested more than"),
+        (define(body="if true {} else " * 100_000), "nest at most 256 deep"),
+        (define("%e0: index", many("%e^ = %e# * %e#", 60)), "expression is too long"),
+        (define("%e0: index", many("%e^ = sqrt(%e#)", 5000)), "in a row have no dtype"),
+        (
+            define(body=many("%s# = 0 loop (%i# < 1) { %s# += %x[]", 60) + "}" * 60),
+            "over 100000 lines",
+        ),
     ],
-    ids=["doubling", "shared", "terms", "evals", "regions", "types", "signs", "negations"],
+    ids="doubling shared terms evals regions types signs negations inlined spread sum inversions "
+    "powers conditionals branches squares roots trials".split(),
 )
 def test_a_small_source_that_would_grow(tmp_path, source, message):
     status, errors = run_capped(tmp_path, source)
