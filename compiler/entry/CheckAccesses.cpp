@@ -12,6 +12,7 @@
 #include "compiler/entry/Entry.h"
 #include "dialects/analysis/LateValues.h"
 #include "dialects/analysis/SizeSolver.h"
+#include <unordered_set>
 
 using namespace mlir;
 
@@ -124,8 +125,9 @@ private:
       for (const Subscript &subscript : access.subscripts)
         if (access.op->getParentOp() == scope && !subscript.spans() && !subscript.extent.isPack())
           checkSubscript(math, access, subscript);
+    std::unordered_set<Expr, ExprHash> seen;
     for (const auto &[op, expr] : computed) {
-      if (op->getParentOp() != scope)
+      if (op->getParentOp() != scope || !seen.insert(expr).second)
         continue;
       math.boundParts(expr);
       math.refuseFaults("an index expression", blame(expr));

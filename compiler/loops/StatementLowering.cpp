@@ -278,9 +278,11 @@ Exprs StatementLowering::indicesFor(const Access &access) const {
 }
 
 /// An access is masked by its condition, and where it has an `else`. So is one whose check has read
-/// data: another thread may have changed that data since.
+/// data: another thread may have changed that data since. A load that cannot be out of range runs
+/// faster without its condition.
 Value StatementLowering::maskFor(const Access &access) {
-  Value mask = values.lookupOrDefault(access.condition);
+  bool isHarmless = !access.writes && llvm::all_of(access.subscripts, std::mem_fn(&Subscript::spans));
+  Value mask = isHarmless ? Value() : values.lookupOrDefault(access.condition);
   if (access.tensor.getOptional()) {
     Index isThere = isPassed(b, statement.getDef(), access.tensor);
     mask = mask ? b(mask) & isThere : isThere;

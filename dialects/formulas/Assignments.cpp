@@ -13,6 +13,8 @@ using namespace mlir;
 namespace opsmith::formulas {
 
 void Reader::readAssignment() {
+  if (StringRef after = rest(); !takeToken(after).empty() && after.starts_with("["))
+    claim();
   std::vector<Node> targets;
   do
     targets.push_back(trees.parseTarget());

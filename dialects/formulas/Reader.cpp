@@ -18,8 +18,27 @@ void Reader::readDef(OperationState &state) {
     (void)giveUp();
 }
 
+/// Whether a block has an assignment to an element, a `loop`, a reduction's `for`, or a `yield`
+/// without dtypes. An error before the first of those must not be left to MLIR, which would blame it.
+static bool holdsFormulas(StringRef text) {
+  bool isYielding = false;
+  for (int open = 0; !text.empty();) {
+    StringRef token = Scanner::takeToken(text), update = text.ltrim("+-*/");
+    if ((token == "]" && update.starts_with("=") && !update.starts_with("==")) ||
+        (token == "for" && text.starts_with("%")) || (token == "loop" && text.starts_with("(%")) ||
+        (token == "}" && isYielding))
+      return true;
+    isYielding = token == "yield" || (isYielding && token != ":");
+    if ((open += int{token == "{"} - int{token == "}"}) <= 0)
+      break;
+  }
+  return false;
+}
+
 /// The body is built in a copy of the def, so that it can ask the signature for dtypes and packs.
 ParseResult Reader::readBody(Region &region, ArrayRef<Argument> arguments) {
+  if (holdsFormulas(rest()))
+    claim();
   OperationState copy(defState->location, defState->name);
   copy.getOrAddProperties<DefOp::Properties>() = defState->getOrAddProperties<DefOp::Properties>();
   Block &body = copy.addRegion()->emplaceBlock();

@@ -233,6 +233,9 @@ Term TermBuilder::applyUntyped(StringRef function, const Terms &operands, SMLoc 
 }
 
 Term TermBuilder::apply(StringRef function, Terms operands, SMLoc where) {
+  // As a product, a square can be a contraction's term, and can be complex.
+  if (function == "pow" && operands[1].literal && literalValue(operands[1].literal) == 2 && operands[1].isWhole())
+    return apply("mul", {operands[0], operands[0]}, where);
   // An index may be too large for a narrow integer, so these take both as indices.
   bool meetsIndex =
       llvm::any_of(operands, [](const Term &term) { return term.kind == Term::Index; });
