@@ -162,7 +162,7 @@ std::optional<Number> evaluateScalar(Operation *op, ArrayRef<Number> operands, D
     return std::nullopt;
   Number x = operands.empty() ? 0 : operands.front(), y = operands.empty() ? 0 : operands.back();
   Type type = typeOf(op->getContext(), *dtype);
-  if (isa<IntegerType>(type))
+  if (isa<IntegerType>(type) && op->hasTrait<OpTrait::SameOperandsAndResultType>())
     if (std::optional<uint64_t> bits = evaluateOnIntegers(op, x.real(), y.real(), type))
       return wrap(*bits, *dtype);
   // Real numbers stay out of complex arithmetic, where an infinity makes the other part NaN.
