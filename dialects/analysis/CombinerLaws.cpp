@@ -101,7 +101,7 @@ static DType roomiestOf(DTypeSet set) {
 Trial::Trial(ReduceOp reduce, int scalar)
     : reduce(reduce), def(reduce->getParentOfType<DefOp>()), scalar(scalar),
       isPartial(
-          llvm::any_of(reduce.getCombine().front(), llvm::IsaPred<DivOp, SqrtOp, LogOp, Log1pOp>)) {
+          llvm::any_of(reduce.getCombine().front(), llvm::IsaPred<DivOp, SqrtOp, RsqrtOp, PowOp, LogOp, Log1pOp, Log2Op, Log10Op, AsinOp, AcosOp, AcoshOp, AtanhOp>)) {
   for (TypeVariableAttr variable : def.getVariables())
     instance.push_back(roomiestOf(variable.getAllowed()));
   for (auto [literal, type] : llvm::zip(reduce.getIdentities(), reduce.getResultTypes()))
