@@ -15,7 +15,7 @@ bool Reader::atExplicitOp() const {
     return false;
   if (word == "not")
     return !nameAt(takeToken(after)).empty() && after.starts_with(":");
-  return !after.starts_with("(") ||
+  return !(after.starts_with("(") || after.starts_with("<")) ||
          llvm::is_contained({"eval", "test", "iterate", "contract"}, word);
 }
 
@@ -24,6 +24,8 @@ ParseResult Reader::resolveOperand(const Name &name, Type type, SmallVectorImpl<
   bool takesTensor = isa<opsmith::TensorType>(type);
   if (takesTensor && term.kind == Term::Array && term.tensor->value) {
     values.push_back(term.tensor->value);
+  } else if (type.isIndex()) {
+    values.push_back(terms.valueOf(terms.asIndex(term, name.location, /*keepsPacks=*/true), name.location));
   } else if (!takesTensor) {
     values.push_back(terms.coerce(term, type, name.location));
   } else if (StringRef(nameLocation.getPointer(), 4) != "call") {
@@ -46,7 +48,7 @@ ParseResult Reader::parseRegion(Region &region, ArrayRef<Argument> arguments, bo
   within(Scope::Independent, [&] {
     for (const Argument &argument : arguments) {
       Value value = block->addArgument(argument.type, *argument.sourceLoc);
-      axes.erase(value);
+      axes[value] = {};
       terms.packAxes.erase(value);
       declare(argument.ssaName.name, Term(value), argument.ssaName.location);
     }

@@ -69,7 +69,7 @@ Value TermBuilder::valueOf(const Expr &index, SMLoc where) {
   if (index.is(ExprKind::Operand))
     return index.getValue();
   SmallVector<Value> operands;
-  ExprAttr stored = withPositions(index, where).store(b.getContext(), operands);
+  ExprAttr stored = index.store(b.getContext(), operands);
   if (index.isCondition())
     return TestOp::create(b, at(where), operands, stored);
   return EvalOp::create(b, at(where), operands, stored);
@@ -82,7 +82,7 @@ Value TermBuilder::coerce(const Term &term, Type type, SMLoc where) {
   if (term.kind == Term::Array) {
     scanner.emitError(where, "this is a tensor, and needs subscripts, as in %x[%i] or %x[]");
   } else if (own == type) {
-    return term.isCondition() ? valueOf(term.expr, where) : term.value;
+    return term.isCondition() ? valueOf(withPositions(term.expr, where), where) : term.value;
   } else if (type.isInteger(1) && term.kind != Term::Literal && term.kind != Term::Open) {
     scanner.emitError(where, "expected a condition, such as %x != 0");
   } else if (own) {
@@ -91,7 +91,7 @@ Value TermBuilder::coerce(const Term &term, Type type, SMLoc where) {
   } else if (term.kind == Term::Literal) {
     return ConstantOp::create(b, at(where), type, term.literal);
   } else if (term.kind == Term::Index) {
-    Value index = valueOf(term.expr, where);
+    Value index = valueOf(term.expr.getValue() ? term.expr : withPositions(term.expr, where), where);
     auto reopened = index.getDefiningOp<CastOp>();
     return reopened && reopened.getInput().getType() == type
                ? reopened.getInput()

@@ -64,15 +64,15 @@ static InFlightDiagnostic refuseUnowned(Operation *scope, const Access &write) {
 static LogicalResult verifyOwned(Operation *scope, const Access &write,
                                  ArrayRef<const Access *> others) {
   Variables variables(scope);
-  SmallVector<size_t> owning;
+  // For each axis, the subscripts by which it owns a slice.
+  SmallVector<SmallVector<size_t>> owning;
   for (Value axis : axesOf(scope)) {
-    size_t before = owning.size();
     // A scatter initializes the slice that the bare axes around it pick.
-    for (auto [number, part] : llvm::enumerate(write.subscripts))
-      if (isa<PutOp>(write.op) ? part.index.getValue() == axis
-                               : separates(variables, part.index, axis))
-        owning.push_back(number);
-    if (owning.size() == before)
+    auto owns = [&](size_t number) {
+      const Expr &index = write.subscripts[number].index;
+      return isa<PutOp>(write.op) ? index.getValue() == axis : separates(variables, index, axis);
+    };
+    if (owning.emplace_back(llvm::make_filter_range(llvm::seq(write.subscripts.size()), owns)).empty())
       return refuseUnowned(scope, write);
   }
   for (const Access *other : others) {
@@ -89,7 +89,8 @@ static LogicalResult verifyOwned(Operation *scope, const Access &write,
       return isAlike(number) && !isa<PutOp>(write.op) && !isa<PutOp>(other->op) &&
              areApart(variables, write.subscripts[number].index, other->subscripts[number].index);
     };
-    if (!llvm::all_of(owning, isSame) && llvm::none_of(llvm::seq(write.subscripts.size()), isApart))
+    auto sharesOne = [&](ArrayRef<size_t> numbers) { return llvm::any_of(numbers, isSame); };
+    if (!llvm::all_of(owning, sharesOne) && llvm::none_of(llvm::seq(write.subscripts.size()), isApart))
       return other->op->emitError()
              << quoted(write.tensor) << " is being written, so an iteration of the '"
              << scope->getName().stripDialect()

@@ -44,7 +44,7 @@ opsmith.def @shift_in_place<T: number>(%x: inout T[%n]) {
   %x[%i] += %last
 }
 
-opsmith.def @guarded<T: number>(%x: T[%n], %k: index) -> (%out: T[%n]) {
+opsmith.def @guarded<T: real>(%x: T[%n], %k: index) -> (%out: T[%n]) {
   %out[%i] = %x[%i - %k] if %i >= 2 and %x[%i - 2] > 0 else %x[%i + 1] if %i < %n - 1 else 7
 }
 
