@@ -10,6 +10,7 @@ import pytest
 from support import OPSMITH, ROOT, compiled
 
 import opsmith
+from opsmith import gallery
 
 pytestmark = pytest.mark.unsanitized
 
@@ -30,8 +31,16 @@ def increased(op):
     return x
 
 
+def eliminated(op):
+    """The product of the two triangles that the op leaves in place."""
+    a = A.copy()
+    op(a)
+    return (np.tril(a, -1) + np.eye(3)) @ np.triu(a)
+
+
 A = np.array([[4.0, 1, 2], [3, 5, 6], [7, 8, 9]])
 Q = A[None, None]
+GATE = np.tanh(np.logaddexp(0, A - 5))
 # For each op that the manual defines: a call of it, and what that gives.
 EXAMPLES = {
     "pad": (lambda op: op(A, (1, 2), 7), np.pad(A, [(1, 1), (2, 2)], constant_values=7)),
@@ -47,9 +56,30 @@ EXAMPLES = {
     "increase": (increased, A + [[0, 0, 0], [2, 0, 2], [2, 0, 2]]),
     "embedding": (lambda op: op(A, np.array([2, 0])), A[[2, 0]]),
     "mean": (lambda op: op(A, 0), A.mean(0)),
-    "argmax": (lambda op: op(np.array([[1, 3, 3], [2, 0, 1]])), [1, 0]),
+    "nearest": (lambda op: op(A, A[[2, 0, 0, 1]] + 0.5), [1, 3, 0]),
+    "logsumexp": (lambda op: op(A), np.log(np.exp(A).sum(1))),
     "rms_norm": (lambda op: op(A), A / np.sqrt((A * A).mean(1, keepdims=True) + 1e-6)),
     "scores": (lambda op: op(Q, Q, 0.5)[0, 0], np.where(np.tri(3), A @ A.T / 2, -np.inf)),
+    "softmax": (lambda op: op(A), np.exp(A) / np.exp(A).sum(1, keepdims=True)),
+    "to_polar": (
+        lambda op: op(A[:, :2]),
+        np.stack([np.hypot(A[:, 0], A[:, 1]), np.arctan2(A[:, 1], A[:, 0])], 1),
+    ),
+    "segment_max": (
+        lambda op: op(np.array([1, np.nan, 3]), np.int64([2, 0, 2]), 3),
+        [-np.inf] * 2 + [3],
+    ),
+    "differences": (lambda op: op(A[0]), np.diff(A[0], prepend=A[0, 0])),
+    "mish": (lambda op: op(A - 5), ((A - 5) * GATE, GATE)),
+    "smooth": (lambda op: op(A.ravel()), np.convolve(A.ravel(), [1, 4, 6, 4, 1], "same") / 16),
+    "segment_sums": (lambda op: op(A.ravel(), np.int64([0, 2, 2, 9])), [5, 0, 40]),
+    "moving_average": (lambda op: op(A, 0.5), A @ [[4, 2, 1], [0, 4, 2], [0, 0, 4]] / 8),
+    "search_sorted": (lambda op: op(A[1], A.ravel()), np.searchsorted(A[1], A.ravel())),
+    "eliminate": (eliminated, A),
+    "running": (lambda op: op(A), (A.cumsum(1), np.maximum.accumulate(A[:, ::-1], 1)[:, ::-1])),
+    "recurrence": (lambda op: op(A[0], A[1]), (A[0].cumprod(), [3, 8, 22])),
+    "lower_triangle": (lambda op: op(A), np.tril(A)),
+    "running_sums": (lambda op: op(A), (A.cumsum(1), A.cumsum(1))),
 }
 
 
@@ -67,6 +97,11 @@ def test_sources_compile_and_run(source, tmp_path):
     )
     if name in ("pad", "tril"):
         assert source in (ROOT / "examples/tutorial.mlir").read_text()
+
+
+def test_the_gallery_page_lists_every_op():
+    rows = re.findall(r"^\| `(\w+)\(", (ROOT / "docs/gallery.md").read_text(), re.MULTILINE)
+    assert sorted(rows) == sorted(gallery.__all__)
 
 
 @pytest.mark.parametrize("program", blocks("python"))
