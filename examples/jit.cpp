@@ -9,14 +9,7 @@ namespace {
 constexpr const char *source = R"(
 opsmith.def @blur<T: float>(%x: T[%h, %w]) -> (%out: T[%h, %w])
     doc "The sum of each pixel and its neighbours in the row." {
-  map %out[%i, %j] {
-    %left = load %x[%i, %j - 1] else 0 : T
-    %middle = load %x[%i, %j] : T
-    %right = load %x[%i, %j + 1] else 0 : T
-    %two = add %left, %middle : T
-    %three = add %two, %right : T
-    yield %three : T
-  }
+  %out[%i, %j] = %x[%i, %j - 1] else 0 + %x[%i, %j] + %x[%i, %j + 1] else 0
 })";
 
 struct Image {

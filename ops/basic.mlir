@@ -1,18 +1,12 @@
 opsmith.def @eye<T: any = f32>(%n: index, %m: index = %n, %k: index = 0) -> (%out: T[%n, %m])
     doc "An n by m matrix with ones on the k-th diagonal, and zeros elsewhere."
         "A positive k is above the main diagonal." {
-  map %out[%i, %j] {
-    %on_diagonal = test %j - %i == %k
-    %v = cast %on_diagonal : i1 to T
-    yield %v : T
-  }
+  %out[%i, %j] = T(%j - %i == %k)
 }
 
 opsmith.def @fill<T: any>(%x: inout T[*%shape], %value: T)
     doc "Sets every element of x to value." {
-  map %x[%i] {
-    yield %value : T
-  }
+  %x[%i] = %value
 }
 
 opsmith.def @copy<T: any, S: any>(%dst: inout T[*%shape], %src: S[broadcast *%shape])
@@ -20,9 +14,5 @@ opsmith.def @copy<T: any, S: any>(%dst: inout T[*%shape], %src: S[broadcast *%sh
         "The two may overlap."
     exclude S: complex and T: real, "src is complex and dst is not, so the imaginary parts would "
         "be lost; pass the real parts if that is meant" {
-  map %dst[%i] {
-    %v = load %src[%i] : S
-    %converted = cast %v : S to T
-    yield %converted : T
-  }
+  %dst[%i] = T(%src[%i])
 }

@@ -4,9 +4,5 @@ opsmith.def @setitem<T: any, S: any>(
         "Of repeated indices, the last wins."
     exclude S: complex and T: real, "value is complex and x is not, so the imaginary parts would "
         "be lost; pass the real parts if that is meant" {
-  map %x[%p] {
-    %v = load %value[%p] : S
-    %converted = cast %v : S to T
-    yield %converted : T
-  }
+  %x[%p] = T(%value[%p])
 }

@@ -1,39 +1,15 @@
 opsmith.def @matmul<T: number>(%a: T[broadcast *%batch, %m, %k], %b: T[broadcast *%batch, %k, %n])
     -> (%out: T[*%batch, %m, %n])
     doc "NumPy's matrix product. Batches broadcast, and either side may be a vector." {
-  map %out[%q, %i, %j] {
-    %sum = reduce add over (%p < %k) : T {
-      %u = load %a[%q, %i, %p] : T
-      %v = load %b[%q, %p, %j] : T
-      %uv = mul %u, %v : T
-      yield %uv : T
-    }
-    yield %sum : T
-  }
+  %out[%q, %i, %j] = sum(%a[%q, %i, %p] * %b[%q, %p, %j] for %p < %k)
 }
 
 opsmith.def @matmul<T: number>(%a: T[*%rows, %k], %b: T[%k]) -> (%out: T[*%rows]) {
-  map %out[%i] {
-    %sum = reduce add over (%p < %k) : T {
-      %u = load %a[%i, %p] : T
-      %v = load %b[%p] : T
-      %uv = mul %u, %v : T
-      yield %uv : T
-    }
-    yield %sum : T
-  }
+  %out[%i] = sum(%a[%i, %p] * %b[%p] for %p < %k)
 }
 
 opsmith.def @matmul<T: number>(%a: T[%k], %b: T[*%batch, %k, %n]) -> (%out: T[*%batch, %n]) {
-  map %out[%q, %j] {
-    %sum = reduce add over (%p < %k) : T {
-      %u = load %a[%p] : T
-      %v = load %b[%q, %p, %j] : T
-      %uv = mul %u, %v : T
-      yield %uv : T
-    }
-    yield %sum : T
-  }
+  %out[%q, %j] = sum(%a[%p] * %b[%q, %p, %j] for %p < %k)
 }
 
 opsmith.def @dot<T: number>(%x: T[%k], %y: T[%k]) -> (%out: T[])
@@ -48,31 +24,16 @@ opsmith.def @mv<T: number>(%a: T[%m, %k], %x: T[%k]) -> (%out: T[%m])
 
 opsmith.def @outer<T: number>(%x: T[%m], %y: T[%n]) -> (%out: T[%m, %n])
     doc "Each element of x times each element of y. Nothing is conjugated." {
-  map %out[%i, %j] {
-    %u = load %x[%i] : T
-    %v = load %y[%j] : T
-    %uv = mul %u, %v : T
-    yield %uv : T
-  }
+  %out[%i, %j] = %x[%i] * %y[%j]
 }
 
 opsmith.def private @blend<T: number>(
     %c: T[broadcast *%shape], %product: T[*%shape], %beta: T, %alpha: T) -> (%out: T[*%shape]) {
   map %out[%i] {
-    %zero = constant 0 : T
-    %p = load %product[%i] : T
-    %scaled = mul %alpha, %p : T
+    %new, %old = %alpha * %product[%i], %beta * %c[%i]
     // As a half, a tiny alpha or beta would count as zero.
-    %exact_alpha = cast %alpha : T to complex<f64>
-    %has_new = cast %exact_alpha : complex<f64> to i1
-    %new = select %has_new, %scaled, %zero : T
-    %v = load %c[%i] : T
-    %kept = mul %beta, %v : T
-    %exact_beta = cast %beta : T to complex<f64>
-    %has_old = cast %exact_beta : complex<f64> to i1
-    %old = select %has_old, %kept, %zero : T
-    %sum = add %old, %new : T
-    yield %sum : T
+    %has_new, %has_old = i1(complex<f64>(%alpha)), i1(complex<f64>(%beta))
+    yield (%old if %has_old else 0) + (%new if %has_new else 0)
   }
 }
 
@@ -83,7 +44,7 @@ opsmith.def @addmv<T: number>(
         "c broadcasts, and may be out. A zero beta or alpha hides NaN in its term." {
   %product = temp T[%m]
   call @matmul(%a, %b) -> (%product)
-  call @blend(%c, %product, %beta : T, %alpha : T) -> (%out)
+  call @blend(%c, %product, %beta, %alpha) -> (%out)
 }
 
 opsmith.def @addr<T: number>(
@@ -93,7 +54,7 @@ opsmith.def @addr<T: number>(
         "c broadcasts, and may be out. A zero beta or alpha hides NaN in its term." {
   %product = temp T[%m, %n]
   call @outer(%a, %b) -> (%product)
-  call @blend(%c, %product, %beta : T, %alpha : T) -> (%out)
+  call @blend(%c, %product, %beta, %alpha) -> (%out)
 }
 
 opsmith.def @addmm<T: number>(
@@ -103,7 +64,7 @@ opsmith.def @addmm<T: number>(
         "c broadcasts, and may be out. A zero beta or alpha hides NaN in its term." {
   %product = temp T[%m, %n]
   call @matmul(%a, %b) -> (%product)
-  call @blend(%c, %product, %beta : T, %alpha : T) -> (%out)
+  call @blend(%c, %product, %beta, %alpha) -> (%out)
 }
 
 opsmith.def @baddbmm<T: number>(
@@ -113,7 +74,7 @@ opsmith.def @baddbmm<T: number>(
         "c broadcasts, and may be out. A zero beta or alpha hides NaN in its term." {
   %product = temp T[%batch, %m, %n]
   call @matmul(%a, %b) -> (%product)
-  call @blend(%c, %product, %beta : T, %alpha : T) -> (%out)
+  call @blend(%c, %product, %beta, %alpha) -> (%out)
 }
 
 opsmith.def @addbmm<T: number>(
@@ -121,15 +82,6 @@ opsmith.def @addbmm<T: number>(
     *, %beta: T = 1, %alpha: T = 1) -> (%out: T[%m, %n])
     doc "beta * c + alpha * the sum of a batch of matrix products."
         "c broadcasts, and may be out. A zero beta or alpha hides NaN in its term." {
-  %product = temp T[%m, %n]
-  map %product[%i, %j] {
-    %sum = reduce add over (%q < %batch, %p < %k) : T {
-      %u = load %a[%q, %i, %p] : T
-      %v = load %b[%q, %p, %j] : T
-      %uv = mul %u, %v : T
-      yield %uv : T
-    }
-    yield %sum : T
-  }
-  call @blend(%c, %product, %beta : T, %alpha : T) -> (%out)
+  %product[%i < %m, %j < %n] = sum(%a[%q, %i, %p] * %b[%q, %p, %j] for %q < %batch, %p < %k)
+  call @blend(%c, %product, %beta, %alpha) -> (%out)
 }

@@ -9,10 +9,8 @@ opsmith.def @im2col<T: any>(
     let %oh = (%h + 2 * %ph - %dh * (%kh - 1) - 1) floordiv %sh + 1
     let %ow = (%w + 2 * %pw - %dw * (%kw - 1) - 1) floordiv %sw + 1
     require min(%oh, %ow) > 0, "the kernel does not fit the padded {h}x{w} image" {
-  map %col[%b, (%ch, %i, %j), (%y, %z)] {
-    %v = load %x[%b, %ch, %y * %sh + %i * %dh - %ph, %z * %sw + %j * %dw - %pw] else 0 : T
-    yield %v : T
-  }
+  %col[%b, (%ch, %i, %j), (%y, %z)] =
+      %x[%b, %ch, %y * %sh + %i * %dh - %ph, %z * %sw + %j * %dw - %pw] else 0
 }
 
 opsmith.def @col2im<T: any>(
@@ -26,11 +24,9 @@ opsmith.def @col2im<T: any>(
     let %oh = (%h + 2 * %ph - %dh * (%kh - 1) - 1) floordiv %sh + 1
     let %ow = (%w + 2 * %pw - %dw * (%kw - 1) - 1) floordiv %sw + 1
     require min(%oh, %ow) > 0, "the kernel does not fit the padded {h}x{w} image" {
-  scatter add %image from 0
-      over (%b < %batch, %ch < %c, %i < %kh, %j < %kw, %y < %oh, %z < %ow) {
-    %v = load %col[%b, (%ch, %i, %j), (%y, %z)] : T
-    put %v at [%b, %ch, %y * %sh + %i * %dh - %ph, %z * %sw + %j * %dw - %pw] else skip : T
-  }
+  %image[%b, %ch, %y * %sh + %i * %dh - %ph, %z * %sw + %j * %dw - %pw] +=
+      %col[%b, (%ch, %i, %j), (%y, %z)]
+      for %b < %batch, %ch < %c, %i < %kh, %j < %kw, %y < %oh, %z < %ow else skip
 }
 
 opsmith.def @conv2d<T: inexact>(
@@ -45,15 +41,8 @@ opsmith.def @conv2d<T: inexact>(
     let %oh = (%h + 2 * %ph - %dh * (%kh - 1) - 1) floordiv %sh + 1
     let %ow = (%w + 2 * %pw - %dw * (%kw - 1) - 1) floordiv %sw + 1
     require min(%oh, %ow) > 0, "the kernel does not fit the padded {h}x{w} image" {
-  map %out[%b, (%g, %o), %y, %z] {
-    %sum = reduce add over (%ch < %c, %i < %kh, %j < %kw) : T {
-      %u = load %weight[(%g, %o), %ch, %i, %j] : T
-      %v = load %x[%b, (%g, %ch), %y * %sh + %i * %dh - %ph, %z * %sw + %j * %dw - %pw] else 0 : T
-      %uv = mul %u, %v : T
-      yield %uv : T
-    }
-    %shift = load %bias[(%g, %o)] else 0 : T
-    %shifted = add %sum, %shift : T
-    yield %shifted : T
-  }
+  %out[%b, (%g, %o), %y, %z] =
+      sum(%weight[(%g, %o), %ch, %i, %j] *
+          %x[%b, (%g, %ch), %y * %sh + %i * %dh - %ph, %z * %sw + %j * %dw - %pw] else 0
+          for %ch < %c, %i < %kh, %j < %kw) + %bias[(%g, %o)] else 0
 }
