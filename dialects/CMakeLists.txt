@@ -7,6 +7,7 @@ opsmith_component(opsmith_dialects SOURCES
   analysis/Instances.cpp
   analysis/LateValues.cpp
   analysis/Overloads.cpp
+  analysis/PerDimension.cpp
   analysis/ScalarEvaluator.cpp
   analysis/SizeSolver.cpp
   analysis/Statement.cpp

@@ -37,6 +37,7 @@ static void buildLoopLevel(OpPassManager &passes, const PipelineOptions &options
   if (options.cuda)
     passes.addPass(createDropRoutines());
   passes.addPass(createFormLoops({/*checksMayBeSkipped=*/options.cuda.has_value()}));
+  passes.addPass(createCutBoxes());
   passes.addPass(createFuse());
   passes.addPass(createFindAliases());
   passes.addPass(createBindViews());

@@ -52,7 +52,7 @@ static Exprs indicesIn(Operation *loop) {
   for (Operation &op : loop->getRegion(0).front()) {
     if (ViewAccess::isOne(&op)) {
       for (const Subscript &subscript : ViewAccess(&op).getSubscripts())
-        if (!subscript.spans() && !subscript.countsItems())
+        if (!subscript.spans() && !subscript.countsItems() && !subscript.extent.isPack())
           exprs.push_back(subscript.index);
     } else if (isLoop(&op)) {
       for (Value axis : axesOf(&op))

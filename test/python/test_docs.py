@@ -58,6 +58,8 @@ EXAMPLES = {
     "mean": (lambda op: op(A, 0), A.mean(0)),
     "nearest": (lambda op: op(A, A[[2, 0, 0, 1]] + 0.5), [1, 3, 0]),
     "logsumexp": (lambda op: op(A), np.log(np.exp(A).sum(1))),
+    "mean_square": (lambda op: (op(A), op(Q, (3, 2))[0, 0]), [(A * A).mean()] * 2),
+    "pad_edges": (lambda op: op(A, (1, 2)), np.pad(A, [(1, 1), (2, 2)], "edge")),
     "rms_norm": (lambda op: op(A), A / np.sqrt((A * A).mean(1, keepdims=True) + 1e-6)),
     "scores": (lambda op: op(Q, Q, 0.5)[0, 0], np.where(np.tri(3), A @ A.T / 2, -np.inf)),
     "softmax": (lambda op: op(A), np.exp(A) / np.exp(A).sum(1, keepdims=True)),
