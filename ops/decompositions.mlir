@@ -1,10 +1,7 @@
 // Given NaN or infinity, LAPACK's iterative routines may print, or never end.
 opsmith.def private @check_finite<T: inexact>(%x: T[*%shape]) {
   for (%i < %shape) {
-    %v = load %x[%i] : T
-    %difference = sub %v, %v : T
-    %is_finite = compare eq %difference, %difference : T
-    check %is_finite, linalg "an input holds NaN or infinity"
+    check not isnan(%x[%i] - %x[%i]), linalg "an input holds NaN or infinity"
   }
 }
 
@@ -20,13 +17,7 @@ opsmith.def @qr<T: [f32, f64, complex<f32>, complex<f64>]>(%a: T[*%batch, %m, %n
   extern T [f32 "sorgqr_", f64 "dorgqr_", complex<f32> "cungqr_", complex<f64> "zungqr_"] (
       %m, %k, %k, in %packed into %q, leading, in %scales, workspace T[%k], length,
       status linalg "the factorization failed") from lapack
-  map %r[%b, %i, %j] {
-    %v = load %packed[%b, %i, %j] : T
-    %zero = constant 0 : T
-    %is_kept = test %i <= %j
-    %kept = select %is_kept, %v, %zero : T
-    yield %kept : T
-  }
+  %r[%b, %i, %j] = %packed[%b, %i, %j] if %i <= %j else 0
 }
 
 opsmith.def @svd<T: [f32, f64, complex<f32>, complex<f64>]>(
@@ -40,16 +31,8 @@ opsmith.def @svd<T: [f32, f64, complex<f32>, complex<f64>]>(
     let %q = max(%k, %n * %full_matrices) {
   call @check_finite(%a)
   // What remains of a full basis if the matrix is empty.
-  map %u[%b, %i, %j] {
-    %on_diagonal = test %i == %j
-    %v = cast %on_diagonal : i1 to T
-    yield %v : T
-  }
-  map %vh[%b, %i, %j] {
-    %on_diagonal = test %i == %j
-    %v = cast %on_diagonal : i1 to T
-    yield %v : T
-  }
+  %u[%b, %i, %j] = T(%i == %j)
+  %vh[%b, %i, %j] = T(%i == %j)
   extern T [f32 "sgesdd_", f64 "dgesdd_", complex<f32> "cgesdd_", complex<f64> "zgesdd_"] (
       "A" if %full_matrices == 1 else "S", %m, %n, overwrite %a, leading, out %s,
       inout %u, leading, inout %vh, leading,
@@ -70,41 +53,16 @@ opsmith.def @pinv<T: [f32, f64, complex<f32>, complex<f64>]>(%a: T[*%batch, %m, 
   %scaled = temp T[*%batch, %k, %n]
   call @svd(%a, 0) -> (%u, %s, %vh)
   map %scaled[%b, %p, %i] {
-    %value = load %s[%b, %p] : real<T>
-    %largest = load %s[%b, 0] : real<T>
-    %longer = eval max(%m, %n)
-    %count = cast %longer : index to real<T>
-    %eps = epsilon : real<T>
-    %share = mul %count, %eps : real<T>
-    %cutoff = mul %share, %largest : real<T>
-    %counts = compare gt %value, %cutoff : real<T>
-    %v = load %vh[%b, %p, %i] : T
-    %divisor = cast %value : real<T> to T
-    %quotient = div %v, %divisor : T
-    %zero = constant 0 : T
-    %kept = select %counts, %quotient, %zero : T
-    yield %kept : T
+    %value, %cutoff = %s[%b, %p], max(%m, %n) * epsilon(real<T>) * %s[%b, 0]
+    %quotient = %vh[%b, %p, %i] / T(%value)
+    yield %quotient if %value > %cutoff else 0
   }
-  map %out[%b, %i, %j] {
-    %sum = reduce add over (%p < %k) : T {
-      %x = load %scaled[%b, %p, %i] : T
-      %y = load %u[%b, %j, %p] : T
-      %xy = mul %x, %y : T
-      yield %xy : T
-    }
-    %conjugate = conj %sum : T
-    yield %conjugate : T
-  }
+  %out[%b, %i, %j] = conj(sum(%scaled[%b, %p, %i] * %u[%b, %j, %p] for %p < %k))
 }
 
 // The share of the largest singular value up to which the others count as zero.
 opsmith.def private @relative_cutoff<T: [f32, f64]>(%longer: index) -> (%cutoff: T[]) {
-  map %cutoff[] {
-    %count = cast %longer : index to T
-    %eps = epsilon : T
-    %share = mul %count, %eps : T
-    yield %share : T
-  }
+  %cutoff[] = %longer * epsilon(T)
 }
 
 opsmith.def @lstsq<T: [f32, f64, complex<f32>, complex<f64>]>(
@@ -139,14 +97,7 @@ opsmith.def @eigh<T: [f32, f64, complex<f32>, complex<f64>]>(%a: T[*%batch, %n, 
     -> (%w: real<T>[*%batch, %n], %v: T[*%batch, %n, %n])
     doc "The eigenvalues of a Hermitian matrix in ascending order, and its eigenvectors as columns."
         "Only the lower triangle is read." {
-  %lower = temp T[*%batch, %n, %n]
-  map %lower[%b, %i, %j] {
-    %x = load %a[%b, %i, %j] : T
-    %zero = constant 0 : T
-    %is_kept = test %j <= %i
-    %kept = select %is_kept, %x, %zero : T
-    yield %kept : T
-  }
+  %lower[%b < %batch, %i < %n, %j < %n] = %a[%b, %i, %j] if %j <= %i else 0
   call @check_finite(%lower)
   extern T [f32 "ssyevd_", f64 "dsyevd_", complex<f32> "cheevd_", complex<f64> "zheevd_"] (
       "V", "L", %n, in %a into %v, leading, out %w,
@@ -175,26 +126,11 @@ opsmith.def @eig<T: [f32, f64]>(%a: T[*%batch, %n, %n])
       "N", "V", %n, overwrite %a, leading, out %real, out %imaginary, scratch T[], 1,
       out %parts, leading, workspace T, length,
       status linalg "the eigenvalues did not converge") from lapack
-  map %w[%b, %j] {
-    %x = load %real[%b, %j] : T
-    %y = load %imaginary[%b, %j] : T
-    %z = complex %x, %y : T
-    yield %z : complex<T>
-  }
+  %w[%b, %j] = complex(%real[%b, %j], %imaginary[%b, %j])
   // A conjugate pair shares two columns, which hold the parts of the first one's vector.
   map %v[%b, %i, %j] {
-    %y = load %imaginary[%b, %j] : T
-    %zero = constant 0 : T
-    %is_first = compare gt %y, %zero : T
-    %is_second = compare lt %y, %zero : T
-    %before = load %parts[%b, %i, %j - 1] else 0 : T
-    %own = load %parts[%b, %i, %j] : T
-    %after = load %parts[%b, %i, %j + 1] else 0 : T
-    %negated = neg %own : T
-    %real_part = select %is_second, %before, %own : T
-    %unless_second = select %is_first, %after, %zero : T
-    %imaginary_part = select %is_second, %negated, %unless_second : T
-    %z = complex %real_part, %imaginary_part : T
-    yield %z : complex<T>
+    %y, %own = %imaginary[%b, %j], %parts[%b, %i, %j]
+    %before, %after = %parts[%b, %i, %j - 1] else 0, %parts[%b, %i, %j + 1] else 0
+    yield complex(%before if %y < 0 else %own, -%own if %y < 0 else %after if %y > 0 else 0)
   }
 }

@@ -1,26 +1,17 @@
 opsmith.def @permute<T: any>(%x: T[*%shape], %order: permutation<%x>) -> (%out: T[*%shape])
     doc "A copy of x whose dimension i is dimension order[i] of x." {
-  map %out[%p] {
-    %v = load %x[%p] : T
-    yield %v : T
-  }
+  %out[%p] = %x[%p]
 }
 
 opsmith.def @flip<T: any>(%x: T[*%shape], %axes: reversal<%x> = all) -> (%out: T[*%shape])
     doc "A copy of x that is reversed along one axis, several, or by default all." {
-  map %out[%p] {
-    %v = load %x[%p] : T
-    yield %v : T
-  }
+  %out[%p] = %x[%p]
 }
 
 opsmith.def @roll<T: any>(%x: T[*%shape], %shifts: index<%shape>) -> (%out: T[*%shape])
     doc "Moves the elements along each dimension. Those that pass its end come back at its start."
         "shifts has an integer for each dimension, or one for all." {
-  map %out[%p] {
-    %v = load %x[(%p - %shifts) mod %shape] : T
-    yield %v : T
-  }
+  %out[%p] = %x[(%p - %shifts) mod %shape]
 }
 
 opsmith.def @pad<T: any>(
@@ -29,8 +20,5 @@ opsmith.def @pad<T: any>(
     doc "Surrounds x with value. before and after have a width for each dimension, or one for all."
     require each %before >= 0 and %after >= 0, "a width must not be negative"
     let *%padded = %before + %shape + %after {
-  map %out[%p] {
-    %v = load %x[%p - %before] else %value : T
-    yield %v : T
-  }
+  %out[%p] = %x[%p - %before] else %value
 }

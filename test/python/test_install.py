@@ -88,7 +88,7 @@ def test_a_library_from_a_newer_release_is_refused(prefix, tmp_path):
 
 
 def test_the_language_server_marks_an_error(prefix):
-    text = (ROOT / "examples/tutorial.mlir").read_text().replace("yield %kept", "yield %below")
+    text = (ROOT / "examples/tutorial.mlir").read_text().replace("<= %k", "<= %below")
     document = {"uri": "file:///a.mlir", "languageId": "mlir", "version": 1, "text": text}
     stream = b""
     for message in [
@@ -101,7 +101,7 @@ def test_the_language_server_marks_an_error(prefix):
         stream += b"Content-Length: %d\r\n\r\n%s" % (len(body), body)
     replies = output_of(prefix / "bin/opsmith-lsp-server", input=stream.decode())
     published = json.loads(re.split(r"Content-Length: \d+", replies)[2])["params"]["diagnostics"]
-    assert len(published) == 1 and "'%below' expects different type" in published[0]["message"]
+    assert len(published) == 1 and "'%below' is not defined" in published[0]["message"]
 
 
 def test_progress_shows_only_on_a_terminal(prefix, tmp_path):

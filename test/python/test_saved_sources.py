@@ -33,8 +33,8 @@ def test_a_saved_file_gives_what_a_clean_one_does(tmp_path, saved):
 @pytest.mark.parametrize(
     "saved,message",
     [
-        (TUTORIAL.replace("map ", "map\u00a0"), "this is a no-break space"),
-        (TUTORIAL.replace("map ", "map \u200b"), "this is a space of no width"),
+        (TUTORIAL.replace(" else ", " else\u00a0"), "this is a no-break space"),
+        (TUTORIAL.replace(" else ", " else \u200b"), "this is a space of no width"),
         (TUTORIAL + "\ufeff", "this is a byte order mark"),
         (TUTORIAL + "\f", "this is a form feed"),
         (TUTORIAL.replace("border", "bördér").encode("latin-1"), "must be in UTF-8"),

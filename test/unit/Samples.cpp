@@ -21,6 +21,8 @@ const std::vector<Sample> &samples() {
       {"sum", {Dims{{300'000}}, 0}},
       {"sum", {images, Ints{0, 3}}},
       {"amax", {tall, 0}},
+      {"argmax", {tall, 0}},
+      {"cumsum", {tall, 1}},
       {"permute", {images, Ints{3, 0, 2, 1}}},
       {"flip", {tall, -1}},
       {"roll", {tall, Ints{5, -9}}},

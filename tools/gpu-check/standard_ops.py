@@ -114,6 +114,13 @@ class Sums(Check):
             self.assert_writes(x.sum(axis, dtype=dtype), ops.sum, x, axis)
             self.assert_writes(x.amax(axis), ops.amax, x, axis)
 
+    def test_cumsum_and_argmax(self) -> None:
+        for dtype in repeated([torch.int32, torch.float32, torch.float64], 9):
+            x = numbers([1 + length(), 1 + length(), random.choice([1, 3])], dtype)
+            axis = random.randrange(x.dim())
+            self.assert_writes(x.cumsum(axis), ops.cumsum, x, axis)
+            self.assert_writes(x.argmax(axis), ops.argmax, x, axis)
+
     def test_softmax_and_layer_norm(self) -> None:
         for _ in range(30):
             x, axis = (
