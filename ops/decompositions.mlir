@@ -17,7 +17,10 @@ opsmith.def @qr<T: [f32, f64, complex<f32>, complex<f64>]>(%a: T[*%batch, %m, %n
   extern T [f32 "sorgqr_", f64 "dorgqr_", complex<f32> "cungqr_", complex<f64> "zungqr_"] (
       %m, %k, %k, in %packed into %q, leading, in %scales, workspace T[%k], length,
       status linalg "the factorization failed") from lapack
-  %r[%b, %i, %j] = %packed[%b, %i, %j] if %i <= %j else 0
+  map %r[%b, %i, %j] {
+    %v = %packed[%b, %i, %j]
+    yield %v if %i <= %j else 0
+  }
 }
 
 opsmith.def @svd<T: [f32, f64, complex<f32>, complex<f64>]>(

@@ -24,17 +24,24 @@ opsmith.def @argmax<T: ordered>(%x: T[*%outer, %n, *%inner], %axis: axis<%outer>
   %out[%o, %r] = argmax(%x[%o, %i, %r] for %i < %n)
 }
 
-opsmith.def @cumsum<T: integer, R: [i64, ui64] = wide<T>>(
+// The exclusions leave only `wide<T>` for `R`, so that each `T` is compiled once.
+opsmith.def @cumsum<T: number, R: number = wide<T>>(
     %x: T[*%outer, %n, *%inner], %axis: axis<%outer>) -> (%out: R[*%outer, %n, *%inner])
     doc "The running sums along an axis. Those of integers have 64 bits."
+    exclude T: integer and R: [i8, i16, i32, ui8, ui16, ui32], "integers are summed in 64 bits"
     exclude T: [i8, i16, i32, i64] and R: [ui64], "signed integers are summed in int64"
-    exclude T: [ui8, ui16, ui32, ui64] and R: [i64], "unsigned integers are summed in uint64" {
+    exclude T: [ui8, ui16, ui32, ui64] and R: [i64], "unsigned integers are summed in uint64"
+    exclude T: integer and R: inexact, "integers are summed as integers"
+    exclude T: float and R: complex, "floats are summed as floats"
+    exclude T: float and R: integer, "floats are summed as floats"
+    exclude T: complex and R: real, "complex numbers are summed as complex numbers"
+    exclude T: [f16] and R: [bf16, f32, f64], "the sums keep the dtype of x"
+    exclude T: [bf16] and R: [f16, f32, f64], "the sums keep the dtype of x"
+    exclude T: [f32] and R: [f16, bf16, f64], "the sums keep the dtype of x"
+    exclude T: [f64] and R: [f16, bf16, f32], "the sums keep the dtype of x"
+    exclude T: [complex<f32>] and R: [complex<f64>], "the sums keep the dtype of x"
+    exclude T: [complex<f64>] and R: [complex<f32>], "the sums keep the dtype of x" {
   %out[%o, %i, %r] = scan(R(%x[%o, %i, %r]) along %i)
-}
-
-opsmith.def @cumsum<T: inexact>(%x: T[*%outer, %n, *%inner], %axis: axis<%outer>)
-    -> (%out: T[*%outer, %n, *%inner]) {
-  %out[%o, %i, %r] = scan(%x[%o, %i, %r] along %i)
 }
 
 opsmith.def @softmax<T: float>(%x: T[*%outer, %n, *%inner], %axis: axis<%outer> = -1)
