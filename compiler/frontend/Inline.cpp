@@ -91,8 +91,9 @@ LogicalResult inlineCalls(ModuleOp module, ModuleOp earlier) {
 }
 
 LogicalResult Inliner::expand(DefOp def) {
+  SmallVector<Value> undecided;
   if (!def.hasLoops() && filled.insert(def).second)
-    fillWithZeros(def);
+    undecided = fillWithZeros(def);
   SmallVector<CallOp> calls = collect<CallOp>(def);
   if (calls.empty())
     return success();
@@ -101,7 +102,10 @@ LogicalResult Inliner::expand(DefOp def) {
     if (failed(expand(call)) || failed(verifySizeLimits(def)))
       return failure();
   active.erase(def);
-  return verify(def);
+  if (failed(verify(def)))
+    return failure();
+  fillWithZeros(def, undecided);
+  return success();
 }
 
 SmallVector<DefOp, 4> Inliner::findCallees(CallOp call) {

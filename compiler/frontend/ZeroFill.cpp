@@ -27,7 +27,8 @@ struct Use {
 class Filler {
 public:
   Filler(DefOp def, Value tensor) : def(def), tensor(tensor), about(def.getTensor(tensor)) {}
-  void run();
+  /// Returns false, and does nothing, if the answer depends on the body of a callee.
+  bool run();
 
 private:
   void addUses(Operation *user);
@@ -166,7 +167,7 @@ void Filler::fill(Operation *before, const Use &model) {
   YieldOp::create(b, map.getLoc(), zero);
 }
 
-void Filler::run() {
+bool Filler::run() {
   // The walk puts the loads in a map before the map.
   llvm::SmallPtrSet<Operation *, 8> users(llvm::from_range, tensor.getUsers());
   Block *block = tensor.getParentBlock();
@@ -174,6 +175,8 @@ void Filler::run() {
     if (users.contains(op))
       addUses(op);
   });
+  if (!uses.empty() && isa<CallOp>(uses[0].op) && !uses[0].writes)
+    return false;
   for (ArrayRef<Use> left = uses; !left.empty();) {
     Operation *first = block->findAncestorOpInBlock(*left[0].op);
     ArrayRef<Use> inside =
@@ -188,22 +191,27 @@ void Filler::run() {
           (&use != left.data() && !isa<StoreOp>(use.op)))
         break;
       if (covers(use))
-        return;
+        return true;
       if (!isa<StoreOp>(use.op))
         break;
     }
-    return fill(first, left[0]);
+    fill(first, left[0]);
+    break;
   }
+  return true;
 }
 
-void fillWithZeros(DefOp def) {
+SmallVector<Value> fillWithZeros(DefOp def, ArrayRef<Value> tensors) {
+  return llvm::filter_to_vector(tensors, [&](Value tensor) { return !Filler(def, tensor).run(); });
+}
+
+SmallVector<Value> fillWithZeros(DefOp def) {
   SmallVector<Value> tensors;
   for (ParameterAttr parameter : def.getParameters())
     if (parameter.is(ParameterKind::Result) && !parameter.getLength())
       tensors.push_back(def.getBody()->getArgument(parameter.getArgument()));
   def.walk([&](TempOp temp) { tensors.push_back(temp); });
-  for (Value tensor : tensors)
-    Filler(def, tensor).run();
+  return fillWithZeros(def, tensors);
 }
 
 } // namespace opsmith

@@ -7,7 +7,12 @@
 namespace opsmith {
 
 /// The def must have been verified, and its calls not yet inlined.
-void fillWithZeros(DefOp def);
+/// Returns the tensors that go to a call's inout parameter first, as in `call @copy(%temp, %x)`.
+/// Whether they need zeros is known only once that call is inlined.
+llvm::SmallVector<mlir::Value> fillWithZeros(DefOp def);
+
+/// Does the same for some of the def's tensors.
+llvm::SmallVector<mlir::Value> fillWithZeros(DefOp def, llvm::ArrayRef<mlir::Value> tensors);
 
 } // namespace opsmith
 

@@ -230,25 +230,24 @@ std::optional<std::string> Trial::tryLaws(ArrayRef<Tuple> terms) {
   Tuple twice = combine(identity, identity), ab = combine(a, b);
   auto keeps = [&](const Tuple &each) { return agree(combine(twice, each), each); };
   if (!(keeps(a) && keeps(b) && keeps(c)) && !agree(twice, identity))
-    return "'from' must give the identity of 'combine', but " + showCall(e, e) + " is " +
+    return "'from' must give the identity of the combining function, but " + showCall(e, e) + " is " +
            show(twice) + "; to start from a number, combine it with the reduction's result";
-  std::string advice = "; 'combine' also joins partial results, so do any work on a single term in "
-                       "the reduction's body";
+  std::string advice = "; the function also joins partial results, so do any work on a single term in the term itself";
   for (const Tuple &each : {a, b, c})
     for (const auto &[lhs, rhs] : {std::pair(identity, each), std::pair(each, identity)})
       if (Tuple result = combine(lhs, rhs); !agree(result, each))
-        return "'from' must give the identity of 'combine', but " + showCall(show(lhs), show(rhs)) +
+        return "'from' must give the identity of the combining function, but " + showCall(show(lhs), show(rhs)) +
                " is " + show(result) + advice;
   if (Tuple result = combine(b, a); !reduce.isScan() && !agree(result, ab))
-    return "'combine' must be commutative, but " + showCall(x, y) + " is " + show(ab) + " and " +
+    return "the combining function must be commutative, but " + showCall(x, y) + " is " + show(ab) + " and " +
            showCall(y, x) + " is " + show(result) +
            "; terms meet in any order, so let an index break a tie";
   if (Tuple left = combine(ab, c), right = combine(a, combine(b, c)); !agree(left, right))
-    return "'combine' must be associative, but " + showCall(showCall(x, y), z) + " is " +
+    return "the combining function must be associative, but " + showCall(showCall(x, y), z) + " is " +
            show(left) + " and " + showCall(x, showCall(y, z)) + " is " + show(right);
   for (const auto &[lhs, rhs] : {std::pair(a, terms[1]), {terms[0], b}, {terms[0], terms[1]}})
     if (Tuple result = combine(identity, combine(lhs, rhs)); !agree(result, ab))
-      return "'combine' must be associative, but " + showCall(e, showCall(show(lhs), show(rhs))) +
+      return "the combining function must be associative, but " + showCall(e, showCall(show(lhs), show(rhs))) +
              " is " + show(result) + " and " +
              showCall(showCall(e, show(terms[0])), showCall(e, show(terms[1]))) + " is " +
              show(ab) + advice;

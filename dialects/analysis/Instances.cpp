@@ -91,7 +91,7 @@ static bool isOnlyBits(DefOp def, const Instance &instance, Type dtype) {
       Type to = concreteType(def, instance, cast.getType());
       return from == to || (isInteger && castIgnoresSign(cast, from, to, dtype));
     }
-    return isa<YieldOp, SelectOp, BitcastOp>(op);
+    return isa<YieldOp, StoreOp, IterateOp, SelectOp, BitcastOp>(op);
   };
   return !def.getBody()
               ->walk([&](Operation *op) {

@@ -6,7 +6,7 @@
 // CHECK:         "n is {}, which does not fit the int32 of dpotrf_"
 // CHECK:         opsmith.prepare
 // CHECK:         runtime "plan_routine"
-// CHECK:         nest [ordered %n]
+// CHECK:         nest [ordered %{{[0-9]+}}]
 // CHECK:           refuse_if %{{.*}}, check "a zero{#}"
 // CHECK:         runtime "run_routine"
 // CHECK:       "libmine.so\00"

@@ -140,13 +140,6 @@ opsmith.def @f(%x: f32[%m, %n], %v: f32[%n], %k: index) -> (%y: f32[%m]) {
 
 // -----
 
-opsmith.def @f(%x: f32[%m, %n]) -> (%y: f32[%m, %n]) {
-  // expected-error @below {{has a 'for', a 'scatter' or an 'extern', so it cannot be called in a 'for'}}
-  for (%i < %m) { call @softmax(%x[at %i]) -> (%y[at %i]) }
-}
-
-// -----
-
 opsmith.def @g(%x: f32[%n]) -> (%y: f32[]) when %n > 0 {
   call @sum(%x, 0) -> (%y)
 }

@@ -152,7 +152,7 @@ opsmith.def @f() -> (%y: f32[]) {
 
 opsmith.def @f(%v: f32) -> (%y: f32[]) {
   // expected-error @below {{'%y' has no values yet; give the scatter a 'from'}}
-  scatter add %y over () {
+  scatter max %y over () {
     put %v at [] : f32
   }
 }

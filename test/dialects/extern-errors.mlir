@@ -198,7 +198,7 @@ opsmith.def @f<T: [f32, f64]>(%a: T[*%b, %n, %n], %v: T[%n], %h: f16[%n], %o: op
 // -----
 
 opsmith.def @f<T: [f32, f64]>(%a: T[*%b, %n, %n], %v: T[%n], %h: f16[%n], %o: optional T[%n]) -> (%x: T[*%b, %n, %n], %y: T[%n]) {
-  // expected-error @below {{a 'check' must be directly in a 'for'}}
+  // expected-error @below {{a 'check' must be directly in an outermost 'for'}}
   map %y[%i] { %t = test %i < 1 check %t, value "a" %u = load %v[%i] : T yield %u : T }
 }
 

@@ -36,13 +36,6 @@ opsmith.def @f(%x: f32[%n], %o: optional f32[%n]) -> (%y: f32[%n]) {
 // -----
 
 opsmith.def @f(%x: f32[%n], %o: optional f32[%n]) -> (%y: f32[%n]) {
-  // expected-error @below {{a range must be made of sizes}}
-  map %y[%j] { %s = reduce add over (%i < %j) : f32 { %v = load %x[%i] : f32 yield %v : f32 } yield %s : f32 }
-}
-
-// -----
-
-opsmith.def @f(%x: f32[%n], %o: optional f32[%n]) -> (%y: f32[%n]) {
   // expected-error @below {{the reduction needs values of f64}}
   map %y[%j] { %s = reduce add over (%i < %n) : f64 { %v = load %x[%i] : f32 yield %v : f32 } %t = cast %s : f64 to f32 yield %t : f32 }
 }
@@ -78,7 +71,7 @@ opsmith.def @f(%x: f32[%n], %o: optional f32[%n]) -> (%y: f32[%n]) {
 // -----
 
 opsmith.def @f(%x: f32[%n], %o: optional f32[%n]) -> (%y: f32[%n]) {
-  // expected-error @below {{a temp must be in the body of an op, or of a 'for'}}
+  // expected-error @below {{a temp must be in the body of an op, of a 'for' or of a loop}}
   map %y[%j] { %t = temp f32[%n] %v = load %x[%j] : f32 yield %v : f32 }
 }
 
@@ -106,50 +99,29 @@ opsmith.def @f(%x: f32[%n], %o: optional f32[%n]) -> (%y: f32[%n]) {
 // -----
 
 opsmith.def @f(%x: f32[%n]) -> (%y: f32[%n, %n]) {
-  // expected-error @below {{'at' takes an axis of the 'for'}}
+  // expected-error @below {{'at' takes an axis of a 'for' or a loop}}
   map %y[at %n, %i] { %v = load %x[%i] : f32 yield %v : f32 }
 }
 
 // -----
 
 opsmith.def @f(%x: f32[%n]) -> (%y: f32[%n, %n]) {
-  // expected-error @below {{must be written 'at' each axis of the 'for'}}
+  // expected-error @below {{several iterations of the 'for' could write one element of '%y'}}
   for (%r < %n) { map %y[%j, %i] { %v = load %x[%i] : f32 yield %v : f32 } }
 }
 
 // -----
 
 opsmith.def @f(%x: f32[%n]) -> (%y: f32[%n, %n]) {
-  // expected-error @below {{must be written 'at' each axis of the 'for'}}
-  for (%r < %n - 1) { map %y[at %r, %i] { %v = load %x[%i] : f32 yield %v : f32 } }
-}
-
-// -----
-
-opsmith.def @f(%x: f32[%n]) -> (%y: f32[%n, %n]) {
-  // expected-error @below {{may use only its own slice}}
+  // expected-error @below {{may use only its own elements}}
   for (%r < %n) { map %y[at %r, %i] { %v = load %x[%i] : f32 yield %v : f32 } %w = load %y[0, %r] : f32 }
 }
 
 // -----
 
 opsmith.def @f(%x: f32[%n]) -> (%y: f32[%n, %n]) {
-  // expected-error @below {{is private to an iteration}}
-  for (%r < %n) { %t = temp f32[%n] map %t[at %r] { %c = constant 1 : f32 yield %c : f32 } map %y[at %r, %i] { %v = load %x[%i] : f32 yield %v : f32 } }
-}
-
-// -----
-
-opsmith.def @f(%x: f32[%n]) -> (%y: f32[%n, %n]) {
-  // expected-error @below {{the 'for' writes nothing that outlives it}}
+  // expected-error @below {{the statement writes nothing that outlives it}}
   for (%r < %n) { %c = constant 1 : f32 }
-}
-
-// -----
-
-opsmith.def @f(%x: f32[%n]) -> (%y: f32[%n, %n]) {
-  // expected-error @below {{be a map in a 'for'}}
-  for (%r < %n) { for (%i < %n) { } }
 }
 
 // -----

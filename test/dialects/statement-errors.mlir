@@ -65,7 +65,7 @@ opsmith.def @f(%x: f32[%n], %v: f32) -> (%y: f32[%n]) {
 
 opsmith.def @f(%x: f32[%n], %v: f32) -> (%y: f32[%n]) {
   map %y[%i] {
-    // expected-error @below {{a statement must be in the body of an op, or be a map in a 'for'}}
+    // expected-error @below {{a statement must be in the body of an op, of a 'for' or of a loop}}
     map %y[%j] { yield %v : f32 }
     yield %v : f32
   }
@@ -93,7 +93,7 @@ opsmith.def @f(%x: f32[%n], %v: f32) -> (%y: f32[%n]) {
 // -----
 
 opsmith.def @f(%x: f32[%n], %v: f32) -> (%y: f32[%n]) {
-  // expected-error @below {{each axis must range up to an index expression}}
+  // expected-error @below {{expected a range}}
   scatter add %y over (%i < (%n, %n)) { put %v at [%i] : f32 }
 }
 
@@ -168,7 +168,7 @@ opsmith.def @f(%x: f32[*%s], %z: f32[%n], %v: f32) -> (%y: f32[*%s]) {
 
 opsmith.def @f(%y: inout f32[%n], %v: f32) {
   map %y[%i] {
-    // expected-error @below {{'%y' is being written: only a map may read its output, and only at the element it writes}}
+    // expected-error @below {{'%y' is being written, so an iteration of the 'map' may use only its own elements}}
     %e = load %y[%i - 1] : f32
     yield %v : f32
   }
@@ -265,7 +265,7 @@ opsmith.def @f(%x: f32[%n], %v: f32) -> (%y: f32[%n]) {
 opsmith.def @f(%x: f32[%n], %v: f32) -> (%y: f32[%n]) {
   map %y[%i] {
     // expected-error @below {{'else' must be one number, or one value of the element's type}}
-    %e = "opsmith.load"(%x, %i) <{subscripts = [], operandSegmentSizes = array<i32: 1, 0, 1>}> : (!opsmith.tensor, index) -> f32
+    %e = "opsmith.load"(%x, %i) <{subscripts = [], operandSegmentSizes = array<i32: 1, 0, 1, 0>}> : (!opsmith.tensor, index) -> f32
     yield %v : f32
   }
 }

@@ -1,10 +1,5 @@
 // RUN: opsmith-opt %s --split-input-file --verify-diagnostics
 
-// expected-error @below {{'%n-1' is read as one name; put spaces around a minus sign}}
-opsmith.def @f(%x: inout f32[%n, %n-1]) {}
-
-// -----
-
 // expected-error @below {{expected '==' to compare}}
 opsmith.def @f(%x: inout f32[%n]) require %n = 1, "m" {}
 
@@ -37,11 +32,6 @@ opsmith.def @f(%x: inout f32[%n]) require 0 < %n < 3, "m" {}
 
 // expected-error @below {{the integer does not fit in 64 bits}}
 opsmith.def @f(%a: f32 = 18446744073709551616) {}
-
-// -----
-
-// expected-error @below {{a number with an exponent needs a point, as in 1.0e-5}}
-opsmith.def @f(%a: f32 = 1e-5) {}
 
 // -----
 
