@@ -31,6 +31,7 @@ opsmith_component(opsmith_dialects SOURCES
   formulas/Spelling.cpp
   formulas/Terms.cpp
   formulas/Tree.cpp
+  formulas/UnusedValues.cpp
   loop/LoopOps.cpp
   loop/Loops.cpp
   loop/LoopSyntax.cpp

@@ -14,12 +14,15 @@ struct Hint {
 };
 
 constexpr Hint hints[] = {
-    {"/ ", "", "write 'floordiv' or 'ceildiv'"},
+    {"/ ", "expected", "write 'floordiv' or 'ceildiv'"},
     {"* ", "expected ':'", "leave out the op's name and its type, and write a formula"},
     {"+ ", "expected ':'", "leave out the op's name and its type, and write a formula"},
-    {"", "is already in use",
+    {"", "region entry argument",
      "an axis needs a new name; a map names the axis of its 'for' as in [at %i]"},
-    {"", "is unknown", "a source holds only 'opsmith.def' and 'opsmith.func'"},
+    {"Opsmith.", "", "write 'opsmith', in lower case"},
+    {"}", "expected operation name", "this brace closes nothing"},
+    {"", "expects a non-empty block", "end it with 'yield'"},
+    {"", "custom op '", "a source holds only 'opsmith.def' and 'opsmith.func'"},
     {"", "cannot name an operation with no results",
      "statements write to tensors, as in call @op(%x) -> (%y)"},
     {"", "'index' vs '!opsmith.tensor'",
@@ -28,7 +31,7 @@ constexpr Hint hints[] = {
      "a kind of failure, 'value' or 'linalg', goes before the message"},
     {"->", "expected operation name", "an extern's '->' goes before its other clauses"},
     {"", "expected SSA operand",
-     "an explicit op takes names, and a number goes in a formula, as in %y = %x + 1"},
+     "a name starts with '%', and a number goes in a formula, as in %y = %x + 1"},
     {"", "expects different type", "convert with 'cast'; indices go in 'eval' and 'test'"},
     {"", "expected operation name", "a closing brace may be missing"},
     {"", "to begin a region",
@@ -85,7 +88,7 @@ void Diagnostics::report(Diagnostic &diagnostic) {
   if (text.starts_with("custom op 'opsmith.") && !StringRef(text).contains("is unknown"))
     text = StringRef(text).split("' ").second.str();
   const Hint *hint = llvm::find_if(hints, [&](const Hint &each) {
-    return textAt(diagnostic.getLocation()).ltrim(' ').starts_with(each.source) &&
+    return textAt(diagnostic.getLocation()).ltrim(" \t\r\n").starts_with(each.source) &&
            StringRef(text).contains(each.message);
   });
   // MLIR may point at the end of the line before a stray character.

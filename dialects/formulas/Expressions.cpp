@@ -111,7 +111,7 @@ Term Reader::evaluateWord(const Node &node) {
     return Term(terms.coerce(Term(integerLiteral(getContext(), APInt(2, node.text.size() == 4))),
                              b.getI1Type(), node.where));
   InFlightDiagnostic error = emitError(node.where);
-  if (find(("%" + node.text).str()))
+  if (find(("%" + node.text).str()) || node.text.size() == 1)
     error << "a name starts with '%': write '%" << node.text << "'";
   else if (findScalarFunction(node.text))
     error << "'" << node.text << "' needs its arguments, in parentheses";

@@ -5,6 +5,7 @@
 #include "dialects/formulas/Reader.h"
 #include "dialects/formulas/Spelling.h"
 #include "dialects/source/Limits.h"
+#include "dialects/source/ScalarFunctions.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
@@ -70,7 +71,7 @@ StringRef Reader::findFunction(StringRef name, SMLoc where) {
   }
   if (where.isValid())
     emitError(where) << "there is no function '@" << name << "'"
-                     << (suggest(name, known).empty() ? "; an op is run by 'call'"
+                     << (findScalarFunction(name) ? "; a built-in function has no '@'" : suggest(name, known).empty() ? "; an op is run by 'call'"
                                                       : suggest(name, known, "@"));
   return {};
 }

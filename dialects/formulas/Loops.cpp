@@ -22,6 +22,29 @@ struct Reader::Carried {
   /// The latest values: before the loop, at the end of its block, and then after it.
   Terms values = {};
   bool isTrial = false;
+
+  bool hasShadow(size_t number) const { return isOpen[number] && types[number].isInteger(64); }
+
+  /// The latest values as the loop carries them, and after those their shadows.
+  SmallVector<Value> emit(TermBuilder &terms) const {
+    SmallVector<Value> all;
+    for (auto [value, type] : llvm::zip(values, types))
+      all.push_back(terms.coerce(value, type, where));
+    for (auto [number, value] : llvm::enumerate(values))
+      if (hasShadow(number))
+        all.push_back(terms.coerce(value, Float64Type::get(types[0].getContext()), where));
+    return all;
+  }
+
+  /// The reverse of `emit`.
+  Terms read(TermBuilder &terms, ValueRange all) const {
+    Terms found;
+    for (size_t number = 0, nextShadow = names.size(); number < names.size(); ++number) {
+      Value shadow = hasShadow(number) ? all[nextShadow++] : Value();
+      found.push_back(isOpen[number] ? terms.reopen(all[number], where, shadow) : Term(all[number]));
+    }
+    return found;
+  }
 };
 
 /// The known scalars that stand before an `=` in the next block.
@@ -51,10 +74,12 @@ SmallVector<StringRef> Reader::findAssigned() {
 }
 
 void Reader::enterLoop(IterateOp loop, Carried &carried) {
-  for (auto [name, type, isOpen] : llvm::zip(carried.names, carried.types, carried.isOpen)) {
-    Value value = loop.getBody()->addArgument(type, named(name.drop_front(), loop.getLoc()));
-    scopes.back().names[name] = isOpen ? terms.reopen(value, carried.where) : Term(value);
-  }
+  for (auto [number, type] : llvm::enumerate(loop.getResultTypes()))
+    loop.getBody()->addArgument(type, number < carried.names.size()
+                                          ? named(carried.names[number].drop_front(), loop.getLoc())
+                                          : loop.getLoc());
+  for (auto [name, term] : llvm::zip(carried.names, carried.read(terms, loop.getCarried())))
+    scopes.back().names[name] = term;
 }
 
 /// On trial, it only notes the block's last values.
@@ -64,21 +89,18 @@ void Reader::leaveLoop(IterateOp loop, Carried &carried, Value condition) {
     carried.values.push_back(*find(name));
   if (carried.isTrial)
     return;
-  SmallVector<Value> next;
-  for (auto [name, term, type] : llvm::zip(carried.names, carried.values, carried.types)) {
+  for (auto [name, term, type] : llvm::zip(carried.names, carried.values, carried.types))
     if (term.getType() && term.getType() != type)
       emitError(carried.where) << "'" << name << "' is " << typeText(type)
                                << " before the loop, and " << typeText(term.getType())
                                << " at the end of its block; convert one";
-    next.push_back(terms.coerce(term, type, carried.where));
-  }
+  SmallVector<Value> next = carried.emit(terms);
   if (condition)
     next.push_back(condition);
   if (!next.empty())
     YieldOp::create(b, loop.getLoc(), next);
   b.setInsertionPointAfter(loop);
-  for (auto [term, result, isOpen] : llvm::zip(carried.values, loop.getResults(), carried.isOpen))
-    term = isOpen ? terms.reopen(result, carried.where) : Term(Value(result));
+  carried.values = carried.read(terms, loop.getResults());
 }
 
 void Reader::readCarrying(SMLoc where, function_ref<void(Carried &)> emit) {
@@ -122,14 +144,6 @@ void Reader::readCarrying(SMLoc where, function_ref<void(Carried &)> emit) {
       assign(name, last, where);
 }
 
-static SmallVector<Value> initsOf(TermBuilder &terms, ArrayRef<Term> values, TypeRange types,
-                                  SMLoc where) {
-  SmallVector<Value> inits;
-  for (auto [value, type] : llvm::zip(values, types))
-    inits.push_back(terms.coerce(value, type, where));
-  return inits;
-}
-
 void Reader::readLoop() {
   claim();
   SMLoc where = getCurrentLocation();
@@ -150,7 +164,7 @@ void Reader::readLoop() {
           if (!loops.empty())
             enterLast();
           loops.push_back(
-              createIterate(where, initsOf(terms, carried.values, carried.types, where)));
+              createIterate(where, carried.emit(terms)));
           loops.back().setReversed(isReversed);
           return loops.back();
         },
@@ -175,7 +189,7 @@ void Reader::readWhile() {
   Node test = trees.parse();
   auto evaluateTest = [&] { return terms.coerce(evaluate(test), b.getI1Type(), test.where); };
   readCarrying(where, [&](Carried &carried) {
-    SmallVector<Value> inits = initsOf(terms, carried.values, carried.types, where);
+    SmallVector<Value> inits = carried.emit(terms);
     Term runs;
     within(Scope::Plain, [&] {
       for (auto [name, init, isOpen] : llvm::zip(carried.names, inits, carried.isOpen))

@@ -200,6 +200,7 @@ private:
 
 /// Removes unused ops, and moves the scalar ops that stand directly in the def into statements.
 mlir::LogicalResult sinkScalars(DefOp def, llvm::ArrayRef<mlir::Value> tables);
+void eraseUnused(DefOp def);
 
 } // namespace opsmith::formulas
 

@@ -15,6 +15,8 @@ struct Reader::Combination {
   SmallVector<Attribute> identities = {};
   /// For each value, whether its terms had no dtype.
   SmallVector<bool> isOpen = {};
+  /// For each value, whether it has a shadow. The shadows come after all the values.
+  SmallVector<bool> hasShadow = {};
 };
 
 Reader::Combination Reader::findCombination(const Node &node) {
@@ -88,7 +90,7 @@ SmallVector<Value> Reader::evaluateTerms(const Node &node, Combination &how) {
   // A function's values are likely to meet one another, so those without a dtype take the others'.
   const auto *typed = llvm::find_if(all, [](const Term &term) { return term.kind == Term::Typed; });
   Type shared = how.function.empty() || typed == all.end() ? Type() : typed->getType();
-  SmallVector<Value> values;
+  SmallVector<Value> values, shadows;
   for (auto [term, identity] : llvm::zip(all, how.identities)) {
     bool isBool = terms.commonType(term, node.where) == b.getI1Type();
     if (node.text == "any" || node.text == "all")
@@ -98,10 +100,14 @@ SmallVector<Value> Reader::evaluateTerms(const Node &node, Combination &how) {
     else if (shared && (term.kind == Term::Literal || term.kind == Term::Open))
       term = Term(terms.coerce(term, shared, node.where));
     how.isOpen.push_back(term.kind != Term::Typed && !term.isCondition());
-    Term settled(terms.settle(term, node.where));
-    values.push_back(filter ? terms.select(keeps, settled, Term(identity), node.where).value
-                            : settled.value);
+    auto filtered = [&, &identity = identity](Value value) {
+      return filter ? terms.select(keeps, Term(value), Term(identity), node.where).value : value;
+    };
+    values.push_back(filtered(terms.settle(term, node.where)));
+    if (how.hasShadow.emplace_back(how.isOpen.back() && term.isWhole() && !isBool && how.combiner && *how.combiner <= Combiner::Mul))
+      shadows.push_back(filtered(terms.coerce(term, b.getF64Type(), node.where)));
   }
+  values.append(shadows);
   return values;
 }
 
@@ -174,8 +180,10 @@ Terms Reader::resultsOf(ValueRange values, const Combination &how, SMLoc where) 
     return {terms.reopen(terms.select(isNone, none, place, where).value, where)};
   }
   Terms results;
-  for (auto [value, isOpen] : llvm::zip(values, how.isOpen))
-    results.push_back(isOpen ? terms.reopen(value, where) : Term(value));
+  size_t nextShadow = how.isOpen.size();
+  for (auto [value, isOpen, hasShadow] : llvm::zip(values, how.isOpen, how.hasShadow))
+    results.push_back(isOpen ? terms.reopen(value, where, hasShadow ? values[nextShadow++] : Value())
+                             : Term(value));
   return results;
 }
 

@@ -11,18 +11,10 @@
 #include "dialects/formulas/Reader.h"
 #include "dialects/source/Limits.h"
 #include "mlir/IR/IRMapping.h"
-#include "mlir/IR/Iterators.h"
 
 using namespace mlir;
 
 namespace opsmith::formulas {
-
-static void eraseUnused(DefOp def) {
-  def.walk<WalkOrder::PostOrder, ReverseIterator>([](Operation *op) {
-    if (op->getNumResults() && op->use_empty() && !isa<IterateOp, TempOp>(op))
-      op->erase();
-  });
-}
 
 /// A loop that was read on trial may have asked for a table in a dtype that nothing uses now.
 static void eraseIfUnread(Value table) {

@@ -16,7 +16,7 @@ constexpr Pair synonyms[] = {
     {"arcsinh", "asinh"}, {"arccosh", "acosh"}, {"arctanh", "atanh"},      {"ln", "log"},
     {"power", "pow"},     {"fabs", "abs"},      {"rint", "round"},         {"maximum", "max"},
     {"minimum", "min"},   {"amax", "max"},      {"amin", "min"},           {"product", "prod"},
-    {"cumsum", "scan"},   {"cumprod", "scan"},  {"bit_count", "popcount"}, {"int", "i64"},
+    {"cumsum", "scan"}, {"sqr", "sqrt"}, {"square", "** 2"}, {"clip", "@clamp"}, {"mean", "sum(...) / %n"}, {"len", "%n"}, {"hypot", "abs(complex(a, b))"},   {"cumprod", "scan"},  {"bit_count", "popcount"}, {"int", "i64"},
     {"float", "T"},       {"elif", "else if"},  {"def", "opsmith.def"},    {"func", "opsmith.func"},
 };
 
@@ -33,7 +33,7 @@ constexpr Pair strays[] = {
     {"\u201D", plainQuotes},
     {"\u2018", plainQuotes},
     {"\u2019", plainQuotes},
-    {"'", "a text goes between double quotes"},
+    {"'", "a text goes between double quotes, and a character is written as its code"},
     {"\u2212", plainMinus},
     {"\u2013", plainMinus},
     {"\u2014", plainMinus},
@@ -48,6 +48,8 @@ constexpr Pair strays[] = {
     {"\u200B", "this is a space of no width"},
     {"\uFEFF", "this is a byte order mark, which can only start a file"},
     {"\f", "this is a form feed"},
+    {"`", "a backquote is no part of a source; leave out Markdown's fences"},
+    {"\u00B2", "write '** 2'"},
     {"?", "write 'a if condition else b'"},
 };
 

@@ -45,10 +45,12 @@ Type TermBuilder::commonType(ArrayRef<Term> terms, SMLoc where) {
   Type common;
   for (const Term &term : terms) {
     Type own = term.isCondition() ? b.getI1Type() : term.getType();
-    if (common && own && own != common)
+    if (common && own && own != common) {
+      bool losesMore = common.isInteger(1) || !(def.getPossible(own) & ~dtypes::complex);
       scanner.emitError(where) << "one side is " << typeText(common) << " and the other "
                                << typeText(own) << "; convert one, as in "
-                               << typeText(common.isInteger(1) ? own : common) << "(...)";
+                               << typeText(losesMore ? own : common) << "(...)";
+    }
     common = common ? common : own;
   }
   return common;
@@ -90,6 +92,8 @@ Value TermBuilder::coerce(const Term &term, Type type, SMLoc where) {
                              << " is needed; convert it with " << typeText(type) << "(...)";
   } else if (term.kind == Term::Literal) {
     return ConstantOp::create(b, at(where), type, term.literal);
+  } else if (term.shadow && !(def.getPossible(type) & ~dtypes::inexact)) {
+    return type.isF64() ? term.shadow : CastOp::create(b, at(where), type, term.shadow);
   } else if (term.kind == Term::Index) {
     Value index = valueOf(term.expr.getValue() ? term.expr : withPositions(term.expr, where), where);
     auto reopened = index.getDefiningOp<CastOp>();
@@ -144,9 +148,12 @@ Value TermBuilder::settle(const Term &term, SMLoc where) {
   return coerce(term, type, where);
 }
 
-Term TermBuilder::reopen(Value settled, SMLoc where) {
-  if (settled.getType().isInteger(64))
-    return Term(Value(CastOp::create(b, at(where), b.getIndexType(), settled)));
+Term TermBuilder::reopen(Value settled, SMLoc where, Value shadow) {
+  if (settled.getType().isInteger(64)) {
+    Term index(Value(CastOp::create(b, at(where), b.getIndexType(), settled)));
+    index.shadow = shadow;
+    return index;
+  }
   return defer([=, this](Type type) { return convert(Term(settled), type, where).value; },
                /*isWhole=*/false, {}, where);
 }
@@ -217,8 +224,13 @@ Term TermBuilder::applyUntyped(StringRef function, const Terms &operands, SMLoc 
   if (Attribute folded = foldLiterals(function, operands))
     return Term(folded);
   std::optional<ExprKind> kind = indexOperatorOf(function);
-  if (kind && llvm::all_of(operands, isIndexLike))
-    return indexNode(*kind, operands, where);
+  if (kind && llvm::all_of(operands, isIndexLike)) {
+    Term index = indexNode(*kind, operands, where);
+    if (llvm::is_contained({"add", "sub", "mul", "neg"}, function) &&
+        llvm::any_of(operands, [](const Term &term) { return term.shadow != nullptr; }))
+      index.shadow = emit(function, operands, b.getF64Type(), where);
+    return index;
+  }
   const ScalarFunction &about = *findScalarFunction(function);
   bool isNegativePower =
       function == "pow" && operands[1].literal && literalValue(operands[1].literal) < 0;
@@ -257,6 +269,10 @@ Term TermBuilder::apply(StringRef function, Terms operands, SMLoc where) {
                                << "' is not defined for " << typeText(type);
     if (function == "div")
       error << "; divide with 'floordiv', or convert to a float first";
+    if (function == "exp" && def.getPossible(type) & dtypes::complex)
+      error << "; for an angle a, write complex(cos(a), sin(a))";
+    if (function == "and" || function == "or")
+      error << "; '&' and '|' bind tighter than a comparison, so join conditions with 'and' or 'or'";
     if (function == "xor")
       error << "; write '**' for a power";
   }
@@ -321,7 +337,8 @@ Term TermBuilder::select(const Term &condition, const Term &ifTrue, const Term &
     return Term(make(type));
   bool isWhole = ifTrue.isWhole() && ifFalse.isWhole();
   if (isWhole && (ifTrue.kind == Term::Index || ifFalse.kind == Term::Index))
-    return reopen(make(b.getI64Type()), where);
+    return reopen(make(b.getI64Type()), where,
+                  ifTrue.shadow || ifFalse.shadow ? make(b.getF64Type()) : Value());
   return defer(make, isWhole, {ifTrue, ifFalse}, where);
 }
 

@@ -2,6 +2,10 @@
 //
 // In `%x[%i] * (1 / sqrt(%n))`, only the element has a dtype. `1` is a literal and `%n` an index,
 // so the quotient is *open*: its ops are emitted only once it meets the element, in that dtype.
+//
+// A reduction or a loop cannot wait like that. If its values are whole numbers without a dtype, as
+// in `prod(%k for 1 <= %k <= %n)`, it computes them as `i64`, and again as `f64`. That *shadow*
+// does not wrap, and is used where the number meets a float. Whichever goes unused is erased.
 #ifndef OPSMITH_DIALECTS_FORMULAS_TERMS_H
 #define OPSMITH_DIALECTS_FORMULAS_TERMS_H
 
@@ -48,6 +52,7 @@ struct Term {
   Expr expr;
   unsigned size = 1; ///< The nodes of an index, or the depth of an open term.
   mlir::Value value;
+  mlir::Value shadow; ///< Of an index, or null.
   std::shared_ptr<Recipe> recipe;
   std::shared_ptr<Tensor> tensor;
 };
@@ -67,7 +72,7 @@ public:
   /// The same, for a term that has met none: whole numbers become `i64`, and others `f64`.
   mlir::Value settle(const Term &term, SMLoc where);
   /// The reverse, for a result that was computed from settled terms.
-  Term reopen(mlir::Value settled, SMLoc where);
+  Term reopen(mlir::Value settled, SMLoc where, mlir::Value shadow = {});
   /// `T(term)`
   Term convert(const Term &term, mlir::Type type, SMLoc where);
   /// An index expression. With `keepsPacks`, an axis over a pack is not replaced by its position.

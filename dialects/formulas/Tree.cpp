@@ -144,8 +144,23 @@ Node TreeParser::parseUnary() {
   // A formula may go on after a comment, so the comment is judged by its own words.
   if (scanner.isOk())
     (void)checkCommentAfter(scanner, SMLoc::getFromPointer(scanner.getPlace().previousEnd),
-                            /*isCondition=*/false);
+                            scanner.isClaimed() ? Before::Formula : Before::Index);
+  if (!scanner.peekName().empty() && !scanner.startsLine() && (brackets || scanner.isClaimed()) &&
+      !atAssignment())
+    scanner.emitError(scanner.getCurrentLocation())
+        << "expected an operator before '" << scanner.peekName()
+        << "'; for a remainder, write 'mod', or '%' with a space after it";
+  if (scanner.at("?"))
+    (void)scanner.refuse("an operator");
   return node;
+}
+
+/// Whether the next name starts another statement on the same line.
+bool TreeParser::atAssignment() const {
+  StringRef text = scanner.rest();
+  Scanner::takeToken(text);
+  StringRef line = text.take_until([](char c) { return c == '\n' || c == '\r'; });
+  return !brackets && !llvm::isDigit(scanner.peekName()[1]) && line.contains('=');
 }
 
 void TreeParser::parseList(Delimiter delimiter, std::vector<Node> &items) {

@@ -75,6 +75,7 @@ private:
   void parseList(Delimiter delimiter, std::vector<Node> &items);
   llvm::StringRef peekOperator(int &level) const;
   bool descend();
+  bool atAssignment() const;
 
   Scanner &scanner;
   unsigned depth = 0, brackets = 0;

@@ -57,10 +57,38 @@ static bool endsExpression(StringRef token, StringRef rest) {
          (isName(token) && next == "=");
 }
 
-bool continuesExpression(StringRef text, bool isCondition) {
+/// A formula has many forms, so this looks for what none has: an operand that follows another, a
+/// word that is neither a keyword nor called, or an operator with nothing after it.
+static bool continuesFormula(StringRef text) {
+  bool wantsOperand = true;
+  for (StringRef token; !isAmong(token = takeToken(text), {"", "//", "{", "}", ";"});) {
+    bool isCalled = text.starts_with("(") || (isAmong(token, {"real", "complex"}) && text.starts_with("<"));
+    if (wantsOperand && llvm::isAlpha(token[0]) && isCalled) {
+      text = text.substr(text.find('('));
+    } else if (wantsOperand) {
+      wantsOperand = isAmong(token, {"(", "[", "-", "+", "~", "@", "not", "reversed"});
+      if (!wantsOperand && !isName(token) && !llvm::isDigit(token[0]) &&
+          !isAmong(token, {"pi", "inf", "skip", "]"}))
+        return false;
+    } else if (!isAmong(token, {")", "]"})) {
+      bool compares = isAmong(token, {"<", ">", "=", "!"}) && text.consume_front("=");
+      if (!compares && !StringRef("+-*/%&|^<>[,").contains(token[0]) &&
+          !isAmong(token, {"floordiv", "ceildiv", "mod", "and", "or", "if", "else", "for", "along"}))
+        return false;
+      if (isName(token))
+        return false;
+      wantsOperand = true;
+    }
+  }
+  return !wantsOperand;
+}
+
+bool continuesExpression(StringRef text, Before before) {
   // Nothing is divided by these, and a comment may well show them as an index's value.
   if (isAmong(text.trim(), {"0", "-1"}))
     return false;
+  if (before == Before::Formula && continuesFormula(text))
+    return true;
   llvm::SmallVector<bool> isCall; // for each parenthesis that is open
   bool mayCompare = false;
   while (true) {
@@ -78,7 +106,7 @@ bool continuesExpression(StringRef text, bool isCondition) {
 
     while ((token = takeToken(text)) == ")" && !isCall.empty())
       isCall.pop_back();
-    bool joinsConditions = isCondition && isAmong(token, {"and", "or"});
+    bool joinsConditions = before == Before::Condition && isAmong(token, {"and", "or"});
     mayCompare |= joinsConditions;
     bool isOperator =
         isAmong(token, {"+", "-", "*", "/", "%", "**", "<<", ">>", "floordiv", "ceildiv", "mod"}) ||

@@ -6,10 +6,13 @@
 
 namespace opsmith {
 
-/// `text` is what follows `//` on a line, right after an operand of an index expression. Returns
+/// What the operand before a comment is part of. That decides which words could go on with it.
+enum class Before : uint8_t { Index, Condition, Formula };
+
+/// `text` is what follows `//` on a line, right after an operand of an expression. Returns
 /// whether it reads as a divisor and the rest of that expression, as `2 + %k` does, and not as
-/// prose, as `2 for each row` does. Only a condition, and no index, can go on with `and` or `or`.
-bool continuesExpression(llvm::StringRef text, bool isCondition);
+/// prose, as `2 for each row` does.
+bool continuesExpression(llvm::StringRef text, Before before);
 
 } // namespace opsmith
 

@@ -1,6 +1,5 @@
 // Infix expressions, numbers and element types.
 #include "dialects/source/Syntax.h"
-#include "dialects/source/Comments.h"
 #include <charconv>
 
 using namespace mlir;
@@ -121,8 +120,13 @@ ParseResult ExprParser::parseInfix(ExprAttr &expr, int level) {
     return failure(parseInfix(expr, NotLevel) || build(expr, where, ExprKind::Not, {expr}));
   if (parseInfix(expr, level + 1))
     return failure();
-  while (true) {
+  // `a < b < c` is `a < b and b < c`.
+  for (ExprAttr middle;;) {
     where = parser.getCurrentLocation();
+    if (StringRef next(where.getPointer(), *where.getPointer() ? 2 : 0);
+        llvm::is_contained({"**", "<<"}, next))
+      return parser.emitError(where)
+             << "'" << next << "' can be used in a formula, but not here; for a size, take an index parameter";
     // Only the reader of formulas has these two as tokens.
     bool differs = level == CompareLevel && succeeded(parser.parseOptionalKeyword("!="));
     std::optional<ExprKind> kind = differs ? ExprKind::Eq : parseOperator(level);
@@ -133,10 +137,13 @@ ParseResult ExprParser::parseInfix(ExprAttr &expr, int level) {
     if (kind == ExprKind::Eq && !differs && failed(parser.parseOptionalEqual()))
       return parser.emitError(where) << "expected '==' to compare";
     hasCompared |= level == CompareLevel;
-    ExprAttr rhs;
-    if (parseInfix(rhs, level + 1) || build(expr, where, *kind, {expr, rhs}) ||
-        (differs && build(expr, where, ExprKind::Not, {expr})))
+    ExprAttr rhs, earlier = expr;
+    if (parseInfix(rhs, level + 1) || build(expr, where, *kind, {middle ? middle : expr, rhs}) ||
+        (differs && build(expr, where, ExprKind::Not, {expr})) ||
+        (middle && build(expr, where, ExprKind::And, {earlier, expr})))
       return failure();
+    if (level == CompareLevel)
+      middle = rhs;
   }
 }
 
@@ -148,16 +155,16 @@ ParseResult ExprParser::parseOperands(SmallVectorImpl<ExprAttr> &operands) {
 
 ParseResult ExprParser::parseClosingParen() {
   SMLoc where = parser.getCurrentLocation();
-  return failure(parser.parseRParen() || checkCommentAfter(parser, where, hasCompared));
+  return failure(parser.parseRParen() || checkCommentAfter(parser, where, hasCompared ? Before::Condition : Before::Index));
 }
 
 /// MLIR's lexer drops `// 2` as a comment, where a Python user means a division.
-ParseResult checkCommentAfter(OpAsmParser &parser, SMLoc lastToken, bool isCondition) {
+ParseResult checkCommentAfter(OpAsmParser &parser, SMLoc lastToken, Before before) {
   StringRef gap(lastToken.getPointer(),
                 parser.getCurrentLocation().getPointer() - lastToken.getPointer());
   StringRef comment = gap.take_until([](char c) { return c == '\n' || c == '\r'; });
   comment = comment.substr(comment.find("//"));
-  if (comment.empty() || !continuesExpression(comment.drop_front(2), isCondition))
+  if (comment.empty() || !continuesExpression(comment.drop_front(2), before))
     return success();
   InFlightDiagnostic error = parser.emitError(SMLoc::getFromPointer(comment.begin()))
                              << "'//' starts a comment, but this one reads as a division; write "
@@ -181,7 +188,7 @@ ParseResult ExprParser::parsePrimary(ExprAttr &expr) {
     if (!number.isSignedIntN(64))
       return parser.emitError(where) << "the number does not fit in an index";
     expr = ExprAttr::constant(parser.getContext(), number.getSExtValue());
-    return checkCommentAfter(parser, digits, hasCompared);
+    return checkCommentAfter(parser, digits, hasCompared ? Before::Condition : Before::Index);
   }
   if (negated)
     return failure(parseInfix(expr, Primary) || build(expr, where, ExprKind::Neg, {expr}));
@@ -213,8 +220,12 @@ ParseResult ExprParser::parsePrimary(ExprAttr &expr) {
   if (succeeded(parser.parseOptionalKeyword("each")))
     return parser.emitError(where) << "'each' marks a whole dimension of a list's items";
   if (*where.getPointer() != '%')
-    return parser.emitError(where) << "expected an index expression";
-  return failure(parseName(expr) || checkCommentAfter(parser, where, hasCompared));
+    return parser.emitError(where)
+           << "expected an index expression"
+           << (llvm::isAlpha(*where.getPointer()) ? "; a name starts with '%'"
+               : *where.getPointer() == '.'       ? "; any number of dimensions is a pack, *%batch"
+                                                  : "");
+  return failure(parseName(expr) || checkCommentAfter(parser, where, hasCompared ? Before::Condition : Before::Index));
 }
 
 ParseResult ExprParser::build(ExprAttr &expr, SMLoc where, ExprKind kind,

@@ -2,6 +2,7 @@
 #ifndef OPSMITH_DIALECTS_SOURCE_SYNTAX_H
 #define OPSMITH_DIALECTS_SOURCE_SYNTAX_H
 
+#include "dialects/source/Comments.h"
 #include "dialects/support/Ops.h"
 
 namespace opsmith {
@@ -52,7 +53,7 @@ private:
 
 /// Refuses a comment that follows the token just parsed, if it reads as a division, as `// 2` does.
 mlir::ParseResult checkCommentAfter(mlir::OpAsmParser &parser, llvm::SMLoc lastToken,
-                                    bool isCondition);
+                                    Before before);
 
 /// Parses a def's signature, and has the parser read its body.
 mlir::ParseResult parseDef(mlir::OpAsmParser &parser, mlir::OperationState &state);

@@ -1,0 +1,104 @@
+// Erases what a def's formulas compute and nothing uses. That includes a value that a loop only
+// passes on to itself, such as the f64 shadow of a counter that never meets a float.
+#include "dialects/formulas/Reader.h"
+#include "mlir/IR/Iterators.h"
+
+using namespace mlir;
+
+namespace opsmith::formulas {
+
+/// Whether each of the op's results is computed from one operand of its `yield`.
+static bool hasSeparateValues(Operation *op) {
+  auto reduce = dyn_cast<ReduceOp>(op);
+  return reduce ? !reduce.getCombiners().empty() : isa<IterateOp>(op) && op->getNumResults();
+}
+
+static Operation *yieldOf(Operation *op) { return &op->getRegion(0).front().back(); }
+
+static bool isErasable(Operation *op) { return op->getNumResults() && !isa<IterateOp, TempOp>(op); }
+
+static DenseSet<Value> findNeeded(DefOp def) {
+  llvm::SetVector<Value> needed;
+  def.walk([&](Operation *op) {
+    if (auto loop = dyn_cast<IterateOp>(op)) {
+      needed.insert_range(loop.getIndices());
+      needed.insert_range(loop.getResults().take_front(1));
+      if (loop.getCondition())
+        needed.insert_range(ArrayRef{Value(loop.getCondition()), yieldOf(op)->getOperands().back()});
+    } else if (!isErasable(op) && !(isa<YieldOp>(op) && hasSeparateValues(op->getParentOp()))) {
+      needed.insert_range(op->getOperands());
+    }
+  });
+  for (size_t next = 0; next < needed.size(); ++next) {
+    auto result = dyn_cast<OpResult>(needed[next]);
+    if (!result) {
+      auto argument = cast<BlockArgument>(needed[next]);
+      auto loop = dyn_cast<IterateOp>(argument.getOwner()->getParentOp());
+      if (loop && argument.getArgNumber() >= loop.getAxes().size())
+        needed.insert(loop.getResult(argument.getArgNumber() - loop.getAxes().size()));
+      continue;
+    }
+    Operation *op = result.getOwner();
+    if (auto loop = dyn_cast<IterateOp>(op))
+      needed.insert(loop.getInits()[result.getResultNumber()]);
+    else
+      needed.insert_range(op->getOperands());
+    if (hasSeparateValues(op))
+      needed.insert(yieldOf(op)->getOperand(result.getResultNumber()));
+  }
+  return {needed.begin(), needed.end()};
+}
+
+/// Replaces the op by one without those results, which have no uses and are not yielded any more.
+static void dropResults(Operation *op, ArrayRef<unsigned> descending) {
+  SmallVector<Value> kept(op->getResults());
+  for (unsigned number : descending) {
+    kept.erase(kept.begin() + number);
+    if (auto loop = dyn_cast<IterateOp>(op))
+      loop.getBody()->eraseArgument(loop.getAxes().size() + number);
+  }
+  Operation *shorter = OpBuilder(op).insert(Operation::create(
+      op->getLoc(), op->getName(), TypeRange(ValueRange(kept)), op->getOperands(),
+      op->getRawDictionaryAttrs(), op->getPropertiesStorage(), {}, op->getNumRegions()));
+  for (auto [region, old] : llvm::zip(shorter->getRegions(), op->getRegions()))
+    region.takeBody(old);
+  for (auto [old, result] : llvm::zip(kept, shorter->getResults()))
+    old.replaceAllUsesWith(result);
+  op->erase();
+}
+
+void eraseUnused(DefOp def) {
+  DenseSet<Value> needed = findNeeded(def);
+  DenseMap<Operation *, SmallVector<unsigned>> unused;
+  def.walk([&](Operation *op) {
+    auto reduce = dyn_cast<ReduceOp>(op);
+    if (!hasSeparateValues(op))
+      return;
+    for (OpResult result : llvm::reverse(op->getResults())) {
+      if (needed.contains(result))
+        continue;
+      unsigned number = unused[op].emplace_back(result.getResultNumber());
+      yieldOf(op)->eraseOperand(number);
+      if (!reduce) {
+        cast<IterateOp>(op).getInitsMutable().erase(number);
+        continue;
+      }
+      auto combiners = llvm::to_vector(reduce.getCombiners());
+      combiners.erase(combiners.begin() + number);
+      reduce.setCombinersAttr(ArrayAttr::get(def.getContext(), combiners));
+    }
+  });
+  def.walk<WalkOrder::PostOrder, ReverseIterator>([](Operation *op) {
+    if (isErasable(op) && op->use_empty())
+      op->erase();
+  });
+  SmallVector<Operation *> shortened;
+  def.walk([&](Operation *op) {
+    if (unused.contains(op))
+      shortened.push_back(op);
+  });
+  for (Operation *op : shortened)
+    dropResults(op, unused[op]);
+}
+
+} // namespace opsmith::formulas
