@@ -19,7 +19,7 @@ opsmith.def @amax<T: ordered>(%x: T[*%kept, *%reduced], %axis: axes<%reduced> = 
 
 opsmith.def @argmax<T: ordered>(%x: T[*%outer, %n, *%inner], %axis: axis<%outer>)
     -> (%out: i64[*%outer, *%inner])
-    doc "The place of the greatest element along an axis. NaN wins, and so does the first of equals."
+    doc "The place of the first greatest element along an axis. NaN is the greatest."
     require %n > 0, "an empty axis has no greatest element" {
   %out[%o, %r] = argmax(%x[%o, %i, %r] for %i < %n)
 }
