@@ -10,6 +10,10 @@ opsmith.def @lu_factor<T: [f32, f64, complex<f32>, complex<f64>]>(%a: T[*%batch,
       %m, %n, in %a into %lu, leading, out %pivots, scratch i32[]) from lapack
 }
 
+// The rounding error that a product brings to a pivot.
+opsmith.func @last_place(%product: T, %is_subtracted) =
+    real<T>(abs(%product)) * epsilon(real<T>) if %is_subtracted else 0
+
 // Elimination makes pivot k by subtracting the products l[k, j] * u[j, k] from an element. If they
 // cancel it, what remains is their rounding error, and dividing by that gives noise. The error grows
 // with the sum of the products' magnitudes, so scaling a row or a column does not change the test.
@@ -20,8 +24,7 @@ opsmith.def private @check_pivots<T: [f32, f64, complex<f32>, complex<f64>]>(
     %lu: T[*%batch, %n, %n], %columns: index)
     let %used = %n * min(%columns, 1) {
   map %is_unusable[%b < %batch, %k < %used] {
-    %rounding = sum(real<T>(abs(%lu[%b, %k, %j] * %lu[%b, %j, %k])) * epsilon(real<T>)
-                    for %j < %n if %j < %k)
+    %rounding = sum(@last_place(%lu[%b, %k, %j] * %lu[%b, %j, %k], %j < %k) for %j < %n)
     %size = real<T>(abs(%lu[%b, %k, %k]))
     // LAPACK multiplies by the reciprocal, which overflows for 0 and for the least subnormals.
     yield %size <= %rounding * sqrt(16 * %k) or 1 / %size == inf

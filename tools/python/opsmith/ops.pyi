@@ -55,11 +55,19 @@ def addr(
 
 def amax(
     x: _Tensor,
+    axis: SupportsIndex | Sequence[SupportsIndex] | None = ...,
+    *,
+    out: Any = ...,
+) -> _Tensor:
+    """The greatest element along one axis, several, or by default all. NaN is passed on."""
+
+def argmax(
+    x: _Tensor,
     axis: SupportsIndex,
     *,
     out: Any = ...,
 ) -> _Tensor:
-    """The greatest element along an axis, or NaN if there is one."""
+    """The place of the first greatest element along an axis. NaN is the greatest."""
 
 def baddbmm(
     c: _Tensor,
@@ -121,6 +129,15 @@ def copy(
     """Copies src into dst. src broadcasts, and is converted to the dtype of dst.
     The two may overlap."""
 
+def cumsum(
+    x: _Tensor,
+    axis: SupportsIndex,
+    *,
+    dtype: Any = ...,
+    out: Any = ...,
+) -> _Tensor:
+    """The running sums along an axis. Those of integers have 64 bits."""
+
 def det(
     a: _Tensor,
     *,
@@ -169,6 +186,14 @@ def fill(
 ) -> None:
     """Sets every element of x to value."""
 
+def flip(
+    x: _Tensor,
+    axes: SupportsIndex | Sequence[SupportsIndex] | None = ...,
+    *,
+    out: Any = ...,
+) -> _Tensor:
+    """A copy of x that is reversed along one axis, several, or by default all."""
+
 def im2col(
     x: _Tensor,
     kernel: SupportsIndex | Sequence[SupportsIndex],
@@ -212,7 +237,8 @@ def lstsq(
     out: Any = ...,
 ) -> _Tensor:
     """Of the x that bring a @ x nearest to b, the one of least norm. Batches broadcast.
-    Singular values count as zero as they do in pinv."""
+    Singular values count as zero as they do in pinv.
+    A b of rank 1 is one vector for the whole batch."""
 
 def lu_factor(
     a: _Tensor,
@@ -246,6 +272,24 @@ def outer(
 ) -> _Tensor:
     """Each element of x times each element of y. Nothing is conjugated."""
 
+def pad(
+    x: _Tensor,
+    before: SupportsIndex | Sequence[SupportsIndex],
+    after: SupportsIndex | Sequence[SupportsIndex],
+    value: complex | None = ...,
+    *,
+    out: Any = ...,
+) -> _Tensor:
+    """Surrounds x with value. before and after have a width for each dimension, or one for all."""
+
+def permute(
+    x: _Tensor,
+    order: Sequence[SupportsIndex],
+    *,
+    out: Any = ...,
+) -> _Tensor:
+    """A copy of x whose dimension i is dimension order[i] of x."""
+
 def pinv(
     a: _Tensor,
     *,
@@ -260,6 +304,15 @@ def qr(
     out: Any = ...,
 ) -> tuple[_Tensor, _Tensor]:
     """Factors a into orthonormal columns and an upper triangle."""
+
+def roll(
+    x: _Tensor,
+    shifts: SupportsIndex | Sequence[SupportsIndex],
+    *,
+    out: Any = ...,
+) -> _Tensor:
+    """Moves the elements along each dimension. Those that pass its end come back at its start.
+    shifts has an integer for each dimension, or one for all."""
 
 def setitem(
     x: _Tensor,
@@ -290,7 +343,8 @@ def solve(
     *,
     out: Any = ...,
 ) -> _Tensor:
-    """The x for which a @ x is b. b is a matrix, and batches broadcast."""
+    """The x for which a @ x is b. The batches of a and of a matrix b broadcast.
+    A b of rank 1 is one vector for the whole batch."""
 
 def split(
     x: _Tensor,
@@ -311,12 +365,12 @@ def stack(
 
 def sum(
     x: _Tensor,
-    axis: SupportsIndex,
+    axis: SupportsIndex | Sequence[SupportsIndex] | None = ...,
     *,
     dtype: Any = ...,
     out: Any = ...,
 ) -> _Tensor:
-    """Sums along an axis, in the dtype of the result.
+    """Sums along one axis, several, or by default all, in the dtype of the result.
     By default that has 64 bits for integers, and is the dtype of x for the others."""
 
 def svd(
