@@ -22,6 +22,7 @@ struct Use {
   Operation *op;
   Subscripts subscripts;
   bool writes; ///< It does so whenever it runs, and does not read.
+  bool isChecked = true; ///< A call is refused if its subscripts could be out of range.
 };
 
 class Filler {
@@ -49,19 +50,19 @@ private:
 } // namespace
 
 void Filler::addUses(Operation *user) {
-  auto add = [&](Operation *op, ArrayRef<Expr> indices, bool writes) {
-    uses.push_back({op, subscriptsOf(def, about, indices), writes});
+  auto add = [&](Operation *op, ArrayRef<Expr> indices, bool writes, bool isChecked = true) {
+    uses.push_back({op, subscriptsOf(def, about, indices), writes, isChecked});
   };
   if (auto load = dyn_cast<LoadOp>(user)) {
-    add(load, exprsOf(load.getSubscripts(), load.getIndices()), false);
+    add(load, exprsOf(load.getSubscripts(), load.getIndices()), false, !load.isGuarded() && !load.getCondition());
   } else if (auto store = dyn_cast<StoreOp>(user)) {
-    add(store, exprsOf(store.getSubscripts(), store.getIndices()), !store.getCondition());
+    add(store, exprsOf(store.getSubscripts(), store.getIndices()), !store.getCondition(), !store.getCondition() && !store.getSkips());
   } else if (auto map = dyn_cast<MapOp>(user)) {
     add(map, indicesOfOutput(map, llvm::find(map.getOutputs(), tensor) - map.getOutputs().begin()),
         true);
   } else if (auto scatter = dyn_cast<ScatterOp>(user)) {
     auto put = cast<PutOp>(scatter.getBody()->getTerminator());
-    add(scatter, exprsOf(put.getSubscripts(), put.getIndices()), true);
+    add(scatter, exprsOf(put.getSubscripts(), put.getIndices()), true, !put.getCondition() && !put.getSkips());
   } else if (auto call = dyn_cast<CallOp>(user)) {
     for (bool writes : {false, true})
       for (auto argument :
@@ -81,14 +82,15 @@ void Filler::addUses(Operation *user) {
   }
 }
 
-/// Whether the axis runs over all that matters of the subscript with that number.
+/// Whether every use of a temp takes the subscript with that number over this axis's range, as with
+/// `%j <= %i`. The rest of that dimension is then never read, and needs no zeros.
 bool Filler::isWhole(Value axis, size_t number) const {
   AxisRange range = rangeOf(axis);
   // The range must mean the same wherever it stands.
   auto staysTheSame = [&](Value leaf) {
     return leaf.getParentRegion()->isAncestor(Value(tensor).getParentRegion());
   };
-  return about.isTemp() && llvm::all_of(range.isNonEmpty().getLeaves(), staysTheSame) &&
+  return about.isTemp() && llvm::any_of(uses, std::mem_fn(&Use::isChecked)) && llvm::all_of(range.isNonEmpty().getLeaves(), staysTheSame) &&
          llvm::all_of(uses, [&](const Use &use) {
            Value own =
                use.subscripts.size() == uses[0].subscripts.size() && number < use.subscripts.size()

@@ -4,7 +4,7 @@
 //   loop parallel(%i < %n) { get %x[%i] ... set %y[%i] }  =>
 //
 // The input must be read for the last time no later than by the loop that first writes the output,
-// and by that loop only at the element being written. Earlier in the same iteration of an outer
+// and by that loop only at the element that each of its writes goes to. Earlier in the same iteration of an outer
 // loop, all of that iteration's slice may be read. If the call can still fail after the write, the
 // input needs a copy to be restored from.
 //
@@ -20,9 +20,7 @@ namespace opsmith {
 #define GEN_PASS_DEF_FINDALIASES
 #include "compiler/Passes.h.inc"
 
-static bool isSafe(GetOp read, SetOp write, bool isAfterWrite) {
-  if (isAfterWrite)
-    return false;
+static bool isSafe(GetOp read, SetOp write) {
   Subscripts own = ViewAccess(read).getSubscripts(), its = ViewAccess(write).getSubscripts();
   Operation *around = write->getParentOp();
   while (!around->isAncestor(read))
@@ -47,6 +45,8 @@ static std::optional<DenseSet<Value>> findUnsafeInputs(ArrayRef<Operation *> ops
   if (first == ops.end())
     return unsafe;
   Operation *statement = isa<ExternOp>(*first) ? *first : rootOf(*first);
+  auto allWrites = llvm::filter_to_vector(
+      ops, [&](Operation *op) { return statement->isAncestor(op) && writes(op); });
   for (Operation *const &op : ops) {
     bool isAfter = &op > first;
     if (!isAfter && !statement->isAncestor(op))
@@ -55,8 +55,9 @@ static std::optional<DenseSet<Value>> findUnsafeInputs(ArrayRef<Operation *> ops
     if (isa<FailIfOp>(op) || (routine && hasStatus(routine)))
       return std::nullopt;
     auto read = dyn_cast<GetOp>(op);
-    auto write = dyn_cast<SetOp>(*first);
-    if (!read || !write || !isSafe(read, write, isAfter))
+    if (!read || isAfter || !llvm::all_of(allWrites, [&](Operation *write) {
+          return isa<SetOp>(write) && isSafe(read, cast<SetOp>(write));
+        }))
       unsafe.insert_range(op->getOperands());
   }
   return unsafe;

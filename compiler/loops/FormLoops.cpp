@@ -9,7 +9,7 @@
 // an `iterate` a sequential loop, and a `scatter` one that ends in an `update`. A statement over
 // lists goes into `runs`. Before all statements come the loops of IndexChecks.cpp.
 //
-// It decides nothing about speed.
+// The loops are as written. Later passes fuse, tile and reorder them.
 #include "codegen/common/Passes.h"
 #include "compiler/Passes.h"
 #include "compiler/entry/Entry.h"

@@ -9,7 +9,8 @@
 // it is still in the cache. The axis of the last subscript stays inside, to be vectorized. Halves
 // accumulate in scratch, which holds them as f32, so that they round once.
 //
-// A scatter inside another loop keeps to the slice that the axes around it pick.
+// A scatter inside another loop keeps to the slice that the loops around it pick. It has no
+// `from`, which `form-loops` has made a loop of its own.
 #include "codegen/common/Passes.h"
 #include "compiler/Passes.h"
 #include "compiler/loops/Scatters.h"
@@ -32,11 +33,19 @@ public:
 private:
   void emitSlice();
   void emitUpdates(Value sums);
-  void forEachElement(function_ref<void(ArrayRef<Expr> inTarget, ArrayRef<Expr> inSlice)> visit);
+  using Visitor = function_ref<void(ArrayRef<Expr> inTarget, ArrayRef<Expr> inSlice, Value mask)>;
+  void forEachElement(Visitor visit);
+  /// Whether the loops around the scatter set the subscript, which then stays the same within it.
+  bool isPickedOutside(const Subscript &subscript) const {
+    auto isIn = [&](Operation *scope) {
+      return subscript.index.hasLeaf([&](Value leaf) { return isDefinedIn(scope, leaf); });
+    };
+    return !isIn(scatter) && isIn(rootOf(scatter));
+  }
   bool isSliced(const Subscript &subscript) const {
     Value axis = subscript.index.getValue();
     return (subscript.spans() && llvm::is_contained(sliceAxes, axis)) ||
-           (axis && isAxis(axis) && !isDefinedIn(scatter, axis));
+           isPickedOutside(subscript);
   }
 
   UpdateOp update;
@@ -85,9 +94,9 @@ void ScatterSlicer::emitSlice() {
     sums = createScratch(b, target.getName(), target.getElementType(), dims);
   }
   if (sums || update.getInitial())
-    forEachElement([&](ArrayRef<Expr> inTarget, ArrayRef<Expr> inSlice) {
+    forEachElement([&](ArrayRef<Expr> inTarget, ArrayRef<Expr> inSlice, Value mask) {
       createSet(b, sums ? sums : target, sums ? inSlice : inTarget,
-                emitInitial(b, update, inTarget));
+                mask ? createGet(b, target, inTarget, mask) : emitInitial(b, update, inTarget));
     });
   // A loop that stands alone is never empty.
   if (Expr iterates = areNonEmpty(innerAxes);
@@ -96,8 +105,8 @@ void ScatterSlicer::emitSlice() {
   else
     emitUpdates(sums);
   if (sums)
-    forEachElement([&](ArrayRef<Expr> inTarget, ArrayRef<Expr> inSlice) {
-      createSet(b, target, inTarget, createGet(b, sums, inSlice));
+    forEachElement([&](ArrayRef<Expr> inTarget, ArrayRef<Expr> inSlice, Value mask) {
+      createSet(b, target, inTarget, createGet(b, sums, inSlice), mask);
     });
 }
 
@@ -122,8 +131,9 @@ void ScatterSlicer::emitUpdates(Value sums) {
   });
 }
 
-/// Visits every element of the current slice, in a loop of its own.
-void ScatterSlicer::forEachElement(function_ref<void(ArrayRef<Expr>, ArrayRef<Expr>)> visit) {
+/// Visits every element of the current slice, in a loop of its own. There is a mask if the loops
+/// around the scatter may pick a slice outside the tensor.
+void ScatterSlicer::forEachElement(Visitor visit) {
   Axes axes;
   for (const Subscript &subscript : subscripts)
     if (!isSliced(subscript))
@@ -131,11 +141,16 @@ void ScatterSlicer::forEachElement(function_ref<void(ArrayRef<Expr>, ArrayRef<Ex
   buildLoop(b, axes, [&](ValueRange own) {
     Subscripts element = subscripts;
     Exprs inSlice;
-    for (Subscript &subscript : element)
-      subscript.index = isSliced(subscript)
-                            ? Expr(copies.lookupOrDefault(subscript.index.getValue()))
-                            : inSlice.emplace_back(own[inSlice.size()]);
-    visit(indicesOf(element), inSlice);
+    Value mask;
+    for (Subscript &subscript : element) {
+      if (!isSliced(subscript))
+        subscript.index = inSlice.emplace_back(own[inSlice.size()]);
+      else if (!isPickedOutside(subscript))
+        subscript.index = Expr(copies.lookup(subscript.index.getValue()));
+      else if (!subscript.spans())
+        mask = mask ? b(mask) & isInside(b, subscript) : isInside(b, subscript);
+    }
+    visit(indicesOf(element), inSlice, mask);
   });
 }
 

@@ -185,24 +185,57 @@ void StatementLowering::lowerStore(StoreOp store) {
     emit();
 }
 
+/// Gives a scatter's `from` to the slice that the axes around it pick. The put's own check does not
+/// cover that slice if the put never runs, so a slice outside the tensor is skipped.
+void StatementLowering::startSlice(ScatterOp scatter, const Access &put) {
+  Values around = axesAround(scatter->getParentOp());
+  auto isPicked = [&](const Subscript &part) {
+    return llvm::is_contained(around, part.index.getValue());
+  };
+  Axes axes;
+  for (const Subscript &part : put.subscripts)
+    if (!isPicked(part))
+      axes.push_back({AxisKind::Parallel, AxisRange::upTo(part.extent), b.getLoc()});
+  buildLoop(b, axes, [&](ValueRange own) {
+    Subscripts element = put.subscripts;
+    Value mask;
+    for (Subscript &part : element) {
+      bool mayEscape = isPicked(part) && !part.spans();
+      if (isPicked(part)) {
+        part.index = translate(part.index);
+      } else {
+        part.index = Expr(own.front());
+        own = own.drop_front();
+      }
+      if (mayEscape)
+        mask = mask ? b(mask) & isInside(b, part) : isInside(b, part);
+    }
+    Value initial = ConstantOp::create(b, put.tensor.getElementType(), scatter.getInitialAttr());
+    createSet(b, values.lookup(put.value), indicesOf(element), initial, mask);
+  });
+}
+
 /// The passes that schedule a scatter take each of its axes to start at 0.
 void StatementLowering::lowerScatter(ScatterOp scatter) {
+  const Access &put = statement.getAccessesOf(scatter.getBody()->getTerminator()).front();
+  bool isNested = scatter != statement.getOp();
+  if (isNested && scatter.getInitial())
+    startSlice(scatter, put);
   Axes axes = describeAxes(axesOf(scatter), AxisKind::Sequential);
   Exprs starts;
   for (Axis &axis : axes) {
-    starts.push_back(scatter == statement.getOp() ? axis.range.low : 0);
+    starts.push_back(isNested ? 0 : axis.range.low);
     if (!starts.back().isConstant(0))
       axis.range = AxisRange::upTo(axis.range.getExtent());
   }
   buildLoop(b, axes, [&](ValueRange own) {
     for (auto [axis, counter, start] : llvm::zip(axesOf(scatter), own, starts))
       values.map(axis, valueOf(b, Expr(counter) + start));
-    const Access &put = statement.getAccessesOf(scatter.getBody()->getTerminator()).front();
     Value value = lowerBody(scatter)[0];
     Values operands;
     ArrayAttr subscripts = storeAll(b.getContext(), indicesFor(put), operands);
     UpdateOp::create(b, values.lookup(put.value), operands, subscripts, maskFor(put), value,
-                     scatter.getCombiner(), scatter.getInitialAttr());
+                     scatter.getCombiner(), isNested ? Attribute() : scatter.getInitialAttr());
   });
 }
 

@@ -39,6 +39,7 @@ private:
   void lowerScanningMap(MapOp map, llvm::ArrayRef<ReduceOp> scans);
   void lowerIterate(IterateOp iterate);
   void lowerStore(StoreOp store);
+  void startSlice(ScatterOp scatter, const Access &put);
   void lowerScatter(ScatterOp scatter);
   void lowerReduce(ReduceOp reduce);
   void lowerCheck(CheckOp check);

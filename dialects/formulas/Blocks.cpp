@@ -59,7 +59,7 @@ void Reader::readStatement() {
   }
   if (atExplicitOp())
     return readExplicitOp({});
-  if (word.empty() || word.contains('.')) {
+  if (word.empty() || word.contains('.') || word == "loc") {
     (void)refuse("a statement, or '}'");
     return;
   }

@@ -21,14 +21,16 @@ bool Reader::atExplicitOp() const {
 
 ParseResult Reader::resolveOperand(const Name &name, Type type, SmallVectorImpl<Value> &values) {
   Term term = lookUp(name.name, name.location);
+  StringRef word(nameLocation.getPointer(), 4);
   bool takesTensor = isa<opsmith::TensorType>(type);
   if (takesTensor && term.kind == Term::Array && term.tensor->value) {
     values.push_back(term.tensor->value);
   } else if (type.isIndex()) {
-    values.push_back(terms.valueOf(terms.asIndex(term, name.location, /*keepsPacks=*/true), name.location));
+    bool keepsPacks = word != "cast" || (term.expr && term.expr.getValue());
+    values.push_back(terms.valueOf(terms.asIndex(term, name.location, keepsPacks), name.location));
   } else if (!takesTensor) {
     values.push_back(terms.coerce(term, type, name.location));
-  } else if (StringRef(nameLocation.getPointer(), 4) != "call") {
+  } else if (word != "call") {
     emitError(name.location) << "'" << name.name << "' is not a tensor";
   } else {
     // A call takes a scalar or an index by its name alone.

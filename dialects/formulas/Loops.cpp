@@ -158,26 +158,40 @@ void Reader::readLoop() {
       for (auto [name, value] : llvm::zip(carried.names, carried.values))
         value = *find(name);
     };
-    nest(
-        ranges, Scope::Plain,
-        [&](bool) {
-          if (!loops.empty())
+    auto leave = [&](Operation *loop, Value condition) {
+      if (loop != loops.back())
+        for (auto [name, value] : llvm::zip(carried.names, carried.values))
+          scopes.back().names[name] = value;
+      leaveLoop(cast<IterateOp>(loop), carried, condition);
+    };
+    auto emitLoops = [&] {
+      nest(
+          ranges, Scope::Plain,
+          [&](bool) {
+            if (!loops.empty())
+              enterLast();
+            loops.push_back(createIterate(where, carried.emit(terms)));
+            loops.back().setReversed(isReversed);
+            return loops.back();
+          },
+          [&] {
             enterLast();
-          loops.push_back(
-              createIterate(where, carried.emit(terms)));
-          loops.back().setReversed(isReversed);
-          return loops.back();
-        },
-        [&] {
-          enterLast();
-          readBlock();
-        },
-        [&](Operation *loop) {
-          if (loop != loops.back())
-            for (auto [name, value] : llvm::zip(carried.names, carried.values))
-              scopes.back().names[name] = value;
-          leaveLoop(cast<IterateOp>(loop), carried);
-        });
+            readBlock();
+          },
+          [&](Operation *loop) { leave(loop, Value()); });
+    };
+    if (!mask)
+      return emitLoops();
+    // Under an `if`, the loops stand in a `while` that runs once or not at all.
+    loops.push_back(createIterate(where, carried.emit(terms), mask));
+    within(Scope::Plain, [&] {
+      enter(loops[0], {});
+      emitLoops();
+      if (isOk())
+        leave(loops[0], ConstantOp::create(b, locate(where), b.getI1Type(),
+                                           integerLiteral(getContext(), APInt(2, 0))));
+    });
+    b.setInsertionPointAfter(loops[0]);
   });
 }
 

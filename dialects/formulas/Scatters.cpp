@@ -54,9 +54,16 @@ void Reader::emitPut(const Term &value, const Node &element, bool skips) {
   if (!isOk())
     return;
   Value term = terms.coerce(value, array.tensor->element, element.where);
+  Exprs all = evaluateSubscripts(element, *array.tensor);
+  auto scatter = cast<ScatterOp>(b.getBlock()->getParentOp());
+  auto isOwn = [&](Value leaf) { return scatter.getRegion().isAncestor(leaf.getParentRegion()); };
+  for (const Expr &index : all)
+    if (scatter.getInitial() && index.isIndex() && !index.getValue() && index.hasLeaf([&](Value leaf) { return isa<BlockArgument>(leaf) && leaf.getParentBlock() != def.getBody(); }) &&
+        !index.hasLeaf(isOwn))
+      emitError(element.where, "'from' would start all of this dimension anew in each iteration, "
+                               "since only a bare axis picks a slice; assign the start beforehand");
   SmallVector<Value> indices;
-  ArrayAttr subscripts =
-      storeAll(getContext(), evaluateSubscripts(element, *array.tensor), indices);
+  ArrayAttr subscripts = storeAll(getContext(), all, indices);
   PutOp::create(b, locate(element.where), term, indices, subscripts, skips, mask);
 }
 

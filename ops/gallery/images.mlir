@@ -11,8 +11,10 @@ opsmith.def @blur<T: float>(%x: T[%h, %w], %taps: T[%k]) -> (%out: T[%h, %w])
 opsmith.def @harris<T: float>(%x: T[%h, %w]) -> (%out: T[%h - 4, %w - 4])
     doc "The Harris corner response, from Sobel gradients whose products are summed over 3x3." {
   %sobel = [1, 2, 1]
-  %dx[%i < %h - 2, %j < %w - 2] = sum(%sobel[%p] * (%x[%i + %p, %j + 2] - %x[%i + %p, %j]) for %p < 3) / 12
-  %dy[%i < %h - 2, %j < %w - 2] = sum(%sobel[%p] * (%x[%i + 2, %j + %p] - %x[%i, %j + %p]) for %p < 3) / 12
+  %dx[%i < %h - 2, %j < %w - 2] =
+      sum(%sobel[%p] * (%x[%i + %p, %j + 2] - %x[%i + %p, %j]) for %p < 3) / 12
+  %dy[%i < %h - 2, %j < %w - 2] =
+      sum(%sobel[%p] * (%x[%i + 2, %j + %p] - %x[%i, %j + %p]) for %p < 3) / 12
   map %out[%i, %j] {
     %xx, %yy, %xy = sum(%dx[%i + %p, %j + %q] ** 2, %dy[%i + %p, %j + %q] ** 2,
                         %dx[%i + %p, %j + %q] * %dy[%i + %p, %j + %q] for %p < 3, %q < 3)
@@ -20,7 +22,8 @@ opsmith.def @harris<T: float>(%x: T[%h, %w]) -> (%out: T[%h - 4, %w - 4])
   }
 }
 
-// The two of `n` pixels between whose centres lies that of pixel `i` of `m`, and the second's share.
+// The centre of pixel `i` of `m` lies between two of `n` pixels. Returns them, and the share of the
+// second.
 opsmith.func @neighbours(%i, %m, %n) {
   %place = max((2 * %i + 1) * %n - %m, 0)
   %first = %place floordiv (2 * %m)

@@ -5,7 +5,8 @@ opsmith.def @gelu<T: float>(%x: T[*%shape]) -> (%out: T[*%shape])
   %out[%i] = 0.5 * %x[%i] * erfc(%x[%i] * -sqrt(0.5))
 }
 
-opsmith.def @rope<T: float, I: [i32, i64]>(%x: T[*%batch, %s, (2, %d)], %positions: I[%s], %base: f64)
+opsmith.def @rope<T: float, I: [i32, i64]>(
+    %x: T[*%batch, %s, (2, %d)], %positions: I[%s], %base: f64)
     -> (%out: T[*%batch, %s, (2, %d)])
     doc "Rotary position embedding. Elements p and p + d turn by position / base ** (p / d)." {
   %rate[%p < %d] = %base ** (-%p / %d)
@@ -64,13 +65,15 @@ opsmith.def @linear_cross_entropy<T: float, I: [i32, i64]>(
 opsmith.def @group_norm<T: float>(
     %x: T[%b, (%groups, %c), *%space], %groups: index, %weight: T[(%groups, %c)],
     %bias: T[(%groups, %c)], %eps: T = 1e-5) -> (%out: T[%b, (%groups, %c), *%space])
-    doc "Brings each group of channels to mean 0 and variance 1, then scales and shifts each channel."
+    doc "Brings each group of channels to mean 0 and variance 1."
+        "Then it scales and shifts each channel."
     require %groups > 0, "groups must be positive" {
   for (%e < %b, %g < %groups) {
     %mean = sum(%x[%e, (%g, %i), %p] for %i < %c, %p < %space) / (%c * %space)
     %variance = sum((%x[%e, (%g, %i), %p] - %mean) ** 2 for %i < %c, %p < %space) / (%c * %space)
     %scale = rsqrt(%variance + %eps)
-    %out[%e, (%g, %i), %p] = (%x[%e, (%g, %i), %p] - %mean) * %scale * %weight[(%g, %i)] + %bias[(%g, %i)]
+    %out[%e, (%g, %i), %p] =
+        (%x[%e, (%g, %i), %p] - %mean) * %scale * %weight[(%g, %i)] + %bias[(%g, %i)]
   }
 }
 
@@ -80,8 +83,10 @@ opsmith.def @matmul_int8(%a: i8[%m, %k], %b: i8[%n, %k]) -> (%out: i32[%m, %n])
 }
 
 opsmith.def @matvec_int4<T: float>(
-    %packed: ui8[%n, %groups, 16], %scales: f16[%n, %groups], %x: T[(%groups, 2, 16)]) -> (%out: T[%n])
-    doc "A matrix of 4-bit weights times x. Each group of 32 weights has a scale, and an offset of 8."
+    %packed: ui8[%n, %groups, 16], %scales: f16[%n, %groups], %x: T[(%groups, 2, 16)])
+    -> (%out: T[%n])
+    doc "A matrix of 4-bit weights times x."
+        "Each group of 32 weights has a scale, and an offset of 8."
         "Byte j of a group holds weight j in its low half, and weight j + 16 in its high half." {
   %out[%i] = sum(T(%scales[%i, %g]) * ((T(%packed[%i, %g, %j] & 15) - 8) * %x[(%g, 0, %j)] +
                                        (T(%packed[%i, %g, %j] >> 4) - 8) * %x[(%g, 1, %j)])
@@ -110,7 +115,7 @@ opsmith.def @selective_scan<T: float>(
 
 opsmith.def @dropout<T: float>(%x: T[*%shape], %p: f64, %seed: ui64) -> (%out: T[*%shape])
     doc "Zeroes each element with probability p, and scales the others by 1 / (1 - p)."
-        "Element i, in row-major order, draws from Philox with i as the counter and seed as the key." {
+        "Element i, in row-major order, draws from Philox with counter i, and seed as the key." {
   %out[%i] = %x[%i] / T(1 - %p) if f64(@uniform(%i, %seed)) >= %p else 0
 }
 

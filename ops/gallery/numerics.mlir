@@ -18,14 +18,17 @@ opsmith.func @pull(%positions, %masses, %softening, %i, %j) {
   return %x * %strength, %y * %strength, %z * %strength
 }
 
-opsmith.def @nbody<T: float>(%positions: T[%n, 3], %masses: T[%n], %softening: T) -> (%out: T[%n, 3])
+opsmith.def @nbody<T: float>(%positions: T[%n, 3], %masses: T[%n], %softening: T)
+    -> (%out: T[%n, 3])
     doc "The acceleration of each body by all the others. Softening adds to each squared distance." {
-  %out[%i, 0], %out[%i, 1], %out[%i, 2] = sum(@pull(%positions, %masses, %softening, %i, %j) for %j < %n)
+  %out[%i, 0], %out[%i, 1], %out[%i, 2] =
+      sum(@pull(%positions, %masses, %softening, %i, %j) for %j < %n)
 }
 
 opsmith.def @spmv<T: float, I: [i32, i64], O: [i32, i64]>(
     %values: T[%count], %columns: I[%count], %offsets: O[%ends], %x: T[%n]) -> (%out: T[%ends - 1])
-    doc "A sparse matrix in CSR form times x. Row i has the entries from offsets[i] up to offsets[i + 1]." {
+    doc "A sparse matrix in CSR form times x."
+        "Row i has the entries from offsets[i] up to offsets[i + 1]." {
   %out[%i] = sum(%values[%p] * %x[%columns[%p]] for %offsets[%i] <= %p < %offsets[%i + 1])
 }
 

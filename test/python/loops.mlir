@@ -142,3 +142,51 @@ opsmith.func @latest(%old, %new) = %new if %new != 0 else %old
 opsmith.def @fill_forward<T: integer>(%x: T[%n]) -> (%out: T[%n], %peaks: T[%n]) {
   %out[%i], %peaks[%i] = scan(%x[%i] along %i by @latest from 0), scan(%x[%i] along %i by max)
 }
+
+opsmith.def @factorials(%x: f64[%n]) -> (%by_product: f64[%n], %by_loop: f64[%n], %wrapped: i64[%n]) {
+  %by_product[%i] = %x[%i] / prod(%k for 1 <= %k <= %i)
+  %f = 1
+  loop (%i < %n) {
+    if %i > 0 { %f *= %i }
+    %by_loop[%i] = %x[%i] / %f
+    %wrapped[%i] = %f
+  }
+}
+
+opsmith.def @restart_rows<T: [f16, f32]>(%x: T[%k, %m], %y: inout T[%n, %m]) {
+  for (%i < %k) {
+    scatter add %y from 1 over (%j < %m) { put %x[%i, %j] at [%i, %m - 1 - %j] else skip }
+  }
+}
+
+opsmith.def @scatter_backwards<T: [f16, f32]>(%x: T[%n, %m], %ids: i64[%m]) -> (%y: T[%n, %m]) {
+  loop reversed (%t < %n) {
+    %y[%t, %ids[%j]] += %x[%t, %j] for %j < %m
+  }
+}
+
+opsmith.def @copy_and_clear_ahead(%x: f32[%n], %y: inout f32[%n]) {
+  loop (%t < %n) {
+    %y[%t] = %x[%t]
+    %y[%t + 1] = 0 else skip
+  }
+}
+
+opsmith.def @count_if_few(%counts: i64[%n]) -> (%y: f32[%n]) {
+  for (%i < %n) {
+    %s = f32(0)
+    if %counts[%i] < 5 {
+      loop (%t < %counts[%i], %u <= %t) { %s += 1 }
+    }
+    %y[%i] = %s
+  }
+}
+
+opsmith.def @short_temp(%x: f32[%n], %k: index) -> (%y: f32[]) {
+  %t = temp f32[%n]
+  for (%i < %k) {
+    %j = %i
+    if %x[%i] else 0 > 0 { %t[%j] = %x[%j] }
+  }
+  %y[] = sum(%t[%j] else 0 for %j < %k)
+}

@@ -84,3 +84,32 @@ def test_a_division_is_refused(place, text, newline):
 def test_a_comment_is_kept(place, comment):
     source = SOURCE.format(**USUAL | {place: f"{USUAL[place]} {comment}"})
     assert opsmith.jit(source, reference=True).f(np.arange(4)).tolist() == [0, 1, 2, 3]
+
+
+def in_formula(comment):
+    return f"opsmith.def @f(%x: i64[%n]) -> (%y: i64[%n]) {{\n  %y[%i] = %x[%i] // {comment}\n}}"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "2 if %x[%i] % 2 == 0 else 3 * %x[%i] + 1",
+        "sum(%x[%j] for %j < %n)",
+        "i64(%n)",
+        "2 & 1",
+        "2 == 1",
+        "@clamp(%n, 1, 2)",
+        "(%x[%i - 1] else 1)",
+        "%x[0]",
+    ],
+)
+def test_a_division_in_a_formula_is_refused(text):
+    with pytest.raises(opsmith.Error, match="reads as a division"):
+        opsmith.jit(in_formula(text))
+
+
+@pytest.mark.parametrize(
+    "comment", ["2 if it is even", "%x as it is", "O(n) steps", "(see above)", "2 for each row", ""]
+)
+def test_a_comment_after_a_formula_is_kept(comment):
+    assert opsmith.jit(in_formula(comment), reference=True).f(np.array([6])) == 6

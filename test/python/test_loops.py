@@ -138,3 +138,33 @@ def test_a_scan_keeps_its_digits(ops):
 def test_a_scan_by_a_function_that_is_not_commutative(ops):
     filled, peaks = ops.fill_forward(np.int16([0, 5, 0, 0, -2, 0, 7]))
     assert (filled.tolist(), peaks.tolist()) == ([0, 5, 5, 5, -2, -2, 7], [0, 5, 5, 5, 5, 5, 7])
+
+
+def test_whole_numbers_wrap_only_as_integers(ops):
+    exact = [math.factorial(i) for i in range(30)]
+    by_product, by_loop, wrapped = ops.factorials(np.ones(30))
+    for result in (by_product, by_loop):
+        np.testing.assert_allclose(result, [1 / each for each in exact], rtol=1e-14)
+    assert wrapped.view("uint64").tolist() == [each % 2**64 for each in exact]
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32"])
+def test_a_nested_scatter_starts_only_its_own_slice(ops, dtype):
+    x, around = np.arange(10, dtype=dtype).reshape(5, 2), np.full((6, 2), 9, dtype)
+    ops.restart_rows(x, around[:2])
+    assert around.tolist() == [[2, 1], [4, 3], *[[9, 9]] * 4]
+    assert_identical(ops.scatter_backwards(x, np.array([1, 0])), x[:, ::-1])
+
+
+def test_an_input_is_read_before_a_later_step_overwrites_it(ops):
+    y = np.float32([1, 2, 3, 4])
+    ops.copy_and_clear_ahead(y, y)
+    assert y.tolist() == [1, 2, 3, 4]
+
+
+def test_a_loop_under_a_false_condition_takes_no_time(ops):
+    assert ops.count_if_few(np.array([2, 2**60, 4])).tolist() == [3, 0, 10]
+
+
+def test_a_guarded_temp_may_be_shorter_than_its_for(ops):
+    assert ops.short_temp(np.float32([1, -2, 3]), 5) == 4
