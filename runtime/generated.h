@@ -220,8 +220,8 @@ void opsmith_rt_dense_strides(int64_t *strides, const int64_t *pack, int64_t uni
 int64_t opsmith_rt_along_longest(const int64_t *pack, const int64_t *values);
 // Copies a pack that is not empty, with another size for that dimension.
 void opsmith_rt_resize_pack(int64_t *copy, const int64_t *pack, int64_t size);
-// Copies a pack that is not empty, with a size of 1 for each dimension along which all `count` lists
-// of steps are 0. A list that is NULL is all zeros.
+// Copies a pack that is not empty, with a size of 1 for each dimension along which all `count`
+// lists of steps are 0. A list that is NULL is all zeros.
 void opsmith_rt_drop_repeats(int64_t *copy, const int64_t *pack, const int64_t *const *steps,
                              int64_t count);
 

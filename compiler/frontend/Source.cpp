@@ -26,7 +26,8 @@ static StringRef takeToken(StringRef &text) {
   return token;
 }
 
-// A `<` after a word opens a type, and any other compares or shifts. Each minus sign of a run opens an expression too.
+// A `<` after a word opens a type, and any other compares or shifts. Each minus sign of a run opens
+// an expression too.
 llvm::Error checkText(StringRef text, StringRef name) {
   if (text.size() > mostSourceMegabytes << 20)
     return llvm::createStringError(llvm::formatv(
@@ -41,8 +42,8 @@ llvm::Error checkText(StringRef text, StringRef name) {
     char c = token.front();
     if (llvm::isSpace(c) || token.starts_with("//"))
       continue;
-    bool opensType =
-        c == '<' && (llvm::isAlpha(previous.front()) || StringRef("#!(").contains(previous.front()));
+    bool opensType = c == '<' && (llvm::isAlpha(previous.front()) ||
+                                  StringRef("#!(").contains(previous.front()));
     bool closes = StringRef(")]}").contains(c);
     while (closes && !open.empty() && open.back() == '<')
       open.pop_back();

@@ -21,7 +21,7 @@ namespace {
 struct Use {
   Operation *op;
   Subscripts subscripts;
-  bool writes; ///< It does so whenever it runs, and does not read.
+  bool writes;           ///< It does so whenever it runs, and does not read.
   bool isChecked = true; ///< A call is refused if its subscripts could be out of range.
 };
 
@@ -54,15 +54,18 @@ void Filler::addUses(Operation *user) {
     uses.push_back({op, subscriptsOf(def, about, indices), writes, isChecked});
   };
   if (auto load = dyn_cast<LoadOp>(user)) {
-    add(load, exprsOf(load.getSubscripts(), load.getIndices()), false, !load.isGuarded() && !load.getCondition());
+    add(load, exprsOf(load.getSubscripts(), load.getIndices()), false,
+        !load.isGuarded() && !load.getCondition());
   } else if (auto store = dyn_cast<StoreOp>(user)) {
-    add(store, exprsOf(store.getSubscripts(), store.getIndices()), !store.getCondition(), !store.getCondition() && !store.getSkips());
+    add(store, exprsOf(store.getSubscripts(), store.getIndices()), !store.getCondition(),
+        !store.getCondition() && !store.getSkips());
   } else if (auto map = dyn_cast<MapOp>(user)) {
     add(map, indicesOfOutput(map, llvm::find(map.getOutputs(), tensor) - map.getOutputs().begin()),
         true);
   } else if (auto scatter = dyn_cast<ScatterOp>(user)) {
     auto put = cast<PutOp>(scatter.getBody()->getTerminator());
-    add(scatter, exprsOf(put.getSubscripts(), put.getIndices()), true, !put.getCondition() && !put.getSkips());
+    add(scatter, exprsOf(put.getSubscripts(), put.getIndices()), true,
+        !put.getCondition() && !put.getSkips());
   } else if (auto call = dyn_cast<CallOp>(user)) {
     for (bool writes : {false, true})
       for (auto argument :
@@ -90,7 +93,8 @@ bool Filler::isWhole(Value axis, size_t number) const {
   auto staysTheSame = [&](Value leaf) {
     return leaf.getParentRegion()->isAncestor(Value(tensor).getParentRegion());
   };
-  return about.isTemp() && llvm::any_of(uses, std::mem_fn(&Use::isChecked)) && llvm::all_of(range.isNonEmpty().getLeaves(), staysTheSame) &&
+  return about.isTemp() && llvm::any_of(uses, std::mem_fn(&Use::isChecked)) &&
+         llvm::all_of(range.isNonEmpty().getLeaves(), staysTheSame) &&
          llvm::all_of(uses, [&](const Use &use) {
            Value own =
                use.subscripts.size() == uses[0].subscripts.size() && number < use.subscripts.size()

@@ -4,9 +4,9 @@
 //   loop parallel(%i < %n) { get %x[%i] ... set %y[%i] }  =>
 //
 // The input must be read for the last time no later than by the loop that first writes the output,
-// and by that loop only at the element that each of its writes goes to. Earlier in the same iteration of an outer
-// loop, all of that iteration's slice may be read. If the call can still fail after the write, the
-// input needs a copy to be restored from.
+// and by that loop only at the element that each of its writes goes to. Earlier in the same
+// iteration of an outer loop, all of that iteration's slice may be read. If the call can still fail
+// after the write, the input needs a copy to be restored from.
 //
 // It runs after fusion, which moves reads to later loops. Later passes keep what it found true.
 #include "codegen/common/Passes.h"

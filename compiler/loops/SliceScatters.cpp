@@ -44,8 +44,7 @@ private:
   }
   bool isSliced(const Subscript &subscript) const {
     Value axis = subscript.index.getValue();
-    return (subscript.spans() && llvm::is_contained(sliceAxes, axis)) ||
-           isPickedOutside(subscript);
+    return (subscript.spans() && llvm::is_contained(sliceAxes, axis)) || isPickedOutside(subscript);
   }
 
   UpdateOp update;

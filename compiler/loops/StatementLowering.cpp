@@ -314,7 +314,8 @@ Exprs StatementLowering::indicesFor(const Access &access) const {
 /// data: another thread may have changed that data since. A load that cannot be out of range runs
 /// faster without its condition.
 Value StatementLowering::maskFor(const Access &access) {
-  bool isHarmless = !access.writes && llvm::all_of(access.subscripts, std::mem_fn(&Subscript::spans));
+  bool isHarmless =
+      !access.writes && llvm::all_of(access.subscripts, std::mem_fn(&Subscript::spans));
   Value mask = isHarmless ? Value() : values.lookupOrDefault(access.condition);
   if (access.tensor.getOptional()) {
     Index isThere = isPassed(b, statement.getDef(), access.tensor);

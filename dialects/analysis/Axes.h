@@ -19,7 +19,8 @@ struct AxisRange {
   bool operator==(const AxisRange &) const = default;
 };
 
-/// The axes of a statement, a `reduce`, an `iterate`, a `loop` or a `contract`. Any other op has none.
+/// The axes of a statement, a `reduce`, an `iterate`, a `loop` or a `contract`. Any other op has
+/// none.
 mlir::ValueRange axesOf(mlir::Operation *op);
 /// The axes of the op and of those around it, up to and including `root`, outermost first. A null
 /// `root` stands for the def.

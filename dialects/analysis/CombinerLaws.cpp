@@ -100,8 +100,9 @@ static DType roomiestOf(DTypeSet set) {
 // NOLINTNEXTLINE(bugprone-random-generator-seed): a source must get the same verdict every time
 Trial::Trial(ReduceOp reduce, int scalar)
     : reduce(reduce), def(reduce->getParentOfType<DefOp>()), scalar(scalar),
-      isPartial(
-          llvm::any_of(reduce.getCombine().front(), llvm::IsaPred<DivOp, SqrtOp, RsqrtOp, PowOp, LogOp, Log1pOp, Log2Op, Log10Op, AsinOp, AcosOp, AcoshOp, AtanhOp>)) {
+      isPartial(llvm::any_of(reduce.getCombine().front(),
+                             llvm::IsaPred<DivOp, SqrtOp, RsqrtOp, PowOp, LogOp, Log1pOp, Log2Op,
+                                           Log10Op, AsinOp, AcosOp, AcoshOp, AtanhOp>)) {
   for (TypeVariableAttr variable : def.getVariables())
     instance.push_back(roomiestOf(variable.getAllowed()));
   for (auto [literal, type] : llvm::zip(reduce.getIdentities(), reduce.getResultTypes()))
@@ -230,25 +231,27 @@ std::optional<std::string> Trial::tryLaws(ArrayRef<Tuple> terms) {
   Tuple twice = combine(identity, identity), ab = combine(a, b);
   auto keeps = [&](const Tuple &each) { return agree(combine(twice, each), each); };
   if (!(keeps(a) && keeps(b) && keeps(c)) && !agree(twice, identity))
-    return "'from' must give the identity of the combining function, but " + showCall(e, e) + " is " +
-           show(twice) + "; to start from a number, combine it with the reduction's result";
-  std::string advice = "; the function also joins partial results, so do any work on a single term in the term itself";
+    return "'from' must give the identity of the combining function, but " + showCall(e, e) +
+           " is " + show(twice) +
+           "; to start from a number, combine it with the reduction's result";
+  std::string advice = "; the function also joins partial results, so do any work on a single term "
+                       "in the term itself";
   for (const Tuple &each : {a, b, c})
     for (const auto &[lhs, rhs] : {std::pair(identity, each), std::pair(each, identity)})
       if (Tuple result = combine(lhs, rhs); !agree(result, each))
-        return "'from' must give the identity of the combining function, but " + showCall(show(lhs), show(rhs)) +
-               " is " + show(result) + advice;
+        return "'from' must give the identity of the combining function, but " +
+               showCall(show(lhs), show(rhs)) + " is " + show(result) + advice;
   if (Tuple result = combine(b, a); !reduce.isScan() && !agree(result, ab))
-    return "the combining function must be commutative, but " + showCall(x, y) + " is " + show(ab) + " and " +
-           showCall(y, x) + " is " + show(result) +
+    return "the combining function must be commutative, but " + showCall(x, y) + " is " + show(ab) +
+           " and " + showCall(y, x) + " is " + show(result) +
            "; terms meet in any order, so let an index break a tie";
   if (Tuple left = combine(ab, c), right = combine(a, combine(b, c)); !agree(left, right))
-    return "the combining function must be associative, but " + showCall(showCall(x, y), z) + " is " +
-           show(left) + " and " + showCall(x, showCall(y, z)) + " is " + show(right);
+    return "the combining function must be associative, but " + showCall(showCall(x, y), z) +
+           " is " + show(left) + " and " + showCall(x, showCall(y, z)) + " is " + show(right);
   for (const auto &[lhs, rhs] : {std::pair(a, terms[1]), {terms[0], b}, {terms[0], terms[1]}})
     if (Tuple result = combine(identity, combine(lhs, rhs)); !agree(result, ab))
-      return "the combining function must be associative, but " + showCall(e, showCall(show(lhs), show(rhs))) +
-             " is " + show(result) + " and " +
+      return "the combining function must be associative, but " +
+             showCall(e, showCall(show(lhs), show(rhs))) + " is " + show(result) + " and " +
              showCall(showCall(e, show(terms[0])), showCall(e, show(terms[1]))) + " is " +
              show(ab) + advice;
   return std::nullopt;

@@ -34,7 +34,7 @@ void Statement::addAccesses(Operation *user) {
 }
 
 void Statement::addAccess(Operation *user, Value tensor, ArrayRef<Expr> indices, bool guarded,
- Value condition) {
+                          Value condition) {
   ParameterAttr parameter = def.getTensor(tensor);
   accesses.push_back({user, tensor, parameter, subscriptsOf(def, parameter, indices),
                       !isa<LoadOp>(user), guarded, condition});

@@ -14,7 +14,7 @@ struct Access {
   ParameterAttr tensor;
   Subscripts subscripts;
   bool writes;
-  bool guarded; ///< It has an `else`, so it may be out of range.
+  bool guarded;               ///< It has an `else`, so it may be out of range.
   mlir::Value condition = {}; ///< It happens only where this holds. Null if there is none.
 };
 

@@ -27,8 +27,12 @@ void Reader::readAssignment() {
   auto isElement = [](const Node &target) { return target.kind == Node::Element; };
   if (!update.empty() || llvm::any_of(targets, isElement))
     claim();
-  if (Place place = getPlace(); StringRef(place.previousEnd, place.text.begin() - place.previousEnd).ltrim().starts_with("//=") && update.empty())
-    emitError(SMLoc::getFromPointer(getPlace().previousEnd), "'//' starts a comment; divide with 'floordiv'");
+  if (Place place = getPlace(); StringRef(place.previousEnd, place.text.begin() - place.previousEnd)
+                                    .ltrim()
+                                    .starts_with("//=") &&
+                                update.empty())
+    emitError(SMLoc::getFromPointer(getPlace().previousEnd),
+              "'//' starts a comment; divide with 'floordiv'");
   if (update.empty() && expect("="))
     return;
   if (!update.empty() && targets.size() > 1)

@@ -66,7 +66,8 @@ void Reader::readStatement() {
   claim();
   InFlightDiagnostic error = emitError(where);
   if (word == "return")
-    error << "'return' can only be the last line of a function; an op writes to its results, and a map ends in 'yield'";
+    error << "'return' can only be the last line of a function; an op writes to its results, and a "
+             "map ends in 'yield'";
   else if (word == "break" || word == "continue")
     error << "there is no '" << word
           << "'; use 'while', or put the rest of the block under an 'if'";

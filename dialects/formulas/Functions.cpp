@@ -71,8 +71,9 @@ StringRef Reader::findFunction(StringRef name, SMLoc where) {
   }
   if (where.isValid())
     emitError(where) << "there is no function '@" << name << "'"
-                     << (findScalarFunction(name) ? "; a built-in function has no '@'" : suggest(name, known).empty() ? "; an op is run by 'call'"
-                                                      : suggest(name, known, "@"));
+                     << (findScalarFunction(name)       ? "; a built-in function has no '@'"
+                         : suggest(name, known).empty() ? "; an op is run by 'call'"
+                                                        : suggest(name, known, "@"));
   return {};
 }
 

@@ -41,7 +41,8 @@ struct Reader::Carried {
     Terms found;
     for (size_t number = 0, nextShadow = names.size(); number < names.size(); ++number) {
       Value shadow = hasShadow(number) ? all[nextShadow++] : Value();
-      found.push_back(isOpen[number] ? terms.reopen(all[number], where, shadow) : Term(all[number]));
+      found.push_back(isOpen[number] ? terms.reopen(all[number], where, shadow)
+                                     : Term(all[number]));
     }
     return found;
   }

@@ -106,7 +106,8 @@ Expr Reader::boundBySizes(const Expr &index, bool isUpper) {
     return index;
   Exprs parts;
   descend(getCurrentLocation(), [&] {
-    if (auto axis = axes.find(index.getValue()); index.getValue() && axis != axes.end() && axis->second.high) {
+    if (auto axis = axes.find(index.getValue());
+        index.getValue() && axis != axes.end() && axis->second.high) {
       AxisRange range = axis->second;
       parts = {boundBySizes(isUpper ? extentOf(range.high) - 1 : range.low, isUpper)};
     }

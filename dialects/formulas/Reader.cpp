@@ -19,7 +19,8 @@ void Reader::readDef(OperationState &state) {
 }
 
 /// Whether a block has an assignment to an element, a `loop`, a reduction's `for`, or a `yield`
-/// without dtypes. An error before the first of those must not be left to MLIR, which would blame it.
+/// without dtypes. An error before the first of those must not be left to MLIR, which would blame
+/// it.
 static bool holdsFormulas(StringRef text) {
   bool isYielding = false;
   for (int open = 0; !text.empty();) {

@@ -21,7 +21,8 @@ class Reader : public Scanner {
 public:
   explicit Reader(mlir::OpAsmParser &host);
 
-  /// Reads a def from its name on. If it has no formulas, MLIR reads it again, and `state` is not used.
+  /// Reads a def from its name on. If it has no formulas, MLIR reads it again, and `state` is not
+  /// used.
   void readDef(mlir::OperationState &state);
   /// Reads past a function, from its name on. It checks what it can without a call.
   void skimFunction(FunctionOp::Properties &properties);

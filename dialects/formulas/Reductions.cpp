@@ -104,7 +104,8 @@ SmallVector<Value> Reader::evaluateTerms(const Node &node, Combination &how) {
       return filter ? terms.select(keeps, Term(value), Term(identity), node.where).value : value;
     };
     values.push_back(filtered(terms.settle(term, node.where)));
-    if (how.hasShadow.emplace_back(how.isOpen.back() && term.isWhole() && !isBool && how.combiner && *how.combiner <= Combiner::Mul))
+    if (how.hasShadow.emplace_back(how.isOpen.back() && term.isWhole() && !isBool && how.combiner &&
+                                   *how.combiner <= Combiner::Mul))
       shadows.push_back(filtered(terms.coerce(term, b.getF64Type(), node.where)));
   }
   values.append(shadows);
@@ -182,8 +183,9 @@ Terms Reader::resultsOf(ValueRange values, const Combination &how, SMLoc where) 
   Terms results;
   size_t nextShadow = how.isOpen.size();
   for (auto [value, isOpen, hasShadow] : llvm::zip(values, how.isOpen, how.hasShadow))
-    results.push_back(isOpen ? terms.reopen(value, where, hasShadow ? values[nextShadow++] : Value())
-                             : Term(value));
+    results.push_back(isOpen
+                          ? terms.reopen(value, where, hasShadow ? values[nextShadow++] : Value())
+                          : Term(value));
   return results;
 }
 

@@ -58,7 +58,10 @@ void Reader::emitPut(const Term &value, const Node &element, bool skips) {
   auto scatter = cast<ScatterOp>(b.getBlock()->getParentOp());
   auto isOwn = [&](Value leaf) { return scatter.getRegion().isAncestor(leaf.getParentRegion()); };
   for (const Expr &index : all)
-    if (scatter.getInitial() && index.isIndex() && !index.getValue() && index.hasLeaf([&](Value leaf) { return isa<BlockArgument>(leaf) && leaf.getParentBlock() != def.getBody(); }) &&
+    if (scatter.getInitial() && index.isIndex() && !index.getValue() &&
+        index.hasLeaf([&](Value leaf) {
+          return isa<BlockArgument>(leaf) && leaf.getParentBlock() != def.getBody();
+        }) &&
         !index.hasLeaf(isOwn))
       emitError(element.where, "'from' would start all of this dimension anew in each iteration, "
                                "since only a bare axis picks a slice; assign the start beforehand");

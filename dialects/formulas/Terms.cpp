@@ -95,7 +95,8 @@ Value TermBuilder::coerce(const Term &term, Type type, SMLoc where) {
   } else if (term.shadow && !(def.getPossible(type) & ~dtypes::inexact)) {
     return type.isF64() ? term.shadow : CastOp::create(b, at(where), type, term.shadow);
   } else if (term.kind == Term::Index) {
-    Value index = valueOf(term.expr.getValue() ? term.expr : withPositions(term.expr, where), where);
+    Value index =
+        valueOf(term.expr.getValue() ? term.expr : withPositions(term.expr, where), where);
     auto reopened = index.getDefiningOp<CastOp>();
     return reopened && reopened.getInput().getType() == type
                ? reopened.getInput()
@@ -246,7 +247,8 @@ Term TermBuilder::applyUntyped(StringRef function, const Terms &operands, SMLoc 
 
 Term TermBuilder::apply(StringRef function, Terms operands, SMLoc where) {
   // As a product, a square can be a contraction's term, and can be complex.
-  if (function == "pow" && operands[1].literal && literalValue(operands[1].literal) == 2 && operands[1].isWhole())
+  if (function == "pow" && operands[1].literal && literalValue(operands[1].literal) == 2 &&
+      operands[1].isWhole())
     return apply("mul", {operands[0], operands[0]}, where);
   // An index may be too large for a narrow integer, so these take both as indices.
   bool meetsIndex =
@@ -272,7 +274,8 @@ Term TermBuilder::apply(StringRef function, Terms operands, SMLoc where) {
     if (function == "exp" && def.getPossible(type) & dtypes::complex)
       error << "; for an angle a, write complex(cos(a), sin(a))";
     if (function == "and" || function == "or")
-      error << "; '&' and '|' bind tighter than a comparison, so join conditions with 'and' or 'or'";
+      error
+          << "; '&' and '|' bind tighter than a comparison, so join conditions with 'and' or 'or'";
     if (function == "xor")
       error << "; write '**' for a power";
   }

@@ -55,7 +55,9 @@ bool TreeParser::atStatement() const {
     StringRef token = Scanner::takeToken(text);
     // The `else` may be an element's: `if %x[%i - 1] else 0 > 0 {`.
     if (open == 1 && token == "]" && text.starts_with("else"))
-      return text.take_until([](char c) { return c == '\n' || c == '\r'; }).split("//").first.contains('{');
+      return text.take_until([](char c) { return c == '\n' || c == '\r'; })
+          .split("//")
+          .first.contains('{');
     open += int{token == "(" || token == "["} - int{token == ")" || token == "]"};
     if (token == "{" || (open <= 0 && (token == "else" || token == "}")))
       return token == "{";

@@ -24,7 +24,8 @@ static DenseSet<Value> findNeeded(DefOp def) {
       needed.insert_range(loop.getIndices());
       needed.insert_range(loop.getResults().take_front(1));
       if (loop.getCondition())
-        needed.insert_range(ArrayRef{Value(loop.getCondition()), yieldOf(op)->getOperands().back()});
+        needed.insert_range(
+            ArrayRef{Value(loop.getCondition()), yieldOf(op)->getOperands().back()});
     } else if (!isErasable(op) && !(isa<YieldOp>(op) && hasSeparateValues(op->getParentOp()))) {
       needed.insert_range(op->getOperands());
     }

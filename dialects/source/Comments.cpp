@@ -62,7 +62,8 @@ static bool endsExpression(StringRef token, StringRef rest) {
 static bool continuesFormula(StringRef text) {
   bool wantsOperand = true;
   for (StringRef token; !isAmong(token = takeToken(text), {"", "//", "{", "}", ";"});) {
-    bool isCalled = text.starts_with("(") || (isAmong(token, {"real", "complex"}) && text.starts_with("<"));
+    bool isCalled =
+        text.starts_with("(") || (isAmong(token, {"real", "complex"}) && text.starts_with("<"));
     if (wantsOperand && llvm::isAlpha(token[0]) && isCalled) {
       text = text.substr(text.find('('));
     } else if (wantsOperand) {
@@ -73,7 +74,8 @@ static bool continuesFormula(StringRef text) {
     } else if (!isAmong(token, {")", "]"})) {
       bool compares = isAmong(token, {"<", ">", "=", "!"}) && text.consume_front("=");
       if (!compares && !StringRef("+-*/%&|^<>[,").contains(token[0]) &&
-          !isAmong(token, {"floordiv", "ceildiv", "mod", "and", "or", "if", "else", "for", "along"}))
+          !isAmong(token,
+                   {"floordiv", "ceildiv", "mod", "and", "or", "if", "else", "for", "along"}))
         return false;
       if (isName(token))
         return false;

@@ -72,7 +72,8 @@ static LogicalResult verifyOwned(Operation *scope, const Access &write,
       const Expr &index = write.subscripts[number].index;
       return isa<PutOp>(write.op) ? index.getValue() == axis : separates(variables, index, axis);
     };
-    if (owning.emplace_back(llvm::make_filter_range(llvm::seq(write.subscripts.size()), owns)).empty())
+    if (owning.emplace_back(llvm::make_filter_range(llvm::seq(write.subscripts.size()), owns))
+            .empty())
       return refuseUnowned(scope, write);
   }
   for (const Access *other : others) {
@@ -90,7 +91,8 @@ static LogicalResult verifyOwned(Operation *scope, const Access &write,
              areApart(variables, write.subscripts[number].index, other->subscripts[number].index);
     };
     auto sharesOne = [&](ArrayRef<size_t> numbers) { return llvm::any_of(numbers, isSame); };
-    if (!llvm::all_of(owning, sharesOne) && llvm::none_of(llvm::seq(write.subscripts.size()), isApart))
+    if (!llvm::all_of(owning, sharesOne) &&
+        llvm::none_of(llvm::seq(write.subscripts.size()), isApart))
       return other->op->emitError()
              << quoted(write.tensor) << " is being written, so an iteration of the '"
              << scope->getName().stripDialect()

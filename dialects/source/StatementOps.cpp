@@ -238,7 +238,8 @@ static LogicalResult verifyScan(ReduceOp scan) {
   auto map = dyn_cast<MapOp>(scan->getParentOp());
   auto isOwn = [&](Value axis) { return llvm::is_contained(axesOf(map), axis); };
   if (!map || !llvm::all_of(scan.getAlong(), isOwn) ||
-      llvm::SmallDenseSet<Value>(llvm::from_range, scan.getAlong()).size() != scan.getAlong().size())
+      llvm::SmallDenseSet<Value>(llvm::from_range, scan.getAlong()).size() !=
+          scan.getAlong().size())
     return scan.emitError() << "a scan runs along an axis of the map that it is directly in, as in "
                                "%out[%i] = scan(%x[%i] along %i)";
   for (Value axis : scan.getAlong())

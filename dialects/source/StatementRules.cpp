@@ -104,7 +104,8 @@ static LogicalResult verifyStatement(Operation *op) {
   size_t stores = 0;
   op->walk([&](StoreOp) { ++stores; });
   if (stores > mostStores)
-    return op->emitError() << "a statement may have at most " << mostStores << " assignments to single elements";
+    return op->emitError() << "a statement may have at most " << mostStores
+                           << " assignments to single elements";
   Statement statement(op);
   if (statement.getOutputs().empty() && !statement.mayFail() &&
       !op->walk([](CallOp) { return WalkResult::interrupt(); }).wasInterrupted())

@@ -11,7 +11,7 @@ static void printBody(OpAsmPrinter &printer, Operation *op) {
 }
 
 static ParseResult parseBody(OpAsmParser &parser, OperationState &state, ArrayRef<Name> axes,
- ArrayRef<Name> carried = {}) {
+                             ArrayRef<Name> carried = {}) {
   SmallVector<OpAsmParser::Argument> arguments = argumentsFor(parser, axes);
   for (auto [argument, type] : llvm::zip(argumentsFor(parser, carried), state.types))
     arguments.emplace_back(argument).type = type;
@@ -50,7 +50,8 @@ static ParseResult parseRange(OpAsmParser &parser, SmallVectorImpl<Name> &indice
     return parser.emitError(where) << "expected a range, such as %i < %n or 1 <= %i < %n";
   axis = names[own.getPosition()];
   auto renumber = [&](ExprAttr expr, bool addsOne) {
-    expr = expr.substitute([&](unsigned i) { return ExprParser(parser, indices).operandFor(names[i]); });
+    expr = expr.substitute(
+        [&](unsigned i) { return ExprParser(parser, indices).operandFor(names[i]); });
     return expr + ExprAttr::constant(parser.getContext(), addsOne);
   };
   start = terms.size() == 3 ? renumber(terms[0], isStrict[0])
@@ -159,8 +160,7 @@ ParseResult ScatterOp::parse(OpAsmParser &parser, OperationState &state) {
                  parseTensor(parser, state) ||
                  (succeeded(parser.parseOptionalKeyword("from")) &&
                   parseLiteral(parser, properties.initial)) ||
-                 parser.parseKeyword("over") ||
-                 parseRanges(parser, state, axes, properties) ||
+                 parser.parseKeyword("over") || parseRanges(parser, state, axes, properties) ||
                  parseBody(parser, state, axes));
 }
 
@@ -216,9 +216,9 @@ void IterateOp::print(OpAsmPrinter &printer) {
   else
     printRanges(printer, *this);
   if (!getInits().empty()) {
-    llvm::interleaveComma(llvm::zip(getCarried(), getInits()), printer << " from (", [&](auto pair) {
-      printer << std::get<0>(pair) << " = " << std::get<1>(pair);
-    });
+    llvm::interleaveComma(
+        llvm::zip(getCarried(), getInits()), printer << " from (",
+        [&](auto pair) { printer << std::get<0>(pair) << " = " << std::get<1>(pair); });
     printElementTypes(printer << ") : ", *this, getResultTypes());
   }
   printBody(printer, *this);
@@ -274,9 +274,9 @@ ParseResult ReduceOp::parse(OpAsmParser &parser, OperationState &state) {
     combiners.push_back(combiner);
     return parsed;
   };
-  if (parser.parseCommaSeparatedList(parseOne) || 
-      parseReduced(parser, state, axes, properties) || parser.parseColon() ||
-      parseElementTypes(parser, state.types) || parseBody(parser, state, axes))
+  if (parser.parseCommaSeparatedList(parseOne) || parseReduced(parser, state, axes, properties) ||
+      parser.parseColon() || parseElementTypes(parser, state.types) ||
+      parseBody(parser, state, axes))
     return failure();
   properties.combiners = parser.getBuilder().getArrayAttr(combiners);
   properties.identities = parser.getBuilder().getArrayAttr(identities);
@@ -339,11 +339,12 @@ ParseResult LoadOp::parse(OpAsmParser &parser, OperationState &state) {
     return failure();
   state.addTypes(type);
   properties.operandSegmentSizes = {1, static_cast<int32_t>(indices.size()),
-                                    static_cast<int32_t>(fallback.size()), static_cast<int32_t>(condition.size())};
+                                    static_cast<int32_t>(fallback.size()),
+                                    static_cast<int32_t>(condition.size())};
   return failure(
       parser.resolveOperands(indices, parser.getBuilder().getIndexType(), state.operands) ||
       parser.resolveOperands(fallback, type, state.operands) ||
- parser.resolveOperands(condition, parser.getBuilder().getI1Type(), state.operands));
+      parser.resolveOperands(condition, parser.getBuilder().getI1Type(), state.operands));
 }
 
 void LoadOp::print(OpAsmPrinter &printer) {

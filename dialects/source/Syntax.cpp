@@ -126,7 +126,8 @@ ParseResult ExprParser::parseInfix(ExprAttr &expr, int level) {
     if (StringRef next(where.getPointer(), *where.getPointer() ? 2 : 0);
         llvm::is_contained({"**", "<<"}, next))
       return parser.emitError(where)
-             << "'" << next << "' can be used in a formula, but not here; for a size, take an index parameter";
+             << "'" << next
+             << "' can be used in a formula, but not here; for a size, take an index parameter";
     // Only the reader of formulas has these two as tokens.
     bool differs = level == CompareLevel && succeeded(parser.parseOptionalKeyword("!="));
     std::optional<ExprKind> kind = differs ? ExprKind::Eq : parseOperator(level);
@@ -155,7 +156,8 @@ ParseResult ExprParser::parseOperands(SmallVectorImpl<ExprAttr> &operands) {
 
 ParseResult ExprParser::parseClosingParen() {
   SMLoc where = parser.getCurrentLocation();
-  return failure(parser.parseRParen() || checkCommentAfter(parser, where, hasCompared ? Before::Condition : Before::Index));
+  return failure(parser.parseRParen() ||
+                 checkCommentAfter(parser, where, hasCompared ? Before::Condition : Before::Index));
 }
 
 /// MLIR's lexer drops `// 2` as a comment, where a Python user means a division.
@@ -225,7 +227,8 @@ ParseResult ExprParser::parsePrimary(ExprAttr &expr) {
            << (llvm::isAlpha(*where.getPointer()) ? "; a name starts with '%'"
                : *where.getPointer() == '.'       ? "; any number of dimensions is a pack, *%batch"
                                                   : "");
-  return failure(parseName(expr) || checkCommentAfter(parser, where, hasCompared ? Before::Condition : Before::Index));
+  return failure(parseName(expr) ||
+                 checkCommentAfter(parser, where, hasCompared ? Before::Condition : Before::Index));
 }
 
 ParseResult ExprParser::build(ExprAttr &expr, SMLoc where, ExprKind kind,

@@ -20,7 +20,8 @@ opsmith.func @pull(%positions, %masses, %softening, %i, %j) {
 
 opsmith.def @nbody<T: float>(%positions: T[%n, 3], %masses: T[%n], %softening: T)
     -> (%out: T[%n, 3])
-    doc "The acceleration of each body by all the others. Softening adds to each squared distance." {
+    doc "The acceleration of each body by all the others."
+        "Softening adds to each squared distance." {
   %out[%i, 0], %out[%i, 1], %out[%i, 2] =
       sum(@pull(%positions, %masses, %softening, %i, %j) for %j < %n)
 }

@@ -26,7 +26,7 @@ opsmith.def @f(%x: inout f32[%n]) require %n and %n, "m" {}
 // -----
 
 // expected-error @below {{the operands of 'lt' must be index expressions}}
-opsmith.def @f(%x: inout f32[%n]) require 0 < %n < 3, "m" {}
+opsmith.def @f(%x: inout f32[%n]) require 0 < (%n < 3), "m" {}
 
 // -----
 

@@ -168,7 +168,9 @@ def test_a_scatter_with_a_filter(ops):
 def test_functions_of_an_earlier_file(tmp_path):
     first, second = tmp_path / "first.mlir", tmp_path / "second.mlir"
     first.write_text("// opsmith.func @twice(%x) = 0\nopsmith.func @twice(%x) = %x + %x")
-    second.write_bytes(b"\xef\xbb\xbfopsmith.def @f(%x: f32[]) -> (%y: f32[]) {\r\n\t%y[] = @twice(%x[])\r\n}")
+    second.write_bytes(
+        b"\xef\xbb\xbfopsmith.def @f(%x: f32[]) -> (%y: f32[]) {\r\n\t%y[] = @twice(%x[])\r\n}"
+    )
     library = build_from(tmp_path / "libf.so", first, second)
     assert library.f(np.array(3, "float32")) == 6
 

@@ -156,7 +156,10 @@ def resize(rng):
 
 @case
 def mix_channels(rng):
-    x, matrix = rng.integers(0, 256, (3, 41, 3), "uint8"), np.float32(rng.integers(-2, 5, (3, 3)) / 4)
+    x, matrix = (
+        rng.integers(0, 256, (3, 41, 3), "uint8"),
+        np.float32(rng.integers(-2, 5, (3, 3)) / 4),
+    )
     return [x, matrix], np.uint8(np.clip(np.rint(x @ matrix.T), 0, 255))
 
 

@@ -23,7 +23,9 @@ def test_ranges_from_data(ops, rng):
     assert_writes(rng, np.float32(sums), lambda out: ops.segments(x, firsts, lasts, out=out))
 
 
-@pytest.mark.parametrize("ends", [(0, 5), (-1, 2), (0, 2**62), (-(2**63), 2), (-(2**63), 2**63 - 1)])
+@pytest.mark.parametrize(
+    "ends", [(0, 5), (-1, 2), (0, 2**62), (-(2**63), 2), (-(2**63), 2**63 - 1)]
+)
 def test_a_range_from_data_cannot_leave_its_tensor(ops, ends):
     out = np.full(2, 7.0)
     with pytest.raises(opsmith.Error, match="dimension n of 'x'"):

@@ -20,7 +20,8 @@ def main() -> None:
         "docs/reference/passes.md": references.passes(ROOT),
         "docs/reference/ops.md": references.ops(),
         "docs/speed.svg": chart.draw((ROOT / "docs/benchmarks.md").read_text()),
-        "tools/python/opsmith/ops.pyi": stubs.of_standard_ops(),
+        "tools/python/opsmith/ops.pyi": stubs.of_module("opsmith.ops"),
+        "tools/python/opsmith/gallery.pyi": stubs.of_module("opsmith.gallery"),
     }
     for name, text in files.items():
         if not checks:

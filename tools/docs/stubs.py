@@ -56,6 +56,6 @@ def of_op(op: Any) -> str:
     return f'def {op.__name__}(\n{lines}) -> {returned}:\n    """{doc}"""\n'
 
 
-def of_standard_ops() -> str:
-    standard = import_module("opsmith.ops")
-    return "\n".join([HEAD, *(of_op(getattr(standard, name)) for name in sorted(standard.__all__))])
+def of_module(name: str) -> str:
+    ops = import_module(name)
+    return "\n".join([HEAD, *(of_op(getattr(ops, each)) for each in sorted(ops.__all__))])
