@@ -26,6 +26,8 @@ def test_a_new_environment_has_its_first_jit_result_in_30_seconds(tmp_path, whee
     environment = Environment(tmp_path, wheel, **newer)
     assert environment.python(f"print(opsmith.jit('my ops.mlir').{TRIL})") == "6.0\n"
     assert time.monotonic() - start < 30
+    gelu = "from opsmith import gallery; print(gallery.gelu(opsmith.ops.eye(1, dtype=float) * 40))"
+    assert environment.python(gelu) == "[[40.]]\n"
     module = environment.python("print(opsmith._native.__file__)")
     assert ("abi3" in module) == ("abi3" in wheel.name)
 
