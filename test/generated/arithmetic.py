@@ -8,6 +8,7 @@ on a grid on which float32 is exact in any order. Inputs are drawn so that most 
 from typing import NamedTuple
 
 import numpy as np
+from functions import ELEMENTARY, ON_BITS
 
 GRID_BITS, GRID_END = 8, 2.0**16
 UFUNCS = {
@@ -15,6 +16,10 @@ UFUNCS = {
     **{"min": np.minimum, "max": np.maximum, "neg": np.negative, "abs": np.abs, "sqrt": np.sqrt},
     **{"eq": np.equal, "ne": np.not_equal, "lt": np.less, "le": np.less_equal},
     **{"gt": np.greater, "ge": np.greater_equal},
+    **{"and": np.bitwise_and, "or": np.bitwise_or, "xor": np.bitwise_xor, "not": np.invert},
+    **{"floordiv": np.floor_divide, "mod": np.mod, "fmod": np.fmod, "copysign": np.copysign},
+    **{"floor": np.floor, "ceil": np.ceil, "round": np.rint, "trunc": np.trunc, "sign": np.sign},
+    **{"isnan": np.isnan, "isinf": np.isinf},
 }
 
 
@@ -72,12 +77,36 @@ def select(condition, yes, no):
     return Value(np.where(condition.data, yes.data, no.data), unsure)
 
 
+def has_no_sign(data):
+    return (data == 0) | (data != data)
+
+
+def bitcast(value, source, dtype):
+    stored = np.asarray(source.encode(value.data))
+    unsure = value.unsure | (source.kind == "f") & has_no_sign(value.data)
+    return Value(dtype.decode(stored.view(dtype.stored)), unsure)
+
+
+def roughly(data, unsure, op, operands):
+    """An elementary function's value, which is sure only once it is rounded to a whole number."""
+    is_near_tie = abs(data % 1 - 0.5) < 1e-3
+    is_huge = (abs(data) > 500) & (op not in ("log", "log2", "log10", "log1p", "atanh"))
+    return Value(data, unsure | is_near_tie | is_huge | (op == "atan2") & (operands[0] == 0))
+
+
 def apply(op, dtype, *values):
     if op == "select":
         return select(*values)
     operands, unsure = [each.data for each in values], values[0].unsure | values[-1].unsure
     if op == "conj":
         return Value(np.conj(operands[0]) if dtype.kind == "c" else operands[0], unsure)
+    if op in ("floor", "ceil", "round", "trunc") and dtype.kind != "f":
+        return values[0]
+    if op in ON_BITS and dtype.kind in "iu":
+        data = ON_BITS[op](dtype, *operands).astype(dtype.held)
+        return Value(data, unsure | (op == "pow") & (operands[-1] < 0))
+    if op in ELEMENTARY:
+        return roughly(np.asarray(ELEMENTARY[op](*operands), "f8"), unsure, op, operands)
     data = np.asarray(UFUNCS[op.removeprefix("compare ")](*operands))
     if op in ("add", "sub", "mul") and dtype.kind in "fc":
         unsure = unsure | is_off_grid(data) | is_off_grid(operands[0]) | is_off_grid(operands[1])
@@ -85,6 +114,10 @@ def apply(op, dtype, *values):
         unsure = unsure | (magnitude(operands[0]) * magnitude(operands[1]) >= GRID_END)
     if op == "div":
         unsure = unsure | (operands[1] == 0)  # A sum's zero may have either sign.
+    if op == "copysign":
+        unsure = unsure | has_no_sign(operands[1])
+    if op in ("floordiv", "mod") and dtype.kind == "f":
+        unsure = unsure | is_off_grid(operands[0]) | is_off_grid(operands[1]) | (operands[1] == 0)
     if op in ("div", "sqrt"):
         data = data.astype(dtype.computed).astype(dtype.held)
     return Value(data, unsure)

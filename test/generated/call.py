@@ -12,5 +12,5 @@ class Call:
     written: list = field(default_factory=list)  # the outputs that have elements
     # By the number of a view: its elements in row-major order, with None for one that is unsure.
     expected: dict = field(default_factory=dict)
-    verdict: str = "right"  # or "right or too large", or "refused"
+    verdict: str = "right"  # or "right or too large", "right or refused", or "refused"
     fits_simulator: bool = True

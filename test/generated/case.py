@@ -59,6 +59,8 @@ def check(compiled, call, counts):
         if status in (OVERFLOW, MEMORY):
             counts["too large"] += 1
             return
+    if status != OK and call.verdict == "right or refused":
+        return
     if status != OK:
         raise Fault("it was refused", message)
     for number, (expected, unsure) in call.expected.items():

@@ -4,11 +4,13 @@ from math import prod
 
 import numpy as np
 from call import Call
-from evaluate import Refusal, counts_of, evaluate, items_of, size_of, with_work
+from evaluate import evaluate, with_work
+from indices import Refusal, Unknown, counts_of, items_of, size_of
 from make_sizes import EXTREMES, MOST_ITERATIONS, draw_sizes, iterations, numbers_in
 from memory import MOST_COPIED_SPAN, Memory, View
 from model import Scalar, Scatter, Tensor, has_role
-from source import Signature
+from signature import Signature
+from walk import nodes_in
 
 
 def draw_strides(c, shape, is_input, mood):
@@ -51,6 +53,17 @@ def draw_values(c, dtype, count):
         return dtype.encode(data)
 
 
+def draw_offsets(c, dtype, count, length):
+    """They cut `length` elements into segments. Now and then one of them is out of range."""
+    rng, (low, high) = np.random.default_rng(c.below("seed", 2**16)), dtype.limits
+    offsets = rng.integers(0, min(length, high), count, endpoint=True).tolist()
+    offsets = offsets if c.chance("is unsorted", 0.2) else sorted(offsets)
+    if count and c.chance("is bad", 0.12):
+        bad = c.pick("bad", [length + 1, length + 1, -1, high, low])
+        offsets[-1 - c.below("where", count)] = min(max(bad, low), high)
+    return np.array(offsets, dtype.stored)
+
+
 def shapes_of(tensor, sizes):
     """For each item, the dimensions that each of its own stands for."""
     dims = tensor.dims[tensor.is_list :]
@@ -84,7 +97,11 @@ class CallMaker:
         view = View(tensor.dtype.name, shape, strides, region=len(self.call.views))
         view.skew = c.pick("skew", [1, 2, 3, 5]) if c.chance("is misaligned", 0.15) else 0
         view.ends_at_fence = not c.chance("starts at the fence", 0.4)
-        view.refill(draw_values(c[f"item {item % 5}"], tensor.dtype, view.filled().size))
+        if tensor.cuts is None:
+            view.refill(draw_values(c[f"item {item % 5}"], tensor.dtype, view.filled().size))
+        else:
+            length = size_of(tensor.cuts, self.sizes)
+            view.refill(draw_offsets(c, tensor.dtype, view.filled().size, length))
         self.numbers[tensor, item] = view.region
         self.call.views.append(view)
         self.call.written += [view.region] * (tensor.kind != "input" and prod(shape) > 0)
@@ -163,15 +180,16 @@ class CallMaker:
             return tensor.dtype.decode(memory.elements(view)[memory.places(view, offsets)])
 
         try:
-            outputs = evaluate(self.op, self.sizes, scalars, read)
+            outputs, may_be_refused = evaluate(self.op, self.sizes, scalars, read)
         except Refusal:
             self.call.verdict = "refused"
             return
+        self.call.verdict = "right or refused" if may_be_refused else "right"
         self.call.expected = {self.numbers[key]: value for key, value in outputs.items()}
 
 
 def make_call(c, op):
-    """Returns None if the sizes that were drawn give the outputs no shape."""
+    """Returns None if the sizes that were drawn give the outputs no shape, or the result is unknown."""
     mood = c.weigh("mood", tiny=2, odd=4, empty=1.5, large=1, extreme=2)
     try:
         sizes = draw_sizes(c["sizes"], op, mood)
@@ -188,12 +206,14 @@ def make_call(c, op):
         maker.fold(c["fold"])
     for statement in with_work(op, sizes):
         # The worst of scatters tests every iteration for each element.
-        tests = (
-            sum(counts_of(statement.output.tensor, sizes)) if isinstance(statement, Scatter) else 10
-        )
+        scatters = [node for node in nodes_in([statement]) if isinstance(node, Scatter)]
+        tests = max([10, *(sum(counts_of(each.output.tensor, sizes)) for each in scatters)])
         call.fits_simulator &= iterations(statement, sizes) * tests <= MOST_ITERATIONS
-    if call.verdict == "right":
-        maker.expect(scalars)
+    try:
+        if call.verdict == "right":
+            maker.expect(scalars)
+    except Unknown:
+        return None
     if call.verdict == "right" and any(abs(n) > 2**24 for n in numbers_in(sizes.values())):
         call.verdict = "right or too large"
     return call

@@ -2,11 +2,14 @@
 
 from math import prod
 
-from evaluate import Refusal, size_of
-from model import Map, Reduce, has_role
+from indices import Refusal, size_of
+from model import MOST_WHILE_STEPS, Loop, Tensor, has_role
+from walk import children
 
 # A large call is large enough for threads.
 MOST_ITERATIONS, USUAL_ITERATIONS = 200_000, 12_000
+# The evaluator takes a loop's steps one at a time.
+MOST_STEPS = 40
 EXTREMES = [base + step for base in (2**31, 2**32, 2**62, 2**63 - 3) for step in (0, 1, -1, 2)]
 # Around the lengths at which vectors, tiles and blocks end.
 ODD = [3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 32, 33, 47, 63, 64, 65, 70]
@@ -52,10 +55,21 @@ def greatest(dim, sizes):
     return max(numbers_in([size_of(dim, sizes)]))
 
 
-def iterations(node, sizes):
-    """Of the statement's busiest scope."""
-    inner = [iterations(each, sizes) for each in node.lines if isinstance(each, Reduce | Map)]
-    return prod(greatest(axis.extent, sizes) for axis in node.axes) * max([1, *inner])
+def repeats(node, sizes):
+    """How often a node runs its block, at most. A private temp counts its elements."""
+    if isinstance(node, Tensor):
+        return prod(greatest(dim, sizes) for dim in node.dims)
+    if isinstance(node, Loop) and node.test:
+        return MOST_WHILE_STEPS
+    # The evaluator takes a step even of an empty range that varies.
+    axes = getattr(node, "axes", [])
+    return prod(max(greatest(axis.extent, sizes), not axis.is_whole) for axis in axes)
+
+
+def iterations(node, sizes, kind=object):
+    """Of the statement's busiest scope, counting only the nodes of that kind."""
+    inner = max([1, *(iterations(each, sizes, kind) for each in children(node))])
+    return inner * repeats(node, sizes) if isinstance(node, kind) else inner
 
 
 def excess(op, most, sizes):
@@ -65,6 +79,7 @@ def excess(op, most, sizes):
         if sizes[size] < 0:
             raise Refusal("a require fails")
     counts = [iterations(each, sizes) for each in op.statements]
+    counts += [iterations(each, sizes, Loop) * most // MOST_STEPS for each in op.statements]
     for tensor in op.tensors:
         dims = [sizes[d] if has_role(d, "pack") else greatest(d, sizes) for d in tensor.dims]
         shape = sorted(numbers_in(dims)) or [1]

@@ -2,10 +2,14 @@
 
 An index is an int, a Size, an Axis, a Line that casts to `index`, or an Expr of those. Expr's
 "factors" is a product as a dimension, and its factors' indices as a subscript.
+
+A *node* is a Line, a private Tensor, or one of the classes from Reduce to Callee. A block is a
+list of nodes, which run in order. A value is *late* if the checks that run before an op writes
+cannot know it: a sum is, and so is an element of a temp.
 """
 
 from dataclasses import dataclass, field, fields, is_dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 
 @dataclass(frozen=True)
@@ -24,7 +28,22 @@ class Size:
 @dataclass(eq=False)
 class Axis:
     name: str
-    extent: object
+    extent: object  # the dimension that it runs over
+    start: object = 0
+    end: object = None  # if that is not the extent
+    may_leave: bool = False  # whether its range often reaches outside the extent
+
+    @property
+    def is_whole(self):
+        return self.start == 0 and self.end is None
+
+    @property
+    def bounds(self):
+        return [self.start, self.extent if self.end is None else self.end]
+
+    @property
+    def is_late(self):
+        return is_late(self.bounds)
 
 
 @dataclass(eq=False)
@@ -32,9 +51,11 @@ class Tensor:
     name: str
     dtype: object
     dims: list  # a list's length comes first
-    kind: str  # input, inout, result, temp or private
+    kind: str  # input, inout, result, temp, private or table
     is_list: bool = False
     form: str = "plain"  # or optional, broadcast or broadcast_pack
+    entries: list = None  # a table's, in row-major order
+    cuts: object = None  # the dimension that an input of offsets cuts into segments
 
 
 @dataclass(eq=False)
@@ -53,9 +74,24 @@ class Access:
 @dataclass(eq=False)
 class Line:
     name: str
-    op: str
+    op: str  # "result" if another node gives it its value
     dtype: object
     args: tuple = ()
+    is_late: bool = False
+
+
+@dataclass(eq=False)
+class Block:
+    lines: list
+    yields: list
+
+
+@dataclass(eq=False)
+class Filter:
+    """Leaves out some iterations. Its lines run only for the others."""
+
+    condition: Line
+    lines: list
 
 
 @dataclass(eq=False)
@@ -63,14 +99,44 @@ class Reduce:
     axes: list
     lines: list
     yields: list
-    combiners: list  # none for an argmax, which has a region
+    combiners: object  # a name for each value, or one key of combiners.CUSTOM for all
     results: list
+    filter: Filter = None
+    along: Axis = None  # A scan has this, and no axes.
+    is_reversed: bool = False
+
+
+@dataclass(eq=False)
+class If:
+    name: str
+    condition: Line
+    then: Block
+    otherwise: Block
+    results: list
+    operator: str = None  # "and" or "or", if one branch is just `false` or `true`
+
+
+@dataclass(eq=False)
+class Loop:
+    axes: list
+    lines: list
+    carried: list  # Inside, these have the last iteration's values, and afterwards the final ones.
+    inits: list
+    yields: list
+    is_reversed: bool = False
+    test: Block = None  # A `while` has this, and no axes.
 
 
 @dataclass(eq=False)
 class Map:
     axes: list
     lines: list
+    yields: list
+    outputs: list
+
+
+@dataclass(eq=False)
+class Store:
     yields: list
     outputs: list
 
@@ -83,20 +149,31 @@ class Scatter:
     output: Access
     combiner: str
     start: object
+    filter: Filter = None
 
 
 @dataclass(eq=False)
 class For:
-    axes: list
+    axes: list  # With none, formulas put its lines directly in the op's body.
     lines: list
+
+
+@dataclass(eq=False)
+class Callee:
+    """A statement that is printed as a def of its own, and a call of that."""
+
+    name: str
+    statement: object
+    output: Access  # Its subscripts are axes around the call, which pick the slice that is passed.
+    is_result: bool  # or else that slice is `inout`
 
 
 @dataclass(eq=False)
 class Op:
     statements: list = field(default_factory=list)
-    called: list = field(default_factory=list)  # those that are printed as defs of their own
     witnesses: list = field(default_factory=list)  # inputs that only give a pack its shape
     variable: object = None  # the dtype that is spelled T
+    style: str = "explicit"  # or formulas or mixed
 
     @cached_property
     def sizes(self):
@@ -107,6 +184,9 @@ class Op:
         return find(self, Tensor)
 
 
+MOST_WHILE_STEPS = 5
+
+
 def expr(op, *args):
     return Expr(op, args)
 
@@ -115,8 +195,8 @@ def has_role(dim, *roles):
     return isinstance(dim, Size) and dim.role in roles
 
 
-def is_op(dim, *ops):
-    return isinstance(dim, Expr) and dim.op in ops
+def is_op(node, *ops):
+    return isinstance(node, Expr | Line) and node.op in ops
 
 
 def find(root, kind):
@@ -135,13 +215,19 @@ def find(root, kind):
     return [node for node in seen.values() if isinstance(node, kind)]
 
 
-@lru_cache
-def written(statement):
-    if isinstance(statement, Scatter):
-        return [statement.output.tensor]
-    return [output.tensor for each in find(statement, Map) for output in each.outputs]
+def names_in(operand):
+    """The named things that an operand or a list of them mentions, with repeats."""
+    if isinstance(operand, list | tuple):
+        return [name for each in operand for name in names_in(each)]
+    if isinstance(operand, Expr):
+        return names_in(operand.args)
+    if isinstance(operand, Access):
+        return [operand.tensor, *names_in(operand.subscripts)]
+    return [operand] if hasattr(operand, "name") else []
 
 
-@lru_cache
-def loaded(statement):
-    return [line.args[0].tensor for line in find(statement, Line) if line.op == "load"]
+def is_late(operand):
+    return any(
+        each.kind != "input" if isinstance(each, Tensor) else getattr(each, "is_late", False)
+        for each in names_in(operand)
+    )

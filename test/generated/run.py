@@ -40,17 +40,18 @@ def generate(seed):
     """Returns the source, and each call with the choices that make the op and that call."""
     of_op, calls = Choices(random.Random(seed)), []
     op = make_op(of_op["op"])
+    source = source_of(of_op["spelling"], op)
     for number in range(CALLS):
         choices = Choices(random.Random(f"{seed} {number}"), made=dict(of_op.made))
         if call := make_call(choices["call"], op):
             calls.append((call, choices.made))
-    return source_of(op), calls or [(None, of_op.made)]
+    return source, calls or [(None, of_op.made)]
 
 
 def regenerate(given):
     choices = Choices(given=given)
     op = make_op(choices["op"])
-    return source_of(op), make_call(choices["call"], op), choices.made
+    return source_of(choices["spelling"], op), make_call(choices["call"], op), choices.made
 
 
 def try_call(source, call, target, counts):
