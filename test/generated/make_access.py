@@ -31,12 +31,11 @@ class AccessMaker(Builder):
     def make_load(self, c, scope, dtype, depth):
         old = [t for t in self.readable if t not in scope.writing and self.can_index(scope, t)]
         own = [t for t in scope.writing if self.can_read_own(scope, t)]
-        is_updated = scope.is_repeated or any(each in self.readable for each in own)
         kind = c.weigh(
             "source",
             input=6,
             old=2 * bool(old) * (not scope.protected),
-            own=(4 if is_updated else 0.15 * self.rich) * bool(own),
+            own=4 * bool(own),
             list=6 * (scope.item in scope.axes),
             temp=1.3 * (depth >= 0),
             result=0.3 * (depth >= 0),
@@ -75,7 +74,7 @@ class AccessMaker(Builder):
         return all(map(scope.over, special)) and (scope.item in scope.axes or not needs_item)
 
     def can_read_own(self, scope, tensor):
-        if (owned := scope.writing[tensor]) is None:
+        if (owned := scope.writing[tensor]) is None or not self.has_values(scope, tensor):
             return False
         axes = [each for each in names_in([*owned.values()]) if isinstance(each, Axis)]
         return set(axes) <= {*scope.axes, *scope.sliced} and self.can_index(scope, tensor)

@@ -23,7 +23,7 @@ from model import (
 )
 from scope import Builder, Scope, combiners_of
 from signature import can_be_called
-from walk import loaded
+from walk import loaded, nodes_in
 
 MOST_NESTING = 3
 
@@ -75,7 +75,6 @@ class StatementMaker(Builder):
 
     def write_private(self, c, around, tensor, depth):
         scope = replace(around, writing=around.writing | {tensor: {}}, pending=[], protected=[])
-        scope.is_repeated = False
         around.lines.append(tensor)
         self.write_slice(c, scope, Slice(tensor, nesting=MOST_NESTING - self.rich), depth)
 
@@ -109,7 +108,12 @@ class StatementMaker(Builder):
         """One statement, or now and then two."""
         self.write_slice(c["inside"], scope, part, depth)
         if self.rich and c.chance("goes on", 0.2):
-            self.write_slice(c["after"], replace(scope, is_repeated=True), part, min(depth, 1))
+            self.write_slice(
+                c["after"],
+                replace(scope, started=[*scope.started, part.tensor]),
+                part,
+                min(depth, 1),
+            )
 
     def write_map(self, c, around, part, depth):
         tensor = part.tensor
@@ -135,7 +139,7 @@ class StatementMaker(Builder):
 
     def updated_value(self, c, scope, output, depth):
         """What is written to an element: now and then, as with `+=`, more than it had."""
-        dtype, is_old = output.tensor.dtype, scope.is_repeated or output.tensor in self.readable
+        dtype, is_old = output.tensor.dtype, self.has_values(scope, output.tensor)
         value = self.usual_value(c, scope, dtype, depth)
         if not (is_old and c.chance("updates", 0.4)):
             return value
@@ -242,7 +246,7 @@ class StatementMaker(Builder):
 
         def fill(scope, carried):
             scope.writing = scope.writing | {each: {} for each in states}
-            scope.is_repeated = True
+            scope.started = [*scope.started, part.tensor, *states]
             holding_statements(scope)
             for each in states:
                 state = Slice(each, nesting=MOST_NESTING - 1)
@@ -270,7 +274,7 @@ class StatementMaker(Builder):
         moving = [a for i, a in enumerate(axes) if c["moves"].chance(i, 0.5)]
         moving = [axis for axis in moving if not has_role(axis.extent, "pack")]
         kept = [axis for axis in axes if axis not in moving]
-        is_old = around.is_repeated or tensor in self.readable
+        is_old = self.has_values(around, tensor)
         has_start = not around.is_masked and c.chance("starts", 0.15 if is_old else 0.7)
         # Ranges that depend on one another allow no `from`, and round a half more than once.
         may_depend = not has_start and not tensor.dtype.is_half
@@ -293,6 +297,8 @@ class StatementMaker(Builder):
 
         own = {i: index(c["at"][i], each) for i, each in zip(part.free, subscripts, strict=True)}
         combiner = c.pick("combiner", [*combiners_of(tensor.dtype), "set", "set"])
+        if combiner != "set" and not (is_old or has_start):
+            combiner = "add"  # Zeros are no start for the others.
         if (
             combiner == "add"
             and len(scope.axes) > 2
@@ -311,10 +317,19 @@ class StatementMaker(Builder):
         """The callee sees no value from around it, and no axis but as a leading subscript."""
         tensor, sliced = part.tensor, [*part.fixed.values()]
         writing = dict.fromkeys(around.writing) | {tensor: part.fixed}
-        scope = Scope(writing=writing, sliced=sliced, is_repeated=around.is_repeated)
+        scope = Scope(writing=writing, sliced=sliced, started=around.started)
         self.write_slice(c["callee"], scope, part, depth, may_call=False)
         is_one = len(scope.lines) == 1 and isinstance(scope.lines[0], Map | Scatter | For)
         statement = scope.lines[0] if is_one else For([], scope.lines)
-        is_result = tensor not in loaded(statement) and not c.chance("is inout", 0.3)
+        updates = any(
+            node.output.tensor is tensor
+            and node.start is None
+            and node.combiner not in ("add", "set")
+            for node in nodes_in([statement])
+            if isinstance(node, Scatter)
+        )
+        is_result = (
+            tensor not in loaded(statement) and not updates and not c.chance("is inout", 0.3)
+        )
         callee = Callee(self.name("g"), statement, Access(tensor, sliced), is_result)
         around.lines += [callee] if can_be_called(callee) else scope.lines

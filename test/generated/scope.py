@@ -17,6 +17,7 @@ class Scope:
     # For each tensor that is being written, the subscripts that a load must keep to, by the number
     # of their dimension. None means that it cannot be read.
     writing: dict = field(default_factory=dict)
+    started: list = field(default_factory=list)  # those of them that may have values by now
     clear: dict = field(default_factory=dict)  # for a parallel axis, an index that it never takes
     protected: list = field(
         default_factory=list
@@ -27,7 +28,6 @@ class Scope:
     statements: object = None  # the nearest scope that can hold a private temp
     scanned: list = field(default_factory=list)  # directly in a map, the axis of its scans
     is_reversed: bool = False  # their direction
-    is_repeated: bool = False  # in a loop that writes
     is_masked: bool = False  # under a condition
     is_late: bool = False  # under a late one
 
@@ -63,6 +63,9 @@ class Builder:
 
     def name(self, stem):
         return f"{stem}{next(self.numbers)}"
+
+    def has_values(self, scope, tensor):
+        return tensor in self.readable or tensor in scope.started
 
     def any_dtype(self, c, usual, share=0.4):
         return c.pick("dtype", list(DTYPES.values())) if c.chance("differs", share) else usual
