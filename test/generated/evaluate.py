@@ -5,9 +5,9 @@ import combine
 import numpy as np
 from arithmetic import Value
 from indices import RANK, Refusal, Unknown, counts_of, lifted, wrapped
-from model import Axis, For, Line, Map, Scalar, has_role, is_late
+from model import Axis, If, Line, Map, Scalar, has_role, is_late
 from storage import Storage
-from walk import children, loaded, written
+from walk import loaded, written
 
 
 class Evaluator(Storage):
@@ -150,7 +150,16 @@ class Evaluator(Storage):
         self.within(node.axes if axes is None else axes, body)
 
     def run_for(self, node):
-        self.within(node.axes, lambda: self.run(node.lines))
+        if node.axes:
+            return self.within(node.axes, lambda: self.run(node.lines))
+        # In the op's body, a formula's value is checked only if a statement gets to use it.
+        for each in node.lines:
+            try:
+                self.run([each])
+            except Refusal:
+                if each is node.lines[-1] and not isinstance(each, If):
+                    raise
+                raise Unknown("the call may never use what is out of range") from None
 
     def run_callee(self, node):
         if node.is_result:
@@ -211,13 +220,6 @@ def with_work(op, sizes):
     return working
 
 
-def is_several(statement):
-    """Whether formulas make several statements of it, each of which may be skipped by itself."""
-    if not isinstance(statement, For):
-        return not hasattr(statement, "axes") and is_several(*children(statement))
-    return not statement.axes and len(statement.lines) > 1
-
-
 def evaluate(op, sizes, scalars, read):
     """Returns the elements, in row-major order, of each output and item that has any.
 
@@ -225,11 +227,8 @@ def evaluate(op, sizes, scalars, read):
     """
     evaluator = Evaluator(sizes, scalars, read)
     for statement in with_work(op, sizes):
-        try:
-            with np.errstate(all="ignore"):
-                evaluator.statement(statement)
-        except Refusal as refusal:
-            raise Unknown(refusal) if is_several(statement) else refusal from None
+        with np.errstate(all="ignore"):
+            evaluator.statement(statement)
     if evaluator.is_cut_short:
         raise Unknown("a range is huge")
     outputs = {}

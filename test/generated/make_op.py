@@ -40,7 +40,7 @@ class Maker(StatementMaker, ValueMaker, ReductionMaker, ControlMaker, AccessMake
 def make_op(c):
     maker = Maker(c)
     tensor = maker.output(c["output"])
-    maker.write(c["first"], tensor, c.pick("depth", [0, 1, 2, 2, 2, 3]))
+    maker.write(c["first"], tensor, c.pick("depth", [maker.rich, 1, 2, 2, 2, 3]))
     if c.chance("goes on", 0.15):
         maker.write(c["next"], maker.output(c["another"]) if c.below("new", 2) else tensor, 1)
     op = maker.op

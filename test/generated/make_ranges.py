@@ -40,6 +40,7 @@ class RangeMaker(Builder):
     def axis(self, c, scope, extent, share=0.35, earlier=()):
         """`earlier` are axes of the same list, on which its range may depend."""
         axis = Axis(self.name("r"), extent)
+        share *= 2 if "ranges" in self.favourites else 0.8
         if not (self.rich and is_plain(extent) and c.chance("is a part", share)):
             return axis
         outer = [each for each in [*scope.axes, *earlier] if not has_role(each.extent, "pack")]

@@ -82,7 +82,7 @@ class StatementMaker(Builder):
         tensor, free = part.tensor, part.free.values()
         is_free = not tensor.is_list and not any(is_op(dim, "sum") for dim in tensor.dims)
         nests = is_free * (part.nesting < MOST_NESTING) * (1, 0.7, 0.5, 0)[min(part.nesting, 3)]
-        rich = self.rich * is_free
+        rich, nesting = self.rich * is_free, self.odds("nesting") * is_free
         is_leading = [*part.fixed] == [*range(len(part.fixed))] and all(
             isinstance(each, Axis) and each.is_whole for each in part.fixed.values()
         )
@@ -93,12 +93,12 @@ class StatementMaker(Builder):
             "statement",
             map=7,
             scatter=1.6 * is_free * part.is_bare * (self.rich or not part.nesting),
-            rows=(1.4 + 1.6 * rich) * nests * bool(free) * (self.rich or not part.nesting),
-            call=(2 + 2 * bool(part.fixed)) * can_call * (self.rich or not part.nesting),
-            stores=2 * rich,
-            loop=2.4 * rich * nests,
-            branch=1.2 * rich * nests,
-            shared=0.7 * rich * nests * (scope.statements is None),
+            rows=(1.4 + 1.6 * nesting) * nests * bool(free) * (self.rich or not part.nesting),
+            call=(2 + 5 * bool(part.fixed)) * can_call * (self.rich or not part.nesting),
+            stores=1.7 * rich,
+            loop=(0.8 * nesting + self.odds("loops")) * nests,
+            branch=0.8 * self.odds("conditions") * nests,
+            shared=0.5 * rich * nests * (scope.statements is None),
         )
         if kind == "map" and (scope.is_masked or not part.is_bare):
             kind = "stores"
@@ -199,7 +199,7 @@ class StatementMaker(Builder):
 
     def write_rows(self, c, around, part, depth):
         """A `for`."""
-        numbers = c.shuffled("axes", part.free) if c.chance("is shuffled", 0.6) else [*part.free]
+        numbers = c.shuffled("axes", part.free) if c.chance("is shuffled", 0.45) else [*part.free]
         axes, rows = self.split(c["axes"], around, part, numbers[: 1 + c.chance("two", 0.3)], 0.25)
         scope, dtype = (
             holding_statements(self.independent(around, axes, part, rows)),
@@ -275,7 +275,7 @@ class StatementMaker(Builder):
         moving = [axis for axis in moving if not has_role(axis.extent, "pack")]
         kept = [axis for axis in axes if axis not in moving]
         is_old = self.has_values(around, tensor)
-        has_start = not around.is_masked and c.chance("starts", 0.15 if is_old else 0.7)
+        has_start = not around.is_masked and c.chance("starts", 0.15 if is_old else 0.55)
         # Ranges that depend on one another allow no `from`, and round a half more than once.
         may_depend = not has_start and not tensor.dtype.is_half
         packs = [axis for axis in kept if has_role(axis.extent, "pack")]

@@ -18,7 +18,10 @@ ELEMENTARY = """exp exp2 expm1 log log2 log10 log1p rsqrt sin cos tan asin acos 
 class ValueMaker(Builder):
     def value(self, c, scope, dtype, depth):
         deeper, is_ordered, has_room = min(depth, 2), dtype.kind != "c", len(scope.axes) < 6
-        rich = deeper * self.rich
+        scalars, conditions, reductions, scans, loops = (
+            deeper * self.odds(theme)
+            for theme in ("scalars", "conditions", "reductions", "scans", "loops")
+        )
         kind = c.weigh(
             "kind",
             load=4,
@@ -36,15 +39,15 @@ class ValueMaker(Builder):
             scaled=0.3 * deeper * (dtype != BOOL),
             position=0.8 * self.rich * (len(scope.plain_axes()) < len(scope.axes)),
             table=0.3 * self.rich * self.has_formulas * (dtype != BOOL),
-            rare=0.9 * rich,
-            bitcast=0.15 * rich * (dtype.kind in "iuf"),
-            elementary=0.2 * rich * (dtype.kind == "f"),
-            conditional=0.8 * rich,
-            lookup=0.2 * rich,
-            place=0.2 * rich * has_room,
-            count=0.2 * rich * has_room,
-            loop=0.45 * rich * has_room,
-            scan=1.2 * rich * bool(scope.scanned),
+            rare=1.3 * scalars,
+            bitcast=0.12 * scalars * (dtype.kind in "iuf"),
+            elementary=0.35 * scalars * (dtype.kind == "f"),
+            conditional=0.7 * conditions,
+            lookup=0.15 * reductions,
+            place=0.3 * reductions * has_room,
+            count=0.25 * reductions * has_room,
+            loop=0.4 * loops * has_room,
+            scan=3 * scans * bool(scope.scanned),
         )
         return getattr(self, f"make_{kind}")(c, scope, dtype, depth - 1)
 
@@ -94,6 +97,8 @@ class ValueMaker(Builder):
         return self.line(scope, c.pick("op", [*ops, "conj"]), dtype, operand)
 
     def make_rare(self, c, scope, dtype, depth):
+        if dtype.kind in "fc" and c.chance("is of integers", 0.3):
+            return self.cast(scope, self.make_rare(c, scope, self.any_integer(c), depth), dtype)
         left = self.value(c["left"], scope, dtype, depth)
         if not c.chance("is binary", 0.6):
             return self.line(scope, c.pick("op", RARE_UNARY[dtype.kind]), dtype, left)

@@ -8,6 +8,8 @@ from dtypes import BOOL, DTYPES
 from make_index import Sizes
 from model import Line, Op, has_role, is_late
 
+THEMES = ["scalars", "scalars", "conditions", "reductions", "scans", "loops", "ranges", "nesting"]
+
 
 @dataclass
 class Scope:
@@ -59,7 +61,12 @@ class Builder:
         # It scales the odds of loops, conditions, ranges that vary and the rarer scalar ops. Most
         # passes of the vectorizer apply only to nests without them, so many ops have none.
         self.rich = int(c.chance("is rich", 0.6))
+        # Constructs meet one another more often if each op has much of a few.
+        self.favourites = [c["favourite"].pick(i, THEMES) for i in range(2 * self.rich)]
         self.has_formulas = self.op.style != "explicit"
+
+    def odds(self, theme):
+        return self.rich * (5 if theme in self.favourites else 1)
 
     def name(self, stem):
         return f"{stem}{next(self.numbers)}"
