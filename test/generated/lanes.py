@@ -23,7 +23,7 @@ class Lanes:
         self.may_be_refused = self.is_cut_short = False
 
     def require(self, holds, reason, lanes=None):
-        """In `lanes`, which are by default those that are checked, a failure may refuse the call."""
+        """A failure may also refuse the call in `lanes`, by default those that are checked."""
         if np.any(~holds & self.active):
             raise Refusal(reason)
         self.may_be_refused |= bool(np.any(~holds & (self.checked if lanes is None else lanes)))

@@ -189,7 +189,7 @@ class CallMaker:
 
 
 def make_call(c, op):
-    """Returns None if the sizes that were drawn give the outputs no shape, or the result is unknown."""
+    """Returns None if the sizes give the outputs no shape, or if the result is unknown."""
     mood = c.weigh("mood", tiny=2, odd=4, empty=1.5, large=1, extreme=2)
     try:
         sizes = draw_sizes(c["sizes"], op, mood)

@@ -99,7 +99,7 @@ class ControlMaker(Builder):
         return values
 
     def loop(self, c, scope, axes, dtypes, depth, fill=None):
-        """A `loop`, or with no axes a `while`. `fill` adds to its block. Returns what it carries."""
+        """A `loop`, or with no axes a `while`. `fill` adds statements. Returns its values."""
         carried, inits = self.carry(c["from"], scope, dtypes)
         counter = [] if axes else self.results([I64])
         inner = scope.inner(axes, values=scope.values + counter + carried)

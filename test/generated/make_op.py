@@ -11,11 +11,14 @@ from make_ranges import RangeMaker
 from make_reduction import ReductionMaker
 from make_statement import StatementMaker
 from make_value import ValueMaker
+from make_write import WriteMaker
 from model import Tensor, expr
 from signature import Signature
 
 
-class Maker(StatementMaker, ValueMaker, ReductionMaker, ControlMaker, AccessMaker, RangeMaker):
+class Maker(
+    StatementMaker, WriteMaker, ValueMaker, ReductionMaker, ControlMaker, AccessMaker, RangeMaker
+):
     """Its parts call one another, since any construct may hold any other."""
 
     def output(self, c):

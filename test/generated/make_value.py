@@ -102,10 +102,8 @@ class ValueMaker(Builder):
         left = self.value(c["left"], scope, dtype, depth)
         if not c.chance("is binary", 0.6):
             return self.line(scope, c.pick("op", RARE_UNARY[dtype.kind]), dtype, left)
-        op, right = (
-            c.pick("op", RARE_BINARY[dtype.kind]),
-            self.value(c["right"], scope, dtype, depth),
-        )
+        op = c.pick("op", RARE_BINARY[dtype.kind])
+        right = self.value(c["right"], scope, dtype, depth)
         if op == "pow":
             right = self.line(scope, "abs", dtype, right)
         return self.line(scope, op, dtype, left, right)

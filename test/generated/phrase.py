@@ -33,6 +33,11 @@ def outside_brackets(text):
     return "".join(kept)
 
 
+def operand(text, kind):
+    """A name or a number, which may have a sign."""
+    return Phrase(text, UNARY if text[0] in "+-" else OPERAND, kind)
+
+
 def infix(symbol, left, right, kind="typed", is_tight=False):
     level = LEVELS[symbol]
     sides = {POWER: (OPERAND, UNARY), COMPARISON: (level + 1, level + 1)}.get(

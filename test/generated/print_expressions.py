@@ -3,8 +3,9 @@
 A block that no single formula can spell, such as one with a loop, becomes a function.
 """
 
+import re
 from collections import Counter
-from contextlib import contextmanager
+from dataclasses import replace
 
 from combiners import CUSTOM, PLACES
 from dtypes import BOOL, I64
@@ -27,16 +28,20 @@ def can_repeat(line):
 
 def needs_no_names(nodes, ends):
     uses = Counter(used_in(nodes) + names_in(ends))
-    return all(
-        is_one_formula(node) and (uses[results_of(node)[0]] < 2 or can_repeat(results_of(node)[0]))
-        for node in nodes
-    )
+    values = [each for node in nodes for each in results_of(node)]
+    return all(map(is_one_formula, nodes)) and all(uses[v] < 2 or can_repeat(v) for v in values)
+
+
+def counts_conditions(node):
+    [term, *others] = node.yields
+    is_cast = is_op(term, "cast") and term in node.lines[-1:] and not others and not node.along
+    return is_cast and (node.combiners, term.args[0].dtype, term.dtype) == (["add"], BOOL, I64)
 
 
 class ExpressionPrinter(OperatorPrinter):
     def __init__(self, plain):
         super().__init__(plain)
-        self.makers = {}  # the Reduce or the If that gives each result
+        self.makers = {}  # the node that gives each result
 
     def note(self, nodes):
         self.makers |= {result: node for node in nodes for result in results_of(node)}
@@ -60,53 +65,39 @@ class ExpressionPrinter(OperatorPrinter):
 
     def typed_phrases(self, nodes, yields):
         phrases = self.phrases(nodes, yields)
-        return [self.typed(each, v.dtype) for each, v in zip(phrases, yields, strict=False)]
+        return [self.typed(each, value.dtype) for each, value in zip(phrases, yields, strict=False)]
 
-    @contextmanager
-    def seeing_only(self, kinds):
-        outer, self.kinds = self.kinds, kinds
-        yield
-        self.kinds = outer
-
-    def function(self, nodes, yields):
-        """Defines a function of all that the block uses from around it, and returns a call."""
-        own, name, c = defined_in(nodes), self.plain.name, self.choices(yields[0])
-        outer = [each for each in dict.fromkeys(used_in(nodes) + yields) if each not in own]
-        outer = [each for each in outer if each not in self.plain.sliced]
-        arguments = {
-            each: self.value(each) if isinstance(each, Line) else Phrase(name(each))
-            for each in outer
-        }
-        parameters = {each: name(each) for each in outer}
+    def parameters(self, c, outer):
+        """Returns a function's parameters, and its arguments."""
+        parameters, arguments = {}, {}
         for each in outer:
+            parameters[each], is_line = self.plain.name(each), isinstance(each, Line)
+            arguments[each] = self.value(each) if is_line else Phrase(parameters[each])
             # A parameter with a dtype converts a number or an index.
-            is_concrete = isinstance(each, Line) and each.dtype not in (None, self.source.variable)
+            is_concrete = is_line and each.dtype not in (None, self.source.variable)
             if is_concrete and c["typed"].chance(each.name, 0.4):
                 parameters[each] += f": {each.dtype.name}"
                 arguments[each] = arguments[each]._replace(kind="typed")
-        with self.seeing_only(
-            {each: a.kind for each, a in arguments.items() if isinstance(each, Line)}
-        ):
-            body = self.block(nodes, yields)
-            values = listed(self.typed(self.value(each), each.dtype) for each in yields)
-        if any(
-            word in line
-            for line in [*body, values]
-            for word in ("T(", ", T)", ": T", " to T", " T,")
-        ):
-            like = [
-                each
-                for each in outer
-                if isinstance(each, Scalar) and each.dtype == self.source.variable
-            ]
-            key = like[0] if like else "like"
-            parameters[key] = f"{parameters.get(key, '%like')}: T"
-            arguments.setdefault(key, Phrase("T(0)"))
-        text = (
-            "\n".join(["{", *indented([*body, f"return {values}"]), "}"]) if body else f"= {values}"
-        )
-        function = self.source.define_function(None, f"({', '.join(parameters.values())}) {text}")
-        return applied(function, [*arguments.values()], has_comma=c.chance("has a comma", 0.15))
+        return parameters, arguments
+
+    def function(self, nodes, yields):
+        """Defines a function of all that the block uses from around it, and returns a call."""
+        c, hidden = self.choices(yields[0]), defined_in(nodes) + self.plain.sliced
+        outer = [each for each in dict.fromkeys(used_in(nodes) + yields) if each not in hidden]
+        parameters, arguments = self.parameters(c, outer)
+        inner = type(self)(self.plain, is_masked=True)
+        inner.kinds = {each: phrase.kind for each, phrase in arguments.items()}
+        body, values = inner.block(nodes, yields), listed(map(inner.typed_value, yields))
+        text = "\n".join(["{", *indented([*body, f"return {values}"]), "}"])
+        text = text if body else f"= {values}"
+        if re.search(r"\bT\b", text):
+            # It knows T only as the dtype of an argument.
+            scalars = [each for each in outer if isinstance(each, Scalar)]
+            like = next((each for each in scalars if each.dtype == self.source.variable), None)
+            parameters[like] = parameters.get(like, "%like") + ": T"
+            arguments.setdefault(like, Phrase("T(0)"))
+        name = self.source.define_function(None, f"({', '.join(parameters.values())}) {text}")
+        return applied(name, [*arguments.values()], has_comma=c.chance("has a comma", 0.15))
 
     def conditional(self, node):
         condition, blocks = self.value(node.condition), (node.then, node.otherwise)
@@ -116,51 +107,40 @@ class ExpressionPrinter(OperatorPrinter):
         if len(node.results) == 1:
             [yes], [no] = (self.phrases(each.lines, each.yields) for each in blocks)
             return self.choice(condition, yes, no, node.results[0].dtype)
-        yes, no = (Phrase(f"({listed(self.typed_phrases(b.lines, b.yields))})") for b in blocks)
+        yes, no = (applied("", self.typed_phrases(each.lines, each.yields)) for each in blocks)
         return self.choice(condition, yes, no, None)
 
     def terms(self, node, yields):
         """Returns the terms of a reduction or a short scatter, and the text of its filter."""
         if not node.filter:
-            return self.typed_phrases(node.lines, yields), ""
+            return listed(self.typed_phrases(node.lines, yields)), ""
         [keeps] = self.phrases(node.lines, [node.filter.condition])
-        return self.typed_phrases(node.filter.lines, yields), f" if {keeps.as_condition()}"
+        return listed(self.typed_phrases(node.filter.lines, yields)), f" if {keeps.as_condition()}"
 
     def reduction(self, node):
         """One formula has one combiner, so values with different ones are reduced apart."""
         how, yields = node.combiners, node.yields
+        if how in PLACES:
+            return [self.combined(node, how, yields[:1])._replace(kind="index")]
         if isinstance(how, str):
-            return [self.combined(node, how, yields[:1] if how in PLACES else yields)]
+            return [self.combined(node, how, yields)]
+        if counts_conditions(node):
+            terms, _ = self.terms(replace(node, lines=node.lines[:-1]), [*yields[0].args])
+            return [Phrase(f"sum({terms} for {self.ranges(node.axes)})", kind="index")]
         if len(set(how)) == 1 and BOOL not in [each.dtype for each in yields]:
             return [self.combined(node, how[0], yields)]
         return [self.combined(node, name, [each]) for name, each in zip(how, yields, strict=True)]
 
     def combined(self, node, how, yields):
-        c, first, kind = self.choices(node.results[0]), yields[0], "typed"
-        is_cast = is_op(first, "cast") and first in node.lines[-1:] and len(yields) == 1
-        if (
-            is_cast
-            and not node.along
-            and (how, first.args[0].dtype, first.dtype) == ("add", BOOL, I64)
-        ):
-            # A sum of conditions counts them.
-            node, yields, kind = (
-                Reduce(node.axes, node.lines[:-1], [], [], []),
-                [*first.args],
-                "index",
-            )
+        c, by, is_bool = self.choices(node.results[0]), f" by {how}", yields[0].dtype == BOOL
         terms, keeps = self.terms(node, yields)
-        by = f" by {how}"
-        if how in CUSTOM and CUSTOM[how].function:
-            function = self.source.define_function(how, CUSTOM[how].function)
-            by = f" by {function} from {CUSTOM[how].identities}"
+        if function := how in CUSTOM and CUSTOM[how].function:
+            by = f" by {self.source.define_function(how, function)} from {CUSTOM[how].identities}"
         if node.along:
             along = f"along {'reversed ' * node.is_reversed}{self.plain.name(node.along)}"
-            return Phrase(f"scan({listed(terms)} {along}{by * (how != 'add' or c.below('by', 2))})")
-        words = (
-            {"add": "any", "mul": "all"} if first.dtype == BOOL else {"add": "sum", "mul": "prod"}
-        )
-        is_long = "@" in by or how not in PLACES and first.dtype != BOOL and c.chance("by", 0.1)
-        word, by = ("reduce", by) if is_long else (words.get(how, how), "")
-        text = f"{word}({listed(terms)} for {self.ranges(node.axes)}{keeps}{by})"
-        return Phrase(text, kind="index" if how in PLACES else kind)
+            return Phrase(f"scan({terms} {along}{by * (how != 'add' or c.below('by', 2))})")
+        over = f"for {self.ranges(node.axes)}{keeps}"
+        if function or how not in PLACES and not is_bool and c.chance("by", 0.1):
+            return Phrase(f"reduce({terms} {over}{by})")
+        words = {"add": "any", "mul": "all"} if is_bool else {"add": "sum", "mul": "prod"}
+        return Phrase(f"{words.get(how, how)}({terms} {over})")

@@ -41,6 +41,11 @@ class Scope:
         is_now_late = self.is_late or is_late(condition)
         return self.inner(is_masked=True, is_late=is_now_late, protected=list(protected))
 
+    def owning(self, axes, tensor, subscripts):
+        """The scope of independent iterations, each of which owns those subscripts."""
+        owned = (self.writing.get(tensor) or {}) | subscripts
+        return self.inner(axes, writing=self.writing | {tensor: owned})
+
     def over(self, extent):
         return [axis for axis in self.axes if axis.extent == extent]
 

@@ -62,7 +62,7 @@ class Signature:
 
 
 def can_be_called(callee):
-    """An op that takes a list or a tensor of a special form cannot be, or no input with its pack."""
+    """A callee takes only plain tensors, and its inputs must give each pack its shape."""
     signature = Signature.of_callee(callee)
     packs = [pack for each in signature.kinds for pack in signature.packs(each)]
     packs += [a.extent for node in nodes_in([callee]) for a in getattr(node, "axes", [])]

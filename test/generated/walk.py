@@ -83,6 +83,10 @@ def outputs_of(node):
     return [node.output] if isinstance(node, Scatter) else getattr(node, "outputs", [])
 
 
+def writes(node):
+    return any(map(outputs_of, nodes_in([node])))
+
+
 def accesses_in(nodes):
     loads = [node.args[0] for node in nodes_in(nodes) if is_op(node, "load")]
     return loads + [output for node in nodes_in(nodes) for output in outputs_of(node)]
