@@ -73,6 +73,9 @@ class Lanes:
         # A step with no active lane still finds what the checks might refuse.
         return start, count, max(min(longest, extent + MOST_OVERRUN), 1)
 
+    def is_empty(self, axes):
+        return any(axis.is_whole and not self.extent(axis.extent) for axis in axes)
+
     def enter(self, axis, start, count, steps):
         self.env[axis] = compute("+", start, steps)
         if not axis.is_whole:
@@ -80,19 +83,19 @@ class Lanes:
 
     def within(self, axes, body):
         """Returns `body()` with the axes open, or None if a whole one has no iterations."""
+        if self.is_empty(axes):
+            return None
         with self.restored():
             for axis in axes:
                 start, count, most = self.span(axis)
-                if not most:
-                    return None
                 shape = [most if i == len(self.open) else 1 for i in range(RANK)]
                 self.enter(axis, start, count, np.arange(most).reshape(shape))
                 self.open.append((axis, most))
             return body()
 
     def in_order(self, axes, is_reversed, body):
-        if not axes:
-            return body()
+        if not axes or self.is_empty(axes):
+            return None if axes else body()
         start, count, most = self.span(axes[0])
         for step in range(most):
             with self.restored():

@@ -66,7 +66,10 @@ def try_call(source, call, target, counts):
         elif call:
             counts["too large for this device"] += 1
     except Fault as fault:
-        return fault.args
+        # docs/gpu.md has this limit, which a statement with many lists or packs may pass.
+        if "bytes of kernel parameters" not in fault.args[-1]:
+            return fault.args
+        counts["too large for this device"] += 1
     finally:
         signal.alarm(0)
     return None
