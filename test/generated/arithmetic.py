@@ -103,8 +103,7 @@ def apply(op, dtype, *values):
     if op in ("floor", "ceil", "round", "trunc") and dtype.kind != "f":
         return values[0]
     if op in ON_BITS and dtype.kind in "iu":
-        data = ON_BITS[op](dtype, *operands).astype(dtype.held)
-        return Value(data, unsure | (op == "pow") & (operands[-1] < 0))
+        return Value(ON_BITS[op](dtype, *operands).astype(dtype.held), unsure)
     if op in ELEMENTARY:
         return roughly(np.asarray(ELEMENTARY[op](*operands), "f8"), unsure, op, operands)
     data = np.asarray(UFUNCS[op.removeprefix("compare ")](*operands))

@@ -28,7 +28,8 @@ def shifted(shift, beyond):
 
 
 def power(dtype, x, y):
-    return np.asarray(np.power(unsigned(dtype, x), unsigned(dtype, y)))
+    wrapped = np.power(unsigned(dtype, x), unsigned(dtype, y))
+    return np.where((y < 0) & (x != 1) & (x != -1), np.uint64(0), wrapped)
 
 
 ON_BITS = {

@@ -118,8 +118,8 @@ class AccessMaker(Builder):
             return self.subscript(c, scope, c.shuffled("axes", scope.axes), dim, guards)
 
         def keep(c, subscript):
-            is_clear = subscript in scope.clear and c.chance("is clear", 0.6)
-            guards.append(is_clear or is_op(subscript, "+"))
+            is_clear = subscript in scope.clear and c.chance("is clear", 0.75)
+            guards.append(is_op(subscript, "+"))
             return scope.clear[subscript] if is_clear else subscript
 
         subscripts = [

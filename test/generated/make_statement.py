@@ -7,7 +7,7 @@ write the slice that is left.
 from dataclasses import replace
 
 from make_ranges import is_plain
-from model import Access, Callee, For, Map, Scatter, Tensor, expr, is_op
+from model import Access, Axis, Callee, For, Map, Scatter, Tensor, expr, is_op
 from scope import Builder, Scope
 from signature import can_be_called
 from slices import MOST_NESTING, Slice
@@ -54,14 +54,17 @@ class StatementMaker(Builder):
             may_call and part.is_leading and is_apart,
             self.rich or not part.nesting,
         )
+        # No load is clear of what a scatter writes.
+        can_scatter = is_free and part.is_bare and not scope.clear.keys() & part.fixed.values()
         kind = c.weigh(
             "statement",
             map=7,
-            scatter=1.6 * is_free * part.is_bare * is_allowed,
+            scatter=1.6 * can_scatter * is_allowed,
             rows=(1.4 + 1.6 * nesting) * nests * bool(free) * is_allowed,
             call=(2 + 5 * bool(part.fixed)) * can_call * is_allowed,
             stores=1.7 * rich,
             loop=(0.8 * nesting + self.odds("loops")) * nests,
+            sweep=0.25 * (nesting + self.odds("loops")) * nests * any(map(is_plain, free)),
             branch=0.8 * self.odds("conditions") * nests,
             shared=0.5 * rich * nests * (scope.statements is None),
         )
@@ -95,11 +98,7 @@ class StatementMaker(Builder):
     def independent(self, scope, axes, part, inner_part):
         """The scope of a `for` over those axes."""
         owned = {i: each for i, each in inner_part.fixed.items() if i not in part.fixed}
-        inner = scope.owning(axes, part.tensor, owned)
-        # The range `%k < %i < %n` is clear of `%k`.
-        after = [axis for axis in axes if is_op(axis.start, "+") and len(axes) == 1]
-        inner.clear = scope.clear | {axis: axis.start.args[0] for axis in after}
-        return inner
+        return scope.owning(axes, part.tensor, owned)
 
     def write_rows(self, c, around, part, depth):
         """A `for`, whose iterations often compute one value for all that they write."""
@@ -154,6 +153,23 @@ class StatementMaker(Builder):
             self.write_some(c, scope, rows, min(depth, 2))
 
         self.loop(c, around, axes, dtypes, min(depth, 1), fill)
+
+    def write_sweep(self, c, around, part, depth):
+        """As in an elimination, each step updates the rows on one side of its own row."""
+        number = c.pick("dimension", [i for i, dim in part.free.items() if is_plain(dim)])
+        step, row = (Axis(self.name("r"), part.free[number]) for _ in range(2))
+        row.start, row.end = c.pick("side", [(expr("+", step, 1), None), (0, step)])
+
+        def fill(scope, carried):
+            scope.started = [*scope.started, part.tensor]
+            inner = holding_statements(scope.owning([row], part.tensor, {number: row}))
+            inner.clear = scope.clear | {row: step}
+            inner.pending.append(part.tensor)
+            self.write_some(c, inner, part.within({number: row}), min(depth, 2))
+            scope.lines.append(For([row], inner.lines))
+
+        self.write_slice(c["first"], around, replace(part, nesting=MOST_NESTING), 0)
+        self.loop(c, around, [step], [], 0, fill)
 
     def write_branch(self, c, around, part, depth):
         """An `if`, whose condition may keep one of the subscripts in range."""

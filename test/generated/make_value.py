@@ -94,6 +94,8 @@ class ValueMaker(Builder):
     def make_unary(self, c, scope, dtype, depth):
         ops = {"b": [], "c": ["neg"], "f": ["neg", "abs", "sqrt"]}.get(dtype.kind, ["neg", "abs"])
         operand = self.value(c["left"], scope, dtype, depth)
+        if c.chance("is a square", 0.2):
+            return self.line(scope, "mul", dtype, operand, operand)
         return self.line(scope, c.pick("op", [*ops, "conj"]), dtype, operand)
 
     def make_rare(self, c, scope, dtype, depth):
@@ -103,10 +105,9 @@ class ValueMaker(Builder):
         if not c.chance("is binary", 0.6):
             return self.line(scope, c.pick("op", RARE_UNARY[dtype.kind]), dtype, left)
         op = c.pick("op", RARE_BINARY[dtype.kind])
-        right = self.value(c["right"], scope, dtype, depth)
-        if op == "pow":
-            right = self.line(scope, "abs", dtype, right)
-        return self.line(scope, op, dtype, left, right)
+        # A constant count, exponent or divisor has code of its own.
+        make = self.make_constant if c.chance("by a constant", 0.25) else self.value
+        return self.line(scope, op, dtype, left, make(c["right"], scope, dtype, depth))
 
     def make_elementary(self, c, scope, dtype, depth):
         """Only its nearest whole number is used, which its error seldom changes."""

@@ -91,6 +91,8 @@ class OperatorPrinter(IndexPrinter):
             chosen = [each for each in operands if each.kind == "index"] or operands[:1]
             operands = [self.typed(each, dtype) if each in chosen else each for each in operands]
             kind = "typed"
+        if op == "mul" and line.args[0] is line.args[1] and dtype != BOOL:
+            return infix("**", self.typed(operands[0], dtype), Phrase("2"))
         if op == "neg":
             return prefix("-", *operands, kind)
         if op == "not":
