@@ -17,9 +17,8 @@ class AccessMaker(Builder):
         is_needed = tensor.form == "optional" or is_late(subscripts)
         # A formula repeats the load of an index wherever it is used, under this condition too.
         is_needed |= scope.is_late and any(isinstance(each, Line) for each in names)
-        return Access(
-            tensor, subscripts, is_needed or any(guards) or leaves and c.below("else", 12) < 11
-        )
+        is_wanted = any(guards) or leaves and not c.chance("dares", 0.08)
+        return Access(tensor, subscripts, is_needed or is_wanted)
 
     def load(self, c, scope, access):
         stored, is_table = access.tensor.dtype, access.tensor.kind == "table"

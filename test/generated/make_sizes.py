@@ -111,6 +111,11 @@ def draw_sizes(c, op, mood):
             sizes[size] = [draw_extent(c[i % 7], "empty" if i % 3 == 1 else mood) for i in places]
         else:
             sizes[size] = None if size.role == "let" else draw_size(c[size.name], size, mood)
+    extents = [sizes[size] for size in named if size.role == "extent"]
+    for size in (each for each in named if each.role == "offset"):
+        # Then just one element of a row is in range, which is where a split of its guard can err.
+        if extents and c[size.name].chance("reaches the last", 0.25):
+            sizes[size] = c[size.name].pick("of", extents) - 1
     most = MOST_ITERATIONS if mood == "large" else USUAL_ITERATIONS
     while now := excess(op, most, sizes):
         options = [size for size in named if size.role != "let" and cut(sizes, size) != sizes]

@@ -194,9 +194,8 @@ class ExplicitPrinter:
         if node.carried:
             pairs = zip(node.carried, node.inits, strict=True)
             starts = ", ".join(f"{self.name(own)} = {self.value(init)}" for own, init in pairs)
-            head = (
-                f"{self.values(node.carried)} = {head} from ({starts}) : {self.types(node.carried)}"
-            )
+            head += f" from ({starts}) : {self.types(node.carried)}"
+            head = f"{self.values(node.carried)} = {head}"
         return [*before, head + " {", *indented(body + yields), "}"]
 
     def print_for(self, node, mask):

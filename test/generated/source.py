@@ -59,10 +59,8 @@ class Source:
         return tables + FormulaPrinter(printer).block(temps + statements)
 
     def definition(self, name, printer, statements):
-        signature, variable = (
-            printer.signature,
-            f"<T: [{self.variable.name}]>" if self.variable else "",
-        )
+        signature = printer.signature
+        variable = f"<T: [{self.variable.name}]>" if self.variable else ""
         parameters, results = (
             ", ".join(parameter_text(printer, each) for each in group)
             for group in (signature.parameters, signature.results)
@@ -72,12 +70,8 @@ class Source:
         for size in signature.lets:
             lines += [f"    let %{size.name} = {printer.index(size.formula)}"]
             lines += [f'    require %{size.name} >= 0, "{size.name} is {{{size.name}}}"']
-        return (
-            "\n".join(lines)
-            + " {\n"
-            + "\n".join(indented(self.body(printer, statements)))
-            + "\n}\n"
-        )
+        body = indented(self.body(printer, statements))
+        return "\n".join([*lines[:-1], lines[-1] + " {", *body, "}\n"])
 
 
 def source_of(c, op):
