@@ -15,11 +15,11 @@ opsmith.func @last_place(%product: T, %is_subtracted) =
     real<T>(abs(%product)) * epsilon(real<T>) if %is_subtracted else 0
 
 // Elimination makes pivot k by subtracting the products l[k, j] * u[j, k] from an element. If they
-// cancel it, what remains is their rounding error, and dividing by that gives noise. The error grows
-// with the sum of the products' magnitudes, so scaling a row or a column does not change the test.
-// Errors of random sign add up to the square root of their number, so the bound is 4 * sqrt(k) * eps
-// times that sum.
-// The test reads the same for the transpose of lu. With no columns to solve for, any matrix will do.
+// cancel it, what remains is their rounding error, and dividing by that gives noise. The error
+// grows with the sum of the products' magnitudes, so scaling a row or a column does not change the
+// test. Errors of random sign add up to the square root of their number, so the bound is
+// 4 * sqrt(k) * eps times that sum. The test reads the same for the transpose of lu. With no
+// columns to solve for, any matrix will do.
 opsmith.def private @check_pivots<T: [f32, f64, complex<f32>, complex<f64>]>(
     %lu: T[*%batch, %n, %n], %columns: index)
     let %used = %n * min(%columns, 1) {

@@ -4,8 +4,8 @@ import arithmetic
 import combine
 import numpy as np
 from arithmetic import Value
-from indices import RANK, Refusal, Unknown, counts_of, lifted, wrapped
-from model import Axis, If, Line, Map, Scalar, has_role, is_late
+from indices import RANK, Refusal, Unknown, counts_of, dimensions_of, lifted, wrapped
+from model import LEAST_WIDTH, Axis, If, Line, Map, Scalar, has_role, is_late, is_width
 from storage import Storage
 from walk import loaded, written
 
@@ -225,6 +225,9 @@ def evaluate(op, sizes, scalars, read):
 
     It also returns whether the docs allow a refusal instead.
     """
+    for size in filter(is_width, sizes):
+        if any(own[size] < LEAST_WIDTH for own in dimensions_of(size.pack, sizes)):
+            raise Refusal("a require fails")
     evaluator = Evaluator(sizes, scalars, read)
     for statement in with_work(op, sizes):
         with np.errstate(all="ignore"):

@@ -54,6 +54,23 @@ def size_of(node, sizes):
     return compute(node.op, *map(lifted, values)).item()
 
 
+def dimensions_of(pack, sizes):
+    """The sizes as each dimension of an input's pack sees them."""
+    rank = len(sizes[pack])
+    ranked = [size for size in sizes if pack in (size, size.pack) and sizes[size] is not None]
+    spread = {s: sizes[s] if isinstance(sizes[s], list) else [sizes[s]] * rank for s in ranked}
+    return [{size: values[i] for size, values in spread.items()} for i in range(rank)]
+
+
+def shape_of(derived, sizes):
+    """Of a pack that a `let` defines."""
+    dimensions = dimensions_of(derived.pack, sizes)
+    return [
+        size_of(derived.formula, sizes | own | {derived.pack: [own[derived.pack]]})
+        for own in dimensions
+    ]
+
+
 def items_of(tensor, sizes):
     """The sizes as each item of a list sees them, or as a tensor does."""
     if not tensor.is_list:

@@ -17,7 +17,8 @@ MOST_OVERRUN = 8
 class Lanes:
     def __init__(self, sizes):
         self.sizes, self.open, self.item = sizes, [], 0
-        self.env = {size: lifted(size_of(size, sizes)) for size in sizes if size.role != "each"}
+        numbers = [size for size in sizes if size.role not in ("each", "widths")]
+        self.env = {size: lifted(size_of(size, sizes)) for size in numbers}
         # The checks take a late condition to hold, so they cover more lanes than are active.
         self.active = self.checked = lifted(1) > 0
         self.may_be_refused = self.is_cut_short = False

@@ -5,7 +5,20 @@ from math import prod
 
 from dtypes import I64
 from make_ranges import is_plain
-from model import Access, Axis, Line, Size, Tensor, expr, find, has_role, is_late, is_op, names_in
+from model import (
+    VIEWS,
+    Access,
+    Axis,
+    Line,
+    Size,
+    Tensor,
+    expr,
+    find,
+    has_role,
+    is_late,
+    is_op,
+    names_in,
+)
 from scope import Builder
 
 
@@ -170,7 +183,10 @@ class AccessMaker(Builder):
                 optional=0.6 * is_simple,
                 broadcast=0.8 * is_simple,
                 broadcast_pack=6 * (packs == len(self.sizes.packs) == 1),
+                permutation=0.3 * self.has_room_for_view(),
+                reversal=0.3 * self.has_room_for_view(),
             )
+            self.views += [tensor] * (tensor.form in VIEWS)
         elif kind == "private":
             self.write_private(c["made"], scope.statements, tensor, depth + 1)
         elif kind in ("temp", "result"):

@@ -8,8 +8,9 @@ from evaluate import evaluate, with_work
 from indices import Refusal, Unknown, counts_of, items_of, size_of
 from make_sizes import EXTREMES, MOST_ITERATIONS, draw_sizes, iterations, numbers_in
 from memory import MOST_COPIED_SPAN, Memory, View
-from model import Scalar, Scatter, Tensor, has_role
+from model import VIEWS, Listing, Scalar, Scatter, Tensor, has_role
 from signature import Signature
+from views import draw_listed, passed_shape, seen_strides
 from walk import nodes_in
 
 
@@ -77,6 +78,7 @@ class CallMaker:
     def __init__(self, op, sizes, mood):
         self.op, self.sizes, self.mood, self.call = op, sizes, mood, Call()
         self.numbers, self.full_strides, self.whole_packs = {}, {}, set()
+        self.listed, self.starts = {}, {}
 
     def add_view(self, c, tensor, item, groups):
         whole = [size for group in groups for size in group]
@@ -90,8 +92,14 @@ class CallMaker:
         self.whole_packs |= packs
         for number, axis in enumerate(free):
             shape[axis] = 1 if c["broadcasts"].chance(number, 0.4) else shape[axis]
+        if tensor.form in VIEWS:
+            self.listed[tensor] = draw_listed(c, tensor.form, groups)
+            shape = passed_shape(self.listed[tensor], shape)
         strides = draw_strides(c, shape, tensor.kind == "input", self.mood)
         self.full_strides[tensor, item] = [s * (n > 1) for n, s in zip(shape, strides, strict=True)]
+        if tensor.form in VIEWS:
+            seen = seen_strides(self.listed[tensor], shape, self.full_strides[tensor, item])
+            self.full_strides[tensor, item], self.starts[tensor] = seen
         while free and shape[free[0]] == 1 and c["drops"].chance(len(free), 0.5):
             del shape[free[0]], strides[free[0]], free[-1]
         view = View(tensor.dtype.name, shape, strides, region=len(self.call.views))
@@ -123,7 +131,9 @@ class CallMaker:
             values = {"b": [1, 0], "u": [1, 0, 2, 3]}.get(parameter.dtype.kind, [1, 0, 2, -1, -3])
             scalars[parameter] = c.pick("value", values)
             return ["int", scalars[parameter]]
-        return ["ints" if parameter.role == "each" else "int", self.sizes[parameter]]
+        if isinstance(parameter, Listing):
+            return self.listed[parameter.tensor].argument
+        return ["ints" if isinstance(self.sizes[parameter], list) else "int", self.sizes[parameter]]
 
     def overlap(self, c):
         """Moves a tensor onto an output."""
@@ -171,7 +181,7 @@ class CallMaker:
                 self.call.views[self.numbers[tensor, item]],
                 self.full_strides[tensor, item],
             )
-            offsets, strides = np.array(view.offset), strides[:]
+            offsets, strides = np.array(view.offset + self.starts.get(tensor, 0)), strides[:]
             groups = shapes_of(tensor, self.sizes)[item]
             for index, group in zip(indices[::-1], groups[::-1], strict=True):
                 for size in group[:0:-1]:

@@ -7,6 +7,7 @@ one, or the output of a new statement. So nothing in the op is dead.
 from dtypes import BOOL
 from make_access import AccessMaker
 from make_control import ControlMaker
+from make_packs import PackMaker
 from make_ranges import RangeMaker
 from make_reduction import ReductionMaker
 from make_statement import StatementMaker
@@ -17,7 +18,14 @@ from signature import Signature
 
 
 class Maker(
-    StatementMaker, WriteMaker, ValueMaker, ReductionMaker, ControlMaker, AccessMaker, RangeMaker
+    StatementMaker,
+    WriteMaker,
+    ValueMaker,
+    ReductionMaker,
+    ControlMaker,
+    AccessMaker,
+    RangeMaker,
+    PackMaker,
 ):
     """Its parts call one another, since any construct may hold any other."""
 
@@ -28,12 +36,15 @@ class Maker(
         special = [pack for i, pack in enumerate(sizes.packs) if not c["drops"].chance(i, 0.2)]
         lists = c.weigh("lists", none=17, stacked=1, joined=0.7, list=0.7, ragged=0.7)
         extra = {"stacked": sizes.length, "joined": expr("sum", sizes.each), "ragged": sizes.each}
+        is_derived = special and lists == "none" and c.chance("has a new pack", 0.08)
+        if is_derived:
+            special[0] = self.derived_pack(c["pack"], special[0])
         special += [extra[lists]] if lists in extra else []
         dims = dims[: max(4 - len(special), 0)]
         for number, dim in enumerate(special):
             dims.insert(c["places"].below(number, len(dims) + 1), dim)
         is_list = lists in ("list", "ragged")
-        kind = "inout" if c.chance("is inout", 0.2) else "result"
+        kind = "inout" if c.chance("is inout", 0.2) and not is_derived else "result"
         dtype = self.any_dtype(c, self.dtype, share=0.1)
         tensor = Tensor(self.name("y"), dtype, [sizes.length] * is_list + dims, kind, is_list)
         self.readable += [tensor] * (kind == "inout")

@@ -2,8 +2,8 @@
 
 from math import prod
 
-from indices import Refusal, size_of
-from model import MOST_WHILE_STEPS, Loop, Tensor, has_role
+from indices import Refusal, shape_of, size_of
+from model import MOST_WHILE_STEPS, Loop, Tensor, has_role, is_derived
 from walk import children
 
 # A large call is large enough for threads.
@@ -47,6 +47,17 @@ def draw_size(c, size, mood):
     return c.pick("value", [0, 1, -1, 2, -2, 3, -3, -9, 18])
 
 
+def draw_widths(c, rank, mood):
+    """An integer for each dimension, or one for all."""
+
+    def one(c):
+        if mood == "extreme" and c.chance("is extreme", 0.3):
+            return c.pick("far", EXTREMES) * c.pick("sign", [1, -1])
+        return c.pick("value", [1, 0, 2, -1, 1, 0, 2, -2, 3, 9, 17, -3])
+
+    return one(c) if c.chance("is one", 0.25) else [one(c[i]) for i in range(rank)]
+
+
 def numbers_in(values):
     return [n for value in values for n in (value if isinstance(value, list) else [value])]
 
@@ -78,6 +89,7 @@ def excess(op, most, sizes):
         sizes[size] = size_of(size.formula, sizes)
         if sizes[size] < 0:
             raise Refusal("a require fails")
+    sizes |= {pack: shape_of(pack, sizes) for pack in sizes if is_derived(pack)}
     counts = [iterations(each, sizes) for each in op.statements]
     counts += [iterations(each, sizes, Loop) * most // MOST_STEPS for each in op.statements]
     for tensor in op.tensors:
@@ -96,21 +108,23 @@ def cut(sizes, size):
 
     value = sizes[size]
     if isinstance(value, list):
-        return sizes | {size: [smaller(n) if n == max(value) else n for n in value]}
+        return sizes | {size: [smaller(n) if n == max(value, key=abs) else n for n in value]}
     each = {s: v[: smaller(value)] for s, v in sizes.items() if s.role == "each"}
     return sizes | {size: smaller(value)} | (each if size.role == "length" else {})
 
 
 def draw_sizes(c, op, mood):
     """Cuts sizes down until the call is quick. One that no loop runs over stays large."""
-    named, sizes = sorted(op.sizes, key=lambda size: size.role == "each"), {}
+    named, sizes = sorted(op.sizes, key=lambda size: size.role in ("each", "widths")), {}
     for size in named:
         if size.role == "each":
             length = next(value for each, value in sizes.items() if each.role == "length")
             places = range(length) if c.chance("is ragged", 0.6) else [0] * length
             sizes[size] = [draw_extent(c[i % 7], "empty" if i % 3 == 1 else mood) for i in places]
+        elif size.role == "widths":
+            sizes[size] = draw_widths(c[size.name], len(sizes[size.pack]), mood)
         else:
-            sizes[size] = None if size.role == "let" else draw_size(c[size.name], size, mood)
+            sizes[size] = None if size.formula else draw_size(c[size.name], size, mood)
     extents = [sizes[size] for size in named if size.role == "extent"]
     for size in (each for each in named if each.role == "offset"):
         # Then just one element of a row is in range, which is where a split of its guard can err.
@@ -118,7 +132,7 @@ def draw_sizes(c, op, mood):
             sizes[size] = c[size.name].pick("of", extents) - 1
     most = MOST_ITERATIONS if mood == "large" else USUAL_ITERATIONS
     while now := excess(op, most, sizes):
-        options = [size for size in named if size.role != "let" and cut(sizes, size) != sizes]
+        options = [size for size in named if not size.formula and cut(sizes, size) != sizes]
         options.sort(key=lambda size: -max(map(abs, numbers_in([sizes[size]]))))
         if not options:
             raise Refusal("no sizes are small enough")

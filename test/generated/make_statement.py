@@ -7,7 +7,7 @@ write the slice that is left.
 from dataclasses import replace
 
 from make_ranges import is_plain
-from model import Access, Axis, Callee, For, Map, Scatter, Tensor, expr, is_op
+from model import Access, Axis, Callee, For, Map, Scatter, Tensor, expr, is_derived, is_op
 from scope import Builder, Scope
 from signature import can_be_called
 from slices import MOST_NESTING, Slice
@@ -67,7 +67,10 @@ class StatementMaker(Builder):
             sweep=0.25 * (nesting + self.odds("loops")) * nests * any(map(is_plain, free)),
             branch=0.8 * self.odds("conditions") * nests,
             shared=0.5 * rich * nests * (scope.statements is None),
+            across_pack=1.2 * may_call * self.can_write_across_pack(scope, part),
         )
+        if any(map(is_derived, tensor.dims)):
+            kind = "across_pack"
         if kind == "map" and (scope.is_masked or not part.is_bare):
             kind = "stores"
         getattr(self, f"write_{kind}")(c, scope, part, depth)

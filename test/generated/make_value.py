@@ -38,6 +38,7 @@ class ValueMaker(Builder):
             best=0.12 * deeper * has_room * is_ordered,
             scaled=0.3 * deeper * (dtype != BOOL),
             position=0.8 * self.rich * (len(scope.plain_axes()) < len(scope.axes)),
+            listed=0.7 * deeper * has_room * self.can_reduce_listed(scope),
             table=0.3 * self.rich * self.has_formulas * (dtype != BOOL),
             rare=1.3 * scalars,
             bitcast=0.12 * scalars * (dtype.kind in "iuf"),

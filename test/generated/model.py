@@ -21,8 +21,9 @@ class Expr:
 @dataclass(eq=False)
 class Size:
     name: str
-    role: str  # extent, offset, step, let, pack, length or each
+    role: str  # extent, offset, step, let, pack, widths, length or each
     formula: object = None
+    pack: object = None  # the input's pack, whose rank an `index<%pack>` or a `let *%pack` has
 
 
 @dataclass(eq=False)
@@ -53,7 +54,7 @@ class Tensor:
     dims: list  # a list's length comes first
     kind: str  # input, inout, result, temp, private or table
     is_list: bool = False
-    form: str = "plain"  # or optional, broadcast or broadcast_pack
+    form: str = "plain"  # or optional, broadcast, broadcast_pack, or one of VIEWS
     entries: list = None  # a table's, in row-major order
     cuts: object = None  # the dimension that an input of offsets cuts into segments
 
@@ -62,6 +63,13 @@ class Tensor:
 class Scalar:
     name: str
     dtype: object
+
+
+@dataclass(eq=False)
+class Listing:
+    """The parameter that lists some dimensions of a tensor whose form is one of VIEWS."""
+
+    tensor: Tensor
 
 
 @dataclass(eq=False)
@@ -185,6 +193,9 @@ class Op:
 
 
 MOST_WHILE_STEPS = 5
+VIEWS = ("axes", "permutation", "reversal")
+# A `require each` refuses an `index<%pack>` that is named a width, if it is below this.
+LEAST_WIDTH = -2
 
 
 def expr(op, *args):
@@ -193,6 +204,14 @@ def expr(op, *args):
 
 def has_role(dim, *roles):
     return isinstance(dim, Size) and dim.role in roles
+
+
+def is_derived(dim):
+    return has_role(dim, "pack") and dim.formula is not None
+
+
+def is_width(size):
+    return size.role == "widths" and size.name.startswith("width")
 
 
 def is_op(node, *ops):

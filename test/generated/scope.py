@@ -69,6 +69,7 @@ class Builder:
         # Constructs meet one another more often if each op has much of a few.
         self.favourites = [c["favourite"].pick(i, THEMES) for i in range(2 * self.rich)]
         self.has_formulas = self.op.style != "explicit"
+        self.widths_of, self.views = {}, []
 
     def odds(self, theme):
         return self.rich * (5 if theme in self.favourites else 1)

@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from model import Callee, Scalar, Size, Tensor, find, has_role, is_op
+from model import VIEWS, Callee, Listing, Scalar, Size, Tensor, find, has_role, is_derived, is_op
 from walk import accesses_in, defined_in, nodes_in, written
 
 
@@ -13,11 +13,11 @@ class Signature:
         tensors, self.slices = find(root, Tensor), slices or {}
         self.kinds = {tensor: kind_of(tensor) for tensor in tensors}
         inputs = [each for each in tensors if self.kinds[each] in ("input", "inout")]
-        self.inputs = sorted(inputs, key=lambda each: len(self.packs(each)))
+        self.inputs = sorted(inputs, key=lambda each: (each.form != "axes", len(self.packs(each))))
         self.results = [each for each in tensors if self.kinds[each] == "result"]
         sizes = find(root, Size)
         self.lets = [size for size in sizes if size.role == "let" and has_lets]
-        deciding = [each for each in inputs if each.form in ("plain", "broadcast_pack")]
+        deciding = [each for each in inputs if each.form in ("plain", "broadcast_pack", *VIEWS)]
         given = [dim for each in deciding for dim in self.dims(each)]
         given += [
             dim.args[0]
@@ -28,9 +28,13 @@ class Signature:
             given += [size for size in sizes if size.role == "length"]
         self.sizes = [s for s in sizes if s.role != "pack" and s not in given + self.lets]
         known = [pack for each in inputs if len(self.packs(each)) == 1 for pack in self.packs(each)]
+        self.derived_packs = list(filter(is_derived, sizes))
+        known += [pack for each in inputs if each.form == "axes" for pack in self.packs(each)]
+        known += self.derived_packs
         self.unknown_packs = [size for size in sizes if size.role == "pack" and size not in known]
         self.scalars = find(root, Scalar)
         self.parameters = self.inputs + self.sizes + self.scalars
+        self.parameters += [Listing(each) for each in self.inputs if each.form in VIEWS]
 
     def dims(self, tensor):
         return tensor.dims[len(self.slices.get(tensor, [])) :]

@@ -1,7 +1,7 @@
 """Prints an op as a source file: its def, the defs that it calls, and its functions."""
 
 import numpy as np
-from model import Scalar, Tensor
+from model import LEAST_WIDTH, Listing, Scalar, Tensor, is_width
 from print_explicit import ExplicitPrinter, indented
 from print_formulas import FormulaPrinter
 from signature import Signature, callees_of
@@ -22,6 +22,12 @@ def parameter_text(printer, parameter):
         words = {printer.signature.kinds[parameter], parameter.form}
         words &= {"inout", "optional", "broadcast"}
         return f"{printer.name(parameter)}: {' '.join([*words, printer.tensor_type(parameter)])}"
+    if isinstance(parameter, Listing):
+        tensor = parameter.tensor
+        viewed = tensor.dims[1] if tensor.form == "axes" else tensor
+        return f"{printer.name(tensor)}_axes: {tensor.form}<{printer.name(viewed)}>"
+    if parameter.role == "widths":
+        return f"{printer.name(parameter)}: index<{printer.name(parameter.pack)}>"
     if parameter.role == "each":
         return f"%sizes: list<%length, each %{parameter.name}>"
     return f"{printer.name(parameter)}: index"
@@ -70,6 +76,10 @@ class Source:
         for size in signature.lets:
             lines += [f"    let %{size.name} = {printer.index(size.formula)}"]
             lines += [f'    require %{size.name} >= 0, "{size.name} is {{{size.name}}}"']
+        for size in filter(is_width, signature.sizes):
+            lines += [f'    require each %{size.name} >= {LEAST_WIDTH}, "it is {{{size.name}}}"']
+        for pack in signature.derived_packs:
+            lines += [f"    let *%{pack.name} = {printer.index(pack.formula)}"]
         body = indented(self.body(printer, statements))
         return "\n".join([*lines[:-1], lines[-1] + " {", *body, "}\n"])
 

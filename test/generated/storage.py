@@ -7,9 +7,14 @@ from math import prod
 import arithmetic
 import numpy as np
 from arithmetic import Value
-from indices import compute, lifted
+from indices import compute, dimensions_of, lifted
 from lanes import Lanes
-from model import Access, Axis, Expr, expr, is_op
+from model import Access, Axis, Expr, expr, has_role, is_op, names_in
+
+
+def confined(index, extent):
+    inside = compute(">=", index, lifted(0)) & compute("<", index, lifted(extent))
+    return np.where(inside, index, 0), inside
 
 
 class Storage(Lanes):
@@ -26,9 +31,23 @@ class Storage(Lanes):
         if is_op(dim, "factors"):
             (high, a), (low, b) = map(self.place, dim.args, subscript.args)
             return compute("+", compute("*", high, lifted(self.extent(dim.args[1]))), low), a & b
-        index = self.index(subscript)
-        inside = compute(">=", index, lifted(0)) & compute("<", index, lifted(self.extent(dim)))
-        return np.where(inside, index, 0), inside
+        if has_role(dim, "pack") and isinstance(subscript, Expr):
+            return self.place_in_pack(dim, subscript)
+        return confined(self.index(subscript), self.extent(dim))
+
+    def place_in_pack(self, pack, subscript):
+        """The subscript is evaluated once for each dimension, from the last to the first."""
+        [axis] = {each for each in names_in(subscript) if isinstance(each, Axis)}
+        outer, left = self.env, self.env[axis]
+        at, stride, inside = lifted(0), 1, lifted(1) > 0
+        for own in reversed(dimensions_of(pack.pack or pack, self.sizes)):
+            left, position = np.divmod(left, own[axis.extent])
+            self.env = outer | {size: lifted(n) for size, n in own.items()} | {axis: position}
+            index, fits = confined(self.index(subscript), own[pack])
+            at = compute("+", at, compute("*", index, lifted(stride)))
+            stride, inside = stride * own[pack], inside & fits
+        self.env = outer
+        return at, inside
 
     def locate(self, access):
         """Returns an element's indices, and the lanes in which it is touched."""
