@@ -150,10 +150,11 @@ Node TreeParser::parseUnary() {
   if (scanner.isOk())
     (void)checkCommentAfter(scanner, SMLoc::getFromPointer(scanner.getPlace().previousEnd),
                             scanner.isClaimed() ? Before::Formula : Before::Index);
-  if (!scanner.peekName().empty() && !scanner.startsLine() && (brackets || scanner.isClaimed()) &&
-      !atAssignment())
+  // A word before a name is a misspelt explicit op, as in `sqtr %x`, and is reported as that.
+  if (StringRef next = scanner.peekName(); !next.empty() && node.kind != Node::Word &&
+      !scanner.startsLine() && (brackets || scanner.isClaimed()) && !atAssignment())
     scanner.emitError(scanner.getCurrentLocation())
-        << "expected an operator before '" << scanner.peekName()
+        << "expected an operator before '" << next
         << "'; for a remainder, write 'mod', or '%' with a space after it";
   if (scanner.at("?"))
     (void)scanner.refuse("an operator");

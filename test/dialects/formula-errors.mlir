@@ -23,6 +23,13 @@ opsmith.def @f<T: float>(%x: T[%n], %ids: i32[%n]) -> (%out: T[%n]) {
 
 // -----
 
+opsmith.def @f<T: float>(%x: T[%n]) -> (%out: T[%n]) {
+  // expected-error @+1 {{expected an operator before '%n'; for a remainder, write 'mod'}}
+  %out[%i] = %x[(%i + 1) %n]
+}
+
+// -----
+
 opsmith.def @f<T: float>(%x: T[%n], %ids: i32[%n]) -> (%out: T[%n]) {
   // expected-error @+1 {{did you mean 'atan2'?}}
   %out[%i] = arctan2(%x[%i], 1)

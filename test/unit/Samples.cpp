@@ -124,6 +124,8 @@ void SampleCall::makeResult() {
   items.reserve(shapes.size());
   for (const OpsmithShape &shape : shapes)
     items.push_back({Ints(shape.dims, shape.dims + shape.rank)});
+  // It may differ from the inputs', as that of `argmax` does.
+  dtype = shapes.empty() ? dtype : shapes[0].dtype;
   OpsmithValue list = makeList(items);
   results.push_back(count >= 0 ? list : opsmith_tensor(list.as.tensor_list.items));
 }
