@@ -42,7 +42,7 @@ static void emitLoops(IndexBuilder &b, NestOp nest, unsigned axis, Values cursor
     });
     return;
   }
-  Value extent = nest.getExtents()[axis], zero = b.index(0), count = countOf(b, extent);
+  Value extent = nest.getExtents()[axis], zero = b.index(0), count = tripCount(b, nest, axis);
   b.loop(zero, count, b.index(1), [&](Index counter) {
     for (auto [number, cursor] : llvm::enumerate(cursors)) {
       Value step = nest.getSteps(number)[axis];

@@ -70,6 +70,16 @@ void prependAxis(NestOp nest, Value extent) {
   nest.setOrdered(ordered);
 }
 
+Value tripCount(IndexBuilder &builder, NestOp nest, unsigned axis) {
+  Index count = builder(countOf(builder, nest.getExtents()[axis]));
+  if (axis > 0 || !nest.isPack(axis))
+    return count;
+  for (Value other : nest.getExtents().drop_front())
+    if (other.getParentRegion()->isAncestor(builder.getBlock()->getParent()))
+      count = (builder(countOf(builder, other)) > 0).select(count, 0);
+  return count;
+}
+
 void flattenPacks(NestOp nest) {
   Operation *outermost = nest;
   while (auto outer = outermost->getParentOfType<NestOp>())
@@ -94,7 +104,7 @@ void flattenPacks(NestOp nest) {
       }
       nest.setStep(cursor.getArgNumber(), axis, zero);
     }
-    nest.getExtentsMutable()[axis].set(countOf(before, pack));
+    nest.getExtentsMutable()[axis].set(tripCount(before, nest, axis));
   }
 }
 

@@ -25,6 +25,9 @@ void stripMineAll(NestOp nest, int64_t capacity);
 /// Adds a first axis, along which no cursor moves yet. The nest may have packs.
 void prependAxis(NestOp nest, mlir::Value extent);
 
+/// The iterations of an axis. For a leading pack that is 0 if another axis is known to be empty
+/// where the builder stands, since an empty tensor may have the shape [2^62, 0].
+mlir::Value tripCount(IndexBuilder &builder, NestOp nest, unsigned axis);
 /// Makes each pack an axis that counts its elements, for which the body finds the offsets.
 void flattenPacks(NestOp nest);
 

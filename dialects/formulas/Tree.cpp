@@ -51,13 +51,12 @@ bool TreeParser::atStatement() const {
   if (brackets || !scanner.startsLine())
     return false;
   StringRef text = scanner.rest();
+  // The condition of a statement may have an `else` of its own: `if %x[%i - 1] else 0 > 0 {`.
+  StringRef line = text.take_until([](char c) { return c == '\n' || c == '\r' || c == '"'; });
+  if (line.split("//").first.contains('{'))
+    return true;
   for (int open = 0; !text.empty();) {
     StringRef token = Scanner::takeToken(text);
-    // The `else` may be an element's: `if %x[%i - 1] else 0 > 0 {`.
-    if (open == 1 && token == "]" && text.starts_with("else"))
-      return text.take_until([](char c) { return c == '\n' || c == '\r'; })
-          .split("//")
-          .first.contains('{');
     open += int{token == "(" || token == "["} - int{token == ")" || token == "]"};
     if (token == "{" || (open <= 0 && (token == "else" || token == "}")))
       return token == "{";
@@ -152,7 +151,8 @@ Node TreeParser::parseUnary() {
                             scanner.isClaimed() ? Before::Formula : Before::Index);
   // A word before a name is a misspelt explicit op, as in `sqtr %x`, and is reported as that.
   if (StringRef next = scanner.peekName(); !next.empty() && node.kind != Node::Word &&
-      !scanner.startsLine() && (brackets || scanner.isClaimed()) && !atAssignment())
+                                           !scanner.startsLine() &&
+                                           (brackets || scanner.isClaimed()) && !atAssignment())
     scanner.emitError(scanner.getCurrentLocation())
         << "expected an operator before '" << next
         << "'; for a remainder, write 'mod', or '%' with a space after it";

@@ -119,9 +119,25 @@ LogicalResult NestOp::verify() {
 
 /// Drops the cursors that the body does not use. Those that only start inner cursors alike become
 /// one.
+/// A `take` has an effect only on its fold, so a nest whose writes were all folded away is dead.
+static bool hasEffect(NestOp nest) {
+  auto visit = [&](Operation *op) {
+    auto take = dyn_cast<TakeOp>(op);
+    bool isIdle = take ? nest->isAncestor(take.getFold())
+                       : isa<NestOp, FoldOp>(op) || op->hasTrait<OpTrait::IsTerminator>() ||
+                             wouldOpBeTriviallyDead(op);
+    return isIdle ? WalkResult::advance() : WalkResult::interrupt();
+  };
+  return nest->walk(visit).wasInterrupted();
+}
+
 LogicalResult NestOp::canonicalize(NestOp nest, PatternRewriter &rewriter) {
   if (nest.getVariants() || nest.getKernel())
     return failure();
+  if (!hasEffect(nest)) {
+    rewriter.eraseOp(nest);
+    return success();
+  }
   auto onlyStarts = [](Value cursor) {
     return llvm::all_of(cursor.getUsers(), llvm::IsaPred<NestOp>);
   };

@@ -4,8 +4,21 @@ import arithmetic
 import combine
 import numpy as np
 from arithmetic import Value
-from indices import RANK, Refusal, Unknown, counts_of, dimensions_of, lifted, wrapped
-from model import LEAST_WIDTH, Axis, If, Line, Map, Scalar, has_role, is_late, is_width
+from indices import RANK, Refusal, Unknown, counts_of, dimensions_of, lifted, size_of, wrapped
+from model import (
+    LEAST_WIDTH,
+    Axis,
+    For,
+    If,
+    Line,
+    Map,
+    Scalar,
+    Size,
+    has_role,
+    is_late,
+    is_width,
+    names_in,
+)
 from storage import Storage
 from walk import loaded, written
 
@@ -218,6 +231,13 @@ def with_work(op, sizes):
             working.insert(0, statement)
             used += loaded(statement) + written(statement)
     return working
+
+
+def never_iterates(statement, sizes):
+    """Whether it is a `for` with a range that the sizes alone make empty."""
+    axes = statement.axes if isinstance(statement, For) else []
+    known = [a for a in axes if all(isinstance(each, Size) for each in names_in(a.bounds))]
+    return any(size_of(axis.bounds[0], sizes) >= size_of(axis.bounds[1], sizes) for axis in known)
 
 
 def evaluate(op, sizes, scalars, read):

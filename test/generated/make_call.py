@@ -4,7 +4,7 @@ from math import prod
 
 import numpy as np
 from call import Call
-from evaluate import evaluate, with_work
+from evaluate import evaluate, never_iterates, with_work
 from indices import Refusal, Unknown, counts_of, items_of, size_of
 from make_sizes import EXTREMES, MOST_ITERATIONS, draw_sizes, iterations, numbers_in
 from memory import MOST_COPIED_SPAN, Memory, View
@@ -210,9 +210,10 @@ def make_call(c, op):
     for number, parameter in enumerate(signature.parameters):
         call.arguments.append(maker.add_argument(c["arguments"][number], parameter, scalars))
     call.results = [maker.add_tensor(c["results"][i], t) for i, t in enumerate(signature.results)]
-    if c.chance("overlaps", 0.25):
+    has_work = not all(never_iterates(each, sizes) for each in with_work(op, sizes))
+    if c.chance("overlaps", 0.25) and has_work:
         maker.overlap(c["overlap"])
-    elif c.chance("overlaps itself", 0.03):
+    elif c.chance("overlaps itself", 0.03) and has_work:
         maker.fold(c["fold"])
     for statement in with_work(op, sizes):
         # The worst of scatters tests every iteration for each element.

@@ -265,6 +265,9 @@ ContractionEmitter::Tile ContractionEmitter::prepareLeft(Tile own) {
 /// fit where the others would have been.
 ContractionEmitter::Sliding ContractionEmitter::findSliding() {
   SmallVector<unsigned> cursors = found.cursorsOf(found.right);
+  // A factor such as `x - x` may have been folded to a constant.
+  if (cursors.empty())
+    return {b.index(1), b.index(0), b.index(0)};
   auto along = [&](int group, unsigned cursor) { return b(stepOf(group, cursor, BLOCK_RANK - 1)); };
   Index window = b(boxes[GROUP_DEPTH].extents.back()), run = b(boxes[GROUP_COLUMNS].extents.back());
   Index shift = along(GROUP_DEPTH, cursors[0]).unsignedDiv(along(GROUP_COLUMNS, cursors[0]).max(1));

@@ -85,6 +85,7 @@ bool canVectorizeOuterLoop(NestOp nest, ArrayRef<KnownStep> steps) {
   };
   size_t folds = collect<FoldOp>(nest).size();
   return folds && folds <= mostFolds && !nest->getParentOfType<NestOp>() && !nest.isOrdered() &&
+         !steps.empty() &&
          llvm::any_of(steps.drop_front(), [](KnownStep step) { return step != 0; }) &&
          llvm::all_of(
              *nest.getBody(),
