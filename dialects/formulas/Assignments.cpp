@@ -242,6 +242,10 @@ void Reader::emitWrite(ArrayRef<Node> targets, bool skips, function_ref<Terms()>
   SMLoc where = targets[0].where;
   bool isMap = !mask && !skips;
   Ranges ranges = isOk() ? findNewAxes(targets, isMap) : Ranges();
+  for (const Range &range : ranges)
+    if (llvm::any_of(targets, [&](const Node &target) { return target.text == range.name; }))
+      emitError(range.where) << "'" << range.name
+                             << "' is both an axis and a tensor that is written";
   if (!isOk())
     return;
   bool isInStatement = b.getBlock() != def.getBody();

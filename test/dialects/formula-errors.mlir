@@ -472,3 +472,10 @@ opsmith.def @g(%x: f32[%n]) -> (%out: f32[%n]) {
 // expected-error @+1 {{this brace is never closed}}
 opsmith.def @g(%x: inout f32[]) {
   %x[] = 1
+
+// -----
+
+opsmith.def @f<T: float>(%x: T[%n]) -> (%out: T[%n]) {
+  // expected-error @+1 {{'%i' is both an axis and a tensor that is written}}
+  %out[%i], %i[%i] = %x[%i], %x[%i]
+}
