@@ -108,7 +108,7 @@ bool Filler::isWhole(Value axis, size_t number) const {
 /// Goes inside a scope, if each of its iterations has a slice to itself and none is left out.
 bool Filler::enter(Operation *scope, ArrayRef<Use> inside) {
   auto iterate = dyn_cast<IterateOp>(scope);
-  if (!isa<ForOp>(scope) && !(iterate && !iterate.getCondition()))
+  if (!isa<ForOp>(scope) && (!iterate || iterate.getCondition()))
     return false;
   const Subscripts &first = inside[0].subscripts;
   for (Value axis : axesOf(scope)) {

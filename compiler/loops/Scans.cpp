@@ -1,7 +1,5 @@
-// A running sum in float32 stops counting at 2^24. So a scan adds floats with twice their digits:
-// in float64, or if they are that already, as a sum and the total of its rounding errors. Both ways
-// keep a sum of non-negative terms from decreasing, since each result is rounded just once from a
-// total that does not decrease.
+// A running sum in float32 stops counting at 2^24, so a scan adds all floats in float64. A sum of
+// non-negative terms does not decrease, since each result is rounded from a total that does not.
 #include "compiler/loops/Scans.h"
 #include "dialects/analysis/CombinerLaws.h"
 
@@ -40,32 +38,13 @@ static Type carriedType(ReduceOp scan, unsigned number) {
   return isa<ComplexType>(type) ? ComplexType::get(wide) : wide;
 }
 
-static bool keepsErrors(ReduceOp scan, unsigned number) {
-  Type type = scan.getType(number);
-  return combinerOf(scan, number) == Combiner::Add && !isa<IntegerType>(type) &&
-         carriedType(scan, number) == type;
-}
-
 Values startScan(IndexBuilder &b, ReduceOp scan) {
   Values state;
   for (auto [identity, type] : llvm::zip(scan.getIdentities(), scan.getResultTypes()))
     state.push_back(ConstantOp::create(b, type, identity));
   for (unsigned number = 0; number < scan.getCombiners().size(); ++number)
-    state.append(1 + keepsErrors(scan, number),
-                 emitIdentity(b, combinerOf(scan, number), carriedType(scan, number)));
+    state.push_back(emitIdentity(b, combinerOf(scan, number), carriedType(scan, number)));
   return state;
-}
-
-/// Knuth's two-sum finds the error of an addition exactly. Once the sum is infinite it finds NaN,
-/// which is left out.
-static Value addKeepingErrors(IndexBuilder &b, Value &sum, Value &errors, Value term) {
-  Value next = AddOp::create(b, sum, term), taken = SubOp::create(b, next, sum);
-  Value ofSum = SubOp::create(b, sum, SubOp::create(b, next, taken));
-  Value error = AddOp::create(b, ofSum, SubOp::create(b, term, taken));
-  sum = next;
-  errors = AddOp::create(b, errors, error);
-  Value isFinite = CompareOp::create(b, Comparison::Eq, errors, errors);
-  return SelectOp::create(b, isFinite, AddOp::create(b, sum, errors), sum);
 }
 
 Values advanceScan(IndexBuilder &b, ReduceOp scan, Values &state, ValueRange terms) {
@@ -83,13 +62,8 @@ Values advanceScan(IndexBuilder &b, ReduceOp scan, Values &state, ValueRange ter
     return value.getType() == type ? value : CastOp::create(b, type, value);
   };
   Values results;
-  Value *own = state.begin();
   for (auto [number, term] : llvm::enumerate(terms)) {
-    Value &total = *own++;
-    if (keepsErrors(scan, number)) {
-      results.push_back(addKeepingErrors(b, total, *own++, term));
-      continue;
-    }
+    Value &total = state[number];
     total = combine(b, combinerOf(scan, number), total, convert(term, total.getType()));
     results.push_back(convert(total, term.getType()));
   }

@@ -160,7 +160,7 @@ struct SliceScattersPass : impl::SliceScattersBase<SliceScattersPass> {
 
   void runOnOperation() override {
     for (UpdateOp update : collect<UpdateOp>(getOperation()))
-      if (!update->getNextNode() && !(innerOnly && rootOf(update) == update->getParentOp()))
+      if (!update->getNextNode() && (!innerOnly || rootOf(update) != update->getParentOp()))
         ScatterSlicer(update).run();
   }
 };

@@ -153,7 +153,9 @@ void Reader::readExplicitOp(ArrayRef<Node> results) {
     forgetLoads();
   for (auto [name, result] : llvm::zip(results, op->getResults())) {
     Term term = isa<TestOp>(op) ? Term(Expr(Value(result))) : Term(Value(result));
-    if (term.expr && (term.size = countNodes(term.expr)) > maxExprNodes)
+    if (term.expr)
+      term.size = countNodes(term.expr);
+    if (term.size > maxExprNodes)
       emitError(name.where, "the expression is too long, once each 'eval' is written out");
     assign(name.text, term, name.where);
   }

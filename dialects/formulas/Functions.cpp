@@ -45,11 +45,13 @@ void Reader::skimFunction(FunctionOp::Properties &properties) {
     (void)refuse("'=' and a formula, or a block that ends in 'return'");
   } else {
     StringRef text = rest(), token;
-    for (int open = 0; open || token.empty(); open += int{token == "{"} - int{token == "}"})
-      if ((token = takeToken(text)).empty()) {
+    for (int open = 0; open || token.empty(); open += int{token == "{"} - int{token == "}"}) {
+      token = takeToken(text);
+      if (token.empty()) {
         emitError(getCurrentLocation(), "this brace is never closed");
         return;
       }
+    }
     goTo(StringRef(token.end(), text.end() - token.end()));
   }
   properties.text = b.getStringAttr(StringRef(start, getPlace().previousEnd - start));

@@ -55,7 +55,8 @@ SmallVector<StringRef> Reader::findAssigned() {
   StringRef text = rest();
   for (int open = 0; !text.empty();) {
     StringRef token = takeToken(text);
-    if ((open += int{token == "{"} - int{token == "}"}) <= 0 && token == "}")
+    open += int{token == "{"} - int{token == "}"};
+    if (open <= 0 && token == "}")
       break;
     if (nameAt(token).empty()) {
       if (token != ",")

@@ -30,7 +30,8 @@ static bool holdsFormulas(StringRef text) {
         (token == "}" && isYielding))
       return true;
     isYielding = token == "yield" || (isYielding && token != ":");
-    if ((open += int{token == "{"} - int{token == "}"}) <= 0)
+    open += int{token == "{"} - int{token == "}"};
+    if (open <= 0)
       break;
   }
   return false;
