@@ -117,8 +117,6 @@ LogicalResult NestOp::verify() {
   return isForCpu ? verifyCpuDecisions(*this) : verifyGpuDecisions(*this);
 }
 
-/// Drops the cursors that the body does not use. Those that only start inner cursors alike become
-/// one.
 /// A `take` has an effect only on its fold, so a nest whose writes were all folded away is dead.
 static bool hasEffect(NestOp nest) {
   auto visit = [&](Operation *op) {
@@ -131,6 +129,8 @@ static bool hasEffect(NestOp nest) {
   return nest->walk(visit).wasInterrupted();
 }
 
+/// Erases a nest that has no effect, and drops the cursors that the body does not use. Cursors that
+/// only start inner cursors alike become one.
 LogicalResult NestOp::canonicalize(NestOp nest, PatternRewriter &rewriter) {
   if (nest.getVariants() || nest.getKernel())
     return failure();
