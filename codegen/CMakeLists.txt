@@ -18,8 +18,19 @@ opsmith_tablegen(opsmith_common common/Passes.td common/Passes.h.inc -gen-pass-d
 opsmith_component(opsmith_cpu LINK opsmith_common SOURCES
   cpu/MachineCode.cpp
   cpu/Target.cpp
+  cpu/contraction/DotInstructions.cpp
+  cpu/contraction/DotKernel.cpp
   cpu/contraction/Microkernel.cpp
   cpu/contraction/TileContractions.cpp
+  cpu/contraction/Tilings.cpp
+  cpu/lockstep/ChooseLockstep.cpp
+  cpu/lockstep/LaneAccesses.cpp
+  cpu/lockstep/Lanes.cpp
+  cpu/lockstep/Lockstep.cpp
+  cpu/lockstep/LockstepBody.cpp
+  cpu/lockstep/LockstepCost.cpp
+  cpu/lockstep/Packing.cpp
+  cpu/lockstep/VectorizeLockstep.cpp
   cpu/schedule/ChooseVariants.cpp
   cpu/schedule/CopyTiles.cpp
   cpu/schedule/MergeCursors.cpp
@@ -36,10 +47,12 @@ opsmith_component(opsmith_cpu LINK opsmith_common SOURCES
   cpu/schedule/Tile.cpp
   cpu/schedule/TileCopy.cpp
   cpu/schedule/TransposeRows.cpp
+  cpu/schedule/Variants.cpp
   cpu/schedule/VectorizeOuterLoops.cpp
   cpu/vector/BlockSums.cpp
   cpu/vector/Dependences.cpp
   cpu/vector/ExpandHalves.cpp
+  cpu/vector/Interleaving.cpp
   cpu/vector/LaneAnalysis.cpp
   cpu/vector/LowerAccesses.cpp
   cpu/vector/SplitGuards.cpp

@@ -13,6 +13,7 @@ opsmith_component(opsmith_transforms LINK opsmith_common opsmith_embedded SOURCE
   loops/AwaitChecks.cpp
   loops/BindViews.cpp
   loops/BlockLoops.cpp
+  loops/Blocks.cpp
   loops/Contractions.cpp
   loops/CutBoxes.cpp
   loops/Dependence.cpp
@@ -22,22 +23,36 @@ opsmith_component(opsmith_transforms LINK opsmith_common opsmith_embedded SOURCE
   loops/ExpandScratch.cpp
   loops/FindAliases.cpp
   loops/FindContractions.cpp
+  loops/FindRecords.cpp
+  loops/FixSizes.cpp
   loops/Flags.cpp
   loops/FormLoops.cpp
   loops/Fuse.cpp
+  loops/FuseTiles.cpp
+  loops/Hulls.cpp
   loops/IndexChecks.cpp
+  loops/InterchangeLoops.cpp
   loops/InvertScatters.cpp
+  loops/Jamming.cpp
   loops/KernelLimits.cpp
   loops/LinearEquation.cpp
+  loops/NarrowRanges.cpp
+  loops/Pipelines.cpp
   loops/PlaceScratch.cpp
+  loops/PrivatizeScatters.cpp
+  loops/RaggedRanges.cpp
+  loops/Records.cpp
   loops/ReserveTiles.cpp
   loops/Scans.cpp
   loops/Scatters.cpp
   loops/ScreenChecks.cpp
   loops/SliceScatters.cpp
+  loops/SmallScratch.cpp
   loops/SolveScatters.cpp
   loops/StatementLowering.cpp
   loops/StraightenIndices.cpp
+  loops/TabulateValues.cpp
+  loops/UnrollLoops.cpp
   nests/Addresses.cpp
   nests/Cursors.cpp
   nests/FormNests.cpp

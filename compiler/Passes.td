@@ -80,6 +80,13 @@ def CutBoxes : Opsmith_Pass<"cut-boxes"> {
   }];
 }
 
+def FixSizes : Opsmith_Pass<"fix-sizes"> {
+  let summary = "In a specialized instance, replace each marked size by its value";
+  let description = [{
+    A size that a `let` computes from those alone becomes a constant too.
+  }];
+}
+
 def Fuse : Opsmith_Pass<"fuse"> {
   let summary = "Compute a scratch's elements where they are read, if that is cheaper than storing them";
   let description = [{
@@ -111,6 +118,14 @@ def InvertScatters : Opsmith_Pass<"invert-scatters"> {
   }];
 }
 
+def PrivatizeScatters : Opsmith_Pass<"privatize-scatters"> {
+  let summary = "For a CPU, give each block of a long scatter its own copy of a small target";
+  let description = [{
+    Threads share the blocks, and the copies are then combined in order. The number of blocks depends
+    on the shapes alone.
+  }];
+}
+
 def SliceScatters : Opsmith_Pass<"slice-scatters"> {
   let summary = "For a CPU, run each other scatter one slice of its target at a time";
   let description = [{
@@ -129,11 +144,34 @@ def ExpandScratch : Opsmith_Pass<"expand-scratch"> {
   }];
 }
 
+def NarrowRanges : Opsmith_Pass<"narrow-ranges"> {
+  let summary = "For a CPU, shorten a reduction to the range in which its terms count";
+  let description = [{
+    `sum(x[j] if j <= i else 0 for j < n)` becomes a sum over `j < min(i + 1, n)`.
+  }];
+}
+
 def FindContractions : Opsmith_Pass<"find-contractions"> {
   let summary = "Turn each sum of products into a `contract`";
   let description = [{
     It flattens products, applies a factor that is the same for all terms to the sum, splits a sum
     of several products, and merges a sum of sums.
+  }];
+}
+
+def UnrollLoops : Opsmith_Pass<"unroll-loops"> {
+  let summary = "For a CPU, replace each small constant axis by straight code";
+  let description = [{
+    A long axis is then the innermost, and vectors run along it. A small scratch whose subscripts
+    have all become constants is replaced by its values.
+  }];
+}
+
+def FuseTiles : Opsmith_Pass<"fuse-tiles"> {
+  let summary = "For a CPU, run statements that pass on temps one tile at a time";
+  let description = [{
+    Each tile of the last statement is a task. It first computes the part of each temp that it reads,
+    with the halo of a stencil, into scratch that stays in the cache.
   }];
 }
 
@@ -151,6 +189,30 @@ def DistributeLoops : Opsmith_Pass<"distribute-loops"> {
   let description = [{
     It splits a loop around its statements, merges a loop with the one inside it, and computes other
     reductions beforehand into scratch. No new scratch is larger than an output.
+  }];
+}
+
+def InterchangeLoops : Opsmith_Pass<"interchange-loops"> {
+  let summary = "For a CPU, give a `for` over short dense runs a version that reads whole rows";
+  let description = [{
+    In a channels-last group norm, each iteration reads a few channels of every pixel. The version
+    reduces over the pixels first, for all channels at once.
+  }];
+}
+
+def TabulateValues : Opsmith_Pass<"tabulate-values"> {
+  let summary = "For a CPU, compute a costly value beforehand if it does not depend on every axis";
+  let description = [{
+    In a resize, the source column depends on the output's column alone. It goes into a table that
+    all rows read.
+  }];
+}
+
+def FindRecords : Opsmith_Pass<"find-records"> {
+  let summary = "For a CPU, give a loop a version for tensors whose small last dimensions are dense";
+  let description = [{
+    In that version the views are `interleaved`, so that all channels of a pixel are read with one
+    access, and written with one.
   }];
 }
 
@@ -204,6 +266,8 @@ def PlaceScratch : Opsmith_Pass<"place-scratch"> {
     A scratch inside a loop is in its thread's memory, and any other in an area that all threads
     share. Its size is bounded over the axes around it.
   }];
+  let options = [Option<"forLanes", "for-lanes", "bool", "false",
+                        "Reserve an iteration's scratch for each lane of a vector too">];
 }
 
 def ReserveTiles : Opsmith_Pass<"reserve-tiles"> {

@@ -10,6 +10,7 @@ opsmith_component(opsmith_dialects SOURCES
   analysis/PerDimension.cpp
   analysis/ScalarEvaluator.cpp
   analysis/SizeSolver.cpp
+  analysis/Specialization.cpp
   analysis/Statement.cpp
   analysis/Subscripts.cpp
   formulas/Assignments.cpp

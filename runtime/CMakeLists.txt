@@ -14,7 +14,7 @@ add_library(opsmith_runtime STATIC
   memory/device_flag.c memory/index_arrays.c memory/outputs.c memory/overlap.c memory/prepare.c
   memory/scratch.c memory/separate.c memory/snapshot.c
   bind/abi.c bind/accept.c bind/arguments.c bind/arrange.c bind/lists.c bind/overloads.c
-  bind/place.c bind/scalar.c bind/shapes.c bind/subscript.c
+  bind/place.c bind/scalar.c bind/shapes.c bind/specialized.c bind/subscript.c
   contraction/rounds.c contraction/tiles.c
   routines/plan.c routines/run.c routines/serial.c routines/symbols.c)
 target_include_directories(opsmith_runtime PUBLIC ${PROJECT_SOURCE_DIR})

@@ -131,11 +131,24 @@ typedef struct ExcludedDTypes {
 
 typedef int32_t (*GeneratedFunction)(int64_t *frame);
 
+// An op's `specialize` clause marks up to MAX_SPECIALIZED sizes. The JIT compiles a kernel for the
+// values that a call gives them, if each is from 1 to LARGEST_SPECIALIZED or the clause lists them.
+enum { MAX_SPECIALIZED = 4, LARGEST_SPECIALIZED = 32 };
+
+// A kernel for one set of values of those sizes. An op's kernels form a list, which only grows.
+typedef struct Specialized {
+  const struct Specialized *next;
+  int64_t entry; // the number of the general kernel that it stands in for
+  int64_t values[MAX_SPECIALIZED];
+  GeneratedFunction function;
+} Specialized;
+
 // The JIT's way to fill a table's empty entries. `dtypes` is NULL for `solve`. It stores the
-// function in `*entry`, or fails with a message.
+// function in `*entry`, or fails with a message. `values` is NULL, or those to specialize on.
 typedef struct LazyCompiler {
   OpsmithStatus (*compile)(struct LazyCompiler *self, const OpsmithOp *op, const int32_t *dtypes,
-                           int32_t level, GeneratedFunction *entry, char *message, size_t capacity);
+                           const int64_t *values, int32_t level, GeneratedFunction *entry,
+                           char *message, size_t capacity);
 } LazyCompiler;
 
 // What `OpsmithOp::implementation` points to.
@@ -157,6 +170,11 @@ typedef struct OpTable {
   const Binding *bindings;      // parameters, then results
   GeneratedFunction *functions; // indexed as below
   LazyCompiler *lazy;           // NULL in a library that was compiled ahead of time
+  int32_t specialized_count;
+  int32_t specialized_slots[MAX_SPECIALIZED];
+  int32_t listed_count;            // the sets of values that the clause lists
+  const int64_t *listed;           // those values
+  const Specialized **specialized; // the head of the list
 } OpTable;
 
 // `solve` comes first, and then the kernels, by each variable's dtype and last by level.
@@ -190,6 +208,10 @@ int32_t opsmith_rt_refuse(int64_t *frame, int32_t status, const char *text, cons
 
 // Asks for `bytes` of scratch for each thread of a nest with that many iterations.
 void opsmith_rt_reserve(int64_t *frame, int64_t bytes, int64_t iterations);
+// The same for a nest whose iterations may run in lockstep. Each thread gets `bytes` for each of up
+// to MOST_LANES_WITH_SCRATCH lanes, as far as that fits in LANE_SCRATCH_BYTES.
+enum { MOST_LANES_WITH_SCRATCH = 32, LANE_SCRATCH_BYTES = 2 << 20 };
+void opsmith_rt_reserve_lanes(int64_t *frame, int64_t bytes, int64_t iterations);
 // An *area* is scratch that all threads share. The last holds the partial results of a reduction.
 enum { PARTIALS_AREA = MAX_TEMPS, AREAS };
 void opsmith_rt_reserve_area(int64_t *frame, int64_t number, int64_t bytes);
@@ -337,14 +359,25 @@ enum { CUT_BOXES, CUT_AXIS, CUT_SIZE, CUT_WORDS };
 // width for each. One that is not known has a width of 0.
 enum { MEMORY_LEFT, MEMORY_RIGHT, MEMORY_OUTPUT, MEMORIES };
 enum { MEMORY_BASE, MEMORY_CURSOR, MEMORY_WIDTH, MEMORY_WORDS };
-// What all threads know of a contraction. Generated code fills in the plans and the memories. A
-// thread's memory starts with a tile of the left factor, and the next words say where the other
-// two tiles are, and how many bytes a row of each takes.
+// How a contraction's tiles are multiplied.
+enum {
+  TILING_PANELS, // Vectors run along the columns, and the right factor's tile is copied.
+  TILING_STRIPS, // The same for a few rows. The right factor is read in place, in long rows.
+  TILING_DOTS,   // Vectors run along the depth, so each row of the right tile is one column.
+  TILINGS
+};
+// What all threads know of a contraction. Generated code fills in the plans, the memories, the
+// tiling and the width of a factor's numbers. A thread's memory starts with a tile of the left
+// factor, and the next words say where the other two tiles are, and how many bytes a row of each
+// takes.
 enum {
   TILES_PLANS,
   TILES_MEMORIES = TILES_PLANS + GROUPS,
-  TILES_LEFT_PITCH = TILES_MEMORIES + (int)MEMORIES * MEMORY_WORDS,
-  TILES_PITCH,
+  TILES_TILING = TILES_MEMORIES + (int)MEMORIES * MEMORY_WORDS,
+  TILES_FACTOR_WIDTH,
+  TILES_LEFT_PITCH,
+  TILES_RIGHT_PITCH,
+  TILES_SUMS_PITCH,
   TILES_RIGHT,
   TILES_SUMS,
   TILES_TILE_SUMS, // in a register tile
@@ -372,6 +405,9 @@ static inline int64_t round_box(int64_t cursors, int64_t group) {
 // A register tile has at most this many rows, and runs through at most this many terms. The panel
 // of the right operand that it reads then takes half of a 32 KB cache.
 enum { TILE_ROWS = 6, TILE_DEPTH = 256 };
+// A contraction with at most this many rows uses each element of the right factor too seldom to
+// repay a copy. In TILING_DOTS, a register tile has DOT_COLUMNS columns.
+enum { FEW_ROWS = 16, DOT_COLUMNS = 4 };
 
 // `sizes` has each group's element count. An element is `parts` numbers of `width` bytes. Up to
 // `callers` threads may each run such a contraction by themselves, at the same time.
@@ -397,6 +433,13 @@ void opsmith_rt_kmpc_fork_call(void *location, int32_t capture_count, ParallelRe
 
 // Facts about the machine, read when the library loads.
 int32_t opsmith_rt_cpu_level(void);
+// The instructions for dot products that the CPU has beyond its level, as these bits.
+enum {
+  DOTS_INT8 = 1,     // AVX-512 VNNI, or AArch64's `sdot`
+  DOTS_INT8_VEX = 2, // AVX-VNNI
+  DOTS_BF16 = 4,     // AVX-512 BF16, or AArch64's `bfdot`
+};
+int32_t opsmith_rt_cpu_dots(void);
 // Whether an output of this size, or the lists of which it is one run, should go past the cache.
 // It is STREAMS_BUFFERED from that many times the cache's size on, where even a detour pays.
 enum { STREAMS_BUFFERED = 3 };
@@ -410,7 +453,7 @@ int32_t opsmith_rt_streams(int64_t *frame, int64_t bytes);
   X(kmpc_fork_call) X(streams) X(gcd) X(inverse) X(infer_items) X(runs) X(reserve_area) X(area)  \
   X(dense_strides) X(along_longest) X(resize_pack) X(reserve_tiles) X(cut_tiles) X(next_round)    \
   X(fetch_ahead) X(ahead) X(thread_scratch) X(tile_memory) X(count_pack) X(boxes_begin)           \
-  X(boxes_next) X(window_steps) X(drop_last_dim) X(drop_repeats)
+  X(boxes_next) X(window_steps) X(drop_last_dim) X(drop_repeats) X(reserve_lanes) X(cpu_dots)
 // clang-format on
 
 #ifdef __cplusplus

@@ -67,6 +67,11 @@ Index loadPlanned(IndexBuilder &b, Value plan, OpResult result) {
   return loadWord(b, plan, PLAN_ORIGIN + cursors + row * (1 + cursors) + 1 + number / BLOCK_RANK);
 }
 
+Index loadPlannedExtent(IndexBuilder &b, PlanOp plan, int64_t row) {
+  int64_t cursors = std::ssize(plan.getWidths());
+  return loadWord(b, plan.getPlan(), PLAN_ORIGIN + cursors + row * (1 + cursors));
+}
+
 LLVM::GlobalOp defineBytes(SymbolTable &symbols, StringRef name, StringRef bytes) {
   OpBuilder b(symbols.getOp()->getContext());
   auto global = LLVM::GlobalOp::create(

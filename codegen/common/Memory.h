@@ -28,6 +28,9 @@ Index countOf(IndexBuilder &builder, mlir::ValueRange extents);
 /// Reads one of a plan's numbers from where the runtime left it.
 Index loadPlanned(IndexBuilder &builder, mlir::Value plan, mlir::OpResult result);
 
+/// The extent of one of a plan's rows, which are numbered from the innermost.
+Index loadPlannedExtent(IndexBuilder &builder, PlanOp plan, int64_t row);
+
 /// Adds a private constant to a module, under a name like `name`.
 mlir::LLVM::GlobalOp defineBytes(mlir::SymbolTable &symbols, llvm::StringRef name,
                                  llvm::StringRef bytes);

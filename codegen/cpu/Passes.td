@@ -70,6 +70,19 @@ def Parallelize : Cpu_Pass<"parallelize"> {
   }];
 }
 
+def ChooseLockstep : Cpu_TargetPass<"choose-lockstep"> {
+  let summary = "Give an outermost nest versions in which each lane of a vector runs a whole iteration";
+  let description = [{
+    They serve the calls whose inner loops cannot fill a vector, such as windows, recurrences and
+    `while`, and the layouts that no variant matches. An operand that is strided across the lanes is
+    first copied to a buffer. That is private to a thread, so this must follow `opsmith-parallelize`.
+  }];
+  let options = [
+    CpuOption,
+    Option<"imports", "imports", "bool", "false", "Only declare the tile copies">
+  ];
+}
+
 def VectorizeOuterLoops : Cpu_TargetPass<"vectorize-outer-loops"> {
   let summary = "Vectorize the loop around a reduction, so that a vector holds neighbouring results";
   let description = [{
@@ -140,6 +153,14 @@ def OutlineNests : Cpu_Pass<"outline-nests"> {
     LLVM would otherwise hoist the set-up of every variant out of the walk, and a small call would
     pay for all of them. A function takes those that it calls as arguments, so many are the same, and
     those become one.
+  }];
+}
+
+def VectorizeLockstep : Cpu_TargetPass<"vectorize-lockstep"> {
+  let summary = "Emit vector code for each nest whose role is `lockstep`";
+  let description = [{
+    Its inner loops stay loops, around vector ops. One whose length differs among the lanes runs
+    until the last lane is done, under a mask.
   }];
 }
 

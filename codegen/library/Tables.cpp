@@ -58,6 +58,7 @@ public:
 private:
   Constant *emitImplementation(const OpCode &code, Constant *bindings, Constant *next);
   Constant *emitFunctions(const OpCode &code);
+  void describeSpecialization(const OpCode &code, Image<OpTable> &table);
   Constant *buildBinding(DefOp def, const FrameLayout &layout, ParameterAttr parameter);
   Constant *buildExclusion(const Exclusion &exclusion);
 
@@ -207,11 +208,40 @@ Constant *TableEmitter::emitImplementation(const OpCode &code, Constant *binding
     table.link(table->next, next);
   table.link(table->bindings, bindings);
   table.link(table->functions, emitFunctions(code));
+  if (!def.getSpecialized().empty())
+    describeSpecialization(code, table);
   if (lazy)
     table.link(table->lazy, module.getOrInsertGlobal(lazyCompilerSymbol, builder.getInt8Ty()));
   for (const auto &[key, symbol] : code.kernels)
     table->levels |= 1U << key.second;
   return global(table.build(context));
+}
+
+/// A CPU level runs the kernels of the best level that has code, as it does the general ones.
+void TableEmitter::describeSpecialization(const OpCode &code, Image<OpTable> &table) {
+  DefOp def = code.def;
+  FrameLayout layout(def);
+  for (int32_t position : def.getSpecialized())
+    table->specialized_slots[table->specialized_count++] = static_cast<int32_t>(layout.ofSize(position));
+  llvm::ArrayRef<int64_t> listed = def.getSpecializedValues();
+  table->listed_count = static_cast<int32_t>(listed.size()) / table->specialized_count;
+  table.link(table->listed, global(llvm::ConstantDataArray::get(context, listed)));
+  Constant *head = function("");
+  for (const auto &[key, symbol] : code.specialized) {
+    const auto &[values, instance, least] = key;
+    for (int level = least; level < CPU_LEVELS; ++level) {
+      if (level > least && code.specialized.contains({values, instance, level}))
+        break;
+      Image<Specialized> kernel;
+      kernel->entry = static_cast<int64_t>(
+          kernel_entry(instance.data(), static_cast<int32_t>(instance.size()), level));
+      llvm::copy(values, kernel->values);
+      kernel.link(kernel->next, head);
+      kernel.link(kernel->function, function(symbol));
+      head = global(kernel.build(context));
+    }
+  }
+  table.link(table->specialized, pointers(head, /*isConstant=*/!lazy));
 }
 
 /// A CPU level without code of its own takes that of the level below.

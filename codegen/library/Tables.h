@@ -4,6 +4,7 @@
 
 #include "codegen/cpu/Target.h"
 #include "dialects/analysis/Instances.h"
+#include "dialects/analysis/Specialization.h"
 #include "runtime/generated.h"
 #include <map>
 
@@ -14,6 +15,8 @@ struct OpCode {
   DefOp def;
   std::string solver = {};
   std::map<std::pair<Instance, int>, std::string> kernels = {}; ///< By instance and level.
+  /// The same for the values that the op's `specialize` clause lists.
+  std::map<std::tuple<SizeValues, Instance, int>, std::string> specialized = {};
 };
 
 /// The exported functions that return a library, and one of its ops.

@@ -27,6 +27,7 @@ struct Unit {
   CpuTarget target;
   DefOp def = {};
   std::vector<Instance> instances = {};
+  SizeValues specialized = {};
   mlir::OwningOpRef<mlir::ModuleOp> (*exportShared)(mlir::Location, const CpuTarget &) = nullptr;
 };
 
@@ -50,29 +51,41 @@ static Expected<OpCode> planOp(DefOp def, const LibraryOptions &options, std::ve
   if (targets.empty())
     return createStringError("'" + def.getDefName() +
                              "' calls a C routine, so it needs cpu among the targets");
+  auto listedFor = [&](const CpuTarget &target) {
+    bool specializes = options.optimizes && !options.resumed && target.level != CUDA_LEVEL;
+    return specializes ? listedValuesOf(def) : SmallVector<SizeValues>();
+  };
   std::set<Instance> distinct;
   for (const Instance &instance : instancesOf(def, options.dtypes)) {
     const Instance &shared = *distinct.insert(representativeOf(def, instance)).first;
-    for (const CpuTarget &target : targets)
-      code.kernels[{instance, target.level}] =
-          MachineCode::symbolFor(instanceName(def, shared), target);
+    for (const CpuTarget &target : targets) {
+      std::string name = instanceName(def, shared);
+      code.kernels[{instance, target.level}] = MachineCode::symbolFor(name, target);
+      for (const SizeValues &values : listedFor(target))
+        code.specialized[{values, instance, target.level}] =
+            MachineCode::symbolFor(name + suffixFor(values), target);
+    }
   }
   if (llvm::all_of(def.getOverloads(),
                    [&](DefOp each) { return instancesOf(each, options.dtypes).empty(); }))
     return createStringError("'" + def.getDefName() + "' allows none of the chosen dtypes");
-  for (const CpuTarget &target : targets)
-    for (auto [number, instance] : enumerate(distinct)) {
-      if (number % instancesPerObject == 0)
-        units.push_back({target, def});
-      units.back().instances.push_back(instance);
-    }
+  for (const CpuTarget &target : targets) {
+    SmallVector<SizeValues> all = listedFor(target);
+    all.emplace_back();
+    for (const SizeValues &values : all)
+      for (auto [number, instance] : enumerate(distinct)) {
+        if (number % instancesPerObject == 0)
+          units.push_back({target, def, {}, values});
+        units.back().instances.push_back(instance);
+      }
+  }
   return code;
 }
 
 static mlir::OwningOpRef<mlir::ModuleOp> moduleOf(Program &program, const Unit &unit) {
   if (unit.exportShared)
     return unit.exportShared(program.getDefs().front().getLoc(), unit.target);
-  return unit.def ? program.instancesOf(unit.def, unit.instances)
+  return unit.def ? program.instancesOf(unit.def, unit.instances, unit.specialized)
                   : program.solversOf(program.getDefs());
 }
 

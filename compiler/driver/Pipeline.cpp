@@ -37,6 +37,7 @@ static void buildLoopLevel(OpPassManager &passes, const PipelineOptions &options
   if (options.cuda)
     passes.addPass(createDropRoutines());
   passes.addPass(createFormLoops({/*checksMayBeSkipped=*/options.cuda.has_value()}));
+  passes.addPass(createFixSizes());
   passes.addPass(createCutBoxes());
   passes.addPass(createFuse());
   passes.addPass(createFindAliases());
@@ -52,18 +53,27 @@ static void buildLoopLevel(OpPassManager &passes, const PipelineOptions &options
     passes.addPass(createSolveScatters());
   } else if (options.optimizes) {
     passes.addPass(createInvertScatters());
+    passes.addPass(createPrivatizeScatters());
     passes.addPass(createSliceScatters());
     passes.addPass(createFindContractions());
+    passes.addPass(createNarrowRanges());
+    passes.addPass(createUnrollLoops());
+    // Neighbouring terms of an unrolled sum often read the same elements.
+    passes.addPass(createCSEPass());
+    passes.addPass(createFuseTiles());
     passes.addPass(createBlockLoops());
     passes.addPass(createDistributeLoops());
+    passes.addPass(createInterchangeLoops());
+    passes.addPass(createTabulateValues());
     passes.addPass(createScreenChecks());
+    passes.addPass(createFindRecords());
     passes.addPass(createStraightenIndices());
     passes.addPass(createReserveTiles());
   } else {
     passes.addPass(createSliceScatters());
     passes.addPass(createAssertAccesses());
   }
-  passes.addPass(createPlaceScratch());
+  passes.addPass(createPlaceScratch({/*forLanes=*/options.optimizes && !options.cuda}));
 }
 
 static void buildCpuStage(OpPassManager &passes, Stage stage, const PipelineOptions &options) {
@@ -76,6 +86,7 @@ static void buildCpuStage(OpPassManager &passes, Stage stage, const PipelineOpti
     passes.addPass(createPeelSmallCalls());
     passes.addPass(createOrderAxes());
     passes.addPass(createParallelize());
+    passes.addPass(createChooseLockstep({cpu, options.importsShared}));
     passes.addPass(createVectorizeOuterLoops({cpu}));
     passes.addPass(createPrefetch());
     passes.addPass(createCopyTiles({cpu, options.importsShared}));
@@ -85,6 +96,7 @@ static void buildCpuStage(OpPassManager &passes, Stage stage, const PipelineOpti
     passes.addPass(createSplitLongBodies());
     passes.addPass(createOutlineNests());
   } else if (stage == Stage::Vectors && options.optimizes) {
+    passes.addPass(createVectorizeLockstep({cpu}));
     passes.addPass(createBlockSums());
     passes.addPass(createSplitGuards({cpu}));
     simplify(passes);

@@ -5,6 +5,7 @@
 #include "codegen/gpu/DeviceCode.h"
 #include "compiler/Passes.h"
 #include "compiler/frontend/Source.h"
+#include "dialects/analysis/Specialization.h"
 #include "dialects/formulas/Library.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/IR/Verifier.h"
@@ -112,10 +113,14 @@ OwningOpRef<ModuleOp> Program::solversOf(ArrayRef<DefOp> defs) {
   return module;
 }
 
-OwningOpRef<ModuleOp> Program::instancesOf(DefOp def, ArrayRef<Instance> instances) {
+OwningOpRef<ModuleOp> Program::instancesOf(DefOp def, ArrayRef<Instance> instances, ArrayRef<int64_t> specialized) {
   OwningOpRef<ModuleOp> module = ModuleOp::create(def.getLoc());
-  for (const Instance &instance : instances)
-    module->push_back(instantiate(def, instance));
+  for (const Instance &instance : instances) {
+    DefOp own = instantiate(def, instance);
+    if (!specialized.empty())
+      specializeInstance(own, def, specialized);
+    module->push_back(own);
+  }
   return module;
 }
 

@@ -36,17 +36,20 @@ OpsmithStatus describeFailure(Error error, OpsmithStatus usual, std::string &mes
 }
 
 Engine::Engine() : LazyCompiler() {
-  compile = [](LazyCompiler *self, const OpsmithOp *op, const int32_t *dtypes, int32_t level,
-               GeneratedFunction *entry, char *message, size_t capacity) {
+  compile = [](LazyCompiler *self, const OpsmithOp *op, const int32_t *dtypes, const int64_t *values, int32_t level, GeneratedFunction *entry, char *message, size_t capacity) {
     auto noForks = delayForks();
-    Expected<GeneratedFunction> function =
-        static_cast<Engine *>(self)->functionFor(*op, dtypes, level);
+    auto &engine = *static_cast<Engine *>(self);
+    const auto &table = *static_cast<const OpTable *>(op->implementation);
+    ArrayRef<int64_t> sizes(values, values ? table.specialized_count : 0);
+    Expected<GeneratedFunction> function = engine.functionFor(*op, dtypes, sizes, level);
     if (!function) {
       std::string text;
       OpsmithStatus status = describeFailure(function.takeError(), OPSMITH_ERROR_COMPILE, text);
       (void)std::snprintf(message, capacity, "%s", text.c_str());
       return status;
     }
+    if (values)
+      engine.listSpecialized(table, dtypes, sizes, level, *function);
     std::atomic_ref(*entry).store(*function, std::memory_order_release);
     return OPSMITH_OK;
   };
@@ -85,7 +88,10 @@ Error Engine::start(StringRef cpu, bool optimizes) {
 }
 
 Expected<GeneratedFunction> Engine::functionFor(const OpsmithOp &op, const int32_t *dtypes,
-                                                int32_t level) {
+ ArrayRef<int64_t> values, int32_t level) {
+  // Reference code is the same for all sizes.
+  if (!options.optimizes)
+    values = {};
   PipelineOptions chosen = options;
   if (level == CUDA_LEVEL) {
     if (!options.optimizes)
@@ -104,14 +110,14 @@ Expected<GeneratedFunction> Engine::functionFor(const OpsmithOp &op, const int32
   if (dtypes)
     instance = representativeOf(def, Instance(dtypes, dtypes + def.getVariables().size()));
   std::string name =
-      MachineCode::symbolFor(dtypes ? instanceName(def, instance) : solverName(def), chosen.target);
+      MachineCode::symbolFor(dtypes ? instanceName(def, instance) + suffixFor(values) : solverName(def), chosen.target);
   if (GeneratedFunction known = compiled.lookup(name))
     return known;
 
   std::string archs = chosen.cuda ? join(map_range(chosen.cuda->archs, archName), ",") : "";
   Expected<std::string> object = cache.get(
       {program.getText(), name, chosen.target.name, archs, chosen.optimizes ? "" : "O0"}, [&] {
-        auto module = dtypes ? program.instancesOf(def, instance) : program.solversOf(def);
+        auto module = dtypes ? program.instancesOf(def, instance, values) : program.solversOf(def);
         return compileInShards(program, *module, chosen, name);
       });
   if (!object)
@@ -121,6 +127,16 @@ Expected<GeneratedFunction> Engine::functionFor(const OpsmithOp &op, const int32
     return address.takeError();
   kernelCount += dtypes ? 1 : 0;
   return compiled[name] = reinterpret_cast<GeneratedFunction>(*address);
+}
+
+/// Two threads that ask for one kernel at once both list it, which does no harm.
+void Engine::listSpecialized(const OpTable &table, const int32_t *dtypes, ArrayRef<int64_t> values,
+                             int32_t level, GeneratedFunction function) {
+  std::scoped_lock lock(mutex);
+  auto entry = static_cast<int64_t>(kernel_entry(dtypes, table.variable_count, level));
+  specialized.push_back({*table.specialized, entry, {}, function});
+  llvm::copy(values, specialized.back().values);
+  std::atomic_ref(*table.specialized).store(&specialized.back(), std::memory_order_release);
 }
 
 Expected<void *> Engine::load(ArrayRef<StringRef> objects, StringRef symbol) {

@@ -6,6 +6,7 @@
 #include "compiler/jit/Cache.h"
 #include "runtime/generated.h"
 #include "llvm/ADT/StringMap.h"
+#include <deque>
 #include <atomic>
 
 namespace llvm::orc {
@@ -33,7 +34,9 @@ public:
 
 private:
   llvm::Expected<GeneratedFunction> functionFor(const OpsmithOp &op, const int32_t *dtypes,
-                                                int32_t level);
+                                                llvm::ArrayRef<int64_t> values, int32_t level);
+  void listSpecialized(const OpTable &table, const int32_t *dtypes, llvm::ArrayRef<int64_t> values,
+                       int32_t level, GeneratedFunction function);
   llvm::Expected<void *> load(llvm::ArrayRef<llvm::StringRef> objects, llvm::StringRef symbol);
 
   Program program;
@@ -44,6 +47,7 @@ private:
   const OpsmithLibrary *library = nullptr;
   std::mutex mutex;
   llvm::StringMap<GeneratedFunction> compiled;
+  std::deque<Specialized> specialized; ///< The ops' tables point to these.
   std::atomic<int64_t> kernelCount = 0;
 };
 

@@ -10,6 +10,8 @@
 // twice. All rows at once would need scratch for all of them. A block is in between: it is a task
 // for one thread, and its body is distributed as Distribution.cpp describes.
 //
+// The ranges of the sums may depend on the row, as in causal attention: see RaggedRanges.h.
+//
 // The size of a block depends on the shapes alone, so results do not depend on the thread count.
 // The loop as it was remains for calls whose blocks would be too small to pay, or too large to
 // store.
@@ -17,10 +19,12 @@
 #include "codegen/common/Passes.h"
 #include "codegen/common/Remarks.h"
 #include "compiler/Passes.h"
-#include "compiler/entry/Entry.h"
+#include "compiler/loops/Blocks.h"
 #include "compiler/loops/Contractions.h"
 #include "compiler/loops/Distribution.h"
 #include "compiler/loops/FindContractions.h"
+#include "compiler/loops/Hulls.h"
+#include "compiler/loops/RaggedRanges.h"
 #include "compiler/loops/Scatters.h"
 #include "runtime/generated.h"
 
@@ -30,49 +34,37 @@ namespace opsmith {
 #define GEN_PASS_DEF_BLOCKLOOPS
 #include "compiler/Passes.h.inc"
 
-/// Each block copies the right factor's tiles again, which costs about as much as 20 rows do. So a
-/// block has `usualRows` even if its scratch then outgrows the cache, and more while it does not.
-constexpr int64_t usualRows = 96, mostRows = 384;
-/// In elements of scratch: what fits the cache, and the most that a block may take.
-constexpr int64_t cachedElements = 1 << 18, mostElements = 1 << 24;
+/// A block has the rows that its contractions ask for even if its scratch then outgrows the cache,
+/// and up to `mostRows` while that has at most `cachedElements`.
+constexpr int64_t mostRows = 384, cachedElements = 1 << 18;
 /// Starting a block's loops takes as long as this many products do one row at a time.
 constexpr int64_t fewestInBlock = 8192;
-/// A product costs about as much as moving this many bytes.
-constexpr int64_t productCost = 2;
 
 namespace {
 
 class Blocker {
 public:
-  explicit Blocker(LoopOp root) : root(root), b(root), def(root->getParentOfType<DefOp>()) {}
+  explicit Blocker(LoopOp root) : root(root), b(root) {}
 
   /// Emits the loop of tasks before the root, and returns it.
   LoopOp emitTasks();
   /// Whether the blocks pay in a call, and their scratch is within the limit.
-  Expr isWorthIt() const { return isLargeEnough & Expr(mostElements).isAtLeast(addedElements); }
+  Expr isWorthIt(LoopOp tasks) const;
 
 private:
-  /// An axis of the root that is cut into blocks.
-  struct Cut {
-    Value axis;
-    Expr length; ///< Of the axis, or of a pack's longest dimension.
-    Value size;  ///< Of a block. It is a placeholder until the block's scratch is known.
-  };
-
   void chooseCuts();
-  Cut *findCut(Value axis) {
-    auto *found = llvm::find_if(cuts, [&](const Cut &cut) { return cut.axis == axis; });
+  const Cut *findCut(Value axis) const {
+    const auto *found = llvm::find_if(cuts, [&](const Cut &cut) { return cut.axis == axis; });
     return found == cuts.end() ? nullptr : found;
   }
   LoopOp emitBlock(ValueRange taskAxes);
   void chooseSizes(LoopOp tasks);
-  void estimateWork(LoopOp tasks);
 
   LoopOp root;
   IndexBuilder b;
-  DefOp def;
   SmallVector<Cut, 2> cuts;
-  Expr isLargeEnough, addedElements = 0;
+  Value filling; ///< The axis that is cut only to fill up a block's rows, or null.
+  Expr addedElements = 0;
 };
 
 } // namespace
@@ -80,37 +72,30 @@ private:
 /// A block must hold several rows and several columns of each contraction. So the root's last axis
 /// that is a row or a column is cut. An earlier axis is cut too if it is some contraction's last
 /// row or last column, since the block would otherwise have just one of those.
+///
+/// The only axis that is cut may be short, as when attention has one query for each head. A block
+/// is then filled up along the axis before it, if that is a row of every contraction too.
 void Blocker::chooseCuts() {
   if (!root.isParallel())
     return;
-  auto canCut = [&](Value axis) {
-    AxisRange range = rangeOf(axis);
-    if (!llvm::is_contained(root.getAxes(), axis) || !range.low.isConstant(0))
-      return false;
-    // A block takes a pack along one dimension, and so no longer knows its row-major position.
-    return !range.isPack() || (!def.isEach(toSignature(def, range.high).getPosition()) &&
-                               llvm::all_of(axis.getUsers(), ViewAccess::isOne));
-  };
   DenseSet<Value> reused, needed;
-  for (ContractOp contract : contractionsIn(root)) {
-    AxisGroups groups = *groupAxes(contract);
-    for (const Values &group : {groups.rows, groups.columns}) {
-      reused.insert_range(group);
-      needed.insert(group.back());
-    }
-  }
-  for (Value axis : llvm::reverse(root.getAxes())) {
-    if (!canCut(axis) || !(cuts.empty() ? reused : needed).contains(axis))
-      continue;
-    Expr length = rangeOf(axis).high;
-    if (length.isPack()) {
-      OpBuilder top = OpBuilder::atBlockBegin(def.getBody());
-      length = Expr(LongestOp::create(top, b.getLoc(), length.getValue()).getResult());
-    }
-    cuts.push_back(
-        {axis, length,
-         UnrealizedConversionCastOp::create(b, b.getIndexType(), ValueRange()).getResult(0)});
-  }
+  SmallVector<AxisGroups, 2> all;
+  for (ContractOp contract : contractionsIn(root, Ranges::ByRow))
+    if (std::optional<AxisGroups> groups = groupAxes(contract, Ranges::ByRow))
+      for (const Values &group : {all.emplace_back(*groups).rows, groups->columns}) {
+        reused.insert_range(group);
+        needed.insert(group.back());
+      }
+  for (Value axis : llvm::reverse(root.getAxes()))
+    if (canCut(axis) && (cuts.empty() ? reused : needed).contains(axis))
+      cuts.emplace_back(b, axis);
+  for (Value axis : llvm::reverse(root.getAxes()))
+    if (cuts.size() == 1 && axis != cuts[0].axis && canCut(axis) &&
+        llvm::all_of(all, [&](const AxisGroups &groups) {
+          return llvm::is_contained(groups.rows, axis) &&
+                 llvm::is_contained(groups.rows, cuts[0].axis);
+        }))
+      cuts.emplace_back(b, filling = axis);
 }
 
 LoopOp Blocker::emitTasks() {
@@ -118,17 +103,17 @@ LoopOp Blocker::emitTasks() {
   Axes axes = root.isParallel() ? axesLike(root.getAxes()) : Axes();
   for (auto [axis, own] : llvm::zip(axes, root.getAxes()))
     if (const Cut *cut = findCut(own))
-      axis.range.high = cut->length.ceilDiv(Expr(cut->size));
+      axis = cut->blocksAxis();
   for (const Cut &cut : cuts)
-    if (AxisRange range = rangeOf(cut.axis); range.isPack())
-      axes.push_back({AxisKind::Parallel, AxisRange::upTo(range.high[0].floorDiv(cut.length)),
-                      named("others", b.getLoc())});
+    if (cut.isPack())
+      axes.push_back(cut.othersAxis());
   LoopOp block;
   LoopOp tasks = buildLoop(b, axes, [&](ValueRange own) { block = emitBlock(own); });
-  tasks.setCostAttr(ExprAttr::constant(b.getContext(), 0));
+  markAsTasks(tasks);
+  straightenRanges(block);
   distribute(block);
   chooseSizes(tasks);
-  estimateWork(tasks);
+  estimateCost(tasks);
   return tasks;
 }
 
@@ -140,92 +125,66 @@ LoopOp Blocker::emitBlock(ValueRange taskAxes) {
   IRMapping copies;
   copies.map(root.getAxes(), taskAxes);
   Axes axes;
-  for (const Cut &cut : llvm::reverse(cuts)) {
-    Expr size(cut.size), first = Expr(copies.lookup(cut.axis)) * size;
+  for (const Cut &cut : llvm::reverse(cuts))
     axes.push_back(
-        {AxisKind::Parallel, {first, first + size.min(cut.length - first)}, cut.axis.getLoc()});
-  }
+        {AxisKind::Parallel, cut.rangeOfBlock(copies.lookup(cut.axis)), cut.axis.getLoc()});
   LoopOp block = buildLoop(b, axes, [&](ValueRange own) {
     for (auto [cut, axis] : llvm::zip(llvm::reverse(cuts), own))
       copies.map(cut.axis, axis);
     copyBody(b, *root.getBody(), copies);
   });
   ValueRange others = taskAxes.drop_front(root.getAxes().size());
-  for (const Cut &cut : cuts) {
-    if (!rangeOf(cut.axis).isPack())
-      continue;
-    Expr along(copies.lookup(cut.axis));
-    Expr pair = Expr::node(ExprKind::Factors, {Expr(others.front()), along});
-    others = others.drop_front();
-    for (ViewAccess access : accessesIn(block)) {
-      Exprs indices = access.getIndices();
-      std::ranges::replace(indices, along, pair);
-      access.setIndices(indices);
+  for (const Cut &cut : cuts)
+    if (cut.isPack()) {
+      pairSubscripts(block, others.front(), copies.lookup(cut.axis));
+      others = others.drop_front();
     }
-  }
   return block;
 }
 
-/// The blocks of an axis are about equal, and if they can be, whole register tiles.
 void Blocker::chooseSizes(LoopOp tasks) {
   // The labels of added scratch have a space, so they are no temp's.
   DenseSet<StringRef> authored;
   root.walk([&](ScratchOp scratch) { authored.insert(scratch.getLabel()); });
   // The scratch for one row. The dimensions that differ among tasks are the block's own.
+  Variables variables(tasks);
   Expr rowElements = 0;
   for (ScratchOp scratch : collect<ScratchOp>(tasks)) {
     if (rootOf(scratch))
       continue; // Its size does not grow with the block.
     Expr elements = 1;
     for (const Expr &dim : View(scratch).getDims())
-      if (!Variables(tasks).occurIn(dim))
-        elements = elements * extentOf(dim);
+      if (Expr bound = withoutLoadedParts(dim, variables); !variables.occurIn(bound))
+        elements = elements * extentOf(bound);
     rowElements = rowElements + elements;
     if (!authored.contains(scratch.getLabel()))
       addedElements = addedElements + elements;
   }
-  // A size is computed before the prologue, which reserves scratch by it. In the runs of a list it
-  // differs from run to run, and stays an expression that the prologue can evaluate again.
-  bool isInRuns = root->getParentOfType<RunsOp>();
-  b.setInsertionPoint(isInRuns ? tasks : findPrologueEnd(def));
-  for (const Cut &cut : cuts) {
-    Expr each = rowElements.max(1);
-    Expr most = Expr(cachedElements).floorDiv(each).max(usualRows);
-    most = most.min(Expr(mostElements).floorDiv(each))
-               .min(cuts.size() > 1 ? usualRows : mostRows)
-               .max(1);
-    Expr even = cut.length.ceilDiv(cut.length.ceilDiv(most).max(1)).max(1);
-    Expr size = (even.ceilDiv(int{TILE_ROWS}) * int{TILE_ROWS}).min(most);
-    Value value = isInRuns ? valueOf(b, size) : emitExpr(b, size);
-    rowElements = rowElements * Expr(value);
-    cut.size.getDefiningOp()->replaceAllUsesWith(ValueRange(value));
-    cut.size.getDefiningOp()->erase();
+  Expr least = leastRowsFor(tasks), each = rowElements.max(1), rows = 1;
+  bool isSquare = cuts.size() > 1 && !filling;
+  for (Cut &cut : cuts) {
+    Expr most = isSquare ? least : Expr(cachedElements).floorDiv(each).min(mostRows).max(least);
+    most = most.floorDiv(cut.axis == filling ? rows : 1);
+    most = most.min(Expr(mostBlockElements).floorDiv(each * rows));
+    rows = rows * cut.setSize(tasks, most, cut.axis == filling ? 1 : int{TILE_ROWS});
   }
 }
 
-void Blocker::estimateWork(LoopOp tasks) {
-  constexpr int64_t largest = int64_t{1} << 40;
-  Expr cost = 0;
+Expr Blocker::isWorthIt(LoopOp tasks) const {
+  Expr isLargeEnough;
   for (ContractOp contract : contractionsIn(tasks)) {
-    AxisGroups groups = *groupAxes(contract);
-    // The first task is a largest one.
-    auto count = [&](ValueRange axes) {
-      return countIterations(axes).substitute(
-          [&](Value leaf) { return Variables(tasks).contains(leaf) ? Expr(0) : Expr(); });
-    };
-    Expr products = count(axesAround(contract, rootOf(contract)));
-    cost = cost + products.min(largest) * productCost;
+    AxisGroups groups = groupAxes(contract).value_or(AxisGroups());
+    Expr products = countInFirstTask(tasks, axesAround(contract, rootOf(contract)));
     // One row cannot be tiled, but in a loop of its own it runs in vectors along its columns. A
     // scatter's loop as written does that already.
-    Expr hasRows = count(groups.rows).isAtLeast(2), hasColumns = count(groups.columns).isAtLeast(2);
+    Expr hasRows = countInFirstTask(tasks, groups.rows).isAtLeast(2);
+    Expr hasColumns = countInFirstTask(tasks, groups.columns).isAtLeast(2);
     Expr isWide = collect<UpdateOp>(root).empty() ? hasRows | hasColumns : hasRows & hasColumns;
     isLargeEnough = isLargeEnough | (isWide & products.isAtLeast(fewestInBlock));
   }
   if (!isLargeEnough)
-    isLargeEnough = Expr(0).isAtLeast(1);
-  Values operands = tasks.getIndices();
-  tasks.setCostAttr(cost.store(b.getContext(), operands));
-  tasks.getIndicesMutable().assign(operands);
+    return Expr(0).isAtLeast(1);
+  return isLargeEnough & Expr(mostBlockElements).isAtLeast(addedElements);
 }
 
 /// A scatter of products, such as a convolution's gradient, is a contraction once it sums before it
@@ -249,17 +208,22 @@ static LoopOp copyWithSums(LoopOp root, Expr &isValid) {
   }
   findContractions(copy);
   nestSums(copy);
+  findContractions(copy, Ranges::ByRow);
   return copy;
 }
 
 static void blockLoop(LoopOp root) {
-  bool mayGainContractions =
-      !collect<UpdateOp>(root).empty() || llvm::any_of(collect<LoopOp>(root), isSumOverSeveralAxes);
+  auto isRagged = [&](LoopOp loop) {
+    return llvm::any_of(loop.getAxes(), [&](Value axis) { return Variables(root).isRagged(axis); });
+  };
+  SmallVector<LoopOp> loops = collect<LoopOp>(root);
+  bool mayGainContractions = !collect<UpdateOp>(root).empty() ||
+                             llvm::any_of(loops, isSumOverSeveralAxes) || llvm::any_of(loops, isRagged);
   if (!collect<FailIfOp>(root).empty() || (!mayGainContractions && !needsBlocks(root)))
     return;
   Expr isValid;
   LoopOp model = copyWithSums(root, isValid);
-  if (needsBlocks(model)) {
+  if (needsBlocks(model) || !findRaggedContractions(model).empty()) {
     remark(root, "blocks",
            "a large call runs in blocks of up to " + Twine(mostRows) +
                " rows, over which its sums are contractions");
@@ -267,7 +231,7 @@ static void blockLoop(LoopOp root) {
     LoopOp tasks = blocker.emitTasks();
     IndexBuilder b(root);
     b.when(
-        valueOf(b, blocker.isWorthIt() & isValid), [&] { moveHere(b, tasks); },
+        valueOf(b, blocker.isWorthIt(tasks) & isValid), [&] { moveHere(b, tasks); },
         [&] { moveHere(b, root); });
   }
   model.erase();

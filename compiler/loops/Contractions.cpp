@@ -1,11 +1,31 @@
 #include "compiler/loops/Contractions.h"
 #include "compiler/loops/Dependence.h"
+#include "compiler/loops/Hulls.h"
 
 using namespace mlir;
 
 namespace opsmith {
 
-std::optional<Values> findRectangularAxes(Operation *op) {
+/// Whether the range can be worked out from the root's axes before the root runs, and the sizes
+/// bound it.
+static bool isKnownByRow(Value axis, LoopOp root) {
+  AxisRange range = rangeOf(axis);
+  Variables variables(root);
+  Values leaves = range.isNonEmpty().getLeaves();
+  auto isEarly = [&](Operation *op) {
+    auto read = dyn_cast<GetOp>(op);
+    return op->getParentOp() == root && !op->getNumRegions() && !isa<ScratchOp>(op) &&
+           !(read && mayWrite(root, View(read.getView())));
+  };
+  auto isInnerAxis = [&](Value leaf) {
+    return isAxis(leaf) && variables.contains(leaf) && !llvm::is_contained(root.getAxes(), leaf);
+  };
+  return root.isParallel() && llvm::none_of(leaves, isInnerAxis) &&
+         llvm::all_of(sliceOf(leaves, root), isEarly) && hullOf(range.low, variables).low &&
+         hullOf(range.high, variables).high;
+}
+
+std::optional<Values> findRectangularAxes(Operation *op, Ranges ranges) {
   LoopOp root = rootOf(op);
   if (!root || root == op)
     return std::nullopt;
@@ -16,7 +36,13 @@ std::optional<Values> findRectangularAxes(Operation *op) {
   }
   Values all = axesAround(op, root);
   Variables variables(root);
-  auto varies = [&](Value axis) { return variables.isRagged(axis); };
+  llvm::SmallSetVector<Value, 2> ragged;
+  auto varies = [&](Value axis) {
+    if (!variables.isRagged(axis))
+      return false;
+    ragged.insert(axis);
+    return ranges == Ranges::Rectangular || ragged.size() > 1 || !isKnownByRow(axis, root);
+  };
   // A sum of sums becomes one loop, so the ranges inside it count too.
   WalkResult inside = op->walk([&](Operation *inner) {
     return llvm::any_of(axesOf(inner), varies) ? WalkResult::interrupt() : WalkResult::advance();
@@ -34,8 +60,8 @@ DenseSet<Value> findTableAxes(LoopOp root) {
   return axes;
 }
 
-std::optional<AxisGroups> groupAxes(ContractOp contract) {
-  std::optional<Values> axes = findRectangularAxes(contract);
+std::optional<AxisGroups> groupAxes(ContractOp contract, Ranges ranges) {
+  std::optional<Values> axes = findRectangularAxes(contract, ranges);
   if (!axes)
     return std::nullopt;
   Dependence dependence(rootOf(contract), *axes);
@@ -59,10 +85,10 @@ std::optional<AxisGroups> groupAxes(ContractOp contract) {
   return groups;
 }
 
-SmallVector<ContractOp> contractionsIn(Operation *op) {
+SmallVector<ContractOp> contractionsIn(Operation *op, Ranges ranges) {
   SmallVector<ContractOp> found;
   op->walk<WalkOrder::PreOrder>([&](ContractOp contract) {
-    if (groupAxes(contract))
+    if (groupAxes(contract, ranges))
       found.push_back(contract);
   });
   return found;

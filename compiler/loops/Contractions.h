@@ -19,16 +19,20 @@ struct AxisGroups {
   bool isSwapped; ///< The rows move the second factor.
 };
 
+/// Whether the ranges of a contraction may depend on the root's axes, as in causal attention. A
+/// block of rows can make such ranges rectangular: see RaggedRanges.h.
+enum class Ranges : uint8_t { Rectangular, ByRow };
+
 /// Null if it has no rows or no columns, or if a range there depends on an axis.
-std::optional<AxisGroups> groupAxes(ContractOp contract);
+std::optional<AxisGroups> groupAxes(ContractOp contract, Ranges ranges = Ranges::Rectangular);
 /// The `contract`s in an op that have such groups, outer ones first.
-llvm::SmallVector<ContractOp> contractionsIn(mlir::Operation *op);
+llvm::SmallVector<ContractOp> contractionsIn(mlir::Operation *op, Ranges ranges = Ranges::Rectangular);
 /// The groups of one that the back ends can tile: it is the only loop in a parallel root.
 std::optional<AxisGroups> findTiledGroups(ContractOp contract);
 
 /// The axes around the op along which a loop may be rearranged, or null if a loop there carries
 /// values or has a range that depends on an axis, or if there are too many for one loop.
-std::optional<Values> findRectangularAxes(mlir::Operation *op);
+std::optional<Values> findRectangularAxes(mlir::Operation *op, Ranges ranges = Ranges::Rectangular);
 /// The axes that pick a pointer from a table, which can only be a batch.
 llvm::DenseSet<mlir::Value> findTableAxes(LoopOp root);
 

@@ -373,14 +373,14 @@ static void separateResults(LoopOp loop) {
 }
 
 /// Returns whether it has replaced a sum of the loop.
-static bool rewriteOneSum(LoopOp loop) {
+static bool rewriteOneSum(LoopOp loop, Ranges ranges = Ranges::Rectangular) {
   for (Value sum : loop.getResults()) {
     Value term = sum.use_empty() ? Value() : findTerm(sum);
     if (!term ||
         !isa_and_present<AddOp, SubOp, MulOp, DivOp, NegOp, ConjOp, CastOp, SelectOp, LoopOp>(
             term.getDefiningOp()))
       continue;
-    std::optional<Values> axes = findRectangularAxes(loop);
+    std::optional<Values> axes = findRectangularAxes(loop, ranges);
     if (!axes || axes->size() < 2 || std::ssize(collect<ContractOp>(rootOf(loop))) >= mostInRoot)
       return false;
     DenseSet<Value> tableAxes = findTableAxes(rootOf(loop));
@@ -392,11 +392,11 @@ static bool rewriteOneSum(LoopOp loop) {
 }
 
 /// Outer sums go first, so that a sum of sums becomes one contraction.
-static void findIn(Block &body) {
+static void findIn(Block &body, Ranges ranges) {
   for (auto op = body.begin(); op != body.end();) {
     auto loop = dyn_cast<LoopOp>(*op);
     Operation *previous = op->getPrevNode();
-    if (loop && rewriteOneSum(loop)) {
+    if (loop && rewriteOneSum(loop, ranges)) {
       separateResults(loop);
       if (loop->use_empty())
         loop.erase();
@@ -404,7 +404,7 @@ static void findIn(Block &body) {
       continue;
     }
     if (isLoop(&*op))
-      findIn(op->getRegion(0).front());
+      findIn(op->getRegion(0).front(), ranges);
     ++op;
   }
 }
@@ -448,8 +448,8 @@ void nestSums(LoopOp root) {
   eraseUnused(root);
 }
 
-void findContractions(LoopOp root) {
-  findIn(*root.getBody());
+void findContractions(LoopOp root, Ranges ranges) {
+  findIn(*root.getBody(), ranges);
   root.walk(narrowFactors);
   eraseUnused(root);
 }
@@ -457,7 +457,10 @@ void findContractions(LoopOp root) {
 namespace {
 
 struct FindContractionsPass : impl::FindContractionsBase<FindContractionsPass> {
-  void runOnOperation() override { llvm::for_each(rootsIn(getOperation()), findContractions); }
+  void runOnOperation() override { 
+    for (LoopOp root : rootsIn(getOperation()))
+      findContractions(root);
+ }
 };
 
 } // namespace

@@ -6,18 +6,20 @@
 //     %row = cast %id to index       =>      %row = cast %id to index
 //     load %table[%row, %j]                  fail_if not within(%row, 0, %n - 1), index "..."
 //
-// A check runs only the ops that its index depends on, over only the axes that those use. Two
+// A check runs only the ops that its index depends on, over only the axes that those use. Three
 // things keep it short:
 //
 // - `%x[%p]` for `%first <= %p < %last` is checked at the two ends of that range alone.
 // - `%x[%i - 1]` under `%i > 0` reads no data, and its bounds given that condition show that it is
 //   in range. The loop runs only in a call for which those bounds do not.
+// - The same goes for a loaded index that is clamped, or is a byte into 256 elements.
 //
 // A condition or a range that is late, and so not known yet, is taken to let the access happen.
 #include "compiler/loops/IndexChecks.h"
 #include "compiler/entry/Entry.h"
 #include "compiler/loops/StatementLowering.h"
 #include "dialects/analysis/LateValues.h"
+#include "compiler/loops/Hulls.h"
 
 using namespace mlir;
 
@@ -40,6 +42,7 @@ public:
 private:
   void use(const Expr &expr);
   Index mayEscape();
+  Index mayLoadedEscape();
   void emitLoops(StatementLowering &lowering, ArrayRef<Value> axes, bool isRoot);
   Expr emitIndex(StatementLowering &lowering);
   void emitFailure(StatementLowering &lowering);
@@ -105,8 +108,10 @@ static Expr slackOf(const Expr &condition) {
 /// one of those.
 Index Check::mayEscape() {
   const Subscript &subscript = trusted.subscript;
-  if (!subscript.extent || variables.hasLoaded(subscript.index))
+  if (!subscript.extent)
     return b.boolean(true);
+  if (variables.hasLoaded(subscript.index))
+    return mayLoadedEscape();
   Exprs slacks = llvm::map_to_vector<4>(conditions, slackOf);
   for (Value axis : subscript.index.getLeaves())
     if (isAxis(axis) && variables.isRagged(axis))
@@ -122,6 +127,16 @@ Index Check::mayEscape() {
       high = overflows.select(high, high.min(greatest));
     }
   return (low < 0) | (high >= emitExpr(b, subscript.extent));
+}
+
+Index Check::mayLoadedEscape() {
+  Hull hull = hullOf(trusted.subscript.index, variables);
+  if (!hull.low || !hull.high)
+    return b.boolean(true);
+  Bounds bounds(b);
+  Index escapes = bounds.evaluate(hull.low) < 0;
+  escapes = escapes | (bounds.evaluate(hull.high) >= emitExpr(b, trusted.subscript.extent));
+  return escapes | bounds.takeFaults();
 }
 
 void Check::emit(StatementLowering &lowering) {

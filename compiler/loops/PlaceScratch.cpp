@@ -16,6 +16,7 @@
 #include "compiler/entry/Entry.h"
 #include "dialects/loop/Loops.h"
 #include "runtime/generated.h"
+#include "compiler/loops/Hulls.h"
 
 using namespace mlir;
 
@@ -29,16 +30,10 @@ namespace {
 struct Place {
   std::optional<int64_t> area;
   Expr offset;
+  bool forLanes = false; ///< Whether an iteration's scratch is reserved for each lane too.
 };
 
 } // namespace
-
-static Expr bytesOf(ScratchOp scratch) {
-  Expr bytes = byteWidth(View(scratch).getStoredType());
-  for (const Expr &dim : View(scratch).getDims())
-    bytes = bytes * extentOf(dim);
-  return bytes;
-}
 
 /// The ops that the scratch is needed for: itself, or for one of the def, each statement that uses
 /// it.
@@ -56,11 +51,15 @@ static SetVector<Operation *> findOccasions(ScratchOp scratch) {
 
 /// An empty scratch is never touched, however large its other dimensions are.
 static void reserve(IndexBuilder &b, Bounds &bounds, ScratchOp scratch, const Place &place) {
+  Variables variables(outermostLoopOf(scratch));
+  auto greatest = [&](const Expr &size) {
+    return bounds.bound(withoutLoadedParts(size, variables)).high;
+  };
   Index hasElements = b.boolean(true);
   for (const Expr &dim : View(scratch).getDims())
     for (const Expr &factor : dim.getFactors())
-      hasElements = hasElements & (bounds.bound(extentOf(factor)).high > 0);
-  Value end = bounds.bound(place.offset + bytesOf(scratch)).high;
+      hasElements = hasElements & (greatest(extentOf(factor)) > 0);
+  Value end = greatest(place.offset + bytesOf(scratch));
   // Threads share the axes of the root and of the tasks around it, and no others.
   Values shared = axesAround(rootOf(scratch) ? rootOf(scratch).getOperation() : scratch);
   b.when(hasElements, [&] {
@@ -68,7 +67,8 @@ static void reserve(IndexBuilder &b, Bounds &bounds, ScratchOp scratch, const Pl
     if (place.area)
       b.runtime("reserve_area", {b.frame(), b.index(*place.area), end});
     else
-      b.runtime("reserve", {b.frame(), end, bounds.bound(countIterations(shared)).high});
+      b.runtime(place.forLanes && rootOf(scratch) ? "reserve_lanes" : "reserve",
+                {b.frame(), end, greatest(countIterations(shared))});
   });
 }
 
@@ -76,7 +76,7 @@ static void placeIn(Block &block, Place place) {
   for (Operation &op : block) {
     for (Region &region : op.getRegions())
       if (!region.empty())
-        placeIn(region.front(), isLoop(&op) && place.area ? Place{std::nullopt, 0} : place);
+        placeIn(region.front(), isLoop(&op) && place.area ? Place{std::nullopt, 0, place.forLanes} : place);
     auto scratch = dyn_cast<ScratchOp>(op);
     if (!scratch)
       continue;
@@ -101,9 +101,11 @@ static void placeIn(Block &block, Place place) {
 namespace {
 
 struct PlaceScratchPass : impl::PlaceScratchBase<PlaceScratchPass> {
+  using PlaceScratchBase::PlaceScratchBase;
+
   void runOnOperation() override {
     for (DefOp def : getOperation().getOps<DefOp>())
-      placeIn(*def.getBody(), {0, 0});
+      placeIn(*def.getBody(), {0, 0, forLanes});
   }
 };
 

@@ -10,6 +10,7 @@
 #include "compiler/Passes.h"
 #include "compiler/entry/Entry.h"
 #include "compiler/loops/Contractions.h"
+#include "compiler/loops/Hulls.h"
 
 using namespace mlir;
 
@@ -23,7 +24,7 @@ static void reserveTiles(IndexBuilder &b, Bounds &bounds, ContractOp contract,
   Values counts;
   for (ValueRange axes : {ValueRange(groups.batch), ValueRange(groups.rows),
                           ValueRange(groups.columns), axesOf(contract)})
-    counts.push_back(bounds.bound(countIterations(axes)).high);
+    counts.push_back(bounds.bound(withoutLoadedParts(countIterations(axes), Variables(outermostLoopOf(contract)))).high);
   b.when(isWorthTiling(b, counts), [&] {
     for (auto [group, count] : llvm::enumerate(counts))
       storeWord(b, sizes, static_cast<int64_t>(group), count);

@@ -62,6 +62,15 @@ WindowOp windowOf(const Subscript &subscript) {
   return index[1].getValue().getDefiningOp<WindowOp>();
 }
 
+/// The offset at which the scratch of the root's iterations ends.
+Value Addresses::emitScratchEnd(View view) {
+  Index end = cursors.before().index(0);
+  rootOf(view.getScratch()).walk([&](ScratchOp scratch) {
+    end = end.max(cursors.size(Expr(*scratch.getOffset(), scratch.getIndices()) + bytesOf(scratch)));
+  });
+  return end;
+}
+
 /// A thread's scratch is known only inside the nest that threads share.
 const Memory &Addresses::memoryOf(View view) {
   Memory &memory = memories[view];
@@ -70,17 +79,18 @@ const Memory &Addresses::memoryOf(View view) {
   if (!memory.base) {
     NestOp nest = cursors.getOutermost();
     OpBuilder top = OpBuilder::atBlockBegin(nest.getBody());
-    memory.base = ThreadScratchOp::create(top, nest.getLoc());
+    memory.base = iterationScratch = iterationScratch ? iterationScratch : ThreadScratchOp::create(top, nest.getLoc(), emitScratchEnd(view));
   }
   return memory;
 }
 
-/// An axis of a nest steps through a pack. Any other position in it is the same for the whole root.
+/// An axis of a nest steps through a pack, or through all its dimensions but the longest. Any other position in it is the same for the whole root.
 void Addresses::addPack(Offset &offset, const Subscript &subscript, Value strides) {
   IndexBuilder &b = cursors.before();
   if (windowOf(subscript))
     return addWindow(offset, subscript, strides);
-  if (subscript.role == Subscript::Plain && cursors.getVariables().occurIn(subscript.index)) {
+  bool moves = cursors.getVariables().occurIn(subscript.index);
+  if (subscript.role == Subscript::Plain && moves) {
     offset.steps[subscript.index.getValue()] = strides;
     return;
   }
@@ -92,6 +102,11 @@ void Addresses::addPack(Offset &offset, const Subscript &subscript, Value stride
     Value others = allocateWords(b, PACK_SLOTS);
     b.runtime("resize_pack", {others, pack, b.index(1)});
     pack = others;
+  }
+  if (moves) {
+    auto axis = cast<BlockArgument>(subscript.index.getValue());
+    offset.steps[axis] = strides;
+    return cursors.getOutermost().getExtentsMutable()[axis.getArgNumber()].set(pack);
   }
   offset.start =
       offset.start + Value(PackOffsetOp::create(b, pack, strides, cursors.size(subscript.index)));
@@ -111,6 +126,18 @@ void Addresses::addWindow(Offset &offset, const Subscript &subscript, Value stri
       wordAddress(b, window.getBoxes(), BOXES_BOX));
 }
 
+RecordShape recordOf(View view) {
+  auto op = Value(view).getDefiningOp<ViewOp>();
+  return op && op.getInterleaved() ? recordShapeOf(view) : RecordShape();
+}
+
+/// Its subscripts, without those that pick the field of a record.
+static Subscripts outerSubscriptsOf(ViewAccess access) {
+  Subscripts subscripts = access.getSubscripts();
+  subscripts.pop_back_n(recordOf(access.getView()).dims);
+  return subscripts;
+}
+
 void Addresses::addCursor(ViewAccess access) {
   std::optional<Address> &address = addresses[access.getOp()];
   if (address)
@@ -119,7 +146,7 @@ void Addresses::addCursor(ViewAccess access) {
   View view = access.getView();
   const Memory &memory = memoryOf(view);
   Offset offset{b(memory.start)};
-  for (const Subscript &subscript : access.getSubscripts()) {
+  for (const Subscript &subscript : outerSubscriptsOf(access)) {
     if (subscript.extent.isPack()) {
       addPack(offset, subscript, memory.packStrides[subscript.dim]);
     } else if (subscript.role != Subscript::Item) {
@@ -153,9 +180,9 @@ static bool mayReverse(ViewAccess access, const Subscript &subscript) {
 /// only step worth a fast variant is 1.
 CursorAttr Addresses::describe(ViewAccess access, Value lastAxis) {
   ParameterAttr tensor = access.getView().getParameter();
-  int64_t width = byteWidth(access.getView().getStoredType());
+  int64_t width = byteWidth(access.getView().getStoredType()) * recordOf(access.getView()).fields;
   Expr coefficient;
-  for (const Subscript &subscript : access.getSubscripts()) {
+  for (const Subscript &subscript : outerSubscriptsOf(access)) {
     if (subscript.role == Subscript::Item)
       continue;
     if (coefficient)

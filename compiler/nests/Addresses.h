@@ -3,6 +3,7 @@
 #define OPSMITH_COMPILER_NESTS_ADDRESSES_H
 
 #include "compiler/nests/Cursors.h"
+#include "compiler/loops/Records.h"
 
 namespace opsmith {
 
@@ -21,6 +22,9 @@ Memory findMemory(IndexBuilder &builder, View view, const FrameLayout &layout);
 /// The window of a subscript `%p + %window` into a pack, or null.
 WindowOp windowOf(const Subscript &subscript);
 
+/// The records of an `interleaved` view. Any other has none.
+RecordShape recordOf(View view);
+
 /// Where an access goes in one iteration.
 struct Element {
   mlir::Type type;
@@ -34,7 +38,7 @@ public:
 
   /// Emits the access's cursor, unless it has one.
   void addCursor(ViewAccess access);
-  /// `mask` is that of the access, or null.
+  /// `mask` is that of the access, or null. In an `interleaved` view, this locates the whole record.
   Element locate(ViewAccess access, mlir::Value mask);
 
 private:
@@ -44,6 +48,7 @@ private:
   };
 
   const Memory &memoryOf(View view);
+  mlir::Value emitScratchEnd(View view);
   void addPack(Offset &offset, const Subscript &subscript, mlir::Value strides);
   void addWindow(Offset &offset, const Subscript &subscript, mlir::Value strides);
   CursorAttr describe(ViewAccess access, mlir::Value lastAxis);
@@ -51,6 +56,7 @@ private:
 
   Cursors &cursors;
   const FrameLayout &layout;
+  mlir::Value iterationScratch;
   llvm::DenseMap<mlir::Value, Memory> memories;
   llvm::DenseMap<mlir::Operation *, std::optional<Address>> addresses;
   /// The cursor over a table's entries, for each loop that needs one.

@@ -6,6 +6,7 @@
 #include "compiler/nests/Addresses.h"
 #include "dialects/analysis/Bounds.h"
 #include "runtime/generated.h"
+#include "compiler/loops/Dependence.h"
 
 using namespace mlir;
 
@@ -18,19 +19,21 @@ public:
       : root(root), cursors(root, layout, values), addresses(cursors, layout), b(cursors.body()) {}
 
   void lower(Operation &op);
+  Values lookUpAll(ValueRange originals) {
+    return llvm::map_to_vector(originals, [&](Value value) { return lookUp(value); });
+  }
 
 private:
   void lowerLoop(LoopOp loop);
   void lowerReduction(LoopOp loop);
   void lowerContract(ContractOp contract);
   void lowerAccess(ViewAccess access);
+  void findRecords(Block &body);
+  void lowerRecord(const RecordAccesses &accesses);
   void copy(Operation &op);
   Values lowerBody(Operation *loop);
 
   Value lookUp(Value value);
-  Values lookUpAll(ValueRange originals) {
-    return llvm::map_to_vector(originals, [&](Value value) { return lookUp(value); });
-  }
   Value read(const Element &element, Type type);
   void write(Value value, const Element &element) {
     WriteOp::create(b, convert(value, element.type), element.base, element.offset, element.mask);
@@ -44,6 +47,9 @@ private:
   Cursors cursors;
   Addresses addresses;
   IndexBuilder &b;
+  /// For each access to a record, all those that go with it, if it is the one that is carried out:
+  /// the first read or the last write. For any other, none.
+  DenseMap<Operation *, RecordAccesses> records;
 };
 
 } // namespace
@@ -53,6 +59,8 @@ void LoopLowering::lower(Operation &op) {
     loop.isReduction() ? lowerReduction(loop) : lowerLoop(loop);
   } else if (auto contract = dyn_cast<ContractOp>(op)) {
     lowerContract(contract);
+  } else if (records.contains(&op)) {
+    lowerRecord(records.at(&op));
   } else if (ViewAccess::isOne(&op)) {
     lowerAccess(ViewAccess(&op));
   } else if (auto failure = dyn_cast<FailIfOp>(op)) {
@@ -79,10 +87,14 @@ void LoopLowering::copy(Operation &op) {
 /// Returns the values that the body yields.
 Values LoopLowering::lowerBody(Operation *loop) {
   Block &body = loop->getRegion(0).front();
+  findRecords(body);
+  auto isCarriedOut = [&](Operation *op) {
+    return ViewAccess::isOne(op) && (!records.contains(op) || !records.at(op).empty());
+  };
   // The back ends expect a nest's cursors in this order: writes, reads, and then indices.
   for (bool writes : {true, false})
     for (Operation &op : body)
-      if (ViewAccess::isOne(&op) && ViewAccess(&op).writes() == writes)
+      if (isCarriedOut(&op) && ViewAccess(&op).writes() == writes)
         addresses.addCursor(ViewAccess(&op));
   for (Operation &op : body) {
     if (isa<YieldOp>(op))
@@ -139,11 +151,30 @@ void LoopLowering::lowerLoop(LoopOp loop) {
     skipRepeats(nest);
 }
 
+/// Whether each read along the reduction's axes is shared by several results, or has a subscript in
+/// which those axes meet the root's, as in `x[i + p]`.
+static bool isWindowed(LoopOp reduction, LoopOp root) {
+  if (root.getAxes().empty())
+    return false;
+  Dependence dependence(root, root.getAxes(), reduction);
+  uint64_t all = dependence.of(ValueRange(root.getAxes()));
+  return llvm::all_of(accessesIn(reduction), [&](ViewAccess read) {
+    uint64_t moves = 0;
+    for (const Expr &index : read.getIndices()) {
+      uint64_t own = dependence.of(index.getLeaves());
+      if (own & Dependence::onInner && own & all)
+        return true;
+      moves |= own;
+    }
+    return !(moves & Dependence::onInner) || (moves & all) != all;
+  });
+}
+
 void LoopLowering::lowerReduction(LoopOp loop) {
   auto fold =
       FoldOp::create(b, loop.getResultTypes(), lookUpAll(loop.getInits()), /*has_tiles=*/false);
   b.createBlock(&fold.getRegion());
-  cursors.nest(loop, [&] { TakeOp::create(b, lowerBody(loop)); });
+  cursors.nest(loop, [&] { TakeOp::create(b, lowerBody(loop)); }).setWindowed(isWindowed(loop, root));
   loop.getCombine().cloneInto(&fold.getCombine(), values);
   b.setInsertionPointAfter(fold);
   values.map(loop.getResults(), fold.getResults());
@@ -200,6 +231,44 @@ void LoopLowering::lowerAccess(ViewAccess access) {
       });
 }
 
+static ViewAccess leaderOf(const RecordAccesses &accesses) {
+  return accesses.front().writes() ? accesses.back() : accesses.front();
+}
+
+void LoopLowering::findRecords(Block &body) {
+  SetVector<Value> views;
+  for (Operation &op : body)
+    if (ViewAccess::isOne(&op) && recordOf(ViewAccess(&op).getView()).dims)
+      views.insert(op.getOperand(0));
+  for (Value view : views)
+    for (const RecordAccesses &group : groupByRecord(body, View(view))) {
+      for (ViewAccess access : group)
+        records[access.getOp()] = {};
+      records[leaderOf(group).getOp()] = group;
+    }
+}
+
+void LoopLowering::lowerRecord(const RecordAccesses &accesses) {
+  if (accesses.empty())
+    return;
+  ViewAccess leader = leaderOf(accesses);
+  Element record = addresses.locate(leader, lookUp(leader.getMask()));
+  Values fields(recordOf(leader.getView()).fields);
+  if (!leader.writes())
+    fields = ReadOp::create(b, SmallVector<Type>(fields.size(), record.type), record.base,
+                            record.offset, record.mask)
+                 .getParts();
+  for (ViewAccess access : accesses) {
+    Value &field = fields[fieldOf(access).value_or(0)];
+    if (auto set = dyn_cast<SetOp>(access.getOp()))
+      field = lookUp(set.getValue());
+    else
+      values.map(access.getOp()->getResult(0), field);
+  }
+  if (leader.writes())
+    WriteOp::create(b, fields, record.base, record.offset, record.mask);
+}
+
 /// Moves out the reads of the frame, and the integer arithmetic that is the same in all iterations.
 /// Indices that are computed from those then count as sizes.
 static void hoistInvariants(LoopOp root) {
@@ -212,7 +281,9 @@ static void hoistInvariants(LoopOp root) {
 
 void lowerRoot(LoopOp root, const FrameLayout &layout) {
   hoistInvariants(root);
-  LoopLowering(root, layout).lower(*root);
+  LoopLowering lowering(root, layout);
+  lowering.lower(*root);
+  root.replaceAllUsesWith(lowering.lookUpAll(root.getResults()));
   root.erase();
 }
 

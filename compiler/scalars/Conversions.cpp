@@ -50,6 +50,15 @@ static Value saturate(IndexBuilder &b, Value value, Type to) {
   };
   auto greatest = static_cast<int64_t>(llvm::maxUIntN(bits));
   double limit = std::ldexp(1.0, bits);
+  // Both limits of a narrow integer are floats, so it can be clamped before it is converted.
+  if (bits <= 16) {
+    Value least = constant(isUnsigned(to) ? 0 : -limit), most = constant(limit - 1);
+    if (!isUnsigned(to))
+      value = compareFloats(b, CmpFPredicate::ORD, value, value).select(value, constant(0));
+    value = compareFloats(b, CmpFPredicate::OGT, value, least).select(value, least);
+    value = compareFloats(b, CmpFPredicate::OLT, value, most).select(value, most);
+    return b(arith::FPToSIOp::create(b, b.getI32Type(), value)).to(type);
+  }
   Value result = isUnsigned(to) ? Value(arith::FPToUIOp::create(b, type, value))
                                 : arith::FPToSIOp::create(b, type, value);
   result = compareFloats(b, CmpFPredicate::OGE, value, constant(limit))

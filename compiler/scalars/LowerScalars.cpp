@@ -13,6 +13,7 @@
 #include "compiler/scalars/RealFunctions.h"
 #include "compiler/scalars/Unrounded.h"
 #include "llvm/ADT/TypeSwitch.h"
+#include "codegen/common/ElementAccess.h"
 
 using namespace mlir;
 
@@ -40,7 +41,7 @@ private:
   Parts lower(BitcastOp op);
   Parts lower(CompareOp op);
   Parts lower(SelectOp op);
-  Parts lower(AddOp op) { return eachPart<arith::AddFOp, arith::AddIOp, arith::OrIOp>(op); }
+  Parts lower(AddOp op);
   Parts lower(SubOp op) { return eachPart<arith::SubFOp, arith::SubIOp, arith::XOrIOp>(op); }
   Parts lower(MulOp op);
   Parts lower(DivOp op);
@@ -93,6 +94,7 @@ private:
   func::FuncOp function;
   IndexBuilder b;
   DenseSet<Value> unrounded;
+  DenseSet<OpOperand *> fusable; ///< The only uses of real products, outside combiners.
   DenseMap<Value, Parts> lowered;
   SmallVector<std::pair<Block *, unsigned>> oldArguments; ///< The first so many of each block.
   /// The bits of each f32 that is exactly a half, which need no second rounding.
@@ -120,8 +122,9 @@ static bool needsLowering(Operation *op) {
     return isDType(op->getResultTypes());
   if (isa<FoldOp, TakeOp, YieldOp>(op))
     return true;
-  if (auto write = dyn_cast<WriteOp>(op))
-    return isDType(write.getParts().getTypes());
+  // An access to a record has a part for each field.
+  if (std::optional<ElementAccess> access = ElementAccess::of(op))
+    return isDType(access->parts.take_front(1));
   return isa<OpsmithDialect>(op->getDialect()) &&
          (isDType(op->getResultTypes()) || isa<CastOp>(op)) &&
          !isa<WithinOp, RuntimeOp, DeferredOp>(op);
@@ -132,6 +135,9 @@ void ScalarLowering::run() {
   function.walk<WalkOrder::PreOrder>([&](Operation *op) {
     if (needsLowering(op))
       ops.push_back(op);
+    if (isa<MulOp>(op) && isa<FloatType>(op->getResult(0).getType()) && op->hasOneUse() &&
+        !isa<FoldOp>(op->getParentOp()) && op->user_begin()->getBlock() == op->getBlock())
+      fusable.insert(&*op->use_begin());
   });
   for (Operation *op : ops) {
     b = IndexBuilder(op);
@@ -225,22 +231,31 @@ Parts ScalarLowering::lower(SlotOp op) {
 Parts ScalarLowering::lower(ReadOp op) {
   Type dtype = op.getType(0);
   bool isBits = dtype.isInteger(1) || isHalf(dtype);
-  SmallVector<Type> stored(partCount(dtype),
+  SmallVector<Type> stored(size_t{partCount(dtype)} * op.getNumResults(),
                            isBits ? b.getIntegerType(8 * byteWidth(dtype)) : registerType(dtype));
-  Parts parts = ReadOp::create(b, stored, op.getBase(), op.getOffset(), op.getMask()).getParts();
-  if (isBits)
-    parts[0] = isHalf(dtype) ? widenHalf(parts[0], dtype) : b(parts[0]) != 0;
-  return parts;
+  ValueRange left = ReadOp::create(b, stored, op.getBase(), op.getOffset(), op.getMask()).getParts();
+  for (Value field : op.getParts()) {
+    Parts parts(left.take_front(partCount(dtype)));
+    left = left.drop_front(parts.size());
+    if (isBits)
+      parts[0] = isHalf(dtype) ? widenHalf(parts[0], dtype) : b(parts[0]) != 0;
+    record(field, parts);
+  }
+  return {};
 }
 
 Parts ScalarLowering::lower(WriteOp op) {
   Type dtype = op.getParts()[0].getType();
-  Parts parts = partsOf(op.getParts()[0]);
-  if (isHalf(dtype))
-    parts[0] = narrowHalf(parts[0], dtype);
-  else if (dtype.isInteger(1))
-    parts[0] = arith::ExtUIOp::create(b, b.getI8Type(), parts[0]);
-  WriteOp::create(b, parts, op.getBase(), op.getOffset(), op.getMask());
+  Values stored;
+  for (Value field : op.getParts())
+    for (Value part : partsOf(field)) {
+      if (isHalf(dtype))
+        part = narrowHalf(part, dtype);
+      else if (dtype.isInteger(1))
+        part = arith::ExtUIOp::create(b, b.getI8Type(), part);
+      stored.push_back(part);
+    }
+  WriteOp::create(b, stored, op.getBase(), op.getOffset(), op.getMask());
   return {};
 }
 
@@ -342,6 +357,18 @@ template <typename OnFloats, typename OnSigned, typename OnUnsigned>
 Parts ScalarLowering::ordered(Operation *op) {
   return isSigned(op->getResult(0).getType()) ? eachPart<OnFloats, OnSigned, OnUnsigned>(op)
                                               : eachPart<OnFloats, OnUnsigned, OnUnsigned>(op);
+}
+
+/// A real product that only this sum uses is fused with it, as the terms of a reduction are. So a
+/// sum that is written out, or unrolled, costs no more than that reduction.
+Parts ScalarLowering::lower(AddOp op) {
+  for (unsigned side : {1, 0}) {
+    Value product = real(op.getOperand(side));
+    auto factors = product.getDefiningOp<arith::MulFOp>();
+    if (factors && fusable.contains(&op->getOpOperand(side)))
+      return {math::FmaOp::create(b, factors.getLhs(), factors.getRhs(), real(op.getOperand(1 - side)))};
+  }
+  return eachPart<arith::AddFOp, arith::AddIOp, arith::OrIOp>(op);
 }
 
 Parts ScalarLowering::lower(MulOp op) {

@@ -146,6 +146,8 @@ std::string solverName(DefOp def) { return overloadName(def) + ".solve"; }
 DefOp instantiate(DefOp def, const Instance &instance) {
   DefOp clone = def.clone();
   clone.removeExclusionListAttr();
+  clone.removeSpecializedAttr();
+  clone.removeSpecializedValuesAttr();
   AttrTypeReplacer replacer;
   replacer.addReplacement([&](Type type) { return concreteType(def, instance, type); });
   replacer.recursivelyReplaceElementsIn(clone, /*replaceAttrs=*/true, /*replaceLocs=*/false,

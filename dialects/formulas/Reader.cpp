@@ -59,7 +59,8 @@ ParseResult Reader::readBody(Region &region, ArrayRef<Argument> arguments) {
                       tensor.getLength() ? fromSignature(def, tensor.getLength()) : Expr()});
     if (!at("{"))
       (void)refuse(
-          "'{', or a clause: 'doc' first, and then any 'let', 'require', 'when' and 'exclude'");
+          "'{', or a clause: 'doc' first, and then any 'let', 'require', 'when', 'exclude' "
+          "and 'specialize'");
     readBlock();
   });
   if (!isOk() || !isClaimed())

@@ -26,12 +26,15 @@ def ViewOp : Opsmith_Op<"view", [NoMemoryEffect, OpAsmOpInterface]> {
     The first subscript of a `tabled` view picks a data pointer from a table: the items of a list,
     or the entries of a subscript that holds arrays.
 
+    The last dimensions of an `interleaved` view are small constants, and the call has shown that
+    they are dense. So the three channels of a pixel of `[%h, %w, 3]` can be read as one *record*.
+
     ```mlir
     %v = opsmith.view %x {aliases = 2} : <f32>
     ```
   }];
   let arguments = (ins Opsmith_TensorType:$tensor, UnitAttr:$tabled,
-                       DefaultValuedAttr<I64Attr, "0">:$aliases);
+                       DefaultValuedAttr<I64Attr, "0">:$aliases, UnitAttr:$interleaved);
   let results = (outs Opsmith_ViewType:$result);
   let assemblyFormat = "$tensor attr-dict `:` type($result)";
   let hasVerifier = 1;

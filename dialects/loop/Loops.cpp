@@ -145,6 +145,13 @@ LoopOp rootOf(Operation *op) {
   return root;
 }
 
+LoopOp outermostLoopOf(Operation *op) {
+  LoopOp outermost;
+  for (; op; op = op->getParentOp())
+    outermost = isa<LoopOp>(op) ? cast<LoopOp>(op) : outermost;
+  return outermost;
+}
+
 SmallVector<LoopOp> rootsIn(Operation *op) {
   SmallVector<LoopOp> roots;
   op->walk<WalkOrder::PreOrder>([&](LoopOp loop) {

@@ -50,6 +50,8 @@ inline bool isLoop(mlir::Operation *op) { return llvm::isa<LoopOp, ContractOp>(o
 /// The *root* around an op, which may be the op itself: the outermost loop that has no tasks. Each
 /// root becomes one outermost nest. It is null if there is none.
 LoopOp rootOf(mlir::Operation *op);
+/// The loop of tasks around an op, or else its root.
+LoopOp outermostLoopOf(mlir::Operation *op);
 /// All the roots in an op, in order.
 llvm::SmallVector<LoopOp> rootsIn(mlir::Operation *op);
 

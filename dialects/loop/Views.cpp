@@ -1,4 +1,5 @@
 #include "dialects/loop/Views.h"
+#include "dialects/analysis/Specialization.h"
 
 using namespace mlir;
 
@@ -25,7 +26,9 @@ Type View::getStoredType() const {
 Exprs View::getDims() const {
   if (ScratchOp scratch = getScratch())
     return exprsOf(scratch.getDims(), scratch.getIndices());
-  return exprsOf(getParameter().getDimList(), getDef().getBody()->getArguments());
+  DefOp def = getDef();
+  return llvm::map_to_vector<4>(exprsOf(getParameter().getDimList(), def.getBody()->getArguments()),
+                                [&](const Expr &dim) { return withFixedSizes(def, dim); });
 }
 
 Expr View::getLength() const {
@@ -100,6 +103,13 @@ ScratchOp createScratch(IndexBuilder &b, StringRef label, Type element, ArrayRef
   ArrayAttr stored = storeAll(b.getContext(), dims, operands);
   return ScratchOp::create(b, b.getType<ViewType>(element), label, operands, stored, ExprAttr(),
                            IntegerAttr());
+}
+
+Expr bytesOf(ScratchOp scratch) {
+  Expr bytes = byteWidth(View(scratch).getStoredType());
+  for (const Expr &dim : View(scratch).getDims())
+    bytes = bytes * extentOf(dim);
+  return bytes;
 }
 
 Value createGet(IndexBuilder &b, Value view, ArrayRef<Expr> indices, Value mask) {

@@ -61,6 +61,7 @@ bool mayWrite(mlir::Operation *root, View view);
 
 ScratchOp createScratch(IndexBuilder &builder, llvm::StringRef label, mlir::Type element,
                         llvm::ArrayRef<Expr> dims);
+Expr bytesOf(ScratchOp scratch);
 mlir::Value createGet(IndexBuilder &builder, mlir::Value view, llvm::ArrayRef<Expr> indices,
                       mlir::Value mask = {});
 void createSet(IndexBuilder &builder, mlir::Value view, llvm::ArrayRef<Expr> indices,

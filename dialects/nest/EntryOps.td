@@ -110,8 +110,14 @@ def WindowOp : Opsmith_Op<"window", [Pure]> {
 
 def ThreadScratchOp : Opsmith_Op<"thread_scratch", [MemoryEffects<[MemRead]>]> {
   let summary = "The scratch memory that is reserved for the thread which runs this op";
+  let description = [{
+    With `used`, the nest around the op keeps each iteration's own scratch there, in the bytes below
+    that offset. Iterations that run in lockstep need that much for each lane.
+  }];
+  let arguments = (ins Optional<Index>:$used);
   let results = (outs Pointer:$result);
-  let assemblyFormat = "attr-dict";
+  let builders = [OpBuilder<(ins), [{ build($_builder, $_state, ::mlir::Value()); }]>];
+  let assemblyFormat = "(`used` $used^)? attr-dict";
 }
 
 def RuntimeOp : Opsmith_Op<"runtime"> {

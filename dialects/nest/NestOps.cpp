@@ -81,7 +81,8 @@ static LogicalResult verifyCpuDecisions(NestOp nest) {
     return nest.emitOpError() << "cannot have both variants and lanes: a variant's clone has lanes";
   if (!llvm::isPowerOf2_64(*lanes) || *lanes > mostLanes)
     return nest.emitOpError() << "needs a power of two of lanes, up to " << mostLanes;
-  if (nest.getRank() == 0 || nest.hasPack() || !nest.isInnermost())
+  if (nest.getRank() == 0 || nest.hasPack() ||
+      (!nest.isInnermost() && nest.getRole() != NestRole::Lockstep))
     return nest.emitOpError() << "can have lanes only if it is innermost, with an axis and no pack";
   return success();
 }

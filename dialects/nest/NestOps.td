@@ -35,14 +35,15 @@ def NestOp : Opsmith_RegionOp<"nest", [NoTerminator, AttrSizedOperandSegments,
     ```
 
     `bytes`, `tabled` and `likely` spell `#opsmith.cursor`. A nest is `gathered` if its only axis is
-    the pack of an `axes` parameter, which in most calls has one dimension. The other attributes
-    are planners' decisions. A nest has those of one target at most.
+    the pack of an `axes` parameter, which in most calls has one dimension. A reduction's nest is
+    `windowed` if neighbouring results read the same elements, as those of a filter do. The other
+    attributes are planners' decisions. A nest has those of one target at most.
 
     | CPU | Meaning | Set by | Carried out by |
     |---|---|---|---|
     | `role` | Why the nest was made | The pass that made it | It stays |
     | `variants` | The steps that deserve vector code | `choose-variants` | `vectorize-outer-loops`, `specialize` |
-    | `lanes` | Run the last axis in vectors of this length | Those two | `vectorize` |
+    | `lanes` | Run the last axis in vectors of this length | Those two, and `choose-lockstep` | `vectorize`, `vectorize-lockstep` |
     | `longest_row` | A bound on the last extent of a nest with `lanes` | `split-guards` | `vectorize` |
 
     | GPU | Meaning | Set by | Carried out by |
@@ -58,6 +59,7 @@ def NestOp : Opsmith_RegionOp<"nest", [NoTerminator, AttrSizedOperandSegments,
     DenseBoolArrayAttr:$ordered,
     TypedArrayAttrBase<CursorAttr, "cursors">:$cursor_list,
     UnitAttr:$gathered,
+    UnitAttr:$windowed,
     OptionalAttr<NestRoleAttr>:$role,
     OptionalAttr<TypedArrayAttrBase<VariantAttr, "array of variants">>:$variants,
     OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$lanes,

@@ -5,7 +5,8 @@
 include "dialects/support/Base.td"
 
 def NestRole : Opsmith_Enum<"NestRole", "the purpose for which a pass made a nest", [
-  ["SmallCall", "small_call"], ["Totals", "totals"], ["Tile", "tile"]]> {
+  ["SmallCall", "small_call"], ["Totals", "totals"], ["Tile", "tile"],
+  ["Lockstep", "lockstep"]]> {
   let genSpecializedAttr = 0;
 }
 
@@ -15,6 +16,7 @@ def NestRoleAttr : EnumAttr<Opsmith_Dialect, NestRole, "role"> {
     - `small_call`: a clone for calls of a few iterations, which take less time than planning would.
     - `totals`: it combines the partial results of a split reduction, of which there are few.
     - `tile`: it fills or drains a tile of a contraction, which stays in the cache.
+    - `lockstep`: each of its `lanes` runs one whole iteration, with all the loops in it.
   }];
   let assemblyFormat = "`<` $value `>`";
 }

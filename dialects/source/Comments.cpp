@@ -49,7 +49,7 @@ static bool endsExpression(StringRef token, StringRef rest) {
     return next.empty() || next == "\"" || isName(next);
   if (isAmong(token, {"let", "require"}))
     return isName(next);
-  if (token == "when")
+  if (isAmong(token, {"when", "specialize"}))
     return isName(next) && !hasProse(rest);
   if (token == "exclude")
     return takeToken(rest) == ":";

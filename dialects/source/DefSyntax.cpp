@@ -38,6 +38,7 @@ private:
   ParseResult parseVariableDefault(Type &fallback);
   ParseResult parseClauses();
   ParseResult parseExclusion();
+  ParseResult parseSpecialization();
   ParseResult parseText(std::string &text, StringRef separator);
 
   OpAsmParser &parser;
@@ -48,6 +49,8 @@ private:
   SmallVector<Attribute> variables, parameters, clauses, exclusions;
   llvm::SmallMapVector<int32_t, int32_t, 2> each; // with their sums
   std::optional<std::string> doc;
+  SmallVector<int32_t> specialized;
+  SmallVector<int64_t> specializedValues;
 };
 
 } // namespace
@@ -93,6 +96,10 @@ ParseResult DefParser::parse(OperationState &state) {
   properties.clause_list = builder.getArrayAttr(clauses);
   if (!exclusions.empty())
     properties.exclusion_list = builder.getArrayAttr(exclusions);
+  if (!specialized.empty())
+    properties.specialized = builder.getDenseI32ArrayAttr(specialized);
+  if (!specializedValues.empty())
+    properties.specialized_values = builder.getDenseI64ArrayAttr(specializedValues);
   if (doc)
     properties.doc = builder.getStringAttr(*doc);
   SmallVector<OpAsmParser::Argument> arguments = argumentsFor(parser, names);
@@ -279,7 +286,7 @@ ParseResult DefParser::parseClauses() {
   if (succeeded(parser.parseOptionalKeyword("doc")) && parseText(doc.emplace(), "\n"))
     return failure();
   for (StringRef keyword;
-       succeeded(parser.parseOptionalKeyword(&keyword, {"let", "require", "when", "exclude"}));) {
+       succeeded(parser.parseOptionalKeyword(&keyword, {"let", "require", "when", "exclude", "specialize"}));) {
     ExprAttr target, expr;
     std::string message;
     if (keyword == "let") {
@@ -290,6 +297,9 @@ ParseResult DefParser::parseClauses() {
           ClauseAttr::get(context, static_cast<int>(target.getValue()), expr, {}, isPack));
     } else if (keyword == "exclude") {
       if (parseExclusion())
+        return failure();
+    } else if (keyword == "specialize") {
+      if (parseSpecialization())
         return failure();
     } else if (keyword == "when") {
       if (exprs.parse(expr))
@@ -321,6 +331,36 @@ ParseResult DefParser::parseExclusion() {
   exclusions.push_back(
       ExclusionAttr::get(context, excluded, sets, StringAttr::get(context, message)));
   return success();
+}
+
+/// `%k`, `%k for 3, 5`, or `%kh, %kw for [3, 3], [1, 7]`
+ParseResult DefParser::parseSpecialization() {
+  if (!specialized.empty())
+    return parser.emitError(parser.getCurrentLocation())
+           << "an op has one 'specialize' clause, which may name several sizes";
+  auto parseSize = [&] {
+    ExprAttr size;
+    if (exprs.parseName(size))
+      return failure();
+    specialized.push_back(static_cast<int32_t>(size.getPosition()));
+    return success();
+  };
+  auto parseSet = [&]() -> ParseResult {
+    SMLoc where = parser.getCurrentLocation();
+    size_t before = specializedValues.size();
+    auto parseValue = [&] { return parser.parseInteger(specializedValues.emplace_back()); };
+    if (*where.getPointer() == '['
+            ? parser.parseCommaSeparatedList(AsmParser::Delimiter::Square, parseValue)
+            : parseValue())
+      return failure();
+    if (specializedValues.size() - before == specialized.size())
+      return success();
+    return parser.emitError(where) << "this needs one value for each size that 'specialize' names, "
+                                      "as in '%k for 3, 5' or '%kh, %kw for [3, 3], [5, 5]'";
+  };
+  return failure(parser.parseCommaSeparatedList(parseSize) ||
+                 (succeeded(parser.parseOptionalKeyword("for")) &&
+                  parser.parseCommaSeparatedList(parseSet)));
 }
 
 ParseResult parseDef(OpAsmParser &parser, OperationState &state) {
@@ -455,6 +495,16 @@ void DefOp::print(OpAsmPrinter &printer) {
         },
         " and ");
     (printer << ", ").printString(exclusion.getMessage());
+  }
+  if (size_t count = getSpecialized().size()) {
+    startClause("specialize ");
+    llvm::interleaveComma(getSpecialized(), printer, printName);
+    StringRef separator = " for [";
+    for (ArrayRef<int64_t> left = getSpecializedValues(); left.size() >= count;
+         left = left.drop_front(count)) {
+      llvm::interleaveComma(left.take_front(count), printer << std::exchange(separator, ", ["));
+      printer << ']';
+    }
   }
   printer.printOptionalAttrDictWithKeyword((*this)->getDiscardableAttrDictionary().getValue());
   (printer << ' ').printRegion(getRegion(), /*printEntryBlockArgs=*/false);

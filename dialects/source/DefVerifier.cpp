@@ -2,6 +2,7 @@
 #include "dialects/analysis/CombinerLaws.h"
 #include "dialects/analysis/Exclusions.h"
 #include "dialects/analysis/SizeSolver.h"
+#include "dialects/analysis/Specialization.h"
 #include "dialects/analysis/Statement.h"
 #include "dialects/source/Limits.h"
 #include "dialects/source/PackRules.h"
@@ -416,7 +417,8 @@ LogicalResult DefOp::verify() {
   return success(succeeded(verifySizeLimits(*this)) && succeeded(verifyStructure(*this)) &&
                  succeeded(verifyParameters(*this)) && succeeded(verifyRelations(*this)) &&
                  succeeded(verifyVariables(*this)) && succeeded(verifyClauses(*this)) &&
-                 succeeded(orderSizes(*this)) && succeeded(verifyPerDimension(*this)));
+                 succeeded(orderSizes(*this)) && succeeded(verifyPerDimension(*this)) &&
+                 succeeded(verifySpecialization(*this)));
 }
 
 /// What a subscript picks may repeat an element. Only the last of those is written, and in a map of

@@ -27,7 +27,8 @@ def DefOp : Opsmith_RegionOp<"def", [SourceOp, IsolatedFromAbove, NoTerminator,
     and size is an argument of the body, which holds statements. `each` has two positions for each
     size or pack that differs among a list's items: its own, and that of its sum or -1.
     Defs may share a name, so they are not symbols. Python passes the parameters from number
-    `keywords` on by name alone.
+    `keywords` on by name alone. `specialized` has the positions of the sizes that a `specialize`
+    clause marks, and `specialized_values` the values that it lists, one set after another.
 
     ```mlir
     opsmith.def @tail<T: any>(%x: T[*%batch, %n], %count: index = 1) -> (%out: T[*%batch, %count])
@@ -51,6 +52,8 @@ def DefOp : Opsmith_RegionOp<"def", [SourceOp, IsolatedFromAbove, NoTerminator,
     OptionalAttr<StrAttr>:$doc,
     DefaultValuedOptionalAttr<DenseI32ArrayAttr, "{}">:$each,
     OptionalAttr<I32Attr>:$keywords,
+    DefaultValuedOptionalAttr<DenseI32ArrayAttr, "{}">:$specialized,
+    DefaultValuedOptionalAttr<DenseI64ArrayAttr, "{}">:$specialized_values,
     UnitAttr:$is_private);
   let hasRegionVerifier = 1;
   let extraClassDeclaration = commonDeclarations # [{

@@ -5,6 +5,7 @@
 #include "runtime/bind/place.h"
 #include "runtime/bind/scalar.h"
 #include "runtime/bind/shapes.h"
+#include "runtime/bind/specialized.h"
 #include "runtime/core/arithmetic.h"
 #include "runtime/core/call.h"
 #include "runtime/core/frame.h"
@@ -72,7 +73,7 @@ COLD static OpsmithStatus find_missing(Call *call, const int32_t *dtypes, int32_
   if (lazy) {
     char message[OPSMITH_MESSAGE_SIZE];
     OpsmithStatus status =
-        lazy->compile(lazy, call->op, dtypes, level, entry, message, sizeof message);
+        lazy->compile(lazy, call->op, dtypes, NULL, level, entry, message, sizeof message);
     return status ? opsmith_rt_fail(call, status, "%s", message) : OPSMITH_OK;
   }
   uint32_t levels = call->table->levels, cuda = 1U << CUDA_LEVEL;
@@ -103,6 +104,19 @@ static OpsmithStatus run(Call *call, const int32_t *dtypes, int32_t level) {
     function = __atomic_load_n(entry, __ATOMIC_ACQUIRE);
   }
   return (OpsmithStatus)function(call->frame);
+}
+
+static OpsmithStatus run_kernel(Call *call) {
+  if (call->device.device_type != kDLCPU)
+    return run(call, call->dtypes, CUDA_LEVEL);
+  GeneratedFunction specialized = NULL;
+  OpsmithStatus status = OPSMITH_OK;
+  if (call->table->specialized_count && !find_exclusion(call->table, call->dtypes))
+    status = opsmith_rt_find_specialized(call, &specialized);
+  if (status)
+    return status;
+  return specialized ? (OpsmithStatus)specialized(call->frame)
+                     : run(call, call->dtypes, opsmith_rt_cpu_level());
 }
 
 static OpsmithStatus solve(Call *call, const OpsmithValue *arguments, int32_t argument_count,
@@ -184,8 +198,7 @@ opsmith_rt_call(const OpsmithOp *op, const OpsmithValue *arguments, int32_t argu
   if (!status && call.device_types)
     status = opsmith_rt_choose_device(&call);
   if (!status)
-    status = run(&call, call.dtypes,
-                 call.device.device_type == kDLCPU ? opsmith_rt_cpu_level() : CUDA_LEVEL);
+    status = run_kernel(&call);
   if (call.copied && (status == OPSMITH_ERROR_CHECK || status == OPSMITH_ERROR_LINALG))
     opsmith_rt_restore_inputs(&call);
   if (call.allocation_count)

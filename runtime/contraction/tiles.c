@@ -16,44 +16,77 @@
 enum { COLUMN_BYTES = 2064 };
 // And each tile of the left one, once for this many bytes of a row of the right one.
 enum { ROW_BYTES = 2048 };
+// A strip of the right operand is read in place: so many runs of so many bytes, side by side.
+enum { STRIP_DEPTH = 16, STRIP_BYTES = 4096 };
+// A dot product runs through this many bytes, or twice that if the rows are few. The columns of a
+// register tile then stay in the first cache, and a tile of each operand in the second.
+enum { DOT_BYTES = 2048, DOT_TILE_BYTES = 192 << 10 };
 // A core does this many bytes' worth of multiply-adds in the time that it takes to move one.
 static const double products_per_move = 2;
 
 // An odd number of lines, so that a panel's rows spread over all of a cache's sets.
 static int64_t pitch_for(int64_t bytes) { return (divide_up(bytes, LINE_BYTES) | 1) * LINE_BYTES; }
 
+// Sets each group's largest box, before the call's sizes limit it.
+static void choose_boxes(const int64_t *tiles, int64_t *most, int64_t rows, int64_t width,
+                         int64_t parts) {
+  most[GROUP_BATCH] = 1;
+  most[GROUP_ROWS] = COLUMN_BYTES / (width < 4 ? 4 : width) / TILE_ROWS * TILE_ROWS;
+  most[GROUP_COLUMNS] = ROW_BYTES / (width * parts);
+  most[GROUP_DEPTH] = TILE_DEPTH / parts;
+  if (tiles[TILES_TILING] == TILING_STRIPS) {
+    most[GROUP_ROWS] = FEW_ROWS;
+    most[GROUP_COLUMNS] = STRIP_BYTES / width;
+    most[GROUP_DEPTH] = STRIP_DEPTH;
+  } else if (tiles[TILES_TILING] == TILING_DOTS) {
+    int64_t depth_bytes = rows <= FEW_ROWS ? 2 * DOT_BYTES : DOT_BYTES;
+    most[GROUP_ROWS] = most[GROUP_COLUMNS] = DOT_TILE_BYTES / depth_bytes;
+    most[GROUP_DEPTH] = depth_bytes / tiles[TILES_FACTOR_WIDTH];
+  }
+}
+
 // Sets each group's largest box, and returns the bytes that a thread needs.
 static int64_t lay_out_tiles(int64_t *tiles, int64_t *most, const int64_t *sizes, int64_t width,
                              int64_t parts) {
-  int64_t bytes = width * parts;
-  int64_t rows = COLUMN_BYTES / (width < 4 ? 4 : width);
-  most[GROUP_BATCH] = 1;
-  most[GROUP_ROWS] = least_of(sizes[GROUP_ROWS], rows / TILE_ROWS * TILE_ROWS);
-  most[GROUP_COLUMNS] = least_of(sizes[GROUP_COLUMNS], ROW_BYTES / bytes);
-  most[GROUP_DEPTH] = least_of(sizes[GROUP_DEPTH], TILE_DEPTH / parts);
-  tiles[TILES_LEFT_PITCH] = pitch_for(most[GROUP_DEPTH] * bytes);
-  tiles[TILES_PITCH] = pitch_for(most[GROUP_COLUMNS] * bytes);
-  tiles[TILES_RIGHT] = most[GROUP_ROWS] * tiles[TILES_LEFT_PITCH];
-  tiles[TILES_SUMS] = tiles[TILES_RIGHT] + most[GROUP_DEPTH] * parts * tiles[TILES_PITCH];
-  return tiles[TILES_SUMS] + (most[GROUP_ROWS] + TILE_ROWS) * tiles[TILES_PITCH];
+  choose_boxes(tiles, most, sizes[GROUP_ROWS], width, parts);
+  for (int group = GROUP_ROWS; group < GROUPS; ++group)
+    most[group] = least_of(most[group], sizes[group]);
+  bool is_dots = tiles[TILES_TILING] == TILING_DOTS;
+  int64_t left_pitch = pitch_for(most[GROUP_DEPTH] * tiles[TILES_FACTOR_WIDTH] * parts);
+  int64_t sums_pitch = pitch_for(most[GROUP_COLUMNS] * width * parts);
+  tiles[TILES_LEFT_PITCH] = left_pitch;
+  tiles[TILES_RIGHT_PITCH] = is_dots ? left_pitch : sums_pitch;
+  tiles[TILES_SUMS_PITCH] = sums_pitch;
+  tiles[TILES_RIGHT] = most[GROUP_ROWS] * left_pitch;
+  tiles[TILES_SUMS] = tiles[TILES_RIGHT] + (is_dots ? most[GROUP_COLUMNS] * left_pitch
+                                                    : most[GROUP_DEPTH] * parts * sums_pitch);
+  return tiles[TILES_SUMS] + (most[GROUP_ROWS] + TILE_ROWS) * sums_pitch;
 }
 
-static int64_t threads_for_tiles(Call *call, const int64_t *sizes, int64_t width, int64_t parts) {
+// In bytes moved.
+static double work_of_products(const int64_t *sizes, int64_t width, int64_t parts) {
   double work = (double)(width * parts * parts) / products_per_move;
   for (int group = 0; group < GROUPS; ++group)
     work *= (double)sizes[group];
-  return opsmith_rt_threads_for(call, work);
+  return work;
 }
 
+// The tiling depends on the strides, which are not known yet. So there is room for each.
 void opsmith_rt_reserve_tiles(int64_t *frame, const int64_t *sizes, int64_t width, int64_t parts,
                               int64_t callers) {
   Call *call = call_of(frame);
   int64_t tiles[TILES_CUTS], most[GROUPS];
-  int64_t bytes = lay_out_tiles(tiles, most, sizes, width, parts);
-  int64_t threads = threads_for_tiles(call, sizes, width, parts);
-  if (bytes > call->tile_bytes)
-    call->tile_bytes = bytes;
-  opsmith_rt_reserve(frame, 0, callers > threads ? callers : threads);
+  for (tiles[TILES_TILING] = 0; tiles[TILES_TILING] < TILINGS; ++tiles[TILES_TILING])
+    for (int64_t factor = 1; factor <= width; factor *= 2) {
+      // In a task, the sizes are only bounds, so the rows may turn out to be few.
+      int64_t few[GROUPS] = {1, least_of(sizes[GROUP_ROWS], FEW_ROWS), sizes[GROUP_COLUMNS],
+                             sizes[GROUP_DEPTH]};
+      tiles[TILES_FACTOR_WIDTH] = factor;
+      call->tile_bytes = greatest_of(call->tile_bytes, lay_out_tiles(tiles, most, sizes, width, parts));
+      call->tile_bytes = greatest_of(call->tile_bytes, lay_out_tiles(tiles, most, few, width, parts));
+    }
+  int64_t threads = opsmith_rt_most_threads_for(call, work_of_products(sizes, width, parts));
+  opsmith_rt_reserve(frame, 0, greatest_of(callers, threads));
 }
 
 void *opsmith_rt_tile_memory(int64_t *frame) {
@@ -91,7 +124,7 @@ int64_t opsmith_rt_cut_tiles(int64_t *frame, int64_t *tiles, int64_t width, int6
   for (int group = 0; group < GROUPS; ++group)
     most[group] = cut_group(cuts[group], plans[group], most[group], units[group]);
 
-  int64_t threads = least_of(threads_for_tiles(call, sizes, width, parts), call->scratch_threads);
+  int64_t threads = least_of(opsmith_rt_threads_for(call, work_of_products(sizes, width, parts)), call->scratch_threads);
   for (;;) {
     int64_t tasks =
         cuts[GROUP_BATCH][CUT_BOXES] * cuts[GROUP_ROWS][CUT_BOXES] * cuts[GROUP_COLUMNS][CUT_BOXES];

@@ -19,6 +19,8 @@ enum { LINE_BYTES = 64 };
 
 static inline int64_t least_of(int64_t a, int64_t b) { return a < b ? a : b; }
 
+static inline int64_t greatest_of(int64_t a, int64_t b) { return a > b ? a : b; }
+
 // `count` must be positive.
 static inline int64_t divide_up(int64_t count, int64_t size) { return (count - 1) / size + 1; }
 

@@ -4,13 +4,15 @@
 #include <unistd.h>
 #ifdef __x86_64__
 #include <cpuid.h>
+#else
+#include <sys/auxv.h>
 #endif
 
 // A last-level cache beyond this size serves many cores, and one call cannot count on it all. The
 // same figure stands in when the C library does not know the size.
 enum { LARGEST_USABLE_CACHE = 32 << 20 };
 
-static int32_t cpu_level;
+static int32_t cpu_level, cpu_dots;
 static int64_t streaming_bytes = LARGEST_USABLE_CACHE;
 
 #ifdef __x86_64__
@@ -36,6 +38,19 @@ static int32_t read_cpu_level(void) {
   uint32_t avx512 = bit_AVX512F | bit_AVX512BW | bit_AVX512CD | bit_AVX512DQ | bit_AVX512VL;
   return has_all(structured, avx512) && has_all(state, AVX512_STATE) ? 3 : 2;
 }
+
+static int32_t read_cpu_dots(void) {
+  uint32_t structured = 0, second = 0, unused;
+  __get_cpuid_count(7, 0, &unused, &unused, &structured, &unused);
+  __get_cpuid_count(7, 1, &second, &unused, &unused, &unused);
+  int32_t wide = (structured & bit_AVX512VNNI ? DOTS_INT8 : 0) | (second & bit_AVX512BF16 ? DOTS_BF16 : 0);
+  return (cpu_level >= 3 ? wide : 0) | (cpu_level >= 2 && second & bit_AVXVNNI ? DOTS_INT8_VEX : 0);
+}
+#elif defined __aarch64__
+static int32_t read_cpu_dots(void) {
+  return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP ? DOTS_INT8 : 0) |
+         (getauxval(AT_HWCAP2) & HWCAP2_BF16 ? DOTS_BF16 : 0);
+}
 #endif
 
 // The priority puts this before a host's own constructors, which may call ops in a static library.
@@ -51,9 +66,12 @@ __attribute__((constructor(102))) static void read_machine(void) {
       __builtin_cpu_is("cooperlake"))
     streaming_bytes = INT64_MAX;
 #endif
+  cpu_dots = read_cpu_dots();
 }
 
 int32_t opsmith_rt_cpu_level(void) { return cpu_level; }
+
+int32_t opsmith_rt_cpu_dots(void) { return cpu_dots; }
 
 int32_t opsmith_rt_streams(int64_t *frame, int64_t bytes) {
   double lists = call_of(frame)->list_bytes;

@@ -34,7 +34,7 @@ void opsmith_rt_tasks(int64_t *frame, TaskFunction run, int64_t count, int64_t c
   int64_t threads = opsmith_rt_threads_for(call, (double)count * (double)cost);
   double efficiency = (double)count / (double)divide_up(count, threads) / (double)threads;
   bool are_too_few =
-      efficiency < least_efficiency && opsmith_rt_threads_for(call, (double)cost) == threads;
+      efficiency < least_efficiency && opsmith_rt_most_threads_for(call, (double)cost) == threads;
   Tasks tasks = {frame, run, count, are_too_few ? 1 : least_of(threads, count), 0};
   opsmith_rt_fork((int32_t)tasks.threads, take_tasks, &tasks);
 }

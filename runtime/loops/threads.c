@@ -8,6 +8,7 @@
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <time.h>
 #include <stdlib.h>
 
 // libgomp's ABI. Its header belongs to GCC, and Clang's belongs to another runtime.
@@ -103,11 +104,37 @@ Team opsmith_rt_swap_team(Team team) {
   return before;
 }
 
-int64_t opsmith_rt_threads_for(Call *call, double bytes) {
+int64_t opsmith_rt_most_threads_for(Call *call, double bytes) {
   if (bytes < 2 * grain_bytes)
     return 1;
   int64_t limit = opsmith_rt_threads_with_room(call);
   return bytes / grain_bytes < (double)limit ? (int64_t)(bytes / grain_bytes) : limit;
+}
+
+// After a parallel region, libgomp's workers spin for milliseconds. A small call that comes seldom
+// would keep a core busy to save a microsecond. So each thread that makes calls has a *backlog*: the
+// bytes that its calls have moved, less `idle_rate` bytes for each nanosecond in between.
+static _Thread_local double backlog, backlog_time;
+// The backlog from which workers are woken. One call of this size takes some 50 microseconds.
+static const double waking_bytes = 2 << 20;
+// About a tenth of what one core moves.
+static const double idle_rate = 4;
+
+static double nanoseconds(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
+}
+
+int64_t opsmith_rt_threads_for(Call *call, double bytes) {
+  int64_t threads = opsmith_rt_most_threads_for(call, bytes);
+  if (threads < 2 || (call->context && call->context->threads > 0))
+    return threads;
+  double now = nanoseconds(), left = backlog - (now - backlog_time) * idle_rate;
+  double total = (left > 0 ? left : 0) + bytes;
+  backlog = total < 2 * waking_bytes ? total : 2 * waking_bytes;
+  backlog_time = now;
+  return total < waking_bytes ? 1 : threads;
 }
 
 int64_t opsmith_rt_grain(int64_t *frame, const int64_t *plan, int64_t cost) {
@@ -149,6 +176,7 @@ void opsmith_rt_fork(int32_t threads, ParallelRegion task, void *captures) {
   if (threads > 1) {
     GOMP_parallel(run_region, &region, 0, 0);
     started = team_size();
+    backlog_time = nanoseconds();
   } else {
     run_region(&region);
   }

@@ -101,7 +101,7 @@ int32_t opsmith_rt_walk_next(int64_t *walk, const int64_t *plan) {
 // Rows with gaps between them must not be followed past their ends, so a short one is left for the
 // next axis. A cursor that is far apart along the columns is copied, or else read by scalars.
 int64_t opsmith_rt_ahead(const int64_t *plan, int64_t cursor, int64_t width) {
-  int64_t wanted = PREFETCH_BYTES >> __builtin_ctzll(width), inner = 1;
+  int64_t wanted = PREFETCH_BYTES >> (63 - __builtin_clzll(width)), inner = 1;
   if (plan[PLAN_ELEMENTS] < 2 * wanted || magnitude(plan_row(plan, 0)[1 + cursor]) > FAR_STEP)
     return 0;
   for (int64_t axis = 0;; inner *= plan_row(plan, axis++)[0])

@@ -76,6 +76,11 @@ void opsmith_rt_reserve(int64_t *frame, int64_t bytes, int64_t iterations) {
     call->scratch_bytes = bytes;
 }
 
+void opsmith_rt_reserve_lanes(int64_t *frame, int64_t bytes, int64_t iterations) {
+  int64_t for_lanes = least_of(bytes, LANE_SCRATCH_BYTES / MOST_LANES_WITH_SCRATCH);
+  opsmith_rt_reserve(frame, greatest_of(bytes, for_lanes * MOST_LANES_WITH_SCRATCH), iterations);
+}
+
 void opsmith_rt_reserve_area(int64_t *frame, int64_t number, int64_t bytes) {
   Call *call = call_of(frame);
   if (!has_bit(call->reserved_areas, number) || bytes > call->area_bytes[number])

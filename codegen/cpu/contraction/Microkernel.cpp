@@ -131,14 +131,14 @@ Values TileEmitter::emitSteps(Index first, int64_t steps, Values sums) {
   return sums;
 }
 
-static func::FuncOp declare(ModuleOp module, const Twine &name, TypeRange types) {
+func::FuncOp declareKernel(ModuleOp module, const Twine &name, TypeRange types) {
   IndexBuilder b(module.getLoc(), OpBuilder::atBlockEnd(module.getBody()));
   auto function = func::FuncOp::create(b, name.str(), b.getFunctionType(types, {}));
   function.setPrivate();
   return function;
 }
 
-static IndexBuilder startBody(func::FuncOp function, ArrayRef<Value *> fields) {
+IndexBuilder startKernel(func::FuncOp function, ArrayRef<Value *> fields) {
   makeInternal(function);
   Block *entry = function.addEntryBlock();
   for (auto [field, argument] : llvm::zip_equal(fields, entry->getArguments()))
@@ -159,11 +159,11 @@ static void emitPanel(IndexBuilder &b, func::FuncOp microkernel, Value round,
     Values arguments = llvm::map_to_vector(tile.fields(), [](Value *field) { return *field; });
     std::function<void(int64_t)> callFrom = [&](int64_t rows) {
       auto call = [&] {
-        func::FuncOp function = declare(
+        func::FuncOp function = declareKernel(
             module, microkernel.getSymName() + "." + Twine(rows) + "x" + Twine(shape.vectors),
             ValueRange(arguments).getTypes());
         RegisterTile own = panel;
-        IndexBuilder body = startBody(function, own.fields());
+        IndexBuilder body = startKernel(function, own.fields());
         TileEmitter(body, own, type, rows).emit(shape.unrolls && rows > 2 ? unrolledSteps : 1);
         func::CallOp::create(b, function, arguments);
       };
@@ -210,7 +210,7 @@ static Value tabulateDepth(IndexBuilder &b, const TileProduct &whole) {
 
 static void define(func::FuncOp microkernel, Type element, const CpuTarget &target) {
   TileProduct whole;
-  IndexBuilder b = startBody(microkernel, whole.fields());
+  IndexBuilder b = startKernel(microkernel, whole.fields());
   Value offsets = tabulateDepth(b, whole);
   int64_t width = byteWidth(element), lanes = target.vectorBytes / width;
   Index count = (b(whole.columns) + (lanes - 1)).unsignedDiv(lanes);
@@ -254,7 +254,7 @@ func::FuncOp microkernelFor(ModuleOp module, Type type, const CpuTarget &target,
     return known;
   SmallVector<Type> types(TileProduct().fields().size(), IndexType::get(module.getContext()));
   std::fill_n(types.begin(), 4, LLVM::LLVMPointerType::get(module.getContext()));
-  func::FuncOp microkernel = declare(module, name, types);
+  func::FuncOp microkernel = declareKernel(module, name, types);
   if (!imports)
     define(microkernel, type, target);
   return microkernel;

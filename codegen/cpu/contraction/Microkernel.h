@@ -6,6 +6,7 @@
 
 #include "codegen/cpu/Target.h"
 #include "dialects/support/IndexBuilder.h"
+#include "dialects/support/IndexBuilder.h"
 
 namespace opsmith {
 
@@ -28,6 +29,11 @@ struct TileProduct {
             &columns, &depth, &adds, &shifts, &shift,     &segment,    &gap};
   }
 };
+
+/// Adds a private function without results to the module.
+mlir::func::FuncOp declareKernel(mlir::ModuleOp module, const llvm::Twine &name, mlir::TypeRange types);
+/// Gives it a body, and sets the fields to its arguments.
+IndexBuilder startKernel(mlir::func::FuncOp function, llvm::ArrayRef<mlir::Value *> fields);
 
 /// The vectors in a row of the register tile.
 int64_t tileVectors(const CpuTarget &target);

@@ -18,6 +18,8 @@
 // do. Then the rows of the right tile are shifted copies of each other, and one longer row serves
 // them.
 //
+// A few rows times a large matrix, and narrow integers, have tilings of their own: see Tilings.h.
+//
 // The engine does not depend on having threads. Where it runs inside a team, as in a task of a
 // blocked loop or in a shared run of a list, the runtime gives its region one thread.
 //
@@ -31,6 +33,8 @@
 #include "codegen/common/Slicer.h"
 #include "codegen/cpu/Passes.h"
 #include "codegen/cpu/contraction/Microkernel.h"
+#include "codegen/cpu/contraction/DotKernel.h"
+#include "codegen/cpu/contraction/Tilings.h"
 
 using namespace mlir;
 
@@ -47,9 +51,12 @@ namespace {
 
 class ContractionEmitter {
 public:
-  ContractionEmitter(const Contraction &found, func::FuncOp microkernel, const CpuTarget &target)
-      : found(found), b(found.nest), microkernel(microkernel), target(target),
-        type(found.getPartType()), width(byteWidth(type)), parts(std::ssize(found.left)) {}
+  /// Without a microkernel, only dot products are used.
+  ContractionEmitter(const Contraction &found, IndexBuilder &builder, func::FuncOp microkernel,
+                     func::FuncOp dotKernel, const CpuTarget &target)
+      : found(found), b(builder), microkernel(microkernel), dotKernel(dotKernel), target(target),
+        type(FoldOp(found.fold).getType(0)), width(byteWidth(type)),
+        factorWidth(byteWidth(found.getPartType())), parts(std::ssize(found.left)) {}
   void run();
 
 private:
@@ -69,9 +76,11 @@ private:
   using Fill = function_ref<void(IndexBuilder &, Slicer &, Value at)>;
 
   void plan(int group);
-  void emitTasks();
+  Index emitTiling();
   void describeMemory(int64_t memory, Value base, Value offset, int64_t bytes);
   void emitRound(Value round, Value scratch);
+  void multiplyPanels(Value round, Tile left, Tile right, Tile sums);
+  void multiplyDots(Value round, Tile left, Tile right, Tile sums);
   void emitResults(Tile sums);
   void readBox(int group, Value round);
   void lookUpItems();
@@ -89,25 +98,18 @@ private:
   Index word(int64_t number) { return loadWord(b, tiles, number); }
 
   const Contraction &found;
-  IndexBuilder b;
-  func::FuncOp microkernel;
+  IndexBuilder &b;
+  func::FuncOp microkernel, dotKernel;
   const CpuTarget &target;
   Type type;
-  int64_t width, parts;
+  int64_t width, factorWidth, parts;
   std::array<PlanOp, GROUPS> plans;
   std::array<Box, GROUPS> boxes;
-  Value tiles;
+  Value tiles, tiling;
   IRMapping items; ///< The pointers that come from tables, in the round at hand.
 };
 
 } // namespace
-
-void ContractionEmitter::run() {
-  Values counts = llvm::map_to_vector(llvm::seq<int>(GROUPS), [&](int group) -> Value {
-    return countOf(b, found.extentsOf(group));
-  });
-  b.when(isWorthTiling(b, counts), [&] { emitTasks(); }, [&] { moveHere(b, found.nest); });
-}
 
 /// The depth follows the left factor's memory, and the others the output's. The plan's first cursor
 /// says so, and the contraction's own come after it.
@@ -149,7 +151,15 @@ void ContractionEmitter::describeMemory(int64_t memory, Value base, Value offset
   storeWord(b, tiles, first + MEMORY_WIDTH, b.index(cursor ? bytes : 0));
 }
 
-void ContractionEmitter::emitTasks() {
+Index ContractionEmitter::emitTiling() {
+  std::optional<unsigned> cursor = findStreamedCursor(found);
+  if (!microkernel || !cursor)
+    return b.index(microkernel ? TILING_PANELS : TILING_DOTS);
+  return chooseTiling(b, found, *cursor, b(plans[GROUP_ROWS].getElements()), b(plans[GROUP_DEPTH].getElements()),
+                      b(stepOf(GROUP_COLUMNS, *cursor, Columns)), b(stepOf(GROUP_DEPTH, *cursor, Columns)));
+}
+
+void ContractionEmitter::run() {
   tiles = allocateWords(b, TILES_WORDS);
   for (int group = 0; group < GROUPS; ++group) {
     plan(group);
@@ -166,12 +176,15 @@ void ContractionEmitter::emitTasks() {
   describeMemory(MEMORY_OUTPUT, write.getBase(), write.getOffset(),
                  found.cursors[0].outerFacts.getWidth());
 
+  storeWord(b, tiles, TILES_TILING, tiling = emitTiling());
+  storeWord(b, tiles, TILES_FACTOR_WIDTH, b.index(factorWidth));
   Value columns = b.index(tileVectors(target) * target.vectorBytes / width / parts);
   Value threads = b.runtime(
       "cut_tiles", {b.frame(), tiles, b.index(width), b.index(parts), columns}, b.getIndexType());
   omp::ParallelOperands clauses;
   clauses.numThreads = b(threads).to(b.getI32Type());
-  b.createBlock(&omp::ParallelOp::create(b, clauses).getRegion());
+  auto team = omp::ParallelOp::create(b, clauses);
+  b.createBlock(&team.getRegion());
   Value scratch = b.runtime("tile_memory", b.frame(), b.pointerType());
   Value round = allocateWords(b, round_box(std::ssize(found.cursors) + 1, int64_t{2} * GROUPS));
   storeWord(b, round, ROUND_TASK, b.index(-1));
@@ -183,17 +196,41 @@ void ContractionEmitter::emitTasks() {
   b.setInsertionPointToStart(loop.getAfterBody());
   emitRound(round, scratch);
   scf::YieldOp::create(b);
+  b.setInsertionPointAfter(team);
 }
 
 void ContractionEmitter::emitRound(Value round, Value scratch) {
   for (int group = 0; group < GROUPS; ++group)
     readBox(group, round);
   lookUpItems();
-  Value pitch = word(TILES_PITCH);
-  Tile sums{addBytes(b, scratch, word(TILES_SUMS)), pitch};
+  Tile sums{addBytes(b, scratch, word(TILES_SUMS)), word(TILES_SUMS_PITCH)};
   Tile left = prepareLeft({scratch, word(TILES_LEFT_PITCH)});
+  Tile right{addBytes(b, scratch, word(TILES_RIGHT)), word(TILES_RIGHT_PITCH)};
+  auto byDots = [&] { multiplyDots(round, left, right, sums); };
+  auto byPanels = [&] { multiplyPanels(round, left, right, sums); };
+  if (microkernel && dotKernel)
+    b.when(b(tiling) == TILING_DOTS, byDots, byPanels);
+  else
+    microkernel ? byPanels() : byDots();
+  b.when(loadWord(b, round, ROUND_IS_LAST) != 0, [&] { emitResults(sums); });
+}
+
+void ContractionEmitter::multiplyDots(Value round, Tile left, Tile right, Tile sums) {
+  auto fill = [&](IndexBuilder &inside, Slicer &slicer, Value at) {
+    WriteOp::create(inside, slicer.copyAll(found.right), right.base, at, Value());
+  };
+  Tile used = useOrCopy(
+      found.right, GROUP_COLUMNS, GROUP_DEPTH, right, [&](Index) { return b.boolean(true); },
+      [&] { emitNest(GROUP_COLUMNS, GROUP_DEPTH, right, fill); });
+  DotProduct product{left.base, used.base, sums.base, left.pitch, used.pitch, sums.pitch,
+                     boxes[GROUP_ROWS].count, boxes[GROUP_COLUMNS].count,
+                     b(boxes[GROUP_DEPTH].count) * factorWidth, loadWord(b, round, ROUND_DEPTH)};
+  func::CallOp::create(b, dotKernel, llvm::map_to_vector(product.fields(), [](Value *field) { return *field; }));
+}
+
+void ContractionEmitter::multiplyPanels(Value round, Tile left, Tile right, Tile sums) {
   Sliding sliding = findSliding();
-  Tile right = prepareRight({addBytes(b, scratch, word(TILES_RIGHT)), pitch}, sliding);
+  right = prepareRight(right, sliding);
   Index segment = b(boxes[GROUP_COLUMNS].extents.back()) * width + (target.vectorBytes - 1);
   TileProduct product{left.base,
                       right.base,
@@ -201,7 +238,7 @@ void ContractionEmitter::emitRound(Value round, Value scratch) {
                       round,
                       left.pitch,
                       right.pitch,
-                      pitch,
+                      sums.pitch,
                       boxes[GROUP_ROWS].count,
                       b(boxes[GROUP_COLUMNS].count) * parts,
                       b(boxes[GROUP_DEPTH].count) * parts,
@@ -212,7 +249,6 @@ void ContractionEmitter::emitRound(Value round, Value scratch) {
                       b(sliding.gap) * width};
   func::CallOp::create(b, microkernel,
                        llvm::map_to_vector(product.fields(), [](Value *field) { return *field; }));
-  b.when(loadWord(b, round, ROUND_IS_LAST) != 0, [&] { emitResults(sums); });
 }
 
 /// The output's cursor becomes the first, since loops are ordered by that.
@@ -252,7 +288,7 @@ ContractionEmitter::Tile ContractionEmitter::prepareLeft(Tile own) {
   auto pays = [&](Index pitch) {
     Index isUsedOnce = b(boxes[GROUP_COLUMNS].count) * (parts * width) <=
                        2 * tileVectors(target) * target.vectorBytes;
-    return isUsedOnce | ((pitch & (aliasingPitch - 1)) != 0);
+    return isUsedOnce | (b(tiling) != TILING_PANELS) | ((pitch & (aliasingPitch - 1)) != 0);
   };
   return useOrCopy(found.left, GROUP_ROWS, GROUP_DEPTH, own, pays, [&] {
     emitNest(GROUP_ROWS, GROUP_DEPTH, own, [&](IndexBuilder &inside, Slicer &slicer, Value at) {
@@ -290,7 +326,7 @@ ContractionEmitter::Tile ContractionEmitter::prepareRight(Tile own, const Slidin
   own.pitch = slides.select(((rowBytes + (lineBytes - 1)) & -lineBytes) | lineBytes, own.pitch);
   auto pays = [&](Index pitch) {
     Index isSmall = pitch.abs() * boxes[GROUP_DEPTH].count <= smallTileBytes;
-    return isSmall & isWhole & !slides;
+    return (isSmall | (b(tiling) == TILING_STRIPS)) & isWhole & !slides;
   };
   auto fill = [&](IndexBuilder &inside, Slicer &slicer, Value at) {
     Values value = slicer.copyAll(found.right);
@@ -330,7 +366,7 @@ ContractionEmitter::Tile ContractionEmitter::useOrCopy(ValueRange factor, int ro
   }
   auto [pitch, hasEvenRows] = evenStep(rows, *cursor);
   auto [step, hasEvenColumns] = evenStep(columns, *cursor);
-  Index isDense = hasEvenRows & hasEvenColumns & (step == width * parts),
+  Index isDense = hasEvenRows & hasEvenColumns & (step == factorWidth * parts),
         isUsed = isDense & pays(pitch);
   b.when(!isUsed, copy);
   Value first = addBytes(b, items.lookupOrDefault(read.getBase()), startOf(*cursor, rows, columns));
@@ -359,6 +395,7 @@ Index ContractionEmitter::startOf(unsigned cursor, int rows, int columns) {
 /// `at` is the element's offset in the tile, and is the nest's first cursor.
 void ContractionEmitter::emitNest(int rows, int columns, Tile tile, Fill fill,
                                   const Sliding *sliding) {
+  int64_t bytes = parts * (rows == GROUP_ROWS && columns == GROUP_COLUMNS ? width : factorWidth);
   Values extents, steps;
   std::array<Box, GROUPS> shapes = boxes;
   if (sliding) {
@@ -366,7 +403,7 @@ void ContractionEmitter::emitNest(int rows, int columns, Tile tile, Fill fill,
     shapes[columns].extents.back() = b(shapes[columns].extents.back()) + sliding->gap;
   }
   for (auto [group, first] :
-       {std::pair(columns, Value(b.index(width * parts))), {rows, tile.pitch}}) {
+       {std::pair(columns, Value(b.index(bytes))), {rows, tile.pitch}}) {
     Index unit = b(first);
     for (Value extent : llvm::reverse(shapes[group].extents)) {
       extents.insert(extents.begin(), extent);
@@ -377,7 +414,7 @@ void ContractionEmitter::emitNest(int rows, int columns, Tile tile, Fill fill,
   Value zero = b.index(0);
   auto nest = NestOp::create(b, extents, SmallVector<bool>(extents.size()));
   nest.setRole(NestRole::Tile);
-  Value at = nest.addCursor(zero, steps, b.getAttr<CursorAttr>(width * parts, Pace::Fixed, 1),
+  Value at = nest.addCursor(zero, steps, b.getAttr<CursorAttr>(bytes, Pace::Fixed, 1),
                             named("tile_at", b.getLoc()));
   IndexBuilder inside(b.getLoc(), OpBuilder::atBlockBegin(nest.getBody()));
   b.setInsertionPoint(nest);
@@ -391,13 +428,35 @@ void ContractionEmitter::emitNest(int rows, int columns, Tile tile, Fill fill,
         own.push_back(stepOf(group, *cursor, axis));
     const Contraction::Cursor &about = found.cursors[*cursor];
     CursorAttr pace = columns == GROUP_DEPTH ? about.innerFacts : about.outerFacts;
-    int64_t bytes = std::max(about.innerFacts.getWidth(), about.outerFacts.getWidth());
+    int64_t size = std::max(about.innerFacts.getWidth(), about.outerFacts.getWidth());
     return nest.addCursor(startOf(*cursor, rows, columns), own,
-                          b.getAttr<CursorAttr>(bytes, pace.getPace(), pace.getStep()),
+                          b.getAttr<CursorAttr>(size, pace.getPace(), pace.getStep()),
                           value.getLoc());
   });
   fill(inside, slicer, at);
   b.setInsertionPointAfter(nest);
+}
+
+static void tile(const Contraction &found, const CpuTarget &target, bool imports) {
+  auto module = found.nest->getParentOfType<ModuleOp>();
+  IndexBuilder b(found.nest);
+  Values counts = llvm::map_to_vector(
+      llvm::seq<int>(GROUPS), [&](int group) -> Value { return countOf(b, found.extentsOf(group)); });
+  auto emitWide = [&] {
+    DType dtype = dtypeOf(found.getPartType()).value_or(DTYPE_F32);
+    func::FuncOp dots = findStreamedCursor(found) ? dotKernelFor(module, {dtype, dtype}, target) : nullptr;
+    ContractionEmitter(found, b, microkernelFor(module, found.getPartType(), target, imports), dots, target).run();
+  };
+  auto emitTiles = [&] {
+    std::optional<NarrowContraction> narrow = findNarrowFactors(found, target);
+    if (!narrow)
+      return emitWide();
+    func::FuncOp dots = dotKernelFor(module, narrow->factors, target);
+    b.when(
+        usesNarrowFactors(b, narrow->factors, counts[GROUP_DEPTH]),
+        [&] { ContractionEmitter(narrow->found, b, {}, dots, target).run(); }, emitWide);
+  };
+  b.when(isWorthTiling(b, counts), emitTiles, [&] { moveHere(b, found.nest); });
 }
 
 namespace {
@@ -415,9 +474,7 @@ struct TileContractionsPass : impl::TileContractionsBase<TileContractionsPass> {
              "multiplied in registers " +
                  Twine(int{TILE_ROWS}) + " rows and up to " + Twine(int{TILE_DEPTH}) +
                  " terms at a time. Small and skinny calls reduce as written");
-      func::FuncOp microkernel =
-          microkernelFor(getOperation(), found.getPartType(), *target, imports);
-      ContractionEmitter(found, microkernel, *target).run();
+      tile(found, *target, imports);
     }
   }
 };

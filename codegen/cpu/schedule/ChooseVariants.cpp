@@ -8,10 +8,11 @@
 //   - the same, but the stride parameters are 2, 3 or 4;
 //   - every operand is dense along an axis that no index depends on, as in a channels-last image;
 //   - nothing is read, and the output's elements are 2, 3 or 4 apart, as one channel's are.
-// Any other call runs the general, scalar nest. So does an ordered nest whose iterations may depend
-// on each other in a way that a row cannot test: see Dependences.h.
+// Any other call runs the general nest. So does an ordered nest whose iterations may depend on each
+// other in a way that a row cannot test: see Dependences.h.
 //
-// An outermost nest around reductions gets variants too, for `opsmith-vectorize-outer-loops`.
+// An outermost nest around reductions or scans gets variants too, for
+// `opsmith-vectorize-outer-loops`. One around windows does not, since it is faster in lockstep.
 #include "codegen/common/Folds.h"
 #include "codegen/common/NestEditing.h"
 #include "codegen/common/Remarks.h"
@@ -19,6 +20,7 @@
 #include "codegen/cpu/Passes.h"
 #include "codegen/cpu/Target.h"
 #include "codegen/cpu/schedule/OuterLoopChunks.h"
+#include "codegen/cpu/schedule/Variants.h"
 #include "codegen/cpu/vector/Dependences.h"
 #include "mlir/IR/Matchers.h"
 
@@ -28,37 +30,11 @@ namespace opsmith {
 #define GEN_PASS_DEF_CHOOSEVARIANTS
 #include "codegen/cpu/Passes.h.inc"
 
-using Variant = SmallVector<KnownStep>;
-
 /// Each variant costs compile time and code, so an op with many operands gets only the first few.
 constexpr size_t mostVariants = 5;
 /// A statement that reduces becomes several nests, so each gets fewer. The outer nest gets one
 /// more, unless it is a contraction, whose tiles already serve every layout.
 constexpr size_t mostVariantsInReduction = 2;
-
-/// Whether a guard tests the cursor, or an inner cursor that starts at it.
-static bool isGuarded(BlockArgument cursor) {
-  return llvm::any_of(cursor.getUses(), [](OpOperand &use) {
-    auto inner = dyn_cast<NestOp>(use.getOwner());
-    unsigned start = inner ? use.getOperandNumber() - inner.getRank() : 0;
-    return inner ? start < inner.getNumCursors() && isGuarded(inner.getBody()->getArgument(start))
-                 : isa<WithinOp>(use.getOwner());
-  });
-}
-
-/// The steps if all tensors are row-major, and each stride parameter has this value. A step that
-/// vector code gains nothing from knowing is left open: that of an index which is only computed
-/// with, and a stride too large for shuffles.
-static Variant rowMajor(NestOp nest, int64_t parameter) {
-  return llvm::map_to_vector(nest.getBody()->getArguments(), [&](BlockArgument value) -> KnownStep {
-    CursorAttr cursor = nest.getCursor(value.getArgNumber());
-    bool isParameter = cursor.getPace() == Pace::Parameter;
-    int64_t step = cursor.getStep() * (isParameter ? parameter : 1);
-    if (!cursor.getWidth())
-      return isParameter && !isGuarded(value) ? KnownStep() : step;
-    return step < -widestShuffle || step > widestShuffle ? KnownStep() : step * cursor.getWidth();
-  });
-}
 
 /// The cursors by which the body loads what it then uses as an index.
 static SmallVector<unsigned> cursorsOfIndices(NestOp nest) {
@@ -76,22 +52,8 @@ static SmallVector<unsigned> cursorsOfIndices(NestOp nest) {
   return cursors;
 }
 
-/// The variant for a layout whose dense axis is one that no index depends on, such as the channels
-/// of a channels-last image. Absent if there is no such axis before the last.
-static std::optional<Variant> alongUnindexedAxis(NestOp nest) {
-  for (unsigned axis = nest.getRank() - 1; axis-- > 0;) {
-    Variant variant;
-    for (unsigned cursor = 0; cursor < nest.getNumCursors(); ++cursor) {
-      bool moves = !isZeroStep(nest.getSteps(cursor)[axis]);
-      if (moves && !nest.getCursor(cursor).getWidth())
-        break;
-      variant.push_back(moves ? nest.getCursor(cursor).getWidth() : 0);
-    }
-    if (variant.size() == nest.getNumCursors())
-      return variant;
-  }
-  return std::nullopt;
-}
+/// Whether the runtime orders the nest's axes, so that any of them may be the last.
+static bool isPlanned(NestOp nest) { return nest.hasPack() || !nest->getParentOfType<NestOp>(); }
 
 static SmallVector<Variant> candidatesFor(NestOp nest) {
   SmallVector<Variant> candidates{rowMajor(nest, 1)};
@@ -104,9 +66,8 @@ static SmallVector<Variant> candidatesFor(NestOp nest) {
   for (unsigned cursor : cursorsOfIndices(nest))
     sharesIndices[cursor] = 0;
   candidates.push_back(rowMajor(nest, 2));
-  // Only an outermost nest's axes are reordered.
-  if (!nest->getParentOfType<NestOp>() && !nest.isOrdered())
-    if (std::optional<Variant> variant = alongUnindexedAxis(nest))
+  if (isPlanned(nest) && !nest.isOrdered())
+    if (std::optional<Variant> variant = alongUnindexedAxis(nest, nest.getSteps()))
       candidates.push_back(*variant);
   for (int64_t parameter = 3; parameter <= widestShuffle; ++parameter)
     candidates.push_back(rowMajor(nest, parameter));
@@ -149,9 +110,7 @@ static void explain(NestOp nest, const CpuTarget &target) {
 
 static bool canVectorizeRows(NestOp nest, ArrayRef<KnownStep> steps) {
   LaneAnalysis lanes(nest, steps);
-  // Once the runtime has ordered a nest's axes, any of them may be the last.
-  bool isPlanned = nest.hasPack() || !nest->getParentOfType<NestOp>();
-  bool keepsOrder = isPlanned ? nest.isOrdered() : nest.getOrdered().back();
+  bool keepsOrder = isPlanned(nest) ? nest.isOrdered() : nest.getOrdered().back();
   return lanes.canVectorize() && !readsBackThroughAlias(nest) &&
          (!keepsOrder || areTestable(nest, lanes, findConflicts(nest, lanes)));
 }
@@ -163,8 +122,14 @@ static size_t mostVariantsFor(NestOp nest) {
   return nest.getRole() == NestRole::Tile || takeOf(nest) ? mostVariantsInReduction : mostVariants;
 }
 
+static bool holdsWindows(NestOp nest) {
+  SmallVector<FoldOp> folds = collect<FoldOp>(nest);
+  return !folds.empty() &&
+         llvm::all_of(folds, [](FoldOp fold) { return nestOf(fold) && nestOf(fold).getWindowed(); });
+}
+
 static void chooseVariants(NestOp nest, const CpuTarget &target) {
-  if (nest.getRank() == 0 || nest.hasFewIterations() || nest.getLanes())
+  if (nest.getRank() == 0 || nest.hasFewIterations() || nest.getLanes() || holdsWindows(nest))
     return;
   size_t most = mostVariantsFor(nest);
   Builder builder(nest);

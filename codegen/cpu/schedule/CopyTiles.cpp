@@ -17,7 +17,6 @@
 //
 // A guarded read may lie outside its tensor, and is left to `opsmith-tile`. A nest that holds
 // other nests is left to TransposeRows.cpp.
-#include "codegen/common/Linkage.h"
 #include "codegen/common/Memory.h"
 #include "codegen/common/NestEditing.h"
 #include "codegen/common/Remarks.h"
@@ -270,7 +269,7 @@ static SmallVector<BufferedRead> findReads(NestOp nest) {
       continue;
     unsigned number = cursor.getArgNumber();
     int64_t width = byteWidth(read.getType(0)) * read.getNumResults();
-    if (number && reads.size() < mostReads &&
+    if (number && reads.size() < mostReads && hasTileCopy(width) &&
         llvm::any_of(nest.getVariantList(),
                      [&](VariantAttr variant) { return variant.getSteps()[number] == width; }))
       reads.push_back({read, number, width, entry});
@@ -281,7 +280,7 @@ static SmallVector<BufferedRead> findReads(NestOp nest) {
 static bool fillsItsOutput(NestOp nest) {
   return nest.getRank() == BLOCK_RANK && nest.getVariants() && !nest.isOrdered() &&
          isa<WalkOp>(nest->getParentOp()) && !nest->getParentOfType<NestOp>() &&
-         nest.getNumCursors() && nest.getCursor(0).getWidth() &&
+         nest.getNumCursors() && hasTileCopy(nest.getCursor(0).getWidth()) &&
          llvm::none_of(nest.getBody()->getOps<WriteOp>(),
                        [](WriteOp write) { return write.getMask(); });
 }
@@ -295,18 +294,8 @@ struct CopyTilesPass : impl::CopyTilesBase<CopyTilesPass> {
     FailureOr<CpuTarget> target = findTarget(cpu, getOperation());
     if (failed(target))
       return signalPassFailure();
-    DenseMap<int64_t, func::FuncOp> functions;
     auto tileCopyFor = [&](int64_t width) {
-      func::FuncOp &function = functions[width];
-      if (function)
-        return function;
-      function = declareTileCopy(getOperation().getLoc(), width);
-      SymbolTable(getOperation()).insert(function);
-      if (!imports) {
-        defineTileCopy(function, width, *target);
-        makeInternal(function);
-      }
-      return function;
+      return findTileCopy(getOperation(), width, *target, imports);
     };
     for (NestOp nest : collect<NestOp>(getOperation()))
       if (auto reads = fillsItsOutput(nest) ? findReads(nest) : SmallVector<BufferedRead>();

@@ -9,7 +9,8 @@
 //   }                                         nest [%chunk] { write (read %sums) }
 //
 // So a sum down the columns of a matrix reads long runs of each row in turn. What depends on the
-// cursors alone is computed again by each phase that needs it.
+// cursors alone is computed again by each phase that needs it. A value that an inner nest carries,
+// as a scan down the columns does, becomes a buffer with one for each result of the chunk.
 #include "codegen/cpu/schedule/OuterLoopChunks.h"
 #include "codegen/common/Memory.h"
 #include "codegen/common/NestEditing.h"
@@ -18,6 +19,7 @@
 #include "codegen/common/SumBlocks.h"
 #include "codegen/cpu/vector/LaneAnalysis.h"
 #include "runtime/generated.h"
+#include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
 
@@ -51,6 +53,7 @@ private:
   };
 
   void cutIntoChunks();
+  void widenCarried(BufferOp carried);
   void emitPlain(ArrayRef<Operation *> ops);
   void emitFold(FoldOp fold);
   void emitPhase(ValueRange sizes, function_ref<void(Phase &)> fill);
@@ -64,7 +67,7 @@ private:
 
   NestOp nest;
   IndexBuilder b;
-  ArrayRef<KnownStep> steps;
+  SmallVector<KnownStep> steps;
   const CpuTarget &target;
   int64_t capacity = 0;
   DenseMap<Value, Value> buffers;
@@ -83,8 +86,8 @@ bool canVectorizeOuterLoop(NestOp nest, ArrayRef<KnownStep> steps) {
     }
     return std::nullopt;
   };
-  size_t folds = collect<FoldOp>(nest).size();
-  return folds && folds <= mostFolds && !nest->getParentOfType<NestOp>() && !nest.isOrdered() &&
+  size_t states = collect<FoldOp>(nest).size() + collect<BufferOp>(nest).size();
+  return states && states <= mostFolds && !nest->getParentOfType<NestOp>() && !nest.isOrdered() &&
          !steps.empty() &&
          llvm::any_of(steps.drop_front(), [](KnownStep step) { return step != 0; }) &&
          llvm::all_of(
@@ -93,16 +96,31 @@ bool canVectorizeOuterLoop(NestOp nest, ArrayRef<KnownStep> steps) {
                NestOp inner = isa<FoldOp>(op) ? nestOf(cast<FoldOp>(op)) : dyn_cast<NestOp>(op);
                // Of a fold's nest, only what its terms need is copied.
                bool dropsWrites = isa<FoldOp>(op) && !collect<WriteOp>(&op).empty();
-               return isPlain(op) || (isRegular(inner, nest) && !inner.hasPack() && !dropsWrites);
+               return isPlain(op) || isa<BufferOp>(op) || (isRegular(inner, nest) && !inner.hasPack() && !dropsWrites);
              }) &&
          llvm::all_of(collect<WriteOp>(nest), [&](WriteOp write) {
-           return stepOf(write.getOffset()) ==
+           return isDefinedIn(nest, write.getBase()) || stepOf(write.getOffset()) ==
                   byteWidth(write.getParts()[0].getType()) * std::ssize(write.getParts());
          });
 }
 
+/// Adds a cursor that runs through a buffer along the nest's last axes that are not ordered.
+static Value addBufferCursor(NestOp nest, Value start, int64_t bytes) {
+  IndexBuilder before(nest);
+  Values all(nest.getRank(), before.index(0));
+  Index unit = before.index(bytes);
+  for (unsigned axis = nest.getRank(); axis-- > 0 && !nest.getOrdered()[axis];) {
+    all[axis] = unit;
+    unit = unit * nest.getExtents()[axis];
+  }
+  return nest.addCursor(start, all, before.getAttr<CursorAttr>(bytes, Pace::Fixed, 1),
+                        named("kept_at", nest.getLoc()));
+}
+
 void ChunkEmitter::emit() {
   cutIntoChunks();
+  for (BufferOp carried : collect<BufferOp>(nest))
+    widenCarried(carried);
   SmallVector<Operation *> plain;
   for (Operation &op : *nest.getBody()) {
     if (isa<ReadOp, FoldOp>(op) ||
@@ -137,9 +155,23 @@ void ChunkEmitter::cutIntoChunks() {
       own += byteWidth(type);
     bytes = std::max(bytes, own);
   }
+  for (BufferOp carried : collect<BufferOp>(nest))
+    bytes = std::max(bytes, static_cast<int64_t>(carried.getBytes()));
   capacity = std::max<int64_t>(1, foldChunkBytes / static_cast<int64_t>(llvm::PowerOf2Ceil(bytes)));
   stripMineAll(nest, capacity);
   b.setInsertionPoint(nest);
+}
+
+void ChunkEmitter::widenCarried(BufferOp carried) {
+  auto bytes = static_cast<int64_t>(carried.getBytes());
+  Value all = BufferOp::create(b, capacity * bytes);
+  Value cursor = addBufferCursor(nest, b.index(0), bytes);
+  steps.emplace_back(bytes);
+  for (Operation *access : carried->getUsers())
+    TypeSwitch<Operation *>(access).Case<ReadOp, WriteOp>(
+        [&](auto own) { own.getOffsetMutable().set(cursor); });
+  carried.replaceAllUsesWith(all);
+  carried.erase();
 }
 
 void ChunkEmitter::emitPlain(ArrayRef<Operation *> ops) {
@@ -288,18 +320,7 @@ Value ChunkEmitter::cursorFor(NestOp phase, NestOp inner, ValueRange begins, int
 }
 
 Value ChunkEmitter::bufferCursor(NestOp phase, Value start, Type type) {
-  IndexBuilder before(phase);
-  Values all(phase.getRank(), before.index(0));
-  Index unit = before.index(byteWidth(type));
-  for (unsigned axis = phase.getRank(); axis-- > 0;) {
-    if (phase.getOrdered()[axis])
-      break;
-    all[axis] = unit;
-    unit = unit * phase.getExtents()[axis];
-  }
-  return phase.addCursor(start ? start : before.index(0), all,
-                         b.getAttr<CursorAttr>(byteWidth(type), Pace::Fixed, 1),
-                         named("kept_at", b.getLoc()));
+  return addBufferCursor(phase, start ? start : IndexBuilder(phase).index(0), byteWidth(type));
 }
 
 Value ChunkEmitter::readBack(Phase &phase, Value value) {

@@ -17,6 +17,7 @@
 #include "codegen/common/Memory.h"
 #include "codegen/common/NestEditing.h"
 #include "codegen/cpu/Passes.h"
+#include "codegen/cpu/lockstep/Lockstep.h"
 #include "mlir/IR/IRMapping.h"
 #include <map>
 
@@ -134,6 +135,8 @@ struct OutlineNestsPass : impl::OutlineNestsBase<OutlineNestsPass> {
     llvm::erase_if(nests, [](NestOp nest) {
       bool reduces = !nest->getParentOfType<NestOp>() && !nest.hasFewIterations() &&
                      !collect<FoldOp>(nest).empty();
+      if (isInLockstep(nest))
+        return nest.getRole() != NestRole::Lockstep;
       return !(nest.isInnermost() || reduces) || !canOutline(nest);
     });
     for (NestOp nest : nests)

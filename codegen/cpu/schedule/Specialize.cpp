@@ -5,7 +5,8 @@
 //                                                         else
 //                                                           nest [%n] (.. [%s], .. [%t])
 //
-// Variants are a list and not a product: the first that matches runs.
+// Variants are a list and not a product: the first that matches runs. If none does, a body with
+// enough arithmetic still runs in vectors, and gathers the operands that are not dense.
 //
 // In `y[a + i] = f(y[b + i])` along an ordered axis, an iteration may read what an earlier one
 // wrote. Such a clone compares its addresses before each row, and runs the row as scalars if they
@@ -13,6 +14,7 @@
 #include "codegen/common/NestEditing.h"
 #include "codegen/cpu/Passes.h"
 #include "codegen/cpu/Target.h"
+#include "codegen/cpu/lockstep/Lockstep.h"
 #include "codegen/cpu/vector/Dependences.h"
 
 using namespace mlir;
@@ -74,6 +76,8 @@ static LogicalResult specialize(NestOp nest, const CpuTarget &target) {
   nest.removeVariantsAttr();
   for (VariantAttr variant : variants)
     peelVariant(nest, variant, target);
+  if (gainsFromGathers(nest))
+    peelGeneralLockstep(nest, target);
   return success();
 }
 

@@ -19,6 +19,7 @@
 #include "codegen/common/NestEditing.h"
 #include "codegen/common/Slicer.h"
 #include "codegen/cpu/Passes.h"
+#include "codegen/cpu/lockstep/Lockstep.h"
 #include "codegen/cpu/vector/BlockSums.h"
 #include "codegen/cpu/vector/Dependences.h"
 
@@ -52,7 +53,7 @@ using FreeBuffers = SmallVector<Value>;
 } // namespace
 
 static bool canSplit(NestOp nest) {
-  return nest.getRank() && !nest.hasPack() && !nest.getVariants() &&
+  return nest.getRank() && !nest.hasPack() && !nest.getVariants() && !isInLockstep(nest) &&
          llvm::all_of(*nest.getBody(),
                       [](Operation &op) { return isPlain(op) || isa<ItemOp>(op); }) &&
          !readsAfterWriting(nest);

@@ -119,7 +119,7 @@ private:
 static WriteOp findStreamableWrite(NestOp nest) {
   auto writes = nest.getBody()->getOps<WriteOp>();
   if (!nest.getRank() || !nest.isInnermost() || nest.isOrdered() ||
-      nest.getRole() == NestRole::Tile || !nest.getNumCursors() || !nest.getCursor(0).getWidth() ||
+      nest.getRole() || !nest.getNumCursors() || !llvm::isPowerOf2_64(nest.getCursor(0).getWidth()) ||
       !llvm::hasSingleElement(writes))
     return {};
   WriteOp write = *writes.begin();

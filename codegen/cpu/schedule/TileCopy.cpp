@@ -9,6 +9,7 @@
 // Shuffles are cheapest within 16 bytes. So a wider vector is loaded in *segments* of that size,
 // from wherever each is needed, and all its segments are shuffled alike.
 #include "codegen/cpu/schedule/TileCopy.h"
+#include "codegen/common/Linkage.h"
 #include "codegen/common/Memory.h"
 #include "codegen/cpu/vector/LaneAnalysis.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -279,24 +280,26 @@ void TileCopyEmitter::emitTransposed(bool streams) {
   });
 }
 
-func::FuncOp declareTileCopy(Location location, int64_t width) {
-  IndexBuilder b(location, OpBuilder(location.getContext()));
-  SmallVector<Type> types(TileCopy().fields().size(), b.getIndexType());
-  types[0] = types[1] = b.pointerType();
-  auto function = func::FuncOp::create(location, "tile_copy." + std::to_string(width),
-                                       b.getFunctionType(types, {}));
-  function.setPrivate();
-  return function;
-}
+bool hasTileCopy(int64_t width) { return llvm::isPowerOf2_64(width) && width <= widestElement; }
 
-void defineTileCopy(func::FuncOp declaration, int64_t width, const CpuTarget &target) {
-  Block *entry = declaration.addEntryBlock();
+func::FuncOp findTileCopy(ModuleOp module, int64_t width, const CpuTarget &target, bool imports) {
+  std::string name = "tile_copy." + std::to_string(width);
+  if (auto known = module.lookupSymbol<func::FuncOp>(name))
+    return known;
+  IndexBuilder b(module.getLoc(), OpBuilder::atBlockEnd(module.getBody()));
   TileCopy tile;
-  for (auto [field, argument] : llvm::zip_equal(tile.fields(), entry->getArguments()))
+  SmallVector<Type> types(tile.fields().size(), b.getIndexType());
+  types[0] = types[1] = b.pointerType();
+  auto function = func::FuncOp::create(b, name, b.getFunctionType(types, {}));
+  function.setPrivate();
+  if (imports)
+    return function;
+  makeInternal(function);
+  b.setInsertionPointToStart(function.addEntryBlock());
+  for (auto [field, argument] : llvm::zip_equal(tile.fields(), function.getArguments()))
     *field = argument;
-  TileCopyEmitter({declaration.getLoc(), OpBuilder::atBlockBegin(entry)}, tile, width,
-                  target.vectorBytes)
-      .emit();
+  TileCopyEmitter(b, tile, width, target.vectorBytes).emit();
+  return function;
 }
 
 void callTileCopy(IndexBuilder &b, func::FuncOp function, TileCopy tile) {
@@ -306,12 +309,8 @@ void callTileCopy(IndexBuilder &b, func::FuncOp function, TileCopy tile) {
 
 OwningOpRef<ModuleOp> exportTileCopies(Location location, const CpuTarget &target) {
   OwningOpRef<ModuleOp> module = ModuleOp::create(location);
-  for (int64_t width = 1; width <= widestElement; width *= 2) {
-    func::FuncOp function = declareTileCopy(location, width);
-    module->push_back(function);
-    defineTileCopy(function, width, target);
-    function.setPublic();
-  }
+  for (int64_t width = 1; width <= widestElement; width *= 2)
+    makeExternal(findTileCopy(*module, width, target, /*imports=*/false));
   return module;
 }
 

@@ -42,9 +42,11 @@ Index isCopiedExactly(IndexBuilder &builder, const TileCopy &tile, int64_t width
 /// Whether the tile is transposed into rows that adjoin, and are whole, aligned cache lines.
 Index canStream(IndexBuilder &builder, const TileCopy &tile, int64_t width);
 
-/// Returns a private declaration, outside any block.
-mlir::func::FuncOp declareTileCopy(mlir::Location location, int64_t width);
-void defineTileCopy(mlir::func::FuncOp declaration, int64_t width, const CpuTarget &target);
+/// Whether there is a tile copy for elements of this width.
+bool hasTileCopy(int64_t width);
+/// Finds the width's tile copy in the module, or adds it. With `imports` that is only a declaration.
+mlir::func::FuncOp findTileCopy(mlir::ModuleOp module, int64_t width, const CpuTarget &target,
+                                bool imports);
 void callTileCopy(IndexBuilder &builder, mlir::func::FuncOp function, TileCopy tile);
 
 /// A module that exports the tile copy of each width, for the objects of a library to share.

@@ -66,7 +66,7 @@ static std::optional<Row> findRow(NestOp nest, BlockArgument cursor) {
     row.readers.push_back({inner, number});
   }
   // The copy is made before the inner nests run, so it would miss their writes.
-  if (!width || !row.base || isDefinedIn(nest, row.base) ||
+  if (!hasTileCopy(width) || !row.base || isDefinedIn(nest, row.base) ||
       llvm::any_of(collect<WriteOp>(nest),
                    [&](WriteOp write) { return mayAlias(write.getBase(), row.base); }))
     return std::nullopt;
@@ -127,7 +127,7 @@ static void copyToBuffer(NestOp nest, const Row &row,
 }
 
 void transposeRows(NestOp nest, function_ref<func::FuncOp(int64_t)> tileCopyFor) {
-  if (nest.getRank() != BLOCK_RANK || nest.isOrdered() ||
+  if (nest.getRank() != BLOCK_RANK || nest.isOrdered() || nest.getLanes() ||
       nest.getBody()->getOps<NestOp>().empty() || nest.getBody()->getOps<FoldOp>().empty() ||
       !nest->getParentOfType<WalkOp>() || nest->getParentOfType<NestOp>())
     return;

@@ -28,7 +28,7 @@ constexpr int64_t fewestColumns = 4;
 constexpr int64_t longRow = 32;
 
 static Index prefersOuterLoop(IndexBuilder &b, NestOp nest, WalkOp walk) {
-  Index isBetter = loadWord(b, walk.getPlan(), PLAN_ORIGIN + nest.getNumCursors()) >= fewestColumns;
+  Index isBetter = loadPlannedExtent(b, walk.getPlan().getDefiningOp<PlanOp>(), 0) >= fewestColumns;
   for (FoldOp fold : nest.getBody()->getOps<FoldOp>()) {
     NestOp inner = nestOf(fold);
     Index prefersInner = b(inner.getExtents().back()) >= longRow, hasTerms = b.boolean(true);

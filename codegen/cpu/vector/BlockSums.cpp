@@ -12,6 +12,7 @@
 #include "codegen/common/NestEditing.h"
 #include "codegen/common/SumBlocks.h"
 #include "codegen/cpu/Passes.h"
+#include "codegen/common/Memory.h"
 
 using namespace mlir;
 
@@ -23,7 +24,7 @@ namespace opsmith {
 /// each lane has several accumulators, and combining them at a block's end takes time.
 constexpr int64_t scalarTerms = 64, termsPerLane = 256;
 /// The stack of sums that wait to be merged has room for any 64-bit number of blocks.
-constexpr int64_t slots = 64, slotBytes = 8;
+constexpr int64_t slots = 64;
 
 /// The outermost op around `op` before which all the values are available.
 static Operation *outermostPlaceFor(Operation *op, ValueRange values) {
@@ -48,6 +49,14 @@ static void addInPairs(NestOp nest, FoldOp fold) {
             .select(terms, (row.min(termsPerLane * lanes) * scalarTerms).min(termsPerLane * lanes));
   }
   IndexBuilder b(nest);
+  auto vector = dyn_cast<VectorType>(fold.getType(0));
+  // A window in lockstep has so few terms that the blocks' bookkeeping would double its time.
+  if (vector) {
+    b.when(
+        countOf(early, extents) <= terms, [&] { b.clone(*nest); }, [&] { moveHere(b, nest); });
+    b.setInsertionPoint(nest);
+  }
+  int64_t slotBytes = wordBytes * (vector ? vector.getNumElements() : 1);
   Values stacks = llvm::map_to_vector(
       fold.getResults(), [&](Value) -> Value { return BufferOp::create(b, slots * slotBytes); });
   auto store = [&](ValueRange values, Index slot) {

@@ -21,14 +21,20 @@ LaneAnalysis::LaneAnalysis(NestOp nest) : LaneAnalysis(nest, constantSteps(nest)
 LaneAnalysis::LaneAnalysis(NestOp nest, ArrayRef<KnownStep> cursorSteps) : nest(nest) {
   for (auto [cursor, step] : llvm::zip(nest.getBody()->getArguments(), cursorSteps))
     steps[cursor] = step;
-  for (Operation &op : *nest.getBody()) {
-    KnownStep step = stepOfResults(&op);
-    for (Value result : op.getResults())
+  nest.getBody()->walk<WalkOrder::PreOrder>([&](Operation *op) {
+    if (auto inner = dyn_cast<NestOp>(op))
+      for (auto [cursor, start] : llvm::zip(inner.getBody()->getArguments(), inner.getStarts()))
+        steps[cursor] = stepOf(start);
+    KnownStep step = stepOfResults(op);
+    for (Value result : op->getResults())
       steps[result] = step;
-  }
+  });
 }
 
 KnownStep LaneAnalysis::stepOfResults(Operation *op) const {
+  // Each lane has its own total, and its own copy of the memory that the nest's body defines.
+  if (isa<FoldOp, BufferOp, ThreadScratchOp>(op))
+    return std::nullopt;
   if (llvm::all_of(op->getOperands(), [&](Value operand) { return isUniform(operand); }))
     return 0;
   if (isa<arith::IndexCastOp>(op) && op->getOperand(0).getType().isIndex())
@@ -95,11 +101,12 @@ bool isIndex(Value value) {
 template <typename... Kinds>
 static int64_t widestOf(NestOp nest) {
   int64_t widest = 0;
-  for (Operation &op : *nest.getBody())
+  nest.getBody()->walk([&](Operation *op) {
     for (Value value :
-         isa<WriteOp, TakeOp>(op) ? ValueRange(op.getOperands()) : ValueRange(op.getResults()))
+         isa<WriteOp, TakeOp>(op) ? ValueRange(op->getOperands()) : ValueRange(op->getResults()))
       if (isa<Kinds...>(value.getType()) && !isIndex(value))
         widest = std::max(widest, byteWidth(value.getType()));
+  });
   return widest;
 }
 
@@ -109,16 +116,18 @@ int64_t widestScalar(NestOp nest) {
 
 // A body that computes in f32 gets full vectors of f32, even if it also has wider values, such as
 // argmax's 64-bit positions.
-//
+int64_t registerLanesFor(NestOp nest, int64_t vectorBytes) {
+  return vectorBytes / (widestOf<FloatType>(nest) == 4 ? 4 : widestScalar(nest));
+}
+
 // A long chain of multiply-adds, such as exp's, gets two vectors at once. The core's out-of-order
 // window is too short to overlap one iteration's chain with the next, and it has two FMA units.
 int64_t lanesFor(NestOp nest, int64_t vectorBytes) {
   constexpr size_t longChain = 6;
-  int64_t width = widestOf<FloatType>(nest) == 4 ? 4 : widestScalar(nest);
   size_t chain = collect<math::FmaOp>(nest).size();
   // About half of a deferred function's ops are multiply-adds.
   nest.walk([&](DeferredOp function) { chain += costOf(function) / 2; });
-  return vectorBytes / width * (chain < longChain ? 1 : 2);
+  return registerLanesFor(nest, vectorBytes) * (chain < longChain ? 1 : 2);
 }
 
 } // namespace opsmith

@@ -1,4 +1,4 @@
-// How the values in an innermost nest change from one iteration of its last axis to the next.
+// How the values in a nest change from one iteration of its last axis to the next.
 #ifndef OPSMITH_CODEGEN_CPU_VECTOR_LANEANALYSIS_H
 #define OPSMITH_CODEGEN_CPU_VECTOR_LANEANALYSIS_H
 
@@ -50,6 +50,8 @@ bool isIndex(mlir::Value value);
 /// The width of the widest scalar that the body computes or writes, indices aside.
 int64_t widestScalar(NestOp nest);
 
+/// How many iterations one vector register holds.
+int64_t registerLanesFor(NestOp nest, int64_t vectorBytes);
 /// How many iterations to run at once.
 int64_t lanesFor(NestOp nest, int64_t vectorBytes);
 

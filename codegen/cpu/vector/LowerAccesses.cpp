@@ -8,12 +8,14 @@
 //   read {step = 2} -> vector<4xf32>   =>   %a = load [0, 4);  %b = load [3, 7)
 //                                           shuffle %a, %b [0, 2, 5, 7]
 //
-// The two parts of a complex element are interleaved by the same shuffles.
+// The two parts of a complex element are interleaved by the same shuffles, and so are the fields of
+// a record, unless those are dense: see Interleaving.h.
 #include "codegen/common/Memory.h"
 #include "codegen/cpu/Passes.h"
 #include "codegen/cpu/Target.h"
 #include "codegen/cpu/vector/LaneAnalysis.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "codegen/cpu/vector/Interleaving.h"
 
 using namespace mlir;
 
@@ -86,17 +88,38 @@ static SmallVector<Value> readStrips(IndexBuilder &b, ReadOp read, Value mask) {
   });
 }
 
+/// Where there is no fast gather, LLVM would branch for each lane of a mask. So a lane that is
+/// masked off loads from the stack instead.
+static Value gatherByLane(IndexBuilder &b, VectorType type, Value base, Value offsets, Value mask) {
+  if (mask) {
+    auto splat = [&](Value scalar) { return b(vector::BroadcastOp::create(b, offsets.getType(), scalar)); };
+    Value spare = splat(addressOf(b, allocateWords(b, 1)));
+    offsets = b(mask).select(splat(addressOf(b, base)) + offsets, spare);
+  }
+  Value lanes = b.zero(type);
+  for (int64_t lane = 0; lane < type.getNumElements(); ++lane) {
+    Index offset = b(vector::ExtractOp::create(b, offsets, lane));
+    Value address = mask ? LLVM::IntToPtrOp::create(b, b.pointerType(), Value(offset.to(b.getI64Type())))
+                         : addBytes(b, base, offset);
+    Value element = LLVM::LoadOp::create(b, type.getElementType(), address, /*alignment=*/1);
+    lanes = vector::InsertOp::create(b, element, lanes, lane);
+  }
+  return mask ? b(mask).select(lanes, b.zero(type)) : lanes;
+}
+
 /// Loads one part of an element: a scalar, or a gather if the offset is a vector.
-static Value readPart(IndexBuilder &b, ReadOp read, int64_t part, Value mask) {
+static Value readPart(IndexBuilder &b, ReadOp read, int64_t part, Value mask, const CpuTarget &target) {
   Type type = read.getType(0);
-  Value address = addBytes(b, read.getBase(),
-                           b(read.getOffset()) + part * byteWidth(getElementTypeOrSelf(type)));
+  int64_t width = byteWidth(getElementTypeOrSelf(type));
+  Value base = part ? addBytes(b, read.getBase(), b.index(part * width)) : read.getBase();
   auto vector = dyn_cast<VectorType>(type);
   if (!vector)
-    return LLVM::LoadOp::create(b, type, address, /*alignment=*/1);
+    return LLVM::LoadOp::create(b, type, addBytes(b, base, read.getOffset()), /*alignment=*/1);
+  if (!target.hasMasks || width < 4)
+    return gatherByLane(b, vector, base, read.getOffset(), mask);
   if (!mask)
     mask = b.integer(vector.clone(b.getI1Type()), -1);
-  return LLVM::masked_gather::create(b, type, address, mask, b.zero(type), 1);
+  return LLVM::masked_gather::create(b, type, addBytes(b, base, read.getOffset()), mask, b.zero(type), 1);
 }
 
 /// Prefetches, at the access's `ahead` distance, as many cache lines as its vector spans.
@@ -112,14 +135,16 @@ static void prefetchFor(IndexBuilder &b, Op access) {
 }
 
 /// Emits the loads of a read, and returns its parts. `mask` is a vector, or null.
-static SmallVector<Value> emitRead(IndexBuilder &b, ReadOp read, Value mask) {
+static SmallVector<Value> emitRead(IndexBuilder &b, ReadOp read, Value mask, const CpuTarget &target) {
   auto vector = dyn_cast<VectorType>(read.getType(0));
   if (vector && read.getOffset().getType().isIndex()) {
     prefetchFor(b, read);
+    if (read.getNumResults() > 2 && read.getStep() == 1 && !mask)
+      return loadRecords(b, addBytes(b, read.getBase(), read.getOffset()), vector, read.getNumResults());
     return readStrips(b, read, mask);
   }
   return llvm::map_to_vector(llvm::seq<int64_t>(read.getNumResults()),
-                             [&](int64_t part) { return readPart(b, read, part, mask); });
+                             [&](int64_t part) { return readPart(b, read, part, mask, target); });
 }
 
 static void emitWrite(IndexBuilder &b, WriteOp write, Value mask, const CpuTarget &target) {
@@ -140,8 +165,13 @@ static void emitWrite(IndexBuilder &b, WriteOp write, Value mask, const CpuTarge
       }
     return;
   }
+  if (count > 2 && step == 1 && !mask)
+    return storeRecords(b, parts, addressAt(0));
+  Value earlier = parts.front();
+  for (int64_t part = 1; part + 1 < count; ++part)
+    earlier = shuffle(b, earlier, parts[part], llvm::to_vector(llvm::seq((part + 1) * type.getNumElements())));
   for (const Strip &strip : stripsOf(type, count, step)) {
-    Value spread = shuffle(b, parts.front(), parts.back(), strip.owners);
+    Value spread = shuffle(b, earlier, parts.back(), strip.owners);
     Value address = addressAt(strip.offset);
     if (mask || llvm::is_contained(strip.owners, -1)) {
       LLVM::MaskedStoreOp::create(b, spread, address, maskOf(b, strip, mask, type.getNumElements()),
@@ -157,14 +187,14 @@ static void emitWrite(IndexBuilder &b, WriteOp write, Value mask, const CpuTarge
 
 static bool isScalar(Value mask) { return mask && !isa<VectorType>(mask.getType()); }
 
-static void lower(ReadOp read, const CpuTarget &) {
+static void lower(ReadOp read, const CpuTarget &target) {
   IndexBuilder b(read);
   if (isScalar(read.getMask()))
     read.replaceAllUsesWith(b.chooseAll(
-        read.getMask(), [&] { return emitRead(b, read, {}); },
+        read.getMask(), [&] { return emitRead(b, read, {}, target); },
         SmallVector<Value>(read.getNumResults(), b.zero(read.getType(0)))));
   else
-    read.replaceAllUsesWith(emitRead(b, read, read.getMask()));
+    read.replaceAllUsesWith(emitRead(b, read, read.getMask(), target));
   read.erase();
 }
 
@@ -181,7 +211,7 @@ template <typename Op>
 static LogicalResult lowerAll(ModuleOp module, const CpuTarget &target) {
   for (Op op : collect<Op>(module)) {
     auto step = static_cast<int64_t>(op.getStep());
-    if (step == 0 || step < -widestShuffle || step > widestShuffle || op.getParts().size() > 2 ||
+    if (step == 0 || step < -widestShuffle || step > widestShuffle ||
         !LLVM::isCompatibleType(op.getParts()[0].getType()))
       return op.emitError() << "cannot lower an access with this step or type";
     lower(op, target);

@@ -1,0 +1,17 @@
+// Makes the contractions of a block of rows rectangular, where their ranges depend on the row.
+#ifndef OPSMITH_COMPILER_LOOPS_RAGGEDRANGES_H
+#define OPSMITH_COMPILER_LOOPS_RAGGEDRANGES_H
+
+#include "dialects/loop/Loops.h"
+
+namespace opsmith {
+
+/// The `contract`s of a root that only a range which depends on the row keeps from being tiled.
+llvm::SmallVector<ContractOp> findRaggedContractions(LoopOp root);
+
+/// Rewrites those of a block, which is a root in a loop of tasks.
+void straightenRanges(LoopOp block);
+
+} // namespace opsmith
+
+#endif // OPSMITH_COMPILER_LOOPS_RAGGEDRANGES_H
