@@ -159,8 +159,9 @@ void TileFuser::emitStage(const PipelineStage &stage, ValueRange others) {
     others = others.drop_front();
   }
   // A producer that has no work was not checked either.
+  Index runs = b(valueOf(b, hasWork));
   if (root != last)
-    b.when(valueOf(b, stage.condition ? Expr(stage.condition) & hasWork : hasWork), [&] { moveHere(b, copy); });
+    b.when(stage.condition ? runs & stage.condition : runs, [&] { moveHere(b, copy); });
 }
 
 /// The last axes are taken whole as far as the cache allows.

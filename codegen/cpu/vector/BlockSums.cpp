@@ -37,6 +37,11 @@ static Operation *outermostPlaceFor(Operation *op, ValueRange values) {
 static void addInPairs(NestOp nest, FoldOp fold) {
   flattenPacks(nest);
   Values extents = nest.getExtents();
+  // A window in lockstep has so few terms that the blocks' bookkeeping would double its time.
+  auto vector = dyn_cast<VectorType>(fold.getType(0));
+  if (IndexBuilder b(nest); vector)
+    b.when(
+        countOf(b, extents) <= scalarTerms, [&] { b.clone(*nest); }, [&] { moveHere(b, nest); });
   IndexBuilder early(outermostPlaceFor(nest, extents));
   Index terms = early.index(scalarTerms);
   if (nest.getLanes()) {
@@ -49,13 +54,6 @@ static void addInPairs(NestOp nest, FoldOp fold) {
             .select(terms, (row.min(termsPerLane * lanes) * scalarTerms).min(termsPerLane * lanes));
   }
   IndexBuilder b(nest);
-  auto vector = dyn_cast<VectorType>(fold.getType(0));
-  // A window in lockstep has so few terms that the blocks' bookkeeping would double its time.
-  if (vector) {
-    b.when(
-        countOf(early, extents) <= terms, [&] { b.clone(*nest); }, [&] { moveHere(b, nest); });
-    b.setInsertionPoint(nest);
-  }
   int64_t slotBytes = wordBytes * (vector ? vector.getNumElements() : 1);
   Values stacks = llvm::map_to_vector(
       fold.getResults(), [&](Value) -> Value { return BufferOp::create(b, slots * slotBytes); });
