@@ -29,6 +29,7 @@ opsmith_component(opsmith_cpu LINK opsmith_common SOURCES
   cpu/lockstep/Lockstep.cpp
   cpu/lockstep/LockstepBody.cpp
   cpu/lockstep/LockstepCost.cpp
+  cpu/lockstep/LockstepPrefetch.cpp
   cpu/lockstep/Packing.cpp
   cpu/lockstep/VectorizeLockstep.cpp
   cpu/schedule/ChooseVariants.cpp

@@ -29,6 +29,7 @@ opsmith_component(opsmith_transforms LINK opsmith_common opsmith_embedded SOURCE
   loops/FormLoops.cpp
   loops/Fuse.cpp
   loops/FuseTiles.cpp
+  loops/Hoisting.cpp
   loops/Hulls.cpp
   loops/IndexChecks.cpp
   loops/InterchangeLoops.cpp

@@ -224,11 +224,16 @@ static void blockLoop(LoopOp root) {
   Expr isValid;
   LoopOp model = copyWithSums(root, isValid);
   if (needsBlocks(model) || !findRaggedContractions(model).empty()) {
+    Blocker blocker(model);
+    LoopOp tasks = blocker.emitTasks();
+    // A contraction inside a sequential loop has to stay there.
+    if (llvm::none_of(contractionsIn(tasks), [](ContractOp each) { return findTiledGroups(each).has_value(); })) {
+      tasks.erase();
+      return model.erase();
+    }
     remark(root, "blocks",
            "a large call runs in blocks of up to " + Twine(mostRows) +
                " rows, over which its sums are contractions");
-    Blocker blocker(model);
-    LoopOp tasks = blocker.emitTasks();
     IndexBuilder b(root);
     b.when(
         valueOf(b, blocker.isWorthIt(tasks) & isValid), [&] { moveHere(b, tasks); },

@@ -6,7 +6,7 @@ using namespace mlir;
 namespace opsmith {
 
 void raiseFlagIf(IndexBuilder &b, FailIfOp failure, Value flag) {
-  Value zero = b.index(0), one = b.integer(b.getI64Type(), 1);
+  Value zero = b.index(0), one = b.integer(b.getI32Type(), 1);
   IRMapping copies;
   Operation *root = b.clone(*rootOf(failure), copies);
   auto own = cast<FailIfOp>(copies.lookup(failure.getOperation()));

@@ -64,12 +64,12 @@ static void screen(FailIfOp failure) {
   Operation *check = rootOf(failure);
   IndexBuilder b(check);
   Value flag = BufferOp::create(b, wordBytes), zero = b.index(0);
-  WriteOp::create(b, b.zero(b.getI64Type()), flag, zero, Value());
+  WriteOp::create(b, b.zero(b.getI32Type()), flag, zero, Value());
   FailIfOp whole = checkWholeArray(failure);
   raiseFlagIf(b, whole ? whole : failure, flag);
   if (whole)
     rootOf(whole).erase();
-  Value raised = ReadOp::create(b, b.getI64Type(), flag, zero, Value()).getResult(0);
+  Value raised = ReadOp::create(b, b.getI32Type(), flag, zero, Value()).getResult(0);
   b.when(b(raised) != 0, [&] { moveHere(b, check); });
 }
 

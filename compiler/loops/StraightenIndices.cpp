@@ -74,12 +74,22 @@ static Expr rewrite(IndexBuilder &b, const Variables &variables, const Expr &ind
 
 static void straightenIndices(LoopOp root) {
   Variables variables(root);
+  // The rows of a sequential loop are vectorized only if they are a scatter's.
+  auto mayBeVectorized = [&](Value leaf) {
+    return isAxis(leaf) && variables.contains(leaf) &&
+           (axesLike(leaf)[0].kind != AxisKind::Sequential ||
+            !leaf.getParentBlock()->getOps<UpdateOp>().empty());
+  };
   for (ViewAccess access : accessesIn(root)) {
     IndexBuilder b(access.getOp());
     Subscripts subscripts = access.getSubscripts();
-    for (Subscript &subscript : subscripts)
-      if (!variables.linearize(subscript.index))
+    for (Subscript &subscript : llvm::reverse(subscripts)) {
+      if (!variables.linearize(subscript.index) && subscript.index.hasLeaf(mayBeVectorized))
         subscript.index = rewrite(b, variables, subscript.index);
+      // A row runs along the last subscript that moves, unless that is a pack of no dimensions.
+      if (variables.occurIn(subscript.index) && !subscript.extent.isPack())
+        break;
+    }
     access.setIndices(indicesOf(subscripts));
   }
 }

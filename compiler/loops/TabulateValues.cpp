@@ -13,6 +13,7 @@
 #include "dialects/analysis/Specialization.h"
 #include "dialects/loop/Loops.h"
 #include "dialects/source/ScalarFunctions.h"
+#include "compiler/loops/Hoisting.h"
 
 using namespace mlir;
 
@@ -177,6 +178,8 @@ bool Tabulator::tabulateIndex() {
 }
 
 void Tabulator::run() {
+  if (collect<ContractOp>(root).empty())
+    hoistReads(root);
   for (size_t tables = 0; tables < mostTables && (tabulateValue() || tabulateIndex()); ++tables)
     eraseUnused(root);
 }

@@ -6,12 +6,14 @@
 //
 // It runs after vectorization, which takes only straight code. It also gives vectors of integers a
 // division, since no CPU has an instruction for that. It leaves alone those of 64 bits.
+// Two more ops on wide integers get the narrow form that CPUs have instructions for.
 #include "compiler/Passes.h"
 #include "compiler/scalars/Elementary.h"
 #include "compiler/scalars/Integers.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "compiler/scalars/RarePaths.h"
 
 using namespace mlir;
 
@@ -64,6 +66,30 @@ static Value divideAsFloats(Operation *division) {
   return ToInteger::create(b, type, Value(x / y));
 }
 
+/// Computes the low half of a product of vectors from the low halves of its factors. If the high
+/// half is used too, LLVM would otherwise move both between wide lanes and narrow ones.
+static Value multiplyLowHalves(arith::TruncIOp low) {
+  auto product = low.getIn().getDefiningOp<arith::MulIOp>();
+  if (!product || !isa<VectorType>(low.getType()) || product->hasOneUse())
+    return {};
+  IndexBuilder b(low);
+  Index lhs = b(product.getLhs()).to(low.getType());
+  return lhs * b(product.getRhs()).to(low.getType());
+}
+
+/// Few CPUs convert vectors of 64-bit integers to floats, but such an integer is most often an index
+/// that fits in 32 bits.
+static Value convertAsNarrow(arith::SIToFPOp conversion) {
+  auto type = dyn_cast<VectorType>(conversion.getIn().getType());
+  if (!type || !type.getElementType().isInteger(64) || getElementTypeOrSelf(conversion).getIntOrFloatBitWidth() < 32)
+    return {};
+  IndexBuilder b(conversion);
+  Index wide = b(conversion.getIn());
+  Float usual(b, arith::SIToFPOp::create(b, conversion.getType(), wide.to(type.clone(b.getI32Type()))));
+  return rarely(((wide - INT32_MIN) >> 32) != 0, usual,
+                [&] { return Float(b, arith::SIToFPOp::create(b, conversion.getType(), wide)); });
+}
+
 namespace {
 
 struct ExpandFunctionsPass : impl::ExpandFunctionsBase<ExpandFunctionsPass> {
@@ -79,6 +105,10 @@ struct ExpandFunctionsPass : impl::ExpandFunctionsBase<ExpandFunctionsPass> {
                           << deferred.getType();
           signalPassFailure();
         }
+      } else if (auto low = dyn_cast<arith::TruncIOp>(op)) {
+        replacement = multiplyLowHalves(low);
+      } else if (auto conversion = dyn_cast<arith::SIToFPOp>(op)) {
+        replacement = convertAsNarrow(conversion);
       } else if (isa<arith::DivSIOp>(op)) {
         replacement = divideAsFloats<arith::SIToFPOp, arith::FPToSIOp>(op);
       } else if (isa<arith::DivUIOp>(op)) {

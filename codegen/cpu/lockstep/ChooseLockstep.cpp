@@ -130,11 +130,19 @@ void LockstepChooser::listVersions() {
   for (ThreadScratchOp scratch : collect<ThreadScratchOp>(walk->getParentOfType<omp::ParallelOp>()))
     scratchBytes = scratch.getUsed() ? scratch.getUsed() : scratchBytes;
   addVersion(rowMajor(nest, 1));
-  if (std::optional<Variant> variant = alongUnindexedAxis(nest, plan.getSteps()))
-    addVersion(*variant);
+  std::optional<Variant> channelsLast = alongUnindexedAxis(nest, plan.getSteps());
+  if (channelsLast)
+    addVersion(*channelsLast);
   if (nest.isInnermost())
     return;
   addVersion(rowMajor(nest, 2));
+  // The lanes lie along the last axis as written, but the tensors have any strides there.
+  Variant strided = rowMajor(nest, 1);
+  for (auto [step, width] : llvm::zip(strided, nest.getWidths()))
+    if (width && step != 0)
+      step.reset();
+  if (!channelsLast && plan.getExtents().size() > 1)
+    addVersion(strided);
   // The last one serves any steps, and rows of half a register.
   Variant any(nest.getNumCursors());
   size_t rank = plan.getExtents().size();

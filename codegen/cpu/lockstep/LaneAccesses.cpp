@@ -137,7 +137,7 @@ Values AccessEmitter::readSegments(int64_t step) {
   int64_t segmentBytes = group.segmentLanes * width;
   for (auto [number, first] : llvm::enumerate(group.segmentStarts)) {
     bool startsLine = static_cast<int64_t>(number) * segmentBytes % lineBytes < segmentBytes;
-    Value ahead = access.ahead && startsLine ? b(access.ahead) * (step * width) : Value();
+    Value ahead = startsLine ? access.ahead : Value();
     auto read = ReadOp::create(b, partTypes(group.segmentLanes), access.base,
                                start + b(first) * (step * width),
                                own ? group.segmentOf(own, number) : Value(), ahead, step);

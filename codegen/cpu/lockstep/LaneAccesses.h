@@ -17,7 +17,7 @@ struct LaneAccess {
   bool isPrivate;
   /// Whether it runs so seldom that short code matters more than fast code.
   bool isCold;
-  /// If not null, a dense read prefetches what lies this many iterations further on.
+  /// If not null, a dense read prefetches what lies this many bytes further on.
   mlir::Value ahead;
 };
 

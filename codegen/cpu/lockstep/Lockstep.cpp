@@ -4,6 +4,7 @@
 #include "codegen/common/Passes.h"
 #include "codegen/cpu/vector/LaneAnalysis.h"
 #include "dialects/source/ScalarFunctions.h"
+#include "codegen/common/ElementAccess.h"
 
 using namespace mlir;
 
@@ -50,13 +51,20 @@ int64_t segmentLanesFor(NestOp nest, int64_t lanes, const CpuTarget &target) {
   return std::min(lanes / 2, registerLanesFor(nest, target.vectorBytes));
 }
 
+int64_t costOfLowered(Operation *op) {
+  if (isa<arith::DivFOp, math::SqrtOp, arith::DivSIOp, arith::DivUIOp>(op))
+    return DivOp::cost;
+  auto access = ElementAccess::of(op);
+  // A carried value is in a register.
+  bool isFree = op->getNumRegions() || op->hasTrait<OpTrait::ConstantLike>() ||
+                (access && access->base.getDefiningOp<BufferOp>());
+  return isFree ? 0 : costOf(op);
+}
+
 int64_t countOperations(NestOp nest) {
   int64_t count = 0;
   for (Operation &op : *nest.getBody())
-    if (isa<arith::DivFOp, math::SqrtOp, arith::DivSIOp, arith::DivUIOp>(op))
-      count += DivOp::cost;
-    else if (!op.getNumRegions() && !op.hasTrait<OpTrait::ConstantLike>())
-      count += costOf(&op);
+    count += costOfLowered(&op);
   return count;
 }
 

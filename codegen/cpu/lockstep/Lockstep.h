@@ -16,7 +16,8 @@ bool isInLockstep(NestOp nest);
 /// The lanes in a segment, and so the shortest row that a nest with so many `lanes` can run.
 int64_t segmentLanesFor(NestOp nest, int64_t lanes, const CpuTarget &target);
 
-/// Roughly how many instructions one iteration takes, without the nests in it.
+/// Roughly how many instructions an op takes, and one iteration without the nests in it.
+int64_t costOfLowered(mlir::Operation *op);
 int64_t countOperations(NestOp nest);
 
 /// Gives the nest a lockstep clone, which runs in its place if the condition holds and its rows

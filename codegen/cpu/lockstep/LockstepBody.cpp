@@ -204,7 +204,7 @@ LaneAccess LockstepEmitter::describe(Op access) {
           .parts = std::ssize(access.getParts()),
           .isPrivate = isDefinedIn(row, access.getBase()),
           .isCold = inner == row && !row.isInnermost(),
-          .ahead = inner == row || inner.getWindowed() ? Value() : about.ahead};
+          .ahead = access.getAhead() ? lookUp(access.getAhead()).scalar : Value()};
 }
 
 /// What a lane that is not active reads is never used. So an access that the active lanes share, or

@@ -9,7 +9,6 @@ namespace opsmith {
 struct LockstepGroup {
   const LaneGroup &lanes;
   mlir::Value first; ///< Its first iteration.
-  mlir::Value ahead; ///< The distance to the next group, or 0 if there is none.
   /// The guards that are known to hold in every lane.
   llvm::ArrayRef<WithinOp> holding;
 };

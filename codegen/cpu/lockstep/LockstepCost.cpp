@@ -77,6 +77,19 @@ static int64_t countGathers(NestOp nest, NestOp outermost, const LaneAnalysis &a
   });
 }
 
+/// The ops of the nest's own body that become vector ops, leaving out indices and their guards.
+static int64_t countVectorOperations(NestOp nest, const LaneAnalysis &analysis) {
+  int64_t count = 0;
+  for (Operation &op : *nest.getBody()) {
+    auto isData = [&](Value result) {
+      return !analysis.isUniform(result) && result.getType().isIntOrFloat() && !result.getType().isInteger(1);
+    };
+    if (isa<WriteOp, TakeOp>(op) || (!op.getNumRegions() && llvm::any_of(op.getResults(), isData)))
+      count += costOfLowered(&op);
+  }
+  return count;
+}
+
 namespace {
 
 struct GroupCost {
@@ -90,7 +103,7 @@ struct GroupCost {
   Index of(NestOp nest) const {
     int64_t gathers = nest == top && !nest.isInnermost() ? 0 : countGathers(nest, top, analysis);
     int64_t registers = lanes / segmentLanesFor(top, lanes, target);
-    Index cost = b.index(countOperations(nest) * registers + gathers * gatherCost * lanes);
+    Index cost = b.index(countOperations(nest) + countVectorOperations(nest, analysis) * (registers - 1) + gathers * gatherCost * lanes);
     for (NestOp inner : nestsIn(nest)) {
       auto [length, rows] = tripsOf(b, inner, outermost);
       Index each = (of(inner) + loopCost).max(waitsForFloats(inner) ? chainCost : 0);
@@ -118,17 +131,24 @@ bool writesWhileDiverging(NestOp nest, const LaneAnalysis &analysis) {
   });
 }
 
-// A short inner loop runs four registers of lanes, so that no sum waits for its last addition, and
-// so does a `while`, whose chain is longer. Any other has no registers to spare beyond two.
+// A short inner loop runs four registers of lanes, so that no sum waits for its last addition. One
+// that only adds up rows at loaded indices runs eight, to take more of a row for each cache miss.
+// Any other has no registers to spare beyond two.
 int64_t lockstepLanesFor(NestOp nest, const LaneAnalysis &analysis, const CpuTarget &target) {
-  constexpr int64_t shortBody = 12, mostLanes = 64;
-  bool isShort = llvm::all_of(collect<NestOp>(nest), [&](NestOp each) {
+  constexpr int64_t shortBody = 8, mostLanes = 64;
+  int64_t registers = 8;
+  for (NestOp each : collect<NestOp>(nest)) {
+    if (each == nest && !nest.isInnermost())
+      continue;
     TakeOp take = takeOf(each);
-    return (each == nest && !nest.isInnermost()) ||
-           (countOperations(each) <= shortBody && !countGathers(each, nest, analysis) &&
-            (!take || take.getValues().size() <= 2));
-  });
-  int64_t registers = isShort || !collect<RepeatIfOp>(nest).empty() ? 4 : 2;
+    int64_t operations = countVectorOperations(each, analysis);
+    bool isShort = operations <= shortBody && !countGathers(each, nest, analysis) &&
+                   (!take || take.getValues().size() <= 2);
+    bool loadsRows = take && operations <= 3 && llvm::any_of(each.getBody()->getOps<ReadOp>(), [](ReadOp read) {
+                       return isIndex(read.getResult(0));
+                     });
+    registers = std::min<int64_t>(registers, !isShort ? 2 : loadsRows ? 8 : 4);
+  }
   return std::min(mostLanes, registerLanesFor(nest, target.vectorBytes) * registers);
 }
 
@@ -152,7 +172,7 @@ static Index costOfBody(IndexBuilder &b, NestOp nest, NestOp outermost, const Cp
   for (NestOp inner : nestsIn(nest)) {
     auto [length, rows] = tripsOf(b, inner, outermost);
     Index each = costOfBody(b, inner, outermost, target);
-    Index row = length * (each + loopCost).max(waitsForFloats(inner) ? chainCost : 0);
+    Index row = length * (each + loopCost / 2).max(waitsForFloats(inner) ? chainCost : 0);
     if (inner.getVariants()) {
       int64_t lanes = registerLanesFor(inner, target.vectorBytes);
       LaneAnalysis analysis(inner, inner.getVariantList().front().getSteps());

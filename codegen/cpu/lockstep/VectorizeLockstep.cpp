@@ -16,6 +16,7 @@
 #include "codegen/cpu/lockstep/Lockstep.h"
 #include "codegen/cpu/lockstep/LockstepBody.h"
 #include "codegen/cpu/vector/LaneAnalysis.h"
+#include "codegen/cpu/lockstep/LockstepPrefetch.h"
 
 using namespace mlir;
 
@@ -91,6 +92,7 @@ static Index allHold(IndexBuilder &b, NestOp row, ArrayRef<MovingGuard> guards, 
 static void vectorize(NestOp nest, const CpuTarget &target) {
   auto lanes = static_cast<int64_t>(*nest.getLanes());
   int64_t segment = segmentLanesFor(nest, lanes, target);
+  prefetchLoadedRows(nest);
   SmallVector<MovingGuard> guards = findMovingGuards(nest);
   auto holding = llvm::map_to_vector(guards, [](const MovingGuard &guard) { return guard.op; });
   IndexBuilder b(nest);
@@ -107,14 +109,14 @@ static void vectorize(NestOp nest, const CpuTarget &target) {
   // A group leaves the next one at least a segment, so that no two groups share an iteration.
   Index count = (left <= lanes).select(left, (left - segment).min(lanes));
   LaneGroup group(b, lanes, segment, count);
-  Value ahead = (left > lanes).select(count, 0);
-  auto emitGuarded = [&] { emitLockstepBody(nest, {group, first, ahead, {}}, scratch); };
+  prefetchAlongRow(b, nest, first);
+  auto emitGuarded = [&] { emitLockstepBody(nest, {group, first, {}}, scratch); };
   if (guards.empty())
     emitGuarded();
   else
     b.when(
         allHold(b, nest, guards, first, count),
-        [&] { emitLockstepBody(nest, {group, first, ahead, holding}, scratch); }, emitGuarded);
+        [&] { emitLockstepBody(nest, {group, first, holding}, scratch); }, emitGuarded);
   scf::YieldOp::create(b, ValueRange{first + count});
   nest.erase();
 }

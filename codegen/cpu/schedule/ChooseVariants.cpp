@@ -23,6 +23,7 @@
 #include "codegen/cpu/schedule/Variants.h"
 #include "codegen/cpu/vector/Dependences.h"
 #include "mlir/IR/Matchers.h"
+#include "codegen/cpu/lockstep/Lockstep.h"
 
 using namespace mlir;
 
@@ -115,6 +116,14 @@ static bool canVectorizeRows(NestOp nest, ArrayRef<KnownStep> steps) {
          (!keepsOrder || areTestable(nest, lanes, findConflicts(nest, lanes)));
 }
 
+/// Whether the nest is a sum whose terms are little more than a gather. Without a fast instruction
+/// for that, vectors only add to its work.
+static bool onlyGathers(NestOp nest, const CpuTarget &target) {
+  constexpr int64_t fewOperations = 16;
+  return !target.hasMasks && takeOf(nest) && countOperations(nest) <= fewOperations &&
+         llvm::any_of(cursorsOfIndices(nest), [&](unsigned cursor) { return nest.getCursor(cursor).getStep(); });
+}
+
 static size_t mostVariantsFor(NestOp nest) {
   if (!nest.isInnermost())
     return mostVariantsInReduction +
@@ -129,7 +138,7 @@ static bool holdsWindows(NestOp nest) {
 }
 
 static void chooseVariants(NestOp nest, const CpuTarget &target) {
-  if (nest.getRank() == 0 || nest.hasFewIterations() || nest.getLanes() || holdsWindows(nest))
+  if (nest.getRank() == 0 || nest.hasFewIterations() || nest.getLanes() || holdsWindows(nest) || onlyGathers(nest, target))
     return;
   size_t most = mostVariantsFor(nest);
   Builder builder(nest);

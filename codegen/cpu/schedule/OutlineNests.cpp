@@ -1,4 +1,4 @@
-// Moves each innermost nest, each nest around reductions, and what each team of threads does, to a
+// Moves each innermost nest, each outermost one, and what each team of threads does, to a
 // function of its own.
 //
 //   omp.parallel {                           omp.parallel { call @f.team(@f.nest, %n, ...) }
@@ -126,19 +126,22 @@ static bool canOutline(Operation *op) {
   return op->getParentOfType<func::FuncOp>() && llvm::none_of(collect<Operation *>(op), isTied);
 }
 
+/// A scalar loop that is the only way to run its place stays there, and so costs no call.
+static bool standsAlone(NestOp nest) {
+  if (isInLockstep(nest))
+    return nest.getRole() == NestRole::Lockstep;
+  if (!nest->getParentOfType<NestOp>())
+    return nest.isInnermost() || !nest.hasFewIterations();
+  return nest.isInnermost() && (nest.getLanes() || !isa<NestOp>(nest->getParentOp()));
+}
+
 namespace {
 
 struct OutlineNestsPass : impl::OutlineNestsBase<OutlineNestsPass> {
   void runOnOperation() override {
     Outliner outliner(getOperation());
     SmallVector<NestOp> nests = collect<NestOp>(getOperation());
-    llvm::erase_if(nests, [](NestOp nest) {
-      bool reduces = !nest->getParentOfType<NestOp>() && !nest.hasFewIterations() &&
-                     !collect<FoldOp>(nest).empty();
-      if (isInLockstep(nest))
-        return nest.getRole() != NestRole::Lockstep;
-      return !(nest.isInnermost() || reduces) || !canOutline(nest);
-    });
+    llvm::erase_if(nests, [](NestOp nest) { return !standsAlone(nest) || !canOutline(nest); });
     for (NestOp nest : nests)
       outliner.outline(nest->getIterator(), std::next(nest->getIterator()), "nest");
     for (omp::ParallelOp team : collect<omp::ParallelOp>(getOperation()))

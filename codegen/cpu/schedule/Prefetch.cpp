@@ -42,6 +42,33 @@ static bool isReused(WalkOp walk, unsigned cursor) {
   return axes > 1 && !plan.getTabled() && isZeroStep(plan.getSteps()[cursor * axes]);
 }
 
+/// How far the other reads of a stencil lead this one through memory, at most. Only the foremost
+/// finds lines that no other has brought in.
+static Index emitLead(IndexBuilder &b, WalkOp walk, NestOp nest, ReadOp read) {
+  auto plan = walk.getPlan().getDefiningOp<PlanOp>();
+  size_t axes = plan.getExtents().size();
+  // Returns where the read starts in the call, and its steps.
+  auto describe = [&](ReadOp each) -> std::pair<Value, ValueRange> {
+    auto sum = each.getOffset().getDefiningOp<arith::AddIOp>();
+    auto cursor = dyn_cast<BlockArgument>(sum ? sum.getLhs() : each.getOffset());
+    if (!cursor || cursor.getOwner() != nest.getBody() || (sum && isDefinedIn(walk, sum.getRhs())))
+      return {};
+    Value start = nest.getStarts()[cursor.getArgNumber()];
+    auto moved = start.getDefiningOp<arith::AddIOp>();
+    start = isDefinedIn(walk, start) ? (moved ? moved.getRhs() : b.index(0)) : start;
+    if (isDefinedIn(walk, start))
+      return {};
+    return {sum ? b(start) + sum.getRhs() : start, plan.getSteps().slice(cursor.getArgNumber() * axes, axes)};
+  };
+  auto [own, steps] = describe(read);
+  Index lead = b.index(0);
+  for (ReadOp other : nest.getBody()->getOps<ReadOp>())
+    if (own && other != read && other.getBase() == read.getBase())
+      if (auto [start, its] = describe(other); start && llvm::equal(its, steps))
+        lead = lead.max(b(start) - own);
+  return lead;
+}
+
 void prefetchIn(WalkOp walk, NestOp nest, Value pays) {
   IndexBuilder b(walk);
   DenseSet<Value> bases;
@@ -55,6 +82,8 @@ void prefetchIn(WalkOp walk, NestOp nest, Value pays) {
     Value distance = b.runtime(
         "ahead", {walk.getPlan(), b.index(number), b.index(nest.getCursor(number).getWidth())},
         b.getIndexType());
+    if (auto read = dyn_cast<ReadOp>(*access))
+      distance = emitLead(b, walk, nest, read) + distance;
     access.getAheadMutable().assign(pays ? b(pays).select(distance, 0) : distance);
   };
   SmallVector<Operation *> ops = collect<Operation *>(nest);

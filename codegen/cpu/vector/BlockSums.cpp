@@ -37,9 +37,13 @@ static Operation *outermostPlaceFor(Operation *op, ValueRange values) {
 static void addInPairs(NestOp nest, FoldOp fold) {
   flattenPacks(nest);
   Values extents = nest.getExtents();
-  // A window in lockstep has so few terms that the blocks' bookkeeping would double its time.
+  // A window in lockstep, or a row of a sparse matrix, often has so few terms that the blocks'
+  // bookkeeping would double its time.
   auto vector = dyn_cast<VectorType>(fold.getType(0));
-  if (IndexBuilder b(nest); vector)
+  bool isRagged = !nest.getLanes() && llvm::any_of(extents, [](Value extent) {
+    return extent.getParentRegion()->getParentOfType<NestOp>() != nullptr;
+  });
+  if (IndexBuilder b(nest); vector || isRagged)
     b.when(
         countOf(b, extents) <= scalarTerms, [&] { b.clone(*nest); }, [&] { moveHere(b, nest); });
   IndexBuilder early(outermostPlaceFor(nest, extents));

@@ -115,9 +115,17 @@ int64_t widestScalar(NestOp nest) {
 }
 
 // A body that computes in f32 gets full vectors of f32, even if it also has wider values, such as
-// argmax's 64-bit positions.
+// argmax's 64-bit positions, or a few of f64.
 int64_t registerLanesFor(NestOp nest, int64_t vectorBytes) {
-  return vectorBytes / (widestOf<FloatType>(nest) == 4 ? 4 : widestScalar(nest));
+  constexpr size_t opsPerDouble = 16;
+  size_t ops = 0, singles = 0, doubles = 0;
+  nest.getBody()->walk([&](Operation *op) {
+    ++ops;
+    singles += llvm::any_of(op->getResultTypes(), llvm::IsaPred<Float32Type>);
+    doubles += llvm::any_of(op->getResultTypes(), llvm::IsaPred<Float64Type>);
+  });
+  bool isSingle = widestOf<FloatType>(nest) == 4 || (singles && doubles * opsPerDouble <= ops);
+  return vectorBytes / (isSingle ? 4 : widestScalar(nest));
 }
 
 // A long chain of multiply-adds, such as exp's, gets two vectors at once. The core's out-of-order
@@ -125,6 +133,8 @@ int64_t registerLanesFor(NestOp nest, int64_t vectorBytes) {
 int64_t lanesFor(NestOp nest, int64_t vectorBytes) {
   constexpr size_t longChain = 6;
   size_t chain = collect<math::FmaOp>(nest).size();
+  // A hash or a generator of random numbers is such a chain too.
+  nest.walk([&](arith::MulIOp product) { chain += !product.getType().isIndex(); });
   // About half of a deferred function's ops are multiply-adds.
   nest.walk([&](DeferredOp function) { chain += costOf(function) / 2; });
   return registerLanesFor(nest, vectorBytes) * (chain < longChain ? 1 : 2);

@@ -88,6 +88,21 @@ static SmallVector<Value> readStrips(IndexBuilder &b, ReadOp read, Value mask) {
   });
 }
 
+/// One lane of a vector of offsets. A product with a stride is done on the scalars, since there is
+/// no such instruction for vectors of 64 bits.
+static Index laneOf(IndexBuilder &b, Value offsets, int64_t lane, int depth) {
+  Operation *op = offsets.getDefiningOp();
+  if (auto splat = dyn_cast_if_present<vector::BroadcastOp>(op))
+    return b(splat.getSource());
+  if (!depth || !isa_and_present<arith::AddIOp, arith::MulIOp, arith::IndexCastOp, arith::ExtSIOp, arith::ExtUIOp>(op))
+    return b(b.createOrFold<vector::ExtractOp>(offsets, lane));
+  Values operands = llvm::map_to_vector(op->getOperands(), [&](Value each) -> Value { return laneOf(b, each, lane, depth - 1); });
+  Operation *scalar = b.clone(*op);
+  scalar->setOperands(operands);
+  scalar->getResult(0).setType(getElementTypeOrSelf(offsets));
+  return b(scalar->getResult(0));
+}
+
 /// Where there is no fast gather, LLVM would branch for each lane of a mask. So a lane that is
 /// masked off loads from the stack instead.
 static Value gatherByLane(IndexBuilder &b, VectorType type, Value base, Value offsets, Value mask) {
@@ -96,9 +111,10 @@ static Value gatherByLane(IndexBuilder &b, VectorType type, Value base, Value of
     Value spare = splat(addressOf(b, allocateWords(b, 1)));
     offsets = b(mask).select(splat(addressOf(b, base)) + offsets, spare);
   }
+  constexpr int mostScalarOps = 4;
   Value lanes = b.zero(type);
   for (int64_t lane = 0; lane < type.getNumElements(); ++lane) {
-    Index offset = b(vector::ExtractOp::create(b, offsets, lane));
+    Index offset = laneOf(b, offsets, lane, mostScalarOps);
     Value address = mask ? LLVM::IntToPtrOp::create(b, b.pointerType(), Value(offset.to(b.getI64Type())))
                          : addBytes(b, base, offset);
     Value element = LLVM::LoadOp::create(b, type.getElementType(), address, /*alignment=*/1);

@@ -118,7 +118,7 @@ void BodyEmitter::emitTake(TakeOp take, Value repeated) {
   for (auto [value, identity] : llvm::zip(take.getValues(), take.getFold().getIdentities())) {
     values.push_back(vectorOf(value));
     if (repeated)
-      values.back() = lanesBelow(repeated).select(splat(identity), values.back());
+      values.back() = lanesBelow(repeated).select(identity, values.back());
   }
   TakeOp::create(b, values);
 }

@@ -1,6 +1,7 @@
 // A row starts with several vectors at a time, so that no sum waits for the one before it. Single
 // vectors follow, of which the last moves back to end with the row, and drops the lanes that it
-// repeats. The lanes are then combined by halves. A row shorter than a vector stays scalar.
+// repeats. The vectors gather the terms of all the nest's rows, and their lanes are then combined by
+// halves. A row shorter than a vector stays scalar.
 //
 // The grouping of the terms depends on the row's length, and not on its alignment.
 #include "codegen/cpu/vector/VectorFold.h"
@@ -38,33 +39,45 @@ static Values narrowTo(IndexBuilder &b, FoldOp fold, Values vectors, int64_t lan
   return vectors;
 }
 
-void emitVectorFold(NestOp row) {
-  IndexBuilder b(row);
-  FoldOp fold = takeOf(row).getFold();
-  auto lanes = static_cast<int64_t>(*row.getLanes());
-  int64_t wide = lanes * vectorsAtOnce(row);
-  Index n = b(row.getExtents()[0]), wideEnd = n & -wide;
-  auto emitWide = [&] {
-    b.loop(b.index(0), wideEnd, b.index(wide),
-           [&](Index at) { emitVectorBody(b, row, {.lanes = wide, .first = at}); });
+void emitVectorFold(NestOp nest, function_ref<NestOp(NestOp)> isolateRow) {
+  IndexBuilder b(nest);
+  FoldOp fold = takeOf(nest).getFold();
+  auto lanes = static_cast<int64_t>(*nest.getLanes());
+  int64_t wide = lanes * vectorsAtOnce(nest);
+  std::optional<int64_t> length = getConstantIntValue(nest.getExtents().back());
+  while (length && wide > std::max(*length, lanes))
+    wide /= 2;
+  Index n = b(nest.getExtents().back()), wideEnd = n & -wide;
+  // Emits the loops over the rows, around what `fill` emits for one.
+  auto inEachRow = [&](function_ref<void(IndexBuilder &, NestOp)> fill) {
+    NestOp row = isolateRow(cast<NestOp>(b.clone(*nest)));
+    IndexBuilder inside(row);
+    fill(inside, row);
+    row.erase();
+  };
+  auto emitWide = [&](IndexBuilder &at, NestOp row) {
+    auto emitOne = [&](Index first) { emitVectorBody(at, row, {.lanes = wide, .first = first}); };
+    length == wide ? emitOne(at.index(0)) : at.loop(at.index(0), wideEnd, at.index(wide), emitOne);
+  };
+  auto emitRest = [&](IndexBuilder &at, NestOp row) {
+    at.loop(wideEnd, n, at.index(lanes), [&](Index next) {
+      Index first = next.min(at(n) - lanes);
+      emitVectorBody(at, row, {.lanes = lanes, .first = first, .repeated = next - first});
+    });
   };
   auto emitAll = [&] {
-    TakeOp::create(b, narrowTo(b, fold, foldLike(b, fold, wide, emitWide), lanes));
-    b.loop(wideEnd, n, b.index(lanes), [&](Index at) {
-      Index first = at.min(n - lanes);
-      emitVectorBody(b, row, {.lanes = lanes, .first = first, .repeated = at - first});
+    b.when(wideEnd > 0, [&] {
+      TakeOp::create(b, narrowTo(b, fold, foldLike(b, fold, wide, [&] { inEachRow(emitWide); }), lanes));
     });
+    b.when(wideEnd < n, [&] { inEachRow(emitRest); });
   };
   b.when(
       n >= lanes,
       [&] {
-        TakeOp::create(b,
-                       llvm::map_to_vector(narrowTo(b, fold, foldLike(b, fold, lanes, emitAll), 1),
-                                           [&](Value one) -> Value {
-                                             return vector::ExtractOp::create(b, one, 0);
-                                           }));
+        TakeOp::create(b, llvm::map_to_vector(narrowTo(b, fold, foldLike(b, fold, lanes, emitAll), 1),
+                                              [&](Value one) -> Value { return vector::ExtractOp::create(b, one, 0); }));
       },
-      [&] { cast<NestOp>(b.clone(*row)).removeLanesAttr(); });
+      [&] { cast<NestOp>(b.clone(*nest)).removeLanesAttr(); });
 }
 
 } // namespace opsmith

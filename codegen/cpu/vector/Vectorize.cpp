@@ -258,7 +258,7 @@ static LogicalResult vectorize(NestOp nest, const CpuTarget &target) {
   // Where its guard is false, a scatter's row is left with nothing to do.
   bool writes = !nest.getBody()->getOps<WriteOp>().empty();
   if (takeOf(nest))
-    emitVectorFold(isolateRow(nest));
+    emitVectorFold(nest, isolateRow);
   else if (writes && target.hasMasks && !analysis.updatesDensely())
     RowEmitter(isolateRow(nest)).emitMasked();
   else if (readsAfterWriting(nest))
