@@ -32,12 +32,10 @@ opsmith_component(opsmith_transforms LINK opsmith_common opsmith_embedded SOURCE
   loops/Hoisting.cpp
   loops/Hulls.cpp
   loops/IndexChecks.cpp
-  loops/InterchangeLoops.cpp
   loops/InvertScatters.cpp
   loops/Jamming.cpp
   loops/KernelLimits.cpp
   loops/LinearEquation.cpp
-  loops/NarrowRanges.cpp
   loops/Pipelines.cpp
   loops/PlaceScratch.cpp
   loops/PrivatizeScatters.cpp

@@ -144,13 +144,6 @@ def ExpandScratch : Opsmith_Pass<"expand-scratch"> {
   }];
 }
 
-def NarrowRanges : Opsmith_Pass<"narrow-ranges"> {
-  let summary = "For a CPU, shorten a reduction to the range in which its terms count";
-  let description = [{
-    `sum(x[j] if j <= i else 0 for j < n)` becomes a sum over `j < min(i + 1, n)`.
-  }];
-}
-
 def FindContractions : Opsmith_Pass<"find-contractions"> {
   let summary = "Turn each sum of products into a `contract`";
   let description = [{
@@ -189,14 +182,6 @@ def DistributeLoops : Opsmith_Pass<"distribute-loops"> {
   let description = [{
     It splits a loop around its statements, merges a loop with the one inside it, and computes other
     reductions beforehand into scratch. No new scratch is larger than an output.
-  }];
-}
-
-def InterchangeLoops : Opsmith_Pass<"interchange-loops"> {
-  let summary = "For a CPU, give a `for` over short dense runs a version that reads whole rows";
-  let description = [{
-    In a channels-last group norm, each iteration reads a few channels of every pixel. The version
-    reduces over the pixels first, for all channels at once.
   }];
 }
 

@@ -34,9 +34,78 @@ opsmith.def private @check_pivots<T: [f32, f64, complex<f32>, complex<f64>]>(
   }
 }
 
-opsmith.def @solve<T: [f32, f64, complex<f32>, complex<f64>]>(
+// Factors as lu_factor does, in code that runs across the batch, and on a GPU. Row i of the factors
+// comes from row order[i] of a.
+opsmith.def private @eliminate<T: [f32, f64]>(%a: T[*%batch, %n, %n])
+    -> (%lu: T[*%batch, %n, %n], %pivots: i32[*%batch, %n], %order: i32[*%batch, %n]) {
+  for (%b < %batch) {
+    %m[%i < %n, %j < %n] = %a[%b, %i, %j]
+    %rows[%i < %n] = i32(%i)
+    loop (%k < %n) {
+      %greatest, %best = abs(%m[%k, %k]), i32(%k)
+      loop (%k < %i < %n) {
+        if abs(%m[%i, %k]) > %greatest {
+          %greatest, %best = abs(%m[%i, %k]), i32(%i)
+        }
+      }
+      %pivots[%b, %k] = %best + 1
+      loop (%k < %i < %n) {
+        if %best == i32(%i) {
+          %rows[%k], %rows[%i] = %rows[%i], %rows[%k]
+          loop (%j < %n) {
+            %m[%k, %j], %m[%i, %j] = %m[%i, %j], %m[%k, %j]
+          }
+        }
+      }
+      loop (%k < %i < %n) {
+        %ratio = %m[%i, %k] / %m[%k, %k] if %greatest != 0 else %m[%i, %k]
+        %m[%i, %k] = %ratio
+        loop (%k < %j < %n) {
+          %m[%i, %j] -= %ratio * %m[%k, %j]
+        }
+      }
+    }
+    %lu[%b, %i, %j] = %m[%i, %j]
+    %order[%b, %i] = %rows[%i]
+  }
+}
+
+opsmith.def private @solve_by_elimination<T: [f32, f64]>(
+    %a: T[*%batch, %n, %n], %b: T[broadcast *%batch, %n, %r]) -> (%x: T[*%batch, %n, %r]) {
+  %lu = temp T[*%batch, %n, %n]
+  %pivots = temp i32[*%batch, %n]
+  %order = temp i32[*%batch, %n]
+  call @eliminate(%a) -> (%lu, %pivots, %order)
+  call @check_pivots(%lu, %r)
+  for (%e < %batch, %c < %r) {
+    %y[%i < %n] = %b[%e, %order[%e, %i], %c] else 0
+    loop (%i < %n) {
+      %v = %y[%i]
+      loop (%j < %i) {
+        %v -= %lu[%e, %i, %j] * %y[%j]
+      }
+      %y[%i] = %v
+    }
+    loop reversed (%i < %n) {
+      %v = %y[%i]
+      loop (%i < %j < %n) {
+        %v -= %lu[%e, %i, %j] * %y[%j]
+      }
+      %y[%i] = %v / %lu[%e, %i, %i]
+    }
+    %x[%e, %i, %c] = %y[%i]
+  }
+}
+
+opsmith.def @solve<T: [f32, f64]>(
     %a: T[broadcast *%batch, %n, %n], %b: T[broadcast *%batch, %n, %r]) -> (%x: T[*%batch, %n, %r])
-    doc "The x for which a @ x is b. The batches of a and of a matrix b broadcast." {
+    doc "The x for which a @ x is b. The batches of a and of a matrix b broadcast."
+    shortcut when max(%n, %r) <= 8 {
+  call @solve_by_elimination(%a, %b) -> (%x)
+}
+
+opsmith.def @solve<T: [f32, f64, complex<f32>, complex<f64>]>(
+    %a: T[broadcast *%batch, %n, %n], %b: T[broadcast *%batch, %n, %r]) -> (%x: T[*%batch, %n, %r]) {
   %lu = temp T[*%batch, %n, %n]
   extern T [f32 "sgesv_", f64 "dgesv_", complex<f32> "cgesv_", complex<f64> "zgesv_"] (
       %n, %r, in %a into %lu, leading, scratch i32[%n], in %b into %x, leading, scratch i32[])
@@ -44,9 +113,17 @@ opsmith.def @solve<T: [f32, f64, complex<f32>, complex<f64>]>(
   call @check_pivots(%lu, %r)
 }
 
+opsmith.def @solve<T: [f32, f64]>(%a: T[*%batch, %n, %n], %b: T[%n]) -> (%x: T[*%batch, %n])
+    doc "A b of rank 1 is one vector for the whole batch."
+    shortcut when %n <= 8 {
+  %column[%i < %n, %j < 1] = %b[%i]
+  %columns = temp T[*%batch, %n, 1]
+  call @solve_by_elimination(%a, %column) -> (%columns)
+  %x[%e, %i] = %columns[%e, %i, 0]
+}
+
 opsmith.def @solve<T: [f32, f64, complex<f32>, complex<f64>]>(%a: T[*%batch, %n, %n], %b: T[%n])
-    -> (%x: T[*%batch, %n])
-    doc "A b of rank 1 is one vector for the whole batch." {
+    -> (%x: T[*%batch, %n]) {
   %lu = temp T[*%batch, %n, %n]
   extern T [f32 "sgesv_", f64 "dgesv_", complex<f32> "cgesv_", complex<f64> "zgesv_"] (
       %n, 1, in %a into %lu, leading, scratch i32[%n], in %b into %x, max(%n, 1), scratch i32[])
@@ -54,9 +131,15 @@ opsmith.def @solve<T: [f32, f64, complex<f32>, complex<f64>]>(%a: T[*%batch, %n,
   call @check_pivots(%lu, 1)
 }
 
+opsmith.def @inv<T: [f32, f64]>(%a: T[*%batch, %n, %n]) -> (%out: T[*%batch, %n, %n])
+    doc "The inverse of each matrix."
+    shortcut when %n <= 8 {
+  %identity[%i < %n, %j < %n] = T(%i == %j)
+  call @solve_by_elimination(%a, %identity) -> (%out)
+}
+
 opsmith.def @inv<T: [f32, f64, complex<f32>, complex<f64>]>(%a: T[*%batch, %n, %n])
-    -> (%out: T[*%batch, %n, %n])
-    doc "The inverse of each matrix." {
+    -> (%out: T[*%batch, %n, %n]) {
   %lu = temp T[*%batch, %n, %n]
   %out[%b, %i, %j] = T(%i == %j)
   extern T [f32 "sgesv_", f64 "dgesv_", complex<f32> "cgesv_", complex<f64> "zgesv_"] (
@@ -75,13 +158,9 @@ opsmith.def @cholesky<T: [f32, f64, complex<f32>, complex<f64>]>(%a: T[*%batch, 
 }
 
 // The determinant as a plain product, which may overflow on the way, and as sign * exp(log).
-opsmith.def private @determinants<T: [f32, f64, complex<f32>, complex<f64>]>(%a: T[*%batch, %n, %n])
+opsmith.def private @multiply_pivots<T: [f32, f64, complex<f32>, complex<f64>]>(
+    %lu: T[*%batch, %n, %n], %pivots: i32[*%batch, %n])
     -> (%products: T[*%batch], %signs: T[*%batch], %logs: real<T>[*%batch]) {
-  %lu = temp T[*%batch, %n, %n]
-  %pivots = temp i32[*%batch, %n]
-  // The transpose has the same determinant.
-  extern T [f32 "sgetrf_", f64 "dgetrf_", complex<f32> "cgetrf_", complex<f64> "zgetrf_"] (
-      %n, %n, in %a into %lu, leading, out %pivots, scratch i32[]) from lapack row_major
   map %products[%b], %signs[%b], %logs[%b] {
     // Only an explicit `reduce` takes products and a sum in one pass.
     %product, %sign, %sum = reduce mul, mul, add over (%i < %n) : T, T, real<T> {
@@ -94,23 +173,60 @@ opsmith.def private @determinants<T: [f32, f64, complex<f32>, complex<f64>]>(%a:
   }
 }
 
+opsmith.def private @determinants<T: [f32, f64, complex<f32>, complex<f64>]>(%a: T[*%batch, %n, %n])
+    -> (%products: T[*%batch], %signs: T[*%batch], %logs: real<T>[*%batch]) {
+  %lu = temp T[*%batch, %n, %n]
+  %pivots = temp i32[*%batch, %n]
+  // The transpose has the same determinant.
+  extern T [f32 "sgetrf_", f64 "dgetrf_", complex<f32> "cgetrf_", complex<f64> "zgetrf_"] (
+      %n, %n, in %a into %lu, leading, out %pivots, scratch i32[]) from lapack row_major
+  call @multiply_pivots(%lu, %pivots) -> (%products, %signs, %logs)
+}
+
+opsmith.def private @small_determinants<T: [f32, f64]>(%a: T[*%batch, %n, %n])
+    -> (%products: T[*%batch], %signs: T[*%batch], %logs: T[*%batch]) {
+  %lu = temp T[*%batch, %n, %n]
+  %pivots = temp i32[*%batch, %n]
+  %order = temp i32[*%batch, %n]
+  call @eliminate(%a) -> (%lu, %pivots, %order)
+  call @multiply_pivots(%lu, %pivots) -> (%products, %signs, %logs)
+}
+
+// The plain product is the more exact, unless it overflowed or underflowed on the way.
+opsmith.func @sounder_of(%product: T, %sign: T, %log) {
+  %is_sound = abs(log(real<T>(abs(%product))) - %log) < 0.001
+  return %product if %is_sound else %sign * T(exp(%log))
+}
+
+opsmith.def @det<T: [f32, f64]>(%a: T[*%batch, %n, %n]) -> (%out: T[*%batch])
+    doc "The determinant of each matrix."
+    shortcut when %n <= 16 {
+  %products = temp T[*%batch]
+  %signs = temp T[*%batch]
+  %logs = temp real<T>[*%batch]
+  call @small_determinants(%a) -> (%products, %signs, %logs)
+  %out[%b] = @sounder_of(%products[%b], %signs[%b], %logs[%b])
+}
+
 opsmith.def @det<T: [f32, f64, complex<f32>, complex<f64>]>(%a: T[*%batch, %n, %n])
-    -> (%out: T[*%batch])
-    doc "The determinant of each matrix." {
+    -> (%out: T[*%batch]) {
   %products = temp T[*%batch]
   %signs = temp T[*%batch]
   %logs = temp real<T>[*%batch]
   call @determinants(%a) -> (%products, %signs, %logs)
-  map %out[%b] {
-    %product, %sign, %log = %products[%b], %signs[%b], %logs[%b]
-    %is_sound = abs(log(real<T>(abs(%product))) - %log) < 0.001
-    yield %product if %is_sound else %sign * T(exp(%log))
-  }
+  %out[%b] = @sounder_of(%products[%b], %signs[%b], %logs[%b])
+}
+
+opsmith.def @slogdet<T: [f32, f64]>(%a: T[*%batch, %n, %n])
+    -> (%sign: T[*%batch], %logabsdet: T[*%batch])
+    doc "The determinant, as sign * exp(logabsdet). For a singular matrix those are 0 and -inf."
+    shortcut when %n <= 16 {
+  %products = temp T[*%batch]
+  call @small_determinants(%a) -> (%products, %sign, %logabsdet)
 }
 
 opsmith.def @slogdet<T: [f32, f64, complex<f32>, complex<f64>]>(%a: T[*%batch, %n, %n])
-    -> (%sign: T[*%batch], %logabsdet: real<T>[*%batch])
-    doc "The determinant, as sign * exp(logabsdet). For a singular matrix those are 0 and -inf." {
+    -> (%sign: T[*%batch], %logabsdet: real<T>[*%batch]) {
   %products = temp T[*%batch]
   call @determinants(%a) -> (%products, %sign, %logabsdet)
 }

@@ -56,14 +56,12 @@ static void buildLoopLevel(OpPassManager &passes, const PipelineOptions &options
     passes.addPass(createPrivatizeScatters());
     passes.addPass(createSliceScatters());
     passes.addPass(createFindContractions());
-    passes.addPass(createNarrowRanges());
     passes.addPass(createUnrollLoops());
     // Neighbouring terms of an unrolled sum often read the same elements.
     passes.addPass(createCSEPass());
     passes.addPass(createFuseTiles());
     passes.addPass(createBlockLoops());
     passes.addPass(createDistributeLoops());
-    passes.addPass(createInterchangeLoops());
     passes.addPass(createTabulateValues());
     passes.addPass(createScreenChecks());
     passes.addPass(createFindRecords());

@@ -2,6 +2,7 @@
 #include "dialects/analysis/FrameLayout.h"
 #include "dialects/analysis/Statement.h"
 #include "dialects/source/Syntax.h"
+#include "dialects/analysis/Overloads.h"
 
 using namespace mlir;
 using llvm::Error;
@@ -369,6 +370,8 @@ Error Matcher::matchScalar(ParameterAttr parameter, ArgumentAttr argument) {
 llvm::Expected<CallMatch> matchCall(CallOp call, ArrayRef<DefOp> overloads) {
   SmallVector<std::string> problems;
   for (DefOp callee : overloads) {
+    if (isShortcut(callee) && callee != overloads.back())
+      continue;
     // In `call @sum(%x) -> (%y)`, for `%x: T[*%a, %n, *%b]`, `%y` decides whether `%n` or all is
     // summed.
     if (llvm::any_of(callee.getParameters(),

@@ -34,6 +34,10 @@ static bool hides(DefOp earlier, DefOp later) {
                      });
 }
 
+bool isShortcut(DefOp def) {
+  return llvm::any_of(def.getClauses(), [](ClauseAttr clause) { return clause.getTarget() == shortcutTarget; });
+}
+
 LogicalResult verifyOverload(DefOp def) {
   for (DefOp earlier : def.getOverloads()) {
     if (earlier == def)

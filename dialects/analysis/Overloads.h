@@ -6,6 +6,12 @@
 
 namespace opsmith {
 
+/// The `target` of a clause that is written `shortcut when`.
+constexpr int shortcutTarget = -2;
+
+/// Whether the def only does faster what a later overload does, so that a `call` may pass it over.
+bool isShortcut(DefOp def);
+
 /// Checks that hosts pass it the same things as the overloads before it, and that some call would
 /// get past those.
 mlir::LogicalResult verifyOverload(DefOp def);

@@ -49,7 +49,7 @@ static bool endsExpression(StringRef token, StringRef rest) {
     return next.empty() || next == "\"" || isName(next);
   if (isAmong(token, {"let", "require"}))
     return isName(next);
-  if (isAmong(token, {"when", "specialize"}))
+  if (isAmong(token, {"when", "shortcut", "specialize"}))
     return isName(next) && !hasProse(rest);
   if (token == "exclude")
     return takeToken(rest) == ":";

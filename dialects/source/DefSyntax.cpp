@@ -2,6 +2,7 @@
 // numbers each at its first mention, and makes it that argument of the body.
 #include "dialects/source/Syntax.h"
 #include "llvm/Support/JSON.h"
+#include "dialects/analysis/Overloads.h"
 
 using namespace mlir;
 
@@ -286,7 +287,7 @@ ParseResult DefParser::parseClauses() {
   if (succeeded(parser.parseOptionalKeyword("doc")) && parseText(doc.emplace(), "\n"))
     return failure();
   for (StringRef keyword;
-       succeeded(parser.parseOptionalKeyword(&keyword, {"let", "require", "when", "exclude", "specialize"}));) {
+       succeeded(parser.parseOptionalKeyword(&keyword, {"let", "require", "when", "shortcut", "exclude", "specialize"}));) {
     ExprAttr target, expr;
     std::string message;
     if (keyword == "let") {
@@ -301,10 +302,11 @@ ParseResult DefParser::parseClauses() {
     } else if (keyword == "specialize") {
       if (parseSpecialization())
         return failure();
-    } else if (keyword == "when") {
-      if (exprs.parse(expr))
+    } else if (keyword == "when" || keyword == "shortcut") {
+      bool isShortcut = keyword == "shortcut";
+      if ((isShortcut && parser.parseKeyword("when")) || exprs.parse(expr))
         return failure();
-      clauses.push_back(ClauseAttr::get(context, -1, expr, {}));
+      clauses.push_back(ClauseAttr::get(context, isShortcut ? shortcutTarget : -1, expr, {}));
     } else {
       bool isEach = succeeded(parser.parseOptionalKeyword("each"));
       if (exprs.parse(expr) || parser.parseComma() || parseText(message, ""))
@@ -476,7 +478,7 @@ void DefOp::print(OpAsmPrinter &printer) {
       (printer << ' ').printString(line);
   }
   for (ClauseAttr clause : getClauses()) {
-    startClause(clause.isLet() ? "let " : clause.isWhen() ? "when " : "require ");
+    startClause(clause.isLet() ? "let " : clause.getTarget() == shortcutTarget ? "shortcut when " : clause.isWhen() ? "when " : "require ");
     if (clause.getPerDimension())
       stream << (clause.isLet() ? "*" : "each ");
     if (clause.isLet())

@@ -13,15 +13,13 @@ namespace opsmith {
 /// This many rows of a few lines each are about all the misses that a core can have in flight.
 constexpr int64_t rowsAhead = 8;
 
-/// Whether the read is safe in an iteration past the end of its loop: a guard on the loop's own
-/// cursor masks it, as one does each read in a range from data.
-static bool isGuarded(ReadOp read, NestOp inner) {
+/// Whether the read is safe in an iteration past the end of its loop. In a range from data it is,
+/// since a guard that moves with the loop masks it.
+static bool isGuarded(ReadOp read, NestOp inner, NestOp nest) {
   auto guard = read.getMask() ? read.getMask().getDefiningOp<WithinOp>() : WithinOp();
-  auto isCursor = [&](Value value) {
-    return isa<BlockArgument>(value) && value.getParentBlock() == inner.getBody();
-  };
-  return guard && isCursor(guard.getValue()) && isCursor(read.getOffset()) &&
-         !matchPattern(inner.getSteps(cast<BlockArgument>(guard.getValue()).getArgNumber())[0], m_Zero());
+  auto isLoaded = [](Value value) { return value.getDefiningOp<ReadOp>(); };
+  return guard && !LaneAnalysis(inner).isUniform(guard.getValue()) &&
+         llvm::any_of(sourcesOf(nest, inner.getExtents()[0]), isLoaded);
 }
 
 void prefetchLoadedRows(NestOp nest) {
@@ -35,7 +33,7 @@ void prefetchLoadedRows(NestOp nest) {
     for (Value source : sourcesOf(inner, read.getOffset()))
       if (auto index = source.getDefiningOp<ReadOp>(); index && isDefinedIn(inner, source))
         indices.push_back(index);
-    if (indices.size() != 1 || !isGuarded(indices[0], inner))
+    if (indices.size() != 1 || !isGuarded(indices[0], inner, nest))
       continue;
     IndexBuilder b(read);
     Slicer later(b, inner, [&](Value value) -> Value {

@@ -120,8 +120,14 @@ static bool canVectorizeRows(NestOp nest, ArrayRef<KnownStep> steps) {
 /// for that, vectors only add to its work.
 static bool onlyGathers(NestOp nest, const CpuTarget &target) {
   constexpr int64_t fewOperations = 16;
-  return !target.hasMasks && takeOf(nest) && countOperations(nest) <= fewOperations &&
-         llvm::any_of(cursorsOfIndices(nest), [&](unsigned cursor) { return nest.getCursor(cursor).getStep(); });
+  if (target.hasMasks || !takeOf(nest) || !nest.isInnermost() || countOperations(nest) > fewOperations)
+    return false;
+  LaneAnalysis lanes(nest, rowMajor(nest, 1));
+  return llvm::any_of(nest.getBody()->getOps<ReadOp>(), [&](ReadOp read) {
+    return llvm::any_of(sourcesOf(nest, read.getOffset()), [&](Value source) {
+      return source.getDefiningOp<ReadOp>() && !lanes.isUniform(source);
+    });
+  });
 }
 
 static size_t mostVariantsFor(NestOp nest) {

@@ -203,11 +203,16 @@ static void emitWrite(IndexBuilder &b, WriteOp write, Value mask, const CpuTarge
 
 static bool isScalar(Value mask) { return mask && !isa<VectorType>(mask.getType()); }
 
+/// A guard fails only at a border, so the access should lie on the straight path.
+static Value likely(IndexBuilder &b, Value mask) {
+  return LLVM::ExpectOp::create(b, mask, Value(b.boolean(true)));
+}
+
 static void lower(ReadOp read, const CpuTarget &target) {
   IndexBuilder b(read);
   if (isScalar(read.getMask()))
     read.replaceAllUsesWith(b.chooseAll(
-        read.getMask(), [&] { return emitRead(b, read, {}, target); },
+        likely(b, read.getMask()), [&] { return emitRead(b, read, {}, target); },
         SmallVector<Value>(read.getNumResults(), b.zero(read.getType(0)))));
   else
     read.replaceAllUsesWith(emitRead(b, read, read.getMask(), target));
