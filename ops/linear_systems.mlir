@@ -42,20 +42,16 @@ opsmith.def private @eliminate<T: [f32, f64]>(%a: T[*%batch, %n, %n])
     %m[%i < %n, %j < %n] = %a[%b, %i, %j]
     %rows[%i < %n] = i32(%i)
     loop (%k < %n) {
-      %greatest, %best = abs(%m[%k, %k]), i32(%k)
+      %greatest, %best = abs(%m[%k, %k]), %k
       loop (%k < %i < %n) {
         if abs(%m[%i, %k]) > %greatest {
-          %greatest, %best = abs(%m[%i, %k]), i32(%i)
+          %greatest, %best = abs(%m[%i, %k]), %i
         }
       }
-      %pivots[%b, %k] = %best + 1
-      loop (%k < %i < %n) {
-        if %best == i32(%i) {
-          %rows[%k], %rows[%i] = %rows[%i], %rows[%k]
-          loop (%j < %n) {
-            %m[%k, %j], %m[%i, %j] = %m[%i, %j], %m[%k, %j]
-          }
-        }
+      %pivots[%b, %k] = i32(%best + 1)
+      %rows[%k], %rows[%best] = %rows[%best] else 0, %rows[%k] else skip
+      loop (%j < %n) {
+        %m[%k, %j], %m[%best, %j] = %m[%best, %j] else 0, %m[%k, %j] else skip
       }
       loop (%k < %i < %n) {
         %ratio = %m[%i, %k] / %m[%k, %k] if %greatest != 0 else %m[%i, %k]

@@ -222,7 +222,8 @@ void TableEmitter::describeSpecialization(const OpCode &code, Image<OpTable> &ta
   DefOp def = code.def;
   FrameLayout layout(def);
   for (int32_t position : def.getSpecialized())
-    table->specialized_slots[table->specialized_count++] = static_cast<int32_t>(layout.ofSize(position));
+    table->specialized_slots[table->specialized_count++] =
+        static_cast<int32_t>(layout.ofSize(position));
   llvm::ArrayRef<int64_t> listed = def.getSpecializedValues();
   table->listed_count = static_cast<int32_t>(listed.size()) / table->specialized_count;
   table.link(table->listed, global(llvm::ConstantDataArray::get(context, listed)));

@@ -113,7 +113,8 @@ OwningOpRef<ModuleOp> Program::solversOf(ArrayRef<DefOp> defs) {
   return module;
 }
 
-OwningOpRef<ModuleOp> Program::instancesOf(DefOp def, ArrayRef<Instance> instances, ArrayRef<int64_t> specialized) {
+OwningOpRef<ModuleOp> Program::instancesOf(DefOp def, ArrayRef<Instance> instances,
+                                           ArrayRef<int64_t> specialized) {
   OwningOpRef<ModuleOp> module = ModuleOp::create(def.getLoc());
   for (const Instance &instance : instances) {
     DefOp own = instantiate(def, instance);

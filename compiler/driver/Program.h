@@ -32,7 +32,7 @@ public:
   /// Those are `specialized` if there are values for the sizes that the def marks.
   mlir::OwningOpRef<mlir::ModuleOp> solversOf(llvm::ArrayRef<DefOp> defs);
   mlir::OwningOpRef<mlir::ModuleOp> instancesOf(DefOp def, llvm::ArrayRef<Instance> instances,
- llvm::ArrayRef<int64_t> specialized = {});
+                                                llvm::ArrayRef<int64_t> specialized = {});
 
   /// Reads a module that was printed after `stage`. It is trusted, as a source is not.
   llvm::Expected<mlir::OwningOpRef<mlir::ModuleOp>> readDump(llvm::StringRef path, Stage &stage);

@@ -1,8 +1,8 @@
 #include "compiler/frontend/CallMatch.h"
 #include "dialects/analysis/FrameLayout.h"
+#include "dialects/analysis/Overloads.h"
 #include "dialects/analysis/Statement.h"
 #include "dialects/source/Syntax.h"
-#include "dialects/analysis/Overloads.h"
 
 using namespace mlir;
 using llvm::Error;

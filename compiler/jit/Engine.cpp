@@ -36,7 +36,9 @@ OpsmithStatus describeFailure(Error error, OpsmithStatus usual, std::string &mes
 }
 
 Engine::Engine() : LazyCompiler() {
-  compile = [](LazyCompiler *self, const OpsmithOp *op, const int32_t *dtypes, const int64_t *values, int32_t level, GeneratedFunction *entry, char *message, size_t capacity) {
+  compile = [](LazyCompiler *self, const OpsmithOp *op, const int32_t *dtypes,
+               const int64_t *values, int32_t level, GeneratedFunction *entry, char *message,
+               size_t capacity) {
     auto noForks = delayForks();
     auto &engine = *static_cast<Engine *>(self);
     const auto &table = *static_cast<const OpTable *>(op->implementation);
@@ -88,7 +90,7 @@ Error Engine::start(StringRef cpu, bool optimizes) {
 }
 
 Expected<GeneratedFunction> Engine::functionFor(const OpsmithOp &op, const int32_t *dtypes,
- ArrayRef<int64_t> values, int32_t level) {
+                                                ArrayRef<int64_t> values, int32_t level) {
   // Reference code is the same for all sizes.
   if (!options.optimizes)
     values = {};
@@ -109,8 +111,8 @@ Expected<GeneratedFunction> Engine::functionFor(const OpsmithOp &op, const int32
   Instance instance;
   if (dtypes)
     instance = representativeOf(def, Instance(dtypes, dtypes + def.getVariables().size()));
-  std::string name =
-      MachineCode::symbolFor(dtypes ? instanceName(def, instance) + suffixFor(values) : solverName(def), chosen.target);
+  std::string name = MachineCode::symbolFor(
+      dtypes ? instanceName(def, instance) + suffixFor(values) : solverName(def), chosen.target);
   if (GeneratedFunction known = compiled.lookup(name))
     return known;
 

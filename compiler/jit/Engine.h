@@ -6,8 +6,8 @@
 #include "compiler/jit/Cache.h"
 #include "runtime/generated.h"
 #include "llvm/ADT/StringMap.h"
-#include <deque>
 #include <atomic>
+#include <deque>
 
 namespace llvm::orc {
 class LLJIT;

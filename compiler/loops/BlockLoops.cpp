@@ -218,7 +218,8 @@ static void blockLoop(LoopOp root) {
   };
   SmallVector<LoopOp> loops = collect<LoopOp>(root);
   bool mayGainContractions = !collect<UpdateOp>(root).empty() ||
-                             llvm::any_of(loops, isSumOverSeveralAxes) || llvm::any_of(loops, isRagged);
+                             llvm::any_of(loops, isSumOverSeveralAxes) ||
+                             llvm::any_of(loops, isRagged);
   if (!collect<FailIfOp>(root).empty() || (!mayGainContractions && !needsBlocks(root)))
     return;
   Expr isValid;
@@ -227,7 +228,8 @@ static void blockLoop(LoopOp root) {
     Blocker blocker(model);
     LoopOp tasks = blocker.emitTasks();
     // A contraction inside a sequential loop has to stay there.
-    if (llvm::none_of(contractionsIn(tasks), [](ContractOp each) { return findTiledGroups(each).has_value(); })) {
+    if (llvm::none_of(contractionsIn(tasks),
+                      [](ContractOp each) { return findTiledGroups(each).has_value(); })) {
       tasks.erase();
       return model.erase();
     }

@@ -81,9 +81,8 @@ Expr countInFirstTask(LoopOp tasks, ValueRange axes) {
   Expr count = 1;
   for (Value axis : axes) {
     Expr extent = withoutLoadedParts(extentOf(rangeOf(axis).getExtent()), variables);
-    extent = extent.substitute([&](Value leaf) {
-      return llvm::is_contained(tasks.getAxes(), leaf) ? Expr(0) : Expr();
-    });
+    extent = extent.substitute(
+        [&](Value leaf) { return llvm::is_contained(tasks.getAxes(), leaf) ? Expr(0) : Expr(); });
     // A ragged loop is left out, since nothing tells how long it usually is.
     if (!variables.occurIn(extent))
       count = count * extent;
@@ -107,11 +106,11 @@ void estimateCost(LoopOp tasks) {
 Expr leastRowsFor(LoopOp tasks) {
   Expr rows = mostRows;
   for (ContractOp contract : contractionsIn(tasks))
-    for (const Values &side : {Values(axesOf(contract)), groupAxes(contract).value_or(AxisGroups()).columns}) {
+    for (const Values &side :
+         {Values(axesOf(contract)), groupAxes(contract).value_or(AxisGroups()).columns}) {
       Expr length = countInFirstTask(tasks, side);
-      bool isCut = length.hasLeaf([](Value leaf) {
-        return leaf.getDefiningOp<UnrealizedConversionCastOp>() != nullptr;
-      });
+      bool isCut = length.hasLeaf(
+          [](Value leaf) { return leaf.getDefiningOp<UnrealizedConversionCastOp>() != nullptr; });
       rows = rows.min(isCut ? Expr(0) : length.floorDiv(2));
     }
   return rows.max(usualRows);

@@ -26,7 +26,8 @@ enum class Ranges : uint8_t { Rectangular, ByRow };
 /// Null if it has no rows or no columns, or if a range there depends on an axis.
 std::optional<AxisGroups> groupAxes(ContractOp contract, Ranges ranges = Ranges::Rectangular);
 /// The `contract`s in an op that have such groups, outer ones first.
-llvm::SmallVector<ContractOp> contractionsIn(mlir::Operation *op, Ranges ranges = Ranges::Rectangular);
+llvm::SmallVector<ContractOp> contractionsIn(mlir::Operation *op,
+                                             Ranges ranges = Ranges::Rectangular);
 /// The groups of one that the back ends can tile: it is the only loop in a parallel root.
 std::optional<AxisGroups> findTiledGroups(ContractOp contract);
 

@@ -457,10 +457,10 @@ void findContractions(LoopOp root, Ranges ranges) {
 namespace {
 
 struct FindContractionsPass : impl::FindContractionsBase<FindContractionsPass> {
-  void runOnOperation() override { 
+  void runOnOperation() override {
     for (LoopOp root : rootsIn(getOperation()))
       findContractions(root);
- }
+  }
 };
 
 } // namespace

@@ -1,4 +1,5 @@
-// Gives a loop a version for calls in which its tensors' records are dense. Records.h has the terms.
+// Gives a loop a version for calls in which its tensors' records are dense. Records.h has the
+// terms.
 //
 //   loop (%i, %j) {                        if the last strides of %x and %y are 1
 //     get %x[%i, %j, 0], [.., 1], [.., 2]    the same loop, over views that are `interleaved`
@@ -8,7 +9,8 @@
 // In that version `opsmith-form-nests` reads and writes each record with one access, which vector
 // code takes apart with shuffles.
 //
-// A temp has no layout to keep to. So its records' dimensions become its first ones, and it is planar.
+// A temp has no layout to keep to. So its records' dimensions become its first ones, and it is
+// planar.
 #include "codegen/common/NestEditing.h"
 #include "codegen/common/Passes.h"
 #include "codegen/common/Remarks.h"
@@ -89,7 +91,8 @@ static Index areDense(IndexBuilder &b, View view) {
   Index all = b.boolean(true);
   int64_t stride = byteWidth(view.getStoredType());
   for (unsigned back = 1; back <= recordShapeOf(view).dims; ++back) {
-    Value own = SlotOp::create(b, b.getIndexType(), layout.ofStride(tensor, namedRank(tensor) - back));
+    Value own =
+        SlotOp::create(b, b.getIndexType(), layout.ofStride(tensor, namedRank(tensor) - back));
     int64_t extent = constantOf(dims[dims.size() - back]).value_or(1);
     all = extent > 1 ? all & (b(own) == stride) : all;
     stride *= extent;
@@ -106,13 +109,15 @@ static void addInterleavedVersion(LoopOp root) {
       views.insert(view);
   if (views.empty())
     return;
-  remark(root, "records", "if a tensor's small last dimensions are dense, they are accessed as one");
+  remark(root, "records",
+         "if a tensor's small last dimensions are dense, they are accessed as one");
   IndexBuilder b(root);
   Index all = b.boolean(true);
   IRMapping copies;
   for (Value view : views) {
     all = all & areDense(b, View(view));
-    cast<ViewOp>(OpBuilder(view.getDefiningOp()).clone(*view.getDefiningOp(), copies)).setInterleaved(true);
+    cast<ViewOp>(OpBuilder(view.getDefiningOp()).clone(*view.getDefiningOp(), copies))
+        .setInterleaved(true);
   }
   b.when(all, [&] { b.clone(*root, copies); }, [&] { moveHere(b, root); });
 }

@@ -5,10 +5,10 @@
 //   loop (%i, %j) {                        =>    loop (%i in %block and 2 more, %j) { set %t[...] }
 //     get %t[%i, %j] ... get %t[%i + 2, %j]      loop (%i in %block, %j) { get %t[...] ... }
 //
-// The last statement of such a *pipeline* is cut into tiles. Each earlier one is a *producer*, which
-// computes the *window* of its temps that the tile needs. Neighbouring windows of a stencil overlap
-// by a *halo*, which is computed twice. The same serves a linear layer and its loss, whose rows pass
-// through a temp with no halo.
+// The last statement of such a *pipeline* is cut into tiles. Each earlier one is a *producer*,
+// which computes the *window* of its temps that the tile needs. Neighbouring windows of a stencil
+// overlap by a *halo*, which is computed twice. The same serves a linear layer and its loss, whose
+// rows pass through a temp with no halo.
 //
 // A producer joins only if it moves along with each axis of the last statement, or with each but
 // the last. Any other would be computed again and again.
@@ -68,7 +68,8 @@ private:
 } // namespace
 
 void TileFuser::run() {
-  remark(last, "fusion", "it runs in tiles, each of which first computes its own part of the temps");
+  remark(last, "fusion",
+         "it runs in tiles, each of which first computes its own part of the temps");
   forbidAliases();
   Axes axes;
   for (Value axis : pipeline.cutAxes)
@@ -105,7 +106,8 @@ AxisRange TileFuser::windowOf(const Window &window, Expr &length) const {
     return own;
   }
   Expr before = window.before, after = window.after;
-  length = ((Expr(cuts[window.cut].size) - 1) * window.scale + after - before + 1).min(window.extent);
+  length =
+      ((Expr(cuts[window.cut].size) - 1) * window.scale + after - before + 1).min(window.extent);
   Expr first = (own.low * window.scale + before).max(0);
   Expr end = ((own.high - 1) * window.scale + after + 1).min(window.extent);
   return {first, first + (end - first).min(length)};
@@ -176,7 +178,8 @@ void TileFuser::chooseSizes(LoopOp tasks) {
       Expr elements = 1;
       Exprs dims = View(temp).getDims();
       for (auto [dim, axis] : llvm::zip(dims, axes))
-        elements = elements * (stage.findWindow(axis) ? Expr(stage.findWindow(axis)->scale) : extentOf(dim));
+        elements = elements *
+                   (stage.findWindow(axis) ? Expr(stage.findWindow(axis)->scale) : extentOf(dim));
       each = each + elements;
     }
   }
@@ -185,10 +188,12 @@ void TileFuser::chooseSizes(LoopOp tasks) {
   for (auto [cut, halo] : llvm::zip(llvm::reverse(cuts), llvm::reverse(halos))) {
     bool isRow = cuts.size() > 1 && cut.axis == last.getAxes().back();
     each = each.max(1);
-    Expr most = isRow ? Expr(longestRow) : Expr(contracts ? contractedElements : cachedElements).floorDiv(each);
+    Expr most = isRow ? Expr(longestRow)
+                      : Expr(contracts ? contractedElements : cachedElements).floorDiv(each);
     if (!isRow)
       most = most.max(std::exchange(rowsWanted, 1).min(Expr(mostBlockElements).floorDiv(each)));
-    each = each * cut.setSize(tasks, most.max(halo * lengthPerHalo), contracts ? int{TILE_ROWS} : 1);
+    each =
+        each * cut.setSize(tasks, most.max(halo * lengthPerHalo), contracts ? int{TILE_ROWS} : 1);
   }
 }
 

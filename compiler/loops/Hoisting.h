@@ -5,8 +5,8 @@
 
 namespace opsmith {
 
-/// Moves each read that is the same in all iterations of an inner loop out of that loop, if it is in
-/// range even when the loop is empty. LLVM cannot, since it does not know what the loop's writes
+/// Moves each read that is the same in all iterations of an inner loop out of that loop, if it is
+/// in range even when the loop is empty. LLVM cannot, since it does not know what the loop's writes
 /// may touch.
 void hoistReads(LoopOp root);
 

@@ -17,9 +17,9 @@
 // A condition or a range that is late, and so not known yet, is taken to let the access happen.
 #include "compiler/loops/IndexChecks.h"
 #include "compiler/entry/Entry.h"
+#include "compiler/loops/Hulls.h"
 #include "compiler/loops/StatementLowering.h"
 #include "dialects/analysis/LateValues.h"
-#include "compiler/loops/Hulls.h"
 
 using namespace mlir;
 

@@ -53,17 +53,17 @@ static void jamLoop(IndexBuilder &b, LoopOp loop, Copies copies) {
   Axes axes = axesLike(loop.getAxes());
   for (Axis &axis : axes)
     for (Expr *end : {&axis.range.low, &axis.range.high})
-      *end = end->substitute([&](Value leaf) { return Expr(copies.front().lookupOrDefault(leaf)); });
-  LoopOp jammed = buildLoop(b, axes, gatherFrom(copies, loop.getInits()),
-                            [&](ValueRange own, ValueRange carried) {
-                              for (IRMapping &each : copies)
-                                each.map(loop.getAxes(), own);
-                              dealTo(copies, loop.getCarried(), carried);
-                              jam(b, *loop.getBody(), copies);
-                              return loop.getNumResults()
-                                         ? gatherFrom(copies, loop.getBody()->back().getOperands())
-                                         : Values();
-                            });
+      *end =
+          end->substitute([&](Value leaf) { return Expr(copies.front().lookupOrDefault(leaf)); });
+  LoopOp jammed = buildLoop(
+      b, axes, gatherFrom(copies, loop.getInits()), [&](ValueRange own, ValueRange carried) {
+        for (IRMapping &each : copies)
+          each.map(loop.getAxes(), own);
+        dealTo(copies, loop.getCarried(), carried);
+        jam(b, *loop.getBody(), copies);
+        return loop.getNumResults() ? gatherFrom(copies, loop.getBody()->back().getOperands())
+                                    : Values();
+      });
   if (loop.isReduction())
     jamCombiner(b, loop, jammed, copies);
   dealTo(copies, loop.getResults(), jammed.getResults());
@@ -81,7 +81,8 @@ void jam(IndexBuilder &b, Block &block, Copies copies) {
       for (IRMapping &each : copies)
         each.map(op.getResults(), once->getResults());
     } else if (loop && loop.getBody()->getOps<RepeatIfOp>().empty() &&
-               llvm::all_of(loop.getIndices(), [&](Value end) { return isSameInAll(end, copies); })) {
+               llvm::all_of(loop.getIndices(),
+                            [&](Value end) { return isSameInAll(end, copies); })) {
       jamLoop(b, loop, copies);
     } else {
       for (IRMapping &each : copies)

@@ -16,6 +16,8 @@ constexpr size_t mostStages = 12;
 constexpr int64_t largestScale = 64;
 
 /// The op as a stage, if it is one parallel loop, perhaps under the condition that it has work.
+/// One around a sequential loop is none: it gains more from lockstep, which is best at the top
+/// level.
 static std::optional<PipelineStage> asStage(Operation *op) {
   Value condition;
   if (auto branch = dyn_cast<scf::IfOp>(op); branch && !branch.elseBlock()) {
@@ -25,8 +27,10 @@ static std::optional<PipelineStage> asStage(Operation *op) {
   }
   auto root = dyn_cast<LoopOp>(op);
   auto isPlain = [](ViewAccess access) { return !access.getView().isTabled(); };
-  if (!root || !root.isParallel() || root.hasTasks() || root.getAxes().empty() ||
-      !collect<FailIfOp>(root).empty() || !llvm::all_of(accessesIn(root), isPlain))
+  auto isSequential = [](LoopOp loop) { return !loop.isParallel() && !loop.isReduction(); };
+  if (!root || !root.isParallel() || llvm::any_of(collect<LoopOp>(root), isSequential) ||
+      root.hasTasks() || root.getAxes().empty() || !collect<FailIfOp>(root).empty() ||
+      !llvm::all_of(accessesIn(root), isPlain))
     return std::nullopt;
   return PipelineStage{root, condition};
 }
@@ -55,9 +59,11 @@ public:
 private:
   bool findTemps(PipelineStage &producer) const;
   bool findWindows(PipelineStage &producer);
-  std::optional<Window> windowOfRead(const PipelineStage &reader, const Expr &index, const Expr &extent) const;
+  std::optional<Window> windowOfRead(const PipelineStage &reader, const Expr &index,
+                                     const Expr &extent) const;
   void settle(Window &window);
   bool isKeptBack(const PipelineStage &producer, ArrayRef<Operation *> passed) const;
+  bool isOnlyFinished(const PipelineStage &producer) const;
   void dropLastCut();
 
   Operation *statement;
@@ -124,8 +130,12 @@ std::optional<Window> PipelineFinder::windowOfRead(const PipelineStage &reader, 
       !isKnown(hull.high))
     return std::nullopt;
   bool isTile = moving->isTile && index.getValue() && moving->extent == extentOf(extent);
-  return Window{moving->cut, moving->scale * factor, moving->before * factor + hull.low,
-                moving->after * factor + hull.high, extentOf(extent), isTile};
+  return Window{moving->cut,
+                moving->scale * factor,
+                moving->before * factor + hull.low,
+                moving->after * factor + hull.high,
+                extentOf(extent),
+                isTile};
 }
 
 /// Widens the window until it meets the dimension for every tile, and evaluates its ends. A read in
@@ -152,11 +162,16 @@ bool PipelineFinder::findWindows(PipelineStage &producer) {
         for (ViewAccess read : accessesIn(reader.root)) {
           if (!agree || Value(read.getView()) != temp)
             continue;
-          std::optional<Window> own = windowOfRead(reader, read.getIndices()[dim], View(temp).getDims()[dim]);
+          std::optional<Window> own =
+              windowOfRead(reader, read.getIndices()[dim], View(temp).getDims()[dim]);
           agree = own && (!all || (all->cut == own->cut && all->scale == own->scale));
           if (agree && all)
-            own = Window{own->cut, own->scale, foldConstants(own->before.min(all->before)),
-                         foldConstants(own->after.max(all->after)), own->extent, own->isTile && all->isTile};
+            own = Window{own->cut,
+                         own->scale,
+                         foldConstants(own->before.min(all->before)),
+                         foldConstants(own->after.max(all->after)),
+                         own->extent,
+                         own->isTile && all->isTile};
           all = own;
         }
     }
@@ -166,7 +181,8 @@ bool PipelineFinder::findWindows(PipelineStage &producer) {
       producer.windows[axis] = *all;
   }
   size_t cuts = pipeline.cutAxes.size();
-  bool hasLast = llvm::any_of(producer.windows, [&](const auto &own) { return own.second.cut == cuts - 1; });
+  bool hasLast =
+      llvm::any_of(producer.windows, [&](const auto &own) { return own.second.cut == cuts - 1; });
   if (producer.windows.size() == cuts)
     return true;
   if (hasLast || cuts < 2 || producer.windows.size() < cuts - 1 ||
@@ -179,17 +195,32 @@ bool PipelineFinder::findWindows(PipelineStage &producer) {
 void PipelineFinder::dropLastCut() {
   pipeline.cutAxes.pop_back();
   for (PipelineStage &stage : pipeline.stages)
-    stage.windows.remove_if([&](const auto &own) { return own.second.cut == pipeline.cutAxes.size(); });
+    stage.windows.remove_if(
+        [&](const auto &own) { return own.second.cut == pipeline.cutAxes.size(); });
 }
 
 /// Whether a statement that the producer would pass, or the last one, writes what it reads. The
 /// inputs that may merely be passed as the last one's outputs do not count, and get copied instead.
 bool PipelineFinder::isKeptBack(const PipelineStage &producer, ArrayRef<Operation *> passed) const {
   return llvm::any_of(accessesIn(producer.root), [&](ViewAccess read) {
-    auto writesIt = [&](ViewAccess write) { return write.writes() && Value(write.getView()) == read.getView(); };
+    auto writesIt = [&](ViewAccess write) {
+      return write.writes() && Value(write.getView()) == read.getView();
+    };
     return llvm::any_of(passed, [&](Operation *op) { return mayWrite(op, read.getView()); }) ||
            llvm::any_of(accessesIn(statement), writesIt);
   });
+}
+
+/// Whether the producer reduces, and all that follows is a formula of its results. A pass over
+/// those costs little, and the reduction has more versions at the top level.
+bool PipelineFinder::isOnlyFinished(const PipelineStage &producer) const {
+  auto isFlat = [&](const PipelineStage &stage) {
+    return llvm::count_if(collect<Operation *>(stage.root), isLoop) == 1 &&
+           stage.root->getRegion(0).getNumArguments() <=
+               producer.root->getRegion(0).getNumArguments();
+  };
+  return llvm::any_of(collect<LoopOp>(producer.root), std::mem_fn(&LoopOp::isReduction)) &&
+         collect<ContractOp>(producer.root).empty() && llvm::all_of(pipeline.stages, isFlat);
 }
 
 std::optional<Pipeline> PipelineFinder::run() {
@@ -202,9 +233,11 @@ std::optional<Pipeline> PipelineFinder::run() {
   }
   SmallVector<Operation *> passed;
   for (Operation *op = statement->getPrevNode();
-       op != &*b.getInsertionPoint() && pipeline.stages.size() < mostStages; op = op->getPrevNode()) {
+       op != &*b.getInsertionPoint() && pipeline.stages.size() < mostStages;
+       op = op->getPrevNode()) {
     std::optional<PipelineStage> producer = asStage(op);
-    if (!producer || !findTemps(*producer) || isKeptBack(*producer, passed) || !findWindows(*producer)) {
+    if (!producer || !findTemps(*producer) || isKeptBack(*producer, passed) ||
+        isOnlyFinished(*producer) || !findWindows(*producer)) {
       passed.push_back(op);
       continue;
     }

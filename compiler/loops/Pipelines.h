@@ -8,8 +8,8 @@
 namespace opsmith {
 
 /// The values of a statement's axis that are needed for the value `i` of a cut axis: from
-/// `scale * i + before` to `scale * i + after`, as far as those are below `extent` and not negative.
-/// That leaves at least one for every `i`, unless the extent is 0.
+/// `scale * i + before` to `scale * i + after`, as far as those are below `extent` and not
+/// negative. That leaves at least one for every `i`, unless the extent is 0.
 struct Window {
   size_t cut; ///< The number of that axis in `Pipeline::cutAxes`.
   int64_t scale;
@@ -19,9 +19,10 @@ struct Window {
 
 struct PipelineStage {
   LoopOp root;
-  mlir::Value condition; ///< The one under which it has work, or null.
+  mlir::Value condition;                             ///< The one under which it has work, or null.
   llvm::MapVector<mlir::Value, Window> windows = {}; ///< By the axes of the root that have one.
-  /// The temps that it writes, and for each dimension the root's axis that is its subscript, or null.
+  /// The temps that it writes, and for each dimension the root's axis that is its subscript, or
+  /// null.
   llvm::MapVector<mlir::Value, Values> temps = {};
 
   const Window *findWindow(mlir::Value axis) const {

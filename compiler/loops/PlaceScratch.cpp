@@ -14,9 +14,9 @@
 #include "codegen/common/Memory.h"
 #include "compiler/Passes.h"
 #include "compiler/entry/Entry.h"
+#include "compiler/loops/Hulls.h"
 #include "dialects/loop/Loops.h"
 #include "runtime/generated.h"
-#include "compiler/loops/Hulls.h"
 
 using namespace mlir;
 
@@ -76,7 +76,8 @@ static void placeIn(Block &block, Place place) {
   for (Operation &op : block) {
     for (Region &region : op.getRegions())
       if (!region.empty())
-        placeIn(region.front(), isLoop(&op) && place.area ? Place{std::nullopt, 0, place.forLanes} : place);
+        placeIn(region.front(),
+                isLoop(&op) && place.area ? Place{std::nullopt, 0, place.forLanes} : place);
     auto scratch = dyn_cast<ScratchOp>(op);
     if (!scratch)
       continue;

@@ -36,14 +36,17 @@ static bool canPrivatize(UpdateOp update) {
   Subscripts subscripts = ViewAccess(update).getSubscripts();
   Variables variables(scatter);
   auto isLoaded = [&](const Subscript &each) { return variables.hasLoaded(each.index); };
-  auto isPlain = [](const Subscript &each) { return each.role == Subscript::Plain && !each.extent.isPack(); };
-  return !scatter->getParentOfType<RunsOp>() && !scatter.getAxes().empty() && canCut(scatter.getAxes()[0]) &&
-         collect<LoopOp>(scatter).size() == 1 && canReduce(update, {}) &&
-         !isa<ComplexType>(update.getValue().getType()) && llvm::any_of(subscripts, isLoaded) &&
-         llvm::all_of(subscripts, isPlain) &&
+  auto isPlain = [](const Subscript &each) {
+    return each.role == Subscript::Plain && !each.extent.isPack();
+  };
+  return !scatter->getParentOfType<RunsOp>() && !scatter.getAxes().empty() &&
+         canCut(scatter.getAxes()[0]) && collect<LoopOp>(scatter).size() == 1 &&
+         canReduce(update, {}) && !isa<ComplexType>(update.getValue().getType()) &&
+         llvm::any_of(subscripts, isLoaded) && llvm::all_of(subscripts, isPlain) &&
          llvm::none_of(llvm::drop_end(subscripts), std::mem_fn(&Subscript::spans)) &&
          subscripts.back().index != Expr(scatter.getAxes()[0]) &&
-         llvm::none_of(accessesIn(scatter), [](ViewAccess access) { return access.getView().isTabled(); });
+         llvm::none_of(accessesIn(scatter),
+                       [](ViewAccess access) { return access.getView().isTabled(); });
 }
 
 namespace {
@@ -77,11 +80,13 @@ private:
 } // namespace
 
 void Privatizer::run() {
-  remark(scatter, "scatter", "if it has many values for each element, threads fill copies of the target");
+  remark(scatter, "scatter",
+         "if it has many values for each element, threads fill copies of the target");
   Expr elements = 1, values = countIterations(scatter.getAxes());
   for (const Expr &dim : target.getDims())
     elements = elements * extentOf(dim);
-  Expr affordable = values.floorDiv(leastPerElement).floorDiv(elements.max(1)).min(values.floorDiv(leastValues));
+  Expr affordable =
+      values.floorDiv(leastPerElement).floorDiv(elements.max(1)).min(values.floorDiv(leastValues));
   Expr blocks = affordable.min(values.ceilDiv(mostValues).max(usualBlocks));
   b.when(
       valueOf(b, blocks.isAtLeast(2) & elements.isAtLeast(1) & areNonEmpty(scatter.getAxes())),
@@ -114,7 +119,9 @@ LoopOp Privatizer::emitBlocks(Cut &cut) {
   dims.insert(dims.begin(), cut.blocksAxis().range.high);
   copies = createScratch(b, (target.getName() + " copies").str(), type, dims);
   LoopOp tasks = buildLoop(b, cut.blocksAxis(), [&](ValueRange block) {
-    forEachElement([&](const Exprs &element) { createSet(b, copies, inCopy(block[0], element), emitNeutral()); });
+    forEachElement([&](const Exprs &element) {
+      createSet(b, copies, inCopy(block[0], element), emitNeutral());
+    });
     emitScatter(cut, block[0]);
   });
   markAsTasks(tasks);
@@ -124,7 +131,8 @@ LoopOp Privatizer::emitBlocks(Cut &cut) {
 /// A block of a pack has all of its other dimensions, as an axis before the one that is cut.
 void Privatizer::emitScatter(const Cut &cut, Value block) {
   Axes axes = axesLike(scatter.getAxes());
-  axes.insert(axes.begin() + cut.isPack(), {AxisKind::Sequential, cut.rangeOfBlock(block), b.getLoc()});
+  axes.insert(axes.begin() + cut.isPack(),
+              {AxisKind::Sequential, cut.rangeOfBlock(block), b.getLoc()});
   if (cut.isPack())
     axes[0].kind = AxisKind::Sequential;
   else
@@ -152,8 +160,9 @@ void Privatizer::emitTotals(const Cut &cut) {
       return Values{createGet(b, copies, inCopy(block[0], element))};
     });
     total.getInitsMutable().assign(neutral);
-    createSet(b, target, element,
-              combine(b, update.getCombiner(), emitInitial(b, update, element), total.getResult(0)));
+    createSet(
+        b, target, element,
+        combine(b, update.getCombiner(), emitInitial(b, update, element), total.getResult(0)));
   });
 }
 

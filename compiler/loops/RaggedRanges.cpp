@@ -1,5 +1,5 @@
-// In causal attention, row `i` has the keys `j <= i`. For a block of rows, the *hull* of a range has
-// the values that any row takes, and its *core* has those that all rows take:
+// In causal attention, row `i` has the keys `j <= i`. For a block of rows, the *hull* of a range
+// has the values that any row takes, and its *core* has those that all rows take:
 //
 //   j ->   0 1 2 3 4 5 6 7 8
 //   i = 4  # # # # #              hull: 0 to 6      core: 0 to 4
@@ -53,12 +53,15 @@ private:
 /// Whether the sums can be computed before the op of the root's body that holds them.
 static bool canPrecompute(ContractOp contract, LoopOp root) {
   Operation *holder = root.getBody()->findAncestorOpInBlock(*contract);
-  return llvm::all_of(sliceOf(contract.getResult(), holder), [&](Operation *op) {
-           return (op == contract || !isLoop(op)) && !isa<ScratchOp>(op);
-         }) &&
-         llvm::none_of(collect<Operation *>(contract), [&](Operation *op) { return op != contract && isLoop(op); }) &&
+  return llvm::all_of(sliceOf(contract.getResult(), holder),
+                      [&](Operation *op) {
+                        return (op == contract || !isLoop(op)) && !isa<ScratchOp>(op);
+                      }) &&
+         llvm::none_of(collect<Operation *>(contract),
+                       [&](Operation *op) { return op != contract && isLoop(op); }) &&
          llvm::all_of(sliceOf(contract.getResult(), holder), [&](Operation *op) {
-           return llvm::none_of(accessesIn(op), [&](ViewAccess read) { return mayWrite(holder, read.getView()); });
+           return llvm::none_of(accessesIn(op),
+                                [&](ViewAccess read) { return mayWrite(holder, read.getView()); });
          });
 }
 
@@ -78,7 +81,9 @@ AxisRange Straightener::measure() {
     return dependence.of(leaves) & dependence.of(row);
   });
   Type word = b.getI64Type();
-  auto asWord = [&](const Expr &index) -> Value { return CastOp::create(b, word, valueOf(b, index)); };
+  auto asWord = [&](const Expr &index) -> Value {
+    return CastOp::create(b, word, valueOf(b, index));
+  };
   Values outermost{asWord(least), asWord(most)}, innermost{outermost[1], outermost[0]};
   LoopOp loop = buildLoop(
       b, axesLike(rows, AxisKind::Sequential), isDepth ? outermost : innermost,
@@ -119,7 +124,9 @@ void Straightener::maskUnchecked(Operation *copy, Value moving) {
         continue;
       IndexBuilder before(read.getOp());
       Index inside = isInside(before, subscript);
-      cast<GetOp>(read.getOp()).getMaskMutable().assign(read.getMask() ? inside & read.getMask() : inside);
+      cast<GetOp>(read.getOp())
+          .getMaskMutable()
+          .assign(read.getMask() ? inside & read.getMask() : inside);
     }
 }
 
@@ -133,7 +140,8 @@ Value Straightener::precompute(const AxisRange &rectangular) {
       each.range = original == axis ? rectangular : each.range;
     return own;
   };
-  ValueRange columns = ValueRange(around).drop_front(block.getAxes().size()).drop_back(axesOf(contract).size());
+  ValueRange columns =
+      ValueRange(around).drop_front(block.getAxes().size()).drop_back(axesOf(contract).size());
   Axes axes = withRange(columns, AxisKind::Parallel);
   auto positionsOf = [&](ValueRange values) {
     return llvm::map_to_vector<4>(llvm::zip(values, axes), [](auto each) {
@@ -141,8 +149,9 @@ Value Straightener::precompute(const AxisRange &rectangular) {
     });
   };
   b.setInsertionPoint(holder);
-  Value sums = createScratch(b, "ragged sums", contract.getType(),
-                             llvm::map_to_vector<4>(axes, [](const Axis &each) { return each.range.getExtent(); }));
+  Value sums = createScratch(
+      b, "ragged sums", contract.getType(),
+      llvm::map_to_vector<4>(axes, [](const Axis &each) { return each.range.getExtent(); }));
   LoopOp filler = buildLoop(b, axes, [&](ValueRange own) {
     IRMapping copies;
     copies.map(columns, own);

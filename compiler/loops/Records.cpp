@@ -25,7 +25,8 @@ std::optional<int64_t> fieldOf(ViewAccess access) {
   Exprs indices = access.getIndices(), dims = access.getView().getDims();
   size_t count = recordShapeOf(access.getView()).dims;
   int64_t field = 0;
-  for (auto [index, dim] : llvm::zip(ArrayRef(indices).take_back(count), ArrayRef(dims).take_back(count))) {
+  for (auto [index, dim] :
+       llvm::zip(ArrayRef(indices).take_back(count), ArrayRef(dims).take_back(count))) {
     int64_t own = constantOf(index).value_or(-1), extent = constantOf(dim).value_or(0);
     if (own < 0 || own >= extent)
       return std::nullopt;
@@ -45,11 +46,15 @@ SmallVector<RecordAccesses> groupByRecord(Block &block, View view) {
     });
     // Writes that go to several records stay in order, since those might be one record after all.
     ViewAccess access(&op);
-    auto *same = !isOwn ? groups.end() : llvm::find_if(llvm::drop_begin(groups, firstOpen), [&](const RecordAccesses &group) {
-      Exprs own = access.getIndices(), its = group[0].getIndices();
-      return access.writes() == group[0].writes() && access.getMask() == group[0].getMask() &&
-             ArrayRef(own).drop_back(dims) == ArrayRef(its).drop_back(dims);
-    });
+    auto *same =
+        !isOwn
+            ? groups.end()
+            : llvm::find_if(llvm::drop_begin(groups, firstOpen), [&](const RecordAccesses &group) {
+                Exprs own = access.getIndices(), its = group[0].getIndices();
+                return access.writes() == group[0].writes() &&
+                       access.getMask() == group[0].getMask() &&
+                       ArrayRef(own).drop_back(dims) == ArrayRef(its).drop_back(dims);
+              });
     if (same != groups.end()) {
       same->push_back(access);
       continue;

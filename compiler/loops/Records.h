@@ -1,5 +1,5 @@
-// A *record* is all the elements of a tensor's last dimensions, where those are small constants: the
-// three channels of a pixel, or a 3x3 matrix of a batch. Its elements are its *fields*.
+// A *record* is all the elements of a tensor's last dimensions, where those are small constants:
+// the three channels of a pixel, or a 3x3 matrix of a batch. Its elements are its *fields*.
 #ifndef OPSMITH_COMPILER_LOOPS_RECORDS_H
 #define OPSMITH_COMPILER_LOOPS_RECORDS_H
 

@@ -24,7 +24,10 @@ static void reserveTiles(IndexBuilder &b, Bounds &bounds, ContractOp contract,
   Values counts;
   for (ValueRange axes : {ValueRange(groups.batch), ValueRange(groups.rows),
                           ValueRange(groups.columns), axesOf(contract)})
-    counts.push_back(bounds.bound(withoutLoadedParts(countIterations(axes), Variables(outermostLoopOf(contract)))).high);
+    counts.push_back(
+        bounds
+            .bound(withoutLoadedParts(countIterations(axes), Variables(outermostLoopOf(contract))))
+            .high);
   b.when(isWorthTiling(b, counts), [&] {
     for (auto [group, count] : llvm::enumerate(counts))
       storeWord(b, sizes, static_cast<int64_t>(group), count);

@@ -13,8 +13,8 @@
 #include "codegen/common/NestEditing.h"
 #include "codegen/common/Passes.h"
 #include "compiler/Passes.h"
-#include "compiler/loops/Flags.h"
 #include "compiler/loops/Dependence.h"
+#include "compiler/loops/Flags.h"
 
 using namespace mlir;
 
@@ -36,7 +36,8 @@ static FailIfOp checkWholeArray(FailIfOp failure) {
   for (Operation *op : sliceOf(failure.getCondition(), root)) {
     auto read = dyn_cast<GetOp>(op);
     // The index may use the axis only through that read.
-    if (isLoop(op) || (!read && !isa<WithinOp>(op) && llvm::is_contained(op->getOperands(), axes.back())))
+    if (isLoop(op) ||
+        (!read && !isa<WithinOp>(op) && llvm::is_contained(op->getOperands(), axes.back())))
       return {};
     if (!read)
       continue;

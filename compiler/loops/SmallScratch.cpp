@@ -30,7 +30,8 @@ static std::optional<int64_t> positionOf(Operation *op) {
     return std::nullopt;
   int64_t position = 0;
   for (const Subscript &subscript : ViewAccess(op).getSubscripts()) {
-    std::optional<int64_t> index = constantOf(subscript.index), extent = constantOf(subscript.extent);
+    std::optional<int64_t> index = constantOf(subscript.index),
+                           extent = constantOf(subscript.extent);
     if (!index || !extent)
       return std::nullopt;
     if (*index < 0 || *index >= *extent || *extent > mostElements)
@@ -78,7 +79,8 @@ static void forwardValues(ScratchOp scratch) {
     IndexBuilder b(set);
     Value value = set.getValue(), old = held.lookup(position);
     if (position != nowhere)
-      held[position] = set.getMask() && old ? SelectOp::create(b, set.getMask(), value, old) : value;
+      held[position] =
+          set.getMask() && old ? SelectOp::create(b, set.getMask(), value, old) : value;
     set.erase();
   }
   scratch.erase();
@@ -94,7 +96,8 @@ static bool hasLaterWork(SetOp set) {
 
 void replaceSmallScratch(LoopOp root) {
   for (LoopOp loop : collect<LoopOp>(root))
-    if (loop != root && loop.getAxes().empty() && loop.isParallel() && collect<UpdateOp>(loop).empty()) {
+    if (loop != root && loop.getAxes().empty() && loop.isParallel() &&
+        collect<UpdateOp>(loop).empty()) {
       IndexBuilder b(loop);
       inlineBody(b, loop, {});
       loop.erase();
@@ -118,7 +121,8 @@ static void forwardTable(ScratchOp table) {
   for (ViewAccess access : ArrayRef(accesses).drop_back(reads.size())) {
     auto set = cast<SetOp>(access.getOp());
     int64_t position = positionOf(set).value_or(nowhere);
-    if (position == nowhere || set.getMask() || !axesAround(set).empty() || !set.getValue().getDefiningOp() ||
+    if (position == nowhere || set.getMask() || !axesAround(set).empty() ||
+        !set.getValue().getDefiningOp() ||
         !llvm::all_of(sliceOf(set.getValue(), table->getParentOp()), isConstant))
       return;
     entries[position] = set;
@@ -129,7 +133,8 @@ static void forwardTable(ScratchOp table) {
     if (SetOp set = entries.lookup(positionOf(read.getOp()).value_or(nowhere))) {
       IndexBuilder b(read.getOp());
       IRMapping copies;
-      replaceRead(cast<GetOp>(read.getOp()), copySlice(b, set.getValue(), table->getParentOp(), copies)[0]);
+      replaceRead(cast<GetOp>(read.getOp()),
+                  copySlice(b, set.getValue(), table->getParentOp(), copies)[0]);
     }
   if (llvm::any_of(table->getUsers(), llvm::IsaPred<GetOp>))
     return;
@@ -142,7 +147,8 @@ void replaceTables(DefOp def) {
   llvm::for_each(llvm::to_vector(def.getBody()->getOps<ScratchOp>()), forwardTable);
   // The statement that filled a table has nothing left to do.
   for (LoopOp root : rootsIn(def))
-    if (root.getAxes().empty() && root.isParallel() && !writes(root) && collect<FailIfOp>(root).empty())
+    if (root.getAxes().empty() && root.isParallel() && !writes(root) &&
+        collect<FailIfOp>(root).empty())
       root.erase();
 }
 

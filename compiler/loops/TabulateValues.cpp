@@ -1,6 +1,7 @@
 // Computes a costly value beforehand, into a table, if it depends on only some of the axes.
 //
-//   loop parallel(%i, %j) {                       loop parallel(%j) { set %table[%j], cos(%j * %f) }
+//   loop parallel(%i, %j) {                       loop parallel(%j) { set %table[%j], cos(%j * %f)
+//   }
 //     %c = cos(%j * %f)                      =>   loop parallel(%i, %j) {
 //     set %y[%i, %j], %x[%i, %j] * %c               set %y[%i, %j], %x[%i, %j] * %table[%j]
 //
@@ -10,10 +11,10 @@
 #include "codegen/common/Passes.h"
 #include "codegen/common/Remarks.h"
 #include "compiler/Passes.h"
+#include "compiler/loops/Hoisting.h"
 #include "dialects/analysis/Specialization.h"
 #include "dialects/loop/Loops.h"
 #include "dialects/source/ScalarFunctions.h"
-#include "compiler/loops/Hoisting.h"
 
 using namespace mlir;
 
@@ -54,7 +55,8 @@ static bool isCostly(const Expr &expr, const Variables &variables, bool isSubscr
                        [&](const Expr &each) { return isCostly(each, variables, isSubscript); }));
 }
 
-/// The axes that a table of these values would have, or none if it would not pay or is not possible.
+/// The axes that a table of these values would have, or none if it would not pay or is not
+/// possible.
 Values Tabulator::findAxes(ValueRange values, Operation *user) {
   Values around = axesAround(user->getParentOp(), root), axes;
   SetVector<Value> used(llvm::from_range, values);
@@ -71,13 +73,19 @@ Values Tabulator::findAxes(ValueRange values, Operation *user) {
       isRepeated |= number > axes.size();
       axes.push_back(axis);
     }
-  auto isCarried = [&](Value value) { return isa<BlockArgument>(value) && variables.contains(value); };
+  auto isCarried = [&](Value value) {
+    return isa<BlockArgument>(value) && variables.contains(value);
+  };
   auto isRagged = [&](Value axis) { return variables.isRagged(axis); };
-  auto isOfRoot = [&](Value axis) { return llvm::is_contained(root.getAxes(), axis) && root.isParallel(); };
+  auto isOfRoot = [&](Value axis) {
+    return llvm::is_contained(root.getAxes(), axis) && root.isParallel();
+  };
   auto isOneDimension = [&] {
     Expr end = rangeOf(axes[0]).high;
     auto def = root->getParentOfType<DefOp>();
-    auto isSize = [&](Value leaf) { return leaf.getParentBlock() == def.getBody() && isa<BlockArgument>(leaf); };
+    auto isSize = [&](Value leaf) {
+      return leaf.getParentBlock() == def.getBody() && isa<BlockArgument>(leaf);
+    };
     return axes.size() == 1 && !end.isPack() && rangeOf(axes[0]).low.isConstant(0) &&
            llvm::all_of(end.getLeaves(), isSize) && isDimension(def, end);
   };
@@ -90,14 +98,15 @@ Values Tabulator::findAxes(ValueRange values, Operation *user) {
 /// Emits the table before the root, and returns a read of it before `user`.
 Value Tabulator::emitTable(Operation *user, ValueRange axes, ValueRange sources, Type type,
                            function_ref<Value(IndexBuilder &, IRMapping &)> compute) {
-  remark(root, "tables", "a costly value that does not depend on every axis is computed beforehand");
+  remark(root, "tables",
+         "a costly value that does not depend on every axis is computed beforehand");
   auto positionsOf = [](ValueRange own) {
     return llvm::map_to_vector<4>(own, [](Value axis) { return Expr(axis) - rangeOf(axis).low; });
   };
   IndexBuilder b(root);
-  Value table = createScratch(b, "tabulated values", type, llvm::map_to_vector<4>(axes, [](Value axis) {
-                                return rangeOf(axis).getExtent();
-                              }));
+  Value table = createScratch(
+      b, "tabulated values", type,
+      llvm::map_to_vector<4>(axes, [](Value axis) { return rangeOf(axis).getExtent(); }));
   // What a loop reads was checked only if it iterates.
   b.when(valueOf(b, areNonEmpty(axesAround(user->getParentOp(), root))), [&] {
     buildLoop(b, axesLike(axes, AxisKind::Parallel), [&](ValueRange own) {
@@ -115,19 +124,22 @@ Value Tabulator::emitTable(Operation *user, ValueRange axes, ValueRange sources,
 bool Tabulator::tabulateValue() {
   SmallVector<Operation *> ops = collect<Operation *>(root);
   for (Operation *op : llvm::reverse(ops)) {
-    if (!op->hasTrait<SourceOp>() || op->getNumResults() != 1 || op->use_empty() || !isLoop(op->getParentOp()) ||
-        op->getParentRegion()->getRegionNumber() || !dtypeOf(op->getResult(0).getType()))
+    if (!op->hasTrait<SourceOp>() || op->getNumResults() != 1 || op->use_empty() ||
+        !isLoop(op->getParentOp()) || op->getParentRegion()->getRegionNumber() ||
+        !dtypeOf(op->getResult(0).getType()))
       continue;
     Value value = op->getResult(0);
     Values axes = findAxes(value, op);
     unsigned cost = 0;
     for (Operation *source : axes.empty() ? SetVector<Operation *>() : sliceOf(value, root))
-      cost += isa<ExprOp>(source) ? divisionCost * isCostly(Expr(source->getResult(0)), variables, false)
-                                  : costOf(source) - isa<ConstantOp, GetOp>(source);
+      cost += isa<ExprOp>(source)
+                  ? divisionCost * isCostly(Expr(source->getResult(0)), variables, false)
+                  : costOf(source) - isa<ConstantOp, GetOp>(source);
     if (cost < leastCost)
       continue;
-    value.replaceAllUsesWith(emitTable(op, axes, value, value.getType(),
-                                       [&](IndexBuilder &, IRMapping &copies) { return copies.lookup(value); }));
+    value.replaceAllUsesWith(
+        emitTable(op, axes, value, value.getType(),
+                  [&](IndexBuilder &, IRMapping &copies) { return copies.lookup(value); }));
     return true;
   }
   return false;
@@ -162,16 +174,19 @@ bool Tabulator::tabulateIndex() {
       if (!part)
         continue;
       Type word = Builder(root).getI64Type();
-      Value stored = emitTable(access.getOp(), axes, part.getLeaves(), word, [&](IndexBuilder &b, IRMapping &copies) {
-        Expr own = part.substitute([&](Value leaf) { return Expr(copies.lookupOrDefault(leaf)); });
-        return CastOp::create(b, word, valueOf(b, own)).getResult();
-      });
+      Value stored = emitTable(
+          access.getOp(), axes, part.getLeaves(), word, [&](IndexBuilder &b, IRMapping &copies) {
+            Expr own =
+                part.substitute([&](Value leaf) { return Expr(copies.lookupOrDefault(leaf)); });
+            return CastOp::create(b, word, valueOf(b, own)).getResult();
+          });
       IndexBuilder b(access.getOp());
       Expr loaded(Value(CastOp::create(b, b.getIndexType(), stored)));
       for (Operation *op = access.getOp(); op; op = op->getNextNode())
         for (ViewAccess later : accessesIn(op))
-          later.setIndices(llvm::map_to_vector<4>(
-              later.getIndices(), [&](const Expr &each) { return replacePart(each, part, loaded); }));
+          later.setIndices(llvm::map_to_vector<4>(later.getIndices(), [&](const Expr &each) {
+            return replacePart(each, part, loaded);
+          }));
       return true;
     }
   return false;

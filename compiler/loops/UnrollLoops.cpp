@@ -6,8 +6,8 @@
 //       yield %m[%c, %p] * %x[%i, %p] }      =>     set %y[%i, 0], %m[0, 0] * %r + ...
 //     set %y[%i, %c], %s                            set %y[%i, 1], %m[1, 0] * %r + ...
 //
-// The copies of a parallel axis are *jammed*: a loop in the body stays one loop, which does the work
-// of all copies, so that they share what does not depend on the axis.
+// The copies of a parallel axis are *jammed*: a loop in the body stays one loop, which does the
+// work of all copies, so that they share what does not depend on the axis.
 //
 // It leaves alone an axis that is dense and long enough for a vector, one that only moves elements
 // to the same place, which the planner can merge with its neighbours, and a contraction that tiles
@@ -46,7 +46,8 @@ static std::optional<int64_t> tripsOf(Value axis) {
 
 static int64_t totalCostOf(Operation *op) {
   int64_t cost = 0;
-  op->walk([&](Operation *each) { cost += isa<ExprOp, ConstantOp, YieldOp>(each) ? 0 : costOf(each); });
+  op->walk(
+      [&](Operation *each) { cost += isa<ExprOp, ConstantOp, YieldOp>(each) ? 0 : costOf(each); });
   return cost;
 }
 
@@ -77,9 +78,10 @@ static bool onlyPairsElements(Value axis, LoopOp loop) {
            auto movesOtherwise = [&](const Subscript &each) {
              return !isIt(each) && variables.occurIn(each.index);
            };
-           return llvm::all_of(subscripts, [&](const Subscript &each) {
-                    return !movesOtherwise(each) || each.spans();
-                  }) &&
+           return llvm::all_of(subscripts,
+                               [&](const Subscript &each) {
+                                 return !movesOtherwise(each) || each.spans();
+                               }) &&
                   (llvm::any_of(subscripts, isIt) || llvm::none_of(subscripts, movesOtherwise));
          });
 }
@@ -99,8 +101,8 @@ static bool mayUnroll(Operation *op) {
     return isTooSmallToTile(cast<ContractOp>(op)) && constantOf(countIterations(axesOf(op)));
   auto stays = [](Operation *inner) { return isa<UpdateOp, ContractOp, FailIfOp>(inner); };
   return llvm::none_of(collect<Operation *>(loop), stays) &&
-         loop.getBody()->getOps<RepeatIfOp>().empty() && (loop.isParallel() || rootOf(loop) != loop) &&
-         llvm::all_equal(loop.getKinds());
+         loop.getBody()->getOps<RepeatIfOp>().empty() &&
+         (loop.isParallel() || rootOf(loop) != loop) && llvm::all_equal(loop.getKinds());
 }
 
 /// The axes to unroll, within the limits. Of a sequential loop, those are the last ones.
@@ -114,7 +116,9 @@ static Values chooseAxes(Operation *op) {
     });
   });
   int64_t own = totalCostOf(op), others = totalCostOf(rootOf(op)) - own;
-  int64_t most = std::min(isParallel ? mostParallel : hasMasks ? mostMasked : mostInOrder,
+  int64_t most = std::min(isParallel ? mostParallel
+                          : hasMasks ? mostMasked
+                                     : mostInOrder,
                           (mostCost - others) / own);
   Values chosen;
   int64_t copies = 1;
@@ -156,7 +160,8 @@ static Values emitInOrder(IndexBuilder &b, Operation *op, MutableArrayRef<IRMapp
   auto run = [&](Block &block, IRMapping &copies) {
     copyBody(b, block, copies);
     return llvm::map_to_vector(block.mightHaveTerminator() && isa<YieldOp>(block.back())
-                                   ? ValueRange(block.back().getOperands()) : ValueRange(),
+                                   ? ValueRange(block.back().getOperands())
+                                   : ValueRange(),
                                [&](Value value) { return copies.lookupOrDefault(value); });
   };
   for (IRMapping &copies : points) {
@@ -184,13 +189,15 @@ static void unroll(Operation *op, ValueRange unrolled) {
   auto loop = dyn_cast<LoopOp>(op);
   Values kept = llvm::filter_to_vector(
       axesOf(op), [&](Value axis) { return !llvm::is_contained(unrolled, axis); });
-  Values inits = loop ? Values(loop.getInits()) : Values{emitIdentity(b, Combiner::Add, op->getResult(0).getType())};
+  Values inits = loop ? Values(loop.getInits())
+                      : Values{emitIdentity(b, Combiner::Add, op->getResult(0).getType())};
   auto emitBody = [&](ValueRange own, ValueRange state) {
     SmallVector<IRMapping, 0> points = pointsOf(b, unrolled);
     for (IRMapping &point : points)
       point.map(kept, own);
     if (!loop || !loop.isParallel())
-      return emitInOrder(b, op, points, loop && loop.isReduction() && points.empty() ? inits : Values(state));
+      return emitInOrder(b, op, points,
+                         loop && loop.isReduction() && points.empty() ? inits : Values(state));
     jam(b, *loop.getBody(), points);
     return Values();
   };
@@ -216,11 +223,13 @@ static void foldIndices(Operation *scope) {
         guard.replaceAllUsesWith(Value(b.boolean(*truth)));
     } else if (auto both = dyn_cast<arith::AndIOp>(op)) {
       if (matchPattern(both.getLhs(), m_One()) || matchPattern(both.getRhs(), m_One()))
-        both.replaceAllUsesWith(matchPattern(both.getLhs(), m_One()) ? both.getRhs() : both.getLhs());
+        both.replaceAllUsesWith(matchPattern(both.getLhs(), m_One()) ? both.getRhs()
+                                                                     : both.getLhs());
     } else if (ViewAccess::isOne(op)) {
       ViewAccess access(op);
       access.setIndices(llvm::map_to_vector<4>(access.getIndices(), foldConstants));
-      if (auto read = dyn_cast<GetOp>(op); read && read.getMask() && matchPattern(read.getMask(), m_One()))
+      if (auto read = dyn_cast<GetOp>(op);
+          read && read.getMask() && matchPattern(read.getMask(), m_One()))
         read.getMaskMutable().clear();
     }
   }
@@ -231,7 +240,8 @@ static void foldIndices(Operation *scope) {
 static bool unrollOne(LoopOp root) {
   for (Operation *op : collect<Operation *>(root))
     if (Values axes = isLoop(op) && mayUnroll(op) ? chooseAxes(op) : Values(); !axes.empty()) {
-      remark(op, "unrolling", "a small constant axis is written out, so that vectors run along a long one");
+      remark(op, "unrolling",
+             "a small constant axis is written out, so that vectors run along a long one");
       unroll(op, axes);
       return true;
     }

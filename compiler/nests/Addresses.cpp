@@ -66,7 +66,8 @@ WindowOp windowOf(const Subscript &subscript) {
 Value Addresses::emitScratchEnd(View view) {
   Index end = cursors.before().index(0);
   rootOf(view.getScratch()).walk([&](ScratchOp scratch) {
-    end = end.max(cursors.size(Expr(*scratch.getOffset(), scratch.getIndices()) + bytesOf(scratch)));
+    end =
+        end.max(cursors.size(Expr(*scratch.getOffset(), scratch.getIndices()) + bytesOf(scratch)));
   });
   return end;
 }
@@ -79,12 +80,15 @@ const Memory &Addresses::memoryOf(View view) {
   if (!memory.base) {
     NestOp nest = cursors.getOutermost();
     OpBuilder top = OpBuilder::atBlockBegin(nest.getBody());
-    memory.base = iterationScratch = iterationScratch ? iterationScratch : ThreadScratchOp::create(top, nest.getLoc(), emitScratchEnd(view));
+    memory.base = iterationScratch =
+        iterationScratch ? iterationScratch
+                         : ThreadScratchOp::create(top, nest.getLoc(), emitScratchEnd(view));
   }
   return memory;
 }
 
-/// An axis of a nest steps through a pack, or through all its dimensions but the longest. Any other position in it is the same for the whole root.
+/// An axis of a nest steps through a pack, or through all its dimensions but the longest. Any other
+/// position in it is the same for the whole root.
 void Addresses::addPack(Offset &offset, const Subscript &subscript, Value strides) {
   IndexBuilder &b = cursors.before();
   if (windowOf(subscript))

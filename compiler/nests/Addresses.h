@@ -2,8 +2,8 @@
 #ifndef OPSMITH_COMPILER_NESTS_ADDRESSES_H
 #define OPSMITH_COMPILER_NESTS_ADDRESSES_H
 
-#include "compiler/nests/Cursors.h"
 #include "compiler/loops/Records.h"
+#include "compiler/nests/Cursors.h"
 
 namespace opsmith {
 
@@ -38,7 +38,8 @@ public:
 
   /// Emits the access's cursor, unless it has one.
   void addCursor(ViewAccess access);
-  /// `mask` is that of the access, or null. In an `interleaved` view, this locates the whole record.
+  /// `mask` is that of the access, or null. In an `interleaved` view, this locates the whole
+  /// record.
   Element locate(ViewAccess access, mlir::Value mask);
 
 private:

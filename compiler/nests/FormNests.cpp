@@ -44,7 +44,10 @@ static LogicalResult checkAccess(ViewAccess access) {
   for (const Subscript &subscript : access.getSubscripts())
     if (subscript.extent.isPack() && subscript.role != Subscript::PackLongest &&
         Variables(rootOf(op)).occurIn(subscript.index) &&
-        !(subscript.role == Subscript::Plain ? subscript.spans() || windowOf(subscript) : subscript.spans() && subscript.index.getValue().getParentBlock() == rootOf(op).getBody()))
+        !(subscript.role == Subscript::Plain
+              ? subscript.spans() || windowOf(subscript)
+              : subscript.spans() &&
+                    subscript.index.getValue().getParentBlock() == rootOf(op).getBody()))
       return op->emitError() << "a position in a pack must be an axis over that pack, or the same "
                                 "for the whole loop";
   return success();

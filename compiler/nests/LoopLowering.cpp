@@ -3,10 +3,10 @@
 #include "codegen/common/Memory.h"
 #include "codegen/common/Passes.h"
 #include "compiler/loops/Contractions.h"
+#include "compiler/loops/Dependence.h"
 #include "compiler/nests/Addresses.h"
 #include "dialects/analysis/Bounds.h"
 #include "runtime/generated.h"
-#include "compiler/loops/Dependence.h"
 
 using namespace mlir;
 
@@ -174,7 +174,8 @@ void LoopLowering::lowerReduction(LoopOp loop) {
   auto fold =
       FoldOp::create(b, loop.getResultTypes(), lookUpAll(loop.getInits()), /*has_tiles=*/false);
   b.createBlock(&fold.getRegion());
-  cursors.nest(loop, [&] { TakeOp::create(b, lowerBody(loop)); }).setWindowed(isWindowed(loop, root));
+  cursors.nest(loop, [&] { TakeOp::create(b, lowerBody(loop)); })
+      .setWindowed(isWindowed(loop, root));
   loop.getCombine().cloneInto(&fold.getCombine(), values);
   b.setInsertionPointAfter(fold);
   values.map(loop.getResults(), fold.getResults());

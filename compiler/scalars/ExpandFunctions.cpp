@@ -10,10 +10,10 @@
 #include "compiler/Passes.h"
 #include "compiler/scalars/Elementary.h"
 #include "compiler/scalars/Integers.h"
+#include "compiler/scalars/RarePaths.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
-#include "compiler/scalars/RarePaths.h"
 
 using namespace mlir;
 
@@ -77,15 +77,17 @@ static Value multiplyLowHalves(arith::TruncIOp low) {
   return lhs * b(product.getRhs()).to(low.getType());
 }
 
-/// Few CPUs convert vectors of 64-bit integers to floats, but such an integer is most often an index
-/// that fits in 32 bits.
+/// Few CPUs convert vectors of 64-bit integers to floats, but such an integer is most often an
+/// index that fits in 32 bits.
 static Value convertAsNarrow(arith::SIToFPOp conversion) {
   auto type = dyn_cast<VectorType>(conversion.getIn().getType());
-  if (!type || !type.getElementType().isInteger(64) || getElementTypeOrSelf(conversion).getIntOrFloatBitWidth() < 32)
+  if (!type || !type.getElementType().isInteger(64) ||
+      getElementTypeOrSelf(conversion).getIntOrFloatBitWidth() < 32)
     return {};
   IndexBuilder b(conversion);
   Index wide = b(conversion.getIn());
-  Float usual(b, arith::SIToFPOp::create(b, conversion.getType(), wide.to(type.clone(b.getI32Type()))));
+  Float usual(
+      b, arith::SIToFPOp::create(b, conversion.getType(), wide.to(type.clone(b.getI32Type()))));
   return rarely(((wide - INT32_MIN) >> 32) != 0, usual,
                 [&] { return Float(b, arith::SIToFPOp::create(b, conversion.getType(), wide)); });
 }

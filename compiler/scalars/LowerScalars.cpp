@@ -5,6 +5,7 @@
 //                                            %b = arith.negf %im
 //
 // `arith` has no signed types and vectors have no complex ones, so this comes before vectorization.
+#include "codegen/common/ElementAccess.h"
 #include "codegen/common/Folds.h"
 #include "compiler/Passes.h"
 #include "compiler/scalars/Complex.h"
@@ -13,7 +14,6 @@
 #include "compiler/scalars/RealFunctions.h"
 #include "compiler/scalars/Unrounded.h"
 #include "llvm/ADT/TypeSwitch.h"
-#include "codegen/common/ElementAccess.h"
 
 using namespace mlir;
 
@@ -233,7 +233,8 @@ Parts ScalarLowering::lower(ReadOp op) {
   bool isBits = dtype.isInteger(1) || isHalf(dtype);
   SmallVector<Type> stored(size_t{partCount(dtype)} * op.getNumResults(),
                            isBits ? b.getIntegerType(8 * byteWidth(dtype)) : registerType(dtype));
-  ValueRange left = ReadOp::create(b, stored, op.getBase(), op.getOffset(), op.getMask()).getParts();
+  ValueRange left =
+      ReadOp::create(b, stored, op.getBase(), op.getOffset(), op.getMask()).getParts();
   for (Value field : op.getParts()) {
     Parts parts(left.take_front(partCount(dtype)));
     left = left.drop_front(parts.size());
@@ -366,7 +367,8 @@ Parts ScalarLowering::lower(AddOp op) {
     Value product = real(op.getOperand(side));
     auto factors = product.getDefiningOp<arith::MulFOp>();
     if (factors && fusable.contains(&op->getOpOperand(side)))
-      return {math::FmaOp::create(b, factors.getLhs(), factors.getRhs(), real(op.getOperand(1 - side)))};
+      return {math::FmaOp::create(b, factors.getLhs(), factors.getRhs(),
+                                  real(op.getOperand(1 - side)))};
   }
   return eachPart<arith::AddFOp, arith::AddIOp, arith::OrIOp>(op);
 }

@@ -35,7 +35,8 @@ static bool hides(DefOp earlier, DefOp later) {
 }
 
 bool isShortcut(DefOp def) {
-  return llvm::any_of(def.getClauses(), [](ClauseAttr clause) { return clause.getTarget() == shortcutTarget; });
+  return llvm::any_of(def.getClauses(),
+                      [](ClauseAttr clause) { return clause.getTarget() == shortcutTarget; });
 }
 
 LogicalResult verifyOverload(DefOp def) {

@@ -58,9 +58,9 @@ ParseResult Reader::readBody(Region &region, ArrayRef<Argument> arguments) {
                       exprsOf(tensor.getDimList(), body.getArguments()),
                       tensor.getLength() ? fromSignature(def, tensor.getLength()) : Expr()});
     if (!at("{"))
-      (void)refuse(
-          "'{', or a clause: 'doc' first, and then any 'let', 'require', 'when', 'shortcut when', 'exclude' "
-          "and 'specialize'");
+      (void)refuse("'{', or a clause: 'doc' first, and then any 'let', 'require', 'when', "
+                   "'shortcut when', 'exclude' "
+                   "and 'specialize'");
     readBlock();
   });
   if (!isOk() || !isClaimed())

@@ -1,8 +1,8 @@
 // The syntax of a def's signature. Names may be used before they are declared, so the parser
 // numbers each at its first mention, and makes it that argument of the body.
+#include "dialects/analysis/Overloads.h"
 #include "dialects/source/Syntax.h"
 #include "llvm/Support/JSON.h"
-#include "dialects/analysis/Overloads.h"
 
 using namespace mlir;
 
@@ -286,8 +286,8 @@ ParseResult DefParser::parseText(std::string &text, StringRef separator) {
 ParseResult DefParser::parseClauses() {
   if (succeeded(parser.parseOptionalKeyword("doc")) && parseText(doc.emplace(), "\n"))
     return failure();
-  for (StringRef keyword;
-       succeeded(parser.parseOptionalKeyword(&keyword, {"let", "require", "when", "shortcut", "exclude", "specialize"}));) {
+  for (StringRef keyword; succeeded(parser.parseOptionalKeyword(
+           &keyword, {"let", "require", "when", "shortcut", "exclude", "specialize"}));) {
     ExprAttr target, expr;
     std::string message;
     if (keyword == "let") {
@@ -360,9 +360,9 @@ ParseResult DefParser::parseSpecialization() {
     return parser.emitError(where) << "this needs one value for each size that 'specialize' names, "
                                       "as in '%k for 3, 5' or '%kh, %kw for [3, 3], [5, 5]'";
   };
-  return failure(parser.parseCommaSeparatedList(parseSize) ||
-                 (succeeded(parser.parseOptionalKeyword("for")) &&
-                  parser.parseCommaSeparatedList(parseSet)));
+  return failure(
+      parser.parseCommaSeparatedList(parseSize) ||
+      (succeeded(parser.parseOptionalKeyword("for")) && parser.parseCommaSeparatedList(parseSet)));
 }
 
 ParseResult parseDef(OpAsmParser &parser, OperationState &state) {
@@ -478,7 +478,10 @@ void DefOp::print(OpAsmPrinter &printer) {
       (printer << ' ').printString(line);
   }
   for (ClauseAttr clause : getClauses()) {
-    startClause(clause.isLet() ? "let " : clause.getTarget() == shortcutTarget ? "shortcut when " : clause.isWhen() ? "when " : "require ");
+    startClause(clause.isLet()                         ? "let "
+                : clause.getTarget() == shortcutTarget ? "shortcut when "
+                : clause.isWhen()                      ? "when "
+                                                       : "require ");
     if (clause.getPerDimension())
       stream << (clause.isLet() ? "*" : "each ");
     if (clause.isLet())

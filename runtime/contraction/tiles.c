@@ -82,8 +82,10 @@ void opsmith_rt_reserve_tiles(int64_t *frame, const int64_t *sizes, int64_t widt
       int64_t few[GROUPS] = {1, least_of(sizes[GROUP_ROWS], FEW_ROWS), sizes[GROUP_COLUMNS],
                              sizes[GROUP_DEPTH]};
       tiles[TILES_FACTOR_WIDTH] = factor;
-      call->tile_bytes = greatest_of(call->tile_bytes, lay_out_tiles(tiles, most, sizes, width, parts));
-      call->tile_bytes = greatest_of(call->tile_bytes, lay_out_tiles(tiles, most, few, width, parts));
+      call->tile_bytes =
+          greatest_of(call->tile_bytes, lay_out_tiles(tiles, most, sizes, width, parts));
+      call->tile_bytes =
+          greatest_of(call->tile_bytes, lay_out_tiles(tiles, most, few, width, parts));
     }
   int64_t threads = opsmith_rt_most_threads_for(call, work_of_products(sizes, width, parts));
   opsmith_rt_reserve(frame, 0, greatest_of(callers, threads));
@@ -124,7 +126,8 @@ int64_t opsmith_rt_cut_tiles(int64_t *frame, int64_t *tiles, int64_t width, int6
   for (int group = 0; group < GROUPS; ++group)
     most[group] = cut_group(cuts[group], plans[group], most[group], units[group]);
 
-  int64_t threads = least_of(opsmith_rt_threads_for(call, work_of_products(sizes, width, parts)), call->scratch_threads);
+  int64_t threads = least_of(opsmith_rt_threads_for(call, work_of_products(sizes, width, parts)),
+                             call->scratch_threads);
   for (;;) {
     int64_t tasks =
         cuts[GROUP_BATCH][CUT_BOXES] * cuts[GROUP_ROWS][CUT_BOXES] * cuts[GROUP_COLUMNS][CUT_BOXES];

@@ -43,7 +43,8 @@ static int32_t read_cpu_dots(void) {
   uint32_t structured = 0, second = 0, unused;
   __get_cpuid_count(7, 0, &unused, &unused, &structured, &unused);
   __get_cpuid_count(7, 1, &second, &unused, &unused, &unused);
-  int32_t wide = (structured & bit_AVX512VNNI ? DOTS_INT8 : 0) | (second & bit_AVX512BF16 ? DOTS_BF16 : 0);
+  int32_t wide =
+      (structured & bit_AVX512VNNI ? DOTS_INT8 : 0) | (second & bit_AVX512BF16 ? DOTS_BF16 : 0);
   return (cpu_level >= 3 ? wide : 0) | (cpu_level >= 2 && second & bit_AVXVNNI ? DOTS_INT8_VEX : 0);
 }
 #elif defined __aarch64__

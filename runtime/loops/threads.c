@@ -8,8 +8,8 @@
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <time.h>
 #include <stdlib.h>
+#include <time.h>
 
 // libgomp's ABI. Its header belongs to GCC, and Clang's belongs to another runtime.
 void GOMP_parallel(void (*function)(void *), void *data, unsigned threads, unsigned flags);
@@ -112,8 +112,8 @@ int64_t opsmith_rt_most_threads_for(Call *call, double bytes) {
 }
 
 // After a parallel region, libgomp's workers spin for milliseconds. A small call that comes seldom
-// would keep a core busy to save a microsecond. So each thread that makes calls has a *backlog*: the
-// bytes that its calls have moved, less `idle_rate` bytes for each nanosecond in between.
+// would keep a core busy to save a microsecond. So each thread that makes calls has a *backlog*:
+// the bytes that its calls have moved, less `idle_rate` bytes for each nanosecond in between.
 static _Thread_local double backlog, backlog_time;
 // The backlog from which workers are woken. One call of this size takes some 50 microseconds.
 static const double waking_bytes = 2 << 20;

@@ -24,12 +24,13 @@ SmallVector<DotInstruction, 2> dotInstructionsFor(const DotFactors &factors,
   bool isX86 = target.architecture == "x86_64", isWide = target.vectorBytes == 64;
   bool leftIsSigned = !isUnsigned(factors.left), rightIsSigned = !isUnsigned(factors.right);
   if (factors.getWidth() == 1 && isX86 && target.fusesProducts && (leftIsSigned || rightIsSigned))
-    all.push_back({.products = 4,
-                   .intrinsic = "llvm.x86.avx512.vpdpbusd." + std::to_string(8 * target.vectorBytes),
-                   .feature = isWide ? "+avx512vnni" : "+avxvnni",
-                   .bit = isWide ? DOTS_INT8 : DOTS_INT8_VEX,
-                   .swaps = !rightIsSigned,
-                   .flips = leftIsSigned && rightIsSigned});
+    all.push_back(
+        {.products = 4,
+         .intrinsic = "llvm.x86.avx512.vpdpbusd." + std::to_string(8 * target.vectorBytes),
+         .feature = isWide ? "+avx512vnni" : "+avxvnni",
+         .bit = isWide ? DOTS_INT8 : DOTS_INT8_VEX,
+         .swaps = !rightIsSigned,
+         .flips = leftIsSigned && rightIsSigned});
   if (factors.getWidth() == 1 && !isX86 && rightIsSigned)
     all.push_back({4, "llvm.aarch64.neon.sdot", "+dotprod", DOTS_INT8, false, !leftIsSigned});
   if (factors.left == DTYPE_BF16 && isWide)

@@ -1,5 +1,6 @@
-// A register tile holds a vector of partial sums for each of a few rows and four columns. At the end
-// of the depth, the four vectors of a row are added up across their lanes, to one vector of four.
+// A register tile holds a vector of partial sums for each of a few rows and four columns. At the
+// end of the depth, the four vectors of a row are added up across their lanes, to one vector of
+// four.
 //
 // A kernel has a register tile for each instruction that the CPU may have, and asks the runtime
 // which to use. A depth that is shorter than a vector takes scalar code.
@@ -24,8 +25,9 @@ public:
   DotEmitter(func::FuncOp kernel, const DotFactors &factors, const DotInstruction &instruction,
              const CpuTarget &target)
       : kernel(kernel), factors(factors), instruction(instruction), target(target),
-        stored(factors.getStoredType(kernel.getContext())), sum(factors.getSumType(kernel.getContext())),
-        lanes(target.vectorBytes / byteWidth(sum)), terms(lanes * instruction.products) {}
+        stored(factors.getStoredType(kernel.getContext())),
+        sum(factors.getSumType(kernel.getContext())), lanes(target.vectorBytes / byteWidth(sum)),
+        terms(lanes * instruction.products) {}
 
   int64_t getStepBytes() const { return terms * factors.getWidth(); }
   void emitVectors(IndexBuilder &b, const DotProduct &whole);
@@ -124,7 +126,8 @@ void DotEmitter::defineTile(IndexBuilder &b, const DotProduct &tile, int64_t row
     });
     auto all = VectorType::get(terms, narrow);
     Value repeated = vector::BroadcastOp::create(b, all, (whole - last).to(narrow));
-    return step(last, sums, b(arith::ConstantOp::create(b, DenseElementsAttr::get(all, offsets))) >= repeated);
+    return step(last, sums,
+                b(arith::ConstantOp::create(b, DenseElementsAttr::get(all, offsets))) >= repeated);
   };
   sums = b.chooseAll(whole != tile.depthBytes, stepLast, sums);
 
@@ -151,7 +154,8 @@ void DotEmitter::callTile(IndexBuilder &b, DotProduct tile, int64_t rows, Value 
                              ValueRange(arguments).getTypes());
     function->moveBefore(kernel);
     if (instruction.bit)
-      function->setAttr("passthrough", b.getArrayAttr(b.getStrArrayAttr({"target-features", instruction.feature})));
+      function->setAttr("passthrough", b.getArrayAttr(b.getStrArrayAttr(
+                                           {"target-features", instruction.feature})));
     IndexBuilder body = startKernel(function, fields);
     defineTile(body, tile, rows, ahead, bias);
   }
@@ -175,8 +179,9 @@ void DotEmitter::emitVectors(IndexBuilder &b, const DotProduct &whole) {
     strip.sums = addBytes(b, whole.sums, column * byteWidth(sum));
     strip.columns = b(whole.columns) - column;
     if (instruction.flips)
-      callTile(b, {zeros, strip.right, bias, zero, whole.rightPitch, b.index(lineBytes), b.index(1),
-                   strip.columns, whole.depthBytes, zero},
+      callTile(b,
+               {zeros, strip.right, bias, zero, whole.rightPitch, b.index(lineBytes), b.index(1),
+                strip.columns, whole.depthBytes, zero},
                2, zero, noBias);
     Value next = b(whole.rightPitch) * DOT_COLUMNS;
     b.loop(zero, whole.rows, b.index(tileRows[0]), [&](Index row) {
@@ -201,11 +206,12 @@ void DotEmitter::emitScalars(IndexBuilder &b, const DotProduct &whole) {
     b.loop(zero, whole.columns, one, [&](Index column) {
       Value at = row * whole.sumsPitch + column * byteWidth(sum);
       Value old = (b(whole.adds) != 0).select(load(b, sum, whole.sums, at), b.zero(sum));
-      Values total = b.accumulate(zero, whole.depthBytes, factors.getWidth(), old, [&](Index term, Values own) {
-        Value left = load(b, stored, whole.left, row * whole.leftPitch + term);
-        Value right = load(b, stored, whole.right, column * whole.rightPitch + term);
-        return Values{emitDot(b, instruction, factors, own[0], left, right)};
-      });
+      Values total = b.accumulate(
+          zero, whole.depthBytes, factors.getWidth(), old, [&](Index term, Values own) {
+            Value left = load(b, stored, whole.left, row * whole.leftPitch + term);
+            Value right = load(b, stored, whole.right, column * whole.rightPitch + term);
+            return Values{emitDot(b, instruction, factors, own[0], left, right)};
+          });
       WriteOp::create(b, total, whole.sums, at, Value());
     });
   });

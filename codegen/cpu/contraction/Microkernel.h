@@ -6,7 +6,6 @@
 
 #include "codegen/cpu/Target.h"
 #include "dialects/support/IndexBuilder.h"
-#include "dialects/support/IndexBuilder.h"
 
 namespace opsmith {
 
@@ -31,7 +30,8 @@ struct TileProduct {
 };
 
 /// Adds a private function without results to the module.
-mlir::func::FuncOp declareKernel(mlir::ModuleOp module, const llvm::Twine &name, mlir::TypeRange types);
+mlir::func::FuncOp declareKernel(mlir::ModuleOp module, const llvm::Twine &name,
+                                 mlir::TypeRange types);
 /// Gives it a body, and sets the fields to its arguments.
 IndexBuilder startKernel(mlir::func::FuncOp function, llvm::ArrayRef<mlir::Value *> fields);
 

@@ -32,8 +32,8 @@
 #include "codegen/common/Remarks.h"
 #include "codegen/common/Slicer.h"
 #include "codegen/cpu/Passes.h"
-#include "codegen/cpu/contraction/Microkernel.h"
 #include "codegen/cpu/contraction/DotKernel.h"
+#include "codegen/cpu/contraction/Microkernel.h"
 #include "codegen/cpu/contraction/Tilings.h"
 
 using namespace mlir;
@@ -155,8 +155,9 @@ Index ContractionEmitter::emitTiling() {
   std::optional<unsigned> cursor = findStreamedCursor(found);
   if (!microkernel || !cursor)
     return b.index(microkernel ? TILING_PANELS : TILING_DOTS);
-  return chooseTiling(b, found, *cursor, b(plans[GROUP_ROWS].getElements()), b(plans[GROUP_DEPTH].getElements()),
-                      b(stepOf(GROUP_COLUMNS, *cursor, Columns)), b(stepOf(GROUP_DEPTH, *cursor, Columns)));
+  return chooseTiling(
+      b, found, *cursor, b(plans[GROUP_ROWS].getElements()), b(plans[GROUP_DEPTH].getElements()),
+      b(stepOf(GROUP_COLUMNS, *cursor, Columns)), b(stepOf(GROUP_DEPTH, *cursor, Columns)));
 }
 
 void ContractionEmitter::run() {
@@ -222,10 +223,18 @@ void ContractionEmitter::multiplyDots(Value round, Tile left, Tile right, Tile s
   Tile used = useOrCopy(
       found.right, GROUP_COLUMNS, GROUP_DEPTH, right, [&](Index) { return b.boolean(true); },
       [&] { emitNest(GROUP_COLUMNS, GROUP_DEPTH, right, fill); });
-  DotProduct product{left.base, used.base, sums.base, left.pitch, used.pitch, sums.pitch,
-                     boxes[GROUP_ROWS].count, boxes[GROUP_COLUMNS].count,
-                     b(boxes[GROUP_DEPTH].count) * factorWidth, loadWord(b, round, ROUND_DEPTH)};
-  func::CallOp::create(b, dotKernel, llvm::map_to_vector(product.fields(), [](Value *field) { return *field; }));
+  DotProduct product{left.base,
+                     used.base,
+                     sums.base,
+                     left.pitch,
+                     used.pitch,
+                     sums.pitch,
+                     boxes[GROUP_ROWS].count,
+                     boxes[GROUP_COLUMNS].count,
+                     b(boxes[GROUP_DEPTH].count) * factorWidth,
+                     loadWord(b, round, ROUND_DEPTH)};
+  func::CallOp::create(b, dotKernel,
+                       llvm::map_to_vector(product.fields(), [](Value *field) { return *field; }));
 }
 
 void ContractionEmitter::multiplyPanels(Value round, Tile left, Tile right, Tile sums) {
@@ -402,8 +411,7 @@ void ContractionEmitter::emitNest(int rows, int columns, Tile tile, Fill fill,
     shapes[rows].extents.back() = b(shapes[rows].extents.back()).unsignedDiv(sliding->shifts);
     shapes[columns].extents.back() = b(shapes[columns].extents.back()) + sliding->gap;
   }
-  for (auto [group, first] :
-       {std::pair(columns, Value(b.index(bytes))), {rows, tile.pitch}}) {
+  for (auto [group, first] : {std::pair(columns, Value(b.index(bytes))), {rows, tile.pitch}}) {
     Index unit = b(first);
     for (Value extent : llvm::reverse(shapes[group].extents)) {
       extents.insert(extents.begin(), extent);
@@ -440,12 +448,16 @@ void ContractionEmitter::emitNest(int rows, int columns, Tile tile, Fill fill,
 static void tile(const Contraction &found, const CpuTarget &target, bool imports) {
   auto module = found.nest->getParentOfType<ModuleOp>();
   IndexBuilder b(found.nest);
-  Values counts = llvm::map_to_vector(
-      llvm::seq<int>(GROUPS), [&](int group) -> Value { return countOf(b, found.extentsOf(group)); });
+  Values counts = llvm::map_to_vector(llvm::seq<int>(GROUPS), [&](int group) -> Value {
+    return countOf(b, found.extentsOf(group));
+  });
   auto emitWide = [&] {
     DType dtype = dtypeOf(found.getPartType()).value_or(DTYPE_F32);
-    func::FuncOp dots = findStreamedCursor(found) ? dotKernelFor(module, {dtype, dtype}, target) : nullptr;
-    ContractionEmitter(found, b, microkernelFor(module, found.getPartType(), target, imports), dots, target).run();
+    func::FuncOp dots =
+        findStreamedCursor(found) ? dotKernelFor(module, {dtype, dtype}, target) : nullptr;
+    ContractionEmitter(found, b, microkernelFor(module, found.getPartType(), target, imports), dots,
+                       target)
+        .run();
   };
   auto emitTiles = [&] {
     std::optional<NarrowContraction> narrow = findNarrowFactors(found, target);

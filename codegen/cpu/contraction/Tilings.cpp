@@ -24,7 +24,8 @@ static std::optional<std::pair<Value, DType>> findNarrow(Value factor) {
   return std::nullopt;
 }
 
-std::optional<NarrowContraction> findNarrowFactors(const Contraction &found, const CpuTarget &target) {
+std::optional<NarrowContraction> findNarrowFactors(const Contraction &found,
+                                                   const CpuTarget &target) {
   auto left = findNarrow(found.left[0]), right = findNarrow(found.right[0]);
   if (found.left.size() != 1 || !left || !right || left->first.getType() != right->first.getType())
     return std::nullopt;
@@ -64,7 +65,8 @@ Index chooseTiling(IndexBuilder &b, const Contraction &found, unsigned cursor, I
   int64_t width = found.cursors[cursor].innerFacts.getWidth();
   Index hasDots = (alongDepth == width) & (alongColumns != width) & (depth >= shortestDot);
   Index hasStrips = (alongColumns == width) & (alongDepth.abs() >= 2 * FAR_STEP);
-  Index ofFewRows = hasDots.select(b.index(TILING_DOTS), hasStrips.select(b.index(TILING_STRIPS), TILING_PANELS));
+  Index ofFewRows =
+      hasDots.select(b.index(TILING_DOTS), hasStrips.select(b.index(TILING_STRIPS), TILING_PANELS));
   return (rows <= FEW_ROWS).select(ofFewRows, TILING_PANELS);
 }
 

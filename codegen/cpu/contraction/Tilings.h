@@ -15,7 +15,8 @@ struct NarrowContraction {
 
 /// Absent unless both factors are widened from integers of one width, or from bf16 on a target that
 /// may have an instruction for that.
-std::optional<NarrowContraction> findNarrowFactors(const Contraction &found, const CpuTarget &target);
+std::optional<NarrowContraction> findNarrowFactors(const Contraction &found,
+                                                   const CpuTarget &target);
 /// Whether a call whose depth has that many terms multiplies the narrow factors.
 Index usesNarrowFactors(IndexBuilder &builder, const DotFactors &factors, mlir::Value depth);
 

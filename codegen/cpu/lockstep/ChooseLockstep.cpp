@@ -1,4 +1,5 @@
-// Gives an outermost nest versions that run in lockstep, and lets each call choose the cheapest way.
+// Gives an outermost nest versions that run in lockstep, and lets each call choose the cheapest
+// way.
 //
 //   walk %plan { nest {...} }   =>   if lockstep is estimated to be faster
 //                                      walk %plan {
@@ -18,7 +19,8 @@
 // A nest around loops that is itself inside another gets one such version too.
 //
 // A nest is left alone if its reductions only stream through memory, which
-// `opsmith-vectorize-outer-loops` does better, or if its inner loops are a contraction or a scatter.
+// `opsmith-vectorize-outer-loops` does better, or if its inner loops are a contraction or a
+// scatter.
 #include "codegen/common/ElementAccess.h"
 #include "codegen/common/Folds.h"
 #include "codegen/common/Memory.h"
@@ -41,6 +43,8 @@ namespace opsmith {
 
 /// From this many columns on, a scan across them is faster in chunks, which read long runs.
 constexpr int64_t chunkedColumns = 128;
+/// A reduction whose terms take this many operations is not held up by memory.
+constexpr int64_t costlyTerm = 24;
 /// An innermost nest packs an operand only if so many rows use it.
 constexpr int64_t fewestSharingRows = 8;
 
@@ -100,11 +104,19 @@ static bool suitsLockstep(NestOp nest, PlanOp plan) {
     return nest.getVariants() && hasSharedOperand(nest, plan) &&
            llvm::range_size(nest.getBody()->getOps<ReadOp>()) >= 4;
   SmallVector<FoldOp> folds = collect<FoldOp>(nest);
-  auto isScatter = [&](NestOp inner) { return inner.isOrdered() && inner.getVariants(); };
+  auto isScatter = [&](NestOp inner) {
+    return inner.isOrdered() && inner.getVariants() &&
+           llvm::any_of(inner.getBody()->getOps<WriteOp>(), [](WriteOp write) {
+             return !isa_and_present<ThreadScratchOp, BufferOp>(write.getBase().getDefiningOp());
+           });
+  };
   auto raisesFlag = [&](WriteOp write) {
     return write.getBase().getDefiningOp<BufferOp>() && !isDefinedIn(nest, write.getBase());
   };
-  return (folds.empty() || !nest.getVariants()) &&
+  auto isCostly = [](FoldOp fold) {
+    return nestOf(fold) && countOperations(nestOf(fold)) >= costlyTerm;
+  };
+  return (folds.empty() || !nest.getVariants() || llvm::any_of(folds, isCostly)) &&
          llvm::none_of(folds, std::mem_fn(&FoldOp::getHasTiles)) &&
          llvm::none_of(collect<NestOp>(nest), isScatter) &&
          llvm::none_of(collect<WriteOp>(nest), raisesFlag);
@@ -113,8 +125,7 @@ static bool suitsLockstep(NestOp nest, PlanOp plan) {
 void LockstepChooser::addVersion(Variant variant) {
   // An access outside the inner loops tests its own step, so that it cannot spoil the match.
   for (auto [cursor, step] : llvm::zip(nest.getBody()->getArguments(), variant))
-    if (!nest.isInnermost() && step != 0 &&
-        llvm::all_of(cursor.getUsers(), [&](Operation *user) {
+    if (!nest.isInnermost() && step != 0 && llvm::all_of(cursor.getUsers(), [&](Operation *user) {
           return isa<ReadOp, WriteOp>(user) && user->getParentOp() == nest;
         }))
       step.reset();
@@ -123,7 +134,8 @@ void LockstepChooser::addVersion(Variant variant) {
       llvm::any_of(versions, [&](const Version &other) { return other.steps == variant; }))
     return;
   int64_t lanes = lockstepLanesFor(nest, analysis, target);
-  versions.push_back({variant, scratchBytes ? std::min<int64_t>(lanes, MOST_LANES_WITH_SCRATCH) : lanes});
+  versions.push_back(
+      {variant, scratchBytes ? std::min<int64_t>(lanes, MOST_LANES_WITH_SCRATCH) : lanes});
 }
 
 void LockstepChooser::listVersions() {
@@ -156,7 +168,8 @@ void LockstepChooser::listVersions() {
 //===--- The choice in each call ------------------------------------------===//
 
 /// Exchanges the last of three values with the one whose condition holds.
-static void moveToColumns(IndexBuilder &b, MutableArrayRef<Value> three, ArrayRef<Value> conditions) {
+static void moveToColumns(IndexBuilder &b, MutableArrayRef<Value> three,
+                          ArrayRef<Value> conditions) {
   for (auto [own, condition] : llvm::zip(three, conditions)) {
     Value old = own;
     own = b(condition).select(three[Columns], old);
@@ -189,7 +202,8 @@ Index LockstepChooser::isFaster(const Packing &packing) {
   Values columnSteps;
   for (size_t at = Columns; at < steps.size(); at += BLOCK_RANK)
     columnSteps.push_back(steps[at]);
-  Index columns = b(extents[Columns]), rows = b(extents[Rows]) * extents[Planes], copies = b.index(0);
+  Index columns = b(extents[Columns]), rows = b(extents[Rows]) * extents[Planes],
+        copies = b.index(0);
   for (const PackedOperand &operand : packing.operands) {
     Value &step = columnSteps[operand.getCursor()];
     step = b(operand.isPacked).select(b.index(operand.width), step);
@@ -199,8 +213,8 @@ Index LockstepChooser::isFaster(const Packing &packing) {
   Index faster = b.boolean(false);
   Index asWritten = nest.isInnermost() ? b.index(0) : costAsWritten(b, nest, target);
   for (const Version &version : llvm::reverse(versions)) {
-    Index applies = matches(version, columnSteps) &
-                    (columns >= segmentLanesFor(nest, version.lanes, target));
+    Index applies =
+        matches(version, columnSteps) & (columns >= segmentLanesFor(nest, version.lanes, target));
     if (nest.isInnermost()) {
       faster = faster | (applies & (rows >= fewestSharingRows));
       continue;
@@ -241,8 +255,9 @@ static void orderForGuards(NestOp inner, const LaneAnalysis &analysis) {
 void LockstepChooser::emitVersions(NestOp model) {
   for (const Version &version : versions) {
     b.setInsertionPoint(model);
-    Values columnSteps = llvm::map_to_vector(
-        llvm::seq(model.getNumCursors()), [&](unsigned cursor) { return model.getSteps(cursor)[Columns]; });
+    Values columnSteps =
+        llvm::map_to_vector(llvm::seq(model.getNumCursors()),
+                            [&](unsigned cursor) { return model.getSteps(cursor)[Columns]; });
     NestOp clone = peelLockstep(model, matches(version, columnSteps), version.lanes, target);
     b.setInsertionPoint(clone);
     for (auto [cursor, step] : llvm::enumerate(version.steps))
@@ -259,7 +274,8 @@ void LockstepChooser::run(function_ref<func::FuncOp(int64_t)> copyFor) {
          nest.isInnermost()
              ? "an operand that all rows share is copied to a buffer if it is strided along them"
              : "up to " + Twine(versions.front().lanes) +
-                   " iterations run side by side, if that is faster than vectors along the inner loops");
+                   " iterations run side by side, if that is faster than vectors along the inner "
+                   "loops");
   chooseLaneAxis();
   auto copy = cast<WalkOp>(b.clone(*walk));
   NestOp model = *copy.getBody()->getOps<NestOp>().begin();
@@ -293,8 +309,10 @@ static void chooseForInnerNest(NestOp nest, const CpuTarget &target) {
   int64_t lanes = lockstepLanesFor(nest, analysis, target);
   IndexBuilder b(nest);
   Index used = b(nest.getExtents().back()).min(lanes);
-  Index faster = costInLockstep(b, nest, analysis, lanes, target) < costAsWritten(b, nest, target) * used;
-  NestOp clone = peelLockstep(nest, faster & matchesVariant(b, nest, b.getAttr<VariantAttr>(*steps)), lanes, target);
+  Index faster =
+      costInLockstep(b, nest, analysis, lanes, target) < costAsWritten(b, nest, target) * used;
+  NestOp clone = peelLockstep(
+      nest, faster & matchesVariant(b, nest, b.getAttr<VariantAttr>(*steps)), lanes, target);
   clone.walk([](NestOp each) { each.removeVariantsAttr(); });
   b.setInsertionPoint(clone);
   for (auto [cursor, step] : llvm::enumerate(*steps))
@@ -311,7 +329,9 @@ struct ChooseLockstepPass : impl::ChooseLockstepBase<ChooseLockstepPass> {
     FailureOr<CpuTarget> target = findTarget(cpu, getOperation());
     if (failed(target))
       return signalPassFailure();
-    auto copyFor = [&](int64_t width) { return findTileCopy(getOperation(), width, *target, imports); };
+    auto copyFor = [&](int64_t width) {
+      return findTileCopy(getOperation(), width, *target, imports);
+    };
     // Outer nests go first, so that their versions are copies of the inner ones as written.
     SmallVector<NestOp> nests = collect<NestOp>(getOperation());
     for (NestOp nest : llvm::reverse(nests)) {

@@ -149,8 +149,8 @@ Values AccessEmitter::readSegments(int64_t step) {
 
 /// All lanes read one element.
 Values AccessEmitter::readShared() {
-  auto read = ReadOp::create(b, SmallVector<Type>(access.parts, access.partType), access.base, start,
-                             own ? Value(group.any(own)) : Value());
+  auto read = ReadOp::create(b, SmallVector<Type>(access.parts, access.partType), access.base,
+                             start, own ? Value(group.any(own)) : Value());
   return llvm::map_to_vector(read.getParts(), [&](Value part) -> Value {
     return own ? b(own).select(group.splat(part), b.zero(group.widen(access.partType)))
                : group.splat(part);
@@ -164,9 +164,9 @@ Values AccessEmitter::readByLane() {
   return b.accumulate(first, b.index(group.lanes), 1, zeros, [&](Index number, Values vectors) {
     OpFoldResult lane = Value(number);
     Value offset = vector::ExtractOp::create(b, offsets, lane);
-    auto read = ReadOp::create(b, SmallVector<Type>(access.parts, access.partType), access.base,
-                               start + offset,
-                               own ? vector::ExtractOp::create(b, own, lane) : Value());
+    auto read =
+        ReadOp::create(b, SmallVector<Type>(access.parts, access.partType), access.base,
+                       start + offset, own ? vector::ExtractOp::create(b, own, lane) : Value());
     for (auto [whole, part] : llvm::zip(vectors, read.getParts()))
       whole = vector::InsertOp::create(b, part, whole, lane);
     return vectors;

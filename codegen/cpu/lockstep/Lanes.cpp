@@ -48,8 +48,8 @@ Index LaneGroup::any(Value conditions) const {
 
 Value LaneGroup::segmentOf(Value vector, size_t segment) const {
   int64_t first = static_cast<int64_t>(segment) * segmentLanes;
-  return b.createOrFold<vector::ShuffleOp>(
-      vector, vector, llvm::to_vector(llvm::seq(first, first + segmentLanes)));
+  return b.createOrFold<vector::ShuffleOp>(vector, vector,
+                                           llvm::to_vector(llvm::seq(first, first + segmentLanes)));
 }
 
 Value LaneGroup::join(ArrayRef<Value> segments) const {
@@ -57,8 +57,8 @@ Value LaneGroup::join(ArrayRef<Value> segments) const {
     return segments[0];
   Value low = join(segments.take_front(segments.size() / 2));
   Value high = join(segments.drop_front(segments.size() / 2));
-  return vector::ShuffleOp::create(
-      b, low, high, llvm::to_vector(llvm::seq(segmentLanes * std::ssize(segments))));
+  return vector::ShuffleOp::create(b, low, high,
+                                   llvm::to_vector(llvm::seq(segmentLanes * std::ssize(segments))));
 }
 
 } // namespace opsmith

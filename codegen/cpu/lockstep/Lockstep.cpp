@@ -1,10 +1,10 @@
 #include "codegen/cpu/lockstep/Lockstep.h"
+#include "codegen/common/ElementAccess.h"
 #include "codegen/common/Folds.h"
 #include "codegen/common/NestEditing.h"
 #include "codegen/common/Passes.h"
 #include "codegen/cpu/vector/LaneAnalysis.h"
 #include "dialects/source/ScalarFunctions.h"
-#include "codegen/common/ElementAccess.h"
 
 using namespace mlir;
 
@@ -33,7 +33,8 @@ bool canRunInLockstep(NestOp nest) {
     if (auto take = dyn_cast<TakeOp>(op))
       return nest->isAncestor(take.getFold());
     return isa<BufferOp, ThreadScratchOp, RepeatIfOp, YieldOp>(op) ||
-           (isPlain(*op) && !llvm::any_of(op->getResultTypes(), llvm::IsaPred<LLVM::LLVMPointerType>));
+           (isPlain(*op) &&
+            !llvm::any_of(op->getResultTypes(), llvm::IsaPred<LLVM::LLVMPointerType>));
   };
   SmallVector<Operation *> ops = collect<Operation *>(nest);
   return nest.getRank() && !nest.isOrdered() && !nest.hasPack() && ops.size() <= mostOps &&
@@ -71,9 +72,8 @@ int64_t countOperations(NestOp nest) {
 NestOp peelLockstep(NestOp nest, Value condition, int64_t lanes, const CpuTarget &target) {
   IndexBuilder b(nest);
   NestOp clone;
-  b.when(
-      (b(nest.getExtents().back()) >= segmentLanesFor(nest, lanes, target)) & condition,
-      [&] { clone = cast<NestOp>(b.clone(*nest)); }, [&] { moveHere(b, nest); });
+  b.when((b(nest.getExtents().back()) >= segmentLanesFor(nest, lanes, target)) & condition,
+         [&] { clone = cast<NestOp>(b.clone(*nest)); }, [&] { moveHere(b, nest); });
   clone.setRole(NestRole::Lockstep);
   clone.setLanes(lanes);
   // Each lane has its own copy of the scratch, which the op marks by standing in the nest.
@@ -96,7 +96,8 @@ bool gainsFromGathers(NestOp nest) {
 }
 
 void peelGeneralLockstep(NestOp nest, const CpuTarget &target) {
-  int64_t lanes = std::max<int64_t>(2, std::min<int64_t>(16, registerLanesFor(nest, target.vectorBytes)));
+  int64_t lanes =
+      std::max<int64_t>(2, std::min<int64_t>(16, registerLanesFor(nest, target.vectorBytes)));
   peelLockstep(nest, IndexBuilder(nest).boolean(true), lanes, target);
 }
 

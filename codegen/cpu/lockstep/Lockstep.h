@@ -1,5 +1,5 @@
-// What the passes that choose and emit lockstep code have in common. In a *lockstep* nest, each lane
-// of a vector runs one whole iteration, with all the loops in it.
+// What the passes that choose and emit lockstep code have in common. In a *lockstep* nest, each
+// lane of a vector runs one whole iteration, with all the loops in it.
 #ifndef OPSMITH_CODEGEN_CPU_LOCKSTEP_LOCKSTEP_H
 #define OPSMITH_CODEGEN_CPU_LOCKSTEP_LOCKSTEP_H
 

@@ -102,7 +102,8 @@ void LockstepEmitter::emit(Operation &op) {
 //===--- Loops ------------------------------------------------------------===//
 
 void LockstepEmitter::emitNest(NestOp nest) {
-  emitAxes(nest, 0, llvm::map_to_vector(nest.getStarts(), [&](Value start) { return lookUp(start); }));
+  emitAxes(nest, 0,
+           llvm::map_to_vector(nest.getStarts(), [&](Value start) { return lookUp(start); }));
 }
 
 /// Emits the axes from `first` on, given the cursors' values where those axes start. Axes that do
@@ -259,7 +260,8 @@ void LockstepEmitter::emitGuard(WithinOp guard) {
 
 /// Emits a sum or a difference of indices part by part, and likewise a product with a scalar.
 bool LockstepEmitter::emitLinear(Operation *op) {
-  if (!isa<arith::AddIOp, arith::SubIOp, arith::MulIOp>(op) || !op->getResult(0).getType().isIndex())
+  if (!isa<arith::AddIOp, arith::SubIOp, arith::MulIOp>(op) ||
+      !op->getResult(0).getType().isIndex())
     return false;
   LaneValue lhs = lookUp(op->getOperand(0)), rhs = lookUp(op->getOperand(1)), result;
   if (isa<arith::MulIOp>(op) && !rhs.isUniform())
@@ -269,7 +271,8 @@ bool LockstepEmitter::emitLinear(Operation *op) {
   for (auto part : {&LaneValue::scalar, &LaneValue::step, &LaneValue::rest}) {
     Value x = lhs.*part, y = rhs.*part;
     if (isa<arith::MulIOp>(op))
-      result.*part = !x ? x : b(x) * (part == &LaneValue::rest ? group.splat(rhs.scalar) : rhs.scalar);
+      result.*part =
+          !x ? x : b(x) * (part == &LaneValue::rest ? group.splat(rhs.scalar) : rhs.scalar);
     else if (y && isa<arith::SubIOp>(op))
       result.*part = x ? b(x) - y : b(y) * -1;
     else

@@ -31,12 +31,14 @@ static Trips tripsOf(IndexBuilder &b, NestOp inner, NestOp outermost) {
   if (auto walk = dyn_cast<WalkOp>(inner->getParentOp())) {
     auto plan = walk.getPlan().getDefiningOp<PlanOp>();
     Index length = loadPlannedExtent(b, plan, 0);
-    return {length.min(longestLength), b(plan.getElements()).unsignedDiv(length.max(1)).min(longestLength)};
+    return {length.min(longestLength),
+            b(plan.getElements()).unsignedDiv(length.max(1)).min(longestLength)};
   }
   Trips trips{b.index(1), b.index(1)};
   for (Value extent : inner.getExtents()) {
     trips.rows = trips.rows * trips.length;
-    trips.length = isDefinedIn(outermost, extent) ? b.index(usualLength) : b(extent).min(longestLength);
+    trips.length =
+        isDefinedIn(outermost, extent) ? b.index(usualLength) : b(extent).min(longestLength);
   }
   return trips;
 }
@@ -51,14 +53,16 @@ static bool waitsForFloats(NestOp nest) {
   auto isFloat = [](Type type) { return isa<FloatType>(type); };
   TakeOp take = takeOf(nest);
   return take ? llvm::any_of(take.getValues().getTypes(), isFloat)
-              : nest.isOrdered() && llvm::any_of(nest.getBody()->getOps<WriteOp>(), [&](WriteOp write) {
-                  return isFloat(write.getParts()[0].getType());
-                });
+              : nest.isOrdered() &&
+                    llvm::any_of(nest.getBody()->getOps<WriteOp>(), [&](WriteOp write) {
+                      return isFloat(write.getParts()[0].getType());
+                    });
 }
 
 static bool diverges(NestOp inner, const LaneAnalysis &analysis) {
   return !inner.getBody()->getOps<RepeatIfOp>().empty() ||
-         !llvm::all_of(inner.getExtents(), [&](Value extent) { return analysis.isUniform(extent); });
+         !llvm::all_of(inner.getExtents(),
+                       [&](Value extent) { return analysis.isUniform(extent); });
 }
 
 /// The accesses of the nest's own body that are gathered, or are written one lane at a time.
@@ -82,7 +86,8 @@ static int64_t countVectorOperations(NestOp nest, const LaneAnalysis &analysis) 
   int64_t count = 0;
   for (Operation &op : *nest.getBody()) {
     auto isData = [&](Value result) {
-      return !analysis.isUniform(result) && result.getType().isIntOrFloat() && !result.getType().isInteger(1);
+      return !analysis.isUniform(result) && result.getType().isIntOrFloat() &&
+             !result.getType().isInteger(1);
     };
     if (isa<WriteOp, TakeOp>(op) || (!op.getNumRegions() && llvm::any_of(op.getResults(), isData)))
       count += costOfLowered(&op);
@@ -103,7 +108,9 @@ struct GroupCost {
   Index of(NestOp nest) const {
     int64_t gathers = nest == top && !nest.isInnermost() ? 0 : countGathers(nest, top, analysis);
     int64_t registers = lanes / segmentLanesFor(top, lanes, target);
-    Index cost = b.index(countOperations(nest) + countVectorOperations(nest, analysis) * (registers - 1) + gathers * gatherCost * lanes);
+    Index cost =
+        b.index(countOperations(nest) + countVectorOperations(nest, analysis) * (registers - 1) +
+                gathers * gatherCost * lanes);
     for (NestOp inner : nestsIn(nest)) {
       auto [length, rows] = tripsOf(b, inner, outermost);
       Index each = (of(inner) + loopCost).max(waitsForFloats(inner) ? chainCost : 0);
@@ -126,7 +133,9 @@ bool writesWhileDiverging(NestOp nest, const LaneAnalysis &analysis) {
   return llvm::any_of(collect<NestOp>(nest), [&](NestOp inner) {
     return inner != nest && diverges(inner, analysis) &&
            llvm::any_of(collect<WriteOp>(inner), [&](WriteOp write) {
-             return !write.getBase().getDefiningOp<BufferOp>();
+             auto scratch = write.getBase().getDefiningOp<ThreadScratchOp>();
+             bool isPerLane = scratch && scratch.getUsed() && !nest->getParentOfType<NestOp>();
+             return !isPerLane && !write.getBase().getDefiningOp<BufferOp>();
            });
   });
 }
@@ -144,9 +153,9 @@ int64_t lockstepLanesFor(NestOp nest, const LaneAnalysis &analysis, const CpuTar
     int64_t operations = countVectorOperations(each, analysis);
     bool isShort = operations <= shortBody && !countGathers(each, nest, analysis) &&
                    (!take || take.getValues().size() <= 2);
-    bool loadsRows = take && operations <= 3 && llvm::any_of(each.getBody()->getOps<ReadOp>(), [](ReadOp read) {
-                       return isIndex(read.getResult(0));
-                     });
+    bool loadsRows = take && operations <= 3 &&
+                     llvm::any_of(each.getBody()->getOps<ReadOp>(),
+                                  [](ReadOp read) { return isIndex(read.getResult(0)); });
     registers = std::min<int64_t>(registers, !isShort ? 2 : loadsRows ? 8 : 4);
   }
   return std::min(mostLanes, registerLanesFor(nest, target.vectorBytes) * registers);

@@ -1,12 +1,13 @@
 // Estimates of what one iteration of an outermost nest takes, by which a call chooses between the
-// nest as it is and its lockstep versions. The unit is an instruction, or about a quarter of a cycle.
+// nest as it is and its lockstep versions. The unit is an instruction, or about a quarter of a
+// cycle.
 #ifndef OPSMITH_CODEGEN_CPU_LOCKSTEP_LOCKSTEPCOST_H
 #define OPSMITH_CODEGEN_CPU_LOCKSTEP_LOCKSTEPCOST_H
 
 #include "codegen/cpu/Target.h"
+#include "codegen/cpu/schedule/Variants.h"
 #include "codegen/cpu/vector/LaneAnalysis.h"
 #include "dialects/support/IndexBuilder.h"
-#include "codegen/cpu/schedule/Variants.h"
 
 namespace opsmith {
 
@@ -17,8 +18,8 @@ constexpr int64_t packingCost = 2;
 Index costAsWritten(IndexBuilder &builder, NestOp nest, const CpuTarget &target);
 
 /// For a whole group of so many `lanes`, whose values vary as the analysis says.
-Index costInLockstep(IndexBuilder &builder, NestOp nest, const LaneAnalysis &analysis, int64_t lanes,
-                     const CpuTarget &target);
+Index costInLockstep(IndexBuilder &builder, NestOp nest, const LaneAnalysis &analysis,
+                     int64_t lanes, const CpuTarget &target);
 
 /// Whether the nest writes a tensor in a loop whose length differs among the lanes. That goes one
 /// lane at a time, under a branch, and is slower than scalar code.

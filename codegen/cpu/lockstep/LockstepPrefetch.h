@@ -6,8 +6,8 @@
 
 namespace opsmith {
 
-/// Has each read of a row at a loaded index, as in `table[ids[p], j]`, prefetch the row that a later
-/// iteration of its inner loop will read.
+/// Has each read of a row at a loaded index, as in `table[ids[p], j]`, prefetch the row that a
+/// later iteration of its inner loop will read.
 void prefetchLoadedRows(NestOp nest);
 
 /// Emits, for the group of a row that starts at `first`, a prefetch further along each tensor that

@@ -40,7 +40,9 @@ struct MovingAxis {
 
 } // namespace
 
-static NestOp ownerOf(BlockArgument cursor) { return cast<NestOp>(cursor.getOwner()->getParentOp()); }
+static NestOp ownerOf(BlockArgument cursor) {
+  return cast<NestOp>(cursor.getOwner()->getParentOp());
+}
 
 static SmallVector<MovingAxis> movingAxesOf(const PackedOperand &operand) {
   SmallVector<MovingAxis> axes;
@@ -201,8 +203,8 @@ void OperandCopy::copyFrom(size_t axis, Index inTensor, Index inBuffer, func::Fu
   Index length = axes.empty() ? one : b(axes.back().getExtent());
   Index step = axes.empty() ? b.index(operand.width) : b(axes.back().getStep());
   Value across = nest.getSteps(operand.getCursor())[Columns], columns = nest.getExtents()[Columns];
-  TileSide tensor{allocateWords(b, 1), inTensor + ((length - 1) * step).min(0), step.abs(), zero,
-                  across, zero};
+  TileSide tensor{
+      allocateWords(b, 1), inTensor + ((length - 1) * step).min(0), step.abs(), zero, across, zero};
   TileSide packed{allocateWords(b, 1), inBuffer, pitch, zero, b.index(operand.width), zero};
   storeWord(b, tensor.table, 0, ElementAccess::of(operand.accesses[0])->base);
   storeWord(b, packed.table, 0, buffer);

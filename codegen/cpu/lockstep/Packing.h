@@ -1,5 +1,5 @@
-// Copies the operands of a lockstep nest that are strided across its lanes into a buffer, where they
-// are dense.
+// Copies the operands of a lockstep nest that are strided across its lanes into a buffer, where
+// they are dense.
 #ifndef OPSMITH_CODEGEN_CPU_LOCKSTEP_PACKING_H
 #define OPSMITH_CODEGEN_CPU_LOCKSTEP_PACKING_H
 

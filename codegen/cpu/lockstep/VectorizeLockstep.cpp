@@ -1,5 +1,5 @@
-// Emits vector code in which each lane runs one whole iteration of a nest, with all its inner loops.
-// This is outer-loop vectorization in the manner of a GPU's warp.
+// Emits vector code in which each lane runs one whole iteration of a nest, with all its inner
+// loops. This is outer-loop vectorization in the manner of a GPU's warp.
 //
 //   nest [%n] {lanes = 32, role = lockstep} {       for each group of up to 32 of the %n {
 //     %s = fold : f32 {                               %s = fold : vector<32xf32> {
@@ -15,8 +15,8 @@
 #include "codegen/cpu/Target.h"
 #include "codegen/cpu/lockstep/Lockstep.h"
 #include "codegen/cpu/lockstep/LockstepBody.h"
-#include "codegen/cpu/vector/LaneAnalysis.h"
 #include "codegen/cpu/lockstep/LockstepPrefetch.h"
+#include "codegen/cpu/vector/LaneAnalysis.h"
 
 using namespace mlir;
 
@@ -55,7 +55,8 @@ static std::optional<MovingGuard> followGuard(IndexBuilder &b, NestOp nest, With
     if (!owner || !llvm::all_of(owner.getExtents(), isOutside) ||
         !llvm::all_of(owner.getSteps(), isOutside))
       break;
-    for (auto [extent, step] : llvm::zip(owner.getExtents(), owner.getSteps(cursor.getArgNumber()))) {
+    for (auto [extent, step] :
+         llvm::zip(owner.getExtents(), owner.getSteps(cursor.getArgNumber()))) {
       Index travel = (b(extent) - 1) * step;
       least = least + travel.min(0);
       most = most + travel.max(0);

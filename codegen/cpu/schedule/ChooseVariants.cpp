@@ -19,11 +19,11 @@
 #include "codegen/common/Slicer.h"
 #include "codegen/cpu/Passes.h"
 #include "codegen/cpu/Target.h"
+#include "codegen/cpu/lockstep/Lockstep.h"
 #include "codegen/cpu/schedule/OuterLoopChunks.h"
 #include "codegen/cpu/schedule/Variants.h"
 #include "codegen/cpu/vector/Dependences.h"
 #include "mlir/IR/Matchers.h"
-#include "codegen/cpu/lockstep/Lockstep.h"
 
 using namespace mlir;
 
@@ -120,7 +120,8 @@ static bool canVectorizeRows(NestOp nest, ArrayRef<KnownStep> steps) {
 /// for that, vectors only add to its work.
 static bool onlyGathers(NestOp nest, const CpuTarget &target) {
   constexpr int64_t fewOperations = 16;
-  if (target.hasMasks || !takeOf(nest) || !nest.isInnermost() || countOperations(nest) > fewOperations)
+  if (target.hasMasks || !takeOf(nest) || !nest.isInnermost() ||
+      countOperations(nest) > fewOperations)
     return false;
   LaneAnalysis lanes(nest, rowMajor(nest, 1));
   return llvm::any_of(nest.getBody()->getOps<ReadOp>(), [&](ReadOp read) {
@@ -139,12 +140,14 @@ static size_t mostVariantsFor(NestOp nest) {
 
 static bool holdsWindows(NestOp nest) {
   SmallVector<FoldOp> folds = collect<FoldOp>(nest);
-  return !folds.empty() &&
-         llvm::all_of(folds, [](FoldOp fold) { return nestOf(fold) && nestOf(fold).getWindowed(); });
+  return !folds.empty() && llvm::all_of(folds, [](FoldOp fold) {
+    return nestOf(fold) && nestOf(fold).getWindowed();
+  });
 }
 
 static void chooseVariants(NestOp nest, const CpuTarget &target) {
-  if (nest.getRank() == 0 || nest.hasFewIterations() || nest.getLanes() || holdsWindows(nest) || onlyGathers(nest, target))
+  if (nest.getRank() == 0 || nest.hasFewIterations() || nest.getLanes() || holdsWindows(nest) ||
+      onlyGathers(nest, target))
     return;
   size_t most = mostVariantsFor(nest);
   Builder builder(nest);

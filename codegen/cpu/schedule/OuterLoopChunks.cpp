@@ -90,17 +90,19 @@ bool canVectorizeOuterLoop(NestOp nest, ArrayRef<KnownStep> steps) {
   return states && states <= mostFolds && !nest->getParentOfType<NestOp>() && !nest.isOrdered() &&
          !steps.empty() &&
          llvm::any_of(steps.drop_front(), [](KnownStep step) { return step != 0; }) &&
-         llvm::all_of(
-             *nest.getBody(),
-             [&](Operation &op) {
-               NestOp inner = isa<FoldOp>(op) ? nestOf(cast<FoldOp>(op)) : dyn_cast<NestOp>(op);
-               // Of a fold's nest, only what its terms need is copied.
-               bool dropsWrites = isa<FoldOp>(op) && !collect<WriteOp>(&op).empty();
-               return isPlain(op) || isa<BufferOp>(op) || (isRegular(inner, nest) && !inner.hasPack() && !dropsWrites);
-             }) &&
+         llvm::all_of(*nest.getBody(),
+                      [&](Operation &op) {
+                        NestOp inner =
+                            isa<FoldOp>(op) ? nestOf(cast<FoldOp>(op)) : dyn_cast<NestOp>(op);
+                        // Of a fold's nest, only what its terms need is copied.
+                        bool dropsWrites = isa<FoldOp>(op) && !collect<WriteOp>(&op).empty();
+                        return isPlain(op) || isa<BufferOp>(op) ||
+                               (isRegular(inner, nest) && !inner.hasPack() && !dropsWrites);
+                      }) &&
          llvm::all_of(collect<WriteOp>(nest), [&](WriteOp write) {
-           return isDefinedIn(nest, write.getBase()) || stepOf(write.getOffset()) ==
-                  byteWidth(write.getParts()[0].getType()) * std::ssize(write.getParts());
+           return isDefinedIn(nest, write.getBase()) ||
+                  stepOf(write.getOffset()) ==
+                      byteWidth(write.getParts()[0].getType()) * std::ssize(write.getParts());
          });
 }
 

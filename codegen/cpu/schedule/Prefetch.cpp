@@ -58,7 +58,8 @@ static Index emitLead(IndexBuilder &b, WalkOp walk, NestOp nest, ReadOp read) {
     start = isDefinedIn(walk, start) ? (moved ? moved.getRhs() : b.index(0)) : start;
     if (isDefinedIn(walk, start))
       return {};
-    return {sum ? b(start) + sum.getRhs() : start, plan.getSteps().slice(cursor.getArgNumber() * axes, axes)};
+    return {sum ? b(start) + sum.getRhs() : start,
+            plan.getSteps().slice(cursor.getArgNumber() * axes, axes)};
   };
   auto [own, steps] = describe(read);
   Index lead = b.index(0);

@@ -118,8 +118,8 @@ private:
 /// The nest's one write, if it fills its output and nothing in the nest reads that back.
 static WriteOp findStreamableWrite(NestOp nest) {
   auto writes = nest.getBody()->getOps<WriteOp>();
-  if (!nest.getRank() || !nest.isInnermost() || nest.isOrdered() ||
-      nest.getRole() || !nest.getNumCursors() || !llvm::isPowerOf2_64(nest.getCursor(0).getWidth()) ||
+  if (!nest.getRank() || !nest.isInnermost() || nest.isOrdered() || nest.getRole() ||
+      !nest.getNumCursors() || !llvm::isPowerOf2_64(nest.getCursor(0).getWidth()) ||
       !llvm::hasSingleElement(writes))
     return {};
   WriteOp write = *writes.begin();

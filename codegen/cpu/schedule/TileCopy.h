@@ -44,7 +44,8 @@ Index canStream(IndexBuilder &builder, const TileCopy &tile, int64_t width);
 
 /// Whether there is a tile copy for elements of this width.
 bool hasTileCopy(int64_t width);
-/// Finds the width's tile copy in the module, or adds it. With `imports` that is only a declaration.
+/// Finds the width's tile copy in the module, or adds it. With `imports` that is only a
+/// declaration.
 mlir::func::FuncOp findTileCopy(mlir::ModuleOp module, int64_t width, const CpuTarget &target,
                                 bool imports);
 void callTileCopy(IndexBuilder &builder, mlir::func::FuncOp function, TileCopy tile);

@@ -36,8 +36,12 @@ std::optional<Variant> alongUnindexedAxis(NestOp nest, ValueRange steps) {
       int64_t width = nest.getCursor(cursor).getWidth();
       // An index may move if only packs follow, since those often have no dimension.
       bool isLastNamed = step.getType().isIndex() &&
-                         llvm::none_of(steps.slice(axis + 1, rank - axis - 1).getTypes(), llvm::IsaPred<IndexType>);
-      KnownStep own = isZeroStep(step) ? 0 : width ? width : isLastNamed ? getConstantIntValue(step) : std::nullopt;
+                         llvm::none_of(steps.slice(axis + 1, rank - axis - 1).getTypes(),
+                                       llvm::IsaPred<IndexType>);
+      KnownStep own = isZeroStep(step) ? 0
+                      : width          ? width
+                      : isLastNamed    ? getConstantIntValue(step)
+                                       : std::nullopt;
       if (!own)
         break;
       variant.push_back(own);

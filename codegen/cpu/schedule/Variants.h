@@ -15,8 +15,8 @@ using Variant = llvm::SmallVector<KnownStep>;
 Variant rowMajor(NestOp nest, int64_t parameter);
 
 /// The steps for a layout whose dense axis is one that no index depends on, such as the channels of
-/// a channels-last image, or is the last before a trailing pack. Absent if there is no such axis before the last. `steps` are those that
-/// the nest had before it was planned.
+/// a channels-last image, or is the last before a trailing pack. Absent if there is no such axis
+/// before the last. `steps` are those that the nest had before it was planned.
 std::optional<Variant> alongUnindexedAxis(NestOp nest, mlir::ValueRange steps);
 
 } // namespace opsmith

@@ -9,10 +9,10 @@
 //
 // The blocks depend only on the extents and the lanes. A nest with few iterations is left alone.
 #include "codegen/cpu/vector/BlockSums.h"
+#include "codegen/common/Memory.h"
 #include "codegen/common/NestEditing.h"
 #include "codegen/common/SumBlocks.h"
 #include "codegen/cpu/Passes.h"
-#include "codegen/common/Memory.h"
 
 using namespace mlir;
 
@@ -44,8 +44,7 @@ static void addInPairs(NestOp nest, FoldOp fold) {
     return extent.getParentRegion()->getParentOfType<NestOp>() != nullptr;
   });
   if (IndexBuilder b(nest); vector || isRagged)
-    b.when(
-        countOf(b, extents) <= scalarTerms, [&] { b.clone(*nest); }, [&] { moveHere(b, nest); });
+    b.when(countOf(b, extents) <= scalarTerms, [&] { b.clone(*nest); }, [&] { moveHere(b, nest); });
   IndexBuilder early(outermostPlaceFor(nest, extents));
   Index terms = early.index(scalarTerms);
   if (nest.getLanes()) {

@@ -95,9 +95,11 @@ void storeRecords(IndexBuilder &b, ValueRange fields, Value address) {
   });
   for (int64_t lane = 0; lane < type.getNumElements(); lane += side)
     for (auto [number, chunk] : llvm::enumerate(chunks)) {
-      Value segment = vector::ShuffleOp::create(b, chunk, chunk, llvm::to_vector(llvm::seq(lane, lane + side)));
+      Value segment =
+          vector::ShuffleOp::create(b, chunk, chunk, llvm::to_vector(llvm::seq(lane, lane + side)));
       int64_t first = lane * count + static_cast<int64_t>(number) * side;
-      LLVM::StoreOp::create(b, segment, addBytes(b, address, b.index(first * width)), /*alignment=*/1);
+      LLVM::StoreOp::create(b, segment, addBytes(b, address, b.index(first * width)),
+                            /*alignment=*/1);
     }
 }
 

@@ -7,7 +7,8 @@
 namespace opsmith {
 
 /// `type` is that of one field's vector. The records are at `address`, one after another.
-Values loadRecords(IndexBuilder &builder, mlir::Value address, mlir::VectorType type, int64_t fields);
+Values loadRecords(IndexBuilder &builder, mlir::Value address, mlir::VectorType type,
+                   int64_t fields);
 void storeRecords(IndexBuilder &builder, mlir::ValueRange fields, mlir::Value address);
 
 } // namespace opsmith

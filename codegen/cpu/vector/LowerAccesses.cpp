@@ -13,9 +13,9 @@
 #include "codegen/common/Memory.h"
 #include "codegen/cpu/Passes.h"
 #include "codegen/cpu/Target.h"
+#include "codegen/cpu/vector/Interleaving.h"
 #include "codegen/cpu/vector/LaneAnalysis.h"
 #include "mlir/IR/TypeUtilities.h"
-#include "codegen/cpu/vector/Interleaving.h"
 
 using namespace mlir;
 
@@ -94,9 +94,11 @@ static Index laneOf(IndexBuilder &b, Value offsets, int64_t lane, int depth) {
   Operation *op = offsets.getDefiningOp();
   if (auto splat = dyn_cast_if_present<vector::BroadcastOp>(op))
     return b(splat.getSource());
-  if (!depth || !isa_and_present<arith::AddIOp, arith::MulIOp, arith::IndexCastOp, arith::ExtSIOp, arith::ExtUIOp>(op))
+  if (!depth || !isa_and_present<arith::AddIOp, arith::MulIOp, arith::IndexCastOp, arith::ExtSIOp,
+                                 arith::ExtUIOp>(op))
     return b(b.createOrFold<vector::ExtractOp>(offsets, lane));
-  Values operands = llvm::map_to_vector(op->getOperands(), [&](Value each) -> Value { return laneOf(b, each, lane, depth - 1); });
+  Values operands = llvm::map_to_vector(
+      op->getOperands(), [&](Value each) -> Value { return laneOf(b, each, lane, depth - 1); });
   Operation *scalar = b.clone(*op);
   scalar->setOperands(operands);
   scalar->getResult(0).setType(getElementTypeOrSelf(offsets));
@@ -107,7 +109,9 @@ static Index laneOf(IndexBuilder &b, Value offsets, int64_t lane, int depth) {
 /// masked off loads from the stack instead.
 static Value gatherByLane(IndexBuilder &b, VectorType type, Value base, Value offsets, Value mask) {
   if (mask) {
-    auto splat = [&](Value scalar) { return b(vector::BroadcastOp::create(b, offsets.getType(), scalar)); };
+    auto splat = [&](Value scalar) {
+      return b(vector::BroadcastOp::create(b, offsets.getType(), scalar));
+    };
     Value spare = splat(addressOf(b, allocateWords(b, 1)));
     offsets = b(mask).select(splat(addressOf(b, base)) + offsets, spare);
   }
@@ -115,8 +119,9 @@ static Value gatherByLane(IndexBuilder &b, VectorType type, Value base, Value of
   Value lanes = b.zero(type);
   for (int64_t lane = 0; lane < type.getNumElements(); ++lane) {
     Index offset = laneOf(b, offsets, lane, mostScalarOps);
-    Value address = mask ? LLVM::IntToPtrOp::create(b, b.pointerType(), Value(offset.to(b.getI64Type())))
-                         : addBytes(b, base, offset);
+    Value address =
+        mask ? LLVM::IntToPtrOp::create(b, b.pointerType(), Value(offset.to(b.getI64Type())))
+             : addBytes(b, base, offset);
     Value element = LLVM::LoadOp::create(b, type.getElementType(), address, /*alignment=*/1);
     lanes = vector::InsertOp::create(b, element, lanes, lane);
   }
@@ -124,7 +129,8 @@ static Value gatherByLane(IndexBuilder &b, VectorType type, Value base, Value of
 }
 
 /// Loads one part of an element: a scalar, or a gather if the offset is a vector.
-static Value readPart(IndexBuilder &b, ReadOp read, int64_t part, Value mask, const CpuTarget &target) {
+static Value readPart(IndexBuilder &b, ReadOp read, int64_t part, Value mask,
+                      const CpuTarget &target) {
   Type type = read.getType(0);
   int64_t width = byteWidth(getElementTypeOrSelf(type));
   Value base = part ? addBytes(b, read.getBase(), b.index(part * width)) : read.getBase();
@@ -135,7 +141,8 @@ static Value readPart(IndexBuilder &b, ReadOp read, int64_t part, Value mask, co
     return gatherByLane(b, vector, base, read.getOffset(), mask);
   if (!mask)
     mask = b.integer(vector.clone(b.getI1Type()), -1);
-  return LLVM::masked_gather::create(b, type, addBytes(b, base, read.getOffset()), mask, b.zero(type), 1);
+  return LLVM::masked_gather::create(b, type, addBytes(b, base, read.getOffset()), mask,
+                                     b.zero(type), 1);
 }
 
 /// Prefetches, at the access's `ahead` distance, as many cache lines as its vector spans.
@@ -151,12 +158,14 @@ static void prefetchFor(IndexBuilder &b, Op access) {
 }
 
 /// Emits the loads of a read, and returns its parts. `mask` is a vector, or null.
-static SmallVector<Value> emitRead(IndexBuilder &b, ReadOp read, Value mask, const CpuTarget &target) {
+static SmallVector<Value> emitRead(IndexBuilder &b, ReadOp read, Value mask,
+                                   const CpuTarget &target) {
   auto vector = dyn_cast<VectorType>(read.getType(0));
   if (vector && read.getOffset().getType().isIndex()) {
     prefetchFor(b, read);
     if (read.getNumResults() > 2 && read.getStep() == 1 && !mask)
-      return loadRecords(b, addBytes(b, read.getBase(), read.getOffset()), vector, read.getNumResults());
+      return loadRecords(b, addBytes(b, read.getBase(), read.getOffset()), vector,
+                         read.getNumResults());
     return readStrips(b, read, mask);
   }
   return llvm::map_to_vector(llvm::seq<int64_t>(read.getNumResults()),
@@ -185,7 +194,8 @@ static void emitWrite(IndexBuilder &b, WriteOp write, Value mask, const CpuTarge
     return storeRecords(b, parts, addressAt(0));
   Value earlier = parts.front();
   for (int64_t part = 1; part + 1 < count; ++part)
-    earlier = shuffle(b, earlier, parts[part], llvm::to_vector(llvm::seq((part + 1) * type.getNumElements())));
+    earlier = shuffle(b, earlier, parts[part],
+                      llvm::to_vector(llvm::seq((part + 1) * type.getNumElements())));
   for (const Strip &strip : stripsOf(type, count, step)) {
     Value spread = shuffle(b, earlier, parts.back(), strip.owners);
     Value address = addressAt(strip.offset);

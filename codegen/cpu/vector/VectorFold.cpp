@@ -1,7 +1,7 @@
 // A row starts with several vectors at a time, so that no sum waits for the one before it. Single
 // vectors follow, of which the last moves back to end with the row, and drops the lanes that it
-// repeats. The vectors gather the terms of all the nest's rows, and their lanes are then combined by
-// halves. A row shorter than a vector stays scalar.
+// repeats. The vectors gather the terms of all the nest's rows, and their lanes are then combined
+// by halves. A row shorter than a vector stays scalar.
 //
 // The grouping of the terms depends on the row's length, and not on its alignment.
 #include "codegen/cpu/vector/VectorFold.h"
@@ -67,15 +67,19 @@ void emitVectorFold(NestOp nest, function_ref<NestOp(NestOp)> isolateRow) {
   };
   auto emitAll = [&] {
     b.when(wideEnd > 0, [&] {
-      TakeOp::create(b, narrowTo(b, fold, foldLike(b, fold, wide, [&] { inEachRow(emitWide); }), lanes));
+      TakeOp::create(
+          b, narrowTo(b, fold, foldLike(b, fold, wide, [&] { inEachRow(emitWide); }), lanes));
     });
     b.when(wideEnd < n, [&] { inEachRow(emitRest); });
   };
   b.when(
       n >= lanes,
       [&] {
-        TakeOp::create(b, llvm::map_to_vector(narrowTo(b, fold, foldLike(b, fold, lanes, emitAll), 1),
-                                              [&](Value one) -> Value { return vector::ExtractOp::create(b, one, 0); }));
+        TakeOp::create(b,
+                       llvm::map_to_vector(narrowTo(b, fold, foldLike(b, fold, lanes, emitAll), 1),
+                                           [&](Value one) -> Value {
+                                             return vector::ExtractOp::create(b, one, 0);
+                                           }));
       },
       [&] { cast<NestOp>(b.clone(*nest)).removeLanesAttr(); });
 }

@@ -6,7 +6,8 @@
 
 namespace opsmith {
 
-/// Emits it before the nest, which has `lanes`. `isolateRow` leaves a nest with its last axis alone.
+/// Emits it before the nest, which has `lanes`. `isolateRow` leaves a nest with its last axis
+/// alone.
 void emitVectorFold(NestOp nest, llvm::function_ref<NestOp(NestOp)> isolateRow);
 
 } // namespace opsmith
