@@ -55,7 +55,8 @@ def invoke(compiled, call, memory, allocator, is_varied=False):
         array(Value, [value(*each) for each in group]) for group in (call.arguments, call.results)
     )
     hooks = Allocate(allocator.allocate), Release(allocator.release)
-    context = Context(ctypes.sizeof(Context), is_varied, None, *hooks)
+    # A call whose context asks for threads wakes them, however seldom such calls come.
+    context = Context(ctypes.sizeof(Context), 1 if is_varied else 3, None, *hooks)
     for region in memory.regions.values():
         device.share(region)
     device.widen_indices(is_varied)

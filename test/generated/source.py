@@ -64,7 +64,7 @@ class Source:
         tables = [table_text(printer, each) for each in kinds if kinds[each] == "table"]
         return tables + FormulaPrinter(printer).block(temps + statements)
 
-    def definition(self, name, printer, statements):
+    def definition(self, name, printer, statements, clauses=()):
         signature = printer.signature
         variable = f"<T: [{self.variable.name}]>" if self.variable else ""
         parameters, results = (
@@ -80,12 +80,25 @@ class Source:
             lines += [f'    require each %{size.name} >= {LEAST_WIDTH}, "it is {{{size.name}}}"']
         for pack in signature.derived_packs:
             lines += [f"    let *%{pack.name} = {printer.index(pack.formula)}"]
+        lines += [f"    {clause}" for clause in clauses]
         body = indented(self.body(printer, statements))
         return "\n".join([*lines[:-1], lines[-1] + " {", *body, "}\n"])
+
+
+def specialization(c, op):
+    """No clause, or one that marks up to two sizes, and lists values for a compiled library."""
+    plain = [size for size in op.sizes if size.role in ("extent", "offset", "step")]
+    if not plain or not c.chance("is specialized", 0.15):
+        return []
+    marked = c.shuffled("marked", plain)[: 1 + c.below("count", 2)]
+    values = ", ".join(str(c["values"].pick(i, [3, 1, 2, 4, 0, 8])) for i in range(len(marked)))
+    listed = f"[{values}]" if len(marked) > 1 else values
+    return [f"specialize {', '.join(f'%{size.name}' for size in marked)} for {listed}"]
 
 
 def source_of(c, op):
     """The op is called `f`. `c` chooses among the spellings of its style."""
     source = Source(c, op)
-    first = source.definition("@f", ExplicitPrinter(source, Signature.of_op(op)), op.statements)
+    printer = ExplicitPrinter(source, Signature.of_op(op))
+    first = source.definition("@f", printer, op.statements, specialization(c["specialize"], op))
     return "\n".join([first, *source.definitions.values()])
