@@ -17,6 +17,17 @@ def rng(request):
     return np.random.default_rng(zlib.crc32(request.node.name.encode()))
 
 
+@pytest.fixture
+def threads(request):
+    """Opsmith shares PyTorch's OpenMP runtime, and so its thread count. Pass it indirectly."""
+    import torch
+
+    before = torch.get_num_threads()
+    torch.set_num_threads(request.param)
+    yield request.param
+    torch.set_num_threads(before)
+
+
 @pytest.fixture(scope="session")
 def prefix(tmp_path_factory):
     """An installed copy, which has been moved since."""

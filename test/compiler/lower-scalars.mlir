@@ -28,8 +28,7 @@ func.func @unsigned(%p: !llvm.ptr, %at: index) {
 // CHECK-LABEL: func @half(
 // CHECK:         opsmith.read %{{.*}} -> i16
 // CHECK:         %[[WIDE:.*]] = arith.extf %{{.*}} : bf16 to f32
-// CHECK-NEXT:    %[[SQUARE:.*]] = arith.mulf %[[WIDE]], %[[WIDE]]
-// CHECK-NEXT:    %[[SUM:.*]] = arith.addf %[[SQUARE]], %[[WIDE]]
+// CHECK-NEXT:    %[[SUM:.*]] = math.fma %[[WIDE]], %[[WIDE]], %[[WIDE]] : f32
 // CHECK-NEXT:    arith.truncf %[[SUM]] : f32 to bf16
 func.func @half(%p: !llvm.ptr, %at: index) {
   %a = opsmith.read %p[%at : index] -> bf16

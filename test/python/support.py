@@ -102,6 +102,14 @@ def placed(rng, values, dense=None):
     return view, memory
 
 
+def layouts(rng, values):
+    """Copies against a fence: row-major, column-major, with axis 1 last, and in a random layout."""
+    axes = list(range(values.ndim))
+    orders = [axes, axes[::-1], axes[:1] + axes[2:] + axes[1:2]]
+    dense = [placed(rng, values.transpose(o), True)[0].transpose(np.argsort(o)) for o in orders]
+    return [*dense, placed(rng, values, False)[0]]
+
+
 def sample(rng, shape, dtype, dense=None):
     return placed(rng, numbers(rng, shape, dtype), dense)[0]
 

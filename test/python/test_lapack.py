@@ -133,36 +133,47 @@ def test_what_remains_of_empty_matrices():
     assert ops.inv(np.ones((2**50, 0, 0))).shape == (2**50, 0, 0)
 
 
-def test_singular_matrices():
-    batch = np.stack([np.eye(2), -np.eye(2)[::-1], [[1, 1], [-1, -1]], np.zeros((2, 2))])
+def bordered(a, n):
+    """The matrices in the corner of an identity. From 17 rows on, LAPACK does all the work."""
+    a = np.asarray(a)
+    n = max(n, a.shape[-1])
+    whole = np.broadcast_to(np.eye(n, dtype=a.dtype), (*a.shape[:-2], n, n)).copy()
+    whole[..., : a.shape[-1], : a.shape[-1]] = a
+    return whole
+
+
+@pytest.mark.parametrize("n", [2, 17])
+def test_singular_matrices(n):
+    batch = bordered([np.eye(2), -np.eye(2)[::-1], [[1, 1], [-1, -1]], np.zeros((2, 2))], n)
     assert str(ops.det(batch).tolist()) == "[1.0, -1.0, 0.0, 0.0]"
     assert [part.tolist() for part in ops.slogdet(batch)] == [
         [1, -1, 0, 0],
         [0, 0, -np.inf, -np.inf],
     ]
-    assert ops.det(np.diag(np.float32([1e30, 1e30, 0]))) == 0
+    assert ops.det(bordered(np.diag(np.float32([1e30, 1e30, 0])), n)) == 0
     assert abs(ops.det(np.diag(np.float32([1e20] * 16 + [1e-20] * 16))) - 1) < 1e-3
     assert str(ops.logdet(batch).tolist()) == "[0.0, nan, -inf, -inf]"
     for name, item in [("inv", "1, 0"), ("solve", "1, 0"), ("cholesky", "0, 1")]:
         with pytest.raises(opsmith.LinAlgError, match=rf"^{name}: .*, in batch item \[{item}\]"):
-            EVERY_OP[name](batch.reshape(2, 2, 2, 2))
+            EVERY_OP[name](batch.reshape(2, 2, n, n))
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("name", ["inv", "solve"])
-def test_a_pivot_that_is_only_rounding_error_is_singular_at_any_scale(rng, name, dtype):
+@pytest.mark.parametrize("n", [2, 17])
+def test_a_pivot_that_is_only_rounding_error_is_singular_at_any_scale(n, name, dtype):
     singular = [[[3, 5], [3, 5]], [[0.1, 0.3], [0.2, 0.6]], [[1, 2, 3], [4, 5, 6], [7, 8, 9]]]
     for rows, exponent in itertools.product(singular, [0, 20, -20]):
         a = np.array(rows, dtype)
         scales = (2.0 ** (exponent * np.arange(len(a)))).astype(dtype)
         regular = a + np.eye(len(a), dtype=dtype) / 64
         for scaled in (lambda m: m * scales, lambda m: (m * scales).T):
-            assert np.isfinite(EVERY_OP[name](scaled(regular))).all()
+            assert np.isfinite(EVERY_OP[name](bordered(scaled(regular), n))).all()
             with pytest.raises(opsmith.LinAlgError, match=r"singular, in batch item \[1\]$"):
-                EVERY_OP[name](np.stack([scaled(regular), scaled(a), 0 * a]))
+                EVERY_OP[name](bordered([scaled(regular), scaled(a), 0 * a], n))
     tiny = np.finfo(dtype).smallest_subnormal
     with pytest.raises(opsmith.LinAlgError, match="the matrix is singular$"):
-        EVERY_OP[name](np.diag([tiny, 1]).astype(dtype))
+        EVERY_OP[name](bordered(np.diag([tiny, 1]).astype(dtype), n))
 
 
 @pytest.mark.parametrize(
@@ -191,8 +202,9 @@ def test_no_pivot_is_checked_if_there_is_nothing_to_solve():
     assert ops.inv(np.zeros((2**40, 0, 0))).shape == (2**40, 0, 0)
 
 
-def test_a_failure_in_place_keeps_the_inputs():
-    a = np.stack([2 * np.eye(2), [[1, 2], [2, 4]]])
+@pytest.mark.parametrize("n", [2, 17])
+def test_a_failure_in_place_keeps_the_inputs(n):
+    a = bordered([2 * np.eye(2), [[1, 2], [2, 4]]], n)
     b, before = a.copy(), a.copy()
     for call in [
         lambda: ops.inv(a, out=a),
@@ -204,7 +216,7 @@ def test_a_failure_in_place_keeps_the_inputs():
         with pytest.raises(opsmith.LinAlgError):
             call()
         assert (a == before).all() and (b == before).all()
-    assert ops.inv(a[0], out=a[0]).tolist() == [[0.5, 0], [0, 0.5]]
+    assert (ops.inv(a[0], out=a[0]) == bordered(np.eye(2) / 2, n)).all()
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
@@ -232,10 +244,10 @@ def test_a_matrix_too_large_for_lapack_is_refused():
 
 
 def test_gpu_tensors_are_refused():
-    a = OnGpu(np.eye(2))
+    a = OnGpu(np.eye(17))
     for inv in (ops.inv, compiled("ops/linear_systems.mlir", "native").inv):
         with pytest.raises(opsmith.Error, match="on a GPU, and this op runs on the CPU alone"):
-            inv(a, out=OnGpu(np.eye(2)))
+            inv(a, out=OnGpu(np.eye(17)))
 
 
 def run(program, **environment):
@@ -246,7 +258,7 @@ def run(program, **environment):
 
 def test_a_missing_lapack_spoils_only_its_own_ops():
     output = run(
-        "print(opsmith.ops.eye(1)); opsmith.ops.inv(np.eye(1))", OPSMITH_LAPACK="absent.so"
+        "print(opsmith.ops.eye(1)); opsmith.ops.inv(np.eye(17))", OPSMITH_LAPACK="absent.so"
     )
     assert output.startswith("[[1.]]") and "inv: cannot load LAPACK: absent.so" in output
 
@@ -256,7 +268,7 @@ def test_a_lapack_with_64_bit_integers_is_refused(tmp_path):
     source.write_text("""void ilaver_(long *a, long *b, long *c) { *a = 3, *b = 11, *c = 0; }
                          void dgesv_(void) { __builtin_trap(); }""")
     subprocess.run(["cc", "-shared", "-fPIC", source, "-o", other], check=True)
-    output = run("opsmith.ops.inv(np.eye(2))", OPSMITH_LAPACK=str(other))
+    output = run("opsmith.ops.inv(np.eye(17))", OPSMITH_LAPACK=str(other))
     assert "has 64-bit integers (ILP64), and 'dgesv_' is declared with 32-bit ones" in output
 
 
@@ -265,8 +277,8 @@ def test_another_lapack_by_a_flag(tmp_path):
     command = [OPSMITH, "compile", source, "--dtypes=f64", "-O0", "-o", path]
     subprocess.run([*command, "--lapack", "libm.so.6"], check=True)
     with pytest.raises(OSError, match="there is no routine 'dgesv_' in libm.so.6"):
-        opsmith.load(path).inv(np.eye(2))
-    program = f"print(opsmith.load({str(path)!r}).det(3 * np.eye(2)))"
+        opsmith.load(path).inv(np.eye(17))
+    program = f"print(opsmith.load({str(path)!r}).det(np.diag([3.0] * 2 + [1] * 15)))"
     assert run(program, OPSMITH_LAPACK="liblapack.so.3") == "9.0\n"
 
 

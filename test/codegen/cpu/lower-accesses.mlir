@@ -33,7 +33,9 @@ func.func @complex_stream(%p: !llvm.ptr, %at: index, %re: vector<2xf64>, %im: ve
 // CHECK-LABEL: func @guarded(
 // CHECK:         scf.if
 // CHECK:           llvm.load
-// CHECK:         llvm.intr.masked.gather
+// MASKS:         llvm.intr.masked.gather
+// LANES-COUNT-4: llvm.load %{{.*}} -> f32
+// LANES-NOT:     gather
 func.func @guarded(%p: !llvm.ptr, %at: index, %inside: i1, %many: vector<4xindex>) -> (f32, vector<4xf32>) {
   %v = opsmith.read %p[%at : index] if %inside : i1 -> f32
   %w = opsmith.read %p[%many : vector<4xindex>] -> vector<4xf32>

@@ -1,17 +1,35 @@
 // RUN: opsmith-opt %s --opsmith-outline-nests | FileCheck %s
 
-// Constants are cloned, so that a variant's steps stay known.
+// An inner nest in vectors has its own function. Constants are cloned, so that its steps stay known.
 // CHECK-LABEL: func private @fill.nest(%{{.*}}: index, %{{.*}}: index, %{{.*}}: f32, %{{.*}}: !llvm.ptr)
 // CHECK-NEXT:    %c4 = arith.constant 4
 // CHECK-NEXT:    opsmith.nest
 // CHECK-NEXT:      step [%c4]
-// CHECK-LABEL: func @fill(
+// CHECK:       func private @[[OUTER:fill.nest[^(]+]](
 // CHECK:         opsmith.nest
-// CHECK:           call @fill.nest(%{{.*}}, %row,
+// CHECK:           call_indirect %{{.*}}(%{{.*}}, %row,
+// CHECK:       func @fill(
+// CHECK:         %[[INNER:.*]] = {{.*}}constant @fill.nest :
+// CHECK:         call @[[OUTER]]({{.*}}%[[INNER]]
 func.func @fill(%p: !llvm.ptr, %n: index, %v: f32) {
   %c4 = arith.constant 4 : index
   opsmith.nest [%n] (%row = %n step [%n]) {
-    nest [%n] (%to = %row step [%c4] bytes 4) {
+    nest [%n] (%to = %row step [%c4] bytes 4) attributes {lanes = 4} {
+      write %v to %p[%to] : f32
+    }
+  }
+  return
+}
+
+// A scalar loop stays in the nest around it, and so costs no call.
+// CHECK-LABEL: func private @scalar.nest(
+// CHECK-NOT:     call
+// CHECK:           write
+// CHECK-LABEL: func @scalar(
+// CHECK-NEXT:    call @scalar.nest(
+func.func @scalar(%p: !llvm.ptr, %n: index, %v: f32) {
+  opsmith.nest [%n] (%row = %n step [%n]) {
+    nest [%n] (%to = %row step [%n] bytes 4) {
       write %v to %p[%to] : f32
     }
   }
