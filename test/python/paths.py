@@ -15,7 +15,7 @@ from support import OPSMITH, ROOT
 
 import opsmith
 
-PATHS = ["small", "scalar", "vector", "tile copy", "tiles", "split", "blocks"]
+PATHS = ["small", "scalar", "vector", "lockstep", "tile copy", "tiles", "split", "blocks"]
 FLAGS = np.zeros(len(PATHS), "int8")
 CALLS = {"tile copy": r"call @tile_copy\.", "tiles": r"call @microkernel\.", "blocks": r'"tasks"\('}
 
@@ -37,6 +37,8 @@ def path_of_nest(lines):
         if number > opening and indent_of(line) == indent_of(lines[0])
     )
     attributes = lines[opening]
+    if "role<lockstep>" in attributes:
+        return "lockstep"
     holds_another = any(
         opens_nest(line) or re.search(r"call_indirect|call @\S*\.nest", line)
         for line in lines[1:end]
@@ -51,11 +53,19 @@ def path_of_nest(lines):
 
 def with_flags(text):
     lines, edited, is_shared = text.splitlines(), [], False
+    lockstep_end = None
     for number, line in enumerate(lines):
+        # A lockstep nest may hold no store to a flag.
+        if lockstep_end:
+            lockstep_end = None if line == lockstep_end else lockstep_end
+            edited.append(line)
+            continue
         if "func.func" in line:
             is_shared = bool(re.search(r"@(tile_copy|microkernel|stream)", line))
         path = next((name for name, call in CALLS.items() if re.search(call, line)), None)
         path = path_of_nest(lines[number:]) if opens_nest(line) else path
+        if path == "lockstep":
+            lockstep_end = " " * indent_of(line) + "}"
         if path and not is_shared:
             edited += [
                 f"%raised{number} = llvm.mlir.constant(1 : i8) : i8",

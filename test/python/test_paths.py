@@ -5,6 +5,7 @@
 | small     | the plain loops that are set aside for a handful of elements  |
 | scalar    | the general nest, which takes any strides                     |
 | vector    | a nest in vectors                                             |
+| lockstep  | a nest in which each lane runs an iteration and its loops     |
 | tile copy | a copy that transposes or interleaves a tile with shuffles    |
 | tiles     | a contraction's microkernel                                   |
 | split     | a long reduction in pieces                                    |
@@ -71,7 +72,7 @@ TABLE = [
     (SHAPES, "permute", "transposing", [A, (1, 0)], "tile copy"),
     (SHAPES, "roll", "rows", [A, 40], "vector"),
     (REDUCTIONS, "softmax", "along rows", [A, 1], "vector"),
-    (REDUCTIONS, "softmax", "down columns", [A, 0], "vector"),
+    (REDUCTIONS, "softmax", "down columns", [A, 0], "lockstep"),
     (REDUCTIONS, "layer_norm", "rows", [A, rows(96), rows(96)], "vector"),
     (
         REDUCTIONS,
@@ -88,7 +89,7 @@ TABLE = [
     (PRODUCTS, "addmm", "rows", [rows(96), A, A], "tiles"),
     (MODELS, "reflect_pad", "rows", [IMAGES, 2], "vector"),
     (MODELS, "tril", "rows", [A], "vector"),
-    (MODELS, "max_pool2d", "rows", [IMAGES, 2], "vector"),
+    (MODELS, "max_pool2d", "rows", [IMAGES, 2], "lockstep"),
     (MODELS, "embedding", "rows", [A, ids(96)], "vector"),
     (
         MODELS,
