@@ -58,6 +58,7 @@ opsmith_component(opsmith_dialects SOURCES
   source/StatementSyntax.cpp
   source/Syntax.cpp
   support/Attributes.cpp
+  support/Constants.cpp
   support/DTypes.cpp
   support/Dialect.cpp
   support/Expr.cpp

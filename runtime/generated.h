@@ -366,6 +366,8 @@ enum {
   TILING_DOTS,   // Vectors run along the depth, so each row of the right tile is one column.
   TILINGS
 };
+// With TILING_DOTS, no box of the depth is longer.
+enum { MOST_DOT_BYTES = 4096 };
 // What all threads know of a contraction. Generated code fills in the plans, the memories, the
 // tiling and the width of a factor's numbers. A thread's memory starts with a tile of the left
 // factor, and the next words say where the other two tiles are, and how many bytes a row of each

@@ -17,7 +17,7 @@
 #include "compiler/Passes.h"
 #include "compiler/loops/Records.h"
 #include "dialects/analysis/FrameLayout.h"
-#include "dialects/analysis/Specialization.h"
+#include "dialects/support/Constants.h"
 
 using namespace mlir;
 

@@ -160,7 +160,7 @@ void TileFuser::emitStage(const PipelineStage &stage, ValueRange others) {
         pairSubscripts(copy, others.front(), axis);
     others = others.drop_front();
   }
-  // A producer that has no work was not checked either.
+  // If a producer has no work, its indices were never checked, so it must not run.
   Index runs = b(valueOf(b, hasWork));
   if (root != last)
     b.when(stage.condition ? runs & stage.condition : runs, [&] { moveHere(b, copy); });

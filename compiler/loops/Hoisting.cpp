@@ -1,6 +1,6 @@
 #include "compiler/loops/Hoisting.h"
 #include "codegen/common/Passes.h"
-#include "dialects/analysis/Specialization.h"
+#include "dialects/support/Constants.h"
 
 using namespace mlir;
 

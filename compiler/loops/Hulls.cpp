@@ -1,5 +1,5 @@
 #include "compiler/loops/Hulls.h"
-#include "dialects/analysis/Specialization.h"
+#include "dialects/support/Constants.h"
 
 using namespace mlir;
 
@@ -82,23 +82,6 @@ Expr withoutLoadedParts(const Expr &extent, const Variables &variables) {
                     llvm::map_to_vector(extent.getOperands(), [&](const Expr &operand) {
                       return withoutLoadedParts(operand, variables);
                     }));
-}
-
-Expr foldConstants(const Expr &expr) {
-  if (expr.getOperands().empty() || expr.isPack())
-    return expr;
-  Exprs operands = llvm::map_to_vector<4>(expr.getOperands(), foldConstants);
-  Expr rebuilt = Expr::node(expr.getKind(), operands);
-  if (!expr.isIndex())
-    return rebuilt;
-  if (llvm::all_of(operands, [](const Expr &each) { return each.is(ExprKind::Constant); }))
-    if (std::optional<int64_t> value = constantOf(rebuilt))
-      return *value;
-  if (expr.is(ExprKind::Add))
-    return operands[0] + operands[1];
-  if (expr.is(ExprKind::Sub))
-    return operands[0] - operands[1];
-  return expr.is(ExprKind::Mul) ? operands[0] * operands[1] : rebuilt;
 }
 
 } // namespace opsmith

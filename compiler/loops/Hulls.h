@@ -20,8 +20,6 @@ Hull hullOf(const Expr &expr, const Variables &variables);
 /// A bound on an extent that has no loaded index in it: `min(%loaded, %n)` becomes `%n`.
 Expr withoutLoadedParts(const Expr &extent, const Variables &variables);
 
-/// Replaces the parts of the expression that have no leaves by their values.
-Expr foldConstants(const Expr &expr);
 
 } // namespace opsmith
 

@@ -30,7 +30,7 @@ static Values gatherFrom(Copies copies, ValueRange values) {
   return all;
 }
 
-/// The reverse.
+/// Gives each copy its own slice of `all`, as its stand-ins for `values`.
 static void dealTo(Copies copies, ValueRange values, ValueRange all) {
   for (auto [number, each] : llvm::enumerate(copies))
     each.map(values, all.slice(number * values.size(), values.size()));

@@ -5,7 +5,7 @@
 #include "compiler/entry/Entry.h"
 #include "compiler/loops/Blocks.h"
 #include "compiler/loops/Hulls.h"
-#include "dialects/analysis/Specialization.h"
+#include "dialects/support/Constants.h"
 
 using namespace mlir;
 

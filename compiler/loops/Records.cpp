@@ -1,5 +1,5 @@
 #include "compiler/loops/Records.h"
-#include "dialects/analysis/Specialization.h"
+#include "dialects/support/Constants.h"
 
 using namespace mlir;
 

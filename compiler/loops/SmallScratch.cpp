@@ -7,7 +7,7 @@
 #include "compiler/loops/SmallScratch.h"
 #include "codegen/common/NestEditing.h"
 #include "codegen/common/Passes.h"
-#include "dialects/analysis/Specialization.h"
+#include "dialects/support/Constants.h"
 
 using namespace mlir;
 
@@ -104,7 +104,9 @@ void replaceSmallScratch(LoopOp root) {
     }
   llvm::for_each(collect<ScratchOp>(root), forwardValues);
   eraseUnused(root);
-  for (SetOp set : llvm::reverse(collect<SetOp>(root)))
+  // A nest does its writes last. So a store that later work depends on gets a loop to itself.
+  SmallVector<SetOp> stores = collect<SetOp>(root);
+  for (SetOp set : llvm::reverse(stores))
     if (hasLaterWork(set)) {
       IndexBuilder b(set);
       buildLoop(b, {}, [&](ValueRange) { moveHere(b, set); });

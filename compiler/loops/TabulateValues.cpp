@@ -1,9 +1,8 @@
 // Computes a costly value beforehand, into a table, if it depends on only some of the axes.
 //
-//   loop parallel(%i, %j) {                       loop parallel(%j) { set %table[%j], cos(%j * %f)
-//   }
-//     %c = cos(%j * %f)                      =>   loop parallel(%i, %j) {
-//     set %y[%i, %j], %x[%i, %j] * %c               set %y[%i, %j], %x[%i, %j] * %table[%j]
+//   loop (%i, %j) {                             loop (%j) { set %table[%j], cos(%j * %f) }
+//     %c = cos(%j * %f)                    =>   loop (%i, %j) {
+//     set %y[%i, %j], %x[%i, %j] * %c             set %y[%i, %j], %x[%i, %j] * %table[%j]
 //
 // An index that divides counts too, such as the source column of a resize. A value that stays the
 // same along the innermost loops is left alone, since LLVM moves it out of those. A table is no
@@ -12,9 +11,9 @@
 #include "codegen/common/Remarks.h"
 #include "compiler/Passes.h"
 #include "compiler/loops/Hoisting.h"
-#include "dialects/analysis/Specialization.h"
 #include "dialects/loop/Loops.h"
 #include "dialects/source/ScalarFunctions.h"
+#include "dialects/support/Constants.h"
 
 using namespace mlir;
 

@@ -9,9 +9,11 @@
 // The copies of a parallel axis are *jammed*: a loop in the body stays one loop, which does the
 // work of all copies, so that they share what does not depend on the axis.
 //
-// It leaves alone an axis that is dense and long enough for a vector, one that only moves elements
-// to the same place, which the planner can merge with its neighbours, and a contraction that tiles
-// serve better. SmallScratch.cpp then turns the small temps into values.
+// Three kinds of axis are left alone. One is dense, and long enough for a vector. Another only pairs
+// elements, as `c` does in `y[i, c] = 2 * x[i, c]`, so the planner can merge it with its neighbour.
+// The third belongs to a contraction that tiles serve better.
+//
+// SmallScratch.cpp then turns the small temps into values.
 #include "codegen/common/Passes.h"
 #include "codegen/common/Remarks.h"
 #include "compiler/Passes.h"
@@ -19,8 +21,8 @@
 #include "compiler/loops/Hulls.h"
 #include "compiler/loops/Jamming.h"
 #include "compiler/loops/SmallScratch.h"
-#include "dialects/analysis/Specialization.h"
 #include "dialects/source/ScalarFunctions.h"
+#include "dialects/support/Constants.h"
 
 using namespace mlir;
 

@@ -1,6 +1,6 @@
 #include "dialects/analysis/Specialization.h"
 #include "runtime/generated.h"
-#include "llvm/Support/CheckedArithmetic.h"
+#include "dialects/support/Constants.h"
 
 using namespace mlir;
 
@@ -84,58 +84,6 @@ Expr withFixedSizes(DefOp def, const Expr &expr) {
         return Expr(value);
     return Expr();
   });
-}
-
-static std::optional<int64_t> applyBinary(ExprKind kind, int64_t lhs, int64_t rhs) {
-  switch (kind) {
-  case ExprKind::Add:
-    return llvm::checkedAdd(lhs, rhs);
-  case ExprKind::Sub:
-    return llvm::checkedSub(lhs, rhs);
-  case ExprKind::Mul:
-    return llvm::checkedMul(lhs, rhs);
-  case ExprKind::FloorDiv:
-    return rhs > 0 ? std::optional(llvm::divideFloorSigned(lhs, rhs)) : std::nullopt;
-  case ExprKind::CeilDiv:
-    return rhs > 0 ? std::optional(llvm::divideCeilSigned(lhs, rhs)) : std::nullopt;
-  case ExprKind::Mod:
-    return rhs > 0 ? std::optional(llvm::mod(lhs, rhs)) : std::nullopt;
-  case ExprKind::Min:
-  case ExprKind::And:
-    return std::min(lhs, rhs);
-  case ExprKind::Max:
-  case ExprKind::Or:
-    return std::max(lhs, rhs);
-  case ExprKind::Eq:
-    return lhs == rhs;
-  case ExprKind::Lt:
-    return lhs < rhs;
-  case ExprKind::Le:
-    return lhs <= rhs;
-  case ExprKind::Gt:
-    return lhs > rhs;
-  case ExprKind::Ge:
-    return lhs >= rhs;
-  default:
-    return std::nullopt;
-  }
-}
-
-std::optional<int64_t> constantOf(const Expr &expr) {
-  if (expr.is(ExprKind::Constant))
-    return expr.getNumber();
-  if (expr.getOperands().empty() || expr.getKind() >= ExprKind::Factors)
-    return std::nullopt;
-  std::optional<int64_t> result = constantOf(expr[0]);
-  if (result && expr.is(ExprKind::Not))
-    return !*result;
-  if (result && (expr.is(ExprKind::Neg) || (expr.is(ExprKind::Abs) && *result < 0)))
-    return llvm::checkedSub<int64_t>(0, *result);
-  for (const Expr &operand : expr.getOperands().drop_front()) {
-    std::optional<int64_t> next = result ? constantOf(operand) : std::nullopt;
-    result = next ? applyBinary(expr.getKind(), *result, *next) : std::nullopt;
-  }
-  return result;
 }
 
 } // namespace opsmith

@@ -24,8 +24,6 @@ void specializeInstance(DefOp instance, DefOp def, llvm::ArrayRef<int64_t> value
 /// An expression of the def's sizes, with the constants of a specialized instance in it.
 Expr withFixedSizes(DefOp def, const Expr &expr);
 
-/// The value of an index, or of a condition as 0 or 1, if it has no leaves and nothing overflows.
-std::optional<int64_t> constantOf(const Expr &expr);
 
 } // namespace opsmith
 

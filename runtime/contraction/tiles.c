@@ -20,7 +20,7 @@ enum { ROW_BYTES = 2048 };
 enum { STRIP_DEPTH = 16, STRIP_BYTES = 4096 };
 // A dot product runs through this many bytes, or twice that if the rows are few. The columns of a
 // register tile then stay in the first cache, and a tile of each operand in the second.
-enum { DOT_BYTES = 2048, DOT_TILE_BYTES = 192 << 10 };
+enum { DOT_BYTES = MOST_DOT_BYTES / 2, DOT_TILE_BYTES = 192 << 10 };
 // A core does this many bytes' worth of multiply-adds in the time that it takes to move one.
 static const double products_per_move = 2;
 

@@ -15,8 +15,7 @@ using namespace mlir;
 
 namespace opsmith {
 
-/// No box of the depth is longer.
-constexpr int64_t mostDepthBytes = 4096;
+constexpr int64_t mostDepthBytes = MOST_DOT_BYTES;
 
 namespace {
 

@@ -16,6 +16,12 @@ constexpr size_t mostOps = 1500;
 /// Vectors are a clear gain from about twice that much arithmetic for each access.
 constexpr int64_t operationsPerGather = 6;
 
+/// If such a nest diverged, it would be split into one for each axis. Its terms would then be
+/// grouped otherwise than in scalar code, and no longer in blocks.
+static bool isFloatSumOfRows(NestOp nest) {
+  return nest.getRank() > 1 && takeOf(nest) && sumsFloats(takeOf(nest).getFold());
+}
+
 bool canRunInLockstep(NestOp nest) {
   auto isOutside = [&](Value value) { return !isDefinedIn(nest, value); };
   auto isAllowed = [&](Operation *op) {
@@ -27,7 +33,8 @@ bool canRunInLockstep(NestOp nest) {
                });
              });
     if (auto inner = dyn_cast<NestOp>(op))
-      return !inner.hasPack() && llvm::all_of(inner.getSteps(), isOutside);
+      return !inner.hasPack() && llvm::all_of(inner.getSteps(), isOutside) &&
+             (!isFloatSumOfRows(inner) || llvm::all_of(inner.getExtents(), isOutside));
     if (auto walk = dyn_cast<WalkOp>(op))
       return isOutside(walk.getPlan());
     if (auto take = dyn_cast<TakeOp>(op))
@@ -91,7 +98,13 @@ NestOp peelLockstep(NestOp nest, Value condition, int64_t lanes, const CpuTarget
 
 bool gainsFromGathers(NestOp nest) {
   int64_t accesses = llvm::count_if(*nest.getBody(), llvm::IsaPred<ReadOp, WriteOp>);
-  return nest.isInnermost() && !nest.getRole() && canRunInLockstep(nest) &&
+  auto usesScratch = [](Operation &op) {
+    return llvm::any_of(op.getOperands(), [](Value each) {
+      auto scratch = each.getDefiningOp<ThreadScratchOp>();
+      return scratch && scratch.getUsed();
+    });
+  };
+  return nest.isInnermost() && !nest.getRole() && canRunInLockstep(nest) && llvm::none_of(*nest.getBody(), usesScratch) &&
          countOperations(nest) - accesses >= operationsPerGather * accesses;
 }
 

@@ -208,12 +208,13 @@ LaneAccess LockstepEmitter::describe(Op access) {
           .ahead = access.getAhead() ? lookUp(access.getAhead()).scalar : Value()};
 }
 
-/// What a lane that is not active reads is never used. So an access that the active lanes share, or
-/// one to private memory, is not masked for those.
+/// A read that all lanes share is in range, since some lane is active. But a mask of its own that
+/// differs among the lanes may hold in none but idle ones.
 void LockstepEmitter::emitRead(ReadOp read) {
   LaneAccess access = describe(read);
   if (access.offset.isUniform())
-    access.mask = maskOf(read.getMask());
+    if (auto mask = maskOf(read.getMask()); !mask.own)
+      access.mask = mask;
   if (access.offset.isUniform() && !access.isPrivate && !access.mask.own) {
     auto shared = ReadOp::create(b, read.getResultTypes(), access.base, access.offset.scalar,
                                  access.mask.shared);
