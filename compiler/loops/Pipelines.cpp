@@ -214,8 +214,12 @@ bool PipelineFinder::isKeptBack(const PipelineStage &producer, ArrayRef<Operatio
 /// Whether the producer reduces, and all that follows is a formula of its results. A pass over
 /// those costs little, and the reduction has more versions at the top level.
 bool PipelineFinder::isOnlyFinished(const PipelineStage &producer) const {
+  auto isShifted = [&](ViewAccess read) {
+    return producer.temps.contains(read.getView()) &&
+           llvm::any_of(read.getIndices(), [](const Expr &index) { return !index.getValue(); });
+  };
   auto isFlat = [&](const PipelineStage &stage) {
-    return llvm::count_if(collect<Operation *>(stage.root), isLoop) == 1 &&
+    return llvm::none_of(accessesIn(stage.root), isShifted) && llvm::count_if(collect<Operation *>(stage.root), isLoop) == 1 &&
            stage.root->getRegion(0).getNumArguments() <=
                producer.root->getRegion(0).getNumArguments();
   };
