@@ -36,7 +36,6 @@ class Linear:
     """A linear layer. Its weight has a row for each output."""
 
     def __init__(self, weight: Array, bias: Array | None, int4: bool) -> None:
-        weight = np.ascontiguousarray(weight)
         self.op = ops.linear_int4 if int4 else ops.linear
         self.weight = ops.quantize(weight) if int4 else (weight,)
         self.bias = bias

@@ -176,7 +176,9 @@ void ReadBuffering::aimAtNextTile(TileCopy &tile) {
   Index adjoin = isInItem & (down * allRows == sideways);
   adjoin = adjoin & (sideways <= shortColumnBytes);
   Index ahead = (isInItem & isLastOfRows).select(toNextColumns, own);
-  tile.ahead = b(isLarge).select(adjoin.select(toNextColumns + above * extent(Columns), ahead), 0);
+  // A contraction's tile is small, but the matrix that it is cut from is not.
+  Index isCold = b(isLarge) | b.boolean(nest.getRole() == NestRole::Tile);
+  tile.ahead = isCold.select(adjoin.select(toNextColumns + above * extent(Columns), ahead), 0);
   tile.skew = adjoin.select(own - sideways, 0);
 }
 
