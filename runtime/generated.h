@@ -210,7 +210,7 @@ int32_t opsmith_rt_refuse(int64_t *frame, int32_t status, const char *text, cons
 void opsmith_rt_reserve(int64_t *frame, int64_t bytes, int64_t iterations);
 // The same for a nest whose iterations may run in lockstep. Each thread gets `bytes` for each of up
 // to MOST_LANES_WITH_SCRATCH lanes, as far as that fits in LANE_SCRATCH_BYTES.
-enum { MOST_LANES_WITH_SCRATCH = 32, LANE_SCRATCH_BYTES = 2 << 20 };
+enum { MOST_LANES_WITH_SCRATCH = 32, LANE_SCRATCH_BYTES = 8 << 20 };
 void opsmith_rt_reserve_lanes(int64_t *frame, int64_t bytes, int64_t iterations);
 // An *area* is scratch that all threads share. The last holds the partial results of a reduction.
 enum { PARTIALS_AREA = MAX_TEMPS, AREAS };

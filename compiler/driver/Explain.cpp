@@ -26,8 +26,9 @@ static void addRefusals(ModuleOp module, Lines &lines) {
 }
 
 static std::string describe(const Statement &statement) {
-  auto names = llvm::map_to_vector(statement.getOutputs(),
-                                   [](ParameterAttr each) { return each.getName().getValue(); });
+  llvm::SetVector<StringRef> names;
+  for (ParameterAttr output : statement.getOutputs())
+    names.insert(output.getName().getValue());
   auto place = statement.getOp()->getLoc()->findInstanceOf<FileLineColLoc>();
   return "Line " + std::to_string(place ? place.getLine() : 0) + ", " +
          statement.getOp()->getName().stripDialect().str() + (names.empty() ? "" : " to ") +

@@ -4,6 +4,7 @@
 #include "codegen/common/Memory.h"
 #include "codegen/common/Passes.h"
 #include "codegen/cpu/lockstep/Lockstep.h"
+#include "codegen/cpu/vector/Dependences.h"
 
 using namespace mlir;
 
@@ -176,13 +177,19 @@ std::optional<Variant> findInnerVersion(NestOp nest) {
   return steps;
 }
 
+/// Whether an iteration may read what the one before it wrote. A row then tests that, and is scalar.
+static bool mayRecur(NestOp inner) {
+  return inner.isOrdered() && inner.isInnermost() &&
+         !findConflicts(inner, LaneAnalysis(inner, inner.getVariantList().front().getSteps())).empty();
+}
+
 static Index costOfBody(IndexBuilder &b, NestOp nest, NestOp outermost, const CpuTarget &target) {
   Index cost = b.index(countOperations(nest));
   for (NestOp inner : nestsIn(nest)) {
     auto [length, rows] = tripsOf(b, inner, outermost);
     Index each = costOfBody(b, inner, outermost, target);
     Index row = length * (each + loopCost / 2).max(waitsForFloats(inner) ? chainCost : 0);
-    if (inner.getVariants()) {
+    if (inner.getVariants() && !mayRecur(inner)) {
       int64_t lanes = registerLanesFor(inner, target.vectorBytes);
       LaneAnalysis analysis(inner, inner.getVariantList().front().getSteps());
       Index vectors = (length + (lanes - 1)).unsignedDiv(lanes);
