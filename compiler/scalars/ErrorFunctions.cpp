@@ -37,7 +37,7 @@ Float emitErfc(Float x, Instructions has) {
   // Beyond this, the result rounds to 0.
   Float magnitude = x.abs().atMost(x.isF32() ? 10.1 : 27.3);
   Float inverse = 1 / (magnitude + 2), u = magnitude * inverse;
-  Float factor = fma(u, fma(magnitude, inverse, -0.5).polynomial(fitted::erfc), 2) * inverse;
+  Float factor = fma(u, fma(magnitude, inverse, -0.5).longPolynomial(fitted::erfc), 2) * inverse;
   Float tail = timesGaussian(factor, magnitude, has);
   return select(x < 0, 2 - tail, tail);
 }

@@ -20,6 +20,15 @@ Float Float::polynomial(ArrayRef<double> terms) const {
   return sum;
 }
 
+Float Float::longPolynomial(const Coefficients &terms) const {
+  ArrayRef<double> all = choose(terms);
+  std::array<SmallVector<double>, 2> halves;
+  for (auto [power, term] : llvm::enumerate(all.drop_front()))
+    halves[power % 2].push_back(term);
+  Float square = *this * *this, even = square.polynomial(halves[0]);
+  return fma(fma(square.polynomial(halves[1]), *this, even), *this, all.front());
+}
+
 Float Float::oddPolynomial(const Coefficients &terms) const {
   Float square = *this * *this;
   return fma(*this, square * square.polynomial(terms), *this);

@@ -68,6 +68,8 @@ public:
   /// The value of a polynomial here, by Horner's rule. Its constant term comes first.
   Float polynomial(llvm::ArrayRef<double> terms) const;
   Float polynomial(const Coefficients &terms) const { return polynomial(choose(terms)); }
+  /// The same, with the even and the odd terms in two chains, which a CPU can overlap.
+  Float longPolynomial(const Coefficients &terms) const;
   /// `x + x^3 P(x^2)`, for a polynomial P.
   Float oddPolynomial(const Coefficients &terms) const;
 
