@@ -122,8 +122,8 @@ struct Image {
 } // namespace
 
 static void compress(Image &image) {
-  // The standard ops' code shrinks to 16%. Level 19 reaches 14%, and takes 24 times as long.
-  constexpr int level = 9;
+  // The standard ops' code shrinks to 12%. Level 9 reaches 13%, in a tenth of the time.
+  constexpr int level = 16;
   SmallVector<uint8_t> frame;
   compression::zstd::compress(arrayRefFromStringRef(image.bytes), frame, level);
   image.about.bytes = std::ssize(image.bytes);
