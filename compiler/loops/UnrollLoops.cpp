@@ -223,7 +223,7 @@ static void foldIndices(Operation *scope) {
       Expr holds = value.isAtLeast(Expr(guard.getLow())) & Expr(guard.getHigh()).isAtLeast(value);
       if (std::optional<int64_t> truth = constantOf(holds))
         guard.replaceAllUsesWith(Value(b.boolean(*truth)));
-    } else if (auto both = dyn_cast<arith::AndIOp>(op)) {
+    } else if (auto both = dyn_cast<arith::AndIOp>(op); both && both.getType().isInteger(1)) {
       if (matchPattern(both.getLhs(), m_One()) || matchPattern(both.getRhs(), m_One()))
         both.replaceAllUsesWith(matchPattern(both.getLhs(), m_One()) ? both.getRhs()
                                                                      : both.getLhs());
