@@ -5,6 +5,7 @@
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Support/TargetSelect.h"
+#include "llvm/IR/IRBuilder.h"
 #include <mutex>
 
 using namespace llvm;
@@ -45,6 +46,13 @@ std::unique_ptr<Module> MachineCode::createModule(StringRef name) {
   return module;
 }
 
+/// On x86, the loop that probes a large frame counts in r11. LLVM 22 may sink the prologue below an
+/// early return, to where that register is in use. A store to the stack at the entry prevents that.
+static void keepPrologueFirst(Function &function) {
+  IRBuilder<> builder(&function.getEntryBlock(), function.getEntryBlock().begin());
+  builder.CreateStore(builder.getInt8(0), builder.CreateAlloca(builder.getInt8Ty()), /*isVolatile=*/true);
+}
+
 static bool callsAnother(Function &function) {
   return any_of(instructions(function),
                 [](Instruction &each) { return isa<CallInst>(each) && !isa<IntrinsicInst>(each); });
@@ -83,6 +91,7 @@ std::unique_ptr<Module> MachineCode::translate(mlir::ModuleOp source) {
     function.setUWTableKind(UWTableKind::Async);
     // A frame with buffers is larger than a stack's guard page, and must not step over it.
     function.addFnAttr("probe-stack", "inline-asm");
+    keepPrologueFirst(function);
     // The hot loops are in functions that call no other.
     if (callsAnother(function))
       function.addFnAttr(Attribute::OptimizeForSize);

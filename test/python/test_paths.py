@@ -85,6 +85,7 @@ TABLE = [
     (PRODUCTS, "matmul", "rows", [A, A], "tiles"),
     (PRODUCTS, "matmul", "transposed", [A, transposed(96, 96)], "tile copy, tiles"),
     (PRODUCTS, "matmul", "one row", [rows(1, 96), A], "vector"),
+    ("examples/gpt2/gpt2.mlir", "linear", "no bias", [rows(1, 96), transposed(96, 96)], "vector"),
     (PRODUCTS, "mv", "rows", [A, rows(96)], "vector"),
     (PRODUCTS, "addmm", "rows", [rows(96), A, A], "tiles"),
     (MODELS, "reflect_pad", "rows", [IMAGES, 2], "vector"),

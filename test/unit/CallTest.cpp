@@ -3,6 +3,7 @@
 #include "test/unit/Allocator.h"
 #include "test/unit/Tensors.h"
 #include <filesystem>
+#include <thread>
 #include <gmock/gmock.h>
 
 extern "C" void omp_set_num_threads(int threads);
@@ -178,11 +179,10 @@ TEST_F(CallTest, DescribesItsOps) {
   EXPECT_EQ(opsmith_find(opsmith_library_std(), "absent"), nullptr);
 }
 
+auto threads() { return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {}); }
+
 /// Exits with a digit for the process's thread count after each call.
 void countThreads() {
-  auto threads = [] {
-    return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});
-  };
   omp_set_num_threads(3);
   Floats small{64, 64}, large{1024, 1024};
   OpsmithContext serial = opsmith_context();
@@ -193,6 +193,25 @@ void countThreads() {
   digits = 10 * digits + threads();
   std_eye(1024, 1024, 0, large, nullptr);
   _Exit(static_cast<int>(10 * digits + threads()));
+}
+
+/// Exits with the thread count after 256 KB calls that come seldom, and after many in a row.
+void countThreadsOverTime() {
+  omp_set_num_threads(3);
+  Floats x{256, 256};
+  for (int call = 0; call < 20; ++call) {
+    std_eye(256, 256, 0, x, nullptr);
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  auto digits = threads();
+  for (int call = 0; call < 2000; ++call)
+    std_eye(256, 256, 0, x, nullptr);
+  _Exit(static_cast<int>(10 * digits + threads()));
+}
+
+TEST(ThreadsDeathTest, SmallCallsWakeThreadsOnlyIfTheyComeOften) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT(countThreadsOverTime(), testing::ExitedWithCode(13), "");
 }
 
 TEST(ThreadsDeathTest, OnlyALargeCallWakesThreads) {
