@@ -1,11 +1,11 @@
 #include "codegen/cpu/MachineCode.h"
 #include "codegen/common/LlvmPasses.h"
 #include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Support/TargetSelect.h"
-#include "llvm/IR/IRBuilder.h"
 #include <mutex>
 
 using namespace llvm;
@@ -50,7 +50,8 @@ std::unique_ptr<Module> MachineCode::createModule(StringRef name) {
 /// early return, to where that register is in use. A store to the stack at the entry prevents that.
 static void keepPrologueFirst(Function &function) {
   IRBuilder<> builder(&function.getEntryBlock(), function.getEntryBlock().begin());
-  builder.CreateStore(builder.getInt8(0), builder.CreateAlloca(builder.getInt8Ty()), /*isVolatile=*/true);
+  builder.CreateStore(builder.getInt8(0), builder.CreateAlloca(builder.getInt8Ty()),
+                      /*isVolatile=*/true);
 }
 
 static bool callsAnother(Function &function) {

@@ -35,7 +35,8 @@ static Index hasElements(IndexBuilder &b, DefOp def, ParameterAttr tensor) {
 
 static void explain(const Statement &statement) {
   SmallVector<std::string> reasons;
-  for (ParameterAttr output : llvm::SetVector<ParameterAttr>(llvm::from_range, statement.getOutputs()))
+  for (ParameterAttr output :
+       llvm::SetVector<ParameterAttr>(llvm::from_range, statement.getOutputs()))
     reasons.push_back("'" + output.getName().str() + "' is empty" +
                       (output.isTemp() && !statement.mayFail() ? " or unused" : ""));
   std::string text =

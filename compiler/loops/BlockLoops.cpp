@@ -35,8 +35,8 @@ namespace opsmith {
 #include "compiler/Passes.h.inc"
 
 /// A block has the rows that its contractions ask for even if its scratch then outgrows the cache,
-/// and up to `mostRows` while that has at most `cachedElements`.
-constexpr int64_t mostRows = 384, cachedElements = 1 << 18;
+/// and up to `mostBlockRows` while that has at most `cachedElements`.
+constexpr int64_t cachedElements = 1 << 18;
 /// Starting a block's loops takes as long as this many products do one row at a time.
 constexpr int64_t fewestInBlock = 8192;
 
@@ -163,7 +163,8 @@ void Blocker::chooseSizes(LoopOp tasks) {
   Expr least = leastRowsFor(tasks), each = rowElements.max(1), rows = 1;
   bool isSquare = cuts.size() > 1 && !filling;
   for (Cut &cut : cuts) {
-    Expr most = isSquare ? least : Expr(cachedElements).floorDiv(each).min(mostRows).max(least);
+    Expr most =
+        isSquare ? least : Expr(cachedElements).floorDiv(each).min(mostBlockRows).max(least);
     most = most.floorDiv(cut.axis == filling ? rows : 1);
     most = most.min(Expr(mostBlockElements).floorDiv(each * rows));
     rows = rows * cut.setSize(tasks, most, cut.axis == filling ? 1 : int{TILE_ROWS});
@@ -234,7 +235,7 @@ static void blockLoop(LoopOp root) {
       return model.erase();
     }
     remark(root, "blocks",
-           "a large call runs in blocks of up to " + Twine(mostRows) +
+           "a large call runs in blocks of up to " + Twine(mostBlockRows) +
                " rows, over which its sums are contractions");
     IndexBuilder b(root);
     b.when(

@@ -10,7 +10,7 @@ namespace opsmith {
 
 /// Each block copies the right factor's tiles again, which costs about as much as 20 rows do. If
 /// both of that factor's sides are long, it comes from memory, and costs several times that.
-constexpr int64_t usualRows = 96, mostRows = 384;
+constexpr int64_t usualRows = 96;
 /// A product, and an iteration of any other loop, cost about as much as moving this many bytes.
 constexpr int64_t productCost = 2, iterationCost = 8;
 
@@ -104,7 +104,7 @@ void estimateCost(LoopOp tasks) {
 }
 
 Expr leastRowsFor(LoopOp tasks) {
-  Expr rows = mostRows;
+  Expr rows = mostBlockRows;
   for (ContractOp contract : contractionsIn(tasks))
     for (const Values &side :
          {Values(axesOf(contract)), groupAxes(contract).value_or(AxisGroups()).columns}) {

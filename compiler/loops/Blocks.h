@@ -14,6 +14,9 @@ namespace opsmith {
 /// In elements of scratch: the most that one task may take.
 constexpr int64_t mostBlockElements = 1 << 24;
 
+/// The most rows in a block of a contraction.
+constexpr int64_t mostBlockRows = 384;
+
 /// An axis that is cut.
 struct Cut {
   /// Emits a placeholder for the size of a block, which `setSize` replaces.

@@ -30,7 +30,7 @@ namespace opsmith {
 
 /// In elements: the temps of a tile that fit in the second cache, beside the rows that are read and
 /// written. A tile of a contraction has more, since it must repay the copies of its other factor.
-constexpr int64_t cachedElements = 1 << 16, contractedElements = 1 << 18;
+constexpr int64_t stencilElements = 1 << 16, contractedElements = 1 << 18;
 /// A tile is at least this many times as long as its halo.
 constexpr int64_t lengthPerHalo = 8;
 /// A row is cut only if it is longer than this, since long rows stream best.
@@ -46,7 +46,7 @@ public:
 
 private:
   void emitTile(ValueRange taskAxes);
-  AxisRange windowOf(const Window &window, Expr &length) const;
+  AxisRange windowOf(const AxisWindow &window, Expr &length) const;
   void emitStage(const PipelineStage &stage, ValueRange others);
   void chooseSizes(LoopOp tasks);
   void forbidAliases();
@@ -99,7 +99,7 @@ void TileFuser::forbidAliases() {
 }
 
 /// Returns the window's range for the tile at hand, and sets the length that its scratch needs.
-AxisRange TileFuser::windowOf(const Window &window, Expr &length) const {
+AxisRange TileFuser::windowOf(const AxisWindow &window, Expr &length) const {
   const AxisRange &own = tile[window.cut];
   if (window.isTile) {
     length = own.getExtent();
@@ -121,7 +121,7 @@ void TileFuser::emitTile(ValueRange taskAxes) {
       Part &part = parts[temp];
       Exprs dims = View(temp).getDims();
       for (auto [dim, axis] : llvm::zip(dims, axes)) {
-        const Window *window = stage.findWindow(axis);
+        const AxisWindow *window = stage.findWindow(axis);
         part.starts.push_back(window ? windowOf(*window, dim).low : Expr());
       }
       part.scratch = createScratch(b, View(temp).getName(), View(temp).getElementType(), dims);
@@ -135,7 +135,7 @@ void TileFuser::emitStage(const PipelineStage &stage, ValueRange others) {
   Axes axes = axesLike(root.getAxes());
   Expr length, hasWork;
   for (auto [axis, own] : llvm::zip(axes, root.getAxes())) {
-    if (const Window *window = stage.findWindow(own))
+    if (const AxisWindow *window = stage.findWindow(own))
       axis.range = windowOf(*window, length);
     hasWork = hasWork & axis.range.isNonEmpty();
   }
@@ -156,7 +156,7 @@ void TileFuser::emitStage(const PipelineStage &stage, ValueRange others) {
     if (!cut.isPack())
       continue;
     for (auto [axis, own] : llvm::zip(copy.getAxes(), root.getAxes()))
-      if (const Window *window = stage.findWindow(own); window && window->cut == number)
+      if (const AxisWindow *window = stage.findWindow(own); window && window->cut == number)
         pairSubscripts(copy, others.front(), axis);
     others = others.drop_front();
   }
@@ -171,7 +171,7 @@ void TileFuser::chooseSizes(LoopOp tasks) {
   Expr each = 0;
   Exprs halos(cuts.size(), 0);
   for (const PipelineStage &stage : pipeline.stages) {
-    for (const Window &window : llvm::make_second_range(stage.windows))
+    for (const AxisWindow &window : llvm::make_second_range(stage.windows))
       if (!window.isTile)
         halos[window.cut] = halos[window.cut].max(window.after - window.before);
     for (const auto &[temp, axes] : stage.temps) {
@@ -189,7 +189,7 @@ void TileFuser::chooseSizes(LoopOp tasks) {
     bool isRow = cuts.size() > 1 && cut.axis == last.getAxes().back();
     each = each.max(1);
     Expr most = isRow ? Expr(longestRow)
-                      : Expr(contracts ? contractedElements : cachedElements).floorDiv(each);
+                      : Expr(contracts ? contractedElements : stencilElements).floorDiv(each);
     if (!isRow)
       most = most.max(std::exchange(rowsWanted, 1).min(Expr(mostBlockElements).floorDiv(each)));
     each =

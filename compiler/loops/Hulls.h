@@ -20,7 +20,6 @@ Hull hullOf(const Expr &expr, const Variables &variables);
 /// A bound on an extent that has no loaded index in it: `min(%loaded, %n)` becomes `%n`.
 Expr withoutLoadedParts(const Expr &extent, const Variables &variables);
 
-
 } // namespace opsmith
 
 #endif // OPSMITH_COMPILER_LOOPS_HULLS_H

@@ -59,9 +59,9 @@ public:
 private:
   bool findTemps(PipelineStage &producer) const;
   bool findWindows(PipelineStage &producer);
-  std::optional<Window> windowOfRead(const PipelineStage &reader, const Expr &index,
-                                     const Expr &extent) const;
-  void settle(Window &window);
+  std::optional<AxisWindow> windowOfRead(const PipelineStage &reader, const Expr &index,
+                                         const Expr &extent) const;
+  void settle(AxisWindow &window);
   bool isKeptBack(const PipelineStage &producer, ArrayRef<Operation *> passed) const;
   bool isOnlyFinished(const PipelineStage &producer) const;
   void dropLastCut();
@@ -105,17 +105,18 @@ bool PipelineFinder::findTemps(PipelineStage &producer) const {
   });
 }
 
-std::optional<Window> PipelineFinder::windowOfRead(const PipelineStage &reader, const Expr &index,
-                                                   const Expr &extent) const {
+std::optional<AxisWindow> PipelineFinder::windowOfRead(const PipelineStage &reader,
+                                                       const Expr &index,
+                                                       const Expr &extent) const {
   Variables variables(reader.root);
   std::optional<LinearForm> form = variables.linearize(withoutClamps(index, extent));
   if (!form)
     return std::nullopt;
-  const Window *moving = nullptr;
+  const AxisWindow *moving = nullptr;
   int64_t factor = 0;
   Expr rest = form->constant;
   for (const auto &[variable, coefficient] : form->coefficients) {
-    const Window *own = reader.findWindow(variable);
+    const AxisWindow *own = reader.findWindow(variable);
     if (own && moving)
       return std::nullopt;
     moving = own ? own : moving;
@@ -130,17 +131,17 @@ std::optional<Window> PipelineFinder::windowOfRead(const PipelineStage &reader, 
       !isKnown(hull.high))
     return std::nullopt;
   bool isTile = moving->isTile && index.getValue() && moving->extent == extentOf(extent);
-  return Window{moving->cut,
-                moving->scale * factor,
-                moving->before * factor + hull.low,
-                moving->after * factor + hull.high,
-                extentOf(extent),
-                isTile};
+  return AxisWindow{moving->cut,
+                    moving->scale * factor,
+                    moving->before * factor + hull.low,
+                    moving->after * factor + hull.high,
+                    extentOf(extent),
+                    isTile};
 }
 
 /// Widens the window until it meets the dimension for every tile, and evaluates its ends. A read in
 /// a loop that is empty may have given them any value.
-void PipelineFinder::settle(Window &window) {
+void PipelineFinder::settle(AxisWindow &window) {
   if (window.isTile)
     return;
   Expr reach = (rangeOf(pipeline.cutAxes[window.cut]).high - 1) * window.scale;
@@ -153,7 +154,7 @@ void PipelineFinder::settle(Window &window) {
 /// Returns whether each cut axis has one, or each but the statement's last.
 bool PipelineFinder::findWindows(PipelineStage &producer) {
   for (Value axis : producer.root.getAxes()) {
-    std::optional<Window> all;
+    std::optional<AxisWindow> all;
     bool agree = !rangeOf(axis).isPack() || canCut(axis);
     for (const auto &[temp, axes] : producer.temps) {
       size_t dim = llvm::find(axes, axis) - axes.begin();
@@ -162,16 +163,16 @@ bool PipelineFinder::findWindows(PipelineStage &producer) {
         for (ViewAccess read : accessesIn(reader.root)) {
           if (!agree || Value(read.getView()) != temp)
             continue;
-          std::optional<Window> own =
+          std::optional<AxisWindow> own =
               windowOfRead(reader, read.getIndices()[dim], View(temp).getDims()[dim]);
           agree = own && (!all || (all->cut == own->cut && all->scale == own->scale));
           if (agree && all)
-            own = Window{own->cut,
-                         own->scale,
-                         foldConstants(own->before.min(all->before)),
-                         foldConstants(own->after.max(all->after)),
-                         own->extent,
-                         own->isTile && all->isTile};
+            own = AxisWindow{own->cut,
+                             own->scale,
+                             foldConstants(own->before.min(all->before)),
+                             foldConstants(own->after.max(all->after)),
+                             own->extent,
+                             own->isTile && all->isTile};
           all = own;
         }
     }
@@ -219,7 +220,8 @@ bool PipelineFinder::isOnlyFinished(const PipelineStage &producer) const {
            llvm::any_of(read.getIndices(), [](const Expr &index) { return !index.getValue(); });
   };
   auto isFlat = [&](const PipelineStage &stage) {
-    return llvm::none_of(accessesIn(stage.root), isShifted) && llvm::count_if(collect<Operation *>(stage.root), isLoop) == 1 &&
+    return llvm::none_of(accessesIn(stage.root), isShifted) &&
+           llvm::count_if(collect<Operation *>(stage.root), isLoop) == 1 &&
            stage.root->getRegion(0).getNumArguments() <=
                producer.root->getRegion(0).getNumArguments();
   };
@@ -245,7 +247,7 @@ std::optional<Pipeline> PipelineFinder::run() {
       passed.push_back(op);
       continue;
     }
-    for (Window &window : llvm::make_second_range(producer->windows))
+    for (AxisWindow &window : llvm::make_second_range(producer->windows))
       settle(window);
     pipeline.stages.push_back(*producer);
   }

@@ -10,7 +10,7 @@ namespace opsmith {
 /// The values of a statement's axis that are needed for the value `i` of a cut axis: from
 /// `scale * i + before` to `scale * i + after`, as far as those are below `extent` and not
 /// negative. That leaves at least one for every `i`, unless the extent is 0.
-struct Window {
+struct AxisWindow {
   size_t cut; ///< The number of that axis in `Pipeline::cutAxes`.
   int64_t scale;
   Expr before, after, extent;
@@ -19,13 +19,13 @@ struct Window {
 
 struct PipelineStage {
   LoopOp root;
-  mlir::Value condition;                             ///< The one under which it has work, or null.
-  llvm::MapVector<mlir::Value, Window> windows = {}; ///< By the axes of the root that have one.
+  mlir::Value condition; ///< The one under which it has work, or null.
+  llvm::MapVector<mlir::Value, AxisWindow> windows = {}; ///< By the axes of the root that have one.
   /// The temps that it writes, and for each dimension the root's axis that is its subscript, or
   /// null.
   llvm::MapVector<mlir::Value, Values> temps = {};
 
-  const Window *findWindow(mlir::Value axis) const {
+  const AxisWindow *findWindow(mlir::Value axis) const {
     const auto *found = windows.find(axis);
     return found == windows.end() ? nullptr : &found->second;
   }

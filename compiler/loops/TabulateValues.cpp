@@ -48,10 +48,11 @@ private:
 
 /// Whether it divides, by `mod` too unless `opsmith-straighten-indices` can make that linear.
 static bool isCostly(const Expr &expr, const Variables &variables, bool isSubscript) {
-  return variables.occurIn(expr) &&
-         ((divides(expr) && !(isSubscript && expr.is(ExprKind::Mod) && !constantOf(expr[1]))) ||
-          llvm::any_of(expr.getOperands(),
-                       [&](const Expr &each) { return isCostly(each, variables, isSubscript); }));
+  bool isStraightened = isSubscript && expr.is(ExprKind::Mod) && !constantOf(expr[1]);
+  return variables.occurIn(expr) && ((divides(expr) && !isStraightened) ||
+                                     llvm::any_of(expr.getOperands(), [&](const Expr &each) {
+                                       return isCostly(each, variables, isSubscript);
+                                     }));
 }
 
 /// The axes that a table of these values would have, or none if it would not pay or is not
@@ -148,7 +149,8 @@ bool Tabulator::tabulateValue() {
 Expr Tabulator::findCostlyPart(const Expr &expr, Operation *user, Values &axes) {
   if (!isCostly(expr, variables, /*isSubscript=*/true))
     return {};
-  if (expr.isIndex() && !(axes = findAxes(expr.getLeaves(), user)).empty())
+  axes = expr.isIndex() ? findAxes(expr.getLeaves(), user) : Values();
+  if (!axes.empty())
     return expr;
   for (const Expr &operand : expr.getOperands())
     if (Expr part = findCostlyPart(operand, user, axes))

@@ -9,9 +9,9 @@
 // The copies of a parallel axis are *jammed*: a loop in the body stays one loop, which does the
 // work of all copies, so that they share what does not depend on the axis.
 //
-// Three kinds of axis are left alone. One is dense, and long enough for a vector. Another only pairs
-// elements, as `c` does in `y[i, c] = 2 * x[i, c]`, so the planner can merge it with its neighbour.
-// The third belongs to a contraction that tiles serve better.
+// Three kinds of axis are left alone. One is dense, and long enough for a vector. Another only
+// pairs elements, as `c` does in `y[i, c] = 2 * x[i, c]`, so the planner can merge it with its
+// neighbour. The third belongs to a contraction that tiles serve better.
 //
 // SmallScratch.cpp then turns the small temps into values.
 #include "codegen/common/Passes.h"
@@ -251,7 +251,8 @@ static bool unrollOne(LoopOp root) {
 }
 
 static void unrollLoops(DefOp def) {
-  for (size_t number = 0, count = rootsIn(def).size(); number < count; ++number) {
+  // Unrolling replaces a root, so each is looked up by its number.
+  for (size_t number : llvm::seq(rootsIn(def).size())) {
     if (!collect<FailIfOp>(rootsIn(def)[number]).empty())
       continue;
     bool hasChanged = false;

@@ -1,6 +1,6 @@
 #include "dialects/analysis/Specialization.h"
-#include "runtime/generated.h"
 #include "dialects/support/Constants.h"
+#include "runtime/generated.h"
 
 using namespace mlir;
 

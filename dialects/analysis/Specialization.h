@@ -24,7 +24,6 @@ void specializeInstance(DefOp instance, DefOp def, llvm::ArrayRef<int64_t> value
 /// An expression of the def's sizes, with the constants of a specialized instance in it.
 Expr withFixedSizes(DefOp def, const Expr &expr);
 
-
 } // namespace opsmith
 
 #endif // OPSMITH_DIALECTS_ANALYSIS_SPECIALIZATION_H

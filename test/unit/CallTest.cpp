@@ -3,8 +3,8 @@
 #include "test/unit/Allocator.h"
 #include "test/unit/Tensors.h"
 #include <filesystem>
-#include <thread>
 #include <gmock/gmock.h>
+#include <thread>
 
 extern "C" void omp_set_num_threads(int threads);
 

@@ -104,7 +104,8 @@ bool gainsFromGathers(NestOp nest) {
       return scratch && scratch.getUsed();
     });
   };
-  return nest.isInnermost() && !nest.getRole() && canRunInLockstep(nest) && llvm::none_of(*nest.getBody(), usesScratch) &&
+  return nest.isInnermost() && !nest.getRole() && canRunInLockstep(nest) &&
+         llvm::none_of(*nest.getBody(), usesScratch) &&
          countOperations(nest) - accesses >= operationsPerGather * accesses;
 }
 

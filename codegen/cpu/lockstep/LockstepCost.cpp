@@ -177,10 +177,12 @@ std::optional<Variant> findInnerVersion(NestOp nest) {
   return steps;
 }
 
-/// Whether an iteration may read what the one before it wrote. A row then tests that, and is scalar.
+/// Whether an iteration may read what the one before it wrote. A row then tests that, and is
+/// scalar.
 static bool mayRecur(NestOp inner) {
   return inner.isOrdered() && inner.isInnermost() &&
-         !findConflicts(inner, LaneAnalysis(inner, inner.getVariantList().front().getSteps())).empty();
+         !findConflicts(inner, LaneAnalysis(inner, inner.getVariantList().front().getSteps()))
+              .empty();
 }
 
 static Index costOfBody(IndexBuilder &b, NestOp nest, NestOp outermost, const CpuTarget &target) {

@@ -111,9 +111,9 @@ static Value addBufferCursor(NestOp nest, Value start, int64_t bytes) {
   IndexBuilder before(nest);
   Values all(nest.getRank(), before.index(0));
   Index unit = before.index(bytes);
-  for (unsigned axis = nest.getRank(); axis-- > 0 && !nest.getOrdered()[axis];) {
-    all[axis] = unit;
-    unit = unit * nest.getExtents()[axis];
+  for (unsigned axis = nest.getRank(); axis > 0 && !nest.getOrdered()[axis - 1]; --axis) {
+    all[axis - 1] = unit;
+    unit = unit * nest.getExtents()[axis - 1];
   }
   return nest.addCursor(start, all, before.getAttr<CursorAttr>(bytes, Pace::Fixed, 1),
                         named("kept_at", nest.getLoc()));

@@ -35,7 +35,7 @@ constexpr size_t sliceReads = 16;
 /// A slice ends only where at most this many values wait for later ones.
 constexpr size_t mostWaiting = 4;
 /// The buffers and a chunk of the input stay in the first cache.
-constexpr int64_t bufferBytes = 4096;
+constexpr int64_t partialBytes = 4096;
 
 namespace {
 
@@ -199,16 +199,16 @@ static void splitBody(NestOp nest, ArrayRef<Slice> slices, FreeBuffers &all) {
       widest = std::max(widest, byteWidth(storedAs(output.getType())));
   // A sum over the chunks would otherwise add them one by one, and lose precision.
   blockSum(nest);
-  stripMineAll(nest, bufferBytes / widest);
+  stripMineAll(nest, partialBytes / widest);
 
   IndexBuilder b(nest);
   FreeBuffers free = all;
   DenseMap<Value, Value> buffers;
   for (const Slice &slice : slices) {
     for (Value output : slice.outputs)
-      buffers[output] = free.empty()
-                            ? all.emplace_back(allocateWords(b, bufferBytes / wordBytes, lineBytes))
-                            : free.pop_back_val();
+      buffers[output] =
+          free.empty() ? all.emplace_back(allocateWords(b, partialBytes / wordBytes, lineBytes))
+                       : free.pop_back_val();
     emitSlice(nest, slice, buffers, &slice == &slices.back());
     for (Value value : slice.retired)
       free.push_back(buffers.at(value));

@@ -225,7 +225,7 @@ static void hoistPointers(NestOp row) {
       op.moveBefore(row);
 }
 
-static NestOp isolateRow(NestOp nest) {
+static NestOp peelToRow(NestOp nest) {
   peelOuterAxes(nest, nest.getRank() - 1);
   hoistPointers(nest);
   hoistIndices(nest);
@@ -237,7 +237,7 @@ static NestOp isolateRow(NestOp nest) {
 static void emitWithoutMasks(NestOp nest, int64_t lanes) {
   IndexBuilder b(nest);
   auto emit = [&](void (RowEmitter::*way)(int64_t), int64_t width) {
-    NestOp row = isolateRow(cast<NestOp>(b.clone(*nest)));
+    NestOp row = peelToRow(cast<NestOp>(b.clone(*nest)));
     (RowEmitter(row).*way)(width);
     row.erase();
   };
@@ -258,11 +258,11 @@ static LogicalResult vectorize(NestOp nest, const CpuTarget &target) {
   // Where its guard is false, a scatter's row is left with nothing to do.
   bool writes = !nest.getBody()->getOps<WriteOp>().empty();
   if (takeOf(nest))
-    emitVectorFold(nest, isolateRow);
+    emitVectorFold(nest, peelToRow);
   else if (writes && target.hasMasks && !analysis.updatesDensely())
-    RowEmitter(isolateRow(nest)).emitMasked();
+    RowEmitter(peelToRow(nest)).emitMasked();
   else if (readsAfterWriting(nest))
-    RowEmitter(isolateRow(nest)).emitWithScalarTail();
+    RowEmitter(peelToRow(nest)).emitWithScalarTail();
   else if (writes)
     emitWithoutMasks(nest, lanes);
   nest.erase();
