@@ -39,6 +39,10 @@ static bool canPrivatize(UpdateOp update) {
   auto isPlain = [](const Subscript &each) {
     return each.role == Subscript::Plain && !each.extent.isPack();
   };
+  // Threads can divide the `j` of `x[ids[i], j] += v[i, j]`, and then floats keep their order.
+  if (isa<FloatType>(update.getValue().getType()) && !subscripts.empty() &&
+      subscripts.back().spans())
+    return false;
   return !scatter->getParentOfType<RunsOp>() && !scatter.getAxes().empty() &&
          canCut(scatter.getAxes()[0]) && collect<LoopOp>(scatter).size() == 1 &&
          canReduce(update, {}) && !isa<ComplexType>(update.getValue().getType()) &&

@@ -51,6 +51,7 @@ EXAMPLES = {
     "feed_forward": (lambda op: op(A / 9, A / 9, A), np.tanh(A @ A / 81) @ A),
     "trace": (lambda op: (op(A), op(A[0])), (18, 7)),
     "triangular_inverse": (lambda op: op(np.tril(A)), np.linalg.inv(np.tril(A))),
+    "correlate": (lambda op: op(A.ravel(), A[1]), np.correlate(A.ravel(), A[1])),
     "logs": (lambda op: op(A), np.log(A)),
     "concat": (lambda op: op([A, A[:, :1]], 1), np.concatenate([A, A[:, :1]], 1)),
     "increase": (increased, A + [[0, 0, 0], [2, 0, 2], [2, 0, 2]]),

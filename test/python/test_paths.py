@@ -72,7 +72,7 @@ TABLE = [
     (SHAPES, "permute", "transposing", [A, (1, 0)], "tile copy"),
     (SHAPES, "roll", "rows", [A, 40], "vector"),
     (REDUCTIONS, "softmax", "along rows", [A, 1], "vector"),
-    (REDUCTIONS, "softmax", "down columns", [A, 0], "lockstep"),
+    (REDUCTIONS, "softmax", "down columns", [A, 0], "vector"),
     (REDUCTIONS, "layer_norm", "rows", [A, rows(96), rows(96)], "vector"),
     (
         REDUCTIONS,

@@ -116,7 +116,7 @@ static bool suitsLockstep(NestOp nest, PlanOp plan) {
   auto isCostly = [](FoldOp fold) {
     return nestOf(fold) && countOperations(nestOf(fold)) >= costlyTerm;
   };
-  return (folds.empty() || !nest.getVariants() || llvm::any_of(folds, isCostly)) &&
+  return (folds.empty() || !nest.getVariants() || (folds.size() == 1 && isCostly(folds[0]))) &&
          llvm::none_of(folds, std::mem_fn(&FoldOp::getHasTiles)) &&
          llvm::none_of(collect<NestOp>(nest), isScatter) &&
          llvm::none_of(collect<WriteOp>(nest), raisesFlag);

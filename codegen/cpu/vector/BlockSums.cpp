@@ -48,13 +48,14 @@ static void addInPairs(NestOp nest, FoldOp fold) {
   IndexBuilder early(outermostPlaceFor(nest, extents));
   Index terms = early.index(scalarTerms);
   if (nest.getLanes()) {
-    // Each row gives the fold one scalar, and a row that is shorter than a vector one for each
-    // term.
+    // A row of a few vectors, whose length is not a constant, has one accumulator for each lane.
     auto lanes = static_cast<int64_t>(*nest.getLanes());
     Index row = early(extents.back());
-    terms =
-        (row < lanes)
-            .select(terms, (row.min(termsPerLane * lanes) * scalarTerms).min(termsPerLane * lanes));
+    Index perLane =
+        getConstantIntValue(extents.back())
+            ? (row.min(termsPerLane * lanes) * scalarTerms).unsignedDiv(lanes).min(termsPerLane)
+            : (row < termsPerLane / scalarTerms * lanes).select(terms, termsPerLane);
+    terms = (row < lanes).select(terms, perLane * lanes);
   }
   IndexBuilder b(nest);
   int64_t slotBytes = wordBytes * (vector ? vector.getNumElements() : 1);
