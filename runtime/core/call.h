@@ -121,6 +121,10 @@ static inline uint64_t operands_of(const Call *call) {
   return (call->table->tensors & ~call->numbers & ~call->absent) | call->table->lists;
 }
 
+// Sets how many tasks the one that this thread runs is among, and returns the number from before.
+// Whether an output outgrows the cache depends on what all of them write.
+int64_t opsmith_rt_swap_task_count(int64_t count);
+
 // Marks what most calls never reach, so that it is not inlined into their path.
 #define ASIDE __attribute__((noinline))
 #define COLD __attribute__((cold, noinline))

@@ -74,8 +74,16 @@ int32_t opsmith_rt_cpu_level(void) { return cpu_level; }
 
 int32_t opsmith_rt_cpu_dots(void) { return cpu_dots; }
 
+static _Thread_local int64_t task_count = 1;
+
+int64_t opsmith_rt_swap_task_count(int64_t count) {
+  int64_t before = task_count;
+  task_count = count;
+  return before;
+}
+
 int32_t opsmith_rt_streams(int64_t *frame, int64_t bytes) {
-  double lists = call_of(frame)->list_bytes;
-  double caches = (lists > (double)bytes ? lists : (double)bytes) / (double)streaming_bytes;
+  double lists = call_of(frame)->list_bytes, own = (double)bytes * (double)task_count;
+  double caches = (lists > own ? lists : own) / (double)streaming_bytes;
   return caches >= STREAMS_BUFFERED ? STREAMS_BUFFERED : caches >= 1;
 }

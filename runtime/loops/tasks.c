@@ -21,10 +21,12 @@ static void take_tasks(int32_t *global_id, int32_t *team_id, void *captures) {
   (void)team_id;
   Tasks *tasks = captures;
   int64_t chunk = divide_up(tasks->count, tasks->threads * TURNS_PER_THREAD);
+  int64_t outer = opsmith_rt_swap_task_count(tasks->count);
   for (int64_t first;
        (first = __atomic_fetch_add(&tasks->next, chunk, __ATOMIC_RELAXED)) < tasks->count;)
     for (int64_t task = first; task < least_of(first + chunk, tasks->count); ++task)
       (void)tasks->run(tasks->frame, task);
+  (void)opsmith_rt_swap_task_count(outer);
 }
 
 void opsmith_rt_tasks(int64_t *frame, TaskFunction run, int64_t count, int64_t cost) {

@@ -7,6 +7,7 @@
 //   throughout a call, and so costs little.
 // - What is left is gathered, or is written one lane at a time.
 #include "codegen/cpu/lockstep/LaneAccesses.h"
+#include "codegen/common/Folds.h"
 #include "codegen/common/Memory.h"
 #include "codegen/cpu/vector/LaneAnalysis.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -157,19 +158,25 @@ Values AccessEmitter::readShared() {
   });
 }
 
+// The lanes are collected in memory, since inserting at a varying lane would stall in each
+// iteration.
 Values AccessEmitter::readByLane() {
   Value offsets = laneOffsets();
-  Values zeros(access.parts, b.zero(group.widen(access.partType)));
-  Value first = b.index(0);
-  return b.accumulate(first, b.index(group.lanes), 1, zeros, [&](Index number, Values vectors) {
+  int64_t bytes = byteWidth(access.partType);
+  Values buffers;
+  for (int64_t part = 0; part < access.parts; ++part)
+    buffers.push_back(BufferOp::create(b, group.lanes * bytes));
+  b.loop(b.index(0), b.index(group.lanes), b.index(1), [&](Index number) {
     OpFoldResult lane = Value(number);
     Value offset = vector::ExtractOp::create(b, offsets, lane);
     auto read =
         ReadOp::create(b, SmallVector<Type>(access.parts, access.partType), access.base,
                        start + offset, own ? vector::ExtractOp::create(b, own, lane) : Value());
-    for (auto [whole, part] : llvm::zip(vectors, read.getParts()))
-      whole = vector::InsertOp::create(b, part, whole, lane);
-    return vectors;
+    writeEach(b, read.getParts(), buffers, number * bytes);
+  });
+  return llvm::map_to_vector(buffers, [&](Value buffer) -> Value {
+    return ReadOp::create(b, group.widen(access.partType), buffer, Value(b.index(0)), Value())
+        .getResult(0);
   });
 }
 

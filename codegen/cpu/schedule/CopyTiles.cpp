@@ -89,8 +89,13 @@ private:
 void ReadBuffering::run(function_ref<func::FuncOp(int64_t)> tileCopyFor) {
   auto walk = cast<WalkOp>(nest->getParentOp());
   Index buffersAny = decide(), width = b.index(nest.getCursor(0).getWidth());
-  isLarge =
-      b.choose(buffersAny, [&] { return askToStream(b, walk, width) != 0; }, b.boolean(false));
+  auto isToScratch = [](WriteOp write) { return write.getBase().getDefiningOp<ThreadScratchOp>(); };
+  bool staysCached =
+      nest.getRole() == NestRole::Tile || llvm::any_of(collect<WriteOp>(nest), isToScratch);
+  isLarge = staysCached ? Value(b.boolean(false))
+                        : b.choose(
+                              buffersAny, [&] { return askToStream(b, walk, width) != 0; },
+                              b.boolean(false));
   formTiles(buffersAny);
   for (BufferedRead &read : reads)
     copyToBuffer(read, tileCopyFor(read.width));

@@ -122,11 +122,16 @@ static WriteOp findStreamableWrite(NestOp nest) {
       !nest.getNumCursors() || !llvm::isPowerOf2_64(nest.getCursor(0).getWidth()) ||
       !llvm::hasSingleElement(writes))
     return {};
+  // A large stencil waits for its arithmetic, and not for its stores.
+  constexpr size_t manyReads = 16;
+  if (collect<ReadOp>(nest).size() >= manyReads)
+    return {};
   WriteOp write = *writes.begin();
   BlockArgument cursor = nest.getBody()->getArgument(0);
   bool fills = !write.getMask() && write.getOffset() == cursor && cursor.hasOneUse() &&
                (!isDefinedIn(nest, write.getBase()) || entryCursorOf(write.getBase()));
-  return fills ? write : WriteOp();
+  // A thread's scratch is read again at once.
+  return fills && !write.getBase().getDefiningOp<ThreadScratchOp>() ? write : WriteOp();
 }
 
 /// The base pointer of the nest's first iteration. One from a table is the same throughout a chunk.
