@@ -16,6 +16,11 @@ foreach(back_end IN LISTS unused_back_ends)
     list(APPEND absent LLVMInitialize${back_end}${part})
   endforeach()
 endforeach()
+# Nor is any assembly read as text.
+foreach(back_end X86 AArch64)
+  list(FILTER archives EXCLUDE REGEX "libLLVM${back_end}AsmParser")
+  list(APPEND absent LLVMInitialize${back_end}AsmParser)
+endforeach()
 list(TRANSFORM absent REPLACE ".+" "LINKER:--defsym=\\0=opsmith_do_nothing")
 
 add_library(opsmith_static_llvm INTERFACE)
