@@ -22,11 +22,19 @@ static bool isFloatSumOfRows(NestOp nest) {
   return nest.getRank() > 1 && takeOf(nest) && sumsFloats(takeOf(nest).getFold());
 }
 
+/// In such a product, lockstep and scalar code can give a zero different signs. The result would
+/// then depend on the thread count, since a short share of the iterations runs as scalars.
+static bool multipliesComplex(FoldOp fold) {
+  Block &combiner = fold.getCombine().front();
+  return llvm::any_of(combiner, llvm::IsaPred<arith::MulFOp>) &&
+         llvm::any_of(combiner, llvm::IsaPred<arith::SubFOp, arith::NegFOp>);
+}
+
 bool canRunInLockstep(NestOp nest) {
   auto isOutside = [&](Value value) { return !isDefinedIn(nest, value); };
   auto isAllowed = [&](Operation *op) {
     if (auto fold = dyn_cast<FoldOp>(op))
-      return llvm::all_of(fold.getIdentities(), isOutside) &&
+      return !multipliesComplex(fold) && llvm::all_of(fold.getIdentities(), isOutside) &&
              llvm::all_of(fold.getCombine().front(), [&](Operation &each) {
                return llvm::all_of(each.getOperands(), [&](Value operand) {
                  return isOutside(operand) || isDefinedIn(fold, operand);
