@@ -7,8 +7,29 @@ opsmith_component(opsmith_transforms LINK opsmith_common opsmith_embedded SOURCE
   frontend/CallMatch.cpp
   frontend/Inline.cpp
   frontend/Instantiate.cpp
+  frontend/SizeBinder.cpp
   frontend/SourceCopier.cpp
   frontend/ZeroFill.cpp
+  gradients/Activity.cpp
+  gradients/Calls.cpp
+  gradients/DeadCode.cpp
+  gradients/Elements.cpp
+  gradients/Factors.cpp
+  gradients/Finish.cpp
+  gradients/Gradients.cpp
+  gradients/Hoist.cpp
+  gradients/Invert.cpp
+  gradients/Merge.cpp
+  gradients/Normalize.cpp
+  gradients/Packs.cpp
+  gradients/Reverse.cpp
+  gradients/Shifts.cpp
+  gradients/Signature.cpp
+  gradients/Slopes.cpp
+  gradients/SourceBuilder.cpp
+  gradients/Stashes.cpp
+  gradients/Tapes.cpp
+  loops/Accumulations.cpp
   loops/AssertAccesses.cpp
   loops/AwaitChecks.cpp
   loops/BindViews.cpp
@@ -20,6 +41,7 @@ opsmith_component(opsmith_transforms LINK opsmith_common opsmith_embedded SOURCE
   loops/DistributeLoops.cpp
   loops/Distribution.cpp
   loops/DropRoutines.cpp
+  loops/ElideCopies.cpp
   loops/ExpandScratch.cpp
   loops/FindAliases.cpp
   loops/FindContractions.cpp
@@ -48,6 +70,7 @@ opsmith_component(opsmith_transforms LINK opsmith_common opsmith_embedded SOURCE
   loops/SliceScatters.cpp
   loops/SmallScratch.cpp
   loops/SolveScatters.cpp
+  loops/SplitAccumulations.cpp
   loops/StatementLowering.cpp
   loops/StraightenIndices.cpp
   loops/TabulateValues.cpp

@@ -11,9 +11,6 @@ namespace opsmith {
 #define GEN_PASS_REGISTRATION
 #include "compiler/Passes.h.inc"
 
-/// A callee may also be in `earlier`, whose own calls have been inlined.
-mlir::LogicalResult inlineCalls(mlir::ModuleOp module, mlir::ModuleOp earlier = {});
-
 /// Returns the def's `name.solve` function, outside any block.
 mlir::func::FuncOp deriveSolver(DefOp def);
 

@@ -12,6 +12,7 @@ def Inline : Opsmith_Pass<"inline"> {
     The callee's sizes become expressions of the caller's, and its conditions become the caller's
     `require`s. A name that the module lacks is looked for among the standard ops. Before that, a
     result or a temp is filled with zeros unless its statements are sure to write all of it.
+    Each `opsmith.gradient` becomes the def of that gradient.
   }];
 }
 
@@ -108,6 +109,24 @@ def BindViews : Opsmith_Pass<"bind-views"> {
     A number may stand in for a tensor, and a subscript may hold arrays, which make a table of
     pointers.
   }];
+}
+
+def ElideCopies : Opsmith_Pass<"elide-copies"> {
+  let summary = "Let a temp that is only copied to a result live in that result";
+  let description = [{
+    The result must be written by the copy alone, and be stored as the temp is. A temp holds halves
+    in `f32`, so the copy stays for those.
+  }];
+}
+
+def SplitAccumulations : Opsmith_Pass<"split-accumulations"> {
+  let summary = "Take the additions to a shared tensor out of a `for`, so that the rest is parallel";
+  let description = [{
+    Each scatter that several iterations share becomes a loop of its own, which sums over those
+    iterations. A sum of products then becomes a contraction.
+  }];
+  let options = [Option<"inBlocks", "in-blocks", "bool", "true",
+                        "Take a block of iterations at a time, so that the temps stay small">];
 }
 
 def InvertScatters : Opsmith_Pass<"invert-scatters"> {

@@ -9,6 +9,7 @@ opsmith_component(opsmith_dialects SOURCES
   analysis/Overloads.cpp
   analysis/PerDimension.cpp
   analysis/ScalarEvaluator.cpp
+  analysis/Products.cpp
   analysis/SizeSolver.cpp
   analysis/Specialization.cpp
   analysis/Statement.cpp
@@ -49,8 +50,10 @@ opsmith_component(opsmith_dialects SOURCES
   source/DefVerifier.cpp
   source/ExternOp.cpp
   source/ExternSyntax.cpp
+  source/GradientOp.cpp
   source/PackRules.cpp
   source/Races.cpp
+  source/Results.cpp
   source/ScalarFunctions.cpp
   source/ScalarOps.cpp
   source/StatementOps.cpp

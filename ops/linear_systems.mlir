@@ -235,3 +235,139 @@ opsmith.def @logdet<T: [f32, f64, complex<f32>, complex<f64>]>(%a: T[*%batch, %n
   call @slogdet(%a) -> (%signs, %logs)
   %out[%b] = T(%logs[%b]) + log(%signs[%b])
 }
+
+// The gradients. A^H is the conjugate transpose of A.
+
+// -Y^H @ G @ Y^H, for the inverse Y and its cotangent G.
+opsmith.def private @inv_grad<T: [f32, f64, complex<f32>, complex<f64>]>(
+    %out_value: T[*%batch, %n, %n], %out_grad: T[*%batch, %n, %n]) -> (%a_grad: T[*%batch, %n, %n])
+    gradient of @inv {
+  %left[%b < %batch, %i < %n, %j < %n] =
+      sum(conj(%out_value[%b, %p, %i]) * %out_grad[%b, %p, %j] for %p < %n)
+  %a_grad[%b, %i, %j] = -sum(%left[%b, %i, %p] * conj(%out_value[%b, %j, %p]) for %p < %n)
+}
+
+// The gradient of b solves A^H @ B = G, and that of a is -B @ X^H.
+opsmith.def private @solve_grad<T: [f32, f64]>(
+    %a: T[broadcast *%batch, %n, %n], %x_value: T[*%batch, %n, %r], %x_grad: T[*%batch, %n, %r],
+    %b: T[broadcast *%batch, %n, %r])
+    -> (%a_grad: T[*%batch, %n, %n], %b_grad: T[*%batch, %n, %r])
+    gradient of @solve
+    shortcut when max(%n, %r) <= 8 {
+  %adjoint[%e < %batch, %i < %n, %j < %n] = %a[%e, %j, %i]
+  call @solve_by_elimination(%adjoint, %x_grad) -> (%b_grad)
+  %a_grad[%e, %i, %j] = -sum(%b_grad[%e, %i, %c] * %x_value[%e, %j, %c] for %c < %r)
+}
+
+opsmith.def private @solve_grad<T: [f32, f64, complex<f32>, complex<f64>]>(
+    %a: T[broadcast *%batch, %n, %n], %x_value: T[*%batch, %n, %r], %x_grad: T[*%batch, %n, %r],
+    %b: T[broadcast *%batch, %n, %r])
+    -> (%a_grad: T[*%batch, %n, %n], %b_grad: T[*%batch, %n, %r])
+    gradient of @solve {
+  %adjoint[%e < %batch, %i < %n, %j < %n] = conj(%a[%e, %j, %i])
+  call @solve(%adjoint, %x_grad) -> (%b_grad)
+  %a_grad[%e, %i, %j] = -sum(%b_grad[%e, %i, %c] * conj(%x_value[%e, %j, %c]) for %c < %r)
+}
+
+opsmith.def private @solve_grad<T: [f32, f64, complex<f32>, complex<f64>]>(
+    %a: T[*%batch, %n, %n], %x_value: T[*%batch, %n], %x_grad: T[*%batch, %n], %b: T[%n])
+    -> (%a_grad: T[*%batch, %n, %n], %b_grad: T[%n])
+    gradient of @solve {
+  %adjoint[%e < %batch, %i < %n, %j < %n] = conj(%a[%e, %j, %i])
+  %column[%e < %batch, %i < %n, %c < 1] = %x_grad[%e, %i]
+  %solved = temp T[*%batch, %n, 1]
+  call @solve(%adjoint, %column) -> (%solved)
+  %b_grad[%i] = sum(%solved[%e, %i, 0] for %e < %batch)
+  %a_grad[%e, %i, %j] = -%solved[%e, %i, 0] * conj(%x_value[%e, %j])
+}
+
+// S = L^-H @ P @ L^-1, where P is the lower triangle of L^H @ G with half its diagonal. An element
+// below the diagonal of a stands for its mirror image too, and one above it is not read.
+opsmith.def private @cholesky_grad<T: [f32, f64, complex<f32>, complex<f64>]>(
+    %lower_value: T[*%batch, %n, %n], %lower_grad: T[*%batch, %n, %n])
+    -> (%a_grad: T[*%batch, %n, %n])
+    gradient of @cholesky {
+  %upper[%b < %batch, %i < %n, %j < %n] = conj(%lower_value[%b, %j, %i])
+  map %p[%b < %batch, %i < %n, %j < %n] {
+    %product = sum(%upper[%b, %i, %k] * %lower_grad[%b, %k, %j] for %k < %n)
+    yield %product if %j < %i else %product / 2 if %j == %i else 0
+  }
+  %half = temp T[*%batch, %n, %n]
+  %s = temp T[*%batch, %n, %n]
+  call @solve(%upper, %p) -> (%half)
+  %turned[%b < %batch, %i < %n, %j < %n] = conj(%half[%b, %j, %i])
+  call @solve(%upper, %turned) -> (%s)
+  map %a_grad[%b, %i, %j] {
+    %both = %s[%b, %i, %j] + conj(%s[%b, %j, %i])
+    yield %both if %j < %i else %both / 2 if %j == %i else 0
+  }
+}
+
+// det(A) * A^-T, which exists for a singular matrix too. A pivot that is 0 is replaced by a tiny one,
+// which the product then cancels.
+opsmith.def private @cofactors<T: [f32, f64, complex<f32>, complex<f64>]>(%a: T[*%batch, %n, %n])
+    -> (%out: T[*%batch, %n, %n]) {
+  %lu = temp T[*%batch, %n, %n]
+  %pivots = temp i32[*%batch, %n]
+  %products = temp T[*%batch]
+  %signs = temp T[*%batch]
+  %logs = temp real<T>[*%batch]
+  call @lu_factor(%a) -> (%lu, %pivots)
+  for (%b < %batch) {
+    %greatest = max(real<T>(abs(%a[%b, %i, %j])) for %i < %n, %j < %n)
+    %tiny = T(epsilon(real<T>) ** 2 * (%greatest if %greatest > 0 else 1))
+    for (%i < %n) {
+      %lu[%b, %i, %i] = %tiny if %lu[%b, %i, %i] == 0 else %lu[%b, %i, %i]
+    }
+  }
+  call @multiply_pivots(%lu, %pivots) -> (%products, %signs, %logs)
+  %out[%b, %i, %j] = @sounder_of(%products[%b], %signs[%b], %logs[%b]) if %i == %j else 0
+  extern T [f32 "sgetrs_", f64 "dgetrs_", complex<f32> "cgetrs_", complex<f64> "zgetrs_"] (
+      "T", %n, %n, in %lu, leading, in %pivots, inout %out, leading, scratch i32[]) from lapack
+}
+
+opsmith.def private @cofactors_grad<T: [f32, f64, complex<f32>, complex<f64>]>(
+    %a: T[*%batch, %n, %n], %out_value: T[*%batch, %n, %n], %out_grad: T[*%batch, %n, %n])
+    -> (%a_grad: T[*%batch, %n, %n])
+    gradient of @cofactors {
+  %inverse = temp T[*%batch, %n, %n]
+  call @inv(%a) -> (%inverse)
+  %left[%b < %batch, %i < %n, %j < %n] =
+      sum(conj(%out_value[%b, %i, %p]) * %out_grad[%b, %j, %p] for %p < %n)
+  %trace[%b < %batch] = sum(%left[%b, %i, %i] for %i < %n)
+  %a_grad[%b, %i, %j] = %trace[%b] * conj(%inverse[%b, %j, %i]) -
+                        sum(%left[%b, %i, %p] * conj(%inverse[%b, %j, %p]) for %p < %n)
+}
+
+opsmith.def private @det_grad<T: [f32, f64, complex<f32>, complex<f64>]>(
+    %a: T[*%batch, %n, %n], %out_grad: T[*%batch]) -> (%a_grad: T[*%batch, %n, %n])
+    gradient of @det {
+  %cofactors = temp T[*%batch, %n, %n]
+  call @cofactors(%a) -> (%cofactors)
+  %a_grad[%b, %i, %j] = %out_grad[%b] * conj(%cofactors[%b, %i, %j])
+}
+
+// A multiple of A^-H. A real sign has no slope, and a complex one turns with the imaginary part of
+// the logarithm.
+opsmith.def private @slogdet_grad<T: [f32, f64]>(
+    %a: T[*%batch, %n, %n], %sign_value: T[*%batch], %sign_grad: T[*%batch],
+    %logabsdet_grad: T[*%batch]) -> (%a_grad: T[*%batch, %n, %n])
+    gradient of @slogdet
+    shortcut when %n <= 8 {
+  %identity[%i < %n, %j < %n] = T(%i == %j)
+  %inverse = temp T[*%batch, %n, %n]
+  call @solve_by_elimination(%a, %identity) -> (%inverse)
+  %a_grad[%b, %i, %j] = %logabsdet_grad[%b] * %inverse[%b, %j, %i]
+}
+
+opsmith.def private @slogdet_grad<T: [f32, f64, complex<f32>, complex<f64>]>(
+    %a: T[*%batch, %n, %n], %sign_value: T[*%batch], %sign_grad: T[*%batch],
+    %logabsdet_grad: real<T>[*%batch]) -> (%a_grad: T[*%batch, %n, %n])
+    gradient of @slogdet {
+  %inverse = temp T[*%batch, %n, %n]
+  call @inv(%a) -> (%inverse)
+  map %a_grad[%b, %i, %j] {
+    %turn = conj(%sign_value[%b]) * %sign_grad[%b]
+    yield (T(%logabsdet_grad[%b]) + (%turn - conj(%turn)) / 2) * conj(%inverse[%b, %j, %i])
+  }
+}

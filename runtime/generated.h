@@ -17,10 +17,9 @@ extern "C" {
 enum {
   MAX_PARAMETERS = 64, // results included
   MAX_TYPE_VARIABLES = 4,
-  MAX_TEMPS = 63,
   MAX_ROUTINES = 32, // the `extern`s of one op
   MAX_PACKS = 2,     // of one tensor
-  MAX_ARRANGED = 4,  // the tensors that one op sees through `axes`, `permutation` or `reversal`
+  MAX_ARRANGED = 8,  // the tensors that one op sees through `axes`, `permutation` or `reversal`
   CPU_LEVELS = 4,    // x86-64, then v2, v3 and v4. Other architectures have level 0 alone.
   CUDA_LEVEL = CPU_LEVELS, // the host code that launches kernels
   LEVELS,
@@ -54,6 +53,7 @@ enum { SUBSCRIPT_TABLE, SUBSCRIPT_STRIDES, SUBSCRIPT_SLOTS = SUBSCRIPT_STRIDES +
 typedef enum PackRole {
   PACK_DEFINES, // gives the pack its shape
   PACK_MATCHES, // must have exactly that shape
+  PACK_SOLVED,  // must have exactly the shape that `solve` gives a `let *%pack`
   PACK_JOINS,   // broadcasts, and may widen the shape
   PACK_FOLLOWS, // broadcasts to the shape as it is
 } PackRole;
@@ -85,6 +85,7 @@ typedef struct Arrangement {
   int32_t kind;
   int32_t parameter; // the one that lists the dimensions
   int32_t number;    // among the op's arranged tensors
+  int32_t first;     // the first tensor that the same parameter arranges
 } Arrangement;
 
 typedef struct ListUse {
@@ -162,6 +163,7 @@ typedef struct OpTable {
   uint64_t tensors, lists, outputs, scalars, required;
   uint64_t optional;      // and for each tensor that may be left out
   uint64_t per_dimension; // and for each `index<%pack>`
+  uint64_t solved;        // and for each input that has a `let *%pack`
   int32_t overload;       // its number among the defs of its name
   bool has_when, calls_routines;
   int32_t exclusion_count;
@@ -213,7 +215,7 @@ void opsmith_rt_reserve(int64_t *frame, int64_t bytes, int64_t iterations);
 enum { MOST_LANES_WITH_SCRATCH = 32, LANE_SCRATCH_BYTES = 8 << 20 };
 void opsmith_rt_reserve_lanes(int64_t *frame, int64_t bytes, int64_t iterations);
 // An *area* is scratch that all threads share. The last holds the partial results of a reduction.
-enum { PARTIALS_AREA = MAX_TEMPS, AREAS };
+enum { PARTIALS_AREA = 63, AREAS };
 void opsmith_rt_reserve_area(int64_t *frame, int64_t number, int64_t bytes);
 // The last step that can refuse: checks the pointers, settles overlap and allocates scratch.
 // `in_place` has two characters for each input that may be the very same view as an output: their
@@ -228,10 +230,11 @@ void *opsmith_rt_area(int64_t *frame, int64_t number);
 int32_t opsmith_rt_runs(int64_t *frame, GeneratedFunction statement, uint64_t lists,
                         int64_t is_shared);
 
-// Calls `run` for each task below `count`, in any order and on any threads. One task costs as much
-// as moving `cost` bytes. A task cannot refuse.
+// Calls `run` for each number below `count * steps`. Each of the `count` groups of consecutive
+// numbers runs in order on one thread, and the groups run in any order. One call costs as much as
+// moving `cost` bytes. It cannot refuse.
 typedef int32_t (*TaskFunction)(int64_t *frame, int64_t task);
-void opsmith_rt_tasks(int64_t *frame, TaskFunction run, int64_t count, int64_t cost);
+void opsmith_rt_tasks(int64_t *frame, TaskFunction run, int64_t count, int64_t steps, int64_t cost);
 
 // The byte offset of a pack's element number `flat`, in row-major order.
 int64_t opsmith_rt_pack_offset(const int64_t *pack, const int64_t *strides, int64_t flat);

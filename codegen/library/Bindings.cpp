@@ -1,5 +1,6 @@
 #include "codegen/library/Bindings.h"
 #include "dialects/support/Expr.h"
+#include "dialects/analysis/PerDimension.h"
 
 using namespace mlir;
 
@@ -20,7 +21,7 @@ static OpsmithValue valueOf(Attribute literal) {
 }
 
 /// The first input that does not broadcast defines a pack's shape. If all inputs broadcast, they
-/// define it together, and the first counts as its owner. A pack that a `let` defines has none.
+/// define it together, and the first counts as its owner.
 static ParameterAttr findOwner(DefOp def, unsigned position) {
   auto sharers = llvm::filter_to_vector(def.getParameters(), [&](ParameterAttr other) {
     return !other.is(ParameterKind::Result) && llvm::any_of(other.getPacks(), [&](ExprAttr each) {
@@ -42,10 +43,15 @@ static PackUse describePack(DefOp def, const FrameLayout &layout, ParameterAttr 
     return use;
   ExprAttr pack = tensor.getPacks()[number];
   ParameterAttr owner = findOwner(def, pack.getPosition());
-  if (tensor != owner && !tensor.broadcasts())
+  if (def.findPackLet(pack.getPosition())) {
+    owner = findOwner(def, findRankSource(def, pack.getPosition()));
+    use.role = PACK_SOLVED;
+  } else if (tensor != owner && !tensor.broadcasts()) {
     use.role = PACK_MATCHES;
-  else if (tensor != owner)
+  } 
+  else if (tensor != owner) {
     use.role = owner.broadcasts() ? PACK_JOINS : PACK_FOLLOWS;
+  }
   use.slot = static_cast<int32_t>(layout.ofSize(pack.getPosition()));
   use.owner = numberOf(def, owner);
   return use;
@@ -86,14 +92,16 @@ static bool ignoresGatheredShape(DefOp def, ParameterAttr tensor) {
 static Arrangement describeArrangement(DefOp def, ParameterAttr tensor) {
   ParameterAttr arranger = def.findArranger(tensor);
   if (!arranger)
-    return {ARRANGE_NOTHING, 0, 0};
+    return {ARRANGE_NOTHING, 0, 0, 0};
   ArrangementKind kind =
       arranger.is(ParameterKind::Permutation) ? ARRANGE_PERMUTATION : ARRANGE_REVERSAL;
   if (arranger.is(ParameterKind::Axes))
     kind = ignoresGatheredShape(def, tensor) ? ARRANGE_MERGED_AXES : ARRANGE_AXES;
-  auto all = llvm::filter_to_vector(def.getParameters(), std::mem_fn(&ParameterAttr::arranges));
+  SmallVector<ParameterAttr> all = def.getArranged();
+  ParameterAttr first =
+      *llvm::find_if(all, [&](ParameterAttr each) { return def.findArranger(each) == arranger; });
   return {kind, numberOf(def, arranger),
-          static_cast<int32_t>(llvm::find(all, arranger) - all.begin())};
+          static_cast<int32_t>(llvm::find(all, tensor) - all.begin()), numberOf(def, first)};
 }
 
 static ListUse describeList(DefOp def, const FrameLayout &layout, ParameterAttr list) {
@@ -180,7 +188,8 @@ void describeBinding(Binding &binding, DefOp def, const FrameLayout &layout,
   binding.variable = static_cast<int32_t>(def.findVariable(type).value_or(-1));
   binding.dtype = dtypeOf(type).value_or(-1);
   if (parameter.holdsIndices() || parameter.is(ParameterKind::Axis) || parameter.followsRank())
-    binding.about.length = static_cast<int32_t>(parameter.getDims().size());
+    binding.about.length =
+        parameter.holdsIndices() ? static_cast<int32_t>(parameter.getDims().size()) : 1;
   if (parameter.followsRank())
     binding.about.flags |= OPSMITH_PARAMETER_FLAG_OR_LIST;
   if (parameter.is(ParameterKind::PerDimension)) {

@@ -4,6 +4,7 @@
 #include "dialects/source/Syntax.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/JSON.h"
+#include "dialects/analysis/Products.h"
 
 using namespace mlir;
 namespace json = llvm::json;
@@ -89,6 +90,8 @@ static json::Value jsonOf(DefOp def, ParameterAttr parameter) {
   }
   for (auto [key, holds] : {std::pair("optional", parameter.getOptional()),
                             {"broadcast", parameter.getStretches()},
+                            {"unread", parameter.is(ParameterKind::Input) &&
+                                           def.getBody()->getArgument(parameter.getArgument()).use_empty()},
                             {"keyword", !parameter.is(ParameterKind::Result) &&
                                             def.getParameterNumber(parameter) >=
                                                 def.getKeywords().value_or(MAX_PARAMETERS)}})
@@ -119,9 +122,12 @@ static json::Array stepsOf(DefOp def) {
   return steps;
 }
 
-/// Version 2 added the parameters and the steps that treat each dimension apart. An op that has
-/// none stays at version 1, which older hosts can read.
+/// Version 2 added the parameters and the steps that treat each dimension apart, and version 3
+/// several tensors under one of those. An op has the least version that it needs, so that older
+/// hosts can read it.
 static int versionFor(DefOp def) {
+  if (std::ssize(def.getArranged()) > llvm::count_if(def.getParameters(), std::mem_fn(&ParameterAttr::arranges)))
+    return 3;
   return llvm::any_of(def.getParameters(), std::mem_fn(&ParameterAttr::followsRank)) ||
                  llvm::any_of(def.getClauses(), std::mem_fn(&ClauseAttr::getPerDimension))
              ? 2
@@ -150,8 +156,15 @@ std::string describeAsJson(DefOp def) {
                            [&](ParameterAttr each) { return jsonOf(overload, each); }))},
         {"steps", stepsOf(overload)}});
   }
-  return llvm::formatv(
-      "{0}", json::Value(json::Object{{"version", version}, {"overloads", std::move(overloads)}}));
+  json::Object description{{"version", version}, {"overloads", std::move(overloads)}};
+  if (def.getGradientOf())
+    description["gradient_of"] = def.getGradientOf()->str();
+  for (DefOp overload : def.getOverloads())
+    overload.walk([&](Operation *op) {
+      if (!findFactors(op).empty())
+        description["contracts"] = true;
+    });
+  return llvm::formatv("{0}", json::Value(std::move(description)));
 }
 
 } // namespace opsmith

@@ -198,6 +198,9 @@ Constant *TableEmitter::emitImplementation(const OpCode &code, Constant *binding
     table->scalars |= parameter.is(ParameterKind::Scalar) ? bit : 0;
     table->required |= parameter.isRequired() ? bit : 0;
     table->optional |= parameter.getOptional() ? bit : 0;
+    for (ExprAttr pack : parameter.getPacks())
+      if (def.findPackLet(pack.getPosition()) && !parameter.is(ParameterKind::Result))
+        table->solved |= bit;
     table->per_dimension |= parameter.is(ParameterKind::PerDimension) ? bit : 0;
   }
   auto overloads = def.getOverloads();

@@ -22,7 +22,7 @@ constexpr Hint hints[] = {
     {"Opsmith.", "", "write 'opsmith', in lower case"},
     {"}", "expected operation name", "this brace closes nothing"},
     {"", "expects a non-empty block", "end it with 'yield'"},
-    {"", "custom op '", "a source holds only 'opsmith.def' and 'opsmith.func'"},
+    {"", "custom op '", "a source holds only 'opsmith.def', 'opsmith.func' and 'opsmith.gradient'"},
     {"", "cannot name an operation with no results",
      "statements write to tensors, as in call @op(%x) -> (%y)"},
     {"", "'index' vs '!opsmith.tensor'",

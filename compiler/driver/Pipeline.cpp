@@ -40,8 +40,11 @@ static void buildLoopLevel(OpPassManager &passes, const PipelineOptions &options
   passes.addPass(createFixSizes());
   passes.addPass(createCutBoxes());
   passes.addPass(createFuse());
+  passes.addPass(createElideCopies());
   passes.addPass(createFindAliases());
   passes.addPass(createBindViews());
+  if (options.cuda || options.optimizes)
+    passes.addPass(createSplitAccumulations({/*inBlocks=*/!options.cuda}));
   if (options.cuda) {
     passes.addPass(createInvertScatters());
     passes.addPass(createSliceScatters({/*innerOnly=*/true}));

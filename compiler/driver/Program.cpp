@@ -93,13 +93,19 @@ llvm::Error Program::addSource(StringRef text, StringRef name) {
                                    "--resume, beside the source that it was made from");
   if (parsed && parsed->getBody()->empty())
     return llvm::createStringError("'" + name + "' defines no op");
-  if (!parsed || failed(admitSource(*parsed, *source)))
+  if (!parsed || failed(admitSource(*parsed, *source, inliner)))
     return diagnostics.take();
   formulas::Library::of(&context).add(text);
   allText += std::to_string(text.size()) + ":" + text.str();
   source->getBody()->getOperations().splice(source->getBody()->end(),
                                             parsed->getBody()->getOperations());
   return llvm::Error::success();
+}
+
+void Program::hideOps() {
+  for (DefOp def : source->getOps<DefOp>())
+    def.setIsPrivate(true);
+  allText += allText.empty() ? "" : "hidden:";
 }
 
 SmallVector<DefOp> Program::getDefs() const {

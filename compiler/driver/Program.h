@@ -6,6 +6,7 @@
 #include "compiler/driver/Pipeline.h"
 #include "dialects/analysis/Instances.h"
 #include "llvm/Support/ThreadPool.h"
+#include "compiler/frontend/Inline.h"
 
 namespace opsmith {
 
@@ -21,6 +22,9 @@ public:
 
   llvm::Error addFile(llvm::StringRef path);
   llvm::Error addSource(llvm::StringRef text, llvm::StringRef name);
+
+  /// Makes the ops of the sources so far private, so that only later sources can use them.
+  void hideOps();
 
   /// The text of all the sources, each after its length.
   llvm::StringRef getText() const { return allText; }
@@ -52,6 +56,7 @@ private:
   mlir::MLIRContext context;
   Diagnostics diagnostics{context};
   mlir::OwningOpRef<mlir::ModuleOp> source;
+  Inliner inliner{&context};
 };
 
 } // namespace opsmith

@@ -59,7 +59,7 @@ constexpr OpRule opRules[] = {
     {isOneOf<ReadOp, WriteOp, ItemOp>, both(Instances, Vectors)},
 
     // What an author writes.
-    {isOneOf<CallOp, FunctionOp>, {never, never}},
+    {isOneOf<CallOp, FunctionOp, GradientOp>, {never, never}},
     {[](Operation *op) { return op->hasTrait<SourceOp>(); }, both(Instances, Entry)},
 
     // The frame and the runtime.

@@ -1,19 +1,19 @@
-// Replaces each call by the statements of its callee.
+// Replaces each call by the statements of its callee, and each declared gradient by its defs.
 //
 //   def @f(%a: T[%m, %k], %x: T[%j]) -> (%y: T[%m]) {         def @f(...)
 //     call @mv(%a, %x) -> (%y)                          =>        require %j == %k, "..." {
 //   }                                                           map %y[%i] { reduce ... }
 //
-// The callee's sizes are solved as a call from a host would solve them, but as expressions of the
-// caller's. What cannot be seen to agree becomes a `require` of the caller, and so do the callee's
-// own. A callee is looked for beside the caller, and then among the standard ops.
+// A callee is looked for beside the caller, then in earlier sources, and then among the standard
+// ops.
+#include "compiler/frontend/Inline.h"
 #include "codegen/common/Passes.h"
 #include "codegen/common/Room.h"
 #include "codegen/library/Embedded.h"
 #include "compiler/Passes.h"
-#include "compiler/frontend/CallMatch.h"
+#include "compiler/frontend/SizeBinder.h"
 #include "compiler/frontend/ZeroFill.h"
-#include "dialects/analysis/SizeSolver.h"
+#include "compiler/gradients/Gradients.h"
 #include "dialects/source/Limits.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
@@ -27,80 +27,84 @@ namespace opsmith {
 
 namespace {
 
-/// Gives each of the callee's sizes a value in the caller.
-class SizeBinder {
-public:
-  SizeBinder(DefOp caller, CallMatch &match)
-      : caller(caller), callee(match.callee), match(match), sizes(match.packs) {}
-  DenseMap<unsigned, Dims> run();
-
-private:
-  void bindGiven(const SizeStep &step);
-  void bind(ExprAttr dim, ExprAttr given, ParameterAttr parameter, std::optional<unsigned> unknown);
-  void requireEqual(ExprAttr expected, ExprAttr given, ParameterAttr parameter, ExprAttr dim);
-  void require(ExprAttr condition, const Twine &message);
-  std::string translateMessage(StringRef message);
-  std::string shown(ExprAttr expr, StringRef name);
-  ExprAttr define(ExprAttr expr, StringRef name);
-  ExprAttr translate(ExprAttr expr);
-  void addClause(int target, ExprAttr expr, StringAttr message);
-
-  DefOp caller, callee;
-  CallMatch &match;
-  DenseMap<unsigned, Dims> sizes;
-};
-
-class Inliner {
-public:
-  explicit Inliner(ArrayRef<ModuleOp> modules) : modules(modules) {}
-  LogicalResult expand(DefOp def);
-
-private:
-  SmallVector<DefOp, 4> findCallees(CallOp call);
-  LogicalResult expand(CallOp call);
-
-  SmallVector<ModuleOp> modules;
-  OwningOpRef<ModuleOp> standard;
-  llvm::SmallPtrSet<Operation *, 8> active, filled;
-  /// How deeply each def's calls were nested.
-  DenseMap<Operation *, size_t> depths;
-  size_t inlinedLines = 0;
-};
-
 struct InlinePass : impl::InlineBase<InlinePass> {
   void runOnOperation() override {
-    if (failed(inlineCalls(getOperation())))
+    if (failed(Inliner(&getContext()).run(getOperation())))
       signalPassFailure();
   }
 };
 
 } // namespace
 
-LogicalResult inlineCalls(ModuleOp module, ModuleOp earlier) {
+Inliner::Inliner(MLIRContext *context) : workshop(ModuleOp::create(UnknownLoc::get(context))) {}
+
+LogicalResult Inliner::run(ModuleOp module, ModuleOp earlier) {
   llvm::StringSet<> functions;
   for (FunctionOp function : llvm::make_early_inc_range(module.getOps<FunctionOp>())) {
     if (!functions.insert(function.getFunctionName()).second)
       return function.emitError() << "'" << function.getFunctionName() << "' is defined twice";
     function.erase();
   }
-  Inliner inliner(earlier ? SmallVector{module, earlier} : SmallVector{module});
+  modules = earlier ? SmallVector{module, earlier} : SmallVector{module};
+  inlinedLines = 0;
+  if (succeeded(expandAll(module)))
+    return success();
+  // The caller will erase these defs, and new ones may get their addresses.
+  active.clear();
+  for (Operation &op : *module.getBody())
+    records.erase(&op);
+  return failure();
+}
+
+LogicalResult Inliner::expandAll(ModuleOp module) {
   for (DefOp def : module.getOps<DefOp>())
-    if (failed(inliner.expand(def)))
+    if (def.getGradientOf()) {
+      if (failed(verifyWrittenGradient(def)))
+        return failure();
+      records[findIn(module, *def.getGradientOf()).front()].writtenGradients.push_back(def);
+    }
+  for (DefOp def : llvm::to_vector(module.getOps<DefOp>()))
+    if (failed(expand(def)))
+      return failure();
+  while (!module.getOps<GradientOp>().empty())
+    if (failed(expand(*module.getOps<GradientOp>().begin())))
       return failure();
   return success();
 }
 
+LogicalResult Inliner::expand(GradientOp declaration) {
+  if (active.size() > mostNestedCalls || !active.insert(declaration).second)
+    return declaration.emitError() << "'" << declaration.getDefName()
+                                   << "' would be needed for its own gradient";
+  FailureOr<Defs> forward = findDefs(declaration.getGradientOf(), declaration);
+  if (failed(forward))
+    return failure();
+  FailureOr<Defs> derived = deriveDeclared(declaration, *forward, *this);
+  if (failed(derived))
+    return failure();
+  for (DefOp def : *derived)
+    def->moveBefore(declaration);
+  active.erase(declaration);
+  declaration.erase();
+  return success();
+}
+
 LogicalResult Inliner::expand(DefOp def) {
+  if (active.contains(def))
+    return def.emitError() << "'" << def.getDefName() << "' would be needed for its own gradient";
   SmallVector<Value> undecided;
-  if (!def.hasLoops() && filled.insert(def).second)
+  if (!def.hasLoops() && !std::exchange(records[def].isFilled, true))
     undecided = fillWithZeros(def);
-  SmallVector<CallOp> calls = collect<CallOp>(def);
-  if (calls.empty())
+  if (collect<CallOp>(def).empty())
     return success();
   active.insert(def);
-  for (CallOp call : calls)
-    if (failed(expand(call)) || failed(verifySizeLimits(def)))
-      return failure();
+  for (bool keepsCalls : {true, false}) {
+    for (CallOp call : collect<CallOp>(def))
+      if (failed(expand(call, keepsCalls)) || failed(verifySizeLimits(def)))
+        return failure();
+    if (keepsCalls && !collect<CallOp>(def).empty())
+      keepCalls(def);
+  }
   active.erase(def);
   if (failed(verify(def)))
     return failure();
@@ -108,21 +112,67 @@ LogicalResult Inliner::expand(DefOp def) {
   return success();
 }
 
-SmallVector<DefOp, 4> Inliner::findCallees(CallOp call) {
-  auto search = [&](ModuleOp module, bool seesPrivate) {
-    return llvm::filter_to_vector<4>(module.getOps<DefOp>(), [&](DefOp def) {
-      return def.getDefName() == call.getCallee() && (seesPrivate || !def.getIsPrivate());
-    });
-  };
-  if (standard && standard.get()->isAncestor(call))
-    return search(*standard, true);
+/// A later source may give a callee's name another meaning, so the copy has aliases.
+void Inliner::keepCalls(DefOp def) {
+  DefOp copy = adopt(def.clone());
+  for (auto [call, own] : llvm::zip(collect<CallOp>(def), collect<CallOp>(copy)))
+    own.setCallee(aliasFor(findDefs(call.getCallee(), call).value_or(Defs())));
+  records[def].withCalls = copy;
+}
+
+DefOp Inliner::adopt(DefOp def) {
+  workshop->push_back(def);
+  return def;
+}
+
+FailureOr<DefOp> Inliner::copyWithCalls(DefOp def) {
+  if (failed(expand(def)))
+    return failure();
+  DefOp kept = records[def].withCalls;
+  return adopt((kept ? kept : def).clone());
+}
+
+std::string Inliner::aliasFor(ArrayRef<DefOp> defs) {
+  std::string alias = (DefOp(defs.front()).getDefName() + "." + Twine(aliases.size())).str();
+  aliases[alias] = Defs(defs);
+  return alias;
+}
+
+SmallVector<Inliner::Defs, 1> Inliner::findWrittenGradients(DefOp def) {
+  SmallVector<Defs, 1> all;
+  for (DefOp written : records[def.getOverloads().front()].writtenGradients)
+    if (written == written.getOverloads().front())
+      all.push_back(written.getOverloads());
+  return all;
+}
+
+Inliner::Defs Inliner::findIn(ModuleOp module, StringRef name) {
+  return llvm::filter_to_vector<4>(module.getOps<DefOp>(),
+                                   [&](DefOp def) { return def.getDefName() == name; });
+}
+
+FailureOr<Inliner::Defs> Inliner::findDefs(StringRef name, Operation *user) {
+  if (aliases.contains(name) && workshop.get()->isAncestor(user))
+    return aliases[name];
+  if (standard && standard.get()->isAncestor(user))
+    return findIn(*standard, name);
+  for (GradientOp declaration : modules.front().getOps<GradientOp>())
+    if (declaration.getDefName() == name)
+      return failed(expand(declaration)) ? FailureOr<Defs>() : findIn(modules.front(), name);
   for (ModuleOp module : modules)
-    if (auto found = search(module, true); !found.empty())
+    if (Defs found = findIn(module, name); !found.empty())
       return found;
-  if (!standard)
-    standard = parseSourceString<ModuleOp>(embeddedStandardOps(), ParserConfig(call.getContext()),
+  if (!standard) {
+    standard = parseSourceString<ModuleOp>(embeddedStandardOps(), ParserConfig(user->getContext()),
                                            "<standard ops>");
-  return search(*standard, false);
+    for (DefOp def : standard->getOps<DefOp>())
+      if (def.getGradientOf())
+        records[findIn(*standard, *def.getGradientOf()).front()].writtenGradients.push_back(def);
+  }
+  Defs found = findIn(*standard, name);
+  if (found.empty() || found.front().getIsPrivate())
+    return user->emitError() << "there is no op '" << name << "', here or among the standard ops";
+  return found;
 }
 
 static void inheritExclusions(DefOp caller, DefOp callee, SourceCopier &copier) {
@@ -137,17 +187,16 @@ static void inheritExclusions(DefOp caller, DefOp callee, SourceCopier &copier) 
     caller.setExclusionListAttr(b.getArrayAttr(all.getArrayRef()));
 }
 
-LogicalResult Inliner::expand(CallOp call) {
+LogicalResult Inliner::expand(CallOp call, bool keepsCalls) {
   auto caller = call->getParentOfType<DefOp>();
-  auto callees = findCallees(call);
-  if (callees.empty())
-    return call.emitError() << "there is no op '" << call.getCallee()
-                            << "', here or among the standard ops";
+  FailureOr<Defs> callees = findDefs(call.getCallee(), call);
+  if (failed(callees))
+    return failure();
   auto refuse = [&](llvm::Error error) -> LogicalResult {
     return call.emitError() << "cannot call '" << call.getCallee()
                             << "': " << llvm::toString(std::move(error));
   };
-  llvm::Expected<CallMatch> match = matchCall(call, callees);
+  llvm::Expected<CallMatch> match = matchCall(call, *callees);
   if (!match)
     return refuse(match.takeError());
   DefOp callee = match->callee;
@@ -155,8 +204,8 @@ LogicalResult Inliner::expand(CallOp call) {
     return call.emitError() << "'" << call.getCallee() << "' would call itself without end";
   if (active.size() <= mostNestedCalls && failed(expand(callee)))
     return failure();
-  size_t depth = std::max(depths.lookup(caller), depths.lookup(callee) + 1);
-  depths[caller] = depth;
+  size_t depth = records[callee].depth + 1;
+  depth = records[caller].depth = std::max(records[caller].depth, depth);
   if (std::max<size_t>(depth, active.size()) > mostNestedCalls)
     return call.emitError() << "calls may be nested at most " << mostNestedCalls << " deep";
   if (call->getParentOp() != caller &&
@@ -166,7 +215,10 @@ LogicalResult Inliner::expand(CallOp call) {
   if (llvm::Error error = llvm::joinErrors(checkAccesses(*match), checkRoom()))
     return refuse(std::move(error));
 
-  DenseMap<unsigned, Dims> sizes = SizeBinder(caller, *match).run();
+  if (keepsCalls && (records[callee].withCalls || !findWrittenGradients(callee).empty()))
+    return success();
+
+  DenseMap<unsigned, Dims> sizes = bindSizes(caller, *match);
   SourceCopier copier(callee, call);
   copier.sizes = std::move(sizes);
   copier.types = match->types;
@@ -193,140 +245,6 @@ LogicalResult Inliner::expand(CallOp call) {
     return caller.emitError() << "with its calls inlined, the source has over " << mostLinesOfSource
                               << " lines";
   return success();
-}
-
-DenseMap<unsigned, Dims> SizeBinder::run() {
-  for (ParameterAttr parameter : callee.getParameters())
-    if (parameter.isTensor())
-      for (auto [dim, own] : llvm::zip(parameter.getDims(), match.tensors[parameter].dims))
-        if (dim.isPack())
-          for (auto [given, expected] :
-               llvm::zip(own, ArrayRef(match.packs[dim.getPosition()]).take_back(own.size())))
-            requireEqual(expected, given, parameter, dim);
-  std::vector<SizeStep> steps = *orderSizes(callee);
-  for (const SizeStep &step : steps) {
-    if (step.kind == SizeStep::Given || step.kind == SizeStep::Result) {
-      bindGiven(step);
-    } else if (step.kind == SizeStep::Let) {
-      ExprAttr value = define(translate(step.expr), callee.getArgumentName(*step.defines));
-      sizes[*step.defines] = {value};
-    } else if (step.kind == SizeStep::Require) {
-      require(translate(step.expr), translateMessage(step.clause.getMessage()));
-    }
-  }
-  return std::move(sizes);
-}
-
-void SizeBinder::bindGiven(const SizeStep &step) {
-  ParameterAttr parameter = step.parameter;
-  if (!parameter.isTensor()) {
-    ExprAttr given = match.indices.contains(parameter)
-                         ? match.indices[parameter][step.item]
-                         : translate(exprsOf(parameter.getFallback())[step.item]);
-    return bind(step.expr, given, parameter, step.defines);
-  }
-  unsigned item = 0;
-  for (auto [dim, own] : llvm::zip(parameter.getDims(), match.tensors[parameter].dims))
-    if (!dim.isPack() && item++ == step.item && !own.empty())
-      bind(dim, own[0], parameter, step.defines);
-}
-
-void SizeBinder::bind(ExprAttr dim, ExprAttr given, ParameterAttr parameter,
-                      std::optional<unsigned> unknown) {
-  auto isUnknown = [&](ExprAttr factor) {
-    return factor.is(ExprKind::Operand) && factor.getPosition() == unknown;
-  };
-  if (isUnknown(dim)) {
-    sizes[*unknown] = {given};
-    return;
-  }
-  if (dim.is(ExprKind::Factors) && dim.getOperands().size() == given.getFactors().size()) {
-    for (auto [factor, its] : llvm::zip(dim.getOperands(), given.getOperands()))
-      bind(factor, its, parameter, unknown);
-    return;
-  }
-  if (unknown && dim.is(ExprKind::Factors)) {
-    ExprAttr others = ExprAttr::constant(dim.getContext(), 1);
-    for (ExprAttr factor : dim.getOperands())
-      others = isUnknown(factor) ? others : others * translate(factor);
-    ExprAttr quotient = define(ExprAttr::node(ExprKind::FloorDiv, {extentOf(given), others}),
-                               callee.getArgumentName(*unknown));
-    sizes[*unknown] = {quotient};
-  }
-  requireEqual(translate(extentOf(dim)), given, parameter, dim);
-}
-
-void SizeBinder::requireEqual(ExprAttr expected, ExprAttr given, ParameterAttr parameter,
-                              ExprAttr dim) {
-  expected = extentOf(expected);
-  given = extentOf(given);
-  if (expected == given || (broadcastsIn(parameter, dim) && given.isConstant(1)))
-    return;
-  std::string wanted = shown(expected, "expected");
-  require(ExprAttr::node(ExprKind::Eq, {given, expected}),
-          "dimension " + callee.describe(dim) + " of '" + parameter.getName().getValue() +
-              "' must be " + wanted + ", got " + shown(given, "given"));
-}
-
-void SizeBinder::require(ExprAttr condition, const Twine &message) {
-  addClause(-1, condition,
-            StringAttr::get(caller.getContext(), "in " + callee.getDefName() + ", " + message));
-}
-
-std::string SizeBinder::translateMessage(StringRef message) {
-  MessageTemplate parsed = parseMessage(message);
-  std::string text;
-  ArrayRef<StringRef> names = parsed.names;
-  for (StringRef left = parsed.text; !left.empty();) {
-    if (left.consume_front("{}")) {
-      StringRef name = names.consume_front();
-      text +=
-          shown(translate(ExprAttr::operand(caller.getContext(), *findSize(callee, name))), name);
-    } else {
-      text.append(left.front() == '{' || left.front() == '}' ? 2 : 1, left.front());
-      left = left.drop_front(left.front() == '{' ? 2 : 1);
-    }
-  }
-  return text;
-}
-
-/// The expression's value, as a message of the caller's shows it.
-std::string SizeBinder::shown(ExprAttr expr, StringRef name) {
-  if (expr.is(ExprKind::Constant))
-    return std::to_string(expr.getValue());
-  return "{" + caller.getArgumentName(define(expr, name).getPosition()).str() + "}";
-}
-
-ExprAttr SizeBinder::define(ExprAttr expr, StringRef name) {
-  if (expr.getOperands().empty())
-    return expr;
-  std::string unique = (callee.getDefName() + "." + name).str();
-  while (findSize(caller, unique))
-    unique += '_';
-  Builder b(caller);
-  SmallVector<Attribute> names(caller.getNames().getValue());
-  names.push_back(b.getStringAttr(unique));
-  caller.setNamesAttr(b.getArrayAttr(names));
-  unsigned position = caller.getBody()
-                          ->addArgument(b.getIndexType(), named(unique, caller.getLoc()))
-                          .getArgNumber();
-  addClause(static_cast<int>(position), expr, {});
-  return ExprAttr::operand(caller.getContext(), position);
-}
-
-ExprAttr SizeBinder::translate(ExprAttr expr) {
-  return expr.substitute([&](unsigned position) {
-    ExprAttr count = ExprAttr::constant(caller.getContext(), 1);
-    for (ExprAttr dim : sizes[position])
-      count = count * extentOf(dim);
-    return count;
-  });
-}
-
-void SizeBinder::addClause(int target, ExprAttr expr, StringAttr message) {
-  SmallVector<Attribute> clauses(caller.getClauseList().getValue());
-  clauses.push_back(ClauseAttr::get(caller.getContext(), target, expr, message));
-  caller.setClauseListAttr(ArrayAttr::get(caller.getContext(), clauses));
 }
 
 } // namespace opsmith

@@ -1,5 +1,4 @@
 #include "compiler/frontend/Source.h"
-#include "compiler/Passes.h"
 #include "dialects/analysis/Overloads.h"
 #include "dialects/source/Limits.h"
 #include "mlir/IR/Verifier.h"
@@ -68,9 +67,9 @@ static LogicalResult checkOps(ModuleOp parsed) {
   WalkResult result = parsed.getBody()->walk<WalkOrder::PreOrder>([&](Operation *op) -> WalkResult {
     if (!op->hasTrait<SourceOp>())
       return op->emitError() << "'" << op->getName() << "' cannot be used in an op's source";
-    if (op->getParentOp() == parsed && !isa<DefOp, FunctionOp>(op))
-      return op->emitError() << "expected 'opsmith.def' or 'opsmith.func'";
-    if (isa<DefOp, FunctionOp>(op) && ++defs > mostDefs)
+    if (op->getParentOp() == parsed && !isa<DefOp, FunctionOp, GradientOp>(op))
+      return op->emitError() << "expected 'opsmith.def', 'opsmith.func' or 'opsmith.gradient'";
+    if (op->getParentOp() == parsed && ++defs > mostDefs)
       return op->emitError() << "a source may have at most " << mostDefs << " defs and functions";
     return WalkResult::advance();
   });
@@ -96,12 +95,17 @@ static LogicalResult checkNames(ModuleOp parsed, ModuleOp earlier) {
       return failure();
     others.push_back(def);
   }
+  for (GradientOp declaration : parsed.getOps<GradientOp>())
+    if (StringRef name = declaration.getDefName(); name.contains('.'))
+      return declaration.emitError() << "an op's name cannot hold a dot";
+    else if (!known.try_emplace(name).second)
+      return declaration.emitError() << "'" << name << "' is defined twice";
   return success();
 }
 
-LogicalResult admitSource(ModuleOp parsed, ModuleOp earlier) {
+LogicalResult admitSource(ModuleOp parsed, ModuleOp earlier, Inliner &inliner) {
   return success(succeeded(checkOps(parsed)) && succeeded(verify(parsed)) &&
-                 succeeded(checkNames(parsed, earlier)) && succeeded(inlineCalls(parsed, earlier)));
+                 succeeded(checkNames(parsed, earlier)) && succeeded(inliner.run(parsed, earlier)));
 }
 
 } // namespace opsmith

@@ -2,7 +2,7 @@
 #include "codegen/common/Room.h"
 #include "compiler/jit/Engine.h"
 #include "compiler/jit/ForkGate.h"
-#include "opsmith/jit.h"
+#include "compiler/jit/Sources.h"
 
 struct OpsmithJit {
   std::unique_ptr<opsmith::Engine> engine; // null if there was no memory for one
@@ -39,6 +39,18 @@ OpsmithStatus opsmith_jit_from_source(const char *source, size_t length, const c
   return create(options, jit, [&](opsmith::Program &program) {
     return program.addSource(llvm::StringRef(source, source ? length : 0),
                              name ? name : "<source>");
+  });
+}
+
+OpsmithStatus opsmith_private_jit_from_sources(const OpsmithSource *sources, size_t count,
+                                               const OpsmithJitOptions *options, OpsmithJit **jit) {
+  return create(options, jit, [&](opsmith::Program &program) -> llvm::Error {
+    for (const OpsmithSource &source : llvm::ArrayRef(sources, count)) {
+      program.hideOps();
+      if (llvm::Error error = program.addSource({source.text, source.length}, source.name))
+        return error;
+    }
+    return llvm::Error::success();
   });
 }
 

@@ -34,9 +34,6 @@ namespace opsmith {
 #define GEN_PASS_DEF_BLOCKLOOPS
 #include "compiler/Passes.h.inc"
 
-/// A block has the rows that its contractions ask for even if its scratch then outgrows the cache,
-/// and up to `mostBlockRows` while that has at most `cachedElements`.
-constexpr int64_t cachedElements = 1 << 18;
 /// Starting a block's loops takes as long as this many products do one row at a time.
 constexpr int64_t fewestInBlock = 8192;
 
@@ -53,11 +50,6 @@ public:
 
 private:
   void chooseCuts();
-  const Cut *findCut(Value axis) const {
-    const auto *found = llvm::find_if(cuts, [&](const Cut &cut) { return cut.axis == axis; });
-    return found == cuts.end() ? nullptr : found;
-  }
-  LoopOp emitBlock(ValueRange taskAxes);
   void chooseSizes(LoopOp tasks);
 
   LoopOp root;
@@ -100,16 +92,15 @@ void Blocker::chooseCuts() {
 
 LoopOp Blocker::emitTasks() {
   chooseCuts();
-  Axes axes = root.isParallel() ? axesLike(root.getAxes()) : Axes();
-  for (auto [axis, own] : llvm::zip(axes, root.getAxes()))
-    if (const Cut *cut = findCut(own))
-      axis = cut->blocksAxis();
-  for (const Cut &cut : cuts)
-    if (cut.isPack())
-      axes.push_back(cut.othersAxis());
-  LoopOp block;
-  LoopOp tasks = buildLoop(b, axes, [&](ValueRange own) { block = emitBlock(own); });
-  markAsTasks(tasks);
+  LoopOp tasks, block;
+  if (root.isParallel()) {
+    Tasks built = buildTasks(b, root, cuts);
+    tasks = built.loop;
+    block = built.block;
+  } else {
+    tasks = buildLoop(b, {}, [&](ValueRange) { block = cast<LoopOp>(b.clone(*root)); });
+    markAsTasks(tasks);
+  }
   straightenRanges(block);
   distribute(block);
   chooseSizes(tasks);
@@ -117,45 +108,15 @@ LoopOp Blocker::emitTasks() {
   return tasks;
 }
 
-/// The tasks have an axis for each of the root's, and then one for the other dimensions of each
-/// pack that is cut.
-LoopOp Blocker::emitBlock(ValueRange taskAxes) {
-  if (!root.isParallel())
-    return cast<LoopOp>(b.clone(*root));
-  IRMapping copies;
-  copies.map(root.getAxes(), taskAxes);
-  Axes axes;
-  for (const Cut &cut : llvm::reverse(cuts))
-    axes.push_back(
-        {AxisKind::Parallel, cut.rangeOfBlock(copies.lookup(cut.axis)), cut.axis.getLoc()});
-  LoopOp block = buildLoop(b, axes, [&](ValueRange own) {
-    for (auto [cut, axis] : llvm::zip(llvm::reverse(cuts), own))
-      copies.map(cut.axis, axis);
-    copyBody(b, *root.getBody(), copies);
-  });
-  ValueRange others = taskAxes.drop_front(root.getAxes().size());
-  for (const Cut &cut : cuts)
-    if (cut.isPack()) {
-      pairSubscripts(block, others.front(), copies.lookup(cut.axis));
-      others = others.drop_front();
-    }
-  return block;
-}
-
 void Blocker::chooseSizes(LoopOp tasks) {
   // The labels of added scratch have a space, so they are no temp's.
   DenseSet<StringRef> authored;
   root.walk([&](ScratchOp scratch) { authored.insert(scratch.getLabel()); });
-  // The scratch for one row. The dimensions that differ among tasks are the block's own.
-  Variables variables(tasks);
   Expr rowElements = 0;
   for (ScratchOp scratch : collect<ScratchOp>(tasks)) {
     if (rootOf(scratch))
       continue; // Its size does not grow with the block.
-    Expr elements = 1;
-    for (const Expr &dim : View(scratch).getDims())
-      if (Expr bound = withoutLoadedParts(dim, variables); !variables.occurIn(bound))
-        elements = elements * extentOf(bound);
+    Expr elements = elementsPerRow(scratch, tasks);
     rowElements = rowElements + elements;
     if (!authored.contains(scratch.getLabel()))
       addedElements = addedElements + elements;

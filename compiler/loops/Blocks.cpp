@@ -55,6 +55,11 @@ Expr Cut::setSize(LoopOp tasks, const Expr &most, int64_t unit) {
   return Expr(size = value);
 }
 
+const Cut *findCut(ArrayRef<Cut> cuts, Value axis) {
+  const auto *found = llvm::find_if(cuts, [&](const Cut &cut) { return cut.axis == axis; });
+  return found == cuts.end() ? nullptr : found;
+}
+
 bool canCut(Value axis) {
   AxisRange range = rangeOf(axis);
   auto def = axis.getParentRegion()->getParentOfType<DefOp>();
@@ -72,6 +77,62 @@ void pairSubscripts(Operation *scope, Value others, Value along) {
         index = pair;
     access.setIndices(indices);
   }
+}
+
+/// `others` has the task's position among the other dimensions of each pack that is cut.
+static LoopOp buildBlock(IndexBuilder &b, LoopOp model, ArrayRef<Cut> cuts, IRMapping &copies,
+                         const IRMapping &others) {
+  Axes axes;
+  for (const Cut &cut : llvm::reverse(cuts))
+    axes.push_back(
+        {AxisKind::Parallel, cut.rangeOfBlock(copies.lookup(cut.axis)), cut.axis.getLoc()});
+  LoopOp block = buildLoop(b, axes, [&](ValueRange own) {
+    for (auto [cut, axis] : llvm::zip(llvm::reverse(cuts), own))
+      copies.map(cut.axis, axis);
+    copyBody(b, *model.getBody(), copies);
+  });
+  for (const Cut &cut : cuts)
+    if (cut.isPack())
+      pairSubscripts(block, others.lookup(cut.axis), copies.lookup(cut.axis));
+  return block;
+}
+
+Tasks buildTasks(IndexBuilder &b, LoopOp model, ArrayRef<Cut> cuts, ValueRange ordered) {
+  IRMapping copies, others;
+  Axes axes;
+  SmallVector<std::pair<IRMapping *, Value>> meanings;
+  auto add = [&](Axis axis, IRMapping &mapping, Value original, AxisKind kind) {
+    if (llvm::is_contained(ordered, original) != (kind == AxisKind::Sequential))
+      return;
+    axes.push_back({kind, axis.range, axis.location});
+    meanings.emplace_back(&mapping, original);
+  };
+  for (AxisKind kind : {AxisKind::Parallel, AxisKind::Sequential}) {
+    for (Value axis : model.getAxes())
+      add(findCut(cuts, axis) ? findCut(cuts, axis)->blocksAxis() : axesLike(axis)[0], copies, axis,
+          kind);
+    for (const Cut &cut : cuts)
+      if (cut.isPack())
+        add(cut.othersAxis(), others, cut.axis, kind);
+  }
+  Tasks tasks;
+  tasks.loop = buildLoop(b, axes, [&](ValueRange own) {
+    for (auto [meaning, axis] : llvm::zip(meanings, own))
+      meaning.first->map(meaning.second, axis);
+    tasks.block = buildBlock(b, model, cuts, copies, others);
+  });
+  markAsTasks(tasks.loop);
+  return tasks;
+}
+
+/// The dimensions that differ among tasks are the block's own.
+Expr elementsPerRow(ScratchOp scratch, LoopOp tasks) {
+  Variables variables(tasks);
+  Expr elements = 1;
+  for (const Expr &dim : View(scratch).getDims())
+    if (Expr bound = withoutLoadedParts(dim, variables); !variables.occurIn(bound))
+      elements = elements * extentOf(bound);
+  return elements;
 }
 
 void markAsTasks(LoopOp loop) { loop.setCostAttr(ExprAttr::constant(loop.getContext(), 0)); }

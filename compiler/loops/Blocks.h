@@ -14,6 +14,10 @@ namespace opsmith {
 /// In elements of scratch: the most that one task may take.
 constexpr int64_t mostBlockElements = 1 << 24;
 
+/// A block has the rows that its contractions ask for even if its scratch then outgrows the cache,
+/// and more rows while that has at most this many elements.
+constexpr int64_t cachedElements = 1 << 18;
+
 /// The most rows in a block of a contraction.
 constexpr int64_t mostBlockRows = 384;
 
@@ -38,12 +42,27 @@ struct Cut {
   Expr setSize(LoopOp tasks, const Expr &most, int64_t unit = 1);
 };
 
+/// The cut of that axis, or null.
+const Cut *findCut(llvm::ArrayRef<Cut> cuts, mlir::Value axis);
+
 /// Whether the axis starts at 0, and if it runs over a pack, serves only as a subscript. A block no
 /// longer knows a pack's row-major position.
 bool canCut(mlir::Value axis);
 
 /// Turns each subscript `along` into a pack into the pair `(others, along)`.
 void pairSubscripts(mlir::Operation *scope, mlir::Value others, mlir::Value along);
+
+/// Emits a loop of tasks, with a copy of a parallel loop in it that runs over one block. Its axes
+/// are those of `cuts`, from the last to the first. Tasks that differ only along the `ordered` axes
+/// run in order.
+struct Tasks {
+  LoopOp loop, block;
+};
+Tasks buildTasks(IndexBuilder &builder, LoopOp model, llvm::ArrayRef<Cut> cuts,
+                 mlir::ValueRange ordered = {});
+
+/// The elements that a scratch in a task has for each row of a block.
+Expr elementsPerRow(ScratchOp scratch, LoopOp tasks);
 
 /// Makes the loop one of tasks. Until `estimateCost`, their cost is 0.
 void markAsTasks(LoopOp loop);

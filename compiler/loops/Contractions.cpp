@@ -6,9 +6,7 @@ using namespace mlir;
 
 namespace opsmith {
 
-/// Whether the range can be worked out from the root's axes before the root runs, and the sizes
-/// bound it.
-static bool isKnownByRow(Value axis, LoopOp root) {
+bool isKnownByRow(Value axis, LoopOp root) {
   AxisRange range = rangeOf(axis);
   Variables variables(root);
   Values leaves = range.isNonEmpty().getLeaves();

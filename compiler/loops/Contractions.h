@@ -34,6 +34,9 @@ std::optional<AxisGroups> findTiledGroups(ContractOp contract);
 /// The axes around the op along which a loop may be rearranged, or null if a loop there carries
 /// values or has a range that depends on an axis, or if there are too many for one loop.
 std::optional<Values> findRectangularAxes(mlir::Operation *op, Ranges ranges = Ranges::Rectangular);
+/// Whether the axis's range can be worked out from the root's axes before the root runs, and the
+/// sizes bound it.
+bool isKnownByRow(mlir::Value axis, LoopOp root);
 /// The axes that pick a pointer from a table, which can only be a batch.
 llvm::DenseSet<mlir::Value> findTableAxes(LoopOp root);
 

@@ -46,8 +46,7 @@ static Exprs positionsOf(ValueRange axes) {
   return llvm::map_to_vector<4>(axes, [](Value axis) { return Expr(axis) - rangeOf(axis).low; });
 }
 
-/// Runs a new root only if none of the axes is empty.
-static void skipIfEmpty(LoopOp root, ValueRange axes) {
+void skipIfEmpty(LoopOp root, ValueRange axes) {
   IndexBuilder b(root);
   if (Expr iterates = areNonEmpty(axes))
     b.when(valueOf(b, iterates), [&] { moveHere(b, root); });
@@ -77,7 +76,8 @@ namespace {
 /// op is copied to each segment that uses it.
 class Splitter {
 public:
-  explicit Splitter(LoopOp loop) : loop(loop), b(loop) {}
+  Splitter(LoopOp loop, function_ref<bool(Operation *)> mustStandAlone)
+      : loop(loop), b(loop), mustStandAlone(mustStandAlone) {}
   SmallVector<LoopOp> run();
 
 private:
@@ -95,6 +95,7 @@ private:
 
   LoopOp loop;
   IndexBuilder b;
+  function_ref<bool(Operation *)> mustStandAlone;
   SmallVector<Segment, 0> segments;
   DenseMap<Operation *, size_t> segmentOf;
   DenseMap<Value, Value> spills; ///< The scratch for each value that a later segment uses.
@@ -120,7 +121,8 @@ void Splitter::findSegments() {
     if (!isLoop(&op) && !isa<SetOp, UpdateOp>(op) &&
         !(read && mayWrite(loop, View(read.getView()))))
       continue;
-    bool standsAlone = holdsContraction(&op) || (loop.getAxes().empty() && isStatement(&op));
+    bool standsAlone = holdsContraction(&op) || (mustStandAlone && mustStandAlone(&op)) ||
+ (loop.getAxes().empty() && isStatement(&op));
     if (standsAlone || segments.empty() || segments.back().standsAlone)
       segments.push_back({standsAlone});
     segments.back().anchors.push_back(&op);
@@ -178,6 +180,10 @@ LoopOp Splitter::emitSegment(size_t number) {
   return copy;
 }
 
+SmallVector<LoopOp> splitLoop(LoopOp loop, function_ref<bool(Operation *)> mustStandAlone) {
+  return Splitter(loop, mustStandAlone).run();
+}
+
 //===--- Collapsing -------------------------------------------------------===//
 
 /// The statement that a loop can be merged with. The ops before it will then run in each of its
@@ -202,7 +208,7 @@ static LoopOp findOnlyStatement(LoopOp loop) {
   return inner;
 }
 
-static LoopOp collapse(LoopOp outer, LoopOp inner) {
+LoopOp collapse(LoopOp outer, LoopOp inner) {
   IndexBuilder b(outer);
   Values axes = axesAround(inner, outer);
   LoopOp merged = buildLoop(b, axesLike(axes), [&](ValueRange own) {
@@ -315,7 +321,7 @@ void distribute(LoopOp root) {
     return;
   if (!root.isParallel() || llvm::none_of(loopsIn(root), isStatement))
     return isolate(root);
-  for (LoopOp copy : findOnlyStatement(root) ? SmallVector{root} : Splitter(root).run()) {
+  for (LoopOp copy : findOnlyStatement(root) ? SmallVector{root} : splitLoop(root)) {
     LoopOp inner = findOnlyStatement(copy);
     if (inner && (copy.getAxes().empty() || holdsContraction(copy)))
       distribute(collapse(copy, inner));

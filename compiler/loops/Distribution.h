@@ -16,6 +16,17 @@ bool needsBlocks(LoopOp root);
 /// Moves a scratch out of the loop whose body holds it. It gains a leading dimension for each axis.
 void expandScratch(ScratchOp scratch);
 
+/// Replaces a parallel loop by copies that each run a part of its body. A loop in the body gets a
+/// copy to itself if it holds a contraction, or if `mustStandAlone` says so.
+llvm::SmallVector<LoopOp>
+splitLoop(LoopOp loop, llvm::function_ref<bool(mlir::Operation *)> mustStandAlone = nullptr);
+
+/// Replaces a root and the loop that ends its body by one loop over the axes of both.
+LoopOp collapse(LoopOp outer, LoopOp inner);
+
+/// Runs a new root only if none of the axes is empty.
+void skipIfEmpty(LoopOp root, mlir::ValueRange axes);
+
 } // namespace opsmith
 
 #endif // OPSMITH_COMPILER_LOOPS_DISTRIBUTION_H

@@ -37,11 +37,6 @@ constexpr int mostOps = 32;
 /// many, and once a root has that many, its other sums stay as they are.
 constexpr int mostInSum = 4, mostInRoot = 16;
 
-static bool isZero(Value value) {
-  auto constant = value.getDefiningOp<ConstantOp>();
-  return constant && literalValue(constant.getValue()) == 0;
-}
-
 /// The op that combines one result of a reduction, or null if that takes more than one op, or
 /// involves another result.
 static Operation *findCombiningOp(LoopOp loop, unsigned number) {

@@ -42,10 +42,12 @@ static bool isCheap(LoopOp producer) {
   return cost <= mostCheapOps;
 }
 
-/// The loop that writes all of the scratch in one go, if nothing else writes it.
+/// The loop that writes the scratch in one go, with its axes as the subscripts.
 static LoopOp findProducer(ScratchOp scratch, SetOp set) {
   auto producer = cast<LoopOp>(set->getParentOp());
-  bool isWhole = llvm::all_of(ViewAccess(set).getSubscripts(), std::mem_fn(&Subscript::spans));
+  Values axes = llvm::map_to_vector(ViewAccess(set).getSubscripts(),
+                                    [](const Subscript &each) { return each.index.getValue(); });
+  bool isWhole = std::ranges::is_permutation(axes, Values(producer.getAxes()));
   bool writesMore = llvm::any_of(accessesIn(producer), [&](ViewAccess access) {
     return access.writes() && access.getOp() != set;
   });
@@ -56,13 +58,15 @@ static LoopOp findProducer(ScratchOp scratch, SetOp set) {
              : LoopOp();
 }
 
+/// Whether the read is by bare axes, and of an element that the producer wrote.
 static bool readsByAxes(GetOp read, SetOp set) {
+  auto fits = [&](const Subscript &own, const Subscript &its) {
+    Value axis = own.index.getValue();
+    return own.index.is(ExprKind::Operand) && isAxis(axis) && own.extent == its.extent &&
+           (its.spans() || rangeOf(axis) == rangeOf(its.index.getValue()));
+  };
   return !read.getMask() &&
-         llvm::equal(ViewAccess(read).getSubscripts(), ViewAccess(set).getSubscripts(),
-                     [](const Subscript &own, const Subscript &its) {
-                       return own.index.is(ExprKind::Operand) && isAxis(own.index.getValue()) &&
-                              own.extent == its.extent;
-                     });
+         llvm::equal(ViewAccess(read).getSubscripts(), ViewAccess(set).getSubscripts(), fits);
 }
 
 static bool readsEachOnce(GetOp read, ScratchOp scratch) {

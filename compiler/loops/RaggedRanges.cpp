@@ -33,7 +33,6 @@ public:
   void run();
 
 private:
-  AxisRange measure();
   Value precompute(const AxisRange &rectangular);
   void maskUnchecked(Operation *copy, Value moving);
   Value addEdge(Value sum, const AxisRange &edge);
@@ -71,9 +70,9 @@ SmallVector<ContractOp> findRaggedContractions(LoopOp root) {
   });
 }
 
-/// Emits the loop that finds the hull or the core, and returns that range. Its length has the form
-/// `min(loaded, bound)`, so that scratch can be reserved for it.
-AxisRange Straightener::measure() {
+/// Emits the loop that finds the hull, or for a depth the core.
+static AxisRange measure(IndexBuilder &b, LoopOp block, const AxisRange &range, bool isDepth) {
+  Variables variables(block);
   Expr least = hullOf(range.low, variables).low, most = hullOf(range.high, variables).high;
   Values leaves = range.isNonEmpty().getLeaves();
   Dependence dependence(block, block.getAxes());
@@ -184,7 +183,7 @@ Value Straightener::addEdge(Value sum, const AxisRange &edge) {
 }
 
 void Straightener::run() {
-  AxisRange rectangular = measure();
+  AxisRange rectangular = measure(b, block, range, isDepth);
   Value sum = precompute(rectangular);
   if (isDepth && variables.occurIn(range.low))
     sum = addEdge(sum, {range.low, range.high.min(rectangular.low)});
@@ -192,6 +191,11 @@ void Straightener::run() {
     sum = addEdge(sum, {rectangular.high, range.high});
   contract.replaceAllUsesWith(sum);
   contract.erase();
+}
+
+AxisRange measureHull(LoopOp block, Value axis) {
+  IndexBuilder b(block);
+  return measure(b, block, rangeOf(axis), /*isDepth=*/false);
 }
 
 void straightenRanges(LoopOp block) {

@@ -12,6 +12,10 @@ llvm::SmallVector<ContractOp> findRaggedContractions(LoopOp root);
 /// Rewrites those of a block, which is a root in a loop of tasks.
 void straightenRanges(LoopOp block);
 
+/// Emits, before the block, the loop that finds the hull of a ragged axis in it. The length of the
+/// range has the form `min(loaded, bound)`, so that scratch can be reserved for it.
+AxisRange measureHull(LoopOp block, mlir::Value axis);
+
 } // namespace opsmith
 
 #endif // OPSMITH_COMPILER_LOOPS_RAGGEDRANGES_H

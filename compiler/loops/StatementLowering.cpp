@@ -4,6 +4,7 @@
 #include "compiler/loops/Scans.h"
 #include "dialects/analysis/FrameLayout.h"
 #include "dialects/analysis/LateValues.h"
+#include "dialects/source/Races.h"
 
 using namespace mlir;
 
@@ -47,8 +48,8 @@ void StatementLowering::mapAxes(ValueRange axes, ValueRange own, bool isReversed
   }
 }
 
-void StatementLowering::loopOver(ValueRange axes, AxisKind kind, function_ref<void()> fill) {
-  buildLoop(b, describeAxes(axes, kind), [&](ValueRange own) {
+LoopOp StatementLowering::loopOver(ValueRange axes, AxisKind kind, function_ref<void()> fill) {
+  return buildLoop(b, describeAxes(axes, kind), [&](ValueRange own) {
     values.map(axes, own);
     fill();
   });
@@ -70,11 +71,7 @@ void StatementLowering::lower(Operation &op) {
   TypeSwitch<Operation *>(&op)
       .Case([&](MapOp map) { lowerMap(map); })
       .Case([&](ScatterOp scatter) { lowerScatter(scatter); })
-      .Case([&](ForOp scope) {
-        // Checks run in order, so that the message names the first iteration that fails.
-        loopOver(axesOf(scope), statement.mayFail() ? AxisKind::Sequential : AxisKind::Parallel,
-                 [&] { lowerBody(scope); });
-      })
+      .Case([&](ForOp scope) { lowerFor(scope); })
       .Case([&](IterateOp iterate) { lowerIterate(iterate); })
       .Case([&](StoreOp store) { lowerStore(store); })
       .Case([&](ReduceOp reduce) { lowerReduce(reduce); })
@@ -98,6 +95,20 @@ void StatementLowering::lowerSources(const Expr &expr) {
 
 Expr StatementLowering::translate(const Expr &expr) const {
   return expr.substitute([&](Value leaf) { return Expr(values.lookupOrDefault(leaf)); });
+}
+
+/// Checks run in order, so that the message names the first iteration that fails. So do iterations
+/// that add to the same elements, until a later pass finds a better way.
+void StatementLowering::lowerFor(ForOp scope) {
+  Values shared = findSharedAxes(statement, scope);
+  Values owning = llvm::filter_to_vector(
+      axesOf(scope), [&](Value axis) { return !llvm::is_contained(shared, axis); });
+  loopOver(owning, statement.mayFail() ? AxisKind::Sequential : AxisKind::Parallel, [&] {
+    if (shared.empty())
+      lowerBody(scope);
+    else
+      loopOver(shared, AxisKind::Sequential, [&] { lowerBody(scope); }).setUnordered(true);
+  });
 }
 
 void StatementLowering::lowerMap(MapOp map) {

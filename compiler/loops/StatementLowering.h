@@ -20,7 +20,7 @@ public:
   void lowerStatement();
 
   /// Emits a loop over some of the statement's axes, and calls `fill` in its body.
-  void loopOver(mlir::ValueRange axes, AxisKind kind, llvm::function_ref<void()> fill);
+  LoopOp loopOver(mlir::ValueRange axes, AxisKind kind, llvm::function_ref<void()> fill);
   /// Lowers the ops that compute the expression's leaves, unless that has been done.
   void lowerSources(const Expr &expr);
   /// An expression of the statement, in terms of the loops that have been emitted.
@@ -34,6 +34,7 @@ private:
   /// Lowers one op of the statement, after the ops that it uses.
   void lower(mlir::Operation &op);
   Values lowerBody(mlir::Operation *scope);
+  void lowerFor(ForOp scope);
   void lowerMap(MapOp map);
   void lowerMapBody(MapOp map);
   void lowerScanningMap(MapOp map, llvm::ArrayRef<ReduceOp> scans);

@@ -92,6 +92,8 @@ void Solver::collect(ParameterAttr parameter) {
     bool isEach = dim == def.getEachDim(parameter);
     if (isResult && !isEach)
       results.push_back({SizeStep::Result, dim, std::nullopt, parameter, item});
+    else if (dim.isPack() && def.findPackLet(dim.getPosition()))
+      continue;
     else if (!isResult && (dim.isPack() || isEach))
       bind(dim);
     else if (!isResult)

@@ -12,7 +12,7 @@ void Reader::readBlock() {
     return;
   while (isOk() && !accept("}")) {
     Block *block = b.getBlock();
-    if (rest().empty() || peekWord() == "opsmith.def" || peekWord() == "opsmith.func")
+    if (rest().empty() || llvm::is_contained({"opsmith.def", "opsmith.func", "opsmith.gradient"}, peekWord()))
       emitError(open, "this brace is never closed");
     else if (returned || (!block->empty() && block->back().hasTrait<OpTrait::IsTerminator>()))
       (void)refuse("'}' after 'yield', 'put' or 'return'");

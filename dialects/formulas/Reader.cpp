@@ -59,8 +59,7 @@ ParseResult Reader::readBody(Region &region, ArrayRef<Argument> arguments) {
                       tensor.getLength() ? fromSignature(def, tensor.getLength()) : Expr()});
     if (!at("{"))
       (void)refuse("'{', or a clause: 'doc' first, and then any 'let', 'require', 'when', "
-                   "'shortcut when', 'exclude' "
-                   "and 'specialize'");
+                   "'shortcut when', 'exclude', 'specialize' and 'gradient of'");
     readBlock();
   });
   if (!isOk() || !isClaimed())

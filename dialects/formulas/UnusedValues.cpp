@@ -2,16 +2,11 @@
 // passes on to itself, such as the f64 shadow of a counter that never meets a float.
 #include "dialects/formulas/Reader.h"
 #include "mlir/IR/Iterators.h"
+#include "dialects/source/Results.h"
 
 using namespace mlir;
 
 namespace opsmith::formulas {
-
-/// Whether each of the op's results is computed from one operand of its `yield`.
-static bool hasSeparateValues(Operation *op) {
-  auto reduce = dyn_cast<ReduceOp>(op);
-  return reduce ? !reduce.getCombiners().empty() : isa<IterateOp>(op) && op->getNumResults();
-}
 
 static Operation *yieldOf(Operation *op) { return &op->getRegion(0).front().back(); }
 
@@ -50,43 +45,16 @@ static DenseSet<Value> findNeeded(DefOp def) {
   return {needed.begin(), needed.end()};
 }
 
-/// Replaces the op by one without those results, which have no uses and are not yielded any more.
-static void dropResults(Operation *op, ArrayRef<unsigned> descending) {
-  SmallVector<Value> kept(op->getResults());
-  for (unsigned number : descending) {
-    kept.erase(kept.begin() + number);
-    if (auto loop = dyn_cast<IterateOp>(op))
-      loop.getBody()->eraseArgument(loop.getAxes().size() + number);
-  }
-  Operation *shorter = OpBuilder(op).insert(Operation::create(
-      op->getLoc(), op->getName(), TypeRange(ValueRange(kept)), op->getOperands(),
-      op->getRawDictionaryAttrs(), op->getPropertiesStorage(), {}, op->getNumRegions()));
-  for (auto [region, old] : llvm::zip(shorter->getRegions(), op->getRegions()))
-    region.takeBody(old);
-  for (auto [old, result] : llvm::zip(kept, shorter->getResults()))
-    old.replaceAllUsesWith(result);
-  op->erase();
-}
-
 void eraseUnused(DefOp def) {
   DenseSet<Value> needed = findNeeded(def);
   DenseMap<Operation *, SmallVector<unsigned>> unused;
   def.walk([&](Operation *op) {
-    auto reduce = dyn_cast<ReduceOp>(op);
     if (!hasSeparateValues(op))
       return;
     for (OpResult result : llvm::reverse(op->getResults())) {
       if (needed.contains(result))
         continue;
-      unsigned number = unused[op].emplace_back(result.getResultNumber());
-      yieldOf(op)->eraseOperand(number);
-      if (!reduce) {
-        cast<IterateOp>(op).getInitsMutable().erase(number);
-        continue;
-      }
-      auto combiners = llvm::to_vector(reduce.getCombiners());
-      combiners.erase(combiners.begin() + number);
-      reduce.setCombinersAttr(ArrayAttr::get(def.getContext(), combiners));
+      stopYielding(op, unused[op].emplace_back(result.getResultNumber()));
     }
   });
   def.walk<WalkOrder::PostOrder, ReverseIterator>([](Operation *op) {

@@ -82,8 +82,10 @@ LogicalResult LoopOp::verify() {
   }
   if (!hasTasks())
     return success();
-  if (!isParallel() || !getCost()->isIndex() || (*this)->getParentOfType<LoopOp>())
-    return emitOpError() << "can have tasks only if it is parallel, and in no other loop";
+  if (!types.empty() || !llvm::is_sorted(getKinds().getAsValueRange<AxisKindAttr>()) ||
+      !getCost()->isIndex() || (*this)->getParentOfType<LoopOp>())
+    return emitOpError() << "can have tasks only if it has no results, its parallel axes come "
+                            "first, and it is in no other loop";
   return verifyStored(*this, *getCost(), getIndices());
 }
 

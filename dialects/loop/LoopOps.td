@@ -94,12 +94,15 @@ def LoopOp : Opsmith_RegionOp<"loop", [NoTerminator, AttrSizedOperandSegments,
 
     The iterations of a loop with a `cost` are *tasks*. Threads take them one at a time, and each
     loop directly in a task is planned as if it stood alone. The cost is that of one task, in bytes
-    moved. A loop is `idempotent` if running an iteration a second time changes nothing.
+    moved. Sequential axes come last, and one thread takes all the tasks along them in order.
+
+    A loop is `idempotent` if running an iteration a second time changes nothing. A sequential loop
+    is `unordered` if its iterations meet only in the elements that they add to.
   }];
   let arguments = (ins Variadic<Index>:$indices, Variadic<AnyType>:$inits,
                        TypedArrayAttrBase<AxisKind, "kinds of axes">:$kinds,
                        ExprArrayAttr:$lows, ExprArrayAttr:$highs, OptionalAttr<ExprAttr>:$cost,
-                       UnitAttr:$idempotent);
+                       UnitAttr:$idempotent, UnitAttr:$unordered);
   let results = (outs Variadic<AnyType>:$values);
   let regions = (region SizedRegion<1>:$region, MaxSizedRegion<1>:$combine);
   let extraClassDeclaration = commonDeclarations # [{

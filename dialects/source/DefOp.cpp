@@ -157,9 +157,15 @@ ParameterAttr DefOp::findArranger(ParameterAttr tensor) {
                           : findAbout(ParameterKind::Axes, packs[1].getPosition());
 }
 
+SmallVector<ParameterAttr> DefOp::getArranged() {
+  return llvm::filter_to_vector(
+      getParameters(), [&](ParameterAttr each) { return each.isTensor() && findArranger(each); });
+}
+
 ParameterAttr DefOp::findAbout(ParameterKind kind, unsigned position) {
   for (ParameterAttr parameter : getParameters())
-    if (parameter.is(kind) && parameter.getDims()[0].getPosition() == position)
+    if (parameter.is(kind) &&
+        llvm::is_contained(parameter.getDims(), ExprAttr::operand(getContext(), position)))
       return parameter;
   return {};
 }

@@ -50,6 +50,7 @@ private:
   SmallVector<Attribute> variables, parameters, clauses, exclusions;
   llvm::SmallMapVector<int32_t, int32_t, 2> each; // with their sums
   std::optional<std::string> doc;
+  StringAttr gradientOf;
   SmallVector<int32_t> specialized;
   SmallVector<int64_t> specializedValues;
 };
@@ -103,6 +104,7 @@ ParseResult DefParser::parse(OperationState &state) {
     properties.specialized_values = builder.getDenseI64ArrayAttr(specializedValues);
   if (doc)
     properties.doc = builder.getStringAttr(*doc);
+  properties.gradient_of = gradientOf;
   SmallVector<OpAsmParser::Argument> arguments = argumentsFor(parser, names);
   for (auto [position, type] : types)
     arguments[position].type = type;
@@ -164,7 +166,11 @@ ParseResult DefParser::parseType(const Name &name, bool isResult, Draft &draft) 
       return failure();
   } else if (word != "list") {
     draft.kind = *symbolizeParameterKind(word);
-    if (parser.parseLess() || exprs.parseName(draft.dims.emplace_back()) || parser.parseGreater())
+    auto parseName = [&] { return exprs.parseName(draft.dims.emplace_back()); };
+    bool takesSeveral = word == "permutation" || word == "reversal";
+    if (parser.parseLess() ||
+        (takesSeveral ? parser.parseCommaSeparatedList(parseName) : parseName()) ||
+        parser.parseGreater())
       return failure();
   } else {
     if (parser.parseLess() || exprs.parseName(draft.length) || parser.parseComma())
@@ -287,7 +293,7 @@ ParseResult DefParser::parseClauses() {
   if (succeeded(parser.parseOptionalKeyword("doc")) && parseText(doc.emplace(), "\n"))
     return failure();
   for (StringRef keyword; succeeded(parser.parseOptionalKeyword(
-           &keyword, {"let", "require", "when", "shortcut", "exclude", "specialize"}));) {
+           &keyword, {"let", "require", "when", "shortcut", "exclude", "specialize", "gradient"}));) {
     ExprAttr target, expr;
     std::string message;
     if (keyword == "let") {
@@ -298,6 +304,11 @@ ParseResult DefParser::parseClauses() {
           ClauseAttr::get(context, static_cast<int>(target.getValue()), expr, {}, isPack));
     } else if (keyword == "exclude") {
       if (parseExclusion())
+        return failure();
+    } else if (keyword == "gradient") {
+      if (gradientOf)
+        return parser.emitError(parser.getCurrentLocation()) << "an op is the gradient of one op";
+      if (parser.parseKeyword("of") || parser.parseSymbolName(gradientOf))
         return failure();
     } else if (keyword == "specialize") {
       if (parseSpecialization())
@@ -394,7 +405,8 @@ static void printType(raw_ostream &stream, std::pair<DefOp, ParameterAttr> subje
     stream << (parameter.is(ParameterKind::PerDimension)
                    ? "index"
                    : stringifyParameterKind(parameter.getKind()));
-    printExpr(stream << '<', dims[0], printName);
+    stream << '<';
+    printDims();
     stream << '>';
     return;
   }
@@ -476,6 +488,10 @@ void DefOp::print(OpAsmPrinter &printer) {
     startClause("doc");
     for (StringRef line : llvm::split(*getDoc(), '\n'))
       (printer << ' ').printString(line);
+  }
+  if (getGradientOf()) {
+    startClause("gradient of ");
+    printer.printSymbolName(*getGradientOf());
   }
   for (ClauseAttr clause : getClauses()) {
     startClause(clause.isLet()                         ? "let "

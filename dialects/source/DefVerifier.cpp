@@ -20,6 +20,14 @@ static bool isIdentifier(StringRef name) {
          llvm::all_of(name, [](char c) { return llvm::isAlnum(c) || c == '_'; });
 }
 
+/// A `permutation` and a `reversal` may name several tensors. Other kinds name one thing.
+static bool namesArguments(ParameterAttr parameter) {
+  SmallVector<ExprAttr> dims = parameter.getDims();
+  bool takesSeveral = parameter.arranges() && !parameter.is(ParameterKind::Axes);
+  return (dims.size() == 1 || (takesSeveral && !dims.empty())) &&
+         llvm::all_of(dims, [](ExprAttr dim) { return dim.is(ExprKind::Operand); });
+}
+
 /// Checks what the custom syntax cannot get wrong, but the generic one can.
 static LogicalResult verifyStructure(DefOp def) {
   unsigned count = def.getBody()->getNumArguments();
@@ -42,8 +50,7 @@ static LogicalResult verifyStructure(DefOp def) {
                       (namesOne && !parameter.is(ParameterKind::PerDimension))
                   ? parameter.getArgument() == -1
                   : static_cast<unsigned>(parameter.getArgument()) < count) &&
-             (!namesOne ||
-              (parameter.getDims().size() == 1 && parameter.getDims()[0].is(ExprKind::Operand))) &&
+             (!namesOne || namesArguments(parameter)) &&
              (!parameter.is(ParameterKind::Index) || parameter.getDims().size() == 1) &&
              (!parameter.is(ParameterKind::Scalar) || parameter.getDims().empty()) &&
              (!inResults || parameter.is(ParameterKind::Result));
@@ -187,6 +194,19 @@ static LogicalResult verifyTwoPacks(DefOp def, ParameterAttr tensor) {
   return success();
 }
 
+/// The runtime divides an input's dimensions among its packs before any `let` is worked out.
+static LogicalResult verifySolvedPack(DefOp def, ParameterAttr tensor) {
+  SmallVector<ExprAttr, 2> packs = tensor.getPacks();
+  for (ExprAttr pack : packs)
+    if (def.findPackLet(pack.getPosition()) && !tensor.is(ParameterKind::Result) &&
+        (pack != packs.back() || tensor.broadcasts() || tensor.getLength() ||
+         def.findArranger(tensor) ||
+         def.findAbout(ParameterKind::Subscript, tensor.getArgument())))
+      return errorIn(def, tensor) << "has a pack that a 'let' defines, so it must be a plain "
+                                     "tensor, with no other pack after that one";
+  return success();
+}
+
 static LogicalResult verifyAxis(DefOp def, ParameterAttr axis) {
   unsigned position = axis.getDims()[0].getPosition();
   ParameterAttr owner = findPackOwner(def, position);
@@ -239,11 +259,12 @@ static LogicalResult verifyAxes(DefOp def, ParameterAttr axes) {
     return errorIn(def, axes) << "must name the second pack of an input such as T[*%kept, "
                                  "*%reduced], which is the first to have either, and has no axis";
   for (ParameterAttr other : def.getParameters())
-    if (other != tensor && other.getPacks().size() == MAX_PACKS &&
-        llvm::is_contained(other.getPacks(), packs[1]))
+    if (other.getPacks().size() == MAX_PACKS && llvm::is_contained(other.getPacks(), packs[1]) &&
+        (other.getDims() != tensor.getDims() || other.getLength()))
       return errorIn(def, other) << "cannot have '" << def.describe(packs[1])
-                                 << "' beside another pack, since " << quoted(axes)
-                                 << " gathers only the dimensions of " << quoted(tensor);
+                                 << "' beside another pack unless it has the shape of "
+                                 << quoted(tensor) << ", whose dimensions " << quoted(axes)
+                                 << " gathers";
   return success();
 }
 
@@ -261,6 +282,15 @@ static LogicalResult verifyArranger(DefOp def, ParameterAttr arranger) {
       def.findAbout(ParameterKind::Subscript, tensor.getArgument()))
     return errorIn(def, arranger) << "must be the only parameter that makes a view of "
                                   << quoted(tensor);
+  for (ExprAttr name : llvm::drop_begin(arranger.getDims())) {
+    ParameterAttr other = def.getTensor(def.getBody()->getArgument(name.getPosition()));
+    if (!other || other.getDims() != tensor.getDims() || other.getLength() || other.broadcasts() ||
+        other.getOptional() || def.findArranger(other) != arranger ||
+        def.findAbout(ParameterKind::Subscript, other.getArgument()) ||
+        def.getParameterNumber(other) <= def.getParameterNumber(tensor))
+      return errorIn(def, arranger) << "can name only later tensors with the shape of "
+                                    << quoted(tensor) << ", of which nothing else makes a view";
+  }
   return success();
 }
 
@@ -291,9 +321,9 @@ static LogicalResult verifyRelations(DefOp def) {
   for (unsigned position = 0; position < def.getBody()->getNumArguments(); ++position)
     if (def.isEach(position) && !def.findEachOwner(position))
       return def.emitError() << "the signature does not match the body's arguments";
-  if (llvm::count_if(def.getParameters(), std::mem_fn(&ParameterAttr::arranges)) > MAX_ARRANGED)
-    return def.emitError() << "an op may have at most " << int{MAX_ARRANGED}
-                           << " parameters of type axes, permutation or reversal";
+  if (def.getArranged().size() > MAX_ARRANGED)
+    return def.emitError() << "an op may see at most " << int{MAX_ARRANGED}
+                           << " tensors through parameters of type axes, permutation or reversal";
   unsigned subscripts = 0, numbers = 0;
   for (ParameterAttr parameter : def.getParameters()) {
     if (parameter.getOptional() && def.isFreeVariable(parameter.getElementType()))
@@ -303,7 +333,8 @@ static LogicalResult verifyRelations(DefOp def) {
     if (subscripts > 1 || numbers > 1)
       return errorIn(def, parameter) << "is the second " << (numbers > 1 ? "'or'" : "subscript")
                                      << ", and an op may have one";
-    if ((parameter.getPacks().size() == MAX_PACKS && failed(verifyTwoPacks(def, parameter))) ||
+    if (failed(verifySolvedPack(def, parameter)) ||
+        (parameter.getPacks().size() == MAX_PACKS && failed(verifyTwoPacks(def, parameter))) ||
         (parameter.is(ParameterKind::Axis) && failed(verifyAxis(def, parameter))) ||
         (parameter.getLength() && failed(verifyList(def, parameter))) ||
         (parameter.is(ParameterKind::Subscript) && failed(verifySubscript(def, parameter))) ||
@@ -442,8 +473,8 @@ LogicalResult DefOp::verifyRegions() {
   getBody()->walk([&](Operation *) { ++lines; });
   if (lines > mostLinesOfDef)
     return emitError() << "with its calls inlined, the op has over " << mostLinesOfDef << " lines";
-  if (getTemps().size() > MAX_TEMPS)
-    return emitError() << "an op may have at most " << int{MAX_TEMPS}
+  if (getTemps().size() > mostTemps)
+    return emitError() << "an op may have at most " << mostTemps
                        << " temps, those of its calls included";
   if (llvm::range_size(getBody()->getOps<ExternOp>()) > MAX_ROUTINES)
     return emitError() << "an op may have at most " << int{MAX_ROUTINES}

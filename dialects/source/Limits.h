@@ -16,6 +16,8 @@ constexpr size_t mostNesting = 256;
 constexpr size_t stepsPerLine = 3;
 /// Each store is compared with the other accesses to its tensor. A table has one for each entry.
 constexpr size_t mostStores = 1024, mostTableEntries = mostStores;
+/// A derived gradient has several for each of its op's.
+constexpr size_t mostTemps = 255;
 constexpr size_t mostDefs = 4096, mostOverloads = 64;
 /// These count what calls bring in. Calls that each make two more would otherwise fill the memory.
 constexpr size_t mostLinesOfDef = 100'000, mostLinesOfSource = 1'000'000;

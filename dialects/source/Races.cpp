@@ -4,6 +4,9 @@
 //
 // A subscript owns its slice if it is the axis times a constant, plus terms that stay the same
 // throughout the `for`.
+//
+// A tensor that the `for` only adds to, by scatters, needs no owner. The order of those additions
+// is left to the compiler.
 #include "dialects/source/Races.h"
 #include "dialects/source/Syntax.h"
 
@@ -11,8 +14,7 @@ using namespace mlir;
 
 namespace opsmith {
 
-/// Whether the index differs for each value of the axis, whatever the other variables are.
-static bool separates(const Variables &variables, const Expr &index, Value axis) {
+bool separates(const Variables &variables, const Expr &index, Value axis) {
   std::optional<LinearForm> form = variables.linearize(index);
   if (!form || form->coefficients.size() != 1)
     return false;
@@ -51,18 +53,26 @@ static bool areApart(const Variables &variables, const Expr &first, const Expr &
   return own && its && (endsBefore(*own, *its) || endsBefore(*its, *own));
 }
 
-static InFlightDiagnostic refuseUnowned(Operation *scope, const Access &write) {
-  Operation *writer = isa<StoreOp>(write.op) ? write.op : write.op->getParentOp();
-  return writer->emitError()
-         << "several iterations of the '" << scope->getName().stripDialect()
-         << "' could write one element of " << quoted(write.tensor)
-         << ": each of its axes must be a subscript of its own. To run in order, use 'loop', and "
-            "to add up values at computed indices, use a scatter";
+namespace {
+
+/// Iterations of `scope` could meet at `write`, or at `write` and `other`.
+struct Race {
+  Operation *scope;
+  const Access *write, *other = nullptr;
+};
+
+} // namespace
+
+static bool onlyAdds(const Access *access) {
+  auto scatter = dyn_cast<ScatterOp>(access->op->getParentOp());
+  return isa<PutOp>(access->op) && scatter.getCombiner() == Combiner::Add && !scatter.getInitial();
 }
 
 /// `others` are the accesses to the same tensor in the scope.
-static LogicalResult verifyOwned(Operation *scope, const Access &write,
-                                 ArrayRef<const Access *> others) {
+static std::optional<Race> findUnowned(Operation *scope, const Access &write,
+                                       ArrayRef<const Access *> others) {
+  if (onlyAdds(&write) && llvm::all_of(others, onlyAdds))
+    return std::nullopt;
   Variables variables(scope);
   // For each axis, the subscripts by which it owns a slice.
   SmallVector<SmallVector<size_t>> owning;
@@ -74,7 +84,7 @@ static LogicalResult verifyOwned(Operation *scope, const Access &write,
     };
     if (owning.emplace_back(llvm::make_filter_range(llvm::seq(write.subscripts.size()), owns))
             .empty())
-      return refuseUnowned(scope, write);
+      return Race{scope, &write};
   }
   for (const Access *other : others) {
     auto isAlike = [&](size_t number) {
@@ -93,15 +103,12 @@ static LogicalResult verifyOwned(Operation *scope, const Access &write,
     auto sharesOne = [&](ArrayRef<size_t> numbers) { return llvm::any_of(numbers, isSame); };
     if (!llvm::all_of(owning, sharesOne) &&
         llvm::none_of(llvm::seq(write.subscripts.size()), isApart))
-      return other->op->emitError()
-             << quoted(write.tensor) << " is being written, so an iteration of the '"
-             << scope->getName().stripDialect()
-             << "' may use only its own elements of it; use a temp, or 'loop' to run in order";
+      return Race{scope, &write, other};
   }
-  return success();
+  return std::nullopt;
 }
 
-LogicalResult verifyNoRace(const Statement &statement) {
+static std::optional<Race> findRace(const Statement &statement) {
   llvm::MapVector<Value, SmallVector<const Access *>> byTensor;
   for (const Access &access : statement.getAccesses())
     byTensor[access.value].push_back(&access);
@@ -117,13 +124,58 @@ LogicalResult verifyNoRace(const Statement &statement) {
         return other != &write && scope->isAncestor(other->op);
       });
       if (isa<ScatterOp>(scope) && !others.empty())
-        return others[0]->op->emitError()
-               << quoted(write.tensor) << " is being written, and a scatter cannot read its target";
-      if (!isa<ScatterOp>(scope) && failed(verifyOwned(scope, write, others)))
-        return failure();
+        return Race{scope, &write, others[0]};
+      if (auto race = isa<ScatterOp>(scope) ? std::nullopt : findUnowned(scope, write, others))
+        return race;
     }
   }
-  return success();
+  return std::nullopt;
+}
+
+Operation *findRacingScope(const Statement &statement) {
+  std::optional<Race> race = findRace(statement);
+  return race ? race->scope : nullptr;
+}
+
+LogicalResult verifyNoRace(const Statement &statement) {
+  std::optional<Race> race = findRace(statement);
+  if (!race)
+    return success();
+  auto [scope, write, other] = *race;
+  if (isa<ScatterOp>(scope))
+    return other->op->emitError()
+           << quoted(write->tensor) << " is being written, and a scatter cannot read its target";
+  if (other)
+    return other->op->emitError()
+           << quoted(write->tensor) << " is being written, so an iteration of the '"
+           << scope->getName().stripDialect()
+           << "' may use only its own elements of it; use a temp, or 'loop' to run in order";
+  Operation *writer = isa<StoreOp>(write->op) ? write->op : write->op->getParentOp();
+  return writer->emitError()
+         << "several iterations of the '" << scope->getName().stripDialect()
+         << "' could write one element of " << quoted(write->tensor)
+         << ": each of its axes must be a subscript of its own. To run in order, use 'loop', and "
+            "to add up values at computed indices, use a scatter";
+}
+
+SmallVector<Value> findSharedAxes(const Statement &statement, ForOp scope) {
+  llvm::MapVector<Value, SmallVector<const Access *>> byTensor;
+  for (const Access &access : statement.getAccesses())
+    if (scope->isAncestor(access.op) && !Variables(scope).contains(access.value))
+      byTensor[access.value].push_back(&access);
+  auto isOwnedAlong = [](ArrayRef<const Access *> all, Value axis) {
+    const Subscripts &first = all[0]->subscripts;
+    return llvm::any_of(llvm::seq(first.size()), [&](size_t number) {
+      return first[number].index.getValue() == axis && llvm::all_of(all, [&](const Access *each) {
+               return number < each->subscripts.size() && each->subscripts[number] == first[number];
+             });
+    });
+  };
+  return llvm::filter_to_vector(axesOf(scope), [&](Value axis) {
+    return llvm::any_of(llvm::make_second_range(byTensor), [&](ArrayRef<const Access *> all) {
+      return llvm::all_of(all, onlyAdds) && !isOwnedAlong(all, axis);
+    });
+  });
 }
 
 } // namespace opsmith

@@ -6,8 +6,17 @@
 
 namespace opsmith {
 
+/// Whether the index differs for each value of the axis, whatever the other variables are.
+bool separates(const Variables &variables, const Expr &index, mlir::Value axis);
+
 /// Checks that no iteration which may run in any order touches an element that another one writes.
 mlir::LogicalResult verifyNoRace(const Statement &statement);
+/// The innermost `for`, map or scatter around the first write that breaks that rule, or null.
+mlir::Operation *findRacingScope(const Statement &statement);
+
+/// The axes of a `for` along which two iterations may add to one element. In
+/// `for (%e, %i) { %w[%e, %j] += ... for %j < %n }` that is `%i`.
+llvm::SmallVector<mlir::Value> findSharedAxes(const Statement &statement, ForOp scope);
 
 } // namespace opsmith
 

@@ -70,16 +70,18 @@ def AddOp : Binary<"add", Anything, 1, ["1", "1"], "Sum. Integers wrap, and bool
 def SubOp : Binary<"sub", Numbers, 1, ["1", "-1"], "Difference. Integers wrap">;
 def MulOp : Binary<"mul", Anything, 1, ["%y", "%x"],
     "Product. Integers wrap, and bools are and-ed">;
-def DivOp : Binary<"div", Inexact, 10, ["1 / %y", "-%x / %y / %y"], "Quotient">;
+def DivOp : Binary<"div", Inexact, 10, ["1 / %y", "-(%x / %y) * (1 / %y)"], "Quotient">;
 def FloorDivOp : Binary<"floordiv", Reals, 20, ["0", "0"],
     "Quotient, rounded down. An integer divided by 0 is 0">;
 def ModOp : Binary<"mod", Reals, 20, ["1", "-(%x floordiv %y)"],
     "What `floordiv` leaves, with the divisor's sign. An integer modulo 0 is 0">;
 def FmodOp : Binary<"fmod", Reals, 20, ["1", "-round((%x - fmod(%x, %y)) / %y)"],
     "Exact remainder, with the dividend's sign. An integer modulo 0 is 0">;
-def MinOp : Binary<"min", Ordered, 1, ["1 if %x <= %y else 0", "0 if %x <= %y else 1"],
+def MinOp : Binary<"min", Ordered, 1,
+    ["0.5 if %x == %y else 0 if %x > %y else 1", "0.5 if %x == %y else 0 if %x < %y else 1"],
     "The lesser value, or NaN if either is">;
-def MaxOp : Binary<"max", Ordered, 1, ["1 if %x >= %y else 0", "0 if %x >= %y else 1"],
+def MaxOp : Binary<"max", Ordered, 1,
+    ["0.5 if %x == %y else 0 if %x < %y else 1", "0.5 if %x == %y else 0 if %x > %y else 1"],
     "The greater value, or NaN if either is">;
 def NegOp : Unary<"neg", Numbers, 1, ["-1"], "Negation. Integers wrap">;
 def AbsOp : Unary<"abs", Numbers, 1, ["sign(%x)"], "Magnitude. The least signed integer is kept">;
@@ -112,7 +114,7 @@ def IsInfOp : Predicate<"isinf", Anything, 2,
 
 // Powers and logarithms
 def SqrtOp : Unary<"sqrt", Floats, 10, ["0.5 / sqrt(%x)"], "Square root, correctly rounded">;
-def RsqrtOp : Unary<"rsqrt", Floats, 20, ["-0.5 * rsqrt(%x) / %x"], "1 divided by the square root">;
+def RsqrtOp : Unary<"rsqrt", Floats, 20, ["-0.5 * rsqrt(%x) ** 3"], "1 divided by the square root">;
 def PowOp : Binary<"pow", Reals, 70,
     ["0 if %y == 0 else %y * %x ** (%y - 1)", "0 if %x == 0 else %x ** %y * log(%x)"],
     "The first value to the power of the second. Integers wrap">;

@@ -29,6 +29,7 @@ def DefOp : Opsmith_RegionOp<"def", [SourceOp, IsolatedFromAbove, NoTerminator,
     Defs may share a name, so they are not symbols. Python passes the parameters from number
     `keywords` on by name alone. `specialized` has the positions of the sizes that a `specialize`
     clause marks, and `specialized_values` the values that it lists, one set after another.
+    `gradient_of` names the op whose gradient it computes.
 
     ```mlir
     opsmith.def @tail<T: any>(%x: T[*%batch, %n], %count: index = 1) -> (%out: T[*%batch, %count])
@@ -54,6 +55,7 @@ def DefOp : Opsmith_RegionOp<"def", [SourceOp, IsolatedFromAbove, NoTerminator,
     OptionalAttr<I32Attr>:$keywords,
     DefaultValuedOptionalAttr<DenseI32ArrayAttr, "{}">:$specialized,
     DefaultValuedOptionalAttr<DenseI64ArrayAttr, "{}">:$specialized_values,
+    OptionalAttr<StrAttr>:$gradient_of,
     UnitAttr:$is_private);
   let hasRegionVerifier = 1;
   let extraClassDeclaration = commonDeclarations # [{
@@ -90,6 +92,8 @@ def DefOp : Opsmith_RegionOp<"def", [SourceOp, IsolatedFromAbove, NoTerminator,
     ClauseAttr findPackLet(unsigned position);
     /// The `axes`, the `permutation` or the `reversal` through which the op sees a tensor, or null.
     ParameterAttr findArranger(ParameterAttr tensor);
+    /// The tensors that have one of those.
+    ::llvm::SmallVector<ParameterAttr> getArranged();
     /// The parameter of that kind which is about the argument at a position, or null.
     ParameterAttr findAbout(ParameterKind kind, unsigned position);
     /// The lists of that length, which is a name.
@@ -123,6 +127,22 @@ def FunctionOp : Opsmith_Op<"func", [SourceOp, HasParent<"::mlir::ModuleOp">]> {
   let hasCustomAssemblyFormat = 1;
 }
 
+def GradientOp : Opsmith_Op<"gradient", [SourceOp, HasParent<"::mlir::ModuleOp">]> {
+  let summary = "Declares an op that computes the gradient of another";
+  let description = [{
+    `opsmith-inline` replaces it by a def. That takes the other op's parameters, and then a
+    cotangent for each of `outputs`. It returns a gradient for each of `inputs`. A list that is left
+    out stands for all the tensors that can hold floats.
+
+    ```mlir
+    opsmith.gradient @attention_grad of @attention(%q, %k, %v) -> (%out)
+    ```
+  }];
+  let arguments = (ins StrAttr:$def_name, StrAttr:$gradient_of, OptionalAttr<StrArrayAttr>:$inputs,
+                       OptionalAttr<StrArrayAttr>:$outputs, UnitAttr:$is_private);
+  let hasCustomAssemblyFormat = 1;
+}
+
 def MapOp : Opsmith_RegionOp<"map", [SourceOp, AttrSizedOperandSegments]> {
   let summary = "Writes each element of its outputs once";
   let description = [{
@@ -147,7 +167,8 @@ defvar Ranges = (ins Variadic<Index>:$indices, ExprArrayAttr:$ranges,
 def ForOp : Opsmith_RegionOp<"for", [SourceOp, NoTerminator]> {
   let summary = "Runs scalar ops and statements for each of some independent iterations";
   let description = [{
-    Each iteration owns one slice of every tensor that it writes, and its own temps.
+    Each iteration owns one slice of every tensor that it writes, and its own temps. Iterations may
+    share a tensor that they only add to, by scatters.
 
     ```mlir
     for (%i < %m) {

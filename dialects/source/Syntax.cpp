@@ -347,6 +347,11 @@ Attribute integerLiteral(MLIRContext *context, const APInt &integer, bool isHex)
       integer.sextOrTrunc(literalBits));
 }
 
+bool isZero(Value value) {
+  auto constant = value.getDefiningOp<ConstantOp>();
+  return constant && literalValue(constant.getValue()) == 0;
+}
+
 ParseResult parseLiteral(OpAsmParser &parser, Attribute &literal) {
   SMLoc where = parser.getCurrentLocation();
   bool negated = succeeded(parser.parseOptionalMinus());

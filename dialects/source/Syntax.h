@@ -91,6 +91,8 @@ mlir::Attribute integerLiteral(mlir::MLIRContext *context, const llvm::APInt &in
 std::string literalText(mlir::Attribute literal);
 /// The value of an integer or a float, exactly.
 long double literalValue(mlir::Attribute literal);
+/// Whether the value is the constant 0.
+bool isZero(mlir::Value value);
 /// Whether the source wrote the number as `0x...`.
 bool isHexadecimal(mlir::Attribute literal);
 

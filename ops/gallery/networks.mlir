@@ -138,3 +138,11 @@ opsmith.def @topk<T: real>(%x: T[*%batch, %n], %k: index)
     }
   }
 }
+
+// No gradient can be derived through that `while`.
+opsmith.def private @topk_grad<T: float>(
+    %x: T[*%batch, %n], %places_value: i64[*%batch, %k], %values_grad: T[*%batch, %k])
+    -> (%x_grad: T[*%batch, %n])
+    gradient of @topk {
+  %x_grad[%b, %places_value[%b, %i]] += %values_grad[%b, %i] for %b < %batch, %i < %k
+}

@@ -125,7 +125,10 @@ static OpsmithStatus solve(Call *call, const OpsmithValue *arguments, int32_t ar
     return opsmith_rt_fail(call, OPSMITH_ERROR_TYPE, "expected %d result(s), got %d",
                            call->op->result_count, results ? result_count : 0);
   OpsmithStatus status = opsmith_rt_bind_arguments(call, arguments, argument_count);
-  return status ? status : run(call, NULL, 0);
+  status = status ? status : run(call, NULL, 0);
+  for (uint64_t left = call->table->solved; !status && left; left &= left - 1)
+    status = opsmith_rt_check_packs(call, __builtin_ctzll(left));
+  return status;
 }
 
 ASIDE static bool when_holds(const OpsmithOp *op, const OpsmithValue *arguments, int32_t count) {
@@ -190,7 +193,7 @@ opsmith_rt_call(const OpsmithOp *op, const OpsmithValue *arguments, int32_t argu
   begin(&call, op, alloca(frame_bytes(op)), context);
   status = solve(&call, arguments, argument_count, results, result_count);
   for (int32_t i = 0; !status && i < result_count; ++i)
-    status = opsmith_rt_bind_result(&call, op->parameter_count + i, &results[i]);
+    status = opsmith_rt_bind_result(&call, op->parameter_count + i, &results[i], arguments);
   if (!status && call.table->lists)
     settle_dtypes(&call);
   if (!status)

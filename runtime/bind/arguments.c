@@ -150,7 +150,7 @@ OpsmithStatus opsmith_rt_bind_arguments(Call *call, const OpsmithValue *argument
     }
   }
   // Every pack now has its shape.
-  for (followers &= table->tensors; !status && followers; followers &= followers - 1)
+  for (followers &= table->tensors & ~table->solved; !status && followers; followers &= followers - 1)
     status = opsmith_rt_check_packs(call, __builtin_ctzll(followers));
   for (uint64_t left = table->lists & given; !status && left; left &= left - 1)
     status = opsmith_rt_check_items(call, __builtin_ctzll(left));
@@ -160,12 +160,18 @@ OpsmithStatus opsmith_rt_bind_arguments(Call *call, const OpsmithValue *argument
   return status;
 }
 
-OpsmithStatus opsmith_rt_bind_result(Call *call, int32_t parameter, const OpsmithValue *value) {
+OpsmithStatus opsmith_rt_bind_result(Call *call, int32_t parameter, const OpsmithValue *value,
+                                     const OpsmithValue *arguments) {
   if (value->flags)
     return unknown_flags(call, parameter);
   bool is_list = has_bit(call->table->lists, parameter);
   OpsmithStatus status =
       is_list ? opsmith_rt_bind_list(call, parameter, value) : accept_value(call, parameter, value);
+  const Arrangement *arrangement = &call->table->bindings[parameter].arrangement;
+  if (!status && arrangement->kind)
+    status = opsmith_rt_arrange(call, parameter,
+                                given_or_default(call, arrangement->parameter, arguments,
+                                                 (uint64_t)call->frame[FRAME_GIVEN]));
   if (status)
     return status;
   return is_list ? opsmith_rt_check_items(call, parameter)

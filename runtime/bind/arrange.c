@@ -146,11 +146,28 @@ static int32_t gather(DLTensor *view, const DLTensor *tensor, const int64_t *str
   return kept;
 }
 
+// Tensors that one parameter arranges are passed with one shape.
+static bool is_like_first(const Call *call, int32_t parameter) {
+  const DLTensor *own = call->tensors[parameter];
+  const DLTensor *first = as_passed(call, call->table->bindings[parameter].arrangement.first);
+  return own->ndim == first->ndim &&
+         (!own->ndim || !memcmp(own->shape, first->shape, own->ndim * sizeof *own->shape));
+}
+
+COLD static OpsmithStatus refuse_unlike(Call *call, int32_t parameter) {
+  const DLTensor *first = as_passed(call, call->table->bindings[parameter].arrangement.first);
+  return opsmith_rt_fail(call, OPSMITH_ERROR_SHAPE, "'%s' must have shape %s, got %s",
+                         NAME_OF(call, parameter), opsmith_rt_shape_text(first).chars,
+                         opsmith_rt_shape_text(call->tensors[parameter]).chars);
+}
+
 ASIDE __attribute__((flatten)) OpsmithStatus opsmith_rt_arrange(Call *call, int32_t parameter,
                                                                 const OpsmithValue *listed) {
   const Binding *binding = &call->table->bindings[parameter];
   const DLTensor *tensor = call->tensors[parameter];
   int32_t kind = binding->arrangement.kind;
+  if (binding->arrangement.first != parameter && !is_like_first(call, parameter))
+    return refuse_unlike(call, parameter);
   // The last dimension alone is gathered already, and a small call is quicker without a view.
   if (kind >= ARRANGE_AXES && listed->kind == OPSMITH_VALUE_INT && tensor->ndim &&
       (listed->as.int64 == -1 || listed->as.int64 == tensor->ndim - 1)) {

@@ -173,6 +173,9 @@ OpsmithStatus opsmith_rt_expected_shape(Call *call, int32_t parameter, OpsmithSh
   for (int32_t p = 0; p < binding->pack_count; ++p)
     for (int32_t i = 0; i < places.rank[p]; ++i)
       shape->dims[places.start[p] + i] = call->frame[binding->packs[p].slot + PACK_DIMS + i];
+  if (binding->arrangement.kind && shape->rank)
+    memcpy(shape->dims, as_passed(call, binding->arrangement.first)->shape,
+           shape->rank * sizeof *shape->dims);
   shape->dtype = dtype_info[dtype_of(call, binding)].dlpack;
 
   int64_t bytes = shape->dtype.bits / 8;

@@ -10,7 +10,7 @@ static const double least_efficiency = 0.85;
 typedef struct Tasks {
   int64_t *frame;
   TaskFunction run;
-  int64_t count, threads;
+  int64_t count, steps, threads;
   int64_t next; // the first that no thread has taken
 } Tasks;
 
@@ -24,19 +24,20 @@ static void take_tasks(int32_t *global_id, int32_t *team_id, void *captures) {
   int64_t outer = opsmith_rt_swap_task_count(tasks->count);
   for (int64_t first;
        (first = __atomic_fetch_add(&tasks->next, chunk, __ATOMIC_RELAXED)) < tasks->count;)
-    for (int64_t task = first; task < least_of(first + chunk, tasks->count); ++task)
-      (void)tasks->run(tasks->frame, task);
+    for (int64_t step = first * tasks->steps;
+         step < least_of(first + chunk, tasks->count) * tasks->steps; ++step)
+      (void)tasks->run(tasks->frame, step);
   (void)opsmith_rt_swap_task_count(outer);
 }
 
-void opsmith_rt_tasks(int64_t *frame, TaskFunction run, int64_t count, int64_t cost) {
+void opsmith_rt_tasks(int64_t *frame, TaskFunction run, int64_t count, int64_t steps, int64_t cost) {
   if (count < 1)
     return;
   Call *call = call_of(frame);
-  int64_t threads = opsmith_rt_threads_for(call, (double)count * (double)cost);
+  int64_t threads = opsmith_rt_threads_for(call, (double)count * (double)steps * (double)cost);
   double efficiency = (double)count / (double)divide_up(count, threads) / (double)threads;
   bool are_too_few =
       efficiency < least_efficiency && opsmith_rt_most_threads_for(call, (double)cost) == threads;
-  Tasks tasks = {frame, run, count, are_too_few ? 1 : least_of(threads, count), 0};
+  Tasks tasks = {frame, run, count, steps, are_too_few ? 1 : least_of(threads, count), 0};
   opsmith_rt_fork((int32_t)tasks.threads, take_tasks, &tasks);
 }

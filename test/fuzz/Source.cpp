@@ -54,7 +54,8 @@ extern "C" int LLVMFuzzerTestOneInput(const char *data, size_t size) {
   ParserConfig config(&context, /*verifyAfterParse=*/false);
   OwningOpRef<ModuleOp> earlier = ModuleOp::create(UnknownLoc::get(&context));
   OwningOpRef<ModuleOp> parsed = parseSourceString<ModuleOp>(text, config);
-  if (!parsed || failed(admitSource(*parsed, *earlier))) {
+  Inliner inliner(&context);
+  if (!parsed || failed(admitSource(*parsed, *earlier, inliner))) {
     if (!hasSpoken)
       llvm::report_fatal_error("refused without a message");
     return 0;

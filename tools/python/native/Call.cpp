@@ -19,8 +19,8 @@ enum Option : uint8_t { Out, DType, Device, Options };
 
 class Call {
 public:
-  explicit Call(Callable &callable)
-      : callable(callable), op(callable.op), parameters(op->parameters, op->parameter_count),
+  Call(nb::handle self, Callable &callable, bool defersToTorch)
+      : self(self), defersToTorch(defersToTorch), callable(callable), op(callable.op), parameters(op->parameters, op->parameter_count),
         results(op->results, op->result_count) {
     context.size = sizeof context;
     memset(&context.threads, 0, offsetof(OpsmithContext, message) - sizeof context.size);
@@ -35,6 +35,7 @@ private:
   void chooseDType();
   nb::object chooseTorchDevice() const;
   nb::object allocateResults();
+  nb::object followFormat(int32_t result, nb::object rowMajor);
   void convertResults(nb::handle outputs);
   nb::object allocateList(int32_t result, const OpsmithShape &first, nb::handle torchDevice);
   size_t findKeyword(nb::handle key) const;
@@ -53,6 +54,8 @@ private:
     fail(OPSMITH_ERROR_TYPE, std::string(op->name) + ": " + problem);
   }
 
+  nb::handle self;
+  bool defersToTorch, isDeferred = false;
   Callable &callable;
   const OpsmithOp *op;
   std::span<const OpsmithParameter *const> parameters, results;
@@ -61,7 +64,7 @@ private:
   // The first tensor decides these.
   std::optional<bool> usesTorch;
   std::optional<DLDevice> device;
-  bool hasTorchTensor = false;
+  bool hasTorchTensor = false, hasPermutedTensor = false;
   OpsmithValue values[MAX_PARAMETERS]; // the arguments, and then the results
   Pool pool;
   std::pmr::forward_list<Tensor> tensors{&pool};
@@ -96,8 +99,9 @@ Callable::Callable(const OpsmithOp *op) : op(op), positionalCount(0) {
   add("device", choosesDevice(op));
 }
 
-nb::object call(Callable &callable, std::span<PyObject *const> positional, nb::handle keywords) {
-  Call call(callable);
+nb::object call(nb::handle self, Callable &callable, std::span<PyObject *const> positional,
+                nb::handle keywords, bool defersToTorch) {
+  Call call(self, callable, defersToTorch);
   call.match(positional, keywords);
   return call.run();
 }
@@ -129,8 +133,10 @@ void Call::match(std::span<PyObject *const> positional, nb::handle keywords) {
 }
 
 nb::object Call::run() {
-  for (size_t i = 0; i < parameters.size(); ++i)
+  for (size_t i = 0; i < parameters.size() && !isDeferred; ++i)
     values[i] = convertArgument(given[i], parameters[i]);
+  if (isDeferred)
+    return {};
   if (!option(DType).is_none())
     chooseDType();
   if (!option(Device).is_none() && !option(Out).is_none())
@@ -141,6 +147,8 @@ nb::object Call::run() {
       outputs = allocateResults();
     convertResults(outputs);
   }
+  if (isDeferred)
+    return {};
   if (device && isCuda(*device))
     context.stream = currentStream(device->device_id, *usesTorch);
   OpsmithStatus status = invoke();
@@ -290,9 +298,10 @@ nb::object Call::allocateResults() {
   }));
   nb::object torchDevice = chooseTorchDevice();
   auto allocateResult = [&](int32_t i) {
-    return results[i]->kind == OPSMITH_PARAMETER_TENSOR_LIST
-               ? allocateList(i, shapes[i], torchDevice)
-               : allocate(op, shapes[i], torchDevice);
+    nb::object result = results[i]->kind == OPSMITH_PARAMETER_TENSOR_LIST
+                            ? allocateList(i, shapes[i], torchDevice)
+                            : allocate(op, shapes[i], torchDevice);
+    return hasPermutedTensor && !torchDevice.is_none() ? followFormat(i, result) : result;
   };
   if (results.size() == 1)
     return allocateResult(0);
@@ -300,6 +309,20 @@ nb::object Call::allocateResults() {
   for (int32_t i = 0; i < op->result_count; ++i)
     outputs.append(allocateResult(i));
   return nb::tuple(outputs);
+}
+
+nb::object Call::followFormat(int32_t result, nb::object rowMajor) {
+  static nb::handle formats;
+  if (!formats)
+    formats = nb::module_::import_("opsmith._formats").release();
+  if (!callable.followsFormats)
+    callable.followsFormats = nb::cast<bool>(formats.attr("may_follow")(self));
+  if (!*callable.followsFormats)
+    return rowMajor;
+  nb::list arguments;
+  for (PyObject *argument : std::span(given, parameters.size()))
+    arguments.append(nb::handle(argument ? argument : Py_None));
+  return formats.attr("follow")(self, arguments, result, rowMajor);
 }
 
 nb::object Call::allocateList(int32_t result, const OpsmithShape &first, nb::handle torchDevice) {
@@ -334,7 +357,7 @@ void Call::convertResults(nb::handle outputs) {
     bool isList = results[i]->kind == OPSMITH_PARAMETER_TENSOR_LIST;
     value = isList ? addList(output, subject, /*isWritten=*/true)
                    : opsmith_tensor(&addTensor(output, subject, /*isWritten=*/true));
-    if (!dtype || !(results[i]->flags & OPSMITH_PARAMETER_FLAG_FREE_DTYPE) ||
+    if (isDeferred || !dtype || !(results[i]->flags & OPSMITH_PARAMETER_FLAG_FREE_DTYPE) ||
         (isList && !value.as.tensor_list.count))
       continue;
     int actual = dtype_number((isList ? value.as.tensor_list.items : value.as.tensor)->dtype);
@@ -344,10 +367,23 @@ void Call::convertResults(nb::handle outputs) {
   }
 }
 
+/// Whether the dimensions that move lie in another order than row-major.
+static bool isPermuted(const DLTensor &tensor) {
+  int64_t outer = INT64_MAX;
+  for (int32_t dim = 0; tensor.strides && dim < tensor.ndim; ++dim)
+    if (tensor.shape[dim] > 1 && tensor.strides[dim] && std::exchange(outer, tensor.strides[dim]) < tensor.strides[dim])
+      return true;
+  return false;
+}
+
 const DLTensor &Call::addTensor(nb::handle object, Subject subject, bool isWritten) {
+  static const DLTensor unused{};
+  if (defersToTorch && !isDeferred && isTorchTensor(object))
+    isDeferred = isWatchedByTorch(object) || (!std::exchange(hasTorchTensor, true) && isTorchInAMode());
+  if (isDeferred)
+    return unused;
   const Tensor &tensor = tensors.emplace_front(object, isWritten, subject);
-  if (tensor.isTorch() && !std::exchange(hasTorchTensor, true))
-    refuseTracing(op);
+  hasPermutedTensor |= tensor.isTorch() && isPermuted(tensor.get());
   usesTorch = usesTorch.value_or(tensor.isTorch());
   device = device.value_or(tensor.get().device);
   if (subject.item <= 0)
@@ -364,7 +400,7 @@ OpsmithValue Call::addList(nb::handle object, Subject subject, bool isWritten) {
       tensorLists.emplace_front(nb::tuple(object), std::pmr::vector<DLTensor>(&pool));
   items.reserve(held.size());
   for (nb::handle item : held) {
-    if (void *data = items.empty() ? nullptr : tensors.front().findDataOfTwin(item, isWritten))
+    if (void *data = items.empty() || isDeferred ? nullptr : tensors.front().findDataOfTwin(item, isWritten))
       items.emplace_back(tensors.front().get()).data = data;
     else
       items.push_back(addTensor(item, subject[items.size()], isWritten));

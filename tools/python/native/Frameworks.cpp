@@ -2,6 +2,7 @@
 // initialized by running Python would hold a lock of its own, and could deadlock with that.
 #include "tools/python/native/Frameworks.h"
 #include "runtime/dtypes.h"
+#include <algorithm>
 
 namespace opsmith::python {
 namespace {
@@ -17,8 +18,9 @@ struct ExchangeApi {
 struct Torch {
   nb::handle module, tensor, parameter, empty, emptyKeywords, cpu, incrementVersion;
   nb::handle requiresGrad, isGradEnabled, isConj, isNeg, storageOffset, forwardMode, level;
-  /// Each gives a true value while a tracer may be running. An old PyTorch has None for some.
-  nb::handle tracerHints[3];
+  /// Each gives a true value while a tracer or autocast may be running. An old PyTorch has None for
+  /// some.
+  nb::handle modeHints[4];
   const ExchangeApi *exchange;
 };
 
@@ -114,7 +116,7 @@ static const Torch *loadedTorch() {
                            kept(nb::module_::import_("torch.autograd.forward_ad")),
                            interned("_current_level"),
                            {internal("_is_tracing"), internal("_len_torch_dispatch_stack"),
-                            internal("_len_torch_function_stack")},
+                            internal("_len_torch_function_stack"), internal("_is_any_autocast_enabled")},
                            findExchangeApi(module.attr("Tensor"))};
 }
 
@@ -141,24 +143,36 @@ static DLTensor exportTensor(const Torch &torch, nb::handle object, nb::object &
   return static_cast<DLManagedTensor *>(nb::cast<nb::capsule>(owner).data("dltensor"))->dl_tensor;
 }
 
-void refuseGradient(nb::handle tensor, Subject subject) {
-  const Torch &torch = *loadedTorch();
-  if (nb::getattr(tensor, torch.requiresGrad).is(Py_True) && torch.isGradEnabled().is(Py_True))
-    subject.refuse(OPSMITH_ERROR_VALUE,
-                   "requires a gradient, which this call would not record; detach() it first, or "
-                   "call the op through opsmith.torch.register");
-  if (PyLong_AsLong(nb::getattr(torch.forwardMode, torch.level).ptr()) >= 0 &&
-      !torch.forwardMode.attr("unpack_dual")(tensor).attr("tangent").is_none())
-    subject.refuse(OPSMITH_ERROR_VALUE,
-                   "has a tangent, which this call would drop; detach() it first");
+static bool needsGradient(const Torch &torch, nb::handle tensor) {
+  return nb::getattr(tensor, torch.requiresGrad).is(Py_True) && torch.isGradEnabled().is(Py_True);
 }
 
-void refuseTracing(const OpsmithOp *op) {
-  for (nb::handle hint : loadedTorch()->tracerHints)
-    if (!hint.is_none() && PyObject_IsTrue(checked(PyObject_CallNoArgs(hint.ptr())).ptr())) {
-      frameworks("refuse_tracing")(op->name);
-      return;
-    }
+bool isWatchedByTorch(nb::handle tensor) {
+  const Torch &torch = *loadedTorch();
+  return needsGradient(torch, tensor) ||
+         !(tensor.type().is(torch.tensor) || tensor.type().is(torch.parameter));
+}
+
+bool isTorchInAMode() {
+  return std::ranges::any_of(loadedTorch()->modeHints, [](nb::handle hint) {
+    return !hint.is_none() && PyObject_IsTrue(checked(PyObject_CallNoArgs(hint.ptr())).ptr());
+  });
+}
+
+static void refuseTangent(const Torch &torch, nb::handle tensor, Subject subject) {
+  if (PyLong_AsLong(nb::getattr(torch.forwardMode, torch.level).ptr()) >= 0 &&
+      !torch.forwardMode.attr("unpack_dual")(tensor).attr("tangent").is_none())
+    subject.refuse(OPSMITH_ERROR_VALUE, "has a tangent, and an op has no forward derivative; "
+                                        "use reverse mode, or detach() it first");
+}
+
+void refuseGradient(nb::handle tensor, Subject subject) {
+  const Torch &torch = *loadedTorch();
+  if (needsGradient(torch, tensor))
+    subject.refuse(OPSMITH_ERROR_VALUE,
+                   "requires a gradient, but the op takes it as a number; detach() it first, or "
+                   "declare the parameter as a tensor of rank 0");
+  refuseTangent(torch, tensor, subject);
 }
 
 DLTensor viewTorchTensor(nb::handle object, Subject subject, nb::object &owner) {
@@ -167,11 +181,12 @@ DLTensor viewTorchTensor(nb::handle object, Subject subject, nb::object &owner) 
     PyObject *self = object.ptr();
     return checked(PyObject_VectorcallMethod(method.ptr(), &self, 1, nullptr));
   };
-  refuseGradient(object, subject);
+  refuseTangent(torch, object, subject);
   DLTensor tensor;
   try {
     tensor = exportTensor(torch, object, owner);
   } catch (const nb::python_error &error) {
+    frameworks("refuse_transforms")(subject.op->name);
     subject.refuse(OPSMITH_ERROR_TYPE,
                    std::string("cannot be used: ") + nb::str(error.value()).c_str());
   }

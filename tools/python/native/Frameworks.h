@@ -49,10 +49,13 @@ bool isNumPyScalar(nb::handle object);
 void refuseMask(nb::handle object, Subject subject);
 
 bool isTorchTensor(nb::handle object);
-/// A direct call is hidden from autograd.
+/// Whether autograd is recording what is done with the tensor, or it is of a class that may have no
+/// data, as a tracer's are.
+bool isWatchedByTorch(nb::handle tensor);
+/// Whether a tracer or autocast may be running. PyTorch must have been imported.
+bool isTorchInAMode();
+/// For a tensor that is passed as a number, or as indices. Those get no gradient.
 void refuseGradient(nb::handle tensor, Subject subject);
-/// It is hidden from a tracer too, which would record only that the results are allocated.
-void refuseTracing(const OpsmithOp *op);
 /// The shape and the strides are borrowed from the tensor, or from `owner` if that is set.
 DLTensor viewTorchTensor(nb::handle object, Subject subject, nb::object &owner);
 /// Lets autograd notice that a tensor it saved has changed.

@@ -1,12 +1,13 @@
 // The extension module. It links neither LLVM nor the runtime: it opens compiled libraries, and the
 // JIT's library only when a source is given.
-#include "opsmith/jit.h"
+#include "compiler/jit/Sources.h"
 #include "runtime/room.h"
 #include "tools/common/Loader.h"
 #include "tools/python/native/Exit.h"
 #include "tools/python/native/Op.h"
 #include <nanobind/stl/string.h>
 #include <span>
+#include <vector>
 
 namespace opsmith::python {
 namespace {
@@ -28,8 +29,7 @@ static Ops load(const nb::bytes &path) {
 }
 
 /// The JIT's library stays loaded, since LLVM cannot be unloaded.
-static Ops jit(const nb::bytes &jitPath, const nb::bytes &source, const nb::bytes &name,
-               const std::string &cpu, bool reference) {
+static Ops jit(const nb::bytes &jitPath, const nb::list &namedTexts, const std::string &cpu, bool reference) {
   // LLVM and MLIR map about 310 MB, and their constructors abort if those leave nothing over.
   constexpr size_t megabytesToLoad = 384;
   void *handle = dlopen(jitPath.c_str(), RTLD_NOW | RTLD_NOLOAD);
@@ -43,8 +43,12 @@ static Ops jit(const nb::bytes &jitPath, const nb::bytes &source, const nb::byte
 #define OPSMITH_FIND(function) reinterpret_cast<decltype(&(function))>(dlsym(handle, #function))
   OpsmithJitOptions options{sizeof options, reference, cpu.c_str()};
   OpsmithJit *created = nullptr;
-  OpsmithStatus status = OPSMITH_FIND(opsmith_jit_from_source)(source.c_str(), source.size(),
-                                                               name.c_str(), &options, &created);
+  std::vector<OpsmithSource> sources;
+  for (nb::handle pair : namedTexts) {
+    auto name = nb::cast<nb::bytes>(pair[0]), text = nb::cast<nb::bytes>(pair[1]);
+    sources.push_back({text.c_str(), text.size(), name.c_str()});
+  }
+  OpsmithStatus status = OPSMITH_FIND(opsmith_private_jit_from_sources)(sources.data(), sources.size(), &options, &created);
   std::shared_ptr<OpsmithJit> owner(created, OPSMITH_FIND(opsmith_jit_destroy));
   if (status != OPSMITH_OK)
     fail(status, created ? OPSMITH_FIND(opsmith_jit_error)(created) : "there is no memory left");

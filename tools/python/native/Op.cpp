@@ -39,12 +39,34 @@ static PyObject *guarded(const auto &function) noexcept {
   return nullptr;
 }
 
-static PyObject *callOp(PyObject *object, PyObject *const *arguments, size_t count,
+static PyObject *callOp(PyObject *object, PyObject *const *arguments, size_t flaggedCount,
                         PyObject *keywords) {
+  auto count = static_cast<size_t>(PyVectorcall_NARGS(flaggedCount));
   return guarded([&] {
-    return call(self(object).state->callable,
-                {arguments, static_cast<size_t>(PyVectorcall_NARGS(count))}, keywords);
+    if (nb::object result = call(object, self(object).state->callable, {arguments, count}, keywords, /*defersToTorch=*/true))
+      return result;
+    static nb::handle dispatch;
+    if (!dispatch)
+      dispatch = nb::object(nb::module_::import_("opsmith._dispatch").attr("call")).release();
+    nb::list positional;
+    nb::dict named;
+    for (PyObject *argument : std::span(arguments, count))
+      positional.append(nb::handle(argument));
+    for (Py_ssize_t i = 0; keywords && i < PyTuple_Size(keywords); ++i)
+      named[nb::handle(PyTuple_GetItem(keywords, i))] = nb::handle(arguments[count + i]);
+    return dispatch(nb::handle(object), positional, named);
   });
+}
+
+/// `op._run(...)` is the call that PyTorch does not see.
+static PyObject *run(PyObject *object, PyObject *const *arguments, Py_ssize_t count, PyObject *keywords) {
+  return guarded([&] {
+    return call(object, self(object).state->callable, {arguments, static_cast<size_t>(count)}, keywords, /*defersToTorch=*/false);
+  });
+}
+
+static PyObject *getTraceable(PyObject *object, void *) {
+  return guarded([&] { return nb::module_::import_("opsmith._tracing").attr("traceable")(nb::handle(object)); });
 }
 
 static PyObject *represent(PyObject *object) {
@@ -88,8 +110,9 @@ void defineOpType(nb::module_ &module) {
       {}};
   static PyGetSetDef properties[] = {{"__signature__", getSignature, nullptr, nullptr, nullptr},
                                      {"_description", getDescription, nullptr, nullptr, nullptr},
+                                     {"_traceable", getTraceable, nullptr, nullptr, nullptr},
                                      {}};
-  static PyMethodDef methods[] = {{"__reduce__", reduce, METH_NOARGS, nullptr}, {}};
+  static PyMethodDef methods[] = {{"__reduce__", reduce, METH_NOARGS, nullptr}, {"_run", reinterpret_cast<PyCFunction>(reinterpret_cast<void *>(run)), METH_FASTCALL | METH_KEYWORDS, nullptr}, {}};
   PyType_Slot slots[] = {{Py_tp_call, reinterpret_cast<void *>(PyVectorcall_Call)},
                          {Py_tp_repr, reinterpret_cast<void *>(represent)},
                          {Py_tp_dealloc, reinterpret_cast<void *>(destroy)},
@@ -104,6 +127,12 @@ void defineOpType(nb::module_ &module) {
   opType = reinterpret_cast<PyTypeObject *>(PyType_FromSpec(&spec));
   if (!opType)
     throw nb::python_error();
+  // `torch.compile` traces an object's `__call__`, and cannot look into a C function. Set in this
+  // way, the attribute leaves the type's slots alone, so that no other call goes through it.
+  nb::object traced = nb::module_::import_("opsmith._tracing").attr("call");
+  if (PyObject_GenericSetAttr(reinterpret_cast<PyObject *>(opType), nb::str("__call__").ptr(), traced.ptr()))
+    throw nb::python_error();
+  PyType_Modified(opType);
   module.attr("Op") = nb::handle(opType);
 }
 

@@ -25,6 +25,12 @@ class LinAlgError(CheckError):
     __module__ = "opsmith"
 
 
+class GradientError(Error, RuntimeError):
+    """A gradient has reached an op that has none. The message says why."""
+
+    __module__ = "opsmith"
+
+
 class ArgumentTypeError(Error, TypeError):
     """An argument is missing, or has the wrong kind or dtype."""
 

@@ -45,17 +45,12 @@ def describe_dtype(op: str, dtype: Any) -> tuple[str, bool, bool]:
         return str(dtype), False, isinstance(dtype, str)
 
 
-def refuse_tracing(op: str) -> None:
-    """Raises if `torch.jit.trace` or `make_fx`, which `torch.export` builds on, is recording."""
-    internals = sys.modules["torch"]._C
-    modes = map(internals._get_dispatch_stack_at, range(internals._len_torch_dispatch_stack()))
-    has_proxies = any(type(mode).__name__ == "ProxyTorchDispatchMode" for mode in modes)
-    # `make_fx(pre_dispatch=True)` keeps its mode on a stack of its own.
-    proxies = sys.modules.get("torch.fx.experimental.proxy_tensor")
-    if internals._is_tracing() or has_proxies or getattr(proxies, "get_proxy_mode", bool)():
+def refuse_transforms(op: str) -> None:
+    """Raises under `torch.vmap` and `torch.func`, whose tensors have no data of their own."""
+    if getattr(sys.modules["torch"]._C, "_are_functorch_transforms_active", bool)():
         raise ArgumentValueError(
-            f"{op}: PyTorch is tracing, and would leave this call out of the trace; call the op "
-            "through opsmith.torch.register"
+            f"{op}: an op cannot run under torch.vmap or a transform of torch.func; give it a "
+            "batch dimension, and use backward() or torch.autograd.grad"
         )
 
 

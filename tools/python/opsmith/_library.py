@@ -1,5 +1,6 @@
 """Sets of ops, from a source or from a compiled library."""
 
+import json
 import os
 import re
 import warnings
@@ -15,14 +16,37 @@ load_openmp()
 offer_lapack()
 
 
+class Origin:
+    """Where an op comes from, and so where its gradient does."""
+
+    def __init__(
+        self,
+        sources: list[tuple[bytes, bytes]] | None,
+        cpu: str = "native",
+        reference: bool = False,
+        identity: object = None,
+    ) -> None:
+        # Each with its name. They are None for a compiled library, and empty for the standard ops.
+        self.sources, self.cpu, self.reference = sources, cpu, reference
+        self.identity = identity  # tells compiled libraries apart
+        self.namespace: str | None = None  # of its operators in PyTorch, if it has a fixed one
+
+    def compile(self) -> "Library":
+        """Has the ops of the last source."""
+        compiler = os.fsencode(PACKAGE / "lib/libopsmith_jit.so.1")
+        return Library(_native.jit(compiler, self.sources or [], self.cpu, self.reference), self)
+
+
 class Library:
     """Ops by name: `library.pad` or `library["pad"]`. Iterating gives the names."""
 
     __module__ = "opsmith"
 
-    def __init__(self, ops: _native.Ops) -> None:
-        self._native = ops
+    def __init__(self, ops: _native.Ops, origin: Origin) -> None:
+        self._native, self._origin = ops, origin
         self._ops = {op.__name__: op for op in ops.list()}
+        for op in self._ops.values():
+            op._origin = origin
         vars(self).update({name: op for name, op in self._ops.items() if name[0] != "_"})
 
     def __getitem__(self, name: str) -> Op:
@@ -46,7 +70,15 @@ class Library:
 
 def load(library: str | os.PathLike[str]) -> Library:
     """Opens a shared library that `opsmith compile` wrote. It needs no LLVM."""
-    return Library(_native.load(os.fsencode(os.path.abspath(library))))
+    path = os.path.abspath(library)
+    ops = _native.load(os.fsencode(path))
+    loaded = Library(ops, Origin(None, identity=(path, os.stat(path).st_mtime_ns)))
+    for op in loaded._ops.values():
+        if '"gradient_of"' in op._description:
+            forward = loaded._ops.get(json.loads(op._description).get("gradient_of"))
+            if forward is not None:
+                vars(forward).setdefault("_declared_gradients", []).append(op)
+    return loaded
 
 
 def jit(
@@ -65,11 +97,10 @@ def jit(
             source = Path(path_or_source).read_bytes()
         except OSError as error:
             raise CompileError(f"cannot read '{path_or_source}': {error.strerror}") from error
-    compiler = os.fsencode(PACKAGE / "lib/libopsmith_jit.so.1")
-    ops = _native.jit(compiler, source, name, cpu, reference)
-    if ops.warning():
-        warnings.warn(ops.warning(), RuntimeWarning, stacklevel=2)
-    return Library(ops)
+    library = Origin([(name, source)], cpu, reference).compile()
+    if warning := library._native.warning():
+        warnings.warn(warning, RuntimeWarning, stacklevel=2)
+    return library
 
 
 def kernel_count(library: Library) -> int:

@@ -72,6 +72,17 @@ def _names_in(expr: Json) -> list[str]:
     return [expr] if isinstance(expr, str) else []
 
 
+def first_viewed(overload: Json, tensor: Json) -> str | None:
+    """If a parameter makes a view of the tensor, the first tensor of which it makes one."""
+    packs = [dim[1] for dim in tensor["dims"] if _is_pack(dim)]
+    for each in overload["parameters"]:
+        if each["kind"] in ("permutation", "reversal") and tensor["name"] in each["dims"]:
+            return str(each["dims"][0])
+        if each["kind"] == "axes" and each["dims"] == packs[1:]:
+            return next(x["name"] for x in overload["parameters"] if x["dims"] == tensor["dims"])
+    return None
+
+
 class _Solver:
     def __init__(
         self, op: str, overload: Json, arguments: dict[str, Any], arithmetic: Arithmetic
@@ -154,7 +165,7 @@ class _Solver:
                 dims = self.list_dims(each, len(shape))
                 self.packs[packs[0]] = tuple(n for dim, n in enumerate(shape) if dim not in dims)
                 return self.packs[packs[0]] + tuple(shape[dim] for dim in sorted(dims))
-            if each["kind"] in ("permutation", "reversal") and each["dims"] == [tensor["name"]]:
+            if each["kind"] in ("permutation", "reversal") and tensor["name"] in each["dims"]:
                 dims = self.list_dims(each, len(shape))
                 if each["kind"] == "permutation":
                     self.require(
@@ -295,6 +306,8 @@ class _Solver:
 
     def shape_of(self, result: Json, item: int) -> Shaped:
         shape: list[Size] = []
+        if viewed := first_viewed(self.overload, result):
+            return Shaped(self.arguments[viewed].shape, self.dtype_of(result["dtype"]))
         for dim in result["dims"]:
             name = dim[1] if _is_pack(dim) else dim
             if name == result.get("each"):

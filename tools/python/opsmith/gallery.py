@@ -11,6 +11,7 @@ __all__ = list(_ops)
 for _name in __all__:
     globals()[_name] = _ops[_name]
     _ops[_name].__module__ = __name__
+    _ops[_name]._origin.namespace = "opsmith_gallery"
 
 
 def __getattr__(name: str) -> _native.Op:

@@ -8,6 +8,8 @@ __all__ = list(_ops)
 for _name in __all__:
     globals()[_name] = _ops[_name]
     _ops[_name].__module__ = __name__
+    # The JIT has their source, and derives their gradients from it.
+    _ops[_name]._origin.sources, _ops[_name]._origin.namespace = [], "opsmith"
 
 
 def __getattr__(name: str) -> _native.Op:

@@ -1,0 +1,60 @@
+// Replaces calls and declared gradients in the sources of one program, one source after another.
+#ifndef OPSMITH_COMPILER_FRONTEND_INLINE_H
+#define OPSMITH_COMPILER_FRONTEND_INLINE_H
+
+#include "dialects/support/Ops.h"
+#include "llvm/ADT/StringMap.h"
+
+namespace opsmith {
+
+class Inliner {
+public:
+  /// The overloads of one op.
+  using Defs = llvm::SmallVector<DefOp, 4>;
+
+  explicit Inliner(mlir::MLIRContext *context);
+
+  /// Leaves only defs in the module, with no calls. `earlier` holds those of the sources before it.
+  mlir::LogicalResult run(mlir::ModuleOp module, mlir::ModuleOp earlier = {});
+
+  // The rest is for deriving gradients.
+
+  /// Fills the def's tensors with zeros where they need it, and inlines its calls.
+  mlir::LogicalResult expand(DefOp def);
+  /// With `keepsCalls`, it leaves a call that leads to an op with a written gradient.
+  mlir::LogicalResult expand(CallOp call, bool keepsCalls = false);
+  /// A copy of the def that has only such calls left.
+  mlir::FailureOr<DefOp> copyWithCalls(DefOp def);
+  /// Reports an error at `user` if there is no op of that name.
+  mlir::FailureOr<Defs> findDefs(llvm::StringRef name, mlir::Operation *user);
+  /// The ops whose author declared them a `gradient of` this one.
+  llvm::SmallVector<Defs, 1> findWrittenGradients(DefOp def);
+  /// A name by which such a copy can call these defs.
+  std::string aliasFor(llvm::ArrayRef<DefOp> defs);
+
+private:
+  struct Record {
+    bool isFilled = false;
+    size_t depth = 0; ///< How deeply its calls were nested.
+    DefOp withCalls;  ///< Null if it has no call to keep.
+    llvm::SmallVector<DefOp, 0> writtenGradients;
+  };
+
+  mlir::LogicalResult expandAll(mlir::ModuleOp module);
+  mlir::LogicalResult expand(GradientOp declaration);
+  void keepCalls(DefOp def);
+  DefOp adopt(DefOp def);
+  static Defs findIn(mlir::ModuleOp module, llvm::StringRef name);
+
+  llvm::SmallVector<mlir::ModuleOp> modules;
+  /// The standard ops, once they are needed; and the defs that are in no source.
+  mlir::OwningOpRef<mlir::ModuleOp> standard, workshop;
+  llvm::DenseMap<mlir::Operation *, Record> records;
+  llvm::StringMap<Defs> aliases;
+  llvm::SmallPtrSet<mlir::Operation *, 8> active;
+  size_t inlinedLines = 0;
+};
+
+} // namespace opsmith
+
+#endif // OPSMITH_COMPILER_FRONTEND_INLINE_H

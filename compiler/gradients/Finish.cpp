@@ -1,0 +1,208 @@
+// Turns the accumulations that are left into plain assignments where it can, and makes the def a
+// valid source again.
+//
+//   for (%i < %n) { %x_grad[%i] += %v }     =>     map %x_grad[%i] { yield %v }
+#include "codegen/common/Passes.h"
+#include "compiler/gradients/Derivation.h"
+#include "dialects/analysis/LateValues.h"
+#include "dialects/source/Limits.h"
+#include "dialects/source/Races.h"
+
+using namespace mlir;
+
+namespace opsmith::gradients {
+
+//===--- Assignments ------------------------------------------------------===//
+
+/// Whether nothing has written the element before, so that it is still zero.
+static bool isFirst(ScatterOp scatter) {
+  Element element = Element::of(scatter);
+  SmallVector<Operation *> rivals = llvm::filter_to_vector(element.tensor.getUsers(), [&](Operation *user) {
+    return writesTo(user, element.tensor) && (user == scatter || mayRunBefore(user, scatter, element.tensor)) &&
+           !(Element::hasOne(user) && element.isApartFrom(Element::of(user)));
+  });
+  return rivals.size() == 1 && llvm::all_of(scopesAround(scatter, element.tensor),
+                                            [&](Operation *scope) { return separatesIterations(scope, rivals); });
+}
+
+static bool isOwned(ScatterOp scatter) {
+  return llvm::all_of(scopesAround(scatter, scatter.getTarget()), [&](Operation *scope) {
+    return isa<IterateOp>(scope) || separatesIterations(scope, usersIn(scope, scatter.getTarget()));
+  });
+}
+
+static void assign(ScatterOp scatter) {
+  SourceBuilder b(scatter);
+  b.take(*scatter.getBody());
+  Element element = Element::of(scatter);
+  Value value = scatter.getBody()->back().getOperand(0);
+  b.store(isFirst(scatter) ? value : AddOp::create(b, b.load(element), value), element);
+  scatter.erase();
+}
+
+/// Lets the readers of a temp that is a whole copy of another tensor read that one.
+static void forwardCopy(StoreOp store) {
+  Element element = Element::of(store);
+  auto load = store.getValue().getDefiningOp<LoadOp>();
+  Value temp = element.tensor, source = load ? load.getTensor() : Value();
+  auto isOther = [&](Operation *user) { return user != store; };
+  Operation *scope = store->getParentOp();
+  if (!load || !temp.getDefiningOp() || source == temp || load->getParentOp() != scope || !isa<ForOp>(scope) ||
+      scope->getBlock() != temp.getParentBlock() || !element.spans() || element.condition ||
+      Element::of(load) != Element{source, element.indices} || lengthOf(source) || isDefinedIn(scope, source) ||
+      element.getSubscripts().size() != axesOf(scope).size() || !separatesIterations(scope, store.getOperation()) ||
+      dimsOf(source) != dimsOf(temp) || isOverwritten(load, source) ||
+      llvm::any_of(temp.getUsers(), [&](Operation *user) {
+        return isOther(user) && (!isa<LoadOp>(user) || !scope->isBeforeInBlock(scope->getBlock()->findAncestorOpInBlock(*user)));
+      }))
+    return;
+  temp.replaceUsesWithIf(source, [&](OpOperand &use) { return isOther(use.getOwner()); });
+}
+
+/// A result that is a half would round each time that it is added to, and a temp does not.
+static void sumHalvesInTemp(DefOp def, Value result) {
+  auto users = llvm::to_vector(result.getUsers());
+  bool roundsOnce = llvm::all_of(users, llvm::IsaPred<StoreOp>) ||
+                    (users.size() == 1 && users[0]->getParentOp() == def);
+  if (roundsOnce || lengthOf(result) || !(def.getPossible(elementTypeOf(result)) & dtypes::halves))
+    return;
+  SourceBuilder b(def.getLoc(), OpBuilder::atBlockBegin(def.getBody()));
+  Value sums = b.temp(nameOf(result) + "_sums", elementTypeOf(result), dimsOf(result));
+  result.replaceAllUsesWith(sums);
+  b.setInsertionPointToEnd(def.getBody());
+  b.forEachElement(result, [&](const Exprs &indices) { b.store(b.load({sums, indices}), {result, indices}); });
+}
+
+/// A vector loop takes its loads and reductions before its stores.
+static void sinkStore(StoreOp store) {
+  Operation *later = store->getNextNode();
+  while (later && !later->hasTrait<OpTrait::IsTerminator>() && !hasWrite(later) && canMovePast(store, later))
+    later = later->getNextNode();
+  store->moveBefore(store->getBlock(), later ? later->getIterator() : store->getBlock()->end());
+}
+
+void assignWhereFirst(Derivation &derivation) {
+  DefOp def = derivation.def;
+  for (ScatterOp scatter : collect<ScatterOp>(def))
+    if (isAccumulation(scatter) && axesOf(scatter).empty() && scatter->getParentOp() != def && isOwned(scatter))
+      assign(scatter);
+  llvm::for_each(collect<StoreOp>(def), forwardCopy);
+  for (Value result : derivation.gradients.values())
+    sumHalvesInTemp(def, result);
+  SmallVector<StoreOp> stores = collect<StoreOp>(def);
+  llvm::for_each(llvm::reverse(stores), sinkStore);
+}
+
+//===--- Rules of the source ----------------------------------------------===//
+
+/// Whether the `for` ends in stores that a map could make, and has no other statement.
+static bool isMap(ForOp scope) {
+  auto stores = llvm::to_vector(scope.getBody()->getOps<StoreOp>());
+  DenseSet<Value> outputs;
+  std::optional<Values> shared;
+  auto fits = [&](StoreOp store) {
+    Element element = Element::of(store);
+    Subscripts subscripts = element.getSubscripts();
+    Values axes = llvm::map_to_vector(subscripts, [](const Subscript &part) { return part.index.getValue(); });
+    auto isAxisOfMap = [&](const Subscript &part) {
+      Value axis = part.index.getValue();
+      return axis && isAxis(axis) && llvm::count(axes, axis) == 1 && (part.spans() || !isDefinedIn(scope, axis));
+    };
+    shared = shared.value_or(axes);
+    return !element.condition && !element.isGuarded && outputs.insert(element.tensor).second &&
+           llvm::all_of(subscripts, isAxisOfMap) && std::ranges::is_permutation(axes, *shared) &&
+           llvm::all_of(axesOf(scope), [&](Value axis) { return llvm::is_contained(axes, axis); });
+  };
+  auto rest = llvm::make_pointer_range(llvm::drop_end(*scope.getBody(), stores.size()));
+  return !stores.empty() && llvm::all_of(stores, fits) &&
+         llvm::none_of(rest, [](Operation *op) { return hasWrite(op) || isa<TempOp>(op); });
+}
+
+static void makeMap(ForOp scope) {
+  auto stores = llvm::to_vector(scope.getBody()->getOps<StoreOp>());
+  Values axes(axesOf(scope)), outputs, values;
+  SmallVector<Attribute> subscripts;
+  for (StoreOp store : stores) {
+    outputs.push_back(store.getTensor());
+    values.push_back(store.getValue());
+    subscripts.push_back(storeAll(scope.getContext(), Element::of(store).indices, axes));
+    store.erase();
+  }
+  SourceBuilder b(scope);
+  auto map = MapOp::create(b, outputs, ValueRange(axes).drop_front(axesOf(scope).size()), b.getArrayAttr(subscripts));
+  map.getRegion().takeBody(scope.getRegion());
+  b.setInsertionPointToEnd(map.getBody());
+  YieldOp::create(b, values);
+  scope.erase();
+}
+
+/// A value that has been through a temp cannot be checked before the call runs. The op's own call
+/// has checked the index that it stands for.
+static void guardAccesses(const Statement &statement) {
+  LateValues late(statement);
+  for (const Access &access : statement.getAccesses()) {
+    if (!access.condition && llvm::none_of(access.subscripts, [&](const Subscript &part) { return late.occurIn(part.index); }))
+      continue;
+    if (isa<LoadOp>(access.op))
+      guardLoads(access.op);
+    else
+      TypeSwitch<Operation *>(access.op).Case<StoreOp, PutOp>([](auto write) { write.setSkips(true); });
+  }
+}
+
+/// A forward iteration may read what no other writes, and its reverse then adds to it.
+static void runInOrder(ForOp scope) {
+  SourceBuilder b(scope);
+  b.inStatement([&] {
+    b.iterate(rangesOf(axesOf(scope)), {}, [&](ValueRange axes, ValueRange) {
+      for (auto [axis, own] : llvm::zip(axesOf(scope), axes))
+        axis.replaceAllUsesWith(own);
+      b.take(*scope.getBody());
+      return Values();
+    });
+  });
+  scope.erase();
+}
+
+static bool orderOneRace(DefOp def) {
+  for (const Statement &statement : statementsOf(def))
+    if (auto scope = dyn_cast_or_null<ForOp>(findRacingScope(statement))) {
+      runInOrder(scope);
+      return true;
+    }
+  return false;
+}
+
+/// A result needs a statement that writes it, and nothing else fills a list.
+static void startAsZeros(DefOp def, Value result) {
+  SmallVector<Operation *> users = llvm::filter_to_vector(collect<Operation *>(def), [&](Operation *op) {
+    return llvm::is_contained(op->getOperands(), result);
+  });
+  if (!users.empty() && isa<StoreOp>(users[0]))
+    return;
+  SourceBuilder b(def.getLoc(), OpBuilder::atBlockBegin(def.getBody()));
+  b.forEachElement(result, [&](const Exprs &indices) { b.store(b.number(0, elementTypeOf(result)), {result, indices}); });
+}
+
+LogicalResult legalize(Derivation &derivation) {
+  DefOp def = derivation.def;
+  if (auto missing = collect<UnrealizedConversionCastOp>(def); !missing.empty())
+    return derivation.refuse(missing[0].getLoc(), missing[0]->getAttrOfType<StringAttr>(obstacleAttr).getValue());
+  if (collect<TempOp>(def).size() > mostTemps)
+    return derivation.refuse(def.getLoc(), "would need over " + Twine(mostTemps) + " temps");
+  for (Value result : derivation.gradients.values())
+    if (result.use_empty() || lengthOf(result))
+      startAsZeros(def, result);
+  while (orderOneRace(def)) {
+  }
+  llvm::for_each(statementsOf(def), guardAccesses);
+  for (ForOp scope : collect<ForOp>(def))
+    if (isMap(scope))
+      makeMap(scope);
+  for (Operation &op : *def.getBody())
+    if (!isa<MapOp>(op) && usesItems(&op))
+      return derivation.refuse(op.getLoc(), "uses a list whose items differ in shape other than element by element");
+  return success();
+}
+
+} // namespace opsmith::gradients

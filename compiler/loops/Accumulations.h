@@ -1,0 +1,20 @@
+// An *accumulation* is a parallel loop over some rows, whose body ends in a scatter that adds to a
+// tensor which the rows share. It exists only between two steps of `opsmith-split-accumulations`.
+#ifndef OPSMITH_COMPILER_LOOPS_ACCUMULATIONS_H
+#define OPSMITH_COMPILER_LOOPS_ACCUMULATIONS_H
+
+#include "dialects/loop/Loops.h"
+
+namespace opsmith {
+
+/// Whether each subscript of the update is an axis inside `scope`, or is the same throughout it.
+/// Each element's values can then be summed as a reduction.
+bool hasAxesAsSubscripts(UpdateOp update, mlir::Operation *scope);
+
+/// Replaces an accumulation by loops that sum over its rows. Returns false, and changes nothing, if
+/// its rows must run one after another. `isBlock` says that it stands in a task on a CPU.
+bool sumOverRows(LoopOp rows, bool isBlock);
+
+} // namespace opsmith
+
+#endif // OPSMITH_COMPILER_LOOPS_ACCUMULATIONS_H

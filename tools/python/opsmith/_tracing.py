@@ -1,0 +1,87 @@
+"""What `torch.compile` traces in place of an op's native call.
+
+The extension module imports this before PyTorch may be there. `call` and the function that
+`traceable` returns are run by TorchDynamo's interpreter, so they keep to plain Python.
+"""
+
+import sys
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any
+
+# By the op's id. The function holds the op, so that stays its own.
+_TRACEABLE: dict[int, Callable[..., Any]] = {}
+
+
+def call(op: Any, /, *arguments: Any, **keywords: Any) -> Any:
+    if "torch._dynamo" in sys.modules and sys.modules["torch"].compiler.is_dynamo_compiling():
+        return op._traceable(*arguments, **keywords)
+    return op(*arguments, **keywords)
+
+
+def traceable(op: Any) -> Callable[..., Any]:
+    """Defines the op's operator, and returns a function that calls it as the op is called."""
+    if id(op) not in _TRACEABLE:
+        _TRACEABLE[id(op)] = _through_operator(op)
+    return _TRACEABLE[id(op)]
+
+
+def _namespace_of(origin: Any) -> str:
+    """PyTorch caches graphs by the names of their operators, so other code needs another name."""
+    identity = repr((origin.sources, origin.cpu, origin.reference, origin.identity))
+    digest = import_module("hashlib").sha256(identity.encode()).hexdigest()
+    return str(origin.namespace or f"opsmith_{digest[:16]}")
+
+
+def _through_operator(op: Any) -> Callable[..., Any]:
+    torch, operators = import_module("torch"), import_module("opsmith._operators")
+    definition, namespace, name = operators.Operator(op), _namespace_of(op._origin), op.__name__
+    parameters = tuple(
+        (each["name"], operators.spelled(each["name"]), each["kind"], len(each["dims"]))
+        for each in definition.inputs
+    )
+    known = (*definition.interface.input_names, "out", "dtype", "device")
+    lists, result_count = tuple(definition.interface.lists), len(definition.results)
+    is_describable = not definition.has_subscript and operators.can_be_named(name)
+    if is_describable and not operators.is_defined(namespace, name):
+        definition.define(namespace, None)
+    # A call that no operator can stand for breaks the graph.
+    untraced = torch._disable_dynamo(lambda *given, **named: op(*given, **named))
+    if not is_describable:
+        return untraced  # type: ignore[no-any-return]
+
+    def traced(*arguments: Any, **keywords: Any) -> Any:
+        named = {**dict(zip(known, arguments, strict=False)), **keywords}
+        passed = {key: named[key] for key in ("dtype", "device") if named.get(key) is not None}
+        has_tensor = isinstance(passed.get("dtype"), torch.dtype) or "device" in passed
+        fits = len(arguments) <= len(parameters) and all(key in known for key in keywords)
+        fits = fits and isinstance(passed.get("dtype", torch.int8), torch.dtype)
+        for key, spelled, kind, count in parameters:
+            value = named.get(key)
+            if kind in ("input", "inout") and value is not None:
+                has_tensor, value = True, list(value) if key in lists else value
+                items = value if key in lists else [value]
+                fits = fits and all(isinstance(item, torch.Tensor) for item in items)
+            elif kind == "indices" and value is not None and not isinstance(value, list | tuple):
+                value = [value] * count
+            elif kind in ("per_dimension", "permutation") and value is not None:
+                value = value if isinstance(value, list | tuple) else [value]
+            elif kind == "index" and isinstance(value, bool):
+                value = int(value)
+            if value is not None:
+                passed[spelled] = value
+        if not (fits and has_tensor):
+            return untraced(*arguments, **keywords)
+        results = getattr(getattr(torch.ops, namespace), name)(**passed)
+        out = named.get("out")
+        return results if out is None else _copy_results(results, out, result_count)
+
+    return traced
+
+
+def _copy_results(results: Any, out: Any, count: int) -> Any:
+    for source, target in zip(results, out, strict=True) if count > 1 else [(results, out)]:
+        is_list = isinstance(source, list)
+        for item, its in zip(source, target, strict=True) if is_list else [(source, target)]:
+            its.copy_(item)
+    return out
