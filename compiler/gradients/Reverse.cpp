@@ -151,6 +151,11 @@ Value Reverser::readTape(const Tape &tape, Value value) {
 
 /// The forward sweep has made the writes to outer tensors already, tapes included.
 void Reverser::recompute(Operation *scope, ValueRange axes) {
+  // An outer scope's copy has mapped the arguments in this one, and `clone` drops those that are.
+  scope->walk([&](Block *block) {
+    for (Value argument : block->getArguments())
+      primal.erase(argument);
+  });
   primal.map(axesOf(scope), axes);
   Block &body = scope->getRegion(0).front();
   for (Value carried : body.getArguments().drop_front(axes.size()))

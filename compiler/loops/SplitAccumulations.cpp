@@ -128,6 +128,9 @@ void AccumulationSplitter::runInBlocks(LoopOp model) {
   Expr most = Expr(cachedElements).floorDiv(stored + read);
   most = contracts ? most.min(mostBlockRows).max(least) : most;
   most = most.min(Expr(mostBlockElements).floorDiv(stored.max(1)));
+  // A range that grows with the row is counted at its longest.
+  for (const Cut &cut : cuts)
+    most = most.substitute([&](Value leaf) { return leaf == cut.size ? cut.length : Expr(); });
   for (Cut &cut : cuts) {
     int64_t unit = contracts && &cut == cuts.begin() ? TILE_ROWS : 1;
     rows = rows * cut.setSize(tasks, most.floorDiv(rows), unit);
