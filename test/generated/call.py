@@ -4,6 +4,19 @@ from dataclasses import dataclass, field
 
 
 @dataclass
+class Slope:
+    """What a gradient's results must give, each multiplied by its direction, and all summed."""
+
+    directions: dict  # by the number of a view, in row-major order
+    value: float
+    error: float  # that it may have, besides `tolerance` times the size of the terms
+    tolerance: float
+    is_singular: bool  # whether the results may hold an infinity or NaN
+    # The results to try if the first are refused: an input with no batch may get a gradient with none.
+    other_results: list
+
+
+@dataclass
 class Call:
     views: list = field(default_factory=list)
     # Each is a kind and a value. For tensors, that is their numbers in `views`.
@@ -14,3 +27,4 @@ class Call:
     expected: dict = field(default_factory=dict)
     verdict: str = "right"  # or "right or too large", "right or refused", or "refused"
     fits_simulator: bool = True
+    slope: Slope = None  # A call of a gradient has this, and expects no elements.

@@ -1,5 +1,7 @@
 """Checks one call against the promises."""
 
+from dataclasses import replace
+
 import numpy as np
 from abi import CUDA, MEMORY, OK, OVERFLOW, REFUSALS
 from host import Allocator, invoke
@@ -45,9 +47,27 @@ def bits(values):
     return np.where(values == values, values, np.zeros_like(values)).tobytes()
 
 
+def compare_slope(call, outputs, counts):
+    slope = call.slope
+    passed = [n for kind, each in call.results for n in (each if kind == "list" else [each])]
+    pairs = [(outputs[n], each) for n, each in slope.directions.items() if n in passed]
+    with np.errstate(all="ignore"):
+        terms = np.concatenate([np.zeros(0), *((np.conj(x) * way).real for x, way in pairs)])
+        found, error = terms.sum(), slope.error + slope.tolerance * np.linalg.norm(terms)
+    counts["slopes"] += 1
+    if not np.isfinite(found) and slope.is_singular:
+        counts["singular slopes"] += 1
+    elif not np.isfinite(found) or abs(found - slope.value) > error:
+        raise Fault("a wrong gradient", f"the slope is {found}, not {slope.value}")
+    counts["slopes of 0"] += slope.value == 0
+
+
 def check(compiled, call, counts):
-    allocator = Allocator(compiled.device)
-    status, message, outputs = run(compiled, call, allocator)
+    for results in [call.results, *(call.slope.other_results if call.slope else [])]:
+        call, allocator = replace(call, results=results), Allocator(compiled.device)
+        status, message, outputs = run(compiled, call, allocator)
+        if status == OK:
+            break
     counts["calls"] += 1
     counts["refused calls"] += status != OK
     if status == OK and call.verdict == "refused":
@@ -63,6 +83,8 @@ def check(compiled, call, counts):
         return
     if status != OK:
         raise Fault("it was refused", message)
+    if call.slope:
+        compare_slope(call, outputs, counts)
     for number, (expected, unsure) in call.expected.items():
         if (wrong := np.flatnonzero(differences(outputs[number], expected) & ~unsure)).size:
             at = wrong[0]

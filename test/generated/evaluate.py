@@ -240,7 +240,7 @@ def never_iterates(statement, sizes):
     return any(size_of(axis.bounds[0], sizes) >= size_of(axis.bounds[1], sizes) for axis in known)
 
 
-def evaluate(op, sizes, scalars, read):
+def evaluate(op, sizes, scalars, read, make_evaluator=Evaluator):
     """Returns the elements, in row-major order, of each output and item that has any.
 
     It also returns whether the docs allow a refusal instead.
@@ -248,7 +248,7 @@ def evaluate(op, sizes, scalars, read):
     for size in filter(is_width, sizes):
         if any(own[size] < LEAST_WIDTH for own in dimensions_of(size.pack, sizes)):
             raise Refusal("a require fails")
-    evaluator = Evaluator(sizes, scalars, read)
+    evaluator = make_evaluator(sizes, scalars, read)
     for statement in with_work(op, sizes):
         with np.errstate(all="ignore"):
             evaluator.statement(statement)

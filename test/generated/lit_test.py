@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 import numpy as np
 from arithmetic import Value
-from call import Call
+from call import Call, Slope
 from memory import View
 
 
@@ -16,6 +16,9 @@ def as_lit_test(source, call, target, fault):
     for number, (values, unsure) in data.get("expected", {}).items():
         values = [str(each) if isinstance(each, complex) else each for each in values.tolist()]
         data["expected"][number] = [None if u else v for v, u in zip(values, unsure, strict=True)]
+    directions = (data.get("slope") or {}).get("directions", {})
+    for number, values in directions.items():
+        directions[number] = [values.real.tolist(), values.imag.tolist()]
     lines = ["RUN: %replay %s", f"On {target}: {fault}".split("\n")[0]]
     lines += [f"VIEW: {json.dumps(view)}" for view in data.pop("views", [])]
     lines += [f"CALL: {json.dumps(data)}"] * bool(call)
@@ -41,5 +44,11 @@ def from_lit_test(text):
             )
             for number, values in call.expected.items()
         }
+        if call.slope:
+            call.slope = Slope(**call.slope)
+            call.slope.directions = {
+                int(number): np.array(real) + 1j * np.array(imaginary)
+                for number, (real, imaginary) in call.slope.directions.items()
+            }
         return call
     return None

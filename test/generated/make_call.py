@@ -1,5 +1,6 @@
 """Makes a call of an op: its tensors' layouts and values, and what it should give."""
 
+from functools import cached_property
 from math import prod
 
 import numpy as np
@@ -74,7 +75,23 @@ def shapes_of(tensor, sizes):
     ]
 
 
+def elements_at(memory, view, offsets):
+    return view.type.decode(memory.elements(view)[memory.places(view, offsets)])
+
+
+def fits_simulator(op, sizes, scattered=()):
+    """The worst of scatters tests every iteration for each element of its target."""
+    for statement in with_work(op, sizes):
+        targets = [each.output.tensor for each in nodes_in([statement]) if isinstance(each, Scatter)]
+        tests = max([10, *(sum(counts_of(each, sizes)) for each in [*targets, *scattered])])
+        if iterations(statement, sizes) * tests > MOST_ITERATIONS:
+            return False
+    return True
+
+
 class CallMaker:
+    draw_values = staticmethod(draw_values)
+
     def __init__(self, op, sizes, mood):
         self.op, self.sizes, self.mood, self.call = op, sizes, mood, Call()
         self.numbers, self.full_strides, self.whole_packs = {}, {}, set()
@@ -106,13 +123,20 @@ class CallMaker:
         view.skew = c.pick("skew", [1, 2, 3, 5]) if c.chance("is misaligned", 0.15) else 0
         view.ends_at_fence = not c.chance("starts at the fence", 0.4)
         if tensor.cuts is None:
-            view.refill(draw_values(c[f"item {item % 5}"], tensor.dtype, view.filled().size))
+            view.refill(self.draw_values(c[f"item {item % 5}"], tensor.dtype, view.filled().size))
         else:
             length = size_of(tensor.cuts, self.sizes)
             view.refill(draw_offsets(c, tensor.dtype, view.filled().size, length))
         self.numbers[tensor, item] = view.region
         self.call.views.append(view)
         self.call.written += [view.region] * (tensor.kind != "input" and prod(shape) > 0)
+        return view.region
+
+    def add_output(self, c, dtype, shape):
+        view = View(dtype.name, shape, draw_strides(c, shape, False, self.mood), len(self.call.views))
+        view.refill(draw_values(c, dtype, view.filled().size))
+        self.call.views.append(view)
+        self.call.written += [view.region] * (prod(shape) > 0)
         return view.region
 
     def add_tensor(self, c, tensor):
@@ -171,26 +195,30 @@ class CallMaker:
             view.refill(draw_values(c, view.type, view.filled().size))
             self.call.verdict = "refused"
 
+    @cached_property
+    def memory(self):
+        """It holds the views that the call had when it was first read."""
+        return Memory(self.call.views)
+
+    def locate(self, tensor, item, indices):
+        """The view that holds those elements of an input, and their offsets in it."""
+        view, strides = self.call.views[self.numbers[tensor, item]], self.full_strides[tensor, item]
+        offsets, strides = np.array(view.offset + self.starts.get(tensor, 0)), strides[:]
+        groups = shapes_of(tensor, self.sizes)[item]
+        for index, group in zip(indices[::-1], groups[::-1], strict=True):
+            for size in group[:0:-1]:
+                offsets, index = offsets + index % size * strides.pop(), index // size
+            offsets = offsets + index * strides.pop() if group else offsets
+        return view, offsets
+
+    def read(self, tensor, item, indices):
+        if (tensor, item) not in self.numbers:
+            return None
+        return elements_at(self.memory, *self.locate(tensor, item, indices))
+
     def expect(self, scalars):
-        memory = Memory(self.call.views)
-
-        def read(tensor, item, indices):
-            if (tensor, item) not in self.numbers:
-                return None
-            view, strides = (
-                self.call.views[self.numbers[tensor, item]],
-                self.full_strides[tensor, item],
-            )
-            offsets, strides = np.array(view.offset + self.starts.get(tensor, 0)), strides[:]
-            groups = shapes_of(tensor, self.sizes)[item]
-            for index, group in zip(indices[::-1], groups[::-1], strict=True):
-                for size in group[:0:-1]:
-                    offsets, index = offsets + index % size * strides.pop(), index // size
-                offsets = offsets + index * strides.pop() if group else offsets
-            return tensor.dtype.decode(memory.elements(view)[memory.places(view, offsets)])
-
         try:
-            outputs, may_be_refused = evaluate(self.op, self.sizes, scalars, read)
+            outputs, may_be_refused = evaluate(self.op, self.sizes, scalars, self.read)
         except Refusal:
             self.call.verdict = "refused"
             return
@@ -215,11 +243,7 @@ def make_call(c, op):
         maker.overlap(c["overlap"])
     elif c.chance("overlaps itself", 0.03) and has_work:
         maker.fold(c["fold"])
-    for statement in with_work(op, sizes):
-        # The worst of scatters tests every iteration for each element.
-        scatters = [node for node in nodes_in([statement]) if isinstance(node, Scatter)]
-        tests = max([10, *(sum(counts_of(each.output.tensor, sizes)) for each in scatters)])
-        call.fits_simulator &= iterations(statement, sizes) * tests <= MOST_ITERATIONS
+    call.fits_simulator &= fits_simulator(op, sizes)
     try:
         if call.verdict == "right":
             maker.expect(scalars)

@@ -51,8 +51,8 @@ class Maker(
         return tensor
 
 
-def make_op(c):
-    maker = Maker(c)
+def make_op(c, is_smooth=False):
+    maker = Maker(c, is_smooth)
     tensor = maker.output(c["output"])
     maker.write(c["first"], tensor, c.pick("depth", [maker.rich, 1, 2, 2, 2, 3]))
     if c.chance("goes on", 0.15):

@@ -111,10 +111,12 @@ class ValueMaker(Builder):
         return self.line(scope, op, dtype, left, make(c["right"], scope, dtype, depth))
 
     def make_elementary(self, c, scope, dtype, depth):
-        """Only its nearest whole number is used, which its error seldom changes."""
+        """A check of values uses only its nearest whole number, which its error seldom changes."""
         op = c.pick("op", ELEMENTARY)
         sides = ["left", "right"][: 1 + (op in ("atan2", "pow"))]
         self.line(scope, op, dtype, *[self.value(c[side], scope, dtype, depth) for side in sides])
+        if self.is_smooth:
+            return scope.values[-1]
         return self.line(scope, "round", dtype, scope.values.pop())
 
     def make_cast(self, c, scope, dtype, depth):

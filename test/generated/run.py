@@ -7,12 +7,14 @@ import argparse
 import multiprocessing
 import os
 import random
+import re
 import signal
 import sys
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from functools import lru_cache
+from itertools import count
 from pathlib import Path
 from queue import Queue
 
@@ -22,36 +24,64 @@ from compiled import Jitted
 from devices import BUILD
 from lit_test import as_lit_test, from_lit_test
 from make_call import make_call
+from make_gradient import has_gradient, make_gradient_call, with_gradient
 from make_op import make_op
 from source import source_of
 
 TARGETS = ["reference", "x86-64-v2", "x86-64-v3", "x86-64-v4", "simulator"]
 CALLS, SECONDS, SECONDS_ON_GPU = 8, 300, 30
-# A run that refuses or skips more than these shares has shown little.
-MOST_UNCOMPARED = {
-    "refused calls": ("calls", 0.15),
-    "too large": ("extreme calls", 0.4),
-    "unsure elements": ("elements", 0.1),
-}
+REFUSAL = re.compile("error: cannot differentiate 'f'")
 compile_once = lru_cache(1)(Jitted)
 
 
-def generate(seed):
+class Values:
+    """What a campaign checks: this, or `Gradients`."""
+
+    make_op, make_call, source_of = map(staticmethod, (make_op, make_call, source_of))
+    # A run that refuses or skips more than these shares has shown little.
+    most_uncompared = {
+        "refused calls": ("calls", 0.15),
+        "too large": ("extreme calls", 0.4),
+        "unsure elements": ("elements", 0.1),
+    }
+
+
+class Gradients:
+    make_call = staticmethod(make_gradient_call)
+    most_uncompared = {
+        "refused ops": ("ops", 0.2),
+        "refused calls": ("calls", 0.15),
+        "singular slopes": ("slopes", 0.1),
+        "slopes of 0": ("slopes", 0.5),
+    }
+
+    @staticmethod
+    def make_op(c):
+        """It passes over the ops that have no floats among their inputs, or among their results."""
+        return next(filter(has_gradient, (make_op(c[i], is_smooth=True) for i in count())))
+
+    @staticmethod
+    def source_of(c, op):
+        return with_gradient(source_of(c, op))
+
+
+def generate(kind, seed):
     """Returns the source, and each call with the choices that make the op and that call."""
     of_op, calls = Choices(random.Random(seed)), []
-    op = make_op(of_op["op"])
-    source = source_of(of_op["spelling"], op)
+    op = kind.make_op(of_op["op"])
+    source = kind.source_of(of_op["spelling"], op)
     for number in range(CALLS):
         choices = Choices(random.Random(f"{seed} {number}"), made=dict(of_op.made))
-        if call := make_call(choices["call"], op):
+        if call := kind.make_call(choices["call"], op):
             calls.append((call, choices.made))
     return source, calls or [(None, of_op.made)]
 
 
-def regenerate(given):
+def regenerate(kind, given):
     choices = Choices(given=given)
-    op = make_op(choices["op"])
-    return source_of(choices["spelling"], op), make_call(choices["call"], op), choices.made
+    op = kind.make_op(choices["op"])
+    source = kind.source_of(choices["spelling"], op)
+    return source, kind.make_call(choices["call"], op), choices.made
 
 
 def try_call(source, call, target, counts):
@@ -59,9 +89,11 @@ def try_call(source, call, target, counts):
     signal.alarm(SECONDS_ON_GPU if target == "cuda" else SECONDS)
     compiled = compile_once(source, target)
     try:
-        if compiled.error:
+        if REFUSAL.search(compiled.error):
+            counts["refused ops"] = 1
+        elif compiled.error:
             raise Fault("the source was refused", compiled.error)
-        if call and compiled.device.can_run(call):
+        elif call and compiled.device.can_run(call):
             check(compiled, call, counts)
         elif call:
             counts["too large for this device"] += 1
@@ -75,8 +107,8 @@ def try_call(source, call, target, counts):
     return None
 
 
-def try_seed(seed, targets):
-    counts, (source, calls) = Counter(ops=1), generate(seed)
+def try_seed(kind, seed, targets):
+    counts, (source, calls) = Counter(ops=1), generate(kind, seed)
     faults = (try_call(source, call, target, counts) for target in targets for call, _ in calls)
     return not any(faults), counts
 
@@ -104,19 +136,19 @@ class Worker:
 
 
 def report(worker, seed, targets, flags):
-    source, calls = generate(seed)
+    source, calls = generate(flags.kind, seed)
     tries = ((worker.try_call(source, call, t), t, made) for t in targets for call, made in calls)
     fault, target, made = next((each for each in tries if each[0]), (None, None, None))
     if not fault:
         return f"seed {seed} failed once, and then passed"
 
     def attempt(given):
-        source, call, made = regenerate(given)
+        source, call, made = regenerate(flags.kind, given)
         return made if (worker.try_call(source, call, target) or [None])[0] == fault[0] else None
 
-    source, call, _ = regenerate(made if flags.no_shrink else shrink(made, attempt))
+    source, call, _ = regenerate(flags.kind, made if flags.no_shrink else shrink(made, attempt))
     fault = ": ".join(worker.try_call(source, call, target) or fault)
-    path = flags.failures / f"seed-{seed}.mlir"
+    path = flags.failures / f"{flags.kind.__name__.lower()}-{seed}.mlir"
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(as_lit_test(source, call, target, fault))
     return f"seed {seed} on {target}: {fault}\n  {path}"
@@ -131,7 +163,7 @@ def campaign(flags, targets):
         chosen = [targets[seed % len(targets)]] if flags.rotate else targets
         worker = idle.get()
         try:
-            has_passed, counts = worker.run(try_seed, seed, chosen, crashed=(False, Counter(ops=1)))
+            has_passed, counts = worker.run(try_seed, flags.kind, seed, chosen, crashed=(False, Counter(ops=1)))
             if not has_passed:
                 print(report(worker, seed, chosen, flags), flush=True)
             return counts + Counter(failures=not has_passed)
@@ -151,7 +183,7 @@ def campaign(flags, targets):
         idle.get().close()
     if totals["failures"] or totals["ops"] < 100:
         return totals["failures"] > 0
-    for part, (whole, most) in MOST_UNCOMPARED.items():
+    for part, (whole, most) in flags.kind.most_uncompared.items():
         if totals[part] >= most * totals[whole]:
             return f"too little was compared: {totals[part]:,} {part}, of {totals[whole]:,} {whole}"
     return 0
@@ -174,6 +206,10 @@ def main():
         nargs="+",
         choices=[*TARGETS, "cuda"],
         help="None is all that run on this CPU; cuda is the first GPU",
+    )
+    parser.add_argument(
+        "--gradients", dest="kind", action="store_const", const=Gradients, default=Values,
+        help="check each op's gradient against finite differences, and not its values",
     )
     parser.add_argument("--rotate", action="store_true", help="one target for each op, in turn")
     parser.add_argument(

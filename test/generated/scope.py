@@ -58,7 +58,9 @@ def combiners_of(dtype):
 
 
 class Builder:
-    def __init__(self, c):
+    def __init__(self, c, is_smooth):
+        # Whether the op is for a check of its gradient, to which a rounded value would add nothing.
+        self.is_smooth = is_smooth
         self.op, self.numbers, self.readable = Op(), itertools.count(), []
         self.sizes = Sizes(c.pick("packs", [0, 0, 0, 1, 1, 2]))
         self.dtype = self.any_dtype(c, usual=DTYPES["f32"], share=0.7)
