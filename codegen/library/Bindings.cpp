@@ -1,6 +1,6 @@
 #include "codegen/library/Bindings.h"
-#include "dialects/support/Expr.h"
 #include "dialects/analysis/PerDimension.h"
+#include "dialects/support/Expr.h"
 
 using namespace mlir;
 
@@ -48,8 +48,7 @@ static PackUse describePack(DefOp def, const FrameLayout &layout, ParameterAttr 
     use.role = PACK_SOLVED;
   } else if (tensor != owner && !tensor.broadcasts()) {
     use.role = PACK_MATCHES;
-  } 
-  else if (tensor != owner) {
+  } else if (tensor != owner) {
     use.role = owner.broadcasts() ? PACK_JOINS : PACK_FOLLOWS;
   }
   use.slot = static_cast<int32_t>(layout.ofSize(pack.getPosition()));

@@ -1,10 +1,10 @@
 #include "codegen/library/Description.h"
 #include "dialects/analysis/FrameLayout.h"
+#include "dialects/analysis/Products.h"
 #include "dialects/analysis/SizeSolver.h"
 #include "dialects/source/Syntax.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/JSON.h"
-#include "dialects/analysis/Products.h"
 
 using namespace mlir;
 namespace json = llvm::json;
@@ -88,13 +88,14 @@ static json::Value jsonOf(DefOp def, ParameterAttr parameter) {
     AxisCount count = countAxisIn(def, parameter);
     object["axis"] = json::Object{{"before", count.position}, {"outside", count.namedRank}};
   }
-  for (auto [key, holds] : {std::pair("optional", parameter.getOptional()),
-                            {"broadcast", parameter.getStretches()},
-                            {"unread", parameter.is(ParameterKind::Input) &&
-                                           def.getBody()->getArgument(parameter.getArgument()).use_empty()},
-                            {"keyword", !parameter.is(ParameterKind::Result) &&
-                                            def.getParameterNumber(parameter) >=
-                                                def.getKeywords().value_or(MAX_PARAMETERS)}})
+  for (auto [key, holds] :
+       {std::pair("optional", parameter.getOptional()),
+        {"broadcast", parameter.getStretches()},
+        {"unread", parameter.is(ParameterKind::Input) &&
+                       def.getBody()->getArgument(parameter.getArgument()).use_empty()},
+        {"keyword",
+         !parameter.is(ParameterKind::Result) &&
+             def.getParameterNumber(parameter) >= def.getKeywords().value_or(MAX_PARAMETERS)}})
     if (holds)
       object[key] = true;
   return object;
@@ -126,7 +127,8 @@ static json::Array stepsOf(DefOp def) {
 /// several tensors under one of those. An op has the least version that it needs, so that older
 /// hosts can read it.
 static int versionFor(DefOp def) {
-  if (std::ssize(def.getArranged()) > llvm::count_if(def.getParameters(), std::mem_fn(&ParameterAttr::arranges)))
+  if (std::ssize(def.getArranged()) >
+      llvm::count_if(def.getParameters(), std::mem_fn(&ParameterAttr::arranges)))
     return 3;
   return llvm::any_of(def.getParameters(), std::mem_fn(&ParameterAttr::followsRank)) ||
                  llvm::any_of(def.getClauses(), std::mem_fn(&ClauseAttr::getPerDimension))

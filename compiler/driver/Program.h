@@ -4,9 +4,9 @@
 
 #include "compiler/driver/Diagnostics.h"
 #include "compiler/driver/Pipeline.h"
+#include "compiler/frontend/Inline.h"
 #include "dialects/analysis/Instances.h"
 #include "llvm/Support/ThreadPool.h"
-#include "compiler/frontend/Inline.h"
 
 namespace opsmith {
 

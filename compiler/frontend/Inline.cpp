@@ -74,8 +74,8 @@ LogicalResult Inliner::expandAll(ModuleOp module) {
 
 LogicalResult Inliner::expand(GradientOp declaration) {
   if (active.size() > mostNestedCalls || !active.insert(declaration).second)
-    return declaration.emitError() << "'" << declaration.getDefName()
-                                   << "' would be needed for its own gradient";
+    return declaration.emitError()
+           << "'" << declaration.getDefName() << "' would be needed for its own gradient";
   FailureOr<Defs> forward = findDefs(declaration.getGradientOf(), declaration);
   if (failed(forward))
     return failure();

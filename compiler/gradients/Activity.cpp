@@ -1,5 +1,5 @@
-// Finds the active values, by following a graph of dependences from the inputs and from the results.
-// A tensor is one node, so it is active as a whole, and throughout the def.
+// Finds the active values, by following a graph of dependences from the inputs and from the
+// results. A tensor is one node, so it is active as a whole, and throughout the def.
 #include "compiler/gradients/Derivation.h"
 #include "dialects/analysis/Statement.h"
 #include "dialects/source/ScalarFunctions.h"
@@ -152,7 +152,8 @@ static LogicalResult checkBitcasts(Derivation &derivation) {
       Dependences(derivation.def, /*ofSlopes=*/false).reach(bits, /*isForward=*/true);
   for (BitcastOp bitcast : bitcasts)
     if (fromBits.contains(bitcast) && useful.contains(bitcast))
-      return derivation.refuse(bitcast.getLoc(), "makes a float from the bits of another, by 'bitcast'");
+      return derivation.refuse(bitcast.getLoc(),
+                               "makes a float from the bits of another, by 'bitcast'");
   return success();
 }
 

@@ -1,7 +1,9 @@
 // The gradient of a call to an op that has a written gradient is a call to that. Any other call has
-// been inlined. An op that only leads to such calls is derived apart, and then called in the same way.
+// been inlined. An op that only leads to such calls is derived apart, and then called in the same
+// way.
 //
-//   call @inv(%a) -> (%y)     =>     call @inv_grad(a = %a, out_value = %y, out_grad = %y_grad) -> (%share)
+//   call @inv(%a) -> (%y)     =>     call @inv_grad(a = %a, out_value = %y, out_grad = %y_grad) ->
+//   (%share)
 //                                    %a_grad += %share
 //
 // A gradient has the shape to which its input broadcasts, and needs that input as it was. So an
@@ -17,7 +19,8 @@ using namespace mlir;
 namespace opsmith::gradients {
 
 static CallMatch matchOf(Derivation &derivation, CallOp call) {
-  return llvm::cantFail(matchCall(call, derivation.inliner.findDefs(call.getCallee(), call).value_or(Inliner::Defs())));
+  return llvm::cantFail(matchCall(
+      call, derivation.inliner.findDefs(call.getCallee(), call).value_or(Inliner::Defs())));
 }
 
 /// The call's arguments and results, by the callee's parameters.
@@ -27,7 +30,8 @@ static llvm::MapVector<ParameterAttr, ArgumentAttr> argumentsOf(CallOp call, Def
   for (auto [list, first] : {std::pair(call.getInputs(), size_t{0}),
                              {call.getOutputs(), parameters.size() - call.getOutputs().size()}})
     for (auto [number, argument] : llvm::enumerate(list.getAsRange<ArgumentAttr>()))
-      arguments[argument.getName() ? findParameter(callee, argument.getName()) : parameters[first + number]] = argument;
+      arguments[argument.getName() ? findParameter(callee, argument.getName())
+                                   : parameters[first + number]] = argument;
   return arguments;
 }
 
@@ -59,7 +63,10 @@ static Value emitStandIn(CallOp call, CallMatch &match, ParameterAttr parameter)
     Element element{given.value, Exprs(given.at.begin(), given.at.end())};
     for (auto [index, dim, has] : llvm::zip(indices, dims, isOwn))
       if (has)
-        element.indices.push_back(own[element.indices.size() - given.at.size()].isConstant(1) && !dim.isConstant(1) ? 0 : index);
+        element.indices.push_back(own[element.indices.size() - given.at.size()].isConstant(1) &&
+                                          !dim.isConstant(1)
+                                      ? 0
+                                      : index);
     if (isResult)
       b.store(b.load({temp, indices}), element);
     else
@@ -74,14 +81,19 @@ static LogicalResult isolate(Derivation &derivation, CallOp call) {
   SmallVector<Attribute> inputs, outputs;
   for (auto [parameter, argument] : argumentsOf(call, match.callee)) {
     if (parameter.isTensor() && (parameter.getStretches() && match.tensors[parameter].dims.size() &&
-         llvm::any_of(match.tensors[parameter].dims, [](const Dims &dims) { return dims.empty() || dims[0].isConstant(1); })))
-      return derivation.refuse(call.getLoc(), "broadcasts '%" + parameter.getName().getValue() + "' in a call of an op with a written gradient");
-    bool mayBeMissing = parameter.isTensor() && derivation.def.getTensor(match.tensors[parameter].value).getOptional();
+                                 llvm::any_of(match.tensors[parameter].dims, [](const Dims &dims) {
+                                   return dims.empty() || dims[0].isConstant(1);
+                                 })))
+      return derivation.refuse(call.getLoc(), "broadcasts '%" + parameter.getName().getValue() +
+                                                  "' in a call of an op with a written gradient");
+    bool mayBeMissing = parameter.isTensor() &&
+                        derivation.def.getTensor(match.tensors[parameter].value).getOptional();
     if (parameter.isTensor() && !mayBeMissing)
       values[argument.getValue()] = emitStandIn(call, match, parameter);
     (parameter.is(ParameterKind::Result) ? outputs : inputs)
-        .push_back(ArgumentAttr::get(call.getContext(), parameter.getName(), argument.getValue(), argument.getLiteral(),
-                                     parameter.isTensor() && !mayBeMissing ? ArrayRef<ExprAttr>() : argument.getExprs()));
+        .push_back(ArgumentAttr::get(
+            call.getContext(), parameter.getName(), argument.getValue(), argument.getLiteral(),
+            parameter.isTensor() && !mayBeMissing ? ArrayRef<ExprAttr>() : argument.getExprs()));
   }
   call.getValuesMutable().assign(values);
   call.setInputsAttr(ArrayAttr::get(call.getContext(), inputs));
@@ -91,11 +103,14 @@ static LogicalResult isolate(Derivation &derivation, CallOp call) {
 
 LogicalResult isolateCalls(Derivation &derivation) {
   for (CallOp call : collect<CallOp>(derivation.def))
-    if (llvm::any_of(matchOf(derivation, call).callee.getParameters(), [](ParameterAttr each) { return each.is(ParameterKind::InOut); }))
-      return derivation.refuse(call.getLoc(), "calls an op that has an 'inout' parameter and uses a written gradient");
+    if (llvm::any_of(matchOf(derivation, call).callee.getParameters(),
+                     [](ParameterAttr each) { return each.is(ParameterKind::InOut); }))
+      return derivation.refuse(
+          call.getLoc(), "calls an op that has an 'inout' parameter and uses a written gradient");
   findActive(derivation);
   for (CallOp call : collect<CallOp>(derivation.def))
-    if (failed(derivation.isActive(call) ? isolate(derivation, call) : derivation.inliner.expand(call)))
+    if (failed(derivation.isActive(call) ? isolate(derivation, call)
+                                         : derivation.inliner.expand(call)))
       return failure();
   return success();
 }
@@ -110,9 +125,11 @@ FailureOr<Shares> callGradient(Derivation &derivation, SourceBuilder &b, CallOp 
   };
   Request request{derivation.subject, call.getLoc()};
   for (ParameterAttr parameter : callee.getParameters())
-    if (Value value = valueOf(parameter); value && derivation.isActive(value) &&
-                                          callee.getPossible(parameter.getElementType()) & dtypes::inexact)
-      (parameter.is(ParameterKind::Result) ? request.outputs : request.inputs).push_back(parameter.getName());
+    if (Value value = valueOf(parameter);
+        value && derivation.isActive(value) &&
+        callee.getPossible(parameter.getElementType()) & dtypes::inexact)
+      (parameter.is(ParameterKind::Result) ? request.outputs : request.inputs)
+          .push_back(parameter.getName());
   FailureOr<Inliner::Defs> gradient = findWritten(callee, request, derivation.inliner);
   if (failed(gradient))
     return failure();
@@ -132,12 +149,15 @@ FailureOr<Shares> callGradient(Derivation &derivation, SourceBuilder &b, CallOp 
   };
   for (ParameterAttr own : gradient->front().getParameters()) {
     StringAttr name = own.getName();
-    ParameterAttr same = findParameter(callee, name), result = findSuffixed(callee, name, valueSuffix);
+    ParameterAttr same = findParameter(callee, name),
+                  result = findSuffixed(callee, name, valueSuffix);
     ParameterAttr twin = findSuffixed(callee, name, gradientSuffix);
     if (own.is(ParameterKind::Result)) {
       Value input = valueOf(twin);
       if (!input)
-        return derivation.refuse(call.getLoc(), "leaves out '%" + twin.getName().getValue() + "' in a call of an op whose written gradient returns one for it");
+        return derivation.refuse(
+            call.getLoc(), "leaves out '%" + twin.getName().getValue() +
+                               "' in a call of an op whose written gradient returns one for it");
       Value share = twin.isTensor() ? b.temp(name.getValue(), elementTypeOf(input), dimsOf(input))
                                     : b.temp(name.getValue(), input.getType(), {});
       outputs.push_back(pass(name, share));
@@ -145,13 +165,17 @@ FailureOr<Shares> callGradient(Derivation &derivation, SourceBuilder &b, CallOp 
         shares.emplace_back(input, share);
     } else if (same && !same.is(ParameterKind::Result)) {
       if (ArgumentAttr argument = arguments.lookup(same))
-        inputs.push_back(valueOf(same) ? pass(name, primal.lookupOrDefault(valueOf(same))) : argument);
+        inputs.push_back(valueOf(same) ? pass(name, primal.lookupOrDefault(valueOf(same)))
+                                       : argument);
     } else {
-      inputs.push_back(pass(name, result ? primal.lookupOrDefault(valueOf(result)) : adjointOf(valueOf(twin))));
+      inputs.push_back(
+          pass(name, result ? primal.lookupOrDefault(valueOf(result)) : adjointOf(valueOf(twin))));
     }
   }
-  Values indices = llvm::map_to_vector(call.getIndices(), [&](Value index) { return primal.lookupOrDefault(index); });
-  CallOp::create(b, derivation.inliner.aliasFor(*gradient), values, indices, b.getArrayAttr(inputs), b.getArrayAttr(outputs));
+  Values indices = llvm::map_to_vector(call.getIndices(),
+                                       [&](Value index) { return primal.lookupOrDefault(index); });
+  CallOp::create(b, derivation.inliner.aliasFor(*gradient), values, indices, b.getArrayAttr(inputs),
+                 b.getArrayAttr(outputs));
   return shares;
 }
 

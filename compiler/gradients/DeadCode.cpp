@@ -1,5 +1,5 @@
-// Erases what no result needs. The reverse sweep copies all of the forward ops, and tapes all that it
-// might read, and leaves it to this step to find out which of those matter.
+// Erases what no result needs. The reverse sweep copies all of the forward ops, and tapes all that
+// it might read, and leaves it to this step to find out which of those matter.
 #include "codegen/common/Passes.h"
 #include "compiler/gradients/Derivation.h"
 #include "dialects/source/Results.h"
@@ -48,7 +48,8 @@ void Liveness::visit(Value value) {
   if (!result) {
     auto loop = dyn_cast<IterateOp>(value.getParentBlock()->getParentOp());
     if (loop && !isAxis(value))
-      values.insert(loop.getResult(cast<BlockArgument>(value).getArgNumber() - loop.getAxes().size()));
+      values.insert(
+          loop.getResult(cast<BlockArgument>(value).getArgNumber() - loop.getAxes().size()));
     return;
   }
   Operation *op = result.getOwner();
@@ -65,7 +66,8 @@ void Liveness::visit(Operation *op) {
   if (auto loop = dyn_cast<IterateOp>(op)) {
     values.insert_range(loop.getIndices());
     if (loop.getCondition())
-      values.insert_range(ArrayRef{Value(loop.getCondition()), terminatorOf(op)->getOperands().back()});
+      values.insert_range(
+          ArrayRef{Value(loop.getCondition()), terminatorOf(op)->getOperands().back()});
     return;
   }
   values.insert_range(op->getOperands());
@@ -88,7 +90,8 @@ void eraseDeadCode(DefOp def, ArrayRef<Value> ignored) {
   Liveness liveness;
   for (ParameterAttr parameter : def.getParameters())
     if (parameter.isWritten())
-      if (Value result = def.getBody()->getArgument(parameter.getArgument()); !llvm::is_contained(ignored, result))
+      if (Value result = def.getBody()->getArgument(parameter.getArgument());
+          !llvm::is_contained(ignored, result))
         liveness.markWrites(result, nullptr);
   liveness.run();
   llvm::MapVector<Operation *, SmallVector<unsigned>> unused;

@@ -1,5 +1,5 @@
-// The steps that turn a copy of an op's def into the def of its gradient. Gradients.cpp runs them in
-// the order in which they stand here.
+// The steps that turn a copy of an op's def into the def of its gradient. Gradients.cpp runs them
+// in the order in which they stand here.
 //
 // A value or a tensor is *active* if it depends on an input whose gradient is wanted, and a result
 // that has a cotangent depends on it. Its *adjoint* is the gradient of the caller's loss by it.

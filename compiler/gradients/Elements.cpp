@@ -39,9 +39,10 @@ Expr substitute(const Expr &expr, const IRMapping &copies) {
 }
 
 Element Element::in(const IRMapping &copies) const {
-  return {copies.lookupOrDefault(tensor),
-          llvm::map_to_vector<4>(indices, [&](const Expr &each) { return substitute(each, copies); }),
-          condition ? copies.lookupOrDefault(condition) : condition, isGuarded};
+  return {
+      copies.lookupOrDefault(tensor),
+      llvm::map_to_vector<4>(indices, [&](const Expr &each) { return substitute(each, copies); }),
+      condition ? copies.lookupOrDefault(condition) : condition, isGuarded};
 }
 
 Subscripts Element::getSubscripts() const {
@@ -74,7 +75,8 @@ Exprs dimsOf(Value tensor) {
 }
 
 Expr lengthOf(Value tensor) {
-  ExprAttr length = isa<BlockArgument>(tensor) ? defOf(tensor).getTensor(tensor).getLength() : nullptr;
+  ExprAttr length =
+      isa<BlockArgument>(tensor) ? defOf(tensor).getTensor(tensor).getLength() : nullptr;
   return length ? fromSignature(defOf(tensor), length) : Expr();
 }
 

@@ -1,5 +1,5 @@
-// Gives some values of a sum a temp of their own, so that their adjoints are added up before they are
-// passed on. That changes only how fast the gradient is.
+// Gives some values of a sum a temp of their own, so that their adjoints are added up before they
+// are passed on. That changes only how fast the gradient is.
 //
 //   %out[%i, %j] = sum(relu(%x[%i, %p]) * %w[%p, %j] for %p)
 //
@@ -78,14 +78,17 @@ static bool isNeededInSeveralPasses(const Derivation &derivation, Operation *op,
   constexpr unsigned leastElementary = 20;
   Operation *pass = op->getParentOp();
   return costOf(op) >= leastElementary && derivation.isActive(op) &&
-         llvm::none_of(op->getUsers(), [](Operation *user) {
-           auto store = dyn_cast<StoreOp>(user);
-           return store && llvm::any_of(store.getTensor().getUsers(), llvm::IsaPred<LoadOp>);
-         }) &&
-         llvm::any_of(sliceOf(op->getResults(), row), [&](Operation *source) {
-           return isa<ReduceOp>(source) && source->getParentOp() == row &&
- (derivation.isActive(source) || source->hasAttr(cancelsAttr));
-         }) &&
+         llvm::none_of(op->getUsers(),
+                       [](Operation *user) {
+                         auto store = dyn_cast<StoreOp>(user);
+                         return store &&
+                                llvm::any_of(store.getTensor().getUsers(), llvm::IsaPred<LoadOp>);
+                       }) &&
+         llvm::any_of(sliceOf(op->getResults(), row),
+                      [&](Operation *source) {
+                        return isa<ReduceOp>(source) && source->getParentOp() == row &&
+                               (derivation.isActive(source) || source->hasAttr(cancelsAttr));
+                      }) &&
          axesNeededBy(op->getResults(), pass).size() == axesOf(pass).size() &&
          canComputeBefore(op->getResults(), pass);
 }
@@ -101,14 +104,16 @@ static void storeCostlyTerms(const Derivation &derivation, ForOp row) {
     Operation *pass = op->getParentOp();
     Value value = op->getResult(0);
     auto elements = value.use_empty() ? std::nullopt : computeBefore(value, pass, axesOf(pass));
-    for (Operation *other : elements ? ArrayRef(costly).drop_front(number) : ArrayRef<Operation *>()) {
+    for (Operation *other :
+         elements ? ArrayRef(costly).drop_front(number) : ArrayRef<Operation *>()) {
       ValueRange axes = axesOf(other->getParentOp());
       IRMapping twins;
       twins.map(axesOf(pass), axes);
       auto haveOneRange = [](Value lhs, Value rhs) { return rangeOf(lhs) == rangeOf(rhs); };
       if (int budget = 64; llvm::equal(axesOf(pass), axes, haveOneRange) &&
                            areTwins(value, other->getResult(0), twins, budget))
-        other->getResult(0).replaceAllUsesWith(SourceBuilder(other).load(elements->front().in(twins)));
+        other->getResult(0).replaceAllUsesWith(
+            SourceBuilder(other).load(elements->front().in(twins)));
     }
   }
 }

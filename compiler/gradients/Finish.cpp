@@ -17,12 +17,15 @@ namespace opsmith::gradients {
 /// Whether nothing has written the element before, so that it is still zero.
 static bool isFirst(ScatterOp scatter) {
   Element element = Element::of(scatter);
-  SmallVector<Operation *> rivals = llvm::filter_to_vector(element.tensor.getUsers(), [&](Operation *user) {
-    return writesTo(user, element.tensor) && (user == scatter || mayRunBefore(user, scatter, element.tensor)) &&
-           !(Element::hasOne(user) && element.isApartFrom(Element::of(user)));
-  });
-  return rivals.size() == 1 && llvm::all_of(scopesAround(scatter, element.tensor),
-                                            [&](Operation *scope) { return separatesIterations(scope, rivals); });
+  SmallVector<Operation *> rivals =
+      llvm::filter_to_vector(element.tensor.getUsers(), [&](Operation *user) {
+        return writesTo(user, element.tensor) &&
+               (user == scatter || mayRunBefore(user, scatter, element.tensor)) &&
+               !(Element::hasOne(user) && element.isApartFrom(Element::of(user)));
+      });
+  return rivals.size() == 1 &&
+         llvm::all_of(scopesAround(scatter, element.tensor),
+                      [&](Operation *scope) { return separatesIterations(scope, rivals); });
 }
 
 static bool isOwned(ScatterOp scatter) {
@@ -47,13 +50,16 @@ static void forwardCopy(StoreOp store) {
   Value temp = element.tensor, source = load ? load.getTensor() : Value();
   auto isOther = [&](Operation *user) { return user != store; };
   Operation *scope = store->getParentOp();
-  if (!load || !temp.getDefiningOp() || source == temp || load->getParentOp() != scope || !isa<ForOp>(scope) ||
-      scope->getBlock() != temp.getParentBlock() || !element.spans() || element.condition ||
-      Element::of(load) != Element{source, element.indices} || lengthOf(source) || isDefinedIn(scope, source) ||
-      element.getSubscripts().size() != axesOf(scope).size() || !separatesIterations(scope, store.getOperation()) ||
-      dimsOf(source) != dimsOf(temp) || isOverwritten(load, source) ||
-      llvm::any_of(temp.getUsers(), [&](Operation *user) {
-        return isOther(user) && (!isa<LoadOp>(user) || !scope->isBeforeInBlock(scope->getBlock()->findAncestorOpInBlock(*user)));
+  if (!load || !temp.getDefiningOp() || source == temp || load->getParentOp() != scope ||
+      !isa<ForOp>(scope) || scope->getBlock() != temp.getParentBlock() || !element.spans() ||
+      element.condition || Element::of(load) != Element{source, element.indices} ||
+      lengthOf(source) || isDefinedIn(scope, source) ||
+      element.getSubscripts().size() != axesOf(scope).size() ||
+      !separatesIterations(scope, store.getOperation()) || dimsOf(source) != dimsOf(temp) ||
+      isOverwritten(load, source) || llvm::any_of(temp.getUsers(), [&](Operation *user) {
+        return isOther(user) &&
+               (!isa<LoadOp>(user) ||
+                !scope->isBeforeInBlock(scope->getBlock()->findAncestorOpInBlock(*user)));
       }))
     return;
   temp.replaceUsesWithIf(source, [&](OpOperand &use) { return isOther(use.getOwner()); });
@@ -70,13 +76,15 @@ static void sumHalvesInTemp(DefOp def, Value result) {
   Value sums = b.temp(nameOf(result) + "_sums", elementTypeOf(result), dimsOf(result));
   result.replaceAllUsesWith(sums);
   b.setInsertionPointToEnd(def.getBody());
-  b.forEachElement(result, [&](const Exprs &indices) { b.store(b.load({sums, indices}), {result, indices}); });
+  b.forEachElement(
+      result, [&](const Exprs &indices) { b.store(b.load({sums, indices}), {result, indices}); });
 }
 
 /// A vector loop takes its loads and reductions before its stores.
 static void sinkStore(StoreOp store) {
   Operation *later = store->getNextNode();
-  while (later && !later->hasTrait<OpTrait::IsTerminator>() && !hasWrite(later) && canMovePast(store, later))
+  while (later && !later->hasTrait<OpTrait::IsTerminator>() && !hasWrite(later) &&
+         canMovePast(store, later))
     later = later->getNextNode();
   store->moveBefore(store->getBlock(), later ? later->getIterator() : store->getBlock()->end());
 }
@@ -84,7 +92,8 @@ static void sinkStore(StoreOp store) {
 void assignWhereFirst(Derivation &derivation) {
   DefOp def = derivation.def;
   for (ScatterOp scatter : collect<ScatterOp>(def))
-    if (isAccumulation(scatter) && axesOf(scatter).empty() && scatter->getParentOp() != def && isOwned(scatter))
+    if (isAccumulation(scatter) && axesOf(scatter).empty() && scatter->getParentOp() != def &&
+        isOwned(scatter))
       assign(scatter);
   llvm::for_each(collect<StoreOp>(def), forwardCopy);
   for (Value result : derivation.gradients.values())
@@ -103,10 +112,12 @@ static bool isMap(ForOp scope) {
   auto fits = [&](StoreOp store) {
     Element element = Element::of(store);
     Subscripts subscripts = element.getSubscripts();
-    Values axes = llvm::map_to_vector(subscripts, [](const Subscript &part) { return part.index.getValue(); });
+    Values axes = llvm::map_to_vector(subscripts,
+                                      [](const Subscript &part) { return part.index.getValue(); });
     auto isAxisOfMap = [&](const Subscript &part) {
       Value axis = part.index.getValue();
-      return axis && isAxis(axis) && llvm::count(axes, axis) == 1 && (part.spans() || !isDefinedIn(scope, axis));
+      return axis && isAxis(axis) && llvm::count(axes, axis) == 1 &&
+             (part.spans() || !isDefinedIn(scope, axis));
     };
     shared = shared.value_or(axes);
     return !element.condition && !element.isGuarded && outputs.insert(element.tensor).second &&
@@ -129,7 +140,8 @@ static void makeMap(ForOp scope) {
     store.erase();
   }
   SourceBuilder b(scope);
-  auto map = MapOp::create(b, outputs, ValueRange(axes).drop_front(axesOf(scope).size()), b.getArrayAttr(subscripts));
+  auto map = MapOp::create(b, outputs, ValueRange(axes).drop_front(axesOf(scope).size()),
+                           b.getArrayAttr(subscripts));
   map.getRegion().takeBody(scope.getRegion());
   b.setInsertionPointToEnd(map.getBody());
   YieldOp::create(b, values);
@@ -141,12 +153,15 @@ static void makeMap(ForOp scope) {
 static void guardAccesses(const Statement &statement) {
   LateValues late(statement);
   for (const Access &access : statement.getAccesses()) {
-    if (!access.condition && llvm::none_of(access.subscripts, [&](const Subscript &part) { return late.occurIn(part.index); }))
+    if (!access.condition && llvm::none_of(access.subscripts, [&](const Subscript &part) {
+          return late.occurIn(part.index);
+        }))
       continue;
     if (isa<LoadOp>(access.op))
       guardLoads(access.op);
     else
-      TypeSwitch<Operation *>(access.op).Case<StoreOp, PutOp>([](auto write) { write.setSkips(true); });
+      TypeSwitch<Operation *>(access.op).Case<StoreOp, PutOp>(
+          [](auto write) { write.setSkips(true); });
   }
 }
 
@@ -175,19 +190,23 @@ static bool orderOneRace(DefOp def) {
 
 /// A result needs a statement that writes it, and nothing else fills a list.
 static void startAsZeros(DefOp def, Value result) {
-  SmallVector<Operation *> users = llvm::filter_to_vector(collect<Operation *>(def), [&](Operation *op) {
-    return llvm::is_contained(op->getOperands(), result);
-  });
+  SmallVector<Operation *> users =
+      llvm::filter_to_vector(collect<Operation *>(def), [&](Operation *op) {
+        return llvm::is_contained(op->getOperands(), result);
+      });
   if (!users.empty() && isa<StoreOp>(users[0]))
     return;
   SourceBuilder b(def.getLoc(), OpBuilder::atBlockBegin(def.getBody()));
-  b.forEachElement(result, [&](const Exprs &indices) { b.store(b.number(0, elementTypeOf(result)), {result, indices}); });
+  b.forEachElement(result, [&](const Exprs &indices) {
+    b.store(b.number(0, elementTypeOf(result)), {result, indices});
+  });
 }
 
 LogicalResult legalize(Derivation &derivation) {
   DefOp def = derivation.def;
   if (auto missing = collect<UnrealizedConversionCastOp>(def); !missing.empty())
-    return derivation.refuse(missing[0].getLoc(), missing[0]->getAttrOfType<StringAttr>(obstacleAttr).getValue());
+    return derivation.refuse(missing[0].getLoc(),
+                             missing[0]->getAttrOfType<StringAttr>(obstacleAttr).getValue());
   if (collect<TempOp>(def).size() > mostTemps)
     return derivation.refuse(def.getLoc(), "would need over " + Twine(mostTemps) + " temps");
   for (Value result : derivation.gradients.values())
@@ -201,7 +220,8 @@ LogicalResult legalize(Derivation &derivation) {
       makeMap(scope);
   for (Operation &op : *def.getBody())
     if (!isa<MapOp>(op) && usesItems(&op))
-      return derivation.refuse(op.getLoc(), "uses a list whose items differ in shape other than element by element");
+      return derivation.refuse(
+          op.getLoc(), "uses a list whose items differ in shape other than element by element");
   return success();
 }
 

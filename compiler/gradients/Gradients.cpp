@@ -1,11 +1,13 @@
-// Derives a gradient in reverse mode, from a def to a def. So it has all that any op has: the checks,
-// the optimizations, both targets, and a gradient of its own.
+// Derives a gradient in reverse mode, from a def to a def. So it has all that any op has: the
+// checks, the optimizations, both targets, and a gradient of its own.
 //
-//   def @f(%x: T[%n]) -> (%y: T[%n]) {      def @f_grad(%x: T[%n], %y_grad: T[%n]) -> (%x_grad: T[%n]) {
+//   def @f(%x: T[%n]) -> (%y: T[%n]) {      def @f_grad(%x: T[%n], %y_grad: T[%n]) -> (%x_grad:
+//   T[%n]) {
 //     %y[%i] = sin(%x[%i])             =>     %x_grad[%i] = %y_grad[%i] * cos(%x[%i])
 //
 // The def starts as a copy of the op, whose results become temps. That is the *forward sweep*. The
-// steps in Derivation.h add the reverse sweep, and then erase what the wanted gradients do not need.
+// steps in Derivation.h add the reverse sweep, and then erase what the wanted gradients do not
+// need.
 #include "compiler/gradients/Gradients.h"
 #include "codegen/common/Passes.h"
 #include "compiler/gradients/Derivation.h"
@@ -34,10 +36,13 @@ static LogicalResult checkParameters(const Derivation &derivation, const Request
   DefOp def = derivation.def;
   for (ParameterAttr parameter : def.getParameters()) {
     if (parameter.is(ParameterKind::InOut))
-      return derivation.refuse(def.getLoc(), "writes " + quoted(parameter) + " in place, as 'inout'");
-    if (parameter.isTensor() && llvm::is_contained(request.inputs, parameter.getName().getValue()) &&
+      return derivation.refuse(def.getLoc(),
+                               "writes " + quoted(parameter) + " in place, as 'inout'");
+    if (parameter.isTensor() &&
+        llvm::is_contained(request.inputs, parameter.getName().getValue()) &&
         def.findAbout(ParameterKind::Subscript, parameter.getArgument()))
-      return derivation.refuse(def.getLoc(), "reads " + quoted(parameter) + " through a 'subscript'");
+      return derivation.refuse(def.getLoc(),
+                               "reads " + quoted(parameter) + " through a 'subscript'");
   }
   return success();
 }
@@ -51,18 +56,23 @@ static Values changeSignature(Derivation &derivation, const Request &request) {
       results.push_back(parameter.getName());
   Values lists;
   for (StringRef name : results) {
-    Value cotangent = llvm::is_contained(request.outputs, name) ? addTwin(def, findParameter(def, name), ParameterKind::Input) : Value();
+    Value cotangent = llvm::is_contained(request.outputs, name)
+                          ? addTwin(def, findParameter(def, name), ParameterKind::Input)
+                          : Value();
     Value result = argumentOf(def, name);
     result = lengthOf(result) ? lists.emplace_back(result) : makeTemp(def, result);
     if (cotangent)
       derivation.cotangents[result] = cotangent;
   }
   for (StringRef name : request.inputs)
-    derivation.gradients[argumentOf(def, name)] = addTwin(def, findParameter(def, name), ParameterKind::Result);
+    derivation.gradients[argumentOf(def, name)] =
+        addTwin(def, findParameter(def, name), ParameterKind::Result);
   findActive(derivation);
-  for (Value value : llvm::concat<Value>(llvm::to_vector(derivation.active), llvm::to_vector(derivation.gradients.values()),
+  for (Value value : llvm::concat<Value>(llvm::to_vector(derivation.active),
+                                         llvm::to_vector(derivation.gradients.values()),
                                          llvm::to_vector(derivation.cotangents.values())))
-    narrowToInexact(def, isa<opsmith::TensorType>(value.getType()) ? elementTypeOf(value) : value.getType());
+    narrowToInexact(def, isa<opsmith::TensorType>(value.getType()) ? elementTypeOf(value)
+                                                                   : value.getType());
   return lists;
 }
 
@@ -88,7 +98,8 @@ static LogicalResult sweep(Derivation &derivation, ArrayRef<Value> lists) {
   return success();
 }
 
-FailureOr<DefOp> derive(DefOp forward, const Request &request, Inliner &inliner, StringRef unbatched) {
+FailureOr<DefOp> derive(DefOp forward, const Request &request, Inliner &inliner,
+                        StringRef unbatched) {
   FailureOr<DefOp> def = inliner.copyWithCalls(forward);
   if (failed(def))
     return failure();
@@ -102,11 +113,13 @@ FailureOr<DefOp> derive(DefOp forward, const Request &request, Inliner &inliner,
     return failure();
   for (Value list : lists) {
     if (!list.use_empty())
-      return derivation.refuse(list.getLoc(), "reads a list of results whose items differ in shape");
+      return derivation.refuse(list.getLoc(),
+                               "reads a list of results whose items differ in shape");
     eraseResult(*def, list);
   }
   if (failed(tidyVariables(*def)))
-    return derivation.refuse(def->getLoc(), "computes in the dtype of a result that has no cotangent");
+    return derivation.refuse(def->getLoc(),
+                             "computes in the dtype of a result that has no cotangent");
   if (failed(legalize(derivation)) || failed(inliner.expand(*def)) || failed(verify(*def)))
     return failure();
   return def;
@@ -131,18 +144,22 @@ FailureOr<Inliner::Defs> findWritten(DefOp forward, const Request &request, Inli
   }
   if (all.empty())
     return Inliner::Defs();
-  return emitError(request.location) << "cannot differentiate '" << request.subject << "': the written gradient of '"
-                                     << forward.getDefName() << "' has no '%" << lacking << gradientSuffix << "'";
+  return emitError(request.location)
+         << "cannot differentiate '" << request.subject << "': the written gradient of '"
+         << forward.getDefName() << "' has no '%" << lacking << gradientSuffix << "'";
 }
 
 /// A copy of a written gradient, without the results that are not wanted.
-static FailureOr<DefOp> trim(DefOp written, DefOp forward, const Request &request, Inliner &inliner) {
+static FailureOr<DefOp> trim(DefOp written, DefOp forward, const Request &request,
+                             Inliner &inliner) {
   FailureOr<DefOp> def = inliner.copyWithCalls(written);
   if (failed(def))
     return failure();
   for (ParameterAttr own : def->getParameters())
     if (own.is(ParameterKind::Result) && !own.getLength() &&
-        !llvm::is_contained(request.inputs, findSuffixed(forward, own.getName(), gradientSuffix).getName().getValue()))
+        !llvm::is_contained(
+            request.inputs,
+            findSuffixed(forward, own.getName(), gradientSuffix).getName().getValue()))
       makeTemp(*def, argumentOf(*def, own.getName()));
   eraseDeadCode(*def);
   if (failed(inliner.expand(*def)) || failed(verify(*def)))
@@ -153,12 +170,15 @@ static FailureOr<DefOp> trim(DefOp written, DefOp forward, const Request &reques
 //===--- Declarations -----------------------------------------------------===//
 
 /// The listed names in the op's own order, or without a list, all its tensors that can hold floats.
-static FailureOr<SmallVector<StringRef>> chooseNames(GradientOp declaration, ArrayRef<DefOp> forward, bool ofResults) {
+static FailureOr<SmallVector<StringRef>> chooseNames(GradientOp declaration,
+                                                     ArrayRef<DefOp> forward, bool ofResults) {
   ArrayAttr listed = ofResults ? declaration.getOutputsAttr() : declaration.getInputsAttr();
   SmallVector<StringRef> possible, chosen;
   for (auto [number, parameter] : llvm::enumerate(DefOp(forward.front()).getParameters()))
     if (parameter.is(ParameterKind::Result) == ofResults &&
-        llvm::any_of(forward, [number = number](DefOp def) { return mayBeInexact(def, def.getParameters()[number]); })) {
+        llvm::any_of(forward, [number = number](DefOp def) {
+          return mayBeInexact(def, def.getParameters()[number]);
+        })) {
       possible.push_back(parameter.getName());
       if (listed ? llvm::is_contained(listed, parameter.getName()) : parameter.isTensor())
         chosen.push_back(parameter.getName());
@@ -166,17 +186,20 @@ static FailureOr<SmallVector<StringRef>> chooseNames(GradientOp declaration, Arr
   StringRef kind = ofResults ? "result" : "parameter";
   for (Attribute name : listed ? listed.getValue() : ArrayRef<Attribute>())
     if (StringRef text = cast<StringAttr>(name); !llvm::is_contained(possible, text))
-      return declaration.emitError() << "'" << declaration.getGradientOf() << "' has no " << kind << " '%" << text << "' that can hold floats";
+      return declaration.emitError() << "'" << declaration.getGradientOf() << "' has no " << kind
+                                     << " '%" << text << "' that can hold floats";
   if (chosen.empty())
-    return declaration.emitError() << "cannot differentiate '" << declaration.getGradientOf() << "': it has no "
-                                   << (ofResults ? "result" : "input tensor") << " that can hold floats";
+    return declaration.emitError()
+           << "cannot differentiate '" << declaration.getGradientOf() << "': it has no "
+           << (ofResults ? "result" : "input tensor") << " that can hold floats";
   return chosen;
 }
 
-/// The inputs that get a def of their own for calls in which they have no batch, as a layer's weight
-/// has none. Its gradient is then one sum over the batch, and not a matrix for each item.
+/// The inputs that get a def of their own for calls in which they have no batch, as a layer's
+/// weight has none. Its gradient is then one sum over the batch, and not a matrix for each item.
 static SmallVector<StringRef> findUnbatched(DefOp def, const Request &request) {
-  bool contracts = llvm::any_of(collect<Operation *>(def), [](Operation *op) { return !findFactors(op).empty(); });
+  bool contracts = llvm::any_of(collect<Operation *>(def),
+                                [](Operation *op) { return !findFactors(op).empty(); });
   return llvm::filter_to_vector(request.inputs, [&](StringRef name) {
     ParameterAttr input = findParameter(def, name);
     SmallVector<ExprAttr, 2> packs = input.getPacks();
@@ -185,15 +208,20 @@ static SmallVector<StringRef> findUnbatched(DefOp def, const Request &request) {
              other.getPacks()[0].getPosition() == packs[0].getPosition();
     };
     auto readsAtAxis = [](Operation *user) {
-      return isa<LoadOp>(user) && llvm::all_of(Element::of(user).getSubscripts(), [](const Subscript &part) { return !part.extent.isPack() || part.spans(); });
+      return isa<LoadOp>(user) &&
+             llvm::all_of(Element::of(user).getSubscripts(), [](const Subscript &part) {
+               return !part.extent.isPack() || part.spans();
+             });
     };
-    return contracts && input.getDims().size() > 1 && packs.size() == 1 && packs[0].is(ExprKind::BroadcastPack) &&
-           !def.findArranger(input) && llvm::any_of(def.getParameters(), hasPackToo) &&
+    return contracts && input.getDims().size() > 1 && packs.size() == 1 &&
+           packs[0].is(ExprKind::BroadcastPack) && !def.findArranger(input) &&
+           llvm::any_of(def.getParameters(), hasPackToo) &&
            llvm::all_of(argumentOf(def, name).getUsers(), readsAtAxis);
   });
 }
 
-static FailureOr<Inliner::Defs> deriveOverloads(ArrayRef<DefOp> forward, const Request &request, Inliner &inliner) {
+static FailureOr<Inliner::Defs> deriveOverloads(ArrayRef<DefOp> forward, const Request &request,
+                                                Inliner &inliner) {
   FailureOr<Inliner::Defs> written = findWritten(forward.front(), request, inliner);
   if (failed(written))
     return failure();
@@ -216,7 +244,9 @@ static FailureOr<Inliner::Defs> deriveOverloads(ArrayRef<DefOp> forward, const R
         return failure();
   }
   if (all.empty())
-    return emitError(request.location) << "cannot differentiate '" << request.subject << "': no one overload of it has floats in all of those tensors";
+    return emitError(request.location)
+           << "cannot differentiate '" << request.subject
+           << "': no one overload of it has floats in all of those tensors";
   return all;
 }
 
@@ -226,7 +256,8 @@ namespace opsmith {
 
 using namespace gradients;
 
-FailureOr<Inliner::Defs> deriveDeclared(GradientOp declaration, ArrayRef<DefOp> forward, Inliner &inliner) {
+FailureOr<Inliner::Defs> deriveDeclared(GradientOp declaration, ArrayRef<DefOp> forward,
+                                        Inliner &inliner) {
   Request request{declaration.getGradientOf(), declaration.getLoc()};
   if (failed(checkParameters({forward.front(), inliner, request.subject}, request)))
     return failure();
@@ -243,7 +274,9 @@ FailureOr<Inliner::Defs> deriveDeclared(GradientOp declaration, ArrayRef<DefOp> 
     def.setIsPrivate(declaration.getIsPrivate());
     def.removeDocAttr();
     if (def == all->front())
-      def.setDoc(("The gradient of " + request.subject + " by " + llvm::join(request.inputs, ", ") + ".").str());
+      def.setDoc(
+          ("The gradient of " + request.subject + " by " + llvm::join(request.inputs, ", ") + ".")
+              .str());
     if (failed(def.verify()))
       return failure();
   }
@@ -255,19 +288,28 @@ LogicalResult verifyWrittenGradient(DefOp def) {
   auto others = def->getBlock()->getOps<DefOp>();
   auto found = llvm::find_if(others, [&](DefOp other) { return other.getDefName() == name; });
   if (found == others.end() || name == def.getDefName())
-    return def.emitError() << "a written gradient must be in the file of its op, and this has no other op '" << name << "'";
+    return def.emitError()
+           << "a written gradient must be in the file of its op, and this has no other op '" << name
+           << "'";
   if (def.getOverloads().front().getGradientOf() != name)
-    return def.emitError() << "the overloads of '" << def.getDefName() << "' must be the gradient of one op";
+    return def.emitError() << "the overloads of '" << def.getDefName()
+                           << "' must be the gradient of one op";
   DefOp forward = *found;
-  auto isResult = [](ParameterAttr parameter) { return parameter && parameter.is(ParameterKind::Result); };
+  auto isResult = [](ParameterAttr parameter) {
+    return parameter && parameter.is(ParameterKind::Result);
+  };
   for (ParameterAttr own : def.getParameters()) {
-    ParameterAttr same = findParameter(forward, own.getName()), twin = findSuffixed(forward, own.getName(), gradientSuffix);
+    ParameterAttr same = findParameter(forward, own.getName()),
+                  twin = findSuffixed(forward, own.getName(), gradientSuffix);
     if (isResult(own) && (!twin || isResult(twin)))
-      return def.emitError() << quoted(own) << " must be named after a parameter of '" << name << "', as %x_grad is after %x";
-    if (!isResult(own) && (own.isWritten() || !((same && same.getKind() == own.getKind()) || isResult(twin) ||
-                                                isResult(findSuffixed(forward, own.getName(), valueSuffix)))))
+      return def.emitError() << quoted(own) << " must be named after a parameter of '" << name
+                             << "', as %x_grad is after %x";
+    if (!isResult(own) &&
+        (own.isWritten() || !((same && same.getKind() == own.getKind()) || isResult(twin) ||
+                              isResult(findSuffixed(forward, own.getName(), valueSuffix)))))
       return def.emitError() << quoted(own) << " must be an input of '" << name
-                             << "', of the same kind, or be named after a result: %out_grad for the cotangent of %out, or %out_value for %out itself";
+                             << "', of the same kind, or be named after a result: %out_grad for "
+                                "the cotangent of %out, or %out_value for %out itself";
   }
   return success();
 }

@@ -6,8 +6,8 @@
 
 namespace opsmith {
 
-/// Returns the overloads of the declared op, which have no calls. `forward` has those of the op that
-/// it differentiates. What cannot be derived is reported as an error.
+/// Returns the overloads of the declared op, which have no calls. `forward` has those of the op
+/// that it differentiates. What cannot be derived is reported as an error.
 mlir::FailureOr<Inliner::Defs> deriveDeclared(GradientOp declaration, llvm::ArrayRef<DefOp> forward,
                                               Inliner &inliner);
 

@@ -21,9 +21,9 @@ using namespace mlir;
 
 namespace opsmith::gradients {
 
-/// In the units of the table of scalar functions. A value is stashed rather than computed again if it
-/// costs more than this: for each of a scatter's own iterations, in a row that is in the cache, or in
-/// a tensor that may not be.
+/// In the units of the table of scalar functions. A value is stashed rather than computed again if
+/// it costs more than this: for each of a scatter's own iterations, in a row that is in the cache,
+/// or in a tensor that may not be.
 constexpr unsigned mostCostOfFactor = 12, mostCostInRow = 24, mostCostInTensor = 64;
 constexpr unsigned costOfReduction = 1000;
 
@@ -49,7 +49,8 @@ static bool shouldLeave(ScatterOp scatter) {
 }
 
 static bool readsWhatChanges(Operation *op) {
-  return llvm::any_of(collect<LoadOp>(op), [](LoadOp load) { return isOverwritten(load, load.getTensor()); });
+  return llvm::any_of(collect<LoadOp>(op),
+                      [](LoadOp load) { return isOverwritten(load, load.getTensor()); });
 }
 
 namespace {
@@ -120,7 +121,8 @@ bool Hoister::plan(Value value, std::optional<unsigned> mostCost, Plan &plan) {
 
 std::optional<Hoister::Plan> Hoister::plan(ScatterOp scatter) {
   Plan own;
-  Values ends = llvm::filter_to_vector(ValueRange(scatter.getIndices()), [&](Value leaf) { return isDefinedIn(scope, leaf); });
+  Values ends = llvm::filter_to_vector(ValueRange(scatter.getIndices()),
+                                       [&](Value leaf) { return isDefinedIn(scope, leaf); });
   if (!ends.empty()) {
     own.outer = axesNeededBy(ends, scope);
     if (!llvm::all_of(ends, [&](Value end) { return plan(end, std::nullopt, own); }) ||
@@ -129,10 +131,11 @@ std::optional<Hoister::Plan> Hoister::plan(ScatterOp scatter) {
   }
   unsigned mostCost = mostCostOfFactor;
   if (axesOf(scatter).empty())
-    mostCost = !hasSeveralUsers                ? UINT_MAX
-               : scope->hasAttr(overTermsAttr) ? (isOutermost(scope) ? UINT_MAX : costOfReduction - 1)
-               : isOutermost(scope)            ? mostCostInTensor
-                                               : mostCostInRow;
+    mostCost = !hasSeveralUsers ? UINT_MAX
+               : scope->hasAttr(overTermsAttr)
+                   ? (isOutermost(scope) ? UINT_MAX : costOfReduction - 1)
+               : isOutermost(scope) ? mostCostInTensor
+                                    : mostCostInRow;
   if (readsWhatChanges(scatter) ||
       !llvm::all_of(inputsOf(scatter), [&](Value input) { return plan(input, mostCost, own); }))
     return std::nullopt;
@@ -143,7 +146,8 @@ std::optional<Hoister::Plan> Hoister::plan(ScatterOp scatter) {
 bool Hoister::worksOnRows(ArrayRef<ScatterOp> leaving) const {
   Block &body = scope->getRegion(0).front();
   return !body.getOps<ReduceOp>().empty() && llvm::any_of(body, [&](Operation &op) {
-    return !axesOf(&op).empty() && hasWrite(&op) && !llvm::is_contained(leaving, dyn_cast<ScatterOp>(op));
+    return !axesOf(&op).empty() && hasWrite(&op) &&
+           !llvm::is_contained(leaving, dyn_cast<ScatterOp>(op));
   });
 }
 
@@ -199,7 +203,8 @@ void Hoister::bring(Value value, const Plan &plan, IRMapping &copies) {
 
 void Hoister::move(ScatterOp scatter, const Plan &plan) {
   Values outer = plan.outer.value_or(Values());
-  Values inner = llvm::filter_to_vector(axesOf(scope), [&](Value axis) { return !llvm::is_contained(outer, axis); });
+  Values inner = llvm::filter_to_vector(
+      axesOf(scope), [&](Value axis) { return !llvm::is_contained(outer, axis); });
   llvm::append_range(inner, axesOf(scatter));
   IRMapping copies;
   auto emit = [&] {
@@ -229,10 +234,14 @@ void Hoister::move(ScatterOp scatter, const Plan &plan) {
 static bool dissolveCell(TempOp cell) {
   Block *block = cell->getBlock();
   auto users = llvm::to_vector(cell->getUsers());
-  if (!cell.getDims().empty() || !llvm::all_of(users, [&](Operation *user) {
-        return user->getBlock() == block && axesOf(user).empty() &&
-               (isa<LoadOp>(user) || (isAccumulation(user) && !Element::of(user).condition));
-      }) || isa<DefOp>(block->getParentOp()))
+  if (!cell.getDims().empty() ||
+      !llvm::all_of(users,
+                    [&](Operation *user) {
+                      return user->getBlock() == block && axesOf(user).empty() &&
+                             (isa<LoadOp>(user) ||
+                              (isAccumulation(user) && !Element::of(user).condition));
+                    }) ||
+      isa<DefOp>(block->getParentOp()))
     return false;
   llvm::sort(users, std::mem_fn(&Operation::isBeforeInBlock));
   Value sum;
@@ -273,7 +282,8 @@ static void placeIn(Block &block, Derivation &derivation) {
   mergeIn(block, derivation);
   if (isa<DefOp>(block.getParentOp()))
     return;
-  Hoister(block.getParentOp()).run(llvm::filter_to_vector(accumulationsIn(block, derivation), shouldLeave));
+  Hoister(block.getParentOp())
+      .run(llvm::filter_to_vector(accumulationsIn(block, derivation), shouldLeave));
   for (ScatterOp scatter : accumulationsIn(block, derivation))
     if (shouldLeave(scatter))
       sumBeforeAdding(scatter);

@@ -2,7 +2,8 @@
 // values. Several of those can then be merged into one pass.
 //
 //   %x_grad[%i + %p] += %g[%i] * %w[%p]    =>    for (%t < %n) {
-//       for %i < %m, %p < 3                        %x_grad[%t] += sum(%g[%t - %p] * %w[%p] for %p < 3
+//       for %i < %m, %p < 3                        %x_grad[%t] += sum(%g[%t - %p] * %w[%p] for %p <
+//       3
 //                                                                     if 0 <= %t - %p < %m)
 //
 // A shifted subscript is solved only if the other ranges are constant, as a stencil's are. Every
@@ -26,7 +27,9 @@ public:
         solved(subscripts.size()), b(scatter) {}
   /// Whether each subscript that varies has an axis to solve for.
   bool plan();
-  bool keepsAnAxis() const { return llvm::any_of(solved, [](Value axis) { return axis; }); }
+  bool keepsAnAxis() const {
+    return llvm::any_of(solved, [](Value axis) { return axis; });
+  }
   void run();
 
 private:
@@ -55,14 +58,16 @@ bool Inverter::plan() {
       return false;
     axis = own;
   }
-  summed = llvm::filter_to_vector(axesOf(scatter), [&](Value axis) { return !llvm::is_contained(solved, axis); });
+  summed = llvm::filter_to_vector(axesOf(scatter),
+                                  [&](Value axis) { return !llvm::is_contained(solved, axis); });
   if (!shifts)
     return true;
   // The values are computed for elements that get none, where a divisor might be 0.
   auto hasDivisor = [](Operation *op) {
     bool found = false;
     op->getAttrDictionary().walk([&](ExprAttr expr) {
-      found |= expr.getKind() >= ExprKind::FloorDiv && expr.getKind() <= ExprKind::Mod && !expr[1].is(ExprKind::Constant);
+      found |= expr.getKind() >= ExprKind::FloorDiv && expr.getKind() <= ExprKind::Mod &&
+               !expr[1].is(ExprKind::Constant);
     });
     return found ? WalkResult::interrupt() : WalkResult::advance();
   };
@@ -74,14 +79,17 @@ bool Inverter::plan() {
 Value Inverter::chooseShifted(const Subscript &subscript) {
   std::optional<LinearForm> form = variables.linearize(subscript.index);
   Operation *statement = scatter->getParentOp();
-  if (!form || variables.hasLoaded(subscript.index) ||
-      form->constant.hasLeaf([&](Value leaf) { return !isa<DefOp>(statement) && leaf.getParentBlock() != defOf(leaf).getBody(); }))
+  if (!form || variables.hasLoaded(subscript.index) || form->constant.hasLeaf([&](Value leaf) {
+        return !isa<DefOp>(statement) && leaf.getParentBlock() != defOf(leaf).getBody();
+      }))
     return {};
   Values axes(form->coefficients.keys());
   const Value *longest = llvm::find_if_not(axes, isShort);
   Value axis = longest == axes.end() ? axes.front() : *longest;
   std::optional<int64_t> step = constantOf(form->coefficients[axis]);
-  auto hasIt = [&](const Subscript &each) { return llvm::is_contained(each.index.getLeaves(), axis); };
+  auto hasIt = [&](const Subscript &each) {
+    return llvm::is_contained(each.index.getLeaves(), axis);
+  };
   return step && std::abs(*step) == 1 && llvm::count_if(subscripts, hasIt) == 1 ? axis : Value();
 }
 
@@ -94,9 +102,11 @@ Value Inverter::emitTerm(IRMapping &copies, ArrayRef<Expr> positions) {
     Expr rest = form.constant;
     for (const auto &[other, step] : form.coefficients)
       rest = other == axis ? rest : rest + Expr(copies.lookup(other)) * step;
-    Expr value = foldConstants(constantOf(form.coefficients[axis]) == 1 ? position - rest : rest - position);
+    Expr value =
+        foldConstants(constantOf(form.coefficients[axis]) == 1 ? position - rest : rest - position);
     copies.map(axis, b.evaluate(value));
-    isReached = isReached & value.isAtLeast(rangeOf(axis).low) & Expr::node(ExprKind::Lt, {value, rangeOf(axis).high});
+    isReached = isReached & value.isAtLeast(rangeOf(axis).low) &
+                Expr::node(ExprKind::Lt, {value, rangeOf(axis).high});
   }
   for (Operation &op : llvm::drop_end(*scatter.getBody()))
     if (Operation *copy = b.clone(op, copies); shifts)
@@ -113,7 +123,9 @@ void Inverter::run() {
   Ranges ranges;
   for (auto [subscript, axis] : llvm::zip(subscripts, solved))
     if (axis)
-      ranges.push_back({subscript.index.getValue() ? rangeOf(axis) : AxisRange::upTo(subscript.extent), axis.getLoc()});
+      ranges.push_back(
+          {subscript.index.getValue() ? rangeOf(axis) : AxisRange::upTo(subscript.extent),
+           axis.getLoc()});
   Element old = Element::of(scatter);
   auto emit = [&](ValueRange own) {
     IRMapping copies;
@@ -125,8 +137,10 @@ void Inverter::run() {
         copies.map(axis, own.front());
       subscript.index = positions.emplace_back(axis ? Expr(own.front()) : subscript.index);
       own = own.drop_front(axis ? 1 : 0);
-      bool isConstantInside = constantOf(subscript.index.isAtLeast(0) & (subscript.extent - 1).isAtLeast(subscript.index)) == 1;
-      bool isTempAtAxis = old.tensor.getDefiningOp() && subscript.index.getValue() && !old.isGuarded && !old.condition;
+      bool isConstantInside = constantOf(subscript.index.isAtLeast(0) &
+                                         (subscript.extent - 1).isAtLeast(subscript.index)) == 1;
+      bool isTempAtAxis = old.tensor.getDefiningOp() && subscript.index.getValue() &&
+                          !old.isGuarded && !old.condition;
       isGuarded |= !subscript.spans() && !isConstantInside && !isTempAtAxis;
     }
     Value total = b.sum(rangesOf(summed), elementTypeOf(old.tensor), [&](ValueRange axes) {
@@ -173,7 +187,8 @@ void invert(ScatterOp scatter) {
 }
 
 void sumBeforeAdding(ScatterOp scatter) {
-  if (Inverter inverter(scatter); !axesOf(scatter).empty() && inverter.plan() && !inverter.keepsAnAxis())
+  if (Inverter inverter(scatter);
+      !axesOf(scatter).empty() && inverter.plan() && !inverter.keepsAnAxis())
     inverter.run();
   else
     orderAxes(scatter);

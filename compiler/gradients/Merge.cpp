@@ -1,17 +1,18 @@
-// Joins the passes of the reverse sweep that run over the same ranges, so that they share their loads
-// and their arithmetic, and write each element once.
+// Joins the passes of the reverse sweep that run over the same ranges, so that they share their
+// loads and their arithmetic, and write each element once.
 //
 //   for (%j < %n) { %x_grad[%j] += %g[%j] * %s }           %t = sum(...)
 //   %t = sum(...)                                    =>    for (%j < %n) {
-//   for (%j < %n) { %x_grad[%j] += %t * %x[%j] }             %x_grad[%j] += %g[%j] * %s + %t * %x[%j]
+//   for (%j < %n) { %x_grad[%j] += %t * %x[%j] }             %x_grad[%j] += %g[%j] * %s + %t *
+//   %x[%j]
 //
-// The earlier op always moves down to the later one. Contractions stay apart, since each is tiled by
-// itself, unless they add to the same tensor.
+// The earlier op always moves down to the later one. Contractions stay apart, since each is tiled
+// by itself, unless they add to the same tensor.
 #include "codegen/common/Passes.h"
 #include "compiler/gradients/Derivation.h"
 #include "dialects/analysis/Products.h"
-#include "mlir/IR/OperationSupport.h"
 #include "dialects/source/Syntax.h"
+#include "mlir/IR/OperationSupport.h"
 
 using namespace mlir;
 
@@ -49,19 +50,27 @@ bool canMovePast(Operation *op, Operation *later) {
 
 static bool haveSameRanges(Operation *first, Operation *second) {
   return first->getName() == second->getName() &&
-         llvm::equal(axesOf(first), axesOf(second), [](Value lhs, Value rhs) { return rangeOf(lhs) == rangeOf(rhs); });
+         llvm::equal(axesOf(first), axesOf(second),
+                     [](Value lhs, Value rhs) { return rangeOf(lhs) == rangeOf(rhs); });
 }
 
 static bool contracts(Operation *op) {
-  return llvm::any_of(collect<ReduceOp>(op), [](ReduceOp reduce) { return !findFactors(reduce).empty(); });
+  return llvm::any_of(collect<ReduceOp>(op),
+                      [](ReduceOp reduce) { return !findFactors(reduce).empty(); });
 }
 
 /// Whether it is a `for` of the reverse sweep that holds no other pass.
 static bool isLeaf(Operation *op, const Derivation &derivation) {
   Block &body = op->getRegion(0).front();
   return isa<ForOp>(op) &&
-         llvm::none_of(body, [](Operation &inner) { return hasWrite(&inner) && (!Element::hasOne(&inner) || !axesOf(&inner).empty()); }) &&
-         llvm::any_of(body.getOps<ScatterOp>(), [&](ScatterOp scatter) { return derivation.adjoints.contains(scatter.getTarget()); });
+         llvm::none_of(body,
+                       [](Operation &inner) {
+                         return hasWrite(&inner) &&
+                                (!Element::hasOne(&inner) || !axesOf(&inner).empty());
+                       }) &&
+         llvm::any_of(body.getOps<ScatterOp>(), [&](ScatterOp scatter) {
+           return derivation.adjoints.contains(scatter.getTarget());
+         });
 }
 
 /// Whether both only add to the tensor, and each iteration of both to the same elements.
@@ -78,14 +87,18 @@ static bool addAlike(Operation *first, Operation *second, Value tensor) {
     return element.indices;
   };
   return llvm::all_of(own, [&](Operation *lhs) {
-    return llvm::all_of(its, [&](Operation *rhs) { return varying(Element::of(lhs).in(axes)) == varying(Element::of(rhs)); });
+    return llvm::all_of(its, [&](Operation *rhs) {
+      return varying(Element::of(lhs).in(axes)) == varying(Element::of(rhs));
+    });
   });
 }
 
 static bool shouldMerge(Operation *first, Operation *second, const Derivation &derivation) {
   if (!haveSameRanges(first, second))
     return false;
-  if (isa<ForOp>(first) ? !isLeaf(second, derivation) : !cast<ReduceOp>(second).getCombine().empty() || !canMovePast(first, second))
+  if (isa<ForOp>(first)
+          ? !isLeaf(second, derivation)
+          : !cast<ReduceOp>(second).getCombine().empty() || !canMovePast(first, second))
     return false;
   Effects own(first), its(second);
   bool sharesInput = false, sharesTarget = false;
@@ -95,7 +108,8 @@ static bool shouldMerge(Operation *first, Operation *second, const Derivation &d
       return false;
     (kind == Effects::Reads ? sharesInput : sharesTarget) |= other != 0;
   }
-  return sharesTarget || ((sharesInput || isa<ReduceOp>(first)) && !contracts(first) && !contracts(second) && !usesItems(first) && !usesItems(second));
+  return sharesTarget || ((sharesInput || isa<ReduceOp>(first)) && !contracts(first) &&
+                          !contracts(second) && !usesItems(first) && !usesItems(second));
 }
 
 static Operation *merge(Operation *first, Operation *second) {
@@ -175,11 +189,12 @@ static void mergeEqualValues(Block &block, SmallVector<Operation *> known) {
   for (Operation &op : llvm::make_early_inc_range(block)) {
     if (op.getNumRegions())
       mergeEqualValues(op.getRegion(0).front(), known);
-    if (op.getNumResults() != 1 || op.getNumRegions() || isa<TempOp, UnrealizedConversionCastOp>(op))
+    if (op.getNumResults() != 1 || op.getNumRegions() ||
+        isa<TempOp, UnrealizedConversionCastOp>(op))
       continue;
     auto *const *twin = llvm::find_if(known, [&](Operation *other) {
-      return OperationEquivalence::isEquivalentTo(&op, other, OperationEquivalence::exactValueMatch, nullptr,
-                                                  OperationEquivalence::IgnoreLocations) &&
+      return OperationEquivalence::isEquivalentTo(&op, other, OperationEquivalence::exactValueMatch,
+                                                  nullptr, OperationEquivalence::IgnoreLocations) &&
              (!isa<LoadOp>(op) || !isOverwritten(other, op.getOperand(0)));
     });
     if (twin == known.end()) {
@@ -199,7 +214,8 @@ void mergeIn(Block &block, const Derivation &derivation) {
     auto reduce = dyn_cast<ReduceOp>(op);
     if (isa<ForOp>(op) ? !isLeaf(op, derivation) : !reduce || !reduce.getCombine().empty())
       continue;
-    Operation *later = findPartner(op, [&](Operation *other) { return shouldMerge(op, other, derivation); });
+    Operation *later =
+        findPartner(op, [&](Operation *other) { return shouldMerge(op, other, derivation); });
     if (!later)
       continue;
     Operation *both = merge(op, later);
@@ -210,7 +226,8 @@ void mergeIn(Block &block, const Derivation &derivation) {
     Operation *previous = op->getPrevNode();
     bool isCandidate = (isa<StoreOp>(op) || isAccumulation(op)) && axesOf(op).empty() &&
                        derivation.adjoints.contains(Element::of(op).tensor);
-    op = isCandidate && combineWrite(op) ? (previous ? previous->getNextNode() : &block.front()) : op->getNextNode();
+    op = isCandidate && combineWrite(op) ? (previous ? previous->getNextNode() : &block.front())
+                                         : op->getNextNode();
   }
 }
 

@@ -51,7 +51,8 @@ static void expandMap(MapOp map) {
 static void mergeWithInner(ForOp outer) {
   auto inner = llvm::hasSingleElement(*outer.getBody()) ? dyn_cast<ForOp>(outer.getBody()->front())
                                                         : ForOp();
-  if (!inner || llvm::any_of(axesOf(inner), [&](Value axis) { return Variables(outer).isRagged(axis); }))
+  if (!inner ||
+      llvm::any_of(axesOf(inner), [&](Value axis) { return Variables(outer).isRagged(axis); }))
     return;
   SourceBuilder b(outer);
   b.forEach(rangesOf(axesAround(inner, outer)), [&](ValueRange axes) {
@@ -66,7 +67,8 @@ static void mergeWithInner(ForOp outer) {
 static LogicalResult boundWhile(Derivation &derivation, IterateOp loop) {
   auto again = termsOf(loop).back().getDefiningOp<ConstantOp>();
   if (!again || literalValue(again.getValue()) != 0)
-    return derivation.refuse(loop.getLoc(), "has a 'while' that computes with the values in question");
+    return derivation.refuse(loop.getLoc(),
+                             "has a 'while' that computes with the values in question");
   SourceBuilder b(loop);
   Expr count(b.convert(b.convert(loop.getCondition(), b.getI64Type()), b.getIndexType()));
   IterateOp once = b.iterate(Range{AxisRange::upTo(count.min(1)), named("once", loop.getLoc())},
@@ -88,7 +90,9 @@ static void separateStart(ScatterOp scatter) {
   SourceBuilder b(scatter);
   Values around = axesAround(scatter->getParentOp());
   Subscripts subscripts = Element::of(scatter).getSubscripts();
-  auto isPicked = [&](const Subscript &part) { return llvm::is_contained(around, part.index.getValue()); };
+  auto isPicked = [&](const Subscript &part) {
+    return llvm::is_contained(around, part.index.getValue());
+  };
   Ranges ranges;
   for (const Subscript &part : subscripts)
     if (!isPicked(part))
@@ -99,7 +103,8 @@ static void separateStart(ScatterOp scatter) {
       part.index = isPicked(part) ? part.index : Expr(axes[next++]);
     Element element{scatter.getTarget(), indicesOf(subscripts)};
     element.isGuarded = !element.spans();
-    b.store(ConstantOp::create(b, elementTypeOf(element.tensor), scatter.getInitialAttr()), element);
+    b.store(ConstantOp::create(b, elementTypeOf(element.tensor), scatter.getInitialAttr()),
+            element);
   });
   scatter.removeInitialAttr();
 }
@@ -110,13 +115,17 @@ static Value emitExtreme(SourceBuilder &b, Combiner combiner, Value old, Value v
                          const Element &ties) {
   Type type = value.getType();
   Value count = b.load(ties);
-  Value wins = OrOp::create(b, b.compare(combiner == Combiner::Max ? Comparison::Gt : Comparison::Lt, value, old),
-                            IsNanOp::create(b, b.getI1Type(), value));
+  Value wins = OrOp::create(
+      b, b.compare(combiner == Combiner::Max ? Comparison::Gt : Comparison::Lt, value, old),
+      IsNanOp::create(b, b.getI1Type(), value));
   Value gap = SubOp::create(b, value, old);
-  Value isTied = b.compare(Comparison::Eq, b.convert(gap, b.getF64Type()), b.number(0, b.getF64Type()));
+  Value isTied =
+      b.compare(Comparison::Eq, b.convert(gap, b.getF64Type()), b.number(0, b.getF64Type()));
   Value more = AddOp::create(b, count, b.number(1, type));
-  Value mean = AddOp::create(b, old, DivOp::create(b, gap, AddOp::create(b, more, b.number(1, type))));
-  b.store(SelectOp::create(b, wins, b.number(0, type), SelectOp::create(b, isTied, more, count)), ties);
+  Value mean =
+      AddOp::create(b, old, DivOp::create(b, gap, AddOp::create(b, more, b.number(1, type))));
+  b.store(SelectOp::create(b, wins, b.number(0, type), SelectOp::create(b, isTied, more, count)),
+          ties);
   // A comparison of halves rounds them, so the value may be the greater although it does not win.
   Value other = SelectOp::create(b, isTied, mean, combine(b, combiner, old, value));
   return SelectOp::create(b, wins, value, other);
@@ -181,7 +190,8 @@ static Values emitIdentities(SourceBuilder &b, ReduceOp reduce) {
     identities.push_back(
         combiner < Combiner::Min
             ? b.number(combiner == Combiner::Mul, type)
-            : ConstantOp::create(b, type, b.getF64FloatAttr(combiner == Combiner::Min ? infinity : -infinity)));
+            : ConstantOp::create(
+                  b, type, b.getF64FloatAttr(combiner == Combiner::Min ? infinity : -infinity)));
   return identities;
 }
 
@@ -205,7 +215,8 @@ namespace {
 /// loop, those of `flat` that run over one have a plain dimension.
 class TermStash {
 public:
-  TermStash(ValueRange axes, ValueRange flat) : axes(axes), flat(flat), layout(StashLayout::over(axes)) {
+  TermStash(ValueRange axes, ValueRange flat)
+      : axes(axes), flat(flat), layout(StashLayout::over(axes)) {
     for (size_t i = 0; layout && i < axes.size(); ++i)
       if (isFlattened(axes[i]))
         layout->dims[i] = extentOf(layout->dims[i]).max(0);
@@ -220,7 +231,9 @@ public:
   void write(SourceBuilder &b, ValueRange temps, ValueRange values, const IRMapping &copies) const;
 
 private:
-  bool isFlattened(Value axis) const { return rangeOf(axis).isPack() && llvm::is_contained(flat, axis); }
+  bool isFlattened(Value axis) const {
+    return rangeOf(axis).isPack() && llvm::is_contained(flat, axis);
+  }
 
   Values axes, flat;
   std::optional<StashLayout> layout;
@@ -266,10 +279,13 @@ static FailureOr<ReduceOp> stashTerms(Derivation &derivation, ReduceOp reduce, b
   Ranges ranges = rangesOf(axes);
   for (Range &range : ranges)
     range.values.high = flattens ? extentOf(range.values.high) : range.values.high;
-  ReduceOp loading = b.reduce(ranges, reduce.getCombiners().getValue(), reduce.getResultTypes(), [&](ValueRange own) {
-    copies.map(axes, own);
-    return llvm::map_to_vector(temps, [&](Value temp) { return b.load(stash.locate(b, temp, copies)); });
-  });
+  ReduceOp loading = b.reduce(ranges, reduce.getCombiners().getValue(), reduce.getResultTypes(),
+                              [&](ValueRange own) {
+                                copies.map(axes, own);
+                                return llvm::map_to_vector(temps, [&](Value temp) {
+                                  return b.load(stash.locate(b, temp, copies));
+                                });
+                              });
   loading.setIdentitiesAttr(reduce.getIdentities());
   loading.getCombine().takeBody(reduce.getCombine());
   reduce->replaceAllUsesWith(loading);
@@ -337,13 +353,15 @@ static LogicalResult separateScan(Derivation &derivation, ReduceOp scan) {
       auto own = cast<ReduceOp>(b.cloneWithoutRegions(*scan, copies));
       scan.getCombine().cloneInto(&own.getCombine(), copies);
       b.createBlock(&own.getRegion());
-      YieldOp::create(b, llvm::map_to_vector(terms, [&](Value temp) { return b.load({temp, indices}); }));
+      YieldOp::create(
+          b, llvm::map_to_vector(terms, [&](Value temp) { return b.load({temp, indices}); }));
       b.setInsertionPointAfter(own);
       return Values(own.getResults());
     });
   }
   b.setInsertionPoint(scan);
-  scan->replaceAllUsesWith(llvm::map_to_vector(totals, [&](Value temp) { return b.load(stash.locate(b, temp, {})); }));
+  scan->replaceAllUsesWith(
+      llvm::map_to_vector(totals, [&](Value temp) { return b.load(stash.locate(b, temp, {})); }));
   scan.erase();
   return success();
 }
@@ -353,7 +371,9 @@ static LogicalResult separateScan(Derivation &derivation, ReduceOp scan) {
 static bool isRepeatable(Value term, Operation *scope) {
   constexpr unsigned leastElementary = 20;
   return llvm::none_of(sliceOf(term, scope), [](Operation *op) {
-    auto isProduct = [](Value value) { return isa_and_present<MulOp, NegOp, PowOp, CastOp>(value.getDefiningOp()); };
+    auto isProduct = [](Value value) {
+      return isa_and_present<MulOp, NegOp, PowOp, CastOp>(value.getDefiningOp());
+    };
     return op->getNumRegions() || costOf(op) >= leastElementary ||
            (isa<AddOp, SubOp>(op) && llvm::any_of(op->getOperands(), isProduct));
   });
@@ -362,23 +382,27 @@ static bool isRepeatable(Value term, Operation *scope) {
 static bool needsLoop(const Derivation &derivation, ReduceOp reduce) {
   return llvm::any_of(reduce.getResults(), [&](OpResult result) {
     return derivation.isActive(result) &&
-           (!reduce.getCombine().empty() || combinersOf(reduce)[result.getResultNumber()] == Combiner::Mul);
+           (!reduce.getCombine().empty() ||
+            combinersOf(reduce)[result.getResultNumber()] == Combiner::Mul);
   });
 }
 
 static bool needsStoredTerms(const Derivation &derivation, ReduceOp reduce) {
-  return llvm::any_of(llvm::zip(reduce.getResults(), combinersOf(reduce), termsOf(reduce)), [&](auto each) {
-    auto [result, combiner, term] = each;
-    return derivation.isActive(result) && combiner >= Combiner::Min && !isRepeatable(term, reduce);
-  });
+  return llvm::any_of(llvm::zip(reduce.getResults(), combinersOf(reduce), termsOf(reduce)),
+                      [&](auto each) {
+                        auto [result, combiner, term] = each;
+                        return derivation.isActive(result) && combiner >= Combiner::Min &&
+                               !isRepeatable(term, reduce);
+                      });
 }
 
 /// Whether an op inside the scope will need a temp, which cannot stand in a reduction or a scatter.
 static bool needsStatements(const Derivation &derivation, Operation *scope) {
   return llvm::any_of(collect<Operation *>(scope), [&](Operation *op) {
     auto reduce = dyn_cast<ReduceOp>(op);
-    return op != scope && (reduce ? needsLoop(derivation, reduce) || needsStoredTerms(derivation, reduce)
-                                  : isa<IterateOp>(op) && derivation.isActive(op));
+    return op != scope &&
+           (reduce ? needsLoop(derivation, reduce) || needsStoredTerms(derivation, reduce)
+                   : isa<IterateOp>(op) && derivation.isActive(op));
   });
 }
 
@@ -397,7 +421,8 @@ static FailureOr<bool> rewriteScope(Derivation &derivation, Operation *op) {
     auto comesEarlier = [&](Operation *user) {
       return writesTo(user, scatter.getTarget()) && mayRunBefore(user, op, scatter.getTarget());
     };
-    if (scatter.getInitial() && (expands || llvm::any_of(scatter.getTarget().getUsers(), comesEarlier)))
+    if (scatter.getInitial() &&
+        (expands || llvm::any_of(scatter.getTarget().getUsers(), comesEarlier)))
       separateStart(scatter);
     else if (expands)
       expandScatter(scatter);

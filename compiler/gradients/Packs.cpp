@@ -48,7 +48,8 @@ static void stageList(DefOp def, Value list) {
 static void copyForEachItem(ForOp statement, const Derivation &derivation) {
   Value items;
   statement.walk([&](Operation *op) {
-    for (const Subscript &part : Element::hasOne(op) ? Element::of(op).getSubscripts() : Subscripts())
+    for (const Subscript &part :
+         Element::hasOne(op) ? Element::of(op).getSubscripts() : Subscripts())
       items = part.countsItems() ? part.index.getValue() : items;
   });
   for (LoadOp load : items ? collect<LoadOp>(statement) : SmallVector<LoadOp>()) {
@@ -158,7 +159,9 @@ static void loadByPosition(SourceBuilder &b, LoadOp load, size_t place) {
 /// The place of a pack that the load reads at a computed index.
 static std::optional<size_t> findComputedPack(LoadOp load) {
   Element element = Element::of(load);
-  for (auto [place, index, dim] : llvm::enumerate(ArrayRef(element.indices).take_back(dimsOf(element.tensor).size()), dimsOf(element.tensor)))
+  for (auto [place, index, dim] :
+       llvm::enumerate(ArrayRef(element.indices).take_back(dimsOf(element.tensor).size()),
+                       dimsOf(element.tensor)))
     if (dim.isPack() && !(index.getValue() && rangeOf(index.getValue()).high == dim))
       return place;
   return std::nullopt;
@@ -169,7 +172,8 @@ static void stagePack(Derivation &derivation, LoadOp load, size_t place) {
   Expr &index = element.indices[place];
   Value axis = findPackAxis(index);
   SourceBuilder b(derivation.def.getBody()->findAncestorOpInBlock(*load));
-  if (derivation.isActive(load.getResult()) && !solveFor(axis, index, dimsOf(element.tensor)[place], 0))
+  if (derivation.isActive(load.getResult()) &&
+      !solveFor(axis, index, dimsOf(element.tensor)[place], 0))
     return loadByPosition(b, load, place);
   // The inverse map tells this index from the others by its not being an axis.
   Expr computed = index.getValue() ? Expr::node(ExprKind::Add, {index, 0}) : index;

@@ -10,12 +10,13 @@ struct Request {
   /// The op that an error names. It may be one that calls the op in question.
   llvm::StringRef subject;
   mlir::Location location;
-  /// The names of the parameters whose gradients are wanted, and of the results that have cotangents.
+  /// The names of the parameters whose gradients are wanted, and of the results that have
+  /// cotangents.
   llvm::SmallVector<llvm::StringRef> inputs = {}, outputs = {};
 };
 
-/// The overloads of the op's written gradient that serves the request. There are none if the op has no
-/// written gradient at all. If it has only others, that is reported as an error.
+/// The overloads of the op's written gradient that serves the request. There are none if the op has
+/// no written gradient at all. If it has only others, that is reported as an error.
 mlir::FailureOr<Inliner::Defs> findWritten(DefOp forward, const Request &request, Inliner &inliner);
 
 /// Returns the def of the gradient, which has no calls. `unbatched` may name an input whose pack

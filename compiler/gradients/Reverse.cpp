@@ -1,6 +1,6 @@
 // Appends the *reverse sweep* to a def in normal form. It takes the statements from the last to the
-// first, and mirrors each scope. A store becomes a load of the adjoint, and a load an *accumulation*:
-// a scatter that adds one value.
+// first, and mirrors each scope. A store becomes a load of the adjoint, and a load an
+// *accumulation*: a scatter that adds one value.
 //
 //   for (%i < %m) {                      for (%i < %m) {
 //     %s = reduce add over (%j < %n) {     %g = load %y_grad[%i]
@@ -9,7 +9,8 @@
 //     store %s to %y[%i]                     %x_grad[%j] += %g * %a[%i, %j]
 //
 // Each mirrored block starts with a copy of its forward ops, which computes their values and its
-// private temps again. A value of an outer block gets its adjoint through a *cell*, a temp of rank 0.
+// private temps again. A value of an outer block gets its adjoint through a *cell*, a temp of rank
+// 0.
 //
 // The result is right, and as plain as it can be. Hoist.cpp makes it fast.
 #include "codegen/common/Passes.h"
@@ -133,7 +134,8 @@ void Reverser::seedResults() {
         }))
       temps[tensor] = cotangent;
     else if (lengthOf(tensor))
-      isOk = isOk && succeeded(derivation.refuse(tensor.getLoc(), "reads or overwrites a list of results"));
+      isOk = isOk &&
+             succeeded(derivation.refuse(tensor.getLoc(), "reads or overwrites a list of results"));
     else
       addAll(cotangent, tensor);
   }
@@ -144,7 +146,8 @@ void Reverser::seedResults() {
 Value Reverser::readTape(const Tape &tape, Value value) {
   if (tape.element.tensor)
     return b.load(tape.element.in(primal));
-  auto missing = UnrealizedConversionCastOp::create(b, value.getLoc(), value.getType(), ValueRange());
+  auto missing =
+      UnrealizedConversionCastOp::create(b, value.getLoc(), value.getType(), ValueRange());
   missing->setAttr(obstacleAttr, b.getStringAttr(tape.obstacle));
   return missing.getResult(0);
 }
@@ -162,8 +165,7 @@ void Reverser::recompute(Operation *scope, ValueRange axes) {
     primal.map(carried, readTape(derivation.tapes[carried], carried));
   copyBody(b, body, primal);
   for (const auto &[value, tape] : derivation.tapes) {
-    if (!isa<OpResult>(value) || !isDefinedIn(scope, value) ||
-        !tape.home->isProperAncestor(scope))
+    if (!isa<OpResult>(value) || !isDefinedIn(scope, value) || !tape.home->isProperAncestor(scope))
       continue;
     Value copy = primal.lookup(value);
     OpBuilder::InsertionGuard guard(b);
@@ -214,7 +216,8 @@ Element Reverser::adjointOf(Operation *access) {
 Adjoint Reverser::read(Operation *write) {
   Element element = adjointOf(write);
   Value value = b.load(element);
-  Adjoint adjoint = element.isGuarded || mayBeIdle.contains(element.tensor) ? rule.idleIfZero(value) : Adjoint{value};
+  Adjoint adjoint = element.isGuarded || mayBeIdle.contains(element.tensor) ? rule.idleIfZero(value)
+                                                                            : Adjoint{value};
   return element.condition ? rule.onlyIf(element.condition, adjoint) : adjoint;
 }
 
@@ -229,7 +232,9 @@ void Reverser::add(const Adjoint &adjoint, Element element) {
 
 void Reverser::addAll(Value share, Value tensor) {
   Value adjoint = adjointOf(tensor);
-  b.forEachElement(adjoint, [&](const Exprs &indices) { b.accumulate(b.load({share, indices}), {adjoint, indices}); });
+  b.forEachElement(adjoint, [&](const Exprs &indices) {
+    b.accumulate(b.load({share, indices}), {adjoint, indices});
+  });
 }
 
 void Reverser::contribute(Value value, const Adjoint &adjoint) {
@@ -303,7 +308,8 @@ void Reverser::reverseScatter(ScatterOp scatter) {
      mirror(scatter, axes, [&] {
        Adjoint adjoint = read(scatter);
        bool isTiled = !findFactors(scatter).empty() && !Element::of(scatter).condition;
-       contribute(scatter.getBody()->back().getOperand(0), isTiled ? Adjoint{adjoint.value} : adjoint);
+       contribute(scatter.getBody()->back().getOperand(0),
+                  isTiled ? Adjoint{adjoint.value} : adjoint);
      });
    })->setAttr(overTermsAttr, b.getUnitAttr());
 }
@@ -311,7 +317,8 @@ void Reverser::reverseScatter(ScatterOp scatter) {
 /// Whether the term at hand is the extreme. If any term is NaN, then so is that.
 Value Reverser::emitHit(ReduceOp reduce, unsigned number, Value extreme) {
   Value term = primal.lookupOrDefault(reduce.getBody()->back().getOperand(number));
-  return OrOp::create(b, b.compare(Comparison::Eq, term, extreme), IsNanOp::create(b, b.getI1Type(), term));
+  return OrOp::create(b, b.compare(Comparison::Eq, term, extreme),
+                      IsNanOp::create(b, b.getI1Type(), term));
 }
 
 /// Terms that tie for a `min` or a `max` share its adjoint evenly.
@@ -345,34 +352,42 @@ void Reverser::reverseReduction(ReduceOp reduce) {
 /// that a loop with a choice passes on counts as idle where it is 0.
 void Reverser::reverseLoop(IterateOp loop) {
   bool chooses = llvm::any_of(collect<Operation *>(loop), [&](Operation *op) {
-    return derivation.isActive(op) && (isa<SelectOp, MinOp, MaxOp>(op) || (Element::hasOne(op) && Element::of(op).condition));
+    return derivation.isActive(op) &&
+           (isa<SelectOp, MinOp, MaxOp>(op) || (Element::hasOne(op) && Element::of(op).condition));
   });
   for (Value tensor : chooses ? inputsOf(loop) : llvm::SetVector<Value>())
     if (isa<opsmith::TensorType>(tensor.getType()) && derivation.isActive(tensor) &&
-        llvm::any_of(usersIn(loop, tensor), [&](Operation *user) { return writesTo(user, tensor); }))
+        llvm::any_of(usersIn(loop, tensor),
+                     [&](Operation *user) { return writesTo(user, tensor); }))
       mayBeIdle.insert(adjointOf(tensor));
-  auto numbers = llvm::filter_to_vector(llvm::seq(loop.getNumResults()),
-                                        [&](unsigned i) { return derivation.isActive(loop.getCarried()[i]); });
+  auto numbers = llvm::filter_to_vector(llvm::seq(loop.getNumResults()), [&](unsigned i) {
+    return derivation.isActive(loop.getCarried()[i]);
+  });
   auto settled = [&](Value value) {
     Adjoint adjoint = take(value);
     chooses |= static_cast<bool>(adjoint.idle);
     return adjoint ? rule.settle(adjoint) : b.number(0, value.getType());
   };
   auto passedOn = [&](Value value) { return chooses ? rule.idleIfZero(value) : Adjoint{value}; };
-  Values inits = llvm::map_to_vector(numbers, [&](unsigned i) { return settled(loop.getResult(i)); });
+  Values inits =
+      llvm::map_to_vector(numbers, [&](unsigned i) { return settled(loop.getResult(i)); });
   bool isOrdered = ordered.contains(loop);
-  IterateOp own = b.iterate(rangesOf(loop.getAxes(), primal), inits, [&](ValueRange axes, ValueRange carried) {
-    mirror(loop, axes, [&] {
-      for (auto [number, adjoint] : llvm::zip(numbers, carried))
-        contribute(loop.getBody()->back().getOperand(number), passedOn(adjoint));
-    });
-    Values next = llvm::map_to_vector(numbers, [&](unsigned i) { return settled(loop.getCarried()[i]); });
-    isOrdered |= !llvm::equal(next, carried);
-    return next;
-  });
+  IterateOp own =
+      b.iterate(rangesOf(loop.getAxes(), primal), inits, [&](ValueRange axes, ValueRange carried) {
+        mirror(loop, axes, [&] {
+          for (auto [number, adjoint] : llvm::zip(numbers, carried))
+            contribute(loop.getBody()->back().getOperand(number), passedOn(adjoint));
+        });
+        Values next =
+            llvm::map_to_vector(numbers, [&](unsigned i) { return settled(loop.getCarried()[i]); });
+        isOrdered |= !llvm::equal(next, carried);
+        return next;
+      });
   own.setReversed(isOrdered && !loop.getReversed());
-  if (own.getReversed() && llvm::any_of(own.getAxes(), [](Value axis) { return rangeOf(axis).isPack(); }))
-    isOk = isOk && succeeded(derivation.refuse(loop.getLoc(), "runs in order over a pack, which cannot be reversed"));
+  if (own.getReversed() &&
+      llvm::any_of(own.getAxes(), [](Value axis) { return rangeOf(axis).isPack(); }))
+    isOk = isOk && succeeded(derivation.refuse(
+                       loop.getLoc(), "runs in order over a pack, which cannot be reversed"));
   for (auto [number, result] : llvm::zip(numbers, own.getResults()))
     contribute(loop.getInits()[number], passedOn(result));
 }
@@ -381,7 +396,13 @@ void Reverser::reverseLoop(IterateOp loop) {
 void Reverser::reverseMap(MapOp map) {
   auto scan = dyn_cast<ReduceOp>(map.getBody()->front());
   for (auto [number, output] : llvm::enumerate(map.getOutputs())) {
-    Value source = (scan ? scan : map)->getRegion(0).front().back().getOperand(number).getDefiningOp<LoadOp>().getTensor();
+    Value source = (scan ? scan : map)
+                       ->getRegion(0)
+                       .front()
+                       .back()
+                       .getOperand(number)
+                       .getDefiningOp<LoadOp>()
+                       .getTensor();
     if (!derivation.isActive(output))
       continue;
     Value adjoint = adjointOf(output);
@@ -393,7 +414,8 @@ void Reverser::reverseMap(MapOp map) {
         ReduceOp own = b.reduce({}, scan.getCombiners()[number], scan.getType(number),
                                 [&](ValueRange) { return Values{b.load({adjoint, indices})}; });
         for (Value axis : scan.getAlong())
-          own.getAlongMutable().append(b.getBlock()->getArgument(cast<BlockArgument>(axis).getArgNumber()));
+          own.getAlongMutable().append(
+              b.getBlock()->getArgument(cast<BlockArgument>(axis).getArgNumber()));
         own.setReversed(!scan.getReversed());
         return Values(own.getResults());
       });
@@ -404,13 +426,15 @@ void Reverser::reverseMap(MapOp map) {
 }
 
 void Reverser::reverseCall(CallOp call) {
-  FailureOr<Shares> shares = callGradient(derivation, b, call, primal, [&](Value tensor) { return adjointOf(tensor); });
+  FailureOr<Shares> shares =
+      callGradient(derivation, b, call, primal, [&](Value tensor) { return adjointOf(tensor); });
   isOk = succeeded(shares);
   for (auto [argument, share] : shares.value_or(Shares()))
     if (isa<opsmith::TensorType>(argument.getType()))
       addAll(share, argument);
     else
-      b.inStatement([&, scalar = argument, temp = share] { contribute(scalar, {b.load({temp, {}})}); });
+      b.inStatement(
+          [&, scalar = argument, temp = share] { contribute(scalar, {b.load({temp, {}})}); });
 }
 
 } // namespace opsmith::gradients

@@ -3,11 +3,11 @@
 //   %peak = max(%x[%i] for %i < %n)
 //   %out[%i] = exp(%x[%i] - %peak) / sum(exp(%x[%j] - %peak) for %j < %n)
 //
-// Any other number in place of `%peak` would give the same result, so its adjoint is 0. Computing that
-// would take three more passes over the row, and give rounding noise.
+// Any other number in place of `%peak` would give the same result, so its adjoint is 0. Computing
+// that would take three more passes over the row, and give rounding noise.
 //
-// To prove it, suppose that `%peak` grows by d. Each value is then *shifted* by k * d, or *scaled* by
-// exp(k * d), or changes in some other way. The maximum cancels if nothing that leaves its block
+// To prove it, suppose that `%peak` grows by d. Each value is then *shifted* by k * d, or *scaled*
+// by exp(k * d), or changes in some other way. The maximum cancels if nothing that leaves its block
 // changes at all.
 #include "codegen/common/Passes.h"
 #include "compiler/gradients/Derivation.h"
@@ -26,7 +26,9 @@ struct Change {
 
 class ShiftProver {
 public:
-  explicit ShiftProver(ReduceOp peak) : block(peak->getParentOp()) { changes[peak.getResult(0)] = {1, 0}; }
+  explicit ShiftProver(ReduceOp peak) : block(peak->getParentOp()) {
+    changes[peak.getResult(0)] = {1, 0};
+  }
   bool run();
 
 private:
@@ -46,7 +48,8 @@ private:
 } // namespace
 
 bool ShiftProver::run() {
-  return llvm::all_of(collect<Operation *>(block), [&](Operation *op) { return op == block || visit(op); });
+  return llvm::all_of(collect<Operation *>(block),
+                      [&](Operation *op) { return op == block || visit(op); });
 }
 
 bool ShiftProver::visit(Operation *op) {
@@ -66,14 +69,17 @@ bool ShiftProver::visit(Operation *op) {
     return isFixed(op->getOperands().drop_front()) && (own == Change() || !load.isGuarded());
   }
   if (auto reduce = dyn_cast<ReduceOp>(op); reduce && reduce.getCombine().empty())
-    return llvm::all_of(llvm::zip(reduce.getResults(), reduce.getCombiners().getAsValueRange<CombinerAttr>(),
-                                  reduce.getBody()->back().getOperands()), [&](auto each) {
-      auto [result, combiner, term] = each;
-      Change own = changes.lookup(term);
-      changes[result] = own;
-      return own == Change() || (combiner == Combiner::Add && !own.shift);
-    });
-  if (auto reduce = dyn_cast<ReduceOp>(op->getParentOp()); reduce && isa<YieldOp>(op) && reduce != block)
+    return llvm::all_of(llvm::zip(reduce.getResults(),
+                                  reduce.getCombiners().getAsValueRange<CombinerAttr>(),
+                                  reduce.getBody()->back().getOperands()),
+                        [&](auto each) {
+                          auto [result, combiner, term] = each;
+                          Change own = changes.lookup(term);
+                          changes[result] = own;
+                          return own == Change() || (combiner == Combiner::Add && !own.shift);
+                        });
+  if (auto reduce = dyn_cast<ReduceOp>(op->getParentOp());
+      reduce && isa<YieldOp>(op) && reduce != block)
     return reduce.getCombine().empty() || isFixed(op->getOperands());
   if (isFixed(op->getOperands()))
     return true;
@@ -98,10 +104,13 @@ bool ShiftProver::visitWrite(Operation *op, Value value) {
 }
 
 std::optional<Change> ShiftProver::changeOf(Operation *op) {
-  auto operands = llvm::map_to_vector(op->getOperands(), [&](Value value) { return changes.lookup(value); });
+  auto operands =
+      llvm::map_to_vector(op->getOperands(), [&](Value value) { return changes.lookup(value); });
   Change x = operands.front(), y = operands.back();
   int sign = isa<SubOp, DivOp>(op) ? -1 : 1;
-  auto onlyIf = [](bool holds, Change change) { return holds ? std::optional(change) : std::nullopt; };
+  auto onlyIf = [](bool holds, Change change) {
+    return holds ? std::optional(change) : std::nullopt;
+  };
   if (isa<AddOp, SubOp>(op))
     return x.scale || y.scale ? onlyIf(x == y, x) : Change{x.shift + sign * y.shift, 0};
   if (isa<MulOp, DivOp>(op))
@@ -113,8 +122,10 @@ std::optional<Change> ShiftProver::changeOf(Operation *op) {
   if (isa<LogOp>(op))
     return onlyIf(!x.shift, {x.scale, 0});
   if (isa<CastOp>(op))
-    return onlyIf(!(op->getParentOfType<DefOp>().getPossible(op->getResult(0).getType()) & ~dtypes::floating) &&
-                      !op->getResult(0).getType().isIndex(), x);
+    return onlyIf(!(op->getParentOfType<DefOp>().getPossible(op->getResult(0).getType()) &
+                    ~dtypes::floating) &&
+                      !op->getResult(0).getType().isIndex(),
+                  x);
   if (!isa<SelectOp>(op))
     return std::nullopt;
   x = operands[1];
@@ -126,7 +137,8 @@ std::optional<Change> ShiftProver::changeOf(Operation *op) {
 void markCancelledShifts(DefOp def) {
   def.walk([](ReduceOp reduce) {
     if (reduce.getCombiners().size() == 1 && !reduce.isScan() &&
-        cast<CombinerAttr>(reduce.getCombiners()[0]).getValue() >= Combiner::Min && ShiftProver(reduce).run())
+        cast<CombinerAttr>(reduce.getCombiners()[0]).getValue() >= Combiner::Min &&
+        ShiftProver(reduce).run())
       reduce->setDiscardableAttr(cancelsAttr, UnitAttr::get(reduce.getContext()));
   });
 }

@@ -18,13 +18,15 @@ ParameterAttr findSuffixed(DefOp def, StringRef name, StringRef suffix) {
 }
 
 static void setParameters(DefOp def, ArrayRef<ParameterAttr> parameters) {
-  def.setParameterListAttr(ArrayAttr::get(def.getContext(), SmallVector<Attribute>(parameters.begin(), parameters.end())));
+  def.setParameterListAttr(ArrayAttr::get(
+      def.getContext(), SmallVector<Attribute>(parameters.begin(), parameters.end())));
 }
 
 static ParameterAttr reshaped(ParameterAttr old, ArrayRef<ExprAttr> dims, int argument) {
-  return ParameterAttr::get(old.getContext(), old.getName(), old.getKind(), argument, old.getElementType(),
-                            arrayOf(old.getContext(), dims), old.getFallback(), old.getLength(),
-                            old.getNumberType(), old.getOptional(), old.getStretches());
+  return ParameterAttr::get(old.getContext(), old.getName(), old.getKind(), argument,
+                            old.getElementType(), arrayOf(old.getContext(), dims),
+                            old.getFallback(), old.getLength(), old.getNumberType(),
+                            old.getOptional(), old.getStretches());
 }
 
 Value addTwin(DefOp def, ParameterAttr model, ParameterKind kind) {
@@ -35,7 +37,8 @@ Value addTwin(DefOp def, ParameterAttr model, ParameterKind kind) {
   SmallVector<Attribute> names(def.getNames().getValue());
   names.push_back(b.getStringAttr(name));
   def.setNamesAttr(b.getArrayAttr(names));
-  BlockArgument twin = def.getBody()->addArgument(b.getType<opsmith::TensorType>(), named(name, def.getLoc()));
+  BlockArgument twin =
+      def.getBody()->addArgument(b.getType<opsmith::TensorType>(), named(name, def.getLoc()));
   auto dims = llvm::map_to_vector(model.getDims(), [](ExprAttr dim) {
     return dim.isPack() ? ExprAttr::node(ExprKind::Pack, dim[0]) : dim;
   });
@@ -49,8 +52,10 @@ Value addTwin(DefOp def, ParameterAttr model, ParameterKind kind) {
   auto *place = llvm::find_if(parameters, [&](ParameterAttr each) {
     return kind != ParameterKind::Result && each.is(ParameterKind::Result);
   });
-  parameters.insert(place, b.getAttr<ParameterAttr>(b.getStringAttr(name), kind, twin.getArgNumber(), model.getElementType(),
-                                                    arrayOf(b.getContext(), dims), Attribute(), model.getLength(), Type(), false, false));
+  parameters.insert(place,
+                    b.getAttr<ParameterAttr>(b.getStringAttr(name), kind, twin.getArgNumber(),
+                                             model.getElementType(), arrayOf(b.getContext(), dims),
+                                             Attribute(), model.getLength(), Type(), false, false));
   setParameters(def, parameters);
   return twin;
 }
@@ -69,7 +74,9 @@ void eraseResult(DefOp def, Value result) {
   auto renumber = [&](int other) { return other > position ? other - 1 : other; };
   AttrTypeReplacer replacer;
   replacer.addReplacement([&](ExprAttr expr) {
-    return std::pair(expr.substitute([&](unsigned i) { return ExprAttr::operand(context, renumber(static_cast<int>(i))); }),
+    return std::pair(expr.substitute([&](unsigned i) {
+      return ExprAttr::operand(context, renumber(static_cast<int>(i)));
+    }),
                      WalkResult::skip());
   });
   SmallVector<ParameterAttr> parameters;
@@ -77,13 +84,16 @@ void eraseResult(DefOp def, Value result) {
     SmallVector<ExprAttr> dims = parameter.getDims();
     llvm::erase(dims, ExprAttr::operand(context, position));
     if (parameter.getArgument() != position)
-      parameters.push_back(cast<ParameterAttr>(replacer.replace(reshaped(parameter, dims, renumber(parameter.getArgument())))));
+      parameters.push_back(cast<ParameterAttr>(
+          replacer.replace(reshaped(parameter, dims, renumber(parameter.getArgument())))));
   }
   setParameters(def, parameters);
-  def.setClauseListAttr(ArrayAttr::get(context, llvm::map_to_vector(def.getClauses(), [&](ClauseAttr clause) -> Attribute {
-    return ClauseAttr::get(context, renumber(clause.getTarget()), cast<ExprAttr>(replacer.replace(clause.getExpr())),
-                           clause.getMessage(), clause.getPerDimension());
-  })));
+  def.setClauseListAttr(ArrayAttr::get(
+      context, llvm::map_to_vector(def.getClauses(), [&](ClauseAttr clause) -> Attribute {
+        return ClauseAttr::get(context, renumber(clause.getTarget()),
+                               cast<ExprAttr>(replacer.replace(clause.getExpr())),
+                               clause.getMessage(), clause.getPerDimension());
+      })));
   if (!def.getEach().empty())
     def.setEach(llvm::map_to_vector(def.getEach(), renumber));
   if (!def.getSpecialized().empty())
@@ -110,7 +120,8 @@ void dropBroadcastPack(DefOp def, Value input) {
 }
 
 static void setVariables(DefOp def, ArrayRef<TypeVariableAttr> variables) {
-  def.setVariableListAttr(ArrayAttr::get(def.getContext(), SmallVector<Attribute>(variables.begin(), variables.end())));
+  def.setVariableListAttr(
+      ArrayAttr::get(def.getContext(), SmallVector<Attribute>(variables.begin(), variables.end())));
 }
 
 void narrowToInexact(DefOp def, Type type) {
@@ -120,7 +131,8 @@ void narrowToInexact(DefOp def, Type type) {
     return;
   SmallVector<TypeVariableAttr> variables = def.getVariables();
   TypeVariableAttr &own = variables[*number];
-  own = TypeVariableAttr::get(def.getContext(), own.getName(), own.getAllowed() & dtypes::inexact, own.getFallback());
+  own = TypeVariableAttr::get(def.getContext(), own.getName(), own.getAllowed() & dtypes::inexact,
+                              own.getFallback());
   setVariables(def, variables);
 }
 
@@ -136,26 +148,35 @@ LogicalResult tidyVariables(DefOp def) {
   for (TypeVariableAttr variable : def.getVariables()) {
     Type type = VariableType::get(def.getContext(), variable.getName());
     auto isIt = [&](Type other) { return mentions(other, type); };
-    if (llvm::any_of(def.getParameters(), [&](ParameterAttr each) { return each.isTensor() && each.getElementType() == type; })) {
-      kept.push_back(TypeVariableAttr::get(def.getContext(), variable.getName(), variable.getAllowed(),
-                                           def.isFreeVariable(type) ? variable.getFallback() : Type()));
+    if (llvm::any_of(def.getParameters(), [&](ParameterAttr each) {
+          return each.isTensor() && each.getElementType() == type;
+        })) {
+      kept.push_back(
+          TypeVariableAttr::get(def.getContext(), variable.getName(), variable.getAllowed(),
+                                def.isFreeVariable(type) ? variable.getFallback() : Type()));
       continue;
     }
     auto stopAtUse = [&](Operation *op) {
-      return llvm::any_of(op->getResultTypes(), isIt) ? WalkResult::interrupt() : WalkResult::advance();
+      return llvm::any_of(op->getResultTypes(), isIt) ? WalkResult::interrupt()
+                                                      : WalkResult::advance();
     };
-    if (llvm::any_of(def.getBody()->getArgumentTypes(), isIt) || def.walk(stopAtUse).wasInterrupted())
+    if (llvm::any_of(def.getBody()->getArgumentTypes(), isIt) ||
+        def.walk(stopAtUse).wasInterrupted())
       return failure();
-    llvm::erase_if(exclusions, [&](ExclusionAttr each) { return llvm::any_of(each.getTypes(), isIt); });
+    llvm::erase_if(exclusions,
+                   [&](ExclusionAttr each) { return llvm::any_of(each.getTypes(), isIt); });
   }
   setVariables(def, kept);
   llvm::erase_if(exclusions, [&](ExclusionAttr each) {
-    return llvm::any_of(llvm::zip(each.getTypes(), each.getSets()), [&](auto pair) { return !(def.getPossible(std::get<0>(pair)) & std::get<1>(pair)); });
+    return llvm::any_of(llvm::zip(each.getTypes(), each.getSets()), [&](auto pair) {
+      return !(def.getPossible(std::get<0>(pair)) & std::get<1>(pair));
+    });
   });
   if (exclusions.empty())
     def.removeExclusionListAttr();
   else
-    def.setExclusionListAttr(ArrayAttr::get(def.getContext(), SmallVector<Attribute>(exclusions.begin(), exclusions.end())));
+    def.setExclusionListAttr(ArrayAttr::get(
+        def.getContext(), SmallVector<Attribute>(exclusions.begin(), exclusions.end())));
   return success();
 }
 

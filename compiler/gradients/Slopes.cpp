@@ -50,8 +50,9 @@ Adjoint ChainRule::scale(Adjoint adjoint, Value slope) {
   if (number == -1)
     adjoint.value = NegOp::create(b, adjoint.value);
   else if (number != 1)
-    adjoint.value = MulOp::create(
-        b, adjoint.value, mayBeComplex(slope.getType()) && !number ? ConjOp::create(b, slope) : slope);
+    adjoint.value =
+        MulOp::create(b, adjoint.value,
+                      mayBeComplex(slope.getType()) && !number ? ConjOp::create(b, slope) : slope);
   adjoint.isSettled &= number && std::isfinite(*number);
   return adjoint;
 }
@@ -72,12 +73,14 @@ Value ChainRule::fold(Operation *op) {
 }
 
 /// A formula that holds the function itself, as that of `exp` does, takes its result.
-Value ChainRule::emitSlope(Operation *function, unsigned operand, ValueRange operands, Value result) {
+Value ChainRule::emitSlope(Operation *function, unsigned operand, ValueRange operands,
+                           Value result) {
   StringRef formula = findScalarFunction(function)->derivatives[operand];
   OwningOpRef<ModuleOp> &module = formulas[formula];
   if (!module)
     module = parseSourceString<ModuleOp>(
-        ("opsmith.def @slope<T: float>(%x: T, %y: T) -> (%out: T[]) { %out[] = " + formula + " }").str(),
+        ("opsmith.def @slope<T: float>(%x: T, %y: T) -> (%out: T[]) { %out[] = " + formula + " }")
+            .str(),
         ParserConfig(b.getContext()));
   auto model = cast<DefOp>(module->getBody()->front());
   Block &body = model.getBody()->front().getRegion(0).front();
@@ -89,19 +92,24 @@ Value ChainRule::emitSlope(Operation *function, unsigned operand, ValueRange ope
     copy->setLoc(b.getLoc());
     if (isa<VariableType>(copy->getResult(0).getType()))
       copy->getResult(0).setType(operands[0].getType());
-    bool isItself = copy->getName() == function->getName() && llvm::equal(copy->getOperands(), operands);
+    bool isItself =
+        copy->getName() == function->getName() && llvm::equal(copy->getOperands(), operands);
     copies.map(op.getResult(0), isItself ? result : fold(copy));
   }
   return copies.lookup(body.back().getOperand(0));
 }
 
-Adjoint ChainRule::pullBack(Operation *op, const IRMapping &primal, unsigned operand, Adjoint adjoint) {
-  Values operands = llvm::map_to_vector(op->getOperands(), [&](Value value) { return primal.lookupOrDefault(value); });
+Adjoint ChainRule::pullBack(Operation *op, const IRMapping &primal, unsigned operand,
+                            Adjoint adjoint) {
+  Values operands = llvm::map_to_vector(op->getOperands(),
+                                        [&](Value value) { return primal.lookupOrDefault(value); });
   Type type = operands[operand].getType();
   if (isa<SelectOp>(op))
     return onlyIf(operand == 1 ? operands[0] : NotOp::create(b, operands[0]), adjoint);
   if (isa<ComplexOp>(op) && operand == 1)
-    adjoint.value = MulOp::create(b, adjoint.value, ComplexOp::create(b, adjoint.value.getType(), b.number(0, type), b.number(-1, type)));
+    adjoint.value = MulOp::create(
+        b, adjoint.value,
+        ComplexOp::create(b, adjoint.value.getType(), b.number(0, type), b.number(-1, type)));
   if (isa<ConjOp>(op))
     adjoint.value = ConjOp::create(b, adjoint.value);
   if (isa<CastOp, ComplexOp, ConjOp>(op)) {
@@ -110,8 +118,10 @@ Adjoint ChainRule::pullBack(Operation *op, const IRMapping &primal, unsigned ope
   }
   if (isa<AbsOp>(op) && mayBeComplex(type)) {
     Value z = operands[0];
-    Value direction = b.onlyIf(b.compare(Comparison::Ne, z, b.number(0, type)), DivOp::create(b, z, AbsOp::create(b, z)));
-    Value real = b.convert(b.convert(adjoint.value, def.getDerived(type, /*isComplex=*/false)), type);
+    Value direction = b.onlyIf(b.compare(Comparison::Ne, z, b.number(0, type)),
+                               DivOp::create(b, z, AbsOp::create(b, z)));
+    Value real =
+        b.convert(b.convert(adjoint.value, def.getDerived(type, /*isComplex=*/false)), type);
     return {MulOp::create(b, real, direction), adjoint.idle, adjoint.isSure, /*isSettled=*/false};
   }
   Value slope = emitSlope(op, operand, operands, primal.lookup(op->getResult(0)));

@@ -31,7 +31,8 @@ public:
 
   /// The share of the result's adjoint that goes to an operand. `primal` maps the op's operands and
   /// its result to their values in the reverse sweep.
-  Adjoint pullBack(mlir::Operation *op, const mlir::IRMapping &primal, unsigned operand, Adjoint adjoint);
+  Adjoint pullBack(mlir::Operation *op, const mlir::IRMapping &primal, unsigned operand,
+                   Adjoint adjoint);
 
   mlir::Value settle(const Adjoint &adjoint);
   /// Either may be null.
@@ -43,7 +44,8 @@ public:
 
 private:
   Adjoint scale(Adjoint adjoint, mlir::Value slope);
-  mlir::Value emitSlope(mlir::Operation *function, unsigned operand, mlir::ValueRange operands, mlir::Value result);
+  mlir::Value emitSlope(mlir::Operation *function, unsigned operand, mlir::ValueRange operands,
+                        mlir::Value result);
   mlir::Value fold(mlir::Operation *op);
   bool mayBeComplex(mlir::Type type) { return def.getPossible(type) & dtypes::complex; }
 

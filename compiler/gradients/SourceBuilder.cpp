@@ -123,7 +123,8 @@ ForOp SourceBuilder::forEach(ArrayRef<Range> ranges, Filler fill) {
   return scope;
 }
 
-/// Calls `addAxis` with the extent of each item, pack, dimension or factor, and returns the indices.
+/// Calls `addAxis` with the extent of each item, pack, dimension or factor, and returns the
+/// indices.
 static Exprs indexAll(Value tensor, function_ref<Expr(const Expr &extent)> addAxis) {
   Exprs indices;
   if (Expr length = lengthOf(tensor))

@@ -34,8 +34,8 @@ computeBefore(mlir::ValueRange values, mlir::Operation *scope, mlir::ValueRange 
 /// The same for one value, over the axes that it needs. Its uses then load it.
 bool replaceByStash(mlir::Value value, mlir::Operation *scope);
 
-/// The outermost `reduce` or `scatter` around the op, or the op itself. A statement can stand before
-/// that one.
+/// The outermost `reduce` or `scatter` around the op, or the op itself. A statement can stand
+/// before that one.
 mlir::Operation *outermostTermScope(mlir::Operation *op);
 
 } // namespace opsmith::gradients

@@ -7,7 +7,8 @@
 //                                             %tape[%t, %j], %h[%j] = %h[%j], %a[%t] * %h[%j]
 //
 // A tape is declared beside the tensor or the loop that it serves. So in a `for` it holds one row.
-// Every such value gets one, and those that the reverse sweep does not read are erased as dead code.
+// Every such value gets one, and those that the reverse sweep does not read are erased as dead
+// code.
 //
 // A temp that holds a costly value serves as its tape too.
 #include "codegen/common/Passes.h"
@@ -43,8 +44,8 @@ static Tape record(Value value, ArrayRef<Operation *> scopes) {
   return {home, element};
 }
 
-/// What is taped in a load's place: the outermost reduction or loop around it that is not active and
-/// writes nothing, or else the load itself.
+/// What is taped in a load's place: the outermost reduction or loop around it that is not active
+/// and writes nothing, or else the load itself.
 static Operation *findUnit(const Derivation &derivation, LoadOp load) {
   Operation *unit = load;
   for (Operation *scope : scopesAround(load, load.getTensor()))
@@ -73,7 +74,8 @@ static void copyOutOfSums(Derivation &derivation) {
     Operation *place = outermostTermScope(unit);
     if (place == unit)
       continue;
-    Values used = llvm::filter_to_vector(ValueRange(unit->getResults()), std::not_fn(&Value::use_empty));
+    Values used =
+        llvm::filter_to_vector(ValueRange(unit->getResults()), std::not_fn(&Value::use_empty));
     if (!canComputeBefore(used, place))
       continue;
     while (place->getBlock() != tensor.getParentBlock() && isa<ForOp>(place->getParentOp()) &&
@@ -93,13 +95,18 @@ static void copyOutOfSums(Derivation &derivation) {
 /// Whether the store is the last to write each of its elements, at indices that are just axes.
 static bool keepsValue(StoreOp store) {
   Element element = Element::of(store);
-  auto isAxisOrPlain = [](const Subscript &part) { return !part.index.hasLeaf([](Value leaf) { return leaf.getDefiningOp(); }); };
-  auto separates = [&](Operation *scope) { return separatesIterations(scope, store.getOperation()); };
+  auto isAxisOrPlain = [](const Subscript &part) {
+    return !part.index.hasLeaf([](Value leaf) { return leaf.getDefiningOp(); });
+  };
+  auto separates = [&](Operation *scope) {
+    return separatesIterations(scope, store.getOperation());
+  };
   return !element.condition && !element.isGuarded && element.tensor.getDefiningOp() &&
          llvm::all_of(element.getSubscripts(), isAxisOrPlain) &&
          llvm::all_of(scopesAround(store, element.tensor), separates) &&
          llvm::none_of(element.tensor.getUsers(), [&](Operation *user) {
-           return user != store && writesTo(user, element.tensor) && mayRunBefore(store, user, element.tensor);
+           return user != store && writesTo(user, element.tensor) &&
+                  mayRunBefore(store, user, element.tensor);
          });
 }
 
@@ -114,7 +121,9 @@ static void reuseCostlyValues(Derivation &derivation, ForOp statement) {
     Operation *source = store.getValue().getDefiningOp();
     if (source && source->getParentOp() == statement && keepsValue(store) &&
         (isa<ReduceOp>(source) || costOf(source) >= leastElementary))
-      derivation.tapes.try_emplace(store.getValue(), Tape{store.getTensor().getDefiningOp()->getParentOp(), Element::of(store)});
+      derivation.tapes.try_emplace(
+          store.getValue(),
+          Tape{store.getTensor().getDefiningOp()->getParentOp(), Element::of(store)});
   }
   auto isStatement = [](Operation &op) { return op.getNumRegions() && hasWrite(&op); };
   if (!willRun || llvm::any_of(*statement.getBody(), isStatement) || usesItems(statement))

@@ -14,7 +14,8 @@ typedef struct OpsmithSource {
   const char *name;
 } OpsmithSource;
 
-/* Like `opsmith_jit_from_source`. The JIT has the ops of the last source, which may use the others. */
+/* Like `opsmith_jit_from_source`. The JIT has the ops of the last source, which may use the others.
+ */
 OpsmithStatus opsmith_private_jit_from_sources(const OpsmithSource *sources, size_t count,
                                                const OpsmithJitOptions *options, OpsmithJit **jit);
 

@@ -1,7 +1,8 @@
 // Turns an accumulation into a sum over its rows, for each element of the target.
 //
 //   loop parallel(%i) {                                loop parallel(%j, %p) {
-//     loop (%j, %p) {                                    %sum = contract (%i) { %s[%i, %j], %q[%i, %p] }
+//     loop (%j, %p) {                                    %sum = contract (%i) { %s[%i, %j], %q[%i,
+//     %p] }
 //       update add %k[%j, %p], %s[%i, %j] * %q[%i, %p]  =>  set %k[%j, %p], (get %k[%j, %p]) + %sum
 //
 // In the gradient of causal attention, the range of `%j` differs among the rows. A mask on the term
@@ -87,7 +88,8 @@ bool RowSummer::run(bool isBlock) {
   if (!isSum || ragged.size() > 1 || (!ragged.empty() && !llvm::is_contained(written, ragged[0])))
     return false;
   if (ragged.empty()) {
-    emitSums({}, [&](IRMapping &copies) { return copySlice(b, update.getValue(), rows, copies)[0]; });
+    emitSums({},
+             [&](IRMapping &copies) { return copySlice(b, update.getValue(), rows, copies)[0]; });
   } else if (isBlock) {
     return sumPadded();
   } else {
@@ -128,8 +130,8 @@ void RowSummer::emitSums(const AxisRange &rectangular, TermEmitter emitTerm) {
                                        .getResult(0);
     Value mask;
     for (Subscript &subscript : subscripts) {
-      subscript.index =
-          subscript.index.substitute([&](Value leaf) { return Expr(copies.lookupOrDefault(leaf)); });
+      subscript.index = subscript.index.substitute(
+          [&](Value leaf) { return Expr(copies.lookupOrDefault(leaf)); });
       if (!ragged.empty() && subscript.index.getValue() != copies.lookup(ragged[0]) &&
           !isSurelyInside(subscript))
         mask = mask ? b(mask) & isInside(b, subscript) : isInside(b, subscript);
@@ -161,8 +163,8 @@ Value RowSummer::emitWithinRange(Value value, IRMapping &copies) {
                           emitIdentity(b, Combiner::Add, value.getType()));
 }
 
-/// Emits a value that does not depend on the ragged axis. Its reads were not checked for a row whose
-/// range is empty.
+/// Emits a value that does not depend on the ragged axis. Its reads were not checked for a row
+/// whose range is empty.
 Value RowSummer::emitAlone(Value value, IRMapping &copies) {
   for (Operation *op : sliceOf(value, rows))
     for (ViewAccess read : accessesIn(b.clone(*op, copies)))
@@ -171,7 +173,9 @@ Value RowSummer::emitAlone(Value value, IRMapping &copies) {
           continue;
         IndexBuilder before(read.getOp());
         Index inside = isInside(before, subscript);
-        cast<GetOp>(read.getOp()).getMaskMutable().assign(read.getMask() ? inside & read.getMask() : inside);
+        cast<GetOp>(read.getOp())
+            .getMaskMutable()
+            .assign(read.getMask() ? inside & read.getMask() : inside);
       }
   return copies.lookupOrDefault(value);
 }
@@ -210,7 +214,8 @@ bool RowSummer::sumPadded() {
   };
   b.when(valueOf(b, iterates), [&] {
     b.when(emitIsFinite(other), emitTiled, [&] {
-      buildLoop(b, {}, [&](ValueRange) { setKinds(cast<LoopOp>(b.clone(*rows)), AxisKind::Sequential); });
+      buildLoop(b, {},
+                [&](ValueRange) { setKinds(cast<LoopOp>(b.clone(*rows)), AxisKind::Sequential); });
     });
   });
   rows.erase();
@@ -240,23 +245,25 @@ Value RowSummer::emitPadded(Value factor, const AxisRange &hull, Values &axes) {
 Value RowSummer::emitIsFinite(Value factor) {
   Values axes = axesUsedIn(factor);
   Axis once{AxisKind::Sequential, AxisRange::upTo(1), b.getLoc()};
-  LoopOp test = buildLoop(b, once, emitIdentity(b, Combiner::Add, type), [&](ValueRange, ValueRange) {
-    return Values(buildReduction(b, axesLike(axes, AxisKind::Reduce), Combiner::Add, type,
-                                 [&](ValueRange own) {
-                                   IRMapping copies;
-                                   copies.map(axes, own);
-                                   Value value = emitAlone(factor, copies);
-                                   return Values{SubOp::create(b, value, value)};
-                                 })
-                      .getResults());
-  });
+  LoopOp test =
+      buildLoop(b, once, emitIdentity(b, Combiner::Add, type), [&](ValueRange, ValueRange) {
+        return Values(buildReduction(b, axesLike(axes, AxisKind::Reduce), Combiner::Add, type,
+                                     [&](ValueRange own) {
+                                       IRMapping copies;
+                                       copies.map(axes, own);
+                                       Value value = emitAlone(factor, copies);
+                                       return Values{SubOp::create(b, value, value)};
+                                     })
+                          .getResults());
+      });
   return NotOp::create(b, IsNanOp::create(b, b.getI1Type(), test.getResult(0)));
 }
 
 bool sumOverRows(LoopOp rows, bool isBlock) {
   auto scatter = dyn_cast<LoopOp>(rows.getBody()->back());
-  auto update = scatter && !scatter.getBody()->empty() ? dyn_cast<UpdateOp>(scatter.getBody()->back())
-                                                       : UpdateOp();
+  auto update = scatter && !scatter.getBody()->empty()
+                    ? dyn_cast<UpdateOp>(scatter.getBody()->back())
+                    : UpdateOp();
   return update && axesAround(update, rows).size() <= mostAxes &&
          RowSummer(rows, update).run(isBlock);
 }

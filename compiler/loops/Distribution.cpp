@@ -122,7 +122,7 @@ void Splitter::findSegments() {
         !(read && mayWrite(loop, View(read.getView()))))
       continue;
     bool standsAlone = holdsContraction(&op) || (mustStandAlone && mustStandAlone(&op)) ||
- (loop.getAxes().empty() && isStatement(&op));
+                       (loop.getAxes().empty() && isStatement(&op));
     if (standsAlone || segments.empty() || segments.back().standsAlone)
       segments.push_back({standsAlone});
     segments.back().anchors.push_back(&op);

@@ -20,7 +20,8 @@ namespace opsmith {
 /// The read whose whole scratch the set copies, in a root that does nothing else.
 static GetOp findCopied(SetOp set) {
   Value value = set.getValue();
-  if (auto cast = value.getDefiningOp<CastOp>(); cast && cast.getInput().getType() == value.getType())
+  if (auto cast = value.getDefiningOp<CastOp>();
+      cast && cast.getInput().getType() == value.getType())
     value = cast.getInput();
   auto read = value.getDefiningOp<GetOp>();
   if (!read || read.getMask() || set.getMask() || rootOf(set) != set->getParentOp() ||

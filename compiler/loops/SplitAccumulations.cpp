@@ -1,4 +1,5 @@
-// Schedules a `for` whose iterations add to a tensor that they share, as in the gradient of a weight.
+// Schedules a `for` whose iterations add to a tensor that they share, as in the gradient of a
+// weight.
 //
 //   loop parallel(%h) {                    loop parallel(%h) sequential(%block) cost ... {
 //     loop sequential(%i) unordered {        %s = scratch [%rows, %n]
@@ -36,7 +37,8 @@ static DenseSet<Value> findAccumulated(LoopOp loop) {
   DenseSet<Value> views, others;
   for (ViewAccess access : accessesIn(loop)) {
     auto update = dyn_cast<UpdateOp>(access.getOp());
-    bool adds = update && update.getCombiner() == Combiner::Add && !isDefinedIn(loop, update.getView());
+    bool adds =
+        update && update.getCombiner() == Combiner::Add && !isDefinedIn(loop, update.getView());
     (adds ? views : others).insert(access.getView());
   }
   llvm::for_each(others, [&](Value view) { views.erase(view); });
@@ -70,7 +72,8 @@ private:
 bool AccumulationSplitter::pays(bool inBlocks) const {
   LoopOp loop = shared;
   return !inBlocks || llvm::any_of(loop.getBody()->getOps<LoopOp>(), [&](LoopOp inner) {
-    auto update = inner.getBody()->empty() ? UpdateOp() : dyn_cast<UpdateOp>(inner.getBody()->back());
+    auto update =
+        inner.getBody()->empty() ? UpdateOp() : dyn_cast<UpdateOp>(inner.getBody()->back());
     return !accumulates(inner) || (update && hasAxesAsSubscripts(update, root));
   });
 }

@@ -65,11 +65,10 @@ static void outlineTasks(LoopOp tasks, DefOp def, const FrameLayout &layout, con
   moveInto(function, *tasks.getBody(), def, layout);
   IndexBuilder b(tasks);
   size_t shared = llvm::count(tasks.getKinds().getAsValueRange<AxisKindAttr>(), AxisKind::Parallel);
-  b.runtime("tasks",
-            {b.frame(), addressOf(b, function),
-             emitExpr(b, countIterations(tasks.getAxes().take_front(shared))),
-             emitExpr(b, countIterations(tasks.getAxes().drop_front(shared))),
-             emitExpr(b, {*tasks.getCost(), tasks.getIndices()})});
+  b.runtime("tasks", {b.frame(), addressOf(b, function),
+                      emitExpr(b, countIterations(tasks.getAxes().take_front(shared))),
+                      emitExpr(b, countIterations(tasks.getAxes().drop_front(shared))),
+                      emitExpr(b, {*tasks.getCost(), tasks.getIndices()})});
   tasks.erase();
 }
 

@@ -12,7 +12,8 @@ void Reader::readBlock() {
     return;
   while (isOk() && !accept("}")) {
     Block *block = b.getBlock();
-    if (rest().empty() || llvm::is_contained({"opsmith.def", "opsmith.func", "opsmith.gradient"}, peekWord()))
+    if (rest().empty() ||
+        llvm::is_contained({"opsmith.def", "opsmith.func", "opsmith.gradient"}, peekWord()))
       emitError(open, "this brace is never closed");
     else if (returned || (!block->empty() && block->back().hasTrait<OpTrait::IsTerminator>()))
       (void)refuse("'}' after 'yield', 'put' or 'return'");

@@ -292,8 +292,9 @@ ParseResult DefParser::parseText(std::string &text, StringRef separator) {
 ParseResult DefParser::parseClauses() {
   if (succeeded(parser.parseOptionalKeyword("doc")) && parseText(doc.emplace(), "\n"))
     return failure();
-  for (StringRef keyword; succeeded(parser.parseOptionalKeyword(
-           &keyword, {"let", "require", "when", "shortcut", "exclude", "specialize", "gradient"}));) {
+  for (StringRef keyword;
+       succeeded(parser.parseOptionalKeyword(&keyword, {"let", "require", "when", "shortcut",
+                                                        "exclude", "specialize", "gradient"}));) {
     ExprAttr target, expr;
     std::string message;
     if (keyword == "let") {

@@ -200,8 +200,7 @@ static LogicalResult verifySolvedPack(DefOp def, ParameterAttr tensor) {
   for (ExprAttr pack : packs)
     if (def.findPackLet(pack.getPosition()) && !tensor.is(ParameterKind::Result) &&
         (pack != packs.back() || tensor.broadcasts() || tensor.getLength() ||
-         def.findArranger(tensor) ||
-         def.findAbout(ParameterKind::Subscript, tensor.getArgument())))
+         def.findArranger(tensor) || def.findAbout(ParameterKind::Subscript, tensor.getArgument())))
       return errorIn(def, tensor) << "has a pack that a 'let' defines, so it must be a plain "
                                      "tensor, with no other pack after that one";
   return success();

@@ -143,8 +143,8 @@ LogicalResult verifyNoRace(const Statement &statement) {
     return success();
   auto [scope, write, other] = *race;
   if (isa<ScatterOp>(scope))
-    return other->op->emitError()
-           << quoted(write->tensor) << " is being written, and a scatter cannot read its target";
+    return other->op->emitError() << quoted(write->tensor)
+                                  << " is being written, and a scatter cannot read its target";
   if (other)
     return other->op->emitError()
            << quoted(write->tensor) << " is being written, so an iteration of the '"

@@ -150,7 +150,8 @@ OpsmithStatus opsmith_rt_bind_arguments(Call *call, const OpsmithValue *argument
     }
   }
   // Every pack now has its shape.
-  for (followers &= table->tensors & ~table->solved; !status && followers; followers &= followers - 1)
+  for (followers &= table->tensors & ~table->solved; !status && followers;
+       followers &= followers - 1)
     status = opsmith_rt_check_packs(call, __builtin_ctzll(followers));
   for (uint64_t left = table->lists & given; !status && left; left &= left - 1)
     status = opsmith_rt_check_items(call, __builtin_ctzll(left));

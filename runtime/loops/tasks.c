@@ -30,7 +30,8 @@ static void take_tasks(int32_t *global_id, int32_t *team_id, void *captures) {
   (void)opsmith_rt_swap_task_count(outer);
 }
 
-void opsmith_rt_tasks(int64_t *frame, TaskFunction run, int64_t count, int64_t steps, int64_t cost) {
+void opsmith_rt_tasks(int64_t *frame, TaskFunction run, int64_t count, int64_t steps,
+                      int64_t cost) {
   if (count < 1)
     return;
   Call *call = call_of(frame);

@@ -82,7 +82,9 @@ def elements_at(memory, view, offsets):
 def fits_simulator(op, sizes, scattered=()):
     """The worst of scatters tests every iteration for each element of its target."""
     for statement in with_work(op, sizes):
-        targets = [each.output.tensor for each in nodes_in([statement]) if isinstance(each, Scatter)]
+        targets = [
+            each.output.tensor for each in nodes_in([statement]) if isinstance(each, Scatter)
+        ]
         tests = max([10, *(sum(counts_of(each, sizes)) for each in [*targets, *scattered])])
         if iterations(statement, sizes) * tests > MOST_ITERATIONS:
             return False
@@ -133,7 +135,9 @@ class CallMaker:
         return view.region
 
     def add_output(self, c, dtype, shape):
-        view = View(dtype.name, shape, draw_strides(c, shape, False, self.mood), len(self.call.views))
+        view = View(
+            dtype.name, shape, draw_strides(c, shape, False, self.mood), len(self.call.views)
+        )
         view.refill(draw_values(c, dtype, view.filled().size))
         self.call.views.append(view)
         self.call.written += [view.region] * (prod(shape) > 0)

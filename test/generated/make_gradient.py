@@ -69,7 +69,9 @@ class GradientCallMaker(CallMaker):
         for item in range(len(shapes_of(twin, self.sizes))):
             view = self.call.views[self.numbers[twin, item]]
             if prod(view.shape):
-                cotangents[result, item] = elements_at(Memory([view]), view, offsets_of(view)).ravel()
+                cotangents[result, item] = elements_at(
+                    Memory([view]), view, offsets_of(view)
+                ).ravel()
 
     def add_gradient(self, c, tensor, is_unbatched=False):
         """It has the shape that its input is broadcast to, and is arranged as that input is."""

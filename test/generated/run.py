@@ -163,7 +163,9 @@ def campaign(flags, targets):
         chosen = [targets[seed % len(targets)]] if flags.rotate else targets
         worker = idle.get()
         try:
-            has_passed, counts = worker.run(try_seed, flags.kind, seed, chosen, crashed=(False, Counter(ops=1)))
+            has_passed, counts = worker.run(
+                try_seed, flags.kind, seed, chosen, crashed=(False, Counter(ops=1))
+            )
             if not has_passed:
                 print(report(worker, seed, chosen, flags), flush=True)
             return counts + Counter(failures=not has_passed)
@@ -208,7 +210,11 @@ def main():
         help="None is all that run on this CPU; cuda is the first GPU",
     )
     parser.add_argument(
-        "--gradients", dest="kind", action="store_const", const=Gradients, default=Values,
+        "--gradients",
+        dest="kind",
+        action="store_const",
+        const=Gradients,
+        default=Values,
         help="check each op's gradient against finite differences, and not its values",
     )
     parser.add_argument("--rotate", action="store_true", help="one target for each op, in turn")

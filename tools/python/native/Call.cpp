@@ -20,8 +20,8 @@ enum Option : uint8_t { Out, DType, Device, Options };
 class Call {
 public:
   Call(nb::handle self, Callable &callable, bool defersToTorch)
-      : self(self), defersToTorch(defersToTorch), callable(callable), op(callable.op), parameters(op->parameters, op->parameter_count),
-        results(op->results, op->result_count) {
+      : self(self), defersToTorch(defersToTorch), callable(callable), op(callable.op),
+        parameters(op->parameters, op->parameter_count), results(op->results, op->result_count) {
     context.size = sizeof context;
     memset(&context.threads, 0, offsetof(OpsmithContext, message) - sizeof context.size);
   }
@@ -371,7 +371,8 @@ void Call::convertResults(nb::handle outputs) {
 static bool isPermuted(const DLTensor &tensor) {
   int64_t outer = INT64_MAX;
   for (int32_t dim = 0; tensor.strides && dim < tensor.ndim; ++dim)
-    if (tensor.shape[dim] > 1 && tensor.strides[dim] && std::exchange(outer, tensor.strides[dim]) < tensor.strides[dim])
+    if (tensor.shape[dim] > 1 && tensor.strides[dim] &&
+        std::exchange(outer, tensor.strides[dim]) < tensor.strides[dim])
       return true;
   return false;
 }
@@ -379,7 +380,8 @@ static bool isPermuted(const DLTensor &tensor) {
 const DLTensor &Call::addTensor(nb::handle object, Subject subject, bool isWritten) {
   static const DLTensor unused{};
   if (defersToTorch && !isDeferred && isTorchTensor(object))
-    isDeferred = isWatchedByTorch(object) || (!std::exchange(hasTorchTensor, true) && isTorchInAMode());
+    isDeferred =
+        isWatchedByTorch(object) || (!std::exchange(hasTorchTensor, true) && isTorchInAMode());
   if (isDeferred)
     return unused;
   const Tensor &tensor = tensors.emplace_front(object, isWritten, subject);
@@ -400,7 +402,8 @@ OpsmithValue Call::addList(nb::handle object, Subject subject, bool isWritten) {
       tensorLists.emplace_front(nb::tuple(object), std::pmr::vector<DLTensor>(&pool));
   items.reserve(held.size());
   for (nb::handle item : held) {
-    if (void *data = items.empty() || isDeferred ? nullptr : tensors.front().findDataOfTwin(item, isWritten))
+    if (void *data =
+            items.empty() || isDeferred ? nullptr : tensors.front().findDataOfTwin(item, isWritten))
       items.emplace_back(tensors.front().get()).data = data;
     else
       items.push_back(addTensor(item, subject[items.size()], isWritten));

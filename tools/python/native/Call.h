@@ -29,8 +29,8 @@ bool choosesDevice(const OpsmithOp *op);
 /// Takes its arguments as a vectorcall does. Returns the op's result, a tuple if it has several, or
 /// None. `self` is the op as Python has it.
 ///
-/// With `defersToTorch`, it returns null instead, having done nothing, if PyTorch may have to record,
-/// trace or autocast the call.
+/// With `defersToTorch`, it returns null instead, having done nothing, if PyTorch may have to
+/// record, trace or autocast the call.
 nb::object call(nb::handle self, Callable &callable, std::span<PyObject *const> positional,
                 nb::handle keywords, bool defersToTorch);
 

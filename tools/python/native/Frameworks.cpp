@@ -116,7 +116,8 @@ static const Torch *loadedTorch() {
                            kept(nb::module_::import_("torch.autograd.forward_ad")),
                            interned("_current_level"),
                            {internal("_is_tracing"), internal("_len_torch_dispatch_stack"),
-                            internal("_len_torch_function_stack"), internal("_is_any_autocast_enabled")},
+                            internal("_len_torch_function_stack"),
+                            internal("_is_any_autocast_enabled")},
                            findExchangeApi(module.attr("Tensor"))};
 }
 

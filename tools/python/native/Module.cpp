@@ -29,7 +29,8 @@ static Ops load(const nb::bytes &path) {
 }
 
 /// The JIT's library stays loaded, since LLVM cannot be unloaded.
-static Ops jit(const nb::bytes &jitPath, const nb::list &namedTexts, const std::string &cpu, bool reference) {
+static Ops jit(const nb::bytes &jitPath, const nb::list &namedTexts, const std::string &cpu,
+               bool reference) {
   // LLVM and MLIR map about 310 MB, and their constructors abort if those leave nothing over.
   constexpr size_t megabytesToLoad = 384;
   void *handle = dlopen(jitPath.c_str(), RTLD_NOW | RTLD_NOLOAD);
@@ -48,7 +49,8 @@ static Ops jit(const nb::bytes &jitPath, const nb::list &namedTexts, const std::
     auto name = nb::cast<nb::bytes>(pair[0]), text = nb::cast<nb::bytes>(pair[1]);
     sources.push_back({text.c_str(), text.size(), name.c_str()});
   }
-  OpsmithStatus status = OPSMITH_FIND(opsmith_private_jit_from_sources)(sources.data(), sources.size(), &options, &created);
+  OpsmithStatus status = OPSMITH_FIND(opsmith_private_jit_from_sources)(
+      sources.data(), sources.size(), &options, &created);
   std::shared_ptr<OpsmithJit> owner(created, OPSMITH_FIND(opsmith_jit_destroy));
   if (status != OPSMITH_OK)
     fail(status, created ? OPSMITH_FIND(opsmith_jit_error)(created) : "there is no memory left");

@@ -43,7 +43,8 @@ static PyObject *callOp(PyObject *object, PyObject *const *arguments, size_t fla
                         PyObject *keywords) {
   auto count = static_cast<size_t>(PyVectorcall_NARGS(flaggedCount));
   return guarded([&] {
-    if (nb::object result = call(object, self(object).state->callable, {arguments, count}, keywords, /*defersToTorch=*/true))
+    if (nb::object result = call(object, self(object).state->callable, {arguments, count}, keywords,
+                                 /*defersToTorch=*/true))
       return result;
     static nb::handle dispatch;
     if (!dispatch)
@@ -59,14 +60,18 @@ static PyObject *callOp(PyObject *object, PyObject *const *arguments, size_t fla
 }
 
 /// `op._run(...)` is the call that PyTorch does not see.
-static PyObject *run(PyObject *object, PyObject *const *arguments, Py_ssize_t count, PyObject *keywords) {
+static PyObject *run(PyObject *object, PyObject *const *arguments, Py_ssize_t count,
+                     PyObject *keywords) {
   return guarded([&] {
-    return call(object, self(object).state->callable, {arguments, static_cast<size_t>(count)}, keywords, /*defersToTorch=*/false);
+    return call(object, self(object).state->callable, {arguments, static_cast<size_t>(count)},
+                keywords, /*defersToTorch=*/false);
   });
 }
 
 static PyObject *getTraceable(PyObject *object, void *) {
-  return guarded([&] { return nb::module_::import_("opsmith._tracing").attr("traceable")(nb::handle(object)); });
+  return guarded([&] {
+    return nb::module_::import_("opsmith._tracing").attr("traceable")(nb::handle(object));
+  });
 }
 
 static PyObject *represent(PyObject *object) {
@@ -112,7 +117,11 @@ void defineOpType(nb::module_ &module) {
                                      {"_description", getDescription, nullptr, nullptr, nullptr},
                                      {"_traceable", getTraceable, nullptr, nullptr, nullptr},
                                      {}};
-  static PyMethodDef methods[] = {{"__reduce__", reduce, METH_NOARGS, nullptr}, {"_run", reinterpret_cast<PyCFunction>(reinterpret_cast<void *>(run)), METH_FASTCALL | METH_KEYWORDS, nullptr}, {}};
+  static PyMethodDef methods[] = {{"__reduce__", reduce, METH_NOARGS, nullptr},
+                                  {"_run",
+                                   reinterpret_cast<PyCFunction>(reinterpret_cast<void *>(run)),
+                                   METH_FASTCALL | METH_KEYWORDS, nullptr},
+                                  {}};
   PyType_Slot slots[] = {{Py_tp_call, reinterpret_cast<void *>(PyVectorcall_Call)},
                          {Py_tp_repr, reinterpret_cast<void *>(represent)},
                          {Py_tp_dealloc, reinterpret_cast<void *>(destroy)},
@@ -130,7 +139,8 @@ void defineOpType(nb::module_ &module) {
   // `torch.compile` traces an object's `__call__`, and cannot look into a C function. Set in this
   // way, the attribute leaves the type's slots alone, so that no other call goes through it.
   nb::object traced = nb::module_::import_("opsmith._tracing").attr("call");
-  if (PyObject_GenericSetAttr(reinterpret_cast<PyObject *>(opType), nb::str("__call__").ptr(), traced.ptr()))
+  if (PyObject_GenericSetAttr(reinterpret_cast<PyObject *>(opType), nb::str("__call__").ptr(),
+                              traced.ptr()))
     throw nb::python_error();
   PyType_Modified(opType);
   module.attr("Op") = nb::handle(opType);

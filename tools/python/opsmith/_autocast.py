@@ -13,7 +13,11 @@ from opsmith._native import Op
 torch: Any = import_module("torch")
 
 _ELIGIBLE = (torch.float16, torch.bfloat16, torch.float32)
-_is_anywhere = getattr(torch._C, "_is_any_autocast_enabled", bool) if hasattr(torch, "get_autocast_dtype") else bool
+_is_anywhere = (
+    getattr(torch._C, "_is_any_autocast_enabled", bool)
+    if hasattr(torch, "get_autocast_dtype")
+    else bool
+)
 
 
 def cast(op: Op, named: dict[str, Any]) -> dict[str, Any]:

@@ -54,7 +54,9 @@ class Record:
         for number, name in enumerate(self.tensors):
             if name not in read and not self.keeps_all:
                 is_list = name in self.lists
-                kept[number] = [*map(_as_stand_in, kept[number])] if is_list else _as_stand_in(kept[number])
+                kept[number] = (
+                    [*map(_as_stand_in, kept[number])] if is_list else _as_stand_in(kept[number])
+                )
         saved, self.saved_counts = flatten(kept + [values[name] for name in self.values])
         ctx.save_for_backward(*saved)
         ctx.set_materialize_grads(False)
@@ -67,7 +69,9 @@ class Record:
         names, places = self.interface.result_names, range(len(cotangents))
         groups = dict(zip(names, unflatten(places, self.result_counts), strict=True))
         given = tuple(
-            name for name in self.outputs if any(cotangents[i] is not None for i in flatten([groups[name]])[0])
+            name
+            for name in self.outputs
+            if any(cotangents[i] is not None for i in flatten([groups[name]])[0])
         )
 
         def cotangent(place: int) -> Any:
@@ -76,11 +80,15 @@ class Record:
             return torch.zeros(shape, dtype=dtype, device=device) if own is None else own
 
         needed = gradient_of(self.op, self.wanted, given).cotangents if given else {}
-        return named, values, {
-            name: [*map(cotangent, group)] if isinstance(group, list) else cotangent(group)
-            for name, group in groups.items()
-            if name in needed
-        }
+        return (
+            named,
+            values,
+            {
+                name: [*map(cotangent, group)] if isinstance(group, list) else cotangent(group)
+                for name, group in groups.items()
+                if name in needed
+            },
+        )
 
     def flatten_results(self, values: dict[str, Any]) -> list[Any]:
         """With None for each tensor of a result that is missing."""
@@ -120,7 +128,9 @@ def find_gradients(
     results = results if len(gradient.gradients) > 1 else [results]
     # The gradient of an input that was broadcast has the shape that it was broadcast to.
     return {
-        name: x if isinstance(x, list) or x.shape == named[name].shape else x.sum_to_size(named[name].shape)
+        name: x
+        if isinstance(x, list) or x.shape == named[name].shape
+        else x.sum_to_size(named[name].shape)
         for name, x in zip(gradient.gradients, results, strict=True)
         if name in wanted
     }

@@ -34,7 +34,9 @@ def _call(op: Op, arguments: list[Any], keywords: dict[str, Any]) -> Any:
     interface = interface_of(op)
     named = _autocast.cast(op, interface.by_name(arguments, keywords))
     written = [named.get(name) for name in (*interface.mutated, "out")]
-    tensors = flatten(flatten([*(named.get(name) for name in interface.tensors), named.get("out")])[0])[0]
+    tensors = flatten(
+        flatten([*(named.get(name) for name in interface.tensors), named.get("out")])[0]
+    )[0]
     if not (torch.is_grad_enabled() and any(getattr(x, "requires_grad", False) for x in tensors)):
         return op._run(**named)
     if any(each is not None for each in written):

@@ -27,7 +27,9 @@ def _may_be_image(tensor: Json) -> bool:
     if "length" in tensor or not packs:
         return True
     named = len(tensor["dims"]) - len(packs)
-    return len(packs) == 1 and packs[0][0] == "pack" and (named != 1 or tensor["dims"][0] != packs[0])
+    return (
+        len(packs) == 1 and packs[0][0] == "pack" and (named != 1 or tensor["dims"][0] != packs[0])
+    )
 
 
 def _find_leaders(op: Op) -> list[tuple[list[int], list[int]]]:
@@ -43,7 +45,11 @@ def _find_leaders(op: Op) -> list[tuple[list[int], list[int]]]:
             leaders.append(([n for n, each in tensors.items() if each["name"] == stem], []))
             continue
         packs = [[dim[1]] for dim in _packs_of(result) if len(result["dims"]) == 1]
-        alike = [n for n, x in plain.items() if len(x["dims"]) == 1 and [d[1] for d in _packs_of(x)] in packs]
+        alike = [
+            n
+            for n, x in plain.items()
+            if len(x["dims"]) == 1 and [d[1] for d in _packs_of(x)] in packs
+        ]
         images = [n for n, each in plain.items() if _may_be_image(each) or "length" in result]
         leaders.append((alike, [] if alike else images))
     return leaders
@@ -93,7 +99,9 @@ def _is_channels_last(tensor: Any) -> bool:
     order = _order_of(tensor)
     images = [0, *range(2, tensor.dim()), 1]
     moves = [bool(size > 1) for size in tensor.shape]
-    return order != sorted(order) and [d for d in order if moves[d]] == [d for d in images if moves[d]]
+    return order != sorted(order) and [d for d in order if moves[d]] == [
+        d for d in images if moves[d]
+    ]
 
 
 def follow(op: Op, arguments: list[Any], number: int, result: Any) -> Any:

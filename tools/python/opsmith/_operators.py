@@ -54,9 +54,7 @@ def _dtype_name(dtype: Any) -> str:
     return str(dtype).removeprefix("torch.")
 
 
-def _define(
-    library: Any, schema: str, run: Callable[..., Any], fake: Callable[..., Any]
-) -> Any:
+def _define(library: Any, schema: str, run: Callable[..., Any], fake: Callable[..., Any]) -> Any:
     name = schema.partition("(")[0]
     library.define(schema, tags=[torch.Tag.pt2_compliant_tag])
     # PyTorch sets an attribute of the callable, which a bound method does not allow.
@@ -265,7 +263,6 @@ class Operator:
         torch.library.register_autograd(operator, differentiate, setup_context=save, lib=library)
 
 
-
 class Backward:
     """The derived gradient of an operator.
 
@@ -279,7 +276,12 @@ class Backward:
 
     def attach(self, library: Any, operator: Any) -> None:
         declared = [self.forward.declare(n).partition("=")[0] for n in range(len(self.names))]
-        declared += ["Tensor?[] _values", "Tensor?[] _cotangents", "int[] _counts", "bool[] _wanted"]
+        declared += [
+            "Tensor?[] _values",
+            "Tensor?[] _cotangents",
+            "int[] _counts",
+            "bool[] _wanted",
+        ]
         schema = f"_{self.forward.name}_backward({', '.join(declared)}) -> Tensor[]"
         self.operator = _define(library, schema, self.run, self.fake)
         torch.library.register_autograd(
