@@ -78,6 +78,7 @@ private:
   bool plan(Value value, std::optional<unsigned> mostCost, Plan &plan);
   unsigned costToCompute(Value value) const;
   bool worksOnRows(ArrayRef<ScatterOp> leaving) const;
+  bool sharesPass(ScatterOp scatter, ArrayRef<ScatterOp> leaving) const;
   void expand(Value temp);
   void move(ScatterOp scatter, const Plan &plan);
   void bring(Value value, const Plan &plan, IRMapping &copies);
@@ -151,12 +152,28 @@ bool Hoister::worksOnRows(ArrayRef<ScatterOp> leaving) const {
   });
 }
 
+/// Whether it and another add to one target at indices that cannot be solved for the scope's axes,
+/// as the corners of an interpolation do. Apart, each would be a serial pass over the scope.
+bool Hoister::sharesPass(ScatterOp scatter, ArrayRef<ScatterOp> leaving) const {
+  Variables variables(scope);
+  auto staysScatter = [&](ScatterOp each) {
+    return each.getTarget() == scatter.getTarget() &&
+           llvm::any_of(Element::of(each).getSubscripts(), [&](const Subscript &part) {
+             return !part.extent.isPack() &&
+                    (!variables.linearize(part.index) || variables.hasLoaded(part.index));
+           });
+  };
+  return staysScatter(scatter) && llvm::count_if(leaving, staysScatter) > 1;
+}
+
 void Hoister::run(ArrayRef<ScatterOp> leaving) {
   Block &body = scope->getRegion(0).front();
   hasSeveralUsers = llvm::count_if(llvm::make_pointer_range(body), hasWrite) > 1;
   bool mayKeep = isOutermost(scope) && !axesOf(scope).empty() && !usesItems(scope);
   bool keepsRows = mayKeep && worksOnRows(leaving);
-  for (ScatterOp scatter : leaving) {
+  auto moving = llvm::filter_to_vector(
+      leaving, [&](ScatterOp scatter) { return !mayKeep || !sharesPass(scatter, leaving); });
+  for (ScatterOp scatter : moving) {
     std::optional<Plan> own = plan(scatter);
     if (!own || (mayKeep && (!own->temps.empty() || (keepsRows && !axesOf(scatter).empty()))))
       continue;

@@ -2,6 +2,7 @@
 #include "codegen/common/Passes.h"
 #include "compiler/loops/Hulls.h"
 #include "dialects/analysis/Products.h"
+#include "dialects/support/Constants.h"
 
 using namespace mlir;
 
@@ -38,7 +39,11 @@ static AxisRange boundsOf(Value axis) {
   Expr low = hullOf(range.low, variables).low, high = hullOf(range.high, variables).high;
   if (range.high.is(ExprKind::Min) && !variables.occurIn(range.high.getOperands().back()))
     high = range.high.getOperands().back();
-  if (!low || !high)
+  // The dtype of a loaded end is a bound too, but seldom one that memory could hold.
+  auto isOfDType = [&](const Expr &end, const Expr &bound) {
+    return variables.hasLoaded(end) && std::abs(constantOf(bound).value_or(0)) > UINT8_MAX + 1;
+  };
+  if (!low || !high || isOfDType(range.low, low) || isOfDType(range.high, high))
     return AxisRange::upTo(findIndexedExtent(axis));
   return {isNeverNegative(low) ? 0 : low, high};
 }

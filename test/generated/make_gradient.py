@@ -9,6 +9,7 @@ from math import prod
 import numpy as np
 from call import Slope
 from differences import is_inexact, measure_slope
+from evaluate import with_work
 from indices import Refusal, Unknown
 from make_call import CallMaker, draw_values, elements_at, fits_simulator, shapes_of
 from make_sizes import draw_sizes
@@ -135,6 +136,8 @@ def make_gradient_call(c, op):
     tolerance = tolerance_of(op)
     error = float(noise + tolerance * size)
     call.slope = Slope(maker.directions, float(value), error, tolerance, is_singular, others)
+    # A gradient also checks the indices of a statement that the op skips, for having no elements.
+    may_be_refused |= len(with_work(op, sizes)) < len(op.statements)
     call.verdict = "right or refused" if may_be_refused else "right"
     call.fits_simulator = fits_simulator(op, sizes, inputs)
     return call
