@@ -44,7 +44,8 @@ static LogicalResult checkParameters(const Derivation &derivation, const Request
       return derivation.refuse(def.getLoc(),
                                "reads " + quoted(parameter) + " through a 'subscript'");
     // Its cotangent could be no input, whose dimensions the runtime must divide among its packs.
-    SmallVector<ExprAttr, 2> packs = parameter.isTensor() ? parameter.getPacks() : decltype(packs)();
+    SmallVector<ExprAttr, 2> packs =
+        parameter.isTensor() ? parameter.getPacks() : decltype(packs)();
     if (packs.size() > 1 && def.findPackLet(packs[0].getPosition()) &&
         parameter.is(ParameterKind::Result))
       return derivation.refuse(def.getLoc(), "has a pack that a 'let' defines before another, in " +

@@ -152,10 +152,13 @@ bool Hoister::worksOnRows(ArrayRef<ScatterOp> leaving) const {
   });
 }
 
-/// Whether it and another add to one target at indices that cannot be solved for the scope's axes,
+/// Whether it and another add to one target at indices that cannot be solved for the axes,
 /// as the corners of an interpolation do. Apart, each would be a serial pass over the scope.
 bool Hoister::sharesPass(ScatterOp scatter, ArrayRef<ScatterOp> leaving) const {
-  Variables variables(scope);
+  Operation *statement = scope;
+  while (!isOutermost(statement))
+    statement = statement->getParentOp();
+  Variables variables(statement);
   auto staysScatter = [&](ScatterOp each) {
     return each.getTarget() == scatter.getTarget() &&
            llvm::any_of(Element::of(each).getSubscripts(), [&](const Subscript &part) {
@@ -163,7 +166,8 @@ bool Hoister::sharesPass(ScatterOp scatter, ArrayRef<ScatterOp> leaving) const {
                     (!variables.linearize(part.index) || variables.hasLoaded(part.index));
            });
   };
-  return staysScatter(scatter) && llvm::count_if(leaving, staysScatter) > 1;
+  return !axesOf(statement).empty() && !usesItems(statement) && staysScatter(scatter) &&
+         llvm::count_if(leaving, staysScatter) > 1;
 }
 
 void Hoister::run(ArrayRef<ScatterOp> leaving) {
@@ -172,7 +176,7 @@ void Hoister::run(ArrayRef<ScatterOp> leaving) {
   bool mayKeep = isOutermost(scope) && !axesOf(scope).empty() && !usesItems(scope);
   bool keepsRows = mayKeep && worksOnRows(leaving);
   auto moving = llvm::filter_to_vector(
-      leaving, [&](ScatterOp scatter) { return !mayKeep || !sharesPass(scatter, leaving); });
+      leaving, [&](ScatterOp scatter) { return !sharesPass(scatter, leaving); });
   for (ScatterOp scatter : moving) {
     std::optional<Plan> own = plan(scatter);
     if (!own || (mayKeep && (!own->temps.empty() || (keepsRows && !axesOf(scatter).empty()))))
