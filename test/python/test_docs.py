@@ -41,6 +41,7 @@ def eliminated(op):
 A = np.array([[4.0, 1, 2], [3, 5, 6], [7, 8, 9]])
 Q = A[None, None]
 GATE = np.tanh(np.logaddexp(0, A - 5))
+SLOPES = A / np.cosh(A @ A / 99) ** 2
 # For each op that the manual defines: a call of it, and what that gives.
 EXAMPLES = {
     "pad": (lambda op: op(A, (1, 2), 7), np.pad(A, [(1, 1), (2, 2)], constant_values=7)),
@@ -82,6 +83,12 @@ EXAMPLES = {
     "running": (lambda op: op(A), (A.cumsum(1), np.maximum.accumulate(A[:, ::-1], 1)[:, ::-1])),
     "recurrence": (lambda op: op(A[0], A[1]), (A[0].cumprod(), [3, 8, 22])),
     "lower_triangle": (lambda op: op(A), np.tril(A)),
+    "shares": (lambda op: op(A)[1], (A / A.sum(1, keepdims=True)).sum(0)),
+    "dense": (lambda op: op(A, A / 99), np.tanh(A @ A / 99)),
+    "dense_grad": (lambda op: op(A, A / 99, A), (SLOPES @ A.T / 99, A.T @ SLOPES)),
+    "dense_grad_w": (lambda op: op(A, A / 99, A), A.T @ SLOPES),
+    "root": (lambda op: op(A[0]), np.sqrt(A[0])),
+    "root_grad": (lambda op: op(A[0], A[1]), A[1] / A[0] / 2),
     "running_sums": (lambda op: op(A), (A.cumsum(1), A.cumsum(1))),
 }
 
@@ -89,16 +96,17 @@ EXAMPLES = {
 @pytest.mark.parametrize("source", blocks("mlir"))
 def test_sources_compile_and_run(source, tmp_path):
     (path := tmp_path / "example.mlir").write_text(source)
-    (name,) = opsmith.jit(path)
-    call, expected = EXAMPLES[name]
-    for target in ["native", "reference"] + ["simulator"] * ("extern" not in source):
-        np.testing.assert_allclose(call(getattr(compiled(path, target), name)), expected, 0, 1e-12)
+    names = list(opsmith.jit(path))
+    assert names
+    targets = ["native", "reference"] + ["simulator"] * ("extern" not in source)
     # Ahead of time, it is compiled for every dtype that it takes.
     subprocess.run([OPSMITH, "compile", path, "-O0", "-o", tmp_path / "libexample.so"], check=True)
-    np.testing.assert_allclose(
-        call(opsmith.load(tmp_path / "libexample.so")[name]), expected, 0, 1e-12
-    )
-    if name in ("pad", "tril"):
+    libraries = [compiled(path, target) for target in targets]
+    for library in [*libraries, opsmith.load(tmp_path / "libexample.so")]:
+        for name in names:
+            call, expected = EXAMPLES[name]
+            np.testing.assert_allclose(call(getattr(library, name)), expected, 0, 1e-12)
+    if names[0] in ("pad", "tril"):
         assert source in (ROOT / "examples/tutorial.mlir").read_text()
 
 
