@@ -153,6 +153,8 @@ void ContractionEmitter::describeMemory(int64_t memory, Value base, Value offset
 
 Index ContractionEmitter::emitTiling() {
   std::optional<unsigned> cursor = findStreamedCursor(found);
+  if (microkernel && !cursor && readsThroughWindow(found))
+    return chooseWindowTiling(b, found, b(plans[GROUP_DEPTH].getElements()));
   if (!microkernel || !cursor)
     return b.index(microkernel ? TILING_PANELS : TILING_DOTS);
   return chooseTiling(
@@ -453,8 +455,9 @@ static void tile(const Contraction &found, const CpuTarget &target, bool imports
   });
   auto emitWide = [&] {
     DType dtype = dtypeOf(found.getPartType()).value_or(DTYPE_F32);
-    func::FuncOp dots =
-        findStreamedCursor(found) ? dotKernelFor(module, {dtype, dtype}, target) : nullptr;
+    func::FuncOp dots = findStreamedCursor(found) || readsThroughWindow(found)
+                            ? dotKernelFor(module, {dtype, dtype}, target)
+                            : nullptr;
     ContractionEmitter(found, b, microkernelFor(module, found.getPartType(), target, imports), dots,
                        target)
         .run();

@@ -1,4 +1,5 @@
 #include "codegen/cpu/contraction/Tilings.h"
+#include "codegen/common/NestEditing.h"
 #include "codegen/common/Slicer.h"
 
 using namespace mlir;
@@ -58,6 +59,27 @@ std::optional<unsigned> findStreamedCursor(const Contraction &found) {
       streamed = cursor;
   }
   return streamed;
+}
+
+bool readsThroughWindow(const Contraction &found) {
+  unsigned column = found.groups[GROUP_COLUMNS].back(), term = found.groups[GROUP_DEPTH].back();
+  auto movesWithBoth = [&](unsigned number) {
+    const Contraction::Cursor &cursor = found.cursors[number];
+    auto moves = [&](unsigned axis) {
+      return cursor.steps[axis] && cursor.steps[axis].getType().isIndex() &&
+             !isZeroStep(cursor.steps[axis]);
+    };
+    return !cursor.innerFacts.getWidth() && moves(column) && moves(term);
+  };
+  return found.right.size() == 1 && isa<FloatType>(found.getPartType()) &&
+         llvm::any_of(found.cursorsOf(found.right), movesWithBoth);
+}
+
+Index chooseWindowTiling(IndexBuilder &b, const Contraction &found, Index depth) {
+  constexpr int64_t shortestRun = 8;
+  Index run = b(found.extents[found.groups[GROUP_COLUMNS].back()]);
+  Index isShort = (run < shortestRun) & (run < found.extents[found.groups[GROUP_DEPTH].back()]);
+  return (isShort & (depth >= shortestDot)).select(b.index(TILING_DOTS), TILING_PANELS);
 }
 
 Index chooseTiling(IndexBuilder &b, const Contraction &found, unsigned cursor, Index rows,

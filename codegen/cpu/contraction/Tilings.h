@@ -24,6 +24,13 @@ Index usesNarrowFactors(IndexBuilder &builder, const DotFactors &factors, mlir::
 /// from memory: the contraction is of real floats, and no read of that factor has a mask.
 std::optional<unsigned> findStreamedCursor(const Contraction &found);
 
+/// Whether the right factor is of real floats, and is read through a window: the innermost axes of
+/// the columns and of the depth are in one guarded subscript.
+bool readsThroughWindow(const Contraction &found);
+/// Emits the tiling for such a contraction. The columns are the window in the gradient of a
+/// convolution's weight. They are then too short to copy in vectors, and dots copy along the depth.
+Index chooseWindowTiling(IndexBuilder &builder, const Contraction &found, Index depth);
+
 /// Emits the tiling for a call with that many rows and terms, given that cursor's innermost steps.
 Index chooseTiling(IndexBuilder &builder, const Contraction &found, unsigned cursor, Index rows,
                    Index depth, Index alongColumns, Index alongDepth);
