@@ -56,11 +56,14 @@ class StatementMaker(Builder):
         )
         # No load is clear of what a scatter writes.
         can_scatter = is_free and part.is_bare and not scope.clear.keys() & part.fixed.values()
+        # A half would round each time that an iteration adds to it.
+        can_share = not (part.nesting or scope.axes or tensor.dtype.is_half)
         kind = c.weigh(
             "statement",
             map=7,
             scatter=1.6 * can_scatter * is_allowed,
             rows=(1.4 + 1.6 * nesting) * nests * bool(free) * is_allowed,
+            accumulation=0.6 * can_scatter * is_apart * can_share,
             call=(2 + 5 * bool(part.fixed)) * can_call * is_allowed,
             stores=1.7 * rich,
             loop=(0.8 * nesting + self.odds("loops")) * nests,
@@ -118,6 +121,18 @@ class StatementMaker(Builder):
         if shared and is_whole and not around.sliced and c.chance("has a second", 0.25):
             second = Tensor(self.name("y"), dtype, [axis.extent for axis in axes], "result")
             scope.lines.append(Map([], [], [shared], [Access(second, axes)]))
+        around.lines.append(For(axes, scope.lines))
+
+    def write_accumulation(self, c, around, part, depth):
+        """A `for` whose iterations all add to the tensor, as in the gradient of a weight."""
+        extents = [self.sizes.extent(c["rows"][i]) for i in range(1 + c.chance("two", 0.3))]
+        axes = [self.axis(c["axes"][i], around, extent) for i, extent in enumerate(extents)]
+        scope = holding_statements(around.inner(axes, writing=around.writing | {part.tensor: None}))
+        for number in range(1 + c.chance("twice", 0.25)):
+            here = c["scatters"][number]
+            if here.chance("shares", 0.6):
+                scope.pending.append(self.make_reduction(here, scope, part.tensor.dtype, 0))
+            self.write_scatter(here["scatter"], scope, part.within({}), depth, only_adds=True)
         around.lines.append(For(axes, scope.lines))
 
     def write_shared(self, c, scope, part, depth):

@@ -62,14 +62,16 @@ class WriteMaker(Builder):
         scope.lines.append(Store(yields, outputs))
         around.lines += [For(axes, scope.lines)] * bool(axes)
 
-    def write_scatter(self, c, around, part, depth):
+    def write_scatter(self, c, around, part, depth, only_adds=False):
         tensor = part.tensor
         axes, subscripts = self.axes_over(part.free.values())
         moving = [a for i, a in enumerate(axes) if c["moves"].chance(i, 0.5)]
         moving = [axis for axis in moving if not has_role(axis.extent, "pack")]
         kept = [axis for axis in axes if axis not in moving]
         is_old = self.has_values(around, tensor)
-        has_start = not around.is_masked and c.chance("starts", 0.15 if is_old else 0.55)
+        has_start = not (around.is_masked or only_adds) and c.chance(
+            "starts", 0.15 if is_old else 0.55
+        )
         # Ranges that depend on one another allow no `from`, and round a half more than once.
         may_depend = not has_start and not tensor.dtype.is_half
         packs = [axis for axis in kept if has_role(axis.extent, "pack")]
@@ -91,7 +93,7 @@ class WriteMaker(Builder):
 
         own = {i: index(c["at"][i], each) for i, each in zip(part.free, subscripts, strict=True)}
         combiner = c.pick("combiner", [*combiners_of(tensor.dtype), "set", "set"])
-        if combiner != "set" and not (is_old or has_start):
+        if only_adds or combiner != "set" and not (is_old or has_start):
             combiner = "add"  # Zeros are no start for the others.
         can_multiply = combiner == "add" and len(scope.axes) > 2 and not scope.pending
         if can_multiply and c.chance("multiplies", 0.5):
