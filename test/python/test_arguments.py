@@ -99,16 +99,31 @@ def test_bfloat16_of_ml_dtypes():
 
 
 @pytest.mark.filterwarnings("ignore:.*(trace|deprecated)")
-def test_a_direct_call_refuses_to_be_traced():
+def test_a_direct_call_is_traced_or_refuses_to_be():
     from torch.fx.experimental.proxy_tensor import make_fx
 
     x = torch.ones(3)
     for function in [
         lambda t: ops.softmax(t) + t,
         lambda t: ops.fill(t, 2) or t + 1,
-        lambda t: ops.eye(3, device="cpu") + t,
+        lambda t: ops.eye(3, dtype=torch.float32) + t,
     ]:
         for trace in (lambda: torch.jit.trace(function, x), lambda: make_fx(function)(x)):
-            with pytest.raises(opsmith.Error, match="PyTorch is tracing"):
+            if hasattr(torch.library, "custom_op"):
+                other = torch.arange(3.0)
+                assert torch.equal(trace()(other.clone()), function(other))
+                continue
+            with pytest.raises(opsmith.Error, match="PyTorch is tracing.*needs PyTorch 2.4"):
                 trace()
-    assert ops.sum(x, 0) == 3
+    with pytest.raises(opsmith.Error, match="PyTorch is tracing"):
+        torch.jit.trace(lambda t: ops.eye(3, device="cpu") + t, x)
+    assert ops.sum(torch.ones(3), 0) == 3
+
+
+def test_a_parameter_gets_its_gradient():
+    weight = torch.nn.Parameter(torch.arange(3.0))
+    both = ops.concat([weight, torch.ones(1), weight])
+    (slope,) = torch.autograd.grad(ops.dot(both, both), weight, create_graph=True)
+    assert slope.tolist() == [0, 4, 8]
+    slope.sum().backward()
+    assert weight.grad.tolist() == [4, 4, 4]

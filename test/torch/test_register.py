@@ -124,8 +124,10 @@ def test_mutation_is_seen_and_a_gradient_is_never_dropped():
     x = t(3)
     operators().fill(x, 2)
     assert x._version > 0
-    with pytest.raises(RuntimeError, match="no backward"):
-        operators().sum(x.requires_grad_(), 0).backward()
+    operators().sum(x.requires_grad_(), 0).backward()
+    assert x.grad.tolist() == [1, 1, 1]
+    with pytest.raises(opsmith.GradientError, match="'eig'"):
+        operators().eig(x.diag())[0].abs().sum().backward()
     with pytest.raises(opsmith.Error, match="copy writes in place, so it has no gradient"):
         operators().copy(t(3), x)
     with pytest.raises(opsmith.Error, match="requires a gradient"):
@@ -163,6 +165,7 @@ def test_backwards_of_several_tensors_and_of_lists():
     a, b, c = (t(3, 3, dtype=torch.float64).requires_grad_() for _ in range(3))
     assert torch.autograd.gradcheck(lambda *x: torch.ops.trained.addmm(*x, alpha=3), (a, b, c))
     assert torch.autograd.gradcheck(lambda *x: torch.ops.trained.stack(x, 1), (a, b))
+    assert torch.autograd.gradcheck(lambda *x: torch.ops.trained.stack(x), (a, b))
     with pytest.raises(opsmith.Error, match="for each of x, y, and returned 1"):
         torch.ops.trained.dot(a[0], b[0]).backward()
 
@@ -180,11 +183,21 @@ def test_what_cannot_be_registered():
 
 def test_the_manual(monkeypatch):
     monkeypatch.chdir(ROOT)
-    (program,) = re.findall(
-        "```python\n(.*?)```", (ROOT / "docs/pytorch.md").read_text(), re.DOTALL
+    programs = re.findall("```python\n(.*?)```", (ROOT / "docs/pytorch.md").read_text(), re.DOTALL)
+    assert programs
+    exec("\n".join(programs), {"__name__": __name__})
+
+
+def test_a_backward_that_calls_another_registered_op():
+    def im2col_backward(gradient, x, kernel, dilation, padding, stride):
+        return torch.ops.windows.col2im(gradient, x.shape[-2:], kernel, dilation, padding, stride)
+
+    library = opsmith.jit(ROOT / "ops/windows.mlir")
+    opsmith.torch.register(library, "windows", backward={"im2col": im2col_backward})
+    x = t(2, 3, 5, 6, dtype=torch.float64).requires_grad_()
+    assert torch.autograd.gradcheck(
+        lambda x: torch.ops.windows.im2col(x, (3, 3), padding=(1, 1)), x, fast_mode=True
     )
-    exec(program, {"__name__": __name__})
-    x = t(2, 3, 5, 6).requires_grad_()
     report = torch.library.opcheck(torch.ops.windows.im2col.default, (x, (2, 3)))
     assert set(report.values()) == {"SUCCESS"}
 
@@ -211,7 +224,7 @@ def test_forward_mode_is_refused_and_never_zero():
 
 
 @pytest.mark.filterwarnings("ignore:.*deprecated")
-def test_a_trace_replays_a_registered_op_and_refuses_a_direct_call():
+def test_a_trace_replays_a_registered_op_and_a_direct_call():
     from torch.fx.experimental.proxy_tensor import make_fx
 
     x, y, softmax = t(3), t(3) + torch.arange(3), operators().softmax
@@ -220,10 +233,8 @@ def test_a_trace_replays_a_registered_op_and_refuses_a_direct_call():
         lambda f: make_fx(f)(x),
         lambda f: make_fx(f, pre_dispatch=True)(x),
     ]:
-        traced = trace(lambda v: softmax(v))
-        assert torch.equal(traced(y), opsmith.ops.softmax(y))
-        with pytest.raises(opsmith.Error, match="PyTorch is tracing"):
-            trace(lambda v: opsmith.ops.softmax(v))
+        for op in (softmax, opsmith.ops.softmax):
+            assert torch.equal(trace(lambda v: op(v))(y), opsmith.ops.softmax(y))
 
 
 def test_a_sum_widens_in_a_graph_too_and_its_backward_needs_no_dtype():

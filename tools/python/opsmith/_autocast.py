@@ -24,9 +24,11 @@ def cast(op: Op, named: dict[str, Any]) -> dict[str, Any]:
     if not _is_anywhere():
         return named
     interface = interface_of(op)
-    if interface.mutated or named.get("out") is not None:
+    # A gradient runs in the dtypes in which its op ran, wherever the backward is started.
+    if interface.mutated or named.get("out") is not None or "gradient_of" in interface.description:
         return named
-    named, groups = dict(named), {}  # type: ignore[var-annotated]
+    named = dict(named)
+    groups: dict[str, list[str]] = {}
     for each in interface.inputs:
         if each["kind"] == "input" and named.get(each["name"]) is not None:
             groups.setdefault(str(each["dtype"]), []).append(each["name"])

@@ -7,11 +7,15 @@ derivative is asked for.
 from importlib import import_module
 from typing import Any
 
+from opsmith._errors import ArgumentTypeError, ArgumentValueError
 from opsmith._gradients import gradient_of, look_up
 from opsmith._interface import flatten, interface_of, unflatten
 from opsmith._native import Op
 
 torch: Any = import_module("torch")
+
+_functorch = getattr(torch._C, "_functorch", None)
+_is_batched = getattr(_functorch, "is_legacy_batchedtensor", lambda tensor: False)
 
 
 def _is_inexact(value: Any) -> bool:
@@ -26,6 +30,15 @@ def _as_stand_in(tensor: Any) -> Any:
     return tensor.new_zeros(()).expand(tensor.shape)
 
 
+def _snapshot(value: Any) -> Any:
+    """A copy of an argument that autograd does not watch, and that the caller may change."""
+    if type(value) in (list, tuple):
+        return type(value)(map(_snapshot, value))
+    if torch.is_tensor(value):
+        return value.clone()
+    return value.copy() if hasattr(value, "__array_interface__") else value
+
+
 class Record:
     """What the backward needs to know of a call. The tensors are saved in autograd's context."""
 
@@ -34,8 +47,7 @@ class Record:
         self.tensors = [name for name in self.interface.tensors if _holds_tensors(named.get(name))]
         self.lists = self.interface.lists
         self.others = {
-            name: None if name in self.tensors else [*x] if isinstance(x, list) else x
-            for name, x in named.items()
+            name: None if name in self.tensors else _snapshot(x) for name, x in named.items()
         }
         self.wanted = tuple(
             name for name in self.tensors if any(x.requires_grad for x in flatten([named[name]])[0])
@@ -51,8 +63,10 @@ class Record:
         found = look_up(self.op, self.wanted, self.outputs) if self.outputs and self.wanted else ""
         read, self.values = ((), []) if isinstance(found, str) else (found.read, [*found.values])
         kept = [named[name] for name in self.tensors]
+        # If only some results get a cotangent, another gradient runs, which may read other inputs.
+        keeps_all = self.keeps_all or len(self.outputs) > 1
         for number, name in enumerate(self.tensors):
-            if name not in read and not self.keeps_all:
+            if name not in read and not keeps_all:
                 is_list = name in self.lists
                 kept[number] = (
                     [*map(_as_stand_in, kept[number])] if is_list else _as_stand_in(kept[number])
@@ -79,7 +93,9 @@ class Record:
             own = cotangents[place]
             return torch.zeros(shape, dtype=dtype, device=device) if own is None else own
 
-        needed = gradient_of(self.op, self.wanted, given).cotangents if given else {}
+        # A missing gradient is reported when the backward runs, and not when it is traced.
+        found = look_up(self.op, self.wanted, given) if given else ""
+        needed = given if isinstance(found, str) else found.cotangents
         return (
             named,
             values,
@@ -121,6 +137,14 @@ def find_gradients(
     cotangents: dict[str, Any],
 ) -> dict[str, Any]:
     gradient = gradient_of(op, wanted, tuple(cotangents))
+    if any(map(_is_batched, flatten(cotangents.values())[0])):
+        raise ArgumentValueError(
+            f"{op.__name__}: a gradient cannot run under vmap, which is_grads_batched and "
+            "vectorize=True use"
+        )
+    if not gradient.values.keys() <= values.keys():
+        # The results that were saved are those that the gradient of all the results takes.
+        values = dict(zip(interface_of(op).result_names, op(**named), strict=True))
     keywords = {name: named[name] for name in gradient.inputs if name in named}
     keywords |= {own: values[name] for name, own in gradient.values.items()}
     keywords |= {own: _as_plain(cotangents[name]) for name, own in gradient.cotangents.items()}
@@ -153,16 +177,40 @@ class OpsmithFunction(torch.autograd.Function):  # type: ignore[misc]
         flat = flatten(found.get(name, n if n is None else [None] * n) for name, n in pairs)[0]
         return None, None, *flat
 
+    @staticmethod
+    def jvp(ctx: Any, *tangents: Any) -> None:
+        raise ArgumentValueError(
+            f"{ctx.record.op.__name__}: a tensor has a tangent, and an op has no forward "
+            "derivative; use reverse mode, or detach() it first"
+        )
+
+
+def _as_tensor(value: Any) -> Any:
+    """Another library's array becomes a constant tensor, so that the results are PyTorch's."""
+    if torch.is_tensor(value) or not hasattr(value, "__dlpack__"):
+        return value
+    if hasattr(value, "__array_interface__"):
+        return torch.from_numpy(value.copy())
+    return torch.from_dlpack(value).clone()
+
 
 def record(op: Op, named: dict[str, Any]) -> Any:
     interface = interface_of(op)
     if not interface.results:
         return op._run(**named)
-    for name in interface.tensors:
-        # A result would otherwise be NumPy's, if that argument came first.
-        if hasattr(named.get(name), "__array_interface__"):
-            named[name] = torch.tensor(named[name])
+    for name, value in named.items():
+        if name in interface.lists:
+            named[name] = [*map(_as_tensor, value)]
+        elif name in interface.tensors:
+            named[name] = _as_tensor(value)
+        elif getattr(value, "requires_grad", False):
+            raise ArgumentValueError(
+                f"{op.__name__}: '{name}' requires a gradient, but the op takes it as a number; "
+                "detach() it first, or declare the parameter as a tensor of rank 0"
+            )
     own = Record(op, named)
+    if mixed := interface.lists.difference(own.tensors):
+        raise ArgumentTypeError(f"{op.__name__}: '{min(mixed)}' must be a list of tensors")
     flat = OpsmithFunction.apply(own, named, *flatten(named[name] for name in own.tensors)[0])
     results = unflatten(flat, own.result_counts)
     return results[0] if len(results) == 1 else tuple(results)

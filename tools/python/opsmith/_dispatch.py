@@ -5,9 +5,9 @@ from importlib import import_module
 from typing import Any
 
 from opsmith import _autocast, _autograd
-from opsmith._errors import ArgumentValueError
+from opsmith._errors import ArgumentValueError, InPlaceGradientError
 from opsmith._frameworks import refuse_transforms
-from opsmith._interface import flatten, interface_of
+from opsmith._interface import interface_of
 from opsmith._native import Op
 
 torch: Any = import_module("torch")
@@ -33,18 +33,23 @@ def _call(op: Op, arguments: list[Any], keywords: dict[str, Any]) -> Any:
         return _trace(op, arguments, keywords)
     interface = interface_of(op)
     named = _autocast.cast(op, interface.by_name(arguments, keywords))
-    written = [named.get(name) for name in (*interface.mutated, "out")]
-    tensors = flatten(
-        flatten([*(named.get(name) for name in interface.tensors), named.get("out")])[0]
-    )[0]
-    if not (torch.is_grad_enabled() and any(getattr(x, "requires_grad", False) for x in tensors)):
+    if not torch.is_grad_enabled():
         return op._run(**named)
-    if any(each is not None for each in written):
-        raise ArgumentValueError(
-            f"{op.__name__}: a tensor requires a gradient, and a call that writes in place or to "
-            "'out' has none; detach() it, or call the op under torch.no_grad()"
+    wanted = tuple(name for name in interface.tensors if _requires_gradient(named.get(name)))
+    if not wanted and not _requires_gradient(named.get("out")):
+        return op._run(**named)
+    if any(named.get(name) is not None for name in (*interface.mutated, "out")):
+        raise InPlaceGradientError(
+            f"{op.__name__}: '{(*wanted, 'out')[0]}' requires a gradient, and a call that writes "
+            "in place or to 'out' has none; detach() it, or call the op under torch.no_grad()"
         )
     return _autograd.record(op, named)
+
+
+def _requires_gradient(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return any(map(_requires_gradient, value))
+    return bool(getattr(value, "requires_grad", False))
 
 
 def _trace(op: Op, arguments: list[Any], keywords: dict[str, Any]) -> Any:
@@ -53,6 +58,17 @@ def _trace(op: Op, arguments: list[Any], keywords: dict[str, Any]) -> Any:
             f"{op.__name__}: PyTorch is tracing, and for that an op needs PyTorch 2.4 or later"
         )
     return op._traceable(*arguments, **keywords)
+
+
+def call_untraced(op: Op, /, *arguments: Any, **keywords: Any) -> Any:
+    """Makes a call that no operator can stand for. A tracer would leave it out of its graph."""
+    if is_tracing():
+        raise ArgumentValueError(
+            f"{op.__name__}: PyTorch is tracing, and cannot record this call. A traced call takes "
+            "PyTorch's tensors, no tensor in place of a number, and no subscript; under "
+            "torch.jit.trace it takes no 'device' either"
+        )
+    return op(*arguments, **keywords)
 
 
 # After a break in its graph, `torch.compile` would otherwise trace these functions.

@@ -31,6 +31,10 @@ class GradientError(Error, RuntimeError):
     __module__ = "opsmith"
 
 
+class InPlaceGradientError(GradientError, ValueError):
+    """A call would write in place while autograd is recording one of its tensors."""
+
+
 class ArgumentTypeError(Error, TypeError):
     """An argument is missing, or has the wrong kind or dtype."""
 

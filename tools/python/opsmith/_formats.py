@@ -1,7 +1,7 @@
 """Gives a PyTorch result the memory format that one of PyTorch's own ops would give it.
 
-The result of an elementwise op, and a gradient, have their dimensions in the order of an input's. An
-op on images keeps channels-last. Any other result is row-major.
+The result of an elementwise op, and a gradient, have their dimensions in the order of an input's.
+An op on images keeps channels-last. Any other result is row-major.
 """
 
 from importlib import import_module
@@ -38,7 +38,7 @@ def _find_leaders(op: Op) -> list[tuple[list[int], list[int]]]:
     overload = interface.description["overloads"][0]
     tensors = {n: each for n, each in enumerate(interface.inputs) if each["kind"] == "input"}
     plain = {n: each for n, each in tensors.items() if not first_viewed(overload, each)}
-    leaders = []
+    leaders: list[tuple[list[int], list[int]]] = []
     for result in interface.results:
         if "gradient_of" in interface.description:
             stem = stem_of(result["name"], "_grad")

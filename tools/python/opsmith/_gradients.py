@@ -53,7 +53,7 @@ def _derive(op: Op, inputs: tuple[str, ...], outputs: tuple[str, ...]) -> Gradie
 
 
 def _choose(op: Op, inputs: tuple[str, ...], outputs: tuple[str, ...]) -> Gradient | str:
-    declared = [_describe(op, each) for each in vars(op).get("_declared_gradients", [])]
+    declared = [_describe(op, each) for each in op._declared_gradients]
     fitting = [x for x in declared if {*inputs} <= {*x.gradients} and {*outputs} <= {*x.cotangents}]
     if fitting:
         return min(fitting, key=lambda each: len(each.gradients))

@@ -46,7 +46,7 @@ class Library:
         self._native, self._origin = ops, origin
         self._ops = {op.__name__: op for op in ops.list()}
         for op in self._ops.values():
-            op._origin = origin
+            op._origin, op._declared_gradients = origin, ()
         vars(self).update({name: op for name, op in self._ops.items() if name[0] != "_"})
 
     def __getitem__(self, name: str) -> Op:
@@ -77,7 +77,7 @@ def load(library: str | os.PathLike[str]) -> Library:
         if '"gradient_of"' in op._description:
             forward = loaded._ops.get(json.loads(op._description).get("gradient_of"))
             if forward is not None:
-                vars(forward).setdefault("_declared_gradients", []).append(op)
+                forward._declared_gradients += (op,)
     return loaded
 
 

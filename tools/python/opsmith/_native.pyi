@@ -7,6 +7,7 @@ class Op:
     _description: str
     _traceable: Any
     _origin: Any
+    _declared_gradients: tuple[Op, ...]
     def _run(self, *args: Any, **kwargs: Any) -> Any: ...
     def __call__(self, *args: Any, **kwargs: Any) -> Any: ...
 

@@ -9,7 +9,7 @@ from typing import Any
 from opsmith import _autocast, _formats
 from opsmith._autograd import Record, find_gradients
 from opsmith._dispatch import is_tracing
-from opsmith._errors import ArgumentTypeError, ArgumentValueError
+from opsmith._errors import ArgumentTypeError, ArgumentValueError, InPlaceGradientError
 from opsmith._interface import flatten, interface_of, unflatten
 from opsmith._native import Op
 from opsmith._shapes import Arithmetic, Json, Shaped, infer
@@ -226,12 +226,21 @@ class Operator:
             torch.is_tensor(each) and each.requires_grad
             for each in torch.utils._pytree.tree_leaves((arguments, keywords))
         ):
-            raise ArgumentValueError(
+            raise InPlaceGradientError(
                 f"{self.name} writes in place, so it has no gradient, and an argument requires "
                 "one; detach() that, or call it under torch.no_grad()"
             )
         with torch._C._AutoDispatchBelowAutograd():
             return operator(*arguments, **keywords)
+
+    def in_order(self, ctx: Any, gradients: dict[str, Any]) -> tuple[Any, ...]:
+        """A gradient or None for each argument of the call, and for each item of a list of tensors.
+        PyTorch has left out the last arguments if they equal their defaults."""
+        ordered = []
+        for name, need in zip(self.interface.input_names, ctx.needs_input_grad, strict=False):
+            found = gradients.get(name)
+            ordered.append([None] * len(need) if found is None and type(need) is list else found)
+        return tuple(ordered)
 
     def attach(self, library: Any, operator: Any, backward: Callable[..., Any]) -> None:
         def save(
@@ -257,8 +266,7 @@ class Operator:
                     f"{self.name}: its backward must return a gradient or None for each of "
                     f"{', '.join(self.tensors)}, and returned {len(found)} value(s)"
                 )
-            by_name = dict(zip(self.tensors, found, strict=True))
-            return tuple(by_name.get(each["name"]) for each in self.inputs[: len(inputs)])
+            return self.in_order(ctx, dict(zip(self.tensors, found, strict=True)))
 
         torch.library.register_autograd(operator, differentiate, setup_context=save, lib=library)
 
@@ -290,7 +298,6 @@ class Backward:
 
     def save(self, ctx: Any, inputs: Any, output: Any, keyword_only_inputs: Any = None) -> None:
         keywords = keyword_only_inputs or {}
-        ctx.given = len(inputs)
         named = dict(zip(self.names, inputs, strict=False))
         named |= {name: keywords[spelled(name)] for name in self.names[len(inputs) :]}
         ctx.record = Record(self.op, named, keeps_all=is_tracing())
@@ -314,8 +321,7 @@ class Backward:
             found = find_gradients(
                 self.op, self.forward.by_name((), named), record.wanted, values, given
             )
-        absent = {name: [None] * len(x) for name, x in named.items() if name in record.lists}
-        return tuple(found.get(name, absent.get(name)) for name in self.names[: ctx.given])
+        return self.forward.in_order(ctx, found)
 
     def run(self, *arguments: Any) -> list[Any]:
         *own, values, cotangents, counts, is_wanted = arguments

@@ -79,7 +79,8 @@ def first_viewed(overload: Json, tensor: Json) -> str | None:
         if each["kind"] in ("permutation", "reversal") and tensor["name"] in each["dims"]:
             return str(each["dims"][0])
         if each["kind"] == "axes" and each["dims"] == packs[1:]:
-            return next(x["name"] for x in overload["parameters"] if x["dims"] == tensor["dims"])
+            alike = (x for x in overload["parameters"] if x["dims"] == tensor["dims"])
+            return str(next(alike)["name"])
     return None
 
 

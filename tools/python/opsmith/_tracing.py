@@ -6,6 +6,7 @@ The extension module imports this before PyTorch may be there. `call` and the fu
 
 import sys
 from collections.abc import Callable
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -41,12 +42,12 @@ def _through_operator(op: Any) -> Callable[..., Any]:
         for each in definition.inputs
     )
     known = (*definition.interface.input_names, "out", "dtype", "device")
-    lists, result_count = tuple(definition.interface.lists), len(definition.results)
+    lists = tuple(definition.interface.lists)
     is_describable = not definition.has_subscript and operators.can_be_named(name)
     if is_describable and not operators.is_defined(namespace, name):
         definition.define(namespace, None)
     # A call that no operator can stand for breaks the graph.
-    untraced = torch._disable_dynamo(lambda *given, **named: op(*given, **named))
+    untraced = torch._disable_dynamo(partial(import_module("opsmith._dispatch").call_untraced, op))
     if not is_describable:
         return untraced  # type: ignore[no-any-return]
 
@@ -56,12 +57,16 @@ def _through_operator(op: Any) -> Callable[..., Any]:
         has_tensor = isinstance(passed.get("dtype"), torch.dtype) or "device" in passed
         fits = len(arguments) <= len(parameters) and all(key in known for key in keywords)
         fits = fits and isinstance(passed.get("dtype", torch.int8), torch.dtype)
+        # TorchScript has no type for a device.
+        fits = fits and not ("device" in passed and torch.jit.is_tracing())
         for key, spelled, kind, count in parameters:
             value = named.get(key)
             if kind in ("input", "inout") and value is not None:
                 has_tensor, value = True, list(value) if key in lists else value
                 items = value if key in lists else [value]
                 fits = fits and all(isinstance(item, torch.Tensor) for item in items)
+            elif isinstance(value, torch.Tensor):
+                fits = False
             elif kind == "indices" and value is not None and not isinstance(value, list | tuple):
                 value = [value] * count
             elif kind in ("per_dimension", "permutation") and value is not None:
@@ -74,14 +79,27 @@ def _through_operator(op: Any) -> Callable[..., Any]:
             return untraced(*arguments, **keywords)
         results = getattr(getattr(torch.ops, namespace), name)(**passed)
         out = named.get("out")
-        return results if out is None else _copy_results(results, out, result_count)
+        if out is None:
+            return results
+        sources, targets = _leaves(results), _leaves(out)
+        if not _are_alike(sources, targets):
+            return untraced(*arguments, **keywords)
+        for source, target in zip(sources, targets, strict=True):
+            target.copy_(source)
+        return out
 
     return traced
 
 
-def _copy_results(results: Any, out: Any, count: int) -> Any:
-    for source, target in zip(results, out, strict=True) if count > 1 else [(results, out)]:
-        is_list = isinstance(source, list)
-        for item, its in zip(source, target, strict=True) if is_list else [(source, target)]:
-            its.copy_(item)
-    return out
+def _leaves(value: Any) -> list[Any]:
+    if isinstance(value, list | tuple):
+        return [leaf for item in value for leaf in _leaves(item)]
+    return [value]
+
+
+def _are_alike(sources: list[Any], targets: list[Any]) -> bool:
+    """Whether `copy_` would neither broadcast nor convert."""
+    return len(sources) == len(targets) and all(
+        getattr(target, "dtype", None) is source.dtype and target.shape == source.shape
+        for source, target in zip(sources, targets, strict=True)
+    )

@@ -22,9 +22,9 @@ def register(
 
     It returns their names. By default those are all the ops but any that takes a subscript.
 
-    Their gradients are derived, unless `backward` has a function for one. That gets the gradient of each result, and then the
-    op's arguments. It returns the gradient of the op's one tensor argument, or a tuple with a
-    gradient or None for each.
+    Their gradients are derived, unless `backward` has a function for one. That gets the gradient of
+    each result, and then the op's arguments. It returns the gradient of the op's one tensor
+    argument, or a tuple with a gradient or None for each.
     """
     if not (namespace.isascii() and namespace.isidentifier()):
         raise ArgumentValueError(f"a namespace must be an identifier, got {namespace!r}")
