@@ -15,8 +15,8 @@ opsmith.def @f(%x: inout f32[*%s], %axis: axes<%s>) {}
 
 // -----
 
-// expected-error @below {{'%y' cannot have '*r' beside another pack, since '%axis' gathers only the dimensions of '%x'}}
-opsmith.def @f(%x: f32[*%k, *%r], %axis: axes<%r>) -> (%y: f32[*%k, *%r]) {}
+// expected-error @below {{'%y' cannot have '*r' beside another pack unless it has the shape of '%x', whose dimensions '%axis' gathers}}
+opsmith.def @f(%x: f32[*%k, *%r], %axis: axes<%r>) -> (%y: f32[*%k, *%r, 2]) {}
 
 // -----
 
@@ -30,8 +30,19 @@ opsmith.def @f(%x: inout f32[*%s], %order: permutation<%x>, %axes: reversal<%x>)
 
 // -----
 
-// expected-error @below {{at most 4 parameters of type axes, permutation or reversal}}
-opsmith.def @f(%x: inout f32[], %a: reversal<%x>, %b: reversal<%x>, %c: reversal<%x>, %d: reversal<%x>, %e: reversal<%x>) {}
+// expected-error @below {{at most 8 tensors through parameters of type axes, permutation or reversal}}
+opsmith.def @f(%x0: inout f32[*%s], %x1: f32[*%s], %x2: f32[*%s], %x3: f32[*%s], %x4: f32[*%s], %x5: f32[*%s], %x6: f32[*%s], %x7: f32[*%s], %x8: f32[*%s],
+               %axes: reversal<%x0, %x1, %x2, %x3, %x4, %x5, %x6, %x7, %x8>) {}
+
+// -----
+
+// expected-error @below {{'%axes' can name only later tensors with the shape of '%x'}}
+opsmith.def @f(%x: inout f32[*%s], %z: f32[*%t], %axes: reversal<%x, %z>) {}
+
+// -----
+
+// expected-error @below {{'%axes' can name only later tensors with the shape of '%z'}}
+opsmith.def @f(%x: inout f32[*%s], %z: f32[*%s], %axes: reversal<%z, %x>) {}
 
 // -----
 
@@ -60,8 +71,13 @@ opsmith.def @f(%x: inout f32[*%s], %z: f32[*%t]) let *%p = %s + %t {}
 
 // -----
 
+// expected-error @below {{'%z' has a pack that a 'let' defines, so it must be a plain tensor}}
+opsmith.def @f(%x: inout f32[*%s], %z: f32[broadcast *%t]) let *%t = %s + 1 {}
+
+// -----
+
 // expected-error @below {{'%t' is defined twice}}
-opsmith.def @f(%x: inout f32[*%s], %z: f32[*%t]) let *%t = %s + 1 {}
+opsmith.def @f(%x: inout f32[*%s]) let *%t = %s + 2 let *%t = %s + 1 {}
 
 // -----
 

@@ -37,8 +37,8 @@ opsmith.def @f(%y: inout f32[%n], %v: f32) {
 // -----
 
 opsmith.def @f(%y: inout f32[%n]) {
-  // expected-error @below {{can have tasks only if it is parallel, and in no other loop}}
-  loop sequential(%i < %n) cost 100 {}
+  // expected-error @below {{can have tasks only if it has no results, its parallel axes come first, and it is in no other loop}}
+  loop sequential(%i < %n) parallel(%j < %n) cost 100 {}
 }
 
 // -----

@@ -190,3 +190,16 @@ opsmith.def @short_temp(%x: f32[%n], %k: index) -> (%y: f32[]) {
   }
   %y[] = sum(%t[%j] else 0 for %j < %k)
 }
+
+// Every row of an item adds to all of its `%w`, and every row of the batch to `%total` and `%bins`.
+opsmith.def @shared_sums<T: float>(%x: T[%items, %m, %k], %g: T[%items, %m, %n], %ids: i64[%m])
+    -> (%peaks: T[%items, %m], %w: T[%items, %k, %n], %total: T[%n], %bins: T[4]) {
+  for (%e < %items, %i < %m) {
+    %peak = max(%g[%e, %i, %j] for %j < %n)
+    %peaks[%e, %i] = %peak
+    %shifted[%j < %n] = %g[%e, %i, %j] - %peak
+    %w[%e, %p, %j] += %x[%e, %i, %p] * %shifted[%j] for %p < %k, %j < %n
+    %total[%j] += %shifted[%j] for %j < %n
+    %bins[%ids[%i]] += %x[%e, %i, %p] for %p < %k
+  }
+}

@@ -98,9 +98,9 @@ LIMITS = {
         "at most 1024 assignments",
     ),
     "temps": (
-        63,
+        255,
         lambda n: define(body=many("%t# = temp f32[] " + fill(tensor="%t#"), n)),
-        "at most 63 temps",
+        "at most 255 temps",
     ),
     "externs": (
         32,

@@ -170,3 +170,15 @@ def test_a_loop_under_a_false_condition_takes_no_time(ops):
 
 def test_a_guarded_temp_may_be_shorter_than_its_for(ops):
     assert ops.short_temp(np.float32([1, -2, 3]), 5) == 4
+
+
+@pytest.mark.parametrize("shape", [(2, 0, 3, 4), (1, 1, 1, 1), (3, 7, 5, 9), (2, 900, 13, 20)])
+def test_rows_add_to_tensors_that_they_share(ops, rng, shape):
+    items, m, k, n = shape
+    x, g = (rng.integers(-4, 5, (items, m, size)).astype("float32") for size in (k, n))
+    ids = rng.integers(0, 4, m)
+    shifted = g - g.max(2, keepdims=True)
+    bins = np.bincount(ids, x.sum((0, 2)), 4).astype("float32")
+    expected = g.max(2), x.transpose(0, 2, 1) @ shifted, shifted.sum((0, 1)), bins
+    for actual, wanted in zip(ops.shared_sums(x, g, ids), expected, strict=True):
+        assert_identical(actual, wanted)
