@@ -43,6 +43,9 @@ opsmith_component(opsmith_dialects SOURCES
   nest/NestOps.cpp
   nest/PlannerAttributes.cpp
   nest/RuntimeFunctions.cpp
+  printer/Formulas.cpp
+  printer/Layout.cpp
+  printer/Printer.cpp
   source/CallOp.cpp
   source/Comments.cpp
   source/DefOp.cpp

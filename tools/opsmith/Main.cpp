@@ -17,6 +17,7 @@ constexpr StringLiteral examples = R"(
 EXAMPLES:
   opsmith run my.mlir pad 'dense<[[1, 2]]> : tensor<1x2xi32>' 1 value=9
   opsmith explain my.mlir pad --dtype f16
+  opsmith gradient my.mlir pad --inputs x
   opsmith compile my.mlir -o build/libmy.so
   opsmith compile my.mlir --target cpu,cuda --dtypes f32,bf16 -o build/libmy.a
   opsmith compile my.mlir --dtypes f32 --stop-after nests -o nests.mlir
@@ -45,8 +46,8 @@ static Error printCmakeDir() {
 }
 
 static Error dispatch(int argc, char **argv) {
-  std::array commands{makeCompileCommand(), makeRunCommand(), makeExplainCommand(),
-                      makeListCommand(), makeUpgradeCommand()};
+  std::array commands{makeCompileCommand(),  makeRunCommand(),  makeExplainCommand(),
+                      makeGradientCommand(), makeListCommand(), makeUpgradeCommand()};
   cl::opt<bool> printsCmakeDir("cmake-dir", cl::cat(flagCategory()),
                                cl::desc("Print the folder of the CMake package, for Opsmith_DIR"));
   cl::extrahelp help(examples);
@@ -59,7 +60,7 @@ static Error dispatch(int argc, char **argv) {
     if (command->isChosen())
       return command->run();
   return createStringError(
-      "expected a command: compile, run, explain, list or upgrade. See 'opsmith --help'");
+      "expected a command: compile, run, explain, gradient, list or upgrade. See 'opsmith --help'");
 }
 
 int opsmith_private_main(int argc, char **argv) {
