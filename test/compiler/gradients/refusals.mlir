@@ -202,3 +202,27 @@ opsmith.def @f(%x: f32[%n]) -> (%y: f32[%n]) {
   call @d(%t1) -> (%y)
 }
 opsmith.gradient @g of @f
+
+// -----
+
+// expected-error @below {{it has a pack that a 'let' defines before another, in '%y'}}
+opsmith.def @f(%x: f32[*%s], %z: f32[*%t]) -> (%y: f32[*%p, *%t]) let *%p = %s + 2 {
+  %y[%i, %j] = %z[%j]
+}
+opsmith.gradient @g of @f
+
+// -----
+
+opsmith.def @f(%x: f32[%n], %w: f32[%n]) -> (%y: f32[%n]) {
+  %t[%i < %n] = %w[%i]
+  for (%i < %n) {
+    %count = i64(0)
+    // expected-error @below {{it overwrites an element that it has read in a 'while'}}
+    while %t[%i] > 1 {
+      %t[%i] = %t[%i] / 2
+      %count = %count + 1
+    }
+    %y[%i] = f32(%count) * %x[%i]
+  }
+}
+opsmith.gradient @g of @f(%x)
