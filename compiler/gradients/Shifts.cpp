@@ -53,7 +53,9 @@ bool ShiftProver::run() {
 }
 
 bool ShiftProver::visit(Operation *op) {
-  if (isa<TempOp, PutOp>(op) || (op->getNumResults() == 1 && changes.contains(op->getResult(0))))
+  if (isa<PutOp>(op))
+    return op->getParentOp() != block || isFixed(op->getOperands());
+  if (isa<TempOp>(op) || (op->getNumResults() == 1 && changes.contains(op->getResult(0))))
     return true;
   if (auto store = dyn_cast<StoreOp>(op))
     return visitWrite(op, store.getValue());

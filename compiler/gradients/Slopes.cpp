@@ -99,6 +99,15 @@ Value ChainRule::emitSlope(Operation *function, unsigned operand, ValueRange ope
   return copies.lookup(body.back().getOperand(0));
 }
 
+/// Whether the value is a divisor, or a term of one.
+static bool divides(Value value) {
+  return llvm::any_of(value.getUses(), [](OpOperand &use) {
+    Operation *user = use.getOwner();
+    return isa<DivOp>(user) ? use.getOperandNumber() == 1
+                            : isa<AddOp, SubOp>(user) && divides(user->getResult(0));
+  });
+}
+
 Adjoint ChainRule::pullBack(Operation *op, const IRMapping &primal, unsigned operand,
                             Adjoint adjoint) {
   Values operands = llvm::map_to_vector(op->getOperands(),
@@ -125,6 +134,12 @@ Adjoint ChainRule::pullBack(Operation *op, const IRMapping &primal, unsigned ope
     return {MulOp::create(b, real, direction), adjoint.idle, adjoint.isSure, /*isSettled=*/false};
   }
   Value slope = emitSlope(op, operand, operands, primal.lookup(op->getResult(0)));
+  // In `1 / (1 + exp(-%x))`, the adjoint of an `exp` that overflows is 0, and so is the true slope.
+  if (isa<ExpOp>(op) && divides(op->getResult(0))) {
+    adjoint.value = settle(scale(idleIfZero(adjoint.value), slope));
+    adjoint.isSettled = false;
+    return adjoint;
+  }
   if (!isa<MinOp, MaxOp>(op))
     return scale(adjoint, slope);
   bool wasSettled = adjoint.isSettled;

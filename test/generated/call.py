@@ -12,7 +12,7 @@ class Slope:
     error: float  # that it may have, besides `tolerance` times the size of the terms
     tolerance: float
     is_singular: bool  # whether the results may hold an infinity or NaN
-    # The results to try if the first are refused: an input with no batch may get a gradient with none.
+    # The results to try next, since an input with no batch may get a gradient with none.
     other_results: list
 
 

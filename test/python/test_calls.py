@@ -88,7 +88,7 @@ def test_any_dlpack_producer():
 def test_a_parameter_is_refused_while_gradients_are_recorded():
     weight = torch.nn.Parameter(torch.ones(3))
     with pytest.raises(opsmith.Error, match="requires a gradient"):
-        ops.sum(weight, 0)
+        ops.fill(weight, 2)
     with torch.no_grad():
         ops.fill(weight, 2)
     assert weight.tolist() == [2, 2, 2] and weight._version == 1
