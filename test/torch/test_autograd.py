@@ -405,7 +405,8 @@ def test_channels_last_stays_so(compiles):
     assert_agrees(layer, lambda *x: (y := F.conv2d(*x), F.gelu(y)), x, weight)
     results = layer(x, weight)
     assert all(map(is_channels_last, [*results, *grad(results[1].sum(), [x, weight])]))
-    assert is_channels_last(gallery.gelu(x.detach()))
+    assert is_channels_last(gallery.gelu(x.detach())) and is_channels_last(ops.flip(x, 2))
+    assert torch.equal(ops.flip(x, 2), x.flip(2))
     assert ops.softmax(x).is_contiguous() and x.softmax(-1).is_contiguous()
 
 

@@ -35,7 +35,8 @@ def _may_be_image(tensor: Json) -> bool:
 def _find_leaders(op: Op) -> list[tuple[list[int], list[int]]]:
     """For each result, the numbers of the inputs whose order it takes, and whose image format."""
     interface = interface_of(op)
-    overload = interface.description["overloads"][0]
+    # A reversal, as that of `flip`, leaves the dimensions in their order.
+    overload = {"parameters": [each for each in interface.inputs if each["kind"] != "reversal"]}
     tensors = {n: each for n, each in enumerate(interface.inputs) if each["kind"] == "input"}
     plain = {n: each for n, each in tensors.items() if not first_viewed(overload, each)}
     leaders: list[tuple[list[int], list[int]]] = []
