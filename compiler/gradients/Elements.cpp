@@ -1,5 +1,6 @@
 #include "compiler/gradients/Elements.h"
 #include "dialects/source/Races.h"
+#include "dialects/source/ScalarFunctions.h"
 #include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;
@@ -126,6 +127,11 @@ bool hasWrite(Operation *op) {
                                                                    : WalkResult::advance();
   };
   return op->walk(stopAtWrite).wasInterrupted();
+}
+
+bool isElementary(Operation *op) {
+  constexpr unsigned leastCost = 20;
+  return costOf(op) >= leastCost;
 }
 
 bool usesItems(Operation *op) {

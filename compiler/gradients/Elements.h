@@ -42,6 +42,11 @@ std::string nameOf(mlir::Value value);
 
 /// A scatter by `add` without `from`.
 bool isAccumulation(mlir::Operation *op);
+/// Whether the op is a function such as `exp`, which is costly and is not rounded exactly.
+bool isElementary(mlir::Operation *op);
+inline bool isExtreme(Combiner combiner) {
+  return combiner == Combiner::Min || combiner == Combiner::Max;
+}
 bool writesTo(mlir::Operation *user, mlir::Value tensor);
 bool readsFrom(mlir::Operation *user, mlir::Value tensor);
 /// Whether the op, or one in it, writes any tensor.

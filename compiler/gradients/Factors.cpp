@@ -75,9 +75,8 @@ static bool areTwins(Value first, Value second, const IRMapping &axes, int &budg
 /// In a softmax, `exp(%x[%i] - %peak)` is needed in several passes over a row, since it depends on
 /// a reduction of that row. It is worth storing.
 static bool isNeededInSeveralPasses(const Derivation &derivation, Operation *op, ForOp row) {
-  constexpr unsigned leastElementary = 20;
   Operation *pass = op->getParentOp();
-  return costOf(op) >= leastElementary && derivation.isActive(op) &&
+  return isElementary(op) && derivation.isActive(op) &&
          llvm::none_of(op->getUsers(),
                        [](Operation *user) {
                          auto store = dyn_cast<StoreOp>(user);

@@ -43,26 +43,44 @@ static void assign(ScatterOp scatter) {
   scatter.erase();
 }
 
+/// Whether the store is in a `for` that writes a whole temp, which is only read from then on.
+static bool definesTemp(StoreOp store) {
+  Element element = Element::of(store);
+  Value temp = element.tensor;
+  Operation *scope = store->getParentOp();
+  auto readsLater = [&](Operation *user) {
+    return user == store ||
+           (isa<LoadOp>(user) &&
+            scope->isBeforeInBlock(scope->getBlock()->findAncestorOpInBlock(*user)));
+  };
+  return temp.getDefiningOp() && isa<ForOp>(scope) && scope->getBlock() == temp.getParentBlock() &&
+         element.spans() && !element.condition &&
+         element.getSubscripts().size() == axesOf(scope).size() &&
+         separatesIterations(scope, store.getOperation()) &&
+         llvm::all_of(temp.getUsers(), readsLater);
+}
+
 /// Lets the readers of a temp that is a whole copy of another tensor read that one.
 static void forwardCopy(StoreOp store) {
   Element element = Element::of(store);
   auto load = store.getValue().getDefiningOp<LoadOp>();
   Value temp = element.tensor, source = load ? load.getTensor() : Value();
-  auto isOther = [&](Operation *user) { return user != store; };
   Operation *scope = store->getParentOp();
-  if (!load || !temp.getDefiningOp() || source == temp || load->getParentOp() != scope ||
-      !isa<ForOp>(scope) || scope->getBlock() != temp.getParentBlock() || !element.spans() ||
-      element.condition || Element::of(load) != Element{source, element.indices} ||
-      lengthOf(source) || isDefinedIn(scope, source) ||
-      element.getSubscripts().size() != axesOf(scope).size() ||
-      !separatesIterations(scope, store.getOperation()) || dimsOf(source) != dimsOf(temp) ||
-      isOverwritten(load, source) || llvm::any_of(temp.getUsers(), [&](Operation *user) {
-        return isOther(user) &&
-               (!isa<LoadOp>(user) ||
-                !scope->isBeforeInBlock(scope->getBlock()->findAncestorOpInBlock(*user)));
-      }))
+  if (load && source != temp && load->getParentOp() == scope &&
+      Element::of(load) == Element{source, element.indices} && !lengthOf(source) &&
+      !isDefinedIn(scope, source) && dimsOf(source) == dimsOf(temp) && !isOverwritten(load, source))
+    temp.replaceUsesWithIf(source, [&](OpOperand &use) { return use.getOwner() != store; });
+}
+
+/// Lets the readers of a temp that holds one value throughout, as the adjoint of a sum's terms
+/// does, use that value.
+static void forwardFill(StoreOp store) {
+  if (isDefinedIn(store->getParentOp(), store.getValue()))
     return;
-  temp.replaceUsesWithIf(source, [&](OpOperand &use) { return isOther(use.getOwner()); });
+  for (Operation *user : store.getTensor().getUsers())
+    if (auto load = dyn_cast<LoadOp>(user);
+        load && !load.isGuarded() && !Element::of(load).condition)
+      load.replaceAllUsesWith(store.getValue());
 }
 
 /// A result that is a half would round each time that it is added to, and a temp does not.
@@ -95,7 +113,11 @@ void assignWhereFirst(Derivation &derivation) {
     if (isAccumulation(scatter) && axesOf(scatter).empty() && scatter->getParentOp() != def &&
         isOwned(scatter))
       assign(scatter);
-  llvm::for_each(collect<StoreOp>(def), forwardCopy);
+  for (StoreOp store : collect<StoreOp>(def))
+    if (definesTemp(store)) {
+      forwardFill(store);
+      forwardCopy(store);
+    }
   for (Value result : derivation.gradients.values())
     sumHalvesInTemp(def, result);
   SmallVector<StoreOp> stores = collect<StoreOp>(def);

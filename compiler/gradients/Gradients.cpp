@@ -36,8 +36,9 @@ static LogicalResult checkParameters(const Derivation &derivation, const Request
   DefOp def = derivation.def;
   for (ParameterAttr parameter : def.getParameters()) {
     if (parameter.is(ParameterKind::InOut))
-      return derivation.refuse(def.getLoc(),
-                               "writes " + quoted(parameter) + " in place, as 'inout'");
+      return def.emitError() << "cannot differentiate '" << request.subject << "': it writes "
+                             << quoted(parameter)
+                             << " in place, as 'inout'. Give it a result instead";
     if (parameter.isTensor() &&
         llvm::is_contained(request.inputs, parameter.getName().getValue()) &&
         def.findAbout(ParameterKind::Subscript, parameter.getArgument()))
@@ -317,6 +318,11 @@ LogicalResult verifyWrittenGradient(DefOp def) {
       return def.emitError() << quoted(own) << " must be an input of '" << name
                              << "', of the same kind, or be named after a result: %out_grad for "
                                 "the cotangent of %out, or %out_value for %out itself";
+    // A call that leaves an argument out leaves it out for the gradient too.
+    if (same && !isResult(own) &&
+        (same.getFallback() != own.getFallback() || same.getOptional() != own.getOptional()))
+      return def.emitError() << quoted(own) << " must have the default that it has in '" << name
+                             << "', and be 'optional' if it is there";
   }
   return success();
 }

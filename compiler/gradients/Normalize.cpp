@@ -136,7 +136,7 @@ static void expandScatter(ScatterOp scatter) {
   SourceBuilder b(scatter);
   Element element = Element::of(scatter);
   Combiner combiner = scatter.getCombiner();
-  Value ties = combiner >= Combiner::Min
+  Value ties = isExtreme(combiner)
                    ? b.temp("ties", elementTypeOf(element.tensor), dimsOf(element.tensor))
                    : Value();
   Values free, ordered;
@@ -188,7 +188,7 @@ static Values emitIdentities(SourceBuilder &b, ReduceOp reduce) {
   constexpr double infinity = std::numeric_limits<double>::infinity();
   for (auto [combiner, type] : llvm::zip(combinersOf(reduce), reduce.getResultTypes()))
     identities.push_back(
-        combiner < Combiner::Min
+        !isExtreme(combiner)
             ? b.number(combiner == Combiner::Mul, type)
             : ConstantOp::create(
                   b, type, b.getF64FloatAttr(combiner == Combiner::Min ? infinity : -infinity)));
@@ -202,7 +202,7 @@ static Values emitStep(SourceBuilder &b, ReduceOp reduce, ValueRange totals, Val
     return advanceScan(b, reduce, next, terms);
   for (auto [total, term, combiner] : llvm::zip(next, terms, combinersOf(reduce))) {
     Value combined = combine(b, combiner, total, term);
-    total = combiner < Combiner::Min
+    total = !isExtreme(combiner)
                 ? combined
                 : SelectOp::create(b, b.compare(Comparison::Eq, term, total), term, combined);
   }
@@ -369,12 +369,11 @@ static LogicalResult separateScan(Derivation &derivation, ReduceOp scan) {
 /// Whether the term has the same bits wherever it is computed. A product may or may not be fused
 /// with a sum, and a sum may be grouped in several ways.
 static bool isRepeatable(Value term, Operation *scope) {
-  constexpr unsigned leastElementary = 20;
   return llvm::none_of(sliceOf(term, scope), [](Operation *op) {
     auto isProduct = [](Value value) {
       return isa_and_present<MulOp, NegOp, PowOp, CastOp>(value.getDefiningOp());
     };
-    return op->getNumRegions() || costOf(op) >= leastElementary ||
+    return op->getNumRegions() || isElementary(op) ||
            (isa<AddOp, SubOp>(op) && llvm::any_of(op->getOperands(), isProduct));
   });
 }
@@ -388,12 +387,11 @@ static bool needsLoop(const Derivation &derivation, ReduceOp reduce) {
 }
 
 static bool needsStoredTerms(const Derivation &derivation, ReduceOp reduce) {
-  return llvm::any_of(llvm::zip(reduce.getResults(), combinersOf(reduce), termsOf(reduce)),
-                      [&](auto each) {
-                        auto [result, combiner, term] = each;
-                        return derivation.isActive(result) && combiner >= Combiner::Min &&
-                               !isRepeatable(term, reduce);
-                      });
+  return llvm::any_of(
+      llvm::zip(reduce.getResults(), combinersOf(reduce), termsOf(reduce)), [&](auto each) {
+        auto [result, combiner, term] = each;
+        return derivation.isActive(result) && isExtreme(combiner) && !isRepeatable(term, reduce);
+      });
 }
 
 /// Whether an op inside the scope will need a temp, which cannot stand in a reduction or a scatter.

@@ -139,7 +139,7 @@ std::optional<Change> ShiftProver::changeOf(Operation *op) {
 void markCancelledShifts(DefOp def) {
   def.walk([](ReduceOp reduce) {
     if (reduce.getCombiners().size() == 1 && !reduce.isScan() &&
-        cast<CombinerAttr>(reduce.getCombiners()[0]).getValue() >= Combiner::Min &&
+        isExtreme(cast<CombinerAttr>(reduce.getCombiners()[0]).getValue()) &&
         ShiftProver(reduce).run())
       reduce->setDiscardableAttr(cancelsAttr, UnitAttr::get(reduce.getContext()));
   });

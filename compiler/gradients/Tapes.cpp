@@ -112,7 +112,6 @@ static bool keepsValue(StoreOp store) {
 
 /// A statement whose temp is read will run in the forward sweep anyway.
 static void reuseCostlyValues(Derivation &derivation, ForOp statement) {
-  constexpr unsigned leastElementary = 20;
   bool willRun = false;
   for (StoreOp store : statement.getBody()->getOps<StoreOp>()) {
     if (llvm::none_of(store.getTensor().getUsers(), llvm::IsaPred<LoadOp>))
@@ -120,7 +119,7 @@ static void reuseCostlyValues(Derivation &derivation, ForOp statement) {
     willRun = true;
     Operation *source = store.getValue().getDefiningOp();
     if (source && source->getParentOp() == statement && keepsValue(store) &&
-        (isa<ReduceOp>(source) || costOf(source) >= leastElementary))
+        (isa<ReduceOp>(source) || isElementary(source)))
       derivation.tapes.try_emplace(
           store.getValue(),
           Tape{store.getTensor().getDefiningOp()->getParentOp(), Element::of(store)});

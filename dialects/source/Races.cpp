@@ -155,7 +155,8 @@ LogicalResult verifyNoRace(const Statement &statement) {
          << "several iterations of the '" << scope->getName().stripDialect()
          << "' could write one element of " << quoted(write->tensor)
          << ": each of its axes must be a subscript of its own. To run in order, use 'loop', and "
-            "to add up values at computed indices, use a scatter";
+            "to add up values at computed indices, use a scatter, whose '+=' ends in a 'for' of "
+            "its own";
 }
 
 SmallVector<Value> findSharedAxes(const Statement &statement, ForOp scope) {

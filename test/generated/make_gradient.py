@@ -10,7 +10,7 @@ import numpy as np
 from call import Slope
 from differences import is_inexact, measure_slope
 from evaluate import with_work
-from indices import Refusal, Unknown
+from indices import Refusal, Unknown, counts_of
 from make_call import CallMaker, draw_values, elements_at, fits_simulator, shapes_of
 from make_sizes import draw_sizes
 from memory import Memory
@@ -113,6 +113,9 @@ def make_gradient_call(c, op):
     try:
         sizes = draw_sizes(c["sizes"], op, mood)
     except Refusal:
+        return None
+    # An input with a huge dimension is sparse, and its gradient could not be.
+    if any(sum(counts_of(each, sizes)) > 2**24 for each in op.tensors):
         return None
     maker, signature = GradientCallMaker(op, sizes, mood), Signature.of_op(op)
     call, scalars, cotangents = maker.call, {}, {}

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from dtypes import BOOL
 from make_ranges import is_plain
-from model import Access, For, Map, Scatter, Store, Tensor, expr, has_role, is_op
+from model import Access, Expr, For, Map, Scatter, Store, Tensor, expr, has_role, is_op, names_in
 from scope import Builder, combiners_of
 
 
@@ -92,6 +92,9 @@ class WriteMaker(Builder):
             return self.subscript(c, scope, c.shuffled("axes", scope.axes), node.extent, guards)
 
         own = {i: index(c["at"][i], each) for i, each in zip(part.free, subscripts, strict=True)}
+        # `from` is refused beside a computed subscript that only the axes around the scatter move.
+        moved = [names_in(each) for each in own.values() if isinstance(each, Expr)]
+        has_start &= not any({*each} & {*around.axes} and not {*each} & {*axes} for each in moved)
         combiner = c.pick("combiner", [*combiners_of(tensor.dtype), "set", "set"])
         if only_adds or combiner != "set" and not (is_old or has_start):
             combiner = "add"  # Zeros are no start for the others.

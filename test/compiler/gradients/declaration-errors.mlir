@@ -69,3 +69,11 @@ opsmith.def @f(%x: f32[%n], %w: f32[%n]) -> (%y: f32[%n]) { %y[%i] = %x[%i] + %w
 opsmith.def @by_x(%y_grad: f32[%n]) -> (%x_grad: f32[%n]) gradient of @f { %x_grad[%i] = %y_grad[%i] }
 // expected-error @below {{cannot differentiate 'f': the written gradient of 'f' has no '%w_grad'}}
 opsmith.gradient @g of @f
+
+// -----
+
+opsmith.def @f(%x: f64[%n], %k: f64 = 3) -> (%out: f64[%n]) { %out[%i] = %x[%i] * %k }
+// expected-error @below {{'%k' must have the default that it has in 'f'}}
+opsmith.def @g(%out_grad: f64[%n], %k: f64 = 7) -> (%x_grad: f64[%n]) gradient of @f {
+  %x_grad[%i] = %out_grad[%i] * %k
+}
