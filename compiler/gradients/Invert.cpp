@@ -186,9 +186,14 @@ void invert(ScatterOp scatter) {
     orderAxes(scatter);
 }
 
+// A scatter to its row's own elements stays only because others share the tensor. Its sum is then
+// a contraction for each row, like any other.
 void sumBeforeAdding(ScatterOp scatter) {
+  bool isOwn = llvm::all_of(scopesAround(scatter, scatter.getTarget()), [&](Operation *scope) {
+    return isa<ForOp>(scope) && separatesIterations(scope, scatter.getOperation());
+  });
   if (Inverter inverter(scatter);
-      !axesOf(scatter).empty() && inverter.plan() && !inverter.keepsAnAxis())
+      !axesOf(scatter).empty() && inverter.plan() && (isOwn || !inverter.keepsAnAxis()))
     inverter.run();
   else
     orderAxes(scatter);

@@ -156,6 +156,10 @@ Value RowSummer::emitWithinRange(Value value, IRMapping &copies) {
   for (Operation *op : sliceOf(value, rows))
     if (!copies.contains(op->getResult(0)))
       b.clone(*op, copies)->walk([&](GetOp read) {
+        // What is computed from a row's own values alone can then leave the loop.
+        if (!llvm::is_contained(read.getIndices(), copies.lookup(ragged[0])) &&
+            llvm::all_of(ViewAccess(read).getSubscripts(), isSurelyInside))
+          return;
         IndexBuilder before(read);
         read.getMaskMutable().assign(read.getMask() ? before(read.getMask()) & inside : inside);
       });

@@ -32,6 +32,10 @@ namespace opsmith {
 #define GEN_PASS_DEF_SPLITACCUMULATIONS
 #include "compiler/Passes.h.inc"
 
+/// Each block reads and writes the whole of a shared target, and its rows are the depth of that
+/// sum. Ranges that differ among the rows keep smaller blocks, whose hulls waste less.
+constexpr int64_t leastSummedRows = TILE_DEPTH;
+
 /// The views that the loop adds to, and does not otherwise use.
 static DenseSet<Value> findAccumulated(LoopOp loop) {
   DenseSet<Value> views, others;
@@ -117,8 +121,12 @@ void AccumulationSplitter::runInBlocks(LoopOp model) {
       cuts.emplace_back(b, axis);
   auto [tasks, block] =
       buildTasks(b, model, cuts, ValueRange(model.getAxes()).drop_front(root.getAxes().size()));
+  bool isRagged = llvm::any_of(collect<Operation *>(block), [&](Operation *op) {
+    return op != block &&
+           llvm::any_of(axesOf(op), [&](Value axis) { return Variables(block).isRagged(axis); });
+  });
   straightenRanges(block);
-  Expr least = leastRowsFor(tasks), read = 1;
+  Expr least = leastRowsFor(tasks).max(isRagged ? 1 : leastSummedRows), read = 1;
   for (LoopOp inner : block.getBody()->getOps<LoopOp>())
     if (!accumulates(inner))
       read = read.max(countInFirstTask(tasks, inner.getAxes()));
