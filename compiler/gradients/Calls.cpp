@@ -80,7 +80,7 @@ static LogicalResult isolate(Derivation &derivation, CallOp call) {
   Values values(call.getValues());
   SmallVector<Attribute> inputs, outputs;
   for (auto [parameter, argument] : argumentsOf(call, match.callee)) {
-    if (parameter.isTensor() && (parameter.getStretches() && match.tensors[parameter].dims.size() &&
+    if (parameter.isTensor() && (parameter.getStretches() &&
                                  llvm::any_of(match.tensors[parameter].dims, [](const Dims &dims) {
                                    return dims.empty() || dims[0].isConstant(1);
                                  })))

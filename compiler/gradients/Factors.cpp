@@ -23,7 +23,7 @@ static void sinkScale(const Derivation &derivation, ReduceOp reduce) {
     return;
   OpOperand &use = *reduce->use_begin();
   Operation *scaling = use.getOwner();
-  if (!isa<MulOp>(scaling) && !(isa<DivOp>(scaling) && use.getOperandNumber() == 0))
+  if (!isa<MulOp>(scaling) && (!isa<DivOp>(scaling) || use.getOperandNumber() != 0))
     return;
   Value scale = scaling->getOperand(1 - use.getOperandNumber());
   SmallVector<OpOperand *> factors = findFactors(reduce);
@@ -64,7 +64,8 @@ static bool areTwins(Value first, Value second, const IRMapping &axes, int &budg
   if (axes.lookupOrDefault(first) == second)
     return true;
   Operation *own = first.getDefiningOp(), *its = second.getDefiningOp();
-  return own && its && --budget > 0 && own->getName() == its->getName() && !own->getNumRegions() &&
+  --budget;
+  return own && its && budget > 0 && own->getName() == its->getName() && !own->getNumRegions() &&
          !isa<TempOp>(own) && first.getType() == second.getType() &&
          own->getAttrDictionary() == its->getAttrDictionary() &&
          (!isa<LoadOp>(own) || !isOverwritten(own, own->getOperand(0))) &&

@@ -101,7 +101,7 @@ Tasks buildTasks(IndexBuilder &b, LoopOp model, ArrayRef<Cut> cuts, ValueRange o
   IRMapping copies, others;
   Axes axes;
   SmallVector<std::pair<IRMapping *, Value>> meanings;
-  auto add = [&](Axis axis, IRMapping &mapping, Value original, AxisKind kind) {
+  auto add = [&](const Axis &axis, IRMapping &mapping, Value original, AxisKind kind) {
     if (llvm::is_contained(ordered, original) != (kind == AxisKind::Sequential))
       return;
     axes.push_back({kind, axis.range, axis.location});

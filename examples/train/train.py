@@ -26,12 +26,12 @@ SIDES = ["PyTorch", "Opsmith"]
 @dataclass(frozen=True)
 class Sizes:
     steps: int = 50
-    batch: int = 4
-    context: int = 256
+    batch: int = 2
+    context: int = 512
     layers: int = 4
     heads: int = 4
-    width: int = 128
-    vocabulary: int = 4096
+    width: int = 256
+    vocabulary: int = 8192
 
 
 class EagerOps:

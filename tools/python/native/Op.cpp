@@ -119,7 +119,7 @@ void defineOpType(nb::module_ &module) {
                                      {}};
   static PyMethodDef methods[] = {{"__reduce__", reduce, METH_NOARGS, nullptr},
                                   {"_run",
-                                   reinterpret_cast<PyCFunction>(reinterpret_cast<void *>(run)),
+                                   reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(run)),
                                    METH_FASTCALL | METH_KEYWORDS, nullptr},
                                   {}};
   PyType_Slot slots[] = {{Py_tp_call, reinterpret_cast<void *>(PyVectorcall_Call)},
