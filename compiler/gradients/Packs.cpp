@@ -201,9 +201,13 @@ static void separateFallback(LoadOp load) {
 
 void stageAccesses(Derivation &derivation) {
   findActive(derivation);
-  for (LoadOp load : collect<LoadOp>(derivation.def))
-    if (load.getFallback() && (derivation.isActive(load.getFallback()) || findComputedPack(load)))
-      separateFallback(load);
+  // All are chosen first: in a chain of `else`s, each rewrite gives the next load a new fallback.
+  auto needsSelect = [&](LoadOp load) {
+    return load.getFallback() &&
+           (derivation.isActive(load.getFallback()) || findComputedPack(load));
+  };
+  llvm::for_each(llvm::filter_to_vector(collect<LoadOp>(derivation.def), needsSelect),
+                 separateFallback);
   stageLists(derivation);
   findActive(derivation);
   for (LoadOp load : collect<LoadOp>(derivation.def))

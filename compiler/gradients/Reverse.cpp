@@ -288,6 +288,10 @@ void Reverser::reverseScalar(Operation *op) {
 }
 
 void Reverser::reverseLoad(LoadOp load) {
+  // Normal form has none, and to pass over one would give a gradient of zero.
+  if (load.getFallback() && derivation.isActive(load.getFallback()))
+    isOk =
+        succeeded(derivation.refuse(load.getLoc(), "has an 'else' that is no choice of its own"));
   if (Adjoint adjoint = take(load))
     add(adjoint, adjointOf(load.getOperation()));
 }

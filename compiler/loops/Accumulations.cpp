@@ -172,15 +172,9 @@ Value RowSummer::emitWithinRange(Value value, IRMapping &copies) {
 Value RowSummer::emitAlone(Value value, IRMapping &copies) {
   for (Operation *op : sliceOf(value, rows))
     for (ViewAccess read : accessesIn(b.clone(*op, copies)))
-      for (const Subscript &subscript : read.getSubscripts()) {
-        if (isSurelyInside(subscript))
-          continue;
-        IndexBuilder before(read.getOp());
-        Index inside = isInside(before, subscript);
-        cast<GetOp>(read.getOp())
-            .getMaskMutable()
-            .assign(read.getMask() ? inside & read.getMask() : inside);
-      }
+      for (const Subscript &subscript : read.getSubscripts())
+        if (!isSurelyInside(subscript))
+          maskOutside(read, subscript);
   return copies.lookupOrDefault(value);
 }
 

@@ -22,6 +22,14 @@ using namespace mlir;
 
 namespace opsmith {
 
+void maskOutside(ViewAccess read, const Subscript &subscript) {
+  IndexBuilder before(read.getOp());
+  Index inside = isInside(before, subscript);
+  cast<GetOp>(read.getOp())
+      .getMaskMutable()
+      .assign(read.getMask() ? inside & read.getMask() : inside);
+}
+
 namespace {
 
 class Straightener {
@@ -119,13 +127,8 @@ void Straightener::maskUnchecked(Operation *copy, Value moving) {
                    rangeOf(subscript.index.getValue()).getExtent().hasLeaf([&](Value leaf) {
                      return leaf == subscript.extent.getValue();
                    });
-      if (isChecked || isRow || subscript.spans() || subscript.extent.isPack())
-        continue;
-      IndexBuilder before(read.getOp());
-      Index inside = isInside(before, subscript);
-      cast<GetOp>(read.getOp())
-          .getMaskMutable()
-          .assign(read.getMask() ? inside & read.getMask() : inside);
+      if (!isChecked && !isRow && !subscript.spans() && !subscript.extent.isPack())
+        maskOutside(read, subscript);
     }
 }
 

@@ -16,6 +16,9 @@ void straightenRanges(LoopOp block);
 /// range has the form `min(loaded, bound)`, so that scratch can be reserved for it.
 AxisRange measureHull(LoopOp block, mlir::Value axis);
 
+/// Masks a read where that subscript of it is out of range, as it may be in a hull.
+void maskOutside(ViewAccess read, const Subscript &subscript);
+
 } // namespace opsmith
 
 #endif // OPSMITH_COMPILER_LOOPS_RAGGEDRANGES_H

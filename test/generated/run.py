@@ -49,7 +49,7 @@ class Values:
 class Gradients:
     make_call = staticmethod(make_gradient_call)
     most_uncompared = {
-        "refused ops": ("ops", 0.2),
+        "refused ops": ("ops", 0.3),
         "refused calls": ("calls", 0.15),
         "singular slopes": ("slopes", 0.1),
         "slopes of 0": ("slopes", 0.5),

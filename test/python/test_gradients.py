@@ -17,6 +17,18 @@ def test_a_maximum_that_a_scatter_adds_is_no_shift_that_cancels():
     assert g(x, np.array([0, 1, 1]), np.array([2.0, 6])).tolist() == [[0, 2], [6, 0], [3, 3]]
 
 
+def test_each_link_of_a_chain_of_fallbacks_gets_its_share():
+    g = gradient_of("""opsmith.def @f(%a: f64[1], %b: f64[2], %c: f64[3]) -> (%out: f64[3]) {
+      map %out[%i] {
+        %last = load %c[%i] : f64
+        %middle = load %b[%i] else %last : f64
+        %first = load %a[%i] else %middle : f64
+        yield %first : f64
+      } }""")
+    found = g(np.ones(1), np.ones(2), np.ones(3), np.array([5.0, 6, 7]))
+    assert [each.tolist() for each in found] == [[5], [0, 6], [0, 0, 7]]
+
+
 def test_a_sigmoid_has_a_slope_where_its_exponential_overflows():
     g = gradient_of("""opsmith.def @f(%x: f32[%n]) -> (%out: f32[%n]) {
       %out[%i] = %x[%i] / (1 + exp(-%x[%i])) }""")
