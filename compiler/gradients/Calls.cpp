@@ -2,9 +2,8 @@
 // been inlined. An op that only leads to such calls is derived apart, and then called in the same
 // way.
 //
-//   call @inv(%a) -> (%y)     =>     call @inv_grad(a = %a, out_value = %y, out_grad = %y_grad) ->
-//   (%share)
-//                                    %a_grad += %share
+//   call @inv(%a) -> (%y)   =>   call @inv_grad(out_value = %y, out_grad = %y_grad) -> (%share)
+//                                %a_grad += %share
 //
 // A gradient has the shape to which its input broadcasts, and needs that input as it was. So an
 // argument that is a slice, that broadcasts or that changes later is first copied to a temp.

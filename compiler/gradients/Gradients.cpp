@@ -1,9 +1,8 @@
 // Derives a gradient in reverse mode, from a def to a def. So it has all that any op has: the
 // checks, the optimizations, both targets, and a gradient of its own.
 //
-//   def @f(%x: T[%n]) -> (%y: T[%n]) {      def @f_grad(%x: T[%n], %y_grad: T[%n]) -> (%x_grad:
-//   T[%n]) {
-//     %y[%i] = sin(%x[%i])             =>     %x_grad[%i] = %y_grad[%i] * cos(%x[%i])
+//   def @f(%x) -> (%y) {             def @f_grad(%x, %y_grad) -> (%x_grad) {
+//     %y[%i] = sin(%x[%i])     =>      %x_grad[%i] = %y_grad[%i] * cos(%x[%i])
 //
 // The def starts as a copy of the op, whose results become temps. That is the *forward sweep*. The
 // steps in Derivation.h add the reverse sweep, and then erase what the wanted gradients do not

@@ -1,10 +1,9 @@
 // Joins the passes of the reverse sweep that run over the same ranges, so that they share their
 // loads and their arithmetic, and write each element once.
 //
-//   for (%j < %n) { %x_grad[%j] += %g[%j] * %s }           %t = sum(...)
-//   %t = sum(...)                                    =>    for (%j < %n) {
-//   for (%j < %n) { %x_grad[%j] += %t * %x[%j] }             %x_grad[%j] += %g[%j] * %s + %t *
-//   %x[%j]
+//   for (%j < %n) { %x_grad[%j] += %g[%j] * %s }        %t = sum(...)
+//   %t = sum(...)                                  =>   for (%j < %n) {
+//   for (%j < %n) { %x_grad[%j] += %t * %x[%j] }          %x_grad[%j] += %g[%j] * %s + %t * %x[%j]
 //
 // The earlier op always moves down to the later one. Contractions stay apart, since each is tiled
 // by itself, unless they add to the same tensor.
