@@ -13,7 +13,6 @@ opsmith_component(opsmith_transforms LINK opsmith_common opsmith_embedded SOURCE
   gradients/Activity.cpp
   gradients/Calls.cpp
   gradients/DeadCode.cpp
-  gradients/Elements.cpp
   gradients/Factors.cpp
   gradients/Finish.cpp
   gradients/Gradients.cpp
@@ -26,7 +25,6 @@ opsmith_component(opsmith_transforms LINK opsmith_common opsmith_embedded SOURCE
   gradients/Shifts.cpp
   gradients/Signature.cpp
   gradients/Slopes.cpp
-  gradients/SourceBuilder.cpp
   gradients/Stashes.cpp
   gradients/Tapes.cpp
   loops/Accumulations.cpp
@@ -82,6 +80,21 @@ opsmith_component(opsmith_transforms LINK opsmith_common opsmith_embedded SOURCE
   nests/LoopLowering.cpp
   nests/RoutineFunctions.cpp
   nests/Routines.cpp
+  ordering/Chains.cpp
+  ordering/ClassifyLoops.cpp
+  ordering/Conditions.cpp
+  ordering/Nests.cpp
+  ordering/Promotion.cpp
+  ordering/Ranges.cpp
+  ordering/Reductions.cpp
+  ordering/Scatters.cpp
+  ordering/Searches.cpp
+  ordering/Simplify.cpp
+  ordering/Temps.cpp
+  rewriting/Effects.cpp
+  rewriting/Elements.cpp
+  rewriting/Maps.cpp
+  rewriting/SourceBuilder.cpp
   scalars/Complex.cpp
   scalars/Conversions.cpp
   scalars/ErrorFunctions.cpp

@@ -6,12 +6,21 @@ class Opsmith_Pass<string name, string operation = "::mlir::ModuleOp">
   let dependentDialects = ["::opsmith::OpsmithDialect"];
 }
 
+def ClassifyLoops : Opsmith_Pass<"classify-loops"> {
+  let summary = "Replace each loop whose order cannot matter by what it equals";
+  let description = [{
+    A `loop` becomes a `for` or a map if no two of its iterations meet, a reduction if it only
+    combines terms into a value, and a scatter if it only combines them into a tensor. A remark tells
+    the outcome for each loop. `opsmith-inline` does this first, so no pipeline has this pass.
+  }];
+}
+
 def Inline : Opsmith_Pass<"inline"> {
   let summary = "Replace each call by the statements of its callee";
   let description = [{
     The callee's sizes become expressions of the caller's, and its conditions become the caller's
-    `require`s. A name that the module lacks is looked for among the standard ops. Before that, a
-    result or a temp is filled with zeros unless its statements are sure to write all of it.
+    `require`s. A name that the module lacks is looked for among the standard ops. Before that,
+    loops are classified, and a result or a temp is filled with zeros unless its statements are sure to write all of it.
     Each `opsmith.gradient` becomes the def of that gradient.
   }];
 }

@@ -4,10 +4,12 @@ opsmith_component(opsmith_dialects SOURCES
   analysis/CombinerLaws.cpp
   analysis/Exclusions.cpp
   analysis/FrameLayout.cpp
+  analysis/Inequalities.cpp
   analysis/Instances.cpp
   analysis/LateValues.cpp
   analysis/Overloads.cpp
   analysis/PerDimension.cpp
+  analysis/Polynomial.cpp
   analysis/ScalarEvaluator.cpp
   analysis/Products.cpp
   analysis/SizeSolver.cpp

@@ -3,7 +3,7 @@
 add_library(opsmith_entries OBJECT
   ../compiler/jit/Api.cpp
   opsmith/Compile.cpp opsmith/Explain.cpp opsmith/Gpu.cpp opsmith/Gradient.cpp opsmith/List.cpp
-  opsmith/Literals.cpp opsmith/Main.cpp opsmith/Run.cpp opsmith/Upgrade.cpp
+  opsmith/Literals.cpp opsmith/Main.cpp opsmith/Run.cpp opsmith/Sources.cpp opsmith/Upgrade.cpp
   opsmith-lsp-server/Main.cpp
   opsmith-opt/Main.cpp
   simulator/Driver.cpp simulator/Launch.cpp simulator/Memory.cpp simulator/Module.cpp)

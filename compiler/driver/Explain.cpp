@@ -25,18 +25,22 @@ static void addRefusals(ModuleOp module, Lines &lines) {
   });
 }
 
-static std::string describe(const Statement &statement) {
+static unsigned lineOf(Location location) {
+  auto place = location->findInstanceOf<FileLineColLoc>();
+  return place ? place.getLine() : 0;
+}
+
+static std::string describe(const Statement &statement, LineNamer nameLine) {
   llvm::SetVector<StringRef> names;
   for (ParameterAttr output : statement.getOutputs())
     names.insert(output.getName().getValue());
-  auto place = statement.getOp()->getLoc()->findInstanceOf<FileLineColLoc>();
-  return "Line " + std::to_string(place ? place.getLine() : 0) + ", " +
+  return nameLine(lineOf(statement.getOp()->getLoc())) + ", " +
          statement.getOp()->getName().stripDialect().str() + (names.empty() ? "" : " to ") +
          llvm::join(names, ", ");
 }
 
 llvm::Expected<std::string> explain(Program &program, DefOp def, const Instance &instance,
-                                    PipelineOptions options) {
+                                    PipelineOptions options, LineNamer nameLine) {
   MLIRContext *context = def.getContext();
   OwningOpRef<ModuleOp> module = program.instancesOf(def, instance);
   module.get()->setAttr(explainsAttr, UnitAttr::get(context));
@@ -44,7 +48,7 @@ llvm::Expected<std::string> explain(Program &program, DefOp def, const Instance 
   llvm::MapVector<Location, std::pair<std::string, Lines>> statements;
   for (const Statement &statement : statementsOf(*module->getOps<DefOp>().begin())) {
     Location own = named(Twine(statements.size()), statement.getOp()->getLoc());
-    statements[own].first = describe(statement);
+    statements[own].first = describe(statement, nameLine);
     statement.getOp()->setLoc(own);
   }
   ScopedDiagnosticHandler collect(context, [&](Diagnostic &diagnostic) {
@@ -77,6 +81,11 @@ llvm::Expected<std::string> explain(Program &program, DefOp def, const Instance 
   refusals.insert("a wrong kind, dtype, rank or pack; overlap; a size that is negative or "
                   "overflows; a divisor below 1");
   print("It refuses a call with", refusals);
+  Lines loops;
+  for (const auto &[location, verdict] : program.getVerdicts(def))
+    loops.insert(nameLine(lineOf(location)) + ": " + verdict);
+  if (!loops.empty())
+    print("Its loops", loops);
   for (const auto &[title, remarks] : llvm::make_second_range(statements))
     print(title, remarks);
   return text;

@@ -5,10 +5,12 @@
 
 namespace opsmith {
 
+using LineNamer = llvm::function_ref<std::string(unsigned line)>;
+
 /// Compiles one instance of the def, and tells what it checks, and what the passes chose for each
-/// of its statements.
+/// of its loops and statements. `nameLine` says where a line of the source stands: "Line 12".
 llvm::Expected<std::string> explain(Program &program, DefOp def, const Instance &instance,
-                                    PipelineOptions options);
+                                    PipelineOptions options, LineNamer nameLine);
 
 } // namespace opsmith
 

@@ -30,6 +30,7 @@ public:
   llvm::StringRef getText() const { return allText; }
   /// Those that are not private, with their calls inlined and their temps fused.
   llvm::SmallVector<DefOp> getDefs() const;
+  LoopVerdicts getVerdicts(DefOp def) const { return inliner.getVerdicts(def); }
   mlir::OwningOpRef<mlir::ModuleOp> cloneSource() const { return source.get().clone(); }
 
   /// Modules that are ready for the stage `Entry`: of `solve` functions, and of instances.

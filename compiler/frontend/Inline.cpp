@@ -93,10 +93,16 @@ LogicalResult Inliner::expand(DefOp def) {
   if (active.contains(def))
     return def.emitError() << "'" << def.getDefName() << "' would be needed for its own gradient";
   SmallVector<Value> undecided;
-  if (!def.hasLoops() && !std::exchange(records[def].isFilled, true))
+  if (!def.hasLoops() && !std::exchange(records[def].isFilled, true)) {
+    if (failed(classifyLoops(def, records[def].verdicts)))
+      return failure();
     undecided = fillWithZeros(def);
+  }
   if (collect<CallOp>(def).empty())
     return success();
+  bool callsInLoop = llvm::any_of(collect<CallOp>(def), [](CallOp call) {
+    return call->getParentOfType<IterateOp>();
+  });
   active.insert(def);
   for (bool keepsCalls : {true, false}) {
     for (CallOp call : collect<CallOp>(def))
@@ -109,6 +115,11 @@ LogicalResult Inliner::expand(DefOp def) {
   if (failed(verify(def)))
     return failure();
   fillWithZeros(def, undecided);
+  if (!callsInLoop)
+    return success();
+  if (failed(classifyLoops(def, records[def].verdicts)))
+    return failure();
+  fillWithZeros(def);
   return success();
 }
 

@@ -2,7 +2,7 @@
 #ifndef OPSMITH_COMPILER_FRONTEND_INLINE_H
 #define OPSMITH_COMPILER_FRONTEND_INLINE_H
 
-#include "dialects/support/Ops.h"
+#include "compiler/ordering/ClassifyLoops.h"
 #include "llvm/ADT/StringMap.h"
 
 namespace opsmith {
@@ -17,9 +17,13 @@ public:
   /// Leaves only defs in the module, with no calls. `earlier` holds those of the sources before it.
   mlir::LogicalResult run(mlir::ModuleOp module, mlir::ModuleOp earlier = {});
 
+  /// What has become of the loops that the def's author wrote.
+  LoopVerdicts getVerdicts(DefOp def) const { return records.lookup(def).verdicts; }
+
   // The rest is for deriving gradients.
 
-  /// Fills the def's tensors with zeros where they need it, and inlines its calls.
+  /// Classifies the def's loops, fills its tensors with zeros where they need it, and inlines its
+  /// calls.
   mlir::LogicalResult expand(DefOp def);
   /// With `keepsCalls`, it leaves a call that leads to an op with a written gradient.
   mlir::LogicalResult expand(CallOp call, bool keepsCalls = false);
@@ -38,6 +42,7 @@ private:
     size_t depth = 0; ///< How deeply its calls were nested.
     DefOp withCalls;  ///< Null if it has no call to keep.
     llvm::SmallVector<DefOp, 0> writtenGradients;
+    LoopVerdicts verdicts;
   };
 
   mlir::LogicalResult expandAll(mlir::ModuleOp module);

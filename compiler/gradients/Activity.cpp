@@ -50,10 +50,10 @@ void Dependences::link(Value from, Value to) {
 }
 
 void Dependences::add(Operation *op) {
+  if (ofSlopes && op->hasAttr(cancelsAttr))
+    return;
   if (auto reduce = dyn_cast<ReduceOp>(op)) {
     ValueRange terms = reduce.getBody()->back().getOperands();
-    if (ofSlopes && op->hasAttr(cancelsAttr))
-      return;
     if (reduce.getCombine().empty())
       return linkEach(terms, reduce.getResults());
     Block &combiner = reduce.getCombine().front();

@@ -80,12 +80,6 @@ void Liveness::visit(Operation *op) {
         values.insert_range(region.front().back().getOperands());
 }
 
-static void shorten(Operation *op, ArrayRef<unsigned> unused) {
-  if (isa<IterateOp>(op) && !terminatorOf(op)->getNumOperands())
-    terminatorOf(op)->erase();
-  dropResults(op, unused);
-}
-
 void eraseDeadCode(DefOp def, ArrayRef<Value> ignored) {
   Liveness liveness;
   for (ParameterAttr parameter : def.getParameters())
@@ -109,7 +103,7 @@ void eraseDeadCode(DefOp def, ArrayRef<Value> ignored) {
   llvm::for_each(dead, std::mem_fn(&Operation::dropAllReferences));
   llvm::for_each(dead, std::mem_fn(&Operation::erase));
   for (auto &[op, numbers] : unused)
-    shorten(op, numbers);
+    dropResults(op, numbers);
 }
 
 } // namespace opsmith::gradients

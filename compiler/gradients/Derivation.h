@@ -7,9 +7,12 @@
 #define OPSMITH_COMPILER_GRADIENTS_DERIVATION_H
 
 #include "compiler/frontend/Inline.h"
-#include "compiler/gradients/SourceBuilder.h"
+#include "compiler/rewriting/Effects.h"
+#include "compiler/rewriting/SourceBuilder.h"
 
 namespace opsmith::gradients {
+
+using namespace rewriting;
 
 /// Where the forward sweep keeps a value for the reverse one. Its indices are in the axes around
 /// that value. If the value cannot be kept, there is no tensor, and `obstacle` says why.
@@ -43,7 +46,7 @@ struct Derivation {
 
 /// Marks a `for` that runs over the terms of a reduction. No tensor need be as large as that.
 constexpr llvm::StringLiteral overTermsAttr = "opsmith.terms";
-/// Marks a reduction whose result does not affect the op's.
+/// Marks an extreme whose result does not affect the op's.
 constexpr llvm::StringLiteral cancelsAttr = "opsmith.cancels";
 /// On a placeholder for a value that has no tape: the tape's obstacle.
 constexpr llvm::StringLiteral obstacleAttr = "opsmith.obstacle";
@@ -88,9 +91,6 @@ void invert(ScatterOp scatter);
 void sumBeforeAdding(ScatterOp scatter);
 /// Merges the statements and the reductions of a block, and the equal values in it.
 void mergeIn(mlir::Block &block, const Derivation &derivation);
-
-/// Whether the op could run after a later one of its block instead.
-bool canMovePast(mlir::Operation *op, mlir::Operation *later);
 
 // Finish.cpp
 void assignWhereFirst(Derivation &derivation);

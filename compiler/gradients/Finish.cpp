@@ -4,6 +4,7 @@
 //   for (%i < %n) { %x_grad[%i] += %v }     =>     map %x_grad[%i] { yield %v }
 #include "codegen/common/Passes.h"
 #include "compiler/gradients/Derivation.h"
+#include "compiler/rewriting/Maps.h"
 #include "dialects/analysis/LateValues.h"
 #include "dialects/source/Limits.h"
 #include "dialects/source/Races.h"
@@ -98,15 +99,6 @@ static void sumHalvesInTemp(DefOp def, Value result) {
       result, [&](const Exprs &indices) { b.store(b.load({sums, indices}), {result, indices}); });
 }
 
-/// A vector loop takes its loads and reductions before its stores.
-static void sinkStore(StoreOp store) {
-  Operation *later = store->getNextNode();
-  while (later && !later->hasTrait<OpTrait::IsTerminator>() && !hasWrite(later) &&
-         canMovePast(store, later))
-    later = later->getNextNode();
-  store->moveBefore(store->getBlock(), later ? later->getIterator() : store->getBlock()->end());
-}
-
 void assignWhereFirst(Derivation &derivation) {
   DefOp def = derivation.def;
   for (ScatterOp scatter : collect<ScatterOp>(def))
@@ -125,50 +117,6 @@ void assignWhereFirst(Derivation &derivation) {
 }
 
 //===--- Rules of the source ----------------------------------------------===//
-
-/// Whether the `for` ends in stores that a map could make, and has no other statement.
-static bool isMap(ForOp scope) {
-  auto stores = llvm::to_vector(scope.getBody()->getOps<StoreOp>());
-  DenseSet<Value> outputs;
-  std::optional<Values> shared;
-  auto fits = [&](StoreOp store) {
-    Element element = Element::of(store);
-    Subscripts subscripts = element.getSubscripts();
-    Values axes = llvm::map_to_vector(subscripts,
-                                      [](const Subscript &part) { return part.index.getValue(); });
-    auto isAxisOfMap = [&](const Subscript &part) {
-      Value axis = part.index.getValue();
-      return axis && isAxis(axis) && llvm::count(axes, axis) == 1 &&
-             (part.spans() || !isDefinedIn(scope, axis));
-    };
-    shared = shared.value_or(axes);
-    return !element.condition && !element.isGuarded && outputs.insert(element.tensor).second &&
-           llvm::all_of(subscripts, isAxisOfMap) && std::ranges::is_permutation(axes, *shared) &&
-           llvm::all_of(axesOf(scope), [&](Value axis) { return llvm::is_contained(axes, axis); });
-  };
-  auto rest = llvm::make_pointer_range(llvm::drop_end(*scope.getBody(), stores.size()));
-  return !stores.empty() && llvm::all_of(stores, fits) &&
-         llvm::none_of(rest, [](Operation *op) { return hasWrite(op) || isa<TempOp>(op); });
-}
-
-static void makeMap(ForOp scope) {
-  auto stores = llvm::to_vector(scope.getBody()->getOps<StoreOp>());
-  Values axes(axesOf(scope)), outputs, values;
-  SmallVector<Attribute> subscripts;
-  for (StoreOp store : stores) {
-    outputs.push_back(store.getTensor());
-    values.push_back(store.getValue());
-    subscripts.push_back(storeAll(scope.getContext(), Element::of(store).indices, axes));
-    store.erase();
-  }
-  SourceBuilder b(scope);
-  auto map = MapOp::create(b, outputs, ValueRange(axes).drop_front(axesOf(scope).size()),
-                           b.getArrayAttr(subscripts));
-  map.getRegion().takeBody(scope.getRegion());
-  b.setInsertionPointToEnd(map.getBody());
-  YieldOp::create(b, values);
-  scope.erase();
-}
 
 /// A value that has been through a temp cannot be checked before the call runs. The op's own call
 /// has checked the index that it stands for.

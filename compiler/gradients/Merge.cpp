@@ -17,36 +17,6 @@ using namespace mlir;
 
 namespace opsmith::gradients {
 
-namespace {
-
-/// What an op, with all that is in it, does to the tensors around it.
-struct Effects {
-  enum Kind : uint8_t { Reads = 1, Adds = 2, Writes = 4 };
-
-  explicit Effects(Operation *op) {
-    op->walk([&](Operation *user) {
-      for (Value tensor : user->getOperands())
-        if (isa<opsmith::TensorType>(tensor.getType()) && !isDefinedIn(op, tensor))
-          kinds[tensor] |= isAccumulation(user) ? Adds : writesTo(user, tensor) ? Writes : Reads;
-    });
-  }
-  bool commutesWith(const Effects &other) const {
-    return llvm::all_of(kinds, [&](const auto &entry) {
-      unsigned its = other.kinds.lookup(entry.first), both = entry.second | its;
-      return !its || both == Reads || both == Adds;
-    });
-  }
-
-  llvm::SmallMapVector<Value, unsigned, 8> kinds;
-};
-
-} // namespace
-
-bool canMovePast(Operation *op, Operation *later) {
-  return Effects(op).commutesWith(Effects(later)) &&
-         llvm::none_of(op->getUsers(), [&](Operation *user) { return later->isAncestor(user); });
-}
-
 static bool haveSameRanges(Operation *first, Operation *second) {
   return first->getName() == second->getName() &&
          llvm::equal(axesOf(first), axesOf(second),

@@ -26,8 +26,8 @@ struct Change {
 
 class ShiftProver {
 public:
-  explicit ShiftProver(ReduceOp peak) : block(peak->getParentOp()) {
-    changes[peak.getResult(0)] = {1, 0};
+  explicit ShiftProver(Operation *peak) : block(peak->getParentOp()) {
+    changes[peak->getResult(0)] = {1, 0};
   }
   bool run();
 
@@ -138,10 +138,16 @@ std::optional<Change> ShiftProver::changeOf(Operation *op) {
 
 void markCancelledShifts(DefOp def) {
   def.walk([](ReduceOp reduce) {
-    if (reduce.getCombiners().size() == 1 && !reduce.isScan() &&
-        isExtreme(cast<CombinerAttr>(reduce.getCombiners()[0]).getValue()) &&
-        ShiftProver(reduce).run())
-      reduce->setDiscardableAttr(cancelsAttr, UnitAttr::get(reduce.getContext()));
+    if (reduce.getCombiners().size() != 1 || reduce.isScan() ||
+        !isExtreme(cast<CombinerAttr>(reduce.getCombiners()[0]).getValue()))
+      return;
+    // The extreme of a loop also takes in the value that the loop started from.
+    Operation *peak = reduce;
+    if (Operation *user = peak->hasOneUse() ? *peak->user_begin() : nullptr;
+        isa_and_present<MinOp, MaxOp>(user) && user->getBlock() == peak->getBlock())
+      peak = user;
+    if (ShiftProver(peak).run())
+      peak->setDiscardableAttr(cancelsAttr, UnitAttr::get(reduce.getContext()));
   });
 }
 

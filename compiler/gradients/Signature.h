@@ -2,9 +2,11 @@
 #ifndef OPSMITH_COMPILER_GRADIENTS_SIGNATURE_H
 #define OPSMITH_COMPILER_GRADIENTS_SIGNATURE_H
 
-#include "compiler/gradients/SourceBuilder.h"
+#include "compiler/rewriting/SourceBuilder.h"
 
 namespace opsmith::gradients {
+
+using namespace rewriting;
 
 /// The gradient of `%x` and the cotangent of a result `%y` are `%x_grad` and `%y_grad`. A written
 /// gradient gets that result itself as `%y_value`.

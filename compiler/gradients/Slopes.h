@@ -7,10 +7,12 @@
 #ifndef OPSMITH_COMPILER_GRADIENTS_SLOPES_H
 #define OPSMITH_COMPILER_GRADIENTS_SLOPES_H
 
-#include "compiler/gradients/SourceBuilder.h"
+#include "compiler/rewriting/SourceBuilder.h"
 #include "llvm/ADT/StringMap.h"
 
 namespace opsmith::gradients {
+
+using namespace rewriting;
 
 struct Adjoint {
   mlir::Value value;

@@ -2,9 +2,11 @@
 #ifndef OPSMITH_COMPILER_GRADIENTS_STASHES_H
 #define OPSMITH_COMPILER_GRADIENTS_STASHES_H
 
-#include "compiler/gradients/SourceBuilder.h"
+#include "compiler/rewriting/SourceBuilder.h"
 
 namespace opsmith::gradients {
+
+using namespace rewriting;
 
 /// Why no temp can have a dimension for an axis.
 constexpr llvm::StringLiteral unboundedRange =

@@ -27,6 +27,10 @@ struct Subscript {
   bool countsItems() const { return role == Item || role == SumItem; }
   /// Whether the index is just an axis that runs over the whole extent.
   bool spans() const;
+  /// Whether both index the same dimension or factor, so that their indices can be compared.
+  bool isAlike(const Subscript &other) const {
+    return dim == other.dim && extent == other.extent && scale == other.scale;
+  }
   bool operator==(const Subscript &) const = default;
 };
 

@@ -105,6 +105,19 @@ Expr Reader::boundBySizes(const Expr &index, bool isUpper) {
   if (!index.hasLeaf(varies))
     return index;
   Exprs parts;
+  // A factor of sizes may have either sign.
+  auto isSymbolic = [&](const Expr &factor) {
+    return !factor.hasLeaf(varies) && !factor.is(ExprKind::Constant);
+  };
+  if (index.is(ExprKind::Mul) && llvm::any_of(index.getOperands(), isSymbolic)) {
+    bool isFirst = isSymbolic(index[0]);
+    descend(getCurrentLocation(), [&] {
+      for (bool end : {false, true})
+        if (Expr bound = boundBySizes(index[isFirst], end))
+          parts.push_back(index[!isFirst] * bound);
+    });
+    return parts.size() == 2 ? Expr::node(isUpper ? ExprKind::Max : ExprKind::Min, parts) : Expr();
+  }
   descend(getCurrentLocation(), [&] {
     if (auto axis = axes.find(index.getValue());
         index.getValue() && axis != axes.end() && axis->second.high) {

@@ -17,7 +17,6 @@ static DenseSet<Value> findNeeded(DefOp def) {
   def.walk([&](Operation *op) {
     if (auto loop = dyn_cast<IterateOp>(op)) {
       needed.insert_range(loop.getIndices());
-      needed.insert_range(loop.getResults().take_front(1));
       if (loop.getCondition())
         needed.insert_range(
             ArrayRef{Value(loop.getCondition()), yieldOf(op)->getOperands().back()});

@@ -3,11 +3,13 @@
 // `%t[%i, 0]` does the first. `%t[%p, %k]` does the second if the range is `%p < %i < %n`.
 //
 // A subscript owns its slice if it is the axis times a constant, plus terms that stay the same
-// throughout the `for`.
+// throughout the `for`. Where that does not settle it, Inequalities.h tries to prove from the
+// ranges that two iterations differ in a subscript, as they do in `%i * %w + %j` for `%j < %w`.
 //
 // A tensor that the `for` only adds to, by scatters, needs no owner. The order of those additions
 // is left to the compiler.
 #include "dialects/source/Races.h"
+#include "dialects/analysis/Inequalities.h"
 #include "dialects/source/Syntax.h"
 
 using namespace mlir;
@@ -53,16 +55,6 @@ static bool areApart(const Variables &variables, const Expr &first, const Expr &
   return own && its && (endsBefore(*own, *its) || endsBefore(*its, *own));
 }
 
-namespace {
-
-/// Iterations of `scope` could meet at `write`, or at `write` and `other`.
-struct Race {
-  Operation *scope;
-  const Access *write, *other = nullptr;
-};
-
-} // namespace
-
 static bool onlyAdds(const Access *access) {
   auto scatter = dyn_cast<ScatterOp>(access->op->getParentOp());
   return isa<PutOp>(access->op) && scatter.getCombiner() == Combiner::Add && !scatter.getInitial();
@@ -74,24 +66,30 @@ static std::optional<Race> findUnowned(Operation *scope, const Access &write,
   if (onlyAdds(&write) && llvm::all_of(others, onlyAdds))
     return std::nullopt;
   Variables variables(scope);
+  ValueRange axes = axesOf(scope);
+  // Two iterations differ first in one of the axes, and agree in those before it.
+  auto isProved = [&](size_t position, const Access &other) {
+    return !isa<PutOp>(write.op) && !isa<PutOp>(other.op) &&
+           neverMeet(write.subscripts, other.subscripts,
+                     {scope, axes[position], axes.take_front(position)});
+  };
   // For each axis, the subscripts by which it owns a slice.
   SmallVector<SmallVector<size_t>> owning;
-  for (Value axis : axesOf(scope)) {
+  for (Value axis : axes) {
     // A scatter initializes the slice that the bare axes around it pick.
     auto owns = [&](size_t number) {
       const Expr &index = write.subscripts[number].index;
       return isa<PutOp>(write.op) ? index.getValue() == axis : separates(variables, index, axis);
     };
     if (owning.emplace_back(llvm::make_filter_range(llvm::seq(write.subscripts.size()), owns))
-            .empty())
+            .empty() &&
+        !isProved(owning.size() - 1, write))
       return Race{scope, &write};
   }
   for (const Access *other : others) {
     auto isAlike = [&](size_t number) {
       return number < other->subscripts.size() &&
-             other->subscripts[number].extent == write.subscripts[number].extent &&
-             other->subscripts[number].scale == write.subscripts[number].scale &&
-             other->subscripts[number].dim == write.subscripts[number].dim;
+             other->subscripts[number].isAlike(write.subscripts[number]);
     };
     auto isSame = [&](size_t number) {
       return isAlike(number) && other->subscripts[number] == write.subscripts[number];
@@ -100,10 +98,22 @@ static std::optional<Race> findUnowned(Operation *scope, const Access &write,
       return isAlike(number) && !isa<PutOp>(write.op) && !isa<PutOp>(other->op) &&
              areApart(variables, write.subscripts[number].index, other->subscripts[number].index);
     };
-    auto sharesOne = [&](ArrayRef<size_t> numbers) { return llvm::any_of(numbers, isSame); };
-    if (!llvm::all_of(owning, sharesOne) &&
-        llvm::none_of(llvm::seq(write.subscripts.size()), isApart))
-      return Race{scope, &write, other};
+    if (llvm::any_of(llvm::seq(write.subscripts.size()), isApart))
+      continue;
+    for (auto [position, numbers] : llvm::enumerate(owning))
+      if (llvm::none_of(numbers, isSame) && !isProved(position, *other))
+        return Race{scope, &write, other};
+  }
+  return std::nullopt;
+}
+
+std::optional<Race> findRaceAt(Operation *scope, ArrayRef<const Access *> accesses) {
+  for (const Access *write : accesses) {
+    if (!write->writes)
+      continue;
+    auto others = llvm::filter_to_vector(accesses, [&](const Access *each) { return each != write; });
+    if (std::optional<Race> race = findUnowned(scope, *write, others))
+      return race;
   }
   return std::nullopt;
 }

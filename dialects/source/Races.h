@@ -9,6 +9,15 @@ namespace opsmith {
 /// Whether the index differs for each value of the axis, whatever the other variables are.
 bool separates(const Variables &variables, const Expr &index, mlir::Value axis);
 
+/// Iterations of `scope` could meet at `write`, or at `write` and `other`.
+struct Race {
+  mlir::Operation *scope;
+  const Access *write, *other = nullptr;
+};
+
+/// What would break the rule if the scope were a `for`, given all its accesses to one tensor.
+std::optional<Race> findRaceAt(mlir::Operation *scope, llvm::ArrayRef<const Access *> accesses);
+
 /// Checks that no iteration which may run in any order touches an element that another one writes.
 mlir::LogicalResult verifyNoRace(const Statement &statement);
 /// The innermost `for`, map or scatter around the first write that breaks that rule, or null.

@@ -20,6 +20,8 @@ void stopYielding(Operation *op, unsigned number) {
 }
 
 void dropResults(Operation *op, ArrayRef<unsigned> descending) {
+  if (Block &body = op->getRegion(0).front(); isa<IterateOp>(op) && !body.back().getNumOperands())
+    body.back().erase();
   SmallVector<Value> kept(op->getResults());
   for (unsigned number : descending) {
     kept.erase(kept.begin() + number);

@@ -1,4 +1,5 @@
 // The rules that hold over a whole statement, whose ops are each valid by themselves.
+#include "dialects/source/StatementRules.h"
 #include "dialects/analysis/LateValues.h"
 #include "dialects/source/Limits.h"
 #include "dialects/source/PackRules.h"
@@ -96,6 +97,10 @@ static LogicalResult verifyLoadedIndices(const Statement &statement) {
   return success();
 }
 
+LogicalResult verifyMapRules(const Statement &statement) {
+  return success(succeeded(verifyPackAxes(statement)) && succeeded(verifyLists(statement)));
+}
+
 static LogicalResult verifyStatement(Operation *op) {
   if (!isOutermostStatement(op))
     return success();
@@ -110,7 +115,9 @@ static LogicalResult verifyStatement(Operation *op) {
   if (statement.getOutputs().empty() && !statement.mayFail() &&
       !op->walk([](CallOp) { return WalkResult::interrupt(); }).wasInterrupted())
     return op->emitError() << "the statement writes nothing that outlives it";
-  return success(succeeded(verifyPackAxes(statement)) && succeeded(verifyLists(statement)) &&
+  bool mayBecomeMap =
+      isa<ForOp>(op) && axesOf(op).empty() && !statement.getBody()->getOps<IterateOp>().empty();
+  return success((mayBecomeMap || succeeded(verifyMapRules(statement))) &&
                  succeeded(verifyLoadedIndices(statement)) && succeeded(verifyNoRace(statement)));
 }
 

@@ -4,6 +4,7 @@
 #include "dialects/source/Limits.h"
 #include "runtime/routine.h"
 #include "tools/opsmith/Command.h"
+#include "tools/opsmith/Sources.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/Path.h"
@@ -206,7 +207,7 @@ Error CompileCommand::run() {
   for (const std::string &source : sources) {
     if (sys::fs::equivalent(source, outputPath))
       return createStringError("the output would replace the source '" + source + "'");
-    if (Error error = program.addFile(source))
+    if (Error error = addFile(program, source))
       return error;
   }
   for (DefOp def : program.getDefs())

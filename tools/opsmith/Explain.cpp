@@ -3,6 +3,7 @@
 #include "codegen/library/Description.h"
 #include "dialects/analysis/Exclusions.h"
 #include "tools/opsmith/Command.h"
+#include "tools/opsmith/Sources.h"
 
 using namespace llvm;
 
@@ -21,6 +22,7 @@ private:
   Error explainOverload(Program &program, DefOp def, StringRef signature, DType dtype,
                         const PipelineOptions &options) const;
 
+  std::vector<std::string> places;
   cl::opt<std::string> source{cl::Positional, cl::Required, cl::desc("<source.mlir>"), here, ours};
   cl::opt<std::string> opName{cl::Positional, cl::Required, cl::desc("<op>"), here, ours};
   cl::opt<std::string> dtypeName{
@@ -55,7 +57,9 @@ Error ExplainCommand::explainOverload(Program &program, DefOp def, StringRef sig
   outs() << signature << "\nOn " << (options.cuda ? "a GPU" : options.target.name);
   for (auto [variable, chosen] : zip(def.getVariables(), instance))
     outs() << ", with " << variable.getName().getValue() << " = " << shortNameOf(chosen);
-  Expected<std::string> text = explain(program, def, instance, options);
+  Expected<std::string> text = explain(program, def, instance, options, [&](unsigned line) {
+    return line - 1 < places.size() ? places[line - 1] : "Line " + std::to_string(line);
+  });
   if (!text)
     return text.takeError();
   outs() << ".\n" << *text;
@@ -74,7 +78,7 @@ Error ExplainCommand::run() {
     options.cuda = cantFail(findCudaTarget({}));
   }
   Program program;
-  if (Error error = program.addFile(source))
+  if (Error error = addFile(program, source, &places))
     return error;
   Expected<DefOp> first = findOp(program, source, opName);
   if (!first)

@@ -1,6 +1,7 @@
 // opsmith gradient: an op's derived gradient, as a source that its author can edit.
 #include "dialects/printer/Printer.h"
 #include "tools/opsmith/Command.h"
+#include "tools/opsmith/Sources.h"
 
 using namespace llvm;
 
@@ -48,7 +49,7 @@ Error GradientCommand::run() {
     return error;
   Program program;
   for (const std::string &source : drop_end(words))
-    if (Error error = program.addFile(source))
+    if (Error error = addFile(program, source))
       return error;
 
   mlir::OwningOpRef<mlir::ModuleOp> before = program.cloneSource();

@@ -2,6 +2,7 @@
 #include "compiler/jit/Engine.h"
 #include "tools/common/Loader.h"
 #include "tools/opsmith/Command.h"
+#include "tools/opsmith/Sources.h"
 
 using namespace llvm;
 
@@ -32,7 +33,7 @@ Expected<const OpsmithLibrary *> ListCommand::openShared(LoadedLibrary &loaded) 
 }
 
 Expected<const OpsmithLibrary *> ListCommand::openSource(Engine &engine) const {
-  if (Error error = engine.getProgram().addFile(path))
+  if (Error error = addFile(engine.getProgram(), path))
     return error;
   if (Error error = engine.start("native", /*optimizes=*/true))
     return error;

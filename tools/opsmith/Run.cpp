@@ -1,6 +1,7 @@
 // opsmith run: compiles an op, calls it, and prints what it wrote.
 #include "compiler/jit/Engine.h"
 #include "tools/opsmith/Command.h"
+#include "tools/opsmith/Sources.h"
 #include "tools/opsmith/Gpu.h"
 #include "tools/opsmith/Literals.h"
 #include "llvm/Support/WithColor.h"
@@ -166,7 +167,7 @@ Error RunCommand::run() {
   if (Error error = prepareTarget())
     return error;
   Engine engine;
-  if (Error error = engine.getProgram().addFile(source))
+  if (Error error = addFile(engine.getProgram(), source))
     return error;
   if (Error error = engine.start(cpu, !reference))
     return error;

@@ -78,6 +78,7 @@ static void define(nb::module_ &module) {
       });
   module.def("load", load, nb::call_guard<DelayExit>());
   module.def("jit", jit, nb::call_guard<DelayExit>());
+  module.def("defer", defer);
   watchExit();
   module.attr("version") = OPSMITH_VERSION;
 }

@@ -15,7 +15,7 @@ struct Op {
   PyObject head;
   vectorcallfunc vectorcall;
   PyObject *attributes;
-  State *state;
+  State *state; ///< Null until an op from `defer` is first used.
 };
 
 PyTypeObject *opType = nullptr;
@@ -23,6 +23,19 @@ PyTypeObject *opType = nullptr;
 } // namespace
 
 static Op &self(PyObject *object) { return *reinterpret_cast<Op *>(object); }
+
+/// An op from `defer` takes the code of the op that its attribute `_compile` returns.
+static Callable &callableOf(PyObject *object) {
+  if (!self(object).state) {
+    nb::object compiled = nb::handle(object).attr("_compile")();
+    if (Py_TYPE(compiled.ptr()) != opType || !self(compiled.ptr()).state)
+      throw std::invalid_argument("_compile must return a compiled op");
+    // Another thread may have come first, while Python ran.
+    if (const State &source = *self(compiled.ptr()).state; !self(object).state)
+      self(object).state = new State{source.owner, Callable(source.callable.op)};
+  }
+  return self(object).state->callable;
+}
 
 /// Turns what the function throws into a Python error.
 static PyObject *guarded(const auto &function) noexcept {
@@ -43,7 +56,7 @@ static PyObject *callOp(PyObject *object, PyObject *const *arguments, size_t fla
                         PyObject *keywords) {
   auto count = static_cast<size_t>(PyVectorcall_NARGS(flaggedCount));
   return guarded([&] {
-    if (nb::object result = call(object, self(object).state->callable, {arguments, count}, keywords,
+    if (nb::object result = call(object, callableOf(object), {arguments, count}, keywords,
                                  /*defersToTorch=*/true))
       return result;
     static nb::handle dispatch;
@@ -63,7 +76,7 @@ static PyObject *callOp(PyObject *object, PyObject *const *arguments, size_t fla
 static PyObject *run(PyObject *object, PyObject *const *arguments, Py_ssize_t count,
                      PyObject *keywords) {
   return guarded([&] {
-    return call(object, self(object).state->callable, {arguments, static_cast<size_t>(count)},
+    return call(object, callableOf(object), {arguments, static_cast<size_t>(count)},
                 keywords, /*defersToTorch=*/false);
   });
 }
@@ -75,11 +88,14 @@ static PyObject *getTraceable(PyObject *object, void *) {
 }
 
 static PyObject *represent(PyObject *object) {
-  return PyUnicode_FromFormat("<op %s>", self(object).state->callable.op->signature);
+  return guarded([&] {
+    return nb::steal(PyUnicode_FromFormat("<op %s>", callableOf(object).op->signature));
+  });
 }
 
 static PyObject *getSignature(PyObject *object, void *) {
-  return guarded([op = self(object).state->callable.op] {
+  return guarded([&] {
+    const OpsmithOp *op = callableOf(object).op;
     nb::list parameters;
     for (const OpsmithParameter *each : std::span(op->parameters, op->parameter_count))
       parameters.append(nb::make_tuple(each->name,
@@ -92,12 +108,12 @@ static PyObject *getSignature(PyObject *object, void *) {
 }
 
 static PyObject *getDescription(PyObject *object, void *) {
-  return decode(self(object).state->callable.op->description).release().ptr();
+  return guarded([&] { return decode(callableOf(object).op->description); });
 }
 
-/// A name makes `copy` return the op itself, and has `pickle` look it up in `opsmith.ops`.
+/// A name makes `copy` return the op itself, and has `pickle` look it up in its module.
 static PyObject *reduce(PyObject *object, PyObject *) {
-  return PyUnicode_FromString(self(object).state->callable.op->name);
+  return PyObject_GetAttrString(object, "__name__");
 }
 
 static void destroy(PyObject *object) {
@@ -146,11 +162,16 @@ void defineOpType(nb::module_ &module) {
   module.attr("Op") = nb::handle(opType);
 }
 
-nb::object wrap(const OpsmithOp *op, const std::shared_ptr<void> &owner) {
+nb::object defer() {
   nb::object object = nb::steal(PyType_GenericAlloc(opType, 0));
   if (!object)
     throw nb::python_error();
   self(object.ptr()).vectorcall = callOp;
+  return object;
+}
+
+nb::object wrap(const OpsmithOp *op, const std::shared_ptr<void> &owner) {
+  nb::object object = defer();
   self(object.ptr()).state = new State{owner, Callable(op)};
   object.attr("__name__") = op->name;
   object.attr("__doc__") =

@@ -9,6 +9,8 @@
 namespace opsmith::python {
 
 void defineOpType(nb::module_ &module);
+/// An op with no code yet. Its maker must give it the attributes `__name__` and `_compile`.
+nb::object defer();
 /// `owner` keeps the op's code in memory.
 nb::object wrap(const OpsmithOp *op, const std::shared_ptr<void> &owner);
 

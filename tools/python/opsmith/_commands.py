@@ -12,6 +12,7 @@ def _become(name: str) -> NoReturn:
     program = PACKAGE / "bin" / name
     if not program.exists():
         sys.exit(f"{name}: error: this install of opsmith is runtime-only, and has no compiler")
+    os.environ.setdefault("OPSMITH_PYTHON", sys.executable)  # for a source that is a .py file
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # which Python ignores, and would pass on
     os.execv(program, [name, *sys.argv[1:]])
 

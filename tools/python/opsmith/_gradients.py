@@ -45,7 +45,7 @@ def _derive(op: Op, inputs: tuple[str, ...], outputs: tuple[str, ...]) -> Gradie
     try:
         return _describe(op, Origin(sources, origin.cpu, origin.reference).compile()[derived])
     except CompileError as error:
-        return str(error)
+        return origin.explain(str(error))  # type: ignore[no-any-return]
     except Error as error:
         if isinstance(error, MemoryError):
             raise

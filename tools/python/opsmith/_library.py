@@ -4,7 +4,7 @@ import json
 import os
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from opsmith import _native
@@ -30,11 +30,16 @@ class Origin:
         self.sources, self.cpu, self.reference = sources, cpu, reference
         self.identity = identity  # tells compiled libraries apart
         self.namespace: str | None = None  # of its operators in PyTorch, if it has a fixed one
+        self.explain: Callable[[str], str] = str  # rewrites an error for whoever wrote the sources
 
     def compile(self) -> "Library":
         """Has the ops of the last source."""
         compiler = os.fsencode(PACKAGE / "lib/libopsmith_jit.so.1")
-        return Library(_native.jit(compiler, self.sources or [], self.cpu, self.reference), self)
+        try:
+            ops = _native.jit(compiler, self.sources or [], self.cpu, self.reference)
+        except CompileError as error:
+            raise CompileError(self.explain(str(error))) from None
+        return Library(ops, self)
 
 
 class Library:

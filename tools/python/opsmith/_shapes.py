@@ -57,7 +57,7 @@ class _Unfit(ArgumentValueError):
     """The call is for another overload, if there is one."""
 
 
-def _is_pack(dim: Json) -> bool:
+def is_pack(dim: Json) -> bool:
     return isinstance(dim, list) and dim[0] in ("pack", "broadcast_pack")
 
 
@@ -74,7 +74,7 @@ def _names_in(expr: Json) -> list[str]:
 
 def first_viewed(overload: Json, tensor: Json) -> str | None:
     """If a parameter makes a view of the tensor, the first tensor of which it makes one."""
-    packs = [dim[1] for dim in tensor["dims"] if _is_pack(dim)]
+    packs = [dim[1] for dim in tensor["dims"] if is_pack(dim)]
     for each in overload["parameters"]:
         if each["kind"] in ("permutation", "reversal") and tensor["name"] in each["dims"]:
             return str(each["dims"][0])
@@ -84,7 +84,7 @@ def first_viewed(overload: Json, tensor: Json) -> str | None:
     return None
 
 
-class _Solver:
+class Solver:
     def __init__(
         self, op: str, overload: Json, arguments: dict[str, Any], arithmetic: Arithmetic
     ) -> None:
@@ -130,7 +130,7 @@ class _Solver:
     def admit(self, parameter: Json, tensor: Shaped) -> None:
         """Tests the rank and the dtype, as choosing an overload does."""
         dims, dtype, name = parameter["dims"], parameter["dtype"], parameter["name"]
-        named, rank = sum(not _is_pack(dim) for dim in dims), len(tensor.shape)
+        named, rank = sum(not is_pack(dim) for dim in dims), len(tensor.shape)
         if (rank < named and "broadcast" not in parameter) or rank > named == len(dims):
             raise _Unfit(f"{self.op}: '{name}' cannot have {rank} dimension(s)")
         variable = self.overload["variables"].get(dtype) if isinstance(dtype, str) else None
@@ -160,7 +160,7 @@ class _Solver:
 
     def arrange(self, tensor: Json, shape: tuple[Size, ...]) -> tuple[Size, ...]:
         """The shape as the op sees it through an `axes`, a `permutation` or a `reversal`."""
-        packs = [dim[1] for dim in tensor["dims"] if _is_pack(dim)]
+        packs = [dim[1] for dim in tensor["dims"] if is_pack(dim)]
         for each in self.parameters.values():
             if each["kind"] == "axes" and each["dims"] == packs[1:]:
                 dims = self.list_dims(each, len(shape))
@@ -214,7 +214,7 @@ class _Solver:
 
     def bind_shape(self, parameter: Json, shape: tuple[Size, ...]) -> None:
         dims, name, each = parameter["dims"], parameter["name"], parameter.get("each")
-        packs = [dim[1] for dim in dims if _is_pack(dim)]
+        packs = [dim[1] for dim in dims if is_pack(dim)]
         packed = len(shape) - len(dims) + len(packs)
         shape = (1,) * -packed + shape
         ranks = [packed]
@@ -224,13 +224,13 @@ class _Solver:
             ranks = [first, packed - first]
         named: list[Any] = []
         for dim in dims:
-            count = ranks.pop(0) if _is_pack(dim) else 1
+            count = ranks.pop(0) if is_pack(dim) else 1
             own, shape = shape[:count], shape[count:]
-            if each and each == (dim[1] if _is_pack(dim) else dim):
+            if each and each == (dim[1] if is_pack(dim) else dim):
                 self.each.setdefault(f"{name}.{each}", []).append(own)
-            elif _is_pack(dim):
+            elif is_pack(dim):
                 self.join_pack(name, dim, own)
-            named += [] if _is_pack(dim) else own
+            named += [] if is_pack(dim) else own
         self.given.setdefault(name, named)
 
     def bind(self, parameter: Json, value: Any) -> None:
@@ -310,11 +310,11 @@ class _Solver:
         if viewed := first_viewed(self.overload, result):
             return Shaped(self.arguments[viewed].shape, self.dtype_of(result["dtype"]))
         for dim in result["dims"]:
-            name = dim[1] if _is_pack(dim) else dim
+            name = dim[1] if is_pack(dim) else dim
             if name == result.get("each"):
                 shape += self.each[name][item]
             else:
-                shape += self.packs[name] if _is_pack(dim) else [self.evaluate(dim)]
+                shape += self.packs[name] if is_pack(dim) else [self.evaluate(dim)]
         for size in shape:
             self.require(size >= 0, f"'{result['name']}' would have a negative size")
         return Shaped(tuple(shape), self.dtype_of(result["dtype"]))
@@ -354,14 +354,25 @@ class _Solver:
         ]
 
 
+def solve(
+    op: str,
+    description: Json,
+    arguments: dict[str, Any],
+    dtype: str | None,
+    math: Arithmetic = Arithmetic(),  # noqa: B008
+) -> tuple[Solver, list[Any]]:
+    """The solver of the overload that fits, and a `Shaped` or a list of them for each result.
+    Tensors among the arguments are `Shaped`."""
+    *earlier, last = (Solver(op, each, arguments, math) for each in description["overloads"])
+    for solver in earlier:
+        try:
+            return solver, solver.solve(dtype)
+        except _Unfit:
+            continue
+    return last, last.solve(dtype)
+
+
 def infer(
     op: str, description: Json, arguments: dict[str, Any], dtype: str | None, math: Arithmetic
 ) -> list[Any]:
-    """A `Shaped`, or a list of them, for each result. Tensors among the arguments are `Shaped`."""
-    *earlier, last = description["overloads"]
-    for overload in earlier:
-        try:
-            return _Solver(op, overload, arguments, math).solve(dtype)
-        except _Unfit:
-            continue
-    return _Solver(op, last, arguments, math).solve(dtype)
+    return solve(op, description, arguments, dtype, math)[1]

@@ -1,12 +1,12 @@
 // Questions about the accesses of a def that is being rewritten, and so need not verify.
-#ifndef OPSMITH_COMPILER_GRADIENTS_ELEMENTS_H
-#define OPSMITH_COMPILER_GRADIENTS_ELEMENTS_H
+#ifndef OPSMITH_COMPILER_REWRITING_ELEMENTS_H
+#define OPSMITH_COMPILER_REWRITING_ELEMENTS_H
 
 #include "dialects/analysis/Axes.h"
 #include "dialects/analysis/Subscripts.h"
 #include "mlir/IR/IRMapping.h"
 
-namespace opsmith::gradients {
+namespace opsmith::rewriting {
 
 /// What a `load`, a `store` or a `scatter` accesses.
 struct Element {
@@ -68,6 +68,6 @@ bool separatesIterations(mlir::Operation *scope, llvm::ArrayRef<mlir::Operation 
 /// The values that an op, or an op in it, takes from outside.
 llvm::SetVector<mlir::Value> inputsOf(mlir::Operation *op);
 
-} // namespace opsmith::gradients
+} // namespace opsmith::rewriting
 
-#endif // OPSMITH_COMPILER_GRADIENTS_ELEMENTS_H
+#endif // OPSMITH_COMPILER_REWRITING_ELEMENTS_H

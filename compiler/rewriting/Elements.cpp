@@ -1,11 +1,11 @@
-#include "compiler/gradients/Elements.h"
+#include "compiler/rewriting/Elements.h"
 #include "dialects/source/Races.h"
 #include "dialects/source/ScalarFunctions.h"
 #include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;
 
-namespace opsmith::gradients {
+namespace opsmith::rewriting {
 
 Element Element::of(Operation *access) {
   if (auto load = dyn_cast<LoadOp>(access))
@@ -58,8 +58,7 @@ bool Element::isApartFrom(const Element &other) const {
   return llvm::any_of(llvm::zip(getSubscripts(), other.getSubscripts()), [&](const auto &pair) {
     const auto &[own, its] = pair;
     return own.index.is(ExprKind::Constant) && its.index.is(ExprKind::Constant) &&
-           own.index != its.index && own.dim == its.dim && own.extent == its.extent &&
-           own.scale == its.scale;
+           own.index != its.index && own.isAlike(its);
   });
 }
 
@@ -204,4 +203,4 @@ llvm::SetVector<Value> inputsOf(Operation *op) {
   return values;
 }
 
-} // namespace opsmith::gradients
+} // namespace opsmith::rewriting

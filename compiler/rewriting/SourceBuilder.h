@@ -1,11 +1,11 @@
 // Emits the statements and the scalar ops of a source.
-#ifndef OPSMITH_COMPILER_GRADIENTS_SOURCEBUILDER_H
-#define OPSMITH_COMPILER_GRADIENTS_SOURCEBUILDER_H
+#ifndef OPSMITH_COMPILER_REWRITING_SOURCEBUILDER_H
+#define OPSMITH_COMPILER_REWRITING_SOURCEBUILDER_H
 
-#include "compiler/gradients/Elements.h"
+#include "compiler/rewriting/Elements.h"
 #include "dialects/loop/Loops.h"
 
-namespace opsmith::gradients {
+namespace opsmith::rewriting {
 
 /// An axis that is yet to be built.
 struct Range {
@@ -69,6 +69,6 @@ private:
 /// Gives each load in the op whose indices may be out of range an `else`.
 void guardLoads(mlir::Operation *op);
 
-} // namespace opsmith::gradients
+} // namespace opsmith::rewriting
 
-#endif // OPSMITH_COMPILER_GRADIENTS_SOURCEBUILDER_H
+#endif // OPSMITH_COMPILER_REWRITING_SOURCEBUILDER_H

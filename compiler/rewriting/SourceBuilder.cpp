@@ -1,9 +1,9 @@
-#include "compiler/gradients/SourceBuilder.h"
+#include "compiler/rewriting/SourceBuilder.h"
 #include "dialects/source/Syntax.h"
 
 using namespace mlir;
 
-namespace opsmith::gradients {
+namespace opsmith::rewriting {
 
 Ranges rangesOf(ValueRange axes, const IRMapping &copies) {
   return llvm::map_to_vector<4>(axes, [&](Value axis) {
@@ -224,4 +224,4 @@ void guardLoads(Operation *op) {
   });
 }
 
-} // namespace opsmith::gradients
+} // namespace opsmith::rewriting

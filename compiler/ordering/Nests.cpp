@@ -1,0 +1,230 @@
+// Reshapes nests of loops. Python has one loop for each axis, and threads divide only the outermost
+// statement's own axes. So loops that turn out to be of one kind are merged:
+//
+//   for (%i < %m) {                           for (%i < %m, %j < %n) {
+//     %scale = %s[%i]                 =>        %scale = %s[%i]
+//     for (%j < %n) { ... }                     ...
+//
+// The scalar ops between the two move inside, if they are cheap.
+#include "compiler/ordering/Steps.h"
+#include "dialects/source/Limits.h"
+#include "dialects/source/ScalarFunctions.h"
+#include "dialects/source/Syntax.h"
+
+using namespace mlir;
+
+namespace opsmith::ordering {
+
+/// What the ops between two loops may cost, in vector additions, beside loads and index arithmetic.
+/// That admits a division, and no elementary function.
+constexpr unsigned mostSunkCost = 16;
+
+void moveBody(SourceBuilder &b, Operation *scope, ValueRange axes) {
+  for (auto [axis, own] : llvm::zip_equal(axesOf(scope), axes))
+    axis.replaceAllUsesWith(own);
+  b.take(bodyOf(scope));
+}
+
+Operation *findOnlyChild(Operation *scope) {
+  Operation *child = nullptr;
+  for (Operation &op : bodyOf(scope)) {
+    if (op.hasTrait<OpTrait::IsTerminator>())
+      break;
+    if (child || isa<StoreOp, TempOp, CallOp, CheckOp>(op))
+      return nullptr;
+    child = op.getNumRegions() ? &op : nullptr;
+  }
+  return child;
+}
+
+static bool isRectangular(Operation *outer, Operation *inner) {
+  return llvm::none_of(axesOf(inner), [&](Value axis) { return Variables(outer).isRagged(axis); });
+}
+
+//===--- Maps and branches in loops ---------------------------------------===//
+
+/// The steps know only `for` and `store`. A map that is still whole at the end is made again.
+void openMaps(IterateOp loop) {
+  for (MapOp map : llvm::to_vector(loop.getBody()->getOps<MapOp>())) {
+    if (llvm::any_of(map.getBody()->getOps<ReduceOp>(), std::mem_fn(&ReduceOp::isScan)))
+      continue;
+    SourceBuilder b(map);
+    markMade(b.forEach(rangesOf(axesOf(map)), [&](ValueRange axes) {
+      IRMapping copies;
+      copies.map(axesOf(map), axes);
+      moveBody(b, map, axes);
+      for (auto [number, output] : llvm::enumerate(map.getOutputs()))
+        b.store(map.getBody()->back().getOperand(number),
+                Element{output, indicesOfOutput(map, number)}.in(copies));
+    }));
+    map.erase();
+  }
+}
+
+bool isBranch(IterateOp loop) {
+  return loop.getCondition() && isZero(loop.getBody()->back().getOperands().back());
+}
+
+/// A branch skips the loops in it. That pays for a condition on data in a parallel loop, and is
+/// needed if a loop's length is data. Elsewhere it only keeps threads and vectors from those loops.
+void openBranch(IterateOp branch) {
+  Value condition = branch.getCondition();
+  Statement statement(branch);
+  Operation *outermost = branch;
+  while (!isa<DefOp>(outermost->getParentOp()))
+    outermost = outermost->getParentOp();
+  Variables variables(outermost);
+  auto isMasked = [&](const Access &access) {
+    return (!access.writes && (access.guarded || areSurelyInside(access.subscripts))) ||
+           isDefinedIn(branch, access.value) || implies(access.condition, condition);
+  };
+  auto isBounded = [&](Operation *scope) {
+    return scope == branch ||
+           (!isa<IterateOp>(scope) && llvm::none_of(axesOf(scope), [&](Value axis) {
+             return variables.hasLoaded(Expr(axis));
+           }));
+  };
+  if ((!axesAround(branch).empty() && variables.hasLoaded(Expr(condition))) ||
+      !llvm::all_of(statement.getScopes(), isBounded) ||
+      !llvm::all_of(statement.getAccesses(), isMasked) || !collect<CallOp>(branch).empty())
+    return;
+  SourceBuilder b(branch);
+  moveBody(b, branch, {});
+  for (auto [carried, init] : llvm::zip(branch.getCarried(), branch.getInits()))
+    carried.replaceAllUsesWith(init);
+  for (auto [result, init, last] :
+       llvm::zip(branch.getResults(), branch.getInits(), branch.getBody()->back().getOperands()))
+    result.replaceAllUsesWith(SelectOp::create(b, condition, last, init));
+  branch.erase();
+}
+
+//===--- Merging ----------------------------------------------------------===//
+
+static bool canSinkInto(Operation *inner) {
+  Effects effects(inner);
+  unsigned cost = 0;
+  for (Operation *op = inner->getPrevNode(); op; op = op->getPrevNode()) {
+    if (auto load = dyn_cast<LoadOp>(op); load && effects.changes(load.getTensor()))
+      return false;
+    cost += isa<LoadOp, EvalOp, TestOp, ConstantOp, CastOp>(op) ? 0 : costOf(op);
+  }
+  return cost <= mostSunkCost;
+}
+
+/// For each value of `outer`, the number of the value of `inner` that is its term.
+static std::optional<SmallVector<unsigned>> findPassedOn(ReduceOp outer, ReduceOp inner) {
+  SmallVector<unsigned> numbers;
+  for (auto [term, combiner] :
+       llvm::zip(outer.getBody()->back().getOperands(), outer.getCombiners())) {
+    if (term.getDefiningOp() != inner || !inner.getCombine().empty() ||
+        inner.getCombiners()[cast<OpResult>(term).getResultNumber()] != combiner)
+      return std::nullopt;
+    numbers.push_back(cast<OpResult>(term).getResultNumber());
+  }
+  return numbers.empty() ? std::nullopt : std::optional(numbers);
+}
+
+/// Returns the op that replaces both, or null.
+static Operation *mergeWithChild(Operation *outer) {
+  Operation *inner = findOnlyChild(outer);
+  if (!inner || inner->getName() != outer->getName() || !isRectangular(outer, inner) ||
+      !canSinkInto(inner) || axesOf(outer).size() + axesOf(inner).size() > mostAxes)
+    return nullptr;
+  Ranges ranges = rangesOf(axesOf(outer));
+  ranges.append(rangesOf(axesOf(inner)));
+  SourceBuilder b(outer);
+  auto moveBoth = [&](ValueRange axes) {
+    moveBody(b, outer, axes.take_front(axesOf(outer).size()));
+    moveBody(b, inner, axes.drop_front(axesOf(outer).size()));
+  };
+  Operation *both = nullptr;
+  if (auto reduce = dyn_cast<ReduceOp>(outer); !reduce) {
+    both = b.forEach(ranges, moveBoth);
+  } else if (auto numbers = findPassedOn(reduce, cast<ReduceOp>(inner))) {
+    both = b.reduce(ranges, reduce.getCombiners().getValue(), reduce.getResultTypes(),
+                    [&](ValueRange axes) {
+                      moveBoth(axes);
+                      return llvm::map_to_vector(*numbers, [&](unsigned number) {
+                        return bodyOf(inner).back().getOperand(number);
+                      });
+                    });
+    outer->replaceAllUsesWith(both);
+  } else {
+    return nullptr;
+  }
+  outer->erase();
+  inner->erase();
+  return both;
+}
+
+void mergeNests(Operation *statement) {
+  for (Operation *scope : collect<Operation *>(statement)) {
+    if (!scope->hasAttr(madeAttr) || isa<ScatterOp>(scope))
+      continue;
+    if (isa<ForOp>(scope) && isa<ScatterOp>(bodyOf(scope).back()))
+      formScatter(scope);
+    else if (Operation *both = mergeWithChild(scope))
+      markMade(both);
+  }
+}
+
+//===--- Parallel axes inside an ordered loop -----------------------------===//
+
+/// Whether the axis picks the same elements throughout the loop, and others than its other values.
+static bool keepsToItself(IterateOp loop, const Statement &statement, Value axis) {
+  if (Variables(loop).isRagged(axis))
+    return false;
+  for (const Access &write : statement.getAccesses())
+    for (const Access &other : statement.getAccesses())
+      if (write.writes && other.value == write.value && !isDefinedIn(loop, write.value) &&
+          (isa<PutOp>(write.op) || !neverMeet(write.subscripts, other.subscripts, {loop, axis})))
+        return false;
+  return true;
+}
+
+// In `loop (%t < %n) { for (%i < %m) { %h[%t, %i] += %h[%t - 1, %i] } }`, each `%i` has a column to
+// itself. With the `for` outside, threads divide the columns.
+SmallVector<std::string> hoistParallelAxes(IterateOp loop) {
+  if (loop->getNumResults() || loop.getCondition() || !collect<CallOp>(loop).empty())
+    return {};
+  Statement statement(loop);
+  auto inner = dyn_cast_or_null<ForOp>(findOnlyChild(loop));
+  if (inner && !canSinkInto(inner))
+    inner = {};
+  Values hoisted, ordered, nested;
+  for (Value axis : loop.getAxes())
+    (keepsToItself(loop, statement, axis) ? hoisted : ordered).push_back(axis);
+  for (Value axis : inner ? axesOf(inner) : ValueRange())
+    (keepsToItself(loop, statement, axis) ? hoisted : nested).push_back(axis);
+  if (hoisted.empty() || ordered.empty())
+    return {};
+  SmallVector<std::string> names = llvm::map_to_vector(hoisted, nameOf);
+
+  SourceBuilder b(loop);
+  auto rename = [](ValueRange axes, ValueRange own) {
+    for (auto [axis, replacement] : llvm::zip(axes, own))
+      axis.replaceAllUsesWith(replacement);
+  };
+  auto fill = [&](ValueRange own, ValueRange) {
+    rename(ordered, own);
+    b.take(*loop.getBody());
+    if (inner && nested.empty())
+      b.take(*inner.getBody());
+    else if (inner)
+      markMade(b.forEach(rangesOf(nested), [&](ValueRange axes) {
+        rename(nested, axes);
+        b.take(*inner.getBody());
+      }));
+    return Values();
+  };
+  markMade(b.forEach(rangesOf(hoisted), [&](ValueRange own) {
+    rename(hoisted, own);
+    b.iterate(rangesOf(ordered), {}, fill).setReversed(loop.getReversed());
+  }));
+  if (inner)
+    inner.erase();
+  loop.erase();
+  return names;
+}
+
+} // namespace opsmith::ordering

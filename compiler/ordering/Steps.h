@@ -1,0 +1,123 @@
+// The steps of `classifyLoops`, by file. They work on sources, and leave each loop's meaning as it
+// is, but for the grouping of sums and for how often a half is rounded.
+#ifndef OPSMITH_COMPILER_ORDERING_STEPS_H
+#define OPSMITH_COMPILER_ORDERING_STEPS_H
+
+#include "codegen/common/Passes.h"
+#include "compiler/rewriting/Effects.h"
+#include "compiler/rewriting/SourceBuilder.h"
+#include "dialects/analysis/Inequalities.h"
+#include "dialects/analysis/Statement.h"
+
+namespace opsmith::ordering {
+
+using namespace rewriting;
+
+inline mlir::Block &bodyOf(mlir::Operation *scope) { return scope->getRegion(0).front(); }
+/// Marks the scopes that the steps have made. Those that the author wrote keep their form.
+constexpr llvm::StringLiteral madeAttr = "opsmith.made";
+inline void markMade(mlir::Operation *scope) {
+  scope->setDiscardableAttr(madeAttr, mlir::UnitAttr::get(scope->getContext()));
+}
+/// Moves a scope's ops to the builder's place, where `axes` stand for its own.
+void moveBody(SourceBuilder &builder, mlir::Operation *scope, mlir::ValueRange axes);
+
+// Conditions.cpp
+/// Whether one of the `alternatives` holds wherever the `premise` does. A null condition is true.
+bool implies(mlir::Value premise, llvm::ArrayRef<mlir::Value> alternatives);
+
+// Ranges.cpp
+void alignRanges(mlir::Operation *statement);
+void splitSubscripts(mlir::Operation *statement);
+
+// Simplify.cpp
+void simplify(mlir::Operation *scope);
+/// Erases the values in the scope that nothing uses, and the statements that write nothing.
+void eraseDead(mlir::Operation *scope);
+
+// Promotion.cpp
+/// Returns the loop, or the one that has replaced it.
+IterateOp promoteElements(IterateOp loop);
+
+// Temps.cpp
+void privatizeTemps(IterateOp loop);
+/// Erases the writes of zeros that a result or a temp starts with, which would keep loops from
+/// merging, and the loads of those zeros. `fillWithZeros` puts back the writes that are needed.
+void dropInitialZeros(DefOp def);
+
+// Chains.cpp
+/// Arithmetic that only combines terms into one value: `end = start + a - b`.
+class Chain {
+public:
+  /// Both stand in one block. There is none if anything else sees the value on its way.
+  static std::optional<Chain> find(mlir::Value start, mlir::OpOperand &end);
+
+  Combiner getCombiner() const { return combiner.value_or(Combiner::Add); }
+  /// Makes the chain start from the combiner's identity, so that `end` is its terms alone.
+  void cutStart();
+
+private:
+  /// `term if term > value and filters else value`
+  struct Choice {
+    CompareOp test;
+    Values filters = {};
+    SelectOp select = {};
+    Combiner combiner = Combiner::Max;
+  };
+
+  bool follow(mlir::Value first, mlir::OpOperand &last);
+  bool admit(mlir::OpOperand &use);
+  bool admitChoice(SelectOp select, Choice choice);
+  bool combinesBy(std::optional<Combiner> step);
+
+  mlir::Value start;
+  std::optional<Combiner> combiner;
+  llvm::DenseSet<mlir::Value> partials;
+  /// The conditions that compare a partial result with a term.
+  llvm::DenseMap<mlir::Value, Choice> tests;
+  llvm::SmallVector<Choice, 1> choices;
+};
+mlir::Value identityOf(SourceBuilder &builder, Combiner combiner, mlir::Type type);
+mlir::Value combine(SourceBuilder &builder, Combiner combiner, mlir::Value lhs, mlir::Value rhs);
+/// The term, or the identity of `min` or `max` where it is NaN.
+mlir::Value withoutNan(SourceBuilder &builder, Combiner combiner, mlir::Value term);
+
+// Reductions.cpp
+/// The dimensions of a temp that could hold a term for each iteration, if the sizes bound them.
+std::optional<Exprs> findTermShape(IterateOp loop);
+/// Replaces the loop by a `for`, which is null if it writes nothing, and by a reduction of the
+/// chains that it carries. A value that nothing uses has no chain.
+std::pair<ForOp, ReduceOp> splitOffReductions(IterateOp loop,
+                                              llvm::MutableArrayRef<std::optional<Chain>> chains);
+
+// Searches.cpp
+/// Replaces a loop that finds an extreme and its place.
+bool formSearch(IterateOp loop);
+
+// Scatters.cpp
+/// `tensor[...] = tensor[...] + term`, or the same with another combiner.
+struct Update {
+  LoadOp load;
+  StoreOp store;
+  Chain chain;
+};
+/// The loop's updates of a tensor, if it uses it in no other way than to add to it.
+std::optional<llvm::SmallVector<Update, 1>> findAdditions(IterateOp loop, mlir::Value tensor);
+ScatterOp makeScatter(Update &update);
+/// Replaces a nest of loops around one write, and returns null if it is none.
+ScatterOp formScatter(mlir::Operation *outermost);
+
+// Nests.cpp
+/// The one op with a body in the scope's own, if the others are scalar ops that come before it.
+mlir::Operation *findOnlyChild(mlir::Operation *scope);
+void openMaps(IterateOp loop);
+/// Runs the body of a `while` that stands for an `if` whether or not its condition holds.
+void openBranch(IterateOp branch);
+bool isBranch(IterateOp loop);
+void mergeNests(mlir::Operation *statement);
+/// Returns the names of the axes that it has moved out of the loop, into a `for` around it.
+llvm::SmallVector<std::string> hoistParallelAxes(IterateOp loop);
+
+} // namespace opsmith::ordering
+
+#endif // OPSMITH_COMPILER_ORDERING_STEPS_H

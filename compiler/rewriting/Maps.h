@@ -1,0 +1,20 @@
+// Turns a `for` that writes each element of its outputs once into a `map`, which is the form that
+// later passes fuse and tile.
+#ifndef OPSMITH_COMPILER_REWRITING_MAPS_H
+#define OPSMITH_COMPILER_REWRITING_MAPS_H
+
+#include "dialects/support/Ops.h"
+
+namespace opsmith::rewriting {
+
+/// Moves a store down to the next write or to the end of its block, as far as it can go. A vector
+/// loop takes its loads and reductions before its stores.
+void sinkStore(StoreOp store);
+
+/// Whether the `for` ends in stores that a map could make, and has no other statement.
+bool isMap(ForOp scope);
+void makeMap(ForOp scope);
+
+} // namespace opsmith::rewriting
+
+#endif // OPSMITH_COMPILER_REWRITING_MAPS_H

@@ -1,0 +1,51 @@
+#include "tools/opsmith/Sources.h"
+#include "codegen/common/Programs.h"
+#include "tools/opsmith/Prefix.h"
+#include "llvm/Support/Process.h"
+#include "llvm/Support/Program.h"
+
+using namespace llvm;
+
+namespace opsmith {
+
+/// A wheel's prefix is its Python package, and a build folder has that package in `python/`.
+static std::string findPackageFolder() {
+  return pathInPrefix(sys::fs::exists(pathInPrefix("lang.py")) ? ".." : "python");
+}
+
+static Error runExporter(StringRef path, StringRef output, StringRef placesFile) {
+  std::string name = sys::Process::GetEnv("OPSMITH_PYTHON").value_or("python3");
+  std::string folder = findPackageFolder(), problem;
+  ErrorOr<std::string> python = sys::findProgramByName(name);
+  constexpr StringLiteral script = "import sys; sys.path[0] = sys.argv[1];"
+                                   "from opsmith._python.export import main; main(*sys.argv[2:])";
+  int status = python ? sys::ExecuteAndWait(*python,
+                                            {*python, "-c", script, folder, path, output, placesFile},
+                                            std::nullopt, {}, 0, 0, &problem)
+                      : -1;
+  if (status == -1)
+    return createStringError("'" + path + "' needs Python, and '" + name +
+                             "' cannot be run; set OPSMITH_PYTHON to a Python that has NumPy");
+  return status ? createStringError("'" + *python + "' could not read the ops of '" + path + "'")
+                : Error::success();
+}
+
+Error addFile(Program &program, StringRef path, std::vector<std::string> *places) {
+  if (!path.ends_with(".py"))
+    return program.addFile(path);
+  if (Error error = readFile(path).takeError())
+    return error;
+  Expected<std::string> text =
+      runOnFiles({}, [&](ArrayRef<std::string>, const std::string &output) -> Error {
+        if (Error error = runExporter(path, output, output + ".places"))
+          return error;
+        Expected<std::string> lines = readFile(output + ".places");
+        if (lines && places)
+          for (StringRef line : split(*lines, '\n'))
+            places->push_back(line.str());
+        return lines.takeError();
+      });
+  return text ? program.addSource(*text, ("<the ops of " + path + ">").str()) : text.takeError();
+}
+
+} // namespace opsmith

@@ -1,0 +1,1 @@
+"""The reader of ops that are written in Python."""

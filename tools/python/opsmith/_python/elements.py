@@ -1,0 +1,237 @@
+"""Loads, stores and new tensors.
+
+Most indices are checked by the compiler before the op runs. One that only the op can work out, such
+as the middle of a binary search, is checked where it is used, and fails the call at its end.
+"""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from opsmith._python import control, dtypes
+from opsmith._python.arithmetic import binary, compare, connect
+from opsmith._python.conversions import adapt, as_index, as_int, convert, join
+from opsmith._python.dtypes import INT, STRONG, DType
+from opsmith._python.errors import Refusal
+from opsmith._python.values import (
+    Iteration,
+    Level,
+    Position,
+    Scalar,
+    Storage,
+    Tensor,
+    Value,
+    as_scalar,
+    constant,
+    describe,
+)
+
+if TYPE_CHECKING:
+    from opsmith._python.reader import Reader
+
+
+def pick(tensor: Tensor, index: Value) -> Tensor:
+    """Applies one more subscript."""
+    name, rank = tensor.storage.name[1:], len(tensor.all_dims)
+    if not tensor.dims:
+        raise Refusal(f"'{name}' takes {rank} subscript(s), and this has more")
+    dim = tensor.dims[0]
+    if isinstance(index, Position):
+        if index.dim != dim.text or not index.is_complete:
+            raise Refusal(f"this position does not belong to that dimension of '{name}'")
+        return tensor.at(index)
+    scalar = as_index(index)
+    if scalar.constant is not None and scalar.constant < 0:
+        raise Refusal("an index cannot be negative; the last of n elements is at n - 1")
+    if dim.pack and scalar.axis_of != dim.pack:
+        pack = dim.pack[1:]
+        raise Refusal(
+            f"'{pack}' stands for any number of dimensions of '{name}', so its subscript must be "
+            f"the variable of a loop over range({pack}) that has no 'break'"
+        )
+    if tensor.storage.length and not tensor.prefix:
+        check_item(scalar, dim)
+    return tensor.at(scalar)
+
+
+def check_item(index: Scalar, length: Scalar) -> None:
+    if not (index.is_axis and index.least == 0 and index.below and index.below.text == length.text):
+        raise Refusal("the items of a list can only be taken all in turn, as in 'for x in xs'")
+
+
+def _stored_index(tensor: Tensor, index: Scalar, dim: Scalar) -> tuple[Scalar, bool]:
+    """Where an element is stored, and whether it is sure to exist."""
+    offset = tensor.storage.offset
+    if not offset:
+        return index, bool(dim.pack) or index.is_inside(dim)
+    if not index.difference or index.difference[1].text != offset.text:
+        return binary("+", index, offset), index.is_inside(dim)
+    assert dim.difference
+    stored = index.difference[0]
+    starts_there = stored.low is not None and stored.low.text == offset.text
+    return stored, starts_there and stored.is_inside(dim.difference[0])
+
+
+def _locate(reader: Reader, tensor: Tensor, checks: bool = True) -> tuple[str, bool, Scalar]:
+    """Returns the element's text, whether it needs an `else`, and the condition that it does not
+    exist, as far as the compiler will not check that."""
+    storage, texts = tensor.storage, []
+    needs_else, escapes = storage.is_optional, constant(False)
+    for index, dim in zip(tensor.prefix, tensor.all_dims, strict=True):
+        if isinstance(index, Position):
+            texts.append(index.text)
+            continue
+        stored, is_inside = _stored_index(tensor, index, dim)
+        is_unsure = index.is_late or reader.path.is_late or storage.is_optional or not dim.is_static
+        if is_unsure and not is_inside and checks:
+            index = reader.shared(convert(index, INT), "index")
+            stored = _stored_index(tensor, index, dim)[0]
+            if not index.is_at_least(0):
+                escapes = connect("or", escapes, compare("<", index, constant(0)))
+            escapes = connect("or", escapes, compare(">=", index, dim))
+        needs_else |= index.is_late or is_unsure and not is_inside
+        texts.append(stored.text)
+    item = f"[{texts.pop(0)}]" if storage.length else ""
+    return f"{storage.name}{item}[{', '.join(texts)}]", needs_else, escapes
+
+
+def _locate_checked(reader: Reader, tensor: Tensor) -> tuple[str, bool]:
+    name = tensor.storage.name
+    if tensor.storage.is_optional and name not in reader.path.given:
+        raise Refusal(f"'{name[1:]}' may be None; use it under 'if {name[1:]} is not None'")
+    text, needs_else, escapes = _locate(reader, tensor)
+    node = reader.place.node
+    subject = ast.unparse(node) if isinstance(node, ast.Subscript) else f"'{name[1:]}'"
+    reader.fail_if(escapes, f"an index is out of range in {subject}")
+    return text, needs_else
+
+
+def _loaded(reader: Reader, tensor: Tensor, text: str) -> Scalar:
+    storage = tensor.storage
+    indices = [x for x in tensor.prefix if isinstance(x, Scalar)]
+    is_written = storage.kind != "input"
+    value = Scalar(
+        text,
+        STRONG.get(storage.type, storage.type),
+        is_late=is_written or reader.path.is_late or any(x.is_late for x in indices),
+        is_fleeting=storage.kind not in ("input", "table") or any(x.is_fleeting for x in indices),
+    )
+    if storage.kind == "table":
+        return replace(value, type=storage.type, is_literal=True)
+    if value.type is dtypes.BY_NAME["uint8"] and storage.type is value.type:
+        return replace(value, least=0, below=constant(256))
+    return convert(value, storage.type)
+
+
+def load(reader: Reader, tensor: Tensor) -> Scalar:
+    text, needs_else = _locate_checked(reader, tensor)
+    return _loaded(reader, tensor, f"({text} else 0)" if needs_else else text)
+
+
+def load_or(reader: Reader, tensor: Tensor, default: Scalar) -> Scalar:
+    """`get(x, index, default)`"""
+    fallback = adapt(default, tensor.storage.type)
+    text = f"({_locate(reader, tensor, checks=False)[0]} else {fallback.within(Level.SIGN)})"
+    value = _loaded(reader, tensor, text)
+    return replace(
+        value,
+        is_late=value.is_late or default.is_late,
+        is_fleeting=value.is_fleeting or default.is_fleeting,
+    )
+
+
+def item_of(reader: Reader, tensor: Tensor) -> Value:
+    """The element if all subscripts are there, and else the part that they pick."""
+    if not tensor.dims:
+        return load(reader, tensor)
+    pinned = [reader.pinned(x, "index") if isinstance(x, Scalar) else x for x in tensor.prefix]
+    return replace(tensor, prefix=tuple(pinned))
+
+
+def check_writable(reader: Reader, storage: Storage) -> None:
+    name = storage.name[1:]
+    if storage.kind == "input":
+        raise Refusal(f"'{name}' is an input; to write to it, annotate it as InOut[...]")
+    if storage.birth < reader.path.first_writable:
+        raise Refusal(
+            f"a call that writes to '{name}' must be a statement of its own, or all of an "
+            "assignment's right side"
+        )
+
+
+def _for_element(storage: Storage, value: Scalar) -> Scalar:
+    if storage.kind == "list" and join(Scalar("", storage.type), value) is not storage.type:
+        raise Refusal(
+            f"this list holds numbers of type {storage.type}, and cannot take one of type "
+            f"{value.type}; make it with zeros({value.type}[...])"
+        )
+    return adapt(value, STRONG.get(storage.type, storage.type))
+
+
+def store(reader: Reader, tensor: Tensor, value: Value) -> None:
+    """A part of a tensor takes a number for all its elements, or a tensor of its shape."""
+    check_writable(reader, tensor.storage)
+    if not tensor.dims:
+        number = _for_element(tensor.storage, as_scalar(value))
+        text, needs_else = _locate_checked(reader, tensor)
+        reader.emit(f"{text} = {number.text}" + " else skip" * needs_else)
+        return
+    part, source = item_of(reader, tensor), value
+    assert isinstance(part, Tensor)
+    if isinstance(value, Scalar):
+        source = value if value.is_name and not value.is_fleeting else reader.named(value)
+    elif not isinstance(value, Tensor) or part.is_sequence:
+        raise Refusal(f"{describe(value)} cannot be assigned to several elements; write a loop")
+    elif [x.text for x in value.dims] != [x.text for x in part.dims]:
+        raise Refusal("the two sides must have the same sizes; copy the elements in a loop")
+
+    def copy(index: Value) -> None:
+        item = item_of(reader, pick(source, index)) if isinstance(source, Tensor) else source
+        store(reader, pick(part, index), item)
+
+    control.loop(reader, Iteration(constant(0), part.dims[0], lambda axis: axis), "i", (), copy)
+
+
+def update(reader: Reader, tensor: Tensor, symbol: str, operand: ast.expr) -> None:
+    """`x[i] += operand`"""
+    if tensor.dims:
+        raise Refusal(f"'{symbol}=' works on one element; loop over the others")
+    check_writable(reader, tensor.storage)
+    text, needs_else = _locate_checked(reader, tensor)
+    old = _loaded(reader, tensor, f"({text} else 0)" if needs_else else text)
+    new = _for_element(tensor.storage, binary(symbol, old, as_scalar(reader.evaluate(operand))))
+    start = f"{old.text} {symbol} "
+    rest = f"{symbol}= {new.text.removeprefix(start)}" if new.text.startswith(start) else ""
+    reader.emit(f"{text} {rest or f'= {new.text}'}" + " else skip" * needs_else)
+
+
+def spell_dim(dim: Scalar) -> str:
+    """As the type of a tensor has it."""
+    if dim.factors:
+        return f"({', '.join(factor.text for factor in dim.factors)})"
+    return f"*{dim.pack}" if dim.pack else dim.text
+
+
+def allocate(
+    reader: Reader, dtype: DType, sizes: Sequence[Value], fill: Scalar | None = None
+) -> Tensor:
+    dims = tuple(reader.pinned(as_int(size), "size") for size in sizes)
+    if any(dim.constant is not None and dim.constant < 0 for dim in dims):
+        raise Refusal("a size cannot be negative")
+    name = reader.fresh(reader.stem)
+    stored = STRONG.get(dtype, dtype)
+    line = reader.emit(f"{name} = temp {stored.spelling}[{', '.join(map(spell_dim, dims))}]")
+    if fill:
+        axes = ", ".join(reader.fresh_axis(f"i{number}") for number in range(len(dims)))
+        reader.emit(f"{name}[{axes}] = {adapt(fill, stored).text}")
+    return Tensor(Storage(name, dtype, dims, "temp", len(reader.names), declaration=line))
+
+
+def is_given(tensor: Tensor) -> Scalar:
+    """`x is not None`. Only a tensor that was left out gives each `else` back."""
+    name, zeros = tensor.storage.name, ", ".join("0" * len(tensor.dims))
+    text = f"({name}[{zeros}] else 0) != 0 or ({name}[{zeros}] else 1) != 1"
+    return Scalar(text, dtypes.BOOL, Level.OR, given_if=frozenset({name}))

@@ -1,0 +1,42 @@
+"""Errors that show a line of the user's Python."""
+
+import ast
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from opsmith._errors import CompileError
+
+
+class Refusal(Exception):
+    """The Python at hand is outside the subset. Whoever catches it knows the place."""
+
+
+@dataclass(frozen=True)
+class File:
+    name: str
+    lines: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Place:
+    file: File
+    node: ast.expr | ast.stmt | ast.arg
+    caller: "Place | None" = None  # of the helper that holds the node
+
+    def __str__(self) -> str:
+        return f"{self.file.name}:{self.node.lineno}"
+
+    def quote(self) -> str:
+        """The line, with the node underlined. Python counts columns in bytes."""
+        line = self.file.lines[self.node.lineno - 1].rstrip().encode()
+        end = self.node.end_col_offset if self.node.end_lineno == self.node.lineno else None
+        before, marked = line[: self.node.col_offset], line[self.node.col_offset : end]
+        indent = len(before.decode(errors="replace").lstrip())
+        width = max(len(marked.decode(errors="replace")), 1)
+        return f"    {line.decode().lstrip()}\n    {' ' * indent}{'^' * width}"
+
+    def error(self, message: str) -> CompileError:
+        text, caller = f"{self}: error: {message}\n{self.quote()}", self.caller
+        while caller:
+            text, caller = f"{text}\n{caller}: note: called here\n{caller.quote()}", caller.caller
+        return CompileError(text)

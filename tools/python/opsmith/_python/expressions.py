@@ -1,0 +1,258 @@
+"""Evaluates Python's expressions to formulas."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from opsmith._python import (
+    arithmetic,
+    calls,
+    comprehensions,
+    control,
+    elements,
+    objects,
+    sequences,
+    targets,
+    variables,
+)
+from opsmith._python.conversions import as_index, as_int, truth
+from opsmith._python.dtypes import INT, DType
+from opsmith._python.errors import Refusal
+from opsmith._python.shapes import TensorType
+from opsmith._python.values import (
+    Closure,
+    Each,
+    Missing,
+    Position,
+    Scalar,
+    Static,
+    Tensor,
+    Unset,
+    Value,
+    as_scalar,
+    constant,
+    describe,
+)
+
+if TYPE_CHECKING:
+    from opsmith._python.reader import Reader
+
+# fmt: off
+SYMBOLS: dict[type, str] = {
+    ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%",
+    ast.Pow: "**", ast.BitAnd: "&", ast.BitOr: "|", ast.BitXor: "^", ast.LShift: "<<",
+    ast.RShift: ">>", ast.MatMult: "@", ast.USub: "-", ast.UAdd: "+", ast.Invert: "~",
+    ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=",
+}
+# fmt: on
+_ADVICE: dict[type, str] = {
+    ast.Slice: "a slice can only be a ':' at the end; loop over range(start, stop)",
+    ast.NamedExpr: "':=' is not supported; assign on a line of its own",
+    ast.Starred: "'*' cannot unpack here; name each item",
+    ast.Dict: "a dict is not supported; use a tuple or a tensor",
+    ast.Set: "a set is not supported; use a tuple",
+    ast.JoinedStr: "an op has no strings, but for the message of an 'assert'",
+}
+Lazy = Callable[[], "Value"]
+
+
+def evaluate(reader: Reader, node: ast.expr) -> Value:
+    match node:
+        case ast.Constant(value):
+            return objects.lift(reader, value)
+        case ast.Name(name):
+            return look_up(reader, name)
+        case ast.Attribute(owner, name):
+            return objects.attribute(reader, reader.evaluate(owner), name)
+        case ast.Subscript(base, index):
+            return _subscript(reader, reader.evaluate(base), index)
+        case ast.BinOp(lhs, operator, rhs):
+            return operate(reader, SYMBOLS[type(operator)], reader.evaluate(lhs), reader.evaluate(rhs))
+        case ast.UnaryOp(ast.Not(), operand):
+            return arithmetic.negate(reader.test(operand))
+        case ast.UnaryOp(operator, operand):
+            return arithmetic.unary(SYMBOLS[type(operator)], as_scalar(reader.evaluate(operand)))
+        case ast.BoolOp():
+            return _connect(reader, node, lambda x: _as_bool(reader, x))
+        case ast.Compare():
+            return _compare(reader, reader.evaluate(node.left), node.ops, node.comparators)
+        case ast.IfExp(condition, first, second):
+            holds = reader.test(condition)
+            return choose(reader, holds, lambda: reader.evaluate(first), lambda: reader.evaluate(second))
+        case ast.Call():
+            return calls.evaluate(reader, node)
+        case ast.Tuple(items) | ast.List(items):
+            return tuple(reader.evaluate(item) for item in items)
+        case ast.ListComp():
+            return comprehensions.make_list(reader, node)
+        case ast.GeneratorExp() | ast.Lambda():
+            return Closure(node, reader.frame)
+    raise Refusal(_ADVICE.get(type(node), "an op cannot have this kind of expression"))
+
+
+def look_up(reader: Reader, name: str) -> Value:
+    value = reader.frame.find(name)
+    if value is None:
+        return objects.lift(reader, reader.frame.function.look_up(name), f"'{name}'")
+    if isinstance(value, Missing):
+        raise Refusal(value.reason)
+    if isinstance(value, Unset):
+        raise Refusal(f"'{name}' has no value here")
+    return value
+
+
+def operate(reader: Reader, symbol: str, lhs: Value, rhs: Value) -> Value:
+    if symbol == "@" or isinstance(lhs, Tensor) or isinstance(rhs, Tensor):
+        raise Refusal(f"'{symbol}' works on numbers here; loop over the elements, or call an op")
+    if isinstance(lhs, tuple) and symbol == "*":
+        raise Refusal("a list cannot be repeated; make a tensor, as in zeros(T[n])")
+    for start, index in ((lhs, rhs), (rhs, lhs)):
+        if symbol == "+" and isinstance(start, Position) and not start.is_complete:
+            return Position(f"({start.text}, {as_int(index).text})", start.dim)
+    first, second = as_scalar(lhs), as_scalar(rhs)
+    if symbol == "**" and second.constant is None and {first.type, second.type} == {INT}:
+        if not second.is_at_least(0):
+            second = reader.shared(second, "exponent")
+            message = "a power of integers has a negative exponent; write its base as a float"
+            reader.fail_if(arithmetic.compare("<", second, constant(0)), message)
+    return arithmetic.binary(symbol, first, second)
+
+
+def _subscript(reader: Reader, base: Value, index: ast.expr) -> Value:
+    if isinstance(base, Tensor):
+        part = targets.subscript(reader, base, index)
+        is_whole = isinstance(index, ast.Slice) and base.is_sequence
+        if is_whole:
+            raise Refusal("a list cannot be sliced; write a comprehension")
+        return elements.item_of(reader, part)
+    if isinstance(base, Static) and isinstance(base.object, DType):
+        dims = reader.evaluate(index)
+        return Static(TensorType(base.object, dims if isinstance(dims, tuple) else (dims,)))
+    if isinstance(base, Each) and not base.before:
+        is_prefix = isinstance(index, ast.Slice) and not (index.lower or index.step)
+        node = index.upper if isinstance(index, ast.Slice) and is_prefix else index
+        item = as_index(reader.evaluate(node or index))
+        elements.check_item(item, base.length)
+        return replace(base, before=item) if is_prefix else base.size
+    if not isinstance(base, tuple):
+        raise Refusal(f"{describe(base)} takes no subscript")
+    if not isinstance(index, ast.Slice):
+        return sequences.index_tuple(reader, base, as_index(reader.evaluate(index)))
+    ends = [x and as_int(reader.evaluate(x)) for x in (index.lower, index.upper, index.step)]
+    if any(end and end.constant is None for end in ends) or ends[2] and ends[2].constant == 0:
+        raise Refusal("a tuple can only be sliced by constants")
+    return base[slice(*(end and end.constant for end in ends))]
+
+
+# Conditions
+
+
+def test(reader: Reader, node: ast.expr) -> Scalar:
+    if isinstance(node, ast.BoolOp):
+        return _connect(reader, node, reader.test)
+    value = evaluate(reader, node)
+    if isinstance(value, Static) and value.object is None:
+        return constant(False)
+    return constant(bool(value)) if isinstance(value, tuple) else truth(as_scalar(value))
+
+
+def _as_bool(reader: Reader, node: ast.expr) -> Scalar:
+    value = as_scalar(reader.evaluate(node))
+    if not value.type.is_bool:
+        raise Refusal("'and' and 'or' join conditions here; write 'a if a else b' for a value")
+    return value
+
+
+def _join_lazily(reader: Reader, word: str, first: Scalar, read: Callable[[], Scalar]) -> Scalar:
+    """The second condition is evaluated only where the first has not decided."""
+    is_and = word == "and"
+    if first.constant is not None:
+        return read() if first.constant == is_and else first
+    with reader.under(first, is_and):
+        second, lines = reader.capture(read)
+    both = arithmetic.connect(word, first, second)
+    if not lines:
+        return both
+
+    def rest() -> Value:
+        reader.lines += lines
+        return second
+
+    blocks: tuple[Lazy, Lazy] = (rest, lambda: constant(not is_and))
+    result = as_scalar(_choose_by_branch(reader, first, *(blocks if is_and else blocks[::-1])))
+    return replace(result, given_if=both.given_if, given_unless=both.given_unless)
+
+
+def _connect(reader: Reader, node: ast.BoolOp, read: Callable[[ast.expr], Scalar]) -> Scalar:
+    result = read(node.values[0])
+    word = "and" if isinstance(node.op, ast.And) else "or"
+    for other in node.values[1:]:
+        result = _join_lazily(reader, word, result, lambda: read(other))  # noqa: B023
+    return result
+
+
+def _is_none(value: Value) -> Scalar:
+    if isinstance(value, Tensor) and value.storage.is_optional and not value.prefix:
+        return arithmetic.negate(elements.is_given(value))
+    return constant(isinstance(value, Static) and value.object is None)
+
+
+def _compare_two(reader: Reader, lhs: Value, operator: ast.cmpop, rhs: Value) -> Scalar:
+    if isinstance(operator, ast.Is | ast.IsNot):
+        if rhs != Static(None):
+            raise Refusal("'is' can only compare with None; write '=='")
+        result = _is_none(lhs)
+    elif isinstance(operator, ast.In | ast.NotIn):
+        if not isinstance(rhs, tuple):
+            raise Refusal("'in' takes a tuple here; write any(... for ...), or a comparison")
+        result, number = constant(False), reader.shared(as_scalar(lhs))
+        for item in rhs:
+            result = arithmetic.connect("or", result, arithmetic.compare("==", number, as_scalar(item)))
+    elif isinstance(lhs, Static) and isinstance(rhs, Static) and isinstance(lhs.object, str):
+        if not isinstance(operator, ast.Eq | ast.NotEq):
+            raise Refusal("strings can only be compared by '==' and '!='")
+        return constant((lhs.object == rhs.object) == isinstance(operator, ast.Eq))
+    else:
+        return arithmetic.compare(SYMBOLS[type(operator)], as_scalar(lhs), as_scalar(rhs))
+    return arithmetic.negate(result) if isinstance(operator, ast.IsNot | ast.NotIn) else result
+
+
+def _compare(reader: Reader, lhs: Value, operators: list[ast.cmpop], nodes: list[ast.expr]) -> Scalar:
+    rhs = reader.evaluate(nodes[0])
+    result = _compare_two(reader, lhs, operators[0], rhs)
+    if len(nodes) == 1:
+        return result
+    return _join_lazily(reader, "and", result, lambda: _compare(reader, rhs, operators[1:], nodes[1:]))
+
+
+def _choose_by_branch(reader: Reader, condition: Scalar, first: Lazy, second: Lazy) -> Value:
+    name = reader.stem + " "
+
+    def block(read: Lazy) -> control.Block:
+        return lambda: variables.assign(reader, [(name, read())])
+
+    with reader.inside(reader.frame.nested()):
+        control.branch(reader, condition, block(first), block(second))
+        return look_up(reader, name)
+
+
+def choose(reader: Reader, condition: Scalar, first: Lazy, second: Lazy) -> Value:
+    """`first if condition else second`. It is an `if` statement if a side needs statements."""
+    if condition.constant is not None:
+        return first() if condition.constant else second()
+    sides = []
+    for holds, read in ((True, first), (False, second)):
+        with reader.under(condition, holds):
+            sides.append(reader.capture(read))
+    (then, steps), (otherwise, other_steps) = sides
+    if isinstance(then, Scalar) and isinstance(otherwise, Scalar) and not steps + other_steps:
+        return arithmetic.choose(condition, then, otherwise)
+
+    def replay(number: int) -> Value:
+        reader.lines += sides[number][1]
+        return sides[number][0]
+
+    return _choose_by_branch(reader, condition, lambda: replay(0), lambda: replay(1))

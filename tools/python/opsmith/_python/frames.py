@@ -1,0 +1,125 @@
+"""A Python function's syntax tree, and the names that it sees."""
+
+import ast
+import builtins
+import functools
+import inspect
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from types import FunctionType
+from typing import Any
+
+from opsmith._errors import CompileError
+from opsmith._python.errors import File, Place, Refusal
+from opsmith._python.values import Missing, Value
+
+Definition = ast.FunctionDef | ast.Lambda
+_SCOPES = (ast.FunctionDef, ast.Lambda, ast.GeneratorExp, ast.ListComp)
+
+
+def own_nodes(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
+    """The nodes with all that is in them, but for the insides of functions and comprehensions."""
+    left = list(nodes)
+    while left:
+        yield (node := left.pop())
+        if not isinstance(node, _SCOPES):
+            left.extend(ast.iter_child_nodes(node))
+
+
+def count_assignments(nodes: Iterable[ast.AST]) -> Counter[str]:
+    return Counter(
+        node.name if isinstance(node, ast.FunctionDef) else node.id
+        for node in own_nodes(nodes)
+        if isinstance(node, ast.FunctionDef)
+        or (isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store))
+    )
+
+
+@functools.lru_cache(4)
+def _lambdas_in(text: str) -> list[ast.Lambda]:
+    return [node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.Lambda)]
+
+
+def _parse(function: FunctionType) -> tuple[File, Definition]:
+    code = function.__code__
+    lines, first = inspect.findsource(code)
+    candidates: list[ast.AST]
+    if code.co_name == "<lambda>":
+        candidates = [x for x in _lambdas_in("".join(lines)) if x.lineno == code.co_firstlineno]
+    else:
+        # Blank lines keep the numbers of the others, and an `if` lets the block keep its indent.
+        text = "".join(inspect.getblock(lines[first:]))
+        is_indented = text[0].isspace()
+        node = ast.parse("\n" * (first - is_indented) + "if 1:\n" * is_indented + text).body[0]
+        candidates = [node.body[0] if isinstance(node, ast.If) else node]
+    names = list(code.co_varnames[: code.co_argcount])
+    found = [
+        node
+        for node in candidates
+        if isinstance(node, ast.FunctionDef | ast.Lambda)
+        and getattr(node, "name", "<lambda>") == code.co_name
+        and [each.arg for each in (*node.args.posonlyargs, *node.args.args)] == names
+    ]
+    if len(found) != 1:
+        raise OSError
+    return File(code.co_filename, lines), found[0]
+
+
+class Function:
+    """A function, and the values that the names outside it had when it was read."""
+
+    def __init__(self, function: FunctionType) -> None:
+        self.function = function
+        self.frozen: dict[str, Any] = {}
+        try:
+            self.file, self.node = _parse(function)
+        except (OSError, SyntaxError, IndexError):
+            code = function.__code__
+            raise CompileError(
+                f"{code.co_filename}:{code.co_firstlineno}: error: Python has no source for "
+                f"'{function.__name__}'. Define it with a plain 'def', in a notebook or in a file "
+                "that has not changed since it was imported"
+            ) from None
+
+    def look_up(self, name: str) -> Any:
+        function = self.function
+        cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
+        try:
+            if name in cells:
+                self.frozen[name] = cells[name].cell_contents
+            elif name in function.__globals__:
+                self.frozen[name] = function.__globals__[name]
+            else:
+                return getattr(builtins, name)
+        except (AttributeError, ValueError):
+            raise Refusal(
+                f"'{name}' is not defined. What an op uses must exist before the op does"
+            ) from None
+        return self.frozen[name]
+
+
+class Frame:
+    """The local names of one call, or of one comprehension."""
+
+    def __init__(
+        self,
+        function: Function,
+        assignments: Counter[str],
+        caller: Place | None = None,
+        parent: "Frame | None" = None,
+    ) -> None:
+        self.function, self.assignments = function, assignments
+        self.caller, self.parent = caller, parent
+        self.names: dict[str, Value] = {}
+        self.has_raised = False  # on the path at hand
+
+    def nested(self, assignments: Counter[str] | None = None) -> "Frame":
+        return Frame(self.function, assignments or Counter(), self.caller, self)
+
+    def find(self, name: str) -> "Value | None":
+        """Returns None for a name that is not local to this frame, or to one around it."""
+        if name in self.names:
+            return self.names[name]
+        if name in self.assignments:
+            return Missing(f"'{name}' has no value yet; assign to it before this line")
+        return self.parent.find(name) if self.parent else None

@@ -1,0 +1,163 @@
+"""Reads one Python function into the text of one def."""
+
+import ast
+import inspect
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from types import FunctionType
+from typing import Any
+
+from opsmith._errors import CompileError
+from opsmith._native import Op
+from opsmith._python import dtypes, exits, objects, targets
+from opsmith._python.conversions import as_int
+from opsmith._python.errors import Place, Refusal
+from opsmith._python.frames import Frame, Function, count_assignments, own_nodes
+from opsmith._python.reader import Reader
+from opsmith._python.signature import Signature
+from opsmith._python.text import WIDTH, Line, quote, render
+from opsmith._python.values import Static, Value
+
+# Lines of the dialect, each with the Python that it stands for.
+Text = list[tuple[str, Place]]
+
+
+@dataclass(frozen=True)
+class Options:
+    """What the decorator adds to the signature."""
+
+    specialize: Any = None
+    exclude: Any = ()
+    gradient_of: str | None = None
+    scope: dict[str, Any] = field(default_factory=dict)  # the names around the function
+
+
+@dataclass(frozen=True)
+class Translation:
+    head: Text  # from the type variables on, since the op's name may yet change
+    body: Text
+    function: Function
+    helpers: dict[Any, Function]
+    callees: list[Op]
+    sizes: dict[str, str]  # for the name of each `Size`, its name in the def
+    scalars: dict[str, Callable[[Any], Any]]  # what converts each scalar parameter's argument
+    debugging: CompileError | None
+
+    def spell(self, name: str, is_private: bool) -> Text:
+        (first, place), *rest = self.head
+        return [(f"opsmith.def {'private ' * is_private}@{name}{first}", place), *rest, *self.body]
+
+
+def translate(function: FunctionType, options: Options) -> Translation:
+    own = Function(function)
+    node = own.node
+    reader = Reader(Frame(own, Counter()))
+    try:
+        with reader.at(node):
+            if not isinstance(node, ast.FunctionDef) or not node.name.isascii():
+                raise Refusal("an op must be a 'def' with an ASCII name")
+            signature = Signature(reader, options.scope)
+            signature.read_parameters(node)
+            _read_body(reader, signature, node)
+            _add_options(reader, signature, options)
+    except RecursionError:
+        raise reader.place.error("the op is nested too deeply; give its parts names") from None
+    body = [*render(reader.lines, 2), ("}", reader.place)]
+    sizes = {name: getattr(x, "size", x).text[1:] for name, x in reader.sizes.items()}  # type: ignore[union-attr]
+    head = _spell_head(reader, signature, node)
+    callees = list(reader.callees.values())
+    return Translation(head, body, own, reader.functions, callees, sizes, signature.scalars, reader.debugging)
+
+
+def _take_conditions(reader: Reader, body: list[ast.stmt]) -> None:
+    """An overload starts with `if ...: return NotImplemented`."""
+    while True:
+        match body:
+            case [ast.Expr(ast.Constant()), *_]:
+                pass
+            case [ast.If(test, [ast.Return(ast.Name("NotImplemented"))], []), *_]:
+                with reader.at(test):
+                    if not (condition := reader.test(test)).is_static:
+                        raise Refusal("only a condition on sizes can choose an overload")
+                    reader.clauses.append(Line(f"when not ({condition.text})", reader.place))
+            case _:
+                return
+        del body[0]
+
+
+def _read_body(reader: Reader, signature: Signature, node: ast.FunctionDef) -> None:
+    body = list(node.body)
+    _take_conditions(reader, body)
+    last = body.pop() if body and isinstance(body[-1], ast.Return) else None
+    for early in (x for x in own_nodes(body) if isinstance(x, ast.Return)):
+        with reader.at(early):
+            raise Refusal(
+                "an op's 'return' must be its last statement; use 'break' or 'if' to skip the "
+                "rest, or move this into a helper, which may return anywhere"
+            )
+    body = exits.without_jumps(body)
+    reader.frame.assignments += count_assignments(body) + Counter(reader.frame.names.keys())
+    reader.path = replace(reader.path, failure=reader.fresh("failure"))
+    declaration = reader.emit("")
+    reader.run(body)
+    with reader.at(last or node):
+        returned: Value = Static(None)
+        value = last.value if isinstance(last, ast.Return) else None
+        if value:
+            reader.whole_value, reader.stem = value, "out"
+            returned = reader.evaluate(value)
+        items = value.elts if isinstance(value, ast.Tuple) else [value] if value else []
+        signature.read_results(returned, [targets.stem_of(item, "out") for item in items])
+        is_writable = any(each.kind == "inout" for each in signature.tensors)
+        if not signature.results and not is_writable and not reader.failures:
+            raise Refusal("an op must return a tensor, or write to an InOut parameter")
+    for line in reader.lines:
+        if line.text.endswith(" = list"):
+            raise line.place.error("a list of new tensors can only be a result; return it")
+    if reader.failures:
+        declaration.text = f"{reader.path.failure} = i32(0)"
+    for number, (message, place) in enumerate(reader.failures.items(), 1):
+        text = f"check {reader.path.failure} != {number}, value {quote(message)}"
+        reader.lines.append(Line(text, place))
+
+
+def _add_options(reader: Reader, signature: Signature, options: Options) -> None:
+    def add(text: str) -> None:
+        reader.clauses.append(Line(text, reader.place))
+
+    for classes, message in options.exclude:
+        parts = [
+            f"{signature.use(variable)}: {(dtypes.class_of(*x) if isinstance(x, tuple) else x).title}"
+            for variable, x in classes.items()
+        ]
+        add(f"exclude {' and '.join(parts)}, {quote(message)}")
+    if options.specialize is not None:
+        listed = options.specialize if isinstance(options.specialize, dict) else {options.specialize: ()}
+        if len(listed) != 1:
+            raise Refusal("write specialize=k, specialize={k: [3, 5]} or {(h, w): [(3, 3)]}")
+        ((sizes, values),) = listed.items()
+        names = [
+            as_int(reader.frame.names.get(x, Static(x)) if isinstance(x, str) else objects.lift(reader, x)).text
+            for x in (sizes if isinstance(sizes, tuple) else [sizes])
+        ]
+        sets = [str([*map(int, x)]) if isinstance(x, tuple | list) else str(int(x)) for x in values]
+        add(f"specialize {', '.join(names)}" + f" for {', '.join(sets)}" * bool(sets))
+    if options.gradient_of:
+        add(f"gradient of @{options.gradient_of}")
+
+
+def _spell_head(reader: Reader, signature: Signature, node: ast.FunctionDef) -> Text:
+    place, start = reader.place, signature.spell_variables() + "("
+    parameters, results = (", ".join(x.text for x in part) for part in (signature.parameters, signature.results))
+    arrow = f"-> ({results})" if results else ""
+    lines = [(f"{start}{parameters}) {arrow}".rstrip(), place)]
+    if len(f"opsmith.def @{node.name}{lines[0][0]} {{") > WIDTH:
+        lines = [(start, place), *((f"    {x.text},", x.place) for x in signature.parameters)]
+        lines[-1] = (lines[-1][0].removesuffix(",") + ")", lines[-1][1])
+        lines += [(f"    {arrow}", place)] if arrow else []
+    doc = inspect.cleandoc(ast.get_docstring(node) or "").splitlines()
+    lines += [(f"    {'    ' if n else 'doc '}{quote(text)}", place) for n, text in enumerate(doc)]
+    lines += [(f"    {clause.text}", clause.place) for clause in reader.clauses]
+    lines[-1] = (lines[-1][0] + " {", lines[-1][1])
+    return lines

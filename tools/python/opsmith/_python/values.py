@@ -1,0 +1,238 @@
+"""What a Python expression evaluates to while an op is read."""
+
+import ast
+import enum
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from opsmith._python.dtypes import BOOL, COMPLEX, FLOAT, INT, DType
+from opsmith._python.errors import Refusal
+
+if TYPE_CHECKING:
+    from opsmith._python.frames import Frame
+    from opsmith._python.text import Line
+
+# How tightly a formula's outermost operator binds.
+Level = enum.IntEnum(
+    "Level", "CHOICE OR AND NOT COMPARE BIT_OR BIT_XOR BIT_AND SHIFT SUM PRODUCT SIGN POWER ATOM"
+)
+
+
+@dataclass(frozen=True)
+class Scalar:
+    """A formula of the dialect, with the type that Python would give it.
+
+    An `INT` is an index there, and a `FLOAT` an `f64`.
+    """
+
+    text: str
+    type: DType
+    level: Level = Level.ATOM
+    constant: Any = None  # the Python number, if it is one
+    is_literal: bool = False  # it is a number, or a choice among numbers, and has no dtype yet
+    is_static: bool = False  # it is made of sizes, so a signature can hold it
+    is_late: bool = False  # the checks that run before the op cannot know it
+    is_fleeting: bool = False  # its text may mean something else after a later assignment
+    may_wrap: bool = False  # a subscript would compute it in 64 bits, where NumPy would not
+
+    # Bounds of an integer, which spare an index its check while the op runs.
+    least: int | None = None
+    low: "Scalar | None" = None
+    below: "Scalar | None" = None
+    at_most: "Scalar | None" = None  # or else it is 0
+
+    factors: tuple["Scalar", ...] = ()  # of a product of sizes
+    difference: tuple["Scalar", "Scalar"] | None = None  # the operands of a subtraction
+    indicator: str | None = None  # of a `bool` parameter: the index that is 1 where it is true
+    pack: str | None = None  # the pack that it counts
+    axis_of: str | None = None  # the pack that it runs over
+    is_axis: bool = False
+    counts_pack: bool = False  # a pack's number of elements, or a position in one, is part of it
+    is_per_dimension: bool = False  # it has a value for each dimension of a pack
+
+    # The optional tensors that were passed, if the condition holds and if it does not.
+    given_if: frozenset[str] = frozenset()
+    given_unless: frozenset[str] = frozenset()
+
+    def within(self, level: int) -> str:
+        return self.text if self.level >= level else f"({self.text})"
+
+    @property
+    def is_name(self) -> bool:
+        return self.text[0] == "%" and self.text[1:].replace("_", "a").isalnum()
+
+    @property
+    def is_untyped(self) -> bool:
+        """Whether the dialect lets it take the dtype of what it meets."""
+        return self.type is INT or self.is_literal
+
+    def is_at_least(self, bound: int) -> bool:
+        return self.least is not None and self.least >= bound
+
+    def is_inside(self, size: "Scalar") -> bool:
+        """Whether it is sure to be from 0 up to but not including that size."""
+        end: Scalar | None = self.below
+        while end and end.text != size.text and end.constant is None:
+            end = end.below or end.at_most
+        if not end or not self.is_at_least(0):
+            return False
+        return end.text == size.text or size.is_at_least(end.constant)
+
+
+def formula(text: str, dtype: DType, level: Level, *operands: Scalar, **facts: Any) -> Scalar:
+    """A formula that inherits what is known of its operands."""
+    per_dimension = any(x.is_per_dimension for x in operands)
+    counts_pack = any(x.counts_pack for x in operands)
+    if per_dimension and (counts_pack or dtype not in (INT, BOOL)):
+        raise Refusal("an index for each dimension can only meet such indices, sizes and integers")
+    inherited = {
+        "is_late": any(x.is_late for x in operands),
+        "is_fleeting": any(x.is_fleeting for x in operands),
+        "counts_pack": counts_pack,
+        "is_per_dimension": per_dimension,
+    }
+    return Scalar(text, dtype, level, **(inherited | facts))  # type: ignore[arg-type]
+
+
+def constant(number: Any) -> Scalar:
+    if isinstance(number, bool):
+        return Scalar(str(number).lower(), BOOL, constant=number)
+    if isinstance(number, complex):
+        real, imaginary = constant(number.real).text, constant(number.imag).text
+        return Scalar(f"complex(f64({real}), {imaginary})", COMPLEX, constant=number)
+    if isinstance(number, int) and not -(2**63) <= number < 2**64:
+        raise Refusal("an integer has at most 64 bits here; write a larger number as a float")
+    text = repr(number)
+    level = Level.SIGN if text[0] == "-" else Level.ATOM
+    if isinstance(number, float):
+        return Scalar("nan" if math.isnan(number) else text, FLOAT, level, number, is_literal=True)
+    end = Scalar(repr(number + 1), INT, constant=number + 1)
+    return Scalar(text, INT, level, number, True, is_static=True, least=number, below=end)
+
+
+@dataclass(frozen=True)
+class Storage:
+    """A parameter, a result, a temp or a table."""
+
+    name: str
+    type: DType  # of an element. That of a list or of a table may be weak.
+    dims: tuple[Scalar, ...]
+    kind: str  # "input", "inout", "temp", "list" or "table"
+    birth: int = 0  # it grows with each new storage
+    is_optional: bool = False
+    length: Scalar | None = None  # of a list of tensors, whose first subscript is the item
+    offset: Scalar | None = None  # where a list's first element is stored
+    declaration: "Line | None" = None  # of a temp that may become a result
+
+
+@dataclass(frozen=True)
+class Tensor:
+    """A storage, or the part of it that some leading subscripts pick."""
+
+    storage: Storage
+    prefix: tuple["Scalar | Position", ...] = ()
+
+    @property
+    def all_dims(self) -> tuple[Scalar, ...]:
+        length = self.storage.length
+        return (length, *self.storage.dims) if length else self.storage.dims
+
+    @property
+    def dims(self) -> tuple[Scalar, ...]:
+        return self.all_dims[len(self.prefix) :]
+
+    @property
+    def is_sequence(self) -> bool:
+        """Whether it is a list or a tuple to Python, and so takes one subscript at a time."""
+        return self.storage.kind in ("list", "table") or bool(
+            self.storage.length and not self.prefix
+        )
+
+    def at(self, index: "Scalar | Position") -> "Tensor":
+        return replace(self, prefix=(*self.prefix, index))
+
+
+@dataclass(frozen=True)
+class Position:
+    """A subscript that only fits one dimension: `ravel(...)`, or `sum(size[:item]) + j`."""
+
+    text: str
+    dim: str
+    is_complete: bool = True  # not so for `sum(size[:item])` alone
+
+
+@dataclass(frozen=True)
+class Each:
+    """A size that differs among the items of a list. To Python it is a list of sizes."""
+
+    size: Scalar
+    length: Scalar
+    before: Scalar | None = None  # the item, in `size[:item]`
+
+
+@dataclass(frozen=True)
+class Iteration:
+    """An axis from `start` up to `stop`, and the item that Python would get at each value."""
+
+    start: Scalar
+    stop: Scalar
+    item: Callable[[Scalar], "Value"]
+    is_reversed: bool = False
+    is_range: bool = False  # it may be used more than once
+
+
+@dataclass(frozen=True)
+class Closure:
+    """A generator expression, a lambda or a nested function, with the names that it sees."""
+
+    node: ast.GeneratorExp | ast.Lambda | ast.FunctionDef
+    frame: "Frame"
+
+
+@dataclass(frozen=True)
+class Static:
+    """A Python object that is no number: a module, a function, a dtype, a string or None."""
+
+    object: Any
+
+
+@dataclass(frozen=True)
+class Missing:
+    """What a name holds where it cannot be used."""
+
+    reason: str
+
+
+@dataclass(frozen=True)
+class Unset:
+    """What a name holds on a path on which it is never read."""
+
+    number: str = "0"
+
+
+Value: TypeAlias = (
+    "Scalar | Tensor | Position | Each | Iteration | Closure | Static | Missing | Unset"
+    " | tuple[Value, ...]"
+)
+
+
+def describe(value: Value) -> str:
+    if isinstance(value, Scalar):
+        return f"a number of type {value.type}"
+    if isinstance(value, Tensor):
+        return "a list" if value.is_sequence else "a tensor"
+    if isinstance(value, Static):
+        return repr(getattr(value.object, "__name__", value.object))
+    if isinstance(value, Closure):
+        return "a generator" if isinstance(value.node, ast.GeneratorExp) else "a function"
+    names = {tuple: "a tuple", Iteration: "a range", Each: "a list of sizes"}
+    return names.get(type(value), "a position that can only be a subscript")
+
+
+def as_scalar(value: Value) -> Scalar:
+    if isinstance(value, Scalar):
+        return value
+    advice = "; loop over its elements, as in x[i]" if isinstance(value, Tensor) else ""
+    raise Refusal(f"this needs a number, and got {describe(value)}{advice}")
