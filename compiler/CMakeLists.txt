@@ -83,6 +83,7 @@ opsmith_component(opsmith_transforms LINK opsmith_common opsmith_embedded SOURCE
   ordering/Chains.cpp
   ordering/ClassifyLoops.cpp
   ordering/Conditions.cpp
+  ordering/Exits.cpp
   ordering/Nests.cpp
   ordering/Promotion.cpp
   ordering/Ranges.cpp

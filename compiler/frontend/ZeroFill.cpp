@@ -7,8 +7,10 @@
 //
 // The search starts with the whole tensor, and enters each `for` or loop that takes it one slice at
 // a time. A slice is written whole by a map, a call, or a store at each of its constant positions.
-// Of a temp, only the part that is ever accessed counts.
+// Of a temp, only the part that is ever accessed counts. A `loop` may read the slices of its earlier
+// iterations, as a recurrence does, since those have their values.
 #include "compiler/frontend/ZeroFill.h"
+#include "dialects/analysis/Inequalities.h"
 #include "dialects/analysis/Statement.h"
 #include <set>
 
@@ -34,7 +36,7 @@ public:
 private:
   void addUses(Operation *user);
   bool isWhole(Value axis, size_t number) const;
-  bool enter(Operation *scope, ArrayRef<Use> inside);
+  bool enter(Operation *scope, SmallVector<Use, 2> &inside);
   bool covers(const Use &use);
   void fill(Operation *before, const Use &model);
 
@@ -106,11 +108,13 @@ bool Filler::isWhole(Value axis, size_t number) const {
 }
 
 /// Goes inside a scope, if each of its iterations has a slice to itself and none is left out.
-bool Filler::enter(Operation *scope, ArrayRef<Use> inside) {
+/// It then keeps only the uses of that slice.
+bool Filler::enter(Operation *scope, SmallVector<Use, 2> &inside) {
   auto iterate = dyn_cast<IterateOp>(scope);
   if (!isa<ForOp>(scope) && (!iterate || iterate.getCondition()))
     return false;
-  const Subscripts &first = inside[0].subscripts;
+  const Use *write = llvm::find_if(inside, std::mem_fn(&Use::writes));
+  Subscripts first = (write == inside.end() ? inside[0] : *write).subscripts;
   for (Value axis : axesOf(scope)) {
     auto isIt = [&](const Subscript &part) { return part.index.getValue() == axis; };
     size_t number = llvm::find_if(first, isIt) - first.begin();
@@ -118,6 +122,16 @@ bool Filler::enter(Operation *scope, ArrayRef<Use> inside) {
       return number < use.subscripts.size() && use.subscripts[number] == first[number] &&
              llvm::count_if(use.subscripts, isIt) == 1;
     };
+    auto readsEarlier = [&](const Use &use) {
+      if (!isa<LoadOp>(use.op) || number >= use.subscripts.size() ||
+          !use.subscripts[number].isAlike(first[number]))
+        return false;
+      const Expr &index = use.subscripts[number].index;
+      return iterate.getReversed() ? isSurelyAtLeast(index, Expr(axis) + 1)
+                                   : isSurelyAtLeast(Expr(axis) - 1, index);
+    };
+    if (iterate && number < first.size() && first[number].spans() && !first[number].extent.isPack())
+      llvm::erase_if(inside, readsEarlier);
     if (number == first.size() || !llvm::all_of(inside, agrees) ||
         !(first[number].spans() || isWhole(axis, number)))
       return false;
@@ -183,10 +197,10 @@ bool Filler::run() {
   });
   if (!uses.empty() && isa<CallOp>(uses[0].op) && !uses[0].writes)
     return false;
-  for (ArrayRef<Use> left = uses; !left.empty();) {
+  for (SmallVector<Use, 2> left = uses; !left.empty();) {
     Operation *first = block->findAncestorOpInBlock(*left[0].op);
-    ArrayRef<Use> inside =
-        left.take_while([&](const Use &use) { return first->isAncestor(use.op); });
+    SmallVector<Use, 2> inside(
+        ArrayRef(left).take_while([&](const Use &use) { return first->isAncestor(use.op); }));
     if (enter(first, inside)) {
       block = &first->getRegion(0).front();
       left = inside;

@@ -86,8 +86,9 @@ static bool isNeededInSeveralPasses(const Derivation &derivation, Operation *op,
                        }) &&
          llvm::any_of(sliceOf(op->getResults(), row),
                       [&](Operation *source) {
-                        return isa<ReduceOp>(source) && source->getParentOp() == row &&
-                               (derivation.isActive(source) || source->hasAttr(cancelsAttr));
+                        return source->getParentOp() == row &&
+                               (source->hasAttr(cancelsAttr) ||
+                                (isa<ReduceOp>(source) && derivation.isActive(source)));
                       }) &&
          axesNeededBy(op->getResults(), pass).size() == axesOf(pass).size() &&
          canComputeBefore(op->getResults(), pass);

@@ -23,6 +23,8 @@ namespace opsmith {
 
 /// In the units of `costOf`: what a value must cost, and what a division of indices does.
 constexpr unsigned leastCost = 20, divisionCost = 20;
+/// Before AVX-512, vectors convert between floats and 64-bit integers one element at a time.
+constexpr unsigned wideConversionCost = 8;
 constexpr size_t mostTables = 8;
 
 namespace {
@@ -120,6 +122,11 @@ Value Tabulator::emitTable(Operation *user, ValueRange axes, ValueRange sources,
   return createGet(b, table, positionsOf(axes));
 }
 
+static bool isWideConversion(Operation *op) {
+  return isa<CastOp>(op) && op->getOperand(0).getType().isFloat() &&
+         op->getResult(0).getType().isInteger(64);
+}
+
 /// Looks from the last op back, so that it finds a value before those that it is computed from.
 bool Tabulator::tabulateValue() {
   SmallVector<Operation *> ops = collect<Operation *>(root);
@@ -134,7 +141,8 @@ bool Tabulator::tabulateValue() {
     for (Operation *source : axes.empty() ? SetVector<Operation *>() : sliceOf(value, root))
       cost += isa<ExprOp>(source)
                   ? divisionCost * isCostly(Expr(source->getResult(0)), variables, false)
-                  : costOf(source) - isa<ConstantOp, GetOp>(source);
+                  : costOf(source) - isa<ConstantOp, GetOp>(source) +
+                        wideConversionCost * isWideConversion(source);
     if (cost < leastCost)
       continue;
     value.replaceAllUsesWith(

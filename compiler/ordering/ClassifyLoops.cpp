@@ -31,7 +31,9 @@ using namespace mlir;
 namespace opsmith::ordering {
 
 static std::string listNames(ArrayRef<std::string> names) {
-  return "'" + llvm::join(names, "', '") + "'";
+  SmallVector<std::string> distinct(names);
+  distinct.erase(llvm::unique(distinct), distinct.end());
+  return "'" + llvm::join(distinct, "', '") + "'";
 }
 
 static std::string explainRace(const Race &race) {
@@ -65,8 +67,10 @@ static std::string classify(IterateOp loop) {
     openBranch(loop);
     return "";
   }
-  if (loop.getCondition())
+  if (loop.getCondition()) {
+    simplifyExits(loop);
     return "in order, until its condition fails";
+  }
   privatizeTemps(loop);
   if (formSearch(loop))
     return "a reduction, which finds an extreme and its place";
@@ -82,8 +86,10 @@ static std::string classify(IterateOp loop) {
              " passes from one iteration to the next, and is more than a sum or an extreme";
   }
   llvm::MapVector<Value, std::string> races = findRaces(loop);
-  if (ScatterOp scatter = races.empty() ? ScatterOp() : formScatter(loop))
-    return "a scatter into " + listNames(nameOf(scatter.getTarget()));
+  if (ScatterOp scatter = races.empty() ? ScatterOp() : formScatter(loop)) {
+    std::string target = listNames(nameOf(scatter.getTarget()));
+    return (gatherInstead(scatter) ? "a reduction into " : "a scatter into ") + target;
+  }
   SmallVector<Update, 1> updates;
   for (const auto &[tensor, reason] : races) {
     std::optional<SmallVector<Update, 1>> additions = findAdditions(loop, tensor);
@@ -165,6 +171,7 @@ static void reshape(Operation *statement, LoopVerdicts &verdicts) {
     if (SmallVector<std::string> axes = hoistParallelAxes(loop); !axes.empty())
       verdicts[location] += ". It runs inside the parallel " + listNames(axes);
   }
+  llvm::for_each(collect<IterateOp>(statement), carryNeighbours);
   for (ForOp scope : collect<ForOp>(statement)) {
     if (!scope->hasAttr(madeAttr))
       continue;

@@ -1,6 +1,7 @@
 // Compares the conditions of accesses by a truth table. The branches of `if a ... else if b ...`
 // have the conditions `a`, `not a and b` and `not a and not b`, of which one always holds.
 #include "compiler/ordering/Steps.h"
+#include "dialects/source/Syntax.h"
 
 using namespace mlir;
 
@@ -50,6 +51,12 @@ Column TruthTable::of(const Expr &condition) {
     return of(op->getOperand(0)) | of(op->getOperand(1));
   if (isa_and_present<NotOp>(op))
     return ~of(op->getOperand(0));
+  if (auto select = dyn_cast_or_null<SelectOp>(op)) {
+    Column holds = of(select.getCondition());
+    return (holds & of(select.getIfTrue())) | (~holds & of(select.getIfFalse()));
+  }
+  if (isa_and_present<ConstantOp>(op))
+    return isZero(op->getResult(0)) ? 0 : ~Column{0};
   if (!llvm::is_contained(atoms, condition))
     atoms.push_back(condition);
   return isComplete() ? columns[llvm::find(atoms, condition) - atoms.begin()] : 0;
@@ -63,6 +70,11 @@ bool implies(Value premise, ArrayRef<Value> alternatives) {
   for (Value each : alternatives)
     exceptions &= ~table.of(each);
   return table.isComplete() && !exceptions;
+}
+
+bool excludes(Value first, Value second) {
+  TruthTable table;
+  return !(table.of(first) & table.of(second)) && table.isComplete();
 }
 
 } // namespace opsmith::ordering

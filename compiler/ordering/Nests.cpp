@@ -100,15 +100,27 @@ void openBranch(IterateOp branch) {
 
 //===--- Merging ----------------------------------------------------------===//
 
+/// An index that comes from a float or from a division makes a gather of each load that uses it.
+static unsigned sunkCostOf(Operation *op) {
+  bool isCast = isa<CastOp>(op);
+  if (isa<EvalOp>(op) ? divides(Expr(op->getResult(0)))
+                      : isCast && op->getResult(0).getType().isInteger() &&
+                            op->getOperand(0).getType().isFloat())
+    return mostSunkCost + 1;
+  return isCast || isa<LoadOp, EvalOp, TestOp, ConstantOp>(op) ? 0 : costOf(op);
+}
+
+/// Before a further loop, the cost does not matter.
 static bool canSinkInto(Operation *inner) {
   Effects effects(inner);
   unsigned cost = 0;
   for (Operation *op = inner->getPrevNode(); op; op = op->getPrevNode()) {
     if (auto load = dyn_cast<LoadOp>(op); load && effects.changes(load.getTensor()))
       return false;
-    cost += isa<LoadOp, EvalOp, TestOp, ConstantOp, CastOp>(op) ? 0 : costOf(op);
+    cost += sunkCostOf(op);
   }
-  return cost <= mostSunkCost;
+  bool hasInnerLoop = llvm::any_of(bodyOf(inner), [](Operation &op) { return isa<ForOp>(op); });
+  return cost <= mostSunkCost || hasInnerLoop;
 }
 
 /// For each value of `outer`, the number of the value of `inner` that is its term.

@@ -6,6 +6,7 @@
 //
 // The new load and store happen even if the loop does not run, so the element must be in range.
 #include "compiler/ordering/Steps.h"
+#include "dialects/analysis/Polynomial.h"
 
 using namespace mlir;
 
@@ -46,18 +47,24 @@ static SmallVector<Element, 1> findPromotable(IterateOp loop, Value tensor) {
   return written;
 }
 
-/// Adds carried values, which the caller must yield.
-static IterateOp carryAlso(IterateOp loop, ValueRange inits) {
+IterateOp carryAlso(IterateOp loop, ValueRange inits,
+                    function_ref<Values(IterateOp, ValueRange)> compute) {
+  size_t before = loop->getNumResults();
   loop.getInitsMutable().append(inits);
   for (Value init : inits)
     loop.getBody()->addArgument(init.getType(), init.getLoc());
-  Operation *longer = OpBuilder(loop).insert(Operation::create(
+  auto longer = cast<IterateOp>(OpBuilder(loop).insert(Operation::create(
       loop.getLoc(), loop->getName(), TypeRange(loop.getInits()), loop->getOperands(),
-      loop->getRawDictionaryAttrs(), loop->getPropertiesStorage(), {}, 1));
-  longer->getRegion(0).takeBody(loop.getRegion());
-  loop->replaceAllUsesWith(longer->getResults().take_front(loop->getNumResults()));
+      loop->getRawDictionaryAttrs(), loop->getPropertiesStorage(), {}, 1)));
+  longer.getRegion().takeBody(loop.getRegion());
+  loop->replaceAllUsesWith(longer->getResults().take_front(before));
   loop.erase();
-  return cast<IterateOp>(longer);
+  Values next = compute(longer, longer.getCarried().drop_front(before));
+  if (OpBuilder b = OpBuilder::atBlockEnd(longer.getBody()); before || longer.getCondition())
+    longer.getBody()->back().insertOperands(before, next);
+  else
+    YieldOp::create(b, longer.getLoc(), next);
+  return longer;
 }
 
 IterateOp promoteElements(IterateOp loop) {
@@ -68,37 +75,82 @@ IterateOp promoteElements(IterateOp loop) {
   if (places.empty() || places.size() > mostPromotedElements)
     return loop;
   SourceBuilder b(loop);
-  size_t before = loop->getNumResults();
-  loop = carryAlso(loop, llvm::map_to_vector(places, [&](const Element &place) {
-                     b.setLoc(named(nameOf(place.tensor), loop.getLoc()));
-                     return b.load(place);
-                   }));
-  b.setLoc(loop.getLoc());
-
-  Values current(loop.getCarried().drop_front(before));
-  loop.walk([&](Operation *access) {
-    const Element *place =
-        isa<LoadOp, StoreOp>(access) ? llvm::find(places, placeOf(access)) : places.end();
-    if (place == places.end())
-      return;
-    Value &value = current[place - places.begin()];
-    b.setInsertionPoint(access);
-    if (auto store = dyn_cast<StoreOp>(access); !store)
-      access->getResult(0).replaceAllUsesWith(value);
-    else if (store.getCondition())
-      value = SelectOp::create(b, store.getCondition(), store.getValue(), value);
-    else
-      value = store.getValue();
-    access->erase();
+  Values inits = llvm::map_to_vector(places, [&](const Element &place) {
+    b.setLoc(named(nameOf(place.tensor), loop.getLoc()));
+    return b.load(place);
   });
-  b.setInsertionPointToEnd(loop.getBody());
-  if (before || loop.getCondition())
-    loop.getBody()->back().insertOperands(before, current);
-  else
-    YieldOp::create(b, current);
+  b.setLoc(loop.getLoc());
+  loop = carryAlso(loop, inits, [&](IterateOp longer, ValueRange carried) {
+    Values current(carried);
+    longer.walk([&](Operation *access) {
+      const Element *place =
+          isa<LoadOp, StoreOp>(access) ? llvm::find(places, placeOf(access)) : places.end();
+      if (place == places.end())
+        return;
+      Value &value = current[place - places.begin()];
+      b.setInsertionPoint(access);
+      if (auto store = dyn_cast<StoreOp>(access); !store)
+        access->getResult(0).replaceAllUsesWith(value);
+      else if (store.getCondition())
+        value = SelectOp::create(b, store.getCondition(), store.getValue(), value);
+      else
+        value = store.getValue();
+      access->erase();
+    });
+    return current;
+  });
   b.setInsertionPointAfter(loop);
-  for (auto [place, last] : llvm::zip(places, loop.getResults().drop_front(before)))
+  for (auto [place, last] : llvm::zip(places, loop.getResults().take_back(places.size())))
     b.store(last, place);
+  return loop;
+}
+
+/// The loop's one store to the tensor, if the load reads what that wrote an iteration earlier.
+static StoreOp findLastStore(IterateOp loop, LoadOp load) {
+  auto writers = llvm::filter_to_vector(usersIn(loop, load.getTensor()),
+                                        std::not_fn(llvm::IsaPred<LoadOp>));
+  auto store = writers.size() == 1 ? dyn_cast<StoreOp>(writers[0]) : StoreOp();
+  Value axis = loop.getAxes()[0];
+  if (!store || store->getParentOp() != loop || isDefinedIn(loop, load.getTensor()) ||
+      Element::of(store) != placeOf(store) || Element::of(load) != placeOf(load))
+    return {};
+  Subscripts read = placeOf(load).getSubscripts(), written = placeOf(store).getSubscripts();
+  auto wasWritten = [&](const Subscript &own, const Subscript &its) {
+    Expr earlier = its.index.substitute([&](Value leaf) {
+      return leaf == axis ? Expr(axis) + (loop.getReversed() ? 1 : -1) : Expr();
+    });
+    return own.isAlike(its) && Atoms().areEqual(own.index, earlier) &&
+           !own.index.hasLeaf([&](Value leaf) { return leaf != axis && isDefinedIn(loop, leaf); });
+  };
+  return llvm::equal(read, written, wasWritten) && neverMeet(read, written) ? store : StoreOp();
+}
+
+// In `%y[%i] = %y[%i - 1] * %a + %x[%i]`, the next iteration need not wait for a load.
+IterateOp carryNeighbours(IterateOp loop) {
+  if (loop.getAxes().size() != 1 || !collect<CallOp>(loop).empty())
+    return loop;
+  Value axis = loop.getAxes()[0];
+  AxisRange range = rangeOf(axis);
+  if (range.isPack() || Variables(loop->getParentOfType<DefOp>().getBody()->findAncestorOpInBlock(*loop))
+                            .hasLoaded(Expr(axis)))
+    return loop;
+  for (LoadOp load : llvm::to_vector(loop.getBody()->getOps<LoadOp>())) {
+    StoreOp store = findLastStore(loop, load);
+    if (!store || loop->getNumResults() >= mostPromotedElements)
+      continue;
+    SourceBuilder b(loop);
+    Element first = placeOf(load);
+    for (Expr &index : first.indices)
+      index = index.substitute([&](Value leaf) {
+        return leaf != axis ? Expr() : loop.getReversed() ? range.high - 1 : range.low;
+      });
+    first.condition = b.test(range.isNonEmpty());
+    loop = carryAlso(loop, b.load(first), [&](IterateOp, ValueRange carried) {
+      load.replaceAllUsesWith(carried[0]);
+      load.erase();
+      return Values{store.getValue()};
+    });
+  }
   return loop;
 }
 

@@ -6,6 +6,7 @@
 // Such a subscript needs no check, and a tensor that is written through it needs no zeros first.
 #include "compiler/ordering/Steps.h"
 #include "dialects/analysis/Polynomial.h"
+#include "dialects/source/Limits.h"
 
 using namespace mlir;
 
@@ -31,17 +32,80 @@ static Expr findCoveredExtent(IterateOp loop, Value axis) {
   return covered;
 }
 
-static void setRange(IterateOp loop, Value axis, const Expr &extent) {
+static void setRanges(IterateOp loop, ArrayRef<AxisRange> ranges) {
   Exprs starts, ends;
-  for (Value each : loop.getAxes()) {
-    starts.push_back(each == axis ? 0 : rangeOf(each).low);
-    ends.push_back(each == axis ? extent : extentOf(rangeOf(each).high));
+  for (const AxisRange &range : ranges) {
+    starts.push_back(range.low);
+    ends.push_back(extentOf(range.high));
   }
   Values indices;
   loop.setRangesAttr(storeAll(loop.getContext(), ends, indices));
   bool hasStart = !llvm::all_of(starts, [](const Expr &start) { return start.isConstant(0); });
   loop.setStartsAttr(hasStart ? storeAll(loop.getContext(), starts, indices) : ArrayAttr());
   loop.getIndicesMutable().assign(indices);
+}
+
+static bool canBeReplaced(Value axis) {
+  return !rangeOf(axis).isPack() &&
+         llvm::none_of(axis.getUsers(), llvm::IsaPred<MapOp, CallOp, PutOp>);
+}
+
+static bool isPackCount(const Expr &extent) {
+  auto size = dyn_cast_or_null<BlockArgument>(extent.getValue());
+  return size && size.getOwner() == defOf(size).getBody() && defOf(size).isPack(size.getArgNumber());
+}
+
+static Expr rewriteParts(const Expr &expr, function_ref<Expr(const Expr &)> replace) {
+  if (Expr replaced = replace(expr); replaced || expr.getOperands().empty())
+    return replaced ? replaced : expr;
+  return Expr::node(expr.getKind(), llvm::map_to_vector<4>(expr.getOperands(), [&](const Expr &part) {
+                      return rewriteParts(part, replace);
+                    }));
+}
+
+/// A loop over `%h < %groups * %size` that uses `%h floordiv %size` becomes one over both factors.
+static void splitAxis(IterateOp loop, BlockArgument axis) {
+  auto [low, high] = rangeOf(axis);
+  if (!canBeReplaced(axis) || !low.isConstant(0) || loop.getAxes().size() == mostAxes)
+    return;
+  Expr size, count;
+  auto dividesAxis = [&](const Expr &part) {
+    return (part.is(ExprKind::FloorDiv) || part.is(ExprKind::Mod)) && part[0].getValue() == axis;
+  };
+  for (Operation *access : elementsIn(loop))
+    for (const Expr &index : Element::of(access).indices)
+      rewriteParts(index, [&](const Expr &part) {
+        if (size || !dividesAxis(part) || Variables(loop).occurIn(part[1]))
+          return Expr();
+        Atoms atoms;
+        auto [quotient, remainder] = atoms.expand(high).divide(atoms.expand(part[1]));
+        if (remainder.getConstant() == 0)
+          std::tie(size, count) = std::pair(part[1], atoms.write(quotient));
+        return Expr();
+      });
+  if (!size || isPackCount(size) || isPackCount(count) || !isSurelyAtLeast(size, 0) ||
+      !isSurelyAtLeast(count, 0))
+    return;
+  auto ranges = llvm::map_to_vector(loop.getAxes(), rangeOf);
+  unsigned number = axis.getArgNumber();
+  ranges[number].high = size;
+  ranges.insert(ranges.begin() + number, AxisRange::upTo(count));
+  Value outer = loop.getBody()->insertArgument(number, axis.getType(), axis.getLoc());
+  setRanges(loop, ranges);
+  SourceBuilder b(loop.getLoc(), OpBuilder::atBlockBegin(loop.getBody()));
+  Value whole = b.evaluate(Expr(outer) * size + Expr(Value(axis)));
+  axis.replaceAllUsesExcept(whole, whole.getDefiningOp());
+  for (Operation *access : elementsIn(loop)) {
+    Element element = Element::of(access);
+    for (Expr &index : element.indices)
+      index = rewriteParts(index, [&](const Expr &part) {
+        bool isQuotient = part.is(ExprKind::FloorDiv);
+        return (isQuotient || part.is(ExprKind::Mod)) && part[0] == Expr(whole) && part[1] == size
+                   ? Expr(isQuotient ? outer : axis)
+                   : Expr();
+      });
+    element.assignTo(access);
+  }
 }
 
 /// `(%i + 1) - 1` becomes `%i`.
@@ -61,7 +125,7 @@ static void cancelShifts(Operation *access) {
 /// A window such as `%i - %r <= %j <= %i + %r` also starts at 0 afterwards, and no longer varies.
 static void alignRange(IterateOp loop, Value axis, const Variables &variables) {
   AxisRange range = rangeOf(axis);
-  if (range.isPack() || llvm::any_of(axis.getUsers(), llvm::IsaPred<MapOp, CallOp, PutOp>))
+  if (!canBeReplaced(axis))
     return;
   Expr extent = findCoveredExtent(loop, axis);
   if (!extent && variables.occurIn(range.low) && !variables.hasLoaded(range.low)) {
@@ -70,11 +134,11 @@ static void alignRange(IterateOp loop, Value axis, const Variables &variables) {
     if (extent && !isSurelyAtLeast(extent, 0))
       extent = extent.max(0);
   }
-  auto size = dyn_cast_or_null<BlockArgument>(extent ? extent.getValue() : Value());
-  if (!extent || variables.occurIn(extent) || range == AxisRange::upTo(extent) ||
-      (size && defOf(size).isPack(size.getArgNumber())))
+  if (!extent || variables.occurIn(extent) || range == AxisRange::upTo(extent) || isPackCount(extent))
     return;
-  setRange(loop, axis, extent);
+  auto ranges = llvm::map_to_vector(loop.getAxes(), rangeOf);
+  ranges[cast<BlockArgument>(axis).getArgNumber()] = AxisRange::upTo(extent);
+  setRanges(loop, ranges);
   if (range.low.isConstant(0))
     return;
   SourceBuilder b(loop.getLoc(), OpBuilder::atBlockBegin(loop.getBody()));
@@ -85,6 +149,8 @@ static void alignRange(IterateOp loop, Value axis, const Variables &variables) {
 
 void alignRanges(Operation *statement) {
   statement->walk<WalkOrder::PreOrder>([&](IterateOp loop) {
+    for (BlockArgument axis : llvm::to_vector(loop.getAxes()))
+      splitAxis(loop, axis);
     for (Value axis : loop.getAxes())
       alignRange(loop, axis, Variables(statement));
   });

@@ -93,6 +93,12 @@ bool Splitter::isFinalAfter(Operation *op, Value tensor) const {
   return !isDefinedIn(loop, tensor) && (!writer || !op->isBeforeInBlock(writer));
 }
 
+static bool isAtAxes(StoreOp store) {
+  return llvm::none_of(Element::of(store).indices, [](const Expr &index) {
+    return index.hasLeaf([](Value leaf) { return leaf.getDefiningOp() != nullptr; });
+  });
+}
+
 /// A half is not reloaded from a result, which has rounded it.
 bool Splitter::add(Value value, Slice &slice, bool mayReload) const {
   Operation *op = value.getDefiningOp();
@@ -101,7 +107,7 @@ bool Splitter::add(Value value, Slice &slice, bool mayReload) const {
   for (Operation *user : value.getUsers())
     if (auto store = dyn_cast<StoreOp>(user);
         mayReload && store && store->getParentOp() == loop && store.getValue() == value &&
-        !isa<ConstantOp>(op) && Element::of(store).spans() && !store.getCondition() &&
+        !isa<ConstantOp>(op) && isAtAxes(store) && !store.getCondition() && !store.getSkips() &&
         isFinalAfter(store, store.getTensor()) &&
         (store.getTensor().getDefiningOp() ||
          !(defOf(value).getPossible(value.getType()) & dtypes::halves))) {

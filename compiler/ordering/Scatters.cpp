@@ -135,4 +135,46 @@ ScatterOp formScatter(Operation *outermost) {
   return scatter;
 }
 
+// `%out[%j] += %x[%i, %j]` over `%i` and `%j` is `%out[%j] += sum(...)` for each `%j`. That writes
+// an element even if it gets no term, so the element must be in range.
+bool gatherInstead(ScatterOp scatter) {
+  Element target = Element::of(scatter);
+  Combiner combiner = scatter.getCombiner();
+  Values owning;
+  for (const Subscript &part : target.getSubscripts()) {
+    Value axis = part.index.getValue();
+    if (llvm::is_contained(axesOf(scatter), axis) && !llvm::is_contained(owning, axis))
+      owning.push_back(axis);
+    else if (Variables(scatter).occurIn(part.index))
+      return false;
+  }
+  Values summed = llvm::filter_to_vector(
+      axesOf(scatter), [&](Value axis) { return !llvm::is_contained(owning, axis); });
+  if (combiner == Combiner::Set || combiner == Combiner::Mul || summed.empty() || owning.empty() ||
+      target.isGuarded || !areSurelyInside(target.getSubscripts()))
+    return false;
+  SourceBuilder b(scatter);
+  markMade(b.forEach(rangesOf(owning), [&](ValueRange own) {
+    IRMapping copies;
+    copies.map(owning, own);
+    Element element = Element{target.tensor, target.indices}.in(copies);
+    Type type = elementTypeOf(target.tensor);
+    ReduceOp reduce = b.reduce(
+        rangesOf(summed), b.getAttr<CombinerAttr>(combiner), type, [&](ValueRange axes) {
+          copies.map(summed, axes);
+          for (Operation &op : llvm::drop_end(*scatter.getBody()))
+            b.clone(op, copies);
+          Value term = copies.lookupOrDefault(scatter.getBody()->back().getOperand(0));
+          if (target.condition)
+            term = SelectOp::create(b, copies.lookupOrDefault(target.condition), term,
+                                    identityOf(b, combiner, type));
+          return Values{term};
+        });
+    markMade(reduce);
+    b.store(combine(b, combiner, b.load(element), reduce.getResult(0)), element);
+  }));
+  scatter.erase();
+  return true;
+}
+
 } // namespace opsmith::ordering

@@ -48,10 +48,10 @@ static bool isSamePlace(const Element &first, const Element &second) {
   return first.tensor == second.tensor && first.indices == second.indices;
 }
 
-/// Returns the element's value if that is known. A load that cannot be out of range loses its
+/// Returns the element's value if that is known. A load that is harmless anywhere loses its
 /// condition, so that it no longer depends on what that compares.
 static Value visitLoad(LoadOp load, Memory &memory) {
-  if (!load.isGuarded() && Element::of(load).spans())
+  if (load.isGuarded() || Element::of(load).spans())
     load.getConditionMutable().clear();
   Element element = Element::of(load);
   auto hasSameElse = [&](LoadOp other) {
@@ -86,7 +86,19 @@ static void absorb(StoreOp store, StoreOp earlier) {
   earlier.erase();
 }
 
+/// `if %k < %n { %y[%k] = %v else skip }` need not test `%k` twice.
+static void dropRangeTest(StoreOp store) {
+  if (!store.getSkips() || !store.getCondition())
+    return;
+  Expr condition(store.getCondition());
+  for (const Subscript &part : Element::of(store).getSubscripts())
+    if (condition == Expr::node(ExprKind::Lt, {part.index, part.extent}) ||
+        condition == part.index.isAtLeast(0))
+      store.getConditionMutable().clear();
+}
+
 static void visitStore(StoreOp store, Memory &memory) {
+  dropRangeTest(store);
   Value old;
   for (const Known &known : memory) {
     if (!isSamePlace(known.element, Element::of(store)))

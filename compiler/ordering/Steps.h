@@ -26,6 +26,9 @@ void moveBody(SourceBuilder &builder, mlir::Operation *scope, mlir::ValueRange a
 /// Whether one of the `alternatives` holds wherever the `premise` does. A null condition is true.
 bool implies(mlir::Value premise, llvm::ArrayRef<mlir::Value> alternatives);
 
+/// Whether the two conditions never hold together.
+bool excludes(mlir::Value first, mlir::Value second);
+
 // Ranges.cpp
 void alignRanges(mlir::Operation *statement);
 void splitSubscripts(mlir::Operation *statement);
@@ -38,6 +41,13 @@ void eraseDead(mlir::Operation *scope);
 // Promotion.cpp
 /// Returns the loop, or the one that has replaced it.
 IterateOp promoteElements(IterateOp loop);
+IterateOp carryNeighbours(IterateOp loop);
+/// Adds carried values to a loop. `compute` gets them, and returns those of the next iteration.
+IterateOp carryAlso(IterateOp loop, mlir::ValueRange inits,
+                    llvm::function_ref<Values(IterateOp, mlir::ValueRange)> compute);
+
+// Exits.cpp
+void simplifyExits(IterateOp loop);
 
 // Temps.cpp
 void privatizeTemps(IterateOp loop);
@@ -106,6 +116,8 @@ std::optional<llvm::SmallVector<Update, 1>> findAdditions(IterateOp loop, mlir::
 ScatterOp makeScatter(Update &update);
 /// Replaces a nest of loops around one write, and returns null if it is none.
 ScatterOp formScatter(mlir::Operation *outermost);
+/// Replaces a scatter whose subscripts are just axes by a `for` in which each element reduces.
+bool gatherInstead(ScatterOp scatter);
 
 // Nests.cpp
 /// The one op with a body in the scope's own, if the others are scalar ops that come before it.

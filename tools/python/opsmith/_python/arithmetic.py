@@ -9,7 +9,7 @@ from opsmith._python import dtypes
 from opsmith._python.conversions import adapt_all, convert, fits, join, promote, truth
 from opsmith._python.dtypes import BOOL, FLOAT, INT, DType
 from opsmith._python.errors import Refusal
-from opsmith._python.values import Level, Scalar, constant, formula
+from opsmith._python.values import Fact, Level, Scalar, constant, formula
 
 _BINARY: dict[str, tuple[str, Level, Callable[[Any, Any], Any]]] = {
     "+": ("+", Level.SUM, operator.add),
@@ -54,7 +54,7 @@ def _bounds(symbol: str, lhs: Scalar, rhs: Scalar) -> dict[str, Any]:
     if symbol == "-":
         is_known = lhs.least is not None and rhs.constant is not None
         least = lhs.least - rhs.constant if is_known else None
-        below = (lhs.below or lhs if rhs.is_at_least(1) else lhs.below) if rhs.is_at_least(0) else None
+        below = lhs if rhs.is_at_least(1) else lhs.below if rhs.is_at_least(0) else None
         return {"least": least, "below": below, "difference": (lhs, rhs)}
     if symbol == "*":
         parts = (*(lhs.factors or (lhs,)), *(rhs.factors or (rhs,)))
@@ -146,6 +146,13 @@ def unary(symbol: str, value: Scalar) -> Scalar:
     return formula(text, dtype, Level.SIGN, value, is_static=value.is_static, may_wrap=dtype is not INT)
 
 
+def _facts_of(lesser: Scalar, greater: Scalar, is_strict: bool) -> tuple[Fact, ...]:
+    least = None if lesser.least is None else lesser.least + is_strict
+    below = greater if is_strict else greater.below
+    facts = [Fact(greater.identity, least=least), Fact(lesser.identity, below=below)]
+    return tuple(x for x in facts if x.subject and (x.least is not None or x.below))
+
+
 def compare(symbol: str, lhs: Scalar, rhs: Scalar) -> Scalar:
     """NumPy compares integers by their values, whatever their dtypes."""
     dtype = promote(lhs.type, rhs.type)
@@ -162,9 +169,14 @@ def compare(symbol: str, lhs: Scalar, rhs: Scalar) -> Scalar:
             dtype = INT if is_wider else dtype
         elif not dtype.is_whole or own.type is INT and not own.is_at_least(0) and own.constant is None:
             raise Refusal(f"{other.type} may be u64, and the other side negative; convert one")
+    facts: dict[str, Any] = {"is_static": lhs.is_static and rhs.is_static}
+    if lhs.type.is_whole and rhs.type.is_whole and symbol[0] in "<>":
+        lesser, greater = (lhs, rhs) if symbol[0] == "<" else (rhs, lhs)
+        facts["facts_if"] = _facts_of(lesser, greater, is_strict="=" not in symbol)
+        facts["facts_unless"] = _facts_of(greater, lesser, is_strict="=" in symbol)
     lhs, rhs = adapt_all([lhs, rhs], INT if dtype is BOOL else dtype)
     text = f"{lhs.within(Level.BIT_OR)} {symbol} {rhs.within(Level.BIT_OR)}"
-    return formula(text, result, Level.COMPARE, lhs, rhs, is_static=lhs.is_static and rhs.is_static)
+    return formula(text, result, Level.COMPARE, lhs, rhs, **facts)
 
 
 def negate(value: Scalar) -> Scalar:
@@ -178,8 +190,8 @@ def negate(value: Scalar) -> Scalar:
         value,
         is_static=value.is_static,
         indicator=value.indicator and f"(1 - {value.indicator})",
-        given_if=value.given_unless,
-        given_unless=value.given_if,
+        facts_if=value.facts_unless,
+        facts_unless=value.facts_if,
     )
 
 
@@ -198,8 +210,8 @@ def connect(word: str, lhs: Scalar, rhs: Scalar) -> Scalar:
         lhs,
         rhs,
         is_static=lhs.is_static and rhs.is_static,
-        given_if=lhs.given_if | rhs.given_if if is_and else frozenset(),
-        given_unless=frozenset() if is_and else lhs.given_unless | rhs.given_unless,
+        facts_if=lhs.facts_if + rhs.facts_if if is_and else (),
+        facts_unless=() if is_and else lhs.facts_unless + rhs.facts_unless,
     )
 
 

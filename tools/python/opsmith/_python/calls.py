@@ -145,14 +145,17 @@ def _inline(
 
 def _run_body(reader: Reader, node: ast.FunctionDef, given: dict[str, Value]) -> Value:
     frame = reader.frame
+    *first, last = node.body
+    # A function that returns only at its end needs no name for its result.
+    value = last.value if isinstance(last, ast.Return) and not exits.has_return(first) else None
     end = ast.copy_location(ast.Return(None), node)
-    body = exits.without_jumps([*node.body, end])
+    body = exits.without_jumps(first if value else [*node.body, end])
     frame.assignments += count_assignments(body)
     kept = {name: value for name, value in given.items() if _keeps_its_text(value)}
     frame.names |= {exits.RESULT: Unset(), exits.RETURNED: constant(False), **kept}
     variables.assign(reader, [pair for pair in given.items() if pair[0] not in kept])
     reader.run(body)
-    result = frame.names[exits.RESULT]
+    result = reader.evaluate(value) if value else frame.names[exits.RESULT]
     if isinstance(result, Missing):
         raise Refusal(f"in '{node.name}', {result.reason}")
     return constant(0) if isinstance(result, Unset) else result

@@ -80,13 +80,14 @@ def _carry(reader: Reader, assigned: Collection[str], emit: Callable[[Block], No
     while True:
         names = dict(reader.names)
         carried = {
-            name: variables.spell(reader, name, shape, is_late=True, least=None)
+            name: variables.spell(reader, name, shape, is_late=True)
             for name, shape in shapes.items()
         }
         found: dict[str, Value] = {}
 
         def finish(carried: dict[str, Value] = carried, found: dict[str, Value] = found) -> None:
             found.update({x: variables.outline(x, carried[x], frame.names[x]) for x in carried})
+            found.update({x: variables.widen(carried[x], found[x]) for x in found})
             if all(variables.kinds_of(found[x]) == variables.kinds_of(carried[x]) for x in found):
                 pending = [y for x in carried for y in variables.settle(frame.names[x], carried[x])]
                 variables.flush(reader, pending)
@@ -162,7 +163,8 @@ def repeat(
             again = reader.fresh("again") if steps else None
 
             def run() -> None:
-                body()
+                with reader.along(facts=reader.path.facts + condition.facts_if):
+                    body()
                 finish()
                 if again:
                     reader.emit(f"{again} = {test().text}")
@@ -170,8 +172,7 @@ def repeat(
             reader.lines += steps
             if again:
                 reader.emit(f"{again} = {condition.text}")
-            given = reader.path.given | condition.given_if
-            with reader.along(is_in_loop=True, is_late=True, given=given):
+            with reader.along(is_in_loop=True, is_late=True):
                 _, lines = reader.capture(run)
         text = again or condition.within(Level.AND)
         may_fail = not is_bounded and reader.failure_count > count
@@ -192,7 +193,7 @@ def loop_until(
 ) -> None:
     """A `for` that may be left early is a `while` with a counter."""
     start, stop, is_reversed = iteration.start, iteration.stop, iteration.is_reversed
-    counter = f"position {flag}"
+    counter = flag.replace("go", "position")
     variables.assign(reader, [(counter, binary("-", stop, constant(1)) if is_reversed else start)])
 
     def read(name: str) -> Scalar:

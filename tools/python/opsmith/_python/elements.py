@@ -17,6 +17,7 @@ from opsmith._python.conversions import adapt, as_index, as_int, convert, join
 from opsmith._python.dtypes import INT, STRONG, DType
 from opsmith._python.errors import Refusal
 from opsmith._python.values import (
+    Fact,
     Iteration,
     Level,
     Position,
@@ -100,7 +101,7 @@ def _locate(reader: Reader, tensor: Tensor, checks: bool = True) -> tuple[str, b
 
 def _locate_checked(reader: Reader, tensor: Tensor) -> tuple[str, bool]:
     name = tensor.storage.name
-    if tensor.storage.is_optional and name not in reader.path.given:
+    if tensor.storage.is_optional and Fact(name) not in reader.path.facts:
         raise Refusal(f"'{name[1:]}' may be None; use it under 'if {name[1:]} is not None'")
     text, needs_else, escapes = _locate(reader, tensor)
     node = reader.place.node
@@ -234,4 +235,4 @@ def is_given(tensor: Tensor) -> Scalar:
     """`x is not None`. Only a tensor that was left out gives each `else` back."""
     name, zeros = tensor.storage.name, ", ".join("0" * len(tensor.dims))
     text = f"({name}[{zeros}] else 0) != 0 or ({name}[{zeros}] else 1) != 1"
-    return Scalar(text, dtypes.BOOL, Level.OR, given_if=frozenset({name}))
+    return Scalar(text, dtypes.BOOL, Level.OR, facts_if=(Fact(name),))

@@ -93,7 +93,7 @@ class _Rewriter:
     ) -> tuple[Loop, list[ast.stmt]]:
         """Returns the new loop, and what is left to rewrite after it."""
         breaks, returns = _jumps(loop.body, (ast.Break,)), has_return(loop.body)
-        flag = f"go {self.count}" if breaks or returns else None
+        flag = "go" + " " * self.count if breaks or returns else None
         own = copy.copy(loop)
         vars(own).update(flag=flag, orelse=[], body=self.rewrite(loop.body, flag))
         if flag:

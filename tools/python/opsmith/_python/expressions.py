@@ -183,7 +183,7 @@ def _join_lazily(reader: Reader, word: str, first: Scalar, read: Callable[[], Sc
 
     blocks: tuple[Lazy, Lazy] = (rest, lambda: constant(not is_and))
     result = as_scalar(_choose_by_branch(reader, first, *(blocks if is_and else blocks[::-1])))
-    return replace(result, given_if=both.given_if, given_unless=both.given_unless)
+    return replace(result, facts_if=both.facts_if, facts_unless=both.facts_unless)
 
 
 def _connect(reader: Reader, node: ast.BoolOp, read: Callable[[ast.expr], Scalar]) -> Scalar:

@@ -15,7 +15,7 @@ from opsmith._python.dtypes import Variable
 from opsmith._python.errors import Place, Refusal
 from opsmith._python.frames import Frame, Function
 from opsmith._python.text import Line
-from opsmith._python.values import Level, Scalar, Value
+from opsmith._python.values import Fact, Level, Scalar, Value
 
 Result = TypeVar("Result")
 MOST_STEPS = 200_000
@@ -30,7 +30,7 @@ class Path:
     is_in_loop: bool = False
     is_late: bool = False  # whether the statement runs cannot be known before the op does
     axes: frozenset[str] = frozenset()  # of the loops around it
-    given: frozenset[str] = frozenset()  # the optional tensors that have been passed
+    facts: tuple[Fact, ...] = ()
     first_writable: int = 0  # the birth of the oldest storage that may be written
 
 
@@ -69,7 +69,8 @@ class Reader:
 
     def evaluate(self, node: ast.expr) -> Value:
         with self.at(node):
-            return expressions.evaluate(self, node)
+            value = expressions.evaluate(self, node)
+        return value.knowing(self.path.facts) if isinstance(value, Scalar) else value
 
     def test(self, node: ast.expr) -> Scalar:
         """The expression as a condition."""
@@ -101,7 +102,7 @@ class Reader:
         return self.along(
             is_conditional=True,
             is_late=self.path.is_late or condition.is_late,
-            given=self.path.given | (condition.given_if if holds else condition.given_unless),
+            facts=self.path.facts + (condition.facts_if if holds else condition.facts_unless),
         )
 
     def over(self, axis: Scalar) -> contextlib.AbstractContextManager[None]:
@@ -151,6 +152,7 @@ class Reader:
     @staticmethod
     def renamed(value: Scalar, name: str, is_fleeting: bool) -> Scalar:
         unknown: dict[str, Any] = {"factors": (), "difference": None, "indicator": None}
+        unknown |= {"version": object(), "facts_if": (), "facts_unless": ()}
         unknown |= dict.fromkeys(["is_static", "may_wrap", "is_axis"], False)
         return replace(value, text=name, level=Level.ATOM, is_fleeting=is_fleeting, **unknown)
 

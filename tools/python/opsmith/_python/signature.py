@@ -95,6 +95,8 @@ class Signature:
         for each in nodes:
             with reader.at(each):
                 self.declare_sizes(annotations[each.arg], annotations)
+        with reader.at(node.returns or node):
+            self.declare_counts(self.annotation("return"), annotations)
         defaults = inspect.signature(self.function, follow_wrapped=False).parameters
         for each in nodes:
             with reader.at(each):
@@ -126,6 +128,13 @@ class Signature:
             elif is_list:
                 length = as_int(objects.lift(reader, annotation.subject[0]))
                 reader.sizes.setdefault(size.name, Each(value, length))
+
+    def declare_counts(self, result: Any, annotations: dict[str, Any]) -> None:
+        """An `int` parameter that is a dimension of a result cannot be negative."""
+        for tensor in typing.get_args(result) or [result]:
+            for dim in getattr(tensor, "dims", ()):
+                if isinstance(dim, Size) and annotations.get(dim.name) is int:
+                    self.reader.sizes[dim.name] = Scalar(f"%{dim.name}", INT, is_static=True, least=0)
 
     def use(self, dtype: Any) -> DType:
         if not isinstance(dtype, DType):
@@ -180,7 +189,7 @@ class Signature:
 
     def read_type(self, name: str, annotation: Any) -> tuple[str, Value]:
         if annotation is int:
-            return "index", Scalar(name, INT, is_static=True)
+            return "index", self.reader.sizes.setdefault(name[1:], Scalar(name, INT, is_static=True))
         if annotation is bool:
             self.scalars[name[1:]] = bool
             message = quote(f"'{name[1:]}' must be True or False")

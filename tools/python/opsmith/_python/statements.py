@@ -83,7 +83,7 @@ def _update(reader: Reader, node: ast.AugAssign) -> None:
         return
     if not isinstance(target, ast.Name):
         raise Refusal("only a name or an element can be updated")
-    old = expressions.look_up(reader, target.id)
+    old = reader.evaluate(ast.copy_location(ast.Name(target.id), target))
     new = expressions.operate(reader, symbol, old, reader.evaluate(node.value))
     variables.assign(reader, [(target.id, new)])
 

@@ -35,8 +35,11 @@ def wrap(text: str, indent: int) -> Iterator[str]:
         ends = [x.end() for x in re.finditer(r"(?:,| [-+*/=]) ", text[: WIDTH - indent + 1])]
         if not ends:
             break
-        yield " " * indent + text[: ends[-1] - 1]
-        text = "    " + text[ends[-1] :]
+        # Outside of brackets if that fills half of the line.
+        depths = {end: sum(map(text[:end].count, "([")) - sum(map(text[:end].count, ")]")) for end in ends}
+        end = max(ends, key=lambda end: (end > WIDTH / 2, -depths[end], end))
+        yield " " * indent + text[: end - 1]
+        text = "    " + text[end:]
     yield " " * indent + text
 
 

@@ -52,9 +52,11 @@ class Scalar:
     counts_pack: bool = False  # a pack's number of elements, or a position in one, is part of it
     is_per_dimension: bool = False  # it has a value for each dimension of a pack
 
-    # The optional tensors that were passed, if the condition holds and if it does not.
-    given_if: frozenset[str] = frozenset()
-    given_unless: frozenset[str] = frozenset()
+    version: object = None  # of a name: it changes with each assignment
+
+    # What follows if the condition holds, and if it does not.
+    facts_if: tuple["Fact", ...] = ()
+    facts_unless: tuple["Fact", ...] = ()
 
     def within(self, level: int) -> str:
         return self.text if self.level >= level else f"({self.text})"
@@ -71,14 +73,40 @@ class Scalar:
     def is_at_least(self, bound: int) -> bool:
         return self.least is not None and self.least >= bound
 
+    def is_within(self, size: "Scalar") -> bool:
+        """Whether it is sure to be at most that size, or else at most 0."""
+        if self.text == size.text or self.constant is not None:
+            return self.text == size.text or size.is_at_least(self.constant)
+        return any(end and end.is_within(size) for end in (self.below, self.at_most))
+
     def is_inside(self, size: "Scalar") -> bool:
         """Whether it is sure to be from 0 up to but not including that size."""
-        end: Scalar | None = self.below
-        while end and end.text != size.text and end.constant is None:
-            end = end.below or end.at_most
-        if not end or not self.is_at_least(0):
-            return False
-        return end.text == size.text or size.is_at_least(end.constant)
+        return self.is_at_least(0) and self.below is not None and self.below.is_within(size)
+
+    @property
+    def identity(self) -> object:
+        """Equal for two formulas that are sure to have the same value. It may be None."""
+        return self.version or (None if self.is_fleeting else self.text)
+
+    def knowing(self, facts: tuple["Fact", ...]) -> "Scalar":
+        value = self
+        for fact in facts:
+            if fact.subject != self.identity:
+                continue
+            if fact.least is not None and not value.is_at_least(fact.least):
+                value = replace(value, least=fact.least)
+            if fact.below and not (value.below and value.below.is_static):
+                value = replace(value, below=fact.below)
+        return value
+
+
+@dataclass(frozen=True)
+class Fact:
+    """A bound of the integer with that identity. With none, the tensor of that name is not None."""
+
+    subject: object
+    least: int | None = None
+    below: Scalar | None = None
 
 
 def formula(text: str, dtype: DType, level: Level, *operands: Scalar, **facts: Any) -> Scalar:

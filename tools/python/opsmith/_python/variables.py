@@ -77,6 +77,12 @@ def _are_same(first: Value, second: Value) -> bool:
     return first is second
 
 
+def _common_limit(first: Scalar, second: Scalar) -> Scalar | None:
+    """A formula of sizes that neither exceeds."""
+    limits = (x for x in (first, first.at_most, first.below) if x and x.is_static)
+    return next((x for x in limits if x.constant is None and second.is_within(x)), None)
+
+
 def outline(name: str, first: Value, second: Value) -> Value:
     """What a variable holds if it may be either value. Its numbers have types, and no text yet."""
     first, second = (second, second) if isinstance(first, Unset) else (first, second)
@@ -102,6 +108,7 @@ def outline(name: str, first: Value, second: Value) -> Value:
             is_literal=first.is_literal and second.is_literal,
             is_late=first.is_late or second.is_late,
             least=min(leasts) if len(leasts) == 2 and dtype is INT else None,
+            at_most=_common_limit(first, second) if dtype is INT else None,
         )
     if _are_same(first, second):
         return first
@@ -117,7 +124,18 @@ def kinds_of(value: Value) -> object:
     """What must stay the same from one iteration of a loop to the next."""
     if isinstance(value, tuple):
         return tuple(map(kinds_of, value))
-    return (value.type, value.is_literal) if isinstance(value, Scalar) else type(value)
+    if isinstance(value, Scalar):
+        return value.type, value.is_literal, value.least, value.at_most and value.at_most.text
+    return type(value)
+
+
+def widen(old: Value, new: Value) -> Value:
+    """A lower bound that falls in each iteration goes to 0, and then is given up."""
+    if isinstance(old, tuple) and isinstance(new, tuple):
+        return tuple(map(widen, old, new))
+    if isinstance(old, Scalar) and isinstance(new, Scalar) and new.least != old.least:
+        return replace(new, least=0 if new.is_at_least(0) else None)
+    return new
 
 
 def spell(reader: Reader, slot: str, shape: Value, **facts: bool | None) -> Value:
@@ -127,7 +145,7 @@ def spell(reader: Reader, slot: str, shape: Value, **facts: bool | None) -> Valu
     if not isinstance(shape, Scalar):
         return shape
     name = _name_of(reader, slot, shape)
-    return replace(shape, text=name, is_fleeting=True, **facts)  # type: ignore[arg-type]
+    return replace(shape, text=name, is_fleeting=True, version=object(), **facts)  # type: ignore[arg-type]
 
 
 def settle(value: Value, joined: Value) -> Assignments:
