@@ -6,8 +6,32 @@ Each takes the same arguments as its twin in `opsmith.gallery`, and runs about a
 
 import opsmith
 from opsmith.lang import (
-    Float, OneOf, Real, cos, empty, erfc, exp, f16, f32, f64, i8, i32, i64, inf, log, popcount,
-    rint, rsqrt, sin, sizes, sqrt, tanh, u8, u32, u64, zeros,
+    Float,
+    OneOf,
+    Real,
+    cos,
+    empty,
+    erfc,
+    exp,
+    f16,
+    f32,
+    f64,
+    i8,
+    i32,
+    i64,
+    inf,
+    log,
+    popcount,
+    rint,
+    rsqrt,
+    sin,
+    sizes,
+    sqrt,
+    tanh,
+    u8,
+    u32,
+    u64,
+    zeros,
 )  # fmt: skip
 
 T, R = Float("T"), Real("R")
@@ -355,7 +379,10 @@ def integral_image(x: u8[h, w]) -> i32[h, w]:
         total = i32(0)
         for j in range(w):
             total += x[i, j]
-            out[i, j] = total + out[i - 1, j] if i else total
+            out[i, j] = total
+    for i in range(1, h):
+        for j in range(w):
+            out[i, j] += out[i - 1, j]
     return out
 
 

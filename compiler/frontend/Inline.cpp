@@ -100,9 +100,8 @@ LogicalResult Inliner::expand(DefOp def) {
   }
   if (collect<CallOp>(def).empty())
     return success();
-  bool callsInLoop = llvm::any_of(collect<CallOp>(def), [](CallOp call) {
-    return call->getParentOfType<IterateOp>();
-  });
+  bool callsInLoop = llvm::any_of(collect<CallOp>(def),
+                                  [](CallOp call) { return call->getParentOfType<IterateOp>(); });
   active.insert(def);
   for (bool keepsCalls : {true, false}) {
     for (CallOp call : collect<CallOp>(def))

@@ -7,8 +7,8 @@
 //
 // The search starts with the whole tensor, and enters each `for` or loop that takes it one slice at
 // a time. A slice is written whole by a map, a call, or a store at each of its constant positions.
-// Of a temp, only the part that is ever accessed counts. A `loop` may read the slices of its earlier
-// iterations, as a recurrence does, since those have their values.
+// Of a temp, only the part that is ever accessed counts. A `loop` may read the slices of its
+// earlier iterations, as a recurrence does, since those have their values.
 #include "compiler/frontend/ZeroFill.h"
 #include "dialects/analysis/Inequalities.h"
 #include "dialects/analysis/Statement.h"
@@ -197,10 +197,18 @@ bool Filler::run() {
   });
   if (!uses.empty() && isa<CallOp>(uses[0].op) && !uses[0].writes)
     return false;
+  // The innermost place at which the slice is one run of a dense tensor. A column is slow to fill.
+  Operation *place = nullptr;
+  size_t fixedThere = 0;
   for (SmallVector<Use, 2> left = uses; !left.empty();) {
     Operation *first = block->findAncestorOpInBlock(*left[0].op);
     SmallVector<Use, 2> inside(
         ArrayRef(left).take_while([&](const Use &use) { return first->isAncestor(use.op); }));
+    if (llvm::all_of(ArrayRef(left[0].subscripts).take_front(fixed.size()),
+                     [&](const Subscript &part) {
+                       return llvm::is_contained(fixed, part.index.getValue());
+                     }))
+      std::tie(place, fixedThere) = std::pair(first, fixed.size());
     if (enter(first, inside)) {
       block = &first->getRegion(0).front();
       left = inside;
@@ -215,7 +223,8 @@ bool Filler::run() {
       if (!isa<StoreOp>(use.op))
         break;
     }
-    fill(first, left[0]);
+    fixed.truncate(fixedThere);
+    fill(place, left[0]);
     break;
   }
   return true;

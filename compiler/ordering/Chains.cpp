@@ -97,8 +97,8 @@ bool Chain::admit(OpOperand &use) {
     tests[op->getResult(0)] = choice;
     return true;
   }
-  if (auto select = dyn_cast<SelectOp>(op); select && count == 2 && use.getOperandNumber() &&
-                                            partials.contains(select.getIfFalse()))
+  if (auto select = dyn_cast<SelectOp>(op);
+      select && count == 2 && use.getOperandNumber() && partials.contains(select.getIfFalse()))
     return partials.insert(select).second;
   if (count > 1)
     return false;
@@ -122,7 +122,8 @@ bool Chain::follow(Value first, OpOperand &last) {
     return &use != &last && (partials.contains(use.get()) || tests.contains(use.get()));
   };
   auto staysInBlock = [&](Value value) {
-    return llvm::all_of(value.getUsers(), [&](Operation *user) { return user->getBlock() == block; });
+    return llvm::all_of(value.getUsers(),
+                        [&](Operation *user) { return user->getBlock() == block; });
   };
   partials.insert(first);
   if (first.getParentBlock() != block || !staysInBlock(first))

@@ -98,7 +98,8 @@ static std::string classify(IterateOp loop) {
     updates.append(*additions);
   }
   if (!reduced.empty() && hasWrite(loop) &&
-      (!findTermShape(loop) || loop->getParentOfType<DefOp>().getTemps().size() + reduced.size() >= mostTemps / 2))
+      (!findTermShape(loop) ||
+       loop->getParentOfType<DefOp>().getTemps().size() + reduced.size() >= mostTemps / 2))
     return "in order, since it writes elements, and the sizes do not bound the terms of " +
            listNames(reduced);
 
@@ -111,7 +112,8 @@ static std::string classify(IterateOp loop) {
   SmallVector<std::string> kinds;
   if (parallel) {
     markMade(parallel);
-    kinds.push_back(shared.empty() ? "parallel" : "parallel, with a scatter into " + listNames(shared));
+    kinds.push_back(shared.empty() ? "parallel"
+                                   : "parallel, with a scatter into " + listNames(shared));
   }
   if (reduce) {
     markMade(reduce);

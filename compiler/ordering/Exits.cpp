@@ -52,7 +52,8 @@ static IterateOp moveChoicesOut(IterateOp loop) {
     if (!loop.getResult(number).use_empty()) {
       SourceBuilder b(loop);
       b.setInsertionPointAfter(loop);
-      Value last = choice.getIfFalse() == carried ? recoverAfter(b, loop, choice.getIfTrue()) : Value();
+      Value last =
+          choice.getIfFalse() == carried ? recoverAfter(b, loop, choice.getIfTrue()) : Value();
       if (!last)
         continue;
       if (flags.try_emplace(leaves, loop->getNumResults()).second)

@@ -23,9 +23,10 @@ static Element placeOf(Operation *access) {
 /// The elements of the tensor that the loop writes, if it can carry all of those.
 static SmallVector<Element, 1> findPromotable(IterateOp loop, Value tensor) {
   SmallVector<Element, 1> written;
-  SmallVector<Operation *> users = llvm::filter_to_vector(
-      collect<Operation *>(loop),
-      [&](Operation *op) { return llvm::is_contained(op->getOperands(), tensor); });
+  SmallVector<Operation *> users =
+      llvm::filter_to_vector(collect<Operation *>(loop), [&](Operation *op) {
+        return llvm::is_contained(op->getOperands(), tensor);
+      });
   auto varies = [&](const Expr &index) { return Variables(loop).occurIn(index); };
   for (Operation *user : users) {
     if (isa<LoadOp>(user))
@@ -107,8 +108,8 @@ IterateOp promoteElements(IterateOp loop) {
 
 /// The loop's one store to the tensor, if the load reads what that wrote an iteration earlier.
 static StoreOp findLastStore(IterateOp loop, LoadOp load) {
-  auto writers = llvm::filter_to_vector(usersIn(loop, load.getTensor()),
-                                        std::not_fn(llvm::IsaPred<LoadOp>));
+  auto writers =
+      llvm::filter_to_vector(usersIn(loop, load.getTensor()), std::not_fn(llvm::IsaPred<LoadOp>));
   auto store = writers.size() == 1 ? dyn_cast<StoreOp>(writers[0]) : StoreOp();
   Value axis = loop.getAxes()[0];
   if (!store || store->getParentOp() != loop || isDefinedIn(loop, load.getTensor()) ||
@@ -131,8 +132,9 @@ IterateOp carryNeighbours(IterateOp loop) {
     return loop;
   Value axis = loop.getAxes()[0];
   AxisRange range = rangeOf(axis);
-  if (range.isPack() || Variables(loop->getParentOfType<DefOp>().getBody()->findAncestorOpInBlock(*loop))
-                            .hasLoaded(Expr(axis)))
+  if (range.isPack() ||
+      Variables(loop->getParentOfType<DefOp>().getBody()->findAncestorOpInBlock(*loop))
+          .hasLoaded(Expr(axis)))
     return loop;
   for (LoadOp load : llvm::to_vector(loop.getBody()->getOps<LoadOp>())) {
     StoreOp store = findLastStore(loop, load);

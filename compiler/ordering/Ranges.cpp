@@ -52,13 +52,15 @@ static bool canBeReplaced(Value axis) {
 
 static bool isPackCount(const Expr &extent) {
   auto size = dyn_cast_or_null<BlockArgument>(extent.getValue());
-  return size && size.getOwner() == defOf(size).getBody() && defOf(size).isPack(size.getArgNumber());
+  return size && size.getOwner() == defOf(size).getBody() &&
+         defOf(size).isPack(size.getArgNumber());
 }
 
 static Expr rewriteParts(const Expr &expr, function_ref<Expr(const Expr &)> replace) {
   if (Expr replaced = replace(expr); replaced || expr.getOperands().empty())
     return replaced ? replaced : expr;
-  return Expr::node(expr.getKind(), llvm::map_to_vector<4>(expr.getOperands(), [&](const Expr &part) {
+  return Expr::node(expr.getKind(),
+                    llvm::map_to_vector<4>(expr.getOperands(), [&](const Expr &part) {
                       return rewriteParts(part, replace);
                     }));
 }
@@ -134,7 +136,8 @@ static void alignRange(IterateOp loop, Value axis, const Variables &variables) {
     if (extent && !isSurelyAtLeast(extent, 0))
       extent = extent.max(0);
   }
-  if (!extent || variables.occurIn(extent) || range == AxisRange::upTo(extent) || isPackCount(extent))
+  if (!extent || variables.occurIn(extent) || range == AxisRange::upTo(extent) ||
+      isPackCount(extent))
     return;
   auto ranges = llvm::map_to_vector(loop.getAxes(), rangeOf);
   ranges[cast<BlockArgument>(axis).getArgNumber()] = AxisRange::upTo(extent);

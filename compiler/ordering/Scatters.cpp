@@ -32,7 +32,8 @@ static bool mayScatter(Operation *outermost, const Element &target) {
     Statement statement(scope);
     Subscripts own = target.getSubscripts();
     auto isSubscript = [&](Value axis) {
-      return llvm::any_of(own, [&](const Subscript &part) { return part.index.getValue() == axis; });
+      return llvm::any_of(own,
+                          [&](const Subscript &part) { return part.index.getValue() == axis; });
     };
     auto keepsToIt = [&](const Access &access) {
       return access.value != target.tensor || keepsToSlice(access.subscripts, own, axesOf(scope));
@@ -82,9 +83,8 @@ static Operation *findOnlyWriter(Operation *scope) {
   if (loop ? loop->getNumResults() || loop.getCondition() : !isa<ForOp>(scope))
     return nullptr;
   Block &body = bodyOf(scope);
-  if (body.empty() || llvm::any_of(llvm::drop_end(body), [](Operation &op) {
-        return hasWrite(&op) || isa<TempOp>(op);
-      }))
+  if (body.empty() || llvm::any_of(llvm::drop_end(body),
+                                   [](Operation &op) { return hasWrite(&op) || isa<TempOp>(op); }))
     return nullptr;
   Operation *last = &body.back();
   return axesOf(last).empty() || findOnlyChild(scope) ? last : nullptr;
@@ -159,8 +159,8 @@ bool gatherInstead(ScatterOp scatter) {
     copies.map(owning, own);
     Element element = Element{target.tensor, target.indices}.in(copies);
     Type type = elementTypeOf(target.tensor);
-    ReduceOp reduce = b.reduce(
-        rangesOf(summed), b.getAttr<CombinerAttr>(combiner), type, [&](ValueRange axes) {
+    ReduceOp reduce =
+        b.reduce(rangesOf(summed), b.getAttr<CombinerAttr>(combiner), type, [&](ValueRange axes) {
           copies.map(summed, axes);
           for (Operation &op : llvm::drop_end(*scatter.getBody()))
             b.clone(op, copies);

@@ -13,7 +13,8 @@ namespace opsmith::ordering {
 static void addCombiner(ReduceOp reduce, Comparison wins) {
   SourceBuilder b(reduce);
   constexpr double infinity = std::numeric_limits<double>::infinity();
-  reduce.setIdentitiesAttr(b.getF64ArrayAttr({wins == Comparison::Gt ? -infinity : infinity, infinity}));
+  reduce.setIdentitiesAttr(
+      b.getF64ArrayAttr({wins == Comparison::Gt ? -infinity : infinity, infinity}));
   Block *block = b.createBlock(&reduce.getCombine());
   for (unsigned number : {0, 1, 0, 1})
     block->addArgument(reduce.getResult(number).getType(), b.getLoc());
@@ -22,7 +23,8 @@ static void addCombiner(ReduceOp reduce, Comparison wins) {
   Value isBetter = b.compare(wins, u, v), isEqual = b.compare(Comparison::Eq, u, v);
   Value isEarlier = b.compare(Comparison::Lt, p, q);
   Value isFirst = OrOp::create(b, isBetter, AndOp::create(b, isEqual, isEarlier));
-  YieldOp::create(b, Values{SelectOp::create(b, isFirst, u, v), SelectOp::create(b, isFirst, p, q)});
+  YieldOp::create(b,
+                  Values{SelectOp::create(b, isFirst, u, v), SelectOp::create(b, isFirst, p, q)});
 }
 
 /// `best` and `at` are the numbers of the two carried values.
@@ -38,7 +40,8 @@ static bool formSearch(IterateOp loop, unsigned best, unsigned at) {
   if (!test || !place || place.getInput() != loop.getAxes()[0] || better.getIfFalse() != old ||
       later.getIfFalse() != loop.getCarried()[at] || !old.hasNUses(2) ||
       !later.getIfFalse().hasOneUse() || !test.getResult().hasNUses(2) || !better->hasOneUse() ||
-      !later->hasOneUse() || !llvm::is_contained({Comparison::Lt, Comparison::Gt}, test.getComparison()))
+      !later->hasOneUse() ||
+      !llvm::is_contained({Comparison::Lt, Comparison::Gt}, test.getComparison()))
     return false;
   bool isTermFirst = test.getLhs() == term;
   if (test->getOperand(!isTermFirst) != term || test->getOperand(isTermFirst) != old)

@@ -169,9 +169,9 @@ static Value computeAsInteger(SourceBuilder &b, const Expr &index) {
 /// An equal op that has been computed in this block or in one around it.
 Value Simplifier::findTwin(Operation *op) {
   using Equivalence = OperationEquivalence;
-  auto &alike =
-      computed[Equivalence::computeHash(op, Equivalence::directHashValue,
-                                        Equivalence::ignoreHashValue, Equivalence::IgnoreLocations)];
+  auto &alike = computed[Equivalence::computeHash(op, Equivalence::directHashValue,
+                                                  Equivalence::ignoreHashValue,
+                                                  Equivalence::IgnoreLocations)];
   for (Operation *other : alike)
     if (other->getParentRegion()->isAncestor(op->getParentRegion()) &&
         Equivalence::isEquivalentTo(op, other, Equivalence::exactValueMatch, nullptr,
@@ -185,9 +185,8 @@ Value Simplifier::findTwin(Operation *op) {
 void Simplifier::visitScope(Operation *scope, Memory &memory) {
   Effects effects(scope);
   bool hasCall = !collect<CallOp>(scope).empty();
-  llvm::erase_if(memory, [&](const Known &known) {
-    return hasCall || effects.changes(known.element.tensor);
-  });
+  llvm::erase_if(
+      memory, [&](const Known &known) { return hasCall || effects.changes(known.element.tensor); });
   Memory inside = memory;
   for (auto [known, copy] : llvm::zip(memory, inside)) {
     copy.unread = {};

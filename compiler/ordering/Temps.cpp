@@ -36,12 +36,11 @@ static bool isOverwrittenFirst(IterateOp loop, Value temp) {
       llvm::find_if(*loop.getBody(), [&](Operation &op) { return !usersIn(&op, temp).empty(); });
   std::optional<SmallVector<AxisRange>> box = findWrittenBox(&*first, temp);
   auto keepsToBox = [&](Operation *user) {
-    return Element::hasOne(user) &&
-           llvm::equal(Element::of(user).getSubscripts(), *box,
-                       [](const Subscript &part, const AxisRange &range) {
-                         return range == AxisRange::upTo(part.extent) ||
-                                isSurelyIn(part.index, range);
-                       });
+    return Element::hasOne(user) && llvm::equal(Element::of(user).getSubscripts(), *box,
+                                                [](const Subscript &part, const AxisRange &range) {
+                                                  return range == AxisRange::upTo(part.extent) ||
+                                                         isSurelyIn(part.index, range);
+                                                });
   };
   return box && llvm::all_of(temp.getUsers(), keepsToBox);
 }

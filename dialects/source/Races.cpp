@@ -111,7 +111,8 @@ std::optional<Race> findRaceAt(Operation *scope, ArrayRef<const Access *> access
   for (const Access *write : accesses) {
     if (!write->writes)
       continue;
-    auto others = llvm::filter_to_vector(accesses, [&](const Access *each) { return each != write; });
+    auto others =
+        llvm::filter_to_vector(accesses, [&](const Access *each) { return each != write; });
     if (std::optional<Race> race = findUnowned(scope, *write, others))
       return race;
   }

@@ -2,6 +2,7 @@
 
 import os
 import re
+import runpy
 import subprocess
 import sys
 
@@ -13,6 +14,7 @@ import opsmith
 from opsmith import gallery
 
 pytestmark = pytest.mark.unsanitized
+NOTEBOOK = "attention.md"  # Its cells build on one another.
 
 
 def blocks(language):
@@ -89,6 +91,7 @@ EXAMPLES = {
     "dense_grad_w": (lambda op: op(A, A / 99, A), A.T @ SLOPES),
     "root": (lambda op: op(A[0]), np.sqrt(A[0])),
     "root_grad": (lambda op: op(A[0], A[1]), A[1] / A[0] / 2),
+    "row_norms": (lambda op: op(A), np.linalg.norm(A, axis=1)),
     "running_sums": (lambda op: op(A), (A.cumsum(1), A.cumsum(1))),
 }
 
@@ -115,11 +118,22 @@ def test_the_gallery_page_lists_every_op():
     assert sorted(rows) == sorted(gallery.__all__)
 
 
-@pytest.mark.parametrize("program", blocks("python"))
-def test_python_runs(program, monkeypatch):
-    monkeypatch.chdir(ROOT)
+def run_as_script(program, folder):
     assert "assert" in program
-    exec(program, {})
+    (folder / "example.py").write_text(program)
+    runpy.run_path(str(folder / "example.py"), run_name="__main__")
+
+
+@pytest.mark.parametrize("program", [x for x in blocks("python") if x.id != NOTEBOOK])
+def test_python_runs(program, monkeypatch, tmp_path):
+    monkeypatch.chdir(ROOT)
+    run_as_script(program, tmp_path)
+    if "def normalize" in program:
+        assert program == (ROOT / "examples/tutorial.py").read_text()
+
+
+def test_the_notebook_runs(tmp_path):
+    run_as_script("".join(x.values[0] for x in blocks("python") if x.id == NOTEBOOK), tmp_path)
 
 
 @pytest.mark.parametrize("session", blocks("console"))
@@ -128,6 +142,7 @@ def test_commands_print_what_is_shown(session, prefix):
     (folder / "build").mkdir(exist_ok=True)
     environment = os.environ | {
         "PATH": f"{prefix}/bin:{os.environ['PATH']}",
+        "OPSMITH_PYTHON": sys.executable,
         "CMAKE_PREFIX_PATH": str(prefix),
         "PKG_CONFIG_PATH": f"{prefix}/lib/pkgconfig",
     }

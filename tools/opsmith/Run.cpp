@@ -1,9 +1,9 @@
 // opsmith run: compiles an op, calls it, and prints what it wrote.
 #include "compiler/jit/Engine.h"
 #include "tools/opsmith/Command.h"
-#include "tools/opsmith/Sources.h"
 #include "tools/opsmith/Gpu.h"
 #include "tools/opsmith/Literals.h"
+#include "tools/opsmith/Sources.h"
 #include "llvm/Support/WithColor.h"
 
 using namespace llvm;

@@ -19,10 +19,11 @@ static Error runExporter(StringRef path, StringRef output, StringRef placesFile)
   ErrorOr<std::string> python = sys::findProgramByName(name);
   constexpr StringLiteral script = "import sys; sys.path[0] = sys.argv[1];"
                                    "from opsmith._python.export import main; main(*sys.argv[2:])";
-  int status = python ? sys::ExecuteAndWait(*python,
-                                            {*python, "-c", script, folder, path, output, placesFile},
-                                            std::nullopt, {}, 0, 0, &problem)
-                      : -1;
+  int status =
+      python
+          ? sys::ExecuteAndWait(*python, {*python, "-c", script, folder, path, output, placesFile},
+                                std::nullopt, {}, 0, 0, &problem)
+          : -1;
   if (status == -1)
     return createStringError("'" + path + "' needs Python, and '" + name +
                              "' cannot be run; set OPSMITH_PYTHON to a Python that has NumPy");

@@ -76,8 +76,8 @@ static PyObject *callOp(PyObject *object, PyObject *const *arguments, size_t fla
 static PyObject *run(PyObject *object, PyObject *const *arguments, Py_ssize_t count,
                      PyObject *keywords) {
   return guarded([&] {
-    return call(object, callableOf(object), {arguments, static_cast<size_t>(count)},
-                keywords, /*defersToTorch=*/false);
+    return call(object, callableOf(object), {arguments, static_cast<size_t>(count)}, keywords,
+                /*defersToTorch=*/false);
   });
 }
 
@@ -88,9 +88,8 @@ static PyObject *getTraceable(PyObject *object, void *) {
 }
 
 static PyObject *represent(PyObject *object) {
-  return guarded([&] {
-    return nb::steal(PyUnicode_FromFormat("<op %s>", callableOf(object).op->signature));
-  });
+  return guarded(
+      [&] { return nb::steal(PyUnicode_FromFormat("<op %s>", callableOf(object).op->signature)); });
 }
 
 static PyObject *getSignature(PyObject *object, void *) {

@@ -143,7 +143,9 @@ def unary(symbol: str, value: Scalar) -> Scalar:
     if symbol == "+":
         return value
     text = symbol + value.within(Level.POWER)
-    return formula(text, dtype, Level.SIGN, value, is_static=value.is_static, may_wrap=dtype is not INT)
+    return formula(
+        text, dtype, Level.SIGN, value, is_static=value.is_static, may_wrap=dtype is not INT
+    )
 
 
 def _facts_of(lesser: Scalar, greater: Scalar, is_strict: bool) -> tuple[Fact, ...]:
@@ -165,9 +167,16 @@ def compare(symbol: str, lhs: Scalar, rhs: Scalar) -> Scalar:
         if not (own.type.is_whole and other.type.is_whole):
             continue
         if "uint64" not in other.type.members:
-            is_wider = own.type is INT and not (own.constant is not None and fits(own.constant, dtype))
+            is_wider = own.type is INT and not (
+                own.constant is not None and fits(own.constant, dtype)
+            )
             dtype = INT if is_wider else dtype
-        elif not dtype.is_whole or own.type is INT and not own.is_at_least(0) and own.constant is None:
+        elif (
+            not dtype.is_whole
+            or own.type is INT
+            and not own.is_at_least(0)
+            and own.constant is None
+        ):
             raise Refusal(f"{other.type} may be u64, and the other side negative; convert one")
     facts: dict[str, Any] = {"is_static": lhs.is_static and rhs.is_static}
     if lhs.type.is_whole and rhs.type.is_whole and symbol[0] in "<>":
@@ -241,7 +250,9 @@ def call(function: str, operands: list[Scalar], dtype: DType) -> Scalar:
     operands = adapt_all(operands, dtype)
     text = f"{function}({', '.join(x.text for x in operands)})"
     is_static = dtype is INT and all(x.is_static for x in operands)
-    return formula(text, dtype, Level.ATOM, *operands, is_static=is_static, may_wrap=dtype is not INT)
+    return formula(
+        text, dtype, Level.ATOM, *operands, is_static=is_static, may_wrap=dtype is not INT
+    )
 
 
 def extreme(function: str, first: Scalar, second: Scalar, dtype: DType) -> Scalar:
@@ -255,5 +266,3 @@ def extreme(function: str, first: Scalar, second: Scalar, dtype: DType) -> Scala
     least = min(leasts) if len(leasts) == 2 else None
     below = second.below or first.below
     return replace(result, least=least, below=below, at_most=first if first.is_static else second)
-
-

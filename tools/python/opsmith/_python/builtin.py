@@ -83,13 +83,17 @@ def _as_tensor(value: Value) -> Tensor:
 def _full(reader: Reader, like: Value, value: Value | None = None, /) -> Value:
     if not (isinstance(like, Static) and isinstance(like.object, TensorType)):
         raise Refusal("this needs a dtype with sizes, as in empty(T[m, n])")
-    return elements.allocate(reader, like.object.dtype, like.object.dims, value and as_scalar(value))
+    return elements.allocate(
+        reader, like.object.dtype, like.object.dims, value and as_scalar(value)
+    )
 
 
 def _numpy_new(fill: Scalar | None) -> Handler:
     def handle(reader: Reader, shape: Value, dtype: Value = _NONE) -> Value:
         element = dtypes.f64 if dtype == _NONE else objects.dtype_of(dtype)
-        return elements.allocate(reader, element, shape if isinstance(shape, tuple) else [shape], fill)
+        return elements.allocate(
+            reader, element, shape if isinstance(shape, tuple) else [shape], fill
+        )
 
     return handle
 
@@ -128,7 +132,9 @@ def _get(reader: Reader, tensor: Value, index: Value, default: Value) -> Value:
         raise Refusal("give get() the whole tensor and all its subscripts")
     for each in index if isinstance(index, tuple) else [index]:
         is_negative = isinstance(each, Scalar) and (each.constant or 0) < 0
-        part = elements.pick(part, replace(each, constant=None) if isinstance(each, Scalar) and is_negative else each)
+        part = elements.pick(
+            part, replace(each, constant=None) if isinstance(each, Scalar) and is_negative else each
+        )
     if part.dims:
         raise Refusal(f"this needs {len(part.dims)} more subscript(s)")
     return elements.load_or(reader, part, as_scalar(default))

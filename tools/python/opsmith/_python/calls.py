@@ -48,7 +48,9 @@ def evaluate(reader: Reader, node: ast.Call) -> Value:
         value = reader.evaluate(each.value if isinstance(each, ast.Starred) else each)
         if isinstance(each, ast.Starred) and not isinstance(value, tuple):
             raise Refusal("'*' can only unpack a tuple")
-        arguments += value if isinstance(value, tuple) and isinstance(each, ast.Starred) else [value]
+        arguments += (
+            value if isinstance(value, tuple) and isinstance(each, ast.Starred) else [value]
+        )
     if any(each.arg is None for each in node.keywords):
         raise Refusal("'**' cannot unpack here; name each argument")
     keywords = {str(each.arg): reader.evaluate(each.value) for each in node.keywords}
@@ -134,10 +136,16 @@ def _inline(
     uses = Counter(x.id for x in ast.walk(formula) if isinstance(x, ast.Name)) if formula else None
     with reader.inside(frame):
         if formula and uses is not None:
-            is_simple = not any(isinstance(x, ast.comprehension | ast.Lambda) for x in ast.walk(formula))
+            is_simple = not any(
+                isinstance(x, ast.comprehension | ast.Lambda) for x in ast.walk(formula)
+            )
             for name, value in given.items():
                 is_once = is_simple and uses[name] == 1
-                frame.names[name] = value if is_once or not isinstance(value, Scalar) else reader.shared(value, name)
+                frame.names[name] = (
+                    value
+                    if is_once or not isinstance(value, Scalar)
+                    else reader.shared(value, name)
+                )
             return reader.evaluate(formula)
         assert isinstance(node, ast.FunctionDef)
         return _run_body(reader, node, given)

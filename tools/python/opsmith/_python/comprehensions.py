@@ -274,7 +274,10 @@ def find_place(reader: Reader, source: Value, function: str) -> Scalar:
             return find_place(reader, terms, function)
     if found.is_filtered or len(found.iterations) > 1:
         raise Refusal(f"{function} takes one 'for', and no 'if'")
-    place, start = replace(_reduction(function, found, found.term), type=INT), found.iterations[0].start
+    place, start = (
+        replace(_reduction(function, found, found.term), type=INT),
+        found.iterations[0].start,
+    )
     if start.constant == 0:
         return place
     return extreme("max", binary("-", place, start), constant(-1), INT)
@@ -316,7 +319,9 @@ def _fill_list(reader: Reader, node: Comprehension, items: Iteration, stem: str)
     value = convert(as_scalar(term), STRONG.get(dtype, dtype))
     if lines or axis.is_late:
         reader.emit(f"{name} = temp {value.type.spelling}[{_extent(items.stop)}]")
-        lines.append(Line(f"{name}[{axis.text}] = {value.text}" + " else skip" * axis.is_late, reader.place))
+        lines.append(
+            Line(f"{name}[{axis.text}] = {value.text}" + " else skip" * axis.is_late, reader.place)
+        )
         reader.emit(f"loop ({text})", lines)
     else:
         reader.emit(f"{name}[{text}] = {value.text}")

@@ -24,7 +24,9 @@ def truth(value: Scalar) -> Scalar:
 
 def fits(number: int, dtype: DType) -> bool:
     """Whether each integer dtype that `dtype` may be holds the number."""
-    return all(np.iinfo(x).min <= number <= np.iinfo(x).max for x in dtype.members & dtypes.INTEGERS)
+    return all(
+        np.iinfo(x).min <= number <= np.iinfo(x).max for x in dtype.members & dtypes.INTEGERS
+    )
 
 
 def _convert_constant(number: complex, dtype: DType) -> Scalar:
@@ -47,7 +49,11 @@ def convert(value: Scalar, dtype: DType) -> Scalar:
     """The value in that type, with its dtype written out."""
     if dtype.is_bool:
         value = truth(value)
-        return value if dtype is BOOL and value.type is BOOL else replace(value, type=dtype, constant=None)
+        return (
+            value
+            if dtype is BOOL and value.type is BOOL
+            else replace(value, type=dtype, constant=None)
+        )
     if value.constant is not None and (value.type is not COMPLEX or dtype.is_weak):
         value = _convert_constant(value.constant, dtype)
         if value.type is INT:
@@ -72,7 +78,9 @@ def adapt(value: Scalar, dtype: DType) -> Scalar:
     if value.type is FLOAT and dtype.members & dtypes.INTEGERS:
         return convert(value, dtype)
     if isinstance(value.constant, int) and not dtype.variable and not fits(value.constant, dtype):
-        raise Refusal(f"{value.constant} does not fit in {dtype}; convert the other side with int()")
+        raise Refusal(
+            f"{value.constant} does not fit in {dtype}; convert the other side with int()"
+        )
     return value
 
 

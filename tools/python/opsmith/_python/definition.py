@@ -49,7 +49,9 @@ Listing = list[tuple[str, Place | None]]
 class Definition:
     """The Python behind an op: its overloads, and the gradient that was written for it."""
 
-    def __init__(self, name: str, overloads: list[Translation], forward: "Definition | None") -> None:
+    def __init__(
+        self, name: str, overloads: list[Translation], forward: "Definition | None"
+    ) -> None:
         self.name, self.overloads, self.forward = name, overloads, forward
         self.written_gradients: list[Definition] = []
         self.declaration: tuple[str, Op] | None = None  # of a derived gradient, with its op
@@ -69,7 +71,9 @@ class Definition:
     def spell(self, is_private: bool) -> Listing:
         if self.declaration:
             return [(f"opsmith.gradient {'private ' * is_private}{self.declaration[0]}", None)]
-        return [x for each in self.overloads for x in (*each.spell(self.name, is_private), ("", None))][:-1]
+        return [
+            x for each in self.overloads for x in (*each.spell(self.name, is_private), ("", None))
+        ][:-1]
 
     def refresh(self) -> str:
         """Returns its source, with all that it needs."""
@@ -122,7 +126,11 @@ def list_source(public: Sequence[Definition]) -> Listing:
 
 
 def _error_about(definition: Definition, message: str) -> CompileError:
-    return definition.overloads[0].head[0][1].error(message) if definition.overloads else CompileError(message)
+    return (
+        definition.overloads[0].head[0][1].error(message)
+        if definition.overloads
+        else CompileError(message)
+    )
 
 
 def explain(message: str, listing: Listing) -> str:
@@ -180,7 +188,10 @@ def op(
     The op has `source`, which is its text in the dialect, and `interpret`, which runs the function
     as plain Python.
     """
-    forward, earlier = _definition_of(gradient_of, "gradient_of"), _definition_of(overload_of, "overload_of")
+    forward, earlier = (
+        _definition_of(gradient_of, "gradient_of"),
+        _definition_of(overload_of, "overload_of"),
+    )
     forward = earlier.forward if earlier else forward
     # Postponed annotations may name the locals of the function around the op.
     scope = dict(sys._getframe(1).f_locals)

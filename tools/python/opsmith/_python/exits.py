@@ -104,7 +104,9 @@ class _Rewriter:
             return own, rest
         leave = _at(ast.Break() if outer else ast.Continue(), loop)
         is_endless = isinstance(loop, ast.While) and getattr(loop.test, "value", None) in (True,)
-        return own, [leave] if is_endless and not breaks else [_branch(RETURNED, [leave], rest, loop)]
+        return own, [leave] if is_endless and not breaks else [
+            _branch(RETURNED, [leave], rest, loop)
+        ]
 
 
 def without_jumps(statements: list[ast.stmt]) -> list[ast.stmt]:

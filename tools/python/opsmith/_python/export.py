@@ -25,7 +25,11 @@ def list_file(path: str) -> Listing:
             known = found.setdefault(own.name, own)
             if own.overloads[: len(known.overloads)] == known.overloads and own.overloads:
                 found[own.name] = own  # It has more overloads.
-            elif known.overloads[: len(own.overloads)] != own.overloads or not own.overloads and own is not known:
+            elif (
+                known.overloads[: len(own.overloads)] != own.overloads
+                or not own.overloads
+                and own is not known
+            ):
                 raise CompileError(f"{path}: error: two of its ops are called '{own.name}'")
     if not found:
         raise CompileError(f"{path}: error: it defines no op with @opsmith.op")
@@ -46,5 +50,7 @@ def main(path: str, output: str, places: str) -> None:
     except CompileError as error:
         sys.exit(str(error))
     Path(output).write_bytes(text)
-    lines = (str(place or f"Line {n}").replace("\n", " ") for n, (_, place) in enumerate(listing, 1))
+    lines = (
+        str(place or f"Line {n}").replace("\n", " ") for n, (_, place) in enumerate(listing, 1)
+    )
     Path(places).write_text("\n".join(lines), "utf-8", "replace")

@@ -70,7 +70,9 @@ def evaluate(reader: Reader, node: ast.expr) -> Value:
         case ast.Subscript(base, index):
             return _subscript(reader, reader.evaluate(base), index)
         case ast.BinOp(lhs, operator, rhs):
-            return operate(reader, SYMBOLS[type(operator)], reader.evaluate(lhs), reader.evaluate(rhs))
+            return operate(
+                reader, SYMBOLS[type(operator)], reader.evaluate(lhs), reader.evaluate(rhs)
+            )
         case ast.UnaryOp(ast.Not(), operand):
             return arithmetic.negate(reader.test(operand))
         case ast.UnaryOp(operator, operand):
@@ -81,7 +83,9 @@ def evaluate(reader: Reader, node: ast.expr) -> Value:
             return _compare(reader, reader.evaluate(node.left), node.ops, node.comparators)
         case ast.IfExp(condition, first, second):
             holds = reader.test(condition)
-            return choose(reader, holds, lambda: reader.evaluate(first), lambda: reader.evaluate(second))
+            return choose(
+                reader, holds, lambda: reader.evaluate(first), lambda: reader.evaluate(second)
+            )
         case ast.Call():
             return calls.evaluate(reader, node)
         case ast.Tuple(items) | ast.List(items):
@@ -210,7 +214,9 @@ def _compare_two(reader: Reader, lhs: Value, operator: ast.cmpop, rhs: Value) ->
             raise Refusal("'in' takes a tuple here; write any(... for ...), or a comparison")
         result, number = constant(False), reader.shared(as_scalar(lhs))
         for item in rhs:
-            result = arithmetic.connect("or", result, arithmetic.compare("==", number, as_scalar(item)))
+            result = arithmetic.connect(
+                "or", result, arithmetic.compare("==", number, as_scalar(item))
+            )
     elif isinstance(lhs, Static) and isinstance(rhs, Static) and isinstance(lhs.object, str):
         if not isinstance(operator, ast.Eq | ast.NotEq):
             raise Refusal("strings can only be compared by '==' and '!='")
@@ -220,12 +226,16 @@ def _compare_two(reader: Reader, lhs: Value, operator: ast.cmpop, rhs: Value) ->
     return arithmetic.negate(result) if isinstance(operator, ast.IsNot | ast.NotIn) else result
 
 
-def _compare(reader: Reader, lhs: Value, operators: list[ast.cmpop], nodes: list[ast.expr]) -> Scalar:
+def _compare(
+    reader: Reader, lhs: Value, operators: list[ast.cmpop], nodes: list[ast.expr]
+) -> Scalar:
     rhs = reader.evaluate(nodes[0])
     result = _compare_two(reader, lhs, operators[0], rhs)
     if len(nodes) == 1:
         return result
-    return _join_lazily(reader, "and", result, lambda: _compare(reader, rhs, operators[1:], nodes[1:]))
+    return _join_lazily(
+        reader, "and", result, lambda: _compare(reader, rhs, operators[1:], nodes[1:])
+    )
 
 
 def _choose_by_branch(reader: Reader, condition: Scalar, first: Lazy, second: Lazy) -> Value:

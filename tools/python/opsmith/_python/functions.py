@@ -140,7 +140,9 @@ def _epsilon(_: Reader, dtype: Value, /) -> Value:
 def _handler(function: Function, *counts: int) -> Handler:
     def handle(_: Reader, /, *operands: Value) -> Value:
         if len(operands) not in counts:
-            raise Refusal(f"this function takes {counts[0]} number(s) here, and got {len(operands)}")
+            raise Refusal(
+                f"this function takes {counts[0]} number(s) here, and got {len(operands)}"
+            )
         return function(*map(as_scalar, operands))
 
     return handle
@@ -184,7 +186,9 @@ def _tabulate() -> dict[Any, Handler]:
         elif hasattr(math, name):
             table[getattr(math, name)] = _handler(_as_math(function), count)
         if ufunc := getattr(np, name, None) or getattr(np, f"arc{name[1:]}", None):
-            table[ufunc] = _handler(_as_numpy(function, name in _ON_FLOATS or name == "rint"), count)
+            table[ufunc] = _handler(
+                _as_numpy(function, name in _ON_FLOATS or name == "rint"), count
+            )
     return table | {
         lang.clamp: _handler(_clamp, 3),
         lang.bitcast: _bitcast,

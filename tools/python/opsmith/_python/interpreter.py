@@ -49,7 +49,11 @@ class _Call:
         if isinstance(thing, Size) and thing.operands:
             operands = [self.resolve(operand) for operand in thing.operands]
             names = {"+": "add", "-": "sub", "*": "mul", "//": "floordiv", "%": "mod"}
-            return sum(*operands) if len(operands) == 1 else getattr(operator, names[thing.name])(*operands)
+            return (
+                sum(*operands)
+                if len(operands) == 1
+                else getattr(operator, names[thing.name])(*operands)
+            )
         if isinstance(thing, Size):
             return self.size(self.translation.sizes[thing.name])
         if isinstance(thing, TensorType):
@@ -66,7 +70,9 @@ class _Call:
             code, names = plain.__code__, dict(plain.__globals__)
             cells = dict(zip(code.co_freevars, plain.__closure__ or (), strict=True))
             cells |= {name: CellType() for name in cells.keys() & function.frozen.keys()}
-            copy = FunctionType(code, names, None, self.resolve(plain.__defaults__), (*cells.values(),))
+            copy = FunctionType(
+                code, names, None, self.resolve(plain.__defaults__), (*cells.values(),)
+            )
             copy.__kwdefaults__, self.copies[plain] = plain.__kwdefaults__, copy
             for name, thing in function.frozen.items():
                 if name in cells:
@@ -86,7 +92,11 @@ class _Call:
                 return np.moveaxis(array, listed, range(array.ndim - len(listed), array.ndim))
             if each["kind"] in ("permutation", "reversal") and parameter["name"] in each["dims"]:
                 listed = self.solver.list_dims(each, array.ndim)
-                return np.flip(array, listed) if each["kind"] == "reversal" else array.transpose(listed)
+                return (
+                    np.flip(array, listed)
+                    if each["kind"] == "reversal"
+                    else array.transpose(listed)
+                )
         return array
 
     def flatten(self, parameter: Json, array: Any, item: int) -> Any:
@@ -96,7 +106,9 @@ class _Call:
             if name == parameter.get("each"):
                 parts.append(self.solver.each[name][item])
             else:
-                parts.append(self.solver.packs[name] if _shapes.is_pack(dim) else [self.solver.evaluate(dim)])
+                parts.append(
+                    self.solver.packs[name] if _shapes.is_pack(dim) else [self.solver.evaluate(dim)]
+                )
         whole = np.broadcast_to(self.arrange(parameter, array), [n for part in parts for n in part])
         return np.array(whole).reshape([prod(part) for part in parts])
 
@@ -138,12 +150,16 @@ class Interpreter:
         for parameter in interface.inputs:
             name = parameter["name"]
             if name in interface.tensors and named.get(name) is not None:
-                shaped[name] = _map(lambda x: _shapes.Shaped(x.shape, x.dtype.name), parameter, named[name])
+                shaped[name] = _map(
+                    lambda x: _shapes.Shaped(x.shape, x.dtype.name), parameter, named[name]
+                )
             elif named.get(name) is None and not parameter.keys() & {"default", "optional"}:
                 raise ArgumentTypeError(f"{interface.name}: '{name}' is missing")
         chosen = None if dtype is None else np.dtype(dtype).name
         solver, shapes = _shapes.solve(interface.name, interface.description, shaped, chosen)
-        number = next(n for n, x in enumerate(interface.description["overloads"]) if x is solver.overload)
+        number = next(
+            n for n, x in enumerate(interface.description["overloads"]) if x is solver.overload
+        )
         call = _Call(self.overloads[number], solver)
         inputs = [solver.parameters[name] for name in interface.input_names]
         token = dtypes.BINDING.set(solver.dtypes)
@@ -157,7 +173,9 @@ class Interpreter:
             dtypes.BINDING.reset(token)
         for parameter in (x for x in inputs if x["kind"] == "inout"):
             name, is_list = parameter["name"], "length" in parameter
-            for array, new in zip(*([x[name]] if not is_list else x[name] for x in (named, passed)), strict=True):
+            for array, new in zip(
+                *([x[name]] if not is_list else x[name] for x in (named, passed)), strict=True
+            ):
                 view = call.arrange(parameter, array)
                 view[...] = new.reshape(view.shape)
         for array, index, picked in targets:
@@ -168,7 +186,11 @@ class Interpreter:
     @staticmethod
     def prepare_tensors(inputs: list[Json], named: dict[str, Any]) -> list[tuple[Any, Any, Any]]:
         """Makes arrays of the tensors. Returns what must be written back through a subscript."""
-        arrays = [x for x in inputs if x["kind"] in ("input", "inout") and named.get(x["name"]) is not None]
+        arrays = [
+            x
+            for x in inputs
+            if x["kind"] in ("input", "inout") and named.get(x["name"]) is not None
+        ]
         for parameter in arrays:
             value = named[parameter["name"]]
             if "or" in parameter and not hasattr(value, "__dlpack__"):

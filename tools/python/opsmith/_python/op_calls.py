@@ -77,7 +77,9 @@ def _for_shapes(value: Value, binding: Mapping[str, str]) -> Any:
 def _allocate_results(
     reader: Reader, interface: Interface, named: dict[str, Value], chosen: DType | None
 ) -> list[Tensor]:
-    types = [x.storage.type for x in named.values() if isinstance(x, Tensor)] + [chosen] * bool(chosen)
+    types = [x.storage.type for x in named.values() if isinstance(x, Tensor)] + [chosen] * bool(
+        chosen
+    )
     known = [dtype for dtype in types if dtype]
     problems: list[Exception] = []
 
@@ -85,7 +87,9 @@ def _allocate_results(
         arguments = {name: _for_shapes(value, binding) for name, value in named.items()}
         dtype = chosen.under(binding) if chosen else None
         try:
-            return _shapes.infer(interface.name, interface.description, arguments, dtype, _ARITHMETIC)
+            return _shapes.infer(
+                interface.name, interface.description, arguments, dtype, _ARITHMETIC
+            )
         except (Error, KeyError, TypeError) as error:
             problems.append(error)
             return None
@@ -94,7 +98,9 @@ def _allocate_results(
     shapes = next((results for _, results in inferred if results is not None), None)
     if shapes is None:
         is_clear = isinstance(problems[0], Error)
-        raise Refusal(str(problems[0]) if is_clear else f"pass the result of '{interface.name}' as out=")
+        raise Refusal(
+            str(problems[0]) if is_clear else f"pass the result of '{interface.name}' as out="
+        )
     tensors = []
     for number, shaped in enumerate(shapes):
         names = [(binding, results and results[number].dtype) for binding, results in inferred]
@@ -110,7 +116,9 @@ def _spell_tensor(value: Value) -> str:
         raise Refusal(f"an op takes a tensor here, and got {describe(value)}")
     axes = [x.text for x in value.prefix if isinstance(x, Scalar) and x.is_axis]
     if len(axes) < len(value.prefix) or not all(dim.is_static for dim in value.dims):
-        raise Refusal("an op takes a whole tensor, or x[i] for the variable of a loop; copy this first")
+        raise Refusal(
+            "an op takes a whole tensor, or x[i] for the variable of a loop; copy this first"
+        )
     return value.storage.name + (f"[{', '.join(f'at {axis}' for axis in axes)}]" if axes else "")
 
 
@@ -135,7 +143,9 @@ def call(reader: Reader, op: Op, arguments: list[Value], keywords: dict[str, Val
     if reader.path.is_conditional:
         raise Refusal("an op cannot be called under an 'if'; call it before, or make it a helper")
     if op._origin.sources is None:
-        raise Refusal(f"'{op.__name__}' is from a compiled library, and only a source can be called")
+        raise Refusal(
+            f"'{op.__name__}' is from a compiled library, and only a source can be called"
+        )
     interface = interface_of(op)
     reader.callees[id(op)] = op
     out, dtype = (keywords.pop(name, Static(None)) for name in ("out", "dtype"))

@@ -173,13 +173,17 @@ def index_tuple(reader: Reader, items: tuple[Value, ...], index: Scalar) -> Valu
         text, shape, types = table
         name = reader.fresh("table")
         reader.emit(f"{name} = {text}")
-        storage = Storage(name, FLOAT if float in types else INT, tuple(map(constant, shape)), "table")
+        storage = Storage(
+            name, FLOAT if float in types else INT, tuple(map(constant, shape)), "table"
+        )
         return elements.item_of(reader, elements.pick(Tensor(storage), index))
     if not items or not all(isinstance(item, Scalar) for item in items):
         raise Refusal("only a tuple of numbers can be indexed by a variable")
     index = reader.shared(as_int(index), "index")
     if not index.is_inside(constant(len(items))):
-        escapes = connect("or", compare("<", index, ZERO), compare(">=", index, constant(len(items))))
+        escapes = connect(
+            "or", compare("<", index, ZERO), compare(">=", index, constant(len(items)))
+        )
         reader.fail_if(escapes, "an index into a tuple is out of range")
     result = as_scalar(items[-1])
     for number in reversed(range(len(items) - 1)):

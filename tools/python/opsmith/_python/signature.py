@@ -119,7 +119,9 @@ class Signature:
             name = reader.name_for(size.name if is_parameter else ("size", size.name), size.name)
             pack = name if size.is_pack else None
             least = None if is_tuple or is_parameter else 0
-            value = Scalar(name, INT, is_static=True, least=least, pack=pack, counts_pack=bool(pack))
+            value = Scalar(
+                name, INT, is_static=True, least=least, pack=pack, counts_pack=bool(pack)
+            )
             known = reader.sizes.get(size.name)
             if known and size.is_pack != bool(getattr(known, "size", known).pack):  # type: ignore[union-attr]
                 raise Refusal(f"'{size.name}' names both a pack and a single size")
@@ -134,7 +136,9 @@ class Signature:
         for tensor in typing.get_args(result) or [result]:
             for dim in getattr(tensor, "dims", ()):
                 if isinstance(dim, Size) and annotations.get(dim.name) is int:
-                    self.reader.sizes[dim.name] = Scalar(f"%{dim.name}", INT, is_static=True, least=0)
+                    self.reader.sizes[dim.name] = Scalar(
+                        f"%{dim.name}", INT, is_static=True, least=0
+                    )
 
     def use(self, dtype: Any) -> DType:
         if not isinstance(dtype, DType):
@@ -161,7 +165,9 @@ class Signature:
                 raise Refusal("write a list as list[T[n]], or with its length as List[count, T[n]]")
             length, tensor = self.read_dim(tensor.subject[0])[1], tensor.subject[1]
         if length and isinstance(tensor, Size) and tensor.is_each and kind == "input":
-            return f"list<{length.text}, {self.read_dim(tensor)[0]}>", objects.lift(self.reader, tensor)
+            return f"list<{length.text}, {self.read_dim(tensor)[0]}>", objects.lift(
+                self.reader, tensor
+            )
         if not isinstance(tensor, TensorType):
             raise Refusal(f"this needs a tensor such as T[n], and got {tensor!r}")
         dims = [self.read_dim(dim) for dim in tensor.dims]
@@ -189,14 +195,22 @@ class Signature:
 
     def read_type(self, name: str, annotation: Any) -> tuple[str, Value]:
         if annotation is int:
-            return "index", self.reader.sizes.setdefault(name[1:], Scalar(name, INT, is_static=True))
+            return "index", self.reader.sizes.setdefault(
+                name[1:], Scalar(name, INT, is_static=True)
+            )
         if annotation is bool:
             self.scalars[name[1:]] = bool
             message = quote(f"'{name[1:]}' must be True or False")
-            self.reader.clauses.append(Line(f"require 0 <= {name} <= 1, {message}", self.reader.place))
-            return "index", Scalar(f"{name} > 0", BOOL, Level.COMPARE, is_static=True, indicator=name)
+            self.reader.clauses.append(
+                Line(f"require 0 <= {name} <= 1, {message}", self.reader.place)
+            )
+            return "index", Scalar(
+                f"{name} > 0", BOOL, Level.COMPARE, is_static=True, indicator=name
+            )
         if annotation is float or annotation is complex or isinstance(annotation, DType):
-            dtype = FLOAT if annotation is float else COMPLEX if annotation is complex else annotation
+            dtype = (
+                FLOAT if annotation is float else COMPLEX if annotation is complex else annotation
+            )
             self.scalars[name[1:]] = annotation
             return self.use(dtype).spelling, Scalar(name, dtype)
         if typing.get_origin(annotation) is tuple:
@@ -248,7 +262,9 @@ class Signature:
             expected = list(typing.get_args(annotation)) if is_tuple else [annotation]
             expected = [] if annotation is None else expected
             if len(expected) != len(values):
-                raise Refusal(f"the annotation has {len(expected)} result(s), and this {len(values)}")
+                raise Refusal(
+                    f"the annotation has {len(expected)} result(s), and this {len(values)}"
+                )
         for number, (value, wanted) in enumerate(zip(values, expected, strict=True)):
             self.reader.stem = names[number] if number < len(names) else "out"
             storage = self.take_result(self.as_result(value, wanted))
@@ -291,9 +307,13 @@ class Signature:
             wanted = STRONG[python[wanted]]
         wanted = wanted[()] if isinstance(wanted, DType) else wanted
         if not isinstance(wanted, TensorType):
-            raise Refusal(f"the return annotation must be a tensor such as T[n], and not {wanted!r}")
+            raise Refusal(
+                f"the return annotation must be a tensor such as T[n], and not {wanted!r}"
+            )
         dims = [self.read_dim(dim)[1] for dim in wanted.dims]
-        if wanted.dtype is not storage.type or [x.pack for x in dims] != [x.pack for x in storage.dims]:
+        if wanted.dtype is not storage.type or [x.pack for x in dims] != [
+            x.pack for x in storage.dims
+        ]:
             own = ", ".join(dim.text.replace("%", "") for dim in storage.dims)
             raise Refusal(f"this is {storage.type}[{own}], and the annotation says {wanted!r}")
         for dim, own_dim in zip(dims, storage.dims, strict=True):

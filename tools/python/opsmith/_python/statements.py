@@ -38,7 +38,9 @@ def run(reader: Reader, node: ast.stmt) -> None:
             reader.whole_value, reader.stem = call, "value"
             reader.evaluate(call)
         case ast.If(test, [ast.Raise(error)], []):
-            _require(reader, negate(reader.test(test)), _message_in(error), f"not {ast.unparse(test)}")
+            _require(
+                reader, negate(reader.test(test)), _message_in(error), f"not {ast.unparse(test)}"
+            )
         case ast.If():
             _branch(reader, node)
         case ast.For():
@@ -105,7 +107,9 @@ def _branch(reader: Reader, node: ast.If) -> None:
         choice = ast.copy_location(ast.IfExp(node.test, then[1], otherwise[1]), node)
         _assign(reader, [ast.Name(then[0])], choice)
     else:
-        control.branch(reader, condition, lambda: reader.run(node.body), lambda: reader.run(node.orelse))
+        control.branch(
+            reader, condition, lambda: reader.run(node.body), lambda: reader.run(node.orelse)
+        )
 
 
 def _loop(reader: Reader, node: ast.For) -> None:
@@ -169,8 +173,12 @@ def _require(reader: Reader, condition: Scalar, message: ast.expr | None, claim:
         return
     is_clause = condition.is_static and is_outermost(reader)
     if condition.is_per_dimension and not is_clause:
-        raise Refusal("a condition on each dimension can only be asserted, outside any 'if' or loop")
-    message = message or ast.copy_location(ast.Constant(f"this must hold: {claim}"), reader.place.node)
+        raise Refusal(
+            "a condition on each dimension can only be asserted, outside any 'if' or loop"
+        )
+    message = message or ast.copy_location(
+        ast.Constant(f"this must hold: {claim}"), reader.place.node
+    )
     text = _spell_message(reader, message, shows_sizes=is_clause)
     if is_clause:
         word = "require each" if condition.is_per_dimension else "require"

@@ -36,7 +36,9 @@ def wrap(text: str, indent: int) -> Iterator[str]:
         if not ends:
             break
         # Outside of brackets if that fills half of the line.
-        depths = {end: sum(map(text[:end].count, "([")) - sum(map(text[:end].count, ")]")) for end in ends}
+        depths = {
+            end: sum(map(text[:end].count, "([")) - sum(map(text[:end].count, ")]")) for end in ends
+        }
         end = max(ends, key=lambda end: (end > WIDTH / 2, -depths[end], end))
         yield " " * indent + text[: end - 1]
         text = "    " + text[end:]

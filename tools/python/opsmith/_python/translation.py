@@ -67,7 +67,9 @@ def translate(function: FunctionType, options: Options) -> Translation:
     sizes = {name: getattr(x, "size", x).text[1:] for name, x in reader.sizes.items()}  # type: ignore[union-attr]
     head = _spell_head(reader, signature, node)
     callees = list(reader.callees.values())
-    return Translation(head, body, own, reader.functions, callees, sizes, signature.scalars, reader.debugging)
+    return Translation(
+        head, body, own, reader.functions, callees, sizes, signature.scalars, reader.debugging
+    )
 
 
 def _take_conditions(reader: Reader, body: list[ast.stmt]) -> None:
@@ -133,12 +135,18 @@ def _add_options(reader: Reader, signature: Signature, options: Options) -> None
         ]
         add(f"exclude {' and '.join(parts)}, {quote(message)}")
     if options.specialize is not None:
-        listed = options.specialize if isinstance(options.specialize, dict) else {options.specialize: ()}
+        listed = (
+            options.specialize if isinstance(options.specialize, dict) else {options.specialize: ()}
+        )
         if len(listed) != 1:
             raise Refusal("write specialize=k, specialize={k: [3, 5]} or {(h, w): [(3, 3)]}")
         ((sizes, values),) = listed.items()
         names = [
-            as_int(reader.frame.names.get(x, Static(x)) if isinstance(x, str) else objects.lift(reader, x)).text
+            as_int(
+                reader.frame.names.get(x, Static(x))
+                if isinstance(x, str)
+                else objects.lift(reader, x)
+            ).text
             for x in (sizes if isinstance(sizes, tuple) else [sizes])
         ]
         sets = [str([*map(int, x)]) if isinstance(x, tuple | list) else str(int(x)) for x in values]
@@ -149,7 +157,9 @@ def _add_options(reader: Reader, signature: Signature, options: Options) -> None
 
 def _spell_head(reader: Reader, signature: Signature, node: ast.FunctionDef) -> Text:
     place, start = reader.place, signature.spell_variables() + "("
-    parameters, results = (", ".join(x.text for x in part) for part in (signature.parameters, signature.results))
+    parameters, results = (
+        ", ".join(x.text for x in part) for part in (signature.parameters, signature.results)
+    )
     arrow = f"-> ({results})" if results else ""
     lines = [(f"{start}{parameters}) {arrow}".rstrip(), place)]
     if len(f"opsmith.def @{node.name}{lines[0][0]} {{") > WIDTH:

@@ -47,10 +47,14 @@ def _name_of(reader: Reader, slot: str, value: Scalar) -> str:
 
 def _store(reader: Reader, slot: str, value: Value, pending: Assignments, changes: bool) -> Value:
     if isinstance(value, tuple):
-        return tuple(_store(reader, f"{slot}.{n}", x, pending, changes) for n, x in enumerate(value))
+        return tuple(
+            _store(reader, f"{slot}.{n}", x, pending, changes) for n, x in enumerate(value)
+        )
     is_generator = isinstance(value, Closure) and describe(value) == "a generator"
     if is_generator or isinstance(value, Iteration) and not value.is_range:
-        raise Refusal("an iterator cannot be kept in a name; use it where it is made, or make a list")
+        raise Refusal(
+            "an iterator cannot be kept in a name; use it where it is made, or make a list"
+        )
     if not isinstance(value, Scalar) or value.constant is not None or value.is_per_dimension:
         return value
     if value.is_static and len(value.text) <= MOST_INLINED_CHARACTERS:
