@@ -331,7 +331,7 @@ def harris(x: T[h, w]) -> T[h - 4, w - 4]:
 
 def neighbours(i, new, old):
     place = max((i + 0.5) * old / new - 0.5, 0.0)
-    first = int(place)
+    first = min(max(int(place), 0), old - 1)
     return first, min(first + 1, old - 1), place - first
 
 

@@ -3,6 +3,7 @@
 #include "compiler/entry/Entry.h"
 #include "compiler/loops/Scans.h"
 #include "dialects/analysis/FrameLayout.h"
+#include "dialects/analysis/Inequalities.h"
 #include "dialects/analysis/LateValues.h"
 #include "dialects/source/Races.h"
 
@@ -321,6 +322,26 @@ Exprs StatementLowering::indicesFor(const Access &access) const {
                                 [&](const Expr &index) { return translate(index); });
 }
 
+/// Whether no data can take the index out of range, as with `min(max(%k, 0), %n - 1)`. If `%n` is 0,
+/// the check has then failed whatever it read.
+static bool isClamped(const Statement &statement, const Access &access, const Subscript &subscript) {
+  Variables variables = statement.getVariables();
+  Expr last = subscript.extent - 1;
+  auto isInside = [&](const Expr &index) {
+    return isSurelyAtLeast(last, index) && isSurelyAtLeast(index, last.min(0));
+  };
+  // Arithmetic on data that is not yet clamped could wrap.
+  std::function<bool(const Expr &)> cannotWrap = [&](const Expr &index) {
+    bool compares = index.is(ExprKind::Min) || index.is(ExprKind::Max);
+    return llvm::all_of(index.getOperands(), [&](const Expr &operand) {
+      return cannotWrap(operand) && (compares || !variables.hasLoaded(operand) || isInside(operand));
+    });
+  };
+  auto isLoaded = [&](Value axis) { return variables.hasLoaded(Expr(axis)); };
+  return !access.condition && llvm::none_of(axesAround(access.op), isLoaded) &&
+         isInside(subscript.index) && cannotWrap(subscript.index);
+}
+
 /// An access is masked by its condition, and where it has an `else`. So is one whose check has read
 /// data: another thread may have changed that data since. A load that cannot be out of range runs
 /// faster without its condition.
@@ -334,7 +355,7 @@ Value StatementLowering::maskFor(const Access &access) {
   }
   for (Subscript subscript : access.subscripts) {
     bool isUnsure = needsCheckingLoop(statement, access, subscript) &&
-                    (masksAll || checkReadsData(statement, access, subscript));
+                    (masksAll || (checkReadsData(statement, access, subscript) && !isClamped(statement, access, subscript)));
     if (subscript.spans() || !(access.guarded || isUnsure))
       continue;
     subscript.index = translate(subscript.index);

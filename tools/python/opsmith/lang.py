@@ -4,6 +4,8 @@
 `op.interpret`.
 """
 
+import functools
+import itertools
 import math
 from collections.abc import Callable, Iterable
 from math import inf, nan, pi
@@ -17,16 +19,17 @@ from opsmith._python.shapes import Form, Pack, Size, TensorType
 
 # fmt: off
 __all__ = [
-    "AnyDType", "Axes", "Axis", "Broadcast", "Complex", "Float", "InOut", "Inexact", "Integer", "List",
-    "Number", "OneOf", "Ordered", "PerDimension", "Permutation", "Real", "Reversal", "Subscript",
-    "acos", "acosh", "amax", "amin", "argmax", "argmin", "asin", "asinh", "atan", "atan2", "atanh",
-    "bf16", "bitcast", "boolean", "c64", "c128", "ceil", "clamp", "clz", "complex_of", "conj",
-    "copysign", "cos", "cosh", "dims", "each", "empty", "empty_like", "epsilon", "erf", "erfc",
-    "exp", "exp2", "expm1", "f16", "f32", "f64", "floor", "fmod", "full", "get", "i8", "i16", "i32",
-    "i64", "inf", "isinf", "isnan", "log", "log1p", "log2", "log10", "maximum", "minimum", "nan",
-    "pack", "philox", "pi", "popcount", "prod", "ravel", "real_of", "rint", "rsqrt", "sigmoid",
-    "sign", "sin", "sinh", "sizes", "sqrt", "tan", "tanh", "trunc", "u8", "u16", "u32", "u64",
-    "uniform", "unravel", "wide", "zeros", "zeros_like",
+    "AnyDType", "Axes", "Axis", "Broadcast", "Complex", "Float", "InOut", "Inexact", "Integer",
+    "List", "Number", "OneOf", "Ordered", "PerDimension", "Permutation", "Real", "Reversal",
+    "Subscript", "acos", "acosh", "amax", "amin", "argmax", "argmin", "asin", "asinh", "atan",
+    "atan2", "atanh", "bf16", "bitcast", "boolean", "c64", "c128", "ceil", "clamp", "clz",
+    "complex_of", "conj", "copysign", "cos", "cosh", "cumsum", "dims", "each", "empty",
+    "empty_like", "epsilon", "erf", "erfc", "exp", "exp2", "expm1", "f16", "f32", "f64", "floor",
+    "fmod", "full", "get", "i8", "i16", "i32", "i64", "inf", "isinf", "isnan", "log", "log1p",
+    "log2", "log10", "maximum", "minimum", "nan", "pack", "philox", "pi", "popcount", "prod",
+    "ravel", "real_of", "reduce", "rint", "rsqrt", "sigmoid", "sign", "sin", "sinh", "sizes",
+    "sqrt", "tan", "tanh", "trunc", "u8", "u16", "u32", "u64", "uniform", "unravel", "wide",
+    "zeros", "zeros_like",
 ]
 # fmt: on
 
@@ -156,7 +159,7 @@ def ravel(index: Any, shape: Pack) -> Any:
 # Scalar functions. Each keeps the dtype of its operands, and Python's numbers stay Python's.
 
 
-def _scalar(function: Callable[..., Any]) -> Callable[..., Any]:
+def _scalar(function: Any) -> Callable[..., Any]:
     def apply(*operands: Any) -> Any:
         is_weak = all(type(x) in (bool, int, float, complex) for x in operands)
         result = function(*operands)
@@ -228,6 +231,19 @@ def uniform(counter: Any, key: Any) -> Any:
 
 def prod(terms: Iterable[Any]) -> Any:
     return math.prod(terms)
+
+
+def reduce(combine: Callable[[Any, Any], Any], terms: Iterable[Any], identity: Any) -> Any:
+    """`combine` must be associative and commutative, and a term may be a tuple."""
+    return functools.reduce(combine, terms, identity)
+
+
+def cumsum(terms: Iterable[Any]) -> list[Any]:
+    """The running sums. Those of floats are kept in float64."""
+    values = list(terms)
+    is_float = bool(values) and np.asarray(values[0]).dtype.kind not in "biuc"
+    sums = itertools.accumulate(map(float, values) if is_float else values)
+    return [type(values[0])(total) for total in sums]
 
 
 def argmax(terms: Iterable[Any]) -> Any:

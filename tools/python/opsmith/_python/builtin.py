@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from opsmith import lang
-from opsmith._python import comprehensions, dtypes, elements, functions, objects, sequences
+from opsmith._python import dtypes, elements, functions, objects, reductions, sequences
 from opsmith._python.arithmetic import binary
 from opsmith._python.conversions import as_int, convert
 from opsmith._python.dtypes import INT, DType
@@ -42,20 +42,20 @@ _ZERO, _ONE, _NONE = constant(0), constant(1), Static(None)
 
 def _sum(reader: Reader, source: Value, /, start: Value = _ZERO) -> Value:
     if not isinstance(source, Each) or start is not _ZERO:
-        return comprehensions.total(reader, source, start, "+")
+        return reductions.total(reader, source, start, "+")
     whole = objects.sum_of(source)
     return Position(source.before.text, whole.text, is_complete=False) if source.before else whole
 
 
 def _prod(reader: Reader, source: Value, /) -> Value:
-    return comprehensions.total(reader, source, _ONE, "*")
+    return reductions.total(reader, source, _ONE, "*")
 
 
 def _extreme(function: str) -> Handler:
     def handle(reader: Reader, first: Value, /, *others: Value) -> Value:
         if not others:
-            return comprehensions.python_extreme(reader, first, function)
-        better = functools.partial(comprehensions.better, reader, function)
+            return reductions.python_extreme(reader, first, function)
+        better = functools.partial(reductions.better, reader, function)
         return functools.reduce(better, map(as_scalar, (first, *others)))
 
     return handle
@@ -68,7 +68,7 @@ def _over(reduce: Callable[[Reader, Value, str], Value], function: str) -> Handl
 def _all(reader: Reader, source: Value, /) -> Value:
     if isinstance(source, Scalar) and source.is_per_dimension and source.type.is_bool:
         return source  # An assertion is the only use that it can have.
-    return comprehensions.quantify(reader, source, "all")
+    return reductions.quantify(reader, source, "all")
 
 
 # Tensors
@@ -83,9 +83,8 @@ def _as_tensor(value: Value) -> Tensor:
 def _full(reader: Reader, like: Value, value: Value | None = None, /) -> Value:
     if not (isinstance(like, Static) and isinstance(like.object, TensorType)):
         raise Refusal("this needs a dtype with sizes, as in empty(T[m, n])")
-    return elements.allocate(
-        reader, like.object.dtype, like.object.dims, value and as_scalar(value)
-    )
+    fill = None if value is None else as_scalar(value)
+    return elements.allocate(reader, like.object.dtype, like.object.dims, fill)
 
 
 def _numpy_new(fill: Scalar | None) -> Handler:
@@ -192,14 +191,16 @@ _HANDLERS: dict[Any, Handler] = {
     sum: _sum,
     min: _extreme("min"),
     max: _extreme("max"),
-    any: _over(comprehensions.quantify, "any"),
+    any: _over(reductions.quantify, "any"),
     all: _all,
     math.prod: _prod,
     lang.prod: _prod,
-    lang.amin: _over(comprehensions.numpy_extreme, "min"),
-    lang.amax: _over(comprehensions.numpy_extreme, "max"),
-    lang.argmin: _over(comprehensions.find_place, "argmin"),
-    lang.argmax: _over(comprehensions.find_place, "argmax"),
+    lang.reduce: reductions.by_function,
+    lang.cumsum: reductions.running_sums,
+    lang.amin: _over(reductions.numpy_extreme, "min"),
+    lang.amax: _over(reductions.numpy_extreme, "max"),
+    lang.argmin: _over(reductions.find_place, "argmin"),
+    lang.argmax: _over(reductions.find_place, "argmax"),
     lang.empty: lambda reader, like, /: _full(reader, like),
     lang.zeros: lambda reader, like, /: _full(reader, like, _ZERO),
     lang.full: lambda reader, like, value: _full(reader, like, value),
@@ -244,6 +245,6 @@ def find(thing: Any) -> Handler | None:
 
 def explain_unknown(callee: Value) -> str:
     return (
-        f"an op cannot call {describe(callee)}. It can call the functions of opsmith.lang, those of "
-        "math and NumPy that take single numbers, plain Python functions and other ops"
+        f"an op cannot call {describe(callee)}. It can call the functions of opsmith.lang, "
+        "those of math and NumPy that take single numbers, plain Python functions and other ops"
     )

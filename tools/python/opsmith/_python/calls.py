@@ -39,10 +39,7 @@ def evaluate(reader: Reader, node: ast.Call) -> Value:
             f"{describe(callee)} works only under .interpret(...); remove it to call the op"
         )
         return Static(None)
-    handler = builtin.find(thing)
-    is_closure = isinstance(callee, Closure) and not isinstance(callee.node, ast.GeneratorExp)
-    if not (handler or is_closure or isinstance(thing, Op | FunctionType)):
-        raise Refusal(builtin.explain_unknown(callee))
+    _check_callable(callee)
     arguments: list[Value] = []
     for each in node.args:
         value = reader.evaluate(each.value if isinstance(each, ast.Starred) else each)
@@ -55,17 +52,34 @@ def evaluate(reader: Reader, node: ast.Call) -> Value:
         raise Refusal("'**' cannot unpack here; name each argument")
     keywords = {str(each.arg): reader.evaluate(each.value) for each in node.keywords}
     reader.stem = stem
-    if handler:
+    # The rest of the expression is evaluated after the call, and must not see what that writes.
+    is_guarded = not is_whole and not builtin.find(thing)
+    with reader.along(
+        first_writable=len(reader.names) + 1 if is_guarded else reader.path.first_writable
+    ):
+        return apply(reader, callee, arguments, keywords)
+
+
+def _check_callable(callee: Value) -> None:
+    thing = callee.object if isinstance(callee, Static) else None
+    is_closure = isinstance(callee, Closure) and not isinstance(callee.node, ast.GeneratorExp)
+    if not (is_closure or isinstance(thing, Op | FunctionType) or builtin.find(thing)):
+        raise Refusal(builtin.explain_unknown(callee))
+
+
+def apply(
+    reader: Reader, callee: Value, arguments: list[Value], keywords: dict[str, Value]
+) -> Value:
+    _check_callable(callee)
+    thing = callee.object if isinstance(callee, Static) else None
+    if handler := builtin.find(thing):
         _bind(builtin.signature_of(handler), [reader, *arguments], keywords, describe(callee))
         return handler(reader, *arguments, **keywords)
-    # The rest of the expression is evaluated after the call, and must not see what that writes.
-    first_writable = reader.path.first_writable if is_whole else len(reader.names) + 1
-    with reader.along(first_writable=first_writable):
-        if isinstance(thing, Op):
-            return op_calls.call(reader, thing, arguments, keywords)
-        if isinstance(callee, Closure):
-            return _call_closure(reader, callee, arguments, keywords)
-        return _call_helper(reader, thing, arguments, keywords)
+    if isinstance(thing, Op):
+        return op_calls.call(reader, thing, arguments, keywords)
+    if isinstance(callee, Closure):
+        return _call_closure(reader, callee, arguments, keywords)
+    return _call_helper(reader, thing, arguments, keywords)
 
 
 def _bind(

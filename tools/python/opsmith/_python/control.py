@@ -118,7 +118,11 @@ def position_in(iteration: Iteration, value: Scalar) -> Scalar:
 
 def make_axis(reader: Reader, iteration: Iteration, stem: str) -> tuple[Scalar, str]:
     """Returns the axis, and its range as the dialect writes it."""
-    name, start, stop = reader.fresh_axis(stem), iteration.start, iteration.stop
+    name, start, stop = (
+        reader.fresh_axis(stem if iteration.is_range else "i"),
+        iteration.start,
+        iteration.stop,
+    )
     pack = stop.pack if start.constant == 0 else None
     if pack and iteration.is_reversed:
         raise Refusal("a loop over a pack cannot run backwards")

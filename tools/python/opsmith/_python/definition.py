@@ -199,7 +199,7 @@ def op(
     def decorate(function: Any) -> Any:
         if not isinstance(function, FunctionType):
             raise ArgumentTypeError(f"opsmith.op takes a function, and got {function!r}")
-        options = Options(specialize, exclude, forward and forward.name, scope)
+        options = Options(specialize, exclude, forward.name if forward else None, scope)
         overloads = [*(earlier.overloads if earlier else []), translate(function, options)]
         definition = Definition(earlier.name if earlier else function.__name__, overloads, forward)
         if forward:

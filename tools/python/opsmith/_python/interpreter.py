@@ -3,9 +3,11 @@
 The function gets each pack as one dimension. In a copy of its globals, each size is a number.
 """
 
+import contextlib
+import functools
 import inspect
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from math import prod
 from types import CellType, FunctionType
 from typing import Any
@@ -14,7 +16,7 @@ import numpy as np
 
 from opsmith import _shapes
 from opsmith._errors import ArgumentTypeError
-from opsmith._interface import interface_of
+from opsmith._interface import Interface, interface_of
 from opsmith._native import Op
 from opsmith._python import dtypes
 from opsmith._python.frames import Function
@@ -132,81 +134,94 @@ class _Call:
             raise ArgumentTypeError(f"{self.solver.op}: '{name}' is missing")
         return self.translation.scalars[name](value)
 
-
-class Interpreter:
-    """Runs the body as plain Python, where `print` and a debugger work. It returns NumPy's arrays."""
-
-    def __init__(self, overloads: Sequence[Translation], compile_op: Callable[[], Op]) -> None:
-        self.overloads, self.compile_op = overloads, compile_op
-
-    def __call__(self, *arguments: Any, dtype: Any = None, **keywords: Any) -> Any:
-        interface = interface_of(self.compile_op())
-        named = dict(zip(interface.input_names, arguments, strict=False))
-        if len(arguments) > len(named) or keywords.keys() - ({*interface.input_names} - {*named}):
-            raise ArgumentTypeError(f"{interface.name} takes {', '.join(interface.input_names)}")
-        named |= keywords
-        targets = self.prepare_tensors(interface.inputs, named)
-        shaped = dict(named)
-        for parameter in interface.inputs:
-            name = parameter["name"]
-            if name in interface.tensors and named.get(name) is not None:
-                shaped[name] = _map(
-                    lambda x: _shapes.Shaped(x.shape, x.dtype.name), parameter, named[name]
-                )
-            elif named.get(name) is None and not parameter.keys() & {"default", "optional"}:
-                raise ArgumentTypeError(f"{interface.name}: '{name}' is missing")
-        chosen = None if dtype is None else np.dtype(dtype).name
-        solver, shapes = _shapes.solve(interface.name, interface.description, shaped, chosen)
-        number = next(
-            n for n, x in enumerate(interface.description["overloads"]) if x is solver.overload
-        )
-        call = _Call(self.overloads[number], solver)
-        inputs = [solver.parameters[name] for name in interface.input_names]
-        token = dtypes.BINDING.set(solver.dtypes)
-        try:
-            passed = {x["name"]: call.argument(x, named.get(x["name"])) for x in inputs}
-            function = call.rebind(call.translation.function)
-            values = list(passed.values())
-            count = function.__code__.co_argcount
-            returned = function(*values[:count], **dict(list(passed.items())[count:]))
-        finally:
-            dtypes.BINDING.reset(token)
+    def run(self, names: list[str], named: dict[str, Any]) -> Any:
+        """Calls the function, and copies what it has written back to the `InOut` tensors."""
+        inputs = [self.solver.parameters[name] for name in names]
+        with _as_in_an_op(self.solver.dtypes):
+            passed = {x["name"]: self.argument(x, named.get(x["name"])) for x in inputs}
+            function = self.rebind(self.translation.function)
+            count, pairs = function.__code__.co_argcount, list(passed.items())
+            returned = function(*(value for _, value in pairs[:count]), **dict(pairs[count:]))
         for parameter in (x for x in inputs if x["kind"] == "inout"):
-            name, is_list = parameter["name"], "length" in parameter
-            for array, new in zip(
-                *([x[name]] if not is_list else x[name] for x in (named, passed)), strict=True
+            old, new = named[parameter["name"]], passed[parameter["name"]]
+            for array, values in (
+                zip(old, new, strict=True) if "length" in parameter else [(old, new)]
             ):
-                view = call.arrange(parameter, array)
-                view[...] = new.reshape(view.shape)
-        for array, index, picked in targets:
-            array[index] = picked
-        results = [*map(_restore, returned if len(shapes) > 1 else [returned], shapes)]
-        return tuple(results) if len(results) > 1 else results[0] if results else None
+                view = self.arrange(parameter, array)
+                view[...] = values.reshape(view.shape)
+        return returned
 
-    @staticmethod
-    def prepare_tensors(inputs: list[Json], named: dict[str, Any]) -> list[tuple[Any, Any, Any]]:
-        """Makes arrays of the tensors. Returns what must be written back through a subscript."""
-        arrays = [
-            x
-            for x in inputs
-            if x["kind"] in ("input", "inout") and named.get(x["name"]) is not None
-        ]
-        for parameter in arrays:
-            value = named[parameter["name"]]
-            if "or" in parameter and not hasattr(value, "__dlpack__"):
-                value = np.asarray(value, _as_array(named[arrays[0]["name"]]).dtype)
-            named[parameter["name"]] = _map(_as_array, parameter, value)
-        targets = []
-        for parameter in (x for x in inputs if x["kind"] == "subscript"):
-            name = parameter["dims"][0]
-            array, index = named[name], named[parameter["name"]]
-            named[name] = np.array(array[index])
-            if any(x["name"] == name and x["kind"] == "inout" for x in inputs):
-                targets.append((array, index, named[name]))
-        return targets
+
+@contextlib.contextmanager
+def _as_in_an_op(binding: dict[str, str]) -> Iterator[None]:
+    """Gives the type variables their dtypes, and NumPy 1 the promotion rules of NumPy 2."""
+    numpy: Any = np
+    with contextlib.ExitStack() as stack:
+        stack.callback(dtypes.BINDING.reset, dtypes.BINDING.set(binding))
+        if np.__version__.startswith("1."):
+            stack.callback(numpy._set_promotion_state, numpy._get_promotion_state())
+            numpy._set_promotion_state("weak")
+        yield
+
+
+def _take_tensors(interface: Interface, named: dict[str, Any]) -> Callable[[], None]:
+    """Makes arrays of the tensors. What it returns writes back through a subscript."""
+    given = [
+        x
+        for x in interface.inputs
+        if x["name"] in interface.tensors and named.get(x["name"]) is not None
+    ]
+    for parameter in given:
+        value = named[parameter["name"]]
+        if "or" in parameter and not hasattr(value, "__dlpack__"):
+            value = np.asarray(value, _as_array(named[given[0]["name"]]).dtype)
+        named[parameter["name"]] = _map(_as_array, parameter, value)
+    for parameter in (x for x in interface.inputs if x["kind"] == "subscript"):
+        name = parameter["dims"][0]
+        array, index = named[name], named.get(parameter["name"])
+        named[name] = np.array(array[index])
+        if name in interface.mutated:
+            return functools.partial(array.__setitem__, index, named[name])
+    return lambda: None
+
+
+def _shapes_of(interface: Interface, named: dict[str, Any]) -> dict[str, Any]:
+    shaped = dict(named)
+    for parameter in interface.inputs:
+        name, value = parameter["name"], named.get(parameter["name"])
+        if value is None and not parameter.keys() & {"default", "optional"}:
+            raise ArgumentTypeError(f"{interface.name}: '{name}' is missing")
+        if value is not None and name in interface.tensors:
+            shaped[name] = _map(lambda x: _shapes.Shaped(x.shape, x.dtype.name), parameter, value)
+    return shaped
 
 
 def _restore(value: Any, shaped: Any) -> Any:
     if isinstance(shaped, list):
         return [*map(_restore, value, shaped)]
     return np.asarray(value, dtypes.BY_NAME[shaped.dtype].dtype).reshape(shaped.shape)
+
+
+class Interpreter:
+    """Runs the body as plain Python, where `print` and a debugger work."""
+
+    def __init__(self, overloads: Sequence[Translation], compile_op: Callable[[], Op]) -> None:
+        self.overloads, self.compile_op = overloads, compile_op
+
+    def __call__(self, /, *arguments: Any, dtype: Any = None, **keywords: Any) -> Any:
+        interface = interface_of(self.compile_op())
+        names, description = interface.input_names, interface.description
+        named = dict(zip(names, arguments, strict=False))
+        if len(arguments) > len(named) or keywords.keys() - ({*names} - {*named}):
+            raise ArgumentTypeError(f"{interface.name} takes {', '.join(names)}")
+        named |= keywords
+        write_back = _take_tensors(interface, named)
+        chosen = None if dtype is None else np.dtype(dtype).name
+        solver, shapes = _shapes.solve(
+            interface.name, description, _shapes_of(interface, named), chosen
+        )
+        translation = self.overloads[description["overloads"].index(solver.overload)]
+        returned = _Call(translation, solver).run(names, named)
+        write_back()
+        results = [*map(_restore, returned if len(shapes) > 1 else [returned], shapes)]
+        return tuple(results) if len(results) > 1 else results[0] if results else None

@@ -103,8 +103,8 @@ def _allocate_results(
         )
     tensors = []
     for number, shaped in enumerate(shapes):
-        names = [(binding, results and results[number].dtype) for binding, results in inferred]
-        dtype = dtypes.find_dtype(lambda b: next(x for y, x in names if y == b), *known)  # noqa: B023
+        names = {str(binding): results[number].dtype for binding, results in inferred if results}
+        dtype = dtypes.find_dtype(lambda binding: names.get(str(binding)), *known)  # noqa: B023
         if not dtype:
             raise Refusal(f"no one dtype names the result of '{interface.name}'; pass it as out=")
         tensors.append(elements.allocate(reader, dtype, [_number(size) for size in shaped.shape]))

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from opsmith._errors import CompileError
 from opsmith._native import Op
-from opsmith._python import expressions, statements
+from opsmith._python import calls, expressions, statements
 from opsmith._python.dtypes import Variable
 from opsmith._python.errors import Place, Refusal
 from opsmith._python.frames import Frame, Function
@@ -77,6 +77,10 @@ class Reader:
         with self.at(node):
             return expressions.test(self, node)
 
+    def call(self, callee: Value, arguments: list[Value]) -> Value:
+        with self.along(first_writable=len(self.names) + 1):
+            return calls.apply(self, callee, arguments, {})
+
     def run(self, block: list[ast.stmt]) -> None:
         for node in block:
             with self.at(node):
@@ -111,8 +115,10 @@ class Reader:
 
     # Writing
 
-    def emit(self, text: str, *blocks: list[Line]) -> Line:
-        self.lines.append(Line(text, self.place, *blocks))
+    def emit(
+        self, text: str, body: list[Line] | None = None, otherwise: list[Line] | None = None
+    ) -> Line:
+        self.lines.append(Line(text, self.place, body, otherwise))
         return self.lines[-1]
 
     def capture(self, read: Callable[[], Result]) -> tuple[Result, list[Line]]:

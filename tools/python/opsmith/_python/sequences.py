@@ -141,7 +141,7 @@ def zip_items(reader: Reader, *values: Value, strict: Value = ZERO) -> Value:
     counted = [from_zero(part) for part in parts if isinstance(part, Iteration)]
     if tuples and counted:
         raise Refusal("zip cannot mix tuples with tensors or ranges; loop over range(len(...))")
-    counts = {len(x) for x in tuples} or {x.stop.text for x in counted}
+    counts = {str(len(x)) for x in tuples} or {x.stop.text for x in counted}
     if len(counts) > 1 and as_scalar(strict).constant != 0:
         raise Refusal("with 'strict', all that zip takes must have the same size")
     if not counted:

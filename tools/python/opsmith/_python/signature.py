@@ -275,8 +275,8 @@ class Signature:
         """A number is returned as a tensor with no dimensions."""
         if isinstance(value, Scalar):
             dtype = getattr(wanted, "dtype", None) if isinstance(wanted, TensorType) else wanted
-            is_named = isinstance(dtype, DType) and value.type.is_weak
-            dtype = dtype if is_named else STRONG.get(value.type, value.type)
+            if not isinstance(dtype, DType) or not value.type.is_weak:
+                dtype = STRONG.get(value.type, value.type)
             return elements.allocate(self.reader, dtype, (), value)
         if not isinstance(value, Tensor) or value.storage.kind in ("list", "table"):
             raise Refusal(f"an op returns tensors or numbers, and not {describe(value)}")

@@ -149,7 +149,7 @@ def _message_in(error: ast.expr | None) -> ast.expr | None:
 
 
 def _spell_message(reader: Reader, message: ast.expr, shows_sizes: bool) -> str:
-    """The message of a `require` can show a size as `{n}`. Any other field stays as it is written."""
+    """A `require` can show a size as `{n}`. Any other field stays as it is written."""
     parts = []
     for part in message.values if isinstance(message, ast.JoinedStr) else [message]:
         node = part.value if isinstance(part, ast.FormattedValue) else part

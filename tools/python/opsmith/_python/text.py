@@ -17,6 +17,7 @@ class Line:
     place: Place
     body: list["Line"] | None = None
     otherwise: list["Line"] | None = None
+    joint: str = "else"  # what stands between the two blocks
 
 
 def quote(text: str) -> str:
@@ -54,6 +55,6 @@ def render(lines: list[Line], indent: int) -> Iterator[tuple[str, Place]]:
         yield f"{margin}{line.text} {{", line.place
         yield from render(line.body, indent + 2)
         if line.otherwise:
-            yield f"{margin}}} else {{", line.place
+            yield f"{margin}}} {line.joint} {{", line.place
             yield from render(line.otherwise, indent + 2)
         yield f"{margin}}}", line.place

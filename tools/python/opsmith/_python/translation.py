@@ -129,10 +129,10 @@ def _add_options(reader: Reader, signature: Signature, options: Options) -> None
         reader.clauses.append(Line(text, reader.place))
 
     for classes, message in options.exclude:
-        parts = [
-            f"{signature.use(variable)}: {(dtypes.class_of(*x) if isinstance(x, tuple) else x).title}"
-            for variable, x in classes.items()
-        ]
+        sets = {
+            name: dtypes.class_of(*x) if isinstance(x, tuple) else x for name, x in classes.items()
+        }
+        parts = [f"{signature.use(variable)}: {each.title}" for variable, each in sets.items()]
         add(f"exclude {' and '.join(parts)}, {quote(message)}")
     if options.specialize is not None:
         listed = (
@@ -149,8 +149,10 @@ def _add_options(reader: Reader, signature: Signature, options: Options) -> None
             ).text
             for x in (sizes if isinstance(sizes, tuple) else [sizes])
         ]
-        sets = [str([*map(int, x)]) if isinstance(x, tuple | list) else str(int(x)) for x in values]
-        add(f"specialize {', '.join(names)}" + f" for {', '.join(sets)}" * bool(sets))
+        lists = [
+            str([*map(int, x)]) if isinstance(x, tuple | list) else str(int(x)) for x in values
+        ]
+        add(f"specialize {', '.join(names)}" + f" for {', '.join(lists)}" * bool(lists))
     if options.gradient_of:
         add(f"gradient of @{options.gradient_of}")
 

@@ -121,7 +121,7 @@ def formula(text: str, dtype: DType, level: Level, *operands: Scalar, **facts: A
         "counts_pack": counts_pack,
         "is_per_dimension": per_dimension,
     }
-    return Scalar(text, dtype, level, **(inherited | facts))  # type: ignore[arg-type]
+    return Scalar(text, dtype, level, **(inherited | facts))
 
 
 def constant(number: Any) -> Scalar:

@@ -7,6 +7,7 @@ to one type. A number, or a formula of sizes, gets no name until then.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
 
 # Names of the dialect, each with the formula that it is about to get.
 Assignments = list[tuple[str, str]]
-# A formula of sizes that is longer than this gets a name, as repeating it could double it each time.
+# A longer formula of sizes gets a name, since each assignment could double it.
 MOST_INLINED_CHARACTERS = 400
 
 
@@ -64,7 +65,7 @@ def _store(reader: Reader, slot: str, value: Value, pending: Assignments, change
     return reader.renamed(value, name, is_fleeting=changes)
 
 
-def assign(reader: Reader, values: list[tuple[str, Value]]) -> None:
+def assign(reader: Reader, values: Sequence[tuple[str, Value]]) -> None:
     """Assigns to several variables at once."""
     pending: Assignments = []
     frame = reader.frame
