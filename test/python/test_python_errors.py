@@ -112,7 +112,7 @@ EXPRESSIONS = table(
     ("«{0: 1}»[i]", "use a tuple or a tensor"),
     ("i in «{0, 1}»", "use a tuple"),
     ("«f'{i}'»", "an op has no strings"),
-    ("(«yield»)", "an op cannot"),
+    ("(«yield»)", "a function cannot yield"),
     # Subscripts
     ("«x[-1]»", "the last of n elements is at n - 1"),
     ("«y[0, 1 - 2]»", "an index cannot be negative"),
@@ -134,7 +134,7 @@ EXPRESSIONS = table(
     ("«other»", "the size 'other' is no dimension of this op's parameters"),
     ("«math.tau2»", "'math' has no attribute 'tau2'"),
     ("«x.sum»()", "write a loop over its elements"),
-    ("«x[i].item»()", "'.item' of a number of type T is not supported"),
+    ("«x[i].hex»()", "'.hex' of a number of type T is not supported"),
     # Calls
     ("«np.sum(x)»", "an op cannot call 'sum'. It can call the functions of opsmith.lang"),
     ("«np.linalg.norm(x)»", "an op cannot call 'norm'"),
@@ -220,7 +220,7 @@ STATEMENTS = table(
     ("«try:»\n    pass\nfinally:\n    pass", "test the condition with 'if'"),
     ("«match i:»\n    case 0:\n        pass", "write 'if' and 'elif'"),
     ("«del i»", "leave it out"),
-    ("«with x:»\n    pass", "an op cannot"),
+    ("«with x:»\n    pass", "put it around the call of the op"),
     ("if x[i] < 0:\n    «return out»", "must be its last statement; use 'break' or 'if'"),
     ("«return»", "move this into a helper"),
     ("a = «[empty_like(x) for _ in range(n)]»", "can only be a result; return it"),
@@ -305,7 +305,7 @@ PARAMETER_LISTS = table(
     ("x: T[n], «k: int» = None", "only a tensor can default to None"),
     ("x: T[n], «a: complex» = 1j", "a default must be a real number"),
     ("x: T[n], «k: int» = 2.5", "integer"),
-    ("x: T[n], «k: tuple[int, int]» = [1, 2]", "the default is a list"),
+    ("x: T[n], «k: tuple[int, int]» = [1, 2]", "the default is of type list"),
 )
 
 
@@ -384,7 +384,6 @@ def test_an_expression_of_several_lines_is_quoted_by_its_first(path):
         "specialize={n: [3], k: [4]}",
         "specialize={n: 3}",
         "specialize={n: ['a']}",
-        "specialize=[n]",
         "specialize=3",
         "specialize=n + 1",
         "specialize='q'",
@@ -498,6 +497,11 @@ def test_two_callees_cannot_share_a_name(path):
     text = f"{first}a = g{first}{function('(x: T[n])', 'return a(g(x))')}"
     with pytest.raises(opsmith.CompileError, match="ops are called 'g'.*rename one"):
         define(path, text)
+
+
+def test_an_op_cannot_have_the_name_of_a_standard_op_that_it_calls(path):
+    text = "@opsmith.op\n«def matmul(x: T[n, n]):»\n    return opsmith.ops.matmul(x, x)"
+    assert_refused(path, text, "another op has that name; rename")
 
 
 # What only the compiler finds

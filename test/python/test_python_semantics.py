@@ -179,10 +179,12 @@ FORMULAS = {
         (s < 0) == (r < 0); bool; False
         not s < 0 or flag; bool; True
     """,
-    "comparisons": """
+    "integers that do not fit": """
         b8 < 300; bool; True
         b8 > -1; bool; True
         b8 == k + 449; bool; False
+    """,
+    "comparisons": """
         b8 > a8; bool; True
         b64 > 0; bool; True
         a64 == 2**53; bool; False
@@ -281,8 +283,11 @@ def test_formulas(tmp_path, group):
     op = define(tmp_path, f"def f({parameters}):\n    return {', '.join(row[0] for row in rows)}")
     arguments = [value for _, value in OPERANDS.values()]
     expected = {text: repr(np.array(eval(value), dtype)) for text, dtype, value in rows}
-    for run in (op, op.interpret):
-        results = [x + 0 if x.dtype.kind == "c" else x for x in run(*arguments)]  # no -0.0
+    # NumPy 1 has no mode in which it compares those as NumPy 2 does.
+    overflows = group == "integers that do not fit" and np.__version__.startswith("1.")
+    for run in [op] if overflows else [op, op.interpret]:
+        # Adding 0 removes the sign of a zero.
+        results = [x + np.zeros_like(x) if x.dtype.kind == "c" else x for x in run(*arguments)]
         assert dict(zip(expected, map(repr, map(np.asarray, results)), strict=True)) == expected
 
 

@@ -617,14 +617,6 @@ def test_a_callee_takes_a_dtype_a_flag_and_none():
     gives((-V.astype("float32"), 0 * V), caller, V, True)
 
 
-def test_an_op_may_have_the_name_of_a_standard_op_that_it_calls():
-    @opsmith.op
-    def matmul(x: T[n, n]):
-        return opsmith.ops.matmul(x, x)
-
-    gives(M[:, :2] @ M[:, :2], matmul, M[:, :2])
-
-
 # Gradients
 
 
@@ -736,7 +728,7 @@ def test_overloads():
     "specialize, clause",
     [
         (k, "specialize %k"),
-        ({k: [3, 5]}, "specialize %k for 3, 5"),
+        ({k: [3, 5]}, "specialize %k for [3], [5]"),
         ("step", "specialize %step"),
         ({(k, "step"): [(2, 1), [3, 2]]}, "specialize %k, %step for [2, 1], [3, 2]"),
     ],
