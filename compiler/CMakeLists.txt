@@ -80,6 +80,7 @@ opsmith_component(opsmith_transforms LINK opsmith_common opsmith_embedded SOURCE
   nests/LoopLowering.cpp
   nests/RoutineFunctions.cpp
   nests/Routines.cpp
+  ordering/Branches.cpp
   ordering/Chains.cpp
   ordering/ClassifyLoops.cpp
   ordering/Conditions.cpp

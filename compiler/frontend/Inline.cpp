@@ -102,6 +102,9 @@ LogicalResult Inliner::expand(DefOp def) {
     return success();
   bool callsInLoop = llvm::any_of(collect<CallOp>(def),
                                   [](CallOp call) { return call->getParentOfType<IterateOp>(); });
+  auto aroundCalls = llvm::filter_to_vector(def.getBody()->getOps<ForOp>(), [](ForOp scope) {
+    return !scope.getBody()->getOps<CallOp>().empty();
+  });
   active.insert(def);
   for (bool keepsCalls : {true, false}) {
     for (CallOp call : collect<CallOp>(def))
@@ -114,6 +117,8 @@ LogicalResult Inliner::expand(DefOp def) {
   if (failed(verify(def)))
     return failure();
   fillWithZeros(def, undecided);
+  if (failed(liftStatements(def, aroundCalls)))
+    return failure();
   if (!callsInLoop)
     return success();
   if (failed(classifyLoops(def, records[def].verdicts)))

@@ -73,6 +73,11 @@ private:
     return found == solvedSubscripts.end() ? nullptr : found;
   }
   bool isLooped(Value axis) const { return !llvm::is_contained(elementAxes, axis); }
+  /// Gives the axis the value that lies so many steps past the start of its range.
+  void advance(Value axis, Value steps) {
+    Expr low = rangeOf(axis).low;
+    copies.map(axis, low.isConstant(0) ? steps : valueOf(b, Expr(steps) + low));
+  }
   Expr translate(const Expr &expr) const {
     return expr.substitute([&](Value leaf) { return Expr(copies.lookupOrDefault(leaf)); });
   }
@@ -124,7 +129,7 @@ LinearEquation ScatterSolver::setUp(IndexBuilder &host, const SolvedSubscript &s
     if (!axis)
       return {host.index(0), host.index(1)};
     return {emitExpr(host, solved.form.coefficients.lookup(axis)),
-            emitExpr(host, rangeOf(axis).high)};
+            emitExpr(host, rangeOf(axis).getExtent())};
   };
   LinearEquation::Term x = termOf(solved.x);
   return {host, isUsed, x, termOf(solved.y)};
@@ -199,8 +204,8 @@ Value ScatterSolver::loopFrom(ValueRange axes, Value sum) {
   if (SolvedSubscript *solved = solverOf(axis))
     return solved->x && axis == solved->y ? loopOverRepeats(*solved, axes, sum)
                                           : loopOverSolutions(*solved, axes, sum);
-  return carry(rangeOf(axis).high, sum, [&](Index own, Value carried) {
-    copies.map(axis, Value(own));
+  return carry(rangeOf(axis).getExtent(), sum, [&](Index step, Value carried) {
+    advance(axis, step);
     return loopFrom(axes.drop_front(), carried);
   });
 }
@@ -210,12 +215,14 @@ Value ScatterSolver::loopOverSolutions(SolvedSubscript &solved, ValueRange axes,
   for (const auto &[axis, coefficient] : solved.form.coefficients)
     if (axis != solved.x && axis != solved.y)
       residual = residual - translate(Expr(axis)) * coefficient;
+    else if (Expr low = rangeOf(axis).low; !low.isConstant(0))
+      residual = residual - low * coefficient;
   LinearEquation::Solutions solutions = solved.equation->solve(b, valueOf(b, residual));
   return carry(Expr(solutions.count), sum, [&](Index number, Value carried) {
     solved.yValue = number * solutions.yStep + solutions.y;
     if (!solved.x)
       return loopOverRepeats(solved, axes, carried);
-    copies.map(solved.x, Value(number * solutions.xStep + solutions.x));
+    advance(solved.x, number * solutions.xStep + solutions.x);
     return loopFrom(axes.drop_front(), carried);
   });
 }
@@ -223,11 +230,11 @@ Value ScatterSolver::loopOverSolutions(SolvedSubscript &solved, ValueRange axes,
 /// If y's coefficient is 0 in a call, every value of y solves the equation.
 Value ScatterSolver::loopOverRepeats(const SolvedSubscript &solved, ValueRange axes, Value sum) {
   if (isNeverZero(def, toSignature(def, solved.form.coefficients.lookup(solved.y)))) {
-    copies.map(solved.y, solved.yValue);
+    advance(solved.y, solved.yValue);
     return loopFrom(axes.drop_front(), sum);
   }
   return carry(Expr(solved.equation->getRepeats()), sum, [&](Index repeat, Value carried) {
-    copies.map(solved.y, Value(repeat + solved.yValue));
+    advance(solved.y, repeat + solved.yValue);
     return loopFrom(axes.drop_front(), carried);
   });
 }

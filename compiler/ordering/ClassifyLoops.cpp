@@ -148,8 +148,11 @@ static void classifyIn(Operation *statement, LoopVerdicts &verdicts) {
   // The verdicts are listed in the source's order.
   statement->walk<WalkOrder::PreOrder>([&](IterateOp loop) { verdicts[loop.getLoc()]; });
   llvm::for_each(collect<IterateOp>(statement), openMaps);
-  alignRanges(statement);
-  splitSubscripts(statement);
+  // The slice that a scatter's `from` starts depends on how its subscripts are spelled.
+  if (llvm::none_of(collect<ScatterOp>(statement), std::mem_fn(&ScatterOp::getInitialAttr))) {
+    alignRanges(statement);
+    splitSubscripts(statement);
+  }
   simplify(statement);
   for (IterateOp loop : collect<IterateOp>(statement)) {
     Location location = loop.getLoc();
@@ -214,6 +217,10 @@ namespace opsmith {
 
 LogicalResult classifyLoops(DefOp def, LoopVerdicts &verdicts) {
   return ordering::classifyAll(def, verdicts);
+}
+
+LogicalResult liftStatements(DefOp def, ArrayRef<ForOp> scopes) {
+  return llvm::count_if(scopes, ordering::openOnce) ? formulas::sinkScalars(def, {}) : success();
 }
 
 namespace {

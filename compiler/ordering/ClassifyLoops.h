@@ -13,6 +13,10 @@ using LoopVerdicts = llvm::MapVector<mlir::Location, std::string>;
 /// loop that holds a call stays as it is. Run `fillWithZeros` afterwards.
 mlir::LogicalResult classifyLoops(DefOp def, LoopVerdicts &verdicts);
 
+/// Moves the statements of a `for ()` into the op's own body, where threads divide them. A call
+/// stands in one if its scalar arguments are computed.
+mlir::LogicalResult liftStatements(DefOp def, llvm::ArrayRef<ForOp> scopes);
+
 } // namespace opsmith
 
 #endif // OPSMITH_COMPILER_ORDERING_CLASSIFYLOOPS_H

@@ -9,7 +9,6 @@
 #include "compiler/ordering/Steps.h"
 #include "dialects/source/Limits.h"
 #include "dialects/source/ScalarFunctions.h"
-#include "dialects/source/Syntax.h"
 
 using namespace mlir;
 
@@ -41,7 +40,7 @@ static bool isRectangular(Operation *outer, Operation *inner) {
   return llvm::none_of(axesOf(inner), [&](Value axis) { return Variables(outer).isRagged(axis); });
 }
 
-//===--- Maps and branches in loops ---------------------------------------===//
+//===--- Maps in loops ----------------------------------------------------===//
 
 /// The steps know only `for` and `store`. A map that is still whole at the end is made again.
 void openMaps(IterateOp loop) {
@@ -59,43 +58,6 @@ void openMaps(IterateOp loop) {
     }));
     map.erase();
   }
-}
-
-bool isBranch(IterateOp loop) {
-  return loop.getCondition() && isZero(loop.getBody()->back().getOperands().back());
-}
-
-/// A branch skips the loops in it. That pays for a condition on data in a parallel loop, and is
-/// needed if a loop's length is data. Elsewhere it only keeps threads and vectors from those loops.
-void openBranch(IterateOp branch) {
-  Value condition = branch.getCondition();
-  Statement statement(branch);
-  Operation *outermost = branch;
-  while (!isa<DefOp>(outermost->getParentOp()))
-    outermost = outermost->getParentOp();
-  Variables variables(outermost);
-  auto isMasked = [&](const Access &access) {
-    return (!access.writes && (access.guarded || areSurelyInside(access.subscripts))) ||
-           isDefinedIn(branch, access.value) || implies(access.condition, condition);
-  };
-  auto isBounded = [&](Operation *scope) {
-    return scope == branch ||
-           (!isa<IterateOp>(scope) && llvm::none_of(axesOf(scope), [&](Value axis) {
-             return variables.hasLoaded(Expr(axis));
-           }));
-  };
-  if ((!axesAround(branch).empty() && variables.hasLoaded(Expr(condition))) ||
-      !llvm::all_of(statement.getScopes(), isBounded) ||
-      !llvm::all_of(statement.getAccesses(), isMasked) || !collect<CallOp>(branch).empty())
-    return;
-  SourceBuilder b(branch);
-  moveBody(b, branch, {});
-  for (auto [carried, init] : llvm::zip(branch.getCarried(), branch.getInits()))
-    carried.replaceAllUsesWith(init);
-  for (auto [result, init, last] :
-       llvm::zip(branch.getResults(), branch.getInits(), branch.getBody()->back().getOperands()))
-    result.replaceAllUsesWith(SelectOp::create(b, condition, last, init));
-  branch.erase();
 }
 
 //===--- Merging ----------------------------------------------------------===//

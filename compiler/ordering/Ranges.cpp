@@ -32,19 +32,6 @@ static Expr findCoveredExtent(IterateOp loop, Value axis) {
   return covered;
 }
 
-static void setRanges(IterateOp loop, ArrayRef<AxisRange> ranges) {
-  Exprs starts, ends;
-  for (const AxisRange &range : ranges) {
-    starts.push_back(range.low);
-    ends.push_back(extentOf(range.high));
-  }
-  Values indices;
-  loop.setRangesAttr(storeAll(loop.getContext(), ends, indices));
-  bool hasStart = !llvm::all_of(starts, [](const Expr &start) { return start.isConstant(0); });
-  loop.setStartsAttr(hasStart ? storeAll(loop.getContext(), starts, indices) : ArrayAttr());
-  loop.getIndicesMutable().assign(indices);
-}
-
 static bool canBeReplaced(Value axis) {
   return !rangeOf(axis).isPack() &&
          llvm::none_of(axis.getUsers(), llvm::IsaPred<MapOp, CallOp, PutOp>);

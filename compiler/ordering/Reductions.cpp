@@ -18,7 +18,8 @@ namespace opsmith::ordering {
 /// A store and a load of a term cost about as much as this many vector additions.
 constexpr unsigned mostRepeatedCost = 16;
 
-/// A range that varies is bounded by a dimension that its axis is checked against.
+/// A length that holds each value of the axis, or null. An integer parameter may be far larger than
+/// any tensor, as in `%k - 3 <= %i < %k`, so a dimension that the axis indexes is preferred to it.
 static Expr findTermExtent(IterateOp loop, Value axis) {
   AxisRange range = rangeOf(axis);
   DefOp def = defOf(axis);
@@ -27,14 +28,21 @@ static Expr findTermExtent(IterateOp loop, Value axis) {
            !def.isEach(cast<BlockArgument>(leaf).getArgNumber());
   };
   auto isOfSizes = [&](const Expr &expr) { return llvm::all_of(expr.getLeaves(), isSize); };
-  if (isOfSizes(range.high) && isSurelyAtLeast(range.low, 0))
-    return range.isPack() || isDimension(def, range.high) ? range.high : range.high.max(0);
+  Expr whole;
+  if (isOfSizes(range.high) && isSurelyAtLeast(range.low, 0)) {
+    if (isDimension(def, range.high))
+      return range.high;
+    whole = range.high.max(0);
+    if (!range.high.hasLeaf([&](Value leaf) { return !isDimension(def, Expr(leaf)); }))
+      return whole;
+  }
   for (Operation &op : *loop.getBody())
     if (isa<LoadOp, StoreOp>(op) && !Element::of(&op).condition && !Element::of(&op).isGuarded)
       for (const Subscript &part : Element::of(&op).getSubscripts())
         if (part.index.getValue() == axis && isOfSizes(part.extent))
           return part.extent;
-  return {};
+  bool runsInFull = range.low.isConstant(0) && !loop->getParentOfType<IterateOp>();
+  return runsInFull ? whole : Expr();
 }
 
 std::optional<Exprs> findTermShape(IterateOp loop) {
@@ -121,7 +129,7 @@ bool Splitter::add(Value value, Slice &slice, bool mayReload) const {
   });
 }
 
-/// An index that came from a reloaded value could not be checked before the call runs.
+/// An index or a condition that came from a reloaded value could not be checked before the call runs.
 std::optional<Slice> Splitter::findSlice(Value term, bool mayReload) const {
   Slice slice;
   if (!add(term, slice, mayReload))
@@ -133,6 +141,8 @@ std::optional<Slice> Splitter::findSlice(Value term, bool mayReload) const {
       cost += op->getNumRegions() ? mostRepeatedCost + 1 : costOf(op);
     for (CastOp cast : collect<CastOp>(op))
       loadsIndex |= cast.getType().isIndex();
+    for (LoadOp load : collect<LoadOp>(op))
+      loadsIndex |= load.getCondition() != nullptr;
   }
   if (loadsIndex && !slice.reloads.empty())
     return findSlice(term, /*mayReload=*/false);

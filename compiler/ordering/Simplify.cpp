@@ -122,6 +122,12 @@ static bool isLiteral(Value value, double number) {
   return constant && literalValue(constant.getValue()) == number;
 }
 
+static bool isSum(Value value) {
+  auto reduce = value.getDefiningOp<ReduceOp>();
+  return reduce && reduce.getCombine().empty() &&
+         cast<CombinerAttr>(reduce.getCombiners()[cast<OpResult>(value).getResultNumber()]).getValue() == Combiner::Add;
+}
+
 /// The operand that an op passes on unchanged, or null. Adding 0 changes -0, which no sum gives.
 static Value findUnchanged(Operation *op) {
   constexpr double infinity = std::numeric_limits<double>::infinity();
@@ -130,9 +136,8 @@ static Value findUnchanged(Operation *op) {
   if (!isa<AddOp, MinOp, MaxOp>(op))
     return {};
   Value lhs = op->getOperand(0), rhs = op->getOperand(1);
-  auto sum = rhs.getDefiningOp<ReduceOp>();
   if (isa<AddOp>(op))
-    return isZero(lhs) && sum && sum.getCombine().empty() ? rhs : Value();
+    return isZero(lhs) && isSum(rhs) ? rhs : Value();
   return isLiteral(lhs, isa<MinOp>(op) ? infinity : -infinity) ? rhs : Value();
 }
 

@@ -55,6 +55,11 @@ void privatizeTemps(IterateOp loop);
 /// merging, and the loads of those zeros. `fillWithZeros` puts back the writes that are needed.
 void dropInitialZeros(DefOp def);
 
+// Branches.cpp
+/// Whether it is a `while` that stands for an `if`.
+bool isBranch(IterateOp loop);
+void openBranch(IterateOp branch);
+
 // Chains.cpp
 /// Arithmetic that only combines terms into one value: `end = start + a - b`.
 class Chain {
@@ -123,9 +128,6 @@ bool gatherInstead(ScatterOp scatter);
 /// The one op with a body in the scope's own, if the others are scalar ops that come before it.
 mlir::Operation *findOnlyChild(mlir::Operation *scope);
 void openMaps(IterateOp loop);
-/// Runs the body of a `while` that stands for an `if` whether or not its condition holds.
-void openBranch(IterateOp branch);
-bool isBranch(IterateOp loop);
 void mergeNests(mlir::Operation *statement);
 /// Returns the names of the axes that it has moved out of the loop, into a `for` around it.
 llvm::SmallVector<std::string> hoistParallelAxes(IterateOp loop);

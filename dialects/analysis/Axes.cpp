@@ -63,6 +63,21 @@ AxisRange rangeOf(Value axis) {
       });
 }
 
+void setRanges(Operation *scope, ArrayRef<AxisRange> ranges) {
+  Exprs starts, ends;
+  for (const AxisRange &range : ranges) {
+    starts.push_back(range.low);
+    ends.push_back(extentOf(range.high));
+  }
+  bool hasStart = !llvm::all_of(starts, [](const Expr &start) { return start.isConstant(0); });
+  TypeSwitch<Operation *>(scope).Case<ForOp, ScatterOp, ReduceOp, IterateOp>([&](auto op) {
+    SmallVector<Value> indices;
+    op.setRangesAttr(storeAll(op.getContext(), ends, indices));
+    op.setStartsAttr(hasStart ? storeAll(op.getContext(), starts, indices) : ArrayAttr());
+    op.getIndicesMutable().assign(indices);
+  });
+}
+
 Expr countIterations(ValueRange axes) {
   Expr count = 1;
   for (Value axis : axes)

@@ -27,6 +27,8 @@ mlir::ValueRange axesOf(mlir::Operation *op);
 llvm::SmallVector<mlir::Value> axesAround(mlir::Operation *op, mlir::Operation *root = nullptr);
 bool isAxis(mlir::Value value);
 AxisRange rangeOf(mlir::Value axis);
+/// Sets the ranges of a `for`, a `scatter`, a `reduce` or an `iterate`.
+void setRanges(mlir::Operation *scope, llvm::ArrayRef<AxisRange> ranges);
 
 /// The product of the axes' extents.
 Expr countIterations(mlir::ValueRange axes);

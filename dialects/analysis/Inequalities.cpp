@@ -34,6 +34,7 @@ private:
   };
 
   bool varies(Value value);
+  bool mayWrap(const Polynomial &polynomial) const;
   bool holdsAtBound(unsigned number, bool isLower,
                     function_ref<bool(const Polynomial &bound)> holds);
 
@@ -148,6 +149,20 @@ static bool isNeverMultiple(const Polynomial &polynomial, int64_t modulus) {
   return polynomial.isValid() && (modulus ? constant % modulus : constant) != 0;
 }
 
+/// Arithmetic on data wraps at 64 bits, where a product with an axis, or with a number other than a
+/// power of two, can come to any value.
+bool Prover::mayWrap(const Polynomial &polynomial) const {
+  auto isData = [&](unsigned number) {
+    return atoms[number].expr.hasLeaf([](Value leaf) {
+      return !isAxis(leaf) && !isa<DefOp>(leaf.getParentBlock()->getParentOp());
+    });
+  };
+  return llvm::any_of(polynomial.getTerms(), [&](const auto &term) {
+    return llvm::any_of(term.first, isData) &&
+           (term.first.size() > 1 || !llvm::isPowerOf2_64(std::abs(term.second)));
+  });
+}
+
 bool Prover::differ(const Expr &earlier, const Expr &later) {
   // Two buffers that take turns, as `%t mod 2` and `(%t + 1) mod 2` do.
   if (earlier.is(ExprKind::Mod) && later.is(ExprKind::Mod) && earlier[1] == later[1] &&
@@ -155,8 +170,8 @@ bool Prover::differ(const Expr &earlier, const Expr &later) {
     return isNeverMultiple(expand(later[0], /*isLater=*/true) - expand(earlier[0]),
                            later[1].getNumber());
   Polynomial distance = expand(later, /*isLater=*/true) - expand(earlier);
-  return isNeverMultiple(distance, 0) || isNonNegative(distance - 1) ||
-         isNonNegative(distance * -1 - 1);
+  return !mayWrap(distance) && (isNeverMultiple(distance, 0) || isNonNegative(distance - 1) ||
+         isNonNegative(distance * -1 - 1));
 }
 
 bool isSurelyAtLeast(const Expr &index, const Expr &bound) {

@@ -50,12 +50,27 @@ Exprs conditionsOf(const Access &access) {
   return conditions;
 }
 
+static size_t countUses(const Expr &expr, Value leaf) {
+  size_t count = expr.getValue() == leaf;
+  for (const Expr &operand : expr.getOperands())
+    count += countUses(operand, leaf);
+  return count;
+}
+
+/// The bounds of `%i - %i mod 2` are wider than its values, since they take each `%i` by itself.
+static bool hasLooseBounds(const Variables &variables, const Expr &index) {
+  return !variables.linearize(index) && index.hasLeaf([&](Value leaf) {
+    return variables.contains(leaf) && countUses(index, leaf) > 1;
+  });
+}
+
 bool needsCheckingLoop(const Statement &statement, const Access &access,
                        const Subscript &subscript) {
   if (access.guarded || subscript.extent.isPack() || subscript.spans())
     return false;
   Variables variables = statement.getVariables();
   return access.condition || variables.hasLoaded(subscript.index) ||
+         hasLooseBounds(variables, subscript.index) ||
          llvm::any_of(axesAround(access.op), [&](Value axis) { return variables.isRagged(axis); });
 }
 

@@ -193,7 +193,8 @@ void Reader::readLoop() {
         leave(loops[0], ConstantOp::create(b, locate(where), b.getI1Type(),
                                            integerLiteral(getContext(), APInt(2, 0))));
     });
-    b.setInsertionPointAfter(loops[0]);
+    if (carried.isTrial)
+      b.setInsertionPointAfter(loops[0]);
   });
 }
 

@@ -1,7 +1,7 @@
 // Ranges such as `1 <= %j <= %i`, and the ops that run over them.
 #include "dialects/formulas/Reader.h"
 #include "dialects/source/Limits.h"
-#include "llvm/ADT/TypeSwitch.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
 
@@ -52,18 +52,7 @@ void Reader::declareAxes(const Ranges &ranges, Block &body) {
 }
 
 void Reader::enter(Operation *scope, const Ranges &ranges) {
-  Exprs starts, ends;
-  for (const Range &range : ranges) {
-    starts.push_back(range.values.low);
-    ends.push_back(extentOf(range.values.high));
-  }
-  TypeSwitch<Operation *>(scope).Case<ForOp, ScatterOp, ReduceOp, IterateOp>([&](auto op) {
-    SmallVector<Value> indices;
-    op.setRangesAttr(storeAll(getContext(), ends, indices));
-    if (llvm::any_of(starts, [](const Expr &start) { return !start.isConstant(0); }))
-      op.setStartsAttr(storeAll(getContext(), starts, indices));
-    op.getIndicesMutable().assign(indices);
-  });
+  setRanges(scope, llvm::map_to_vector(ranges, std::mem_fn(&Range::values)));
   declareAxes(ranges, *b.createBlock(&scope->getRegion(0)));
 }
 
@@ -111,11 +100,11 @@ Expr Reader::boundBySizes(const Expr &index, bool isUpper) {
   };
   if (index.is(ExprKind::Mul) && llvm::any_of(index.getOperands(), isSymbolic)) {
     bool isFirst = isSymbolic(index[0]);
-    descend(getCurrentLocation(), [&] {
-      for (bool end : {false, true})
-        if (Expr bound = boundBySizes(index[isFirst], end))
-          parts.push_back(index[!isFirst] * bound);
-    });
+    // Each such product doubles the bound, so they may not nest.
+    llvm::SaveAndRestore nested(isInSignedProduct, true);
+    for (bool end : {false, true})
+      if (Expr bound = nested.get() ? Expr() : boundBySizes(index[isFirst], end))
+        parts.push_back(index[!isFirst] * bound);
     return parts.size() == 2 ? Expr::node(isUpper ? ExprKind::Max : ExprKind::Min, parts) : Expr();
   }
   descend(getCurrentLocation(), [&] {

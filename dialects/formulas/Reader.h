@@ -186,6 +186,8 @@ private:
   mlir::Value mask;
   /// In a subscript or a range, integers count as indices, and so have 64 bits.
   bool isInIndex = false;
+  /// Whether `boundBySizes` is inside a product with a factor of unknown sign.
+  bool isInSignedProduct = false;
   /// The range of each axis. It is null for one that an explicit op declares.
   llvm::DenseMap<mlir::Value, AxisRange> axes;
   /// The elements that the `yield` of a `map` writes, and the target of the `put` of a `scatter`.

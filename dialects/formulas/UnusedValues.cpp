@@ -12,6 +12,15 @@ static Operation *yieldOf(Operation *op) { return &op->getRegion(0).front().back
 
 static bool isErasable(Operation *op) { return op->getNumResults() && !isa<IterateOp, TempOp>(op); }
 
+/// Whether it is a loop that does nothing but compute its results.
+static bool isIdleLoop(Operation *op) {
+  auto findEffect = [](Operation *inner) {
+    return isa<StoreOp, MapOp, ScatterOp, CallOp, CheckOp>(inner) ? WalkResult::interrupt()
+                                                                  : WalkResult::advance();
+  };
+  return isa<IterateOp>(op) && !op->walk(findEffect).wasInterrupted();
+}
+
 static DenseSet<Value> findNeeded(DefOp def) {
   llvm::SetVector<Value> needed;
   def.walk([&](Operation *op) {
@@ -57,7 +66,7 @@ void eraseUnused(DefOp def) {
     }
   });
   def.walk<WalkOrder::PostOrder, ReverseIterator>([](Operation *op) {
-    if (isErasable(op) && op->use_empty())
+    if (op->use_empty() && (isErasable(op) || isIdleLoop(op)))
       op->erase();
   });
   SmallVector<Operation *> shortened;

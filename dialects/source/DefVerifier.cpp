@@ -6,6 +6,7 @@
 #include "dialects/analysis/Statement.h"
 #include "dialects/source/Limits.h"
 #include "dialects/source/PackRules.h"
+#include "dialects/source/StatementRules.h"
 #include "dialects/source/Syntax.h"
 #include "runtime/generated.h"
 #include "llvm/ADT/StringSet.h"
@@ -451,18 +452,6 @@ LogicalResult DefOp::verify() {
                  succeeded(verifySpecialization(*this)));
 }
 
-/// What a subscript picks may repeat an element. Only the last of those is written, and in a map of
-/// one output the others can be skipped whole.
-static LogicalResult verifyPicked(const Statement &statement, const Access &access) {
-  if (!access.tensor.isWritten() ||
-      !statement.getDef().findAbout(ParameterKind::Subscript, access.tensor.getArgument()) ||
-      (isa<MapOp>(statement.getOp()) && statement.getOutputs() == SmallVector{access.tensor}))
-    return success();
-  return access.op->emitError()
-         << "'%" << access.tensor.getName().getValue()
-         << "' is written through a subscript, so only a map that writes it alone may use it";
-}
-
 /// Checks that nothing is read before it has a value, and that every result gets one. A def with
 /// calls is checked once they are inlined.
 LogicalResult DefOp::verifyRegions() {
@@ -502,7 +491,7 @@ LogicalResult DefOp::verifyRegions() {
         return (access.writes ? scatter : access.op)->emitError()
                << quoted(access.tensor) << " has no values yet"
                << (access.writes ? "; give the scatter a 'from'" : "");
-      if (failed(verifyPicked(statement, access)))
+      if (isa<ExternOp>(access.op) && failed(verifyMapRules(statement)))
         return failure();
       if (access.writes)
         written.insert(access.tensor);

@@ -97,7 +97,22 @@ static LogicalResult verifyLoadedIndices(const Statement &statement) {
   return success();
 }
 
+/// What a subscript picks may repeat an element. Only the last of those is written, and in a map of
+/// one output the others can be skipped whole.
+static LogicalResult verifyPicked(const Statement &statement, const Access &access) {
+  if (!access.tensor.isWritten() ||
+      !statement.getDef().findAbout(ParameterKind::Subscript, access.tensor.getArgument()) ||
+      (isa<MapOp>(statement.getOp()) && statement.getOutputs() == SmallVector{access.tensor}))
+    return success();
+  return access.op->emitError()
+         << "'%" << access.tensor.getName().getValue()
+         << "' is written through a subscript, so only a map that writes it alone may use it";
+}
+
 LogicalResult verifyMapRules(const Statement &statement) {
+  for (const Access &access : statement.getAccesses())
+    if (failed(verifyPicked(statement, access)))
+      return failure();
   return success(succeeded(verifyPackAxes(statement)) && succeeded(verifyLists(statement)));
 }
 

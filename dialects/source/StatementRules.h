@@ -5,7 +5,7 @@
 
 namespace opsmith {
 
-/// Checks the rules about lists and about indices into packs, which only a map can meet. The
+/// Checks the rules about lists, subscripts and indices into packs, which only a map can meet. The
 /// verifier leaves them out for a `loop` in the op's own body, since that may yet become a map.
 mlir::LogicalResult verifyMapRules(const Statement &statement);
 

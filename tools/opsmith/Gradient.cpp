@@ -48,8 +48,9 @@ Error GradientCommand::run() {
   if (Error error = listTensors(outputs, " -> ").moveInto(outputList))
     return error;
   Program program;
+  std::vector<std::string> places;
   for (const std::string &source : drop_end(words))
-    if (Error error = addFile(program, source))
+    if (Error error = addFile(program, source, &places))
       return error;
 
   mlir::OwningOpRef<mlir::ModuleOp> before = program.cloneSource();
@@ -64,7 +65,7 @@ Error GradientCommand::run() {
   if (Error error =
           program.addSource("opsmith.gradient @" + name + " of @" + opName + inputList + outputList,
                             "<command line>"))
-    return error;
+    return withPlaces(std::move(error), places);
 
   StringRef separator;
   for (DefOp def : program.getDefs())

@@ -3,6 +3,7 @@
 #include "tools/opsmith/Prefix.h"
 #include "llvm/Support/Process.h"
 #include "llvm/Support/Program.h"
+#include "llvm/Support/Regex.h"
 
 using namespace llvm;
 
@@ -41,12 +42,26 @@ Error addFile(Program &program, StringRef path, std::vector<std::string> *places
         if (Error error = runExporter(path, output, output + ".places"))
           return error;
         Expected<std::string> lines = readFile(output + ".places");
-        if (lines && places)
+        if (lines && places) {
+          places->clear();
           for (StringRef line : split(*lines, '\n'))
             places->push_back(line.str());
+        }
         return lines.takeError();
       });
   return text ? program.addSource(*text, ("<the ops of " + path + ">").str()) : text.takeError();
+}
+
+Error withPlaces(Error error, ArrayRef<std::string> places) {
+  return handleErrors(std::move(error), [&](const SourceError &about) {
+    std::string text = about.message();
+    SmallVector<StringRef> parts;
+    size_t line = 0;
+    if (Regex("<the ops of [^\n]*>:([0-9]+):[0-9]+").match(text, &parts) &&
+        !parts[1].getAsInteger(10, line) && line - 1 < places.size())
+      text.replace(parts[0].data() - text.data(), parts[0].size(), places[line - 1]);
+    return make_error<SourceError>(text, std::nullopt);
+  });
 }
 
 } // namespace opsmith

@@ -11,6 +11,9 @@ namespace opsmith {
 llvm::Error addFile(Program &program, llvm::StringRef path,
                     std::vector<std::string> *places = nullptr);
 
+/// Makes an error about such a source name the Python lines.
+llvm::Error withPlaces(llvm::Error error, llvm::ArrayRef<std::string> places);
+
 } // namespace opsmith
 
 #endif // OPSMITH_TOOLS_OPSMITH_SOURCES_H

@@ -214,12 +214,12 @@ opsmith.gradient @g of @f
 // -----
 
 opsmith.def @f(%x: f32[%n], %w: f32[%n]) -> (%y: f32[%n]) {
-  %t[%i < %n] = %w[%i]
+  %t[%i < %n, %j < 8] = %w[%i]
   for (%i < %n) {
     %count = i64(0)
     // expected-error @below {{it overwrites an element that it has read in a 'while'}}
-    while %t[%i] > 1 {
-      %t[%i] = %t[%i] / 2
+    while (%t[%i, %count] else 0) > 1 {
+      %t[%i, %count + 1] = (%t[%i, %count] else 0) / 2 else skip
       %count = %count + 1
     }
     %y[%i] = f32(%count) * %x[%i]

@@ -57,6 +57,10 @@ class _Unfit(ArgumentValueError):
     """The call is for another overload, if there is one."""
 
 
+class _UnfitDtype(_Unfit, ArgumentTypeError):
+    """The same for a dtype, which a real call reports as a TypeError."""
+
+
 def is_pack(dim: Json) -> bool:
     return isinstance(dim, list) and dim[0] in ("pack", "broadcast_pack")
 
@@ -137,7 +141,7 @@ class Solver:
         if variable and tensor.dtype in variable["dtypes"]:
             self.dtypes.setdefault(dtype, tensor.dtype)
         if self.dtype_of(dtype) != tensor.dtype:
-            raise _Unfit(f"{self.op}: '{name}' cannot be {tensor.dtype}")
+            raise _UnfitDtype(f"{self.op}: '{name}' cannot be {tensor.dtype}")
 
     def given_or_default(self, parameter: Json) -> Any:
         """The argument for a parameter that lists dimensions, or has an integer for each."""

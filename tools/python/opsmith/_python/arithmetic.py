@@ -163,29 +163,38 @@ def compare(symbol: str, lhs: Scalar, rhs: Scalar) -> Scalar:
     if lhs.constant is not None and rhs.constant is not None:
         return constant(getattr(operator, _COMPARISONS[symbol])(lhs.constant, rhs.constant))
     result = BOOL if dtype.is_weak else dtypes.boolean
-    for own, other in ((lhs, rhs), (rhs, lhs)):
-        if not (own.type.is_whole and other.type.is_whole):
-            continue
-        if "uint64" not in other.type.members:
-            is_wider = own.type is INT and not (
-                own.constant is not None and fits(own.constant, dtype)
-            )
-            dtype = INT if is_wider else dtype
-        elif (
-            not dtype.is_whole
-            or own.type is INT
-            and not own.is_at_least(0)
-            and own.constant is None
-        ):
-            raise Refusal(f"{other.type} may be u64, and the other side negative; convert one")
     facts: dict[str, Any] = {"is_static": lhs.is_static and rhs.is_static}
     if lhs.type.is_whole and rhs.type.is_whole and symbol[0] in "<>":
         lesser, greater = (lhs, rhs) if symbol[0] == "<" else (rhs, lhs)
         facts["facts_if"] = _facts_of(lesser, greater, is_strict="=" not in symbol)
         facts["facts_unless"] = _facts_of(greater, lesser, is_strict="=" in symbol)
+    for own, other in ((lhs, rhs), (rhs, lhs)):
+        if not (own.type.is_whole and other.type.is_whole):
+            continue
+        may_be_huge = "uint64" in other.type.members
+        if own.type is INT and not (own.constant is not None and fits(own.constant, dtype)):
+            if may_be_huge:
+                return replace(_compare_with_u64(symbol, lhs, rhs), type=result, **facts)
+            dtype = INT
+        elif may_be_huge and not dtype.is_whole:
+            raise Refusal(f"{other.type} may be u64, and the other side negative; convert one")
     lhs, rhs = adapt_all([lhs, rhs], INT if dtype is BOOL else dtype)
     text = f"{lhs.within(Level.BIT_OR)} {symbol} {rhs.within(Level.BIT_OR)}"
     return formula(text, result, Level.COMPARE, lhs, rhs, **facts)
+
+
+def _compare_with_u64(symbol: str, lhs: Scalar, rhs: Scalar) -> Scalar:
+    """One side is a Python integer, and the other may be a u64 that exceeds every i64."""
+    is_first = rhs.type is INT
+    typed, zero = lhs if is_first else rhs, constant(0)
+    if max(lhs.constant or 0, rhs.constant or 0) >= 2**63:
+        raise Refusal(f"this number does not fit in every {typed.type}; convert with u64(...)")
+    signed = convert(typed, dtypes.i64)
+    plain = compare(symbol, *((signed, rhs) if is_first else (lhs, signed)))
+    is_huge = connect("and", compare(">", typed, zero), compare("<", signed, zero))
+    if getattr(operator, _COMPARISONS[symbol])(is_first, not is_first):
+        return connect("or", plain, is_huge)
+    return connect("and", plain, negate(is_huge))
 
 
 def negate(value: Scalar) -> Scalar:

@@ -180,7 +180,34 @@ def _derived(form: str) -> Handler:
     return lambda _, dtype, /: Static(dtypes.derive(form, objects.dtype_of(dtype)))
 
 
+def _of_row(name: str) -> Handler:
+    """`np.sum(x[i])` and its like. NumPy sums and multiplies integers in 64 bits."""
+
+    def handle(reader: Reader, row: Value, /) -> Value:
+        if len((tensor := _as_tensor(row)).dims) != 1:
+            raise Refusal(f"NumPy's {name} takes one row here; for more, write a generator")
+        if name in ("min", "max"):
+            return reductions.numpy_extreme(reader, row, name)
+        if name.startswith("arg"):
+            return convert(reductions.find_place(reader, row, name), dtypes.i64)
+        dtype = tensor.storage.type
+        if dtype.members & dtypes.INTEGERS and not dtype.is_in(dtypes.SIGNED):
+            if dtype.members - (dtypes.INTEGERS - dtypes.SIGNED):
+                raise Refusal(
+                    f"the dtype of this {name} would differ from call to call; write a generator"
+                )
+            dtype = dtypes.BY_NAME["uint64"]
+        elif dtype.is_whole or dtype.is_bool:
+            dtype = dtypes.i64
+        start = convert(constant(int(name == "prod")), dtype)
+        return reductions.total(reader, row, start, "+" if name == "sum" else "*")
+
+    return handle
+
+
+_OF_ROWS = {name: _of_row(name) for name in ("sum", "prod", "min", "max", "argmin", "argmax")}
 _HANDLERS: dict[Any, Handler] = {
+    **{getattr(np, name): handler for name, handler in _OF_ROWS.items()},
     **functions.HANDLERS,
     range: sequences.make_range,
     len: sequences.length_of,
@@ -225,8 +252,31 @@ _BY_ID = {id(function): handler for function, handler in _HANDLERS.items()}
 signature_of = functools.lru_cache(256)(inspect.signature)
 
 
+def _item(_: Reader, value: Value, /) -> Value:
+    number = as_scalar(value)
+    kinds = {dtypes.FLOAT: dtypes.FLOATS, INT: dtypes.INTEGERS, dtypes.BOOL: frozenset({"bool"})}
+    for weak, members in kinds.items():
+        if number.type.is_in(members):
+            return convert(number, weak)
+    raise Refusal("write int(...), float(...) or complex(...) in place of .item()")
+
+
 def _converter(dtype: DType) -> Handler:
     return lambda _, value, /: convert(as_scalar(value), dtype)
+
+
+def _fill(reader: Reader, tensor: Value, value: Value, /) -> Value:
+    elements.store(reader, _as_tensor(tensor), as_scalar(value))
+    return _NONE
+
+
+_METHODS: dict[str, Handler] = {
+    **_OF_ROWS,
+    "copy": _copy,
+    "fill": _fill,
+    "item": _item,
+    "conjugate": functions.HANDLERS[lang.conj],
+}
 
 
 def find(thing: Any) -> Handler | None:
@@ -236,15 +286,19 @@ def find(thing: Any) -> Handler | None:
     if isinstance(thing, type) and issubclass(thing, np.generic):
         return _converter(objects.dtype_of(Static(thing)))
     if isinstance(thing, objects.Method):
-        method = _copy if thing.name == "copy" else functions.HANDLERS[lang.conj]
-        return lambda reader: method(reader, thing.owner)
-    if getattr(thing, "__module__", "").startswith("numba.") and thing.__name__ == "prange":
+        method, owner = _METHODS[thing.name], thing.owner
+        if thing.name == "fill":
+            return lambda reader, value, /: method(reader, owner, value)
+        return lambda reader: method(reader, owner)
+    if str(getattr(thing, "__module__", "")).startswith("numba.") and thing.__name__ == "prange":
         return sequences.make_range
     return _BY_ID.get(id(thing))
 
 
 def explain_unknown(callee: Value) -> str:
+    module = getattr(getattr(callee, "object", None), "__module__", None) or "builtins"
+    origin = "" if module == "builtins" else f" of {module.partition('.')[0]}"
     return (
-        f"an op cannot call {describe(callee)}. It can call the functions of opsmith.lang, "
-        "those of math and NumPy that take single numbers, plain Python functions and other ops"
+        f"an op cannot call {describe(callee)}{origin}. It can call the functions of opsmith.lang, "
+        "those of math and NumPy that have the same names, plain Python functions and other ops"
     )

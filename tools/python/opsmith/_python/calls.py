@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import ast
+import contextlib
 import inspect
 from collections import Counter
 from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
+from opsmith._errors import CompileError
 from opsmith._native import Op
-from opsmith._python import builtin, exits, objects, op_calls, variables
+from opsmith._python import builtin, exits, objects, op_calls, targets, variables
 from opsmith._python.errors import Refusal
 from opsmith._python.frames import Definition, Frame, Function, count_assignments
 from opsmith._python.values import (
@@ -38,6 +40,10 @@ def evaluate(reader: Reader, node: ast.Call) -> Value:
         reader.debugging = reader.debugging or reader.place.error(
             f"{describe(callee)} works only under .interpret(...); remove it to call the op"
         )
+        # `interpret` must know the sizes and the globals that only this call names.
+        for name in (x for x in ast.walk(node) if isinstance(x, ast.Name)):
+            with contextlib.suppress(CompileError):
+                reader.evaluate(name)
         return Static(None)
     _check_callable(callee)
     arguments: list[Value] = []
@@ -146,6 +152,9 @@ def _inline(
     if depth >= MOST_NESTED_CALLS:
         raise Refusal(f"calls nest over {MOST_NESTED_CALLS} deep; write recursion as a loop")
     frame = Frame(function, Counter(given.keys()), reader.place, parent)
+    # A function that it returns would read its arguments after the caller has gone on.
+    if any(isinstance(x, ast.Lambda | ast.FunctionDef) and x is not node for x in ast.walk(node)):
+        given = {name: targets.kept(reader, value) for name, value in given.items()}
     formula = _only_formula(node)
     uses = Counter(x.id for x in ast.walk(formula) if isinstance(x, ast.Name)) if formula else None
     with reader.inside(frame):
@@ -154,12 +163,13 @@ def _inline(
                 isinstance(x, ast.comprehension | ast.Lambda) for x in ast.walk(formula)
             )
             for name, value in given.items():
-                is_once = is_simple and uses[name] == 1
+                is_once = is_simple and uses[name] == 1 and not getattr(value, "loads_an_index", 0)
                 frame.names[name] = (
                     value
                     if is_once or not isinstance(value, Scalar)
                     else reader.shared(value, name)
                 )
+            reader.whole_value = formula
             return reader.evaluate(formula)
         assert isinstance(node, ast.FunctionDef)
         return _run_body(reader, node, given)
@@ -177,9 +187,10 @@ def _run_body(reader: Reader, node: ast.FunctionDef, given: dict[str, Value]) ->
     frame.names |= {exits.RESULT: Unset(), exits.RETURNED: constant(False), **kept}
     variables.assign(reader, [pair for pair in given.items() if pair[0] not in kept])
     reader.run(body)
+    reader.whole_value = value
     result = reader.evaluate(value) if value else frame.names[exits.RESULT]
     if isinstance(result, Missing):
-        raise Refusal(f"in '{node.name}', {result.reason}")
+        raise Refusal(f"in '{node.name}', {result.reason}; return one kind of value on every path")
     return constant(0) if isinstance(result, Unset) else result
 
 

@@ -19,6 +19,7 @@ from opsmith._python.errors import Refusal
 from opsmith._python.text import Line
 from opsmith._python.values import (
     Closure,
+    Items,
     Iteration,
     Level,
     Scalar,
@@ -135,7 +136,7 @@ def make_list(reader: Reader, node: Comprehension) -> Value:
             targets.bind_item(reader, clause.target, item, is_inline=True)
             value = reader.evaluate(node.elt)
             values.append(reader.named(value, stem) if isinstance(value, Scalar) else value)
-        return tuple(values)
+        return Items(values)
 
 
 def _fill_list(reader: Reader, node: Comprehension, items: Iteration, stem: str) -> Tensor:
@@ -178,10 +179,18 @@ def _list_of_tensors(
     reader: Reader, name: str, items: Iteration, item: Tensor, lines: list[Line]
 ) -> Tensor:
     storage = item.storage
-    if lines != [storage.declaration] or item.prefix or not items.stop.is_name:
+    if (
+        [x for x in lines if x.text] != [storage.declaration]
+        or item.prefix
+        or not items.stop.is_name
+    ):
         raise Refusal(
             "a list holds numbers, or the results [empty_like(x) for x in xs]. For more "
             "dimensions, make a tensor, as in zeros(T[m, n])"
         )
+    if reader.path.is_conditional or reader.path.is_in_loop:
+        raise Refusal(
+            "a list of new tensors can only be a result; make it outside any 'if' or loop"
+        )
     line = reader.emit(f"{name} = list")
-    return Tensor(replace(storage, name=name, length=items.stop, declaration=line))
+    return Tensor(replace(storage, name=name, length=items.stop, declaration=line, zeros=None))

@@ -17,8 +17,9 @@ from opsmith._errors import ArgumentTypeError, CompileError
 from opsmith._library import Origin
 from opsmith._native import Op
 from opsmith._python import interpreter
-from opsmith._python.errors import Place
-from opsmith._python.translation import Options, Translation, translate
+from opsmith._python.errors import Place, place_of
+from opsmith._python.options import Options
+from opsmith._python.translation import Translation, translate
 
 _NAME = "<python>"
 # The compiler's advice, in Python's words.
@@ -35,6 +36,17 @@ _REWORDINGS = {
     ),
     r"only an outermost map can compute an index into a pack": (
         "ravel() can only be used in a loop that writes each element of its result once"
+    ),
+    r"it must be an index, a 'let', or an input's dimension or factor": (
+        "it must be an int parameter, or a whole dimension or a factor of an input"
+    ),
+    r"(which is not defined for (float16|bfloat16)).*": r"\1; declare it as OneOf('T', f32, f64)",
+    r"is written through a subscript, so only a map that writes it alone may use it": (
+        "is written through a subscript, so one loop must write each of its elements, and "
+        "no other tensor"
+    ),
+    r"it has a clause for each dimension of a pack, which only a host's call can evaluate": (
+        "it takes an integer for each dimension, so only Python outside an op can call it"
     ),
     r"the statement writes nothing that outlives it": "nothing uses what this computes; remove it",
     r"Write its gradient as a def with the clause 'gradient of @(\w+)'": (
@@ -55,6 +67,7 @@ class Definition:
         self.name, self.overloads, self.forward = name, overloads, forward
         self.written_gradients: list[Definition] = []
         self.declaration: tuple[str, Op] | None = None  # of a derived gradient, with its op
+        self.place = overloads[0].head[0][1] if overloads else None
         self.origin = Origin([])
         self.compiled: Op | None = None
 
@@ -70,7 +83,9 @@ class Definition:
 
     def spell(self, is_private: bool) -> Listing:
         if self.declaration:
-            return [(f"opsmith.gradient {'private ' * is_private}{self.declaration[0]}", None)]
+            return [
+                (f"opsmith.gradient {'private ' * is_private}{self.declaration[0]}", self.place)
+            ]
         return [
             x for each in self.overloads for x in (*each.spell(self.name, is_private), ("", None))
         ][:-1]
@@ -122,15 +137,22 @@ def list_source(public: Sequence[Definition]) -> Listing:
             message = f"two different ops are called '{item.name}', and one source needs both"
             raise _error_about(item, f"{message}; rename one, or define their callers again")
         listing += item.spell(is_private=item not in public)
+    # A name in the source hides that of a standard op.
+    taken = {
+        name
+        for line, _ in listing
+        for name in re.findall(r"^opsmith\.\w+ (?:private )?@(\w+)", line)
+    }
+    for item in names.values():
+        for callee in (x for each in item.overloads for x in each.callees):
+            if not callee._origin.sources and callee.__name__ in taken:
+                message = f"this calls opsmith.ops.{callee.__name__}, and another op has that name"
+                raise _error_about(item, f"{message}; rename that one")
     return listing
 
 
 def _error_about(definition: Definition, message: str) -> CompileError:
-    return (
-        definition.overloads[0].head[0][1].error(message)
-        if definition.overloads
-        else CompileError(message)
-    )
+    return definition.place.error(message) if definition.place else CompileError(message)
 
 
 def explain(message: str, listing: Listing) -> str:
@@ -205,7 +227,11 @@ def op(
         if forward:
             others = [x for x in forward.written_gradients if x.name != definition.name]
             forward.written_gradients = [*others, definition]
-        made = _make_op(definition, function.__module__, function.__doc__)
+        made = _make_op(
+            definition,
+            function.__module__,
+            function.__doc__ or getattr(overload_of, "__doc__", None),
+        )
         made.interpret = interpreter.Interpreter(overloads, definition.compile)
         if gradient_of is not None and forward:
             gradient_of.source, gradient_of._interface = forward.refresh(), None
@@ -233,6 +259,7 @@ def gradient(
     definition = Definition(name, [], None)
     text = f"@{name} of @{of.__name__}{own or ''}" + (f" -> {results}" if results else "")
     definition.declaration = text, of
-    module = sys._getframe(1).f_globals.get("__name__", "")
+    caller = sys._getframe(1)
+    definition.place, module = place_of(caller), caller.f_globals.get("__name__", "")
     made: Op = _make_op(definition, module, f"The gradient of {of.__name__}.")
     return made

@@ -10,12 +10,12 @@ import math
 from collections.abc import Callable, Iterator, Mapping
 from contextvars import ContextVar
 from importlib import import_module
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
 from opsmith._errors import ArgumentTypeError
-from opsmith._python.shapes import TensorType
+from opsmith._python.shapes import Form, TensorType
 
 # While an op is interpreted: the NumPy name of each type variable's dtype.
 BINDING: ContextVar[Mapping[str, str]] = ContextVar("dtypes")
@@ -115,7 +115,16 @@ class Class:
     def __init__(self, title: str, members: frozenset[str]) -> None:
         self.title, self.members = title, members
 
+    def __repr__(self) -> str:
+        return f"the class of dtypes '{self.title}'"
+
+    def __getitem__(self, dims: Any) -> NoReturn:
+        raise ArgumentTypeError("this is a class of dtypes; write T = Float('T'), and then T[n]")
+
     def __call__(self, name: str, default: Any = None) -> Any:
+        is_wide = isinstance(default, Form) and isinstance(default.subject, Variable)
+        if not (default is None or is_wide or isinstance(default, DType) and not default.variable):
+            raise ArgumentTypeError("a default is a dtype of opsmith.lang, such as f32, or wide(T)")
         return Variable(name, self.members, default, self.title)
 
 
@@ -138,7 +147,7 @@ FLOAT, COMPLEX = _plain("float", "f64", "float"), _plain("complex", "complex<f64
 STRONG = {BOOL: boolean, INT: i64, FLOAT: f64, COMPLEX: BY_NAME["complex128"]}
 
 
-def class_of(*dtypes: DType) -> Class:
+def class_of(*dtypes: DType | Class) -> Class:
     members = frozenset(name for dtype in dtypes for name in dtype.members)
     spellings = (dtype.spelling for name, dtype in BY_NAME.items() if name in members)
     return Class(f"[{', '.join(spellings)}]", members)

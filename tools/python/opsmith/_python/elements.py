@@ -7,7 +7,8 @@ as the middle of a binary search, is checked where it is used, and fails the cal
 from __future__ import annotations
 
 import ast
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -25,6 +26,7 @@ from opsmith._python.values import (
     Storage,
     Tensor,
     Value,
+    Zeros,
     as_scalar,
     constant,
     describe,
@@ -44,6 +46,8 @@ def pick(tensor: Tensor, index: Value) -> Tensor:
         if index.dim != dim.text or not index.is_complete:
             raise Refusal(f"this position does not belong to that dimension of '{name}'")
         return tensor.at(index)
+    if isinstance(index, Scalar) and index.type.is_bool and not tensor.is_sequence:
+        raise Refusal("NumPy takes a condition in brackets for a mask; write int(...), or an 'if'")
     scalar = as_index(index)
     if scalar.constant is not None and scalar.constant < 0:
         raise Refusal("an index cannot be negative; the last of n elements is at n - 1")
@@ -86,7 +90,13 @@ def _locate(reader: Reader, tensor: Tensor, checks: bool = True) -> tuple[str, b
             texts.append(index.text)
             continue
         stored, is_inside = _stored_index(tensor, index, dim)
-        is_unsure = index.is_late or reader.path.is_late or storage.is_optional or not dim.is_static
+        is_unsure = (
+            index.is_late
+            or reader.path.is_late
+            or storage.is_optional
+            or not dim.is_static
+            or storage.kind == "table"
+        )
         if is_unsure and not is_inside and checks:
             index = reader.shared(convert(index, INT), "index")
             stored = _stored_index(tensor, index, dim)[0]
@@ -114,9 +124,11 @@ def _loaded(reader: Reader, tensor: Tensor, text: str) -> Scalar:
     storage = tensor.storage
     indices = [x for x in tensor.prefix if isinstance(x, Scalar)]
     is_written = storage.kind != "input"
+    note_use(storage, writes=False)
     value = Scalar(
         text,
         STRONG.get(storage.type, storage.type),
+        is_data=True,
         is_late=is_written or reader.path.is_late or any(x.is_late for x in indices),
         is_fleeting=storage.kind not in ("input", "table") or any(x.is_fleeting for x in indices),
     )
@@ -152,6 +164,11 @@ def item_of(reader: Reader, tensor: Tensor) -> Value:
     return replace(tensor, prefix=tuple(pinned))
 
 
+def note_use(storage: Storage, writes: bool) -> None:
+    if storage.zeros:
+        storage.zeros.note(writes)
+
+
 def check_writable(reader: Reader, storage: Storage) -> None:
     name = storage.name[1:]
     if storage.kind == "input":
@@ -177,29 +194,54 @@ def store(reader: Reader, tensor: Tensor, value: Value) -> None:
     check_writable(reader, tensor.storage)
     if not tensor.dims:
         number = _for_element(tensor.storage, as_scalar(value))
+        note_use(tensor.storage, writes=True)
         text, needs_else = _locate_checked(reader, tensor)
         reader.emit(f"{text} = {number.text}" + " else skip" * needs_else)
         return
-    part, source = item_of(reader, tensor), value
+    _for_each_element(reader, tensor, value, functools.partial(store, reader))
+
+
+def _for_each_element(
+    reader: Reader, tensor: Tensor, source: Value, write: Callable[[Tensor, Value], None]
+) -> None:
+    if not tensor.dims:
+        write(tensor, source)
+        return
+    part = item_of(reader, tensor)
     assert isinstance(part, Tensor)
-    if isinstance(value, Scalar):
-        source = value if value.is_name and not value.is_fleeting else reader.named(value)
-    elif not isinstance(value, Tensor) or part.is_sequence:
-        raise Refusal(f"{describe(value)} cannot be assigned to several elements; write a loop")
-    elif [x.text for x in value.dims] != [x.text for x in part.dims]:
+    if isinstance(source, Scalar):
+        source = source if source.is_name and not source.is_fleeting else reader.named(source)
+    elif not isinstance(source, Tensor) or part.is_sequence:
+        raise Refusal(f"{describe(source)} cannot be assigned to several elements; write a loop")
+    elif [x.text for x in source.dims] != [x.text for x in part.dims]:
         raise Refusal("the two sides must have the same sizes; copy the elements in a loop")
 
-    def copy(index: Value) -> None:
+    def step(index: Value) -> None:
         item = item_of(reader, pick(source, index)) if isinstance(source, Tensor) else source
-        store(reader, pick(part, index), item)
+        _for_each_element(reader, pick(part, index), item, write)
 
-    control.loop(reader, Iteration(constant(0), part.dims[0], lambda axis: axis), "i", (), copy)
+    control.loop(reader, Iteration(constant(0), part.dims[0], lambda axis: axis), "i", (), step)
+
+
+def _update_part(reader: Reader, tensor: Tensor, symbol: str, operand: Value) -> None:
+    """`x[i] += y[j]` for rows, or `x[i] /= total`."""
+    if isinstance(operand, Tensor) and operand.storage is tensor.storage:
+        raise Refusal("both sides are parts of one tensor; loop over their elements")
+
+    def combine(element: Tensor, item: Value) -> None:
+        new = binary(symbol, load(reader, element), as_scalar(item))
+        if element.storage.type.members & dtypes.INTEGERS and not new.type.is_whole:
+            raise Refusal(f"NumPy cannot do '{symbol}=' to integers with a result of {new.type}")
+        store(reader, element, new)
+
+    _for_each_element(reader, tensor, operand, combine)
 
 
 def update(reader: Reader, tensor: Tensor, symbol: str, operand: ast.expr) -> None:
     """`x[i] += operand`"""
     if tensor.dims:
-        raise Refusal(f"'{symbol}=' works on one element; loop over the others")
+        _update_part(reader, tensor, symbol, reader.evaluate(operand))
+        return
     check_writable(reader, tensor.storage)
     text, needs_else = _locate_checked(reader, tensor)
     old = _loaded(reader, tensor, f"({text} else 0)" if needs_else else text)
@@ -225,10 +267,12 @@ def allocate(
     name = reader.fresh(reader.stem)
     stored = STRONG.get(dtype, dtype)
     line = reader.emit(f"{name} = temp {stored.spelling}[{', '.join(map(spell_dim, dims))}]")
-    if fill:
-        axes = ", ".join(reader.fresh_axis(f"i{number}") for number in range(len(dims)))
-        reader.emit(f"{name}[{axes}] = {adapt(fill, stored).text}")
-    return Tensor(Storage(name, dtype, dims, "temp", len(reader.names), declaration=line))
+    axes = ", ".join(reader.fresh_axis(f"i{number}") for number in range(len(dims)))
+    text = f"{name}[{axes}] = {adapt(fill or constant(0), stored).text}"
+    zeros = Zeros(reader.emit(text if fill else ""), text)
+    return Tensor(
+        Storage(name, dtype, dims, "temp", len(reader.names), declaration=line, zeros=zeros)
+    )
 
 
 def is_given(tensor: Tensor) -> Scalar:

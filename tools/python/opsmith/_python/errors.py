@@ -1,8 +1,10 @@
 """Errors that show a line of the user's Python."""
 
 import ast
+import linecache
 from collections.abc import Sequence
 from dataclasses import dataclass
+from types import FrameType
 
 from opsmith._errors import CompileError
 
@@ -40,3 +42,13 @@ class Place:
         while caller:
             text, caller = f"{text}\n{caller}: note: called here\n{caller.quote()}", caller.caller
         return CompileError(text)
+
+
+def place_of(frame: FrameType) -> Place | None:
+    """The line that a frame is running, if Python has its source."""
+    name, number = frame.f_code.co_filename, frame.f_lineno
+    lines = linecache.getlines(name, frame.f_globals)
+    if not 0 < number <= len(lines):
+        return None
+    indent = len(lines[number - 1]) - len(lines[number - 1].lstrip())
+    return Place(File(name, lines), ast.Pass(lineno=number, col_offset=indent))

@@ -17,7 +17,11 @@ def list_file(path: str) -> Listing:
     """The ops that the file defines, but for those whose variable starts with an underscore."""
     sys.path.insert(0, str(Path(path).resolve().parent))
     sys.argv = [path]
-    names = runpy.run_path(path, run_name=_MODULE)
+    try:
+        names = runpy.run_path(path, run_name=_MODULE)
+    except SystemExit:
+        advice = "put what it runs under if __name__ == '__main__'"
+        raise CompileError(f"{path}: error: it exits before its end; {advice}") from None
     found: dict[str, Definition] = {}
     for name, thing in names.items():
         if isinstance(thing, Op) and getattr(thing, "__module__", "") == _MODULE and name[0] != "_":

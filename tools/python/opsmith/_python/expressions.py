@@ -18,13 +18,15 @@ from opsmith._python import (
     targets,
     variables,
 )
-from opsmith._python.conversions import as_index, as_int, truth
-from opsmith._python.dtypes import INT, DType
+from opsmith._python.conversions import as_index, as_int, convert, truth
+from opsmith._python.dtypes import FLOAT, INT, DType
 from opsmith._python.errors import Refusal
+from opsmith._python.frames import SYMBOLS
 from opsmith._python.shapes import TensorType
 from opsmith._python.values import (
     Closure,
     Each,
+    Items,
     Missing,
     Position,
     Scalar,
@@ -40,18 +42,11 @@ from opsmith._python.values import (
 if TYPE_CHECKING:
     from opsmith._python.reader import Reader
 
-# fmt: off
-SYMBOLS: dict[type, str] = {
-    ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%",
-    ast.Pow: "**", ast.BitAnd: "&", ast.BitOr: "|", ast.BitXor: "^", ast.LShift: "<<",
-    ast.RShift: ">>", ast.MatMult: "@", ast.USub: "-", ast.UAdd: "+", ast.Invert: "~",
-    ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=",
-}
-# fmt: on
 _ADVICE: dict[type, str] = {
-    ast.Slice: "a slice can only be a ':' at the end; loop over range(start, stop)",
+    ast.Slice: "a slice can only be a ':' at the end; write a loop: x[i, j] for i in range(m)",
     ast.NamedExpr: "':=' is not supported; assign on a line of its own",
     ast.Starred: "'*' cannot unpack here; name each item",
+    ast.Yield: "a function cannot yield; return a generator expression, or write the loop in place",
     ast.Dict: "a dict is not supported; use a tuple or a tensor",
     ast.Set: "a set is not supported; use a tuple",
     ast.JoinedStr: "an op has no strings, but for the message of an 'assert'",
@@ -89,7 +84,9 @@ def evaluate(reader: Reader, node: ast.expr) -> Value:
         case ast.Call():
             return calls.evaluate(reader, node)
         case ast.Tuple(items) | ast.List(items):
-            return tuple(reader.evaluate(item) for item in items)
+            return (Items if isinstance(node, ast.List) else tuple)(
+                reader.evaluate(item) for item in items
+            )
         case ast.ListComp():
             return comprehensions.make_list(reader, node)
         case ast.GeneratorExp() | ast.Lambda():
@@ -111,6 +108,8 @@ def look_up(reader: Reader, name: str) -> Value:
 def operate(reader: Reader, symbol: str, lhs: Value, rhs: Value) -> Value:
     if symbol == "@" or isinstance(lhs, Tensor) or isinstance(rhs, Tensor):
         raise Refusal(f"'{symbol}' works on numbers here; loop over the elements, or call an op")
+    if isinstance(lhs, Static) and isinstance(lhs.object, str):
+        raise Refusal("write a message as an f-string")
     if isinstance(lhs, tuple) and symbol == "*":
         raise Refusal("a list cannot be repeated; make a tensor, as in zeros(T[n])")
     for start, index in ((lhs, rhs), (rhs, lhs)):
@@ -122,7 +121,51 @@ def operate(reader: Reader, symbol: str, lhs: Value, rhs: Value) -> Value:
             second = reader.shared(second, "exponent")
             message = "a power of integers has a negative exponent; write its base as a float"
             reader.fail_if(arithmetic.compare("<", second, constant(0)), message)
+    is_guarded = reader.path.is_conditional or reader.path.is_late
+    if symbol in ("//", "%") and second.type is INT and second.constant is None and is_guarded:
+        # The dialect checks the divisor of an index even where the division does not happen.
+        is_natural = second.is_at_least(0) and not second.is_late
+        second = (
+            arithmetic.extreme("max", second, constant(1), INT)
+            if is_natural
+            else replace(second, is_static=False, least=None)
+        )
+    if symbol in ("*", "<<", "**") and first.type is INT and second.type is INT:
+        first, second = _check_overflow(reader, symbol, first, second)
     return arithmetic.binary(symbol, first, second)
+
+
+def _check_overflow(reader: Reader, symbol: str, lhs: Scalar, rhs: Scalar) -> tuple[Scalar, Scalar]:
+    """A Python integer never wraps, so a product that may outgrow 64 bits is checked as the op
+    runs. The compiler checks a product of sizes and axes, and an index from a tensor times a size
+    or a small number is taken to fit."""
+
+    def is_small(x: Scalar) -> bool:
+        is_bounded = x.is_at_least(0) and x.below is not None and x.below.is_static
+        return abs(x.constant) < 2**16 if x.constant is not None else x.is_static or is_bounded
+
+    if symbol == "*":
+        is_safe = not any(x.is_data or x.is_late for x in (lhs, rhs)) or any(
+            is_small(x) and (is_small(y) or not y.is_late) for x, y in ((lhs, rhs), (rhs, lhs))
+        )
+    else:
+        is_safe = is_small(lhs) and rhs.is_inside(constant(31 if symbol == "<<" else 3))
+    if is_safe or lhs.constant is not None and rhs.constant is not None or (rhs.constant or 0) < 0:
+        return lhs, rhs
+    lhs, rhs = reader.shared(lhs), reader.shared(rhs)
+    first, second = (convert(x, FLOAT) for x in (lhs, rhs))
+    if symbol == "<<":
+        second = (
+            constant(2.0**rhs.constant)
+            if rhs.constant is not None and rhs.constant < 999
+            else arithmetic.call("exp2", [second], FLOAT)
+        )
+    size = arithmetic.call(
+        "abs", [arithmetic.binary("**" if symbol == "**" else "*", first, second)], FLOAT
+    )
+    message = "a Python integer outgrows 64 bits; to wrap on purpose, compute in u64(...)"
+    reader.fail_if(arithmetic.compare(">=", size, constant(2.0**63)), message)
+    return lhs, rhs
 
 
 def _subscript(reader: Reader, base: Value, index: ast.expr) -> Value:
@@ -217,19 +260,35 @@ def _compare_two(reader: Reader, lhs: Value, operator: ast.cmpop, rhs: Value) ->
             result = arithmetic.connect(
                 "or", result, arithmetic.compare("==", number, as_scalar(item))
             )
+    elif (
+        isinstance(lhs, tuple)
+        and isinstance(rhs, tuple)
+        and isinstance(operator, ast.Eq | ast.NotEq)
+    ):
+        result = constant(len(lhs) == len(rhs) and type(lhs) is type(rhs))
+        for first, second in zip(lhs, rhs, strict=False):
+            result = arithmetic.connect(
+                "and", result, _compare_two(reader, first, ast.Eq(), second)
+            )
     elif isinstance(lhs, Static) and isinstance(rhs, Static) and isinstance(lhs.object, str):
         if not isinstance(operator, ast.Eq | ast.NotEq):
             raise Refusal("strings can only be compared by '==' and '!='")
         return constant((lhs.object == rhs.object) == isinstance(operator, ast.Eq))
     else:
         return arithmetic.compare(SYMBOLS[type(operator)], as_scalar(lhs), as_scalar(rhs))
-    return arithmetic.negate(result) if isinstance(operator, ast.IsNot | ast.NotIn) else result
+    return (
+        arithmetic.negate(result)
+        if isinstance(operator, ast.IsNot | ast.NotIn | ast.NotEq)
+        else result
+    )
 
 
 def _compare(
     reader: Reader, lhs: Value, operators: list[ast.cmpop], nodes: list[ast.expr]
 ) -> Scalar:
     rhs = reader.evaluate(nodes[0])
+    if len(nodes) > 1 and isinstance(rhs, Scalar) and rhs.loads_an_index:
+        rhs = reader.named(rhs)
     result = _compare_two(reader, lhs, operators[0], rhs)
     if len(nodes) == 1:
         return result

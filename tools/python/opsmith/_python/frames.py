@@ -2,11 +2,14 @@
 
 import ast
 import builtins
+import dis
 import functools
 import inspect
+import os
+import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from types import FunctionType
+from types import CodeType, FunctionType, NoneType
 from typing import Any
 
 from opsmith._errors import CompileError
@@ -14,6 +17,15 @@ from opsmith._python.errors import File, Place, Refusal
 from opsmith._python.values import Missing, Value
 
 Definition = ast.FunctionDef | ast.Lambda
+# fmt: off
+SYMBOLS: dict[type, str] = {
+    ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%",
+    ast.Pow: "**", ast.BitAnd: "&", ast.BitOr: "|", ast.BitXor: "^", ast.LShift: "<<",
+    ast.RShift: ">>", ast.MatMult: "@", ast.USub: "-", ast.UAdd: "+", ast.Invert: "~",
+    ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=",
+}
+# fmt: on
+_STARTED = time.time() - 1
 _SCOPES = (ast.FunctionDef, ast.Lambda, ast.GeneratorExp, ast.ListComp)
 
 
@@ -40,6 +52,41 @@ def _lambdas_in(text: str) -> list[ast.Lambda]:
     return [node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.Lambda)]
 
 
+def _was_edited(path: str) -> bool:
+    return os.path.exists(path) and os.path.getmtime(path) > _STARTED
+
+
+def _agrees(code: CodeType, tree: Definition) -> bool:
+    """Whether the operators, names and numbers of the bytecode are where the source has them."""
+    if any(name.startswith("@py") for name in code.co_names):
+        return True  # pytest has rewritten its assertions.
+    nodes: dict[Any, list[Any]] = {}
+    for node in (x for x in ast.walk(tree) if isinstance(x, ast.expr | ast.stmt)):
+        span = node.lineno, node.end_lineno, node.col_offset, node.end_col_offset
+        nodes.setdefault(span, []).append(node)
+    for step in dis.get_instructions(code):
+        there = nodes.get(step.positions, [])
+        if isinstance(step.argval, CodeType) and not _agrees(step.argval, tree):
+            return False
+        if (
+            step.opname == "BINARY_OP"
+            and step.argrepr != "[]"
+            and step.positions
+            and step.positions.col_offset is not None
+        ):
+            symbols = [SYMBOLS.get(type(getattr(x, "op", None))) for x in there]
+            if step.argrepr.removesuffix("=") not in symbols:
+                return False
+        for node in there if step.opname in ("LOAD_CONST", "LOAD_GLOBAL", "LOAD_FAST") else []:
+            written: object = (
+                node.id if isinstance(node, ast.Name) and step.opname != "LOAD_CONST" else None
+            )
+            written = node.value if isinstance(node, ast.Constant) else written
+            if type(written) is type(step.argval) is not NoneType and written != step.argval:
+                return False
+    return True
+
+
 def _parse(function: FunctionType) -> tuple[File, Definition]:
     code = function.__code__
     lines, first = inspect.findsource(code)
@@ -60,9 +107,13 @@ def _parse(function: FunctionType) -> tuple[File, Definition]:
         and getattr(node, "name", "<lambda>") == code.co_name
         and [each.arg for each in (*node.args.posonlyargs, *node.args.args)] == names
     ]
-    if len(found) != 1:
+    if len(found) != 1 or _was_edited(code.co_filename) and not _agrees(code, found[0]):
         raise OSError
     return File(code.co_filename, lines), found[0]
+
+
+def _line_of(function: FunctionType) -> str:
+    return f"{function.__code__.co_filename}:{function.__code__.co_firstlineno}"
 
 
 class Function:
@@ -71,12 +122,15 @@ class Function:
     def __init__(self, function: FunctionType) -> None:
         self.function = function
         self.frozen: dict[str, Any] = {}
+        if inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function):
+            raise CompileError(
+                f"{_line_of(function)}: error: an op cannot be or call an 'async def'"
+            )
         try:
             self.file, self.node = _parse(function)
         except (OSError, SyntaxError, IndexError):
-            code = function.__code__
             raise CompileError(
-                f"{code.co_filename}:{code.co_firstlineno}: error: Python has no source for "
+                f"{_line_of(function)}: error: Python has no source for "
                 f"'{function.__name__}'. Define it with a plain 'def', in a notebook or in a file "
                 "that has not changed since it was imported"
             ) from None

@@ -7,6 +7,8 @@
 
 from __future__ import annotations
 
+import cmath
+import contextlib
 import functools
 import math
 from collections.abc import Callable
@@ -21,7 +23,7 @@ from opsmith._python.arithmetic import binary, call, connect, extreme, negate
 from opsmith._python.conversions import adapt_all, convert, promote
 from opsmith._python.dtypes import BOOL, COMPLEX, FLOAT, INT, STRONG, DType
 from opsmith._python.errors import Refusal
-from opsmith._python.values import Level, Scalar, Value, as_scalar, constant, formula
+from opsmith._python.values import Level, Scalar, Static, Value, as_scalar, constant, formula
 
 if TYPE_CHECKING:
     from opsmith._python.reader import Reader
@@ -46,11 +48,13 @@ def _apply(name: str, *operands: Scalar) -> Scalar:
     dtype = _common(operands)
     if dtype is INT and name in _ON_FLOATS:
         dtype = FLOAT
+    if name == "exp" and dtype.is_in(dtypes.COMPLEXES | {"complex"}):
+        return _complex_exp(operands[0])
     allowed = dtypes.FLOATS | {"float"}
     allowed |= dtypes.INTEGERS | {"int"} if name in _ON_REALS else set()
     allowed |= dtypes.COMPLEXES if name == "log" else set()
     if not dtype.is_in(allowed):
-        raise Refusal(f"{name}() is not defined for {dtype}; convert to a float first")
+        raise Refusal(f"{name}() is not defined for {dtype}; give it a float")
     if dtype is INT:
         return convert(call(_SPELLINGS.get(name, name), [*operands], dtypes.i64), INT)
     if dtype is FLOAT and all(x.constant is not None for x in operands):
@@ -60,6 +64,20 @@ def _apply(name: str, *operands: Scalar) -> Scalar:
             except ArithmeticError as error:
                 raise Refusal(str(error)) from None
     return call(_SPELLINGS.get(name, name), [*operands], dtype)
+
+
+def _complex_exp(value: Scalar) -> Scalar:
+    real, imaginary = (objects.part_of(value, name) for name in ("real", "imag"))
+    size = _apply("exp", real)
+    parts = adapt_all([binary("*", size, _apply(x, imaginary)) for x in ("cos", "sin")], real.type)
+    return formula(f"complex({parts[0].text}, {parts[1].text})", value.type, Level.ATOM, *parts)
+
+
+def _to_float(_: Reader, value: Value, /) -> Value:
+    if isinstance(value, Static) and isinstance(value.object, str):
+        with contextlib.suppress(ValueError):
+            return constant(float(value.object))
+    return convert(as_scalar(value), FLOAT)
 
 
 def _predicate(name: str, value: Scalar) -> Scalar:
@@ -204,7 +222,11 @@ def _tabulate() -> dict[Any, Handler]:
         pow: _handler(_power, 2),
         round: _handler(partial(_rounded, "rint"), 1),
         complex: _handler(_complex, 2, 1),
-        float: _handler(lambda x: convert(x, FLOAT), 1),
+        float: _to_float,
+        math.hypot: _handler(_as_math(lambda x, y: _abs(_complex(x, y))), 2),
+        cmath.exp: _handler(lambda x: _complex_exp(convert(x, COMPLEX)), 1),
+        np.isfinite: _handler(lambda x: convert(_is_finite(x), dtypes.boolean), 1),
+        np.square: _handler(_as_numpy(lambda x: binary("*", x, x)), 1),
         int: _handler(lambda x: convert(x, INT), 1),
         bool: _handler(lambda x: convert(x, BOOL), 1),
     }

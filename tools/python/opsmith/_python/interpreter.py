@@ -9,13 +9,13 @@ import inspect
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from math import prod
-from types import CellType, FunctionType
+from types import CellType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
 
 from opsmith import _shapes
-from opsmith._errors import ArgumentTypeError
+from opsmith._errors import ArgumentTypeError, ArgumentValueError
 from opsmith._interface import Interface, interface_of
 from opsmith._native import Op
 from opsmith._python import dtypes
@@ -37,7 +37,7 @@ def _map(function: Callable[[Any], Any], parameter: Json, value: Any) -> Any:
 class _Call:
     def __init__(self, translation: Translation, solver: _shapes.Solver) -> None:
         self.translation, self.solver = translation, solver
-        self.copies: dict[Any, FunctionType] = {}
+        self.copies: dict[Any, Any] = {}
 
     # The function's names
 
@@ -56,16 +56,24 @@ class _Call:
                 if len(operands) == 1
                 else getattr(operator, names[thing.name])(*operands)
             )
-        if isinstance(thing, Size):
+        if isinstance(thing, Size) and thing.name in self.translation.sizes:
             return self.size(self.translation.sizes[thing.name])
         if isinstance(thing, TensorType):
             return TensorType(thing.dtype, self.resolve(thing.dims))
         if isinstance(thing, tuple):
             return tuple(map(self.resolve, thing))
+        if isinstance(thing, ModuleType) and thing in self.translation.attributes:
+            if thing not in self.copies:
+                self.copies[thing] = copy = ModuleType(thing.__name__)
+                frozen = self.translation.attributes[thing].items()
+                vars(copy).update(vars(thing), **{name: self.resolve(x) for name, x in frozen})
+            return self.copies[thing]
+        if isinstance(thing, Op) and hasattr(thing, "interpret"):
+            return thing.interpret
         is_helper = isinstance(thing, FunctionType) and thing in self.translation.helpers
         return self.rebind(self.translation.helpers[thing]) if is_helper else thing
 
-    def rebind(self, function: Function) -> FunctionType:
+    def rebind(self, function: Function) -> Any:
         """A copy of the function, which sees what the op saw when it was defined."""
         plain = function.function
         if plain not in self.copies:
@@ -75,7 +83,8 @@ class _Call:
             copy = FunctionType(
                 code, names, None, self.resolve(plain.__defaults__), (*cells.values(),)
             )
-            copy.__kwdefaults__, self.copies[plain] = plain.__kwdefaults__, copy
+            self.copies[plain], defaults = copy, plain.__kwdefaults__ or {}
+            copy.__kwdefaults__ = {name: self.resolve(value) for name, value in defaults.items()}
             for name, thing in function.frozen.items():
                 if name in cells:
                     cells[name].cell_contents = self.resolve(thing)
@@ -132,7 +141,10 @@ class _Call:
             value = inspect.signature(self.translation.function.function).parameters[name].default
         if value is inspect.Parameter.empty:
             raise ArgumentTypeError(f"{self.solver.op}: '{name}' is missing")
-        return self.translation.scalars[name](value)
+        converted = self.translation.scalars[name](value)
+        if isinstance(converted, np.integer) and int(converted) != value:
+            raise ArgumentValueError(f"{self.solver.op}: '{name}' = {value} does not fit")
+        return converted
 
     def run(self, names: list[str], named: dict[str, Any]) -> Any:
         """Calls the function, and copies what it has written back to the `InOut` tensors."""
@@ -164,6 +176,12 @@ def _as_in_an_op(binding: dict[str, str]) -> Iterator[None]:
         yield
 
 
+def _model_of(parameter: Json, tensors: list[Json]) -> str:
+    """The tensor whose dtype a number takes, if it is passed in place of a tensor."""
+    alike = (x for x in tensors if x is not parameter and x["dtype"] == parameter["or"])
+    return str(next(alike, tensors[0])["name"])
+
+
 def _take_tensors(interface: Interface, named: dict[str, Any]) -> Callable[[], None]:
     """Makes arrays of the tensors. What it returns writes back through a subscript."""
     given = [
@@ -174,7 +192,7 @@ def _take_tensors(interface: Interface, named: dict[str, Any]) -> Callable[[], N
     for parameter in given:
         value = named[parameter["name"]]
         if "or" in parameter and not hasattr(value, "__dlpack__"):
-            value = np.asarray(value, _as_array(named[given[0]["name"]]).dtype)
+            value = np.asarray(value, _as_array(named[_model_of(parameter, given)]).dtype)
         named[parameter["name"]] = _map(_as_array, parameter, value)
     for parameter in (x for x in interface.inputs if x["kind"] == "subscript"):
         name = parameter["dims"][0]
@@ -191,6 +209,8 @@ def _shapes_of(interface: Interface, named: dict[str, Any]) -> dict[str, Any]:
         name, value = parameter["name"], named.get(parameter["name"])
         if value is None and not parameter.keys() & {"default", "optional"}:
             raise ArgumentTypeError(f"{interface.name}: '{name}' is missing")
+        if parameter["kind"] == "index" and not hasattr(value, "__index__") and value is not None:
+            raise ArgumentTypeError(f"{interface.name}: '{name}' must be an integer")
         if value is not None and name in interface.tensors:
             shaped[name] = _map(lambda x: _shapes.Shaped(x.shape, x.dtype.name), parameter, value)
     return shaped
@@ -208,7 +228,9 @@ class Interpreter:
     def __init__(self, overloads: Sequence[Translation], compile_op: Callable[[], Op]) -> None:
         self.overloads, self.compile_op = overloads, compile_op
 
-    def __call__(self, /, *arguments: Any, dtype: Any = None, **keywords: Any) -> Any:
+    def __call__(
+        self, /, *arguments: Any, dtype: Any = None, out: Any = None, **keywords: Any
+    ) -> Any:
         interface = interface_of(self.compile_op())
         names, description = interface.input_names, interface.description
         named = dict(zip(names, arguments, strict=False))
@@ -216,12 +238,24 @@ class Interpreter:
             raise ArgumentTypeError(f"{interface.name} takes {', '.join(names)}")
         named |= keywords
         write_back = _take_tensors(interface, named)
-        chosen = None if dtype is None else np.dtype(dtype).name
+        chosen = (
+            None
+            if dtype is None
+            else np.dtype(
+                str(dtype).removeprefix("torch.") if type(dtype).__module__ == "torch" else dtype
+            ).name
+        )
         solver, shapes = _shapes.solve(
             interface.name, description, _shapes_of(interface, named), chosen
         )
         translation = self.overloads[description["overloads"].index(solver.overload)]
+        if message := translation.options.find_exclusion(solver.dtypes):
+            raise ArgumentTypeError(f"{interface.name}: {message}")
         returned = _Call(translation, solver).run(names, named)
         write_back()
         results = [*map(_restore, returned if len(shapes) > 1 else [returned], shapes)]
+        if out is not None:
+            for target, result in zip(out if len(results) > 1 else [out], results, strict=True):
+                _as_array(target)[...] = result
+            return out
         return tuple(results) if len(results) > 1 else results[0] if results else None

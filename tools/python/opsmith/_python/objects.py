@@ -82,8 +82,8 @@ def lift(reader: Reader, thing: Any, title: str = "this") -> Value:
     if thing is None or callable(thing) or isinstance(thing, ModuleType | Library | str | np.dtype):
         return Static(thing)
     raise Refusal(
-        f"{title} is a {type(thing).__name__}, which could change after the op is defined. An op "
-        "can use numbers and tuples from outside; pass anything else as a parameter"
+        f"{title} is of type {type(thing).__name__}, which an op cannot use. From outside, it can "
+        "use numbers and tuples, which cannot change; pass a tensor as a parameter"
     )
 
 
@@ -107,19 +107,15 @@ def _of_tensor(tensor: Tensor, name: str) -> Value | None:
         "shape": tensor.dims,
         "ndim": constant(len(tensor.dims)),
         "dtype": Static(NumpyDType(tensor.storage.type)),
-        "copy": Static(Method("copy", tensor)),
     }
+    methods = ("copy", "fill", "sum", "prod", "min", "max", "argmin", "argmax")
+    known |= {each: Static(Method(each, tensor)) for each in methods}
     return known.get(name)
 
 
-def _of_number(number: Scalar, name: str) -> Value | None:
+def part_of(number: Scalar, name: str) -> Scalar:
+    """`.real` or `.imag`."""
     real = dtypes.derive("real", number.type)
-    if name == "conjugate":
-        return Static(Method(name, number))
-    if name == "dtype" and not number.type.is_weak:
-        return Static(NumpyDType(number.type))
-    if name not in ("real", "imag"):
-        return None
     if number.constant is not None:
         return constant(getattr(number.constant, name))
     if real is number.type:
@@ -127,11 +123,20 @@ def _of_number(number: Scalar, name: str) -> Value | None:
     return convert(number if name == "real" else binary("*", number, constant(-1j)), real)
 
 
+def _attribute_of_number(number: Scalar, name: str) -> Value | None:
+    if name in ("conjugate", "item"):
+        return Static(Method(name, number))
+    if name == "dtype" and not number.type.is_weak:
+        return Static(NumpyDType(number.type))
+    return part_of(number, name) if name in ("real", "imag") else None
+
+
 def attribute(reader: Reader, owner: Value, name: str) -> Value:
     thing = owner.object if isinstance(owner, Static) else None
     if isinstance(thing, ModuleType | Library):
         if not hasattr(thing, name):
             raise Refusal(f"{describe(owner)} has no attribute '{name}'")
+        reader.attributes.setdefault(thing, {})[name] = getattr(thing, name)
         return lift(reader, getattr(thing, name), f"'{name}'")
     found: Value | None = None
     if isinstance(thing, NumpyDType) and name == "type":
@@ -139,8 +144,12 @@ def attribute(reader: Reader, owner: Value, name: str) -> Value:
     elif isinstance(owner, Tensor):
         found = _of_tensor(owner, name)
     elif isinstance(owner, Scalar):
-        found = _of_number(owner, name)
+        found = _attribute_of_number(owner, name)
     if found is None:
         advice = "; write a loop over its elements" if isinstance(owner, Tensor) else ""
+        advice = (
+            "; index it, or make a tensor and keep a count" if isinstance(owner, tuple) else advice
+        )
+        advice = "; write an f-string" if isinstance(thing, str) else advice
         raise Refusal(f"'.{name}' of {describe(owner)} is not supported{advice}")
     return found

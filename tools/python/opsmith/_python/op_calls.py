@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +14,7 @@ from opsmith._python.arithmetic import binary, extreme
 from opsmith._python.conversions import as_int, convert
 from opsmith._python.dtypes import INT, DType
 from opsmith._python.errors import Refusal
+from opsmith._python.text import Line
 from opsmith._python.values import Scalar, Static, Tensor, Value, constant, describe
 
 if TYPE_CHECKING:
@@ -122,21 +122,42 @@ def _spell_tensor(value: Value) -> str:
     return value.storage.name + (f"[{', '.join(f'at {axis}' for axis in axes)}]" if axes else "")
 
 
-def _spell_argument(reader: Reader, parameter: Any, value: Value) -> str:
+def _dtype_for(parameter: Any, interface: Interface, named: dict[str, Value]) -> DType | None:
+    """The dtype of a scalar parameter, in the caller's terms."""
+    form, name = (
+        parameter["dtype"] if isinstance(parameter["dtype"], list) else (None, parameter["dtype"])
+    )
+    tensors = (named.get(x["name"]) for x in interface.inputs if x.get("dtype") == name)
+    dtype = next(
+        (x.storage.type for x in tensors if isinstance(x, Tensor)), dtypes.BY_NAME.get(name)
+    )
+    return dtypes.derive(form, dtype) if form and dtype else dtype
+
+
+def _spell_argument(reader: Reader, parameter: Any, value: Value, dtype: DType | None) -> str:
     if parameter["kind"] in ("input", "inout"):
+        if isinstance(value, Tensor):
+            elements.note_use(value.storage, writes=False)
         if parameter["kind"] == "inout" and isinstance(value, Tensor):
             elements.check_writable(reader, value.storage)
         return _spell_tensor(value)
     if isinstance(value, tuple):
-        return f"[{', '.join(_spell_argument(reader, parameter, item) for item in value)}]"
+        return f"[{', '.join(_spell_argument(reader, parameter, x, dtype) for x in value)}]"
     if not isinstance(value, Scalar):
         raise Refusal(f"'{parameter['name']}' takes a number, and got {describe(value)}")
-    if parameter["kind"] != "scalar" or value.type is dtypes.BOOL and value.constant is not None:
+    if parameter["kind"] != "scalar" or isinstance(value.constant, bool):
         if not (value := as_int(value)).is_static:
             raise Refusal(f"'{parameter['name']}' must be made of sizes and numbers")
-    if value.constant is not None or parameter["kind"] != "scalar":
         return value.text
-    return f"{reader.shared(convert(value, value.type)).text} : {value.type.spelling}"
+    if value.constant is not None and value.type is not dtypes.COMPLEX:
+        return value.text
+    dtype = dtype or dtypes.STRONG.get(value.type, value.type)
+    if dtype.is_whole and not value.type.is_whole:
+        raise Refusal(f"'{parameter['name']}' is {dtype}, and this is {value.type}; convert it")
+    value = convert(value, dtype)
+    name = value.text if value.is_name else reader.fresh(parameter["name"])
+    reader.emit(f"{name} = {value.text}" * (name != value.text))
+    return f"{name} : {dtype.spelling}"
 
 
 def call(reader: Reader, op: Op, arguments: list[Value], keywords: dict[str, Value]) -> Value:
@@ -146,7 +167,8 @@ def call(reader: Reader, op: Op, arguments: list[Value], keywords: dict[str, Val
         raise Refusal(
             f"'{op.__name__}' is from a compiled library, and only a source can be called"
         )
-    interface = interface_of(op)
+    # An op with a `print` cannot be compiled, but it can be described and interpreted.
+    interface = interface_of(op._definition.compile() if hasattr(op, "_definition") else op)
     reader.callees[id(op)] = op
     out, dtype = (keywords.pop(name, Static(None)) for name in ("out", "dtype"))
     named = dict(zip(interface.input_names, arguments, strict=False))
@@ -157,8 +179,9 @@ def call(reader: Reader, op: Op, arguments: list[Value], keywords: dict[str, Val
     texts, is_by_name = [], False
     for parameter in interface.inputs:
         is_by_name |= parameter["name"] not in named or "keyword" in parameter
-        with contextlib.suppress(KeyError):
-            text = _spell_argument(reader, parameter, named[parameter["name"]])
+        if parameter["name"] in named:
+            own = _dtype_for(parameter, interface, named) if parameter["kind"] == "scalar" else None
+            text = _spell_argument(reader, parameter, named[parameter["name"]], own)
             texts.append(f"{parameter['name']} = {text}" if is_by_name else text)
     results: list[Value]
     if out == Static(None):
@@ -170,5 +193,12 @@ def call(reader: Reader, op: Op, arguments: list[Value], keywords: dict[str, Val
     for result in results:
         assert isinstance(result, Tensor)
         elements.check_writable(reader, result.storage)
-    reader.emit(f"call @{interface.name}({', '.join(texts)})" + f" -> ({spelled})" * bool(results))
+        elements.note_use(result.storage, writes=True)
+    text = f"call @{interface.name}({', '.join(texts)})" + f" -> ({spelled})" * bool(results)
+    # In the op's own body, a call takes no scalar but the op's parameters.
+    scalars = (each.split(" : ")[0].split(" = ")[-1] for each in texts if " : " in each)
+    if not reader.path.is_in_loop and any(x[1:] not in reader.names for x in scalars):
+        reader.emit("for ()", [Line(text, reader.place)])
+    else:
+        reader.emit(text)
     return results[0] if len(results) == 1 else tuple(results) or Static(None)

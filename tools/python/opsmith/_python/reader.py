@@ -49,6 +49,7 @@ class Reader:
         self.failure_count = self.steps = 0
         self.variables: dict[Variable, Place] = {}  # where each is first used
         self.functions: dict[Any, Function] = {}
+        self.attributes: dict[Any, dict[str, Any]] = {}  # of modules, as they were when read
         self.callees: dict[int, Op] = {}
         self.debugging: CompileError | None = None  # about a `print`, which cannot be compiled
 
@@ -168,7 +169,7 @@ class Reader:
 
     def shared(self, value: Scalar, stem: str = "value") -> Scalar:
         """The value in a form that costs nothing to write twice."""
-        is_element = value.level is Level.ATOM and value.text[0] == "%"
+        is_element = value.level is Level.ATOM and value.text[0] == "%" and not value.loads_an_index
         return value if is_element else self.named(value, stem)
 
     def fail_if(self, condition: Scalar, message: str) -> None:

@@ -176,11 +176,40 @@ def numpy_extreme(reader: Reader, source: Value, function: str) -> Scalar:
         return _current(reader, name)
 
 
+def _search(reader: Reader, node: Comprehension, function: str) -> Scalar:
+    """`argmin` or `argmax` as a loop. The first NaN wins, as in NumPy."""
+    if node.generators[0].ifs or len(node.generators) > 1:
+        raise Refusal(f"{function} takes one 'for', and no 'if'")
+    best, place, count = names = ["best ", reader.stem + " ", "count "]
+    variables.assign(reader, [(place, constant(-1)), (count, constant(0))])
+    reader.frame.names[best] = Unset("0")
+
+    def body() -> None:
+        term = reader.shared(as_scalar(reader.evaluate(node.elt)), "term")
+        here, term = _current(reader, count), convert(term, term.type)
+        found = here
+        if not isinstance(reader.frame.names[best], Unset):
+            old = _current(reader, best)
+            holds = compare("<=" if function == "argmin" else ">=", old, term)
+            stays = connect("or", holds, compare("!=", old, old))
+            stays = reader.shared(connect("and", compare(">", here, constant(0)), stays))
+            term, found = choose(stays, old, term), choose(stays, _current(reader, place), here)
+        variables.assign(
+            reader, [(best, term), (place, found), (count, binary("+", here, constant(1)))]
+        )
+
+    visit(reader, node.generators, names, body)
+    return _current(reader, place)
+
+
 def find_place(reader: Reader, source: Value, function: str) -> Scalar:
     """`argmin` or `argmax`."""
     with entering(reader, source) as node:
         found = try_formula(reader, node)
         if not found or found.iterations[0].is_reversed or found.iterations[0].stop.pack:
+            items = items_of(reader, node.generators[0])
+            if not isinstance(items, tuple) and not items.stop.is_static:
+                return _search(reader, node, function)
             terms = make_list(reader, node)
             if isinstance(terms, tuple) or isinstance(terms, Tensor) and terms.dims[0].pack:
                 raise Refusal(f"{function} takes a range or a tensor, and no tuple or pack")

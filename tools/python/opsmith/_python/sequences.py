@@ -94,6 +94,8 @@ def count_of(iteration: Iteration) -> Scalar:
 
 
 def length_of(reader: Reader, value: Value) -> Scalar:
+    if isinstance(value, Scalar):
+        raise Refusal("len() takes a tensor, a list or a tuple, and this is one number")
     items = iterate(reader, value)
     if isinstance(items, tuple):
         return constant(len(items))
@@ -185,6 +187,7 @@ def index_tuple(reader: Reader, items: tuple[Value, ...], index: Scalar) -> Valu
             "or", compare("<", index, ZERO), compare(">=", index, constant(len(items)))
         )
         reader.fail_if(escapes, "an index into a tuple is out of range")
+    items = tuple(reader.shared(as_scalar(item)) for item in items)
     result = as_scalar(items[-1])
     for number in reversed(range(len(items) - 1)):
         result = choose(compare("==", index, constant(number)), as_scalar(items[number]), result)

@@ -51,6 +51,7 @@ class Size:
         )
 
     __index__ = __lt__ = __gt__ = __le__ = __ge__ = _refuse
+    __neg__ = __truediv__ = __rtruediv__ = __pow__ = __rpow__ = _refuse
 
     def __repr__(self) -> str:
         if len(self.operands) == 2:
@@ -87,7 +88,21 @@ class Form:
     def __getitem__(self, subject: Any) -> Any:
         if self.kind == "broadcast" and isinstance(subject, Size | TensorType):
             return replace(subject, broadcasts=True)
+        if (
+            self.kind == "broadcast"
+            or self.kind == "inout"
+            and getattr(subject, "is_optional", False)
+        ):
+            raise ArgumentTypeError(
+                "Broadcast takes a tensor or a pack, and InOut a tensor that is never None"
+            )
         return Form(self.kind, subject)
+
+    def __or__(self, other: Any) -> NoReturn:
+        raise ArgumentTypeError("only a plain tensor, such as T[n], can be None or a number")
+
+    def __repr__(self) -> str:
+        return f"{self.kind}[{self.subject!r}]"
 
 
 class Pack(int):

@@ -15,7 +15,7 @@ from opsmith._python.conversions import as_int, convert
 from opsmith._python.dtypes import BOOL, COMPLEX, FLOAT, INT, STRONG, DType, Variable
 from opsmith._python.errors import Refusal
 from opsmith._python.shapes import Form, Size, TensorType
-from opsmith._python.text import Line, quote
+from opsmith._python.text import Line, quote, rename
 from opsmith._python.values import (
     Each,
     Level,
@@ -213,7 +213,7 @@ class Signature:
             )
             self.scalars[name[1:]] = annotation
             return self.use(dtype).spelling, Scalar(name, dtype)
-        if typing.get_origin(annotation) is tuple:
+        if typing.get_origin(annotation) is tuple and typing.get_args(annotation):
             items = tuple(
                 Scalar(self.reader.fresh(f"{name[1:]}_{number}"), INT, is_static=True)
                 if item is int
@@ -246,11 +246,13 @@ class Signature:
             return f" = [{', '.join(as_int(item).text for item in given)}]"
         if not isinstance(given, Scalar) or given.type is COMPLEX:
             raise Refusal("a default must be a real number")
+        if given.type is FLOAT and not (isinstance(value, Scalar) and not value.is_static):
+            raise Refusal("the default of this parameter must be an integer")
         return f" = {(convert(given, INT) if given.type is BOOL else given).text}"
 
     # Results
 
-    def read_results(self, returned: Value, names: list[str]) -> None:
+    def read_results(self, returned: Value, names: list[str | None]) -> None:
         values = list(returned) if isinstance(returned, tuple) else [returned]
         values = [] if returned == Static(None) else values
         if isinstance(returned, tuple) and len(values) < 2:
@@ -266,8 +268,9 @@ class Signature:
                     f"the annotation has {len(expected)} result(s), and this {len(values)}"
                 )
         for number, (value, wanted) in enumerate(zip(values, expected, strict=True)):
-            self.reader.stem = names[number] if number < len(names) else "out"
-            storage = self.take_result(self.as_result(value, wanted))
+            self.reader.stem = "out"
+            name = names[number] if len(names) == len(values) else None
+            storage = self.take_result(self.as_result(value, wanted), name)
             if wanted is not inspect.Parameter.empty:
                 self.check_result(storage, _unwrap(wanted))
 
@@ -275,6 +278,7 @@ class Signature:
         """A number is returned as a tensor with no dimensions."""
         if isinstance(value, Scalar):
             dtype = getattr(wanted, "dtype", None) if isinstance(wanted, TensorType) else wanted
+            dtype = {float: STRONG[FLOAT], complex: STRONG[COMPLEX]}.get(wanted, dtype)
             if not isinstance(dtype, DType) or not value.type.is_weak:
                 dtype = STRONG.get(value.type, value.type)
             return elements.allocate(self.reader, dtype, (), value)
@@ -282,7 +286,8 @@ class Signature:
             raise Refusal(f"an op returns tensors or numbers, and not {describe(value)}")
         return value
 
-    def take_result(self, tensor: Tensor) -> Storage:
+    def take_result(self, tensor: Tensor, name: str | None) -> Storage:
+        """`name` is that of the variable which the op returns."""
         storage, line = tensor.storage, tensor.storage.declaration
         if tensor.prefix or not line or not line.text:
             raise Refusal("an op returns each new tensor once, and whole; return a .copy() of this")
@@ -292,11 +297,14 @@ class Signature:
                 "shapes and the int parameters"
             )
         line.text = ""
+        elements.note_use(storage, writes=False)
+        if name:
+            rename(self.reader.lines, storage.name, name)
         each = {x.size.text for x in self.reader.sizes.values() if isinstance(x, Each)}
         dims = ("each " * (dim.text in each) + elements.spell_dim(dim) for dim in storage.dims)
         text = f"{self.use(storage.type).spelling}[{', '.join(dims)}]"
         text = f"list<{storage.length.text}, {text}>" if storage.length else text
-        self.results.append(Line(f"{storage.name}: {text}", line.place))
+        self.results.append(Line(f"{name or storage.name}: {text}", line.place))
         return storage
 
     def check_result(self, storage: Storage, wanted: Any) -> None:
@@ -314,7 +322,7 @@ class Signature:
         if wanted.dtype is not storage.type or [x.pack for x in dims] != [
             x.pack for x in storage.dims
         ]:
-            own = ", ".join(dim.text.replace("%", "") for dim in storage.dims)
+            own = ", ".join(dim.text.replace("%", "") for dim in storage.dims) or "()"
             raise Refusal(f"this is {storage.type}[{own}], and the annotation says {wanted!r}")
         for dim, own_dim in zip(dims, storage.dims, strict=True):
             if dim.text != own_dim.text:

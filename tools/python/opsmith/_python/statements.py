@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import ast
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from opsmith._python import control, elements, exits, expressions, sequences, targets, variables
 from opsmith._python.arithmetic import negate
 from opsmith._python.errors import Refusal
-from opsmith._python.frames import count_assignments
+from opsmith._python.frames import SYMBOLS, count_assignments
 from opsmith._python.text import Line, quote
 from opsmith._python.values import Closure, Scalar, Static, Value, as_scalar, constant
 
@@ -22,6 +23,8 @@ _ADVICE: dict[type, str] = {
     ast.ImportFrom: "import at the top of the file, before the op",
     ast.Try: "'try' is not supported; test the condition with 'if'",
     ast.Match: "'match' is not supported; write 'if' and 'elif'",
+    ast.With: "'with' is not supported; put it around the call of the op",
+    ast.ClassDef: "an op has no classes; keep several numbers in a tuple",
     ast.Delete: "'del' is not supported; leave it out",
 }
 
@@ -77,7 +80,7 @@ def _assign(reader: Reader, nodes: list[ast.expr], value: ast.expr) -> None:
 
 
 def _update(reader: Reader, node: ast.AugAssign) -> None:
-    symbol, target = expressions.SYMBOLS[type(node.op)], node.target
+    symbol, target = SYMBOLS[type(node.op)], node.target
     reader.stem = "term"
     if isinstance(target, ast.Subscript) and symbol != "@":
         with reader.at(target):
@@ -183,5 +186,6 @@ def _require(reader: Reader, condition: Scalar, message: ast.expr | None, claim:
     if is_clause:
         word = "require each" if condition.is_per_dimension else "require"
         reader.clauses.append(Line(f"{word} {condition.text}, {quote(text)}", reader.place))
+        reader.path = replace(reader.path, facts=reader.path.facts + condition.facts_if)
     else:
         reader.fail_if(negate(condition), text)

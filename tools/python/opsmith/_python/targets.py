@@ -29,7 +29,7 @@ def subscript(reader: Reader, tensor: Tensor, index: ast.expr) -> Tensor:
             nodes.pop()
     for node in nodes:
         value = reader.evaluate(node)
-        is_spread = isinstance(value, tuple) and node is index and not tensor.is_sequence
+        is_spread = type(value) is tuple and node is index and not tensor.is_sequence
         for each in value if isinstance(value, tuple) and is_spread else [value]:
             tensor = elements.pick(tensor, each)
     return tensor
@@ -51,6 +51,8 @@ def unpack(reader: Reader, target: ast.expr, value: Value) -> list[tuple[ast.exp
     if isinstance(value, Tensor) and value.dims and value.dims[0].constant == len(target.elts):
         parts = [elements.pick(value, constant(n)) for n in range(len(target.elts))]
         value = tuple(elements.item_of(reader, part) for part in parts)
+    if any(isinstance(each, ast.Starred) for each in target.elts):
+        raise Refusal("'*' cannot collect items; name each one")
     if not isinstance(value, tuple) or len(value) != len(target.elts):
         count = f" of {len(value)}" if isinstance(value, tuple) else ""
         raise Refusal(f"there are {len(target.elts)} target(s), for {describe(value)}{count}")
@@ -59,7 +61,7 @@ def unpack(reader: Reader, target: ast.expr, value: Value) -> list[tuple[ast.exp
 
 def kept(reader: Reader, value: Value) -> Value:
     if isinstance(value, tuple):
-        return tuple(kept(reader, item) for item in value)
+        return type(value)(kept(reader, item) for item in value)
     return reader.pinned(value) if isinstance(value, Scalar) else value
 
 

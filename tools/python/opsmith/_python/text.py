@@ -58,3 +58,9 @@ def render(lines: list[Line], indent: int) -> Iterator[tuple[str, Place]]:
             yield f"{margin}}} {line.joint} {{", line.place
             yield from render(line.otherwise, indent + 2)
         yield f"{margin}}}", line.place
+
+
+def rename(lines: list[Line], old: str, new: str) -> None:
+    for line in lines:
+        line.text = re.sub(rf"{old}\b", new, line.text)
+        rename([*(line.body or ()), *(line.otherwise or ())], old, new)

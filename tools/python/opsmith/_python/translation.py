@@ -4,16 +4,16 @@ import ast
 import inspect
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from types import FunctionType
 from typing import Any
 
 from opsmith._errors import CompileError
 from opsmith._native import Op
-from opsmith._python import dtypes, exits, objects, targets
-from opsmith._python.conversions import as_int
+from opsmith._python import exits
 from opsmith._python.errors import Place, Refusal
 from opsmith._python.frames import Frame, Function, count_assignments, own_nodes
+from opsmith._python.options import Options, spell_options
 from opsmith._python.reader import Reader
 from opsmith._python.signature import Signature
 from opsmith._python.text import WIDTH, Line, quote, render
@@ -24,25 +24,17 @@ Text = list[tuple[str, Place]]
 
 
 @dataclass(frozen=True)
-class Options:
-    """What the decorator adds to the signature."""
-
-    specialize: Any = None
-    exclude: Any = ()
-    gradient_of: str | None = None
-    scope: dict[str, Any] = field(default_factory=dict)  # the names around the function
-
-
-@dataclass(frozen=True)
 class Translation:
     head: Text  # from the type variables on, since the op's name may yet change
     body: Text
     function: Function
     helpers: dict[Any, Function]
+    attributes: dict[Any, dict[str, Any]]  # of modules
     callees: list[Op]
     sizes: dict[str, str]  # for the name of each `Size`, its name in the def
     scalars: dict[str, Callable[[Any], Any]]  # what converts each scalar parameter's argument
     debugging: CompileError | None
+    options: Options
 
     def spell(self, name: str, is_private: bool) -> Text:
         (first, place), *rest = self.head
@@ -60,7 +52,9 @@ def translate(function: FunctionType, options: Options) -> Translation:
             signature = Signature(reader, options.scope)
             signature.read_parameters(node)
             _read_body(reader, signature, node)
-            _add_options(reader, signature, options)
+            reader.clauses += (
+                Line(x, reader.place) for x in spell_options(reader, signature, options)
+            )
     except RecursionError:
         raise reader.place.error("the op is nested too deeply; give its parts names") from None
     body = [*render(reader.lines, 2), ("}", reader.place)]
@@ -68,7 +62,16 @@ def translate(function: FunctionType, options: Options) -> Translation:
     head = _spell_head(reader, signature, node)
     callees = list(reader.callees.values())
     return Translation(
-        head, body, own, reader.functions, callees, sizes, signature.scalars, reader.debugging
+        head,
+        body,
+        own,
+        reader.functions,
+        reader.attributes,
+        callees,
+        sizes,
+        signature.scalars,
+        reader.debugging,
+        options,
     )
 
 
@@ -98,6 +101,14 @@ def _read_body(reader: Reader, signature: Signature, node: ast.FunctionDef) -> N
                 "an op's 'return' must be its last statement; use 'break' or 'if' to skip the "
                 "rest, or move this into a helper, which may return anywhere"
             )
+    value = last.value if isinstance(last, ast.Return) else None
+    # A result has the name of the variable that is returned, whatever else that held before.
+    items: list[ast.expr | None] = [value]
+    if isinstance(value, ast.Tuple):
+        items = [*value.elts]
+    names = [
+        reader.fresh(x.id) if isinstance(x, ast.Name) and x.id.isascii() else None for x in items
+    ]
     body = exits.without_jumps(body)
     reader.frame.assignments += count_assignments(body) + Counter(reader.frame.names.keys())
     reader.path = replace(reader.path, failure=reader.fresh("failure"))
@@ -105,12 +116,10 @@ def _read_body(reader: Reader, signature: Signature, node: ast.FunctionDef) -> N
     reader.run(body)
     with reader.at(last or node):
         returned: Value = Static(None)
-        value = last.value if isinstance(last, ast.Return) else None
         if value:
             reader.whole_value, reader.stem = value, "out"
             returned = reader.evaluate(value)
-        items = value.elts if isinstance(value, ast.Tuple) else [value] if value else []
-        signature.read_results(returned, [targets.stem_of(item, "out") for item in items])
+        signature.read_results(returned, names)
         is_writable = any(each.kind == "inout" for each in signature.tensors)
         if not signature.results and not is_writable and not reader.failures:
             raise Refusal("an op must return a tensor, or write to an InOut parameter")
@@ -122,39 +131,6 @@ def _read_body(reader: Reader, signature: Signature, node: ast.FunctionDef) -> N
     for number, (message, place) in enumerate(reader.failures.items(), 1):
         text = f"check {reader.path.failure} != {number}, value {quote(message)}"
         reader.lines.append(Line(text, place))
-
-
-def _add_options(reader: Reader, signature: Signature, options: Options) -> None:
-    def add(text: str) -> None:
-        reader.clauses.append(Line(text, reader.place))
-
-    for classes, message in options.exclude:
-        sets = {
-            name: dtypes.class_of(*x) if isinstance(x, tuple) else x for name, x in classes.items()
-        }
-        parts = [f"{signature.use(variable)}: {each.title}" for variable, each in sets.items()]
-        add(f"exclude {' and '.join(parts)}, {quote(message)}")
-    if options.specialize is not None:
-        listed = (
-            options.specialize if isinstance(options.specialize, dict) else {options.specialize: ()}
-        )
-        if len(listed) != 1:
-            raise Refusal("write specialize=k, specialize={k: [3, 5]} or {(h, w): [(3, 3)]}")
-        ((sizes, values),) = listed.items()
-        names = [
-            as_int(
-                reader.frame.names.get(x, Static(x))
-                if isinstance(x, str)
-                else objects.lift(reader, x)
-            ).text
-            for x in (sizes if isinstance(sizes, tuple) else [sizes])
-        ]
-        lists = [
-            str([*map(int, x)]) if isinstance(x, tuple | list) else str(int(x)) for x in values
-        ]
-        add(f"specialize {', '.join(names)}" + f" for {', '.join(lists)}" * bool(lists))
-    if options.gradient_of:
-        add(f"gradient of @{options.gradient_of}")
 
 
 def _spell_head(reader: Reader, signature: Signature, node: ast.FunctionDef) -> Text:

@@ -3,8 +3,9 @@
 import ast
 import enum
 import math
+import re
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, is_dataclass, replace
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from opsmith._python.dtypes import BOOL, COMPLEX, FLOAT, INT, DType
@@ -34,6 +35,7 @@ class Scalar:
     is_literal: bool = False  # it is a number, or a choice among numbers, and has no dtype yet
     is_static: bool = False  # it is made of sizes, so a signature can hold it
     is_late: bool = False  # the checks that run before the op cannot know it
+    is_data: bool = False  # it depends on the elements of a tensor, or on a carried name
     is_fleeting: bool = False  # its text may mean something else after a later assignment
     may_wrap: bool = False  # a subscript would compute it in 64 bits, where NumPy would not
 
@@ -64,6 +66,11 @@ class Scalar:
     @property
     def is_name(self) -> bool:
         return self.text[0] == "%" and self.text[1:].replace("_", "a").isalnum()
+
+    @property
+    def loads_an_index(self) -> bool:
+        """Its text must then not be repeated under a condition, where that index would be late."""
+        return re.search(r"\[[^]]*\[", self.text) is not None
 
     @property
     def is_untyped(self) -> bool:
@@ -117,6 +124,7 @@ def formula(text: str, dtype: DType, level: Level, *operands: Scalar, **facts: A
         raise Refusal("an index for each dimension can only meet such indices, sizes and integers")
     inherited = {
         "is_late": any(x.is_late for x in operands),
+        "is_data": any(x.is_data for x in operands),
         "is_fleeting": any(x.is_fleeting for x in operands),
         "counts_pack": counts_pack,
         "is_per_dimension": per_dimension,
@@ -140,6 +148,21 @@ def constant(number: Any) -> Scalar:
     return Scalar(text, INT, level, number, True, is_static=True, least=number, below=end)
 
 
+class Items(tuple["Value", ...]):
+    """A list display. It acts as a tuple, except as a subscript, which NumPy reads otherwise."""
+
+
+@dataclass(eq=False)
+class Zeros:
+    """The line that fills a tensor from `empty`. It is needed if that is read before any write."""
+
+    line: "Line"
+    text: str
+
+    def note(self, writes: bool) -> None:
+        self.line.text, self.text = self.line.text or ("" if writes else self.text), ""
+
+
 @dataclass(frozen=True)
 class Storage:
     """A parameter, a result, a temp or a table."""
@@ -153,6 +176,7 @@ class Storage:
     length: Scalar | None = None  # of a list of tensors, whose first subscript is the item
     offset: Scalar | None = None  # where a list's first element is stored
     declaration: "Line | None" = None  # of a temp that may become a result
+    zeros: "Zeros | None" = None
 
 
 @dataclass(frozen=True)
@@ -252,10 +276,13 @@ def describe(value: Value) -> str:
     if isinstance(value, Tensor):
         return "a list" if value.is_sequence else "a tensor"
     if isinstance(value, Static):
-        return repr(getattr(value.object, "__name__", value.object))
+        thing = getattr(value.object, "dtype", None) if is_dataclass(value.object) else None
+        return (
+            f"the dtype {thing}" if thing else repr(getattr(value.object, "__name__", value.object))
+        )
     if isinstance(value, Closure):
         return "a generator" if isinstance(value.node, ast.GeneratorExp) else "a function"
-    names = {tuple: "a tuple", Iteration: "a range", Each: "a list of sizes"}
+    names = {tuple: "a tuple", Items: "a list", Iteration: "a range", Each: "a list of sizes"}
     return names.get(type(value), "a position that can only be a subscript")
 
 

@@ -48,7 +48,7 @@ def _name_of(reader: Reader, slot: str, value: Scalar) -> str:
 
 def _store(reader: Reader, slot: str, value: Value, pending: Assignments, changes: bool) -> Value:
     if isinstance(value, tuple):
-        return tuple(
+        return type(value)(
             _store(reader, f"{slot}.{n}", x, pending, changes) for n, x in enumerate(value)
         )
     is_generator = isinstance(value, Closure) and describe(value) == "a generator"
@@ -96,7 +96,7 @@ def outline(name: str, first: Value, second: Value) -> Value:
         if isinstance(each, Missing):
             return each
     if isinstance(first, tuple) and isinstance(second, tuple) and len(first) == len(second):
-        items = tuple(outline(name, *pair) for pair in zip(first, second, strict=True))
+        items = type(first)(outline(name, *pair) for pair in zip(first, second, strict=True))
         return next((item for item in items if isinstance(item, Missing)), items)
     title = "the result" if " " in name else f"'{name}'"
     if isinstance(first, Scalar) and isinstance(second, Scalar):
@@ -112,6 +112,7 @@ def outline(name: str, first: Value, second: Value) -> Value:
             dtype,
             is_literal=first.is_literal and second.is_literal,
             is_late=first.is_late or second.is_late,
+            is_data=first.is_data or second.is_data,
             least=min(leasts) if len(leasts) == 2 and dtype is INT else None,
             at_most=_common_limit(first, second) if dtype is INT else None,
         )
@@ -137,7 +138,7 @@ def kinds_of(value: Value) -> object:
 def widen(old: Value, new: Value) -> Value:
     """A lower bound that falls in each iteration goes to 0, and then is given up."""
     if isinstance(old, tuple) and isinstance(new, tuple):
-        return tuple(map(widen, old, new))
+        return type(new)(map(widen, old, new))
     if isinstance(old, Scalar) and isinstance(new, Scalar) and new.least != old.least:
         return replace(new, least=0 if new.is_at_least(0) else None)
     return new
@@ -146,7 +147,7 @@ def widen(old: Value, new: Value) -> Value:
 def spell(reader: Reader, slot: str, shape: Value, **facts: bool | None) -> Value:
     """Gives the numbers of an outline their names."""
     if isinstance(shape, tuple):
-        return tuple(spell(reader, f"{slot}.{n}", x, **facts) for n, x in enumerate(shape))
+        return type(shape)(spell(reader, f"{slot}.{n}", x, **facts) for n, x in enumerate(shape))
     if not isinstance(shape, Scalar):
         return shape
     name = _name_of(reader, slot, shape)
