@@ -60,6 +60,7 @@ opsmith_component(opsmith_transforms LINK opsmith_common opsmith_embedded SOURCE
   loops/PlaceScratch.cpp
   loops/PrivatizeScatters.cpp
   loops/RaggedRanges.cpp
+  loops/RangeTests.cpp
   loops/Records.cpp
   loops/ReserveTiles.cpp
   loops/Scans.cpp

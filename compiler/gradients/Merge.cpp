@@ -83,14 +83,9 @@ static bool shouldMerge(Operation *first, Operation *second, const Derivation &d
 
 static Operation *merge(Operation *first, Operation *second) {
   SourceBuilder b(second);
-  auto takeBody = [&](Operation *scope, ValueRange axes) {
-    for (auto [axis, own] : llvm::zip(axesOf(scope), axes))
-      axis.replaceAllUsesWith(own);
-    b.take(scope->getRegion(0).front());
-  };
   if (isa<ForOp>(first)) {
     b.setInsertionPointToStart(&second->getRegion(0).front());
-    takeBody(first, axesOf(second));
+    b.take(first, axesOf(second));
     first->erase();
     return second;
   }
@@ -103,7 +98,7 @@ static Operation *merge(Operation *first, Operation *second) {
   ReduceOp both = b.reduce(rangesOf(axesOf(second)), combiners, types, [&](ValueRange axes) {
     Values terms;
     for (Operation *reduce : {first, second}) {
-      takeBody(reduce, axes);
+      b.take(reduce, axes);
       llvm::append_range(terms, reduce->getRegion(0).front().back().getOperands());
     }
     return terms;

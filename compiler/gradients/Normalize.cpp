@@ -16,6 +16,7 @@
 #include "compiler/gradients/Derivation.h"
 #include "compiler/gradients/Stashes.h"
 #include "compiler/loops/Scans.h"
+#include "compiler/rewriting/Maps.h"
 #include "dialects/source/ScalarFunctions.h"
 #include "dialects/source/Syntax.h"
 
@@ -27,25 +28,7 @@ static ValueRange termsOf(Operation *scope) {
   return scope->getRegion(0).front().back().getOperands();
 }
 
-static void replaceAxes(Operation *scope, ValueRange own) {
-  for (auto [axis, other] : llvm::zip(axesOf(scope), own))
-    axis.replaceAllUsesWith(other);
-}
-
 //===--- Simple rewrites --------------------------------------------------===//
-
-static void expandMap(MapOp map) {
-  SourceBuilder b(map);
-  b.forEach(rangesOf(axesOf(map)), [&](ValueRange axes) {
-    IRMapping copies;
-    copies.map(axesOf(map), axes);
-    replaceAxes(map, axes);
-    b.take(*map.getBody());
-    for (auto [number, output, value] : llvm::enumerate(map.getOutputs(), termsOf(map)))
-      b.store(value, Element{output, indicesOfOutput(map, number)}.in(copies));
-  });
-  map.erase();
-}
 
 /// `for (%h) { for (%i) {...} }` becomes `for (%h, %i) {...}`.
 static void mergeWithInner(ForOp outer) {
@@ -56,9 +39,9 @@ static void mergeWithInner(ForOp outer) {
     return;
   SourceBuilder b(outer);
   b.forEach(rangesOf(axesAround(inner, outer)), [&](ValueRange axes) {
-    replaceAxes(outer, axes);
-    replaceAxes(inner, axes.take_back(axesOf(inner).size()));
-    b.take(*inner.getBody());
+    b.take(outer, axes.take_front(axesOf(outer).size()));
+    b.take(inner, axes.take_back(axesOf(inner).size()));
+    inner.erase();
   });
   outer.erase();
 }
@@ -272,8 +255,7 @@ static FailureOr<ReduceOp> stashTerms(Derivation &derivation, ReduceOp reduce, b
   IRMapping copies;
   b.forEach(rangesOf(axes), [&](ValueRange own) {
     copies.map(axes, own);
-    replaceAxes(reduce, own);
-    b.take(*reduce.getBody());
+    b.take(reduce, own);
     stash.write(b, temps, termsOf(reduce), copies);
   });
   Ranges ranges = rangesOf(axes);
@@ -297,8 +279,7 @@ static void expandReduction(ReduceOp reduce) {
   SourceBuilder b(reduce);
   reduce->replaceAllUsesWith(b.iterate(rangesOf(axesOf(reduce)), emitIdentities(b, reduce),
                                        [&](ValueRange axes, ValueRange totals) {
-                                         replaceAxes(reduce, axes);
-                                         b.take(*reduce.getBody());
+                                         b.take(reduce, axes);
                                          return emitStep(b, reduce, totals, termsOf(reduce));
                                        }));
   reduce.erase();

@@ -15,7 +15,9 @@
 //   integers. For floats it would turn some NaNs into infinities, so it is done only for a factor
 //   that depends on both the row and the column, and so can join neither side.
 // - A term that a `select` replaces by zero masks both factors, if its condition depends on neither
-//   the row nor the column. Masking only one would let `0 * NaN` into the sum.
+//   the row nor the column. A condition that depends on one of them, such as a test for the border
+//   of an image, can mask only that side. That lets `0 * inf` into the sum, so a sum that comes out
+//   as NaN is computed again as it was written.
 //
 // A term such as `abs(a[i, p] - b[p, j])` is no product, and its sum stays as it is.
 #include "compiler/loops/FindContractions.h"
@@ -109,7 +111,9 @@ private:
   bool addProduct(Product product);
   void join(Product &product, const Factor &factor) const;
   Value emitProduct(const Product &product);
-  Value emitSide(const Factors &factors, ArrayRef<SelectOp> masks, IRMapping &copies);
+  Value emitSide(const Factors &factors, ArrayRef<SelectOp> masks, uint64_t otherSide,
+                 IRMapping &copies);
+  Value redoIfNan(Value total);
   Value apply(Value product, const Factor &factor, Value value);
   Value emitOutside(Value value, Value isUsed);
   Value widen(Value value) {
@@ -159,7 +163,7 @@ bool SumRewriter::addTerms(Value term, Product product) {
     return addTerms(op->getOperand(0), product) && addTerms(op->getOperand(1), second);
   }
   if (auto select = dyn_cast_if_present<SelectOp>(op);
-      select && !(dependence.of(select.getCondition()) & (row | column)) &&
+      select && !movesBoth(select.getCondition()) &&
       isZero(select.getIfTrue()) != isZero(select.getIfFalse())) {
     product.masks.push_back(select);
     return addTerms(isZero(select.getIfTrue()) ? select.getIfFalse() : select.getIfTrue(), product);
@@ -244,10 +248,36 @@ void SumRewriter::rewrite() {
     Value own = emitProduct(product);
     total = total ? AddOp::create(b, total, own) : own;
   }
+  auto masksOneSide = [&](const Product &product) {
+    return !product.right.empty() && llvm::any_of(product.masks, [&](SelectOp mask) {
+      return dependence.of(mask.getCondition()) & (row | column);
+    });
+  };
+  if (!isa<IntegerType>(sum.getType()) && llvm::any_of(products, masksOneSide))
+    total = redoIfNan(total);
   sum.replaceAllUsesWith(total);
   // The loop may stay for its other results, and need not compute this term for them.
   unsigned number = cast<OpResult>(sum).getResultNumber();
   loop.getBody()->getTerminator()->setOperand(number, loop.getInits()[number]);
+}
+
+/// Emits a `while` that runs once if the total is NaN.
+Value SumRewriter::redoIfNan(Value total) {
+  Value count = CompareOp::create(b, Comparison::Ne, total, total);
+  count = CastOp::create(b, b.getIndexType(), CastOp::create(b, b.getI64Type(), count));
+  auto emitTerm = [&](ValueRange own) {
+    IRMapping copies;
+    copies.map(loop.getAxes(), own);
+    return copySlice(b, findTerm(sum), loop, copies);
+  };
+  auto redo = [&](ValueRange, ValueRange) {
+    LoopOp again =
+        buildReduction(b, axesLike(loop.getAxes()), Combiner::Add, sum.getType(), emitTerm);
+    RepeatIfOp::create(b, ConstantOp::create(b, b.getI1Type(), b.getI64IntegerAttr(0)));
+    return Values{again.getResult(0)};
+  };
+  Axis once{AxisKind::Sequential, AxisRange::upTo(Expr(count)), b.getLoc()};
+  return buildLoop(b, once, total, redo).getResult(0);
 }
 
 Value SumRewriter::emitProduct(const Product &product) {
@@ -256,9 +286,9 @@ Value SumRewriter::emitProduct(const Product &product) {
   auto fill = [&](ValueRange own) {
     IRMapping copies;
     copies.map(product.depth, own);
-    Values factors{emitSide(product.left, product.masks, copies)};
+    Values factors{emitSide(product.left, product.masks, product.right.empty() ? 0 : column, copies)};
     if (!product.right.empty())
-      factors.push_back(emitSide(product.right, product.masks, copies));
+      factors.push_back(emitSide(product.right, product.masks, row, copies));
     if (product.isNegated)
       factors.back() = NegOp::create(b, factors.back());
     return factors;
@@ -277,8 +307,10 @@ Value SumRewriter::emitProduct(const Product &product) {
   return SelectOp::create(b, hasTerms, AddOp::create(b, zero, total), zero);
 }
 
-/// Multiplies one side's factors from the inside out, with each mask where the term had it.
-Value SumRewriter::emitSide(const Factors &factors, ArrayRef<SelectOp> masks, IRMapping &copies) {
+/// Multiplies one side's factors from the inside out, with each mask where the term had it. It
+/// leaves out the masks that move along the other side's axis.
+Value SumRewriter::emitSide(const Factors &factors, ArrayRef<SelectOp> masks, uint64_t otherSide,
+                            IRMapping &copies) {
   Value product;
   for (size_t level = masks.size();; --level) {
     for (const Factor &factor : factors)
@@ -287,6 +319,8 @@ Value SumRewriter::emitSide(const Factors &factors, ArrayRef<SelectOp> masks, IR
     if (level == 0)
       return product;
     SelectOp mask = masks[level - 1];
+    if (dependence.of(mask.getCondition()) & otherSide)
+      continue;
     Value condition = copySlice(b, mask.getCondition(), loop, copies)[0];
     Value zero = ConstantOp::create(b, sum.getType(), b.getI64IntegerAttr(0));
     product = isZero(mask.getIfTrue()) ? SelectOp::create(b, condition, zero, product)

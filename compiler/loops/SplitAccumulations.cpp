@@ -56,6 +56,7 @@ public:
   explicit AccumulationSplitter(LoopOp shared)
       : root(rootOf(shared)), shared(shared), b(root), accumulated(findAccumulated(shared)) {}
   bool pays(bool inBlocks) const;
+  bool needsNoBlocks() const;
   void run(bool inBlocks);
 
 private:
@@ -80,6 +81,21 @@ bool AccumulationSplitter::pays(bool inBlocks) const {
         inner.getBody()->empty() ? UpdateOp() : dyn_cast<UpdateOp>(inner.getBody()->back());
     return !accumulates(inner) || (update && hasAxesAsSubscripts(update, root));
   });
+}
+
+/// Whether the rows pass on nothing but scalars to scatters at computed indices, as in a step of
+/// k-means. Blocks that all share the target would leave the search to one thread. The scalars of
+/// all rows take little room if some tensor has a part for each row.
+bool AccumulationSplitter::needsNoBlocks() const {
+  Values rows = axesAround(shared, root);
+  auto hasAllRows = [&](ViewAccess access) {
+    return llvm::all_of(
+        rows, [&](Value row) { return llvm::is_contained(access.getIndices(), Expr(row)); });
+  };
+  auto isSummed = [&](UpdateOp update) { return hasAxesAsSubscripts(update, root); };
+  return axesOf(root).empty() && collect<ScratchOp>(root).empty() &&
+         llvm::none_of(collect<UpdateOp>(root), isSummed) &&
+         llvm::any_of(accessesIn(root), hasAllRows);
 }
 
 void AccumulationSplitter::run(bool inBlocks) {
@@ -163,7 +179,7 @@ struct SplitAccumulationsPass : impl::SplitAccumulationsBase<SplitAccumulationsP
       if (!shared || !shared.getUnordered() || !root.isParallel())
         continue;
       if (AccumulationSplitter splitter(shared); splitter.pays(inBlocks))
-        splitter.run(inBlocks);
+        splitter.run(inBlocks && !splitter.needsNoBlocks());
     }
   }
 };

@@ -1,6 +1,7 @@
 #include "compiler/loops/StatementLowering.h"
 #include "codegen/common/Memory.h"
 #include "compiler/entry/Entry.h"
+#include "compiler/loops/RangeTests.h"
 #include "compiler/loops/Scans.h"
 #include "dialects/analysis/FrameLayout.h"
 #include "dialects/analysis/Inequalities.h"
@@ -79,11 +80,21 @@ void StatementLowering::lower(Operation &op) {
       .Case([&](CheckOp check) { lowerCheck(check); })
       .Case([&](LoadOp load) { values.map(load.getResult(), lowerLoad(load)); })
       .Case([&](TempOp temp) { values.map(temp.getResult(), lowerTemp(b, temp)); })
-      .Case<EvalOp, TestOp>([&](auto named) {
-        Value result = named.getResult();
-        values.map(result, valueOf(b, translate(Expr(result))));
-      })
+      .Case([&](EvalOp eval) { values.map(eval.getResult(), valueOf(b, translate(Expr(Value(eval))))); })
+      .Case([&](TestOp test) { values.map(test.getResult(), lowerTest(Expr(Value(test)))); })
       .Default([&](Operation *) { b.clone(op, values); });
+}
+
+/// A test that a subscript is in range becomes the guard that an `else` would give.
+Value StatementLowering::lowerTest(const Expr &condition) {
+  auto [guarded, rest] = findRangeTests(statement, condition);
+  Value all = rest ? valueOf(b, translate(rest)) : Value();
+  for (Subscript subscript : guarded) {
+    subscript.index = translate(subscript.index);
+    Index inside = isInside(b, subscript);
+    all = all ? b(all) & inside : inside;
+  }
+  return all;
 }
 
 void StatementLowering::lowerSources(const Expr &expr) {

@@ -80,7 +80,7 @@ void openBranch(IterateOp branch) {
     if (isOfSizes && scope != branch && axesAround(scope->getParentOp(), branch).empty())
       emptyUnless(scope, condition);
   SourceBuilder b(branch);
-  moveBody(b, branch, {});
+  b.take(branch, {});
   for (auto [carried, init] : llvm::zip(branch.getCarried(), branch.getInits()))
     carried.replaceAllUsesWith(init);
   for (auto [result, init, last] :

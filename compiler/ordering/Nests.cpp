@@ -7,6 +7,7 @@
 //
 // The scalar ops between the two move inside, if they are cheap.
 #include "compiler/ordering/Steps.h"
+#include "compiler/rewriting/Maps.h"
 #include "dialects/source/Limits.h"
 #include "dialects/source/ScalarFunctions.h"
 
@@ -17,12 +18,6 @@ namespace opsmith::ordering {
 /// What the ops between two loops may cost, in vector additions, beside loads and index arithmetic.
 /// That admits a division, and no elementary function.
 constexpr unsigned mostSunkCost = 16;
-
-void moveBody(SourceBuilder &b, Operation *scope, ValueRange axes) {
-  for (auto [axis, own] : llvm::zip_equal(axesOf(scope), axes))
-    axis.replaceAllUsesWith(own);
-  b.take(bodyOf(scope));
-}
 
 Operation *findOnlyChild(Operation *scope) {
   Operation *child = nullptr;
@@ -42,22 +37,11 @@ static bool isRectangular(Operation *outer, Operation *inner) {
 
 //===--- Maps in loops ----------------------------------------------------===//
 
-/// The steps know only `for` and `store`. A map that is still whole at the end is made again.
+// A map that is still whole after all the steps is made again.
 void openMaps(IterateOp loop) {
-  for (MapOp map : llvm::to_vector(loop.getBody()->getOps<MapOp>())) {
-    if (llvm::any_of(map.getBody()->getOps<ReduceOp>(), std::mem_fn(&ReduceOp::isScan)))
-      continue;
-    SourceBuilder b(map);
-    markMade(b.forEach(rangesOf(axesOf(map)), [&](ValueRange axes) {
-      IRMapping copies;
-      copies.map(axesOf(map), axes);
-      moveBody(b, map, axes);
-      for (auto [number, output] : llvm::enumerate(map.getOutputs()))
-        b.store(map.getBody()->back().getOperand(number),
-                Element{output, indicesOfOutput(map, number)}.in(copies));
-    }));
-    map.erase();
-  }
+  for (MapOp map : llvm::to_vector(loop.getBody()->getOps<MapOp>()))
+    if (llvm::none_of(map.getBody()->getOps<ReduceOp>(), std::mem_fn(&ReduceOp::isScan)))
+      markMade(expandMap(map));
 }
 
 //===--- Merging ----------------------------------------------------------===//
@@ -72,7 +56,8 @@ static unsigned sunkCostOf(Operation *op) {
   return isCast || isa<LoadOp, EvalOp, TestOp, ConstantOp>(op) ? 0 : costOf(op);
 }
 
-/// Before a further loop, the cost does not matter.
+/// Whether the ops before `inner` may run in each of its iterations instead. If it holds a further
+/// `for`, they stay outside that one, and so may cost anything.
 static bool canSinkInto(Operation *inner) {
   Effects effects(inner);
   unsigned cost = 0;
@@ -108,8 +93,8 @@ static Operation *mergeWithChild(Operation *outer) {
   ranges.append(rangesOf(axesOf(inner)));
   SourceBuilder b(outer);
   auto moveBoth = [&](ValueRange axes) {
-    moveBody(b, outer, axes.take_front(axesOf(outer).size()));
-    moveBody(b, inner, axes.drop_front(axesOf(outer).size()));
+    b.take(outer, axes.take_front(axesOf(outer).size()));
+    b.take(inner, axes.drop_front(axesOf(outer).size()));
   };
   Operation *both = nullptr;
   if (auto reduce = dyn_cast<ReduceOp>(outer); !reduce) {

@@ -1,4 +1,5 @@
-// Carries an element as a value, if a loop always finds it at the same place.
+// Carries an element as a value, if a loop always finds it at the same place, or if each iteration
+// reads the element that the last one wrote.
 //
 //   loop (%p < %k) {                          %sum = %out[%i]
 //     %out[%i] += %x[%i, %p]          =>      loop (%p < %k) { %sum += %x[%i, %p] }
@@ -12,7 +13,7 @@ using namespace mlir;
 
 namespace opsmith::ordering {
 
-/// Each takes a register.
+/// A carried value takes a register, and a CPU has 16 or 32.
 constexpr size_t mostPromotedElements = 16;
 
 static Element placeOf(Operation *access) {

@@ -207,7 +207,7 @@ std::pair<ForOp, ReduceOp> splitOffReductions(IterateOp loop,
   b.setInsertionPoint(loop);
   if (hasWrite(loop) || llvm::any_of(temps, [](Value temp) { return temp; }))
     parallel = b.forEach(rangesOf(loop.getAxes()), [&](ValueRange axes) {
-      moveBody(b, loop, axes);
+      b.take(loop, axes);
       for (auto [number, temp] : llvm::zip(live, temps))
         if (temp)
           b.store(termOf(number), {temp, indicesOf(axes)});

@@ -124,7 +124,7 @@ ScatterOp formScatter(Operation *outermost) {
   SourceBuilder b(outermost);
   ScatterOp scatter = b.scatter(target, rangesOf(axes), [&](ValueRange own) {
     for (Operation *scope : scopes) {
-      moveBody(b, scope, own.take_front(axesOf(scope).size()));
+      b.take(scope, own.take_front(axesOf(scope).size()));
       own = own.drop_front(axesOf(scope).size());
     }
     inner.getBody()->back().moveBefore(b.getBlock(), b.getBlock()->end());

@@ -52,7 +52,7 @@ static bool formSearch(IterateOp loop, unsigned best, unsigned at) {
   SourceBuilder b(loop);
   ReduceOp reduce = b.reduce(
       rangesOf(loop.getAxes()), {}, {term.getType(), b.getI64Type()}, [&](ValueRange axes) {
-        moveBody(b, loop, axes);
+        b.take(loop, axes);
         return Values{withoutNan(b, isMax ? Combiner::Max : Combiner::Min, term),
                       b.convert(axes[0], b.getI64Type())};
       });

@@ -70,7 +70,8 @@ static Value visitLoad(LoadOp load, Memory &memory) {
   return {};
 }
 
-/// The joint condition of two stores is left to a check only if it always holds.
+/// Merges two stores to one element. The check of an index cannot evaluate an `or` of conditions, so
+/// one of the stores must always happen, or the element must be in range.
 static void absorb(StoreOp store, StoreOp earlier) {
   Value own = store.getCondition(), its = earlier.getCondition();
   bool isAlways = implies({}, {own, its});

@@ -1,5 +1,6 @@
-// The steps of `classifyLoops`, by file. They work on sources, and leave each loop's meaning as it
-// is, but for the grouping of sums and for how often a half is rounded.
+// The steps of `classifyLoops`, by file. Each rewrites a def into one that gives the same results,
+// but for the grouping of sums and for how often a half is rounded. A load whose value is never used
+// may disappear, and with it the check of its index.
 #ifndef OPSMITH_COMPILER_ORDERING_STEPS_H
 #define OPSMITH_COMPILER_ORDERING_STEPS_H
 
@@ -19,8 +20,6 @@ constexpr llvm::StringLiteral madeAttr = "opsmith.made";
 inline void markMade(mlir::Operation *scope) {
   scope->setDiscardableAttr(madeAttr, mlir::UnitAttr::get(scope->getContext()));
 }
-/// Moves a scope's ops to the builder's place, where `axes` stand for its own.
-void moveBody(SourceBuilder &builder, mlir::Operation *scope, mlir::ValueRange axes);
 
 // Conditions.cpp
 /// Whether one of the `alternatives` holds wherever the `premise` does. A null condition is true.
@@ -30,17 +29,21 @@ bool implies(mlir::Value premise, llvm::ArrayRef<mlir::Value> alternatives);
 bool excludes(mlir::Value first, mlir::Value second);
 
 // Ranges.cpp
+/// Shifts and splits the loops' axes, so that one which covers a dimension starts at 0.
 void alignRanges(mlir::Operation *statement);
+/// Gives a subscript into a dimension such as `(%groups, %c)` an index for each factor.
 void splitSubscripts(mlir::Operation *statement);
 
 // Simplify.cpp
+/// Computes each value once, and forwards what a store writes to the loads of the same element.
 void simplify(mlir::Operation *scope);
 /// Erases the values in the scope that nothing uses, and the statements that write nothing.
 void eraseDead(mlir::Operation *scope);
 
 // Promotion.cpp
-/// Returns the loop, or the one that has replaced it.
+/// Carries the elements that stay at one place. Returns the loop, or the one that has replaced it.
 IterateOp promoteElements(IterateOp loop);
+/// The same for an element that one iteration writes and the next one reads.
 IterateOp carryNeighbours(IterateOp loop);
 /// Adds carried values to a loop. `compute` gets them, and returns those of the next iteration.
 IterateOp carryAlso(IterateOp loop, mlir::ValueRange inits,
@@ -50,6 +53,7 @@ IterateOp carryAlso(IterateOp loop, mlir::ValueRange inits,
 void simplifyExits(IterateOp loop);
 
 // Temps.cpp
+/// Moves into the loop the temps that each iteration overwrites before it reads them.
 void privatizeTemps(IterateOp loop);
 /// Erases the writes of zeros that a result or a temp starts with, which would keep loops from
 /// merging, and the loads of those zeros. `fillWithZeros` puts back the writes that are needed.
@@ -58,6 +62,7 @@ void dropInitialZeros(DefOp def);
 // Branches.cpp
 /// Whether it is a `while` that stands for an `if`.
 bool isBranch(IterateOp loop);
+/// Moves its body out, under masks, unless that could run a long loop that it would have skipped.
 void openBranch(IterateOp branch);
 
 // Chains.cpp
@@ -118,6 +123,7 @@ struct Update {
 };
 /// The loop's updates of a tensor, if it uses it in no other way than to add to it.
 std::optional<llvm::SmallVector<Update, 1>> findAdditions(IterateOp loop, mlir::Value tensor);
+/// Replaces the update by a scatter of one iteration.
 ScatterOp makeScatter(Update &update);
 /// Replaces a nest of loops around one write, and returns null if it is none.
 ScatterOp formScatter(mlir::Operation *outermost);
@@ -127,7 +133,9 @@ bool gatherInstead(ScatterOp scatter);
 // Nests.cpp
 /// The one op with a body in the scope's own, if the others are scalar ops that come before it.
 mlir::Operation *findOnlyChild(mlir::Operation *scope);
+/// Expands the maps in the loop's body, since the other steps know only `for` and `store`.
 void openMaps(IterateOp loop);
+/// Merges each `for` or reduction that the steps have made with its only child of the same kind.
 void mergeNests(mlir::Operation *statement);
 /// Returns the names of the axes that it has moved out of the loop, into a `for` around it.
 llvm::SmallVector<std::string> hoistParallelAxes(IterateOp loop);

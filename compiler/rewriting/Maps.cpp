@@ -58,4 +58,18 @@ void makeMap(ForOp scope) {
   scope.erase();
 }
 
+ForOp expandMap(MapOp map) {
+  SourceBuilder b(map);
+  ForOp scope = b.forEach(rangesOf(axesOf(map)), [&](ValueRange axes) {
+    IRMapping copies;
+    copies.map(axesOf(map), axes);
+    b.take(map, axes);
+    for (auto [number, output] : llvm::enumerate(map.getOutputs()))
+      b.store(map.getBody()->back().getOperand(number),
+              Element{output, indicesOfOutput(map, number)}.in(copies));
+  });
+  map.erase();
+  return scope;
+}
+
 } // namespace opsmith::rewriting

@@ -1,5 +1,5 @@
-// Turns a `for` that writes each element of its outputs once into a `map`, which is the form that
-// later passes fuse and tile.
+// Converts between a `map` and a `for` that stores each element of its outputs once. A `for` is
+// easier to rewrite, and a `map` is the form that later passes fuse and tile.
 #ifndef OPSMITH_COMPILER_REWRITING_MAPS_H
 #define OPSMITH_COMPILER_REWRITING_MAPS_H
 
@@ -14,6 +14,8 @@ void sinkStore(StoreOp store);
 /// Whether the `for` ends in stores that a map could make, and has no other statement.
 bool isMap(ForOp scope);
 void makeMap(ForOp scope);
+/// The reverse of `makeMap`. The map must hold no scan.
+ForOp expandMap(MapOp map);
 
 } // namespace opsmith::rewriting
 

@@ -217,6 +217,12 @@ void SourceBuilder::take(Block &block) {
                                      ends ? std::prev(block.end()) : block.end());
 }
 
+void SourceBuilder::take(Operation *scope, ValueRange axes) {
+  for (auto [axis, own] : llvm::zip_equal(axesOf(scope), axes))
+    axis.replaceAllUsesWith(own);
+  take(scope->getRegion(0).front());
+}
+
 void guardLoads(Operation *op) {
   op->walk([](LoadOp load) {
     if (!load.isGuarded() && !Element::of(load).spans())

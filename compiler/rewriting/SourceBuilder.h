@@ -59,6 +59,8 @@ public:
   void inStatement(llvm::function_ref<void()> fill);
   /// Moves the ops of a block here, but for its terminator.
   void take(mlir::Block &block);
+  /// The same for the body of a statement or a reduction, in which `axes` replace its own.
+  void take(mlir::Operation *scope, mlir::ValueRange axes);
 
 private:
   template <typename Op>

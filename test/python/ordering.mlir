@@ -91,3 +91,20 @@ opsmith.def @index_after_branch(%x: f32[%n]) -> (%y: f32[%n]) {
     %y[%at] = 5 else skip
   }
 }
+
+opsmith.def @padded_by_if<T: [f32, i32]>(%x: T[%c, %n], %w: T[%f, %c, %k]) -> (%y: T[%f, %n]) {
+  loop (%o < %f, %p < %c, %tap < %k, %i < %n) {
+    if %i + %tap > 0 and not %i + %tap - %n >= 1 {
+      %y[%o, %i] += %w[%o, %p, %tap] * %x[%p, %i + %tap - 1]
+    }
+  }
+}
+
+opsmith.def @nearest_sums(%x: f32[%n, %d], %centers: f32[%k, %d]) -> (%sums: f32[%k, %d]) {
+  loop (%i < %n) {
+    %best = argmin(sum(abs(%x[%i, %p] - %centers[%j, %p]) for %p < %d) for %j < %k)
+    loop (%p < %d) {
+      %sums[%best, %p] += %x[%i, %p] else skip
+    }
+  }
+}

@@ -71,6 +71,25 @@ def test_a_loop_in_a_branch_gives_an_index(ops):
     assert ops.index_after_branch(floats(0, 2, 0)).tolist() == [0, 0, 0]
 
 
+@pytest.mark.parametrize("dtype", ["float32", "int32"])
+def test_a_term_that_an_if_skips_never_reaches_its_sum(ops, rng, dtype):
+    x, w = (rng.integers(1, 5, shape).astype(dtype) for shape in [(20, 70), (18, 20, 3)])
+    if dtype == "float32":
+        w[2, 5, 0], w[7, 0, 2] = np.inf, np.nan
+    expected = (w[:, :, 1, None] * x).sum(1, dtype)
+    expected[:, 1:] += (w[:, :, 0, None] * x[:, :-1]).sum(1, dtype)
+    expected[:, :-1] += (w[:, :, 2, None] * x[:, 1:]).sum(1, dtype)
+    np.testing.assert_array_equal(ops.padded_by_if(x, w), expected)
+    assert np.isfinite(expected[[2, 7], [0, -1]]).all()
+
+
+def test_a_search_and_a_scatter_in_one_loop(ops, rng):
+    x, centers = (rng.integers(0, 50, (rows, 9)).astype("f4") for rows in (300, 7))
+    expected = np.zeros_like(centers)
+    np.add.at(expected, abs(x[:, None] - centers).sum(2).argmin(1), x)
+    assert_identical(ops.nearest_sums(x, centers), expected)
+
+
 def test_a_loop_that_nothing_uses():
     @opsmith.op
     def idle(x: T[n], ids: i32[m]):

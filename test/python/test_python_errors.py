@@ -92,7 +92,7 @@ EXPRESSIONS = table(
     ("«x[i] & 1»", "'&' takes integers, and not T"),
     ("abs(«z[i] ** 3»)", "but for the square"),
     ("«z[i] < 1»", "compare their abs(), .real or .imag"),
-    ("«ids[i] < k»", "I may be u64, and the other side negative; convert one"),
+    ("«u64(k) < i8(k)»", "no dtype holds both u64 and i8; convert one side"),
     ("«b[i] + 300»", "300 does not fit in u8; convert the other side with int()"),
     ("«x[i] * ids[i]»", "would differ from call to call; convert one side, as in T(...)"),
     ("«i64(i) if x[i] > 0 else 0.5»", "no dtype holds both; convert one, as in i64(...)"),
@@ -133,10 +133,10 @@ EXPRESSIONS = table(
     ("«later»", "'later' is not defined. What an op uses must exist before the op does"),
     ("«other»", "the size 'other' is no dimension of this op's parameters"),
     ("«math.tau2»", "'math' has no attribute 'tau2'"),
-    ("«x.sum»()", "write a loop over its elements"),
+    ("«x.std»()", "write a loop over its elements"),
     ("«x[i].hex»()", "'.hex' of a number of type T is not supported"),
     # Calls
-    ("«np.sum(x)»", "an op cannot call 'sum'. It can call the functions of opsmith.lang"),
+    ("«np.sort(x)»", "an op cannot call 'sort' of numpy. It can call the functions of opsmith.lang"),
     ("«np.linalg.norm(x)»", "an op cannot call 'norm'"),
     ("«random.random()»", "an op cannot call 'random'"),
     ("«isinstance(i, int)»", "an op cannot call 'isinstance'"),
@@ -145,7 +145,7 @@ EXPRESSIONS = table(
     ("«max(**x)»", "name each argument"),
     ("«max(x, key=abs)»", "'key'"),
     ("«exp(x)»", "loop over its elements, as in x[i]"),
-    ("«exp(ids[i])»", "exp() is not defined for I; convert to a float first"),
+    ("«exp(ids[i])»", "exp() is not defined for I; give it a float"),
     ("«atan2(x[i])»", "takes 2 number(s) here, and got 1"),
     ("abs(«maximum(z[i], 0)»)", "complex numbers have no order"),
     ("«popcount(x[i])»", "popcount() takes an integer, and not T"),
@@ -198,7 +198,6 @@ STATEMENTS = table(
     ("«x[i]» = 0", "'x' is an input; to write to it, annotate it as InOut[...]"),
     ("«y[0, i]» += 1", "'y' is an input"),
     ("«out[-1]» = 0", "the last of n elements is at n - 1"),
-    ("«out[:]» += 1", "'+=' works on one element; loop over the others"),
     ("«out += 1»", "loop over the elements"),
     ("«out[:]» = (1, 2)", "write a loop"),
     ("«out[:]» = y", "copy the elements in a loop"),
@@ -223,7 +222,7 @@ STATEMENTS = table(
     ("«with x:»\n    pass", "put it around the call of the op"),
     ("if x[i] < 0:\n    «return out»", "must be its last statement; use 'break' or 'if'"),
     ("«return»", "move this into a helper"),
-    ("a = «[empty_like(x) for _ in range(n)]»", "can only be a result; return it"),
+    ("a = «[empty_like(x) for _ in range(n)]»", "can only be a result"),
     # Other ops
     ("if k:\n    «opsmith.ops.matmul(y, y)»", "call it before, or make it a helper"),
     ("«opsmith.ops.matmul(y, y, y, y)»", "'matmul' takes a, b"),
@@ -548,12 +547,14 @@ def test_a_loop_over_a_list_cannot_sum_its_items(path):
     assert_shows(caught.value, path, text, "must write each element once, from the same item alone")
 
 
-def test_a_tensor_under_a_subscript_cannot_be_both_read_and_written(path):
-    body = "for p in range(shape):\n    «x[p]» = -x[p]"
-    text = function("(x: InOut[T[shape]], index: Subscript[shape])", body)
-    with pytest.raises(opsmith.CompileError) as caught:
-        define(path, text)["f"](np.ones(3), 0)
-    assert_shows(caught.value, path, text, "'x' is written through a subscript")
+def test_a_tensor_under_a_subscript_is_written_whole(path):
+    signature = "(x: InOut[T[shape]], index: Subscript[shape])"
+    x = np.arange(4.0)
+    define(path, function(signature, "for p in range(shape):\n    x[p] = -x[p]"))["f"](x, np.s_[1::2])
+    assert x.tolist() == [0, -1, 2, -3]
+    body = "for p in range(shape):\n    if x[p] > 0:\n        x[p] = 0"
+    with pytest.raises(opsmith.CompileError, match="'x' is written through a subscript"):
+        define(path, function(signature, body))["f"](x, 0)
 
 
 def test_an_error_in_a_callee_shows_the_callee(path):

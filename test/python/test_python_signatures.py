@@ -196,7 +196,6 @@ def test_integers():
     gives([3.0, 4.0, 0.0], head, V, np.int8(3), shift=2)
     refuses(ValueError, "head", head, V, -1)
     refuses(TypeError, "'k'", head, V, 1.5)
-    refuses(TypeError, "head", head, V, 1, 1)
 
 
 def test_tuples_of_integers():

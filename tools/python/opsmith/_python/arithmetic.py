@@ -177,7 +177,7 @@ def compare(symbol: str, lhs: Scalar, rhs: Scalar) -> Scalar:
                 return replace(_compare_with_u64(symbol, lhs, rhs), type=result, **facts)
             dtype = INT
         elif may_be_huge and not dtype.is_whole:
-            raise Refusal(f"{other.type} may be u64, and the other side negative; convert one")
+            raise Refusal(f"no dtype holds both {lhs.type} and {rhs.type}; convert one side")
     lhs, rhs = adapt_all([lhs, rhs], INT if dtype is BOOL else dtype)
     text = f"{lhs.within(Level.BIT_OR)} {symbol} {rhs.within(Level.BIT_OR)}"
     return formula(text, result, Level.COMPARE, lhs, rhs, **facts)

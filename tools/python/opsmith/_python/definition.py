@@ -28,6 +28,7 @@ _REWORDINGS = {
     r"; declare it with 'temp', or end": "; end",
     r"\bui(8|16|32|64)\b": r"u\1",
     r" floordiv ": " // ",
+    r"\b(complex|real)<([A-Z]\w*)>": r"\1_of(\2)",
     r"a temp's dimensions must be made of sizes that are the same for the whole call": (
         "the op's sizes must tell how large this can be; write its size as min(..., n)"
     ),

@@ -43,7 +43,7 @@ if TYPE_CHECKING:
     from opsmith._python.reader import Reader
 
 _ADVICE: dict[type, str] = {
-    ast.Slice: "a slice can only be a ':' at the end; write a loop: x[i, j] for i in range(m)",
+    ast.Slice: "a slice can only be a ':' at the end; loop over range(start, stop) instead",
     ast.NamedExpr: "':=' is not supported; assign on a line of its own",
     ast.Starred: "'*' cannot unpack here; name each item",
     ast.Yield: "a function cannot yield; return a generator expression, or write the loop in place",

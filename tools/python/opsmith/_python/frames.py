@@ -9,7 +9,7 @@ import os
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from types import CodeType, FunctionType, NoneType
+from types import CodeType, FunctionType
 from typing import Any
 
 from opsmith._errors import CompileError
@@ -77,13 +77,14 @@ def _agrees(code: CodeType, tree: Definition) -> bool:
             symbols = [SYMBOLS.get(type(getattr(x, "op", None))) for x in there]
             if step.argrepr.removesuffix("=") not in symbols:
                 return False
-        for node in there if step.opname in ("LOAD_CONST", "LOAD_GLOBAL", "LOAD_FAST") else []:
-            written: object = (
-                node.id if isinstance(node, ast.Name) and step.opname != "LOAD_CONST" else None
-            )
-            written = node.value if isinstance(node, ast.Constant) else written
-            if type(written) is type(step.argval) is not NoneType and written != step.argval:
-                return False
+        # The parts of an f-string may all have one position.
+        written = [x.value for x in there if isinstance(x, ast.Constant)]
+        if step.opname in ("LOAD_GLOBAL", "LOAD_FAST"):
+            written = [x.id for x in there if isinstance(x, ast.Name)]
+        elif step.opname != "LOAD_CONST" or step.argval is None:
+            continue
+        if type(step.argval) in map(type, written) and step.argval not in written:
+            return False
     return True
 
 
