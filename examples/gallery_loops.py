@@ -2,7 +2,8 @@
 
 Each takes the same arguments as its twin in `opsmith.gallery`, and runs about as fast.
 """
-# mypy: disable-error-code="valid-type"
+
+from typing import Any
 
 import opsmith
 from opsmith.lang import (
@@ -34,8 +35,11 @@ from opsmith.lang import (
     zeros,
 )  # fmt: skip
 
-T, R = Float("T"), Real("R")
-Id, Offset, Word = OneOf("Id", i32, i64), OneOf("Offset", i32, i64), OneOf("Word", i64, u64)
+T: Any = Float("T")
+R: Any = Real("R")
+Id: Any = OneOf("Id", i32, i64)
+Offset: Any = OneOf("Offset", i32, i64)
+Word: Any = OneOf("Word", i64, u64)
 shape, batch, space = sizes("*shape *batch *space")
 b, c, d, h, k, m, n, s, w = sizes("b c d h k m n s w")
 count, ends, group, groups, heads, shared = sizes("count ends group groups heads shared")
@@ -236,7 +240,7 @@ def selective_scan(
     return out
 
 
-def philox(counter, key):
+def philox(counter: u64, key: u64) -> u32:
     """The first word of Philox4x32-10."""
     w0, w1, w2, w3 = u32(counter), u32(counter >> 32), u32(0), u32(0)
     k0, k1 = u32(key), u32(key >> 32)
@@ -260,7 +264,7 @@ def dropout(x: T[shape], p: float, seed: u64) -> T[shape]:
     return out
 
 
-def outranks(u, v):
+def outranks(u: R, v: R) -> Any:
     return u > v or (u != u and v == v)
 
 
@@ -329,14 +333,14 @@ def harris(x: T[h, w]) -> T[h - 4, w - 4]:
     return out
 
 
-def neighbours(i, new, old):
+def neighbours(i: int, new: int, old: int) -> tuple[Any, ...]:
     place = max((i + 0.5) * old / new - 0.5, 0.0)
     first = min(max(int(place), 0), old - 1)
     return first, min(first + 1, old - 1), place - first
 
 
 @opsmith.op
-def resize(x: T[h, w, c], size: tuple[m, n]) -> T[m, n, c]:
+def resize(x: T[h, w, c], size: tuple[m, n]) -> T[m, n, c]:  # type: ignore[valid-type]
     assert min(h, w) > 0, "the image is empty"
     out = empty(T[m, n, c])
     for i in range(m):
@@ -438,7 +442,7 @@ def spmv(values: T[count], columns: Id[count], offsets: Offset[ends], x: T[n]) -
     return out
 
 
-def normal_cdf(x):
+def normal_cdf(x: T) -> T:
     return 0.5 * erfc(x * -sqrt(0.5))
 
 
@@ -453,7 +457,7 @@ def black_scholes(spot: T[n], strike: T[n], years: T[n], rate: T, volatility: T)
     return price
 
 
-def escape_time(real, imaginary, limit):
+def escape_time(real: T, imaginary: T, limit: int) -> int:
     x = y = 0.0
     for step in range(limit):
         if x * x + y * y > 4:

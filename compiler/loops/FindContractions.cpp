@@ -286,7 +286,8 @@ Value SumRewriter::emitProduct(const Product &product) {
   auto fill = [&](ValueRange own) {
     IRMapping copies;
     copies.map(product.depth, own);
-    Values factors{emitSide(product.left, product.masks, product.right.empty() ? 0 : column, copies)};
+    Values factors{
+        emitSide(product.left, product.masks, product.right.empty() ? 0 : column, copies)};
     if (!product.right.empty())
       factors.push_back(emitSide(product.right, product.masks, row, copies));
     if (product.isNegated)

@@ -47,7 +47,8 @@ RangeTests findRangeTests(const Statement &statement, const Expr &condition) {
   RangeTests found;
   for (const Access &access : statement.getAccesses())
     for (const Subscript &part : access.subscripts) {
-      if (!access.condition || part.role != Subscript::Plain || part.extent.isPack() || part.index.hasLeaf(isElsewhere))
+      if (!access.condition || part.role != Subscript::Plain || part.extent.isPack() ||
+          part.index.hasLeaf(isElsewhere))
         continue;
       Conjunct *lower = findMargin(part.index), *upper = findMargin(part.extent - 1 - part.index);
       if (lower == conjuncts.end() || upper == conjuncts.end() || lower == upper)

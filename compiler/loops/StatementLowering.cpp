@@ -80,7 +80,9 @@ void StatementLowering::lower(Operation &op) {
       .Case([&](CheckOp check) { lowerCheck(check); })
       .Case([&](LoadOp load) { values.map(load.getResult(), lowerLoad(load)); })
       .Case([&](TempOp temp) { values.map(temp.getResult(), lowerTemp(b, temp)); })
-      .Case([&](EvalOp eval) { values.map(eval.getResult(), valueOf(b, translate(Expr(Value(eval))))); })
+      .Case([&](EvalOp eval) {
+        values.map(eval.getResult(), valueOf(b, translate(Expr(Value(eval)))));
+      })
       .Case([&](TestOp test) { values.map(test.getResult(), lowerTest(Expr(Value(test)))); })
       .Default([&](Operation *) { b.clone(op, values); });
 }
@@ -333,9 +335,10 @@ Exprs StatementLowering::indicesFor(const Access &access) const {
                                 [&](const Expr &index) { return translate(index); });
 }
 
-/// Whether no data can take the index out of range, as with `min(max(%k, 0), %n - 1)`. If `%n` is 0,
-/// the check has then failed whatever it read.
-static bool isClamped(const Statement &statement, const Access &access, const Subscript &subscript) {
+/// Whether no data can take the index out of range, as with `min(max(%k, 0), %n - 1)`. If `%n` is
+/// 0, the check has then failed whatever it read.
+static bool isClamped(const Statement &statement, const Access &access,
+                      const Subscript &subscript) {
   Variables variables = statement.getVariables();
   Expr last = subscript.extent - 1;
   auto isInside = [&](const Expr &index) {
@@ -345,7 +348,8 @@ static bool isClamped(const Statement &statement, const Access &access, const Su
   std::function<bool(const Expr &)> cannotWrap = [&](const Expr &index) {
     bool compares = index.is(ExprKind::Min) || index.is(ExprKind::Max);
     return llvm::all_of(index.getOperands(), [&](const Expr &operand) {
-      return cannotWrap(operand) && (compares || !variables.hasLoaded(operand) || isInside(operand));
+      return cannotWrap(operand) &&
+             (compares || !variables.hasLoaded(operand) || isInside(operand));
     });
   };
   auto isLoaded = [&](Value axis) { return variables.hasLoaded(Expr(axis)); };
@@ -366,7 +370,8 @@ Value StatementLowering::maskFor(const Access &access) {
   }
   for (Subscript subscript : access.subscripts) {
     bool isUnsure = needsCheckingLoop(statement, access, subscript) &&
-                    (masksAll || (checkReadsData(statement, access, subscript) && !isClamped(statement, access, subscript)));
+                    (masksAll || (checkReadsData(statement, access, subscript) &&
+                                  !isClamped(statement, access, subscript)));
     if (subscript.spans() || !(access.guarded || isUnsure))
       continue;
     subscript.index = translate(subscript.index);

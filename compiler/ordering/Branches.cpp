@@ -4,8 +4,8 @@
 //   if %k > 0 {                                 for (%i < %n * min(max(%k, 0), 1)) {
 //     loop (%i < %n) { %y[%i] = ... }    =>       store ... to %y[%i] if %k > 0
 //
-// A condition on sizes empties the ranges, as here. One on an axis, such as a test for the border of
-// an image, only masks the accesses. A condition on data keeps its `while`.
+// A condition on sizes empties the ranges, as here. One on an axis, such as a test for the border
+// of an image, only masks the accesses. A condition on data keeps its `while`.
 #include "compiler/ordering/Steps.h"
 #include "dialects/source/Syntax.h"
 
@@ -70,7 +70,8 @@ void openBranch(IterateOp branch) {
            }));
   };
   auto mayRun = [&](Operation *scope) {
-    return scope == branch || (!isa<IterateOp, MapOp>(scope) && llvm::none_of(axesOf(scope), mayBeLong));
+    return scope == branch ||
+           (!isa<IterateOp, MapOp>(scope) && llvm::none_of(axesOf(scope), mayBeLong));
   };
   if (!condition.isCondition() || variables.hasLoaded(condition) ||
       !llvm::all_of(statement.getScopes(), mayRun) ||

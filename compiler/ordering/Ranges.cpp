@@ -16,8 +16,9 @@ static SmallVector<Operation *> elementsIn(Operation *scope) {
   return llvm::filter_to_vector(collect<Operation *>(scope), Element::hasOne);
 }
 
-/// The extent of a dimension that the axis covers exactly, or null. A dimension that the loop writes
-/// is preferred. One that it only reads is no reason to shift an axis that does not start at 0.
+/// The extent of a dimension that the axis covers exactly, or null. A dimension that the loop
+/// writes is preferred. One that it only reads is no reason to shift an axis that does not start at
+/// 0.
 static Expr findCoveredExtent(IterateOp loop, Value axis) {
   auto [low, high] = rangeOf(axis);
   Atoms atoms;

@@ -129,7 +129,8 @@ bool Splitter::add(Value value, Slice &slice, bool mayReload) const {
   });
 }
 
-/// An index or a condition that came from a reloaded value could not be checked before the call runs.
+/// An index or a condition that came from a reloaded value could not be checked before the call
+/// runs.
 std::optional<Slice> Splitter::findSlice(Value term, bool mayReload) const {
   Slice slice;
   if (!add(term, slice, mayReload))

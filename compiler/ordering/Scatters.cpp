@@ -18,7 +18,8 @@ static std::optional<Update> findUpdate(StoreOp store) {
   while (last && usersIn(last, store.getTensor()).empty())
     last = last->getPrevNode();
   auto load = dyn_cast_or_null<LoadOp>(last);
-  if (!load || load.isGuarded() != store.getSkips() || Element::of(load).indices != Element::of(store).indices)
+  if (!load || load.isGuarded() != store.getSkips() ||
+      Element::of(load).indices != Element::of(store).indices)
     return std::nullopt;
   std::optional<Chain> chain = Chain::find(load, store.getValueMutable());
   return chain ? std::optional(Update{load, store, *chain}) : std::nullopt;

@@ -70,8 +70,8 @@ static Value visitLoad(LoadOp load, Memory &memory) {
   return {};
 }
 
-/// Merges two stores to one element. The check of an index cannot evaluate an `or` of conditions, so
-/// one of the stores must always happen, or the element must be in range.
+/// Merges two stores to one element. The check of an index cannot evaluate an `or` of conditions,
+/// so one of the stores must always happen, or the element must be in range.
 static void absorb(StoreOp store, StoreOp earlier) {
   Value own = store.getCondition(), its = earlier.getCondition();
   bool isAlways = implies({}, {own, its});
@@ -126,7 +126,8 @@ static bool isLiteral(Value value, double number) {
 static bool isSum(Value value) {
   auto reduce = value.getDefiningOp<ReduceOp>();
   return reduce && reduce.getCombine().empty() &&
-         cast<CombinerAttr>(reduce.getCombiners()[cast<OpResult>(value).getResultNumber()]).getValue() == Combiner::Add;
+         cast<CombinerAttr>(reduce.getCombiners()[cast<OpResult>(value).getResultNumber()])
+                 .getValue() == Combiner::Add;
 }
 
 /// The operand that an op passes on unchanged, or null. Adding 0 changes -0, which no sum gives.

@@ -1,6 +1,6 @@
 // The steps of `classifyLoops`, by file. Each rewrites a def into one that gives the same results,
-// but for the grouping of sums and for how often a half is rounded. A load whose value is never used
-// may disappear, and with it the check of its index.
+// but for the grouping of sums and for how often a half is rounded. A load whose value is never
+// used may disappear, and with it the check of its index.
 #ifndef OPSMITH_COMPILER_ORDERING_STEPS_H
 #define OPSMITH_COMPILER_ORDERING_STEPS_H
 

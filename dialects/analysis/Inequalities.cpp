@@ -171,7 +171,7 @@ bool Prover::differ(const Expr &earlier, const Expr &later) {
                            later[1].getNumber());
   Polynomial distance = expand(later, /*isLater=*/true) - expand(earlier);
   return !mayWrap(distance) && (isNeverMultiple(distance, 0) || isNonNegative(distance - 1) ||
-         isNonNegative(distance * -1 - 1));
+                                isNonNegative(distance * -1 - 1));
 }
 
 bool isSurelyAtLeast(const Expr &index, const Expr &bound) {

@@ -94,7 +94,7 @@ Expr Reader::boundBySizes(const Expr &index, bool isUpper) {
   if (!index.hasLeaf(varies))
     return index;
   Exprs parts;
-  // A factor of sizes may have either sign.
+  // In `%k * %i`, the sign of `%k` is not known, so either end of `%i` may give the bound.
   auto isSymbolic = [&](const Expr &factor) {
     return !factor.hasLeaf(varies) && !factor.is(ExprKind::Constant);
   };

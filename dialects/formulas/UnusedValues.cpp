@@ -14,9 +14,14 @@ static bool isErasable(Operation *op) { return op->getNumResults() && !isa<Itera
 
 /// Whether it is a loop that does nothing but compute its results.
 static bool isIdleLoop(Operation *op) {
-  auto findEffect = [](Operation *inner) {
-    return isa<StoreOp, MapOp, ScatterOp, CallOp, CheckOp>(inner) ? WalkResult::interrupt()
-                                                                  : WalkResult::advance();
+  auto isOuterTensor = [&](Value operand) {
+    return isa<opsmith::TensorType>(operand.getType()) &&
+           !op->isAncestor(operand.getParentBlock()->getParentOp());
+  };
+  auto findEffect = [&](Operation *inner) {
+    bool writes =
+        isa<StoreOp, MapOp, ScatterOp>(inner) && llvm::any_of(inner->getOperands(), isOuterTensor);
+    return writes || isa<CallOp, CheckOp>(inner) ? WalkResult::interrupt() : WalkResult::advance();
   };
   return isa<IterateOp>(op) && !op->walk(findEffect).wasInterrupted();
 }

@@ -130,7 +130,8 @@ static LogicalResult verifyStatement(Operation *op) {
   if (statement.getOutputs().empty() && !statement.mayFail() &&
       !op->walk([](CallOp) { return WalkResult::interrupt(); }).wasInterrupted())
     return op->emitError() << "the statement writes nothing that outlives it";
-  // `classifyLoops` may turn an outermost loop into a map, and applies the rules of maps afterwards.
+  // `classifyLoops` may turn an outermost loop into a map, and applies the rules of maps
+  // afterwards.
   bool mayBecomeMap =
       isa<ForOp>(op) && axesOf(op).empty() && !statement.getBody()->getOps<IterateOp>().empty();
   return success((mayBecomeMap || succeeded(verifyMapRules(statement))) &&

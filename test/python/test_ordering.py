@@ -95,10 +95,21 @@ def test_a_loop_that_nothing_uses():
     def idle(x: T[n], ids: i32[m]):
         total = 0
         for i in range(m):
-            total += x[ids[i]]
+            total += x[ids[i]] + zeros(T[n])[0]
         return x.copy()
 
     assert idle(floats(3), np.int32([0])).tolist() == [3]
+
+
+def test_a_negative_index_that_is_never_used():
+    @opsmith.op
+    def least_before(x: T[n]):
+        out = empty(T[n])
+        for i in range(n):
+            out[i] = min(x[j - 1] if j > i else x[j] for j in range(n))
+        return out
+
+    assert least_before(floats(3, 2, 1)).tolist() == [2, 2, 1]
 
 
 @pytest.mark.parametrize("find", [argmin, argmax])

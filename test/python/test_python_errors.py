@@ -136,7 +136,10 @@ EXPRESSIONS = table(
     ("«x.std»()", "write a loop over its elements"),
     ("«x[i].hex»()", "'.hex' of a number of type T is not supported"),
     # Calls
-    ("«np.sort(x)»", "an op cannot call 'sort' of numpy. It can call the functions of opsmith.lang"),
+    (
+        "«np.sort(x)»",
+        "an op cannot call 'sort' of numpy. It can call the functions of opsmith.lang",
+    ),
     ("«np.linalg.norm(x)»", "an op cannot call 'norm'"),
     ("«random.random()»", "an op cannot call 'random'"),
     ("«isinstance(i, int)»", "an op cannot call 'isinstance'"),
@@ -550,7 +553,9 @@ def test_a_loop_over_a_list_cannot_sum_its_items(path):
 def test_a_tensor_under_a_subscript_is_written_whole(path):
     signature = "(x: InOut[T[shape]], index: Subscript[shape])"
     x = np.arange(4.0)
-    define(path, function(signature, "for p in range(shape):\n    x[p] = -x[p]"))["f"](x, np.s_[1::2])
+    define(path, function(signature, "for p in range(shape):\n    x[p] = -x[p]"))["f"](
+        x, np.s_[1::2]
+    )
     assert x.tolist() == [0, -1, 2, -3]
     body = "for p in range(shape):\n    if x[p] > 0:\n        x[p] = 0"
     with pytest.raises(opsmith.CompileError, match="'x' is written through a subscript"):

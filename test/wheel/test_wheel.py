@@ -28,6 +28,7 @@ def test_a_new_environment_has_its_first_jit_result_in_30_seconds(tmp_path, whee
     assert time.monotonic() - start < 30
     gelu = "from opsmith import gallery; print(gallery.gelu(opsmith.ops.eye(1, dtype=float) * 40))"
     assert environment.python(gelu) == "[[40.]]\n"
+    environment.output("python", ROOT / "examples/tutorial.py")
     module = environment.python("print(opsmith._native.__file__)")
     assert ("abi3" in module) == ("abi3" in wheel.name)
 
@@ -60,6 +61,19 @@ def test_the_commands(full):
     assert "opsmith.def @pad" in full.output("opsmith-opt", "my ops.mlir")
     assert full.output("python", "-m", "opsmith", "--version").startswith("opsmith ")
     assert "--lit-test" in full.output("opsmith-lsp-server", "--help")
+
+
+def test_the_command_compiles_python_with_its_own_interpreter(full):
+    command = [
+        "opsmith",
+        "compile",
+        ROOT / "examples/tutorial.py",
+        "--dtypes=f64",
+        "-o",
+        "libpy.so",
+    ]
+    full.output(*command)
+    assert full.python("print(opsmith.load('libpy.so').normalize(np.ones(4)).sum())") == "2.0\n"
 
 
 def test_cmake_finds_the_package_and_builds_the_examples(full, tmp_path):

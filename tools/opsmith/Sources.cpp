@@ -59,9 +59,10 @@ Error withPlaces(Error error, ArrayRef<std::string> places) {
     size_t line = 0;
     if (Regex("<the ops of [^\n]*>:([0-9]+):[0-9]+").match(text, &parts) &&
         !parts[1].getAsInteger(10, line) && line - 1 < places.size())
-      text = Regex("a def with the clause 'gradient of @([^']*)'")
-                 .sub("an op with @opsmith.op(gradient_of=\\1)",
-                      text.replace(parts[0].data() - text.data(), parts[0].size(), places[line - 1]));
+      text =
+          Regex("a def with the clause 'gradient of @([^']*)'")
+              .sub("an op with @opsmith.op(gradient_of=\\1)",
+                   text.replace(parts[0].data() - text.data(), parts[0].size(), places[line - 1]));
     return make_error<SourceError>(text, std::nullopt);
   });
 }

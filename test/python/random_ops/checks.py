@@ -16,7 +16,7 @@ from random_ops.programs import calls
 from random_ops.watching import Incomparable, Run, outputs_of
 
 # Ops whose types the front end refuses on purpose. Any other CompileError is a failure.
-REFUSALS = ["no dtype holds both", "may be u64, and the other side negative"]
+REFUSALS = ["no dtype holds both"]
 
 
 class Failure(AssertionError):

@@ -35,12 +35,22 @@ __all__ = [
 
 # Dtypes
 
-_named: dict[str, Any] = _dtypes.BY_NAME
-boolean, bf16 = _named["bool"], _named["bfloat16"]
-i8, i16, i32, i64 = (_named[f"int{bits}"] for bits in (8, 16, 32, 64))
-u8, u16, u32, u64 = (_named[f"uint{bits}"] for bits in (8, 16, 32, 64))
-f16, f32, f64 = (_named[f"float{bits}"] for bits in (16, 32, 64))
-c64, c128 = _named["complex64"], _named["complex128"]
+# A type checker accepts `i32[n]` as an annotation only if `i32` is declared as `Any`.
+boolean: Any = _dtypes.BY_NAME["bool"]
+i8: Any = _dtypes.BY_NAME["int8"]
+i16: Any = _dtypes.BY_NAME["int16"]
+i32: Any = _dtypes.BY_NAME["int32"]
+i64: Any = _dtypes.BY_NAME["int64"]
+u8: Any = _dtypes.BY_NAME["uint8"]
+u16: Any = _dtypes.BY_NAME["uint16"]
+u32: Any = _dtypes.BY_NAME["uint32"]
+u64: Any = _dtypes.BY_NAME["uint64"]
+f16: Any = _dtypes.BY_NAME["float16"]
+bf16: Any = _dtypes.BY_NAME["bfloat16"]
+f32: Any = _dtypes.BY_NAME["float32"]
+f64: Any = _dtypes.BY_NAME["float64"]
+c64: Any = _dtypes.BY_NAME["complex64"]
+c128: Any = _dtypes.BY_NAME["complex128"]
 
 Integer = _dtypes.Class("integer", _dtypes.INTEGERS)
 Float = _dtypes.Class("float", _dtypes.FLOATS)

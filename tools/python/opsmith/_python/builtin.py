@@ -6,7 +6,6 @@ import functools
 import inspect
 import math
 from collections.abc import Callable
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -130,10 +129,7 @@ def _get(reader: Reader, tensor: Value, index: Value, default: Value) -> Value:
            for x, dim in zip(part.prefix, part.all_dims, strict=False)):  # fmt: skip
         raise Refusal("give get() the whole tensor and all its subscripts")
     for each in index if isinstance(index, tuple) else [index]:
-        is_negative = isinstance(each, Scalar) and (each.constant or 0) < 0
-        part = elements.pick(
-            part, replace(each, constant=None) if isinstance(each, Scalar) and is_negative else each
-        )
+        part = elements.pick(part, each)
     if part.dims:
         raise Refusal(f"this needs {len(part.dims)} more subscript(s)")
     return elements.load_or(reader, part, as_scalar(default))

@@ -49,7 +49,6 @@ _REWORDINGS = {
     r"it has a clause for each dimension of a pack, which only a host's call can evaluate": (
         "it takes an integer for each dimension, so only Python outside an op can call it"
     ),
-    r"the statement writes nothing that outlives it": "nothing uses what this computes; remove it",
     r"Write its gradient as a def with the clause 'gradient of @(\w+)'": (
         r"Write its gradient as an op with @opsmith.op(gradient_of=\1)"
     ),

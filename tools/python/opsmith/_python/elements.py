@@ -49,8 +49,6 @@ def pick(tensor: Tensor, index: Value) -> Tensor:
     if isinstance(index, Scalar) and index.type.is_bool and not tensor.is_sequence:
         raise Refusal("NumPy takes a condition in brackets for a mask; write int(...), or an 'if'")
     scalar = as_index(index)
-    if scalar.constant is not None and scalar.constant < 0:
-        raise Refusal("an index cannot be negative; the last of n elements is at n - 1")
     if dim.pack and scalar.axis_of != dim.pack:
         pack = dim.pack[1:]
         raise Refusal(

@@ -31,6 +31,10 @@ def subscript(reader: Reader, tensor: Tensor, index: ast.expr) -> Tensor:
         value = reader.evaluate(node)
         is_spread = type(value) is tuple and node is index and not tensor.is_sequence
         for each in value if isinstance(value, tuple) and is_spread else [value]:
+            # In a loop's first iteration, `x[j - 1] if j > i else 0` has an index that is not used.
+            may_be_unused = reader.path.is_conditional and isinstance(node, ast.BinOp)
+            if isinstance(each, Scalar) and (each.constant or 0) < 0 and not may_be_unused:
+                raise Refusal("an index cannot be negative; the last of n elements is at n - 1")
             tensor = elements.pick(tensor, each)
     return tensor
 
