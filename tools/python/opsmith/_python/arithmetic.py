@@ -46,11 +46,23 @@ def _fold(symbol: str, lhs: Any, rhs: Any) -> Scalar:
         raise Refusal(str(error)) from None
 
 
+def _greatest(value: Scalar) -> Any:
+    """The greatest number that it can be, or None."""
+    if value.below is None or value.below.constant is None:
+        return value.constant
+    return value.below.constant - 1
+
+
 def _bounds(symbol: str, lhs: Scalar, rhs: Scalar) -> dict[str, Any]:
     """What is known about a result of two Python integers."""
     are_natural = lhs.is_at_least(0) and rhs.is_at_least(0)
     if symbol == "+" and lhs.least is not None and rhs.least is not None:
-        return {"least": lhs.least + rhs.least, "at_most": lhs.below if rhs.constant == 1 else None}
+        most = [_greatest(x) for x in (lhs, rhs)]
+        return {
+            "least": lhs.least + rhs.least,
+            "below": None if None in most else constant(sum(most) + 1),
+            "at_most": lhs.below if rhs.constant == 1 else None,
+        }
     if symbol == "-":
         is_known = lhs.least is not None and rhs.constant is not None
         least = lhs.least - rhs.constant if is_known else None

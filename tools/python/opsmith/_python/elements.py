@@ -88,13 +88,7 @@ def _locate(reader: Reader, tensor: Tensor, checks: bool = True) -> tuple[str, b
             texts.append(index.text)
             continue
         stored, is_inside = _stored_index(tensor, index, dim)
-        is_unsure = (
-            index.is_late
-            or reader.path.is_late
-            or storage.is_optional
-            or not dim.is_static
-            or storage.kind == "table"
-        )
+        is_unsure = index.is_late or reader.path.is_late or storage.is_optional or not dim.is_static
         if is_unsure and not is_inside and checks:
             index = reader.shared(convert(index, INT), "index")
             stored = _stored_index(tensor, index, dim)[0]
