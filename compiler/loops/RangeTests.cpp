@@ -1,4 +1,5 @@
 #include "compiler/loops/RangeTests.h"
+#include "dialects/analysis/Inequalities.h"
 #include "dialects/analysis/Polynomial.h"
 
 using namespace mlir;
@@ -51,9 +52,13 @@ RangeTests findRangeTests(const Statement &statement, const Expr &condition) {
           part.index.hasLeaf(isElsewhere))
         continue;
       Conjunct *lower = findMargin(part.index), *upper = findMargin(part.extent - 1 - part.index);
-      if (lower == conjuncts.end() || upper == conjuncts.end() || lower == upper)
+      bool testsLower = lower != conjuncts.end(), testsUpper = upper != conjuncts.end();
+      if (lower == upper || (!testsLower && !isSurelyAtLeast(part.index, 0)) ||
+          (!testsUpper && !isSurelyAtLeast(part.extent - 1, part.index)))
         continue;
-      *lower = *upper = {};
+      for (Conjunct *each : {lower, upper})
+        if (each != conjuncts.end())
+          *each = {};
       found.guarded.push_back(part);
     }
   if (found.guarded.empty())

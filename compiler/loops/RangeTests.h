@@ -10,7 +10,7 @@
 namespace opsmith {
 
 struct RangeTests {
-  Subscripts guarded; ///< Subscripts of the statement, of which both ends are tested.
+  Subscripts guarded; ///< Subscripts of the statement, whose ends are tested or sure to hold.
   Expr rest;          ///< What else must hold, or null.
 };
 RangeTests findRangeTests(const Statement &statement, const Expr &condition);

@@ -7,6 +7,7 @@
 #include "dialects/analysis/Inequalities.h"
 #include "dialects/analysis/LateValues.h"
 #include "dialects/source/Races.h"
+#include "dialects/source/Syntax.h"
 
 using namespace mlir;
 
@@ -79,12 +80,24 @@ void StatementLowering::lower(Operation &op) {
       .Case([&](ReduceOp reduce) { lowerReduce(reduce); })
       .Case([&](CheckOp check) { lowerCheck(check); })
       .Case([&](LoadOp load) { values.map(load.getResult(), lowerLoad(load)); })
+      .Case([&](SelectOp select) { lowerSelect(select); })
       .Case([&](TempOp temp) { values.map(temp.getResult(), lowerTemp(b, temp)); })
       .Case([&](EvalOp eval) {
         values.map(eval.getResult(), valueOf(b, translate(Expr(Value(eval)))));
       })
       .Case([&](TestOp test) { values.map(test.getResult(), lowerTest(Expr(Value(test)))); })
       .Default([&](Operation *) { b.clone(op, values); });
+}
+
+/// A masked `get` already gives 0 where its mask fails.
+void StatementLowering::lowerSelect(SelectOp select) {
+  auto read = values.lookupOrDefault(select.getIfTrue()).getDefiningOp<GetOp>();
+  Value ifFalse = select.getIfFalse();
+  if (read && read.getMask() == values.lookupOrDefault(select.getCondition()) &&
+      isPositiveZero(ifFalse))
+    values.map(select.getResult(), read.getResult());
+  else
+    b.clone(*select, values);
 }
 
 /// A test that a subscript is in range becomes the guard that an `else` would give.

@@ -44,6 +44,7 @@ private:
   void lowerScatter(ScatterOp scatter);
   void lowerReduce(ReduceOp reduce);
   void lowerCheck(CheckOp check);
+  void lowerSelect(SelectOp select);
   mlir::Value lowerTest(const Expr &condition);
   mlir::Value lowerLoad(LoadOp load);
   Exprs indicesFor(const Access &access) const;

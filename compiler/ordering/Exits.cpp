@@ -56,11 +56,15 @@ static IterateOp moveChoicesOut(IterateOp loop) {
           choice.getIfFalse() == carried ? recoverAfter(b, loop, choice.getIfTrue()) : Value();
       if (!last)
         continue;
+      // Vector code would pack a carried `i1` into bytes in each iteration.
+      Type word = b.getI32Type();
       if (flags.try_emplace(leaves, loop->getNumResults()).second)
-        loop = carryAlso(loop, SourceBuilder(loop).number(0, leaves.getType()),
-                         [&](IterateOp, ValueRange) { return Values{leaves}; });
+        loop = carryAlso(loop, SourceBuilder(loop).number(0, word), [&](IterateOp own, ValueRange) {
+          return Values{SourceBuilder(&own.getBody()->back()).convert(leaves, word)};
+        });
+      Value hasLeft = b.compare(Comparison::Ne, loop.getResult(flags[leaves]), b.number(0, word));
       loop.getResult(number).replaceAllUsesWith(
-          SelectOp::create(b, loop.getResult(flags[leaves]), last, loop.getInits()[number]));
+          SelectOp::create(b, hasLeft, last, loop.getInits()[number]));
     }
     loop.getBody()->back().setOperand(number, choice.getIfFalse());
   }

@@ -123,14 +123,30 @@ static bool isLiteral(Value value, double number) {
   return constant && literalValue(constant.getValue()) == number;
 }
 
-static bool isSum(Value value) {
-  auto reduce = value.getDefiningOp<ReduceOp>();
-  return reduce && reduce.getCombine().empty() &&
-         cast<CombinerAttr>(reduce.getCombiners()[cast<OpResult>(value).getResultNumber()])
-                 .getValue() == Combiner::Add;
+/// A sum is -0 only if all its terms are, and a reduction starts from +0.
+static bool isNeverNegativeZero(Value value, int depth = 32) {
+  Operation *op = value.getDefiningOp();
+  if (auto reduce = dyn_cast_or_null<ReduceOp>(op))
+    return reduce.getCombine().empty() &&
+           cast<CombinerAttr>(reduce.getCombiners()[cast<OpResult>(value).getResultNumber()])
+                   .getValue() == Combiner::Add;
+  return isa_and_present<AddOp>(op) ? depth && isNeverNegativeZero(op->getOperand(0), depth - 1)
+                                    : isPositiveZero(value);
 }
 
-/// The operand that an op passes on unchanged, or null. Adding 0 changes -0, which no sum gives.
+/// `if %c { %total += %x[%i] }` may as well add the 0 that a masked load gives.
+static Value addUnconditionally(SelectOp select) {
+  auto sum = select.getIfTrue().getDefiningOp<AddOp>();
+  auto load = sum ? sum->getOperand(1).getDefiningOp<LoadOp>() : LoadOp();
+  Value before = select.getIfFalse(), condition = select.getCondition();
+  if (!load || load.getCondition() != condition || sum->getOperand(0) != before ||
+      !isNeverNegativeZero(before))
+    return {};
+  SourceBuilder b(select);
+  return AddOp::create(b, before, b.onlyIf(condition, load));
+}
+
+/// The operand that an op passes on unchanged, or null. Adding 0 changes only -0.
 static Value findUnchanged(Operation *op) {
   constexpr double infinity = std::numeric_limits<double>::infinity();
   if (auto select = dyn_cast<SelectOp>(op))
@@ -139,7 +155,7 @@ static Value findUnchanged(Operation *op) {
     return {};
   Value lhs = op->getOperand(0), rhs = op->getOperand(1);
   if (isa<AddOp>(op))
-    return isZero(lhs) && isSum(rhs) ? rhs : Value();
+    return isZero(lhs) && isNeverNegativeZero(rhs) ? rhs : Value();
   return isLiteral(lhs, isa<MinOp>(op) ? infinity : -infinity) ? rhs : Value();
 }
 
@@ -220,6 +236,8 @@ void Simplifier::visit(Block &block, Memory memory) {
       bool leavesIndex = isa<CastOp>(op) && op.getOperand(0).getType().isIndex() &&
                          op.getResult(0).getType().isSignlessInteger(64);
       replacement = leavesIndex ? computeAsInteger(b, Expr(op.getOperand(0))) : findUnchanged(&op);
+      if (auto select = dyn_cast<SelectOp>(op); select && !replacement)
+        replacement = addUnconditionally(select);
       replacement = replacement ? replacement : findTwin(&op);
     }
     if (replacement) {

@@ -75,10 +75,6 @@ static bool isStillZero(Value tensor, Operation *access) {
   return isWritten;
 }
 
-static bool isPositiveZero(Value value) {
-  return isZero(value) && !std::signbit(literalValue(value.getDefiningOp<ConstantOp>().getValue()));
-}
-
 /// Without its load, `%out[%i] += sum(...)` only writes its element.
 void dropInitialZeros(DefOp def) {
   for (Operation *op : collect<Operation *>(def)) {

@@ -352,6 +352,10 @@ bool isZero(Value value) {
   return constant && literalValue(constant.getValue()) == 0;
 }
 
+bool isPositiveZero(Value value) {
+  return isZero(value) && !std::signbit(literalValue(value.getDefiningOp<ConstantOp>().getValue()));
+}
+
 ParseResult parseLiteral(OpAsmParser &parser, Attribute &literal) {
   SMLoc where = parser.getCurrentLocation();
   bool negated = succeeded(parser.parseOptionalMinus());

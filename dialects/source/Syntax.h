@@ -93,6 +93,8 @@ std::string literalText(mlir::Attribute literal);
 long double literalValue(mlir::Attribute literal);
 /// Whether the value is the constant 0.
 bool isZero(mlir::Value value);
+/// The same, but not for -0.0.
+bool isPositiveZero(mlir::Value value);
 /// Whether the source wrote the number as `0x...`.
 bool isHexadecimal(mlir::Attribute literal);
 

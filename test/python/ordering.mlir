@@ -108,3 +108,17 @@ opsmith.def @nearest_sums(%x: f32[%n, %d], %centers: f32[%k, %d]) -> (%sums: f32
     }
   }
 }
+
+opsmith.def @neighbours_by_if(%x: f32[%n], %k: index) -> (%y: f32[%n], %z: f32[%n]) {
+  loop (%i < %n) {
+    %total, %own = f32(0), %x[%i]
+    if %i > 0 {
+      %total += %x[%i - 1]
+      %own += %x[%i - 1]
+    }
+    if %i + %k < %n {
+      %total += %x[%i + %k]
+    }
+    %y[%i], %z[%i] = %total, %own
+  }
+}

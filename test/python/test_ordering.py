@@ -83,6 +83,13 @@ def test_a_term_that_an_if_skips_never_reaches_its_sum(ops, rng, dtype):
     assert np.isfinite(expected[[2, 7], [0, -1]]).all()
 
 
+def test_an_if_that_tests_one_end_of_a_range(ops):
+    y, z = ops.neighbours_by_if(floats(-0.0, 2, 4), 1)
+    assert (y.tolist(), z.tolist(), np.signbit(z[0])) == ([2, 4, 2], [0, 2, 6], True)
+    with pytest.raises(IndexError):
+        ops.neighbours_by_if(floats(1, 2, 4), -1)
+
+
 def test_a_search_and_a_scatter_in_one_loop(ops, rng):
     x, centers = (rng.integers(0, 50, (rows, 9)).astype("f4") for rows in (300, 7))
     expected = np.zeros_like(centers)
