@@ -135,6 +135,28 @@ def test_the_place_of_an_extreme_in_a_range_from_data(find):
     assert places(x, ends).tolist() == [*expected, 0]
 
 
+def test_the_place_of_an_extreme_in_a_pack_or_a_tuple():
+    (shape,) = sizes("*shape")
+
+    @opsmith.op
+    def places(x: T[shape], y: T[3]):
+        return argmax(x[p] for p in range(shape)), argmin((y[0], y[1], y[2]))
+
+    assert places(floats([1, 5], [7, 7]).T, floats(2, 1, 1)) == (1, 1)
+
+
+def test_an_integer_is_compared_with_an_element_at_a_loaded_index():
+    @opsmith.op
+    def latest(x: Whole[m], ids: i32[n]):
+        out = x.copy()
+        for i in range(n):
+            if i > out[ids[i]]:
+                out[ids[i]] = i
+        return out
+
+    assert latest(np.uint64([0, 2**63]), np.int32([0, 1, 0])).tolist() == [2, 2**63]
+
+
 @pytest.mark.parametrize("dtype", ["int8", "uint8", "int64", "uint64"])
 @pytest.mark.parametrize("k", [-1, 0, 300, 2**62])
 def test_any_integer_is_compared_by_its_value(dtype, k):

@@ -166,7 +166,6 @@ EXPRESSIONS = table(
     ("sum(u for u, _ in «zip(x, (1, 2))»)", "loop over range(len(...))"),
     ("sum(u for u, _ in «zip(x, y, strict=True)»)", "must have the same size"),
     ("«max(())»", "this sequence is empty"),
-    ("«argmax((1, 2))»", "takes a range or a tensor"),
     ("«argmin(v for v in x if v > 0)»", "argmin takes one 'for', and no 'if'"),
     ("sum(«[v for v in x if v > 0]»)", "with no 'if' and no second 'for'"),
     ("«[row for row in y]»[0][0]", "make a tensor, as in zeros(T[m, n])"),

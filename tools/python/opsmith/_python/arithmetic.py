@@ -203,10 +203,11 @@ def _compare_with_u64(symbol: str, lhs: Scalar, rhs: Scalar) -> Scalar:
         raise Refusal(f"this number does not fit in every {typed.type}; convert with u64(...)")
     signed = convert(typed, dtypes.i64)
     plain = compare(symbol, *((signed, rhs) if is_first else (lhs, signed)))
-    is_huge = connect("and", compare(">", typed, zero), compare("<", signed, zero))
+    # An `and` would guard the loads on its right, whose indices could then not be checked.
+    is_huge = binary("&", compare(">", typed, zero), compare("<", signed, zero))
     if getattr(operator, _COMPARISONS[symbol])(is_first, not is_first):
-        return connect("or", plain, is_huge)
-    return connect("and", plain, negate(is_huge))
+        return binary("|", plain, is_huge)
+    return binary("&", plain, negate(is_huge))
 
 
 def negate(value: Scalar) -> Scalar:

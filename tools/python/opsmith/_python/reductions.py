@@ -208,12 +208,9 @@ def find_place(reader: Reader, source: Value, function: str) -> Scalar:
         found = try_formula(reader, node)
         if not found or found.iterations[0].is_reversed or found.iterations[0].stop.pack:
             items = items_of(reader, node.generators[0])
-            if not isinstance(items, tuple) and not items.stop.is_static:
+            if isinstance(items, tuple) or items.stop.pack or not items.stop.is_static:
                 return _search(reader, node, function)
-            terms = make_list(reader, node)
-            if isinstance(terms, tuple) or isinstance(terms, Tensor) and terms.dims[0].pack:
-                raise Refusal(f"{function} takes a range or a tensor, and no tuple or pack")
-            return find_place(reader, terms, function)
+            return find_place(reader, make_list(reader, node), function)
     if found.is_filtered or len(found.iterations) > 1:
         raise Refusal(f"{function} takes one 'for', and no 'if'")
     place, start = (
