@@ -14,6 +14,7 @@
 #include "compiler/frontend/SizeBinder.h"
 #include "compiler/frontend/ZeroFill.h"
 #include "compiler/gradients/Gradients.h"
+#include "compiler/rewriting/Elements.h"
 #include "dialects/source/Limits.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
@@ -114,10 +115,13 @@ LogicalResult Inliner::expand(DefOp def) {
       keepCalls(def);
   }
   active.erase(def);
-  if (failed(verify(def)))
-    return failure();
+  // A callee may read an `inout` that it then writes. A tensor that nothing writes is an error.
+  llvm::erase_if(undecided, [](Value tensor) {
+    return llvm::none_of(tensor.getUsers(),
+                         [&](Operation *user) { return rewriting::writesTo(user, tensor); });
+  });
   fillWithZeros(def, undecided);
-  if (failed(liftStatements(def, aroundCalls)))
+  if (failed(verify(def)) || failed(liftStatements(def, aroundCalls)))
     return failure();
   if (!callsInLoop)
     return success();
