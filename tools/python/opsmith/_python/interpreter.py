@@ -104,7 +104,7 @@ class _Call:
             if each["kind"] in ("permutation", "reversal") and parameter["name"] in each["dims"]:
                 listed = self.solver.list_dims(each, array.ndim)
                 return (
-                    np.flip(array, listed)
+                    np.flip(array, tuple(listed))
                     if each["kind"] == "reversal"
                     else array.transpose(listed)
                 )
