@@ -168,13 +168,8 @@ static Values emitIdentities(SourceBuilder &b, ReduceOp reduce) {
   Values identities;
   for (auto [identity, type] : llvm::zip(reduce.getIdentities(), reduce.getResultTypes()))
     identities.push_back(ConstantOp::create(b, type, identity));
-  constexpr double infinity = std::numeric_limits<double>::infinity();
   for (auto [combiner, type] : llvm::zip(combinersOf(reduce), reduce.getResultTypes()))
-    identities.push_back(
-        !isExtreme(combiner)
-            ? b.number(combiner == Combiner::Mul, type)
-            : ConstantOp::create(
-                  b, type, b.getF64FloatAttr(combiner == Combiner::Min ? infinity : -infinity)));
+    identities.push_back(emitIdentity(b, combiner, type));
   return identities;
 }
 

@@ -13,20 +13,6 @@ using namespace mlir;
 
 namespace opsmith::ordering {
 
-Value identityOf(SourceBuilder &b, Combiner combiner, Type type) {
-  constexpr double infinity = std::numeric_limits<double>::infinity();
-  if (!isExtreme(combiner))
-    return b.number(combiner == Combiner::Mul, type);
-  return ConstantOp::create(b, type,
-                            b.getF64FloatAttr(combiner == Combiner::Min ? infinity : -infinity));
-}
-
-Value combine(SourceBuilder &b, Combiner combiner, Value lhs, Value rhs) {
-  OperationState state(b.getLoc(), ("opsmith." + stringifyCombiner(combiner)).str(), {lhs, rhs},
-                       lhs.getType());
-  return b.OpBuilder::create(state)->getResult(0);
-}
-
 static bool mayBeInexact(Value value) {
   return defOf(value).getPossible(value.getType()) & dtypes::inexact;
 }
@@ -34,7 +20,7 @@ static bool mayBeInexact(Value value) {
 Value withoutNan(SourceBuilder &b, Combiner combiner, Value term) {
   if (!mayBeInexact(term))
     return term;
-  Value identity = identityOf(b, combiner, term.getType());
+  Value identity = emitIdentity(b, combiner, term.getType());
   Value counts =
       b.compare(combiner == Combiner::Max ? Comparison::Gt : Comparison::Lt, term, identity);
   return SelectOp::create(b, counts, term, identity);
@@ -155,7 +141,7 @@ void Chain::cutStart() {
       std::swap(partial, term);
     term = withoutNan(b, choice.combiner, term);
     for (Value filter : choice.filters)
-      term = SelectOp::create(b, filter, term, identityOf(b, choice.combiner, term.getType()));
+      term = SelectOp::create(b, filter, term, emitIdentity(b, choice.combiner, term.getType()));
     Value next = combine(b, choice.combiner, partial, term);
     partials.insert(next);
     choice.select.replaceAllUsesWith(next);
@@ -169,7 +155,7 @@ void Chain::cutStart() {
       term = NegOp::create(here, term);
     step->getResult(0).replaceAllUsesWith(term);
   }
-  start.replaceAllUsesWith(identityOf(b, getCombiner(), start.getType()));
+  start.replaceAllUsesWith(emitIdentity(b, getCombiner(), start.getType()));
 }
 
 } // namespace opsmith::ordering

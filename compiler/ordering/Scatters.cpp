@@ -168,7 +168,7 @@ bool gatherInstead(ScatterOp scatter) {
           Value term = copies.lookupOrDefault(scatter.getBody()->back().getOperand(0));
           if (target.condition)
             term = SelectOp::create(b, copies.lookupOrDefault(target.condition), term,
-                                    identityOf(b, combiner, type));
+                                    emitIdentity(b, combiner, type));
           return Values{term};
         });
     markMade(reduce);

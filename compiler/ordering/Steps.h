@@ -97,8 +97,6 @@ private:
   llvm::DenseMap<mlir::Value, Choice> tests;
   llvm::SmallVector<Choice, 1> choices;
 };
-mlir::Value identityOf(SourceBuilder &builder, Combiner combiner, mlir::Type type);
-mlir::Value combine(SourceBuilder &builder, Combiner combiner, mlir::Value lhs, mlir::Value rhs);
 /// The term, or the identity of `min` or `max` where it is NaN.
 mlir::Value withoutNan(SourceBuilder &builder, Combiner combiner, mlir::Value term);
 
