@@ -144,21 +144,22 @@ def python_extreme(reader: Reader, source: Value, function: str) -> Scalar:
         is_seen = _starts_with_first(reader, node, name, empty)
         frame.names.setdefault(name, empty)
         frame.names[_SEEN] = constant(is_seen)
+        carried = [name] if is_seen else [name, _SEEN]
 
         def body() -> None:
             term = reader.shared(as_scalar(reader.evaluate(node.elt)), "term")
             if not isinstance(frame.names[name], Unset):
                 improved = better(reader, function, _current(reader, name), term)
                 term = choose(_current(reader, _SEEN), improved, term)
-            variables.assign(reader, [(name, term), (_SEEN, constant(True))][: 2 - is_seen])
+            updates = {name: term, _SEEN: constant(True)}
+            variables.assign(reader, [(each, updates[each]) for each in carried])
 
-        visit(reader, node.generators, [name, _SEEN][: 2 - is_seen], body)
+        visit(reader, node.generators, carried, body)
         return _current(reader, name)
 
 
 def numpy_extreme(reader: Reader, source: Value, function: str) -> Scalar:
     """`amin` or `amax`, in which any NaN wins."""
-
     with entering(reader, source) as node:
         if found := try_formula(reader, node):
             return _reduction(function, found, found.term)
