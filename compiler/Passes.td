@@ -11,7 +11,7 @@ def ClassifyLoops : Opsmith_Pass<"classify-loops"> {
   let description = [{
     A `loop` becomes a `for` or a map if no two of its iterations meet, a reduction if it only
     combines terms into a value, and a scatter if it only combines them into a tensor. A remark tells
-    the outcome for each loop. `opsmith-inline` does this first, so no pipeline has this pass.
+    the outcome for each loop. `opsmith-inline` does this too, so no pipeline lists this pass.
   }];
 }
 
@@ -19,8 +19,9 @@ def Inline : Opsmith_Pass<"inline"> {
   let summary = "Replace each call by the statements of its callee";
   let description = [{
     The callee's sizes become expressions of the caller's, and its conditions become the caller's
-    `require`s. A name that the module lacks is looked for among the standard ops. Before that,
-    loops are classified, and a result or a temp is filled with zeros unless its statements are sure to write all of it.
+    `require`s. A name that the module lacks is looked for among the standard ops.
+    Before it inlines, the pass does the work of `opsmith-classify-loops`, and fills each result or
+    temp with zeros unless its statements are sure to write all of it.
     Each `opsmith.gradient` becomes the def of that gradient.
   }];
 }

@@ -115,7 +115,9 @@ LogicalResult Inliner::expand(DefOp def) {
       keepCalls(def);
   }
   active.erase(def);
-  // A callee may read an `inout` that it then writes. A tensor that nothing writes is an error.
+  // The undecided tensors were first used as arguments of calls. A callee may read such a tensor
+  // before it writes it, so they get their zeros before the def is verified. One that nothing
+  // writes gets none, so that the verifier reports the read.
   llvm::erase_if(undecided, [](Value tensor) {
     return llvm::none_of(tensor.getUsers(),
                          [&](Operation *user) { return rewriting::writesTo(user, tensor); });

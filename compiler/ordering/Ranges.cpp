@@ -17,8 +17,7 @@ static SmallVector<Operation *> elementsIn(Operation *scope) {
 }
 
 /// The extent of a dimension that the axis covers exactly, or null. A dimension that the loop
-/// writes is preferred. One that it only reads is no reason to shift an axis that does not start at
-/// 0.
+/// writes is preferred. One that it only reads counts only if the axis already starts at 0.
 static Expr findCoveredExtent(IterateOp loop, Value axis) {
   auto [low, high] = rangeOf(axis);
   Atoms atoms;
