@@ -240,7 +240,7 @@ def ScreenChecks : Opsmith_Pass<"screen-checks"> {
 def AwaitChecks : Opsmith_Pass<"await-checks"> {
   let summary = "For a GPU, run each check as a kernel that raises a flag, and wait for it";
   let description = [{
-    A call that must not wait checks nothing.
+    In a graph capture a later call reads the flag. A call that must not wait checks nothing.
   }];
 }
 

@@ -10,8 +10,9 @@ endif()
 add_library(opsmith_runtime STATIC
   core/diophantine.c core/frame.c core/machine.c core/message.c core/packs.c core/tensor.c
   loops/boxes.c loops/plan.c loops/runs.c loops/tasks.c loops/threads.c loops/walk.c
-  cuda/divisor.c cuda/driver.c cuda/grid.c cuda/launch.c cuda/memory.c cuda/modules.c
-  memory/device_flag.c memory/index_arrays.c memory/outputs.c memory/overlap.c memory/prepare.c
+  cuda/divisor.c cuda/driver.c cuda/grid.c cuda/launch.c cuda/memory.c cuda/mixing.c
+  cuda/modules.c cuda/replays.c
+  memory/device_flag.c memory/device_table.c memory/index_arrays.c memory/outputs.c memory/overlap.c memory/prepare.c
   memory/scratch.c memory/separate.c memory/snapshot.c
   bind/abi.c bind/accept.c bind/arguments.c bind/arrange.c bind/lists.c bind/overloads.c
   bind/place.c bind/scalar.c bind/shapes.c bind/specialized.c bind/subscript.c

@@ -214,8 +214,8 @@ void opsmith_rt_reserve(int64_t *frame, int64_t bytes, int64_t iterations);
 // to MOST_LANES_WITH_SCRATCH lanes, as far as that fits in LANE_SCRATCH_BYTES.
 enum { MOST_LANES_WITH_SCRATCH = 32, LANE_SCRATCH_BYTES = 8 << 20 };
 void opsmith_rt_reserve_lanes(int64_t *frame, int64_t bytes, int64_t iterations);
-// An *area* is scratch that all threads share. The last holds the partial results of a reduction.
-enum { PARTIALS_AREA = 63, AREAS };
+// An *area* is scratch that all threads share. In the last, a GPU sorts a scatter's updates.
+enum { SORT_AREA = 63, AREAS };
 void opsmith_rt_reserve_area(int64_t *frame, int64_t number, int64_t bytes);
 // The last step that can refuse: checks the pointers, settles overlap and allocates scratch.
 // `in_place` has two characters for each input that may be the very same view as an output: their
@@ -224,6 +224,10 @@ int32_t opsmith_rt_prepare(int64_t *frame, const char *in_place);
 // The scratch of the calling thread.
 void *opsmith_rt_thread_scratch(int64_t *frame);
 void *opsmith_rt_area(int64_t *frame, int64_t number);
+// Memory for the partial results of a reduction that is cut into pieces. How many there are depends
+// on strides, so generated code asks for it just after `prepare`. Statements share the largest.
+int32_t opsmith_rt_allocate_partials(int64_t *frame, int64_t bytes);
+void *opsmith_rt_partials(int64_t *frame);
 
 // Calls the statement for each run of the lists, which are of one length, until it refuses. One
 // that `is_shared` cannot refuse on the CPU, and its runs may go to several threads.
@@ -458,7 +462,8 @@ int32_t opsmith_rt_streams(int64_t *frame, int64_t bytes);
   X(kmpc_fork_call) X(streams) X(gcd) X(inverse) X(infer_items) X(runs) X(reserve_area) X(area)  \
   X(dense_strides) X(along_longest) X(resize_pack) X(reserve_tiles) X(cut_tiles) X(next_round)    \
   X(fetch_ahead) X(ahead) X(thread_scratch) X(tile_memory) X(count_pack) X(boxes_begin)           \
-  X(boxes_next) X(window_steps) X(drop_last_dim) X(drop_repeats) X(reserve_lanes) X(cpu_dots)
+  X(boxes_next) X(window_steps) X(drop_last_dim) X(drop_repeats) X(reserve_lanes) X(cpu_dots) \
+  X(allocate_partials) X(partials)
 // clang-format on
 
 #ifdef __cplusplus

@@ -6,7 +6,8 @@ add_library(opsmith_entries OBJECT
   opsmith/Literals.cpp opsmith/Main.cpp opsmith/Run.cpp opsmith/Sources.cpp opsmith/Upgrade.cpp
   opsmith-lsp-server/Main.cpp
   opsmith-opt/Main.cpp
-  simulator/Driver.cpp simulator/Launch.cpp simulator/Memory.cpp simulator/Module.cpp)
+  simulator/Driver.cpp simulator/Launch.cpp simulator/Memory.cpp simulator/Module.cpp
+  simulator/Warp.cpp)
 target_link_libraries(opsmith_entries PUBLIC opsmith_compiler)
 target_precompile_headers(opsmith_entries REUSE_FROM opsmith_precompiled)
 set_source_files_properties(opsmith/Main.cpp PROPERTIES

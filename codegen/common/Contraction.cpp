@@ -78,6 +78,7 @@ SmallVector<Contraction, 0> claimContractions(Operation *module) {
     take.getFold().setHasTiles(true);
     take.getFactorsMutable().clear();
     take.removeGroupsAttr();
+    take.removeHalfAttr();
   });
   return all;
 }

@@ -116,10 +116,6 @@ EntryLowering::Results EntryLowering::lower(CheckedOp op) {
 }
 
 EntryLowering::Results EntryLowering::lower(RefuseIfOp op) {
-  // In the order of `Refusal`.
-  static constexpr int32_t statuses[] = {
-      OPSMITH_ERROR_VALUE,    OPSMITH_ERROR_SHAPE, OPSMITH_ERROR_OVERFLOW, OPSMITH_ERROR_INDEX,
-      OPSMITH_ERROR_INTERNAL, STATUS_UNFIT,        OPSMITH_ERROR_CHECK,    OPSMITH_ERROR_LINALG};
   returnIf(op.getCondition(), [&] {
     auto count = static_cast<int64_t>(op.getValues().size());
     Value values = count ? allocateWords(b, count) : b.zero(b.pointerType());
@@ -129,7 +125,7 @@ EntryLowering::Results EntryLowering::lower(RefuseIfOp op) {
     for (int32_t parameter : op.getBlamed())
       blamed |= uint64_t{1} << (parameter & 63);
     return call("refuse",
-                {frame, b.integer(b.getI32Type(), statuses[static_cast<int>(op.getReason())]),
+                {frame, b.integer(b.getI32Type(), statusOf(op.getReason())),
                  text(op.getMessage()), values, b.index(static_cast<int64_t>(blamed))})[0];
   });
   return {};

@@ -10,6 +10,14 @@ namespace opsmith {
 /// What a kernel may declare without asking the driver for more.
 constexpr int64_t mostSharedBytes = 48 << 10;
 
+/// A shared buffer that is larger gets its memory from the launch. A kernel can have only one.
+inline bool isDynamic(BufferOp buffer) {
+  return buffer.getShared() && buffer.getBytes() > mostSharedBytes;
+}
+
+/// NVVM's address spaces.
+constexpr unsigned globalSpace = 1, sharedSpace = 3;
+
 /// The accesses in the cursor's own block whose offset is just that cursor, in order.
 inline llvm::SmallVector<ElementAccess> accessesAt(mlir::BlockArgument cursor) {
   llvm::SmallVector<ElementAccess> accesses;

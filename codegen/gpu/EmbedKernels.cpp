@@ -25,6 +25,8 @@ static Value describe(IndexBuilder &b, LaunchOp launch, int64_t number) {
   storeWord(b, words, KERNEL_LANES, b.index(kernel.getLanes()));
   storeWord(b, words, KERNEL_AXES, b.index(kernel.getAxes()));
   storeWord(b, words, KERNEL_TEAM, b.index(kernel.getTeam()));
+  storeWord(b, words, KERNEL_DYNAMIC_BYTES, b.index(kernel.getDynamic()));
+  storeWord(b, words, KERNEL_MIXED_WORDS, b.index(static_cast<int64_t>(launch.getMixedWords())));
   for (int64_t cursor = 0; cursor < cursors; ++cursor) {
     int64_t first = KERNEL_CURSORS + cursor * CURSOR_WORDS;
     storeWord(b, words, first + CURSOR_ROLES, b.index(kernel.getRoles()[cursor]));

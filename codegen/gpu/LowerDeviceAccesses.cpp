@@ -16,19 +16,16 @@ namespace opsmith {
 #define GEN_PASS_DEF_LOWERDEVICEACCESSES
 #include "codegen/gpu/Passes.h.inc"
 
-/// NVVM's address spaces.
-constexpr unsigned globalSpace = 1, sharedSpace = 3;
-
 static Value allocate(BufferOp buffer, SymbolTable &symbols) {
   auto function = buffer->getParentOfType<gpu::GPUFuncOp>();
   IndexBuilder b(&function.getBody().front().front());
-  Type type = LLVM::LLVMArrayType::get(b.getI8Type(), buffer.getBytes());
+  Type type = LLVM::LLVMArrayType::get(b.getI8Type(), isDynamic(buffer) ? 0 : buffer.getBytes());
   if (!buffer.getShared())
     return LLVM::AllocaOp::create(b, b.pointerType(), type, b.integer(b.getI32Type(), 1),
                                   WIDEST_ACCESS);
   OpBuilder detached(b.getContext());
   auto global = LLVM::GlobalOp::create(detached, buffer.getLoc(), type, /*isConstant=*/false,
-                                       LLVM::Linkage::Internal, "tile", Attribute(), WIDEST_ACCESS,
+                                       isDynamic(buffer) ? LLVM::Linkage::External : LLVM::Linkage::Internal, "tile", Attribute(), WIDEST_ACCESS,
                                        sharedSpace);
   symbols.insert(global);
   return LLVM::AddressOfOp::create(b, global);
@@ -74,7 +71,21 @@ private:
     });
   }
 
+  static LLVM::AtomicBinOp atomicFor(WriteOp write) {
+    using enum LLVM::AtomicBinOp;
+    if (write.getAtomic() == Combiner::Add)
+      return add;
+    if (write.getAtomic() == Combiner::Min)
+      return write.getIsUnsigned() ? umin : min;
+    return write.getIsUnsigned() ? umax : max;
+  }
+
   void store(ValueRange parts) {
+    if (auto write = cast<WriteOp>(access.op); write.getAtomic()) {
+      LLVM::AtomicRMWOp::create(b, atomicFor(write), addressOf(0), parts[0],
+                                LLVM::AtomicOrdering::monotonic);
+      return;
+    }
     if (!vector) {
       for (int64_t part = 0; part < count; ++part)
         LLVM::StoreOp::create(b, parts[part], addressOf(part), width);
@@ -155,9 +166,14 @@ static LogicalResult lowerAccesses(gpu::GPUModuleOp module) {
       AccessLowering(*access, memory).lower();
     }
   }
-  for (BufferOp buffer : buffers)
-    if (buffer.use_empty())
-      buffer.erase();
+  // What is left takes a buffer's address, as `ldmatrix` does.
+  for (BufferOp buffer : buffers) {
+    IndexBuilder b(buffer);
+    if (!buffer.use_empty())
+      buffer.replaceAllUsesWith(
+          b.createOrFold<LLVM::AddrSpaceCastOp>(b.pointerType(), memories[buffer]));
+    buffer.erase();
+  }
   return success();
 }
 

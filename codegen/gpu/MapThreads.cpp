@@ -33,7 +33,7 @@ static void mapThreads(GridOp grid) {
   IndexBuilder b(grid);
   KernelAttr kernel = grid.getKernel();
   int64_t lanes = kernel.getLanes();
-  forEachPiece(b, grid, BLOCK_THREADS / kernel.getTeam(), [&](const GridPiece &piece) {
+  forEachPiece(b, grid, block_threads(kernel.getTeam()) / kernel.getTeam(), [&](const GridPiece &piece) {
     Index left = b(piece.left[0]);
     auto runDense = [&] {
       SmallVector<Value> steps = laneSteps(b, kernel, piece, /*isDense=*/true);

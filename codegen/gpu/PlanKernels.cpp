@@ -87,9 +87,12 @@ static KernelAttr planKernel(NestOp nest) {
     if (axes >= OWN_AXES && !masksWrite)
       markShared(nest, roles);
   }
+  int64_t dynamic = 0;
+  for (BufferOp buffer : collect<BufferOp>(nest))
+    dynamic = isDynamic(buffer) ? static_cast<int64_t>(buffer.getBytes()) : dynamic;
   Builder b(nest);
   return b.getAttr<KernelAttr>(lanes, axes, b.getDenseI64ArrayAttr(roles),
-                               b.getDenseI64ArrayAttr(widths), nest.getTeam().value_or(1));
+                               b.getDenseI64ArrayAttr(widths), nest.getTeam().value_or(1), dynamic);
 }
 
 namespace {

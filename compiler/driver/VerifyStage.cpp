@@ -70,12 +70,14 @@ constexpr OpRule opRules[] = {
     {isOneOf<ThreadScratchOp>, both(Nests, Nvvm)},
 
     // Schedules.
+    {isOneOf<SweepOp, ExchangeOp, BucketOp>, {.cpu = never, .gpu = {Nests, Nests}}},
     {isOneOf<PlanOp>, {.cpu = {Schedule, Vectors}, .gpu = {Schedule, Schedule}}},
     {isOneOf<WalkOp>, {.cpu = {Schedule, Vectors}, .gpu = never}},
     {isFrom<omp::OpenMPDialect>, {.cpu = {Schedule, Llvm}, .gpu = never}},
     {isOneOf<GridOp>, {.cpu = never, .gpu = {Schedule, Schedule}}},
     {isOneOf<DivideOp>, {.cpu = never, .gpu = {Schedule, Vectors}}},
     {isOneOf<LaunchOp, gpu::GPUModuleOp>, {.cpu = never, .gpu = {Schedule, Nvvm}}},
+    {isOneOf<gpu::ThreadIdOp>, {.cpu = never, .gpu = {Nests, Loops}}},
     {isFrom<gpu::GPUDialect>, {.cpu = never, .gpu = {Schedule, Loops}}},
 
     // Everything else.

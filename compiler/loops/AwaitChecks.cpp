@@ -1,15 +1,19 @@
 // Turns each check on data into a GPU kernel that raises a flag, for which the host waits.
 //
-//   loop sequential(%i) {                 if the call may wait {
-//     fail_if %bad, ".." or "summary"  =>   loop parallel(%i) { write 1 to %flag if %bad }
-//   }                                       refuse_if %flag, "summary" }
+//   loop sequential(%i) {                 runtime "lower_flag"
+//     fail_if %bad, ".." or "summary"  => loop parallel(%i) { write to %flag if %bad }
+//   }                                     runtime "await_flag"
+//                                         refuse_if %flag, "summary"
 //
-// The host can tell only that some iteration failed. A call that must not wait, as in a graph
-// capture, checks nothing.
+// The host can tell only that some iteration failed. In a graph capture it cannot wait, and the
+// runtime gives the kernel a flag that a later call reads. A call whose context forbids waiting gets
+// no flag, and checks nothing.
+#include "codegen/common/Memory.h"
 #include "codegen/common/Passes.h"
 #include "compiler/Passes.h"
 #include "compiler/loops/Flags.h"
 #include "dialects/analysis/Bounds.h"
+#include "dialects/nest/RuntimeFunctions.h"
 
 using namespace mlir;
 
@@ -18,8 +22,12 @@ namespace opsmith {
 #include "compiler/Passes.h.inc"
 
 static void awaitFailure(IndexBuilder &b, FailIfOp failure) {
-  b.runtimeOrReturn("lower_flag", b.frame());
-  raiseFlagIf(b, failure, ThreadScratchOp::create(b));
+  Value status = b.integer(b.getI32Type(), statusOf(failure.getReason()));
+  b.runtimeOrReturn("lower_flag", {b.frame(), status});
+  Value flag = b.runtime("flag_address", b.frame(), b.pointerType());
+  b.when(addressOf(b, flag) != 0, [&] {
+    raiseFlagIf(b, failure, flag, b.runtime("flag_value", b.frame(), b.getI32Type()));
+  });
   b.runtimeOrReturn("await_flag", b.frame());
   Index isRaised = b(b.runtime("flag", b.frame(), b.getIndexType())) != 0;
   IRMapping copies;
@@ -36,10 +44,8 @@ struct AwaitChecksPass : impl::AwaitChecksBase<AwaitChecksPass> {
       if (failures.empty())
         continue;
       IndexBuilder b(root);
-      b.when(b(b.runtime("may_wait", b.frame(), b.getI32Type())) != 0, [&] {
-        for (FailIfOp failure : failures)
-          awaitFailure(b, failure);
-      });
+      for (FailIfOp failure : failures)
+        awaitFailure(b, failure);
       root.erase();
     }
   }

@@ -5,8 +5,8 @@ using namespace mlir;
 
 namespace opsmith {
 
-void raiseFlagIf(IndexBuilder &b, FailIfOp failure, Value flag) {
-  Value zero = b.index(0), one = b.integer(b.getI32Type(), 1);
+void raiseFlagIf(IndexBuilder &b, FailIfOp failure, Value flag, Value raised) {
+  Value zero = b.index(0);
   IRMapping copies;
   Operation *root = b.clone(*rootOf(failure), copies);
   auto own = cast<FailIfOp>(copies.lookup(failure.getOperation()));
@@ -16,7 +16,7 @@ void raiseFlagIf(IndexBuilder &b, FailIfOp failure, Value flag) {
     loop.setIdempotent(true);
   }
   IndexBuilder inside(own);
-  WriteOp::create(inside, one, flag, zero, own.getCondition());
+  WriteOp::create(inside, raised, flag, zero, own.getCondition());
   for (FailIfOp each : collect<FailIfOp>(root))
     each.erase();
   eraseUnused(root);

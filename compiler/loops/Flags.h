@@ -6,9 +6,9 @@
 
 namespace opsmith {
 
-/// Emits a parallel copy of the loops around `failure`, which writes 1 to the word at `flag`
+/// Emits a parallel copy of the loops around `failure`, which writes the i32 `raised` to `flag`
 /// wherever the failure's condition holds, and does nothing else.
-void raiseFlagIf(IndexBuilder &builder, FailIfOp failure, mlir::Value flag);
+void raiseFlagIf(IndexBuilder &builder, FailIfOp failure, mlir::Value flag, mlir::Value raised);
 
 } // namespace opsmith
 

@@ -92,7 +92,7 @@ static void placeIn(Block &block, Place place) {
     if (auto runs = scratch->getParentOfType<RunsOp>())
       runs.setShared(false);
 
-    if (isa<DefOp>(block.getParentOp()) && place.area < PARTIALS_AREA - 1)
+    if (isa<DefOp>(block.getParentOp()) && place.area < SORT_AREA - 1)
       place.area = place.area.value_or(0) + 1;
     else
       place.offset = place.offset + bytesOf(scratch).ceilDiv(lineBytes) * lineBytes;

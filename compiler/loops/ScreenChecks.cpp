@@ -67,7 +67,7 @@ static void screen(FailIfOp failure) {
   Value flag = BufferOp::create(b, wordBytes), zero = b.index(0);
   WriteOp::create(b, b.zero(b.getI32Type()), flag, zero, Value());
   FailIfOp whole = checkWholeArray(failure);
-  raiseFlagIf(b, whole ? whole : failure, flag);
+  raiseFlagIf(b, whole ? whole : failure, flag, b.integer(b.getI32Type(), 1));
   if (whole)
     rootOf(whole).erase();
   Value raised = ReadOp::create(b, b.getI32Type(), flag, zero, Value()).getResult(0);

@@ -273,7 +273,8 @@ void StatementLowering::lowerScatter(ScatterOp scatter) {
     Values operands;
     ArrayAttr subscripts = storeAll(b.getContext(), indicesFor(put), operands);
     UpdateOp::create(b, values.lookup(put.value), operands, subscripts, maskFor(put), value,
-                     scatter.getCombiner(), isNested ? Attribute() : scatter.getInitialAttr());
+                     scatter.getCombiner(), isNested ? Attribute() : scatter.getInitialAttr(),
+ /*atomic=*/false);
   });
 }
 

@@ -147,6 +147,7 @@ void LoopLowering::lowerLoop(LoopOp loop) {
       write(value, element);
   });
   readCarried(loop.getResults());
+  nest.setInWarps(loop.getInWarps());
   if (loop.getIdempotent() || (loop == root && !collect<FailIfOp>(loop).empty()))
     skipRepeats(nest);
 }
@@ -192,11 +193,16 @@ void LoopLowering::lowerContract(ContractOp contract) {
       factor = convert(factor, type);
     auto take = TakeOp::create(b, MulOp::create(b, factors[0], factors[1]).getResult());
     std::optional<AxisGroups> groups = findTiledGroups(contract);
-    if (!groups)
+    bool isScore = !contract->getBlock()->getOps<SweepOp>().empty();
+    if (!groups && !isScore)
       return;
-    if (groups->isSwapped)
+    if (groups && groups->isSwapped)
       std::swap(factors[0], factors[1]);
     take.getFactorsMutable().assign(factors);
+    if (isHalf(type))
+      take.setHalf(type);
+    if (isScore)
+      return;
     take.setGroups(llvm::map_to_vector(root.getAxes(), [&](Value axis) -> int32_t {
       if (llvm::is_contained(groups->batch, axis))
         return GROUP_BATCH;
@@ -226,6 +232,12 @@ void LoopLowering::lowerAccess(ViewAccess access) {
       .Case([&](LocateOp locate) { values.map(locate.getResult(), element.offset); })
       .Case([&](UpdateOp update) {
         Value value = lookUp(update.getValue());
+        if (update.getAtomic()) {
+          auto atomic = WriteOp::create(b, value, element.base, element.offset, element.mask);
+          atomic.setAtomic(update.getCombiner());
+          atomic.setIsUnsigned(type.isUnsignedInteger());
+          return;
+        }
         if (update.getCombiner() != Combiner::Set)
           value = combine(b, update.getCombiner(), read(element, type), value);
         write(value, element);

@@ -68,6 +68,16 @@ private:
     op.getFactorsMutable().assign(flatten(op.getFactors()));
     return {};
   }
+  Parts lower(SweepOp op) {
+    op.getTermsMutable().assign(flatten(op.getTerms()));
+    op.getValueMutable().assign(flatten(op.getValueMutable().getAsOperandRange()));
+    return {};
+  }
+  Parts lower(ExchangeOp op) {
+    return llvm::map_to_vector<2>(partsOf(op.getValue()), [&](Value part) -> Value {
+      return ExchangeOp::create(b, part, op.getLane());
+    });
+  }
   Parts lower(YieldOp op) {
     op->setOperands(flatten(op.getValues()));
     return {};
@@ -120,7 +130,7 @@ static bool needsLowering(Operation *op) {
   auto isDType = [](TypeRange types) { return types.size() == 1 && dtypeOf(types[0]); };
   if (isa<UnrealizedConversionCastOp>(op))
     return isDType(op->getResultTypes());
-  if (isa<FoldOp, TakeOp, YieldOp>(op))
+  if (isa<FoldOp, TakeOp, SweepOp, YieldOp>(op))
     return true;
   // An access to a record has a part for each field.
   if (std::optional<ElementAccess> access = ElementAccess::of(op))
@@ -145,14 +155,14 @@ void ScalarLowering::run() {
         TypeSwitch<Operation *, Parts>(op)
             .Case<SlotOp, ReadOp, WriteOp, ConstantOp, CastOp, CompareOp, SelectOp, AddOp, SubOp,
                   MulOp, DivOp, MinOp, MaxOp, NegOp, AbsOp, ConjOp, ComplexOp, EpsilonOp, BitcastOp,
-                  LogOp, SignOp, IsNanOp, IsInfOp, FoldOp, TakeOp, YieldOp,
+                  LogOp, SignOp, IsNanOp, IsInfOp, FoldOp, TakeOp, SweepOp, ExchangeOp, YieldOp,
                   UnrealizedConversionCastOp>([&](auto known) { return lower(known); })
             .Default([&](Operation *other) { return lowerFunction(other); });
     if (!parts.empty())
       record(op->getResult(0), parts);
   }
   for (Operation *op : llvm::reverse(ops))
-    if (!isa<TakeOp, YieldOp>(op))
+    if (!isa<TakeOp, SweepOp, YieldOp>(op))
       op->erase();
   for (auto [block, count] : oldArguments)
     block->eraseArguments(0, count);
@@ -256,7 +266,9 @@ Parts ScalarLowering::lower(WriteOp op) {
         part = arith::ExtUIOp::create(b, b.getI8Type(), part);
       stored.push_back(part);
     }
-  WriteOp::create(b, stored, op.getBase(), op.getOffset(), op.getMask());
+  auto write = WriteOp::create(b, stored, op.getBase(), op.getOffset(), op.getMask());
+  write.setAtomic(op.getAtomic());
+  write.setIsUnsigned(op.getIsUnsigned());
   return {};
 }
 

@@ -97,12 +97,13 @@ def LoopOp : Opsmith_RegionOp<"loop", [NoTerminator, AttrSizedOperandSegments,
     moved. Sequential axes come last, and one thread takes all the tasks along them in order.
 
     A loop is `idempotent` if running an iteration a second time changes nothing. A sequential loop
-    is `unordered` if its iterations meet only in the elements that they add to.
+    is `unordered` if its iterations meet only in the elements that they add to. On a GPU, all the
+    threads of a warp run each iteration of a root that is `in_warps`, as they do in a nest's `team`.
   }];
   let arguments = (ins Variadic<Index>:$indices, Variadic<AnyType>:$inits,
                        TypedArrayAttrBase<AxisKind, "kinds of axes">:$kinds,
                        ExprArrayAttr:$lows, ExprArrayAttr:$highs, OptionalAttr<ExprAttr>:$cost,
-                       UnitAttr:$idempotent, UnitAttr:$unordered);
+                       UnitAttr:$idempotent, UnitAttr:$unordered, UnitAttr:$in_warps);
   let results = (outs Variadic<AnyType>:$values);
   let regions = (region SizedRegion<1>:$region, MaxSizedRegion<1>:$combine);
   let extraClassDeclaration = commonDeclarations # [{
@@ -186,7 +187,7 @@ def UpdateOp : Opsmith_Op<"update", [AttrSizedOperandSegments, ViewOf<"value">,
   let description = [{
     A `scatter` becomes a sequential loop that ends in this op. With `from`, every element of the
     view starts at that number before the loop runs, and the passes that schedule scatters write
-    that out.
+    that out. On a GPU, the iterations of a parallel loop may meet in an `atomic` update.
 
     ```mlir
     opsmith.update add %out[%i + %j], %v from 0 : f32
@@ -194,7 +195,7 @@ def UpdateOp : Opsmith_Op<"update", [AttrSizedOperandSegments, ViewOf<"value">,
   }];
   let arguments = (ins Opsmith_ViewType:$view, Variadic<Index>:$indices, ExprArrayAttr:$subscripts,
                        Optional<I1>:$mask, AnyType:$value, Combiner:$combiner,
-                       OptionalAttr<LiteralAttr>:$initial);
+                       OptionalAttr<LiteralAttr>:$initial, UnitAttr:$atomic);
   let assemblyFormat = [{
     $combiner $view `` custom<Subscripts>($indices, $subscripts) `,` $value (`if` $mask^)?
     (`from` custom<Literal>($initial)^)? attr-dict `:` type($value)
@@ -224,6 +225,21 @@ def ExprOp : Opsmith_Op<"expr", [Pure]> {
   let results = (outs AnyTypeOf<[Index, I1]>:$result);
   let assemblyFormat = "custom<Expression>($indices, $expr) attr-dict `:` type($result)";
   let hasVerifier = 1;
+}
+
+def ScanTermOp : Opsmith_Op<"scan_term", [Pure, AllTypesMatch<["term", "result"]>]> {
+  let summary = "Marks the term that a scan combines with a carried value";
+  let description = [{
+    It returns its operand. A scan's loop has one for each carried value, in the same order. What the
+    loop computes from those and the carried values is the combiner, which a GPU may regroup.
+
+    ```mlir
+    %term = opsmith.scan_term %x {number = 0} : f64
+    ```
+  }];
+  let arguments = (ins AnyType:$term, I64Attr:$number);
+  let results = (outs AnyType:$result);
+  let assemblyFormat = "$term attr-dict `:` type($term)";
 }
 
 def LongestOp : Opsmith_Op<"longest", [NoMemoryEffect]> {

@@ -282,7 +282,7 @@ FoldOp TakeOp::getFold() { return (*this)->getParentOfType<FoldOp>(); }
 LogicalResult TakeOp::verify() {
   if (!getFold() || !llvm::equal(getValues().getTypes(), getFold().getResultTypes()))
     return emitOpError() << "must be in a fold of the same types";
-  if (!getGroups() && getFactors().empty())
+  if (!getGroups() && (getFactors().empty() || getFactors().size() == 2))
     return success();
   auto nest = getFold()->getParentOfType<NestOp>();
   auto isOuterGroup = [](int32_t group) { return group >= 0 && group < GROUP_DEPTH; };

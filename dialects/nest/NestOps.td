@@ -36,8 +36,8 @@ def NestOp : Opsmith_RegionOp<"nest", [NoTerminator, AttrSizedOperandSegments,
 
     `bytes`, `tabled` and `likely` spell `#opsmith.cursor`. A nest is `gathered` if its only axis is
     the pack of an `axes` parameter, which in most calls has one dimension. A reduction's nest is
-    `windowed` if neighbouring results read the same elements, as those of a filter do. The other
-    attributes are planners' decisions. A nest has those of one target at most.
+    `windowed` if neighbouring results read the same elements, as those of a filter do. The body of a
+    nest that is `in_warps` is written for the 32 threads of a warp. The other attributes are planners' decisions. A nest has those of one target at most.
 
     | CPU | Meaning | Set by | Carried out by |
     |---|---|---|---|
@@ -48,7 +48,7 @@ def NestOp : Opsmith_RegionOp<"nest", [NoTerminator, AttrSizedOperandSegments,
 
     | GPU | Meaning | Set by | Carried out by |
     |---|---|---|---|
-    | `team` | This many threads run each iteration together | `gpu-tile-contractions`, `reduce-in-warps` | `plan-kernels` |
+    | `team` | This many threads run each iteration together | The passes that emit code for a warp or a block | `plan-kernels` |
     | `kernel` | The nest is a kernel, with these abilities | `plan-kernels` | `outline-kernels` |
     | `unroll` | One thread runs the iterations side by side | `share-tiles`, `map-threads` | `unroll-lanes` |
   }];
@@ -60,6 +60,7 @@ def NestOp : Opsmith_RegionOp<"nest", [NoTerminator, AttrSizedOperandSegments,
     TypedArrayAttrBase<CursorAttr, "cursors">:$cursor_list,
     UnitAttr:$gathered,
     UnitAttr:$windowed,
+    UnitAttr:$in_warps,
     OptionalAttr<NestRoleAttr>:$role,
     OptionalAttr<TypedArrayAttrBase<VariantAttr, "array of variants">>:$variants,
     OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$lanes,
@@ -137,16 +138,18 @@ def TakeOp : Opsmith_Op<"take", [AttrSizedOperandSegments]> {
   let description = [{
     In a contraction that is yet to be tiled, it also names the two factors whose product it takes:
     the parts of the left one, and then those of the right one. `groups` then says for each axis of
-    the nest around the fold whether it is the batch (0), the rows (1) or the columns (2).
+    the nest around the fold whether it is the batch (0), the rows (1) or the columns (2). A score of a
+    `sweep` has factors and no groups. `half` is the dtype of the sum, if that is `f16` or `bf16`.
 
     ```mlir
     take %xy factors(%x, %y : f32, f32) {groups = array<i32: 1, 2>} : f32
     ```
   }];
   let arguments = (ins Variadic<AnyType>:$values, Variadic<AnyType>:$factors,
-                       OptionalAttr<DenseI32ArrayAttr>:$groups);
+                       OptionalAttr<DenseI32ArrayAttr>:$groups, OptionalAttr<TypeAttr>:$half);
   let builders = [OpBuilder<(ins "::mlir::ValueRange":$values), [{
-    build($_builder, $_state, values, ::mlir::ValueRange(), ::mlir::DenseI32ArrayAttr());
+    build($_builder, $_state, values, ::mlir::ValueRange(), ::mlir::DenseI32ArrayAttr(),
+          ::mlir::TypeAttr());
   }]>];
   let assemblyFormat = [{
     $values (`factors` `(` $factors^ `:` type($factors) `)`)? attr-dict `:` type($values)
@@ -236,11 +239,13 @@ def WriteOp : Opsmith_Op<"write", [AttrSizedOperandSegments, MemoryEffects<[MemW
   let summary = "Writes the element at a byte offset, unless the mask is false";
   let description = [{
     The counterpart of `read`. `streaming` says at run time that the write had better bypass the
-    cache. A `nontemporal` write does, and its address is a multiple of its size.
+    cache. A `nontemporal` write does, and its address is a multiple of its size. On a GPU, an
+    `atomic` write combines an integer with the element, and compares as `is_unsigned` says.
   }];
   let arguments = (ins Variadic<AnyType>:$parts, Pointer:$base, Index:$offset, Optional<Mask>:$mask,
                        Optional<Index>:$ahead, Optional<I1>:$streaming,
-                       DefaultValuedAttr<I64Attr, "1">:$step, UnitAttr:$nontemporal);
+                       DefaultValuedAttr<I64Attr, "1">:$step, UnitAttr:$nontemporal,
+                       OptionalAttr<Combiner>:$atomic, UnitAttr:$is_unsigned);
   let builders = [OpBuilder<(ins "::mlir::ValueRange":$parts, "::mlir::Value":$base,
                                  "::mlir::Value":$offset, "::mlir::Value":$mask), [{
     build($_builder, $_state, parts, base, offset, mask, ::mlir::Value(), ::mlir::Value());

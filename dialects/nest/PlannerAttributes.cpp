@@ -33,7 +33,7 @@ LogicalResult UnrollAttr::verify(function_ref<InFlightDiagnostic()> emitError, i
 
 LogicalResult KernelAttr::verify(function_ref<InFlightDiagnostic()> emitError, int64_t lanes,
                                  int64_t axes, DenseI64ArrayAttr roles, DenseI64ArrayAttr widths,
-                                 int64_t team) {
+                                 int64_t team, int64_t) {
   if (lanes > WIDEST_ACCESS || !llvm::isPowerOf2_64(lanes) || axes < 1 || axes > MOST_GRID_AXES ||
       roles.size() != widths.size())
     return emitError() << "a kernel has 1, 2, 4, 8 or 16 lanes, 1 to " << int{MOST_GRID_AXES}

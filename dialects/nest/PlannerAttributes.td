@@ -48,11 +48,13 @@ def KernelAttr : Opsmith_Attr<"Kernel", "kernel"> {
   let description = [{
     A thread takes up to `lanes` iterations at once, and a launch covers up to `axes` axes. For each
     cursor, `roles` has the bits that runtime/cuda/kernel.h defines, and `widths` its element's size.
-    A `team` of threads runs each iteration together.
+    A `team` of threads runs each iteration together. A block gets `dynamic` bytes of shared memory
+    from its launch, for a buffer that is too large to declare.
   }];
   let parameters = (ins "int64_t":$lanes, "int64_t":$axes, "::mlir::DenseI64ArrayAttr":$roles,
                         "::mlir::DenseI64ArrayAttr":$widths,
-                        DefaultValuedParameter<"int64_t", "1">:$team);
+                        DefaultValuedParameter<"int64_t", "1">:$team,
+                        DefaultValuedParameter<"int64_t", "0">:$dynamic);
   let assemblyFormat = "`<` struct(params) `>`";
   let genVerifyDecl = 1;
   let extraClassDeclaration = [{

@@ -61,4 +61,12 @@ FunctionType findRuntimeFunction(MLIRContext *context, StringRef name) {
   return {};
 }
 
+int32_t statusOf(Refusal reason) {
+  // In the order of `Refusal`.
+  static constexpr int32_t statuses[] = {
+      OPSMITH_ERROR_VALUE,    OPSMITH_ERROR_SHAPE, OPSMITH_ERROR_OVERFLOW, OPSMITH_ERROR_INDEX,
+      OPSMITH_ERROR_INTERNAL, STATUS_UNFIT,        OPSMITH_ERROR_CHECK,    OPSMITH_ERROR_LINALG};
+  return statuses[static_cast<int>(reason)];
+}
+
 } // namespace opsmith

@@ -2,7 +2,7 @@
 #ifndef OPSMITH_DIALECTS_NEST_RUNTIMEFUNCTIONS_H
 #define OPSMITH_DIALECTS_NEST_RUNTIMEFUNCTIONS_H
 
-#include "mlir/IR/BuiltinTypes.h"
+#include "dialects/support/Ops.h"
 
 namespace opsmith {
 
@@ -11,6 +11,9 @@ namespace opsmith {
 /// Returns null if the runtime lists no such function, or if it takes a variable number of
 /// arguments.
 mlir::FunctionType findRuntimeFunction(mlir::MLIRContext *context, llvm::StringRef name);
+
+/// The status with which the runtime ends a call for that reason.
+int32_t statusOf(Refusal reason);
 
 } // namespace opsmith
 

@@ -28,6 +28,9 @@ static void begin(Call *call, const OpsmithOp *op, int64_t *frame, OpsmithContex
   call->device = (DLDevice){kDLCPU, 0};
   call->gpu = NULL;
   call->reach = 0;
+  call->mix = NULL;
+  call->partials = call->flag.memory = NULL;
+  call->partial_bytes = 0;
   call->scratch_bytes = call->tile_bytes = 0;
   call->scratch_threads = call->thread_limit = 0;
   call->scratch = NULL;
@@ -204,7 +207,7 @@ opsmith_rt_call(const OpsmithOp *op, const OpsmithValue *arguments, int32_t argu
     status = run_kernel(&call);
   if (call.copied && (status == OPSMITH_ERROR_CHECK || status == OPSMITH_ERROR_LINALG))
     opsmith_rt_restore_inputs(&call);
-  if (call.allocation_count)
+  if (call.allocation_count || call.partials)
     opsmith_rt_release(&call);
   if (call.gpu)
     opsmith_rt_leave_device(&call);

@@ -27,6 +27,7 @@ typedef struct Pick {
   int32_t block_position, block_rank;
   DLTensor picked;
   int64_t picked_shape[OPSMITH_MAX_RANK];
+  bool awaits_device; // its table is yet to be filled by a GPU
 } Pick;
 
 // A tensor as the op sees it through an `axes`, a `permutation` or a `reversal`.
@@ -36,6 +37,14 @@ typedef struct Arranged {
   int64_t shape[OPSMITH_MAX_RANK], strides[OPSMITH_MAX_RANK];
 } Arranged;
 
+// Where a GPU kernel reports a failure that depends on data, such as an index out of range.
+typedef struct DeviceFlag {
+  void *memory;    // the call's own flag, or NULL until it needs one
+  void *address;   // where the check at hand writes, or NULL if the call checks nothing
+  int32_t value;   // what it writes there
+  int32_t outcome; // what the call has read back
+} DeviceFlag;
+
 typedef struct Allocation {
   void *memory;
   bool is_on_gpu;
@@ -43,7 +52,7 @@ typedef struct Allocation {
 
 // Two for each input's copy, two for each array of a subscript, one for each routine, and a few
 // for the call.
-enum { MOST_ALLOCATIONS = 2 * MAX_PARAMETERS + 2 * OPSMITH_MAX_RANK + MAX_ROUTINES + 8 };
+enum { MOST_ALLOCATIONS = 2 * MAX_PARAMETERS + 2 * OPSMITH_MAX_RANK + MAX_ROUTINES + 10 };
 
 // Enough for what the runtime notes about a few dozen tensors.
 enum { RECORD_WORDS = 1024 };
@@ -59,7 +68,10 @@ typedef struct Call {
   DLDevice device;
   const struct Device *gpu; // set while a GPU's context is current
   uint64_t reach;           // on a GPU, the greatest magnitude of any offset or index
-  int64_t flag;             // on a GPU, what a kernel's check came to
+  DeviceFlag flag;
+  struct Mix *mix;          // on a GPU, the launches of a list's runs that are yet to be queued
+  void *partials;
+  int64_t partial_bytes;
   int64_t scratch_bytes;    // for each thread
   int64_t tile_bytes;       // for each thread, after its scratch
   int64_t scratch_threads;

@@ -9,7 +9,8 @@ typedef struct Device {
   const Driver *driver;
   void *context; // the primary one, which CUDA's runtime library and PyTorch use too
   int handle;
-  int64_t most_blocks;
+  int64_t widest_grid; // the most blocks that a launch can have
+  int64_t most_blocks; // the most that are worth launching
 } Device;
 
 static inline void *stream_of(const Call *call) {

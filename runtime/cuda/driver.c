@@ -81,6 +81,7 @@ static int open_device(Device *device, int ordinal) {
     error = the_driver.cuDevicePrimaryCtxRetain(&device->context, device->handle);
   if (error)
     return error;
+  device->widest_grid = widest_grid;
   device->most_blocks = (int64_t)multiprocessors * BLOCKS_PER_MULTIPROCESSOR;
   if (device->most_blocks > widest_grid)
     device->most_blocks = widest_grid;

@@ -22,7 +22,10 @@ extern "C" {
   X(cuCtxPushCurrent_v2, (void *context))                                                          \
   X(cuCtxPopCurrent_v2, (void **context))                                                          \
   X(cuThreadExchangeStreamCaptureMode, (int *mode))                                                \
-  X(cuModuleLoadData, (void **module, const void *image))                                          \
+  X(cuModuleLoadDataEx, (void **module, const void *image, unsigned option_count, int *options,    \
+                         void **values))                                                           \
+  X(cuFuncSetAttribute, (void *function, int attribute, int value))                                \
+  X(cuMemHostAlloc, (void **memory, size_t bytes, unsigned flags))                                 \
   X(cuModuleGetFunction, (void **function, void *module, const char *name))                        \
   X(cuLaunchKernel, (void *function, unsigned grid_x, unsigned grid_y, unsigned grid_z,            \
                      unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,  \
@@ -40,6 +43,11 @@ enum {
   ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR = 75,
   ATTRIBUTE_COMPUTE_CAPABILITY_MINOR = 76,
   STREAM_CAPTURE_MODE_RELAXED = 2,
+  FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES = 8,
+  JIT_ERROR_LOG_BUFFER = 5,
+  JIT_ERROR_LOG_BUFFER_SIZE_BYTES = 6,
+  MEMHOSTALLOC_PORTABLE = 1,
+  MEMHOSTALLOC_DEVICEMAP = 2,
   DRIVER_OUT_OF_MEMORY = 2,
 };
 

@@ -177,7 +177,7 @@ void opsmith_rt_lay_out_grid(Grid *grid, int64_t *words, const int64_t *kernel, 
   grid->outer_rank = axes.rank - rank;
   memcpy((void *)grid->outer_rows, (const void *)(axes.rows + rank),
          grid->outer_rank * sizeof *axes.rows);
-  int64_t per_block = tile_axis ? 1 : BLOCK_THREADS / kernel[KERNEL_TEAM],
+  int64_t per_block = tile_axis ? 1 : block_threads(kernel[KERNEL_TEAM]) / kernel[KERNEL_TEAM],
           blocks = divide_up(pieces, per_block);
   grid->blocks = blocks < most_blocks ? blocks : most_blocks;
 

@@ -7,7 +7,9 @@
 #include "runtime/cuda/device.h"
 #include "runtime/cuda/grid.h"
 #include "runtime/cuda/kernel.h"
+#include "runtime/cuda/mixing.h"
 #include "runtime/cuda/modules.h"
+#include "runtime/cuda/replays.h"
 
 void opsmith_rt_reach(int64_t *frame, int64_t low, int64_t high) {
   Call *call = call_of(frame);
@@ -39,7 +41,7 @@ OpsmithStatus opsmith_rt_enter_device(Call *call) {
     status = opsmith_rt_check(call, device->driver->cuCtxPushCurrent_v2(device->context),
                               "be made current");
   call->gpu = status ? NULL : device;
-  return status;
+  return status ? status : opsmith_rt_report_replays(call);
 }
 
 void opsmith_rt_leave_device(Call *call) {
@@ -69,16 +71,19 @@ int32_t opsmith_rt_launch(int64_t *frame, const DeviceModule *module, LoadedModu
     return OPSMITH_OK;
   Grid grid;
   opsmith_rt_lay_out_grid(&grid, words, kernel, plan, call->reach, call->gpu->most_blocks);
-  void *function, *parameters[] = {words};
-  OpsmithStatus status = opsmith_rt_find_function(call, module, loaded, name, kernel[KERNEL_NUMBER],
-                                                  grid.form, &function);
-  if (status)
-    return status;
+  Launch launch = {module, loaded, name, {0}, grid.form, grid.blocks};
+  memcpy(launch.kernel, kernel, sizeof launch.kernel);
   int64_t indices[PLAN_ROWS] = {0};
-  int error;
+  OpsmithStatus status;
   do
-    error = call->gpu->driver->cuLaunchKernel(function, grid.blocks, 1, 1, BLOCK_THREADS, 1, 1, 0,
-                                              stream_of(call), parameters, NULL);
-  while (!error && advance_launch(&grid, indices, words + GRID_STARTS, plan[PLAN_CURSORS]));
-  return opsmith_rt_check(call, error, "launch a kernel");
+    status = call->mix ? opsmith_rt_mix(call, &launch, words) : opsmith_rt_queue(call, &launch, words);
+  while (!status && advance_launch(&grid, indices, words + GRID_STARTS, plan[PLAN_CURSORS]));
+  return status;
+}
+
+int64_t opsmith_rt_stride_bits(const int64_t *pack, const int64_t *strides) {
+  int64_t bits = 0;
+  for (int64_t dim = 0; dim < pack[PACK_RANK]; ++dim)
+    bits |= pack[PACK_DIMS + dim] > 1 ? strides[dim] : 0;
+  return bits;
 }

@@ -2,11 +2,13 @@
 #include "runtime/cuda/memory.h"
 #include "runtime/core/call.h"
 #include "runtime/cuda/device.h"
-#include "runtime/cuda/kernel.h"
 
-void *opsmith_rt_device_allocate(const Call *call, int64_t bytes) {
-  void *memory = NULL;
-  return call->gpu->driver->cuMemAllocAsync(&memory, bytes, stream_of(call)) ? NULL : memory;
+OpsmithStatus opsmith_rt_device_allocate(const Call *call, int64_t bytes, void **memory) {
+  int error = call->gpu->driver->cuMemAllocAsync(memory, bytes, stream_of(call));
+  if (error)
+    *memory = NULL;
+  return error == DRIVER_OUT_OF_MEMORY ? OPSMITH_OK
+                                       : opsmith_rt_check(call, error, "allocate scratch memory");
 }
 
 void opsmith_rt_device_release(const Call *call, void *memory) {
@@ -25,9 +27,11 @@ OpsmithStatus opsmith_rt_transfer(Call *call, void *to, const void *from, size_t
                                    "finish the work in its stream");
 }
 
-int32_t opsmith_rt_may_wait(int64_t *frame) {
-  const Call *call = call_of(frame);
-  int capture = 0;
-  return !(call->context && call->context->flags & OPSMITH_CONTEXT_FLAG_NO_WAIT) &&
-         !call->gpu->driver->cuStreamIsCapturing(stream_of(call), &capture) && !capture;
+OpsmithStatus opsmith_rt_find_waiting(const Call *call, Waiting *waiting) {
+  *waiting = WAITING_FORBIDDEN;
+  if (call->context && call->context->flags & OPSMITH_CONTEXT_FLAG_NO_WAIT)
+    return OPSMITH_OK;
+  int capture = 0, error = call->gpu->driver->cuStreamIsCapturing(stream_of(call), &capture);
+  *waiting = capture ? WAITING_CAPTURED : WAITING_ALLOWED;
+  return opsmith_rt_check(call, error, "tell whether its stream is being captured");
 }

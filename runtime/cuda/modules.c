@@ -1,4 +1,4 @@
-// Loads each module once on each device that uses it, and finds its functions.
+// Loads each module once on each device that uses it, and launches its functions.
 //
 // No module is ever unloaded. A graph may hold its kernels, and waiting for those that are queued
 // would end a capture in any thread.
@@ -48,17 +48,29 @@ __attribute__((weak, visibility("hidden"))) size_t opsmith_rt_decompress(void *t
                                                                          const void *from,
                                                                          size_t size);
 
+// What the driver's PTX compiler says about an image that it refuses.
+typedef struct Log {
+  char chars[OPSMITH_MESSAGE_SIZE];
+} Log;
+
+static int load_with_log(const Driver *driver, const void *image, void **handle, Log *log) {
+  int options[] = {JIT_ERROR_LOG_BUFFER, JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
+  void *values[] = {log->chars, (void *)(sizeof log->chars - 1)};
+  *log = (Log){""};
+  return driver->cuModuleLoadDataEx(handle, image, 2, options, values);
+}
+
 // Returns the driver's error. The driver keeps its own copy of the image.
 static int load_image(const Driver *driver, const DeviceModule *module, DeviceImage image,
-                      void **handle) {
+                      void **handle, Log *log) {
   const char *stored = (const char *)module + image.offset;
   if (!image.compressed_bytes)
-    return driver->cuModuleLoadData(handle, stored);
+    return load_with_log(driver, stored, handle, log);
   void *whole = malloc(image.bytes);
   // The frame is the compiler's own, so decompressing it can fail only for want of memory.
   bool is_whole = whole && opsmith_rt_decompress(whole, image.bytes, stored,
                                                  image.compressed_bytes) == (size_t)image.bytes;
-  int error = is_whole ? driver->cuModuleLoadData(handle, whole) : DRIVER_OUT_OF_MEMORY;
+  int error = is_whole ? load_with_log(driver, whole, handle, log) : DRIVER_OUT_OF_MEMORY;
   free(whole);
   return error;
 }
@@ -68,15 +80,22 @@ static OpsmithStatus load_best_image(const Call *call, const DeviceModule *modul
   const Driver *driver = call->gpu->driver;
   int32_t arch = opsmith_rt_arch_of(driver, call->gpu->handle);
   int error = 0;
+  Log log = {""};
   for (int32_t i = 0; i < module->image_count; ++i) {
     DeviceImage image = images_of(module)[i];
     if (image.arch > arch || (!image.is_ptx && image.arch / 10 != arch / 10))
       continue;
-    error = load_image(driver, module, image, handle);
+    error = load_image(driver, module, image, handle, &log);
     if (!error)
       return OPSMITH_OK;
   }
-  return error ? opsmith_rt_check(call, error, "load the kernels") : no_code(call, module, arch);
+  if (!error)
+    return no_code(call, module, arch);
+  OpsmithStatus status = opsmith_rt_check(call, error, "load the kernels");
+  if (call->context && log.chars[0])
+    opsmith_rt_append(call->context->message, OPSMITH_MESSAGE_SIZE, "; its compiler says: %s",
+                      log.chars);
+  return status;
 }
 
 static LoadedModule *on_device(LoadedModule **loaded, const Device *device) {
@@ -103,7 +122,7 @@ static OpsmithStatus add_module(const Call *call, const DeviceModule *module,
 }
 
 static OpsmithStatus add_function(const Call *call, LoadedModule *module, const char *name,
-                                  int64_t number, int32_t form) {
+                                  const int64_t *kernel, int32_t form) {
   size_t size = strlen(name) + strlen(form_suffixes[form]) + 1;
   char *symbol = malloc(size);
   if (!symbol)
@@ -112,8 +131,11 @@ static OpsmithStatus add_function(const Call *call, LoadedModule *module, const 
   void *function = NULL;
   int error = call->gpu->driver->cuModuleGetFunction(&function, module->handle, symbol);
   free(symbol);
+  if (!error && kernel[KERNEL_DYNAMIC_BYTES])
+    error = call->gpu->driver->cuFuncSetAttribute(function, FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                                  (int)kernel[KERNEL_DYNAMIC_BYTES]);
   if (!error)
-    __atomic_store_n(&module->functions[number * FORMS + form], function, __ATOMIC_RELEASE);
+    __atomic_store_n(&module->functions[kernel[KERNEL_NUMBER] * FORMS + form], function, __ATOMIC_RELEASE);
   return opsmith_rt_check(call, error, "load a kernel");
 }
 
@@ -122,9 +144,10 @@ static void *known_function(LoadedModule *module, int64_t number, int32_t form) 
                 : NULL;
 }
 
-OpsmithStatus opsmith_rt_find_function(const Call *call, const DeviceModule *module,
-                                       LoadedModule **loaded, const char *name, int64_t number,
+static OpsmithStatus find_function(const Call *call, const DeviceModule *module,
+                                       LoadedModule **loaded, const char *name, const int64_t *kernel,
                                        int32_t form, void **function) {
+  int64_t number = kernel[KERNEL_NUMBER];
   *function = known_function(on_device(loaded, call->gpu), number, form);
   if (*function)
     return OPSMITH_OK;
@@ -136,9 +159,21 @@ OpsmithStatus opsmith_rt_find_function(const Call *call, const DeviceModule *mod
   OpsmithStatus status =
       on_device(loaded, call->gpu) ? OPSMITH_OK : add_module(call, module, loaded);
   if (!status)
-    status = add_function(call, on_device(loaded, call->gpu), name, number, form);
+    status = add_function(call, on_device(loaded, call->gpu), name, kernel, form);
   pthread_mutex_unlock(&modules_lock);
   call->gpu->driver->cuThreadExchangeStreamCaptureMode(&mode);
   *function = known_function(on_device(loaded, call->gpu), number, form);
   return status;
+}
+
+OpsmithStatus opsmith_rt_queue(const Call *call, const Launch *launch, int64_t *words) {
+  void *function, *parameters[] = {words};
+  OpsmithStatus status = find_function(call, launch->module, launch->loaded, launch->name,
+                                       launch->kernel, launch->form, &function);
+  if (status)
+    return status;
+  int error = call->gpu->driver->cuLaunchKernel(
+      function, launch->blocks, 1, 1, block_threads(launch->kernel[KERNEL_TEAM]), 1, 1,
+      launch->kernel[KERNEL_DYNAMIC_BYTES], stream_of(call), parameters, NULL);
+  return opsmith_rt_check(call, error, "launch a kernel");
 }

@@ -63,6 +63,10 @@ static void bind_items(const Call *call, int64_t *frame, int32_t list, int64_t f
   for (int64_t i = first; i < end; ++i)
     frame[binding->slot + TENSOR_DATA] |= frame[binding->tail_slot + i - first] =
         (intptr_t)first_element(&items[i]);
+  // A GPU gets the whole table, and a mixed launch leaves out the words that are 0.
+  if (call->gpu)
+    memset(frame + binding->tail_slot + (end - first), 0,
+           (binding->list.capacity - (end - first)) * sizeof *frame);
 }
 
 // Goes through the runs before `begin` too, for the sums of their sizes.

@@ -29,12 +29,15 @@ static int64_t bytes_of_words(int64_t count) {
 
 static OpsmithStatus enter_to_wait(Call *call) {
   call->device = opsmith_rt_device_of(&call->pick.hull);
+  Waiting waiting = WAITING_ALLOWED;
   OpsmithStatus status = opsmith_rt_enter_device(call);
-  if (status || opsmith_rt_may_wait(call->frame))
+  if (!status)
+    status = opsmith_rt_find_waiting(call, &waiting);
+  if (status || waiting == WAITING_ALLOWED)
     return status;
   return opsmith_rt_fail(call, OPSMITH_ERROR_UNSUPPORTED,
-                         "'%s' holds an array, so the call must wait for the GPU, which a graph "
-                         "capture or the context forbids",
+                         "'%s' holds a mask, or an array that the GPU cannot read, so the call must "
+                         "wait for the GPU, which a graph capture or the context forbids",
                          subscript_name(call));
 }
 
@@ -196,11 +199,12 @@ static OpsmithStatus drop_repeats(Call *call, uintptr_t *table, int64_t count) {
 //===--- The table --------------------------------------------------------===//
 
 // Along the block only the table moves, and along the other dimensions only the offset.
-static void bind_strides(Call *call, const int64_t *steps) {
+void opsmith_rt_bind_table(Call *call, const int64_t *steps, const void *entries) {
   const Pick *pick = &call->pick;
   const Binding *binding = &call->table->bindings[pick->parameter];
   int64_t *own = call->frame + binding->slot + TENSOR_DIMS;
   int64_t *table = call->frame + call->table->bindings[binding->subscript].slot + SUBSCRIPT_STRIDES;
+  call->frame[call->table->bindings[binding->subscript].slot + SUBSCRIPT_TABLE] = (intptr_t)entries;
   int64_t entry_step = sizeof(void *);
   for (int32_t i = pick->picked.ndim - 1, dim = pick->hull.ndim; i >= 0; --i) {
     own[i] = table[i] = 0;
@@ -224,18 +228,26 @@ static OpsmithStatus upload(Call *call, int64_t **table, int64_t count) {
   return status ? status : opsmith_rt_transfer(call, *table, on_host, count * sizeof *on_host);
 }
 
-// The current tensor is the hull, or a copy of it.
+int64_t opsmith_rt_measure_table(const Call *call, int64_t *steps) {
+  const Pick *pick = &call->pick;
+  const DLTensor *hull = call->tensors[pick->parameter];
+  if (!call->frame[call->table->bindings[pick->parameter].packs[0].slot + PACK_COUNT])
+    return 0;
+  for (int32_t i = 0; i < hull->ndim; ++i)
+    steps[i] = hull->shape[i] > 1 ? wrapping_product(hull->strides[i], hull->dtype.bits / 8) : 0;
+  int64_t count = 1;
+  (void)opsmith_rt_multiply_dims(pick->picked_shape + pick->block_position, pick->block_rank,
+                                 &count);
+  return count;
+}
+
 OpsmithStatus opsmith_rt_tabulate(Call *call) {
   Pick *pick = &call->pick;
   const Binding *binding = &call->table->bindings[pick->parameter];
   const DLTensor *hull = call->tensors[pick->parameter];
-  if (!call->frame[binding->packs[0].slot + PACK_COUNT])
+  int64_t steps[OPSMITH_MAX_RANK] = {0}, count = opsmith_rt_measure_table(call, steps), *table;
+  if (!count)
     return OPSMITH_OK;
-  int64_t steps[OPSMITH_MAX_RANK] = {0}, count = 1, *table;
-  for (int32_t i = 0; i < hull->ndim; ++i)
-    steps[i] = hull->shape[i] > 1 ? wrapping_product(hull->strides[i], hull->dtype.bits / 8) : 0;
-  (void)opsmith_rt_multiply_dims(pick->picked_shape + pick->block_position, pick->block_rank,
-                                 &count);
   OpsmithStatus status = opsmith_rt_allocate_records(call, bytes_of_words(count), (void *)&table);
   if (status)
     return status;
@@ -260,7 +272,6 @@ OpsmithStatus opsmith_rt_tabulate(Call *call) {
     status = drop_repeats(call, (uintptr_t *)table, count);
   if (!status && call->gpu)
     status = upload(call, &table, count);
-  call->frame[call->table->bindings[binding->subscript].slot + SUBSCRIPT_TABLE] = (intptr_t)table;
-  bind_strides(call, steps);
+  opsmith_rt_bind_table(call, steps, table);
   return status;
 }

@@ -6,6 +6,7 @@
 #include "runtime/core/tensor.h"
 #include "runtime/cuda/launch.h"
 #include "runtime/generated.h"
+#include "runtime/memory/device_table.h"
 #include "runtime/memory/index_arrays.h"
 #include "runtime/memory/overlap.h"
 #include "runtime/memory/scratch.h"
@@ -110,7 +111,7 @@ __attribute__((flatten)) int32_t opsmith_rt_prepare(int64_t *frame, const char *
     status = opsmith_rt_enter_device(call);
   if (!status && (table->lists || any_spans_meet(spans, tensors, table->outputs)))
     status = opsmith_rt_separate(call, in_place);
-  if (!status && call->tabled)
+  if (!status && call->tabled && !opsmith_rt_leave_table_to_device(call))
     status = opsmith_rt_tabulate(call);
   return status || !(call->scratch_bytes || call->tile_bytes || call->reserved_areas)
              ? status

@@ -3,6 +3,7 @@
 #include "runtime/core/arithmetic.h"
 #include "runtime/core/call.h"
 #include "runtime/core/message.h"
+#include "runtime/cuda/kernel.h"
 #include "runtime/cuda/memory.h"
 #include "runtime/generated.h"
 #include "runtime/loops/threads.h"
@@ -25,22 +26,42 @@ static DLDevice device_for(const Call *call, bool is_on_gpu) {
   return is_on_gpu ? call->device : (DLDevice){kDLCPU, 0};
 }
 
-OpsmithStatus opsmith_rt_allocate(Call *call, int64_t bytes, bool is_on_gpu, void *pointer) {
+static OpsmithStatus acquire(Call *call, int64_t bytes, bool is_on_gpu, void **memory) {
+  *memory = NULL;
   bytes = round_up(bytes);
   if (bytes < 0)
     return opsmith_rt_fail(call, OPSMITH_ERROR_OVERFLOW, "the size of scratch memory overflows");
-  void *memory;
+  OpsmithStatus status = OPSMITH_OK;
   if (has_allocator(call))
-    memory = call->context->allocate(call->context->allocator, device_for(call, is_on_gpu), bytes,
-                                     ALIGNMENT);
+    *memory = call->context->allocate(call->context->allocator, device_for(call, is_on_gpu), bytes,
+                                      ALIGNMENT);
+  else if (is_on_gpu)
+    status = opsmith_rt_device_allocate(call, bytes, memory);
   else
-    memory = is_on_gpu ? opsmith_rt_device_allocate(call, bytes) : aligned_alloc(ALIGNMENT, bytes);
+    *memory = aligned_alloc(ALIGNMENT, bytes);
+  if (status || *memory)
+    return status;
+  return opsmith_rt_fail(call, OPSMITH_ERROR_MEMORY,
+                         "could not allocate %" PRId64 " bytes of scratch memory", bytes);
+}
+
+static void give_back(const Call *call, Allocation allocation) {
+  if (has_allocator(call))
+    call->context->release(call->context->allocator, device_for(call, allocation.is_on_gpu),
+                           allocation.memory);
+  else if (allocation.is_on_gpu)
+    opsmith_rt_device_release(call, allocation.memory);
+  else
+    free(allocation.memory);
+}
+
+OpsmithStatus opsmith_rt_allocate(Call *call, int64_t bytes, bool is_on_gpu, void *pointer) {
+  void *memory;
+  OpsmithStatus status = acquire(call, bytes, is_on_gpu, &memory);
   memcpy(pointer, (const void *)&memory, sizeof memory);
-  if (!memory)
-    return opsmith_rt_fail(call, OPSMITH_ERROR_MEMORY,
-                           "could not allocate %" PRId64 " bytes of scratch memory", bytes);
-  call->allocations[call->allocation_count++] = (Allocation){memory, is_on_gpu};
-  return OPSMITH_OK;
+  if (!status)
+    call->allocations[call->allocation_count++] = (Allocation){memory, is_on_gpu};
+  return status;
 }
 
 OpsmithStatus opsmith_rt_allocate_records(Call *call, int64_t bytes, void *pointer) {
@@ -53,16 +74,33 @@ OpsmithStatus opsmith_rt_allocate_records(Call *call, int64_t bytes, void *point
 }
 
 void opsmith_rt_release(Call *call) {
-  for (int32_t i = 0; i < call->allocation_count; ++i) {
-    Allocation each = call->allocations[i];
-    if (has_allocator(call))
-      call->context->release(call->context->allocator, device_for(call, each.is_on_gpu),
-                             each.memory);
-    else if (each.is_on_gpu)
-      opsmith_rt_device_release(call, each.memory);
-    else
-      free(each.memory);
-  }
+  for (int32_t i = 0; i < call->allocation_count; ++i)
+    give_back(call, call->allocations[i]);
+  if (call->partials)
+    give_back(call, (Allocation){call->partials, call->gpu});
+}
+
+int32_t opsmith_rt_allocate_partials(int64_t *frame, int64_t bytes) {
+  Call *call = call_of(frame);
+  if (bytes <= call->partial_bytes)
+    return OPSMITH_OK;
+  if (call->partials)
+    give_back(call, (Allocation){call->partials, call->gpu});
+  call->partial_bytes = bytes;
+  opsmith_rt_reach(frame, 0, bytes);
+  return acquire(call, bytes, call->gpu, &call->partials);
+}
+
+void *opsmith_rt_partials(int64_t *frame) { return call_of(frame)->partials; }
+
+int32_t opsmith_rt_reserve_sort(int64_t *frame, int64_t count, int64_t keys) {
+  if (!can_sort(count, keys))
+    return opsmith_rt_fail(call_of(frame), OPSMITH_ERROR_OVERFLOW,
+                           "a GPU cannot scatter %" PRId64 " values to %" PRId64
+                           " places: the two counts must fit in 62 bits together",
+                           count, keys);
+  opsmith_rt_reserve_area(frame, SORT_AREA, sort_bytes(count));
+  return OPSMITH_OK;
 }
 
 // Statements run one after another, so they share the largest reservation.

@@ -17,8 +17,10 @@ i32, i64, pointer = ctypes.c_int32, ctypes.c_int64, ctypes.c_void_p
 class Control(ctypes.Structure):
     """tools/simulator/Control.h"""
 
-    numbers = "index_bits arch is_capturing launch_error launches modules allocations"
-    numbers += " synchronizations current_contexts requests device widest_access"
+    numbers = "index_bits arch is_capturing launch_error allocation_error launches modules"
+    numbers += " allocations synchronizations current_contexts requests blocks accesses"
+    numbers += " matrix_products asynchronous_copies requested_bytes transferred_bytes"
+    numbers += " unused_requests device widest_access"
     _fields_ = [(name, i64) for name in numbers.split()]
     _fields_ += [("stream", pointer), ("kernel", ctypes.c_char_p)]
 

@@ -84,7 +84,7 @@ def launch(body="", parameters=8, shared=4, blocks=1, threads=2):
     context, module, function = (ctypes.c_void_p() for _ in range(3))
     assert not DRIVER.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0)
     assert not DRIVER.cuCtxPushCurrent_v2(context)
-    assert not DRIVER.cuModuleLoadData(ctypes.byref(module), image.encode())
+    assert not DRIVER.cuModuleLoadDataEx(ctypes.byref(module), image.encode(), 0, None, None)
     assert not DRIVER.cuModuleGetFunction(ctypes.byref(function), module, b"k_32")
     arguments = ctypes.byref(ctypes.pointer(words))
     error = DRIVER.cuLaunchKernel(function, blocks, 1, 1, threads, 1, 1, 0, None, arguments, None)

@@ -3,6 +3,7 @@
 #include "tools/simulator/Control.h"
 #include "tools/simulator/Exports.h"
 #include "tools/simulator/Module.h"
+#include <list>
 #include <mutex>
 #include <set>
 
@@ -10,18 +11,26 @@ using namespace opsmith::simulator;
 
 namespace {
 
-constexpr int deviceCount = 2;
-/// So few that modest tensors already make each block take several turns.
-constexpr unsigned widestGrid = 5;
+struct DeviceSize {
+  int multiprocessors, widestGrid;
+};
+/// Device 0 allows so few blocks that modest tensors already make each take several turns. Device 1
+/// is as large as an H100, so that launches there have the blocks that they would have on one.
+constexpr DeviceSize deviceSizes[] = {{1, 5}, {132, INT32_MAX}};
+constexpr int deviceCount = std::size(deviceSizes);
 constexpr unsigned mostThreads = 1024;
-constexpr size_t mostParameterBytes = 4 << 10, mostSharedBytes = 48 << 10,
+constexpr size_t mostParameterBytes = 4 << 10, usualSharedBytes = 48 << 10,
                  allocationAlignment = 256;
+/// What new memory is filled with, so that a test can tell whether it was ever written.
+constexpr uint8_t freshByte = 0xcd;
 
 struct Function {
   Module *module;
   int device;
   std::string name;
-  auto operator<=>(const Function &) const = default;
+  mutable size_t mostDynamicBytes = 0;
+  auto key() const { return std::tie(module, device, name); }
+  bool operator<(const Function &other) const { return key() < other.key(); }
 };
 
 /// It is never destroyed, since a host may unload its ops after the destructors have run.
@@ -30,6 +39,8 @@ struct State {
   Control control;
   int contexts[deviceCount] = {0, 1};
   Ranges memory;
+  std::map<void *, size_t> allocated;
+  std::list<std::vector<char>> pinned;
   std::map<Module *, int> modules; ///< With their devices.
   std::set<Function> functions;
   std::string lastKernel;
@@ -55,7 +66,7 @@ int checkDevice(int device) {
   return device < 0 || device >= deviceCount ? fail(Status::InvalidDevice, "no such device") : 0;
 }
 
-int runKernel(const Function &function, unsigned blocks, unsigned threads, void *parameters) {
+int runKernel(const Function &function, const Dimensions &dimensions, void *parameters) {
   llvm::StringRef stem = llvm::StringRef(function.name).drop_back(2);
   int64_t bits = state.control.indexBits;
   state.lastKernel = bits ? stem.str() + std::to_string(bits) : function.name;
@@ -63,10 +74,16 @@ int runKernel(const Function &function, unsigned blocks, unsigned threads, void 
   llvm::Expected<const Kernel *> kernel = function.module->getKernel(state.lastKernel);
   if (!kernel)
     return fail(Status::NotFound, llvm::toString(kernel.takeError()));
-  if ((*kernel)->parameterBytes > mostParameterBytes || (*kernel)->sharedBytes > mostSharedBytes)
+  if ((*kernel)->parameterBytes > mostParameterBytes || (*kernel)->sharedBytes > usualSharedBytes ||
+      (*kernel)->sharedBytes + dimensions.dynamicBytes >
+          std::max(usualSharedBytes, (*kernel)->sharedBytes + function.mostDynamicBytes))
     return fail(Status::OutOfResources, "too many bytes of parameters or of shared memory");
-  Outcome outcome = launch(**kernel, parameters, blocks, threads, state.memory);
+  Outcome outcome = launch(**kernel, parameters, dimensions, state.memory);
   state.control.widestAccess = outcome.widestAccess;
+  state.control.blocks += dimensions.blocks;
+  state.control.accesses += outcome.accesses;
+  state.control.matrixProducts += outcome.matrixProducts;
+  state.control.asynchronousCopies += outcome.asynchronousCopies;
   return outcome.status == Status::Success ? 0 : fail(outcome.status, outcome.problem);
 }
 
@@ -99,15 +116,17 @@ int cuDeviceGetCount(int *count) {
 int cuDeviceGet(int *device, int ordinal) { return checkDevice(*device = ordinal); }
 
 int cuDeviceGetAttribute(int *value, int attribute, int device) {
+  if (int error = checkDevice(device))
+    return error;
   auto arch = static_cast<int>(state.control.arch);
-  const std::map<int, int> attributes = {{ATTRIBUTE_MAX_GRID_DIM_X, widestGrid},
-                                         {ATTRIBUTE_MULTIPROCESSOR_COUNT, 1},
+  const std::map<int, int> attributes = {{ATTRIBUTE_MAX_GRID_DIM_X, deviceSizes[device].widestGrid},
+      {ATTRIBUTE_MULTIPROCESSOR_COUNT, deviceSizes[device].multiprocessors},
                                          {ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, arch / 10},
                                          {ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, arch % 10}};
   if (!attributes.contains(attribute))
     return fail(Status::InvalidValue, "the simulator has no such attribute");
   *value = attributes.at(attribute);
-  return checkDevice(device);
+  return 0;
 }
 
 int cuDevicePrimaryCtxRetain(void **context, int device) {
@@ -157,13 +176,21 @@ int cuThreadExchangeStreamCaptureMode(int *mode) {
 
 //===--- Kernels ----------------------------------------------------------===//
 
-int cuModuleLoadData(void **module, const void *image) {
+int cuModuleLoadDataEx(void **module, const void *image, unsigned option_count, int *options,
+ void **values) {
   return inContext([&](int device) {
     if (state.control.isCapturing && captureMode != STREAM_CAPTURE_MODE_RELAXED)
       return fail(Status::UnsupportedInCapture, "loading a module in a capture");
     auto loaded = std::make_unique<Module>(static_cast<const char *>(image));
-    if (llvm::Error error = loaded->check())
-      return fail(Status::InvalidImage, llvm::toString(std::move(error)));
+    if (llvm::Error error = loaded->check()) {
+      std::map<int, void *> given;
+      for (unsigned i = 0; i < option_count; ++i)
+        given[options[i]] = values[i];
+      (void)snprintf(static_cast<char *>(given[JIT_ERROR_LOG_BUFFER]),
+                     reinterpret_cast<size_t>(given[JIT_ERROR_LOG_BUFFER_SIZE_BYTES]), "%s",
+                     llvm::toString(std::move(error)).c_str());
+      return fail(Status::InvalidImage, "the image is not valid LLVM IR");
+    }
     state.modules[loaded.get()] = device;
     *module = loaded.release();
     ++state.control.modules;
@@ -182,6 +209,15 @@ int cuModuleGetFunction(void **function, void *module, const char *name) {
   });
 }
 
+int cuFuncSetAttribute(void *function, int attribute, int value) {
+  return inContext([&](int) {
+    if (attribute != FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES || value > MOST_SHARED_BYTES)
+      return fail(Status::InvalidValue, "no such attribute, or too many bytes of shared memory");
+    static_cast<const Function *>(function)->mostDynamicBytes = value;
+    return 0;
+  });
+}
+
 int cuLaunchKernel(void *function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
                    unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
                    void *stream, void **parameters, void **extra) {
@@ -189,16 +225,16 @@ int cuLaunchKernel(void *function, unsigned grid_x, unsigned grid_y, unsigned gr
     const auto &launched = *static_cast<const Function *>(function);
     if (launched.device != device)
       return fail(Status::InvalidHandle, "the kernel was loaded on another device");
-    if (!grid_x || grid_x > widestGrid || !block_x || block_x > mostThreads)
+    if (!grid_x || std::cmp_greater(grid_x, deviceSizes[device].widestGrid) || !block_x || block_x > mostThreads)
       return fail(Status::InvalidValue, "the grid or the block is empty, or too large");
-    if (grid_y != 1 || grid_z != 1 || block_y != 1 || block_z != 1 || shared_bytes || extra)
-      return fail(Status::InvalidValue, "the simulator has one axis, and static shared memory");
+    if (grid_y != 1 || grid_z != 1 || block_y != 1 || block_z != 1 || extra)
+      return fail(Status::InvalidValue, "the simulator's grids and blocks have one axis");
     if (state.control.launchError)
       return fail(static_cast<Status>(state.control.launchError), "a simulated failure");
     ++state.control.launches;
     state.control.device = device;
     state.control.stream = stream;
-    return runKernel(launched, grid_x, block_x, parameters[0]);
+    return runKernel(launched, {grid_x, block_x, shared_bytes}, parameters[0]);
   });
 }
 
@@ -206,9 +242,13 @@ int cuLaunchKernel(void *function, unsigned grid_x, unsigned grid_y, unsigned gr
 
 int cuMemAllocAsync(void **memory, size_t bytes, void *) {
   return inContext([&](int) {
+    if (state.control.allocationError)
+      return fail(static_cast<Status>(state.control.allocationError), "a simulated failure");
     if (posix_memalign(memory, allocationAlignment, bytes))
       return fail(Status::OutOfMemory, "out of memory");
     state.memory.add(*memory, bytes);
+    state.allocated[std::memset(*memory, freshByte, bytes)] = bytes;
+    state.control.requestedBytes += static_cast<int64_t>(bytes);
     ++state.control.allocations;
     ++state.control.requests;
     return 0;
@@ -217,8 +257,12 @@ int cuMemAllocAsync(void **memory, size_t bytes, void *) {
 
 int cuMemFreeAsync(void *memory, void *) {
   return inContext([&](int) {
-    if (!state.memory.remove(memory))
+    auto allocation = state.allocated.extract(memory);
+    if (!allocation || !state.memory.remove(memory))
       return fail(Status::InvalidValue, "that memory was not allocated");
+    state.control.unusedRequests +=
+        llvm::all_of(llvm::ArrayRef(static_cast<const uint8_t *>(memory), allocation.mapped()),
+                     [](uint8_t byte) { return byte == freshByte; });
     free(memory);
     --state.control.allocations;
     return 0;
@@ -227,9 +271,21 @@ int cuMemFreeAsync(void *memory, void *) {
 
 int cuMemcpyAsync(void *to, const void *from, size_t bytes, void *) {
   return inContext([&](int) {
-    if (!state.memory.contains(to, bytes) && !state.memory.contains(from, bytes))
+    int onDevice = state.memory.contains(to, bytes) + state.memory.contains(from, bytes);
+    if (!onDevice)
       return fail(Status::InvalidValue, "neither side of the copy is in the device's memory");
+    state.control.transferredBytes += onDevice == 1 ? static_cast<int64_t>(bytes) : 0;
     std::memcpy(to, from, bytes);
+    return 0;
+  });
+}
+
+int cuMemHostAlloc(void **memory, size_t bytes, unsigned) {
+  return inContext([&](int) {
+    if (state.control.isCapturing && captureMode != STREAM_CAPTURE_MODE_RELAXED)
+      return fail(Status::UnsupportedInCapture, "pinning memory in a capture");
+    *memory = state.pinned.emplace_back(bytes).data();
+    state.memory.add(*memory, bytes);
     return 0;
   });
 }

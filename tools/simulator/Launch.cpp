@@ -1,12 +1,15 @@
 // A block's threads are fibers, each of which runs until its next barrier. So a thread sees none of
 // what later threads write before that barrier, and all of what earlier ones do, and the second
 // order swaps the two. A warp's barriers and shuffles hold up that warp alone. Shared memory starts
-// as different garbage in each.
+// as different garbage in each. An asynchronous copy lands as late as it may in the first order, and
+// at once in the second, so a missing wait or barrier makes the two differ.
 #include "tools/simulator/Launch.h"
 #include "runtime/cuda/kernel.h"
 #include "llvm/ADT/APFloat.h"
 #include "llvm/Support/FormatVariadic.h"
 #include <bit>
+#include <cmath>
+#include <deque>
 #include <ucontext.h>
 
 namespace opsmith::simulator {
@@ -16,12 +19,19 @@ constexpr size_t stackBytes = 64 << 10;
 
 enum class Stop : uint8_t { Done, AtBlockBarrier, AtWarpBarrier };
 
+struct PendingCopy {
+  void *to;
+  char bytes[WIDEST_ACCESS];
+};
+
 struct Fiber {
   ucontext_t context;
   Stop stop;
-  /// Shuffles use the two in turn, so that a thread that runs ahead spoils no other's.
-  uint32_t offered[2];
-  unsigned shuffles;
+  /// At a warp's barrier, what the warp is to do there.
+  WarpInstruction instruction;
+  Registers *registers;
+  /// The groups of asynchronous copies that are under way. The last has not been committed.
+  std::deque<std::vector<PendingCopy>> copies;
   alignas(16) char stack[stackBytes];
 };
 
@@ -29,12 +39,12 @@ struct Run {
   const Kernel &kernel;
   const void *parameters;
   uint32_t blocks, threads;
-  const Ranges &global;
+  const Ranges &global, &shared;
   Outcome &outcome;
   bool isReversed;
   Journal journal = {};
   uint32_t block = 0, thread = 0;
-  Fiber *allFibers = nullptr, *fiber = nullptr;
+  Fiber *fiber = nullptr;
   ucontext_t scheduler = {};
 
   uint32_t nth(uint32_t number, uint32_t count) const {
@@ -48,6 +58,7 @@ struct Run {
   }
   void runBlock(Fiber *fibers);
   void runWarp(Fiber *fibers, uint32_t first);
+  void runInstruction(Fiber *fibers, uint32_t first);
   void runAll();
 };
 
@@ -61,7 +72,7 @@ static void *access(void *address, uint32_t bytes, uint32_t alignment, uint32_t 
   alignas(256) static char nowhere[256];
   bool isShared = flags & IsShared;
   const char *verb = flags & Writes ? "writes" : "reads";
-  if (!(isShared ? current->kernel.shared : current->global).contains(address, bytes))
+  if (!(isShared ? current->shared : current->global).contains(address, bytes))
     current->fail(Status::IllegalAddress,
                   llvm::formatv("{0} {1} bytes at {2}, which is outside {3}", verb, bytes, address,
                                 isShared ? "its shared memory" : "every tensor"));
@@ -71,8 +82,10 @@ static void *access(void *address, uint32_t bytes, uint32_t alignment, uint32_t 
                                 address, alignment));
   if (current->hasFailed())
     return nowhere;
-  if (!isShared)
+  if (!isShared) {
     current->outcome.widestAccess = std::max<int64_t>(current->outcome.widestAccess, bytes);
+    current->outcome.accesses += current->isReversed;
+  }
   if (flags == Writes)
     current->journal.record(address, bytes);
   return address;
@@ -83,19 +96,35 @@ static void wait(Stop stop) {
   swapcontext(&current->fiber->context, &current->scheduler);
 }
 
-static void synchronizeWarp(uint32_t members) {
-  if (members != UINT32_MAX)
-    current->fail(Status::LaunchFailed, "waits for only part of its warp");
+static void runInWarp(Registers *registers, WarpInstruction instruction, uint32_t multiplies) {
+  current->fiber->registers = registers;
+  current->fiber->instruction = instruction;
+  current->outcome.matrixProducts +=
+      multiplies && current->isReversed && current->thread % WARP_THREADS == 0;
   wait(Stop::AtWarpBarrier);
 }
 
-/// In either order of the threads, a warp's fibers are neighbours and keep their distances.
-static uint32_t shuffle(uint32_t members, uint32_t value, uint32_t distance, uint32_t) {
-  Fiber *own = current->fiber;
-  unsigned turn = own->shuffles++ % 2;
-  own->offered[turn] = value;
-  synchronizeWarp(members);
-  return current->allFibers[(own - current->allFibers) ^ (distance % WARP_THREADS)].offered[turn];
+/// Copies 16 bytes to shared memory, of which all but the first `bytes` are zeros.
+static void copyAsynchronously(void *to, void *from, uint32_t bytes) {
+  PendingCopy copy{access(to, WIDEST_ACCESS, WIDEST_ACCESS, Writes | IsShared), {}};
+  if (bytes > WIDEST_ACCESS)
+    return current->fail(Status::LaunchFailed, "copies more than 16 bytes at once");
+  if (bytes)
+    std::memcpy(copy.bytes, access(from, bytes, WIDEST_ACCESS, 0), bytes);
+  current->outcome.asynchronousCopies += current->isReversed;
+  if (current->isReversed)
+    std::memcpy(copy.to, copy.bytes, sizeof copy.bytes);
+  else
+    current->fiber->copies.back().push_back(copy);
+}
+
+static void commitCopies() { current->fiber->copies.emplace_back(); }
+
+/// Waits until at most that many of the committed groups are under way.
+static void awaitCopies(uint32_t groups) {
+  for (auto &copies = current->fiber->copies; copies.size() > groups + 1; copies.pop_front())
+    for (const PendingCopy &copy : copies.front())
+      std::memcpy(copy.to, copy.bytes, sizeof copy.bytes);
 }
 
 static void runFiber() {
@@ -110,14 +139,28 @@ void Run::runWarp(Fiber *fibers, uint32_t first) {
       thread = nth(i, threads);
       fiber = &fibers[i];
       swapcontext(&scheduler, &fiber->context);
-      if (fiber->stop != fibers[fibers[first].stop == Stop::AtWarpBarrier ? first : 0].stop)
+      bool isInWarp = fibers[first].stop == Stop::AtWarpBarrier;
+      if (fiber->stop != fibers[isInWarp ? first : 0].stop ||
+          (isInWarp && fiber->instruction != fibers[first].instruction))
         fail(Status::LaunchFailed, "does not reach the same barriers as the others");
     }
+    if (fibers[first].stop == Stop::AtWarpBarrier && !hasFailed())
+      runInstruction(fibers, first);
   } while (fibers[first].stop == Stop::AtWarpBarrier && !hasFailed());
 }
 
+void Run::runInstruction(Fiber *fibers, uint32_t first) {
+  if (threads % WARP_THREADS)
+    return fail(Status::LaunchFailed, "is in a block whose last warp is not whole");
+  Warp warp;
+  for (uint32_t i = first; i < first + WARP_THREADS; ++i)
+    warp[nth(i, threads) % WARP_THREADS] = fibers[i].registers;
+  if (const char *problem = fibers[first].instruction(warp))
+    fail(Status::LaunchFailed, problem);
+}
+
 void Run::runBlock(Fiber *fibers) {
-  kernel.shared.fill(isReversed ? 0xa5 : 0x5b);
+  shared.fill(isReversed ? 0xa5 : 0x5b);
   for (uint32_t i = 0; i < threads; ++i) {
     thread = nth(i, threads);
     if (!fibers) {
@@ -128,7 +171,7 @@ void Run::runBlock(Fiber *fibers) {
     fibers[i].context.uc_stack = {.ss_sp = fibers[i].stack, .ss_flags = 0, .ss_size = stackBytes};
     fibers[i].context.uc_link = &scheduler;
     fibers[i].stop = Stop::AtBlockBarrier;
-    fibers[i].shuffles = 0;
+    fibers[i].copies.assign(1, {});
     makecontext(&fibers[i].context, runFiber, 0);
   }
   while (fibers && fibers[0].stop != Stop::Done && !hasFailed())
@@ -140,7 +183,6 @@ void Run::runAll() {
   // The stacks are left uninitialized, so that only the pages in use are ever touched.
   auto fibers = kernel.hasBarrier ? std::make_unique_for_overwrite<Fiber[]>(threads) : nullptr;
   current = this;
-  allFibers = fibers.get();
   for (uint32_t i = 0; i < blocks && !hasFailed(); ++i) {
     block = nth(i, blocks);
     runBlock(fibers.get());
@@ -148,10 +190,14 @@ void Run::runAll() {
   current = nullptr;
 }
 
-Outcome launch(const Kernel &kernel, const void *parameters, uint32_t blocks, uint32_t threads,
+Outcome launch(const Kernel &kernel, const void *parameters, const Dimensions &dimensions,
                const Ranges &global) {
+  auto [blocks, threads, dynamicBytes] = dimensions;
+  Ranges shared = kernel.shared;
+  if (kernel.dynamicShared)
+    shared.add(kernel.dynamicShared, dynamicBytes);
   Outcome outcome;
-  Run forwards{kernel, parameters, blocks, threads, global, outcome, /*isReversed=*/false};
+  Run forwards{kernel, parameters, blocks, threads, global, shared, outcome, /*isReversed=*/false};
   Run backwards = forwards;
   backwards.isReversed = true;
   forwards.runAll();
@@ -173,13 +219,27 @@ static float roundToBf16(float value) {
   return std::bit_cast<float>(static_cast<uint32_t>(number.bitcastToAPInt().getZExtValue()));
 }
 
+/// To nearest, with ties away from zero.
+static uint32_t roundToTf32(float value) {
+  return std::isnan(value) ? 0x7fffe000 : (std::bit_cast<uint32_t>(value) + 0x1000) & ~0x1fffU;
+}
+
+static float approximateExp2(float exponent) {
+  float power = std::exp2(exponent);
+  return std::fpclassify(power) == FP_SUBNORMAL ? 0 : power;
+}
+
 llvm::StringMap<void *> kernelServices() {
   auto address = [](auto *function) { return reinterpret_cast<void *>(function); };
   return {
       {accessHook, address(access)},
       {"nvvm.barrier.cta.sync.aligned.all", address(+[](uint32_t) { wait(Stop::AtBlockBarrier); })},
-      {"nvvm.bar.warp.sync", address(synchronizeWarp)},
-      {"nvvm.shfl.sync.bfly.i32", address(shuffle)},
+      {warpHook, address(runInWarp)},
+      {"nvvm.cp.async.cg.shared.global.16.s", address(copyAsynchronously)},
+      {"nvvm.cp.async.commit.group", address(commitCopies)},
+      {"nvvm.cp.async.wait.group", address(awaitCopies)},
+      {"nvvm.f2tf32.rna", address(roundToTf32)},
+      {"nvvm.ex2.approx.ftz.f32", address(approximateExp2)},
       {"nvvm.mulhi.ui", address(+[](uint32_t a, uint32_t b) {
          return static_cast<uint32_t>(uint64_t{a} * b >> 32);
        })},

@@ -23,7 +23,7 @@ static Expected<std::unique_ptr<llvm::Module>> parse(StringRef text, LLVMContext
   SMDiagnostic problem;
   std::unique_ptr<llvm::Module> module = parseAssemblyString(text, problem, context);
   if (!module || verifyModule(*module))
-    return createStringError("the image is not valid LLVM IR; " + problem.getMessage());
+    return createStringError("line " + Twine(problem.getLineNo()) + ": " + problem.getMessage());
   return module;
 }
 
@@ -32,24 +32,70 @@ Error Module::check() const {
   return parse(text, context).takeError();
 }
 
+/// Emits the simulator's check of an access, and returns the address to access.
+static Value *emitCheck(IRBuilder<> &b, Value *address, uint64_t bytes, uint64_t alignment,
+                        bool writes) {
+  Type *i32 = b.getInt32Ty();
+  FunctionCallee hook = b.GetInsertBlock()->getModule()->getOrInsertFunction(
+      accessHook, b.getPtrTy(), b.getPtrTy(), i32, i32, i32);
+  bool isShared = address->getType()->getPointerAddressSpace() == sharedSpace;
+  return b.CreateCall(hook, {b.CreateAddrSpaceCast(address, b.getPtrTy()), b.getInt32(bytes),
+                             b.getInt32(alignment),
+                             b.getInt32((writes ? Writes : 0U) | (isShared ? IsShared : 0U))});
+}
+
 /// The hardware needs whatever alignment the access declares, since the back end relies on that.
 static void checkAccess(Instruction &instruction) {
-  Value *address = getLoadStorePointerOperand(&instruction);
+  auto *atomic = dyn_cast<AtomicRMWInst>(&instruction);
+  Value *address = atomic ? atomic->getPointerOperand() : getLoadStorePointerOperand(&instruction);
   unsigned space = address ? address->getType()->getPointerAddressSpace() : 0;
   if (space != globalSpace && space != sharedSpace)
     return;
   IRBuilder<> b(&instruction);
-  Type *i32 = b.getInt32Ty();
-  FunctionCallee hook = instruction.getModule()->getOrInsertFunction(accessHook, b.getPtrTy(),
-                                                                     b.getPtrTy(), i32, i32, i32);
-  bool writes = isa<StoreInst>(instruction);
-  Value *checked = b.CreateCall(
-      hook,
-      {b.CreateAddrSpaceCast(address, b.getPtrTy()),
-       b.getInt32(instruction.getDataLayout().getTypeStoreSize(getLoadStoreType(&instruction))),
-       b.getInt32(getLoadStoreAlignment(&instruction).value()),
-       b.getInt32((writes ? Writes : 0U) | (space == sharedSpace ? IsShared : 0U))});
-  instruction.setOperand(writes ? 1 : 0, checked);
+  Type *type = atomic ? atomic->getType() : getLoadStoreType(&instruction);
+  Align alignment = atomic ? atomic->getAlign() : getLoadStoreAlignment(&instruction);
+  instruction.setOperand(isa<StoreInst>(instruction) ? 1 : 0,
+                         emitCheck(b, address, instruction.getDataLayout().getTypeStoreSize(type),
+                                   alignment.value(), !isa<LoadInst>(instruction)));
+}
+
+/// Passes the operands and the results of a warp's instruction through `registers`. The only such
+/// instruction that takes an address is `ldmatrix`, which reads a row of 16 bytes there.
+static void runInWarp(CallInst &call, WarpInstruction instruction, Value *registers) {
+  IRBuilder<> b(&call);
+  Type *i32 = b.getInt32Ty(), *i64 = b.getInt64Ty();
+  for (auto [number, operand] : enumerate(call.args())) {
+    Type *type = operand->getType();
+    Value *word =
+        type->isPointerTy()
+            ? b.CreatePtrToInt(emitCheck(b, operand, WIDEST_ACCESS, WIDEST_ACCESS, false), i64)
+            : b.CreateZExt(type->isIntegerTy() ? operand : b.CreateBitCast(operand, i32), i64);
+    b.CreateStore(word, b.CreateConstGEP1_64(i64, registers, number));
+  }
+  bool multiplies = call.getCalledFunction()->getName().contains(".mma.");
+  b.CreateCall(
+      call.getModule()->getOrInsertFunction(warpHook, b.getVoidTy(), b.getPtrTy(), i64, i32),
+      {registers, b.getInt64(reinterpret_cast<uintptr_t>(instruction)), b.getInt32(multiplies)});
+  if (!call.getType()->isVoidTy())
+    call.replaceAllUsesWith(
+        b.CreateLoad(call.getType(), b.CreateConstGEP1_64(b.getInt8Ty(), registers,
+                                                          offsetof(Registers, results))));
+  call.eraseFromParent();
+}
+
+/// Turns the calls of one of NVVM's intrinsics into calls of the simulator.
+static Error replaceIntrinsic(Function &intrinsic, Value *registers) {
+  StringRef name = intrinsic.getName().drop_front(strlen("llvm."));
+  if (WarpInstruction instruction = warpInstructions().lookup(name.drop_front(strlen("nvvm.")))) {
+    for (User *user : make_early_inc_range(intrinsic.users()))
+      runInWarp(*cast<CallInst>(user), instruction, registers);
+  } else if (kernelServices().contains(name)) {
+    intrinsic.replaceAllUsesWith(
+        intrinsic.getParent()->getOrInsertFunction(name, intrinsic.getFunctionType()).getCallee());
+  } else {
+    return createStringError("the simulator cannot run " + intrinsic.getName());
+  }
+  return Error::success();
 }
 
 /// Leaves one kernel in the module, as an ordinary function.
@@ -65,16 +111,14 @@ static Error adapt(llvm::Module &module, Kernel &kernel) {
     if (other.getCallingConv() == CallingConv::PTX_Kernel)
       other.eraseFromParent();
 
-  StringMap<void *> services = kernelServices();
+  IRBuilder<> b(&function->getEntryBlock().front());
+  Value *registers = b.CreateAlloca(b.getInt64Ty(), b.getInt32(sizeof(Registers) / sizeof(int64_t)));
   for (Function &callee : make_early_inc_range(module)) {
-    std::string name = callee.getName().drop_front(strlen("llvm.")).str();
     if (!callee.getName().starts_with("llvm.nvvm.") || callee.use_empty())
       continue;
-    if (!services.contains(name))
-      return createStringError("the simulator cannot run " + callee.getName());
-    kernel.hasBarrier |= callee.isConvergent();
-    callee.replaceAllUsesWith(
-        module.getOrInsertFunction(name, callee.getFunctionType()).getCallee());
+    kernel.hasBarrier |= callee.isConvergent() || callee.getName().contains(".cp.async.");
+    if (Error error = replaceIntrinsic(callee, registers))
+      return error;
   }
   for (Instruction &instruction : instructions(*function))
     checkAccess(instruction);
@@ -124,14 +168,25 @@ Expected<const Kernel *> Module::getKernel(StringRef name) {
   module->setDataLayout(jit->getDataLayout());
 
   SmallVector<std::pair<std::string, size_t>> buffers;
+  orc::SymbolMap dynamic;
   for (GlobalVariable &global : module->globals()) {
     global.removeDeadConstantUsers();
     if (global.getAddressSpace() != sharedSpace || global.use_empty())
       continue;
+    // Shared memory that is only declared is the launch's. Launches run one at a time.
+    if (global.isDeclaration()) {
+      alignas(WIDEST_ACCESS) static char memory[MOST_SHARED_BYTES];
+      kernel.dynamicShared = memory;
+      dynamic[jit->mangleAndIntern(global.getName())] = {orc::ExecutorAddr::fromPtr(memory),
+                                                         JITSymbolFlags::Exported};
+      continue;
+    }
     global.setLinkage(GlobalValue::ExternalLinkage);
     buffers.emplace_back(global.getName(),
                          jit->getDataLayout().getTypeAllocSize(global.getValueType()));
   }
+  if (Error error = jit->getMainJITDylib().define(orc::absoluteSymbols(dynamic)))
+    return error;
   if (Error error = jit->addIRModule({std::move(module), std::move(context)}))
     return error;
   Expected<orc::ExecutorAddr> entry = jit->lookup(name);

@@ -2,6 +2,7 @@
 #include "runtime/generated.h"
 #include "tools/python/native/Numbers.h"
 #include "tools/python/native/Pool.h"
+#include "tools/python/native/Scratch.h"
 #include "tools/python/native/Subscript.h"
 #include <algorithm>
 #include <forward_list>
@@ -74,6 +75,7 @@ private:
   std::pmr::vector<nb::handle> writtenTorchTensors{&pool};
   uint64_t work = 0, kind = 0;
   OpsmithContext context;
+  TorchScratch scratch;
 };
 
 } // namespace
@@ -149,12 +151,15 @@ nb::object Call::run() {
   }
   if (isDeferred)
     return {};
-  if (device && isCuda(*device))
-    context.stream = currentStream(device->device_id, *usesTorch);
+  if (device && isCuda(*device) && (*usesTorch || hasTorchStartedCuda())) {
+    context.stream = currentStream(device->device_id);
+    scratch.serve(context);
+  }
   OpsmithStatus status = invoke();
   if (status == OPSMITH_OK || status == OPSMITH_ERROR_CHECK || status == OPSMITH_ERROR_LINALG)
     for (nb::handle tensor : writtenTorchTensors)
       noteTorchWrite(tensor);
+  scratch.raiseFailure();
   check(status);
   return outputs;
 }

@@ -213,10 +213,10 @@ void noteTorchWrite(nb::handle tensor) {
     frameworks("note_write")(tensor);
 }
 
-void *currentStream(int32_t device, bool isTorchOnIt) {
-  nb::object stream =
-      isTorchOnIt ? loadedTorch()->module.attr("_C").attr("_cuda_getCurrentRawStream")(device)
-                  : frameworks("current_stream")(device);
+bool hasTorchStartedCuda() { return nb::cast<bool>(frameworks("has_started_cuda")()); }
+
+void *currentStream(int32_t device) {
+  nb::object stream = loadedTorch()->module.attr("_C").attr("_cuda_getCurrentRawStream")(device);
   return reinterpret_cast<void *>(nb::cast<uintptr_t>(stream));
 }
 

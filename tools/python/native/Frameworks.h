@@ -60,8 +60,9 @@ void refuseGradient(nb::handle tensor, Subject subject);
 DLTensor viewTorchTensor(nb::handle object, Subject subject, nb::object &owner);
 /// Lets autograd notice that a tensor it saved has changed.
 void noteTorchWrite(nb::handle tensor);
-/// PyTorch's current stream on that GPU if it has started CUDA, and else the default one.
-void *currentStream(int32_t device, bool isTorchOnIt);
+bool hasTorchStartedCuda();
+/// PyTorch's current stream on that GPU. It must have started CUDA.
+void *currentStream(int32_t device);
 
 /// What a `dtype=` argument names. `dtype` is -1 if Opsmith has no such dtype.
 struct NamedDType {

@@ -137,12 +137,30 @@ def _check_device(op: str, torch: Any, device: Any) -> None:
         raise ArgumentValueError(f"{op}: PyTorch cannot use device {device!r}: {error}") from error
 
 
-def current_stream(device: int) -> int:
-    """PyTorch's current stream on that GPU if it has started CUDA, and else the default one."""
+def has_started_cuda() -> bool:
     torch = sys.modules.get("torch")
-    if torch is None or not torch.cuda.is_initialized():
+    return torch is not None and bool(torch.cuda.is_initialized())
+
+
+def _current_stream(device: int) -> int:
+    """PyTorch's current stream on that GPU if it has started CUDA, and else the default one."""
+    if not has_started_cuda():
         return 0
-    return int(torch._C._cuda_getCurrentRawStream(device))
+    return int(sys.modules["torch"]._C._cuda_getCurrentRawStream(device))
+
+
+def allocate_scratch(size: int, device: int, stream: int) -> int:
+    """An address from PyTorch's caching allocator, or 0 if the GPU is out of memory."""
+    cuda = sys.modules["torch"].cuda
+    try:
+        return int(cuda.caching_allocator_alloc(size, device, stream))
+    except cuda.OutOfMemoryError:
+        return 0
+
+
+def release_scratch(address: int) -> None:
+    """PyTorch hands the memory out again only to work that is queued later in the same stream."""
+    sys.modules["torch"].cuda.caching_allocator_delete(address)
 
 
 def export(producer: Any, is_written: bool) -> Any:
@@ -153,7 +171,7 @@ def export(producer: Any, is_written: bool) -> Any:
     kind, device = producer.__dlpack_device__()
     options = {}
     if kind in _DLPACK_CUDA_KINDS:
-        options["stream"] = current_stream(device) or _DLPACK_DEFAULT_STREAM
+        options["stream"] = _current_stream(device) or _DLPACK_DEFAULT_STREAM
     try:
         return producer.__dlpack__(max_version=(1, 0), **options)
     except TypeError:  # A producer from before DLPack 1.0.
