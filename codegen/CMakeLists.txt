@@ -9,6 +9,7 @@ opsmith_component(opsmith_common LINK opsmith_dialects opsmith_runtime SOURCES
   common/LowerNests.cpp
   common/Memory.cpp
   common/NestEditing.cpp
+  common/Partials.cpp
   common/Programs.cpp
   common/ReductionSplitter.cpp
   common/Slicer.cpp
@@ -68,20 +69,30 @@ opsmith_component(opsmith_gpu LINK opsmith_common SOURCES
   gpu/FixWidths.cpp
   gpu/GpuBlockSums.cpp
   gpu/GpuSplitReductions.cpp
-  gpu/GpuTileContractions.cpp
   gpu/HoistUniforms.cpp
   gpu/LowerDeviceAccesses.cpp
   gpu/MapThreads.cpp
+  gpu/MixRuns.cpp
   gpu/OutlineKernels.cpp
   gpu/PassWordsByValue.cpp
   gpu/Pieces.cpp
   gpu/PlanKernels.cpp
   gpu/ReduceInWarps.cpp
   gpu/ShareTiles.cpp
+  gpu/SortBuckets.cpp
+  gpu/TabulateIndices.cpp
   gpu/Target.cpp
   gpu/Toolkit.cpp
   gpu/UnrollLanes.cpp
-  gpu/Warps.cpp)
+  gpu/Warps.cpp
+  gpu/tiles/GpuTileContractions.cpp
+  gpu/tiles/GpuTileSweeps.cpp
+  gpu/tiles/MultiplyAdds.cpp
+  gpu/tiles/SharedTiles.cpp
+  gpu/tiles/TensorCores.cpp
+  gpu/tiles/TensorProducts.cpp
+  gpu/tiles/TileSpace.cpp
+  gpu/tiles/WarpProducts.cpp)
 opsmith_tablegen(opsmith_gpu gpu/Passes.td gpu/Passes.h.inc -gen-pass-decls -name Gpu)
 
 # ccache cannot see the files that Embedded.cpp includes as binary.

@@ -33,6 +33,7 @@ opsmith_component(opsmith_transforms LINK opsmith_common opsmith_embedded SOURCE
   loops/BindViews.cpp
   loops/BlockLoops.cpp
   loops/Blocks.cpp
+  loops/BucketScatters.cpp
   loops/Contractions.cpp
   loops/CutBoxes.cpp
   loops/Dependence.cpp
@@ -66,10 +67,12 @@ opsmith_component(opsmith_transforms LINK opsmith_common opsmith_embedded SOURCE
   loops/Scans.cpp
   loops/Scatters.cpp
   loops/ScreenChecks.cpp
+  loops/ShareScans.cpp
   loops/SliceScatters.cpp
   loops/SmallScratch.cpp
   loops/SolveScatters.cpp
   loops/SplitAccumulations.cpp
+  loops/SplitLongRows.cpp
   loops/StatementLowering.cpp
   loops/StraightenIndices.cpp
   loops/TabulateValues.cpp
@@ -98,6 +101,7 @@ opsmith_component(opsmith_transforms LINK opsmith_common opsmith_embedded SOURCE
   rewriting/Elements.cpp
   rewriting/Maps.cpp
   rewriting/SourceBuilder.cpp
+  sweeps/FormSweeps.cpp
   scalars/Complex.cpp
   scalars/Conversions.cpp
   scalars/ErrorFunctions.cpp

@@ -78,8 +78,8 @@ def FormLoops : Opsmith_Pass<"form-loops"> {
     goes into `runs`. The indices that sizes alone cannot prove to be in range are checked by loops
     that come before all statements.
   }];
-  let options = [Option<"checksMayBeSkipped", "checks-may-be-skipped", "bool", "false",
-                        "Mask every access that relies on such a loop, as a GPU must">];
+  let options = [Option<"forGpu", "for-gpu", "bool", "false",
+                        "Mask every access that relies on such a loop, and mark the terms of scans">];
 }
 
 def CutBoxes : Opsmith_Pass<"cut-boxes"> {
@@ -126,6 +126,15 @@ def ElideCopies : Opsmith_Pass<"elide-copies"> {
   let description = [{
     The result must be written by the copy alone, and be stored as the temp is. A temp holds halves
     in `f32`, so the copy stays for those.
+  }];
+}
+
+def FormSweeps : Opsmith_Pass<"form-sweeps"> {
+  let summary = "For a GPU, compute the scores of a `for` again in each loop that reads them";
+  let description = [{
+    In attention and its gradient, a row's temps hold a dot product for each key. Each reduction over
+    those becomes a `sweep`, which stores none. A maximum and the sums that are scaled by it become
+    one online reduction. The loops as written remain for calls in which that would not pay.
   }];
 }
 
@@ -244,11 +253,30 @@ def AwaitChecks : Opsmith_Pass<"await-checks"> {
   }];
 }
 
+def SplitLongRows : Opsmith_Pass<"split-long-rows"> {
+  let summary = "For a GPU, run each loop of a `for` as its own kernel if the rows are long";
+  let description = "What one loop computes for a later one goes through scratch.";
+}
+
+def ShareScans : Opsmith_Pass<"share-scans"> {
+  let summary = "For a GPU, let warps share the long rows of each scan";
+  let description = "It also removes the `scan_term`s, by which it finds a scan's combiner.";
+  let dependentDialects = ["::opsmith::OpsmithDialect", "::mlir::gpu::GPUDialect"];
+}
+
 def KernelLimits : Opsmith_Pass<"kernel-limits"> {
   let summary = "For a GPU, tell the runtime the bounds of every index";
   let description = [{
     It chooses the 32-bit or the 64-bit version of each kernel by them. A call is refused if a
     thread would loop over a pack of too many dimensions.
+  }];
+}
+
+def BucketScatters : Opsmith_Pass<"bucket-scatters"> {
+  let summary = "For a GPU, sort the updates of each scatter at computed indices by their targets";
+  let description = [{
+    One thread then combines each target's updates, in the scatter's order. Integers of 32 and 64 bits
+    are combined by atomics instead.
   }];
 }
 

@@ -32,3 +32,14 @@ if ptxas := shutil.which("ptxas"):
 config.substitutions.append(
     ("%to-loops", "--opsmith-inline --opsmith-check-accesses --opsmith-form-loops")
 )
+
+# `tools/dev cuda` puts these here.
+cuda = Path(config.build, "cuda")
+includes = ["cutlass_library/source/include", "nvidia/cu13/include", "nvidia/cu13/include/cccl"]
+config.substitutions.append(("%cute-includes", " ".join(f"-I{cuda / each}" for each in includes)))
+config.substitutions.append(("%llvm", str(Path(config.llvm_tools).parent)))
+if all((cuda / each).exists() for each in includes):
+    config.available_features.add("cute")
+if (nvdisasm := cuda / "nvidia/cu13/bin/nvdisasm").exists():
+    config.substitutions.append(("%nvdisasm", str(nvdisasm)))
+    config.available_features.add("nvdisasm")

@@ -29,43 +29,54 @@ SmallVector<unsigned> Contraction::cursorsOf(ValueRange values) const {
   });
 }
 
-static void joinCursors(Contraction &found, NestOp inner) {
-  NestOp outer = found.nest;
-  auto still = CursorAttr::get(outer.getContext(), 0, Pace::Fixed, 0);
-  auto add = [&](BlockArgument value, Value start, ValueRange innerSteps, CursorAttr innerFacts) {
-    Contraction::Cursor cursor{value, start, Values(outer.getRank()), still, innerFacts};
-    if (isDefinedIn(outer, start)) {
-      unsigned number = cast<BlockArgument>(start).getArgNumber();
-      cursor = {value, outer.getStarts()[number], outer.getSteps(number), outer.getCursor(number),
-                innerFacts};
-    }
-    llvm::append_range(cursor.steps, innerSteps);
-    cursor.steps.resize(found.extents.size());
-    found.cursors.push_back(cursor);
-  };
-  for (BlockArgument cursor : outer.getBody()->getArguments())
-    if (!llvm::all_of(cursor.getUsers(), llvm::IsaPred<NestOp>))
-      add(cursor, cursor, {}, still);
-  for (BlockArgument cursor : inner.getBody()->getArguments()) {
+/// `firstAxes` has the number of each nest's first axis.
+static Contraction::Cursor joinCursors(const Contraction &found, BlockArgument last,
+                                       const llvm::MapVector<Operation *, unsigned> &firstAxes) {
+  auto still = CursorAttr::get(last.getContext(), 0, Pace::Fixed, 0);
+  Contraction::Cursor joined{last, last, Values(found.extents.size()), still, still};
+  while (isDefinedIn(found.nest, joined.start)) {
+    auto cursor = cast<BlockArgument>(joined.start);
+    auto nest = cast<NestOp>(cursor.getOwner()->getParentOp());
     unsigned number = cursor.getArgNumber();
-    add(cursor, inner.getStarts()[number], inner.getSteps(number), inner.getCursor(number));
+    llvm::copy(nest.getSteps(number), joined.steps.begin() + firstAxes.lookup(nest));
+    joined.start = nest.getStarts()[number];
+    if (nest == found.nest)
+      joined.outerFacts = nest.getCursor(number);
+    else if (cursor == last)
+      joined.innerFacts = nest.getCursor(number);
   }
+  return joined;
+}
+
+Contraction describeAxes(FoldOp fold, ArrayRef<int32_t> outerGroups) {
+  Contraction found;
+  found.fold = fold;
+  found.nest = fold->getParentOfType<NestOp>();
+  found.groups.resize(GROUP_DEPTH);
+  llvm::MapVector<Operation *, unsigned> firstAxes;
+  found.nest.walk<WalkOrder::PreOrder>([&](NestOp nest) {
+    firstAxes[nest] = found.extents.size();
+    if (nest != found.nest)
+      found.groups.emplace_back();
+    for (auto [axis, extent] : llvm::enumerate(nest.getExtents())) {
+      (nest == found.nest ? found.groups[outerGroups[axis]] : found.groups.back())
+          .push_back(found.extents.size());
+      found.extents.push_back(extent);
+    }
+  });
+  for (Operation *nest : llvm::make_first_range(firstAxes))
+    for (BlockArgument cursor : nest->getRegion(0).getArguments())
+      if (!llvm::all_of(cursor.getUsers(), llvm::IsaPred<NestOp>))
+        found.cursors.push_back(joinCursors(found, cursor, firstAxes));
+  return found;
 }
 
 static Contraction describe(TakeOp take) {
-  Contraction found;
-  found.fold = take.getFold();
-  found.nest = found.fold->getParentOfType<NestOp>();
-  auto inner = cast<NestOp>(take->getParentOp());
+  Contraction found = describeAxes(take.getFold(), take.getGroupsAttr().asArrayRef());
   size_t parts = take.getValues().size();
   found.left = take.getFactors().take_front(parts);
   found.right = take.getFactors().drop_front(parts);
-  found.extents = found.nest.getExtents();
-  llvm::append_range(found.extents, inner.getExtents());
-  joinCursors(found, inner);
-  ArrayRef<int32_t> outer = take.getGroupsAttr().asArrayRef();
-  for (unsigned axis = 0; axis < found.extents.size(); ++axis)
-    found.groups[axis < outer.size() ? outer[axis] : GROUP_DEPTH].push_back(axis);
+  found.half = take.getHalf().value_or(Type());
   return found;
 }
 

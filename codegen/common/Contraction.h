@@ -24,7 +24,9 @@ struct Contraction {
   Values left, right; ///< The factors' parts. The left one does not move along the columns.
   Values extents;     ///< Of the outer axes, and then the inner ones.
   llvm::SmallVector<Cursor> cursors; ///< The first is the output's.
-  std::array<llvm::SmallVector<unsigned>, GROUPS> groups;
+  /// The axes of each group. In a sweep, the depth of each score is one more group.
+  llvm::SmallVector<llvm::SmallVector<unsigned>, GROUPS> groups;
+  mlir::Type half; ///< The dtype of the sum if that is f16 or bf16, and else null.
 
   Values extentsOf(int group) const;
   /// The number of a value that is a cursor.
@@ -33,6 +35,10 @@ struct Contraction {
   llvm::SmallVector<unsigned> cursorsOf(mlir::ValueRange values) const;
   mlir::Type getPartType() const { return left[0].getType(); }
 };
+
+/// Describes the axes and the cursors around a fold, and in it. `outerGroups` has the group of each
+/// axis of the nest around it.
+Contraction describeAxes(FoldOp fold, llvm::ArrayRef<int32_t> outerGroups);
 
 /// Returns the contractions in a module, for a back end to tile. Their nests become ordinary
 /// reductions, which stay for the calls that tiles do not serve.

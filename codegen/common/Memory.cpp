@@ -1,4 +1,5 @@
 #include "codegen/common/Memory.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/OpenMP/OpenMPDialect.h"
 #include "runtime/generated.h"
 
@@ -43,6 +44,11 @@ Value denseStrides(IndexBuilder &b, Value pack, Value unit) {
   Value strides = allocateWords(b, OPSMITH_MAX_RANK);
   b.runtime("dense_strides", {strides, pack, unit});
   return strides;
+}
+
+Index bitWidthOf(IndexBuilder &b, Value greatest) {
+  Value zeros = math::CountLeadingZerosOp::create(b, b(greatest).to(b.getI64Type()));
+  return (b.integer(b.getI64Type(), 64) - zeros).to(b.getIndexType());
 }
 
 Index countOf(IndexBuilder &b, Value extent) {

@@ -25,6 +25,9 @@ mlir::Value denseStrides(IndexBuilder &builder, mlir::Value pack, mlir::Value un
 Index countOf(IndexBuilder &builder, mlir::Value extent);
 Index countOf(IndexBuilder &builder, mlir::ValueRange extents);
 
+/// The bits that the numbers from 0 to `greatest` need, as an index.
+Index bitWidthOf(IndexBuilder &builder, mlir::Value greatest);
+
 /// Reads one of a plan's numbers from where the runtime left it.
 Index loadPlanned(IndexBuilder &builder, mlir::Value plan, mlir::OpResult result);
 

@@ -18,9 +18,9 @@
 #include "codegen/common/Folds.h"
 #include "codegen/common/Memory.h"
 #include "codegen/common/NestEditing.h"
+#include "codegen/common/Partials.h"
 #include "codegen/common/Passes.h"
 #include "codegen/common/Remarks.h"
-#include "mlir/IR/Dominance.h"
 #include "runtime/generated.h"
 
 using namespace mlir;
@@ -32,13 +32,14 @@ class Splitter {
 public:
   Splitter(NestOp nest, FoldOp fold, const SplitPolicy &policy)
       : nest(nest), fold(fold), inner(nestOf(fold)), b(nest), policy(policy) {}
-  NestOp run(PrepareOp prepare);
+  NestOp run();
 
 private:
   void keepLastDim();
   Index countRows(IndexBuilder &at) const;
   Index hasRows(IndexBuilder &at) const;
   Index countPieces(IndexBuilder &at, ValueRange outer, ValueRange reduced) const;
+  Index countBytes(Index count);
   void emitPieces();
   NestOp emitTotals();
   Values resized(Index size);
@@ -117,23 +118,24 @@ Index Splitter::countPieces(IndexBuilder &at, ValueRange outer, ValueRange reduc
       at.index(1));
 }
 
-NestOp Splitter::run(PrepareOp prepare) {
-  constexpr int64_t widestPart = 8;
+/// The size of the partial results of that many pieces, or 0 if the call is not split.
+Index Splitter::countBytes(Index count) {
+  int64_t width = 0;
+  for (Type type : fold.getResultTypes())
+    width += byteWidth(type);
+  Index all = count.max(1) * countRows(b) * countOf(b, nest.getExtents());
+  // Each value's array starts at a multiple of a word.
+  Index bytes = all.min(INT64_MAX / 2 / width) * width + wordBytes * fold.getNumResults();
+  return ((count > 1) | hasRows(b)).select(bytes, 0);
+}
+
+NestOp Splitter::run() {
   if (inner.getGathered() && inner.getRank() == 1 && inner.isPack(0))
     keepLastDim();
-  Values outer = nest.getExtents(), reduced = inner.getExtents();
-  IndexBuilder early(prepare);
-  Index count = countPieces(early, outer, reduced);
-  early.when((count > 1) | hasRows(early), [&] {
-    int64_t width = widestPart * fold.getNumResults();
-    Index all = count.max(1) * countRows(early) * countOf(early, outer);
-    Index bytes = all.min(INT64_MAX / 2 / width) * width;
-    early.runtime("reserve_area", {early.frame(), early.index(PARTIALS_AREA), bytes});
-  });
-
-  pieces = countPieces(b, nest.getExtents(), inner.getExtents());
-  if (policy.limitPieces)
-    pieces = policy.limitPieces(b, nest, inner, b(pieces));
+  Index most = countPieces(b, nest.getExtents(), inner.getExtents());
+  pieces = policy.limitPieces ? policy.limitPieces(b, nest, inner, most) : most;
+  Value bytes = countBytes(b(pieces));
+  reservePartials(b, canReservePartials(b, bytes) ? bytes : countBytes(most));
   NestOp totals;
   b.when((b(pieces) > 1) | hasRows(b),
          [&] {
@@ -143,7 +145,7 @@ NestOp Splitter::run(PrepareOp prepare) {
            length = longestOf(b, inner.getExtents());
            pieceLength = b(length).unsignedDiv(pieces);
            results = countOf(b, nest.getExtents());
-           partials = b.runtime("area", {b.frame(), b.index(PARTIALS_AREA)}, b.pointerType());
+           partials = addressOfPartials(b);
            Index isOpen = b.boolean(true);
            for (Value extent : inner.getExtents()) {
              isCut.push_back(isOpen & (lengthOf(b, extent) == length));
@@ -275,25 +277,22 @@ NestOp Splitter::emitTotals() {
   return clone;
 }
 
-/// The `prepare` of the nest's function, if the extents that size the partial results are known
-/// there. The function of a task or of a list's runs has none.
-static PrepareOp findPrepareFor(NestOp nest) {
-  SmallVector<PrepareOp> all = collect<PrepareOp>(nest->getParentOfType<func::FuncOp>());
-  DominanceInfo dominance;
-  auto isKnown = [&](Value extent) { return dominance.dominates(extent, all.front()); };
-  auto hasKnownExtents = [&](NestOp each) { return llvm::all_of(each.getExtents(), isKnown); };
-  return !all.empty() && llvm::all_of(collect<NestOp>(nest), hasKnownExtents) ? all.front()
-                                                                              : PrepareOp();
+/// Whether the extents that size the partial results are known in time to allocate those.
+static bool hasKnownExtents(NestOp nest) {
+  IndexBuilder b(nest);
+  return llvm::all_of(collect<NestOp>(nest), [&](NestOp each) {
+    return llvm::all_of(each.getExtents(),
+                        [&](Value extent) { return canReservePartials(b, extent); });
+  });
 }
 
 NestOp splitReduction(NestOp nest, const SplitPolicy &policy) {
   FoldOp fold = nest->getParentOfType<NestOp>() ? FoldOp() : findOnlyFold(nest);
   bool isContraction = fold && (fold.getHasTiles() || takeOf(nestOf(fold)).getGroups());
-  PrepareOp prepare = fold && !isContraction ? findPrepareFor(nest) : PrepareOp();
-  if (!prepare)
+  if (!fold || isContraction || !hasKnownExtents(nest))
     return {};
   remark(nest, "reduction", "a long one with few results is cut into pieces, for threads to share");
-  return Splitter(nest, fold, policy).run(prepare);
+  return Splitter(nest, fold, policy).run();
 }
 
 } // namespace opsmith

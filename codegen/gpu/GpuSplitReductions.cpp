@@ -18,7 +18,7 @@ namespace opsmith {
 
 /// A GPU holds about this many threads at once.
 constexpr int64_t residentThreads = 1 << 18, residentWarps = residentThreads / WARP_THREADS;
-constexpr int64_t leastTermsOfWarp = 4096;
+constexpr int64_t leastTermsOfWarp = 256;
 
 /// A whole warp shares a piece whose terms are neighbours, so fewer such pieces fill the GPU.
 static Index limitToWarps(IndexBuilder &b, NestOp outer, NestOp inner, Index pieces) {

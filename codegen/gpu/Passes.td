@@ -12,7 +12,18 @@ def GpuTileContractions : Gpu_Pass<"gpu-tile-contractions"> {
   let summary = "Run sums of products whose factors are used again as products of shared tiles";
   let description = [{
     A block of threads is the `team` of a nest over tiles of the result. The original nest remains
-    for calls with few rows or columns.
+    for calls with few rows or columns. A deep product with few tiles is cut along its depth.
+  }];
+  let options = [
+    Option<"hasTensorCores", "tensor-cores", "bool", "true", "Use the instructions of sm_80">
+  ];
+}
+
+def GpuTileSweeps : Gpu_Pass<"gpu-tile-sweeps"> {
+  let summary = "Run each `sweep` over tiles, with its scores in registers";
+  let description = [{
+    A block takes 64 rows, and skips the tiles of keys that none of them takes. If that gives few
+    blocks, the keys are cut into pieces too.
   }];
 }
 
@@ -22,6 +33,16 @@ def GpuSplitReductions : Gpu_Pass<"gpu-split-reductions"> {
     One nest leaves each piece's result in scratch memory, and a second combines those and finishes
     the statement. The original nest remains for other calls.
   }];
+}
+
+def TabulateIndices : Gpu_Pass<"tabulate-indices"> {
+  let summary = "Add the kernels that turn a subscript's index arrays into its table of pointers";
+  let description = "The runtime calls them if the arrays are integers on the GPU.";
+}
+
+def SortBuckets : Gpu_Pass<"sort-buckets"> {
+  let summary = "Expand each `bucket` into the kernels of a stable radix sort";
+  let description = "Each 8 bits of the keys take three kernels, and one more measures the buckets.";
 }
 
 def ReduceInWarps : Gpu_Pass<"reduce-in-warps"> {
@@ -90,6 +111,11 @@ def LowerDeviceAccesses : Gpu_Pass<"lower-device-accesses"> {
 def FixWidths : Gpu_Pass<"fix-widths"> {
   let summary = "Replace each kernel by one with 32-bit indices and one with 64-bit indices";
   let description = "It also lowers `slot` and `divide`, which depend on the width.";
+}
+
+def MixRuns : Gpu_Pass<"mix-runs"> {
+  let summary = "Give the kernels of a list's runs a form that runs several launches as one";
+  let description = "Each block unpacks the words of its own launch to shared memory.";
 }
 
 def PassWordsByValue : Gpu_Pass<"pass-words-by-value"> {

@@ -10,10 +10,14 @@
 // iteration, remains for calls whose reductions are short, or have terms that are far apart and
 // have results enough to fill the GPU. Inner maps are shared in the same way, between barriers.
 //
+// If the rows of a `for` are long and not many, as in a layer norm of 512x4096, a whole block shares
+// each. Its warps then combine their results through shared memory.
+//
 // A warp's threads keep no order, so a nest with writes along an ordered axis is left alone.
 #include "codegen/common/Folds.h"
 #include "codegen/common/Memory.h"
 #include "codegen/common/NestEditing.h"
+#include "codegen/common/Partials.h"
 #include "codegen/common/Remarks.h"
 #include "codegen/gpu/Accesses.h"
 #include "codegen/gpu/Lanes.h"
@@ -28,7 +32,19 @@ namespace opsmith {
 #include "codegen/gpu/Passes.h.inc"
 
 /// With fewer threads than this, most of a GPU is idle.
-constexpr int64_t fewResults = 2048;
+constexpr int64_t fewResults = 8192;
+/// With fewer warps than this, a GPU has too few loads in flight. A block needs a row this long.
+constexpr int64_t fewWarps = 4096, leastTermsOfBlock = 1024;
+
+namespace {
+
+/// The threads that share an iteration, and the number of this one among them.
+struct Team {
+  int64_t size;
+  Value thread;
+};
+
+} // namespace
 
 /// Keeps of the last axis one iteration in every `stride`, from `first` on.
 static void interleave(NestOp nest, Value first, int64_t stride) {
@@ -47,12 +63,12 @@ static SmallVector<ElementAccess> movingAccesses(NestOp nest, BlockArgument curs
   });
 }
 
-/// The thread takes several lanes at a time. If they do not adjoin, they are a warp apart.
-static void interleaveInLanes(NestOp nest, Value thread, int64_t lanes, Value adjoin,
+/// The thread takes several lanes at a time. If they do not adjoin, they are a team apart.
+static void interleaveInLanes(NestOp nest, Team team, int64_t lanes, Value adjoin,
                               bool isAligned) {
   IndexBuilder b(nest);
   unsigned rank = nest.getRank();
-  Index shift = b(adjoin).select(b.index(0), llvm::Log2_32(WARP_THREADS));
+  Index shift = b(adjoin).select(b.index(0), llvm::Log2_64(team.size));
   Values steps;
   for (BlockArgument cursor : nest.getBody()->getArguments()) {
     SmallVector<ElementAccess> moving = movingAccesses(nest, cursor);
@@ -63,7 +79,7 @@ static void interleaveInLanes(NestOp nest, Value thread, int64_t lanes, Value ad
   countdown.back() = steps.emplace_back(b.index(-1));
   nest.addCursor(nest.getExtents().back(), countdown, b.getAttr<CursorAttr>(0, Pace::Fixed, -1),
                  named("left", b.getLoc()));
-  interleave(nest, b(adjoin).select(b(thread) * lanes, thread), WARP_THREADS * lanes);
+  interleave(nest, b(adjoin).select(b(team.thread) * lanes, team.thread), team.size * lanes);
   peelOuterAxes(nest, rank);
   b.setInsertionPoint(nest);
   Index left = b(nest.getStarts().back());
@@ -74,17 +90,17 @@ static void interleaveInLanes(NestOp nest, Value thread, int64_t lanes, Value ad
   unrollLanes(nest);
 }
 
-/// Divides the nest's last axis among a warp's threads. Which terms a thread gets depends on the
+/// Divides the nest's last axis among a team's threads. Which terms a thread gets depends on the
 /// extents and the steps but not on alignment, so the result does not either.
-static void shareLastAxis(NestOp nest, Value thread) {
+static void shareLastAxis(NestOp nest, Team team) {
   flattenPacks(nest);
   int64_t lanes = std::min(lanesPerAccess(nest), mostLoopingLanes);
   if (lanes == 1 || !llvm::all_of(*nest.getBody(), isPlain))
-    return interleave(nest, thread, WARP_THREADS);
+    return interleave(nest, team.thread, team.size);
   IndexBuilder b(nest);
   if (llvm::all_of(nest.getBody()->getArguments(),
                    [&](BlockArgument cursor) { return movingAccesses(nest, cursor).empty(); }))
-    return interleaveInLanes(nest, thread, lanes, b.boolean(false), /*isAligned=*/false);
+    return interleaveInLanes(nest, team, lanes, b.boolean(false), /*isAligned=*/false);
   Index adjoin = (b(nest.getExtents().back()) & (lanes - 1)) == 0, misalignment = b.index(0);
   for (BlockArgument cursor : nest.getBody()->getArguments())
     for (const ElementAccess &access : movingAccesses(nest, cursor)) {
@@ -98,33 +114,37 @@ static void shareLastAxis(NestOp nest, Value thread) {
   b.when(
       adjoin & (misalignment == 0),
       [&] {
-        interleaveInLanes(cast<NestOp>(b.clone(*nest)), thread, lanes, b.boolean(true),
+        interleaveInLanes(cast<NestOp>(b.clone(*nest)), team, lanes, b.boolean(true),
                           /*isAligned=*/true);
       },
       [&] {
         moveHere(b, nest);
-        interleaveInLanes(nest, thread, lanes, adjoin, /*isAligned=*/false);
+        interleaveInLanes(nest, team, lanes, adjoin, /*isAligned=*/false);
       });
 }
 
-/// The value that the thread at this distance has. A shuffle moves 32 bits.
-static Value exchange(IndexBuilder &b, Value value, int32_t distance) {
-  unsigned bits = value.getType().getIntOrFloatBitWidth();
-  Type whole = b.getIntegerType(std::max(bits, 32U));
-  Index own = b(b.createOrFold<arith::BitcastOp>(b.getIntegerType(bits), value)).to(whole),
-        other = b.integer(whole, 0);
-  for (unsigned shift = 0; shift < bits; shift += 32) {
-    Value word = gpu::ShuffleOp::create(b, (own >> shift).to(b.getI32Type()), distance,
-                                        WARP_THREADS, gpu::ShuffleMode::XOR)
-                     .getShuffleResult();
-    other = other | b(bits > 32 ? arith::ExtUIOp::create(b, whole, word) : word) << shift;
-  }
-  return b.createOrFold<arith::BitcastOp>(value.getType(), other.to(b.getIntegerType(bits)));
+/// Each warp leaves its results in shared memory, and every thread combines all of those in order.
+static Values combineWarps(IndexBuilder &b, FoldOp fold, Team team, ValueRange ofWarp) {
+  int64_t warps = team.size / WARP_THREADS;
+  Values buffers = llvm::map_to_vector(ofWarp, [&](Value) -> Value {
+    return BufferOp::create(b, warps * wordBytes, /*shared=*/true);
+  });
+  b.when((b(team.thread) & (WARP_THREADS - 1)) == 0, [&] {
+    writeEach(b, ofWarp, buffers, b(team.thread).unsignedDiv(WARP_THREADS) * wordBytes);
+  });
+  gpu::BarrierOp::create(b);
+  Value second = b.index(wordBytes), end = b.index(warps * wordBytes);
+  Values totals = b.accumulate(second, end, wordBytes, readEach(b, fold, buffers, b.index(0)),
+                               [&](Index at, const Values &earlier) {
+                                 return applyCombiner(b, fold, earlier, readEach(b, fold, buffers, at));
+                               });
+  gpu::BarrierOp::create(b);
+  return totals;
 }
 
 /// Combines the fold's results over the warp, by a butterfly of shuffles. Both threads of a pair
 /// put the lower one's values first, so that all threads end with the same bits.
-static void combineLanes(FoldOp fold, Value lane) {
+static void combineLanes(FoldOp fold, Team team) {
   SmallVector<std::pair<OpOperand *, unsigned>> uses;
   for (OpResult result : fold.getResults())
     for (OpOperand &use : result.getUses())
@@ -133,38 +153,42 @@ static void combineLanes(FoldOp fold, Value lane) {
   b.setInsertionPointAfter(fold);
   Values values = fold.getResults();
   for (int32_t distance = 1; distance < WARP_THREADS; distance *= 2) {
-    Index isLower = (b(lane) & distance) == 0;
+    Index isLower = (b(team.thread) & distance) == 0;
     Values lower, upper;
     for (Value own : values) {
-      Value other = exchange(b, own, distance);
+      Value other = exchangeAcross(b, own, distance);
       lower.push_back(isLower.select(own, other));
       upper.push_back(isLower.select(other, own));
     }
     values = applyCombiner(b, fold, lower, upper);
   }
+  if (team.size > WARP_THREADS)
+    values = combineWarps(b, fold, team, values);
   for (auto [use, number] : uses)
     use->set(values[number]);
 }
 
-static void shareAmongWarp(NestOp nest) {
-  nest.setTeam(WARP_THREADS);
+static void shareAmong(NestOp nest, int64_t threads) {
+  nest.setTeam(threads);
   IndexBuilder b(nest.getLoc(), OpBuilder::atBlockBegin(nest.getBody()));
-  Index lane = threadInBlock(b) & (WARP_THREADS - 1), isFirst = lane == 0;
-  Value everyone = b.integer(b.getI32Type(), -1);
-  auto synchronize = [&] { return NVVM::SyncWarpOp::create(b, everyone); };
+  Team team{threads, threadInBlock(b) & (threads - 1)};
+  Index isFirst = b(team.thread) == 0;
+  auto synchronize = [&]() -> Operation * {
+    return threads > WARP_THREADS ? gpu::BarrierOp::create(b) : synchronizeWarp(b);
+  };
   for (Operation *op : llvm::to_vector(llvm::make_pointer_range(*nest.getBody()))) {
     b.setInsertionPoint(op);
     if (auto fold = dyn_cast<FoldOp>(op)) {
       for (NestOp inner : llvm::make_early_inc_range(fold.getBody()->getOps<NestOp>()))
-        shareLastAxis(inner, lane);
-      combineLanes(fold, lane);
+        shareLastAxis(inner, team);
+      combineLanes(fold, team);
     } else if (isa<NestOp, WriteOp>(op)) {
       synchronize();
       Operation *after = synchronize();
       b.setInsertionPoint(after);
       moveHere(b, op);
       if (auto inner = dyn_cast<NestOp>(op); inner && inner.getRank())
-        shareLastAxis(inner, lane);
+        shareLastAxis(inner, team);
       else
         b.when(isFirst, [&] { moveHere(b, op); });
     }
@@ -177,11 +201,36 @@ static bool needsOrder(NestOp nest) {
          });
 }
 
+/// A lone reduction is cut into pieces instead, unless it is in the runs of a list.
+static void shareAmongWarpOrBlock(IndexBuilder &b, NestOp nest, NestOp terms) {
+  auto shareCopy = [&](int64_t threads) { shareAmong(cast<NestOp>(b.clone(*nest)), threads); };
+  Value length = terms.getExtents().back();
+  if (isDefinedIn(nest, length) || (findOnlyFold(nest) && canReservePartials(b, length)))
+    return shareCopy(WARP_THREADS);
+  Index isLong = countOf(b, length) >= leastTermsOfBlock;
+  b.when(
+      isLong & (countOf(b, nest.getExtents()) < fewWarps), [&] { shareCopy(BLOCK_THREADS); },
+      [&] { shareCopy(WARP_THREADS); });
+}
+
+/// The loop level has written this nest's body for a warp.
+static void runInWarps(NestOp nest) {
+  nest.setInWarps(false);
+  nest.setTeam(WARP_THREADS);
+  for (ExchangeOp exchange : collect<ExchangeOp>(nest)) {
+    IndexBuilder b(exchange);
+    exchange.replaceAllUsesWith(exchangeFrom(b, exchange.getValue(), b(exchange.getLane())));
+    exchange.erase();
+  }
+}
+
 namespace {
 
 struct ReduceInWarpsPass : impl::ReduceInWarpsBase<ReduceInWarpsPass> {
   void runOnOperation() override {
     for (NestOp nest : collect<NestOp>(getOperation())) {
+      if (nest.getInWarps())
+        runInWarps(nest);
       auto folds = nest.getBody()->getOps<FoldOp>();
       if (nest->getParentOfType<NestOp>() || nest.getTeam() || nest.getKernel() || folds.empty() ||
           needsOrder(nest))
@@ -197,7 +246,7 @@ struct ReduceInWarpsPass : impl::ReduceInWarpsBase<ReduceInWarpsPass> {
           isDefinedIn(nest, terms.getExtents().back())
               ? b.boolean(true)
               : fillsAWarp(b, terms, countOf(b, nest.getExtents()) < fewResults),
-          [&] { shareAmongWarp(cast<NestOp>(b.clone(*nest))); }, [&] { moveHere(b, nest); });
+          [&] { shareAmongWarpOrBlock(b, nest, terms); }, [&] { moveHere(b, nest); });
     }
   }
 };

@@ -17,6 +17,8 @@ struct CudaTarget {
 
   /// The architecture of the PTX, which serves all the others too.
   int32_t ptxArch() const;
+  /// Whether all of them have `mma.sync` for bf16, and `cp.async`.
+  bool hasTensorCores() const { return ptxArch() >= 80; }
 };
 
 /// "sm_80" or "simulator".

@@ -1,4 +1,4 @@
-// Tells whether a warp should share the terms of a reduction.
+// The instructions by which the threads of a warp work together.
 #ifndef OPSMITH_CODEGEN_GPU_WARPS_H
 #define OPSMITH_CODEGEN_GPU_WARPS_H
 
@@ -10,6 +10,30 @@ namespace opsmith {
 /// warp's accesses along it would coalesce. A pack's are assumed to. If `isFarAllowed` is given and
 /// true, they need not.
 Index fillsAWarp(IndexBuilder &builder, NestOp nest, mlir::Value isFarAllowed = {});
+
+/// Calls the intrinsic "llvm.nvvm." + `name`. `result` is null if it returns nothing.
+mlir::Value callNvvm(IndexBuilder &builder, const llvm::Twine &name, mlir::ValueRange operands,
+                     mlir::Type result = {});
+/// Emits `base + offset` as a pointer into one of NVVM's address spaces.
+mlir::Value addressIn(IndexBuilder &builder, unsigned space, mlir::Value base, mlir::Value offset);
+
+/// All 32 threads must reach each of the following together.
+Index laneInWarp(IndexBuilder &builder);
+/// The value that the thread has whose lane differs in the bits of `distance`.
+mlir::Value exchangeAcross(IndexBuilder &builder, mlir::Value value, int32_t distance);
+mlir::Value exchangeFrom(IndexBuilder &builder, mlir::Value value, Index lane);
+/// Combines a value over each group of `width` neighbouring threads. The combiner must commute.
+mlir::Value combineInWarp(IndexBuilder &builder, mlir::Value value, int32_t width,
+                          llvm::function_ref<mlir::Value(mlir::Value, mlir::Value)> combine);
+/// Combines into each thread's values those of all lower lanes, which `combine` gets first. A later
+/// lane's result is built from an earlier one's, so a sum of non-negative floats never decreases.
+Values scanInWarp(IndexBuilder &builder, Values values,
+                  llvm::function_ref<Values(mlir::ValueRange, mlir::ValueRange)> combine);
+/// A bit for each lane that passes the same i32.
+Index lanesWithSame(IndexBuilder &builder, mlir::Value value);
+Index holdsInAnyLane(IndexBuilder &builder, mlir::Value condition);
+/// Waits for the warp's other threads, and for what they have written.
+mlir::Operation *synchronizeWarp(IndexBuilder &builder);
 
 } // namespace opsmith
 

@@ -36,22 +36,27 @@ static void simplify(OpPassManager &passes) {
 static void buildLoopLevel(OpPassManager &passes, const PipelineOptions &options) {
   if (options.cuda)
     passes.addPass(createDropRoutines());
-  passes.addPass(createFormLoops({/*checksMayBeSkipped=*/options.cuda.has_value()}));
+  passes.addPass(createFormLoops({/*forGpu=*/options.cuda.has_value()}));
   passes.addPass(createFixSizes());
   passes.addPass(createCutBoxes());
   passes.addPass(createFuse());
   passes.addPass(createElideCopies());
   passes.addPass(createFindAliases());
   passes.addPass(createBindViews());
+  if (options.cuda && options.cuda->hasTensorCores())
+    passes.addPass(createFormSweeps());
   if (options.cuda || options.optimizes)
     passes.addPass(createSplitAccumulations({/*inBlocks=*/!options.cuda}));
   if (options.cuda) {
     passes.addPass(createInvertScatters());
     passes.addPass(createSliceScatters({/*innerOnly=*/true}));
+    passes.addPass(createBucketScatters());
     passes.addPass(createAwaitChecks());
     passes.addPass(createExpandScratch());
     passes.addPass(createFindContractions());
     passes.addPass(createDistributeLoops());
+    passes.addPass(createSplitLongRows());
+    passes.addPass(createShareScans());
     passes.addPass(createKernelLimits());
     passes.addPass(createSolveScatters());
   } else if (options.optimizes) {
@@ -116,8 +121,11 @@ static void buildCpuStage(OpPassManager &passes, Stage stage, const PipelineOpti
 
 static void buildCudaStage(OpPassManager &passes, Stage stage, const CudaTarget &target) {
   if (stage == Stage::Schedule) {
-    passes.addPass(createGpuTileContractions());
+    passes.addPass(createGpuTileContractions({target.hasTensorCores()}));
+    passes.addPass(createGpuTileSweeps());
     passes.addPass(createGpuSplitReductions());
+    passes.addPass(createTabulateIndices());
+    passes.addPass(createSortBuckets());
     passes.addPass(createReduceInWarps());
     passes.addPass(createGpuBlockSums());
     passes.addPass(createHoistUniforms());
@@ -135,6 +143,7 @@ static void buildCudaStage(OpPassManager &passes, Stage stage, const CudaTarget 
     passes.addPass(createLowerDeviceAccesses());
     passes.addPass(createCSEPass());
     passes.addPass(createFixWidths());
+    passes.addPass(createMixRuns());
   } else if (stage == Stage::Nvvm) {
     OpPassManager &kernels = passes.nest<gpu::GPUModuleOp>();
     kernels.addPass(createSCFToControlFlowPass());

@@ -46,6 +46,24 @@ static Exprs positionsOf(ValueRange axes) {
   return llvm::map_to_vector<4>(axes, [](Value axis) { return Expr(axis) - rangeOf(axis).low; });
 }
 
+Expr rowMajorPosition(ValueRange axes) {
+  Expr position = 0;
+  for (auto [axis, own] : llvm::zip(axes, positionsOf(axes)))
+    position = position * countIterations(axis) + own;
+  return position;
+}
+
+Values splitPosition(IndexBuilder &b, Index position, ValueRange axes) {
+  Values values(axes.size());
+  for (size_t number = axes.size(); number-- > 0;) {
+    Value extent = valueOf(b, countIterations(axes[number]));
+    Index own = number ? position.unsignedRem(extent) : position;
+    position = position.unsignedDiv(extent);
+    values[number] = valueOf(b, Expr(Value(own)) + rangeOf(axes[number]).low);
+  }
+  return values;
+}
+
 void skipIfEmpty(LoopOp root, ValueRange axes) {
   IndexBuilder b(root);
   if (Expr iterates = areNonEmpty(axes))
@@ -328,6 +346,12 @@ void distribute(LoopOp root) {
     else
       isolate(copy);
   }
+}
+
+void separateLoops(LoopOp root) {
+  for (LoopOp copy : splitLoop(root, isLoop))
+    if (LoopOp inner = findOnlyStatement(copy))
+      collapse(copy, inner);
 }
 
 bool needsBlocks(LoopOp root) {

@@ -9,6 +9,9 @@ namespace opsmith {
 /// Replaces the root by a sequence of roots, which pass values on through new scratch.
 void distribute(LoopOp root);
 
+/// Replaces a root by one for each loop in its body. A map's axes join those of the root.
+void separateLoops(LoopOp root);
+
 /// Whether that scratch could be much larger than the root's outputs. It could if an iteration has
 /// scratch of its own, or a contraction is inside a reduction or a scatter, or holds a loop.
 bool needsBlocks(LoopOp root);
@@ -23,6 +26,11 @@ splitLoop(LoopOp loop, llvm::function_ref<bool(mlir::Operation *)> mustStandAlon
 
 /// Replaces a root and the loop that ends its body by one loop over the axes of both.
 LoopOp collapse(LoopOp outer, LoopOp inner);
+
+/// The number of an iteration over those axes, in row-major order.
+Expr rowMajorPosition(mlir::ValueRange axes);
+/// The reverse: emits the values that the axes have in the iteration of that number.
+Values splitPosition(IndexBuilder &builder, Index position, mlir::ValueRange axes);
 
 /// Runs a new root only if none of the axes is empty.
 void skipIfEmpty(LoopOp root, mlir::ValueRange axes);

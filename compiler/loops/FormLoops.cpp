@@ -56,7 +56,7 @@ static void passViews(ExternOp routine, const IRMapping &views) {
     operand.set(views.lookupOrDefault(operand.get()));
 }
 
-static LogicalResult formLoops(DefOp def, bool checksMayBeSkipped) {
+static LogicalResult formLoops(DefOp def, bool forGpu) {
   if (!def.getVariables().empty())
     return def.emitError() << "run opsmith-instantiate first";
   if (!collect<CallOp>(def).empty())
@@ -81,7 +81,7 @@ static LogicalResult formLoops(DefOp def, bool checksMayBeSkipped) {
     }
     IndexBuilder b(statement.getOp());
     forEachRun(b, statement, /*isShared=*/true, [&](RunsOp runs) {
-      StatementLowering(b, statement, views, runs, checksMayBeSkipped).lowerStatement();
+      StatementLowering(b, statement, views, runs, /*masksAll=*/forGpu).lowerStatement(/*marksTerms=*/forGpu);
     });
     statement.getOp()->erase();
   }
@@ -98,7 +98,7 @@ struct FormLoopsPass : impl::FormLoopsBase<FormLoopsPass> {
 
   void runOnOperation() override {
     for (DefOp def : getOperation().getOps<DefOp>())
-      if (failed(formLoops(def, checksMayBeSkipped)))
+      if (failed(formLoops(def, forGpu)))
         return signalPassFailure();
   }
 };

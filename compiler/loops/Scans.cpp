@@ -47,12 +47,16 @@ Values startScan(IndexBuilder &b, ReduceOp scan) {
   return state;
 }
 
-Values advanceScan(IndexBuilder &b, ReduceOp scan, Values &state, ValueRange terms) {
+Values advanceScan(IndexBuilder &b, ReduceOp scan, Values &state, ValueRange terms, bool marksTerms) {
+  auto mark = [&](Value term, size_t number) -> Value {
+    return marksTerms ? ScanTermOp::create(b, term, number) : term;
+  };
   if (!scan.getCombine().empty()) {
     Region combiner;
     copyCombiner(scan, combiner);
     IRMapping copies;
-    state.append(terms.begin(), terms.end());
+    for (auto [number, term] : llvm::enumerate(terms))
+      state.push_back(mark(term, number));
     copies.map(combiner.getArguments(), state);
     copyBody(b, combiner.front(), copies);
     return state = llvm::map_to_vector(combiner.front().back().getOperands(),
@@ -64,7 +68,7 @@ Values advanceScan(IndexBuilder &b, ReduceOp scan, Values &state, ValueRange ter
   Values results;
   for (auto [number, term] : llvm::enumerate(terms)) {
     Value &total = state[number];
-    total = combine(b, combinerOf(scan, number), total, convert(term, total.getType()));
+    total = combine(b, combinerOf(scan, number), total, mark(convert(term, total.getType()), number));
     results.push_back(convert(total, term.getType()));
   }
   return results;

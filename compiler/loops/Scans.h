@@ -12,8 +12,9 @@ void copyCombiner(ReduceOp reduce, mlir::Region &copy);
 
 /// Emits the values that a scan's loop carries into its first iteration.
 Values startScan(IndexBuilder &builder, ReduceOp scan);
-/// Adds one iteration's terms to the carried `state`, and returns the scan's results there.
-Values advanceScan(IndexBuilder &builder, ReduceOp scan, Values &state, mlir::ValueRange terms);
+/// Adds one iteration's terms to the carried `state`, and returns the scan's results there. If it
+/// `marksTerms`, each passes through a `scan_term`.
+Values advanceScan(IndexBuilder &builder, ReduceOp scan, Values &state, mlir::ValueRange terms, bool marksTerms);
 
 } // namespace opsmith
 

@@ -8,8 +8,20 @@ namespace opsmith {
 
 SmallVector<UpdateOp> findUnscheduledScatters(Operation *op) {
   return llvm::filter_to_vector(collect<UpdateOp>(op), [](UpdateOp update) {
-    return rootOf(update) == update->getParentOp() && !update->getNextNode();
+    return rootOf(update) == update->getParentOp() && !update->getNextNode() && !update.getAtomic();
   });
+}
+
+Values findConditions(Value mask) {
+  Values conditions;
+  for (Values left(mask ? 1 : 0, mask); !left.empty();) {
+    Value part = left.pop_back_val();
+    if (auto both = part.getDefiningOp<arith::AndIOp>())
+      llvm::append_range(left, both->getOperands());
+    else if (!part.getDefiningOp<WithinOp>())
+      conditions.push_back(part);
+  }
+  return conditions;
 }
 
 Value emitInitial(IndexBuilder &b, UpdateOp update, ArrayRef<Expr> element) {

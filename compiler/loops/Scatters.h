@@ -9,6 +9,9 @@ namespace opsmith {
 /// The updates of the scatters that are as `opsmith-form-loops` left them.
 llvm::SmallVector<UpdateOp> findUnscheduledScatters(mlir::Operation *op);
 
+/// The parts of an update's mask, but for the guards on its subscripts.
+Values findConditions(mlir::Value mask);
+
 /// Emits what an element holds before the scatter: the number after `from`, or else its value.
 mlir::Value emitInitial(IndexBuilder &builder, UpdateOp update, llvm::ArrayRef<Expr> element);
 

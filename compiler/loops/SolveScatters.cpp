@@ -12,6 +12,7 @@
 // - A linear subscript is solved for its last two axes, or for the last if another has taken the
 //   one before. Its other axes are known by then.
 // - Any other is tested in each iteration, which costs the target's size times the ranges'.
+//   `opsmith-bucket-scatters` has taken the scatters in which a computed subscript moves.
 //
 // The loops nest in the scatter's own order, so values combine in the order that the source gives.
 #include "compiler/Passes.h"
@@ -237,19 +238,6 @@ Value ScatterSolver::loopOverRepeats(const SolvedSubscript &solved, ValueRange a
     advance(solved.y, repeat + solved.yValue);
     return loopFrom(axes.drop_front(), carried);
   });
-}
-
-/// The parts of an update's mask, but for the guards on its subscripts, which the equations imply.
-static Values findConditions(Value mask) {
-  Values conditions;
-  for (Values left(mask ? 1 : 0, mask); !left.empty();) {
-    Value part = left.pop_back_val();
-    if (auto both = part.getDefiningOp<arith::AndIOp>())
-      llvm::append_range(left, both->getOperands());
-    else if (!part.getDefiningOp<WithinOp>())
-      conditions.push_back(part);
-  }
-  return conditions;
 }
 
 Value ScatterSolver::emitUpdate(Value sum) {

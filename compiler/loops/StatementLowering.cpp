@@ -18,7 +18,8 @@ Value lowerTemp(IndexBuilder &b, TempOp temp) {
                        exprsOf(temp.getDims(), temp.getIndices()));
 }
 
-void StatementLowering::lowerStatement() { lower(*statement.getOp()); }
+void StatementLowering::lowerStatement(bool marksTerms) {
+  marksScanTerms = marksTerms; lower(*statement.getOp()); }
 
 /// The axis over a list's items covers only the run at hand. A range of sizes that could end before
 /// it starts is made to end at its start, so that later passes can multiply extents.
@@ -281,7 +282,7 @@ void StatementLowering::lowerScatter(ScatterOp scatter) {
 void StatementLowering::lowerReduce(ReduceOp reduce) {
   if (reduce.isScan()) {
     Values terms = lowerBody(reduce);
-    return values.map(reduce.getResults(), advanceScan(b, reduce, scanStates[reduce], terms));
+    return values.map(reduce.getResults(), advanceScan(b, reduce, scanStates[reduce], terms, marksScanTerms));
   }
   Axes axes = describeAxes(axesOf(reduce), AxisKind::Reduce);
   auto fill = [&](ValueRange own) {

@@ -16,8 +16,8 @@ public:
                     RunsOp runs, bool masksAll)
       : b(builder), statement(statement), runs(runs), masksAll(masksAll), values(views) {}
 
-  /// Emits the statement as one loop.
-  void lowerStatement();
+  /// Emits the statement as one loop. A GPU needs each term of a scan marked by a `scan_term`.
+  void lowerStatement(bool marksTerms);
 
   /// Emits a loop over some of the statement's axes, and calls `fill` in its body.
   LoopOp loopOver(mlir::ValueRange axes, AxisKind kind, llvm::function_ref<void()> fill);
@@ -53,7 +53,7 @@ private:
   IndexBuilder &b;
   const Statement &statement;
   RunsOp runs;
-  bool masksAll;
+  bool masksAll, marksScanTerms = false;
   mlir::IRMapping values;
   /// For each scan of the map at hand, what its loop carries.
   llvm::DenseMap<mlir::Operation *, Values> scanStates;

@@ -88,17 +88,21 @@ const Memory &Addresses::memoryOf(View view) {
 }
 
 /// An axis of a nest steps through a pack, or through all its dimensions but the longest. Any other
-/// position in it is the same for the whole root.
+/// position in it is the same for the whole root, or is computed in each iteration.
 void Addresses::addPack(Offset &offset, const Subscript &subscript, Value strides) {
   IndexBuilder &b = cursors.before();
   if (windowOf(subscript))
     return addWindow(offset, subscript, strides);
   bool moves = cursors.getVariables().occurIn(subscript.index);
-  if (subscript.role == Subscript::Plain && moves) {
+  if (subscript.role == Subscript::Plain && moves && subscript.spans()) {
     offset.steps[subscript.index.getValue()] = strides;
     return;
   }
   Value pack = addressOfPack(b, subscript.extent, layout);
+  if (subscript.role == Subscript::Plain && moves) {
+    offset.positions.emplace_back(subscript.index, pack, strides);
+    return;
+  }
   if (subscript.role == Subscript::PackLongest)
     return cursors.addTerm(offset, subscript.index,
                            b.runtime("along_longest", {pack, strides}, b.getIndexType()));

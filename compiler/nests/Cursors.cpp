@@ -128,6 +128,8 @@ Index Cursors::addRest(Value cursor, const Offset &offset) {
   Index sum = inner(cursor);
   for (const auto &[index, stride] : offset.rest)
     sum = sum + evaluate(index) * stride;
+  for (const auto &[position, pack, strides] : offset.positions)
+    sum = sum + Value(PackOffsetOp::create(inner, pack, strides, evaluate(position)));
   return sum;
 }
 

@@ -18,6 +18,8 @@ struct Offset {
   llvm::SmallDenseMap<mlir::Value, mlir::Value> steps =
       llvm::SmallDenseMap<mlir::Value, mlir::Value>();
   llvm::SmallVector<std::pair<Expr, mlir::Value>, 1> rest = {};
+  /// A computed position in a pack, that pack, and its strides.
+  llvm::SmallVector<std::tuple<Expr, mlir::Value, mlir::Value>, 0> positions = {};
 };
 
 class Cursors {

@@ -41,13 +41,16 @@ static LogicalResult checkAccess(ViewAccess access) {
     return op->emitError() << "run opsmith-slice-scatters or opsmith-solve-scatters first";
   if (!rootOf(op) || (access.getView().getLength() && !op->getParentOfType<RunsOp>()))
     return op->emitError() << "an access must be in a loop, and one to a list in 'runs'";
+  auto isFollowed = [&](const Subscript &subscript) {
+    if (subscript.role == Subscript::PackOthers)
+      return subscript.spans() && subscript.index.getValue().getParentBlock() == rootOf(op).getBody();
+    // A position that is computed from data is divided among the dimensions in each iteration.
+    return subscript.role == Subscript::PackLongest || subscript.spans() || windowOf(subscript) ||
+           (!access.getView().isTabled() && Variables(rootOf(op)).hasLoaded(subscript.index));
+  };
   for (const Subscript &subscript : access.getSubscripts())
-    if (subscript.extent.isPack() && subscript.role != Subscript::PackLongest &&
-        Variables(rootOf(op)).occurIn(subscript.index) &&
-        !(subscript.role == Subscript::Plain
-              ? subscript.spans() || windowOf(subscript)
-              : subscript.spans() &&
-                    subscript.index.getValue().getParentBlock() == rootOf(op).getBody()))
+    if (subscript.extent.isPack() && Variables(rootOf(op)).occurIn(subscript.index) &&
+        !isFollowed(subscript))
       return op->emitError() << "a position in a pack must be an axis over that pack, or the same "
                                 "for the whole loop";
   return success();

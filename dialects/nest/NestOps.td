@@ -248,7 +248,8 @@ def WriteOp : Opsmith_Op<"write", [AttrSizedOperandSegments, MemoryEffects<[MemW
                        OptionalAttr<Combiner>:$atomic, UnitAttr:$is_unsigned);
   let builders = [OpBuilder<(ins "::mlir::ValueRange":$parts, "::mlir::Value":$base,
                                  "::mlir::Value":$offset, "::mlir::Value":$mask), [{
-    build($_builder, $_state, parts, base, offset, mask, ::mlir::Value(), ::mlir::Value());
+    build($_builder, $_state, parts, base, offset, mask, ::mlir::Value(), ::mlir::Value(),
+          /*step=*/1, /*nontemporal=*/false, CombinerAttr());
   }]>];
   let assemblyFormat = [{
     $parts `to` $base `[` $offset `]` (`if` $mask^ `:` type($mask))? (`ahead` $ahead^)?

@@ -99,8 +99,10 @@ Values IndexBuilder::accumulate(Value begin, Value end, int64_t step, ValueRange
   Value stride = index(step);
   auto loop = scf::ForOp::create(*this, begin, end, stride, initial);
   setInsertionPointToStart(loop.getBody());
-  scf::YieldOp::create(*this,
-                       body((*this)(loop.getInductionVar()), Values(loop.getRegionIterArgs())));
+  Values next = body((*this)(loop.getInductionVar()), Values(loop.getRegionIterArgs()));
+  // A loop that carries nothing is created with its terminator.
+  if (!next.empty())
+    scf::YieldOp::create(*this, next);
   setInsertionPointAfter(loop);
   return loop.getResults();
 }

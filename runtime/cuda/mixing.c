@@ -83,7 +83,7 @@ static bool has_room_for(const Call *call, const Mix *mix, const Launch *launch,
          MIXED_ENDS + (mix->count + 1) * (1 + varying) + common + places <= PARAMETER_WORDS;
 }
 
-static void gather(Mix *mix, const Launch *launch, const int64_t *words) {
+static void add_to_mix(Mix *mix, const Launch *launch, const int64_t *words) {
   int64_t length = launch->kernel[KERNEL_MIXED_WORDS];
   if (!mix->count) {
     mix->first = *launch;
@@ -118,7 +118,7 @@ OpsmithStatus opsmith_rt_mix(Call *call, const Launch *launch, int64_t *words) {
     return status;
   if (goes_alone)
     return opsmith_rt_queue(call, launch, words);
-  gather(mix, launch, words);
+  add_to_mix(mix, launch, words);
   return OPSMITH_OK;
 }
 

@@ -1,7 +1,7 @@
 // Shuffles, votes, and the instructions of the tensor cores.
 //
 // A matrix of `mma.sync` is spread over the registers of a warp, and each thread's share is its
-// *fragment*. The layouts here follow the PTX manual. test/python/test_fragments.py compares them with
+// *fragment*. The layouts here follow the PTX manual. test/codegen/gpu/fragments.test compares them with
 // those of NVIDIA's CuTe, since the compiler could otherwise make the same mistake unnoticed.
 #include "tools/simulator/Warp.h"
 #include <bit>

@@ -227,7 +227,7 @@ void AccessEmitter::writeSegments(ValueRange parts, int64_t step) {
         llvm::map_to_vector(parts, [&](Value part) { return group.segmentOf(part, number); });
     WriteOp::create(b, segments, access.base, start + b(first) * (step * width),
                     own ? group.segmentOf(own, number) : Value(), Value(), Value(), step,
-                    /*nontemporal=*/false);
+                    /*nontemporal=*/false, CombinerAttr());
   }
 }
 

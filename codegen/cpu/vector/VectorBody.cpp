@@ -110,7 +110,7 @@ WriteOp BodyEmitter::emitWrite(WriteOp write, bool nontemporal) {
                          scalars.lookupOrDefault(write.getOffset()), maskFor(write.getMask()),
                          prefetches && !nontemporal ? Value(write.getAhead()) : Value(), Value(),
                          *analysis.elementStep(write.getOffset(), write.getParts().getTypes()),
-                         nontemporal);
+                         nontemporal, CombinerAttr());
 }
 
 void BodyEmitter::emitTake(TakeOp take, Value repeated) {

@@ -1,0 +1,424 @@
+// Runs a sweep over tiles, as FlashAttention does, so that its scores never leave the registers.
+//
+//   nest [%m, %d] {                       nest [%m / 64, %d / 128] {team = 128} {
+//     fold { nest [%n] {                    for each 64 keys that one of its rows takes {
+//       %s = fold { nest [%k] {..} }  =>      scores = rows * keys, through shared memory
+//       sweep terms(f(%s)) value(%v)          weights = f(scores), in registers
+//     } }                                     sums = sums * rescaling + weights * values }
+//     write ..                              write .. }
+//
+// Each of a block's four warps takes 16 rows. The tile of values is copied while the scores are
+// computed, and the next tile of keys while the values are multiplied. A score that is deeper than
+// two slabs takes several *parts*. Otherwise the rows' factor stays in shared memory throughout.
+//
+// compiler/sweeps finds the sweeps, and keeps the statements as written for calls that they would
+// not pay in.
+#include "codegen/common/Folds.h"
+#include "codegen/common/Remarks.h"
+#include "codegen/gpu/Passes.h"
+#include "codegen/gpu/Pieces.h"
+#include "codegen/gpu/Warps.h"
+#include "codegen/gpu/tiles/WarpProducts.h"
+#include "runtime/cuda/kernel.h"
+
+using namespace mlir;
+
+namespace opsmith {
+#define GEN_PASS_DEF_GPUTILESWEEPS
+#include "codegen/gpu/Passes.h.inc"
+
+constexpr int64_t blockRows = tensorThreads / WARP_THREADS * panelSide, slabsInPart = 2;
+/// A thread has registers for this many bytes of scores, and of sums.
+constexpr int64_t scoreBytes = 128, sumBytes = 256;
+
+namespace {
+
+struct Score {
+  Value result;
+  int group; ///< Of its depth.
+  SharedFactor rows, keys;
+  int64_t offset; ///< Of the rows' slabs, which those of the keys follow.
+};
+
+/// What a thread has added up so far. The first two have an entry for each of its two rows.
+struct Totals {
+  std::array<Values, 2> ofRow; ///< The fold's results, but for the weighted sum.
+  Values scales;               ///< What the sums must be multiplied by, if the weights are f16.
+  Values sums;
+
+  Values flatten() const;
+  /// Takes as many values as it has.
+  void assign(ValueRange values);
+};
+
+class SweepEmitter {
+public:
+  SweepEmitter(TileSpace &space, SweepOp sweep);
+  void emit();
+
+private:
+  void placeTiles();
+  std::pair<Value, Value> findKeys();
+  Totals start();
+  void sweepKeys(Totals &totals);
+  /// Calls `visit` with the depth and the offset of each slab of a part.
+  Values forEachSlab(const Score &score, Index part, ValueRange start,
+                     function_ref<Values(Index depth, Index slab, Values)> visit);
+  void copyFactors(Index key, Index part, Index copiesRows);
+  void copyValues(Index key);
+  Values addPart(Index part, Values all);
+  Totals addTile(Index key, Index keysEnd, ArrayRef<Value> all, Totals totals);
+  Value rescale(Totals &totals, int64_t half, MutableArrayRef<Values> terms, ValueRange isInside);
+  Value scaleWeights(Value &scale, Value shrinking, MutableArrayRef<Values> terms);
+  void finish(const Totals &totals);
+
+  Value number(double value) { return arith::ConstantOp::create(b, b.getFloatAttr(format.sum, value)); }
+  Value multiply(Value x, Value y) { return b.createOrFold<arith::MulFOp>(x, y); }
+  Value add(Value x, Value y) { return arith::AddFOp::create(b, x, y); }
+  Value expOfDifference(Value x, Value y);
+  Index ownRow(int64_t half);
+  Index countValueSlabs();
+  int64_t perLine() const { return tileLineBytes / format.width(); }
+
+  TileSpace &space;
+  IndexBuilder &b;
+  SweepOp sweep;
+  SmallVector<TakeOp> products;
+  TileFormat format;
+  int64_t tileKeys, tileColumns;
+  Value buffer;
+  SmallVector<Score, 2> scores;
+  std::optional<SharedFactor> values;
+  int64_t valuesOffset = 0;
+};
+
+} // namespace
+
+Values Totals::flatten() const {
+  return llvm::to_vector(llvm::concat<const Value>(ofRow[0], ofRow[1], scales, sums));
+}
+
+void Totals::assign(ValueRange values) {
+  for (auto [own, value] : llvm::zip(llvm::concat<Value>(ofRow[0], ofRow[1], scales, sums), values))
+    own = value;
+}
+
+/// The weights are rounded to the format too, which TF32 cannot take from the scores' registers.
+SweepEmitter::SweepEmitter(TileSpace &space, SweepOp sweep) : space(space), b(space.b), sweep(sweep) {
+  Values factors(sweep.getValue() ? 1 : 0, sweep.getValue());
+  for (FoldOp score : sweep->getBlock()->getOps<FoldOp>())
+    llvm::append_range(factors, products.emplace_back(takeOf(nestOf(score))).getFactors());
+  Type type = factors[0].getType(), half = sweep.getHalf().value_or(Type());
+  std::optional<TileFormat> tensor = findTensorFormat(factors, half);
+  format = tensor && tensor->width() == 2 && (half || !sweep.getValue()) ? *tensor : TileFormat{type, type};
+  tileKeys = 2 * scoreBytes / byteWidth(type) / std::ssize(products);
+  tileColumns = sweep.getValue() ? 2 * sumBytes / byteWidth(type) : 0;
+}
+
+void SweepEmitter::emit() {
+  space.emitKernel(blockRows, std::max<int64_t>(tileColumns, 1), tensorThreads, /*maySplit=*/true, [&] {
+    placeTiles();
+    Totals totals = start();
+    sweepKeys(totals);
+    finish(totals);
+  });
+}
+
+void SweepEmitter::placeTiles() {
+  int64_t eachScore = slabsInPart * (blockRows + tileKeys) * tileLineBytes;
+  valuesOffset = std::ssize(products) * eachScore;
+  int64_t bytes = std::max(valuesOffset + tileKeys * tileColumns * format.width(),
+                           blockRows * SharedSums::pitchOf(format.sum, tileColumns));
+  buffer = BufferOp::create(b, bytes, /*shared=*/true);
+  for (auto [number, take] : llvm::enumerate(products)) {
+    int group = GROUPS + static_cast<int>(number);
+    scores.push_back({take.getFold().getResult(0),
+                      group,
+                      {space, format, take.getFactors()[0], {GROUP_ROWS, group, blockRows}, buffer},
+                      {space, format, take.getFactors()[1], {GROUP_DEPTH, group, tileKeys}, buffer},
+                      static_cast<int64_t>(number) * eachScore});
+  }
+  if (sweep.getValue())
+    values.emplace(space, format, sweep.getValue(),
+                   SharedFactor::Shape{GROUP_DEPTH, GROUP_COLUMNS, tileKeys}, buffer);
+}
+
+/// Within the block.
+Index SweepEmitter::ownRow(int64_t half) {
+  Index thread = threadInBlock(b), top = (thread >> 5) * panelSide;
+  return top + (thread >> 2 & 7) + 8 * half;
+}
+
+/// Returns the range of keys that some row of the block takes. Each warp works out the same, from
+/// the ranges of the block's rows, or else from those of all the keys.
+std::pair<Value, Value> SweepEmitter::findKeys() {
+  Index begin = space.depthBegin(), end = space.depthEnd();
+  if (sweep.getRange().empty())
+    return {begin, end};
+  Index top = space.corner(GROUP_ROWS), bottom = top + blockRows, zero = b.index(0);
+  bool ofRows = sweep.getRangeOfRows();
+  auto widen = [&](Index item, Values hull) {
+    Values down = space.offsetsAt(GROUP_ROWS, ofRows ? zero : item);
+    Values range = space.slicerAt(down, space.offsetsAt(GROUP_DEPTH, ofRows ? item : zero))
+                       .copyAll(sweep.getRange());
+    Index low = b(range[0]).max(ofRows ? top : begin), high = b(range[1]).min(ofRows ? bottom : end);
+    Index isUsed = low < high;
+    hull[0] = isUsed.select((ofRows ? item : low).min(hull[0]), hull[0]);
+    hull[1] = isUsed.select((ofRows ? item + 1 : high).max(hull[1]), hull[1]);
+    return hull;
+  };
+  Values hull = b.accumulate((ofRows ? begin : top) + laneInWarp(b), ofRows ? end : bottom,
+                             WARP_THREADS, Values{end, begin}, widen);
+  Value first = combineInWarp(b, hull[0], WARP_THREADS, [&](Value x, Value y) { return b(x).min(y); });
+  Value last = combineInWarp(b, hull[1], WARP_THREADS, [&](Value x, Value y) { return b(x).max(y); });
+  return {first, b(last).max(first)};
+}
+
+Totals SweepEmitter::start() {
+  FoldOp fold = space.found.fold;
+  Totals totals;
+  totals.ofRow.fill(Values(fold.getIdentities().drop_back(values.has_value())));
+  totals.sums.assign(tileColumns / 2, number(0));
+  // Weights that are `exp(score - peak)` alone are at most 1, and the largest is 1.
+  bool areBounded = sweep.getOnline() && matchPattern(sweep.getTerms().back(), m_OneFloat());
+  if (values && format.element.isF16() && !areBounded)
+    totals.scales.assign(2, number(0));
+  return totals;
+}
+
+//===--- The loop over the keys -------------------------------------------===//
+
+/// Each turn takes one part of one tile of keys, and starts to copy the next. The first only copies.
+void SweepEmitter::sweepKeys(Totals &totals) {
+  auto [firstKey, keysEnd] = findKeys();
+  Index parts = b.index(1);
+  for (const Score &score : scores)
+    parts = parts.max(space.count(score.group).ceilDiv(slabsInPart * perLine()));
+  Index turns = (b(keysEnd) - firstKey + (tileKeys - 1)).unsignedDiv(tileKeys) * parts;
+  Values zeros(scores.size() * tileKeys / 2, number(0));
+  Values start{b(firstKey) - tileKeys, parts - 1};
+  start.append(zeros);
+  start.append(totals.flatten());
+
+  Value zero = b.index(0);
+  Values last = b.accumulate(zero, turns + 1, 1, start, [&](Index turn, const Values &carried) {
+    Index key = b(carried[0]), part = b(carried[1]), isReal = turn > 0, endsTile = part + 1 == parts;
+    Values all(ArrayRef(carried).slice(2, zeros.size()));
+    totals.assign(ArrayRef(carried).drop_front(2 + zeros.size()));
+    awaitCopies(b, 0);
+    if (values) {
+      b.when(isReal & (part == 0), [&] { copyValues(key); });
+      commitCopies(b);
+    }
+    all = b.chooseAll(isReal, [&] { return addPart(part, all); }, all);
+    awaitCopies(b, 0);
+    Index nextKey = endsTile.select(key + tileKeys, key), nextPart = endsTile.select(zero, part + 1);
+    b.when(turn < turns, [&] { copyFactors(nextKey, nextPart, (!isReal) | (parts > 1)); });
+    commitCopies(b);
+    Values unchanged = all;
+    unchanged.append(totals.flatten());
+    auto addWholeTile = [&] {
+      Values next = zeros;
+      next.append(addTile(key, b(keysEnd), all, totals).flatten());
+      return next;
+    };
+    Values next{nextKey, nextPart};
+    next.append(b.chooseAll(isReal & endsTile, addWholeTile, unchanged));
+    return next;
+  });
+  totals.assign(ArrayRef(last).drop_front(2 + zeros.size()));
+}
+
+Values SweepEmitter::forEachSlab(const Score &score, Index part, ValueRange start,
+                                 function_ref<Values(Index, Index, Values)> visit) {
+  Index first = part * (slabsInPart * perLine());
+  Value end = (first + slabsInPart * perLine()).min(space.count(score.group));
+  return b.accumulate(first, end, perLine(), start, [&](Index depth, Values carried) {
+    return visit(depth, (depth - first).unsignedDiv(perLine()), std::move(carried));
+  });
+}
+
+/// Where a slab of the rows' factor lies, and where the same slab of the keys' factor does.
+static std::pair<Index, Index> offsetsOf(const Score &score, Index slab) {
+  Index rows = slab * (score.rows.tileBytes() + score.keys.tileBytes()) + score.offset;
+  return {rows, rows + score.rows.tileBytes()};
+}
+
+void SweepEmitter::copyFactors(Index key, Index part, Index copiesRows) {
+  for (Score &score : scores)
+    forEachSlab(score, part, {}, [&](Index depth, Index slab, const Values &) {
+      auto [rows, keys] = offsetsOf(score, slab);
+      b.when(copiesRows, [&] { score.rows.copy(rows, space.corner(GROUP_ROWS), depth); });
+      score.keys.copy(keys, key, depth);
+      return Values();
+    });
+}
+
+Index SweepEmitter::countValueSlabs() {
+  Index columns = (space.count(GROUP_COLUMNS) - space.corner(GROUP_COLUMNS)).min(tileColumns);
+  return (columns + (perLine() - 1)).unsignedDiv(perLine());
+}
+
+void SweepEmitter::copyValues(Index key) {
+  Value zero = b.index(0), slabs = countValueSlabs();
+  b.loop(zero, slabs, b.index(1), [&](Index slab) {
+    Index tile = slab * values->tileBytes() + valuesOffset;
+    values->copy(tile, key, space.corner(GROUP_COLUMNS) + slab * perLine());
+  });
+}
+
+Values SweepEmitter::addPart(Index part, Values all) {
+  for (auto [number, score] : llvm::enumerate(scores)) {
+    MutableArrayRef<Value> own = MutableArrayRef(all).slice(number * tileKeys / 2, tileKeys / 2);
+    auto addSlab = [&](Index, Index slab, Values sums) {
+      auto [rows, keys] = offsetsOf(score, slab);
+      return addScores(b, format, {score.rows, rows}, {score.keys, keys}, std::move(sums));
+    };
+    llvm::copy(forEachSlab(score, part, Values(own), addSlab), own.begin());
+  }
+  return all;
+}
+
+//===--- One tile's terms -------------------------------------------------===//
+
+/// A result that is rounded to a half needs no more than the GPU's own approximation.
+Value SweepEmitter::expOfDifference(Value x, Value y) {
+  Value difference = arith::SubFOp::create(b, x, y);
+  return DeferredOp::create(b, format.sum, sweep.getHalf() ? "approximate_exp" : "exp", difference);
+}
+
+Totals SweepEmitter::addTile(Index key, Index keysEnd, ArrayRef<Value> all, Totals totals) {
+  int64_t count = tileKeys / 2;
+  Values weights(count), areInside(count);
+  Index firstKey = key + (threadInBlock(b) & 3) * 2;
+  for (int64_t half = 0; half < 2; ++half) {
+    Index row = space.corner(GROUP_ROWS) + ownRow(half);
+    Values down = space.offsetsAt(GROUP_ROWS, row), isInside;
+    auto numbers = llvm::filter_to_vector(llvm::seq(count), [&](int64_t i) { return halfOf(i) == half; });
+    SmallVector<Values> terms;
+    for (int64_t i : numbers) {
+      Index own = firstKey + columnOf(i), inside = own < keysEnd;
+      Slicer slicer = space.slicerAt(down, space.offsetsAt(GROUP_DEPTH, own));
+      for (auto [number, score] : llvm::enumerate(scores))
+        slicer.map(score.result, all[number * count + i]);
+      if (Values range = slicer.copyAll(sweep.getRange()); !range.empty()) {
+        Index place = sweep.getRangeOfRows() ? row : own;
+        inside = inside & (place >= range[0]);
+        inside = inside & (place < range[1]);
+      }
+      terms.push_back(slicer.copyAll(sweep.getTerms()));
+      isInside.push_back(areInside[i] = inside);
+    }
+
+    Value shrinking = rescale(totals, half, terms, isInside);
+    for (size_t result = sweep.getOnline(); result < totals.ofRow[half].size(); ++result) {
+      Value sum = terms[0][result];
+      for (const Values &own : llvm::drop_begin(terms))
+        sum = add(sum, own[result]);
+      totals.ofRow[half][result] = add(multiply(totals.ofRow[half][result], shrinking), sum);
+    }
+    if (!totals.scales.empty())
+      shrinking = scaleWeights(totals.scales[half], shrinking, terms);
+    for (auto [i, own] : llvm::zip(numbers, terms))
+      weights[i] = own.back();
+    for (auto [i, sum] : llvm::enumerate(totals.sums))
+      sum = halfOf(static_cast<int64_t>(i)) == half ? multiply(sum, shrinking) : sum;
+  }
+  if (values)
+    totals.sums = addWeighted(b, format, weights, sweep.getRange().empty() ? Values() : areInside,
+                              {*values, b.index(valuesOffset)}, countValueSlabs(), totals.sums);
+  return totals;
+}
+
+/// Makes one row's terms those that are added, which are 0 outside its range. In an online sweep it
+/// raises the row's peak, and returns the factor by which the earlier sums shrink.
+Value SweepEmitter::rescale(Totals &totals, int64_t half, MutableArrayRef<Values> terms,
+                             ValueRange isInside) {
+  Value zero = number(0);
+  if (!sweep.getOnline()) {
+    for (auto [own, inside] : llvm::zip(terms, isInside))
+      for (Value &term : own)
+        term = b(inside).select(term, zero);
+    return number(1);
+  }
+  auto greater = [&](Value x, Value y) -> Value { return arith::MaximumFOp::create(b, x, y); };
+  Value &peak = totals.ofRow[half][0], before = peak;
+  Value least = number(-std::numeric_limits<double>::infinity());
+  for (auto [own, inside] : llvm::zip(terms, isInside)) {
+    own[0] = b(inside).select(own[0], least);
+    peak = greater(peak, own[0]);
+  }
+  peak = combineInWarp(b, peak, 4, greater);
+  // While the peak is -inf, subtracting it would give NaN.
+  Value shift = greater(peak, number(format.sum.isF32() ? std::numeric_limits<float>::lowest()
+                                                        : std::numeric_limits<double>::lowest()));
+  for (auto [own, inside] : llvm::zip(terms, isInside)) {
+    Value share = expOfDifference(own[0], shift);
+    for (Value &term : llvm::drop_begin(own))
+      term = matchPattern(term, m_OneFloat()) ? share : b(inside).select(multiply(share, term), zero);
+  }
+  return expOfDifference(before, shift);
+}
+
+/// A gradient's weights may be far outside the range of f16. So they are divided by the row's
+/// largest so far, the `scale`. Returns the factor that brings the earlier sums to the new scale.
+Value SweepEmitter::scaleWeights(Value &scale, Value shrinking, MutableArrayRef<Values> terms) {
+  constexpr double farthest = 0x1p120;
+  auto greater = [&](Value x, Value y) -> Value { return arith::MaxNumFOp::create(b, x, y); };
+  Value before = multiply(scale, shrinking);
+  scale = greater(before, number(1 / farthest));
+  for (const Values &own : terms)
+    scale = greater(scale, math::AbsFOp::create(b, own.back()));
+  scale = arith::MinNumFOp::create(b, combineInWarp(b, scale, 4, greater), number(farthest));
+  Value inverse = arith::DivFOp::create(b, number(1), scale);
+  for (Values &own : terms)
+    own.back() = multiply(own.back(), inverse);
+  return multiply(before, inverse);
+}
+
+/// A row's own results go to the spare places after its sums.
+void SweepEmitter::finish(const Totals &totals) {
+  SharedSums shared(b, buffer, format.sum, tileColumns);
+  gpu::BarrierOp::create(b);
+  Values sums = totals.sums;
+  if (!totals.scales.empty())
+    for (auto [i, sum] : llvm::enumerate(sums))
+      sum = multiply(sum, totals.scales[halfOf(static_cast<int64_t>(i))]);
+  shared.store((threadInBlock(b) >> 5) * panelSide, b.index(0), sums);
+  int64_t count = std::ssize(totals.ofRow[0]);
+  for (int64_t half = 0; half < 2; ++half)
+    for (int64_t result = 0; result < count; ++result) {
+      Value total = totals.ofRow[half][result];
+      if (result || !sweep.getOnline())
+        total = combineInWarp(b, total, 4, [&](Value x, Value y) { return add(x, y); });
+      shared.storeOne(ownRow(half), b.index(tileColumns + result), total);
+    }
+  gpu::BarrierOp::create(b);
+  space.finishTile([&](Index row, Index column) {
+    Values results;
+    for (int64_t result = 0; result < count; ++result)
+      results.push_back(shared.load(row, b.index(tileColumns + result)));
+    if (values)
+      results.push_back(shared.load(row, column));
+    return results;
+  });
+  gpu::BarrierOp::create(b);
+}
+
+namespace {
+
+struct GpuTileSweepsPass : impl::GpuTileSweepsBase<GpuTileSweepsPass> {
+  void runOnOperation() override {
+    for (SweepOp sweep : collect<SweepOp>(getOperation())) {
+      Contraction found = describeAxes(sweep->getParentOfType<FoldOp>(), sweep.getGroups());
+      remark(found.nest, "tiles",
+             "a sweep: a block computes the scores of 64 rows a tile at a time, and stores none");
+      TileSpace space(found, IndexBuilder(found.nest));
+      SweepEmitter(space, sweep).emit();
+      found.nest.erase();
+    }
+  }
+};
+
+} // namespace
+} // namespace opsmith

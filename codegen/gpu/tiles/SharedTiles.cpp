@@ -1,0 +1,251 @@
+#include "codegen/gpu/tiles/SharedTiles.h"
+#include "codegen/common/Memory.h"
+#include "codegen/common/NestEditing.h"
+#include "codegen/common/Passes.h"
+#include "codegen/gpu/Accesses.h"
+#include "codegen/gpu/Pieces.h"
+#include "codegen/gpu/Warps.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+using namespace mlir;
+
+namespace opsmith {
+
+constexpr int64_t lineChunks = tileLineBytes / chunkBytes;
+/// The block covers this many lines at once, with a thread for each chunk.
+constexpr int64_t linesAtOnce = tensorThreads / lineChunks;
+/// A transposed tile is made of squares of halves, with this side.
+constexpr int64_t squareSide = 64;
+
+Index swizzle(Index line, Index byte) {
+  Index first = line * tileLineBytes;
+  return first + (byte ^ (line & (lineChunks - 1)) * chunkBytes);
+}
+
+Values chooseBetween(IndexBuilder &b, Value condition, function_ref<Values()> then,
+                     function_ref<Values()> otherwise) {
+  auto inRegion = [&b](function_ref<Values()> emit) {
+    return [&b, emit](OpBuilder &inside, Location) {
+      b.restoreInsertionPoint(inside.saveInsertionPoint());
+      scf::YieldOp::create(b, emit());
+    };
+  };
+  OpBuilder outside = b;
+  auto branch = scf::IfOp::create(outside, b.getLoc(), condition, inRegion(then), inRegion(otherwise));
+  b.setInsertionPointAfter(branch);
+  return branch.getResults();
+}
+
+void commitCopies(IndexBuilder &b) { callNvvm(b, "cp.async.commit.group", {}); }
+
+// NVVM's own op keeps the count as an attribute, which no pass can mistake for a run-time value.
+void awaitCopies(IndexBuilder &b, int64_t pending) {
+  NVVM::CpAsyncWaitGroupOp::create(b, static_cast<uint32_t>(pending));
+  gpu::BarrierOp::create(b);
+}
+
+SharedFactor::SharedFactor(TileSpace &space, const TileFormat &format, Value factor, Shape shape,
+                           Value buffer)
+    : space(space), b(space.b), format(format), factor(factor), buffer(buffer), shape(shape),
+      read(findEncodedRead(format, factor)) {
+  isDenseInDepth = space.isDenseAlong(factor, shape.depthGroup, shape.lineGroup, true);
+  isCopied = canCopyChunks(shape.depthGroup);
+  if (shape.mayTranspose && format.width() == 2)
+    isTransposed = canCopyChunks(shape.lineGroup);
+  if (IndexBuilder host = space.beforeKernel(); isCopied && isTransposed)
+    isTransposed = (!host(isCopied)) & isTransposed;
+}
+
+//===--- What the host tests ----------------------------------------------===//
+
+/// Emits a number whose lowest set bit divides every value that an offset takes. It leaves out the
+/// steps along the axis `skipped`.
+static Index alignmentOf(IndexBuilder &host, const Contraction &found, Value offset,
+                         unsigned skipped) {
+  if (!isDefinedIn(found.nest, offset))
+    return host(offset);
+  if (std::optional<unsigned> number = found.findCursor(offset)) {
+    Index bits = host(found.cursors[*number].start);
+    for (auto [axis, step, extent] : llvm::enumerate(found.cursors[*number].steps, found.extents)) {
+      if (axis == skipped || !step || isZeroStep(step))
+        continue;
+      bits = bits | (step.getType().isIndex()
+                         ? (host(extent) > 1).select(step, 0)
+                         : host.runtime("stride_bits", {extent, step}, host.getIndexType()));
+    }
+    return bits;
+  }
+  Operation *op = offset.getDefiningOp();
+  if (!isa<arith::AddIOp, arith::MulIOp>(op))
+    return host.index(1);
+  Index first = alignmentOf(host, found, op->getOperand(0), skipped);
+  Index second = alignmentOf(host, found, op->getOperand(1), skipped);
+  return isa<arith::AddIOp>(op) ? first | second : first * second;
+}
+
+/// Emits whether the elements along the group lie in whole, aligned chunks. The read may have a mask
+/// or a loaded index, as that of gathered rows does, if those are the same throughout a chunk.
+Value SharedFactor::canCopyChunks(int fastGroup) {
+  const Contraction &found = space.found;
+  if (!read || isDefinedIn(found.nest, read.getBase()))
+    return {};
+  Values others(read.getMask() ? 1 : 0, read.getMask());
+  Value linear = read.getOffset();
+  while (auto sum = linear.getDefiningOp<arith::AddIOp>()) {
+    linear = sum.getLhs();
+    others.push_back(sum.getRhs());
+  }
+  unsigned axis = found.groups[fastGroup].back();
+  auto moves = [&](unsigned cursor) {
+    Value step = found.cursors[cursor].steps[axis];
+    return step && !isZeroStep(step);
+  };
+  std::optional<unsigned> cursor = found.findCursor(linear);
+  if (!cursor || !moves(*cursor) || !found.extents[axis].getType().isIndex() ||
+      llvm::any_of(found.cursorsOf(others), moves))
+    return {};
+
+  IndexBuilder host = space.beforeKernel();
+  Index bits = alignmentOf(host, found, read.getOffset(), axis);
+  bits = bits | addressOf(host, read.getBase());
+  if (found.groups[fastGroup].size() > 1)
+    bits = bits | host(found.extents[axis]) * format.width();
+  Index isDense = host(found.cursors[*cursor].steps[axis]) == format.width();
+  return isDense & ((bits & (chunkBytes - 1)) == 0);
+}
+
+//===--- Filling a tile ---------------------------------------------------===//
+
+void SharedFactor::copy(Index tile, Index firstLine, Index firstDepth) {
+  auto copyIf = [&](Value condition, bool transposes, function_ref<void()> otherwise) {
+    if (!condition)
+      return otherwise();
+    b.when(condition, [&] { copyChunks(tile, firstLine, firstDepth, transposes); }, otherwise);
+  };
+  copyIf(isCopied, /*transposes=*/false, [&] {
+    copyIf(isTransposed, /*transposes=*/true, [&] { computeElements(tile, firstLine, firstDepth); });
+  });
+}
+
+/// `cp.async` takes the number of bytes to read, and fills the rest of the chunk with zeros.
+void SharedFactor::copyChunks(Index tile, Index firstLine, Index firstDepth, bool transposes) {
+  int fastGroup = shape.depthGroup, slowGroup = shape.lineGroup;
+  Index firstFast = firstDepth, firstSlow = firstLine;
+  if (transposes) {
+    std::swap(fastGroup, slowGroup);
+    std::swap(firstFast, firstSlow);
+  }
+  int64_t perChunk = chunkBytes / format.width(), slowCount = transposes ? squareSide : shape.lines;
+  Index chunk = threadInBlock(b) & (lineChunks - 1), line = threadInBlock(b).unsignedDiv(lineChunks);
+  Index place = tile + swizzle(line, chunk * chunkBytes);
+  for (int64_t square = 0; square < shape.lines; square += slowCount) {
+    Index fast = firstFast + chunk * perChunk + square, end = space.count(fastGroup);
+    Index bytes = ((end - fast).max(0).min(perChunk) * format.width()).to(b.getI32Type());
+    Values along = space.offsetsAt(fastGroup, fast.min((end - 1) & -perChunk));
+    for (int64_t next = 0; next < slowCount; next += linesAtOnce) {
+      Index slow = firstSlow + line + next, isThere = slow < space.count(slowGroup);
+      Slicer slicer = space.slicerAt(space.offsetsAt(slowGroup, slow), along);
+      Index offset = b(slicer.copy(read.getOffset()));
+      if (read.getMask()) {
+        isThere = isThere & slicer.copy(read.getMask());
+        offset = isThere.select(offset, 0);
+      }
+      Value to = addressIn(b, sharedSpace, buffer, place + (square + next) * tileLineBytes);
+      Value from = addressIn(b, globalSpace, read.getBase(), offset);
+      callNvvm(b, "cp.async.cg.shared.global.16.s", {to, from, isThere.select(bytes, 0)});
+    }
+  }
+}
+
+/// A thread computes a *patch* of up to 4 lines by 4 neighbouring elements at a time. So 16 loads are
+/// in flight, for 8 computations of offsets. Neighbouring threads follow the tensor's dense axis.
+void SharedFactor::computeElements(Index tile, Index firstLine, Index firstDepth) {
+  int64_t perLine = tileLineBytes / format.width(), run = std::min<int64_t>(4, perLine / lineChunks);
+  int64_t patchLines = std::min(shape.lines, 4 * linesAtOnce), patchDepth = run * lineChunks;
+  int64_t across = perLine / patchDepth;
+  Index thread = threadInBlock(b), isDense = b(isDenseInDepth);
+  Index ownLine = thread & (linesAtOnce - 1), ownRun = thread.unsignedDiv(linesAtOnce);
+  ownLine = isDense.select(thread.unsignedDiv(lineChunks), ownLine);
+  ownRun = isDense.select(thread & (lineChunks - 1), ownRun);
+  Value zero = b.index(0), patches = b.index(shape.lines / patchLines * across);
+  b.loop(zero, patches, b.index(1), [&](Index patch) {
+    Index top = patch.unsignedDiv(across) * patchLines + ownLine;
+    Index left = (patch & (across - 1)) * patchDepth;
+    left = left + ownRun * run;
+    SmallVector<Values> alongs;
+    for (int64_t i = 0; i < run; ++i)
+      alongs.push_back(space.offsetsAt(shape.depthGroup, firstDepth + left + i));
+    Values runs;
+    for (int64_t next = 0; next < patchLines; next += linesAtOnce) {
+      Index line = firstLine + top + next, hasLine = line < space.count(shape.lineGroup);
+      Values down = space.offsetsAt(shape.lineGroup, line), elements;
+      for (auto [i, along] : llvm::enumerate(alongs)) {
+        Value element = encode(b, format, space.slicerAt(down, along).copy(factor));
+        Index isThere = hasLine & (firstDepth + left + i < space.count(shape.depthGroup));
+        elements.push_back(isThere.select(element, b.zero(format.element)));
+      }
+      runs.push_back(vector::FromElementsOp::create(b, VectorType::get(run, format.element), elements));
+    }
+    Index place = tile + swizzle(top, left * format.width());
+    for (auto [i, elements] : llvm::enumerate(runs))
+      WriteOp::create(b, elements, buffer, place + i * linesAtOnce * tileLineBytes, Value());
+  });
+}
+
+//===--- Loading panels ---------------------------------------------------===//
+
+/// Loads 16 lines by 2 chunks, which `lines` and `chunks` count in those units. Each 8 threads point
+/// to one of its quarters, in the order that a panel's registers have.
+Values SharedFactor::load(Index tile, Index lines, Index chunks, bool transposes) {
+  Index lane = threadInBlock(b), odd = lane >> 3 & 1, late = lane >> 4 & 1;
+  Index line = (transposes ? late : odd) * 8;
+  line = line + (lane & 7);
+  Index own = swizzle(line, (transposes ? odd : late) * chunkBytes);
+  own = own ^ chunks * panelBytes;
+  return loadMatrices(b, buffer, lines * (panelSide * tileLineBytes) + tile + own, transposes);
+}
+
+Values SharedFactor::loadAcross(Index tile, Index panel, Index step) {
+  return load(tile, step, panel, /*transposes=*/true);
+}
+
+Values SharedFactor::loadPanel(Index tile, Index panel, Index step) {
+  if (!isTransposed)
+    return load(tile, panel, step, /*transposes=*/false);
+  constexpr int64_t perSquare = squareSide / panelSide;
+  auto loadTransposed = [&] {
+    Index square = tile + panel.unsignedDiv(perSquare) * (squareSide * tileLineBytes);
+    return loadAcross(square, panel & (perSquare - 1), step);
+  };
+  return chooseBetween(b, isTransposed, loadTransposed,
+                       [&] { return load(tile, panel, step, /*transposes=*/false); });
+}
+
+//===--- Sums -------------------------------------------------------------===//
+
+Index SharedSums::placeOf(Index row, Index column) const {
+  Index first = row * pitch;
+  return first + column * byteWidth(type);
+}
+
+void SharedSums::store(Index top, Index left, ArrayRef<Value> sums) {
+  Index lane = threadInBlock(b), row = top + (lane >> 2 & 7);
+  Index first = placeOf(row, left + (lane & 3) * 2);
+  for (int64_t pair = 0; pair < std::ssize(sums) / 2; ++pair) {
+    Value both = vector::FromElementsOp::create(b, VectorType::get(2, type), sums.slice(2 * pair, 2));
+    WriteOp::create(b, both, buffer, first + (pair % 2 * pitch + pair / 2 * byteWidth(type)) * 8,
+                    Value());
+  }
+}
+
+void SharedSums::storeOne(Index row, Index column, Value sum) {
+  WriteOp::create(b, sum, buffer, placeOf(row, column), Value());
+}
+
+Value SharedSums::load(Index row, Index column) {
+  return ReadOp::create(b, type, buffer, placeOf(row, column), Value()).getResult(0);
+}
+
+} // namespace opsmith

@@ -1,0 +1,96 @@
+// Copies tiles of a factor to shared memory, and loads panels of them for the tensor cores.
+//
+// A tile is made of *lines* of 128 bytes. In a left factor of halves, a line is one row at 64
+// steps of the depth. `ldmatrix` reads 16 bytes, a *chunk*, at the same place in 8 lines, and those
+// would all lie in the same banks. So the tile is swizzled: chunk c of line i lies at c ^ (i % 8).
+//
+// A factor that is just a load, from a tensor that is dense and aligned, is copied a chunk at a
+// time by `cp.async`, which needs no register and does not stall the thread. If it is a factor of
+// halves that is dense along its rows instead, the tile is *transposed*: a line is then 64 rows at
+// one step of the depth. Any other factor is computed by its own ops, one element at a time. The
+// host chooses among the three for each call, and all give the same result.
+#ifndef OPSMITH_CODEGEN_GPU_TILES_SHAREDTILES_H
+#define OPSMITH_CODEGEN_GPU_TILES_SHAREDTILES_H
+
+#include "codegen/gpu/tiles/TensorCores.h"
+#include "codegen/gpu/tiles/TileSpace.h"
+
+namespace opsmith {
+
+constexpr int64_t tileLineBytes = 128, chunkBytes = 16;
+
+/// The offset of a byte of a line in its tile.
+Index swizzle(Index line, Index byte);
+
+/// Emits `scf.if`, whose results are what one side or the other computes.
+Values chooseBetween(IndexBuilder &builder, mlir::Value condition, llvm::function_ref<Values()> then,
+                     llvm::function_ref<Values()> otherwise);
+
+/// Ends a group of asynchronous copies.
+void commitCopies(IndexBuilder &builder);
+/// Waits for all but the last `pending` groups, and then for the block's other threads.
+void awaitCopies(IndexBuilder &builder, int64_t pending);
+
+class SharedFactor {
+public:
+  struct Shape {
+    int lineGroup, depthGroup;
+    int64_t lines; ///< A multiple of 16, and of 64 if it `mayTranspose`.
+    bool mayTranspose = false;
+  };
+  /// It must be made inside the space's kernel. Its tiles lie somewhere in `buffer`.
+  SharedFactor(TileSpace &space, const TileFormat &format, mlir::Value factor, Shape shape,
+               mlir::Value buffer);
+
+  mlir::Value getBuffer() const { return buffer; }
+  int64_t tileBytes() const { return shape.lines * tileLineBytes; }
+
+  /// Has the block fill the tile at offset `tile`. What lies past the end of a group is zero.
+  void copy(Index tile, Index firstLine, Index firstDepth);
+  /// Loads the panel of that number among the tile's lines, at one of its 4 steps of depth.
+  Values loadPanel(Index tile, Index panel, Index step);
+  /// Loads a panel with the roles swapped: the tile's lines are the depth, in steps of 16, and a
+  /// line holds 4 panels.
+  Values loadAcross(Index tile, Index panel, Index step);
+
+private:
+  mlir::Value canCopyChunks(int fastGroup);
+  void copyChunks(Index tile, Index firstLine, Index firstDepth, bool transposes);
+  void computeElements(Index tile, Index firstLine, Index firstDepth);
+  Values load(Index tile, Index lines, Index chunks, bool transposes);
+
+  TileSpace &space;
+  IndexBuilder &b;
+  TileFormat format;
+  mlir::Value factor, buffer;
+  Shape shape;
+  ReadOp read;
+  /// What the host has chosen. The first two are null where they never hold.
+  mlir::Value isCopied, isTransposed, isDenseInDepth;
+};
+
+/// A tile of sums in shared memory, row by row. Each row ends in 8 spare places, which put the rows
+/// that a warp stores together in different banks.
+class SharedSums {
+public:
+  SharedSums(IndexBuilder &builder, mlir::Value buffer, mlir::Type type, int64_t columns)
+      : b(builder), buffer(buffer), type(type), pitch(pitchOf(type, columns)) {}
+  static int64_t pitchOf(mlir::Type type, int64_t columns) { return (columns + 8) * byteWidth(type); }
+
+  /// Stores a warp's sums of 16 rows, which are the fragments of panels that lie side by side.
+  void store(Index top, Index left, llvm::ArrayRef<mlir::Value> sums);
+  void storeOne(Index row, Index column, mlir::Value sum);
+  mlir::Value load(Index row, Index column);
+
+private:
+  Index placeOf(Index row, Index column) const;
+
+  IndexBuilder &b;
+  mlir::Value buffer;
+  mlir::Type type;
+  int64_t pitch;
+};
+
+} // namespace opsmith
+
+#endif // OPSMITH_CODEGEN_GPU_TILES_SHAREDTILES_H
