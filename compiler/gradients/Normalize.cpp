@@ -177,7 +177,7 @@ static Values emitIdentities(SourceBuilder &b, ReduceOp reduce) {
 static Values emitStep(SourceBuilder &b, ReduceOp reduce, ValueRange totals, ValueRange terms) {
   Values next(totals);
   if (!reduce.getCombine().empty())
-    return advanceScan(b, reduce, next, terms);
+    return advanceScan(b, reduce, next, terms, /*marksTerms=*/false);
   for (auto [total, term, combiner] : llvm::zip(next, terms, combinersOf(reduce))) {
     Value combined = combine(b, combiner, total, term);
     total = !isExtreme(combiner)

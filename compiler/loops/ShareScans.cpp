@@ -35,6 +35,8 @@ constexpr int64_t manyRows = 1 << 15;
 /// A GPU holds about this many warps at once. A row that is cut is at least `leastPieces` long.
 constexpr int64_t mostWarps = 8192, shortestPiece = 512, leastPieces = 8, groupPieces = 64;
 
+constexpr int64_t warp = WARP_THREADS;
+
 namespace {
 
 class ScanSharer {
@@ -115,7 +117,7 @@ void ScanSharer::run() {
 void ScanSharer::emitShared() {
   Expr most = Expr(mostWarps).floorDiv(rows.max(1)).min(length.floorDiv(shortestPiece));
   most = (most * most.floorDiv(leastPieces).min(1)).max(1);
-  pieceLength = (length.ceilDiv(most).ceilDiv(WARP_THREADS) * WARP_THREADS).max(WARP_THREADS);
+  pieceLength = (length.ceilDiv(most).ceilDiv(warp) * warp).max(warp);
   // The totals of the last piece and the last group are not needed.
   Expr earlier = (length.ceilDiv(pieceLength) - 1).max(0), groups = earlier.floorDiv(groupPieces);
   Values ofPieces = allocate("totals of pieces", earlier), ofGroups = allocate("totals of groups", groups);
@@ -186,10 +188,10 @@ Values ScanSharer::scanLanes(Index lane, Values values) {
 /// result that is written.
 Values ScanSharer::scanPiece(Value piece, function_ref<void(IRMapping &, Values, Value)> use) {
   Expr first = Expr(piece) * pieceLength;
-  Axis turns{AxisKind::Sequential, AxisRange::upTo((length - first).min(pieceLength).ceilDiv(WARP_THREADS)), b.getLoc()};
+  Axis turns{AxisKind::Sequential, AxisRange::upTo((length - first).min(pieceLength).ceilDiv(warp)), b.getLoc()};
   Index lane = emitLane();
   auto takeTurn = [&](ValueRange turn, ValueRange totals) {
-    Index place = lane + valueOf(b, first + Expr(turn[0]) * WARP_THREADS), last = b(valueOf(b, length - 1));
+    Index place = lane + valueOf(b, first + Expr(turn[0]) * warp), last = b(valueOf(b, length - 1));
     IRMapping copies = ofRow;
     copies.map(axis, valueOf(b, Expr(Value(place.min(last))) + rangeOf(axis).low));
     Values own = combineAll(totals, scanLanes(lane, copySlice(b, terms, root, copies)));
