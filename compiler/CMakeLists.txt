@@ -61,6 +61,7 @@ opsmith_component(opsmith_transforms LINK opsmith_common opsmith_embedded SOURCE
   loops/PlaceScratch.cpp
   loops/PrivatizeScatters.cpp
   loops/RaggedRanges.cpp
+  loops/RaggedScatters.cpp
   loops/RangeTests.cpp
   loops/Records.cpp
   loops/ReserveTiles.cpp
@@ -101,7 +102,10 @@ opsmith_component(opsmith_transforms LINK opsmith_common opsmith_embedded SOURCE
   rewriting/Elements.cpp
   rewriting/Maps.cpp
   rewriting/SourceBuilder.cpp
+  sweeps/EmitSweep.cpp
   sweeps/FormSweeps.cpp
+  sweeps/RowGraph.cpp
+  sweeps/Sweep.cpp
   scalars/Complex.cpp
   scalars/Conversions.cpp
   scalars/ErrorFunctions.cpp

@@ -257,13 +257,17 @@ Value RowSummer::emitIsFinite(Value factor) {
   return NotOp::create(b, IsNanOp::create(b, b.getI1Type(), test.getResult(0)));
 }
 
-bool sumOverRows(LoopOp rows, bool isBlock) {
+UpdateOp findFinalUpdate(LoopOp rows) {
   auto scatter = dyn_cast<LoopOp>(rows.getBody()->back());
   auto update = scatter && !scatter.getBody()->empty()
                     ? dyn_cast<UpdateOp>(scatter.getBody()->back())
                     : UpdateOp();
-  return update && axesAround(update, rows).size() <= mostAxes &&
-         RowSummer(rows, update).run(isBlock);
+  return update && axesAround(update, rows).size() <= mostAxes ? update : UpdateOp();
+}
+
+bool sumOverRows(LoopOp rows, bool isBlock) {
+  UpdateOp update = findFinalUpdate(rows);
+  return update && RowSummer(rows, update).run(isBlock);
 }
 
 } // namespace opsmith

@@ -24,6 +24,7 @@
 #include "compiler/loops/Dependence.h"
 #include "compiler/loops/Distribution.h"
 #include "compiler/loops/KernelLimits.h"
+#include "compiler/loops/RaggedRanges.h"
 #include "compiler/loops/Scatters.h"
 #include "mlir/IR/Matchers.h"
 #include "runtime/generated.h"
@@ -147,8 +148,7 @@ Value ScatterBucketer::emitKey(IRMapping &copies) {
   for (Subscript subscript : subscripts) {
     if (!isKeyed(subscript))
       continue;
-    copySlice(b, subscript.index.getLeaves(), scatter, copies);
-    subscript.index = subscript.index.substitute([&](Value leaf) { return Expr(copies.lookupOrDefault(leaf)); });
+    subscript.index = copyExpr(b, subscript.index, scatter, copies);
     lands = lands & isInside(b, subscript);
     key = key * valueOf(b, extentOf(subscript.extent));
     key = key + valueOf(b, subscript.index);

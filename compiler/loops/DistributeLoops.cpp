@@ -6,6 +6,7 @@
 //
 // No new scratch is larger than an output. A loop that would need more is left as it is: on a CPU,
 // `opsmith-block-loops` has already given it a version that runs in blocks.
+#include "codegen/common/Passes.h"
 #include "compiler/Passes.h"
 #include "compiler/loops/Contractions.h"
 #include "compiler/loops/Distribution.h"
@@ -21,7 +22,7 @@ namespace {
 struct DistributeLoopsPass : impl::DistributeLoopsBase<DistributeLoopsPass> {
   void runOnOperation() override {
     for (LoopOp root : rootsIn(getOperation()))
-      if (root.isParallel() && !contractionsIn(root).empty() && !needsBlocks(root))
+      if (root.isParallel() && !contractionsIn(root).empty() && !needsBlocks(root) && collect<SweepOp>(root).empty())
         distribute(root);
   }
 };

@@ -49,19 +49,27 @@ static Operation *findCombiningOp(LoopOp loop, unsigned number) {
   return op && op->hasOneUse() && llvm::all_of(own, isOnlyCombined) ? op : nullptr;
 }
 
-/// If the value is a result of a reduction that adds from zero, the term that it adds.
-static Value findTerm(Value value) {
+/// The term of a reduction's result that `Op` combines, starting from a value that `isIdentity`.
+template <typename Op>
+static Value findTermOf(Value value, bool (*isIdentity)(Value)) {
   auto loop = value.getDefiningOp<LoopOp>();
   if (!loop || !loop.isReduction() || value.getType().isInteger(1))
     return {};
   unsigned number = cast<OpResult>(value).getResultNumber();
-  if (!isa_and_present<AddOp>(findCombiningOp(loop, number)) || !isZero(loop.getInits()[number]))
+  if (!isa_and_present<Op>(findCombiningOp(loop, number)) || !isIdentity(loop.getInits()[number]))
     return {};
   return loop.getBody()->getTerminator()->getOperand(number);
 }
 
-/// Halves are computed in f32, so widening one changes nothing.
-static bool widensHalf(Operation *op) {
+bool isMinusInfinity(Value value) {
+  auto constant = value.getDefiningOp<ConstantOp>();
+  return constant && literalValue(constant.getValue()) == -std::numeric_limits<long double>::infinity();
+}
+
+Value findTerm(Value value) { return findTermOf<AddOp>(value, isZero); }
+Value findGreatestTerm(Value value) { return findTermOf<MaxOp>(value, isMinusInfinity); }
+
+bool widensHalf(Operation *op) {
   return isa_and_present<CastOp>(op) && isHalf(op->getOperand(0).getType()) &&
          op->getResult(0).getType().isF32();
 }
@@ -489,7 +497,8 @@ namespace {
 struct FindContractionsPass : impl::FindContractionsBase<FindContractionsPass> {
   void runOnOperation() override {
     for (LoopOp root : rootsIn(getOperation()))
-      findContractions(root);
+      if (collect<SweepOp>(root).empty())
+        findContractions(root);
   }
 };
 

@@ -14,6 +14,14 @@ void findContractions(LoopOp root, Ranges ranges = Ranges::Rectangular);
 void nestSums(LoopOp root);
 bool isSumOverSeveralAxes(LoopOp loop);
 
+/// If the value is a result of a reduction that adds from zero, the term that it adds.
+mlir::Value findTerm(mlir::Value value);
+/// The same for a maximum of floats.
+mlir::Value findGreatestTerm(mlir::Value value);
+bool isMinusInfinity(mlir::Value value);
+/// Halves are computed in f32, so widening one changes nothing. The op may be null.
+bool widensHalf(mlir::Operation *op);
+
 } // namespace opsmith
 
 #endif // OPSMITH_COMPILER_LOOPS_FINDCONTRACTIONS_H

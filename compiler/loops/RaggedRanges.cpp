@@ -17,6 +17,7 @@
 #include "compiler/loops/Contractions.h"
 #include "compiler/loops/Dependence.h"
 #include "compiler/loops/Hulls.h"
+#include "dialects/analysis/Inequalities.h"
 
 using namespace mlir;
 
@@ -28,6 +29,31 @@ void maskOutside(ViewAccess read, const Subscript &subscript) {
   cast<GetOp>(read.getOp())
       .getMaskMutable()
       .assign(read.getMask() ? inside & read.getMask() : inside);
+}
+
+Value guardUnsure(IndexBuilder &b, ArrayRef<Subscript> subscripts) {
+  Value guard;
+  for (const Subscript &subscript : subscripts)
+    if (!subscript.extent.isPack() && !areSurelyInside(subscript))
+      guard = guard ? b(guard) & isInside(b, subscript) : isInside(b, subscript);
+  return guard;
+}
+
+void maskUnsureReads(Operation *op) {
+  for (GetOp read : collect<GetOp>(op)) {
+    IndexBuilder b(read);
+    if (Value guard = guardUnsure(b, ViewAccess(read).getSubscripts()))
+      read.getMaskMutable().assign(read.getMask() ? b(guard) & read.getMask() : guard);
+  }
+}
+
+Expr copyExpr(IndexBuilder &b, const Expr &expr, Operation *scope, IRMapping &copies) {
+  copySlice(b, expr.getLeaves(), scope, copies);
+  return expr.substitute([&](Value leaf) { return copies.contains(leaf) ? Expr(copies.lookup(leaf)) : Expr(); });
+}
+
+AxisRange copyRange(IndexBuilder &b, Value axis, Operation *scope, IRMapping &copies) {
+  return {copyExpr(b, rangeOf(axis).low, scope, copies), copyExpr(b, rangeOf(axis).high, scope, copies)};
 }
 
 namespace {
@@ -97,10 +123,7 @@ static AxisRange measure(IndexBuilder &b, LoopOp block, const AxisRange &range, 
       [&](ValueRange own, ValueRange ends) -> Values {
         IRMapping copies;
         copies.map(rows, own);
-        copySlice(b, leaves, block, copies);
-        auto inCopy = [&](const Expr &expr) {
-          return expr.substitute([&](Value leaf) { return Expr(copies.lookupOrDefault(leaf)); });
-        };
+        auto inCopy = [&](const Expr &expr) { return copyExpr(b, expr, block, copies); };
         Value low = asWord(inCopy(range.low)), high = asWord(inCopy(range.high));
         if (isDepth)
           return {MaxOp::create(b, ends[0], low), MinOp::create(b, ends[1], high)};

@@ -12,6 +12,12 @@ SmallVector<UpdateOp> findUnscheduledScatters(Operation *op) {
   });
 }
 
+UpdateOp createUpdate(IndexBuilder &b, Value view, ArrayRef<Expr> indices, Value value, Combiner combiner, Value mask) {
+  Values operands;
+  ArrayAttr subscripts = storeAll(b.getContext(), indices, operands);
+  return UpdateOp::create(b, view, operands, subscripts, mask, value, combiner, Attribute());
+}
+
 Values findConditions(Value mask) {
   Values conditions;
   for (Values left(mask ? 1 : 0, mask); !left.empty();) {

@@ -53,9 +53,9 @@ namespace {
 
 class AccumulationSplitter {
 public:
-  explicit AccumulationSplitter(LoopOp shared)
-      : root(rootOf(shared)), shared(shared), b(root), accumulated(findAccumulated(shared)) {}
-  bool pays(bool inBlocks) const;
+  AccumulationSplitter(LoopOp shared, bool forGpu)
+      : root(rootOf(shared)), shared(shared), b(root), accumulated(findAccumulated(shared)), forGpu(forGpu) {}
+  bool pays() const;
   bool needsNoBlocks() const;
   void run(bool inBlocks);
 
@@ -70,13 +70,14 @@ private:
   LoopOp root, shared;
   IndexBuilder b;
   DenseSet<Value> accumulated;
+  bool forGpu;
 };
 
 } // namespace
 
-bool AccumulationSplitter::pays(bool inBlocks) const {
+bool AccumulationSplitter::pays() const {
   LoopOp loop = shared;
-  return !inBlocks || llvm::any_of(loop.getBody()->getOps<LoopOp>(), [&](LoopOp inner) {
+  return forGpu || llvm::any_of(loop.getBody()->getOps<LoopOp>(), [&](LoopOp inner) {
     auto update =
         inner.getBody()->empty() ? UpdateOp() : dyn_cast<UpdateOp>(inner.getBody()->back());
     return !accumulates(inner) || (update && hasAxesAsSubscripts(update, root));
@@ -119,7 +120,7 @@ void AccumulationSplitter::split(LoopOp rows, bool isBlock) {
     if (!accumulates(part)) {
       if (isBlock)
         distribute(part);
-    } else if (!sumOverRows(part, isBlock)) {
+    } else if (!sumOverRows(part, isBlock) && !(forGpu && sumOverOwners(part))) {
       IndexBuilder before(part);
       setKinds(part, AxisKind::Sequential);
       LoopOp once = buildLoop(before, {}, [](ValueRange) {});
@@ -178,7 +179,7 @@ struct SplitAccumulationsPass : impl::SplitAccumulationsBase<SplitAccumulationsP
                         : LoopOp();
       if (!shared || !shared.getUnordered() || !root.isParallel())
         continue;
-      if (AccumulationSplitter splitter(shared); splitter.pays(inBlocks))
+      if (AccumulationSplitter splitter(shared, /*forGpu=*/!inBlocks); splitter.pays())
         splitter.run(inBlocks && !splitter.needsNoBlocks());
     }
   }

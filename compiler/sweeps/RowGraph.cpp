@@ -1,0 +1,243 @@
+#include "compiler/sweeps/RowGraph.h"
+#include "codegen/common/Passes.h"
+#include "compiler/loops/Hulls.h"
+
+using namespace mlir;
+
+namespace opsmith {
+
+RowGraph::RowGraph(IndexBuilder &b, ValueRange axes, Block &body) {
+  rows = buildLoop(b, axesLike(axes, AxisKind::Parallel), [&](ValueRange own) {
+    IRMapping copies;
+    copies.map(axes, own);
+    copyBody(b, body, copies);
+  });
+  // Two ranges that load the same bound are then equal.
+  mergeEqualOps();
+}
+
+RowGraph::~RowGraph() {
+  rows->dropAllReferences();
+  rows.erase();
+}
+
+static SmallVector<LoopOp> loopsDirectlyIn(LoopOp loop) {
+  return llvm::to_vector(loop.getBody()->getOps<LoopOp>());
+}
+
+/// A `for` may hold other matrix products, such as a projection. Only the keys' range is likely to
+/// vary, or to have a maximum taken over it.
+SmallVector<AxisRange> RowGraph::findKeyRanges() const {
+  SmallVector<AxisRange> all, likely;
+  for (LoopOp loop : collect<LoopOp>(rows)) {
+    if (loop == rows || loop.getAxes().size() != 1)
+      continue;
+    Value axis = loop.getAxes()[0];
+    if (Variables(rows).isRagged(axis) ||
+        (loop.isReduction() && !loop.getCombine().getOps<MaxOp>().empty()))
+      likely.push_back(rangeOf(axis));
+    if (llvm::any_of(loopsDirectlyIn(loop), std::mem_fn(&LoopOp::isReduction)) &&
+        !rangeOf(axis).isPack() && !llvm::is_contained(all, rangeOf(axis)))
+      all.push_back(rangeOf(axis));
+  }
+  std::ranges::stable_partition(all, [&](const AxisRange &range) { return llvm::is_contained(likely, range); });
+  return all;
+}
+
+//===--- Forwarding -------------------------------------------------------===//
+
+/// The index of an access to one of a row's own temps of rank 1, or else null.
+static Expr indexIntoRowTemp(ViewAccess access, LoopOp rows) {
+  ScratchOp temp = access.getView().getScratch();
+  Subscripts subscripts = access.getSubscripts();
+  return temp && temp->getParentOp() == rows && subscripts.size() == 1 ? subscripts[0].index : Expr();
+}
+
+/// A *key loop* has an axis over the keys, and holds a dot product or uses a temp over the keys.
+void RowGraph::findKeyLoops(const AxisRange &keys) {
+  rows.walk<WalkOrder::PreOrder>([&](LoopOp loop) {
+    const auto *own = llvm::find_if(loop.getAxes(), [&](Value axis) { return rangeOf(axis) == keys; });
+    if (loop == rows || own == loop.getAxes().end())
+      return WalkResult::advance();
+    bool isOne = !loopsDirectlyIn(loop).empty();
+    for (ViewAccess access : accessesIn(loop)) {
+      Expr index = indexIntoRowTemp(access, rows);
+      if (index && index.getValue() == *own && isa<SetOp>(access.getOp()))
+        elements.try_emplace(access.getView());
+      isOne |= elements.contains(access.getView());
+    }
+    if (isOne)
+      ownKeys[loop] = *own;
+    return WalkResult::skip();
+  });
+}
+
+Values RowGraph::sharedAxesOf(LoopOp loop) const {
+  Values axes(loop.getAxes());
+  llvm::replace(axes, ownKeys.lookup(loop), key);
+  return axes;
+}
+
+/// Whether the access has no mask but the test that its subscript is in range.
+static bool isUnconditional(ViewAccess access) {
+  if (!access.getMask())
+    return true;
+  auto guard = access.getMask().getDefiningOp<WithinOp>();
+  Subscript own = access.getSubscripts()[0];
+  return guard && Expr(guard.getValue()) == own.index && Expr(guard.getLow()).isConstant(0) &&
+         Expr(guard.getHigh()) == extentOf(own.extent) - 1;
+}
+
+static Value zeroUnless(IndexBuilder &b, Value condition, Value value) {
+  return SelectOp::create(b, condition, value, emitIdentity(b, Combiner::Add, value.getType()));
+}
+
+/// Computes a temp's element at one index, by itself.
+Value RowGraph::emitAt(IndexBuilder &b, Value element, const Expr &index, Value mask) {
+  AxisRange keys = rangeOf(key);
+  Value place = valueOf(b, index), first = valueOf(b, keys.low);
+  Index inside = b(WithinOp::create(b, place, first, valueOf(b, keys.high - 1)));
+  inside = mask ? inside & mask : inside;
+  auto isOfRow = [&](Value value) { return isKeyLoop(value.getDefiningOp()); };
+  IRMapping copies;
+  copies.map(key, place);
+  for (Operation *op : sliceOf(element, rows)) {
+    if (!sourcesOf(op->getResults(), isOfRow).contains(key))
+      continue;
+    Operation *copy = b.clone(*op, copies);
+    if (isLoop(copy))
+      loneScores.insert_range(copy->getResults());
+    copy->walk([&](GetOp read) {
+      IndexBuilder before(read);
+      read.getMaskMutable().assign(read.getMask() ? before(read.getMask()) & inside : inside);
+    });
+  }
+  return zeroUnless(b, inside, copies.lookupOrDefault(element));
+}
+
+bool RowGraph::forwardRead(GetOp read) {
+  Value element = elements.lookup(read.getView());
+  Expr index = indexIntoRowTemp(ViewAccess(read), rows);
+  bool isAtKey = index.getValue() == key;
+  if (!element || (!isAtKey && (read->getParentOp() != rows || padded.contains(read.getView()))))
+    return false;
+  IndexBuilder b(read);
+  if (!isAtKey)
+    element = emitAt(b, element, index, read.getMask());
+  else if (!isUnconditional(ViewAccess(read)))
+    element = zeroUnless(b, read.getMask(), element);
+  read.replaceAllUsesWith(element);
+  read.erase();
+  return true;
+}
+
+bool RowGraph::forwardWrite(SetOp write) {
+  auto loop = cast<LoopOp>(write->getParentOp());
+  Expr index = indexIntoRowTemp(ViewAccess(write), rows);
+  Value &element = elements[write.getView()];
+  if ((loop != rows && loop->getParentOp() != rows) || !loop.isParallel())
+    return false;
+  if (isKeyLoop(loop)) {
+    if (index.getValue() != key || !isUnconditional(ViewAccess(write)) || loop.getAxes().size() != 1)
+      return false;
+    element = write.getValue();
+    // Its subscripts have been checked.
+    hull = AxisRange::upTo(extentOf(ViewAccess(write).getSubscripts()[0].extent));
+  } else if (element && (loop == rows || loop.getAxes().empty())) {
+    IndexBuilder b(write);
+    Index isThere = b(valueOf(b, Expr::node(ExprKind::Eq, {Expr(key), index})));
+    element = SelectOp::create(b, write.getMask() ? isThere & write.getMask() : isThere, write.getValue(), element);
+  } else {
+    element = {};
+    padded.insert(write.getView());
+  }
+  write.erase();
+  return true;
+}
+
+bool RowGraph::forwardTemps(const AxisRange &keys) {
+  findKeyLoops(keys);
+  if (ownKeys.empty())
+    return false;
+  key = ownKeys.front().second;
+  for (Value own : llvm::drop_begin(llvm::make_second_range(ownKeys)))
+    own.replaceAllUsesWith(key);
+  for (ViewAccess access : accessesIn(rows)) {
+    if (elements.contains(access.getView()) &&
+        !TypeSwitch<Operation *, bool>(access.getOp())
+             .Case([&](GetOp read) { return forwardRead(read); })
+             .Case([&](SetOp write) { return forwardWrite(write); })
+             .Default(false))
+      return false;
+  }
+  if (comparesLoneScore())
+    return false;
+  mergeEqualOps();
+  if (!isRagged()) {
+    hull = rangeOf(key);
+  } else if (!hull.high) {
+    Variables variables(rows);
+    hull = {hullOf(rangeOf(key).low, variables).low, hullOf(rangeOf(key).high, variables).high};
+  }
+  return hull.low && hull.high;
+}
+
+/// A tile adds a score's terms in another order than `emitAt` does. So in the rank of a label,
+/// `sum(s[j] > s[label] for j)`, the label's score could come out as greater than itself.
+bool RowGraph::comparesLoneScore() const {
+  return llvm::any_of(collect<CompareOp>(rows), [&](CompareOp comparison) {
+    auto isConstant = [](Value side) { return side.getDefiningOp<ConstantOp>() != nullptr; };
+    return llvm::none_of(comparison->getOperands(), isConstant) &&
+           llvm::any_of(sourcesOf(comparison->getOperands(), [](Value) { return false; }),
+                        [&](Value source) { return loneScores.contains(source); });
+  });
+}
+
+//===----------------------------------------------------------------------===//
+
+/// So a score that the source spells out twice is computed once.
+void RowGraph::mergeEqualOps() {
+  llvm::DenseMap<size_t, SmallVector<Operation *, 1>> seen;
+  auto isShared = [&](Operation *op) {
+    auto isWritten = [&](ViewAccess access) { return mayWrite(rows, access.getView()); };
+    return (op->getParentOp() == rows || isKeyLoop(op->getParentOp())) && op->getNumResults() &&
+           !isa<ScratchOp>(op) && !isKeyLoop(op) && llvm::none_of(accessesIn(op), isWritten);
+  };
+  for (Operation *op : collect<Operation *>(rows)) {
+    if (!isShared(op))
+      continue;
+    auto &alike = seen[OperationEquivalence::computeHash(op, OperationEquivalence::directHashValue,
+                                                        OperationEquivalence::ignoreHashValue,
+                                                        OperationEquivalence::IgnoreLocations)];
+    auto *first = llvm::find_if(alike, [&](Operation *other) {
+      return OperationEquivalence::isEquivalentTo(other, op, OperationEquivalence::IgnoreLocations);
+    });
+    if (first == alike.end())
+      alike.push_back(op);
+    else
+      op->replaceAllUsesWith(*first);
+  }
+}
+
+SetVector<Value> RowGraph::sourcesOf(ValueRange values, function_ref<bool(Value)> isFinal) const {
+  SetVector<Value> reached(llvm::from_range, values), sources;
+  for (size_t next = 0; next < reached.size(); ++next) {
+    Value value = reached[next];
+    Operation *op = value.getDefiningOp();
+    if (!isDefinedIn(rows, value))
+      continue;
+    if (!op || isLoop(op))
+      sources.insert(value);
+    if (!op || (isLoop(op) && isFinal(value)))
+      continue;
+    reached.insert_range(op->getOperands());
+    op->walk([&](Operation *inner) {
+      for (Value used : inner->getOperands())
+        if (!isDefinedIn(op, used))
+          reached.insert(used);
+    });
+  }
+  return sources;
+}
+
+} // namespace opsmith

@@ -1,0 +1,216 @@
+// Decides what a sweep can compute, and which part each factor and each axis plays in it.
+#include "compiler/sweeps/Sweep.h"
+#include "codegen/common/Passes.h"
+#include "compiler/loops/FindContractions.h"
+#include "dialects/source/Syntax.h"
+
+using namespace mlir;
+
+namespace opsmith {
+
+/// A thread's registers hold this many tiles of scores, and this many sums for each row.
+constexpr size_t mostScores = 2, mostMembers = 7;
+constexpr size_t mostFactors = 32;
+/// Scores are computed again for each 128 columns, and in each sweep. Beyond these sizes, it is
+/// faster to store them.
+constexpr int64_t mostColumns = 256, mostDepth = 256;
+constexpr int64_t fewestKeys = 8;
+
+static Values valuesOf(const Factors &factors) {
+  return llvm::map_to_vector(factors.list, [](const Factors::Factor &each) { return each.value; });
+}
+
+static void addFactors(Factors &factors, Value value, bool divides, function_ref<bool(Value)> mayTakeApart) {
+  Operation *op = value.getDefiningOp();
+  if (!(isa_and_present<MulOp, DivOp, NegOp>(op) || widensHalf(op)) ||
+      factors.list.size() > mostFactors || !mayTakeApart(value))
+    return factors.list.push_back({value, divides});
+  factors.isNegated ^= isa<NegOp>(op);
+  addFactors(factors, op->getOperand(0), divides, mayTakeApart);
+  if (op->getNumOperands() > 1)
+    addFactors(factors, op->getOperand(1), divides != isa<DivOp>(op), mayTakeApart);
+}
+
+/// A known result was stored for each row, so it counts as depending on all the rows' axes.
+SetVector<Value> Sweep::sourcesOf(ValueRange values) const {
+  SetVector<Value> sources = graph->sourcesOf(values, [&](Value result) {
+    return known->contains(result) || graph->isKeyLoop(result.getDefiningOp());
+  });
+  if (sources.remove_if([&](Value source) { return known->contains(source); }))
+    sources.insert_range(axesOf(graph->rows));
+  return sources;
+}
+
+bool Sweep::dependsOn(ValueRange values, ValueRange axes) const {
+  return llvm::any_of(sourcesOf(values), [&](Value source) { return llvm::is_contained(axes, source); });
+}
+
+bool Sweep::computes(Value result) const {
+  return llvm::any_of(members, [&](const Member &each) { return each.reduction.result == result; });
+}
+
+/// Whether it needs no loop over the keys that is yet to run.
+bool Sweep::isComputable(Value value) const {
+  return llvm::none_of(sourcesOf(value), [&](Value source) { return graph->isKeyLoop(source.getDefiningOp()); });
+}
+
+bool Sweep::tryToAdd(const KeyReduction &reduction, ValueRange moreAxes) {
+  Sweep next = *this;
+  llvm::append_range(next.outer, moreAxes);
+  next.members.push_back({reduction});
+  Type type = reduction.term.getType();
+  if (!isa<FloatType>(type) || type != next.sourceType() || next.members.size() > mostMembers ||
+      next.outer.size() + summed.size() >= mostAxes || !next.takeApart(next.members.back()) ||
+      !next.findScores() || !next.sortAxes())
+    return false;
+  *this = next;
+  return true;
+}
+
+//===--- Terms ------------------------------------------------------------===//
+
+bool Sweep::takeApart(Member &member) const {
+  Value term = member.reduction.term;
+  if (member.reduction.combiner == Combiner::Max) {
+    member.weight.list.push_back({term, /*divides=*/false});
+    return members.size() == 1 && isComputable(term);
+  }
+  Factors factors;
+  addFactors(factors, term, /*divides=*/false, [&](Value value) { return dependsOn(value, summed); });
+  if (isOnline() && !findShift(member, factors))
+    return false;
+  member.weight.isNegated = factors.isNegated;
+  for (const Factors::Factor &factor : factors.list)
+    (isComputable(factor.value) ? member.weight : member.outside).list.push_back(factor);
+
+  Values late = valuesOf(member.outside);
+  if (member.shift)
+    late.push_back(member.shift);
+  return !dependsOn(late, summed) && llvm::all_of(sourcesOf(late), [&](Value source) {
+    return isAxis(source) || (source != member.reduction.result && computes(source));
+  });
+}
+
+/// Python's `max` passes over NaN, and so takes the maximum of `s if s > -inf else -inf`.
+static Value findScoreBehind(Value term) {
+  auto select = term.getDefiningOp<SelectOp>();
+  auto test = select ? select.getCondition().getDefiningOp<CompareOp>() : CompareOp();
+  bool isSo = test && test.getComparison() == Comparison::Gt && test.getLhs() == select.getIfTrue() &&
+              test.getRhs() == select.getIfFalse() && isMinusInfinity(test.getRhs());
+  return isSo ? select.getIfTrue() : Value();
+}
+
+/// Removes the factor `exp(score - shift)`, where the sweep takes the maximum of `score`.
+bool Sweep::findShift(Member &member, Factors &factors) const {
+  Value greatest = members[0].reduction.term;
+  for (Factors::Factor &factor : factors.list) {
+    auto power = factor.value.getDefiningOp<ExpOp>();
+    auto difference = power ? power->getOperand(0).getDefiningOp<SubOp>() : SubOp();
+    if (!difference || factor.divides)
+      continue;
+    Value score = difference.getLhs();
+    if (score != greatest && score != findScoreBehind(greatest))
+      continue;
+    member.score = score == greatest ? Value() : score;
+    member.shift = difference.getRhs();
+    factors.list.erase(&factor);
+    return true;
+  }
+  return false;
+}
+
+/// All that a member computes for each key.
+Values Sweep::weightsOf(const Member &member) const {
+  Values all = valuesOf(member.weight);
+  all.append(valuesOf(member.value));
+  return all;
+}
+
+//===--- Scores -----------------------------------------------------------===//
+
+bool Sweep::findScores() {
+  Values terms;
+  for (const Member &member : members)
+    terms.append(weightsOf(member));
+  scores.clear();
+  for (Value source : sourcesOf(terms)) {
+    auto loop = source.getDefiningOp<LoopOp>();
+    if (!loop)
+      continue;
+    Value product = findTerm(source);
+    auto isIrregular = [&](Value axis) { return rangeOf(axis).isPack() || Variables(graph->rows).isRagged(axis); };
+    if (!product || loop.getNumResults() != 1 || source.getType() != sourceType() ||
+        llvm::any_of(loop.getAxes(), isIrregular) || !llvm::all_of(sourcesOf(product), isAxis))
+      return false;
+    Factors factors;
+    addFactors(factors, product, /*divides=*/false, [&](Value value) { return dependsOn(value, loop.getAxes()); });
+    Score &score = scores.emplace_back(loop);
+    score.outside.isNegated = factors.isNegated;
+    for (const Factors::Factor &factor : factors.list)
+      (!dependsOn(factor.value, loop.getAxes()) ? score.outside
+       : dependsOn(factor.value, summed)        ? score.ofKey
+                                                : score.ofRow)
+          .list.push_back(factor);
+    if (score.ofRow.list.empty() || score.ofKey.list.empty())
+      return false;
+  }
+  return !scores.empty() && scores.size() <= mostScores;
+}
+
+//===--- Axes -------------------------------------------------------------===//
+
+/// Along the *columns* only the values move. Along the *rows* neither they nor the keys' factors do.
+bool Sweep::sortAxes() {
+  Values ofScores = rangeOf(graph->key).isNonEmpty().getLeaves(), ofAll, ofKeys, ofRows;
+  for (Member &member : members) {
+    llvm::append_range(member.weight.list, std::exchange(member.value.list, {}));
+    for (Value factor : valuesOf(member.weight))
+      (llvm::all_of(sourcesOf(factor), isAxis) && member.reduction.combiner == Combiner::Add ? ofAll : ofScores)
+          .push_back(factor);
+  }
+  columns = llvm::filter_to_vector(outer, [&](Value axis) {
+    return !rangeOf(axis).isPack() && !dependsOn(ofScores, axis) && dependsOn(ofAll, axis);
+  });
+  for (Member &member : members) {
+    auto moves = [&](const Factors::Factor &factor) { return dependsOn(factor.value, columns); };
+    member.value.list = llvm::filter_to_vector<2>(member.weight.list, moves);
+    llvm::erase_if(member.weight.list, moves);
+    ofKeys.append(valuesOf(member.value));
+  }
+  for (const Score &score : scores) {
+    ofKeys.append(valuesOf(score.ofKey));
+    ofRows.append(valuesOf(score.ofRow));
+  }
+  rows = llvm::filter_to_vector(outer, [&](Value axis) {
+    return !rangeOf(axis).isPack() && !dependsOn(ofKeys, axis) && dependsOn(ofRows, axis);
+  });
+  bool hasKeysAsRows = llvm::is_contained(outer, graph->key);
+  return !rows.empty() && llvm::none_of(summed, [](Value axis) { return rangeOf(axis).isPack(); }) &&
+         llvm::count_if(members, [](const Member &each) { return !each.value.list.empty(); }) <= 1 &&
+         (!graph->isRagged() || (hasKeysAsRows ? rows : summed) == Values{graph->key});
+}
+
+Axes Sweep::axesFor(ValueRange axes, AxisKind kind) const {
+  Axes own = axesLike(axes, kind);
+  for (auto [axis, original] : llvm::zip(own, axes))
+    axis.range = original == graph->key ? graph->hull : axis.range;
+  return own;
+}
+
+/// A matrix product has no ragged form, so a ragged sweep has nothing better to give way to.
+Expr Sweep::isWorthIt() const {
+  Expr condition = graph->hull.getExtent().isAtLeast(fewestKeys);
+  Values axes = llvm::to_vector(llvm::concat<const Value>(outer, summed));
+  llvm::erase(axes, graph->key);
+  bool isLimited = !graph->isRagged() && !columns.empty();
+  for (Score score : scores) {
+    llvm::append_range(axes, score.loop.getAxes());
+    if (isLimited)
+      condition = condition & Expr(mostDepth).isAtLeast(countIterations(score.loop.getAxes()));
+  }
+  if (isLimited)
+    condition = condition & Expr(mostColumns).isAtLeast(countIterations(columns));
+  return condition & areNonEmpty(axes);
+}
+
+} // namespace opsmith
