@@ -123,7 +123,9 @@ Value Sweep::emitResult(IndexBuilder &b, const Member &member, Value raw, Value 
 
 Values Sweep::emit(IndexBuilder &b, IRMapping &copies, function_ref<void(IRMapping &)> readKnown) const {
   auto order = llvm::to_vector(llvm::make_pointer_range(members));
-  std::ranges::stable_partition(order, [](const Member *each) { return each->value.list.empty(); });
+  // The sum of values goes last.
+  if (auto *valued = llvm::find_if(order, [](const Member *each) { return !each->value.list.empty(); }); valued != order.end())
+    std::swap(*valued, order.back());
   auto combiners = llvm::map_to_vector(order, [](const Member *each) { return each->reduction.combiner; });
   SmallVector<Type> types(members.size(), isHalf(sourceType()) ? b.getF32Type() : sourceType());
   LoopOp loop = buildReduction(b, axesFor(summed, AxisKind::Reduce), combiners, types, [&](ValueRange own) {

@@ -40,8 +40,10 @@ SmallVector<AxisRange> RowGraph::findKeyRanges() const {
         !rangeOf(axis).isPack() && !llvm::is_contained(all, rangeOf(axis)))
       all.push_back(rangeOf(axis));
   }
-  std::ranges::stable_partition(all, [&](const AxisRange &range) { return llvm::is_contained(likely, range); });
-  return all;
+  auto isLikely = [&](const AxisRange &range) { return llvm::is_contained(likely, range); };
+  SmallVector<AxisRange> sorted = llvm::filter_to_vector(all, isLikely);
+  llvm::copy_if(all, std::back_inserter(sorted), std::not_fn(isLikely));
+  return sorted;
 }
 
 //===--- Forwarding -------------------------------------------------------===//

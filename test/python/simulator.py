@@ -4,6 +4,7 @@ import ctypes
 import os
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import torch
@@ -20,8 +21,8 @@ class Control(ctypes.Structure):
     numbers = "index_bits arch is_capturing launch_error allocation_error launches modules"
     numbers += " allocations synchronizations current_contexts requests blocks accesses"
     numbers += " matrix_products asynchronous_copies requested_bytes transferred_bytes"
-    numbers += " unused_requests device widest_access"
-    _fields_ = [(name, i64) for name in numbers.split()]
+    numbers = (numbers + " unused_requests device widest_access").split()
+    _fields_ = [(name, i64) for name in numbers]
     _fields_ += [("stream", pointer), ("kernel", ctypes.c_char_p)]
 
     @property
@@ -42,6 +43,14 @@ def controlled(**settings):
     finally:
         for name in settings:
             setattr(control, name, 0)
+
+
+@contextmanager
+def counted():
+    """Gives an object that, after the block, has what each of the control's totals grew by."""
+    growth, before = SimpleNamespace(), {name: getattr(control, name) for name in Control.numbers}
+    yield growth
+    vars(growth).update({name: getattr(control, name) - old for name, old in before.items()})
 
 
 class ManagedTensor(ctypes.Structure):
@@ -88,10 +97,20 @@ class OnGpu:
         )
 
 
-def moved(value):
+def moved(value, device=0):
+    """Device 1 has an H100's 132 multiprocessors. Device 0 has few, so that its blocks loop."""
     if isinstance(value, tuple | list):
-        return type(value)(map(moved, value))
-    return OnGpu(value) if isinstance(value, np.ndarray) or torch.is_tensor(value) else value
+        return type(value)(moved(each, device) for each in value)
+    is_tensor = isinstance(value, np.ndarray) or torch.is_tensor(value)
+    return OnGpu(value, device) if is_tensor else value
+
+
+def run_on_h100(op, *arguments, out=None):
+    """Calls an op on device 1, and returns what that added to the control's totals."""
+    with counted() as work:
+        op(*moved(arguments, 1), **({} if out is None else {"out": moved(out, 1)}))
+    assert work.unused_requests == 0
+    return work
 
 
 class Simulated:
