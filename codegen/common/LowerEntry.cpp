@@ -66,7 +66,7 @@ struct LowerEntryPass : impl::LowerEntryBase<LowerEntryPass> {
 } // namespace
 
 LogicalResult EntryLowering::run() {
-  Type entryType = b.getFunctionType(b.pointerType(), b.getI32Type());
+  Type status = b.getI32Type();
   for (Operation *op : collect<Operation *>(module)) {
     if (!isa_and_present<OpsmithDialect>(op->getDialect()))
       continue;
@@ -75,7 +75,7 @@ LogicalResult EntryLowering::run() {
     bool returns = isa<RefuseIfOp, PrepareOp>(op) || (runtime && runtime.getFallible());
     frame = function && function.getNumArguments() ? function.getArgument(0) : Value();
     bool hasFrame = frame && frame.getType() == b.pointerType();
-    if (returns ? op->getParentOp() != function || function.getFunctionType() != entryType
+    if (returns ? op->getParentOp() != function || !hasFrame || !llvm::equal(function.getResultTypes(), TypeRange(status))
                 : !hasFrame && !(runtime && function))
       return op->emitOpError() << "must be in a function of a frame, and a refusal directly so";
     b = IndexBuilder(op);

@@ -40,8 +40,10 @@ static Value expandFunction(DeferredOp op, Instructions has) {
     return {};
 
   Float x(b, op.getInputs().front()), y(b, op.getInputs().back());
-  if (name == "approximate_exp")
-    return op.getType().isF32() ? emitApproximateExp(b, x) : Value(emitExp(x));
+  if (name == "approximate_exp" && op.getType().isF32())
+    return emitApproximateExp(b, x);
+  if (name == "exp" || name == "approximate_exp")
+    return emitExp(x);
   auto *unary = StringSwitch<Float (*)(Float, Instructions)>(name)
                     .Case("floor", emitFloor)
                     .Case("ceil", emitCeil)

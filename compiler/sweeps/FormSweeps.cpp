@@ -59,11 +59,9 @@ private:
   bool canJoin(const Sweep &sweep, ArrayRef<Step> before, const Step &step);
   bool emitScatterSweep(const Step &step);
   bool emitOthers(MutableArrayRef<Step> rest);
-  void copyOp(Operation *op, IRMapping &copies);
   Exprs placeOfRow(IRMapping &copies);
   void readKnown(IRMapping &copies);
   void store(Value result, IRMapping &copies, Value mask = {});
-  bool isKnownOr(const Sweep &sweep, Value source) { return isAxis(source) || known.contains(source) || sweep.computes(source); }
 
   RowGraph &graph;
   LoopOp rows;
@@ -179,52 +177,54 @@ void Stager::store(Value result, IRMapping &copies, Value mask) {
   known.insert(result);
 }
 
-void Stager::copyOp(Operation *op, IRMapping &copies) {
-  SetVector<Value> used(llvm::from_range, op->getOperands());
-  getUsedValuesDefinedAbove(op->getRegions(), used);
-  copySlice(b, used.getArrayRef(), rows, copies);
-  b.clone(*op, copies);
-}
-
 //===--- Roots ------------------------------------------------------------===//
+
+static SmallVector<Operation *> writesIn(Operation *op) {
+  return op ? llvm::filter_to_vector(collect<Operation *>(op), llvm::IsaPred<SetOp, UpdateOp>) : SmallVector<Operation *>();
+}
 
 /// Whether the step can run in the sweep, ahead of the steps `before` it that are not done.
 bool Stager::canJoin(const Sweep &sweep, ArrayRef<Step> before, const Step &step) {
-  Values used{step.reduction->term};
+  Values used;
   SmallVector<ViewAccess> accesses;
-  if (step.op)
-    for (Operation &op : step.op->getRegion(0).front())
-      if (writes(&op)) {
-        llvm::append_range(used, op.getOperands());
-        accesses.emplace_back(&op);
-      }
+  for (Operation *write : writesIn(step.op)) {
+    if (!isa<SetOp>(write) || (write != step.op && write->getParentOp() != step.op))
+      return false;
+    llvm::append_range(used, write->getOperands());
+    accesses.emplace_back(write);
+  }
+  SetVector<Value> late = graph.sourcesOf(used, [](Value) { return true; });
+  if (step.reduction)
+    used.push_back(step.reduction->term);
   for (Operation *op : sliceOf(used, rows))
     accesses.append(accessesIn(op));
   auto isInTheWay = [&](const Step &other) {
     return !other.isDone && other.op &&
            llvm::any_of(accesses, [&](ViewAccess access) { return mayWrite(other.op, access.getView()); });
   };
-  SetVector<Value> late = graph.sourcesOf(ArrayRef(used).drop_front(), [](Value) { return true; });
-  return llvm::none_of(before, isInTheWay) && llvm::all_of(late, [&](Value source) { return isKnownOr(sweep, source); });
+  return llvm::none_of(before, isInTheWay) && llvm::all_of(late, [&](Value source) {
+           return isAxis(source) || known.contains(source) || sweep.computes(source);
+         });
 }
 
-/// The sweep takes each later reduction that it can, and at most one map with its reduction.
+/// The sweep takes each later step that it can: reductions, writes of one element for each row, and at
+/// most one map with its reduction.
 bool Stager::emitRowSweep(MutableArrayRef<Step> rest) {
   Sweep sweep(graph, rows.getAxes(), graph.key, known);
-  LoopOp map;
-  Values ofRow;
+  SmallVector<Step *> joined;
   for (auto [number, step] : llvm::enumerate(rest)) {
-    if (step.isDone || !step.reduction || !step.reduction->result || (map && step.op))
-      continue;
+    ValueRange axes = step.op ? axesOf(step.op) : ValueRange();
+    bool hasMap = sweep.outer.size() > rows.getAxes().size();
     Sweep larger = sweep;
-    step.isDone = larger.tryToAdd(*step.reduction, step.op ? axesOf(step.op) : ValueRange()) &&
-                  canJoin(larger, rest.take_front(number), step);
-    if (!rest.front().isDone)
+    if (!step.isDone &&
+        (step.reduction ? step.reduction->result && !(hasMap && step.op) && larger.tryToAdd(*step.reduction, axes)
+                        : axes.empty() && !step.op->getNumResults()) &&
+        canJoin(larger, rest.take_front(number), step)) {
+      sweep = larger;
+      joined.push_back(&step);
+    }
+    if (joined.empty())
       return false;
-    if (!step.isDone)
-      continue;
-    sweep = larger;
-    step.op ? void(map = cast<LoopOp>(step.op)) : ofRow.push_back(step.reduction->result);
   }
   condition = condition & sweep.isWorthIt();
   eraseUnused(buildLoop(b, sweep.axesFor(sweep.outer, AxisKind::Parallel), [&](ValueRange own) {
@@ -232,15 +232,24 @@ bool Stager::emitRowSweep(MutableArrayRef<Step> rest) {
     copies.map(sweep.outer, own);
     readKnown(copies);
     sweep.emit(b, copies, [](IRMapping &) {});
-    if (map)
-      for (Operation &op : *map.getBody())
-        if (writes(&op))
-          copyOp(&op, copies);
+    // Each of the map's iterations has the row's results, and the first writes them.
     Expr isFirst;
     for (Value axis : own.drop_front(rows.getAxes().size()))
       isFirst = isFirst & rangeOf(axis).low.isAtLeast(Expr(axis));
-    for (Value result : ofRow)
-      store(result, copies, isFirst ? valueOf(b, isFirst) : Value());
+    Value mask = isFirst ? valueOf(b, isFirst) : Value();
+    for (Step *step : joined) {
+      step->isDone = true;
+      if (!step->op)
+        store(step->reduction->result, copies, mask);
+      for (Operation *write : writesIn(step->op)) {
+        copySlice(b, write->getOperands(), rows, copies);
+        Value both = copies.lookupOrDefault(ViewAccess(write).getMask());
+        if (mask && !step->reduction)
+          both = both ? b(both) & mask : mask;
+        if (auto copy = cast<SetOp>(b.clone(*write, copies)); both)
+          copy.getMaskMutable().assign(both);
+      }
+    }
   }));
   return true;
 }
@@ -256,7 +265,7 @@ bool Stager::emitScatterSweep(const Step &step) {
   Sweep sweep(graph, outer, summed, known);
   if (update.getCombiner() != Combiner::Add || update.getInitial() || summed.empty() ||
       !findConditions(update.getMask()).empty() || !hasAxesAsSubscripts(update, rows) ||
-      collect<UpdateOp>(scatter).size() > 1 || !collect<SetOp>(scatter).empty() ||
+      writesIn(scatter).size() > 1 ||
       llvm::any_of(axes, isRagged) || !sweep.tryToAdd(*step.reduction))
     return false;
   condition = condition & sweep.isWorthIt();
@@ -284,7 +293,10 @@ bool Stager::emitOthers(MutableArrayRef<Step> rest) {
     readKnown(copies);
     for (Step &step : rest.take_front(isAccumulation ? 1 : run.size()))
       if (!std::exchange(step.isDone, true)) {
-        copyOp(step.op, copies);
+        SetVector<Value> used(llvm::from_range, step.op->getOperands());
+        getUsedValuesDefinedAbove(step.op->getRegions(), used);
+        copySlice(b, used.getArrayRef(), rows, copies);
+        b.clone(*step.op, copies);
         for (Value result : step.op->getResults())
           store(result, copies);
       }

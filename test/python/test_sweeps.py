@@ -18,7 +18,7 @@ GALLERY = ["attention", "local_attention", "linear_cross_entropy"]
 @cache
 def libraries(name):
     if name == "python":
-        source = runpy.run_path(ROOT / "examples/gallery_loops.py")["attention"].source
+        source = runpy.run_path(str(ROOT / "examples/gallery_loops.py"))["attention"].source
         source += "opsmith.gradient @attention_grad of @attention"
     elif name == "gallery":
         source = (ROOT / "ops/gallery/networks.mlir").read_text()
@@ -123,14 +123,14 @@ def test_the_rest_of_the_gallery(dtype):
 def test_scores_of_minus_infinity(dtype):
     q, k, v, bias = normal(dtype, (2, 30, 8), (2, 200, 8), (2, 200, 5), (30, 200))
     bias[3], bias[4, :150], bias[5, 1:] = -torch.inf, -torch.inf, -torch.inf
-    assert check("own", "normalized_first", q, k, v, bias).requested_bytes < 30 * 200
+    assert check("own", "normalized_first", q, k, v, bias).launches == 1
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
 def test_loaded_ranges_that_may_be_empty(dtype):
     q, k, v, cotangent = normal(dtype, (70, 8), (200, 8), (200, 8), (70, 8))
     starts, ends = torch.randint(-20, 230, (2, 70), generator=torch.Generator().manual_seed(0))
-    assert check("own", "with_sink", q, k, v, 1.0, starts, ends).launches == 1
+    assert check("own", "with_sink", q, k, v, 1.0, starts, ends).requested_bytes <= 4
     work = check("own", "with_sink_grad", q, k, v, 1.0, starts, ends, cotangent)
     assert work.requested_bytes < 70 * 200
 
