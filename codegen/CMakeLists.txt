@@ -89,6 +89,7 @@ opsmith_component(opsmith_gpu LINK opsmith_common SOURCES
   gpu/tiles/GpuTileSweeps.cpp
   gpu/tiles/MultiplyAdds.cpp
   gpu/tiles/SharedTiles.cpp
+  gpu/tiles/SweepTerms.cpp
   gpu/tiles/TensorCores.cpp
   gpu/tiles/TensorProducts.cpp
   gpu/tiles/TileSpace.cpp

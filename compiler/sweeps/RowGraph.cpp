@@ -1,6 +1,7 @@
 #include "compiler/sweeps/RowGraph.h"
 #include "codegen/common/Passes.h"
 #include "compiler/loops/Hulls.h"
+#include "compiler/loops/Scatters.h"
 
 using namespace mlir;
 
@@ -12,6 +13,12 @@ RowGraph::RowGraph(IndexBuilder &b, ValueRange axes, Block &body) {
     copies.map(axes, own);
     copyBody(b, body, copies);
   });
+  // A loop without axes is just its body.
+  for (LoopOp loop : collect<LoopOp>(rows))
+    if (loop->getParentOp() == rows && loop.isParallel() && loop.getAxes().empty() && loop.getBody()->getOps<UpdateOp>().empty()) {
+      rows.getBody()->getOperations().splice(loop->getIterator(), loop.getBody()->getOperations());
+      loop.erase();
+    }
   // Two ranges that load the same bound are then equal.
   mergeEqualOps();
 }
@@ -64,7 +71,7 @@ void RowGraph::findKeyLoops(const AxisRange &keys) {
     bool isOne = !loopsDirectlyIn(loop).empty();
     for (ViewAccess access : accessesIn(loop)) {
       Expr index = indexIntoRowTemp(access, rows);
-      if (index && index.getValue() == *own && isa<SetOp>(access.getOp()))
+      if (index && index.getValue() == *own && access.writes())
         elements.try_emplace(access.getView());
       isOne |= elements.contains(access.getView());
     }
@@ -145,19 +152,39 @@ bool RowGraph::forwardWrite(SetOp write) {
     element = write.getValue();
     // Its subscripts have been checked.
     hull = AxisRange::upTo(extentOf(ViewAccess(write).getSubscripts()[0].extent));
-  } else if (element && (loop == rows || loop.getAxes().empty())) {
+  } else if (element && loop == rows) {
     IndexBuilder b(write);
     Index isThere = b(valueOf(b, Expr::node(ExprKind::Eq, {Expr(key), index})));
     element = SelectOp::create(b, write.getMask() ? isThere & write.getMask() : isThere, write.getValue(), element);
   } else {
-    element = {};
+    bool fills = ViewAccess(write).getSubscripts()[0].spans() && write.getValue().getDefiningOp<ConstantOp>() && !write.getMask();
+    element = fills ? write.getValue() : Value();
     padded.insert(write.getView());
   }
   write.erase();
   return true;
 }
 
+/// The gradient of a load over a range from data is such a scatter.
+bool RowGraph::forwardUpdate(UpdateOp update) {
+  Operation *loop = update->getParentOp();
+  Value &element = elements[update.getView()];
+  if (!element || update.getCombiner() != Combiner::Add || !isKeyLoop(loop) || loop->getParentOp() != rows ||
+      axesOf(loop).size() != 1 || indexIntoRowTemp(ViewAccess(update), rows).getValue() != key ||
+      !isUnconditional(ViewAccess(update)) ||
+      (update.getMask() && !(hull.high && hull.high == extentOf(View(update.getView()).getDims()[0]))))
+    return false;
+  IndexBuilder b(update);
+  element = AddOp::create(b, element, update.getValue());
+  update.erase();
+  return true;
+}
+
 bool RowGraph::forwardTemps(const AxisRange &keys) {
+  for (UpdateOp update : collect<UpdateOp>(rows))
+    if (Expr index = indexIntoRowTemp(ViewAccess(update), rows); index && index.getValue() &&
+        llvm::is_contained(axesOf(update->getParentOp()), index.getValue()) && rangeOf(index.getValue()) == keys)
+      sumBeforeUpdating(update);
   findKeyLoops(keys);
   if (ownKeys.empty())
     return false;
@@ -169,6 +196,7 @@ bool RowGraph::forwardTemps(const AxisRange &keys) {
         !TypeSwitch<Operation *, bool>(access.getOp())
              .Case([&](GetOp read) { return forwardRead(read); })
              .Case([&](SetOp write) { return forwardWrite(write); })
+             .Case([&](UpdateOp update) { return forwardUpdate(update); })
              .Default(false))
       return false;
   }
@@ -200,24 +228,24 @@ bool RowGraph::comparesLoneScore() const {
 /// So a score that the source spells out twice is computed once.
 void RowGraph::mergeEqualOps() {
   llvm::DenseMap<size_t, SmallVector<Operation *, 1>> seen;
-  auto isShared = [&](Operation *op) {
-    auto isWritten = [&](ViewAccess access) { return mayWrite(rows, access.getView()); };
-    return (op->getParentOp() == rows || isKeyLoop(op->getParentOp())) && op->getNumResults() &&
-           !isa<ScratchOp>(op) && !isKeyLoop(op) && llvm::none_of(accessesIn(op), isWritten);
-  };
+  auto isWritten = [&](ViewAccess access) { return mayWrite(rows, access.getView()); };
   for (Operation *op : collect<Operation *>(rows)) {
-    if (!isShared(op))
+    if (!op->getNumResults() || op->getParentRegion()->getRegionNumber() || isa<ScratchOp>(op) ||
+        isKeyLoop(op) || llvm::any_of(accessesIn(op), isWritten))
       continue;
+    // Any other loop is copied whole, and so may share only what the row computes before it.
+    bool isSliced = op->getParentOp() == rows || isKeyLoop(op->getParentOp());
     auto &alike = seen[OperationEquivalence::computeHash(op, OperationEquivalence::directHashValue,
                                                         OperationEquivalence::ignoreHashValue,
                                                         OperationEquivalence::IgnoreLocations)];
     auto *first = llvm::find_if(alike, [&](Operation *other) {
-      return OperationEquivalence::isEquivalentTo(other, op, OperationEquivalence::IgnoreLocations);
+      return (isSliced || other->getParentOp() == rows) &&
+             OperationEquivalence::isEquivalentTo(other, op, OperationEquivalence::IgnoreLocations);
     });
-    if (first == alike.end())
-      alike.push_back(op);
-    else
+    if (first != alike.end())
       op->replaceAllUsesWith(*first);
+    else if (isSliced)
+      alike.push_back(op);
   }
 }
 

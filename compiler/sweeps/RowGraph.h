@@ -43,6 +43,7 @@ private:
   void findKeyLoops(const AxisRange &keys);
   bool forwardRead(GetOp read);
   bool forwardWrite(SetOp write);
+  bool forwardUpdate(UpdateOp update);
   mlir::Value emitAt(IndexBuilder &builder, mlir::Value element, const Expr &index, mlir::Value mask);
   bool comparesLoneScore() const;
   void mergeEqualOps();

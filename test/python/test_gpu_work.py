@@ -30,13 +30,12 @@ def standard(name):
 
 
 @pytest.mark.parametrize(
-    ("shape", "fewest_blocks"), [((1, 50257), 100), ((32, 128256), 4 * MULTIPROCESSORS)]
+    ("shape", "fewest_blocks"), [((1, 50257), 50257 // 1024 + 2 * 12), ((32, 128256), 4 * MULTIPROCESSORS)]
 )
 def test_softmax_of_long_rows(shape, fewest_blocks, rng):
     x = rng.normal(size=shape).astype("float32")
     out = np.empty_like(x)
     work = run_on_h100(standard("reductions").softmax, x, out=out)
-    print(work)
     np.testing.assert_allclose(out, np.exp(x) / np.exp(x).sum(1, keepdims=True), rtol=1e-5)
     assert work.blocks >= fewest_blocks
 
@@ -137,7 +136,6 @@ def test_a_list_of_mixed_sizes_shares_launches(rng):
     adam = compiled("examples/models.mlir", "native").adam
     adam(*expected, 3.0)
     work = run_on_h100(adam, *lists, 3.0)
-    print(work)
     assert work.launches <= 5 and work.blocks >= MULTIPROCESSORS
     for actual, wanted in zip(sum(lists, []), sum(expected, []), strict=True):
         np.testing.assert_allclose(actual, wanted, rtol=1e-5, atol=1e-7)

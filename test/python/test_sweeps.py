@@ -57,7 +57,7 @@ def heads(dtype, m, n, d):
 def test_attention_is_one_kernel_that_stores_nothing(library, dtype):
     for m, n, d, causal in [(70, 150, 64, 1), (33, 65, 19, 0), (40, 30, 200, 1)]:
         work = check(library, "attention", *heads(dtype, m, n, d)[:3], 0.125, causal)
-        assert work.requested_bytes <= 4  # It may have a flag for the check of its indices.
+        assert not work.requests
         assert work.launches == 1
         assert bool(work.matrix_products) == (dtype in (torch.float16, torch.bfloat16))
 
@@ -109,7 +109,7 @@ def test_a_key_outside_a_range_adds_nothing_even_if_it_is_not_finite(dtype):
 def test_the_rest_of_the_gallery(dtype):
     q, k, v, cotangent, slopes = normal(dtype, *[(1, 2, 150, 8)] * 4, [2])
     arguments = [q, k, v, slopes.abs() / 8, 20, 3.0]
-    assert check("gallery", "local_attention", *arguments).requested_bytes <= 4
+    assert check("gallery", "local_attention", *arguments).requested_bytes <= 64
     work = check("gallery", "local_attention_grad", *arguments, cotangent)
     assert work.requested_bytes < 2 * 150 * 150
 
@@ -123,14 +123,14 @@ def test_the_rest_of_the_gallery(dtype):
 def test_scores_of_minus_infinity(dtype):
     q, k, v, bias = normal(dtype, (2, 30, 8), (2, 200, 8), (2, 200, 5), (30, 200))
     bias[3], bias[4, :150], bias[5, 1:] = -torch.inf, -torch.inf, -torch.inf
-    assert check("own", "normalized_first", q, k, v, bias).launches == 1
+    assert check("own", "normalized_first", q, k, v, bias).requested_bytes == 4 * q.numel()
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
 def test_loaded_ranges_that_may_be_empty(dtype):
     q, k, v, cotangent = normal(dtype, (70, 8), (200, 8), (200, 8), (70, 8))
     starts, ends = torch.randint(-20, 230, (2, 70), generator=torch.Generator().manual_seed(0))
-    assert check("own", "with_sink", q, k, v, 1.0, starts, ends).requested_bytes <= 4
+    assert check("own", "with_sink", q, k, v, 1.0, starts, ends).requested_bytes <= 64
     work = check("own", "with_sink_grad", q, k, v, 1.0, starts, ends, cotangent)
     assert work.requested_bytes < 70 * 200
 

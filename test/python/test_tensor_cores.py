@@ -103,7 +103,7 @@ def test_bytes(left, right):
     for depth in (304, 301):
         expected = a[:, :depth].int() @ b[:, :depth].int().T
         work = check(ops.bytes, [a[:, :depth], b[:, :depth]], expected)
-        assert work.matrix_products and work.asynchronous_copies
+        assert work.matrix_products and bool(work.asynchronous_copies) == (depth == 304)
 
 
 def test_float32_keeps_all_its_digits():

@@ -18,7 +18,7 @@
 #include "codegen/gpu/Passes.h"
 #include "codegen/gpu/Pieces.h"
 #include "codegen/gpu/Warps.h"
-#include "codegen/gpu/tiles/WarpProducts.h"
+#include "codegen/gpu/tiles/SweepTerms.h"
 #include "runtime/cuda/kernel.h"
 
 using namespace mlir;
@@ -68,7 +68,7 @@ private:
   void copyValues(Index key);
   Values addPart(Index part, Values all);
   Totals addTile(Index key, Index keysEnd, ArrayRef<Value> all, Totals totals);
-  Value rescale(Totals &totals, int64_t half, MutableArrayRef<Values> terms, ValueRange isInside);
+  Value rescale(Value &peak, MutableArrayRef<Values> terms);
   Value scaleWeights(Value &scale, Value shrinking, MutableArrayRef<Values> terms);
   void finish(const Totals &totals);
 
@@ -76,7 +76,6 @@ private:
   Value multiply(Value x, Value y) { return b.createOrFold<arith::MulFOp>(x, y); }
   Value add(Value x, Value y) { return arith::AddFOp::create(b, x, y); }
   Value expOfDifference(Value x, Value y);
-  Index ownRow(int64_t half);
   Index countValueSlabs();
   int64_t perLine() const { return tileLineBytes / format.width(); }
 
@@ -143,24 +142,16 @@ void SweepEmitter::placeTiles() {
                    SharedFactor::Shape{GROUP_DEPTH, GROUP_COLUMNS, tileKeys}, buffer);
 }
 
-/// Within the block.
-Index SweepEmitter::ownRow(int64_t half) {
-  Index thread = threadInBlock(b), top = (thread >> 5) * panelSide;
-  return top + (thread >> 2 & 7) + 8 * half;
-}
-
 /// Returns the range of keys that some row of the block takes. Each warp works out the same, from
 /// the ranges of the block's rows, or else from those of all the keys.
 std::pair<Value, Value> SweepEmitter::findKeys() {
   Index begin = space.depthBegin(), end = space.depthEnd();
   if (sweep.getRange().empty())
     return {begin, end};
-  Index top = space.corner(GROUP_ROWS), bottom = top + blockRows, zero = b.index(0);
+  Index top = space.corner(GROUP_ROWS), bottom = top + blockRows;
   bool ofRows = sweep.getRangeOfRows();
   auto widen = [&](Index item, Values hull) {
-    Values down = space.offsetsAt(GROUP_ROWS, ofRows ? zero : item);
-    Values range = space.slicerAt(down, space.offsetsAt(GROUP_DEPTH, ofRows ? item : zero))
-                       .copyAll(sweep.getRange());
+    Values range = rangeAt(space, sweep, item);
     Index low = b(range[0]).max(ofRows ? top : begin), high = b(range[1]).min(ofRows ? bottom : end);
     Index isUsed = low < high;
     hull[0] = isUsed.select((ofRows ? item : low).min(hull[0]), hull[0]);
@@ -179,9 +170,7 @@ Totals SweepEmitter::start() {
   Totals totals;
   totals.ofRow.fill(Values(fold.getIdentities().drop_back(values.has_value())));
   totals.sums.assign(tileColumns / 2, number(0));
-  // Weights that are `exp(score - peak)` alone are at most 1, and the largest is 1.
-  bool areBounded = sweep.getOnline() && matchPattern(sweep.getTerms().back(), m_OneFloat());
-  if (values && format.element.isF16() && !areBounded)
+  if (values && format.element.isF16() && !isShareAlone(sweep, sweep.getTerms().back()))
     totals.scales.assign(2, number(0));
   return totals;
 }
@@ -248,7 +237,7 @@ void SweepEmitter::copyFactors(Index key, Index part, Index copiesRows) {
   for (Score &score : scores)
     forEachSlab(score, part, {}, [&](Index depth, Index slab, const Values &) {
       auto [rows, keys] = offsetsOf(score, slab);
-      b.when(copiesRows, [&] { score.rows.copy(rows, space.corner(GROUP_ROWS), depth); });
+      b.when(copiesRows, [&] { score.rows.copy(rows, pinToLoop(space.corner(GROUP_ROWS), key), depth); });
       score.keys.copy(keys, key, depth);
       return Values();
     });
@@ -263,7 +252,7 @@ void SweepEmitter::copyValues(Index key) {
   Value zero = b.index(0), slabs = countValueSlabs();
   b.loop(zero, slabs, b.index(1), [&](Index slab) {
     Index tile = slab * values->tileBytes() + valuesOffset;
-    values->copy(tile, key, space.corner(GROUP_COLUMNS) + slab * perLine());
+    values->copy(tile, key, pinToLoop(space.corner(GROUP_COLUMNS), key) + slab * perLine());
   });
 }
 
@@ -289,28 +278,14 @@ Value SweepEmitter::expOfDifference(Value x, Value y) {
 
 Totals SweepEmitter::addTile(Index key, Index keysEnd, ArrayRef<Value> all, Totals totals) {
   int64_t count = tileKeys / 2;
-  Values weights(count), areInside(count);
-  Index firstKey = key + (threadInBlock(b) & 3) * 2;
+  SweepTerms tile(space, sweep, tileKeys, key);
+  SmallVector<Values> allTerms = tile.compute(llvm::map_to_vector(scores, std::mem_fn(&Score::result)), all);
+  KeysInside inside = tile.mask(keysEnd, allTerms);
+  Values weights(count);
   for (int64_t half = 0; half < 2; ++half) {
-    Index row = space.corner(GROUP_ROWS) + ownRow(half);
-    Values down = space.offsetsAt(GROUP_ROWS, row), isInside;
     auto numbers = llvm::filter_to_vector(llvm::seq(count), [&](int64_t i) { return halfOf(i) == half; });
-    SmallVector<Values> terms;
-    for (int64_t i : numbers) {
-      Index own = firstKey + columnOf(i), inside = own < keysEnd;
-      Slicer slicer = space.slicerAt(down, space.offsetsAt(GROUP_DEPTH, own));
-      for (auto [number, score] : llvm::enumerate(scores))
-        slicer.map(score.result, all[number * count + i]);
-      if (Values range = slicer.copyAll(sweep.getRange()); !range.empty()) {
-        Index place = sweep.getRangeOfRows() ? row : own;
-        inside = inside & (place >= range[0]);
-        inside = inside & (place < range[1]);
-      }
-      terms.push_back(slicer.copyAll(sweep.getTerms()));
-      isInside.push_back(areInside[i] = inside);
-    }
-
-    Value shrinking = rescale(totals, half, terms, isInside);
+    auto terms = llvm::map_to_vector(numbers, [&](int64_t i) { return allTerms[i]; });
+    Value shrinking = sweep.getOnline() ? rescale(totals.ofRow[half][0], terms) : number(1);
     for (size_t result = sweep.getOnline(); result < totals.ofRow[half].size(); ++result) {
       Value sum = terms[0][result];
       for (const Values &own : llvm::drop_begin(terms))
@@ -325,37 +300,25 @@ Totals SweepEmitter::addTile(Index key, Index keysEnd, ArrayRef<Value> all, Tota
       sum = halfOf(static_cast<int64_t>(i)) == half ? multiply(sum, shrinking) : sum;
   }
   if (values)
-    totals.sums = addWeighted(b, format, weights, sweep.getRange().empty() ? Values() : areInside,
-                              {*values, b.index(valuesOffset)}, countValueSlabs(), totals.sums);
+    totals.sums = addWeighted(b, format, weights, inside, {*values, b.index(valuesOffset)}, countValueSlabs(), totals.sums);
   return totals;
 }
 
-/// Makes one row's terms those that are added, which are 0 outside its range. In an online sweep it
-/// raises the row's peak, and returns the factor by which the earlier sums shrink.
-Value SweepEmitter::rescale(Totals &totals, int64_t half, MutableArrayRef<Values> terms,
-                             ValueRange isInside) {
-  Value zero = number(0);
-  if (!sweep.getOnline()) {
-    for (auto [own, inside] : llvm::zip(terms, isInside))
-      for (Value &term : own)
-        term = b(inside).select(term, zero);
-    return number(1);
-  }
+/// Raises one row's peak, and scales its terms by that. Returns the factor by which the earlier sums
+/// shrink.
+Value SweepEmitter::rescale(Value &peak, MutableArrayRef<Values> terms) {
   auto greater = [&](Value x, Value y) -> Value { return arith::MaximumFOp::create(b, x, y); };
-  Value &peak = totals.ofRow[half][0], before = peak;
-  Value least = number(-std::numeric_limits<double>::infinity());
-  for (auto [own, inside] : llvm::zip(terms, isInside)) {
-    own[0] = b(inside).select(own[0], least);
+  Value before = peak;
+  for (const Values &own : terms)
     peak = greater(peak, own[0]);
-  }
   peak = combineInWarp(b, peak, 4, greater);
   // While the peak is -inf, subtracting it would give NaN.
   Value shift = greater(peak, number(format.sum.isF32() ? std::numeric_limits<float>::lowest()
                                                         : std::numeric_limits<double>::lowest()));
-  for (auto [own, inside] : llvm::zip(terms, isInside)) {
+  for (Values &own : terms) {
     Value share = expOfDifference(own[0], shift);
     for (Value &term : llvm::drop_begin(own))
-      term = matchPattern(term, m_OneFloat()) ? share : b(inside).select(multiply(share, term), zero);
+      term = multiply(share, term);
   }
   return expOfDifference(before, shift);
 }
@@ -391,7 +354,7 @@ void SweepEmitter::finish(const Totals &totals) {
       Value total = totals.ofRow[half][result];
       if (result || !sweep.getOnline())
         total = combineInWarp(b, total, 4, [&](Value x, Value y) { return add(x, y); });
-      shared.storeOne(ownRow(half), b.index(tileColumns + result), total);
+      shared.storeOne(ownRow(b, half), b.index(tileColumns + result), total);
     }
   gpu::BarrierOp::create(b);
   space.finishTile([&](Index row, Index column) {

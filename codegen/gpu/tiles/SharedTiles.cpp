@@ -110,8 +110,7 @@ Value SharedFactor::canCopyChunks(int fastGroup) {
   IndexBuilder host = space.beforeKernel();
   Index bits = alignmentOf(host, found, read.getOffset(), axis);
   bits = bits | addressOf(host, read.getBase());
-  if (found.groups[fastGroup].size() > 1)
-    bits = bits | host(found.extents[axis]) * format.width();
+  bits = bits | host(found.extents[axis]) * format.width();
   Index isDense = host(found.cursors[*cursor].steps[axis]) == format.width();
   return isDense & ((bits & (chunkBytes - 1)) == 0);
 }
@@ -129,7 +128,8 @@ void SharedFactor::copy(Index tile, Index firstLine, Index firstDepth) {
   });
 }
 
-/// `cp.async` takes the number of bytes to read, and fills the rest of the chunk with zeros.
+/// `cp.async` takes the number of bytes to read, and fills the rest of the chunk with zeros. It is one
+/// instruction only if that number is all or none.
 void SharedFactor::copyChunks(Index tile, Index firstLine, Index firstDepth, bool transposes) {
   int fastGroup = shape.depthGroup, slowGroup = shape.lineGroup;
   Index firstFast = firstDepth, firstSlow = firstLine;
@@ -142,10 +142,11 @@ void SharedFactor::copyChunks(Index tile, Index firstLine, Index firstDepth, boo
   Index place = tile + swizzle(line, chunk * chunkBytes);
   for (int64_t square = 0; square < shape.lines; square += slowCount) {
     Index fast = firstFast + chunk * perChunk + square, end = space.count(fastGroup);
-    Index bytes = ((end - fast).max(0).min(perChunk) * format.width()).to(b.getI32Type());
-    Values along = space.offsetsAt(fastGroup, fast.min((end - 1) & -perChunk));
+    Value bytes = b.integer(b.getI32Type(), chunkBytes);
+    Values along = space.offsetsAt(fastGroup, fast.min(end - perChunk));
     for (int64_t next = 0; next < slowCount; next += linesAtOnce) {
       Index slow = firstSlow + line + next, isThere = slow < space.count(slowGroup);
+      isThere = isThere & (fast < end);
       Slicer slicer = space.slicerAt(space.offsetsAt(slowGroup, slow), along);
       Index offset = b(slicer.copy(read.getOffset()));
       if (read.getMask()) {
@@ -165,7 +166,7 @@ void SharedFactor::computeElements(Index tile, Index firstLine, Index firstDepth
   int64_t perLine = tileLineBytes / format.width(), run = std::min<int64_t>(4, perLine / lineChunks);
   int64_t patchLines = std::min(shape.lines, 4 * linesAtOnce), patchDepth = run * lineChunks;
   int64_t across = perLine / patchDepth;
-  Index thread = threadInBlock(b), isDense = b(isDenseInDepth);
+  Index thread = pinToLoop(threadInBlock(b), firstLine + firstDepth), isDense = b(isDenseInDepth);
   Index ownLine = thread & (linesAtOnce - 1), ownRun = thread.unsignedDiv(linesAtOnce);
   ownLine = isDense.select(thread.unsignedDiv(lineChunks), ownLine);
   ownRun = isDense.select(thread & (lineChunks - 1), ownRun);
@@ -196,31 +197,38 @@ void SharedFactor::computeElements(Index tile, Index firstLine, Index firstDepth
 
 //===--- Loading panels ---------------------------------------------------===//
 
-/// Loads 16 lines by 2 chunks, which `lines` and `chunks` count in those units. Each 8 threads point
-/// to one of its quarters, in the order that a panel's registers have.
-Values SharedFactor::load(Index tile, Index lines, Index chunks, bool transposes) {
-  Index lane = threadInBlock(b), odd = lane >> 3 & 1, late = lane >> 4 & 1;
-  Index line = (transposes ? late : odd) * 8;
-  line = line + (lane & 7);
-  Index own = swizzle(line, (transposes ? odd : late) * chunkBytes);
-  own = own ^ chunks * panelBytes;
-  return loadMatrices(b, buffer, lines * (panelSide * tileLineBytes) + tile + own, transposes);
+/// Each 8 threads point to one quarter of a panel. A right factor's quarters come in another order,
+/// because `mma.sync` wants each pair of its operands in neighbouring registers.
+Index SharedFactor::placeOfLane(bool transposes) {
+  Index lane = threadInBlock(b), down = lane >> 3 & 1, across = lane >> 4 & 1;
+  if (transposes == (shape.lineGroup == GROUP_ROWS))
+    std::swap(down, across);
+  Index line = down * 8;
+  return swizzle(line + (lane & 7), across * chunkBytes);
 }
 
-Values SharedFactor::loadAcross(Index tile, Index panel, Index step) {
-  return load(tile, step, panel, /*transposes=*/true);
+/// Loads 16 lines by 2 chunks, which `lines` and `chunks` count in those units from the lane's `place`.
+Values SharedFactor::load(Index place, int64_t lines, int64_t chunks, bool transposes) {
+  return loadMatrices(b, buffer, (place ^ chunks * panelBytes) + lines * panelSide * tileLineBytes, transposes);
 }
 
-Values SharedFactor::loadPanel(Index tile, Index panel, Index step) {
+Values SharedFactor::loadAcross(Index tile, int64_t panel, int64_t step) {
+  return load(tile + placeOfLane(/*transposes=*/true), step, panel, /*transposes=*/true);
+}
+
+/// Both layouts start from one `place`, so that they share the registers that hold its four variants.
+Values SharedFactor::loadPanel(Index tile, Index first, int64_t panel, int64_t step) {
+  Index place = first * (panelSide * tileLineBytes);
+  place = place + placeOfLane(/*transposes=*/false);
   if (!isTransposed)
-    return load(tile, panel, step, /*transposes=*/false);
+    return load(tile + place, panel, step, /*transposes=*/false);
   constexpr int64_t perSquare = squareSide / panelSide;
-  auto loadTransposed = [&] {
-    Index square = tile + panel.unsignedDiv(perSquare) * (squareSide * tileLineBytes);
-    return loadAcross(square, panel & (perSquare - 1), step);
-  };
-  return chooseBetween(b, isTransposed, loadTransposed,
-                       [&] { return load(tile, panel, step, /*transposes=*/false); });
+  Index square = first.unsignedDiv(perSquare) * (squareSide * tileLineBytes);
+  Index chunks = (first & (perSquare - 1)) * panelBytes;
+  place = tile + b(isTransposed).select(square + (placeOfLane(/*transposes=*/true) ^ chunks), place);
+  return chooseBetween(
+      b, isTransposed, [&] { return load(place, step, panel, /*transposes=*/true); },
+      [&] { return load(place, panel, step, /*transposes=*/false); });
 }
 
 //===--- Sums -------------------------------------------------------------===//

@@ -22,6 +22,10 @@ constexpr int64_t tileLineBytes = 128, chunkBytes = 16;
 /// The offset of a byte of a line in its tile.
 Index swizzle(Index line, Index byte);
 
+/// Returns `value`, plus 0 in a form that depends on a loop's `counter`, which must not be negative. So
+/// LLVM leaves what is computed from it inside that loop. Outside, it would take registers throughout.
+inline Index pinToLoop(Index value, Index counter) { return value + counter.min(0); }
+
 /// Emits `scf.if`, whose results are what one side or the other computes.
 Values chooseBetween(IndexBuilder &builder, mlir::Value condition, llvm::function_ref<Values()> then,
                      llvm::function_ref<Values()> otherwise);
@@ -47,17 +51,19 @@ public:
 
   /// Has the block fill the tile at offset `tile`. What lies past the end of a group is zero.
   void copy(Index tile, Index firstLine, Index firstDepth);
-  /// Loads the panel of that number among the tile's lines, at one of its 4 steps of depth.
-  Values loadPanel(Index tile, Index panel, Index step);
+  /// Loads a panel at one of the tile's 4 steps of depth. Its number among the tile's lines is
+  /// `first + panel`, where `first` is a multiple of a power of two above `panel`.
+  Values loadPanel(Index tile, Index first, int64_t panel, int64_t step);
   /// Loads a panel with the roles swapped: the tile's lines are the depth, in steps of 16, and a
   /// line holds 4 panels.
-  Values loadAcross(Index tile, Index panel, Index step);
+  Values loadAcross(Index tile, int64_t panel, int64_t step);
 
 private:
   mlir::Value canCopyChunks(int fastGroup);
   void copyChunks(Index tile, Index firstLine, Index firstDepth, bool transposes);
   void computeElements(Index tile, Index firstLine, Index firstDepth);
-  Values load(Index tile, Index lines, Index chunks, bool transposes);
+  Index placeOfLane(bool transposes);
+  Values load(Index place, int64_t lines, int64_t chunks, bool transposes);
 
   TileSpace &space;
   IndexBuilder &b;

@@ -102,12 +102,13 @@ Values packPanel(IndexBuilder &b, const TileFormat &format, ArrayRef<Value> sums
   });
 }
 
-// A panel's registers hold its first 8 lines and its last 8, for each half of the depth in turn.
+// A left panel's registers hold its first 8 lines and its last 8, for each half of the depth in turn. A
+// right panel's hold both halves of the depth for its first 8 lines, and then for its last 8.
 void multiplyPanels(IndexBuilder &b, const TileFormat &format, ValueRange left, ValueRange right,
                     MutableArrayRef<Value> sums) {
   for (size_t half = 0; half < 2; ++half) {
     Values operands = left;
-    operands.append({right[half], right[half + 2]});
+    operands.append({right[2 * half], right[2 * half + 1]});
     if (format.element.isF16())
       for (Value &operand : operands)
         operand = LLVM::BitcastOp::create(b, VectorType::get(2, format.element), operand);

@@ -79,13 +79,12 @@ Values TensorProduct::addAll() {
 }
 
 Values TensorProduct::multiply(Index stage, Values sums) {
-  for (int64_t number = 0; number < tileLineBytes / panelBytes; ++number) {
-    Index step = b.index(number);
+  for (int64_t step = 0; step < tileLineBytes / panelBytes; ++step) {
     SmallVector<Values> lefts;
     for (int64_t down = 0; down < panels; ++down)
-      lefts.push_back(left.loadPanel(stage, firstDown + down, step));
+      lefts.push_back(left.loadPanel(stage, firstDown, down, step));
     for (int64_t across = 0; across < panels; ++across) {
-      Values own = right.loadPanel(stage + left.tileBytes(), firstAcross + across, step);
+      Values own = right.loadPanel(stage + left.tileBytes(), firstAcross, across, step);
       for (int64_t down = 0; down < panels; ++down)
         multiplyPanels(b, format, lefts[down], own,
                        MutableArrayRef(sums).slice((down * panels + across) * panelSums, panelSums));

@@ -146,8 +146,15 @@ void TileSpace::createKernel() {
   kernel = NestOp::create(b, extents, SmallVector<bool>(extents.size()));
   kernel.setTeam(threads);
   auto facts = b.getAttr<CursorAttr>(0, Pace::Fixed, 0);
+  // Each cursor of the kernel takes a register throughout, so it gets only those that it needs.
   cursors = llvm::map_to_vector(found.cursors, [&](const Contraction::Cursor &cursor) -> Value {
-    return kernel.addCursor(cursor.start, alongBatch(cursor.steps), facts, cursor.value.getLoc());
+    Values steps = alongBatch(cursor.steps);
+    if (llvm::all_of(steps, isZeroStep))
+      return cursor.start;
+    for (unsigned other = 0; other < kernel.getNumCursors(); ++other)
+      if (kernel.getStarts()[other] == cursor.start && llvm::equal(kernel.getSteps(other), steps))
+        return kernel.getBody()->getArgument(other);
+    return kernel.addCursor(cursor.start, steps, facts, cursor.value.getLoc());
   });
   corners.fill(zero);
   for (auto [own, step] : llvm::enumerate(ownSteps)) {

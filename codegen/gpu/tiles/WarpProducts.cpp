@@ -47,11 +47,10 @@ Values addScores(IndexBuilder &b, const TileFormat &format, PlacedTile rows, Pla
                  Values scores) {
   if (format.instruction.empty())
     return addScoresByMultiplyAdds(b, format, rows, keys, scores);
-  for (int64_t number = 0; number < tileLineBytes / panelBytes; ++number) {
-    Index step = b.index(number);
-    Values own = rows.factor.loadPanel(rows.offset, threadInBlock(b) >> 5, step);
+  for (int64_t step = 0; step < tileLineBytes / panelBytes; ++step) {
+    Values own = rows.factor.loadPanel(rows.offset, threadInBlock(b) >> 5, 0, step);
     for (int64_t panel = 0; panel < std::ssize(scores) / panelSums; ++panel)
-      multiplyPanels(b, format, own, keys.factor.loadPanel(keys.offset, b.index(panel), step),
+      multiplyPanels(b, format, own, keys.factor.loadPanel(keys.offset, b.index(0), panel, step),
                      MutableArrayRef(scores).slice(panel * panelSums, panelSums));
   }
   return scores;
@@ -67,7 +66,7 @@ public:
                PlacedTile values, Index slabs)
       : b(b), format(format), weights(weights), values(values), slabs(slabs) {}
   Values addOnTensorCores(Values sums);
-  Values addKeyByKey(ArrayRef<Value> isInside, const Values &start);
+  Values addKeyByKey(Value inside, const Values &start);
   Index areValuesFinite();
 
 private:
@@ -100,10 +99,9 @@ Values WeightedSums::addOnTensorCores(Values sums) {
   for (size_t first = 0; first < weights.size(); first += panelSums)
     lefts.push_back(packPanel(b, format, weights.slice(first, panelSums)));
   return inEachSlab(std::move(sums), [&](PlacedTile tile, Values own) {
-    for (auto [number, left] : llvm::enumerate(lefts)) {
-      Index step = b.index(static_cast<int64_t>(number));
+    for (int64_t step = 0; step < std::ssize(lefts); ++step) {
       for (int64_t panel = 0; panel < std::ssize(own) / panelSums; ++panel)
-        multiplyPanels(b, format, left, tile.factor.loadAcross(tile.offset, b.index(panel), step),
+        multiplyPanels(b, format, lefts[step], tile.factor.loadAcross(tile.offset, panel, step),
                        MutableArrayRef(own).slice(panel * panelSums, panelSums));
     }
     return own;
@@ -137,16 +135,11 @@ Values WeightedSums::addOneKey(Index key, ValueRange ownWeights, ValueRange coun
 
 /// The four threads that share two rows pass their weights round by shuffles. Registers cannot be
 /// indexed, so each iteration moves the next weights to the front.
-Values WeightedSums::addKeyByKey(ArrayRef<Value> isInside, const Values &start) {
+Values WeightedSums::addKeyByKey(Value inside, const Values &start) {
   int64_t perRow = std::ssize(weights) / 2;
   Values carried(weights.size());
-  Index flags = b.integer(b.getI32Type(), 0);
-  for (int64_t number = 0; number < std::ssize(weights); ++number) {
-    int64_t place = (number / 4 * 2 + number % 2) * 2 + halfOf(number);
-    carried[place] = weights[number];
-    if (!isInside.empty())
-      flags = flags | b(isInside[number]).select(b.integer(b.getI32Type(), int64_t{1} << place), 0);
-  }
+  for (int64_t number = 0; number < std::ssize(weights); ++number)
+    carried[turnOf(number)] = weights[number];
   carried.append(start);
   Index firstLane = laneInWarp(b) & -4, zero = b.index(0);
   Values last = b.accumulate(zero, b.index(perRow), 1, carried, [&](Index turn, Values state) {
@@ -154,8 +147,8 @@ Values WeightedSums::addKeyByKey(ArrayRef<Value> isInside, const Values &start) 
       Values own, counts;
       for (int64_t half = 0; half < 2; ++half)
         own.push_back(exchangeFrom(b, state[half], firstLane + peer));
-      if (!isInside.empty()) {
-        Index both = b(exchangeFrom(b, flags, firstLane + peer));
+      if (inside) {
+        Index both = b(exchangeFrom(b, inside, firstLane + peer));
         both = both >> (turn * 2).to(b.getI32Type());
         counts = {(both & 1) != 0, (both & 2) != 0};
       }
@@ -188,20 +181,17 @@ Index WeightedSums::areValuesFinite() {
 // Tensor cores multiply every pair, and 0 times infinity is NaN. So a tile that lies across the end
 // of a range, and holds such a value, is added key by key.
 Values addWeighted(IndexBuilder &b, const TileFormat &format, ArrayRef<Value> weights,
-                   ArrayRef<Value> isInside, PlacedTile values, Index slabs, Values sums) {
+                   const KeysInside &inside, PlacedTile values, Index slabs, Values sums) {
   WeightedSums adder(b, format, weights, values, slabs);
   if (format.instruction.empty())
-    return adder.addKeyByKey(isInside, sums);
-  if (isInside.empty())
+    return adder.addKeyByKey(inside.bits, sums);
+  if (!inside.bits)
     return adder.addOnTensorCores(sums);
-  Index isWhole = b.boolean(true);
-  for (Value each : isInside)
-    isWhole = isWhole & each;
   Value yes = b.boolean(true);
-  Index isSafe = b.choose(holdsInAnyLane(b, !isWhole), [&] { return adder.areValuesFinite(); }, yes);
+  Index isSafe = b.choose(inside.lacksAny, [&] { return adder.areValuesFinite(); }, yes);
   return chooseBetween(b,
       isSafe, [&] { return adder.addOnTensorCores(sums); },
-      [&] { return adder.addKeyByKey(isInside, sums); });
+      [&] { return adder.addKeyByKey(inside.bits, sums); });
 }
 
 } // namespace opsmith

@@ -13,6 +13,14 @@ namespace opsmith {
 /// its first one.
 constexpr int64_t halfOf(int64_t number) { return number / 2 % 2; }
 constexpr int64_t columnOf(int64_t number) { return number / 4 * 8 + number % 2; }
+/// Its place in the order of the columns, in which the two rows take turns.
+constexpr int64_t turnOf(int64_t number) { return (number / 4 * 2 + number % 2) * 2 + halfOf(number); }
+
+/// Which of a tile's keys are in the ranges of a warp's rows.
+struct KeysInside {
+  mlir::Value lacksAny; ///< The same in the whole warp.
+  mlir::Value bits;     ///< An i32 with a bit for each of the thread's weights, at its `turnOf`.
+};
 
 /// A factor, and where its tile lies. A tile of several *slabs* has a line's next 128 bytes in each.
 struct PlacedTile {
@@ -25,10 +33,10 @@ Values addScores(IndexBuilder &builder, const TileFormat &format, PlacedTile row
                  Values scores);
 
 /// Adds each weight times its key's line of `values` to the row's sums, for the first `slabs` slabs.
-/// If `isInside` is not empty, a key for which it is false has a weight of 0, and must add nothing
-/// even if its values are infinite.
+/// A key that is not `inside` has a weight of 0, and must add nothing even if its values are infinite.
+/// Without `bits`, all keys count.
 Values addWeighted(IndexBuilder &builder, const TileFormat &format, llvm::ArrayRef<mlir::Value> weights,
-                   llvm::ArrayRef<mlir::Value> isInside, PlacedTile values, Index slabs, Values sums);
+                   const KeysInside &inside, PlacedTile values, Index slabs, Values sums);
 
 } // namespace opsmith
 
