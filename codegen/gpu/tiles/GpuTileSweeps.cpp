@@ -16,7 +16,6 @@
 #include "codegen/common/Folds.h"
 #include "codegen/common/Remarks.h"
 #include "codegen/gpu/Passes.h"
-#include "codegen/gpu/Pieces.h"
 #include "codegen/gpu/Warps.h"
 #include "codegen/gpu/tiles/SweepTerms.h"
 #include "runtime/cuda/kernel.h"
@@ -30,6 +29,9 @@ namespace opsmith {
 constexpr int64_t blockRows = tensorThreads / WARP_THREADS * panelSide, slabsInPart = 2;
 /// A thread has registers for this many bytes of scores, and of sums.
 constexpr int64_t scoreBytes = 128, sumBytes = 256;
+/// Terms that take more values than this to compute, as a `tanh` or an `exp` of f64 does, leave room
+/// for half the scores.
+constexpr size_t longTerms = 80;
 
 namespace {
 
@@ -112,6 +114,8 @@ SweepEmitter::SweepEmitter(TileSpace &space, SweepOp sweep) : space(space), b(sp
   format = tensor && tensor->width() == 2 && (half || !sweep.getValue()) ? *tensor : TileFormat{type, type};
   tileKeys = 2 * scoreBytes / byteWidth(type) / std::ssize(products);
   tileColumns = sweep.getValue() ? 2 * sumBytes / byteWidth(type) : 0;
+  if (sourcesOf(space.found.nest, sweep.getTerms()).size() > longTerms || (type.isF64() && sweep.getOnline()))
+    (tileKeys > panelSide ? tileKeys : tileColumns) /= 2;
 }
 
 void SweepEmitter::emit() {
@@ -191,6 +195,7 @@ void SweepEmitter::sweepKeys(Totals &totals) {
 
   Value zero = b.index(0);
   Values last = b.accumulate(zero, turns + 1, 1, start, [&](Index turn, const Values &carried) {
+    space.pinThread(b(carried[1]));
     Index key = b(carried[0]), part = b(carried[1]), isReal = turn > 0, endsTile = part + 1 == parts;
     Values all(ArrayRef(carried).slice(2, zeros.size()));
     totals.assign(ArrayRef(carried).drop_front(2 + zeros.size()));
@@ -215,6 +220,7 @@ void SweepEmitter::sweepKeys(Totals &totals) {
     next.append(b.chooseAll(isReal & endsTile, addWholeTile, unchanged));
     return next;
   });
+  space.pinThread(space.corner(GROUP_ROWS));
   totals.assign(ArrayRef(last).drop_front(2 + zeros.size()));
 }
 
@@ -237,7 +243,7 @@ void SweepEmitter::copyFactors(Index key, Index part, Index copiesRows) {
   for (Score &score : scores)
     forEachSlab(score, part, {}, [&](Index depth, Index slab, const Values &) {
       auto [rows, keys] = offsetsOf(score, slab);
-      b.when(copiesRows, [&] { score.rows.copy(rows, pinToLoop(space.corner(GROUP_ROWS), key), depth); });
+      b.when(copiesRows, [&] { score.rows.copy(rows, space.corner(GROUP_ROWS), depth); });
       score.keys.copy(keys, key, depth);
       return Values();
     });
@@ -252,7 +258,7 @@ void SweepEmitter::copyValues(Index key) {
   Value zero = b.index(0), slabs = countValueSlabs();
   b.loop(zero, slabs, b.index(1), [&](Index slab) {
     Index tile = slab * values->tileBytes() + valuesOffset;
-    values->copy(tile, key, pinToLoop(space.corner(GROUP_COLUMNS), key) + slab * perLine());
+    values->copy(tile, key, space.corner(GROUP_COLUMNS) + slab * perLine());
   });
 }
 
@@ -341,20 +347,20 @@ Value SweepEmitter::scaleWeights(Value &scale, Value shrinking, MutableArrayRef<
 
 /// A row's own results go to the spare places after its sums.
 void SweepEmitter::finish(const Totals &totals) {
-  SharedSums shared(b, buffer, format.sum, tileColumns);
+  SharedSums shared(space, buffer, format.sum, tileColumns);
   gpu::BarrierOp::create(b);
   Values sums = totals.sums;
   if (!totals.scales.empty())
     for (auto [i, sum] : llvm::enumerate(sums))
       sum = multiply(sum, totals.scales[halfOf(static_cast<int64_t>(i))]);
-  shared.store((threadInBlock(b) >> 5) * panelSide, b.index(0), sums);
+  shared.store((space.thread() >> 5) * panelSide, b.index(0), sums);
   int64_t count = std::ssize(totals.ofRow[0]);
   for (int64_t half = 0; half < 2; ++half)
     for (int64_t result = 0; result < count; ++result) {
       Value total = totals.ofRow[half][result];
       if (result || !sweep.getOnline())
         total = combineInWarp(b, total, 4, [&](Value x, Value y) { return add(x, y); });
-      shared.storeOne(ownRow(b, half), b.index(tileColumns + result), total);
+      shared.storeOne(ownRow(space.thread(), half), b.index(tileColumns + result), total);
     }
   gpu::BarrierOp::create(b);
   space.finishTile([&](Index row, Index column) {

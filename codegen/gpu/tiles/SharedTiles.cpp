@@ -3,7 +3,6 @@
 #include "codegen/common/NestEditing.h"
 #include "codegen/common/Passes.h"
 #include "codegen/gpu/Accesses.h"
-#include "codegen/gpu/Pieces.h"
 #include "codegen/gpu/Warps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
@@ -138,7 +137,7 @@ void SharedFactor::copyChunks(Index tile, Index firstLine, Index firstDepth, boo
     std::swap(firstFast, firstSlow);
   }
   int64_t perChunk = chunkBytes / format.width(), slowCount = transposes ? squareSide : shape.lines;
-  Index chunk = threadInBlock(b) & (lineChunks - 1), line = threadInBlock(b).unsignedDiv(lineChunks);
+  Index chunk = space.thread() & (lineChunks - 1), line = space.thread().unsignedDiv(lineChunks);
   Index place = tile + swizzle(line, chunk * chunkBytes);
   for (int64_t square = 0; square < shape.lines; square += slowCount) {
     Index fast = firstFast + chunk * perChunk + square, end = space.count(fastGroup);
@@ -166,11 +165,13 @@ void SharedFactor::computeElements(Index tile, Index firstLine, Index firstDepth
   int64_t perLine = tileLineBytes / format.width(), run = std::min<int64_t>(4, perLine / lineChunks);
   int64_t patchLines = std::min(shape.lines, 4 * linesAtOnce), patchDepth = run * lineChunks;
   int64_t across = perLine / patchDepth;
-  Index thread = pinToLoop(threadInBlock(b), firstLine + firstDepth), isDense = b(isDenseInDepth);
+  Index thread = pinToLoop(space.thread(), firstLine + firstDepth), isDense = b(isDenseInDepth);
   Index ownLine = thread & (linesAtOnce - 1), ownRun = thread.unsignedDiv(linesAtOnce);
   ownLine = isDense.select(thread.unsignedDiv(lineChunks), ownLine);
   ownRun = isDense.select(thread & (lineChunks - 1), ownRun);
-  Value zero = b.index(0), patches = b.index(shape.lines / patchLines * across);
+  // ptxas would unroll a loop of two turns, and then run out of registers. So its start is hidden.
+  int64_t count = shape.lines / patchLines * across;
+  Value zero = count > 2 ? b.index(0) : pinToLoop(b.index(0), firstLine + firstDepth), patches = b.index(count);
   b.loop(zero, patches, b.index(1), [&](Index patch) {
     Index top = patch.unsignedDiv(across) * patchLines + ownLine;
     Index left = (patch & (across - 1)) * patchDepth;
@@ -200,7 +201,7 @@ void SharedFactor::computeElements(Index tile, Index firstLine, Index firstDepth
 /// Each 8 threads point to one quarter of a panel. A right factor's quarters come in another order,
 /// because `mma.sync` wants each pair of its operands in neighbouring registers.
 Index SharedFactor::placeOfLane(bool transposes) {
-  Index lane = threadInBlock(b), down = lane >> 3 & 1, across = lane >> 4 & 1;
+  Index lane = space.thread(), down = lane >> 3 & 1, across = lane >> 4 & 1;
   if (transposes == (shape.lineGroup == GROUP_ROWS))
     std::swap(down, across);
   Index line = down * 8;
@@ -239,7 +240,7 @@ Index SharedSums::placeOf(Index row, Index column) const {
 }
 
 void SharedSums::store(Index top, Index left, ArrayRef<Value> sums) {
-  Index lane = threadInBlock(b), row = top + (lane >> 2 & 7);
+  Index lane = space.thread(), row = top + (lane >> 2 & 7);
   Index first = placeOf(row, left + (lane & 3) * 2);
   for (int64_t pair = 0; pair < std::ssize(sums) / 2; ++pair) {
     Value both = vector::FromElementsOp::create(b, VectorType::get(2, type), sums.slice(2 * pair, 2));

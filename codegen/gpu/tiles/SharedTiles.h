@@ -22,10 +22,6 @@ constexpr int64_t tileLineBytes = 128, chunkBytes = 16;
 /// The offset of a byte of a line in its tile.
 Index swizzle(Index line, Index byte);
 
-/// Returns `value`, plus 0 in a form that depends on a loop's `counter`, which must not be negative. So
-/// LLVM leaves what is computed from it inside that loop. Outside, it would take registers throughout.
-inline Index pinToLoop(Index value, Index counter) { return value + counter.min(0); }
-
 /// Emits `scf.if`, whose results are what one side or the other computes.
 Values chooseBetween(IndexBuilder &builder, mlir::Value condition, llvm::function_ref<Values()> then,
                      llvm::function_ref<Values()> otherwise);
@@ -47,6 +43,8 @@ public:
                mlir::Value buffer);
 
   mlir::Value getBuffer() const { return buffer; }
+  Index thread() { return space.thread(); }
+  bool isAlwaysComputed() const { return !isCopied && !isTransposed; }
   int64_t tileBytes() const { return shape.lines * tileLineBytes; }
 
   /// Has the block fill the tile at offset `tile`. What lies past the end of a group is zero.
@@ -79,8 +77,8 @@ private:
 /// that a warp stores together in different banks.
 class SharedSums {
 public:
-  SharedSums(IndexBuilder &builder, mlir::Value buffer, mlir::Type type, int64_t columns)
-      : b(builder), buffer(buffer), type(type), pitch(pitchOf(type, columns)) {}
+  SharedSums(TileSpace &space, mlir::Value buffer, mlir::Type type, int64_t columns)
+      : space(space), b(space.b), buffer(buffer), type(type), pitch(pitchOf(type, columns)) {}
   static int64_t pitchOf(mlir::Type type, int64_t columns) { return (columns + 8) * byteWidth(type); }
 
   /// Stores a warp's sums of 16 rows, which are the fragments of panels that lie side by side.
@@ -91,6 +89,7 @@ public:
 private:
   Index placeOf(Index row, Index column) const;
 
+  TileSpace &space;
   IndexBuilder &b;
   mlir::Value buffer;
   mlir::Type type;

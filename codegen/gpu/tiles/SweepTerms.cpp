@@ -1,7 +1,6 @@
 #include "codegen/gpu/tiles/SweepTerms.h"
 #include "codegen/common/NestEditing.h"
 #include "codegen/common/Passes.h"
-#include "codegen/gpu/Pieces.h"
 #include "codegen/gpu/Warps.h"
 #include "mlir/IR/Matchers.h"
 #include "runtime/cuda/kernel.h"
@@ -10,8 +9,8 @@ using namespace mlir;
 
 namespace opsmith {
 
-Index ownRow(IndexBuilder &b, int64_t half) {
-  Index thread = threadInBlock(b), top = (thread >> 5) * panelSide;
+Index ownRow(Index thread, int64_t half) {
+  Index top = (thread >> 5) * panelSide;
   return top + (thread >> 2 & 7) + 8 * half;
 }
 
@@ -24,12 +23,12 @@ Values rangeAt(TileSpace &space, SweepOp sweep, Index number) {
 
 bool isShareAlone(SweepOp sweep, Value term) { return sweep.getOnline() && matchPattern(term, m_OneFloat()); }
 
-Index SweepTerms::ownColumn(int64_t place) { return (threadInBlock(b) & 3) * 2 + columnOf(place); }
+Index SweepTerms::ownColumn(int64_t place) { return (space.thread() & 3) * 2 + columnOf(place); }
 
 SmallVector<Index, 2> SweepTerms::keysOfLane() {
   SmallVector<Index, 2> keys;
   for (int64_t next = 0; next < tileKeys; next += WARP_THREADS)
-    keys.push_back(key + (laneInWarp(b) & (tileKeys - 1)) + next);
+    keys.push_back(key + (space.thread() & (std::min<int64_t>(tileKeys, WARP_THREADS) - 1)) + next);
   return keys;
 }
 
@@ -70,7 +69,7 @@ Values SweepTerms::findValuesOfKeys() {
 
 SmallVector<Values> SweepTerms::compute(ValueRange scores, ArrayRef<Value> all) {
   auto downs = llvm::map_to_vector(llvm::seq(2), [&](int half) {
-    return space.offsetsAt(GROUP_ROWS, space.corner(GROUP_ROWS) + ownRow(b, half));
+    return space.offsetsAt(GROUP_ROWS, space.corner(GROUP_ROWS) + ownRow(space.thread(), half));
   });
   Values ofKeys = findValuesOfKeys();
   auto ofLanes = llvm::map_to_vector(keysOfLane(), [&](Index own) {
@@ -98,7 +97,7 @@ SmallVector<Values> SweepTerms::compute(ValueRange scores, ArrayRef<Value> all) 
 /// Returns the range of each key of this lane among the warp's 16 rows, or else that of one of those
 /// rows among the tile's keys. The ends are i32.
 SmallVector<Values, 2> SweepTerms::measureRanges(Index keysEnd) {
-  Index top = space.corner(GROUP_ROWS) + (threadInBlock(b) >> 5) * panelSide;
+  Index top = space.corner(GROUP_ROWS) + (space.thread() >> 5) * panelSide;
   auto within = [&](const Values &range, Index first, int64_t count) {
     return llvm::map_to_vector(range, [&](Value end) -> Value {
       return (b(end).max(first).min(first + count) - first).to(b.getI32Type());
@@ -110,7 +109,7 @@ SmallVector<Values, 2> SweepTerms::measureRanges(Index keysEnd) {
       range[1] = (own < keysEnd).select(range[1], 0);
       return within(range, top, panelSide);
     });
-  Values range = sweep.getRange().empty() ? Values{key, keysEnd} : rangeAt(space, sweep, top + (laneInWarp(b) & (panelSide - 1)));
+  Values range = sweep.getRange().empty() ? Values{key, keysEnd} : rangeAt(space, sweep, top + (space.thread() & (panelSide - 1)));
   range[1] = keysEnd.min(range[1]);
   return {within(range, key, tileKeys)};
 }
@@ -140,7 +139,7 @@ KeysInside SweepTerms::mask(Index keysEnd, MutableArrayRef<Values> terms) {
     Index bits = b.integer(i32, 0);
     Values areInside;
     for (int64_t place = 0; place < std::ssize(terms); ++place) {
-      Index row = ownRow(b, halfOf(place)) & (panelSide - 1), own = (ofRows ? row : ownColumn(place)).to(i32);
+      Index row = ownRow(space.thread(), halfOf(place)) & (panelSide - 1), own = (ofRows ? row : ownColumn(place)).to(i32);
       Values &range = fetched[ofRows ? columnOf(place) : halfOf(place)];
       if (range.empty())
         range = ofRows ? fetch(ranges, place) : llvm::map_to_vector(ranges[0], [&](Value end) { return exchangeFrom(b, end, row); });

@@ -10,7 +10,7 @@
 namespace opsmith {
 
 /// The first or the second of a thread's rows, within its block.
-Index ownRow(IndexBuilder &builder, int64_t half);
+Index ownRow(Index thread, int64_t half);
 /// The keys that the row of that number takes, or else the rows that the key of that number serves.
 Values rangeAt(TileSpace &space, SweepOp sweep, Index number);
 /// Whether an online sum adds `exp(score - peak)` alone, which is at most 1, and 0 outside the range.

@@ -10,7 +10,6 @@
 // The loop starts two steps early, only to copy. The sums pass through shared memory so that a
 // warp's writes coalesce, and so that the rest of the statement is emitted once and not for each
 // register.
-#include "codegen/gpu/Pieces.h"
 #include "codegen/gpu/tiles/Products.h"
 #include "codegen/gpu/tiles/SharedTiles.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -33,8 +32,8 @@ public:
         buffer(BufferOp::create(b, stages * stageBytes(), /*shared=*/true)),
         left(space, format, space.found.left[0], {GROUP_ROWS, GROUP_DEPTH, side, true}, buffer),
         right(space, format, space.found.right[0], {GROUP_COLUMNS, GROUP_DEPTH, side, true}, buffer),
-        firstDown((threadInBlock(b) >> 6) * panels),
-        firstAcross((threadInBlock(b) >> 5 & 1) * panels) {}
+        firstDown((space.thread() >> 6) * panels),
+        firstAcross((space.thread() >> 5 & 1) * panels) {}
   void emit() { finish(addAll()); }
 
 private:
@@ -64,6 +63,9 @@ Values TensorProduct::addAll() {
   Values last = b.accumulate(begin, end + lead, step, start, [&](Index depth, Values sums) {
     Index filled = b(sums.pop_back_val()), next = filled + stageBytes();
     next = (next == stages * stageBytes()).select(b.index(0), next);
+    // Computing a factor takes the registers in which the offsets of the other would be kept.
+    if (left.isAlwaysComputed() || right.isAlwaysComputed())
+      space.pinThread(filled);
     awaitCopies(b, stages - 2);
     b.when(depth < end, [&] {
       left.copy(filled, space.corner(GROUP_ROWS), depth);
@@ -75,6 +77,7 @@ Values TensorProduct::addAll() {
     return sums;
   });
   last.pop_back();
+  space.pinThread(space.corner(GROUP_ROWS));
   return last;
 }
 
@@ -94,7 +97,7 @@ Values TensorProduct::multiply(Index stage, Values sums) {
 }
 
 void TensorProduct::finish(ArrayRef<Value> sums) {
-  SharedSums shared(b, buffer, format.sum, side);
+  SharedSums shared(space, buffer, format.sum, side);
   gpu::BarrierOp::create(b);
   for (int64_t down = 0; down < panels; ++down)
     shared.store((firstDown + down) * panelSide, firstAcross * panelSide,

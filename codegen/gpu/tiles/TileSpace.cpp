@@ -45,6 +45,7 @@ void TileSpace::emitKernel(int64_t rows, int64_t columns, int64_t team, bool may
     cutDepth();
   createKernel();
   b.setInsertionPointToStart(kernel.getBody());
+  pinThread(corner(GROUP_ROWS));
   fill();
   b.setInsertionPointAfter(kernel);
   if (pieces)
@@ -82,6 +83,8 @@ Index TileSpace::depthEnd() {
     return count(GROUP_DEPTH);
   return (count(GROUP_DEPTH) - depthBegin()).min(pieceDepth) + depthBegin();
 }
+
+void TileSpace::pinThread(Index counter) { ownThread = pinToLoop(threadInBlock(b), counter); }
 
 /// The steps through one piece's partial results, along each axis of the statement.
 Values TileSpace::stepsOfResults(IndexBuilder &at) const {
@@ -232,7 +235,7 @@ void TileSpace::finishTile(function_ref<Values(Index, Index)> resultsAt) {
   NestOp nest = found.nest;
   int64_t lanes = nest.getBody()->getOps<ReadOp>().empty() ? 1 : mostLoopingLanes;
   int64_t stride = threads / tileColumns;
-  Index column = threadInBlock(b) & (tileColumns - 1), first = threadInBlock(b).unsignedDiv(tileColumns);
+  Index column = thread() & (tileColumns - 1), first = thread().unsignedDiv(tileColumns);
   Index rows = (count(GROUP_ROWS) - corner(GROUP_ROWS)).min(tileRows);
   Index own = corner(GROUP_COLUMNS) + column;
   Value end = (own < count(GROUP_COLUMNS)).select(rows, 0);

@@ -19,6 +19,10 @@ namespace opsmith {
 /// An H100 has this many multiprocessors. It is a constant so that every GPU cuts a sum alike.
 constexpr int64_t multiprocessors = 132;
 
+/// Returns `value`, plus 0 in a form that depends on a loop's `counter`, which must not be negative. So
+/// LLVM leaves what is computed from it inside that loop. Outside, it would take registers throughout.
+inline Index pinToLoop(Index value, Index counter) { return value + counter.min(0); }
+
 class TileSpace {
 public:
   /// The host's code goes where `at` stands.
@@ -37,6 +41,9 @@ public:
   Index corner(int group) { return b(corners[group]); }
   Index depthBegin() { return b(corners[GROUP_DEPTH]); }
   Index depthEnd();
+  /// The thread's number in its block, pinned to the innermost loop that `pinThread` has named.
+  Index thread() { return b(ownThread); }
+  void pinThread(Index counter);
 
   /// Each cursor's offset at an element of a group, or at the last if there is no such element.
   Values offsetsAt(int group, Index number);
@@ -68,6 +75,7 @@ private:
   Values counts;  ///< Of each group.
   int64_t tileRows = 0, tileColumns = 0, threads = 0;
   NestOp kernel;
+  mlir::Value ownThread;
   Values cursors;
   std::array<mlir::Value, GROUPS> corners;
   /// These are null if the depth is never cut. `partials` has an array for each of the fold's

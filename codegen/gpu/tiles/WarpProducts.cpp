@@ -1,5 +1,4 @@
 #include "codegen/gpu/tiles/WarpProducts.h"
-#include "codegen/gpu/Pieces.h"
 #include "codegen/gpu/Warps.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "runtime/cuda/kernel.h"
@@ -23,7 +22,7 @@ static Values readRun(IndexBuilder &b, Type element, int64_t count, PlacedTile t
 static Values addScoresByMultiplyAdds(IndexBuilder &b, const TileFormat &format, PlacedTile rows,
                                       PlacedTile keys, const Values &start) {
   int64_t perChunk = chunkBytes / format.width();
-  Index thread = threadInBlock(b), top = (thread >> 5) * panelSide, firstKey = (thread & 3) * 2;
+  Index thread = rows.factor.thread(), top = (thread >> 5) * panelSide, firstKey = (thread & 3) * 2;
   top = top + (thread >> 2 & 7);
   Value zero = b.index(0), end = b.index(tileLineBytes);
   return b.accumulate(zero, end, chunkBytes, start, [&](Index byte, Values scores) {
@@ -48,7 +47,7 @@ Values addScores(IndexBuilder &b, const TileFormat &format, PlacedTile rows, Pla
   if (format.instruction.empty())
     return addScoresByMultiplyAdds(b, format, rows, keys, scores);
   for (int64_t step = 0; step < tileLineBytes / panelBytes; ++step) {
-    Values own = rows.factor.loadPanel(rows.offset, threadInBlock(b) >> 5, 0, step);
+    Values own = rows.factor.loadPanel(rows.offset, rows.factor.thread() >> 5, 0, step);
     for (int64_t panel = 0; panel < std::ssize(scores) / panelSums; ++panel)
       multiplyPanels(b, format, own, keys.factor.loadPanel(keys.offset, b.index(0), panel, step),
                      MutableArrayRef(scores).slice(panel * panelSums, panelSums));
@@ -110,7 +109,7 @@ Values WeightedSums::addOnTensorCores(Values sums) {
 
 /// `counts` is empty, or says for each of the thread's two rows whether the key is in its range.
 Values WeightedSums::addOneKey(Index key, ValueRange ownWeights, ValueRange counts, Values sums) {
-  Index firstByte = (threadInBlock(b) & 3) * (2 * format.width());
+  Index firstByte = (values.factor.thread() & 3) * (2 * format.width());
   return inEachSlab(std::move(sums), [&](PlacedTile tile, Values own) {
     Values line;
     for (int64_t number = 0; number < std::ssize(own); number += 4)
@@ -141,7 +140,7 @@ Values WeightedSums::addKeyByKey(Value inside, const Values &start) {
   for (int64_t number = 0; number < std::ssize(weights); ++number)
     carried[turnOf(number)] = weights[number];
   carried.append(start);
-  Index firstLane = laneInWarp(b) & -4, zero = b.index(0);
+  Index firstLane = (values.factor.thread() & (WARP_THREADS - 1)) & -4, zero = b.index(0);
   Values last = b.accumulate(zero, b.index(perRow), 1, carried, [&](Index turn, Values state) {
     auto addFrom = [&](Index peer, Values sums) {
       Values own, counts;
@@ -168,7 +167,7 @@ Values WeightedSums::addKeyByKey(Value inside, const Values &start) {
 Index WeightedSums::areValuesFinite() {
   constexpr int64_t inBoth = 0x10001, sign = 0x8000;
   int64_t one = format.element.isF16() ? 1 << 10 : 1 << 7;
-  Value first = laneInWarp(b) * chunkBytes, end = slabs * values.factor.tileBytes();
+  Value first = (values.factor.thread() & (WARP_THREADS - 1)) * chunkBytes, end = slabs * values.factor.tileBytes();
   Value none = b.integer(b.getI32Type(), 0);
   Values carries = b.accumulate(first, end, WARP_THREADS * chunkBytes, none, [&](Index place, Values seen) {
     for (Value word : readRun(b, b.getI32Type(), chunkBytes / 4, values, place))
