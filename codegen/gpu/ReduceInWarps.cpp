@@ -205,7 +205,8 @@ static bool needsOrder(NestOp nest) {
 static void shareAmongWarpOrBlock(IndexBuilder &b, NestOp nest, NestOp terms) {
   auto shareCopy = [&](int64_t threads) { shareAmong(cast<NestOp>(b.clone(*nest)), threads); };
   Value length = terms.getExtents().back();
-  if (isDefinedIn(nest, length) || (findOnlyFold(nest) && canReservePartials(b, length)))
+  if (isDefinedIn(nest, length) || (llvm::hasSingleElement(nest.getBody()->getOps<FoldOp>()) &&
+                                    nest.getBody()->getOps<NestOp>().empty() && canReservePartials(b, b.index(0))))
     return shareCopy(WARP_THREADS);
   Index isLong = countOf(b, length) >= leastTermsOfBlock;
   b.when(

@@ -88,8 +88,6 @@ void IndexingEmitter::emitAddArray() {
   auto nest = NestOp::create(b, pack, /*ordered=*/false);
   Index entryAt = b(nest.addCursor(zero, dense, b.getAttr<CursorAttr>(wordBytes, Pace::Fixed, 1), b.getLoc()));
   Value indexAt = nest.addCursor(zero, strides, b.getAttr<CursorAttr>(0, Pace::Fixed, 1), b.getLoc());
-  // With a team of one, it gets no forms for dense or transposed arrays, which would gain little.
-  nest.setTeam(1);
   b.setInsertionPointToStart(nest.getBody());
   Index index = readIndex(indexAt, data, width, isSigned);
   index = (isSigned & (index < 0)).select(index + size, index);
@@ -113,7 +111,6 @@ void IndexingEmitter::emitDropRepeats() {
   Value zero = b.index(0), step = b.index(wordBytes), shift = entryBits.to(i64);
   auto nest = NestOp::create(b, Value(count - 1), /*ordered=*/false);
   Index at = b(nest.addCursor(zero, step, b.getAttr<CursorAttr>(0, Pace::Fixed, 1), b.getLoc()));
-  nest.setTeam(1);
   b.setInsertionPointToStart(nest.getBody());
   Index own = get(sorted, at), place = own >> shift, isRepeated = get(sorted, at + wordBytes) >> shift == place;
   Index entry = (own - (place << shift)).to(b.getIndexType());

@@ -97,10 +97,10 @@ static Expected<std::string> compileUnit(Program &program, const Unit &unit,
   early.importsShared = true;
   PipelineOptions late = early;
   early.first = Stage::Entry;
-  early.last = Stage::Schedule;
+  early.last = early.cuda ? Stage::Nests : Stage::Schedule;
   late.first = after(early.last);
   Error error = program.lower(*module, early);
-  shared.share(turn, error || early.cuda ? mlir::ModuleOp() : *module, unit.target.level);
+  shared.share(turn, error ? mlir::ModuleOp() : *module, unit.target.level);
   if (error)
     return error;
   return program.compile(*module, late);

@@ -124,7 +124,6 @@ static void buildCudaStage(OpPassManager &passes, Stage stage, const CudaTarget 
     passes.addPass(createGpuTileContractions({target.hasTensorCores()}));
     passes.addPass(createGpuTileSweeps());
     passes.addPass(createGpuSplitReductions());
-    passes.addPass(createTabulateIndices());
     passes.addPass(createSortBuckets());
     passes.addPass(createReduceInWarps());
     passes.addPass(createGpuBlockSums());
@@ -172,6 +171,8 @@ static void buildStage(OpPassManager &passes, Stage stage, const PipelineOptions
     // Cursors are merged only once their steps are the same values.
     passes.addPass(createCSEPass());
     simplify(passes);
+    if (options.cuda)
+      passes.addPass(createTabulateIndices());
   } else if (options.cuda) {
     buildCudaStage(passes, stage, *options.cuda);
   } else {

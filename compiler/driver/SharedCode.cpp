@@ -1,5 +1,6 @@
 #include "compiler/driver/SharedCode.h"
 #include "codegen/common/Linkage.h"
+#include "runtime/generated.h"
 
 using namespace mlir;
 
@@ -21,7 +22,9 @@ void SharedCode::shareFunctions(ModuleOp module, int level) {
       external.insert(function.getSymNameAttr());
   for (auto function : llvm::make_early_inc_range(module.getOps<func::FuncOp>())) {
     renameCallees(function, renamings);
-    if (!isInternal(function) || !isSelfContained(function, external))
+    // On a GPU, the function of a list's run stays with its caller, which mixes its launches.
+    bool staysHere = level == CUDA_LEVEL && function.getNumArguments() == 1;
+    if (!isInternal(function) || staysHere || !isSelfContained(function, external))
       continue;
     auto [known, isNew] = names.try_emplace({level, fingerprintOf(function)});
     if (isNew)

@@ -143,9 +143,10 @@ void SharedFactor::copyChunks(Index tile, Index firstLine, Index firstDepth, boo
     Index fast = firstFast + chunk * perChunk + square, end = space.count(fastGroup);
     Value bytes = b.integer(b.getI32Type(), chunkBytes);
     Values along = space.offsetsAt(fastGroup, fast.min(end - perChunk));
+    Index linesLeft = (space.count(slowGroup) - firstSlow - line).min(slowCount).max(0).to(b.getI32Type());
+    linesLeft = (fast < end).select(linesLeft, 0);
     for (int64_t next = 0; next < slowCount; next += linesAtOnce) {
-      Index slow = firstSlow + line + next, isThere = slow < space.count(slowGroup);
-      isThere = isThere & (fast < end);
+      Index slow = firstSlow + line + next, isThere = linesLeft > next;
       Slicer slicer = space.slicerAt(space.offsetsAt(slowGroup, slow), along);
       Index offset = b(slicer.copy(read.getOffset()));
       if (read.getMask()) {

@@ -63,9 +63,10 @@ Values TensorProduct::addAll() {
   Values last = b.accumulate(begin, end + lead, step, start, [&](Index depth, Values sums) {
     Index filled = b(sums.pop_back_val()), next = filled + stageBytes();
     next = (next == stages * stageBytes()).select(b.index(0), next);
-    // Computing a factor takes the registers in which the offsets of the other would be kept.
-    if (left.isAlwaysComputed() || right.isAlwaysComputed())
-      space.pinThread(filled);
+    // The offsets of the copies stay in registers, unless a computed factor needs those, or unless
+    // indices have 64 bits. With 32, LLVM sees that the upper half is 0.
+    bool computes = left.isAlwaysComputed() || right.isAlwaysComputed();
+    space.pinThread(computes ? filled : (filled >> 31 >> 1) * -1);
     awaitCopies(b, stages - 2);
     b.when(depth < end, [&] {
       left.copy(filled, space.corner(GROUP_ROWS), depth);
