@@ -24,7 +24,6 @@
 #include "compiler/loops/RaggedRanges.h"
 #include "compiler/loops/Scatters.h"
 #include "compiler/sweeps/Sweep.h"
-#include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;
 
@@ -293,9 +292,7 @@ bool Stager::emitOthers(MutableArrayRef<Step> rest) {
     readKnown(copies);
     for (Step &step : rest.take_front(isAccumulation ? 1 : run.size()))
       if (!std::exchange(step.isDone, true)) {
-        SetVector<Value> used(llvm::from_range, step.op->getOperands());
-        getUsedValuesDefinedAbove(step.op->getRegions(), used);
-        copySlice(b, used.getArrayRef(), rows, copies);
+        copySlice(b, valuesUsedBy(step.op), rows, copies);
         b.clone(*step.op, copies);
         for (Value result : step.op->getResults())
           store(result, copies);

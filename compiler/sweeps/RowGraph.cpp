@@ -260,12 +260,7 @@ SetVector<Value> RowGraph::sourcesOf(ValueRange values, function_ref<bool(Value)
       sources.insert(value);
     if (!op || (isLoop(op) && isFinal(value)))
       continue;
-    reached.insert_range(op->getOperands());
-    op->walk([&](Operation *inner) {
-      for (Value used : inner->getOperands())
-        if (!isDefinedIn(op, used))
-          reached.insert(used);
-    });
+    reached.insert_range(valuesUsedBy(op));
   }
   return sources;
 }

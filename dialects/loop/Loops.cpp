@@ -1,6 +1,5 @@
 #include "dialects/loop/Loops.h"
 #include "mlir/IR/Iterators.h"
-#include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;
 
@@ -164,6 +163,16 @@ SmallVector<LoopOp> rootsIn(Operation *op) {
   return roots;
 }
 
+Values valuesUsedBy(Operation *op) {
+  Values used;
+  op->walk([&](Operation *inner) {
+    llvm::copy_if(inner->getOperands(), std::back_inserter(used), [&](Value value) {
+      return !op->isAncestor(value.getParentRegion()->getParentOp());
+    });
+  });
+  return used;
+}
+
 /// As `sliceOf`, but it does not look behind the values that are `known`. It keeps its own stack,
 /// since a body may be a chain of 100,000 ops.
 static llvm::SetVector<Operation *> findSlice(ValueRange values, Operation *scope,
@@ -174,9 +183,7 @@ static llvm::SetVector<Operation *> findSlice(ValueRange values, Operation *scop
     Operation *op = value.getDefiningOp();
     if (!op || known.contains(value) || !scope->isProperAncestor(op) || !needed.insert(op).second)
       continue;
-    llvm::append_range(left, op->getOperands());
-    visitUsedValuesDefinedAbove(op->getRegions(),
-                                [&](OpOperand *use) { left.push_back(use->get()); });
+    left.append(valuesUsedBy(op));
   }
   llvm::SetVector<Operation *> slice;
   scope->walk([&](Operation *op) {

@@ -55,6 +55,8 @@ LoopOp outermostLoopOf(mlir::Operation *op);
 /// All the roots in an op, in order.
 llvm::SmallVector<LoopOp> rootsIn(mlir::Operation *op);
 
+/// The operands of the op and of those in it, but for the values that are defined in it.
+Values valuesUsedBy(mlir::Operation *op);
 /// The *slice* of some values: the ops inside `scope` that they are computed from, each before its
 /// users. An op with regions stands for all that is in it.
 llvm::SetVector<mlir::Operation *> sliceOf(mlir::ValueRange values, mlir::Operation *scope);

@@ -60,8 +60,8 @@ func.func @result(%n: index) {
 // -----
 
 func.func @dropped_status(%p: !llvm.ptr) {
-  // expected-error @below {{has the wrong result for 'lower_flag', whose type is '(!llvm.ptr) -> i32'}}
-  opsmith.runtime "lower_flag"(%p) : (!llvm.ptr) -> ()
+  // expected-error @below {{has the wrong result for 'await_flag', whose type is '(!llvm.ptr) -> i32'}}
+  opsmith.runtime "await_flag"(%p) : (!llvm.ptr) -> ()
   return
 }
 

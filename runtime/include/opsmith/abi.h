@@ -99,7 +99,8 @@ typedef struct OpsmithValue {
 
 typedef enum OpsmithContextFlag {
   /* A GPU call never waits for its stream. A loaded index that is out of range is then not
-   * reported: it reads zero, or writes nothing. A subscript that holds an array is refused. */
+   * reported: it reads zero, or writes nothing. A subscript that holds a mask, or an array on
+   * the CPU, is refused. */
   OPSMITH_CONTEXT_FLAG_NO_WAIT = 1
 } OpsmithContextFlag;
 

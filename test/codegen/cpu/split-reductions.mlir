@@ -2,9 +2,9 @@
 // RUN:   --opsmith-split-reductions | FileCheck %s
 
 // CHECK-LABEL: func @columns.only
-// CHECK:         runtime "reserve_area"
 // CHECK:         opsmith.prepare
-// CHECK:         %[[PARTIALS:.*]] = opsmith.runtime "area"
+// CHECK:         runtime "allocate_partials"
+// CHECK:         %[[PARTIALS:.*]] = opsmith.runtime "partials"
 // CHECK:         opsmith.nest [%[[PIECES:.*]], %n]
 // CHECK:           %[[PART:.*]] = fold
 // CHECK:           write %[[PART]] to %[[PARTIALS]]

@@ -3,11 +3,11 @@
 
 // The terms of a piece may be neighbours, which a warp shares. Fewer pieces then fill the GPU.
 // CHECK-LABEL: func @columns.only
-// CHECK:         runtime "reserve_area"
 // CHECK:         opsmith.prepare
+// CHECK:         runtime "allocate_partials"
 // CHECK:         arith.constant 8192
 // CHECK:         %[[PIECES:.*]] = arith.select
-// CHECK:         %[[PARTIALS:.*]] = opsmith.runtime "area"
+// CHECK:         %[[PARTIALS:.*]] = opsmith.runtime "partials"
 // CHECK:         opsmith.nest [%[[PIECES]], %n]
 // CHECK:           write %{{.*}} to %[[PARTIALS]]
 // CHECK:         opsmith.nest [%n]

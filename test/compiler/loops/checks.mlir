@@ -12,7 +12,7 @@
 // GPU:      arith.constant 9223372036854775807
 // GPU:      runtime "reach"
 // GPU:      prepare
-// GPU:      runtime "may_wait"
+// GPU:      runtime "lower_flag"
 // GPU:        loop parallel(%i < %k) attributes {idempotent} {
 // GPU:        runtime "await_flag"
 // GPU:        refuse_if %{{.*}}, index "{{.*}} is out of range for a size of {}; it comes from 'ids'"(%n)
