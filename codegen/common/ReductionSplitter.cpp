@@ -97,7 +97,7 @@ void Splitter::keepLastDim() {
 }
 
 Index Splitter::countRows(IndexBuilder &at) const {
-  return gathered ? countOf(at, gathered).unsignedDiv(rowLength) : at.index(1);
+  return gathered ? countOf(at, gathered).unsignedDiv(at(rowLength).max(1)) : at.index(1);
 }
 
 Index Splitter::hasRows(IndexBuilder &at) const {

@@ -21,12 +21,45 @@ namespace opsmith {
 #define GEN_PASS_DEF_AWAITCHECKS
 #include "compiler/Passes.h.inc"
 
+/// A range from bad data may have 2^63 iterations. So the thread that checks it takes this many at a time,
+/// and stops once one has failed.
+constexpr int64_t checkedAtOnce = 1024;
+
+static void stopAtFailure(WriteOp raise) {
+  auto loop = cast<LoopOp>(raise->getParentOp());
+  Variables variables(rootOf(loop));
+  const auto *loaded = llvm::find_if(loop.getAxes(), [&](Value axis) { return variables.hasLoaded(Expr(axis)); });
+  if (loaded == loop.getAxes().end())
+    return;
+  IndexBuilder b(loop);
+  AxisRange range = rangeOf(*loaded);
+  Type i64 = b.getI64Type();
+  Axis once{AxisKind::Sequential, AxisRange::upTo(1), b.getLoc()};
+  Value start = CastOp::create(b, i64, valueOf(b, range.low));
+  buildLoop(b, once, start, [&](ValueRange, ValueRange carried) {
+    Index first = b(CastOp::create(b, b.getIndexType(), carried[0])), last = b(valueOf(b, range.high)).max(first);
+    Index end = first + (last - first).unsignedMin(checkedAtOnce);
+    Axes axes = axesLike(loop.getAxes(), AxisKind::Reduce);
+    axes[loaded->getArgNumber()].range = {Expr(Value(first)), Expr(Value(end))};
+    IRMapping copies;
+    Value hasFailed = buildReduction(b, axes, Combiner::Add, b.getI1Type(), [&](ValueRange own) {
+                        copies.map(loop.getAxes(), own);
+                        return copySlice(b, raise.getMask(), loop, copies);
+                      }).getResult(0);
+    cast<WriteOp>(b.clone(*raise)).getMaskMutable().assign(hasFailed);
+    Index isLeft = end < last;
+    RepeatIfOp::create(b, isLeft & !b(hasFailed));
+    return Values{CastOp::create(b, i64, Value(end))};
+  });
+  loop.erase();
+}
+
 static void awaitFailure(IndexBuilder &b, FailIfOp failure) {
   Value status = b.integer(b.getI32Type(), statusOf(failure.getReason()));
   b.runtimeOrReturn("lower_flag", {b.frame(), status});
   Value flag = b.runtime("flag_address", b.frame(), b.pointerType());
   b.when(addressOf(b, flag) != 0, [&] {
-    raiseFlagIf(b, failure, flag, b.runtime("flag_value", b.frame(), b.getI32Type()));
+    stopAtFailure(raiseFlagIf(b, failure, flag, b.runtime("flag_value", b.frame(), b.getI32Type())));
   });
   b.runtimeOrReturn("await_flag", b.frame());
   Index isRaised = b(b.runtime("flag", b.frame(), b.getIndexType())) != 0;

@@ -5,7 +5,7 @@ using namespace mlir;
 
 namespace opsmith {
 
-void raiseFlagIf(IndexBuilder &b, FailIfOp failure, Value flag, Value raised) {
+WriteOp raiseFlagIf(IndexBuilder &b, FailIfOp failure, Value flag, Value raised) {
   Value zero = b.index(0);
   IRMapping copies;
   Operation *root = b.clone(*rootOf(failure), copies);
@@ -16,10 +16,11 @@ void raiseFlagIf(IndexBuilder &b, FailIfOp failure, Value flag, Value raised) {
     loop.setIdempotent(true);
   }
   IndexBuilder inside(own);
-  WriteOp::create(inside, raised, flag, zero, own.getCondition());
+  auto write = WriteOp::create(inside, raised, flag, zero, own.getCondition());
   for (FailIfOp each : collect<FailIfOp>(root))
     each.erase();
   eraseUnused(root);
+  return write;
 }
 
 } // namespace opsmith

@@ -7,8 +7,8 @@
 namespace opsmith {
 
 /// Emits a parallel copy of the loops around `failure`, which writes the i32 `raised` to `flag`
-/// wherever the failure's condition holds, and does nothing else.
-void raiseFlagIf(IndexBuilder &builder, FailIfOp failure, mlir::Value flag, mlir::Value raised);
+/// wherever the failure's condition holds, and does nothing else. Returns that write.
+WriteOp raiseFlagIf(IndexBuilder &builder, FailIfOp failure, mlir::Value flag, mlir::Value raised);
 
 } // namespace opsmith
 

@@ -258,7 +258,14 @@ static void eraseIfUnread(TempOp temp) {
   temp.erase();
 }
 
+static bool hasUnknownDivisor(const Expr &expr) {
+  return (divides(expr) && !expr[1].is(ExprKind::Constant)) || llvm::any_of(expr.getOperands(), hasUnknownDivisor);
+}
+
+/// A divisor below 1 refuses the call, even if a later store overwrites what was loaded with it.
 static bool isIdle(Operation *op) {
+  if (auto load = dyn_cast<LoadOp>(op))
+    return llvm::none_of(exprsOf(load.getSubscripts(), load.getIndices()), hasUnknownDivisor);
   if (!isa<ForOp, IterateOp>(op))
     return op->getNumResults() && !isa<TempOp>(op);
   Effects effects(op);

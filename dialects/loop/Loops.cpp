@@ -211,7 +211,7 @@ void copyBody(IndexBuilder &b, Block &block, IRMapping &copies) {
 
 bool writes(Operation *op) {
   auto stopAtWrite = [](Operation *inner) {
-    return isa<SetOp, UpdateOp>(inner) ? WalkResult::interrupt() : WalkResult::advance();
+    return isa<SetOp, UpdateOp, WriteOp>(inner) ? WalkResult::interrupt() : WalkResult::advance();
   };
   return op->walk(stopAtWrite).wasInterrupted();
 }

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import torch
-from simulator import OnGpu, control, controlled
+from simulator import OnGpu, control, controlled, counted
 from support import ROOT, assert_identical, build
 
 import opsmith
@@ -132,7 +132,7 @@ def test_no_code_for_the_device(tmp_path, x):
         gpu.fill(OnGpu(x.view("float64")), 1)
     with controlled(arch=86), pytest.raises(ValueError, match="is sm_86, .* for .*sm_90 and later"):
         gpu.fill(OnGpu(x), 1)
-    with controlled(arch=120), refused(RuntimeError, "cuda:0 could not load the kernels"):
+    with controlled(arch=120), pytest.raises(RuntimeError, match="could not load the kernels.*; its compiler says: ."):
         gpu.fill(OnGpu(x), 1)
     with refused(opsmith.Error, "reference code is for the CPU alone"):
         opsmith.jit(ROOT / "ops/basic.mlir", reference=True).fill(OnGpu(x), 1)
@@ -144,6 +144,56 @@ def test_a_failed_launch(library, x):
     with controlled(launch_error=719), refused(RuntimeError, message):
         library.copy(OnGpu(x), OnGpu(x[::-1]))
     assert (control.allocations, control.current_contexts) == (0, 0)
+
+
+def test_a_failed_allocation_names_its_cause(library, x):
+    with controlled(allocation_error=2), pytest.raises(MemoryError):
+        library.copy(OnGpu(x), OnGpu(x[::-1]))
+    message = "could not allocate scratch memory: a simulated failure (CUDA error 801)"
+    with controlled(allocation_error=801), refused(RuntimeError, message):
+        library.copy(OnGpu(x), OnGpu(x[::-1]))
+
+
+def test_scratch_comes_from_pytorch_once_it_has_started_cuda(library, x, monkeypatch):
+    blocks, requests = {}, []
+
+    def allocate(size, device, stream):
+        requests.append((size, device, stream))
+        block = OnGpu(np.empty(size + 256, "uint8"))
+        address = -block.array.ctypes.data // 256 * -256
+        blocks[address] = block
+        return address
+
+    monkeypatch.setattr(torch.cuda, "is_initialized", lambda: True)
+    monkeypatch.setattr(torch._C, "_cuda_getCurrentRawStream", lambda i: 700 + i, raising=False)
+    monkeypatch.setattr(torch.cuda, "caching_allocator_alloc", allocate)
+    monkeypatch.setattr(torch.cuda, "caching_allocator_delete", blocks.pop)
+    x[:] = np.arange(x.size)
+    with counted() as work:
+        library.copy(OnGpu(x, 1), OnGpu(x[::-1], 1))
+    assert x[0] == 999 and not work.requests and not blocks
+    assert [(size >= x.nbytes, *rest) for size, *rest in requests] == [(True, 1, 701)]
+
+    def run_out(*_):
+        raise torch.cuda.OutOfMemoryError
+
+    monkeypatch.setattr(torch.cuda, "caching_allocator_alloc", run_out)
+    with pytest.raises(MemoryError):
+        library.copy(OnGpu(x), OnGpu(x[::-1]))
+
+
+def test_a_bad_index_in_a_graph_fails_the_next_call_once(library, x):
+    embedding = opsmith.jit(ROOT / "test/python/lists.mlir").embedding
+    table, ids, out = np.ones((3, 2), "float32"), np.array([1, 2]), np.empty((2, 2), "float32")
+    for ids[1] in (2, 3):
+        with controlled(is_capturing=1):
+            embedding(OnGpu(table), OnGpu(ids), out=OnGpu(out))
+    assert out.tolist() == [[1, 1], [0, 0]]
+    with refused(IndexError, "fill: an earlier call of 'embedding' met an index out of range"):
+        library.fill(OnGpu(x), 1)
+    assert not x.any()
+    library.fill(OnGpu(x), 1)
+    assert x.all()
 
 
 @pytest.mark.skipif(

@@ -14,7 +14,7 @@ from simulator import run_on_h100
 import opsmith
 
 TOLERANCES = {torch.float64: 1e-10, torch.float32: 2e-4, torch.float16: 1e-2, torch.bfloat16: 6e-2}
-Q, K, V = "%q[%e, %g, %i, %p]", "%k[%e, %j, %p]", "%v[%e, %j, %p]"
+Q, K, V = "%q[%e, %g, %i, %u]", "%k[%e, %j, %u]", "%v[%e, %j, %p]"
 RANGES = [
     *["%j < %n"] * 3,
     "1 <= %j < %n",
@@ -26,10 +26,10 @@ RANGES = [
 PRODUCTS = [
     *[f"{Q} * {K}"] * 3,
     f"{K} * {Q} / 2",
-    f"-{Q} * %gain[%p] * {K}",
+    f"-{Q} * %gain[%u] * {K}",
     f"({Q} + 1) * {K}",
-    f"{Q} * %k[%e, %n - 1 - %j, %p]",
-    f"{Q} * (%k[%e, %j + 1, %p] else 0)",
+    f"{Q} * %k[%e, %n - 1 - %j, %u]",
+    f"{Q} * (%k[%e, %j + 1, %u] else 0)",
 ]
 CHANGES = [
     "{} / 2",
@@ -38,7 +38,7 @@ CHANGES = [
     "{} - T(%i - %j) / 64",
     "2 * tanh({})",
     "{} if %j mod 3 != 1 or %j < 2 else -30",
-    f"{{}} + sum({Q} * %k[%e, %j, %d - 1 - %p] for %p < %d)",
+    f"{{}} + sum({Q} * %k[%e, %j, %d - 1 - %u] for %u < %d)",
 ]
 
 
@@ -52,7 +52,7 @@ def make_source(r):
         lines.append(f"%{stem}{len(lines)}[{keys}] = {formula}")
         return f"%{stem}{len(lines) - 1}[%j]"
 
-    score = name("s", f"sum({r.choice(PRODUCTS)} for %p < %d)")
+    score = name("s", f"sum({r.choice(PRODUCTS)} for %u < %d)")
     for change in r.sample(CHANGES, r.randrange(3)):
         score = name("s", change.format(score))
     label, extra = "%labels[%i]", "0"
@@ -64,9 +64,8 @@ def make_source(r):
 
     lines.append(f"%most = max({score} for {keys})")
     lines.append(f"%peak = {r.choice(['%most', '%most', 'max(%most, 0)'])}")
-    weight = name("w", r.choice([f"exp({score} - %peak)"] * 4 + [f"tanh({score})"]))
-    term = r.choice([f"abs({weight})", weight] if "tanh" not in lines[-1] + weight else [f"abs({weight})"])
-    lines.append(f"%total = 1 + sum({term} for {keys})")
+    weight = name("w", r.choice([f"exp({score} - %peak)"] * 4 + [f"1 + tanh({score})"]))
+    lines.append(f"%total = 1 + sum({weight} for {keys})")
     divisor = r.choice([" / %total", ""])
     weight = weight if divisor else name("w", f"{weight} / %total")
     value = r.choice([V, V, f"{V} * %bias[%j]", f"abs({V})"])
@@ -101,7 +100,7 @@ def tensor(r, dtype, *shape):
 
 
 def check_seed(seed):
-    """Returns how many of its calls ran a sweep."""
+    """Returns how many of its calls copied tiles, as a sweep of aligned rows does."""
     r = random.Random(seed)
     torch.manual_seed(seed)
     source, dtype = make_source(r), r.choice([torch.float64, *TOLERANCES])

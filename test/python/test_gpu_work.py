@@ -139,3 +139,12 @@ def test_a_list_of_mixed_sizes_shares_launches(rng):
     assert work.launches <= 5 and work.blocks >= MULTIPROCESSORS
     for actual, wanted in zip(sum(lists, []), sum(expected, []), strict=True):
         np.testing.assert_allclose(actual, wanted, rtol=1e-5, atol=1e-7)
+
+
+@pytest.mark.parametrize("place", [3, 2999])
+def test_a_bad_index_anywhere_in_a_long_loaded_range(place):
+    ids, table = np.zeros(3000, "int64"), np.ones((2, 1), "float32")
+    ids[place] = 2
+    bags = compiled("ops/gallery/networks.mlir", "simulator").embedding_bag
+    with pytest.raises(IndexError, match="comes from 'ids'"):
+        bags(table, ids, np.array([0, 3000]), out=np.empty((1, 1), "float32"))

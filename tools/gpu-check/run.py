@@ -12,8 +12,9 @@ import shutil
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
@@ -22,14 +23,22 @@ from runner import Case, Report, run_case, run_cases
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 sys.path.append(str(ROOT / "tools/benchmark"))
-timings = import_module("timings")
+timings, peers = import_module("timings"), import_module("peers")
 
 CASE_SECONDS = 120
 GENERATED_OPS_PER_CASE = 10
 # The cases that compute-sanitizer runs again, between them with every kind of kernel.
 SANITIZED = {
-    "memcheck": ["Moves.test_windows", "Lists", "Sums.test_sum_and_amax", "Sums.test_conv2d"],
-    "racecheck": ["Moves.test_overlap", "Sums.test_sum_and_amax", "Sums.test_products"],
+    "memcheck": [
+        *(f"standard_ops.{name}" for name in ("Moves.test_windows", "Lists", "Sums.test_conv2d")),
+        *(f"gallery_ops.{name}" for name in ("Tiles", "Rows", "Scatters")),
+        "standard_ops.Sums.test_sum_and_amax",
+    ],
+    "racecheck": [
+        *(f"standard_ops.{name}" for name in ("Moves.test_overlap", "Sums.test_products")),
+        *(f"gallery_ops.{name}" for name in ("Tiles", "Rows", "Scatters")),
+        "standard_ops.Sums.test_sum_and_amax",
+    ],
 }
 SUMMARY_HEADING = "| Case | Result | Seconds |\n|---|---|--:|\n"
 DESCRIBE_MACHINE = """
@@ -82,19 +91,19 @@ def sanitizer_cases(flags: argparse.Namespace) -> list[Case]:
         wrapper = [program, f"--tool={tool}", "--error-exitcode=1", "--report-api-errors=no"]
         # Importing PyTorch can outlast the default wait. PyTorch's kernels are left unchecked.
         wrapper += [f"--launch-timeout={CASE_SECONDS}", "--kernel-name", "kns=opsmith_"]
-        for plain in (unit_case(f"standard_ops.{name}") for name in names):
+        for plain in map(unit_case, names):
             name, command = f"{tool} {plain.name}", [*wrapper, *plain.command]
             cases.append(replace(plain, name=name, command=command, environment=environment))
     return cases
 
 
-def timing_cases(flags: argparse.Namespace) -> list[Case]:
+def timing_cases(names: Iterable[str], flags: argparse.Namespace) -> list[Case]:
     """One for each op. A simulated run times a single small op on the CPU, to try this code."""
     command = [sys.executable, str(HERE / "timings.py"), "cuda" if flags.on == "cuda" else "cpu"]
     names_by_op: dict[str, list[str]] = {}
-    for name in list(timings.TIMED)[: None if flags.on == "cuda" else 1]:
+    for name in list(names)[: None if flags.on == "cuda" else 1]:
         names_by_op.setdefault(name.split()[0], []).append(name)
-    return [Case(f"timing {op}", [*command, *names], 60) for op, names in names_by_op.items()]
+    return [Case(f"timing {op}", [*command, *names], 90) for op, names in names_by_op.items()]
 
 
 @dataclass(frozen=True)
@@ -108,9 +117,11 @@ class Stage:
 STAGES = {
     "standard": Stage(lambda _: unit_cases("standard_ops"), share=3),
     "jit": Stage(lambda _: unit_cases("authored_ops"), share=1.5),
+    "gallery": Stage(lambda _: unit_cases("gallery_ops"), share=2),
     "generated": Stage(generated_cases, share=2),
     "sanitizer": Stage(sanitizer_cases, share=1.5),
-    "timings": Stage(timing_cases, share=3, is_parallel=False),
+    "timings": Stage(partial(timing_cases, timings.STANDARD), share=3, is_parallel=False),
+    "peers": Stage(partial(timing_cases, peers.PEERS), share=4, is_parallel=False),
 }
 
 
