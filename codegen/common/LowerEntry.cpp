@@ -75,7 +75,8 @@ LogicalResult EntryLowering::run() {
     bool returns = isa<RefuseIfOp, PrepareOp>(op) || (runtime && runtime.getFallible());
     frame = function && function.getNumArguments() ? function.getArgument(0) : Value();
     bool hasFrame = frame && frame.getType() == b.pointerType();
-    if (returns ? op->getParentOp() != function || !hasFrame || !llvm::equal(function.getResultTypes(), TypeRange(status))
+    if (returns ? op->getParentOp() != function || !hasFrame ||
+                      !llvm::equal(function.getResultTypes(), TypeRange(status))
                 : !hasFrame && !(runtime && function))
       return op->emitOpError() << "must be in a function of a frame, and a refusal directly so";
     b = IndexBuilder(op);
@@ -125,8 +126,8 @@ EntryLowering::Results EntryLowering::lower(RefuseIfOp op) {
     for (int32_t parameter : op.getBlamed())
       blamed |= uint64_t{1} << (parameter & 63);
     return call("refuse",
-                {frame, b.integer(b.getI32Type(), statusOf(op.getReason())),
-                 text(op.getMessage()), values, b.index(static_cast<int64_t>(blamed))})[0];
+                {frame, b.integer(b.getI32Type(), statusOf(op.getReason())), text(op.getMessage()),
+                 values, b.index(static_cast<int64_t>(blamed))})[0];
   });
   return {};
 }

@@ -1,5 +1,4 @@
 #include "codegen/common/Memory.h"
-#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/OpenMP/OpenMPDialect.h"
 #include "runtime/generated.h"
 
@@ -47,7 +46,9 @@ Value denseStrides(IndexBuilder &b, Value pack, Value unit) {
 }
 
 Index bitWidthOf(IndexBuilder &b, Value greatest) {
-  Value zeros = math::CountLeadingZerosOp::create(b, b(greatest).to(b.getI64Type()));
+  Value word = b(greatest).to(b.getI64Type());
+  Value zeros =
+      LLVM::CountLeadingZerosOp::create(b, word.getType(), word, /*is_zero_poison=*/false);
   return (b.integer(b.getI64Type(), 64) - zeros).to(b.getIndexType());
 }
 

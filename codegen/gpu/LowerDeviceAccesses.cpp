@@ -24,9 +24,10 @@ static Value allocate(BufferOp buffer, SymbolTable &symbols) {
     return LLVM::AllocaOp::create(b, b.pointerType(), type, b.integer(b.getI32Type(), 1),
                                   WIDEST_ACCESS);
   OpBuilder detached(b.getContext());
-  auto global = LLVM::GlobalOp::create(detached, buffer.getLoc(), type, /*isConstant=*/false,
-                                       isDynamic(buffer) ? LLVM::Linkage::External : LLVM::Linkage::Internal, "tile", Attribute(), WIDEST_ACCESS,
-                                       sharedSpace);
+  auto global =
+      LLVM::GlobalOp::create(detached, buffer.getLoc(), type, /*isConstant=*/false,
+                             isDynamic(buffer) ? LLVM::Linkage::External : LLVM::Linkage::Internal,
+                             "tile", Attribute(), WIDEST_ACCESS, sharedSpace);
   symbols.insert(global);
   return LLVM::AddressOfOp::create(b, global);
 }

@@ -33,25 +33,26 @@ static void mapThreads(GridOp grid) {
   IndexBuilder b(grid);
   KernelAttr kernel = grid.getKernel();
   int64_t lanes = kernel.getLanes();
-  forEachPiece(b, grid, block_threads(kernel.getTeam()) / kernel.getTeam(), [&](const GridPiece &piece) {
-    Index left = b(piece.left[0]);
-    auto runDense = [&] {
-      SmallVector<Value> steps = laneSteps(b, kernel, piece, /*isDense=*/true);
-      cloneAsLanes(b, grid, b.index(lanes), b.getAttr<UnrollAttr>(lanes, /*aligned=*/true),
-                   piece.cursors, steps);
-    };
-    auto runSpread = [&] {
-      b.when(left > 0, [&] {
-        Value count = (divide(b, left - 1, GRID_SPACING) + 1).min(lanes);
-        cloneAsLanes(b, grid, count, b.getAttr<UnrollAttr>(lanes, /*aligned=*/false), piece.cursors,
-                     laneSteps(b, kernel, piece, /*isDense=*/false));
+  forEachPiece(
+      b, grid, block_threads(kernel.getTeam()) / kernel.getTeam(), [&](const GridPiece &piece) {
+        Index left = b(piece.left[0]);
+        auto runDense = [&] {
+          SmallVector<Value> steps = laneSteps(b, kernel, piece, /*isDense=*/true);
+          cloneAsLanes(b, grid, b.index(lanes), b.getAttr<UnrollAttr>(lanes, /*aligned=*/true),
+                       piece.cursors, steps);
+        };
+        auto runSpread = [&] {
+          b.when(left > 0, [&] {
+            Value count = (divide(b, left - 1, GRID_SPACING) + 1).min(lanes);
+            cloneAsLanes(b, grid, count, b.getAttr<UnrollAttr>(lanes, /*aligned=*/false),
+                         piece.cursors, laneSteps(b, kernel, piece, /*isDense=*/false));
+          });
+        };
+        if (!kernel.hasRole(CURSOR_DENSE))
+          return runSpread();
+        Index isDense = readSlot(b, GRID_IS_DENSE) != 0;
+        b.when(isDense & (left >= lanes), runDense, runSpread);
       });
-    };
-    if (!kernel.hasRole(CURSOR_DENSE))
-      return runSpread();
-    Index isDense = readSlot(b, GRID_IS_DENSE) != 0;
-    b.when(isDense & (left >= lanes), runDense, runSpread);
-  });
   grid.erase();
 }
 

@@ -3,7 +3,8 @@
 //   gpu.func @f_flat_32(%words) {      gpu.func @f_mixed_32(%packed) {
 //     ... block_id, grid_dim      =>     find the launch that this block belongs to
 //   }                                    unpack that launch's words to shared memory
-//                                        ... with the block's number and the grid within that launch
+//                                        ... with the block's number and the grid within that
+//                                        launch
 //
 // So a step of Adam over hundreds of tensors of different sizes takes a few launches.
 // runtime/cuda/mixing.c gathers them, and runtime/cuda/kernel.h has the layout of the parameter. It
@@ -21,7 +22,8 @@ namespace opsmith {
 #include "codegen/gpu/Passes.h.inc"
 
 static int64_t countWords(gpu::GPUFuncOp kernel) {
-  return kernel.getArgAttrOfType<IntegerAttr>(0, LLVM::LLVMDialect::getDereferenceableAttrName()).getInt() /
+  return kernel.getArgAttrOfType<IntegerAttr>(0, LLVM::LLVMDialect::getDereferenceableAttrName())
+             .getInt() /
          wordBytes;
 }
 
@@ -137,14 +139,16 @@ struct MixRunsPass : impl::MixRunsBase<MixRunsPass> {
     for (RuntimeOp runs : collect<RuntimeOp>(getOperation())) {
       if (runs.getCallee() != "runs" || !matchPattern(runs.getArguments().back(), m_One()))
         continue;
-      Operation *body = functions.lookup(runs.getArguments()[1].getDefiningOp<func::ConstantOp>().getValue());
+      Operation *body =
+          functions.lookup(runs.getArguments()[1].getDefiningOp<func::ConstantOp>().getValue());
       SmallVector<LaunchOp> launches = collect<LaunchOp>(body);
       auto waits = [](RuntimeOp call) { return call.getCallee() == "await_flag"; };
       if (launches.empty() || llvm::any_of(collect<RuntimeOp>(body), waits))
         continue;
       runs.setCallee("mixed_runs");
       for (LaunchOp launch : launches)
-        if (launch.getKernel().getTeam() <= WARP_THREADS && !launch->getParentOfType<LoopLikeOpInterface>())
+        if (launch.getKernel().getTeam() <= WARP_THREADS &&
+            !launch->getParentOfType<LoopLikeOpInterface>())
           addMixedForms(launch, kernels);
     }
   }

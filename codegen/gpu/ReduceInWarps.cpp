@@ -10,8 +10,8 @@
 // iteration, remains for calls whose reductions are short, or have terms that are far apart and
 // have results enough to fill the GPU. Inner maps are shared in the same way, between barriers.
 //
-// If the rows of a `for` are long and not many, as in a layer norm of 512x4096, a whole block shares
-// each. Its warps then combine their results through shared memory.
+// If the rows of a `for` are long and not many, as in a layer norm of 512x4096, a whole block
+// shares each. Its warps then combine their results through shared memory.
 //
 // A warp's threads keep no order, so a nest with writes along an ordered axis is left alone.
 #include "codegen/common/Folds.h"
@@ -64,8 +64,7 @@ static SmallVector<ElementAccess> movingAccesses(NestOp nest, BlockArgument curs
 }
 
 /// The thread takes several lanes at a time. If they do not adjoin, they are a team apart.
-static void interleaveInLanes(NestOp nest, Team team, int64_t lanes, Value adjoin,
-                              bool isAligned) {
+static void interleaveInLanes(NestOp nest, Team team, int64_t lanes, Value adjoin, bool isAligned) {
   IndexBuilder b(nest);
   unsigned rank = nest.getRank();
   Index shift = b(adjoin).select(b.index(0), llvm::Log2_64(team.size));
@@ -134,10 +133,11 @@ static Values combineWarps(IndexBuilder &b, FoldOp fold, Team team, ValueRange o
   });
   gpu::BarrierOp::create(b);
   Value second = b.index(wordBytes), end = b.index(warps * wordBytes);
-  Values totals = b.accumulate(second, end, wordBytes, readEach(b, fold, buffers, b.index(0)),
-                               [&](Index at, const Values &earlier) {
-                                 return applyCombiner(b, fold, earlier, readEach(b, fold, buffers, at));
-                               });
+  Values totals =
+      b.accumulate(second, end, wordBytes, readEach(b, fold, buffers, b.index(0)),
+                   [&](Index at, const Values &earlier) {
+                     return applyCombiner(b, fold, earlier, readEach(b, fold, buffers, at));
+                   });
   gpu::BarrierOp::create(b);
   return totals;
 }
@@ -205,8 +205,9 @@ static bool needsOrder(NestOp nest) {
 static void shareAmongWarpOrBlock(IndexBuilder &b, NestOp nest, NestOp terms) {
   auto shareCopy = [&](int64_t threads) { shareAmong(cast<NestOp>(b.clone(*nest)), threads); };
   Value length = terms.getExtents().back();
-  if (isDefinedIn(nest, length) || (llvm::hasSingleElement(nest.getBody()->getOps<FoldOp>()) &&
-                                    nest.getBody()->getOps<NestOp>().empty() && canReservePartials(b, b.index(0))))
+  if (isDefinedIn(nest, length) ||
+      (llvm::hasSingleElement(nest.getBody()->getOps<FoldOp>()) &&
+       nest.getBody()->getOps<NestOp>().empty() && canReservePartials(b, b.index(0))))
     return shareCopy(WARP_THREADS);
   Index isLong = countOf(b, length) >= leastTermsOfBlock;
   b.when(

@@ -8,8 +8,8 @@
 //                                          measure each bucket
 //
 // One warp takes a whole chunk, 32 words at a time. `match.any` tells each thread which others have
-// its digit, and so how many of those come before it. That keeps equal keys in order with no atomics.
-// runtime/cuda/kernel.h has the layout of the memory.
+// its digit, and so how many of those come before it. That keeps equal keys in order with no
+// atomics. runtime/cuda/kernel.h has the layout of the memory.
 #include "codegen/common/Memory.h"
 #include "codegen/gpu/Passes.h"
 #include "codegen/gpu/Pieces.h"
@@ -42,8 +42,10 @@ private:
   void addUpCounts();
   void moveWords(Array from, Array to, Value shift);
   void measureBuckets(Array sorted, Array lengths);
-  void rankWords(Index chunk, Array from, Value shift, Array next, function_ref<void(Index, Index)> use);
-  void addUp(Array numbers, Value length, function_ref<void(Index, Index)> use, Array *total = nullptr);
+  void rankWords(Index chunk, Array from, Value shift, Array next,
+                 function_ref<void(Index, Index)> use);
+  void addUp(Array numbers, Value length, function_ref<void(Index, Index)> use,
+             Array *total = nullptr);
   void emitKernel(Value iterations, int64_t team, function_ref<void(Index)> body);
   void forEachDigit(function_ref<void(Index)> body) {
     Value lane = laneInWarp(b), end = b.index(DIGITS);
@@ -51,13 +53,15 @@ private:
   }
   /// The warp's own counter for each digit, in shared memory.
   Array allocateCounters() {
-    Value all = BufferOp::create(b, BLOCK_THREADS / WARP_THREADS * DIGITS * wordBytes, /*shared=*/true);
+    Value all =
+        BufferOp::create(b, BLOCK_THREADS / WARP_THREADS * DIGITS * wordBytes, /*shared=*/true);
     return {all, threadInBlock(b).unsignedDiv(WARP_THREADS) * DIGITS};
   }
   /// A digit's count in each chunk. After those of the last digit comes each digit's total.
   Array countsOf(Index digit) { return {memory, digit * chunks + count * 2}; }
   Index get(Array array, Value place, Value mask = {}) {
-    return b(ReadOp::create(b, i64, array.base, (array.first + place) * wordBytes, mask).getResult(0));
+    return b(
+        ReadOp::create(b, i64, array.base, (array.first + place) * wordBytes, mask).getResult(0));
   }
   void set(Array array, Value place, Value word, Value mask = {}) {
     WriteOp::create(b, word, array.base, (array.first + place) * wordBytes, mask);
@@ -135,7 +139,8 @@ void RadixSort::countDigits(Array from, Value shift) {
 
 /// Has a warp give `use` each place of an array, with the sum of the numbers before it. If there is
 /// a `total`, the sum of all goes there.
-void RadixSort::addUp(Array numbers, Value length, function_ref<void(Index, Index)> use, Array *total) {
+void RadixSort::addUp(Array numbers, Value length, function_ref<void(Index, Index)> use,
+                      Array *total) {
   Index lane = laneInWarp(b), zero = b.index(0);
   Value none = b.integer(i64, 0);
   Values all = b.accumulate(zero, length, WARP_THREADS, none, [&](Index row, const Values &before) {
@@ -161,15 +166,16 @@ void RadixSort::moveWords(Array from, Array to, Value shift) {
   emitKernel(chunks, WARP_THREADS, [&](Index chunk) {
     Array places = allocateCounters();
     Value digits = b.index(DIGITS);
-    addUp(countsOf(b(digits)), digits,
-          [&](Index digit, Index lower) { set(places, digit, lower + get(countsOf(digit), chunk)); });
+    addUp(countsOf(b(digits)), digits, [&](Index digit, Index lower) {
+      set(places, digit, lower + get(countsOf(digit), chunk));
+    });
     rankWords(chunk, from, shift, places,
               [&](Index word, Index place) { set(to, place.to(b.getIndexType()), word); });
   });
 }
 
-/// A bucket's first thread gallops: it doubles its stride until it passes the bucket's end, and then
-/// halves it. So a bucket of n words costs log n reads.
+/// A bucket's first thread gallops: it doubles its stride until it passes the bucket's end, and
+/// then halves it. So a bucket of n words costs log n reads.
 void RadixSort::measureBuckets(Array sorted, Array lengths) {
   Value shift = b(bucket.getFirstBit()).to(i64);
   emitKernel(count, 1, [&](Index first) {
@@ -185,7 +191,8 @@ void RadixSort::measureBuckets(Array sorted, Array lengths) {
     scf::ConditionOp::create(b, b(search.getBeforeArguments()[1]) > 0, search.getBeforeArguments());
     b.setInsertionPointToStart(search.getAfterBody());
     Index length = b(search.getAfterArguments()[0]), stride = b(search.getAfterArguments()[1]);
-    Index isInside = hasKey(first + length + stride - 1), grows = isInside & search.getAfterArguments()[2];
+    Index isInside = hasKey(first + length + stride - 1),
+          grows = isInside & search.getAfterArguments()[2];
     Index longer = isInside.select(length + stride, length), doubled = stride * 2;
     scf::YieldOp::create(b, Values{longer, grows.select(doubled, stride >> 1), grows});
     b.setInsertionPointAfter(search);

@@ -68,11 +68,13 @@ Value combineInWarp(IndexBuilder &b, Value value, int32_t width,
 }
 
 // Sklansky's scan: the upper half of each group takes the last result of its lower half.
-Values scanInWarp(IndexBuilder &b, Values values, function_ref<Values(ValueRange, ValueRange)> combine) {
+Values scanInWarp(IndexBuilder &b, Values values,
+                  function_ref<Values(ValueRange, ValueRange)> combine) {
   Index lane = laneInWarp(b);
   for (int64_t half = 1; half < WARP_THREADS; half *= 2) {
     Index source = (lane & -2 * half) + (half - 1), isUpper = (lane & half) != 0;
-    Values lower = llvm::map_to_vector(values, [&](Value own) { return exchangeFrom(b, own, source); });
+    Values lower =
+        llvm::map_to_vector(values, [&](Value own) { return exchangeFrom(b, own, source); });
     for (auto [own, both] : llvm::zip(values, combine(lower, values)))
       own = isUpper.select(both, own);
   }

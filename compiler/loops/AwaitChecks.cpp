@@ -6,8 +6,8 @@
 //                                         refuse_if %flag, "summary"
 //
 // The host can tell only that some iteration failed. In a graph capture it cannot wait, and the
-// runtime gives the kernel a flag that a later call reads. A call whose context forbids waiting gets
-// no flag, and checks nothing.
+// runtime gives the kernel a flag that a later call reads. A call whose context forbids waiting
+// gets no flag, and checks nothing.
 #include "codegen/common/Memory.h"
 #include "codegen/common/Passes.h"
 #include "compiler/Passes.h"
@@ -21,14 +21,15 @@ namespace opsmith {
 #define GEN_PASS_DEF_AWAITCHECKS
 #include "compiler/Passes.h.inc"
 
-/// A range from bad data may have 2^63 iterations. So the thread that checks it takes this many at a time,
-/// and stops once one has failed.
+/// A range from bad data may have 2^63 iterations. So the thread that checks it takes this many at
+/// a time, and stops once one has failed.
 constexpr int64_t checkedAtOnce = 1024;
 
 static void stopAtFailure(WriteOp raise) {
   auto loop = cast<LoopOp>(raise->getParentOp());
   Variables variables(rootOf(loop));
-  const auto *loaded = llvm::find_if(loop.getAxes(), [&](Value axis) { return variables.hasLoaded(Expr(axis)); });
+  const auto *loaded =
+      llvm::find_if(loop.getAxes(), [&](Value axis) { return variables.hasLoaded(Expr(axis)); });
   if (loaded == loop.getAxes().end())
     return;
   IndexBuilder b(loop);
@@ -37,7 +38,8 @@ static void stopAtFailure(WriteOp raise) {
   Axis once{AxisKind::Sequential, AxisRange::upTo(1), b.getLoc()};
   Value start = CastOp::create(b, i64, valueOf(b, range.low));
   buildLoop(b, once, start, [&](ValueRange, ValueRange carried) {
-    Index first = b(CastOp::create(b, b.getIndexType(), carried[0])), last = b(valueOf(b, range.high)).max(first);
+    Index first = b(CastOp::create(b, b.getIndexType(), carried[0])),
+          last = b(valueOf(b, range.high)).max(first);
     Index end = first + (last - first).unsignedMin(checkedAtOnce);
     Axes axes = axesLike(loop.getAxes(), AxisKind::Reduce);
     axes[loaded->getArgNumber()].range = {Expr(Value(first)), Expr(Value(end))};
@@ -59,7 +61,8 @@ static void awaitFailure(IndexBuilder &b, FailIfOp failure) {
   b.runtimeOrReturn("lower_flag", {b.frame(), status});
   Value flag = b.runtime("flag_address", b.frame(), b.pointerType());
   b.when(addressOf(b, flag) != 0, [&] {
-    stopAtFailure(raiseFlagIf(b, failure, flag, b.runtime("flag_value", b.frame(), b.getI32Type())));
+    stopAtFailure(
+        raiseFlagIf(b, failure, flag, b.runtime("flag_value", b.frame(), b.getI32Type())));
   });
   b.runtimeOrReturn("await_flag", b.frame());
   Index isRaised = b(b.runtime("flag", b.frame(), b.getIndexType())) != 0;

@@ -5,14 +5,14 @@
 //   }                                        loop parallel(%s, %j) {
 //                                              if a bucket starts at %s, add its values in order }
 //
-// An axis that is just a subscript, such as `%j`, stays a parallel axis. The iterations of the other
-// axes are the *items*, and the other subscripts together are an item's *key*. A stable sort brings
-// the items of one key together as a *bucket*, in the source's order. So the result is that of the
-// plain loop, and no two threads write one element.
+// An axis that is just a subscript, such as `%j`, stays a parallel axis. The iterations of the
+// other axes are the *items*, and the other subscripts together are an item's *key*. A stable sort
+// brings the items of one key together as a *bucket*, in the source's order. So the result is that
+// of the plain loop, and no two threads write one element.
 //
-// A histogram has few buckets and no parallel axis. So if its values may be regrouped, other threads
-// first combine a long bucket in *segments*. Integers need no sort: atomics give the same result in
-// any order.
+// A histogram has few buckets and no parallel axis. So if its values may be regrouped, other
+// threads first combine a long bucket in *segments*. Integers need no sort: atomics give the same
+// result in any order.
 //
 // A scatter whose subscripts are all linear is left to `opsmith-solve-scatters`.
 #include "codegen/common/Memory.h"
@@ -59,7 +59,9 @@ private:
     return b(ReadOp::create(b, b.getI64Type(), memory, place * wordBytes, Value()).getResult(0));
   }
   Index keyAt(Index place) { return (wordAt(sorted, place) >> itemBits).to(b.getIndexType()); }
-  Axis parallelUpTo(const Expr &end) { return {AxisKind::Parallel, AxisRange::upTo(end), b.getLoc()}; }
+  Axis parallelUpTo(const Expr &end) {
+    return {AxisKind::Parallel, AxisRange::upTo(end), b.getLoc()};
+  }
   bool isKeyed(const Subscript &subscript) const {
     return !llvm::is_contained(elementAxes, subscript.index.getValue());
   }
@@ -88,8 +90,9 @@ ScatterBucketer::ScatterBucketer(UpdateOp update)
     else
       keys = keys * extentOf(subscript.extent);
   }
-  itemAxes = llvm::filter_to_vector(ValueRange(scatter.getAxes()),
-                                    [&](Value axis) { return !llvm::is_contained(elementAxes, axis); });
+  itemAxes = llvm::filter_to_vector(ValueRange(scatter.getAxes()), [&](Value axis) {
+    return !llvm::is_contained(elementAxes, axis);
+  });
   items = countIterations(itemAxes);
 }
 
@@ -101,8 +104,9 @@ static bool hasAtomic(UpdateOp update) {
 
 void ScatterBucketer::run() {
   remark(scatter, "scatter",
-         hasAtomic(update) ? "its indices are computed, and its integers are combined by atomics"
-                           : "its indices are computed, so its updates are sorted by their targets");
+         hasAtomic(update)
+             ? "its indices are computed, and its integers are combined by atomics"
+             : "its indices are computed, so its updates are sorted by their targets");
   if (update.getInitial())
     fillTarget();
   if (hasAtomic(update))
@@ -115,7 +119,8 @@ void ScatterBucketer::run() {
 }
 
 void ScatterBucketer::fillTarget() {
-  Axes axes = llvm::map_to_vector<4>(subscripts, [&](const Subscript &each) { return parallelUpTo(each.extent); });
+  Axes axes = llvm::map_to_vector<4>(
+      subscripts, [&](const Subscript &each) { return parallelUpTo(each.extent); });
   buildLoop(b, axes, [&](ValueRange own) {
     Subscripts element = subscripts;
     for (auto [subscript, axis] : llvm::zip(element, own))
@@ -188,11 +193,14 @@ void ScatterBucketer::sortItems() {
 Value ScatterBucketer::carry(Value count, Value total, function_ref<Value(Index, Value)> step) {
   Axis axis{AxisKind::Sequential, AxisRange::upTo(Expr(count)), b.getLoc()};
   return buildLoop(b, axis, total,
-                   [&](ValueRange own, ValueRange carried) { return Values{step(b(own[0]), carried[0])}; })
+                   [&](ValueRange own, ValueRange carried) {
+                     return Values{step(b(own[0]), carried[0])};
+                   })
       .getResult(0);
 }
 
-/// Combines `count` sorted items into `total`. If there is a `key`, it skips those that have another.
+/// Combines `count` sorted items into `total`. If there is a `key`, it skips those that have
+/// another.
 Value ScatterBucketer::combineItems(Index first, Index count, Value key, Value total,
                                     const IRMapping &element) {
   return carry(count, total, [&](Index turn, Value before) -> Value {
@@ -231,7 +239,8 @@ void ScatterBucketer::combineBuckets(Value segments) {
   eraseUnused(buildLoop(b, axes, [&](ValueRange own) {
     IRMapping element;
     element.map(elementAxes, own.drop_front());
-    Index first = b(own[0]), key = keyAt(first), length = wordAt(lengths, first).to(b.getIndexType());
+    Index first = b(own[0]), key = keyAt(first),
+          length = wordAt(lengths, first).to(b.getIndexType());
     length = (key < valueOf(b, keys)).select(length, 0);
     Index isHead = length > 0;
     Subscripts target = subscripts;

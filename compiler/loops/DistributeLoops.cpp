@@ -22,7 +22,8 @@ namespace {
 struct DistributeLoopsPass : impl::DistributeLoopsBase<DistributeLoopsPass> {
   void runOnOperation() override {
     for (LoopOp root : rootsIn(getOperation()))
-      if (root.isParallel() && !contractionsIn(root).empty() && !needsBlocks(root) && collect<SweepOp>(root).empty())
+      if (root.isParallel() && !contractionsIn(root).empty() && !needsBlocks(root) &&
+          collect<SweepOp>(root).empty())
         distribute(root);
   }
 };

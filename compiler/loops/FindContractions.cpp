@@ -63,7 +63,8 @@ static Value findTermOf(Value value, bool (*isIdentity)(Value)) {
 
 bool isMinusInfinity(Value value) {
   auto constant = value.getDefiningOp<ConstantOp>();
-  return constant && literalValue(constant.getValue()) == -std::numeric_limits<long double>::infinity();
+  return constant &&
+         literalValue(constant.getValue()) == -std::numeric_limits<long double>::infinity();
 }
 
 Value findTerm(Value value) { return findTermOf<AddOp>(value, isZero); }

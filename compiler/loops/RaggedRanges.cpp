@@ -49,11 +49,13 @@ void maskUnsureReads(Operation *op) {
 
 Expr copyExpr(IndexBuilder &b, const Expr &expr, Operation *scope, IRMapping &copies) {
   copySlice(b, expr.getLeaves(), scope, copies);
-  return expr.substitute([&](Value leaf) { return copies.contains(leaf) ? Expr(copies.lookup(leaf)) : Expr(); });
+  return expr.substitute(
+      [&](Value leaf) { return copies.contains(leaf) ? Expr(copies.lookup(leaf)) : Expr(); });
 }
 
 AxisRange copyRange(IndexBuilder &b, Value axis, Operation *scope, IRMapping &copies) {
-  return {copyExpr(b, rangeOf(axis).low, scope, copies), copyExpr(b, rangeOf(axis).high, scope, copies)};
+  return {copyExpr(b, rangeOf(axis).low, scope, copies),
+          copyExpr(b, rangeOf(axis).high, scope, copies)};
 }
 
 namespace {
@@ -118,20 +120,20 @@ static AxisRange measure(IndexBuilder &b, LoopOp block, const AxisRange &range, 
     return CastOp::create(b, word, valueOf(b, index));
   };
   Values outermost{asWord(least), asWord(most)}, innermost{outermost[1], outermost[0]};
-  LoopOp loop = buildLoop(
-      b, axesLike(rows, AxisKind::Sequential), isDepth ? outermost : innermost,
-      [&](ValueRange own, ValueRange ends) -> Values {
-        IRMapping copies;
-        copies.map(rows, own);
-        auto inCopy = [&](const Expr &expr) { return copyExpr(b, expr, block, copies); };
-        Value low = asWord(inCopy(range.low)), high = asWord(inCopy(range.high));
-        if (isDepth)
-          return {MaxOp::create(b, ends[0], low), MinOp::create(b, ends[1], high)};
-        // The ends of an empty range were never checked.
-        Value counts = valueOf(b, inCopy(range.isNonEmpty()));
-        return {SelectOp::create(b, counts, MinOp::create(b, ends[0], low), ends[0]),
-                SelectOp::create(b, counts, MaxOp::create(b, ends[1], high), ends[1])};
-      });
+  LoopOp loop =
+      buildLoop(b, axesLike(rows, AxisKind::Sequential), isDepth ? outermost : innermost,
+                [&](ValueRange own, ValueRange ends) -> Values {
+                  IRMapping copies;
+                  copies.map(rows, own);
+                  auto inCopy = [&](const Expr &expr) { return copyExpr(b, expr, block, copies); };
+                  Value low = asWord(inCopy(range.low)), high = asWord(inCopy(range.high));
+                  if (isDepth)
+                    return {MaxOp::create(b, ends[0], low), MinOp::create(b, ends[1], high)};
+                  // The ends of an empty range were never checked.
+                  Value counts = valueOf(b, inCopy(range.isNonEmpty()));
+                  return {SelectOp::create(b, counts, MinOp::create(b, ends[0], low), ends[0]),
+                          SelectOp::create(b, counts, MaxOp::create(b, ends[1], high), ends[1])};
+                });
   Expr low(Value(CastOp::create(b, b.getIndexType(), loop.getResult(0))));
   Expr high(Value(CastOp::create(b, b.getIndexType(), loop.getResult(1))));
   return {low, low + (high.max(low) - low).min(most.max(least) - least)};

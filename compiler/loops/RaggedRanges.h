@@ -24,8 +24,10 @@ mlir::Value guardUnsure(IndexBuilder &builder, llvm::ArrayRef<Subscript> subscri
 void maskUnsureReads(mlir::Operation *op);
 
 /// Copies the slice of an expression's leaves, as `copySlice` does, and returns it over the copies.
-Expr copyExpr(IndexBuilder &builder, const Expr &expr, mlir::Operation *scope, mlir::IRMapping &copies);
-AxisRange copyRange(IndexBuilder &builder, mlir::Value axis, mlir::Operation *scope, mlir::IRMapping &copies);
+Expr copyExpr(IndexBuilder &builder, const Expr &expr, mlir::Operation *scope,
+              mlir::IRMapping &copies);
+AxisRange copyRange(IndexBuilder &builder, mlir::Value axis, mlir::Operation *scope,
+                    mlir::IRMapping &copies);
 
 } // namespace opsmith
 

@@ -1,12 +1,14 @@
 // Sums a scatter with a ragged range over its rows, as in the gradient of an embedding bag.
 //
-//   loop parallel(%i) {                            for each %p, find the first and the last %i that has it
+//   loop parallel(%i) {                            for each %p, find the first and the last %i that
+//   has it
 //     loop (%p = %low[%i] to %high[%i]) {    =>    loop sequential(%p < %count) {
-//       update add %y[%ids[%p]], %g[%i]              update add %y[%ids[%p]], the sum of %g over those rows
+//       update add %y[%ids[%p]], %g[%i]              update add %y[%ids[%p]], the sum of %g over
+//       those rows
 //
-// The rows that have a value of `%p` are its *owners*. Most often there is one. What is left is a plain
-// scatter, whose cost is linear. `%count` is the size of a dimension that `%p` indexes. With `else`, a
-// range may pass the ends of that dimension, and one thread adds those values afterwards.
+// The rows that have a value of `%p` are its *owners*. Most often there is one. What is left is a
+// plain scatter, whose cost is linear. `%count` is the size of a dimension that `%p` indexes. With
+// `else`, a range may pass the ends of that dimension, and one thread adds those values afterwards.
 #include "compiler/loops/Accumulations.h"
 #include "compiler/loops/Contractions.h"
 #include "compiler/loops/Dependence.h"
@@ -30,10 +32,13 @@ private:
   void findOwners();
   void emitScatter();
   void emitLeftovers();
-  /// Emits the range of the owners' numbers. `place` is `count` for all values outside the dimension.
+  /// Emits the range of the owners' numbers. `place` is `count` for all values outside the
+  /// dimension.
   Axis ownersAt(const Expr &place, IRMapping &copies);
   Exprs slotOf(const Expr &place, IRMapping &copies);
-  Index isCounted(IRMapping &copies) { return isInside(b, {Expr(copies.lookup(ragged)), count, 0, 1}); }
+  Index isCounted(IRMapping &copies) {
+    return isInside(b, {Expr(copies.lookup(ragged)), count, 0, 1});
+  }
 
   LoopOp rows, scatter;
   UpdateOp update;
@@ -47,12 +52,14 @@ private:
 
 bool OwnerSummer::plan() {
   Variables variables(rows);
-  Values all = llvm::filter_to_vector(ValueRange(scatter.getAxes()), [&](Value axis) { return variables.isRagged(axis); });
+  Values all = llvm::filter_to_vector(ValueRange(scatter.getAxes()),
+                                      [&](Value axis) { return variables.isRagged(axis); });
   if (all.size() != 1 || !canReduce(update, {}) || !findTableAxes(rows).empty())
     return false;
   ragged = all[0];
   for (Value axis : rows.getAxes())
-    (llvm::is_contained(ViewAccess(update).getIndices(), Expr(axis)) ? kept : summed).push_back(axis);
+    (llvm::is_contained(ViewAccess(update).getIndices(), Expr(axis)) ? kept : summed)
+        .push_back(axis);
   for (ViewAccess access : accessesIn(scatter))
     for (const Subscript &subscript : access.getSubscripts())
       if (subscript.index.getValue() == ragged && !variables.occurIn(subscript.extent))
@@ -61,16 +68,18 @@ bool OwnerSummer::plan() {
 }
 
 void OwnerSummer::run() {
-  b.when(valueOf(b, areNonEmpty(rows.getAxes()) & Variables(rows).mayIterate(scatter.getAxes())), [&] {
-    findOwners();
-    emitScatter();
-    emitLeftovers();
-  });
+  b.when(valueOf(b, areNonEmpty(rows.getAxes()) & Variables(rows).mayIterate(scatter.getAxes())),
+         [&] {
+           findOwners();
+           emitScatter();
+           emitLeftovers();
+         });
   rows.erase();
 }
 
 Exprs OwnerSummer::slotOf(const Expr &place, IRMapping &copies) {
-  Exprs slot = llvm::map_to_vector<4>(kept, [&](Value axis) { return Expr(copies.lookup(axis)) - rangeOf(axis).low; });
+  Exprs slot = llvm::map_to_vector<4>(
+      kept, [&](Value axis) { return Expr(copies.lookup(axis)) - rangeOf(axis).low; });
   slot.push_back(place);
   return slot;
 }
@@ -87,31 +96,38 @@ void OwnerSummer::findOwners() {
     IRMapping copies;
     copies.map(kept, own);
     createSet(b, firsts, slotOf(Expr(own.back()), copies), emitIdentity(b, Combiner::Min, i64));
-    createSet(b, lasts, slotOf(Expr(own.back()), copies), ConstantOp::create(b, i64, b.getI64IntegerAttr(-1)));
+    createSet(b, lasts, slotOf(Expr(own.back()), copies),
+              ConstantOp::create(b, i64, b.getI64IntegerAttr(-1)));
   });
   buildLoop(b, axesLike(rows.getAxes()), [&](ValueRange own) {
     IRMapping copies;
     copies.map(rows.getAxes(), own);
-    Value number = CastOp::create(b, i64, valueOf(b, copyExpr(b, rowMajorPosition(summed), rows, copies)));
-    buildLoop(b, Axis{AxisKind::Parallel, copyRange(b, ragged, rows, copies), b.getLoc()}, [&](ValueRange value) {
-      copies.map(ragged, value[0]);
-      Value place = isCounted(copies).select(value[0], valueOf(b, count));
-      createUpdate(b, firsts, slotOf(Expr(place), copies), number, Combiner::Min).setAtomic(true);
-      createUpdate(b, lasts, slotOf(Expr(place), copies), number, Combiner::Max).setAtomic(true);
-    });
+    Value number =
+        CastOp::create(b, i64, valueOf(b, copyExpr(b, rowMajorPosition(summed), rows, copies)));
+    buildLoop(b, Axis{AxisKind::Parallel, copyRange(b, ragged, rows, copies), b.getLoc()},
+              [&](ValueRange value) {
+                copies.map(ragged, value[0]);
+                Value place = isCounted(copies).select(value[0], valueOf(b, count));
+                createUpdate(b, firsts, slotOf(Expr(place), copies), number, Combiner::Min)
+                    .setAtomic(true);
+                createUpdate(b, lasts, slotOf(Expr(place), copies), number, Combiner::Max)
+                    .setAtomic(true);
+              });
   });
 }
 
 Axis OwnerSummer::ownersAt(const Expr &place, IRMapping &copies) {
   auto read = [&](Value owners) {
-    return Expr(Value(CastOp::create(b, b.getIndexType(), createGet(b, owners, slotOf(place, copies)))));
+    return Expr(
+        Value(CastOp::create(b, b.getIndexType(), createGet(b, owners, slotOf(place, copies)))));
   };
   Expr end = read(lasts) + 1;
   return {AxisKind::Sequential, {read(firsts).min(end), end}, b.getLoc()};
 }
 
 void OwnerSummer::emitScatter() {
-  Values axes = llvm::to_vector(llvm::concat<Value>(ValueRange(kept), ValueRange(scatter.getAxes())));
+  Values axes =
+      llvm::to_vector(llvm::concat<Value>(ValueRange(kept), ValueRange(scatter.getAxes())));
   Axes own = axesLike(axes, AxisKind::Sequential);
   own[llvm::find(axes, ragged) - axes.begin()].range = AxisRange::upTo(count);
   maskUnsureReads(buildLoop(b, own, [&](ValueRange values) {
@@ -136,7 +152,8 @@ void OwnerSummer::emitScatter() {
     Index lands = b(valueOf(b, owners.range.isNonEmpty()));
     if (Value guard = guardUnsure(b, subscripts))
       lands = lands & guard;
-    createUpdate(b, update.getView(), indicesOf(subscripts), total.getResult(0), Combiner::Add, lands);
+    createUpdate(b, update.getView(), indicesOf(subscripts), total.getResult(0), Combiner::Add,
+                 lands);
   }));
 }
 

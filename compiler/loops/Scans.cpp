@@ -47,7 +47,8 @@ Values startScan(IndexBuilder &b, ReduceOp scan) {
   return state;
 }
 
-Values advanceScan(IndexBuilder &b, ReduceOp scan, Values &state, ValueRange terms, bool marksTerms) {
+Values advanceScan(IndexBuilder &b, ReduceOp scan, Values &state, ValueRange terms,
+                   bool marksTerms) {
   auto mark = [&](Value term, size_t number) -> Value {
     return marksTerms ? ScanTermOp::create(b, term, number) : term;
   };
@@ -68,7 +69,8 @@ Values advanceScan(IndexBuilder &b, ReduceOp scan, Values &state, ValueRange ter
   Values results;
   for (auto [number, term] : llvm::enumerate(terms)) {
     Value &total = state[number];
-    total = combine(b, combinerOf(scan, number), total, mark(convert(term, total.getType()), number));
+    total =
+        combine(b, combinerOf(scan, number), total, mark(convert(term, total.getType()), number));
     results.push_back(convert(total, term.getType()));
   }
   return results;

@@ -14,7 +14,8 @@ void copyCombiner(ReduceOp reduce, mlir::Region &copy);
 Values startScan(IndexBuilder &builder, ReduceOp scan);
 /// Adds one iteration's terms to the carried `state`, and returns the scan's results there. If it
 /// `marksTerms`, each passes through a `scan_term`.
-Values advanceScan(IndexBuilder &builder, ReduceOp scan, Values &state, mlir::ValueRange terms, bool marksTerms);
+Values advanceScan(IndexBuilder &builder, ReduceOp scan, Values &state, mlir::ValueRange terms,
+                   bool marksTerms);
 
 } // namespace opsmith
 

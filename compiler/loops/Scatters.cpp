@@ -12,7 +12,8 @@ SmallVector<UpdateOp> findUnscheduledScatters(Operation *op) {
   });
 }
 
-UpdateOp createUpdate(IndexBuilder &b, Value view, ArrayRef<Expr> indices, Value value, Combiner combiner, Value mask) {
+UpdateOp createUpdate(IndexBuilder &b, Value view, ArrayRef<Expr> indices, Value value,
+                      Combiner combiner, Value mask) {
   Values operands;
   ArrayAttr subscripts = storeAll(b.getContext(), indices, operands);
   return UpdateOp::create(b, view, operands, subscripts, mask, value, combiner, Attribute());

@@ -9,8 +9,8 @@ namespace opsmith {
 /// The updates of the scatters that are as `opsmith-form-loops` left them.
 llvm::SmallVector<UpdateOp> findUnscheduledScatters(mlir::Operation *op);
 
-UpdateOp createUpdate(IndexBuilder &builder, mlir::Value view, llvm::ArrayRef<Expr> indices, mlir::Value value,
-                      Combiner combiner, mlir::Value mask = {});
+UpdateOp createUpdate(IndexBuilder &builder, mlir::Value view, llvm::ArrayRef<Expr> indices,
+                      mlir::Value value, Combiner combiner, mlir::Value mask = {});
 
 /// The parts of an update's mask, but for the guards on its subscripts.
 Values findConditions(mlir::Value mask);

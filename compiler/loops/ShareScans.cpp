@@ -5,10 +5,10 @@
 //       %next = %sum + scan_term %x     =>      %own = the scan of the warp's terms, by shuffles
 //       set %y[%i, %j], %next                   set %y[%i, %j], %before + (%sum + %own) }
 //
-// If there are few rows, each is cut into *pieces*. A first kernel then finds each piece's total, and a
-// second the total of each *group* of pieces. `%before` adds up the groups and the pieces that come
-// before a warp's own. Each total is computed by the very additions that give the last result in it, so
-// a running sum of non-negative floats never decreases.
+// If there are few rows, each is cut into *pieces*. A first kernel then finds each piece's total,
+// and a second the total of each *group* of pieces. `%before` adds up the groups and the pieces
+// that come before a warp's own. Each total is computed by the very additions that give the last
+// result in it, so a running sum of non-negative floats never decreases.
 //
 // The loop as it was, with a thread for each row, remains for short rows, and for many rows whose
 // terms lie far apart.
@@ -120,7 +120,8 @@ void ScanSharer::emitShared() {
   pieceLength = (length.ceilDiv(most).ceilDiv(warp) * warp).max(warp);
   // The totals of the last piece and the last group are not needed.
   Expr earlier = (length.ceilDiv(pieceLength) - 1).max(0), groups = earlier.floorDiv(groupPieces);
-  Values ofPieces = allocate("totals of pieces", earlier), ofGroups = allocate("totals of groups", groups);
+  Values ofPieces = allocate("totals of pieces", earlier),
+         ofGroups = allocate("totals of groups", groups);
 
   b.when(valueOf(b, earlier.isAtLeast(1)), [&] {
     forEachPart(earlier, [&](const Expr &row, Value piece) {
@@ -136,7 +137,8 @@ void ScanSharer::emitShared() {
   });
   forEachPart(earlier + 1, [&](const Expr &row, Value piece) {
     Expr group = Expr(piece).floorDiv(groupPieces);
-    Values far = addUp(ofGroups, row, 0, group), near = addUp(ofPieces, row, group * groupPieces, Expr(piece));
+    Values far = addUp(ofGroups, row, 0, group),
+           near = addUp(ofPieces, row, group * groupPieces, Expr(piece));
     scanPiece(piece, [&](IRMapping &copies, const Values &own, Value isActive) {
       writeResults(copies, combineAll(far, combineAll(near, own)), isActive);
     });
@@ -177,18 +179,20 @@ Values ScanSharer::addUp(ValueRange stores, const Expr &row, const Expr &first, 
 Values ScanSharer::scanLanes(Index lane, Values values) {
   for (int64_t half = 1; half < WARP_THREADS; half *= 2) {
     Index source = (lane & -2 * half) + (half - 1), isUpper = (lane & half) != 0;
-    Values lower = llvm::map_to_vector(values, [&](Value own) -> Value { return ExchangeOp::create(b, own, source); });
+    Values lower = llvm::map_to_vector(
+        values, [&](Value own) -> Value { return ExchangeOp::create(b, own, source); });
     for (auto [own, both] : llvm::zip(values, combineAll(lower, values)))
       own = SelectOp::create(b, isUpper, both, own);
   }
   return values;
 }
 
-/// Returns the piece's total. A thread past the end of the row repeats the last term, which reaches no
-/// result that is written.
+/// Returns the piece's total. A thread past the end of the row repeats the last term, which reaches
+/// no result that is written.
 Values ScanSharer::scanPiece(Value piece, function_ref<void(IRMapping &, Values, Value)> use) {
   Expr first = Expr(piece) * pieceLength;
-  Axis turns{AxisKind::Sequential, AxisRange::upTo((length - first).min(pieceLength).ceilDiv(warp)), b.getLoc()};
+  Axis turns{AxisKind::Sequential, AxisRange::upTo((length - first).min(pieceLength).ceilDiv(warp)),
+             b.getLoc()};
   Index lane = emitLane();
   auto takeTurn = [&](ValueRange turn, ValueRange totals) {
     Index place = lane + valueOf(b, first + Expr(turn[0]) * warp), last = b(valueOf(b, length - 1));
@@ -198,7 +202,8 @@ Values ScanSharer::scanPiece(Value piece, function_ref<void(IRMapping &, Values,
     if (use)
       use(copies, own, place <= last);
     Value lastLane = b.index(WARP_THREADS - 1);
-    return llvm::map_to_vector(own, [&](Value total) -> Value { return ExchangeOp::create(b, total, lastLane); });
+    return llvm::map_to_vector(
+        own, [&](Value total) -> Value { return ExchangeOp::create(b, total, lastLane); });
   };
   return buildLoop(b, turns, identities(), takeTurn).getResults();
 }

@@ -54,7 +54,8 @@ namespace {
 class AccumulationSplitter {
 public:
   AccumulationSplitter(LoopOp shared, bool forGpu)
-      : root(rootOf(shared)), shared(shared), b(root), accumulated(findAccumulated(shared)), forGpu(forGpu) {}
+      : root(rootOf(shared)), shared(shared), b(root), accumulated(findAccumulated(shared)),
+        forGpu(forGpu) {}
   bool pays() const;
   bool needsNoBlocks() const;
   void run(bool inBlocks);
@@ -78,10 +79,10 @@ private:
 bool AccumulationSplitter::pays() const {
   LoopOp loop = shared;
   return forGpu || llvm::any_of(loop.getBody()->getOps<LoopOp>(), [&](LoopOp inner) {
-    auto update =
-        inner.getBody()->empty() ? UpdateOp() : dyn_cast<UpdateOp>(inner.getBody()->back());
-    return !accumulates(inner) || (update && hasAxesAsSubscripts(update, root));
-  });
+           auto update =
+               inner.getBody()->empty() ? UpdateOp() : dyn_cast<UpdateOp>(inner.getBody()->back());
+           return !accumulates(inner) || (update && hasAxesAsSubscripts(update, root));
+         });
 }
 
 /// Whether the rows pass on nothing but scalars to scatters at computed indices, as in a step of

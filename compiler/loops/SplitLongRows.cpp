@@ -1,13 +1,14 @@
-// Runs the loops of a `for` as kernels of their own, in the calls in which its rows cannot fill a GPU.
+// Runs the loops of a `for` as kernels of their own, in the calls in which its rows cannot fill a
+// GPU.
 //
 //   loop parallel(%i) {                    if there are few rows, and they are long {
-//     %peak = loop reduce(%j) ...            loop parallel(%i) { set %peaks[%i], loop reduce(%j) ... }
-//     loop parallel(%j) {            =>      loop parallel(%i, %j) { ... get %peaks[%i] }
+//     %peak = loop reduce(%j) ...            loop parallel(%i) { set %peaks[%i], loop reduce(%j)
+//     ... } loop parallel(%j) {            =>      loop parallel(%i, %j) { ... get %peaks[%i] }
 //       ... %peak }                        } else { the loop as it was }
 //   }
 //
-// A softmax of one row of 50,257 would otherwise run in one block. Alone in its loop, a reduction can
-// be cut into pieces, and so can a scan. A map takes a thread for each element.
+// A softmax of one row of 50,257 would otherwise run in one block. Alone in its loop, a reduction
+// can be cut into pieces, and so can a scan. A map takes a thread for each element.
 //
 // A warp or a block can share a row only if that has a reduction, and no loop that writes in order.
 // Any other `for` has one thread for each row, and so is split at a much shorter length.

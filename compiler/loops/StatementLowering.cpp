@@ -19,7 +19,9 @@ Value lowerTemp(IndexBuilder &b, TempOp temp) {
 }
 
 void StatementLowering::lowerStatement(bool marksTerms) {
-  marksScanTerms = marksTerms; lower(*statement.getOp()); }
+  marksScanTerms = marksTerms;
+  lower(*statement.getOp());
+}
 
 /// The axis over a list's items covers only the run at hand. A range of sizes that could end before
 /// it starts is made to end at its start, so that later passes can multiply extents.
@@ -275,14 +277,15 @@ void StatementLowering::lowerScatter(ScatterOp scatter) {
     ArrayAttr subscripts = storeAll(b.getContext(), indicesFor(put), operands);
     UpdateOp::create(b, values.lookup(put.value), operands, subscripts, maskFor(put), value,
                      scatter.getCombiner(), isNested ? Attribute() : scatter.getInitialAttr(),
- /*atomic=*/false);
+                     /*atomic=*/false);
   });
 }
 
 void StatementLowering::lowerReduce(ReduceOp reduce) {
   if (reduce.isScan()) {
     Values terms = lowerBody(reduce);
-    return values.map(reduce.getResults(), advanceScan(b, reduce, scanStates[reduce], terms, marksScanTerms));
+    return values.map(reduce.getResults(),
+                      advanceScan(b, reduce, scanStates[reduce], terms, marksScanTerms));
   }
   Axes axes = describeAxes(axesOf(reduce), AxisKind::Reduce);
   auto fill = [&](ValueRange own) {

@@ -43,7 +43,8 @@ static LogicalResult checkAccess(ViewAccess access) {
     return op->emitError() << "an access must be in a loop, and one to a list in 'runs'";
   auto isFollowed = [&](const Subscript &subscript) {
     if (subscript.role == Subscript::PackOthers)
-      return subscript.spans() && subscript.index.getValue().getParentBlock() == rootOf(op).getBody();
+      return subscript.spans() &&
+             subscript.index.getValue().getParentBlock() == rootOf(op).getBody();
     // A position that is computed from data is divided among the dimensions in each iteration.
     return subscript.role == Subscript::PackLongest || subscript.spans() || windowOf(subscript) ||
            (!access.getView().isTabled() && Variables(rootOf(op)).hasLoaded(subscript.index));

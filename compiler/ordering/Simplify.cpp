@@ -259,7 +259,8 @@ static void eraseIfUnread(TempOp temp) {
 }
 
 static bool hasUnknownDivisor(const Expr &expr) {
-  return (divides(expr) && !expr[1].is(ExprKind::Constant)) || llvm::any_of(expr.getOperands(), hasUnknownDivisor);
+  return (divides(expr) && !expr[1].is(ExprKind::Constant)) ||
+         llvm::any_of(expr.getOperands(), hasUnknownDivisor);
 }
 
 /// A divisor below 1 refuses the call, even if a later store overwrites what was loaded with it.

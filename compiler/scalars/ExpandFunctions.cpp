@@ -24,7 +24,8 @@ namespace opsmith {
 
 /// A GPU's own instruction. Its error is about 2^-22 * (1 + |x|), and a subnormal result becomes 0.
 static Value emitApproximateExp(IndexBuilder &b, Float x) {
-  return LLVM::CallIntrinsicOp::create(b, b.getF32Type(), b.getStringAttr("llvm.nvvm.ex2.approx.ftz"),
+  return LLVM::CallIntrinsicOp::create(b, b.getF32Type(),
+                                       b.getStringAttr("llvm.nvvm.ex2.approx.ftz"),
                                        Value(x * std::numbers::log2e))
       .getResults();
 }

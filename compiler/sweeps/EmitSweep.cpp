@@ -1,5 +1,5 @@
-// Emits a sweep as a reduction that holds a `contract` for each score, and a `sweep` op that names its
-// parts for the back end. Halves are reduced as f32.
+// Emits a sweep as a reduction that holds a `contract` for each score, and a `sweep` op that names
+// its parts for the back end. Halves are reduced as f32.
 #include "compiler/loops/RaggedRanges.h"
 #include "compiler/sweeps/Sweep.h"
 #include "runtime/generated.h"
@@ -21,7 +21,8 @@ static Value expOfDifference(IndexBuilder &b, Value x, Value y) {
 }
 
 /// Multiplies `first`, which may be null, by the factors.
-Value Sweep::emitProduct(IndexBuilder &b, Value first, const Factors &factors, Type type, IRMapping &copies) const {
+Value Sweep::emitProduct(IndexBuilder &b, Value first, const Factors &factors, Type type,
+                         IRMapping &copies) const {
   for (const Factors::Factor &factor : factors.list) {
     Value own = convert(b, copySlice(b, factor.value, graph->rows, copies)[0], type);
     if (factor.divides)
@@ -39,7 +40,8 @@ void Sweep::emitScores(IndexBuilder &b, IRMapping &copies) const {
     Value dot = buildContract(b, axesLike(score.loop.getAxes()), type, [&](ValueRange depth) {
       IRMapping inside = copies;
       inside.map(score.loop.getAxes(), depth);
-      return Values{emitProduct(b, {}, score.ofRow, type, inside), emitProduct(b, {}, score.ofKey, type, inside)};
+      return Values{emitProduct(b, {}, score.ofRow, type, inside),
+                    emitProduct(b, {}, score.ofKey, type, inside)};
     });
     copies.map(score.loop.getResult(0), emitProduct(b, dot, score.outside, type, copies));
   }
@@ -75,7 +77,8 @@ Values Sweep::emitTerms(IndexBuilder &b, IRMapping &copies, ArrayRef<const Membe
       return GROUP_ROWS;
     return llvm::is_contained(columns, axis) ? GROUP_COLUMNS : GROUP_BATCH;
   });
-  SweepOp::create(b, terms, value, range, groups, isOnline(), inside && llvm::is_contained(outer, graph->key),
+  SweepOp::create(b, terms, value, range, groups, isOnline(),
+                  inside && llvm::is_contained(outer, graph->key),
                   isHalf(sourceType()) ? TypeAttr::get(sourceType()) : TypeAttr());
 
   if (value)
@@ -92,7 +95,8 @@ static void rescaleInCombiner(LoopOp loop) {
   IndexBuilder b(block.front().getNextNode());
   Value peak = block.front().getResult(0);
   Type type = peak.getType();
-  double lowest = type.isF32() ? std::numeric_limits<float>::lowest() : std::numeric_limits<double>::lowest();
+  double lowest =
+      type.isF32() ? std::numeric_limits<float>::lowest() : std::numeric_limits<double>::lowest();
   Value shift = MaxOp::create(b, peak, number(b, type, lowest));
   unsigned count = loop.getNumResults();
   for (unsigned first : {0U, count}) {
@@ -105,7 +109,8 @@ static void rescaleInCombiner(LoopOp loop) {
 }
 
 /// The rest of the online rule. Where every score is -inf, it gives NaN as the source does.
-Value Sweep::emitResult(IndexBuilder &b, const Member &member, Value raw, Value peak, IRMapping &copies) const {
+Value Sweep::emitResult(IndexBuilder &b, const Member &member, Value raw, Value peak,
+                        IRMapping &copies) const {
   Type type = raw.getType();
   Value result = raw;
   if (member.shift) {
@@ -118,22 +123,29 @@ Value Sweep::emitResult(IndexBuilder &b, const Member &member, Value raw, Value 
     result = SelectOp::create(b, hasTerms, result, number(b, type, 0));
   }
   // Unlike a `cast`, this does not round.
-  return type == sourceType() ? result : UnrealizedConversionCastOp::create(b, sourceType(), result).getResult(0);
+  return type == sourceType()
+             ? result
+             : UnrealizedConversionCastOp::create(b, sourceType(), result).getResult(0);
 }
 
-Values Sweep::emit(IndexBuilder &b, IRMapping &copies, function_ref<void(IRMapping &)> readKnown) const {
+Values Sweep::emit(IndexBuilder &b, IRMapping &copies,
+                   function_ref<void(IRMapping &)> readKnown) const {
   auto order = llvm::to_vector(llvm::make_pointer_range(members));
   // The sum of values goes last.
-  if (auto *valued = llvm::find_if(order, [](const Member *each) { return !each->value.list.empty(); }); valued != order.end())
+  if (auto *valued =
+          llvm::find_if(order, [](const Member *each) { return !each->value.list.empty(); });
+      valued != order.end())
     std::swap(*valued, order.back());
-  auto combiners = llvm::map_to_vector(order, [](const Member *each) { return each->reduction.combiner; });
+  auto combiners =
+      llvm::map_to_vector(order, [](const Member *each) { return each->reduction.combiner; });
   SmallVector<Type> types(members.size(), isHalf(sourceType()) ? b.getF32Type() : sourceType());
-  LoopOp loop = buildReduction(b, axesFor(summed, AxisKind::Reduce), combiners, types, [&](ValueRange own) {
-    IRMapping inside = copies;
-    inside.map(summed, own);
-    readKnown(inside);
-    return emitTerms(b, inside, order);
-  });
+  LoopOp loop =
+      buildReduction(b, axesFor(summed, AxisKind::Reduce), combiners, types, [&](ValueRange own) {
+        IRMapping inside = copies;
+        inside.map(summed, own);
+        readKnown(inside);
+        return emitTerms(b, inside, order);
+      });
   if (isOnline())
     rescaleInCombiner(loop);
   if (graph->isRagged())

@@ -1,4 +1,5 @@
-// Rewrites a `for` whose rows take dot products with the same *keys*, so that no dot product is stored.
+// Rewrites a `for` whose rows take dot products with the same *keys*, so that no dot product is
+// stored.
 //
 //   loop parallel(%i) {                                 loop parallel(%i, %c) {
 //     loop (%j) { set %s[%j], dot(%i, %j) }               %peak, %total, %sum = loop reduce(%j) {
@@ -7,8 +8,9 @@
 //     loop (%c) { set %y[%i, %c], sum ... / %total }      set %y[%i, %c], %sum / %total }
 //
 // RowGraph.h replaces each temp over the keys by what it holds. The loops that are left are the
-// *steps*. Each reduction over the keys starts a sweep, unless an earlier sweep could take it too. Each
-// sweep becomes a root, and so does each run of other steps. They pass on a few values for each row.
+// *steps*. Each reduction over the keys starts a sweep, unless an earlier sweep could take it too.
+// Each sweep becomes a root, and so does each run of other steps. They pass on a few values for
+// each row.
 //
 // A scatter that adds to the keys' own tensor, as in attention's gradient, is a sweep the other way
 // round: the keys are its rows, and it sums over the queries.
@@ -46,7 +48,8 @@ struct Step {
 class Stager {
 public:
   /// If the rows `share` targets, any scatter may add to an element that another row adds to.
-  Stager(RowGraph &graph, IndexBuilder &b, bool share) : graph(graph), rows(graph.rows), b(b), share(share) {}
+  Stager(RowGraph &graph, IndexBuilder &b, bool share)
+      : graph(graph), rows(graph.rows), b(b), share(share) {}
   /// Emits the roots, and returns the condition under which they pay, or null if it has failed.
   Expr run();
 
@@ -88,7 +91,8 @@ bool Stager::addReductions(LoopOp loop, LoopOp map) {
       return false;
     auto isOfMap = [&](Value source) { return llvm::is_contained(map.getAxes(), source); };
     bool moves = map && llvm::any_of(graph.sourcesOf(term, [](Value) { return false; }), isOfMap);
-    steps.push_back({moves ? map : nullptr, KeyReduction{result, term, sum ? Combiner::Add : Combiner::Max}});
+    steps.push_back(
+        {moves ? map : nullptr, KeyReduction{result, term, sum ? Combiner::Add : Combiner::Max}});
   }
   return true;
 }
@@ -107,7 +111,8 @@ bool Stager::findSteps() {
       for (LoopOp each : loop.getBody()->getOps<LoopOp>())
         if (!graph.isKeyLoop(each) || !addReductions(each, loop))
           return false;
-      if (!loop.isParallel() || llvm::count_if(steps, [&](const Step &step) { return step.op == loop; }) != 1 ||
+      if (!loop.isParallel() ||
+          llvm::count_if(steps, [&](const Step &step) { return step.op == loop; }) != 1 ||
           llvm::any_of(loop.getAxes(), [&](Value axis) { return Variables(rows).isRagged(axis); }))
         return false;
     } else if (auto update = dyn_cast<UpdateOp>(loop.getBody()->back())) {
@@ -160,7 +165,8 @@ Expr Stager::run() {
 //===--- Values that the roots pass on ------------------------------------===//
 
 Exprs Stager::placeOfRow(IRMapping &copies) {
-  return llvm::map_to_vector<4>(rows.getAxes(), [&](Value axis) { return Expr(copies.lookup(axis)) - rangeOf(axis).low; });
+  return llvm::map_to_vector<4>(
+      rows.getAxes(), [&](Value axis) { return Expr(copies.lookup(axis)) - rangeOf(axis).low; });
 }
 
 void Stager::readKnown(IRMapping &copies) {
@@ -170,7 +176,8 @@ void Stager::readKnown(IRMapping &copies) {
 
 void Stager::store(Value result, IRMapping &copies, Value mask) {
   IndexBuilder before(rows);
-  Exprs dims = llvm::map_to_vector<4>(rows.getAxes(), [](Value axis) { return rangeOf(axis).getExtent(); });
+  Exprs dims =
+      llvm::map_to_vector<4>(rows.getAxes(), [](Value axis) { return rangeOf(axis).getExtent(); });
   stores[result] = createScratch(before, "values of rows", result.getType(), dims);
   createSet(b, stores[result], placeOfRow(copies), copies.lookup(result), mask);
   known.insert(result);
@@ -179,7 +186,8 @@ void Stager::store(Value result, IRMapping &copies, Value mask) {
 //===--- Roots ------------------------------------------------------------===//
 
 static SmallVector<Operation *> writesIn(Operation *op) {
-  return op ? llvm::filter_to_vector(collect<Operation *>(op), llvm::IsaPred<SetOp, UpdateOp>) : SmallVector<Operation *>();
+  return op ? llvm::filter_to_vector(collect<Operation *>(op), llvm::IsaPred<SetOp, UpdateOp>)
+            : SmallVector<Operation *>();
 }
 
 /// Whether the step can run in the sweep, ahead of the steps `before` it that are not done.
@@ -198,16 +206,17 @@ bool Stager::canJoin(const Sweep &sweep, ArrayRef<Step> before, const Step &step
   for (Operation *op : sliceOf(used, rows))
     accesses.append(accessesIn(op));
   auto isInTheWay = [&](const Step &other) {
-    return !other.isDone && other.op &&
-           llvm::any_of(accesses, [&](ViewAccess access) { return mayWrite(other.op, access.getView()); });
+    return !other.isDone && other.op && llvm::any_of(accesses, [&](ViewAccess access) {
+      return mayWrite(other.op, access.getView());
+    });
   };
   return llvm::none_of(before, isInTheWay) && llvm::all_of(late, [&](Value source) {
            return isAxis(source) || known.contains(source) || sweep.computes(source);
          });
 }
 
-/// The sweep takes each later step that it can: reductions, writes of one element for each row, and at
-/// most one map with its reduction.
+/// The sweep takes each later step that it can: reductions, writes of one element for each row, and
+/// at most one map with its reduction.
 bool Stager::emitRowSweep(MutableArrayRef<Step> rest) {
   Sweep sweep(graph, rows.getAxes(), graph.key, known);
   SmallVector<Step *> joined;
@@ -216,7 +225,8 @@ bool Stager::emitRowSweep(MutableArrayRef<Step> rest) {
     bool hasMap = sweep.outer.size() > rows.getAxes().size();
     Sweep larger = sweep;
     if (!step.isDone &&
-        (step.reduction ? step.reduction->result && !(hasMap && step.op) && larger.tryToAdd(*step.reduction, axes)
+        (step.reduction ? step.reduction->result && !(hasMap && step.op) &&
+                              larger.tryToAdd(*step.reduction, axes)
                         : axes.empty() && !step.op->getNumResults()) &&
         canJoin(larger, rest.take_front(number), step)) {
       sweep = larger;
@@ -264,8 +274,8 @@ bool Stager::emitScatterSweep(const Step &step) {
   Sweep sweep(graph, outer, summed, known);
   if (update.getCombiner() != Combiner::Add || update.getInitial() || summed.empty() ||
       !findConditions(update.getMask()).empty() || !hasAxesAsSubscripts(update, rows) ||
-      writesIn(scatter).size() > 1 ||
-      llvm::any_of(axes, isRagged) || !sweep.tryToAdd(*step.reduction))
+      writesIn(scatter).size() > 1 || llvm::any_of(axes, isRagged) ||
+      !sweep.tryToAdd(*step.reduction))
     return false;
   condition = condition & sweep.isWorthIt();
   eraseUnused(buildLoop(b, sweep.axesFor(outer, AxisKind::Parallel), [&](ValueRange own) {
@@ -275,7 +285,8 @@ bool Stager::emitScatterSweep(const Step &step) {
     Subscripts subscripts = ViewAccess(update).getSubscripts();
     for (Subscript &subscript : subscripts)
       subscript.index = copyExpr(b, subscript.index, rows, copies);
-    Value mask = guardUnsure(b, subscripts), old = createGet(b, update.getView(), indicesOf(subscripts), mask);
+    Value mask = guardUnsure(b, subscripts),
+          old = createGet(b, update.getView(), indicesOf(subscripts), mask);
     createSet(b, update.getView(), indicesOf(subscripts), AddOp::create(b, old, total), mask);
   }));
   return true;
@@ -284,7 +295,8 @@ bool Stager::emitScatterSweep(const Step &step) {
 /// Emits the next steps that have nothing to do with the keys.
 bool Stager::emitOthers(MutableArrayRef<Step> rest) {
   auto accumulates = [&](const Step &step) { return share && !collect<UpdateOp>(step.op).empty(); };
-  ArrayRef<Step> run = rest.take_until([&](const Step &step) { return !step.isDone && (step.reduction || accumulates(step)); });
+  ArrayRef<Step> run = rest.take_until(
+      [&](const Step &step) { return !step.isDone && (step.reduction || accumulates(step)); });
   bool isAccumulation = run.empty();
   LoopOp root = buildLoop(b, axesLike(rows.getAxes()), [&](ValueRange own) {
     IRMapping copies;
@@ -337,17 +349,23 @@ static bool addSweeps(LoopOp root, LoopOp rows) {
 
 static void formSweeps(LoopOp root) {
   LoopOp rows = root;
-  if (auto shared = llvm::hasSingleElement(*root.getBody()) ? dyn_cast<LoopOp>(root.getBody()->front()) : LoopOp();
+  if (auto shared = llvm::hasSingleElement(*root.getBody())
+                        ? dyn_cast<LoopOp>(root.getBody()->front())
+                        : LoopOp();
       shared && shared.getUnordered())
     rows = shared;
-  auto isTwoDeep = [&](LoopOp loop) { return loop.isReduction() && rows->isProperAncestor(loop->getParentOp()); };
-  if (!root.isParallel() || root->getParentOfType<RunsOp>() || llvm::none_of(collect<LoopOp>(root), isTwoDeep) ||
+  auto isTwoDeep = [&](LoopOp loop) {
+    return loop.isReduction() && rows->isProperAncestor(loop->getParentOp());
+  };
+  if (!root.isParallel() || root->getParentOfType<RunsOp>() ||
+      llvm::none_of(collect<LoopOp>(root), isTwoDeep) ||
       collect<Operation *>(root).size() > mostOps ||
       llvm::any_of(rows.getAxes(), [&](Value axis) { return Variables(root).isRagged(axis); }))
     return;
   if (!addSweeps(root, rows))
     return;
-  remark(root, "sweeps", "its dot products are computed again in each pass over them, and never stored");
+  remark(root, "sweeps",
+         "its dot products are computed again in each pass over them, and never stored");
   // One block may read an input after another has written the output.
   for (ViewAccess access : accessesIn(root))
     if (auto view = Value(access.getView()).getDefiningOp<ViewOp>())

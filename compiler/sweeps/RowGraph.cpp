@@ -15,7 +15,8 @@ RowGraph::RowGraph(IndexBuilder &b, ValueRange axes, Block &body) {
   });
   // A loop without axes is just its body.
   for (LoopOp loop : collect<LoopOp>(rows))
-    if (loop->getParentOp() == rows && loop.isParallel() && loop.getAxes().empty() && loop.getBody()->getOps<UpdateOp>().empty()) {
+    if (loop->getParentOp() == rows && loop.isParallel() && loop.getAxes().empty() &&
+        loop.getBody()->getOps<UpdateOp>().empty()) {
       rows.getBody()->getOperations().splice(loop->getIterator(), loop.getBody()->getOperations());
       loop.erase();
     }
@@ -59,13 +60,15 @@ SmallVector<AxisRange> RowGraph::findKeyRanges() const {
 static Expr indexIntoRowTemp(ViewAccess access, LoopOp rows) {
   ScratchOp temp = access.getView().getScratch();
   Subscripts subscripts = access.getSubscripts();
-  return temp && temp->getParentOp() == rows && subscripts.size() == 1 ? subscripts[0].index : Expr();
+  return temp && temp->getParentOp() == rows && subscripts.size() == 1 ? subscripts[0].index
+                                                                       : Expr();
 }
 
 /// A *key loop* has an axis over the keys, and holds a dot product or uses a temp over the keys.
 void RowGraph::findKeyLoops(const AxisRange &keys) {
   rows.walk<WalkOrder::PreOrder>([&](LoopOp loop) {
-    const auto *own = llvm::find_if(loop.getAxes(), [&](Value axis) { return rangeOf(axis) == keys; });
+    const auto *own =
+        llvm::find_if(loop.getAxes(), [&](Value axis) { return rangeOf(axis) == keys; });
     if (loop == rows || own == loop.getAxes().end())
       return WalkResult::advance();
     bool isOne = !loopsDirectlyIn(loop).empty();
@@ -147,7 +150,8 @@ bool RowGraph::forwardWrite(SetOp write) {
   if ((loop != rows && loop->getParentOp() != rows) || !loop.isParallel())
     return false;
   if (isKeyLoop(loop)) {
-    if (index.getValue() != key || !isUnconditional(ViewAccess(write)) || loop.getAxes().size() != 1)
+    if (index.getValue() != key || !isUnconditional(ViewAccess(write)) ||
+        loop.getAxes().size() != 1)
       return false;
     element = write.getValue();
     // Its subscripts have been checked.
@@ -155,9 +159,11 @@ bool RowGraph::forwardWrite(SetOp write) {
   } else if (element && loop == rows) {
     IndexBuilder b(write);
     Index isThere = b(valueOf(b, Expr::node(ExprKind::Eq, {Expr(key), index})));
-    element = SelectOp::create(b, write.getMask() ? isThere & write.getMask() : isThere, write.getValue(), element);
+    element = SelectOp::create(b, write.getMask() ? isThere & write.getMask() : isThere,
+                               write.getValue(), element);
   } else {
-    bool fills = ViewAccess(write).getSubscripts()[0].spans() && write.getValue().getDefiningOp<ConstantOp>() && !write.getMask();
+    bool fills = ViewAccess(write).getSubscripts()[0].spans() &&
+                 write.getValue().getDefiningOp<ConstantOp>() && !write.getMask();
     element = fills ? write.getValue() : Value();
     padded.insert(write.getView());
   }
@@ -169,10 +175,12 @@ bool RowGraph::forwardWrite(SetOp write) {
 bool RowGraph::forwardUpdate(UpdateOp update) {
   Operation *loop = update->getParentOp();
   Value &element = elements[update.getView()];
-  if (!element || update.getCombiner() != Combiner::Add || !isKeyLoop(loop) || loop->getParentOp() != rows ||
-      axesOf(loop).size() != 1 || indexIntoRowTemp(ViewAccess(update), rows).getValue() != key ||
+  if (!element || update.getCombiner() != Combiner::Add || !isKeyLoop(loop) ||
+      loop->getParentOp() != rows || axesOf(loop).size() != 1 ||
+      indexIntoRowTemp(ViewAccess(update), rows).getValue() != key ||
       !isUnconditional(ViewAccess(update)) ||
-      (update.getMask() && !(hull.high && hull.high == extentOf(View(update.getView()).getDims()[0]))))
+      (update.getMask() &&
+       !(hull.high && hull.high == extentOf(View(update.getView()).getDims()[0]))))
     return false;
   IndexBuilder b(update);
   element = AddOp::create(b, element, update.getValue());
@@ -182,8 +190,10 @@ bool RowGraph::forwardUpdate(UpdateOp update) {
 
 bool RowGraph::forwardTemps(const AxisRange &keys) {
   for (UpdateOp update : collect<UpdateOp>(rows))
-    if (Expr index = indexIntoRowTemp(ViewAccess(update), rows); index && index.getValue() &&
-        llvm::is_contained(axesOf(update->getParentOp()), index.getValue()) && rangeOf(index.getValue()) == keys)
+    if (Expr index = indexIntoRowTemp(ViewAccess(update), rows);
+        index && index.getValue() &&
+        llvm::is_contained(axesOf(update->getParentOp()), index.getValue()) &&
+        rangeOf(index.getValue()) == keys)
       sumBeforeUpdating(update);
   findKeyLoops(keys);
   if (ownKeys.empty())
@@ -236,8 +246,8 @@ void RowGraph::mergeEqualOps() {
     // Any other loop is copied whole, and so may share only what the row computes before it.
     bool isSliced = op->getParentOp() == rows || isKeyLoop(op->getParentOp());
     auto &alike = seen[OperationEquivalence::computeHash(op, OperationEquivalence::directHashValue,
-                                                        OperationEquivalence::ignoreHashValue,
-                                                        OperationEquivalence::IgnoreLocations)];
+                                                         OperationEquivalence::ignoreHashValue,
+                                                         OperationEquivalence::IgnoreLocations)];
     auto *first = llvm::find_if(alike, [&](Operation *other) {
       return (isSliced || other->getParentOp() == rows) &&
              OperationEquivalence::isEquivalentTo(other, op, OperationEquivalence::IgnoreLocations);

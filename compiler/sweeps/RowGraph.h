@@ -4,8 +4,8 @@
 //   %peak = loop reduce(%j) { get %s[%j] }      =>    %peak = loop reduce(%j) { yield %s }
 //   %own = get %s[%label]                             %own = dot(%label)
 //
-// All the loops over the keys then share one axis, and use each other's values directly. That is not
-// valid IR. It serves only to copy slices from, and is erased afterwards.
+// All the loops over the keys then share one axis, and use each other's values directly. That is
+// not valid IR. It serves only to copy slices from, and is erased afterwards.
 #ifndef OPSMITH_COMPILER_SWEEPS_ROWGRAPH_H
 #define OPSMITH_COMPILER_SWEEPS_ROWGRAPH_H
 
@@ -44,7 +44,8 @@ private:
   bool forwardRead(GetOp read);
   bool forwardWrite(SetOp write);
   bool forwardUpdate(UpdateOp update);
-  mlir::Value emitAt(IndexBuilder &builder, mlir::Value element, const Expr &index, mlir::Value mask);
+  mlir::Value emitAt(IndexBuilder &builder, mlir::Value element, const Expr &index,
+                     mlir::Value mask);
   bool comparesLoneScore() const;
   void mergeEqualOps();
 

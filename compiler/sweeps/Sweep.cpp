@@ -20,7 +20,8 @@ static Values valuesOf(const Factors &factors) {
   return llvm::map_to_vector(factors.list, [](const Factors::Factor &each) { return each.value; });
 }
 
-static void addFactors(Factors &factors, Value value, bool divides, function_ref<bool(Value)> mayTakeApart) {
+static void addFactors(Factors &factors, Value value, bool divides,
+                       function_ref<bool(Value)> mayTakeApart) {
   Operation *op = value.getDefiningOp();
   if (!(isa_and_present<MulOp, DivOp, NegOp>(op) || widensHalf(op)) ||
       factors.list.size() > mostFactors || !mayTakeApart(value))
@@ -42,7 +43,8 @@ SetVector<Value> Sweep::sourcesOf(ValueRange values) const {
 }
 
 bool Sweep::dependsOn(ValueRange values, ValueRange axes) const {
-  return llvm::any_of(sourcesOf(values), [&](Value source) { return llvm::is_contained(axes, source); });
+  return llvm::any_of(sourcesOf(values),
+                      [&](Value source) { return llvm::is_contained(axes, source); });
 }
 
 bool Sweep::computes(Value result) const {
@@ -51,7 +53,8 @@ bool Sweep::computes(Value result) const {
 
 /// Whether it needs no loop over the keys that is yet to run.
 bool Sweep::isComputable(Value value) const {
-  return llvm::none_of(sourcesOf(value), [&](Value source) { return graph->isKeyLoop(source.getDefiningOp()); });
+  return llvm::none_of(sourcesOf(value),
+                       [&](Value source) { return graph->isKeyLoop(source.getDefiningOp()); });
 }
 
 bool Sweep::tryToAdd(const KeyReduction &reduction, ValueRange moreAxes) {
@@ -76,7 +79,8 @@ bool Sweep::takeApart(Member &member) const {
     return members.size() == 1 && isComputable(term);
   }
   Factors factors;
-  addFactors(factors, term, /*divides=*/false, [&](Value value) { return dependsOn(value, summed); });
+  addFactors(factors, term, /*divides=*/false,
+             [&](Value value) { return dependsOn(value, summed); });
   if (isOnline() && !findShift(member, factors))
     return false;
   member.weight.isNegated = factors.isNegated;
@@ -95,8 +99,9 @@ bool Sweep::takeApart(Member &member) const {
 static Value findScoreBehind(Value term) {
   auto select = term.getDefiningOp<SelectOp>();
   auto test = select ? select.getCondition().getDefiningOp<CompareOp>() : CompareOp();
-  bool isSo = test && test.getComparison() == Comparison::Gt && test.getLhs() == select.getIfTrue() &&
-              test.getRhs() == select.getIfFalse() && isMinusInfinity(test.getRhs());
+  bool isSo = test && test.getComparison() == Comparison::Gt &&
+              test.getLhs() == select.getIfTrue() && test.getRhs() == select.getIfFalse() &&
+              isMinusInfinity(test.getRhs());
   return isSo ? select.getIfTrue() : Value();
 }
 
@@ -138,12 +143,15 @@ bool Sweep::findScores() {
     if (!loop)
       continue;
     Value product = findTerm(source);
-    auto isIrregular = [&](Value axis) { return rangeOf(axis).isPack() || Variables(graph->rows).isRagged(axis); };
+    auto isIrregular = [&](Value axis) {
+      return rangeOf(axis).isPack() || Variables(graph->rows).isRagged(axis);
+    };
     if (!product || loop.getNumResults() != 1 || source.getType() != sourceType() ||
         llvm::any_of(loop.getAxes(), isIrregular) || !llvm::all_of(sourcesOf(product), isAxis))
       return false;
     Factors factors;
-    addFactors(factors, product, /*divides=*/false, [&](Value value) { return dependsOn(value, loop.getAxes()); });
+    addFactors(factors, product, /*divides=*/false,
+               [&](Value value) { return dependsOn(value, loop.getAxes()); });
     Score &score = scores.emplace_back(loop);
     score.outside.isNegated = factors.isNegated;
     for (const Factors::Factor &factor : factors.list)
@@ -159,13 +167,16 @@ bool Sweep::findScores() {
 
 //===--- Axes -------------------------------------------------------------===//
 
-/// Along the *columns* only the values move. Along the *rows* neither they nor the keys' factors do.
+/// Along the *columns* only the values move. Along the *rows* neither they nor the keys' factors
+/// do.
 bool Sweep::sortAxes() {
   Values ofScores = rangeOf(graph->key).isNonEmpty().getLeaves(), ofAll, ofKeys, ofRows;
   for (Member &member : members) {
     llvm::append_range(member.weight.list, std::exchange(member.value.list, {}));
     for (Value factor : valuesOf(member.weight))
-      (llvm::all_of(sourcesOf(factor), isAxis) && member.reduction.combiner == Combiner::Add ? ofAll : ofScores)
+      (llvm::all_of(sourcesOf(factor), isAxis) && member.reduction.combiner == Combiner::Add
+           ? ofAll
+           : ofScores)
           .push_back(factor);
   }
   columns = llvm::filter_to_vector(outer, [&](Value axis) {
@@ -185,8 +196,10 @@ bool Sweep::sortAxes() {
     return !rangeOf(axis).isPack() && !dependsOn(ofKeys, axis) && dependsOn(ofRows, axis);
   });
   bool hasKeysAsRows = llvm::is_contained(outer, graph->key);
-  return !rows.empty() && llvm::none_of(summed, [](Value axis) { return rangeOf(axis).isPack(); }) &&
-         llvm::count_if(members, [](const Member &each) { return !each.value.list.empty(); }) <= 1 &&
+  return !rows.empty() &&
+         llvm::none_of(summed, [](Value axis) { return rangeOf(axis).isPack(); }) &&
+         llvm::count_if(members, [](const Member &each) { return !each.value.list.empty(); }) <=
+             1 &&
          (!graph->isRagged() || (hasKeysAsRows ? rows : summed) == Values{graph->key});
 }
 

@@ -32,8 +32,8 @@ struct Factors {
 
 class Sweep {
 public:
-  /// `outer` has the axes of the kernel, and `summed` those that it reduces over. The loops' results
-  /// that are `known` have been stored by earlier kernels.
+  /// `outer` has the axes of the kernel, and `summed` those that it reduces over. The loops'
+  /// results that are `known` have been stored by earlier kernels.
   Sweep(const RowGraph &graph, mlir::ValueRange outer, mlir::ValueRange summed,
         const llvm::DenseSet<mlir::Value> &known)
       : outer(outer), summed(summed), graph(&graph), known(&known) {}
@@ -47,8 +47,9 @@ public:
 
   /// The axes for a loop, with the keys' hull as their range.
   Axes axesFor(mlir::ValueRange axes, AxisKind kind) const;
-  /// Emits the reduction, and returns the members' results, which it also adds to `copies`. That must
-  /// have the `outer` axes. `readKnown` adds the known results to a mapping that has the rows' axes.
+  /// Emits the reduction, and returns the members' results, which it also adds to `copies`. That
+  /// must have the `outer` axes. `readKnown` adds the known results to a mapping that has the rows'
+  /// axes.
   Values emit(IndexBuilder &builder, mlir::IRMapping &copies,
               llvm::function_ref<void(mlir::IRMapping &)> readKnown) const;
 
@@ -78,11 +79,12 @@ private:
   Values weightsOf(const Member &member) const;
 
   void emitScores(IndexBuilder &builder, mlir::IRMapping &copies) const;
-  Values emitTerms(IndexBuilder &builder, mlir::IRMapping &copies, llvm::ArrayRef<const Member *> order) const;
-  mlir::Value emitProduct(IndexBuilder &builder, mlir::Value first, const Factors &factors, mlir::Type type,
-                          mlir::IRMapping &copies) const;
-  mlir::Value emitResult(IndexBuilder &builder, const Member &member, mlir::Value raw, mlir::Value peak,
-                         mlir::IRMapping &copies) const;
+  Values emitTerms(IndexBuilder &builder, mlir::IRMapping &copies,
+                   llvm::ArrayRef<const Member *> order) const;
+  mlir::Value emitProduct(IndexBuilder &builder, mlir::Value first, const Factors &factors,
+                          mlir::Type type, mlir::IRMapping &copies) const;
+  mlir::Value emitResult(IndexBuilder &builder, const Member &member, mlir::Value raw,
+                         mlir::Value peak, mlir::IRMapping &copies) const;
   mlir::Type sourceType() const { return members[0].reduction.term.getType(); }
 
   const RowGraph *graph;

@@ -54,7 +54,7 @@ LoopOp buildLoop(IndexBuilder &b, ArrayRef<Axis> axes, ValueRange inits,
       axes, [&](const Axis &axis) -> Attribute { return b.getAttr<AxisKindAttr>(axis.kind); }));
   auto loop = LoopOp::create(b, inits.getTypes(), ranges.indices, inits, kinds, ranges.lows,
                              ranges.highs, ExprAttr(), /*idempotent=*/false, /*unordered=*/false,
- /*in_warps=*/false);
+                             /*in_warps=*/false);
   bool reduces = !axes.empty() && axes[0].kind == AxisKind::Reduce;
   fillBody(b, loop, axes, reduces ? TypeRange() : TypeRange(inits), fill);
   return loop;

@@ -69,11 +69,11 @@ typedef struct Call {
   const struct Device *gpu; // set while a GPU's context is current
   uint64_t reach;           // on a GPU, the greatest magnitude of any offset or index
   DeviceFlag flag;
-  struct Mix *mix;          // on a GPU, the launches of a list's runs that are yet to be queued
+  struct Mix *mix; // on a GPU, the launches of a list's runs that are yet to be queued
   void *partials;
   int64_t partial_bytes;
-  int64_t scratch_bytes;    // for each thread
-  int64_t tile_bytes;       // for each thread, after its scratch
+  int64_t scratch_bytes; // for each thread
+  int64_t tile_bytes;    // for each thread, after its scratch
   int64_t scratch_threads;
   int64_t thread_limit; // 0 until it is first asked for
   char *scratch;

@@ -19,8 +19,8 @@ enum {
   SECTOR_BYTES = 32, // what a GPU fetches at once
   WIDEST_ACCESS = 16,
   MOST_SHARED_BYTES = 99 << 10, // that a block can have on every GPU from sm_80 on
-  MOST_GRID_AXES = 8,  // a plan with more takes several launches
-  MOST_PACK_AXES = 16, // of a pack that one thread loops over
+  MOST_GRID_AXES = 8,           // a plan with more takes several launches
+  MOST_PACK_AXES = 16,          // of a pack that one thread loops over
 };
 
 // A positive divisor d. For 0 <= n < 2^(W-1), n / d is (high half of n * multiplier, plus n) >>
@@ -91,7 +91,8 @@ enum { MIXED_LAUNCHES, MIXED_COMMON, MIXED_VARYING, MIXED_ENDS };
 enum { MOST_MIXED_LAUNCHES = 64 };
 
 // A radix sort takes 8 bits of the keys in each pass. Each warp sorts a *chunk* of the words. The
-// sort's memory has the words twice, and then a counter for each digit of each chunk and of the whole.
+// sort's memory has the words twice, and then a counter for each digit of each chunk and of the
+// whole.
 enum { DIGIT_BITS = 8, DIGITS = 1 << DIGIT_BITS, LEAST_CHUNK = 256, MOST_CHUNKS = 4096 };
 static inline int64_t sort_bytes(int64_t count) {
   int64_t chunks = count / LEAST_CHUNK + 1;
@@ -106,21 +107,21 @@ static inline bool can_sort(int64_t count, int64_t keys) {
   return bit_width(count) + bit_width(keys) <= 62 && bit_width(count) <= 56;
 }
 
-// What generated code needs to fill the table of a subscript's arrays. The runtime calls it for each
-// array, and if entries may repeat, once more to drop those.
+// What generated code needs to fill the table of a subscript's arrays. The runtime calls it for
+// each array, and if entries may repeat, once more to drop those.
 enum {
   INDEXING_TABLE,
-  INDEXING_FIRST,      // the address that each entry starts from, or 0 after the first array
-  INDEXING_IS_WRITTEN, // whether an entry with an index out of range becomes NULL
+  INDEXING_FIRST,         // the address that each entry starts from, or 0 after the first array
+  INDEXING_IS_WRITTEN,    // whether an entry with an index out of range becomes NULL
   INDEXING_WORDS_TO_SORT, // NULL, or memory for a sort: each entry's place, above its number
-  INDEXING_PLACES,     // how many elements the arrays can pick
-  INDEXING_DATA,       // of the array
-  INDEXING_WIDTH,      // of its elements, in bytes
+  INDEXING_PLACES,        // how many elements the arrays can pick
+  INDEXING_DATA,          // of the array
+  INDEXING_WIDTH,         // of its elements, in bytes
   INDEXING_IS_SIGNED,
-  INDEXING_SIZE,       // of the dimension that it indexes
-  INDEXING_DISTANCE,   // the stride of that dimension, in bytes
-  INDEXING_SCALE,      // the same in places
-  INDEXING_PACK,       // the arrays' common shape
+  INDEXING_SIZE,                                 // of the dimension that it indexes
+  INDEXING_DISTANCE,                             // the stride of that dimension, in bytes
+  INDEXING_SCALE,                                // the same in places
+  INDEXING_PACK,                                 // the arrays' common shape
   INDEXING_STRIDES = INDEXING_PACK + PACK_SLOTS, // the array's, in bytes
   INDEXING_WORDS = INDEXING_STRIDES + OPSMITH_MAX_RANK,
 };
@@ -171,9 +172,9 @@ int32_t opsmith_rt_reserve_sort(int64_t *frame, int64_t count, int64_t keys);
 int32_t opsmith_rt_tabulate_on_device(int64_t *frame, IndexingFunction add_array,
                                       IndexingFunction drop_repeats);
 
-// A kernel reports a failure that depends on data by writing 32 bits to a flag. `lower_flag` starts a
-// check that fails with `status`. The kernel then writes `flag_value` to `flag_address`, unless that
-// is NULL. After `await_flag`, `flag` is not 0 if the call itself is to fail.
+// A kernel reports a failure that depends on data by writing 32 bits to a flag. `lower_flag` starts
+// a check that fails with `status`. The kernel then writes `flag_value` to `flag_address`, unless
+// that is NULL. After `await_flag`, `flag` is not 0 if the call itself is to fail.
 int32_t opsmith_rt_lower_flag(int64_t *frame, int32_t status);
 void *opsmith_rt_flag_address(int64_t *frame);
 int32_t opsmith_rt_flag_value(int64_t *frame);
@@ -184,8 +185,9 @@ int64_t opsmith_rt_flag(int64_t *frame);
 int32_t opsmith_rt_oldest_arch(void);
 
 #define OPSMITH_CUDA_RUNTIME_FUNCTIONS(X)                                                          \
-  X(reach) X(divisor) X(pack_table) X(launch) X(mixed_runs) X(stride_bits) X(reserve_sort) \
-  X(tabulate_on_device) X(lower_flag) X(flag_address) X(flag_value) X(await_flag) X(flag)
+  X(reach)                                                                                         \
+  X(divisor) X(pack_table) X(launch) X(mixed_runs) X(stride_bits) X(reserve_sort)                  \
+      X(tabulate_on_device) X(lower_flag) X(flag_address) X(flag_value) X(await_flag) X(flag)
 
 #ifdef __cplusplus
 }

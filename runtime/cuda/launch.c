@@ -76,7 +76,8 @@ int32_t opsmith_rt_launch(int64_t *frame, const DeviceModule *module, LoadedModu
   int64_t indices[PLAN_ROWS] = {0};
   OpsmithStatus status;
   do
-    status = call->mix ? opsmith_rt_mix(call, &launch, words) : opsmith_rt_queue(call, &launch, words);
+    status =
+        call->mix ? opsmith_rt_mix(call, &launch, words) : opsmith_rt_queue(call, &launch, words);
   while (!status && advance_launch(&grid, indices, words + GRID_STARTS, plan[PLAN_CURSORS]));
   return status;
 }

@@ -11,7 +11,8 @@ OpsmithStatus opsmith_rt_device_copy(const Call *call, void *to, const void *fro
 // A copy to or from the host, which is waited for.
 OpsmithStatus opsmith_rt_transfer(Call *call, void *to, const void *from, size_t bytes);
 
-// Whether the call may wait for its stream. It may not in a graph capture, or if its context says so.
+// Whether the call may wait for its stream. It may not in a graph capture, or if its context says
+// so.
 typedef enum Waiting { WAITING_ALLOWED, WAITING_CAPTURED, WAITING_FORBIDDEN } Waiting;
 OpsmithStatus opsmith_rt_find_waiting(const Call *call, Waiting *waiting);
 

@@ -111,8 +111,8 @@ OpsmithStatus opsmith_rt_mix(Call *call, const Launch *launch, int64_t *words) {
   Mix *mix = call->mix;
   bool goes_alone = !launch->kernel[KERNEL_MIXED_WORDS] || launch->form & FORM_TILED ||
                     launch->blocks > MOST_MIXED_BLOCKS;
-  bool must_queue =
-      mix->has_run_at_hand || (mix->count && !goes_alone && !has_room_for(call, mix, launch, words));
+  bool must_queue = mix->has_run_at_hand ||
+                    (mix->count && !goes_alone && !has_room_for(call, mix, launch, words));
   OpsmithStatus status = must_queue ? queue_gathered(call, mix) : OPSMITH_OK;
   if (status)
     return status;

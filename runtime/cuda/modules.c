@@ -132,10 +132,11 @@ static OpsmithStatus add_function(const Call *call, LoadedModule *module, const 
   int error = call->gpu->driver->cuModuleGetFunction(&function, module->handle, symbol);
   free(symbol);
   if (!error && kernel[KERNEL_DYNAMIC_BYTES])
-    error = call->gpu->driver->cuFuncSetAttribute(function, FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                                                  (int)kernel[KERNEL_DYNAMIC_BYTES]);
+    error = call->gpu->driver->cuFuncSetAttribute(
+        function, FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, (int)kernel[KERNEL_DYNAMIC_BYTES]);
   if (!error)
-    __atomic_store_n(&module->functions[kernel[KERNEL_NUMBER] * FORMS + form], function, __ATOMIC_RELEASE);
+    __atomic_store_n(&module->functions[kernel[KERNEL_NUMBER] * FORMS + form], function,
+                     __ATOMIC_RELEASE);
   return opsmith_rt_check(call, error, "load a kernel");
 }
 
@@ -145,8 +146,8 @@ static void *known_function(LoadedModule *module, int64_t number, int32_t form) 
 }
 
 static OpsmithStatus find_function(const Call *call, const DeviceModule *module,
-                                       LoadedModule **loaded, const char *name, const int64_t *kernel,
-                                       int32_t form, void **function) {
+                                   LoadedModule **loaded, const char *name, const int64_t *kernel,
+                                   int32_t form, void **function) {
   int64_t number = kernel[KERNEL_NUMBER];
   *function = known_function(on_device(loaded, call->gpu), number, form);
   if (*function)

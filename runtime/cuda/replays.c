@@ -1,6 +1,6 @@
-// A call that is captured in a CUDA graph returns before its kernels have seen any data, so it cannot
-// report a bad index itself. Its check instead writes a number to a word of pinned host memory, which
-// says what op failed and how. Every later call reads that word, which costs no wait.
+// A call that is captured in a CUDA graph returns before its kernels have seen any data, so it
+// cannot report a bad index itself. Its check instead writes a number to a word of pinned host
+// memory, which says what op failed and how. Every later call reads that word, which costs no wait.
 #include "runtime/cuda/replays.h"
 #include "runtime/core/call.h"
 #include "runtime/core/message.h"
@@ -9,7 +9,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-// An op, and a way in which it can fail. A graph may outlive the op, so this has a copy of its name.
+// An op, and a way in which it can fail. A graph may outlive the op, so this has a copy of its
+// name.
 typedef struct CapturedCheck {
   struct CapturedCheck *earlier;
   int32_t number;
@@ -46,7 +47,8 @@ static const CapturedCheck *find_check(const char *op, OpsmithStatus status) {
   CapturedCheck *added = malloc(sizeof *added + size);
   if (!added)
     return NULL;
-  *added = (CapturedCheck){captured_checks, captured_checks ? captured_checks->number + 1 : 1, status};
+  *added =
+      (CapturedCheck){captured_checks, captured_checks ? captured_checks->number + 1 : 1, status};
   memcpy(added->op, op, size);
   return captured_checks = added;
 }

@@ -1,7 +1,8 @@
 // In `x[rows, columns] = value` with all three on a GPU, the arrays need not pass through the host.
-// Generated kernels add each array to the table, and sort the entries to find those that repeat. This
-// file describes the arrays to them. index_arrays.c says what the table holds, and makes it for the
-// calls that are left: those with a mask, whose count the host needs, or with an array on the CPU.
+// Generated kernels add each array to the table, and sort the entries to find those that repeat.
+// This file describes the arrays to them. index_arrays.c says what the table holds, and makes it
+// for the calls that are left: those with a mask, whose count the host needs, or with an array on
+// the CPU.
 #include "runtime/memory/device_table.h"
 #include "runtime/core/arithmetic.h"
 #include "runtime/core/call.h"

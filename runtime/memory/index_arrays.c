@@ -35,10 +35,11 @@ static OpsmithStatus enter_to_wait(Call *call) {
     status = opsmith_rt_find_waiting(call, &waiting);
   if (status || waiting == WAITING_ALLOWED)
     return status;
-  return opsmith_rt_fail(call, OPSMITH_ERROR_UNSUPPORTED,
-                         "'%s' holds a mask, or an array that the GPU cannot read, so the call must "
-                         "wait for the GPU, which a graph capture or the context forbids",
-                         subscript_name(call));
+  return opsmith_rt_fail(
+      call, OPSMITH_ERROR_UNSUPPORTED,
+      "'%s' holds a mask, or an array that the GPU cannot read, so the call must "
+      "wait for the GPU, which a graph capture or the context forbids",
+      subscript_name(call));
 }
 
 // Leaves `data` NULL if the array is empty.

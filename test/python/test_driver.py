@@ -132,7 +132,10 @@ def test_no_code_for_the_device(tmp_path, x):
         gpu.fill(OnGpu(x.view("float64")), 1)
     with controlled(arch=86), pytest.raises(ValueError, match="is sm_86, .* for .*sm_90 and later"):
         gpu.fill(OnGpu(x), 1)
-    with controlled(arch=120), pytest.raises(RuntimeError, match="could not load the kernels.*; its compiler says: ."):
+    with (
+        controlled(arch=120),
+        pytest.raises(RuntimeError, match="could not load the kernels.*; its compiler says: ."),
+    ):
         gpu.fill(OnGpu(x), 1)
     with refused(opsmith.Error, "reference code is for the CPU alone"):
         opsmith.jit(ROOT / "ops/basic.mlir", reference=True).fill(OnGpu(x), 1)

@@ -30,7 +30,8 @@ def standard(name):
 
 
 @pytest.mark.parametrize(
-    ("shape", "fewest_blocks"), [((1, 50257), 50257 // 1024 + 2 * 12), ((32, 128256), 4 * MULTIPROCESSORS)]
+    ("shape", "fewest_blocks"),
+    [((1, 50257), 50257 // 1024 + 2 * 12), ((32, 128256), 4 * MULTIPROCESSORS)],
 )
 def test_softmax_of_long_rows(shape, fewest_blocks, rng):
     x = rng.normal(size=shape).astype("float32")

@@ -77,7 +77,9 @@ def test_an_infinity_reaches_only_its_own_sums():
 
 @pytest.mark.parametrize("dtype", HALVES)
 def test_an_epilogue_stays_in_the_kernel(dtype):
-    x, w, bias, skip = (whole(*shape, dtype=dtype) for shape in [(70, 64), (30, 64), [30], (70, 30)])
+    x, w, bias, skip = (
+        whole(*shape, dtype=dtype) for shape in [(70, 64), (30, 64), [30], (70, 30)]
+    )
     expected = (x.double() @ w.double().T + bias).relu() + skip
     work = check(ops.dense, [x, w, bias, skip], expected.to(dtype))
     assert work.launches == 1 and work.matrix_products and not work.requests

@@ -42,7 +42,7 @@ constexpr int64_t mostBlocks = 6000, stride = mostBlocks * BLOCK_THREADS;
 /// A copy of one-byte elements. Each axis has an extent and two steps, the outermost first.
 Grid layOut(const std::vector<std::array<int64_t, 3>> &axes, uint64_t reach = 0) {
   const int64_t nest[] = {static_cast<int64_t>(axes.size()), 2, 0, 0, 0, 0, 1, 1};
-  const int64_t kernel[] = {0, 1, MOST_GRID_AXES, 1, 0, 1, 0, CURSOR_SHARED, 1, 0};
+  const int64_t kernel[] = {0, 1, MOST_GRID_AXES, 1, 0, 0, 0, 1, 0, CURSOR_SHARED, 1, 0};
   int64_t plan[PLAN_ORIGIN + 2 + PLAN_ROWS * 3], words[PARAMETER_WORDS] = {};
   opsmith_rt_plan(plan, nest, reinterpret_cast<const int64_t *>(axes.data()));
   Grid grid;

@@ -34,7 +34,12 @@ def test_it_passes_in_the_simulator_from_the_tree_and_the_wheel_alone(wheel, tmp
     assert done.returncode == 0, (results / "failures.txt").read_text()
     summary = (results / "summary.md").read_text()
     assert "on the simulator, with no GPU" in summary
-    for case in ["Sums.test_products", "Jit.test_loaded_indices", "Tiles.test_attention", "generated ops 0 to 9"]:
+    for case in [
+        "Sums.test_products",
+        "Jit.test_loaded_indices",
+        "Tiles.test_attention",
+        "generated ops 0 to 9",
+    ]:
         assert f"{case} | passed |" in summary
     timings = (results / "timings.md").read_text()
     assert "| eye 8 | " in timings and "| softmax 1x50257 | " in timings

@@ -83,7 +83,10 @@ ENTRIES = {
     "rope": Entry(lambda s: [normal(2 * s, 70, 64), torch.arange(70), 1e4], 3000, rope),
     "attention": Entry(lambda s: [normal(s, 4, 70, 24), *normal(2, s, 2, 90, 24), 0.2, 1], 1),
     "local_attention": Entry(
-        lambda s: [*normal(3, 1, 2, 80 * s, 32), uniform(2) / 9, 20 * s, 3.0], 50, local_attention, False
+        lambda s: [*normal(3, 1, 2, 80 * s, 32), uniform(2) / 9, 20 * s, 3.0],
+        50,
+        local_attention,
+        False,
     ),
     "linear_cross_entropy": Entry(
         lambda s: [normal(9 * s, 4 * s) / s, normal(90 * s, 4 * s), torch.arange(9 * s)],
@@ -96,7 +99,9 @@ ENTRIES = {
     ),
     "matmul_int8": Entry(lambda s: [*octets(2, 70 * s, 96).to(torch.int8)], 1),
     "matvec_int4": Entry(
-        lambda s: [octets(9 * s, 128, 16), uniform(9 * s, 128).half(), normal(4096)], 6000, matvec_int4
+        lambda s: [octets(9 * s, 128, 16), uniform(9 * s, 128).half(), normal(4096)],
+        6000,
+        matvec_int4,
     ),
     "embedding_bag": Entry(
         lambda s: [normal(50 * s, 128), torch.randint(50 * s, [90 * s]), offsets(9 * s, 10)],
@@ -111,7 +116,9 @@ ENTRIES = {
         200,
         is_bound_by_memory=False,
     ),
-    "dropout": Entry(lambda s: [normal(s, 999), 0.25, 7], 30000, lambda x, p, _: functional.dropout(x, p)),
+    "dropout": Entry(
+        lambda s: [normal(s, 999), 0.25, 7], 30000, lambda x, p, _: functional.dropout(x, p)
+    ),
     "topk": Entry(lambda s: [normal(9 * s, 500), 8], 1000, torch.topk, False),
     "blur": Entry(lambda s: [normal(40 * s, 50 * s), uniform(7)], 100, blur),
     "harris": Entry(lambda s: [uniform(40 * s, 50 * s)], 100),
@@ -122,15 +129,26 @@ ENTRIES = {
         lambda x, matrix: (x.float() @ matrix.T).round().clamp(0, 255).byte(),
     ),
     "histogram": Entry(
-        lambda s: [octets(40 * s, 50 * s)], 100, lambda x: x.flatten().bincount(minlength=256), False
+        lambda s: [octets(40 * s, 50 * s)],
+        100,
+        lambda x: x.flatten().bincount(minlength=256),
+        False,
     ),
     "integral_image": Entry(
-        lambda s: [octets(80 * s, 90 * s)], 30, lambda x: x.cumsum(0, dtype=torch.int32).cumsum(1), False
+        lambda s: [octets(80 * s, 90 * s)],
+        30,
+        lambda x: x.cumsum(0, dtype=torch.int32).cumsum(1),
+        False,
     ),
     "heat_step": Entry(lambda s: [normal(9 * s, 9 * s, 20 * s), 0.1], 30, heat_step),
     "nbody": Entry(lambda s: [normal(90 * s, 3), uniform(90 * s), 0.01], 100, nbody, False),
     "spmv": Entry(
-        lambda s: [normal(900 * s), torch.randint(90 * s, [900 * s]), offsets(90 * s, 10), normal(90 * s)],
+        lambda s: [
+            normal(900 * s),
+            torch.randint(90 * s, [900 * s]),
+            offsets(90 * s, 10),
+            normal(90 * s),
+        ],
         10000,
         is_bound_by_memory=False,
     ),

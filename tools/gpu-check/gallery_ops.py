@@ -73,7 +73,9 @@ class Gallery(BesideTheCpu):
 
 class Tiles(BesideTheCpu):
     def test_tensor_cores_in_each_layout(self) -> None:
-        shapes = [(72, 200, 88), (16, 2048, 16)] + [(2048, 256, 2048), (64, 65536, 64)] * (not IS_BRIEF)
+        shapes = [(72, 200, 88), (16, 2048, 16)] + [(2048, 256, 2048), (64, 65536, 64)] * (
+            not IS_BRIEF
+        )
         for dtype in (torch.float16, torch.bfloat16):
             for m, k, n in shapes:
                 a, b = (numbers(shape, dtype).to(DEVICE) / 4 for shape in [(m, k), (k, n)])
@@ -94,7 +96,9 @@ class Tiles(BesideTheCpu):
 
 class Rows(Check):
     def test_long_rows(self) -> None:
-        for shape in [(1, 9000), (9, 1100)] if IS_BRIEF else [(1, 50257), (32, 128256), (512, 4096)]:
+        for shape in (
+            [(1, 9000), (9, 1100)] if IS_BRIEF else [(1, 50257), (32, 128256), (512, 4096)]
+        ):
             x = numbers(shape, torch.float32)
             torch.testing.assert_close(ops.softmax(moved(x)).cpu(), x.softmax(1), rtol=1e-4, atol=0)
             self.assert_same(ops.cumsum(moved(x), 1), x.cumsum(1))

@@ -100,10 +100,15 @@ PEERS: dict[str, Callable[[Any, str], Calls]] = {
     "attention 2048x2048x64": partial(attention, 2048, 2048, 64, False, False),
     "attention 4096x4096x128 causal": partial(attention, 4096, 4096, 128, True, False),
     "attention 1x8192x128": partial(attention, 1, 8192, 128, False, False),
-    "attention 2048x2048x64 causal, with its gradient": partial(attention, 2048, 2048, 64, True, True),
+    "attention 2048x2048x64 causal, with its gradient": partial(
+        attention, 2048, 2048, 64, True, True
+    ),
     "softmax 32x128256": partial(along_rows, "softmax", 32, 128256),
     "cumsum 1x33554432": partial(along_rows, "cumsum", 1, 2**25),
     "scatter of 16384x768 into 50257 rows": embedding_gradient,
     "adam over 300 sizes": adam,
-    **{f"gallery-{number // 6 + 1} {name}": partial(gallery, name) for number, name in enumerate(GALLERY)},
+    **{
+        f"gallery-{number // 6 + 1} {name}": partial(gallery, name)
+        for number, name in enumerate(GALLERY)
+    },
 }

@@ -51,7 +51,8 @@ def row_of(name: str, calls: Calls, torch: Any, device: str, limit: float) -> st
     speedup, share = min(theirs) / ours, calls.moved / ours / limit
     misses = {
         f"under {calls.target:.0%} of PyTorch's speed": speedup < calls.target,
-        f"under {TARGET_SHARE:.0%} of the copy": calls.moved >= LARGE_BYTES and share < TARGET_SHARE,
+        f"under {TARGET_SHARE:.0%} of the copy": calls.moved >= LARGE_BYTES
+        and share < TARGET_SHARE,
     }
     cells = [f"{seconds * 1e6:,.1f}" for seconds in (ours, *theirs)] + [""] * (not calls.compiled)
     cells += [f"{speedup:.2f}", f"{share:.0%}" if calls.moved else ""]

@@ -119,10 +119,11 @@ int cuDeviceGetAttribute(int *value, int attribute, int device) {
   if (int error = checkDevice(device))
     return error;
   auto arch = static_cast<int>(state.control.arch);
-  const std::map<int, int> attributes = {{ATTRIBUTE_MAX_GRID_DIM_X, deviceSizes[device].widestGrid},
+  const std::map<int, int> attributes = {
+      {ATTRIBUTE_MAX_GRID_DIM_X, deviceSizes[device].widestGrid},
       {ATTRIBUTE_MULTIPROCESSOR_COUNT, deviceSizes[device].multiprocessors},
-                                         {ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, arch / 10},
-                                         {ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, arch % 10}};
+      {ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, arch / 10},
+      {ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, arch % 10}};
   if (!attributes.contains(attribute))
     return fail(Status::InvalidValue, "the simulator has no such attribute");
   *value = attributes.at(attribute);
@@ -177,7 +178,7 @@ int cuThreadExchangeStreamCaptureMode(int *mode) {
 //===--- Kernels ----------------------------------------------------------===//
 
 int cuModuleLoadDataEx(void **module, const void *image, unsigned option_count, int *options,
- void **values) {
+                       void **values) {
   return inContext([&](int device) {
     if (state.control.isCapturing && captureMode != STREAM_CAPTURE_MODE_RELAXED)
       return fail(Status::UnsupportedInCapture, "loading a module in a capture");
@@ -225,7 +226,8 @@ int cuLaunchKernel(void *function, unsigned grid_x, unsigned grid_y, unsigned gr
     const auto &launched = *static_cast<const Function *>(function);
     if (launched.device != device)
       return fail(Status::InvalidHandle, "the kernel was loaded on another device");
-    if (!grid_x || std::cmp_greater(grid_x, deviceSizes[device].widestGrid) || !block_x || block_x > mostThreads)
+    if (!grid_x || std::cmp_greater(grid_x, deviceSizes[device].widestGrid) || !block_x ||
+        block_x > mostThreads)
       return fail(Status::InvalidValue, "the grid or the block is empty, or too large");
     if (grid_y != 1 || grid_z != 1 || block_y != 1 || block_z != 1 || extra)
       return fail(Status::InvalidValue, "the simulator's grids and blocks have one axis");

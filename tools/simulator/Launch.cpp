@@ -1,8 +1,8 @@
 // A block's threads are fibers, each of which runs until its next barrier. So a thread sees none of
 // what later threads write before that barrier, and all of what earlier ones do, and the second
 // order swaps the two. A warp's barriers and shuffles hold up that warp alone. Shared memory starts
-// as different garbage in each. An asynchronous copy lands as late as it may in the first order, and
-// at once in the second, so a missing wait or barrier makes the two differ.
+// as different garbage in each. An asynchronous copy lands as late as it may in the first order,
+// and at once in the second, so a missing wait or barrier makes the two differ.
 #include "tools/simulator/Launch.h"
 #include "runtime/cuda/kernel.h"
 #include "llvm/ADT/APFloat.h"

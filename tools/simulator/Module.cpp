@@ -78,8 +78,8 @@ static void runInWarp(CallInst &call, WarpInstruction instruction, Value *regist
       {registers, b.getInt64(reinterpret_cast<uintptr_t>(instruction)), b.getInt32(multiplies)});
   if (!call.getType()->isVoidTy())
     call.replaceAllUsesWith(
-        b.CreateLoad(call.getType(), b.CreateConstGEP1_64(b.getInt8Ty(), registers,
-                                                          offsetof(Registers, results))));
+        b.CreateLoad(call.getType(),
+                     b.CreateConstGEP1_64(b.getInt8Ty(), registers, offsetof(Registers, results))));
   call.eraseFromParent();
 }
 
@@ -112,7 +112,8 @@ static Error adapt(llvm::Module &module, Kernel &kernel) {
       other.eraseFromParent();
 
   IRBuilder<> b(&function->getEntryBlock().front());
-  Value *registers = b.CreateAlloca(b.getInt64Ty(), b.getInt32(sizeof(Registers) / sizeof(int64_t)));
+  Value *registers =
+      b.CreateAlloca(b.getInt64Ty(), b.getInt32(sizeof(Registers) / sizeof(int64_t)));
   for (Function &callee : make_early_inc_range(module)) {
     if (!callee.getName().starts_with("llvm.nvvm.") || callee.use_empty())
       continue;

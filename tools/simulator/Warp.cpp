@@ -1,8 +1,8 @@
 // Shuffles, votes, and the instructions of the tensor cores.
 //
 // A matrix of `mma.sync` is spread over the registers of a warp, and each thread's share is its
-// *fragment*. The layouts here follow the PTX manual. test/codegen/gpu/fragments.test compares them with
-// those of NVIDIA's CuTe, since the compiler could otherwise make the same mistake unnoticed.
+// *fragment*. The layouts here follow the PTX manual. test/codegen/gpu/fragments.test compares them
+// with those of NVIDIA's CuTe, since the compiler could otherwise make the same mistake unnoticed.
 #include "tools/simulator/Warp.h"
 #include <bit>
 #include <cmath>
@@ -97,7 +97,8 @@ struct U8 {
 } // namespace
 
 /// `mma.sync` adds A times B to C, where A has 16 rows, B has 8 columns, and the depth is 32 bytes.
-/// Its operands are four registers of A, two of B and four of C. With g = lane / 4 and t = lane % 4:
+/// Its operands are four registers of A, two of B and four of C. With g = lane / 4 and t = lane %
+/// 4:
 ///
 ///   A: word t of row g, of row g + 8, and word t + 4 of those two rows
 ///   B: words t and t + 4 of column g
@@ -114,7 +115,8 @@ static const char *multiplyMatrices(const Warp &warp) {
         return static_cast<uint32_t>(warp[lane]->operands[operand] >> (i * Left::bits));
       };
       for (unsigned a = 0; a < 4; ++a)
-        rows[lane / 4 + 8 * (a % 2)][(lane % 4 + 4 * (a / 2)) * perWord + i] = Left::decode(bitsOf(a));
+        rows[lane / 4 + 8 * (a % 2)][(lane % 4 + 4 * (a / 2)) * perWord + i] =
+            Left::decode(bitsOf(a));
       for (unsigned b = 0; b < 2; ++b)
         columns[lane / 4][(lane % 4 + 4 * b) * perWord + i] = Right::decode(bitsOf(4 + b));
     }

@@ -29,8 +29,8 @@ namespace opsmith {
 constexpr int64_t blockRows = tensorThreads / WARP_THREADS * panelSide, slabsInPart = 2;
 /// A thread has registers for this many bytes of scores, and of sums.
 constexpr int64_t scoreBytes = 128, sumBytes = 256;
-/// Terms that take more values than this to compute, as a `tanh` or an `exp` of f64 does, leave room
-/// for half the scores.
+/// Terms that take more values than this to compute, as a `tanh` or an `exp` of f64 does, leave
+/// room for half the scores.
 constexpr size_t longTerms = 80;
 
 namespace {
@@ -74,7 +74,9 @@ private:
   Value scaleWeights(Value &scale, Value shrinking, MutableArrayRef<Values> terms);
   void finish(const Totals &totals);
 
-  Value number(double value) { return arith::ConstantOp::create(b, b.getFloatAttr(format.sum, value)); }
+  Value number(double value) {
+    return arith::ConstantOp::create(b, b.getFloatAttr(format.sum, value));
+  }
   Value multiply(Value x, Value y) { return b.createOrFold<arith::MulFOp>(x, y); }
   Value add(Value x, Value y) { return arith::AddFOp::create(b, x, y); }
   Value expOfDifference(Value x, Value y);
@@ -105,26 +107,30 @@ void Totals::assign(ValueRange values) {
 }
 
 /// The weights are rounded to the format too, which TF32 cannot take from the scores' registers.
-SweepEmitter::SweepEmitter(TileSpace &space, SweepOp sweep) : space(space), b(space.b), sweep(sweep) {
+SweepEmitter::SweepEmitter(TileSpace &space, SweepOp sweep)
+    : space(space), b(space.b), sweep(sweep) {
   Values factors(sweep.getValue() ? 1 : 0, sweep.getValue());
   for (FoldOp score : sweep->getBlock()->getOps<FoldOp>())
     llvm::append_range(factors, products.emplace_back(takeOf(nestOf(score))).getFactors());
   Type type = factors[0].getType(), half = sweep.getHalf().value_or(Type());
   std::optional<TileFormat> tensor = findTensorFormat(factors, half);
-  format = tensor && tensor->width() == 2 && (half || !sweep.getValue()) ? *tensor : TileFormat{type, type};
+  format = tensor && tensor->width() == 2 && (half || !sweep.getValue()) ? *tensor
+                                                                         : TileFormat{type, type};
   tileKeys = 2 * scoreBytes / byteWidth(type) / std::ssize(products);
   tileColumns = sweep.getValue() ? 2 * sumBytes / byteWidth(type) : 0;
-  if (sourcesOf(space.found.nest, sweep.getTerms()).size() > longTerms || (type.isF64() && sweep.getOnline()))
+  if (sourcesOf(space.found.nest, sweep.getTerms()).size() > longTerms ||
+      (type.isF64() && sweep.getOnline()))
     (tileKeys > panelSide ? tileKeys : tileColumns) /= 2;
 }
 
 void SweepEmitter::emit() {
-  space.emitKernel(blockRows, std::max<int64_t>(tileColumns, 1), tensorThreads, /*maySplit=*/true, [&] {
-    placeTiles();
-    Totals totals = start();
-    sweepKeys(totals);
-    finish(totals);
-  });
+  space.emitKernel(blockRows, std::max<int64_t>(tileColumns, 1), tensorThreads, /*maySplit=*/true,
+                   [&] {
+                     placeTiles();
+                     Totals totals = start();
+                     sweepKeys(totals);
+                     finish(totals);
+                   });
 }
 
 void SweepEmitter::placeTiles() {
@@ -156,7 +162,8 @@ std::pair<Value, Value> SweepEmitter::findKeys() {
   bool ofRows = sweep.getRangeOfRows();
   auto widen = [&](Index item, Values hull) {
     Values range = rangeAt(space, sweep, item);
-    Index low = b(range[0]).max(ofRows ? top : begin), high = b(range[1]).min(ofRows ? bottom : end);
+    Index low = b(range[0]).max(ofRows ? top : begin),
+          high = b(range[1]).min(ofRows ? bottom : end);
     Index isUsed = low < high;
     hull[0] = isUsed.select((ofRows ? item : low).min(hull[0]), hull[0]);
     hull[1] = isUsed.select((ofRows ? item + 1 : high).max(hull[1]), hull[1]);
@@ -164,8 +171,10 @@ std::pair<Value, Value> SweepEmitter::findKeys() {
   };
   Values hull = b.accumulate((ofRows ? begin : top) + laneInWarp(b), ofRows ? end : bottom,
                              WARP_THREADS, Values{end, begin}, widen);
-  Value first = combineInWarp(b, hull[0], WARP_THREADS, [&](Value x, Value y) { return b(x).min(y); });
-  Value last = combineInWarp(b, hull[1], WARP_THREADS, [&](Value x, Value y) { return b(x).max(y); });
+  Value first =
+      combineInWarp(b, hull[0], WARP_THREADS, [&](Value x, Value y) { return b(x).min(y); });
+  Value last =
+      combineInWarp(b, hull[1], WARP_THREADS, [&](Value x, Value y) { return b(x).max(y); });
   return {first, b(last).max(first)};
 }
 
@@ -181,7 +190,8 @@ Totals SweepEmitter::start() {
 
 //===--- The loop over the keys -------------------------------------------===//
 
-/// Each turn takes one part of one tile of keys, and starts to copy the next. The first only copies.
+/// Each turn takes one part of one tile of keys, and starts to copy the next. The first only
+/// copies.
 void SweepEmitter::sweepKeys(Totals &totals) {
   auto [firstKey, keysEnd] = findKeys();
   Index parts = b.index(1);
@@ -196,7 +206,8 @@ void SweepEmitter::sweepKeys(Totals &totals) {
   Value zero = b.index(0);
   Values last = b.accumulate(zero, turns + 1, 1, start, [&](Index turn, const Values &carried) {
     space.pinThread(b(carried[1]));
-    Index key = b(carried[0]), part = b(carried[1]), isReal = turn > 0, endsTile = part + 1 == parts;
+    Index key = b(carried[0]), part = b(carried[1]), isReal = turn > 0,
+          endsTile = part + 1 == parts;
     Values all(ArrayRef(carried).slice(2, zeros.size()));
     totals.assign(ArrayRef(carried).drop_front(2 + zeros.size()));
     awaitCopies(b, 0);
@@ -206,7 +217,8 @@ void SweepEmitter::sweepKeys(Totals &totals) {
     }
     all = b.chooseAll(isReal, [&] { return addPart(part, all); }, all);
     awaitCopies(b, 0);
-    Index nextKey = endsTile.select(key + tileKeys, key), nextPart = endsTile.select(zero, part + 1);
+    Index nextKey = endsTile.select(key + tileKeys, key),
+          nextPart = endsTile.select(zero, part + 1);
     b.when(turn < turns, [&] { copyFactors(nextKey, nextPart, (!isReal) | (parts > 1)); });
     commitCopies(b);
     Values unchanged = all;
@@ -285,11 +297,13 @@ Value SweepEmitter::expOfDifference(Value x, Value y) {
 Totals SweepEmitter::addTile(Index key, Index keysEnd, ArrayRef<Value> all, Totals totals) {
   int64_t count = tileKeys / 2;
   SweepTerms tile(space, sweep, tileKeys, key);
-  SmallVector<Values> allTerms = tile.compute(llvm::map_to_vector(scores, std::mem_fn(&Score::result)), all);
+  SmallVector<Values> allTerms =
+      tile.compute(llvm::map_to_vector(scores, std::mem_fn(&Score::result)), all);
   KeysInside inside = tile.mask(keysEnd, allTerms);
   Values weights(count);
   for (int64_t half = 0; half < 2; ++half) {
-    auto numbers = llvm::filter_to_vector(llvm::seq(count), [&](int64_t i) { return halfOf(i) == half; });
+    auto numbers =
+        llvm::filter_to_vector(llvm::seq(count), [&](int64_t i) { return halfOf(i) == half; });
     auto terms = llvm::map_to_vector(numbers, [&](int64_t i) { return allTerms[i]; });
     Value shrinking = sweep.getOnline() ? rescale(totals.ofRow[half][0], terms) : number(1);
     for (size_t result = sweep.getOnline(); result < totals.ofRow[half].size(); ++result) {
@@ -306,12 +320,13 @@ Totals SweepEmitter::addTile(Index key, Index keysEnd, ArrayRef<Value> all, Tota
       sum = halfOf(static_cast<int64_t>(i)) == half ? multiply(sum, shrinking) : sum;
   }
   if (values)
-    totals.sums = addWeighted(b, format, weights, inside, {*values, b.index(valuesOffset)}, countValueSlabs(), totals.sums);
+    totals.sums = addWeighted(b, format, weights, inside, {*values, b.index(valuesOffset)},
+                              countValueSlabs(), totals.sums);
   return totals;
 }
 
-/// Raises one row's peak, and scales its terms by that. Returns the factor by which the earlier sums
-/// shrink.
+/// Raises one row's peak, and scales its terms by that. Returns the factor by which the earlier
+/// sums shrink.
 Value SweepEmitter::rescale(Value &peak, MutableArrayRef<Values> terms) {
   auto greater = [&](Value x, Value y) -> Value { return arith::MaximumFOp::create(b, x, y); };
   Value before = peak;

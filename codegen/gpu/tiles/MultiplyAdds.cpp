@@ -99,7 +99,8 @@ void MultiplyAddEmitter::emit() {
 void MultiplyAddEmitter::setUp(Factor &factor) {
   factor.tile = BufferOp::create(b, (isAhead ? 2 : 1) * bytesOf(factor), /*shared=*/true);
   Index fast = threadInBlock(b) & (side - 1), slow = threadInBlock(b).unsignedDiv(side);
-  Index isTransposed = b(space.isDenseAlong(factor.parts, GROUP_DEPTH, factor.group, factor.group == GROUP_ROWS));
+  Index isTransposed =
+      b(space.isDenseAlong(factor.parts, GROUP_DEPTH, factor.group, factor.group == GROUP_ROWS));
   factor.loadedStep = isTransposed.select(fast, slow);
   factor.loadedPlace = isTransposed.select(slow, fast);
   for (int64_t i = 0; i < factor.span; ++i)
@@ -203,13 +204,15 @@ MultiplyAddEmitter::Sums MultiplyAddEmitter::multiplyStep(Sums sums, Index depth
 
 /// Registers cannot be indexed, so each iteration moves the next column's sums to the front.
 void MultiplyAddEmitter::emitResults(const Sums &totals) {
-  Index top = space.corner(GROUP_ROWS) + left.place, first = space.corner(GROUP_COLUMNS) + right.place;
+  Index top = space.corner(GROUP_ROWS) + left.place,
+        first = space.corner(GROUP_COLUMNS) + right.place;
   Value end = (first + right.span * side).min(space.count(GROUP_COLUMNS));
   b.accumulate(first, end, side, totals, [&](Index column, Sums sums) {
     for (int64_t i = 0; i < left.span; ++i) {
       auto own = MutableArrayRef(sums).slice(i * right.span * parts, right.span * parts);
       Index row = top + i * side;
-      b.when(row < space.count(GROUP_ROWS), [&] { space.finish(row, column, own.take_front(parts)); });
+      b.when(row < space.count(GROUP_ROWS),
+             [&] { space.finish(row, column, own.take_front(parts)); });
       llvm::copy(own.drop_front(parts), own.begin());
     }
     return sums;

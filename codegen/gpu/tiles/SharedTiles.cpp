@@ -32,7 +32,8 @@ Values chooseBetween(IndexBuilder &b, Value condition, function_ref<Values()> th
     };
   };
   OpBuilder outside = b;
-  auto branch = scf::IfOp::create(outside, b.getLoc(), condition, inRegion(then), inRegion(otherwise));
+  auto branch =
+      scf::IfOp::create(outside, b.getLoc(), condition, inRegion(then), inRegion(otherwise));
   b.setInsertionPointAfter(branch);
   return branch.getResults();
 }
@@ -84,8 +85,8 @@ static Index alignmentOf(IndexBuilder &host, const Contraction &found, Value off
   return isa<arith::AddIOp>(op) ? first | second : first * second;
 }
 
-/// Emits whether the elements along the group lie in whole, aligned chunks. The read may have a mask
-/// or a loaded index, as that of gathered rows does, if those are the same throughout a chunk.
+/// Emits whether the elements along the group lie in whole, aligned chunks. The read may have a
+/// mask or a loaded index, as that of gathered rows does, if those are the same throughout a chunk.
 Value SharedFactor::canCopyChunks(int fastGroup) {
   const Contraction &found = space.found;
   if (!read || isDefinedIn(found.nest, read.getBase()))
@@ -123,12 +124,13 @@ void SharedFactor::copy(Index tile, Index firstLine, Index firstDepth) {
     b.when(condition, [&] { copyChunks(tile, firstLine, firstDepth, transposes); }, otherwise);
   };
   copyIf(isCopied, /*transposes=*/false, [&] {
-    copyIf(isTransposed, /*transposes=*/true, [&] { computeElements(tile, firstLine, firstDepth); });
+    copyIf(isTransposed, /*transposes=*/true,
+           [&] { computeElements(tile, firstLine, firstDepth); });
   });
 }
 
-/// `cp.async` takes the number of bytes to read, and fills the rest of the chunk with zeros. It is one
-/// instruction only if that number is all or none.
+/// `cp.async` takes the number of bytes to read, and fills the rest of the chunk with zeros. It is
+/// one instruction only if that number is all or none.
 void SharedFactor::copyChunks(Index tile, Index firstLine, Index firstDepth, bool transposes) {
   int fastGroup = shape.depthGroup, slowGroup = shape.lineGroup;
   Index firstFast = firstDepth, firstSlow = firstLine;
@@ -143,7 +145,8 @@ void SharedFactor::copyChunks(Index tile, Index firstLine, Index firstDepth, boo
     Index fast = firstFast + chunk * perChunk + square, end = space.count(fastGroup);
     Value bytes = b.integer(b.getI32Type(), chunkBytes);
     Values along = space.offsetsAt(fastGroup, fast.min(end - perChunk));
-    Index linesLeft = (space.count(slowGroup) - firstSlow - line).min(slowCount).max(0).to(b.getI32Type());
+    Index linesLeft =
+        (space.count(slowGroup) - firstSlow - line).min(slowCount).max(0).to(b.getI32Type());
     linesLeft = (fast < end).select(linesLeft, 0);
     for (int64_t next = 0; next < slowCount; next += linesAtOnce) {
       Index slow = firstSlow + line + next, isThere = linesLeft > next;
@@ -160,10 +163,12 @@ void SharedFactor::copyChunks(Index tile, Index firstLine, Index firstDepth, boo
   }
 }
 
-/// A thread computes a *patch* of up to 4 lines by 4 neighbouring elements at a time. So 16 loads are
-/// in flight, for 8 computations of offsets. Neighbouring threads follow the tensor's dense axis.
+/// A thread computes a *patch* of up to 4 lines by 4 neighbouring elements at a time. So 16 loads
+/// are in flight, for 8 computations of offsets. Neighbouring threads follow the tensor's dense
+/// axis.
 void SharedFactor::computeElements(Index tile, Index firstLine, Index firstDepth) {
-  int64_t perLine = tileLineBytes / format.width(), run = std::min<int64_t>(4, perLine / lineChunks);
+  int64_t perLine = tileLineBytes / format.width(),
+          run = std::min<int64_t>(4, perLine / lineChunks);
   int64_t patchLines = std::min(shape.lines, 4 * linesAtOnce), patchDepth = run * lineChunks;
   int64_t across = perLine / patchDepth;
   Index thread = pinToLoop(space.thread(), firstLine + firstDepth), isDense = b(isDenseInDepth);
@@ -172,7 +177,8 @@ void SharedFactor::computeElements(Index tile, Index firstLine, Index firstDepth
   ownRun = isDense.select(thread & (lineChunks - 1), ownRun);
   // ptxas would unroll a loop of two turns, and then run out of registers. So its start is hidden.
   int64_t count = shape.lines / patchLines * across;
-  Value zero = count > 2 ? b.index(0) : pinToLoop(b.index(0), firstLine + firstDepth), patches = b.index(count);
+  Value zero = count > 2 ? b.index(0) : pinToLoop(b.index(0), firstLine + firstDepth),
+        patches = b.index(count);
   b.loop(zero, patches, b.index(1), [&](Index patch) {
     Index top = patch.unsignedDiv(across) * patchLines + ownLine;
     Index left = (patch & (across - 1)) * patchDepth;
@@ -189,7 +195,8 @@ void SharedFactor::computeElements(Index tile, Index firstLine, Index firstDepth
         Index isThere = hasLine & (firstDepth + left + i < space.count(shape.depthGroup));
         elements.push_back(isThere.select(element, b.zero(format.element)));
       }
-      runs.push_back(vector::FromElementsOp::create(b, VectorType::get(run, format.element), elements));
+      runs.push_back(
+          vector::FromElementsOp::create(b, VectorType::get(run, format.element), elements));
     }
     Index place = tile + swizzle(top, left * format.width());
     for (auto [i, elements] : llvm::enumerate(runs))
@@ -209,16 +216,19 @@ Index SharedFactor::placeOfLane(bool transposes) {
   return swizzle(line + (lane & 7), across * chunkBytes);
 }
 
-/// Loads 16 lines by 2 chunks, which `lines` and `chunks` count in those units from the lane's `place`.
+/// Loads 16 lines by 2 chunks, which `lines` and `chunks` count in those units from the lane's
+/// `place`.
 Values SharedFactor::load(Index place, int64_t lines, int64_t chunks, bool transposes) {
-  return loadMatrices(b, buffer, (place ^ chunks * panelBytes) + lines * panelSide * tileLineBytes, transposes);
+  return loadMatrices(b, buffer, (place ^ chunks * panelBytes) + lines * panelSide * tileLineBytes,
+                      transposes);
 }
 
 Values SharedFactor::loadAcross(Index tile, int64_t panel, int64_t step) {
   return load(tile + placeOfLane(/*transposes=*/true), step, panel, /*transposes=*/true);
 }
 
-/// Both layouts start from one `place`, so that they share the registers that hold its four variants.
+/// Both layouts start from one `place`, so that they share the registers that hold its four
+/// variants.
 Values SharedFactor::loadPanel(Index tile, Index first, int64_t panel, int64_t step) {
   Index place = first * (panelSide * tileLineBytes);
   place = place + placeOfLane(/*transposes=*/false);
@@ -227,7 +237,8 @@ Values SharedFactor::loadPanel(Index tile, Index first, int64_t panel, int64_t s
   constexpr int64_t perSquare = squareSide / panelSide;
   Index square = first.unsignedDiv(perSquare) * (squareSide * tileLineBytes);
   Index chunks = (first & (perSquare - 1)) * panelBytes;
-  place = tile + b(isTransposed).select(square + (placeOfLane(/*transposes=*/true) ^ chunks), place);
+  place =
+      tile + b(isTransposed).select(square + (placeOfLane(/*transposes=*/true) ^ chunks), place);
   return chooseBetween(
       b, isTransposed, [&] { return load(place, step, panel, /*transposes=*/true); },
       [&] { return load(place, panel, step, /*transposes=*/false); });
@@ -244,7 +255,8 @@ void SharedSums::store(Index top, Index left, ArrayRef<Value> sums) {
   Index lane = space.thread(), row = top + (lane >> 2 & 7);
   Index first = placeOf(row, left + (lane & 3) * 2);
   for (int64_t pair = 0; pair < std::ssize(sums) / 2; ++pair) {
-    Value both = vector::FromElementsOp::create(b, VectorType::get(2, type), sums.slice(2 * pair, 2));
+    Value both =
+        vector::FromElementsOp::create(b, VectorType::get(2, type), sums.slice(2 * pair, 2));
     WriteOp::create(b, both, buffer, first + (pair % 2 * pitch + pair / 2 * byteWidth(type)) * 8,
                     Value());
   }

@@ -23,8 +23,8 @@ constexpr int64_t tileLineBytes = 128, chunkBytes = 16;
 Index swizzle(Index line, Index byte);
 
 /// Emits `scf.if`, whose results are what one side or the other computes.
-Values chooseBetween(IndexBuilder &builder, mlir::Value condition, llvm::function_ref<Values()> then,
-                     llvm::function_ref<Values()> otherwise);
+Values chooseBetween(IndexBuilder &builder, mlir::Value condition,
+                     llvm::function_ref<Values()> then, llvm::function_ref<Values()> otherwise);
 
 /// Ends a group of asynchronous copies.
 void commitCopies(IndexBuilder &builder);
@@ -79,7 +79,9 @@ class SharedSums {
 public:
   SharedSums(TileSpace &space, mlir::Value buffer, mlir::Type type, int64_t columns)
       : space(space), b(space.b), buffer(buffer), type(type), pitch(pitchOf(type, columns)) {}
-  static int64_t pitchOf(mlir::Type type, int64_t columns) { return (columns + 8) * byteWidth(type); }
+  static int64_t pitchOf(mlir::Type type, int64_t columns) {
+    return (columns + 8) * byteWidth(type);
+  }
 
   /// Stores a warp's sums of 16 rows, which are the fragments of panels that lie side by side.
   void store(Index top, Index left, llvm::ArrayRef<mlir::Value> sums);

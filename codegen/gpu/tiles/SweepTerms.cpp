@@ -18,10 +18,13 @@ Values rangeAt(TileSpace &space, SweepOp sweep, Index number) {
   Index zero = space.b.index(0);
   bool ofRows = sweep.getRangeOfRows();
   Values down = space.offsetsAt(GROUP_ROWS, ofRows ? zero : number);
-  return space.slicerAt(down, space.offsetsAt(GROUP_DEPTH, ofRows ? number : zero)).copyAll(sweep.getRange());
+  return space.slicerAt(down, space.offsetsAt(GROUP_DEPTH, ofRows ? number : zero))
+      .copyAll(sweep.getRange());
 }
 
-bool isShareAlone(SweepOp sweep, Value term) { return sweep.getOnline() && matchPattern(term, m_OneFloat()); }
+bool isShareAlone(SweepOp sweep, Value term) {
+  return sweep.getOnline() && matchPattern(term, m_OneFloat());
+}
 
 Index SweepTerms::ownColumn(int64_t place) { return (space.thread() & 3) * 2 + columnOf(place); }
 
@@ -34,7 +37,8 @@ SmallVector<Index, 2> SweepTerms::keysOfLane() {
 
 Values SweepTerms::fetch(ArrayRef<Values> ofLanes, int64_t place) {
   Index lane = ownColumn(place) & (WARP_THREADS - 1);
-  return llvm::map_to_vector(ofLanes[columnOf(place) / WARP_THREADS], [&](Value own) { return exchangeFrom(b, own, lane); });
+  return llvm::map_to_vector(ofLanes[columnOf(place) / WARP_THREADS],
+                             [&](Value own) { return exchangeFrom(b, own, lane); });
 }
 
 //===--- Computing --------------------------------------------------------===//
@@ -45,12 +49,13 @@ Values SweepTerms::findValuesOfKeys() {
   const Contraction &found = space.found;
   auto movesAlong = [&](Value value, int group) {
     auto isScore = [](Value source) { return source.getDefiningOp<FoldOp>() != nullptr; };
-    return llvm::any_of(sourcesOf(found.nest, value), isScore) || llvm::any_of(found.cursorsOf(value), [&](unsigned cursor) {
-      return llvm::any_of(found.groups[group], [&](unsigned axis) {
-        Value step = found.cursors[cursor].steps[axis];
-        return step && !isZeroStep(step);
-      });
-    });
+    return llvm::any_of(sourcesOf(found.nest, value), isScore) ||
+           llvm::any_of(found.cursorsOf(value), [&](unsigned cursor) {
+             return llvm::any_of(found.groups[group], [&](unsigned axis) {
+               Value step = found.cursors[cursor].steps[axis];
+               return step && !isZeroStep(step);
+             });
+           });
   };
   SetVector<Value> reached(llvm::from_range, sweep.getTerms());
   Values ofKeys;
@@ -80,7 +85,8 @@ SmallVector<Values> SweepTerms::compute(ValueRange scores, ArrayRef<Value> all) 
   for (int64_t first = 0; first < count; ++first) {
     if (halfOf(first))
       continue;
-    Values along = space.offsetsAt(GROUP_DEPTH, key + ownColumn(first)), own = fetch(ofLanes, first);
+    Values along = space.offsetsAt(GROUP_DEPTH, key + ownColumn(first)),
+           own = fetch(ofLanes, first);
     for (int64_t place : {first, first + 2}) {
       Slicer slicer = space.slicerAt(downs[halfOf(place)], along);
       slicer.map(ofKeys, own);
@@ -94,8 +100,8 @@ SmallVector<Values> SweepTerms::compute(ValueRange scores, ArrayRef<Value> all) 
 
 //===--- Masking ----------------------------------------------------------===//
 
-/// Returns the range of each key of this lane among the warp's 16 rows, or else that of one of those
-/// rows among the tile's keys. The ends are i32.
+/// Returns the range of each key of this lane among the warp's 16 rows, or else that of one of
+/// those rows among the tile's keys. The ends are i32.
 SmallVector<Values, 2> SweepTerms::measureRanges(Index keysEnd) {
   Index top = space.corner(GROUP_ROWS) + (space.thread() >> 5) * panelSide;
   auto within = [&](const Values &range, Index first, int64_t count) {
@@ -109,7 +115,9 @@ SmallVector<Values, 2> SweepTerms::measureRanges(Index keysEnd) {
       range[1] = (own < keysEnd).select(range[1], 0);
       return within(range, top, panelSide);
     });
-  Values range = sweep.getRange().empty() ? Values{key, keysEnd} : rangeAt(space, sweep, top + (space.thread() & (panelSide - 1)));
+  Values range = sweep.getRange().empty()
+                     ? Values{key, keysEnd}
+                     : rangeAt(space, sweep, top + (space.thread() & (panelSide - 1)));
   range[1] = keysEnd.min(range[1]);
   return {within(range, key, tileKeys)};
 }
@@ -139,10 +147,13 @@ KeysInside SweepTerms::mask(Index keysEnd, MutableArrayRef<Values> terms) {
     Index bits = b.integer(i32, 0);
     Values areInside;
     for (int64_t place = 0; place < std::ssize(terms); ++place) {
-      Index row = ownRow(space.thread(), halfOf(place)) & (panelSide - 1), own = (ofRows ? row : ownColumn(place)).to(i32);
+      Index row = ownRow(space.thread(), halfOf(place)) & (panelSide - 1),
+            own = (ofRows ? row : ownColumn(place)).to(i32);
       Values &range = fetched[ofRows ? columnOf(place) : halfOf(place)];
       if (range.empty())
-        range = ofRows ? fetch(ranges, place) : llvm::map_to_vector(ranges[0], [&](Value end) { return exchangeFrom(b, end, row); });
+        range = ofRows ? fetch(ranges, place) : llvm::map_to_vector(ranges[0], [&](Value end) {
+          return exchangeFrom(b, end, row);
+        });
       Index inside = own >= range[0];
       inside = inside & (own < range[1]);
       areInside.push_back(inside);

@@ -13,7 +13,8 @@ namespace opsmith {
 Index ownRow(Index thread, int64_t half);
 /// The keys that the row of that number takes, or else the rows that the key of that number serves.
 Values rangeAt(TileSpace &space, SweepOp sweep, Index number);
-/// Whether an online sum adds `exp(score - peak)` alone, which is at most 1, and 0 outside the range.
+/// Whether an online sum adds `exp(score - peak)` alone, which is at most 1, and 0 outside the
+/// range.
 bool isShareAlone(SweepOp sweep, mlir::Value term);
 
 class SweepTerms {
@@ -22,10 +23,11 @@ public:
   SweepTerms(TileSpace &space, SweepOp sweep, int64_t tileKeys, Index key)
       : space(space), b(space.b), sweep(sweep), tileKeys(tileKeys), key(key) {}
 
-  /// Returns the sweep's terms at each of the thread's places. `all` has the scores there: first all
-  /// those that stand for `scores[0]`, and so on.
+  /// Returns the sweep's terms at each of the thread's places. `all` has the scores there: first
+  /// all those that stand for `scores[0]`, and so on.
   llvm::SmallVector<Values> compute(mlir::ValueRange scores, llvm::ArrayRef<mlir::Value> all);
-  /// Replaces each term outside its row's range by the identity. Most tiles have none, and skip that.
+  /// Replaces each term outside its row's range by the identity. Most tiles have none, and skip
+  /// that.
   KeysInside mask(Index keysEnd, llvm::MutableArrayRef<Values> terms);
 
 private:

@@ -28,7 +28,8 @@ static std::optional<TileFormat> findIntegerFormat(Value left, Value right) {
   Type byte = b.getI8Type();
   auto isUnsigned = [&](Value factor) { return isWidened<arith::ExtUIOp>(factor, byte); };
   auto isByte = [&](Value factor) {
-    return factor.getType() == byte || isUnsigned(factor) || isWidened<arith::ExtSIOp>(factor, byte);
+    return factor.getType() == byte || isUnsigned(factor) ||
+           isWidened<arith::ExtSIOp>(factor, byte);
   };
   if (left.getType().getIntOrFloatBitWidth() > 32 || !isByte(left) || !isByte(right))
     return std::nullopt;
@@ -45,7 +46,8 @@ std::optional<TileFormat> findTensorFormat(ValueRange factors, Type half) {
   if (factors[0].getType() != f32)
     return std::nullopt;
   auto areAll = [&](Type narrow) {
-    return llvm::all_of(factors, [&](Value each) { return isWidened<arith::ExtFOp>(each, narrow); });
+    return llvm::all_of(factors,
+                        [&](Value each) { return isWidened<arith::ExtFOp>(each, narrow); });
   };
   if (areAll(b.getF16Type()))
     return TileFormat{b.getF16Type(), f32, "m16n8k16.row.col.f32.f32"};
@@ -88,7 +90,8 @@ static Values callForFour(IndexBuilder &b, const Twine &name, ValueRange operand
 }
 
 Values loadMatrices(IndexBuilder &b, Value buffer, Value offset, bool transposes) {
-  return callForFour(b, Twine("ldmatrix.sync.aligned.m8n8.x4") + (transposes ? ".trans" : "") + ".b16",
+  return callForFour(b,
+                     Twine("ldmatrix.sync.aligned.m8n8.x4") + (transposes ? ".trans" : "") + ".b16",
                      addressIn(b, sharedSpace, buffer, offset), b.getI32Type());
 }
 
@@ -102,8 +105,9 @@ Values packPanel(IndexBuilder &b, const TileFormat &format, ArrayRef<Value> sums
   });
 }
 
-// A left panel's registers hold its first 8 lines and its last 8, for each half of the depth in turn. A
-// right panel's hold both halves of the depth for its first 8 lines, and then for its last 8.
+// A left panel's registers hold its first 8 lines and its last 8, for each half of the depth in
+// turn. A right panel's hold both halves of the depth for its first 8 lines, and then for its
+// last 8.
 void multiplyPanels(IndexBuilder &b, const TileFormat &format, ValueRange left, ValueRange right,
                     MutableArrayRef<Value> sums) {
   for (size_t half = 0; half < 2; ++half) {

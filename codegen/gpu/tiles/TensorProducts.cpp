@@ -31,9 +31,10 @@ public:
       : space(space), b(space.b), format(format), side(side), panels(side / 2 / panelSide),
         buffer(BufferOp::create(b, stages * stageBytes(), /*shared=*/true)),
         left(space, format, space.found.left[0], {GROUP_ROWS, GROUP_DEPTH, side, true}, buffer),
-        right(space, format, space.found.right[0], {GROUP_COLUMNS, GROUP_DEPTH, side, true}, buffer),
-        firstDown((space.thread() >> 6) * panels),
-        firstAcross((space.thread() >> 5 & 1) * panels) {}
+        right(space, format, space.found.right[0], {GROUP_COLUMNS, GROUP_DEPTH, side, true},
+              buffer),
+        firstDown((space.thread() >> 6) * panels), firstAcross((space.thread() >> 5 & 1) * panels) {
+  }
   void emit() { finish(addAll()); }
 
 private:
@@ -54,7 +55,8 @@ private:
 
 } // namespace
 
-/// The loop's counter is the depth that is copied. It carries the sums, and the stage that is filled.
+/// The loop's counter is the depth that is copied. It carries the sums, and the stage that is
+/// filled.
 Values TensorProduct::addAll() {
   int64_t step = tileLineBytes / format.width(), lead = (stages - 1) * step;
   Index begin = space.depthBegin(), end = space.depthEnd();
@@ -90,8 +92,9 @@ Values TensorProduct::multiply(Index stage, Values sums) {
     for (int64_t across = 0; across < panels; ++across) {
       Values own = right.loadPanel(stage + left.tileBytes(), firstAcross, across, step);
       for (int64_t down = 0; down < panels; ++down)
-        multiplyPanels(b, format, lefts[down], own,
-                       MutableArrayRef(sums).slice((down * panels + across) * panelSums, panelSums));
+        multiplyPanels(
+            b, format, lefts[down], own,
+            MutableArrayRef(sums).slice((down * panels + across) * panelSums, panelSums));
     }
   }
   return sums;

@@ -138,7 +138,8 @@ void TileSpace::createKernel() {
     resultSteps = stepsOfResults(b);
     resultSteps.push_back(b(results) * byteWidth(found.fold->getResultTypes()[0]));
   }
-  Values still = llvm::map_to_vector(extents, [&](Value extent) { return b.zero(extent.getType()); });
+  Values still =
+      llvm::map_to_vector(extents, [&](Value extent) { return b.zero(extent.getType()); });
   auto alongBatch = [&](ArrayRef<Value> byAxis) {
     Values steps = still;
     for (auto [step, axis] : llvm::zip(steps, found.groups[GROUP_BATCH]))

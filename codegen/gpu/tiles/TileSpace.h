@@ -19,8 +19,9 @@ namespace opsmith {
 /// An H100 has this many multiprocessors. It is a constant so that every GPU cuts a sum alike.
 constexpr int64_t multiprocessors = 132;
 
-/// Returns `value`, plus 0 in a form that depends on a loop's `counter`, which must not be negative. So
-/// LLVM leaves what is computed from it inside that loop. Outside, it would take registers throughout.
+/// Returns `value`, plus 0 in a form that depends on a loop's `counter`, which must not be
+/// negative. So LLVM leaves what is computed from it inside that loop. Outside, it would take
+/// registers throughout.
 inline Index pinToLoop(Index value, Index counter) { return value + counter.min(0); }
 
 class TileSpace {
@@ -32,8 +33,8 @@ public:
   /// Emits on the host the number of tiles of that size, over the whole batch.
   Index countTiles(int64_t rows, int64_t columns);
 
-  /// Emits a kernel in which a block of `threads` takes one tile. `fill` emits its body with `b`. If
-  /// the depth `maySplit`, the kernel that combines the pieces follows.
+  /// Emits a kernel in which a block of `threads` takes one tile. `fill` emits its body with `b`.
+  /// If the depth `maySplit`, the kernel that combines the pieces follows.
   void emitKernel(int64_t rows, int64_t columns, int64_t threads, bool maySplit,
                   llvm::function_ref<void()> fill);
 

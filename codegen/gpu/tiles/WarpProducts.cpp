@@ -12,9 +12,8 @@ static Values readRun(IndexBuilder &b, Type element, int64_t count, PlacedTile t
   Value run = ReadOp::create(b, VectorType::get(count, element), tile.factor.getBuffer(),
                              tile.offset + place, Value())
                   .getResult(0);
-  return llvm::map_to_vector(llvm::seq(count), [&](int64_t i) -> Value {
-    return vector::ExtractOp::create(b, run, i);
-  });
+  return llvm::map_to_vector(
+      llvm::seq(count), [&](int64_t i) -> Value { return vector::ExtractOp::create(b, run, i); });
 }
 
 //===--- Scores -----------------------------------------------------------===//
@@ -28,7 +27,8 @@ static Values addScoresByMultiplyAdds(IndexBuilder &b, const TileFormat &format,
   return b.accumulate(zero, end, chunkBytes, start, [&](Index byte, Values scores) {
     Values own[2];
     for (int64_t half = 0; half < 2; ++half)
-      own[half] = readRun(b, format.element, perChunk, rows, swizzle(top, byte) + half * 8 * tileLineBytes);
+      own[half] =
+          readRun(b, format.element, perChunk, rows, swizzle(top, byte) + half * 8 * tileLineBytes);
     for (int64_t number = 0; number < std::ssize(scores); ++number) {
       if (halfOf(number))
         continue;
@@ -115,8 +115,8 @@ Values WeightedSums::addOneKey(Index key, ValueRange ownWeights, ValueRange coun
     for (int64_t number = 0; number < std::ssize(own); number += 4)
       for (Value element : readRun(b, format.element, 2, tile,
                                    swizzle(key, firstByte + columnOf(number) * format.width())))
-        line.push_back(format.element == format.sum ? element
-                                                    : arith::ExtFOp::create(b, format.sum, element));
+        line.push_back(
+            format.element == format.sum ? element : arith::ExtFOp::create(b, format.sum, element));
     for (int64_t half = 0; half < 2; ++half) {
       auto addRow = [&] {
         Values next = own;
@@ -155,7 +155,8 @@ Values WeightedSums::addKeyByKey(Value inside, const Values &start) {
       key = key + (turn & 1);
       return addOneKey(key + peer * 2, own, counts, std::move(sums));
     };
-    Values sums = b.accumulate(zero, b.index(4), 1, ArrayRef(state).drop_front(weights.size()), addFrom);
+    Values sums =
+        b.accumulate(zero, b.index(4), 1, ArrayRef(state).drop_front(weights.size()), addFrom);
     std::copy(state.begin() + 2, state.begin() + 2 * perRow, state.begin());
     llvm::copy(sums, state.begin() + 2 * perRow);
     return state;
@@ -167,13 +168,15 @@ Values WeightedSums::addKeyByKey(Value inside, const Values &start) {
 Index WeightedSums::areValuesFinite() {
   constexpr int64_t inBoth = 0x10001, sign = 0x8000;
   int64_t one = format.element.isF16() ? 1 << 10 : 1 << 7;
-  Value first = (values.factor.thread() & (WARP_THREADS - 1)) * chunkBytes, end = slabs * values.factor.tileBytes();
+  Value first = (values.factor.thread() & (WARP_THREADS - 1)) * chunkBytes,
+        end = slabs * values.factor.tileBytes();
   Value none = b.integer(b.getI32Type(), 0);
-  Values carries = b.accumulate(first, end, WARP_THREADS * chunkBytes, none, [&](Index place, Values seen) {
-    for (Value word : readRun(b, b.getI32Type(), chunkBytes / 4, values, place))
-      seen[0] = ((b(word) & (sign - one) * inBoth) + one * inBoth) | seen[0];
-    return seen;
-  });
+  Values carries =
+      b.accumulate(first, end, WARP_THREADS * chunkBytes, none, [&](Index place, Values seen) {
+        for (Value word : readRun(b, b.getI32Type(), chunkBytes / 4, values, place))
+          seen[0] = ((b(word) & (sign - one) * inBoth) + one * inBoth) | seen[0];
+        return seen;
+      });
   return !holdsInAnyLane(b, (b(carries[0]) & sign * inBoth) != 0);
 }
 
@@ -188,8 +191,8 @@ Values addWeighted(IndexBuilder &b, const TileFormat &format, ArrayRef<Value> we
     return adder.addOnTensorCores(sums);
   Value yes = b.boolean(true);
   Index isSafe = b.choose(inside.lacksAny, [&] { return adder.areValuesFinite(); }, yes);
-  return chooseBetween(b,
-      isSafe, [&] { return adder.addOnTensorCores(sums); },
+  return chooseBetween(
+      b, isSafe, [&] { return adder.addOnTensorCores(sums); },
       [&] { return adder.addKeyByKey(inside.bits, sums); });
 }
 

@@ -9,12 +9,14 @@
 
 namespace opsmith {
 
-/// Where a thread's value of that number lies: in its first or second row, and how many columns past
-/// its first one.
+/// Where a thread's value of that number lies: in its first or second row, and how many columns
+/// past its first one.
 constexpr int64_t halfOf(int64_t number) { return number / 2 % 2; }
 constexpr int64_t columnOf(int64_t number) { return number / 4 * 8 + number % 2; }
 /// Its place in the order of the columns, in which the two rows take turns.
-constexpr int64_t turnOf(int64_t number) { return (number / 4 * 2 + number % 2) * 2 + halfOf(number); }
+constexpr int64_t turnOf(int64_t number) {
+  return (number / 4 * 2 + number % 2) * 2 + halfOf(number);
+}
 
 /// Which of a tile's keys are in the ranges of a warp's rows.
 struct KeysInside {
@@ -22,7 +24,8 @@ struct KeysInside {
   mlir::Value bits;     ///< An i32 with a bit for each of the thread's weights, at its `turnOf`.
 };
 
-/// A factor, and where its tile lies. A tile of several *slabs* has a line's next 128 bytes in each.
+/// A factor, and where its tile lies. A tile of several *slabs* has a line's next 128 bytes in
+/// each.
 struct PlacedTile {
   SharedFactor &factor;
   Index offset;
@@ -32,11 +35,12 @@ struct PlacedTile {
 Values addScores(IndexBuilder &builder, const TileFormat &format, PlacedTile rows, PlacedTile keys,
                  Values scores);
 
-/// Adds each weight times its key's line of `values` to the row's sums, for the first `slabs` slabs.
-/// A key that is not `inside` has a weight of 0, and must add nothing even if its values are infinite.
-/// Without `bits`, all keys count.
-Values addWeighted(IndexBuilder &builder, const TileFormat &format, llvm::ArrayRef<mlir::Value> weights,
-                   const KeysInside &inside, PlacedTile values, Index slabs, Values sums);
+/// Adds each weight times its key's line of `values` to the row's sums, for the first `slabs`
+/// slabs. A key that is not `inside` has a weight of 0, and must add nothing even if its values are
+/// infinite. Without `bits`, all keys count.
+Values addWeighted(IndexBuilder &builder, const TileFormat &format,
+                   llvm::ArrayRef<mlir::Value> weights, const KeysInside &inside, PlacedTile values,
+                   Index slabs, Values sums);
 
 } // namespace opsmith
 

@@ -5,7 +5,8 @@
 // CHECK:         loop parallel(%i < %n, %p < %c) {
 // CHECK:           %{{.*}}:3 = loop reduce(%j <
 // CHECK:             %[[SCORE:.*]] = contract (
-// CHECK:             sweep terms(%[[SCORE]], {{.*}}) value({{.*}}) range({{.*}}) {groups = array<i32: 1, 2>, half = bf16, online}
+// CHECK:             %[[WIDE:.*]] = cast %[[SCORE]]
+// CHECK:             sweep terms(%[[WIDE]], {{.*}}) value({{.*}}) range({{.*}}) {groups = array<i32: 1, 2>, half = bf16, online}
 // CHECK-NOT:     scratch
 // CHECK:         } else {
 // CHECK:           scratch "s"

@@ -2,8 +2,7 @@
 #include "tools/simulator/Warp.h"
 #include <bit>
 #include <cstdio>
-#include <cute/atom/copy_atom.hpp>
-#include <cute/atom/mma_atom.hpp>
+#include <cute/tensor.hpp>
 #include <random>
 
 using namespace opsmith::simulator;

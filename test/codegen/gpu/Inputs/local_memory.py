@@ -6,6 +6,7 @@ import struct
 import sys
 from pathlib import Path
 
+MAGIC = b"\x28\xb5\x2f\xfd"  # It starts each frame of Zstandard.
 FRAME_SIZE = 0x11  # The attribute EIATTR_FRAME_SIZE, in the section .nv.info.
 zstd = ctypes.CDLL("libzstd.so.1")
 for function in (zstd.ZSTD_findFrameCompressedSize, zstd.ZSTD_decompress):
@@ -14,7 +15,7 @@ for function in (zstd.ZSTD_findFrameCompressedSize, zstd.ZSTD_decompress):
 
 def cubins_in(library):
     room = ctypes.create_string_buffer(2**25)
-    for magic in re.finditer(b"\x28\xb5\x2f\xfd", library):
+    for magic in re.finditer(re.escape(MAGIC), library):
         frame = library[magic.start() : magic.start() + 2**22]
         size = max(zstd.ZSTD_findFrameCompressedSize(frame, len(frame)), 0)
         length = zstd.ZSTD_decompress(room, len(room), frame, size)
