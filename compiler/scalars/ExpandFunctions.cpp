@@ -14,21 +14,12 @@
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
-#include <numbers>
 
 using namespace mlir;
 
 namespace opsmith {
 #define GEN_PASS_DEF_EXPANDFUNCTIONS
 #include "compiler/Passes.h.inc"
-
-/// A GPU's own instruction. Its error is about 2^-22 * (1 + |x|), and a subnormal result becomes 0.
-static Value emitApproximateExp(IndexBuilder &b, Float x) {
-  return LLVM::CallIntrinsicOp::create(b, b.getF32Type(),
-                                       b.getStringAttr("llvm.nvvm.ex2.approx.ftz"),
-                                       Value(x * std::numbers::log2e))
-      .getResults();
-}
 
 /// Returns null if there is no code for that function and type.
 static Value expandFunction(DeferredOp op, Instructions has) {
@@ -41,9 +32,7 @@ static Value expandFunction(DeferredOp op, Instructions has) {
     return {};
 
   Float x(b, op.getInputs().front()), y(b, op.getInputs().back());
-  if (name == "approximate_exp" && op.getType().isF32())
-    return emitApproximateExp(b, x);
-  if (name == "exp" || name == "approximate_exp")
+  if (name == "exp")
     return emitExp(x);
   auto *unary = StringSwitch<Float (*)(Float, Instructions)>(name)
                     .Case("floor", emitFloor)

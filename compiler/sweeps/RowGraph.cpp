@@ -2,6 +2,7 @@
 #include "codegen/common/Passes.h"
 #include "compiler/loops/Hulls.h"
 #include "compiler/loops/Scatters.h"
+#include "dialects/analysis/Inequalities.h"
 
 using namespace mlir;
 
@@ -100,12 +101,10 @@ static bool isUnconditional(ViewAccess access) {
          Expr(guard.getHigh()) == extentOf(own.extent) - 1;
 }
 
-static Value zeroUnless(IndexBuilder &b, Value condition, Value value) {
-  return SelectOp::create(b, condition, value, emitIdentity(b, Combiner::Add, value.getType()));
-}
-
 /// Computes a temp's element at one index, by itself.
-Value RowGraph::emitAt(IndexBuilder &b, Value element, const Expr &index, Value mask) {
+Value RowGraph::emitAlone(GetOp read, const Expr &index) {
+  IndexBuilder b(read);
+  Value element = elements.lookup(read.getView()), padding = paddings.lookup(read.getView()), mask = read.getMask();
   AxisRange keys = rangeOf(key);
   Value place = valueOf(b, index), first = valueOf(b, keys.low);
   Index inside = b(WithinOp::create(b, place, first, valueOf(b, keys.high - 1)));
@@ -119,25 +118,28 @@ Value RowGraph::emitAt(IndexBuilder &b, Value element, const Expr &index, Value 
     Operation *copy = b.clone(*op, copies);
     if (isLoop(copy))
       loneScores.insert_range(copy->getResults());
-    copy->walk([&](GetOp read) {
-      IndexBuilder before(read);
-      read.getMaskMutable().assign(read.getMask() ? before(read.getMask()) & inside : inside);
+    copy->walk([&](GetOp own) {
+      IndexBuilder before(own);
+      own.getMaskMutable().assign(own.getMask() ? before(own.getMask()) & inside : inside);
     });
   }
-  return zeroUnless(b, inside, copies.lookupOrDefault(element));
+  Value zero = emitIdentity(b, Combiner::Add, element.getType());
+  Value outside = !padding ? zero : mask ? SelectOp::create(b, mask, padding, zero) : padding;
+  return SelectOp::create(b, inside, copies.lookupOrDefault(element), outside);
 }
 
 bool RowGraph::forwardRead(GetOp read) {
   Value element = elements.lookup(read.getView());
   Expr index = indexIntoRowTemp(ViewAccess(read), rows);
   bool isAtKey = index.getValue() == key;
-  if (!element || (!isAtKey && (read->getParentOp() != rows || padded.contains(read.getView()))))
+  bool isKnownOutside = !paddings.contains(read.getView()) || paddings.at(read.getView());
+  if (!element || (!isAtKey && (read->getParentOp() != rows || !isKnownOutside)))
     return false;
   IndexBuilder b(read);
   if (!isAtKey)
-    element = emitAt(b, element, index, read.getMask());
+    element = emitAlone(read, index);
   else if (!isUnconditional(ViewAccess(read)))
-    element = zeroUnless(b, read.getMask(), element);
+    element = SelectOp::create(b, read.getMask(), element, emitIdentity(b, Combiner::Add, element.getType()));
   read.replaceAllUsesWith(element);
   read.erase();
   return true;
@@ -157,6 +159,8 @@ bool RowGraph::forwardWrite(SetOp write) {
     // Its subscripts have been checked.
     hull = AxisRange::upTo(extentOf(ViewAccess(write).getSubscripts()[0].extent));
   } else if (element && loop == rows) {
+    if (!isSurelyIn(index, rangeOf(key)) && rangeOf(key) != AxisRange::upTo(View(write.getView()).getDims()[0]))
+      paddings[write.getView()] = {};
     IndexBuilder b(write);
     Index isThere = b(valueOf(b, Expr::node(ExprKind::Eq, {Expr(key), index})));
     element = SelectOp::create(b, write.getMask() ? isThere & write.getMask() : isThere,
@@ -164,8 +168,7 @@ bool RowGraph::forwardWrite(SetOp write) {
   } else {
     bool fills = ViewAccess(write).getSubscripts()[0].spans() &&
                  write.getValue().getDefiningOp<ConstantOp>() && !write.getMask();
-    element = fills ? write.getValue() : Value();
-    padded.insert(write.getView());
+    element = paddings[write.getView()] = fills ? write.getValue() : Value();
   }
   write.erase();
   return true;
@@ -222,7 +225,7 @@ bool RowGraph::forwardTemps(const AxisRange &keys) {
   return hull.low && hull.high;
 }
 
-/// A tile adds a score's terms in another order than `emitAt` does. So in the rank of a label,
+/// A tile adds a score's terms in another order than `emitAlone` does. So in the rank of a label,
 /// `sum(s[j] > s[label] for j)`, the label's score could come out as greater than itself.
 bool RowGraph::comparesLoneScore() const {
   return llvm::any_of(collect<CompareOp>(rows), [&](CompareOp comparison) {

@@ -44,17 +44,17 @@ private:
   bool forwardRead(GetOp read);
   bool forwardWrite(SetOp write);
   bool forwardUpdate(UpdateOp update);
-  mlir::Value emitAt(IndexBuilder &builder, mlir::Value element, const Expr &index,
-                     mlir::Value mask);
+  mlir::Value emitAlone(GetOp read, const Expr &index);
   bool comparesLoneScore() const;
   void mergeEqualOps();
 
   llvm::MapVector<mlir::Operation *, mlir::Value> ownKeys;
   /// What each temp over the keys holds at `key`, or null if that is not known.
   llvm::MapVector<mlir::Value, mlir::Value> elements;
-  /// The temps that are also written outside the keys' range.
-  llvm::DenseSet<mlir::Value> padded;
-  /// The dot products that `emitAt` has copied.
+  /// For each temp that is also written outside the keys' range, the constant that it holds there, or
+  /// null if that is not known.
+  llvm::DenseMap<mlir::Value, mlir::Value> paddings;
+  /// The dot products that `emitAlone` has copied.
   llvm::DenseSet<mlir::Value> loneScores;
 };
 

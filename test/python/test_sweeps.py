@@ -9,6 +9,7 @@ from simulator import run_on_h100
 from support import ROOT
 
 import opsmith
+from opsmith import lang
 
 # The greatest error, as a share of a result's greatest element.
 TOLERANCES = {torch.float64: 1e-12, torch.float32: 1e-5, torch.float16: 3e-3, torch.bfloat16: 2e-2}
@@ -148,3 +149,22 @@ def test_other_reductions_of_scores(dtype):
 
 def test_a_score_is_not_greater_than_itself():
     check("own", "rank_of_label", *normal(torch.float32, (40, 300), (40, 300)), torch.arange(40))
+
+
+def test_pythons_max_starts_from_the_first_score():
+    T, (n, d) = lang.Float("T"), lang.sizes("n d")
+
+    @opsmith.op
+    def peaks(q: T[n, d], k: T[n, d]) -> T[n]:
+        out = lang.empty(T[n])
+        for i in range(n):
+            scores = lang.empty(T[n])
+            for j in range(i + 1):
+                scores[j] = sum(q[i, p] * k[j, p] for p in range(d))
+            out[i] = max(scores[j] for j in range(i + 1))
+        return out
+
+    q, k = normal(torch.bfloat16, (100, 8), (100, 8))
+    work = run_on_h100(peaks, q, k, out=(out := torch.empty_like(q[:, 0])))
+    torch.testing.assert_close(out, peaks(q, k))
+    assert work.matrix_products and work.requested_bytes < 100 * 100

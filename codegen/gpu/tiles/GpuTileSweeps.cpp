@@ -19,6 +19,7 @@
 #include "codegen/gpu/Warps.h"
 #include "codegen/gpu/tiles/SweepTerms.h"
 #include "runtime/cuda/kernel.h"
+#include <numbers>
 
 using namespace mlir;
 
@@ -288,10 +289,13 @@ Values SweepEmitter::addPart(Index part, Values all) {
 
 //===--- One tile's terms -------------------------------------------------===//
 
-/// A result that is rounded to a half needs no more than the GPU's own approximation.
+/// A result that is rounded to a half needs no more than the GPU's own instruction. Its error is about
+/// 2^-22 * (1 + |x - y|), and it gives 0 for a subnormal.
 Value SweepEmitter::expOfDifference(Value x, Value y) {
   Value difference = arith::SubFOp::create(b, x, y);
-  return DeferredOp::create(b, format.sum, sweep.getHalf() ? "approximate_exp" : "exp", difference);
+  if (!sweep.getHalf())
+    return DeferredOp::create(b, format.sum, "exp", difference);
+  return callNvvm(b, "ex2.approx.ftz", multiply(difference, number(std::numbers::log2e)), format.sum);
 }
 
 Totals SweepEmitter::addTile(Index key, Index keysEnd, ArrayRef<Value> all, Totals totals) {

@@ -3,6 +3,8 @@
 // RUN: ptxas --warn-on-spills --warning-as-error %t.ptx -o %t.cubin --gpu-name sm_90
 // RUN: %nvdisasm -c %t.cubin | awk '/^\.text/ { name = $1 } /HMMA|IMMA|LDGSTS|LDSM/ { print name, $2, $3 }' > %t.sass
 // RUN: FileCheck %s < %t.sass
+// This verifies the IR after each pass.
+// RUN: opsmith-opt %s --opsmith-cuda-pipeline=stop-after=loops -o /dev/null
 
 // CHECK-DAG: halves{{.*}} HMMA.16816.F32{{ }}
 // CHECK-DAG: halves{{.*}} LDGSTS.E.BYPASS.128
