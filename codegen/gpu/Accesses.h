@@ -8,11 +8,11 @@
 namespace opsmith {
 
 /// What a kernel may declare without asking the driver for more.
-constexpr int64_t mostSharedBytes = 48 << 10;
+constexpr int64_t mostStaticSharedBytes = 48 << 10;
 
 /// A shared buffer that is larger gets its memory from the launch. A kernel can have only one.
 inline bool isDynamic(BufferOp buffer) {
-  return buffer.getShared() && buffer.getBytes() > mostSharedBytes;
+  return buffer.getShared() && buffer.getBytes() > mostStaticSharedBytes;
 }
 
 /// NVVM's address spaces.

@@ -57,7 +57,7 @@ static void markShared(NestOp nest, MutableArrayRef<int64_t> roles) {
     int64_t bytes = 0;
     for (const ElementAccess &access : accessesAt(cursor))
       bytes += isa<ReadOp>(access.op) ? TILE_SIDE * tilePitch(access.bytes()) : 0;
-    if (bytes && used + bytes <= mostSharedBytes) {
+    if (bytes && used + bytes <= mostStaticSharedBytes) {
       used += bytes;
       roles[cursor.getArgNumber()] |= CURSOR_SHARED;
     }

@@ -104,7 +104,8 @@ static bool isUnconditional(ViewAccess access) {
 /// Computes a temp's element at one index, by itself.
 Value RowGraph::emitAlone(GetOp read, const Expr &index) {
   IndexBuilder b(read);
-  Value element = elements.lookup(read.getView()), padding = paddings.lookup(read.getView()), mask = read.getMask();
+  Value element = elements.lookup(read.getView()), padding = paddings.lookup(read.getView()),
+        mask = read.getMask();
   AxisRange keys = rangeOf(key);
   Value place = valueOf(b, index), first = valueOf(b, keys.low);
   Index inside = b(WithinOp::create(b, place, first, valueOf(b, keys.high - 1)));
@@ -139,7 +140,8 @@ bool RowGraph::forwardRead(GetOp read) {
   if (!isAtKey)
     element = emitAlone(read, index);
   else if (!isUnconditional(ViewAccess(read)))
-    element = SelectOp::create(b, read.getMask(), element, emitIdentity(b, Combiner::Add, element.getType()));
+    element = SelectOp::create(b, read.getMask(), element,
+                               emitIdentity(b, Combiner::Add, element.getType()));
   read.replaceAllUsesWith(element);
   read.erase();
   return true;
@@ -156,10 +158,11 @@ bool RowGraph::forwardWrite(SetOp write) {
         loop.getAxes().size() != 1)
       return false;
     element = write.getValue();
-    // Its subscripts have been checked.
+    // The call is refused if any row writes a key outside the temp.
     hull = AxisRange::upTo(extentOf(ViewAccess(write).getSubscripts()[0].extent));
   } else if (element && loop == rows) {
-    if (!isSurelyIn(index, rangeOf(key)) && rangeOf(key) != AxisRange::upTo(View(write.getView()).getDims()[0]))
+    if (!isSurelyIn(index, rangeOf(key)) &&
+        rangeOf(key) != AxisRange::upTo(View(write.getView()).getDims()[0]))
       paddings[write.getView()] = {};
     IndexBuilder b(write);
     Index isThere = b(valueOf(b, Expr::node(ExprKind::Eq, {Expr(key), index})));
@@ -216,6 +219,7 @@ bool RowGraph::forwardTemps(const AxisRange &keys) {
   if (comparesLoneScore())
     return false;
   mergeEqualOps();
+  keepComparedProductsRounded();
   if (!isRagged()) {
     hull = rangeOf(key);
   } else if (!hull.high) {
@@ -225,15 +229,38 @@ bool RowGraph::forwardTemps(const AxisRange &keys) {
   return hull.low && hull.high;
 }
 
+static SmallVector<CompareOp> findComparisonsOfVariables(LoopOp rows) {
+  auto isConstant = [](Value side) { return side.getDefiningOp<ConstantOp>() != nullptr; };
+  return llvm::filter_to_vector(collect<CompareOp>(rows), [&](CompareOp comparison) {
+    return llvm::none_of(comparison->getOperands(), isConstant);
+  });
+}
+
 /// A tile adds a score's terms in another order than `emitAlone` does. So in the rank of a label,
 /// `sum(s[j] > s[label] for j)`, the label's score could come out as greater than itself.
 bool RowGraph::comparesLoneScore() const {
-  return llvm::any_of(collect<CompareOp>(rows), [&](CompareOp comparison) {
-    auto isConstant = [](Value side) { return side.getDefiningOp<ConstantOp>() != nullptr; };
-    return llvm::none_of(comparison->getOperands(), isConstant) &&
-           llvm::any_of(sourcesOf(comparison->getOperands(), [](Value) { return false; }),
+  return llvm::any_of(findComparisonsOfVariables(rows), [&](CompareOp comparison) {
+    return llvm::any_of(sourcesOf(comparison->getOperands(), [](Value) { return false; }),
                         [&](Value source) { return loneScores.contains(source); });
   });
+}
+
+/// A product is fused into a sum only if it has no other use, which may hold in one sweep and not
+/// in another. The two would then disagree on `s == peak`. A cast to its own type keeps it from
+/// being fused.
+void RowGraph::keepComparedProductsRounded() {
+  Values compared;
+  for (CompareOp comparison : findComparisonsOfVariables(rows))
+    llvm::append_range(compared, comparison->getOperands());
+  for (Operation *op : sliceOf(compared, rows))
+    for (OpOperand &term : op->getOpOperands())
+      if (isa<AddOp, SubOp>(op) && isKeyLoop(op->getParentOp()) &&
+          isa_and_present<MulOp, LoopOp>(term.get().getDefiningOp()) &&
+          !isKeyLoop(term.get().getDefiningOp())) {
+        IndexBuilder b(op);
+        term.set(
+            UnrealizedConversionCastOp::create(b, term.get().getType(), term.get()).getResult(0));
+      }
 }
 
 //===----------------------------------------------------------------------===//

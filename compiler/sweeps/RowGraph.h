@@ -46,13 +46,14 @@ private:
   bool forwardUpdate(UpdateOp update);
   mlir::Value emitAlone(GetOp read, const Expr &index);
   bool comparesLoneScore() const;
+  void keepComparedProductsRounded();
   void mergeEqualOps();
 
   llvm::MapVector<mlir::Operation *, mlir::Value> ownKeys;
   /// What each temp over the keys holds at `key`, or null if that is not known.
   llvm::MapVector<mlir::Value, mlir::Value> elements;
-  /// For each temp that is also written outside the keys' range, the constant that it holds there, or
-  /// null if that is not known.
+  /// For each temp that is also written outside the keys' range, the constant that it holds there,
+  /// or null if that is not known.
   llvm::DenseMap<mlir::Value, mlir::Value> paddings;
   /// The dot products that `emitAlone` has copied.
   llvm::DenseSet<mlir::Value> loneScores;

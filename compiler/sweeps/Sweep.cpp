@@ -105,7 +105,14 @@ static Value findScoreBehind(Value term) {
   return isSo ? select.getIfTrue() : Value();
 }
 
-/// Removes the factor `exp(score - shift)`, where the sweep takes the maximum of `score`.
+static bool isAtLeast(Value shift, Value peak) {
+  auto greater = shift.getDefiningOp<MaxOp>();
+  return shift == peak ||
+         (greater && (isAtLeast(greater.getLhs(), peak) || isAtLeast(greater.getRhs(), peak)));
+}
+
+/// Removes the factor `exp(score - shift)`, where the sweep takes the maximum of `score`. With a
+/// shift below that, a score of +inf would give NaN where the source gives infinity.
 bool Sweep::findShift(Member &member, Factors &factors) const {
   Value greatest = members[0].reduction.term;
   for (Factors::Factor &factor : factors.list) {
@@ -114,7 +121,10 @@ bool Sweep::findShift(Member &member, Factors &factors) const {
     if (!difference || factor.divides)
       continue;
     Value score = difference.getLhs();
-    if (score != greatest && score != findScoreBehind(greatest))
+    if (auto same = score.getDefiningOp<UnrealizedConversionCastOp>())
+      score = same.getOperand(0);
+    if ((score != greatest && score != findScoreBehind(greatest)) ||
+        !isAtLeast(difference.getRhs(), members[0].reduction.result))
       continue;
     member.score = score == greatest ? Value() : score;
     member.shift = difference.getRhs();
@@ -156,10 +166,14 @@ bool Sweep::findScores() {
     score.outside.isNegated = factors.isNegated;
     for (const Factors::Factor &factor : factors.list)
       (!dependsOn(factor.value, loop.getAxes()) ? score.outside
-       : dependsOn(factor.value, summed)        ? score.ofKey
+       : dependsOn(factor.value, graph->key)    ? score.ofKey
                                                 : score.ofRow)
           .list.push_back(factor);
-    if (score.ofRow.list.empty() || score.ofKey.list.empty())
+    // The factors are grouped alike in every sweep, so that the score has the same bits.
+    if (llvm::is_contained(outer, graph->key))
+      std::swap(score.ofRow, score.ofKey);
+    if (score.ofRow.list.empty() || !dependsOn(valuesOf(score.ofKey), summed) ||
+        dependsOn(valuesOf(score.ofRow), summed))
       return false;
   }
   return !scores.empty() && scores.size() <= mostScores;
@@ -196,7 +210,13 @@ bool Sweep::sortAxes() {
     return !rangeOf(axis).isPack() && !dependsOn(ofKeys, axis) && dependsOn(ofRows, axis);
   });
   bool hasKeysAsRows = llvm::is_contained(outer, graph->key);
-  return !rows.empty() &&
+  // Along such an axis of a map, each iteration would compute the same scores again.
+  auto repeatsScores = [&](Value axis) {
+    return !llvm::is_contained(axesOf(graph->rows), axis) && !llvm::is_contained(columns, axis) &&
+           llvm::none_of(scores,
+                         [&](Score score) { return dependsOn(score.loop.getResults(), axis); });
+  };
+  return !rows.empty() && llvm::none_of(outer, repeatsScores) &&
          llvm::none_of(summed, [](Value axis) { return rangeOf(axis).isPack(); }) &&
          llvm::count_if(members, [](const Member &each) { return !each.value.list.empty(); }) <=
              1 &&

@@ -45,3 +45,27 @@ opsmith.def @rank_of_label<T: float>(%q: T[%m, %d], %k: T[%n, %d], %labels: i64[
 opsmith.gradient @with_sink_grad of @with_sink
 opsmith.gradient @without_softmax_grad of @without_softmax
 opsmith.gradient @best_match_grad of @best_match
+
+opsmith.def @widened_match<T: float>(%q: T[%m, %d], %k: T[%n, %d]) -> (%out: f32[%m]) {
+  %out[%i] = max(sum(f32(%q[%i, %p]) * f32(%k[%j, %p]) for %p < %d) for %j < %n)
+}
+
+opsmith.def @weighted_match<T: float>(%q: T[%m, %d], %k: T[%n, %d], %w: T[%d]) -> (%out: T[%m]) {
+  for (%i < %m) {
+    %scaled[%j < %n] = sum(%q[%i, %p] * %w[%p] * %k[%j, %p] for %p < %d) * %w[0]
+    %s[%j < %n] = %scaled[%j] + T(%j) / 99
+    %out[%i] = max(%s[%j] for %j < %n) + sum(%scaled[%j] ** 2 for %j < %n) / 999
+  }
+}
+
+opsmith.def @log_sum_exp<T: float>(%q: T[%m, %d], %k: T[%n, %d]) -> (%out: T[%m]) {
+  for (%i < %m) {
+    %s[%j < %n] = sum(%q[%i, %p] * %k[%j, %p] for %p < %d)
+    %peak = max(%s[%j] for %j < %n)
+    %shift = 0 if isinf(%peak) else %peak
+    %out[%i] = %shift + log(sum(exp(%s[%j] - %shift) for %j < %n))
+  }
+}
+
+opsmith.gradient @widened_match_grad of @widened_match(%q, %k)
+opsmith.gradient @weighted_match_grad of @weighted_match(%q, %k)

@@ -168,3 +168,18 @@ def test_pythons_max_starts_from_the_first_score():
     work = run_on_h100(peaks, q, k, out=(out := torch.empty_like(q[:, 0])))
     torch.testing.assert_close(out, peaks(q, k))
     assert work.matrix_products and work.requested_bytes < 100 * 100
+
+
+def test_each_sweep_finds_the_same_maximum_again():
+    q, k, w, cotangent = normal(torch.float32, (40, 64), (50, 64), [64], [40])
+    assert check("own", "weighted_match_grad", q, k, w, cotangent).requested_bytes < 4 * 40 * 50
+    assert (
+        check("own", "widened_match_grad", q.half(), k.half(), cotangent).requested_bytes
+        < 4 * 40 * 128
+    )
+
+
+def test_an_infinite_score_with_a_finite_shift():
+    q, k = normal(torch.float32, (40, 8), (50, 8))
+    k[7, 0] = torch.inf
+    check("own", "log_sum_exp", q, k)

@@ -30,7 +30,9 @@ def test_it_passes_in_the_simulator_from_the_tree_and_the_wheel_alone(wheel, tmp
               exec "$@" """
     alone = ["unshare", "--map-root-user", "--mount", "--net", "bash", "-euc", hide, ROOT]
     script = [sys.executable, "tools/gpu-check/run.py", wheel.name, results]
-    done = subprocess.run([*alone, *script, "--on=simulator", "--generated=10"], cwd=tree)
+    stages = ["standard", "jit", "gallery", "generated", "sanitizer", "timings", "peers"]
+    flags = ["--on=simulator", "--generated=10", "--stages", *stages]
+    done = subprocess.run([*alone, *script, *flags], cwd=tree)
     assert done.returncode == 0, (results / "failures.txt").read_text()
     summary = (results / "summary.md").read_text()
     assert "on the simulator, with no GPU" in summary

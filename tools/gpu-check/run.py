@@ -166,7 +166,9 @@ def parse_flags() -> argparse.Namespace:
     parser.add_argument("wheel", type=Path, help="what `tools/dev wheel` made")
     parser.add_argument("folder", type=Path, help="where the results go")
     parser.add_argument("--on", choices=["cuda", "simulator"], default="cuda")
-    parser.add_argument("--stages", nargs="+", choices=STAGES, default=list(STAGES))
+    # `torch.compile` takes so long that the peers need a run of their own.
+    usual = [stage for stage in STAGES if stage != "peers"]
+    parser.add_argument("--stages", nargs="+", choices=STAGES, default=usual)
     parser.add_argument(
         "--only", default="", metavar="TEXT", help="the cases whose names contain it"
     )

@@ -9,7 +9,7 @@
 //
 // Each of a block's four warps takes 16 rows. The tile of values is copied while the scores are
 // computed, and the next tile of keys while the values are multiplied. A score that is deeper than
-// two slabs takes several *parts*. Otherwise the rows' factor stays in shared memory throughout.
+// two slabs takes several *rounds*. Otherwise the rows' factor stays in shared memory throughout.
 //
 // compiler/sweeps finds the sweeps, and keeps the statements as written for calls that they would
 // not pay in.
@@ -27,7 +27,7 @@ namespace opsmith {
 #define GEN_PASS_DEF_GPUTILESWEEPS
 #include "codegen/gpu/Passes.h.inc"
 
-constexpr int64_t blockRows = tensorThreads / WARP_THREADS * panelSide, slabsInPart = 2;
+constexpr int64_t blockRows = tensorThreads / WARP_THREADS * panelSide, slabsInRound = 2;
 /// A thread has registers for this many bytes of scores, and of sums.
 constexpr int64_t scoreBytes = 128, sumBytes = 256;
 /// Terms that take more values than this to compute, as a `tanh` or an `exp` of f64 does, leave
@@ -56,7 +56,8 @@ struct Totals {
 
 class SweepEmitter {
 public:
-  SweepEmitter(TileSpace &space, SweepOp sweep);
+  /// If the `shared` format is empty, it uses multiply-adds.
+  SweepEmitter(TileSpace &space, SweepOp sweep, const TileFormat &shared);
   void emit();
 
 private:
@@ -64,12 +65,12 @@ private:
   std::pair<Value, Value> findKeys();
   Totals start();
   void sweepKeys(Totals &totals);
-  /// Calls `visit` with the depth and the offset of each slab of a part.
-  Values forEachSlab(const Score &score, Index part, ValueRange start,
+  /// Calls `visit` with the depth and the offset of each slab of a round.
+  Values forEachSlab(const Score &score, Index round, ValueRange start,
                      function_ref<Values(Index depth, Index slab, Values)> visit);
-  void copyFactors(Index key, Index part, Index copiesRows);
+  void copyFactors(Index key, Index round, Index copiesRows);
   void copyValues(Index key);
-  Values addPart(Index part, Values all);
+  Values addRound(Index round, Values all);
   Totals addTile(Index key, Index keysEnd, ArrayRef<Value> all, Totals totals);
   Value rescale(Value &peak, MutableArrayRef<Values> terms);
   Value scaleWeights(Value &scale, Value shrinking, MutableArrayRef<Values> terms);
@@ -107,16 +108,35 @@ void Totals::assign(ValueRange values) {
     own = value;
 }
 
-/// The weights are rounded to the format too, which TF32 cannot take from the scores' registers.
-SweepEmitter::SweepEmitter(TileSpace &space, SweepOp sweep)
-    : space(space), b(space.b), sweep(sweep) {
-  Values factors(sweep.getValue() ? 1 : 0, sweep.getValue());
-  for (FoldOp score : sweep->getBlock()->getOps<FoldOp>())
-    llvm::append_range(factors, products.emplace_back(takeOf(nestOf(score))).getFactors());
-  Type type = factors[0].getType(), half = sweep.getHalf().value_or(Type());
+static SmallVector<TakeOp> productsOf(SweepOp sweep) {
+  return llvm::map_to_vector(sweep->getBlock()->getOps<FoldOp>(),
+                             [](FoldOp score) { return takeOf(nestOf(score)); });
+}
+
+/// All the sweeps of one `for` take the same format. So a score has the same bits in each, and one
+/// of them can find again the maximum that another has taken.
+///
+/// The tensor cores round the weights to their format too. That is right only for a sum of halves,
+/// and a format of 32 bits cannot take the weights from the registers of the scores.
+static TileFormat chooseFormat(ArrayRef<SweepOp> sweeps) {
+  Values factors;
+  Type half = SweepOp(sweeps[0]).getHalf().value_or(Type());
+  bool mayRound = true;
+  for (SweepOp sweep : sweeps) {
+    for (TakeOp product : productsOf(sweep))
+      llvm::append_range(factors, product.getFactors());
+    if (sweep.getValue())
+      factors.push_back(sweep.getValue());
+    mayRound &= sweep.getHalf().value_or(Type()) == half && (half || !sweep.getValue());
+  }
   std::optional<TileFormat> tensor = findTensorFormat(factors, half);
-  format = tensor && tensor->width() == 2 && (half || !sweep.getValue()) ? *tensor
-                                                                         : TileFormat{type, type};
+  return tensor && tensor->width() == 2 && mayRound ? *tensor : TileFormat{};
+}
+
+SweepEmitter::SweepEmitter(TileSpace &space, SweepOp sweep, const TileFormat &shared)
+    : space(space), b(space.b), sweep(sweep), products(productsOf(sweep)) {
+  Type type = sweep.getTerms()[0].getType();
+  format = shared.element && type.isF32() ? shared : TileFormat{type, type};
   tileKeys = 2 * scoreBytes / byteWidth(type) / std::ssize(products);
   tileColumns = sweep.getValue() ? 2 * sumBytes / byteWidth(type) : 0;
   if (sourcesOf(space.found.nest, sweep.getTerms()).size() > longTerms ||
@@ -135,7 +155,7 @@ void SweepEmitter::emit() {
 }
 
 void SweepEmitter::placeTiles() {
-  int64_t eachScore = slabsInPart * (blockRows + tileKeys) * tileLineBytes;
+  int64_t eachScore = slabsInRound * (blockRows + tileKeys) * tileLineBytes;
   valuesOffset = std::ssize(products) * eachScore;
   int64_t bytes = std::max(valuesOffset + tileKeys * tileColumns * format.width(),
                            blockRows * SharedSums::pitchOf(format.sum, tileColumns));
@@ -191,36 +211,36 @@ Totals SweepEmitter::start() {
 
 //===--- The loop over the keys -------------------------------------------===//
 
-/// Each turn takes one part of one tile of keys, and starts to copy the next. The first only
+/// Each turn takes one round of one tile of keys, and starts to copy the next. The first only
 /// copies.
 void SweepEmitter::sweepKeys(Totals &totals) {
   auto [firstKey, keysEnd] = findKeys();
-  Index parts = b.index(1);
+  Index rounds = b.index(1);
   for (const Score &score : scores)
-    parts = parts.max(space.count(score.group).ceilDiv(slabsInPart * perLine()));
-  Index turns = (b(keysEnd) - firstKey + (tileKeys - 1)).unsignedDiv(tileKeys) * parts;
+    rounds = rounds.max(space.count(score.group).ceilDiv(slabsInRound * perLine()));
+  Index turns = (b(keysEnd) - firstKey + (tileKeys - 1)).unsignedDiv(tileKeys) * rounds;
   Values zeros(scores.size() * tileKeys / 2, number(0));
-  Values start{b(firstKey) - tileKeys, parts - 1};
+  Values start{b(firstKey) - tileKeys, rounds - 1};
   start.append(zeros);
   start.append(totals.flatten());
 
   Value zero = b.index(0);
   Values last = b.accumulate(zero, turns + 1, 1, start, [&](Index turn, const Values &carried) {
     space.pinThread(b(carried[1]));
-    Index key = b(carried[0]), part = b(carried[1]), isReal = turn > 0,
-          endsTile = part + 1 == parts;
+    Index key = b(carried[0]), round = b(carried[1]), isReal = turn > 0,
+          endsTile = round + 1 == rounds;
     Values all(ArrayRef(carried).slice(2, zeros.size()));
     totals.assign(ArrayRef(carried).drop_front(2 + zeros.size()));
     awaitCopies(b, 0);
     if (values) {
-      b.when(isReal & (part == 0), [&] { copyValues(key); });
+      b.when(isReal & (round == 0), [&] { copyValues(key); });
       commitCopies(b);
     }
-    all = b.chooseAll(isReal, [&] { return addPart(part, all); }, all);
+    all = b.chooseAll(isReal, [&] { return addRound(round, all); }, all);
     awaitCopies(b, 0);
     Index nextKey = endsTile.select(key + tileKeys, key),
-          nextPart = endsTile.select(zero, part + 1);
-    b.when(turn < turns, [&] { copyFactors(nextKey, nextPart, (!isReal) | (parts > 1)); });
+          nextRound = endsTile.select(zero, round + 1);
+    b.when(turn < turns, [&] { copyFactors(nextKey, nextRound, (!isReal) | (rounds > 1)); });
     commitCopies(b);
     Values unchanged = all;
     unchanged.append(totals.flatten());
@@ -229,7 +249,7 @@ void SweepEmitter::sweepKeys(Totals &totals) {
       next.append(addTile(key, b(keysEnd), all, totals).flatten());
       return next;
     };
-    Values next{nextKey, nextPart};
+    Values next{nextKey, nextRound};
     next.append(b.chooseAll(isReal & endsTile, addWholeTile, unchanged));
     return next;
   });
@@ -237,10 +257,10 @@ void SweepEmitter::sweepKeys(Totals &totals) {
   totals.assign(ArrayRef(last).drop_front(2 + zeros.size()));
 }
 
-Values SweepEmitter::forEachSlab(const Score &score, Index part, ValueRange start,
+Values SweepEmitter::forEachSlab(const Score &score, Index round, ValueRange start,
                                  function_ref<Values(Index, Index, Values)> visit) {
-  Index first = part * (slabsInPart * perLine());
-  Value end = (first + slabsInPart * perLine()).min(space.count(score.group));
+  Index first = round * (slabsInRound * perLine());
+  Value end = (first + slabsInRound * perLine()).min(space.count(score.group));
   return b.accumulate(first, end, perLine(), start, [&](Index depth, Values carried) {
     return visit(depth, (depth - first).unsignedDiv(perLine()), std::move(carried));
   });
@@ -252,9 +272,9 @@ static std::pair<Index, Index> offsetsOf(const Score &score, Index slab) {
   return {rows, rows + score.rows.tileBytes()};
 }
 
-void SweepEmitter::copyFactors(Index key, Index part, Index copiesRows) {
+void SweepEmitter::copyFactors(Index key, Index round, Index copiesRows) {
   for (Score &score : scores)
-    forEachSlab(score, part, {}, [&](Index depth, Index slab, const Values &) {
+    forEachSlab(score, round, {}, [&](Index depth, Index slab, const Values &) {
       auto [rows, keys] = offsetsOf(score, slab);
       b.when(copiesRows, [&] { score.rows.copy(rows, space.corner(GROUP_ROWS), depth); });
       score.keys.copy(keys, key, depth);
@@ -275,27 +295,28 @@ void SweepEmitter::copyValues(Index key) {
   });
 }
 
-Values SweepEmitter::addPart(Index part, Values all) {
+Values SweepEmitter::addRound(Index round, Values all) {
   for (auto [number, score] : llvm::enumerate(scores)) {
     MutableArrayRef<Value> own = MutableArrayRef(all).slice(number * tileKeys / 2, tileKeys / 2);
     auto addSlab = [&](Index, Index slab, Values sums) {
       auto [rows, keys] = offsetsOf(score, slab);
       return addScores(b, format, {score.rows, rows}, {score.keys, keys}, std::move(sums));
     };
-    llvm::copy(forEachSlab(score, part, Values(own), addSlab), own.begin());
+    llvm::copy(forEachSlab(score, round, Values(own), addSlab), own.begin());
   }
   return all;
 }
 
 //===--- One tile's terms -------------------------------------------------===//
 
-/// A result that is rounded to a half needs no more than the GPU's own instruction. Its error is about
-/// 2^-22 * (1 + |x - y|), and it gives 0 for a subnormal.
+/// A result that is rounded to a half needs no more than the GPU's own instruction. Its error is
+/// about 2^-22 * (1 + |x - y|), and it gives 0 for a subnormal.
 Value SweepEmitter::expOfDifference(Value x, Value y) {
   Value difference = arith::SubFOp::create(b, x, y);
   if (!sweep.getHalf())
     return DeferredOp::create(b, format.sum, "exp", difference);
-  return callNvvm(b, "ex2.approx.ftz", multiply(difference, number(std::numbers::log2e)), format.sum);
+  return callNvvm(b, "ex2.approx.ftz", multiply(difference, number(std::numbers::log2e)),
+                  format.sum);
 }
 
 Totals SweepEmitter::addTile(Index key, Index keysEnd, ArrayRef<Value> all, Totals totals) {
@@ -397,14 +418,19 @@ namespace {
 
 struct GpuTileSweepsPass : impl::GpuTileSweepsBase<GpuTileSweepsPass> {
   void runOnOperation() override {
-    for (SweepOp sweep : collect<SweepOp>(getOperation())) {
-      Contraction found = describeAxes(sweep->getParentOfType<FoldOp>(), sweep.getGroups());
-      remark(found.nest, "tiles",
-             "a sweep: a block computes the scores of 64 rows a tile at a time, and stores none");
-      TileSpace space(found, IndexBuilder(found.nest));
-      SweepEmitter(space, sweep).emit();
-      found.nest.erase();
-    }
+    llvm::MapVector<Block *, SmallVector<SweepOp>> ofEachLoop;
+    for (SweepOp sweep : collect<SweepOp>(getOperation()))
+      ofEachLoop[sweep->getParentOfType<FoldOp>()->getParentOp()->getBlock()].push_back(sweep);
+    for (const auto &sweeps : llvm::make_second_range(ofEachLoop))
+      for (TileFormat format = chooseFormat(sweeps); SweepOp sweep : sweeps) {
+        Contraction found = describeAxes(sweep->getParentOfType<FoldOp>(), sweep.getGroups());
+        remark(found.nest, "tiles",
+               Twine("a sweep: a block computes the scores of 64 rows a tile at a time") +
+                   (format.element ? ", on the tensor cores" : ""));
+        TileSpace space(found, IndexBuilder(found.nest));
+        SweepEmitter(space, sweep, format).emit();
+        found.nest.erase();
+      }
   }
 };
 

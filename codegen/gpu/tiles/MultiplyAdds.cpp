@@ -33,7 +33,7 @@ public:
       : space(space), b(space.b), type(space.found.getPartType()), width(byteWidth(type)),
         parts(std::ssize(space.found.left)), left{space.found.left, GROUP_ROWS, shortSpan},
         right{space.found.right, GROUP_COLUMNS, columnSpan},
-        isAhead(2 * (bytesOf(left) + bytesOf(right)) <= mostSharedBytes) {}
+        isAhead(2 * (bytesOf(left) + bytesOf(right)) <= mostStaticSharedBytes) {}
   void emit();
 
 private:

@@ -43,8 +43,9 @@ Values SweepTerms::fetch(ArrayRef<Values> ofLanes, int64_t place) {
 
 //===--- Computing --------------------------------------------------------===//
 
-/// The last floats on the way to the terms that move along the keys and not along the rows. In the
-/// gradient of attention by its keys, those are each query's peak and total.
+/// Finds the floats that the terms use, and that depend on a key but not on a row or a score. A
+/// bias for each key is one. In the gradient of attention by its keys, each query's peak and total
+/// are too.
 Values SweepTerms::findValuesOfKeys() {
   const Contraction &found = space.found;
   auto movesAlong = [&](Value value, int group) {

@@ -65,8 +65,10 @@ Values TensorProduct::addAll() {
   Values last = b.accumulate(begin, end + lead, step, start, [&](Index depth, Values sums) {
     Index filled = b(sums.pop_back_val()), next = filled + stageBytes();
     next = (next == stages * stageBytes()).select(b.index(0), next);
-    // The offsets of the copies stay in registers, unless a computed factor needs those, or unless
-    // indices have 64 bits. With 32, LLVM sees that the upper half is 0.
+    // Unpinned, the offsets of the copies are computed once and kept in registers. There are none
+    // to spare beside a computed factor, or if indices have 64 bits. The shifts give the upper half
+    // of `filled`, which is always 0. LLVM sees that only in the 32-bit kernel, where nothing is
+    // then pinned.
     bool computes = left.isAlwaysComputed() || right.isAlwaysComputed();
     space.pinThread(computes ? filled : (filled >> 31 >> 1) * -1);
     awaitCopies(b, stages - 2);
