@@ -19,7 +19,8 @@ opsmith.def @gathered<T: float>(%x: T[%r, %k], %ids: i64[%m], %w: T[%k, %n]) -> 
 opsmith.def @squared<T: float>(%a: T[%m, %k], %b: T[%k, %n]) -> (%out: T[%m, %n]) {
   %out[%i, %j] = sum((%a[%i, %p] * %a[%i, %p]) * %b[%p, %j] for %p < %k)
 }
-opsmith.def @bytes<A: [i8, ui8], B: [i8, ui8]>(%a: A[%m, %k], %b: B[%n, %k]) -> (%out: i32[%m, %n]) {
+opsmith.def @bytes<A: [i8, ui8], B: [i8, ui8]>(%a: A[%m, %k], %b: B[%n, %k])
+    -> (%out: i32[%m, %n]) {
   %out[%i, %j] = sum(i32(%a[%i, %p]) * i32(%b[%j, %p]) for %p < %k)
 }""")
 

@@ -3,6 +3,7 @@
 Each test method is one case of run.py.
 """
 
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,6 @@ from checking import (
 from gallery_cases import ENTRIES
 
 import opsmith
-import opsmith.gallery
 
 DIFFERENTIATED = ["attention", "local_attention", "linear_cross_entropy", "embedding_bag", "spmv"]
 MODELS = Path(__file__).parents[2] / "examples/models.mlir"
@@ -57,7 +57,7 @@ class BesideTheCpu(Check):
 
 class Gallery(BesideTheCpu):
     def test_each_op(self) -> None:
-        self.assertEqual(sorted(ENTRIES), sorted(opsmith.gallery.__all__))
+        self.assertEqual(sorted(ENTRIES), sorted(import_module("opsmith.gallery").__all__))
         for name, entry in ENTRIES.items():
             with self.subTest(name):
                 self.assert_agrees(name, *entry.arguments(is_large=False))

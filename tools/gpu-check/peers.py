@@ -51,7 +51,8 @@ def along_rows(name: str, m: int, n: int, torch: Any, device: str) -> Calls:
 
 
 def embedding_gradient(torch: Any, device: str) -> Calls:
-    source = """opsmith.def @rows(%ids: i64[%m], %g: f32[%m, %d], %n: index) -> (%out: f32[%n, %d]) {
+    source = """opsmith.def @rows(%ids: i64[%m], %g: f32[%m, %d], %n: index)
+        -> (%out: f32[%n, %d]) {
       %out[%ids[%i], %j] += %g[%i, %j] for %i < %m, %j < %d }"""
     n, m, d = 50257, 16384, 768
     ids, g = torch.randint(n, [m], device=device), torch.randn(m, d, device=device)
