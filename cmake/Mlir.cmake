@@ -27,7 +27,7 @@ find_library(OPSMITH_LLD_ELF lldELF HINTS ${LLVM_LIBRARY_DIR} REQUIRED)
 find_library(OPSMITH_LLD_COMMON lldCommon HINTS ${LLVM_LIBRARY_DIR} REQUIRED)
 add_library(opsmith_shared_llvm INTERFACE)
 target_link_libraries(opsmith_shared_llvm INTERFACE
-  ${OPSMITH_LLD_ELF} ${OPSMITH_LLD_COMMON} MLIR LLVM z -l:libzstd.a)
+  ${OPSMITH_LLD_ELF} ${OPSMITH_LLD_COMMON} MLIR LLVM z -l:libzstd.a -l:liblzma.a)
 include(${CMAKE_CURRENT_LIST_DIR}/StaticLlvm.cmake)
 
 # MLIR's headers and the dialect's are most of each file's compile time, so all targets share them.

@@ -26,7 +26,7 @@ list(TRANSFORM absent REPLACE ".+" "LINKER:--defsym=\\0=opsmith_do_nothing")
 add_library(opsmith_static_llvm INTERFACE)
 target_sources(opsmith_static_llvm INTERFACE ${CMAKE_CURRENT_LIST_DIR}/StaticLlvm.c)
 target_link_libraries(opsmith_static_llvm INTERFACE
-  ${OPSMITH_LLD_ELF} ${OPSMITH_LLD_COMMON} ${archives} z -l:libzstd.a)
+  ${OPSMITH_LLD_ELF} ${OPSMITH_LLD_COMMON} ${archives} z -l:libzstd.a -l:liblzma.a)
 # Folding identical functions takes 2.4 MB off the wheel. LLVM allows it: MSVC's linker does it by default.
 # Putting similar sections side by side, where the zip format's small window sees both, takes off 1.9 MB.
 target_link_options(opsmith_static_llvm INTERFACE ${absent} LINKER:--bp-compression-sort=both

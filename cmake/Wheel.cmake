@@ -33,6 +33,7 @@ opsmith_install_licence(llvm libllvm22)
 opsmith_install_licence(gcc libgomp1)
 opsmith_install_licence(glibc libc6-dev)
 opsmith_install_licence(zstd libzstd-dev)
+opsmith_install_licence(lzma liblzma-dev)
 
 # For a machine that has none. It keeps its soname, so that a process has one pool of threads.
 file(REAL_PATH ${OPSMITH_GOMP_FILE} path)

@@ -112,7 +112,7 @@ add_custom_command(OUTPUT ${runtime_source}
 
 # What linking adds to a shared library. With these inside the compiler, none has to be installed.
 set(link_files "")
-foreach(name crtbeginS.o crtendS.o libgcc.a libc_nonshared.a libzstd.a)
+foreach(name crtbeginS.o crtendS.o libgcc.a libc_nonshared.a liblzma.a)
   opsmith_find_compiler_file(path ${name})
   list(APPEND link_files ${path})
 endforeach()
@@ -122,7 +122,7 @@ add_custom_command(OUTPUT gomp.stub
   COMMAND ${LLVM_TOOLS_BINARY_DIR}/llvm-ifs --strip-undefined --strip-needed
           --output-elf=gomp.stub ${OPSMITH_GOMP_FILE} VERBATIM)
 set(link_definitions OPSMITH_CRT_BEGIN OPSMITH_CRT_END OPSMITH_LIBGCC OPSMITH_LIBC_NONSHARED
-  OPSMITH_ZSTD OPSMITH_GOMP_STUB)
+  OPSMITH_LZMA OPSMITH_GOMP_STUB)
 
 add_library(opsmith_embedded STATIC library/Embedded.cpp ${standard_ops} ${runtime_source} gomp.stub)
 target_link_libraries(opsmith_embedded PRIVATE opsmith_mlir)

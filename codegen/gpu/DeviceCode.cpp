@@ -7,11 +7,11 @@
 #include "llvm/IRReader/IRReader.h"
 #include "llvm/Linker/Linker.h"
 #include "llvm/MC/TargetRegistry.h"
-#include "llvm/Support/Compression.h"
 #include "llvm/Support/Regex.h"
 #include "llvm/Support/SourceMgr.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Transforms/IPO/Internalize.h"
+#include <lzma.h>
 
 using namespace llvm;
 
@@ -121,14 +121,24 @@ struct Image {
 
 } // namespace
 
+/// LZMA leaves a quarter less than Zstandard does, once it is told that instructions are 16 bytes
+/// long. An image that it fails on stays as it is.
 static void compress(Image &image) {
-  // The standard ops' code shrinks to 12%. Level 9 reaches 13%, in a tenth of the time.
-  constexpr int level = 16;
-  SmallVector<uint8_t> frame;
-  compression::zstd::compress(arrayRefFromStringRef(image.bytes), frame, level);
-  image.about.bytes = std::ssize(image.bytes);
-  image.about.compressed_bytes = std::ssize(frame);
-  image.bytes = toStringRef(frame);
+  lzma_options_lzma options;
+  lzma_lzma_preset(&options, LZMA_PRESET_DEFAULT);
+  options.dict_size = 2 << 20;
+  options.lc = image.about.is_ptx ? 4 : 0;
+  options.lp = options.pb = image.about.is_ptx ? 0 : 4;
+  lzma_filter filters[] = {{LZMA_FILTER_LZMA2, &options}, {LZMA_VLI_UNKNOWN, nullptr}};
+  ArrayRef<uint8_t> whole = arrayRefFromStringRef(image.bytes);
+  std::vector<uint8_t> stream(lzma_stream_buffer_bound(whole.size()));
+  size_t size = 0;
+  if (lzma_stream_buffer_encode(filters, LZMA_CHECK_NONE, nullptr, whole.data(), whole.size(),
+                                stream.data(), &size, stream.size()) != LZMA_OK)
+    return;
+  image.about.bytes = std::ssize(whole);
+  image.about.compressed_bytes = static_cast<int64_t>(size);
+  image.bytes = toStringRef(ArrayRef(stream).take_front(size));
 }
 
 /// Lays out the images as the runtime reads them. Each ends in a zero byte, since PTX is a C

@@ -21,8 +21,8 @@ llvm::StringRef embeddedCrtBegin();
 llvm::StringRef embeddedCrtEnd();
 llvm::StringRef embeddedLibgcc();
 llvm::StringRef embeddedLibcNonshared();
-/// libzstd.a.
-llvm::StringRef embeddedZstd();
+/// liblzma.a.
+llvm::StringRef embeddedLzma();
 /// A shared library with the soname and the symbols of libgomp, and no code.
 llvm::StringRef embeddedGompStub();
 

@@ -100,8 +100,9 @@ Expected<std::string> linkShared(ArrayRef<std::string> objects, StringRef soname
                                  fileOf(LIBC_SO),
                                  fileOf(LD_SO)};
   if (decompresses) {
-    inputs.push_back({"libzstd.a", embeddedZstd()});
-    flags.insert(flags.end(), {"--defsym=opsmith_rt_decompress=ZSTD_decompress", "--gc-sections"});
+    inputs.push_back({"liblzma.a", embeddedLzma()});
+    flags.insert(flags.end(),
+                 {"--defsym=opsmith_rt_decompress=lzma_stream_buffer_decode", "--gc-sections"});
   }
   inputs.insert(inputs.begin(), {"crtbeginS.o", embeddedCrtBegin()});
   inputs.insert(inputs.end(), {{"runtime.a", embeddedRuntime()},

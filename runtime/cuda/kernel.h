@@ -135,7 +135,7 @@ typedef struct DeviceImage {
   int32_t arch;   // 80 for sm_80
   int32_t is_ptx; // PTX serves every later architecture, and a cubin only those of its generation
   int64_t offset; // in bytes, from the start of the module
-  // The sizes of an image that is stored as a Zstandard frame. Both are 0 for an uncompressed one.
+  // The sizes of an image that is stored as an xz stream. Both are 0 for an uncompressed one.
   int64_t compressed_bytes, bytes;
 } DeviceImage;
 
@@ -187,8 +187,9 @@ int32_t opsmith_rt_oldest_arch(void);
 #define OPSMITH_CUDA_RUNTIME_FUNCTIONS(X)                                                          \
   X(reach)                                                                                         \
   X(divisor)                                                                                       \
-  X(pack_table) X(launch) X(mixed_runs) X(stride_bits) X(reserve_sort) X(tabulate_on_device)       \
-      X(lower_flag) X(flag_address) X(flag_value) X(await_flag) X(flag)
+  X(pack_table)                                                                                    \
+  X(launch) X(mixed_runs) X(stride_bits) X(reserve_sort) X(tabulate_on_device) X(lower_flag)       \
+      X(flag_address) X(flag_value) X(await_flag) X(flag)
 
 #ifdef __cplusplus
 }

@@ -43,10 +43,12 @@ static OpsmithStatus no_code(const Call *call, const DeviceModule *module, int32
                          call->device.device_id, arch_name(arch, false).chars, known.chars);
 }
 
-// ZSTD_decompress. Only a library that has compressed images is linked with it.
-__attribute__((weak, visibility("hidden"))) size_t opsmith_rt_decompress(void *to, size_t capacity,
-                                                                         const void *from,
-                                                                         size_t size);
+// lzma_stream_buffer_decode, which returns 0 on success. Only a library that has compressed images
+// is linked with it.
+__attribute__((weak, visibility("hidden"))) int
+opsmith_rt_decompress(uint64_t *most_memory, uint32_t flags, const void *allocator,
+                      const void *from, size_t *read, size_t size, void *to, size_t *written,
+                      size_t capacity);
 
 // What the driver's PTX compiler says about an image that it refuses.
 typedef struct Log {
@@ -67,9 +69,12 @@ static int load_image(const Driver *driver, const DeviceModule *module, DeviceIm
   if (!image.compressed_bytes)
     return load_with_log(driver, stored, handle, log);
   void *whole = malloc(image.bytes);
-  // The frame is the compiler's own, so decompressing it can fail only for want of memory.
-  bool is_whole = whole && opsmith_rt_decompress(whole, image.bytes, stored,
-                                                 image.compressed_bytes) == (size_t)image.bytes;
+  uint64_t most_memory = UINT64_MAX;
+  size_t read = 0, written = 0;
+  // The stream is the compiler's own, so decompressing it can fail only for want of memory.
+  bool is_whole =
+      whole && !opsmith_rt_decompress(&most_memory, 0, NULL, stored, &read, image.compressed_bytes,
+                                      whole, &written, image.bytes);
   int error = is_whole ? load_with_log(driver, whole, handle, log) : DRIVER_OUT_OF_MEMORY;
   free(whole);
   return error;

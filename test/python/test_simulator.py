@@ -40,7 +40,7 @@ def test_a_shared_library_holds_its_kernels_compressed(intact, tmp_path):
     assert b"define ptx_kernel void" in intact.read_bytes()
     assert b"define ptx_kernel void" not in path.read_bytes()
     transpose(opsmith.load(path))
-    assert "ZSTD" not in subprocess.check_output(["nm", "-D", "--defined-only", path], text=True)
+    assert "lzma" not in subprocess.check_output(["nm", "-D", "--defined-only", path], text=True)
 
 
 BARRIER = rb"call void @llvm.nvvm.barrier[^\n]*"

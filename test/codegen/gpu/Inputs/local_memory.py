@@ -1,26 +1,20 @@
 """Counts the kernels that have a stack frame, in a cubin or among the cubins in a library."""
 
-import ctypes
+import lzma
 import re
 import struct
 import sys
 from pathlib import Path
 
-MAGIC = b"\x28\xb5\x2f\xfd"  # It starts each frame of Zstandard.
+XZ_HEADER = b"\xfd7zXZ\0\0\0\xff\x12\xd9\x41"  # Of a stream without checksums.
 FRAME_SIZE = 0x11  # The attribute EIATTR_FRAME_SIZE, in the section .nv.info.
-zstd = ctypes.CDLL("libzstd.so.1")
-for function in (zstd.ZSTD_findFrameCompressedSize, zstd.ZSTD_decompress):
-    function.restype = ctypes.c_ssize_t
 
 
 def cubins_in(library):
-    room = ctypes.create_string_buffer(2**25)
-    for magic in re.finditer(re.escape(MAGIC), library):
-        frame = library[magic.start() : magic.start() + 2**22]
-        size = max(zstd.ZSTD_findFrameCompressedSize(frame, len(frame)), 0)
-        length = zstd.ZSTD_decompress(room, len(room), frame, size)
-        if length > 0 and room[:4] == b"\x7fELF":
-            yield room[:length]
+    for magic in re.finditer(XZ_HEADER, library):
+        image = lzma.LZMADecompressor().decompress(memoryview(library)[magic.start() :])
+        if image.startswith(b"\x7fELF"):
+            yield image
 
 
 def frame_sizes(cubin):
