@@ -113,7 +113,9 @@ void ScatterBucketer::run() {
     return updateAtomically();
   b.when(valueOf(b, areNonEmpty(scatter.getAxes())), [&] {
     sortItems();
-    combineBuckets(elementAxes.empty() && canReduce(update, {}) ? combineSegments() : Value());
+    bool mayRegroup =
+        llvm::none_of(subscripts, std::mem_fn(&Subscript::spans)) && canReduce(update, {});
+    combineBuckets(mayRegroup ? combineSegments() : Value());
   });
   scatter.erase();
 }

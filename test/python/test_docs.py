@@ -66,6 +66,10 @@ EXAMPLES = {
     "pad_edges": (lambda op: op(A, (1, 2)), np.pad(A, [(1, 1), (2, 2)], "edge")),
     "rms_norm": (lambda op: op(A), A / np.sqrt((A * A).mean(1, keepdims=True) + 1e-6)),
     "scores": (lambda op: op(Q, Q, 0.5)[0, 0], np.where(np.tri(3), A @ A.T / 2, -np.inf)),
+    "biased": (
+        lambda op: op(A, A, A, -A @ A.T),
+        np.broadcast_to(A.mean(0), A.shape),
+    ),
     "softmax": (lambda op: op(A), np.exp(A) / np.exp(A).sum(1, keepdims=True)),
     "to_polar": (
         lambda op: op(A[:, :2]),

@@ -41,7 +41,7 @@ def test_softmax_of_long_rows(shape, fewest_blocks, rng):
     assert work.blocks >= fewest_blocks
 
 
-@pytest.mark.parametrize("shape", [(1, 550_000), (3, 5000), (200, 70), (5, 63)])
+@pytest.mark.parametrize("shape", [(1, 600_000), (3, 5000), (200, 70), (5, 63)])
 def test_a_scan(shape, rng):
     x = numbers(rng, shape, "float32")
     out = np.empty_like(x)

@@ -333,11 +333,13 @@ def test_a_bad_loaded_index_writes_nothing(target):
     assert (out == 1).all()
 
 
-def test_a_captured_call_skips_a_bad_loaded_index():
+def test_a_captured_call_skips_a_bad_loaded_index_and_the_next_reports_it():
     out = np.ones((2, 1), "float32")
     with controlled(is_capturing=1):
         compiled(AUTHORED, "simulator").embedding(out * 5, np.array([2**32, 1]), out=out)
     assert out.tolist() == [[0], [5]]
+    with pytest.raises(IndexError, match="an earlier call of 'embedding'"):
+        compiled(AUTHORED, "simulator").embedding(out * 5, np.array([0, 1]), out=out)
 
 
 def test_a_loaded_index_cannot_be_divided_by_a_size_of_zero():

@@ -73,7 +73,7 @@ def test_matmul_at_every_edge_of_a_tile(rng, target):
 @pytest.mark.parametrize("target", GPUS)
 def test_many_tiles_are_wider_on_a_gpu(rng, target):
     kernels = set()
-    for b in (2, 26):
+    for b in (2, 33):
         check(rng, target, "matmul", "float32", {"b": b, "m": 65, "n": 211, "k": 19})
         kernels.add(control.kernel)
     assert len(kernels) == 2

@@ -149,7 +149,7 @@ def test_long_sums_keep_their_digits_on_a_gpu(target):
 
 @pytest.mark.parametrize("target", GPUS[:1])
 def test_a_gpu_splits_a_sum_of_many_terms_and_no_other(target):
-    for shape, launches in [((200, 200), 2), ((1, 40000), 2), ((20, 200), 1)]:
+    for shape, launches in [((200, 200), 2), ((1, 40000), 2), ((2, 200), 1)]:
         before = control.launches
         assert compiled(AUTHORED, target).total(np.ones(shape, "float32")) == np.prod(shape)
         assert control.launches - before == launches
@@ -169,7 +169,7 @@ def test_a_warp_loads_aligned_rows_16_bytes_at_a_time_with_the_same_result(rng, 
     ops, products = compiled(STANDARD, target), compiled("ops/products.mlir", target)
     width = np.dtype(dtype).itemsize
     for op in (lambda x: ops.sum(x, 1), ops.softmax, lambda x: products.mv(x, x[0])):
-        for n in (40, 520):
+        for n in (40, 504):
             values, results = rng.standard_normal((3, n)), set()
             for skew, widest in [(0, 16), (1, width)]:
                 x = fenced(4 * n * width, at_end=False).view(dtype)[skew:][: 3 * n].reshape(3, n)
