@@ -54,7 +54,7 @@ private:
   /// The warp's own counter for each digit, in shared memory.
   Array allocateCounters() {
     Value all =
-        BufferOp::create(b, BLOCK_THREADS / WARP_THREADS * DIGITS * wordBytes, /*shared=*/true);
+        BufferOp::create(b, wordBytes * DIGITS * (BLOCK_THREADS / WARP_THREADS), /*shared=*/true);
     return {all, threadInBlock(b).unsignedDiv(WARP_THREADS) * DIGITS};
   }
   /// A digit's count in each chunk. After those of the last digit comes each digit's total.
@@ -120,7 +120,7 @@ void RadixSort::rankWords(Index chunk, Array from, Value shift, Array next,
     if (use)
       b.when(exists, [&] { use(word, rank); });
     synchronizeWarp(b);
-    set(next, digit, rank + 1, exists & (alike >> lane.to(i32) == 1));
+    set(next, digit, rank + 1, exists & ((alike >> lane.to(i32)) == 1));
     synchronizeWarp(b);
   });
 }
@@ -182,7 +182,7 @@ void RadixSort::measureBuckets(Array sorted, Array lengths) {
     Index key = get(sorted, first) >> shift;
     auto hasKey = [&](Index place) {
       Index exists = place.unsignedLess(count);
-      return exists & (get(sorted, place, exists) >> shift == key);
+      return exists & ((get(sorted, place, exists) >> shift) == key);
     };
     Value one = (!hasKey(first - 1)).select(b.index(1), 0), yes = b.boolean(true);
     Values start{one, one, yes};

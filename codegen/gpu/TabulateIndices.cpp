@@ -42,7 +42,7 @@ private:
   Index get(Value base, Value at, Value mask = {}) {
     return b(ReadOp::create(b, i64, base, at, mask).getResult(0));
   }
-  Index countEntries() { return word(INDEXING_PACK + PACK_COUNT).to(b.getIndexType()); }
+  Index countEntries() { return word(int{INDEXING_PACK} + PACK_COUNT).to(b.getIndexType()); }
 
   IndexBuilder b;
   Type i64;
@@ -125,7 +125,7 @@ void IndexingEmitter::emitDropRepeats() {
   Index at = b(nest.addCursor(zero, step, b.getAttr<CursorAttr>(0, Pace::Fixed, 1), b.getLoc()));
   b.setInsertionPointToStart(nest.getBody());
   Index own = get(sorted, at), place = own >> shift,
-        isRepeated = get(sorted, at + wordBytes) >> shift == place;
+        isRepeated = (get(sorted, at + wordBytes) >> shift) == place;
   Index entry = (own - (place << shift)).to(b.getIndexType());
   Value none = b.integer(i64, 0);
   WriteOp::create(b, none, table, entry * wordBytes, isRepeated);

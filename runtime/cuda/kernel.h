@@ -189,8 +189,10 @@ int32_t opsmith_rt_oldest_arch(void);
   X(divisor)                                                                                       \
   X(pack_table)                                                                                    \
   X(launch)                                                                                        \
-  X(mixed_runs) X(stride_bits) X(reserve_sort) X(tabulate_on_device) X(lower_flag) X(flag_address) \
-      X(flag_value) X(await_flag) X(flag)
+  X(mixed_runs)                                                                                    \
+  X(stride_bits)                                                                                   \
+  X(reserve_sort)                                                                                  \
+  X(tabulate_on_device) X(lower_flag) X(flag_address) X(flag_value) X(await_flag) X(flag)
 
 #ifdef __cplusplus
 }
