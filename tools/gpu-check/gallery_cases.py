@@ -26,7 +26,8 @@ def octets(*shape: int) -> Any:
 
 
 def offsets(rows: int, each: int) -> Any:
-    return torch.randint(rows * each + 1, [rows + 1]).sort().values
+    inner = torch.randint(rows * each + 1, [rows - 1]).sort().values
+    return torch.cat([torch.tensor([0]), inner, torch.tensor([rows * each])])
 
 
 def rope(x: Any, positions: Any, base: float) -> Any:
@@ -107,7 +108,7 @@ ENTRIES = {
         lambda s: [normal(50 * s, 128), torch.randint(50 * s, [90 * s]), offsets(9 * s, 10)],
         2000,
         lambda table, ids, ends: functional.embedding_bag(
-            ids, table, ends - ends[0], mode="sum", include_last_offset=True
+            ids, table, ends, mode="sum", include_last_offset=True
         ),
         False,
     ),
