@@ -60,7 +60,7 @@ def make_source(r):
         own = score.replace("%j", label)
         lines.append(r.choice([f"{own} = {own} - 1", "%unused = 0"]))
         extra = own
-    elif score.startswith("%") and r.random() < 0.3:
+    elif score.startswith("%") and r.random() < 0.3 and "min(" not in keys:
         extra = score.replace("%j", label)  # Outside the keys' range, it is 0.
     lines.append(f"%extra = T({extra})")
 
