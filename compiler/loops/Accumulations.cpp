@@ -160,8 +160,7 @@ Value RowSummer::emitWithinRange(Value value, IRMapping &copies) {
         if (!llvm::is_contained(read.getIndices(), copies.lookup(ragged[0])) &&
             llvm::all_of(ViewAccess(read).getSubscripts(), isSurelyInside))
           return;
-        IndexBuilder before(read);
-        read.getMaskMutable().assign(read.getMask() ? before(read.getMask()) & inside : inside);
+        narrowMask(read, inside);
       });
   return SelectOp::create(b, inside, copies.lookupOrDefault(value),
                           emitIdentity(b, Combiner::Add, value.getType()));

@@ -25,6 +25,7 @@
 #include "compiler/Passes.h"
 #include "compiler/loops/Contractions.h"
 #include "compiler/loops/Dependence.h"
+#include "compiler/loops/RaggedRanges.h"
 #include "dialects/source/Syntax.h"
 
 using namespace mlir;
@@ -354,8 +355,7 @@ Value SumRewriter::emitOutside(Value value, Value isUsed) {
   IRMapping copies;
   for (Operation *op : sliceOf(value, loop))
     if (auto read = dyn_cast<GetOp>(b.clone(*op, copies))) {
-      IndexBuilder before(read);
-      read.getMaskMutable().assign(read.getMask() ? before(read.getMask()) & isUsed : isUsed);
+      narrowMask(read, isUsed);
     }
   return copies.lookupOrDefault(value);
 }

@@ -23,12 +23,14 @@ using namespace mlir;
 
 namespace opsmith {
 
+void narrowMask(GetOp read, Value condition) {
+  IndexBuilder before(read);
+  read.getMaskMutable().assign(read.getMask() ? before(read.getMask()) & condition : condition);
+}
+
 void maskOutside(ViewAccess read, const Subscript &subscript) {
   IndexBuilder before(read.getOp());
-  Index inside = isInside(before, subscript);
-  cast<GetOp>(read.getOp())
-      .getMaskMutable()
-      .assign(read.getMask() ? inside & read.getMask() : inside);
+  narrowMask(cast<GetOp>(read.getOp()), isInside(before, subscript));
 }
 
 Value guardUnsure(IndexBuilder &b, ArrayRef<Subscript> subscripts) {
@@ -43,7 +45,7 @@ void maskUnsureReads(Operation *op) {
   for (GetOp read : collect<GetOp>(op)) {
     IndexBuilder b(read);
     if (Value guard = guardUnsure(b, ViewAccess(read).getSubscripts()))
-      read.getMaskMutable().assign(read.getMask() ? b(guard) & read.getMask() : guard);
+      narrowMask(read, guard);
   }
 }
 

@@ -16,6 +16,8 @@ void straightenRanges(LoopOp block);
 /// range has the form `min(loaded, bound)`, so that scratch can be reserved for it.
 AxisRange measureHull(LoopOp block, mlir::Value axis);
 
+/// Adds a condition to the mask of a read. The condition must be defined before the read.
+void narrowMask(GetOp read, mlir::Value condition);
 /// Masks a read where that subscript of it is out of range, as it may be in a hull.
 void maskOutside(ViewAccess read, const Subscript &subscript);
 /// Emits the guard on those of the subscripts that are not surely in range. It is null if all are.

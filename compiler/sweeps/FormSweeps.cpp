@@ -147,9 +147,12 @@ Expr Stager::run() {
       expandScratch(scratch);
   for (MutableArrayRef<Step> rest = steps; !rest.empty(); rest = rest.drop_front()) {
     const Step &step = rest.front();
-    if (!step.isDone && !(!step.reduction          ? emitOthers(rest)
-                          : step.reduction->result ? emitRowSweep(rest)
-                                                   : emitScatterSweep(step)))
+    if (step.isDone)
+      continue;
+    bool isEmitted = !step.reduction          ? emitOthers(rest)
+                     : step.reduction->result ? emitRowSweep(rest)
+                                              : emitScatterSweep(step);
+    if (!isEmitted)
       return {};
   }
   for (Value scratch : llvm::make_second_range(stores))
@@ -224,10 +227,9 @@ bool Stager::emitRowSweep(MutableArrayRef<Step> rest) {
     ValueRange axes = step.op ? axesOf(step.op) : ValueRange();
     bool hasMap = sweep.outer.size() > rows.getAxes().size();
     Sweep larger = sweep;
-    if (!step.isDone &&
-        (step.reduction ? step.reduction->result && !(hasMap && step.op) &&
-                              larger.tryToAdd(*step.reduction, axes)
-                        : axes.empty() && !step.op->getNumResults()) &&
+    bool isReduction = step.reduction && step.reduction->result && !(hasMap && step.op);
+    bool isWriteOfRow = !step.reduction && axes.empty() && !step.op->getNumResults();
+    if (!step.isDone && (isWriteOfRow || (isReduction && larger.tryToAdd(*step.reduction, axes))) &&
         canJoin(larger, rest.take_front(number), step)) {
       sweep = larger;
       joined.push_back(&step);

@@ -1,6 +1,7 @@
 #include "compiler/sweeps/RowGraph.h"
 #include "codegen/common/Passes.h"
 #include "compiler/loops/Hulls.h"
+#include "compiler/loops/RaggedRanges.h"
 #include "compiler/loops/Scatters.h"
 #include "dialects/analysis/Inequalities.h"
 
@@ -119,10 +120,7 @@ Value RowGraph::emitAlone(GetOp read, const Expr &index) {
     Operation *copy = b.clone(*op, copies);
     if (isLoop(copy))
       loneScores.insert_range(copy->getResults());
-    copy->walk([&](GetOp own) {
-      IndexBuilder before(own);
-      own.getMaskMutable().assign(own.getMask() ? before(own.getMask()) & inside : inside);
-    });
+    copy->walk([&](GetOp own) { narrowMask(own, inside); });
   }
   Value zero = emitIdentity(b, Combiner::Add, element.getType());
   Value outside = !padding ? zero : mask ? SelectOp::create(b, mask, padding, zero) : padding;
