@@ -1,5 +1,5 @@
 // Matrix products, in the many ways that a formula may come to them. None is written for speed, and
-// each is tiled as `matmul` is. docs/benchmarks.md has their times.
+// each is tiled as `matmul` is. docs/reference/benchmarks.md has their times.
 
 opsmith.def @in_for<T: number>(%a: T[%q, %m, %k], %b: T[%q, %k, %n]) -> (%out: T[%q, %m, %n])
     doc "One product for each item of a batch." {

@@ -349,7 +349,7 @@ enum { PREFETCH_BYTES = 4096 };
 int64_t opsmith_rt_ahead(const int64_t *plan, int64_t cursor, int64_t width);
 
 // The work that one more thread must bring, in bytes moved. It is where two threads break even
-// with one on a fill that fits in the cache, given workers that are awake: see docs/benchmarks.md.
+// with one on a fill that fits in the cache, given workers that are awake: see docs/reference/benchmarks.md.
 enum { GRAIN_BYTES = 96 * 1024 };
 // How many threads pay for a plan whose iterations each cost as much as moving `cost` bytes.
 int64_t opsmith_rt_grain(int64_t *frame, const int64_t *plan, int64_t cost);

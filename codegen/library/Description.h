@@ -9,7 +9,7 @@ namespace opsmith {
 /// "pad(x: T[*batch, h, w], ...) -> (out: ...)", on a line for each overload.
 std::string describeSignature(DefOp def);
 std::string describeDoc(DefOp def);
-/// In the format of docs/c.md. Libraries are stored with it, so it may only gain keys.
+/// In the format of docs/reference/c.md. Libraries are stored with it, so it may only gain keys.
 std::string describeAsJson(DefOp def);
 
 } // namespace opsmith

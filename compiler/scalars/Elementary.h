@@ -1,7 +1,7 @@
 // Elementary functions of floats, as arithmetic without tables. So they work on vectors, and a GPU
 // needs no library for them.
 //
-// docs/scalars.md states their errors. They hold with fused multiply-adds and without.
+// docs/reference/scalars.md states their errors. They hold with fused multiply-adds and without.
 //
 // A function that takes `Instructions` depends on the target, and may emit a branch. It cannot be
 // used in a nest, so `opsmith-expand-functions` emits it later. Any other is straight code.

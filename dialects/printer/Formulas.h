@@ -9,7 +9,7 @@
 
 namespace opsmith::printer {
 
-/// How tightly a formula binds, as in the table of docs/formulas.md.
+/// How tightly a formula binds, as in the table of docs/reference/formulas.md.
 enum class Level : uint8_t {
   Conditional,
   Or,

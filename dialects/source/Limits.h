@@ -1,4 +1,4 @@
-// Limits on sources, which bound a compile's time and memory. docs/promises.md states them. Those
+// Limits on sources, which bound a compile's time and memory. docs/reference/promises.md states them. Those
 // of the runtime's tables are in runtime/generated.h.
 #ifndef OPSMITH_DIALECTS_SOURCE_LIMITS_H
 #define OPSMITH_DIALECTS_SOURCE_LIMITS_H

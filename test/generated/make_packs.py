@@ -1,4 +1,4 @@
-"""Makes the forms of docs/any-rank.md, which treat the dimensions of a pack apart."""
+"""Makes the forms of docs/reference/any-rank.md, which treat the dimensions of a pack apart."""
 
 from model import Access, Axis, Map, Size, Tensor, expr, has_role, is_derived, is_op
 from scope import Builder, combiners_of

@@ -1,6 +1,6 @@
 """Generates ops and calls, and checks each target against an evaluation of its own.
 
-A failure is shrunk, and saved as a lit test. docs/promises.md has the method.
+A failure is shrunk, and saved as a lit test. docs/reference/promises.md has the method.
 """
 
 import argparse
@@ -98,7 +98,7 @@ def try_call(source, call, target, counts):
         elif call:
             counts["too large for this device"] += 1
     except Fault as fault:
-        # docs/gpu.md has this limit, which a statement with many lists or packs may pass.
+        # docs/how-to/gpu.md has this limit, which a statement with many lists or packs may pass.
         if "bytes of kernel parameters" not in fault.args[-1]:
             return fault.args
         counts["too large for this device"] += 1

@@ -21,7 +21,7 @@ def blocks(language):
     pattern = re.compile(f"^```{language}\n(.*?)^```", re.MULTILINE | re.DOTALL)
     return [
         pytest.param(text, id=page.name)
-        for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+        for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
         for text in pattern.findall(page.read_text())
         if "opsmith.torch" not in text  # which test/torch runs
     ]
@@ -118,7 +118,7 @@ def test_sources_compile_and_run(source, tmp_path):
 
 
 def test_the_gallery_page_lists_every_op():
-    rows = re.findall(r"^\| `(\w+)\(", (ROOT / "docs/gallery.md").read_text(), re.MULTILINE)
+    rows = re.findall(r"^\| `(\w+)\(", (ROOT / "docs/reference/gallery.md").read_text(), re.MULTILINE)
     assert sorted(rows) == sorted(gallery.__all__)
 
 

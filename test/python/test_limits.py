@@ -1,4 +1,4 @@
-"""A source at each limit of docs/promises.md compiles, and one past it is soon refused."""
+"""A source at each limit of docs/reference/promises.md compiles, and one past it is soon refused."""
 
 import subprocess
 

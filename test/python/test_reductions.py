@@ -285,7 +285,7 @@ def test_an_iteration_has_its_own_temp_and_slice(rng, target):
             assert_identical(x, expected)
 
 
-# The bounds that docs/reductions.md states, in units of the last place.
+# The bounds that docs/reference/reductions.md states, in units of the last place.
 FUNCTIONS = {"exp": 1.5, "expm1": 2, "log": 1.5, "log1p": 2, "tanh": 3, "sqrt": 0.501}
 
 

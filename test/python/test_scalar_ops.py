@@ -1,4 +1,4 @@
-"""The rules and the error bounds that docs/scalars.md states."""
+"""The rules and the error bounds that docs/reference/scalars.md states."""
 
 import ctypes
 import itertools

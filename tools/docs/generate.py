@@ -16,10 +16,10 @@ def main() -> None:
     parser.add_argument("--check", action="store_true", help="fail if one is out of date instead")
     checks = parser.parse_args().check
     files = {
-        "docs/reference/dialect.md": references.dialect(ROOT),
-        "docs/reference/passes.md": references.passes(ROOT),
-        "docs/reference/ops.md": references.ops(),
-        "docs/speed.svg": chart.draw((ROOT / "docs/benchmarks.md").read_text()),
+        "docs/internals/ir.md": references.dialect(ROOT),
+        "docs/internals/passes.md": references.passes(ROOT),
+        "docs/reference/signatures.md": references.ops(),
+        "docs/speed.svg": chart.draw((ROOT / "docs/reference/benchmarks.md").read_text()),
         "tools/python/opsmith/ops.pyi": stubs.of_module("opsmith.ops"),
         "tools/python/opsmith/gallery.pyi": stubs.of_module("opsmith.gallery"),
     }

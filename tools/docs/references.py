@@ -45,7 +45,7 @@ def dialect(root: Path) -> str:
         group = list(groups)[is_scalar if is_source else 2]
         groups[group].append(section(op["opName"], op))
     parts = [
-        "[The manual](../dialect.md) explains the language. A source cannot use the last group."
+        "[The manual](../reference/dialect.md) explains the language. A source cannot use the last group."
     ]
     for title, sections in groups.items():
         parts += [f"## {title}", *sections]
@@ -53,7 +53,7 @@ def dialect(root: Path) -> str:
 
 
 def passes(root: Path) -> str:
-    parts = ["These are flags of `opsmith-opt`. [The pipeline](../pipeline.md) has their order."]
+    parts = ["These are flags of `opsmith-opt`. [The pipeline](pipeline.md) has their order."]
     for title, folder in [
         ("From the source to nests", "compiler"),
         ("For both targets", "codegen/common"),
@@ -72,7 +72,7 @@ def passes(root: Path) -> str:
 
 def ops() -> str:
     standard = import_module("opsmith.ops")
-    parts = ["[The manual](../ops.md) has their dtypes and their empty cases."]
+    parts = ["[The manual](ops.md) has their dtypes and their empty cases."]
     for name in sorted(standard.__all__):
         signatures, _, doc = getattr(standard, name).__doc__.partition("\n\n")
         parts += [f"## `{name}`", f"```\n{signatures}\n```", doc.replace("*", r"\*")]

@@ -1,4 +1,4 @@
-"""The names in which an op is written in Python. docs/python-ops.md describes them.
+"""The names in which an op is written in Python. docs/reference/python-ops.md describes them.
 
 `opsmith.op` recognizes each function here, and never runs it. Its body is what it means under
 `op.interpret`.

@@ -205,7 +205,7 @@ def op(
     specialize: Any = None,
     exclude: Any = (),
 ) -> Any:
-    """Compiles a function of loops over tensors. docs/python-ops.md says what it may hold.
+    """Compiles a function of loops over tensors. docs/reference/python-ops.md says what it may hold.
 
     The op has `source`, which is its text in the dialect, and `interpret`, which runs the function
     as plain Python.
