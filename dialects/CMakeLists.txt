@@ -43,19 +43,23 @@ opsmith_component(opsmith_dialects SOURCES
   nest/EntryOps.cpp
   nest/KernelOps.cpp
   nest/NestOps.cpp
+  nest/NestSyntax.cpp
   nest/PlannerAttributes.cpp
   nest/RuntimeFunctions.cpp
+  nest/Variants.cpp
   printer/Formulas.cpp
   printer/Layout.cpp
   printer/Printer.cpp
   source/CallOp.cpp
   source/Comments.cpp
   source/DefOp.cpp
-  source/DefSyntax.cpp
+  source/DefParser.cpp
+  source/DefPrinter.cpp
   source/DefVerifier.cpp
   source/ExternOp.cpp
   source/ExternSyntax.cpp
   source/GradientOp.cpp
+  source/Numbers.cpp
   source/PackRules.cpp
   source/Races.cpp
   source/Results.cpp
@@ -65,6 +69,7 @@ opsmith_component(opsmith_dialects SOURCES
   source/StatementRules.cpp
   source/StatementSyntax.cpp
   source/Syntax.cpp
+  source/TypeSyntax.cpp
   support/Attributes.cpp
   support/Constants.cpp
   support/DTypes.cpp

@@ -10,7 +10,7 @@
 #include "codegen/common/Passes.h"
 #include "compiler/gradients/Derivation.h"
 #include "dialects/analysis/Products.h"
-#include "dialects/source/Syntax.h"
+#include "dialects/source/Numbers.h"
 #include "mlir/IR/OperationSupport.h"
 
 using namespace mlir;

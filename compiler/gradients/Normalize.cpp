@@ -17,8 +17,8 @@
 #include "compiler/gradients/Stashes.h"
 #include "compiler/loops/Scans.h"
 #include "compiler/rewriting/Maps.h"
+#include "dialects/source/Numbers.h"
 #include "dialects/source/ScalarFunctions.h"
-#include "dialects/source/Syntax.h"
 
 using namespace mlir;
 

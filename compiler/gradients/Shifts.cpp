@@ -11,7 +11,7 @@
 // changes at all.
 #include "codegen/common/Passes.h"
 #include "compiler/gradients/Derivation.h"
-#include "dialects/source/Syntax.h"
+#include "dialects/source/Numbers.h"
 
 using namespace mlir;
 

@@ -1,8 +1,8 @@
 // Each function's derivatives are formulas in the table of ScalarOps.td. For complex numbers, the
 // adjoint is multiplied by the conjugate of the derivative, as in PyTorch.
 #include "compiler/gradients/Slopes.h"
+#include "dialects/source/Numbers.h"
 #include "dialects/source/ScalarFunctions.h"
-#include "dialects/source/Syntax.h"
 #include "mlir/Parser/Parser.h"
 
 using namespace mlir;

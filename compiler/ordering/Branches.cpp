@@ -7,7 +7,7 @@
 // A condition on sizes empties the ranges, as here. One on an axis, such as a test for the border
 // of an image, only masks the accesses. A condition on data keeps its `while`.
 #include "compiler/ordering/Steps.h"
-#include "dialects/source/Syntax.h"
+#include "dialects/source/Numbers.h"
 
 using namespace mlir;
 

@@ -7,7 +7,7 @@
 // carry the value through such steps of its own. A product of floats is no chain, since another
 // grouping could overflow where this one does not.
 #include "compiler/ordering/Steps.h"
-#include "dialects/source/Syntax.h"
+#include "dialects/source/Numbers.h"
 
 using namespace mlir;
 

@@ -21,7 +21,7 @@
 #include "compiler/frontend/ZeroFill.h"
 #include "compiler/ordering/Steps.h"
 #include "compiler/rewriting/Maps.h"
-#include "dialects/formulas/Reader.h"
+#include "dialects/formulas/Sinking.h"
 #include "dialects/source/Limits.h"
 #include "dialects/source/Races.h"
 #include "dialects/source/StatementRules.h"

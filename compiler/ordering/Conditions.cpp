@@ -1,7 +1,7 @@
 // Compares the conditions of accesses by a truth table. The branches of `if a ... else if b ...`
 // have the conditions `a`, `not a and b` and `not a and not b`, of which one always holds.
 #include "compiler/ordering/Steps.h"
-#include "dialects/source/Syntax.h"
+#include "dialects/source/Numbers.h"
 
 using namespace mlir;
 

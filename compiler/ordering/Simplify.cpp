@@ -5,7 +5,7 @@
 //   if %x[%i] > 0 { %y[%i] = %x[%i] }    =>     %y[%i] = (%v if %v > 0 else 0) + 1
 //   %y[%i] += 1
 #include "compiler/ordering/Steps.h"
-#include "dialects/source/Syntax.h"
+#include "dialects/source/Numbers.h"
 #include "mlir/IR/Iterators.h"
 #include "mlir/IR/OperationSupport.h"
 

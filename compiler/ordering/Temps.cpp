@@ -1,7 +1,7 @@
 // Uses what is known about the contents of results and temps: that they start as zeros, and that an
 // iteration which overwrites a temp does not need what the last one left in it.
 #include "compiler/ordering/Steps.h"
-#include "dialects/source/Syntax.h"
+#include "dialects/source/Numbers.h"
 
 using namespace mlir;
 

@@ -1,5 +1,5 @@
 #include "compiler/rewriting/SourceBuilder.h"
-#include "dialects/source/Syntax.h"
+#include "dialects/source/Numbers.h"
 
 using namespace mlir;
 

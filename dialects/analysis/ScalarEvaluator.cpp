@@ -1,5 +1,5 @@
 #include "dialects/analysis/ScalarEvaluator.h"
-#include "dialects/source/Syntax.h"
+#include "dialects/source/Numbers.h"
 #include "llvm/ADT/TypeSwitch.h"
 #include "llvm/Support/Format.h"
 

@@ -1,5 +1,6 @@
 #include "dialects/formulas/Reader.h"
 #include "dialects/formulas/MlirLexer.h"
+#include "dialects/formulas/Sinking.h"
 #include "dialects/formulas/Spelling.h"
 #include "dialects/source/Limits.h"
 #include "llvm/Support/SaveAndRestore.h"

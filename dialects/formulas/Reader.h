@@ -201,10 +201,6 @@ private:
   size_t depth = 0, steps = 0;
 };
 
-/// Removes unused ops, and moves the scalar ops that stand directly in the def into statements.
-mlir::LogicalResult sinkScalars(DefOp def, llvm::ArrayRef<mlir::Value> tables);
-void eraseUnused(DefOp def);
-
 } // namespace opsmith::formulas
 
 #endif // OPSMITH_DIALECTS_FORMULAS_READER_H

@@ -7,8 +7,7 @@
 // Arithmetic and loads of inputs are copied into each statement that uses them. A reduction, a
 // loop, a store and a load of a tensor that changes must run once, in their place. Each of those
 // gets a `for` of one iteration, and passes its values on through temps.
-#include "dialects/analysis/Statement.h"
-#include "dialects/formulas/Reader.h"
+#include "dialects/formulas/Sinking.h"
 #include "dialects/source/Limits.h"
 #include "mlir/IR/IRMapping.h"
 

@@ -1,6 +1,6 @@
 // Erases what a def's formulas compute and nothing uses. That includes a value that a loop only
 // passes on to itself, such as the f64 shadow of a counter that never meets a float.
-#include "dialects/formulas/Reader.h"
+#include "dialects/formulas/Sinking.h"
 #include "dialects/source/Results.h"
 #include "mlir/IR/Iterators.h"
 

@@ -1,6 +1,6 @@
 // TableGen writes each row of the table into its op's class, as constants. This collects them.
 #include "dialects/source/ScalarFunctions.h"
-#include "dialects/source/Syntax.h"
+#include "dialects/source/Numbers.h"
 
 using namespace mlir;
 

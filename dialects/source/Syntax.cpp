@@ -1,6 +1,5 @@
-// Infix expressions, numbers and element types.
+// Parses and prints index expressions and subscripts, in infix form.
 #include "dialects/source/Syntax.h"
-#include <charconv>
 
 using namespace mlir;
 
@@ -31,10 +30,6 @@ constexpr Infix infixes[] = {
     {ExprKind::CeilDiv, ProductLevel, "ceildiv"},
     {ExprKind::Mod, ProductLevel, "mod"},
 };
-
-/// Literals are kept wide enough for both the least i64 and the greatest u64. One that was written
-/// in hexadecimal has a signed type, and any other a signless one.
-constexpr unsigned literalBits = 65;
 
 } // namespace
 
@@ -337,82 +332,10 @@ void printSubscripts(OpAsmPrinter &printer, Operation *, ValueRange values, Arra
   printSubscripts(printer.getStream(), subscripts, [&](unsigned i) { printer << values[i]; });
 }
 
-//===--- Numbers and types ------------------------------------------------===//
-
-Attribute integerLiteral(MLIRContext *context, const APInt &integer, bool isHex) {
-  if (integer.isNegative() ? !integer.isSignedIntN(64) : !integer.isIntN(64))
-    return {};
-  return IntegerAttr::get(
-      IntegerType::get(context, literalBits, isHex ? IntegerType::Signed : IntegerType::Signless),
-      integer.sextOrTrunc(literalBits));
-}
-
-bool isZero(Value value) {
-  auto constant = value.getDefiningOp<ConstantOp>();
-  return constant && literalValue(constant.getValue()) == 0;
-}
-
-bool isPositiveZero(Value value) {
-  return isZero(value) && !std::signbit(literalValue(value.getDefiningOp<ConstantOp>().getValue()));
-}
-
-ParseResult parseLiteral(OpAsmParser &parser, Attribute &literal) {
-  SMLoc where = parser.getCurrentLocation();
-  bool negated = succeeded(parser.parseOptionalMinus());
-  char first = *parser.getCurrentLocation().getPointer();
-  bool isHex = strncmp(parser.getCurrentLocation().getPointer(), "0x", 2) == 0;
-  double real = 0;
-  APInt integer;
-  if (succeeded(parser.parseOptionalKeyword("inf"))) {
-    real = std::numeric_limits<double>::infinity();
-  } else if (succeeded(parser.parseOptionalKeyword("nan"))) {
-    real = std::numeric_limits<double>::quiet_NaN();
-  } else if (first != '-' && parser.parseOptionalInteger(integer).has_value()) {
-    integer = integer.zext(std::max(integer.getBitWidth(), literalBits) + 1);
-    if (negated)
-      integer.negate();
-    literal = integerLiteral(parser.getContext(), integer, isHex);
-    if (!literal)
-      return parser.emitError(where) << "the integer does not fit in 64 bits";
-    return success();
-  } else if (!llvm::isDigit(first) && first != '.') {
-    return parser.emitError(where) << "expected a number";
-  } else if (parser.parseFloat(real)) {
-    return failure();
-  } else if (std::isinf(real)) {
-    return parser.emitError(where) << "the number does not fit in float64; write inf for infinity";
-  }
-  literal = parser.getBuilder().getF64FloatAttr(negated ? -real : real);
-  return success();
-}
+//===--- Messages and lookahead -------------------------------------------===//
 
 std::string quoted(ParameterAttr tensor) {
   return ("'%" + tensor.getName().getValue() + "'").str();
-}
-
-std::string literalText(Attribute literal) {
-  if (auto integer = dyn_cast<IntegerAttr>(literal))
-    return llvm::toString(integer.getValue(), isHexadecimal(literal) ? 16 : 10, /*Signed=*/true,
-                          /*formatAsCLiteral=*/true);
-  char digits[32];
-  double value = cast<FloatAttr>(literal).getValueAsDouble();
-  std::string text(digits, std::to_chars(digits, std::end(digits), value).ptr);
-  if (std::isfinite(value) && text.find('.') == std::string::npos)
-    text.insert(std::min(text.find('e'), text.size()), ".0");
-  return text;
-}
-
-long double literalValue(Attribute literal) {
-  if (auto real = dyn_cast<FloatAttr>(literal))
-    return real.getValueAsDouble();
-  APInt integer = cast<IntegerAttr>(literal).getValue();
-  return integer.isSignedIntN(64) ? static_cast<long double>(integer.getSExtValue())
-                                  : static_cast<long double>(integer.getLimitedValue());
-}
-
-bool isHexadecimal(Attribute literal) {
-  auto integer = dyn_cast<IntegerAttr>(literal);
-  return integer && integer.getType().isSignedInteger();
 }
 
 void offerUpgrade(InFlightDiagnostic &error, StringRef written, StringRef meant) {
@@ -420,79 +343,6 @@ void offerUpgrade(InFlightDiagnostic &error, StringRef written, StringRef meant)
   for (StringRef text : {written, meant})
     diagnostic.getMetadata().emplace_back(
         Attribute(StringAttr::get(diagnostic.getLocation().getContext(), text)));
-}
-
-void printLiteral(OpAsmPrinter &printer, Operation *, Attribute literal) {
-  printer << literalText(literal);
-}
-
-/// MLIR's own `complex<...>` holds a builtin type, which starts with no capital.
-static bool startsDerivedType(const char *text) {
-  for (StringRef prefix : {"real<", "complex<"})
-    if (strncmp(text, prefix.data(), prefix.size()) == 0)
-      return prefix.front() == 'r' || llvm::isUpper(text[prefix.size()]);
-  return false;
-}
-
-ParseResult parseElementType(OpAsmParser &parser, Type &type) {
-  if (StringRef form; startsDerivedType(parser.getCurrentLocation().getPointer())) {
-    if (parser.parseKeyword(&form) || parser.parseLess() || parseElementType(parser, type) ||
-        parser.parseGreater())
-      return failure();
-    type = derive(type, form == "complex");
-    return success();
-  }
-  if (OptionalParseResult parsed = parser.parseOptionalType(type); parsed.has_value())
-    return *parsed;
-  StringRef name;
-  SMLoc where = parser.getCurrentLocation();
-  if (failed(parser.parseOptionalKeyword(&name)))
-    return parser.emitError(where) << "expected a dtype or a type variable";
-  if (std::optional<DType> dtype = parseDType(name))
-    return parser.emitError(where) << "in a source, " << name << " is written "
-                                   << typeText(typeOf(parser.getContext(), *dtype));
-  type = VariableType::get(parser.getContext(), name);
-  return success();
-}
-
-ParseResult parseDType(OpAsmParser &parser, Type &type) {
-  SMLoc where = parser.getCurrentLocation();
-  if (parseElementType(parser, type))
-    return failure();
-  if (!dtypeOf(type))
-    return parser.emitError(where) << "'" << typeText(type) << "' is not a dtype";
-  return success();
-}
-
-ParseResult parseDTypes(OpAsmParser &parser, DTypeSet &set) {
-  SMLoc where = parser.getCurrentLocation();
-  StringRef name;
-  set = 0;
-  if (failed(parser.parseOptionalKeyword(&name)))
-    return parser.parseCommaSeparatedList(AsmParser::Delimiter::Square, [&] {
-      Type member;
-      if (parseDType(parser, member))
-        return failure();
-      set |= 1U << *dtypeOf(member);
-      return success();
-    });
-  for (const dtypes::Class &known : dtypes::classes)
-    if (known.name == name)
-      set = known.members;
-  if (set)
-    return success();
-  InFlightDiagnostic error = parser.emitError(where) << "expected a list of dtypes, or one of ";
-  llvm::interleaveComma(dtypes::classes, error, [&](auto known) { error << known.name; });
-  return error;
-}
-
-void printDTypes(OpAsmPrinter &printer, MLIRContext *context, DTypeSet set) {
-  for (const dtypes::Class &known : dtypes::classes)
-    if (known.members == set)
-      return (void)(printer << known.name);
-  llvm::interleaveComma(membersOf(set), printer << '[',
-                        [&](DType dtype) { printer << typeOf(context, dtype); });
-  printer << ']';
 }
 
 bool startsWithWord(const char *text, StringRef followers) {
@@ -504,27 +354,6 @@ bool startsWithWord(const char *text, StringRef followers) {
   while (llvm::isSpace(*end))
     ++end;
   return *end && followers.contains(*end);
-}
-
-std::string typeText(Type type) {
-  if (auto derived = dyn_cast<DerivedType>(type))
-    return (derived.getIsComplex() ? "complex<" : "real<") + typeText(derived.getVariable()) + ">";
-  if (auto variable = dyn_cast<VariableType>(type))
-    return variable.getName().str();
-  std::string text;
-  llvm::raw_string_ostream(text) << type;
-  return text;
-}
-
-void printElementType(OpAsmPrinter &printer, Operation *, Type type) { printer << typeText(type); }
-
-ParseResult parseElementTypes(OpAsmParser &parser, SmallVectorImpl<Type> &types) {
-  return parser.parseCommaSeparatedList(
-      [&] { return parseElementType(parser, types.emplace_back()); });
-}
-
-void printElementTypes(OpAsmPrinter &printer, Operation *, TypeRange types) {
-  llvm::interleaveComma(types, printer, [&](Type type) { printer << typeText(type); });
 }
 
 } // namespace opsmith

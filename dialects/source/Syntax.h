@@ -3,6 +3,7 @@
 #define OPSMITH_DIALECTS_SOURCE_SYNTAX_H
 
 #include "dialects/source/Comments.h"
+#include "dialects/source/Numbers.h"
 #include "dialects/support/Ops.h"
 
 namespace opsmith {
@@ -85,19 +86,6 @@ mlir::ParseResult parseDType(mlir::OpAsmParser &parser, mlir::Type &type);
 mlir::ParseResult parseDTypes(mlir::OpAsmParser &parser, DTypeSet &set);
 void printDTypes(mlir::OpAsmPrinter &printer, mlir::MLIRContext *context, DTypeSet set);
 
-/// The literal for an integer that fits in `i64` or in `ui64`, and else null.
-mlir::Attribute integerLiteral(mlir::MLIRContext *context, const llvm::APInt &integer,
-                               bool isHex = false);
-std::string literalText(mlir::Attribute literal);
-/// The value of an integer or a float, exactly.
-long double literalValue(mlir::Attribute literal);
-/// Whether the value is the constant 0.
-bool isZero(mlir::Value value);
-/// The same, but not for -0.0.
-bool isPositiveZero(mlir::Value value);
-/// Whether the source wrote the number as `0x...`.
-bool isHexadecimal(mlir::Attribute literal);
-
 /// Says that an earlier release accepted `written`, at or after the error's place, and that
 /// `meant` keeps the meaning which it had. The two become the diagnostic's metadata.
 void offerUpgrade(mlir::InFlightDiagnostic &error, llvm::StringRef written, llvm::StringRef meant);
@@ -111,8 +99,6 @@ void printElementType(mlir::OpAsmPrinter &printer, mlir::Operation *, mlir::Type
 mlir::ParseResult parseElementTypes(mlir::OpAsmParser &parser,
                                     llvm::SmallVectorImpl<mlir::Type> &types);
 void printElementTypes(mlir::OpAsmPrinter &printer, mlir::Operation *, mlir::TypeRange types);
-mlir::ParseResult parseLiteral(mlir::OpAsmParser &parser, mlir::Attribute &literal);
-void printLiteral(mlir::OpAsmPrinter &printer, mlir::Operation *, mlir::Attribute literal);
 mlir::ParseResult parseExpression(mlir::OpAsmParser &parser, llvm::SmallVectorImpl<Name> &names,
                                   ExprAttr &expr);
 void printExpression(mlir::OpAsmPrinter &printer, mlir::Operation *, mlir::ValueRange values,

@@ -113,10 +113,6 @@ public:
                     llvm::function_ref<Values(Index, Values)> body);
 };
 
-/// Whether the steps along a nest's last axis are those of one of its `variants`.
-Index matchesVariant(IndexBuilder &builder, NestOp nest, VariantAttr variant);
-Index matchesAnyVariant(IndexBuilder &builder, NestOp nest);
-
 template <typename Op>
 Index Index::apply(Other rhs) const {
   return {*builder, builder->createOrFold<Op>(value, valueOf(rhs))};

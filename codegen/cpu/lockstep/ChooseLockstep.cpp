@@ -33,6 +33,7 @@
 #include "codegen/cpu/lockstep/Packing.h"
 #include "codegen/cpu/schedule/TileCopy.h"
 #include "codegen/cpu/schedule/Variants.h"
+#include "dialects/nest/Variants.h"
 #include "runtime/generated.h"
 
 using namespace mlir;

@@ -5,6 +5,7 @@
 #include "codegen/common/Passes.h"
 #include "codegen/cpu/lockstep/Lockstep.h"
 #include "codegen/cpu/vector/Dependences.h"
+#include "dialects/nest/Variants.h"
 
 using namespace mlir;
 

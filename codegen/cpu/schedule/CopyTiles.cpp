@@ -25,6 +25,7 @@
 #include "codegen/cpu/schedule/TileCopy.h"
 #include "codegen/cpu/schedule/TransposeRows.h"
 #include "codegen/cpu/vector/LaneAnalysis.h"
+#include "dialects/nest/Variants.h"
 #include "runtime/generated.h"
 
 using namespace mlir;

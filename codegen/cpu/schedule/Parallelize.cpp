@@ -14,6 +14,7 @@
 #include "codegen/common/Remarks.h"
 #include "codegen/cpu/Passes.h"
 #include "codegen/cpu/vector/LaneAnalysis.h"
+#include "dialects/nest/Variants.h"
 #include "mlir/Transforms/RegionUtils.h"
 #include "runtime/generated.h"
 

@@ -16,6 +16,7 @@
 #include "codegen/cpu/Target.h"
 #include "codegen/cpu/lockstep/Lockstep.h"
 #include "codegen/cpu/vector/Dependences.h"
+#include "dialects/nest/Variants.h"
 
 using namespace mlir;
 

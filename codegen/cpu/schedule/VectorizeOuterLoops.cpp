@@ -14,6 +14,7 @@
 #include "codegen/cpu/Passes.h"
 #include "codegen/cpu/schedule/OuterLoopChunks.h"
 #include "codegen/cpu/schedule/Prefetch.h"
+#include "dialects/nest/Variants.h"
 #include "runtime/generated.h"
 
 using namespace mlir;
