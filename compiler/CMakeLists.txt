@@ -11,13 +11,16 @@ opsmith_component(opsmith_transforms LINK opsmith_common opsmith_embedded SOURCE
   frontend/SourceCopier.cpp
   frontend/ZeroFill.cpp
   gradients/Activity.cpp
+  gradients/Assign.cpp
   gradients/Calls.cpp
   gradients/DeadCode.cpp
+  gradients/Declarations.cpp
   gradients/Factors.cpp
-  gradients/Finish.cpp
   gradients/Gradients.cpp
   gradients/Hoist.cpp
   gradients/Invert.cpp
+  gradients/Legalize.cpp
+  gradients/Lists.cpp
   gradients/Merge.cpp
   gradients/Normalize.cpp
   gradients/Packs.cpp
@@ -27,6 +30,7 @@ opsmith_component(opsmith_transforms LINK opsmith_common opsmith_embedded SOURCE
   gradients/Slopes.cpp
   gradients/Stashes.cpp
   gradients/Tapes.cpp
+  gradients/Written.cpp
   loops/Accumulations.cpp
   loops/AssertAccesses.cpp
   loops/AwaitChecks.cpp

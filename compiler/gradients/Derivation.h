@@ -66,9 +66,10 @@ mlir::FailureOr<Shares> callGradient(Derivation &derivation, SourceBuilder &buil
                                      const mlir::IRMapping &primal,
                                      llvm::function_ref<mlir::Value(mlir::Value)> adjointOf);
 
-// Normalize.cpp, Packs.cpp, Shifts.cpp and Factors.cpp
+// Normalize.cpp, Packs.cpp, Lists.cpp, Shifts.cpp and Factors.cpp
 mlir::LogicalResult normalize(Derivation &derivation);
 void stageAccesses(Derivation &derivation);
+void stageLists(Derivation &derivation);
 /// For a map that reads a pack at an index which it computes: emits the map that reads the other
 /// way, from `adjoint` into `share`.
 void emitInverseMap(SourceBuilder &builder, MapOp map, mlir::Value adjoint, mlir::Value share);
@@ -92,7 +93,7 @@ void sumBeforeAdding(ScatterOp scatter);
 /// Merges the statements and the reductions of a block, and the equal values in it.
 void mergeIn(mlir::Block &block, const Derivation &derivation);
 
-// Finish.cpp
+// Assign.cpp and Legalize.cpp
 void assignWhereFirst(Derivation &derivation);
 mlir::LogicalResult legalize(Derivation &derivation);
 

@@ -1,5 +1,5 @@
-// Takes lists, and computed indices into packs, out of the statements that use them. Only a plain
-// map can hold either, and the reverse of a statement is seldom one.
+// Takes computed indices into packs out of the statements that use them. Only a plain map can
+// hold such an index, and the reverse of a statement is seldom one.
 //
 //   %out[%p] = exp(%x[%p - %before] else 0)   =>   %moved[%p] = %x[%p - %before] else 0
 //                                                  %out[%p] = exp(%moved[%p])
@@ -8,82 +8,10 @@
 // through row-major positions instead, which a scatter can take.
 #include "codegen/common/Passes.h"
 #include "compiler/gradients/Derivation.h"
-#include "compiler/gradients/Stashes.h"
-#include "dialects/analysis/Products.h"
 
 using namespace mlir;
 
 namespace opsmith::gradients {
-
-//===--- Lists ------------------------------------------------------------===//
-
-static bool isPlainMap(Operation *statement) {
-  return llvm::all_of(statement->getRegion(0).getOps(), [&](Operation &op) {
-    return !op.getNumRegions() && (!isa<LoadOp>(op) || Element::of(&op).spans());
-  });
-}
-
-/// Copies a list whose items have one shape to a temp with one more dimension, or from it.
-static void stageList(DefOp def, Value list) {
-  SourceBuilder b(def.getLoc(), OpBuilder::atBlockBegin(def.getBody()));
-  Exprs dims = dimsOf(list);
-  dims.insert(dims.begin(), lengthOf(list));
-  Value temp = b.temp(nameOf(list) + "_items", elementTypeOf(list), dims);
-  auto staged = [&](Exprs indices) {
-    indices[0] = indices[0][0];
-    return Element{temp, indices};
-  };
-  for (Operation *user : llvm::to_vector(list.getUsers()))
-    staged(Element::of(user).indices).assignTo(user);
-  bool isResult = def.getTensor(list).isWritten();
-  if (isResult)
-    b.setInsertionPointToEnd(def.getBody());
-  b.forEachElement(list, [&](const Exprs &indices) {
-    Element item{list, indices}, copy = staged(indices);
-    b.store(b.load(isResult ? copy : item), isResult ? item : copy);
-  });
-}
-
-/// No reduction can run over a list's items. So a tensor that all items share gets a copy for each.
-static void copyForEachItem(ForOp statement, const Derivation &derivation) {
-  Value items;
-  statement.walk([&](Operation *op) {
-    for (const Subscript &part :
-         Element::hasOne(op) ? Element::of(op).getSubscripts() : Subscripts())
-      items = part.countsItems() ? part.index.getValue() : items;
-  });
-  for (LoadOp load : items ? collect<LoadOp>(statement) : SmallVector<LoadOp>()) {
-    Values axes = axesNeededBy(load.getResult(), statement);
-    if (!derivation.isActive(load.getResult()) || llvm::is_contained(axes, items) ||
-        !canComputeBefore(load.getResult(), statement))
-      continue;
-    axes.insert(axes.begin(), items);
-    if (auto elements = computeBefore(load.getResult(), statement, axes)) {
-      guardLoads(statement->getPrevNode());
-      load.replaceAllUsesWith(SourceBuilder(load).load(elements->front()));
-      load.erase();
-    }
-  }
-}
-
-static void stageLists(Derivation &derivation) {
-  DefOp def = derivation.def;
-  for (ParameterAttr parameter : def.getParameters()) {
-    if (!parameter.isTensor() || !parameter.getLength() || def.getEachDim(parameter))
-      continue;
-    Value list = def.getBody()->getArgument(parameter.getArgument());
-    if (llvm::any_of(list.getUsers(), [&](Operation *user) {
-          return (isa<LoadOp>(user) && parameter.isWritten()) ||
-                 !isPlainMap(def.getBody()->findAncestorOpInBlock(*user));
-        }))
-      stageList(def, list);
-  }
-  findActive(derivation);
-  for (ForOp statement : llvm::to_vector(def.getBody()->getOps<ForOp>()))
-    copyForEachItem(statement, derivation);
-}
-
-//===--- Packs ------------------------------------------------------------===//
 
 static Value findPackAxis(const Expr &index) {
   Values leaves = index.getLeaves();

@@ -1,7 +1,8 @@
+// The two ways to get the gradient of an op: take the one that its author wrote, or derive it.
 #ifndef OPSMITH_COMPILER_GRADIENTS_REQUEST_H
 #define OPSMITH_COMPILER_GRADIENTS_REQUEST_H
 
-#include "compiler/frontend/Inline.h"
+#include "compiler/gradients/Derivation.h"
 
 namespace opsmith::gradients {
 
@@ -18,6 +19,13 @@ struct Request {
 /// The overloads of the op's written gradient that serves the request. There are none if the op has
 /// no written gradient at all. If it has only others, that is reported as an error.
 mlir::FailureOr<Inliner::Defs> findWritten(DefOp forward, const Request &request, Inliner &inliner);
+
+/// A copy of a written gradient, without the results that are not wanted.
+mlir::FailureOr<DefOp> trimWritten(DefOp written, DefOp forward, const Request &request,
+                                   Inliner &inliner);
+
+/// Refuses a signature that has no gradient, such as one with an `inout` parameter.
+mlir::LogicalResult checkParameters(const Derivation &derivation, const Request &request);
 
 /// Returns the def of the gradient, which has no calls. `unbatched` may name an input whose pack
 /// broadcasts, to get the def for calls in which that input has none of the pack's dimensions.

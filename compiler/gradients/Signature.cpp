@@ -12,6 +12,10 @@ ParameterAttr findParameter(DefOp def, StringRef name) {
   return {};
 }
 
+Value argumentOf(DefOp def, StringRef name) {
+  return def.getBody()->getArgument(findParameter(def, name).getArgument());
+}
+
 ParameterAttr findSuffixed(DefOp def, StringRef name, StringRef suffix) {
   name = name.rtrim('_');
   return name.consume_back(suffix) ? findParameter(def, name) : ParameterAttr();

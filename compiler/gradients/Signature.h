@@ -14,6 +14,9 @@ constexpr llvm::StringLiteral gradientSuffix = "_grad", valueSuffix = "_value";
 
 /// The parameter or the result of that name, or null.
 ParameterAttr findParameter(DefOp def, llvm::StringRef name);
+/// The body's argument for the parameter or the result of that name.
+mlir::Value argumentOf(DefOp def, llvm::StringRef name);
+
 /// The parameter or the result of `def` for which a gradient has a tensor of that name, or null. If
 /// a name was taken, it has gained underscores.
 ParameterAttr findSuffixed(DefOp def, llvm::StringRef name, llvm::StringRef suffix);

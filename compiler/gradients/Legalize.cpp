@@ -1,0 +1,94 @@
+// Makes a derived def a valid source again, or refuses it.
+//
+// A gradient that nothing writes is filled with zeros. A `for` whose iterations could race becomes
+// a loop, an access whose index cannot be checked gets an `else`, and a `for` that writes whole
+// tensors becomes a map.
+#include "codegen/common/Passes.h"
+#include "compiler/gradients/Derivation.h"
+#include "compiler/rewriting/Maps.h"
+#include "dialects/analysis/LateValues.h"
+#include "dialects/source/Limits.h"
+#include "dialects/source/Races.h"
+
+using namespace mlir;
+
+namespace opsmith::gradients {
+
+/// A value that has been through a temp cannot be checked before the call runs. The op's own call
+/// has checked the index that it stands for.
+static void guardAccesses(const Statement &statement) {
+  LateValues late(statement);
+  for (const Access &access : statement.getAccesses()) {
+    if (!access.condition && llvm::none_of(access.subscripts, [&](const Subscript &part) {
+          return late.occurIn(part.index);
+        }))
+      continue;
+    if (isa<LoadOp>(access.op))
+      guardLoads(access.op);
+    else
+      TypeSwitch<Operation *>(access.op).Case<StoreOp, PutOp>(
+          [](auto write) { write.setSkips(true); });
+  }
+}
+
+/// A forward iteration may read what no other writes, and its reverse then adds to it.
+static void runInOrder(ForOp scope) {
+  SourceBuilder b(scope);
+  b.inStatement([&] {
+    b.iterate(rangesOf(axesOf(scope)), {}, [&](ValueRange axes, ValueRange) {
+      for (auto [axis, own] : llvm::zip(axesOf(scope), axes))
+        axis.replaceAllUsesWith(own);
+      b.take(*scope.getBody());
+      return Values();
+    });
+  });
+  scope.erase();
+}
+
+static bool orderOneRace(DefOp def) {
+  for (const Statement &statement : statementsOf(def))
+    if (auto scope = dyn_cast_or_null<ForOp>(findRacingScope(statement))) {
+      runInOrder(scope);
+      return true;
+    }
+  return false;
+}
+
+/// A result needs a statement that writes it, and nothing else fills a list.
+static void startAsZeros(DefOp def, Value result) {
+  SmallVector<Operation *> users =
+      llvm::filter_to_vector(collect<Operation *>(def), [&](Operation *op) {
+        return llvm::is_contained(op->getOperands(), result);
+      });
+  if (!users.empty() && isa<StoreOp>(users[0]))
+    return;
+  SourceBuilder b(def.getLoc(), OpBuilder::atBlockBegin(def.getBody()));
+  b.forEachElement(result, [&](const Exprs &indices) {
+    b.store(b.number(0, elementTypeOf(result)), {result, indices});
+  });
+}
+
+LogicalResult legalize(Derivation &derivation) {
+  DefOp def = derivation.def;
+  if (auto missing = collect<UnrealizedConversionCastOp>(def); !missing.empty())
+    return derivation.refuse(missing[0].getLoc(),
+                             missing[0]->getAttrOfType<StringAttr>(obstacleAttr).getValue());
+  if (collect<TempOp>(def).size() > mostTemps)
+    return derivation.refuse(def.getLoc(), "would need over " + Twine(mostTemps) + " temps");
+  for (Value result : derivation.gradients.values())
+    if (result.use_empty() || lengthOf(result))
+      startAsZeros(def, result);
+  while (orderOneRace(def)) {
+  }
+  llvm::for_each(statementsOf(def), guardAccesses);
+  for (ForOp scope : collect<ForOp>(def))
+    if (isMap(scope))
+      makeMap(scope);
+  for (Operation &op : *def.getBody())
+    if (!isa<MapOp>(op) && usesItems(&op))
+      return derivation.refuse(
+          op.getLoc(), "uses a list whose items differ in shape other than element by element");
+  return success();
+}
+
+} // namespace opsmith::gradients
