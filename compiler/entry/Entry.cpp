@@ -1,4 +1,5 @@
 #include "compiler/entry/Entry.h"
+#include "dialects/support/Walks.h"
 #include "runtime/generated.h"
 
 using namespace mlir;
@@ -48,7 +49,7 @@ void forEachRun(IndexBuilder &b, const Statement &statement, bool isShared,
 
 Operation *findPrologueEnd(DefOp def) {
   for (Operation &op : *def.getBody())
-    if (op.walk([](PrepareOp) { return WalkResult::interrupt(); }).wasInterrupted())
+    if (containsOp<PrepareOp>(&op))
       return &op;
   return nullptr;
 }

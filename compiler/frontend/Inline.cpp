@@ -99,7 +99,7 @@ LogicalResult Inliner::expand(DefOp def) {
       return failure();
     undecided = fillWithZeros(def);
   }
-  if (collect<CallOp>(def).empty())
+  if (!containsOp<CallOp>(def))
     return success();
   bool callsInLoop = llvm::any_of(collect<CallOp>(def),
                                   [](CallOp call) { return call->getParentOfType<IterateOp>(); });
@@ -111,7 +111,7 @@ LogicalResult Inliner::expand(DefOp def) {
     for (CallOp call : collect<CallOp>(def))
       if (failed(expand(call, keepsCalls)) || failed(verifySizeLimits(def)))
         return failure();
-    if (keepsCalls && !collect<CallOp>(def).empty())
+    if (keepsCalls && containsOp<CallOp>(def))
       keepCalls(def);
   }
   active.erase(def);

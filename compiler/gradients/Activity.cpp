@@ -119,16 +119,13 @@ void findActive(Derivation &derivation) {
 }
 
 bool Derivation::isActive(Operation *op) const {
-  auto stopAtActive = [&](Operation *inner) {
+  return anyOp(op, [&](Operation *inner) {
     auto isWritten = [&](Value value) {
       return isa<opsmith::TensorType>(value.getType()) && isActive(value) && writesTo(inner, value);
     };
     return llvm::any_of(inner->getResults(), [&](Value value) { return isActive(value); }) ||
-                   llvm::any_of(inner->getOperands(), isWritten)
-               ? WalkResult::interrupt()
-               : WalkResult::advance();
-  };
-  return op->walk(stopAtActive).wasInterrupted();
+           llvm::any_of(inner->getOperands(), isWritten);
+  });
 }
 
 LogicalResult Derivation::refuse(Location where, const Twine &reason) const {

@@ -44,8 +44,7 @@ static FailureOr<SmallVector<StringRef>> chooseNames(GradientOp declaration,
 /// The inputs that get a def of their own for calls in which they have no batch, as a layer's
 /// weight has none. Its gradient is then one sum over the batch, and not a matrix for each item.
 static SmallVector<StringRef> findUnbatched(DefOp def, const Request &request) {
-  bool contracts = llvm::any_of(collect<Operation *>(def),
-                                [](Operation *op) { return !findFactors(op).empty(); });
+  bool contracts = anyOp(def, [](Operation *op) { return !findFactors(op).empty(); });
   return llvm::filter_to_vector(request.inputs, [&](StringRef name) {
     ParameterAttr input = findParameter(def, name);
     SmallVector<ExprAttr, 2> packs = input.getPacks();

@@ -69,9 +69,9 @@ bool Inverter::plan() {
       found |= expr.getKind() >= ExprKind::FloorDiv && expr.getKind() <= ExprKind::Mod &&
                !expr[1].is(ExprKind::Constant);
     });
-    return found ? WalkResult::interrupt() : WalkResult::advance();
+    return found;
   };
-  return llvm::all_of(summed, isShort) && !scatter.walk(hasDivisor).wasInterrupted() &&
+  return llvm::all_of(summed, isShort) && !anyOp(scatter, hasDivisor) &&
          llvm::all_of(*scatter.getBody(), [](Operation &op) { return !op.getNumRegions(); });
 }
 

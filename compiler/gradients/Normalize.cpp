@@ -372,7 +372,7 @@ static bool needsStoredTerms(const Derivation &derivation, ReduceOp reduce) {
 
 /// Whether an op inside the scope will need a temp, which cannot stand in a reduction or a scatter.
 static bool needsStatements(const Derivation &derivation, Operation *scope) {
-  return llvm::any_of(collect<Operation *>(scope), [&](Operation *op) {
+  return anyOp(scope, [&](Operation *op) {
     auto reduce = dyn_cast<ReduceOp>(op);
     return op != scope &&
            (reduce ? needsLoop(derivation, reduce) || needsStoredTerms(derivation, reduce)

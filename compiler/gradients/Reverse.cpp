@@ -355,7 +355,7 @@ void Reverser::reverseReduction(ReduceOp reduce) {
 /// What an iteration leaves idle reaches the one before it, which has been emitted by then. So all
 /// that a loop with a choice passes on counts as idle where it is 0.
 void Reverser::reverseLoop(IterateOp loop) {
-  bool chooses = llvm::any_of(collect<Operation *>(loop), [&](Operation *op) {
+  bool chooses = anyOp(loop, [&](Operation *op) {
     return derivation.isActive(op) &&
            (isa<SelectOp, MinOp, MaxOp>(op) || (Element::hasOne(op) && Element::of(op).condition));
   });

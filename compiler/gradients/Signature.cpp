@@ -160,12 +160,8 @@ LogicalResult tidyVariables(DefOp def) {
                                 def.isFreeVariable(type) ? variable.getFallback() : Type()));
       continue;
     }
-    auto stopAtUse = [&](Operation *op) {
-      return llvm::any_of(op->getResultTypes(), isIt) ? WalkResult::interrupt()
-                                                      : WalkResult::advance();
-    };
-    if (llvm::any_of(def.getBody()->getArgumentTypes(), isIt) ||
-        def.walk(stopAtUse).wasInterrupted())
+    auto givesIt = [&](Operation *op) { return llvm::any_of(op->getResultTypes(), isIt); };
+    if (llvm::any_of(def.getBody()->getArgumentTypes(), isIt) || anyOp(def, givesIt))
       return failure();
     llvm::erase_if(exclusions,
                    [&](ExclusionAttr each) { return llvm::any_of(each.getTypes(), isIt); });

@@ -75,7 +75,7 @@ void openBranch(IterateOp branch) {
   };
   if (!condition.isCondition() || variables.hasLoaded(condition) ||
       !llvm::all_of(statement.getScopes(), mayRun) ||
-      !llvm::all_of(statement.getAccesses(), isMasked) || !collect<CallOp>(branch).empty())
+      !llvm::all_of(statement.getAccesses(), isMasked) || containsOp<CallOp>(branch))
     return;
   for (Operation *scope : statement.getScopes())
     if (isOfSizes && scope != branch && axesAround(scope->getParentOp(), branch).empty())

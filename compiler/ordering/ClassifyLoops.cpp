@@ -59,7 +59,7 @@ static llvm::MapVector<Value, std::string> findRaces(IterateOp loop) {
 
 /// Returns the verdict.
 static std::string classify(IterateOp loop) {
-  if (!collect<CallOp>(loop).empty())
+  if (containsOp<CallOp>(loop))
     return "in order, since it calls an op";
   simplify(loop);
   loop = promoteElements(loop);
@@ -138,9 +138,8 @@ static bool openOnce(ForOp once) {
 /// The outermost statements that hold a loop, or what has become of one.
 static SmallVector<Operation *> findStatements(DefOp def) {
   return llvm::filter_to_vector<6>(llvm::make_pointer_range(*def.getBody()), [](Operation *op) {
-    return llvm::any_of(collect<Operation *>(op), [](Operation *inner) {
-      return isa<IterateOp>(inner) || inner->hasAttr(madeAttr);
-    });
+    return anyOp(
+        op, [](Operation *inner) { return isa<IterateOp>(inner) || inner->hasAttr(madeAttr); });
   });
 }
 

@@ -144,7 +144,7 @@ static bool keepsToItself(IterateOp loop, const Statement &statement, Value axis
 // In `loop (%t < %n) { for (%i < %m) { %h[%t, %i] += %h[%t - 1, %i] } }`, each `%i` has a column to
 // itself. With the `for` outside, threads divide the columns.
 SmallVector<std::string> hoistParallelAxes(IterateOp loop) {
-  if (loop->getNumResults() || loop.getCondition() || !collect<CallOp>(loop).empty())
+  if (loop->getNumResults() || loop.getCondition() || containsOp<CallOp>(loop))
     return {};
   Statement statement(loop);
   auto inner = dyn_cast_or_null<ForOp>(findOnlyChild(loop));

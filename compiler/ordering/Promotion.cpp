@@ -129,7 +129,7 @@ static StoreOp findLastStore(IterateOp loop, LoadOp load) {
 
 // In `%y[%i] = %y[%i - 1] * %a + %x[%i]`, the next iteration need not wait for a load.
 IterateOp carryNeighbours(IterateOp loop) {
-  if (loop.getAxes().size() != 1 || !collect<CallOp>(loop).empty())
+  if (loop.getAxes().size() != 1 || containsOp<CallOp>(loop))
     return loop;
   Value axis = loop.getAxes()[0];
   AxisRange range = rangeOf(axis);

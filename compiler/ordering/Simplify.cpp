@@ -207,7 +207,7 @@ Value Simplifier::findTwin(Operation *op) {
 /// A call may write any of its arguments.
 void Simplifier::visitScope(Operation *scope, Memory &memory) {
   Effects effects(scope);
-  bool hasCall = !collect<CallOp>(scope).empty();
+  bool hasCall = containsOp<CallOp>(scope);
   llvm::erase_if(
       memory, [&](const Known &known) { return hasCall || effects.changes(known.element.tensor); });
   Memory inside = memory;

@@ -120,13 +120,7 @@ bool readsFrom(Operation *user, Value tensor) {
   return !writesTo(user, tensor);
 }
 
-bool hasWrite(Operation *op) {
-  auto stopAtWrite = [](Operation *inner) {
-    return isa<StoreOp, ScatterOp, MapOp, CallOp, ExternOp>(inner) ? WalkResult::interrupt()
-                                                                   : WalkResult::advance();
-  };
-  return op->walk(stopAtWrite).wasInterrupted();
-}
+bool hasWrite(Operation *op) { return containsOp<StoreOp, ScatterOp, MapOp, CallOp, ExternOp>(op); }
 
 bool isElementary(Operation *op) {
   constexpr unsigned leastCost = 20;
@@ -135,17 +129,15 @@ bool isElementary(Operation *op) {
 
 bool usesItems(Operation *op) {
   auto def = op->getParentOfType<DefOp>();
-  auto stopAtItem = [&](Operation *inner) {
+  return anyOp(op, [&](Operation *inner) {
     auto isEach = [&](Value value) {
       auto size = dyn_cast<BlockArgument>(value);
       return size && size.getOwner() == def.getBody() && def.isEach(size.getArgNumber());
     };
-    bool uses = llvm::any_of(inner->getOperands(), isEach) ||
-                (Element::hasOne(inner) && llvm::any_of(Element::of(inner).getSubscripts(),
-                                                        std::mem_fn(&Subscript::countsItems)));
-    return uses ? WalkResult::interrupt() : WalkResult::advance();
-  };
-  return op->walk(stopAtItem).wasInterrupted();
+    return llvm::any_of(inner->getOperands(), isEach) ||
+           (Element::hasOne(inner) &&
+            llvm::any_of(Element::of(inner).getSubscripts(), std::mem_fn(&Subscript::countsItems)));
+  });
 }
 
 SmallVector<Operation *> scopesAround(Operation *op, Value tensor) {

@@ -4,6 +4,7 @@
 
 #include "dialects/analysis/Axes.h"
 #include "dialects/analysis/Subscripts.h"
+#include "dialects/support/Walks.h"
 #include "mlir/IR/IRMapping.h"
 
 namespace opsmith::rewriting {

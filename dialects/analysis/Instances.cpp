@@ -1,5 +1,6 @@
 #include "dialects/analysis/Instances.h"
 #include "dialects/analysis/Exclusions.h"
+#include "dialects/support/Walks.h"
 
 using namespace mlir;
 
@@ -93,16 +94,12 @@ static bool isOnlyBits(DefOp def, const Instance &instance, Type dtype) {
     }
     return isa<YieldOp, StoreOp, IterateOp, SelectOp, BitcastOp>(op);
   };
-  return !def.getBody()
-              ->walk([&](Operation *op) {
-                SmallVector<Type> types(op->getOperandTypes());
-                llvm::append_range(types, op->getResultTypes());
-                // A dtype that the source spells out cannot be replaced with the variables.
-                bool spoils =
-                    llvm::any_of(types, isIt) && (!moves(op) || llvm::is_contained(types, dtype));
-                return spoils ? WalkResult::interrupt() : WalkResult::advance();
-              })
-              .wasInterrupted();
+  return !anyOp(def, [&](Operation *op) {
+    SmallVector<Type> types(op->getOperandTypes());
+    llvm::append_range(types, op->getResultTypes());
+    // A dtype that the source spells out cannot be replaced with the variables.
+    return llvm::any_of(types, isIt) && (!moves(op) || llvm::is_contained(types, dtype));
+  });
 }
 
 static bool derivesTypes(DefOp def) {

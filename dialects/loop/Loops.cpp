@@ -1,4 +1,5 @@
 #include "dialects/loop/Loops.h"
+#include "dialects/support/Walks.h"
 #include "mlir/IR/Iterators.h"
 
 using namespace mlir;
@@ -209,12 +210,7 @@ void copyBody(IndexBuilder &b, Block &block, IRMapping &copies) {
       b.clone(op, copies);
 }
 
-bool writes(Operation *op) {
-  auto stopAtWrite = [](Operation *inner) {
-    return isa<SetOp, UpdateOp, WriteOp>(inner) ? WalkResult::interrupt() : WalkResult::advance();
-  };
-  return op->walk(stopAtWrite).wasInterrupted();
-}
+bool writes(Operation *op) { return containsOp<SetOp, UpdateOp, WriteOp>(op); }
 
 void eraseUnused(Operation *scope) {
   scope->walk<WalkOrder::PostOrder, ReverseIterator>([&](Operation *op) {

@@ -1,5 +1,6 @@
 #include "dialects/loop/Views.h"
 #include "dialects/analysis/Specialization.h"
+#include "dialects/support/Walks.h"
 
 using namespace mlir;
 
@@ -84,18 +85,13 @@ SmallVector<ViewAccess> accessesIn(Operation *root) {
 }
 
 bool mayWrite(Operation *root, View view) {
-  auto writesIt = [&](Operation *op) {
+  return anyOp(root, [&](Operation *op) {
     if (auto routine = dyn_cast<ExternOp>(op))
       return llvm::any_of(routine.getPassed(), [&](PassedAttr passed) {
         return routine.getTarget(passed) && view.mayAlias(View(routine.getTarget(passed)));
       });
     return isa<SetOp, UpdateOp>(op) && view.mayAlias(ViewAccess(op).getView());
-  };
-  return root
-      ->walk([&](Operation *op) {
-        return writesIt(op) ? WalkResult::interrupt() : WalkResult::advance();
-      })
-      .wasInterrupted();
+  });
 }
 
 ScratchOp createScratch(IndexBuilder &b, StringRef label, Type element, ArrayRef<Expr> dims) {

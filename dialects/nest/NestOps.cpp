@@ -1,5 +1,6 @@
 // The builders, verifiers and canonicalizers of `nest` and of the ops that go with it.
 #include "dialects/support/Ops.h"
+#include "dialects/support/Walks.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "runtime/generated.h"
@@ -120,14 +121,13 @@ LogicalResult NestOp::verify() {
 
 /// A `take` has an effect only on its fold, so a nest whose writes were all folded away is dead.
 static bool hasEffect(NestOp nest) {
-  auto visit = [&](Operation *op) {
+  return anyOp(nest, [&](Operation *op) {
     auto take = dyn_cast<TakeOp>(op);
     bool isIdle = take ? nest->isAncestor(take.getFold())
                        : isa<NestOp, FoldOp>(op) || op->hasTrait<OpTrait::IsTerminator>() ||
                              wouldOpBeTriviallyDead(op);
-    return isIdle ? WalkResult::advance() : WalkResult::interrupt();
-  };
-  return nest->walk(visit).wasInterrupted();
+    return !isIdle;
+  });
 }
 
 /// Erases a nest that has no effect, and drops the cursors that the body does not use. Cursors that

@@ -1,5 +1,6 @@
 // A def's accessors.
 #include "dialects/support/Ops.h"
+#include "dialects/support/Walks.h"
 
 using namespace mlir;
 
@@ -77,9 +78,7 @@ Type DefOp::getDerived(Type type, bool isComplex) {
              : type;
 }
 
-bool DefOp::callsRoutines() {
-  return getBody()->walk([](ExternOp) { return WalkResult::interrupt(); }).wasInterrupted();
-}
+bool DefOp::callsRoutines() { return containsOp<ExternOp>(*this); }
 
 bool DefOp::hasLoops() { return !getBody()->getOps<ViewOp>().empty(); }
 

@@ -8,6 +8,7 @@
 #include "dialects/source/PackRules.h"
 #include "dialects/source/StatementRules.h"
 #include "dialects/source/Syntax.h"
+#include "dialects/support/Walks.h"
 #include "runtime/generated.h"
 #include "llvm/ADT/StringSet.h"
 
@@ -366,11 +367,8 @@ static LogicalResult verifyParameters(DefOp def) {
   if (parameters.size() > MAX_PARAMETERS)
     return def.emitError() << "an op may have at most " << int{MAX_PARAMETERS}
                            << " parameters and results";
-  auto checks = [](Operation *op) {
-    return isa<CheckOp, CallOp, ExternOp>(op) ? WalkResult::interrupt() : WalkResult::advance();
-  };
   if (llvm::none_of(parameters, [](ParameterAttr parameter) { return parameter.isWritten(); }) &&
-      !def.walk(checks).wasInterrupted())
+      !containsOp<CheckOp, CallOp, ExternOp>(def))
     return def.emitError() << "the op has no result, no inout parameter and no check";
   llvm::StringSet<> seen;
   for (ParameterAttr parameter : parameters) {
@@ -470,7 +468,7 @@ LogicalResult DefOp::verifyRegions() {
   // Instances are not checked again. The one for ui32 also serves i32, and so may hold a -1.
   if (!isInstance() && (failed(verifyExclusions(*this)) || failed(verifyCombiners(*this))))
     return failure();
-  if (getBody()->walk([](CallOp) { return WalkResult::interrupt(); }).wasInterrupted())
+  if (containsOp<CallOp>(*this))
     return success();
   DenseSet<ParameterAttr> written;
   auto hasValue = [&](ParameterAttr tensor) {

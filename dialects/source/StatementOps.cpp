@@ -2,6 +2,7 @@
 #include "dialects/analysis/Statement.h"
 #include "dialects/source/Limits.h"
 #include "dialects/source/Syntax.h"
+#include "dialects/support/Walks.h"
 
 using namespace mlir;
 
@@ -295,11 +296,8 @@ LogicalResult ReduceOp::verifyRegions() {
 
 LogicalResult CheckOp::verify() {
   Operation *scope = (*this)->getParentOp();
-  auto writes = [](Operation *op) {
-    return isa<MapOp, ScatterOp, StoreOp, CallOp, TempOp>(op) ? WalkResult::interrupt()
-                                                              : WalkResult::advance();
-  };
-  if (!isa<ForOp>(scope) || !isOutermostStatement(scope) || scope->walk(writes).wasInterrupted())
+  if (!isa<ForOp>(scope) || !isOutermostStatement(scope) ||
+      containsOp<MapOp, ScatterOp, StoreOp, CallOp, TempOp>(scope))
     return emitError() << "a 'check' must be directly in an outermost 'for' that writes nothing";
   for (Value axis : getBatch())
     if (!llvm::is_contained((*this)->getBlock()->getArguments(), axis))

@@ -5,6 +5,7 @@
 #include "dialects/source/PackRules.h"
 #include "dialects/source/Races.h"
 #include "dialects/source/Syntax.h"
+#include "dialects/support/Walks.h"
 
 using namespace mlir;
 
@@ -127,8 +128,7 @@ static LogicalResult verifyStatement(Operation *op) {
     return op->emitError() << "a statement may have at most " << mostStores
                            << " assignments to single elements";
   Statement statement(op);
-  if (statement.getOutputs().empty() && !statement.mayFail() &&
-      !op->walk([](CallOp) { return WalkResult::interrupt(); }).wasInterrupted())
+  if (statement.getOutputs().empty() && !statement.mayFail() && !containsOp<CallOp>(op))
     return op->emitError() << "the statement writes nothing that outlives it";
   // `classifyLoops` may turn an outermost loop into a map, and applies the rules of maps
   // afterwards.
