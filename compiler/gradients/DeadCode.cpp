@@ -26,8 +26,6 @@ private:
 
 } // namespace
 
-static Operation *terminatorOf(Operation *op) { return &op->getRegion(0).front().back(); }
-
 /// Without a reader, all the writes count.
 void Liveness::markWrites(Value tensor, Operation *reader) {
   for (Operation *user : tensor.getUsers())

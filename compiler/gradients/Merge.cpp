@@ -11,6 +11,7 @@
 #include "compiler/gradients/Derivation.h"
 #include "dialects/analysis/Products.h"
 #include "dialects/source/Numbers.h"
+#include "dialects/source/Results.h"
 #include "mlir/IR/OperationSupport.h"
 
 using namespace mlir;
@@ -99,7 +100,7 @@ static Operation *merge(Operation *first, Operation *second) {
     Values terms;
     for (Operation *reduce : {first, second}) {
       b.take(reduce, axes);
-      llvm::append_range(terms, reduce->getRegion(0).front().back().getOperands());
+      llvm::append_range(terms, terminatorOf(reduce)->getOperands());
     }
     return terms;
   });

@@ -18,15 +18,14 @@
 #include "compiler/loops/Scans.h"
 #include "compiler/rewriting/Maps.h"
 #include "dialects/source/Numbers.h"
+#include "dialects/source/Results.h"
 #include "dialects/source/ScalarFunctions.h"
 
 using namespace mlir;
 
 namespace opsmith::gradients {
 
-static ValueRange termsOf(Operation *scope) {
-  return scope->getRegion(0).front().back().getOperands();
-}
+static ValueRange termsOf(Operation *scope) { return terminatorOf(scope)->getOperands(); }
 
 //===--- Simple rewrites --------------------------------------------------===//
 
@@ -48,8 +47,7 @@ static void mergeWithInner(ForOp outer) {
 
 /// A loop under an `if` is read as a `while` that runs at most once.
 static LogicalResult boundWhile(Derivation &derivation, IterateOp loop) {
-  auto again = termsOf(loop).back().getDefiningOp<ConstantOp>();
-  if (!again || literalValue(again.getValue()) != 0)
+  if (!isZero(termsOf(loop).back()))
     return derivation.refuse(loop.getLoc(),
                              "has a 'while' that computes with the values in question");
   SourceBuilder b(loop);
@@ -358,7 +356,7 @@ static bool needsLoop(const Derivation &derivation, ReduceOp reduce) {
   return llvm::any_of(reduce.getResults(), [&](OpResult result) {
     return derivation.isActive(result) &&
            (!reduce.getCombine().empty() ||
-            combinersOf(reduce)[result.getResultNumber()] == Combiner::Mul);
+            combinerOf(reduce, result.getResultNumber()) == Combiner::Mul);
   });
 }
 

@@ -17,6 +17,7 @@
 #include "compiler/gradients/Derivation.h"
 #include "compiler/gradients/Slopes.h"
 #include "dialects/analysis/Products.h"
+#include "dialects/source/Results.h"
 
 using namespace mlir;
 
@@ -334,7 +335,7 @@ void Reverser::reverseReduction(ReduceOp reduce) {
     Adjoint &share = shares.emplace_back(derivation.isActive(result) ? take(result) : Adjoint());
     if (share && !findFactors(reduce).empty())
       share = {rule.settle(share)};
-    if (!share || cast<CombinerAttr>(reduce.getCombiners()[number]).getValue() == Combiner::Add)
+    if (!share || combinerOf(reduce, number) == Combiner::Add)
       continue;
     extremes[number] = primal.lookup(result);
     Value ties = b.sum(rangesOf(axesOf(reduce), primal), result.getType(), [&](ValueRange axes) {
@@ -400,13 +401,8 @@ void Reverser::reverseLoop(IterateOp loop) {
 void Reverser::reverseMap(MapOp map) {
   auto scan = dyn_cast<ReduceOp>(map.getBody()->front());
   for (auto [number, output] : llvm::enumerate(map.getOutputs())) {
-    Value source = (scan ? scan : map)
-                       ->getRegion(0)
-                       .front()
-                       .back()
-                       .getOperand(number)
-                       .getDefiningOp<LoadOp>()
-                       .getTensor();
+    Value source =
+        terminatorOf(scan ? scan : map)->getOperand(number).getDefiningOp<LoadOp>().getTensor();
     if (!derivation.isActive(output))
       continue;
     Value adjoint = adjointOf(output);

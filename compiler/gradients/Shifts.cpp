@@ -12,6 +12,7 @@
 #include "codegen/common/Passes.h"
 #include "compiler/gradients/Derivation.h"
 #include "dialects/source/Numbers.h"
+#include "dialects/source/Results.h"
 
 using namespace mlir;
 
@@ -138,8 +139,7 @@ std::optional<Change> ShiftProver::changeOf(Operation *op) {
 
 void markCancelledShifts(DefOp def) {
   def.walk([](ReduceOp reduce) {
-    if (reduce.getCombiners().size() != 1 || reduce.isScan() ||
-        !isExtreme(cast<CombinerAttr>(reduce.getCombiners()[0]).getValue()))
+    if (reduce.getCombiners().size() != 1 || reduce.isScan() || !isExtreme(combinerOf(reduce, 0)))
       return;
     // The extreme of a loop also takes in the value that the loop started from.
     Operation *peak = reduce;

@@ -9,11 +9,6 @@ using namespace mlir;
 
 namespace opsmith::gradients {
 
-static std::optional<long double> numberIn(Value value) {
-  auto constant = value.getDefiningOp<ConstantOp>();
-  return constant ? std::optional(literalValue(constant.getValue())) : std::nullopt;
-}
-
 Value ChainRule::settle(const Adjoint &adjoint) {
   if (!adjoint.idle || adjoint.isSettled)
     return adjoint.value;

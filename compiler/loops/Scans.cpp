@@ -2,6 +2,7 @@
 // non-negative terms does not decrease, since each result is rounded from a total that does not.
 #include "compiler/loops/Scans.h"
 #include "dialects/analysis/CombinerLaws.h"
+#include "dialects/source/Results.h"
 
 using namespace mlir;
 
@@ -24,10 +25,6 @@ void copyCombiner(ReduceOp reduce, Region &copy) {
     }
     result.set(SelectOp::create(b, areBoth, combiner.getArgument(hazard.value), result.get()));
   }
-}
-
-static Combiner combinerOf(ReduceOp scan, unsigned number) {
-  return cast<CombinerAttr>(scan.getCombiners()[number]).getValue();
 }
 
 /// The dtype in which the scan keeps one of its values.

@@ -37,12 +37,6 @@ static bool canBeReplaced(Value axis) {
          llvm::none_of(axis.getUsers(), llvm::IsaPred<MapOp, CallOp, PutOp>);
 }
 
-static bool isPackCount(const Expr &extent) {
-  auto size = dyn_cast_or_null<BlockArgument>(extent.getValue());
-  return size && size.getOwner() == defOf(size).getBody() &&
-         defOf(size).isPack(size.getArgNumber());
-}
-
 static Expr rewriteParts(const Expr &expr, function_ref<Expr(const Expr &)> replace) {
   if (Expr replaced = replace(expr); replaced || expr.getOperands().empty())
     return replaced ? replaced : expr;
@@ -72,8 +66,8 @@ static void splitAxis(IterateOp loop, BlockArgument axis) {
           std::tie(size, count) = std::pair(part[1], atoms.write(quotient));
         return Expr();
       });
-  if (!size || isPackCount(size) || isPackCount(count) || !isSurelyAtLeast(size, 0) ||
-      !isSurelyAtLeast(count, 0))
+  if (!size || isPackSize(size.getValue()) || isPackSize(count.getValue()) ||
+      !isSurelyAtLeast(size, 0) || !isSurelyAtLeast(count, 0))
     return;
   auto ranges = llvm::map_to_vector(loop.getAxes(), rangeOf);
   unsigned number = axis.getArgNumber();
@@ -124,7 +118,7 @@ static void alignRange(IterateOp loop, Value axis, const Variables &variables) {
       extent = extent.max(0);
   }
   if (!extent || variables.occurIn(extent) || range == AxisRange::upTo(extent) ||
-      isPackCount(extent))
+      isPackSize(extent.getValue()))
     return;
   auto ranges = llvm::map_to_vector(loop.getAxes(), rangeOf);
   ranges[cast<BlockArgument>(axis).getArgNumber()] = AxisRange::upTo(extent);

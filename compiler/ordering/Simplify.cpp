@@ -6,6 +6,7 @@
 //   %y[%i] += 1
 #include "compiler/ordering/Steps.h"
 #include "dialects/source/Numbers.h"
+#include "dialects/source/Results.h"
 #include "mlir/IR/Iterators.h"
 #include "mlir/IR/OperationSupport.h"
 
@@ -118,18 +119,12 @@ static void visitStore(StoreOp store, Memory &memory) {
   memory.push_back(written);
 }
 
-static bool isLiteral(Value value, double number) {
-  auto constant = value.getDefiningOp<ConstantOp>();
-  return constant && literalValue(constant.getValue()) == number;
-}
-
 /// A sum is -0 only if all its terms are, and a reduction starts from +0.
 static bool isNeverNegativeZero(Value value, int depth = 32) {
   Operation *op = value.getDefiningOp();
   if (auto reduce = dyn_cast_or_null<ReduceOp>(op))
     return reduce.getCombine().empty() &&
-           cast<CombinerAttr>(reduce.getCombiners()[cast<OpResult>(value).getResultNumber()])
-                   .getValue() == Combiner::Add;
+           combinerOf(reduce, cast<OpResult>(value).getResultNumber()) == Combiner::Add;
   return isa_and_present<AddOp>(op) ? depth && isNeverNegativeZero(op->getOperand(0), depth - 1)
                                     : isPositiveZero(value);
 }
@@ -156,7 +151,7 @@ static Value findUnchanged(Operation *op) {
   Value lhs = op->getOperand(0), rhs = op->getOperand(1);
   if (isa<AddOp>(op))
     return isZero(lhs) && isNeverNegativeZero(rhs) ? rhs : Value();
-  return isLiteral(lhs, isa<MinOp>(op) ? infinity : -infinity) ? rhs : Value();
+  return numberIn(lhs) == (isa<MinOp>(op) ? infinity : -infinity) ? rhs : Value();
 }
 
 /// A counter without a dtype is carried as an `i64`, and updated as an index. This computes

@@ -12,12 +12,8 @@ Ranges rangesOf(ValueRange axes, const IRMapping &copies) {
   });
 }
 
-static Attribute literalOf(MLIRContext *context, int64_t value) {
-  return integerLiteral(context, APInt(64, value, /*isSigned=*/true));
-}
-
 Value SourceBuilder::number(int64_t value, Type type) {
-  return ConstantOp::create(*this, type, literalOf(getContext(), value));
+  return ConstantOp::create(*this, type, integerLiteral(getContext(), value));
 }
 
 Value SourceBuilder::convert(Value value, Type type) {
@@ -58,7 +54,7 @@ Value SourceBuilder::load(const Element &element) {
   Values operands;
   ArrayAttr subscripts = storeAll(getContext(), element.indices, operands);
   return LoadOp::create(*this, elementTypeOf(element.tensor), element.tensor, operands, subscripts,
-                        Value(), element.isGuarded ? literalOf(getContext(), 0) : Attribute(),
+                        Value(), element.isGuarded ? integerLiteral(getContext(), 0) : Attribute(),
                         element.condition);
 }
 
@@ -86,9 +82,7 @@ Op SourceBuilder::createScope(ArrayRef<Range> ranges, TypeRange types, ValueRang
                               ValueRange after) {
   Exprs starts, ends;
   for (const Range &range : ranges) {
-    auto size = dyn_cast_or_null<BlockArgument>(range.values.high.getValue());
-    auto def = size ? dyn_cast<DefOp>(size.getOwner()->getParentOp()) : DefOp();
-    bool counts = def && def.isPack(size.getArgNumber()) && !range.values.isPack();
+    bool counts = isPackSize(range.values.high.getValue()) && !range.values.isPack();
     starts.push_back(range.values.low);
     ends.push_back(counts ? range.values.high.max(0) : extentOf(range.values.high));
   }
@@ -226,7 +220,7 @@ void SourceBuilder::take(Operation *scope, ValueRange axes) {
 void guardLoads(Operation *op) {
   op->walk([](LoadOp load) {
     if (!load.isGuarded() && !Element::of(load).spans())
-      load.setLiteralAttr(literalOf(load.getContext(), 0));
+      load.setLiteralAttr(integerLiteral(load.getContext(), 0));
   });
 }
 

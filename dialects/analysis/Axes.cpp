@@ -52,9 +52,7 @@ AxisRange rangeOf(Value axis) {
       .Case<ScatterOp, ForOp, IterateOp, ReduceOp>([&](auto scope) {
         Expr extent = pick(scope.getRanges(), scope.getIndices());
         Expr start = scope.getStarts() ? pick(*scope.getStarts(), scope.getIndices()) : 0;
-        auto size = dyn_cast_or_null<BlockArgument>(extent.getValue());
-        auto def = size ? dyn_cast<DefOp>(size.getOwner()->getParentOp()) : DefOp();
-        bool isPack = def && def.isPack(size.getArgNumber()) && start.isConstant(0);
+        bool isPack = isPackSize(extent.getValue()) && start.isConstant(0);
         return AxisRange{start, isPack ? Expr::node(ExprKind::Pack, extent) : extent};
       })
       .Case<LoopOp, ContractOp>([&](auto loop) {

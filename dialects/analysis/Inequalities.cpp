@@ -93,8 +93,7 @@ static bool isSize(Value value) {
   auto def = value && isa<BlockArgument>(value)
                  ? dyn_cast<DefOp>(value.getParentBlock()->getParentOp())
                  : DefOp();
-  return def &&
-         (def.isPack(cast<BlockArgument>(value).getArgNumber()) || isDimension(def, Expr(value)));
+  return def && (isPackSize(value) || isDimension(def, Expr(value)));
 }
 
 bool Prover::holdsAtBound(unsigned number, bool isLower,

@@ -76,7 +76,7 @@ void Reader::readWrite(ArrayRef<Node> targets, StringRef update, SMLoc where) {
         return computed;
       // An element that is skipped has no old value either.
       Node element = targets[0], zero{Node::Number, where};
-      zero.literal = integerLiteral(getContext(), APInt(2, 0));
+      zero.literal = integerLiteral(getContext(), 0);
       for (Node &subscript : element.operands)
         if (subscript.kind == Node::Comparison)
           subscript = Node(subscript.operands[subscript.operands.size() - 2]);

@@ -108,8 +108,9 @@ Term Reader::evaluateWord(const Node &node) {
   if (node.text == "pi")
     return Term(b.getF64FloatAttr(llvm::numbers::pi));
   if (node.text.equals_insensitive("true") || node.text.equals_insensitive("false"))
-    return Term(terms.coerce(Term(integerLiteral(getContext(), APInt(2, node.text.size() == 4))),
-                             b.getI1Type(), node.where));
+    return Term(
+        terms.coerce(Term(integerLiteral(getContext(), node.text.equals_insensitive("true"))),
+                     b.getI1Type(), node.where));
   InFlightDiagnostic error = emitError(node.where);
   if (find(("%" + node.text).str()) || node.text.size() == 1)
     error << "a name starts with '%': write '%" << node.text << "'";
@@ -121,8 +122,7 @@ Term Reader::evaluateWord(const Node &node) {
 }
 
 Term Reader::apply(StringRef function, Terms operands, SMLoc where) {
-  std::optional<ExprKind> kind = symbolizeExprKind(function);
-  if (isInIndex && kind >= ExprKind::Add && kind < ExprKind::Eq)
+  if (isInIndex && indexOperatorOf(function))
     for (Term &operand : operands)
       if (terms.isInteger(operand))
         operand = Term(terms.asIndex(operand, where));

@@ -190,8 +190,8 @@ void Reader::readLoop() {
       enter(loops[0], {});
       emitLoops();
       if (isOk())
-        leave(loops[0], ConstantOp::create(b, locate(where), b.getI1Type(),
-                                           integerLiteral(getContext(), APInt(2, 0))));
+        leave(loops[0],
+              ConstantOp::create(b, locate(where), b.getI1Type(), integerLiteral(getContext(), 0)));
     });
     if (carried.isTrial)
       b.setInsertionPointAfter(loops[0]);

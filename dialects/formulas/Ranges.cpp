@@ -22,9 +22,7 @@ Reader::Range Reader::evaluateRange(const Node &node) {
   if (count == 3)
     low = evaluateIndex(node.operands[0]) + int{node.operators[0].text == "<"};
   high = evaluateIndex(node.operands.back()) + int{node.operators.back().text == "<="};
-  auto size = dyn_cast_or_null<BlockArgument>(high.getValue());
-  if (size && size.getOwner() == def.getBody() && def.isPack(size.getArgNumber()) &&
-      low.isConstant(0))
+  if (isPackSize(high.getValue()) && low.isConstant(0))
     high = Expr::node(ExprKind::Pack, high);
   return range;
 }

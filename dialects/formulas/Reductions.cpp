@@ -49,9 +49,8 @@ Reader::Combination Reader::findCombination(const Node &node) {
         "'by' with a function needs 'from' with its identity, and only then is there a 'from'");
   for (const Node &identity : from ? ArrayRef(from->operands) : ArrayRef<Node>()) {
     bool isBool = identity.text == "true" || identity.text == "false";
-    how.identities.push_back(isBool
-                                 ? integerLiteral(getContext(), APInt(2, identity.text == "true"))
-                                 : evaluate(identity).literal);
+    how.identities.push_back(isBool ? integerLiteral(getContext(), identity.text == "true")
+                                    : evaluate(identity).literal);
     if (!how.identities.back())
       emitError(identity.where, "expected a number");
   }
@@ -80,8 +79,7 @@ SmallVector<Value> Reader::evaluateTerms(const Node &node, Combination &how) {
     how.identities.assign(all.size(),
                           b.getF64FloatAttr(how.combiner == Combiner::Min ? infinity : -infinity));
   } else if (how.combiner) {
-    how.identities.assign(all.size(),
-                          integerLiteral(getContext(), APInt(2, how.combiner == Combiner::Mul)));
+    how.identities.assign(all.size(), integerLiteral(getContext(), how.combiner == Combiner::Mul));
   }
   if (all.empty() || how.identities.size() != all.size())
     emitError(node.where) << "there are " << all.size() << " value(s) to combine, and "
@@ -177,7 +175,7 @@ Terms Reader::resultsOf(ValueRange values, const Combination &how, SMLoc where) 
   if (how.wins) {
     Term place(values[1]),
         isNone = terms.compare(Comparison::Eq, {place, Term(how.identities[1])}, where);
-    Term none(integerLiteral(getContext(), APInt::getAllOnes(2)));
+    Term none(integerLiteral(getContext(), -1));
     return {terms.reopen(terms.select(isNone, none, place, where).value, where)};
   }
   Terms results;

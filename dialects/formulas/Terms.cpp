@@ -32,6 +32,11 @@ bool isIndexLike(const Term &term) {
                 : term.kind == Term::Index && !term.isCondition();
 }
 
+std::optional<ExprKind> indexOperatorOf(StringRef function) {
+  std::optional<ExprKind> kind = symbolizeExprKind(function);
+  return kind >= ExprKind::Add && kind < ExprKind::Eq ? kind : std::nullopt;
+}
+
 Value TermBuilder::placeholder(Type type) {
   return UnrealizedConversionCastOp::create(b, b.getUnknownLoc(), type, ValueRange()).getResult(0);
 }
@@ -213,12 +218,6 @@ Value TermBuilder::emit(StringRef function, ArrayRef<Term> operands, Type type, 
     state.addOperands(coerce(operand, type, where));
   state.addTypes(findScalarFunction(function)->isPredicate ? b.getI1Type() : type);
   return b.create(state)->getResult(0);
-}
-
-/// The operator of index expressions that computes the same, if there is one.
-static std::optional<ExprKind> indexOperatorOf(StringRef function) {
-  std::optional<ExprKind> kind = symbolizeExprKind(function);
-  return kind >= ExprKind::Add && kind < ExprKind::Eq ? kind : std::nullopt;
 }
 
 Term TermBuilder::applyUntyped(StringRef function, const Terms &operands, SMLoc where) {

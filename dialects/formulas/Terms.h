@@ -114,6 +114,9 @@ private:
 
 /// Whether the term is an index, or a literal that fits in one.
 bool isIndexLike(const Term &term);
+/// The operator of index expressions that computes the same as a scalar function, if there is one.
+std::optional<ExprKind> indexOperatorOf(llvm::StringRef function);
+
 /// The result of an operator on literals, if it is exact or a float. Otherwise it is null.
 mlir::Attribute foldLiterals(llvm::StringRef function, llvm::ArrayRef<Term> operands);
 

@@ -8,8 +8,6 @@ using namespace mlir;
 
 namespace opsmith::formulas {
 
-static Operation *yieldOf(Operation *op) { return &op->getRegion(0).front().back(); }
-
 static bool isErasable(Operation *op) { return op->getNumResults() && !isa<IterateOp, TempOp>(op); }
 
 /// Whether it is a loop that does nothing but compute its results.
@@ -33,7 +31,7 @@ static DenseSet<Value> findNeeded(DefOp def) {
       needed.insert_range(loop.getIndices());
       if (loop.getCondition())
         needed.insert_range(
-            ArrayRef{Value(loop.getCondition()), yieldOf(op)->getOperands().back()});
+            ArrayRef{Value(loop.getCondition()), terminatorOf(op)->getOperands().back()});
     } else if (!isErasable(op) && !(isa<YieldOp>(op) && hasSeparateValues(op->getParentOp()))) {
       needed.insert_range(op->getOperands());
     }
@@ -53,7 +51,7 @@ static DenseSet<Value> findNeeded(DefOp def) {
     else
       needed.insert_range(op->getOperands());
     if (hasSeparateValues(op))
-      needed.insert(yieldOf(op)->getOperand(result.getResultNumber()));
+      needed.insert(terminatorOf(op)->getOperand(result.getResultNumber()));
   }
   return {needed.begin(), needed.end()};
 }

@@ -16,15 +16,9 @@ static LogicalResult verifyStored(Operation *op, ArrayRef<ExprAttr> exprs, Value
   return success();
 }
 
-static bool isPackOf(DefOp def, Value value) {
-  auto size = dyn_cast<BlockArgument>(value);
-  return size && size.getOwner() == def.getBody() && def.isPack(size.getArgNumber());
-}
-
-/// Whether it is an index expression, or a pack of the def around the op.
-static bool isExtent(Operation *op, ExprAttr expr, ValueRange indices) {
-  return expr.isIndex() || (expr.is(ExprKind::Pack) &&
-                            isPackOf(op->getParentOfType<DefOp>(), indices[expr.getPosition()]));
+/// Whether it is an index expression, or a pack of the def.
+static bool isExtent(ExprAttr expr, ValueRange indices) {
+  return expr.isIndex() || (expr.is(ExprKind::Pack) && isPackSize(indices[expr.getPosition()]));
 }
 
 template <typename Op>
@@ -37,7 +31,7 @@ static LogicalResult verifyRanges(Op op, size_t rank) {
                  rank <= op.getBody()->getNumArguments();
   for (size_t axis = 0; isValid && axis < rank; ++axis)
     isValid = op.getBody()->getArgument(axis).getType().isIndex() && lows[axis].isIndex() &&
-              isExtent(op, highs[axis], op.getIndices()) &&
+              isExtent(highs[axis], op.getIndices()) &&
               (!highs[axis].isPack() || lows[axis].isConstant(0));
   if (!isValid)
     return op.emitOpError() << "needs at most " << mostAxes
@@ -116,7 +110,7 @@ LogicalResult ScratchOp::verify() {
       (getOffset() && failed(verifyStored(*this, *getOffset(), getIndices()))))
     return failure();
   auto isDim = [&](ExprAttr dim) {
-    return dim.is(ExprKind::Factors) || isExtent(*this, dim, getIndices());
+    return dim.is(ExprKind::Factors) || isExtent(dim, getIndices());
   };
   if (!dtypeOf(getType().getElementType()) || !llvm::all_of(dims, isDim))
     return emitOpError() << "needs a dtype, and a size, a product or a pack as each dimension";
@@ -157,8 +151,7 @@ LogicalResult ExprOp::verify() {
 }
 
 LogicalResult LongestOp::verify() {
-  auto def = (*this)->getParentOfType<DefOp>();
-  return def && isPackOf(def, getPack()) ? success() : emitOpError() << "needs a pack of the def";
+  return isPackSize(getPack()) ? success() : emitOpError() << "needs a pack of the def";
 }
 
 } // namespace opsmith

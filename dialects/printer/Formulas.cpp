@@ -1,4 +1,5 @@
 #include "dialects/printer/Formulas.h"
+#include "dialects/source/Results.h"
 
 using namespace mlir;
 
@@ -30,7 +31,7 @@ static bool isBareNumber(Value value) {
 }
 
 static StringRef wordFor(ReduceOp reduce) {
-  Combiner combiner = cast<CombinerAttr>(reduce.getCombiners()[0]).getValue();
+  Combiner combiner = combinerOf(reduce, 0);
   bool isBool = reduce.getType(0).isInteger(1);
   if (combiner == Combiner::Add)
     return isBool ? "any" : "sum";

@@ -17,14 +17,18 @@ Attribute integerLiteral(MLIRContext *context, const APInt &integer, bool isHex)
       integer.sextOrTrunc(literalBits));
 }
 
-bool isZero(Value value) {
-  auto constant = value.getDefiningOp<ConstantOp>();
-  return constant && literalValue(constant.getValue()) == 0;
+Attribute integerLiteral(MLIRContext *context, int64_t integer) {
+  return integerLiteral(context, APInt(64, integer, /*isSigned=*/true));
 }
 
-bool isPositiveZero(Value value) {
-  return isZero(value) && !std::signbit(literalValue(value.getDefiningOp<ConstantOp>().getValue()));
+std::optional<long double> numberIn(Value value) {
+  auto constant = value.getDefiningOp<ConstantOp>();
+  return constant ? std::optional(literalValue(constant.getValue())) : std::nullopt;
 }
+
+bool isZero(Value value) { return numberIn(value) == 0; }
+
+bool isPositiveZero(Value value) { return isZero(value) && !std::signbit(*numberIn(value)); }
 
 std::string literalText(Attribute literal) {
   if (auto integer = dyn_cast<IntegerAttr>(literal))

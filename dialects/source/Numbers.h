@@ -12,9 +12,12 @@ namespace opsmith {
 /// The literal for an integer that fits in `i64` or in `ui64`, and else null.
 mlir::Attribute integerLiteral(mlir::MLIRContext *context, const llvm::APInt &integer,
                                bool isHex = false);
+mlir::Attribute integerLiteral(mlir::MLIRContext *context, int64_t integer);
 std::string literalText(mlir::Attribute literal);
 /// The value of an integer or a float, exactly.
 long double literalValue(mlir::Attribute literal);
+/// The number that a `constant` gives, or nothing for any other value.
+std::optional<long double> numberIn(mlir::Value value);
 /// Whether the value is the constant 0.
 bool isZero(mlir::Value value);
 /// The same, but not for -0.0.

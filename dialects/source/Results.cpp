@@ -10,7 +10,7 @@ bool hasSeparateValues(Operation *op) {
 }
 
 void stopYielding(Operation *op, unsigned number) {
-  op->getRegion(0).front().back().eraseOperand(number);
+  terminatorOf(op)->eraseOperand(number);
   auto reduce = dyn_cast<ReduceOp>(op);
   if (!reduce)
     return cast<IterateOp>(op).getInitsMutable().erase(number);

@@ -51,9 +51,8 @@ bool isSmallExponent(double exponent) {
 }
 
 unsigned costOf(Operation *op) {
-  if (auto constant = isa<PowOp>(op) ? op->getOperand(1).getDefiningOp<ConstantOp>() : nullptr)
-    if (auto exponent = static_cast<double>(literalValue(constant.getValue()));
-        isSmallExponent(exponent))
+  if (auto number = isa<PowOp>(op) ? numberIn(op->getOperand(1)) : std::nullopt)
+    if (auto exponent = static_cast<double>(*number); isSmallExponent(exponent))
       return exponent < 0 ? DivOp::cost : llvm::bit_width(static_cast<unsigned>(exponent) / 2);
   auto deferred = dyn_cast<DeferredOp>(op);
   const ScalarFunction *function =

@@ -1,6 +1,7 @@
 // The verifiers of statements, and of the ops in them that index tensors.
 #include "dialects/analysis/Statement.h"
 #include "dialects/source/Limits.h"
+#include "dialects/source/Results.h"
 #include "dialects/source/Syntax.h"
 #include "dialects/support/Walks.h"
 
@@ -267,8 +268,7 @@ LogicalResult ReduceOp::verify() {
     return emitError() << "the reduction has " << getNumResults() << " value(s), and needs "
                        << (hasRegion ? "a number after 'from'" : "a combiner") << " for each";
   for (auto [number, type] : llvm::enumerate(getResultTypes())) {
-    Combiner combiner =
-        hasRegion ? Combiner::Add : cast<CombinerAttr>(getCombiners()[number]).getValue();
+    Combiner combiner = hasRegion ? Combiner::Add : combinerOf(*this, number);
     if (combiner == Combiner::Set)
       return emitError() << "a reduction has no order, so it cannot combine with 'set'";
     if (failed(verifyCombiner(*this, combiner, type)))

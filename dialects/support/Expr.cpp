@@ -167,6 +167,12 @@ bool divides(const Expr &expr) {
 
 Expr fromSignature(DefOp def, ExprAttr expr) { return {expr, def.getBody()->getArguments()}; }
 
+bool isPackSize(Value value) {
+  auto size = dyn_cast_or_null<BlockArgument>(value);
+  auto def = size ? dyn_cast_or_null<DefOp>(size.getOwner()->getParentOp()) : DefOp();
+  return def && def.isPack(size.getArgNumber());
+}
+
 bool isDimension(DefOp def, const Expr &expr) {
   ExprAttr own = toSignature(def, expr);
   auto has = [&](ParameterAttr tensor) {

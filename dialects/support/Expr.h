@@ -85,6 +85,9 @@ bool divides(const Expr &expr);
 /// An expression of the def's signature, and the reverse for one whose leaves are all sizes.
 Expr fromSignature(DefOp def, ExprAttr expr);
 ExprAttr toSignature(DefOp def, const Expr &expr);
+/// Whether the value is a def's argument for a pack, such as `%batch` in `T[*%batch]`. As an index,
+/// that is the pack's element count. The value may be null.
+bool isPackSize(mlir::Value value);
 /// Whether it is a pack, or a dimension or a factor of one of the def's tensors. A call in which
 /// one of those is negative has been refused.
 bool isDimension(DefOp def, const Expr &expr);
