@@ -12,7 +12,7 @@ namespace {
 class Dependences {
 public:
   /// With `ofSlopes`, it has only the dependences along which a derivative may not be zero.
-  Dependences(DefOp def, bool ofSlopes) : def(def), ofSlopes(ofSlopes) {
+  Dependences(DefOp def, bool ofSlopes) : ofSlopes(ofSlopes) {
     def.walk([&](Operation *op) { add(op); });
   }
   DenseSet<Value> reach(ArrayRef<Value> starts, bool isForward) const;
@@ -31,7 +31,6 @@ private:
       link(from, to);
   }
 
-  DefOp def;
   bool ofSlopes;
   DenseMap<Value, SmallVector<Value, 2>> users, sources;
 };
@@ -39,10 +38,6 @@ private:
 } // namespace
 
 void Dependences::link(Value from, Value to) {
-  auto mayBeInexact = [&](Value value) {
-    Type type = isa<opsmith::TensorType>(value.getType()) ? elementTypeOf(value) : value.getType();
-    return def.getPossible(type) & dtypes::inexact;
-  };
   if (!from || (ofSlopes && !(mayBeInexact(from) && mayBeInexact(to))))
     return;
   users[from].push_back(to);

@@ -157,8 +157,8 @@ FailureOr<Shares> callGradient(Derivation &derivation, SourceBuilder &b, CallOp 
         return derivation.refuse(
             call.getLoc(), "leaves out '%" + twin.getName().getValue() +
                                "' in a call of an op whose written gradient returns one for it");
-      Value share = twin.isTensor() ? b.temp(name.getValue(), elementTypeOf(input), dimsOf(input))
-                                    : b.temp(name.getValue(), input.getType(), {});
+      Value share =
+          b.temp(name.getValue(), elementTypeOf(input), twin.isTensor() ? dimsOf(input) : Exprs());
       outputs.push_back(pass(name, share));
       if (llvm::is_contained(request.inputs, twin.getName().getValue()))
         shares.emplace_back(input, share);

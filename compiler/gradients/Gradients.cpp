@@ -66,8 +66,7 @@ static Values changeSignature(Derivation &derivation, const Request &request) {
   for (Value value : llvm::concat<Value>(llvm::to_vector(derivation.active),
                                          llvm::to_vector(derivation.gradients.values()),
                                          llvm::to_vector(derivation.cotangents.values())))
-    narrowToInexact(def, isa<opsmith::TensorType>(value.getType()) ? elementTypeOf(value)
-                                                                   : value.getType());
+    narrowToInexact(def, elementTypeOf(value));
   return lists;
 }
 

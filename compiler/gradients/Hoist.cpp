@@ -155,9 +155,7 @@ bool Hoister::worksOnRows(ArrayRef<ScatterOp> leaving) const {
 /// Whether it and another add to one target at indices that cannot be solved for the axes,
 /// as the corners of an interpolation do. Apart, each would be a serial pass over the scope.
 bool Hoister::sharesPass(ScatterOp scatter, ArrayRef<ScatterOp> leaving) const {
-  Operation *statement = scope;
-  while (!isOutermost(statement))
-    statement = statement->getParentOp();
+  Operation *statement = outermostStatementOf(scope);
   Variables variables(statement);
   auto staysScatter = [&](ScatterOp each) {
     return each.getTarget() == scatter.getTarget() &&

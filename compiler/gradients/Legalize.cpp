@@ -36,9 +36,7 @@ static void runInOrder(ForOp scope) {
   SourceBuilder b(scope);
   b.inStatement([&] {
     b.iterate(rangesOf(axesOf(scope)), {}, [&](ValueRange axes, ValueRange) {
-      for (auto [axis, own] : llvm::zip(axesOf(scope), axes))
-        axis.replaceAllUsesWith(own);
-      b.take(*scope.getBody());
+      b.take(scope, axes);
       return Values();
     });
   });
@@ -56,10 +54,7 @@ static bool orderOneRace(DefOp def) {
 
 /// A result needs a statement that writes it, and nothing else fills a list.
 static void startAsZeros(DefOp def, Value result) {
-  SmallVector<Operation *> users =
-      llvm::filter_to_vector(collect<Operation *>(def), [&](Operation *op) {
-        return llvm::is_contained(op->getOperands(), result);
-      });
+  SmallVector<Operation *> users = usersInOrder(def, result);
   if (!users.empty() && isa<StoreOp>(users[0]))
     return;
   SourceBuilder b(def.getLoc(), OpBuilder::atBlockBegin(def.getBody()));

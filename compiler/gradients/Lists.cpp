@@ -71,7 +71,7 @@ void stageLists(Derivation &derivation) {
     Value list = def.getBody()->getArgument(parameter.getArgument());
     if (llvm::any_of(list.getUsers(), [&](Operation *user) {
           return (isa<LoadOp>(user) && parameter.isWritten()) ||
-                 !isPlainMap(def.getBody()->findAncestorOpInBlock(*user));
+                 !isPlainMap(outermostStatementOf(user));
         }))
       stageList(def, list);
   }

@@ -54,8 +54,7 @@ static LogicalResult boundWhile(Derivation &derivation, IterateOp loop) {
   Expr count(b.convert(b.convert(loop.getCondition(), b.getI64Type()), b.getIndexType()));
   IterateOp once = b.iterate(Range{AxisRange::upTo(count.min(1)), named("once", loop.getLoc())},
                              loop.getInits(), [&](ValueRange, ValueRange carried) {
-                               for (auto [old, own] : llvm::zip(loop.getCarried(), carried))
-                                 old.replaceAllUsesWith(own);
+                               replaceEach(loop.getCarried(), carried);
                                b.take(*loop.getBody());
                                return Values(termsOf(loop).drop_back());
                              });
@@ -139,16 +138,12 @@ static void expandScatter(ScatterOp scatter) {
       value = MulOp::create(b, b.load(element), value);
     b.store(value, element);
   };
-  auto replace = [](ValueRange axes, ValueRange own) {
-    for (auto [axis, other] : llvm::zip(axes, own))
-      axis.replaceAllUsesWith(other);
-  };
   b.forEach(rangesOf(free), [&](ValueRange outer) {
-    replace(free, outer);
+    replaceEach(free, outer);
     if (ordered.empty())
       return update();
     b.iterate(rangesOf(ordered), {}, [&](ValueRange inner, ValueRange) {
-      replace(ordered, inner);
+      replaceEach(ordered, inner);
       update();
       return Values();
     });

@@ -99,7 +99,7 @@ static void stagePack(Derivation &derivation, LoadOp load, size_t place) {
   Element element = Element::of(load);
   Expr &index = element.indices[place];
   Value axis = findPackAxis(index);
-  SourceBuilder b(derivation.def.getBody()->findAncestorOpInBlock(*load));
+  SourceBuilder b(outermostStatementOf(load));
   if (derivation.isActive(load.getResult()) &&
       !solveFor(axis, index, dimsOf(element.tensor)[place], 0))
     return loadByPosition(b, load, place);

@@ -200,7 +200,7 @@ Value Reverser::adjointOf(Value tensor) {
     return temp;
   SourceBuilder top(tensor.getLoc(), OpBuilder::atBlockBegin(mirrors[tensor.getParentBlock()]));
   bool isScalar = !isa<opsmith::TensorType>(tensor.getType());
-  temp = top.temp(nameOf(tensor) + "_grad", isScalar ? tensor.getType() : elementTypeOf(tensor),
+  temp = top.temp(nameOf(tensor) + "_grad", elementTypeOf(tensor),
                   isScalar ? Exprs() : dimsOf(tensor));
   derivation.adjoints.insert(temp);
   return temp;

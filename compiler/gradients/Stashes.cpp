@@ -29,10 +29,7 @@ static Expr findIndexedExtent(Value axis) {
 
 /// A range of sizes that holds all the axis's values, or one with no `high`.
 static AxisRange boundsOf(Value axis) {
-  Operation *statement = axis.getParentBlock()->getParentOp();
-  while (!isa<DefOp>(statement->getParentOp()))
-    statement = statement->getParentOp();
-  Variables variables(statement);
+  Variables variables(outermostStatementOf(axis.getParentBlock()->getParentOp()));
   AxisRange range = rangeOf(axis);
   if (!variables.isRagged(axis))
     return range;

@@ -55,7 +55,7 @@ void openBranch(IterateOp branch) {
   Value mask = branch.getCondition();
   Expr condition(mask);
   auto def = branch->getParentOfType<DefOp>();
-  Variables variables(def.getBody()->findAncestorOpInBlock(*branch));
+  Variables variables(outermostStatementOf(branch));
   Statement statement(branch);
   bool isOfSizes = !variables.occurIn(condition);
   auto isMasked = [&](const Access &access) {
@@ -82,8 +82,7 @@ void openBranch(IterateOp branch) {
       emptyUnless(scope, condition);
   SourceBuilder b(branch);
   b.take(branch, {});
-  for (auto [carried, init] : llvm::zip(branch.getCarried(), branch.getInits()))
-    carried.replaceAllUsesWith(init);
+  replaceEach(branch.getCarried(), branch.getInits());
   for (auto [result, init, last] :
        llvm::zip(branch.getResults(), branch.getInits(), branch.getBody()->back().getOperands()))
     result.replaceAllUsesWith(SelectOp::create(b, mask, last, init));

@@ -13,10 +13,6 @@ using namespace mlir;
 
 namespace opsmith::ordering {
 
-static bool mayBeInexact(Value value) {
-  return defOf(value).getPossible(value.getType()) & dtypes::inexact;
-}
-
 Value withoutNan(SourceBuilder &b, Combiner combiner, Value term) {
   if (!mayBeInexact(term))
     return term;

@@ -160,24 +160,20 @@ SmallVector<std::string> hoistParallelAxes(IterateOp loop) {
   SmallVector<std::string> names = llvm::map_to_vector(hoisted, nameOf);
 
   SourceBuilder b(loop);
-  auto rename = [](ValueRange axes, ValueRange own) {
-    for (auto [axis, replacement] : llvm::zip(axes, own))
-      axis.replaceAllUsesWith(replacement);
-  };
   auto fill = [&](ValueRange own, ValueRange) {
-    rename(ordered, own);
+    replaceEach(ordered, own);
     b.take(*loop.getBody());
     if (inner && nested.empty())
       b.take(*inner.getBody());
     else if (inner)
       markMade(b.forEach(rangesOf(nested), [&](ValueRange axes) {
-        rename(nested, axes);
+        replaceEach(nested, axes);
         b.take(*inner.getBody());
       }));
     return Values();
   };
   markMade(b.forEach(rangesOf(hoisted), [&](ValueRange own) {
-    rename(hoisted, own);
+    replaceEach(hoisted, own);
     b.iterate(rangesOf(ordered), {}, fill).setReversed(loop.getReversed());
   }));
   if (inner)

@@ -24,10 +24,7 @@ static Element placeOf(Operation *access) {
 /// The elements of the tensor that the loop writes, if it can carry all of those.
 static SmallVector<Element, 1> findPromotable(IterateOp loop, Value tensor) {
   SmallVector<Element, 1> written;
-  SmallVector<Operation *> users =
-      llvm::filter_to_vector(collect<Operation *>(loop), [&](Operation *op) {
-        return llvm::is_contained(op->getOperands(), tensor);
-      });
+  SmallVector<Operation *> users = usersInOrder(loop, tensor);
   auto varies = [&](const Expr &index) { return Variables(loop).occurIn(index); };
   for (Operation *user : users) {
     if (isa<LoadOp>(user))
@@ -133,9 +130,7 @@ IterateOp carryNeighbours(IterateOp loop) {
     return loop;
   Value axis = loop.getAxes()[0];
   AxisRange range = rangeOf(axis);
-  if (range.isPack() ||
-      Variables(loop->getParentOfType<DefOp>().getBody()->findAncestorOpInBlock(*loop))
-          .hasLoaded(Expr(axis)))
+  if (range.isPack() || Variables(outermostStatementOf(loop)).hasLoaded(Expr(axis)))
     return loop;
   for (LoadOp load : llvm::to_vector(loop.getBody()->getOps<LoadOp>())) {
     StoreOp store = findLastStore(loop, load);

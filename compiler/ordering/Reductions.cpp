@@ -214,8 +214,7 @@ std::pair<ForOp, ReduceOp> splitOffReductions(IterateOp loop,
           b.store(termOf(number), {temp, indicesOf(axes)});
     });
   // What computed a value that nothing uses may still refer to that value's own argument.
-  for (auto [carried, init] : llvm::zip(loop.getCarried(), loop.getInits()))
-    carried.replaceAllUsesWith(init);
+  replaceEach(loop.getCarried(), loop.getInits());
   loop.erase();
   return {parallel, reduce};
 }

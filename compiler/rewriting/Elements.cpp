@@ -80,10 +80,16 @@ Expr lengthOf(Value tensor) {
   return length ? fromSignature(defOf(tensor), length) : Expr();
 }
 
-Type elementTypeOf(Value tensor) {
-  if (auto temp = tensor.getDefiningOp<TempOp>())
+Type elementTypeOf(Value value) {
+  if (!isa<opsmith::TensorType>(value.getType()))
+    return value.getType();
+  if (auto temp = value.getDefiningOp<TempOp>())
     return temp.getElement();
-  return defOf(tensor).getTensor(tensor).getElementType();
+  return defOf(value).getTensor(value).getElementType();
+}
+
+bool mayBeInexact(Value value) {
+  return defOf(value).getPossible(elementTypeOf(value)) & dtypes::inexact;
 }
 
 std::string nameOf(Value value) {
@@ -140,6 +146,10 @@ bool usesItems(Operation *op) {
   });
 }
 
+Operation *outermostStatementOf(Operation *op) {
+  return op->getParentOfType<DefOp>().getBody()->findAncestorOpInBlock(*op);
+}
+
 SmallVector<Operation *> scopesAround(Operation *op, Value tensor) {
   SmallVector<Operation *> scopes;
   while (op->getBlock() != tensor.getParentBlock())
@@ -150,6 +160,15 @@ SmallVector<Operation *> scopesAround(Operation *op, Value tensor) {
 SmallVector<Operation *> usersIn(Operation *scope, Value tensor) {
   return llvm::filter_to_vector(tensor.getUsers(),
                                 [&](Operation *user) { return scope->isAncestor(user); });
+}
+
+SmallVector<Operation *> usersInOrder(Operation *scope, Value tensor) {
+  SmallVector<Operation *> users;
+  scope->walk([&](Operation *op) {
+    if (llvm::is_contained(op->getOperands(), tensor))
+      users.push_back(op);
+  });
+  return users;
 }
 
 bool mayRunBefore(Operation *first, Operation *second, Value tensor) {

@@ -37,7 +37,10 @@ DefOp defOf(mlir::Value value);
 Exprs dimsOf(mlir::Value tensor);
 /// The number of items of a list, or null.
 Expr lengthOf(mlir::Value tensor);
-mlir::Type elementTypeOf(mlir::Value tensor);
+/// The dtype of a tensor's elements, or of a scalar.
+mlir::Type elementTypeOf(mlir::Value value);
+/// Whether that may be a float or a complex dtype.
+bool mayBeInexact(mlir::Value value);
 /// Of a parameter or a temp. Any other value is called "value".
 std::string nameOf(mlir::Value value);
 
@@ -55,10 +58,14 @@ bool hasWrite(mlir::Operation *op);
 /// Whether it, or an op in it, runs over the items of a list.
 bool usesItems(mlir::Operation *op);
 
+/// The op in the def's own block that holds this op. It may be the op itself.
+mlir::Operation *outermostStatementOf(mlir::Operation *op);
 /// The statements and reductions around an op that lie inside the tensor's block, innermost first.
 llvm::SmallVector<mlir::Operation *> scopesAround(mlir::Operation *op, mlir::Value tensor);
-/// The users of a tensor inside a scope.
+/// The users of a tensor inside a scope, in no particular order.
 llvm::SmallVector<mlir::Operation *> usersIn(mlir::Operation *scope, mlir::Value tensor);
+/// The same in the order in which they run, which takes a walk of the whole scope.
+llvm::SmallVector<mlir::Operation *> usersInOrder(mlir::Operation *scope, mlir::Value tensor);
 /// Whether `first` stands before `second`, or a loop runs it again while the tensor lives.
 bool mayRunBefore(mlir::Operation *first, mlir::Operation *second, mlir::Value tensor);
 /// Whether the tensor may be written after the op has read it.

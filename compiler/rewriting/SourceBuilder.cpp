@@ -212,9 +212,13 @@ void SourceBuilder::take(Block &block) {
 }
 
 void SourceBuilder::take(Operation *scope, ValueRange axes) {
-  for (auto [axis, own] : llvm::zip_equal(axesOf(scope), axes))
-    axis.replaceAllUsesWith(own);
+  replaceEach(axesOf(scope), axes);
   take(scope->getRegion(0).front());
+}
+
+void replaceEach(ValueRange values, ValueRange replacements) {
+  for (auto [value, replacement] : llvm::zip_equal(values, replacements))
+    value.replaceAllUsesWith(replacement);
 }
 
 void guardLoads(Operation *op) {

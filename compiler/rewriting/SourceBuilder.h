@@ -68,6 +68,9 @@ private:
                  mlir::ValueRange after);
 };
 
+/// Replaces all uses of each value by the replacement at the same position.
+void replaceEach(mlir::ValueRange values, mlir::ValueRange replacements);
+
 /// Gives each load in the op whose indices may be out of range an `else`.
 void guardLoads(mlir::Operation *op);
 
