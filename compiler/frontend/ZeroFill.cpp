@@ -11,7 +11,6 @@
 // earlier iterations, as a recurrence does, since those have their values.
 #include "compiler/frontend/ZeroFill.h"
 #include "dialects/analysis/Inequalities.h"
-#include "dialects/analysis/Statement.h"
 #include <set>
 
 using namespace mlir;

@@ -1,7 +1,6 @@
 // Finds the active values, by following a graph of dependences from the inputs and from the
 // results. A tensor is one node, so it is active as a whole, and throughout the def.
 #include "compiler/gradients/Derivation.h"
-#include "dialects/analysis/Statement.h"
 #include "dialects/source/ScalarFunctions.h"
 
 using namespace mlir;

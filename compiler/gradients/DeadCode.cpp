@@ -1,6 +1,5 @@
 // Erases what no result needs. The reverse sweep copies all of the forward ops, and tapes all that
 // it might read, and leaves it to this step to find out which of those matter.
-#include "codegen/common/Passes.h"
 #include "compiler/gradients/Derivation.h"
 #include "dialects/source/Results.h"
 

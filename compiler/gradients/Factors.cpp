@@ -10,7 +10,6 @@
 #include "compiler/gradients/Derivation.h"
 #include "compiler/gradients/Stashes.h"
 #include "dialects/analysis/Products.h"
-#include "dialects/source/ScalarFunctions.h"
 
 using namespace mlir;
 

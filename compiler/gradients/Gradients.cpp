@@ -7,7 +7,6 @@
 // The def starts as a copy of the op, whose results become temps. That is the *forward sweep*. The
 // steps in Derivation.h add the reverse sweep, and then erase what the wanted gradients do not
 // need.
-#include "codegen/common/Passes.h"
 #include "compiler/gradients/Derivation.h"
 #include "compiler/gradients/Request.h"
 #include "compiler/gradients/Signature.h"

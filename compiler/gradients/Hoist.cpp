@@ -14,7 +14,6 @@
 #include "codegen/common/Passes.h"
 #include "compiler/gradients/Derivation.h"
 #include "compiler/gradients/Stashes.h"
-#include "dialects/analysis/Products.h"
 #include "dialects/source/ScalarFunctions.h"
 
 using namespace mlir;

@@ -19,7 +19,6 @@
 #include "compiler/rewriting/Maps.h"
 #include "dialects/source/Numbers.h"
 #include "dialects/source/Results.h"
-#include "dialects/source/ScalarFunctions.h"
 
 using namespace mlir;
 

@@ -138,11 +138,11 @@ std::optional<SmallVector<Element, 1>> computeBefore(ValueRange values, Operatio
 }
 
 /// A loop that the value has left may be empty, and the indices in it were then never checked.
-bool replaceByStash(Value value, Operation *scope) {
+void replaceByStash(Value value, Operation *scope) {
   Values axes = axesNeededBy(value, scope);
   auto elements = computeBefore(value, scope, axes);
   if (!elements)
-    return false;
+    return;
   if (axes.size() < axesAround(value.getParentBlock()->getParentOp(), scope).size())
     scope->getPrevNode()->walk([&](LoadOp load) {
       Element element = Element::of(load);
@@ -152,7 +152,6 @@ bool replaceByStash(Value value, Operation *scope) {
     });
   SourceBuilder b(value.getDefiningOp());
   value.replaceAllUsesWith(b.load(elements->front()));
-  return true;
 }
 
 Operation *outermostTermScope(Operation *op) {

@@ -34,7 +34,7 @@ bool canComputeBefore(mlir::ValueRange values, mlir::Operation *scope);
 std::optional<llvm::SmallVector<Element, 1>>
 computeBefore(mlir::ValueRange values, mlir::Operation *scope, mlir::ValueRange axes);
 /// The same for one value, over the axes that it needs. Its uses then load it.
-bool replaceByStash(mlir::Value value, mlir::Operation *scope);
+void replaceByStash(mlir::Value value, mlir::Operation *scope);
 
 /// The outermost `reduce` or `scatter` around the op, or the op itself. A statement can stand
 /// before that one.

@@ -125,13 +125,13 @@ static StoreOp findLastStore(IterateOp loop, LoadOp load) {
 }
 
 // In `%y[%i] = %y[%i - 1] * %a + %x[%i]`, the next iteration need not wait for a load.
-IterateOp carryNeighbours(IterateOp loop) {
+void carryNeighbours(IterateOp loop) {
   if (loop.getAxes().size() != 1 || containsOp<CallOp>(loop))
-    return loop;
+    return;
   Value axis = loop.getAxes()[0];
   AxisRange range = rangeOf(axis);
   if (range.isPack() || Variables(outermostStatementOf(loop)).hasLoaded(Expr(axis)))
-    return loop;
+    return;
   for (LoadOp load : llvm::to_vector(loop.getBody()->getOps<LoadOp>())) {
     StoreOp store = findLastStore(loop, load);
     if (!store || loop->getNumResults() >= mostPromotedElements)
@@ -149,7 +149,6 @@ IterateOp carryNeighbours(IterateOp loop) {
       return Values{store.getValue()};
     });
   }
-  return loop;
 }
 
 } // namespace opsmith::ordering

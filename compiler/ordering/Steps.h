@@ -44,7 +44,7 @@ void eraseDead(mlir::Operation *scope);
 /// Carries the elements that stay at one place. Returns the loop, or the one that has replaced it.
 IterateOp promoteElements(IterateOp loop);
 /// The same for an element that one iteration writes and the next one reads.
-IterateOp carryNeighbours(IterateOp loop);
+void carryNeighbours(IterateOp loop);
 /// Adds carried values to a loop. `compute` gets them, and returns those of the next iteration.
 IterateOp carryAlso(IterateOp loop, mlir::ValueRange inits,
                     llvm::function_ref<Values(IterateOp, mlir::ValueRange)> compute);
