@@ -35,7 +35,8 @@ public:
   }
 
 private:
-  /// A routine that is skipped gets no arguments, so those need not make sense.
+  /// Checks an `extern`'s arguments, unless its `skip` condition holds. The routine is then not
+  /// called, so they need not be valid.
   void checkRoutine(ExternOp routine) {
     Index isCalled = b.boolean(true);
     if (routine.getSkip()) {
@@ -84,7 +85,8 @@ private:
            });
   }
 
-  /// An outermost map that has work has iterations.
+  /// Checks each scope's indices, in the calls in which its ranges are not empty. An outermost map
+  /// needs no such test: it has work only if it has iterations.
   void checkScopes() {
     for (Operation *scope : statement.getScopes()) {
       if (!isa<MapOp>(scope))

@@ -199,7 +199,8 @@ void SolverEmitter::emitRequire(ClauseAttr clause, Value dim) {
     message.text += ", in dimension {}";
     shown.push_back(dim);
   }
-  // In `%d > 0 and %n mod %d == 0`, the author's message is the one to give.
+  // Bad divisors are reported last. For `%d > 0 and %n mod %d == 0` with `%d` of 0, the caller
+  // should get the author's message.
   Index holds = math.evaluate({clause.getExpr(), sizes});
   math.refuseOverflow(subject, blamed);
   refuseIf(b, !holds, clause.isWhen() ? Refusal::Unfit : Refusal::Value, message.text, shown,
@@ -213,7 +214,8 @@ void SolverEmitter::emitResult(const SizeStep &step) {
   SetSlotOp::create(b, layout.ofExtent(step.parameter, step.item), extent);
 }
 
-/// A default is stored back, so that messages can show it.
+/// Reads a dimension or an index from the frame. If the caller left the index out, its default is
+/// written to the frame first, so that messages can show it.
 Index SolverEmitter::readGiven(const SizeStep &step) {
   ParameterAttr parameter = step.parameter;
   int64_t slot = parameter.isTensor() ? layout.ofExtent(parameter, step.item)

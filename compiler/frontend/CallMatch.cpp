@@ -229,8 +229,9 @@ Error Matcher::arrange(ParameterAttr parameter, SmallVectorImpl<ExprAttr> &given
   return Error::success();
 }
 
-/// Between two packs, the caller's dimensions are divided as an earlier tensor's were, or by a
-/// constant axis, or else as the caller's own two packs divide them.
+/// For a parameter with two packs: how many of the caller's dimensions go to the first. That is
+/// decided by an earlier tensor that has the pack, or by a constant `axis`, or else by the two
+/// packs of the caller's own tensor.
 std::optional<size_t> Matcher::firstPackRank(ParameterAttr parameter, ArrayRef<ExprAttr> given) {
   SmallVector<ExprAttr> dims = parameter.getDims();
   ExprAttr pack = parameter.getPacks()[0];
@@ -251,7 +252,7 @@ std::optional<size_t> Matcher::firstPackRank(ParameterAttr parameter, ArrayRef<E
   int64_t rank = (place < 0 ? place + packed + count.namedRank : place) - count.position;
   if (rank < 0 || rank > packed)
     return std::nullopt;
-  // The dimensions that are counted must each be one.
+  // The axis cannot be counted across a pack of the caller's, whose rank is unknown.
   size_t end = llvm::find(dims, pack) - dims.begin() + rank;
   return llvm::any_of(place < 0 ? given.drop_front(end) : given.take_front(end), isPack)
              ? std::nullopt
@@ -291,7 +292,8 @@ Error Matcher::matchDims(ParameterAttr parameter, ArrayRef<ExprAttr> given,
       return misfit();
     if (!dim.isPack())
       continue;
-    // Of shapes that broadcast, the longest stands for all, with its ones filled in.
+    // The pack stands for the broadcast shape: the longest one, with each size of 1 replaced by the
+    // other shape's.
     auto [known, isNew] = match.packs.try_emplace(dim.getPosition(), own);
     Dims other = own;
     if (isNew || (parameter.is(ParameterKind::Result)))
@@ -390,7 +392,9 @@ llvm::Expected<CallMatch> matchCall(CallOp call, ArrayRef<DefOp> overloads) {
   return llvm::createStringError(llvm::join(problems, "; as its next overload, "));
 }
 
-/// An index that is folded into another, or dropped, is no longer checked against its own range.
+/// Refuses an access that would lose its range check when inlined. That happens to an index that is
+/// dropped, because the caller's dimension broadcasts, and to the indices `(%c, %k)` if they are
+/// merged into one.
 static Error checkAccess(const Statement &statement, const Access &access, ArrayRef<Dims> given) {
   SmallVector<std::pair<ExprAttr, ExprAttr>> named;
   for (auto [dim, own] : llvm::zip(access.tensor.getDims(), given))

@@ -7,7 +7,8 @@
 
 namespace opsmith {
 
-/// Expressions are in the caller's sizes.
+/// What a call passes for each of the callee's type variables, packs and parameters. All
+/// expressions are in the caller's sizes.
 struct CallMatch {
   DefOp callee;
   llvm::DenseMap<mlir::Type, mlir::Type> types;

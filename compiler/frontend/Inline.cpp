@@ -133,7 +133,8 @@ LogicalResult Inliner::expand(DefOp def) {
   return success();
 }
 
-/// A later source may give a callee's name another meaning, so the copy has aliases.
+/// Saves a copy of the def for `copyWithCalls`. The copy calls its callees by aliases, since a
+/// later source may define other ops of the same names.
 void Inliner::keepCalls(DefOp def) {
   DefOp copy = adopt(def.clone());
   for (auto [call, own] : llvm::zip(collect<CallOp>(def), collect<CallOp>(copy)))
@@ -255,7 +256,7 @@ LogicalResult Inliner::expand(CallOp call, bool keepsCalls) {
   inheritExclusions(caller, callee, copier);
   Operation *before = call->getPrevNode();
   copier.copyBody(*callee.getBody());
-  // A later error is about what the caller wrote.
+  // The inlined ops get the call's location, so that later errors point at the caller's source.
   for (Operation *op = call->getPrevNode(); op != before; op = op->getPrevNode())
     op->walk([&](Operation *each) {
       each->setLoc(call.getLoc());

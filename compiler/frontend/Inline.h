@@ -27,13 +27,13 @@ public:
   mlir::LogicalResult expand(DefOp def);
   /// With `keepsCalls`, it leaves a call that leads to an op with a written gradient.
   mlir::LogicalResult expand(CallOp call, bool keepsCalls = false);
-  /// A copy of the def that has only such calls left.
+  /// A copy of the def in which all other calls are inlined.
   mlir::FailureOr<DefOp> copyWithCalls(DefOp def);
   /// Reports an error at `user` if there is no op of that name.
   mlir::FailureOr<Defs> findDefs(llvm::StringRef name, mlir::Operation *user);
   /// The ops whose author declared them a `gradient of` this one.
   llvm::SmallVector<Defs, 1> findWrittenGradients(DefOp def);
-  /// A name by which such a copy can call these defs.
+  /// A unique name for these defs, which only the copies from `copyWithCalls` can call.
   std::string aliasFor(llvm::ArrayRef<DefOp> defs);
 
 private:

@@ -1,3 +1,4 @@
+// Solves a callee's sizes at compile time, in terms of its caller's.
 #ifndef OPSMITH_COMPILER_FRONTEND_SIZEBINDER_H
 #define OPSMITH_COMPILER_FRONTEND_SIZEBINDER_H
 

@@ -25,8 +25,8 @@ static StringRef takeToken(StringRef &text) {
   return token;
 }
 
-// A `<` after a word opens a type, and any other compares or shifts. Each minus sign of a run opens
-// an expression too.
+// Estimates how deeply the parser would recurse. A `<` after a word opens a type, and any other is
+// an operator. Each minus sign in a row, as in `---%x`, counts as a bracket too.
 llvm::Error checkText(StringRef text, StringRef name) {
   if (text.size() > mostSourceMegabytes << 20)
     return llvm::createStringError(llvm::formatv(

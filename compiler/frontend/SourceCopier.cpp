@@ -255,8 +255,9 @@ Exprs SourceCopier::dimsFor(const Expr &dim) {
   return {translate(dim)};
 }
 
-/// The whole dimension that a `for` or a loop writes along an axis. The axis must run over these
-/// very dimensions, and not over others that a `require` makes equal to them.
+/// If the axis covers a whole dimension of a tensor that is written, returns what replaces that
+/// dimension. The new axes must run over these very dimensions, and not over others that a
+/// `require` makes equal to them.
 std::optional<Exprs> SourceCopier::findWrittenDims(Value axis) {
   for (Operation *user : axis.getUsers()) {
     auto map = dyn_cast<MapOp>(user);
@@ -282,7 +283,7 @@ SmallVector<Value> SourceCopier::axesFor(ValueRange axes) {
   return own;
 }
 
-/// Returns the ranges of the new axes.
+/// Replaces an axis by one for each factor of `dims`, as arguments of `body`. Returns their ranges.
 Exprs SourceCopier::addAxes(Value axis, ArrayRef<Expr> dims, Block &body) {
   Exprs ranges;
   Positions all;

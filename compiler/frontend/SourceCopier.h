@@ -15,12 +15,13 @@ inline bool broadcastsIn(ParameterAttr tensor, ExprAttr dim) {
   return tensor.getStretches() || dim.is(ExprKind::BroadcastPack);
 }
 
-/// What stands for a tensor of the source.
+/// The caller's tensor that takes the place of one of the callee's.
 struct TensorStandIn {
   mlir::Value value;                 ///< Null if it is left out.
-  llvm::SmallVector<mlir::Value> at; ///< Its leading subscripts.
-  llvm::SmallVector<Dims, 0> dims;   ///< For each of the source's, none or more of its others.
-  /// If those are not in the tensor's own order, the place that each has in it, after `at`.
+  llvm::SmallVector<mlir::Value> at; ///< The leading subscripts, as in `%x[at %b]`.
+  llvm::SmallVector<Dims, 0> dims;   ///< What replaces each of the callee's dimensions.
+  /// Empty unless the callee sees the dimensions in another order. It then has the position of each
+  /// in the caller's tensor, not counting `at`.
   llvm::SmallVector<unsigned> order;
 };
 
@@ -29,7 +30,8 @@ public:
   /// Inserts before `place`.
   SourceCopier(DefOp source, mlir::Operation *place);
 
-  /// A size stands for one dimension, and a pack for any number.
+  /// What replaces each of the source's sizes, by its position: one dimension for a plain size, and
+  /// any number for a pack.
   llvm::DenseMap<unsigned, Dims> sizes;
   llvm::DenseMap<mlir::Value, TensorStandIn> tensors;
   llvm::DenseMap<mlir::Type, mlir::Type> types;

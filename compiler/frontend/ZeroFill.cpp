@@ -86,8 +86,9 @@ void Filler::addUses(Operation *user) {
   }
 }
 
-/// Whether every use of a temp takes the subscript with that number over this axis's range, as with
-/// `%j <= %i`. The rest of that dimension is then never read, and needs no zeros.
+/// Whether writing this axis's range is as good as writing the whole dimension `number` of a temp.
+/// It is if all uses keep to that same range, such as `%j <= %i`. The rest of the dimension is then
+/// never read, and needs no zeros.
 bool Filler::isWhole(Value axis, size_t number) const {
   AxisRange range = rangeOf(axis);
   // The range must mean the same wherever it stands.
@@ -106,8 +107,9 @@ bool Filler::isWhole(Value axis, size_t number) const {
          });
 }
 
-/// Goes inside a scope, if each of its iterations has a slice to itself and none is left out.
-/// It then keeps only the uses of that slice.
+/// Tries to continue the search inside a `for` or a loop. That needs each iteration to have a slice
+/// of its own, and the slices to cover the tensor. `inside` has the uses in the scope, and loses
+/// the reads of earlier iterations' slices.
 bool Filler::enter(Operation *scope, SmallVector<Use, 2> &inside) {
   auto iterate = dyn_cast<IterateOp>(scope);
   if (!isa<ForOp>(scope) && (!iterate || iterate.getCondition()))
@@ -163,7 +165,8 @@ bool Filler::covers(const Use &use) {
   return static_cast<long double>(stored.size()) == positions;
 }
 
-/// The map is written by the same factors as `model`, which has the fixed axes as subscripts.
+/// Emits a map of zeros for the slice at hand. Its subscripts have the form of those of `model`,
+/// with a new axis for each that is not fixed.
 void Filler::fill(Operation *before, const Use &model) {
   OpBuilder b(before);
   auto body = std::make_unique<Block>();
@@ -196,7 +199,8 @@ bool Filler::run() {
   });
   if (!uses.empty() && isa<CallOp>(uses[0].op) && !uses[0].writes)
     return false;
-  // The innermost place at which the slice is one run of a dense tensor. A column is slow to fill.
+  // Where to fill: the innermost place at which the fixed axes are the leading subscripts, so that
+  // the slice is contiguous. Filling a column at a time would be slow.
   Operation *place = nullptr;
   size_t fixedThere = 0;
   for (SmallVector<Use, 2> left = uses; !left.empty();) {

@@ -128,7 +128,8 @@ LogicalResult Derivation::refuse(Location where, const Twine &reason) const {
                           << subject << "'";
 }
 
-/// A float that is taken apart into bits and put together again would seem to have a slope of zero.
+/// Refuses an op that turns an active float into bits, and those bits back into a float. Its
+/// derivative would silently come out as zero.
 static LogicalResult checkBitcasts(Derivation &derivation) {
   Dependences slopes(derivation.def, /*ofSlopes=*/true);
   DenseSet<Value> varied = findVaried(derivation, slopes), useful = findUseful(derivation, slopes);

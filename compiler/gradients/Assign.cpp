@@ -80,7 +80,8 @@ static void forwardFill(StoreOp store) {
       load.replaceAllUsesWith(store.getValue());
 }
 
-/// A result that is a half would round each time that it is added to, and a temp does not.
+/// Accumulates a gradient of halves in a temp, and copies that to the result. A temp holds halves
+/// in f32, and the result would round them at each addition.
 static void sumHalvesInTemp(DefOp def, Value result) {
   auto users = llvm::to_vector(result.getUsers());
   bool roundsOnce = llvm::all_of(users, llvm::IsaPred<StoreOp>) ||

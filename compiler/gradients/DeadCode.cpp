@@ -25,7 +25,8 @@ private:
 
 } // namespace
 
-/// Without a reader, all the writes count.
+/// Marks as live the writes of the tensor that may run before `reader`, or all of them if that is
+/// null.
 void Liveness::markWrites(Value tensor, Operation *reader) {
   for (Operation *user : tensor.getUsers())
     if (writesTo(user, tensor) && (!reader || mayRunBefore(user, reader, tensor)))

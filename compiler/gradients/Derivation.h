@@ -44,14 +44,16 @@ struct Derivation {
   mlir::LogicalResult refuse(mlir::Location where, const llvm::Twine &reason) const;
 };
 
-/// Marks a `for` that runs over the terms of a reduction. No tensor need be as large as that.
+/// Marks a `for` of the reverse sweep that runs over the terms of a reduction or a scatter. A stash
+/// over its axes could be far larger than any of the op's tensors.
 constexpr llvm::StringLiteral overTermsAttr = "opsmith.terms";
-/// Marks an extreme whose result does not affect the op's.
+/// Marks a `max` or a `min` that cancels out of the op's results, as the peak of a softmax does.
 constexpr llvm::StringLiteral cancelsAttr = "opsmith.cancels";
 /// On a placeholder for a value that has no tape: the tape's obstacle.
 constexpr llvm::StringLiteral obstacleAttr = "opsmith.obstacle";
 
 // Activity.cpp
+/// Computes `derivation.active` anew. Run it after any step that adds values.
 void findActive(Derivation &derivation);
 /// Refuses the active ops that have no derivative.
 mlir::LogicalResult checkDerivable(Derivation &derivation);
@@ -67,13 +69,17 @@ mlir::FailureOr<Shares> callGradient(Derivation &derivation, SourceBuilder &buil
                                      llvm::function_ref<mlir::Value(mlir::Value)> adjointOf);
 
 // Normalize.cpp, Packs.cpp, Lists.cpp, Shifts.cpp and Factors.cpp
+/// Rewrites the active ops into the forms that `reverse` knows. It starts by calling
+/// `markCancelledShifts` and `stageAccesses`.
 mlir::LogicalResult normalize(Derivation &derivation);
+/// Copies lists, and packs that are read at computed indices, to temps.
 void stageAccesses(Derivation &derivation);
 void stageLists(Derivation &derivation);
 /// For a map that reads a pack at an index which it computes: emits the map that reads the other
 /// way, from `adjoint` into `share`.
 void emitInverseMap(SourceBuilder &builder, MapOp map, mlir::Value adjoint, mlir::Value share);
 void markCancelledShifts(DefOp def);
+/// Moves the computed factors of contractions, and costly terms, into temps.
 void nameFactors(Derivation &derivation);
 
 // Tapes.cpp and Reverse.cpp
@@ -85,10 +91,13 @@ mlir::LogicalResult reverse(Derivation &derivation);
 void eraseDeadCode(DefOp def, llvm::ArrayRef<mlir::Value> ignored = {});
 
 // Hoist.cpp, Invert.cpp and Merge.cpp
+/// Moves each accumulation out of the scopes that share its target, and then inverts and merges
+/// them.
 void placeAccumulations(Derivation &derivation);
 /// Rewrites an accumulation as a `for` over its target, or orders its axes for speed.
 void invert(ScatterOp scatter);
-/// The same for one that stays in a `for` which shares its target, and so must remain a scatter.
+/// The same for an accumulation inside a `for` whose iterations share its target. It sums its
+/// values first where it can, but the addition to the target stays a scatter.
 void sumBeforeAdding(ScatterOp scatter);
 /// Merges the statements and the reductions of a block, and the equal values in it.
 void mergeIn(mlir::Block &block, const Derivation &derivation);

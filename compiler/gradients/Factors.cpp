@@ -15,8 +15,9 @@ using namespace mlir;
 
 namespace opsmith::gradients {
 
-/// The slope of `sum(%w[%j] * %v[%j, %p] for %j) / %total` by `%total` needs the sum. As
-/// `sum(%w[%j] / %total * %v[%j, %p] for %j)`, it needs only the adjoint of the first factor.
+/// Rewrites `sum(%w[%j] * %v[%j, %p] for %j) / %total` as `sum(%w[%j] / %total * %v[%j, %p] for
+/// %j)`. In the first form, the derivative by `%total` needs the sum, a whole contraction. In the
+/// second it needs only the adjoint of the first factor.
 static void sinkScale(const Derivation &derivation, ReduceOp reduce) {
   if (reduce.getNumResults() != 1 || !reduce->hasOneUse())
     return;

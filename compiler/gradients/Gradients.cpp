@@ -30,7 +30,8 @@ LogicalResult checkParameters(const Derivation &derivation, const Request &reque
         def.findAbout(ParameterKind::Subscript, parameter.getArgument()))
       return derivation.refuse(def.getLoc(),
                                "reads " + quoted(parameter) + " through a 'subscript'");
-    // Its cotangent could be no input, whose dimensions the runtime must divide among its packs.
+    // The cotangent is an input of the same shape, and an input can have a pack from a `let` only
+    // as its last pack.
     SmallVector<ExprAttr, 2> packs =
         parameter.isTensor() ? parameter.getPacks() : decltype(packs)();
     if (packs.size() > 1 && def.findPackLet(packs[0].getPosition()) &&
@@ -41,7 +42,8 @@ LogicalResult checkParameters(const Derivation &derivation, const Request &reque
   return success();
 }
 
-/// Returns the op's results that are lists. No temp can take their place.
+/// Adds the cotangents as inputs and the gradients as results, and turns the op's own results into
+/// temps. A list cannot become a temp, so it stays, and is returned.
 static Values changeSignature(Derivation &derivation, const Request &request) {
   DefOp def = derivation.def;
   SmallVector<StringRef> results;

@@ -32,7 +32,9 @@ static bool onlyAccumulates(Operation *scope, Value tensor) {
   return llvm::all_of(usersIn(scope, tensor), isAccumulation);
 }
 
-/// Only the outermost statement has threads, so a `for` of one iteration keeps no parallel work.
+/// Whether the accumulation should move out of its scope: if a `for` around it shares its elements
+/// among iterations. It also leaves an outermost `for ()` if it has parallel work, since threads
+/// divide only the outermost statement's axes.
 static bool shouldLeave(ScatterOp scatter) {
   Value target = scatter.getTarget();
   bool isParallel = !axesOf(scatter).empty();
@@ -98,7 +100,9 @@ unsigned Hoister::costToCompute(Value value) const {
   return cost;
 }
 
-/// An integer may be an index, which is better computed from the inputs, where it can be checked.
+/// Decides whether the moved scatter computes the value again or loads it from a stash. Returns
+/// false if it can do neither. An integer is computed again unless that takes a reduction, since it
+/// may be an index, and one from a stash could not be checked.
 bool Hoister::plan(Value value, std::optional<unsigned> mostCost, Plan &plan) {
   if (!isDefinedIn(scope, value) || isAxis(value) || !plan.seen.insert(value))
     return true;
@@ -151,8 +155,9 @@ bool Hoister::worksOnRows(ArrayRef<ScatterOp> leaving) const {
   });
 }
 
-/// Whether it and another add to one target at indices that cannot be solved for the axes,
-/// as the corners of an interpolation do. Apart, each would be a serial pass over the scope.
+/// Whether this scatter and another add to one target at indices that cannot be solved for the
+/// axes, as the corners of an interpolation do. They then stay together, since apart each would be
+/// a serial pass over the scope.
 bool Hoister::sharesPass(ScatterOp scatter, ArrayRef<ScatterOp> leaving) const {
   Operation *statement = outermostStatementOf(scope);
   Variables variables(statement);
@@ -183,7 +188,8 @@ void Hoister::run(ArrayRef<ScatterOp> leaving) {
   }
 }
 
-/// Gives each iteration a slice of one temp.
+/// Moves a private temp out of the scope, with a new leading dimension for each of the scope's
+/// axes.
 void Hoister::expand(Value temp) {
   b.setInsertionPoint(scope);
   Exprs dims = layout->dims;
@@ -248,7 +254,8 @@ void Hoister::move(ScatterOp scatter, const Plan &plan) {
   scatter.erase();
 }
 
-/// The adjoint in a cell becomes a plain sum, once all its accumulations stand beside it.
+/// Replaces a cell, which is the temp of rank 0 for a scalar's adjoint, by a chain of additions.
+/// All its loads and accumulations must stand directly in its own block.
 static bool dissolveCell(TempOp cell) {
   Block *block = cell->getBlock();
   auto users = llvm::to_vector(cell->getUsers());

@@ -2,9 +2,8 @@
 // values. Several of those can then be merged into one pass.
 //
 //   %x_grad[%i + %p] += %g[%i] * %w[%p]    =>    for (%t < %n) {
-//       for %i < %m, %p < 3                        %x_grad[%t] += sum(%g[%t - %p] * %w[%p] for %p <
-//       3
-//                                                                     if 0 <= %t - %p < %m)
+//       for %i < %m, %p < 3                        %x_grad[%t] += sum(%g[%t - %p] * %w[%p]
+//                                                      for %p < 3 if 0 <= %t - %p < %m)
 //
 // A shifted subscript is solved only if the other ranges are constant, as a stencil's are. Every
 // element would otherwise test a long range, of which few values reach it. A loaded, clamped or
@@ -118,7 +117,8 @@ Value Inverter::emitTerm(IRMapping &copies, ArrayRef<Expr> positions) {
   return isReached ? b.onlyIf(b.test(isReached), term) : term;
 }
 
-/// The element is written even if it gets no value, and then its indices were never checked.
+/// Emits the `for` over the target. It also writes elements that the scatter never reached, whose
+/// indices nothing has checked, so the write may need `else skip`.
 void Inverter::run() {
   Ranges ranges;
   for (auto [subscript, axis] : llvm::zip(subscripts, solved))
@@ -186,8 +186,8 @@ void invert(ScatterOp scatter) {
     orderAxes(scatter);
 }
 
-// A scatter to its row's own elements stays only because others share the tensor. Its sum is then
-// a contraction for each row, like any other.
+// Some scatters write only their own row, and stay in the `for` only because other scatters share
+// the tensor. Summing such a scatter first gives a contraction for each row, which can be tiled.
 void sumBeforeAdding(ScatterOp scatter) {
   bool isOwn = llvm::all_of(scopesAround(scatter, scatter.getTarget()), [&](Operation *scope) {
     return isa<ForOp>(scope) && separatesIterations(scope, scatter.getOperation());

@@ -14,8 +14,9 @@ using namespace mlir;
 
 namespace opsmith::gradients {
 
-/// A value that has been through a temp cannot be checked before the call runs. The op's own call
-/// has checked the index that it stands for.
+/// Gives an `else` to each access that has a late index or a condition. Those may now come from a
+/// temp, and so cannot be checked before the call runs. A call of the forward op has checked the
+/// same indices.
 static void guardAccesses(const Statement &statement) {
   LateValues late(statement);
   for (const Access &access : statement.getAccesses()) {
@@ -31,7 +32,8 @@ static void guardAccesses(const Statement &statement) {
   }
 }
 
-/// A forward iteration may read what no other writes, and its reverse then adds to it.
+/// Turns a `for` into a sequential loop. Forward iterations may all read one element, and their
+/// reverses then all add to its adjoint, which would be a race.
 static void runInOrder(ForOp scope) {
   SourceBuilder b(scope);
   b.inStatement([&] {
@@ -52,7 +54,8 @@ static bool orderOneRace(DefOp def) {
   return false;
 }
 
-/// A result needs a statement that writes it, and nothing else fills a list.
+/// Fills a gradient with zeros, unless its first use is a store. The verifier wants each result to
+/// be written, and `fillWithZeros` does not fill lists.
 static void startAsZeros(DefOp def, Value result) {
   SmallVector<Operation *> users = usersInOrder(def, result);
   if (!users.empty() && isa<StoreOp>(users[0]))

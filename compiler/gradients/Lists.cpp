@@ -41,7 +41,8 @@ static void stageList(DefOp def, Value list) {
   });
 }
 
-/// No reduction can run over a list's items. So a tensor that all items share gets a copy for each.
+/// Gives each item of a list its own copy of an active value that all items load. The value's
+/// adjoint is a sum over the items, and a reduction can run over that copy, but not over a list.
 static void copyForEachItem(ForOp statement, const Derivation &derivation) {
   Value items;
   statement.walk([&](Operation *op) {

@@ -44,7 +44,8 @@ static void mergeWithInner(ForOp outer) {
   outer.erase();
 }
 
-/// A loop under an `if` is read as a `while` that runs at most once.
+/// The reader writes a loop under an `if` as a `while` that runs at most once. This turns that into
+/// a loop over a range of 0 or 1 iterations. Any other `while` is refused.
 static LogicalResult boundWhile(Derivation &derivation, IterateOp loop) {
   if (!isZero(termsOf(loop).back()))
     return derivation.refuse(loop.getLoc(),
@@ -88,8 +89,9 @@ static void separateStart(ScatterOp scatter) {
   scatter.removeInitialAttr();
 }
 
-/// Of several values that tie, each has an equal share in the result. So the element keeps their
-/// running mean, which is the same number, and `ties` counts them.
+/// Emits one update of a scatter by `min` or `max`. Values that tie should share the gradient
+/// equally. So on a tie the element becomes their running mean, which is the same number but
+/// depends on each of them. `ties` counts them.
 static Value emitExtreme(SourceBuilder &b, Combiner combiner, Value old, Value value,
                          const Element &ties) {
   Type type = value.getType();
@@ -165,7 +167,8 @@ static Values emitIdentities(SourceBuilder &b, ReduceOp reduce) {
   return identities;
 }
 
-/// As in PyTorch, a running extreme that is tied has its slope at the latest of those terms.
+/// Emits one step of a reduction or a scan as plain arithmetic. If a term ties with the running
+/// `min` or `max`, the gradient goes to that later term, as in PyTorch.
 static Values emitStep(SourceBuilder &b, ReduceOp reduce, ValueRange totals, ValueRange terms) {
   Values next(totals);
   if (!reduce.getCombine().empty())
@@ -181,8 +184,9 @@ static Values emitStep(SourceBuilder &b, ReduceOp reduce, ValueRange totals, Val
 
 namespace {
 
-/// Temps with a reduction's terms, or a scan's. A loop cannot run backwards over a pack, so for a
-/// loop, those of `flat` that run over one have a plain dimension.
+/// The temps that hold the terms of a reduction or a scan. A loop cannot run backwards over a pack.
+/// So each axis in `flat` that runs over a pack gets one plain dimension, which its row-major
+/// position indexes.
 class TermStash {
 public:
   TermStash(ValueRange axes, ValueRange flat)
@@ -221,7 +225,8 @@ Element TermStash::locate(SourceBuilder &b, Value temp, const IRMapping &copies)
   return element;
 }
 
-/// A position is no subscript by which a `for` owns an element, so it takes a scatter.
+/// Writes one iteration's values. An element at a pack's row-major position is written by a
+/// scatter, since the race check would refuse a store at that computed index.
 void TermStash::write(SourceBuilder &b, ValueRange temps, ValueRange values,
                       const IRMapping &copies) const {
   for (auto [temp, value] : llvm::zip(temps, values))

@@ -110,7 +110,9 @@ static void stagePack(Derivation &derivation, LoadOp load, size_t place) {
   element.assignTo(load);
 }
 
-/// An element is missing if two loads with different fallbacks give those.
+/// Turns `%x[%i] else %v` into a `select` between `%v` and a load with `else 0`. To tell whether
+/// the element is out of range, it loads it with `else 0` and with `else 1`, and tests if it got
+/// both of those.
 static void separateFallback(LoadOp load) {
   SourceBuilder b(load);
   Value missing, zeroed;

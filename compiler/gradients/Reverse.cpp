@@ -71,9 +71,10 @@ private:
   DenseMap<Value, Adjoint> adjoints;
   /// The adjoint of each tensor, and the cell of each scalar.
   DenseMap<Value, Value> temps;
-  /// Those of them whose elements may be idle.
+  /// The adjoints and cells whose elements may be idle, in the sense of Slopes.h.
   DenseSet<Value> mayBeIdle;
-  /// The stores over an active value, whose adjoint must not be mixed with their own.
+  /// The stores that overwrite an active value. The reverse of each resets the element's adjoint to
+  /// 0, so that the older value gets none of it.
   DenseSet<Operation *> clearing;
   /// The loops whose iterations pass adjoints on through a tensor.
   DenseSet<Operation *> ordered;
@@ -126,7 +127,8 @@ bool Reverser::needsReverseOrder(IterateOp loop) const {
   });
 }
 
-/// A cotangent is its result's adjoint, unless the reverse sweep changes that.
+/// Gives each result its first adjoint. That is the cotangent itself, or a copy of it if the
+/// reverse sweep will add to it or clear it.
 void Reverser::seedResults() {
   for (auto [result, cotangent] : derivation.cotangents) {
     Value tensor = result;
@@ -153,7 +155,9 @@ Value Reverser::readTape(const Tape &tape, Value value) {
   return missing.getResult(0);
 }
 
-/// The forward sweep has made the writes to outer tensors already, tapes included.
+/// Copies a scope's forward ops to the builder's place, with loads from the tapes for the values
+/// that have one. It drops the writes to tensors outside the scope, which the forward sweep has
+/// made already.
 void Reverser::recompute(Operation *scope, ValueRange axes) {
   // An outer scope's copy has mapped the arguments in this one, and `clone` drops those that are.
   scope->walk([&](Block *block) {
@@ -193,7 +197,7 @@ void Reverser::mirror(Operation *scope, ValueRange axes, function_ref<void()> se
 
 //===--- Adjoints ---------------------------------------------------------===//
 
-/// For a scalar, this is its cell.
+/// The tensor that holds a tensor's adjoint, or a scalar's cell. It is created on first use.
 Value Reverser::adjointOf(Value tensor) {
   Value &temp = temps[tensor];
   if (temp)
@@ -289,7 +293,8 @@ void Reverser::reverseScalar(Operation *op) {
 }
 
 void Reverser::reverseLoad(LoadOp load) {
-  // Normal form has none, and to pass over one would give a gradient of zero.
+  // `stageAccesses` has replaced each active `else`. One that was missed would silently get a
+  // gradient of zero.
   if (load.getFallback() && derivation.isActive(load.getFallback()))
     isOk =
         succeeded(derivation.refuse(load.getLoc(), "has an 'else' that is no choice of its own"));
@@ -307,7 +312,9 @@ void Reverser::reverseStore(StoreOp store) {
   }
 }
 
-/// A test for NaN in each term would keep a sum of products from being tiled.
+/// The reverse of a scatter loads the adjoint of each element that it added to. In a sum of
+/// products that adjoint is never treated as idle, since a test for NaN in each term would prevent
+/// tiling.
 void Reverser::reverseScatter(ScatterOp scatter) {
   b.forEach(rangesOf(axesOf(scatter), primal), [&](ValueRange axes) {
      mirror(scatter, axes, [&] {
@@ -319,7 +326,8 @@ void Reverser::reverseScatter(ScatterOp scatter) {
    })->setAttr(overTermsAttr, b.getUnitAttr());
 }
 
-/// Whether the term at hand is the extreme. If any term is NaN, then so is that.
+/// Emits the test of whether this iteration's term is the extreme. A NaN term counts, since it
+/// makes the extreme NaN.
 Value Reverser::emitHit(ReduceOp reduce, unsigned number, Value extreme) {
   Value term = primal.lookupOrDefault(reduce.getBody()->back().getOperand(number));
   return OrOp::create(b, b.compare(Comparison::Eq, term, extreme),
@@ -353,8 +361,10 @@ void Reverser::reverseReduction(ReduceOp reduce) {
    })->setAttr(overTermsAttr, b.getUnitAttr());
 }
 
-/// What an iteration leaves idle reaches the one before it, which has been emitted by then. So all
-/// that a loop with a choice passes on counts as idle where it is 0.
+/// The reverse of a loop carries the adjoints of its carried values. A `select`, `min`, `max` or
+/// mask in one iteration can make an adjoint idle for the next reversed one, but that is known only
+/// once the body has been emitted. So in a loop with such a choice, every adjoint that passes
+/// between iterations counts as idle wherever it is 0.
 void Reverser::reverseLoop(IterateOp loop) {
   bool chooses = anyOp(loop, [&](Operation *op) {
     return derivation.isActive(op) &&

@@ -52,7 +52,8 @@ Adjoint ChainRule::scale(Adjoint adjoint, Value slope) {
   return adjoint;
 }
 
-/// Keeps the exponent in the slope of `%x ** 3` a constant, so that its power is cheap.
+/// Folds constants in a derivative's formula. For `%x ** 3`, that turns `%y - 1` into 2, so that
+/// the power in the slope is cheap.
 Value ChainRule::fold(Operation *op) {
   auto numbers = llvm::map_to_vector(op->getOperands(), numberIn);
   if (auto select = dyn_cast<SelectOp>(op); select && numbers[0])
@@ -67,7 +68,8 @@ Value ChainRule::fold(Operation *op) {
   return op->getResult(0);
 }
 
-/// A formula that holds the function itself, as that of `exp` does, takes its result.
+/// Emits the derivative of a scalar function by one operand, from its formula in ScalarOps.td.
+/// Where the formula repeats the function, as that of `exp` does, `result` is used instead.
 Value ChainRule::emitSlope(Operation *function, unsigned operand, ValueRange operands,
                            Value result) {
   StringRef formula = findScalarFunction(function)->derivatives[operand];

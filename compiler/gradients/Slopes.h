@@ -18,8 +18,8 @@ struct Adjoint {
   mlir::Value value;
   /// Where it is idle, or null if that is nowhere.
   mlir::Value idle = {};
-  /// An adjoint that has been through a sum or a tensor is only known to be 0, and not to be idle.
-  /// A product is then replaced only if it is NaN, so that its own derivative stays right.
+  /// False if `idle` only means that the adjoint is 0, which is all that is known after a sum or a
+  /// load. A product is then reset only where it is NaN, so that higher derivatives stay right.
   bool isSure = true;
   /// Whether the value is 0 wherever it is idle.
   bool isSettled = true;
@@ -36,6 +36,7 @@ public:
   Adjoint pullBack(mlir::Operation *op, const mlir::IRMapping &primal, unsigned operand,
                    Adjoint adjoint);
 
+  /// The adjoint's value, with 0 wherever it is idle.
   mlir::Value settle(const Adjoint &adjoint);
   /// Either may be null.
   Adjoint add(const Adjoint &first, const Adjoint &second);

@@ -16,7 +16,8 @@ static bool isNeverNegative(const Expr &expr) {
   return expr.is(ExprKind::Constant) && expr.getNumber() >= 0;
 }
 
-/// A call is refused if an axis leaves a dimension that it indexes without an `else`.
+/// The size of a dimension that the axis always indexes, without an `else`, or null. It bounds the
+/// axis, since a call in which the index is out of range is refused.
 static Expr findIndexedExtent(Value axis) {
   for (Operation *user : axis.getUsers())
     if (isa<LoadOp, StoreOp>(user) && user->getBlock() == axis.getParentBlock())
@@ -36,7 +37,8 @@ static AxisRange boundsOf(Value axis) {
   Expr low = hullOf(range.low, variables).low, high = hullOf(range.high, variables).high;
   if (range.high.is(ExprKind::Min) && !variables.occurIn(range.high.getOperands().back()))
     high = range.high.getOperands().back();
-  // The dtype of a loaded end is a bound too, but seldom one that memory could hold.
+  // An end that is loaded as an `i32` is bounded by that dtype, but no stash could be so long. Only
+  // 8-bit dtypes give a usable bound.
   auto isOfDType = [&](const Expr &end, const Expr &bound) {
     return variables.hasLoaded(end) && std::abs(constantOf(bound).value_or(0)) > UINT8_MAX + 1;
   };
@@ -137,7 +139,8 @@ std::optional<SmallVector<Element, 1>> computeBefore(ValueRange values, Operatio
   return elements;
 }
 
-/// A loop that the value has left may be empty, and the indices in it were then never checked.
+/// If the value leaves a loop, its loads get an `else`: their indices are checked only in calls in
+/// which that loop is not empty.
 void replaceByStash(Value value, Operation *scope) {
   Values axes = axesNeededBy(value, scope);
   auto elements = computeBefore(value, scope, axes);

@@ -33,7 +33,8 @@ bool canComputeBefore(mlir::ValueRange values, mlir::Operation *scope);
 /// returns their elements. It returns nothing, and changes nothing, if an axis is not bounded.
 std::optional<llvm::SmallVector<Element, 1>>
 computeBefore(mlir::ValueRange values, mlir::Operation *scope, mlir::ValueRange axes);
-/// The same for one value, over the axes that it needs. Its uses then load it.
+/// Stashes one value before `scope`, over the axes that it needs, and makes its uses load it. It
+/// does nothing if an axis is not bounded.
 void replaceByStash(mlir::Value value, mlir::Operation *scope);
 
 /// The outermost `reduce` or `scatter` around the op, or the op itself. A statement can stand

@@ -109,7 +109,9 @@ static bool keepsValue(StoreOp store) {
          });
 }
 
-/// A statement whose temp is read will run in the forward sweep anyway.
+/// Saves the reverse sweep from computing a `for`'s reductions and elementary functions again. This
+/// applies if a later statement reads what the `for` stores, so that the forward sweep runs it
+/// anyway. A stored value's temp then serves as its tape, and other reductions get new tapes.
 static void reuseCostlyValues(Derivation &derivation, ForOp statement) {
   bool willRun = false;
   for (StoreOp store : statement.getBody()->getOps<StoreOp>()) {

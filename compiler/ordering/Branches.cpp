@@ -41,7 +41,8 @@ static Expr indicatorOf(const Expr &condition) {
   }
 }
 
-/// A range over a pack stays whole.
+/// Makes one range of the scope empty where the condition is false. A range over a pack cannot be
+/// emptied, so a scope that has only those stays as it is.
 static void emptyUnless(Operation *scope, const Expr &condition) {
   auto ranges = llvm::map_to_vector(axesOf(scope), rangeOf);
   AxisRange *range = llvm::find_if_not(ranges, std::mem_fn(&AxisRange::isPack));
@@ -62,7 +63,8 @@ void openBranch(IterateOp branch) {
     return (!access.writes && (access.guarded || areSurelyInside(access.subscripts))) ||
            isDefinedIn(branch, access.value) || implies(access.condition, mask);
   };
-  // A loop that is not skipped must not be longer than the tensors.
+  // The inner loops may now run when the condition is false. That is acceptable only if the
+  // tensors' dimensions bound them.
   auto mayBeLong = [&](Value axis) {
     return variables.hasLoaded(Expr(axis)) ||
            (!isOfSizes && rangeOf(axis).isNonEmpty().hasLeaf([&](Value leaf) {

@@ -44,7 +44,8 @@ bool Chain::combinesBy(std::optional<Combiner> step) {
   return step && step == combiner;
 }
 
-/// `%v if %v > %peak else %peak` passes over a NaN. `%peak if %peak > %v else %v` takes it, and
+/// Accepts a `select` as a step of `min` or `max`. `%v if %v > %peak else %peak` is one, which
+/// ignores a NaN in `%v`. For floats, `%peak if %peak > %v else %v` is not: it takes a NaN and
 /// drops it at the next term, so its result depends on the order.
 bool Chain::admitChoice(SelectOp select, Choice choice) {
   Comparison comparison = choice.test.getComparison();
@@ -63,7 +64,8 @@ bool Chain::admitChoice(SelectOp select, Choice choice) {
   return combinesBy(choice.combiner);
 }
 
-/// `use` is the first operand of its op that is a partial result or a test of one.
+/// Accepts the owner of `use` as a step of the chain, if it can be one. `use` is its first operand
+/// that is a partial result, or a comparison with one.
 bool Chain::admit(OpOperand &use) {
   Operation *op = use.getOwner();
   auto count = llvm::count_if(op->getOperands(), [&](Value value) {

@@ -57,7 +57,8 @@ static llvm::MapVector<Value, std::string> findRaces(IterateOp loop) {
   return races;
 }
 
-/// Returns the verdict.
+/// Rewrites one loop, and returns what `opsmith explain` says of it. That is empty for a `while`
+/// that stands for an `if`.
 static std::string classify(IterateOp loop) {
   if (containsOp<CallOp>(loop))
     return "in order, since it calls an op";
@@ -147,7 +148,8 @@ static void classifyIn(Operation *statement, LoopVerdicts &verdicts) {
   // The verdicts are listed in the source's order.
   statement->walk<WalkOrder::PreOrder>([&](IterateOp loop) { verdicts[loop.getLoc()]; });
   llvm::for_each(collect<IterateOp>(statement), openMaps);
-  // The slice that a scatter's `from` starts depends on how its subscripts are spelled.
+  // Subscripts stay as written if a scatter has a `from`, since its bare axes decide which slice it
+  // initializes.
   if (llvm::none_of(collect<ScatterOp>(statement), std::mem_fn(&ScatterOp::getInitialAttr))) {
     alignRanges(statement);
     splitSubscripts(statement);

@@ -1,4 +1,4 @@
-// Lightens a `while` that is left from its middle, as by Python's `break` or `return`.
+// Simplifies a `while` that is left from its middle, as by Python's `break` or `return`.
 //
 //   while %go and %i < %n {                      while not %far and %i < %n {
 //     if %far { %at, %go = %i, false }     =>      %far = ...
@@ -15,7 +15,8 @@ using namespace mlir;
 
 namespace opsmith::ordering {
 
-/// The value that the last iteration had, for one that can be told after the loop. Else null.
+/// Emits, after the loop, the value that `value` had in the last iteration. That works for a value
+/// from outside, a constant, and a counter with a constant step. For any other it returns null.
 static Value recoverAfter(SourceBuilder &b, IterateOp loop, Value value) {
   if (!isDefinedIn(loop, value))
     return value;

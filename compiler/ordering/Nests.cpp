@@ -37,7 +37,7 @@ static bool isRectangular(Operation *outer, Operation *inner) {
 
 //===--- Maps in loops ----------------------------------------------------===//
 
-// A map that is still whole after all the steps is made again.
+// `reshape` turns each `for` back into a map, if it still writes whole tensors by then.
 void openMaps(IterateOp loop) {
   for (MapOp map : llvm::to_vector(loop.getBody()->getOps<MapOp>()))
     if (llvm::none_of(map.getBody()->getOps<ReduceOp>(), std::mem_fn(&ReduceOp::isScan)))
@@ -46,7 +46,8 @@ void openMaps(IterateOp loop) {
 
 //===--- Merging ----------------------------------------------------------===//
 
-/// An index that comes from a float or from a division makes a gather of each load that uses it.
+/// What it costs to move the op into an inner loop. An index from a float or a division is too
+/// costly in any case, since it would turn each load that uses it into a gather.
 static unsigned sunkCostOf(Operation *op) {
   bool isCast = isa<CastOp>(op);
   if (isa<EvalOp>(op) ? divides(Expr(op->getResult(0)))
@@ -129,7 +130,8 @@ void mergeNests(Operation *statement) {
 
 //===--- Parallel axes inside an ordered loop -----------------------------===//
 
-/// Whether the axis picks the same elements throughout the loop, and others than its other values.
+/// Whether two iterations of the loop that differ in this axis never touch an element that either
+/// writes.
 static bool keepsToItself(IterateOp loop, const Statement &statement, Value axis) {
   if (Variables(loop).isRagged(axis))
     return false;

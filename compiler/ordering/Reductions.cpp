@@ -18,8 +18,9 @@ namespace opsmith::ordering {
 /// A store and a load of a term cost about as much as this many vector additions.
 constexpr unsigned mostRepeatedCost = 16;
 
-/// A length that holds each value of the axis, or null. An integer parameter may be far larger than
-/// any tensor, as in `%k - 3 <= %i < %k`, so a dimension that the axis indexes is preferred to it.
+/// A length for the temp of terms along this axis, or null. For `%k - 3 <= %i < %k`, `%k` would do,
+/// but an `index` parameter may be far larger than any tensor. So a dimension that the axis indexes
+/// is preferred.
 static Expr findTermExtent(IterateOp loop, Value axis) {
   AxisRange range = rangeOf(axis);
   DefOp def = defOf(axis);
@@ -107,7 +108,9 @@ static bool isAtAxes(StoreOp store) {
   });
 }
 
-/// A half is not reloaded from a result, which has rounded it.
+/// Adds what computes the value to the slice, and returns false if it cannot be computed after the
+/// `for`. A value that the `for` stores is loaded instead, except a half in a parameter or a
+/// result, where it has been rounded.
 bool Splitter::add(Value value, Slice &slice, bool mayReload) const {
   Operation *op = value.getDefiningOp();
   if (!op || op->getParentOp() != loop || slice.ops.contains(op))
@@ -129,8 +132,9 @@ bool Splitter::add(Value value, Slice &slice, bool mayReload) const {
   });
 }
 
-/// An index or a condition that came from a reloaded value could not be checked before the call
-/// runs.
+/// Plans how the reduction gets a term, or returns nothing if the term needs a temp. If the term
+/// has a loaded index or a masked load, nothing is reloaded: a value from a written tensor is late,
+/// and cannot be checked before the call runs.
 std::optional<Slice> Splitter::findSlice(Value term, bool mayReload) const {
   Slice slice;
   if (!add(term, slice, mayReload))

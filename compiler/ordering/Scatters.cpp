@@ -12,7 +12,8 @@ using namespace mlir;
 
 namespace opsmith::ordering {
 
-/// The store's element must be the last thing that its block read from the tensor.
+/// Recognizes a store as an update of its element. The last earlier use of the tensor in the block
+/// must be a load of that same element.
 static std::optional<Update> findUpdate(StoreOp store) {
   Operation *last = store->getPrevNode();
   while (last && usersIn(last, store.getTensor()).empty())
@@ -25,7 +26,9 @@ static std::optional<Update> findUpdate(StoreOp store) {
   return chain ? std::optional(Update{load, store, *chain}) : std::nullopt;
 }
 
-/// A scatter inside a `for` works on the slice that the bare axes of that `for` pick.
+/// Whether a scatter to `target` may replace `outermost`. Each axis of a `for` around it must be a
+/// bare subscript of the target, and all accesses in that `for` must keep to the slice that those
+/// axes pick.
 static bool mayScatter(Operation *outermost, const Element &target) {
   for (Operation *scope : scopesAround(outermost, target.tensor)) {
     if (!isa<ForOp>(scope) || axesOf(scope).empty())

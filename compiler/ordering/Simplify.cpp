@@ -119,7 +119,8 @@ static void visitStore(StoreOp store, Memory &memory) {
   memory.push_back(written);
 }
 
-/// A sum is -0 only if all its terms are, and a reduction starts from +0.
+/// Whether the value cannot be -0.0. A sum is -0.0 only if all its terms are, and a reduction by
+/// `add` starts from +0.0.
 static bool isNeverNegativeZero(Value value, int depth = 32) {
   Operation *op = value.getDefiningOp();
   if (auto reduce = dyn_cast_or_null<ReduceOp>(op))
@@ -199,7 +200,8 @@ Value Simplifier::findTwin(Operation *op) {
   return {};
 }
 
-/// A call may write any of its arguments.
+/// Visits a scope or a call, and forgets the elements that it may write. A call may write any
+/// tensor, since its callee is not known yet.
 void Simplifier::visitScope(Operation *scope, Memory &memory) {
   Effects effects(scope);
   bool hasCall = containsOp<CallOp>(scope);
@@ -242,7 +244,7 @@ void Simplifier::visit(Block &block, Memory memory) {
   }
 }
 
-/// Nothing reads the temp, and no store to it could refuse the call.
+/// Erases a temp and its stores, if nothing reads it and no store's index could refuse the call.
 static void eraseIfUnread(TempOp temp) {
   auto isHarmless = [](Operation *user) {
     return isa<StoreOp>(user) && areSurelyInside(Element::of(user).getSubscripts());
@@ -258,7 +260,8 @@ static bool hasUnknownDivisor(const Expr &expr) {
          llvm::any_of(expr.getOperands(), hasUnknownDivisor);
 }
 
-/// A divisor below 1 refuses the call, even if a later store overwrites what was loaded with it.
+/// Whether the op may be erased once its results are unused. A load such as `%x[%i floordiv %k]`
+/// must stay, since it refuses a call in which `%k` is below 1.
 static bool isIdle(Operation *op) {
   if (auto load = dyn_cast<LoadOp>(op))
     return llvm::none_of(exprsOf(load.getSubscripts(), load.getIndices()), hasUnknownDivisor);

@@ -43,13 +43,14 @@ void eraseDead(mlir::Operation *scope);
 // Promotion.cpp
 /// Carries the elements that stay at one place. Returns the loop, or the one that has replaced it.
 IterateOp promoteElements(IterateOp loop);
-/// The same for an element that one iteration writes and the next one reads.
+/// Carries an element that one iteration writes and the next one reads. It may replace the loop.
 void carryNeighbours(IterateOp loop);
 /// Adds carried values to a loop. `compute` gets them, and returns those of the next iteration.
 IterateOp carryAlso(IterateOp loop, mlir::ValueRange inits,
                     llvm::function_ref<Values(IterateOp, mlir::ValueRange)> compute);
 
 // Exits.cpp
+/// Moves out of a `while` the choices that matter only in its last iteration.
 void simplifyExits(IterateOp loop);
 
 // Temps.cpp
@@ -60,16 +61,19 @@ void privatizeTemps(IterateOp loop);
 void dropInitialZeros(DefOp def);
 
 // Branches.cpp
-/// Whether it is a `while` that stands for an `if`.
+/// Whether the loop is a `while` that runs at most once, which is how the reader writes a loop
+/// under an `if`.
 bool isBranch(IterateOp loop);
-/// Moves its body out, under masks, unless that could run a long loop that it would have skipped.
+/// Replaces such a `while` by its body, with masked accesses. It does nothing if that could run a
+/// long loop that the `while` would have skipped.
 void openBranch(IterateOp branch);
 
 // Chains.cpp
 /// Arithmetic that only combines terms into one value: `end = start + a - b`.
 class Chain {
 public:
-  /// Both stand in one block. There is none if anything else sees the value on its way.
+  /// Finds the chain from `start` to `end`, which are in one block. There is none if any other op
+  /// uses a partial result.
   static std::optional<Chain> find(mlir::Value start, mlir::OpOperand &end);
 
   Combiner getCombiner() const { return combiner.value_or(Combiner::Add); }
@@ -123,19 +127,21 @@ struct Update {
 std::optional<llvm::SmallVector<Update, 1>> findAdditions(IterateOp loop, mlir::Value tensor);
 /// Replaces the update by a scatter of one iteration.
 ScatterOp makeScatter(Update &update);
-/// Replaces a nest of loops around one write, and returns null if it is none.
+/// Replaces nested loops whose only effect is one write by a scatter. Returns null, and changes
+/// nothing, if it cannot.
 ScatterOp formScatter(mlir::Operation *outermost);
 /// Replaces a scatter whose subscripts are just axes by a `for` in which each element reduces.
 bool gatherInstead(ScatterOp scatter);
 
 // Nests.cpp
-/// The one op with a body in the scope's own, if the others are scalar ops that come before it.
+/// The only op with a region in the scope's body, if it comes last and only scalar ops come before
+/// it. Otherwise it returns null.
 mlir::Operation *findOnlyChild(mlir::Operation *scope);
 /// Expands the maps in the loop's body, since the other steps know only `for` and `store`.
 void openMaps(IterateOp loop);
 /// Merges each `for` or reduction that the steps have made with its only child of the same kind.
 void mergeNests(mlir::Operation *statement);
-/// Returns the names of the axes that it has moved out of the loop, into a `for` around it.
+/// Moves the axes along which the loop is parallel into a `for` around it, and returns their names.
 llvm::SmallVector<std::string> hoistParallelAxes(IterateOp loop);
 
 } // namespace opsmith::ordering

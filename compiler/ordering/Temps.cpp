@@ -75,7 +75,8 @@ static bool isStillZero(Value tensor, Operation *access) {
   return isWritten;
 }
 
-/// Without its load, `%out[%i] += sum(...)` only writes its element.
+/// Once the load of a zero is gone, `%out[%i] += sum(...)` is a plain store, which can become a
+/// map.
 void dropInitialZeros(DefOp def) {
   for (Operation *op : collect<Operation *>(def)) {
     if (auto map = dyn_cast<MapOp>(op)) {

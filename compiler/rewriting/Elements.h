@@ -33,7 +33,7 @@ struct Element {
 Expr substitute(const Expr &expr, const mlir::IRMapping &copies);
 
 DefOp defOf(mlir::Value value);
-/// A pack that broadcasts counts as a plain one.
+/// The tensor's dimensions. `broadcast *%batch` is returned as `*%batch`.
 Exprs dimsOf(mlir::Value tensor);
 /// The number of items of a list, or null.
 Expr lengthOf(mlir::Value tensor);
@@ -41,10 +41,10 @@ Expr lengthOf(mlir::Value tensor);
 mlir::Type elementTypeOf(mlir::Value value);
 /// Whether that may be a float or a complex dtype.
 bool mayBeInexact(mlir::Value value);
-/// Of a parameter or a temp. Any other value is called "value".
+/// The name that the source gave to a tensor or a value, or else "value".
 std::string nameOf(mlir::Value value);
 
-/// A scatter by `add` without `from`.
+/// Whether the op is an *accumulation*: a scatter by `add` without `from`.
 bool isAccumulation(mlir::Operation *op);
 /// Whether the op is a function such as `exp`, which is costly and is not rounded exactly.
 bool isElementary(mlir::Operation *op);
@@ -55,7 +55,7 @@ bool writesTo(mlir::Operation *user, mlir::Value tensor);
 bool readsFrom(mlir::Operation *user, mlir::Value tensor);
 /// Whether the op, or one in it, writes any tensor.
 bool hasWrite(mlir::Operation *op);
-/// Whether it, or an op in it, runs over the items of a list.
+/// Whether the op, or one in it, runs over the items of a list.
 bool usesItems(mlir::Operation *op);
 
 /// The op in the def's own block that holds this op. It may be the op itself.

@@ -75,8 +75,10 @@ void SourceBuilder::accumulate(Value value, const Element &element) {
   scatter(element.tensor, {}, [&](ValueRange) { put(value, element); });
 }
 
-/// The op's operands are `before`, the leaves of its ranges, and `after`. A range up to a pack's
-/// name would run over that pack, so a range over its element count is spelled with a `max`.
+/// Creates a `for`, a scatter, a reduction or a loop, and enters its body. Its operands are
+/// `before`, the leaves of its ranges, and `after`.
+/// `%i < %batch` would run over the pack's dimensions. So a plain range over the pack's element
+/// count is stored as `%i < max(%batch, 0)`.
 template <typename Op>
 Op SourceBuilder::createScope(ArrayRef<Range> ranges, TypeRange types, ValueRange before,
                               ValueRange after) {

@@ -35,7 +35,7 @@ public:
   Expr positionOf(Value axis);
 
   Value temp(const llvm::Twine &label, mlir::Type element, llvm::ArrayRef<Expr> dims);
-  /// An element that is guarded and out of range is 0.
+  /// A guarded element is loaded with `else 0`.
   Value load(const Element &element);
   void store(Value value, const Element &element);
   /// Emits a scatter of one iteration, which adds the value to the element.
@@ -59,7 +59,7 @@ public:
   void inStatement(llvm::function_ref<void()> fill);
   /// Moves the ops of a block here, but for its terminator.
   void take(mlir::Block &block);
-  /// The same for the body of a statement or a reduction, in which `axes` replace its own.
+  /// Moves the body of a statement or a reduction here, and replaces its axes by `axes`.
   void take(mlir::Operation *scope, mlir::ValueRange axes);
 
 private:

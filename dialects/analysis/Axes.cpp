@@ -129,7 +129,7 @@ std::optional<LinearForm> Variables::linearize(const Expr &expr) const {
     return sum;
   }
 
-  // Adds `term`, with `update` to say how each of its parts joins the sum's.
+  // Adds `term` to `sum`. `update` combines an old constant or coefficient with the term's.
   auto include = [&](const Expr &term, function_ref<Expr(const Expr &, const Expr &)> update) {
     std::optional<LinearForm> form = linearize(term);
     if (!form)

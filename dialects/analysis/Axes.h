@@ -12,7 +12,7 @@ struct AxisRange {
   Expr low, high;
 
   static AxisRange upTo(const Expr &high) { return {0, high}; }
-  /// The number of values, if that is not negative, or the pack.
+  /// `high - low`, which is negative for some empty ranges. Over a pack, it is that `Pack`.
   Expr getExtent() const;
   bool isPack() const { return high.isPack(); }
   Expr isNonEmpty() const { return Expr::node(ExprKind::Gt, {extentOf(high), low}); }

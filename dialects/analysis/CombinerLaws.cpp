@@ -88,7 +88,7 @@ static std::string showCall(const std::string &lhs, const std::string &rhs) {
   return "combine(" + lhs + ", " + rhs + ")";
 }
 
-/// A generic region is tried for the dtype that wraps and rounds least.
+/// The dtype in which a generic region is tried: the one of the set that wraps and rounds least.
 static DType roomiestOf(DTypeSet set) {
   for (DTypeSet preferred :
        {dtypes::floating, dtypes::complex, dtypes::between(DTYPE_I8, DTYPE_I64)})
@@ -204,7 +204,8 @@ Tuple Trial::combine(const Tuple &lhs, const Tuple &rhs) {
   return result;
 }
 
-/// A value is a cause if the NaN goes away once that value alone is an ordinary number.
+/// Finds the values that are NaN in `combine(identity, identity)`. Another value counts as a cause
+/// if the NaN goes away when that value alone is set to 2.
 SmallVector<IdentityHazard> Trial::findHazards() {
   SmallVector<IdentityHazard> found;
   Tuple both = combine(identity, identity);

@@ -10,8 +10,9 @@ namespace opsmith {
 using LiteralVisitor =
     function_ref<void(Operation *op, Attribute literal, Type type, DTypeSet within)>;
 
-/// The runtime checks the default of a scalar when a call uses it. But it cannot see how that was
-/// spelled, so a hexadecimal default is visited too.
+/// Visits each number in the def's body. Defaults of scalars are left to the runtime, which checks
+/// one when a call uses it. Only a hexadecimal default is visited, since the runtime cannot see how
+/// it was spelled.
 static void forEachLiteral(DefOp def, LiteralVisitor visitor) {
   auto visit = [&](Operation *op, Attribute literal, Type type, DTypeSet within = dtypes::any) {
     if (literal)

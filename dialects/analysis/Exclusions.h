@@ -21,7 +21,7 @@ struct Exclusion {
 
 std::vector<Exclusion> exclusionsOf(DefOp def);
 
-/// The first one that covers the instance, or null.
+/// The first exclusion that covers the instance, or null.
 const Exclusion *findExclusion(llvm::ArrayRef<Exclusion> exclusions, const Instance &instance);
 
 /// Reports an error if every instance is excluded, as it is by `constant 300 : i8`.

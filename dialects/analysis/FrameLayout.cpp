@@ -19,8 +19,8 @@ int32_t namedDimsBefore(ParameterAttr tensor, size_t pack) {
   return named;
 }
 
-/// It counts in the first tensor that has a dimension between the two packs, as `stack`'s does in
-/// its result. Without one it counts in the tensor that defines them.
+/// The axis counts in the first tensor that has a dimension between the two packs. For `stack`,
+/// that is the result. If there is none, it counts in `tensor`.
 AxisCount countAxisIn(DefOp def, ParameterAttr tensor) {
   SmallVector<ParameterAttr> parameters = def.getParameters();
   const auto *found = llvm::find_if(parameters, [&](ParameterAttr other) {

@@ -10,15 +10,17 @@ namespace opsmith {
 
 /// The number of a tensor's dimensions outside its packs.
 unsigned namedRank(ParameterAttr tensor);
-/// The number of them before one of its packs, or all if it has no such pack.
+/// The number of those dimensions that stand before pack 0 or pack 1. If the tensor has no such
+/// pack, all of them count.
 int32_t namedDimsBefore(ParameterAttr tensor, size_t pack);
 
-/// An axis counts the dimensions of a tensor that has the two packs and `namedRank` more, of which
-/// `position` come first.
+/// How the value of an `axis` parameter divides the dimensions between two packs. It counts in a
+/// tensor such as `T[%n, *%before, %k, *%after]`, which has 2 dimensions outside its packs
+/// (`namedRank`), and 1 of them before the first pack (`position`).
 struct AxisCount {
   int32_t namedRank, position;
 };
-/// For the tensor that defines the packs.
+/// `tensor` is the input that defines the two packs.
 AxisCount countAxisIn(DefOp def, ParameterAttr tensor);
 
 /// The most items in a run of the lists of that length.
@@ -40,7 +42,8 @@ public:
   int64_t ofPackStrides(ParameterAttr tensor, size_t pack) const {
     return ofExtent(tensor, namedRank(tensor)) + static_cast<int64_t>(pack) * OPSMITH_MAX_RANK;
   }
-  /// A list's table, or the slots for a number in a tensor's place.
+  /// The first slot after the tensor's strides. It holds a list's table of pointers, or the number
+  /// that was passed in the tensor's place.
   int64_t ofTail(ParameterAttr tensor) const {
     return ofPackStrides(tensor, tensor.getPacks().size());
   }

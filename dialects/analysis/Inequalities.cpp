@@ -20,7 +20,8 @@ class Prover {
 public:
   explicit Prover(const TwoIterations &iterations = {}) : iterations(iterations) {}
 
-  /// With `isLater`, it is the value in the later of the two iterations.
+  /// Multiplies the expression out. With `isLater`, its leaves have the values of the later of the
+  /// two iterations.
   Polynomial expand(const Expr &expr, bool isLater = false);
   bool isNonNegative(const Polynomial &polynomial);
   bool differ(const Expr &earlier, const Expr &later);
@@ -148,8 +149,9 @@ static bool isNeverMultiple(const Polynomial &polynomial, int64_t modulus) {
   return polynomial.isValid() && (modulus ? constant % modulus : constant) != 0;
 }
 
-/// Arithmetic on data wraps at 64 bits, where a product with an axis, or with a number other than a
-/// power of two, can come to any value.
+/// Whether a polynomial that is not 0 could still wrap to 0. Arithmetic on loaded values wraps at
+/// 64 bits. So a loaded value times an axis, or times a number that is no power of two, can come to
+/// anything.
 bool Prover::mayWrap(const Polynomial &polynomial) const {
   auto isData = [&](unsigned number) {
     return atoms[number].expr.hasLeaf([](Value leaf) {
@@ -189,7 +191,8 @@ bool areSurelyInside(ArrayRef<Subscript> subscripts) {
   });
 }
 
-/// An index that is computed for each dimension of a pack is no single number.
+/// Whether one pair of subscripts is sure to differ. A computed index into a pack, such as
+/// `%p - %before`, is passed over, since it stands for several numbers.
 static bool differSomewhere(ArrayRef<Subscript> earlier, ArrayRef<Subscript> later,
                             const TwoIterations &iterations) {
   return llvm::any_of(llvm::zip(earlier, later), [&](const auto &pair) {

@@ -55,7 +55,7 @@ static bool ignoresSign(Operation *op) {
 static bool castIgnoresSign(CastOp op, Type from, Type to, Type dtype) {
   if (to == dtype)
     return from.isIntOrIndex();
-  // Whichever sign it is extended with, only zero gives zero.
+  // If the result is only tested for zero, it does not matter how the source is extended.
   bool isTestedForZero = llvm::all_of(op->getUsers(), [](Operation *user) {
     return isa<CastOp>(user) && user->getResult(0).getType().isInteger(1);
   });
@@ -72,7 +72,8 @@ static bool isOnlyBits(DefOp def, const Instance &instance, Type dtype) {
         scalar && isIt(scalar) && (isHalf(dtype) || isa<ComplexType>(dtype)))
       return false;
 
-  // A number is bound as a tensor of its own dtype, so the two must stay alike.
+  // For `%x: T[...] or f32`, the runtime binds a number as a tensor of f32, so f32 needs its own
+  // instance.
   if (llvm::any_of(def.getParameters(),
                    [&](ParameterAttr parameter) { return parameter.getNumberType() == dtype; }))
     return false;

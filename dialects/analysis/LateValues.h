@@ -32,7 +32,7 @@ Exprs conditionsOf(const Access &access);
 /// Whether the subscript must be in range, and the sizes alone may not tell if it is.
 bool needsCheckingLoop(const Statement &statement, const Access &access,
                        const Subscript &subscript);
-/// Whether the outcome of that loop depends on the elements of a tensor.
+/// Whether the checking loop for that subscript has to load elements of a tensor.
 bool checkReadsData(const Statement &statement, const Access &access, const Subscript &subscript);
 
 } // namespace opsmith

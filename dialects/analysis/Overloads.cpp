@@ -19,7 +19,7 @@ static std::pair<unsigned, unsigned> ranksOf(ParameterAttr tensor) {
           tensor.getPacks().empty() ? namedRank(tensor) : OPSMITH_MAX_RANK};
 }
 
-/// Whether every call that fits the later one fits the earlier one.
+/// Whether every call that fits the later overload fits the earlier one too.
 static bool hides(DefOp earlier, DefOp later) {
   DenseMap<Type, Type> types;
   return llvm::none_of(earlier.getClauses(), std::mem_fn(&ClauseAttr::isWhen)) &&

@@ -11,8 +11,8 @@ namespace opsmith {
 
 using AxisSet = llvm::SmallSetVector<mlir::Value, 8>;
 
-/// The axes around a value that it is computed from. What is read from a temp depends on the axes
-/// around that temp, and what a loop carries on all the axes around it.
+/// The axes that a value depends on. A load from a temp depends on all the axes around that temp,
+/// and a carried value on all the axes around its loop.
 AxisSet axesUsedBy(mlir::Value value);
 
 /// The factors of each contraction that a `reduce` or a `scatter` sums. Any other op has none.

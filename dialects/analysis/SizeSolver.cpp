@@ -43,7 +43,8 @@ FailureOr<std::vector<SizeStep>> Solver::solve() {
   for (ClauseAttr clause : def.getClauses())
     if (failed(collect(clause)))
       return failure();
-  // A `when` goes as soon as it can, since a call that it turns away need not fit this def's sizes.
+  // A `when` is tested as early as possible. If it fails, the call goes to the next overload, so
+  // this def must not refuse its sizes first.
   auto takeWhen = [&] {
     return !clauses.empty() && clauses.front().clause && clauses.front().clause.isWhen() &&
            takeClause();
@@ -132,7 +133,8 @@ bool Solver::canTake(SizeStep &step) const {
   return true;
 }
 
-/// A product says nothing of one factor when another is 0.
+/// Whether the step's division is always possible. Solving `(%c, %k)` for `%c` fails if `%k` is 0,
+/// so a dimension whose known factors cannot be 0 is preferred.
 bool Solver::alwaysTells(const SizeStep &step) const {
   return llvm::all_of(step.expr.getFactors(),
                       [&](ExprAttr part) { return !isKnown(part) || isNeverZero(def, part); });

@@ -48,8 +48,9 @@ Exprs indicesOf(llvm::ArrayRef<Subscript> subscripts);
 /// The indices at which a map writes one of its outputs.
 Exprs indicesOfOutput(MapOp map, unsigned output);
 
-/// Whether each of the axes that is a subscript of `write` is the same subscript of `access`. If
-/// all are, then no iteration over those axes touches an element that another one writes.
+/// Whether `access` stays in the slice that `write` picks by the given axes. For the axis `%i` and
+/// the write `%t[%i, %j]`, `%t[%i, 0]` does, and `%t[%i - 1, %j]` does not. An axis that is no
+/// subscript of `write` is ignored.
 bool keepsToSlice(llvm::ArrayRef<Subscript> access, llvm::ArrayRef<Subscript> write,
                   mlir::ValueRange axes);
 

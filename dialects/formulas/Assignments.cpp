@@ -74,7 +74,7 @@ void Reader::readWrite(ArrayRef<Node> targets, StringRef update, SMLoc where) {
       Terms computed = evaluateAll(values);
       if (update.empty() || computed.size() != 1)
         return computed;
-      // An element that is skipped has no old value either.
+      // With `else skip` the element may be out of range, so its load gets `else 0`.
       Node element = targets[0], zero{Node::Number, where};
       zero.literal = integerLiteral(getContext(), 0);
       for (Node &subscript : element.operands)
@@ -115,7 +115,8 @@ void Reader::readMap() {
   emitWrite(targets, /*skips=*/false, nullptr);
 }
 
-/// `dim` is null for a temp that the assignment declares.
+/// Adds the axes that one subscript of a target declares to `ranges`, and clears `isMap` if no map
+/// could write there. `dim` is null for a temp that the assignment declares.
 void Reader::addNewAxes(const Node &subscript, const Expr &dim, Ranges &ranges, bool &isMap) {
   auto isListed = [&](StringRef name) {
     return llvm::any_of(ranges, [&](const Range &range) { return range.name == name; });
@@ -196,7 +197,7 @@ Reader::Ranges Reader::findNewAxes(ArrayRef<Node> targets, bool &isMap) {
         addNewAxes(subscript, dim, ranges, isMap);
       continue;
     }
-    // A range of sizes is all of its new temp, unless it has a start.
+    // A map can write a new temp only if each range covers its whole dimension, from 0.
     for (auto [subscript, dim] : llvm::zip(target.operands, dims))
       isMap &= llvm::any_of(ranges, [&](const Range &range) {
         return subscript.mentions(range.name) && range.values.low.isConstant(0) &&
@@ -206,7 +207,8 @@ Reader::Ranges Reader::findNewAxes(ArrayRef<Node> targets, bool &isMap) {
   return ranges;
 }
 
-/// A temp that the assignment declares takes the dtype of its values.
+/// Gives each value the dtype of its target. A temp that the assignment declares takes the dtype of
+/// its value instead.
 SmallVector<Value> Reader::coerceForTargets(ArrayRef<Node> targets, const Terms &values) {
   if (values.size() != targets.size())
     emitError(targets[0].where) << "there are " << targets.size() << " element(s) to write, and "
@@ -237,7 +239,8 @@ static bool nameEachOnce(ArrayRef<Expr> subscripts, size_t count) {
   return seen.size() == count;
 }
 
-/// Without `compute`, a block follows that ends in `yield`.
+/// Emits a map, or stores, to the targets. `compute` gives their values. If it is null, this is a
+/// `map` statement, and the values come from the `yield` of the block that follows.
 void Reader::emitWrite(ArrayRef<Node> targets, bool skips, function_ref<Terms()> compute) {
   SMLoc where = targets[0].where;
   bool isMap = !mask && !skips;

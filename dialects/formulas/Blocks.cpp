@@ -93,7 +93,7 @@ std::vector<Node> Reader::readRanges() {
     ranges.push_back(trees.parseCondition());
     return success();
   });
-  // MLIR's parser takes index expressions of names, and nothing else.
+  // A range with a load, a call, a conversion or a conditional is beyond MLIR's parser.
   std::function<bool(const Node &)> isExplicit = [&](const Node &node) {
     return !llvm::is_contained({Node::Element, Node::Call, Node::Conversion, Node::Conditional},
                                node.kind) &&

@@ -24,7 +24,7 @@ Term Reader::lookUpTensor(const Node &element) {
   return isOk() ? term : Term();
 }
 
-/// In an element that is being written, a range stands for its axis.
+/// Evaluates an element's subscripts. In a target such as `%s[%j <= %i]`, the range gives `%j`.
 Exprs Reader::evaluateSubscripts(const Node &element, const Tensor &tensor) {
   auto evaluateOne = [&](const Node &node, bool isPack) {
     bool isRange = node.kind == Node::Comparison;
@@ -139,7 +139,8 @@ Term Reader::evaluateTable(const Node &list) {
   return Term(Tensor{{}, {}, *rowDims, {}, b.getArrayAttr(entries)});
 }
 
-/// A table is a temp that the def's first statement fills.
+/// Returns the temp that holds a constant table in that dtype. On first use, it adds a statement
+/// that fills the temp to the start of the def.
 Value Reader::tempFor(const Tensor &table, Type type, SMLoc where) {
   SmallVector<Value> none;
   ArrayAttr dims = storeAll(getContext(), table.dims, none);

@@ -59,7 +59,8 @@ ParseResult Reader::parseRegion(Region &region, ArrayRef<Argument> arguments, bo
   return success(isOk());
 }
 
-/// A call stores an index as an expression of sizes, and a number as a literal.
+/// Moves a call's indices and constants from its operands into its attributes, where `call` keeps
+/// them as expressions of sizes and as literals.
 void Reader::inlineArguments(CallOp call) {
   SmallVector<Value> values, indices;
   auto rewrite = [&](ArrayAttr arguments) {

@@ -40,7 +40,8 @@ Terms Reader::evaluateAll(ArrayRef<Node> nodes) {
 Terms Reader::evaluateSeveral(const Node &node) {
   Terms results(1);
   descend(node.where, [&] {
-    // Only operators, `min`, `max` and `abs` pass on that they are part of an index.
+    // In `%x[%k[%i] + 1]`, the sum is computed as an index. That holds through operators, `min`,
+    // `max` and `abs`, but not inside a conversion, a reduction or any other call.
     bool passesOn = llvm::is_contained({Node::Unary, Node::Chain, Node::Conditional}, node.kind) ||
                     (node.kind == Node::Builtin && node.clauses.empty() &&
                      llvm::is_contained({"min", "max", "abs"}, node.text));

@@ -57,7 +57,8 @@ void Reader::skimFunction(FunctionOp::Properties &properties) {
   properties.text = b.getStringAttr(StringRef(start, getPlace().previousEnd - start));
 }
 
-/// Without a location, it reports nothing.
+/// Returns the function's text, from its parameters on. If there is no such function, it returns an
+/// empty text, and reports an error if `where` is valid.
 StringRef Reader::findFunction(StringRef name, SMLoc where) {
   if (!ownFunctions)
     ownFunctions = findFunctions(source);

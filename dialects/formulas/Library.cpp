@@ -5,7 +5,8 @@ using namespace mlir;
 
 namespace opsmith::formulas {
 
-/// A match counts unless a comment or a string has begun on its line.
+/// Searches the text for `opsmith.func`, without parsing it. It skips a match that stands after
+/// `//`, or inside a string.
 Functions findFunctions(StringRef text) {
   constexpr StringLiteral keyword = "opsmith.func";
   Functions functions;

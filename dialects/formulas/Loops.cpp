@@ -7,7 +7,6 @@
 //
 // Here `%h` starts without a dtype. So the block is first read on trial, to see which one it gets.
 #include "dialects/formulas/Reader.h"
-#include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
 
@@ -48,7 +47,8 @@ struct Reader::Carried {
   }
 };
 
-/// The known scalars that stand before an `=` in the next block.
+/// Looks ahead through the next block for the scalars from outside that it assigns to. The loop
+/// must carry those.
 SmallVector<StringRef> Reader::findAssigned() {
   llvm::SetVector<StringRef> assigned;
   SmallVector<StringRef> listed;
@@ -84,7 +84,8 @@ void Reader::enterLoop(IterateOp loop, Carried &carried) {
     scopes.back().names[name] = term;
 }
 
-/// On trial, it only notes the block's last values.
+/// Ends the loop's block with a `yield` of the carried values, and leaves the builder after the
+/// loop. In a trial it only records those values, whose dtypes the caller wants.
 void Reader::leaveLoop(IterateOp loop, Carried &carried, Value condition) {
   carried.values.clear();
   for (StringRef name : carried.names)

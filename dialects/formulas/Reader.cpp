@@ -19,9 +19,10 @@ void Reader::readDef(OperationState &state) {
     (void)giveUp();
 }
 
-/// Whether a block has an assignment to an element, a `loop`, a reduction's `for`, or a `yield`
-/// without dtypes. An error before the first of those must not be left to MLIR, which would blame
-/// it.
+/// Looks ahead through a def's body for a sure sign of formulas: an assignment to an element, a
+/// `loop`, a reduction's `for`, or a `yield` without dtypes. Such a def is claimed at once. An
+/// earlier error would otherwise hand it back to MLIR's parser, which would complain of the first
+/// formula instead.
 static bool holdsFormulas(StringRef text) {
   bool isYielding = false;
   for (int open = 0; !text.empty();) {

@@ -24,7 +24,8 @@ public:
   /// Reads a def from its name on. If it has no formulas, MLIR reads it again, and `state` is not
   /// used.
   void readDef(mlir::OperationState &state);
-  /// Reads past a function, from its name on. It checks what it can without a call.
+  /// Skips over a function's definition, from its name on, and saves its text. Only the syntax is
+  /// checked, since the dtypes are unknown until a call.
   void skimFunction(FunctionOp::Properties &properties);
 
   // What the parsers of explicit ops need beyond tokens, in ExplicitOps.cpp.
@@ -113,7 +114,8 @@ private:
   void declareAxes(const Ranges &ranges, mlir::Block &body);
   ForOp createFor(SMLoc where);
   IterateOp createIterate(SMLoc where, mlir::ValueRange inits = {}, mlir::Value condition = {});
-  /// An expression of sizes that the index never exceeds, or null.
+  /// An upper bound of the index, or a lower one, that depends on sizes alone. For `%i + 1` with
+  /// `%i < %n`, the upper bound equals `%n`. It is null if none is found.
   Expr boundBySizes(const Expr &index, bool isUpper = true);
 
   // Reductions.cpp

@@ -57,7 +57,8 @@ Reader::Combination Reader::findCombination(const Node &node) {
   return how;
 }
 
-/// A term that an `if` leaves out is replaced by the identity.
+/// Emits the terms of one iteration, and then their shadows. A term that the reduction's `if`
+/// leaves out is replaced by the identity.
 SmallVector<Value> Reader::evaluateTerms(const Node &node, Combination &how) {
   const Node *filter = node.findClause("if");
   Term keeps = filter ? evaluate(filter->operands[0]) : Term();
@@ -85,7 +86,8 @@ SmallVector<Value> Reader::evaluateTerms(const Node &node, Combination &how) {
     emitError(node.where) << "there are " << all.size() << " value(s) to combine, and "
                           << how.identities.size() << " after 'from'";
 
-  // A function's values are likely to meet one another, so those without a dtype take the others'.
+  // In `reduce(%x[%i], 1 for ... by @f ...)`, the function will probably mix its values, so the `1`
+  // takes the dtype of `%x`.
   const auto *typed = llvm::find_if(all, [](const Term &term) { return term.kind == Term::Typed; });
   Type shared = how.function.empty() || typed == all.end() ? Type() : typed->getType();
   SmallVector<Value> values, shadows;
@@ -110,7 +112,8 @@ SmallVector<Value> Reader::evaluateTerms(const Node &node, Combination &how) {
   return values;
 }
 
-/// Emits the region of `argmax`. NaN wins, and of equals the earlier one.
+/// Emits the `combine` region of `argmax` or `argmin`. NaN beats any number, and the earlier of two
+/// equal values wins.
 static SmallVector<Value> emitWinner(ImplicitLocOpBuilder b, Comparison wins,
                                      ValueRange arguments) {
   Value u = arguments[0], p = arguments[1], v = arguments[2], q = arguments[3];
@@ -168,7 +171,8 @@ ReduceOp Reader::finishReduction(ReduceOp draft, const Combination &how, ValueRa
   return reduce;
 }
 
-/// The place of the extreme of no terms is -1.
+/// Turns a reduction's results into terms. `argmax` and `argmin` give only the index, which is -1
+/// over an empty range.
 Terms Reader::resultsOf(ValueRange values, const Combination &how, SMLoc where) {
   if (!isOk())
     return Terms(1);

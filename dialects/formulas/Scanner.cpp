@@ -35,7 +35,8 @@ StringRef Scanner::nameAt(StringRef text) {
   return text.take_front(length ? length + 1 : 0);
 }
 
-/// It takes any letters that follow too, so that `2x` and `1.0f` are refused as numbers.
+/// The number that the text starts with, and any letters after it. So `2x` and `1.0f` are one token
+/// each, which is refused as a number.
 StringRef Scanner::numberAt(StringRef text) {
   StringRef digits = text.starts_with(".") ? text.drop_front() : text;
   if (digits.empty() || !llvm::isDigit(digits[0]))
@@ -149,7 +150,8 @@ ParseResult Scanner::parseKeyword(StringRef keyword, const Twine &message) {
   return acceptWord(keyword) ? success() : refuse("'" + keyword + "'" + message);
 }
 
-/// An index expression asks for `!=` and `%` in this way, since MLIR's parser has no call for them.
+/// `ExprParser` asks for `!=` and `%` as keywords, since `OpAsmParser` has no method for either.
+/// MLIR cannot read them, so accepting one claims the def.
 ParseResult Scanner::parseOptionalKeyword(StringRef keyword) {
   if (!wordAt(keyword).empty())
     return success(acceptWord(keyword));

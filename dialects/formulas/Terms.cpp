@@ -112,7 +112,8 @@ Value TermBuilder::coerce(const Term &term, Type type, SMLoc where) {
   return placeholder(type);
 }
 
-/// `sqrt(2)` is a real number even beside a complex one.
+/// Emits an open term's ops, once for each dtype. Beside a complex number, `sqrt(2)` is computed as
+/// a real one, and then converted.
 Value TermBuilder::coerceOpen(const Term &term, Type type, SMLoc where) {
   Term::Recipe &recipe = *term.recipe;
   if (!recipe.isWhole && !(def.getPossible(type) & dtypes::inexact)) {
@@ -245,11 +246,11 @@ Term TermBuilder::applyUntyped(StringRef function, const Terms &operands, SMLoc 
 }
 
 Term TermBuilder::apply(StringRef function, Terms operands, SMLoc where) {
-  // As a product, a square can be a contraction's term, and can be complex.
+  // `%x ** 2` becomes `%x * %x`, which can be a contraction's term, and takes complex numbers.
   if (function == "pow" && operands[1].literal && literalValue(operands[1].literal) == 2 &&
       operands[1].isWhole())
     return apply("mul", {operands[0], operands[0]}, where);
-  // An index may be too large for a narrow integer, so these take both as indices.
+  // In `min(%k[%i], %n)`, `%n` may not fit the dtype of `%k`, so both operands become indices.
   bool meetsIndex =
       llvm::any_of(operands, [](const Term &term) { return term.kind == Term::Index; });
   if (function == "ceildiv" ||
@@ -302,7 +303,8 @@ Term TermBuilder::compare(Comparison comparison, Terms operands, SMLoc where) {
   return Term(Value(CompareOp::create(b, at(where), comparison, lhs, rhs)));
 }
 
-/// It turns comparisons around, so that the opposite of a guard is a guard too.
+/// Negates a condition without `not` where it can: `%i < %n` gives `%i >= %n`. Later passes
+/// recognize only plain comparisons as guards.
 static Expr oppositeOf(const Expr &condition) {
   using enum ExprKind;
   if (condition.is(Not))

@@ -52,7 +52,7 @@ struct Term {
   Expr expr;
   unsigned size = 1; ///< The nodes of an index, or the depth of an open term.
   mlir::Value value;
-  mlir::Value shadow; ///< Of an index, or null.
+  mlir::Value shadow; ///< The `f64` twin of an index, or null.
   std::shared_ptr<Recipe> recipe;
   std::shared_ptr<Tensor> tensor;
 };
@@ -69,9 +69,10 @@ public:
 
   /// Gives a term the dtype that it has met. Only a term without one changes.
   mlir::Value coerce(const Term &term, mlir::Type type, SMLoc where);
-  /// The same, for a term that has met none: whole numbers become `i64`, and others `f64`.
+  /// Gives a term its default dtype, if it has none: `i64` for a whole number, and else `f64`.
   mlir::Value settle(const Term &term, SMLoc where);
-  /// The reverse, for a result that was computed from settled terms.
+  /// Undoes `settle` for a result that was computed from settled terms, so that it can still take
+  /// the dtype that it meets. `sum(1 for %i < %n)` is such a result.
   Term reopen(mlir::Value settled, SMLoc where, mlir::Value shadow = {});
   /// `T(term)`
   Term convert(const Term &term, mlir::Type type, SMLoc where);
@@ -87,7 +88,8 @@ public:
   /// `and` or `or`, of conditions.
   Term join(ExprKind kind, const Term &lhs, const Term &rhs, SMLoc where);
   Term select(const Term &condition, const Term &ifTrue, const Term &ifFalse, SMLoc where);
-  /// A term whose ops `make` emits here, later, for each dtype that it meets.
+  /// Returns an open term. Once it meets a dtype, `make` emits its ops in that dtype, at the
+  /// builder's current place.
   Term defer(Maker make, bool isWhole, llvm::ArrayRef<Term> operands, SMLoc where);
 
   /// The one dtype of those terms that have any, or null.

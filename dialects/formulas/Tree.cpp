@@ -37,7 +37,8 @@ bool Node::mentions(StringRef name) const {
                                       [&](const Node &part) { return part.mentions(name); });
 }
 
-/// The caller takes one off `depth` again.
+/// Increments `depth`, and reports a formula that is nested too deeply. The caller must decrement
+/// it again.
 bool TreeParser::descend() {
   if (++depth > 3 * mostOpenBrackets) {
     scanner.claim();

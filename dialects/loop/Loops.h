@@ -60,7 +60,8 @@ Values valuesUsedBy(mlir::Operation *op);
 /// The *slice* of some values: the ops inside `scope` that they are computed from, each before its
 /// users. An op with regions stands for all that is in it.
 llvm::SetVector<mlir::Operation *> sliceOf(mlir::ValueRange values, mlir::Operation *scope);
-/// Copies that slice, but for what `copies` already maps, and returns the values' copies.
+/// Copies the slice of the values, skipping what `copies` already maps, and returns the values'
+/// copies.
 Values copySlice(IndexBuilder &builder, mlir::ValueRange values, mlir::Operation *scope,
                  mlir::IRMapping &copies);
 /// Copies the ops of a block, but for its terminator.

@@ -119,7 +119,8 @@ LogicalResult NestOp::verify() {
   return isForCpu ? verifyCpuDecisions(*this) : verifyGpuDecisions(*this);
 }
 
-/// A `take` has an effect only on its fold, so a nest whose writes were all folded away is dead.
+/// Whether the nest has an effect outside itself. A `take` counts only if its fold is outside the
+/// nest.
 static bool hasEffect(NestOp nest) {
   return anyOp(nest, [&](Operation *op) {
     auto take = dyn_cast<TakeOp>(op);
@@ -130,8 +131,8 @@ static bool hasEffect(NestOp nest) {
   });
 }
 
-/// Erases a nest that has no effect, and drops the cursors that the body does not use. Cursors that
-/// only start inner cursors alike become one.
+/// Erases a nest that has no effect, and drops the cursors that the body does not use. It also
+/// merges equal cursors whose only users are inner nests.
 LogicalResult NestOp::canonicalize(NestOp nest, PatternRewriter &rewriter) {
   if (nest.getVariants() || nest.getKernel())
     return failure();

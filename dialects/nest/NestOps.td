@@ -37,7 +37,9 @@ def NestOp : Opsmith_RegionOp<"nest", [NoTerminator, AttrSizedOperandSegments,
     `bytes`, `tabled` and `likely` spell `#opsmith.cursor`. A nest is `gathered` if its only axis is
     the pack of an `axes` parameter, which in most calls has one dimension. A reduction's nest is
     `windowed` if neighbouring results read the same elements, as those of a filter do. The body of a
-    nest that is `in_warps` is written for the 32 threads of a warp. The other attributes are planners' decisions. A nest has those of one target at most.
+    nest that is `in_warps` is written for the 32 threads of a warp.
+
+    The other attributes are planners' decisions. A nest has those of one target at most.
 
     | CPU | Meaning | Set by | Carried out by |
     |---|---|---|---|
@@ -121,7 +123,7 @@ def FoldOp : Opsmith_RegionOp<"fold", [NoTerminator, RecursiveMemoryEffects,
     }
     ```
 
-    A fold that `has_tiles` is what is left of a contraction: tiled code serves its large calls, and
+    A fold that `has_tiles` is the fallback of a contraction. Tiled code serves the large calls, and
     the fold serves the small and the skinny ones.
   }];
   let arguments = (ins Variadic<AnyType>:$identities, UnitAttr:$has_tiles);

@@ -4,8 +4,8 @@ using namespace mlir;
 
 namespace opsmith {
 
-/// The mask of the cursor's only read, if it is known where the builder stands. That of an optional
-/// tensor is. Otherwise it returns null.
+/// The mask of the cursor's only read, if that mask is defined outside the nest, in scope at the
+/// builder's place. The mask of an optional tensor is one example. Otherwise it returns null.
 static Value findFixedMask(IndexBuilder &builder, NestOp nest, BlockArgument cursor) {
   auto read = cursor.hasOneUse() ? dyn_cast<ReadOp>(*cursor.user_begin()) : ReadOp();
   if (!read || !read.getMask() || read.getOffset() != cursor)

@@ -111,7 +111,7 @@ std::string Formulas::beside(Value value, Value partner, Level level) {
   return isBareNumber(partner) ? typed(value, level) : use(value, level);
 }
 
-/// A loaded integer is an index here without `index(...)`.
+/// A subscript converts a loaded integer by itself, so `%x[%ids[%i]]` needs no `index(...)`.
 Texts Formulas::indices(ValueRange values) {
   Texts texts;
   for (Value value : values) {
@@ -204,7 +204,7 @@ Formulas::Text Formulas::textOfIndex(ExprAttr expr, ValueRange operands) {
   return {indexText(expr, leaves), level};
 }
 
-/// Where its condition is false, a load may give anything, and so gives 0.
+/// A load whose condition is false may give any value, so it is printed with `else 0`.
 Formulas::Text Formulas::textOfLoad(LoadOp load) {
   Text own{use(load.getTensor()) + subscripts(load.getSubscripts(), indices(load.getIndices()))};
   if (load.isGuarded())

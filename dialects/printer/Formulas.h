@@ -33,7 +33,7 @@ class Formulas {
 public:
   Formulas(DefOp def, const Layout &layout);
 
-  /// The names that are declared until the result is destroyed last only that long.
+  /// Opens a scope of names, which ends when the returned object is destroyed.
   auto openScope() {
     return llvm::scope_exit([this, count = visible.size()] { visible.truncate(count); });
   }
@@ -45,7 +45,7 @@ public:
 
   /// The value's name or formula, in parentheses if it binds less tightly than `level`.
   std::string use(mlir::Value value, Level level = Level::Conditional);
-  /// The same where nothing else tells the dtype, so that `0` becomes `T(0)`.
+  /// As `use`, for a place where nothing else gives the dtype: `0` is printed as `T(0)`.
   std::string typed(mlir::Value value, Level level = Level::Conditional);
   std::string typedList(mlir::ValueRange values);
   /// The formula of an op that has a line of its own.
@@ -56,7 +56,8 @@ public:
   static std::string subscripts(mlir::ArrayAttr exprs, const Texts &indices);
   /// Declares the op's axes, and gives `%i < %n` or `1 <= %i < %n` for each.
   Texts ranges(mlir::Operation *op, const Texts &indices);
-  /// Names an end of ranges for `ranges`, and gives the line that defines it.
+  /// Gives a name to an end that several ranges share, and returns the line that defines it.
+  /// `ranges` then prints that name.
   std::string declareEnd(const Expr &end);
 
 private:
@@ -71,7 +72,7 @@ private:
   Text textOfReduction(ReduceOp reduce);
   Text textOfFunction(mlir::Operation *op);
   Text infix(mlir::Value lhs, llvm::StringRef symbol, mlir::Value rhs, Level level);
-  /// `typed` for a value whose partner is a bare number too, and else `use`.
+  /// Prints one of two operands. If both are bare numbers, this one gets the dtype: `T(1) / 3`.
   std::string beside(mlir::Value value, mlir::Value partner, Level level);
   std::string hintFor(mlir::Value value) const;
 

@@ -125,7 +125,8 @@ static void inlineShort(Block &block, Layout &layout, DenseMap<Operation *, unsi
   }
 }
 
-/// Takes back the reads of memory that would mean something else where they are used.
+/// Gives a line of its own to each inlined load or reduction that would mean something else at its
+/// use: after a write of its tensor, or under another condition.
 static void nameMovedReads(Block &block, Layout &layout) {
   DenseMap<Operation *, Place> places;
   for (Operation &op : llvm::reverse(block)) {

@@ -172,7 +172,8 @@ void Printer::printStore(StoreOp store) {
   startLine() << text;
 }
 
-/// Whether it is the first to touch a temp, and starts that at 0, as a temp does anyway.
+/// Whether the scatter's `from 0` can be left out: it is the first use of a temp, which starts as
+/// zeros anyway.
 static bool startsAsTemp(ScatterOp scatter) {
   Value target = scatter.getTarget();
   return scatter.getCombiner() == Combiner::Add && literalValue(*scatter.getInitial()) == 0 &&

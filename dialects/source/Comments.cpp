@@ -57,8 +57,9 @@ static bool endsExpression(StringRef token, StringRef rest) {
          (isName(token) && next == "=");
 }
 
-/// A formula has many forms, so this looks for what none has: an operand that follows another, a
-/// word that is neither a keyword nor called, or an operator with nothing after it.
+/// Whether the text could be the rest of a formula. Formulas have too many forms to match, so this
+/// looks for a sign of prose instead: two operands in a row, a word that is neither a keyword nor
+/// called, or an operator with nothing after it.
 static bool continuesFormula(StringRef text) {
   bool wantsOperand = true;
   for (StringRef token; !isAmong(token = takeToken(text), {"", "//", "{", "}", ";"});) {
@@ -86,7 +87,7 @@ static bool continuesFormula(StringRef text) {
 }
 
 bool continuesExpression(StringRef text, Before before) {
-  // Nothing is divided by these, and a comment may well show them as an index's value.
+  // Nobody divides by 0 or -1, so `// 0` and `// -1` are comments that show an index's value.
   if (isAmong(text.trim(), {"0", "-1"}))
     return false;
   if (before == Before::Formula && continuesFormula(text))

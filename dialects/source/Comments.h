@@ -6,7 +6,8 @@
 
 namespace opsmith {
 
-/// What the operand before a comment is part of. That decides which words could go on with it.
+/// The kind of expression that stands before the `//`. It decides which words could continue that
+/// expression: `and` continues a condition, but not an index.
 enum class Before : uint8_t { Index, Condition, Formula };
 
 /// `text` is what follows `//` on a line, right after an operand of an expression. Returns

@@ -174,7 +174,8 @@ SmallVector<ParameterAttr> DefOp::getLists(ExprAttr length) {
       getParameters(), [&](ParameterAttr parameter) { return parameter.getLength() == length; });
 }
 
-/// Looks for a position on one side of the pairs, and returns what is on the other.
+/// `pairs` is the def's `each` attribute: a size's position, its sum's position, and so on. Looks
+/// for `position` among the sizes (side 0) or the sums (side 1), and returns its partner.
 static std::optional<int32_t> findPartner(ArrayRef<int32_t> pairs, size_t side, unsigned position) {
   for (size_t i = side; i < pairs.size(); i += 2)
     if (std::cmp_equal(pairs[i], position))

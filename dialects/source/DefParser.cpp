@@ -206,7 +206,7 @@ ParseResult DefParser::parseValueType(const Name &name, Draft &draft) {
   if (draft.kind == ParameterKind::Index && succeeded(parser.parseOptionalLess()))
     draft.kind = ParameterKind::PerDimension;
 
-  // Several indices are no value in the body: their items are.
+  // For `%kernel: index[%kh, %kw]`, the body gets `%kh` and `%kw`, and has no `%kernel`.
   if (draft.kind != ParameterKind::Indices) {
     auto *known = llvm::find_if(names, [&](const Name &other) { return other.name == name.name; });
     draft.argument = static_cast<int>(known - names.begin());

@@ -77,7 +77,7 @@ static LogicalResult verifyVariables(DefOp def) {
   for (auto [number, variable] : llvm::enumerate(def.getVariables())) {
     Type type = VariableType::get(def.getContext(), variable.getName());
     auto error = [&] { return def.emitError() << "type variable '" << typeText(type) << "' "; };
-    // That leaves every lowercase word free to become a kind of parameter.
+    // Lowercase words are reserved for kinds of parameters, such as `axis` and `list`.
     if (variable.getName().empty() || !llvm::isUpper(variable.getName().strref().front()))
       return error() << "must start with a capital letter";
     if (def.findVariable(type) != number)
@@ -196,7 +196,8 @@ static LogicalResult verifyTwoPacks(DefOp def, ParameterAttr tensor) {
   return success();
 }
 
-/// The runtime divides an input's dimensions among its packs before any `let` is worked out.
+/// Checks an input that has a pack from a `let *%pack`. That must be its last pack, since the
+/// runtime divides the input's dimensions among its packs before any `let` is evaluated.
 static LogicalResult verifySolvedPack(DefOp def, ParameterAttr tensor) {
   SmallVector<ExprAttr, 2> packs = tensor.getPacks();
   for (ExprAttr pack : packs)
@@ -317,7 +318,7 @@ static LogicalResult verifyNumber(DefOp def, ParameterAttr tensor) {
   return success();
 }
 
-/// Checks what relates one parameter to others. Each is valid by itself.
+/// Checks the rules that involve several parameters. Each parameter has been verified by itself.
 static LogicalResult verifyRelations(DefOp def) {
   for (unsigned position = 0; position < def.getBody()->getNumArguments(); ++position)
     if (def.isEach(position) && !def.findEachOwner(position))
@@ -347,7 +348,8 @@ static LogicalResult verifyRelations(DefOp def) {
   return success();
 }
 
-/// The runtime binds parameters in order, and a derived dtype decides nothing.
+/// A parameter of `real<T>` or `complex<T>` must come after an input of `T`. The runtime binds
+/// parameters in order, and cannot infer `T` from a derived dtype.
 static LogicalResult verifyDerived(DefOp def, ParameterAttr parameter) {
   auto derived = dyn_cast<DerivedType>(parameter.getElementType());
   for (ParameterAttr earlier : def.getParameters()) {
@@ -482,7 +484,7 @@ LogicalResult DefOp::verifyRegions() {
         writtenInLoops.insert(access.tensor);
     for (const Access &access : statement.getAccesses()) {
       auto scatter = dyn_cast<ScatterOp>(access.op->getParentOp());
-      // Zeros are a start for sums and for `set`, and for no other combiner.
+      // Implicit zeros are a valid start for `add` and `set`, but not for `mul`, `min` or `max`.
       bool needsStart = scatter && !scatter.getInitial() && scatter.getCombiner() > Combiner::Add;
       if ((!access.writes || needsStart) && !hasValue(access.tensor) &&
           !(access.op->getParentOfType<IterateOp>() && writtenInLoops.contains(access.tensor)))

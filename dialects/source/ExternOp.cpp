@@ -203,7 +203,7 @@ LogicalResult ExternOp::verify() {
   auto def = (*this)->getParentOfType<DefOp>();
   if (!def || isa<MapOp, ScatterOp, ForOp, ReduceOp>((*this)->getParentOp()))
     return emitError() << "an 'extern' must be in the body of an op: it has a loop of its own";
-  // Its tensors have become views, and it was verified before they did.
+  // On the loop level the extern's tensors are views. It was verified before they became so.
   if (def.hasLoops())
     return success();
   SmallVector<PassedAttr> all = passedFor(*this, std::nullopt);

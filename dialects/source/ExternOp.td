@@ -4,7 +4,8 @@
 
 include "dialects/support/Base.td"
 
-// Tensors come first, and of those the last three are written. All up to `status` are keywords.
+// The code compares these by order. `in` to `into` are tensors, `inout` to `into` are written, and
+// `in` to `status` have a keyword in the syntax.
 def Passing : Opsmith_Enum<"Passing", "what a routine's argument is", [
   ["In", "in"], ["Overwrite", "overwrite"], ["InOut", "inout"], ["Out", "out"], ["Into", "into"],
   ["Leading", "leading"], ["Scratch", "scratch"], ["Workspace", "workspace"], ["Length", "length"],
@@ -16,10 +17,12 @@ def Threading : Opsmith_Enum<"Threading", "how a routine goes with threads", [
 def PassedAttr : Opsmith_Attr<"Passed", "passed"> {
   let summary = "An argument of a C routine, or what it returns";
   let description = [{
-    `value` is the number of its tensor or its scalar among the extern's values, or -1. The target of
-    `into` is the next one. `number` is the rank of a tensor's items, or a status's kind of failure.
-    `literal` is a number, or an array of texts. `exprs` are a size, the dimensions of scratch, or
-    the condition that chooses the first of two texts. It is left out for the dtypes in `skipped`.
+    - `value` is the number of the tensor or the scalar among the extern's values, or -1. For
+      `in %a into %b`, it is that of `%a`, and `%b` comes next.
+    - `number` is the rank of a tensor's items, or a status's kind of failure.
+    - `skipped` has a bit for each dtype whose routine does not take this argument.
+    - `exprList` holds a size, the dimensions of scratch, or the condition of `"A" if ... else "S"`.
+    - `literal` is a number, or an array of texts.
   }];
   let parameters = (ins EnumParameter<Passing>:$passing, "int":$value, "int":$number,
                         "uint32_t":$skipped, "::mlir::ArrayAttr":$exprList,
@@ -39,8 +42,9 @@ def ExternOp : Opsmith_Op<"extern", [SourceOp, AttrSizedOperandSegments]> {
   let description = [{
     The list has the routine's own arguments, in order. The compiler supplies the loop over the
     batch, the layout, the leading dimensions and the workspace. It skips the routine if every tensor
-    that it writes is empty, or if the condition `skip` holds. `symbols` goes with `dtypes`, among
-    which `selector` chooses. If it `returns`, the last argument stands for the routine's value.
+    that it writes is empty, or if the condition `skip` holds. `symbols` has a name for each of
+    `dtypes`, and the type `selector` picks one. With `returns`, the last argument receives the
+    routine's return value.
 
     ```mlir
     extern T [f32 "spotrf_", f64 "dpotrf_"] (
@@ -57,7 +61,7 @@ def ExternOp : Opsmith_Op<"extern", [SourceOp, AttrSizedOperandSegments]> {
   let hasCustomAssemblyFormat = 1;
   let hasVerifier = 1;
   let extraClassDeclaration = [{
-    /// Once the selector is a dtype, only those that are passed for it.
+    /// The routine's arguments. In an instance, those that its dtype skips are left out.
     ::llvm::SmallVector<PassedAttr> getPassed();
     /// The selector must be a dtype.
     ::llvm::StringRef getSymbol();

@@ -1,5 +1,5 @@
-// Limits on sources, which bound a compile's time and memory. docs/reference/promises.md states them. Those
-// of the runtime's tables are in runtime/generated.h.
+// Limits on sources, which bound a compile's time and memory. docs/reference/promises.md states
+// them. Those of the runtime's tables are in runtime/generated.h.
 #ifndef OPSMITH_DIALECTS_SOURCE_LIMITS_H
 #define OPSMITH_DIALECTS_SOURCE_LIMITS_H
 
@@ -10,22 +10,25 @@ namespace opsmith {
 constexpr size_t mostSourceMegabytes = 4;
 /// Parsers and printers recurse, and a host's thread may have a small stack.
 constexpr size_t mostOpenBrackets = 128, mostNestedCalls = 64;
-/// Of formulas, blocks and calls of functions in one another.
+/// How deeply formulas, blocks and calls of functions may nest.
 constexpr size_t mostNesting = 256;
 /// Reading a formula takes a step for each of its operands and operators, and so a few for each op.
 constexpr size_t stepsPerLine = 3;
-/// Each store is compared with the other accesses to its tensor. A table has one for each entry.
+/// The race check compares each store with the other accesses to its tensor, in quadratic time. A
+/// constant table is filled by one store for each entry.
 constexpr size_t mostStores = 1024, mostTableEntries = mostStores;
-/// A derived gradient has several for each of its op's.
+/// Temps in one def. A derived gradient needs several for each temp of its op.
 constexpr size_t mostTemps = 255;
 constexpr size_t mostDefs = 4096, mostOverloads = 64;
-/// These count what calls bring in. Calls that each make two more would otherwise fill the memory.
+/// Lines are counted after inlining. A chain of ops that each call the next twice would otherwise
+/// fill the memory.
 constexpr size_t mostLinesOfDef = 100'000, mostLinesOfSource = 1'000'000;
 /// A call has a word on its stack for each size.
 constexpr size_t mostSizes = 2048, mostClauses = 2048;
-/// Each is a loop, and LLVM's time grows with about the cube of their depth.
+/// Ranges nested in one statement. Each becomes a loop, and LLVM's time grows with about the cube
+/// of their depth.
 constexpr size_t mostNestedRanges = 16;
-/// Of one statement or loop. The planner keeps one bit for each axis.
+/// Axes of one statement or loop. The planner keeps one bit for each axis.
 constexpr size_t mostAxes = 63;
 constexpr size_t mostDTypeCombinations = 4096;
 

@@ -20,7 +20,7 @@ long double literalValue(mlir::Attribute literal);
 std::optional<long double> numberIn(mlir::Value value);
 /// Whether the value is the constant 0.
 bool isZero(mlir::Value value);
-/// The same, but not for -0.0.
+/// Whether the value is the constant 0, and not -0.0.
 bool isPositiveZero(mlir::Value value);
 /// Whether the source wrote the number as `0x...`.
 bool isHexadecimal(mlir::Attribute literal);

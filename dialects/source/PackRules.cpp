@@ -7,9 +7,9 @@ using namespace mlir;
 
 namespace opsmith {
 
-/// Each takes a kilobyte of the call's stack.
+/// Each computed subscript into a pack takes a kilobyte of the call's stack.
 constexpr size_t mostComputedSubscripts = 64;
-/// A `let` among them takes half of that.
+/// Each `let *%pack` takes half a kilobyte of the call's stack.
 constexpr size_t mostClausesPerDimension = 64;
 
 static bool isPackAxis(Value value) { return isAxis(value) && rangeOf(value).isPack(); }
@@ -58,7 +58,8 @@ static FailureOr<Value> verifyComputed(const Statement &statement, const Access 
   return variables[0];
 }
 
-/// What keeps a statement from running box by box, or nothing.
+/// Why `opsmith-cut-boxes` could not lower this statement's computed indices into packs. The text
+/// is empty if it can.
 static StringRef findObstacle(const Statement &statement) {
   if (!isa<MapOp>(statement.getOp()))
     return "only an outermost map can compute an index into a pack";

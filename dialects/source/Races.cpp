@@ -35,7 +35,8 @@ static std::pair<Expr, long double> splitConstant(const Expr &index) {
   return {rest, index.is(ExprKind::Add) ? constant + own : constant - own};
 }
 
-/// The values that an index takes in a scope, if it is an axis or stays the same.
+/// The range of values that an index takes in a scope. It is known only if the index is a bare
+/// axis, or is the same throughout the scope.
 static std::optional<AxisRange> rangeIn(const Variables &variables, const Expr &index) {
   if (!variables.occurIn(index))
     return AxisRange{index, Expr::node(ExprKind::Add, {index, 1})};
@@ -60,7 +61,7 @@ static bool onlyAdds(const Access *access) {
   return isa<PutOp>(access->op) && scatter.getCombiner() == Combiner::Add && !scatter.getInitial();
 }
 
-/// `others` are the accesses to the same tensor in the scope.
+/// Finds a race at `write`. `others` are the scope's other accesses to the same tensor.
 static std::optional<Race> findUnowned(Operation *scope, const Access &write,
                                        ArrayRef<const Access *> others) {
   if (onlyAdds(&write) && llvm::all_of(others, onlyAdds))

@@ -15,7 +15,8 @@ struct Race {
   const Access *write, *other = nullptr;
 };
 
-/// What would break the rule if the scope were a `for`, given all its accesses to one tensor.
+/// Finds a race that the scope would have if it were a `for`. `accesses` are all of its accesses to
+/// one tensor.
 std::optional<Race> findRaceAt(mlir::Operation *scope, llvm::ArrayRef<const Access *> accesses);
 
 /// Checks that no iteration which may run in any order touches an element that another one writes.

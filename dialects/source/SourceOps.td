@@ -24,12 +24,15 @@ def DefOp : Opsmith_RegionOp<"def", [SourceOp, IsolatedFromAbove, NoTerminator,
   let summary = "Defines a tensor op";
   let description = [{
     The signature names the op's type variables, parameters, results and sizes. Each tensor, scalar
-    and size is an argument of the body, which holds statements. `each` has two positions for each
-    size or pack that differs among a list's items: its own, and that of its sum or -1.
-    Defs may share a name, so they are not symbols. Python passes the parameters from number
-    `keywords` on by name alone. `specialized` has the positions of the sizes that a `specialize`
-    clause marks, and `specialized_values` the values that it lists, one set after another.
-    `gradient_of` names the op whose gradient it computes.
+    and size is an argument of the body, which holds statements. Overloads share a name, so defs are
+    not symbols. In the attributes, a *position* is the number of one of the body's arguments.
+
+    - `each` has two positions for each size or pack that differs among a list's items: its own, and
+      that of its sum or -1.
+    - `keywords` is the number of the first parameter that Python passes by name alone.
+    - `specialized` has the positions of the sizes that a `specialize` clause marks.
+      `specialized_values` has the values that the clause lists, one set after another.
+    - `gradient_of` names the op whose gradient this def computes.
 
     ```mlir
     opsmith.def @tail<T: any>(%x: T[*%batch, %n], %count: index = 1) -> (%out: T[*%batch, %count])
@@ -92,14 +95,16 @@ def DefOp : Opsmith_RegionOp<"def", [SourceOp, IsolatedFromAbove, NoTerminator,
     ClauseAttr findPackLet(unsigned position);
     /// The `axes`, the `permutation` or the `reversal` through which the op sees a tensor, or null.
     ParameterAttr findArranger(ParameterAttr tensor);
-    /// The tensors that have one of those.
+    /// The tensors for which `findArranger` finds a parameter.
     ::llvm::SmallVector<ParameterAttr> getArranged();
-    /// The parameter of that kind which is about the argument at a position, or null.
+    /// The parameter of that kind whose type names the argument at a position, or null. For
+    /// `%axis: axis<%before>`, `findAbout(Axis, position of %before)` gives `%axis`.
     ParameterAttr findAbout(ParameterKind kind, unsigned position);
     /// The lists of that length, which is a name.
     ::llvm::SmallVector<ParameterAttr> getLists(ExprAttr length);
     bool isEach(unsigned position);
-    /// The position of an `each` size's sum, and the reverse.
+    /// `findSum` goes from the position of an `each` size `%n` to that of `sum(%n)`, and
+    /// `findSummed` goes back.
     std::optional<unsigned> findSum(unsigned position);
     std::optional<unsigned> findSummed(unsigned position);
     /// The dimension of a list that differs among its items, or null.

@@ -93,7 +93,8 @@ static LogicalResult verifyPlace(Operation *op, const Twine &subject) {
                          << "and not in a map, a scatter or a reduction";
 }
 
-/// The loops that one thread runs inside an iteration of the outermost statement.
+/// Counts the ranges of the op and of the scopes around it, leaving out the outermost statement's.
+/// One thread runs these as nested loops.
 static size_t countInnerRanges(Operation *op) {
   size_t ranges = 0;
   for (; isScope(op->getParentOp()); op = op->getParentOp())
@@ -235,7 +236,8 @@ LogicalResult IterateOp::verify() {
   return success();
 }
 
-/// All the scans of a map share one sequential loop.
+/// All the scans of a map must run along the same axes, in the same direction, since they share one
+/// sequential loop.
 static LogicalResult verifyScan(ReduceOp scan) {
   auto map = dyn_cast<MapOp>(scan->getParentOp());
   auto isOwn = [&](Value axis) { return llvm::is_contained(axesOf(map), axis); };
@@ -277,7 +279,8 @@ LogicalResult ReduceOp::verify() {
   return hasRegion ? verifyEnd<YieldOp>(*this, getCombine().front()) : success();
 }
 
-/// A combiner runs on partial results, wherever those meet.
+/// The `combine` region may use no index and no load. It also merges the partial results of threads
+/// and vector lanes, where the axes have no values.
 LogicalResult ReduceOp::verifyRegions() {
   SmallVector<Type> types(getResultTypes());
   if (!getCombine().empty() &&

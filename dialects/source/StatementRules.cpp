@@ -20,7 +20,8 @@ static unsigned countNodes(ExprAttr expr, ValueRange indices, DenseMap<Value, un
   return count;
 }
 
-/// A chain of `eval`s can double an expression at each step.
+/// Limits the size of each index expression, once its `eval`s are written out. A chain such as
+/// `%b = eval %a + %a` doubles that size at each step.
 static LogicalResult verifyExprs(Operation *op) {
   DenseMap<Value, unsigned> counts;
   WalkResult result = op->walk([&](Operation *inner) -> WalkResult {
@@ -38,7 +39,8 @@ static LogicalResult verifyExprs(Operation *op) {
   return failure(result.wasInterrupted());
 }
 
-/// A statement runs over its lists a few items at a time, so it must take them all in step.
+/// A statement takes its lists one run of items at a time. So it must index all of them by the same
+/// axis, and only then does an `each` size have a value.
 static LogicalResult verifyLists(const Statement &statement) {
   DefOp def = statement.getDef();
   Value axis = statement.getItemAxis();
@@ -82,7 +84,8 @@ static LogicalResult verifyLists(const Statement &statement) {
   return success();
 }
 
-/// Indices and divisors are checked before the call writes anything.
+/// Refuses a late index that has no `else`, and a late divisor. Indices and divisors are checked
+/// before the call writes anything, and a late one is not known by then.
 static LogicalResult verifyLoadedIndices(const Statement &statement) {
   LateValues late(statement);
   for (const Access &access : statement.getAccesses())
@@ -98,8 +101,9 @@ static LogicalResult verifyLoadedIndices(const Statement &statement) {
   return success();
 }
 
-/// What a subscript picks may repeat an element. Only the last of those is written, and in a map of
-/// one output the others can be skipped whole.
+/// A tensor that is written through a `subscript` parameter may be used only by a map that writes
+/// nothing else. NumPy's `x[[0, 2, 0]]` picks an element twice, and only the last write counts.
+/// Such a map can skip the earlier iterations altogether.
 static LogicalResult verifyPicked(const Statement &statement, const Access &access) {
   if (!access.tensor.isWritten() ||
       !statement.getDef().findAbout(ParameterKind::Subscript, access.tensor.getArgument()) ||

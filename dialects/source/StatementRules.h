@@ -1,3 +1,4 @@
+// The rules for a whole statement that a pass may need to check again.
 #ifndef OPSMITH_DIALECTS_SOURCE_STATEMENTRULES_H
 #define OPSMITH_DIALECTS_SOURCE_STATEMENTRULES_H
 

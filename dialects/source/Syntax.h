@@ -13,7 +13,7 @@ using Name = mlir::OpAsmParser::UnresolvedOperand;
 /// The most nodes in an expression, once its `eval`s are written out. It bounds every recursion.
 constexpr unsigned maxExprNodes = 1024;
 
-/// A sum is an argument of its def, which is named by adding this to the name of the size.
+/// `sum(%n)` is an argument of the def's body, with the name `%n.sum`.
 constexpr llvm::StringLiteral sumSuffix = ".sum";
 
 /// Parses infix expressions, and numbers their names in order of first appearance.
@@ -30,7 +30,7 @@ public:
   /// Parses `[a, (b, c), *d]`.
   mlir::ParseResult parseList(llvm::SmallVectorImpl<ExprAttr> &exprs);
   mlir::ParseResult parseName(ExprAttr &operand);
-  /// Parses one of those.
+  /// Parses one item of such a list: an expression, a product `(b, c)`, or a pack `*d`.
   mlir::ParseResult parseItem(ExprAttr &expr);
   /// The operand that stands for `sum(%size)`.
   ExprAttr sumOf(ExprAttr size);

@@ -1,4 +1,4 @@
-// Expressions and parameters.
+// The methods and verifiers of `ExprAttr` and `ParameterAttr`, and the templates of messages.
 #include "dialects/support/Ops.h"
 #include "llvm/Support/CheckedArithmetic.h"
 

@@ -147,8 +147,8 @@ def TypeVariableAttr : Opsmith_Attr<"TypeVariable", "variable"> {
 def ExclusionAttr : Opsmith_Attr<"Exclusion", "exclusion"> {
   let summary = "An `exclude` clause of a def";
   let description = [{
-    `sets` has a set of dtypes, with a bit for each, for each of `types`. A call in which every type
-    is in its set is refused with the message.
+    `exclude S: complex and T: real, "..."` has the `types` `S` and `T`. `sets` has a bit mask of
+    dtypes for each. A call in which every type is in its set is refused with the message.
   }];
   let parameters = (ins ArrayRefParameter<"::mlir::Type">:$types,
                         ArrayRefParameter<"uint32_t">:$sets, "::mlir::StringAttr":$message);
@@ -158,11 +158,15 @@ def ExclusionAttr : Opsmith_Attr<"Exclusion", "exclusion"> {
 def ParameterAttr : Opsmith_Attr<"Parameter", "parameter"> {
   let summary = "A parameter or a result of a def";
   let description = [{
-    `argument` is its place among the def's block arguments, or -1 if the body has no value for it.
-    `dims` holds a tensor's dimensions, or the names that another kind of parameter is about.
-    `fallback` is the default: an expression per size for indices, `unit` for `all` dimensions, and
-    else a number. A list has a `length`. A tensor with a `numberType` may be passed as such a number.
-    One that is `optional` may be left out, and one that `stretches` broadcasts to its dimensions.
+    - `argument` is the parameter's place among the def's block arguments, or -1 if the body has no
+      value for it.
+    - `dimList` holds a tensor's dimensions. For another kind of parameter it holds the names that
+      the type mentions, such as `%before` in `axis<%before>`.
+    - `fallback` is the default: an expression for each index, `unit` for `all`, and else a number.
+    - `length` is the number of items of a list.
+    - `numberType` is the `f32` of `T[broadcast *%shape] or f32`: the caller may pass a number.
+    - An `optional` tensor may be left out, and one that `stretches` broadcasts to its dimensions.
+
     Analyses describe a `temp` in the same way, as an argument beyond the last.
   }];
   let parameters = (ins "::mlir::StringAttr":$name, EnumParameter<ParameterKind>:$kind,
@@ -217,8 +221,9 @@ def ClauseAttr : Opsmith_Attr<"Clause", "clause"> {
 def ArgumentAttr : Opsmith_Attr<"Argument", "argument"> {
   let summary = "An argument or a result of a `call`";
   let description = [{
-    It is the call's value number `value`, a `literal`, or else the indices `exprs`. With a tensor,
-    `exprs` are the leading subscripts that it is taken at. It has a `name` if it is passed by one.
+    A tensor or a scalar is the call's operand number `value`. A number is a `literal`, and indices
+    are `exprs`. For a tensor, `exprs` are its leading subscripts, as in `%x[at %b]`. `name` is set
+    if the argument is passed by name.
   }];
   let parameters = (ins OptionalParameter<"::mlir::StringAttr">:$name, "int":$value,
                         OptionalParameter<"::mlir::Attribute">:$literal,
@@ -229,11 +234,18 @@ def ArgumentAttr : Opsmith_Attr<"Argument", "argument"> {
 def CursorAttr : Opsmith_Attr<"Cursor", "cursor"> {
   let summary = "What is known of a nest's cursor at compile time";
   let description = [{
-    `width` is the size of the elements that it addresses, or 0 if it is no address. `pace` and
-    `step` say how it would move along the source's last axis if all tensors were row-major: by a
-    `fixed` number of elements, by that many times a `parameter` such as a window's stride, by 1
-    unless it is a `broadcast`, or by 1 or -1 if it is `reversible`. They guide the choice of variants, and are never assumed without a
-    test. A `tabled` cursor walks a table of pointers, or is an offset from one of those.
+    `width` is the size in bytes of the elements that the cursor addresses, or 0 if it is an index.
+    A `tabled` cursor walks a table of pointers, or is an offset from one of those.
+
+    `pace` and `step` predict how many elements the cursor moves along the source's last axis, if all
+    tensors are row-major. They guide the choice of variants, and are never assumed without a test.
+
+    | `pace` | Likely step | In a nest |
+    |---|---|---|
+    | `fixed` | `step` | `likely 2` |
+    | `parameter` | `step` times a parameter, such as a window's stride | `likely ? * 2` |
+    | `broadcast` | 1, or 0 if the tensor broadcasts | `likely 1 or 0` |
+    | `reversible` | 1 or -1 | `likely 1 or -1` |
   }];
   let parameters = (ins "int64_t":$width, EnumParameter<Pace>:$pace, "int64_t":$step,
                         DefaultValuedParameter<"bool", "false">:$tabled);

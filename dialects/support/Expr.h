@@ -82,14 +82,15 @@ Expr extentOf(const Expr &dim);
 /// Whether the expression's own operator is `floordiv`, `ceildiv` or `mod`.
 bool divides(const Expr &expr);
 
-/// An expression of the def's signature, and the reverse for one whose leaves are all sizes.
+/// These convert between an expression in the def's signature, whose operands number the def's
+/// arguments, and an `Expr`. For `toSignature`, each leaf must be one of those arguments.
 Expr fromSignature(DefOp def, ExprAttr expr);
 ExprAttr toSignature(DefOp def, const Expr &expr);
 /// Whether the value is a def's argument for a pack, such as `%batch` in `T[*%batch]`. As an index,
 /// that is the pack's element count. The value may be null.
 bool isPackSize(mlir::Value value);
-/// Whether it is a pack, or a dimension or a factor of one of the def's tensors. A call in which
-/// one of those is negative has been refused.
+/// Whether the expression is a pack, or a dimension or a factor of one of the def's tensors. Such
+/// an expression is never negative, since the solver refuses a call in which it would be.
 bool isDimension(DefOp def, const Expr &expr);
 /// An expression of sizes, as messages show it.
 inline std::string describe(DefOp def, const Expr &expr) {

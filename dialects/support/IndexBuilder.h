@@ -93,7 +93,8 @@ public:
   /// Calls a function of the runtime. `result` is null if it returns nothing.
   mlir::Value runtime(llvm::StringRef callee, llvm::ArrayRef<mlir::Value> arguments,
                       mlir::Type result = {});
-  /// Calls one that returns a status, with which the call ends unless it is 0.
+  /// Calls a function of the runtime that returns a status. A status other than 0 ends the op's
+  /// call.
   void runtimeOrReturn(llvm::StringRef callee, llvm::ArrayRef<mlir::Value> arguments) {
     runtime(callee, arguments, getI32Type()).getDefiningOp<RuntimeOp>().setFallible(true);
   }
@@ -108,7 +109,8 @@ public:
   /// Emits `scf.for`.
   void loop(mlir::Value begin, mlir::Value end, mlir::Value step,
             llvm::function_ref<void(Index)> body);
-  /// Emits one whose body takes values from the turn before, and returns those for the next.
+  /// Emits an `scf.for` that carries values. `body` gets those of this iteration, and returns those
+  /// of the next.
   Values accumulate(mlir::Value begin, mlir::Value end, int64_t step, mlir::ValueRange initial,
                     llvm::function_ref<Values(Index, Values)> body);
 };

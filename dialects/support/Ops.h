@@ -60,13 +60,14 @@ unsigned itemRank(ExternOp op, PassedAttr passed);
 /// The size of a dimension of a signature: the product of its factors, or a pack's element count.
 ExprAttr extentOf(ExprAttr dim);
 
-/// A `require` message as `refuse_if` takes it, and the names between its braces.
+/// The message of a `require`, taken apart for `refuse_if`. "a row has {n} items" has the text "a
+/// row has {} items", and the name `n`.
 struct MessageTemplate {
   std::string text;
   llvm::SmallVector<llvm::StringRef> names;
 };
 MessageTemplate parseMessage(llvm::StringRef message);
-/// A text as `refuse_if` takes it, if it is to be shown as it is.
+/// Doubles each `{`, so that `refuse_if` shows the text unchanged.
 std::string escapeMessage(llvm::StringRef text);
 
 } // namespace opsmith
