@@ -222,7 +222,7 @@ ParseResult Scanner::parseFloat(double &number) {
 }
 
 OptionalParseResult Scanner::parseOptionalInteger(APInt &number) {
-  // No more digits than this can fit in 64 bits, but for leading zeros.
+  // A number with this many significant digits is too large for 64 bits, whatever follows them.
   constexpr size_t mostDigits = 80;
   if (StringRef word = peekWord(); word == "true" || word == "false") {
     number = APInt(2, word == "true");
@@ -234,6 +234,7 @@ OptionalParseResult Scanner::parseOptionalInteger(APInt &number) {
   unsigned radix = digits.consume_front("0x") ? 16 : 10;
   if (digits.empty() || !llvm::all_of(digits, radix == 16 ? llvm::isHexDigit : llvm::isDigit))
     return std::nullopt;
+  digits = digits.substr(std::min(digits.find_first_not_of('0'), digits.size() - 1));
   if (digits.take_front(mostDigits).getAsInteger(radix, number))
     return failure();
   number = number.zext(number.getBitWidth() + 1);

@@ -43,3 +43,10 @@ opsmith.def @scanned(%x: i32[%m, %n]) -> (%y: i32[%m, %n]) {
 opsmith.def @chained(%x: inout f32[%n]) require 0 < %n < 9, "no" {
   %x[%i] = 1
 }
+
+// Leading zeros do not count towards the limit on an integer's digits.
+// CHECK-LABEL: def @leading_zeros
+// CHECK:         constant 5 : i64
+opsmith.def @leading_zeros(%x: inout i64[]) {
+  %x[] = 000000000000000000000000000000000000000000000000000000000000000000000000000000005
+}
