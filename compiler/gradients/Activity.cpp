@@ -1,7 +1,6 @@
 // Finds the active values, by following a graph of dependences from the inputs and from the
 // results. A tensor is one node, so it is active as a whole, and throughout the def.
 #include "compiler/gradients/Derivation.h"
-#include "dialects/analysis/Statement.h"
 #include "dialects/source/ScalarFunctions.h"
 
 using namespace mlir;
@@ -12,7 +11,7 @@ namespace {
 class Dependences {
 public:
   /// With `ofSlopes`, it has only the dependences along which a derivative may not be zero.
-  Dependences(DefOp def, bool ofSlopes) : def(def), ofSlopes(ofSlopes) {
+  Dependences(DefOp def, bool ofSlopes) : ofSlopes(ofSlopes) {
     def.walk([&](Operation *op) { add(op); });
   }
   DenseSet<Value> reach(ArrayRef<Value> starts, bool isForward) const;
@@ -31,7 +30,6 @@ private:
       link(from, to);
   }
 
-  DefOp def;
   bool ofSlopes;
   DenseMap<Value, SmallVector<Value, 2>> users, sources;
 };
@@ -39,10 +37,6 @@ private:
 } // namespace
 
 void Dependences::link(Value from, Value to) {
-  auto mayBeInexact = [&](Value value) {
-    Type type = isa<opsmith::TensorType>(value.getType()) ? elementTypeOf(value) : value.getType();
-    return def.getPossible(type) & dtypes::inexact;
-  };
   if (!from || (ofSlopes && !(mayBeInexact(from) && mayBeInexact(to))))
     return;
   users[from].push_back(to);
@@ -119,16 +113,13 @@ void findActive(Derivation &derivation) {
 }
 
 bool Derivation::isActive(Operation *op) const {
-  auto stopAtActive = [&](Operation *inner) {
+  return anyOp(op, [&](Operation *inner) {
     auto isWritten = [&](Value value) {
       return isa<opsmith::TensorType>(value.getType()) && isActive(value) && writesTo(inner, value);
     };
     return llvm::any_of(inner->getResults(), [&](Value value) { return isActive(value); }) ||
-                   llvm::any_of(inner->getOperands(), isWritten)
-               ? WalkResult::interrupt()
-               : WalkResult::advance();
-  };
-  return op->walk(stopAtActive).wasInterrupted();
+           llvm::any_of(inner->getOperands(), isWritten);
+  });
 }
 
 LogicalResult Derivation::refuse(Location where, const Twine &reason) const {
@@ -137,7 +128,8 @@ LogicalResult Derivation::refuse(Location where, const Twine &reason) const {
                           << subject << "'";
 }
 
-/// A float that is taken apart into bits and put together again would seem to have a slope of zero.
+/// Refuses an op that turns an active float into bits, and those bits back into a float. Its
+/// derivative would silently come out as zero.
 static LogicalResult checkBitcasts(Derivation &derivation) {
   Dependences slopes(derivation.def, /*ofSlopes=*/true);
   DenseSet<Value> varied = findVaried(derivation, slopes), useful = findUseful(derivation, slopes);

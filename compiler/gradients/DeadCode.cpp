@@ -1,6 +1,5 @@
 // Erases what no result needs. The reverse sweep copies all of the forward ops, and tapes all that
 // it might read, and leaves it to this step to find out which of those matter.
-#include "codegen/common/Passes.h"
 #include "compiler/gradients/Derivation.h"
 #include "dialects/source/Results.h"
 
@@ -26,9 +25,8 @@ private:
 
 } // namespace
 
-static Operation *terminatorOf(Operation *op) { return &op->getRegion(0).front().back(); }
-
-/// Without a reader, all the writes count.
+/// Marks as live the writes of the tensor that may run before `reader`, or all of them if that is
+/// null.
 void Liveness::markWrites(Value tensor, Operation *reader) {
   for (Operation *user : tensor.getUsers())
     if (writesTo(user, tensor) && (!reader || mayRunBefore(user, reader, tensor)))

@@ -17,16 +17,14 @@
 #include "compiler/gradients/Stashes.h"
 #include "compiler/loops/Scans.h"
 #include "compiler/rewriting/Maps.h"
-#include "dialects/source/ScalarFunctions.h"
-#include "dialects/source/Syntax.h"
+#include "dialects/source/Numbers.h"
+#include "dialects/source/Results.h"
 
 using namespace mlir;
 
 namespace opsmith::gradients {
 
-static ValueRange termsOf(Operation *scope) {
-  return scope->getRegion(0).front().back().getOperands();
-}
+static ValueRange termsOf(Operation *scope) { return terminatorOf(scope)->getOperands(); }
 
 //===--- Simple rewrites --------------------------------------------------===//
 
@@ -46,18 +44,17 @@ static void mergeWithInner(ForOp outer) {
   outer.erase();
 }
 
-/// A loop under an `if` is read as a `while` that runs at most once.
+/// The reader writes a loop under an `if` as a `while` that runs at most once. This turns that into
+/// a loop over a range of 0 or 1 iterations. Any other `while` is refused.
 static LogicalResult boundWhile(Derivation &derivation, IterateOp loop) {
-  auto again = termsOf(loop).back().getDefiningOp<ConstantOp>();
-  if (!again || literalValue(again.getValue()) != 0)
+  if (!isZero(termsOf(loop).back()))
     return derivation.refuse(loop.getLoc(),
                              "has a 'while' that computes with the values in question");
   SourceBuilder b(loop);
   Expr count(b.convert(b.convert(loop.getCondition(), b.getI64Type()), b.getIndexType()));
   IterateOp once = b.iterate(Range{AxisRange::upTo(count.min(1)), named("once", loop.getLoc())},
                              loop.getInits(), [&](ValueRange, ValueRange carried) {
-                               for (auto [old, own] : llvm::zip(loop.getCarried(), carried))
-                                 old.replaceAllUsesWith(own);
+                               replaceEach(loop.getCarried(), carried);
                                b.take(*loop.getBody());
                                return Values(termsOf(loop).drop_back());
                              });
@@ -92,8 +89,9 @@ static void separateStart(ScatterOp scatter) {
   scatter.removeInitialAttr();
 }
 
-/// Of several values that tie, each has an equal share in the result. So the element keeps their
-/// running mean, which is the same number, and `ties` counts them.
+/// Emits one update of a scatter by `min` or `max`. Values that tie should share the gradient
+/// equally. So on a tie the element becomes their running mean, which is the same number but
+/// depends on each of them. `ties` counts them.
 static Value emitExtreme(SourceBuilder &b, Combiner combiner, Value old, Value value,
                          const Element &ties) {
   Type type = value.getType();
@@ -141,16 +139,12 @@ static void expandScatter(ScatterOp scatter) {
       value = MulOp::create(b, b.load(element), value);
     b.store(value, element);
   };
-  auto replace = [](ValueRange axes, ValueRange own) {
-    for (auto [axis, other] : llvm::zip(axes, own))
-      axis.replaceAllUsesWith(other);
-  };
   b.forEach(rangesOf(free), [&](ValueRange outer) {
-    replace(free, outer);
+    replaceEach(free, outer);
     if (ordered.empty())
       return update();
     b.iterate(rangesOf(ordered), {}, [&](ValueRange inner, ValueRange) {
-      replace(ordered, inner);
+      replaceEach(ordered, inner);
       update();
       return Values();
     });
@@ -173,7 +167,8 @@ static Values emitIdentities(SourceBuilder &b, ReduceOp reduce) {
   return identities;
 }
 
-/// As in PyTorch, a running extreme that is tied has its slope at the latest of those terms.
+/// Emits one step of a reduction or a scan as plain arithmetic. If a term ties with the running
+/// `min` or `max`, the gradient goes to that later term, as in PyTorch.
 static Values emitStep(SourceBuilder &b, ReduceOp reduce, ValueRange totals, ValueRange terms) {
   Values next(totals);
   if (!reduce.getCombine().empty())
@@ -189,8 +184,9 @@ static Values emitStep(SourceBuilder &b, ReduceOp reduce, ValueRange totals, Val
 
 namespace {
 
-/// Temps with a reduction's terms, or a scan's. A loop cannot run backwards over a pack, so for a
-/// loop, those of `flat` that run over one have a plain dimension.
+/// The temps that hold the terms of a reduction or a scan. A loop cannot run backwards over a pack.
+/// So each axis in `flat` that runs over a pack gets one plain dimension, which its row-major
+/// position indexes.
 class TermStash {
 public:
   TermStash(ValueRange axes, ValueRange flat)
@@ -229,7 +225,8 @@ Element TermStash::locate(SourceBuilder &b, Value temp, const IRMapping &copies)
   return element;
 }
 
-/// A position is no subscript by which a `for` owns an element, so it takes a scatter.
+/// Writes one iteration's values. An element at a pack's row-major position is written by a
+/// scatter, since the race check would refuse a store at that computed index.
 void TermStash::write(SourceBuilder &b, ValueRange temps, ValueRange values,
                       const IRMapping &copies) const {
   for (auto [temp, value] : llvm::zip(temps, values))
@@ -358,7 +355,7 @@ static bool needsLoop(const Derivation &derivation, ReduceOp reduce) {
   return llvm::any_of(reduce.getResults(), [&](OpResult result) {
     return derivation.isActive(result) &&
            (!reduce.getCombine().empty() ||
-            combinersOf(reduce)[result.getResultNumber()] == Combiner::Mul);
+            combinerOf(reduce, result.getResultNumber()) == Combiner::Mul);
   });
 }
 
@@ -372,7 +369,7 @@ static bool needsStoredTerms(const Derivation &derivation, ReduceOp reduce) {
 
 /// Whether an op inside the scope will need a temp, which cannot stand in a reduction or a scatter.
 static bool needsStatements(const Derivation &derivation, Operation *scope) {
-  return llvm::any_of(collect<Operation *>(scope), [&](Operation *op) {
+  return anyOp(scope, [&](Operation *op) {
     auto reduce = dyn_cast<ReduceOp>(op);
     return op != scope &&
            (reduce ? needsLoop(derivation, reduce) || needsStoredTerms(derivation, reduce)

@@ -7,7 +7,7 @@
 // A condition on sizes empties the ranges, as here. One on an axis, such as a test for the border
 // of an image, only masks the accesses. A condition on data keeps its `while`.
 #include "compiler/ordering/Steps.h"
-#include "dialects/source/Syntax.h"
+#include "dialects/source/Numbers.h"
 
 using namespace mlir;
 
@@ -41,7 +41,8 @@ static Expr indicatorOf(const Expr &condition) {
   }
 }
 
-/// A range over a pack stays whole.
+/// Makes one range of the scope empty where the condition is false. A range over a pack cannot be
+/// emptied, so a scope that has only those stays as it is.
 static void emptyUnless(Operation *scope, const Expr &condition) {
   auto ranges = llvm::map_to_vector(axesOf(scope), rangeOf);
   AxisRange *range = llvm::find_if_not(ranges, std::mem_fn(&AxisRange::isPack));
@@ -55,14 +56,15 @@ void openBranch(IterateOp branch) {
   Value mask = branch.getCondition();
   Expr condition(mask);
   auto def = branch->getParentOfType<DefOp>();
-  Variables variables(def.getBody()->findAncestorOpInBlock(*branch));
+  Variables variables(outermostStatementOf(branch));
   Statement statement(branch);
   bool isOfSizes = !variables.occurIn(condition);
   auto isMasked = [&](const Access &access) {
     return (!access.writes && (access.guarded || areSurelyInside(access.subscripts))) ||
            isDefinedIn(branch, access.value) || implies(access.condition, mask);
   };
-  // A loop that is not skipped must not be longer than the tensors.
+  // The inner loops may now run when the condition is false. That is acceptable only if the
+  // tensors' dimensions bound them.
   auto mayBeLong = [&](Value axis) {
     return variables.hasLoaded(Expr(axis)) ||
            (!isOfSizes && rangeOf(axis).isNonEmpty().hasLeaf([&](Value leaf) {
@@ -75,15 +77,14 @@ void openBranch(IterateOp branch) {
   };
   if (!condition.isCondition() || variables.hasLoaded(condition) ||
       !llvm::all_of(statement.getScopes(), mayRun) ||
-      !llvm::all_of(statement.getAccesses(), isMasked) || !collect<CallOp>(branch).empty())
+      !llvm::all_of(statement.getAccesses(), isMasked) || containsOp<CallOp>(branch))
     return;
   for (Operation *scope : statement.getScopes())
     if (isOfSizes && scope != branch && axesAround(scope->getParentOp(), branch).empty())
       emptyUnless(scope, condition);
   SourceBuilder b(branch);
   b.take(branch, {});
-  for (auto [carried, init] : llvm::zip(branch.getCarried(), branch.getInits()))
-    carried.replaceAllUsesWith(init);
+  replaceEach(branch.getCarried(), branch.getInits());
   for (auto [result, init, last] :
        llvm::zip(branch.getResults(), branch.getInits(), branch.getBody()->back().getOperands()))
     result.replaceAllUsesWith(SelectOp::create(b, mask, last, init));

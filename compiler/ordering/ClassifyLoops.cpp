@@ -21,7 +21,7 @@
 #include "compiler/frontend/ZeroFill.h"
 #include "compiler/ordering/Steps.h"
 #include "compiler/rewriting/Maps.h"
-#include "dialects/formulas/Reader.h"
+#include "dialects/formulas/Sinking.h"
 #include "dialects/source/Limits.h"
 #include "dialects/source/Races.h"
 #include "dialects/source/StatementRules.h"
@@ -57,9 +57,10 @@ static llvm::MapVector<Value, std::string> findRaces(IterateOp loop) {
   return races;
 }
 
-/// Returns the verdict.
+/// Rewrites one loop, and returns what `opsmith explain` says of it. That is empty for a `while`
+/// that stands for an `if`.
 static std::string classify(IterateOp loop) {
-  if (!collect<CallOp>(loop).empty())
+  if (containsOp<CallOp>(loop))
     return "in order, since it calls an op";
   simplify(loop);
   loop = promoteElements(loop);
@@ -138,9 +139,8 @@ static bool openOnce(ForOp once) {
 /// The outermost statements that hold a loop, or what has become of one.
 static SmallVector<Operation *> findStatements(DefOp def) {
   return llvm::filter_to_vector<6>(llvm::make_pointer_range(*def.getBody()), [](Operation *op) {
-    return llvm::any_of(collect<Operation *>(op), [](Operation *inner) {
-      return isa<IterateOp>(inner) || inner->hasAttr(madeAttr);
-    });
+    return anyOp(
+        op, [](Operation *inner) { return isa<IterateOp>(inner) || inner->hasAttr(madeAttr); });
   });
 }
 
@@ -148,7 +148,8 @@ static void classifyIn(Operation *statement, LoopVerdicts &verdicts) {
   // The verdicts are listed in the source's order.
   statement->walk<WalkOrder::PreOrder>([&](IterateOp loop) { verdicts[loop.getLoc()]; });
   llvm::for_each(collect<IterateOp>(statement), openMaps);
-  // The slice that a scatter's `from` starts depends on how its subscripts are spelled.
+  // Subscripts stay as written if a scatter has a `from`, since its bare axes decide which slice it
+  // initializes.
   if (llvm::none_of(collect<ScatterOp>(statement), std::mem_fn(&ScatterOp::getInitialAttr))) {
     alignRanges(statement);
     splitSubscripts(statement);

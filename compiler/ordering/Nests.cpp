@@ -37,7 +37,7 @@ static bool isRectangular(Operation *outer, Operation *inner) {
 
 //===--- Maps in loops ----------------------------------------------------===//
 
-// A map that is still whole after all the steps is made again.
+// `reshape` turns each `for` back into a map, if it still writes whole tensors by then.
 void openMaps(IterateOp loop) {
   for (MapOp map : llvm::to_vector(loop.getBody()->getOps<MapOp>()))
     if (llvm::none_of(map.getBody()->getOps<ReduceOp>(), std::mem_fn(&ReduceOp::isScan)))
@@ -46,7 +46,8 @@ void openMaps(IterateOp loop) {
 
 //===--- Merging ----------------------------------------------------------===//
 
-/// An index that comes from a float or from a division makes a gather of each load that uses it.
+/// What it costs to move the op into an inner loop. An index from a float or a division is too
+/// costly in any case, since it would turn each load that uses it into a gather.
 static unsigned sunkCostOf(Operation *op) {
   bool isCast = isa<CastOp>(op);
   if (isa<EvalOp>(op) ? divides(Expr(op->getResult(0)))
@@ -129,7 +130,8 @@ void mergeNests(Operation *statement) {
 
 //===--- Parallel axes inside an ordered loop -----------------------------===//
 
-/// Whether the axis picks the same elements throughout the loop, and others than its other values.
+/// Whether two iterations of the loop that differ in this axis never touch an element that either
+/// writes.
 static bool keepsToItself(IterateOp loop, const Statement &statement, Value axis) {
   if (Variables(loop).isRagged(axis))
     return false;
@@ -144,7 +146,7 @@ static bool keepsToItself(IterateOp loop, const Statement &statement, Value axis
 // In `loop (%t < %n) { for (%i < %m) { %h[%t, %i] += %h[%t - 1, %i] } }`, each `%i` has a column to
 // itself. With the `for` outside, threads divide the columns.
 SmallVector<std::string> hoistParallelAxes(IterateOp loop) {
-  if (loop->getNumResults() || loop.getCondition() || !collect<CallOp>(loop).empty())
+  if (loop->getNumResults() || loop.getCondition() || containsOp<CallOp>(loop))
     return {};
   Statement statement(loop);
   auto inner = dyn_cast_or_null<ForOp>(findOnlyChild(loop));
@@ -160,24 +162,20 @@ SmallVector<std::string> hoistParallelAxes(IterateOp loop) {
   SmallVector<std::string> names = llvm::map_to_vector(hoisted, nameOf);
 
   SourceBuilder b(loop);
-  auto rename = [](ValueRange axes, ValueRange own) {
-    for (auto [axis, replacement] : llvm::zip(axes, own))
-      axis.replaceAllUsesWith(replacement);
-  };
   auto fill = [&](ValueRange own, ValueRange) {
-    rename(ordered, own);
+    replaceEach(ordered, own);
     b.take(*loop.getBody());
     if (inner && nested.empty())
       b.take(*inner.getBody());
     else if (inner)
       markMade(b.forEach(rangesOf(nested), [&](ValueRange axes) {
-        rename(nested, axes);
+        replaceEach(nested, axes);
         b.take(*inner.getBody());
       }));
     return Values();
   };
   markMade(b.forEach(rangesOf(hoisted), [&](ValueRange own) {
-    rename(hoisted, own);
+    replaceEach(hoisted, own);
     b.iterate(rangesOf(ordered), {}, fill).setReversed(loop.getReversed());
   }));
   if (inner)

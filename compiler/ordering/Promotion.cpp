@@ -24,10 +24,7 @@ static Element placeOf(Operation *access) {
 /// The elements of the tensor that the loop writes, if it can carry all of those.
 static SmallVector<Element, 1> findPromotable(IterateOp loop, Value tensor) {
   SmallVector<Element, 1> written;
-  SmallVector<Operation *> users =
-      llvm::filter_to_vector(collect<Operation *>(loop), [&](Operation *op) {
-        return llvm::is_contained(op->getOperands(), tensor);
-      });
+  SmallVector<Operation *> users = usersInOrder(loop, tensor);
   auto varies = [&](const Expr &index) { return Variables(loop).occurIn(index); };
   for (Operation *user : users) {
     if (isa<LoadOp>(user))
@@ -128,15 +125,13 @@ static StoreOp findLastStore(IterateOp loop, LoadOp load) {
 }
 
 // In `%y[%i] = %y[%i - 1] * %a + %x[%i]`, the next iteration need not wait for a load.
-IterateOp carryNeighbours(IterateOp loop) {
-  if (loop.getAxes().size() != 1 || !collect<CallOp>(loop).empty())
-    return loop;
+void carryNeighbours(IterateOp loop) {
+  if (loop.getAxes().size() != 1 || containsOp<CallOp>(loop))
+    return;
   Value axis = loop.getAxes()[0];
   AxisRange range = rangeOf(axis);
-  if (range.isPack() ||
-      Variables(loop->getParentOfType<DefOp>().getBody()->findAncestorOpInBlock(*loop))
-          .hasLoaded(Expr(axis)))
-    return loop;
+  if (range.isPack() || Variables(outermostStatementOf(loop)).hasLoaded(Expr(axis)))
+    return;
   for (LoadOp load : llvm::to_vector(loop.getBody()->getOps<LoadOp>())) {
     StoreOp store = findLastStore(loop, load);
     if (!store || loop->getNumResults() >= mostPromotedElements)
@@ -154,7 +149,6 @@ IterateOp carryNeighbours(IterateOp loop) {
       return Values{store.getValue()};
     });
   }
-  return loop;
 }
 
 } // namespace opsmith::ordering

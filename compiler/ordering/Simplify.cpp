@@ -5,7 +5,8 @@
 //   if %x[%i] > 0 { %y[%i] = %x[%i] }    =>     %y[%i] = (%v if %v > 0 else 0) + 1
 //   %y[%i] += 1
 #include "compiler/ordering/Steps.h"
-#include "dialects/source/Syntax.h"
+#include "dialects/source/Numbers.h"
+#include "dialects/source/Results.h"
 #include "mlir/IR/Iterators.h"
 #include "mlir/IR/OperationSupport.h"
 
@@ -118,18 +119,13 @@ static void visitStore(StoreOp store, Memory &memory) {
   memory.push_back(written);
 }
 
-static bool isLiteral(Value value, double number) {
-  auto constant = value.getDefiningOp<ConstantOp>();
-  return constant && literalValue(constant.getValue()) == number;
-}
-
-/// A sum is -0 only if all its terms are, and a reduction starts from +0.
+/// Whether the value cannot be -0.0. A sum is -0.0 only if all its terms are, and a reduction by
+/// `add` starts from +0.0.
 static bool isNeverNegativeZero(Value value, int depth = 32) {
   Operation *op = value.getDefiningOp();
   if (auto reduce = dyn_cast_or_null<ReduceOp>(op))
     return reduce.getCombine().empty() &&
-           cast<CombinerAttr>(reduce.getCombiners()[cast<OpResult>(value).getResultNumber()])
-                   .getValue() == Combiner::Add;
+           combinerOf(reduce, cast<OpResult>(value).getResultNumber()) == Combiner::Add;
   return isa_and_present<AddOp>(op) ? depth && isNeverNegativeZero(op->getOperand(0), depth - 1)
                                     : isPositiveZero(value);
 }
@@ -156,7 +152,7 @@ static Value findUnchanged(Operation *op) {
   Value lhs = op->getOperand(0), rhs = op->getOperand(1);
   if (isa<AddOp>(op))
     return isZero(lhs) && isNeverNegativeZero(rhs) ? rhs : Value();
-  return isLiteral(lhs, isa<MinOp>(op) ? infinity : -infinity) ? rhs : Value();
+  return numberIn(lhs) == (isa<MinOp>(op) ? infinity : -infinity) ? rhs : Value();
 }
 
 /// A counter without a dtype is carried as an `i64`, and updated as an index. This computes
@@ -204,10 +200,11 @@ Value Simplifier::findTwin(Operation *op) {
   return {};
 }
 
-/// A call may write any of its arguments.
+/// Visits a scope or a call, and forgets the elements that it may write. A call may write any
+/// tensor, since its callee is not known yet.
 void Simplifier::visitScope(Operation *scope, Memory &memory) {
   Effects effects(scope);
-  bool hasCall = !collect<CallOp>(scope).empty();
+  bool hasCall = containsOp<CallOp>(scope);
   llvm::erase_if(
       memory, [&](const Known &known) { return hasCall || effects.changes(known.element.tensor); });
   Memory inside = memory;
@@ -247,7 +244,7 @@ void Simplifier::visit(Block &block, Memory memory) {
   }
 }
 
-/// Nothing reads the temp, and no store to it could refuse the call.
+/// Erases a temp and its stores, if nothing reads it and no store's index could refuse the call.
 static void eraseIfUnread(TempOp temp) {
   auto isHarmless = [](Operation *user) {
     return isa<StoreOp>(user) && areSurelyInside(Element::of(user).getSubscripts());
@@ -263,7 +260,8 @@ static bool hasUnknownDivisor(const Expr &expr) {
          llvm::any_of(expr.getOperands(), hasUnknownDivisor);
 }
 
-/// A divisor below 1 refuses the call, even if a later store overwrites what was loaded with it.
+/// Whether the op may be erased once its results are unused. A load such as `%x[%i floordiv %k]`
+/// must stay, since it refuses a call in which `%k` is below 1.
 static bool isIdle(Operation *op) {
   if (auto load = dyn_cast<LoadOp>(op))
     return llvm::none_of(exprsOf(load.getSubscripts(), load.getIndices()), hasUnknownDivisor);

@@ -1,7 +1,7 @@
 // Uses what is known about the contents of results and temps: that they start as zeros, and that an
 // iteration which overwrites a temp does not need what the last one left in it.
 #include "compiler/ordering/Steps.h"
-#include "dialects/source/Syntax.h"
+#include "dialects/source/Numbers.h"
 
 using namespace mlir;
 
@@ -75,7 +75,8 @@ static bool isStillZero(Value tensor, Operation *access) {
   return isWritten;
 }
 
-/// Without its load, `%out[%i] += sum(...)` only writes its element.
+/// Once the load of a zero is gone, `%out[%i] += sum(...)` is a plain store, which can become a
+/// map.
 void dropInitialZeros(DefOp def) {
   for (Operation *op : collect<Operation *>(def)) {
     if (auto map = dyn_cast<MapOp>(op)) {

@@ -80,10 +80,16 @@ Expr lengthOf(Value tensor) {
   return length ? fromSignature(defOf(tensor), length) : Expr();
 }
 
-Type elementTypeOf(Value tensor) {
-  if (auto temp = tensor.getDefiningOp<TempOp>())
+Type elementTypeOf(Value value) {
+  if (!isa<opsmith::TensorType>(value.getType()))
+    return value.getType();
+  if (auto temp = value.getDefiningOp<TempOp>())
     return temp.getElement();
-  return defOf(tensor).getTensor(tensor).getElementType();
+  return defOf(value).getTensor(value).getElementType();
+}
+
+bool mayBeInexact(Value value) {
+  return defOf(value).getPossible(elementTypeOf(value)) & dtypes::inexact;
 }
 
 std::string nameOf(Value value) {
@@ -120,13 +126,7 @@ bool readsFrom(Operation *user, Value tensor) {
   return !writesTo(user, tensor);
 }
 
-bool hasWrite(Operation *op) {
-  auto stopAtWrite = [](Operation *inner) {
-    return isa<StoreOp, ScatterOp, MapOp, CallOp, ExternOp>(inner) ? WalkResult::interrupt()
-                                                                   : WalkResult::advance();
-  };
-  return op->walk(stopAtWrite).wasInterrupted();
-}
+bool hasWrite(Operation *op) { return containsOp<StoreOp, ScatterOp, MapOp, CallOp, ExternOp>(op); }
 
 bool isElementary(Operation *op) {
   constexpr unsigned leastCost = 20;
@@ -135,17 +135,19 @@ bool isElementary(Operation *op) {
 
 bool usesItems(Operation *op) {
   auto def = op->getParentOfType<DefOp>();
-  auto stopAtItem = [&](Operation *inner) {
+  return anyOp(op, [&](Operation *inner) {
     auto isEach = [&](Value value) {
       auto size = dyn_cast<BlockArgument>(value);
       return size && size.getOwner() == def.getBody() && def.isEach(size.getArgNumber());
     };
-    bool uses = llvm::any_of(inner->getOperands(), isEach) ||
-                (Element::hasOne(inner) && llvm::any_of(Element::of(inner).getSubscripts(),
-                                                        std::mem_fn(&Subscript::countsItems)));
-    return uses ? WalkResult::interrupt() : WalkResult::advance();
-  };
-  return op->walk(stopAtItem).wasInterrupted();
+    return llvm::any_of(inner->getOperands(), isEach) ||
+           (Element::hasOne(inner) &&
+            llvm::any_of(Element::of(inner).getSubscripts(), std::mem_fn(&Subscript::countsItems)));
+  });
+}
+
+Operation *outermostStatementOf(Operation *op) {
+  return op->getParentOfType<DefOp>().getBody()->findAncestorOpInBlock(*op);
 }
 
 SmallVector<Operation *> scopesAround(Operation *op, Value tensor) {
@@ -158,6 +160,15 @@ SmallVector<Operation *> scopesAround(Operation *op, Value tensor) {
 SmallVector<Operation *> usersIn(Operation *scope, Value tensor) {
   return llvm::filter_to_vector(tensor.getUsers(),
                                 [&](Operation *user) { return scope->isAncestor(user); });
+}
+
+SmallVector<Operation *> usersInOrder(Operation *scope, Value tensor) {
+  SmallVector<Operation *> users;
+  scope->walk([&](Operation *op) {
+    if (llvm::is_contained(op->getOperands(), tensor))
+      users.push_back(op);
+  });
+  return users;
 }
 
 bool mayRunBefore(Operation *first, Operation *second, Value tensor) {

@@ -4,6 +4,7 @@
 
 #include "dialects/analysis/Axes.h"
 #include "dialects/analysis/Subscripts.h"
+#include "dialects/support/Walks.h"
 #include "mlir/IR/IRMapping.h"
 
 namespace opsmith::rewriting {
@@ -32,15 +33,18 @@ struct Element {
 Expr substitute(const Expr &expr, const mlir::IRMapping &copies);
 
 DefOp defOf(mlir::Value value);
-/// A pack that broadcasts counts as a plain one.
+/// The tensor's dimensions. `broadcast *%batch` is returned as `*%batch`.
 Exprs dimsOf(mlir::Value tensor);
 /// The number of items of a list, or null.
 Expr lengthOf(mlir::Value tensor);
-mlir::Type elementTypeOf(mlir::Value tensor);
-/// Of a parameter or a temp. Any other value is called "value".
+/// The dtype of a tensor's elements, or of a scalar.
+mlir::Type elementTypeOf(mlir::Value value);
+/// Whether that may be a float or a complex dtype.
+bool mayBeInexact(mlir::Value value);
+/// The name that the source gave to a tensor or a value, or else "value".
 std::string nameOf(mlir::Value value);
 
-/// A scatter by `add` without `from`.
+/// Whether the op is an *accumulation*: a scatter by `add` without `from`.
 bool isAccumulation(mlir::Operation *op);
 /// Whether the op is a function such as `exp`, which is costly and is not rounded exactly.
 bool isElementary(mlir::Operation *op);
@@ -51,13 +55,17 @@ bool writesTo(mlir::Operation *user, mlir::Value tensor);
 bool readsFrom(mlir::Operation *user, mlir::Value tensor);
 /// Whether the op, or one in it, writes any tensor.
 bool hasWrite(mlir::Operation *op);
-/// Whether it, or an op in it, runs over the items of a list.
+/// Whether the op, or one in it, runs over the items of a list.
 bool usesItems(mlir::Operation *op);
 
+/// The op in the def's own block that holds this op. It may be the op itself.
+mlir::Operation *outermostStatementOf(mlir::Operation *op);
 /// The statements and reductions around an op that lie inside the tensor's block, innermost first.
 llvm::SmallVector<mlir::Operation *> scopesAround(mlir::Operation *op, mlir::Value tensor);
-/// The users of a tensor inside a scope.
+/// The users of a tensor inside a scope, in no particular order.
 llvm::SmallVector<mlir::Operation *> usersIn(mlir::Operation *scope, mlir::Value tensor);
+/// The same in the order in which they run, which takes a walk of the whole scope.
+llvm::SmallVector<mlir::Operation *> usersInOrder(mlir::Operation *scope, mlir::Value tensor);
 /// Whether `first` stands before `second`, or a loop runs it again while the tensor lives.
 bool mayRunBefore(mlir::Operation *first, mlir::Operation *second, mlir::Value tensor);
 /// Whether the tensor may be written after the op has read it.

@@ -1,5 +1,5 @@
 #include "compiler/rewriting/SourceBuilder.h"
-#include "dialects/source/Syntax.h"
+#include "dialects/source/Numbers.h"
 
 using namespace mlir;
 
@@ -12,12 +12,8 @@ Ranges rangesOf(ValueRange axes, const IRMapping &copies) {
   });
 }
 
-static Attribute literalOf(MLIRContext *context, int64_t value) {
-  return integerLiteral(context, APInt(64, value, /*isSigned=*/true));
-}
-
 Value SourceBuilder::number(int64_t value, Type type) {
-  return ConstantOp::create(*this, type, literalOf(getContext(), value));
+  return ConstantOp::create(*this, type, integerLiteral(getContext(), value));
 }
 
 Value SourceBuilder::convert(Value value, Type type) {
@@ -58,7 +54,7 @@ Value SourceBuilder::load(const Element &element) {
   Values operands;
   ArrayAttr subscripts = storeAll(getContext(), element.indices, operands);
   return LoadOp::create(*this, elementTypeOf(element.tensor), element.tensor, operands, subscripts,
-                        Value(), element.isGuarded ? literalOf(getContext(), 0) : Attribute(),
+                        Value(), element.isGuarded ? integerLiteral(getContext(), 0) : Attribute(),
                         element.condition);
 }
 
@@ -79,16 +75,16 @@ void SourceBuilder::accumulate(Value value, const Element &element) {
   scatter(element.tensor, {}, [&](ValueRange) { put(value, element); });
 }
 
-/// The op's operands are `before`, the leaves of its ranges, and `after`. A range up to a pack's
-/// name would run over that pack, so a range over its element count is spelled with a `max`.
+/// Creates a `for`, a scatter, a reduction or a loop, and enters its body. Its operands are
+/// `before`, the leaves of its ranges, and `after`.
+/// `%i < %batch` would run over the pack's dimensions. So a plain range over the pack's element
+/// count is stored as `%i < max(%batch, 0)`.
 template <typename Op>
 Op SourceBuilder::createScope(ArrayRef<Range> ranges, TypeRange types, ValueRange before,
                               ValueRange after) {
   Exprs starts, ends;
   for (const Range &range : ranges) {
-    auto size = dyn_cast_or_null<BlockArgument>(range.values.high.getValue());
-    auto def = size ? dyn_cast<DefOp>(size.getOwner()->getParentOp()) : DefOp();
-    bool counts = def && def.isPack(size.getArgNumber()) && !range.values.isPack();
+    bool counts = isPackSize(range.values.high.getValue()) && !range.values.isPack();
     starts.push_back(range.values.low);
     ends.push_back(counts ? range.values.high.max(0) : extentOf(range.values.high));
   }
@@ -218,15 +214,19 @@ void SourceBuilder::take(Block &block) {
 }
 
 void SourceBuilder::take(Operation *scope, ValueRange axes) {
-  for (auto [axis, own] : llvm::zip_equal(axesOf(scope), axes))
-    axis.replaceAllUsesWith(own);
+  replaceEach(axesOf(scope), axes);
   take(scope->getRegion(0).front());
+}
+
+void replaceEach(ValueRange values, ValueRange replacements) {
+  for (auto [value, replacement] : llvm::zip_equal(values, replacements))
+    value.replaceAllUsesWith(replacement);
 }
 
 void guardLoads(Operation *op) {
   op->walk([](LoadOp load) {
     if (!load.isGuarded() && !Element::of(load).spans())
-      load.setLiteralAttr(literalOf(load.getContext(), 0));
+      load.setLiteralAttr(integerLiteral(load.getContext(), 0));
   });
 }
 

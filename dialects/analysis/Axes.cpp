@@ -52,9 +52,7 @@ AxisRange rangeOf(Value axis) {
       .Case<ScatterOp, ForOp, IterateOp, ReduceOp>([&](auto scope) {
         Expr extent = pick(scope.getRanges(), scope.getIndices());
         Expr start = scope.getStarts() ? pick(*scope.getStarts(), scope.getIndices()) : 0;
-        auto size = dyn_cast_or_null<BlockArgument>(extent.getValue());
-        auto def = size ? dyn_cast<DefOp>(size.getOwner()->getParentOp()) : DefOp();
-        bool isPack = def && def.isPack(size.getArgNumber()) && start.isConstant(0);
+        bool isPack = isPackSize(extent.getValue()) && start.isConstant(0);
         return AxisRange{start, isPack ? Expr::node(ExprKind::Pack, extent) : extent};
       })
       .Case<LoopOp, ContractOp>([&](auto loop) {
@@ -131,7 +129,7 @@ std::optional<LinearForm> Variables::linearize(const Expr &expr) const {
     return sum;
   }
 
-  // Adds `term`, with `update` to say how each of its parts joins the sum's.
+  // Adds `term` to `sum`. `update` combines an old constant or coefficient with the term's.
   auto include = [&](const Expr &term, function_ref<Expr(const Expr &, const Expr &)> update) {
     std::optional<LinearForm> form = linearize(term);
     if (!form)

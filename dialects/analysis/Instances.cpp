@@ -1,5 +1,6 @@
 #include "dialects/analysis/Instances.h"
 #include "dialects/analysis/Exclusions.h"
+#include "dialects/support/Walks.h"
 
 using namespace mlir;
 
@@ -54,7 +55,7 @@ static bool ignoresSign(Operation *op) {
 static bool castIgnoresSign(CastOp op, Type from, Type to, Type dtype) {
   if (to == dtype)
     return from.isIntOrIndex();
-  // Whichever sign it is extended with, only zero gives zero.
+  // If the result is only tested for zero, it does not matter how the source is extended.
   bool isTestedForZero = llvm::all_of(op->getUsers(), [](Operation *user) {
     return isa<CastOp>(user) && user->getResult(0).getType().isInteger(1);
   });
@@ -71,7 +72,8 @@ static bool isOnlyBits(DefOp def, const Instance &instance, Type dtype) {
         scalar && isIt(scalar) && (isHalf(dtype) || isa<ComplexType>(dtype)))
       return false;
 
-  // A number is bound as a tensor of its own dtype, so the two must stay alike.
+  // For `%x: T[...] or f32`, the runtime binds a number as a tensor of f32, so f32 needs its own
+  // instance.
   if (llvm::any_of(def.getParameters(),
                    [&](ParameterAttr parameter) { return parameter.getNumberType() == dtype; }))
     return false;
@@ -93,16 +95,12 @@ static bool isOnlyBits(DefOp def, const Instance &instance, Type dtype) {
     }
     return isa<YieldOp, StoreOp, IterateOp, SelectOp, BitcastOp>(op);
   };
-  return !def.getBody()
-              ->walk([&](Operation *op) {
-                SmallVector<Type> types(op->getOperandTypes());
-                llvm::append_range(types, op->getResultTypes());
-                // A dtype that the source spells out cannot be replaced with the variables.
-                bool spoils =
-                    llvm::any_of(types, isIt) && (!moves(op) || llvm::is_contained(types, dtype));
-                return spoils ? WalkResult::interrupt() : WalkResult::advance();
-              })
-              .wasInterrupted();
+  return !anyOp(def, [&](Operation *op) {
+    SmallVector<Type> types(op->getOperandTypes());
+    llvm::append_range(types, op->getResultTypes());
+    // A dtype that the source spells out cannot be replaced with the variables.
+    return llvm::any_of(types, isIt) && (!moves(op) || llvm::is_contained(types, dtype));
+  });
 }
 
 static bool derivesTypes(DefOp def) {

@@ -35,7 +35,8 @@ StringRef Scanner::nameAt(StringRef text) {
   return text.take_front(length ? length + 1 : 0);
 }
 
-/// It takes any letters that follow too, so that `2x` and `1.0f` are refused as numbers.
+/// The number that the text starts with, and any letters after it. So `2x` and `1.0f` are one token
+/// each, which is refused as a number.
 StringRef Scanner::numberAt(StringRef text) {
   StringRef digits = text.starts_with(".") ? text.drop_front() : text;
   if (digits.empty() || !llvm::isDigit(digits[0]))
@@ -149,7 +150,8 @@ ParseResult Scanner::parseKeyword(StringRef keyword, const Twine &message) {
   return acceptWord(keyword) ? success() : refuse("'" + keyword + "'" + message);
 }
 
-/// An index expression asks for `!=` and `%` in this way, since MLIR's parser has no call for them.
+/// `ExprParser` asks for `!=` and `%` as keywords, since `OpAsmParser` has no method for either.
+/// MLIR cannot read them, so accepting one claims the def.
 ParseResult Scanner::parseOptionalKeyword(StringRef keyword) {
   if (!wordAt(keyword).empty())
     return success(acceptWord(keyword));
@@ -220,7 +222,7 @@ ParseResult Scanner::parseFloat(double &number) {
 }
 
 OptionalParseResult Scanner::parseOptionalInteger(APInt &number) {
-  // No more digits than this can fit in 64 bits, but for leading zeros.
+  // A number with this many significant digits is too large for 64 bits, whatever follows them.
   constexpr size_t mostDigits = 80;
   if (StringRef word = peekWord(); word == "true" || word == "false") {
     number = APInt(2, word == "true");
@@ -232,6 +234,7 @@ OptionalParseResult Scanner::parseOptionalInteger(APInt &number) {
   unsigned radix = digits.consume_front("0x") ? 16 : 10;
   if (digits.empty() || !llvm::all_of(digits, radix == 16 ? llvm::isHexDigit : llvm::isDigit))
     return std::nullopt;
+  digits = digits.substr(std::min(digits.find_first_not_of('0'), digits.size() - 1));
   if (digits.take_front(mostDigits).getAsInteger(radix, number))
     return failure();
   number = number.zext(number.getBitWidth() + 1);

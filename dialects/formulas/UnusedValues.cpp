@@ -1,14 +1,12 @@
 // Erases what a def's formulas compute and nothing uses. That includes a value that a loop only
 // passes on to itself, such as the f64 shadow of a counter that never meets a float.
-#include "dialects/formulas/Reader.h"
+#include "dialects/formulas/Sinking.h"
 #include "dialects/source/Results.h"
 #include "mlir/IR/Iterators.h"
 
 using namespace mlir;
 
 namespace opsmith::formulas {
-
-static Operation *yieldOf(Operation *op) { return &op->getRegion(0).front().back(); }
 
 static bool isErasable(Operation *op) { return op->getNumResults() && !isa<IterateOp, TempOp>(op); }
 
@@ -33,7 +31,7 @@ static DenseSet<Value> findNeeded(DefOp def) {
       needed.insert_range(loop.getIndices());
       if (loop.getCondition())
         needed.insert_range(
-            ArrayRef{Value(loop.getCondition()), yieldOf(op)->getOperands().back()});
+            ArrayRef{Value(loop.getCondition()), terminatorOf(op)->getOperands().back()});
     } else if (!isErasable(op) && !(isa<YieldOp>(op) && hasSeparateValues(op->getParentOp()))) {
       needed.insert_range(op->getOperands());
     }
@@ -53,7 +51,7 @@ static DenseSet<Value> findNeeded(DefOp def) {
     else
       needed.insert_range(op->getOperands());
     if (hasSeparateValues(op))
-      needed.insert(yieldOf(op)->getOperand(result.getResultNumber()));
+      needed.insert(terminatorOf(op)->getOperand(result.getResultNumber()));
   }
   return {needed.begin(), needed.end()};
 }

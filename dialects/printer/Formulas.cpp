@@ -1,4 +1,5 @@
 #include "dialects/printer/Formulas.h"
+#include "dialects/source/Results.h"
 
 using namespace mlir;
 
@@ -30,7 +31,7 @@ static bool isBareNumber(Value value) {
 }
 
 static StringRef wordFor(ReduceOp reduce) {
-  Combiner combiner = cast<CombinerAttr>(reduce.getCombiners()[0]).getValue();
+  Combiner combiner = combinerOf(reduce, 0);
   bool isBool = reduce.getType(0).isInteger(1);
   if (combiner == Combiner::Add)
     return isBool ? "any" : "sum";
@@ -110,7 +111,7 @@ std::string Formulas::beside(Value value, Value partner, Level level) {
   return isBareNumber(partner) ? typed(value, level) : use(value, level);
 }
 
-/// A loaded integer is an index here without `index(...)`.
+/// A subscript converts a loaded integer by itself, so `%x[%ids[%i]]` needs no `index(...)`.
 Texts Formulas::indices(ValueRange values) {
   Texts texts;
   for (Value value : values) {
@@ -203,7 +204,7 @@ Formulas::Text Formulas::textOfIndex(ExprAttr expr, ValueRange operands) {
   return {indexText(expr, leaves), level};
 }
 
-/// Where its condition is false, a load may give anything, and so gives 0.
+/// A load whose condition is false may give any value, so it is printed with `else 0`.
 Formulas::Text Formulas::textOfLoad(LoadOp load) {
   Text own{use(load.getTensor()) + subscripts(load.getSubscripts(), indices(load.getIndices()))};
   if (load.isGuarded())

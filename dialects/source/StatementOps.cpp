@@ -1,7 +1,9 @@
 // The verifiers of statements, and of the ops in them that index tensors.
 #include "dialects/analysis/Statement.h"
 #include "dialects/source/Limits.h"
+#include "dialects/source/Results.h"
 #include "dialects/source/Syntax.h"
+#include "dialects/support/Walks.h"
 
 using namespace mlir;
 
@@ -91,7 +93,8 @@ static LogicalResult verifyPlace(Operation *op, const Twine &subject) {
                          << "and not in a map, a scatter or a reduction";
 }
 
-/// The loops that one thread runs inside an iteration of the outermost statement.
+/// Counts the ranges of the op and of the scopes around it, leaving out the outermost statement's.
+/// One thread runs these as nested loops.
 static size_t countInnerRanges(Operation *op) {
   size_t ranges = 0;
   for (; isScope(op->getParentOp()); op = op->getParentOp())
@@ -233,7 +236,8 @@ LogicalResult IterateOp::verify() {
   return success();
 }
 
-/// All the scans of a map share one sequential loop.
+/// All the scans of a map must run along the same axes, in the same direction, since they share one
+/// sequential loop.
 static LogicalResult verifyScan(ReduceOp scan) {
   auto map = dyn_cast<MapOp>(scan->getParentOp());
   auto isOwn = [&](Value axis) { return llvm::is_contained(axesOf(map), axis); };
@@ -266,8 +270,7 @@ LogicalResult ReduceOp::verify() {
     return emitError() << "the reduction has " << getNumResults() << " value(s), and needs "
                        << (hasRegion ? "a number after 'from'" : "a combiner") << " for each";
   for (auto [number, type] : llvm::enumerate(getResultTypes())) {
-    Combiner combiner =
-        hasRegion ? Combiner::Add : cast<CombinerAttr>(getCombiners()[number]).getValue();
+    Combiner combiner = hasRegion ? Combiner::Add : combinerOf(*this, number);
     if (combiner == Combiner::Set)
       return emitError() << "a reduction has no order, so it cannot combine with 'set'";
     if (failed(verifyCombiner(*this, combiner, type)))
@@ -276,7 +279,8 @@ LogicalResult ReduceOp::verify() {
   return hasRegion ? verifyEnd<YieldOp>(*this, getCombine().front()) : success();
 }
 
-/// A combiner runs on partial results, wherever those meet.
+/// The `combine` region may use no index and no load. It also merges the partial results of threads
+/// and vector lanes, where the axes have no values.
 LogicalResult ReduceOp::verifyRegions() {
   SmallVector<Type> types(getResultTypes());
   if (!getCombine().empty() &&
@@ -295,11 +299,8 @@ LogicalResult ReduceOp::verifyRegions() {
 
 LogicalResult CheckOp::verify() {
   Operation *scope = (*this)->getParentOp();
-  auto writes = [](Operation *op) {
-    return isa<MapOp, ScatterOp, StoreOp, CallOp, TempOp>(op) ? WalkResult::interrupt()
-                                                              : WalkResult::advance();
-  };
-  if (!isa<ForOp>(scope) || !isOutermostStatement(scope) || scope->walk(writes).wasInterrupted())
+  if (!isa<ForOp>(scope) || !isOutermostStatement(scope) ||
+      containsOp<MapOp, ScatterOp, StoreOp, CallOp, TempOp>(scope))
     return emitError() << "a 'check' must be directly in an outermost 'for' that writes nothing";
   for (Value axis : getBatch())
     if (!llvm::is_contained((*this)->getBlock()->getArguments(), axis))
