@@ -4,7 +4,9 @@ add_library(opsmith_entries OBJECT
   ../compiler/jit/Api.cpp
   opsmith/Compile.cpp opsmith/Explain.cpp opsmith/Gpu.cpp opsmith/Gradient.cpp opsmith/List.cpp
   opsmith/Literals.cpp opsmith/Main.cpp opsmith/Run.cpp opsmith/Sources.cpp opsmith/Upgrade.cpp
-  opsmith-lsp-server/Main.cpp
+  opsmith-lsp-server/Completion.cpp opsmith-lsp-server/Document.cpp opsmith-lsp-server/Errors.cpp
+  opsmith-lsp-server/Main.cpp opsmith-lsp-server/Navigation.cpp opsmith-lsp-server/Parse.cpp
+  opsmith-lsp-server/Server.cpp opsmith-lsp-server/Symbols.cpp opsmith-lsp-server/Values.cpp
   opsmith-opt/Main.cpp
   simulator/Driver.cpp simulator/Launch.cpp simulator/Memory.cpp simulator/Module.cpp
   simulator/Warp.cpp)

@@ -55,7 +55,7 @@ const llvm::MemoryBuffer &Diagnostics::addFile(StringRef text, StringRef name) {
 llvm::Error Diagnostics::take() {
   std::scoped_lock lock(mutex);
   return llvm::make_error<SourceError>(StringRef(std::exchange(reported, {})).rtrim().str(),
-                                       std::exchange(upgrade, {}));
+                                       std::exchange(upgrade, {}), std::exchange(findings, {}));
 }
 
 /// Syntax errors are always in the last file.
@@ -80,6 +80,19 @@ void Diagnostics::noteUpgrade(Diagnostic &diagnostic) {
              cast<StringAttr>(texts[1].getAsAttribute()).str()};
 }
 
+static Finding makeFinding(const Diagnostic &diagnostic, std::string message) {
+  Finding finding;
+  finding.message = std::move(message);
+  if (auto place = diagnostic.getLocation()->findInstanceOf<FileLineColLoc>()) {
+    finding.file = place.getFilename().str();
+    finding.line = place.getLine();
+    finding.column = place.getColumn();
+  }
+  for (const Diagnostic &note : diagnostic.getNotes())
+    finding.notes.push_back(makeFinding(note, note.str()));
+  return finding;
+}
+
 void Diagnostics::report(Diagnostic &diagnostic) {
   std::scoped_lock lock(mutex);
   noteUpgrade(diagnostic);
@@ -100,6 +113,8 @@ void Diagnostics::report(Diagnostic &diagnostic) {
   printer.emitDiagnostic(diagnostic.getLocation(), text, diagnostic.getSeverity());
   for (Diagnostic &note : diagnostic.getNotes())
     printer.emitDiagnostic(note.getLocation(), note.str(), note.getSeverity());
+  if (diagnostic.getSeverity() == DiagnosticSeverity::Error)
+    findings.push_back(makeFinding(diagnostic, std::move(text)));
 }
 
 } // namespace opsmith

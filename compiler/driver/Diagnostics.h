@@ -18,14 +18,26 @@ struct Upgrade {
   bool operator==(const Upgrade &) const = default;
 };
 
+/// An error or one of its notes, in parts, for an editor.
+struct Finding {
+  std::string message;
+  std::string file; ///< Empty if it has no place.
+  /// Both count from 1, and the column counts bytes.
+  unsigned line = 0, column = 0;
+  std::vector<Finding> notes;
+};
+
 /// Diagnostics, each with its file, line, column and caret.
 class SourceError : public llvm::ErrorInfo<SourceError, llvm::StringError> {
 public:
   static char ID;
-  SourceError(const llvm::Twine &text, std::optional<Upgrade> upgrade)
-      : ErrorInfo(text, llvm::inconvertibleErrorCode()), upgrade(std::move(upgrade)) {}
+  SourceError(const llvm::Twine &text, std::optional<Upgrade> upgrade,
+              std::vector<Finding> findings = {})
+      : ErrorInfo(text, llvm::inconvertibleErrorCode()), upgrade(std::move(upgrade)),
+        findings(std::move(findings)) {}
 
   std::optional<Upgrade> upgrade; ///< For the first that has one.
+  std::vector<Finding> findings;  ///< The errors that the text shows.
 };
 
 class Diagnostics {
@@ -46,6 +58,7 @@ private:
   std::mutex mutex;
   std::string reported;
   std::optional<Upgrade> upgrade;
+  std::vector<Finding> findings;
   llvm::raw_string_ostream stream{reported};
   mlir::SourceMgrDiagnosticHandler printer;
 };

@@ -66,15 +66,18 @@ OwningOpRef<ModuleOp> Program::parse(StringRef text, StringRef name) {
 
 llvm::Expected<OwningOpRef<ModuleOp>> Program::readDump(StringRef path, Stage &stage) {
   llvm::Expected<std::string> text = readFile(path);
-  if (!text)
-    return text.takeError();
-  OwningOpRef<ModuleOp> module = parse(*text, path);
+  return text ? parseDump(*text, path, stage) : text.takeError();
+}
+
+llvm::Expected<OwningOpRef<ModuleOp>> Program::parseDump(StringRef text, StringRef name,
+                                                         Stage &stage) {
+  OwningOpRef<ModuleOp> module = parse(text, name);
   if (!module || failed(verify(*module)))
     return diagnostics.take();
-  auto name = dyn_cast_or_null<StringAttr>(module.get()->removeAttr(stageAttr));
-  if (!name)
-    return llvm::createStringError("'" + path + "' was not printed by --stop-after");
-  if (llvm::Error error = findStage(name).moveInto(stage))
+  auto stageName = dyn_cast_or_null<StringAttr>(module.get()->removeAttr(stageAttr));
+  if (!stageName)
+    return llvm::createStringError("'" + name + "' was not printed by --stop-after");
+  if (llvm::Error error = findStage(stageName).moveInto(stage))
     return error;
   return module;
 }

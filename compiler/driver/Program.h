@@ -41,6 +41,8 @@ public:
 
   /// Reads a module that was printed after `stage`. It is trusted, as a source is not.
   llvm::Expected<mlir::OwningOpRef<mlir::ModuleOp>> readDump(llvm::StringRef path, Stage &stage);
+  llvm::Expected<mlir::OwningOpRef<mlir::ModuleOp>> parseDump(llvm::StringRef text,
+                                                              llvm::StringRef name, Stage &stage);
 
   llvm::Error lower(mlir::ModuleOp module, const PipelineOptions &options);
   /// Lowers the module, and generates code from it. For a GPU, the text is that of the kernels.

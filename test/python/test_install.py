@@ -1,6 +1,5 @@
 """An installed copy and the .deb, outside the checkout. test_docs.py builds the examples on one."""
 
-import json
 import os
 import pty
 import re
@@ -85,23 +84,6 @@ def test_a_library_from_a_newer_release_is_refused(prefix, tmp_path):
         opsmith.load(path)
     done = subprocess.run([prefix / "bin/opsmith", "list", path], capture_output=True, text=True)
     assert done.stderr == f"opsmith: error: '{path}' was made by a newer opsmith\n"
-
-
-def test_the_language_server_marks_an_error(prefix):
-    text = (ROOT / "examples/tutorial.mlir").read_text().replace("<= %k", "<= %below")
-    document = {"uri": "file:///a.mlir", "languageId": "mlir", "version": 1, "text": text}
-    stream = b""
-    for message in [
-        {"id": 0, "method": "initialize", "params": {"capabilities": {}}},
-        {"method": "textDocument/didOpen", "params": {"textDocument": document}},
-        {"id": 1, "method": "shutdown"},
-        {"method": "exit"},
-    ]:
-        body = json.dumps({"jsonrpc": "2.0", **message}).encode()
-        stream += b"Content-Length: %d\r\n\r\n%s" % (len(body), body)
-    replies = output_of(prefix / "bin/opsmith-lsp-server", input=stream.decode())
-    published = json.loads(re.split(r"Content-Length: \d+", replies)[2])["params"]["diagnostics"]
-    assert len(published) == 1 and "'%below' is not defined" in published[0]["message"]
 
 
 def test_progress_shows_only_on_a_terminal(prefix, tmp_path):

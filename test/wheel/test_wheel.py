@@ -60,7 +60,7 @@ def test_the_commands(full):
     assert shown == "out = dense<[[1, 0]]> : tensor<1x2xi8>\n"
     assert "opsmith.def @pad" in full.output("opsmith-opt", "my ops.mlir")
     assert full.output("python", "-m", "opsmith", "--version").startswith("opsmith ")
-    assert "--lit-test" in full.output("opsmith-lsp-server", "--help")
+    assert "language server" in full.output("opsmith-lsp-server", "--help")
 
 
 def test_the_command_compiles_python_with_its_own_interpreter(full):

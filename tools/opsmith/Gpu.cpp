@@ -1,5 +1,5 @@
 #include "tools/opsmith/Gpu.h"
-#include "tools/opsmith/Prefix.h"
+#include "tools/common/Prefix.h"
 #include "tools/simulator/Control.h"
 #include <dlfcn.h>
 

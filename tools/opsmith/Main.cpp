@@ -1,7 +1,7 @@
 #include "tools/common/Entries.h"
+#include "tools/common/Prefix.h"
 #include "tools/common/Signals.h"
 #include "tools/opsmith/Command.h"
-#include "tools/opsmith/Prefix.h"
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/WithColor.h"
 

@@ -1,6 +1,6 @@
 #include "tools/opsmith/Sources.h"
 #include "codegen/common/Programs.h"
-#include "tools/opsmith/Prefix.h"
+#include "tools/common/Prefix.h"
 #include "llvm/Support/Process.h"
 #include "llvm/Support/Program.h"
 #include "llvm/Support/Regex.h"

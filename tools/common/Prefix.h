@@ -1,13 +1,13 @@
-// Finds the files that are installed with the `opsmith` program.
-#ifndef OPSMITH_TOOLS_OPSMITH_PREFIX_H
-#define OPSMITH_TOOLS_OPSMITH_PREFIX_H
+// Finds the files that are installed with the programs.
+#ifndef OPSMITH_TOOLS_COMMON_PREFIX_H
+#define OPSMITH_TOOLS_COMMON_PREFIX_H
 
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 
 namespace opsmith {
 
-/// The program is PREFIX/bin/opsmith, so "lib/opsmith" gives PREFIX/lib/opsmith.
+/// Each program is in PREFIX/bin, so "lib/opsmith" gives PREFIX/lib/opsmith.
 inline std::string pathInPrefix(llvm::StringRef relative) {
   using llvm::sys::path::parent_path;
   std::string program = llvm::sys::fs::getMainExecutable(nullptr, nullptr);
@@ -16,4 +16,4 @@ inline std::string pathInPrefix(llvm::StringRef relative) {
 
 } // namespace opsmith
 
-#endif // OPSMITH_TOOLS_OPSMITH_PREFIX_H
+#endif // OPSMITH_TOOLS_COMMON_PREFIX_H
