@@ -54,6 +54,7 @@ opsmith_component(opsmith_transforms LINK opsmith_common opsmith_embedded SOURCE
   loops/Hulls.cpp
   loops/IndexChecks.cpp
   loops/InvertScatters.cpp
+  loops/Iterations.cpp
   loops/Jamming.cpp
   loops/KernelLimits.cpp
   loops/LinearEquation.cpp

@@ -16,6 +16,7 @@
 #include "compiler/loops/Dependence.h"
 #include "compiler/loops/Distribution.h"
 #include "compiler/loops/FindContractions.h"
+#include "compiler/loops/Iterations.h"
 #include "compiler/loops/RaggedRanges.h"
 #include "compiler/loops/Scatters.h"
 
@@ -229,8 +230,7 @@ Value RowSummer::emitPadded(Value factor, const AxisRange &hull, Values &axes) {
     copies.map(rows.getAxes(), own);
     buildLoop(b, Axis{AxisKind::Parallel, hull, b.getLoc()}, [&](ValueRange column) {
       copies.map(ragged[0], column[0]);
-      Exprs position =
-          llvm::map_to_vector<4>(own, [](Value row) { return Expr(row) - rangeOf(row).low; });
+      Exprs position = positionsOf(own);
       position.push_back(Expr(column[0]) - hull.low);
       createSet(b, padded, position, emitWithinRange(factor, copies));
     });

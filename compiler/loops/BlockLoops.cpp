@@ -24,6 +24,7 @@
 #include "compiler/loops/Distribution.h"
 #include "compiler/loops/FindContractions.h"
 #include "compiler/loops/Hulls.h"
+#include "compiler/loops/Iterations.h"
 #include "compiler/loops/RaggedRanges.h"
 #include "compiler/loops/Scatters.h"
 #include "runtime/generated.h"
@@ -175,9 +176,7 @@ static LoopOp copyWithSums(LoopOp root, Expr &isValid) {
 }
 
 static void blockLoop(LoopOp root) {
-  auto isRagged = [&](LoopOp loop) {
-    return llvm::any_of(loop.getAxes(), [&](Value axis) { return Variables(root).isRagged(axis); });
-  };
+  auto isRagged = [&](LoopOp loop) { return hasRaggedAxis(loop.getAxes(), root); };
   SmallVector<LoopOp> loops = collect<LoopOp>(root);
   bool mayGainContractions = !collect<UpdateOp>(root).empty() ||
                              llvm::any_of(loops, isSumOverSeveralAxes) ||

@@ -23,6 +23,7 @@
 #include "compiler/loops/Contractions.h"
 #include "compiler/loops/Dependence.h"
 #include "compiler/loops/Distribution.h"
+#include "compiler/loops/Iterations.h"
 #include "compiler/loops/KernelLimits.h"
 #include "compiler/loops/RaggedRanges.h"
 #include "compiler/loops/Scatters.h"

@@ -22,6 +22,7 @@
 #include "codegen/common/Passes.h"
 #include "compiler/loops/Contractions.h"
 #include "compiler/loops/Dependence.h"
+#include "compiler/loops/Iterations.h"
 
 using namespace mlir;
 
@@ -35,33 +36,6 @@ static bool holdsContraction(Operation *op) { return !contractionsIn(op).empty()
 
 static SmallVector<Operation *> loopsIn(Operation *op) {
   return llvm::filter_to_vector(llvm::make_pointer_range(op->getRegion(0).front()), isLoop);
-}
-
-static Exprs extentsOf(ValueRange axes) {
-  return llvm::map_to_vector<4>(axes, [](Value axis) { return rangeOf(axis).getExtent(); });
-}
-
-/// The indices of one iteration, into a scratch that has the axes' extents as its dimensions.
-static Exprs positionsOf(ValueRange axes) {
-  return llvm::map_to_vector<4>(axes, [](Value axis) { return Expr(axis) - rangeOf(axis).low; });
-}
-
-Expr rowMajorPosition(ValueRange axes) {
-  Expr position = 0;
-  for (auto [axis, own] : llvm::zip(axes, positionsOf(axes)))
-    position = position * countIterations(axis) + own;
-  return position;
-}
-
-Values splitPosition(IndexBuilder &b, Index position, ValueRange axes) {
-  Values values(axes.size());
-  for (size_t number = axes.size(); number-- > 0;) {
-    Value extent = valueOf(b, countIterations(axes[number]));
-    Index own = number ? position.unsignedRem(extent) : position;
-    position = position.unsignedDiv(extent);
-    values[number] = valueOf(b, Expr(Value(own)) + rangeOf(axes[number]).low);
-  }
-  return values;
 }
 
 void skipIfEmpty(LoopOp root, ValueRange axes) {
@@ -213,8 +187,7 @@ static LoopOp findOnlyStatement(LoopOp loop) {
                    loop->getParentOfType<LoopOp>();
   if (!inner || inner.getNumResults() ||
       (!inner.isParallel() && !(isScatter && loop.getAxes().empty())) ||
-      axesAround(inner, loop).size() > mostAxes ||
-      llvm::any_of(inner.getAxes(), [&](Value axis) { return Variables(loop).isRagged(axis); }))
+      axesAround(inner, loop).size() > mostAxes || hasRaggedAxis(inner.getAxes(), loop))
     return {};
   for (Operation &op : llvm::drop_end(*loop.getBody())) {
     auto read = dyn_cast<GetOp>(op);

@@ -27,11 +27,6 @@ splitLoop(LoopOp loop, llvm::function_ref<bool(mlir::Operation *)> mustStandAlon
 /// Replaces a root and the loop that ends its body by one loop over the axes of both.
 LoopOp collapse(LoopOp outer, LoopOp inner);
 
-/// The number of an iteration over those axes, in row-major order.
-Expr rowMajorPosition(mlir::ValueRange axes);
-/// The reverse: emits the values that the axes have in the iteration of that number.
-Values splitPosition(IndexBuilder &builder, Index position, mlir::ValueRange axes);
-
 /// Runs a new root only if none of the axes is empty.
 void skipIfEmpty(LoopOp root, mlir::ValueRange axes);
 

@@ -10,6 +10,7 @@
 #include "codegen/common/Passes.h"
 #include "compiler/Passes.h"
 #include "compiler/loops/Distribution.h"
+#include "compiler/loops/Iterations.h"
 
 using namespace mlir;
 
@@ -19,9 +20,7 @@ namespace opsmith {
 
 static void expandIn(LoopOp loop) {
   auto all = llvm::to_vector(loop.getBody()->getOps<ScratchOp>());
-  Variables variables(rootOf(loop));
-  auto isRagged = [&](Value axis) { return variables.isRagged(axis); };
-  if (all.empty() || (loop.isParallel() && llvm::none_of(loop.getAxes(), isRagged))) {
+  if (all.empty() || (loop.isParallel() && !hasRaggedAxis(loop.getAxes(), rootOf(loop)))) {
     llvm::for_each(all, expandScratch);
     return;
   }

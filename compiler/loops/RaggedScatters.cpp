@@ -12,7 +12,7 @@
 #include "compiler/loops/Accumulations.h"
 #include "compiler/loops/Contractions.h"
 #include "compiler/loops/Dependence.h"
-#include "compiler/loops/Distribution.h"
+#include "compiler/loops/Iterations.h"
 #include "compiler/loops/RaggedRanges.h"
 #include "compiler/loops/Scatters.h"
 
@@ -78,15 +78,14 @@ void OwnerSummer::run() {
 }
 
 Exprs OwnerSummer::slotOf(const Expr &place, IRMapping &copies) {
-  Exprs slot = llvm::map_to_vector<4>(
-      kept, [&](Value axis) { return Expr(copies.lookup(axis)) - rangeOf(axis).low; });
+  Exprs slot = positionsOf(kept, copies);
   slot.push_back(place);
   return slot;
 }
 
 void OwnerSummer::findOwners() {
   Type i64 = b.getI64Type();
-  Exprs dims = llvm::map_to_vector<4>(kept, [](Value axis) { return rangeOf(axis).getExtent(); });
+  Exprs dims = extentsOf(kept);
   dims.push_back(count + 1);
   firsts = createScratch(b, "first owners", i64, dims);
   lasts = createScratch(b, "last owners", i64, dims);

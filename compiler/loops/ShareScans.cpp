@@ -17,7 +17,7 @@
 #include "codegen/common/Remarks.h"
 #include "compiler/Passes.h"
 #include "compiler/loops/Dependence.h"
-#include "compiler/loops/Distribution.h"
+#include "compiler/loops/Iterations.h"
 #include "dialects/analysis/FrameLayout.h"
 #include "dialects/loop/Views.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"

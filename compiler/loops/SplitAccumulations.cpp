@@ -23,6 +23,7 @@
 #include "compiler/loops/Contractions.h"
 #include "compiler/loops/Distribution.h"
 #include "compiler/loops/FindContractions.h"
+#include "compiler/loops/Iterations.h"
 #include "compiler/loops/RaggedRanges.h"
 #include "runtime/generated.h"
 
@@ -140,8 +141,7 @@ void AccumulationSplitter::runInBlocks(LoopOp model) {
   auto [tasks, block] =
       buildTasks(b, model, cuts, ValueRange(model.getAxes()).drop_front(root.getAxes().size()));
   bool isRagged = llvm::any_of(collect<Operation *>(block), [&](Operation *op) {
-    return op != block &&
-           llvm::any_of(axesOf(op), [&](Value axis) { return Variables(block).isRagged(axis); });
+    return op != block && hasRaggedAxis(axesOf(op), block);
   });
   straightenRanges(block);
   Expr least = leastRowsFor(tasks).max(isRagged ? 1 : leastSummedRows), read = 1;

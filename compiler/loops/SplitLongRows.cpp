@@ -17,6 +17,7 @@
 #include "codegen/common/Remarks.h"
 #include "compiler/Passes.h"
 #include "compiler/loops/Distribution.h"
+#include "compiler/loops/Iterations.h"
 #include "dialects/loop/Views.h"
 
 using namespace mlir;
@@ -42,10 +43,8 @@ static Expr countSharable(LoopOp loop) {
 /// The loops that flags and sorts have made access raw memory, which splitting does not follow. The
 /// runs of a list have no memory for the pieces of a reduction.
 static bool canSplit(LoopOp root) {
-  Variables variables(root);
   auto isInTheWay = [&](Operation *op) {
-    return isa<ReadOp, WriteOp, SweepOp>(op) ||
-           llvm::any_of(axesOf(op), [&](Value axis) { return variables.isRagged(axis); });
+    return isa<ReadOp, WriteOp, SweepOp>(op) || hasRaggedAxis(axesOf(op), root);
   };
   return root.isParallel() && !root->getParentOfType<RunsOp>() &&
          llvm::none_of(collect<Operation *>(root), isInTheWay);

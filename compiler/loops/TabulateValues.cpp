@@ -11,6 +11,7 @@
 #include "codegen/common/Remarks.h"
 #include "compiler/Passes.h"
 #include "compiler/loops/Hoisting.h"
+#include "compiler/loops/Iterations.h"
 #include "dialects/loop/Loops.h"
 #include "dialects/source/ScalarFunctions.h"
 #include "dialects/support/Constants.h"
@@ -78,7 +79,6 @@ Values Tabulator::findAxes(ValueRange values, Operation *user) {
   auto isCarried = [&](Value value) {
     return isa<BlockArgument>(value) && variables.contains(value);
   };
-  auto isRagged = [&](Value axis) { return variables.isRagged(axis); };
   auto isOfRoot = [&](Value axis) {
     return llvm::is_contained(root.getAxes(), axis) && root.isParallel();
   };
@@ -91,7 +91,7 @@ Values Tabulator::findAxes(ValueRange values, Operation *user) {
     return axes.size() == 1 && !end.isPack() && rangeOf(axes[0]).low.isConstant(0) &&
            llvm::all_of(end.getLeaves(), isSize) && isDimension(def, end);
   };
-  if (!isRepeated || llvm::any_of(used, isCarried) || llvm::any_of(around, isRagged) ||
+  if (!isRepeated || llvm::any_of(used, isCarried) || hasRaggedAxis(around, root) ||
       !(llvm::all_of(axes, isOfRoot) || isOneDimension()))
     return {};
   return axes;
@@ -102,13 +102,8 @@ Value Tabulator::emitTable(Operation *user, ValueRange axes, ValueRange sources,
                            function_ref<Value(IndexBuilder &, IRMapping &)> compute) {
   remark(root, "tables",
          "a costly value that does not depend on every axis is computed beforehand");
-  auto positionsOf = [](ValueRange own) {
-    return llvm::map_to_vector<4>(own, [](Value axis) { return Expr(axis) - rangeOf(axis).low; });
-  };
   IndexBuilder b(root);
-  Value table = createScratch(
-      b, "tabulated values", type,
-      llvm::map_to_vector<4>(axes, [](Value axis) { return rangeOf(axis).getExtent(); }));
+  Value table = createScratch(b, "tabulated values", type, extentsOf(axes));
   // What a loop reads was checked only if it iterates.
   b.when(valueOf(b, areNonEmpty(axesAround(user->getParentOp(), root))), [&] {
     buildLoop(b, axesLike(axes, AxisKind::Parallel), [&](ValueRange own) {

@@ -23,6 +23,7 @@
 #include "compiler/loops/Accumulations.h"
 #include "compiler/loops/Distribution.h"
 #include "compiler/loops/FindContractions.h"
+#include "compiler/loops/Iterations.h"
 #include "compiler/loops/RaggedRanges.h"
 #include "compiler/loops/Scatters.h"
 #include "compiler/sweeps/Sweep.h"
@@ -61,7 +62,6 @@ private:
   bool canJoin(const Sweep &sweep, ArrayRef<Step> before, const Step &step);
   bool emitScatterSweep(const Step &step);
   bool emitOthers(MutableArrayRef<Step> rest);
-  Exprs placeOfRow(IRMapping &copies);
   void readKnown(IRMapping &copies);
   void store(Value result, IRMapping &copies, Value mask = {});
 
@@ -113,7 +113,7 @@ bool Stager::findSteps() {
           return false;
       if (!loop.isParallel() ||
           llvm::count_if(steps, [&](const Step &step) { return step.op == loop; }) != 1 ||
-          llvm::any_of(loop.getAxes(), [&](Value axis) { return Variables(rows).isRagged(axis); }))
+          hasRaggedAxis(loop.getAxes(), rows))
         return false;
     } else if (auto update = dyn_cast<UpdateOp>(loop.getBody()->back())) {
       steps.push_back({loop, KeyReduction{{}, update.getValue(), update.getCombiner()}});
@@ -167,22 +167,16 @@ Expr Stager::run() {
 
 //===--- Values that the roots pass on ------------------------------------===//
 
-Exprs Stager::placeOfRow(IRMapping &copies) {
-  return llvm::map_to_vector<4>(
-      rows.getAxes(), [&](Value axis) { return Expr(copies.lookup(axis)) - rangeOf(axis).low; });
-}
-
 void Stager::readKnown(IRMapping &copies) {
   for (auto [result, scratch] : stores)
-    copies.map(result, createGet(b, scratch, placeOfRow(copies)));
+    copies.map(result, createGet(b, scratch, positionsOf(rows.getAxes(), copies)));
 }
 
 void Stager::store(Value result, IRMapping &copies, Value mask) {
   IndexBuilder before(rows);
-  Exprs dims =
-      llvm::map_to_vector<4>(rows.getAxes(), [](Value axis) { return rangeOf(axis).getExtent(); });
-  stores[result] = createScratch(before, "values of rows", result.getType(), dims);
-  createSet(b, stores[result], placeOfRow(copies), copies.lookup(result), mask);
+  stores[result] =
+      createScratch(before, "values of rows", result.getType(), extentsOf(rows.getAxes()));
+  createSet(b, stores[result], positionsOf(rows.getAxes(), copies), copies.lookup(result), mask);
   known.insert(result);
 }
 
@@ -361,8 +355,7 @@ static void formSweeps(LoopOp root) {
   };
   if (!root.isParallel() || root->getParentOfType<RunsOp>() ||
       llvm::none_of(collect<LoopOp>(root), isTwoDeep) ||
-      collect<Operation *>(root).size() > mostOps ||
-      llvm::any_of(rows.getAxes(), [&](Value axis) { return Variables(root).isRagged(axis); }))
+      collect<Operation *>(root).size() > mostOps || hasRaggedAxis(rows.getAxes(), root))
     return;
   if (!addSweeps(root, rows))
     return;
