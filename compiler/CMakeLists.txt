@@ -35,6 +35,7 @@ opsmith_component(opsmith_transforms LINK opsmith_common opsmith_embedded SOURCE
   loops/Blocks.cpp
   loops/BucketScatters.cpp
   loops/Contractions.cpp
+  loops/Copying.cpp
   loops/CutBoxes.cpp
   loops/Dependence.cpp
   loops/DistributeLoops.cpp
@@ -58,6 +59,7 @@ opsmith_component(opsmith_transforms LINK opsmith_common opsmith_embedded SOURCE
   loops/Jamming.cpp
   loops/KernelLimits.cpp
   loops/LinearEquation.cpp
+  loops/Masks.cpp
   loops/Pipelines.cpp
   loops/PlaceScratch.cpp
   loops/PrivatizeScatters.cpp

@@ -13,10 +13,12 @@
 #include "codegen/common/NestEditing.h"
 #include "codegen/common/Passes.h"
 #include "compiler/loops/Contractions.h"
+#include "compiler/loops/Copying.h"
 #include "compiler/loops/Dependence.h"
 #include "compiler/loops/Distribution.h"
 #include "compiler/loops/FindContractions.h"
 #include "compiler/loops/Iterations.h"
+#include "compiler/loops/Masks.h"
 #include "compiler/loops/RaggedRanges.h"
 #include "compiler/loops/Scatters.h"
 
@@ -112,12 +114,11 @@ void RowSummer::emitSums(const AxisRange &rectangular, TermEmitter emitTerm) {
   for (const Subscript &subscript : subscripts)
     if (llvm::is_contained(written, subscript.index.getValue()))
       order.push_back(subscript.index.getValue());
-  Axes axes = axesLike(order, AxisKind::Parallel);
+  Axes axes =
+      axesWithRange(order, ragged.empty() ? Value() : ragged[0], rectangular, AxisKind::Parallel);
   Expr iterates = Variables(rows).mayIterate(summed);
-  for (auto [axis, original] : llvm::zip(axes, order)) {
-    axis.range = llvm::is_contained(ragged, original) ? rectangular : axis.range;
+  for (const Axis &axis : axes)
     iterates = iterates & axis.range.isNonEmpty();
-  }
   LoopOp sums = buildLoop(b, axes, [&](ValueRange own) {
     IRMapping copies;
     copies.map(order, own);
@@ -131,11 +132,10 @@ void RowSummer::emitSums(const AxisRange &rectangular, TermEmitter emitTerm) {
                                        .getResult(0);
     Value mask;
     for (Subscript &subscript : subscripts) {
-      subscript.index = subscript.index.substitute(
-          [&](Value leaf) { return Expr(copies.lookupOrDefault(leaf)); });
+      subscript.index = remap(subscript.index, copies);
       if (!ragged.empty() && subscript.index.getValue() != copies.lookup(ragged[0]) &&
           !isSurelyInside(subscript))
-        mask = mask ? b(mask) & isInside(b, subscript) : isInside(b, subscript);
+        mask = joinMasks(b, mask, isInside(b, subscript));
     }
     Exprs element = indicesOf(subscripts);
     Value old = createGet(b, update.getView(), element, mask);
@@ -149,11 +149,8 @@ void RowSummer::emitSums(const AxisRange &rectangular, TermEmitter emitTerm) {
 
 /// Emits the value where the ragged axis is in its row's range, and else zero.
 Value RowSummer::emitWithinRange(Value value, IRMapping &copies) {
-  AxisRange range = rangeOf(ragged[0]);
-  copySlice(b, range.isNonEmpty().getLeaves(), rows, copies);
-  Expr isOwn = Expr(ragged[0]).isAtLeast(range.low) & (range.high - 1).isAtLeast(Expr(ragged[0]));
   Value inside =
-      valueOf(b, isOwn.substitute([&](Value leaf) { return Expr(copies.lookupOrDefault(leaf)); }));
+      valueOf(b, copyExpr(b, isInRange(Expr(ragged[0]), rangeOf(ragged[0])), rows, copies));
   for (Operation *op : sliceOf(value, rows))
     if (!copies.contains(op->getResult(0)))
       b.clone(*op, copies)->walk([&](GetOp read) {

@@ -11,6 +11,7 @@
 #include "codegen/common/Memory.h"
 #include "codegen/common/Passes.h"
 #include "compiler/Passes.h"
+#include "compiler/loops/Copying.h"
 #include "compiler/loops/Flags.h"
 #include "dialects/analysis/Bounds.h"
 #include "dialects/nest/RuntimeFunctions.h"
@@ -41,8 +42,8 @@ static void stopAtFailure(WriteOp raise) {
     Index first = b(CastOp::create(b, b.getIndexType(), carried[0])),
           last = b(valueOf(b, range.high)).max(first);
     Index end = first + (last - first).unsignedMin(checkedAtOnce);
-    Axes axes = axesLike(loop.getAxes(), AxisKind::Reduce);
-    axes[loaded->getArgNumber()].range = {Expr(Value(first)), Expr(Value(end))};
+    Axes axes = axesWithRange(loop.getAxes(), *loaded, {Expr(Value(first)), Expr(Value(end))},
+                              AxisKind::Reduce);
     IRMapping copies;
     Value hasFailed = buildReduction(b, axes, Combiner::Add, b.getI1Type(), [&](ValueRange own) {
                         copies.map(loop.getAxes(), own);

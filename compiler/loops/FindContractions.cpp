@@ -25,7 +25,7 @@
 #include "compiler/Passes.h"
 #include "compiler/loops/Contractions.h"
 #include "compiler/loops/Dependence.h"
-#include "compiler/loops/RaggedRanges.h"
+#include "compiler/loops/Masks.h"
 #include "dialects/source/Syntax.h"
 
 using namespace mlir;

@@ -19,6 +19,8 @@
 #include "compiler/entry/Entry.h"
 #include "compiler/loops/Blocks.h"
 #include "compiler/loops/Contractions.h"
+#include "compiler/loops/Copying.h"
+#include "compiler/loops/Masks.h"
 #include "compiler/loops/Pipelines.h"
 #include "runtime/generated.h"
 
@@ -139,11 +141,7 @@ void TileFuser::emitStage(const PipelineStage &stage, ValueRange others) {
       axis.range = windowOf(*window, length);
     hasWork = hasWork & axis.range.isNonEmpty();
   }
-  LoopOp copy = buildLoop(b, axes, [&](ValueRange own) {
-    IRMapping copies;
-    copies.map(root.getAxes(), own);
-    copyBody(b, *root.getBody(), copies);
-  });
+  LoopOp copy = copyIntoLoop(b, axes, root.getAxes(), *root.getBody());
   for (ViewAccess access : accessesIn(copy))
     if (auto part = parts.find(access.getView()); part != parts.end()) {
       Exprs indices = access.getIndices();
@@ -161,9 +159,9 @@ void TileFuser::emitStage(const PipelineStage &stage, ValueRange others) {
     others = others.drop_front();
   }
   // If a producer has no work, its indices were never checked, so it must not run.
-  Index runs = b(valueOf(b, hasWork));
+  Value runs = valueOf(b, hasWork);
   if (root != last)
-    b.when(stage.condition ? runs & stage.condition : runs, [&] { moveHere(b, copy); });
+    b.when(joinMasks(b, runs, stage.condition), [&] { moveHere(b, copy); });
 }
 
 /// The last axes are taken whole as far as the cache allows.

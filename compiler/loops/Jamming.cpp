@@ -1,4 +1,5 @@
 #include "compiler/loops/Jamming.h"
+#include "compiler/loops/Copying.h"
 #include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;
@@ -53,8 +54,7 @@ static void jamLoop(IndexBuilder &b, LoopOp loop, Copies copies) {
   Axes axes = axesLike(loop.getAxes());
   for (Axis &axis : axes)
     for (Expr *end : {&axis.range.low, &axis.range.high})
-      *end =
-          end->substitute([&](Value leaf) { return Expr(copies.front().lookupOrDefault(leaf)); });
+      *end = remap(*end, copies.front());
   LoopOp jammed = buildLoop(
       b, axes, gatherFrom(copies, loop.getInits()), [&](ValueRange own, ValueRange carried) {
         for (IRMapping &each : copies)

@@ -15,50 +15,14 @@
 #include "compiler/loops/RaggedRanges.h"
 #include "codegen/common/Passes.h"
 #include "compiler/loops/Contractions.h"
+#include "compiler/loops/Copying.h"
 #include "compiler/loops/Dependence.h"
 #include "compiler/loops/Hulls.h"
-#include "dialects/analysis/Inequalities.h"
+#include "compiler/loops/Masks.h"
 
 using namespace mlir;
 
 namespace opsmith {
-
-void narrowMask(GetOp read, Value condition) {
-  IndexBuilder before(read);
-  read.getMaskMutable().assign(read.getMask() ? before(read.getMask()) & condition : condition);
-}
-
-void maskOutside(ViewAccess read, const Subscript &subscript) {
-  IndexBuilder before(read.getOp());
-  narrowMask(cast<GetOp>(read.getOp()), isInside(before, subscript));
-}
-
-Value guardUnsure(IndexBuilder &b, ArrayRef<Subscript> subscripts) {
-  Value guard;
-  for (const Subscript &subscript : subscripts)
-    if (!subscript.extent.isPack() && !areSurelyInside(subscript))
-      guard = guard ? b(guard) & isInside(b, subscript) : isInside(b, subscript);
-  return guard;
-}
-
-void maskUnsureReads(Operation *op) {
-  for (GetOp read : collect<GetOp>(op)) {
-    IndexBuilder b(read);
-    if (Value guard = guardUnsure(b, ViewAccess(read).getSubscripts()))
-      narrowMask(read, guard);
-  }
-}
-
-Expr copyExpr(IndexBuilder &b, const Expr &expr, Operation *scope, IRMapping &copies) {
-  copySlice(b, expr.getLeaves(), scope, copies);
-  return expr.substitute(
-      [&](Value leaf) { return copies.contains(leaf) ? Expr(copies.lookup(leaf)) : Expr(); });
-}
-
-AxisRange copyRange(IndexBuilder &b, Value axis, Operation *scope, IRMapping &copies) {
-  return {copyExpr(b, rangeOf(axis).low, scope, copies),
-          copyExpr(b, rangeOf(axis).high, scope, copies)};
-}
 
 namespace {
 
@@ -163,16 +127,10 @@ void Straightener::maskUnchecked(Operation *copy, Value moving) {
 /// takes the contraction's place.
 Value Straightener::precompute(const AxisRange &rectangular) {
   Operation *holder = block.getBody()->findAncestorOpInBlock(*contract);
-  auto withRange = [&](ValueRange axes, AxisKind kind) {
-    Axes own = axesLike(axes, kind);
-    for (auto [each, original] : llvm::zip(own, axes))
-      each.range = original == axis ? rectangular : each.range;
-    return own;
-  };
   ValueRange columns =
       ValueRange(around).drop_front(block.getAxes().size()).drop_back(axesOf(contract).size());
-  Axes axes = withRange(columns, AxisKind::Parallel);
-  auto positionsOf = [&](ValueRange values) {
+  Axes axes = axesWithRange(columns, axis, rectangular, AxisKind::Parallel);
+  auto elementAt = [&](ValueRange values) {
     return llvm::map_to_vector<4>(llvm::zip(values, axes), [](auto each) {
       return Expr(std::get<0>(each)) - std::get<1>(each).range.low;
     });
@@ -184,29 +142,28 @@ Value Straightener::precompute(const AxisRange &rectangular) {
   LoopOp filler = buildLoop(b, axes, [&](ValueRange own) {
     IRMapping copies;
     copies.map(columns, own);
-    Value sum = buildContract(b, withRange(axesOf(contract), AxisKind::Reduce), contract.getType(),
-                              [&](ValueRange depth) {
-                                copies.map(axesOf(contract), depth);
-                                return copySlice(b, contract.getFactors(), holder, copies);
-                              });
-    createSet(b, sums, positionsOf(own), sum);
+    Axes summed = axesWithRange(axesOf(contract), axis, rectangular, AxisKind::Reduce);
+    Value sum = buildContract(b, summed, contract.getType(), [&](ValueRange depth) {
+      copies.map(axesOf(contract), depth);
+      return copySlice(b, contract.getFactors(), holder, copies);
+    });
+    createSet(b, sums, elementAt(own), sum);
   });
   if (!isDepth)
     maskUnchecked(filler, filler.getAxes()[llvm::find(columns, axis) - columns.begin()]);
   b.setInsertionPoint(contract);
-  return createGet(b, sums, positionsOf(columns));
+  return createGet(b, sums, elementAt(columns));
 }
 
 Value Straightener::addEdge(Value sum, const AxisRange &edge) {
-  Axes axes = axesLike(axesOf(contract));
-  axes[cast<BlockArgument>(axis).getArgNumber()].range = edge;
+  Axes axes = axesWithRange(axesOf(contract), axis, edge);
   Type type = contract.getType();
   LoopOp terms = buildReduction(b, axes, Combiner::Add, type, [&](ValueRange own) {
     IRMapping copies;
     copies.map(axesOf(contract), own);
     Values factors = copySlice(b, contract.getFactors(), contract, copies);
     for (Value &factor : factors)
-      factor = factor.getType() == type ? factor : CastOp::create(b, type, factor);
+      factor = castIfNeeded(b, factor, type);
     return Values{MulOp::create(b, factors[0], factors[1])};
   });
   return AddOp::create(b, sum, terms.getResult(0));

@@ -11,9 +11,10 @@
 // `else`, a range may pass the ends of that dimension, and one thread adds those values afterwards.
 #include "compiler/loops/Accumulations.h"
 #include "compiler/loops/Contractions.h"
+#include "compiler/loops/Copying.h"
 #include "compiler/loops/Dependence.h"
 #include "compiler/loops/Iterations.h"
-#include "compiler/loops/RaggedRanges.h"
+#include "compiler/loops/Masks.h"
 #include "compiler/loops/Scatters.h"
 
 using namespace mlir;
@@ -127,8 +128,7 @@ Axis OwnerSummer::ownersAt(const Expr &place, IRMapping &copies) {
 void OwnerSummer::emitScatter() {
   Values axes =
       llvm::to_vector(llvm::concat<Value>(ValueRange(kept), ValueRange(scatter.getAxes())));
-  Axes own = axesLike(axes, AxisKind::Sequential);
-  own[llvm::find(axes, ragged) - axes.begin()].range = AxisRange::upTo(count);
+  Axes own = axesWithRange(axes, ragged, AxisRange::upTo(count), AxisKind::Sequential);
   maskUnsureReads(buildLoop(b, own, [&](ValueRange values) {
     IRMapping copies;
     copies.map(axes, values);
@@ -138,8 +138,7 @@ void OwnerSummer::emitScatter() {
       IRMapping ofRow = copies;
       ofRow.map(summed, splitPosition(b, b(number[0]), summed));
       AxisRange range = copyRange(b, ragged, rows, ofRow);
-      Expr place(copies.lookup(ragged));
-      Index counts = b(valueOf(b, place.isAtLeast(range.low) & (range.high - 1).isAtLeast(place)));
+      Index counts = b(valueOf(b, isInRange(Expr(copies.lookup(ragged)), range)));
       for (Value condition : copySlice(b, findConditions(update.getMask()), rows, ofRow))
         counts = counts & condition;
       Value next = AddOp::create(b, carried[0], copySlice(b, update.getValue(), rows, ofRow)[0]);
@@ -148,9 +147,8 @@ void OwnerSummer::emitScatter() {
     Subscripts subscripts = ViewAccess(update).getSubscripts();
     for (Subscript &subscript : subscripts)
       subscript.index = copyExpr(b, subscript.index, rows, copies);
-    Index lands = b(valueOf(b, owners.range.isNonEmpty()));
-    if (Value guard = guardUnsure(b, subscripts))
-      lands = lands & guard;
+    Value hasOwners = valueOf(b, owners.range.isNonEmpty());
+    Value lands = joinMasks(b, hasOwners, guardUnsure(b, subscripts));
     createUpdate(b, update.getView(), indicesOf(subscripts), total.getResult(0), Combiner::Add,
                  lands);
   }));
@@ -165,8 +163,7 @@ void OwnerSummer::emitLeftovers() {
       copyBody(b, *rows.getBody(), copies);
       auto copy = cast<UpdateOp>(copies.lookup(update.getOperation()));
       b.setInsertionPoint(copy);
-      Index isLeft = !isCounted(copies);
-      copy.getMaskMutable().assign(copy.getMask() ? isLeft & copy.getMask() : isLeft);
+      copy.getMaskMutable().assign(joinMasks(b, !isCounted(copies), copy.getMask()));
     });
   });
 }

@@ -1,6 +1,7 @@
 // A running sum in float32 stops counting at 2^24, so a scan adds all floats in float64. A sum of
 // non-negative terms does not decrease, since each result is rounded from a total that does not.
 #include "compiler/loops/Scans.h"
+#include "compiler/loops/Copying.h"
 #include "dialects/analysis/CombinerLaws.h"
 
 using namespace mlir;
@@ -63,15 +64,12 @@ Values advanceScan(IndexBuilder &b, ReduceOp scan, Values &state, ValueRange ter
     return state = llvm::map_to_vector(combiner.front().back().getOperands(),
                                        [&](Value value) { return copies.lookupOrDefault(value); });
   }
-  auto convert = [&](Value value, Type type) -> Value {
-    return value.getType() == type ? value : CastOp::create(b, type, value);
-  };
   Values results;
   for (auto [number, term] : llvm::enumerate(terms)) {
     Value &total = state[number];
-    total =
-        combine(b, combinerOf(scan, number), total, mark(convert(term, total.getType()), number));
-    results.push_back(convert(total, term.getType()));
+    total = combine(b, combinerOf(scan, number), total,
+                    mark(castIfNeeded(b, term, total.getType()), number));
+    results.push_back(castIfNeeded(b, total, term.getType()));
   }
   return results;
 }

@@ -18,6 +18,7 @@
 #include "compiler/Passes.h"
 #include "compiler/loops/Dependence.h"
 #include "compiler/loops/Iterations.h"
+#include "compiler/loops/Masks.h"
 #include "dialects/analysis/FrameLayout.h"
 #include "dialects/loop/Views.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -213,7 +214,7 @@ void ScanSharer::writeResults(IRMapping &copies, ValueRange results, Value isAct
   for (SetOp write : scan.getBody()->getOps<SetOp>())
     copySlice(b, write->getOperands(), root, copies);
   for (SetOp write : scan.getBody()->getOps<SetOp>()) {
-    Value mask = write.getMask() ? b(isActive) & copies.lookupOrDefault(write.getMask()) : isActive;
+    Value mask = joinMasks(b, isActive, copies.lookupOrDefault(write.getMask()));
     cast<SetOp>(b.clone(*write, copies)).getMaskMutable().assign(mask);
   }
 }

@@ -13,6 +13,7 @@
 // `from`, which `form-loops` has made a loop of its own.
 #include "codegen/common/Passes.h"
 #include "compiler/Passes.h"
+#include "compiler/loops/Masks.h"
 #include "compiler/loops/Scatters.h"
 
 using namespace mlir;
@@ -147,7 +148,7 @@ void ScatterSlicer::forEachElement(Visitor visit) {
       else if (!isPickedOutside(subscript))
         subscript.index = Expr(copies.lookup(subscript.index.getValue()));
       else if (!subscript.spans())
-        mask = mask ? b(mask) & isInside(b, subscript) : isInside(b, subscript);
+        mask = joinMasks(b, mask, isInside(b, subscript));
     }
     visit(indicesOf(element), inSlice, mask);
   });

@@ -17,8 +17,10 @@
 // The loops nest in the scatter's own order, so values combine in the order that the source gives.
 #include "compiler/Passes.h"
 #include "compiler/entry/Entry.h"
+#include "compiler/loops/Copying.h"
 #include "compiler/loops/KernelLimits.h"
 #include "compiler/loops/LinearEquation.h"
+#include "compiler/loops/Masks.h"
 #include "compiler/loops/Scatters.h"
 #include "dialects/analysis/SizeSolver.h"
 
@@ -78,9 +80,6 @@ private:
   void advance(Value axis, Value steps) {
     Expr low = rangeOf(axis).low;
     copies.map(axis, low.isConstant(0) ? steps : valueOf(b, Expr(steps) + low));
-  }
-  Expr translate(const Expr &expr) const {
-    return expr.substitute([&](Value leaf) { return Expr(copies.lookupOrDefault(leaf)); });
   }
 
   UpdateOp update;
@@ -215,7 +214,7 @@ Value ScatterSolver::loopOverSolutions(SolvedSubscript &solved, ValueRange axes,
   Expr residual = Expr(element[solved.number]) - solved.form.constant;
   for (const auto &[axis, coefficient] : solved.form.coefficients)
     if (axis != solved.x && axis != solved.y)
-      residual = residual - translate(Expr(axis)) * coefficient;
+      residual = residual - remap(Expr(axis), copies) * coefficient;
     else if (Expr low = rangeOf(axis).low; !low.isConstant(0))
       residual = residual - low * coefficient;
   LinearEquation::Solutions solutions = solved.equation->solve(b, valueOf(b, residual));
@@ -244,15 +243,11 @@ Value ScatterSolver::emitUpdate(Value sum) {
   Value value = copySlice(b, update.getValue(), scatter, copies)[0];
   Value combined = combine(b, update.getCombiner(), sum, value);
   Value lands;
-  for (Value condition : findConditions(update.getMask())) {
-    Value holds = copySlice(b, condition, scatter, copies)[0];
-    lands = lands ? b(holds) & lands : holds;
-  }
+  for (Value condition : findConditions(update.getMask()))
+    lands = joinMasks(b, copySlice(b, condition, scatter, copies)[0], lands);
   for (unsigned number : testedSubscripts) {
-    const Expr &index = subscripts[number].index;
-    copySlice(b, index.getLeaves(), scatter, copies);
-    Index holds = b(valueOf(b, translate(index))) == element[number];
-    lands = lands ? holds & lands : holds;
+    Expr index = copyExpr(b, subscripts[number].index, scatter, copies);
+    lands = joinMasks(b, b(valueOf(b, index)) == element[number], lands);
   }
   return lands ? SelectOp::create(b, lands, combined, sum) : combined;
 }

@@ -21,6 +21,7 @@
 #include "compiler/loops/Accumulations.h"
 #include "compiler/loops/Blocks.h"
 #include "compiler/loops/Contractions.h"
+#include "compiler/loops/Copying.h"
 #include "compiler/loops/Distribution.h"
 #include "compiler/loops/FindContractions.h"
 #include "compiler/loops/Iterations.h"
@@ -104,11 +105,7 @@ bool AccumulationSplitter::needsNoBlocks() const {
 void AccumulationSplitter::run(bool inBlocks) {
   remark(root, "scatter", "its iterations add to a tensor that they share, which is summed apart");
   Values axes = axesAround(shared, root);
-  LoopOp model = buildLoop(b, axesLike(axes, AxisKind::Parallel), [&](ValueRange own) {
-    IRMapping copies;
-    copies.map(axes, own);
-    copyBody(b, *shared.getBody(), copies);
-  });
+  LoopOp model = copyIntoLoop(b, axesLike(axes, AxisKind::Parallel), axes, *shared.getBody());
   findContractions(model);
   if (inBlocks)
     runInBlocks(model);

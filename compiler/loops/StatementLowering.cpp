@@ -1,6 +1,8 @@
 #include "compiler/loops/StatementLowering.h"
 #include "codegen/common/Memory.h"
 #include "compiler/entry/Entry.h"
+#include "compiler/loops/Copying.h"
+#include "compiler/loops/Masks.h"
 #include "compiler/loops/RangeTests.h"
 #include "compiler/loops/Scans.h"
 #include "dialects/analysis/FrameLayout.h"
@@ -109,8 +111,7 @@ Value StatementLowering::lowerTest(const Expr &condition) {
   Value all = rest ? valueOf(b, translate(rest)) : Value();
   for (Subscript subscript : guarded) {
     subscript.index = translate(subscript.index);
-    Index inside = isInside(b, subscript);
-    all = all ? b(all) & inside : inside;
+    all = joinMasks(b, all, isInside(b, subscript));
   }
   return all;
 }
@@ -123,9 +124,7 @@ void StatementLowering::lowerSources(const Expr &expr) {
   });
 }
 
-Expr StatementLowering::translate(const Expr &expr) const {
-  return expr.substitute([&](Value leaf) { return Expr(values.lookupOrDefault(leaf)); });
-}
+Expr StatementLowering::translate(const Expr &expr) const { return remap(expr, values); }
 
 /// Checks run in order, so that the message names the first iteration that fails. So do iterations
 /// that add to the same elements, until a later pass finds a better way.
@@ -249,7 +248,7 @@ void StatementLowering::startSlice(ScatterOp scatter, const Access &put) {
         own = own.drop_front();
       }
       if (mayEscape)
-        mask = mask ? b(mask) & isInside(b, part) : isInside(b, part);
+        mask = joinMasks(b, mask, isInside(b, part));
     }
     Value initial = ConstantOp::create(b, put.tensor.getElementType(), scatter.getInitialAttr());
     createSet(b, values.lookup(put.value), indicesOf(element), initial, mask);
@@ -382,10 +381,8 @@ Value StatementLowering::maskFor(const Access &access) {
   bool isHarmless =
       !access.writes && llvm::all_of(access.subscripts, std::mem_fn(&Subscript::spans));
   Value mask = isHarmless ? Value() : values.lookupOrDefault(access.condition);
-  if (access.tensor.getOptional()) {
-    Index isThere = isPassed(b, statement.getDef(), access.tensor);
-    mask = mask ? b(mask) & isThere : isThere;
-  }
+  if (access.tensor.getOptional())
+    mask = joinMasks(b, mask, isPassed(b, statement.getDef(), access.tensor));
   for (Subscript subscript : access.subscripts) {
     bool isUnsure = needsCheckingLoop(statement, access, subscript) &&
                     (masksAll || (checkReadsData(statement, access, subscript) &&
@@ -393,8 +390,7 @@ Value StatementLowering::maskFor(const Access &access) {
     if (subscript.spans() || !(access.guarded || isUnsure))
       continue;
     subscript.index = translate(subscript.index);
-    Index inside = isInside(b, subscript);
-    mask = mask ? b(mask) & inside : inside;
+    mask = joinMasks(b, mask, isInside(b, subscript));
   }
   return mask;
 }

@@ -10,6 +10,7 @@
 #include "codegen/common/Passes.h"
 #include "codegen/common/Remarks.h"
 #include "compiler/Passes.h"
+#include "compiler/loops/Copying.h"
 #include "compiler/loops/Hoisting.h"
 #include "compiler/loops/Iterations.h"
 #include "dialects/loop/Loops.h"
@@ -180,9 +181,7 @@ bool Tabulator::tabulateIndex() {
       Type word = Builder(root).getI64Type();
       Value stored = emitTable(
           access.getOp(), axes, part.getLeaves(), word, [&](IndexBuilder &b, IRMapping &copies) {
-            Expr own =
-                part.substitute([&](Value leaf) { return Expr(copies.lookupOrDefault(leaf)); });
-            return CastOp::create(b, word, valueOf(b, own)).getResult();
+            return CastOp::create(b, word, valueOf(b, remap(part, copies))).getResult();
           });
       IndexBuilder b(access.getOp());
       Expr loaded(Value(CastOp::create(b, b.getIndexType(), stored)));

@@ -18,6 +18,7 @@
 #include "codegen/common/Remarks.h"
 #include "compiler/Passes.h"
 #include "compiler/loops/Contractions.h"
+#include "compiler/loops/Copying.h"
 #include "compiler/loops/Hulls.h"
 #include "compiler/loops/Jamming.h"
 #include "compiler/loops/SmallScratch.h"
@@ -172,8 +173,7 @@ static Values emitInOrder(IndexBuilder &b, Operation *op, MutableArrayRef<IRMapp
     Values yielded = run(op->getRegion(0).front(), copies);
     if (!loop) {
       for (Value &factor : yielded)
-        if (factor.getType() != state[0].getType())
-          factor = CastOp::create(b, state[0].getType(), factor);
+        factor = castIfNeeded(b, factor, state[0].getType());
       state[0] = AddOp::create(b, state[0], MulOp::create(b, yielded[0], yielded[1]));
     } else if (loop.isReduction() && !state.empty()) {
       state.append(yielded);

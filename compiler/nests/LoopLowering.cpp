@@ -3,6 +3,7 @@
 #include "codegen/common/Memory.h"
 #include "codegen/common/Passes.h"
 #include "compiler/loops/Contractions.h"
+#include "compiler/loops/Copying.h"
 #include "compiler/loops/Dependence.h"
 #include "compiler/nests/Addresses.h"
 #include "dialects/analysis/Bounds.h"
@@ -36,10 +37,8 @@ private:
   Value lookUp(Value value);
   Value read(const Element &element, Type type);
   void write(Value value, const Element &element) {
-    WriteOp::create(b, convert(value, element.type), element.base, element.offset, element.mask);
-  }
-  Value convert(Value value, Type type) {
-    return value.getType() == type ? value : CastOp::create(b, type, value);
+    WriteOp::create(b, castIfNeeded(b, value, element.type), element.base, element.offset,
+                    element.mask);
   }
 
   LoopOp root;
@@ -134,7 +133,7 @@ void LoopLowering::lowerLoop(LoopOp loop) {
   SmallVector<Element> carried;
   for (Value init : loop.getInits()) {
     Type type = isHalf(init.getType()) ? b.getF32Type() : init.getType();
-    Value buffer = BufferOp::create(b, dtype_info[*dtypeOf(type)].dlpack.bits / 8);
+    Value buffer = BufferOp::create(b, byteWidth(type));
     write(lookUp(init), carried.emplace_back(Element{type, buffer, cursors.size(0), {}}));
   }
   auto readCarried = [&](ValueRange originals) {
@@ -190,7 +189,7 @@ void LoopLowering::lowerContract(ContractOp contract) {
   cursors.nest(contract, [&] {
     Values factors = lowerBody(contract);
     for (Value &factor : factors)
-      factor = convert(factor, type);
+      factor = castIfNeeded(b, factor, type);
     auto take = TakeOp::create(b, MulOp::create(b, factors[0], factors[1]).getResult());
     std::optional<AxisGroups> groups = findTiledGroups(contract);
     bool isScore = !contract->getBlock()->getOps<SweepOp>().empty();

@@ -1,16 +1,13 @@
 // Emits a sweep as a reduction that holds a `contract` for each score, and a `sweep` op that names
 // its parts for the back end. Halves are reduced as f32.
-#include "compiler/loops/RaggedRanges.h"
+#include "compiler/loops/Copying.h"
+#include "compiler/loops/Masks.h"
 #include "compiler/sweeps/Sweep.h"
 #include "runtime/generated.h"
 
 using namespace mlir;
 
 namespace opsmith {
-
-static Value convert(IndexBuilder &b, Value value, Type type) {
-  return value.getType() == type ? value : CastOp::create(b, type, value);
-}
 
 static Value number(IndexBuilder &b, Type type, double value) {
   return ConstantOp::create(b, type, b.getF64FloatAttr(value));
@@ -24,7 +21,7 @@ static Value expOfDifference(IndexBuilder &b, Value x, Value y) {
 Value Sweep::emitProduct(IndexBuilder &b, Value first, const Factors &factors, Type type,
                          IRMapping &copies) const {
   for (const Factors::Factor &factor : factors.list) {
-    Value own = convert(b, copySlice(b, factor.value, graph->rows, copies)[0], type);
+    Value own = castIfNeeded(b, copySlice(b, factor.value, graph->rows, copies)[0], type);
     if (factor.divides)
       first = DivOp::create(b, first ? first : number(b, type, 1), own);
     else
@@ -56,7 +53,7 @@ Values Sweep::emitTerms(IndexBuilder &b, IRMapping &copies, ArrayRef<const Membe
   for (const Member *member : order) {
     Value first;
     if (member->score) {
-      Value score = convert(b, copySlice(b, member->score, graph->rows, copies)[0], type);
+      Value score = castIfNeeded(b, copySlice(b, member->score, graph->rows, copies)[0], type);
       Value isNan = IsNanOp::create(b, b.getI1Type(), score);
       first = SelectOp::create(b, isNan, score, number(b, type, 1));
     }
@@ -69,8 +66,7 @@ Values Sweep::emitTerms(IndexBuilder &b, IRMapping &copies, ArrayRef<const Membe
     AxisRange own = copyRange(b, graph->key, graph->rows, copies);
     for (const Expr &end : {own.low, own.high})
       range.push_back(valueOf(b, end - graph->hull.low));
-    Expr place(copies.lookup(graph->key));
-    inside = valueOf(b, place.isAtLeast(own.low) & (own.high - 1).isAtLeast(place));
+    inside = valueOf(b, isInRange(Expr(copies.lookup(graph->key)), own));
   }
   auto groups = llvm::map_to_vector(outer, [&](Value axis) -> int32_t {
     if (llvm::is_contained(rows, axis))
@@ -114,7 +110,7 @@ Value Sweep::emitResult(IndexBuilder &b, const Member &member, Value raw, Value 
   Type type = raw.getType();
   Value result = raw;
   if (member.shift) {
-    Value shift = convert(b, copySlice(b, member.shift, graph->rows, copies)[0], type);
+    Value shift = castIfNeeded(b, copySlice(b, member.shift, graph->rows, copies)[0], type);
     result = MulOp::create(b, result, expOfDifference(b, peak, shift));
   }
   result = emitProduct(b, result, member.outside, type, copies);

@@ -21,10 +21,11 @@
 #include "codegen/common/Remarks.h"
 #include "compiler/Passes.h"
 #include "compiler/loops/Accumulations.h"
+#include "compiler/loops/Copying.h"
 #include "compiler/loops/Distribution.h"
 #include "compiler/loops/FindContractions.h"
 #include "compiler/loops/Iterations.h"
-#include "compiler/loops/RaggedRanges.h"
+#include "compiler/loops/Masks.h"
 #include "compiler/loops/Scatters.h"
 #include "compiler/sweeps/Sweep.h"
 
@@ -249,8 +250,8 @@ bool Stager::emitRowSweep(MutableArrayRef<Step> rest) {
       for (Operation *write : writesIn(step->op)) {
         copySlice(b, write->getOperands(), rows, copies);
         Value both = copies.lookupOrDefault(ViewAccess(write).getMask());
-        if (mask && !step->reduction)
-          both = both ? b(both) & mask : mask;
+        if (!step->reduction)
+          both = joinMasks(b, both, mask);
         if (auto copy = cast<SetOp>(b.clone(*write, copies)); both)
           copy.getMaskMutable().assign(both);
       }

@@ -1,7 +1,8 @@
 #include "compiler/sweeps/RowGraph.h"
 #include "codegen/common/Passes.h"
+#include "compiler/loops/Copying.h"
 #include "compiler/loops/Hulls.h"
-#include "compiler/loops/RaggedRanges.h"
+#include "compiler/loops/Masks.h"
 #include "compiler/loops/Scatters.h"
 #include "dialects/analysis/Inequalities.h"
 
@@ -10,16 +11,13 @@ using namespace mlir;
 namespace opsmith {
 
 RowGraph::RowGraph(IndexBuilder &b, ValueRange axes, Block &body) {
-  rows = buildLoop(b, axesLike(axes, AxisKind::Parallel), [&](ValueRange own) {
-    IRMapping copies;
-    copies.map(axes, own);
-    copyBody(b, body, copies);
-  });
+  rows = copyIntoLoop(b, axesLike(axes, AxisKind::Parallel), axes, body);
   // A loop without axes is just its body.
   for (LoopOp loop : collect<LoopOp>(rows))
     if (loop->getParentOp() == rows && loop.isParallel() && loop.getAxes().empty() &&
         loop.getBody()->getOps<UpdateOp>().empty()) {
-      rows.getBody()->getOperations().splice(loop->getIterator(), loop.getBody()->getOperations());
+      OpBuilder before(loop);
+      inlineBody(before, loop, {});
       loop.erase();
     }
   // Two ranges that load the same bound are then equal.
@@ -109,8 +107,7 @@ Value RowGraph::emitAlone(GetOp read, const Expr &index) {
         mask = read.getMask();
   AxisRange keys = rangeOf(key);
   Value place = valueOf(b, index), first = valueOf(b, keys.low);
-  Index inside = b(WithinOp::create(b, place, first, valueOf(b, keys.high - 1)));
-  inside = mask ? inside & mask : inside;
+  Value inside = joinMasks(b, WithinOp::create(b, place, first, valueOf(b, keys.high - 1)), mask);
   auto isOfRow = [&](Value value) { return isKeyLoop(value.getDefiningOp()); };
   IRMapping copies;
   copies.map(key, place);
@@ -163,9 +160,9 @@ bool RowGraph::forwardWrite(SetOp write) {
         rangeOf(key) != AxisRange::upTo(View(write.getView()).getDims()[0]))
       paddings[write.getView()] = {};
     IndexBuilder b(write);
-    Index isThere = b(valueOf(b, Expr::node(ExprKind::Eq, {Expr(key), index})));
-    element = SelectOp::create(b, write.getMask() ? isThere & write.getMask() : isThere,
-                               write.getValue(), element);
+    Value isThere = valueOf(b, Expr::node(ExprKind::Eq, {Expr(key), index}));
+    element =
+        SelectOp::create(b, joinMasks(b, isThere, write.getMask()), write.getValue(), element);
   } else {
     bool fills = ViewAccess(write).getSubscripts()[0].spans() &&
                  write.getValue().getDefiningOp<ConstantOp>() && !write.getMask();

@@ -1,6 +1,7 @@
 // Decides what a sweep can compute, and which part each factor and each axis plays in it.
 #include "compiler/sweeps/Sweep.h"
 #include "codegen/common/Passes.h"
+#include "compiler/loops/Copying.h"
 #include "compiler/loops/FindContractions.h"
 #include "dialects/source/Syntax.h"
 
@@ -224,10 +225,7 @@ bool Sweep::sortAxes() {
 }
 
 Axes Sweep::axesFor(ValueRange axes, AxisKind kind) const {
-  Axes own = axesLike(axes, kind);
-  for (auto [axis, original] : llvm::zip(own, axes))
-    axis.range = original == graph->key ? graph->hull : axis.range;
-  return own;
+  return axesWithRange(axes, graph->key, graph->hull, kind);
 }
 
 /// A matrix product has no ragged form, so a ragged sweep has nothing better to give way to.
