@@ -26,6 +26,12 @@ using namespace mlir;
 
 namespace opsmith {
 
+LoopOp findUnorderedLoop(LoopOp root) {
+  Block &body = *root.getBody();
+  auto loop = llvm::hasSingleElement(body) ? dyn_cast<LoopOp>(body.front()) : LoopOp();
+  return loop && loop.getUnordered() ? loop : LoopOp();
+}
+
 bool hasAxesAsSubscripts(UpdateOp update, Operation *scope) {
   DenseSet<Value> seen;
   return llvm::all_of(ViewAccess(update).getSubscripts(), [&](const Subscript &subscript) {
@@ -254,10 +260,7 @@ Value RowSummer::emitIsFinite(Value factor) {
 }
 
 UpdateOp findFinalUpdate(LoopOp rows) {
-  auto scatter = dyn_cast<LoopOp>(rows.getBody()->back());
-  auto update = scatter && !scatter.getBody()->empty()
-                    ? dyn_cast<UpdateOp>(scatter.getBody()->back())
-                    : UpdateOp();
+  UpdateOp update = updateOf(&rows.getBody()->back());
   return update && axesAround(update, rows).size() <= mostAxes ? update : UpdateOp();
 }
 

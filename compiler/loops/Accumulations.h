@@ -7,6 +7,10 @@
 
 namespace opsmith {
 
+/// The `unordered` loop that is the root's whole body, or null. `opsmith-form-loops` makes one for
+/// a `for` whose iterations add to a tensor that they share.
+LoopOp findUnorderedLoop(LoopOp root);
+
 /// Whether each subscript of the update is an axis inside `scope`, or is the same throughout it.
 /// Each element's values can then be summed as a reduction.
 bool hasAxesAsSubscripts(UpdateOp update, mlir::Operation *scope);

@@ -55,7 +55,6 @@ private:
   void combineBuckets(Value segments);
   Value combineItems(Index first, Index count, Value key, Value total, const IRMapping &element);
   Value emitConditions(bool ofElement, IRMapping &copies);
-  Value carry(Value count, Value total, function_ref<Value(Index, Value)> step);
   Index wordAt(Value memory, Index place) {
     return b(ReadOp::create(b, b.getI64Type(), memory, place * wordBytes, Value()).getResult(0));
   }
@@ -193,20 +192,11 @@ void ScatterBucketer::sortItems() {
 
 //===--- Combining --------------------------------------------------------===//
 
-Value ScatterBucketer::carry(Value count, Value total, function_ref<Value(Index, Value)> step) {
-  Axis axis{AxisKind::Sequential, AxisRange::upTo(Expr(count)), b.getLoc()};
-  return buildLoop(b, axis, total,
-                   [&](ValueRange own, ValueRange carried) {
-                     return Values{step(b(own[0]), carried[0])};
-                   })
-      .getResult(0);
-}
-
 /// Combines `count` sorted items into `total`. If there is a `key`, it skips those that have
 /// another.
 Value ScatterBucketer::combineItems(Index first, Index count, Value key, Value total,
                                     const IRMapping &element) {
-  return carry(count, total, [&](Index turn, Value before) -> Value {
+  return buildRunningTotal(b, Expr(Value(count)), total, [&](Index turn, Value before) -> Value {
     Index place = first + turn, word = wordAt(sorted, place);
     Index number = word - (word >> itemBits << itemBits);
     IRMapping copies = element;
@@ -261,7 +251,7 @@ void ScatterBucketer::combineBuckets(Value segments) {
     total = combineItems(first, ownItems, Value(), total, element);
     if (segments) {
       Value later = (length - ownItems + (segmentItems - 1)).unsignedDiv(segmentItems);
-      total = carry(later, total, [&](Index turn, Value before) {
+      total = buildRunningTotal(b, Expr(later), total, [&](Index turn, Value before) {
         Value segment = first.unsignedDiv(segmentItems) + turn + 1;
         return combine(b, update.getCombiner(), before, createGet(b, segments, Expr(segment)));
       });

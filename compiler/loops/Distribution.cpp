@@ -23,6 +23,7 @@
 #include "compiler/loops/Contractions.h"
 #include "compiler/loops/Dependence.h"
 #include "compiler/loops/Iterations.h"
+#include "compiler/loops/Scatters.h"
 
 using namespace mlir;
 
@@ -183,8 +184,7 @@ SmallVector<LoopOp> splitLoop(LoopOp loop, function_ref<bool(Operation *)> mustS
 static LoopOp findOnlyStatement(LoopOp loop) {
   auto inner = dyn_cast<LoopOp>(loop.getBody()->back());
   // Of the sequential loops, only a scatter's may become a root.
-  bool isScatter = inner && !inner.getBody()->empty() && isa<UpdateOp>(inner.getBody()->back()) &&
-                   loop->getParentOfType<LoopOp>();
+  bool isScatter = updateOf(inner) && loop->getParentOfType<LoopOp>();
   if (!inner || inner.getNumResults() ||
       (!inner.isParallel() && !(isScatter && loop.getAxes().empty())) ||
       axesAround(inner, loop).size() > mostAxes || hasRaggedAxis(inner.getAxes(), loop))

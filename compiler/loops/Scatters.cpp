@@ -6,6 +6,11 @@ using namespace mlir;
 
 namespace opsmith {
 
+UpdateOp updateOf(Operation *op) {
+  auto loop = dyn_cast_if_present<LoopOp>(op);
+  return loop && !loop.getBody()->empty() ? dyn_cast<UpdateOp>(loop.getBody()->back()) : UpdateOp();
+}
+
 SmallVector<UpdateOp> findUnscheduledScatters(Operation *op) {
   return llvm::filter_to_vector(collect<UpdateOp>(op), [](UpdateOp update) {
     return rootOf(update) == update->getParentOp() && !update->getNextNode() && !update.getAtomic();
@@ -35,6 +40,15 @@ Value emitInitial(IndexBuilder &b, UpdateOp update, ArrayRef<Expr> element) {
   if (update.getInitial())
     return ConstantOp::create(b, update.getValue().getType(), update.getInitialAttr());
   return createGet(b, update.getView(), element);
+}
+
+Value buildRunningTotal(IndexBuilder &b, const Expr &count, Value total,
+                        function_ref<Value(Index, Value)> step) {
+  Axis axis{AxisKind::Sequential, AxisRange::upTo(count), b.getLoc()};
+  auto fill = [&](ValueRange own, ValueRange carried) {
+    return Values{step(b(own[0]), carried[0])};
+  };
+  return buildLoop(b, axis, total, fill).getResult(0);
 }
 
 /// The reduction must fit the limit on nested ranges, and its order must not matter. It does for

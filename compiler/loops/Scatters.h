@@ -6,6 +6,9 @@
 
 namespace opsmith {
 
+/// The `update` that ends the op's body, if the op is a loop, and else null. The op may be null.
+UpdateOp updateOf(mlir::Operation *op);
+
 /// The updates of the scatters that are as `opsmith-form-loops` left them.
 llvm::SmallVector<UpdateOp> findUnscheduledScatters(mlir::Operation *op);
 
@@ -17,6 +20,10 @@ Values findConditions(mlir::Value mask);
 
 /// Emits what an element holds before the scatter: the number after `from`, or else its value.
 mlir::Value emitInitial(IndexBuilder &builder, UpdateOp update, llvm::ArrayRef<Expr> element);
+
+/// Emits `for i in range(count): total = step(i, total)`, and returns the last total.
+mlir::Value buildRunningTotal(IndexBuilder &builder, const Expr &count, mlir::Value total,
+                              llvm::function_ref<mlir::Value(Index, mlir::Value)> step);
 
 /// Emits the combination of a scatter's values over some of its axes, which must not affect where
 /// they go. `copies` has the other axes.

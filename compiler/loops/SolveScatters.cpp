@@ -67,7 +67,6 @@ private:
   Value loopFrom(ValueRange axes, Value sum);
   Value loopOverSolutions(SolvedSubscript &solved, ValueRange axes, Value sum);
   Value loopOverRepeats(const SolvedSubscript &solved, ValueRange axes, Value sum);
-  Value carry(const Expr &count, Value sum, function_ref<Value(Index, Value)> step);
   Value emitUpdate(Value sum);
 
   SolvedSubscript *solverOf(Value axis) {
@@ -178,20 +177,11 @@ void ScatterSolver::emit() {
         copies.map(axis, index);
     }
     // Beside an empty range, the others may be too long to loop over.
-    Value total = carry(Expr(turns), emitInitial(b, update, indicesOf(target)),
-                        [&](Index, Value sum) { return loopFrom(scatter.getAxes(), sum); });
+    Value total =
+        buildRunningTotal(b, Expr(turns), emitInitial(b, update, indicesOf(target)),
+                          [&](Index, Value sum) { return loopFrom(scatter.getAxes(), sum); });
     createSet(b, update.getView(), indicesOf(target), total);
   }));
-}
-
-/// Emits a sequential loop of that many iterations, which carries the sum.
-Value ScatterSolver::carry(const Expr &count, Value sum, function_ref<Value(Index, Value)> step) {
-  Axis axis{AxisKind::Sequential, AxisRange::upTo(count), b.getLoc()};
-  return buildLoop(b, axis, sum,
-                   [&](ValueRange own, ValueRange carried) {
-                     return Values{step(b(own[0]), carried[0])};
-                   })
-      .getResult(0);
 }
 
 /// Emits the loops over the axes that are left, and returns the sum after them.
@@ -204,7 +194,7 @@ Value ScatterSolver::loopFrom(ValueRange axes, Value sum) {
   if (SolvedSubscript *solved = solverOf(axis))
     return solved->x && axis == solved->y ? loopOverRepeats(*solved, axes, sum)
                                           : loopOverSolutions(*solved, axes, sum);
-  return carry(rangeOf(axis).getExtent(), sum, [&](Index step, Value carried) {
+  return buildRunningTotal(b, rangeOf(axis).getExtent(), sum, [&](Index step, Value carried) {
     advance(axis, step);
     return loopFrom(axes.drop_front(), carried);
   });
@@ -218,7 +208,7 @@ Value ScatterSolver::loopOverSolutions(SolvedSubscript &solved, ValueRange axes,
     else if (Expr low = rangeOf(axis).low; !low.isConstant(0))
       residual = residual - low * coefficient;
   LinearEquation::Solutions solutions = solved.equation->solve(b, valueOf(b, residual));
-  return carry(Expr(solutions.count), sum, [&](Index number, Value carried) {
+  return buildRunningTotal(b, Expr(solutions.count), sum, [&](Index number, Value carried) {
     solved.yValue = number * solutions.yStep + solutions.y;
     if (!solved.x)
       return loopOverRepeats(solved, axes, carried);
@@ -233,10 +223,11 @@ Value ScatterSolver::loopOverRepeats(const SolvedSubscript &solved, ValueRange a
     advance(solved.y, solved.yValue);
     return loopFrom(axes.drop_front(), sum);
   }
-  return carry(Expr(solved.equation->getRepeats()), sum, [&](Index repeat, Value carried) {
-    advance(solved.y, repeat + solved.yValue);
-    return loopFrom(axes.drop_front(), carried);
-  });
+  return buildRunningTotal(b, Expr(solved.equation->getRepeats()), sum,
+                           [&](Index repeat, Value carried) {
+                             advance(solved.y, repeat + solved.yValue);
+                             return loopFrom(axes.drop_front(), carried);
+                           });
 }
 
 Value ScatterSolver::emitUpdate(Value sum) {

@@ -26,6 +26,7 @@
 #include "compiler/loops/FindContractions.h"
 #include "compiler/loops/Iterations.h"
 #include "compiler/loops/RaggedRanges.h"
+#include "compiler/loops/Scatters.h"
 #include "runtime/generated.h"
 
 using namespace mlir;
@@ -81,8 +82,7 @@ private:
 bool AccumulationSplitter::pays() const {
   LoopOp loop = shared;
   return forGpu || llvm::any_of(loop.getBody()->getOps<LoopOp>(), [&](LoopOp inner) {
-           auto update =
-               inner.getBody()->empty() ? UpdateOp() : dyn_cast<UpdateOp>(inner.getBody()->back());
+           UpdateOp update = updateOf(inner);
            return !accumulates(inner) || (update && hasAxesAsSubscripts(update, root));
          });
 }
@@ -172,10 +172,8 @@ struct SplitAccumulationsPass : impl::SplitAccumulationsBase<SplitAccumulationsP
 
   void runOnOperation() override {
     for (LoopOp root : rootsIn(getOperation())) {
-      auto shared = llvm::hasSingleElement(*root.getBody())
-                        ? dyn_cast<LoopOp>(root.getBody()->front())
-                        : LoopOp();
-      if (!shared || !shared.getUnordered() || !root.isParallel())
+      LoopOp shared = findUnorderedLoop(root);
+      if (!shared || !root.isParallel())
         continue;
       if (AccumulationSplitter splitter(shared, /*forGpu=*/!inBlocks); splitter.pays())
         splitter.run(inBlocks && !splitter.needsNoBlocks());

@@ -345,12 +345,7 @@ static bool addSweeps(LoopOp root, LoopOp rows) {
 }
 
 static void formSweeps(LoopOp root) {
-  LoopOp rows = root;
-  if (auto shared = llvm::hasSingleElement(*root.getBody())
-                        ? dyn_cast<LoopOp>(root.getBody()->front())
-                        : LoopOp();
-      shared && shared.getUnordered())
-    rows = shared;
+  LoopOp shared = findUnorderedLoop(root), rows = shared ? shared : root;
   auto isTwoDeep = [&](LoopOp loop) {
     return loop.isReduction() && rows->isProperAncestor(loop->getParentOp());
   };
