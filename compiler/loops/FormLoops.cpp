@@ -81,8 +81,8 @@ static LogicalResult formLoops(DefOp def, bool forGpu) {
     }
     IndexBuilder b(statement.getOp());
     forEachRun(b, statement, /*isShared=*/true, [&](RunsOp runs) {
-      StatementLowering(b, statement, views, runs, /*masksAll=*/forGpu)
-          .lowerStatement(/*marksTerms=*/forGpu);
+      StatementLowering(b, statement, views, runs, forGpu ? LoweringFor::Gpu : LoweringFor::Cpu)
+          .lowerStatement();
     });
     statement.getOp()->erase();
   }

@@ -243,7 +243,7 @@ void checkIndices(IndexBuilder &b, const Statement &statement, const IRMapping &
   b.when(hasWork(b, statement.getOp()), [&] {
     forEachRun(b, statement, /*isShared=*/false, [&](RunsOp runs) {
       for (const Trusted &trusted : all) {
-        StatementLowering lowering(b, statement, views, runs, /*masksAll=*/true);
+        StatementLowering lowering(b, statement, views, runs, LoweringFor::IndexCheck);
         Check(b, statement, late, trusted).emit(lowering);
       }
     });

@@ -20,11 +20,6 @@ Value lowerTemp(IndexBuilder &b, TempOp temp) {
                        exprsOf(temp.getDims(), temp.getIndices()));
 }
 
-void StatementLowering::lowerStatement(bool marksTerms) {
-  marksScanTerms = marksTerms;
-  lower(*statement.getOp());
-}
-
 /// The axis over a list's items covers only the run at hand. A range of sizes that could end before
 /// it starts is made to end at its start, so that later passes can multiply extents.
 Axes StatementLowering::describeAxes(ValueRange axes, AxisKind kind) const {
@@ -283,8 +278,8 @@ void StatementLowering::lowerScatter(ScatterOp scatter) {
 void StatementLowering::lowerReduce(ReduceOp reduce) {
   if (reduce.isScan()) {
     Values terms = lowerBody(reduce);
-    return values.map(reduce.getResults(),
-                      advanceScan(b, reduce, scanStates[reduce], terms, marksScanTerms));
+    return values.map(reduce.getResults(), advanceScan(b, reduce, scanStates[reduce], terms,
+                                                       /*marksTerms=*/purpose == LoweringFor::Gpu));
   }
   Axes axes = describeAxes(axesOf(reduce), AxisKind::Reduce);
   auto fill = [&](ValueRange own) {
@@ -385,8 +380,8 @@ Value StatementLowering::maskFor(const Access &access) {
     mask = joinMasks(b, mask, isPassed(b, statement.getDef(), access.tensor));
   for (Subscript subscript : access.subscripts) {
     bool isUnsure = needsCheckingLoop(statement, access, subscript) &&
-                    (masksAll || (checkReadsData(statement, access, subscript) &&
-                                  !isClamped(statement, access, subscript)));
+                    (purpose != LoweringFor::Cpu || (checkReadsData(statement, access, subscript) &&
+                                                     !isClamped(statement, access, subscript)));
     if (subscript.spans() || !(access.guarded || isUnsure))
       continue;
     subscript.index = translate(subscript.index);

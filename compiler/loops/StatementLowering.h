@@ -7,17 +7,27 @@
 
 namespace opsmith {
 
+/// What a statement's ops are lowered for.
+enum class LoweringFor : uint8_t {
+  /// The statement itself, after the loops that check its indices have run.
+  Cpu,
+  /// The statement itself. A call may skip the checks, so each access that relies on one gets a
+  /// mask. Each term of a scan is marked by a `scan_term`.
+  Gpu,
+  /// One of the loops that check its indices. Its accesses get the same masks as on a GPU.
+  IndexCheck,
+};
+
 class StatementLowering {
 public:
   /// `views` has the view of each of the def's tensors. `runs` is the one that the builder inserts
-  /// into, if the statement has lists. `masksAll` says that the loops which check indices may not
-  /// have run, so that each access which relies on one needs a mask.
+  /// into, if the statement has lists.
   StatementLowering(IndexBuilder &builder, const Statement &statement, const mlir::IRMapping &views,
-                    RunsOp runs, bool masksAll)
-      : b(builder), statement(statement), runs(runs), masksAll(masksAll), values(views) {}
+                    RunsOp runs, LoweringFor purpose)
+      : b(builder), statement(statement), runs(runs), purpose(purpose), values(views) {}
 
-  /// Emits the statement as one loop. A GPU needs each term of a scan marked by a `scan_term`.
-  void lowerStatement(bool marksTerms);
+  /// Emits the statement as one loop.
+  void lowerStatement() { lower(*statement.getOp()); }
 
   /// Emits a loop over some of the statement's axes, and calls `fill` in its body.
   LoopOp loopOver(mlir::ValueRange axes, AxisKind kind, llvm::function_ref<void()> fill);
@@ -53,7 +63,7 @@ private:
   IndexBuilder &b;
   const Statement &statement;
   RunsOp runs;
-  bool masksAll, marksScanTerms = false;
+  LoweringFor purpose;
   mlir::IRMapping values;
   /// For each scan of the map at hand, what its loop carries.
   llvm::DenseMap<mlir::Operation *, Values> scanStates;
