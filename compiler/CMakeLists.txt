@@ -43,6 +43,7 @@ opsmith_component(opsmith_transforms LINK opsmith_common opsmith_embedded SOURCE
   loops/DropRoutines.cpp
   loops/ElideCopies.cpp
   loops/ExpandScratch.cpp
+  loops/Factors.cpp
   loops/FindAliases.cpp
   loops/FindContractions.cpp
   loops/FindRecords.cpp

@@ -25,6 +25,7 @@
 #include "compiler/Passes.h"
 #include "compiler/loops/Contractions.h"
 #include "compiler/loops/Dependence.h"
+#include "compiler/loops/Factors.h"
 #include "compiler/loops/Masks.h"
 #include "dialects/source/Syntax.h"
 
@@ -70,11 +71,6 @@ bool isMinusInfinity(Value value) {
 
 Value findTerm(Value value) { return findTermOf<AddOp>(value, isZero); }
 Value findGreatestTerm(Value value) { return findTermOf<MaxOp>(value, isMinusInfinity); }
-
-bool widensHalf(Operation *op) {
-  return isa_and_present<CastOp>(op) && isHalf(op->getOperand(0).getType()) &&
-         op->getResult(0).getType().isF32();
-}
 
 namespace {
 
@@ -187,19 +183,16 @@ bool SumRewriter::addTerms(Value term, Product product) {
 }
 
 bool SumRewriter::addFactors(Value value, bool divides, Product &product) {
-  if (++visited > mostOps)
-    return false;
-  if (!needsSplitting(value)) {
-    product.factors.push_back({value, divides, product.isConjugated, product.masks.size()});
-    return true;
+  FactorList own =
+      splitProduct(value, [&](Value part) { return ++visited <= mostOps && needsSplitting(part); });
+  product.isNegated ^= own.isNegated;
+  for (const FactorList::Factor &factor : llvm::reverse(own.list)) {
+    if (needsSplitting(factor.value))
+      return false;
+    product.factors.push_back(
+        {factor.value, divides != factor.divides, product.isConjugated, product.masks.size()});
   }
-  Operation *op = value.getDefiningOp();
-  if (isa_and_present<MulOp, DivOp>(op))
-    return addFactors(op->getOperand(1), divides != isa<DivOp>(op), product) &&
-           addFactors(op->getOperand(0), divides, product);
-  product.isNegated ^= isa_and_present<NegOp>(op);
-  return (widensHalf(op) || isa_and_present<NegOp>(op)) &&
-         addFactors(op->getOperand(0), divides, product);
+  return visited <= mostOps;
 }
 
 /// Sorts the factors. The two that lead the sides are the product's own, and never shared ones:

@@ -19,8 +19,6 @@ mlir::Value findTerm(mlir::Value value);
 /// The same for a maximum of floats.
 mlir::Value findGreatestTerm(mlir::Value value);
 bool isMinusInfinity(mlir::Value value);
-/// Halves are computed in f32, so widening one changes nothing. The op may be null.
-bool widensHalf(mlir::Operation *op);
 
 } // namespace opsmith
 

@@ -18,9 +18,9 @@ static Value expOfDifference(IndexBuilder &b, Value x, Value y) {
 }
 
 /// Multiplies `first`, which may be null, by the factors.
-Value Sweep::emitProduct(IndexBuilder &b, Value first, const Factors &factors, Type type,
+Value Sweep::emitProduct(IndexBuilder &b, Value first, const FactorList &factors, Type type,
                          IRMapping &copies) const {
-  for (const Factors::Factor &factor : factors.list) {
+  for (const FactorList::Factor &factor : factors.list) {
     Value own = castIfNeeded(b, copySlice(b, factor.value, graph->rows, copies)[0], type);
     if (factor.divides)
       first = DivOp::create(b, first ? first : number(b, type, 1), own);

@@ -11,27 +11,10 @@ namespace opsmith {
 
 /// A thread's registers hold this many tiles of scores, and this many sums for each row.
 constexpr size_t mostScores = 2, mostMembers = 7;
-constexpr size_t mostFactors = 32;
 /// Scores are computed again for each 128 columns, and in each sweep. Beyond these sizes, it is
 /// faster to store them.
 constexpr int64_t mostColumns = 256, mostDepth = 256;
 constexpr int64_t fewestKeys = 8;
-
-static Values valuesOf(const Factors &factors) {
-  return llvm::map_to_vector(factors.list, [](const Factors::Factor &each) { return each.value; });
-}
-
-static void addFactors(Factors &factors, Value value, bool divides,
-                       function_ref<bool(Value)> mayTakeApart) {
-  Operation *op = value.getDefiningOp();
-  if (!(isa_and_present<MulOp, DivOp, NegOp>(op) || widensHalf(op)) ||
-      factors.list.size() > mostFactors || !mayTakeApart(value))
-    return factors.list.push_back({value, divides});
-  factors.isNegated ^= isa<NegOp>(op);
-  addFactors(factors, op->getOperand(0), divides, mayTakeApart);
-  if (op->getNumOperands() > 1)
-    addFactors(factors, op->getOperand(1), divides != isa<DivOp>(op), mayTakeApart);
-}
 
 /// A known result was stored for each row, so it counts as depending on all the rows' axes.
 SetVector<Value> Sweep::sourcesOf(ValueRange values) const {
@@ -79,16 +62,14 @@ bool Sweep::takeApart(Member &member) const {
     member.weight.list.push_back({term, /*divides=*/false});
     return members.size() == 1 && isComputable(term);
   }
-  Factors factors;
-  addFactors(factors, term, /*divides=*/false,
-             [&](Value value) { return dependsOn(value, summed); });
+  FactorList factors = splitProduct(term, [&](Value value) { return dependsOn(value, summed); });
   if (isOnline() && !findShift(member, factors))
     return false;
   member.weight.isNegated = factors.isNegated;
-  for (const Factors::Factor &factor : factors.list)
+  for (const FactorList::Factor &factor : factors.list)
     (isComputable(factor.value) ? member.weight : member.outside).list.push_back(factor);
 
-  Values late = valuesOf(member.outside);
+  Values late = member.outside.getValues();
   if (member.shift)
     late.push_back(member.shift);
   return !dependsOn(late, summed) && llvm::all_of(sourcesOf(late), [&](Value source) {
@@ -114,9 +95,9 @@ static bool isAtLeast(Value shift, Value peak) {
 
 /// Removes the factor `exp(score - shift)`, where the sweep takes the maximum of `score`. With a
 /// shift below that, a score of +inf would give NaN where the source gives infinity.
-bool Sweep::findShift(Member &member, Factors &factors) const {
+bool Sweep::findShift(Member &member, FactorList &factors) const {
   Value greatest = members[0].reduction.term;
-  for (Factors::Factor &factor : factors.list) {
+  for (FactorList::Factor &factor : factors.list) {
     auto power = factor.value.getDefiningOp<ExpOp>();
     auto difference = power ? power->getOperand(0).getDefiningOp<SubOp>() : SubOp();
     if (!difference || factor.divides)
@@ -137,8 +118,8 @@ bool Sweep::findShift(Member &member, Factors &factors) const {
 
 /// All that a member computes for each key.
 Values Sweep::weightsOf(const Member &member) const {
-  Values all = valuesOf(member.weight);
-  all.append(valuesOf(member.value));
+  Values all = member.weight.getValues();
+  all.append(member.value.getValues());
   return all;
 }
 
@@ -160,12 +141,11 @@ bool Sweep::findScores() {
     if (!product || loop.getNumResults() != 1 || source.getType() != sourceType() ||
         llvm::any_of(loop.getAxes(), isIrregular) || !llvm::all_of(sourcesOf(product), isAxis))
       return false;
-    Factors factors;
-    addFactors(factors, product, /*divides=*/false,
-               [&](Value value) { return dependsOn(value, loop.getAxes()); });
+    FactorList factors =
+        splitProduct(product, [&](Value value) { return dependsOn(value, loop.getAxes()); });
     Score &score = scores.emplace_back(loop);
     score.outside.isNegated = factors.isNegated;
-    for (const Factors::Factor &factor : factors.list)
+    for (const FactorList::Factor &factor : factors.list)
       (!dependsOn(factor.value, loop.getAxes()) ? score.outside
        : dependsOn(factor.value, graph->key)    ? score.ofKey
                                                 : score.ofRow)
@@ -173,8 +153,8 @@ bool Sweep::findScores() {
     // The factors are grouped alike in every sweep, so that the score has the same bits.
     if (llvm::is_contained(outer, graph->key))
       std::swap(score.ofRow, score.ofKey);
-    if (score.ofRow.list.empty() || !dependsOn(valuesOf(score.ofKey), summed) ||
-        dependsOn(valuesOf(score.ofRow), summed))
+    if (score.ofRow.list.empty() || !dependsOn(score.ofKey.getValues(), summed) ||
+        dependsOn(score.ofRow.getValues(), summed))
       return false;
   }
   return !scores.empty() && scores.size() <= mostScores;
@@ -188,7 +168,7 @@ bool Sweep::sortAxes() {
   Values ofScores = rangeOf(graph->key).isNonEmpty().getLeaves(), ofAll, ofKeys, ofRows;
   for (Member &member : members) {
     llvm::append_range(member.weight.list, std::exchange(member.value.list, {}));
-    for (Value factor : valuesOf(member.weight))
+    for (Value factor : member.weight.getValues())
       (llvm::all_of(sourcesOf(factor), isAxis) && member.reduction.combiner == Combiner::Add
            ? ofAll
            : ofScores)
@@ -198,14 +178,14 @@ bool Sweep::sortAxes() {
     return !rangeOf(axis).isPack() && !dependsOn(ofScores, axis) && dependsOn(ofAll, axis);
   });
   for (Member &member : members) {
-    auto moves = [&](const Factors::Factor &factor) { return dependsOn(factor.value, columns); };
+    auto moves = [&](const FactorList::Factor &factor) { return dependsOn(factor.value, columns); };
     member.value.list = llvm::filter_to_vector<2>(member.weight.list, moves);
     llvm::erase_if(member.weight.list, moves);
-    ofKeys.append(valuesOf(member.value));
+    ofKeys.append(member.value.getValues());
   }
   for (const Score &score : scores) {
-    ofKeys.append(valuesOf(score.ofKey));
-    ofRows.append(valuesOf(score.ofRow));
+    ofKeys.append(score.ofKey.getValues());
+    ofRows.append(score.ofRow.getValues());
   }
   rows = llvm::filter_to_vector(outer, [&](Value axis) {
     return !rangeOf(axis).isPack() && !dependsOn(ofKeys, axis) && dependsOn(ofRows, axis);

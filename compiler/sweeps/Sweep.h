@@ -9,6 +9,7 @@
 #ifndef OPSMITH_COMPILER_SWEEPS_SWEEP_H
 #define OPSMITH_COMPILER_SWEEPS_SWEEP_H
 
+#include "compiler/loops/Factors.h"
 #include "compiler/sweeps/RowGraph.h"
 
 namespace opsmith {
@@ -18,16 +19,6 @@ struct KeyReduction {
   mlir::Value result; ///< Null for a scatter.
   mlir::Value term;
   Combiner combiner;
-};
-
-/// `factors[0] * factors[1] / factors[2]`, and so on.
-struct Factors {
-  struct Factor {
-    mlir::Value value;
-    bool divides;
-  };
-  llvm::SmallVector<Factor, 2> list = {};
-  bool isNegated = false;
 };
 
 class Sweep {
@@ -61,16 +52,16 @@ private:
     mlir::Value shift = {}; ///< In an online sum, what is subtracted inside the `exp`.
     mlir::Value score = {}; ///< What it is subtracted from, if the maximum passes over its NaNs.
     /// The factors `outside` depend on other members, and multiply the sum afterwards.
-    Factors weight = {}, value = {}, outside = {};
+    FactorList weight = {}, value = {}, outside = {};
   };
   struct Score {
     LoopOp loop;
-    Factors ofRow = {}, ofKey = {}, outside = {};
+    FactorList ofRow = {}, ofKey = {}, outside = {};
   };
 
   bool isOnline() const { return members[0].reduction.combiner == Combiner::Max; }
   bool takeApart(Member &member) const;
-  bool findShift(Member &member, Factors &factors) const;
+  bool findShift(Member &member, FactorList &factors) const;
   bool findScores();
   bool sortAxes();
   llvm::SetVector<mlir::Value> sourcesOf(mlir::ValueRange values) const;
@@ -81,7 +72,7 @@ private:
   void emitScores(IndexBuilder &builder, mlir::IRMapping &copies) const;
   Values emitTerms(IndexBuilder &builder, mlir::IRMapping &copies,
                    llvm::ArrayRef<const Member *> order) const;
-  mlir::Value emitProduct(IndexBuilder &builder, mlir::Value first, const Factors &factors,
+  mlir::Value emitProduct(IndexBuilder &builder, mlir::Value first, const FactorList &factors,
                           mlir::Type type, mlir::IRMapping &copies) const;
   mlir::Value emitResult(IndexBuilder &builder, const Member &member, mlir::Value raw,
                          mlir::Value peak, mlir::IRMapping &copies) const;
