@@ -11,7 +11,6 @@
 // to other columns. Each block tests for that, and then runs row by row.
 #include "compiler/loops/Accumulations.h"
 #include "codegen/common/NestEditing.h"
-#include "codegen/common/Passes.h"
 #include "compiler/loops/Contractions.h"
 #include "compiler/loops/Copying.h"
 #include "compiler/loops/Dependence.h"
@@ -75,7 +74,7 @@ private:
   Value emitWithinRange(Value value, IRMapping &copies);
   Value emitAlone(Value value, IRMapping &copies);
   bool sumPadded();
-  Value emitPadded(Value factor, const AxisRange &hull, Values &axes);
+  Value emitPadded(Value factor, const AxisRange &hull, ValueRange axes);
   Value emitIsFinite(Value factor);
   Values axesUsedIn(Value value) const;
 
@@ -224,7 +223,7 @@ bool RowSummer::sumPadded() {
 }
 
 /// Emits a scratch with the factor for each row, over the whole hull.
-Value RowSummer::emitPadded(Value factor, const AxisRange &hull, Values &axes) {
+Value RowSummer::emitPadded(Value factor, const AxisRange &hull, ValueRange axes) {
   Exprs dims = llvm::map_to_vector<4>(
       axes, [&](Value axis) { return (axis == ragged[0] ? hull : rangeOf(axis)).getExtent(); });
   Value padded = createScratch(b, "padded factor", type, dims);

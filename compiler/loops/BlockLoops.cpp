@@ -23,7 +23,6 @@
 #include "compiler/loops/Contractions.h"
 #include "compiler/loops/Distribution.h"
 #include "compiler/loops/FindContractions.h"
-#include "compiler/loops/Hulls.h"
 #include "compiler/loops/Iterations.h"
 #include "compiler/loops/RaggedRanges.h"
 #include "compiler/loops/Scatters.h"

@@ -1,5 +1,4 @@
 #include "compiler/loops/Blocks.h"
-#include "codegen/common/Passes.h"
 #include "compiler/entry/Entry.h"
 #include "compiler/loops/Contractions.h"
 #include "compiler/loops/Hulls.h"
@@ -55,7 +54,8 @@ Expr Cut::setSize(LoopOp tasks, const Expr &most, int64_t unit) {
   return Expr(size = value);
 }
 
-const Cut *findCut(ArrayRef<Cut> cuts, Value axis) {
+/// The cut of that axis, or null.
+static const Cut *findCut(ArrayRef<Cut> cuts, Value axis) {
   const auto *found = llvm::find_if(cuts, [&](const Cut &cut) { return cut.axis == axis; });
   return found == cuts.end() ? nullptr : found;
 }

@@ -42,9 +42,6 @@ struct Cut {
   Expr setSize(LoopOp tasks, const Expr &most, int64_t unit = 1);
 };
 
-/// The cut of that axis, or null.
-const Cut *findCut(llvm::ArrayRef<Cut> cuts, mlir::Value axis);
-
 /// Whether the axis starts at 0, and if it runs over a pack, serves only as a subscript. A block no
 /// longer knows a pack's row-major position.
 bool canCut(mlir::Value axis);

@@ -16,7 +16,6 @@
 //
 // A scatter whose subscripts are all linear is left to `opsmith-solve-scatters`.
 #include "codegen/common/Memory.h"
-#include "codegen/common/Passes.h"
 #include "codegen/common/Remarks.h"
 #include "compiler/Passes.h"
 #include "compiler/entry/Entry.h"

@@ -13,7 +13,6 @@
 // A producer joins only if it moves along with each axis of the last statement, or with each but
 // the last. Any other would be computed again and again.
 #include "codegen/common/NestEditing.h"
-#include "codegen/common/Passes.h"
 #include "codegen/common/Remarks.h"
 #include "compiler/Passes.h"
 #include "compiler/entry/Entry.h"

@@ -65,7 +65,7 @@ RangeTests findRangeTests(const Statement &statement, const Expr &condition) {
     return {{}, condition};
   for (const Conjunct &each : conjuncts)
     if (each.condition)
-      found.rest = found.rest ? found.rest & each.condition : each.condition;
+      found.rest = found.rest & each.condition;
   return found;
 }
 

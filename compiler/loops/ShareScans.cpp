@@ -20,7 +20,6 @@
 #include "compiler/loops/Iterations.h"
 #include "compiler/loops/Masks.h"
 #include "dialects/analysis/FrameLayout.h"
-#include "dialects/loop/Views.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "runtime/cuda/kernel.h"
 

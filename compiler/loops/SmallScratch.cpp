@@ -41,15 +41,11 @@ static std::optional<int64_t> positionOf(Operation *op) {
   return position;
 }
 
-static Value zeroOf(IndexBuilder &b, Type type) {
-  return ConstantOp::create(b, type, b.getI64IntegerAttr(0));
-}
-
 /// Replaces the read by a value, which is null for an element that holds none.
 static void replaceRead(GetOp read, Value value) {
   IndexBuilder b(read);
   if (!value || read.getMask()) {
-    Value zero = zeroOf(b, read.getType());
+    Value zero = emitIdentity(b, Combiner::Add, read.getType());
     value = value ? SelectOp::create(b, read.getMask(), value, zero) : zero;
   }
   read.replaceAllUsesWith(value);

@@ -18,7 +18,6 @@
 #include "compiler/Passes.h"
 #include "compiler/loops/Distribution.h"
 #include "compiler/loops/Iterations.h"
-#include "dialects/loop/Views.h"
 
 using namespace mlir;
 

@@ -19,7 +19,6 @@
 #include "compiler/Passes.h"
 #include "compiler/loops/Contractions.h"
 #include "compiler/loops/Copying.h"
-#include "compiler/loops/Hulls.h"
 #include "compiler/loops/Jamming.h"
 #include "compiler/loops/SmallScratch.h"
 #include "dialects/source/ScalarFunctions.h"

@@ -1,6 +1,5 @@
 #include "compiler/nests/RoutineFunctions.h"
 #include "codegen/common/Linkage.h"
-#include "codegen/common/Memory.h"
 #include "compiler/entry/Entry.h"
 #include "dialects/loop/Views.h"
 #include "runtime/routine.h"

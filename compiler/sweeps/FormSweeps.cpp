@@ -16,7 +16,6 @@
 // round: the keys are its rows, and it sums over the queries.
 //
 // The loop as it was remains for the calls in which a sweep would not pay.
-#include "codegen/common/NestEditing.h"
 #include "codegen/common/Passes.h"
 #include "codegen/common/Remarks.h"
 #include "compiler/Passes.h"

@@ -1,9 +1,7 @@
 // Decides what a sweep can compute, and which part each factor and each axis plays in it.
 #include "compiler/sweeps/Sweep.h"
-#include "codegen/common/Passes.h"
 #include "compiler/loops/Copying.h"
 #include "compiler/loops/FindContractions.h"
-#include "dialects/source/Syntax.h"
 
 using namespace mlir;
 
