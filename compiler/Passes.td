@@ -1,4 +1,4 @@
-// The passes from the source down to the nests, in the order that they run.
+// The passes from the source down to the nests, in about the order that they run.
 include "mlir/Pass/PassBase.td"
 
 class Opsmith_Pass<string name, string operation = "::mlir::ModuleOp">
@@ -47,9 +47,9 @@ def Instantiate : Opsmith_Pass<"instantiate"> {
 def ZeroSizePaths : Opsmith_Pass<"zero-size-paths"> {
   let summary = "Put each statement under the condition that it has work";
   let description = [{
-    A statement has work if one of its outputs has an element, and is a temp only if a later
-    statement that has work uses it. What its inputs hold does not
-    matter: padding an empty tensor still writes the padding.
+    A statement has work if one of its outputs has an element. A temp counts as such an output only
+    if a later statement that has work uses it. The sizes of the inputs do not matter: padding an
+    empty tensor still writes the padding.
   }];
 }
 
@@ -65,7 +65,8 @@ def CheckAccesses : Opsmith_Pass<"check-accesses"> {
 def DropRoutines : Opsmith_Pass<"drop-routines"> {
   let summary = "For a GPU, erase each def that has an `extern`";
   let description = [{
-    A C routine cannot run there, so such an op has no kernel.
+    A C routine cannot run on a GPU. So the op gets no kernel there, and the runtime refuses a call
+    with tensors on a GPU.
   }];
 }
 
@@ -94,14 +95,18 @@ def CutBoxes : Opsmith_Pass<"cut-boxes"> {
 def FixSizes : Opsmith_Pass<"fix-sizes"> {
   let summary = "In a specialized instance, replace each marked size by its value";
   let description = [{
-    A size that a `let` computes from those alone becomes a constant too.
+    In the instance for `specialize %k for 5`, a loop over `%p < %k` becomes one over `%p < 5`,
+    which later passes can unroll. A size that a `let` computes from marked sizes alone becomes a
+    constant too.
   }];
 }
 
 def Fuse : Opsmith_Pass<"fuse"> {
   let summary = "Compute a scratch's elements where they are read, if that is cheaper than storing them";
   let description = [{
-    It changes no result, except that a sum may be grouped differently.
+    After `t[i] = x[i] * x[i]`, the sum of `t[j]` becomes the sum of `x[j] * x[j]`, and `t` is never
+    stored. That pays if the element is cheap, or is read only once. It changes no result, except
+    that a sum may be grouped differently.
   }];
 }
 
@@ -116,16 +121,18 @@ def FindAliases : Opsmith_Pass<"find-aliases"> {
 def BindViews : Opsmith_Pass<"bind-views"> {
   let summary = "Give a loop a version for each way in which a call may bind its tensors";
   let description = [{
-    A number may stand in for a tensor, and a subscript may hold arrays, which make a table of
-    pointers.
+    If a caller may pass a number in a tensor's place, one version reads that number from the frame.
+    If a subscript may hold arrays, one version reads the tensor through a table of pointers. Each
+    call picks its version.
   }];
 }
 
 def ElideCopies : Opsmith_Pass<"elide-copies"> {
   let summary = "Let a temp that is only copied to a result live in that result";
   let description = [{
-    The result must be written by the copy alone, and be stored as the temp is. A temp holds halves
-    in `f32`, so the copy stays for those.
+    If the last use of a temp `t` is `out[j] = t[j]`, the statements that built `t` write `out`
+    instead. The result must be written by that copy alone, and have the temp's shape and its dtype
+    in memory. A temp holds halves in `f32`, so the copy stays for those.
   }];
 }
 
@@ -141,8 +148,9 @@ def FormSweeps : Opsmith_Pass<"form-sweeps"> {
 def SplitAccumulations : Opsmith_Pass<"split-accumulations"> {
   let summary = "Take the additions to a shared tensor out of a `for`, so that the rest is parallel";
   let description = [{
-    Each scatter that several iterations share becomes a loop of its own, which sums over those
-    iterations. A sum of products then becomes a contraction.
+    In the gradient of a weight, each row `i` runs `w[j, p] += g[i, j] * x[i, p]`. That scatter
+    becomes a loop of its own over `j` and `p`, which sums over the rows. A sum of products then
+    becomes a contraction.
   }];
   let options = [Option<"inBlocks", "in-blocks", "bool", "true",
                         "Take a block of iterations at a time, so that the temps stay small">];
@@ -165,11 +173,12 @@ def PrivatizeScatters : Opsmith_Pass<"privatize-scatters"> {
 }
 
 def SliceScatters : Opsmith_Pass<"slice-scatters"> {
-  let summary = "For a CPU, run each other scatter one slice of its target at a time";
+  let summary = "For a CPU, run each remaining scatter one slice of its target at a time";
   let description = [{
-    The axes that are subscripts by themselves make a parallel loop. Inside it, one loop initializes
-    a slice and a sequential one accumulates it. A GPU runs this on the scatters that are inside
-    other loops, each of which belongs to one thread.
+    In `x[c, y + i] += v[c, i, y]`, two values of `c` never hit one element, so `c` becomes a
+    parallel loop. Inside it, one loop initializes the slice `x[c]`, and a sequential one
+    accumulates it. A GPU runs this on the scatters that are inside other loops, each of which
+    belongs to one thread.
   }];
   let options = [Option<"innerOnly", "inner-only", "bool", "false",
                         "Leave a scatter that is an outermost statement">];
@@ -178,7 +187,8 @@ def SliceScatters : Opsmith_Pass<"slice-scatters"> {
 def ExpandScratch : Opsmith_Pass<"expand-scratch"> {
   let summary = "For a GPU, give each iteration's scratch a slice of one that all threads share";
   let description = [{
-    The scratch moves out of its loops, and gains a dimension for each of their axes.
+    A scratch `[%n]` in a parallel loop over `%i < %m` moves out of that loop, and becomes
+    `[%m, %n]`. The iterations of a sequential loop share one slice.
   }];
 }
 
@@ -193,8 +203,9 @@ def FindContractions : Opsmith_Pass<"find-contractions"> {
 def UnrollLoops : Opsmith_Pass<"unroll-loops"> {
   let summary = "For a CPU, replace each small constant axis by straight code";
   let description = [{
-    A long axis is then the innermost, and vectors run along it. A small scratch whose subscripts
-    have all become constants is replaced by its values.
+    In a loop over the pixels of an image `[h, w, 3]`, the body is written out for each of the 3
+    channels. A long axis is then the innermost, and vectors run along it. A small scratch whose
+    subscripts have all become constants is replaced by its values.
   }];
 }
 
@@ -242,63 +253,77 @@ def FindRecords : Opsmith_Pass<"find-records"> {
 def ScreenChecks : Opsmith_Pass<"screen-checks"> {
   let summary = "For a CPU, look for a bad loaded index in parallel before naming it in order";
   let description = [{
-    The parallel loop only raises a flag.
+    A parallel copy of each check only raises a flag. If it does, the sequential check runs too, to
+    name the first bad index in the error.
   }];
 }
 
 def AwaitChecks : Opsmith_Pass<"await-checks"> {
   let summary = "For a GPU, run each check as a kernel that raises a flag, and wait for it";
   let description = [{
-    In a graph capture a later call reads the flag. A call that must not wait checks nothing.
+    The host refuses the call if the flag is raised. In a graph capture it cannot wait, so a later
+    call reads the flag. A call whose context forbids waiting checks nothing.
   }];
 }
 
 def SplitLongRows : Opsmith_Pass<"split-long-rows"> {
   let summary = "For a GPU, run each loop of a `for` as its own kernel if the rows are long";
-  let description = "What one loop computes for a later one goes through scratch.";
+  let description = [{
+    A softmax of one long row would run in a single block. After the split, its maximum, its sum and
+    its map are each a kernel that can fill the GPU. What one loop computes for a later one goes
+    through scratch. The loop as written remains for other calls.
+  }];
 }
 
 def ShareScans : Opsmith_Pass<"share-scans"> {
   let summary = "For a GPU, let warps share the long rows of each scan";
-  let description = "It also removes the `scan_term`s, by which it finds a scan's combiner.";
+  let description = [{
+    A warp scans 32 terms at a time, by shuffles. If there are few rows, each is cut into pieces,
+    whose totals earlier kernels compute. The pass finds a scan's combiner by its `scan_term`s, and
+    removes those.
+  }];
   let dependentDialects = ["::opsmith::OpsmithDialect", "::mlir::gpu::GPUDialect"];
 }
 
 def KernelLimits : Opsmith_Pass<"kernel-limits"> {
   let summary = "For a GPU, tell the runtime the bounds of every index";
   let description = [{
-    It chooses the 32-bit or the 64-bit version of each kernel by them. A call is refused if a
-    thread would loop over a pack of too many dimensions.
+    The runtime chooses the 32-bit or the 64-bit version of each kernel by those bounds. A call is
+    refused if a thread would loop over a pack of too many dimensions.
   }];
 }
 
 def BucketScatters : Opsmith_Pass<"bucket-scatters"> {
   let summary = "For a GPU, sort the updates of each scatter at computed indices by their targets";
   let description = [{
-    One thread then combines each target's updates, in the scatter's order. Integers of 32 and 64 bits
-    are combined by atomics instead.
+    In `y[ids[i], j] += v[i, j]`, the values of `i` are sorted by `ids[i]`. One thread then combines
+    each target's updates, in the scatter's order. Integers of 32 and 64 bits are combined by
+    atomics instead.
   }];
 }
 
 def SolveScatters : Opsmith_Pass<"solve-scatters"> {
-  let summary = "For a GPU, turn each other scatter into a parallel loop over its target";
+  let summary = "For a GPU, turn each remaining scatter into a parallel loop over its target";
   let description = [{
-    Each element solves the subscripts for the iterations that reach it, and combines them in the
-    scatter's order. So no two threads write one element, and the result is the same on every run.
+    In `y[i + j * s] += x[i, j]`, the thread of `y[t]` solves `i + j * s == t` for the iterations
+    that reach its element, and combines them in the scatter's order. So no two threads write one
+    element, and the result is the same on every run.
   }];
 }
 
 def StraightenIndices : Opsmith_Pass<"straighten-indices"> {
   let summary = "For a CPU, write a clamped, reflected or wrapped index as a linear one plus a correction";
   let description = [{
-    The correction is 0 under a guard, so the middle of a row becomes dense.
+    `x[max(i - 1, 0)]` becomes `x[i - 1 + c]`, where `c` is 0 under the guard `i - 1 >= 0`.
+    `opsmith-split-guards` later cuts the row at that guard, so its middle is read as dense vectors.
   }];
 }
 
 def AssertAccesses : Opsmith_Pass<"assert-accesses"> {
   let summary = "For `-O0`, compute every index as it is written, and test every access";
   let description = [{
-    A failed test is an internal error.
+    The call has already checked its ranges. So a failed test is a fault of the compiler, and is
+    reported as an internal error.
   }];
 }
 
@@ -315,7 +340,8 @@ def PlaceScratch : Opsmith_Pass<"place-scratch"> {
 def ReserveTiles : Opsmith_Pass<"reserve-tiles"> {
   let summary = "For a CPU, reserve the memory for the tiles of each contraction";
   let description = [{
-    A call that is too small to be tiled reserves none.
+    The prologue asks for the buffers into which threads copy the factors' tiles. A call that is too
+    small to be tiled reserves none.
   }];
 }
 
