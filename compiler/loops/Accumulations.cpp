@@ -1,9 +1,9 @@
 // Turns an accumulation into a sum over its rows, for each element of the target.
 //
-//   loop parallel(%i) {                                loop parallel(%j, %p) {
-//     loop (%j, %p) {                                    %sum = contract (%i) { %s[%i, %j], %q[%i,
-//     %p] }
-//       update add %k[%j, %p], %s[%i, %j] * %q[%i, %p]  =>  set %k[%j, %p], (get %k[%j, %p]) + %sum
+//   loop parallel(%i) {                        loop parallel(%j, %p) {
+//     loop (%j, %p) {                    =>      %sum = contract (%i) { %s[%i, %j], %q[%i, %p] }
+//       %v = %s[%i, %j] * %q[%i, %p]             %old = get %k[%j, %p]
+//       update add %k[%j, %p], %v                set %k[%j, %p], %old + %sum
 //
 // In the gradient of causal attention, the range of `%j` differs among the rows. A mask on the term
 // would keep the sum from being tiled. So on a CPU, `%s` is copied with zeros up to the hull of
@@ -40,8 +40,9 @@ bool hasAxesAsSubscripts(UpdateOp update, Operation *scope) {
   });
 }
 
-/// Whether the subscript is in range even in an iteration that no check has covered. So it is if it
-/// runs over a whole dimension, over a block of one, or over a scratch that was sized by its range.
+/// Whether the subscript is in range even in an iteration that no check has covered. That holds for
+/// an axis over a whole dimension, for an axis over one block of a dimension, and for `%j - %low`
+/// into a scratch that the range of `%j` has sized.
 static bool isSurelyInside(const Subscript &subscript) {
   SmallVector<Value> axes = llvm::filter_to_vector(subscript.index.getLeaves(), isAxis);
   return subscript.extent.isPack() || subscript.spans() || llvm::any_of(axes, [&](Value axis) {
@@ -111,8 +112,9 @@ bool RowSummer::run(bool isBlock) {
   return true;
 }
 
-/// The ragged axis, if there is one, runs over `rectangular`. Its subscripts were not checked in a
-/// call in which no row has a value for it, so the target is accessed under a mask.
+/// Emits the loop over the target's elements, which adds to each the sum of its terms. The ragged
+/// axis, if there is one, runs over `rectangular`. If its range is empty in every row, the call has
+/// not checked the target's other subscripts, so those get a mask.
 void RowSummer::emitSums(const AxisRange &rectangular, TermEmitter emitTerm) {
   Subscripts subscripts = ViewAccess(update).getSubscripts();
   Values order;
@@ -159,7 +161,8 @@ Value RowSummer::emitWithinRange(Value value, IRMapping &copies) {
   for (Operation *op : sliceOf(value, rows))
     if (!copies.contains(op->getResult(0)))
       b.clone(*op, copies)->walk([&](GetOp read) {
-        // What is computed from a row's own values alone can then leave the loop.
+        // A read that does not depend on the ragged axis stays unmasked, so that it can still be
+        // hoisted out of the loop over that axis.
         if (!llvm::is_contained(read.getIndices(), copies.lookup(ragged[0])) &&
             llvm::all_of(ViewAccess(read).getSubscripts(), isSurelyInside))
           return;
@@ -188,6 +191,8 @@ Values RowSummer::axesUsedIn(Value value) const {
   });
 }
 
+/// Sums a ragged product through a zero-padded copy of one factor, as the head of this file says.
+/// Returns false unless exactly one of the two factors depends on the ragged axis.
 bool RowSummer::sumPadded() {
   auto product = update.getValue().getDefiningOp<MulOp>();
   if (!product || !isa<FloatType>(type) || !isKnownByRow(ragged[0], rows))
@@ -240,7 +245,8 @@ Value RowSummer::emitPadded(Value factor, const AxisRange &hull, ValueRange axes
   return padded;
 }
 
-/// A number less itself is 0 if it is finite, and else NaN.
+/// Emits the test that all values of the factor are finite. It sums `x - x`, which is 0 for a
+/// finite `x`, and else NaN.
 Value RowSummer::emitIsFinite(Value factor) {
   Values axes = axesUsedIn(factor);
   Axis once{AxisKind::Sequential, AxisRange::upTo(1), b.getLoc()};

@@ -18,8 +18,8 @@ bool hasAxesAsSubscripts(UpdateOp update, mlir::Operation *scope);
 /// Replaces an accumulation by loops that sum over its rows. Returns false, and changes nothing, if
 /// its rows must run one after another. `isBlock` says that it stands in a task on a CPU.
 bool sumOverRows(LoopOp rows, bool isBlock);
-/// The same for a GPU, if one of the scatter's ranges differs among the rows. See
-/// RaggedScatters.cpp.
+/// Like `sumOverRows`, for a GPU and a scatter with one ragged range, whose subscripts may be
+/// computed. See RaggedScatters.cpp.
 bool sumOverOwners(LoopOp rows);
 
 /// The update that ends the scatter which ends the rows' body, or null.

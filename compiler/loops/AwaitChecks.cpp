@@ -22,8 +22,8 @@ namespace opsmith {
 #define GEN_PASS_DEF_AWAITCHECKS
 #include "compiler/Passes.h.inc"
 
-/// A range from bad data may have 2^63 iterations. So the thread that checks it takes this many at
-/// a time, and stops once one has failed.
+/// A range whose ends are loaded from bad data may have 2^63 iterations. So `stopAtFailure` has the
+/// thread check this many at a time, and stop after the first group in which one fails.
 constexpr int64_t checkedAtOnce = 1024;
 
 static void stopAtFailure(WriteOp raise) {

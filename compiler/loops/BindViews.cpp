@@ -17,7 +17,8 @@ namespace opsmith {
 #define GEN_PASS_DEF_BINDVIEWS
 #include "compiler/Passes.h.inc"
 
-/// Runs a changed copy of each loop that uses the view in its place, if the slot is not 0.
+/// Gives each root that uses the view a second version, which runs if the frame's `slot` is not 0.
+/// `change` is applied to each user of the view in that version.
 static void addVersions(ViewOp view, int64_t slot, function_ref<void(Operation *user)> change) {
   auto usersIn = [&](LoopOp root) {
     return llvm::filter_to_vector(view->getUsers(),
@@ -38,7 +39,8 @@ static void bindViews(DefOp def) {
   FrameLayout layout(def);
   for (ViewOp view : collect<ViewOp>(def)) {
     ParameterAttr tensor = View(view).getParameter();
-    // A number gives the tensor its own dtype, so no other instance can meet one.
+    // A call that passes a number picks the instance in which the tensor has the number's dtype. So
+    // only that instance needs the version.
     if (tensor.getNumberType() == tensor.getElementType())
       addVersions(view, layout.ofTail(tensor) + NUMBER_IS_GIVEN, [&](Operation *read) {
         IndexBuilder b(read);

@@ -34,7 +34,8 @@ namespace opsmith {
 #define GEN_PASS_DEF_BLOCKLOOPS
 #include "compiler/Passes.h.inc"
 
-/// Starting a block's loops takes as long as this many products do one row at a time.
+/// A block pays only if one of its contractions has at least this many products. Starting the
+/// block's loops takes as long as computing that many one row at a time.
 constexpr int64_t fewestInBlock = 8192;
 
 namespace {
@@ -109,7 +110,8 @@ LoopOp Blocker::emitTasks() {
 }
 
 void Blocker::chooseSizes(LoopOp tasks) {
-  // The labels of added scratch have a space, so they are no temp's.
+  // Tells the author's temps from the scratch that distribution has added, by their labels. An
+  // added label has a space in it, which a temp's name cannot.
   DenseSet<StringRef> authored;
   root.walk([&](ScratchOp scratch) { authored.insert(scratch.getLabel()); });
   Expr rowElements = 0;
@@ -149,12 +151,12 @@ Expr Blocker::isWorthIt(LoopOp tasks) const {
   return isLargeEnough & Expr(mostBlockElements).isAtLeast(addedElements);
 }
 
-/// A scatter of products, such as a convolution's gradient, is a contraction once it sums before it
-/// updates. That is slow unless it is tiled, so only the copy that runs in blocks does it. The same
-/// goes for nesting a sum.
+/// Returns a copy of the root that may have more contractions. In the copy, each scatter sums
+/// before it updates, as a convolution's gradient can, and `nestSums` has split the sums over
+/// several axes. Both forms are slow unless they are tiled, so the root itself stays as it is.
 ///
-/// `isValid` gets the calls in which the copy may run: a scatter's indices are checked only if it
-/// iterates, but the copy would update with a sum of no terms.
+/// `isValid` gains the condition that none of those scatters is empty. The indices of an empty
+/// scatter are never checked, yet the copy would use them to add a sum of no terms.
 static LoopOp copyWithSums(LoopOp root, Expr &isValid) {
   auto copy = cast<LoopOp>(OpBuilder(root).clone(*root));
   for (UpdateOp update : collect<UpdateOp>(copy)) {

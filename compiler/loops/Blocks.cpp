@@ -7,8 +7,9 @@ using namespace mlir;
 
 namespace opsmith {
 
-/// Each block copies the right factor's tiles again, which costs about as much as 20 rows do. If
-/// both of that factor's sides are long, it comes from memory, and costs several times that.
+/// The least that `leastRowsFor` asks for. Each block copies the right factor's tiles again, which
+/// costs about as much as 20 rows do. If both sides of that factor are long, it comes from memory
+/// and costs several times that, so blocks then get more rows.
 constexpr int64_t usualRows = 96;
 /// A product, and an iteration of any other loop, cost about as much as moving this many bytes.
 constexpr int64_t productCost = 2, iterationCost = 8;
@@ -37,8 +38,9 @@ AxisRange Cut::rangeOfBlock(Value block) const {
   return {first, first + Expr(size).min(length - first)};
 }
 
-// A size is computed before the prologue, which reserves scratch by it. In the runs of a list it
-// differs from run to run, and stays an expression that the prologue can evaluate again.
+// The size is computed in the prologue, since scratch is reserved by it. In the runs of a list it
+// differs from run to run, so there it stays an expression, which the prologue can evaluate for
+// each run.
 Expr Cut::setSize(LoopOp tasks, const Expr &most, int64_t unit) {
   bool isInRuns = tasks->getParentOfType<RunsOp>();
   IndexBuilder b(isInRuns ? tasks : findPrologueEnd(tasks->getParentOfType<DefOp>()));
@@ -125,7 +127,7 @@ Tasks buildTasks(IndexBuilder &b, LoopOp model, ArrayRef<Cut> cuts, ValueRange o
   return tasks;
 }
 
-/// The dimensions that differ among tasks are the block's own.
+/// Leaves out the dimensions that depend on the task, since those count the block's rows.
 Expr elementsPerRow(ScratchOp scratch, LoopOp tasks) {
   Variables variables(tasks);
   Expr elements = 1;

@@ -14,8 +14,8 @@ namespace opsmith {
 /// In elements of scratch: the most that one task may take.
 constexpr int64_t mostBlockElements = 1 << 24;
 
-/// A block has the rows that its contractions ask for even if its scratch then outgrows the cache,
-/// and more rows while that has at most this many elements.
+/// In elements of scratch: about what fits in the cache. A block gets at least the rows of
+/// `leastRowsFor`, and more as long as its scratch stays within this.
 constexpr int64_t cachedElements = 1 << 18;
 
 /// The most rows in a block of a contraction.
@@ -42,19 +42,20 @@ struct Cut {
   Expr setSize(LoopOp tasks, const Expr &most, int64_t unit = 1);
 };
 
-/// Whether the axis starts at 0, and if it runs over a pack, serves only as a subscript. A block no
-/// longer knows a pack's row-major position.
+/// Whether the axis can be cut into blocks. It must start at 0. An axis over a pack must be used
+/// only as a subscript, since a block does not know its row-major position in the pack.
 bool canCut(mlir::Value axis);
 
-/// Turns each subscript `along` into a pack into the pair `(others, along)`.
+/// In each access in `scope`, replaces the subscript `along` into a pack by `(others, along)`: a
+/// position among the pack's other dimensions, and an index into its longest one.
 void pairSubscripts(mlir::Operation *scope, mlir::Value others, mlir::Value along);
 
-/// Emits a loop of tasks, with a copy of a parallel loop in it that runs over one block. Its axes
-/// are those of `cuts`, from the last to the first. Tasks that differ only along the `ordered` axes
-/// run in order.
 struct Tasks {
   LoopOp loop, block;
 };
+/// Emits a loop of tasks. Each task holds a copy of the parallel loop `model` that runs over one
+/// block: its axes are those of `cuts`, from the last to the first. Tasks that differ only along
+/// the `ordered` axes run in order.
 Tasks buildTasks(IndexBuilder &builder, LoopOp model, llvm::ArrayRef<Cut> cuts,
                  mlir::ValueRange ordered = {});
 

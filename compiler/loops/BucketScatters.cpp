@@ -70,7 +70,8 @@ private:
   IndexBuilder b;
   Subscripts subscripts;
   Values elementAxes, itemAxes;
-  Expr items, keys = 1; ///< Their numbers. An item that lands nowhere gets `keys` as its key.
+  /// How many items and keys there are. An item that is masked or out of range gets the key `keys`.
+  Expr items, keys = 1;
   Value itemBits, sorted, lengths;
 };
 
@@ -162,7 +163,7 @@ Value ScatterBucketer::emitKey(IRMapping &copies) {
   return lands.select(key, valueOf(b, keys));
 }
 
-/// An item's word has its key above its number.
+/// Writes a 64-bit word for each item, `key << itemBits | number`, and sorts the words by key.
 void ScatterBucketer::sortItems() {
   Type i64 = b.getI64Type();
   Value count = valueOf(b, items);
@@ -259,8 +260,9 @@ void ScatterBucketer::combineBuckets(Value segments) {
   }));
 }
 
-/// Whether some subscript moves in a way that no equation can be solved for. A pointer from a table
-/// can be picked only by an axis, so a scatter that uses one is left alone.
+/// Whether some subscript is not linear in the scatter's axes, as `%ids[%i]` is not, so that
+/// `opsmith-solve-scatters` could not solve for it. A scatter over a list or a tabled view is left
+/// alone, since only an axis can pick a pointer from a table.
 static bool needsBuckets(UpdateOp update) {
   auto scatter = cast<LoopOp>(update->getParentOp());
   Variables variables(scatter);

@@ -1,9 +1,8 @@
 // Sorts the axes around a contraction.
 //
-// In `sum(%a[%e, %i, %p] * %b[%e, %p, %j] for %p)`, `%i` moves only the left factor and `%j` only
-// the right one. Those are its *rows* and *columns*, and each factor is used again along the
-// other's.
-// `%p` is its *depth*, and `%e` its *batch*. A factor may be any expression.
+// In `sum(%a[%e, %i, %p] * %b[%e, %p, %j] for %p)`, only the left factor depends on `%i`, and only
+// the right one on `%j`. Those axes are the contraction's *rows* and *columns*. `%p` is its
+// *depth*, and `%e` its *batch*. A factor may be any expression.
 #ifndef OPSMITH_COMPILER_LOOPS_CONTRACTIONS_H
 #define OPSMITH_COMPILER_LOOPS_CONTRACTIONS_H
 
@@ -23,12 +22,14 @@ struct AxisGroups {
 /// block of rows can make such ranges rectangular: see RaggedRanges.h.
 enum class Ranges : uint8_t { Rectangular, ByRow };
 
-/// Null if it has no rows or no columns, or if a range there depends on an axis.
+/// Sorts the axes around the contraction. Returns nothing if it has no rows or no columns, or if
+/// `findRectangularAxes` refuses it.
 std::optional<AxisGroups> groupAxes(ContractOp contract, Ranges ranges = Ranges::Rectangular);
 /// The `contract`s in an op that have such groups, outer ones first.
 llvm::SmallVector<ContractOp> contractionsIn(mlir::Operation *op,
                                              Ranges ranges = Ranges::Rectangular);
-/// The groups of one that the back ends can tile: it is the only loop in a parallel root.
+/// Like `groupAxes`, but only for a contraction that the back ends can tile: one that is the only
+/// loop in a parallel root.
 std::optional<AxisGroups> findTiledGroups(ContractOp contract);
 
 /// The axes around the op along which a loop may be rearranged, or null if a loop there carries

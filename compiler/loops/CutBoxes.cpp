@@ -33,7 +33,7 @@ namespace opsmith {
 
 namespace {
 
-/// A subscript into a pack that is no bare axis over it. Equal subscripts share a window.
+/// A computed subscript into a pack, such as `%p - %before`. Equal subscripts share a window.
 struct Window {
   Expr index, pack;
   StringRef tensor; ///< One that it indexes, for messages.
@@ -98,7 +98,7 @@ static BoxPlan planBoxes(LoopOp root) {
   return plan;
 }
 
-/// Whether the index is likely to fall along a row in some calls, as a reflected one does.
+/// Whether the index may decrease as the axis increases, as `%n - 1 - %p` and `abs(%p)` do.
 static bool mayReverse(const Expr &index, const Variables &variables) {
   if (index.is(ExprKind::Neg) || index.is(ExprKind::Abs) || index.is(ExprKind::Sub))
     if (variables.occurIn(index.getOperands().back()))
@@ -196,7 +196,7 @@ static Value beginBoxes(IndexBuilder &b, DefOp def, const BoxPlan &plan) {
   return boxes;
 }
 
-/// Emits the loop, and leaves the builder in its body.
+/// Emits the `while` over the boxes, and leaves the builder in its body.
 static void enterBoxes(IndexBuilder &b, Value boxes) {
   auto loop = scf::WhileOp::create(b, TypeRange(), ValueRange(), nullptr, nullptr);
   b.setInsertionPointToStart(loop.getBeforeBody());

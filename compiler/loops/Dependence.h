@@ -1,4 +1,5 @@
-// Which of some axes each value in a loop depends on.
+// Finds which axes each value in a loop depends on. Given the axes `%i` and `%j`, `get %x[%j]` has
+// the mask 0b10, and `get %x[%i] * get %x[%j]` has 0b11.
 #ifndef OPSMITH_COMPILER_LOOPS_DEPENDENCE_H
 #define OPSMITH_COMPILER_LOOPS_DEPENDENCE_H
 

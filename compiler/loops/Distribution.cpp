@@ -107,7 +107,8 @@ SmallVector<LoopOp> Splitter::run() {
   return loops;
 }
 
-/// Without axes there are no rows to keep together, so every statement may as well stand alone.
+/// Groups the anchors into segments. In a loop without axes, each statement gets a segment to
+/// itself, since splitting there loses no locality.
 void Splitter::findSegments() {
   for (Operation &op : *loop.getBody()) {
     auto read = dyn_cast<GetOp>(op);
@@ -179,8 +180,9 @@ SmallVector<LoopOp> splitLoop(LoopOp loop, function_ref<bool(Operation *)> mustS
 
 //===--- Collapsing -------------------------------------------------------===//
 
-/// The statement that a loop can be merged with. The ops before it will then run in each of its
-/// iterations, so they must be cheap and read nothing that it writes, unless it has just one.
+/// The inner loop that ends the loop's body, if `collapse` can merge the two, and else null. The
+/// ops before the inner loop will then run in each of its iterations. So unless it has no axes,
+/// they must include no loop, and read nothing that it writes.
 static LoopOp findOnlyStatement(LoopOp loop) {
   auto inner = dyn_cast<LoopOp>(loop.getBody()->back());
   // Of the sequential loops, only a scatter's may become a root.
@@ -221,8 +223,9 @@ static SmallVector<Operation *> loopsUsedBy(Operation *op, LoopOp root) {
                                 [&](Operation *source) { return source != op && isLoop(source); });
 }
 
-/// Whether what the loop reads is the same before the root runs. An iteration of a plain parallel
-/// loop reads before it writes, and no other one writes what it reads.
+/// Whether the inner loop `op` can run before the root, because the root changes nothing that it
+/// reads. That always holds in a parallel root without statements: each iteration reads before it
+/// writes, and no other iteration writes what it reads.
 static bool canComputeEarlier(Operation *op, LoopOp root) {
   if (!findRectangularAxes(op) || writes(op))
     return false;

@@ -12,8 +12,9 @@ void distribute(LoopOp root);
 /// Replaces a root by one for each loop in its body. A map's axes join those of the root.
 void separateLoops(LoopOp root);
 
-/// Whether that scratch could be much larger than the root's outputs. It could if an iteration has
-/// scratch of its own, or a contraction is inside a reduction or a scatter, or holds a loop.
+/// Whether `distribute` could need scratch that is much larger than the root's outputs. It could if
+/// an iteration has scratch of its own, or a contraction is inside a reduction or a scatter, or
+/// holds a loop.
 bool needsBlocks(LoopOp root);
 
 /// Moves a scratch out of the loop whose body holds it. It gains a leading dimension for each axis.

@@ -4,8 +4,8 @@
 //   ... update add %t[%ids[%i]], %v ...        =>     ... update add %out[%ids[%i]], %v ...
 //   loop (%j < %n) { set %out[%j], get %t[%j] }
 //
-// A sum that is built up over several statements is written this way so that halves round only
-// once: a scratch holds them in f32. For the other dtypes the scratch and the copy gain nothing.
+// An author builds up a sum in a temp and then copies it, so that halves round only once: a scratch
+// holds them in f32. For the other dtypes the scratch and the copy gain nothing.
 #include "codegen/common/Passes.h"
 #include "codegen/common/Remarks.h"
 #include "compiler/Passes.h"
@@ -17,7 +17,8 @@ namespace opsmith {
 #define GEN_PASS_DEF_ELIDECOPIES
 #include "compiler/Passes.h.inc"
 
-/// The read whose whole scratch the set copies, in a root that does nothing else.
+/// If the root of `set` does nothing but `out[i, j] = t[i, j]` over all elements, returns that
+/// read. Otherwise it returns null.
 static GetOp findCopied(SetOp set) {
   Value value = set.getValue();
   if (auto cast = value.getDefiningOp<CastOp>();

@@ -3,10 +3,11 @@
 //   %x = view %arg0                                          %x = view %arg0 {aliases = 2}
 //   loop parallel(%i < %n) { get %x[%i] ... set %y[%i] }  =>
 //
-// The input must be read for the last time no later than by the loop that first writes the output,
-// and by that loop only at the element that each of its writes goes to. Earlier in the same
-// iteration of an outer loop, all of that iteration's slice may be read. If the call can still fail
-// after the write, the input needs a copy to be restored from.
+// In `y[i] = 2 * x[i]`, `x` may be `y`, since each element is read before it is overwritten. In
+// `y[i] = x[i - 1]` it may not. No statement after the first one that writes the output may read
+// the input. That statement may read only the element that it is about to write, or earlier in one
+// iteration of an outer loop, any of that iteration's slice. If the call can still fail after the
+// write, no input may be the output, since it would need a copy to be restored from.
 //
 // It runs after fusion, which moves reads to later loops. Later passes keep what it found true.
 #include "codegen/common/Passes.h"
@@ -25,7 +26,8 @@ static bool isSafe(GetOp read, SetOp write) {
   Operation *around = write->getParentOp();
   while (!around->isAncestor(read))
     around = around->getParentOp();
-  // The loops around both run the read again after the write, and it must then be elsewhere.
+  // Each loop around both ops runs the read again after the write. Its axes must be subscripts of
+  // the write, so that the next iteration works on other elements.
   Values axes = axesAround(around);
   auto isSubscript = [&](Value axis) {
     return llvm::any_of(its, [&](const Subscript &each) { return each.index.getValue() == axis; });
@@ -35,8 +37,8 @@ static bool isSafe(GetOp read, SetOp write) {
   return around == write->getParentOp() ? own == its : keepsToSlice(own, its, axes);
 }
 
-/// The views, of those that the ops read, which must not be the same memory as `output`. It is
-/// nothing if none may be.
+/// The views that must not be the same memory as `output`, given the def's accesses, checks and
+/// `extern`s in order. Returns nothing if no view may be.
 static std::optional<DenseSet<Value>> findUnsafeInputs(ArrayRef<Operation *> ops, Value output) {
   auto uses = [&](Operation *op) { return llvm::is_contained(op->getOperands(), output); };
   auto writes = [&](Operation *op) { return uses(op) && mayWrite(op, View(output)); };

@@ -195,8 +195,9 @@ bool SumRewriter::addFactors(Value value, bool divides, Product &product) {
   return visited <= mostOps;
 }
 
-/// Sorts the factors. The two that lead the sides are the product's own, and never shared ones:
-/// `(a[i, p] - b[p, j]) * c[i, p]` is not multiplied out, since the two sums could cancel.
+/// Deals the product's factors to the left side, the right side and the outside. Each side starts
+/// with a factor that is not `shared`. So `(a[i, p] - b[p, j]) * c[i, p]` is not multiplied out
+/// into two sums, which could cancel.
 bool SumRewriter::addProduct(Product product) {
   Factors rest(llvm::reverse(product.factors));
   auto findLeader = [&](uint64_t axis) {
@@ -366,7 +367,7 @@ static bool rewriteSum(Value sum, ValueRange axes, const Dependence &dependence)
   return false;
 }
 
-/// A factor that is only widened keeps its own dtype.
+/// Has the contraction yield `x` in place of `cast x`, since `contract` casts its factors itself.
 static void narrowFactors(ContractOp contract) {
   for (OpOperand &factor : contract.getBody()->getTerminator()->getOpOperands())
     if (auto cast = factor.get().getDefiningOp<CastOp>();

@@ -9,8 +9,8 @@
 // In that version `opsmith-form-nests` reads and writes each record with one access, which vector
 // code takes apart with shuffles.
 //
-// A temp has no layout to keep to. So its records' dimensions become its first ones, and it is
-// planar.
+// The layout of a temp is the compiler's choice. So a temp `[%h, %w, 3]` becomes `[3, %h, %w]`,
+// which is planar and needs no shuffles.
 #include "codegen/common/NestEditing.h"
 #include "codegen/common/Passes.h"
 #include "codegen/common/Remarks.h"
@@ -70,8 +70,9 @@ static bool takesWholeRecords(LoopOp root, View view) {
   });
 }
 
-/// Whether vectors would run along the records of the access. They do not along those of an inner
-/// loop that all iterations share, nor along those that an iteration with loops takes once.
+/// Whether neighbouring lanes of a vector would access different records here. They would not in an
+/// inner loop whose access does not depend on the root's axes, nor for an access that stands beside
+/// inner loops.
 static bool movesWithLanes(ViewAccess access, LoopOp root) {
   auto movesAlong = [&](ValueRange axes) {
     return llvm::any_of(access.getIndices(), [&](const Expr &index) {

@@ -29,8 +29,9 @@ namespace opsmith {
 #define GEN_PASS_DEF_FUSETILES
 #include "compiler/Passes.h.inc"
 
-/// In elements: the temps of a tile that fit in the second cache, beside the rows that are read and
-/// written. A tile of a contraction has more, since it must repay the copies of its other factor.
+/// How many elements of temps a tile may have. A stencil's fit in the L2 cache, beside the rows
+/// that it reads and writes. A contraction's tile is larger, since each tile copies the other
+/// factor again.
 constexpr int64_t stencilElements = 1 << 16, contractedElements = 1 << 18;
 /// A tile is at least this many times as long as its halo.
 constexpr int64_t lengthPerHalo = 8;
@@ -88,7 +89,8 @@ void TileFuser::run() {
     temp.getDefiningOp()->erase();
 }
 
-/// A producer now reads its inputs while the outputs of earlier tiles are written.
+/// Keeps a caller from passing a producer's input as an output of the last statement. The producer
+/// now reads that input after earlier tiles have written the output.
 void TileFuser::forbidAliases() {
   for (const PipelineStage &stage : llvm::drop_end(pipeline.stages))
     for (ViewAccess read : accessesIn(stage.root))
@@ -163,7 +165,8 @@ void TileFuser::emitStage(const PipelineStage &stage, ValueRange others) {
     b.when(joinMasks(b, runs, stage.condition), [&] { moveHere(b, copy); });
 }
 
-/// The last axes are taken whole as far as the cache allows.
+/// Sizes the tile from its last axis to its first. Each axis gets as much as the cache still has
+/// room for.
 void TileFuser::chooseSizes(LoopOp tasks) {
   Expr each = 0;
   Exprs halos(cuts.size(), 0);

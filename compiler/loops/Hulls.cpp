@@ -11,7 +11,8 @@ static Hull hullOfLeaf(Value leaf, const Variables &variables) {
     Expr end = hullOf(extentOf(range.high), variables).high;
     return {hullOf(range.low, variables).low, end ? end - 1 : Expr()};
   }
-  // Each conversion on the way must keep the value, which one to a wider integer does.
+  // An index that is cast from a `ui8` or a `ui16` is bounded by that dtype, if each cast between
+  // the two keeps the value.
   unsigned width = 64;
   while (auto conversion = leaf.getDefiningOp<CastOp>()) {
     auto from = dyn_cast<IntegerType>((leaf = conversion.getInput()).getType());

@@ -104,8 +104,9 @@ static Expr slackOf(const Expr &condition) {
   return condition[isLess] - condition[!isLess] - int{isStrict};
 }
 
-/// If `slack >= 0`, then `index - slack <= index <= index + slack`, and the axes often cancel in
-/// one of those.
+/// Emits the test for whether the sizes leave room for the index to be out of range, so that the
+/// loop must run. Under `%i > 0`, the slack is `%i - 1`. Since `slack >= 0`, the index lies between
+/// `index - slack` and `index + slack`, and for the index `%i - 1` the first of those is 0.
 Index Check::mayEscape() {
   const Subscript &subscript = trusted.subscript;
   if (!subscript.extent)
@@ -218,7 +219,8 @@ void Check::emitFailure(StatementLowering &lowering) {
                    summary, shownInSummary);
 }
 
-/// They are in the order of the ops, since a check runs the loads that its own index comes from.
+/// The indices and divisors that need a check, in the order of their ops. So in `x[a[b[i]]]`, the
+/// index into `a` is checked before the check of `x` reads `a`.
 static SmallVector<Trusted, 1> findTrusted(const Statement &statement) {
   SmallVector<Trusted, 1> all;
   SmallVector<ComputedIndex> divisors = statement.getLoadedDivisors();

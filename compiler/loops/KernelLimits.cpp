@@ -4,7 +4,8 @@
 //   loop parallel(%i < %n) {          =>     prepare
 //     get %x[%i - 1] if ...                  loop ...
 //
-// A call takes a kernel's 32-bit version only if all those fit. A loaded index may be anything.
+// A call takes a kernel's 32-bit version only if all those bounds fit in 32 bits. A loaded index
+// has no bounds, so it needs the 64-bit version.
 #include "compiler/loops/KernelLimits.h"
 #include "codegen/common/Passes.h"
 #include "compiler/Passes.h"

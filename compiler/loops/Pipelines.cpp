@@ -11,13 +11,13 @@ using namespace mlir;
 
 namespace opsmith {
 
-/// Each has its own code, and the halos add up along a chain.
+/// Limits a pipeline, since each stage adds code, and the halos add up along a chain.
 constexpr size_t mostStages = 12;
 constexpr int64_t largestScale = 64;
 
-/// The op as a stage, if it is one parallel loop, perhaps under the condition that it has work.
-/// One around a sequential loop is none: it gains more from lockstep, which is best at the top
-/// level.
+/// The op as a stage, if it is one parallel loop, perhaps under the condition that it has work. A
+/// loop that holds a sequential loop is no stage. It gains more from lockstep, which works best
+/// outside tasks.
 static std::optional<PipelineStage> asStage(Operation *op) {
   Value condition;
   if (auto branch = dyn_cast<scf::IfOp>(op); branch && !branch.elseBlock()) {
@@ -35,7 +35,8 @@ static std::optional<PipelineStage> asStage(Operation *op) {
   return PipelineStage{root, condition};
 }
 
-/// Takes off a clamp to the dimension's own ends, which a window has anyway.
+/// Turns `min(max(%i, 0), %n - 1)` into `%i`, for a dimension `%n`. A window is clamped to its
+/// dimension anyway.
 static Expr withoutClamps(const Expr &index, const Expr &extent) {
   if ((!index.is(ExprKind::Min) && !index.is(ExprKind::Max)) || index.getOperands().size() != 2)
     return index;
@@ -73,8 +74,9 @@ private:
 
 } // namespace
 
-/// Whether all that the producer writes is temps that only the pipeline reads, each iteration its
-/// own slice.
+/// Records the temps that the producer writes. Returns false if it writes anything else, if an op
+/// outside the pipeline uses one of them, or if its accesses to one differ in the axes that are
+/// subscripts.
 bool PipelineFinder::findTemps(PipelineStage &producer) const {
   LoopOp root = producer.root;
   for (ViewAccess access : accessesIn(root)) {
@@ -139,8 +141,9 @@ std::optional<AxisWindow> PipelineFinder::windowOfRead(const PipelineStage &read
                     isTile};
 }
 
-/// Widens the window until it meets the dimension for every tile, and evaluates its ends. A read in
-/// a loop that is empty may have given them any value.
+/// Evaluates the window's ends in the prologue, and clamps them so that every tile's window has an
+/// element of the dimension. The ends come from reads, and a read in an empty loop was never
+/// checked, so they may have any value.
 void PipelineFinder::settle(AxisWindow &window) {
   if (window.isTile)
     return;
@@ -200,8 +203,9 @@ void PipelineFinder::dropLastCut() {
         [&](const auto &own) { return own.second.cut == pipeline.cutAxes.size(); });
 }
 
-/// Whether a statement that the producer would pass, or the last one, writes what it reads. The
-/// inputs that may merely be passed as the last one's outputs do not count, and get copied instead.
+/// Whether the producer cannot move down into the tiles, because one of the statements `passed` on
+/// the way, or the last statement, writes a view that it reads. An input that a caller may pass as
+/// the last statement's output does not count: `forbidAliases` has it copied.
 bool PipelineFinder::isKeptBack(const PipelineStage &producer, ArrayRef<Operation *> passed) const {
   return llvm::any_of(accessesIn(producer.root), [&](ViewAccess read) {
     auto writesIt = [&](ViewAccess write) {
@@ -212,8 +216,8 @@ bool PipelineFinder::isKeptBack(const PipelineStage &producer, ArrayRef<Operatio
   });
 }
 
-/// Whether the producer reduces, and all that follows is a formula of its results. A pass over
-/// those costs little, and the reduction has more versions at the top level.
+/// Whether the producer is a reduction, and the later stages are only elementwise formulas of its
+/// results. Fusing then gains little, and the reduction has more fast versions outside tasks.
 bool PipelineFinder::isOnlyFinished(const PipelineStage &producer) const {
   auto isShifted = [&](ViewAccess read) {
     return producer.temps.contains(read.getView()) &&

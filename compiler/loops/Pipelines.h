@@ -36,7 +36,8 @@ struct Pipeline {
   llvm::SmallVector<PipelineStage, 0> stages;
 };
 
-/// Emits what the windows need in the def's prologue.
+/// Finds the def's last pipeline of two or more stages. It emits the ends of the windows in the
+/// def's prologue.
 std::optional<Pipeline> findLastPipeline(DefOp def);
 
 } // namespace opsmith

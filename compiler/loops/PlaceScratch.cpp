@@ -35,8 +35,8 @@ struct Place {
 
 } // namespace
 
-/// The ops that the scratch is needed for: itself, or for one of the def, each statement that uses
-/// it.
+/// The ops whose running makes the scratch necessary. For a scratch directly in the def, those are
+/// the statements that use it. Any other is needed whenever its own op runs.
 static SetVector<Operation *> findOccasions(ScratchOp scratch) {
   if (!isa<DefOp>(scratch->getParentOp()))
     return {llvm::from_range, ArrayRef<Operation *>(scratch)};

@@ -104,7 +104,8 @@ void Privatizer::run() {
       [&] { moveHere(b, scatter); });
 }
 
-/// An element that gets no value keeps its bits, and adding +0 would turn -0 into +0.
+/// Emits the value that the copies start at. For a sum of floats that is -0, since an element that
+/// gets no value must keep its bits, and adding +0 would turn -0 into +0.
 Value Privatizer::emitNeutral() {
   if (update.getCombiner() == Combiner::Add && isa<FloatType>(type))
     return ConstantOp::create(b, type, b.getF64FloatAttr(-0.0));
@@ -132,7 +133,9 @@ LoopOp Privatizer::emitBlocks(Cut &cut) {
   return tasks;
 }
 
-/// A block of a pack has all of its other dimensions, as an axis before the one that is cut.
+/// Emits the scatter over one block, into that block's copy. If the axis that is cut runs over a
+/// pack, the loop gets two axes for it: all the other dimensions, and then the block of the longest
+/// one.
 void Privatizer::emitScatter(const Cut &cut, Value block) {
   Axes axes = axesLike(scatter.getAxes());
   axes.insert(axes.begin() + cut.isPack(),

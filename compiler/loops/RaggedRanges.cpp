@@ -105,8 +105,9 @@ static AxisRange measure(IndexBuilder &b, LoopOp block, const AxisRange &range, 
   return {low, low + (high.max(low) - low).min(most.max(least) - least)};
 }
 
-/// The hull may hold values that no row has, and rows whose range is empty. A subscript is still in
-/// range there if it is linear in the ragged axis alone, since the rows have both ends of the hull.
+/// Masks the reads of a loop that runs over the hull. The hull may hold values that no row has, and
+/// rows whose range is empty, and no check has covered those. A subscript that is linear in the
+/// ragged axis alone needs no mask, since each end of the hull was checked for some row.
 void Straightener::maskUnchecked(Operation *copy, Value moving) {
   for (ViewAccess read : accessesIn(copy))
     for (const Subscript &subscript : read.getSubscripts()) {

@@ -6,10 +6,10 @@
 
 namespace opsmith {
 
-/// The `contract`s of a root that only a range which depends on the row keeps from being tiled.
+/// The `contract`s of a root that could be tiled, but for a range that depends on the row.
 llvm::SmallVector<ContractOp> findRaggedContractions(LoopOp root);
 
-/// Rewrites those of a block, which is a root in a loop of tasks.
+/// Makes each of `findRaggedContractions` rectangular. `block` is a root in a loop of tasks.
 void straightenRanges(LoopOp block);
 
 /// Emits, before the block, the loop that finds the hull of a ragged axis in it. The length of the

@@ -1,10 +1,9 @@
 // Sums a scatter with a ragged range over its rows, as in the gradient of an embedding bag.
 //
-//   loop parallel(%i) {                            for each %p, find the first and the last %i that
-//   has it
-//     loop (%p = %low[%i] to %high[%i]) {    =>    loop sequential(%p < %count) {
-//       update add %y[%ids[%p]], %g[%i]              update add %y[%ids[%p]], the sum of %g over
-//       those rows
+//   loop parallel(%i) {                             find the first and the last owner of each %p
+//     loop (%p = %low[%i] to %high[%i]) {     =>    loop sequential(%p < %count) {
+//       update add %y[%ids[%p]], %g[%i]               %sum = the sum of %g over the owners of %p
+//                                                     update add %y[%ids[%p]], %sum
 //
 // The rows that have a value of `%p` are its *owners*. Most often there is one. What is left is a
 // plain scatter, whose cost is linear. `%count` is the size of a dimension that `%p` indexes. With
@@ -33,8 +32,8 @@ private:
   void findOwners();
   void emitScatter();
   void emitLeftovers();
-  /// Emits the range of the owners' numbers. `place` is `count` for all values outside the
-  /// dimension.
+  /// Emits an axis from the first to the last row that owns the value `place` of the ragged axis.
+  /// All values outside the dimension share the place `count`.
   Axis ownersAt(const Expr &place, IRMapping &copies);
   Exprs slotOf(const Expr &place, IRMapping &copies);
   Index isCounted(IRMapping &copies) {

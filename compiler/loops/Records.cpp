@@ -44,7 +44,8 @@ SmallVector<RecordAccesses> groupByRecord(Block &block, View view) {
       return other.getView().mayAlias(view) &&
              (other.writes() || (firstOpen < groups.size() && groups.back()[0].writes()));
     });
-    // Writes that go to several records stay in order, since those might be one record after all.
+    // Only the groups from `firstOpen` on may grow. A write to another record closes them, since
+    // two records may turn out to be the same one.
     ViewAccess access(&op);
     auto *same =
         !isOwn

@@ -34,7 +34,8 @@ static void reserveTiles(IndexBuilder &b, Bounds &bounds, ContractOp contract,
     Type type = contract.getType();
     int64_t parts = isa<ComplexType>(type) ? 2 : 1;
     int64_t width = isHalf(type) ? byteWidth(b.getF32Type()) : byteWidth(type) / parts;
-    // Each thread that shares the tasks or the runs around the root may come here by itself.
+    // How many threads may run the contraction at once, each with tiles of its own: one for each
+    // task around the root, or any number in the runs of a list.
     Value callers =
         contract->getParentOfType<RunsOp>()
             ? b.index(INT64_MAX)

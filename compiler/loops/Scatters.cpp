@@ -51,8 +51,8 @@ Value buildRunningTotal(IndexBuilder &b, const Expr &count, Value total,
   return buildLoop(b, axis, total, fill).getResult(0);
 }
 
-/// The reduction must fit the limit on nested ranges, and its order must not matter. It does for
-/// `set`, and for a product of floats, which could overflow if it were regrouped.
+/// The reduction must fit the limit on nested ranges, and the order of the values must not matter.
+/// It matters for `set`, and for a product of floats, which could overflow if it were regrouped.
 bool canReduce(UpdateOp update, ValueRange axes) {
   size_t inner = 0, outer = axesAround(update).size();
   update->getParentOp()->walk(

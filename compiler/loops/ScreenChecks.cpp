@@ -22,9 +22,9 @@ namespace opsmith {
 #define GEN_PASS_DEF_SCREENCHECKS
 #include "compiler/Passes.h.inc"
 
-/// If the check depends on one ragged axis alone, which is the subscript of a masked read, emits a
-/// copy of it over that whole dimension. The copy also takes the subscript -1, at which the read
-/// gives what it does anywhere outside. Otherwise it returns null.
+/// Turns a check of `%ids[%p]`, for `%p` in a range that differs from row to row, into a copy that
+/// checks all of `%ids`. The copy also takes `%p = -1`, where the masked read gives what it does
+/// anywhere outside the array. Returns null if the check has another form.
 static FailIfOp checkWholeArray(FailIfOp failure) {
   LoopOp root = rootOf(failure);
   Values axes = axesAround(failure, root);

@@ -29,6 +29,7 @@ namespace opsmith {
 #define GEN_PASS_DEF_SHARESCANS
 #include "compiler/Passes.h.inc"
 
+/// A shorter row keeps a thread to itself.
 constexpr int64_t shortestRow = 64;
 /// With this many rows, a thread for each fills a GPU.
 constexpr int64_t manyRows = 1 << 15;
@@ -52,7 +53,8 @@ public:
 private:
   Value emitAreTermsNear();
   void emitShared();
-  /// Emits a root over the rows and one more axis. `fill` gets the row's number, and that axis.
+  /// Emits a root over the rows and `count` parts of each, which are pieces or groups. `fill` gets
+  /// the numbers of the row and of the part.
   LoopOp forEachPart(const Expr &count, function_ref<void(Expr row, Value part)> fill);
   Values scanPiece(Value piece, function_ref<void(IRMapping &, Values, Value isActive)> use);
   Values scanLanes(Index lane, Values values);
@@ -187,8 +189,9 @@ Values ScanSharer::scanLanes(Index lane, Values values) {
   return values;
 }
 
-/// Returns the piece's total. A thread past the end of the row repeats the last term, which reaches
-/// no result that is written.
+/// Scans one piece, 32 terms at a time, and returns its total. `use`, if there is one, gets each
+/// lane's results. A lane past the end of the row repeats the last term, which reaches no result
+/// that is written.
 Values ScanSharer::scanPiece(Value piece, function_ref<void(IRMapping &, Values, Value)> use) {
   Expr first = Expr(piece) * pieceLength;
   Axis turns{AxisKind::Sequential, AxisRange::upTo((length - first).min(pieceLength).ceilDiv(warp)),

@@ -1,3 +1,5 @@
+// Forwards the stores to a small scratch to its loads.
+//
 //   %t = scratch [2]
 //   set %t[0], %a
 //   set %t[1], %b if %c      =>    %v = select %c, %b, %old

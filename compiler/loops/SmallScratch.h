@@ -9,11 +9,13 @@ namespace opsmith {
 /// Whether its dimensions are constants, and its elements few enough to hold in values.
 bool isSmallScratch(ScratchOp scratch);
 
-/// Does so for the scratch of a root's iterations. It also restores what unrolling has broken: that
-/// a store which must come before later reads and loops has a loop of no axes to itself.
+/// Replaces the small scratch inside a root. A nest does its writes last, so this also gives a loop
+/// of no axes to each store that later reads or loops depend on. Unrolling has removed the loops
+/// that kept those in order.
 void replaceSmallScratch(LoopOp root);
 
-/// Does so for the tables of a def, such as `%weights = [1, 2, 1]`.
+/// Replaces each read of a def's constant table, such as `%weights = [1, 2, 1]`, by the constant,
+/// if its subscripts are constants. Erases a table that has no reads left.
 void replaceTables(DefOp def);
 
 } // namespace opsmith

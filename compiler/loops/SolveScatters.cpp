@@ -134,7 +134,9 @@ LinearEquation ScatterSolver::setUp(IndexBuilder &host, const SolvedSubscript &s
   return {host, isUsed, x, termOf(solved.y)};
 }
 
-/// Solving computes larger numbers than the subscripts themselves, and a pack's table has a size.
+/// Refuses a call in which solving would overflow, or a thread would loop over a pack of too many
+/// dimensions. It also reports the reach of the solver's numbers, which are larger than the
+/// subscripts.
 void ScatterSolver::checkLimits(IndexBuilder &host, Bounds &bounds) {
   checkThreadLoop(host, bounds,
                   llvm::filter_to_vector(ValueRange(scatter.getAxes()),
@@ -176,7 +178,8 @@ void ScatterSolver::emit() {
       if (axis)
         copies.map(axis, index);
     }
-    // Beside an empty range, the others may be too long to loop over.
+    // The outer loop runs once, or not at all if a range is empty. The other ranges may then be too
+    // long to loop over.
     Value total =
         buildRunningTotal(b, Expr(turns), emitInitial(b, update, indicesOf(target)),
                           [&](Index, Value sum) { return loopFrom(scatter.getAxes(), sum); });

@@ -35,8 +35,9 @@ namespace opsmith {
 #define GEN_PASS_DEF_SPLITACCUMULATIONS
 #include "compiler/Passes.h.inc"
 
-/// Each block reads and writes the whole of a shared target, and its rows are the depth of that
-/// sum. Ranges that differ among the rows keep smaller blocks, whose hulls waste less.
+/// The fewest rows in a block with contractions. Each block reads and writes the whole shared
+/// target, and its rows are the depth of that sum. A block with ragged ranges may be smaller, since
+/// its hull then wastes less.
 constexpr int64_t leastSummedRows = TILE_DEPTH;
 
 /// The views that the loop adds to, and does not otherwise use.
@@ -87,9 +88,10 @@ bool AccumulationSplitter::pays() const {
          });
 }
 
-/// Whether the rows pass on nothing but scalars to scatters at computed indices, as in a step of
-/// k-means. Blocks that all share the target would leave the search to one thread. The scalars of
-/// all rows take little room if some tensor has a part for each row.
+/// Whether to split the whole loop at once, without blocks. In a step of k-means, each row searches
+/// for its nearest centre, and passes only scalars to scatters at computed indices. Blocks that
+/// share a target run in order, so one thread would do all the searching. Storing the scalars of
+/// all rows takes little room if some tensor already has an element for each row.
 bool AccumulationSplitter::needsNoBlocks() const {
   Values rows = axesAround(shared, root);
   auto hasAllRows = [&](ViewAccess access) {

@@ -1,11 +1,10 @@
 // Runs the loops of a `for` as kernels of their own, in the calls in which its rows cannot fill a
 // GPU.
 //
-//   loop parallel(%i) {                    if there are few rows, and they are long {
-//     %peak = loop reduce(%j) ...            loop parallel(%i) { set %peaks[%i], loop reduce(%j)
-//     ... } loop parallel(%j) {            =>      loop parallel(%i, %j) { ... get %peaks[%i] }
-//       ... %peak }                        } else { the loop as it was }
-//   }
+//   loop parallel(%i) {                     if there are few rows, and they are long {
+//     %peak = loop reduce(%j) ...             loop parallel(%i) { set %peaks[%i], loop reduce ... }
+//     loop parallel(%j) { ... %peak }   =>    loop parallel(%i, %j) { ... get %peaks[%i] }
+//   }                                       } else { the loop as it was }
 //
 // A softmax of one row of 50,257 would otherwise run in one block. Alone in its loop, a reduction
 // can be cut into pieces, and so can a scan. A map takes a thread for each element.
@@ -28,7 +27,7 @@ namespace opsmith {
 /// With two blocks for each of an H100's multiprocessors, rows that blocks share fill it. A shorter
 /// row is done before the extra kernels could start.
 constexpr int64_t fewSharedRows = 264, longSharedRow = 8192;
-/// A thread's own row is read with no coalescing.
+/// The length from which to split if each row has one thread, whose reads do not coalesce.
 constexpr int64_t longOwnRow = 64;
 
 /// The iterations of one row that could run in parallel if the loop stood alone, or null.
@@ -39,8 +38,9 @@ static Expr countSharable(LoopOp loop) {
   return loop.isParallel() || loop.isReduction() ? countIterations(loop.getAxes()) : Expr();
 }
 
-/// The loops that flags and sorts have made access raw memory, which splitting does not follow. The
-/// runs of a list have no memory for the pieces of a reduction.
+/// A root that `opsmith-await-checks` or `opsmith-bucket-scatters` has made cannot be split, since
+/// it has `read`s and `write`s of raw memory, which splitting does not track. Nor can one in the
+/// runs of a list, which have no memory for the pieces of a reduction.
 static bool canSplit(LoopOp root) {
   auto isInTheWay = [&](Operation *op) {
     return isa<ReadOp, WriteOp, SweepOp>(op) || hasRaggedAxis(axesOf(op), root);

@@ -20,8 +20,9 @@ Value lowerTemp(IndexBuilder &b, TempOp temp) {
                        exprsOf(temp.getDims(), temp.getIndices()));
 }
 
-/// The axis over a list's items covers only the run at hand. A range of sizes that could end before
-/// it starts is made to end at its start, so that later passes can multiply extents.
+/// The loop's axes for some axes of the statement. The axis over a list's items covers only the run
+/// at hand. A range such as `%a to %b` becomes `%a to max(%b, %a)`, so that later passes can
+/// multiply extents, none of which is negative.
 Axes StatementLowering::describeAxes(ValueRange axes, AxisKind kind) const {
   Axes own = axesLike(axes, kind);
   for (auto [axis, described] : llvm::zip(axes, own)) {
@@ -369,9 +370,10 @@ static bool isClamped(const Statement &statement, const Access &access,
          isInside(subscript.index) && cannotWrap(subscript.index);
 }
 
-/// An access is masked by its condition, and where it has an `else`. So is one whose check has read
-/// data: another thread may have changed that data since. A load that cannot be out of range runs
-/// faster without its condition.
+/// Emits the mask of an access, or returns null. It joins the access's condition, the test that an
+/// optional tensor was passed, and the guards of an `else`. A subscript whose check has read data
+/// gets a guard too, since another thread may have changed that data since. A load that cannot be
+/// out of range drops its condition, and runs faster.
 Value StatementLowering::maskFor(const Access &access) {
   bool isHarmless =
       !access.writes && llvm::all_of(access.subscripts, std::mem_fn(&Subscript::spans));

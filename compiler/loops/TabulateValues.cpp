@@ -50,7 +50,8 @@ private:
 
 } // namespace
 
-/// Whether it divides, by `mod` too unless `opsmith-straighten-indices` can make that linear.
+/// Whether the expression has a division or a `mod` that depends on the axes. In a subscript, a
+/// `mod` by a size does not count, since `opsmith-straighten-indices` makes that linear.
 static bool isCostly(const Expr &expr, const Variables &variables, bool isSubscript) {
   bool isStraightened = isSubscript && expr.is(ExprKind::Mod) && !constantOf(expr[1]);
   return variables.occurIn(expr) && ((divides(expr) && !isStraightened) ||
@@ -123,7 +124,8 @@ static bool isWideConversion(Operation *op) {
          op->getResult(0).getType().isInteger(64);
 }
 
-/// Looks from the last op back, so that it finds a value before those that it is computed from.
+/// Moves one costly value into a table, and returns whether there was one. It searches from the
+/// last op back, so that it finds a value before those that it is computed from.
 bool Tabulator::tabulateValue() {
   SmallVector<Operation *> ops = collect<Operation *>(root);
   for (Operation *op : llvm::reverse(ops)) {
@@ -170,7 +172,8 @@ static Expr replacePart(const Expr &expr, const Expr &part, const Expr &replacem
                     }));
 }
 
-/// The accesses that come after it in its block share the table's read.
+/// Moves one costly part of a subscript into a table, and returns whether there was one. Later
+/// accesses in the same block that have that part share the read of the table.
 bool Tabulator::tabulateIndex() {
   for (ViewAccess access : accessesIn(root))
     for (const Expr &index : access.getIndices()) {

@@ -30,8 +30,9 @@ namespace opsmith {
 #define GEN_PASS_DEF_UNROLLLOOPS
 #include "compiler/Passes.h.inc"
 
-/// The most copies of a body: of a parallel loop along one axis and in all, of a reduction or a
-/// sequential loop, and of one whose reads have masks, which take much longer to compile.
+/// The most copies of a body. A parallel loop gets `mostAlongParallel` along each axis of a root,
+/// and `mostParallel` in all. A reduction or a sequential loop gets `mostInOrder`, or `mostMasked`
+/// if its reads have masks, which take much longer to compile.
 constexpr int64_t mostAlongParallel = 4, mostParallel = 16, mostInOrder = 32, mostMasked = 9;
 /// The most that a root may come to, in the units of `costOf`.
 constexpr int64_t mostCost = 1200;

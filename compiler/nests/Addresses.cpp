@@ -72,7 +72,8 @@ Value Addresses::emitScratchEnd(View view) {
   return end;
 }
 
-/// A thread's scratch is known only inside the nest that threads share.
+/// The base of a scratch inside the root depends on the thread, so it is emitted inside the
+/// outermost nest.
 const Memory &Addresses::memoryOf(View view) {
   Memory &memory = memories[view];
   if (!memory.start)
@@ -87,8 +88,10 @@ const Memory &Addresses::memoryOf(View view) {
   return memory;
 }
 
-/// An axis of a nest steps through a pack, or through all its dimensions but the longest. Any other
-/// position in it is the same for the whole root, or is computed in each iteration.
+/// Adds a subscript into a pack to the offset. If it is an axis over the pack, or over all its
+/// dimensions but the longest, the pack's strides become that axis's steps. Any other position is
+/// turned into an offset: before the nests if it is the same throughout the root, and else in each
+/// iteration.
 void Addresses::addPack(Offset &offset, const Subscript &subscript, Value strides) {
   IndexBuilder &b = cursors.before();
   if (windowOf(subscript))
@@ -184,8 +187,9 @@ static bool mayReverse(ViewAccess access, const Subscript &subscript) {
           access.getView().getDef().findAbout(ParameterKind::Reversal, tensor.getArgument()));
 }
 
-/// If the last axis moves a subscript other than the last, the tensor is being transposed, and the
-/// only step worth a fast variant is 1.
+/// Tells the back ends how the access's cursor is likely to move along `lastAxis`. If that axis is
+/// in a subscript other than the last, the tensor is being transposed, and the only step worth a
+/// fast variant is 1.
 CursorAttr Addresses::describe(ViewAccess access, Value lastAxis) {
   ParameterAttr tensor = access.getView().getParameter();
   int64_t width = byteWidth(access.getView().getStoredType()) * recordOf(access.getView()).fields;
@@ -206,8 +210,9 @@ CursorAttr Addresses::describe(ViewAccess access, Value lastAxis) {
   return cursors.describePace(width, coefficient);
 }
 
-/// The first subscript moves through the table: it is a list's item, or the pack that is picked. A
-/// list's table holds only the run at hand.
+/// Emits the `item` that reads a tabled view's data pointer. The access's first subscript picks the
+/// entry: it is a list's item, or a position in the pack that a subscript's arrays span. A list's
+/// table holds only the run at hand.
 ItemOp Addresses::lookUp(ViewAccess access) {
   IndexBuilder &b = cursors.before();
   View view = access.getView();
@@ -238,7 +243,8 @@ ItemOp Addresses::lookUp(ViewAccess access) {
                         memoryOf(view).base, length);
 }
 
-/// Of a subscript's entries that pick one element of a written tensor, all but the last are null.
+/// If a subscript's arrays pick one element of a written tensor several times, the table has null
+/// for all but the last. So the access is also masked where its entry is null.
 Element Addresses::locate(ViewAccess access, Value mask) {
   addCursor(access);
   const Address &address = *addresses[access.getOp()];

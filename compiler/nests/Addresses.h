@@ -9,8 +9,8 @@ namespace opsmith {
 
 /// Where a view is. All distances are in bytes.
 struct Memory {
-  /// For a tabled view, this has the bits of all the table's pointers. For scratch inside a root,
-  /// it is null, since it depends on the thread that runs the iteration.
+  /// For a tabled view, this is no address but the bitwise or of all the table's pointers. For
+  /// scratch inside a root, it is null, since it depends on the thread that runs the iteration.
   mlir::Value base;
   mlir::Value start;
   Values strides, packStrides; ///< The latter are pointers to a stride for each dimension.

@@ -55,7 +55,8 @@ Values Cursors::emitExtents(Operation *loop) {
   Values extents = llvm::map_to_vector(counts, [&](const Expr &count) -> Value {
     return count.isPack() ? addressOfPack(prologue, count, layout) : emit(count);
   });
-  // An inner nest may be empty, and its other ranges then too long to loop over.
+  // If any axis of an inner nest is empty, its first extent becomes 0, since the other axes may
+  // then be too long to loop over.
   auto *first = llvm::find_if(counts, std::not_fn(&Expr::isPack));
   if (!levels.empty() && first != counts.end())
     for (const Expr &count : counts)
@@ -133,7 +134,8 @@ Index Cursors::addRest(Value cursor, const Offset &offset) {
   return sum;
 }
 
-/// What a coefficient comes to if its parameters are 1, or else 1 if that is not a small number.
+/// The constant factor of a coefficient: 2 for `2 * %stride`, and -1 for `-%step`. It is 1 if there
+/// is none, or if it is huge.
 static int64_t multipleOf(const Expr &coefficient) {
   constexpr int64_t largest = 1 << 16;
   int64_t multiple = 1;

@@ -82,7 +82,8 @@ static void outlineRuns(RunsOp runs, DefOp def, const FrameLayout &layout, const
   runs.erase();
 }
 
-/// A function no longer knows its parameters, so the reductions over an `axes` are marked first.
+/// Marks as `gathered` each reduction over the pack of an `axes` parameter. This must come before
+/// the def becomes a function, which has no parameters to tell by.
 static void markGathered(DefOp def, const FrameLayout &layout) {
   for (ParameterAttr axes : def.getParameters())
     if (axes.is(ParameterKind::Axes))

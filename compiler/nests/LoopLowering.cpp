@@ -46,8 +46,9 @@ private:
   Cursors cursors;
   Addresses addresses;
   IndexBuilder &b;
-  /// For each access to a record, all those that go with it, if it is the one that is carried out:
-  /// the first read or the last write. For any other, none.
+  /// One `read` or `write` serves a whole group of accesses to a record. It is emitted at the
+  /// group's first read or last write, which maps to the group here. The other accesses map to an
+  /// empty group.
   DenseMap<Operation *, RecordAccesses> records;
 };
 
@@ -103,8 +104,9 @@ Values LoopLowering::lowerBody(Operation *loop) {
   return {};
 }
 
-/// Along an axis on which no cursor moves, one iteration does as much as all. A cursor that only a
-/// message shows does not count, since the first iteration to fail is at the start of such an axis.
+/// Cuts each axis on which all cursors have stride 0 to one iteration, since the others would
+/// repeat it. A cursor that only an error message shows does not count, since the first iteration
+/// to fail is at the start of such an axis.
 static void skipRepeats(NestOp nest) {
   IndexBuilder b(nest);
   SmallVector<unsigned> cursors;

@@ -4,9 +4,9 @@
 //                                  %r = scf.if any lane of %x is huge { ... } else { %usual }
 //                                  %y = a polynomial in %r
 //
-// It runs after vectorization, which takes only straight code. It also gives vectors of integers a
-// division, since no CPU has an instruction for that. It leaves alone those of 64 bits.
-// Two more ops on wide integers get the narrow form that CPUs have instructions for.
+// It runs after vectorization, which takes only straight code. It also rewrites three ops on
+// vectors of integers, for which CPUs have slow instructions or none: a division of up to 32 bits,
+// the low half of a wide product, and a conversion from 64 bits to a float.
 #include "compiler/Passes.h"
 #include "compiler/scalars/Elementary.h"
 #include "compiler/scalars/Integers.h"

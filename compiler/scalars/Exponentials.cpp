@@ -9,7 +9,7 @@ using namespace mlir;
 
 namespace opsmith {
 
-/// e to this power has no place for a 1 that is added to it, in f32 or f64.
+/// Above this, `exp(x) + 1` rounds to `exp(x)`, in f32 and in f64.
 constexpr double dwarfsOne = 40;
 
 /// Returns 2^(n + shift) and r.

@@ -46,7 +46,7 @@ static Float scaledLog1p(Float f, long double factor, std::optional<Float> adden
 /// What 1 + x loses in rounding, times the derivative of the logarithm there.
 static Float log1pCorrection(Float x, Float sum) { return (x - (sum - 1)) / sum; }
 
-/// Above this, x^2 has no place for a 1 that is added to it.
+/// Above this, `x^2 + 1` rounds to `x^2`.
 static double squareDwarfsOne(Float x) { return std::ldexp(1.0, x.fractionBits() / 2 + 2); }
 
 Float emitLog(Float x) { return logPlus(x, std::nullopt); }

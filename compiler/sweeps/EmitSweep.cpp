@@ -85,7 +85,8 @@ Values Sweep::emitTerms(IndexBuilder &b, IRMapping &copies, ArrayRef<const Membe
   return terms;
 }
 
-/// While both peaks are -inf, subtracting the greater would give NaN.
+/// Makes the combiner online: it multiplies each side's sums by `exp(its peak - the greater peak)`.
+/// The greater peak is clamped to the lowest finite float, since `-inf - -inf` would give NaN.
 static void rescaleInCombiner(LoopOp loop) {
   Block &block = loop.getCombine().front();
   IndexBuilder b(block.front().getNextNode());
@@ -104,7 +105,9 @@ static void rescaleInCombiner(LoopOp loop) {
   }
 }
 
-/// The rest of the online rule. Where every score is -inf, it gives NaN as the source does.
+/// Turns the reduction's `raw` result into the member's: multiplies it by `exp(peak - shift)`, as
+/// Sweep.h shows, and by the factors `outside`. Where every score is -inf, it gives NaN as the
+/// source does.
 Value Sweep::emitResult(IndexBuilder &b, const Member &member, Value raw, Value peak,
                         IRMapping &copies) const {
   Type type = raw.getType();

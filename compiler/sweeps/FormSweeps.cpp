@@ -39,6 +39,7 @@ constexpr size_t mostOps = 2000;
 
 namespace {
 
+/// One piece of a row's work: a reduction over the keys, or an op that has no loop over them.
 struct Step {
   /// The op in the row's body, or null for a reduction whose result is the same throughout the row.
   Operation *op;
@@ -46,6 +47,7 @@ struct Step {
   bool isDone = false;
 };
 
+/// Deals the steps of a row out to roots, in order, and emits those.
 class Stager {
 public:
   /// If the rows `share` targets, any scatter may add to an element that another row adds to.
@@ -79,7 +81,8 @@ private:
 
 //===--- Steps ------------------------------------------------------------===//
 
-/// `map` is the loop around the reduction, or null if that is the rows' own.
+/// Adds a step for each used result of a loop over the keys. Returns false unless each is a sum or
+/// a maximum. `map` is the loop around it, or null if it stands directly in the row's body.
 bool Stager::addReductions(LoopOp loop, LoopOp map) {
   if (!loop.isReduction() || loop.getAxes().size() != 1)
     return false;
@@ -124,7 +127,8 @@ bool Stager::findSteps() {
   return true;
 }
 
-/// A read is copied to each root that needs it, so nothing may change its element later.
+/// Whether no step writes a view that it or an earlier step reads. A read is copied to each root
+/// that needs it, so its element must not change in between.
 bool Stager::areReadsFinal() {
   DenseSet<Value> read;
   for (Operation &op : *rows.getBody()) {

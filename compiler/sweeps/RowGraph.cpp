@@ -33,8 +33,9 @@ static SmallVector<LoopOp> loopsDirectlyIn(LoopOp loop) {
   return llvm::to_vector(loop.getBody()->getOps<LoopOp>());
 }
 
-/// A `for` may hold other matrix products, such as a projection. Only the keys' range is likely to
-/// vary, or to have a maximum taken over it.
+/// Each range of a loop that holds a dot product is a candidate, since a `for` may have other
+/// matrix products, such as a projection. A range that is ragged, or that a maximum is taken over,
+/// is most likely the keys'.
 SmallVector<AxisRange> RowGraph::findKeyRanges() const {
   SmallVector<AxisRange> all, likely;
   for (LoopOp loop : collect<LoopOp>(rows)) {
@@ -100,7 +101,8 @@ static bool isUnconditional(ViewAccess access) {
          Expr(guard.getHigh()) == extentOf(own.extent) - 1;
 }
 
-/// Computes a temp's element at one index, by itself.
+/// Replaces a read at another index than the key, such as `%s[%label]`, by computing that one
+/// element again.
 Value RowGraph::emitAlone(GetOp read, const Expr &index) {
   IndexBuilder b(read);
   Value element = elements.lookup(read.getView()), padding = paddings.lookup(read.getView()),
@@ -172,7 +174,8 @@ bool RowGraph::forwardWrite(SetOp write) {
   return true;
 }
 
-/// The gradient of a load over a range from data is such a scatter.
+/// Turns `update add %t[%j], %v` over the keys into a sum with what `%t` holds. The gradient of a
+/// load over a loaded range is such a scatter.
 bool RowGraph::forwardUpdate(UpdateOp update) {
   Operation *loop = update->getParentOp();
   Value &element = elements[update.getView()];
@@ -260,7 +263,8 @@ void RowGraph::keepComparedProductsRounded() {
 
 //===----------------------------------------------------------------------===//
 
-/// So a score that the source spells out twice is computed once.
+/// Eliminates common subexpressions across the loops over the keys, so that a score which the
+/// source spells out twice is computed once.
 void RowGraph::mergeEqualOps() {
   llvm::DenseMap<size_t, SmallVector<Operation *, 1>> seen;
   auto isWritten = [&](ViewAccess access) { return mayWrite(rows, access.getView()); };

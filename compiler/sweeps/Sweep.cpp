@@ -33,7 +33,8 @@ bool Sweep::computes(Value result) const {
   return llvm::any_of(members, [&](const Member &each) { return each.reduction.result == result; });
 }
 
-/// Whether it needs no loop over the keys that is yet to run.
+/// Whether the value can be computed now: it uses no result of a loop over the keys that is yet to
+/// run.
 bool Sweep::isComputable(Value value) const {
   return llvm::none_of(sourcesOf(value),
                        [&](Value source) { return graph->isKeyLoop(source.getDefiningOp()); });
@@ -160,8 +161,9 @@ bool Sweep::findScores() {
 
 //===--- Axes -------------------------------------------------------------===//
 
-/// Along the *columns* only the values move. Along the *rows* neither they nor the keys' factors
-/// do.
+/// Finds the sweep's `rows` and `columns`, and returns whether a tiled kernel can run it. In
+/// attention, the query `i` is a row, since neither `k` nor `v` depends on it. The channel `c` is a
+/// column, since only `v` depends on it.
 bool Sweep::sortAxes() {
   Values ofScores = rangeOf(graph->key).isNonEmpty().getLeaves(), ofAll, ofKeys, ofRows;
   for (Member &member : members) {
@@ -206,7 +208,8 @@ Axes Sweep::axesFor(ValueRange axes, AxisKind kind) const {
   return axesWithRange(axes, graph->key, graph->hull, kind);
 }
 
-/// A matrix product has no ragged form, so a ragged sweep has nothing better to give way to.
+/// The limits on the depth and the columns do not apply to a ragged sweep, since the loops that
+/// would run instead could not be tiled.
 Expr Sweep::isWorthIt() const {
   Expr condition = graph->hull.getExtent().isAtLeast(fewestKeys);
   Values axes = llvm::to_vector(llvm::concat<const Value>(outer, summed));

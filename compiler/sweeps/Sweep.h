@@ -47,6 +47,9 @@ public:
   Values outer, summed;
 
 private:
+  /// One reduction of the sweep. In `sum(exp(s - peak) * v[j, c] / total)`, `v[j, c]` is a `value`
+  /// factor, since it depends on a column. Each other factor that is computed for each key is a
+  /// `weight`, and `total` is `outside`.
   struct Member {
     KeyReduction reduction;
     mlir::Value shift = {}; ///< In an online sum, what is subtracted inside the `exp`.
@@ -54,6 +57,8 @@ private:
     /// The factors `outside` depend on other members, and multiply the sum afterwards.
     FactorList weight = {}, value = {}, outside = {};
   };
+  /// A dot product, such as `sum(q[i, p] * k[j, p] for p)`, with its factors by what they depend
+  /// on.
   struct Score {
     LoopOp loop;
     FactorList ofRow = {}, ofKey = {}, outside = {};
