@@ -39,6 +39,7 @@ opsmith_component(opsmith_transforms LINK opsmith_common opsmith_embedded SOURCE
   loops/Blocks.cpp
   loops/BucketScatters.cpp
   loops/Contractions.cpp
+  loops/Copying.cpp
   loops/CutBoxes.cpp
   loops/Dependence.cpp
   loops/DistributeLoops.cpp
@@ -46,6 +47,7 @@ opsmith_component(opsmith_transforms LINK opsmith_common opsmith_embedded SOURCE
   loops/DropRoutines.cpp
   loops/ElideCopies.cpp
   loops/ExpandScratch.cpp
+  loops/Factors.cpp
   loops/FindAliases.cpp
   loops/FindContractions.cpp
   loops/FindRecords.cpp
@@ -58,9 +60,11 @@ opsmith_component(opsmith_transforms LINK opsmith_common opsmith_embedded SOURCE
   loops/Hulls.cpp
   loops/IndexChecks.cpp
   loops/InvertScatters.cpp
+  loops/Iterations.cpp
   loops/Jamming.cpp
   loops/KernelLimits.cpp
   loops/LinearEquation.cpp
+  loops/Masks.cpp
   loops/Pipelines.cpp
   loops/PlaceScratch.cpp
   loops/PrivatizeScatters.cpp

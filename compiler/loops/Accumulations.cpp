@@ -1,9 +1,9 @@
 // Turns an accumulation into a sum over its rows, for each element of the target.
 //
-//   loop parallel(%i) {                                loop parallel(%j, %p) {
-//     loop (%j, %p) {                                    %sum = contract (%i) { %s[%i, %j], %q[%i,
-//     %p] }
-//       update add %k[%j, %p], %s[%i, %j] * %q[%i, %p]  =>  set %k[%j, %p], (get %k[%j, %p]) + %sum
+//   loop parallel(%i) {                        loop parallel(%j, %p) {
+//     loop (%j, %p) {                    =>      %sum = contract (%i) { %s[%i, %j], %q[%i, %p] }
+//       %v = %s[%i, %j] * %q[%i, %p]             %old = get %k[%j, %p]
+//       update add %k[%j, %p], %v                set %k[%j, %p], %old + %sum
 //
 // In the gradient of causal attention, the range of `%j` differs among the rows. A mask on the term
 // would keep the sum from being tiled. So on a CPU, `%s` is copied with zeros up to the hull of
@@ -11,17 +11,25 @@
 // to other columns. Each block tests for that, and then runs row by row.
 #include "compiler/loops/Accumulations.h"
 #include "codegen/common/NestEditing.h"
-#include "codegen/common/Passes.h"
 #include "compiler/loops/Contractions.h"
+#include "compiler/loops/Copying.h"
 #include "compiler/loops/Dependence.h"
 #include "compiler/loops/Distribution.h"
 #include "compiler/loops/FindContractions.h"
+#include "compiler/loops/Iterations.h"
+#include "compiler/loops/Masks.h"
 #include "compiler/loops/RaggedRanges.h"
 #include "compiler/loops/Scatters.h"
 
 using namespace mlir;
 
 namespace opsmith {
+
+LoopOp findUnorderedLoop(LoopOp root) {
+  Block &body = *root.getBody();
+  auto loop = llvm::hasSingleElement(body) ? dyn_cast<LoopOp>(body.front()) : LoopOp();
+  return loop && loop.getUnordered() ? loop : LoopOp();
+}
 
 bool hasAxesAsSubscripts(UpdateOp update, Operation *scope) {
   DenseSet<Value> seen;
@@ -32,8 +40,9 @@ bool hasAxesAsSubscripts(UpdateOp update, Operation *scope) {
   });
 }
 
-/// Whether the subscript is in range even in an iteration that no check has covered. So it is if it
-/// runs over a whole dimension, over a block of one, or over a scratch that was sized by its range.
+/// Whether the subscript is in range even in an iteration that no check has covered. That holds for
+/// an axis over a whole dimension, for an axis over one block of a dimension, and for `%j - %low`
+/// into a scratch that the range of `%j` has sized.
 static bool isSurelyInside(const Subscript &subscript) {
   SmallVector<Value> axes = llvm::filter_to_vector(subscript.index.getLeaves(), isAxis);
   return subscript.extent.isPack() || subscript.spans() || llvm::any_of(axes, [&](Value axis) {
@@ -66,7 +75,7 @@ private:
   Value emitWithinRange(Value value, IRMapping &copies);
   Value emitAlone(Value value, IRMapping &copies);
   bool sumPadded();
-  Value emitPadded(Value factor, const AxisRange &hull, Values &axes);
+  Value emitPadded(Value factor, const AxisRange &hull, ValueRange axes);
   Value emitIsFinite(Value factor);
   Values axesUsedIn(Value value) const;
 
@@ -103,20 +112,20 @@ bool RowSummer::run(bool isBlock) {
   return true;
 }
 
-/// The ragged axis, if there is one, runs over `rectangular`. Its subscripts were not checked in a
-/// call in which no row has a value for it, so the target is accessed under a mask.
+/// Emits the loop over the target's elements, which adds to each the sum of its terms. The ragged
+/// axis, if there is one, runs over `rectangular`. If its range is empty in every row, the call has
+/// not checked the target's other subscripts, so those get a mask.
 void RowSummer::emitSums(const AxisRange &rectangular, TermEmitter emitTerm) {
   Subscripts subscripts = ViewAccess(update).getSubscripts();
   Values order;
   for (const Subscript &subscript : subscripts)
     if (llvm::is_contained(written, subscript.index.getValue()))
       order.push_back(subscript.index.getValue());
-  Axes axes = axesLike(order, AxisKind::Parallel);
+  Axes axes =
+      axesWithRange(order, ragged.empty() ? Value() : ragged[0], rectangular, AxisKind::Parallel);
   Expr iterates = Variables(rows).mayIterate(summed);
-  for (auto [axis, original] : llvm::zip(axes, order)) {
-    axis.range = llvm::is_contained(ragged, original) ? rectangular : axis.range;
+  for (const Axis &axis : axes)
     iterates = iterates & axis.range.isNonEmpty();
-  }
   LoopOp sums = buildLoop(b, axes, [&](ValueRange own) {
     IRMapping copies;
     copies.map(order, own);
@@ -130,11 +139,10 @@ void RowSummer::emitSums(const AxisRange &rectangular, TermEmitter emitTerm) {
                                        .getResult(0);
     Value mask;
     for (Subscript &subscript : subscripts) {
-      subscript.index = subscript.index.substitute(
-          [&](Value leaf) { return Expr(copies.lookupOrDefault(leaf)); });
+      subscript.index = remap(subscript.index, copies);
       if (!ragged.empty() && subscript.index.getValue() != copies.lookup(ragged[0]) &&
           !isSurelyInside(subscript))
-        mask = mask ? b(mask) & isInside(b, subscript) : isInside(b, subscript);
+        mask = joinMasks(b, mask, isInside(b, subscript));
     }
     Exprs element = indicesOf(subscripts);
     Value old = createGet(b, update.getView(), element, mask);
@@ -148,15 +156,13 @@ void RowSummer::emitSums(const AxisRange &rectangular, TermEmitter emitTerm) {
 
 /// Emits the value where the ragged axis is in its row's range, and else zero.
 Value RowSummer::emitWithinRange(Value value, IRMapping &copies) {
-  AxisRange range = rangeOf(ragged[0]);
-  copySlice(b, range.isNonEmpty().getLeaves(), rows, copies);
-  Expr isOwn = Expr(ragged[0]).isAtLeast(range.low) & (range.high - 1).isAtLeast(Expr(ragged[0]));
   Value inside =
-      valueOf(b, isOwn.substitute([&](Value leaf) { return Expr(copies.lookupOrDefault(leaf)); }));
+      valueOf(b, copyExpr(b, isInRange(Expr(ragged[0]), rangeOf(ragged[0])), rows, copies));
   for (Operation *op : sliceOf(value, rows))
     if (!copies.contains(op->getResult(0)))
       b.clone(*op, copies)->walk([&](GetOp read) {
-        // What is computed from a row's own values alone can then leave the loop.
+        // A read that does not depend on the ragged axis stays unmasked, so that it can still be
+        // hoisted out of the loop over that axis.
         if (!llvm::is_contained(read.getIndices(), copies.lookup(ragged[0])) &&
             llvm::all_of(ViewAccess(read).getSubscripts(), isSurelyInside))
           return;
@@ -185,6 +191,8 @@ Values RowSummer::axesUsedIn(Value value) const {
   });
 }
 
+/// Sums a ragged product through a zero-padded copy of one factor, as the head of this file says.
+/// Returns false unless exactly one of the two factors depends on the ragged axis.
 bool RowSummer::sumPadded() {
   auto product = update.getValue().getDefiningOp<MulOp>();
   if (!product || !isa<FloatType>(type) || !isKnownByRow(ragged[0], rows))
@@ -220,7 +228,7 @@ bool RowSummer::sumPadded() {
 }
 
 /// Emits a scratch with the factor for each row, over the whole hull.
-Value RowSummer::emitPadded(Value factor, const AxisRange &hull, Values &axes) {
+Value RowSummer::emitPadded(Value factor, const AxisRange &hull, ValueRange axes) {
   Exprs dims = llvm::map_to_vector<4>(
       axes, [&](Value axis) { return (axis == ragged[0] ? hull : rangeOf(axis)).getExtent(); });
   Value padded = createScratch(b, "padded factor", type, dims);
@@ -229,8 +237,7 @@ Value RowSummer::emitPadded(Value factor, const AxisRange &hull, Values &axes) {
     copies.map(rows.getAxes(), own);
     buildLoop(b, Axis{AxisKind::Parallel, hull, b.getLoc()}, [&](ValueRange column) {
       copies.map(ragged[0], column[0]);
-      Exprs position =
-          llvm::map_to_vector<4>(own, [](Value row) { return Expr(row) - rangeOf(row).low; });
+      Exprs position = positionsOf(own);
       position.push_back(Expr(column[0]) - hull.low);
       createSet(b, padded, position, emitWithinRange(factor, copies));
     });
@@ -238,7 +245,8 @@ Value RowSummer::emitPadded(Value factor, const AxisRange &hull, Values &axes) {
   return padded;
 }
 
-/// A number less itself is 0 if it is finite, and else NaN.
+/// Emits the test that all values of the factor are finite. It sums `x - x`, which is 0 for a
+/// finite `x`, and else NaN.
 Value RowSummer::emitIsFinite(Value factor) {
   Values axes = axesUsedIn(factor);
   Axis once{AxisKind::Sequential, AxisRange::upTo(1), b.getLoc()};
@@ -257,10 +265,7 @@ Value RowSummer::emitIsFinite(Value factor) {
 }
 
 UpdateOp findFinalUpdate(LoopOp rows) {
-  auto scatter = dyn_cast<LoopOp>(rows.getBody()->back());
-  auto update = scatter && !scatter.getBody()->empty()
-                    ? dyn_cast<UpdateOp>(scatter.getBody()->back())
-                    : UpdateOp();
+  UpdateOp update = updateOf(&rows.getBody()->back());
   return update && axesAround(update, rows).size() <= mostAxes ? update : UpdateOp();
 }
 

@@ -11,6 +11,7 @@
 #include "codegen/common/Memory.h"
 #include "codegen/common/Passes.h"
 #include "compiler/Passes.h"
+#include "compiler/loops/Copying.h"
 #include "compiler/loops/Flags.h"
 #include "dialects/analysis/Bounds.h"
 #include "dialects/nest/RuntimeFunctions.h"
@@ -21,8 +22,8 @@ namespace opsmith {
 #define GEN_PASS_DEF_AWAITCHECKS
 #include "compiler/Passes.h.inc"
 
-/// A range from bad data may have 2^63 iterations. So the thread that checks it takes this many at
-/// a time, and stops once one has failed.
+/// A range whose ends are loaded from bad data may have 2^63 iterations. So `stopAtFailure` has the
+/// thread check this many at a time, and stop after the first group in which one fails.
 constexpr int64_t checkedAtOnce = 1024;
 
 static void stopAtFailure(WriteOp raise) {
@@ -41,8 +42,8 @@ static void stopAtFailure(WriteOp raise) {
     Index first = b(CastOp::create(b, b.getIndexType(), carried[0])),
           last = b(valueOf(b, range.high)).max(first);
     Index end = first + (last - first).unsignedMin(checkedAtOnce);
-    Axes axes = axesLike(loop.getAxes(), AxisKind::Reduce);
-    axes[loaded->getArgNumber()].range = {Expr(Value(first)), Expr(Value(end))};
+    Axes axes = axesWithRange(loop.getAxes(), *loaded, {Expr(Value(first)), Expr(Value(end))},
+                              AxisKind::Reduce);
     IRMapping copies;
     Value hasFailed = buildReduction(b, axes, Combiner::Add, b.getI1Type(), [&](ValueRange own) {
                         copies.map(loop.getAxes(), own);

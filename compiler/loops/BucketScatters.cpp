@@ -16,15 +16,15 @@
 //
 // A scatter whose subscripts are all linear is left to `opsmith-solve-scatters`.
 #include "codegen/common/Memory.h"
-#include "codegen/common/Passes.h"
 #include "codegen/common/Remarks.h"
 #include "compiler/Passes.h"
 #include "compiler/entry/Entry.h"
 #include "compiler/loops/Contractions.h"
+#include "compiler/loops/Copying.h"
 #include "compiler/loops/Dependence.h"
 #include "compiler/loops/Distribution.h"
+#include "compiler/loops/Iterations.h"
 #include "compiler/loops/KernelLimits.h"
-#include "compiler/loops/RaggedRanges.h"
 #include "compiler/loops/Scatters.h"
 #include "mlir/IR/Matchers.h"
 #include "runtime/generated.h"
@@ -54,7 +54,6 @@ private:
   void combineBuckets(Value segments);
   Value combineItems(Index first, Index count, Value key, Value total, const IRMapping &element);
   Value emitConditions(bool ofElement, IRMapping &copies);
-  Value carry(Value count, Value total, function_ref<Value(Index, Value)> step);
   Index wordAt(Value memory, Index place) {
     return b(ReadOp::create(b, b.getI64Type(), memory, place * wordBytes, Value()).getResult(0));
   }
@@ -71,7 +70,8 @@ private:
   IndexBuilder b;
   Subscripts subscripts;
   Values elementAxes, itemAxes;
-  Expr items, keys = 1; ///< Their numbers. An item that lands nowhere gets `keys` as its key.
+  /// How many items and keys there are. An item that is masked or out of range gets the key `keys`.
+  Expr items, keys = 1;
   Value itemBits, sorted, lengths;
 };
 
@@ -163,7 +163,7 @@ Value ScatterBucketer::emitKey(IRMapping &copies) {
   return lands.select(key, valueOf(b, keys));
 }
 
-/// An item's word has its key above its number.
+/// Writes a 64-bit word for each item, `key << itemBits | number`, and sorts the words by key.
 void ScatterBucketer::sortItems() {
   Type i64 = b.getI64Type();
   Value count = valueOf(b, items);
@@ -192,20 +192,11 @@ void ScatterBucketer::sortItems() {
 
 //===--- Combining --------------------------------------------------------===//
 
-Value ScatterBucketer::carry(Value count, Value total, function_ref<Value(Index, Value)> step) {
-  Axis axis{AxisKind::Sequential, AxisRange::upTo(Expr(count)), b.getLoc()};
-  return buildLoop(b, axis, total,
-                   [&](ValueRange own, ValueRange carried) {
-                     return Values{step(b(own[0]), carried[0])};
-                   })
-      .getResult(0);
-}
-
 /// Combines `count` sorted items into `total`. If there is a `key`, it skips those that have
 /// another.
 Value ScatterBucketer::combineItems(Index first, Index count, Value key, Value total,
                                     const IRMapping &element) {
-  return carry(count, total, [&](Index turn, Value before) -> Value {
+  return buildRunningTotal(b, Expr(Value(count)), total, [&](Index turn, Value before) -> Value {
     Index place = first + turn, word = wordAt(sorted, place);
     Index number = word - (word >> itemBits << itemBits);
     IRMapping copies = element;
@@ -260,7 +251,7 @@ void ScatterBucketer::combineBuckets(Value segments) {
     total = combineItems(first, ownItems, Value(), total, element);
     if (segments) {
       Value later = (length - ownItems + (segmentItems - 1)).unsignedDiv(segmentItems);
-      total = carry(later, total, [&](Index turn, Value before) {
+      total = buildRunningTotal(b, Expr(later), total, [&](Index turn, Value before) {
         Value segment = first.unsignedDiv(segmentItems) + turn + 1;
         return combine(b, update.getCombiner(), before, createGet(b, segments, Expr(segment)));
       });
@@ -269,8 +260,9 @@ void ScatterBucketer::combineBuckets(Value segments) {
   }));
 }
 
-/// Whether some subscript moves in a way that no equation can be solved for. A pointer from a table
-/// can be picked only by an axis, so a scatter that uses one is left alone.
+/// Whether some subscript is not linear in the scatter's axes, as `%ids[%i]` is not, so that
+/// `opsmith-solve-scatters` could not solve for it. A scatter over a list or a tabled view is left
+/// alone, since only an axis can pick a pointer from a table.
 static bool needsBuckets(UpdateOp update) {
   auto scatter = cast<LoopOp>(update->getParentOp());
   Variables variables(scatter);

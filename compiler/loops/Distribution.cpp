@@ -22,6 +22,8 @@
 #include "codegen/common/Passes.h"
 #include "compiler/loops/Contractions.h"
 #include "compiler/loops/Dependence.h"
+#include "compiler/loops/Iterations.h"
+#include "compiler/loops/Scatters.h"
 
 using namespace mlir;
 
@@ -35,33 +37,6 @@ static bool holdsContraction(Operation *op) { return !contractionsIn(op).empty()
 
 static SmallVector<Operation *> loopsIn(Operation *op) {
   return llvm::filter_to_vector(llvm::make_pointer_range(op->getRegion(0).front()), isLoop);
-}
-
-static Exprs extentsOf(ValueRange axes) {
-  return llvm::map_to_vector<4>(axes, [](Value axis) { return rangeOf(axis).getExtent(); });
-}
-
-/// The indices of one iteration, into a scratch that has the axes' extents as its dimensions.
-static Exprs positionsOf(ValueRange axes) {
-  return llvm::map_to_vector<4>(axes, [](Value axis) { return Expr(axis) - rangeOf(axis).low; });
-}
-
-Expr rowMajorPosition(ValueRange axes) {
-  Expr position = 0;
-  for (auto [axis, own] : llvm::zip(axes, positionsOf(axes)))
-    position = position * countIterations(axis) + own;
-  return position;
-}
-
-Values splitPosition(IndexBuilder &b, Index position, ValueRange axes) {
-  Values values(axes.size());
-  for (size_t number = axes.size(); number-- > 0;) {
-    Value extent = valueOf(b, countIterations(axes[number]));
-    Index own = number ? position.unsignedRem(extent) : position;
-    position = position.unsignedDiv(extent);
-    values[number] = valueOf(b, Expr(Value(own)) + rangeOf(axes[number]).low);
-  }
-  return values;
 }
 
 void skipIfEmpty(LoopOp root, ValueRange axes) {
@@ -132,7 +107,8 @@ SmallVector<LoopOp> Splitter::run() {
   return loops;
 }
 
-/// Without axes there are no rows to keep together, so every statement may as well stand alone.
+/// Groups the anchors into segments. In a loop without axes, each statement gets a segment to
+/// itself, since splitting there loses no locality.
 void Splitter::findSegments() {
   for (Operation &op : *loop.getBody()) {
     auto read = dyn_cast<GetOp>(op);
@@ -204,17 +180,16 @@ SmallVector<LoopOp> splitLoop(LoopOp loop, function_ref<bool(Operation *)> mustS
 
 //===--- Collapsing -------------------------------------------------------===//
 
-/// The statement that a loop can be merged with. The ops before it will then run in each of its
-/// iterations, so they must be cheap and read nothing that it writes, unless it has just one.
+/// The inner loop that ends the loop's body, if `collapse` can merge the two, and else null. The
+/// ops before the inner loop will then run in each of its iterations. So unless it has no axes,
+/// they must include no loop, and read nothing that it writes.
 static LoopOp findOnlyStatement(LoopOp loop) {
   auto inner = dyn_cast<LoopOp>(loop.getBody()->back());
   // Of the sequential loops, only a scatter's may become a root.
-  bool isScatter = inner && !inner.getBody()->empty() && isa<UpdateOp>(inner.getBody()->back()) &&
-                   loop->getParentOfType<LoopOp>();
+  bool isScatter = updateOf(inner) && loop->getParentOfType<LoopOp>();
   if (!inner || inner.getNumResults() ||
       (!inner.isParallel() && !(isScatter && loop.getAxes().empty())) ||
-      axesAround(inner, loop).size() > mostAxes ||
-      llvm::any_of(inner.getAxes(), [&](Value axis) { return Variables(loop).isRagged(axis); }))
+      axesAround(inner, loop).size() > mostAxes || hasRaggedAxis(inner.getAxes(), loop))
     return {};
   for (Operation &op : llvm::drop_end(*loop.getBody())) {
     auto read = dyn_cast<GetOp>(op);
@@ -248,8 +223,9 @@ static SmallVector<Operation *> loopsUsedBy(Operation *op, LoopOp root) {
                                 [&](Operation *source) { return source != op && isLoop(source); });
 }
 
-/// Whether what the loop reads is the same before the root runs. An iteration of a plain parallel
-/// loop reads before it writes, and no other one writes what it reads.
+/// Whether the inner loop `op` can run before the root, because the root changes nothing that it
+/// reads. That always holds in a parallel root without statements: each iteration reads before it
+/// writes, and no other iteration writes what it reads.
 static bool canComputeEarlier(Operation *op, LoopOp root) {
   if (!findRectangularAxes(op) || writes(op))
     return false;

@@ -25,7 +25,8 @@
 #include "compiler/Passes.h"
 #include "compiler/loops/Contractions.h"
 #include "compiler/loops/Dependence.h"
-#include "compiler/loops/RaggedRanges.h"
+#include "compiler/loops/Factors.h"
+#include "compiler/loops/Masks.h"
 #include "dialects/source/Syntax.h"
 
 using namespace mlir;
@@ -70,11 +71,6 @@ bool isMinusInfinity(Value value) {
 
 Value findTerm(Value value) { return findTermOf<AddOp>(value, isZero); }
 Value findGreatestTerm(Value value) { return findTermOf<MaxOp>(value, isMinusInfinity); }
-
-bool widensHalf(Operation *op) {
-  return isa_and_present<CastOp>(op) && isHalf(op->getOperand(0).getType()) &&
-         op->getResult(0).getType().isF32();
-}
 
 namespace {
 
@@ -187,23 +183,21 @@ bool SumRewriter::addTerms(Value term, Product product) {
 }
 
 bool SumRewriter::addFactors(Value value, bool divides, Product &product) {
-  if (++visited > mostOps)
-    return false;
-  if (!needsSplitting(value)) {
-    product.factors.push_back({value, divides, product.isConjugated, product.masks.size()});
-    return true;
+  FactorList own =
+      splitProduct(value, [&](Value part) { return ++visited <= mostOps && needsSplitting(part); });
+  product.isNegated ^= own.isNegated;
+  for (const FactorList::Factor &factor : llvm::reverse(own.list)) {
+    if (needsSplitting(factor.value))
+      return false;
+    product.factors.push_back(
+        {factor.value, divides != factor.divides, product.isConjugated, product.masks.size()});
   }
-  Operation *op = value.getDefiningOp();
-  if (isa_and_present<MulOp, DivOp>(op))
-    return addFactors(op->getOperand(1), divides != isa<DivOp>(op), product) &&
-           addFactors(op->getOperand(0), divides, product);
-  product.isNegated ^= isa_and_present<NegOp>(op);
-  return (widensHalf(op) || isa_and_present<NegOp>(op)) &&
-         addFactors(op->getOperand(0), divides, product);
+  return visited <= mostOps;
 }
 
-/// Sorts the factors. The two that lead the sides are the product's own, and never shared ones:
-/// `(a[i, p] - b[p, j]) * c[i, p]` is not multiplied out, since the two sums could cancel.
+/// Deals the product's factors to the left side, the right side and the outside. Each side starts
+/// with a factor that is not `shared`. So `(a[i, p] - b[p, j]) * c[i, p]` is not multiplied out
+/// into two sums, which could cancel.
 bool SumRewriter::addProduct(Product product) {
   Factors rest(llvm::reverse(product.factors));
   auto findLeader = [&](uint64_t axis) {
@@ -373,7 +367,7 @@ static bool rewriteSum(Value sum, ValueRange axes, const Dependence &dependence)
   return false;
 }
 
-/// A factor that is only widened keeps its own dtype.
+/// Has the contraction yield `x` in place of `cast x`, since `contract` casts its factors itself.
 static void narrowFactors(ContractOp contract) {
   for (OpOperand &factor : contract.getBody()->getTerminator()->getOpOperands())
     if (auto cast = factor.get().getDefiningOp<CastOp>();

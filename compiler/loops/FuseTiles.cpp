@@ -13,12 +13,13 @@
 // A producer joins only if it moves along with each axis of the last statement, or with each but
 // the last. Any other would be computed again and again.
 #include "codegen/common/NestEditing.h"
-#include "codegen/common/Passes.h"
 #include "codegen/common/Remarks.h"
 #include "compiler/Passes.h"
 #include "compiler/entry/Entry.h"
 #include "compiler/loops/Blocks.h"
 #include "compiler/loops/Contractions.h"
+#include "compiler/loops/Copying.h"
+#include "compiler/loops/Masks.h"
 #include "compiler/loops/Pipelines.h"
 #include "runtime/generated.h"
 
@@ -28,8 +29,9 @@ namespace opsmith {
 #define GEN_PASS_DEF_FUSETILES
 #include "compiler/Passes.h.inc"
 
-/// In elements: the temps of a tile that fit in the second cache, beside the rows that are read and
-/// written. A tile of a contraction has more, since it must repay the copies of its other factor.
+/// How many elements of temps a tile may have. A stencil's fit in the L2 cache, beside the rows
+/// that it reads and writes. A contraction's tile is larger, since each tile copies the other
+/// factor again.
 constexpr int64_t stencilElements = 1 << 16, contractedElements = 1 << 18;
 /// A tile is at least this many times as long as its halo.
 constexpr int64_t lengthPerHalo = 8;
@@ -87,7 +89,8 @@ void TileFuser::run() {
     temp.getDefiningOp()->erase();
 }
 
-/// A producer now reads its inputs while the outputs of earlier tiles are written.
+/// Keeps a caller from passing a producer's input as an output of the last statement. The producer
+/// now reads that input after earlier tiles have written the output.
 void TileFuser::forbidAliases() {
   for (const PipelineStage &stage : llvm::drop_end(pipeline.stages))
     for (ViewAccess read : accessesIn(stage.root))
@@ -139,11 +142,7 @@ void TileFuser::emitStage(const PipelineStage &stage, ValueRange others) {
       axis.range = windowOf(*window, length);
     hasWork = hasWork & axis.range.isNonEmpty();
   }
-  LoopOp copy = buildLoop(b, axes, [&](ValueRange own) {
-    IRMapping copies;
-    copies.map(root.getAxes(), own);
-    copyBody(b, *root.getBody(), copies);
-  });
+  LoopOp copy = copyIntoLoop(b, axes, root.getAxes(), *root.getBody());
   for (ViewAccess access : accessesIn(copy))
     if (auto part = parts.find(access.getView()); part != parts.end()) {
       Exprs indices = access.getIndices();
@@ -161,12 +160,13 @@ void TileFuser::emitStage(const PipelineStage &stage, ValueRange others) {
     others = others.drop_front();
   }
   // If a producer has no work, its indices were never checked, so it must not run.
-  Index runs = b(valueOf(b, hasWork));
+  Value runs = valueOf(b, hasWork);
   if (root != last)
-    b.when(stage.condition ? runs & stage.condition : runs, [&] { moveHere(b, copy); });
+    b.when(joinMasks(b, runs, stage.condition), [&] { moveHere(b, copy); });
 }
 
-/// The last axes are taken whole as far as the cache allows.
+/// Sizes the tile from its last axis to its first. Each axis gets as much as the cache still has
+/// room for.
 void TileFuser::chooseSizes(LoopOp tasks) {
   Expr each = 0;
   Exprs halos(cuts.size(), 0);

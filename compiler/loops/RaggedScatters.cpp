@@ -1,19 +1,19 @@
 // Sums a scatter with a ragged range over its rows, as in the gradient of an embedding bag.
 //
-//   loop parallel(%i) {                            for each %p, find the first and the last %i that
-//   has it
-//     loop (%p = %low[%i] to %high[%i]) {    =>    loop sequential(%p < %count) {
-//       update add %y[%ids[%p]], %g[%i]              update add %y[%ids[%p]], the sum of %g over
-//       those rows
+//   loop parallel(%i) {                             find the first and the last owner of each %p
+//     loop (%p = %low[%i] to %high[%i]) {     =>    loop sequential(%p < %count) {
+//       update add %y[%ids[%p]], %g[%i]               %sum = the sum of %g over the owners of %p
+//                                                     update add %y[%ids[%p]], %sum
 //
 // The rows that have a value of `%p` are its *owners*. Most often there is one. What is left is a
 // plain scatter, whose cost is linear. `%count` is the size of a dimension that `%p` indexes. With
 // `else`, a range may pass the ends of that dimension, and one thread adds those values afterwards.
 #include "compiler/loops/Accumulations.h"
 #include "compiler/loops/Contractions.h"
+#include "compiler/loops/Copying.h"
 #include "compiler/loops/Dependence.h"
-#include "compiler/loops/Distribution.h"
-#include "compiler/loops/RaggedRanges.h"
+#include "compiler/loops/Iterations.h"
+#include "compiler/loops/Masks.h"
 #include "compiler/loops/Scatters.h"
 
 using namespace mlir;
@@ -32,8 +32,8 @@ private:
   void findOwners();
   void emitScatter();
   void emitLeftovers();
-  /// Emits the range of the owners' numbers. `place` is `count` for all values outside the
-  /// dimension.
+  /// Emits an axis from the first to the last row that owns the value `place` of the ragged axis.
+  /// All values outside the dimension share the place `count`.
   Axis ownersAt(const Expr &place, IRMapping &copies);
   Exprs slotOf(const Expr &place, IRMapping &copies);
   Index isCounted(IRMapping &copies) {
@@ -78,15 +78,14 @@ void OwnerSummer::run() {
 }
 
 Exprs OwnerSummer::slotOf(const Expr &place, IRMapping &copies) {
-  Exprs slot = llvm::map_to_vector<4>(
-      kept, [&](Value axis) { return Expr(copies.lookup(axis)) - rangeOf(axis).low; });
+  Exprs slot = positionsOf(kept, copies);
   slot.push_back(place);
   return slot;
 }
 
 void OwnerSummer::findOwners() {
   Type i64 = b.getI64Type();
-  Exprs dims = llvm::map_to_vector<4>(kept, [](Value axis) { return rangeOf(axis).getExtent(); });
+  Exprs dims = extentsOf(kept);
   dims.push_back(count + 1);
   firsts = createScratch(b, "first owners", i64, dims);
   lasts = createScratch(b, "last owners", i64, dims);
@@ -128,8 +127,7 @@ Axis OwnerSummer::ownersAt(const Expr &place, IRMapping &copies) {
 void OwnerSummer::emitScatter() {
   Values axes =
       llvm::to_vector(llvm::concat<Value>(ValueRange(kept), ValueRange(scatter.getAxes())));
-  Axes own = axesLike(axes, AxisKind::Sequential);
-  own[llvm::find(axes, ragged) - axes.begin()].range = AxisRange::upTo(count);
+  Axes own = axesWithRange(axes, ragged, AxisRange::upTo(count), AxisKind::Sequential);
   maskUnsureReads(buildLoop(b, own, [&](ValueRange values) {
     IRMapping copies;
     copies.map(axes, values);
@@ -139,8 +137,7 @@ void OwnerSummer::emitScatter() {
       IRMapping ofRow = copies;
       ofRow.map(summed, splitPosition(b, b(number[0]), summed));
       AxisRange range = copyRange(b, ragged, rows, ofRow);
-      Expr place(copies.lookup(ragged));
-      Index counts = b(valueOf(b, place.isAtLeast(range.low) & (range.high - 1).isAtLeast(place)));
+      Index counts = b(valueOf(b, isInRange(Expr(copies.lookup(ragged)), range)));
       for (Value condition : copySlice(b, findConditions(update.getMask()), rows, ofRow))
         counts = counts & condition;
       Value next = AddOp::create(b, carried[0], copySlice(b, update.getValue(), rows, ofRow)[0]);
@@ -149,9 +146,8 @@ void OwnerSummer::emitScatter() {
     Subscripts subscripts = ViewAccess(update).getSubscripts();
     for (Subscript &subscript : subscripts)
       subscript.index = copyExpr(b, subscript.index, rows, copies);
-    Index lands = b(valueOf(b, owners.range.isNonEmpty()));
-    if (Value guard = guardUnsure(b, subscripts))
-      lands = lands & guard;
+    Value hasOwners = valueOf(b, owners.range.isNonEmpty());
+    Value lands = joinMasks(b, hasOwners, guardUnsure(b, subscripts));
     createUpdate(b, update.getView(), indicesOf(subscripts), total.getResult(0), Combiner::Add,
                  lands);
   }));
@@ -166,8 +162,7 @@ void OwnerSummer::emitLeftovers() {
       copyBody(b, *rows.getBody(), copies);
       auto copy = cast<UpdateOp>(copies.lookup(update.getOperation()));
       b.setInsertionPoint(copy);
-      Index isLeft = !isCounted(copies);
-      copy.getMaskMutable().assign(copy.getMask() ? isLeft & copy.getMask() : isLeft);
+      copy.getMaskMutable().assign(joinMasks(b, !isCounted(copies), copy.getMask()));
     });
   });
 }

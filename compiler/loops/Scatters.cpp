@@ -6,6 +6,11 @@ using namespace mlir;
 
 namespace opsmith {
 
+UpdateOp updateOf(Operation *op) {
+  auto loop = dyn_cast_if_present<LoopOp>(op);
+  return loop && !loop.getBody()->empty() ? dyn_cast<UpdateOp>(loop.getBody()->back()) : UpdateOp();
+}
+
 SmallVector<UpdateOp> findUnscheduledScatters(Operation *op) {
   return llvm::filter_to_vector(collect<UpdateOp>(op), [](UpdateOp update) {
     return rootOf(update) == update->getParentOp() && !update->getNextNode() && !update.getAtomic();
@@ -37,8 +42,17 @@ Value emitInitial(IndexBuilder &b, UpdateOp update, ArrayRef<Expr> element) {
   return createGet(b, update.getView(), element);
 }
 
-/// The reduction must fit the limit on nested ranges, and its order must not matter. It does for
-/// `set`, and for a product of floats, which could overflow if it were regrouped.
+Value buildRunningTotal(IndexBuilder &b, const Expr &count, Value total,
+                        function_ref<Value(Index, Value)> step) {
+  Axis axis{AxisKind::Sequential, AxisRange::upTo(count), b.getLoc()};
+  auto fill = [&](ValueRange own, ValueRange carried) {
+    return Values{step(b(own[0]), carried[0])};
+  };
+  return buildLoop(b, axis, total, fill).getResult(0);
+}
+
+/// The reduction must fit the limit on nested ranges, and the order of the values must not matter.
+/// It matters for `set`, and for a product of floats, which could overflow if it were regrouped.
 bool canReduce(UpdateOp update, ValueRange axes) {
   size_t inner = 0, outer = axesAround(update).size();
   update->getParentOp()->walk(

@@ -17,8 +17,10 @@
 // The loops nest in the scatter's own order, so values combine in the order that the source gives.
 #include "compiler/Passes.h"
 #include "compiler/entry/Entry.h"
+#include "compiler/loops/Copying.h"
 #include "compiler/loops/KernelLimits.h"
 #include "compiler/loops/LinearEquation.h"
+#include "compiler/loops/Masks.h"
 #include "compiler/loops/Scatters.h"
 #include "dialects/analysis/SizeSolver.h"
 
@@ -65,7 +67,6 @@ private:
   Value loopFrom(ValueRange axes, Value sum);
   Value loopOverSolutions(SolvedSubscript &solved, ValueRange axes, Value sum);
   Value loopOverRepeats(const SolvedSubscript &solved, ValueRange axes, Value sum);
-  Value carry(const Expr &count, Value sum, function_ref<Value(Index, Value)> step);
   Value emitUpdate(Value sum);
 
   SolvedSubscript *solverOf(Value axis) {
@@ -78,9 +79,6 @@ private:
   void advance(Value axis, Value steps) {
     Expr low = rangeOf(axis).low;
     copies.map(axis, low.isConstant(0) ? steps : valueOf(b, Expr(steps) + low));
-  }
-  Expr translate(const Expr &expr) const {
-    return expr.substitute([&](Value leaf) { return Expr(copies.lookupOrDefault(leaf)); });
   }
 
   UpdateOp update;
@@ -136,7 +134,9 @@ LinearEquation ScatterSolver::setUp(IndexBuilder &host, const SolvedSubscript &s
   return {host, isUsed, x, termOf(solved.y)};
 }
 
-/// Solving computes larger numbers than the subscripts themselves, and a pack's table has a size.
+/// Refuses a call in which solving would overflow, or a thread would loop over a pack of too many
+/// dimensions. It also reports the reach of the solver's numbers, which are larger than the
+/// subscripts.
 void ScatterSolver::checkLimits(IndexBuilder &host, Bounds &bounds) {
   checkThreadLoop(host, bounds,
                   llvm::filter_to_vector(ValueRange(scatter.getAxes()),
@@ -178,21 +178,13 @@ void ScatterSolver::emit() {
       if (axis)
         copies.map(axis, index);
     }
-    // Beside an empty range, the others may be too long to loop over.
-    Value total = carry(Expr(turns), emitInitial(b, update, indicesOf(target)),
-                        [&](Index, Value sum) { return loopFrom(scatter.getAxes(), sum); });
+    // The outer loop runs once, or not at all if a range is empty. The other ranges may then be too
+    // long to loop over.
+    Value total =
+        buildRunningTotal(b, Expr(turns), emitInitial(b, update, indicesOf(target)),
+                          [&](Index, Value sum) { return loopFrom(scatter.getAxes(), sum); });
     createSet(b, update.getView(), indicesOf(target), total);
   }));
-}
-
-/// Emits a sequential loop of that many iterations, which carries the sum.
-Value ScatterSolver::carry(const Expr &count, Value sum, function_ref<Value(Index, Value)> step) {
-  Axis axis{AxisKind::Sequential, AxisRange::upTo(count), b.getLoc()};
-  return buildLoop(b, axis, sum,
-                   [&](ValueRange own, ValueRange carried) {
-                     return Values{step(b(own[0]), carried[0])};
-                   })
-      .getResult(0);
 }
 
 /// Emits the loops over the axes that are left, and returns the sum after them.
@@ -205,7 +197,7 @@ Value ScatterSolver::loopFrom(ValueRange axes, Value sum) {
   if (SolvedSubscript *solved = solverOf(axis))
     return solved->x && axis == solved->y ? loopOverRepeats(*solved, axes, sum)
                                           : loopOverSolutions(*solved, axes, sum);
-  return carry(rangeOf(axis).getExtent(), sum, [&](Index step, Value carried) {
+  return buildRunningTotal(b, rangeOf(axis).getExtent(), sum, [&](Index step, Value carried) {
     advance(axis, step);
     return loopFrom(axes.drop_front(), carried);
   });
@@ -215,11 +207,11 @@ Value ScatterSolver::loopOverSolutions(SolvedSubscript &solved, ValueRange axes,
   Expr residual = Expr(element[solved.number]) - solved.form.constant;
   for (const auto &[axis, coefficient] : solved.form.coefficients)
     if (axis != solved.x && axis != solved.y)
-      residual = residual - translate(Expr(axis)) * coefficient;
+      residual = residual - remap(Expr(axis), copies) * coefficient;
     else if (Expr low = rangeOf(axis).low; !low.isConstant(0))
       residual = residual - low * coefficient;
   LinearEquation::Solutions solutions = solved.equation->solve(b, valueOf(b, residual));
-  return carry(Expr(solutions.count), sum, [&](Index number, Value carried) {
+  return buildRunningTotal(b, Expr(solutions.count), sum, [&](Index number, Value carried) {
     solved.yValue = number * solutions.yStep + solutions.y;
     if (!solved.x)
       return loopOverRepeats(solved, axes, carried);
@@ -234,25 +226,22 @@ Value ScatterSolver::loopOverRepeats(const SolvedSubscript &solved, ValueRange a
     advance(solved.y, solved.yValue);
     return loopFrom(axes.drop_front(), sum);
   }
-  return carry(Expr(solved.equation->getRepeats()), sum, [&](Index repeat, Value carried) {
-    advance(solved.y, repeat + solved.yValue);
-    return loopFrom(axes.drop_front(), carried);
-  });
+  return buildRunningTotal(b, Expr(solved.equation->getRepeats()), sum,
+                           [&](Index repeat, Value carried) {
+                             advance(solved.y, repeat + solved.yValue);
+                             return loopFrom(axes.drop_front(), carried);
+                           });
 }
 
 Value ScatterSolver::emitUpdate(Value sum) {
   Value value = copySlice(b, update.getValue(), scatter, copies)[0];
   Value combined = combine(b, update.getCombiner(), sum, value);
   Value lands;
-  for (Value condition : findConditions(update.getMask())) {
-    Value holds = copySlice(b, condition, scatter, copies)[0];
-    lands = lands ? b(holds) & lands : holds;
-  }
+  for (Value condition : findConditions(update.getMask()))
+    lands = joinMasks(b, copySlice(b, condition, scatter, copies)[0], lands);
   for (unsigned number : testedSubscripts) {
-    const Expr &index = subscripts[number].index;
-    copySlice(b, index.getLeaves(), scatter, copies);
-    Index holds = b(valueOf(b, translate(index))) == element[number];
-    lands = lands ? holds & lands : holds;
+    Expr index = copyExpr(b, subscripts[number].index, scatter, copies);
+    lands = joinMasks(b, b(valueOf(b, index)) == element[number], lands);
   }
   return lands ? SelectOp::create(b, lands, combined, sum) : combined;
 }

@@ -21,9 +21,12 @@
 #include "compiler/loops/Accumulations.h"
 #include "compiler/loops/Blocks.h"
 #include "compiler/loops/Contractions.h"
+#include "compiler/loops/Copying.h"
 #include "compiler/loops/Distribution.h"
 #include "compiler/loops/FindContractions.h"
+#include "compiler/loops/Iterations.h"
 #include "compiler/loops/RaggedRanges.h"
+#include "compiler/loops/Scatters.h"
 #include "runtime/generated.h"
 
 using namespace mlir;
@@ -32,8 +35,9 @@ namespace opsmith {
 #define GEN_PASS_DEF_SPLITACCUMULATIONS
 #include "compiler/Passes.h.inc"
 
-/// Each block reads and writes the whole of a shared target, and its rows are the depth of that
-/// sum. Ranges that differ among the rows keep smaller blocks, whose hulls waste less.
+/// The fewest rows in a block with contractions. Each block reads and writes the whole shared
+/// target, and its rows are the depth of that sum. A block with ragged ranges may be smaller, since
+/// its hull then wastes less.
 constexpr int64_t leastSummedRows = TILE_DEPTH;
 
 /// The views that the loop adds to, and does not otherwise use.
@@ -79,15 +83,15 @@ private:
 bool AccumulationSplitter::pays() const {
   LoopOp loop = shared;
   return forGpu || llvm::any_of(loop.getBody()->getOps<LoopOp>(), [&](LoopOp inner) {
-           auto update =
-               inner.getBody()->empty() ? UpdateOp() : dyn_cast<UpdateOp>(inner.getBody()->back());
+           UpdateOp update = updateOf(inner);
            return !accumulates(inner) || (update && hasAxesAsSubscripts(update, root));
          });
 }
 
-/// Whether the rows pass on nothing but scalars to scatters at computed indices, as in a step of
-/// k-means. Blocks that all share the target would leave the search to one thread. The scalars of
-/// all rows take little room if some tensor has a part for each row.
+/// Whether to split the whole loop at once, without blocks. In a step of k-means, each row searches
+/// for its nearest centre, and passes only scalars to scatters at computed indices. Blocks that
+/// share a target run in order, so one thread would do all the searching. Storing the scalars of
+/// all rows takes little room if some tensor already has an element for each row.
 bool AccumulationSplitter::needsNoBlocks() const {
   Values rows = axesAround(shared, root);
   auto hasAllRows = [&](ViewAccess access) {
@@ -103,11 +107,7 @@ bool AccumulationSplitter::needsNoBlocks() const {
 void AccumulationSplitter::run(bool inBlocks) {
   remark(root, "scatter", "its iterations add to a tensor that they share, which is summed apart");
   Values axes = axesAround(shared, root);
-  LoopOp model = buildLoop(b, axesLike(axes, AxisKind::Parallel), [&](ValueRange own) {
-    IRMapping copies;
-    copies.map(axes, own);
-    copyBody(b, *shared.getBody(), copies);
-  });
+  LoopOp model = copyIntoLoop(b, axesLike(axes, AxisKind::Parallel), axes, *shared.getBody());
   findContractions(model);
   if (inBlocks)
     runInBlocks(model);
@@ -140,8 +140,7 @@ void AccumulationSplitter::runInBlocks(LoopOp model) {
   auto [tasks, block] =
       buildTasks(b, model, cuts, ValueRange(model.getAxes()).drop_front(root.getAxes().size()));
   bool isRagged = llvm::any_of(collect<Operation *>(block), [&](Operation *op) {
-    return op != block &&
-           llvm::any_of(axesOf(op), [&](Value axis) { return Variables(block).isRagged(axis); });
+    return op != block && hasRaggedAxis(axesOf(op), block);
   });
   straightenRanges(block);
   Expr least = leastRowsFor(tasks).max(isRagged ? 1 : leastSummedRows), read = 1;
@@ -175,10 +174,8 @@ struct SplitAccumulationsPass : impl::SplitAccumulationsBase<SplitAccumulationsP
 
   void runOnOperation() override {
     for (LoopOp root : rootsIn(getOperation())) {
-      auto shared = llvm::hasSingleElement(*root.getBody())
-                        ? dyn_cast<LoopOp>(root.getBody()->front())
-                        : LoopOp();
-      if (!shared || !shared.getUnordered() || !root.isParallel())
+      LoopOp shared = findUnorderedLoop(root);
+      if (!shared || !root.isParallel())
         continue;
       if (AccumulationSplitter splitter(shared, /*forGpu=*/!inBlocks); splitter.pays())
         splitter.run(inBlocks && !splitter.needsNoBlocks());

@@ -1,6 +1,8 @@
 #include "compiler/loops/StatementLowering.h"
 #include "codegen/common/Memory.h"
 #include "compiler/entry/Entry.h"
+#include "compiler/loops/Copying.h"
+#include "compiler/loops/Masks.h"
 #include "compiler/loops/RangeTests.h"
 #include "compiler/loops/Scans.h"
 #include "dialects/analysis/FrameLayout.h"
@@ -18,13 +20,9 @@ Value lowerTemp(IndexBuilder &b, TempOp temp) {
                        exprsOf(temp.getDims(), temp.getIndices()));
 }
 
-void StatementLowering::lowerStatement(bool marksTerms) {
-  marksScanTerms = marksTerms;
-  lower(*statement.getOp());
-}
-
-/// The axis over a list's items covers only the run at hand. A range of sizes that could end before
-/// it starts is made to end at its start, so that later passes can multiply extents.
+/// The loop's axes for some axes of the statement. The axis over a list's items covers only the run
+/// at hand. A range such as `%a to %b` becomes `%a to max(%b, %a)`, so that later passes can
+/// multiply extents, none of which is negative.
 Axes StatementLowering::describeAxes(ValueRange axes, AxisKind kind) const {
   Axes own = axesLike(axes, kind);
   for (auto [axis, described] : llvm::zip(axes, own)) {
@@ -109,8 +107,7 @@ Value StatementLowering::lowerTest(const Expr &condition) {
   Value all = rest ? valueOf(b, translate(rest)) : Value();
   for (Subscript subscript : guarded) {
     subscript.index = translate(subscript.index);
-    Index inside = isInside(b, subscript);
-    all = all ? b(all) & inside : inside;
+    all = joinMasks(b, all, isInside(b, subscript));
   }
   return all;
 }
@@ -123,9 +120,7 @@ void StatementLowering::lowerSources(const Expr &expr) {
   });
 }
 
-Expr StatementLowering::translate(const Expr &expr) const {
-  return expr.substitute([&](Value leaf) { return Expr(values.lookupOrDefault(leaf)); });
-}
+Expr StatementLowering::translate(const Expr &expr) const { return remap(expr, values); }
 
 /// Checks run in order, so that the message names the first iteration that fails. So do iterations
 /// that add to the same elements, until a later pass finds a better way.
@@ -249,7 +244,7 @@ void StatementLowering::startSlice(ScatterOp scatter, const Access &put) {
         own = own.drop_front();
       }
       if (mayEscape)
-        mask = mask ? b(mask) & isInside(b, part) : isInside(b, part);
+        mask = joinMasks(b, mask, isInside(b, part));
     }
     Value initial = ConstantOp::create(b, put.tensor.getElementType(), scatter.getInitialAttr());
     createSet(b, values.lookup(put.value), indicesOf(element), initial, mask);
@@ -284,8 +279,8 @@ void StatementLowering::lowerScatter(ScatterOp scatter) {
 void StatementLowering::lowerReduce(ReduceOp reduce) {
   if (reduce.isScan()) {
     Values terms = lowerBody(reduce);
-    return values.map(reduce.getResults(),
-                      advanceScan(b, reduce, scanStates[reduce], terms, marksScanTerms));
+    return values.map(reduce.getResults(), advanceScan(b, reduce, scanStates[reduce], terms,
+                                                       /*marksTerms=*/purpose == LoweringFor::Gpu));
   }
   Axes axes = describeAxes(axesOf(reduce), AxisKind::Reduce);
   auto fill = [&](ValueRange own) {
@@ -375,26 +370,24 @@ static bool isClamped(const Statement &statement, const Access &access,
          isInside(subscript.index) && cannotWrap(subscript.index);
 }
 
-/// An access is masked by its condition, and where it has an `else`. So is one whose check has read
-/// data: another thread may have changed that data since. A load that cannot be out of range runs
-/// faster without its condition.
+/// Emits the mask of an access, or returns null. It joins the access's condition, the test that an
+/// optional tensor was passed, and the guards of an `else`. A subscript whose check has read data
+/// gets a guard too, since another thread may have changed that data since. A load that cannot be
+/// out of range drops its condition, and runs faster.
 Value StatementLowering::maskFor(const Access &access) {
   bool isHarmless =
       !access.writes && llvm::all_of(access.subscripts, std::mem_fn(&Subscript::spans));
   Value mask = isHarmless ? Value() : values.lookupOrDefault(access.condition);
-  if (access.tensor.getOptional()) {
-    Index isThere = isPassed(b, statement.getDef(), access.tensor);
-    mask = mask ? b(mask) & isThere : isThere;
-  }
+  if (access.tensor.getOptional())
+    mask = joinMasks(b, mask, isPassed(b, statement.getDef(), access.tensor));
   for (Subscript subscript : access.subscripts) {
     bool isUnsure = needsCheckingLoop(statement, access, subscript) &&
-                    (masksAll || (checkReadsData(statement, access, subscript) &&
-                                  !isClamped(statement, access, subscript)));
+                    (purpose != LoweringFor::Cpu || (checkReadsData(statement, access, subscript) &&
+                                                     !isClamped(statement, access, subscript)));
     if (subscript.spans() || !(access.guarded || isUnsure))
       continue;
     subscript.index = translate(subscript.index);
-    Index inside = isInside(b, subscript);
-    mask = mask ? b(mask) & inside : inside;
+    mask = joinMasks(b, mask, isInside(b, subscript));
   }
   return mask;
 }

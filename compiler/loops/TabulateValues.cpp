@@ -10,7 +10,9 @@
 #include "codegen/common/Passes.h"
 #include "codegen/common/Remarks.h"
 #include "compiler/Passes.h"
+#include "compiler/loops/Copying.h"
 #include "compiler/loops/Hoisting.h"
+#include "compiler/loops/Iterations.h"
 #include "dialects/loop/Loops.h"
 #include "dialects/source/ScalarFunctions.h"
 #include "dialects/support/Constants.h"
@@ -48,7 +50,8 @@ private:
 
 } // namespace
 
-/// Whether it divides, by `mod` too unless `opsmith-straighten-indices` can make that linear.
+/// Whether the expression has a division or a `mod` that depends on the axes. In a subscript, a
+/// `mod` by a size does not count, since `opsmith-straighten-indices` makes that linear.
 static bool isCostly(const Expr &expr, const Variables &variables, bool isSubscript) {
   bool isStraightened = isSubscript && expr.is(ExprKind::Mod) && !constantOf(expr[1]);
   return variables.occurIn(expr) && ((divides(expr) && !isStraightened) ||
@@ -78,7 +81,6 @@ Values Tabulator::findAxes(ValueRange values, Operation *user) {
   auto isCarried = [&](Value value) {
     return isa<BlockArgument>(value) && variables.contains(value);
   };
-  auto isRagged = [&](Value axis) { return variables.isRagged(axis); };
   auto isOfRoot = [&](Value axis) {
     return llvm::is_contained(root.getAxes(), axis) && root.isParallel();
   };
@@ -91,7 +93,7 @@ Values Tabulator::findAxes(ValueRange values, Operation *user) {
     return axes.size() == 1 && !end.isPack() && rangeOf(axes[0]).low.isConstant(0) &&
            llvm::all_of(end.getLeaves(), isSize) && isDimension(def, end);
   };
-  if (!isRepeated || llvm::any_of(used, isCarried) || llvm::any_of(around, isRagged) ||
+  if (!isRepeated || llvm::any_of(used, isCarried) || hasRaggedAxis(around, root) ||
       !(llvm::all_of(axes, isOfRoot) || isOneDimension()))
     return {};
   return axes;
@@ -102,13 +104,8 @@ Value Tabulator::emitTable(Operation *user, ValueRange axes, ValueRange sources,
                            function_ref<Value(IndexBuilder &, IRMapping &)> compute) {
   remark(root, "tables",
          "a costly value that does not depend on every axis is computed beforehand");
-  auto positionsOf = [](ValueRange own) {
-    return llvm::map_to_vector<4>(own, [](Value axis) { return Expr(axis) - rangeOf(axis).low; });
-  };
   IndexBuilder b(root);
-  Value table = createScratch(
-      b, "tabulated values", type,
-      llvm::map_to_vector<4>(axes, [](Value axis) { return rangeOf(axis).getExtent(); }));
+  Value table = createScratch(b, "tabulated values", type, extentsOf(axes));
   // What a loop reads was checked only if it iterates.
   b.when(valueOf(b, areNonEmpty(axesAround(user->getParentOp(), root))), [&] {
     buildLoop(b, axesLike(axes, AxisKind::Parallel), [&](ValueRange own) {
@@ -127,7 +124,8 @@ static bool isWideConversion(Operation *op) {
          op->getResult(0).getType().isInteger(64);
 }
 
-/// Looks from the last op back, so that it finds a value before those that it is computed from.
+/// Moves one costly value into a table, and returns whether there was one. It searches from the
+/// last op back, so that it finds a value before those that it is computed from.
 bool Tabulator::tabulateValue() {
   SmallVector<Operation *> ops = collect<Operation *>(root);
   for (Operation *op : llvm::reverse(ops)) {
@@ -174,7 +172,8 @@ static Expr replacePart(const Expr &expr, const Expr &part, const Expr &replacem
                     }));
 }
 
-/// The accesses that come after it in its block share the table's read.
+/// Moves one costly part of a subscript into a table, and returns whether there was one. Later
+/// accesses in the same block that have that part share the read of the table.
 bool Tabulator::tabulateIndex() {
   for (ViewAccess access : accessesIn(root))
     for (const Expr &index : access.getIndices()) {
@@ -185,9 +184,7 @@ bool Tabulator::tabulateIndex() {
       Type word = Builder(root).getI64Type();
       Value stored = emitTable(
           access.getOp(), axes, part.getLeaves(), word, [&](IndexBuilder &b, IRMapping &copies) {
-            Expr own =
-                part.substitute([&](Value leaf) { return Expr(copies.lookupOrDefault(leaf)); });
-            return CastOp::create(b, word, valueOf(b, own)).getResult();
+            return CastOp::create(b, word, valueOf(b, remap(part, copies))).getResult();
           });
       IndexBuilder b(access.getOp());
       Expr loaded(Value(CastOp::create(b, b.getIndexType(), stored)));

@@ -18,7 +18,7 @@
 #include "codegen/common/Remarks.h"
 #include "compiler/Passes.h"
 #include "compiler/loops/Contractions.h"
-#include "compiler/loops/Hulls.h"
+#include "compiler/loops/Copying.h"
 #include "compiler/loops/Jamming.h"
 #include "compiler/loops/SmallScratch.h"
 #include "dialects/source/ScalarFunctions.h"
@@ -30,8 +30,9 @@ namespace opsmith {
 #define GEN_PASS_DEF_UNROLLLOOPS
 #include "compiler/Passes.h.inc"
 
-/// The most copies of a body: of a parallel loop along one axis and in all, of a reduction or a
-/// sequential loop, and of one whose reads have masks, which take much longer to compile.
+/// The most copies of a body. A parallel loop gets `mostAlongParallel` along each axis of a root,
+/// and `mostParallel` in all. A reduction or a sequential loop gets `mostInOrder`, or `mostMasked`
+/// if its reads have masks, which take much longer to compile.
 constexpr int64_t mostAlongParallel = 4, mostParallel = 16, mostInOrder = 32, mostMasked = 9;
 /// The most that a root may come to, in the units of `costOf`.
 constexpr int64_t mostCost = 1200;
@@ -172,8 +173,7 @@ static Values emitInOrder(IndexBuilder &b, Operation *op, MutableArrayRef<IRMapp
     Values yielded = run(op->getRegion(0).front(), copies);
     if (!loop) {
       for (Value &factor : yielded)
-        if (factor.getType() != state[0].getType())
-          factor = CastOp::create(b, state[0].getType(), factor);
+        factor = castIfNeeded(b, factor, state[0].getType());
       state[0] = AddOp::create(b, state[0], MulOp::create(b, yielded[0], yielded[1]));
     } else if (loop.isReduction() && !state.empty()) {
       state.append(yielded);

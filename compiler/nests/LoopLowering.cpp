@@ -3,6 +3,7 @@
 #include "codegen/common/Memory.h"
 #include "codegen/common/Passes.h"
 #include "compiler/loops/Contractions.h"
+#include "compiler/loops/Copying.h"
 #include "compiler/loops/Dependence.h"
 #include "compiler/nests/Addresses.h"
 #include "dialects/analysis/Bounds.h"
@@ -36,10 +37,8 @@ private:
   Value lookUp(Value value);
   Value read(const Element &element, Type type);
   void write(Value value, const Element &element) {
-    WriteOp::create(b, convert(value, element.type), element.base, element.offset, element.mask);
-  }
-  Value convert(Value value, Type type) {
-    return value.getType() == type ? value : CastOp::create(b, type, value);
+    WriteOp::create(b, castIfNeeded(b, value, element.type), element.base, element.offset,
+                    element.mask);
   }
 
   LoopOp root;
@@ -47,8 +46,9 @@ private:
   Cursors cursors;
   Addresses addresses;
   IndexBuilder &b;
-  /// For each access to a record, all those that go with it, if it is the one that is carried out:
-  /// the first read or the last write. For any other, none.
+  /// One `read` or `write` serves a whole group of accesses to a record. It is emitted at the
+  /// group's first read or last write, which maps to the group here. The other accesses map to an
+  /// empty group.
   DenseMap<Operation *, RecordAccesses> records;
 };
 
@@ -104,8 +104,9 @@ Values LoopLowering::lowerBody(Operation *loop) {
   return {};
 }
 
-/// Along an axis on which no cursor moves, one iteration does as much as all. A cursor that only a
-/// message shows does not count, since the first iteration to fail is at the start of such an axis.
+/// Cuts each axis on which all cursors have stride 0 to one iteration, since the others would
+/// repeat it. A cursor that only an error message shows does not count, since the first iteration
+/// to fail is at the start of such an axis.
 static void skipRepeats(NestOp nest) {
   IndexBuilder b(nest);
   SmallVector<unsigned> cursors;
@@ -134,7 +135,7 @@ void LoopLowering::lowerLoop(LoopOp loop) {
   SmallVector<Element> carried;
   for (Value init : loop.getInits()) {
     Type type = isHalf(init.getType()) ? b.getF32Type() : init.getType();
-    Value buffer = BufferOp::create(b, dtype_info[*dtypeOf(type)].dlpack.bits / 8);
+    Value buffer = BufferOp::create(b, byteWidth(type));
     write(lookUp(init), carried.emplace_back(Element{type, buffer, cursors.size(0), {}}));
   }
   auto readCarried = [&](ValueRange originals) {
@@ -190,7 +191,7 @@ void LoopLowering::lowerContract(ContractOp contract) {
   cursors.nest(contract, [&] {
     Values factors = lowerBody(contract);
     for (Value &factor : factors)
-      factor = convert(factor, type);
+      factor = castIfNeeded(b, factor, type);
     auto take = TakeOp::create(b, MulOp::create(b, factors[0], factors[1]).getResult());
     std::optional<AxisGroups> groups = findTiledGroups(contract);
     bool isScore = !contract->getBlock()->getOps<SweepOp>().empty();

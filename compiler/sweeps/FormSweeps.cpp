@@ -16,14 +16,15 @@
 // round: the keys are its rows, and it sums over the queries.
 //
 // The loop as it was remains for the calls in which a sweep would not pay.
-#include "codegen/common/NestEditing.h"
 #include "codegen/common/Passes.h"
 #include "codegen/common/Remarks.h"
 #include "compiler/Passes.h"
 #include "compiler/loops/Accumulations.h"
+#include "compiler/loops/Copying.h"
 #include "compiler/loops/Distribution.h"
 #include "compiler/loops/FindContractions.h"
-#include "compiler/loops/RaggedRanges.h"
+#include "compiler/loops/Iterations.h"
+#include "compiler/loops/Masks.h"
 #include "compiler/loops/Scatters.h"
 #include "compiler/sweeps/Sweep.h"
 
@@ -38,6 +39,7 @@ constexpr size_t mostOps = 2000;
 
 namespace {
 
+/// One piece of a row's work: a reduction over the keys, or an op that has no loop over them.
 struct Step {
   /// The op in the row's body, or null for a reduction whose result is the same throughout the row.
   Operation *op;
@@ -45,6 +47,7 @@ struct Step {
   bool isDone = false;
 };
 
+/// Deals the steps of a row out to roots, in order, and emits those.
 class Stager {
 public:
   /// If the rows `share` targets, any scatter may add to an element that another row adds to.
@@ -61,7 +64,6 @@ private:
   bool canJoin(const Sweep &sweep, ArrayRef<Step> before, const Step &step);
   bool emitScatterSweep(const Step &step);
   bool emitOthers(MutableArrayRef<Step> rest);
-  Exprs placeOfRow(IRMapping &copies);
   void readKnown(IRMapping &copies);
   void store(Value result, IRMapping &copies, Value mask = {});
 
@@ -79,7 +81,8 @@ private:
 
 //===--- Steps ------------------------------------------------------------===//
 
-/// `map` is the loop around the reduction, or null if that is the rows' own.
+/// Adds a step for each used result of a loop over the keys. Returns false unless each is a sum or
+/// a maximum. `map` is the loop around it, or null if it stands directly in the row's body.
 bool Stager::addReductions(LoopOp loop, LoopOp map) {
   if (!loop.isReduction() || loop.getAxes().size() != 1)
     return false;
@@ -113,7 +116,7 @@ bool Stager::findSteps() {
           return false;
       if (!loop.isParallel() ||
           llvm::count_if(steps, [&](const Step &step) { return step.op == loop; }) != 1 ||
-          llvm::any_of(loop.getAxes(), [&](Value axis) { return Variables(rows).isRagged(axis); }))
+          hasRaggedAxis(loop.getAxes(), rows))
         return false;
     } else if (auto update = dyn_cast<UpdateOp>(loop.getBody()->back())) {
       steps.push_back({loop, KeyReduction{{}, update.getValue(), update.getCombiner()}});
@@ -124,7 +127,8 @@ bool Stager::findSteps() {
   return true;
 }
 
-/// A read is copied to each root that needs it, so nothing may change its element later.
+/// Whether no step writes a view that it or an earlier step reads. A read is copied to each root
+/// that needs it, so its element must not change in between.
 bool Stager::areReadsFinal() {
   DenseSet<Value> read;
   for (Operation &op : *rows.getBody()) {
@@ -167,22 +171,16 @@ Expr Stager::run() {
 
 //===--- Values that the roots pass on ------------------------------------===//
 
-Exprs Stager::placeOfRow(IRMapping &copies) {
-  return llvm::map_to_vector<4>(
-      rows.getAxes(), [&](Value axis) { return Expr(copies.lookup(axis)) - rangeOf(axis).low; });
-}
-
 void Stager::readKnown(IRMapping &copies) {
   for (auto [result, scratch] : stores)
-    copies.map(result, createGet(b, scratch, placeOfRow(copies)));
+    copies.map(result, createGet(b, scratch, positionsOf(rows.getAxes(), copies)));
 }
 
 void Stager::store(Value result, IRMapping &copies, Value mask) {
   IndexBuilder before(rows);
-  Exprs dims =
-      llvm::map_to_vector<4>(rows.getAxes(), [](Value axis) { return rangeOf(axis).getExtent(); });
-  stores[result] = createScratch(before, "values of rows", result.getType(), dims);
-  createSet(b, stores[result], placeOfRow(copies), copies.lookup(result), mask);
+  stores[result] =
+      createScratch(before, "values of rows", result.getType(), extentsOf(rows.getAxes()));
+  createSet(b, stores[result], positionsOf(rows.getAxes(), copies), copies.lookup(result), mask);
   known.insert(result);
 }
 
@@ -255,8 +253,8 @@ bool Stager::emitRowSweep(MutableArrayRef<Step> rest) {
       for (Operation *write : writesIn(step->op)) {
         copySlice(b, write->getOperands(), rows, copies);
         Value both = copies.lookupOrDefault(ViewAccess(write).getMask());
-        if (mask && !step->reduction)
-          both = both ? b(both) & mask : mask;
+        if (!step->reduction)
+          both = joinMasks(b, both, mask);
         if (auto copy = cast<SetOp>(b.clone(*write, copies)); both)
           copy.getMaskMutable().assign(both);
       }
@@ -350,19 +348,13 @@ static bool addSweeps(LoopOp root, LoopOp rows) {
 }
 
 static void formSweeps(LoopOp root) {
-  LoopOp rows = root;
-  if (auto shared = llvm::hasSingleElement(*root.getBody())
-                        ? dyn_cast<LoopOp>(root.getBody()->front())
-                        : LoopOp();
-      shared && shared.getUnordered())
-    rows = shared;
+  LoopOp shared = findUnorderedLoop(root), rows = shared ? shared : root;
   auto isTwoDeep = [&](LoopOp loop) {
     return loop.isReduction() && rows->isProperAncestor(loop->getParentOp());
   };
   if (!root.isParallel() || root->getParentOfType<RunsOp>() ||
       llvm::none_of(collect<LoopOp>(root), isTwoDeep) ||
-      collect<Operation *>(root).size() > mostOps ||
-      llvm::any_of(rows.getAxes(), [&](Value axis) { return Variables(root).isRagged(axis); }))
+      collect<Operation *>(root).size() > mostOps || hasRaggedAxis(rows.getAxes(), root))
     return;
   if (!addSweeps(root, rows))
     return;

@@ -1,7 +1,8 @@
 #include "compiler/sweeps/RowGraph.h"
 #include "codegen/common/Passes.h"
+#include "compiler/loops/Copying.h"
 #include "compiler/loops/Hulls.h"
-#include "compiler/loops/RaggedRanges.h"
+#include "compiler/loops/Masks.h"
 #include "compiler/loops/Scatters.h"
 #include "dialects/analysis/Inequalities.h"
 
@@ -10,16 +11,13 @@ using namespace mlir;
 namespace opsmith {
 
 RowGraph::RowGraph(IndexBuilder &b, ValueRange axes, Block &body) {
-  rows = buildLoop(b, axesLike(axes, AxisKind::Parallel), [&](ValueRange own) {
-    IRMapping copies;
-    copies.map(axes, own);
-    copyBody(b, body, copies);
-  });
+  rows = copyIntoLoop(b, axesLike(axes, AxisKind::Parallel), axes, body);
   // A loop without axes is just its body.
   for (LoopOp loop : collect<LoopOp>(rows))
     if (loop->getParentOp() == rows && loop.isParallel() && loop.getAxes().empty() &&
         loop.getBody()->getOps<UpdateOp>().empty()) {
-      rows.getBody()->getOperations().splice(loop->getIterator(), loop.getBody()->getOperations());
+      OpBuilder before(loop);
+      inlineBody(before, loop, {});
       loop.erase();
     }
   // Two ranges that load the same bound are then equal.
@@ -35,8 +33,9 @@ static SmallVector<LoopOp> loopsDirectlyIn(LoopOp loop) {
   return llvm::to_vector(loop.getBody()->getOps<LoopOp>());
 }
 
-/// A `for` may hold other matrix products, such as a projection. Only the keys' range is likely to
-/// vary, or to have a maximum taken over it.
+/// Each range of a loop that holds a dot product is a candidate, since a `for` may have other
+/// matrix products, such as a projection. A range that is ragged, or that a maximum is taken over,
+/// is most likely the keys'.
 SmallVector<AxisRange> RowGraph::findKeyRanges() const {
   SmallVector<AxisRange> all, likely;
   for (LoopOp loop : collect<LoopOp>(rows)) {
@@ -102,15 +101,15 @@ static bool isUnconditional(ViewAccess access) {
          Expr(guard.getHigh()) == extentOf(own.extent) - 1;
 }
 
-/// Computes a temp's element at one index, by itself.
+/// Replaces a read at another index than the key, such as `%s[%label]`, by computing that one
+/// element again.
 Value RowGraph::emitAlone(GetOp read, const Expr &index) {
   IndexBuilder b(read);
   Value element = elements.lookup(read.getView()), padding = paddings.lookup(read.getView()),
         mask = read.getMask();
   AxisRange keys = rangeOf(key);
   Value place = valueOf(b, index), first = valueOf(b, keys.low);
-  Index inside = b(WithinOp::create(b, place, first, valueOf(b, keys.high - 1)));
-  inside = mask ? inside & mask : inside;
+  Value inside = joinMasks(b, WithinOp::create(b, place, first, valueOf(b, keys.high - 1)), mask);
   auto isOfRow = [&](Value value) { return isKeyLoop(value.getDefiningOp()); };
   IRMapping copies;
   copies.map(key, place);
@@ -163,9 +162,9 @@ bool RowGraph::forwardWrite(SetOp write) {
         rangeOf(key) != AxisRange::upTo(View(write.getView()).getDims()[0]))
       paddings[write.getView()] = {};
     IndexBuilder b(write);
-    Index isThere = b(valueOf(b, Expr::node(ExprKind::Eq, {Expr(key), index})));
-    element = SelectOp::create(b, write.getMask() ? isThere & write.getMask() : isThere,
-                               write.getValue(), element);
+    Value isThere = valueOf(b, Expr::node(ExprKind::Eq, {Expr(key), index}));
+    element =
+        SelectOp::create(b, joinMasks(b, isThere, write.getMask()), write.getValue(), element);
   } else {
     bool fills = ViewAccess(write).getSubscripts()[0].spans() &&
                  write.getValue().getDefiningOp<ConstantOp>() && !write.getMask();
@@ -175,7 +174,8 @@ bool RowGraph::forwardWrite(SetOp write) {
   return true;
 }
 
-/// The gradient of a load over a range from data is such a scatter.
+/// Turns `update add %t[%j], %v` over the keys into a sum with what `%t` holds. The gradient of a
+/// load over a loaded range is such a scatter.
 bool RowGraph::forwardUpdate(UpdateOp update) {
   Operation *loop = update->getParentOp();
   Value &element = elements[update.getView()];
@@ -263,7 +263,8 @@ void RowGraph::keepComparedProductsRounded() {
 
 //===----------------------------------------------------------------------===//
 
-/// So a score that the source spells out twice is computed once.
+/// Eliminates common subexpressions across the loops over the keys, so that a score which the
+/// source spells out twice is computed once.
 void RowGraph::mergeEqualOps() {
   llvm::DenseMap<size_t, SmallVector<Operation *, 1>> seen;
   auto isWritten = [&](ViewAccess access) { return mayWrite(rows, access.getView()); };
