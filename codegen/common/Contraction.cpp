@@ -1,5 +1,5 @@
 #include "codegen/common/Contraction.h"
-#include "codegen/common/Passes.h"
+#include "codegen/common/Queries.h"
 #include "codegen/common/Slicer.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/TypeUtilities.h"

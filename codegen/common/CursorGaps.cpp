@@ -1,5 +1,5 @@
 #include "codegen/common/CursorGaps.h"
-#include "codegen/common/Passes.h"
+#include "codegen/common/Queries.h"
 #include "dialects/support/IndexBuilder.h"
 #include <map>
 
@@ -57,10 +57,7 @@ static void eraseChain(BlockArgument cursor) {
 }
 
 void mergeFamily(NestOp nest, const CursorFamily &family, BlockArgument kept) {
-  Operation *outermost = nest;
-  while (auto outer = outermost->getParentOfType<NestOp>())
-    outermost = outer;
-  IndexBuilder before(outermost), inside(nest);
+  IndexBuilder before(outermostNestOr(nest)), inside(nest);
   Value origin = startOf(chainOf(kept).back());
   for (BlockArgument cursor : family) {
     if (cursor == kept)

@@ -1,5 +1,5 @@
 #include "codegen/common/Folds.h"
-#include "codegen/common/Passes.h"
+#include "codegen/common/Queries.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/IRMapping.h"
@@ -50,9 +50,7 @@ static bool hoistFrom(Operation *scope, Value value) {
 
 void hoistFoldInvariants(Operation *function) {
   for (FoldOp fold : collect<FoldOp>(function)) {
-    Operation *scope = fold;
-    while (auto outer = scope->getParentOfType<NestOp>())
-      scope = outer;
+    Operation *scope = outermostNestOr(fold);
     Values used = fold.getIdentities();
     for (Operation &op : fold.getCombine().front())
       llvm::append_range(used, op.getOperands());

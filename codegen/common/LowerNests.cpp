@@ -19,13 +19,6 @@ namespace opsmith {
 #define GEN_PASS_DEF_LOWERNESTS
 #include "codegen/common/Passes.h.inc"
 
-void inlineBody(OpBuilder &b, Operation *op, ValueRange arguments) {
-  Block &body = op->getRegion(0).front();
-  for (auto [argument, value] : llvm::zip_equal(body.getArguments(), arguments))
-    argument.replaceAllUsesWith(value);
-  b.getBlock()->getOperations().splice(b.getInsertionPoint(), body.getOperations());
-}
-
 static void emitLoops(IndexBuilder &b, NestOp nest, unsigned axis, Values cursors) {
   if (axis == nest.getRank())
     return inlineBody(b, nest, cursors);

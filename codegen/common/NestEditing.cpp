@@ -1,5 +1,6 @@
 #include "codegen/common/NestEditing.h"
 #include "codegen/common/Memory.h"
+#include "codegen/common/Queries.h"
 
 using namespace mlir;
 
@@ -81,10 +82,7 @@ Value tripCount(IndexBuilder &builder, NestOp nest, unsigned axis) {
 }
 
 void flattenPacks(NestOp nest) {
-  Operation *outermost = nest;
-  while (auto outer = outermost->getParentOfType<NestOp>())
-    outermost = outer;
-  IndexBuilder before(outermost);
+  IndexBuilder before(outermostNestOr(nest));
   for (unsigned axis = 0; axis < nest.getRank(); ++axis) {
     if (!nest.isPack(axis))
       continue;
@@ -114,6 +112,13 @@ bool isZeroStep(Value step) {
 
 void moveHere(IndexBuilder &builder, Operation *op) {
   op->moveBefore(builder.getBlock(), builder.getInsertionPoint());
+}
+
+void inlineBody(OpBuilder &b, Operation *op, ValueRange arguments) {
+  Block &body = op->getRegion(0).front();
+  for (auto [argument, value] : llvm::zip_equal(body.getArguments(), arguments))
+    argument.replaceAllUsesWith(value);
+  b.getBlock()->getOperations().splice(b.getInsertionPoint(), body.getOperations());
 }
 
 } // namespace opsmith

@@ -36,6 +36,8 @@ bool isZeroStep(mlir::Value step);
 
 /// Moves the op to the builder's insertion point.
 void moveHere(IndexBuilder &builder, mlir::Operation *op);
+/// Moves the op's body to the builder's insertion point.
+void inlineBody(mlir::OpBuilder &builder, mlir::Operation *op, mlir::ValueRange arguments);
 
 } // namespace opsmith
 

@@ -1,5 +1,5 @@
 #include "codegen/common/Partials.h"
-#include "codegen/common/Passes.h"
+#include "codegen/common/Queries.h"
 #include "mlir/IR/Dominance.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/Transforms/RegionUtils.h"

@@ -19,7 +19,7 @@
 #include "codegen/common/Memory.h"
 #include "codegen/common/NestEditing.h"
 #include "codegen/common/Partials.h"
-#include "codegen/common/Passes.h"
+#include "codegen/common/Queries.h"
 #include "codegen/common/Remarks.h"
 #include "runtime/generated.h"
 

@@ -1,5 +1,5 @@
 #include "codegen/common/Slicer.h"
-#include "codegen/common/Passes.h"
+#include "codegen/common/Queries.h"
 
 using namespace mlir;
 

@@ -1,7 +1,7 @@
 #include "codegen/gpu/tiles/SharedTiles.h"
 #include "codegen/common/Memory.h"
 #include "codegen/common/NestEditing.h"
-#include "codegen/common/Passes.h"
+#include "codegen/common/Queries.h"
 #include "codegen/gpu/Accesses.h"
 #include "codegen/gpu/Warps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"

@@ -1,6 +1,6 @@
 #include "codegen/gpu/tiles/SweepTerms.h"
 #include "codegen/common/NestEditing.h"
-#include "codegen/common/Passes.h"
+#include "codegen/common/Queries.h"
 #include "codegen/gpu/Warps.h"
 #include "mlir/IR/Matchers.h"
 #include "runtime/cuda/kernel.h"
