@@ -1,4 +1,5 @@
 #include "codegen/common/Contraction.h"
+#include "codegen/common/NestEditing.h"
 #include "codegen/common/Queries.h"
 #include "codegen/common/Slicer.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -11,6 +12,10 @@ namespace opsmith {
 /// On Zen 3 a tile takes 0.7 microseconds to start, in which the nest itself does this many
 /// products.
 constexpr int64_t fewestProducts = 4096;
+
+bool Contraction::Cursor::movesAlong(unsigned axis) const {
+  return steps[axis] && !isZeroStep(steps[axis]);
+}
 
 Values Contraction::extentsOf(int group) const {
   return llvm::map_to_vector(groups[group], [&](unsigned axis) { return extents[axis]; });

@@ -17,6 +17,8 @@ struct Contraction {
     mlir::Value value, start;
     Values steps; ///< By axis. One that is null is 0.
     CursorAttr outerFacts, innerFacts;
+
+    bool movesAlong(unsigned axis) const;
   };
 
   NestOp nest;

@@ -63,20 +63,24 @@ Index countOf(IndexBuilder &b, ValueRange extents) {
   return count;
 }
 
+/// The word at which one of a plan's rows starts. It holds an extent, and then each cursor's step.
+static int64_t planRow(PlanOp plan, int64_t row) {
+  int64_t cursors = std::ssize(plan.getWidths());
+  return PLAN_ORIGIN + cursors + row * (1 + cursors);
+}
+
 Index loadPlanned(IndexBuilder &b, Value plan, OpResult result) {
   auto op = cast<PlanOp>(result.getOwner());
   if (result == op.getElements())
     return loadWord(b, plan, PLAN_ELEMENTS);
-  int64_t cursors = std::ssize(op.getWidths());
   int64_t number =
       result.getResultNumber() - cast<OpResult>(op.getElements()).getResultNumber() - 1;
   int64_t row = BLOCK_RANK - 1 - number % BLOCK_RANK;
-  return loadWord(b, plan, PLAN_ORIGIN + cursors + row * (1 + cursors) + 1 + number / BLOCK_RANK);
+  return loadWord(b, plan, planRow(op, row) + 1 + number / BLOCK_RANK);
 }
 
 Index loadPlannedExtent(IndexBuilder &b, PlanOp plan, int64_t row) {
-  int64_t cursors = std::ssize(plan.getWidths());
-  return loadWord(b, plan.getPlan(), PLAN_ORIGIN + cursors + row * (1 + cursors));
+  return loadWord(b, plan.getPlan(), planRow(plan, row));
 }
 
 LLVM::GlobalOp defineBytes(SymbolTable &symbols, StringRef name, StringRef bytes) {

@@ -106,6 +106,18 @@ void flattenPacks(NestOp nest) {
   }
 }
 
+void eraseUnusedCursors(NestOp nest) {
+  for (unsigned cursor = nest.getNumCursors(); cursor-- > 0;)
+    if (nest.getBody()->getArgument(cursor).use_empty())
+      nest.eraseCursor(cursor);
+}
+
+void eraseAllBut(Operation *kept) {
+  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(*kept->getBlock())))
+    if (&op != kept && op.use_empty())
+      op.erase();
+}
+
 bool isZeroStep(Value step) {
   return matchPattern(step, m_Zero()) || step.getDefiningOp<LLVM::ZeroOp>();
 }

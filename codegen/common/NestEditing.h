@@ -31,6 +31,11 @@ mlir::Value tripCount(IndexBuilder &builder, NestOp nest, unsigned axis);
 /// Makes each pack an axis that counts its elements, for which the body finds the offsets.
 void flattenPacks(NestOp nest);
 
+/// Erases the cursors that the body does not use. The nest may have packs.
+void eraseUnusedCursors(NestOp nest);
+/// Erases every op of `kept`'s block that `kept` does not need, even one that writes.
+void eraseAllBut(mlir::Operation *kept);
+
 /// Whether a cursor is known to have stride 0 along an axis, or along all the dimensions of a pack.
 bool isZeroStep(mlir::Value step);
 

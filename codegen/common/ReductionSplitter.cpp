@@ -236,17 +236,13 @@ void Splitter::emitPieces() {
       steps[0] = gatheredSteps[cursor];
     start.set(clone.addCursor(first, steps, facts, start.get().getLoc()));
   }
-  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(*clone.getBody())))
-    if (&op != own && op.use_empty())
-      op.erase();
+  eraseAllBut(own);
   Values cursors = addPartialCursors(clone, /*hasPieces=*/true);
   OpBuilder inside = OpBuilder::atBlockEnd(clone.getBody());
   for (auto [value, cursor] : llvm::zip(own.getResults(), cursors))
     WriteOp::create(inside, b.getLoc(), value, partials, cursor, Value());
   clone.moveCursorFirst(cast<BlockArgument>(cursors[0]).getArgNumber());
-  for (unsigned cursor = clone.getNumCursors(); cursor-- > 0;)
-    if (clone.getBody()->getArgument(cursor).use_empty())
-      clone.eraseCursor(cursor);
+  eraseUnusedCursors(clone);
 }
 
 /// Emits the nest that combines the partial results with the remainder, and finishes the statement.

@@ -10,6 +10,7 @@
 // compared, divided or added to a pointer fits. Sums and products wrap, so they need no more.
 #include "codegen/common/Memory.h"
 #include "codegen/gpu/Passes.h"
+#include "codegen/gpu/Warps.h"
 #include "runtime/cuda/kernel.h"
 
 using namespace mlir;
@@ -92,9 +93,7 @@ Value WidthFixer::lowerDivide(DivideOp op) {
   Value multiplier = readWord(slot + (type.getWidth() == 32 ? DIVISOR_NARROW : DIVISOR_WIDE), type);
   // Without the intrinsic, LLVM widens a multiplier outside its loop, and then needs all 64 bits.
   Value high = type.getWidth() == 32
-                   ? LLVM::CallIntrinsicOp::create(b, type, b.getStringAttr("llvm.nvvm.mulhi.ui"),
-                                                   ValueRange{dividend, multiplier})
-                         .getResults()
+                   ? callNvvm(b, "mulhi.ui", {dividend, multiplier}, type)
                    : arith::MulUIExtendedOp::create(b, dividend, multiplier).getHigh();
   Index sum = b(high) + dividend;
   return sum >> readWord(slot + DIVISOR_SHIFT, type);

@@ -11,6 +11,7 @@
 //
 // Which of a tile's two axes is a read's fast one is decided as the kernel runs, so one form serves
 // any mix of operands. A guarded read keeps its guard, and puts zeros in the tile.
+#include "codegen/common/NestEditing.h"
 #include "codegen/gpu/Accesses.h"
 #include "codegen/gpu/Passes.h"
 #include "codegen/gpu/Pieces.h"
@@ -87,12 +88,8 @@ void TileEmitter::sweep(const GridPiece &piece, Index transposed, ArrayRef<Buffe
 
 /// Keeps only what the read needs, and writes its result to the tile.
 static void fillTile(const BufferedRead &buffered, ReadOp read, Value offset) {
-  Block *body = read->getBlock();
-  IndexBuilder b(read.getLoc(), OpBuilder::atBlockEnd(body));
-  Operation *kept = WriteOp::create(b, read.getParts(), buffered.tile, offset, Value());
-  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(*body)))
-    if (&op != kept && op.use_empty())
-      op.erase();
+  IndexBuilder b(read.getLoc(), OpBuilder::atBlockEnd(read->getBlock()));
+  eraseAllBut(WriteOp::create(b, read.getParts(), buffered.tile, offset, Value()));
 }
 
 static void readFromTile(const BufferedRead &buffered, ReadOp read, Value offset) {

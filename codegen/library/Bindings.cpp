@@ -171,12 +171,16 @@ static OpsmithParameterKind publicKindOf(ParameterAttr parameter) {
   }
 }
 
+bool isKeywordOnly(DefOp def, ParameterAttr parameter) {
+  return !parameter.is(ParameterKind::Result) &&
+         def.getParameterNumber(parameter) >= def.getKeywords().value_or(MAX_PARAMETERS);
+}
+
 void describeBinding(Binding &binding, DefOp def, const FrameLayout &layout,
                      ParameterAttr parameter) {
   binding.about.size = sizeof binding.about;
   binding.about.kind = publicKindOf(parameter);
-  if (!parameter.is(ParameterKind::Result) &&
-      def.getParameterNumber(parameter) >= def.getKeywords().value_or(MAX_PARAMETERS))
+  if (isKeywordOnly(def, parameter))
     binding.about.flags = OPSMITH_PARAMETER_FLAG_KEYWORD;
   binding.slot = static_cast<int32_t>(layout.ofParameter(parameter));
   Type type = parameter.getElementType();

@@ -6,6 +6,9 @@
 
 namespace opsmith {
 
+/// Whether the parameter follows the `*` of its signature, and so is passed by name alone.
+bool isKeywordOnly(DefOp def, ParameterAttr parameter);
+
 /// Fills in a binding that is all zeros, except for its pointers.
 void describeBinding(Binding &binding, DefOp def, const FrameLayout &layout,
                      ParameterAttr parameter);

@@ -1,4 +1,5 @@
 #include "codegen/library/Description.h"
+#include "codegen/library/Bindings.h"
 #include "dialects/analysis/FrameLayout.h"
 #include "dialects/analysis/Products.h"
 #include "dialects/analysis/SizeSolver.h"
@@ -93,9 +94,7 @@ static json::Value jsonOf(DefOp def, ParameterAttr parameter) {
         {"broadcast", parameter.getStretches()},
         {"unread", parameter.is(ParameterKind::Input) &&
                        def.getBody()->getArgument(parameter.getArgument()).use_empty()},
-        {"keyword",
-         !parameter.is(ParameterKind::Result) &&
-             def.getParameterNumber(parameter) >= def.getKeywords().value_or(MAX_PARAMETERS)}})
+        {"keyword", isKeywordOnly(def, parameter)}})
     if (holds)
       object[key] = true;
   return object;

@@ -17,6 +17,7 @@ template <typename Struct>
 class Image {
 public:
   Image() { std::memset(&value, 0, sizeof value); }
+  Struct &operator*() { return value; }
   Struct *operator->() { return &value; }
 
   template <typename Pointer>
@@ -90,6 +91,11 @@ private:
 };
 
 } // namespace
+
+/// The place of a kernel in its op's table of functions.
+static size_t entryOf(const Instance &instance, int level) {
+  return kernel_entry(instance.data(), static_cast<int32_t>(instance.size()), level);
+}
 
 std::string libraryGetter(llvm::StringRef library) { return "opsmith_library_" + library.str(); }
 
@@ -237,8 +243,7 @@ void TableEmitter::describeSpecialization(const OpCode &code, Image<OpTable> &ta
       if (level > least && code.specialized.contains({values, instance, level}))
         break;
       Image<Specialized> kernel;
-      kernel->entry = static_cast<int64_t>(
-          kernel_entry(instance.data(), static_cast<int32_t>(instance.size()), level));
+      kernel->entry = static_cast<int64_t>(entryOf(instance, level));
       llvm::copy(values, kernel->values);
       kernel.link(kernel->next, head);
       kernel.link(kernel->function, function(symbol));
@@ -252,9 +257,6 @@ void TableEmitter::describeSpecialization(const OpCode &code, Image<OpTable> &ta
 Constant *TableEmitter::emitFunctions(const OpCode &code) {
   DefOp def = code.def;
   Instance last(def.getVariables().size(), DTYPE_COUNT - 1);
-  auto entryOf = [](const Instance &instance, int level) {
-    return kernel_entry(instance.data(), static_cast<int32_t>(instance.size()), level);
-  };
   std::vector<Constant *> entries(entryOf(last, LEVELS - 1) + 1, function(""));
   entries[SOLVE_ENTRY] = function(code.solver);
   for (const auto &[key, symbol] : code.kernels)
@@ -266,7 +268,7 @@ Constant *TableEmitter::emitFunctions(const OpCode &code) {
 Constant *TableEmitter::buildBinding(DefOp def, const FrameLayout &layout,
                                      ParameterAttr parameter) {
   Image<Binding> binding;
-  describeBinding(*binding.operator->(), def, layout, parameter);
+  describeBinding(*binding, def, layout, parameter);
   binding.link(binding->about.name, text(parameter.getName()));
   binding.link(binding->about.type, text(def.describeType(parameter)));
   if (parameter.getFallback() || parameter.getOptional())

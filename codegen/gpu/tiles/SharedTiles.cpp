@@ -1,6 +1,5 @@
 #include "codegen/gpu/tiles/SharedTiles.h"
 #include "codegen/common/Memory.h"
-#include "codegen/common/NestEditing.h"
 #include "codegen/common/Queries.h"
 #include "codegen/gpu/Accesses.h"
 #include "codegen/gpu/Warps.h"
@@ -69,7 +68,7 @@ static Index alignmentOf(IndexBuilder &host, const Contraction &found, Value off
   if (std::optional<unsigned> number = found.findCursor(offset)) {
     Index bits = host(found.cursors[*number].start);
     for (auto [axis, step, extent] : llvm::enumerate(found.cursors[*number].steps, found.extents)) {
-      if (axis == skipped || !step || isZeroStep(step))
+      if (axis == skipped || !found.cursors[*number].movesAlong(axis))
         continue;
       bits = bits | (step.getType().isIndex()
                          ? (host(extent) > 1).select(step, 0)
@@ -98,10 +97,7 @@ Value SharedFactor::canCopyChunks(int fastGroup) {
     others.push_back(sum.getRhs());
   }
   unsigned axis = found.groups[fastGroup].back();
-  auto moves = [&](unsigned cursor) {
-    Value step = found.cursors[cursor].steps[axis];
-    return step && !isZeroStep(step);
-  };
+  auto moves = [&](unsigned cursor) { return found.cursors[cursor].movesAlong(axis); };
   std::optional<unsigned> cursor = found.findCursor(linear);
   if (!cursor || !moves(*cursor) || !found.extents[axis].getType().isIndex() ||
       llvm::any_of(found.cursorsOf(others), moves))

@@ -1,5 +1,4 @@
 #include "codegen/gpu/tiles/SweepTerms.h"
-#include "codegen/common/NestEditing.h"
 #include "codegen/common/Queries.h"
 #include "codegen/gpu/Warps.h"
 #include "mlir/IR/Matchers.h"
@@ -53,8 +52,7 @@ Values SweepTerms::findValuesOfKeys() {
     return llvm::any_of(sourcesOf(found.nest, value), isScore) ||
            llvm::any_of(found.cursorsOf(value), [&](unsigned cursor) {
              return llvm::any_of(found.groups[group], [&](unsigned axis) {
-               Value step = found.cursors[cursor].steps[axis];
-               return step && !isZeroStep(step);
+               return found.cursors[cursor].movesAlong(axis);
              });
            });
   };

@@ -65,7 +65,7 @@ void TileSpace::cutDepth() {
   Index each = (depth.ceilDiv(most).ceilDiv(pieceUnit) * pieceUnit).max(pieceUnit);
   Index all = depth.ceilDiv(each).max(1);
   results = count(GROUP_BATCH) * count(GROUP_ROWS) * count(GROUP_COLUMNS);
-  Index bytes = (all > 1).select(all * results * byteWidth(fold.getType(0)), 0);
+  Index bytes = (all > 1).select(all * results * partialWidth(), 0);
   Value total = bytes * fold.getNumResults();
   if (!canReservePartials(b, total))
     return;
@@ -90,7 +90,7 @@ void TileSpace::pinThread(Index counter) { ownThread = pinToLoop(threadInBlock(b
 Values TileSpace::stepsOfResults(IndexBuilder &at) const {
   NestOp nest = found.nest;
   Values steps(nest.getRank());
-  Index unit = at.index(byteWidth(found.fold->getResultTypes()[0]));
+  Index unit = at.index(partialWidth());
   for (int group : {GROUP_COLUMNS, GROUP_ROWS, GROUP_BATCH})
     for (unsigned axis : llvm::reverse(found.groups[group])) {
       steps[axis] = nest.isPack(axis) ? denseStrides(at, found.extents[axis], unit) : unit;
@@ -101,7 +101,7 @@ Values TileSpace::stepsOfResults(IndexBuilder &at) const {
 
 /// Emits a copy of the statement whose fold runs over the pieces.
 void TileSpace::emitTotals() {
-  int64_t width = byteWidth(found.fold->getResultTypes()[0]);
+  int64_t width = partialWidth();
   Values steps = stepsOfResults(b), taken;
   Value zero = b.index(0), pieceStep = b(results) * width;
   IRMapping copies;
@@ -116,9 +116,7 @@ void TileSpace::emitTotals() {
   Value at = over.addCursor(totals.addCursor(zero, steps, facts, name), pieceStep, facts, name);
   inside.setInsertionPointToStart(over.getBody());
   TakeOp::create(inside, readEach(inside, fold, partials, at));
-  for (unsigned cursor = totals.getNumCursors(); cursor-- > 0;)
-    if (totals.getBody()->getArgument(cursor).use_empty())
-      totals.eraseCursor(cursor);
+  eraseUnusedCursors(totals);
 }
 
 //===--- The kernel -------------------------------------------------------===//
@@ -136,7 +134,7 @@ void TileSpace::createKernel() {
     extents.push_back(pieces);
     ownSteps.push_back(pieceDepth);
     resultSteps = stepsOfResults(b);
-    resultSteps.push_back(b(results) * byteWidth(found.fold->getResultTypes()[0]));
+    resultSteps.push_back(b(results) * partialWidth());
   }
   Values still =
       llvm::map_to_vector(extents, [&](Value extent) { return b.zero(extent.getType()); });
@@ -184,7 +182,7 @@ Values TileSpace::offsetsAt(int group, Index number) {
       own = own - number * lengths[axis];
     }
     for (auto [offset, cursor] : llvm::zip(offsets, found.cursors))
-      if (Value step = cursor.steps[axis]; step && !isZeroStep(step))
+      if (Value step = cursor.steps[axis]; cursor.movesAlong(axis))
         offset =
             b(offset) +
             (step.getType().isIndex() ? own * step : b(PackOffsetOp::create(b, extent, step, own)));
@@ -205,8 +203,8 @@ Value TileSpace::isDenseAlong(ValueRange factor, int group, int other, bool othe
     const Contraction::Cursor &cursor = found.cursors[number];
     Value along = cursor.steps[found.groups[group].back()],
           sideways = cursor.steps[found.groups[other].back()];
-    if (cursor.innerFacts && cursor.innerFacts.getWidth() && along && sideways &&
-        along.getType().isIndex() && sideways.getType().isIndex()) {
+    if (cursor.innerFacts.getWidth() && along && sideways && along.getType().isIndex() &&
+        sideways.getType().isIndex()) {
       Index distance = host(along).abs();
       return distance < host(sideways).abs();
     }

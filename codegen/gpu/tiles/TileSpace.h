@@ -71,6 +71,8 @@ private:
   void createKernel();
   Values stepsOfResults(IndexBuilder &at) const;
   void emitTotals();
+  /// The bytes of one partial result. A fold's results all have one type here.
+  int64_t partialWidth() const { return byteWidth(found.fold->getResultTypes()[0]); }
 
   Values lengths; ///< Of each axis.
   Values counts;  ///< Of each group.
