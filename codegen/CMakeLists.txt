@@ -65,6 +65,7 @@ opsmith_tablegen(opsmith_cpu cpu/Passes.td cpu/Passes.h.inc -gen-pass-decls -nam
 
 opsmith_component(opsmith_gpu LINK opsmith_common SOURCES
   gpu/DeviceCode.cpp
+  gpu/DeviceImages.cpp
   gpu/EmbedKernels.cpp
   gpu/FixWidths.cpp
   gpu/GpuBlockSums.cpp
@@ -88,6 +89,7 @@ opsmith_component(opsmith_gpu LINK opsmith_common SOURCES
   gpu/tiles/GpuTileContractions.cpp
   gpu/tiles/GpuTileSweeps.cpp
   gpu/tiles/MultiplyAdds.cpp
+  gpu/tiles/SharedSums.cpp
   gpu/tiles/SharedTiles.cpp
   gpu/tiles/SweepTerms.cpp
   gpu/tiles/TensorCores.cpp

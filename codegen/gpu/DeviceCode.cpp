@@ -1,5 +1,6 @@
 #include "codegen/gpu/DeviceCode.h"
 #include "codegen/common/LlvmPasses.h"
+#include "codegen/gpu/DeviceImages.h"
 #include "codegen/gpu/Toolkit.h"
 #include "mlir/Target/LLVMIR/Export.h"
 #include "runtime/cuda/kernel.h"
@@ -11,7 +12,6 @@
 #include "llvm/Support/SourceMgr.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Transforms/IPO/Internalize.h"
-#include <lzma.h>
 
 using namespace llvm;
 
@@ -107,68 +107,15 @@ std::string DeviceCode::emitPtx() {
   return widenNegations(emitCode(*module, *machine, CodeGenFileType::AssemblyFile));
 }
 
-namespace {
-
-struct Image {
-  Image(int32_t arch, bool isPtx, std::string bytes) : bytes(std::move(bytes)) {
-    about.arch = arch;
-    about.is_ptx = isPtx;
-  }
-
-  DeviceImage about = {};
-  std::string bytes;
-};
-
-} // namespace
-
-/// LZMA leaves a quarter less than Zstandard does, once it is told that instructions are 16 bytes
-/// long. An image that it fails on stays as it is.
-static void compress(Image &image) {
-  lzma_options_lzma options;
-  lzma_lzma_preset(&options, LZMA_PRESET_DEFAULT);
-  options.dict_size = 2 << 20;
-  options.lc = image.about.is_ptx ? 4 : 0;
-  options.lp = options.pb = image.about.is_ptx ? 0 : 4;
-  lzma_filter filters[] = {{LZMA_FILTER_LZMA2, &options}, {LZMA_VLI_UNKNOWN, nullptr}};
-  ArrayRef<uint8_t> whole = arrayRefFromStringRef(image.bytes);
-  std::vector<uint8_t> stream(lzma_stream_buffer_bound(whole.size()));
-  size_t size = 0;
-  if (lzma_stream_buffer_encode(filters, LZMA_CHECK_NONE, nullptr, whole.data(), whole.size(),
-                                stream.data(), &size, stream.size()) != LZMA_OK)
-    return;
-  image.about.bytes = std::ssize(whole);
-  image.about.compressed_bytes = static_cast<int64_t>(size);
-  image.bytes = toStringRef(ArrayRef(stream).take_front(size));
-}
-
-/// Lays out the images as the runtime reads them. Each ends in a zero byte, since PTX is a C
-/// string.
-static std::string pack(int32_t kernelCount, MutableArrayRef<Image> images, bool compresses) {
-  DeviceModule header{kernelCount, static_cast<int32_t>(images.size())};
-  std::string bytes(sizeof header + images.size() * sizeof(DeviceImage), '\0');
-  std::memcpy(bytes.data(), &header, sizeof header);
-  for (auto [number, image] : enumerate(images)) {
-    image.bytes.push_back('\0');
-    if (compresses)
-      compress(image);
-    bytes.resize(alignTo(bytes.size(), IMAGE_ALIGNMENT));
-    image.about.offset = static_cast<int64_t>(bytes.size());
-    std::memcpy(&bytes[sizeof header + number * sizeof image.about], &image.about,
-                sizeof image.about);
-    bytes += image.bytes;
-  }
-  return bytes;
-}
-
 Expected<std::string> DeviceCode::emitModule(int32_t kernelCount) {
-  SmallVector<Image> images;
+  SmallVector<CodeImage> images;
   ArrayRef<int32_t> archs = target.archs;
   if (archs.back() == SIMULATOR_ARCH) {
     images.emplace_back(SIMULATOR_ARCH, false, emitLlvmIr());
     archs = archs.drop_back();
   }
   if (archs.empty())
-    return pack(kernelCount, images, target.compresses);
+    return packImages(kernelCount, images, target.compresses);
   std::string ptx = emitPtx();
   if (std::optional<Toolkit> toolkit = target.assembles ? Toolkit::find() : std::nullopt)
     for (int32_t arch : archs) {
@@ -177,7 +124,7 @@ Expected<std::string> DeviceCode::emitModule(int32_t kernelCount) {
         return error;
     }
   images.emplace_back(target.ptxArch(), true, ptx);
-  return pack(kernelCount, images, target.compresses);
+  return packImages(kernelCount, images, target.compresses);
 }
 
 } // namespace opsmith

@@ -17,6 +17,7 @@
 #include "codegen/common/Remarks.h"
 #include "codegen/gpu/Passes.h"
 #include "codegen/gpu/Warps.h"
+#include "codegen/gpu/tiles/SharedSums.h"
 #include "codegen/gpu/tiles/SweepTerms.h"
 #include "runtime/cuda/kernel.h"
 #include <numbers>

@@ -11,6 +11,7 @@
 // warp's writes coalesce, and so that the rest of the statement is emitted once and not for each
 // register.
 #include "codegen/gpu/tiles/Products.h"
+#include "codegen/gpu/tiles/SharedSums.h"
 #include "codegen/gpu/tiles/SharedTiles.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "runtime/cuda/kernel.h"
