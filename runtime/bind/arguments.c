@@ -10,12 +10,6 @@
 #include "runtime/core/message.h"
 #include <inttypes.h>
 
-static const OpsmithValue *given_or_default(const Call *call, int32_t parameter,
-                                            const OpsmithValue *arguments, uint64_t given) {
-  return has_bit(given, parameter) ? &arguments[parameter]
-                                   : &call->table->bindings[parameter].scalar_default;
-}
-
 //===--- Indices ----------------------------------------------------------===//
 
 static OpsmithStatus bind_indices(Call *call, int32_t parameter, const OpsmithValue *value) {

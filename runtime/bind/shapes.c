@@ -83,8 +83,7 @@ ASIDE static OpsmithStatus place_axis(Call *call, int32_t parameter, const Opsmi
   const Binding *binding = &call->table->bindings[parameter];
   AxisUse use = binding->axis;
   const Binding *axis = &call->table->bindings[use.parameter];
-  const OpsmithValue *value =
-      has_bit(given, use.parameter) ? &arguments[use.parameter] : &axis->scalar_default;
+  const OpsmithValue *value = given_or_default(call, use.parameter, arguments, given);
   if (value->kind != OPSMITH_VALUE_INT && value->kind != OPSMITH_VALUE_UINT)
     return opsmith_rt_wrong_kind(call, use.parameter, "an integer", value);
   int64_t packed = call->tensors[parameter]->ndim - binding->named_rank;

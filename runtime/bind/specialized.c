@@ -2,7 +2,6 @@
 // what earlier calls have compiled only saves compiling it again.
 #include "runtime/bind/specialized.h"
 #include "runtime/core/message.h"
-
 #include <string.h>
 
 static bool is_worth_compiling(const OpTable *table, const int64_t *values) {

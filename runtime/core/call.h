@@ -128,6 +128,13 @@ static inline const DLTensor *as_passed(const Call *call, int32_t parameter) {
                                                                          : call->tensors[parameter];
 }
 
+// The argument if its bit is set in `given`, and else its default.
+static inline const OpsmithValue *given_or_default(const Call *call, int32_t parameter,
+                                                   const OpsmithValue *arguments, uint64_t given) {
+  return has_bit(given, parameter) ? &arguments[parameter]
+                                   : &call->table->bindings[parameter].scalar_default;
+}
+
 // The tensors and lists that have memory.
 static inline uint64_t operands_of(const Call *call) {
   return (call->table->tensors & ~call->numbers & ~call->absent) | call->table->lists;

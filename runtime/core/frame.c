@@ -29,10 +29,6 @@ void opsmith_rt_bind_view(int64_t *frame, const Binding *binding, const DLTensor
   WITH_PACKS(binding, bind_view, frame, binding, tensor, strides);
 }
 
-static const int64_t *sizes_of(const Call *call, const Binding *binding) {
-  return (const int64_t *)(intptr_t)call->frame[binding->slot];
-}
-
 void opsmith_rt_select_item(const Call *call, int64_t *frame, int32_t parameter, int64_t item) {
   const Binding *binding = &call->table->bindings[parameter];
   int32_t number = binding->list.each_owner;

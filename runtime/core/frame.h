@@ -28,6 +28,11 @@ static inline int32_t missing_dims(const Binding *binding, const DLTensor *tenso
   return packs ? 0 : binding->named_rank - tensor->ndim;
 }
 
+// The integers of a list of sizes.
+static inline const int64_t *sizes_of(const Call *call, const Binding *binding) {
+  return (const int64_t *)(intptr_t)call->frame[binding->slot];
+}
+
 // Calls an inlined function with the binding's number of packs as a last, constant argument. Small
 // calls take a tenth longer if it is left a variable.
 #define WITH_PACKS(binding, function, ...)                                                         \

@@ -1,6 +1,6 @@
 // Visits a shape's rows in row-major order, for the runtime's own reading of index arrays.
-#ifndef OPSMITH_RUNTIME_ROWS_H
-#define OPSMITH_RUNTIME_ROWS_H
+#ifndef OPSMITH_RUNTIME_CORE_ROWS_H
+#define OPSMITH_RUNTIME_CORE_ROWS_H
 
 #include "runtime/core/arithmetic.h"
 #include "runtime/core/tensor.h"
@@ -42,4 +42,4 @@ static inline bool next_row(Rows *rows) {
   return false;
 }
 
-#endif // OPSMITH_RUNTIME_ROWS_H
+#endif // OPSMITH_RUNTIME_CORE_ROWS_H

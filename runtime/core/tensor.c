@@ -1,7 +1,6 @@
 // The layout of one DLTensor: its strides, the bytes that it spans, and its device.
 #include "runtime/core/tensor.h"
 #include "runtime/core/arithmetic.h"
-#include "runtime/generated.h"
 
 const int64_t *opsmith_rt_strides(const DLTensor *tensor, int64_t *storage) {
   if (tensor->strides)

@@ -45,8 +45,7 @@ static int64_t end_of_run(const Runs *runs, int64_t first, int64_t end) {
       while (next < end && opsmith_rt_same_layout(&items[first], &items[next]))
         ++next;
     } else {
-      const int64_t *sizes =
-          (const int64_t *)(intptr_t)call->frame[call->table->bindings[list].slot];
+      const int64_t *sizes = sizes_of(call, &call->table->bindings[list]);
       while (next < end && sizes[first] == sizes[next])
         ++next;
     }

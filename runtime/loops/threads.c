@@ -151,7 +151,7 @@ int64_t opsmith_rt_share(int64_t threads) { return threads > 1 ? omp_get_thread_
 
 int64_t opsmith_rt_shares(int64_t threads) {
   int64_t team = threads > 1 ? omp_get_num_threads() : 1;
-  return team < threads ? team : threads;
+  return least_of(team, threads);
 }
 
 typedef struct Region {

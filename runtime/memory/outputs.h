@@ -1,6 +1,6 @@
 // A call's outputs in the order of their addresses, and the test that no two of them overlap.
-#ifndef OPSMITH_RUNTIME_OUTPUTS_H
-#define OPSMITH_RUNTIME_OUTPUTS_H
+#ifndef OPSMITH_RUNTIME_MEMORY_OUTPUTS_H
+#define OPSMITH_RUNTIME_MEMORY_OUTPUTS_H
 
 #include "runtime/core/call.h"
 #include "runtime/core/tensor.h"
@@ -39,4 +39,4 @@ static inline Overlap overlap_of(const Operand *a, const Operand *b, int64_t *tr
 // Fills in `outputs`, and refuses the call unless it can show that no two share a byte.
 OpsmithStatus opsmith_rt_check_outputs(Call *call, Outputs *outputs);
 
-#endif // OPSMITH_RUNTIME_OUTPUTS_H
+#endif // OPSMITH_RUNTIME_MEMORY_OUTPUTS_H

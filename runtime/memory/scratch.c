@@ -11,7 +11,7 @@
 #include <stdlib.h>
 
 // A cache line, so that no two threads' scratch shares one.
-enum { ALIGNMENT = 64 };
+enum { ALIGNMENT = LINE_BYTES };
 
 static bool has_allocator(const Call *call) {
   return call->context && call->context->allocate && call->context->release;
@@ -107,7 +107,7 @@ int32_t opsmith_rt_reserve_sort(int64_t *frame, int64_t count, int64_t keys) {
 void opsmith_rt_reserve(int64_t *frame, int64_t bytes, int64_t iterations) {
   Call *call = call_of(frame);
   int64_t limit = opsmith_rt_thread_limit(call);
-  int64_t threads = iterations < limit ? iterations : limit;
+  int64_t threads = least_of(iterations, limit);
   if (threads > call->scratch_threads)
     call->scratch_threads = threads;
   if (bytes > call->scratch_bytes)

@@ -1,6 +1,6 @@
 // An `extern`'s tensors as its routine sees them: one item of the batch at a time.
-#ifndef OPSMITH_RUNTIME_ITEMS_H
-#define OPSMITH_RUNTIME_ITEMS_H
+#ifndef OPSMITH_RUNTIME_ROUTINES_ITEMS_H
+#define OPSMITH_RUNTIME_ROUTINES_ITEMS_H
 
 #include "runtime/core/arithmetic.h"
 #include "runtime/routine.h"
@@ -46,7 +46,7 @@ static inline int64_t stride_in(const Strided *tensor, const RoutineArgument *ar
 static inline int64_t item_extent(const RoutineArgument *argument, int64_t dim) {
   int64_t from = extent_in(argument->source, argument, dim);
   int64_t to = extent_in(argument->target, argument, dim);
-  return from > to ? from : to;
+  return greatest_of(from, to);
 }
 
 static inline bool has_leading(const Routine *routine, const RoutineArgument *argument) {
@@ -93,4 +93,4 @@ static inline int64_t invoke(Invocation *invocation, const Routine *routine) {
   return routine->integer_bits == 32 ? (int32_t)*invocation->status : *invocation->status;
 }
 
-#endif // OPSMITH_RUNTIME_ITEMS_H
+#endif // OPSMITH_RUNTIME_ROUTINES_ITEMS_H
