@@ -7,7 +7,6 @@
 #include "codegen/common/Passes.h"
 #include "dialects/nest/RuntimeFunctions.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
-#include "runtime/generated.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;

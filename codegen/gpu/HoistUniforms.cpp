@@ -8,7 +8,6 @@
 // stay where they are, since the GPU has instructions for halves that the host may lack.
 #include "codegen/common/CursorGaps.h"
 #include "codegen/gpu/Passes.h"
-#include "dialects/support/IndexBuilder.h"
 #include "mlir/Transforms/LoopInvariantCodeMotionUtils.h"
 
 using namespace mlir;

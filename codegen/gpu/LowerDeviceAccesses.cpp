@@ -9,6 +9,7 @@
 #include "codegen/gpu/Accesses.h"
 #include "codegen/gpu/Passes.h"
 #include "dialects/support/IndexBuilder.h"
+#include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
 

@@ -8,10 +8,11 @@
 // A thread stalls when it first uses a loaded value, so this order has all its loads in flight at
 // once. A lane beyond the count repeats the last one, which is safe to read, and writes nothing.
 // A loop or a branch that is the same in all lanes is emitted once, around all of them.
+#include "codegen/common/ElementAccess.h"
 #include "codegen/common/Folds.h"
-#include "codegen/gpu/Accesses.h"
 #include "codegen/gpu/Lanes.h"
 #include "codegen/gpu/Passes.h"
+#include "runtime/cuda/kernel.h"
 
 using namespace mlir;
 

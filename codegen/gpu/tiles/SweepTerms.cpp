@@ -1,5 +1,4 @@
 #include "codegen/gpu/tiles/SweepTerms.h"
-#include "codegen/common/Queries.h"
 #include "codegen/gpu/Warps.h"
 #include "mlir/IR/Matchers.h"
 #include "runtime/cuda/kernel.h"
