@@ -9,8 +9,8 @@ using namespace mlir;
 
 namespace opsmith {
 
-/// On Zen 3 a tile takes 0.7 microseconds to start, in which the nest itself does this many
-/// products.
+/// On Zen 3, tiled code takes 0.7 microseconds to start. The untiled nest does this many products
+/// in that time.
 constexpr int64_t fewestProducts = 4096;
 
 bool Contraction::Cursor::movesAlong(unsigned axis) const {
@@ -34,7 +34,8 @@ SmallVector<unsigned> Contraction::cursorsOf(ValueRange values) const {
   });
 }
 
-/// `firstAxes` has the number of each nest's first axis.
+/// Follows a cursor outwards through the cursors that it starts at, and collects their steps.
+/// `firstAxes` has the place of each nest's first axis in `found.extents`.
 static Contraction::Cursor joinCursors(const Contraction &found, BlockArgument last,
                                        const llvm::MapVector<Operation *, unsigned> &firstAxes) {
   auto still = CursorAttr::get(last.getContext(), 0, Pace::Fixed, 0);

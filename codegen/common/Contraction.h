@@ -12,7 +12,9 @@
 namespace opsmith {
 
 struct Contraction {
-  /// An outer cursor, or an inner one together with the outer one that it starts at.
+  /// A cursor, followed through the nests. In a matmul, the inner nest's cursor for `a[i, k]`
+  /// starts at the outer nest's cursor for row `i`. The two make one `Cursor`, with steps along
+  /// both `i` and `k`.
   struct Cursor {
     mlir::Value value, start;
     Values steps; ///< By axis. One that is null is 0.
@@ -31,19 +33,19 @@ struct Contraction {
   mlir::Type half; ///< The dtype of the sum if that is f16 or bf16, and else null.
 
   Values extentsOf(int group) const;
-  /// The number of a value that is a cursor.
+  /// The value's place in `cursors`, if it is one of them.
   std::optional<unsigned> findCursor(mlir::Value value) const;
   /// The cursors that the values depend on, in order.
   llvm::SmallVector<unsigned> cursorsOf(mlir::ValueRange values) const;
   mlir::Type getPartType() const { return left[0].getType(); }
 };
 
-/// Describes the axes and the cursors around a fold, and in it. `outerGroups` has the group of each
-/// axis of the nest around it.
+/// Fills in all but the factors and `half`, from the nest around the fold and the nests in it.
+/// `outerGroups` has the group of each axis of the outer nest.
 Contraction describeAxes(FoldOp fold, llvm::ArrayRef<int32_t> outerGroups);
 
-/// Returns the contractions in a module, for a back end to tile. Their nests become ordinary
-/// reductions, which stay for the calls that tiles do not serve.
+/// Returns the contractions in a module, and removes the factors and the groups from each `take`.
+/// What remains is an ordinary reduction, which serves the calls that are too small for tiles.
 llvm::SmallVector<Contraction, 0> claimContractions(mlir::Operation *module);
 
 /// Whether a CPU tiles a contraction whose groups have these element counts.

@@ -1,4 +1,5 @@
-// Replaces cursors that move alike by one cursor and the gaps from it.
+// Replaces cursors that have the same steps by one of them, plus a fixed gap for each of the
+// others.
 #ifndef OPSMITH_CODEGEN_COMMON_CURSORGAPS_H
 #define OPSMITH_CODEGEN_COMMON_CURSORGAPS_H
 
@@ -10,8 +11,8 @@ namespace opsmith {
 /// The loads `x[i - 1]`, `x[i]` and `x[i + 1]` have such cursors.
 using CursorFamily = llvm::SmallVector<mlir::BlockArgument>;
 
-/// Sorts some cursors of one nest into families, keeping their order. Cursors that start at those
-/// of an outer nest are one family only if those are too.
+/// Groups cursors of one nest into families, keeping their order. If two cursors start at cursors
+/// of an outer nest, those must have the same steps too.
 llvm::SmallVector<CursorFamily> findFamilies(NestOp nest,
                                              llvm::ArrayRef<mlir::BlockArgument> cursors);
 

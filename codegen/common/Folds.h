@@ -10,7 +10,8 @@ namespace opsmith {
 Values applyCombiner(IndexBuilder &builder, FoldOp fold, mlir::ValueRange lhs,
                      mlir::ValueRange rhs);
 
-/// Emits a fold that combines as `model` does, with `lanes` of each value unless that is 0.
+/// Emits a fold with the identities and the combiner of `model`, whose body `fill` emits. Its
+/// values are vectors of length `lanes`, or scalars if that is 0.
 Values foldLike(IndexBuilder &builder, FoldOp model, int64_t lanes,
                 llvm::function_ref<void()> fill);
 
@@ -35,8 +36,9 @@ bool isRegular(NestOp inner, NestOp outer);
 /// around a regular nest that writes nothing. Returns that fold, or null.
 FoldOp findOnlyFold(NestOp nest);
 
-/// Moves what the folds start from, and what their combiners compute from the op's scalars alone,
-/// out of all nests. A later pass may then copy a combiner or use an identity anywhere in a nest.
+/// Moves each fold's identities out of all nests, and also the ops of its combiner that depend on
+/// neither its arguments nor a cursor. A later pass may then copy the combiner, or use an identity,
+/// anywhere in a nest.
 void hoistFoldInvariants(mlir::Operation *function);
 
 } // namespace opsmith

@@ -12,7 +12,7 @@ bool isInternal(mlir::func::FuncOp function);
 void makeExternal(mlir::func::FuncOp function);
 
 using Renamings = llvm::DenseMap<mlir::StringAttr, mlir::StringAttr>;
-/// Has the calls and the addresses of functions in the op follow their new names.
+/// Updates each `func.call` and `func.constant` under `root` that names a renamed function.
 void renameCallees(mlir::Operation *root, const Renamings &renamings);
 
 } // namespace opsmith

@@ -10,7 +10,7 @@ namespace opsmith {
 
 /// Gives a module the machine's triple and data layout, for its translation.
 void describeMachine(mlir::Operation *module, const llvm::TargetMachine &machine);
-/// `before` is the text of passes to run first, each followed by a comma.
+/// Runs LLVM's clean-up passes. `before` names passes to run first, each followed by a comma.
 void cleanUp(llvm::Module &module, llvm::TargetMachine &machine, llvm::StringRef before = "");
 std::string emitCode(llvm::Module &module, llvm::TargetMachine &machine,
                      llvm::CodeGenFileType type);

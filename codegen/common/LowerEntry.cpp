@@ -64,6 +64,8 @@ struct LowerEntryPass : impl::LowerEntryBase<LowerEntryPass> {
 
 } // namespace
 
+/// An op that can refuse the call becomes an early `return`. So it must stand directly in a
+/// function that takes a frame and returns a status.
 LogicalResult EntryLowering::run() {
   Type status = b.getI32Type();
   for (Operation *op : collect<Operation *>(module)) {

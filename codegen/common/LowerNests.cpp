@@ -2,7 +2,8 @@
 //
 //   nest [%n] (%at = %s step [%t]) {...}   =>   for %i = 0 to %n { %at = %s + %i * %t; ... }
 //
-// A loop around others carries its cursors instead, and adds their steps.
+// On a CPU, an outer loop carries its cursors as `iter_args` instead, and adds their steps.
+//
 // A pack that was not planned, as at -O0, is one flat loop that divides its counter among the
 // pack's dimensions. The layouts of plans and walks are in runtime/generated.h.
 #include "codegen/common/Folds.h"

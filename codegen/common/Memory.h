@@ -1,4 +1,5 @@
-// Raw memory, for the passes that talk to the runtime.
+// Emits accesses to raw memory. The runtime and generated code exchange arrays of 64-bit *words*,
+// whose layouts are in runtime/generated.h.
 #ifndef OPSMITH_CODEGEN_COMMON_MEMORY_H
 #define OPSMITH_CODEGEN_COMMON_MEMORY_H
 
@@ -11,7 +12,7 @@ constexpr int64_t wordBytes = sizeof(int64_t), lineBytes = 64;
 /// Stack space that is private to the thread which runs the builder's insertion point.
 mlir::Value allocateWords(IndexBuilder &builder, int64_t count, unsigned alignment = 8);
 
-/// The type in which a value waits in a buffer, which holds integers of whole bytes.
+/// The type in which a buffer stores a value: i64 for an index, i8 for an i1, and else its own.
 mlir::Type storedAs(mlir::Type type);
 
 Index loadWord(IndexBuilder &builder, mlir::Value base, int64_t number);
@@ -21,14 +22,15 @@ mlir::Value wordAddress(IndexBuilder &builder, mlir::Value base, int64_t number)
 
 /// The strides that a pack has in a row-major array whose elements are `unit` apart.
 mlir::Value denseStrides(IndexBuilder &builder, mlir::Value pack, mlir::Value unit);
-/// The iterations along an axis of a nest, which may be a pack, and along several.
+/// The number of iterations of an axis, which may be a pack, or of several axes together.
 Index countOf(IndexBuilder &builder, mlir::Value extent);
 Index countOf(IndexBuilder &builder, mlir::ValueRange extents);
 
 /// The bits that the numbers from 0 to `greatest` need, as an index.
 Index bitWidthOf(IndexBuilder &builder, mlir::Value greatest);
 
-/// Reads one of a plan's numbers from where the runtime left it.
+/// Loads the word of the runtime's plan that a result of a `plan` op stands for: the element count,
+/// or one cursor's step.
 Index loadPlanned(IndexBuilder &builder, mlir::Value plan, mlir::OpResult result);
 
 /// The extent of one of a plan's rows, which are numbered from the innermost.
@@ -44,7 +46,8 @@ Index addressOf(IndexBuilder &builder, mlir::Value pointer);
 /// Prefetches a cache line for reading. The address need not be valid.
 void prefetch(IndexBuilder &builder, mlir::Value address);
 
-/// Replaces the op by a load from `table`: the op's own table, perhaps cast to an address space.
+/// Replaces the `item` by a load from `table`, which is its table, perhaps cast to an address
+/// space.
 void lowerItem(ItemOp item, mlir::Value table);
 
 } // namespace opsmith

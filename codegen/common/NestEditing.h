@@ -1,4 +1,4 @@
-// Ways to restructure a nest that keep its meaning. Only those that say so accept a pack.
+// Edits that restructure a nest. Only those that say so accept a nest with a pack axis.
 #ifndef OPSMITH_CODEGEN_COMMON_NESTEDITING_H
 #define OPSMITH_CODEGEN_COMMON_NESTEDITING_H
 
@@ -25,10 +25,12 @@ void stripMineAll(NestOp nest, int64_t capacity);
 /// Adds a first axis, along which no cursor moves yet. The nest may have packs.
 void prependAxis(NestOp nest, mlir::Value extent);
 
-/// The iterations of an axis. For a leading pack that is 0 if another axis is known to be empty
-/// where the builder stands, since an empty tensor may have the shape [2^62, 0].
+/// The trip count of an axis's loop. For the shape [2^62, 0], an outer loop over the pack would
+/// spin for years and do nothing. So the count of a leading pack is 0 if another extent is 0 and is
+/// already defined at the builder's insertion point.
 mlir::Value tripCount(IndexBuilder &builder, NestOp nest, unsigned axis);
-/// Makes each pack an axis that counts its elements, for which the body finds the offsets.
+/// Replaces each pack axis by a plain axis over the pack's elements. The body then gets each
+/// cursor's offset from a `pack_offset`.
 void flattenPacks(NestOp nest);
 
 /// Erases the cursors that the body does not use. The nest may have packs.

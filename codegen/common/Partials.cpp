@@ -31,7 +31,8 @@ private:
 
 } // namespace
 
-/// The frame does not change after `prepare`. A pack on the stack may be filled in later.
+/// Whether the memory at the address has its final contents by `prepare`. The frame does. A pack on
+/// the stack may be filled in later.
 static bool isSettledMemory(Value address) {
   while (auto offset = address.getDefiningOp<LLVM::GEPOp>())
     address = offset.getBase();

@@ -10,11 +10,12 @@
 
 namespace opsmith {
 
-/// Whether `bytes` can be computed just after the `prepare` of the builder's function. The function
-/// of a task or of a list's runs has none.
+/// Whether `bytes` can be computed just after the `prepare` of the builder's function. It cannot in
+/// the function of a task or of a list's runs, which has no `prepare`.
 bool canReservePartials(IndexBuilder &builder, mlir::Value bytes);
 
-/// Allocates that many bytes, which may be 0, in each call that reaches the builder's place.
+/// Emits, just after `prepare`, an allocation of `bytes`, which may be 0. Where it can, it puts
+/// that under the same conditions as the builder's insertion point.
 void reservePartials(IndexBuilder &builder, mlir::Value bytes);
 
 inline mlir::Value addressOfPartials(IndexBuilder &builder) {

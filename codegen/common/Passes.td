@@ -10,7 +10,7 @@ class Common_Pass<string name> : Pass<"opsmith-" # name, "::mlir::ModuleOp"> {
 
 def LowerNests : Common_Pass<"lower-nests"> {
   let summary = "Lower nests, folds, plans, walks and guards to loops and runtime calls";
-  let description = "Each axis becomes an `scf.for`, and a walk an `scf.while`.";
+  let description = "Each axis becomes an `scf.for`, and a walk becomes an `scf.while`.";
 }
 
 def LowerEntry : Common_Pass<"lower-entry"> {

@@ -1,4 +1,4 @@
-// Files, and the outside programs that turn them into others.
+// Reads and writes files, and runs external programs such as ptxas on them.
 #ifndef OPSMITH_CODEGEN_COMMON_PROGRAMS_H
 #define OPSMITH_CODEGEN_COMMON_PROGRAMS_H
 

@@ -11,9 +11,10 @@
 // call's extents and steps, and not on the number of threads, so neither does the result. A
 // contraction is left alone, and so is a nest with several folds.
 //
-// The same two nests serve a `gathered` reduction, such as a sum over the axes that a call lists.
-// It loops over its pack's last dimension alone, so one axis runs as fast as a named dimension
-// does. If the pack has more dimensions, each index of those is a *row*, and each row is a piece.
+// The same two nests serve a `gathered` reduction, such as `sum(x, axes=(0, 2))`, whose only axis
+// is a pack. Its inner nest loops over the pack's last dimension alone, so that a call with one
+// axis runs as fast as a named dimension does. If the pack has more dimensions, each combination of
+// their indices is a *row*, and each row is a piece.
 #include "codegen/common/ReductionSplitter.h"
 #include "codegen/common/Folds.h"
 #include "codegen/common/Memory.h"
@@ -52,8 +53,8 @@ private:
   IndexBuilder b;
   const SplitPolicy &policy;
   Value pieces, length, pieceLength, results, partials;
-  Value partialCount; ///< For each result.
-  Values isCut;
+  Value partialCount;   ///< The partial results of one result.
+  Values isCut;         ///< For each axis of the reduction, whether it is the one that is cut.
   Value gathered;       ///< The pack that the reduction ran over, if it is `gathered`.
   Value rowLength;      ///< The size of its last dimension.
   Values gatheredSteps; ///< Each cursor's steps along that.
@@ -104,7 +105,8 @@ Index Splitter::hasRows(IndexBuilder &at) const {
   return gathered ? countOf(at, gathered) > rowLength : at.boolean(false);
 }
 
-/// Rows are not cut further.
+/// Emits the number of pieces that the policy allows. It is 1 for a call with many results or few
+/// terms, and for a gathered reduction with several rows, which are its pieces already.
 Index Splitter::countPieces(IndexBuilder &at, ValueRange outer, ValueRange reduced) const {
   Index count = countOf(at, outer), terms = count * countOf(at, reduced);
   Index isFew = (count - 1).unsignedLess(policy.mostResults) & !hasRows(at);
@@ -158,7 +160,7 @@ NestOp Splitter::run() {
   return totals;
 }
 
-/// The reduction's extents, with another size for the one that is cut.
+/// The reduction's extents, with `size` in place of the length of the axis that is cut.
 Values Splitter::resized(Index size) {
   return llvm::map_to_vector(llvm::zip(inner.getExtents(), isCut), [&](auto axis) -> Value {
     Value extent = std::get<0>(axis), own = b(std::get<1>(axis)).select(size, lengthOf(b, extent));

@@ -8,8 +8,9 @@
 
 namespace opsmith {
 
-/// Compiling a usual op takes about 15 MB. Parsing took up to 25 bytes for each of a source's, and
-/// a stage or LLVM up to 2 KB for each op that it was given. These leave a margin of 2 or more.
+/// Compiling a usual op takes about 15 MB. Parsing took up to 25 bytes for each byte of source, and
+/// a stage or LLVM took up to 2 KB for each op of its input. These constants are at least twice
+/// that.
 constexpr size_t baseMegabytes = 64, bytesPerSourceByte = 64, bytesPerOp = 4096;
 /// A thread has a stack, and the C library sets 128 MB aside to make its heap.
 constexpr size_t threadMegabytes = 160;

@@ -9,8 +9,9 @@ namespace opsmith {
 
 class Slicer {
 public:
-  /// What is defined outside `scope` is used as it is. `standIn` may give any other value a
-  /// replacement, and must do so for a block's arguments.
+  /// A value that is defined outside `scope` is used as it is. For any other, the slicer asks
+  /// `standIn` for a replacement, and copies the defining op if that returns null. `standIn` must
+  /// replace each block argument that is reached.
   Slicer(mlir::OpBuilder &builder, mlir::Operation *scope,
          std::function<mlir::Value(mlir::Value)> standIn)
       : builder(builder), scope(scope), standIn(std::move(standIn)) {}
@@ -18,7 +19,8 @@ public:
   mlir::Value copy(mlir::Value value);
   llvm::SmallVector<mlir::Value> copyAll(mlir::ValueRange originals);
   mlir::Operation *copy(mlir::Operation &op);
-  /// Copies a nest's writes after all that they use, since one may overwrite what another's read.
+  /// Copies a nest's writes. All their operands are copied first, since one write may overwrite an
+  /// element that is read for another.
   void copyWrites(NestOp nest);
   void map(mlir::ValueRange originals, mlir::ValueRange standIns) {
     values.map(originals, standIns);

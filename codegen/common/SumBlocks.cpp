@@ -40,7 +40,9 @@ void forEachBlock(IndexBuilder &b, IndexBuilder &early, ValueRange extents, Valu
   loopFrom(0, b.index(0));
 }
 
-// The slots are a stack, on which each set bit of the number of blocks so far has an entry.
+// The slots are a stack that works like a binary counter. After 6 blocks, which is 110 in binary,
+// slot 0 has the sum of four and slot 1 that of two. A new block goes on top, and each carry merges
+// the top two slots. The last block merges them all.
 void sumInBlocks(IndexBuilder &b, IndexBuilder &early, ValueRange extents,
                  const Blocking &blocking) {
   Values sizes(extents.size(), blocking.terms);

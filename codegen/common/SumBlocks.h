@@ -6,7 +6,8 @@
 
 namespace opsmith {
 
-/// The fold to which the nest's own body gives its terms, if that sums floats. Or else null.
+/// If the nest's own body has a `take` whose fold sums floats, returns that fold. Otherwise returns
+/// null.
 FoldOp findFloatSum(NestOp nest);
 
 /// One block of a box of iterations. Blocks are numbered from 0, in row-major order.
@@ -24,7 +25,7 @@ Values sumBlock(IndexBuilder &builder, NestOp nest, FoldOp fold, mlir::ValueRang
                 mlir::ValueRange sizes);
 
 struct Blocking {
-  mlir::Value terms; ///< About how many a block has.
+  mlir::Value terms; ///< About how many terms a block has.
   /// Emits code that leaves one block's sum in a slot.
   llvm::function_ref<void(mlir::ValueRange begins, mlir::ValueRange sizes, Index slot)> sum;
   /// Emits code that adds a slot to the one below it.
@@ -32,8 +33,8 @@ struct Blocking {
 };
 
 /// Emits a pairwise summation of a box's blocks: ((a + b) + (c + d)) + ... The blocks visit the box
-/// in row-major order. The total ends in slot 0, unless the box is empty. 2^n blocks use n + 1
-/// slots.
+/// in row-major order. Their sums wait in numbered *slots*, which the caller provides: n + 1 of
+/// them for 2^n blocks. The total ends in slot 0, unless the box is empty.
 void sumInBlocks(IndexBuilder &builder, IndexBuilder &early, mlir::ValueRange extents,
                  const Blocking &blocking);
 

@@ -7,10 +7,11 @@
 
 namespace opsmith {
 
-/// What a kernel may declare without asking the driver for more.
+/// The most shared memory that a kernel may declare statically.
 constexpr int64_t mostStaticSharedBytes = 48 << 10;
 
-/// A shared buffer that is larger gets its memory from the launch. A kernel can have only one.
+/// Whether the buffer is too large for that, and so is dynamic shared memory, which the launch
+/// provides. A kernel can have only one such buffer.
 inline bool isDynamic(BufferOp buffer) {
   return buffer.getShared() && buffer.getBytes() > mostStaticSharedBytes;
 }
@@ -27,7 +28,8 @@ inline llvm::SmallVector<ElementAccess> accessesAt(mlir::BlockArgument cursor) {
   return accesses;
 }
 
-/// The tensor that the cursor addresses with no mask, or null if there is not just one.
+/// The base pointer that all the cursor's unmasked accesses share, if each is `width` bytes wide.
+/// Otherwise null. One vector access can then serve several lanes.
 inline mlir::Value denseBase(mlir::BlockArgument cursor, int64_t width) {
   mlir::Value base;
   for (const ElementAccess &access : accessesAt(cursor)) {

@@ -18,9 +18,9 @@ public:
   llvm::Error translate(mlir::Operation *kernels);
   /// What goes to the NVPTX back end, and what the simulator runs.
   std::string emitLlvmIr() const;
-  /// This uses the module up.
+  /// Nothing more can be emitted afterwards.
   std::string emitPtx();
-  /// The bytes of the runtime's `DeviceModule`. This uses the module up.
+  /// The bytes of the runtime's `DeviceModule`. Nothing more can be emitted afterwards.
   llvm::Expected<std::string> emitModule(int32_t kernelCount);
 
 private:

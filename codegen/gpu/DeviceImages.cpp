@@ -6,8 +6,8 @@ using namespace llvm;
 
 namespace opsmith {
 
-/// LZMA leaves a quarter less than Zstandard does, once it is told that instructions are 16 bytes
-/// long. An image that it fails on stays as it is.
+/// Compresses with LZMA. Told that a cubin's instructions are 16 bytes long, it gives a result a
+/// quarter smaller than Zstandard's. If it fails, the image stays uncompressed.
 static void compress(CodeImage &image) {
   lzma_options_lzma options;
   lzma_lzma_preset(&options, LZMA_PRESET_DEFAULT);

@@ -80,7 +80,8 @@ Value WidthFixer::rewrite(Operation *op) {
   auto constant = dyn_cast<arith::ConstantIndexOp>(op);
   if (!constant)
     return {};
-  // A guard that is open on one side has an end of the range as its bound.
+  // A one-sided guard has a bound near INT64_MIN or INT64_MAX. Clamp that, since truncating would
+  // change its meaning.
   int64_t number = constant.value();
   if (number <= INT64_MIN / 2 || number >= INT64_MAX / 2)
     number = std::clamp(number, llvm::minIntN(type.getWidth()), llvm::maxIntN(type.getWidth()));

@@ -4,8 +4,9 @@
 //     %d = max %k, 1                               =>    nest (%a = %s step [%t]) {
 //                                                          %b = %a + %gap
 //
-// A thread pays for each cursor on each axis, so a stencil's loads had better share one. Floats
-// stay where they are, since the GPU has instructions for halves that the host may lack.
+// A thread spends a multiply-add for each cursor on each axis, so the loads of a stencil are
+// cheaper if they share one cursor. Float ops are not hoisted, since the GPU has instructions for
+// halves that the host may lack.
 #include "codegen/common/CursorGaps.h"
 #include "codegen/gpu/Passes.h"
 #include "mlir/Transforms/LoopInvariantCodeMotionUtils.h"

@@ -6,7 +6,8 @@
 
 namespace opsmith {
 
-/// Each lane of a loop holds a sum, an offset and a loaded value in registers.
+/// The most lanes for a body that has a loop. Each lane keeps a sum, an offset and a loaded value
+/// in registers.
 constexpr int64_t mostLoopingLanes = 8;
 
 /// How many of the widest element that the nest reads or writes fit in one access.

@@ -15,7 +15,8 @@ namespace opsmith {
 #define GEN_PASS_DEF_MAPTHREADS
 #include "codegen/gpu/Passes.h.inc"
 
-/// The steps from lane to lane, with constants for those that the runtime has vouched for.
+/// Each cursor's step from one lane to the next. The runtime's layout makes it 0 for a steady
+/// cursor, and in a dense launch the element's width for a dense cursor. Those become constants.
 static SmallVector<Value> laneSteps(IndexBuilder &b, KernelAttr kernel, const GridPiece &piece,
                                     bool isDense) {
   SmallVector<Value> steps = piece.steps[0];

@@ -3,12 +3,11 @@
 //   gpu.func @f_flat_32(%words) {      gpu.func @f_mixed_32(%packed) {
 //     ... block_id, grid_dim      =>     find the launch that this block belongs to
 //   }                                    unpack that launch's words to shared memory
-//                                        ... with the block's number and the grid within that
-//                                        launch
+//                                        ... with that launch's block_id and grid_dim
 //
 // So a step of Adam over hundreds of tensors of different sizes takes a few launches.
-// runtime/cuda/mixing.c gathers them, and runtime/cuda/kernel.h has the layout of the parameter. It
-// does so only where the runs are independent, and share no scratch memory.
+// runtime/cuda/mixing.c gathers them, and runtime/cuda/kernel.h has the layout of the parameter.
+// The pass leaves a list alone unless its runs are independent, and share no scratch memory.
 #include "codegen/common/Memory.h"
 #include "codegen/gpu/Accesses.h"
 #include "codegen/gpu/Passes.h"
@@ -110,7 +109,8 @@ void Unpacker::unpack(gpu::GPUFuncOp kernel, SymbolTable &symbols) {
                     b.getI64IntegerAttr(PARAMETER_WORDS * wordBytes));
 }
 
-/// The runtime compares the launches' words, so those that a launch does not set must be 0.
+/// Adds the 32-bit and the 64-bit mixed form of a launch's kernel. The host now zeroes the words
+/// first: the runtime compares the words of launches, also those that a launch does not set.
 static void addMixedForms(LaunchOp launch, SymbolTable &kernels) {
   int64_t length = 0;
   for (int form : {0, int{FORM_WIDE}}) {

@@ -8,9 +8,9 @@
 //                                         %x = slot 34
 //                                         grid { ^(%at): %q = divide %i by slot 30; read %x[%at] }
 //
-// A GPU has no instruction for integer division, and calls a routine of dozens. Only a divisor that
-// changes from one iteration to the next is left to it. runtime/cuda/kernel.h has the words'
-// layout.
+// A GPU has no instruction for integer division, and takes dozens for one. So a division by a value
+// that the host knows becomes a multiplication and a shift. runtime/cuda/kernel.h has the layout of
+// the words.
 #include "codegen/common/Memory.h"
 #include "codegen/common/NestEditing.h"
 #include "codegen/gpu/Accesses.h"
@@ -135,7 +135,7 @@ void KernelOutliner::passTable(ItemOp item) {
     IndexBuilder b(item);
     item.getTableMutable().set(SlotAddressOp::create(b, b.pointerType(), known->second));
   }
-  // Only the launch needs the bits.
+  // Only the launch uses the bits, to test alignment. Replacing them saves the kernel a word.
   item.getBitsMutable().set(item.getTable());
 }
 

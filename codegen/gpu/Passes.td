@@ -9,10 +9,11 @@ class Gpu_Pass<string name> : Pass<"opsmith-" # name, "::mlir::ModuleOp"> {
 }
 
 def GpuTileContractions : Gpu_Pass<"gpu-tile-contractions"> {
-  let summary = "Run sums of products whose factors are used again as products of shared tiles";
+  let summary = "Run each contraction as products of tiles in shared memory";
   let description = [{
-    A block of threads is the `team` of a nest over tiles of the result. The original nest remains
-    for calls with few rows or columns. A deep product with few tiles is cut along its depth.
+    It adds a nest over the tiles of the result, whose `team` is a block of threads. The original
+    nest remains for calls with few rows or columns. A deep product with few tiles, such as
+    64x65536x64, is cut along its depth (split-K).
   }];
   let options = [
     Option<"hasTensorCores", "tensor-cores", "bool", "true", "Use the instructions of sm_80">
@@ -22,8 +23,8 @@ def GpuTileContractions : Gpu_Pass<"gpu-tile-contractions"> {
 def GpuTileSweeps : Gpu_Pass<"gpu-tile-sweeps"> {
   let summary = "Run each `sweep` over tiles, with its scores in registers";
   let description = [{
-    A block takes 64 rows, and skips the tiles of keys that none of them takes. If that gives few
-    blocks, the keys are cut into pieces too.
+    This is FlashAttention's kernel. A block takes 64 rows, and skips each tile of keys that is
+    outside all their ranges. If there are few blocks, several of them divide the keys.
   }];
 }
 
@@ -42,17 +43,27 @@ def TabulateIndices : Gpu_Pass<"tabulate-indices"> {
 
 def SortBuckets : Gpu_Pass<"sort-buckets"> {
   let summary = "Expand each `bucket` into the kernels of a stable radix sort";
-  let description = "Each 8 bits of the keys take three kernels, and one more measures the buckets.";
+  let description = [{
+    Each 8 bits of the keys take three kernels. One more finds the length of each bucket, if the
+    lengths are used.
+  }];
 }
 
 def ReduceInWarps : Gpu_Pass<"reduce-in-warps"> {
   let summary = "Give each nest around reductions a form in which a warp shares an iteration";
-  let description = "Its threads interleave along each inner nest's last axis, and combine by shuffles.";
+  let description = [{
+    Each thread takes a 32nd of each inner nest's last axis, interleaved with the others so that
+    their loads coalesce. Shuffles then combine the threads' results. With few long rows, a whole
+    block shares each iteration instead.
+  }];
 }
 
 def GpuBlockSums : Gpu_Pass<"gpu-block-sums"> {
   let summary = "Sum each thread's floats in blocks, and add up the blocks one after another";
-  let description = "The blocks depend on the extents alone, and need no memory.";
+  let description = [{
+    This keeps the rounding error of a long sum small. A block has 256 terms along one axis, or 16
+    along each of several. The blocks depend on the extents alone, and need no memory.
+  }];
 }
 
 def HoistUniforms : Gpu_Pass<"hoist-uniforms"> {
@@ -90,8 +101,9 @@ def ShareTiles : Gpu_Pass<"share-tiles"> {
 def MapThreads : Gpu_Pass<"map-threads"> {
   let summary = "Lower each grid to a grid-stride loop over threads' pieces";
   let description = [{
-    A piece is a nest with `unroll`. If the kernel has a dense cursor there are two, and the
-    `aligned` one runs when the launch says that the pointers allow it.
+    The few iterations that a thread takes at once become a nest with `unroll`. If the kernel has a
+    dense cursor, there is also an `aligned` copy of that nest, for vector accesses. It runs when the
+    launch says that the pointers allow it.
   }];
 }
 
@@ -121,8 +133,8 @@ def MixRuns : Gpu_Pass<"mix-runs"> {
 def PassWordsByValue : Gpu_Pass<"pass-words-by-value"> {
   let summary = "Put each NVVM kernel's words in its parameters";
   let description = [{
-    `convert-gpu-to-nvvm` drops `byval`, and keeps `dereferenceable`. So a kernel's words have that
-    until this pass follows it.
+    It replaces `dereferenceable` on a kernel's argument by `byval`. It runs after
+    `convert-gpu-to-nvvm`, which would drop `byval`.
   }];
 }
 

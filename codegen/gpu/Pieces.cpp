@@ -42,8 +42,9 @@ static Values locateInLoop(IndexBuilder &b, Value number, Table table, Values cu
   return cursors;
 }
 
-// The usual rows are unrolled, since a parameter at a constant place is an instruction's operand,
-// and one at a computed place is a load. All threads take the same branches.
+// The first `usualAxes` rows of the table are unrolled. A kernel parameter at a constant offset can
+// be an instruction's operand, while one at a computed offset needs a load. All threads take the
+// same branches.
 static SmallVector<Value> locateFrom(IndexBuilder &b, Value number, Table table, int64_t axis,
                                      SmallVector<Value> cursors, int64_t first) {
   if (axis == table.usualAxes)

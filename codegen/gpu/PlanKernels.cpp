@@ -3,9 +3,10 @@
 //   nest [pack %s] (%to = .., %from = ..) {...}
 //     =>   {kernel = #opsmith.kernel<lanes = 4, axes = 8, roles = [1, 5], widths = [4, 4]>}
 //
-// A body with loops is a gather. Its loads are inside those loops, so it is neither dense nor
-// tiled, and the cursors that decide the loops' lengths must be the same in all of a thread's
-// lanes. A body that reduces, or has dozens of reads, has loads enough in flight with one lane.
+// A body with a loop, such as a gather's, has its loads inside that loop. So none of its cursors is
+// dense or tiled. Those that decide the loop's length are *steady*: all of a thread's lanes must
+// share their values. A body that reduces, or has dozens of reads, gets one lane, which already
+// keeps enough loads in flight.
 #include "codegen/common/Remarks.h"
 #include "codegen/gpu/Accesses.h"
 #include "codegen/gpu/Lanes.h"

@@ -5,10 +5,12 @@
 //     write %s                             %s = %own, combined by five shuffles
 //   }                                      write %s if this is the warp's first thread
 //
-// Its loads then coalesce along the reduction. A thread takes several terms at a time, in one
-// access if they adjoin and are aligned. The nest as it was, with a thread for each
-// iteration, remains for calls whose reductions are short, or have terms that are far apart and
-// have results enough to fill the GPU. Inner maps are shared in the same way, between barriers.
+// The warp's loads then coalesce along the reduction. A thread takes several terms at a time, in
+// one access if they adjoin and are aligned. The threads share an inner map in the same way,
+// between barriers.
+//
+// The original nest, with a thread for each iteration, remains for two kinds of call: those whose
+// reductions are short, and those whose terms are far apart while the results alone fill the GPU.
 //
 // If the rows of a `for` are long and not many, as in a layer norm of 512x4096, a whole block
 // shares each. Its warps then combine their results through shared memory.
@@ -31,9 +33,10 @@ namespace opsmith {
 #define GEN_PASS_DEF_REDUCEINWARPS
 #include "codegen/gpu/Passes.h.inc"
 
-/// With fewer threads than this, most of a GPU is idle.
+/// With a thread for each result, fewer results than this leave most of a GPU idle.
 constexpr int64_t fewResults = 8192;
-/// With fewer warps than this, a GPU has too few loads in flight. A block needs a row this long.
+/// With fewer warps than `fewWarps`, a GPU has too few loads in flight. A block then shares each
+/// row, if that has at least `leastTermsOfBlock` terms.
 constexpr int64_t fewWarps = 4096, leastTermsOfBlock = 1024;
 
 namespace {
@@ -46,7 +49,7 @@ struct Team {
 
 } // namespace
 
-/// Keeps of the last axis one iteration in every `stride`, from `first` on.
+/// Restricts the last axis to the iterations `first`, `first + stride`, and so on.
 static void interleave(NestOp nest, Value first, int64_t stride) {
   IndexBuilder b(nest);
   unsigned last = nest.getRank() - 1;
@@ -63,7 +66,8 @@ static SmallVector<ElementAccess> movingAccesses(NestOp nest, BlockArgument curs
   });
 }
 
-/// The thread takes several lanes at a time. If they do not adjoin, they are a team apart.
+/// Gives each thread `lanes` iterations of the last axis at a time, unrolled. With 4 lanes in a
+/// warp, thread 0 takes iterations 0 to 3 if `adjoin` holds, and else 0, 32, 64 and 96.
 static void interleaveInLanes(NestOp nest, Team team, int64_t lanes, Value adjoin, bool isAligned) {
   IndexBuilder b(nest);
   unsigned rank = nest.getRank();
@@ -201,7 +205,9 @@ static bool needsOrder(NestOp nest) {
          });
 }
 
-/// A lone reduction is cut into pieces instead, unless it is in the runs of a list.
+/// Emits a copy of the nest for a warp, and another for a block if a call may have few long rows. A
+/// body with just one reduction gets no copy for a block: gpu-split-reductions cuts it into pieces
+/// instead. That pass cannot do so in the runs of a list, which have no `prepare`.
 static void shareAmongWarpOrBlock(IndexBuilder &b, NestOp nest, NestOp terms) {
   auto shareCopy = [&](int64_t threads) { shareAmong(cast<NestOp>(b.clone(*nest)), threads); };
   Value length = terms.getExtents().back();
@@ -215,7 +221,8 @@ static void shareAmongWarpOrBlock(IndexBuilder &b, NestOp nest, NestOp terms) {
       [&] { shareCopy(WARP_THREADS); });
 }
 
-/// The loop level has written this nest's body for a warp.
+/// Gives a team to a nest whose body is already written for a warp, as that of a shared scan is,
+/// and lowers its `exchange` ops to shuffles.
 static void runInWarps(NestOp nest) {
   nest.setInWarps(false);
   nest.setTeam(WARP_THREADS);

@@ -104,7 +104,8 @@ void RadixSort::emitKernel(Value iterations, int64_t team, function_ref<void(Ind
   b.setInsertionPointAfter(nest);
 }
 
-/// Goes through a chunk's words in order. Each gets its digit's counter in `next`, which it raises.
+/// Has a warp go through a chunk's words in order. A word's *rank* is the value of its digit's
+/// counter in `next`, which then grows by 1. `use` may be null, to count only.
 void RadixSort::rankWords(Index chunk, Array from, Value shift, Array next,
                           function_ref<void(Index word, Index rank)> use) {
   Type i32 = b.getI32Type();
@@ -137,8 +138,8 @@ void RadixSort::countDigits(Array from, Value shift) {
   });
 }
 
-/// Has a warp give `use` each place of an array, with the sum of the numbers before it. If there is
-/// a `total`, the sum of all goes there.
+/// An exclusive prefix sum by one warp: `use` gets each place of the array, and the sum of the
+/// numbers before it. If there is a `total`, the sum of all goes there.
 void RadixSort::addUp(Array numbers, Value length, function_ref<void(Index, Index)> use,
                       Array *total) {
   Index lane = laneInWarp(b), zero = b.index(0);

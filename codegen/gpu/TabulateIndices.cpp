@@ -2,7 +2,7 @@
 //
 //   prepare                       prepare
 //   nest { item %table[..] }  =>  runtime "tabulate_on_device"(@add_index_array,
-//   @drop_repeated_entries)
+//                                                              @drop_repeated_entries)
 //                                 nest { item %table[..] }
 //
 // So arrays that are on the GPU stay there. The runtime calls the first function for each array,
@@ -74,8 +74,9 @@ Index IndexingEmitter::readIndex(Value at, Value data, Index width, Index isSign
   return bits;
 }
 
-/// An index that is out of range raises the flag. In a call that does not wait for the flag, its
-/// entry then reads the dimension's first element, or writes nothing.
+/// Emits the kernel that adds `index * stride` of one array to each entry of the table. An index
+/// that is out of range raises the flag. In a call that does not wait for the flag, that entry then
+/// reads the dimension's first element, or writes nothing.
 void IndexingEmitter::emitAddArray() {
   Value table = pointer(INDEXING_TABLE), toSort = pointer(INDEXING_WORDS_TO_SORT),
         data = pointer(INDEXING_DATA);
@@ -112,7 +113,8 @@ void IndexingEmitter::emitAddArray() {
   WriteOp::create(b, Value(place | entryAt.unsignedDiv(wordBytes).to(i64)), toSort, entryAt, sorts);
 }
 
-/// Of the entries that pick one element, the last stays, as it would in a plain loop.
+/// Emits the kernels that sort the entries by the element that they pick, and set all but the last
+/// for each element to null. So the last write wins, as it would in a plain loop.
 void IndexingEmitter::emitDropRepeats() {
   Value table = pointer(INDEXING_TABLE), toSort = pointer(INDEXING_WORDS_TO_SORT);
   Index count = countEntries(), entryBits = bitWidthOf(b, count);

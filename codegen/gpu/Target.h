@@ -8,7 +8,7 @@
 namespace opsmith {
 
 struct CudaTarget {
-  /// 80 for sm_80, or the simulator's number. They fall, and there is at least one.
+  /// 80 for sm_80, or SIMULATOR_ARCH. They are in descending order, and there is at least one.
   llvm::SmallVector<int32_t> archs;
   /// Whether to add a cubin for each, if the CUDA Toolkit is installed.
   bool assembles = true;
@@ -23,7 +23,7 @@ struct CudaTarget {
 
 /// "sm_80" or "simulator".
 std::string archName(int32_t arch);
-/// No names give sm_80 and sm_90.
+/// Parses the names of architectures. With no names, the target is sm_80 and sm_90.
 llvm::Expected<CudaTarget> findCudaTarget(llvm::ArrayRef<std::string> archNames);
 /// PTX for the devices of this process, which their driver assembles.
 CudaTarget localCudaTarget();

@@ -19,14 +19,15 @@ mlir::Value addressIn(IndexBuilder &builder, unsigned space, mlir::Value base, m
 
 /// All 32 threads must reach each of the following together.
 Index laneInWarp(IndexBuilder &builder);
-/// The value that the thread has whose lane differs in the bits of `distance`.
+/// A butterfly shuffle: returns `value` as the thread in lane `own lane ^ distance` has it.
 mlir::Value exchangeAcross(IndexBuilder &builder, mlir::Value value, int32_t distance);
+/// Returns `value` as the thread in `lane` has it.
 mlir::Value exchangeFrom(IndexBuilder &builder, mlir::Value value, Index lane);
 /// Combines a value over each group of `width` neighbouring threads. The combiner must commute.
 mlir::Value combineInWarp(IndexBuilder &builder, mlir::Value value, int32_t width,
                           llvm::function_ref<mlir::Value(mlir::Value, mlir::Value)> combine);
-/// Combines into each thread's values those of all lower lanes, which `combine` gets first. A later
-/// lane's result is built from an earlier one's, so a sum of non-negative floats never decreases.
+/// An inclusive scan over the warp. `combine` gets the lower lanes' values first. A later lane's
+/// result is built from an earlier one's, so a sum of non-negative floats never decreases.
 Values scanInWarp(IndexBuilder &builder, Values values,
                   llvm::function_ref<Values(mlir::ValueRange, mlir::ValueRange)> combine);
 /// A bit for each lane that passes the same i32.

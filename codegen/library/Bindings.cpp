@@ -64,8 +64,8 @@ static AxisUse describeAxis(DefOp def, ParameterAttr tensor, const PackUse &firs
           count.namedRank, count.position};
 }
 
-/// Whether the op could not tell if the dimensions that an `axes` gathers were reordered or merged.
-/// So it is if only reductions read them, and nothing else depends on their shape.
+/// Whether the runtime may reorder and merge the dimensions that an `axes` gathers, as it may for
+/// `sum`. That holds if only reductions read them, and nothing else depends on their shape.
 static bool ignoresGatheredShape(DefOp def, ParameterAttr tensor) {
   ExprAttr pack = tensor.getPacks()[1];
   for (ParameterAttr other : def.getParameters())

@@ -9,7 +9,8 @@ namespace opsmith {
 /// "pad(x: T[*batch, h, w], ...) -> (out: ...)", on a line for each overload.
 std::string describeSignature(DefOp def);
 std::string describeDoc(DefOp def);
-/// In the format of docs/reference/c.md. Libraries are stored with it, so it may only gain keys.
+/// Returns JSON in the format of docs/reference/c.md. Libraries that were compiled earlier hold it
+/// too, so the format may only gain keys.
 std::string describeAsJson(DefOp def);
 
 } // namespace opsmith

@@ -8,8 +8,8 @@
 namespace opsmith {
 
 /// Both return the library's bytes. The runtime's symbols are local to it, so that libraries of
-/// different releases can share a process. `decompresses` adds Zstandard's decoder, which
-/// compressed GPU code needs; the target must then be of this machine's architecture.
+/// different releases can share a process. `decompresses` adds liblzma's decoder, which compressed
+/// GPU code needs; the target must then be of this machine's architecture.
 llvm::Expected<std::string> linkShared(llvm::ArrayRef<std::string> objects, llvm::StringRef soname,
                                        const CpuTarget &target, bool decompresses);
 llvm::Expected<std::string> linkStatic(llvm::ArrayRef<std::string> objects,

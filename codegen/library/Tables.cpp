@@ -226,7 +226,8 @@ Constant *TableEmitter::emitImplementation(const OpCode &code, Constant *binding
   return global(table.build(context));
 }
 
-/// A CPU level runs the kernels of the best level that has code, as it does the general ones.
+/// Emits the list of specialized kernels. As in `emitFunctions`, a CPU level without code of its
+/// own takes that of the level below.
 void TableEmitter::describeSpecialization(const OpCode &code, Image<OpTable> &table) {
   DefOp def = code.def;
   FrameLayout layout(def);

@@ -6,7 +6,8 @@
 
 namespace opsmith::simulator {
 
-/// Change and read it only while no call is running.
+/// Tests set the first group of fields to change how the simulator behaves, and read the others. Do
+/// either only while no call is running.
 struct Control {
   int64_t indexBits = 0;   ///< 32 or 64 runs that form of every kernel, whichever was asked for.
   int64_t arch = 0;        ///< The compute capability to report. Only 0 has code that can run.

@@ -14,8 +14,9 @@ namespace {
 struct DeviceSize {
   int multiprocessors, widestGrid;
 };
-/// Device 0 allows so few blocks that modest tensors already make each take several turns. Device 1
-/// is as large as an H100, so that launches there have the blocks that they would have on one.
+/// Device 0 allows only 5 blocks, so that even a small tensor takes several iterations of a
+/// grid-stride loop. Device 1 is as large as an H100, and its launches have as many blocks as they
+/// would there.
 constexpr DeviceSize deviceSizes[] = {{1, 5}, {132, INT32_MAX}};
 constexpr int deviceCount = std::size(deviceSizes);
 constexpr unsigned mostThreads = 1024;

@@ -1,8 +1,12 @@
-// A block's threads are fibers, each of which runs until its next barrier. So a thread sees none of
-// what later threads write before that barrier, and all of what earlier ones do, and the second
-// order swaps the two. A warp's barriers and shuffles hold up that warp alone. Shared memory starts
-// as different garbage in each. An asynchronous copy lands as late as it may in the first order,
-// and at once in the second, so a missing wait or barrier makes the two differ.
+// Finds races by running each launch twice: once with blocks and threads in ascending order, and
+// once in descending order. The two must leave the same results.
+//
+// A block's threads are fibers, each of which runs until its next barrier. So between two barriers,
+// a thread sees all that earlier threads write and nothing that later ones do, and the second order
+// swaps the two. A warp's barriers and shuffles hold up that warp alone.
+//
+// Shared memory starts as different garbage in each order. An asynchronous copy lands as late as it
+// may in the first order, and at once in the second, so a missing wait or barrier shows too.
 #include "tools/simulator/Launch.h"
 #include "runtime/cuda/kernel.h"
 #include "llvm/ADT/APFloat.h"
@@ -132,7 +136,8 @@ static void runFiber() {
   current->fiber->stop = Stop::Done;
 }
 
-/// Runs it until it is done, or has reached a barrier of the block.
+/// Runs the warp that starts at fiber `first`, until it is done or has reached a barrier of the
+/// block.
 void Run::runWarp(Fiber *fibers, uint32_t first) {
   do {
     for (uint32_t i = first; i < std::min<uint32_t>(first + WARP_THREADS, threads); ++i) {

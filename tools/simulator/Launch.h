@@ -54,8 +54,8 @@ enum AccessFlags : uint32_t { Writes = 1, IsShared = 2 };
 /// A kernel passes each address to `void *(void *address, i32 bytes, i32 alignment, i32 flags)`,
 /// which has this name, and accesses the address that it returns.
 constexpr const char *accessHook = "simulator.access";
-/// For an instruction of a whole warp, it calls `void (Registers *, WarpInstruction, i32
-/// multiplies)`.
+/// For an instruction of a whole warp, a kernel calls the function of this name: `void (Registers
+/// *, WarpInstruction, i32 multiplies)`.
 constexpr const char *warpHook = "simulator.in_warp";
 
 /// The functions that kernels call, by name: those two, and NVVM's other intrinsics without their

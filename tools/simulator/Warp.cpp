@@ -97,8 +97,8 @@ struct U8 {
 } // namespace
 
 /// `mma.sync` adds A times B to C, where A has 16 rows, B has 8 columns, and the depth is 32 bytes.
-/// Its operands are four registers of A, two of B and four of C. With g = lane / 4 and t = lane %
-/// 4:
+/// Its operands are four registers of A, two of B and four of C. With `g = lane / 4` and
+/// `t = lane % 4`:
 ///
 ///   A: word t of row g, of row g + 8, and word t + 4 of those two rows
 ///   B: words t and t + 4 of column g

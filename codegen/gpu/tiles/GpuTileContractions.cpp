@@ -25,9 +25,9 @@ namespace opsmith {
 
 constexpr int64_t fewestRows = 8;
 
-/// A list's pointers take half of a kernel's parameters. This says whether the other half surely
-/// holds the tiled kernel's cursors, whose steps along the rows, columns and depth it passes one by
-/// one.
+/// Whether the tiled kernel's words surely fit in CUDA's 4 KB of parameters. They may not if the
+/// factors are lists, whose tables of pointers take half of that. The kernel also takes each
+/// cursor's step along each axis of the rows, the columns and the depth.
 static bool fitsParameters(const Contraction &found) {
   constexpr int64_t otherWords = 48;
   llvm::SmallDenseMap<Value, int64_t> tables;
@@ -69,7 +69,7 @@ struct GpuTileContractionsPass : impl::GpuTileContractionsBase<GpuTileContractio
 
   void runOnOperation() override {
     for (Contraction &found : claimContractions(getOperation())) {
-      // What is left may be a long dot product, which is cut into pieces as any reduction is.
+      // The untiled nest may be a long dot product, so let gpu-split-reductions cut it.
       found.fold.setHasTiles(false);
       if (!fitsParameters(found))
         continue;

@@ -8,11 +8,14 @@
 //     write ..                              write .. }
 //
 // Each of a block's four warps takes 16 rows. The tile of values is copied while the scores are
-// computed, and the next tile of keys while the values are multiplied. A score that is deeper than
-// two slabs takes several *rounds*. Otherwise the rows' factor stays in shared memory throughout.
+// computed, and the next tile of keys while the values are multiplied.
 //
-// compiler/sweeps finds the sweeps, and keeps the statements as written for calls that they would
-// not pay in.
+// A *slab* is 128 bytes of a dot product's depth, and shared memory holds two slabs of each factor.
+// So 128 halves of depth take one *round*, and the rows' factor stays in shared memory throughout.
+// A deeper score takes several rounds, and copies that factor again for each.
+//
+// compiler/sweeps finds the sweeps. It keeps the original statements for the calls in which those
+// are faster.
 #include "codegen/common/Folds.h"
 #include "codegen/common/Remarks.h"
 #include "codegen/gpu/Passes.h"
@@ -31,8 +34,8 @@ namespace opsmith {
 constexpr int64_t blockRows = tensorThreads / WARP_THREADS * panelSide, slabsInRound = 2;
 /// A thread has registers for this many bytes of scores, and of sums.
 constexpr int64_t scoreBytes = 128, sumBytes = 256;
-/// Terms that take more values than this to compute, as a `tanh` or an `exp` of f64 does, leave
-/// room for half the scores.
+/// If the terms take more values than this to compute, as a `tanh` or an `exp` of f64 does, the
+/// registers hold only half as many scores.
 constexpr size_t longTerms = 80;
 
 namespace {
@@ -44,20 +47,20 @@ struct Score {
   int64_t offset; ///< Of the rows' slabs, which those of the keys follow.
 };
 
-/// What a thread has added up so far. The first two have an entry for each of its two rows.
+/// What a thread has added up so far. `ofRow` and `scales` have an entry for each of its two rows.
 struct Totals {
   std::array<Values, 2> ofRow; ///< The fold's results, but for the weighted sum.
   Values scales;               ///< What the sums must be multiplied by, if the weights are f16.
   Values sums;
 
   Values flatten() const;
-  /// Takes as many values as it has.
+  /// The inverse of `flatten`. The members keep their lengths.
   void assign(ValueRange values);
 };
 
 class SweepEmitter {
 public:
-  /// If the `shared` format is empty, it uses multiply-adds.
+  /// `shared` is the result of `chooseFormat`. If it is empty, the sweep uses multiply-adds.
   SweepEmitter(TileSpace &space, SweepOp sweep, const TileFormat &shared);
   void emit();
 
@@ -174,8 +177,9 @@ void SweepEmitter::placeTiles() {
                    SharedFactor::Shape{GROUP_DEPTH, GROUP_COLUMNS, tileKeys}, buffer);
 }
 
-/// Returns the range of keys that some row of the block takes. Each warp works out the same, from
-/// the ranges of the block's rows, or else from those of all the keys.
+/// Returns the smallest range that holds every key which one of the block's rows takes. Each warp
+/// computes it for itself: by a loop over the block's rows, or with `range_of_rows` over all the
+/// keys.
 std::pair<Value, Value> SweepEmitter::findKeys() {
   Index begin = space.depthBegin(), end = space.depthEnd();
   if (sweep.getRange().empty())
@@ -212,8 +216,8 @@ Totals SweepEmitter::start() {
 
 //===--- The loop over the keys -------------------------------------------===//
 
-/// Each turn takes one round of one tile of keys, and starts to copy the next. The first only
-/// copies.
+/// Emits a software-pipelined loop. Each iteration computes one round of one tile of keys, and
+/// starts to copy the next round. The first iteration only copies.
 void SweepEmitter::sweepKeys(Totals &totals) {
   auto [firstKey, keysEnd] = findKeys();
   Index rounds = b.index(1);
@@ -351,8 +355,9 @@ Totals SweepEmitter::addTile(Index key, Index keysEnd, ArrayRef<Value> all, Tota
   return totals;
 }
 
-/// Raises one row's peak, and scales its terms by that. Returns the factor by which the earlier
-/// sums shrink.
+/// One step of an online softmax. It raises a row's `peak` to the greatest score so far, and
+/// multiplies the terms by `exp(score - peak)`. Returns the factor by which the earlier sums
+/// shrink.
 Value SweepEmitter::rescale(Value &peak, MutableArrayRef<Values> terms) {
   auto greater = [&](Value x, Value y) -> Value { return arith::MaximumFOp::create(b, x, y); };
   Value before = peak;
@@ -386,7 +391,8 @@ Value SweepEmitter::scaleWeights(Value &scale, Value shrinking, MutableArrayRef<
   return multiply(before, inverse);
 }
 
-/// A row's own results go to the spare places after its sums.
+/// Passes the totals through shared memory, and finishes the statement. The results that a row has
+/// once, such as its peak, go in the padding after its sums.
 void SweepEmitter::finish(const Totals &totals) {
   SharedSums shared(space, buffer, format.sum, tileColumns);
   gpu::BarrierOp::create(b);

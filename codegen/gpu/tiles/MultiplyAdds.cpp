@@ -18,11 +18,12 @@ using namespace mlir;
 
 namespace opsmith {
 
-/// A block's threads form a square of this side, which is also a step of the depth. Each has a
-/// *span* of rows and of columns, which lie a side apart so that a warp's accesses coalesce.
+/// A block's threads form a square of `side` by `side`, and one iteration takes `side` steps of the
+/// depth. Each thread has a *span* of 4 rows, and one of 4 or 8 columns. Those lie `side` apart, so
+/// that a warp's accesses coalesce.
 constexpr int64_t side = 16, shortSpan = 4, longSpan = 8;
 static_assert(side * side == BLOCK_THREADS);
-/// A sum starts again after this many terms.
+/// Terms are summed in blocks of this many, which keeps the rounding error small.
 constexpr int64_t blockTerms = 256;
 
 namespace {
@@ -64,7 +65,8 @@ private:
   /// The padding puts the lines of a step in different banks from the next one's.
   int64_t pitchOf(const Factor &factor) const { return side * factor.span * width + WIDEST_ACCESS; }
   int64_t bytesOf(const Factor &factor) const { return parts * side * pitchOf(factor); }
-  /// Each 16 bytes of a line lie beside the same 16 of its neighbours.
+  /// The offset of a line in its tile. Lines are interleaved in units of 16 bytes, so that
+  /// neighbouring threads access neighbouring units.
   Index lineAt(const Factor &factor, Index depth, int64_t part, Index step, Value place) {
     Index copy = isAhead ? depth.unsignedDiv(side) & 1 : b.index(0);
     return copy * bytesOf(factor) + b(place) * (lanes() * width) +
@@ -86,7 +88,7 @@ private:
 
 void MultiplyAddEmitter::emit() {
   // Shared memory serves a warp's 16-byte reads twice as fast if threads that are 1 or 2 apart read
-  // the same.
+  // the same address. So threads 1 apart share their rows, and threads 2 apart their columns.
   Index thread = threadInBlock(b), pair = thread >> 1, second = pair & 1;
   left.place = (thread >> 5 << 1) | second;
   right.place = (pair & (side - 2)) | (thread & 1);
@@ -132,7 +134,8 @@ MultiplyAddEmitter::Sums MultiplyAddEmitter::addAll() {
   return totals;
 }
 
-/// The barrier also keeps ptxas from putting off the next loads until the products are done.
+/// Emits one iteration, over `side` steps of the depth. Its barrier also keeps ptxas from putting
+/// off the next iteration's loads until the products are done.
 Values MultiplyAddEmitter::addSteps(Index depth, ArrayRef<Value> carried) {
   Sums sums(carried.take_front(countSums()));
   Values lines = isAhead ? Values(carried.drop_front(countSums())) : fetch(depth);

@@ -49,11 +49,11 @@ public:
 
   /// Has the block fill the tile at offset `tile`. What lies past the end of a group is zero.
   void copy(Index tile, Index firstLine, Index firstDepth);
-  /// Loads a panel at one of the tile's 4 steps of depth. Its number among the tile's lines is
-  /// `first + panel`, where `first` is a multiple of a power of two above `panel`.
+  /// Loads the panel that has the lines from `16 * (first + panel)` on, at one of the tile's 4
+  /// steps of depth. `first` must be a multiple of a power of two that exceeds `panel`.
   Values loadPanel(Index tile, Index first, int64_t panel, int64_t step);
-  /// Loads a panel with the roles swapped: the tile's lines are the depth, in steps of 16, and a
-  /// line holds 4 panels.
+  /// Loads a panel transposed, as a sweep needs its values. The tile's lines are then the depth, in
+  /// steps of 16, and a line holds 4 panels.
   Values loadAcross(Index tile, int64_t panel, int64_t step);
 
 private:
@@ -69,7 +69,8 @@ private:
   mlir::Value factor, buffer;
   Shape shape;
   ReadOp read;
-  /// What the host has chosen. The first two are null where they never hold.
+  /// Conditions that the host computes for each call. The first two are null if they can never
+  /// hold.
   mlir::Value isCopied, isTransposed, isDenseInDepth;
 };
 

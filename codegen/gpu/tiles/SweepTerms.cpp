@@ -98,8 +98,9 @@ SmallVector<Values> SweepTerms::compute(ValueRange scores, ArrayRef<Value> all) 
 
 //===--- Masking ----------------------------------------------------------===//
 
-/// Returns the range of each key of this lane among the warp's 16 rows, or else that of one of
-/// those rows among the tile's keys. The ends are i32.
+/// Returns this lane's share of the ranges, as pairs of i32. Usually that is one row's range of
+/// keys, counted from the tile's first key. With `range_of_rows` it is a range of rows for each of
+/// `keysOfLane`, counted from the warp's first row.
 SmallVector<Values, 2> SweepTerms::measureRanges(Index keysEnd) {
   Index top = space.corner(GROUP_ROWS) + (space.thread() >> 5) * panelSide;
   auto within = [&](const Values &range, Index first, int64_t count) {

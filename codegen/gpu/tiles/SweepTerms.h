@@ -1,7 +1,8 @@
 // The terms that a warp of a sweep computes from one tile of scores.
 //
-// A thread has two rows and a quarter of the tile's keys, as WarpProducts.h lays them out. So eight
-// threads need the same keys. What depends on a key alone is computed by one lane and passed round.
+// A thread has two rows and a quarter of the tile's keys, as WarpProducts.h lays them out. Each
+// pair of a row and a key is one of its *places*. Eight threads need the same keys, so a value that
+// depends on a key alone is computed by one lane, and shuffled to the others.
 #ifndef OPSMITH_CODEGEN_GPU_TILES_SWEEPTERMS_H
 #define OPSMITH_CODEGEN_GPU_TILES_SWEEPTERMS_H
 
@@ -9,12 +10,13 @@
 
 namespace opsmith {
 
-/// The first or the second of a thread's rows, within its block.
+/// The number, within its block, of a thread's first row (`half` is 0) or its second (`half` is 1).
 Index ownRow(Index thread, int64_t half);
-/// The keys that the row of that number takes, or else the rows that the key of that number serves.
+/// Emits the sweep's `range`: the keys that row `number` takes, or with `range_of_rows` the rows
+/// that key `number` serves.
 Values rangeAt(TileSpace &space, SweepOp sweep, Index number);
-/// Whether an online sum adds `exp(score - peak)` alone, which is at most 1, and 0 outside the
-/// range.
+/// Whether the term is the constant 1 in an online sweep, as for the denominator of a softmax. The
+/// sum then adds just `exp(score - peak)`, which is at most 1, and is 0 outside the range.
 bool isShareAlone(SweepOp sweep, mlir::Value term);
 
 class SweepTerms {
@@ -26,8 +28,8 @@ public:
   /// Returns the sweep's terms at each of the thread's places. `all` has the scores there: first
   /// all those that stand for `scores[0]`, and so on.
   llvm::SmallVector<Values> compute(mlir::ValueRange scores, llvm::ArrayRef<mlir::Value> all);
-  /// Replaces each term outside its row's range by the identity. Most tiles have none, and skip
-  /// that.
+  /// Replaces each term whose key is outside its row's range by the fold's identity. Most tiles
+  /// have no such term, and branch around this.
   KeysInside mask(Index keysEnd, llvm::MutableArrayRef<Values> terms);
 
 private:

@@ -22,7 +22,8 @@ static bool isWidened(Value value, Type narrow) {
   return isa_and_present<Extension>(op) && op->getOperand(0).getType() == narrow;
 }
 
-/// A sum of 32 bits has the low bits of any narrower sum. For a sum of bytes, signs do not matter.
+/// The format for two factors that are bytes. A narrower sum is the low bits of the tensor cores'
+/// 32-bit one. If the sum is itself a byte, the factors' signs do not matter.
 static std::optional<TileFormat> findIntegerFormat(Value left, Value right) {
   Builder b(left.getContext());
   Type byte = b.getI8Type();

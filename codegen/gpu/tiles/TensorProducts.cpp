@@ -20,7 +20,8 @@ using namespace mlir;
 
 namespace opsmith {
 
-/// Three stages of the large tile fit in the shared memory that every GPU gives a block.
+/// Shared memory is a ring of `stages` pairs of tiles. Three pairs of the large tile fit in what
+/// every GPU gives a block.
 constexpr int64_t stages = 3, smallSide = 64, largeSide = 128;
 static_assert(stages * 2 * largeSide * tileLineBytes <= MOST_SHARED_BYTES);
 
@@ -66,10 +67,10 @@ Values TensorProduct::addAll() {
   Values last = b.accumulate(begin, end + lead, step, start, [&](Index depth, Values sums) {
     Index filled = b(sums.pop_back_val()), next = filled + stageBytes();
     next = (next == stages * stageBytes()).select(b.index(0), next);
-    // Unpinned, the offsets of the copies are computed once and kept in registers. There are none
-    // to spare beside a computed factor, or if indices have 64 bits. The shifts give the upper half
-    // of `filled`, which is always 0. LLVM sees that only in the 32-bit kernel, where nothing is
-    // then pinned.
+    // LLVM would hoist the copies' offsets out of this loop, and keep them in registers. There are
+    // none to spare if a factor is computed, or if indices have 64 bits, so `pinThread` prevents
+    // that. The shifts give the upper half of `filled`, which is always 0. LLVM can prove that only
+    // in the 32-bit kernel, which therefore still hoists.
     bool computes = left.isAlwaysComputed() || right.isAlwaysComputed();
     space.pinThread(computes ? filled : (filled >> 31 >> 1) * -1);
     awaitCopies(b, stages - 2);
@@ -116,7 +117,8 @@ void TensorProduct::finish(ArrayRef<Value> sums) {
   gpu::BarrierOp::create(b);
 }
 
-/// A large tile reads memory half as much, and serves when there are enough to fill the GPU.
+/// The large tile reads half as much memory. A call uses it if there is one for each
+/// multiprocessor, and the tiles are on average at least three quarters full.
 void emitTensorProducts(TileSpace &space, const TileFormat &format) {
   auto emit = [&](int64_t side) {
     space.emitKernel(side, side, tensorThreads, /*maySplit=*/side == smallSide,

@@ -10,9 +10,10 @@ using namespace mlir;
 
 namespace opsmith {
 
-/// A shallower product ends before a second kernel could start.
+/// A product with less depth than `leastCutDepth` ends before a second kernel could start, so it is
+/// not cut.
 constexpr int64_t leastCutDepth = 1024, leastPieceDepth = 256;
-/// A piece is a whole number of steps in every kernel.
+/// A piece's depth is a multiple of this, and so of every kernel's step along the depth.
 constexpr int64_t pieceUnit = 128;
 /// A kernel counts at most this far past the end of a group.
 constexpr int64_t farthestOvershoot = 1024;
@@ -54,7 +55,8 @@ void TileSpace::emitKernel(int64_t rows, int64_t columns, int64_t team, bool may
 
 //===--- Pieces of the depth ----------------------------------------------===//
 
-/// It aims at two blocks for each multiprocessor.
+/// Chooses the number of pieces, aiming at two blocks for each multiprocessor, and reserves their
+/// partial results. It leaves `pieces` null if that memory cannot be reserved in time.
 void TileSpace::cutDepth() {
   FoldOp fold = found.fold;
   Index tiles = countTiles(tileRows, tileColumns).max(1), depth = count(GROUP_DEPTH);
@@ -121,7 +123,8 @@ void TileSpace::emitTotals() {
 
 //===--- The kernel -------------------------------------------------------===//
 
-/// Its axes are those of the batch, and then the tiles down, the tiles across and the pieces.
+/// Creates the kernel's nest. Its axes are the batch's, then the tiles along the rows, the tiles
+/// along the columns, and the pieces.
 void TileSpace::createKernel() {
   Values extents = found.extentsOf(GROUP_BATCH);
   size_t batchRank = extents.size();

@@ -19,14 +19,14 @@ namespace opsmith {
 /// An H100 has this many multiprocessors. It is a constant so that every GPU cuts a sum alike.
 constexpr int64_t multiprocessors = 132;
 
-/// Returns `value`, plus 0 in a form that depends on a loop's `counter`, which must not be
-/// negative. So LLVM leaves what is computed from it inside that loop. Outside, it would take
-/// registers throughout.
+/// Keeps LLVM from hoisting what is computed from `value` out of a loop, where it would hold
+/// registers throughout. It adds `min(counter, 0)`, which is 0 because the loop's `counter` is
+/// never negative.
 inline Index pinToLoop(Index value, Index counter) { return value + counter.min(0); }
 
 class TileSpace {
 public:
-  /// The host's code goes where `at` stands.
+  /// The host's code is emitted at the insertion point of `at`.
   TileSpace(const Contraction &found, const IndexBuilder &at);
 
   Index count(int group) { return b(counts[group]); }
@@ -46,9 +46,11 @@ public:
   Index thread() { return b(ownThread); }
   void pinThread(Index counter);
 
-  /// Each cursor's offset at an element of a group, or at the last if there is no such element.
+  /// Each cursor's offset at element `number` of a group. A number past the end gives the last
+  /// element's.
   Values offsetsAt(int group, Index number);
-  /// Copies the nest's ops to the point where those offsets add up.
+  /// Returns a slicer that copies the nest's ops to one iteration: there each cursor is its start,
+  /// plus its offsets in `first` and in `second`.
   Slicer slicerAt(mlir::ValueRange first, mlir::ValueRange second);
   /// Emits on the host whether the factor's tensor has a smaller stride along `group` than along
   /// `other`. If it reads no such tensor, the answer is `otherwise`.

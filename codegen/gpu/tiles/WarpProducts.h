@@ -9,11 +9,12 @@
 
 namespace opsmith {
 
-/// Where a thread's value of that number lies: in its first or second row, and how many columns
-/// past its first one.
+/// A thread's values 0, 1, 2, 3, 4, ... lie at (row, column) = (0, 0), (0, 1), (8, 0), (8, 1), (0,
+/// 8), ... from its first. `halfOf` is 0 for the upper row and 1 for the lower, and `columnOf` is
+/// the column.
 constexpr int64_t halfOf(int64_t number) { return number / 2 % 2; }
 constexpr int64_t columnOf(int64_t number) { return number / 4 * 8 + number % 2; }
-/// Its place in the order of the columns, in which the two rows take turns.
+/// The value's position when they are sorted by column, and then by row.
 constexpr int64_t turnOf(int64_t number) {
   return (number / 4 * 2 + number % 2) * 2 + halfOf(number);
 }
@@ -24,8 +25,8 @@ struct KeysInside {
   mlir::Value bits;     ///< An i32 with a bit for each of the thread's weights, at its `turnOf`.
 };
 
-/// A factor, and where its tile lies. A tile of several *slabs* has a line's next 128 bytes in
-/// each.
+/// A factor, and the offset of its tile in shared memory. Lines of over 128 bytes are cut into
+/// *slabs*, each of which is a tile of its own.
 struct PlacedTile {
   SharedFactor &factor;
   Index offset;
