@@ -229,8 +229,9 @@ void *opsmith_rt_area(int64_t *frame, int64_t number);
 int32_t opsmith_rt_allocate_partials(int64_t *frame, int64_t bytes);
 void *opsmith_rt_partials(int64_t *frame);
 
-// Calls the statement for each run of the lists, which are of one length, until it refuses. One
-// that `is_shared` cannot refuse on the CPU, and its runs may go to several threads.
+// Calls the statement for each run of the lists, which are of one length, until it refuses. If
+// `is_shared` is set, the statement never refuses on the CPU, and its runs may go to several
+// threads.
 int32_t opsmith_rt_runs(int64_t *frame, GeneratedFunction statement, uint64_t lists,
                         int64_t is_shared);
 
@@ -245,7 +246,8 @@ int64_t opsmith_rt_pack_offset(const int64_t *pack, const int64_t *strides, int6
 
 // Gives a pack the strides of a row-major array whose elements are `unit` apart.
 void opsmith_rt_dense_strides(int64_t *strides, const int64_t *pack, int64_t unit);
-// Of the pack's sizes or strides, the one for its longest dimension; or 1, if it has none.
+// Returns the entry of `values`, which are the pack's sizes or strides, for the pack's longest
+// dimension. Returns 1 if the pack has rank 0.
 int64_t opsmith_rt_along_longest(const int64_t *pack, const int64_t *values);
 // Copies a pack that is not empty, with another size for that dimension.
 void opsmith_rt_resize_pack(int64_t *copy, const int64_t *pack, int64_t size);
@@ -305,7 +307,8 @@ int32_t opsmith_rt_boxes_next(int64_t *boxes);
 int64_t opsmith_rt_window_steps(int64_t *steps, const int64_t *boxes, int64_t window,
                                 const int64_t *strides);
 
-// Of numbers that are not negative. The inverse is of a number that is coprime to the modulus.
+// Neither takes a negative number. The modular inverse needs a number that is coprime to the
+// modulus.
 int64_t opsmith_rt_gcd(int64_t a, int64_t b);
 int64_t opsmith_rt_inverse(int64_t number, int64_t modulus);
 
@@ -316,9 +319,9 @@ int64_t opsmith_rt_inverse(int64_t number, int64_t modulus);
 // NEST_FREE has one for each axis of an ordered nest along which no two iterations meet.
 enum { NEST_AXES, NEST_CURSORS, NEST_PACKS, NEST_ORDERED, NEST_TABLED, NEST_FREE, NEST_WIDTHS };
 // A plan is this header, each cursor's offset at the origin, and the rows, innermost first. Up to
-// PLAN_SHARES threads may share it. Each takes a part of the row PLAN_SLICED and all of the others,
-// unless that is -1. PLAN_JUMPS has a bit for each row along which a tabled address goes to another
-// pointer.
+// PLAN_SHARES threads may share it. If PLAN_SLICED is -1, each takes a range of the elements.
+// Otherwise each takes a part of the row of that number, and all of the other rows. PLAN_JUMPS has
+// a bit for each row along which a tabled address goes to another pointer.
 enum {
   PLAN_RANK,
   PLAN_CURSORS,
@@ -345,11 +348,14 @@ int32_t opsmith_rt_walk_next(int64_t *walk, const int64_t *plan);
 // page ahead takes a large fill from 10 to 17 GB/s. On Zen 3, doing so for reads speeds copies by
 // a tenth.
 enum { PREFETCH_BYTES = 4096 };
-// From an element of `width` bytes to the one that the cursor reaches about that many bytes later.
+// The prefetch distance of a cursor whose elements have `width` bytes: the offset from its element
+// to the one that it reaches about PREFETCH_BYTES of elements later. It is 0 if prefetching would
+// not pay.
 int64_t opsmith_rt_ahead(const int64_t *plan, int64_t cursor, int64_t width);
 
-// The work that one more thread must bring, in bytes moved. It is where two threads break even
-// with one on a fill that fits in the cache, given workers that are awake: see docs/reference/benchmarks.md.
+// Work is measured in bytes moved, and each thread must get this much. It is where two threads
+// break even with one on a fill that fits in the cache, given workers that are awake: see
+// docs/reference/benchmarks.md.
 enum { GRAIN_BYTES = 96 * 1024 };
 // How many threads pay for a plan whose iterations each cost as much as moving `cost` bytes.
 int64_t opsmith_rt_grain(int64_t *frame, const int64_t *plan, int64_t cost);
@@ -449,8 +455,10 @@ enum {
   DOTS_BF16 = 4,     // AVX-512 BF16, or AArch64's `bfdot`
 };
 int32_t opsmith_rt_cpu_dots(void);
-// Whether an output of this size, or the lists of which it is one run, should go past the cache.
-// It is STREAMS_BUFFERED from that many times the cache's size on, where even a detour pays.
+// Whether to write an output of this size with non-temporal stores. It returns 0 if the output fits
+// in the last-level cache, and else 1. From STREAMS_BUFFERED times the cache's size on it returns
+// that, since it then pays even to collect the stores in a buffer first. A run of a list counts
+// with the size of the whole list.
 enum { STREAMS_BUFFERED = 3 };
 int32_t opsmith_rt_streams(int64_t *frame, int64_t bytes);
 

@@ -63,6 +63,7 @@ static const char *find_exclusion(const OpTable *table, const int32_t *dtypes) {
   return NULL;
 }
 
+// Handles an empty entry of the op's table: has the JIT fill it in, or says why there is no code.
 COLD static OpsmithStatus find_missing(Call *call, const int32_t *dtypes, int32_t level,
                                        GeneratedFunction *entry) {
   const char *reason = dtypes ? find_exclusion(call->table, dtypes) : NULL;
@@ -95,7 +96,7 @@ COLD static OpsmithStatus find_missing(Call *call, const int32_t *dtypes, int32_
                          opsmith_rt_dtype_names(used).chars);
 }
 
-// Runs a kernel, or without dtypes, `solve`.
+// Runs the kernel for those dtypes, or the op's `solve` if `dtypes` is NULL.
 static OpsmithStatus run(Call *call, const int32_t *dtypes, int32_t level) {
   size_t number = dtypes ? kernel_entry(dtypes, call->table->variable_count, level) : SOLVE_ENTRY;
   GeneratedFunction *entry = &call->table->functions[number];
@@ -134,6 +135,7 @@ static OpsmithStatus solve(Call *call, const OpsmithValue *arguments, int32_t ar
   return status;
 }
 
+// Tests an overload's `when` clauses, by solving its sizes in a call that is thrown away.
 ASIDE static bool when_holds(const OpsmithOp *op, const OpsmithValue *arguments, int32_t count) {
   Call call;
   begin(&call, op, alloca(frame_bytes(op)), NULL);
@@ -152,13 +154,14 @@ static OpsmithStatus admit(const OpsmithOp **op, const OpsmithValue *arguments, 
              : OPSMITH_OK;
 }
 
-// Of a variable that no input decides. It is -1 if there is no default.
+// The default dtype of a type variable that no input decides, or -1 if it has none.
 static int32_t default_dtype(const Call *call, int32_t number) {
   TypeVariable variable = call->table->variables[number];
   return variable.widens < 0 ? variable.fallback : wide_dtype(call->dtypes[variable.widens]);
 }
 
-// Results that are all empty lists leave their dtype open, and any will do.
+// Picks a dtype for each type variable that is still open because its results are all empty lists.
+// No element is written, so any allowed dtype will do.
 ASIDE static void settle_dtypes(Call *call) {
   for (int32_t i = 0; i < call->op->result_count; ++i) {
     int32_t number = call->table->bindings[call->op->parameter_count + i].variable;

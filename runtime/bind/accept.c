@@ -1,5 +1,5 @@
-// Checks that an argument is well formed, and lets the first tensor of each type variable decide
-// it.
+// Checks that an argument is well formed. The first tensor that has a type variable decides that
+// variable's dtype.
 #include "runtime/bind/accept.h"
 #include "runtime/core/call.h"
 #include "runtime/core/message.h"

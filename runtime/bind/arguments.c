@@ -77,7 +77,8 @@ static OpsmithStatus unknown_flags(Call *call, int32_t parameter) {
                          call->table->bindings[parameter].about.name);
 }
 
-// A number has the shape of a tensor of rank 0. Its value is bound with the scalars.
+// Binds a tensor or a list of them. A number that is passed in a tensor's place counts as a tensor
+// of rank 0 here, and `bind_scalars` stores its value later.
 static OpsmithStatus bind_input(Call *call, int32_t parameter, const OpsmithValue *arguments,
                                 uint64_t given) {
   static const DLTensor number = {0};

@@ -106,9 +106,11 @@ ASIDE static void merge_dims(DLTensor *view, int32_t first) {
   }
 }
 
-// A reduction loops over the last dimension, and keeps a partial result for each index of the
-// others. The densest should stay last, for vectors to lie along it. But if a kept dimension is
-// denser still, the vectors lie along that, and the longest leaves the fewest partial results.
+// Chooses which of the gathered dimensions, those from `first` on, goes last. A reduction loops
+// over the last, and keeps a partial result for each index of the others. The one with the smallest
+// stride stays last, so that vectors lie along it. But if a dimension before `first` has a smaller
+// stride still, vectors lie along that. Then the longest goes last, which leaves the fewest partial
+// results.
 static void choose_last_dim(DLTensor *view, int32_t first) {
   int32_t last = view->ndim - 1, longest = last;
   bool is_densest = true;
@@ -134,7 +136,7 @@ static void reverse(DLTensor *view, const DLTensor *tensor, const int64_t *strid
   }
 }
 
-// Returns the number of dimensions that stay in front.
+// Moves the dimensions in `bits` to the end. Returns the number of those that stay in front.
 static int32_t gather(DLTensor *view, const DLTensor *tensor, const int64_t *strides,
                       uint64_t bits) {
   for (int32_t dim = 0; dim < tensor->ndim; ++dim)

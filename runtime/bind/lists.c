@@ -78,7 +78,7 @@ OpsmithStatus opsmith_rt_bind_list(Call *call, int32_t parameter, const OpsmithV
   return opsmith_rt_accept_tensor(call, parameter, items);
 }
 
-// An item that decides a size or a pack must first be shown to have one.
+// An item that gives an `each` size or pack its value must have the dimensions to read it from.
 static OpsmithStatus check_decider(Call *call, int32_t parameter) {
   const Binding *binding = &call->table->bindings[parameter];
   const DLTensor *item = call->tensors[parameter];
@@ -92,6 +92,8 @@ static OpsmithStatus check_decider(Call *call, int32_t parameter) {
   return has_negative_size(item) ? opsmith_rt_negative_size(call, parameter, item) : OPSMITH_OK;
 }
 
+// Whether two items share their shape array, dtype and kind of device, so that one check serves
+// both.
 static bool is_twin(const DLTensor *a, const DLTensor *b) {
   return a->shape == b->shape && a->ndim == b->ndim &&
          a->device.device_type == b->device.device_type &&

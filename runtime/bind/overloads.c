@@ -24,7 +24,7 @@ static bool fits_ranks(const OpTable *table, const OpsmithValue *arguments, int3
   return true;
 }
 
-// A bit for each dtype that has this one as that form.
+// A bit for each T whose `form` is `dtype`. If `real<T>` is f32, T may be f32 or c64.
 static uint32_t origins_of(int dtype, int form) {
   uint32_t origins = form == FORM_SAME ? 1U << dtype : 0;
   for (int each = 0; form != FORM_SAME && each < DTYPE_COUNT; ++each)
@@ -72,7 +72,8 @@ COLD static OpsmithStatus refuse_ranks(const OpsmithOp *op, const OpsmithValue *
   return OPSMITH_ERROR_SHAPE;
 }
 
-// If none fits, the nearest gives the best message.
+// If no overload fits, this still picks one whose ranks do, since its refusal gives the best
+// message.
 OpsmithStatus opsmith_rt_choose_overload(const OpsmithOp **op, const OpsmithValue *arguments,
                                          int32_t count, OpsmithContext *context, WhenTest holds) {
   if (count > (*op)->parameter_count || (count && !arguments))

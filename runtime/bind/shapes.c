@@ -37,7 +37,8 @@ bool opsmith_rt_widen_pack(int64_t *pack, const int64_t *dims, int64_t rank) {
   return fits_pack(pack, dims, rank, true);
 }
 
-// A size that does not broadcast is left for `check_packs` to find.
+// Sets a pack's shape from the tensor's dimensions, or widens it by broadcasting. A size that does
+// not broadcast is left for `opsmith_rt_check_packs` to report.
 static OpsmithStatus shape_pack(Call *call, int32_t parameter, const PackUse *use, int32_t start,
                                 int32_t rank) {
   const DLTensor *tensor = call->tensors[parameter];
@@ -77,7 +78,8 @@ OpsmithStatus opsmith_rt_check_packs(Call *call, int32_t parameter) {
   return OPSMITH_OK;
 }
 
-// Gives the first of two packs its rank.
+// Reads an `axis` argument, which says where the tensor's first pack ends, and so gives that pack
+// its rank.
 ASIDE static OpsmithStatus place_axis(Call *call, int32_t parameter, const OpsmithValue *arguments,
                                       uint64_t given) {
   const Binding *binding = &call->table->bindings[parameter];

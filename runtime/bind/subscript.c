@@ -1,8 +1,10 @@
 // Resolves a NumPy subscript to the shape and the strides of what it picks.
 //
-// Integers, slices, `...` and new axes make a view. Arrays broadcast to a common shape, in which a
-// mask counts as a vector of its true elements. That shape takes the place of the dimensions that
-// they index if the arrays and integers stand together in the subscript, and otherwise goes first.
+// Integers, slices, `...` and new axes make a view, the *hull*, in which the dimensions that arrays
+// index are still whole. The arrays broadcast to a common shape, the *block*, in which a mask
+// counts as a vector of its true elements. In `x[:, rows, columns]` the arrays stand together, so
+// the block takes the place of their dimensions. In `x[rows, :, columns]` they do not, so it goes
+// first. For that rule, an integer counts as an array.
 #include "runtime/bind/subscript.h"
 #include "runtime/bind/shapes.h"
 #include "runtime/core/arithmetic.h"
@@ -215,7 +217,8 @@ static void shape_picked(Pick *pick, const int64_t *block) {
   }
 }
 
-// Later checks see only what is picked, which may fit although the whole does not.
+// Whether the whole tensor's span and element count fit in 64 bits. Later checks see only what is
+// picked, which may fit although the whole does not.
 static bool could_exist(const DLTensor *tensor) {
   Span span;
   int64_t count = 1;

@@ -7,7 +7,7 @@
 #include "runtime/generated.h"
 #include "runtime/loops/plan.h"
 
-// More than this would push the tiles out of the second cache.
+// Prefetching more than this would push the tiles out of the L2 cache.
 enum { MOST_AHEAD_BYTES = 160 << 10 };
 // A core has about this many misses in flight before it must wait.
 enum { MOST_LINES_AT_ONCE = 16 };
@@ -65,7 +65,9 @@ static void find_boxes(int64_t *round, const int64_t *tiles, int64_t task, int64
   }
 }
 
-// Short steps lengthen a row, and the longest axis of the others counts the rows.
+// Adds to the prefetch list the bytes that one operand's boxes cover, approximated as evenly spaced
+// rows. An axis with a short step lengthens the row. The longest of the other axes gives the number
+// of rows.
 static void add_footprint(int64_t *round, const int64_t *tiles, int64_t memory, int64_t boxes) {
   static const int64_t groups[MEMORIES][2] = {
       {GROUP_DEPTH, GROUP_ROWS}, {GROUP_COLUMNS, GROUP_DEPTH}, {GROUP_COLUMNS, GROUP_ROWS}};
@@ -112,7 +114,8 @@ static int64_t claim_task(int64_t *tiles) {
   return __atomic_fetch_add(&tiles[TILES_NEXT_TASK], 1, __ATOMIC_RELAXED);
 }
 
-// A thread that claimed its next task early, when there are few, might leave another with none.
+// To prefetch for its next task, a thread must claim that early. It does so only with
+// TILES_LOOKS_AHEAD: if tasks are few, an early claim might leave another thread with none.
 int32_t opsmith_rt_next_round(int64_t *round, int64_t *tiles) {
   bool is_new = round[ROUND_TASK] < 0 || round[ROUND_IS_LAST];
   bool is_known = round[ROUND_TASK] >= 0 && (!is_new || tiles[TILES_LOOKS_AHEAD]);

@@ -1,9 +1,9 @@
 // Cuts a contraction into tasks whose operands stay in the cache.
 //
-// A task keeps a tile of sums while it goes through the depth, a box at a time. For each it copies
-// a tile of each operand, and multiplies them. A column of register tiles reads one narrow panel of
-// the right tile, which stays in the first cache, and a long piece of the left one, which stays in
-// the second.
+// A task keeps a tile of sums while it goes through the depth, a box at a time. For each box it
+// copies a tile of each operand, and multiplies them. A column of register tiles reads one narrow
+// panel of the right tile, which stays in the L1 cache, and a long piece of the left one, which
+// stays in L2.
 //
 // Only the cut of the depth decides how sums are grouped, and it depends on the shapes alone.
 #include "runtime/core/arithmetic.h"
@@ -12,14 +12,17 @@
 #include "runtime/loops/plan.h"
 #include "runtime/loops/threads.h"
 
-// Each tile of the right operand is copied once for this many bytes of a column of the left one.
+// A task's rows take at most this many bytes in one column of the left operand. One copy of a right
+// tile serves them all.
 enum { COLUMN_BYTES = 2064 };
-// And each tile of the left one, once for this many bytes of a row of the right one.
+// A task's columns take at most this many bytes in one row of the right operand. One copy of a left
+// tile serves them all.
 enum { ROW_BYTES = 2048 };
-// A strip of the right operand is read in place: so many runs of so many bytes, side by side.
+// With TILING_STRIPS, the right operand is read in place, STRIP_DEPTH rows of STRIP_BYTES at a
+// time.
 enum { STRIP_DEPTH = 16, STRIP_BYTES = 4096 };
-// A dot product runs through this many bytes, or twice that if the rows are few. The columns of a
-// register tile then stay in the first cache, and a tile of each operand in the second.
+// With TILING_DOTS, a box of the depth has DOT_BYTES, or twice that if the rows are few. The
+// columns of a register tile then stay in the L1 cache, and a tile of each operand in L2.
 enum { DOT_BYTES = MOST_DOT_BYTES / 2, DOT_TILE_BYTES = 192 << 10 };
 // A core does this many bytes' worth of multiply-adds in the time that it takes to move one.
 static const double products_per_move = 2;
@@ -63,7 +66,7 @@ static int64_t lay_out_tiles(int64_t *tiles, int64_t *most, const int64_t *sizes
   return tiles[TILES_SUMS] + (most[GROUP_ROWS] + TILE_ROWS) * sums_pitch;
 }
 
-// In bytes moved.
+// The cost of a contraction, in the unit of GRAIN_BYTES: bytes moved.
 static double work_of_products(const int64_t *sizes, int64_t width, int64_t parts) {
   double work = (double)(width * parts * parts) / products_per_move;
   for (int group = 0; group < GROUPS; ++group)
@@ -71,7 +74,8 @@ static double work_of_products(const int64_t *sizes, int64_t width, int64_t part
   return work;
 }
 
-// The tiling depends on the strides, which are not known yet. So there is room for each.
+// Reserves the most memory that any tiling needs. The call's own tiling depends on the strides,
+// which are not known yet.
 void opsmith_rt_reserve_tiles(int64_t *frame, const int64_t *sizes, int64_t width, int64_t parts,
                               int64_t callers) {
   Call *call = call_of(frame);
@@ -95,8 +99,8 @@ void *opsmith_rt_tile_memory(int64_t *frame) {
   return (char *)opsmith_rt_thread_scratch(frame) + call_of(frame)->scratch_bytes;
 }
 
-// The boxes are as even as they can be, and along the innermost axis a multiple of `unit`. Returns
-// the elements in the largest.
+// Cuts a group into boxes of at most `most` elements. They are as even as they can be, and along
+// the innermost axis a multiple of `unit`. Returns the number of elements in the largest.
 static int64_t cut_group(int64_t *cut, const int64_t *plan, int64_t most, int64_t unit) {
   int64_t axis = 0, inner = 1;
   while (axis < BLOCK_RANK - 1 && plan_row(plan, axis)[0] <= most / inner)

@@ -17,12 +17,13 @@ typedef struct IndexArray {
 // A subscript, resolved.
 typedef struct Pick {
   int32_t parameter; // the tensor's
-  // What its integers and slices leave. The dimensions that its arrays index are whole.
+  // The view that its integers and slices give. The dimensions that its arrays index are whole.
   DLTensor hull;
   int64_t hull_shape[OPSMITH_MAX_RANK], hull_strides[OPSMITH_MAX_RANK];
   int32_t array_count;
   IndexArray arrays[OPSMITH_MAX_RANK];
-  // In what the arrays pick, their common shape is a block in place of the `indexed` dimensions.
+  // `picked` is the shape of the result: the hull, with the arrays' common shape (the *block*) in
+  // place of the `indexed` dimensions.
   uint64_t indexed;
   int32_t block_position, block_rank;
   DLTensor picked;
@@ -54,7 +55,8 @@ typedef struct Allocation {
 // for the call.
 enum { MOST_ALLOCATIONS = 2 * MAX_PARAMETERS + 2 * OPSMITH_MAX_RANK + MAX_ROUTINES + 10 };
 
-// Enough for what the runtime notes about a few dozen tensors.
+// The size of `Call::records`, which spares most calls a `malloc` for the runtime's own arrays. It
+// suffices for a few dozen tensors.
 enum { RECORD_WORDS = 1024 };
 
 typedef struct Call {
@@ -140,8 +142,8 @@ static inline uint64_t operands_of(const Call *call) {
   return (call->table->tensors & ~call->numbers & ~call->absent) | call->table->lists;
 }
 
-// Sets how many tasks the one that this thread runs is among, and returns the number from before.
-// Whether an output outgrows the cache depends on what all of them write.
+// Tells the runtime that this thread runs one of `count` tasks, and returns the earlier count.
+// `opsmith_rt_streams` multiplies an output's size by it, since all the tasks share the cache.
 int64_t opsmith_rt_swap_task_count(int64_t count);
 
 // Marks what most calls never reach, so that it is not inlined into their path.

@@ -1,4 +1,5 @@
-// The number theory with which a gather finds the iterations that reach one element.
+// Solves `a * i = b (mod m)`. A scatter that is inverted into a gather needs that, to find the
+// iterations that write one element.
 #include "runtime/generated.h"
 
 int64_t opsmith_rt_gcd(int64_t a, int64_t b) {

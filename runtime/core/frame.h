@@ -9,7 +9,8 @@ typedef struct Places {
   int32_t start[MAX_PACKS], rank[MAX_PACKS];
 } Places;
 
-// Of two packs, the first has its rank in the frame. The last takes what is left.
+// The packs share the dimensions that are not named. If there are two, the frame has the first
+// one's rank, and the second takes the rest.
 static inline Places places_of(const int64_t *frame, const Binding *binding, int32_t rank,
                                int32_t packs) {
   int32_t packed = packs ? rank - binding->named_rank : 0;
@@ -18,12 +19,14 @@ static inline Places places_of(const int64_t *frame, const Binding *binding, int
                   {first, packed - first}};
 }
 
+// The tensor's dimension that a named one is. In `T[*batch, h, w]` of rank 4, named dimension 0 is
+// dimension 2.
 static inline int32_t dim_of(const Binding *binding, const Places *places, int32_t named) {
   return named + (named >= binding->packs[0].position ? places->rank[0] : 0) +
          (named >= binding->packs[1].position ? places->rank[1] : 0);
 }
 
-// How many leading dimensions a tensor that stretches does without.
+// How many leading dimensions a `broadcast` tensor lacks. Those count as size 1.
 static inline int32_t missing_dims(const Binding *binding, const DLTensor *tensor, int32_t packs) {
   return packs ? 0 : binding->named_rank - tensor->ndim;
 }
@@ -43,7 +46,7 @@ static inline const int64_t *sizes_of(const Call *call, const Binding *binding) 
 // Puts a tensor's pointer and strides in the frame.
 void opsmith_rt_bind_view(int64_t *frame, const Binding *binding, const DLTensor *tensor,
                           const int64_t *strides);
-// Puts an item's `each` size or pack in the frame. Item 0 of no sizes has size 0.
+// Puts an item's `each` size or pack in the frame. If a list of sizes is empty, the size is 0.
 void opsmith_rt_select_item(const Call *call, int64_t *frame, int32_t parameter, int64_t item);
 
 #endif // OPSMITH_RUNTIME_CORE_FRAME_H

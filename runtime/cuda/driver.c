@@ -9,8 +9,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-// A multiprocessor holds 2, 3, 4, 6 or 8 blocks at once, as their registers allow, and this makes
-// whole waves of any of those. More blocks would each pay to load the parameters for fewer pieces.
+// A multiprocessor holds 2, 3, 4, 6 or 8 blocks at once, as their registers allow. 48 is a multiple
+// of each, so no wave of blocks is partial. More blocks would gain nothing, and each would load the
+// parameters again.
 enum { BLOCKS_PER_MULTIPROCESSOR = 48 };
 
 static pthread_mutex_t driver_lock = PTHREAD_MUTEX_INITIALIZER;

@@ -36,7 +36,7 @@ static bool has_role(const Axes *axes, int64_t cursor, int64_t role) {
   return cursor_fact(axes, cursor, CURSOR_ROLES) & role;
 }
 
-// The share of the pieces' places that an axis fills.
+// How full the pieces are if an axis is cut into pieces of `size`, from 0 to 1.
 static double fill_of(int64_t extent, int64_t size) {
   return (double)extent / ((double)divide_up(extent, size) * (double)size);
 }
@@ -63,6 +63,7 @@ static int64_t find_tile_axis(const Axes *axes) {
   return 0;
 }
 
+// Lanes can lie along an axis only if no CURSOR_STEADY moves along it.
 static bool can_hold_lanes(const Axes *axes, int64_t axis) {
   for (int64_t c = 0; c < axes->cursors; ++c)
     if (has_role(axes, c, CURSOR_STEADY) && axes->rows[axis][1 + c])
@@ -93,7 +94,8 @@ static bool is_dense(const Axes *axes, const int64_t *starts) {
   return any;
 }
 
-// An outer axis is better than an inner one that fills its lanes only a little more.
+// Picks the axis along which a thread's lanes lie: the one that leaves the fewest lanes idle. An
+// inner axis must be an eighth fuller than an outer one to win.
 static Cut spread_lanes(const Axes *axes, int64_t inner_rank) {
   int64_t lanes = axes->kernel[KERNEL_LANES];
   Cut cut = {-1, 1, 1, 1};
@@ -112,7 +114,8 @@ static Cut spread_lanes(const Axes *axes, int64_t inner_rank) {
   return cut;
 }
 
-// Returns the number of pieces.
+// Writes the grid's table, in which an axis that is cut counts its pieces. Returns the number of
+// pieces.
 static int64_t write_table(int64_t *words, const Axes *axes, int64_t rank, const Cut *cuts) {
   int64_t cursors = axes->cursors, pieces = 1;
   int64_t *table = words + grid_table(cursors);

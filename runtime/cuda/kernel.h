@@ -35,9 +35,9 @@ static inline int64_t table_row(int64_t cursors, int64_t axis) {
 }
 
 // The grid counts *pieces*. In the flat form of a kernel, a piece is one thread's lanes along one
-// axis, or one team's iteration. In the tiled form it is one block's tile of two. Those are the
-// piece's *own* axes. After the nest's cursors comes one more for each, which says how much of that
-// axis is left.
+// axis, or one team's iteration. In the tiled form it is one block's tile, which spans two axes.
+// The axes that a piece spans are its *own* axes. After the nest's cursors, the grid has one more
+// cursor for each own axis, which counts the iterations that are left along it.
 enum { OWN_AXES = 2 };
 enum {
   GRID_PIECES,
@@ -102,7 +102,8 @@ static inline int64_t sort_bytes(int64_t count) {
 static inline int64_t bit_width(int64_t greatest) {
   return greatest > 0 ? 64 - __builtin_clzll(greatest) : 0;
 }
-// A word has an item's number in its low bits, and above those a key from 0 to `keys`.
+// Whether a word to sort has room for an item's number in its low bits, and above those for a key
+// from 0 to `keys`.
 static inline bool can_sort(int64_t count, int64_t keys) {
   return bit_width(count) + bit_width(keys) <= 62 && bit_width(count) <= 56;
 }
@@ -148,7 +149,8 @@ typedef struct DeviceModule {
 // A module as one device holds it. Generated code keeps a list of them, which starts as NULL.
 typedef struct LoadedModule LoadedModule;
 
-// Says that the call computes indices as low and as high as these.
+// Tells the runtime that the call computes indices from `low` to `high`. The greatest magnitude
+// decides between a kernel's 32-bit and 64-bit forms.
 void opsmith_rt_reach(int64_t *frame, int64_t low, int64_t high);
 // A divisor below 1 is taken for 1.
 void opsmith_rt_divisor(int64_t *words, int64_t divisor);
@@ -172,9 +174,10 @@ int32_t opsmith_rt_reserve_sort(int64_t *frame, int64_t count, int64_t keys);
 int32_t opsmith_rt_tabulate_on_device(int64_t *frame, IndexingFunction add_array,
                                       IndexingFunction drop_repeats);
 
-// A kernel reports a failure that depends on data by writing 32 bits to a flag. `lower_flag` starts
-// a check that fails with `status`. The kernel then writes `flag_value` to `flag_address`, unless
-// that is NULL. After `await_flag`, `flag` is not 0 if the call itself is to fail.
+// A kernel reports a failure that depends on data by writing 32 bits to a flag. `lower_flag` resets
+// the flag, for a check whose failure has `status`. A kernel that fails writes `flag_value` to
+// `flag_address`, unless that is NULL. After `await_flag`, `flag` is not 0 if the call itself is to
+// fail.
 int32_t opsmith_rt_lower_flag(int64_t *frame, int32_t status);
 void *opsmith_rt_flag_address(int64_t *frame);
 int32_t opsmith_rt_flag_value(int64_t *frame);

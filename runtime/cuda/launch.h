@@ -7,8 +7,8 @@
 
 // Checks the alignment of the current tensor, and notes how far its offsets reach.
 ASIDE OpsmithStatus opsmith_rt_admit_to_device(Call *call, int32_t parameter, Span span);
-// Makes the context of the call's device current, until the call leaves it. It fails if a
-// graph has met bad data since the last call.
+// Makes the CUDA context of the call's device current, until `opsmith_rt_leave_device`. It fails if
+// the replay of a captured graph has met bad data since the last call.
 ASIDE OpsmithStatus opsmith_rt_enter_device(Call *call);
 ASIDE void opsmith_rt_leave_device(Call *call);
 

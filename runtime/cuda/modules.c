@@ -19,7 +19,7 @@ struct LoadedModule {
   void *functions[]; // by kernel, and then by form
 };
 
-// Readers go without it: a module or a function is published whole, and then never changes.
+// Only writers take this lock: a module or a function is published whole, and then never changes.
 static pthread_mutex_t modules_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static const DeviceImage *images_of(const DeviceModule *module) {

@@ -5,7 +5,7 @@
 #include "runtime/core/call.h"
 #include "runtime/cuda/kernel.h"
 
-// One launch of a kernel, but for its words.
+// All that describes one launch of a kernel, except its words.
 typedef struct Launch {
   const DeviceModule *module;
   LoadedModule **loaded;

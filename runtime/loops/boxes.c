@@ -18,7 +18,7 @@ typedef struct Segment {
   int64_t value, slope, length;
 } Segment;
 
-// Ends the segment before something that is `gap` away, and nears by `rate` per index, is passed.
+// Shortens the segment, so that a gap which shrinks by `rate` at each index never becomes negative.
 static void stop_within(Segment *segment, uint64_t gap, uint64_t rate) {
   if (rate && gap / rate < (uint64_t)segment->length)
     segment->length = (int64_t)(gap / rate) + 1;

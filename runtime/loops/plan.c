@@ -4,12 +4,15 @@
 // can be permuted, reversed and merged by editing a table of steps, and one compiled loop serves
 // every rank and layout.
 //
-// The first cursor is the one that is written. The planner drops axes of extent 1, turns the rest
-// so that writes go forwards, sorts them by the write's step, and merges neighbours that every
-// cursor crosses as one. If a read then jumps along the innermost axis, the axis on which it moves
-// least becomes the second, so that the two can be tiled. An ordered nest is only merged, but for
-// its longest free axis. That goes innermost if some accesses along it are near each other, and
-// else outermost, and threads share it.
+// The first cursor is the one that is written. The planner drops axes of extent 1, reverses those
+// along which the write goes backwards, and sorts them by the write's step. It merges two
+// neighbours if every cursor steps through them as through one. If a read then jumps along the
+// innermost axis, the axis on which it moves least becomes the second, so that the two can be
+// tiled.
+//
+// An ordered nest keeps its order, and its axes are only merged. The exception is its longest
+// *free* axis, along which no two iterations touch the same memory. Threads share that axis. It
+// goes innermost if some access has a short step along it, and else outermost.
 //
 // An address that is added to a pointer from a table jumps wherever the table's own cursor moves,
 // although its step there is 0.
@@ -55,7 +58,8 @@ static void move_row_inwards(Table *table, int64_t from, int64_t to) {
   }
 }
 
-// Takes in the row that was just written past the table's end.
+// Adds the row that the caller has written just past the table's end. Unless the nest is ordered,
+// it makes the write go forwards along the row, and sorts the row into place.
 static void admit_row(Table *table, bool ordered) {
   int64_t from = table->count++, to = from;
   if (ordered || !table->cursors)
@@ -124,7 +128,8 @@ static void pair_fast_axes(Table *table) {
   }
 }
 
-// If the rows of a read are interleaved, threads that took whole rows would share its cache lines.
+// Whether threads should divide the innermost axis. If a read is transposed, threads that took
+// whole rows would all fetch the same cache lines.
 static bool is_better_sliced(const Table *table, int64_t elements) {
   int64_t columns = row(table, 0)[0];
   for (int64_t c = 1; c < table->cursors; ++c)
@@ -133,10 +138,12 @@ static bool is_better_sliced(const Table *table, int64_t elements) {
   return false;
 }
 
-// A thread's part of a row that others write too.
+// When threads divide a row, each writes at least this many bytes of it, so that they share few
+// cache lines.
 enum { LEAST_SLICE_BYTES = 4 * LINE_BYTES };
 
-// `free` has a bit for each row. The one that is sliced merges with no other.
+// Has threads divide the longest of the rows whose bits are set in `free`. That row merges with no
+// other.
 ASIDE static void slice_free_row(int64_t *plan, Table *table, uint64_t free) {
   int64_t longest = __builtin_ctzll(free);
   for (; free; free &= free - 1)

@@ -9,7 +9,8 @@ static inline const int64_t *plan_row(const int64_t *plan, int64_t number) {
   return plan + PLAN_ORIGIN + plan[PLAN_CURSORS] + number * (plan[PLAN_CURSORS] + 1);
 }
 
-// How far an address goes in one step along a row of the plan. Another pointer may be anywhere.
+// How far a cursor's address moves in one step along a row of the plan. A step to another pointer
+// of a table counts as infinitely far.
 static inline uint64_t plan_distance(const int64_t *plan, int64_t number, int64_t cursor) {
   if (cursor < 64 && has_bit(plan[PLAN_TABLED], cursor) && has_bit(plan[PLAN_JUMPS], number))
     return INT64_MAX;

@@ -68,7 +68,8 @@ static void bind_items(const Call *call, int64_t *frame, int32_t list, int64_t f
            (binding->list.capacity - (end - first)) * sizeof *frame);
 }
 
-// Goes through the runs before `begin` too, for the sums of their sizes.
+// Runs the statement on the items from `begin` to `end`. It goes through the earlier runs too, to
+// add up their `each` sizes.
 static int32_t run_range(const Runs *runs, int64_t *frame, int64_t begin, int64_t end) {
   const Call *call = runs->call;
   int64_t sums[MAX_PARAMETERS];
@@ -105,7 +106,8 @@ static double bytes_of(const Runs *runs, int64_t number) {
   return (double)bytes;
 }
 
-// An item is read or written, and so is its counterpart.
+// The cost of an item. Its bytes count twice, since a statement reads one tensor and writes
+// another.
 static double work_of(const Runs *runs, double bytes) { return 2 * bytes + runs->item_cost; }
 
 static int64_t start_of_share(const Runs *runs, int64_t share, int64_t shares) {

@@ -24,10 +24,11 @@ void omp_set_dynamic(int is_dynamic);
 void omp_set_num_threads(int threads);
 
 static const double grain_bytes = GRAIN_BYTES;
-// What starting a row costs, in the same unit.
+// What starting a row costs, in bytes moved.
 static const double row_bytes = 64;
 
-// The child of a fork has libgomp's books, but not its workers, and would wait for them for ever.
+// In the child of a fork, libgomp still lists the parent's workers, and would wait for them for
+// ever. So the child runs on one thread.
 static bool forked;
 
 static void note_fork(void) { forked = true; }
@@ -53,7 +54,8 @@ __attribute__((constructor)) static void join_host(void) {
   dlopen("libgomp.so.1", RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
 }
 
-// What libgomp gives a worker. OMP_STACKSIZE counts kilobytes, unless a letter follows.
+// The size of the stack that libgomp gives a worker. OMP_STACKSIZE counts kilobytes, unless a
+// letter follows.
 static size_t stack_megabytes(void) {
   size_t bytes = 0;
   pthread_attr_t defaults;
@@ -146,7 +148,8 @@ int64_t opsmith_rt_grain(int64_t *frame, const int64_t *plan, int64_t cost) {
   return least_of(threads, plan[PLAN_SHARES]);
 }
 
-// A region of one thread runs inline, where OpenMP would describe the host's team.
+// A region of one thread runs inline. OpenMP's thread number is then that of the host's own team,
+// if there is one, and must not be used.
 int64_t opsmith_rt_share(int64_t threads) { return threads > 1 ? omp_get_thread_num() : 0; }
 
 int64_t opsmith_rt_shares(int64_t threads) {

@@ -4,12 +4,13 @@
 
 #include "runtime/core/call.h"
 
+// The most threads that the call may use.
 int64_t opsmith_rt_thread_limit(Call *call);
 // That limit, or 1 if there is no room for the threads' stacks. It may make system calls.
 int64_t opsmith_rt_threads_with_room(Call *call);
 // How many threads pay for work that is worth moving so many bytes, if the workers are awake.
 int64_t opsmith_rt_most_threads_for(Call *call, double bytes);
-// That many, or 1 if the calling thread has too little work of late to repay waking them.
+// The same, but 1 if the calling thread has had too little work recently to repay waking them.
 int64_t opsmith_rt_threads_for(Call *call, double bytes);
 // Calls `task` on each of that many threads.
 void opsmith_rt_fork(int32_t threads, ParallelRegion task, void *captures);

@@ -1,6 +1,7 @@
-// The odometer. It cuts one thread's share of a plan into boxes of planes, rows and columns, which
-// generated code runs. A share is a range of the plan's elements, so any shape divides evenly; only
-// the boxes at its two ends are partial. A share of a sliced plan is a range along one row.
+// Walks a plan. It cuts one thread's *share* of the plan into boxes of planes, rows and columns,
+// which generated code runs. A share is a range of the plan's elements, so any shape divides
+// evenly; only the boxes at its two ends are partial. A share of a sliced plan is a range along one
+// row.
 #include "runtime/core/arithmetic.h"
 #include "runtime/generated.h"
 #include "runtime/loops/plan.h"
@@ -98,8 +99,9 @@ int32_t opsmith_rt_walk_next(int64_t *walk, const int64_t *plan) {
   return true;
 }
 
-// Rows with gaps between them must not be followed past their ends, so a short one is left for the
-// next axis. A cursor that is far apart along the columns is copied, or else read by scalars.
+// Looks ahead along the innermost axis that is long enough. If rows are short, that is a later row,
+// since the bytes past a row's end may be a gap. A cursor with a long step along the columns gets
+// no prefetch: it is read through a tile copy, or by scalar loads.
 int64_t opsmith_rt_ahead(const int64_t *plan, int64_t cursor, int64_t width) {
   int64_t wanted = PREFETCH_BYTES >> (63 - __builtin_clzll(width)), inner = 1;
   if (plan[PLAN_ELEMENTS] < 2 * wanted || magnitude(plan_row(plan, 0)[1 + cursor]) > FAR_STEP)

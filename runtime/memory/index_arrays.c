@@ -15,8 +15,8 @@
 #include "runtime/memory/scratch.h"
 #include <inttypes.h>
 
-// A table of offsets that have been seen has two words for each entry. A bit for each possible
-// offset is faster, and is used if it is no larger.
+// To find repeats, a hash table takes two words for each entry. A bitmap of all possible offsets is
+// faster, and is used if it is no larger.
 enum { BITS_PER_ENTRY = 2 * 64 };
 
 static const char *subscript_name(const Call *call) {
@@ -42,6 +42,7 @@ static OpsmithStatus enter_to_wait(Call *call) {
       subscript_name(call));
 }
 
+// Makes the array readable by the CPU at `array->data`, by copying it from the GPU if need be.
 // Leaves `data` NULL if the array is empty.
 static OpsmithStatus fetch(Call *call, IndexArray *array) {
   Span span;
@@ -82,7 +83,8 @@ OpsmithStatus opsmith_rt_count_trues(Call *call, IndexArray *mask) {
 
 //===--- Offsets ----------------------------------------------------------===//
 
-// `steps` are the hull's strides in bytes, and `offsets` has a word to spare.
+// Writes the hull's byte offset at each true element of the mask. `steps` are the hull's strides in
+// bytes. `offsets` needs one word more than there are true elements.
 static void list_trues(const IndexArray *mask, const int64_t *steps, int64_t *offsets) {
   Rows rows;
   begin_rows(&rows, mask->tensor->shape, mask->tensor->ndim, mask->tensor);
@@ -159,7 +161,8 @@ static OpsmithStatus add_integers(Call *call, IndexArray *array, const int64_t *
 
 //===--- Repeats ----------------------------------------------------------===//
 
-// The table's entries are addresses by now, so none is 0.
+// Sets an entry to 0 if a later one equals it. The entries are addresses by now, so none is 0
+// before.
 static OpsmithStatus drop_repeats(Call *call, uintptr_t *table, int64_t count) {
   uintptr_t low = table[0], high = low, differing = 0;
   bool rises = true;

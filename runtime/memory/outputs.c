@@ -54,7 +54,8 @@ static uint64_t length_modulo(const DLTensor *tensor, uint64_t period) {
   return length;
 }
 
-// The step of which the tensor covers the least share, or 0 if it leaves no gap in any.
+// Picks the period: the stride modulo which the tensor covers the smallest fraction of the bytes.
+// Returns 0 if it covers them all for every stride.
 static uint64_t choose_period(const DLTensor *tensor) {
   int64_t storage[OPSMITH_MAX_RANK];
   const int64_t *strides = opsmith_rt_strides(tensor, storage);

@@ -95,7 +95,9 @@ Overlap opsmith_rt_overlap(const DLTensor *a, const DLTensor *b, uint64_t lowest
   return search(&sum, 0, lowest_to_highest, reach_from(&sum, 0));
 }
 
-// Two elements first differ in some dimension, by at least 1, and in the later ones either way.
+// Whether two different indices give one address. Take the first dimension in which they differ, by
+// falling stride: there the difference is at least 1, and in the later dimensions it may have
+// either sign. So this runs one search for each choice of that dimension.
 Overlap opsmith_rt_self_overlap(const DLTensor *tensor) {
   int64_t tries = OUTPUT_TRIES;
   Sum sum;

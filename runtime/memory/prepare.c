@@ -25,6 +25,8 @@ static int64_t row_major_bytes(const DLTensor *tensor, int64_t *strides) {
   return __builtin_mul_overflow(count, tensor->dtype.bits / 8, &count) ? 0 : count;
 }
 
+// Finds the span of a tensor that is not plainly row-major. It refuses one that has no data,
+// overflows, or is written and overlaps itself.
 ASIDE static OpsmithStatus measure(Call *call, int32_t parameter, Span *span) {
   const DLTensor *tensor = as_passed(call, parameter);
   bool fits = opsmith_rt_span(tensor, span);
@@ -54,8 +56,9 @@ ASIDE static OpsmithStatus measure(Call *call, int32_t parameter, Span *span) {
       opsmith_rt_shape_text(tensor).chars, opsmith_rt_tuple(strides, tensor->ndim).chars);
 }
 
+// Finds the span of the current tensor, and with `binds` puts its pointer and strides in the frame.
 // A list's items are bound later, run by run. An arranged view has the span of the tensor that was
-// passed, which is more often row-major.
+// passed, which is more often row-major, and so is quicker to measure.
 static OpsmithStatus locate(Call *call, int32_t parameter, bool binds, Span *span) {
   const DLTensor *tensor = call->tensors[parameter], *passed = as_passed(call, parameter);
   int64_t storage[OPSMITH_MAX_RANK];

@@ -152,14 +152,14 @@ OpsmithStatus opsmith_rt_allocate_scratch(Call *call) {
   return status;
 }
 
-// One that was not reserved is empty, and is never touched.
+// An area that was not reserved is empty, and is never touched.
 void *opsmith_rt_area(int64_t *frame, int64_t number) {
   Call *call = call_of(frame);
   return has_bit(call->reserved_areas, number) ? call->areas[number] : NULL;
 }
 
-// A call that was made inside one of the host's teams has reserved for one thread. In any other
-// call, the team around this thread is the call's own.
+// A call that is made inside one of the host's OpenMP regions has reserved for one thread, so it
+// gets share 0. In any other call, OpenMP's thread number is one of the call's own.
 void *opsmith_rt_thread_scratch(int64_t *frame) {
   Call *call = call_of(frame);
   return call->scratch +

@@ -53,8 +53,9 @@ static inline bool has_leading(const Routine *routine, const RoutineArgument *ar
   return argument + 1 < routine->arguments + routine->count && argument[1].role == ROLE_LEADING;
 }
 
-// The room that a copied item has along a dimension. Lines that lay a multiple of 1 KB apart would
-// share a few of the cache's sets.
+// The extent of a copied item along a dimension, with padding. Matrix rows or columns that lie a
+// multiple of 1 KB apart would compete for a few of the cache's sets, so they get one more cache
+// line.
 static inline int64_t copied_extent(const Routine *routine, const RoutineArgument *argument,
                                     int64_t order) {
   enum { ALIASING_BYTES = 1024 };

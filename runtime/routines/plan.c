@@ -53,7 +53,8 @@ static OpsmithStatus join_batch(const Call *call, const Routine *routine,
   return OPSMITH_OK;
 }
 
-// Some target has elements, so the number of items fits.
+// Takes the batch's shape from the first target, and checks the other tensors against it. Some
+// target has elements, so the number of items does not overflow.
 static OpsmithStatus find_batch(const Call *call, Routine *routine) {
   const RoutineArgument *first = routine->arguments;
   while (!first->target)
@@ -126,7 +127,8 @@ static OpsmithStatus place_tensor(const Call *call, const Routine *routine,
              : OPSMITH_OK;
 }
 
-// A float has lost the last digits of a large count, and may have been rounded down.
+// Reads the workspace length that a routine has stored, in the workspace's own dtype. A float32 may
+// have rounded a large count down, so that is raised by one unit in the last place.
 static double read_count(const int64_t *cell, DLDataType type) {
   int bits = type.code == kDLComplex ? type.bits / 2 : type.bits;
   union {

@@ -40,7 +40,8 @@ static void view_tensor(Strided *view, const Routine *routine, const RoutineArgu
   }
 }
 
-// The same for what the routine is given.
+// Describes the same items as the routine gets them: in the thread's `memory` if the argument is
+// copied, and else in place.
 static void view_given(Strided *view, const Routine *routine, const RoutineArgument *argument,
                        char *memory, int64_t first) {
   if (!argument->is_copied) {

@@ -69,8 +69,8 @@ static void note_own_pool(void *lapack) {
                    __ATOMIC_RELEASE);
 }
 
-// The count is the whole process's. Of two calls that overlap, the later finds 1 and changes
-// nothing, so the count ends as it began.
+// OpenBLAS has one thread count for the whole process. If two calls overlap, the later finds 1 and
+// changes nothing, so the count ends as it began.
 int opsmith_rt_pause_lapack_pool(void) {
   int (*get_threads)(void) = (int (*)(void))__atomic_load_n(&get_pool_threads, __ATOMIC_ACQUIRE);
   int threads = get_threads ? get_threads() : 1;
