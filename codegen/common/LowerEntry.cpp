@@ -7,7 +7,6 @@
 #include "codegen/common/Passes.h"
 #include "dialects/nest/RuntimeFunctions.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
-#include "runtime/generated.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -65,6 +64,8 @@ struct LowerEntryPass : impl::LowerEntryBase<LowerEntryPass> {
 
 } // namespace
 
+/// An op that can refuse the call becomes an early `return`. So it must stand directly in a
+/// function that takes a frame and returns a status.
 LogicalResult EntryLowering::run() {
   Type status = b.getI32Type();
   for (Operation *op : collect<Operation *>(module)) {

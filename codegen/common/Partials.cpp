@@ -1,5 +1,5 @@
 #include "codegen/common/Partials.h"
-#include "codegen/common/Passes.h"
+#include "codegen/common/Queries.h"
 #include "mlir/IR/Dominance.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/Transforms/RegionUtils.h"
@@ -31,7 +31,8 @@ private:
 
 } // namespace
 
-/// The frame does not change after `prepare`. A pack on the stack may be filled in later.
+/// Whether the memory at the address has its final contents by `prepare`. The frame does. A pack on
+/// the stack may be filled in later.
 static bool isSettledMemory(Value address) {
   while (auto offset = address.getDefiningOp<LLVM::GEPOp>())
     address = offset.getBase();

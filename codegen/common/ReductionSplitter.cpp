@@ -11,15 +11,16 @@
 // call's extents and steps, and not on the number of threads, so neither does the result. A
 // contraction is left alone, and so is a nest with several folds.
 //
-// The same two nests serve a `gathered` reduction, such as a sum over the axes that a call lists.
-// It loops over its pack's last dimension alone, so one axis runs as fast as a named dimension
-// does. If the pack has more dimensions, each index of those is a *row*, and each row is a piece.
+// The same two nests serve a `gathered` reduction, such as `sum(x, axes=(0, 2))`, whose only axis
+// is a pack. Its inner nest loops over the pack's last dimension alone, so that a call with one
+// axis runs as fast as a named dimension does. If the pack has more dimensions, each combination of
+// their indices is a *row*, and each row is a piece.
 #include "codegen/common/ReductionSplitter.h"
 #include "codegen/common/Folds.h"
 #include "codegen/common/Memory.h"
 #include "codegen/common/NestEditing.h"
 #include "codegen/common/Partials.h"
-#include "codegen/common/Passes.h"
+#include "codegen/common/Queries.h"
 #include "codegen/common/Remarks.h"
 #include "runtime/generated.h"
 
@@ -52,8 +53,8 @@ private:
   IndexBuilder b;
   const SplitPolicy &policy;
   Value pieces, length, pieceLength, results, partials;
-  Value partialCount; ///< For each result.
-  Values isCut;
+  Value partialCount;   ///< The partial results of one result.
+  Values isCut;         ///< For each axis of the reduction, whether it is the one that is cut.
   Value gathered;       ///< The pack that the reduction ran over, if it is `gathered`.
   Value rowLength;      ///< The size of its last dimension.
   Values gatheredSteps; ///< Each cursor's steps along that.
@@ -104,7 +105,8 @@ Index Splitter::hasRows(IndexBuilder &at) const {
   return gathered ? countOf(at, gathered) > rowLength : at.boolean(false);
 }
 
-/// Rows are not cut further.
+/// Emits the number of pieces that the policy allows. It is 1 for a call with many results or few
+/// terms, and for a gathered reduction with several rows, which are its pieces already.
 Index Splitter::countPieces(IndexBuilder &at, ValueRange outer, ValueRange reduced) const {
   Index count = countOf(at, outer), terms = count * countOf(at, reduced);
   Index isFew = (count - 1).unsignedLess(policy.mostResults) & !hasRows(at);
@@ -158,7 +160,7 @@ NestOp Splitter::run() {
   return totals;
 }
 
-/// The reduction's extents, with another size for the one that is cut.
+/// The reduction's extents, with `size` in place of the length of the axis that is cut.
 Values Splitter::resized(Index size) {
   return llvm::map_to_vector(llvm::zip(inner.getExtents(), isCut), [&](auto axis) -> Value {
     Value extent = std::get<0>(axis), own = b(std::get<1>(axis)).select(size, lengthOf(b, extent));
@@ -236,17 +238,13 @@ void Splitter::emitPieces() {
       steps[0] = gatheredSteps[cursor];
     start.set(clone.addCursor(first, steps, facts, start.get().getLoc()));
   }
-  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(*clone.getBody())))
-    if (&op != own && op.use_empty())
-      op.erase();
+  eraseAllBut(own);
   Values cursors = addPartialCursors(clone, /*hasPieces=*/true);
   OpBuilder inside = OpBuilder::atBlockEnd(clone.getBody());
   for (auto [value, cursor] : llvm::zip(own.getResults(), cursors))
     WriteOp::create(inside, b.getLoc(), value, partials, cursor, Value());
   clone.moveCursorFirst(cast<BlockArgument>(cursors[0]).getArgNumber());
-  for (unsigned cursor = clone.getNumCursors(); cursor-- > 0;)
-    if (clone.getBody()->getArgument(cursor).use_empty())
-      clone.eraseCursor(cursor);
+  eraseUnusedCursors(clone);
 }
 
 /// Emits the nest that combines the partial results with the remainder, and finishes the statement.

@@ -10,6 +10,7 @@
 // compared, divided or added to a pointer fits. Sums and products wrap, so they need no more.
 #include "codegen/common/Memory.h"
 #include "codegen/gpu/Passes.h"
+#include "codegen/gpu/Warps.h"
 #include "runtime/cuda/kernel.h"
 
 using namespace mlir;
@@ -79,7 +80,8 @@ Value WidthFixer::rewrite(Operation *op) {
   auto constant = dyn_cast<arith::ConstantIndexOp>(op);
   if (!constant)
     return {};
-  // A guard that is open on one side has an end of the range as its bound.
+  // A one-sided guard has a bound near INT64_MIN or INT64_MAX. Clamp that, since truncating would
+  // change its meaning.
   int64_t number = constant.value();
   if (number <= INT64_MIN / 2 || number >= INT64_MAX / 2)
     number = std::clamp(number, llvm::minIntN(type.getWidth()), llvm::maxIntN(type.getWidth()));
@@ -92,9 +94,7 @@ Value WidthFixer::lowerDivide(DivideOp op) {
   Value multiplier = readWord(slot + (type.getWidth() == 32 ? DIVISOR_NARROW : DIVISOR_WIDE), type);
   // Without the intrinsic, LLVM widens a multiplier outside its loop, and then needs all 64 bits.
   Value high = type.getWidth() == 32
-                   ? LLVM::CallIntrinsicOp::create(b, type, b.getStringAttr("llvm.nvvm.mulhi.ui"),
-                                                   ValueRange{dividend, multiplier})
-                         .getResults()
+                   ? callNvvm(b, "mulhi.ui", {dividend, multiplier}, type)
                    : arith::MulUIExtendedOp::create(b, dividend, multiplier).getHigh();
   Index sum = b(high) + dividend;
   return sum >> readWord(slot + DIVISOR_SHIFT, type);

@@ -64,8 +64,8 @@ static AxisUse describeAxis(DefOp def, ParameterAttr tensor, const PackUse &firs
           count.namedRank, count.position};
 }
 
-/// Whether the op could not tell if the dimensions that an `axes` gathers were reordered or merged.
-/// So it is if only reductions read them, and nothing else depends on their shape.
+/// Whether the runtime may reorder and merge the dimensions that an `axes` gathers, as it may for
+/// `sum`. That holds if only reductions read them, and nothing else depends on their shape.
 static bool ignoresGatheredShape(DefOp def, ParameterAttr tensor) {
   ExprAttr pack = tensor.getPacks()[1];
   for (ParameterAttr other : def.getParameters())
@@ -171,12 +171,16 @@ static OpsmithParameterKind publicKindOf(ParameterAttr parameter) {
   }
 }
 
+bool isKeywordOnly(DefOp def, ParameterAttr parameter) {
+  return !parameter.is(ParameterKind::Result) &&
+         def.getParameterNumber(parameter) >= def.getKeywords().value_or(MAX_PARAMETERS);
+}
+
 void describeBinding(Binding &binding, DefOp def, const FrameLayout &layout,
                      ParameterAttr parameter) {
   binding.about.size = sizeof binding.about;
   binding.about.kind = publicKindOf(parameter);
-  if (!parameter.is(ParameterKind::Result) &&
-      def.getParameterNumber(parameter) >= def.getKeywords().value_or(MAX_PARAMETERS))
+  if (isKeywordOnly(def, parameter))
     binding.about.flags = OPSMITH_PARAMETER_FLAG_KEYWORD;
   binding.slot = static_cast<int32_t>(layout.ofParameter(parameter));
   Type type = parameter.getElementType();

@@ -37,7 +37,8 @@ bool opsmith_rt_widen_pack(int64_t *pack, const int64_t *dims, int64_t rank) {
   return fits_pack(pack, dims, rank, true);
 }
 
-// A size that does not broadcast is left for `check_packs` to find.
+// Sets a pack's shape from the tensor's dimensions, or widens it by broadcasting. A size that does
+// not broadcast is left for `opsmith_rt_check_packs` to report.
 static OpsmithStatus shape_pack(Call *call, int32_t parameter, const PackUse *use, int32_t start,
                                 int32_t rank) {
   const DLTensor *tensor = call->tensors[parameter];
@@ -77,14 +78,14 @@ OpsmithStatus opsmith_rt_check_packs(Call *call, int32_t parameter) {
   return OPSMITH_OK;
 }
 
-// Gives the first of two packs its rank.
+// Reads an `axis` argument, which says where the tensor's first pack ends, and so gives that pack
+// its rank.
 ASIDE static OpsmithStatus place_axis(Call *call, int32_t parameter, const OpsmithValue *arguments,
                                       uint64_t given) {
   const Binding *binding = &call->table->bindings[parameter];
   AxisUse use = binding->axis;
   const Binding *axis = &call->table->bindings[use.parameter];
-  const OpsmithValue *value =
-      has_bit(given, use.parameter) ? &arguments[use.parameter] : &axis->scalar_default;
+  const OpsmithValue *value = given_or_default(call, use.parameter, arguments, given);
   if (value->kind != OPSMITH_VALUE_INT && value->kind != OPSMITH_VALUE_UINT)
     return opsmith_rt_wrong_kind(call, use.parameter, "an integer", value);
   int64_t packed = call->tensors[parameter]->ndim - binding->named_rank;

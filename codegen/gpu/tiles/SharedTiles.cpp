@@ -1,7 +1,6 @@
 #include "codegen/gpu/tiles/SharedTiles.h"
 #include "codegen/common/Memory.h"
-#include "codegen/common/NestEditing.h"
-#include "codegen/common/Passes.h"
+#include "codegen/common/Queries.h"
 #include "codegen/gpu/Accesses.h"
 #include "codegen/gpu/Warps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -69,7 +68,7 @@ static Index alignmentOf(IndexBuilder &host, const Contraction &found, Value off
   if (std::optional<unsigned> number = found.findCursor(offset)) {
     Index bits = host(found.cursors[*number].start);
     for (auto [axis, step, extent] : llvm::enumerate(found.cursors[*number].steps, found.extents)) {
-      if (axis == skipped || !step || isZeroStep(step))
+      if (axis == skipped || !found.cursors[*number].movesAlong(axis))
         continue;
       bits = bits | (step.getType().isIndex()
                          ? (host(extent) > 1).select(step, 0)
@@ -98,10 +97,7 @@ Value SharedFactor::canCopyChunks(int fastGroup) {
     others.push_back(sum.getRhs());
   }
   unsigned axis = found.groups[fastGroup].back();
-  auto moves = [&](unsigned cursor) {
-    Value step = found.cursors[cursor].steps[axis];
-    return step && !isZeroStep(step);
-  };
+  auto moves = [&](unsigned cursor) { return found.cursors[cursor].movesAlong(axis); };
   std::optional<unsigned> cursor = found.findCursor(linear);
   if (!cursor || !moves(*cursor) || !found.extents[axis].getType().isIndex() ||
       llvm::any_of(found.cursorsOf(others), moves))
@@ -242,32 +238,6 @@ Values SharedFactor::loadPanel(Index tile, Index first, int64_t panel, int64_t s
   return chooseBetween(
       b, isTransposed, [&] { return load(place, step, panel, /*transposes=*/true); },
       [&] { return load(place, panel, step, /*transposes=*/false); });
-}
-
-//===--- Sums -------------------------------------------------------------===//
-
-Index SharedSums::placeOf(Index row, Index column) const {
-  Index first = row * pitch;
-  return first + column * byteWidth(type);
-}
-
-void SharedSums::store(Index top, Index left, ArrayRef<Value> sums) {
-  Index lane = space.thread(), row = top + (lane >> 2 & 7);
-  Index first = placeOf(row, left + (lane & 3) * 2);
-  for (int64_t pair = 0; pair < std::ssize(sums) / 2; ++pair) {
-    Value both =
-        vector::FromElementsOp::create(b, VectorType::get(2, type), sums.slice(2 * pair, 2));
-    WriteOp::create(b, both, buffer, first + (pair % 2 * pitch + pair / 2 * byteWidth(type)) * 8,
-                    Value());
-  }
-}
-
-void SharedSums::storeOne(Index row, Index column, Value sum) {
-  WriteOp::create(b, sum, buffer, placeOf(row, column), Value());
-}
-
-Value SharedSums::load(Index row, Index column) {
-  return ReadOp::create(b, type, buffer, placeOf(row, column), Value()).getResult(0);
 }
 
 } // namespace opsmith
