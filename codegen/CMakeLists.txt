@@ -1,4 +1,5 @@
 opsmith_component(opsmith_common LINK opsmith_dialects opsmith_runtime SOURCES
+  common/AddLineTables.cpp
   common/Contraction.cpp
   common/CursorGaps.cpp
   common/Fingerprint.cpp
@@ -12,6 +13,7 @@ opsmith_component(opsmith_common LINK opsmith_dialects opsmith_runtime SOURCES
   common/Partials.cpp
   common/Programs.cpp
   common/ReductionSplitter.cpp
+  common/Remarks.cpp
   common/Slicer.cpp
   common/SumBlocks.cpp)
 opsmith_tablegen(opsmith_common common/Passes.td common/Passes.h.inc -gen-pass-decls -name Common)

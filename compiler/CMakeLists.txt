@@ -137,7 +137,34 @@ opsmith_tablegen(opsmith_transforms Passes.td Passes.h.inc
   -gen-pass-decls -name Shared)
 
 opsmith_component(opsmith_compiler LINK opsmith_transforms opsmith_cpu opsmith_gpu opsmith_library
-  SOURCES driver/Diagnostics.cpp driver/Explain.cpp driver/Library.cpp driver/Pipeline.cpp
-          driver/Program.cpp driver/SharedCode.cpp driver/VerifyStage.cpp
-          frontend/Source.cpp jit/Cache.cpp jit/Engine.cpp jit/ForkGate.cpp jit/Shards.cpp)
+  SOURCES
+  driver/Diagnostics.cpp
+  driver/Library.cpp
+  driver/Pipeline.cpp
+  driver/Program.cpp
+  driver/SharedCode.cpp
+  driver/SourceLines.cpp
+  driver/VerifyStage.cpp
+  explain/Alternatives.cpp
+  explain/Bench.cpp
+  explain/Causes.cpp
+  explain/Explain.cpp
+  explain/MachineLimits.cpp
+  explain/Orders.cpp
+  explain/Plot.cpp
+  explain/Probes.cpp
+  explain/Report.cpp
+  explain/SavedTensors.cpp
+  explain/Statements.cpp
+  explain/Stopwatch.cpp
+  explain/Trace.cpp
+  explain/Tracer.cpp
+  explain/Words.cpp
+  frontend/Source.cpp
+  jit/Array.cpp
+  jit/Cache.cpp
+  jit/DebugLibrary.cpp
+  jit/Engine.cpp
+  jit/ForkGate.cpp
+  jit/Shards.cpp)
 target_include_directories(opsmith_compiler PUBLIC include)

@@ -8,7 +8,8 @@ endif()
 
 # Calls between these files form no cycle, and each folder calls only into those above it.
 add_library(opsmith_runtime STATIC
-  core/diophantine.c core/frame.c core/machine.c core/message.c core/packs.c core/tensor.c
+  core/diophantine.c core/frame.c core/machine.c core/message.c core/packs.c core/print.c
+  core/tensor.c
   loops/boxes.c loops/plan.c loops/runs.c loops/tasks.c loops/threads.c loops/walk.c
   cuda/divisor.c cuda/driver.c cuda/grid.c cuda/launch.c cuda/memory.c cuda/mixing.c
   cuda/modules.c cuda/replays.c

@@ -203,10 +203,17 @@ OpsmithStatus opsmith_rt_infer_items(const OpsmithOp *op, const OpsmithValue *ar
 // takes a parameter and a byte offset and names that element, and "{{" is a brace. "{#}" takes a
 // count, and for that many axes a pack or 0 and a position, and names that iteration. "{*}" does
 // the same, but calls it a batch item. The arguments whose bits are set in `blamed` are then
-// described. A `when` refuses with STATUS_UNFIT.
+// described, and last comes whatever follows "{^}". A `when` refuses with STATUS_UNFIT.
 enum { STATUS_UNFIT = -1 };
 int32_t opsmith_rt_refuse(int64_t *frame, int32_t status, const char *text, const int64_t *values,
                           uint64_t blamed);
+
+// If `holds` is not 0, writes a line to standard output. Each "{i}", "{u}", "{b}", "{f}" or "{d}" in
+// `text` takes the next of `values` as a signed or an unsigned integer, a bool, or the bits of a
+// double. "{f}" is for a double that was a float. "{F}" and "{D}" always show the sign.
+void opsmith_rt_print(int64_t holds, const char *text, const int64_t *values);
+// Calls a listener of `explain`. Only the JIT defines it, since only its traced kernels call it.
+void opsmith_rt_probe(int64_t site, int64_t count, const int64_t *words);
 
 // Asks for `bytes` of scratch for each thread of a nest with that many iterations.
 void opsmith_rt_reserve(int64_t *frame, int64_t bytes, int64_t iterations);
@@ -471,7 +478,7 @@ int32_t opsmith_rt_streams(int64_t *frame, int64_t bytes);
   X(dense_strides) X(along_longest) X(resize_pack) X(reserve_tiles) X(cut_tiles) X(next_round)    \
   X(fetch_ahead) X(ahead) X(thread_scratch) X(tile_memory) X(count_pack) X(boxes_begin)           \
   X(boxes_next) X(window_steps) X(drop_last_dim) X(drop_repeats) X(reserve_lanes) X(cpu_dots) \
-  X(allocate_partials) X(partials)
+  X(allocate_partials) X(partials) X(print) X(probe)
 // clang-format on
 
 #ifdef __cplusplus

@@ -2,8 +2,10 @@
 # functions and the simulator. So an install has one copy of LLVM.
 add_library(opsmith_entries OBJECT
   ../compiler/jit/Api.cpp
-  opsmith/Compile.cpp opsmith/Explain.cpp opsmith/Gpu.cpp opsmith/Gradient.cpp opsmith/List.cpp
-  opsmith/Literals.cpp opsmith/Main.cpp opsmith/Run.cpp opsmith/Sources.cpp opsmith/Upgrade.cpp
+  opsmith/Bench.cpp opsmith/CallCommand.cpp opsmith/Compile.cpp opsmith/Explain.cpp opsmith/Gpu.cpp
+  opsmith/Gradient.cpp opsmith/Invocation.cpp opsmith/List.cpp opsmith/Literals.cpp opsmith/Main.cpp
+  opsmith/Npy.cpp opsmith/Plugins.cpp opsmith/Progress.cpp opsmith/RandomArrays.cpp opsmith/Run.cpp
+  opsmith/Sources.cpp opsmith/Upgrade.cpp
   opsmith-lsp-server/Completion.cpp opsmith-lsp-server/Document.cpp opsmith-lsp-server/Errors.cpp
   opsmith-lsp-server/Main.cpp opsmith-lsp-server/Navigation.cpp opsmith-lsp-server/Parse.cpp
   opsmith-lsp-server/Server.cpp opsmith-lsp-server/Symbols.cpp opsmith-lsp-server/Values.cpp

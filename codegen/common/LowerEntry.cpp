@@ -29,6 +29,7 @@ private:
   Results lower(SetSlotOp op);
   Results lower(CheckedOp op);
   Results lower(RefuseIfOp op);
+  Results lower(PrintOp op);
   Results lower(PrepareOp op) {
     std::string inPlace;
     for (int8_t parameter : op.getInPlace())
@@ -46,6 +47,7 @@ private:
   Results call(StringRef name, ValueRange arguments);
   Results orReturn(Results status);
   Value text(StringRef characters);
+  Value storeWords(ValueRange values);
   void returnIf(Value condition, function_ref<Value()> status);
 
   ModuleOp module;
@@ -82,7 +84,7 @@ LogicalResult EntryLowering::run() {
       return op->emitOpError() << "must be in a function of a frame, and a refusal directly so";
     b = IndexBuilder(op);
     auto results = TypeSwitch<Operation *, std::optional<Results>>(op)
-                       .Case<SlotOp, SlotAddressOp, SetSlotOp, CheckedOp, RefuseIfOp, PrepareOp,
+                       .Case<SlotOp, SlotAddressOp, SetSlotOp, CheckedOp, RefuseIfOp, PrintOp, PrepareOp,
                              ThreadScratchOp, RuntimeOp>([&](auto known) { return lower(known); })
                        .Default(std::nullopt);
     if (!results)
@@ -119,10 +121,7 @@ EntryLowering::Results EntryLowering::lower(CheckedOp op) {
 
 EntryLowering::Results EntryLowering::lower(RefuseIfOp op) {
   returnIf(op.getCondition(), [&] {
-    auto count = static_cast<int64_t>(op.getValues().size());
-    Value values = count ? allocateWords(b, count) : b.zero(b.pointerType());
-    for (int64_t i = 0; i < count; ++i)
-      storeWord(b, values, i, op.getValues()[i]);
+    Value values = storeWords(op.getValues());
     uint64_t blamed = 0;
     for (int32_t parameter : op.getBlamed())
       blamed |= uint64_t{1} << (parameter & 63);
@@ -131,6 +130,18 @@ EntryLowering::Results EntryLowering::lower(RefuseIfOp op) {
                  values, b.index(static_cast<int64_t>(blamed))})[0];
   });
   return {};
+}
+
+EntryLowering::Results EntryLowering::lower(PrintOp op) {
+  Value holds = op.getCondition() ? b(op.getCondition()).select(b.index(1), 0) : b.index(1);
+  return call("print", {holds, text(op.getText()), storeWords(op.getValues())});
+}
+
+Value EntryLowering::storeWords(ValueRange values) {
+  Value words = values.empty() ? b.zero(b.pointerType()) : allocateWords(b, std::ssize(values));
+  for (auto [number, value] : llvm::enumerate(values))
+    storeWord(b, words, static_cast<int64_t>(number), value);
+  return words;
 }
 
 EntryLowering::Results EntryLowering::orReturn(Results status) {

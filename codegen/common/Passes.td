@@ -17,3 +17,8 @@ def LowerEntry : Common_Pass<"lower-entry"> {
   let summary = "Lower frame slots, checked arithmetic, refusals and runtime calls";
   let description = "A refusal returns early, so this must follow `convert-scf-to-cf`.";
 }
+
+def AddLineTables : Common_Pass<"add-line-tables"> {
+  let summary = "Give each LLVM function the debug information that maps its code to source lines";
+  let description = "`-g` runs it last. It describes no variables.";
+}

@@ -8,6 +8,7 @@
 #include "codegen/common/Memory.h"
 #include "codegen/gpu/DeviceCode.h"
 #include "codegen/gpu/Passes.h"
+#include "codegen/gpu/Launches.h"
 #include "runtime/cuda/kernel.h"
 
 using namespace mlir;
@@ -17,7 +18,7 @@ namespace opsmith {
 #include "codegen/gpu/Passes.h.inc"
 
 /// The words that describe the kernel to the runtime.
-static Value describe(IndexBuilder &b, LaunchOp launch, int64_t number) {
+Value describeKernel(IndexBuilder &b, LaunchOp launch, int64_t number) {
   KernelAttr kernel = launch.getKernel();
   int64_t cursors = kernel.getRoles().size();
   Value words = allocateWords(b, KERNEL_CURSORS + cursors * CURSOR_WORDS);
@@ -58,7 +59,7 @@ static llvm::Error embedKernels(ModuleOp host, gpu::GPUModuleOp kernels, const C
     b.runtimeOrReturn("launch",
                       {b.frame(), LLVM::AddressOfOp::create(b, images),
                        LLVM::AddressOfOp::create(b, loaded), LLVM::AddressOfOp::create(b, name),
-                       describe(b, launch, static_cast<int64_t>(number)), launch.getPlan(),
+                       describeKernel(b, launch, static_cast<int64_t>(number)), launch.getPlan(),
                        launch.getWords()});
     launch.erase();
   }

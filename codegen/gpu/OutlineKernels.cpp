@@ -16,6 +16,7 @@
 #include "codegen/gpu/Accesses.h"
 #include "codegen/gpu/Passes.h"
 #include "codegen/gpu/Pieces.h"
+#include "codegen/common/Remarks.h"
 #include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;
@@ -168,7 +169,9 @@ gpu::GPUFuncOp KernelOutliner::createKernel(gpu::GPUModuleOp module, StringRef n
 void KernelOutliner::launch(StringRef name, ArrayRef<Value> bases) {
   for (auto [cursor, start] : llvm::enumerate(nest.getStarts()))
     storeWord(host, words, GRID_STARTS + static_cast<int64_t>(cursor), start);
-  LaunchOp::create(host, name, kernel, PlanOp::create(host, nest).getPlan(), words, bases);
+  auto plan = PlanOp::create(host, nest);
+  nameAxes(plan, axisNamesOf(nest));
+  LaunchOp::create(host, name, kernel, plan.getPlan(), words, bases);
 }
 
 /// PTX allows few characters in a name. The number keeps the names apart.

@@ -34,8 +34,8 @@ struct Unit {
 } // namespace
 
 PipelineOptions LibraryOptions::pipelineFor(const CpuTarget &target) const {
-  PipelineOptions options{target, optimizes, dtypes, first};
-  options.lapack = lapack;
+  PipelineOptions options = pipeline;
+  options.target = target;
   if (target.level == CUDA_LEVEL)
     options.cuda = cuda;
   return options;
@@ -52,11 +52,11 @@ static Expected<OpCode> planOp(DefOp def, const LibraryOptions &options, std::ve
     return createStringError("'" + def.getDefName() +
                              "' calls a C routine, so it needs cpu among the targets");
   auto listedFor = [&](const CpuTarget &target) {
-    bool specializes = options.optimizes && !options.resumed && target.level != CUDA_LEVEL;
+    bool specializes = options.pipeline.optimizes && !options.resumed && target.level != CUDA_LEVEL;
     return specializes ? listedValuesOf(def) : SmallVector<SizeValues>();
   };
   std::set<Instance> distinct;
-  for (const Instance &instance : instancesOf(def, options.dtypes)) {
+  for (const Instance &instance : instancesOf(def, options.pipeline.dtypes)) {
     const Instance &shared = *distinct.insert(representativeOf(def, instance)).first;
     for (const CpuTarget &target : targets) {
       std::string name = instanceName(def, shared);
@@ -67,7 +67,7 @@ static Expected<OpCode> planOp(DefOp def, const LibraryOptions &options, std::ve
     }
   }
   if (llvm::all_of(def.getOverloads(),
-                   [&](DefOp each) { return instancesOf(each, options.dtypes).empty(); }))
+                   [&](DefOp each) { return instancesOf(each, options.pipeline.dtypes).empty(); }))
     return createStringError("'" + def.getDefName() + "' allows none of the chosen dtypes");
   for (const CpuTarget &target : targets) {
     SmallVector<SizeValues> all = listedFor(target);
@@ -100,7 +100,8 @@ static Expected<std::string> compileUnit(Program &program, const Unit &unit,
   early.last = early.cuda ? Stage::Nests : Stage::Schedule;
   late.first = after(early.last);
   Error error = program.lower(*module, early);
-  shared.share(turn, error ? mlir::ModuleOp() : *module, unit.target.level);
+  // With line tables, each function is its own op's, and none is shared.
+  shared.share(turn, error || early.debugs ? mlir::ModuleOp() : *module, unit.target.level);
   if (error)
     return error;
   return program.compile(*module, late);
@@ -175,7 +176,7 @@ Error buildLibrary(Program &program, StringRef path, LibraryOptions options) {
   bool reduces =
       any_of(program.getDefs(), [](DefOp def) { return !collect<ReduceOp>(def).empty(); });
   for (const CpuTarget &target : options.targets) {
-    if (!options.optimizes || target.level == CUDA_LEVEL)
+    if (!options.pipeline.optimizes || target.level == CUDA_LEVEL)
       continue;
     units.push_back({.target = target, .exportShared = exportTileCopies});
     if (reduces)

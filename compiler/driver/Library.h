@@ -8,16 +8,14 @@ namespace opsmith {
 
 struct LibraryOptions {
   /// With `launcherTarget()` among them, there is code for the GPUs in `cuda`.
-  llvm::SmallVector<CpuTarget> targets;
-  CudaTarget cuda;
-  DTypeSet dtypes = dtypes::any;
-  bool optimizes = true;
-  unsigned jobs = 0;       ///< 0 uses every core.
-  std::string lapack = {}; ///< As in `PipelineOptions`.
-  /// If set, all the code comes from this module, which has been through the stages before `first`.
-  /// There must be one target.
+  llvm::SmallVector<CpuTarget> targets = {};
+  CudaTarget cuda = {};
+  /// For every target. Its own `target` and `cuda` are not used.
+  PipelineOptions pipeline = {};
+  unsigned jobs = 0; ///< 0 uses every core.
+  /// If set, all the code comes from this module, which has been through the stages before the
+  /// pipeline's first. There must be one target.
   mlir::ModuleOp resumed = {};
-  Stage first = Stage::Instances;
   /// It is called by one thread at a time.
   std::function<void(size_t done, size_t all)> reportProgress = nullptr;
 

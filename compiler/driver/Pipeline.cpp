@@ -11,6 +11,7 @@
 #include "mlir/Conversion/GPUToNVVM/GPUToNVVMPass.h"
 #include "mlir/Conversion/MathToLLVM/MathToLLVM.h"
 #include "mlir/Conversion/OpenMPToLLVM/ConvertOpenMPToLLVM.h"
+#include "mlir/Conversion/Passes.h"
 #include "mlir/Conversion/ReconcileUnrealizedCasts/ReconcileUnrealizedCasts.h"
 #include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
 #include "mlir/Conversion/UBToLLVM/UBToLLVM.h"
@@ -183,7 +184,21 @@ static void buildStage(OpPassManager &passes, Stage stage, const PipelineOptions
     passes.addPass(createLowerEntry());
     passes.addPass(createConvertToLLVMPass());
     passes.addPass(createReconcileUnrealizedCastsPass());
+    if (options.debugs)
+      passes.addPass(createAddLineTables());
   }
+  for (const auto &[place, text] : options.extraPasses)
+    if (place == stage)
+      (void)parsePassPipeline(text, passes);
+}
+
+llvm::Error checkPipeline(StringRef text) {
+  std::string problem;
+  llvm::raw_string_ostream stream(problem);
+  OpPassManager passes(ModuleOp::getOperationName());
+  if (succeeded(parsePassPipeline(text, passes, stream)))
+    return llvm::Error::success();
+  return llvm::createStringError("'" + text + "' is no pipeline of passes: " + StringRef(problem).trim());
 }
 
 void buildPipeline(OpPassManager &passes, const PipelineOptions &options) {
@@ -290,6 +305,15 @@ static void registerPipeline(StringRef name, StringRef summary) {
         return success();
       },
       [](function_ref<void(const mlir::detail::PassOptions &)> visit) { visit(Flags()); });
+}
+
+void registerToolPasses() {
+  registerPasses();
+  registerTransformsPasses();
+  registerSCFToControlFlowPass();
+  registerConvertGpuOpsToNVVMOps();
+  registerConvertToLLVMPass();
+  registerReconcileUnrealizedCastsPass();
 }
 
 void registerPasses() {

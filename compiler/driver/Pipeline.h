@@ -30,9 +30,19 @@ struct PipelineOptions {
   bool importsShared = false;
   /// The file that routines `from lapack` are loaded from. Empty stands for the default.
   std::string lapack = {};
+  /// Whether the code gets line tables, as with `-g`.
+  bool debugs = false;
+  /// Textual pipelines to run after some of the stages. Each must have passed `checkPipeline`.
+  std::vector<std::pair<Stage, std::string>> extraPasses = {};
 };
 
+/// Checks a textual pipeline for a module, such as "canonicalize,my-pass{limit=4}".
+llvm::Error checkPipeline(llvm::StringRef text);
+
 void buildPipeline(mlir::OpPassManager &passes, const PipelineOptions &options);
+
+/// Opsmith's passes, and those of upstream that its pipelines use.
+void registerToolPasses();
 
 /// Everything that the pipeline and the translation to LLVM IR need.
 mlir::DialectRegistry makeRegistry();

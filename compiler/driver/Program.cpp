@@ -1,5 +1,6 @@
 #include "compiler/driver/Program.h"
 #include "codegen/common/Programs.h"
+#include "codegen/common/Remarks.h"
 #include "codegen/common/Room.h"
 #include "codegen/cpu/MachineCode.h"
 #include "codegen/gpu/DeviceCode.h"
@@ -10,6 +11,8 @@
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
+#include "llvm/ADT/ScopeExit.h"
+#include "llvm/Support/Path.h"
 
 using namespace mlir;
 
@@ -82,7 +85,7 @@ llvm::Expected<OwningOpRef<ModuleOp>> Program::parseDump(StringRef text, StringR
   return module;
 }
 
-llvm::Error Program::addSource(StringRef text, StringRef name) {
+llvm::Error Program::addSource(StringRef text, StringRef name, StringRef origins) {
   if (text.starts_with("\177ELF") || text.starts_with("!<arch>"))
     return llvm::createStringError("'" + name + "' is a compiled library, and not a source");
   if (llvm::Error error = checkText(text, name))
@@ -99,7 +102,10 @@ llvm::Error Program::addSource(StringRef text, StringRef name) {
   if (!parsed || failed(admitSource(*parsed, *source, inliner)))
     return diagnostics.take();
   formulas::Library::of(&context).add(text);
-  allText += std::to_string(text.size()) + ":" + text.str();
+  if (llvm::Error error = lines.add(name, text, origins))
+    return error;
+  for (StringRef part : {text, llvm::sys::path::filename(name), origins})
+    allText += std::to_string(part.size()) + ":" + part.str();
   source->getBody()->getOperations().splice(source->getBody()->end(),
                                             parsed->getBody()->getOperations());
   return llvm::Error::success();
@@ -115,10 +121,17 @@ SmallVector<DefOp> Program::getDefs() const {
   return llvm::filter_to_vector<6>(source.get().getOps<DefOp>(), std::not_fn(&DefOp::getIsPrivate));
 }
 
+OwningOpRef<ModuleOp> Program::cloneSource() const {
+  OwningOpRef<ModuleOp> module = source.get().clone();
+  lines.relocate(*module);
+  return module;
+}
+
 OwningOpRef<ModuleOp> Program::solversOf(ArrayRef<DefOp> defs) {
   OwningOpRef<ModuleOp> module = ModuleOp::create(source->getLoc());
   for (DefOp def : defs)
     module->push_back(deriveSolver(def));
+  lines.relocate(*module);
   return module;
 }
 
@@ -131,6 +144,7 @@ OwningOpRef<ModuleOp> Program::instancesOf(DefOp def, ArrayRef<Instance> instanc
       specializeInstance(own, def, specialized);
     module->push_back(own);
   }
+  lines.relocate(*module);
   return module;
 }
 
@@ -141,8 +155,12 @@ static llvm::Error checkRoomFor(ModuleOp module) {
 }
 
 llvm::Error Program::lower(ModuleOp module, const PipelineOptions &options) {
+  if (options.debugs)
+    module->setAttr(debugsAttr, UnitAttr::get(&context));
   for (PipelineOptions one = options; one.first <= options.last; one.first = after(one.first)) {
     one.last = one.first;
+    if (reportStage)
+      reportStage(stageNames[static_cast<int>(one.first)]);
     PassManager passes(&context);
     buildPipeline(passes, one);
     // opsmith-opt verifies after each pass. Here once, at the end, takes a fraction of the time.
@@ -163,6 +181,12 @@ llvm::Expected<std::string> Program::compile(ModuleOp module, const PipelineOpti
     return error;
   if (llvm::Error error = checkRoomFor(module))
     return error;
+  if (reportStage)
+    reportStage("machine code");
+  llvm::scope_exit reportEnd([&] {
+    if (reportStage)
+      reportStage("");
+  });
   MachineCode machine(options.target, options.optimizes);
   std::unique_ptr<llvm::Module> translated = machine.translate(module);
   if (!translated)

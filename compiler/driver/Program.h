@@ -4,6 +4,7 @@
 
 #include "compiler/driver/Diagnostics.h"
 #include "compiler/driver/Pipeline.h"
+#include "compiler/driver/SourceLines.h"
 #include "compiler/frontend/Inline.h"
 #include "dialects/analysis/Instances.h"
 #include "llvm/Support/ThreadPool.h"
@@ -21,17 +22,19 @@ public:
   Program();
 
   llvm::Error addFile(llvm::StringRef path);
-  llvm::Error addSource(llvm::StringRef text, llvm::StringRef name);
+  /// `origins` is as in SourceLines.h.
+  llvm::Error addSource(llvm::StringRef text, llvm::StringRef name, llvm::StringRef origins = "");
 
   /// Makes the ops of the sources so far private, so that only later sources can use them.
   void hideOps();
 
-  /// The text of all the sources, each after its length.
+  /// All that its code depends on: each source's text, its name without folders, and its origins.
   llvm::StringRef getText() const { return allText; }
   /// Those that are not private, with their calls inlined and their temps fused.
   llvm::SmallVector<DefOp> getDefs() const;
   LoopVerdicts getVerdicts(DefOp def) const { return inliner.getVerdicts(def); }
-  mlir::OwningOpRef<mlir::ModuleOp> cloneSource() const { return source.get().clone(); }
+  const SourceLines &getLines() const { return lines; }
+  mlir::OwningOpRef<mlir::ModuleOp> cloneSource() const;
 
   /// Modules that are ready for the stage `Entry`: of `solve` functions, and of instances.
   /// Those are `specialized` if there are values for the sizes that the def marks.
@@ -49,12 +52,17 @@ public:
   llvm::Expected<std::string> compile(mlir::ModuleOp module, const PipelineOptions &options,
                                       Emit emit = Emit::Object);
 
+  /// If set, it is called before each stage, and with no stage once `compile` has made its code.
+  /// Any thread that compiles may call it.
+  std::function<void(llvm::StringRef stage)> reportStage;
+
 private:
   mlir::OwningOpRef<mlir::ModuleOp> parse(llvm::StringRef text, llvm::StringRef name);
   llvm::Expected<std::string> printKernels(mlir::ModuleOp module, PipelineOptions options,
                                            Emit emit);
 
   std::string allText;
+  SourceLines lines;
   std::unique_ptr<llvm::ThreadPoolInterface> pool;
   mlir::MLIRContext context;
   Diagnostics diagnostics{context};

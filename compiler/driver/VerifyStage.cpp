@@ -59,6 +59,7 @@ constexpr OpRule opRules[] = {
     {isOneOf<ReadOp, WriteOp, ItemOp>, both(Instances, Vectors)},
 
     // What an author writes.
+    {isOneOf<PrintOp>, both(Instances, Nvvm)},
     {isOneOf<CallOp, FunctionOp, GradientOp>, {never, never}},
     {[](Operation *op) { return op->hasTrait<SourceOp>(); }, both(Instances, Entry)},
 
@@ -150,6 +151,10 @@ struct VerifyStagePass : impl::VerifyStageBase<VerifyStagePass> {
 } // namespace
 
 LogicalResult StageVerifier::verify(Operation *op) {
+  if (isa<PrintOp>(op) && hasSchedule)
+    return emitError(op->getLoc())
+           << "'print' works only in reference code, whose loops run in order: compile with -O0 "
+              "for the CPU, or pass reference=True";
   if (legalKinds.insert(op->getName()).second) {
     const OpRule *rule =
         llvm::find_if(opRules, [&](const OpRule &each) { return each.matches(op); });

@@ -46,7 +46,7 @@ static void explain(const Statement &statement) {
             describe(statement.getDef(), {*routine.getSkip(), routine.getIndices()});
   if (!collect<ReduceOp>(statement.getOp()).empty())
     text += ". A reduction over nothing gives its identity";
-  remark(statement.getOp(), "zero size", text);
+  remarkOnVersion(statement.getOp(), "zero size", text);
 }
 
 static void deriveZeroSizePaths(DefOp def) {
@@ -56,7 +56,7 @@ static void deriveZeroSizePaths(DefOp def) {
   Value no = top.boolean(false);
   std::vector<Statement> statements = statementsOf(def);
   for (const Statement &statement : llvm::reverse(statements)) {
-    Index work = top.boolean(statement.getOutputs().empty());
+    Index work = top.boolean(statement.getOutputs().empty() || containsOp<PrintOp>(statement.getOp()));
     for (ParameterAttr output : statement.getOutputs())
       work = work | (hasElements(top, def, output) &
                      (output.isTemp() && !statement.mayFail() ? isUsed.lookup_or(output, no)

@@ -98,6 +98,7 @@ FailureOr<DefOp> derive(DefOp forward, const Request &request, Inliner &inliner,
   FailureOr<DefOp> def = inliner.copyWithCalls(forward);
   if (failed(def))
     return failure();
+  def->walk([](PrintOp print) { print.erase(); });
   Derivation derivation{*def, inliner, request.subject};
   if (failed(checkParameters(derivation, request)))
     return failure();

@@ -95,12 +95,27 @@ Expected<std::string> Cache::get(ArrayRef<StringRef> inputs,
     return code;
   // The call does not need the entry, so a full disk is no reason to fail it.
   consumeError(writeFile(path, hashOf({key, *code}) + *code, /*mode=*/0600));
+  prune();
+  return code;
+}
+
+std::string Cache::keepFile(StringRef name, StringRef bytes) const {
+  if (folder.empty())
+    return "";
+  prune();
+  std::string path = folder + "/llvmcache-" + hashOf(bytes).substr(0, 16) + "-" + name.str();
+  // A profile of a running process refers to the file that it has mapped, so that is not replaced.
+  auto known = MemoryBuffer::getFile(path, false, false, /*IsVolatile=*/true);
+  bool isThere = known && (*known)->getBuffer() == bytes;
+  return isThere || !errorToBool(writeFile(path, bytes, /*mode=*/0700)) ? path : "";
+}
+
+void Cache::prune() const {
   CachePruningPolicy policy;
   policy.Interval = policy.Expiration = std::chrono::seconds(0);
   policy.MaxSizePercentageOfAvailableSpace = 0;
   policy.MaxSizeBytes = mostBytes;
   pruneCache(folder, policy);
-  return code;
 }
 
 } // namespace opsmith

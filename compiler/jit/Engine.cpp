@@ -2,12 +2,15 @@
 #include "codegen/common/Room.h"
 #include "codegen/cpu/MachineCode.h"
 #include "codegen/library/Tables.h"
+#include "compiler/explain/Call.h"
+#include "compiler/jit/DebugLibrary.h"
 #include "compiler/jit/ForkGate.h"
 #include "compiler/jit/Shards.h"
 #include "runtime/cuda/kernel.h"
 #include "runtime/routine.h"
 #include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
 #include "llvm/ExecutionEngine/Orc/LLJIT.h"
+#include "llvm/Support/Process.h"
 
 using namespace llvm;
 
@@ -30,8 +33,17 @@ OpsmithStatus describeFailure(Error error, OpsmithStatus usual, std::string &mes
   visitErrors(error, [&](const ErrorInfoBase &each) {
     if (each.convertToErrorCode() == std::errc::not_enough_memory)
       status = OPSMITH_ERROR_MEMORY;
+    else if (each.isA<explaining::CallError>())
+      status = static_cast<const explaining::CallError &>(each).status;
   });
   message = toString(std::move(error));
+  return status;
+}
+
+OpsmithStatus describeFailure(Error error, char *message, size_t capacity) {
+  std::string text;
+  OpsmithStatus status = describeFailure(std::move(error), OPSMITH_ERROR_COMPILE, text);
+  (void)std::snprintf(message, capacity, "%s", text.c_str());
   return status;
 }
 
@@ -42,16 +54,12 @@ Engine::Engine() : LazyCompiler() {
     auto noForks = delayForks();
     auto &engine = *static_cast<Engine *>(self);
     const auto &table = *static_cast<const OpTable *>(op->implementation);
-    ArrayRef<int64_t> sizes(values, values ? table.specialized_count : 0);
-    Expected<GeneratedFunction> function = engine.functionFor(*op, dtypes, sizes, level);
-    if (!function) {
-      std::string text;
-      OpsmithStatus status = describeFailure(function.takeError(), OPSMITH_ERROR_COMPILE, text);
-      (void)std::snprintf(message, capacity, "%s", text.c_str());
-      return status;
-    }
+    Expected<GeneratedFunction> function = engine.functionFor(*op, dtypes, values, level);
+    if (!function)
+      return describeFailure(function.takeError(), message, capacity);
     if (values)
-      engine.listSpecialized(table, dtypes, sizes, level, *function);
+      engine.listSpecialized(table, dtypes, ArrayRef(values, table.specialized_count), level,
+                             *function);
     std::atomic_ref(*entry).store(*function, std::memory_order_release);
     return OPSMITH_OK;
   };
@@ -59,8 +67,23 @@ Engine::Engine() : LazyCompiler() {
 
 Engine::~Engine() = default;
 
-Error Engine::start(StringRef cpu, bool optimizes) {
-  options.optimizes = optimizes;
+Expected<Engine &> Engine::ofOp(const OpsmithOp *op) {
+  // A compiled library has its own copy of the runtime, whose tables may be of another release.
+  if (op->call != opsmith_rt_call)
+    return make_error<explaining::CallError>(
+        OPSMITH_ERROR_UNSUPPORTED,
+        op->name + Twine(": it is from a compiled library, which has no source to explain or time "
+                         "it by; give its source to the JIT"));
+  return *static_cast<Engine *>(static_cast<const OpTable *>(op->implementation)->lazy);
+}
+
+Error Engine::start(const EngineOptions &wanted) {
+  StringRef cpu = wanted.cpu;
+  std::string debugs = sys::Process::GetEnv("OPSMITH_DEBUG").value_or("");
+  if (!is_contained({"", "0", "1"}, debugs))
+    return createStringError("OPSMITH_DEBUG is '" + debugs + "', and must be 0 or 1");
+  options.optimizes = wanted.optimizes;
+  options.debugs = wanted.debugs || debugs == "1";
   options.first = Stage::Entry;
   if (Error error = findTarget(cpu).moveInto(options.target))
     return error;
@@ -89,46 +112,70 @@ Error Engine::start(StringRef cpu, bool optimizes) {
   return Error::success();
 }
 
-Expected<GeneratedFunction> Engine::functionFor(const OpsmithOp &op, const int32_t *dtypes,
-                                                ArrayRef<int64_t> values, int32_t level) {
+Expected<Engine::Kernel> Engine::findKernel(const OpsmithOp &op, const int32_t *dtypes,
+                                            const int64_t *values, int32_t level) const {
+  const auto &table = *static_cast<const OpTable *>(op.implementation);
+  Kernel kernel;
+  kernel.options = options;
   // Reference code is the same for all sizes.
-  if (!options.optimizes)
-    values = {};
-  PipelineOptions chosen = options;
+  if (values && options.optimizes)
+    kernel.values.assign(values, values + table.specialized_count);
   if (level == CUDA_LEVEL) {
     if (!options.optimizes)
       return createStringError("the tensors are on a GPU, and reference code is for the CPU alone");
-    chosen.target = launcherTarget();
-    chosen.cuda = localCudaTarget();
+    kernel.options.target = launcherTarget();
+    kernel.options.cuda = localCudaTarget();
   }
+  SmallVector<DefOp> defs = program.getDefs();
+  DefOp def = kernel.def = find_if(defs, [&](DefOp each) {
+                             return each.getDefName() == op.name;
+                           })->getOverloads()[table.overload];
+  if (dtypes)
+    kernel.instance = representativeOf(def, Instance(dtypes, dtypes + def.getVariables().size()));
+  kernel.symbol = MachineCode::symbolFor(
+      dtypes ? instanceName(def, kernel.instance) + suffixFor(kernel.values) : solverName(def),
+      kernel.options.target);
+  return kernel;
+}
+
+Expected<GeneratedFunction> Engine::functionFor(const OpsmithOp &op, const int32_t *dtypes,
+                                                const int64_t *values, int32_t level) {
   std::scoped_lock lock(mutex);
+  Kernel kernel;
   if (Error error = checkRoom())
     return error;
-  SmallVector<DefOp> defs = program.getDefs();
-  DefOp def = find_if(defs, [&](DefOp each) {
-                return each.getDefName() == op.name;
-              })->getOverloads()[static_cast<const OpTable *>(op.implementation)->overload];
-  Instance instance;
-  if (dtypes)
-    instance = representativeOf(def, Instance(dtypes, dtypes + def.getVariables().size()));
-  std::string name = MachineCode::symbolFor(
-      dtypes ? instanceName(def, instance) + suffixFor(values) : solverName(def), chosen.target);
+  if (Error error = findKernel(op, dtypes, values, level).moveInto(kernel))
+    return error;
+  const std::string &name = kernel.symbol;
   if (GeneratedFunction known = compiled.lookup(name))
     return known;
 
+  const PipelineOptions &chosen = kernel.options;
+  auto compileKernel = [&] {
+    auto module = dtypes ? program.instancesOf(kernel.def, kernel.instance, kernel.values)
+                         : program.solversOf(kernel.def);
+    return compileInShards(program, *module, chosen, name);
+  };
   std::string archs = chosen.cuda ? join(map_range(chosen.cuda->archs, archName), ",") : "";
-  Expected<std::string> object = cache.get(
-      {program.getText(), name, chosen.target.name, archs, chosen.optimizes ? "" : "O0"}, [&] {
-        auto module = dtypes ? program.instancesOf(def, instance, values) : program.solversOf(def);
-        return compileInShards(program, *module, chosen, name);
-      });
+  // Line tables name the sources' folders, which are not among the cache's inputs.
+  Expected<std::string> object =
+      chosen.debugs ? compileKernel()
+                    : cache.get({program.getText(), name, chosen.target.name, archs,
+                                 chosen.optimizes ? "" : "O0"},
+                                compileKernel);
   if (!object)
     return object.takeError();
-  Expected<void *> address = load(objectsIn(*object), name);
-  if (!address)
-    return address.takeError();
+  void *address = nullptr;
+  if (chosen.debugs) {
+    if (Error error = loadAsLibrary(objectsIn(*object), name, chosen.target, cache)
+                          .moveInto(debugLibraries.emplace_back()))
+      return error;
+    address = debugLibraries.back().get();
+  } else if (Error error = load(objectsIn(*object), name).moveInto(address)) {
+    return error;
+  }
   kernelCount += dtypes ? 1 : 0;
-  return compiled[name] = reinterpret_cast<GeneratedFunction>(*address);
+  return compiled[name] = reinterpret_cast<GeneratedFunction>(address);
 }
 
 /// Two threads that ask for one kernel at once both list it, which does no harm.
@@ -149,6 +196,22 @@ Expected<void *> Engine::load(ArrayRef<StringRef> objects, StringRef symbol) {
   if (!address)
     return address.takeError();
   return address->toPtr<void *>();
+}
+
+Expected<std::shared_ptr<void>> Engine::loadAside(StringRef object, StringRef symbol) {
+  Expected<orc::JITDylib &> own = orc->createJITDylib("aside" + std::to_string(++asideCount));
+  if (!own)
+    return own.takeError();
+  std::shared_ptr<void> keeper(&*own, [this](orc::JITDylib *dylib) {
+    consumeError(orc->getExecutionSession().removeJITDylib(*dylib));
+  });
+  own->addToLinkOrder(orc->getMainJITDylib());
+  if (Error error = orc->addObjectFile(*own, MemoryBuffer::getMemBufferCopy(object)))
+    return error;
+  Expected<orc::ExecutorAddr> address = orc->lookup(*own, symbol);
+  if (!address)
+    return address.takeError();
+  return std::shared_ptr<void>(keeper, address->toPtr<void *>());
 }
 
 } // namespace opsmith

@@ -195,9 +195,11 @@ static void blockLoop(LoopOp root) {
       tasks.erase();
       return model.erase();
     }
-    remark(root, "blocks",
+    remarkOnVersion(root, "blocks",
            "a large call runs in blocks of up to " + Twine(mostBlockRows) +
                " rows, over which its sums are contractions");
+    for (LoopOp own : rootsIn(tasks))
+      tag(own, Tag::Choice, "blocks: the statement runs in blocks of rows, each of which is one run");
     IndexBuilder b(root);
     b.when(
         valueOf(b, blocker.isWorthIt(tasks) & isValid), [&] { moveHere(b, tasks); },

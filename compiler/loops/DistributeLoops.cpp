@@ -6,6 +6,8 @@
 //
 // No new scratch is larger than an output. A loop that would need more is left as it is: on a CPU,
 // `opsmith-block-loops` has already given it a version that runs in blocks.
+//
+// In a loop without contractions, a reduction that is the same for many iterations is computed once.
 #include "codegen/common/Passes.h"
 #include "compiler/Passes.h"
 #include "compiler/loops/Contractions.h"
@@ -25,6 +27,9 @@ struct DistributeLoopsPass : impl::DistributeLoopsBase<DistributeLoopsPass> {
       if (root.isParallel() && !contractionsIn(root).empty() && !needsBlocks(root) &&
           collect<SweepOp>(root).empty())
         distribute(root);
+    for (LoopOp root : rootsIn(getOperation()))
+      if (root.isParallel() && contractionsIn(root).empty() && !containsOp<SweepOp>(root))
+        hoistRepeatedReductions(root);
   }
 };
 

@@ -23,6 +23,8 @@
 #include "compiler/loops/Contractions.h"
 #include "compiler/loops/Dependence.h"
 #include "compiler/loops/Iterations.h"
+#include "codegen/common/Remarks.h"
+#include "compiler/rewriting/Elements.h"
 #include "compiler/loops/Scatters.h"
 
 using namespace mlir;
@@ -266,6 +268,40 @@ static void computeEarlier(Operation *op, LoopOp root) {
     result.replaceAllUsesWith(createGet(inPlace, store, positionsOf(axes)));
   op->erase();
   distribute(filler);
+}
+
+/// Returns the first axis around the reduction that it does not depend on, or null. `isLocal` is set
+/// if it depends on the axis of a loop inside the root.
+static Value findIdleAxis(LoopOp reduction, LoopOp root, bool &isLocal) {
+  Values around = axesAround(reduction->getParentOp(), root);
+  if (!reduction.isReduction() || around.size() > mostAxes)
+    return {};
+  Dependence dependence(root, around);
+  Value idle;
+  for (Value axis : llvm::reverse(around))
+    if (dependence.of(reduction.getResults()) & dependence.of(axis))
+      isLocal |= !llvm::is_contained(root.getAxes(), axis);
+    else if (!rangeOf(axis).getExtent().isConstant(1))
+      idle = axis;
+  return idle;
+}
+
+/// A scratch over the axes of an inner loop could be far larger than any tensor of the call.
+void hoistRepeatedReductions(LoopOp root) {
+  auto hoistOne = [&](LoopOp loop) {
+    bool isLocal = false;
+    if (loop == root || !findIdleAxis(loop, root, isLocal) || isLocal || !canComputeEarlier(loop, root))
+      return WalkResult::advance();
+    computeEarlier(loop, root);
+    return WalkResult::interrupt();
+  };
+  while (root->walk<WalkOrder::PreOrder>(hoistOne).wasInterrupted())
+    eraseUnused(root);
+  for (LoopOp loop : isExplained(root) ? collect<LoopOp>(root) : SmallVector<LoopOp>())
+    if (bool isLocal = false; Value axis = loop == root ? Value() : findIdleAxis(loop, root, isLocal))
+      tag(loop, Tag::Miss,
+          "a reduction is computed again for each " + rewriting::nameOf(axis) +
+              ", on which it does not depend\ncompute it once, before that loop or into a temp");
 }
 
 /// The contraction that can stay in the root, with the rest of the body as its epilogue.

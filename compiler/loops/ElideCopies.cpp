@@ -26,7 +26,7 @@ static GetOp findCopied(SetOp set) {
     value = cast.getInput();
   auto read = value.getDefiningOp<GetOp>();
   if (!read || read.getMask() || set.getMask() || rootOf(set) != set->getParentOp() ||
-      accessesIn(rootOf(set)).size() != 2)
+      accessesIn(rootOf(set)).size() != 2 || containsOp<PrintOp>(rootOf(set)))
     return {};
   Subscripts subscripts = ViewAccess(set).getSubscripts();
   Values axes =

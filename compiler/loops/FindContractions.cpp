@@ -27,6 +27,7 @@
 #include "compiler/loops/Dependence.h"
 #include "compiler/loops/Factors.h"
 #include "compiler/loops/Masks.h"
+#include "codegen/common/Remarks.h"
 #include "dialects/source/Syntax.h"
 
 using namespace mlir;
@@ -405,6 +406,25 @@ static void separateResults(LoopOp loop) {
   }
 }
 
+/// Tells `explain` of a sum that reads two tensors as a matrix product does, and is no contraction.
+static void noteMiss(LoopOp loop) {
+  std::optional<Values> axes = findRectangularAxes(loop);
+  if (!axes || !loop.isReduction() || llvm::none_of(loop.getResults(), findTerm))
+    return;
+  Dependence dependence(rootOf(loop), *axes, loop);
+  SmallVector<uint64_t> moves;
+  for (GetOp read : loop.getBody()->getOps<GetOp>())
+    if (uint64_t own = dependence.of(read.getResult()); own & Dependence::onInner)
+      moves.push_back(own);
+  for (uint64_t left : moves)
+    if (llvm::any_of(moves, [&](uint64_t right) { return left & ~right && right & ~left; }))
+      return tag(loop, Tag::Miss,
+                 "the sum pairs rows with columns as a matrix product does, but is not tiled like "
+                 "one, since its term is no product of a row's factor and a column's\n"
+                 "if you can, multiply the term out, as (a - b) ** 2 becomes a * a - 2 * a * b + b * b, "
+                 "which rounds differently; and apply a condition to one factor, not to the product");
+}
+
 /// Returns whether it has replaced a sum of the loop.
 static bool rewriteOneSum(LoopOp loop, Ranges ranges = Ranges::Rectangular) {
   for (Value sum : loop.getResults()) {
@@ -494,6 +514,8 @@ struct FindContractionsPass : impl::FindContractionsBase<FindContractionsPass> {
     for (LoopOp root : rootsIn(getOperation()))
       if (collect<SweepOp>(root).empty())
         findContractions(root);
+    if (isExplained(getOperation()))
+      getOperation().walk(noteMiss);
   }
 };
 

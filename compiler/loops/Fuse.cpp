@@ -51,7 +51,7 @@ static LoopOp findProducer(ScratchOp scratch, SetOp set) {
   bool writesMore = llvm::any_of(accessesIn(producer), [&](ViewAccess access) {
     return access.writes() && access.getOp() != set;
   });
-  return isWhole && !writesMore && !set.getMask() && producer.isParallel() &&
+  return isWhole && !writesMore && !containsOp<PrintOp>(producer) && !set.getMask() && producer.isParallel() &&
                  producer->getParentOfType<LoopOp>() == scratch->getParentOfType<LoopOp>() &&
                  !producer->getParentOfType<RunsOp>()
              ? producer
@@ -86,28 +86,42 @@ static bool readsWhatChanges(LoopOp producer) {
   return false;
 }
 
-static bool pays(LoopOp producer, ArrayRef<GetOp> reads, ScratchOp scratch) {
-  if (reads.empty() || isCheap(producer))
-    return true;
+/// Why the temp stays, and on a second line what its author can do about it. It is empty if the temp
+/// can be fused.
+static StringRef findObstacle(ScratchOp scratch, SetOp set, ArrayRef<GetOp> reads) {
+  LoopOp producer = set ? findProducer(scratch, set) : LoopOp();
+  if (!producer)
+    return "no single formula gives all of its elements\nwrite it with one assignment, or declare "
+           "it inside a 'for', so that only one row of it exists at a time";
+  if (!llvm::all_of(reads, [&](GetOp read) { return readsByAxes(read, set); }))
+    return "it is read at shifted or computed subscripts\nif its formula is cheap, make that a "
+           "function, and call it where the temp is read";
+  if (readsWhatChanges(producer))
+    return "the op later overwrites a tensor that it is computed from\nwrite to a result in place "
+           "of that tensor";
+  if (reads.size() <= mostReads && (reads.empty() || isCheap(producer)))
+    return "";
   auto reader = reads[0]->getParentOfType<LoopOp>();
-  return reads.size() == 1 && readsEachOnce(reads[0], scratch) &&
-         (!reduces(producer) || (reader.isParallel() && !reduces(reader)));
+  if (reads.size() == 1 && readsEachOnce(reads[0], scratch) &&
+      (!reduces(producer) || (reader.isParallel() && !reduces(reader))))
+    return "";
+  return "its elements are costly, and are read several times or inside a reduction\nput its "
+         "statements in one 'for' over the axes that they share, and declare it there";
 }
 
 static void fuse(ScratchOp scratch) {
   SmallVector<GetOp> reads;
-  SetOp set;
+  SmallVector<Operation *> writes;
   for (Operation *user : scratch->getUsers())
     if (auto read = dyn_cast<GetOp>(user))
       reads.push_back(read);
-    else if (std::exchange(set, dyn_cast<SetOp>(user)) || !set)
-      return;
-  LoopOp producer = set ? findProducer(scratch, set) : LoopOp();
-  if (!producer || reads.size() > mostReads ||
-      !llvm::all_of(reads, [&](GetOp read) { return readsByAxes(read, set); }) ||
-      !pays(producer, reads, scratch) || readsWhatChanges(producer))
-    return;
+    else
+      writes.push_back(user);
+  SetOp set = writes.size() == 1 ? dyn_cast<SetOp>(writes[0]) : SetOp();
+  if (StringRef obstacle = findObstacle(scratch, set, reads); !obstacle.empty())
+    return tag(scratch, Tag::Miss, obstacle);
 
+  auto producer = cast<LoopOp>(set->getParentOp());
   remark(rootOf(producer), "fusion",
          "'" + scratch.getLabel() +
              "' is not stored: its elements are computed where they are read");

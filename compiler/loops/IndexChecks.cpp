@@ -19,6 +19,7 @@
 #include "compiler/entry/Entry.h"
 #include "compiler/loops/Hulls.h"
 #include "compiler/loops/StatementLowering.h"
+#include "dialects/analysis/Bounds.h"
 #include "dialects/analysis/LateValues.h"
 
 using namespace mlir;
@@ -215,8 +216,8 @@ void Check::emitFailure(StatementLowering &lowering) {
   Index fails = subscript.extent ? !isInside(b, subscript) : b(shown[0]) < 1;
   for (Value each : holds)
     fails = fails & each;
-  FailIfOp::create(b, fails, subscript.extent ? Refusal::Index : Refusal::Value, message, shown,
-                   summary, shownInSummary);
+  FailIfOp::create(b, fails, subscript.extent ? Refusal::Index : Refusal::Value, message + citeLine(trusted.user), shown,
+                   summary + citeLine(trusted.user), shownInSummary);
 }
 
 /// The indices and divisors that need a check, in the order of their ops. So in `x[a[b[i]]]`, the

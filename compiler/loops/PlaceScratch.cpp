@@ -16,6 +16,7 @@
 #include "compiler/entry/Entry.h"
 #include "compiler/loops/Hulls.h"
 #include "dialects/loop/Loops.h"
+#include "codegen/common/Remarks.h"
 #include "runtime/generated.h"
 
 using namespace mlir;
@@ -64,6 +65,10 @@ static void reserve(IndexBuilder &b, Bounds &bounds, ScratchOp scratch, const Pl
   Values shared = axesAround(rootOf(scratch) ? rootOf(scratch).getOperation() : scratch);
   b.when(hasElements, [&] {
     bounds.refuseOverflow("the byte count of '" + scratch.getLabel() + "'", 0);
+    if (isExplained(scratch))
+      emitProbe(b, greatest(bytesOf(scratch)))
+          ->setLoc(withTag(scratch, scratch.getLoc(), Tag::Temp,
+                           b.getArrayAttr({scratch.getLabelAttr(), b.getBoolAttr(!place.area)})));
     if (place.area)
       b.runtime("reserve_area", {b.frame(), b.index(*place.area), end});
     else

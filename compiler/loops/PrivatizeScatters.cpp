@@ -84,7 +84,7 @@ private:
 } // namespace
 
 void Privatizer::run() {
-  remark(scatter, "scatter",
+  remarkOnVersion(scatter, "scatter",
          "if it has many values for each element, threads fill copies of the target");
   Expr elements = 1, values = countIterations(scatter.getAxes());
   for (const Expr &dim : target.getDims())
@@ -95,6 +95,7 @@ void Privatizer::run() {
   b.when(
       valueOf(b, blocks.isAtLeast(2) & elements.isAtLeast(1) & areNonEmpty(scatter.getAxes())),
       [&] {
+        tag(b, Tag::Choice, "scatter: threads fill copies of the target, which are then combined");
         Cut cut(b, scatter.getAxes()[0]);
         LoopOp tasks = emitBlocks(cut);
         emitTotals(cut);

@@ -9,6 +9,7 @@
 #include "dialects/analysis/Inequalities.h"
 #include "dialects/analysis/LateValues.h"
 #include "dialects/source/Races.h"
+#include "dialects/analysis/Bounds.h"
 #include "dialects/source/Syntax.h"
 
 using namespace mlir;
@@ -72,6 +73,7 @@ Values StatementLowering::lowerBody(Operation *scope) {
 }
 
 void StatementLowering::lower(Operation &op) {
+  AtLocation own(b, op.getLoc());
   TypeSwitch<Operation *>(&op)
       .Case([&](MapOp map) { lowerMap(map); })
       .Case([&](ScatterOp scatter) { lowerScatter(scatter); })
@@ -318,9 +320,11 @@ void StatementLowering::lowerCheck(CheckOp check) {
     iteration.append({pack, values.lookup(axis)});
   }
   std::string message = escapeMessage(check.getMessage());
+  // A singular matrix is no fault of one line.
+  std::string line = check.getKind() == Failure::LinAlg ? "" : citeLine(check);
   FailIfOp::create(b, !b(values.lookupOrDefault(check.getCondition())),
                    check.getKind() == Failure::LinAlg ? Refusal::LinAlg : Refusal::Check,
-                   message + (check.getInBatch() ? "{*}" : "{#}"), iteration, message,
+                   message + (check.getInBatch() ? "{*}" : "{#}") + line, iteration, message + line,
                    ValueRange());
 }
 

@@ -1,5 +1,7 @@
 #include "compiler/nests/Cursors.h"
 #include "codegen/common/Memory.h"
+#include "codegen/common/Remarks.h"
+#include "compiler/rewriting/Elements.h"
 #include "dialects/analysis/Bounds.h"
 
 using namespace mlir;
@@ -65,11 +67,20 @@ Values Cursors::emitExtents(Operation *loop) {
   return extents;
 }
 
+static AxisName nameAxis(Value axis) {
+  auto size = dyn_cast_or_null<BlockArgument>(rangeOf(axis).high.getValue());
+  auto def = size ? dyn_cast<DefOp>(size.getOwner()->getParentOp()) : DefOp();
+  bool isSize = def && rangeOf(axis).low.isConstant(0) && !rangeOf(axis).isPack();
+  return {rewriting::nameOf(axis), isSize ? def.getArgumentName(size.getArgNumber()).str() : ""};
+}
+
 NestOp Cursors::nest(Operation *loop, function_ref<void()> fill) {
   auto ordered = llvm::map_to_vector(
       axesLike(axesOf(loop)), [](const Axis &axis) { return axis.kind == AxisKind::Sequential; });
   Values extents = emitExtents(loop);
   auto nest = NestOp::create(inner, extents, ordered);
+  if (isExplained(nest))
+    nameAxes(nest, llvm::map_to_vector(axesOf(loop), nameAxis));
   levels.push_back({nest, axesOf(loop)});
   inner.setInsertionPointToStart(nest.getBody());
   fill();

@@ -7,6 +7,7 @@
 #include "compiler/loops/Dependence.h"
 #include "compiler/nests/Addresses.h"
 #include "dialects/analysis/Bounds.h"
+#include "codegen/common/Remarks.h"
 #include "runtime/generated.h"
 
 using namespace mlir;
@@ -55,6 +56,9 @@ private:
 } // namespace
 
 void LoopLowering::lower(Operation &op) {
+  AtLocation own(b, op.getLoc());
+  if (ViewAccess::isOne(&op))
+    tag(b, Tag::Tensor, ViewAccess(&op).getView().getName());
   if (auto loop = dyn_cast<LoopOp>(op)) {
     loop.isReduction() ? lowerReduction(loop) : lowerLoop(loop);
   } else if (auto contract = dyn_cast<ContractOp>(op)) {

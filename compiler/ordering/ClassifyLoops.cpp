@@ -129,17 +129,18 @@ static bool openOnce(ForOp once) {
   Block &body = *once.getBody();
   auto isStatement = [](Operation &op) { return isa<ForOp, MapOp, ScatterOp>(op); };
   if (!axesOf(once).empty() || llvm::none_of(body, isStatement) ||
-      llvm::any_of(body, llvm::IsaPred<CallOp, CheckOp>))
+      llvm::any_of(body, llvm::IsaPred<CallOp, CheckOp, PrintOp>))
     return false;
   SourceBuilder(once).take(body);
   once.erase();
   return true;
 }
 
-/// The outermost statements that hold a loop, or what has become of one.
+/// The outermost statements that hold a loop, or what has become of one. A statement with a `print`
+/// stays as it is written, so that its lines come in the order that its author expects.
 static SmallVector<Operation *> findStatements(DefOp def) {
   return llvm::filter_to_vector<6>(llvm::make_pointer_range(*def.getBody()), [](Operation *op) {
-    return anyOp(
+    return !containsOp<PrintOp>(op) && anyOp(
         op, [](Operation *inner) { return isa<IterateOp>(inner) || inner->hasAttr(madeAttr); });
   });
 }
@@ -189,7 +190,7 @@ static void reshape(Operation *statement, LoopVerdicts &verdicts) {
 }
 
 static LogicalResult classifyAll(DefOp def, LoopVerdicts &verdicts) {
-  if (def.hasLoops() || findStatements(def).empty())
+  if (def.hasLoops() || (findStatements(def).empty() && !containsOp<PrintOp>(def)))
     return success();
   dropInitialZeros(def);
   for (Operation *statement : findStatements(def))

@@ -269,7 +269,7 @@ static bool isIdle(Operation *op) {
     return op->getNumResults() && !isa<TempOp>(op);
   Effects effects(op);
   return llvm::none_of(effects.kinds.keys(), [&](Value each) { return effects.changes(each); }) &&
-         llvm::none_of(collect<Operation *>(op), llvm::IsaPred<CheckOp, CallOp>);
+         llvm::none_of(collect<Operation *>(op), llvm::IsaPred<CheckOp, PrintOp, CallOp>);
 }
 
 void eraseDead(Operation *scope) {

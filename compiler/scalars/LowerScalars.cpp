@@ -63,6 +63,7 @@ private:
   }
   Parts lower(UnrealizedConversionCastOp op) { return partsOf(op.getOperand(0)); }
   Parts lower(FoldOp op);
+  Parts lower(PrintOp op);
   Parts lower(TakeOp op) {
     op.getValuesMutable().assign(flatten(op.getValues()));
     op.getFactorsMutable().assign(flatten(op.getFactors()));
@@ -155,14 +156,14 @@ void ScalarLowering::run() {
         TypeSwitch<Operation *, Parts>(op)
             .Case<SlotOp, ReadOp, WriteOp, ConstantOp, CastOp, CompareOp, SelectOp, AddOp, SubOp,
                   MulOp, DivOp, MinOp, MaxOp, NegOp, AbsOp, ConjOp, ComplexOp, EpsilonOp, BitcastOp,
-                  LogOp, SignOp, IsNanOp, IsInfOp, FoldOp, TakeOp, SweepOp, ExchangeOp, YieldOp,
+                  LogOp, SignOp, IsNanOp, IsInfOp, FoldOp, TakeOp, SweepOp, ExchangeOp, YieldOp, PrintOp,
                   UnrealizedConversionCastOp>([&](auto known) { return lower(known); })
             .Default([&](Operation *other) { return lowerFunction(other); });
     if (!parts.empty())
       record(op->getResult(0), parts);
   }
   for (Operation *op : llvm::reverse(ops))
-    if (!isa<TakeOp, SweepOp, YieldOp>(op))
+    if (!isa<TakeOp, SweepOp, YieldOp, PrintOp>(op))
       op->erase();
   for (auto [block, count] : oldArguments)
     block->eraseArguments(0, count);
@@ -282,6 +283,42 @@ Parts ScalarLowering::convert(Parts parts, Type from, Type to) {
     parts.push_back(b.zero(registerType(to)));
   parts.resize(partCount(to));
   return parts;
+}
+
+/// The letters are those of `opsmith_rt_print`.
+Parts ScalarLowering::lower(PrintOp op) {
+  std::string text;
+  SmallVector<Value> words;
+  ValueRange left = op.getValues();
+  for (StringRef rest = op.getText(); !rest.empty();) {
+    if (!rest.consume_front("{}")) {
+      size_t length = rest.starts_with("{") ? 2 : 1;
+      text += rest.take_front(length);
+      rest = rest.drop_front(length);
+      continue;
+    }
+    Type type = left.front().getType(), i64 = b.getI64Type();
+    Parts parts = roundedPartsOf(left.front());
+    left = left.drop_front();
+    bool isSingle = parts[0].getType().isF32(), isUnsigned = type.isUnsignedInteger() || type.isInteger(1);
+    if (isa<IntegerType>(type))
+      text += type.isInteger(1) ? "{b}" : isUnsigned ? "{u}" : "{i}";
+    else if (parts.size() == 1)
+      text += isSingle ? "{f}" : "{d}";
+    else
+      text += isSingle ? "({f}{F}j)" : "({d}{D}j)";
+    for (Value part : parts) {
+      if (isSingle)
+        part = arith::ExtFOp::create(b, b.getF64Type(), part);
+      if (part.getType().isF64())
+        part = arith::BitcastOp::create(b, i64, part);
+      words.push_back(isUnsigned ? arith::IndexCastUIOp::create(b, b.getIndexType(), part)
+                                 : Value(b(part).to(b.getIndexType())));
+    }
+  }
+  op.setText(text);
+  op.getValuesMutable().assign(words);
+  return {};
 }
 
 Parts ScalarLowering::lower(ConstantOp op) {

@@ -1,4 +1,7 @@
 #include "dialects/analysis/Bounds.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/Path.h"
+#include "dialects/source/Syntax.h"
 #include "mlir/IR/Matchers.h"
 
 using namespace mlir;
@@ -64,6 +67,14 @@ Index emitExpr(IndexBuilder &builder, const Expr &expr) {
   if (Value leaf = expr.getValue())
     return builder(leaf);
   return applyOperator(builder, expr, [&](const Expr &part) { return emitExpr(builder, part); });
+}
+
+std::string citeLine(Operation *op) {
+  auto place = op->getLoc()->findInstanceOf<FileLineColLoc>();
+  if (!place)
+    return "";
+  return llvm::formatv("{{^} ({0}:{1})", escapeMessage(llvm::sys::path::filename(place.getFilename())),
+                       place.getLine());
 }
 
 void refuseIf(IndexBuilder &builder, Value condition, Refusal reason, const Twine &message,

@@ -25,6 +25,8 @@ Index emitExpr(IndexBuilder &builder, const Expr &expr);
 /// Emits `refuse_if`. `blamed` has a bit for each parameter to describe.
 void refuseIf(IndexBuilder &builder, mlir::Value condition, Refusal reason,
               const llvm::Twine &message, llvm::ArrayRef<mlir::Value> values, uint64_t blamed);
+/// The end of a refusal's message that names the op's line, as in " (blur.mlir:12)".
+std::string citeLine(mlir::Operation *op);
 
 /// Bounds expressions over all values of the axes in an op, and notes any arithmetic that goes
 /// wrong on the way. An axis may have a range that depends on outer axes. Over constant ranges the

@@ -1,5 +1,6 @@
-// Tells the statements of a block apart, and reads `for`, `if`, `yield` and `check`.
+// Tells the statements of a block apart, and reads `for`, `if`, `yield`, `check` and `print`.
 #include "dialects/formulas/Reader.h"
+#include "dialects/source/Syntax.h"
 #include "dialects/formulas/Spelling.h"
 
 using namespace mlir;
@@ -44,6 +45,8 @@ void Reader::readStatement() {
     return readYield();
   if (word == "check")
     return readCheck();
+  if (word == "print")
+    return readPrint();
   // The loop level has a `loop` too, whose ranges come after their kind.
   if (word == "loop" &&
       (after.starts_with("(") || after.starts_with("reversed") || after.starts_with("%")))
@@ -79,7 +82,7 @@ void Reader::readStatement() {
   else
     error << "'" << word << "' starts no statement"
           << suggest(word, {"for", "loop", "while", "if", "map", "scatter", "put", "yield", "check",
-                            "call", "extern"});
+                            "print", "call", "extern"});
 }
 
 /// `(%i < %n, %j <= %i)`
@@ -197,6 +200,42 @@ void Reader::readCheck() {
     return;
   Value condition = terms.coerce(holds, b.getI1Type(), where);
   CheckOp::create(b, locate(where), condition, *symbolizeFailure(kind), message, inBatch, batch);
+}
+
+/// `print("row", %i, "has", %total)`, or the explicit op, whose text is followed by `values`.
+void Reader::readPrint() {
+  SMLoc where = getCurrentLocation();
+  Place start = getPlace();
+  accept("print");
+  if (std::string text; succeeded(parseOptionalString(&text)) && peekWord() == "values") {
+    goTo(start);
+    readExplicitOp({});
+    auto print = isOk() ? cast<PrintOp>(b.getBlock()->back()) : PrintOp();
+    if (print && mask)
+      emitError(where, "under an 'if', write print(...) as a formula");
+    return;
+  }
+  goTo(start);
+  accept("print");
+  claim();
+  if (!at("(")) {
+    (void)refuse("texts and values in parentheses, as in print(\"x =\", %x)");
+    return;
+  }
+  SmallVector<std::string> parts;
+  SmallVector<Value> values;
+  (void)parseCommaSeparatedList(Delimiter::Paren, [&] {
+    if (std::string text; succeeded(parseOptionalString(&text))) {
+      parts.push_back(escapeMessage(text));
+    } else {
+      SMLoc place = getCurrentLocation();
+      values.push_back(terms.settle(evaluate(trees.parse()), place));
+      parts.emplace_back("{}");
+    }
+    return success();
+  });
+  if (isOk())
+    PrintOp::create(b, locate(where), llvm::join(parts, " "), values, mask);
 }
 
 } // namespace opsmith::formulas

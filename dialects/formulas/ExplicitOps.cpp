@@ -122,7 +122,7 @@ void Reader::readExplicitOp(ArrayRef<Node> results) {
   OperationState state(locate(nameLocation), ("opsmith." + word).str());
   if (!state.name.hasTrait<SourceOp>() || llvm::is_contained({"def", "func"}, word) ||
       (!results.empty() &&
-       llvm::is_contained({"map", "for", "scatter", "yield", "put", "check"}, word))) {
+       llvm::is_contained({"map", "for", "scatter", "yield", "put", "check", "print"}, word))) {
     emitError(nameLocation) << "'" << word << "' cannot be used here";
     return;
   }

@@ -139,6 +139,7 @@ private:
   void readIf();
   void readYield();
   void readCheck();
+  void readPrint();
   std::vector<Node> readRanges();
 
   // Loops.cpp

@@ -210,7 +210,7 @@ void copyBody(IndexBuilder &b, Block &block, IRMapping &copies) {
       b.clone(op, copies);
 }
 
-bool writes(Operation *op) { return containsOp<SetOp, UpdateOp, WriteOp>(op); }
+bool writes(Operation *op) { return containsOp<SetOp, UpdateOp, WriteOp, PrintOp>(op); }
 
 void eraseUnused(Operation *scope) {
   scope->walk<WalkOrder::PostOrder, ReverseIterator>([&](Operation *op) {

@@ -370,7 +370,7 @@ static LogicalResult verifyParameters(DefOp def) {
     return def.emitError() << "an op may have at most " << int{MAX_PARAMETERS}
                            << " parameters and results";
   if (llvm::none_of(parameters, [](ParameterAttr parameter) { return parameter.isWritten(); }) &&
-      !containsOp<CheckOp, CallOp, ExternOp>(def))
+      !containsOp<CheckOp, PrintOp, CallOp, ExternOp>(def))
     return def.emitError() << "the op has no result, no inout parameter and no check";
   llvm::StringSet<> seen;
   for (ParameterAttr parameter : parameters) {

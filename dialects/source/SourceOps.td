@@ -257,6 +257,25 @@ def CheckOp : Opsmith_Op<"check", [SourceOp]> {
   let hasVerifier = 1;
 }
 
+def PrintOp : Opsmith_Op<"print", [SourceOp, AttrSizedOperandSegments]> {
+  let summary = "Writes a line to standard output, in reference code";
+  let description = [{
+    Each `{}` in the text takes the next value, and `{{` is a brace. Only `-O0` can compile it.
+    `opsmith-lower-scalars` turns the values into words, and puts a letter for each one's kind
+    between its braces.
+
+    ```mlir
+    print "row {} has {}" values(%row, %total : i64, T) if %is_bad
+    ```
+  }];
+  let arguments = (ins StrAttr:$text, Variadic<AnyType>:$values, Optional<I1>:$condition);
+  let assemblyFormat = [{
+    $text `values` `(` ($values^ `:` custom<ElementTypes>(type($values)))? `)` (`if` $condition^)?
+    attr-dict
+  }];
+  let hasVerifier = 1;
+}
+
 def TempOp : Opsmith_Op<"temp", [SourceOp, OpAsmOpInterface]> {
   let summary = "A tensor that lives for one call, or inside a `for`, for one iteration";
   let description = "`%squares = temp T[*%batch, %n]`";

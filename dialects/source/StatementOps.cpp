@@ -308,6 +308,30 @@ LogicalResult CheckOp::verify() {
   return success();
 }
 
+LogicalResult PrintOp::verify() {
+  DefOp def = defOf(*this);
+  if (!def || def.hasLoops())
+    return success();
+  if (failed(verifyPlace(*this, "a 'print'")))
+    return failure();
+  if (!isScope((*this)->getParentOp()))
+    return emitError() << "a 'print' in explicit ops must be inside a 'for'";
+  size_t places = 0;
+  for (StringRef text = getText(); !text.empty();)
+    if (text.consume_front("{}"))
+      ++places;
+    else if (text.starts_with("{") && !text.starts_with("{{"))
+      return emitError() << "in the text of a 'print', write '{}' for a value and '{{' for a brace";
+    else
+      text = text.drop_front(text.starts_with("{") ? 2 : 1);
+  if (places != getValues().size())
+    return emitError() << "the text has " << places << " place(s) for " << getValues().size()
+                       << " value(s)";
+  return success(llvm::all_of(getValues().getTypes(), [&](Type type) {
+    return succeeded(verifyDTypes(*this, type, dtypes::any));
+  }));
+}
+
 LogicalResult TempOp::verify() {
   DefOp def = defOf(*this);
   if (failed(verifyPlace(*this, "a temp")))

@@ -132,7 +132,7 @@ static LogicalResult verifyStatement(Operation *op) {
     return op->emitError() << "a statement may have at most " << mostStores
                            << " assignments to single elements";
   Statement statement(op);
-  if (statement.getOutputs().empty() && !statement.mayFail() && !containsOp<CallOp>(op))
+  if (statement.getOutputs().empty() && !statement.mayFail() && !containsOp<CallOp, PrintOp>(op))
     return op->emitError() << "the statement writes nothing that outlives it";
   // `classifyLoops` may turn an outermost loop into a map, and applies the rules of maps
   // afterwards.

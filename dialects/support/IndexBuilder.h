@@ -115,6 +115,23 @@ public:
                     llvm::function_ref<Values(Index, Values)> body);
 };
 
+/// Gives the ops that a builder creates another location, for as long as this lives. Source lines
+/// reach `explain` and `-g` in that way.
+class AtLocation {
+public:
+  AtLocation(IndexBuilder &builder, mlir::Location location)
+      : builder(builder), before(builder.getLoc()) {
+    builder.setLoc(location);
+  }
+  AtLocation(const AtLocation &) = delete;
+  AtLocation &operator=(const AtLocation &) = delete;
+  ~AtLocation() { builder.setLoc(before); }
+
+private:
+  IndexBuilder &builder;
+  mlir::Location before;
+};
+
 template <typename Op>
 Index Index::apply(Other rhs) const {
   return {*builder, builder->createOrFold<Op>(value, valueOf(rhs))};

@@ -196,7 +196,7 @@ int32_t opsmith_rt_refuse(int64_t *frame, int32_t status, const char *text, cons
     int plain = (int)strcspn(text, "{");
     opsmith_rt_append(detail, sizeof detail, "%.*s", plain, text);
     text += plain;
-    if (!*text)
+    if (!*text || text[1] == '^')
       break;
     if (text[1] == '}')
       opsmith_rt_append(detail, sizeof detail, "%" PRId64, *values++);
@@ -218,6 +218,8 @@ int32_t opsmith_rt_refuse(int64_t *frame, int32_t status, const char *text, cons
     opsmith_rt_append(detail, sizeof detail, "%s", separator);
     describe_argument(call, __builtin_ctzll(blamed), detail, sizeof detail);
   }
+  for (text += *text ? strlen("{^}") : 0; *text; text += *text == '{' ? 2 : 1)
+    opsmith_rt_append(detail, sizeof detail, "%c", *text);
   return opsmith_rt_fail(call, call->is_unfit ? OPSMITH_ERROR_VALUE : (OpsmithStatus)status, "%s",
                          detail);
 }

@@ -33,6 +33,7 @@ protected:
 std::unique_ptr<Command> makeCompileCommand();
 std::unique_ptr<Command> makeRunCommand();
 std::unique_ptr<Command> makeExplainCommand();
+std::unique_ptr<Command> makeBenchCommand();
 std::unique_ptr<Command> makeGradientCommand();
 std::unique_ptr<Command> makeListCommand();
 std::unique_ptr<Command> makeUpgradeCommand();

@@ -4,6 +4,8 @@
 #include "dialects/source/Limits.h"
 #include "runtime/routine.h"
 #include "tools/opsmith/Command.h"
+#include "tools/opsmith/Plugins.h"
+#include "tools/opsmith/Progress.h"
 #include "tools/opsmith/Sources.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -31,7 +33,6 @@ private:
   Error addTargets(LibraryOptions &options) const;
   Expected<LibraryOptions> parseOptions() const;
   Expected<std::string> printCode(Program &program, const LibraryOptions &library) const;
-  void showProgress(LibraryOptions &options) const;
 
   cl::list<std::string> sources{cl::Positional, cl::OneOrMore, cl::desc("<source.mlir>..."), here,
                                 ours};
@@ -72,6 +73,11 @@ private:
       here, ours,       cl::desc("Threads to compile with (default: all cores)")};
   cl::opt<bool> reference{"O0", here, ours,
                           cl::desc("Serial scalar loops, with every access checked")};
+  cl::opt<bool> debugs{"g", here, ours, cl::desc("Add line tables, for gdb and perf")};
+  cl::list<std::string> plugins{"load-pass-plugin", cl::value_desc("file"), here, ours,
+                                cl::desc("Load an MLIR pass plugin")};
+  cl::list<std::string> extraPasses{"passes-after", cl::value_desc("stage=passes"), here, ours,
+                                    cl::desc("Run these passes at the end of that stage")};
   cl::opt<Output> output{"emit", here, ours,
                          cl::desc("Print code for one target, instead of a library"),
                          cl::values(clEnumValN(Output::Mlir, "mlir", "MLIR"),
@@ -138,7 +144,13 @@ Error CompileCommand::addTargets(LibraryOptions &options) const {
 }
 
 Expected<LibraryOptions> CompileCommand::parseOptions() const {
-  LibraryOptions options{{}, {}, dtypeNames.empty() ? dtypes::any : 0, !reference, jobs, lapack};
+  LibraryOptions options{.jobs = jobs};
+  options.pipeline = {.optimizes = !reference,
+                      .dtypes = dtypeNames.empty() ? dtypes::any : 0,
+                      .lapack = lapack,
+                      .debugs = debugs};
+  if (Error error = addExtraPasses(plugins, extraPasses, options.pipeline))
+    return error;
   if (Error error = addTargets(options))
     return error;
   for (const std::string &name : dtypeNames) {
@@ -146,7 +158,7 @@ Expected<LibraryOptions> CompileCommand::parseOptions() const {
     if (!dtype)
       return createStringError("unknown dtype '" + name + "'; choose from " +
                                join(map_range(membersOf(dtypes::any), shortNameOf), ", "));
-    options.dtypes |= 1U << *dtype;
+    options.pipeline.dtypes |= 1U << *dtype;
   }
   return options;
 }
@@ -154,8 +166,8 @@ Expected<LibraryOptions> CompileCommand::parseOptions() const {
 /// Stands for all that the tables of a resumed library must agree with.
 static std::string fingerprintOf(const Program &program, const LibraryOptions &options) {
   const CpuTarget &target = options.targets.front();
-  return utohexstr(xxh3_64bits(formatv("{0} {1} {2} {3} {4}", program.getText(), options.dtypes,
-                                       target.name, target.level, options.optimizes)
+  return utohexstr(xxh3_64bits(formatv("{0} {1} {2} {3} {4}", program.getText(), options.pipeline.dtypes,
+                                       target.name, target.level, options.pipeline.optimizes)
                                    .str()));
 }
 
@@ -186,19 +198,6 @@ Expected<std::string> CompileCommand::printCode(Program &program,
   return text;
 }
 
-/// On a terminal, once a compile has taken a second. The last report clears the line.
-void CompileCommand::showProgress(LibraryOptions &options) const {
-  using Clock = std::chrono::steady_clock;
-  if (errs().is_displayed())
-    options.reportProgress = [this, start = Clock::now()](size_t done, size_t all) {
-      if (Clock::now() - start < std::chrono::seconds(1))
-        return;
-      errs() << "\r\033[K";
-      if (done < all)
-        errs() << "compiling " << outputPath << ": " << done << " of " << all << " parts";
-    };
-}
-
 Error CompileCommand::run() {
   Expected<LibraryOptions> options = parseOptions();
   if (!options)
@@ -211,7 +210,7 @@ Error CompileCommand::run() {
       return error;
   }
   for (DefOp def : program.getDefs())
-    if (size_t count = instancesOf(def, options->dtypes).size(); count > mostDTypeCombinations)
+    if (size_t count = instancesOf(def, options->pipeline.dtypes).size(); count > mostDTypeCombinations)
       return createStringError(
           formatv("'{0}' has {1} combinations of dtypes, and at most {2} can be "
                   "compiled ahead of time; narrow its classes, or use --dtypes",
@@ -228,14 +227,17 @@ Error CompileCommand::run() {
                                "' was made from another source, or with another "
                                "--dtypes, --cpu, --target or -O0");
     options->resumed = *resumed;
-    options->first = after(last);
+    options->pipeline.first = after(last);
   }
 
   if (printsCode() && is_contained({".so", ".a"}, sys::path::extension(outputPath)))
     return createStringError("--emit and --stop-after print text, and '" + outputPath +
                              "' is a library's name");
+  Progress progress;
   if (printsCode()) {
+    progress.followStages(program, sources.front());
     Expected<std::string> text = printCode(program, *options);
+    progress.clear();
     if (!text)
       return text.takeError();
     if (!outputPath.empty() && outputPath != "-")
@@ -245,9 +247,11 @@ Error CompileCommand::run() {
   }
   if (outputPath.empty())
     return createStringError("name the library with -o, as in -o libmy.so");
-  showProgress(*options);
   // The path is copied because lld resets every flag of the process when it starts, -o included.
   std::string path = outputPath;
+  options->reportProgress = [&](size_t done, size_t all) {
+    progress.show(formatv("compiling {0}: {1} of {2} parts", path, done, all));
+  };
   return buildLibrary(program, path, *options);
 }
 

@@ -1,8 +1,10 @@
-// opsmith explain: what the compiler makes of one op.
-#include "compiler/driver/Explain.h"
+// opsmith explain: what runs in one call of an op, or without arguments, all that may run.
+#include "compiler/explain/Explain.h"
 #include "codegen/library/Description.h"
+#include "compiler/explain/Alternatives.h"
 #include "dialects/analysis/Exclusions.h"
-#include "tools/opsmith/Command.h"
+#include "tools/opsmith/CallCommand.h"
+#include "tools/opsmith/Invocation.h"
 #include "tools/opsmith/Sources.h"
 
 using namespace llvm;
@@ -11,27 +13,20 @@ namespace opsmith {
 
 namespace {
 
-enum class Device : uint8_t { Cpu, Cuda };
-
-class ExplainCommand : public Command {
+class ExplainCommand : public CallCommand {
 public:
-  ExplainCommand() : Command("explain", "Tell what an op checks and how it will run, and why") {}
+  ExplainCommand() : CallCommand("explain", "Tell what runs in a call, and why it is slow") {}
   Error run() override;
 
 private:
+  Error explainCall(ArrayRef<std::string> words);
+  Error explainOp() const;
   Error explainOverload(Program &program, DefOp def, StringRef signature, DType dtype,
                         const PipelineOptions &options) const;
 
-  std::vector<std::string> places;
-  cl::opt<std::string> source{cl::Positional, cl::Required, cl::desc("<source.mlir>"), here, ours};
-  cl::opt<std::string> opName{cl::Positional, cl::Required, cl::desc("<op>"), here, ours};
   cl::opt<std::string> dtypeName{
       "dtype", cl::init("f32"), here, ours,
-      cl::desc("The dtype of each type variable that allows it (default: f32)")};
-  cl::opt<std::string> cpu{"cpu", cl::init("native"), cl::desc("The instruction set"), here, ours};
-  cl::opt<Device> device{"target", here, ours, cl::desc("The kind of device"),
-                         cl::values(clEnumValN(Device::Cpu, "cpu", "The CPU (the default)"),
-                                    clEnumValN(Device::Cuda, "cuda", "An NVIDIA GPU"))};
+      cl::desc("Without arguments, the dtype of each type variable that allows it (default: f32)")};
 };
 
 } // namespace
@@ -57,9 +52,7 @@ Error ExplainCommand::explainOverload(Program &program, DefOp def, StringRef sig
   outs() << signature << "\nOn " << (options.cuda ? "a GPU" : options.target.name);
   for (auto [variable, chosen] : zip(def.getVariables(), instance))
     outs() << ", with " << variable.getName().getValue() << " = " << shortNameOf(chosen);
-  Expected<std::string> text = explain(program, def, instance, options, [&](unsigned line) {
-    return line - 1 < places.size() ? places[line - 1] : "Line " + std::to_string(line);
-  });
+  Expected<std::string> text = explainAlternatives(program, def, instance, options);
   if (!text)
     return text.takeError();
   outs() << ".\n" << *text;
@@ -67,18 +60,41 @@ Error ExplainCommand::explainOverload(Program &program, DefOp def, StringRef sig
 }
 
 Error ExplainCommand::run() {
+  Expected<std::vector<std::string>> words = getWords();
+  if (!words)
+    return words.takeError();
+  return words->empty() ? explainOp() : explainCall(*words);
+}
+
+Error ExplainCommand::explainCall(ArrayRef<std::string> words) {
+  if (dtypeName.getNumOccurrences())
+    return createStringError("the arguments decide the dtype, so --dtype cannot go with them");
+  bool onGpu = place != Place::Cpu;
+  Expected<const OpsmithOp &> op = start();
+  if (!op)
+    return op.takeError();
+  Invocation invocation(*op);
+  if (Error error = invocation.prepare(words, onGpu))
+    return error;
+  Expected<std::string> text = explain(invocation.getCall());
+  if (text)
+    outs() << *text;
+  return text.takeError();
+}
+
+Error ExplainCommand::explainOp() const {
   std::optional<DType> dtype = parseDType(dtypeName);
   if (!dtype)
     return createStringError("unknown dtype '" + dtypeName + "'");
   PipelineOptions options;
   if (Error error = findTarget(cpu).moveInto(options.target))
     return error;
-  if (device == Device::Cuda) {
+  if (place != Place::Cpu) {
     options.target = launcherTarget();
     options.cuda = cantFail(findCudaTarget({}));
   }
   Program program;
-  if (Error error = addFile(program, source, &places))
+  if (Error error = addFile(program, source))
     return error;
   Expected<DefOp> first = findOp(program, source, opName);
   if (!first)

@@ -17,7 +17,7 @@ llvm::Error loadSimulator(unsigned indexBits);
 class Gpu {
 public:
   llvm::Error open();
-  /// Points a row-major tensor at a copy of its bytes on the GPU.
+  /// Points a tensor at a copy of its bytes on the GPU.
   llvm::Error upload(DLTensor &tensor, llvm::MutableArrayRef<char> bytes);
   /// Waits for the GPU, and copies every tensor back.
   llvm::Error download();

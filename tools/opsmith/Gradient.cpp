@@ -48,9 +48,8 @@ Error GradientCommand::run() {
   if (Error error = listTensors(outputs, " -> ").moveInto(outputList))
     return error;
   Program program;
-  std::vector<std::string> places;
   for (const std::string &source : drop_end(words))
-    if (Error error = addFile(program, source, &places))
+    if (Error error = addFile(program, source))
       return error;
 
   mlir::OwningOpRef<mlir::ModuleOp> before = program.cloneSource();
@@ -65,7 +64,7 @@ Error GradientCommand::run() {
   if (Error error =
           program.addSource("opsmith.gradient @" + name + " of @" + opName + inputList + outputList,
                             "<command line>"))
-    return withPlaces(std::move(error), places);
+    return withOrigins(std::move(error), program.getLines());
 
   StringRef separator;
   for (DefOp def : program.getDefs())

@@ -35,7 +35,7 @@ Expected<const OpsmithLibrary *> ListCommand::openShared(LoadedLibrary &loaded) 
 Expected<const OpsmithLibrary *> ListCommand::openSource(Engine &engine) const {
   if (Error error = addFile(engine.getProgram(), path))
     return error;
-  if (Error error = engine.start("native", /*optimizes=*/true))
+  if (Error error = engine.start({}))
     return error;
   return engine.getLibrary();
 }

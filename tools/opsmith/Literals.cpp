@@ -1,4 +1,6 @@
 #include "tools/opsmith/Literals.h"
+#include "tools/opsmith/Npy.h"
+#include "tools/opsmith/RandomArrays.h"
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/IR/AsmState.h"
 #include "mlir/IR/Diagnostics.h"
@@ -22,19 +24,19 @@ static SmallVector<StringRef> splitParts(StringRef text) {
   return parts;
 }
 
-llvm::Error Literal::parse(StringRef text, OpsmithParameterKind kind, MLIRContext &context) {
+llvm::Error Literal::parse(StringRef text, OpsmithParameterKind kind, Reading &reading) {
   if (kind == OPSMITH_PARAMETER_TENSOR_LIST)
-    return parseList(text, context);
+    return parseList(text, reading);
   if (kind != OPSMITH_PARAMETER_SUBSCRIPT)
-    return parsePlain(text, context);
+    return parsePlain(text, reading);
   for (StringRef part : splitParts(text))
-    if (llvm::Error error = parseIndex(part, context))
+    if (llvm::Error error = parseIndex(part, reading))
       return error;
   value = opsmith_subscript(parts.data(), static_cast<int64_t>(parts.size()));
   return llvm::Error::success();
 }
 
-llvm::Error Literal::parseList(StringRef text, MLIRContext &context) {
+llvm::Error Literal::parseList(StringRef text, Reading &reading) {
   auto refuse = [&] {
     return llvm::createStringError("'" + text +
                                    "' is not a list of tensors, as in [dense<1> : tensor<2xi32>]");
@@ -42,23 +44,25 @@ llvm::Error Literal::parseList(StringRef text, MLIRContext &context) {
   if (!text.starts_with('[') || !text.ends_with(']'))
     return refuse();
   for (StringRef item : splitParts(text.drop_front().drop_back())) {
-    if (llvm::Error error = items.emplace_back().parsePlain(item, context))
+    if (llvm::Error error = items.emplace_back().parsePlain(item, reading))
       return error;
-    if (!items.back().bytes)
+    if (!items.back().array)
       return refuse();
   }
   listItems();
   return llvm::Error::success();
 }
 
-llvm::Error Literal::parseIndex(StringRef text, MLIRContext &context) {
+llvm::Error Literal::parseIndex(StringRef text, Reading &reading) {
   if (text == "..." || text == "None") {
     parts.push_back(text == "None" ? opsmith_part_new_axis() : opsmith_part_ellipsis());
     return llvm::Error::success();
   }
-  if (text.starts_with("dense")) {
-    parts.push_back(opsmith_part_array(&items.emplace_back().tensor));
-    return items.back().parsePlain(text, context);
+  if (text.starts_with("dense") || text.ends_with(".npy") || namesRandomArray(text)) {
+    if (llvm::Error error = items.emplace_back().parsePlain(text, reading))
+      return error;
+    parts.push_back(opsmith_part_array(items.back().getValue().as.tensor));
+    return llvm::Error::success();
   }
   int64_t bounds[] = {OPSMITH_SLICE_NONE, OPSMITH_SLICE_NONE, 1};
   bool isValid = !text.empty() && text.count(':') < std::size(bounds);
@@ -99,10 +103,14 @@ llvm::Error Literal::parseFloat(StringRef text, long double number) {
   return llvm::Error::success();
 }
 
-llvm::Error Literal::parsePlain(StringRef text, MLIRContext &context) {
+llvm::Error Literal::parsePlain(StringRef text, Reading &reading) {
   int64_t integer = 0;
   uint64_t large = 0;
   long double real = 0;
+  if (text.ends_with(".npy") || text.ends_with(".npz"))
+    return become(readNpy(text));
+  if (namesRandomArray(text))
+    return become(makeRandomArray(text, reading.seed++));
   if (text == "true" || text == "false") {
     value = opsmith_int(text == "true");
   } else if (llvm::to_integer(text, integer, 10)) {
@@ -120,18 +128,18 @@ llvm::Error Literal::parsePlain(StringRef text, MLIRContext &context) {
     value = opsmith_ints(integers.data(), static_cast<int64_t>(integers.size()));
   } else {
     std::string problem;
-    ScopedDiagnosticHandler handler(&context,
+    ScopedDiagnosticHandler handler(&reading.context,
                                     [&](Diagnostic &error) { problem = ": " + error.str(); });
-    if (auto elements = dyn_cast_or_null<DenseElementsAttr>(parseAttribute(text, &context)))
+    if (auto elements = dyn_cast_or_null<DenseElementsAttr>(parseAttribute(text, &reading.context)))
       return assign(text, elements);
-    return llvm::createStringError("'" + text + "' is not a number, a list or a dense tensor" +
+    return llvm::createStringError("'" + text + "' is not a number, a list or a dense tensor, nor a .npy file or a shape such as f32[2, 3]" +
                                    problem);
   }
   return llvm::Error::success();
 }
 
 llvm::Error Literal::allocate(const OpsmithShape &shape) {
-  return allocate(shape.dtype, ArrayRef(shape.dims, shape.rank));
+  return become(Array::create(dtype_number(shape.dtype), ArrayRef(shape.dims, shape.rank)));
 }
 
 llvm::Error Literal::allocateList(ArrayRef<OpsmithShape> shapes) {
@@ -144,35 +152,22 @@ llvm::Error Literal::allocateList(ArrayRef<OpsmithShape> shapes) {
 
 void Literal::listItems() {
   for (const Literal &item : items)
-    itemTensors.push_back(item.tensor);
+    itemTensors.push_back(item.array->getTensor());
   value = opsmith_tensor_list(itemTensors.data(), static_cast<int64_t>(itemTensors.size()));
 }
 
 llvm::Error
 Literal::forEachTensor(function_ref<llvm::Error(DLTensor &, MutableArrayRef<char>)> visit) {
   for (auto [listed, item] : llvm::zip(itemTensors, items))
-    if (llvm::Error error = visit(listed, item.bytes->getBuffer()))
+    if (llvm::Error error = visit(listed, item.array->getMemory()))
       return error;
-  return bytes ? visit(tensor, bytes->getBuffer()) : llvm::Error::success();
+  return array ? visit(array->getTensor(), array->getMemory()) : llvm::Error::success();
 }
 
-llvm::Error Literal::allocate(DLDataType dtype, ArrayRef<int64_t> dims) {
-  integers.assign(dims);
-  uint64_t size = dtype.bits / 8;
-  for (int64_t dim : dims)
-    size = llvm::SaturatingMultiply<uint64_t>(size, dim);
-  bytes = llvm::WritableMemoryBuffer::getNewUninitMemBuffer(size);
-  if (!bytes)
-    return llvm::createStringError("cannot allocate a tensor of " + Twine(size) + " bytes");
-  tensor = {bytes->getBufferStart(),
-            {kDLCPU, 0},
-            static_cast<int>(dims.size()),
-            dtype,
-            integers.data(),
-            nullptr,
-            0};
-  value = opsmith_tensor(&tensor);
-  return llvm::Error::success();
+llvm::Error Literal::become(llvm::Expected<Array> made) {
+  if (made)
+    value = array.emplace(std::move(*made)).getValue();
+  return made.takeError();
 }
 
 llvm::Error Literal::assign(StringRef text, DenseElementsAttr elements) {
@@ -181,33 +176,43 @@ llvm::Error Literal::assign(StringRef text, DenseElementsAttr elements) {
     return llvm::createStringError("a tensor's elements must have one of Opsmith's dtypes");
   if (llvm::Error error = checkElements(text, *dtype))
     return error;
-  if (llvm::Error error = allocate(dtype_info[*dtype].dlpack, elements.getType().getShape()))
+  if (llvm::Error error = become(Array::create(*dtype, elements.getType().getShape())))
     return error;
   if (dtype == DTYPE_BOOL) {
-    llvm::copy(elements.getValues<bool>(), bytes->getBufferStart());
+    llvm::copy(elements.getValues<bool>(), array->getMemory().begin());
   } else {
     // A splat holds one element, which repeats.
     ArrayRef<char> raw = elements.getRawData();
-    for (char *to = bytes->getBufferStart(); to != bytes->getBufferEnd();)
+    for (char *to = array->getMemory().begin(); to != array->getMemory().end();)
       to = llvm::copy(raw, to);
   }
   return llvm::Error::success();
 }
 
 void Literal::print(raw_ostream &stream, MLIRContext &context) const {
-  if (!bytes) {
+  if (!array) {
     llvm::interleaveComma(items, stream << '[',
                           [&](const Literal &item) { item.print(stream, context); });
     stream << ']';
     return;
   }
-  auto type = RankedTensorType::get(integers, typeOf(&context, dtype_number(tensor.dtype)));
-  ArrayRef<char> raw = bytes->getBuffer();
+  auto type = RankedTensorType::get(array->getShape(), typeOf(&context, array->getDType()));
+  std::string bytes = array->getElements();
+  ArrayRef<char> raw(bytes.data(), bytes.size());
   DenseElementsAttr elements = type.getElementType().isInteger(1)
                                    ? DenseElementsAttr::get(type, ArrayRef(SmallVector<bool>(raw)))
                                    : DenseElementsAttr::getFromRawBuffer(type, raw);
   AsmState state(&context, OpPrintingFlags().printLargeElementsAttrWithHex(-1));
   elements.print(stream, state);
+}
+
+llvm::Error Literal::save(StringRef path) const {
+  if (array)
+    return writeNpy(path, *array);
+  for (auto [number, item] : llvm::enumerate(items))
+    if (llvm::Error error = item.save((path.drop_back(strlen("npy")) + Twine(number) + ".npy").str()))
+      return error;
+  return llvm::Error::success();
 }
 
 } // namespace opsmith

@@ -1,10 +1,8 @@
-// Arguments and results on the command line, spelled as MLIR attributes.
+// Arguments and results on the command line, most of which are spelled as MLIR attributes.
 #ifndef OPSMITH_TOOLS_OPSMITH_LITERALS_H
 #define OPSMITH_TOOLS_OPSMITH_LITERALS_H
 
-#include "dialects/support/DTypes.h"
-#include "llvm/Support/Error.h"
-#include "llvm/Support/MemoryBuffer.h"
+#include "compiler/jit/Array.h"
 #include <list>
 
 namespace opsmith {
@@ -16,9 +14,14 @@ public:
   Literal(const Literal &) = delete;
   Literal &operator=(const Literal &) = delete;
 
-  /// Takes `3`, `-0.5`, `true`, `[3, 3]`, `dense<[1, 2]> : tensor<2xi32>`, a list of those tensors
-  /// in brackets, or a subscript such as `1:-1, ..., None`.
-  llvm::Error parse(llvm::StringRef text, OpsmithParameterKind kind, mlir::MLIRContext &context);
+  struct Reading {
+    mlir::MLIRContext &context;
+    uint64_t seed; ///< For the next random tensor.
+  };
+
+  /// Takes `3`, `-0.5`, `true`, `[3, 3]`, a tensor, a list of tensors in brackets, or a subscript
+  /// such as `1:-1, ..., None`. A tensor is `dense<[1, 2]> : tensor<2xi32>`, `x.npy` or `f32[2, 3]`.
+  llvm::Error parse(llvm::StringRef text, OpsmithParameterKind kind, Reading &reading);
   /// Becomes a row-major tensor, or a list of them.
   llvm::Error allocate(const OpsmithShape &shape);
   llvm::Error allocateList(llvm::ArrayRef<OpsmithShape> shapes);
@@ -29,20 +32,21 @@ public:
       llvm::function_ref<llvm::Error(DLTensor &, llvm::MutableArrayRef<char> bytes)> visit);
   /// Prints a tensor or a list of them.
   void print(llvm::raw_ostream &stream, mlir::MLIRContext &context) const;
+  /// Saves a tensor in that file, or the items of a list in `name.0.npy`, `name.1.npy` and so on.
+  llvm::Error save(llvm::StringRef path) const;
 
 private:
-  llvm::Error parsePlain(llvm::StringRef text, mlir::MLIRContext &context);
-  llvm::Error parseList(llvm::StringRef text, mlir::MLIRContext &context);
-  llvm::Error parseIndex(llvm::StringRef text, mlir::MLIRContext &context);
-  llvm::Error allocate(DLDataType dtype, llvm::ArrayRef<int64_t> dims);
+  llvm::Error parsePlain(llvm::StringRef text, Reading &reading);
+  llvm::Error parseList(llvm::StringRef text, Reading &reading);
+  llvm::Error parseIndex(llvm::StringRef text, Reading &reading);
+  llvm::Error become(llvm::Expected<Array> made);
   llvm::Error parseFloat(llvm::StringRef text, long double number);
   llvm::Error assign(llvm::StringRef text, mlir::DenseElementsAttr elements);
   void listItems();
 
   OpsmithValue value = opsmith_default();
-  DLTensor tensor = {};
-  llvm::SmallVector<int64_t> integers; ///< A tensor's shape, or a list's items.
-  std::unique_ptr<llvm::WritableMemoryBuffer> bytes;
+  std::optional<Array> array;
+  llvm::SmallVector<int64_t> integers;
   std::list<Literal> items; ///< Of a list of tensors, or the arrays of a subscript.
   std::vector<DLTensor> itemTensors;
   std::vector<OpsmithSubscriptPart> parts;

@@ -16,7 +16,9 @@ cl::OptionCategory &opsmith::flagCategory() {
 constexpr StringLiteral examples = R"(
 EXAMPLES:
   opsmith run my.mlir pad 'dense<[[1, 2]]> : tensor<1x2xi32>' 1 value=9
-  opsmith explain my.mlir pad --dtype f16
+  opsmith run my.mlir pad image.npy 1 -o padded.npy
+  opsmith explain my.mlir pad 'f32[2000, 3000]' 1
+  opsmith bench my.mlir pad 'f32[n, n]' 1 --sizes n=64:4096 --plot pad.svg
   opsmith gradient my.mlir pad --inputs x
   opsmith compile my.mlir -o build/libmy.so
   opsmith compile my.mlir --target cpu,cuda --dtypes f32,bf16 -o build/libmy.a
@@ -46,7 +48,7 @@ static Error printCmakeDir() {
 }
 
 static Error dispatch(int argc, char **argv) {
-  std::array commands{makeCompileCommand(),  makeRunCommand(),  makeExplainCommand(),
+  std::array commands{makeCompileCommand(),  makeRunCommand(),  makeExplainCommand(), makeBenchCommand(),
                       makeGradientCommand(), makeListCommand(), makeUpgradeCommand()};
   cl::opt<bool> printsCmakeDir("cmake-dir", cl::cat(flagCategory()),
                                cl::desc("Print the folder of the CMake package, for Opsmith_DIR"));
@@ -60,7 +62,7 @@ static Error dispatch(int argc, char **argv) {
     if (command->isChosen())
       return command->run();
   return createStringError(
-      "expected a command: compile, run, explain, gradient, list or upgrade. See 'opsmith --help'");
+      "expected a command: compile, run, explain, bench, gradient, list or upgrade. See 'opsmith --help'");
 }
 
 int opsmith_private_main(int argc, char **argv) {

@@ -14,7 +14,7 @@ static std::string findPackageFolder() {
   return pathInPrefix(sys::fs::exists(pathInPrefix("lang.py")) ? ".." : "python");
 }
 
-static Error runExporter(StringRef path, StringRef output, StringRef placesFile) {
+static Error runExporter(StringRef path, StringRef output, StringRef originsFile) {
   std::string name = sys::Process::GetEnv("OPSMITH_PYTHON").value_or("python3");
   std::string folder = findPackageFolder(), problem;
   ErrorOr<std::string> python = sys::findProgramByName(name);
@@ -22,7 +22,7 @@ static Error runExporter(StringRef path, StringRef output, StringRef placesFile)
                                    "from opsmith._python.export import main; main(*sys.argv[2:])";
   int status =
       python
-          ? sys::ExecuteAndWait(*python, {*python, "-c", script, folder, path, output, placesFile},
+          ? sys::ExecuteAndWait(*python, {*python, "-c", script, folder, path, output, originsFile},
                                 std::nullopt, {}, 0, 0, &problem)
           : -1;
   if (status == -1)
@@ -32,37 +32,36 @@ static Error runExporter(StringRef path, StringRef output, StringRef placesFile)
                 : Error::success();
 }
 
-Error addFile(Program &program, StringRef path, std::vector<std::string> *places) {
+Error addFile(Program &program, StringRef path) {
   if (!path.ends_with(".py"))
     return program.addFile(path);
   if (Error error = readFile(path).takeError())
     return error;
+  std::string origins;
   Expected<std::string> text =
       runOnFiles({}, [&](ArrayRef<std::string>, const std::string &output) -> Error {
-        if (Error error = runExporter(path, output, output + ".places"))
+        if (Error error = runExporter(path, output, output + ".origins"))
           return error;
-        Expected<std::string> lines = readFile(output + ".places");
-        if (lines && places) {
-          places->clear();
-          for (StringRef line : split(*lines, '\n'))
-            places->push_back(line.str());
-        }
-        return lines.takeError();
+        return readFile(output + ".origins").moveInto(origins);
       });
-  return text ? program.addSource(*text, ("<the ops of " + path + ">").str()) : text.takeError();
+  if (!text)
+    return text.takeError();
+  return program.addSource(*text, ("<the ops of " + sys::path::filename(path) + ">").str(), origins);
 }
 
-Error withPlaces(Error error, ArrayRef<std::string> places) {
+Error withOrigins(Error error, const SourceLines &lines) {
   return handleErrors(std::move(error), [&](const SourceError &about) {
     std::string text = about.message();
     SmallVector<StringRef> parts;
-    size_t line = 0;
-    if (Regex("<the ops of [^\n]*>:([0-9]+):[0-9]+").match(text, &parts) &&
-        !parts[1].getAsInteger(10, line) && line - 1 < places.size())
-      text =
-          Regex("a def with the clause 'gradient of @([^']*)'")
-              .sub("an op with @opsmith.op(gradient_of=\\1)",
-                   text.replace(parts[0].data() - text.data(), parts[0].size(), places[line - 1]));
+    unsigned number = 0;
+    if (Regex("(<the ops of [^\n]*>):([0-9]+):[0-9]+").match(text, &parts) &&
+        to_integer(parts[2], number)) {
+      SourceLine line = lines.find(parts[1], number);
+      text.replace(parts[0].data() - text.data(), parts[0].size(),
+                   line.file + ":" + std::to_string(line.number));
+      text = Regex("a def with the clause 'gradient of @([^']*)'")
+                 .sub("an op with @opsmith.op(gradient_of=\\1)", text);
+    }
     return make_error<SourceError>(text, std::nullopt);
   });
 }

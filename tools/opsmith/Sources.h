@@ -6,13 +6,11 @@
 
 namespace opsmith {
 
-/// For a file that ends in `.py`, Python runs it and writes the source of its ops. `places` then
-/// gets the Python line that each line of that source stands for, such as "ops.py:12".
-llvm::Error addFile(Program &program, llvm::StringRef path,
-                    std::vector<std::string> *places = nullptr);
+/// For a file that ends in `.py`, Python runs it, and writes the source of its ops and its origins.
+llvm::Error addFile(Program &program, llvm::StringRef path);
 
-/// Makes an error about such a source name the Python lines.
-llvm::Error withPlaces(llvm::Error error, llvm::ArrayRef<std::string> places);
+/// Makes an error about such a source name the lines of Python.
+llvm::Error withOrigins(llvm::Error error, const SourceLines &lines);
 
 } // namespace opsmith
 

@@ -6,7 +6,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 # A wheel for Python 3.12 or later has the stable ABI, so that it serves every later version.
 nanobind_add_module(_native STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS
-  native/Call.cpp native/Exit.cpp native/Frameworks.cpp native/Module.cpp native/Numbers.cpp
+  native/Call.cpp native/Exit.cpp native/Frameworks.cpp native/Inspection.cpp native/Module.cpp native/Numbers.cpp
   native/Op.cpp native/Scratch.cpp native/Subscript.cpp native/Tensor.cpp)
 target_include_directories(_native PRIVATE
   ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/compiler/include)

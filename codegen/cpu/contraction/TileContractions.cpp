@@ -130,6 +130,13 @@ void ContractionEmitter::plan(int group) {
       PlanOp::create(b, b.pointerType(), b.getIndexType(),
                      SmallVector<Type>(cursors.size() * BLOCK_RANK, b.getIndexType()),
                      found.extentsOf(group), steps, SmallVector<int64_t>(cursors.size()));
+  if (!isExplained(found.nest))
+    return;
+  SmallVector<AxisName> names;
+  found.nest->walk<WalkOrder::PreOrder>([&](NestOp nest) { names.append(axisNamesOf(nest)); });
+  nameAxes(plans[group],
+           llvm::map_to_vector(found.groups[group], [&](unsigned axis) { return names[axis]; }));
+  tag(plans[group], Tag::Group, b.getIndexAttr(group));
 }
 
 /// One of the reads that a factor depends on. Those inside the sum come last, and are preferred.
@@ -184,6 +191,7 @@ void ContractionEmitter::run() {
   Value columns = b.index(tileVectors(target) * target.vectorBytes / width / parts);
   Value threads = b.runtime(
       "cut_tiles", {b.frame(), tiles, b.index(width), b.index(parts), columns}, b.getIndexType());
+  tag(threads.getDefiningOp(), Tag::Contraction, TypeAttr::get(type));
   omp::ParallelOperands clauses;
   clauses.numThreads = b(threads).to(b.getI32Type());
   auto team = omp::ParallelOp::create(b, clauses);

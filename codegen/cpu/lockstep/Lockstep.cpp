@@ -4,6 +4,7 @@
 #include "codegen/common/NestEditing.h"
 #include "codegen/common/Passes.h"
 #include "codegen/cpu/vector/LaneAnalysis.h"
+#include "codegen/common/Remarks.h"
 #include "dialects/source/ScalarFunctions.h"
 
 using namespace mlir;
@@ -47,12 +48,12 @@ bool canRunInLockstep(NestOp nest) {
       return isOutside(walk.getPlan());
     if (auto take = dyn_cast<TakeOp>(op))
       return nest->isAncestor(take.getFold());
-    return isa<BufferOp, ThreadScratchOp, RepeatIfOp, YieldOp>(op) ||
+    return isa<BufferOp, ThreadScratchOp, RepeatIfOp, YieldOp>(op) || isProbe(op) ||
            (isPlain(*op) &&
             !llvm::any_of(op->getResultTypes(), llvm::IsaPred<LLVM::LLVMPointerType>));
   };
   SmallVector<Operation *> ops = collect<Operation *>(nest);
-  return nest.getRank() && !nest.isOrdered() && !nest.hasPack() && ops.size() <= mostOps &&
+  return nest.getRank() && !nest.isOrdered() && !nest.hasPack() && (ops.size() <= mostOps || nest.getRole() == NestRole::Lockstep) &&
          llvm::all_of(llvm::drop_end(ops), isAllowed);
 }
 

@@ -10,6 +10,7 @@
 #include "codegen/cpu/lockstep/LaneAccesses.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "llvm/ADT/TypeSwitch.h"
+#include "codegen/common/Remarks.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
@@ -36,6 +37,7 @@ private:
   void emitRead(ReadOp read);
   void emitWrite(WriteOp write);
   void emitGuard(WithinOp guard);
+  void emitCount(RuntimeOp probe);
   bool emitLinear(Operation *op);
   bool emitCondition(Operation *op);
   void emitElementwise(Operation *op);
@@ -88,6 +90,7 @@ void LockstepEmitter::emit(Operation &op) {
       .Case([&](ReadOp read) { emitRead(read); })
       .Case([&](WriteOp write) { emitWrite(write); })
       .Case([&](WithinOp guard) { emitGuard(guard); })
+      .Case([&](RuntimeOp probe) { emitCount(probe); })
       .Case([](RepeatIfOp) {})
       .Case([&](ThreadScratchOp own) { values[own] = {scratch}; })
       .Case([&](BufferOp buffer) {
@@ -190,6 +193,17 @@ void LockstepEmitter::emitTake(TakeOp take) {
     }
   }
   TakeOp::create(b, terms);
+}
+
+/// A probe of `explain` reports the sum of its counts in the active lanes. A group at the end of a
+/// row repeats some iterations, so the sum is scaled to those that are distinct.
+void LockstepEmitter::emitCount(RuntimeOp probe) {
+  Index counts = b(vectorOf(probe.getArguments()[1])).to(group.widen(b.getI64Type()));
+  Value sum = vector::ReductionOp::create(b, vector::CombiningKind::ADD,
+                                          active ? b(active).select(counts, 0) : counts);
+  Index distinct = b(group.segmentStarts.back()) + group.segmentLanes;
+  emitProbe(b, (b(sum).to(b.getIndexType()) * distinct).unsignedDiv(group.lanes), Value(),
+            getConstantIntValue(lookUp(probe.getArguments()[0]).scalar).value_or(0));
 }
 
 //===--- Accesses ---------------------------------------------------------===//

@@ -86,22 +86,51 @@ static std::string describe(NestOp nest, ArrayRef<KnownStep> variant) {
   for (auto [cursor, width, step] :
        llvm::zip(nest.getBody()->getArguments(), nest.getWidths(), variant)) {
     std::string shown = step ? " " + std::to_string(width ? *step / width : *step) : " any";
-    if (auto name = dyn_cast<NameLoc>(cursor.getLoc()); name && width)
-      steps.push_back(name.getName().strref().rsplit("_at").first.str() + shown);
+    if (width && !tensorOf(cursor).empty())
+      steps.push_back(tensorOf(cursor).str() + shown);
     else
       indices += shown;
   }
   return llvm::join(steps, ", ") + (indices.empty() ? "" : ", indices" + indices);
 }
 
+/// Why no candidate suits an innermost nest, and on a second line what its author can do about it.
+static std::string explainScalar(NestOp nest) {
+  constexpr StringLiteral acrossRows =
+      "\nvectors can run only across independent iterations around it, so pass many rows in one "
+      "call, with the rows' axis innermost in memory. If the loop only adds up or compares, write "
+      "it as a reduction";
+  LaneAnalysis lanes(nest, rowMajor(nest, 1));
+  for (Operation &op : *nest.getBody()) {
+    if (isa<RefuseIfOp>(op))
+      return "it checks data, and must stop at the first element that fails"
+             "\ncheck fewer elements, or count the failures with a sum and check that";
+    if (isa<RepeatIfOp>(op))
+      return ("it is a 'while'" + acrossRows).str();
+    auto write = dyn_cast<WriteOp>(op);
+    if (!write || lanes.elementStep(write.getOffset(), write.getParts().getTypes()))
+      continue;
+    StringAttr tensor = findTag(write.getLoc(), Tag::Tensor);
+    if (!tensor || lanes.isUniform(write.getOffset()))
+      return ("each iteration needs a value from the one before" + acrossRows).str();
+    return "it writes '" + tensor.str() +
+           "' at places that are computed or far apart\nif each place can tell which element it "
+           "gets, loop over the places and read at computed ones. Or move whole rows, so that the "
+           "innermost loop runs along them";
+  }
+  return ("an iteration may read what an earlier one wrote" + acrossRows).str();
+}
+
 static void explain(NestOp nest, const CpuTarget &target) {
   SmallVector<VariantAttr> variants = nest.getVariantList();
-  if (nest.getRole() == NestRole::Tile || !nest.isInnermost())
+  if (!isExplained(nest) || nest.getRole() == NestRole::Tile || !nest.isInnermost())
     return;
-  if (variants.empty())
+  if (variants.empty()) {
+    std::string cause = explainScalar(nest);
+    tag(nest, Tag::WhyScalar, cause);
     return remark(nest, "variants",
-                  "none, so a loop is scalar: it checks data, or its writes do not advance evenly, "
-                  "or its iterations may depend on each other");
+                  "none, so a loop is scalar: " + StringRef(cause).split('\n').first);
+  }
   auto all = llvm::map_range(
       variants, [&](VariantAttr each) { return "(" + describe(nest, each.getSteps()) + ")"; });
   remark(nest, "variants",
@@ -146,9 +175,13 @@ static bool holdsWindows(NestOp nest) {
 }
 
 static void chooseVariants(NestOp nest, const CpuTarget &target) {
-  if (nest.getRank() == 0 || nest.hasFewIterations() || nest.getLanes() || holdsWindows(nest) ||
-      onlyGathers(nest, target))
+  if (nest.getRank() == 0 || nest.hasFewIterations() || nest.getLanes() || holdsWindows(nest))
     return;
+  if (onlyGathers(nest, target))
+    return tag(nest, Tag::WhyScalar,
+               "its terms are read at loaded indices, and " + target.name +
+                   " gathers no faster than scalar code loads\nif several columns share the indices, "
+                   "pass them in one call, as the last dimension");
   size_t most = mostVariantsFor(nest);
   Builder builder(nest);
   llvm::SetVector<Attribute> variants;

@@ -24,6 +24,7 @@
 #include "codegen/cpu/schedule/StreamStores.h"
 #include "codegen/cpu/schedule/TileCopy.h"
 #include "codegen/cpu/schedule/TransposeRows.h"
+#include "codegen/cpu/schedule/Variants.h"
 #include "codegen/cpu/vector/LaneAnalysis.h"
 #include "dialects/nest/Variants.h"
 #include "runtime/generated.h"
@@ -207,7 +208,7 @@ void ReadBuffering::copyToBuffer(BufferedRead &read, func::FuncOp function) {
   auto call = [&](Value streams) {
     tile.streams = streams;
     aimAtNextTile(tile);
-    callTileCopy(b, function, tile);
+    tag(callTileCopy(b, function, tile), Tag::Tensor, tensorOf(nest.getBody()->getArgument(read.cursor)));
   };
   if (WriteOp write = findMove(nest, read.op)) {
     tile.to = sideOf(write.getBase(), 0);

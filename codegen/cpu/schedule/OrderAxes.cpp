@@ -11,6 +11,7 @@
 #include "codegen/cpu/Passes.h"
 #include "dialects/support/IndexBuilder.h"
 #include "mlir/Transforms/RegionUtils.h"
+#include "codegen/common/Remarks.h"
 #include "runtime/generated.h"
 
 using namespace mlir;
@@ -33,6 +34,8 @@ static PlanOp createPlan(NestOp nest) {
 
 static void orderAxes(NestOp nest) {
   PlanOp plan = createPlan(nest);
+  if (!nest->getParentOfType<NestOp>())
+    nameAxes(plan, axisNamesOf(nest));
   IndexBuilder b(nest);
   Value share = b.index(0);
   auto walk = WalkOp::create(b, plan.getPlan(), share, b.index(1));

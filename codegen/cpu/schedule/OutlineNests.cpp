@@ -19,6 +19,7 @@
 #include "codegen/cpu/Passes.h"
 #include "codegen/cpu/lockstep/Lockstep.h"
 #include "mlir/IR/IRMapping.h"
+#include "codegen/common/Remarks.h"
 #include <map>
 
 using namespace mlir;
@@ -31,13 +32,14 @@ namespace {
 
 class Outliner {
 public:
-  explicit Outliner(ModuleOp module) : symbols(module) {}
+  explicit Outliner(ModuleOp module) : symbols(module), mergesEqual(!keepsLines(module)) {}
   void outline(Block::iterator begin, Block::iterator end, StringRef kind);
 
 private:
   void passCallees(IndexBuilder &caller, func::FuncOp function);
 
   SymbolTable symbols;
+  bool mergesEqual;
   std::map<Fingerprint, func::FuncOp> functions;
   DenseSet<StringAttr> names;
 };
@@ -107,12 +109,13 @@ void Outliner::outline(Block::iterator begin, Block::iterator end, StringRef kin
   passCallees(b, function);
   SmallVector<Value> arguments = capture(b, function, isa<omp::ParallelOp>(block->getParentOp()));
 
-  auto [known, isNew] = functions.try_emplace(fingerprintOf(function), function);
-  if (isNew)
+  func::FuncOp callee =
+      mergesEqual ? functions.try_emplace(fingerprintOf(function), function).first->second : function;
+  if (callee == function)
     names.insert(symbols.insert(function, Block::iterator(parent)));
   else
     function.erase();
-  func::CallOp::create(b, known->second, arguments);
+  func::CallOp::create(b, callee, arguments);
 }
 
 /// Whether the op can move to a function of its own.

@@ -125,10 +125,15 @@ struct ParallelizePass : impl::ParallelizeBase<ParallelizePass> {
       if (walk->getParentOfType<WalkOp>() || walk->getParentOfType<omp::ParallelOp>())
         continue;
       auto plan = walk.getPlan().getDefiningOp<PlanOp>();
-      if ((plan.getOrdered() && !plan.getFree()) || !collect<RefuseIfOp>(walk).empty())
-        remark(walk, "grain", "one thread for a loop whose iterations must run in order");
-      else
+      bool checks = !collect<RefuseIfOp>(walk).empty();
+      if (!checks && (!plan.getOrdered() || plan.getFree())) {
         parallelize(walk);
+        continue;
+      }
+      remark(walk, "grain", "one thread for a loop whose iterations must run in order");
+      tag(walk, Tag::WhySerial,
+          checks ? "it checks data, and must find the first element that fails"
+                 : "its iterations may write the same element, so they must run in order");
     }
   }
 };

@@ -15,6 +15,7 @@
 #include "codegen/cpu/Passes.h"
 #include "codegen/cpu/Target.h"
 #include "codegen/cpu/lockstep/Lockstep.h"
+#include "codegen/common/Remarks.h"
 #include "codegen/cpu/vector/Dependences.h"
 #include "dialects/nest/Variants.h"
 
@@ -74,7 +75,7 @@ static LogicalResult specialize(NestOp nest, const CpuTarget &target) {
         nest.getOrdered().back() && !areTestable(nest, lanes, findConflicts(nest, lanes)))
       return nest.emitError() << "an ordered row cannot have a variant in which an iteration may "
                                  "touch what another writes, at an address that is not a cursor";
-  nest.removeVariantsAttr();
+  tag(nest, Tag::Variants, nest.removeVariantsAttr());
   for (VariantAttr variant : variants)
     peelVariant(nest, variant, target);
   if (gainsFromGathers(nest))

@@ -302,8 +302,8 @@ func::FuncOp findTileCopy(ModuleOp module, int64_t width, const CpuTarget &targe
   return function;
 }
 
-void callTileCopy(IndexBuilder &b, func::FuncOp function, TileCopy tile) {
-  func::CallOp::create(b, function,
+func::CallOp callTileCopy(IndexBuilder &b, func::FuncOp function, TileCopy tile) {
+  return func::CallOp::create(b, function,
                        llvm::map_to_vector(tile.fields(), [](Value *field) { return *field; }));
 }
 

@@ -48,7 +48,7 @@ bool hasTileCopy(int64_t width);
 /// declaration.
 mlir::func::FuncOp findTileCopy(mlir::ModuleOp module, int64_t width, const CpuTarget &target,
                                 bool imports);
-void callTileCopy(IndexBuilder &builder, mlir::func::FuncOp function, TileCopy tile);
+mlir::func::CallOp callTileCopy(IndexBuilder &builder, mlir::func::FuncOp function, TileCopy tile);
 
 /// A module that exports the tile copy of each width, for the objects of a library to share.
 mlir::OwningOpRef<mlir::ModuleOp> exportTileCopies(mlir::Location location,

@@ -52,4 +52,9 @@ std::optional<Variant> alongUnindexedAxis(NestOp nest, ValueRange steps) {
   return std::nullopt;
 }
 
+StringRef tensorOf(BlockArgument cursor) {
+  auto name = dyn_cast<NameLoc>(cursor.getLoc());
+  return name ? name.getName().strref().rsplit("_at").first : "";
+}
+
 } // namespace opsmith

@@ -19,6 +19,9 @@ Variant rowMajor(NestOp nest, int64_t parameter);
 /// before the last. `steps` are those that the nest had before it was planned.
 std::optional<Variant> alongUnindexedAxis(NestOp nest, mlir::ValueRange steps);
 
+/// The tensor that the cursor addresses, from the cursor's name. It is empty if there is none.
+llvm::StringRef tensorOf(mlir::BlockArgument cursor);
+
 } // namespace opsmith
 
 #endif // OPSMITH_CODEGEN_CPU_SCHEDULE_VARIANTS_H

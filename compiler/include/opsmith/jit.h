@@ -17,6 +17,7 @@ typedef struct OpsmithJitOptions {
   uint32_t size;     /* sizeof(OpsmithJitOptions) */
   int32_t reference; /* not 0: serial scalar loops with every access checked, as with -O0 */
   const char *cpu;   /* such as "x86-64-v3"; NULL for the best that this machine runs */
+  int32_t debug;     /* not 0: gdb and perf show source lines, as with -g */
 } OpsmithJitOptions;
 
 /* Both set `*jit` even when they fail: read `opsmith_jit_error`, and then destroy it. `name` stands
@@ -37,6 +38,13 @@ const OpsmithLibrary *opsmith_jit_library(const OpsmithJit *jit);
 
 /* How many kernels it has compiled, or taken from the cache, so far. */
 int64_t opsmith_jit_kernel_count(const OpsmithJit *jit);
+
+/* Tells what really runs in one call of a JIT's op, and which fast paths the call misses. It takes
+ * what `opsmith_call` does, and sets `*text`, which the caller releases with `free`. It compiles the
+ * op again and runs the call several times. `inout` tensors end as they began. */
+OpsmithStatus opsmith_jit_explain(const OpsmithOp *op, const OpsmithValue *arguments,
+                                  int32_t argument_count, const OpsmithValue *results,
+                                  int32_t result_count, OpsmithContext *context, char **text);
 
 /* No call to its ops may be running. NULL is allowed. */
 void opsmith_jit_destroy(OpsmithJit *jit);

@@ -417,8 +417,12 @@ OpsmithValue Call::addList(nb::handle object, Subject subject, bool isWritten) {
 }
 
 void Call::check(OpsmithStatus status) const {
-  if (status != OPSMITH_OK)
-    fail(status, context.message);
+  if (status == OPSMITH_OK)
+    return;
+  // The line of an op in Python is one of its generated source, which only its origin can place.
+  if (nb::object origin = nb::getattr(self, "_origin", nb::none()); !origin.is_none())
+    fail(status, nb::str(origin.attr("explain")(decode(context.message))).c_str());
+  fail(status, context.message);
 }
 
 } // namespace opsmith::python

@@ -87,6 +87,15 @@ static PyObject *getTraceable(PyObject *object, void *) {
   });
 }
 
+/// `op.explain` and `op.bench` are functions of `opsmith._inspection`, bound to the op.
+static PyObject *getInspector(PyObject *object, void *name) {
+  return guarded([&] {
+    return nb::module_::import_("opsmith._inspection")
+        .attr(static_cast<const char *>(name))
+        .attr("__get__")(nb::handle(object));
+  });
+}
+
 static PyObject *represent(PyObject *object) {
   return guarded(
       [&] { return nb::steal(PyUnicode_FromFormat("<op %s>", callableOf(object).op->signature)); });
@@ -128,9 +137,12 @@ void defineOpType(nb::module_ &module) {
       {"__vectorcalloffset__", T_PYSSIZET, offsetof(Op, vectorcall), READONLY, nullptr},
       {"__dictoffset__", T_PYSSIZET, offsetof(Op, attributes), READONLY, nullptr},
       {}};
+  static char explainName[] = "explain", benchName[] = "bench_call";
   static PyGetSetDef properties[] = {{"__signature__", getSignature, nullptr, nullptr, nullptr},
                                      {"_description", getDescription, nullptr, nullptr, nullptr},
                                      {"_traceable", getTraceable, nullptr, nullptr, nullptr},
+                                     {"explain", getInspector, nullptr, nullptr, explainName},
+                                     {"bench", getInspector, nullptr, nullptr, benchName},
                                      {}};
   static PyMethodDef methods[] = {{"__reduce__", reduce, METH_NOARGS, nullptr},
                                   {"_run",
@@ -177,5 +189,7 @@ nb::object wrap(const OpsmithOp *op, const std::shared_ptr<void> &owner) {
       decode((op->signature + std::string(*op->doc ? "\n\n" : "") + op->doc).c_str());
   return object;
 }
+
+const OpsmithOp &unwrap(nb::handle op) { return *callableOf(op.ptr()).op; }
 
 } // namespace opsmith::python

@@ -13,6 +13,8 @@ void defineOpType(nb::module_ &module);
 nb::object defer();
 /// `owner` keeps the op's code in memory.
 nb::object wrap(const OpsmithOp *op, const std::shared_ptr<void> &owner);
+/// The object must be an op.
+const OpsmithOp &unwrap(nb::handle op);
 
 } // namespace opsmith::python
 

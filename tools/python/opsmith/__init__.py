@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from opsmith import _native, ops
 from opsmith._errors import CheckError, CompileError, Error, GradientError, LinAlgError
+from opsmith._inspection import Explanation, Sweep, Timing, bench
 from opsmith._library import Library, jit, kernel_count, load
 from opsmith._native import Op
 
@@ -14,10 +15,14 @@ __all__ = [
     "CheckError",
     "CompileError",
     "Error",
+    "Explanation",
     "GradientError",
     "Library",
     "LinAlgError",
     "Op",
+    "Sweep",
+    "Timing",
+    "bench",
     "gradient",
     "jit",
     "kernel_count",

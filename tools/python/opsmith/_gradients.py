@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from opsmith._errors import CompileError, Error, GradientError
 from opsmith._interface import interface_of, stem_of
-from opsmith._library import Origin
 from opsmith._native import Op
 
 
@@ -41,11 +40,10 @@ def _derive(op: Op, inputs: tuple[str, ...], outputs: tuple[str, ...]) -> Gradie
         derived += "_"
     lists = [", ".join(f"%{each}" for each in names) for names in (inputs, outputs)]
     text = f"opsmith.gradient @{derived} of @{name}({lists[0]}) -> ({lists[1]})\n"
-    sources = [*origin.sources, (b"<gradient>", text.encode())]
     try:
-        return _describe(op, Origin(sources, origin.cpu, origin.reference).compile()[derived])
+        return _describe(op, origin.extended(b"<gradient>", text.encode()).compile()[derived])
     except CompileError as error:
-        return origin.explain(str(error))  # type: ignore[no-any-return]
+        return str(error)
     except Error as error:
         if isinstance(error, MemoryError):
             raise

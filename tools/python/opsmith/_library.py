@@ -15,6 +15,8 @@ from opsmith._native_libraries import PACKAGE, load_openmp, offer_lapack
 load_openmp()
 offer_lapack()
 
+COMPILER = os.fsencode(PACKAGE / "lib/libopsmith_jit.so.1")
+
 
 class Origin:
     """Where an op comes from, and so where its gradient does."""
@@ -24,19 +26,33 @@ class Origin:
         sources: list[tuple[bytes, bytes]] | None,
         cpu: str = "native",
         reference: bool = False,
+        debug: bool = False,
         identity: object = None,
     ) -> None:
         # Each with its name. They are None for a compiled library, and empty for the standard ops.
-        self.sources, self.cpu, self.reference = sources, cpu, reference
+        self.sources, self.cpu, self.reference, self.debug = sources, cpu, reference, debug
         self.identity = identity  # tells compiled libraries apart
         self.namespace: str | None = None  # of its operators in PyTorch, if it has a fixed one
         self.explain: Callable[[str], str] = str  # rewrites an error for whoever wrote the sources
+        # For a source that was generated from Python, by its name: the Python of each line, as JSON.
+        self.lines: dict[bytes, Callable[[], str]] = {}
 
-    def compile(self) -> "Library":
-        """Has the ops of the last source."""
-        compiler = os.fsencode(PACKAGE / "lib/libopsmith_jit.so.1")
+    def extended(self, name: bytes, text: bytes) -> "Origin":
+        """Adds a source, whose ops may use those of the others."""
+        extended = Origin([*(self.sources or []), (name, text)], self.cpu, self.reference, self.debug)
+        extended.explain, extended.lines = self.explain, self.lines
+        return extended
+
+    def compile(self, with_lines: bool = False) -> "Library":
+        """Has the ops of the last source.
+
+        Python's lines are left out unless they are needed, so that the cache finds an op that moved.
+        """
+        needed = with_lines or self.debug or os.environ.get("OPSMITH_DEBUG") == "1"
+        lines = self.lines if needed else {}
+        sources = [(*each, lines.get(each[0], str)().encode()) for each in self.sources or []]
         try:
-            ops = _native.jit(compiler, self.sources or [], self.cpu, self.reference)
+            ops = _native.jit(COMPILER, sources, self.cpu, self.reference, self.debug)
         except CompileError as error:
             raise CompileError(self.explain(str(error))) from None
         return Library(ops, self)
@@ -87,12 +103,17 @@ def load(library: str | os.PathLike[str]) -> Library:
 
 
 def jit(
-    path_or_source: str | os.PathLike[str], *, cpu: str = "native", reference: bool = False
+    path_or_source: str | os.PathLike[str],
+    *,
+    cpu: str = "native",
+    reference: bool = False,
+    debug: bool = False,
 ) -> Library:
     """Parses a source. Each op compiles at its first call, for that call's dtypes.
 
     A string with a newline or an `opsmith.def` in it is the source itself, and any other is a path.
-    `reference` gives serial scalar loops with every access checked, as `-O0` does.
+    `reference` gives serial scalar loops with every access checked, as `-O0` does. With `debug`,
+    gdb and perf show the source's lines, as with `-g`.
     """
     if isinstance(path_or_source, str) and re.search(r"\n|opsmith\.def\s", path_or_source):
         source, name = path_or_source.encode(), b"<source>"
@@ -102,7 +123,7 @@ def jit(
             source = Path(path_or_source).read_bytes()
         except OSError as error:
             raise CompileError(f"cannot read '{path_or_source}': {error.strerror}") from error
-    library = Origin([(name, source)], cpu, reference).compile()
+    library = Origin([(name, source)], cpu, reference, debug).compile()
     if warning := library._native.warning():
         warnings.warn(warning, RuntimeWarning, stacklevel=2)
     return library

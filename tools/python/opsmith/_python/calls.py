@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import ast
-import contextlib
 import inspect
 from collections import Counter
 from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
-from opsmith._errors import CompileError
 from opsmith._native import Op
-from opsmith._python import builtin, exits, objects, op_calls, targets, variables
+from opsmith._python import builtin, exits, objects, op_calls, printing, targets, variables
 from opsmith._python.errors import Refusal
 from opsmith._python.frames import Definition, Frame, Function, count_assignments
 from opsmith._python.values import (
@@ -37,14 +35,7 @@ def evaluate(reader: Reader, node: ast.Call) -> Value:
     callee = reader.evaluate(node.func)
     thing = callee.object if isinstance(callee, Static) else None
     if any(thing is each for each in _DEBUGGING):
-        reader.debugging = reader.debugging or reader.place.error(
-            f"{describe(callee)} works only under .interpret(...); remove it to call the op"
-        )
-        # `interpret` must know the sizes and the globals that only this call names.
-        for name in (x for x in ast.walk(node) if isinstance(x, ast.Name)):
-            with contextlib.suppress(CompileError):
-                reader.evaluate(name)
-        return Static(None)
+        return printing.evaluate(reader, node, thing)
     _check_callable(callee)
     arguments: list[Value] = []
     for each in node.args:

@@ -5,10 +5,12 @@ many ops imports quickly. The text has no file name and no line number in it, so
 still finds an op that has moved.
 """
 
+import json
 import re
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 from types import FunctionType
 from typing import Any, overload
 
@@ -96,6 +98,7 @@ class Definition:
         text = "".join(f"{line}\n" for line, _ in listing)
         self.origin.sources = [(_NAME.encode(), text.encode())]
         self.origin.explain = lambda message: explain(message, listing)
+        self.origin.lines = {_NAME.encode(): lambda: list_origins(listing)}
         return text
 
     def compile(self) -> Op:
@@ -155,8 +158,19 @@ def _error_about(definition: Definition, message: str) -> CompileError:
     return definition.place.error(message) if definition.place else CompileError(message)
 
 
+def list_origins(listing: Listing) -> str:
+    """The line of Python behind each line of the source, as the compiler's SourceLines.h takes it."""
+
+    def describe(place: Place) -> list[str | int]:
+        name, line = place.file.name, place.file.lines[place.node.lineno - 1]
+        name, line = (text.encode(errors="replace").decode() for text in (name, line))
+        return [name, place.node.lineno, line]
+
+    return json.dumps([place and describe(place) for _, place in listing])
+
+
 def explain(message: str, listing: Listing) -> str:
-    """Replaces each line that the compiler quotes by the Python that it came from."""
+    """Replaces each line that the compiler quotes, or that a refusal names, by the Python that it came from."""
 
     def rewrite(match: re.Match[str]) -> str:
         number = int(match[1]) - 1
@@ -168,6 +182,11 @@ def explain(message: str, listing: Listing) -> str:
             text = re.sub(pattern, replacement, text)
         return str(place.error(text)).replace(": error: ", f": {match[2]}: ", 1)
 
+    def rename(match: re.Match[str]) -> str:
+        place = listing[int(match[1]) - 1][1] if int(match[1]) <= len(listing) else None
+        return f"({Path(str(place)).name})" if place else match[0]
+
+    message = re.sub(rf"\({_NAME}:(\d+)\)$", rename, message)
     return re.sub(rf"{_NAME}:(\d+):\d+: (error|note): (.*)(?:\n.*\n *\^.*)?", rewrite, message)
 
 
@@ -194,7 +213,13 @@ def _definition_of(thing: Any, option: str) -> Definition | None:
 def op(function: Callable[..., Any], /) -> Op: ...
 @overload
 def op(
-    *, gradient_of: Op = ..., overload_of: Op = ..., specialize: Any = ..., exclude: Any = ...
+    *,
+    gradient_of: Op = ...,
+    overload_of: Op = ...,
+    specialize: Any = ...,
+    exclude: Any = ...,
+    reference: bool = ...,
+    debug: bool = ...,
 ) -> Callable[[Callable[..., Any]], Op]: ...
 def op(
     function: Any = None,
@@ -204,11 +229,13 @@ def op(
     overload_of: Any = None,
     specialize: Any = None,
     exclude: Any = (),
+    reference: bool = False,
+    debug: bool = False,
 ) -> Any:
     """Compiles a function of loops over tensors. docs/reference/python-ops.md says what it may hold.
 
     The op has `source`, which is its text in the dialect, and `interpret`, which runs the function
-    as plain Python.
+    as plain Python. `reference` and `debug` are as for `opsmith.jit`.
     """
     forward, earlier = (
         _definition_of(gradient_of, "gradient_of"),
@@ -221,9 +248,10 @@ def op(
     def decorate(function: Any) -> Any:
         if not isinstance(function, FunctionType):
             raise ArgumentTypeError(f"opsmith.op takes a function, and got {function!r}")
-        options = Options(specialize, exclude, forward.name if forward else None, scope)
+        options = Options(specialize, exclude, forward.name if forward else None, scope, reference)
         overloads = [*(earlier.overloads if earlier else []), translate(function, options)]
         definition = Definition(earlier.name if earlier else function.__name__, overloads, forward)
+        definition.origin.reference, definition.origin.debug = reference, debug
         if forward:
             others = [x for x in forward.written_gradients if x.name != definition.name]
             forward.written_gradients = [*others, definition]

@@ -8,7 +8,7 @@ from pathlib import Path
 from opsmith._errors import CompileError
 from opsmith._library import Origin
 from opsmith._native import Op
-from opsmith._python.definition import Definition, Listing, explain, list_source
+from opsmith._python.definition import Definition, Listing, explain, list_origins, list_source
 
 _MODULE = "__opsmith__"
 
@@ -42,7 +42,7 @@ def list_file(path: str) -> Listing:
     return list_source(list(found.values()))
 
 
-def main(path: str, output: str, places: str) -> None:
+def main(path: str, output: str, origins: str) -> None:
     try:
         # The command may be printing code.
         with contextlib.redirect_stdout(sys.stderr):
@@ -54,7 +54,4 @@ def main(path: str, output: str, places: str) -> None:
     except CompileError as error:
         sys.exit(str(error))
     Path(output).write_bytes(text)
-    lines = (
-        str(place or f"Line {n}").replace("\n", " ") for n, (_, place) in enumerate(listing, 1)
-    )
-    Path(places).write_text("\n".join(lines), "utf-8", "replace")
+    Path(origins).write_text(list_origins(listing))

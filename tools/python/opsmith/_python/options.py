@@ -18,6 +18,7 @@ class Options:
     exclude: Any = ()
     gradient_of: str | None = None
     scope: dict[str, Any] = field(default_factory=dict)  # the names around the function
+    is_reference: bool = False
 
     def find_exclusion(self, binding: dict[str, str]) -> str | None:
         """The message that refuses these dtypes of the type variables, if there is one."""

@@ -35,8 +35,8 @@ class Path:
 
 
 class Reader:
-    def __init__(self, frame: Frame) -> None:
-        self.frame = frame
+    def __init__(self, frame: Frame, is_reference: bool) -> None:
+        self.frame, self.is_reference = frame, is_reference
         self.place = Place(frame.function.file, frame.function.node)
         self.lines: list[Line] = []
         self.clauses: list[Line] = []

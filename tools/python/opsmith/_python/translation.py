@@ -44,7 +44,7 @@ class Translation:
 def translate(function: FunctionType, options: Options) -> Translation:
     own = Function(function)
     node = own.node
-    reader = Reader(Frame(own, Counter()))
+    reader = Reader(Frame(own, Counter()), options.is_reference)
     try:
         with reader.at(node):
             if not isinstance(node, ast.FunctionDef) or not node.name.isascii():

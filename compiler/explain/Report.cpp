@@ -1,0 +1,255 @@
+// The report has a paragraph for each root that ran, in the order of the source's statements:
+//
+//   blur.mlir:3: %out[%i, %j] = %x[%i, %j - 1] else 0 + %x[%i, %j]
+//     time:       94% of the call
+//     loops:      i (2000), then j (3000), on 2 threads
+//     vectors:    16 lanes along j
+//     work:       reads 24 MB (x), writes 24 MB (out), 6 Mflop
+#include "compiler/explain/Report.h"
+#include "compiler/explain/Causes.h"
+#include "compiler/explain/Words.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace llvm;
+
+namespace opsmith::explaining {
+namespace {
+
+class Reporter {
+public:
+  explicit Reporter(const Trace &trace) : trace(trace) {}
+  std::string run();
+
+private:
+  void reportStatement(size_t number);
+  void reportRoot(const Root &root);
+  void reportOrder(const Root &root);
+  void reportTiles(const Root &root, const Tiles &tiles);
+  void reportVectors(const Root &root);
+  void reportInnerLoops(const Root &root);
+  void reportWork(const Root &root);
+  void reportTemps();
+  void reportCauses(ArrayRef<Cause> causes);
+
+  void heading(const Twine &title) { text += "\n" + title.str() + "\n"; }
+  void heading(const SourceLine &line) { heading(line.name() + ": " + line.text); }
+  void add(StringRef topic, const Twine &line) { text += formatLine(topic, line.str()); }
+  /// Adds "topic: text".
+  void add(StringRef remark) { add(remark.split(": ").first, remark.split(": ").second); }
+
+  const Trace &trace;
+  std::string text;
+  bool isSlow = false;
+};
+
+} // namespace
+
+std::string Reporter::run() {
+  text = describeCall(trace) + "\n";
+  if (trace.isOnGpu)
+    text += "On a GPU, this call makes the launches below. None of them was run.\n";
+  else
+    text += formatv("On {0} with up to {1}, this call takes {2}.\n", trace.target,
+                    counted(trace.threadLimit, "thread"), quantity(trace.seconds, "s"));
+  if (trace.isReference)
+    text += "It is reference code (-O0), which has no threads, vectors or tiles.\n";
+  if (!trace.specialized.empty())
+    text += "Its kernel is specialized for " + trace.specialized + ".\n";
+  for (size_t number = 0; number < trace.statements.size(); ++number)
+    reportStatement(number);
+  if (!trace.verdicts.empty())
+    heading("What the source's loops have become");
+  for (const auto &[line, verdict] : trace.verdicts)
+    add("line " + std::to_string(line.number), verdict);
+  reportTemps();
+  if (!isSlow && !trace.isOnGpu && !trace.isReference)
+    heading("The call missed no fast path. 'bench' compares its time with this machine's limits.");
+  return text;
+}
+
+void Reporter::reportStatement(size_t number) {
+  const StatementNotes &statement = trace.statements[number];
+  heading(statement.line);
+  for (const std::string &remark : statement.remarks)
+    add(remark);
+  size_t count = 0;
+  for (const Root &root : trace.roots) {
+    if (root.statement != number || !root.ran())
+      continue;
+    if (count++ || root.line.number != statement.line.number)
+      text += formatv(" {0} line {1}: {2}\n", count > 1 ? "then" : "first", root.line.number,
+                      root.line.text);
+    reportRoot(root);
+  }
+  if (!count && statement.remarks.empty())
+    add("skipped", "it has no work in this call, or runs within another statement's loops");
+}
+
+void Reporter::reportRoot(const Root &root) {
+  if (!trace.isOnGpu)
+    add("time", percent(trace.shareOf(root)) + " of the call");
+  if (root.isRoutine)
+    return add("routine", "a C routine does the work");
+  for (const std::string &choice : root.choices)
+    add(choice);
+  if (root.tiles)
+    reportTiles(root, *root.tiles);
+  reportOrder(root);
+  for (const Launch &launch : root.launches)
+    if (launch.count)
+      add("launch", formatv("{0} of {1} threads{2}; {3}", counted(launch.blocks, "block"),
+                            launch.threads,
+                            launch.count > 1 ? ", for each of " + counted(launch.count, "run") : "",
+                            join(launch.features, "; ")));
+  reportVectors(root);
+  reportInnerLoops(root);
+  if (!root.transposed.empty())
+    add("tiles", "each tile of '" + join(root.transposed, "', '") + "' is shuffled into a buffer");
+  if (any_of(root.loops, [](const Loop &loop) { return loop.streams; }))
+    add("stores", "the output outgrows the cache, and is written past it");
+  reportWork(root);
+  reportCauses(findCauses(trace, root));
+}
+
+static std::string describe(const Order &order, StringRef separator) {
+  auto loops = map_range(order, [](const PlannedAxis &axis) -> std::string {
+    return formatv("{0} ({1})", nameOf(axis.names), axis.extent);
+  });
+  return join(loops, separator);
+}
+
+void Reporter::reportOrder(const Root &root) {
+  auto isSmall = [](const Loop &loop) { return loop.ran() && loop.role == NestRole::SmallCall; };
+  bool isPlanned = root.orderTally.getHits() > 0;
+  if (!isPlanned && !root.tiles && any_of(root.loops, isSmall))
+    return add("loops", "scalar and as written, since the call is too small to repay a plan");
+  int64_t runs = root.runs.getHits();
+  if (isPlanned)
+    add("loops", (root.order.empty() ? "one iteration" : describe(root.order, ", then ")) +
+                     (runs > 1 ? formatv(", at most, in each of {0} runs", runs).str() : ""));
+  if (!trace.isOnGpu)
+    add("threads", std::to_string(root.countThreads()) +
+                       (root.runs.getThreads() > 1 ? ", which share the runs" : ""));
+}
+
+void Reporter::reportTiles(const Root &root, const Tiles &tiles) {
+  constexpr StringLiteral groups[] = {"batch", "rows", "columns", "depth"};
+  SmallVector<std::string> parts;
+  for (auto [name, order] : zip(groups, tiles.groups))
+    if (!order.empty())
+      parts.push_back(name.str() + " " + describe(order, " by "));
+  int64_t runs = root.runs.getHits();
+  add("product", "a contraction of " + join(parts, ", ") +
+                     (runs > 1 ? formatv(", at most, in each of {0} runs", runs).str() : ""));
+  add("tiles", formatv("{0} by {1} by {2} deep, whose vectors run along the {3}",
+                       counted(tiles.sizes[GROUP_ROWS], "row"),
+                       counted(tiles.sizes[GROUP_COLUMNS], "column"), tiles.sizes[GROUP_DEPTH],
+                       tiles.tiling == TILING_DOTS ? "depth" : "columns"));
+}
+
+namespace {
+
+/// The iterations of one loop of the source, by the way in which they ran.
+class Ways {
+public:
+  void add(const std::string &way, const Loop &loop) {
+    iterations[way] += static_cast<double>(loop.iterations.getTotal());
+  }
+  bool empty() const { return iterations.empty(); }
+  double getTotal() const { return sum_of(make_second_range(iterations), 0.0); }
+
+  /// A way that few iterations took, such as the end of a row, is left out.
+  std::string describe() const {
+    SmallVector<std::pair<std::string, double>> ways;
+    for (const auto &[way, count] : iterations)
+      if (count >= getTotal() / 20)
+        ways.emplace_back(way, count / getTotal());
+    auto withShare = [&](const auto &way) {
+      return way.first + (ways.size() > 1 ? " (" + percent(way.second) + ")" : "");
+    };
+    return join(map_range(ways, withShare), "; ");
+  }
+
+private:
+  std::map<std::string, double> iterations;
+};
+
+} // namespace
+
+/// Reports the vectors that lie along an axis of the root.
+void Reporter::reportVectors(const Root &root) {
+  Ways ways;
+  for (const Loop &loop : root.loops) {
+    if (!loop.ran() || loop.isInLockstep || loop.role == NestRole::Tile ||
+        loop.role == NestRole::SmallCall || loop.role == NestRole::Totals)
+      continue;
+    std::string lanes = formatv("{0} lanes along {1}", loop.lanes, nameOfRow(root, loop));
+    if (loop.isOutermost && loop.role == NestRole::Lockstep && !loop.isInnermost)
+      ways.add(lanes + ", each of which runs the inner loops by itself", loop);
+    else if (loop.isOutermost && (loop.isInnermost || loop.lanes > 1))
+      ways.add(loop.lanes > 1 ? lanes : "none", loop);
+    else if (loop.axes.empty() && loop.lanes > 1)
+      ways.add(lanes + ", with the inner loops moved around them", loop);
+  }
+  if (!ways.empty())
+    add("vectors", ways.describe());
+}
+
+void Reporter::reportInnerLoops(const Root &root) {
+  struct Inner {
+    Ways ways;
+    double entries = 0;
+  };
+  std::map<std::pair<unsigned, std::string>, Inner> inners;
+  for (const Loop &loop : root.loops) {
+    if (!loop.ran() || loop.isOutermost || loop.axes.empty() || loop.role == NestRole::SmallCall)
+      continue;
+    Inner &inner = inners[{loop.line.number, nameOf(loop.axes)}];
+    inner.entries += static_cast<double>(loop.entries.getTotal());
+    inner.ways.add(loop.isInLockstep ? "in each lane"
+                   : loop.lanes > 1  ? formatv("vectors of {0} lanes", loop.lanes).str()
+                   : loop.isInnermost ? "scalar"
+                                      : "around other loops",
+                   loop);
+  }
+  for (const auto &[place, inner] : inners)
+    add("inner loop", formatv("{0} ({1:F0}) at line {2}: {3}", place.second,
+                              inner.ways.getTotal() / inner.entries, place.first,
+                              inner.ways.describe()));
+}
+
+void Reporter::reportWork(const Root &root) {
+  SmallVector<std::string> parts;
+  for (bool writes : {false, true})
+    if (Traffic traffic = trace.countTraffic(root, writes); !traffic.empty())
+      parts.push_back(formatv("{0} {1} ({2})", writes ? "writes" : "reads",
+                              quantity(sum_of(make_second_range(traffic), 0.0), "B"),
+                              join(make_first_range(traffic), ", ")));
+  if (std::string operations = describe(root.countOperations()); !operations.empty())
+    parts.push_back(operations);
+  if (!parts.empty())
+    add("work", join(parts, ", "));
+}
+
+void Reporter::reportTemps() {
+  std::vector<Cause> causes = findCausesInMemory(trace);
+  if (!trace.temps.empty() || !causes.empty())
+    heading("Memory");
+  for (const auto &[name, temp] : trace.temps)
+    add("temp", formatv("'{0}' is stored, in {1}{2}", name,
+                        quantity(static_cast<double>(temp.bytes), "B"),
+                        temp.isPerThread ? " for each thread" : ""));
+  reportCauses(causes);
+}
+
+void Reporter::reportCauses(ArrayRef<Cause> causes) {
+  for (const Cause &cause : causes) {
+    add("slow", cause.why);
+    add("advice", cause.advice);
+    isSlow = true;
+  }
+}
+
+std::string report(const Trace &trace) { return Reporter(trace).run(); }
+
+} // namespace opsmith::explaining

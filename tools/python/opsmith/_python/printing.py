@@ -1,0 +1,53 @@
+"""`print` and `breakpoint`, which work under `interpret`. Reference code can `print` too."""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+from typing import TYPE_CHECKING
+
+from opsmith._errors import CompileError
+from opsmith._python.errors import Refusal
+from opsmith._python.text import quote
+from opsmith._python.values import Scalar, Static, Value
+
+if TYPE_CHECKING:
+    from opsmith._python.reader import Reader
+
+
+def evaluate(reader: Reader, node: ast.Call, function: object) -> Value:
+    if function is print and reader.is_reference:
+        if node.keywords:
+            raise Refusal("in a compiled op, 'print' takes no keywords")
+        items = [item for argument in node.args for item in _spell(reader, argument)]
+        reader.emit(f"print({', '.join(items)})")
+        return Static(None)
+    advice = ", or in an op with @opsmith.op(reference=True)" if function is print else ""
+    reader.debugging = reader.debugging or reader.place.error(
+        f"'{ast.unparse(node.func)}' works only under .interpret(...){advice}; "
+        "remove it to call the op"
+    )
+    # `interpret` must know the sizes and the globals that only this call names.
+    for name in (x for x in ast.walk(node) if isinstance(x, ast.Name)):
+        with contextlib.suppress(CompileError):
+            reader.evaluate(name)
+    return Static(None)
+
+
+def _spell(reader: Reader, node: ast.expr) -> list[str]:
+    """The dialect's `print` puts a space between its items, so an f-string loses those at its seams."""
+    match node:
+        case ast.Constant(str(text)):
+            return [quote(text)]
+        case ast.JoinedStr(parts):
+            items = [item for part in parts for item in _spell(reader, part)]
+            trimmed = (f'"{x[1:-1].strip()}"' if x[0] == '"' else x for x in items)
+            return [item for item in trimmed if item != '""']
+        case ast.FormattedValue(value, _, None):
+            return _spell(reader, value)
+        case ast.FormattedValue():
+            raise Refusal("in a compiled op, 'print' takes no format; remove the ':' and its rest")
+    value = reader.evaluate(node)
+    if not isinstance(value, Scalar):
+        raise Refusal("in a compiled op, 'print' takes texts and numbers; print each element")
+    return [reader.pinned(value).text]
