@@ -205,9 +205,9 @@ static bool needsOrder(NestOp nest) {
          });
 }
 
-/// Emits a copy of the nest for a warp, and another for a block if a call may have few long rows. A
-/// body with just one reduction gets no copy for a block: gpu-split-reductions cuts it into pieces
-/// instead. That pass cannot do so in the runs of a list, which have no `prepare`.
+/// Emits a copy of the nest for a warp, and another for a block, which serves calls with few long
+/// rows. A body with just one reduction needs no copy for a block, since gpu-split-reductions cuts
+/// it into pieces. The exception is in the runs of a list, where that pass cannot allocate.
 static void shareAmongWarpOrBlock(IndexBuilder &b, NestOp nest, NestOp terms) {
   auto shareCopy = [&](int64_t threads) { shareAmong(cast<NestOp>(b.clone(*nest)), threads); };
   Value length = terms.getExtents().back();

@@ -1,5 +1,5 @@
-// Solves `a * i = b (mod m)`. A scatter that is inverted into a gather needs that, to find the
-// iterations that write one element.
+// The number theory for solving `a * i = b (mod m)`. A scatter that is inverted into a gather
+// solves that to find the iterations that write one element.
 #include "runtime/generated.h"
 
 int64_t opsmith_rt_gcd(int64_t a, int64_t b) {
