@@ -102,8 +102,8 @@ def MapThreads : Gpu_Pass<"map-threads"> {
   let summary = "Lower each grid to a grid-stride loop over threads' pieces";
   let description = [{
     The few iterations that a thread takes at once become a nest with `unroll`. If the kernel has a
-    dense cursor, there is also an `aligned` copy of that nest, for vector accesses. It runs when the
-    launch says that the pointers allow it.
+    dense cursor, there is also an `aligned` copy of that nest, for vector accesses. It runs when
+    the launch says that the pointers allow it.
   }];
 }
 
