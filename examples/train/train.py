@@ -97,7 +97,8 @@ class Transformer(nn.Module):  # type: ignore[misc,name-defined]
 
 def read_batches(sizes: Sizes) -> Tensor:
     """Random passages of Opsmith's docs, as ids of words and signs. The rarest share the id 0."""
-    text = "".join(page.read_text("utf-8") for page in sorted(HERE.glob("../../docs/*.md")))
+    pages = sorted(HERE.glob("../../docs/**/*.md"))
+    text = "".join(page.read_text("utf-8") for page in pages)
     words = re.findall(r"\w+|\S", text)
     common = Counter(words).most_common(sizes.vocabulary - 1)
     ids = {word: number for number, (word, _) in enumerate(common, start=1)}

@@ -1,6 +1,6 @@
 """Generates ops and calls, and checks each target against an evaluation of its own.
 
-A failure is shrunk, and saved as a lit test. docs/reference/promises.md has the method.
+A failure is shrunk, and saved as a lit test. docs/internals/testing.md has the method.
 """
 
 import argparse
