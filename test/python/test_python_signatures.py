@@ -263,6 +263,8 @@ def test_the_caller_chooses_a_results_dtype():
         return sum(Wide(v) for v in x)
 
     gives(np.ones(2, "float16"), ones, 2, dtype="float16")
+    gives(np.ones(2, "float16"), ones, 2, dtype="f16")
+    refuses(opsmith.Error, "is int8 to Opsmith but int64 to NumPy", ones, 2, dtype="i8")
     refuses(TypeError, "dtype", ones, 2)
     gives(np.full(2, 0.5, "float32"), halves, 2)
     gives(np.full(2, 0.5), halves, 2, dtype=np.float64)

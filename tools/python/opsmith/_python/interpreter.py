@@ -16,6 +16,7 @@ import numpy as np
 
 from opsmith import _shapes
 from opsmith._errors import ArgumentTypeError, ArgumentValueError
+from opsmith._frameworks import describe_dtype
 from opsmith._interface import Interface, interface_of
 from opsmith._native import Op
 from opsmith._python import dtypes
@@ -238,13 +239,7 @@ class Interpreter:
             raise ArgumentTypeError(f"{interface.name} takes {', '.join(names)}")
         named |= keywords
         write_back = _take_tensors(interface, named)
-        chosen = (
-            None
-            if dtype is None
-            else np.dtype(
-                str(dtype).removeprefix("torch.") if type(dtype).__module__ == "torch" else dtype
-            ).name
-        )
+        chosen = None if dtype is None else describe_dtype(interface.name, dtype)[0]
         solver, shapes = _shapes.solve(
             interface.name, description, _shapes_of(interface, named), chosen
         )
