@@ -385,6 +385,9 @@ def test_items_of_any_shape():
         return outs
 
     gives([2 * V, 2 * M, 2 * B[:0]], doubled, [V, M, B[:0]])
+    for run in (doubled, doubled.interpret):
+        run([V, V + 1], out=(out := [np.zeros(4), np.zeros(4)]))
+        assert_identical(np.stack(out), 2 * np.stack([V, V + 1]))
 
 
 def test_sizes_that_differ_among_items():

@@ -17,7 +17,7 @@ import numpy as np
 from opsmith import _shapes
 from opsmith._errors import ArgumentTypeError, ArgumentValueError
 from opsmith._frameworks import describe_dtype
-from opsmith._interface import Interface, interface_of
+from opsmith._interface import Interface, flatten, interface_of
 from opsmith._native import Op
 from opsmith._python import dtypes
 from opsmith._python.frames import Function
@@ -250,7 +250,8 @@ class Interpreter:
         write_back()
         results = [*map(_restore, returned if len(shapes) > 1 else [returned], shapes)]
         if out is not None:
-            for target, result in zip(out if len(results) > 1 else [out], results, strict=True):
+            targets = flatten(out if len(results) > 1 else [out])[0]
+            for target, result in zip(targets, flatten(results)[0], strict=True):
                 _as_array(target)[...] = result
             return out
         return tuple(results) if len(results) > 1 else results[0] if results else None
