@@ -107,9 +107,15 @@ class Record:
         )
 
     def flatten_results(self, values: dict[str, Any]) -> list[Any]:
-        """With None for each tensor of a result that is missing."""
-        pairs = zip(self.interface.result_names, self.result_counts, strict=True)
-        return flatten(values.get(name, n if n is None else [None] * n) for name, n in pairs)[0]
+        return _flatten_with_gaps(values, self.interface.result_names, self.result_counts)
+
+
+def _flatten_with_gaps(
+    values: dict[str, Any], names: list[str], counts: list[int | None]
+) -> list[Any]:
+    """The tensors of those names in one list, with None for each tensor that `values` lacks."""
+    pairs = zip(names, counts, strict=True)
+    return flatten(values.get(name, n if n is None else [None] * n) for name, n in pairs)[0]
 
 
 def _holds_tensors(value: Any) -> bool:
@@ -173,9 +179,7 @@ class OpsmithFunction(torch.autograd.Function):  # type: ignore[misc]
         record = ctx.record
         named, values, given = record.restore(ctx, list(cotangents))
         found = find_gradients(record.op, named, record.wanted, values, given) if given else {}
-        pairs = zip(record.tensors, ctx.counts, strict=True)
-        flat = flatten(found.get(name, n if n is None else [None] * n) for name, n in pairs)[0]
-        return None, None, *flat
+        return None, None, *_flatten_with_gaps(found, record.tensors, ctx.counts)
 
     @staticmethod
     def jvp(ctx: Any, *tangents: Any) -> None:

@@ -7,23 +7,18 @@ An op on images keeps channels-last. Any other result is row-major.
 from importlib import import_module
 from typing import Any
 
-from opsmith._interface import Json, flatten, interface_of, stem_of
+from opsmith._interface import Json, find_view, flatten, interface_of, is_pack, packs_of, stem_of
 from opsmith._native import Op
-from opsmith._shapes import first_viewed
 
 torch: Any = import_module("torch")
 
 _IMAGE_FORMATS = {4: torch.channels_last, 5: torch.channels_last_3d}
 
 
-def _packs_of(tensor: Json) -> list[Json]:
-    return [dim for dim in tensor["dims"] if isinstance(dim, list) and dim[0].endswith("pack")]
-
-
 def _may_be_image(tensor: Json) -> bool:
     """A softmax's tensor has two packs, a layer norm's one other dimension, and a product's a pack
     that broadcasts. PyTorch's results for those are row-major."""
-    packs = _packs_of(tensor)
+    packs = [*filter(is_pack, tensor["dims"])]
     if "length" in tensor or not packs:
         return True
     named = len(tensor["dims"]) - len(packs)
@@ -36,20 +31,18 @@ def _find_leaders(op: Op) -> list[tuple[list[int], list[int]]]:
     """For each result, the numbers of the inputs whose order it takes, and whose image format."""
     interface = interface_of(op)
     # A reversal, as that of `flip`, leaves the dimensions in their order.
-    overload = {"parameters": [each for each in interface.inputs if each["kind"] != "reversal"]}
+    reordering = [each for each in interface.inputs if each["kind"] != "reversal"]
     tensors = {n: each for n, each in enumerate(interface.inputs) if each["kind"] == "input"}
-    plain = {n: each for n, each in tensors.items() if not first_viewed(overload, each)}
+    plain = {n: each for n, each in tensors.items() if not find_view(reordering, each)}
     leaders: list[tuple[list[int], list[int]]] = []
     for result in interface.results:
         if "gradient_of" in interface.description:
             stem = stem_of(result["name"], "_grad")
             leaders.append(([n for n, each in tensors.items() if each["name"] == stem], []))
             continue
-        packs = [[dim[1]] for dim in _packs_of(result) if len(result["dims"]) == 1]
+        packs = packs_of(result) if len(result["dims"]) == 1 else []
         alike = [
-            n
-            for n, x in plain.items()
-            if len(x["dims"]) == 1 and [d[1] for d in _packs_of(x)] in packs
+            n for n, x in plain.items() if packs and len(x["dims"]) == 1 and packs_of(x) == packs
         ]
         images = [n for n, each in plain.items() if _may_be_image(each) or "length" in result]
         leaders.append((alike, [] if alike else images))

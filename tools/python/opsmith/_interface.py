@@ -51,6 +51,24 @@ def interface_of(op: "Op") -> Interface:
     return known
 
 
+def is_pack(dim: Json) -> bool:
+    return isinstance(dim, list) and dim[0] in ("pack", "broadcast_pack")
+
+
+def packs_of(tensor: Json) -> list[str]:
+    return [dim[1] for dim in tensor["dims"] if is_pack(dim)]
+
+
+def find_view(parameters: Iterable[Json], tensor: Json) -> Json | None:
+    """The `axes`, `permutation` or `reversal` parameter through which the op sees the tensor."""
+    for each in parameters:
+        if each["kind"] in ("permutation", "reversal") and tensor["name"] in each["dims"]:
+            return each
+        if each["kind"] == "axes" and each["dims"] == packs_of(tensor)[1:]:
+            return each
+    return None
+
+
 def stem_of(name: str, suffix: str) -> str | None:
     """`x`, for a gradient's tensor `x_grad`. If that name was taken, it has gained underscores."""
     name = name.rstrip("_")

@@ -10,9 +10,9 @@ from opsmith import _autocast, _formats
 from opsmith._autograd import Record, find_gradients
 from opsmith._dispatch import is_tracing
 from opsmith._errors import ArgumentTypeError, ArgumentValueError, InPlaceGradientError
-from opsmith._interface import flatten, interface_of, unflatten
+from opsmith._interface import Json, flatten, interface_of, unflatten
 from opsmith._native import Op
-from opsmith._shapes import Arithmetic, Json, Shaped, infer
+from opsmith._shapes import Arithmetic, Shaped, infer
 
 torch: Any = import_module("torch")
 if not hasattr(getattr(torch, "library", None), "custom_op"):
@@ -214,7 +214,7 @@ class Operator:
                 Backward(self).attach(library, operator)
 
     def autocast(self, operator: Any, key: str, *arguments: Any, **keywords: Any) -> Any:
-        names = [each["name"] for each in self.inputs]
+        names = self.interface.input_names
         cast = _autocast.cast(self.op, dict(zip(names, arguments, strict=False)))
         keys = torch._C.DispatchKeySet(getattr(torch._C.DispatchKey, key))
         with torch._C._ExcludeDispatchKeyGuard(keys):
@@ -280,7 +280,7 @@ class Backward:
 
     def __init__(self, forward: Operator) -> None:
         self.forward, self.op = forward, forward.op
-        self.names = [each["name"] for each in forward.inputs]
+        self.names = forward.interface.input_names
 
     def attach(self, library: Any, operator: Any) -> None:
         declared = [self.forward.declare(n).partition("=")[0] for n in range(len(self.names))]

@@ -13,9 +13,9 @@ from math import prod
 from typing import Any
 
 from opsmith._errors import ArgumentTypeError, ArgumentValueError, OutOfRangeError
+from opsmith._interface import Json, find_view, is_pack, packs_of
 
 Size = Any  # an int, or what stands for one
-Json = Any
 
 
 @dataclass(frozen=True)
@@ -61,10 +61,6 @@ class _UnfitDtype(_Unfit, ArgumentTypeError):
     """The same for a dtype, which a real call reports as a TypeError."""
 
 
-def is_pack(dim: Json) -> bool:
-    return isinstance(dim, list) and dim[0] in ("pack", "broadcast_pack")
-
-
 def _as_list(value: Any, count: int) -> list[Any]:
     """A list of integers, or one that stands for that many."""
     return list(value) if isinstance(value, Sequence) else [value] * count
@@ -74,18 +70,6 @@ def _names_in(expr: Json) -> list[str]:
     if isinstance(expr, list):
         return [name for operand in expr[1:] for name in _names_in(operand)]
     return [expr] if isinstance(expr, str) else []
-
-
-def first_viewed(overload: Json, tensor: Json) -> str | None:
-    """If a parameter makes a view of the tensor, the first tensor of which it makes one."""
-    packs = [dim[1] for dim in tensor["dims"] if is_pack(dim)]
-    for each in overload["parameters"]:
-        if each["kind"] in ("permutation", "reversal") and tensor["name"] in each["dims"]:
-            return str(each["dims"][0])
-        if each["kind"] == "axes" and each["dims"] == packs[1:]:
-            alike = (x for x in overload["parameters"] if x["dims"] == tensor["dims"])
-            return str(next(alike)["name"])
-    return None
 
 
 class Solver:
@@ -164,19 +148,17 @@ class Solver:
 
     def arrange(self, tensor: Json, shape: tuple[Size, ...]) -> tuple[Size, ...]:
         """The shape as the op sees it through an `axes`, a `permutation` or a `reversal`."""
-        packs = [dim[1] for dim in tensor["dims"] if is_pack(dim)]
-        for each in self.parameters.values():
-            if each["kind"] == "axes" and each["dims"] == packs[1:]:
-                dims = self.list_dims(each, len(shape))
-                self.packs[packs[0]] = tuple(n for dim, n in enumerate(shape) if dim not in dims)
-                return self.packs[packs[0]] + tuple(shape[dim] for dim in sorted(dims))
-            if each["kind"] in ("permutation", "reversal") and tensor["name"] in each["dims"]:
-                dims = self.list_dims(each, len(shape))
-                if each["kind"] == "permutation":
-                    self.require(
-                        len(dims) == len(shape), f"'{each['name']}' leaves out a dimension"
-                    )
-                    return tuple(shape[dim] for dim in dims)
+        view = find_view(self.parameters.values(), tensor)
+        if view is None:
+            return shape
+        dims = self.list_dims(view, len(shape))
+        if view["kind"] == "axes":
+            kept = tuple(size for dim, size in enumerate(shape) if dim not in dims)
+            self.packs[packs_of(tensor)[0]] = kept
+            return kept + tuple(shape[dim] for dim in sorted(dims))
+        if view["kind"] == "permutation":
+            self.require(len(dims) == len(shape), f"'{view['name']}' leaves out a dimension")
+            return tuple(shape[dim] for dim in dims)
         return shape
 
     def bind_per_dimension(self, parameter: Json) -> None:
@@ -218,7 +200,7 @@ class Solver:
 
     def bind_shape(self, parameter: Json, shape: tuple[Size, ...]) -> None:
         dims, name, each = parameter["dims"], parameter["name"], parameter.get("each")
-        packs = [dim[1] for dim in dims if is_pack(dim)]
+        packs = packs_of(parameter)
         packed = len(shape) - len(dims) + len(packs)
         shape = (1,) * -packed + shape
         ranks = [packed]
@@ -309,16 +291,25 @@ class Solver:
                 self.evaluate(expr) == given, f"'{name}' does not agree with the other arguments"
             )
 
-    def shape_of(self, result: Json, item: int) -> Shaped:
-        shape: list[Size] = []
-        if viewed := first_viewed(self.overload, result):
-            return Shaped(self.arguments[viewed].shape, self.dtype_of(result["dtype"]))
-        for dim in result["dims"]:
+    def sizes_of(self, tensor: Json, item: int) -> list[Sequence[Size]]:
+        """The sizes that each declared dimension stands for: `[(2, 3), (5,)]` for `[*batch, n]`."""
+        groups = []
+        for dim in tensor["dims"]:
             name = dim[1] if is_pack(dim) else dim
-            if name == result.get("each"):
-                shape += self.each[name][item]
+            if name == tensor.get("each"):
+                groups.append(self.each[name][item])
             else:
-                shape += self.packs[name] if is_pack(dim) else [self.evaluate(dim)]
+                groups.append(self.packs[name] if is_pack(dim) else (self.evaluate(dim),))
+        return groups
+
+    def shape_of(self, result: Json, item: int) -> Shaped:
+        parameters = self.parameters.values()
+        if view := find_view(parameters, result):
+            # The result has the shape in which the caller passed the view's first tensor.
+            alike = (x["name"] for x in parameters if x["dims"] == result["dims"])
+            first = next(alike) if view["kind"] == "axes" else view["dims"][0]
+            return Shaped(self.arguments[first].shape, self.dtype_of(result["dtype"]))
+        shape = [size for group in self.sizes_of(result, item) for size in group]
         for size in shape:
             self.require(size >= 0, f"'{result['name']}' would have a negative size")
         return Shaped(tuple(shape), self.dtype_of(result["dtype"]))

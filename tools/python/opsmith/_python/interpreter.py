@@ -17,14 +17,12 @@ import numpy as np
 from opsmith import _shapes
 from opsmith._errors import ArgumentTypeError, ArgumentValueError
 from opsmith._frameworks import describe_dtype
-from opsmith._interface import Interface, flatten, interface_of
+from opsmith._interface import Interface, Json, find_view, flatten, interface_of
 from opsmith._native import Op
 from opsmith._python import dtypes
 from opsmith._python.frames import Function
 from opsmith._python.shapes import Pack, Size, TensorType
 from opsmith._python.translation import Translation
-
-Json = Any
 
 
 def _as_array(value: Any) -> Any:
@@ -97,30 +95,19 @@ class _Call:
 
     def arrange(self, parameter: Json, array: Any) -> Any:
         """The view that an `Axes`, a `Permutation` or a `Reversal` gives."""
-        packs = [dim[1] for dim in parameter["dims"] if _shapes.is_pack(dim)]
-        for each in self.solver.parameters.values():
-            if each["kind"] == "axes" and each["dims"] == packs[1:]:
-                listed = sorted(self.solver.list_dims(each, array.ndim))
-                return np.moveaxis(array, listed, range(array.ndim - len(listed), array.ndim))
-            if each["kind"] in ("permutation", "reversal") and parameter["name"] in each["dims"]:
-                listed = self.solver.list_dims(each, array.ndim)
-                return (
-                    np.flip(array, tuple(listed))
-                    if each["kind"] == "reversal"
-                    else array.transpose(listed)
-                )
-        return array
+        view = find_view(self.solver.parameters.values(), parameter)
+        if view is None:
+            return array
+        listed = self.solver.list_dims(view, array.ndim)
+        if view["kind"] == "axes":
+            return np.moveaxis(array, sorted(listed), range(array.ndim - len(listed), array.ndim))
+        if view["kind"] == "reversal":
+            return np.flip(array, tuple(listed))
+        return array.transpose(listed)
 
-    def flatten(self, parameter: Json, array: Any, item: int) -> Any:
-        parts = []
-        for dim in parameter["dims"]:
-            name = dim[1] if _shapes.is_pack(dim) else dim
-            if name == parameter.get("each"):
-                parts.append(self.solver.each[name][item])
-            else:
-                parts.append(
-                    self.solver.packs[name] if _shapes.is_pack(dim) else [self.solver.evaluate(dim)]
-                )
+    def merge_packs(self, parameter: Json, array: Any, item: int) -> Any:
+        """A copy of the array with one dimension for each pack, as the function expects."""
+        parts = self.solver.sizes_of(parameter, item)
         whole = np.broadcast_to(self.arrange(parameter, array), [n for part in parts for n in part])
         return np.array(whole).reshape([prod(part) for part in parts])
 
@@ -128,8 +115,10 @@ class _Call:
         kind, name = parameter["kind"], parameter["name"]
         if kind in ("input", "inout") and value is not None:
             if "length" in parameter:
-                return [self.flatten(parameter, item, number) for number, item in enumerate(value)]
-            return self.flatten(parameter, value, 0)
+                return [
+                    self.merge_packs(parameter, item, number) for number, item in enumerate(value)
+                ]
+            return self.merge_packs(parameter, value, 0)
         if kind in ("index", "indices"):
             numbers = [self.size(size) for size in parameter["dims"]]
             convert = self.translation.scalars.get(name, int)
