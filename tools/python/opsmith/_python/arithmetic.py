@@ -27,7 +27,6 @@ _BINARY: dict[str, tuple[str, Level, Callable[[Any, Any], Any]]] = {
 }
 _COMPARISONS = {"==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
 _WIDE_SIGNED = frozenset({"int32", "int64"})
-_COMPLEX = dtypes.COMPLEXES | {"complex"}
 
 
 def _infix(symbol: str, lhs: Scalar, rhs: Scalar, dtype: DType, **facts: Any) -> Scalar:
@@ -117,7 +116,7 @@ def _result_type(symbol: str, lhs: Scalar, rhs: Scalar) -> DType:
         raise Refusal(f"'{symbol}' of two conditions is no arithmetic in NumPy; write int(...)")
     if (is_bitwise or symbol in ("<<", ">>")) and not (dtype.is_whole or dtype.is_bool):
         raise Refusal(f"'{symbol}' takes integers, and not {dtype}")
-    if dtype.members & _COMPLEX and (symbol in ("//", "%") or symbol == "**" and rhs.constant != 2):
+    if dtype.may_be_complex and (symbol in ("//", "%") or symbol == "**" and rhs.constant != 2):
         raise Refusal(f"complex numbers have no '{symbol}' here, but for the square")
     return dtype
 
@@ -170,7 +169,7 @@ def _facts_of(lesser: Scalar, greater: Scalar, is_strict: bool) -> tuple[Fact, .
 def compare(symbol: str, lhs: Scalar, rhs: Scalar) -> Scalar:
     """NumPy compares integers by their values, whatever their dtypes."""
     dtype = promote(lhs.type, rhs.type)
-    if dtype.members & _COMPLEX and symbol not in ("==", "!="):
+    if dtype.may_be_complex and symbol not in ("==", "!="):
         raise Refusal("complex numbers have no order; compare their abs(), .real or .imag")
     if lhs.constant is not None and rhs.constant is not None:
         return constant(getattr(operator, _COMPARISONS[symbol])(lhs.constant, rhs.constant))

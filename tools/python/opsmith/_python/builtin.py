@@ -16,6 +16,7 @@ from opsmith._python.arithmetic import binary
 from opsmith._python.conversions import as_int, convert
 from opsmith._python.dtypes import INT, DType
 from opsmith._python.errors import Refusal
+from opsmith._python.functions import Handler
 from opsmith._python.shapes import TensorType
 from opsmith._python.text import Line
 from opsmith._python.values import (
@@ -33,7 +34,6 @@ from opsmith._python.values import (
 if TYPE_CHECKING:
     from opsmith._python.reader import Reader
 
-Handler = Callable[..., "Value"]
 _ZERO, _ONE, _NONE = constant(0), constant(1), Static(None)
 
 # Reductions
@@ -98,7 +98,7 @@ def _numpy_new(fill: Scalar | None) -> Handler:
 
 def _numpy_full(reader: Reader, shape: Value, fill_value: Value, dtype: Value = _NONE) -> Value:
     fill = as_scalar(fill_value)
-    dtype = Static(dtypes.STRONG.get(fill.type, fill.type)) if dtype == _NONE else dtype
+    dtype = Static(dtypes.strong(fill.type)) if dtype == _NONE else dtype
     return _numpy_new(fill)(reader, shape, dtype)
 
 
@@ -152,7 +152,7 @@ def _pack(reader: Reader, shape: Value, /) -> Value:
     sizes = as_scalar(shape)
     if not (sizes.is_per_dimension and sizes.is_static and sizes.type is INT):
         raise Refusal("pack() takes a size for each dimension, such as dims(shape) + 2")
-    if reader.path.is_conditional or reader.path.is_in_loop:
+    if not reader.path.is_outermost:
         raise Refusal("a pack must be made outside any 'if' or loop")
     name = reader.fresh(reader.stem)
     reader.clauses.append(Line(f"let *{name} = {sizes.text}", reader.place))

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 
 from opsmith._python import control, elements, sequences, targets
 from opsmith._python.conversions import convert
-from opsmith._python.dtypes import STRONG
+from opsmith._python.dtypes import strong
 from opsmith._python.errors import Refusal
 from opsmith._python.text import Line
 from opsmith._python.values import (
@@ -155,7 +155,7 @@ def _fill_list(reader: Reader, node: Comprehension, items: Iteration, stem: str)
     if isinstance(term, Tensor):
         return _list_of_tensors(reader, name, items, term, lines)
     dtype = as_scalar(term).type
-    value = convert(as_scalar(term), STRONG.get(dtype, dtype))
+    value = convert(as_scalar(term), strong(dtype))
     if lines or axis.is_late:
         reader.emit(f"{name} = temp {value.type.spelling}[{_extent(items.stop)}]")
         lines.append(
@@ -188,7 +188,7 @@ def _list_of_tensors(
             "a list holds numbers, or the results [empty_like(x) for x in xs]. For more "
             "dimensions, make a tensor, as in zeros(T[m, n])"
         )
-    if reader.path.is_conditional or reader.path.is_in_loop:
+    if not reader.path.is_outermost:
         raise Refusal(
             "a list of new tensors can only be a result; make it outside any 'if' or loop"
         )

@@ -81,6 +81,10 @@ class DType:
         return self in (BOOL, boolean)
 
     @property
+    def may_be_complex(self) -> bool:
+        return self is COMPLEX or bool(self.members & COMPLEXES)
+
+    @property
     def is_whole(self) -> bool:
         return self is INT or self.is_in(INTEGERS)
 
@@ -143,8 +147,12 @@ BY_NAME = {
 boolean, i64, f64 = BY_NAME["bool"], BY_NAME["int64"], BY_NAME["float64"]
 BOOL, INT = _plain("bool", "i1", "True"), _plain("int", "index", "int")
 FLOAT, COMPLEX = _plain("float", "f64", "float"), _plain("complex", "complex<f64>", "complex")
-# The dtype in which a tensor holds a Python number.
 STRONG = {BOOL: boolean, INT: i64, FLOAT: f64, COMPLEX: BY_NAME["complex128"]}
+
+
+def strong(dtype: DType) -> DType:
+    """The dtype in which a tensor holds a value of that type, such as `f64` for a Python float."""
+    return STRONG.get(dtype, dtype)
 
 
 def class_of(*dtypes: DType | Class) -> Class:

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 from opsmith._python import control, dtypes
 from opsmith._python.arithmetic import binary, compare, connect
 from opsmith._python.conversions import adapt, as_index, as_int, convert, join
-from opsmith._python.dtypes import INT, STRONG, DType
+from opsmith._python.dtypes import INT, DType, strong
 from opsmith._python.errors import Refusal
 from opsmith._python.values import (
     Fact,
@@ -119,7 +119,7 @@ def _loaded(reader: Reader, tensor: Tensor, text: str) -> Scalar:
     note_use(storage, writes=False)
     value = Scalar(
         text,
-        STRONG.get(storage.type, storage.type),
+        strong(storage.type),
         is_data=True,
         is_late=is_written or reader.path.is_late or any(x.is_late for x in indices),
         is_fleeting=storage.kind not in ("input", "table") or any(x.is_fleeting for x in indices),
@@ -178,7 +178,7 @@ def _for_element(storage: Storage, value: Scalar) -> Scalar:
             f"this list holds numbers of type {storage.type}, and cannot take one of type "
             f"{value.type}; make it with zeros({value.type}[...])"
         )
-    return adapt(value, STRONG.get(storage.type, storage.type))
+    return adapt(value, strong(storage.type))
 
 
 def store(reader: Reader, tensor: Tensor, value: Value) -> None:
@@ -257,7 +257,7 @@ def allocate(
     if any(dim.constant is not None and dim.constant < 0 for dim in dims):
         raise Refusal("a size cannot be negative")
     name = reader.fresh(reader.stem)
-    stored = STRONG.get(dtype, dtype)
+    stored = strong(dtype)
     line = reader.emit(f"{name} = temp {stored.spelling}[{', '.join(map(spell_dim, dims))}]")
     axes = ", ".join(reader.fresh_axis(f"i{number}") for number in range(len(dims)))
     text = f"{name}[{axes}] = {adapt(fill or constant(0), stored).text}"

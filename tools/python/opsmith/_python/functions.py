@@ -21,7 +21,7 @@ from opsmith import lang
 from opsmith._python import dtypes, objects
 from opsmith._python.arithmetic import binary, call, connect, extreme, negate
 from opsmith._python.conversions import adapt_all, convert, promote
-from opsmith._python.dtypes import BOOL, COMPLEX, FLOAT, INT, STRONG, DType
+from opsmith._python.dtypes import BOOL, COMPLEX, FLOAT, INT, DType, strong
 from opsmith._python.errors import Refusal
 from opsmith._python.values import Level, Scalar, Static, Value, as_scalar, constant, formula
 
@@ -81,7 +81,7 @@ def _to_float(_: Reader, value: Value, /) -> Value:
 
 
 def _predicate(name: str, value: Scalar) -> Scalar:
-    value = convert(value, STRONG.get(value.type, value.type))
+    value = convert(value, strong(value.type))
     return formula(f"{name}({value.text})", dtypes.boolean, Level.ATOM, value)
 
 
@@ -90,7 +90,7 @@ def _is_finite(value: Scalar) -> Scalar:
 
 
 def _extreme(name: str, first: Scalar, second: Scalar) -> Scalar:
-    if (dtype := _common((first, second))).members & (dtypes.COMPLEXES | {"complex"}):
+    if (dtype := _common((first, second))).may_be_complex:
         raise Refusal("complex numbers have no order")
     return extreme(name, first, second, dtype)
 
@@ -117,7 +117,7 @@ def _conj(value: Scalar) -> Scalar:
 def _bits(name: str, value: Scalar) -> Scalar:
     if not value.type.is_whole:
         raise Refusal(f"{name}() takes an integer, and not {value.type}")
-    return convert(call(name, [value], STRONG.get(value.type, value.type)), value.type)
+    return convert(call(name, [value], strong(value.type)), value.type)
 
 
 def _rounded(name: str, value: Scalar) -> Scalar:
@@ -128,7 +128,7 @@ def _rounded(name: str, value: Scalar) -> Scalar:
 
 
 def _complex(real: Scalar, imaginary: Scalar = constant(0)) -> Scalar:  # noqa: B008
-    if real.type.members & (dtypes.COMPLEXES | {"complex"}) and imaginary.constant == 0:
+    if real.type.may_be_complex and imaginary.constant == 0:
         return convert(real, COMPLEX)
     parts = adapt_all([real, imaginary], FLOAT)
     return formula(f"complex({parts[0].text}, {parts[1].text})", COMPLEX, Level.ATOM, *parts)
@@ -146,7 +146,7 @@ def _random(name: str, reader: Reader, counter: Value, key: Value, /) -> Value:
 
 def _bitcast(_: Reader, value: Value, dtype: Value, /) -> Value:
     number, target = as_scalar(value), objects.dtype_of(dtype)
-    number = convert(number, STRONG.get(number.type, number.type))
+    number = convert(number, strong(number.type))
     return formula(f"bitcast({number.text}, {target.spelling})", target, Level.ATOM, number)
 
 
@@ -181,7 +181,7 @@ def _as_math(function: Function) -> Function:
 
 def _as_numpy(function: Function, needs_float: bool = False) -> Function:
     def apply(*operands: Scalar) -> Scalar:
-        dtype = STRONG.get(common := _common(operands), common)
+        dtype = strong(_common(operands))
         if needs_float:
             dtype = promote(dtype, dtypes.BY_NAME["float16"]) if dtype.is_whole else dtype
         return function(*(convert(x, dtype) for x in operands))

@@ -151,7 +151,7 @@ def _spell_argument(reader: Reader, parameter: Any, value: Value, dtype: DType |
         return value.text
     if value.constant is not None and value.type is not dtypes.COMPLEX:
         return value.text
-    dtype = dtype or dtypes.STRONG.get(value.type, value.type)
+    dtype = dtype or dtypes.strong(value.type)
     if dtype.is_whole and not value.type.is_whole:
         raise Refusal(f"'{parameter['name']}' is {dtype}, and this is {value.type}; convert it")
     value = convert(value, dtype)

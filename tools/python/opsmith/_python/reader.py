@@ -33,6 +33,10 @@ class Path:
     facts: tuple[Fact, ...] = ()
     first_writable: int = 0  # the birth of the oldest storage that may be written
 
+    @property
+    def is_outermost(self) -> bool:
+        return not (self.is_conditional or self.is_in_loop)
+
 
 class Reader:
     def __init__(self, frame: Frame) -> None:

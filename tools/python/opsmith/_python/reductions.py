@@ -19,7 +19,7 @@ from opsmith._python.comprehensions import (
     visit,
 )
 from opsmith._python.conversions import convert, join, promote, truth
-from opsmith._python.dtypes import BOOL, COMPLEX, INT, STRONG, DType
+from opsmith._python.dtypes import BOOL, COMPLEX, INT, DType, strong
 from opsmith._python.errors import Refusal
 from opsmith._python.frames import count_assignments
 from opsmith._python.values import (
@@ -261,9 +261,7 @@ def by_function(reader: Reader, combine: Value, terms: Value, identity: Value) -
         if len(items := _as_tuple(value)) != len(starts):
             raise Refusal(f"the identity has {len(starts)} number(s), and this {len(items)}")
         typed = next((x.type for x in items if not x.type.is_weak), None)
-        types[:] = types or [
-            typed if typed and x.is_literal else STRONG.get(x.type, x.type) for x in items
-        ]
+        types[:] = types or [typed if typed and x.is_literal else strong(x.type) for x in items]
         texts = (convert(item, dtype).text for item, dtype in zip(items, types, strict=True))
         reader.emit(f"yield {', '.join(texts)}")
 

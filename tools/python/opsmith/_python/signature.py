@@ -12,7 +12,7 @@ import numpy as np
 
 from opsmith._python import elements, objects
 from opsmith._python.conversions import as_int, convert
-from opsmith._python.dtypes import BOOL, COMPLEX, FLOAT, INT, STRONG, DType, Variable
+from opsmith._python.dtypes import BOOL, COMPLEX, FLOAT, INT, DType, Variable, strong
 from opsmith._python.errors import Refusal
 from opsmith._python.shapes import Form, Size, TensorType
 from opsmith._python.text import Line, quote, rename
@@ -278,9 +278,9 @@ class Signature:
         """A number is returned as a tensor with no dimensions."""
         if isinstance(value, Scalar):
             dtype = getattr(wanted, "dtype", None) if isinstance(wanted, TensorType) else wanted
-            dtype = {float: STRONG[FLOAT], complex: STRONG[COMPLEX]}.get(wanted, dtype)
+            dtype = {float: strong(FLOAT), complex: strong(COMPLEX)}.get(wanted, dtype)
             if not isinstance(dtype, DType) or not value.type.is_weak:
-                dtype = STRONG.get(value.type, value.type)
+                dtype = strong(value.type)
             return elements.allocate(self.reader, dtype, (), value)
         if not isinstance(value, Tensor) or value.storage.kind in ("list", "table"):
             raise Refusal(f"an op returns tensors or numbers, and not {describe(value)}")
@@ -312,7 +312,7 @@ class Signature:
         if storage.length and getattr(wanted, "kind", None) == "list":
             wanted = wanted.subject[1]
         if isinstance(wanted, type) and wanted in python:
-            wanted = STRONG[python[wanted]]
+            wanted = strong(python[wanted])
         wanted = wanted[()] if isinstance(wanted, DType) else wanted
         if not isinstance(wanted, TensorType):
             raise Refusal(

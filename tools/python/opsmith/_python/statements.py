@@ -166,15 +166,11 @@ def _spell_message(reader: Reader, message: ast.expr, shows_sizes: bool) -> str:
     return "".join(parts)
 
 
-def is_outermost(reader: Reader) -> bool:
-    return not (reader.path.is_conditional or reader.path.is_in_loop)
-
-
 def _require(reader: Reader, condition: Scalar, message: ast.expr | None, claim: str) -> None:
     """A condition on sizes refuses the call before it starts. Any other fails it at its end."""
     if condition.constant is True:
         return
-    is_clause = condition.is_static and is_outermost(reader)
+    is_clause = condition.is_static and reader.path.is_outermost
     if condition.is_per_dimension and not is_clause:
         raise Refusal(
             "a condition on each dimension can only be asserted, outside any 'if' or loop"

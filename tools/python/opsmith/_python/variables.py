@@ -12,7 +12,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from opsmith._python.conversions import convert, join
-from opsmith._python.dtypes import INT, STRONG
+from opsmith._python.dtypes import INT, strong
 from opsmith._python.errors import Refusal
 from opsmith._python.values import (
     Closure,
@@ -167,7 +167,7 @@ def settle(value: Value, joined: Value) -> Assignments:
             return [(joined.text, repr(float(value.constant)))]
         return [(joined.text, value.text if is_kept else convert(value, joined.type).text)]
     assert isinstance(value, Unset)
-    typed = Scalar(f"{STRONG.get(joined.type, joined.type).spelling}({value.number})", joined.type)
+    typed = Scalar(f"{strong(joined.type).spelling}({value.number})", joined.type)
     is_plain = value.number == "0" and (joined.is_literal or joined.type is INT)
     text = f"index({typed.text})" if joined.type is INT else typed.text
     return [(joined.text, "0" if is_plain else text)]
