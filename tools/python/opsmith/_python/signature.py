@@ -1,4 +1,4 @@
-"""Reads an op's annotations into the parameters of its def, and its `return` into the results."""
+"""Reads an op's annotations into the parameters and the type variables of its def."""
 
 from __future__ import annotations
 
@@ -12,20 +12,18 @@ import numpy as np
 
 from opsmith._python import elements, objects
 from opsmith._python.conversions import as_int, convert
-from opsmith._python.dtypes import BOOL, COMPLEX, FLOAT, INT, DType, Variable, strong
+from opsmith._python.dtypes import BOOL, COMPLEX, FLOAT, INT, DType, Variable
 from opsmith._python.errors import Refusal
 from opsmith._python.shapes import Form, Size, TensorType
-from opsmith._python.text import Line, quote, rename
+from opsmith._python.text import Line, quote
 from opsmith._python.values import (
     Each,
     Level,
     Missing,
     Scalar,
-    Static,
     Storage,
     Tensor,
     Value,
-    describe,
 )
 
 if TYPE_CHECKING:
@@ -37,7 +35,7 @@ _ITEMS = Size("items")  # the length that an op's lists share, unless they name 
 _EXPECTED = "a tensor such as T[n], a dtype such as T, or int, float or bool"
 
 
-def _unwrap(annotation: Any) -> Any:
+def unwrap(annotation: Any) -> Any:
     """`Optional[x]` is `x | None`, and `list[x]` is `List[items, x]`."""
     origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
     if origin is typing.Union and isinstance(arguments[0], TensorType):
@@ -51,7 +49,7 @@ def _sizes_in(thing: Any) -> list[Size]:
     inner = getattr(thing, "operands", None) or getattr(thing, "dims", None)
     inner = [thing.subject] if isinstance(thing, Form) else inner
     parts = thing if isinstance(thing, tuple) else inner or typing.get_args(thing)
-    return [size for part in parts for size in _sizes_in(_unwrap(part))]
+    return [size for part in parts for size in _sizes_in(unwrap(part))]
 
 
 class Signature:
@@ -72,9 +70,7 @@ class Signature:
                     annotation = eval(annotation, self.function.__globals__, self.scope)
         except Exception as error:
             raise Refusal(f"this annotation cannot be evaluated: {error}") from None
-        return _unwrap(annotation)
-
-    # Parameters
+        return unwrap(annotation)
 
     def read_parameters(self, node: ast.FunctionDef) -> None:
         reader, spec = self.reader, node.args
@@ -112,7 +108,7 @@ class Signature:
         """A size is the `int` parameter of its name, if there is one."""
         reader, is_tuple = self.reader, typing.get_origin(annotation) is tuple
         while isinstance(annotation, Form) and annotation.kind == "inout":
-            annotation = _unwrap(annotation.subject)
+            annotation = unwrap(annotation.subject)
         is_list = isinstance(annotation, Form) and annotation.kind == "list"
         for size in _sizes_in(annotation):
             is_parameter = annotations.get(size.name) is int
@@ -222,7 +218,7 @@ class Signature:
             )
             return f"index[{', '.join(item.text for item in items)}]", items
         if isinstance(annotation, Form) and annotation.kind == "inout":
-            return self.read_tensor(name, _unwrap(annotation.subject), "inout")
+            return self.read_tensor(name, unwrap(annotation.subject), "inout")
         if isinstance(annotation, TensorType) or getattr(annotation, "kind", None) == "list":
             return self.read_tensor(name, annotation, "input")
         if isinstance(annotation, Form):
@@ -249,87 +245,6 @@ class Signature:
         if given.type is FLOAT and not (isinstance(value, Scalar) and not value.is_static):
             raise Refusal("the default of this parameter must be an integer")
         return f" = {(convert(given, INT) if given.type is BOOL else given).text}"
-
-    # Results
-
-    def read_results(self, returned: Value, names: list[str | None]) -> None:
-        values = list(returned) if isinstance(returned, tuple) else [returned]
-        values = [] if returned == Static(None) else values
-        if isinstance(returned, tuple) and len(values) < 2:
-            raise Refusal("return one tensor by itself, or a tuple of several")
-        annotation = self.annotation("return")
-        expected: list[Any] = [annotation] * len(values)
-        if annotation is not inspect.Parameter.empty:
-            is_tuple = typing.get_origin(annotation) is tuple
-            expected = list(typing.get_args(annotation)) if is_tuple else [annotation]
-            expected = [] if annotation is None else expected
-            if len(expected) != len(values):
-                raise Refusal(
-                    f"the annotation has {len(expected)} result(s), and this {len(values)}"
-                )
-        for number, (value, wanted) in enumerate(zip(values, expected, strict=True)):
-            self.reader.stem = "out"
-            name = names[number] if len(names) == len(values) else None
-            storage = self.take_result(self.as_result(value, wanted), name)
-            if wanted is not inspect.Parameter.empty:
-                self.check_result(storage, _unwrap(wanted))
-
-    def as_result(self, value: Value, wanted: Any) -> Tensor:
-        """A number is returned as a tensor with no dimensions."""
-        if isinstance(value, Scalar):
-            dtype = getattr(wanted, "dtype", None) if isinstance(wanted, TensorType) else wanted
-            dtype = {float: strong(FLOAT), complex: strong(COMPLEX)}.get(wanted, dtype)
-            if not isinstance(dtype, DType) or not value.type.is_weak:
-                dtype = strong(value.type)
-            return elements.allocate(self.reader, dtype, (), value)
-        if not isinstance(value, Tensor) or value.storage.kind in ("list", "table"):
-            raise Refusal(f"an op returns tensors or numbers, and not {describe(value)}")
-        return value
-
-    def take_result(self, tensor: Tensor, name: str | None) -> Storage:
-        """`name` is that of the variable which the op returns."""
-        storage, line = tensor.storage, tensor.storage.declaration
-        if tensor.prefix or not line or not line.text:
-            raise Refusal("an op returns each new tensor once, and whole; return a .copy() of this")
-        if line not in self.reader.lines or not all(dim.is_static for dim in storage.dims):
-            raise Refusal(
-                "a result must be made outside any 'if' or loop, with sizes that follow from the "
-                "shapes and the int parameters"
-            )
-        line.text = ""
-        elements.note_use(storage, writes=False)
-        if name:
-            rename(self.reader.lines, storage.name, name)
-        each = {x.size.text for x in self.reader.sizes.values() if isinstance(x, Each)}
-        dims = ("each " * (dim.text in each) + elements.spell_dim(dim) for dim in storage.dims)
-        text = f"{self.use(storage.type).spelling}[{', '.join(dims)}]"
-        text = f"list<{storage.length.text}, {text}>" if storage.length else text
-        self.results.append(Line(f"{name or storage.name}: {text}", line.place))
-        return storage
-
-    def check_result(self, storage: Storage, wanted: Any) -> None:
-        python = {int: INT, float: FLOAT, bool: BOOL, complex: COMPLEX}
-        if storage.length and getattr(wanted, "kind", None) == "list":
-            wanted = wanted.subject[1]
-        if isinstance(wanted, type) and wanted in python:
-            wanted = strong(python[wanted])
-        wanted = wanted[()] if isinstance(wanted, DType) else wanted
-        if not isinstance(wanted, TensorType):
-            raise Refusal(
-                f"the return annotation must be a tensor such as T[n], and not {wanted!r}"
-            )
-        dims = [self.read_dim(dim)[1] for dim in wanted.dims]
-        if wanted.dtype is not storage.type or [x.pack for x in dims] != [
-            x.pack for x in storage.dims
-        ]:
-            own = ", ".join(dim.text.replace("%", "") for dim in storage.dims) or "()"
-            raise Refusal(f"this is {storage.type}[{own}], and the annotation says {wanted!r}")
-        for dim, own_dim in zip(dims, storage.dims, strict=True):
-            if dim.text != own_dim.text:
-                message = quote(f"the result does not have the shape of its annotation, {wanted!r}")
-                self.reader.clauses.append(
-                    Line(f"require {dim.text} == {own_dim.text}, {message}", self.reader.place)
-                )
 
     def spell_variables(self) -> str:
         for variable, place in self.reader.variables.items():

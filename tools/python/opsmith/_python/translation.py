@@ -15,6 +15,7 @@ from opsmith._python.errors import Place, Refusal
 from opsmith._python.frames import Frame, Function, count_assignments, own_nodes
 from opsmith._python.options import Options, spell_options
 from opsmith._python.reader import Reader
+from opsmith._python.results import read_results
 from opsmith._python.signature import Signature
 from opsmith._python.text import WIDTH, Line, quote, render
 from opsmith._python.values import Static, Value
@@ -119,7 +120,7 @@ def _read_body(reader: Reader, signature: Signature, node: ast.FunctionDef) -> N
         if value:
             reader.whole_value, reader.stem = value, "out"
             returned = reader.evaluate(value)
-        signature.read_results(returned, names)
+        signature.results = read_results(signature, returned, names)
         is_writable = any(each.kind == "inout" for each in signature.tensors)
         if not signature.results and not is_writable and not reader.failures:
             raise Refusal("an op must return a tensor, or write to an InOut parameter")
