@@ -142,14 +142,14 @@ class Evaluator(Storage):
         self.env.update(zip(node.results, results or of_no_terms(), strict=True))
 
     def scan(self, node, dtypes):
-        def turned(value):
+        def in_scan_order(value):
             parts = (np.broadcast_arrays(each, self.env[node.along])[0] for each in value)
             return Value(*(np.flip(each, along) if node.is_reversed else each for each in parts))
 
         self.run(node.lines)
         along = [axis for axis, _ in self.open].index(node.along)
-        terms = list(map(turned, self.values(node.yields)))
-        return list(map(turned, combine.scanned(node.combiners, dtypes, terms, along)))
+        terms = list(map(in_scan_order, self.values(node.yields)))
+        return list(map(in_scan_order, combine.scanned(node.combiners, dtypes, terms, along)))
 
     def run_store(self, node):
         for output, value in zip(node.outputs, self.values(node.yields), strict=True):

@@ -190,8 +190,8 @@ class CallMaker:
         if moved[0].kind == "input":
             view.offset = c.pick("shift", [0, 0, 1, -1, 2, 7, -16])
 
-    def fold(self, c):
-        """Makes an output overlap itself."""
+    def overlap_itself(self, c):
+        """Gives a dimension of an output stride 0, for which the call must be refused."""
         views = [self.call.views[number] for number in self.call.written]
         if axes := [(v, axis) for v in views for axis, size in enumerate(v.shape) if size > 1]:
             view, axis = c.pick("axis", axes)
@@ -246,7 +246,7 @@ def make_call(c, op):
     if c.chance("overlaps", 0.25) and has_work:
         maker.overlap(c["overlap"])
     elif c.chance("overlaps itself", 0.03) and has_work:
-        maker.fold(c["fold"])
+        maker.overlap_itself(c["fold"])
     call.fits_simulator &= fits_simulator(op, sizes)
     try:
         if call.verdict == "right":

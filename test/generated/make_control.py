@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from dtypes import BOOL, I64
-from model import MOST_WHILE_STEPS, Block, If, Loop, expr, has_role, is_late
+from model import MOST_WHILE_STEPS, Block, If, Loop, expr, is_late
 from scope import Builder
 
 
@@ -110,8 +110,8 @@ class ControlMaker(Builder):
         for each in counter:
             inits.append(self.line(scope, "constant", I64, 0))
             yields.append(self.line(inner, "add", I64, each, self.line(inner, "constant", I64, 1)))
-        can_turn = axes and not any(has_role(axis.extent, "pack") for axis in axes)
-        is_reversed = bool(can_turn) and c.chance("is reversed", 0.35)
+        can_reverse = axes and not any(axis.is_over_pack for axis in axes)
+        is_reversed = bool(can_reverse) and c.chance("is reversed", 0.35)
         scope.lines.append(
             Loop(axes, inner.lines, carried + counter, inits, yields, is_reversed, test)
         )

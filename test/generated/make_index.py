@@ -54,7 +54,7 @@ class Sizes:
 
     def index(self, c, axes, extent):
         """Returns an index, and the share of the times that its access is to have a guard."""
-        axes = [axis for axis in axes if not has_role(axis.extent, "pack")]
+        axes = [axis for axis in axes if not axis.is_over_pack]
         linear = self.linear(c, axes)
         kind = c.weigh(
             "kind", linear=10, reversed=2, divided=1.5, wrapped=1.5, clamped=1, reflected=0.7, odd=1

@@ -55,7 +55,7 @@ class PackMaker(Builder):
         """A map whose loads are shifted, strided or wrapped along each dimension of a pack."""
         tensor = part.tensor
         axes, subscripts = self.axes_over(tensor.dims)
-        packs = [axis for axis in axes if has_role(axis.extent, "pack")]
+        packs = [axis for axis in axes if axis.is_over_pack]
         axis = c.pick("axis", [each for each in packs if is_derived(each.extent)] or packs)
         scope = around.inner(axes)
         value = self.load_across_pack(c["left"], scope, axis, tensor.dtype, depth)
@@ -76,12 +76,12 @@ class PackMaker(Builder):
     def can_reduce_listed(self, scope):
         """The tensor of an `axes` must be the first that has either of its packs."""
         is_first = not any(each.form == "axes" for each in self.views)
-        has_pack = any(has_role(axis.extent, "pack") for axis in scope.axes)
+        has_pack = any(axis.is_over_pack for axis in scope.axes)
         return is_first and has_pack and self.has_room_for_view()
 
     def make_listed(self, c, scope, dtype, depth):
         """A reduction over the dimensions that the caller lists."""
-        kept = c.pick("kept", [axis for axis in scope.axes if has_role(axis.extent, "pack")])
+        kept = c.pick("kept", [axis for axis in scope.axes if axis.is_over_pack])
         axis = Axis(self.name("r"), Size("listed", "pack"))
         tensor = Tensor(self.name("x"), dtype, [kept.extent, axis.extent], "input", form="axes")
         self.views.append(tensor)

@@ -43,7 +43,7 @@ class RangeMaker(Builder):
         share *= 2 if "ranges" in self.favourites else 0.8
         if not (self.rich and is_plain(extent) and c.chance("is a part", share)):
             return axis
-        outer = [each for each in [*scope.axes, *earlier] if not has_role(each.extent, "pack")]
+        outer = [each for each in [*scope.axes, *earlier] if not each.is_over_pack]
         kind = c.weigh(
             "range",
             fixed=3,

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from dtypes import BOOL, I64
-from model import Filter, Reduce, Scalar, expr, has_role
+from model import Filter, Reduce, Scalar, expr
 from scope import Builder, combiners_of
 
 
@@ -145,7 +145,7 @@ class ReductionMaker(Builder):
         if around == "weight":
             # It may multiply the sum, or each of the term's products, so it is finite.
             axes = c.pick("weighted", [(row, column), (row, inner.axes[-1]), inner.axes[-1:]])
-            plain = [axis for axis in axes if not has_role(axis.extent, "pack")]
+            plain = [axis for axis in axes if not axis.is_over_pack]
             weight = self.from_index(kept, dtype, expr("mod", expr("+", *[*plain, 0, 0][:2]), 3))
             terms[0] = self.line(kept, "mul", dtype, terms[0], weight)
         elif around != "nothing":

@@ -1,7 +1,7 @@
 """Makes values: it picks each one's kind, and makes those that are scalar ops."""
 
 from dtypes import BOOL, DTYPES, I64
-from model import Scalar, expr, has_role
+from model import Scalar, expr
 from scope import Builder, combiners_of
 
 # By the kind of a dtype. The common ops are in `join` and `make_unary`.
@@ -64,7 +64,7 @@ class ValueMaker(Builder):
 
     def make_position(self, c, scope, dtype, depth):
         """Of an element in a pack, in row-major order."""
-        axis = c.pick("axis", [axis for axis in scope.axes if has_role(axis.extent, "pack")])
+        axis = c.pick("axis", [axis for axis in scope.axes if axis.is_over_pack])
         if not c.chance("is an index", 0.4):
             return self.line(scope, "from_index", dtype, axis)
         index = self.line(scope, "to_index", None, self.line(scope, "from_index", I64, axis))

@@ -22,8 +22,8 @@ class WriteMaker(Builder):
             scope.item = next(iter(scope.over(self.sizes.length)), None)
         if scanned := [axis for axis in axes if axis is not scope.item] * self.rich:
             scope.scanned = [c.pick("along", scanned[::-1])]
-            can_turn = not has_role(scope.scanned[0].extent, "pack")
-            scope.is_reversed = can_turn and c.chance("is reversed", 0.35)
+            can_reverse = not scope.scanned[0].is_over_pack
+            scope.is_reversed = can_reverse and c.chance("is reversed", 0.35)
         yields = [self.updated_value(c, scope, outputs[0], depth)]
         yields += [self.value(c["other"], scope, each.tensor.dtype, 1) for each in outputs[1:]]
         around.lines.append(Map(axes, scope.lines, yields, outputs))
@@ -66,7 +66,7 @@ class WriteMaker(Builder):
         tensor = part.tensor
         axes, subscripts = self.axes_over(part.free.values())
         moving = [a for i, a in enumerate(axes) if c["moves"].chance(i, 0.5)]
-        moving = [axis for axis in moving if not has_role(axis.extent, "pack")]
+        moving = [axis for axis in moving if not axis.is_over_pack]
         kept = [axis for axis in axes if axis not in moving]
         is_old = self.has_values(around, tensor)
         has_start = not (around.is_masked or only_adds) and c.chance(
@@ -74,7 +74,7 @@ class WriteMaker(Builder):
         )
         # Ranges that depend on one another allow no `from`, and round a half more than once.
         may_depend = not has_start and not tensor.dtype.is_half
-        packs = [axis for axis in kept if has_role(axis.extent, "pack")]
+        packs = [axis for axis in kept if axis.is_over_pack]
         free = self.ranges(c["ranges"], around, may_depend, taken=packs)
         axes = kept + free if may_depend and self.rich else c.shuffled("order", kept + free)
         outer = around.inner(axes, writing=around.writing | {tensor: None})

@@ -64,8 +64,10 @@ class Fenced:
         self.pages = np.frombuffer(self.mapping, "u1").reshape(-1, PAGE)
         self.start = total - PAGE - size - skew if ends_at_fence else PAGE + skew
         self.address = self.pages.ctypes.data + self.start
-        self.known = np.arange(1, len(self.pages) - 1) if used is None else None
-        if used is not None:
+        # The numbers of the pages that hold data.
+        if used is None:
+            self.known = np.arange(1, len(self.pages) - 1)
+        else:
             self.known = np.unique((used + self.start) // PAGE)
 
     def close_fences(self, all_unknown):

@@ -39,6 +39,10 @@ class Axis:
         return self.start == 0 and self.end is None
 
     @property
+    def is_over_pack(self):
+        return has_role(self.extent, "pack")
+
+    @property
     def bounds(self):
         return [self.start, self.extent if self.end is None else self.end]
 

@@ -6,7 +6,7 @@ from math import inf, nan
 
 from dtypes import BOOL, DTYPES
 from make_index import Sizes
-from model import Line, Op, has_role, is_late
+from model import Line, Op, is_late
 
 THEMES = ["scalars", "scalars", "conditions", "reductions", "scans", "loops", "ranges", "nesting"]
 
@@ -50,7 +50,7 @@ class Scope:
         return [axis for axis in self.axes if axis.extent == extent]
 
     def plain_axes(self):
-        return [axis for axis in self.axes if not has_role(axis.extent, "pack")]
+        return [axis for axis in self.axes if not axis.is_over_pack]
 
 
 def combiners_of(dtype):

@@ -72,9 +72,13 @@ def copy(n: int, how: str = "", dtype: str = "float32") -> Case:
     )
 
 
+def count_windows(side: int, kernel: int, dilation: int, padding: int, stride: int) -> int:
+    return (side + 2 * padding - dilation * (kernel - 1) - 1) // stride + 1
+
+
 def windows(image: Shape, kernel: int, dilation: int, padding: int, stride: int) -> list[Case]:
     batch, channels, side, _ = image
-    across = (side + 2 * padding - dilation * (kernel - 1) - 1) // stride + 1
+    across = count_windows(side, kernel, dilation, padding, stride)
     columns = (batch, channels * kernel**2, across**2)
     window = [(value, value) for value in (kernel, dilation, padding, stride)]
     label = f"{spelled(image)}, k{kernel} d{dilation} p{padding} s{stride}"
@@ -181,7 +185,7 @@ def conv2d(
     image: Shape, filters: int, kernel: int, dilation: int, padding: int, stride: int
 ) -> Case:
     """PyTorch has no `out`, and returns a result of its own."""
-    across = (image[2] + 2 * padding - dilation * (kernel - 1) - 1) // stride + 1
+    across = count_windows(image[2], kernel, dilation, padding, stride)
     result, weight = (image[0], filters, across, across), (filters, image[1], kernel, kernel)
     window = (None, stride, padding, dilation)
     implementations: dict[str, Implementation] = {

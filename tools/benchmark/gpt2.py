@@ -13,7 +13,7 @@ from inspect import signature
 from pathlib import Path
 from typing import Any
 
-from race import race, worker
+from race import keep_freed_memory, race, worker
 from timing import best_seconds
 
 EXAMPLE = Path(__file__).parents[2] / "examples/gpt2/gpt2.py"
@@ -118,8 +118,7 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     threads = str(parser.parse_args().threads)
     os.environ.update(OMP_NUM_THREADS=threads, MKL_NUM_THREADS=threads)
-    # Freed memory stays mapped, so that no library pays page faults for its results.
-    os.environ.update(MALLOC_MMAP_MAX_="0", MALLOC_TRIM_THRESHOLD_=str(2**34))
+    keep_freed_memory()
     check_tokens()
     print(f"Threads: {threads}. A time for decode is for one token.\n")
     print("| Case | float32 ms | int4 ms | transformers ms | float32 speedup | int4 speedup |")

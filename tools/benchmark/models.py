@@ -1,7 +1,6 @@
 """Times the ops of examples/models.mlir beside PyTorch, torch.compile and Halide."""
 
 import argparse
-import os
 import sys
 from collections.abc import Callable
 from functools import cache, lru_cache, partial
@@ -12,7 +11,7 @@ from typing import Any
 
 import halide_peer
 from model_cases import BESIDES, CASES, ModelCase, torch
-from race import race, sample_of
+from race import keep_freed_memory, race, sample_of
 from timing import best_seconds
 
 import opsmith
@@ -93,8 +92,7 @@ def main() -> None:
     words = parser.parse_args().words
     if not import_module("torch._inductor.cpu_vec_isa").pick_vec_isa():
         sys.exit("torch.compile cannot build vector code here, which would flatter the others")
-    # Freed memory stays mapped, so that no library pays page faults for its results.
-    os.environ.update(MALLOC_MMAP_MAX_="0", MALLOC_TRIM_THRESHOLD_=str(2**34))
+    keep_freed_memory()
     print("| Op | Opsmith µs | Eager µs | Compiled µs | Halide µs | Times the faster PyTorch |")
     print("|---|--:|--:|--:|--:|--:|")
     ratios: dict[str, list[float]] = {}

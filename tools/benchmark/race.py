@@ -1,6 +1,7 @@
 """Times libraries in turn, each in its own process, so that no thread pool spins beside another."""
 
 import math
+import os
 import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
@@ -9,6 +10,11 @@ from multiprocessing import get_context
 from typing import Any
 
 ROUNDS = 3
+
+
+def keep_freed_memory() -> None:
+    """Has glibc keep freed memory mapped in the workers, so that no result costs page faults."""
+    os.environ.update(MALLOC_MMAP_MAX_="0", MALLOC_TRIM_THRESHOLD_=str(2**34))
 
 
 @cache

@@ -202,7 +202,7 @@ class Expressions:
         return Index(name, dim, *neighbours), text
 
     def load(self, scope):
-        written = [tensor for tensor in scope.writable if scope.reaches(tensor)]
+        written = scope.targets
         temps = [tensor for tensor in written if tensor.name.startswith("temp")]
         if temps and self.chance(0.35):
             return self.element(scope, self.pick(*temps))

@@ -61,5 +61,7 @@ class Scope:
         """The indices that may be computed with, which those of a pack may not."""
         return [index for index in self.indices if index.dim != "batch"]
 
-    def reaches(self, tensor):
-        return "batch" not in tensor.dims or bool(self.over("batch"))
+    @property
+    def targets(self):
+        """The writable tensors that a line here can index. A pack needs a loop over it."""
+        return [each for each in self.writable if "batch" not in each.dims or self.over("batch")]

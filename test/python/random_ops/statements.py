@@ -30,6 +30,15 @@ class Statements(Expressions):
         super().__init__(rng)
         self.budget = 0  # of statements, after which each block has just one
 
+    def open_loops(self, scope, dims, **options):
+        """Returns the headers of nested loops over `dims`, and the scope inside them."""
+        headers = []
+        for dim in dims:
+            index, values = self.loop(scope, dim, **options)
+            scope = scope.inner(index, loops=1)
+            headers.append(f"for {index.name} in {values}:")
+        return headers, scope
+
     def block(self, scope):
         lines = []
         while self.budget > 0 and self.chance(0.45):
@@ -51,18 +60,17 @@ class Statements(Expressions):
         """A statement that outlives its block."""
         if scope.running and self.chance(0.6):
             return self.combine(scope, *self.pick(*scope.running))
-        targets = [tensor for tensor in scope.writable if scope.reaches(tensor)]
+        targets = scope.targets
         if not targets:
-            index, values = self.loop(scope, "batch")
-            return under(f"for {index.name} in {values}:", self.effect(scope.inner(index, loops=1)))
+            headers, inner = self.open_loops(scope, ["batch"])
+            return nested(headers, self.effect(inner))
         return self.store(scope, self.pick(*targets))
 
     def store(self, scope, tensor):
         missing = [dim for dim in tensor.dims if not scope.over(dim)]
         if missing and scope.loops < 3 and self.chance(0.6):
-            index, values = self.loop(scope, self.pick(*missing))
-            inner = scope.inner(index, loops=1)
-            return under(f"for {index.name} in {values}:", self.store(inner, tensor))
+            headers, inner = self.open_loops(scope, [self.pick(*missing)])
+            return nested(headers, self.store(inner, tensor))
         target, other = self.element(scope, tensor), self.element(scope, tensor)
         if self.is_wild(0.15):
             return [f"{target}, {other} = {other}, {target}"]
@@ -125,7 +133,7 @@ class Statements(Expressions):
                 (f"{index.name} + 1 < {index.dim}", replace(index, has_next=True)),
             )
             inner = scope.inner(known)
-        targets = [tensor for tensor in scope.writable if scope.reaches(tensor)]
+        targets = scope.targets
         # Branches that all store to one element may or may not add up to a whole write.
         shared = self.element(scope, self.pick(*targets)) if targets and self.chance(0.4) else None
         headers = [f"if {test}:"] + [f"elif {self.condition(scope)}:"] * self.chance(0.3)
@@ -152,22 +160,15 @@ class Statements(Expressions):
 
     def reduce_rows(self, scope):
         """A reduction or a search for each element of an output."""
-        headers = []
-        for dim in self.pick(*scope.writable).dims[: self.pick(1, 2)]:
-            index, values = self.loop(scope, dim)
-            scope = scope.inner(index, loops=1)
-            headers.append(f"for {index.name} in {values}:")
+        headers, scope = self.open_loops(scope, self.pick(*scope.writable).dims[: self.pick(1, 2)])
         return nested(headers, self.pick(*[self.accumulate] * 3, self.search)(scope))
 
     def update_in_place(self, scope):
         """A tight nest that reads what it writes, where only the subscripts decide the order."""
-        tensor, headers = self.pick(*scope.writable), []
+        tensor = self.pick(*scope.writable)
         dims = [*"mn"] if tensor.dims == (ROOMY,) else [*tensor.dims]
         dims += [self.pick("m", "n", "d")] * (not dims or self.chance(0.2))
-        for dim in self.rng.sample(dims, len(dims)):
-            index, values = self.loop(scope, dim, unusual=0.45)
-            scope = scope.inner(index, loops=1)
-            headers.append(f"for {index.name} in {values}:")
+        headers, scope = self.open_loops(scope, self.rng.sample(dims, len(dims)), unusual=0.45)
         lines = []
         for _ in range(self.pick(1, 1, 2)):
             target, source, term = *(self.element(scope, tensor) for _ in "ab"), self.load(scope)
@@ -195,11 +196,8 @@ class Statements(Expressions):
             for name, kind in running
             for start in [self.pick(*STARTS[kind])]
         ]
-        inner, headers = replace(scope, running=scope.running + running), []
-        for _ in range(self.pick(1, 1, 2) if scope.loops < 2 else 1):
-            index, values = self.loop(inner)
-            inner = inner.inner(index, loops=1)
-            headers.append(f"for {index.name} in {values}:")
+        dims = [None] * (self.pick(1, 1, 2) if scope.loops < 2 else 1)
+        headers, inner = self.open_loops(replace(scope, running=scope.running + running), dims)
         body = self.statement(inner) if self.chance(0.4) else []
         for each in running:
             body += self.combine(inner, *each)
@@ -211,7 +209,7 @@ class Statements(Expressions):
         """Gives the values a name, and most often stores it, so that a wrong one shows."""
         name = self.fresh("v")
         lines = [f"{name} = {' + '.join(values)}"]
-        targets = [tensor for tensor in scope.writable if scope.reaches(tensor)]
+        targets = scope.targets
         if targets and self.chance(0.8):
             lines += [f"{self.element(scope, self.pick(*targets))} {self.pick('=', '+=')} {name}"]
         scope.numbers.append(name)
@@ -270,11 +268,7 @@ class Statements(Expressions):
         return [self.make(tensor), *under(f"for {index.name} in {values}:", body)]
 
     def write_then_read(self, scope, tensor):
-        inner, headers = replace(scope, writable=scope.writable[:-1]), []
-        for dim in tensor.dims:
-            index, values = self.loop(inner, dim)
-            inner = inner.inner(index, loops=1)
-            headers.append(f"for {index.name} in {values}:")
+        headers, inner = self.open_loops(replace(scope, writable=scope.writable[:-1]), tensor.dims)
         kind = self.pick("last", "last", "last", "sum", "max")
         lines = nested(headers, self.combine(inner, self.element(inner, tensor), kind))
         index, values = self.loop(scope, tensor.dims[-1])
@@ -294,7 +288,7 @@ class Statements(Expressions):
         return [f"{name} = [{value} for {index.name} in {values}]", *self.keep(scope, use)]
 
     def fill_row(self, scope):
-        targets = [t for t in scope.writable if len(t.dims) == 2 and scope.reaches(t)]
+        targets = [tensor for tensor in scope.targets if len(tensor.dims) == 2]
         if not targets:
             return self.effect(scope)
         tensor = self.pick(*targets)
