@@ -21,6 +21,7 @@ _is_anywhere = (
 
 
 def cast(op: Op, named: dict[str, Any]) -> dict[str, Any]:
+    """Returns the arguments by name, with their tensors cast if autocast is on for their device."""
     if not _is_anywhere():
         return named
     interface = interface_of(op)

@@ -23,8 +23,12 @@ def _is_inexact(value: Any) -> bool:
 
 
 def _as_stand_in(tensor: Any) -> Any:
-    """A tensor of that shape in which no memory is kept alive. A gradient takes the memory format
-    of its input, so only a row-major one can be replaced."""
+    """Replaces an input of which the gradient needs only the shape, so that its memory can be
+    freed.
+
+    The stand-in has stride 0. An input that is not row-major is kept, because its gradient must get
+    the same memory format.
+    """
     if not torch.is_tensor(tensor) or not tensor.is_contiguous():
         return tensor
     return tensor.new_zeros(()).expand(tensor.shape)
@@ -76,7 +80,11 @@ class Record:
         ctx.set_materialize_grads(False)
 
     def restore(self, ctx: Any, cotangents: list[Any]) -> tuple[dict[str, Any], ...]:
-        """The arguments, the results that were saved, and the cotangents that are not all zero."""
+        """Returns the arguments, the saved results and the cotangents that the gradient needs.
+
+        Each is a dict by name. Autograd gives None for a cotangent of zeros, which is filled in
+        here.
+        """
         saved = unflatten(ctx.saved_tensors, self.saved_counts)
         named = self.others | dict(zip(self.tensors, saved, strict=False))
         values = dict(zip(self.values, saved[len(self.tensors) :], strict=True))
@@ -125,8 +133,11 @@ def _holds_tensors(value: Any) -> bool:
 
 
 def _as_plain(cotangent: Any) -> Any:
-    """Autograd passes on lazy conjugates. It also repeats one element for the gradient of a sum,
-    which no vector load could take."""
+    """Converts a cotangent to an ordinary dense tensor.
+
+    Autograd may pass a sparse tensor or a lazy conjugate. For the gradient of a sum it passes one
+    element with stride 0, which would rule out vector loads.
+    """
     if isinstance(cotangent, list):
         return [_as_plain(each) for each in cotangent]
     if cotangent.layout != torch.strided:
@@ -142,6 +153,10 @@ def find_gradients(
     values: dict[str, Any],
     cotangents: dict[str, Any],
 ) -> dict[str, Any]:
+    """Calls the op's gradient, and returns the gradient of each input in `wanted`.
+
+    `named` has the forward call's arguments, and `values` those of its results that were saved.
+    """
     gradient = gradient_of(op, wanted, tuple(cotangents))
     if any(map(_is_batched, flatten(cotangents.values())[0])):
         raise ArgumentValueError(
@@ -149,7 +164,8 @@ def find_gradients(
             "vectorize=True use"
         )
     if not gradient.values.keys() <= values.keys():
-        # The results that were saved are those that the gradient of all the results takes.
+        # Only the results that the full gradient takes were saved. This gradient has fewer
+        # cotangents and takes other results, so the op runs again.
         values = dict(zip(interface_of(op).result_names, op(**named), strict=True))
     keywords = {name: named[name] for name in gradient.inputs if name in named}
     keywords |= {own: values[name] for name, own in gradient.values.items()}
@@ -199,6 +215,7 @@ def _as_tensor(value: Any) -> Any:
 
 
 def record(op: Op, named: dict[str, Any]) -> Any:
+    """Calls the op so that autograd can differentiate its results."""
     interface = interface_of(op)
     if not interface.results:
         return op._run(**named)

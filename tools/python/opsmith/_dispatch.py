@@ -1,4 +1,7 @@
-"""Takes the calls that PyTorch may have to record, trace or autocast. No other call comes here."""
+"""Handles the calls that PyTorch may have to record, trace or autocast.
+
+The extension module runs all other calls itself, without going through Python.
+"""
 
 import sys
 from importlib import import_module
@@ -61,7 +64,8 @@ def _trace(op: Op, arguments: list[Any], keywords: dict[str, Any]) -> Any:
 
 
 def call_untraced(op: Op, /, *arguments: Any, **keywords: Any) -> Any:
-    """Makes a call that no operator can stand for. A tracer would leave it out of its graph."""
+    """Makes a call that no PyTorch operator can express. Under a tracer it raises, because the
+    tracer would silently leave the call out of its graph."""
     if is_tracing():
         raise ArgumentValueError(
             f"{op.__name__}: PyTorch is tracing, and cannot record this call. A traced call takes "

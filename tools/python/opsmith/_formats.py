@@ -1,7 +1,7 @@
 """Gives a PyTorch result the memory format that one of PyTorch's own ops would give it.
 
-The result of an elementwise op, and a gradient, have their dimensions in the order of an input's.
-An op on images keeps channels-last. Any other result is row-major.
+If `x` is transposed, so are `gelu(x)` and the gradient of `x`. If `x` is channels-last, so is
+`conv2d(x, w)`. Any other result is row-major. The input that a result follows is its *leader*.
 """
 
 from importlib import import_module
@@ -16,8 +16,11 @@ _IMAGE_FORMATS = {4: torch.channels_last, 5: torch.channels_last_3d}
 
 
 def _may_be_image(tensor: Json) -> bool:
-    """A softmax's tensor has two packs, a layer norm's one other dimension, and a product's a pack
-    that broadcasts. PyTorch's results for those are row-major."""
+    """Whether a tensor's declared shape may be that of images, as `[*batch, c, h, w]` is.
+
+    This rules out the shapes of ops whose results are always row-major in PyTorch: a softmax's
+    `[*outer, n, *inner]`, a layer norm's `[*batch, n]` and a product's `[broadcast *batch, m, k]`.
+    """
     packs = [*filter(is_pack, tensor["dims"])]
     if "length" in tensor or not packs:
         return True
@@ -28,7 +31,8 @@ def _may_be_image(tensor: Json) -> bool:
 
 
 def _find_leaders(op: Op) -> list[tuple[list[int], list[int]]]:
-    """For each result, the numbers of the inputs whose order it takes, and whose image format."""
+    """For each result, two lists of input numbers: the inputs whose order of dimensions it may
+    copy, and those from which it may copy channels-last."""
     interface = interface_of(op)
     # A reversal, as that of `flip`, leaves the dimensions in their order.
     reordering = [each for each in interface.inputs if each["kind"] != "reversal"]
@@ -61,10 +65,10 @@ def may_follow(op: Op) -> bool:
 
 
 def _order_of(tensor: Any) -> list[int]:
-    """From the outermost dimension to the innermost. One that does not move keeps its place."""
+    """The dimensions by falling stride. One of size 1 or stride 0 keeps its place."""
     strides = tensor.stride()
     moving = [dim for dim, size in enumerate(tensor.shape) if size > 1 and strides[dim] > 0]
-    # Symbolic strides cannot be keys, but they can be compared.
+    # This is an insertion sort, because symbolic strides cannot be sort keys.
     ordered: list[int] = []
     for dim in moving:
         ordered.insert(sum(bool(strides[other] >= strides[dim]) for other in ordered), dim)
@@ -84,7 +88,7 @@ def empty_like(leader: Any, shape: Any, dtype: Any) -> Any:
 
 
 def conform(gradient: Any, leader: Any) -> Any:
-    """The gradient with just the strides that `empty_like` gives it."""
+    """The gradient, copied if need be to have exactly the strides that `empty_like` gives."""
     result = empty_like(leader, leader.shape, leader.dtype)
     return gradient if gradient.stride() == result.stride() else result.copy_(gradient)
 
@@ -99,7 +103,8 @@ def _is_channels_last(tensor: Any) -> bool:
 
 
 def follow(op: Op, arguments: list[Any], number: int, result: Any) -> Any:
-    """Takes a new row-major result, and returns it or one in another format."""
+    """Takes the op's result of that number, newly allocated and row-major. Returns it, or an empty
+    tensor in its leader's format to use instead."""
     alike, images = _leaders_of(op)[number]
     if isinstance(result, list):
         given = [arguments[n] for n in alike]

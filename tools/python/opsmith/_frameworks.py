@@ -1,4 +1,4 @@
-"""What the extension module leaves to Python: rare arguments, and failures."""
+"""Helpers that the extension module calls for rare arguments, and to report failures."""
 
 import sys
 from importlib import import_module
@@ -27,7 +27,8 @@ _BFLOAT16_LIMIT = float.fromhex("0x1.ffp127")
 
 
 def describe_dtype(op: str, dtype: Any) -> tuple[str, bool, bool]:
-    """NumPy's name for a `dtype=` argument, whether it is PyTorch's, and if that is for good."""
+    """Returns NumPy's name for a `dtype=` argument, whether the argument is PyTorch's, and whether
+    the caller may cache that answer."""
     torch = sys.modules.get("torch")
     if torch is not None and isinstance(dtype, torch.dtype):
         return str(dtype).removeprefix("torch."), True, True
@@ -57,7 +58,8 @@ def refuse_transforms(op: str) -> None:
 def refuse_result(
     op: str, shape: tuple[int, ...], dtype: str, torch_device: Any, error: BaseException
 ) -> NoReturn:
-    """Says why PyTorch could not allocate on that device, or NumPy if it is None."""
+    """Raises the error for a result that could not be allocated: by PyTorch on `torch_device`, or
+    by NumPy if that is None."""
     framework = "numpy" if torch_device is None else "torch"
     if not isinstance(error, Exception):
         raise error
@@ -70,7 +72,8 @@ def refuse_result(
 
 
 def _unmasked(sequence: Any) -> Any:
-    """`numpy.asarray` would drop the masks of the arrays in nested lists."""
+    """Returns the nested lists, or raises if they hold masked elements. `numpy.asarray` would
+    silently drop the masks."""
     masked = sys.modules.get("numpy.ma")
     if masked and masked.is_masked(sequence):
         raise ValueError("it has masked elements")

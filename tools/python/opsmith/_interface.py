@@ -1,4 +1,4 @@
-"""An op's parameters and results, from its description."""
+"""An op's parameters and results, from its description: the JSON of docs/reference/c.md."""
 
 import json
 from collections.abc import Iterable, Sequence
@@ -32,7 +32,7 @@ class Interface:
         }
 
     def by_name(self, arguments: Sequence[Any], keywords: dict[str, Any]) -> dict[str, Any]:
-        """The native call has checked the number of arguments, and their names."""
+        """A call's arguments by name. The extension module has checked their number and names."""
         named = dict(zip(self.input_names, arguments, strict=False))
         named.update(keywords)
         for name in self.lists:

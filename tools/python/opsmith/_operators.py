@@ -20,7 +20,8 @@ if not hasattr(getattr(torch, "library", None), "custom_op"):
 
 
 def _holds(condition: Any) -> bool:
-    """A symbolic condition becomes a guard, or an assertion if the data decides it."""
+    """Whether a size condition holds. A symbolic one becomes a guard of the traced graph, or a
+    run-time assertion if it depends on data."""
     try:
         torch._check(condition)
     except RuntimeError:
@@ -28,12 +29,13 @@ def _holds(condition: Any) -> bool:
     return True
 
 
-# By their qualified names. An operator lives as long as its library.
+# The `torch.library.Library` of each operator, by qualified name. PyTorch removes an operator when
+# its library is freed.
 _DEFINITIONS: dict[str, Any] = {}
 _SYMBOLIC = Arithmetic(torch.sym_min, torch.sym_max, torch.sym_not, _holds)
 
-# A schema has no type for one integer or a list, so a list of one stands for one integer. PyTorch
-# makes that list by itself for an axis, and not for a size, which may be symbolic.
+# A schema has no type for "one integer or a list", so `[2]` stands for `2`. PyTorch wraps a lone
+# axis in a list by itself. It does not wrap a size, which may be symbolic.
 _AXES = ("axes", "reversal")
 _ONE_OR_LIST = (*_AXES, "per_dimension")
 
@@ -72,6 +74,8 @@ def is_defined(namespace: str, name: str) -> bool:
 
 
 class Operator:
+    """One op as an operator: its schema, and its real and fake (shapes only) implementations."""
+
     def __init__(self, op: Op) -> None:
         self.op, self.name, self.interface = op, op.__name__, interface_of(op)
         self.description = self.interface.description
@@ -87,7 +91,10 @@ class Operator:
         self.has_subscript = any(each["kind"] == "subscript" for each in self.inputs)
 
     def declare(self, number: int) -> str:
-        """A default that is not one constant in every overload is None, which stands for it."""
+        """The schema's text for one parameter, such as `SymInt k=0`.
+
+        A default that is no constant, or that differs among the overloads, is declared as None.
+        """
         parameter = self.inputs[number]
         kind, name = parameter["kind"], spelled(parameter["name"])
         default = parameter.get("default")
@@ -119,8 +126,8 @@ class Operator:
         return f"{kind_name}? {name}=None"
 
     def schema(self) -> str:
-        # PyTorch tracks no tensor that goes by name alone, and wants no default before a required
-        # argument.
+        # Every parameter up to the last tensor is positional, since autograd ignores keyword-only
+        # tensors. A schema also allows no default before a required positional argument.
         declared = [self.declare(number) for number in range(len(self.inputs))]
         count = max(
             (
@@ -151,8 +158,11 @@ class Operator:
         return {key: _unwrapped(value) if key in chosen else value for key, value in named.items()}
 
     def refuse_tangents(self, named: dict[str, Any]) -> None:
-        """PyTorch would take the derivative to be zero. Under `torch.func.jvp` it has stripped the
-        tangents off by now, so any tensor that could have had one counts."""
+        """Raises under forward-mode differentiation, where PyTorch would take the derivative to be
+        0.
+
+        `torch.func.jvp` has removed the tangents by now, so any float or complex tensor is refused.
+        """
         if torch.autograd.forward_ad._current_level >= 0 and any(
             torch.is_tensor(each) and (each.is_floating_point() or each.is_complex())
             for each in torch.utils._pytree.tree_leaves(named)
@@ -221,7 +231,8 @@ class Operator:
             return operator(*cast.values(), **keywords)
 
     def refuse_gradients(self, operator: Any, *arguments: Any, **keywords: Any) -> Any:
-        """PyTorch would run an operator that mutates, and leave the write out of its graph."""
+        """The autograd kernel of an operator that writes in place. It raises if a gradient is
+        required, because PyTorch would otherwise leave the write out of its graph."""
         if torch.is_grad_enabled() and any(
             torch.is_tensor(each) and each.requires_grad
             for each in torch.utils._pytree.tree_leaves((arguments, keywords))
@@ -274,8 +285,9 @@ class Operator:
 class Backward:
     """The derived gradient of an operator.
 
-    A tracer sees it as one more operator, which is defined beside the first. So a graph that
-    PyTorch has cached finds it too, although nothing has been derived in that process.
+    It is a second operator, `_<name>_backward`, so that a tracer can record it. It is defined
+    together with the first, so that a graph from PyTorch's cache finds it even in a process that
+    has derived no gradient yet.
     """
 
     def __init__(self, forward: Operator) -> None:

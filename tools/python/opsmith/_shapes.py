@@ -1,7 +1,8 @@
-"""Works out an op's results from its description, for sizes that may be symbolic.
+"""Works out the shapes and dtypes of an op's results from its description, without calling it.
 
-The runtime does the same for real tensors, and checks more. This refuses what would give a wrong
-shape, or none.
+The sizes may be symbolic, as under `torch.compile` or where one Python op calls another. The
+runtime does the same work for real calls, and checks more. docs/reference/c.md has the format of a
+description.
 """
 
 import operator
@@ -26,7 +27,8 @@ class Shaped:
 
 @dataclass(frozen=True)
 class Arithmetic:
-    """What Python's operators cannot do for symbols without deciding their values."""
+    """The operations that a kind of symbolic size must supply. Python's `min`, `max` and `not`
+    would force the symbols to take values."""
 
     least: Callable[[Size, Size], Size] = min
     greatest: Callable[[Size, Size], Size] = max
@@ -54,11 +56,11 @@ _FORMS = {
 
 
 class _Unfit(ArgumentValueError):
-    """The call is for another overload, if there is one."""
+    """The arguments do not fit this overload, so the next one is tried."""
 
 
 class _UnfitDtype(_Unfit, ArgumentTypeError):
-    """The same for a dtype, which a real call reports as a TypeError."""
+    """An argument's dtype does not fit this overload. A real call raises a TypeError for that."""
 
 
 def _as_list(value: Any, count: int) -> list[Any]:
@@ -73,6 +75,8 @@ def _names_in(expr: Json) -> list[str]:
 
 
 class Solver:
+    """Finds one overload's sizes and dtypes from the arguments of a call."""
+
     def __init__(
         self, op: str, overload: Json, arguments: dict[str, Any], arithmetic: Arithmetic
     ) -> None:
@@ -80,8 +84,8 @@ class Solver:
         self.parameters = {each["name"]: each for each in overload["parameters"]}
         self.dtypes: dict[str, str] = {}
         self.sizes: dict[str, Size] = {}
-        self.packs: dict[str, tuple[Size, ...]] = {}  # and the integers of each `index<pack>`
-        self.dim: int | None = None  # the one for which a step is being evaluated
+        self.packs: dict[str, tuple[Size, ...]] = {}  # each pack's shape, and each `index<pack>`
+        self.dim: int | None = None  # the pack's dimension, in `take_for_each_dim`
         self.each: dict[str, list[Any]] = {}  # a size or a pack, for each item of a list
         self.given: dict[str, list[Size]] = {}  # a parameter's sizes outside its packs
 
@@ -167,6 +171,8 @@ class Solver:
         self.require(len(self.packs[name]) == rank, f"'{name}' must be {rank} integer(s)")
 
     def first_pack_rank(self, parameter: Json, pack: str, packed: int) -> int:
+        """How many of a tensor's `packed` dimensions belong to the first of its two packs. The op's
+        `axis` argument decides that, unless an earlier tensor has."""
         if pack in self.packs:
             return len(self.packs[pack])
         axis = next(
@@ -183,6 +189,8 @@ class Solver:
         return int(rank)
 
     def join_pack(self, name: str, dim: Json, own: tuple[Size, ...]) -> None:
+        """Records a tensor's shape for a pack. It must equal, or broadcast with, the earlier
+        ones."""
         known = self.packs.setdefault(dim[1], own)
         problem = f"'{name}' does not agree with the other arguments about {dim[1]}"
         if dim[0] == "pack":
@@ -239,6 +247,7 @@ class Solver:
             self.sizes[f"sum({each})"] = sum(prod(item) for item in items)
 
     def take(self, step: Json) -> None:
+        """Evaluates one of the description's `steps`."""
         expr, defines = step["expr"], step.get("defines")
         if "when" in step:
             if not self.evaluate(expr):
@@ -273,6 +282,10 @@ class Solver:
         return message.replace("{{", "{").replace("}}", "}")
 
     def take_given(self, expr: Json, defines: str | None, parameter: Json, item: int) -> None:
+        """Equates `expr` with one dimension or integer of an argument, and solves for `defines`.
+
+        Given a dimension `(c, k)` of 12 where `k` is 3, this finds that `c` is 4.
+        """
         name = parameter["name"]
         if name not in self.given and "optional" in parameter:
             return
@@ -324,7 +337,7 @@ class Solver:
             if parameter["kind"] in ("input", "inout"):
                 for tensor in value if "length" in parameter else [value]:
                     self.admit(parameter, tensor)
-        # A plain pack fixes its shape, whatever its place.
+        # Tensors that may broadcast are bound last, so that the others decide each pack's shape.
         passed.sort(key=lambda pair: "broadcast_pack" in str(pair[0]["dims"]))
         for parameter, value in passed:
             self.bind(parameter, value)

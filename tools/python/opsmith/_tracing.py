@@ -1,7 +1,7 @@
 """What `torch.compile` traces in place of an op's native call.
 
-The extension module imports this before PyTorch may be there. `call` and the function that
-`traceable` returns are run by TorchDynamo's interpreter, so they keep to plain Python.
+The extension module imports this file even where PyTorch is not installed. TorchDynamo traces
+`call` and the function that `traceable` returns, so those two must stay simple Python.
 """
 
 import sys
@@ -10,7 +10,7 @@ from functools import partial
 from importlib import import_module
 from typing import Any
 
-# By the op's id. The function holds the op, so that stays its own.
+# By the op's `id`. Each function keeps its op alive, so no other op can get the same `id`.
 _TRACEABLE: dict[int, Callable[..., Any]] = {}
 
 
@@ -28,7 +28,8 @@ def traceable(op: Any) -> Callable[..., Any]:
 
 
 def _namespace_of(origin: Any) -> str:
-    """PyTorch caches graphs by the names of their operators, so other code needs another name."""
+    """The namespace of a library's operators. It has a hash of the source, because PyTorch caches
+    graphs by the names of their operators."""
     identity = repr((origin.sources, origin.cpu, origin.reference, origin.identity))
     digest = import_module("hashlib").sha256(identity.encode()).hexdigest()
     return str(origin.namespace or f"opsmith_{digest[:16]}")

@@ -1,7 +1,7 @@
 """The names in which an op is written in Python. docs/reference/python-ops.md describes them.
 
-`opsmith.op` recognizes each function here, and never runs it. Its body is what it means under
-`op.interpret`.
+`opsmith.op` recognizes each function here by its identity, and compiles a call of it. The bodies
+here are what `op.interpret` runs.
 """
 
 import functools

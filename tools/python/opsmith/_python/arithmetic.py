@@ -46,14 +46,15 @@ def _fold(symbol: str, lhs: Any, rhs: Any) -> Scalar:
 
 
 def _greatest(value: Scalar) -> Any:
-    """The greatest number that it can be, or None."""
+    """The greatest value that an integer is known to take, or None."""
     if value.below is None or value.below.constant is None:
         return value.constant
     return value.below.constant - 1
 
 
 def _bounds(symbol: str, lhs: Scalar, rhs: Scalar) -> dict[str, Any]:
-    """What is known about a result of two Python integers."""
+    """The fields of `Scalar` that are known for the result of an operator on two Python
+    integers."""
     are_natural = lhs.is_at_least(0) and rhs.is_at_least(0)
     if symbol == "+" and lhs.least is not None and rhs.least is not None:
         most = [_greatest(x) for x in (lhs, rhs)]
@@ -82,7 +83,11 @@ def _bounds(symbol: str, lhs: Scalar, rhs: Scalar) -> dict[str, Any]:
 
 
 def _on_ints(symbol: str, lhs: Scalar, rhs: Scalar) -> Scalar:
-    """The dialect divides an index only by a positive number, and an `i64` as Python does."""
+    """An operator on two Python integers.
+
+    It is index arithmetic where the dialect has that: for `+`, `-`, `*`, and division by a positive
+    number. Any other is computed in `i64`, whose division rounds as Python's does.
+    """
     lhs, rhs = convert(lhs, INT), convert(rhs, INT)
     if (rhs.constant, symbol) in ((0, "+"), (0, "-"), (1, "*"), (1, "//")):
         return lhs
@@ -129,7 +134,7 @@ def binary(symbol: str, lhs: Scalar, rhs: Scalar) -> Scalar:
         return _on_ints(symbol, lhs, rhs)
     operands = adapt_all([lhs, rhs], dtype)
     if symbol in ("//", "%", "**") and dtype.members & dtypes.INTEGERS:
-        # Beside an index, the dialect would take both as indices.
+        # Both operands are converted, because the dialect would compute on indices if one were.
         operands = [x if x.constant is not None else convert(x, dtype) for x in operands]
     if symbol == "**" and lhs.constant is None:
         operands[0] = convert(lhs, dtype)
@@ -160,6 +165,7 @@ def unary(symbol: str, value: Scalar) -> Scalar:
 
 
 def _facts_of(lesser: Scalar, greater: Scalar, is_strict: bool) -> tuple[Fact, ...]:
+    """The bounds that follow from `lesser < greater`, or from `<=` unless `is_strict`."""
     least = None if lesser.least is None else lesser.least + is_strict
     below = greater if is_strict else greater.below
     facts = [Fact(greater.identity, least=least), Fact(lesser.identity, below=below)]
@@ -202,7 +208,8 @@ def _compare_with_u64(symbol: str, lhs: Scalar, rhs: Scalar) -> Scalar:
         raise Refusal(f"this number does not fit in every {typed.type}; convert with u64(...)")
     signed = convert(typed, dtypes.i64)
     plain = compare(symbol, *((signed, rhs) if is_first else (lhs, signed)))
-    # An `and` would guard the loads on its right, whose indices could then not be checked.
+    # This uses `&`. With `and`, the loads on the right would become conditional, and the compiler
+    # could no longer check their indices before the op runs.
     is_huge = binary("&", compare(">", typed, zero), compare("<", signed, zero))
     if getattr(operator, _COMPARISONS[symbol])(is_first, not is_first):
         return binary("|", plain, is_huge)
@@ -252,7 +259,8 @@ def choose(condition: Scalar, first: Scalar, second: Scalar) -> Scalar:
     dtype = join(first, second)
     is_plain = not any(x.is_late or "[" in x.text for x in (first, second))
     if dtype is INT and condition.indicator and is_plain:
-        # As arithmetic, a range that depends on a `bool` parameter can still be bounded and tiled.
+        # `a if flag else b` becomes `b + flag * (a - b)`. The compiler can bound and tile a range
+        # that ends at such a sum, and cannot do so for a conditional.
         step = binary("*", convert(condition, INT), binary("-", first, second))
         return binary("+", second, step)
     is_literal = first.is_literal and second.is_literal and dtype.is_weak

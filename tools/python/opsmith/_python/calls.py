@@ -1,4 +1,4 @@
-"""Calls. A helper is read in place, with its arguments as its first names."""
+"""Reads calls. A call of a plain Python function, a *helper*, is inlined."""
 
 from __future__ import annotations
 
@@ -152,7 +152,8 @@ def _inline(
     if depth >= MOST_NESTED_CALLS:
         raise Refusal(f"calls nest over {MOST_NESTED_CALLS} deep; write recursion as a loop")
     frame = Frame(function, Counter(given.keys()), reader.place, parent)
-    # A function that it returns would read its arguments after the caller has gone on.
+    # A closure that the helper returns may be called after the caller's variables have changed, so
+    # the arguments get names of their own.
     if any(isinstance(x, ast.Lambda | ast.FunctionDef) and x is not node for x in ast.walk(node)):
         given = {name: targets.kept(reader, value) for name, value in given.items()}
     formula = _only_formula(node)
@@ -195,5 +196,6 @@ def _run_body(reader: Reader, node: ast.FunctionDef, given: dict[str, Value]) ->
 
 
 def _keeps_its_text(value: Value) -> bool:
-    """The caller's names cannot change while its helper runs."""
+    """Whether an argument needs no copy. A name does not: the caller cannot assign to it while the
+    helper runs."""
     return isinstance(value, Scalar) and value.is_name

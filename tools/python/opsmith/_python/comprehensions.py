@@ -1,7 +1,7 @@
 """Generator expressions and list comprehensions.
 
-Each is one formula of the dialect if its term is one. If the term needs statements, as a helper's
-body does, it is written as loops, which the compiler turns into the same thing.
+`sum(x[i] for i in range(n))` becomes one formula of the dialect. If the term needs statements, as a
+helper's body may, it becomes a loop instead, which the compiler recognizes as a reduction.
 """
 
 from __future__ import annotations
@@ -92,6 +92,7 @@ def _read_formula(reader: Reader, node: Comprehension) -> Formula | None:
 
 
 def try_formula(reader: Reader, node: Comprehension) -> Formula | None:
+    """Reads a generator as one formula. Returns None, and emits nothing, if it needs statements."""
     names = dict(reader.names)
     with reader.inside(reader.frame.nested()):
         found, lines = reader.capture(lambda: _read_formula(reader, node))
@@ -140,7 +141,8 @@ def make_list(reader: Reader, node: Comprehension) -> Value:
 
 
 def _fill_list(reader: Reader, node: Comprehension, items: Iteration, stem: str) -> Tensor:
-    # A window such as range(first, i + 1) keeps its positions, so that its sums can be tiled.
+    # A list over `range(first, i + 1)` stores item `j` at index `j`, and not at `j - first`. The
+    # compiler can then tile the sums over it.
     has_offset = items.start.constant is None and items.start.is_at_least(0)
     items = items if has_offset and not items.is_reversed else sequences.from_zero(items)
     name, target = reader.fresh(stem), node.generators[0].target
@@ -170,7 +172,8 @@ def _fill_list(reader: Reader, node: Comprehension, items: Iteration, stem: str)
 
 
 def _extent(stop: Scalar) -> str:
-    """A range that ends before 0 gives an empty list, and no refusal."""
+    """The size of the temp for a list. It is clamped, since a negative size would refuse the
+    call."""
     is_natural = stop.is_at_least(0) or not stop.is_static
     return elements.spell_dim(stop) if is_natural else f"max({stop.text}, 0)"
 

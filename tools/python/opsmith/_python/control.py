@@ -1,6 +1,6 @@
-"""Branches and loops. Each takes its blocks as functions, so that comprehensions can use it too.
+"""Emits branches and loops. Blocks are passed as callbacks, so comprehensions can use these too.
 
-Every loop is written as one that runs in order. The compiler finds those that need not.
+Every loop is emitted as a sequential `loop`. The compiler finds those that can run in parallel.
 """
 
 from __future__ import annotations
@@ -32,6 +32,7 @@ Block = Callable[[], object]
 
 
 def branch(reader: Reader, condition: Scalar, then: Block, otherwise: Block) -> None:
+    """Emits an `if`. A variable that either side assigns gets one type and one name after it."""
     if condition.constant is not None:
         (then if condition.constant else otherwise)()
         return
@@ -70,7 +71,10 @@ def branch(reader: Reader, condition: Scalar, then: Block, otherwise: Block) -> 
 
 
 def _carry(reader: Reader, assigned: Collection[str], emit: Callable[[Block], None]) -> None:
-    """Reads a loop until the types of the variables that it carries no longer change.
+    """Emits a loop, and gives the variables in `assigned` the names that carry them through it.
+
+    In `total = 0` followed by `total += x[i]`, the body changes the type of `total` from `int` to
+    `T`. So the body is read again until the types and bounds of the variables stop changing.
 
     `emit` writes the loop, and calls its argument at the end of the loop's block.
     """
@@ -110,7 +114,7 @@ def _carry(reader: Reader, assigned: Collection[str], emit: Callable[[Block], No
 
 
 def position_in(iteration: Iteration, value: Scalar) -> Scalar:
-    """The value, with the bounds that it has as one of the iteration's."""
+    """The value, marked as known to lie in the iteration's range."""
     start, stop = iteration.start, iteration.stop
     is_late = value.is_late or start.is_late or stop.is_late
     return replace(value, is_late=is_late, least=start.least, low=start, below=stop)
@@ -155,8 +159,8 @@ def repeat(
     body: Block,
     is_bounded: bool = False,
 ) -> None:
-    """A `while`. One that is not bounded also ends when a check in it fails, since it might
-    otherwise never end."""
+    """Emits a `while`. Unless `is_bounded`, it also stops once a check in it has failed, because a
+    failed check goes on with dummy values that might never end the loop."""
 
     def emit(finish: Block) -> None:
         outer, count = reader.path.failure, reader.failure_count

@@ -46,7 +46,7 @@ def _convert_constant(number: complex, dtype: DType) -> Scalar:
 
 
 def convert(value: Scalar, dtype: DType) -> Scalar:
-    """The value in that type, with its dtype written out."""
+    """Converts the value to that type explicitly, as in `f32(%x)`."""
     if dtype.is_bool:
         value = truth(value)
         return (
@@ -64,7 +64,7 @@ def convert(value: Scalar, dtype: DType) -> Scalar:
         return value if value.type is dtype else formula(value.text, dtype, value.level, value)
     least = value.least if dtype is INT and value.type.is_whole else None
     least = 0 if dtype is INT and value.type.is_bool else least
-    # A choice among floats would otherwise have to fit the integer.
+    # Without `f64`, the dialect would need each number in `i32(0.5 if c else 1.5)` to be an `i32`.
     text = value.text
     if value.is_literal and value.type is FLOAT and dtype.members & dtypes.INTEGERS:
         text = f"f64({text})"
@@ -72,7 +72,8 @@ def convert(value: Scalar, dtype: DType) -> Scalar:
 
 
 def adapt(value: Scalar, dtype: DType) -> Scalar:
-    """The same for a value that meets that dtype, where a number or an index converts by itself."""
+    """Converts a value that will be combined with one of that dtype. A number or an index stays as
+    it is, since the dialect converts those itself."""
     if dtype is INT or dtype.is_bool or not value.is_untyped:
         return convert(value, dtype)
     if value.type is FLOAT and dtype.members & dtypes.INTEGERS:
@@ -85,7 +86,8 @@ def adapt(value: Scalar, dtype: DType) -> Scalar:
 
 
 def adapt_all(values: list[Scalar], dtype: DType) -> list[Scalar]:
-    """Operands for an operation in that dtype. At least one of them has it written out."""
+    """Converts the operands of an operation in that dtype. At least one gets the dtype explicitly,
+    so that the dialect can infer it for the others."""
     adapted = [adapt(value, dtype) for value in values]
     if dtype is not INT and all(value.is_untyped for value in adapted):
         first = min(range(len(values)), key=lambda number: values[number].constant is not None)

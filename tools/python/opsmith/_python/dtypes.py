@@ -33,11 +33,15 @@ _FORMS = {
 
 
 class DType:
-    """`T[m, n]` is the type of a tensor, and `T(x)` converts a number."""
+    """A dtype, or a type variable. `T[m, n]` is the type of a tensor, and `T(x)` converts a number.
+
+    `name` is how Python writes it, and `spelling` how the dialect does. `members` has NumPy's name
+    for each dtype that it may be.
+    """
 
     def __init__(self, name: str, spelling: str, members: frozenset[str]) -> None:
         self.name, self.spelling, self.members = name, spelling, members
-        self.variable: Variable | None = None  # the one that decides it
+        self.variable: Variable | None = None  # the type variable that this is, or is derived from
 
     def __repr__(self) -> str:
         return self.name
@@ -195,8 +199,11 @@ def bindings(*dtypes: DType) -> Iterator[dict[str, str]]:
 
 
 def find_dtype(rule: Callable[[Mapping[str, str]], str | None], *dtypes: DType) -> DType | None:
-    """The dtype that is what `rule` gives for each of those choices, if there is one. A choice for
-    which it gives None does not count."""
+    """Finds one DType that equals `rule(binding)` for every binding of the type variables.
+
+    For the rule "promote `T` with a Python float" that is `T`, if `T` is always a float. Bindings
+    for which the rule gives None are ignored. Returns None if no DType fits.
+    """
     wanted = [(binding, name) for binding in bindings(*dtypes) if (name := rule(binding))]
     derived = [derive(form, dtype) for dtype in dtypes for form in _FORMS]
     for candidate in (*dtypes, *STRONG, *BY_NAME.values(), *derived):

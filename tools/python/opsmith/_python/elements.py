@@ -66,7 +66,10 @@ def check_item(index: Scalar, length: Scalar) -> None:
 
 
 def _stored_index(tensor: Tensor, index: Scalar, dim: Scalar) -> tuple[Scalar, bool]:
-    """Where an element is stored, and whether it is sure to exist."""
+    """Returns the index at which an element is stored, and whether it is known to be in range.
+
+    The stored index differs from Python's only in a list with an `offset`.
+    """
     offset = tensor.storage.offset
     if not offset:
         return index, bool(dim.pack) or index.is_inside(dim)
@@ -79,8 +82,8 @@ def _stored_index(tensor: Tensor, index: Scalar, dim: Scalar) -> tuple[Scalar, b
 
 
 def _locate(reader: Reader, tensor: Tensor, checks: bool = True) -> tuple[str, bool, Scalar]:
-    """Returns the element's text, whether it needs an `else`, and the condition that it does not
-    exist, as far as the compiler will not check that."""
+    """Returns an element's text, whether the access needs an `else`, and a condition that holds if
+    it is out of range. That condition covers only the indices that the compiler will not check."""
     storage, texts = tensor.storage, []
     needs_else, escapes = storage.is_optional, constant(False)
     for index, dim in zip(tensor.prefix, tensor.all_dims, strict=True):
@@ -157,6 +160,8 @@ def item_of(reader: Reader, tensor: Tensor) -> Value:
 
 
 def note_use(storage: Storage, writes: bool) -> None:
+    """Call this for each read or write, so that a tensor from `empty` gets zeros if it needs
+    them."""
     if storage.zeros:
         storage.zeros.note(writes)
 
@@ -244,7 +249,7 @@ def update(reader: Reader, tensor: Tensor, symbol: str, operand: ast.expr) -> No
 
 
 def spell_dim(dim: Scalar) -> str:
-    """As the type of a tensor has it."""
+    """A dimension as a tensor's type writes it: `%n`, `(%c, %k)` or `*%batch`."""
     if dim.factors:
         return f"({', '.join(factor.text for factor in dim.factors)})"
     return f"*{dim.pack}" if dim.pack else dim.text
@@ -268,7 +273,8 @@ def allocate(
 
 
 def is_given(tensor: Tensor) -> Scalar:
-    """`x is not None`. Only a tensor that was left out gives each `else` back."""
+    """`x is not None`. The dialect has no such test, so this loads one element with two different
+    `else` values. Only a tensor that was left out gives both back."""
     name, zeros = tensor.storage.name, ", ".join("0" * len(tensor.dims))
     text = f"({name}[{zeros}] else 0) != 0 or ({name}[{zeros}] else 1) != 1"
     return Scalar(text, dtypes.BOOL, Level.OR, facts_if=(Fact(name),))

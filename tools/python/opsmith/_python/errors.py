@@ -10,7 +10,7 @@ from opsmith._errors import CompileError
 
 
 class Refusal(Exception):
-    """The Python at hand is outside the subset. Whoever catches it knows the place."""
+    """The Python being read is not supported. `Reader.at` catches this, and adds the line."""
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class File:
 class Place:
     file: File
     node: ast.expr | ast.stmt | ast.arg
-    caller: "Place | None" = None  # of the helper that holds the node
+    caller: "Place | None" = None  # where the helper that holds the node was called
 
     def __str__(self) -> str:
         return f"{self.file.name}:{self.node.lineno}"

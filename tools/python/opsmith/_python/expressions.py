@@ -214,7 +214,8 @@ def _as_bool(reader: Reader, node: ast.expr) -> Scalar:
 
 
 def _join_lazily(reader: Reader, word: str, first: Scalar, read: Callable[[], Scalar]) -> Scalar:
-    """The second condition is evaluated only where the first has not decided."""
+    """`and` or `or`, with a short circuit. If the second condition needs statements, they go in an
+    `if`."""
     is_and = word == "and"
     if first.constant is not None:
         return read() if first.constant == is_and else first

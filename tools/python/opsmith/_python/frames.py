@@ -30,7 +30,7 @@ _SCOPES = (ast.FunctionDef, ast.Lambda, ast.GeneratorExp, ast.ListComp)
 
 
 def own_nodes(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
-    """The nodes with all that is in them, but for the insides of functions and comprehensions."""
+    """The nodes and their descendants, without entering nested functions and comprehensions."""
     left = list(nodes)
     while left:
         yield (node := left.pop())
@@ -57,7 +57,10 @@ def _was_edited(path: str) -> bool:
 
 
 def _agrees(code: CodeType, tree: Definition) -> bool:
-    """Whether the operators, names and numbers of the bytecode are where the source has them."""
+    """Whether the source still matches the bytecode, in a file that was edited after its import.
+
+    It compares the operators, names and numbers at each position.
+    """
     if any(name.startswith("@py") for name in code.co_names):
         return True  # pytest has rewritten its assertions.
     nodes: dict[Any, list[Any]] = {}
@@ -166,7 +169,7 @@ class Frame:
         self.function, self.assignments = function, assignments
         self.caller, self.parent = caller, parent
         self.names: dict[str, Value] = {}
-        self.has_raised = False  # on the path at hand
+        self.has_raised = False  # whether the current branch has reached a `raise`
 
     def nested(self, assignments: Counter[str] | None = None) -> "Frame":
         return Frame(self.function, assignments or Counter(), self.caller, self)

@@ -173,7 +173,10 @@ def _model_of(parameter: Json, tensors: list[Json]) -> str:
 
 
 def _take_tensors(interface: Interface, named: dict[str, Any]) -> Callable[[], None]:
-    """Makes arrays of the tensors. What it returns writes back through a subscript."""
+    """Replaces the tensors in `named` by NumPy arrays, with any `Subscript` applied.
+
+    Returns a function that copies an `InOut` tensor's selected elements back to the caller's.
+    """
     given = [
         x
         for x in interface.inputs

@@ -65,6 +65,7 @@ def sum_of(each: Each) -> Scalar:
 
 
 def lift(reader: Reader, thing: Any, title: str = "this") -> Value:
+    """The value for a Python object from outside the op. `title` names it in an error."""
     if isinstance(thing, np.generic) and thing.dtype.name in dtypes.BY_NAME:
         return convert(constant(thing.item()), dtypes.BY_NAME[thing.dtype.name])
     for kind in (bool, int, float, complex):

@@ -38,7 +38,8 @@ def _operator(symbol: str, is_reflected: bool = False) -> Any:
 
 
 class _Symbol:
-    """A size for `_shapes`. No comparison holds, and the compiler checks the real ones."""
+    """A symbolic size for `_shapes`. Every comparison is false, and `_ARITHMETIC` skips the
+    solver's checks. The compiler makes those checks on the real sizes."""
 
     def __init__(self, value: Scalar) -> None:
         self.value = value
@@ -195,7 +196,8 @@ def call(reader: Reader, op: Op, arguments: list[Value], keywords: dict[str, Val
         elements.check_writable(reader, result.storage)
         elements.note_use(result.storage, writes=True)
     text = f"call @{interface.name}({', '.join(texts)})" + f" -> ({spelled})" * bool(results)
-    # In the op's own body, a call takes no scalar but the op's parameters.
+    # A call directly in the def's body can pass only scalars that are the def's parameters. An
+    # empty `for` around it lifts that rule.
     scalars = (each.split(" : ")[0].split(" = ")[-1] for each in texts if " : " in each)
     if not reader.path.is_in_loop and any(x[1:] not in reader.names for x in scalars):
         reader.emit("for ()", [Line(text, reader.place)])

@@ -1,4 +1,4 @@
-"""The state of reading one op: the lines so far, the names in use, and the path at hand."""
+"""The state of reading one op: the lines emitted so far, the names in use, and the current path."""
 
 import ast
 import contextlib
@@ -23,15 +23,17 @@ MOST_STEPS = 200_000
 
 @dataclass(frozen=True)
 class Path:
-    """What is known about the way to the statement at hand."""
+    """What is known about the conditions and loops around the current statement."""
 
-    failure: str  # the name that takes the number of a check that fails
+    failure: str  # the variable that records the number of a failed check
     is_conditional: bool = False
     is_in_loop: bool = False
-    is_late: bool = False  # whether the statement runs cannot be known before the op does
-    axes: frozenset[str] = frozenset()  # of the loops around it
+    is_late: bool = False  # it is under a condition that is known only while the op runs
+    axes: frozenset[str] = frozenset()  # the axes of the enclosing loops
     facts: tuple[Fact, ...] = ()
-    first_writable: int = 0  # the birth of the oldest storage that may be written
+    # A helper that is called inside an expression may write only to the tensors that it makes
+    # itself, which are those whose `Storage.birth` is at least this.
+    first_writable: int = 0
 
     @property
     def is_outermost(self) -> bool:
@@ -47,8 +49,8 @@ class Reader:
         self.names: dict[Hashable, str] = {}
         self.sizes: dict[str, Value] = {}  # by the names of the signature's `Size`s
         self.path = Path(failure="")
-        self.stem = "value"  # for new names: that of the variable which is being assigned
-        self.whole_value: ast.expr | None = None  # of the statement at hand
+        self.stem = "value"  # what to call a new name, usually the variable being assigned
+        self.whole_value: ast.expr | None = None  # the right side of the current statement
         self.failures: dict[str, Place] = {}  # the messages of the checks, in order
         self.failure_count = self.steps = 0
         self.variables: dict[Variable, Place] = {}  # where each is first used
@@ -61,6 +63,7 @@ class Reader:
 
     @contextlib.contextmanager
     def at(self, node: ast.expr | ast.stmt | ast.arg) -> Iterator[None]:
+        """Makes the node the current place, and turns a `Refusal` into an error that quotes it."""
         outer, self.place = self.place, Place(self.frame.function.file, node, self.frame.caller)
         try:
             self.steps += 1
@@ -101,6 +104,7 @@ class Reader:
 
     @contextlib.contextmanager
     def along(self, **changes: Any) -> Iterator[None]:
+        """Changes those fields of the path for the length of a block."""
         outer, self.path = self.path, replace(self.path, **changes)
         try:
             yield
@@ -108,6 +112,7 @@ class Reader:
             self.path = outer
 
     def under(self, condition: Scalar, holds: bool) -> contextlib.AbstractContextManager[None]:
+        """Enters the branch in which the condition has the value `holds`."""
         return self.along(
             is_conditional=True,
             is_late=self.path.is_late or condition.is_late,
@@ -115,6 +120,7 @@ class Reader:
         )
 
     def over(self, axis: Scalar) -> contextlib.AbstractContextManager[None]:
+        """Enters a loop over the axis."""
         is_late = self.path.is_late or axis.is_late
         return self.along(is_in_loop=True, is_late=is_late, axes=self.path.axes | {axis.text})
 
@@ -153,7 +159,7 @@ class Reader:
         return next(name for name in names if name not in self.path.axes)
 
     def named(self, value: Scalar, stem: str = "value") -> Scalar:
-        """The value under a new name, which keeps it."""
+        """Assigns the value to a new name, and returns that. Constants and sizes need no name."""
         if value.constant is not None or value.is_static or value.is_per_dimension:
             return value
         name = self.fresh(stem)
@@ -168,16 +174,17 @@ class Reader:
         return replace(value, text=name, level=Level.ATOM, is_fleeting=is_fleeting, **unknown)
 
     def pinned(self, value: Scalar, stem: str = "value") -> Scalar:
-        """The value in a form that later assignments cannot change."""
+        """The value, under a new name if a later assignment could change what its text means."""
         return self.named(value, stem) if value.is_fleeting else value
 
     def shared(self, value: Scalar, stem: str = "value") -> Scalar:
-        """The value in a form that costs nothing to write twice."""
+        """The value, under a new name unless its text is cheap to repeat, as `%x[%i]` is."""
         is_element = value.level is Level.ATOM and value.text[0] == "%" and not value.loads_an_index
         return value if is_element else self.named(value, stem)
 
     def fail_if(self, condition: Scalar, message: str) -> None:
-        """Makes the call fail at its end. Until then, the op goes on with harmless values."""
+        """Emits a run-time check. If the condition holds, the op records the message's number and
+        goes on. A `check` at the op's end then fails the call."""
         if condition.constant is False:
             return
         self.failures.setdefault(message, self.place)

@@ -63,14 +63,14 @@ def _fold(
 
 
 def _reduction(function: str, found: Formula, term: Scalar) -> Scalar:
-    """The dialect reduces a Python integer as an index."""
+    """The formula `function(term for ...)`. If the terms are Python integers, it is an index."""
     term = convert(term, term.type)
     text = f"{function}({term.within(Level.OR)} {found.clauses})"
     return Scalar(text, term.type, is_late=True, is_fleeting=True)
 
 
 def total(reader: Reader, source: Value, start: Value, symbol: str) -> Scalar:
-    """A sum or a product. Only the sum of floats may be regrouped."""
+    """A sum or a product. A product of floats becomes a loop, so that it keeps Python's order."""
     with entering(reader, source) as node:
         found = try_formula(reader, node)
         dtype = found and promote(promote(as_scalar(start).type, INT), found.term.type)
@@ -103,7 +103,10 @@ def better(reader: Reader, function: str, first: Scalar, second: Scalar) -> Scal
 
 
 def _starts_with_first(reader: Reader, node: Comprehension, name: str, empty: Unset) -> bool:
-    """Assigns the first term, if it is known where that is."""
+    """Assigns a generator's first term to `name`, as the start of a `min` or a `max`.
+
+    Returns False if only running the generator can find that term, as with an `if` clause.
+    """
     clauses = node.generators
     bound = count_assignments(clause.target for clause in clauses)
     used = (x for clause in clauses[1:] for x in ast.walk(clause.iter) if isinstance(x, ast.Name))

@@ -82,14 +82,14 @@ def make_range(reader: Reader, *arguments: Value) -> Iteration:
 
 
 def _plus_one(value: Scalar) -> Scalar:
-    """So that `range(n - 1, -1, -1)` runs over just `n`."""
+    """`value + 1`, with `(n - 1) + 1` simplified. `range(n - 1, -1, -1)` then ends at plain `n`."""
     if value.difference and value.difference[1].constant == 1:
         return value.difference[0]
     return binary("+", value, ONE)
 
 
 def count_of(iteration: Iteration) -> Scalar:
-    """It is negative if the range ends before it starts."""
+    """The number of items. It is negative if the range ends before it starts."""
     return binary("-", iteration.stop, iteration.start)
 
 

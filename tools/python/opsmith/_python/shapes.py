@@ -80,7 +80,8 @@ class TensorType:
 
 @dataclass(frozen=True)
 class Form:
-    """`Axis[outer]` and its like: a kind of parameter, with what stands in its brackets."""
+    """An annotation such as `Axis[outer]` or `InOut[T[n]]`. `subject` is what is in the
+    brackets."""
 
     kind: str
     subject: Any = None
@@ -106,7 +107,7 @@ class Form:
 
 
 class Pack(int):
-    """A pack in an op that is interpreted: its number of elements, which knows its dimensions."""
+    """A pack's value under `op.interpret`: an int that counts its elements, and has its `shape`."""
 
     shape: tuple[int, ...]
 

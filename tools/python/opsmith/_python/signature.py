@@ -105,7 +105,8 @@ class Signature:
                 reader.frame.names[each.arg] = value
 
     def declare_sizes(self, annotation: Any, annotations: dict[str, Any]) -> None:
-        """A size is the `int` parameter of its name, if there is one."""
+        """Gives each size in an annotation its name in the def. An `int` parameter and a size that
+        have the same name are one value."""
         reader, is_tuple = self.reader, typing.get_origin(annotation) is tuple
         while isinstance(annotation, Form) and annotation.kind == "inout":
             annotation = unwrap(annotation.subject)
@@ -128,7 +129,7 @@ class Signature:
                 reader.sizes.setdefault(size.name, Each(value, length))
 
     def declare_counts(self, result: Any, annotations: dict[str, Any]) -> None:
-        """An `int` parameter that is a dimension of a result cannot be negative."""
+        """Marks each `int` parameter that is a dimension of a result as known to be at least 0."""
         for tensor in typing.get_args(result) or [result]:
             for dim in getattr(tensor, "dims", ()):
                 if isinstance(dim, Size) and annotations.get(dim.name) is int:
@@ -137,6 +138,7 @@ class Signature:
                     )
 
     def use(self, dtype: Any) -> DType:
+        """Checks a dtype of the signature, and declares its type variable if it has one."""
         if not isinstance(dtype, DType):
             raise Refusal(f"{dtype!r} is no dtype of opsmith.lang")
         if dtype.variable:
@@ -179,7 +181,7 @@ class Signature:
         return text, Tensor(storage)
 
     def read_about_pack(self, name: str, form: Form) -> tuple[str, Value]:
-        """`Axis[outer]` and its like."""
+        """Reads a parameter that refers to a pack, such as `Axis[outer]` or `Reversal[shape]`."""
         pack = self.read_dim(form.subject)[1].pack if isinstance(form.subject, Size) else None
         owners = [x.name for x in self.tensors if any(dim.pack == pack for dim in x.dims)]
         if not pack or form.kind in _VIEWS and not owners:

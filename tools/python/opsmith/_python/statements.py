@@ -105,7 +105,8 @@ def _branch(reader: Reader, node: ast.If) -> None:
     then, otherwise = _assignment_in(node.body), _assignment_in(node.orelse)
     if then and not node.orelse and isinstance(reader.frame.names.get(then[0]), Scalar):
         otherwise = then[0], ast.copy_location(ast.Name(then[0]), node)
-    # As an expression, a choice by a `bool` parameter can be the end of a list's range.
+    # `if causal: end = a` with `else: end = b` is read as `end = a if causal else b`. That is index
+    # arithmetic for a `bool` parameter, so a list's range can end there.
     if condition.indicator and then and otherwise and then[0] == otherwise[0]:
         choice = ast.copy_location(ast.IfExp(node.test, then[1], otherwise[1]), node)
         _assign(reader, [ast.Name(then[0])], choice)

@@ -31,7 +31,8 @@ def subscript(reader: Reader, tensor: Tensor, index: ast.expr) -> Tensor:
         value = reader.evaluate(node)
         is_spread = type(value) is tuple and node is index and not tensor.is_sequence
         for each in value if isinstance(value, tuple) and is_spread else [value]:
-            # In a loop's first iteration, `x[j - 1] if j > i else 0` has an index that is not used.
+            # A computed index under a condition may be negative. In `x[j - 1] if j > i else 0`, it
+            # is -1 when the first term is read with `j` as 0, and is then not used.
             may_be_unused = reader.path.is_conditional and isinstance(node, ast.BinOp)
             if isinstance(each, Scalar) and (each.constant or 0) < 0 and not may_be_unused:
                 raise Refusal("an index cannot be negative; the last of n elements is at n - 1")
@@ -64,6 +65,7 @@ def unpack(reader: Reader, target: ast.expr, value: Value) -> list[tuple[ast.exp
 
 
 def kept(reader: Reader, value: Value) -> Value:
+    """The value, with each number in it safe from later assignments. See `Reader.pinned`."""
     if isinstance(value, tuple):
         return type(value)(kept(reader, item) for item in value)
     return reader.pinned(value) if isinstance(value, Scalar) else value
@@ -91,8 +93,11 @@ def assign(reader: Reader, targets: list[ast.expr], value: Value) -> None:
 
 
 def bind_item(reader: Reader, target: ast.expr, value: Value, is_inline: bool = False) -> None:
-    """Gives a loop's variables their values. An axis keeps its name, and so does anything in a
-    formula, which has no room for an assignment."""
+    """Gives a loop's variables their values.
+
+    No assignment is emitted for an axis, which has a name already. With `is_inline` none is emitted
+    at all, because the loop is a formula, which cannot hold one.
+    """
     for node, item in unpack(reader, target, value):
         if not isinstance(node, ast.Name):
             raise Refusal("the variable of a loop must be a name")

@@ -31,12 +31,12 @@ def quote(text: str) -> str:
 
 
 def wrap(text: str, indent: int) -> Iterator[str]:
-    """Breaks a long line after an operator or a comma, where the dialect must read on."""
+    """Breaks a long line after an operator or a comma, where a line break ends no formula."""
     while indent + len(text) > WIDTH and '"' not in text:
         ends = [x.end() for x in re.finditer(r"(?:,| [-+*/=]) ", text[: WIDTH - indent + 1])]
         if not ends:
             break
-        # Outside of brackets if that fills half of the line.
+        # Among the breaks that fill at least half the line, prefer the one in the fewest brackets.
         depths = {
             end: sum(map(text[:end].count, "([")) - sum(map(text[:end].count, ")]")) for end in ends
         }

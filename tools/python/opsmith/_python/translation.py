@@ -77,7 +77,7 @@ def translate(function: FunctionType, options: Options) -> Translation:
 
 
 def _take_conditions(reader: Reader, body: list[ast.stmt]) -> None:
-    """An overload starts with `if ...: return NotImplemented`."""
+    """Removes each leading `if ...: return NotImplemented`, and makes it a `when` clause."""
     while True:
         match body:
             case [ast.Expr(ast.Constant()), *_]:

@@ -23,9 +23,9 @@ Level = enum.IntEnum(
 
 @dataclass(frozen=True)
 class Scalar:
-    """A formula of the dialect, with the type that Python would give it.
+    """A number in the op: the text of a formula, its type in Python, and what is known about it.
 
-    An `INT` is an index there, and a `FLOAT` an `f64`.
+    In the dialect, an `INT` is an index and a `FLOAT` is an `f64`.
     """
 
     text: str
@@ -33,34 +33,37 @@ class Scalar:
     level: Level = Level.ATOM
     constant: Any = None  # the Python number, if it is one
     is_literal: bool = False  # it is a number, or a choice among numbers, and has no dtype yet
-    is_static: bool = False  # it is made of sizes, so a signature can hold it
-    is_late: bool = False  # the checks that run before the op cannot know it
-    is_data: bool = False  # it depends on the elements of a tensor, or on a carried name
-    is_fleeting: bool = False  # its text may mean something else after a later assignment
-    may_wrap: bool = False  # a subscript would compute it in 64 bits, where NumPy would not
+    is_static: bool = False  # it depends only on sizes, so the def's signature can use it
+    is_late: bool = False  # it is known only while the op runs, as a sum is
+    is_data: bool = False  # it depends on a tensor's elements, or on a loop-carried variable
+    is_fleeting: bool = False  # a later assignment may change what its text means
+    # NumPy may wrap it, but as a subscript it would have 64 bits
+    may_wrap: bool = False
 
-    # Bounds of an integer, which spare an index its check while the op runs.
+    # Known bounds of an integer. An index that is known to be in range needs no run-time check. For
+    # `i` in `range(a, n)`, `low` is `a` and `below` is `n`. `least` is a constant lower bound.
     least: int | None = None
     low: "Scalar | None" = None
     below: "Scalar | None" = None
-    at_most: "Scalar | None" = None  # or else it is 0
+    at_most: "Scalar | None" = None  # the value is at most this, or is 0
 
-    factors: tuple["Scalar", ...] = ()  # of a product of sizes
+    factors: tuple["Scalar", ...] = ()  # the operands of a product of sizes
     difference: tuple["Scalar", "Scalar"] | None = None  # the operands of a subtraction
-    indicator: str | None = None  # of a `bool` parameter: the index that is 1 where it is true
-    pack: str | None = None  # the pack that it counts
-    axis_of: str | None = None  # the pack that it runs over
+    indicator: str | None = None  # for a condition on a `bool` parameter, an index that is 1 or 0
+    pack: str | None = None  # the pack whose number of elements this is
+    axis_of: str | None = None  # the pack that this axis runs over
     is_axis: bool = False
-    counts_pack: bool = False  # a pack's number of elements, or a position in one, is part of it
+    counts_pack: bool = False  # it is computed from a pack's number of elements, or its axis
     is_per_dimension: bool = False  # it has a value for each dimension of a pack
 
-    version: object = None  # of a name: it changes with each assignment
+    version: object = None  # for a variable, a token that changes with each assignment
 
-    # What follows if the condition holds, and if it does not.
+    # For a condition, the bounds that are known where it is true, and where it is false.
     facts_if: tuple["Fact", ...] = ()
     facts_unless: tuple["Fact", ...] = ()
 
     def within(self, level: int) -> str:
+        """Its text as an operand at that level of precedence, in parentheses if it needs them."""
         return self.text if self.level >= level else f"({self.text})"
 
     @property
@@ -69,12 +72,13 @@ class Scalar:
 
     @property
     def loads_an_index(self) -> bool:
-        """Its text must then not be repeated under a condition, where that index would be late."""
+        """Whether it has a nested subscript, as `x[ids[i]]` does. Such a text must not be repeated
+        under a condition, because the compiler could no longer check the loaded index early."""
         return re.search(r"\[[^]]*\[", self.text) is not None
 
     @property
     def is_untyped(self) -> bool:
-        """Whether the dialect lets it take the dtype of what it meets."""
+        """Whether the dialect converts it by itself to the other operand's dtype."""
         return self.type is INT or self.is_literal
 
     def is_at_least(self, bound: int) -> bool:
@@ -96,6 +100,7 @@ class Scalar:
         return self.version or (None if self.is_fleeting else self.text)
 
     def knowing(self, facts: tuple["Fact", ...]) -> "Scalar":
+        """The same value, with the bounds that those facts give it."""
         value = self
         for fact in facts:
             if fact.subject != self.identity:
@@ -109,7 +114,8 @@ class Scalar:
 
 @dataclass(frozen=True)
 class Fact:
-    """A bound of the integer with that identity. With none, the tensor of that name is not None."""
+    """What a condition tells: bounds of the integer whose `identity` is `subject`. A fact with no
+    bounds says that the optional tensor named `subject` is not None."""
 
     subject: object
     least: int | None = None
@@ -149,12 +155,13 @@ def constant(number: Any) -> Scalar:
 
 
 class Items(tuple["Value", ...]):
-    """A list display. It acts as a tuple, except as a subscript, which NumPy reads otherwise."""
+    """A list display, `[a, b]`. It acts as a tuple, except that `x[[a, b]]` is not `x[a, b]`."""
 
 
 @dataclass(eq=False)
 class Zeros:
-    """The line that fills a tensor from `empty`. It is needed if that is read before any write."""
+    """The line that fills a tensor from `empty` with zeros. It stays blank if the tensor's first
+    use is a write, and gets its `text` if that is a read."""
 
     line: "Line"
     text: str
@@ -168,10 +175,10 @@ class Storage:
     """A parameter, a result, a temp or a table."""
 
     name: str
-    type: DType  # of an element. That of a list or of a table may be weak.
+    type: DType  # of an element; a list's or a table's may be weak
     dims: tuple[Scalar, ...]
     kind: str  # "input", "inout", "temp", "list" or "table"
-    birth: int = 0  # it grows with each new storage
+    birth: int = 0  # greater for a storage that was made later
     is_optional: bool = False
     length: Scalar | None = None  # of a list of tensors, whose first subscript is the item
     offset: Scalar | None = None  # where a list's first element is stored
@@ -208,7 +215,7 @@ class Tensor:
 
 @dataclass(frozen=True)
 class Position:
-    """A subscript that only fits one dimension: `ravel(...)`, or `sum(size[:item]) + j`."""
+    """A subscript that is valid for only one dimension: `ravel(...)`, or `sum(size[:item]) + j`."""
 
     text: str
     dim: str
@@ -232,7 +239,8 @@ class Iteration:
     stop: Scalar
     item: Callable[[Scalar], "Value"]
     is_reversed: bool = False
-    is_range: bool = False  # it may be used more than once
+    # Whether it is a `range`, which can be kept in a variable. An iterator cannot.
+    is_range: bool = False
 
 
 @dataclass(frozen=True)
@@ -252,14 +260,14 @@ class Static:
 
 @dataclass(frozen=True)
 class Missing:
-    """What a name holds where it cannot be used."""
+    """The value of a variable that cannot be read here. Reading it raises `reason`."""
 
     reason: str
 
 
 @dataclass(frozen=True)
 class Unset:
-    """What a name holds on a path on which it is never read."""
+    """The value of a variable on a path that never reads it, such as one that has raised."""
 
     number: str = "0"
 

@@ -1,8 +1,11 @@
 """Gives Python's variables their names in the dialect.
 
 A variable may change its type, and a name in the dialect may not. So `total` is `%total` while it
-holds a `T`, and has another name for any other type. Where two paths meet, each converts its value
-to one type. A number, or a formula of sizes, gets no name until then.
+holds a `T`, and has another name for any other type. A constant or a formula of sizes is written
+out at each use, and gets no name.
+
+Where two paths meet, as after an `if`, three steps join a variable's two values. `outline` finds a
+type that holds both, `spell` gives that a name, and `settle` assigns each path's value to it.
 """
 
 from __future__ import annotations
@@ -36,7 +39,7 @@ MOST_INLINED_CHARACTERS = 400
 
 
 def flush(reader: Reader, assignments: Assignments) -> None:
-    """All the formulas are computed before any name changes."""
+    """Emits the assignments as one statement, so that `a, b = b, a` reads before it writes."""
     if assignments := [(name, text) for name, text in assignments if name != text]:
         names, texts = zip(*assignments, strict=True)
         reader.emit(f"{', '.join(names)} = {', '.join(texts)}")
@@ -89,7 +92,8 @@ def _common_limit(first: Scalar, second: Scalar) -> Scalar | None:
 
 
 def outline(name: str, first: Value, second: Value) -> Value:
-    """What a variable holds if it may be either value. Its numbers have types, and no text yet."""
+    """The value of a variable that may hold either of these, or `Missing` if they cannot be joined.
+    Its numbers have types and bounds, but no names yet."""
     first, second = (second, second) if isinstance(first, Unset) else (first, second)
     second = first if isinstance(second, Unset) else second
     for each in (first, second):
@@ -136,7 +140,8 @@ def kinds_of(value: Value) -> object:
 
 
 def widen(old: Value, new: Value) -> Value:
-    """A lower bound that falls in each iteration goes to 0, and then is given up."""
+    """Makes the bounds of a loop-carried variable converge. A lower bound that an iteration has
+    changed becomes 0, or unknown if it may be negative."""
     if isinstance(old, tuple) and isinstance(new, tuple):
         return type(new)(map(widen, old, new))
     if isinstance(old, Scalar) and isinstance(new, Scalar) and new.least != old.least:
@@ -155,7 +160,7 @@ def spell(reader: Reader, slot: str, shape: Value, **facts: bool | None) -> Valu
 
 
 def settle(value: Value, joined: Value) -> Assignments:
-    """What brings one path's value into the names of the joined one."""
+    """The assignments that copy one path's value to the names of the joined value."""
     if isinstance(joined, tuple):
         items = value if isinstance(value, tuple) else [value] * len(joined)
         return [pair for both in zip(items, joined, strict=True) for pair in settle(*both)]
