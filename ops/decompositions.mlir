@@ -33,7 +33,7 @@ opsmith.def @svd<T: [f32, f64, complex<f32>, complex<f64>]>(
     let %p = max(%k, %m * %full_matrices)
     let %q = max(%k, %n * %full_matrices) {
   call @check_finite(%a)
-  // What remains of a full basis if the matrix is empty.
+  // LAPACK is skipped for an empty matrix, whose u and vh then stay these identities.
   %u[%b, %i, %j] = T(%i == %j)
   %vh[%b, %i, %j] = T(%i == %j)
   extern T [f32 "sgesdd_", f64 "dgesdd_", complex<f32> "cgesdd_", complex<f64> "zgesdd_"] (
@@ -63,7 +63,7 @@ opsmith.def @pinv<T: [f32, f64, complex<f32>, complex<f64>]>(%a: T[*%batch, %m, 
   %out[%b, %i, %j] = conj(sum(%scaled[%b, %p, %i] * %u[%b, %j, %p] for %p < %k))
 }
 
-// The share of the largest singular value up to which the others count as zero.
+// LAPACK's rcond: a singular value counts as zero if it is at most this times the largest.
 opsmith.def private @relative_cutoff<T: [f32, f64]>(%longer: index) -> (%cutoff: T[]) {
   %cutoff[] = %longer * epsilon(T)
 }
@@ -130,7 +130,7 @@ opsmith.def @eig<T: [f32, f64]>(%a: T[*%batch, %n, %n])
       out %parts, leading, workspace T, length,
       status linalg "the eigenvalues did not converge") from lapack
   %w[%b, %j] = complex(%real[%b, %j], %imaginary[%b, %j])
-  // A conjugate pair shares two columns, which hold the parts of the first one's vector.
+  // For a conjugate pair, LAPACK's two columns are the first vector's real and imaginary parts.
   map %v[%b, %i, %j] {
     %y, %own = %imaginary[%b, %j], %parts[%b, %i, %j]
     %before, %after = %parts[%b, %i, %j - 1] else 0, %parts[%b, %i, %j + 1] else 0

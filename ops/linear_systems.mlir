@@ -5,12 +5,12 @@ opsmith.def @lu_factor<T: [f32, f64, complex<f32>, complex<f64>]>(%a: T[*%batch,
     -> (%lu: T[*%batch, %m, %n], %pivots: i32[*%batch, min(%m, %n)])
     doc "Factors a, with its rows exchanged, into a unit lower triangle and an upper one."
         "Row i was exchanged with row pivots[i] - 1. A singular matrix has a zero on the diagonal." {
-  // The status tells only where that zero is.
+  // LAPACK's status only locates such a zero, so it goes to scratch and is ignored.
   extern T [f32 "sgetrf_", f64 "dgetrf_", complex<f32> "cgetrf_", complex<f64> "zgetrf_"] (
       %m, %n, in %a into %lu, leading, out %pivots, scratch i32[]) from lapack
 }
 
-// The rounding error that a product brings to a pivot.
+// The rounding error that a product adds to a pivot, or 0 if it is not subtracted from that pivot.
 opsmith.func @last_place(%product: T, %is_subtracted) =
     real<T>(abs(%product)) * epsilon(real<T>) if %is_subtracted else 0
 
@@ -34,8 +34,8 @@ opsmith.def private @check_pivots<T: [f32, f64, complex<f32>, complex<f64>]>(
   }
 }
 
-// Factors as lu_factor does, in code that runs across the batch, and on a GPU. Row i of the factors
-// comes from row order[i] of a.
+// lu_factor for small matrices, without LAPACK, so that it vectorizes over the batch and runs on a
+// GPU. Row i of the factors comes from row order[i] of a.
 opsmith.def private @eliminate<T: [f32, f64]>(%a: T[*%batch, %n, %n])
     -> (%lu: T[*%batch, %n, %n], %pivots: i32[*%batch, %n], %order: i32[*%batch, %n]) {
   for (%b < %batch) {
@@ -188,7 +188,7 @@ opsmith.def private @small_determinants<T: [f32, f64]>(%a: T[*%batch, %n, %n])
   call @multiply_pivots(%lu, %pivots) -> (%products, %signs, %logs)
 }
 
-// The plain product is the more exact, unless it overflowed or underflowed on the way.
+// The determinant: the plain product, or sign * exp(log) if that product overflowed or underflowed.
 opsmith.func @sounder_of(%product: T, %sign: T, %log) {
   %is_sound = abs(log(real<T>(abs(%product))) - %log) < 0.001
   return %product if %is_sound else %sign * T(exp(%log))
@@ -347,8 +347,8 @@ opsmith.def private @det_grad<T: [f32, f64, complex<f32>, complex<f64>]>(
   %a_grad[%b, %i, %j] = %out_grad[%b] * conj(%cofactors[%b, %i, %j])
 }
 
-// A multiple of A^-H. A real sign has no slope, and a complex one turns with the imaginary part of
-// the logarithm.
+// The gradient is a multiple of A^-H. A real sign is constant, so it adds nothing. A complex sign
+// is exp(i * imag(log(det(A)))), so its cotangent adds an imaginary part to that multiple.
 opsmith.def private @slogdet_grad<T: [f32, f64]>(
     %a: T[*%batch, %n, %n], %sign_value: T[*%batch], %sign_grad: T[*%batch],
     %logabsdet_grad: T[*%batch]) -> (%a_grad: T[*%batch, %n, %n])

@@ -31,7 +31,7 @@ opsmith.def private @blend<T: number>(
     %c: T[broadcast *%shape], %product: T[*%shape], %beta: T, %alpha: T) -> (%out: T[*%shape]) {
   map %out[%i] {
     %new, %old = %alpha * %product[%i], %beta * %c[%i]
-    // As a half, a tiny alpha or beta would count as zero.
+    // The test for zero is in complex<f64>. Rounded to 16 bits, a tiny alpha or beta would be 0.
     %has_new, %has_old = i1(complex<f64>(%alpha)), i1(complex<f64>(%beta))
     yield (%old if %has_old else 0) + (%new if %has_new else 0)
   }

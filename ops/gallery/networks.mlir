@@ -139,7 +139,7 @@ opsmith.def @topk<T: real>(%x: T[*%batch, %n], %k: index)
   }
 }
 
-// No gradient can be derived through that `while`.
+// The gradient of topk is written out, since none can be derived through its `while`.
 opsmith.def private @topk_grad<T: float>(
     %x: T[*%batch, %n], %places_value: i64[*%batch, %k], %values_grad: T[*%batch, %k])
     -> (%x_grad: T[*%batch, %n])

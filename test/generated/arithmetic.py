@@ -1,8 +1,9 @@
 """The dialect's scalar ops and combiners, in NumPy.
 
-Sums may be regrouped and products fused, so a rounded float has no one right value. Each value
-therefore says where it is unsure, and only the rest is compared. Arithmetic is sure while it stays
-on a grid on which float32 is exact in any order. Inputs are drawn so that most of it does.
+The compiler may regroup sums and fuse products, so a rounded float has no one right value. Each
+`Value` therefore marks its *unsure* elements, which the test does not compare. Floats stay sure
+while they are on the *grid*: the multiples of 2^-8 below 2^16, which float32 adds exactly in any
+order. Inputs are drawn so that most results stay on it.
 """
 
 from typing import NamedTuple
@@ -29,7 +30,7 @@ class Value(NamedTuple):
 
 
 def magnitude(data):
-    """Real infinities and NaN give the same in any order, so they do not count."""
+    """The absolute values, with 0 for a real infinity or NaN, which no order of terms changes."""
     if data.dtype.kind == "c":
         return abs(data.real) + abs(data.imag)
     return np.where(np.isfinite(data), abs(data), 0)
@@ -45,12 +46,12 @@ def is_off_grid(data):
 
 
 def rounded(value, dtype):
-    """As a store to an output leaves it."""
+    """The value after it is stored in an output of that dtype."""
     return Value(dtype.decode(dtype.encode(value.data)), value.unsure)
 
 
 def compared(value, dtype):
-    """As a comparison sees it, or a cast to bool: a half is rounded first."""
+    """The value as a comparison or a cast to bool sees it. A 16-bit float is rounded first."""
     return rounded(value, dtype) if dtype.is_half else value
 
 
@@ -67,7 +68,8 @@ def cast(value, dtype, rounds_halves=True):
     result = Value(data.astype(dtype.computed).astype(dtype.held), unsure)
     if not dtype.is_half:
         return result
-    # A number that float32 cannot hold is held as either neighbour, so that it rounds only once.
+    # The compiler holds a 16-bit float in float32. If float32 cannot hold the number exactly, it
+    # may keep either neighbour, to avoid rounding twice. So such an element is unsure.
     result = Value(result.data, unsure | (result.data != data) & (data == data))
     return rounded(result, dtype) if rounds_halves else result
 
@@ -88,7 +90,8 @@ def bitcast(value, source, dtype):
 
 
 def roughly(data, unsure, op, operands):
-    """An elementary function's value, which is sure only once it is rounded to a whole number."""
+    """An elementary function's value. The op rounds it to a whole number, so it is unsure where a
+    small error could change that: near a tie, or if it is large."""
     is_near_tie = abs(data % 1 - 0.5) < 1e-3
     is_huge = (abs(data) > 500) & (op not in ("log", "log2", "log10", "log1p", "atanh"))
     return Value(data, unsure | is_near_tie | is_huge | (op == "atan2") & (operands[0] == 0))

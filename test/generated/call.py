@@ -5,14 +5,16 @@ from dataclasses import dataclass, field
 
 @dataclass
 class Slope:
-    """What a gradient's results must give, each multiplied by its direction, and all summed."""
+    """The expected directional derivative. The dot product of the gradient's results with
+    `directions` must be `value`."""
 
     directions: dict  # by the number of a view, in row-major order
     value: float
-    error: float  # that it may have, besides `tolerance` times the size of the terms
+    error: float  # the error allowed, besides `tolerance` times the norm of the terms
     tolerance: float
     is_singular: bool  # whether the results may hold an infinity or NaN
-    # The results to try next, since an input with no batch may get a gradient with none.
+    # Other lists of results to try if the call is refused. An input that lacks the batch dimensions
+    # may get a gradient that lacks them too.
     other_results: list
 
 

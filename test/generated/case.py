@@ -1,4 +1,4 @@
-"""Checks one call against the promises."""
+"""Runs one call of a compiled op, and checks it against docs/reference/promises.md."""
 
 from dataclasses import replace
 
@@ -9,7 +9,8 @@ from memory import Memory
 
 
 class Fault(Exception):
-    """Its first argument names the kind, which shrinking keeps."""
+    """A failed check. Its first argument names the kind of failure, which shrinking must
+    preserve."""
 
 
 def run(compiled, call, allocator, is_varied=False):
@@ -43,7 +44,7 @@ def differences(actual, expected):
 
 
 def bits(values):
-    """But for those of NaNs."""
+    """The values as bytes, with each NaN replaced by 0, since a NaN's bits may vary."""
     return np.where(values == values, values, np.zeros_like(values)).tobytes()
 
 

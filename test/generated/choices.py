@@ -1,7 +1,8 @@
 """Random choices that can be replayed, and shrunk to the simplest that still fail.
 
-Each choice is kept under the path of names that led to it, so changing one part of an op leaves the
-others as they were. 0 is always the simplest option, and the one that a replay takes by default.
+The generators call their `Choices` `c`. `c["left"].pick("op", ops)` records its choice under the
+path `("left", "op")`, so changing one part of an op leaves the others as they were. 0 is always the
+simplest option, and the one that a replay takes by default.
 """
 
 
@@ -29,7 +30,8 @@ class Choices:
         return options[self.below(name, len(options))]
 
     def weigh(self, name, /, **weights):
-        """One of the keywords. The first must be possible."""
+        """Picks a keyword, with odds in proportion to its value. The first must not have weight
+        0."""
         names, shares = zip(*weights.items(), strict=True)
         draw = lambda: self.rng.choices(range(len(names)), shares)[0]  # noqa: E731
         number = self._choose(name, len(names), draw)

@@ -60,7 +60,8 @@ def scanned(combiners, dtypes, terms, along):
         else:
             rows[1][at] += rows[0][at] * rows[1][at - 1]
             rows[0][at] *= rows[0][at - 1]
-    # A float's gains are -1, 0 or 1, so the state is exact if the plain sum is, and finite.
+    # For floats, `compose` multiplies only by -1, 0 or 1. So the state is exact wherever the plain
+    # sum of its terms is exact and finite.
     last = terms[-1]
     is_wild = ~np.isfinite(last.data) & (combiners == "compose")
     doubts = Value(last.data, last.unsure | terms[0].unsure | is_wild)

@@ -1,4 +1,5 @@
-"""Where a call runs. A GPU, real or simulated, works on the same fenced pages as the CPU."""
+"""The devices that run a call. A GPU, real or simulated, uses host memory between guard pages
+too."""
 
 import ctypes
 import os

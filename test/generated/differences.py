@@ -1,7 +1,8 @@
 """Measures an op's slope along one direction, by finite differences of the evaluator.
 
-A rounding has slope 1 for a gradient, and slope 0 for a small step. So the evaluation at the
-point itself notes what each rounding adds, and the evaluations beside it add the same again.
+A gradient treats a rounding as the identity, but a small step is lost in one. So the evaluation at
+the point itself records each rounding error, and the two beside it add the same error instead of
+rounding.
 """
 
 from functools import partial
@@ -37,7 +38,8 @@ class Roundings:
 
 
 class SmoothEvaluator(Evaluator):
-    """Its inputs are off the grid, where values that differ are seldom close. So all are sure."""
+    """An evaluator that marks nothing as unsure. Its inputs are random reals, so a rounding error
+    seldom changes a comparison."""
 
     def __init__(self, roundings, *arguments):
         super().__init__(*arguments)
@@ -72,11 +74,11 @@ class SmoothEvaluator(Evaluator):
 
 
 def measure_slope(op, sizes, scalars, read_moved, cotangents):
-    """The slope of the outputs' product with the cotangents, and the size of its terms.
+    """Measures the slope of the dot product of the outputs with the cotangents.
 
-    `read_moved(step, tensor, item, indices)` gives an input's elements so far along the direction.
-    It also returns the error that the differences may have, whether the point is singular, and
-    whether the docs allow a refusal of the call.
+    `read_moved(step, tensor, item, indices)` gives an input's elements, moved by `step` along the
+    direction. Returns the slope, the norm of its terms, the error that the differences may have,
+    whether the point is singular, and whether the docs allow a refusal of the call.
     """
     roundings = Roundings()
 

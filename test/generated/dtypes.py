@@ -13,6 +13,7 @@ class DType:
 
     @property
     def held(self):
+        """The NumPy dtype in which the evaluator holds it: float64 for every float."""
         return np.dtype({"f": "f8", "c": "c16"}.get(self.kind, self.stored))
 
     @property

@@ -223,7 +223,7 @@ class Evaluator(Storage):
 
 
 def with_work(op, sizes):
-    """The statements that are not skipped."""
+    """The statements that run. One is skipped if its outputs are empty, or are unused temps."""
     working, used = [], []
     for statement in reversed(op.statements):
         outputs = [each for each in written(statement) if each.kind != "private"]

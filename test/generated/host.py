@@ -1,4 +1,4 @@
-"""Calls an op through the C ABI, with scratch memory that is fenced and can be made to fail."""
+"""Calls an op through the C ABI. Its scratch memory has guard pages, and can be made to fail."""
 
 import ctypes
 

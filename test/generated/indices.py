@@ -26,6 +26,8 @@ class Unknown(Exception):
 
 
 def lifted(number):
+    """A number as an array that broadcasts over all lanes. A huge one is a Python int, so that it
+    cannot overflow."""
     return np.array(number, "i8" if abs(number) < 2**62 else object).reshape([1] * RANK)
 
 
@@ -55,7 +57,7 @@ def size_of(node, sizes):
 
 
 def dimensions_of(pack, sizes):
-    """The sizes as each dimension of an input's pack sees them."""
+    """For each dimension of an input's pack, its value of every size that has that pack's rank."""
     rank = len(sizes[pack])
     ranked = [size for size in sizes if pack in (size, size.pack) and sizes[size] is not None]
     spread = {s: sizes[s] if isinstance(sizes[s], list) else [sizes[s]] * rank for s in ranked}
@@ -63,7 +65,7 @@ def dimensions_of(pack, sizes):
 
 
 def shape_of(derived, sizes):
-    """Of a pack that a `let` defines."""
+    """The shape of a pack that a `let *%pack` defines."""
     dimensions = dimensions_of(derived.pack, sizes)
     return [
         size_of(derived.formula, sizes | own | {derived.pack: [own[derived.pack]]})
@@ -72,7 +74,7 @@ def shape_of(derived, sizes):
 
 
 def items_of(tensor, sizes):
-    """The sizes as each item of a list sees them, or as a tensor does."""
+    """The sizes for each item of a list, with its own `each` size. A plain tensor has one item."""
     if not tensor.is_list:
         return [sizes]
     each = [dim for dim in tensor.dims if has_role(dim, "each")]

@@ -19,12 +19,14 @@ class Lanes:
         self.sizes, self.open, self.item = sizes, [], 0
         numbers = [size for size in sizes if size.role not in ("each", "widths")]
         self.env = {size: lifted(size_of(size, sizes)) for size in numbers}
-        # The checks take a late condition to hold, so they cover more lanes than are active.
+        # `active` has the lanes that run. `checked` has those whose indices the compiler checks,
+        # which are more, since it assumes that a late condition holds.
         self.active = self.checked = lifted(1) > 0
         self.may_be_refused = self.is_cut_short = False
 
     def require(self, holds, reason, lanes=None):
-        """A failure may also refuse the call in `lanes`, by default those that are checked."""
+        """Raises a Refusal if the condition fails in an active lane. If it fails only in `lanes`,
+        by default the checked ones, the call is allowed to be refused but need not be."""
         if np.any(~holds & self.active):
             raise Refusal(reason)
         self.may_be_refused |= bool(np.any(~holds & (self.checked if lanes is None else lanes)))
@@ -52,7 +54,7 @@ class Lanes:
 
     @contextmanager
     def restored(self):
-        """Undoes what its block opens and narrows."""
+        """Restores the open axes and the active lanes at the end of a block."""
         active, checked, depth = self.active, self.checked, len(self.open)
         yield
         self.active, self.checked = active, checked

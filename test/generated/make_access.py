@@ -24,7 +24,8 @@ from scope import Builder
 
 class AccessMaker(Builder):
     def access(self, c, scope, tensor, subscripts, guards):
-        """It has an `else` if any of `guards` asks for one, or the dialect does."""
+        """An Access. It gets an `else` if the dialect requires one, or if any of `guards` is
+        true."""
         names = names_in(subscripts)
         leaves = any(each.may_leave for each in names if isinstance(each, Axis))
         is_needed = tensor.form == "optional" or is_late(subscripts)
@@ -101,7 +102,7 @@ class AccessMaker(Builder):
         return self.line(scope, "to_index", None, load)
 
     def subscript(self, c, scope, axes, extent, guards):
-        """A computed index. `guards` gets whether it asks for an `else`."""
+        """A computed index. Appends to `guards` whether its access should have an `else`."""
         if c.chance("is loaded", 0.12):
             index = self.loaded_index(c, scope)
             forms = [index, index, expr("mod", index, extent), expr("+", expr("*", index, 2), 1)]

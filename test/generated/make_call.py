@@ -56,7 +56,7 @@ def draw_values(c, dtype, count):
 
 
 def draw_offsets(c, dtype, count, length):
-    """They cut `length` elements into segments. Now and then one of them is out of range."""
+    """Offsets that cut `length` elements into segments. Now and then one is out of range."""
     rng, (low, high) = np.random.default_rng(c.below("seed", 2**16)), dtype.limits
     offsets = rng.integers(0, min(length, high), count, endpoint=True).tolist()
     offsets = offsets if c.chance("is unsorted", 0.2) else sorted(offsets)
@@ -67,7 +67,8 @@ def draw_offsets(c, dtype, count, length):
 
 
 def shapes_of(tensor, sizes):
-    """For each item, the dimensions that each of its own stands for."""
+    """For each item of a list, the sizes that each declared dimension stands for: several for a
+    pack, and otherwise one."""
     dims = tensor.dims[tensor.is_list :]
     return [
         [item[dim] if has_role(dim, "pack") else [size_of(dim, item)] for dim in dims]
@@ -80,7 +81,8 @@ def elements_at(memory, view, offsets):
 
 
 def fits_simulator(op, sizes, scattered=()):
-    """The worst of scatters tests every iteration for each element of its target."""
+    """Whether the call is quick enough to simulate. At worst, a GPU's scatter tests every iteration
+    for each element of its target."""
     for statement in with_work(op, sizes):
         targets = [
             each.output.tensor for each in nodes_in([statement]) if isinstance(each, Scatter)
@@ -164,7 +166,7 @@ class CallMaker:
         return ["ints" if isinstance(self.sizes[parameter], list) else "int", self.sizes[parameter]]
 
     def overlap(self, c):
-        """Moves a tensor onto an output."""
+        """Places another tensor in the memory of an output, so that the two overlap."""
         views = {key: self.call.views[number] for key, number in self.numbers.items()}
         views = {key: v for key, v in views.items() if 0 < prod(v.shape) <= MOST_ITERATIONS}
         outputs = [key for key in views if key[0].kind != "input"]
@@ -201,7 +203,8 @@ class CallMaker:
 
     @cached_property
     def memory(self):
-        """It holds the views that the call had when it was first read."""
+        """The call's memory. It is made at its first use, and lacks any view that is added
+        later."""
         return Memory(self.call.views)
 
     def locate(self, tensor, item, indices):

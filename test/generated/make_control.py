@@ -9,7 +9,8 @@ from scope import Builder
 
 class ControlMaker(Builder):
     def branch(self, scope, condition, then, otherwise, operator=None):
-        """Each branch is a scope, and the values that it gives."""
+        """Adds an If, and returns its results. Each branch is a scope and the values that it
+        yields."""
         blocks = [Block(inner.lines, yields) for inner, yields in (then, otherwise)]
         late = is_late([condition, then[1], otherwise[1]])
         results = self.results([each.dtype for each in then[1]], late)
@@ -74,7 +75,7 @@ class ControlMaker(Builder):
         return self.join_all(c, scope, dtype, results)
 
     def carry(self, c, scope, dtypes):
-        """The carried values of a loop, and those that they start as."""
+        """Returns the values that a loop carries, and their initial values."""
         starts = [
             self.value(c[i], scope, dtype, 0)
             if c[i].chance("is computed", 0.4)
@@ -84,14 +85,15 @@ class ControlMaker(Builder):
         return self.results(dtypes), starts
 
     def advance(self, c, inner, carried, depth):
-        """The next values. Each depends on the one before it, so that none is dead."""
+        """The carried values for the next iteration. Each uses the one before it, so none is
+        dead."""
         inner, values = replace(inner, pending=[]), []
         for number, own in enumerate(carried):
             here = c[number]
             old = own if number == 0 else self.cast(inner, carried[number - 1], own.dtype)
             old = old if number == 0 else self.join(here["both"], inner, own, old)
             if own.dtype.kind in "fc" and here.chance("turns", 0.3):
-                # The order of a sum's terms would not show.
+                # Negating the old value makes the result depend on the order of the iterations.
                 old = self.line(inner, "neg", own.dtype, old)
             values.append(
                 self.join(here, inner, old, self.usual_value(here, inner, own.dtype, depth))

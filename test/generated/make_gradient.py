@@ -29,19 +29,20 @@ def has_gradient(op):
 
 
 def with_gradient(source):
-    """The gradient is the library's only op."""
+    """The source, changed so that the gradient of `f` is its only public op."""
     private = source.replace("opsmith.def @f", "opsmith.def private @f", 1)
     return private + "opsmith.gradient @f_grad of @f\n"
 
 
 def direction_at(view, offsets):
-    """Elements that share their memory move together."""
+    """The direction in which those elements move. It is a hash of their place in memory, so
+    elements that share memory move together."""
     turns = (offsets % 1009 + 1009 * view.region + 1.0) ** 2
     return np.sin(turns) + 1j * np.cos(3 * turns) if view.type.kind == "c" else np.sin(turns)
 
 
 def offsets_of(view):
-    """Of each element, in the view's shape."""
+    """The offset of each element, as an array of the view's shape."""
     places = np.indices(view.shape, "i8")
     return view.offset + np.tensordot(np.array(view.strides, "i8"), places, 1)
 
@@ -75,7 +76,8 @@ class GradientCallMaker(CallMaker):
                 ).ravel()
 
     def add_gradient(self, c, tensor, is_unbatched=False):
-        """It has the shape that its input is broadcast to, and is arranged as that input is."""
+        """Adds the result for an input's gradient. It has the shape that the input is broadcast to,
+        with its dimensions in the order in which the caller passes the input."""
         numbers = []
         for item, groups in enumerate(shapes_of(tensor, self.sizes)):
             given = self.numbers.get((tensor, item))

@@ -40,7 +40,8 @@ class Sizes:
         return c.pick("step", [2, 3, 4, *self.steps * 2, 7])
 
     def linear(self, c, axes):
-        """Each axis occurs once, so that a range check of it is exact."""
+        """A linear index, such as `i * s - j + p`. Each axis occurs once, which makes the
+        compiler's range check of it exact."""
         total = None
         for number, axis in enumerate(axes[: 1 + c.chance("has two", 0.35)]):
             step, scale = self.step(c[number]), c[number].weigh("scale", one=5, step=2, back=1)
@@ -53,7 +54,7 @@ class Sizes:
         return total if c.chance("is bare", 0.2) else expr("+", total, self.offset(c))
 
     def index(self, c, axes, extent):
-        """Returns an index, and the share of the times that its access is to have a guard."""
+        """Returns an index, and the probability with which its access should get an `else`."""
         axes = [axis for axis in axes if not axis.is_over_pack]
         linear = self.linear(c, axes)
         kind = c.weigh(

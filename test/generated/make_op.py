@@ -27,7 +27,7 @@ class Maker(
     RangeMaker,
     PackMaker,
 ):
-    """Its parts call one another, since any construct may hold any other."""
+    """The makers of all constructs in one class. They call one another, since constructs nest."""
 
     def output(self, c):
         sizes = self.sizes

@@ -15,7 +15,7 @@ class PackMaker(Builder):
         return c.pick("widths", self.widths_of[pack])
 
     def derived_pack(self, c, pack):
-        """A `let *%pack` with the rank of that one."""
+        """A `let *%pack` whose sizes are computed from those of `pack`."""
         wider = expr("+", pack, self.widths(c, pack))
         formulas = [wider, expr("+", wider, 1), expr("*", pack, 2), expr("ceildiv", wider, 2)]
         formula = expr("max", c.pick("formula", formulas), 0)

@@ -24,7 +24,8 @@ class RangeMaker(Builder):
         return axes, [index(dim) for dim in dims]
 
     def ranges(self, c, scope, may_depend=False, counts=(1, 1, 1, 2, 2, 3), taken=()):
-        """Of a reduction, a loop or a scatter. No pack gets a second axis, besides one `taken`."""
+        """The axes of a reduction, a loop or a scatter. None runs over a pack that already has an
+        axis, in the scope or in `taken`."""
         busy = [axis.extent for axis in [*scope.axes, *scope.sliced, *taken]]
         special = [pack for pack in self.sizes.packs if pack not in busy]
         special += [self.sizes.each] * bool(scope.over(self.sizes.each))
@@ -78,7 +79,7 @@ class RangeMaker(Builder):
             axis.start, axis.end = expr("max", axis.start, 0), expr("min", axis.end, axis.extent)
 
     def range_segment(self, c, scope, axis, other):
-        """As a row of a sparse matrix has. Some calls have offsets that are out of range."""
+        """A range between two loaded offsets, as in a CSR matrix. Some calls have bad offsets."""
         is_row = other in scope.axes and is_plain(other.extent)
         dim, first = (expr("+", other.extent, 1), other) if is_row else (2, 0)
         offsets = Tensor(self.name("x"), self.any_integer(c), [dim], "input", cuts=axis.extent)

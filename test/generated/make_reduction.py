@@ -93,7 +93,8 @@ class ReductionMaker(Builder):
         return self.join_all(c, scope, dtype, results)
 
     def product(self, c, scope, dtype, sides):
-        """A product of two factors, each of which leaves out the axes of the other's side."""
+        """A product of two factors. `sides` says which factor each axis indexes: 0, 1, or 2 for
+        both."""
 
         def factor(c, number):
             axes = [axis for axis in scope.axes if sides.get(axis, 2) in (number, 2)]
@@ -143,7 +144,7 @@ class ReductionMaker(Builder):
             terms = [self.line(kept, op, dtype, *terms)]
         around = c.weigh("around", nothing=7, weight=1.5, neg=0.5 * (dtype != BOOL), conj=0.5)
         if around == "weight":
-            # It may multiply the sum, or each of the term's products, so it is finite.
+            # The compiler may move the weight into or out of the sum, so the weight must be finite.
             axes = c.pick("weighted", [(row, column), (row, inner.axes[-1]), inner.axes[-1:]])
             plain = [axis for axis in axes if not axis.is_over_pack]
             weight = self.from_index(kept, dtype, expr("mod", expr("+", *[*plain, 0, 0][:2]), 3))

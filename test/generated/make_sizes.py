@@ -84,7 +84,8 @@ def iterations(node, sizes, kind=object):
 
 
 def excess(op, most, sizes):
-    """How far the loops and the tensors that are too large for a quick call are so."""
+    """Sums the iteration and element counts that exceed `most`, so 0 means a quick call. It also
+    computes the op's `let`s into `sizes`."""
     for size in (each for each in sizes if each.role == "let"):
         sizes[size] = size_of(size.formula, sizes)
         if sizes[size] < 0:

@@ -25,7 +25,8 @@ def as_statement(nodes):
 
 
 def needs_values(statement, tensor):
-    """Whether it reads the tensor, or combines into it in a way for which zeros are no start."""
+    """Whether the statement needs the tensor's earlier values. It does if it loads them, or if it
+    scatters with a combiner such as `max`, whose identity is not 0."""
     scatters = [node for node in nodes_in([statement]) if isinstance(node, Scatter)]
     combiners = {s.combiner for s in scatters if s.output.tensor is tensor and s.start is None}
     return tensor in loaded(statement) or bool(combiners - {"add", "set"})
@@ -54,7 +55,7 @@ class StatementMaker(Builder):
             may_call and part.is_leading and is_apart,
             self.rich or not part.nesting,
         )
-        # No load is clear of what a scatter writes.
+        # A scatter may write any row, including the one that `scope.clear` promises is only read.
         can_scatter = is_free and part.is_bare and not scope.clear.keys() & part.fixed.values()
         # A half would round each time that an iteration adds to it.
         can_share = not (part.nesting or scope.axes or tensor.dtype.is_half)
@@ -202,7 +203,8 @@ class StatementMaker(Builder):
         self.branch(around, condition, (then, []), (otherwise, []))
 
     def write_call(self, c, around, part, depth):
-        """The callee sees no value from around it, and no axis but as a leading subscript."""
+        """Moves a statement into a def of its own, and calls that. The callee can use no value of
+        the caller's, and the caller's axes only to pick a slice by leading subscripts."""
         tensor, sliced = part.tensor, [*part.fixed.values()]
         writing = dict.fromkeys(around.writing) | {tensor: part.fixed}
         scope = Scope(writing=writing, sliced=sliced, started=around.started)

@@ -63,7 +63,7 @@ class ValueMaker(Builder):
         return self.from_index(scope, dtype, index)
 
     def make_position(self, c, scope, dtype, depth):
-        """Of an element in a pack, in row-major order."""
+        """The row-major position of an element in a pack, as a value."""
         axis = c.pick("axis", [axis for axis in scope.axes if axis.is_over_pack])
         if not c.chance("is an index", 0.4):
             return self.line(scope, "from_index", dtype, axis)
@@ -111,7 +111,8 @@ class ValueMaker(Builder):
         return self.line(scope, op, dtype, left, make(c["right"], scope, dtype, depth))
 
     def make_elementary(self, c, scope, dtype, depth):
-        """A check of values uses only its nearest whole number, which its error seldom changes."""
+        """A function such as `exp`, rounded to a whole number so that its error seldom shows. A
+        check of gradients leaves the rounding out."""
         op = c.pick("op", ELEMENTARY)
         sides = ["left", "right"][: 1 + (op in ("atan2", "pow"))]
         self.line(scope, op, dtype, *[self.value(c[side], scope, dtype, depth) for side in sides])

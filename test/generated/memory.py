@@ -1,4 +1,4 @@
-"""Tensors in sparse mappings, between pages that fault when touched."""
+"""Tensors in sparse mappings, between *fences*: guard pages that fault when touched."""
 
 import ctypes
 import mmap
@@ -33,7 +33,8 @@ class View:
         return max(self.shape, default=0) > 2**24
 
     def filled(self):
-        """Offsets in elements. Of a huge dimension, only a few stretches hold values."""
+        """The offsets, in elements, that hold values. In a huge dimension only a few short ranges
+        do."""
         if not prod(self.shape):
             return np.zeros(0, "i8")
         offsets = np.array([self.offset])
@@ -56,7 +57,8 @@ class View:
 
 
 class Fenced:
-    """Bytes with a fence at one end. If `used` lists some of them, other pages are fences too."""
+    """A block of bytes that ends, or starts, right at a fence. If `used` lists the offsets that
+    hold data, the pages without any can become fences too."""
 
     def __init__(self, size, ends_at_fence=True, skew=0, used=None):
         self.size, total = size, (size + skew + 3 * PAGE - 1) // PAGE * PAGE
@@ -105,7 +107,8 @@ class Memory:
                 self.elements(view)[self.places(view, places)] = parts.view(stored)
 
     def elements(self, view):
-        """An element that starts at each byte of the view's region."""
+        """The view's region as an array with a stride of one byte, so any alignment can be
+        indexed."""
         stored, pages = view.type.stored, self.regions[view.region].pages
         return np.ndarray(pages.size - stored.itemsize, stored, pages, strides=(1,))
 

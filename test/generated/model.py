@@ -23,7 +23,7 @@ class Size:
     name: str
     role: str  # extent, offset, step, let, pack, widths, length or each
     formula: object = None
-    pack: object = None  # the input's pack, whose rank an `index<%pack>` or a `let *%pack` has
+    pack: object = None  # for an `index<%pack>` or a `let *%pack`, the input's pack of that rank
 
 
 @dataclass(eq=False)

@@ -13,11 +13,12 @@ LEVELS |= dict.fromkeys(["*", "/", "%", "floordiv", "ceildiv", "mod"], PRODUCT)
 class Phrase(NamedTuple):
     text: str
     level: int = OPERAND  # of its loosest operator
-    # Without a dtype of its own it is a "number", an "index", or another formula that is "waiting".
+    # "typed" if it has a dtype. Otherwise it is a "number", an "index", or a formula of those that
+    # is "waiting" to take the dtype of another operand.
     kind: str = "typed"
 
     def at(self, level):
-        """Its text, where nothing looser than that level may stand."""
+        """Its text as an operand at that level of precedence, in parentheses if it needs them."""
         return self.text if self.level >= level else f"({self.text})"
 
     def as_condition(self, level=OR):

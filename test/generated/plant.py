@@ -47,7 +47,8 @@ def build_jit(folder, file, right, wrong):
     command = command_for(f"{HERE.parents[1] / file}^", folder / "planted.o")
     command[command.index("-MF") + 1], command[-1] = folder / "planted.d", folder / "planted.cpp"
     subprocess.run(command, cwd=BUILD, check=True)
-    # The object defines all that its twin in an archive does, so the linker leaves that out.
+    # planted.o defines every symbol of the original object, so the linker does not take the
+    # original from its archive.
     compiler, *rest = command_for("lib/libopsmith_jit.so.1", folder / "jit.so")
     subprocess.run([compiler, folder / "planted.o", *rest], cwd=BUILD, check=True)
     return folder / "jit.so"

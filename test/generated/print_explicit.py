@@ -19,7 +19,8 @@ def identities_of(node):
 
 
 def renamed(lines, local, suffix, replaced):
-    """A copy of printed lines, in which the `local` names and those made of them have a suffix."""
+    """A copy of printed lines, with a suffix on each name in `local` and on the names derived from
+    it. Other names are looked up in `replaced`."""
     stems = {each.name for each in local}
 
     def rename(match):
@@ -41,7 +42,8 @@ class ExplicitPrinter:
         return ", ".join(self.type(each.dtype) for each in values)
 
     def name(self, node):
-        # A callee's sizes take each other's names, which shows it if the inliner confuses them.
+        # A callee's sizes swap names, so that an inliner which confused them with the caller's
+        # would give wrong results.
         if self.is_callee and has_role(node, "extent"):
             return "%" + {"m": "n", "n": "k", "k": "m"}[node.name]
         return "%" + node.name

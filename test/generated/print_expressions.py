@@ -21,7 +21,7 @@ def is_one_formula(node):
 
 
 def can_repeat(line):
-    """Whether it means the same when it is written out under another condition."""
+    """Whether the line's formula can be written out at each use, even under another condition."""
     lines, accesses = find(line, Line), find(line, Access)
     return all(each.op != "result" for each in lines) and not find(accesses, Line)
 
@@ -50,7 +50,7 @@ class ExpressionPrinter(OperatorPrinter):
         return self.formulas(self.makers[line])[0] if line.op == "result" else super().formula(line)
 
     def formulas(self, node):
-        """For all of a node's results. One phrase may give several."""
+        """The phrases for a node's results. One phrase may give several results."""
         if isinstance(node, Line):
             return [self.formula(node)]
         return self.reduction(node) if isinstance(node, Reduce) else [self.conditional(node)]

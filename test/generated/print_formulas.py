@@ -21,7 +21,7 @@ from walk import (
 
 
 def next_inputs(nodes, explicit, ends):
-    """What those nodes take as formulas, before any of them has written."""
+    """The values that those nodes use inside formulas, up to the first node that writes."""
     inputs = []
     for node in nodes:
         inputs += [] if node in explicit or has_dependent_ranges(node) else inputs_of(node)
@@ -48,7 +48,8 @@ class FormulaPrinter(WritePrinter):
         return bool(named) and self.choices(named[0]).chance("is explicit", 0.3)
 
     def block(self, nodes, ends=(), is_outermost=False):
-        """`ends` are what its last line uses. A value that is used once may get no name."""
+        """Prints nodes. `ends` are the values that the block's last line uses. A value that is used
+        once is usually written out there, and gets no name."""
         self.note(nodes)
         explicit = [node for node in nodes if not is_outermost and self.is_explicit(node)]
         uses, lines = Counter(used_in(nodes) + names_in(ends)), []
@@ -107,7 +108,8 @@ class FormulaPrinter(WritePrinter):
         )
 
     def start(self, loop, number):
-        """A number needs no dtype if the block gives it one, or if it counts a `while`'s steps."""
+        """A carried value's initial phrase. A number can stay untyped if the loop's body gives it a
+        dtype, or if it counts the steps of a `while`."""
         own, init, last = loop.carried[number], self.value(loop.inits[number]), loop.yields[number]
         if loop.test and own is loop.carried[-1]:
             return init._replace(kind="index")

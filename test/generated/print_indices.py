@@ -10,7 +10,7 @@ def is_one_past(index):
 
 
 def is_chain(test):
-    """As `0 <= %i < %n` is."""
+    """Whether the test can be printed as a chain, such as `0 <= %i < %n`."""
     is_pair = is_op(test, "and") and all(is_op(each, "<", "<=") for each in test.args)
     return is_pair and test.args[0].args[1] == test.args[1].args[0]
 

@@ -24,7 +24,8 @@ def could_refuse(values):
 
 
 def kind_after(line, kinds):
-    """The kind of an op's formula, or None if it means something else without a conversion."""
+    """The `Phrase.kind` of an op's formula, given its operands' kinds. It is None if an operand
+    must be converted explicitly for the formula to mean this op."""
     op, dtype = line.op, line.args[0].dtype
     if "typed" in kinds:
         # Beside an index, these take an integer as an index too.
@@ -111,7 +112,8 @@ class OperatorPrinter(IndexPrinter):
         return conditional(condition, self.typed(yes, dtype), no)
 
     def select(self, line):
-        """Unlike a conditional, it guards no load. Nor does a function guard its arguments."""
+        """Prints a `select`, which evaluates both sides. A conditional would not, so if a side
+        could refuse the call, both are passed to a function that chooses."""
         condition, yes, no = map(self.value, line.args)
         if not could_refuse([each for each in line.args[1:] if each not in self.kinds]):
             return self.choice(condition, yes, no, line.dtype)

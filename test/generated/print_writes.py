@@ -46,7 +46,8 @@ class WritePrinter(ExpressionPrinter):
         return first.tensor if is_possible and self.choices(first.tensor).below("how", 4) else None
 
     def targets(self, node, temp):
-        """The first subscript that is a new axis has its range, unless the dimension tells that."""
+        """The left side of an assignment. A new axis is written with its range where it first
+        occurs, unless it runs over the whole dimension."""
         own = getattr(node, "axes", [])
         new = own[:]
 

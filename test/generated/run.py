@@ -35,7 +35,7 @@ compile_once = lru_cache(1)(Jitted)
 
 
 class Values:
-    """What a campaign checks: this, or `Gradients`."""
+    """A campaign that checks ops' results. `Gradients` is the other kind."""
 
     make_op, make_call, source_of = map(staticmethod, (make_op, make_call, source_of))
     # A run that refuses or skips more than these shares has shown little.
@@ -228,7 +228,8 @@ def main():
         "--replay", type=argparse.FileType(), help="run a saved failure on each target"
     )
     flags = parser.parse_args()
-    # An odd team, whose idle members leave the cores to the other workers.
+    # Three threads, so that work divides unevenly. Idle ones sleep, and leave the cores to the
+    # other workers.
     os.environ.update(OPSMITH_CACHE_MB="0", OMP_NUM_THREADS="3", OMP_WAIT_POLICY="passive")
     probe = "opsmith.def @f(%x: inout f32[]) {}"
     targets = flags.targets or [t for t in TARGETS if "cannot run" not in Jitted(probe, t).error]

@@ -13,17 +13,19 @@ THEMES = ["scalars", "scalars", "conditions", "reductions", "scans", "loops", "r
 
 @dataclass
 class Scope:
+    """The block to which a maker adds nodes, and what those nodes may use."""
+
     axes: list = field(default_factory=list)  # those that values here may use
     lines: list = field(default_factory=list)
     values: list = field(default_factory=list)
     # For each tensor that is being written, the subscripts that a load must keep to, by the number
     # of their dimension. None means that it cannot be read.
     writing: dict = field(default_factory=dict)
-    started: list = field(default_factory=list)  # those of them that may have values by now
+    # the tensors in `writing` that may have values by now
+    started: list = field(default_factory=list)
     clear: dict = field(default_factory=dict)  # for a parallel axis, an index that it never takes
-    protected: list = field(
-        default_factory=list
-    )  # each a dimension, and an index known to be in it
+    # Pairs of a dimension and an index that a condition keeps inside it.
+    protected: list = field(default_factory=list)
     pending: list = field(default_factory=list)  # values and temps that the next write must use
     sliced: list = field(default_factory=list)  # the axes around a callee
     item: object = None  # the axis over the lists
@@ -59,7 +61,8 @@ def combiners_of(dtype):
 
 class Builder:
     def __init__(self, c, is_smooth):
-        # Whether the op is for a check of its gradient, to which a rounded value would add nothing.
+        # Whether the op is for a check of its gradient. Elementary functions are then not rounded,
+        # since rounding would make their slopes 0.
         self.is_smooth = is_smooth
         self.op, self.numbers, self.readable = Op(), itertools.count(), []
         self.sizes = Sizes(c.pick("packs", [0, 0, 0, 1, 1, 2]))

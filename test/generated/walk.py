@@ -75,7 +75,7 @@ def ends_of(node):
 
 
 def used_in(nodes):
-    """With repeats."""
+    """Everything that those nodes use, once for each use."""
     return [each for node in nodes_in(nodes) for each in inputs_of(node) + ends_of(node)]
 
 
@@ -93,7 +93,7 @@ def accesses_in(nodes):
 
 
 def has_dependent_ranges(node):
-    """As `%i < %n, %j <= %i` has."""
+    """Whether one of the node's ranges uses another of its axes, as in `%i < %n, %j <= %i`."""
     axes = getattr(node, "axes", [])
     return any(each in axes for axis in axes for each in names_in(axis.bounds))
 

@@ -98,7 +98,10 @@ class OnGpu:
 
 
 def moved(value, device=0):
-    """Device 1 has an H100's 132 multiprocessors. Device 0 has few, so that its blocks loop."""
+    """The value with each tensor wrapped as one on a simulated GPU.
+
+    Device 1 has an H100's 132 multiprocessors. Device 0 has few, so that its blocks must loop.
+    """
     if isinstance(value, tuple | list):
         return type(value)(moved(each, device) for each in value)
     is_tensor = isinstance(value, np.ndarray) or torch.is_tensor(value)

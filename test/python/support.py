@@ -88,7 +88,10 @@ def numbers(rng, shape, dtype):
 
 
 def placed(rng, values, dense=None):
-    """The same values against a fence. Unless `dense`, axes are shuffled, spaced and reversed."""
+    """Copies the values next to a guard page, and returns that view and the memory under it.
+
+    Unless `dense`, the view's axes are shuffled, spaced and reversed. None chooses at random.
+    """
     if dense is None:
         dense = rng.random() < 0.6
     order = np.arange(values.ndim) if dense else rng.permutation(values.ndim)
@@ -103,7 +106,7 @@ def placed(rng, values, dense=None):
 
 
 def layouts(rng, values):
-    """Copies against a fence: row-major, column-major, with axis 1 last, and in a random layout."""
+    """Copies beside a guard page: row-major, column-major, with axis 1 last, and a random one."""
     axes = list(range(values.ndim))
     orders = [axes, axes[::-1], axes[:1] + axes[2:] + axes[1:2]]
     dense = [placed(rng, values.transpose(o), True)[0].transpose(np.argsort(o)) for o in orders]
@@ -130,5 +133,5 @@ def assert_writes(rng, expected, write, dense=None):
 
 
 def length(rng):
-    """Around the sizes at which vector code changes its plan."""
+    """A random length, around those at which vector code changes its plan."""
     return int(rng.integers(0, rng.choice([5, 20, 70, 300])))

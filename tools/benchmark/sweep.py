@@ -58,14 +58,15 @@ def time_size(series: Series, inputs: Inputs, layout: str, side: int) -> tuple[f
 
 
 def sides() -> Iterator[int]:
-    """Each has about twice the elements of the last. Every other is a power of two."""
+    """The sides of the square inputs. Each size has about twice the elements of the one before, and
+    every other side is a power of two."""
     yield 1
     for half_power in range(2, 64):
         yield round(2 ** (half_power / 2))
 
 
 def sweep(series: Series, inputs: Inputs, layout: str) -> tuple[dict[int, float], list[str]]:
-    """Returns the nanoseconds for each element by the side, and the cliffs."""
+    """Returns the nanoseconds per element for each side, and a description of each cliff."""
     costs: dict[int, float] = {}
 
     def measure(side: int) -> bool:

@@ -13,7 +13,7 @@ Record = dict[str, Any]
 
 
 def records(root: Path, source: str, kind: str) -> tuple[list[Record], dict[str, Record]]:
-    """Those of a kind in the order of their source, and all by name."""
+    """Returns a file's TableGen records of that class in source order, and all records by name."""
     command = [f"{LLVM}/bin/llvm-tblgen", "--dump-json", f"-I{LLVM}/include", f"-I{root}"]
     everything = json.loads(subprocess.check_output([*command, str(root / source)]))
 

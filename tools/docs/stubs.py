@@ -36,7 +36,8 @@ def annotation(parameter: dict[str, Any]) -> str:
 def of_op(op: Any) -> str:
     parameters = json.loads(op._description)["overloads"][0]["parameters"]
     types = {each["name"]: annotation(each) for each in parameters if each["kind"] != "result"}
-    # None stands for a default, but for an axis only if that is all of them.
+    # A caller may pass None to get a parameter's default. For an axis that holds only if the
+    # default is `all`.
     axes = [
         each["name"]
         for each in parameters

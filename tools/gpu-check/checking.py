@@ -54,13 +54,14 @@ def length() -> int:
 
 
 def numbers(shape: Sequence[int], dtype: Any) -> Any:
-    """On the CPU, and so small that their sums are exact in every dtype."""
+    """Random numbers on the CPU, so small that their sums are exact in every dtype."""
     parts = torch.randint(4, (2, *shape))
     return (parts[0] + 1j * parts[1] if dtype.is_complex else parts[0]).to(dtype)
 
 
 def placed(values: Any) -> tuple[Any, Any]:
-    """Returns them on the device in a random layout, and the memory of ones that holds them."""
+    """Copies the values to the device in a random layout. Returns that view, and the memory under
+    it, whose other elements are 1."""
     order, steps, first = list(range(values.dim())), [1] * values.dim(), 16
     if random.random() < 0.5:
         random.shuffle(order)

@@ -21,7 +21,7 @@ class Calls:
 
 
 def product(m: int, k: int, n: int, dtype: str, target: float, torch: Any, device: str) -> Calls:
-    """PyTorch calls cuBLAS."""
+    """A matrix product, beside PyTorch's call of cuBLAS."""
     a, b = (torch.randn(size, device=device).to(getattr(torch, dtype)) for size in [(m, k), (k, n)])
     if dtype == "int8":
         b, ours = b.T.contiguous(), import_module("opsmith.gallery").matmul_int8

@@ -57,7 +57,7 @@ def unit_case(name: str) -> Case:
 
 
 def unit_cases(module: str) -> list[Case]:
-    """One for each test method. The module is only read, since importing it opens the GPU."""
+    """A case for each test method. The module is parsed, since importing it would open the GPU."""
     tree = ast.parse((HERE / f"{module}.py").read_text())
     return [
         unit_case(f"{module}.{group.name}.{method.name}")
@@ -81,7 +81,7 @@ def generated_cases(flags: argparse.Namespace) -> list[Case]:
 
 
 def sanitizer_cases(flags: argparse.Namespace) -> list[Case]:
-    """None in the simulator, which makes the same checks on every call."""
+    """The cases for compute-sanitizer. The simulator needs none, as it checks every call itself."""
     toolkit = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))
     program = shutil.which("compute-sanitizer") or toolkit / "bin/compute-sanitizer"
     # PyTorch's cache of memory would hide an access that goes past a tensor.
@@ -98,7 +98,7 @@ def sanitizer_cases(flags: argparse.Namespace) -> list[Case]:
 
 
 def timing_cases(names: Iterable[str], flags: argparse.Namespace) -> list[Case]:
-    """One for each op. A simulated run times a single small op on the CPU, to try this code."""
+    """A case for each op. A simulated run times one small op on the CPU, only to test this code."""
     command = [sys.executable, str(HERE / "timings.py"), "cuda" if flags.on == "cuda" else "cpu"]
     names_by_op: dict[str, list[str]] = {}
     for name in list(names)[: None if flags.on == "cuda" else 1]:

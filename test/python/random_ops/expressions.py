@@ -4,7 +4,7 @@ from collections import Counter
 
 from random_ops.scopes import Index, Tensor
 
-# A dimension that holds any sum which `affine_index` makes.
+# A dimension that is large enough for any index that `affine_index` makes.
 ROOMY = "(m + 4) * (n + 4)"
 
 HELPERS = {
@@ -122,7 +122,8 @@ class Expressions:
         return [row, column, self.pick("0", "0", "1", "2", "n", "m", "k")]
 
     def affine_index(self, scope):
-        """The op's usual sum, or one that differs in a term, so that accesses only just meet."""
+        """The op's usual affine index, or one that differs in a term. Two such accesses overlap in
+        only a few iterations, which tests the compiler's dependence analysis."""
         terms = [*self.usual_terms]
         if self.chance(0.5):
             changed = self.pick(0, 1, 2, 2, 2)

@@ -28,7 +28,7 @@ def nested(headers, lines):
 class Statements(Expressions):
     def __init__(self, rng):
         super().__init__(rng)
-        self.budget = 0  # of statements, after which each block has just one
+        self.budget = 0  # how many more statements to make; at 0, each block gets just one
 
     def open_loops(self, scope, dims, **options):
         """Returns the headers of nested loops over `dims`, and the scope inside them."""
@@ -57,7 +57,7 @@ class Statements(Expressions):
         return self.rng.choices([*options], [*options.values()])[0](scope)
 
     def effect(self, scope):
-        """A statement that outlives its block."""
+        """A statement that writes to a tensor or a running value, so that its block is not dead."""
         if scope.running and self.chance(0.6):
             return self.combine(scope, *self.pick(*scope.running))
         targets = scope.targets

@@ -1,6 +1,7 @@
-"""Runs an op's text as Python with every subscript and sum watched, to learn what a call may do.
+"""Runs an op's text as Python, and watches every subscript and arithmetic result.
 
-The interpreter cannot tell this: NumPy takes a negative index, and rounds without a word.
+This finds the calls that have an index out of range, or whose floats are inexact. `op.interpret`
+cannot: NumPy accepts a negative index, and rounds silently.
 """
 
 import ast
@@ -104,7 +105,8 @@ class Run:
             raise Incomparable
         return value
 
-    # As Python's own, these raise if there are no terms. An op then gives its dtype's limit.
+    # These raise if there are no terms, which makes the call incomparable. An op would give its
+    # dtype's limit.
 
     def amax(self, terms):
         return np.max(list(terms))
