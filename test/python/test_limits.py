@@ -1,4 +1,4 @@
-"""A source at each limit of docs/reference/promises.md compiles, and one past it is soon refused."""
+"""Sources at the limits of docs/reference/promises.md compile, and larger ones are soon refused."""
 
 import subprocess
 

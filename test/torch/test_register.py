@@ -183,7 +183,9 @@ def test_what_cannot_be_registered():
 
 def test_the_manual(monkeypatch):
     monkeypatch.chdir(ROOT)
-    programs = re.findall("```python\n(.*?)```", (ROOT / "docs/how-to/pytorch.md").read_text(), re.DOTALL)
+    programs = re.findall(
+        "```python\n(.*?)```", (ROOT / "docs/how-to/pytorch.md").read_text(), re.DOTALL
+    )
     assert programs
     exec("\n".join(programs), {"__name__": __name__})
 

@@ -45,7 +45,8 @@ def dialect(root: Path) -> str:
         group = list(groups)[is_scalar if is_source else 2]
         groups[group].append(section(op["opName"], op))
     parts = [
-        "[The manual](../reference/dialect.md) explains the language. A source cannot use the last group."
+        "[The manual](../reference/dialect.md) explains the language. "
+        "A source cannot use the last group."
     ]
     for title, sections in groups.items():
         parts += [f"## {title}", *sections]

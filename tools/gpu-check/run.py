@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Checks and times a wheel of Opsmith on the first GPU. It builds nothing, and needs no network.
 
-This Python must have pip, NumPy and PyTorch. docs/how-to/gpu.md describes the stages and the output.
+This Python must have pip, NumPy and PyTorch. docs/how-to/gpu.md describes the stages and output.
 """
 
 import argparse

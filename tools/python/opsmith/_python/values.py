@@ -37,7 +37,7 @@ class Scalar:
     is_late: bool = False  # it is known only while the op runs, as a sum is
     is_data: bool = False  # it depends on a tensor's elements, or on a loop-carried variable
     is_fleeting: bool = False  # a later assignment may change what its text means
-    # NumPy may wrap it, but as a subscript it would have 64 bits
+    # NumPy may wrap it in a narrow dtype, where a subscript would compute it in 64 bits.
     may_wrap: bool = False
 
     # Known bounds of an integer. An index that is known to be in range needs no run-time check. For
