@@ -56,7 +56,7 @@ def draw_values(c, dtype, count):
 
 
 def draw_offsets(c, dtype, count, length):
-    """They cut `length` elements into segments. Now and then one of them is out of range."""
+    """Offsets that cut `length` elements into segments. Now and then one is out of range."""
     rng, (low, high) = np.random.default_rng(c.below("seed", 2**16)), dtype.limits
     offsets = rng.integers(0, min(length, high), count, endpoint=True).tolist()
     offsets = offsets if c.chance("is unsorted", 0.2) else sorted(offsets)
@@ -67,7 +67,8 @@ def draw_offsets(c, dtype, count, length):
 
 
 def shapes_of(tensor, sizes):
-    """For each item, the dimensions that each of its own stands for."""
+    """For each item of a list, the sizes that each declared dimension stands for: several for a
+    pack, and otherwise one."""
     dims = tensor.dims[tensor.is_list :]
     return [
         [item[dim] if has_role(dim, "pack") else [size_of(dim, item)] for dim in dims]
@@ -80,7 +81,8 @@ def elements_at(memory, view, offsets):
 
 
 def fits_simulator(op, sizes, scattered=()):
-    """The worst of scatters tests every iteration for each element of its target."""
+    """Whether the call is quick enough to simulate. At worst, a GPU's scatter tests every iteration
+    for each element of its target."""
     for statement in with_work(op, sizes):
         targets = [
             each.output.tensor for each in nodes_in([statement]) if isinstance(each, Scatter)
@@ -164,7 +166,7 @@ class CallMaker:
         return ["ints" if isinstance(self.sizes[parameter], list) else "int", self.sizes[parameter]]
 
     def overlap(self, c):
-        """Moves a tensor onto an output."""
+        """Places another tensor in the memory of an output, so that the two overlap."""
         views = {key: self.call.views[number] for key, number in self.numbers.items()}
         views = {key: v for key, v in views.items() if 0 < prod(v.shape) <= MOST_ITERATIONS}
         outputs = [key for key in views if key[0].kind != "input"]
@@ -190,8 +192,8 @@ class CallMaker:
         if moved[0].kind == "input":
             view.offset = c.pick("shift", [0, 0, 1, -1, 2, 7, -16])
 
-    def fold(self, c):
-        """Makes an output overlap itself."""
+    def overlap_itself(self, c):
+        """Gives a dimension of an output stride 0, for which the call must be refused."""
         views = [self.call.views[number] for number in self.call.written]
         if axes := [(v, axis) for v in views for axis, size in enumerate(v.shape) if size > 1]:
             view, axis = c.pick("axis", axes)
@@ -201,7 +203,8 @@ class CallMaker:
 
     @cached_property
     def memory(self):
-        """It holds the views that the call had when it was first read."""
+        """The call's memory. It is made at its first use, and lacks any view that is added
+        later."""
         return Memory(self.call.views)
 
     def locate(self, tensor, item, indices):
@@ -246,7 +249,7 @@ def make_call(c, op):
     if c.chance("overlaps", 0.25) and has_work:
         maker.overlap(c["overlap"])
     elif c.chance("overlaps itself", 0.03) and has_work:
-        maker.fold(c["fold"])
+        maker.overlap_itself(c["fold"])
     call.fits_simulator &= fits_simulator(op, sizes)
     try:
         if call.verdict == "right":

@@ -263,6 +263,8 @@ def test_the_caller_chooses_a_results_dtype():
         return sum(Wide(v) for v in x)
 
     gives(np.ones(2, "float16"), ones, 2, dtype="float16")
+    gives(np.ones(2, "float16"), ones, 2, dtype="f16")
+    refuses(opsmith.Error, "is int8 to Opsmith but int64 to NumPy", ones, 2, dtype="i8")
     refuses(TypeError, "dtype", ones, 2)
     gives(np.full(2, 0.5, "float32"), halves, 2)
     gives(np.full(2, 0.5), halves, 2, dtype=np.float64)
@@ -383,6 +385,9 @@ def test_items_of_any_shape():
         return outs
 
     gives([2 * V, 2 * M, 2 * B[:0]], doubled, [V, M, B[:0]])
+    for run in (doubled, doubled.interpret):
+        run([V, V + 1], out=(out := [np.zeros(4), np.zeros(4)]))
+        assert_identical(np.stack(out), 2 * np.stack([V, V + 1]))
 
 
 def test_sizes_that_differ_among_items():

@@ -13,7 +13,7 @@ Record = dict[str, Any]
 
 
 def records(root: Path, source: str, kind: str) -> tuple[list[Record], dict[str, Record]]:
-    """Those of a kind in the order of their source, and all by name."""
+    """Returns a file's TableGen records of that class in source order, and all records by name."""
     command = [f"{LLVM}/bin/llvm-tblgen", "--dump-json", f"-I{LLVM}/include", f"-I{root}"]
     everything = json.loads(subprocess.check_output([*command, str(root / source)]))
 
@@ -45,7 +45,8 @@ def dialect(root: Path) -> str:
         group = list(groups)[is_scalar if is_source else 2]
         groups[group].append(section(op["opName"], op))
     parts = [
-        "[The manual](../reference/dialect.md) explains the language. A source cannot use the last group."
+        "[The manual](../reference/dialect.md) explains the language. "
+        "A source cannot use the last group."
     ]
     for title, sections in groups.items():
         parts += [f"## {title}", *sections]

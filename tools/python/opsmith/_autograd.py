@@ -23,8 +23,12 @@ def _is_inexact(value: Any) -> bool:
 
 
 def _as_stand_in(tensor: Any) -> Any:
-    """A tensor of that shape in which no memory is kept alive. A gradient takes the memory format
-    of its input, so only a row-major one can be replaced."""
+    """Replaces an input of which the gradient needs only the shape, so that its memory can be
+    freed.
+
+    The stand-in has stride 0. An input that is not row-major is kept, because its gradient must get
+    the same memory format.
+    """
     if not torch.is_tensor(tensor) or not tensor.is_contiguous():
         return tensor
     return tensor.new_zeros(()).expand(tensor.shape)
@@ -76,7 +80,11 @@ class Record:
         ctx.set_materialize_grads(False)
 
     def restore(self, ctx: Any, cotangents: list[Any]) -> tuple[dict[str, Any], ...]:
-        """The arguments, the results that were saved, and the cotangents that are not all zero."""
+        """Returns the arguments, the saved results and the cotangents that the gradient needs.
+
+        Each is a dict by name. Autograd gives None for a cotangent of zeros, which is filled in
+        here.
+        """
         saved = unflatten(ctx.saved_tensors, self.saved_counts)
         named = self.others | dict(zip(self.tensors, saved, strict=False))
         values = dict(zip(self.values, saved[len(self.tensors) :], strict=True))
@@ -107,9 +115,15 @@ class Record:
         )
 
     def flatten_results(self, values: dict[str, Any]) -> list[Any]:
-        """With None for each tensor of a result that is missing."""
-        pairs = zip(self.interface.result_names, self.result_counts, strict=True)
-        return flatten(values.get(name, n if n is None else [None] * n) for name, n in pairs)[0]
+        return _flatten_with_gaps(values, self.interface.result_names, self.result_counts)
+
+
+def _flatten_with_gaps(
+    values: dict[str, Any], names: list[str], counts: list[int | None]
+) -> list[Any]:
+    """The tensors of those names in one list, with None for each tensor that `values` lacks."""
+    pairs = zip(names, counts, strict=True)
+    return flatten(values.get(name, n if n is None else [None] * n) for name, n in pairs)[0]
 
 
 def _holds_tensors(value: Any) -> bool:
@@ -119,8 +133,11 @@ def _holds_tensors(value: Any) -> bool:
 
 
 def _as_plain(cotangent: Any) -> Any:
-    """Autograd passes on lazy conjugates. It also repeats one element for the gradient of a sum,
-    which no vector load could take."""
+    """Converts a cotangent to an ordinary dense tensor.
+
+    Autograd may pass a sparse tensor or a lazy conjugate. For the gradient of a sum it passes one
+    element with stride 0, which would rule out vector loads.
+    """
     if isinstance(cotangent, list):
         return [_as_plain(each) for each in cotangent]
     if cotangent.layout != torch.strided:
@@ -136,6 +153,10 @@ def find_gradients(
     values: dict[str, Any],
     cotangents: dict[str, Any],
 ) -> dict[str, Any]:
+    """Calls the op's gradient, and returns the gradient of each input in `wanted`.
+
+    `named` has the forward call's arguments, and `values` those of its results that were saved.
+    """
     gradient = gradient_of(op, wanted, tuple(cotangents))
     if any(map(_is_batched, flatten(cotangents.values())[0])):
         raise ArgumentValueError(
@@ -143,7 +164,8 @@ def find_gradients(
             "vectorize=True use"
         )
     if not gradient.values.keys() <= values.keys():
-        # The results that were saved are those that the gradient of all the results takes.
+        # Only the results that the full gradient takes were saved. This gradient has fewer
+        # cotangents and takes other results, so the op runs again.
         values = dict(zip(interface_of(op).result_names, op(**named), strict=True))
     keywords = {name: named[name] for name in gradient.inputs if name in named}
     keywords |= {own: values[name] for name, own in gradient.values.items()}
@@ -173,9 +195,7 @@ class OpsmithFunction(torch.autograd.Function):  # type: ignore[misc]
         record = ctx.record
         named, values, given = record.restore(ctx, list(cotangents))
         found = find_gradients(record.op, named, record.wanted, values, given) if given else {}
-        pairs = zip(record.tensors, ctx.counts, strict=True)
-        flat = flatten(found.get(name, n if n is None else [None] * n) for name, n in pairs)[0]
-        return None, None, *flat
+        return None, None, *_flatten_with_gaps(found, record.tensors, ctx.counts)
 
     @staticmethod
     def jvp(ctx: Any, *tangents: Any) -> None:
@@ -195,6 +215,7 @@ def _as_tensor(value: Any) -> Any:
 
 
 def record(op: Op, named: dict[str, Any]) -> Any:
+    """Calls the op so that autograd can differentiate its results."""
     interface = interface_of(op)
     if not interface.results:
         return op._run(**named)

@@ -1,4 +1,4 @@
-"""An op's parameters and results, from its description."""
+"""An op's parameters and results, from its description: the JSON of docs/reference/c.md."""
 
 import json
 from collections.abc import Iterable, Sequence
@@ -32,7 +32,7 @@ class Interface:
         }
 
     def by_name(self, arguments: Sequence[Any], keywords: dict[str, Any]) -> dict[str, Any]:
-        """The native call has checked the number of arguments, and their names."""
+        """A call's arguments by name. The extension module has checked their number and names."""
         named = dict(zip(self.input_names, arguments, strict=False))
         named.update(keywords)
         for name in self.lists:
@@ -49,6 +49,24 @@ def interface_of(op: "Op") -> Interface:
     if known is None:
         known = op._interface = Interface(op)  # type: ignore[attr-defined]
     return known
+
+
+def is_pack(dim: Json) -> bool:
+    return isinstance(dim, list) and dim[0] in ("pack", "broadcast_pack")
+
+
+def packs_of(tensor: Json) -> list[str]:
+    return [dim[1] for dim in tensor["dims"] if is_pack(dim)]
+
+
+def find_view(parameters: Iterable[Json], tensor: Json) -> Json | None:
+    """The `axes`, `permutation` or `reversal` parameter through which the op sees the tensor."""
+    for each in parameters:
+        if each["kind"] in ("permutation", "reversal") and tensor["name"] in each["dims"]:
+            return each
+        if each["kind"] == "axes" and each["dims"] == packs_of(tensor)[1:]:
+            return each
+    return None
 
 
 def stem_of(name: str, suffix: str) -> str | None:

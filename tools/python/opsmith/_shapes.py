@@ -1,7 +1,8 @@
-"""Works out an op's results from its description, for sizes that may be symbolic.
+"""Works out the shapes and dtypes of an op's results from its description, without calling it.
 
-The runtime does the same for real tensors, and checks more. This refuses what would give a wrong
-shape, or none.
+The sizes may be symbolic, as under `torch.compile` or where one Python op calls another. The
+runtime does the same work for real calls, and checks more. docs/reference/c.md has the format of a
+description.
 """
 
 import operator
@@ -13,9 +14,9 @@ from math import prod
 from typing import Any
 
 from opsmith._errors import ArgumentTypeError, ArgumentValueError, OutOfRangeError
+from opsmith._interface import Json, find_view, is_pack, packs_of
 
 Size = Any  # an int, or what stands for one
-Json = Any
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,8 @@ class Shaped:
 
 @dataclass(frozen=True)
 class Arithmetic:
-    """What Python's operators cannot do for symbols without deciding their values."""
+    """The operations that a kind of symbolic size must supply. Python's `min`, `max` and `not`
+    would force the symbols to take values."""
 
     least: Callable[[Size, Size], Size] = min
     greatest: Callable[[Size, Size], Size] = max
@@ -54,15 +56,11 @@ _FORMS = {
 
 
 class _Unfit(ArgumentValueError):
-    """The call is for another overload, if there is one."""
+    """The arguments do not fit this overload, so the next one is tried."""
 
 
 class _UnfitDtype(_Unfit, ArgumentTypeError):
-    """The same for a dtype, which a real call reports as a TypeError."""
-
-
-def is_pack(dim: Json) -> bool:
-    return isinstance(dim, list) and dim[0] in ("pack", "broadcast_pack")
+    """An argument's dtype does not fit this overload. A real call raises a TypeError for that."""
 
 
 def _as_list(value: Any, count: int) -> list[Any]:
@@ -76,19 +74,9 @@ def _names_in(expr: Json) -> list[str]:
     return [expr] if isinstance(expr, str) else []
 
 
-def first_viewed(overload: Json, tensor: Json) -> str | None:
-    """If a parameter makes a view of the tensor, the first tensor of which it makes one."""
-    packs = [dim[1] for dim in tensor["dims"] if is_pack(dim)]
-    for each in overload["parameters"]:
-        if each["kind"] in ("permutation", "reversal") and tensor["name"] in each["dims"]:
-            return str(each["dims"][0])
-        if each["kind"] == "axes" and each["dims"] == packs[1:]:
-            alike = (x for x in overload["parameters"] if x["dims"] == tensor["dims"])
-            return str(next(alike)["name"])
-    return None
-
-
 class Solver:
+    """Finds one overload's sizes and dtypes from the arguments of a call."""
+
     def __init__(
         self, op: str, overload: Json, arguments: dict[str, Any], arithmetic: Arithmetic
     ) -> None:
@@ -96,8 +84,8 @@ class Solver:
         self.parameters = {each["name"]: each for each in overload["parameters"]}
         self.dtypes: dict[str, str] = {}
         self.sizes: dict[str, Size] = {}
-        self.packs: dict[str, tuple[Size, ...]] = {}  # and the integers of each `index<pack>`
-        self.dim: int | None = None  # the one for which a step is being evaluated
+        self.packs: dict[str, tuple[Size, ...]] = {}  # each pack's shape, and each `index<pack>`
+        self.dim: int | None = None  # the pack's dimension, in `take_for_each_dim`
         self.each: dict[str, list[Any]] = {}  # a size or a pack, for each item of a list
         self.given: dict[str, list[Size]] = {}  # a parameter's sizes outside its packs
 
@@ -164,19 +152,17 @@ class Solver:
 
     def arrange(self, tensor: Json, shape: tuple[Size, ...]) -> tuple[Size, ...]:
         """The shape as the op sees it through an `axes`, a `permutation` or a `reversal`."""
-        packs = [dim[1] for dim in tensor["dims"] if is_pack(dim)]
-        for each in self.parameters.values():
-            if each["kind"] == "axes" and each["dims"] == packs[1:]:
-                dims = self.list_dims(each, len(shape))
-                self.packs[packs[0]] = tuple(n for dim, n in enumerate(shape) if dim not in dims)
-                return self.packs[packs[0]] + tuple(shape[dim] for dim in sorted(dims))
-            if each["kind"] in ("permutation", "reversal") and tensor["name"] in each["dims"]:
-                dims = self.list_dims(each, len(shape))
-                if each["kind"] == "permutation":
-                    self.require(
-                        len(dims) == len(shape), f"'{each['name']}' leaves out a dimension"
-                    )
-                    return tuple(shape[dim] for dim in dims)
+        view = find_view(self.parameters.values(), tensor)
+        if view is None:
+            return shape
+        dims = self.list_dims(view, len(shape))
+        if view["kind"] == "axes":
+            kept = tuple(size for dim, size in enumerate(shape) if dim not in dims)
+            self.packs[packs_of(tensor)[0]] = kept
+            return kept + tuple(shape[dim] for dim in sorted(dims))
+        if view["kind"] == "permutation":
+            self.require(len(dims) == len(shape), f"'{view['name']}' leaves out a dimension")
+            return tuple(shape[dim] for dim in dims)
         return shape
 
     def bind_per_dimension(self, parameter: Json) -> None:
@@ -185,6 +171,8 @@ class Solver:
         self.require(len(self.packs[name]) == rank, f"'{name}' must be {rank} integer(s)")
 
     def first_pack_rank(self, parameter: Json, pack: str, packed: int) -> int:
+        """How many of a tensor's `packed` dimensions belong to the first of its two packs. The op's
+        `axis` argument decides that, unless an earlier tensor has."""
         if pack in self.packs:
             return len(self.packs[pack])
         axis = next(
@@ -201,6 +189,8 @@ class Solver:
         return int(rank)
 
     def join_pack(self, name: str, dim: Json, own: tuple[Size, ...]) -> None:
+        """Records a tensor's shape for a pack. It must equal, or broadcast with, the earlier
+        ones."""
         known = self.packs.setdefault(dim[1], own)
         problem = f"'{name}' does not agree with the other arguments about {dim[1]}"
         if dim[0] == "pack":
@@ -218,7 +208,7 @@ class Solver:
 
     def bind_shape(self, parameter: Json, shape: tuple[Size, ...]) -> None:
         dims, name, each = parameter["dims"], parameter["name"], parameter.get("each")
-        packs = [dim[1] for dim in dims if is_pack(dim)]
+        packs = packs_of(parameter)
         packed = len(shape) - len(dims) + len(packs)
         shape = (1,) * -packed + shape
         ranks = [packed]
@@ -257,6 +247,7 @@ class Solver:
             self.sizes[f"sum({each})"] = sum(prod(item) for item in items)
 
     def take(self, step: Json) -> None:
+        """Evaluates one of the description's `steps`."""
         expr, defines = step["expr"], step.get("defines")
         if "when" in step:
             if not self.evaluate(expr):
@@ -291,6 +282,10 @@ class Solver:
         return message.replace("{{", "{").replace("}}", "}")
 
     def take_given(self, expr: Json, defines: str | None, parameter: Json, item: int) -> None:
+        """Equates `expr` with one dimension or integer of an argument, and solves for `defines`.
+
+        Given a dimension `(c, k)` of 12 where `k` is 3, this finds that `c` is 4.
+        """
         name = parameter["name"]
         if name not in self.given and "optional" in parameter:
             return
@@ -309,16 +304,25 @@ class Solver:
                 self.evaluate(expr) == given, f"'{name}' does not agree with the other arguments"
             )
 
-    def shape_of(self, result: Json, item: int) -> Shaped:
-        shape: list[Size] = []
-        if viewed := first_viewed(self.overload, result):
-            return Shaped(self.arguments[viewed].shape, self.dtype_of(result["dtype"]))
-        for dim in result["dims"]:
+    def sizes_of(self, tensor: Json, item: int) -> list[Sequence[Size]]:
+        """The sizes that each declared dimension stands for: `[(2, 3), (5,)]` for `[*batch, n]`."""
+        groups = []
+        for dim in tensor["dims"]:
             name = dim[1] if is_pack(dim) else dim
-            if name == result.get("each"):
-                shape += self.each[name][item]
+            if name == tensor.get("each"):
+                groups.append(self.each[name][item])
             else:
-                shape += self.packs[name] if is_pack(dim) else [self.evaluate(dim)]
+                groups.append(self.packs[name] if is_pack(dim) else (self.evaluate(dim),))
+        return groups
+
+    def shape_of(self, result: Json, item: int) -> Shaped:
+        parameters = self.parameters.values()
+        if view := find_view(parameters, result):
+            # The result has the shape in which the caller passed the view's first tensor.
+            alike = (x["name"] for x in parameters if x["dims"] == result["dims"])
+            first = next(alike) if view["kind"] == "axes" else view["dims"][0]
+            return Shaped(self.arguments[first].shape, self.dtype_of(result["dtype"]))
+        shape = [size for group in self.sizes_of(result, item) for size in group]
         for size in shape:
             self.require(size >= 0, f"'{result['name']}' would have a negative size")
         return Shaped(tuple(shape), self.dtype_of(result["dtype"]))
@@ -333,7 +337,7 @@ class Solver:
             if parameter["kind"] in ("input", "inout"):
                 for tensor in value if "length" in parameter else [value]:
                     self.admit(parameter, tensor)
-        # A plain pack fixes its shape, whatever its place.
+        # Tensors that may broadcast are bound last, so that the others decide each pack's shape.
         passed.sort(key=lambda pair: "broadcast_pack" in str(pair[0]["dims"]))
         for parameter, value in passed:
             self.bind(parameter, value)

@@ -33,11 +33,15 @@ _FORMS = {
 
 
 class DType:
-    """`T[m, n]` is the type of a tensor, and `T(x)` converts a number."""
+    """A dtype, or a type variable. `T[m, n]` is the type of a tensor, and `T(x)` converts a number.
+
+    `name` is how Python writes it, and `spelling` how the dialect does. `members` has NumPy's name
+    for each dtype that it may be.
+    """
 
     def __init__(self, name: str, spelling: str, members: frozenset[str]) -> None:
         self.name, self.spelling, self.members = name, spelling, members
-        self.variable: Variable | None = None  # the one that decides it
+        self.variable: Variable | None = None  # the type variable that this is, or is derived from
 
     def __repr__(self) -> str:
         return self.name
@@ -79,6 +83,10 @@ class DType:
     @property
     def is_bool(self) -> bool:
         return self in (BOOL, boolean)
+
+    @property
+    def may_be_complex(self) -> bool:
+        return self is COMPLEX or bool(self.members & COMPLEXES)
 
     @property
     def is_whole(self) -> bool:
@@ -143,8 +151,12 @@ BY_NAME = {
 boolean, i64, f64 = BY_NAME["bool"], BY_NAME["int64"], BY_NAME["float64"]
 BOOL, INT = _plain("bool", "i1", "True"), _plain("int", "index", "int")
 FLOAT, COMPLEX = _plain("float", "f64", "float"), _plain("complex", "complex<f64>", "complex")
-# The dtype in which a tensor holds a Python number.
 STRONG = {BOOL: boolean, INT: i64, FLOAT: f64, COMPLEX: BY_NAME["complex128"]}
+
+
+def strong(dtype: DType) -> DType:
+    """The dtype in which a tensor holds a value of that type, such as `f64` for a Python float."""
+    return STRONG.get(dtype, dtype)
 
 
 def class_of(*dtypes: DType | Class) -> Class:
@@ -187,8 +199,11 @@ def bindings(*dtypes: DType) -> Iterator[dict[str, str]]:
 
 
 def find_dtype(rule: Callable[[Mapping[str, str]], str | None], *dtypes: DType) -> DType | None:
-    """The dtype that is what `rule` gives for each of those choices, if there is one. A choice for
-    which it gives None does not count."""
+    """Finds one DType that equals `rule(binding)` for every binding of the type variables.
+
+    For the rule "promote `T` with a Python float" that is `T`, if `T` is always a float. Bindings
+    for which the rule gives None are ignored. Returns None if no DType fits.
+    """
     wanted = [(binding, name) for binding in bindings(*dtypes) if (name := rule(binding))]
     derived = [derive(form, dtype) for dtype in dtypes for form in _FORMS]
     for candidate in (*dtypes, *STRONG, *BY_NAME.values(), *derived):
