@@ -18,5 +18,8 @@ target_link_libraries(example-jit-c PRIVATE Opsmith::Jit)
 add_executable(example-standard standard.c)
 target_link_libraries(example-standard PRIVATE Opsmith::Std)
 
+add_executable(example-tensors tensors.cpp)
+target_link_libraries(example-tensors PRIVATE Opsmith::Std)
+
 set_target_properties(example-windows example-jit-c example-standard PROPERTIES C_STANDARD 99)
-set_target_properties(example-jit PROPERTIES CXX_STANDARD 17)
+set_target_properties(example-jit example-tensors PROPERTIES CXX_STANDARD 17)

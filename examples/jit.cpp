@@ -2,7 +2,7 @@
 #include "opsmith/jit.hpp"
 #include <chrono>
 #include <cstdio>
-#include <numeric>
+#include <vector>
 
 namespace {
 
@@ -12,19 +12,10 @@ opsmith.def @blur<T: float>(%x: T[%h, %w]) -> (%out: T[%h, %w])
   %out[%i, %j] = %x[%i, %j - 1] else 0 + %x[%i, %j] + %x[%i, %j + 1] else 0
 })";
 
-struct Image {
-  Image(int64_t height, int64_t width) : shape{height, width}, pixels(height * width) {}
-  DLTensor view() { return {pixels.data(), {kDLCPU, 0}, 2, {kDLFloat, 32, 1}, shape, nullptr, 0}; }
+using Clock = std::chrono::steady_clock;
 
-  int64_t shape[2];
-  std::vector<float> pixels;
-};
-
-double millisecondsOf(const opsmith::Op &op, Image &input, Image &output) {
-  auto start = std::chrono::steady_clock::now();
-  op({input.view()}, {output.view()});
-  return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start)
-      .count();
+double millisecondsSince(Clock::time_point start) {
+  return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
 }
 
 } // namespace
@@ -33,15 +24,21 @@ int main() try {
   opsmith::Jit jit = opsmith::Jit::fromSource(source);
   opsmith::Op blur = jit["blur"];
 
-  Image row(1, 5), blurred(1, 5);
-  std::iota(row.pixels.begin(), row.pixels.end(), 1.0F);
-  std::printf("the first call compiles: %.0f ms\n", millisecondsOf(blur, row, blurred));
+  // `run` allocates the result.
+  Clock::time_point start = Clock::now();
+  const std::vector<float> row = {1, 2, 3, 4, 5};
+  opsmith::Tensor blurred = blur.run({opsmith::View(row, {1, 5})});
+  std::printf("the first call compiles: %.0f ms\n", millisecondsSince(start));
   std::printf("blur of 1..5:");
-  for (float pixel : blurred.pixels)
+  for (float pixel : blurred.elements<float>())
     std::printf(" %g", pixel);
 
-  Image photo(2160, 3840), result(2160, 3840);
-  std::printf("\nblur of 2160x3840: %.1f ms\n", millisecondsOf(blur, photo, result));
+  // A call can also write to memory that the program already has.
+  size_t height = 2160, width = 3840;
+  std::vector<float> photo(height * width), result(height * width);
+  start = Clock::now();
+  blur({opsmith::View(photo, {height, width})}, {opsmith::View(result, {height, width})});
+  std::printf("\nblur of 2160x3840: %.1f ms\n", millisecondsSince(start));
   std::printf("kernels compiled: %ld\n", jit.kernelCount());
 } catch (const std::exception &error) {
   (void)std::fprintf(stderr, "%s\n", error.what());

@@ -3,7 +3,8 @@ configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
 find_package(GTest REQUIRED)
 set(host_tests unit/HostTest.cpp unit/JitHostTest.cpp unit/JitTest.cpp unit/Samples.cpp)
 add_executable(opsmith-unit-tests ${host_tests}
-  unit/CallTest.cpp unit/GridTest.cpp unit/ListTest.cpp unit/PlanTest.cpp unit/StreamTest.cpp)
+  unit/CallTest.cpp unit/GridTest.cpp unit/ListTest.cpp unit/PlanTest.cpp unit/StreamTest.cpp
+  unit/TensorTest.cpp)
 target_link_libraries(opsmith-unit-tests PRIVATE
   opsmith_std opsmith_jit opsmith_runtime opsmith_simulator GTest::gmock GTest::gtest_main)
 target_compile_options(opsmith-unit-tests PRIVATE -O0)
