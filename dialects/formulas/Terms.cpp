@@ -85,6 +85,9 @@ Value TermBuilder::valueOf(const Expr &index, SMLoc where) {
 Value TermBuilder::coerce(const Term &term, Type type, SMLoc where) {
   if (type.isIndex())
     return valueOf(asIndex(term, where), where);
+  // If a signature says `real<T>` where that is always T, the def's verifier reports it.
+  if (auto derived = dyn_cast<DerivedType>(type))
+    type = def.getDerived(derived.getVariable(), derived.getIsComplex());
   Type own = term.isCondition() ? b.getI1Type() : term.getType();
   if (term.kind == Term::Array) {
     scanner.emitError(where, "this is a tensor, and needs subscripts, as in %x[%i] or %x[]");

@@ -6,6 +6,7 @@ from functools import cache
 
 from abi import JitOptions, Library, i64, pointer, text
 from devices import BUILD, device_for
+from print_formulas import FOR_REFERENCE
 
 
 @cache
@@ -16,10 +17,21 @@ def jit():
     return library
 
 
+def explain(*call):
+    """Takes what `opsmith_call` does, and drops the text."""
+    found = text()
+    jit().opsmith_jit_explain(*call, ctypes.byref(found))
+    ctypes.CDLL(None).free(found)
+
+
 class Jitted:
+    """The target "explained" is this CPU, where each call is explained before it is made."""
+
     def __init__(self, source, target):
-        self.device, self.handle, encoded = device_for(target), pointer(), source.encode()
-        cpu = None if target in ("simulator", "cuda", "reference") else target.encode()
+        self.explain = explain if target == "explained" else None
+        encoded = (source.replace(FOR_REFERENCE, "") if target == "reference" else source).encode()
+        self.device, self.handle = device_for(target), pointer()
+        cpu = target.encode() if target.startswith("x86") else None
         options = JitOptions(ctypes.sizeof(JitOptions), target == "reference", cpu)
         jit().opsmith_jit_from_source(
             encoded, i64(len(encoded)), None, ctypes.byref(options), ctypes.byref(self.handle)

@@ -60,9 +60,11 @@ def invoke(compiled, call, memory, allocator, is_varied=False):
     for region in memory.regions.values():
         device.share(region)
     device.widen_indices(is_varied)
-    status = op.contents.call(
-        op, arguments, len(arguments), results, len(results), ctypes.byref(context)
-    )
+    passed = op, arguments, len(arguments), results, len(results)
+    is_plain = not is_varied and allocator.failing is None and call.fits_simulator
+    if compiled.explain and is_plain and not any(view.is_huge for view in call.views):
+        compiled.explain(*passed, None)
+    status = op.contents.call(*passed, ctypes.byref(context))
     for region in memory.regions.values():
         device.unshare(region)
     return status, context.message.decode()

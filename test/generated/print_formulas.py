@@ -19,6 +19,9 @@ from walk import (
     writes,
 )
 
+# Starts a line that only reference code can compile. It is a comment for the other targets.
+FOR_REFERENCE = "/// -O0: "
+
 
 def next_inputs(nodes, explicit, ends):
     """The values that those nodes use inside formulas, up to the first node that writes."""
@@ -60,7 +63,15 @@ class FormulaPrinter(WritePrinter):
                 if uses[value] == 1 and is_near and not self.choices(value).chance("named", 0.15):
                     continue
             lines += self.statement(node, node in explicit)
+            lines += [] if is_outermost else self.print_results(node)
         return lines
+
+    def print_results(self, node):
+        """Now and then, a `print` of what the node has named."""
+        values = [] if isinstance(node, Tensor | Callee) else results_of(node)
+        if not values or not self.choices(values[0]).chance("is printed", 0.1):
+            return []
+        return [f'{FOR_REFERENCE}print("got", {self.plain.values(values)})']
 
     def statement(self, node, is_explicit):
         if isinstance(node, Tensor):

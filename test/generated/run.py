@@ -113,6 +113,12 @@ def try_seed(kind, seed, targets):
     return not any(faults), counts
 
 
+def silence_prints():
+    """Sends what the ops print to nowhere, and leaves Python its standard output."""
+    sys.stdout = os.fdopen(os.dup(1), "w")
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+
+
 class Worker:
     """A process that may crash. It is not forked, since a forked one would run on one thread."""
 
@@ -120,7 +126,9 @@ class Worker:
         self.pool = None
 
     def run(self, function, *arguments, crashed):
-        self.pool = self.pool or ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+        self.pool = self.pool or ProcessPoolExecutor(
+            1, multiprocessing.get_context("spawn"), silence_prints
+        )
         try:
             return self.pool.submit(function, *arguments).result()
         except BrokenProcessPool:
@@ -206,8 +214,9 @@ def main():
     parser.add_argument(
         "--targets",
         nargs="+",
-        choices=[*TARGETS, "cuda"],
-        help="None is all that run on this CPU; cuda is the first GPU",
+        choices=[*TARGETS, "explained", "cuda"],
+        help="None is all that run on this CPU; explained runs `explain` before each call; "
+        "cuda is the first GPU",
     )
     parser.add_argument(
         "--gradients",

@@ -187,9 +187,7 @@ static void emitSlice(NestOp nest, const Slice &slice, const DenseMap<Value, Val
   } else {
     own.setOrdered(SmallVector<bool>(own.getRank(), false));
   }
-  for (unsigned cursor = own.getNumCursors(); cursor-- > 0;)
-    if (body.getArgument(cursor).use_empty())
-      own.eraseCursor(cursor);
+  eraseUnusedCursors(own);
 }
 
 static void splitBody(NestOp nest, ArrayRef<Slice> slices, FreeBuffers &all) {

@@ -4,6 +4,7 @@
 
 #include "opsmith/jit.h"
 #include "opsmith/op.hpp"
+#include <cstdlib>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -14,6 +15,7 @@ inline namespace v1 {
 struct JitOptions {
   bool reference = false;
   std::string cpu = "native";
+  bool debug = false;
 };
 
 class Jit {
@@ -50,11 +52,27 @@ private:
   }
 
   static OpsmithJitOptions lower(const JitOptions &options) {
-    return {sizeof(OpsmithJitOptions), options.reference, options.cpu.c_str()};
+    return {sizeof(OpsmithJitOptions), options.reference, options.cpu.c_str(), options.debug};
   }
 
   std::shared_ptr<OpsmithJit> jit;
 };
+
+inline std::string Op::explain(const std::vector<Value> &arguments,
+                               const std::vector<Value> &results, OpsmithContext *context) const {
+  checkNotNull(context);
+  std::vector<Value> written =
+      results.empty() ? allocateResults(arguments, std::nullopt, context).values : results;
+  checkWritable(arguments, written, context);
+  OpsmithContext own = opsmith_context();
+  OpsmithContext &used = context ? *context : own;
+  char *text = nullptr;
+  check(opsmith_jit_explain(op, lower(arguments).data(), static_cast<int32_t>(arguments.size()),
+                            lower(written).data(), static_cast<int32_t>(written.size()), &used,
+                            &text),
+        used);
+  return std::unique_ptr<char, void (*)(void *)>(text, std::free).get();
+}
 
 } // namespace v1
 } // namespace opsmith

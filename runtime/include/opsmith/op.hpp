@@ -165,6 +165,11 @@ public:
     return inferItemShapes(lower(arguments), dtype, result, count, context);
   }
 
+  /// Tells what really runs in this call, and which fast paths it misses. It allocates the results,
+  /// unless they are given. It is for the ops of a JIT, and `opsmith/jit.hpp` defines it.
+  std::string explain(const std::vector<Value> &arguments, const std::vector<Value> &results = {},
+                      OpsmithContext *context = nullptr) const;
+
 private:
   //===--- Allocating results ---------------------------------------------===//
 
