@@ -17,7 +17,7 @@ llvm::Error SourceLines::add(StringRef name, StringRef text, StringRef origins) 
   unsigned number = 0;
   for (StringRef line : llvm::split(text, '\n')) {
     ++number;
-    files[name][number] = {name.str(), number, line.trim().take_until(llvm::equal_to('\r')).str()};
+    files[name][number] = {name.str(), number, line.trim().split('\r').first.str()};
   }
   if (origins.empty())
     return llvm::Error::success();

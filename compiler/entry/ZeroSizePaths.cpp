@@ -10,6 +10,7 @@
 #include "codegen/common/Passes.h"
 #include "codegen/common/Remarks.h"
 #include "compiler/Passes.h"
+#include "dialects/support/Walks.h"
 #include "compiler/entry/Entry.h"
 
 using namespace mlir;

@@ -9,6 +9,7 @@
 #include "compiler/explain/Orders.h"
 #include "dialects/source/ScalarFunctions.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/OpenMP/OpenMPDialect.h"
 #include "runtime/cuda/grid.h"
 #include <chrono>
 

@@ -5,6 +5,7 @@
 
 #include "codegen/common/Remarks.h"
 #include "compiler/explain/Statements.h"
+#include "runtime/generated.h"
 #include <atomic>
 #include <deque>
 

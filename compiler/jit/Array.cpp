@@ -32,8 +32,8 @@ Expected<Array> Array::create(DType dtype, ArrayRef<int64_t> shape, ArrayRef<int
     array.memory = WritableMemoryBuffer::getNewUninitMemBuffer(
         bytes, "", Align(bytes < hugeBytes ? lineBytes : pageBytes));
   if (!array.memory)
-    return createStringError("cannot allocate a tensor of " + Twine(bytes) + " bytes",
-                             std::make_error_code(std::errc::not_enough_memory));
+    return createStringError(std::make_error_code(std::errc::not_enough_memory),
+                             "cannot allocate a tensor of " + Twine(bytes) + " bytes");
   if (bytes >= hugeBytes)
     madvise(array.memory->getBufferStart(), bytes, MADV_HUGEPAGE);
   array.tensor = std::make_unique<DLTensor>(

@@ -10,6 +10,7 @@
 // In a loop without contractions, a reduction that is the same for many iterations is computed once.
 #include "codegen/common/Passes.h"
 #include "compiler/Passes.h"
+#include "dialects/support/Walks.h"
 #include "compiler/loops/Contractions.h"
 #include "compiler/loops/Distribution.h"
 

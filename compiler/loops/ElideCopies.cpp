@@ -9,6 +9,7 @@
 #include "codegen/common/Passes.h"
 #include "codegen/common/Remarks.h"
 #include "compiler/Passes.h"
+#include "dialects/support/Walks.h"
 #include "dialects/loop/Loops.h"
 
 using namespace mlir;

@@ -12,6 +12,7 @@
 #include "codegen/common/Passes.h"
 #include "codegen/common/Remarks.h"
 #include "compiler/Passes.h"
+#include "dialects/support/Walks.h"
 #include "dialects/loop/Loops.h"
 #include "dialects/source/ScalarFunctions.h"
 

@@ -1,4 +1,5 @@
 #include "compiler/sweeps/RowGraph.h"
+#include "codegen/common/NestEditing.h"
 #include "codegen/common/Passes.h"
 #include "compiler/loops/Copying.h"
 #include "compiler/loops/Hulls.h"

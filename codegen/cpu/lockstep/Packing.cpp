@@ -210,7 +210,8 @@ void OperandCopy::copyFrom(size_t axis, Index inTensor, Index inBuffer, func::Fu
   storeWord(b, packed.table, 0, buffer);
   if (isa<ReadOp>(operand.accesses[0])) {
     Value ahead = b(operand.isShared).select(zero, b(across) * columns);
-    return callTileCopy(b, tileCopy, {packed, tensor, length, columns, ahead, zero, zero});
+    callTileCopy(b, tileCopy, {packed, tensor, length, columns, ahead, zero, zero});
+    return;
   }
   for (TileSide *side : {&tensor, &packed})
     std::swap(side->rowStep, side->columnStep);
