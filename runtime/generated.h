@@ -208,8 +208,8 @@ enum { STATUS_UNFIT = -1 };
 int32_t opsmith_rt_refuse(int64_t *frame, int32_t status, const char *text, const int64_t *values,
                           uint64_t blamed);
 
-// If `holds` is not 0, writes a line to standard output. Each "{i}", "{u}", "{b}", "{f}" or "{d}" in
-// `text` takes the next of `values` as a signed or an unsigned integer, a bool, or the bits of a
+// If `holds` is not 0, writes a line to standard output. Each "{i}", "{u}", "{b}", "{f}" or "{d}"
+// in `text` takes the next of `values` as a signed or an unsigned integer, a bool, or the bits of a
 // double. "{f}" is for a double that was a float. "{F}" and "{D}" always show the sign.
 void opsmith_rt_print(int64_t holds, const char *text, const int64_t *values);
 // Calls a listener of `explain`. Only the JIT defines it, since only its traced kernels call it.

@@ -1,10 +1,11 @@
 // Lets gdb and perf show the source line of each instruction.
 //
-//   llvm.func @f() { ... loc("blur.mlir":3:5) }   =>   llvm.func @f() { ... } loc(fused<#subprogram>[...])
+//   llvm.func @f() { ... loc("blur.mlir":3:5) }   =>   llvm.func @f() { ... }
+//   loc(fused<#subprogram>[...])
 //
-// LLVM emits a line only for an op whose location lies in a subprogram. An op from another file, such
-// as a helper's, gets a scope of its own for that file. Paths are made absolute, so that a debugger
-// finds the source from any folder.
+// LLVM emits a line only for an op whose location lies in a subprogram. An op from another file,
+// such as a helper's, gets a scope of its own for that file. Paths are made absolute, so that a
+// debugger finds the source from any folder.
 #include "codegen/common/Passes.h"
 #include "llvm/BinaryFormat/Dwarf.h"
 #include "llvm/Support/FileSystem.h"
@@ -37,16 +38,18 @@ static void addLines(LLVM::LLVMFuncOp function, LLVM::DICompileUnitAttr &unit) {
                                         StringAttr::get(context, "Opsmith"), /*isOptimized=*/true,
                                         LLVM::DIEmissionKind::Full);
   auto subprogram = LLVM::DISubprogramAttr::get(
-      context, distinct(), unit, file, function.getSymNameAttr(), StringAttr(), file, start.getLine(),
-      start.getLine(), LLVM::DISubprogramFlags::Definition | LLVM::DISubprogramFlags::Optimized,
+      context, distinct(), unit, file, function.getSymNameAttr(), StringAttr(), file,
+      start.getLine(), start.getLine(),
+      LLVM::DISubprogramFlags::Definition | LLVM::DISubprogramFlags::Optimized,
       LLVM::DISubroutineTypeAttr::get(context, llvm::dwarf::DW_CC_normal, {}), {}, {});
   function->setLoc(FusedLoc::get(context, ArrayRef<Location>(start), subprogram));
   function.getBody().walk([&](Operation *op) {
     auto line = op->getLoc()->findInstanceOf<FileLineColLoc>();
     if (!line || line.getFilename() == start.getFilename())
       return op->setLoc(line ? line : start);
-    op->setLoc(FusedLoc::get(context, ArrayRef<Location>(line),
-                             LLVM::DILexicalBlockFileAttr::get(context, subprogram, fileOf(line), 0)));
+    op->setLoc(
+        FusedLoc::get(context, ArrayRef<Location>(line),
+                      LLVM::DILexicalBlockFileAttr::get(context, subprogram, fileOf(line), 0)));
   });
 }
 

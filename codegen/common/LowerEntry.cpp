@@ -83,10 +83,11 @@ LogicalResult EntryLowering::run() {
                 : !hasFrame && !(runtime && function))
       return op->emitOpError() << "must be in a function of a frame, and a refusal directly so";
     b = IndexBuilder(op);
-    auto results = TypeSwitch<Operation *, std::optional<Results>>(op)
-                       .Case<SlotOp, SlotAddressOp, SetSlotOp, CheckedOp, RefuseIfOp, PrintOp, PrepareOp,
-                             ThreadScratchOp, RuntimeOp>([&](auto known) { return lower(known); })
-                       .Default(std::nullopt);
+    auto results =
+        TypeSwitch<Operation *, std::optional<Results>>(op)
+            .Case<SlotOp, SlotAddressOp, SetSlotOp, CheckedOp, RefuseIfOp, PrintOp, PrepareOp,
+                  ThreadScratchOp, RuntimeOp>([&](auto known) { return lower(known); })
+            .Default(std::nullopt);
     if (!results)
       return op->emitOpError() << "should have been lowered by an earlier pass";
     op->replaceAllUsesWith(*results);

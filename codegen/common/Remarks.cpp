@@ -1,4 +1,5 @@
 #include "codegen/common/Remarks.h"
+#include "codegen/common/Memory.h"
 
 using namespace mlir;
 
@@ -77,7 +78,8 @@ SmallVector<AxisName> axisNamesOf(Operation *op) {
 }
 
 RuntimeOp emitProbe(IndexBuilder &b, Value count, Value words, int64_t site) {
-  Values operands{b.index(site), count, words ? words : b.zero(b.pointerType())};
+  // Any pointer will do for no words. It is made outside all nests, since lockstep allows none.
+  Values operands{b.index(site), count, words ? words : allocateWords(b, 0)};
   return RuntimeOp::create(b, Type(), "probe", operands, /*fallible=*/false);
 }
 

@@ -7,8 +7,8 @@
 // Upstream's `gpu.launch_func` would make a stream for each launch, print its errors and go on.
 #include "codegen/common/Memory.h"
 #include "codegen/gpu/DeviceCode.h"
-#include "codegen/gpu/Passes.h"
 #include "codegen/gpu/Launches.h"
+#include "codegen/gpu/Passes.h"
 #include "runtime/cuda/kernel.h"
 
 using namespace mlir;

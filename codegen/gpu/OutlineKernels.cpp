@@ -13,10 +13,10 @@
 // the words.
 #include "codegen/common/Memory.h"
 #include "codegen/common/NestEditing.h"
+#include "codegen/common/Remarks.h"
 #include "codegen/gpu/Accesses.h"
 #include "codegen/gpu/Passes.h"
 #include "codegen/gpu/Pieces.h"
-#include "codegen/common/Remarks.h"
 #include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;

@@ -198,7 +198,8 @@ llvm::Error checkPipeline(StringRef text) {
   OpPassManager passes(ModuleOp::getOperationName());
   if (succeeded(parsePassPipeline(text, passes, stream)))
     return llvm::Error::success();
-  return llvm::createStringError("'" + text + "' is no pipeline of passes: " + StringRef(problem).trim());
+  return llvm::createStringError("'" + text +
+                                 "' is no pipeline of passes: " + StringRef(problem).trim());
 }
 
 void buildPipeline(OpPassManager &passes, const PipelineOptions &options) {

@@ -148,7 +148,8 @@ private:
     math.refuseFaults(subject, blamed);
     Index extent = emitExpr(b, subscript.extent);
     refuseIf(b, (low < 0) | (high >= extent), Refusal::Index,
-             subject + " may run from {} to {}, but the size is {}" + citeLine(access.op), {low, high, extent}, blamed);
+             subject + " may run from {} to {}, but the size is {}" + citeLine(access.op),
+             {low, high, extent}, blamed);
   }
 
   /// The parameters that the expression's sizes come from, and the ranges of its axes.

@@ -10,8 +10,8 @@
 #include "codegen/common/Passes.h"
 #include "codegen/common/Remarks.h"
 #include "compiler/Passes.h"
-#include "dialects/support/Walks.h"
 #include "compiler/entry/Entry.h"
+#include "dialects/support/Walks.h"
 
 using namespace mlir;
 
@@ -57,7 +57,8 @@ static void deriveZeroSizePaths(DefOp def) {
   Value no = top.boolean(false);
   std::vector<Statement> statements = statementsOf(def);
   for (const Statement &statement : llvm::reverse(statements)) {
-    Index work = top.boolean(statement.getOutputs().empty() || containsOp<PrintOp>(statement.getOp()));
+    Index work =
+        top.boolean(statement.getOutputs().empty() || containsOp<PrintOp>(statement.getOp()));
     for (ParameterAttr output : statement.getOutputs())
       work = work | (hasElements(top, def, output) &
                      (output.isTemp() && !statement.mayFail() ? isUsed.lookup_or(output, no)

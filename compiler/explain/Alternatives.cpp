@@ -29,7 +29,8 @@ static std::string nameLine(const SourceLine &line) {
 
 llvm::Expected<std::string> explainAlternatives(Program &program, DefOp def,
                                                 const Instance &instance, PipelineOptions options) {
-  OwningOpRef<ModuleOp> solver = program.solversOf(def), module = program.instancesOf(def, instance);
+  OwningOpRef<ModuleOp> solver = program.solversOf(def),
+                        module = program.instancesOf(def, instance);
   options.first = Stage::Entry;
   options.last = Stage::Schedule;
   if (llvm::Error error = program.lower(*solver, options))

@@ -14,9 +14,11 @@ static Streams countStreams(const Trace &trace) {
   Traffic reads, writes;
   for (const Root &root : trace.roots)
     for (Traffic *all : {&reads, &writes})
-      for (const auto &[name, bytes] : root.ran() ? trace.countTraffic(root, all == &writes) : Traffic())
+      for (const auto &[name, bytes] :
+           root.ran() ? trace.countTraffic(root, all == &writes) : Traffic())
         (*all)[name] += bytes;
-  bool hasRoutine = any_of(trace.roots, [](const Root &root) { return root.isRoutine && root.ran(); });
+  bool hasRoutine =
+      any_of(trace.roots, [](const Root &root) { return root.isRoutine && root.ran(); });
   Streams streams;
   for (const Operand &operand : trace.operands) {
     double read = operand.isResult ? 0 : std::min(reads[operand.name], operand.bytes);
@@ -41,7 +43,8 @@ Expected<Measurement> measure(CallSite call) {
   const Trace &trace = tracer.getTrace();
   if (trace.isOnGpu)
     return make_error<CallError>(OPSMITH_ERROR_DEVICE,
-                                 trace.op + ": the tensors are on a GPU, and 'bench' times a CPU alone");
+                                 trace.op +
+                                     ": the tensors are on a GPU, and 'bench' times a CPU alone");
   Streams streams = countStreams(trace);
   Operations operations;
   for (const Root &root : trace.roots)
@@ -52,7 +55,8 @@ Expected<Measurement> measure(CallSite call) {
                      .bytesRead = streams.read + streams.updated,
                      .bytesWritten = streams.written + streams.updated,
                      .flops = operations.getFlops()};
-  Expected<Times> times = timeRepeatedly([&] { return call.run(); }, [&] { tracer.getSaved().restore(); });
+  Expected<Times> times =
+      timeRepeatedly([&] { return call.run(); }, [&] { tracer.getSaved().restore(); });
   if (!times)
     return times.takeError();
   result.seconds = times->best;
@@ -83,11 +87,12 @@ std::string describe(const Measurement &measured) {
   text += formatLine("time", quantity(measured.seconds, "s") + " at best, and " +
                                  quantity(measured.medianSeconds, "s") + " in the median");
   if (bytes > 0)
-    text += formatLine("memory", quantity(bytes, "B") + " " +
-                                     rates(bytes, measured.memorySeconds, "B/s"));
+    text += formatLine("memory",
+                       quantity(bytes, "B") + " " + rates(bytes, measured.memorySeconds, "B/s"));
   if (measured.flops > 0)
-    text += formatLine("arithmetic", quantity(measured.flops, "flop") + " " +
-                                         rates(measured.flops, measured.arithmeticSeconds, "flop/s"));
+    text +=
+        formatLine("arithmetic", quantity(measured.flops, "flop") + " " +
+                                     rates(measured.flops, measured.arithmeticSeconds, "flop/s"));
   if (measured.getLimit() > 0)
     text += formatLine("speed", percent(measured.getLimit() / measured.seconds) + " of what " +
                                     nameLimit(measured).str() + " allows");
@@ -96,7 +101,8 @@ std::string describe(const Measurement &measured) {
 
 std::string tabulate(ArrayRef<Measurement> sweep, StringRef sizeName) {
   constexpr const char *row = "{0,10} {1,10} {2,12} {3,14} {4,10} {5,6}  {6}\n";
-  std::string text = formatv(row, sizeName, "time", "bandwidth", "arithmetic", "limit", "speed", "limited by");
+  std::string text =
+      formatv(row, sizeName, "time", "bandwidth", "arithmetic", "limit", "speed", "limited by");
   for (const Measurement &each : sweep)
     text += formatv(row, format("%.15g", each.size), quantity(each.seconds, "s"),
                     quantity((each.bytesRead + each.bytesWritten) / each.seconds, "B/s"),

@@ -25,9 +25,9 @@ struct CallSite {
 
   /// Calls the op, or a copy of it that has other code.
   llvm::Error run(const OpsmithOp *standIn = nullptr) {
-    OpsmithStatus status =
-        opsmith_call(standIn ? standIn : op, arguments.data(), static_cast<int32_t>(arguments.size()),
-                     results.data(), static_cast<int32_t>(results.size()), &context);
+    OpsmithStatus status = opsmith_call(standIn ? standIn : op, arguments.data(),
+                                        static_cast<int32_t>(arguments.size()), results.data(),
+                                        static_cast<int32_t>(results.size()), &context);
     return status ? llvm::make_error<CallError>(status, context.message) : llvm::Error::success();
   }
 };

@@ -10,7 +10,8 @@ using namespace llvm;
 
 namespace opsmith::explaining {
 
-/// A root with less of the call's time, or with fewer operations and accesses, is not worth a change.
+/// A root with less of the call's time, or with fewer operations and accesses, is not worth a
+/// change.
 constexpr double leastShare = 0.1, leastWork = 20'000;
 /// A loop with less of its root's estimated time is not either.
 constexpr double leastWeight = 0.2;
@@ -32,8 +33,20 @@ static SmallVector<AxisName> axesOfRow(const Root &root, const Loop &loop) {
     if (loop.role == NestRole::Lockstep && !loop.cursors.empty() &&
         axis.outputStep == loop.cursors[0].step)
       return axis.names;
-  return root.order.empty() ? SmallVector<AxisName>{{"its one iteration", ""}}
-                            : root.order.back().names;
+  // A nest of a contraction fills or finishes a tile, whose rows lie along one of its groups.
+  for (int group : {GROUP_COLUMNS, GROUP_DEPTH, GROUP_ROWS})
+    if (root.tiles && !root.tiles->groups[group].empty() &&
+        root.tiles->groups[group].back().extent == loop.rowLength)
+      return root.tiles->groups[group].back().names;
+  if (root.order.empty())
+    return {{root.tiles ? "a tile's row" : "the row", ""}};
+  // After a tile copy, the short rows of a tile may run as one.
+  SmallVector<AxisName> names = root.order.back().names;
+  if (root.order.size() > 1 && !root.transposed.empty() &&
+      loop.rowLength > root.order.back().extent)
+    names.insert(names.begin(), root.order.end()[-2].names.begin(),
+                 root.order.end()[-2].names.end());
+  return names;
 }
 
 std::string nameOfRow(const Root &root, const Loop &loop) { return nameOf(axesOfRow(root, loop)); }
@@ -48,10 +61,11 @@ public:
 private:
   void examineScalarLoop(const Loop &loop);
   void examineVectorLoop(const Loop &loop);
+  void examineTileCopies();
   void examineThreads();
   void examineDoubles();
   Cause describeStep(const Loop &loop, const Loop::Cursor &cursor) const;
-  std::string verdictAt(const SourceLine &line) const;
+  std::optional<std::string> whyInOrder(const SourceLine &line) const;
   void add(Cause cause) {
     if (!is_contained(causes, cause))
       causes.push_back(std::move(cause));
@@ -74,7 +88,8 @@ std::vector<Cause> CauseFinder::run() {
   // Lanes that share one instruction take the time of one. Lockstep has at least 8 of them.
   auto timeOf = [](const Loop &loop) {
     return workOf(loop) /
-           static_cast<double>(loop.isInLockstep ? 8 : std::clamp<int64_t>(loop.rowLength, 1, loop.lanes));
+           static_cast<double>(
+               loop.isInLockstep ? 8 : std::clamp<int64_t>(loop.rowLength, 1, loop.lanes));
   };
   double work = root.tiles ? root.tiles->operations.getAll() : 0, time = work / 64, inLanes = 0;
   for (const Loop &loop : root.loops) {
@@ -99,11 +114,7 @@ std::vector<Cause> CauseFinder::run() {
       examineScalarLoop(loop);
   }
   if (!root.tiles)
-    for (const std::string &tensor : root.transposed)
-      add({"'" + tensor + "' is not contiguous along the innermost loop, so each tile of it takes an "
-                          "extra pass through a buffer",
-           "give '" + tensor + "' and the output the same order of dimensions in memory, if you can "
-                               "choose their layouts. In Python, pass such an output as out="});
+    examineTileCopies();
   if (work >= workForThreads)
     examineThreads();
   examineDoubles();
@@ -135,31 +146,34 @@ Cause CauseFinder::describeStep(const Loop &loop, const Loop::Cursor &cursor) co
       walked = dim;
   }
   if (!walked || walked == dense)
-    return {moves + ", through its subscript",
-            formatv("store '{0}' so that the elements which {1} visits are neighbours. Vector code "
-                    "serves a subscript that advances by 1, and mostly one that advances by 2 to {2}",
-                    cursor.tensor, axis, widestShuffle)};
+    return {
+        moves + ", through its subscript",
+        formatv("store '{0}' so that the elements which {1} visits are neighbours. Vector code "
+                "serves a subscript that advances by 1, and mostly one that advances by 2 to {2}",
+                cursor.tensor, axis, widestShuffle)};
   moves += formatv(", whose dimension {0} has stride {1}", *walked, operand->strides[*walked]);
   if (!dense || *walked + 1 == operand->shape.size())
-    return {moves, formatv("pass '{0}' with a stride of 1 along dimension {1}{2}", cursor.tensor,
-                           *walked,
-                           *walked + 1 == operand->shape.size()
-                               ? ", as np.ascontiguousarray or PyTorch's contiguous() gives it"
-                               : "")};
-  return {moves, formatv("store '{0}' with dimension {1} innermost in memory, in place of dimension "
-                         "{2}{3}",
-                         cursor.tensor, *walked, *dense,
-                         loop.isOutermost || loop.axes.empty()
-                             ? ""
-                             : "; or reorder the loops, so that the innermost runs along that one")};
+    return {moves,
+            formatv("pass '{0}' with a stride of 1 along dimension {1}{2}", cursor.tensor, *walked,
+                    *walked + 1 == operand->shape.size()
+                        ? ", as np.ascontiguousarray or PyTorch's contiguous() gives it"
+                        : "")};
+  return {moves,
+          formatv("store '{0}' with dimension {1} innermost in memory, in place of dimension "
+                  "{2}{3}",
+                  cursor.tensor, *walked, *dense,
+                  loop.isOutermost || loop.axes.empty()
+                      ? ""
+                      : "; or reorder the loops, so that the innermost runs along that one")};
 }
 
-std::string CauseFinder::verdictAt(const SourceLine &line) const {
+/// Why `classify-loops` has kept the order of the source's loop at that line, if it has.
+std::optional<std::string> CauseFinder::whyInOrder(const SourceLine &line) const {
   for (const auto &[place, verdict] : trace.verdicts)
-    if (place.number == line.number && place.file == line.file &&
-        StringRef(verdict).contains("in order"))
-      return ": " + verdict;
-  return "";
+    if (StringRef reason = StringRef(verdict).split("in order, since ").second;
+        place.number == line.number && place.file == line.file && !reason.empty())
+      return reason.str();
+  return std::nullopt;
 }
 
 void CauseFinder::examineScalarLoop(const Loop &loop) {
@@ -167,8 +181,7 @@ void CauseFinder::examineScalarLoop(const Loop &loop) {
       formatv("the loop along {0} at line {1} is scalar", nameOfRow(root, loop), loop.line.number);
   if (loop.variants.empty()) {
     if (Cause cause = parseCause(loop.whyScalar); !cause.why.empty())
-      add({subject + ", since " + cause.why + (loop.isOrdered ? verdictAt(loop.line) : ""),
-           cause.advice});
+      add({subject + ", since " + whyInOrder(loop.line).value_or(cause.why), cause.advice});
     return;
   }
   auto findMismatches = [&](ArrayRef<KnownStep> variant) {
@@ -194,8 +207,9 @@ void CauseFinder::examineScalarLoop(const Loop &loop) {
     add({subject + ", since its reads and its writes overlap within a row",
          "write the results to another tensor"});
   else if (!blamesTensor)
-    add({subject + ", since the output's layout makes that axis the innermost, and the compiler has "
-                   "vector code only for other axes",
+    add({subject +
+             ", since the output's layout makes that axis the innermost, and the compiler has "
+             "vector code only for other axes",
          "pass row-major tensors"});
 }
 
@@ -204,7 +218,8 @@ void CauseFinder::examineVectorLoop(const Loop &loop) {
   for (const Loop::Cursor &cursor : loop.cursors) {
     auto temp = trace.temps.find(cursor.tensor);
     if (!cursor.width || std::abs(cursor.step) <= widestShuffle * cursor.width ||
-        (!trace.findOperand(cursor.tensor) && (temp == trace.temps.end() || temp->second.isPerThread)))
+        (!trace.findOperand(cursor.tensor) &&
+         (temp == trace.temps.end() || temp->second.isPerThread)))
       continue;
     Cause cause = describeStep(loop, cursor);
     add({subject + ", each lane accesses its element by itself, since " + cause.why, cause.advice});
@@ -214,17 +229,31 @@ void CauseFinder::examineVectorLoop(const Loop &loop) {
   AxisName axis = axesOfRow(root, loop).back();
   add({formatv("{0}, {1} has {2}, too few for vectors of {3} lanes", subject, nameOfRow(root, loop),
                counted(loop.rowLength, "iteration"), loop.lanes),
-       formatv("let the compiler know the length, so that it unrolls this axis and runs its vectors "
-               "along another: write it as a constant{0}. Or store the tensors with a longer "
-               "dimension innermost",
-               axis.size.empty() ? "" : ", or specialize the op on '" + axis.size + "'")});
+       formatv(
+           "let the compiler know the length, so that it unrolls this axis and runs its vectors "
+           "along another: write it as a constant{0}. Or store the tensors with a longer "
+           "dimension innermost",
+           axis.size.empty() ? "" : ", or specialize the op on '" + axis.size + "'")});
+}
+
+/// A small operand is copied only to repeat it along a row, and that is the fast path.
+void CauseFinder::examineTileCopies() {
+  double written = sum_of(make_second_range(trace.countTraffic(root, /*writes=*/true)), 0.0);
+  for (const auto &[tensor, bytes] : trace.countTraffic(root, /*writes=*/false))
+    if (root.transposed.contains(tensor) && bytes >= leastWeight * written)
+      add({"'" + tensor +
+               "' is not contiguous along the innermost loop, so each tile of it takes an "
+               "extra pass through a buffer",
+           "give '" + tensor +
+               "' and the output the same order of dimensions in memory, if you can "
+               "choose their layouts. In Python, pass such an output as out="});
 }
 
 void CauseFinder::examineThreads() {
   if (trace.threadLimit < 2 || root.countThreads() > 1 || root.isRoutine)
     return;
   if (!root.whySerial.empty())
-    add({"it runs on one thread, since " + root.whySerial + verdictAt(root.line),
+    add({"it runs on one thread, since " + whyInOrder(root.line).value_or(root.whySerial),
          "give it an outer axis whose iterations are independent, such as a batch"});
   else if (root.shares == 1)
     add({"it runs on one thread, since threads share only the outermost axes, and those have one "
@@ -245,7 +274,8 @@ void CauseFinder::examineDoubles() {
     add({formatv("line {0} computes in f64, whose vectors have half the lanes, though no tensor is "
                  "f64",
                  line.number),
-         "convert the operands to f32, if its digits are enough. In Python, an integer tensor or an "
+         "convert the operands to f32, if its digits are enough. In Python, an integer tensor or "
+         "an "
          "int parameter makes a float f64, as in NumPy"});
 }
 

@@ -63,7 +63,8 @@ Expected<double> MachineLimits::timeStreams(Streams streams) {
   double scale = std::min(1.0, mostBytes / all), moved = std::min(streams.read, streams.written);
   enum : uint8_t { From, To, Read, Written, Updated };
   std::vector<Array> matrices;
-  for (double bytes : {moved, moved, streams.read - moved, streams.written - moved, streams.updated})
+  for (double bytes :
+       {moved, moved, streams.read - moved, streams.written - moved, streams.updated})
     if (Error error = makeZeros(bytes * scale, DTYPE_I32).moveInto(matrices.emplace_back()))
       return error;
   Expected<Array> sums = Array::create(DTYPE_I32, matrices[Read].getShape().front());
@@ -76,7 +77,8 @@ Expected<double> MachineLimits::timeStreams(Streams streams) {
   Expected<Times> times = timeRepeatedly([&] {
     Error reads = joinErrors(stream("move", From, matrices[To].getValue()),
                              stream("read", Read, sums->getValue()));
-    return joinErrors(std::move(reads), joinErrors(stream("write", Written), stream("update", Updated)));
+    return joinErrors(std::move(reads),
+                      joinErrors(stream("write", Written), stream("update", Updated)));
   });
   return times ? Expected<double>(times->best / scale) : times.takeError();
 }
@@ -84,7 +86,8 @@ Expected<double> MachineLimits::timeStreams(Streams streams) {
 Expected<double> MachineLimits::timeArithmetic(const Operations &operations) {
   constexpr int64_t rounds = 1024;
   double seconds = 0;
-  for (auto [dtype, flops] : {std::pair(DTYPE_F32, operations.singles), {DTYPE_F64, operations.doubles}}) {
+  for (auto [dtype, flops] :
+       {std::pair(DTYPE_F32, operations.singles), {DTYPE_F64, operations.doubles}}) {
     if (flops == 0)
       continue;
     Expected<Array> zeros =

@@ -13,9 +13,10 @@ struct Series {
   StringLiteral name, colour, dashes;
   double Measurement::*seconds;
 };
-constexpr Series series[] = {{"the call", "#0b57d0", "none", &Measurement::seconds},
-                             {"memory limit", "#c25100", "6 4", &Measurement::memorySeconds},
-                             {"arithmetic limit", "#3c7d3e", "2 4", &Measurement::arithmeticSeconds}};
+constexpr Series series[] = {
+    {"the call", "#0b57d0", "none", &Measurement::seconds},
+    {"memory limit", "#c25100", "6 4", &Measurement::memorySeconds},
+    {"arithmetic limit", "#3c7d3e", "2 4", &Measurement::arithmeticSeconds}};
 
 /// A logarithmic axis, which spans the values that it has been shown.
 struct Scale {
@@ -35,13 +36,15 @@ struct Scale {
 
 static void label(raw_ostream &svg, double x, double y, StringRef anchor, StringRef text,
                   StringRef colour = "#222") {
-  svg << formatv(R"(<text x="{0:F1}" y="{1:F1}" text-anchor="{2}" fill="{3}">)", x, y, anchor, colour);
+  svg << formatv(R"(<text x="{0:F1}" y="{1:F1}" text-anchor="{2}" fill="{3}">)", x, y, anchor,
+                 colour);
   printHTMLEscaped(text, svg);
   svg << "</text>\n";
 }
 
 static void rule(raw_ostream &svg, double x1, double y1, double x2, double y2) {
-  svg << formatv(R"(<path d="M{0:F1} {1:F1}L{2:F1} {3:F1}" stroke="#ddd"/>)", x1, y1, x2, y2) << '\n';
+  svg << formatv(R"(<path d="M{0:F1} {1:F1}L{2:F1} {3:F1}" stroke="#ddd"/>)", x1, y1, x2, y2)
+      << '\n';
 }
 
 std::string plot(ArrayRef<Measurement> sweep, StringRef title, StringRef sizeName) {
@@ -76,7 +79,8 @@ std::string plot(ArrayRef<Measurement> sweep, StringRef title, StringRef sizeNam
   for (const Measurement &point : points)
     if (double x = across.place(point.size); x >= labelled + labelWidth) {
       rule(svg, x, top, x, bottom);
-      label(svg, labelled = x, bottom + 18, "middle", formatv("{0}", format("%.15g", point.size)).str());
+      label(svg, labelled = x, bottom + 18, "middle",
+            formatv("{0}", format("%.15g", point.size)).str());
     }
   for (auto [number, each] : enumerate(series)) {
     label(svg, left + 130 * static_cast<double>(number), 44, "start", each.name, each.colour);

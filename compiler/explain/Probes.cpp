@@ -95,7 +95,8 @@ void Probes::addRoot(Operation *op) {
       for (auto [kind, all] : {std::pair(Tag::Choice, &root.choices), {Tag::Miss, &root.misses}})
         for (Attribute text : llvm::reverse(tagsOf(inner->getLoc(), kind)))
           all->insert(cast<StringAttr>(text).str());
-    if (StringAttr tensor = findTag(inner->getLoc(), Tag::Tensor); tensor && ElementAccess::of(inner))
+    if (StringAttr tensor = findTag(inner->getLoc(), Tag::Tensor);
+        tensor && ElementAccess::of(inner))
       (isa<ReadOp>(inner) ? root.inputs : root.outputs).insert(tensor.str());
     tag(inner, Tag::Root, number);
   });
@@ -153,13 +154,16 @@ void Probes::watchPaths(ModuleOp module) {
       watchLaunch(launch, root);
     } else if (auto team = dyn_cast<omp::ParallelOp>(op)) {
       emit(b, b(team.getNumThreads()).to(b.getIndexType()), {},
-           locked([&root](int64_t threads, auto) { root.threads = std::max(root.threads, threads); }));
+           locked(
+               [&root](int64_t threads, auto) { root.threads = std::max(root.threads, threads); }));
     } else if (isa<RuntimeOp>(op) && findTag<TypeAttr>(op->getLoc(), Tag::Contraction)) {
       watchTiles(cast<RuntimeOp>(op), root);
     } else if (StringAttr tensor = findTag(op->getLoc(), Tag::Tensor);
                tensor && isa<func::CallOp>(op)) {
-      emit(b, {}, {}, locked([&root, tensor](auto, auto) { root.transposed.insert(tensor.str()); }));
-    } else if (StringAttr reason = findTag(op->getLoc(), Tag::WhySerial); reason && isa<WalkOp>(op)) {
+      emit(b, {}, {},
+           locked([&root, tensor](auto, auto) { root.transposed.insert(tensor.str()); }));
+    } else if (StringAttr reason = findTag(op->getLoc(), Tag::WhySerial);
+               reason && isa<WalkOp>(op)) {
       emit(b, {}, {}, locked([&root, reason](auto, auto) { root.whySerial = reason.str(); }));
     }
   }

@@ -1,8 +1,8 @@
 // Adds probes to an instance, so that running it fills in a trace.
 //
-// A probe is a call from the generated code to a listener in this process. The probes that watch the
-// paths go in after the stage `schedule`, when every decision has been made. So the traced code is
-// the code of a normal call, with the same versions and the same tests between them.
+// A probe is a call from the generated code to a listener in this process. The probes that watch
+// the paths go in after the stage `schedule`, when every decision has been made. So the traced code
+// is the code of a normal call, with the same versions and the same tests between them.
 #ifndef OPSMITH_COMPILER_EXPLAIN_PROBES_H
 #define OPSMITH_COMPILER_EXPLAIN_PROBES_H
 

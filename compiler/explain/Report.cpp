@@ -97,14 +97,15 @@ void Reporter::reportRoot(const Root &root) {
   reportOrder(root);
   for (const Launch &launch : root.launches)
     if (launch.count)
-      add("launch", formatv("{0} of {1} threads{2}; {3}", counted(launch.blocks, "block"),
-                            launch.threads,
-                            launch.count > 1 ? ", for each of " + counted(launch.count, "run") : "",
-                            join(launch.features, "; ")));
+      add("launch",
+          formatv("{0} of {1} threads{2}; {3}", counted(launch.blocks, "block"), launch.threads,
+                  launch.count > 1 ? ", for each of " + counted(launch.count, "run") : "",
+                  join(launch.features, "; ")));
   reportVectors(root);
   reportInnerLoops(root);
   if (!root.transposed.empty())
-    add("tiles", "each tile of '" + join(root.transposed, "', '") + "' is shuffled into a buffer");
+    add("tiles",
+        "each tile of '" + join(root.transposed, "', '") + "' is copied to a buffer first");
   if (any_of(root.loops, [](const Loop &loop) { return loop.streams; }))
     add("stores", "the output outgrows the cache, and is written past it");
   reportWork(root);
@@ -206,16 +207,16 @@ void Reporter::reportInnerLoops(const Root &root) {
       continue;
     Inner &inner = inners[{loop.line.number, nameOf(loop.axes)}];
     inner.entries += static_cast<double>(loop.entries.getTotal());
-    inner.ways.add(loop.isInLockstep ? "in each lane"
-                   : loop.lanes > 1  ? formatv("vectors of {0} lanes", loop.lanes).str()
+    inner.ways.add(loop.isInLockstep  ? "in each lane"
+                   : loop.lanes > 1   ? formatv("vectors of {0} lanes", loop.lanes).str()
                    : loop.isInnermost ? "scalar"
                                       : "around other loops",
                    loop);
   }
   for (const auto &[place, inner] : inners)
-    add("inner loop", formatv("{0} ({1:F0}) at line {2}: {3}", place.second,
-                              inner.ways.getTotal() / inner.entries, place.first,
-                              inner.ways.describe()));
+    add("inner loop",
+        formatv("{0} ({1:F0}) at line {2}: {3}", place.second,
+                inner.ways.getTotal() / inner.entries, place.first, inner.ways.describe()));
 }
 
 void Reporter::reportWork(const Root &root) {
@@ -236,16 +237,17 @@ void Reporter::reportTemps() {
   if (!trace.temps.empty() || !causes.empty())
     heading("Memory");
   for (const auto &[name, temp] : trace.temps)
-    add("temp", formatv("'{0}' is stored, in {1}{2}", name,
-                        quantity(static_cast<double>(temp.bytes), "B"),
-                        temp.isPerThread ? " for each thread" : ""));
+    add("temp",
+        formatv("'{0}' is stored, in {1}{2}", name, quantity(static_cast<double>(temp.bytes), "B"),
+                temp.isPerThread ? " for each thread" : ""));
   reportCauses(causes);
 }
 
 void Reporter::reportCauses(ArrayRef<Cause> causes) {
-  for (const Cause &cause : causes) {
+  for (auto [number, cause] : enumerate(causes)) {
     add("slow", cause.why);
-    add("advice", cause.advice);
+    if (number + 1 == causes.size() || causes[number + 1].advice != cause.advice)
+      add("advice", cause.advice);
     isSlow = true;
   }
 }

@@ -22,7 +22,8 @@ enum class Versions : uint8_t { Listed, LeftOut };
 
 /// Marks the module as being explained, tags the ops of each statement with its number, and runs
 /// the stages of `options`. `versions` says whether the notes get what `remarkOnVersion` says.
-llvm::Expected<std::vector<StatementNotes>> lowerWithRemarks(Program &program, mlir::ModuleOp module,
+llvm::Expected<std::vector<StatementNotes>> lowerWithRemarks(Program &program,
+                                                             mlir::ModuleOp module,
                                                              const PipelineOptions &options,
                                                              Versions versions);
 

@@ -54,8 +54,9 @@ const Operand *Trace::findOperand(StringRef name) const {
   return found == operands.end() ? nullptr : &*found;
 }
 
-/// A root that gathers a few rows of a table accesses fewer bytes than the table has, and one with a
-/// window accesses more. A microkernel, a tile copy, a routine and a GPU do not count their accesses.
+/// A root that gathers a few rows of a table accesses fewer bytes than the table has, and one with
+/// a window accesses more. A microkernel, a tile copy, a routine and a GPU do not count their
+/// accesses.
 Traffic Trace::countTraffic(const Root &root, bool writes) const {
   bool isCounted = !root.tiles && root.transposed.empty() && !isOnGpu;
   Traffic traffic;

@@ -95,13 +95,13 @@ struct Launch {
   Lines features;
 };
 
-/// An outermost nest as `form-nests` leaves it, with all the versions that the schedule makes of it.
-/// A call of a C routine is a root too.
+/// An outermost nest as `form-nests` leaves it, with all the versions that the schedule makes of
+/// it. A call of a C routine is a root too.
 struct Root {
   size_t statement = 0;
   SourceLine line;
-  Lines choices, misses;     ///< From its tags.
-  Lines inputs, outputs;     ///< The tensors that it reads, and that it writes.
+  Lines choices, misses; ///< From its tags.
+  Lines inputs, outputs; ///< The tensors that it reads, and that it writes.
   bool isRoutine = false;
   std::string whySerial;
 

@@ -15,7 +15,8 @@ static const OpTable &tableOf(const OpsmithOp *op) {
 
 Tracer::Tracer(Engine &engine, CallSite site)
     : LazyCompiler(), engine(engine), call(site), probes(trace, engine.getProgram().getLines()) {
-  // A lone small call leaves the workers asleep. Asking for threads gives those of a call in a loop.
+  // A lone small call leaves the workers asleep. Asking for threads gives those of a call in a
+  // loop.
   if (call.context.threads <= 0)
     call.context.threads = INT32_MAX;
   compile = [](LazyCompiler *self, const OpsmithOp *op, const int32_t *dtypes,
@@ -29,9 +30,11 @@ Tracer::Tracer(Engine &engine, CallSite site)
       return usual->compile(usual, original, dtypes, values, level, entry, message, capacity);
     *entry = tracer.function;
     // From now on, the kernel stands in the table as that of an op which specializes nothing.
-    overload.kernel = &overload.functions[kernel_entry(dtypes, overload.table.variable_count, level)];
+    overload.kernel =
+        &overload.functions[kernel_entry(dtypes, overload.table.variable_count, level)];
     overload.table.specialized_count = 0;
-    Error error = tracer.engine.findKernel(*original, dtypes, values, level).moveInto(tracer.kernel);
+    Error error =
+        tracer.engine.findKernel(*original, dtypes, values, level).moveInto(tracer.kernel);
     return error ? describeFailure(std::move(error), message, capacity) : OPSMITH_OK;
   };
   copyTables();

@@ -34,7 +34,8 @@ std::string describe(const Operations &operations) {
   std::string all = quantity(operations.getFlops(), "flop");
   if (operations.doubles == 0)
     return all;
-  return all + (operations.singles == 0 ? "" : ", " + quantity(operations.doubles, "flop") + " of it") +
+  return all +
+         (operations.singles == 0 ? "" : ", " + quantity(operations.doubles, "flop") + " of it") +
          " in f64";
 }
 

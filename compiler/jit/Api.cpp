@@ -35,8 +35,9 @@ static OpsmithStatus create(const OpsmithJitOptions *options, OpsmithJit **creat
   OpsmithJitOptions own{};
   if (options)
     std::memcpy(&own, options, std::min<size_t>(options->size, sizeof own));
-  if (llvm::Error error = jit.engine->start(
-          {.cpu = own.cpu ? own.cpu : "native", .optimizes = !own.reference, .debugs = own.debug != 0}))
+  if (llvm::Error error = jit.engine->start({.cpu = own.cpu ? own.cpu : "native",
+                                             .optimizes = !own.reference,
+                                             .debugs = own.debug != 0}))
     return fail(OPSMITH_ERROR_UNSUPPORTED, std::move(error));
   return OPSMITH_OK;
 }
@@ -56,7 +57,8 @@ OpsmithStatus opsmith_private_jit_from_sources(const OpsmithSource *sources, siz
       return program.addSource(opsmith::embeddedStandardOps(), "<standard ops>");
     for (const OpsmithSource &source : llvm::ArrayRef(sources, count)) {
       program.hideOps();
-      if (llvm::Error error = program.addSource({source.text, source.length}, source.name, source.origins))
+      if (llvm::Error error =
+              program.addSource({source.text, source.length}, source.name, source.origins))
         return error;
     }
     return llvm::Error::success();
@@ -88,16 +90,17 @@ void opsmith_jit_destroy(OpsmithJit *jit) {
 }
 
 /// Runs `inspect` on a call, and hands its text or its error to a caller in C.
-static OpsmithStatus
-inspectCall(const OpsmithOp *op, const OpsmithValue *arguments, int32_t argumentCount,
-            const OpsmithValue *results, int32_t resultCount, OpsmithContext *context, char **text,
-            llvm::function_ref<llvm::Expected<std::string>(opsmith::explaining::CallSite)> inspect) {
+static OpsmithStatus inspectCall(
+    const OpsmithOp *op, const OpsmithValue *arguments, int32_t argumentCount,
+    const OpsmithValue *results, int32_t resultCount, OpsmithContext *context, char **text,
+    llvm::function_ref<llvm::Expected<std::string>(opsmith::explaining::CallSite)> inspect) {
   if (!text || (context && context->size < sizeof *context))
     return OPSMITH_ERROR_VALUE;
   *text = nullptr;
   if (!op)
     return opsmith_refuse_null_op(context);
-  if (argumentCount < 0 || resultCount < 0 || (argumentCount && !arguments) || (resultCount && !results))
+  if (argumentCount < 0 || resultCount < 0 || (argumentCount && !arguments) ||
+      (resultCount && !results))
     return opsmith_call(op, arguments, argumentCount, results, resultCount, context);
   auto noForks = opsmith::delayForks();
   llvm::Expected<std::string> outcome =

@@ -9,7 +9,8 @@ using namespace llvm;
 
 namespace opsmith {
 
-/// From this size on, NumPy asks for huge pages. Doing the same keeps times comparable with Python's.
+/// From this size on, NumPy asks for huge pages. Doing the same keeps times comparable with
+/// Python's.
 constexpr uint64_t hugeBytes = 4 << 20;
 constexpr uint64_t pageBytes = 4096, lineBytes = 64;
 
@@ -38,8 +39,8 @@ Expected<Array> Array::create(DType dtype, ArrayRef<int64_t> shape, ArrayRef<int
     madvise(array.memory->getBufferStart(), bytes, MADV_HUGEPAGE);
   array.tensor = std::make_unique<DLTensor>(
       array.memory->getBufferStart(), DLDevice{kDLCPU, 0}, static_cast<int>(shape.size()),
-      dtype_info[dtype].dlpack, array.shape.data(), strides.empty() ? nullptr : array.strides.data(),
-      bytes ? before * width : 0);
+      dtype_info[dtype].dlpack, array.shape.data(),
+      strides.empty() ? nullptr : array.strides.data(), bytes ? before * width : 0);
   return array;
 }
 

@@ -19,8 +19,8 @@ public:
   /// The code for those inputs and this very compiler: from the disk, or else from `compile`.
   llvm::Expected<std::string> get(llvm::ArrayRef<llvm::StringRef> inputs,
                                   llvm::function_ref<llvm::Expected<std::string>()> compile) const;
-  /// Stores the bytes as they are, in a file whose name ends in `name`. Returns its path, or nothing
-  /// if it cannot be kept.
+  /// Stores the bytes as they are, in a file whose name ends in `name`. Returns its path, or
+  /// nothing if it cannot be kept.
   std::string keepFile(llvm::StringRef name, llvm::StringRef bytes) const;
 
 private:

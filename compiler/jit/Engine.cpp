@@ -158,11 +158,11 @@ Expected<GeneratedFunction> Engine::functionFor(const OpsmithOp &op, const int32
   };
   std::string archs = chosen.cuda ? join(map_range(chosen.cuda->archs, archName), ",") : "";
   // Line tables name the sources' folders, which are not among the cache's inputs.
-  Expected<std::string> object =
-      chosen.debugs ? compileKernel()
-                    : cache.get({program.getText(), name, chosen.target.name, archs,
-                                 chosen.optimizes ? "" : "O0"},
-                                compileKernel);
+  Expected<std::string> object = chosen.debugs
+                                     ? compileKernel()
+                                     : cache.get({program.getText(), name, chosen.target.name,
+                                                  archs, chosen.optimizes ? "" : "O0"},
+                                                 compileKernel);
   if (!object)
     return object.takeError();
   void *address = nullptr;

@@ -196,10 +196,11 @@ static void blockLoop(LoopOp root) {
       return model.erase();
     }
     remarkOnVersion(root, "blocks",
-           "a large call runs in blocks of up to " + Twine(mostBlockRows) +
-               " rows, over which its sums are contractions");
+                    "a large call runs in blocks of up to " + Twine(mostBlockRows) +
+                        " rows, over which its sums are contractions");
     for (LoopOp own : rootsIn(tasks))
-      tag(own, Tag::Choice, "blocks: the statement runs in blocks of rows, each of which is one run");
+      tag(own, Tag::Choice,
+          "blocks: the statement runs in blocks of rows, each of which is one run");
     IndexBuilder b(root);
     b.when(
         valueOf(b, blocker.isWorthIt(tasks) & isValid), [&] { moveHere(b, tasks); },

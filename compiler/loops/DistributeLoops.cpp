@@ -7,12 +7,13 @@
 // No new scratch is larger than an output. A loop that would need more is left as it is: on a CPU,
 // `opsmith-block-loops` has already given it a version that runs in blocks.
 //
-// In a loop without contractions, a reduction that is the same for many iterations is computed once.
+// In a loop without contractions, a reduction that is the same for many iterations is computed
+// once.
 #include "codegen/common/Passes.h"
 #include "compiler/Passes.h"
-#include "dialects/support/Walks.h"
 #include "compiler/loops/Contractions.h"
 #include "compiler/loops/Distribution.h"
+#include "dialects/support/Walks.h"
 
 using namespace mlir;
 

@@ -20,12 +20,12 @@
 #include "compiler/loops/Distribution.h"
 #include "codegen/common/NestEditing.h"
 #include "codegen/common/Passes.h"
+#include "codegen/common/Remarks.h"
 #include "compiler/loops/Contractions.h"
 #include "compiler/loops/Dependence.h"
 #include "compiler/loops/Iterations.h"
-#include "codegen/common/Remarks.h"
-#include "compiler/rewriting/Elements.h"
 #include "compiler/loops/Scatters.h"
+#include "compiler/rewriting/Elements.h"
 
 using namespace mlir;
 
@@ -270,8 +270,8 @@ static void computeEarlier(Operation *op, LoopOp root) {
   distribute(filler);
 }
 
-/// Returns the first axis around the reduction that it does not depend on, or null. `isLocal` is set
-/// if it depends on the axis of a loop inside the root.
+/// Returns the first axis around the reduction that it does not depend on, or null. `isLocal` is
+/// set if it depends on the axis of a loop inside the root.
 static Value findIdleAxis(LoopOp reduction, LoopOp root, bool &isLocal) {
   Values around = axesAround(reduction->getParentOp(), root);
   if (!reduction.isReduction() || around.size() > mostAxes)
@@ -290,7 +290,8 @@ static Value findIdleAxis(LoopOp reduction, LoopOp root, bool &isLocal) {
 void hoistRepeatedReductions(LoopOp root) {
   auto hoistOne = [&](LoopOp loop) {
     bool isLocal = false;
-    if (loop == root || !findIdleAxis(loop, root, isLocal) || isLocal || !canComputeEarlier(loop, root))
+    if (loop == root || !findIdleAxis(loop, root, isLocal) || isLocal ||
+        !canComputeEarlier(loop, root))
       return WalkResult::advance();
     computeEarlier(loop, root);
     return WalkResult::interrupt();
@@ -298,7 +299,8 @@ void hoistRepeatedReductions(LoopOp root) {
   while (root->walk<WalkOrder::PreOrder>(hoistOne).wasInterrupted())
     eraseUnused(root);
   for (LoopOp loop : isExplained(root) ? collect<LoopOp>(root) : SmallVector<LoopOp>())
-    if (bool isLocal = false; Value axis = loop == root ? Value() : findIdleAxis(loop, root, isLocal))
+    if (bool isLocal = false;
+        Value axis = loop == root ? Value() : findIdleAxis(loop, root, isLocal))
       tag(loop, Tag::Miss,
           "a reduction is computed again for each " + rewriting::nameOf(axis) +
               ", on which it does not depend\ncompute it once, before that loop or into a temp");

@@ -9,8 +9,8 @@ namespace opsmith {
 /// Replaces the root by a sequence of roots, which pass values on through new scratch.
 void distribute(LoopOp root);
 
-/// Computes a reduction beforehand if it is the same along an axis around it, as the sum is along `%i`
-/// in `%out[%b, %i] = %x[%b, %i] / sum(%x[%b, %j] for %j < %n)`.
+/// Computes a reduction beforehand if it is the same along an axis around it, as the sum is along
+/// `%i` in `%out[%b, %i] = %x[%b, %i] / sum(%x[%b, %j] for %j < %n)`.
 void hoistRepeatedReductions(LoopOp root);
 
 /// Replaces a root by one for each loop in its body. A map's axes join those of the root.

@@ -9,8 +9,8 @@
 #include "codegen/common/Passes.h"
 #include "codegen/common/Remarks.h"
 #include "compiler/Passes.h"
-#include "dialects/support/Walks.h"
 #include "dialects/loop/Loops.h"
+#include "dialects/support/Walks.h"
 
 using namespace mlir;
 

@@ -22,12 +22,12 @@
 // A term such as `abs(a[i, p] - b[p, j])` is no product, and its sum stays as it is.
 #include "compiler/loops/FindContractions.h"
 #include "codegen/common/Passes.h"
+#include "codegen/common/Remarks.h"
 #include "compiler/Passes.h"
 #include "compiler/loops/Contractions.h"
 #include "compiler/loops/Dependence.h"
 #include "compiler/loops/Factors.h"
 #include "compiler/loops/Masks.h"
-#include "codegen/common/Remarks.h"
 #include "dialects/source/Syntax.h"
 
 using namespace mlir;
@@ -418,11 +418,12 @@ static void noteMiss(LoopOp loop) {
       moves.push_back(own);
   for (uint64_t left : moves)
     if (llvm::any_of(moves, [&](uint64_t right) { return left & ~right && right & ~left; }))
-      return tag(loop, Tag::Miss,
-                 "the sum pairs rows with columns as a matrix product does, but is not tiled like "
-                 "one, since its term is no product of a row's factor and a column's\n"
-                 "if you can, multiply the term out, as (a - b) ** 2 becomes a * a - 2 * a * b + b * b, "
-                 "which rounds differently; and apply a condition to one factor, not to the product");
+      return tag(
+          loop, Tag::Miss,
+          "the sum pairs rows with columns as a matrix product does, but is not tiled like "
+          "one, since its term is no product of a row's factor and a column's\n"
+          "if you can, multiply the term out, as (a - b) ** 2 becomes a * a - 2 * a * b + b * b, "
+          "which rounds differently; and apply a condition to one factor, not to the product");
 }
 
 /// Returns whether it has replaced a sum of the loop.

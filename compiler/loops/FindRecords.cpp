@@ -111,7 +111,7 @@ static void addInterleavedVersion(LoopOp root) {
   if (views.empty())
     return;
   remarkOnVersion(root, "records",
-         "if a tensor's small last dimensions are dense, they are accessed as one");
+                  "if a tensor's small last dimensions are dense, they are accessed as one");
   IndexBuilder b(root);
   Index all = b.boolean(true);
   IRMapping copies;
@@ -120,7 +120,13 @@ static void addInterleavedVersion(LoopOp root) {
     cast<ViewOp>(OpBuilder(view.getDefiningOp()).clone(*view.getDefiningOp(), copies))
         .setInterleaved(true);
   }
-  b.when(all, [&] { tag(b.clone(*root, copies), Tag::Choice, "records: the small last dimensions of a tensor are accessed as one"); }, [&] { moveHere(b, root); });
+  b.when(
+      all,
+      [&] {
+        tag(b.clone(*root, copies), Tag::Choice,
+            "records: the small last dimensions of a tensor are accessed as one");
+      },
+      [&] { moveHere(b, root); });
 }
 
 namespace {

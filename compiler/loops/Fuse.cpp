@@ -12,9 +12,9 @@
 #include "codegen/common/Passes.h"
 #include "codegen/common/Remarks.h"
 #include "compiler/Passes.h"
-#include "dialects/support/Walks.h"
 #include "dialects/loop/Loops.h"
 #include "dialects/source/ScalarFunctions.h"
+#include "dialects/support/Walks.h"
 
 using namespace mlir;
 
@@ -52,7 +52,8 @@ static LoopOp findProducer(ScratchOp scratch, SetOp set) {
   bool writesMore = llvm::any_of(accessesIn(producer), [&](ViewAccess access) {
     return access.writes() && access.getOp() != set;
   });
-  return isWhole && !writesMore && !containsOp<PrintOp>(producer) && !set.getMask() && producer.isParallel() &&
+  return isWhole && !writesMore && !containsOp<PrintOp>(producer) && !set.getMask() &&
+                 producer.isParallel() &&
                  producer->getParentOfType<LoopOp>() == scratch->getParentOfType<LoopOp>() &&
                  !producer->getParentOfType<RunsOp>()
              ? producer
@@ -87,8 +88,8 @@ static bool readsWhatChanges(LoopOp producer) {
   return false;
 }
 
-/// Why the temp stays, and on a second line what its author can do about it. It is empty if the temp
-/// can be fused.
+/// Why the temp stays, and on a second line what its author can do about it. It is empty if the
+/// temp can be fused.
 static StringRef findObstacle(ScratchOp scratch, SetOp set, ArrayRef<GetOp> reads) {
   LoopOp producer = set ? findProducer(scratch, set) : LoopOp();
   if (!producer)

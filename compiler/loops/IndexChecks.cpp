@@ -216,8 +216,9 @@ void Check::emitFailure(StatementLowering &lowering) {
   Index fails = subscript.extent ? !isInside(b, subscript) : b(shown[0]) < 1;
   for (Value each : holds)
     fails = fails & each;
-  FailIfOp::create(b, fails, subscript.extent ? Refusal::Index : Refusal::Value, message + citeLine(trusted.user), shown,
-                   summary + citeLine(trusted.user), shownInSummary);
+  FailIfOp::create(b, fails, subscript.extent ? Refusal::Index : Refusal::Value,
+                   message + citeLine(trusted.user), shown, summary + citeLine(trusted.user),
+                   shownInSummary);
 }
 
 /// The indices and divisors that need a check, in the order of their ops. So in `x[a[b[i]]]`, the

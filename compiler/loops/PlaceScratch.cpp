@@ -12,11 +12,11 @@
 // scope, and statements that run one after another use the same bytes. A scratch of the def itself
 // has an area of its own, so that it takes no memory in a call that skips its users.
 #include "codegen/common/Memory.h"
+#include "codegen/common/Remarks.h"
 #include "compiler/Passes.h"
 #include "compiler/entry/Entry.h"
 #include "compiler/loops/Hulls.h"
 #include "dialects/loop/Loops.h"
-#include "codegen/common/Remarks.h"
 #include "runtime/generated.h"
 
 using namespace mlir;

@@ -85,7 +85,7 @@ private:
 
 void Privatizer::run() {
   remarkOnVersion(scatter, "scatter",
-         "if it has many values for each element, threads fill copies of the target");
+                  "if it has many values for each element, threads fill copies of the target");
   Expr elements = 1, values = countIterations(scatter.getAxes());
   for (const Expr &dim : target.getDims())
     elements = elements * extentOf(dim);

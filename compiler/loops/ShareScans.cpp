@@ -109,7 +109,8 @@ Value ScanSharer::emitAreTermsNear() {
 }
 
 void ScanSharer::run() {
-  remarkOnVersion(root, "scan", "warps share each long row, which is cut into pieces if there are few");
+  remarkOnVersion(root, "scan",
+                  "warps share each long row, which is cut into pieces if there are few");
   Index shares = b(emitAreTermsNear()) | valueOf(b, Expr(manyRows).isAtLeast(rows));
   b.when(
       shares & valueOf(b, length.isAtLeast(shortestRow)), [&] { emitShared(); },

@@ -76,7 +76,8 @@ struct SplitLongRowsPass : impl::SplitLongRowsBase<SplitLongRowsPass> {
       Expr condition = canSplit(root) ? findCondition(root) : Expr();
       if (!condition)
         continue;
-      remarkOnVersion(root, "rows", "if its rows are long, each of its loops runs as a kernel of its own");
+      remarkOnVersion(root, "rows",
+                      "if its rows are long, each of its loops runs as a kernel of its own");
       IndexBuilder b(root);
       b.when(
           valueOf(b, condition), [&] { separateLoops(cast<LoopOp>(b.clone(*root))); },

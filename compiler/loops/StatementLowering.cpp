@@ -5,11 +5,11 @@
 #include "compiler/loops/Masks.h"
 #include "compiler/loops/RangeTests.h"
 #include "compiler/loops/Scans.h"
+#include "dialects/analysis/Bounds.h"
 #include "dialects/analysis/FrameLayout.h"
 #include "dialects/analysis/Inequalities.h"
 #include "dialects/analysis/LateValues.h"
 #include "dialects/source/Races.h"
-#include "dialects/analysis/Bounds.h"
 #include "dialects/source/Syntax.h"
 
 using namespace mlir;

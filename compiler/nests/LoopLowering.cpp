@@ -2,12 +2,12 @@
 #include "compiler/nests/LoopLowering.h"
 #include "codegen/common/Memory.h"
 #include "codegen/common/Passes.h"
+#include "codegen/common/Remarks.h"
 #include "compiler/loops/Contractions.h"
 #include "compiler/loops/Copying.h"
 #include "compiler/loops/Dependence.h"
 #include "compiler/nests/Addresses.h"
 #include "dialects/analysis/Bounds.h"
-#include "codegen/common/Remarks.h"
 #include "runtime/generated.h"
 
 using namespace mlir;

@@ -140,8 +140,9 @@ static bool openOnce(ForOp once) {
 /// stays as it is written, so that its lines come in the order that its author expects.
 static SmallVector<Operation *> findStatements(DefOp def) {
   return llvm::filter_to_vector<6>(llvm::make_pointer_range(*def.getBody()), [](Operation *op) {
-    return !containsOp<PrintOp>(op) && anyOp(
-        op, [](Operation *inner) { return isa<IterateOp>(inner) || inner->hasAttr(madeAttr); });
+    return !containsOp<PrintOp>(op) && anyOp(op, [](Operation *inner) {
+      return isa<IterateOp>(inner) || inner->hasAttr(madeAttr);
+    });
   });
 }
 

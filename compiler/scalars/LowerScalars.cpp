@@ -156,8 +156,8 @@ void ScalarLowering::run() {
         TypeSwitch<Operation *, Parts>(op)
             .Case<SlotOp, ReadOp, WriteOp, ConstantOp, CastOp, CompareOp, SelectOp, AddOp, SubOp,
                   MulOp, DivOp, MinOp, MaxOp, NegOp, AbsOp, ConjOp, ComplexOp, EpsilonOp, BitcastOp,
-                  LogOp, SignOp, IsNanOp, IsInfOp, FoldOp, TakeOp, SweepOp, ExchangeOp, YieldOp, PrintOp,
-                  UnrealizedConversionCastOp>([&](auto known) { return lower(known); })
+                  LogOp, SignOp, IsNanOp, IsInfOp, FoldOp, TakeOp, SweepOp, ExchangeOp, YieldOp,
+                  PrintOp, UnrealizedConversionCastOp>([&](auto known) { return lower(known); })
             .Default([&](Operation *other) { return lowerFunction(other); });
     if (!parts.empty())
       record(op->getResult(0), parts);
@@ -300,7 +300,8 @@ Parts ScalarLowering::lower(PrintOp op) {
     Type type = left.front().getType(), i64 = b.getI64Type();
     Parts parts = roundedPartsOf(left.front());
     left = left.drop_front();
-    bool isSingle = parts[0].getType().isF32(), isUnsigned = type.isUnsignedInteger() || type.isInteger(1);
+    bool isSingle = parts[0].getType().isF32(),
+         isUnsigned = type.isUnsignedInteger() || type.isInteger(1);
     if (isa<IntegerType>(type))
       text += type.isInteger(1) ? "{b}" : isUnsigned ? "{u}" : "{i}";
     else if (parts.size() == 1)

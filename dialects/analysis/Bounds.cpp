@@ -1,8 +1,8 @@
 #include "dialects/analysis/Bounds.h"
-#include "llvm/Support/FormatVariadic.h"
-#include "llvm/Support/Path.h"
 #include "dialects/source/Syntax.h"
 #include "mlir/IR/Matchers.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/Path.h"
 
 using namespace mlir;
 
@@ -73,7 +73,8 @@ std::string citeLine(Operation *op) {
   auto place = op->getLoc()->findInstanceOf<FileLineColLoc>();
   if (!place)
     return "";
-  return llvm::formatv("{{^} ({0}:{1})", escapeMessage(llvm::sys::path::filename(place.getFilename())),
+  return llvm::formatv("{{^} ({0}:{1})",
+                       escapeMessage(llvm::sys::path::filename(place.getFilename())),
                        place.getLine());
 }
 

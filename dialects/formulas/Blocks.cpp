@@ -1,7 +1,7 @@
 // Tells the statements of a block apart, and reads `for`, `if`, `yield`, `check` and `print`.
 #include "dialects/formulas/Reader.h"
-#include "dialects/source/Syntax.h"
 #include "dialects/formulas/Spelling.h"
+#include "dialects/source/Syntax.h"
 
 using namespace mlir;
 

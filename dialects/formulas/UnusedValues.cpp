@@ -19,7 +19,8 @@ static bool isIdleLoop(Operation *op) {
   auto findEffect = [&](Operation *inner) {
     bool writes =
         isa<StoreOp, MapOp, ScatterOp>(inner) && llvm::any_of(inner->getOperands(), isOuterTensor);
-    return writes || isa<CallOp, CheckOp, PrintOp>(inner) ? WalkResult::interrupt() : WalkResult::advance();
+    return writes || isa<CallOp, CheckOp, PrintOp>(inner) ? WalkResult::interrupt()
+                                                          : WalkResult::advance();
   };
   return isa<IterateOp>(op) && !op->walk(findEffect).wasInterrupted();
 }

@@ -118,7 +118,9 @@ def test_sources_compile_and_run(source, tmp_path):
 
 
 def test_the_gallery_page_lists_every_op():
-    rows = re.findall(r"^\| `(\w+)\(", (ROOT / "docs/reference/gallery.md").read_text(), re.MULTILINE)
+    rows = re.findall(
+        r"^\| `(\w+)\(", (ROOT / "docs/reference/gallery.md").read_text(), re.MULTILINE
+    )
     assert sorted(rows) == sorted(gallery.__all__)
 
 

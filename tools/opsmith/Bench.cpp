@@ -20,7 +20,8 @@ public:
 private:
   cl::opt<std::string> sizes{
       "sizes", cl::value_desc("n=64,100|n=64:4096"), here, ours,
-      cl::desc("Time it for each size, which stands for that name in the arguments. A range doubles")};
+      cl::desc(
+          "Time it for each size, which stands for that name in the arguments. A range doubles")};
   cl::opt<std::string> plotPath{"plot", cl::value_desc("file.svg"), here, ours,
                                 cl::desc("Draw the times over the sizes")};
 };
@@ -36,7 +37,8 @@ static Expected<std::vector<int64_t>> parseSizes(StringRef flag) {
     if (name.empty() || isDigit(name[0]) || !to_integer(from.trim(), first, 10) ||
         !to_integer(to.trim(), last, 10) || first < 1 || last < first)
       return createStringError("--sizes takes a name and positive sizes, as in n=64,100 or "
-                               "n=64:4096, got '" + flag + "'");
+                               "n=64:4096, got '" +
+                               flag + "'");
     for (sizes.push_back(first); sizes.back() <= last / 2;)
       sizes.push_back(2 * sizes.back());
   }
@@ -76,8 +78,10 @@ Error BenchCommand::run() {
     return createStringError("'bench' times a CPU alone");
   if (!path.empty() && (all.empty() || !StringRef(path).ends_with(".svg")))
     return createStringError("--plot needs --sizes, and a file that ends in .svg");
-  if (!all.empty() && all_of(words, [&](StringRef word) { return substitute(word, name, 1) == word; }))
-    return createStringError("no argument has the size '" + name + "', as 'f32[" + name + "]' would");
+  if (!all.empty() &&
+      all_of(words, [&](StringRef word) { return substitute(word, name, 1) == word; }))
+    return createStringError("no argument has the size '" + name + "', as 'f32[" + name +
+                             "]' would");
   Expected<const OpsmithOp &> op = start();
   if (!op)
     return op.takeError();
@@ -96,7 +100,8 @@ Error BenchCommand::run() {
     sweep.back().size = static_cast<double>(size);
     // Each row is printed as soon as it is known.
     std::string table = tabulate(sweep.back(), name);
-    (outs() << (sweep.size() == 1 ? StringRef(table) : StringRef(table).split('\n').second)).flush();
+    (outs() << (sweep.size() == 1 ? StringRef(table) : StringRef(table).split('\n').second))
+        .flush();
   }
   return path.empty() ? Error::success() : writeFile(path, plot(sweep, op->name, name));
 }

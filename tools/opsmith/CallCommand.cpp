@@ -9,7 +9,8 @@ namespace opsmith {
 
 Expected<std::vector<std::string>> CallCommand::getWords() const {
   std::map<unsigned, std::string> byPosition;
-  for (const cl::list<std::string> *words : {std::addressof(plainWords), std::addressof(dashedWords)})
+  for (const cl::list<std::string> *words :
+       {std::addressof(plainWords), std::addressof(dashedWords)})
     for (auto [number, word] : enumerate(*words))
       byPosition[words->getPosition(number)] = word;
   for (StringRef word : dashedWords)

@@ -22,8 +22,8 @@ protected:
 
   llvm::cl::opt<std::string> source{llvm::cl::Positional, llvm::cl::Required,
                                     llvm::cl::desc("<source>"), here, ours};
-  llvm::cl::opt<std::string> opName{llvm::cl::Positional, llvm::cl::Required, llvm::cl::desc("<op>"),
-                                    here, ours};
+  llvm::cl::opt<std::string> opName{llvm::cl::Positional, llvm::cl::Required,
+                                    llvm::cl::desc("<op>"), here, ours};
   llvm::cl::opt<std::string> cpu{"cpu", llvm::cl::init("native"),
                                  llvm::cl::desc("The instruction set"), here, ours};
   llvm::cl::opt<Place> place{

@@ -166,9 +166,10 @@ Expected<LibraryOptions> CompileCommand::parseOptions() const {
 /// Stands for all that the tables of a resumed library must agree with.
 static std::string fingerprintOf(const Program &program, const LibraryOptions &options) {
   const CpuTarget &target = options.targets.front();
-  return utohexstr(xxh3_64bits(formatv("{0} {1} {2} {3} {4}", program.getText(), options.pipeline.dtypes,
-                                       target.name, target.level, options.pipeline.optimizes)
-                                   .str()));
+  return utohexstr(
+      xxh3_64bits(formatv("{0} {1} {2} {3} {4}", program.getText(), options.pipeline.dtypes,
+                          target.name, target.level, options.pipeline.optimizes)
+                      .str()));
 }
 
 Expected<std::string> CompileCommand::printCode(Program &program,
@@ -210,7 +211,8 @@ Error CompileCommand::run() {
       return error;
   }
   for (DefOp def : program.getDefs())
-    if (size_t count = instancesOf(def, options->pipeline.dtypes).size(); count > mostDTypeCombinations)
+    if (size_t count = instancesOf(def, options->pipeline.dtypes).size();
+        count > mostDTypeCombinations)
       return createStringError(
           formatv("'{0}' has {1} combinations of dtypes, and at most {2} can be "
                   "compiled ahead of time; narrow its classes, or use --dtypes",

@@ -1,9 +1,9 @@
 #include "tools/opsmith/Literals.h"
-#include "tools/opsmith/Npy.h"
-#include "tools/opsmith/RandomArrays.h"
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/IR/AsmState.h"
 #include "mlir/IR/Diagnostics.h"
+#include "tools/opsmith/Npy.h"
+#include "tools/opsmith/RandomArrays.h"
 
 using namespace mlir;
 
@@ -132,7 +132,9 @@ llvm::Error Literal::parsePlain(StringRef text, Reading &reading) {
                                     [&](Diagnostic &error) { problem = ": " + error.str(); });
     if (auto elements = dyn_cast_or_null<DenseElementsAttr>(parseAttribute(text, &reading.context)))
       return assign(text, elements);
-    return llvm::createStringError("'" + text + "' is not a number, a list or a dense tensor, nor a .npy file or a shape such as f32[2, 3]" +
+    return llvm::createStringError("'" + text +
+                                   "' is not a number, a list or a dense tensor, nor a .npy file "
+                                   "or a shape such as f32[2, 3]" +
                                    problem);
   }
   return llvm::Error::success();
@@ -210,7 +212,8 @@ llvm::Error Literal::save(StringRef path) const {
   if (array)
     return writeNpy(path, *array);
   for (auto [number, item] : llvm::enumerate(items))
-    if (llvm::Error error = item.save((path.drop_back(strlen("npy")) + Twine(number) + ".npy").str()))
+    if (llvm::Error error =
+            item.save((path.drop_back(strlen("npy")) + Twine(number) + ".npy").str()))
       return error;
   return llvm::Error::success();
 }

@@ -20,7 +20,8 @@ public:
   };
 
   /// Takes `3`, `-0.5`, `true`, `[3, 3]`, a tensor, a list of tensors in brackets, or a subscript
-  /// such as `1:-1, ..., None`. A tensor is `dense<[1, 2]> : tensor<2xi32>`, `x.npy` or `f32[2, 3]`.
+  /// such as `1:-1, ..., None`. A tensor is `dense<[1, 2]> : tensor<2xi32>`, `x.npy` or `f32[2,
+  /// 3]`.
   llvm::Error parse(llvm::StringRef text, OpsmithParameterKind kind, Reading &reading);
   /// Becomes a row-major tensor, or a list of them.
   llvm::Error allocate(const OpsmithShape &shape);

@@ -48,8 +48,9 @@ static Error printCmakeDir() {
 }
 
 static Error dispatch(int argc, char **argv) {
-  std::array commands{makeCompileCommand(),  makeRunCommand(),  makeExplainCommand(), makeBenchCommand(),
-                      makeGradientCommand(), makeListCommand(), makeUpgradeCommand()};
+  std::array commands{makeCompileCommand(), makeRunCommand(),      makeExplainCommand(),
+                      makeBenchCommand(),   makeGradientCommand(), makeListCommand(),
+                      makeUpgradeCommand()};
   cl::opt<bool> printsCmakeDir("cmake-dir", cl::cat(flagCategory()),
                                cl::desc("Print the folder of the CMake package, for Opsmith_DIR"));
   cl::extrahelp help(examples);
@@ -61,8 +62,8 @@ static Error dispatch(int argc, char **argv) {
   for (const std::unique_ptr<Command> &command : commands)
     if (command->isChosen())
       return command->run();
-  return createStringError(
-      "expected a command: compile, run, explain, bench, gradient, list or upgrade. See 'opsmith --help'");
+  return createStringError("expected a command: compile, run, explain, bench, gradient, list or "
+                           "upgrade. See 'opsmith --help'");
 }
 
 int opsmith_private_main(int argc, char **argv) {

@@ -68,8 +68,8 @@ static Expected<Array> parseNpy(StringRef bytes) {
   if (SaturatingMultiply(count, width) > bytes.size())
     return createStringError(formatv("it is cut short: its shape needs {0} bytes, and it has {1}",
                                      SaturatingMultiply(count, width), bytes.size()));
-  Expected<Array> array =
-      Array::create(dtype, shape, order == "True" && count ? ArrayRef(strides) : ArrayRef<int64_t>());
+  Expected<Array> array = Array::create(
+      dtype, shape, order == "True" && count ? ArrayRef(strides) : ArrayRef<int64_t>());
   if (!array)
     return array;
   MutableArrayRef<char> memory = array->getMemory();
@@ -92,14 +92,16 @@ Expected<Array> readNpy(StringRef path) {
 Error writeNpy(StringRef path, const Array &array) {
   constexpr size_t start = magic.size() + 4, alignment = 64;
   ArrayRef<int64_t> shape = array.getShape();
-  std::string header = formatv("{{'descr': '{0}{1}', 'fortran_order': False, 'shape': ({2}{3}), }",
-                               array.getTensor().dtype.bits == 8 ? '|' : '<', codes[array.getDType()],
-                               make_range(shape.begin(), shape.end()), shape.size() == 1 ? "," : "");
+  std::string header =
+      formatv("{{'descr': '{0}{1}', 'fortran_order': False, 'shape': ({2}{3}), }",
+              array.getTensor().dtype.bits == 8 ? '|' : '<', codes[array.getDType()],
+              make_range(shape.begin(), shape.end()), shape.size() == 1 ? "," : "");
   header.resize(alignTo(start + header.size() + 1, alignment) - start, ' ');
   header.back() = '\n';
   char versionAndLength[] = {1, 0, 0, 0};
   support::endian::write16le(versionAndLength + 2, header.size());
-  return writeFile(path, magic.str() + std::string(versionAndLength, 4) + header + array.getElements());
+  return writeFile(path,
+                   magic.str() + std::string(versionAndLength, 4) + header + array.getElements());
 }
 
 } // namespace opsmith

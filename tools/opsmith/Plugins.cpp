@@ -7,7 +7,8 @@ using namespace llvm;
 
 namespace opsmith {
 
-/// A plugin links the shared libMLIR. A wheel has a private copy, whose passes and types are others.
+/// A plugin links the shared libMLIR. A wheel has a private copy, whose passes and types are
+/// others.
 static bool usesSharedMlir() {
   Dl_info ours, mlir;
   dladdr(reinterpret_cast<void *>(&usesSharedMlir), &ours);
@@ -17,8 +18,9 @@ static bool usesSharedMlir() {
 
 static Error loadPlugin(StringRef file) {
   if (!usesSharedMlir())
-    return createStringError("this Opsmith is from a wheel, whose copy of MLIR is private. A plugin "
-                             "needs one from 'cmake --install' or from the Debian package");
+    return createStringError(
+        "this Opsmith is from a wheel, whose copy of MLIR is private. A plugin "
+        "needs one from 'cmake --install' or from the Debian package");
   // The loader would look for a bare name on its search path, and not in this folder.
   SmallString<128> path(file);
   if (std::error_code error = sys::fs::make_absolute(path))
@@ -42,7 +44,8 @@ Error addExtraPasses(ArrayRef<std::string> plugins, ArrayRef<std::string> flags,
   for (StringRef flag : flags) {
     auto [name, pipeline] = flag.split('=');
     if (pipeline.empty())
-      return createStringError("--passes-after takes STAGE=PASSES, as in nests=cse, got '" + flag + "'");
+      return createStringError("--passes-after takes STAGE=PASSES, as in nests=cse, got '" + flag +
+                               "'");
     Expected<Stage> stage = findStage(name);
     if (!stage)
       return stage.takeError();

@@ -31,7 +31,8 @@ static Expected<std::vector<std::string>> assignFiles(ArrayRef<std::string> flag
   std::vector<std::string> paths(outputs.size());
   for (StringRef flag : flags) {
     auto [name, path] = splitName(flag);
-    size_t number = name.empty() ? find(paths, "") - paths.begin() : find(outputs, name) - outputs.begin();
+    size_t number =
+        name.empty() ? find(paths, "") - paths.begin() : find(outputs, name) - outputs.begin();
     if (!path.ends_with(".npy"))
       return createStringError("-o takes a file that ends in .npy, got '" + path + "'");
     if (number == outputs.size() || !paths[number].empty())

@@ -46,7 +46,8 @@ Error addFile(Program &program, StringRef path) {
       });
   if (!text)
     return text.takeError();
-  return program.addSource(*text, ("<the ops of " + sys::path::filename(path) + ">").str(), origins);
+  return program.addSource(*text, ("<the ops of " + sys::path::filename(path) + ">").str(),
+                           origins);
 }
 
 Error withOrigins(Error error, const SourceLines &lines) {

@@ -3,8 +3,8 @@
 #include "codegen/common/Folds.h"
 #include "codegen/common/NestEditing.h"
 #include "codegen/common/Passes.h"
-#include "codegen/cpu/vector/LaneAnalysis.h"
 #include "codegen/common/Remarks.h"
+#include "codegen/cpu/vector/LaneAnalysis.h"
 #include "dialects/source/ScalarFunctions.h"
 
 using namespace mlir;
@@ -53,7 +53,8 @@ bool canRunInLockstep(NestOp nest) {
             !llvm::any_of(op->getResultTypes(), llvm::IsaPred<LLVM::LLVMPointerType>));
   };
   SmallVector<Operation *> ops = collect<Operation *>(nest);
-  return nest.getRank() && !nest.isOrdered() && !nest.hasPack() && (ops.size() <= mostOps || nest.getRole() == NestRole::Lockstep) &&
+  return nest.getRank() && !nest.isOrdered() && !nest.hasPack() &&
+         (ops.size() <= mostOps || nest.getRole() == NestRole::Lockstep) &&
          llvm::all_of(llvm::drop_end(ops), isAllowed);
 }
 

@@ -7,10 +7,10 @@
 #include "codegen/cpu/lockstep/LockstepBody.h"
 #include "codegen/common/Folds.h"
 #include "codegen/common/Passes.h"
+#include "codegen/common/Remarks.h"
 #include "codegen/cpu/lockstep/LaneAccesses.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "llvm/ADT/TypeSwitch.h"
-#include "codegen/common/Remarks.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;

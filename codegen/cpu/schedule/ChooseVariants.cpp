@@ -178,10 +178,11 @@ static void chooseVariants(NestOp nest, const CpuTarget &target) {
   if (nest.getRank() == 0 || nest.hasFewIterations() || nest.getLanes() || holdsWindows(nest))
     return;
   if (onlyGathers(nest, target))
-    return tag(nest, Tag::WhyScalar,
-               "its terms are read at loaded indices, and " + target.name +
-                   " gathers no faster than scalar code loads\nif several columns share the indices, "
-                   "pass them in one call, as the last dimension");
+    return tag(
+        nest, Tag::WhyScalar,
+        "its terms are read at loaded indices, and " + target.name +
+            " gathers no faster than scalar code loads\nif several columns share the indices, "
+            "pass them in one call, as the last dimension");
   size_t most = mostVariantsFor(nest);
   Builder builder(nest);
   llvm::SetVector<Attribute> variants;

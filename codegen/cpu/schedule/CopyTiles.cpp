@@ -208,7 +208,8 @@ void ReadBuffering::copyToBuffer(BufferedRead &read, func::FuncOp function) {
   auto call = [&](Value streams) {
     tile.streams = streams;
     aimAtNextTile(tile);
-    tag(callTileCopy(b, function, tile), Tag::Tensor, tensorOf(nest.getBody()->getArgument(read.cursor)));
+    tag(callTileCopy(b, function, tile), Tag::Tensor,
+        tensorOf(nest.getBody()->getArgument(read.cursor)));
   };
   if (WriteOp write = findMove(nest, read.op)) {
     tile.to = sideOf(write.getBase(), 0);

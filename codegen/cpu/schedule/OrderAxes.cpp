@@ -8,10 +8,10 @@
 // Three axes stay in generated code, so that the odometer's cost is spread over a block even when
 // rows are short. An inner nest without a pack is left alone: it is entered often, and its axes are
 // already in the order that its author chose. So is a nest with few iterations and no pack.
+#include "codegen/common/Remarks.h"
 #include "codegen/cpu/Passes.h"
 #include "dialects/support/IndexBuilder.h"
 #include "mlir/Transforms/RegionUtils.h"
-#include "codegen/common/Remarks.h"
 #include "runtime/generated.h"
 
 using namespace mlir;

@@ -16,10 +16,10 @@
 #include "codegen/common/Linkage.h"
 #include "codegen/common/Memory.h"
 #include "codegen/common/NestEditing.h"
+#include "codegen/common/Remarks.h"
 #include "codegen/cpu/Passes.h"
 #include "codegen/cpu/lockstep/Lockstep.h"
 #include "mlir/IR/IRMapping.h"
-#include "codegen/common/Remarks.h"
 #include <map>
 
 using namespace mlir;
@@ -109,8 +109,9 @@ void Outliner::outline(Block::iterator begin, Block::iterator end, StringRef kin
   passCallees(b, function);
   SmallVector<Value> arguments = capture(b, function, isa<omp::ParallelOp>(block->getParentOp()));
 
-  func::FuncOp callee =
-      mergesEqual ? functions.try_emplace(fingerprintOf(function), function).first->second : function;
+  func::FuncOp callee = mergesEqual
+                            ? functions.try_emplace(fingerprintOf(function), function).first->second
+                            : function;
   if (callee == function)
     names.insert(symbols.insert(function, Block::iterator(parent)));
   else

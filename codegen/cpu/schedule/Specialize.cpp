@@ -12,10 +12,10 @@
 // wrote. Such a clone compares its addresses before each row, and runs the row as scalars if they
 // conflict.
 #include "codegen/common/NestEditing.h"
+#include "codegen/common/Remarks.h"
 #include "codegen/cpu/Passes.h"
 #include "codegen/cpu/Target.h"
 #include "codegen/cpu/lockstep/Lockstep.h"
-#include "codegen/common/Remarks.h"
 #include "codegen/cpu/vector/Dependences.h"
 #include "dialects/nest/Variants.h"
 

@@ -303,8 +303,8 @@ func::FuncOp findTileCopy(ModuleOp module, int64_t width, const CpuTarget &targe
 }
 
 func::CallOp callTileCopy(IndexBuilder &b, func::FuncOp function, TileCopy tile) {
-  return func::CallOp::create(b, function,
-                       llvm::map_to_vector(tile.fields(), [](Value *field) { return *field; }));
+  return func::CallOp::create(
+      b, function, llvm::map_to_vector(tile.fields(), [](Value *field) { return *field; }));
 }
 
 OwningOpRef<ModuleOp> exportTileCopies(Location location, const CpuTarget &target) {

@@ -15,8 +15,8 @@
 #include "codegen/common/NestEditing.h"
 #include "codegen/common/Passes.h"
 #include "codegen/common/Remarks.h"
-#include "codegen/cpu/schedule/Variants.h"
 #include "codegen/cpu/schedule/TileCopy.h"
+#include "codegen/cpu/schedule/Variants.h"
 #include "codegen/cpu/vector/Dependences.h"
 #include "runtime/generated.h"
 
@@ -114,7 +114,8 @@ static void copyToBuffer(NestOp nest, const Row &row,
                   /*streams=*/zero};
     storeWord(b, tile.to.table, 0, buffer);
     storeWord(b, tile.from.table, 0, row.base);
-    tag(callTileCopy(b, tileCopyFor(width), tile), Tag::Tensor, tensorOf(nest.getBody()->getArgument(row.cursor)));
+    tag(callTileCopy(b, tileCopyFor(width), tile), Tag::Tensor,
+        tensorOf(nest.getBody()->getArgument(row.cursor)));
   });
   start.set(isBuffered.select(zero, start.get()));
   nest.setStep(row.cursor, Columns, isBuffered.select(rowBytes, down));

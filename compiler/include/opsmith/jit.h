@@ -40,8 +40,8 @@ const OpsmithLibrary *opsmith_jit_library(const OpsmithJit *jit);
 int64_t opsmith_jit_kernel_count(const OpsmithJit *jit);
 
 /* Tells what really runs in one call of a JIT's op, and which fast paths the call misses. It takes
- * what `opsmith_call` does, and sets `*text`, which the caller releases with `free`. It compiles the
- * op again and runs the call several times. `inout` tensors end as they began. */
+ * what `opsmith_call` does, and sets `*text`, which the caller releases with `free`. It compiles
+ * the op again and runs the call several times. `inout` tensors end as they began. */
 OpsmithStatus opsmith_jit_explain(const OpsmithOp *op, const OpsmithValue *arguments,
                                   int32_t argument_count, const OpsmithValue *results,
                                   int32_t result_count, OpsmithContext *context, char **text);

@@ -55,7 +55,8 @@ static Ops jit(const nb::bytes &jitPath, const nb::list &namedTexts, const std::
   std::vector<OpsmithSource> sources;
   for (nb::handle source : namedTexts) {
     auto name = nb::cast<nb::bytes>(source[0]), text = nb::cast<nb::bytes>(source[1]);
-    sources.push_back({text.c_str(), text.size(), name.c_str(), nb::cast<nb::bytes>(source[2]).c_str()});
+    sources.push_back(
+        {text.c_str(), text.size(), name.c_str(), nb::cast<nb::bytes>(source[2]).c_str()});
   }
   OpsmithStatus status = OPSMITH_FIND(opsmith_private_jit_from_sources)(
       sources.data(), sources.size(), &options, &created);
@@ -69,8 +70,9 @@ static Ops jit(const nb::bytes &jitPath, const nb::list &namedTexts, const std::
 static nb::object inspect(const nb::bytes &jitPath, nb::handle op, bool times,
                           const nb::tuple &arguments, const nb::dict &keywords) {
   void *handle = openJit(jitPath);
-  return inspectCall(op, times ? OPSMITH_FIND(opsmith_private_bench) : OPSMITH_FIND(opsmith_jit_explain),
-                     arguments, keywords);
+  return inspectCall(
+      op, times ? OPSMITH_FIND(opsmith_private_bench) : OPSMITH_FIND(opsmith_jit_explain),
+      arguments, keywords);
 }
 
 static nb::object chart(const nb::bytes &jitPath, const std::string &sweep,

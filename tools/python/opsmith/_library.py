@@ -39,7 +39,9 @@ class Origin:
 
     def extended(self, name: bytes, text: bytes) -> "Origin":
         """Adds a source, whose ops may use those of the others."""
-        extended = Origin([*(self.sources or []), (name, text)], self.cpu, self.reference, self.debug)
+        extended = Origin(
+            [*(self.sources or []), (name, text)], self.cpu, self.reference, self.debug
+        )
         extended.explain, extended.lines = self.explain, self.lines
         return extended
 

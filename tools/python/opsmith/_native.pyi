@@ -27,7 +27,12 @@ class Ops:
 def defer() -> Op: ...
 def load(path: bytes, /) -> Ops: ...
 def jit(
-    path: bytes, sources: list[tuple[bytes, bytes, bytes]], cpu: str, reference: bool, debug: bool, /
+    path: bytes,
+    sources: list[tuple[bytes, bytes, bytes]],
+    cpu: str,
+    reference: bool,
+    debug: bool,
+    /,
 ) -> Ops: ...
 def inspect(
     path: bytes, op: Op, times: bool, arguments: tuple[Any, ...], keywords: dict[str, Any], /
