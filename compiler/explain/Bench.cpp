@@ -54,7 +54,8 @@ Expected<Measurement> measure(CallSite call) {
                      .threads = trace.threadLimit,
                      .bytesRead = streams.read + streams.updated,
                      .bytesWritten = streams.written + streams.updated,
-                     .flops = operations.getFlops()};
+                     .flops = operations.getFlops(),
+.integerOperations = operations.integers};
   Expected<Times> times =
       timeRepeatedly([&] { return call.run(); }, [&] { tracer.getSaved().restore(); });
   if (!times)
@@ -68,6 +69,9 @@ Expected<Measurement> measure(CallSite call) {
     return error;
   if (Error error = limits.timeArithmetic(operations).moveInto(result.arithmeticSeconds))
     return error;
+  // A call that beats a measured limit has shown that the machine is at least that fast.
+  result.memorySeconds = std::min(result.memorySeconds, result.seconds);
+  result.arithmeticSeconds = std::min(result.arithmeticSeconds, result.seconds);
   return result;
 }
 
@@ -93,6 +97,10 @@ std::string describe(const Measurement &measured) {
     text +=
         formatLine("arithmetic", quantity(measured.flops, "flop") + " " +
                                      rates(measured.flops, measured.arithmeticSeconds, "flop/s"));
+  if (measured.integerOperations > measured.flops)
+    text += formatLine("integers", quantity(measured.integerOperations, "op") + " at " +
+                                       quantity(measured.integerOperations / measured.seconds, "op/s") +
+                                       ". Their limit is not measured, so the speed leaves them out");
   if (measured.getLimit() > 0)
     text += formatLine("speed", percent(measured.getLimit() / measured.seconds) + " of what " +
                                     nameLimit(measured).str() + " allows");

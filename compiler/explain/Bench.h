@@ -13,7 +13,7 @@ struct Measurement {
   int64_t threads = 1;      ///< The most that the call may use.
   double size = 0;          ///< Its place in a sweep over sizes.
   double seconds = 0, medianSeconds = 0;
-  double bytesRead = 0, bytesWritten = 0, flops = 0;
+  double bytesRead = 0, bytesWritten = 0, flops = 0, integerOperations = 0;
   /// The time of plain loops that move as many bytes, and that of as many multiply-adds.
   double memorySeconds = 0, arithmeticSeconds = 0;
 

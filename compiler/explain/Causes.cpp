@@ -61,6 +61,8 @@ public:
 private:
   void examineScalarLoop(const Loop &loop);
   void examineVectorLoop(const Loop &loop);
+  void examineLoopInLane(const Loop &loop);
+  void examineOuterLoop(const Loop &loop);
   void examineTileCopies();
   void examineThreads();
   void examineDoubles();
@@ -106,12 +108,16 @@ std::vector<Cause> CauseFinder::run() {
     add(parseCause(miss));
   for (const Loop &loop : root.loops) {
     double own = timeOf(loop) + (loop.role == NestRole::Lockstep ? inLanes : 0);
-    if (!loop.ran() || loop.isInLockstep || own < leastWeight * time)
+    if (!loop.ran() || own < leastWeight * time)
       continue;
-    if (loop.lanes > 1)
+    if (loop.isInLockstep)
+      examineLoopInLane(loop);
+    else if (loop.lanes > 1)
       examineVectorLoop(loop);
     else if (loop.isInnermost)
       examineScalarLoop(loop);
+    else
+      examineOuterLoop(loop);
   }
   if (!root.tiles)
     examineTileCopies();
@@ -222,9 +228,9 @@ void CauseFinder::examineVectorLoop(const Loop &loop) {
          (temp == trace.temps.end() || temp->second.isPerThread)))
       continue;
     Cause cause = describeStep(loop, cursor);
-    add({subject + ", each lane accesses its element by itself, since " + cause.why, cause.advice});
+    add({subject + ", the lanes' elements must be gathered or transposed, since " + cause.why, cause.advice});
   }
-  if (2 * loop.rowLength > loop.lanes)
+  if (2 * loop.rowLength >= loop.lanes)
     return;
   AxisName axis = axesOfRow(root, loop).back();
   add({formatv("{0}, {1} has {2}, too few for vectors of {3} lanes", subject, nameOfRow(root, loop),
@@ -234,6 +240,25 @@ void CauseFinder::examineVectorLoop(const Loop &loop) {
            "along another: write it as a constant{0}. Or store the tensors with a longer "
            "dimension innermost",
            axis.size.empty() ? "" : ", or specialize the op on '" + axis.size + "'")});
+}
+
+void CauseFinder::examineLoopInLane(const Loop &loop) {
+  int64_t length = loop.iterations.getTotal() / std::max<int64_t>(loop.entries.getTotal(), 1);
+  if (loop.axes.size() == 1 && !loop.axes[0].size.empty() && !loop.isOrdered &&
+      !loop.writes.empty() && length <= widestShuffle)
+    add({formatv("the loop along {0} at line {1} has only {2}, and is not unrolled, since the "
+                 "compiler does not know its length",
+                 loop.axes[0].axis, loop.line.number, counted(length, "iteration")),
+         "write the length as a constant, or specialize the op on '" + loop.axes[0].size + "'"});
+}
+
+/// The loop's own scalar work outweighs that of the loops in it.
+void CauseFinder::examineOuterLoop(const Loop &loop) {
+  if (std::optional<std::string> reason = whyInOrder(loop.line); reason && loop.isOrdered)
+    add({formatv("the loop along {0} at line {1} is scalar, since {2}", nameOfRow(root, loop),
+                 loop.line.number, *reason),
+         "move the work that need not run in order into a statement of its own before the loop, "
+         "where it can run in vectors"});
 }
 
 /// A small operand is copied only to repeat it along a row, and that is the fast path.

@@ -20,8 +20,8 @@ opsmith.def @multiply_add<T: float>(%x: inout T[%m, %n], %rounds: index) {
     %v = %x[%i, %j]
     %a, %b, %c, %d, %e, %f = %v + 1, %v + 2, %v + 3, %v + 4, %v + 5, %v + 6
     loop (%round < %rounds) {
-      %a, %b, %c = fma(%a, %v, %a), fma(%b, %v, %b), fma(%c, %v, %c)
-      %d, %e, %f = fma(%d, %v, %d), fma(%e, %v, %e), fma(%f, %v, %f)
+      %a, %b, %c = %a * %v + %a, %b * %v + %b, %c * %v + %c
+      %d, %e, %f = %d * %v + %d, %e * %v + %e, %f * %v + %f
     }
     %x[%i, %j] = %v * (%a + %b + %c + %d + %e + %f)
   }

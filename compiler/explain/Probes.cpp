@@ -88,6 +88,11 @@ void Probes::addRoot(Operation *op) {
   Root &root = trace.roots.emplace_back();
   root.statement = statement.getInt();
   root.line = lines.find(op->getLoc());
+  SmallVector<WriteOp> writes = collect<WriteOp>(op);
+  SmallVector<FoldOp> folds = collect<FoldOp>(op);
+  root.title = lines.find(folds.size() == 1    ? folds[0].getLoc()
+                          : writes.size() == 1 ? writes[0].getLoc()
+                                               : op->getLoc());
   root.isRoutine = isa<RuntimeOp>(op);
   op->setDiscardableAttr(outermostAttr, b.getUnitAttr());
   op->walk<WalkOrder::PreOrder>([&](Operation *inner) {
@@ -276,6 +281,7 @@ void Probes::watchNest(NestOp nest, Root &root, bool isInLockstep) {
   IndexBuilder b(nest);
   emit(b, {}, {}, addTo(loop.entries));
   if (!nest.getBody()->getOps<RepeatIfOp>().empty()) {
+    loop.axes = {{"while", ""}};
     b.setInsertionPointToStart(nest.getBody());
     return emit(b, {}, {}, addTo(loop.iterations));
   }
@@ -333,6 +339,8 @@ void Probes::watchLaunch(LaunchOp launch, Root &root) {
     ++about.count;
     about.blocks = std::max(about.blocks, grid.blocks);
     about.threads = block_threads(kernel[KERNEL_TEAM]);
+    if (grid.blocks == call->gpu->most_blocks)
+      about.features.insert("the blocks fill the device, and loop over the work");
     if (grid.form & FORM_TILED)
       about.features.insert("a read is transposed through shared memory");
     else if (kernel[KERNEL_LANES] > 1)

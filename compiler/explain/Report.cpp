@@ -13,6 +13,10 @@
 using namespace llvm;
 
 namespace opsmith::explaining {
+
+/// A statement may have many small roots that only prepare for its large ones.
+constexpr double leastShareShown = 0.02;
+
 namespace {
 
 class Reporter {
@@ -72,16 +76,32 @@ void Reporter::reportStatement(size_t number) {
   heading(statement.line);
   for (const std::string &remark : statement.remarks)
     add(remark);
-  size_t count = 0;
+  SmallVector<const Root *> shown;
+  int64_t brief = 0;
+  Lines choices;
   for (const Root &root : trace.roots) {
     if (root.statement != number || !root.ran())
       continue;
-    if (count++ || root.line.number != statement.line.number)
-      text += formatv(" {0} line {1}: {2}\n", count > 1 ? "then" : "first", root.line.number,
-                      root.line.text);
-    reportRoot(root);
+    choices.insert_range(root.choices);
+    shown.push_back(&root);
   }
-  if (!count && statement.remarks.empty())
+  if (shown.size() > 1 && !trace.isOnGpu) {
+    brief = std::ssize(shown);
+    erase_if(shown, [&](const Root *root) { return trace.shareOf(*root) < leastShareShown; });
+    brief -= std::ssize(shown);
+  }
+  for (const std::string &choice : choices)
+    add(choice);
+  if (brief)
+    add("left out", counted(brief, "loop nest") + ", with under " + percent(leastShareShown) +
+                        " of the time" + (brief > 1 ? " each" : ""));
+  for (const Root *root : shown) {
+    if (shown.size() > 1)
+      text += formatv(" {0} line {1}: {2}\n", root == shown.front() ? "first" : "then",
+                      root->title.number, root->title.text);
+    reportRoot(*root);
+  }
+  if (shown.empty() && !brief && statement.remarks.empty())
     add("skipped", "it has no work in this call, or runs within another statement's loops");
 }
 
@@ -90,8 +110,6 @@ void Reporter::reportRoot(const Root &root) {
     add("time", percent(trace.shareOf(root)) + " of the call");
   if (root.isRoutine)
     return add("routine", "a C routine does the work");
-  for (const std::string &choice : root.choices)
-    add(choice);
   if (root.tiles)
     reportTiles(root, *root.tiles);
   reportOrder(root);

@@ -100,6 +100,7 @@ struct Launch {
 struct Root {
   size_t statement = 0;
   SourceLine line;
+  SourceLine title;      ///< The line of its only reduction or its only write, or else its own.
   Lines choices, misses; ///< From its tags.
   Lines inputs, outputs; ///< The tensors that it reads, and that it writes.
   bool isRoutine = false;

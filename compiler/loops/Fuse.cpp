@@ -93,8 +93,8 @@ static bool readsWhatChanges(LoopOp producer) {
 static StringRef findObstacle(ScratchOp scratch, SetOp set, ArrayRef<GetOp> reads) {
   LoopOp producer = set ? findProducer(scratch, set) : LoopOp();
   if (!producer)
-    return "no single formula gives all of its elements\nwrite it with one assignment, or declare "
-           "it inside a 'for', so that only one row of it exists at a time";
+    return "it is written in parts, or by a scan or a scatter\nif you can, write it with one plain "
+           "assignment. Or declare it inside a 'for', so that only one row of it exists at a time";
   if (!llvm::all_of(reads, [&](GetOp read) { return readsByAxes(read, set); }))
     return "it is read at shifted or computed subscripts\nif its formula is cheap, make that a "
            "function, and call it where the temp is read";

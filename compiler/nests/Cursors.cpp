@@ -1,7 +1,6 @@
 #include "compiler/nests/Cursors.h"
 #include "codegen/common/Memory.h"
 #include "codegen/common/Remarks.h"
-#include "compiler/rewriting/Elements.h"
 #include "dialects/analysis/Bounds.h"
 
 using namespace mlir;
@@ -71,7 +70,8 @@ static AxisName nameAxis(Value axis) {
   auto size = dyn_cast_or_null<BlockArgument>(rangeOf(axis).high.getValue());
   auto def = size ? dyn_cast<DefOp>(size.getOwner()->getParentOp()) : DefOp();
   bool isSize = def && rangeOf(axis).low.isConstant(0) && !rangeOf(axis).isPack();
-  return {rewriting::nameOf(axis), isSize ? def.getArgumentName(size.getArgNumber()).str() : ""};
+  auto name = dyn_cast<NameLoc>(axis.getLoc());
+  return {name ? name.getName().str() : "index", isSize ? def.getArgumentName(size.getArgNumber()).str() : ""};
 }
 
 NestOp Cursors::nest(Operation *loop, function_ref<void()> fill) {

@@ -131,7 +131,7 @@ static bool needsLowering(Operation *op) {
   auto isDType = [](TypeRange types) { return types.size() == 1 && dtypeOf(types[0]); };
   if (isa<UnrealizedConversionCastOp>(op))
     return isDType(op->getResultTypes());
-  if (isa<FoldOp, TakeOp, SweepOp, YieldOp>(op))
+  if (isa<FoldOp, TakeOp, SweepOp, YieldOp, PrintOp>(op))
     return true;
   // An access to a record has a part for each field.
   if (std::optional<ElementAccess> access = ElementAccess::of(op))
