@@ -230,7 +230,7 @@ void CauseFinder::examineVectorLoop(const Loop &loop) {
     Cause cause = describeStep(loop, cursor);
     add({subject + ", the lanes' elements must be gathered or transposed, since " + cause.why, cause.advice});
   }
-  if (2 * loop.rowLength >= loop.lanes)
+  if (loop.rowLength >= std::max(loop.lanes / 2, std::min<int64_t>(loop.lanes, widestShuffle + 1)))
     return;
   AxisName axis = axesOfRow(root, loop).back();
   add({formatv("{0}, {1} has {2}, too few for vectors of {3} lanes", subject, nameOfRow(root, loop),

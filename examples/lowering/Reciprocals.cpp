@@ -23,7 +23,8 @@ static void multiplyByReciprocal(arith::DivFOp division) {
   Location location = division.getLoc();
   Value factor =
       arith::ConstantOp::create(builder, location, FloatAttr::get(divisor.getType(), reciprocal));
-  division.replaceAllUsesWith(arith::MulFOp::create(builder, location, division.getLhs(), factor));
+  Value product = arith::MulFOp::create(builder, location, division.getLhs(), factor);
+  division.replaceAllUsesWith(product);
   division.erase();
 }
 

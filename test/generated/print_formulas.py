@@ -50,7 +50,7 @@ class FormulaPrinter(WritePrinter):
         named = names_in([node, results_of(node), getattr(node, "axes", []), outputs_of(node)])
         return bool(named) and self.choices(named[0]).chance("is explicit", 0.3)
 
-    def block(self, nodes, ends=(), is_outermost=False):
+    def block(self, nodes, ends=(), is_outermost=False, may_print=False):
         """Prints nodes. `ends` are the values that the block's last line uses. A value that is used
         once is usually written out there, and gets no name."""
         self.note(nodes)
@@ -63,13 +63,13 @@ class FormulaPrinter(WritePrinter):
                 if uses[value] == 1 and is_near and not self.choices(value).chance("named", 0.15):
                     continue
             lines += self.statement(node, node in explicit)
-            lines += [] if is_outermost else self.print_results(node)
+            lines += self.print_results(node) if may_print else []
         return lines
 
     def print_results(self, node):
         """Now and then, a `print` of what the node has named."""
         values = [] if isinstance(node, Tensor | Callee) else results_of(node)
-        if not values or not self.choices(values[0]).chance("is printed", 0.1):
+        if not values or not self.choices(values[0]).chance("is printed", 0.3):
             return []
         return [f'{FOR_REFERENCE}print("got", {self.plain.values(values)})']
 

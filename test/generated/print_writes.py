@@ -93,7 +93,8 @@ class WritePrinter(ExpressionPrinter):
         short = as_assignment(node)
         if short and (temp or self.choices(node.axes[0]).chance("is one line", 0.75)):
             return self.write(short, short.lines, temp)
-        return [f"for ({self.ranges(node.axes)}) {{", *indented(self.block(node.lines)), "}"]
+        body = self.block(node.lines, may_print=True)
+        return [f"for ({self.ranges(node.axes)}) {{", *indented(body), "}"]
 
     def print_scatter(self, node):
         kept, keeps = (node.filter.lines, [node.filter.condition]) if node.filter else ([], [])

@@ -67,6 +67,13 @@ def python_output(*arguments, **environment):
     return done.stdout
 
 
+def skip_without_gdb():
+    """A container may forbid one process to trace another."""
+    done = subprocess.run(["gdb", "-batch", "-ex", "run", "true"], capture_output=True, text=True)
+    if "exited normally" not in done.stdout:
+        pytest.skip(f"gdb cannot run a program here: {done.stderr}")
+
+
 def fenced(size, at_end):
     """Bytes that touch an unreadable page on one side, so that going past them crashes."""
     page = mmap.PAGESIZE

@@ -8,7 +8,7 @@ import sys
 
 import numpy as np
 import pytest
-from support import OPSMITH, ROOT, compiled
+from support import OPSMITH, ROOT, compiled, skip_without_gdb
 
 import opsmith
 from opsmith import gallery
@@ -96,6 +96,7 @@ EXAMPLES = {
     "root": (lambda op: op(A[0]), np.sqrt(A[0])),
     "root_grad": (lambda op: op(A[0], A[1]), A[1] / A[0] / 2),
     "row_norms": (lambda op: op(A), np.linalg.norm(A, axis=1)),
+    "brightness": (lambda op: op(np.uint8([[0, 255]])), [[0, 1]]),
     "running_sums": (lambda op: op(A), (A.cumsum(1), A.cumsum(1))),
 }
 
@@ -142,26 +143,42 @@ def test_the_notebook_runs(tmp_path):
     run_as_script("".join(x.values[0] for x in blocks("python") if x.id == NOTEBOOK), tmp_path)
 
 
+def without_figures(report):
+    """The entries of a report of `explain` or `bench`, less what depends on the machine."""
+    report = re.sub(r"x86-64-v\d|(?<![\w\[])[\d.]+(?: ?(?:%|[numkMGT]?(?:s|B|B/s|flop|flop/s)\b))?", "#", report)
+    report = re.sub("memory|arithmetic", "limit", report)
+    entries = re.sub(r"\n {14}(?=\S)", " ", report).splitlines()
+    return [" ".join(entry.split()) for entry in entries if entry]
+
+
 @pytest.mark.parametrize("session", blocks("console"))
 def test_commands_print_what_is_shown(session, prefix):
     folder = prefix / "share/doc/opsmith"
     (folder / "build").mkdir(exist_ok=True)
     environment = os.environ | {
         "PATH": f"{prefix}/bin:{os.environ['PATH']}",
+        "OMP_NUM_THREADS": "2",
         "OPSMITH_PYTHON": sys.executable,
         "CMAKE_PREFIX_PATH": str(prefix),
         "PKG_CONFIG_PATH": f"{prefix}/lib/pkgconfig",
     }
     for exchange in re.split(r"^\$ ", session, flags=re.MULTILINE)[1:]:
         command, _, shown = exchange.partition("\n")
+        if command.startswith("gdb"):
+            skip_without_gdb()
         done = subprocess.run(
             command, shell=True, cwd=folder, env=environment, capture_output=True, text=True
         )
-        assert done.stdout + done.stderr == shown
+        if re.match(r"opsmith (explain|bench) .*'f32\[", command):
+            # A machine with a small cache may add a line, such as one about streaming stores.
+            printed = iter(without_figures(done.stdout + done.stderr))
+            assert all(entry in printed for entry in without_figures(shown)), done
+        else:
+            assert done.stdout + done.stderr == shown
         assert shown or done.returncode == 0
 
 
-@pytest.mark.parametrize("excerpt", blocks(r"(?:c|c\+\+|cmake)"))
+@pytest.mark.parametrize("excerpt", blocks(r"(?:c|c\+\+|cmake|\w+ excerpt)"))
 def test_excerpts_are_from_programs_that_run(excerpt):
     files = [path for path in (ROOT / "examples").rglob("*") if path.is_file()]
     assert any(" ".join(excerpt.split()) in " ".join(path.read_text().split()) for path in files)
@@ -170,7 +187,7 @@ def test_excerpts_are_from_programs_that_run(excerpt):
 def test_links_lead_somewhere():
     for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]:
         prose = re.sub(r"```.*?```|`[^`]*`", "", page.read_text(), flags=re.DOTALL)
-        for file, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", prose):
+        for file, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", prose):
             target = page.parent / file if file else page
             assert target.exists(), (page.name, file)
             if anchor:

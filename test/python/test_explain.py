@@ -1,0 +1,220 @@
+"""`explain` reports what a call really does, and its advice helps."""
+
+import re
+import subprocess
+import threading
+
+import numpy as np
+import pytest
+from commands import output_of
+from support import CPUS, OPSMITH, ROOT, build, compiled
+
+import opsmith
+from opsmith import gallery, ops
+from opsmith.lang import Float, empty, exp, f32, i32, sizes
+
+SLOW = "examples/slow.mlir"
+T = Float("T")
+m, n = sizes("m n")
+
+
+def rows(*shape):
+    return np.ones(shape, "float32")
+
+
+def entries(report, topic):
+    """The text of each of the report's lines with that topic, unwrapped."""
+    return re.findall(f"^  {topic}: +(.*)", re.sub(r"\n {14}", " ", report), re.MULTILINE)
+
+
+# The slow op and its arguments, the cause, the advice, and the call that follows the advice.
+CAUSES = {
+    "short rows": (
+        ("unit_rows", rows(200_000, 3)),
+        "j has 3 iterations, too few for vectors",
+        "specialize the op on 'c'",
+        ("unit_rows_specialized", rows(200_000, 3)),
+    ),
+    "transposed": (
+        ("gate", rows(600, 600), rows(600, 600).T),
+        "'y' is not contiguous along the innermost loop",
+        "the same order of dimensions",
+        ("gate", rows(600, 600), rows(600, 600)),
+    ),
+    "spaced": (
+        ("gate", rows(300, 300), rows(300, 2100)[:, ::7]),
+        "moves 7 elements in 'y', whose dimension 1 has stride 7",
+        "pass 'y' with a stride of 1 along dimension 1",
+        ("gate", rows(300, 300), rows(300, 300)),
+    ),
+    "temp": (
+        ("mirror", rows(2000, 2000)),
+        "'squares' goes through memory, since it is read at shifted",
+        "make that a function",
+        ("mirror_fused", rows(2000, 2000)),
+    ),
+    "recurrence": (
+        ("decay", rows(1, 1_000_000)),
+        "the loop along t at line 35 is scalar, since 'state' passes from one iteration",
+        "pass many rows in one call, with the rows' axis innermost",
+        ("decay", rows(1000, 1000).T),
+    ),
+    "no product": (
+        ("distances", rows(600, 256), rows(600, 256)),
+        "is not tiled like one",
+        "multiply the term out",
+        ("distances_expanded", rows(600, 256), rows(600, 256)),
+    ),
+}
+
+
+def bound(method, call, cpu="native"):
+    name, *arguments = call
+    out = np.empty_like(arguments[0]) if name == "decay" else None
+    return getattr(compiled(SLOW, cpu)[name], method)(*arguments, out=out)
+
+
+@pytest.mark.parametrize("cpu", CPUS)
+@pytest.mark.parametrize("case", CAUSES)
+def test_it_names_the_cause_and_the_advice_removes_it(case, cpu):
+    slow, cause, advice, fixed = CAUSES[case]
+    report = bound("explain", slow, cpu)
+    assert re.search(cause, " ".join(entries(report, "slow"))), report
+    assert advice in " ".join(entries(report, "advice")), report
+    assert "missed no fast path" not in report
+    assert "missed no fast path" in bound("explain", fixed, cpu)
+
+
+@pytest.mark.alone
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("case", CAUSES)
+def test_the_advice_saves_time(case):
+    slow, _, _, fixed = CAUSES[case]
+    gains = (bound("bench", slow).seconds / bound("bench", fixed).seconds for _ in range(5))
+    assert any(gain > 1.1 for gain in gains)
+
+
+def test_it_shows_the_order_that_the_planner_chose():
+    gate = compiled(SLOW, "native").gate
+    x = rows(300, 400)[:, :200]
+    assert entries(gate.explain(x, x), "loops") == ["i (300), then j (200)"]
+    by_columns = gate.explain(x.T, x.T, out=np.empty_like(x).T)
+    assert entries(by_columns, "loops") == ["j (300), then i (200)"]
+    assert entries(gate.explain(x.copy(), x.copy()), "loops") == ["i*j (60000)"]
+    assert "too small to repay a plan" in gate.explain(rows(2, 3), rows(2, 3))
+    assert "no work in this call" in gate.explain(rows(0, 3), rows(0, 3))
+
+
+@pytest.mark.parametrize("cpu, lanes", zip(CPUS, [4, 8, 16], strict=True))
+def test_it_shows_the_line_the_lanes_and_the_work(cpu, lanes):
+    report = compiled(SLOW, cpu).gate.explain(rows(1000, 500), rows(1000, 500))
+    assert "\nslow.mlir:18: %out[%i, %j] = %x[%i, %j] * max(%y[%i, %j], 0)\n" in report
+    assert entries(report, "vectors") == [f"{lanes} lanes along i*j"]
+    assert entries(report, "work") == ["reads 4 MB (x, y), writes 2 MB (out), 1 Mflop"]
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_it_shows_the_threads_that_ran(threads, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", str(threads))
+    command = [OPSMITH, "explain", ROOT / SLOW, "gate"]
+    assert entries(output_of(*command, *["f32[1000, 1000]"] * 2), "threads") == [str(threads)]
+    assert entries(output_of(*command, *["f32[20, 20]"] * 2), "threads") == ["1"]
+
+
+def test_a_product_shows_its_tiles_and_flops():
+    report = ops.matmul.explain(rows(200, 300), rows(300, 400))
+    assert entries(report, "product") == [
+        "a contraction of rows i (200), columns j (400), depth p (300)"
+    ]
+    assert re.match(r"\d+ rows by \d+ columns by \d+ deep", entries(report, "tiles")[0])
+    assert entries(report, "work")[0].endswith(" 48 Mflop")
+
+
+def test_it_tells_a_fused_temp_from_a_stored_one():
+    op = opsmith.jit("""opsmith.def @f(%x: f32[%n]) -> (%out: f32[%n]) {
+      %twice[%i < %n] = 2 * %x[%i]
+      %sums[%i < %n] = scan(%twice[%i] along %i)
+      %out[%i] = %sums[%n - 1 - %i]
+    }""").f
+    report = op.explain(rows(1000))
+    assert entries(report, "temp") == ["'sums' is stored, in 4 kB"]
+    assert "'twice' is not stored" in report
+
+
+def test_a_small_repeated_operand_is_no_cause():
+    op = opsmith.jit("""opsmith.def @f(%x: f32[%n, %c], %bias: f32[%c]) -> (%out: f32[%n, %c]) {
+      %out[%i, %j] = %x[%i, %j] + %bias[%j]
+    }""").f
+    assert "missed no fast path" in op.explain(rows(100_000, 3), rows(3))
+
+
+def test_an_overlap_is_a_cause():
+    x = rows(500, 500)
+    report = compiled(SLOW, "native").mirror_fused.explain(x, out=x)
+    assert entries(report, "slow") == ["'x' overlaps an output, so all 1 MB of it are copied first"]
+    assert (x == 1).all()
+
+
+def test_an_op_in_python_shows_its_own_lines():
+    @opsmith.op
+    def damped(x: f32[m, n], counts: i32[m, n]) -> f32[m, n]:
+        out = empty(f32[m, n])
+        for i in range(m):
+            for j in range(n):
+                out[i, j] = exp(-x[i, j] * counts[i, j])
+        return out
+
+    report = damped.explain(rows(300, 300), np.ones((300, 300), "int32"))
+    assert re.search(r"^test_explain.py:\d+: for i in range\(m\):$", report, re.MULTILINE)
+    assert "computes in f64" in entries(report, "slow")[0]
+    assert repr(report) == report
+
+
+def test_tensors_that_are_updated_in_place_end_as_they_began():
+    add = opsmith.jit("opsmith.def @f(%x: inout f32[%n]) { %x[%i] = %x[%i] + 1 }").f
+    x = np.arange(2000, dtype="float32")[::-2]
+    before = x.copy()
+    add.explain(x)
+    add.bench(x)
+    assert (x == before).all()
+
+
+def test_it_follows_overloads_lists_and_routines():
+    assert "a C routine does the work" in ops.qr.explain(rows(40, 40))
+    assert "product:" not in ops.matmul.explain(rows(300, 300), rows(300))
+    assert "3 tensors, the first f32[50, 60]" in ops.concat.explain([rows(50, 60)] * 3)
+    x = rows(1, 2, 300, 16)
+    assert len(entries(gallery.attention.explain(x, x, x, 0.25), "product")) == 2
+
+
+def test_on_a_gpu_it_lists_the_launches():
+    command = [OPSMITH, "explain", "--target=simulator", ROOT / SLOW, "mirror", "f32[64, 64]"]
+    launches = entries(output_of(*command), "launch")
+    assert len(launches) == 2 and all("32-bit indices" in each for each in launches)
+
+
+def test_several_threads_may_explain_at_once():
+    op, reports = opsmith.jit(ROOT / SLOW).gate, {}
+
+    def explain(size):
+        reports[size] = op.explain(rows(size, 100), rows(size, 100))
+
+    threads = [threading.Thread(target=explain, args=[size]) for size in (10, 20, 30)]
+    for method in (threading.Thread.start, threading.Thread.join):
+        for thread in threads:
+            method(thread)
+    assert {size: entries(report, "loops") for size, report in reports.items()} == {
+        size: [f"i*j ({size * 100})"] for size in (10, 20, 30)
+    }
+
+
+def test_refusals(tmp_path):
+    gate = compiled(SLOW, "native").gate
+    with pytest.raises(ValueError, match="dimension n of 'y' must be 3, got 4"):
+        gate.explain(rows(2, 3), rows(2, 4))
+    with pytest.raises(TypeError, match="'y'"):
+        gate.explain(rows(2, 3))
+    with pytest.raises(opsmith.Error, match="from a compiled library, which has no source"):
+        opsmith.load(build(tmp_path / "libbasic.so", "--cpu=native")).fill.explain(rows(3), 1)
+    command = [OPSMITH, "explain", ROOT / SLOW, "mirror", "f32[2, 2]", "--dtype=f64"]
+    assert "--dtype cannot go with them" in subprocess.run(command, capture_output=True, text=True).stderr
