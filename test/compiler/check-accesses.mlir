@@ -6,7 +6,7 @@
 // CHECK:         refuse_if %[[OVERFLOW]], overflow "the index into dimension n of 'x' overflows"
 // CHECK:         arith.cmpi slt, %k, %c0
 // CHECK:         arith.cmpi sge, %[[HIGH]], %n
-// CHECK:         refuse_if %{{.*}}, index "{{.*}} may run from {} to {}, but the size is {}"(%k, %[[HIGH]], %n) blame [0, 1, 2]
+// CHECK:         refuse_if %{{.*}}, index "{{.*}} may run from {} to {}, but the size is {}{^} (check-accesses.mlir:{{[0-9]+}})"(%k, %[[HIGH]], %n) blame [0, 1, 2]
 // CHECK-NEXT:    prepare
 // CHECK-NEXT:    map
 opsmith.def @shifted(%x: f32[%n], %k: index, %m: index) -> (%y: f32[%m]) {

@@ -32,7 +32,7 @@ opsmith.def @set(%x: inout f32[*%picked], %index: subscript<%x>, %v: f32) {
 // The check has only the axis that the index depends on.
 // CHECK-LABEL: func @lookup(
 // CHECK:         opsmith.nest [ordered %{{[0-9]+}}] (
-// CHECK:           refuse_if %{{.*}}, index "the index into dimension n of 'x' is {}, but the size is {}; it comes from '{@}'"
+// CHECK:           refuse_if %{{.*}}, index "the index into dimension n of 'x' is {}, but the size is {}; it comes from '{@}'{^} (form-lists.mlir:41)"
 // CHECK:         opsmith.nest [%k, %d] (
 opsmith.def @lookup(%x: f32[%n, %d], %ids: i32[%k]) -> (%y: f32[%k, %d]) {
   map %y[%i, %j] {

@@ -7,7 +7,7 @@
 // CHECK:         opsmith.prepare
 // CHECK:         runtime "plan_routine"
 // CHECK:         nest [ordered %{{[0-9]+}}]
-// CHECK:           refuse_if %{{.*}}, check "a zero{#}"
+// CHECK:           refuse_if %{{.*}}, check "a zero{#}{^} (form-routines.mlir:25)"
 // CHECK:         runtime "run_routine"
 // CHECK:       "libmine.so\00"
 

@@ -479,3 +479,10 @@ opsmith.def @f<T: float>(%x: T[%n]) -> (%out: T[%n]) {
   // expected-error @+1 {{'%i' is both an axis and a tensor that is written}}
   %out[%i], %i[%i] = %x[%i], %x[%i]
 }
+
+// -----
+
+// expected-error @+1 {{is always T here, so write that}}
+opsmith.def @f<T: float>(%x: T[%n]) -> (%out: real<T>[%n]) {
+  %out[%i] = real<T>(%x[%i])
+}

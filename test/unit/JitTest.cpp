@@ -56,6 +56,16 @@ TEST(JitTest, AnOpOutlivesItsJitAndThrowsRefusals) {
   EXPECT_THROW(opsmith::Jit::fromFile("/absent.mlir"), opsmith::Error);
 }
 
+TEST(JitTest, ExplainsACallWithOrWithoutItsResults) {
+  opsmith::Op scale = opsmith::Jit::fromSource(source)["scale"];
+  Floats x{20, 50}, wrong{3};
+  EXPECT_THAT(scale.explain({x.tensor}), HasSubstr("reads 4 kB (x), writes 4 kB (y), 1 kflop"));
+  EXPECT_THAT(scale.explain({x.tensor}, {x.tensor}), HasSubstr(":3: map %y[%i] {"));
+  EXPECT_EQ(x.values.back(), 1000);
+  EXPECT_THAT([&] { scale.explain({x.tensor}, {wrong.tensor}); },
+              testing::ThrowsMessage<opsmith::Error>(HasSubstr("'y' must have shape (20, 50)")));
+}
+
 TEST(JitTest, ASourceErrorHasItsPlace) {
   std::string_view bad = "\nopsmith.def @f(%x: 3)";
   OpsmithJit *jit = nullptr;

@@ -3,38 +3,52 @@
 import math
 from statistics import geometric_mean
 
-WIDTH, HEIGHT, LEFT, TOP, BOTTOM = 840, 260, 44, 46, 200
+WIDTH, LEFT, TOP, BOTTOM = 880, 84, 46, 200
 LEAST, GREATEST = 0.4, 16
 
 
-def ratios(page: str) -> dict[str, float]:
-    """For each op, the mean over its cases of the best peer's time over Opsmith's."""
-    tables = [block for block in page.split("\n\n") if block.startswith("| Case |")]
+def rows_of(text: str, header: str) -> list[list[str]]:
+    """The cells of each table whose first column has that header."""
+    tables = [block for block in text.split("\n\n") if block.startswith(f"| {header} |")]
     lines = [line for table in tables for line in table.splitlines()[2:]]
+    return [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines]
+
+
+def draw_standard_ops(page: str) -> str:
     cases: dict[str, list[float]] = {}
-    for line in lines:
-        name, *cells = (cell.strip() for cell in line.split("|")[1:5])
-        ours, *peers = (float(cell.replace(",", "")) for cell in cells if cell)
+    for name, *cells in rows_of(page, "Case"):
+        ours, *peers = (float(cell.replace(",", "")) for cell in cells[:3] if cell)
         cases.setdefault(name.split()[0], []).append(min(peers) / ours)
-    return {name: geometric_mean(values) for name, values in cases.items()}
+    return draw("The standard ops' speed over the faster of PyTorch and NumPy", cases)
+
+
+def draw_gallery(page: str) -> str:
+    cases: dict[str, list[float]] = {}
+    section = page.split("\n## The gallery\n")[1].split("\n#")[0]
+    for name, _, _, peer, _, ratio in rows_of(section, "Op | Sizes"):
+        cases.setdefault(f"{name} ({peer.strip('`')})", []).append(float(ratio))
+    return draw("The gallery's speed over each op's fastest peer", cases)
 
 
 def height_of(ratio: float) -> float:
-    return BOTTOM - (BOTTOM - TOP) * math.log(ratio / LEAST) / math.log(GREATEST / LEAST)
+    return BOTTOM - (BOTTOM - TOP) * math.log(min(ratio, GREATEST) / LEAST) / math.log(GREATEST / LEAST)
 
 
 def text(x: float, y: float, content: str, attributes: str) -> str:
     return f'<text x="{x:.0f}" y="{y:.0f}" {attributes}>{content}</text>'
 
 
-def draw(page: str) -> str:
-    ordered = sorted(ratios(page).items(), key=lambda pair: -pair[1])
+def draw(subject: str, cases: dict[str, list[float]]) -> str:
+    """`cases` has, for each op, the peer's time over Opsmith's in each of its cases."""
+    means = {name: geometric_mean(ratios) for name, ratios in cases.items()}
+    ordered = sorted(means.items(), key=lambda pair: -pair[1])
     pitch, level = (WIDTH - LEFT - 10) / len(ordered), height_of(1)
-    title = "Speed over the faster of PyTorch and NumPy, on two cores: the mean of each op's cases"
+    title = f"{subject}, on two cores: the mean of each op's cases"
+    height = BOTTOM + 15 + 4 * max(map(len, cases))
     parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {HEIGHT}" '
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {height}" '
         'font-family="sans-serif" font-size="12" fill="#333">',
-        f'<rect width="{WIDTH}" height="{HEIGHT}" fill="white"/>',
+        f'<rect width="{WIDTH}" height="{height}" fill="white"/>',
         text(LEFT, 22, title, 'font-size="14"'),
     ]
     for mark in (0.5, 1, 2, 4, 8, 16):

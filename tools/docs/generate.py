@@ -19,7 +19,8 @@ def main() -> None:
         "docs/internals/ir.md": references.dialect(ROOT),
         "docs/internals/passes.md": references.passes(ROOT),
         "docs/reference/signatures.md": references.ops(),
-        "docs/speed.svg": chart.draw((ROOT / "docs/reference/benchmarks.md").read_text()),
+        "docs/speed.svg": chart.draw_standard_ops(benchmarks),
+        "docs/gallery.svg": chart.draw_gallery(benchmarks),
         "tools/python/opsmith/ops.pyi": stubs.of_module("opsmith.ops"),
         "tools/python/opsmith/gallery.pyi": stubs.of_module("opsmith.gallery"),
     }

@@ -15,7 +15,7 @@
 // GPU:      runtime "lower_flag"
 // GPU:        loop parallel(%i < %k) attributes {idempotent} {
 // GPU:        runtime "await_flag"
-// GPU:        refuse_if %{{.*}}, index "{{.*}} is out of range for a size of {}; it comes from 'ids'"(%n)
+// GPU:        refuse_if %{{.*}}, index "{{.*}} is out of range for a size of {}; it comes from 'ids'{^} (checks.mlir:24)"(%n)
 // GPU-NOT:  fail_if
 opsmith.def @lookup(%x: f32[%n], %ids: i32[%k]) -> (%y: f32[%k]) {
   map %y[%i] {

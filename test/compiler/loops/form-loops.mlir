@@ -38,7 +38,7 @@ opsmith.def @shares(%x: f32[*%batch, %n]) -> (%y: f32[*%batch]) {
 // CHECK-LABEL: def @add_rows(
 // CHECK:         loop sequential(%i < %k) {
 // CHECK:           locate %ids_view[%i]
-// CHECK:           fail_if %{{.*}}, index "{{.*}} is {}, but the size is {}; it comes from '{@}'"
+// CHECK:           fail_if %{{.*}}, index "{{.*}} is {}, but the size is {}; it comes from '{@}'{^} (form-loops.mlir:48)"
 // CHECK:         loop sequential(%i < %k, %j < %d) {
 // CHECK:           update add %y_view[%{{.*}}, %j], %v if %{{.*}} from 0 : f32
 opsmith.def @add_rows(%ids: i32[%k], %n: index, %d: index, %v: f32) -> (%y: f32[%n, %d]) {
