@@ -65,7 +65,7 @@ private:
     Values offsets; ///< By cursor.
     Value count;
   };
-  /// Rows of numbers.
+  /// A matrix with dense rows: its address, and the distance from one row to the next.
   struct Tile {
     Value base, pitch;
   };

@@ -79,7 +79,7 @@ private:
   int64_t registerLanes;
   Value scratchBytes; ///< Of an iteration, or null.
   SmallVector<Version, 4> versions;
-  /// Of the plan's block, with the axis of the lanes as its columns.
+  /// The extents and steps of the plan's block, reordered so that the lanes lie along its columns.
   Values extents, steps;
   std::array<Value, Columns> becomesColumns;
 };
@@ -156,7 +156,7 @@ void LockstepChooser::listVersions() {
       step.reset();
   if (!channelsLast && plan.getExtents().size() > 1)
     addVersion(strided);
-  // The last one serves any steps, and rows of half a register.
+  // The last version serves any steps, and rows as short as half a register.
   Variant any(nest.getNumCursors());
   size_t rank = plan.getExtents().size();
   for (auto [cursor, step] : llvm::enumerate(any))
@@ -168,7 +168,8 @@ void LockstepChooser::listVersions() {
 
 //===--- The choice in each call ------------------------------------------===//
 
-/// Exchanges the last of three values with the one whose condition holds.
+/// Given a value each for the planes, the rows and the columns, swaps that of the columns with the
+/// one whose condition holds at run time.
 static void moveToColumns(IndexBuilder &b, MutableArrayRef<Value> three,
                           ArrayRef<Value> conditions) {
   for (auto [own, condition] : llvm::zip(three, conditions)) {

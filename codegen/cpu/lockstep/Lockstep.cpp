@@ -17,14 +17,16 @@ constexpr size_t mostOps = 1500;
 /// Vectors are a clear gain from about twice that much arithmetic for each access.
 constexpr int64_t operationsPerGather = 6;
 
-/// If such a nest diverged, it would be split into one for each axis. Its terms would then be
-/// grouped otherwise than in scalar code, and no longer in blocks.
+/// Whether the nest sums floats over several axes. If its length differed among the lanes, lockstep
+/// would split it into one nest for each axis. Its terms would then be grouped otherwise than in
+/// scalar code, and no longer in blocks.
 static bool isFloatSumOfRows(NestOp nest) {
   return nest.getRank() > 1 && takeOf(nest) && sumsFloats(takeOf(nest).getFold());
 }
 
-/// In such a product, lockstep and scalar code can give a zero different signs. The result would
-/// then depend on the thread count, since a short share of the iterations runs as scalars.
+/// Whether the fold is a product of complex numbers. Lockstep and scalar code can give a zero in it
+/// different signs. The result would then depend on the thread count, since a short share of the
+/// iterations runs as scalars.
 static bool multipliesComplex(FoldOp fold) {
   Block &combiner = fold.getCombine().front();
   return llvm::any_of(combiner, llvm::IsaPred<arith::MulFOp>) &&

@@ -222,8 +222,9 @@ LaneAccess LockstepEmitter::describe(Op access) {
           .ahead = access.getAhead() ? lookUp(access.getAhead()).scalar : Value()};
 }
 
-/// A read that all lanes share is in range, since some lane is active. But a mask of its own that
-/// differs among the lanes may hold in none but idle ones.
+/// If all lanes read one address, the read needs no mask for the active lanes: some lane is active,
+/// so the address is in range. That fails if the read's own mask differs among the lanes, since it
+/// may then be true only in idle ones.
 void LockstepEmitter::emitRead(ReadOp read) {
   LaneAccess access = describe(read);
   if (access.offset.isUniform())

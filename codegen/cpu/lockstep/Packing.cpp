@@ -25,7 +25,7 @@ namespace opsmith {
 
 /// A strip stays in the first cache, unless it must be larger to hold one group of lanes.
 constexpr int64_t stripBytes = 24 << 10, bufferBytes = 128 << 10;
-/// Each has its own code to copy it.
+/// The most operands that one nest packs, since each adds the code that copies it.
 constexpr size_t mostOperands = 8;
 
 namespace {
@@ -265,7 +265,8 @@ void Packing::apply(function_ref<func::FuncOp(int64_t)> copyFor) {
   stripMine(nest, Rows, rows);
   stripMine(nest, Columns, strip);
   b.setInsertionPoint(nest);
-  // What one copy writes past its end is where the next begins, or in the slack.
+  // A tile copy may write past its operand's part of the buffer. That is harmless: the next operand
+  // is copied there afterwards, and the last one is followed by slack.
   Value buffer = allocateWords(b, (bufferBytes + tileCopySlack) / wordBytes, lineBytes);
   for (auto [operand, start] : llvm::zip(operands, starts))
     OperandCopy(nest, operand, addBytes(b, buffer, strip * start), strip * operand.width)

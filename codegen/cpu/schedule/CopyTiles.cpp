@@ -42,7 +42,8 @@ constexpr int64_t allBufferBytes = 32 << 10;
 constexpr int64_t burstBytes = 64;
 /// Rows shorter than this spend more time on their ends than on their vectors.
 constexpr int64_t shortRowBytes = 128;
-/// A smaller block is done by scalar code before a tile copy has begun, and so is a smaller plane.
+/// A block or a plane with fewer elements is not copied: scalar code would finish it in the time
+/// that a tile copy takes to start.
 constexpr int64_t fewestElements = 256, fewestInPlane = 48;
 /// Columns up to this long are prefetched whole: those of two tiles then fit in the L2 cache.
 constexpr int64_t shortColumnBytes = 512;

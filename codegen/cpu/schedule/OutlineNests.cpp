@@ -130,7 +130,8 @@ static bool canOutline(Operation *op) {
   return op->getParentOfType<func::FuncOp>() && llvm::none_of(collect<Operation *>(op), isTied);
 }
 
-/// A scalar loop that is the only way to run its place stays there, and so costs no call.
+/// Whether the nest gets a function of its own. A scalar loop directly inside another nest has no
+/// other versions beside it, so it stays inline and costs no call.
 static bool standsAlone(NestOp nest) {
   if (isInLockstep(nest))
     return nest.getRole() == NestRole::Lockstep;

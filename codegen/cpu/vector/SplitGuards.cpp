@@ -68,7 +68,7 @@ struct Row {
   SmallVector<Guard> guards;
   /// The guards, and then their conjunctions in the body's order.
   llvm::SetVector<Value> solvable;
-  /// Those of them that the body uses other than to form a larger one.
+  /// The members of `solvable` that the body uses for more than forming a larger conjunction.
   SmallVector<Value> conditions;
 };
 
