@@ -149,7 +149,10 @@ opsmith_component(opsmith_compiler LINK opsmith_transforms opsmith_cpu opsmith_g
   explain/Bench.cpp
   explain/Causes.cpp
   explain/Explain.cpp
+  explain/LaunchProbes.cpp
+  explain/Layouts.cpp
   explain/MachineLimits.cpp
+  explain/Nests.cpp
   explain/Orders.cpp
   explain/Plot.cpp
   explain/Probes.cpp

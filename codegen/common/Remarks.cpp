@@ -78,7 +78,8 @@ SmallVector<AxisName> axisNamesOf(Operation *op) {
 }
 
 RuntimeOp emitProbe(IndexBuilder &b, Value count, Value words, int64_t site) {
-  // Any pointer will do for no words. It is made outside all nests, since lockstep allows none.
+  // A probe without words still needs a pointer. `allocateWords` makes it outside all nests, since
+  // a lockstep nest may not define one.
   Values operands{b.index(site), count, words ? words : allocateWords(b, 0)};
   return RuntimeOp::create(b, Type(), "probe", operands, /*fallible=*/false);
 }

@@ -1,5 +1,5 @@
-// How a pass tells `opsmith explain` what it chose, and why. Each function here does nothing unless
-// the module is being explained.
+// How a pass tells `opsmith explain` what it chose, and why. Remarks, tags and names are left only
+// in a module that is being explained.
 //
 // A *remark* is a sentence about a statement. A *tag* is a fact in an op's location. An op that a
 // pass builds or clones takes the location of the op that it comes from, so a tag follows the code

@@ -152,9 +152,9 @@ struct VerifyStagePass : impl::VerifyStageBase<VerifyStagePass> {
 
 LogicalResult StageVerifier::verify(Operation *op) {
   if (isa<PrintOp>(op) && hasSchedule)
-    return emitError(op->getLoc())
-           << "'print' works only in reference code, whose loops run in order: compile with -O0 "
-              "for the CPU, or pass reference=True";
+    return emitError(op->getLoc()) << "'print' works only in reference code, whose loops run in "
+                                      "order: give the command -O0, "
+                                      "or in a program, ask the JIT for reference code";
   if (legalKinds.insert(op->getName()).second) {
     const OpRule *rule =
         llvm::find_if(opRules, [&](const OpRule &each) { return each.matches(op); });

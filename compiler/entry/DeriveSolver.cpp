@@ -123,8 +123,11 @@ void SolverEmitter::emitGiven(const SizeStep &step) {
     return define(*step.defines, given);
 
   bool isTensor = step.parameter.isTensor();
-  std::string subject = (isTensor ? "dimension " : "") + def.describe(step.expr) + " of " +
-                        quotedName(step.parameter);
+  // "dimension 4" would read as a position, and not as a length.
+  std::string name = def.describe(step.expr);
+  if (isTensor)
+    name = llvm::all_of(name, llvm::isDigit) ? "a dimension" : "dimension " + name;
+  std::string subject = name + " of " + quotedName(step.parameter);
   if (step.defines)
     return emitQuotient(step, given, subject);
   Index expected = isTensor ? multiplyFactors(step.expr.getFactors(), subject)

@@ -9,6 +9,10 @@ using namespace llvm;
 
 namespace opsmith::explaining {
 
+static bool callsRoutine(const Trace &trace) {
+  return any_of(trace.roots, [](const Root &root) { return root.isRoutine && root.ran(); });
+}
+
 /// What any kernel would have to move: each element that the call uses of its own tensors, once.
 static Streams countStreams(const Trace &trace) {
   Traffic reads, writes;
@@ -17,8 +21,7 @@ static Streams countStreams(const Trace &trace) {
       for (const auto &[name, bytes] :
            root.ran() ? trace.countTraffic(root, all == &writes) : Traffic())
         (*all)[name] += bytes;
-  bool hasRoutine =
-      any_of(trace.roots, [](const Root &root) { return root.isRoutine && root.ran(); });
+  bool hasRoutine = callsRoutine(trace);
   Streams streams;
   for (const Operand &operand : trace.operands) {
     double read = operand.isResult ? 0 : std::min(reads[operand.name], operand.bytes);
@@ -55,9 +58,12 @@ Expected<Measurement> measure(CallSite call) {
                      .bytesRead = streams.read + streams.updated,
                      .bytesWritten = streams.written + streams.updated,
                      .flops = operations.getFlops(),
-.integerOperations = operations.integers};
+                     .integerOperations = operations.integers,
+                     .callsRoutine = callsRoutine(trace)};
+  auto restore = [&] { tracer.getSaved().restore(); };
   Expected<Times> times =
-      timeRepeatedly([&] { return call.run(); }, [&] { tracer.getSaved().restore(); });
+      timeRepeatedly([&] { return call.run(); },
+                     tracer.getSaved().empty() ? nullptr : function_ref<void()>(restore));
   if (!times)
     return times.takeError();
   result.seconds = times->best;
@@ -81,12 +87,14 @@ static StringRef nameLimit(const Measurement &measured) {
 
 std::string describe(const Measurement &measured) {
   auto rates = [&](double amount, double limit, StringRef unit) -> std::string {
+    if (limit >= measured.seconds)
+      return "at " + quantity(amount / limit, unit) + ", which no plain loop beats on this machine";
     return formatv("at {0}. This machine's limit is {1}, or {2}",
                    quantity(amount / measured.seconds, unit), quantity(amount / limit, unit),
                    quantity(limit, "s"));
   };
   double bytes = measured.bytesRead + measured.bytesWritten;
-  std::string text = formatv("{0}\nOn {1} with up to {2}:\n", measured.call, measured.target,
+  std::string text = formatv("{0}\nOn {1} with {2} available:\n", measured.call, measured.target,
                              counted(measured.threads, "thread"));
   text += formatLine("time", quantity(measured.seconds, "s") + " at best, and " +
                                  quantity(measured.medianSeconds, "s") + " in the median");
@@ -98,10 +106,14 @@ std::string describe(const Measurement &measured) {
         formatLine("arithmetic", quantity(measured.flops, "flop") + " " +
                                      rates(measured.flops, measured.arithmeticSeconds, "flop/s"));
   if (measured.integerOperations > measured.flops)
-    text += formatLine("integers", quantity(measured.integerOperations, "op") + " at " +
-                                       quantity(measured.integerOperations / measured.seconds, "op/s") +
-                                       ". Their limit is not measured, so the speed leaves them out");
-  if (measured.getLimit() > 0)
+    text +=
+        formatLine("integers", quantity(measured.integerOperations, "op") + " at " +
+                                   quantity(measured.integerOperations / measured.seconds, "op/s") +
+                                   ". Their limit is not measured, so the speed leaves them out");
+  if (measured.callsRoutine)
+    text +=
+        formatLine("routine", "a C routine does some of the work, and its flops are not counted");
+  else if (measured.getLimit() > 0)
     text += formatLine("speed", percent(measured.getLimit() / measured.seconds) + " of what " +
                                     nameLimit(measured).str() + " allows");
   return text;

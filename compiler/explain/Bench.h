@@ -14,6 +14,7 @@ struct Measurement {
   double size = 0;          ///< Its place in a sweep over sizes.
   double seconds = 0, medianSeconds = 0;
   double bytesRead = 0, bytesWritten = 0, flops = 0, integerOperations = 0;
+  bool callsRoutine = false;
   /// The time of plain loops that move as many bytes, and that of as many multiply-adds.
   double memorySeconds = 0, arithmeticSeconds = 0;
 

@@ -2,21 +2,10 @@
 #ifndef OPSMITH_COMPILER_EXPLAIN_CALL_H
 #define OPSMITH_COMPILER_EXPLAIN_CALL_H
 
-#include "opsmith/abi.h"
+#include "compiler/jit/CallError.h"
 #include "llvm/ADT/ArrayRef.h"
-#include "llvm/Support/Error.h"
 
 namespace opsmith::explaining {
-
-/// The runtime's refusal of a call.
-class CallError : public llvm::ErrorInfo<CallError, llvm::StringError> {
-public:
-  static inline char ID;
-  CallError(OpsmithStatus status, const llvm::Twine &message)
-      : ErrorInfo(message, llvm::inconvertibleErrorCode()), status(status) {}
-
-  OpsmithStatus status;
-};
 
 struct CallSite {
   const OpsmithOp *op;

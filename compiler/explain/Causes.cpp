@@ -3,6 +3,7 @@
 // the very steps that failed the test for a variant.
 #include "compiler/explain/Causes.h"
 #include "codegen/cpu/vector/LaneAnalysis.h"
+#include "compiler/explain/Layouts.h"
 #include "compiler/explain/Words.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -17,6 +18,8 @@ constexpr double leastShare = 0.1, leastWork = 20'000;
 constexpr double leastWeight = 0.2;
 /// With this much work, a second thread would save at least a tenth of a millisecond.
 constexpr double workForThreads = 4'000'000;
+/// A row with fewer iterations leaves lanes idle on most CPUs.
+constexpr int64_t shortRow = 8;
 /// A temp of this size is in no core's own cache.
 constexpr int64_t largeTempBytes = 2 << 20;
 
@@ -66,7 +69,11 @@ private:
   void examineTileCopies();
   void examineThreads();
   void examineDoubles();
-  Cause describeStep(const Loop &loop, const Loop::Cursor &cursor) const;
+  bool examineRowsAround(const Twine &subject);
+  void examineShortRow(const Loop &loop);
+  void examineFewResults(const Loop &loop);
+  void blameSteps(const Twine &subject, const Loop &loop, ArrayRef<const Loop::Cursor *> cursors);
+  SmallVector<const Loop::Cursor *> findStrided(const Loop &loop, int64_t shuffled) const;
   std::optional<std::string> whyInOrder(const SourceLine &line) const;
   void add(Cause cause) {
     if (!is_contained(causes, cause))
@@ -127,50 +134,23 @@ std::vector<Cause> CauseFinder::run() {
   return causes;
 }
 
-/// Says how the cursor's tensor lies along the loop, and how it should.
-Cause CauseFinder::describeStep(const Loop &loop, const Loop::Cursor &cursor) const {
-  std::string axis = nameOfRow(root, loop);
-  int64_t step = cursor.step / cursor.width;
-  std::string moves = formatv("each step along {0} moves {1} in '{2}'", axis,
-                              counted(step, "element"), cursor.tensor);
-  const Operand *operand = trace.findOperand(cursor.tensor);
-  if (step == 0)
-    return {formatv("'{0}' has stride 0 along {1}", cursor.tensor, axis),
-            formatv("pass '{0}' without the repeated dimension, and declare it so in the "
-                    "signature; or pass a contiguous copy",
-                    cursor.tensor)};
-  if (!operand)
-    return {moves, formatv("order the dimensions of '{0}' so that {1} runs along the last",
-                           cursor.tensor, axis)};
-  std::optional<size_t> walked, dense;
-  for (auto [dim, size, stride] : enumerate(operand->shape, operand->strides)) {
-    if (size < 2 || stride == 0)
-      continue;
-    if (stride == 1)
-      dense = dim;
-    if (step % stride == 0 && (!walked || std::abs(stride) > std::abs(operand->strides[*walked])))
-      walked = dim;
-  }
-  if (!walked || walked == dense)
-    return {
-        moves + ", through its subscript",
-        formatv("store '{0}' so that the elements which {1} visits are neighbours. Vector code "
-                "serves a subscript that advances by 1, and mostly one that advances by 2 to {2}",
-                cursor.tensor, axis, widestShuffle)};
-  moves += formatv(", whose dimension {0} has stride {1}", *walked, operand->strides[*walked]);
-  if (!dense || *walked + 1 == operand->shape.size())
-    return {moves,
-            formatv("pass '{0}' with a stride of 1 along dimension {1}{2}", cursor.tensor, *walked,
-                    *walked + 1 == operand->shape.size()
-                        ? ", as np.ascontiguousarray or PyTorch's contiguous() gives it"
-                        : "")};
-  return {moves,
-          formatv("store '{0}' with dimension {1} innermost in memory, in place of dimension "
-                  "{2}{3}",
-                  cursor.tensor, *walked, *dense,
-                  loop.isOutermost || loop.axes.empty()
-                      ? ""
-                      : "; or reorder the loops, so that the innermost runs along that one")};
+void CauseFinder::blameSteps(const Twine &subject, const Loop &loop,
+                             ArrayRef<const Loop::Cursor *> cursors) {
+  for (const Cause &cause : describeSteps(trace, nameOfRow(root, loop), cursors))
+    add({(subject + ", since " + cause.why).str(), cause.advice});
+}
+
+/// The cursors for which a vector's lanes are not neighbours in memory. A step of up to `shuffled`
+/// elements does not count, unless it is over a gap. Nor does a temp that stays in a thread's
+/// cache.
+SmallVector<const Loop::Cursor *> CauseFinder::findStrided(const Loop &loop,
+                                                           int64_t shuffled) const {
+  return filter_to_vector(make_pointer_range(loop.cursors), [&](const Loop::Cursor *cursor) {
+    const Operand *operand = trace.findOperand(cursor->tensor);
+    auto temp = trace.temps.find(cursor->tensor);
+    return cursor->width && (operand || (temp != trace.temps.end() && !temp->second.isPerThread)) &&
+           std::abs(cursor->step) > (operand && hasGaps(*operand) ? 1 : shuffled) * cursor->width;
+  });
 }
 
 /// Why `classify-loops` has kept the order of the source's loop at that line, if it has.
@@ -186,6 +166,8 @@ void CauseFinder::examineScalarLoop(const Loop &loop) {
   std::string subject =
       formatv("the loop along {0} at line {1} is scalar", nameOfRow(root, loop), loop.line.number);
   if (loop.variants.empty()) {
+    if (loop.isOrdered && !loop.isOutermost && examineRowsAround(subject))
+      return;
     if (Cause cause = parseCause(loop.whyScalar); !cause.why.empty())
       add({subject + ", since " + whyInOrder(loop.line).value_or(cause.why), cause.advice});
     return;
@@ -202,44 +184,73 @@ void CauseFinder::examineScalarLoop(const Loop &loop) {
   for (const std::vector<KnownStep> &variant : loop.variants)
     if (findMismatches(variant).size() < nearest.size())
       nearest = findMismatches(variant);
-  bool blamesTensor = false;
-  for (const Loop::Cursor *cursor : nearest)
-    if (cursor->width && cursor->step != cursor->width) {
-      Cause cause = describeStep(loop, *cursor);
-      add({subject + ", since " + cause.why, cause.advice});
-      blamesTensor = true;
-    }
+  auto strided = filter_to_vector(nearest, [](const Loop::Cursor *cursor) {
+    return cursor->width && cursor->step != cursor->width;
+  });
+  blameSteps(subject, loop, strided);
+  if (loop.rowLength <= widestShuffle && !axesOfRow(root, loop).back().size.empty())
+    examineShortRow(loop);
   if (nearest.empty())
     add({subject + ", since its reads and its writes overlap within a row",
          "write the results to another tensor"});
-  else if (!blamesTensor)
+  else if (strided.empty())
     add({subject +
              ", since the output's layout makes that axis the innermost, and the compiler has "
              "vector code only for other axes",
          "pass row-major tensors"});
 }
 
+/// A loop that must run in order gets its vectors from the rows around it. Returns whether the call
+/// has enough rows, and only their layout is at fault.
+bool CauseFinder::examineRowsAround(const Twine &subject) {
+  for (const Loop &rows : root.loops)
+    if (auto strided = findStrided(rows, 1); rows.ran() && rows.isOutermost && !rows.isOrdered &&
+                                             rows.rowLength >= shortRow && !strided.empty()) {
+      blameSteps(subject + ". It must run in order, and vectors cannot run along " +
+                     nameOfRow(root, rows) + " instead",
+                 rows, strided);
+      return true;
+    }
+  return false;
+}
+
 void CauseFinder::examineVectorLoop(const Loop &loop) {
-  std::string subject = formatv("in the loop at line {0}", loop.line.number);
-  for (const Loop::Cursor &cursor : loop.cursors) {
-    auto temp = trace.temps.find(cursor.tensor);
-    if (!cursor.width || std::abs(cursor.step) <= widestShuffle * cursor.width ||
-        (!trace.findOperand(cursor.tensor) &&
-         (temp == trace.temps.end() || temp->second.isPerThread)))
-      continue;
-    Cause cause = describeStep(loop, cursor);
-    add({subject + ", the lanes' elements must be gathered or transposed, since " + cause.why, cause.advice});
-  }
-  if (loop.rowLength >= std::max(loop.lanes / 2, std::min<int64_t>(loop.lanes, widestShuffle + 1)))
-    return;
-  AxisName axis = axesOfRow(root, loop).back();
-  add({formatv("{0}, {1} has {2}, too few for vectors of {3} lanes", subject, nameOfRow(root, loop),
-               counted(loop.rowLength, "iteration"), loop.lanes),
-       formatv(
-           "let the compiler know the length, so that it unrolls this axis and runs its vectors "
-           "along another: write it as a constant{0}. Or store the tensors with a longer "
-           "dimension innermost",
-           axis.size.empty() ? "" : ", or specialize the op on '" + axis.size + "'")});
+  blameSteps("in the loop at line " + Twine(loop.line.number) +
+                 ", the lanes' elements must be gathered or transposed",
+             loop, findStrided(loop, widestShuffle));
+  if (loop.rowLength < std::max(loop.lanes / 2, std::min<int64_t>(loop.lanes, widestShuffle + 1)))
+    examineShortRow(loop);
+  else if (loop.axes.empty() && !root.tiles)
+    examineFewResults(loop);
+}
+
+void CauseFinder::examineShortRow(const Loop &loop) {
+  std::string why =
+      formatv("in the loop at line {0}, {1} has {2}, too few for vectors", loop.line.number,
+              nameOfRow(root, loop), counted(loop.rowLength, "iteration"));
+  for (const Operand &operand : trace.operands)
+    if (root.inputs.contains(operand.name) && hasGaps(operand)) {
+      Cause gaps = describeGaps(operand);
+      return add({why + ". Its rows cannot run as one, since " + gaps.why, gaps.advice});
+    }
+  std::string size = axesOfRow(root, loop).back().size;
+  add({why, (size.empty() ? "store"
+                          : "specialize the op on '" + size +
+                                "', or write that size as a constant. "
+                                "The compiler then unrolls this axis, and runs its vectors along "
+                                "another. Or store") +
+                " the tensors with a longer dimension innermost"});
+}
+
+/// The loop's lanes are the root's results, and the reductions run around it.
+void CauseFinder::examineFewResults(const Loop &loop) {
+  int64_t results = root.orderTally.getTotal();
+  if (root.runs.getHits() == 1 && results && results <= 2 * loop.lanes &&
+      workOf(loop) >= workForThreads && root.order.size() == 1)
+    add({formatv("{0} has only {1}, for both the threads and the vectors to share, and the long "
+                 "reductions inside it are not divided",
+                 nameOfRow(root, loop), counted(results, "iteration")),
+         "store the inputs with the reduced dimension innermost in memory"});
 }
 
 void CauseFinder::examineLoopInLane(const Loop &loop) {
@@ -264,14 +275,25 @@ void CauseFinder::examineOuterLoop(const Loop &loop) {
 /// A small operand is copied only to repeat it along a row, and that is the fast path.
 void CauseFinder::examineTileCopies() {
   double written = sum_of(make_second_range(trace.countTraffic(root, /*writes=*/true)), 0.0);
-  for (const auto &[tensor, bytes] : trace.countTraffic(root, /*writes=*/false))
-    if (root.transposed.contains(tensor) && bytes >= leastWeight * written)
-      add({"'" + tensor +
-               "' is not contiguous along the innermost loop, so each tile of it takes an "
-               "extra pass through a buffer",
+  for (const auto &[tensor, bytes] : trace.countTraffic(root, /*writes=*/false)) {
+    if (!root.transposed.contains(tensor) || bytes < leastWeight * written)
+      continue;
+    const Operand *operand = trace.findOperand(tensor);
+    std::string subject =
+        "each tile of '" + tensor + "' takes an extra pass through a buffer, since ";
+    if (operand && hasGaps(*operand))
+      add({subject + describeGaps(*operand).why, describeGaps(*operand).advice});
+    else if (!root.order.empty() && root.order.back().extent < shortRow)
+      add({formatv("{0}the innermost loop, along {1}, has only {2}", subject,
+                   nameOf(root.order.back().names), counted(root.order.back().extent, "iteration")),
+           "store the output with a longer dimension innermost. To choose a result's layout, pass "
+           "it as out="});
+    else
+      add({subject + "it is not contiguous along the innermost loop",
            "give '" + tensor +
-               "' and the output the same order of dimensions in memory, if you can "
-               "choose their layouts. In Python, pass such an output as out="});
+               "' and the output the same order of dimensions in memory. To choose a "
+               "result's layout, pass it as out="});
+  }
 }
 
 void CauseFinder::examineThreads() {
@@ -300,8 +322,7 @@ void CauseFinder::examineDoubles() {
                  "f64",
                  line.number),
          "convert the operands to f32, if its digits are enough. In Python, an integer tensor or "
-         "an "
-         "int parameter makes a float f64, as in NumPy"});
+         "an int parameter makes a float f64, as in NumPy"});
 }
 
 std::vector<Cause> findCauses(const Trace &trace, const Root &root) {

@@ -3,14 +3,10 @@
 #include "codegen/common/Memory.h"
 #include "codegen/common/Passes.h"
 #include "codegen/cpu/lockstep/Lockstep.h"
-#include "codegen/cpu/schedule/Variants.h"
-#include "codegen/cpu/vector/LaneAnalysis.h"
-#include "codegen/gpu/Launches.h"
+#include "compiler/explain/Nests.h"
 #include "compiler/explain/Orders.h"
-#include "dialects/source/ScalarFunctions.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/OpenMP/OpenMPDialect.h"
-#include "runtime/cuda/grid.h"
 #include <chrono>
 
 extern "C" {
@@ -31,8 +27,6 @@ namespace opsmith::explaining {
 
 /// On a root's own nest, and so on each clone of it.
 constexpr StringLiteral outermostAttr = "opsmith.outermost";
-
-static const int64_t *pointerIn(int64_t word) { return std::bit_cast<const int64_t *>(word); }
 
 static std::string textOf(Location location, Tag kind) {
   StringAttr text = findTag(location, kind);
@@ -235,48 +229,13 @@ void Probes::watchTiles(RuntimeOp cut, Root &root) {
             keep(locked(listen)));
 }
 
-/// Counts the arithmetic and the accesses of a block, but not those of the nests in it.
-static void countWork(Block &block, Loop &loop) {
-  for (Operation &op : block) {
-    if (auto take = dyn_cast<TakeOp>(op)) {
-      countWork(take.getFold().getCombine().front(), loop);
-    } else if (std::optional<ElementAccess> access = ElementAccess::of(&op)) {
-      if (StringAttr tensor = findTag(op.getLoc(), Tag::Tensor))
-        (isa<ReadOp>(op) ? loop.reads : loop.writes)[tensor.str()] +=
-            static_cast<double>(access->bytes());
-    } else if (isa<DeferredOp>(op)) {
-      loop.operations.add(op.getResult(0).getType(), costOf(&op));
-    } else if (op.getNumResults() == 1 && !isIndex(op.getResult(0)) &&
-               !isa<CastOpInterface, arith::ConstantOp, arith::SelectOp>(op) &&
-               isa<arith::ArithDialect, math::MathDialect>(op.getDialect())) {
-      loop.operations.add(op.getResult(0).getType(), isa<math::FmaOp>(op) ? 2 : 1);
-    }
-  }
-}
-
-static void describe(NestOp nest, Loop &loop) {
-  loop.axes = axisNamesOf(nest);
-  loop.isOutermost = !loop.axes.empty() && nest->hasAttr(outermostAttr);
-  loop.isInnermost = nest.isInnermost();
-  loop.isOrdered = nest.getRank() && nest.getOrdered().back();
-  loop.role = nest.getRole();
-  loop.lanes = static_cast<int64_t>(nest.getLanes().value_or(1));
-  loop.whyScalar = textOf(nest.getLoc(), Tag::WhyScalar);
-  if (auto variants = findTag<ArrayAttr>(nest.getLoc(), Tag::Variants))
-    for (VariantAttr variant : variants.getAsRange<VariantAttr>())
-      if (variant.getSteps().size() == nest.getNumCursors())
-        loop.variants.push_back(variant.getSteps());
-  countWork(*nest.getBody(), loop);
-  for (auto [cursor, width] : llvm::zip(nest.getBody()->getArguments(), nest.getWidths()))
-    loop.cursors.push_back({width ? tensorOf(cursor).str() : "", width});
-}
-
 /// In lockstep a probe has no words, and its count is added up over the lanes.
 void Probes::watchNest(NestOp nest, Root &root, bool isInLockstep) {
   Loop &loop = root.loops.emplace_back();
   loop.line = lines.find(nest.getLoc());
   loop.isInLockstep = isInLockstep;
   describe(nest, loop);
+  loop.isOutermost = !loop.axes.empty() && nest->hasAttr(outermostAttr);
   auto addTo = [](Tally &tally) { return [&tally](int64_t count, auto) { tally.add(count); }; };
   IndexBuilder b(nest);
   emit(b, {}, {}, addTo(loop.entries));
@@ -300,56 +259,6 @@ void Probes::watchNest(NestOp nest, Root &root, bool isInLockstep) {
          for (Loop::Cursor &cursor : loop.cursors)
            cursor.step = *sample++;
        }));
-}
-
-/// What the kernel's own code does, whatever its grid.
-static Lines featuresOf(LaunchOp launch) {
-  Lines features;
-  int64_t team = launch.getKernel().getTeam();
-  if (team > 1)
-    features.insert(std::to_string(team) + " threads share each iteration");
-  launch->getParentOfType<ModuleOp>().walk([&](gpu::GPUFuncOp kernel) {
-    if (kernel.getName() != launch.getName().str() + form_suffixes[0])
-      return;
-    kernel.walk([&](Operation *op) {
-      if (auto buffer = dyn_cast<BufferOp>(op); buffer && buffer.getShared())
-        features.insert("shared memory");
-      else if (op->getName().getStringRef().starts_with("nvvm.mma"))
-        features.insert("tensor cores");
-      else if (auto write = dyn_cast<WriteOp>(op); write && write.getAtomic())
-        features.insert("atomics");
-    });
-  });
-  return features;
-}
-
-void Probes::watchLaunch(LaunchOp launch, Root &root) {
-  Launch &about = root.launches.emplace_back();
-  about.features = featuresOf(launch);
-  IndexBuilder b(launch);
-  Values values{b.frame(), launch.getWords(), describeKernel(b, launch, 0), launch.getPlan()};
-  emit(b, {}, values, [&about](int64_t, const int64_t *words) {
-    const Call *call = call_of(pointerIn(words[0]));
-    auto *parameter = std::bit_cast<int64_t *>(words[1]);
-    const int64_t *kernel = pointerIn(words[2]), *plan = pointerIn(words[3]);
-    if (!plan[PLAN_ELEMENTS])
-      return;
-    Grid grid;
-    opsmith_rt_lay_out_grid(&grid, parameter, kernel, plan, call->reach, call->gpu->most_blocks);
-    ++about.count;
-    about.blocks = std::max(about.blocks, grid.blocks);
-    about.threads = block_threads(kernel[KERNEL_TEAM]);
-    if (grid.blocks == call->gpu->most_blocks)
-      about.features.insert("the blocks fill the device, and loop over the work");
-    if (grid.form & FORM_TILED)
-      about.features.insert("a read is transposed through shared memory");
-    else if (kernel[KERNEL_LANES] > 1)
-      about.features.insert(
-          "a thread takes " + std::to_string(kernel[KERNEL_LANES]) + " iterations" +
-          (parameter[GRID_IS_DENSE] ? " in one access" : ", each with its own access"));
-    about.features.insert(grid.form & FORM_WIDE ? "64-bit indices" : "32-bit indices");
-  });
-  launch.erase();
 }
 
 } // namespace opsmith::explaining

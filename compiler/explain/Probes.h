@@ -13,6 +13,8 @@ namespace opsmith::explaining {
 
 using Listener = std::function<void(int64_t count, const int64_t *words)>;
 
+inline const int64_t *pointerIn(int64_t word) { return std::bit_cast<const int64_t *>(word); }
+
 /// It must outlive every call of the code that it has added probes to.
 class Probes {
 public:

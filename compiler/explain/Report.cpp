@@ -53,7 +53,7 @@ std::string Reporter::run() {
   if (trace.isOnGpu)
     text += "On a GPU, this call makes the launches below. None of them was run.\n";
   else
-    text += formatv("On {0} with up to {1}, this call takes {2}.\n", trace.target,
+    text += formatv("On {0} with {1} available, this call takes {2}.\n", trace.target,
                     counted(trace.threadLimit, "thread"), quantity(trace.seconds, "s"));
   if (trace.isReference)
     text += "It is reference code (-O0), which has no threads, vectors or tiles.\n";
@@ -67,7 +67,9 @@ std::string Reporter::run() {
     add("line " + std::to_string(line.number), verdict);
   reportTemps();
   if (!isSlow && !trace.isOnGpu && !trace.isReference)
-    heading("The call missed no fast path. 'bench' compares its time with this machine's limits.");
+    heading("The call missed no fast path that Opsmith knows of.");
+  if (isSlow && !trace.gradientOf.empty())
+    heading("To change this gradient's formula, print it with 'opsmith gradient', and edit that.");
   return text;
 }
 
@@ -102,7 +104,9 @@ void Reporter::reportStatement(size_t number) {
     reportRoot(*root);
   }
   if (shown.empty() && !brief && statement.remarks.empty())
-    add("skipped", "it has no work in this call, or runs within another statement's loops");
+    add("skipped", none_of(trace.roots, [&](const Root &root) { return root.statement == number; })
+                       ? "the compiler has merged it into another statement"
+                       : "it has no work in this call");
 }
 
 void Reporter::reportRoot(const Root &root) {
@@ -117,7 +121,11 @@ void Reporter::reportRoot(const Root &root) {
     if (launch.count)
       add("launch",
           formatv("{0} of {1} threads{2}; {3}", counted(launch.blocks, "block"), launch.threads,
-                  launch.count > 1 ? ", for each of " + counted(launch.count, "run") : "",
+                  launch.count > 1
+                      ? formatv(", in the largest of {0} launches, which the runtime may merge",
+                                launch.count)
+                            .str()
+                      : "",
                   join(launch.features, "; ")));
   reportVectors(root);
   reportInnerLoops(root);
@@ -141,11 +149,13 @@ void Reporter::reportOrder(const Root &root) {
   auto isSmall = [](const Loop &loop) { return loop.ran() && loop.role == NestRole::SmallCall; };
   bool isPlanned = root.orderTally.getHits() > 0;
   if (!isPlanned && !root.tiles && any_of(root.loops, isSmall))
-    return add("loops", "scalar and as written, since the call is too small to repay a plan");
+    return add(
+        "loops",
+        "scalar and as written, since so few iterations take less time than choosing an order");
   int64_t runs = root.runs.getHits();
   if (isPlanned)
     add("loops", (root.order.empty() ? "one iteration" : describe(root.order, ", then ")) +
-                     (runs > 1 ? formatv(", at most, in each of {0} runs", runs).str() : ""));
+                     (runs > 1 ? formatv(", in the largest of {0} runs", runs).str() : ""));
   if (!trace.isOnGpu)
     add("threads", std::to_string(root.countThreads()) +
                        (root.runs.getThreads() > 1 ? ", which share the runs" : ""));
@@ -159,7 +169,7 @@ void Reporter::reportTiles(const Root &root, const Tiles &tiles) {
       parts.push_back(name.str() + " " + describe(order, " by "));
   int64_t runs = root.runs.getHits();
   add("product", "a contraction of " + join(parts, ", ") +
-                     (runs > 1 ? formatv(", at most, in each of {0} runs", runs).str() : ""));
+                     (runs > 1 ? formatv(", in the largest of {0} runs", runs).str() : ""));
   add("tiles", formatv("{0} by {1} by {2} deep, whose vectors run along the {3}",
                        counted(tiles.sizes[GROUP_ROWS], "row"),
                        counted(tiles.sizes[GROUP_COLUMNS], "column"), tiles.sizes[GROUP_DEPTH],
@@ -204,11 +214,11 @@ void Reporter::reportVectors(const Root &root) {
       continue;
     std::string lanes = formatv("{0} lanes along {1}", loop.lanes, nameOfRow(root, loop));
     if (loop.isOutermost && loop.role == NestRole::Lockstep && !loop.isInnermost)
-      ways.add(lanes + ", each of which runs the inner loops by itself", loop);
+      ways.add(lanes + ", which go through the inner loops side by side", loop);
     else if (loop.isOutermost && (loop.isInnermost || loop.lanes > 1))
       ways.add(loop.lanes > 1 ? lanes : "none", loop);
     else if (loop.axes.empty() && loop.lanes > 1)
-      ways.add(lanes + ", with the inner loops moved around them", loop);
+      ways.add(lanes + ", which has become the innermost loop", loop);
   }
   if (!ways.empty())
     add("vectors", ways.describe());
@@ -225,7 +235,7 @@ void Reporter::reportInnerLoops(const Root &root) {
       continue;
     Inner &inner = inners[{loop.line.number, nameOf(loop.axes)}];
     inner.entries += static_cast<double>(loop.entries.getTotal());
-    inner.ways.add(loop.isInLockstep  ? "in each lane"
+    inner.ways.add(loop.isInLockstep  ? "in all lanes at once"
                    : loop.lanes > 1   ? formatv("vectors of {0} lanes", loop.lanes).str()
                    : loop.isInnermost ? "scalar"
                                       : "around other loops",

@@ -12,6 +12,7 @@ public:
   /// Saves the call's `inout` tensors, and each result that shares memory with an argument. The
   /// runtime must have accepted the call's tensors.
   llvm::Error save(const CallSite &call);
+  bool empty() const { return copies.empty(); }
   void restore() const;
 
 private:

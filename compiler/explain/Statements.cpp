@@ -11,8 +11,8 @@ static std::string kindOf(const Statement &statement) {
   llvm::SetVector<StringRef> names;
   for (ParameterAttr output : statement.getOutputs())
     names.insert(output.getName().getValue());
-  return statement.getOp()->getName().stripDialect().str() + (names.empty() ? "" : " to ") +
-         llvm::join(names, ", ");
+  return statement.getOp()->getName().stripDialect().str() +
+         (names.empty() ? "" : " that writes ") + llvm::join(names, ", ");
 }
 
 llvm::Expected<std::vector<StatementNotes>> lowerWithRemarks(Program &program, ModuleOp module,

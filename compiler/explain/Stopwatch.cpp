@@ -30,7 +30,7 @@ Expected<Times> timeRepeatedly(function_ref<Error()> run, function_ref<void()> r
       return error;
     if (end == 0)
       end = now() + budget;
-    else if (seconds < shortestBatch)
+    else if (seconds < shortestBatch && !reset)
       calls *= 2;
     else
       samples.push_back(seconds / static_cast<double>(calls));

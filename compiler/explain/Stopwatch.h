@@ -11,7 +11,7 @@ struct Times {
 };
 
 /// Calls `run` once to warm up, and then in timed batches for a fifth of a second, but at least
-/// three times. `reset` runs after each batch, and is not timed.
+/// three times. With a `reset`, a batch is one call. `reset` runs after it, and is not timed.
 llvm::Expected<Times> timeRepeatedly(llvm::function_ref<llvm::Error()> run,
                                      llvm::function_ref<void()> reset = nullptr);
 

@@ -144,6 +144,7 @@ struct Trace {
   std::string op, target;
   bool isOnGpu = false, isReference = false;
   std::vector<Operand> operands;
+  std::string gradientOf;  ///< The op whose gradient this is, if any.
   std::string specialized; ///< As in "k = 5", if the call took a specialized kernel.
   int64_t threadLimit = 1;
   double seconds = 0;

@@ -9,23 +9,19 @@ using namespace llvm;
 
 namespace opsmith::explaining {
 
-static const OpTable &tableOf(const OpsmithOp *op) {
-  return *static_cast<const OpTable *>(op->implementation);
-}
-
 Tracer::Tracer(Engine &engine, CallSite site)
     : LazyCompiler(), engine(engine), call(site), probes(trace, engine.getProgram().getLines()) {
-  // A lone small call leaves the workers asleep. Asking for threads gives those of a call in a
-  // loop.
+  // A lone small call would not wake the other threads. This asks for them, so that the report
+  // matches a call that a program repeats.
   if (call.context.threads <= 0)
     call.context.threads = INT32_MAX;
   compile = [](LazyCompiler *self, const OpsmithOp *op, const int32_t *dtypes,
                const int64_t *values, int32_t level, GeneratedFunction *entry, char *message,
                size_t capacity) {
     auto &tracer = *static_cast<Tracer *>(self);
-    Overload &overload = tracer.overloads[tableOf(op).overload];
+    Overload &overload = tracer.overloads[tableOf(*op).overload];
     const OpsmithOp *original = overload.original;
-    LazyCompiler *usual = tableOf(original).lazy;
+    LazyCompiler *usual = tableOf(*original).lazy;
     if (!dtypes)
       return usual->compile(usual, original, dtypes, values, level, entry, message, capacity);
     *entry = tracer.function;
@@ -41,9 +37,9 @@ Tracer::Tracer(Engine &engine, CallSite site)
 }
 
 void Tracer::copyTables() {
-  for (const OpsmithOp *op = call.op; op; op = tableOf(op).next) {
+  for (const OpsmithOp *op = call.op; op; op = tableOf(*op).next) {
     Overload *previous = overloads.empty() ? nullptr : &overloads.back();
-    Overload &own = overloads.emplace_back(*op, tableOf(op), op);
+    Overload &own = overloads.emplace_back(*op, tableOf(*op), op);
     SmallVector<int32_t> last(own.table.variable_count, DTYPE_COUNT - 1);
     own.functions.resize(kernel_entry(last.data(), own.table.variable_count, LEVELS));
     own.op.implementation = &own.table;
@@ -85,6 +81,7 @@ void Tracer::describeKernel() {
   trace.target = kernel.options.target.name;
   trace.isOnGpu = kernel.options.cuda.has_value();
   trace.isReference = !kernel.options.optimizes;
+  trace.gradientOf = kernel.def.getGradientOf().value_or("");
   ListSeparator comma;
   for (auto [size, value] : zip(kernel.def.getSpecialized(), kernel.values))
     trace.specialized +=
@@ -106,14 +103,14 @@ Error Tracer::tracePaths() {
     return error;
   if (Error error = load(/*watchesPaths=*/true))
     return error;
-  return run();
+  return run(&trace.seconds);
 }
 
 Error Tracer::timeRoots() {
   using Clock = std::chrono::steady_clock;
   constexpr std::chrono::milliseconds budget(50);
   constexpr size_t mostRuns = 1000;
-  if (trace.isOnGpu)
+  if (trace.isOnGpu || trace.isReference)
     return Error::success();
   probes.keepOnlyTimers();
   if (Error error = load(/*watchesPaths=*/false))

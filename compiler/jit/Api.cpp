@@ -16,7 +16,7 @@ static OpsmithStatus create(const OpsmithJitOptions *options, OpsmithJit **creat
                             llvm::function_ref<llvm::Error(opsmith::Program &)> addSource) {
   if (!created)
     return OPSMITH_ERROR_VALUE;
-  auto noForks = opsmith::delayForks();
+  opsmith::ForkDelay noForks;
   *created = new (std::nothrow) OpsmithJit;
   if (!*created)
     return OPSMITH_ERROR_MEMORY;
@@ -67,7 +67,13 @@ OpsmithStatus opsmith_private_jit_from_sources(const OpsmithSource *sources, siz
 
 OpsmithStatus opsmith_jit_from_file(const char *path, const OpsmithJitOptions *options,
                                     OpsmithJit **jit) {
-  return create(options, jit, [&](opsmith::Program &program) { return program.addFile(path); });
+  return create(options, jit, [&](opsmith::Program &program) {
+    if (llvm::StringRef(path).ends_with(".py"))
+      return llvm::createStringError("'" + llvm::Twine(path) +
+                                     "' is Python, and the JIT reads only the dialect; "
+                                     "save an op's 'source' in a file, or use 'opsmith compile'");
+    return program.addFile(path);
+  });
 }
 
 const char *opsmith_jit_error(const OpsmithJit *jit) { return jit ? jit->error.c_str() : ""; }
@@ -85,7 +91,7 @@ int64_t opsmith_jit_kernel_count(const OpsmithJit *jit) {
 }
 
 void opsmith_jit_destroy(OpsmithJit *jit) {
-  auto noForks = opsmith::delayForks();
+  opsmith::ForkDelay noForks;
   delete jit;
 }
 
@@ -102,7 +108,7 @@ static OpsmithStatus inspectCall(
   if (argumentCount < 0 || resultCount < 0 || (argumentCount && !arguments) ||
       (resultCount && !results))
     return opsmith_call(op, arguments, argumentCount, results, resultCount, context);
-  auto noForks = opsmith::delayForks();
+  opsmith::ForkDelay noForks;
   llvm::Expected<std::string> outcome =
       inspect({op, llvm::ArrayRef(arguments, argumentCount), llvm::ArrayRef(results, resultCount),
                context ? *context : opsmith_context()});

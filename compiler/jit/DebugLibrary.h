@@ -10,11 +10,17 @@
 
 namespace opsmith {
 
+struct RuntimeFunction {
+  llvm::StringRef name;
+  void *address;
+};
+
 /// Returns the address of the symbol, which keeps the library loaded. The file stays in the cache,
 /// if that is in use, so that a profile can be read after the process has ended.
 llvm::Expected<std::shared_ptr<void>> loadAsLibrary(llvm::ArrayRef<llvm::StringRef> objects,
-                                                    llvm::StringRef symbol, const CpuTarget &target,
-                                                    const Cache &cache);
+                                                    llvm::StringRef symbol,
+                                                    llvm::ArrayRef<RuntimeFunction> runtime,
+                                                    const CpuTarget &target, const Cache &cache);
 
 } // namespace opsmith
 

@@ -2,7 +2,7 @@
 #include "codegen/common/Room.h"
 #include "codegen/cpu/MachineCode.h"
 #include "codegen/library/Tables.h"
-#include "compiler/explain/Call.h"
+#include "compiler/jit/CallError.h"
 #include "compiler/jit/DebugLibrary.h"
 #include "compiler/jit/ForkGate.h"
 #include "compiler/jit/Shards.h"
@@ -16,15 +16,20 @@ using namespace llvm;
 
 namespace opsmith {
 
+static ArrayRef<RuntimeFunction> runtimeFunctions() {
+#define OPSMITH_LIST(name) {"opsmith_rt_" #name, reinterpret_cast<void *>(&opsmith_rt_##name)},
+  static const RuntimeFunction all[] = {OPSMITH_RUNTIME_FUNCTIONS(OPSMITH_LIST)
+                                            OPSMITH_CUDA_RUNTIME_FUNCTIONS(OPSMITH_LIST)
+                                                OPSMITH_ROUTINE_FUNCTIONS(OPSMITH_LIST)};
+#undef OPSMITH_LIST
+  return all;
+}
+
 static orc::SymbolMap runtimeSymbols(orc::LLJIT &jit) {
   orc::SymbolMap symbols;
-#define OPSMITH_DEFINE(name)                                                                       \
-  symbols[jit.mangleAndIntern("opsmith_rt_" #name)] = {                                            \
-      orc::ExecutorAddr::fromPtr(&opsmith_rt_##name), JITSymbolFlags::Exported};
-  OPSMITH_RUNTIME_FUNCTIONS(OPSMITH_DEFINE)
-  OPSMITH_CUDA_RUNTIME_FUNCTIONS(OPSMITH_DEFINE)
-  OPSMITH_ROUTINE_FUNCTIONS(OPSMITH_DEFINE)
-#undef OPSMITH_DEFINE
+  for (auto [name, address] : runtimeFunctions())
+    symbols[jit.mangleAndIntern(name)] = {orc::ExecutorAddr::fromPtr(address),
+                                          JITSymbolFlags::Exported};
   return symbols;
 }
 
@@ -33,8 +38,8 @@ OpsmithStatus describeFailure(Error error, OpsmithStatus usual, std::string &mes
   visitErrors(error, [&](const ErrorInfoBase &each) {
     if (each.convertToErrorCode() == std::errc::not_enough_memory)
       status = OPSMITH_ERROR_MEMORY;
-    else if (each.isA<explaining::CallError>())
-      status = static_cast<const explaining::CallError &>(each).status;
+    else if (each.isA<CallError>())
+      status = static_cast<const CallError &>(each).status;
   });
   message = toString(std::move(error));
   return status;
@@ -51,9 +56,9 @@ Engine::Engine() : LazyCompiler() {
   compile = [](LazyCompiler *self, const OpsmithOp *op, const int32_t *dtypes,
                const int64_t *values, int32_t level, GeneratedFunction *entry, char *message,
                size_t capacity) {
-    auto noForks = delayForks();
+    ForkDelay noForks;
     auto &engine = *static_cast<Engine *>(self);
-    const auto &table = *static_cast<const OpTable *>(op->implementation);
+    const auto &table = tableOf(*op);
     Expected<GeneratedFunction> function = engine.functionFor(*op, dtypes, values, level);
     if (!function)
       return describeFailure(function.takeError(), message, capacity);
@@ -70,11 +75,11 @@ Engine::~Engine() = default;
 Expected<Engine &> Engine::ofOp(const OpsmithOp *op) {
   // A compiled library has its own copy of the runtime, whose tables may be of another release.
   if (op->call != opsmith_rt_call)
-    return make_error<explaining::CallError>(
+    return make_error<CallError>(
         OPSMITH_ERROR_UNSUPPORTED,
         op->name + Twine(": it is from a compiled library, which has no source to explain or time "
                          "it by; give its source to the JIT"));
-  return *static_cast<Engine *>(static_cast<const OpTable *>(op->implementation)->lazy);
+  return *static_cast<Engine *>(tableOf(*op).lazy);
 }
 
 Error Engine::start(const EngineOptions &wanted) {
@@ -114,7 +119,7 @@ Error Engine::start(const EngineOptions &wanted) {
 
 Expected<Engine::Kernel> Engine::findKernel(const OpsmithOp &op, const int32_t *dtypes,
                                             const int64_t *values, int32_t level) const {
-  const auto &table = *static_cast<const OpTable *>(op.implementation);
+  const auto &table = tableOf(op);
   Kernel kernel;
   kernel.options = options;
   // Reference code is the same for all sizes.
@@ -167,8 +172,9 @@ Expected<GeneratedFunction> Engine::functionFor(const OpsmithOp &op, const int32
     return object.takeError();
   void *address = nullptr;
   if (chosen.debugs) {
-    if (Error error = loadAsLibrary(objectsIn(*object), name, chosen.target, cache)
-                          .moveInto(debugLibraries.emplace_back()))
+    if (Error error =
+            loadAsLibrary(objectsIn(*object), name, runtimeFunctions(), chosen.target, cache)
+                .moveInto(debugLibraries.emplace_back()))
       return error;
     address = debugLibraries.back().get();
   } else if (Error error = load(objectsIn(*object), name).moveInto(address)) {

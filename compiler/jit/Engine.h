@@ -27,6 +27,10 @@ struct EngineOptions {
   bool debugs = false;
 };
 
+inline const OpTable &tableOf(const OpsmithOp &op) {
+  return *static_cast<const OpTable *>(op.implementation);
+}
+
 class Engine : LazyCompiler {
 public:
   Engine();

@@ -1,5 +1,6 @@
 #include "compiler/jit/ForkGate.h"
 #include <pthread.h>
+#include <shared_mutex>
 
 namespace opsmith {
 
@@ -10,6 +11,16 @@ __attribute__((constructor)) static void watchForks() {
   pthread_atfork([] { gate.lock(); }, [] { gate.unlock(); }, [] { new (&gate) std::shared_mutex; });
 }
 
-std::shared_lock<std::shared_mutex> delayForks() { return std::shared_lock(gate); }
+static thread_local int depth = 0;
+
+ForkDelay::ForkDelay() {
+  if (depth++ == 0)
+    gate.lock_shared();
+}
+
+ForkDelay::~ForkDelay() {
+  if (--depth == 0)
+    gate.unlock_shared();
+}
 
 } // namespace opsmith

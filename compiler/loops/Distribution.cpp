@@ -270,40 +270,54 @@ static void computeEarlier(Operation *op, LoopOp root) {
   distribute(filler);
 }
 
-/// Returns the first axis around the reduction that it does not depend on, or null. `isLocal` is
-/// set if it depends on the axis of a loop inside the root.
-static Value findIdleAxis(LoopOp reduction, LoopOp root, bool &isLocal) {
+namespace {
+
+struct Repetition {
+  Value idleAxis;       ///< The first axis around a reduction that it does not depend on, or null.
+  bool isLocal = false; ///< Whether it depends on the axis of a loop inside the root.
+};
+
+} // namespace
+
+static Repetition findRepetition(LoopOp reduction, LoopOp root) {
+  if (reduction == root || !reduction.isReduction())
+    return {};
   Values around = axesAround(reduction->getParentOp(), root);
-  if (!reduction.isReduction() || around.size() > mostAxes)
+  if (around.size() > mostAxes)
     return {};
   Dependence dependence(root, around);
-  Value idle;
+  Repetition found;
   for (Value axis : llvm::reverse(around))
     if (dependence.of(reduction.getResults()) & dependence.of(axis))
-      isLocal |= !llvm::is_contained(root.getAxes(), axis);
+      found.isLocal |= !llvm::is_contained(root.getAxes(), axis);
     else if (!rangeOf(axis).getExtent().isConstant(1))
-      idle = axis;
-  return idle;
+      found.idleAxis = axis;
+  return found;
 }
 
-/// A scratch over the axes of an inner loop could be far larger than any tensor of the call.
+/// Tells `explain` of the reductions that are still repeated.
+static void noteRepetitions(LoopOp root) {
+  for (LoopOp loop : collect<LoopOp>(root))
+    if (Value axis = findRepetition(loop, root).idleAxis)
+      tag(loop, Tag::Miss,
+          "a reduction is computed again for each " + rewriting::nameOf(axis) +
+              ", on which it does not depend\ncompute it once, before that loop or into a temp");
+}
+
+/// It leaves alone a reduction that depends on an inner loop's axis, since the scratch for that
+/// could be far larger than any tensor of the call.
 void hoistRepeatedReductions(LoopOp root) {
   auto hoistOne = [&](LoopOp loop) {
-    bool isLocal = false;
-    if (loop == root || !findIdleAxis(loop, root, isLocal) || isLocal ||
-        !canComputeEarlier(loop, root))
+    auto [idleAxis, isLocal] = findRepetition(loop, root);
+    if (!idleAxis || isLocal || !canComputeEarlier(loop, root))
       return WalkResult::advance();
     computeEarlier(loop, root);
     return WalkResult::interrupt();
   };
   while (root->walk<WalkOrder::PreOrder>(hoistOne).wasInterrupted())
     eraseUnused(root);
-  for (LoopOp loop : isExplained(root) ? collect<LoopOp>(root) : SmallVector<LoopOp>())
-    if (bool isLocal = false;
-        Value axis = loop == root ? Value() : findIdleAxis(loop, root, isLocal))
-      tag(loop, Tag::Miss,
-          "a reduction is computed again for each " + rewriting::nameOf(axis) +
-              ", on which it does not depend\ncompute it once, before that loop or into a temp");
+  if (isExplained(root))
+    noteRepetitions(root);
 }
 
 /// The contraction that can stay in the root, with the rest of the body as its epilogue.

@@ -55,7 +55,9 @@ static void elideCopy(ViewOp result) {
     if (!isa<GetOp, SetOp, UpdateOp>(user) || user->getParentOfType<RunsOp>() ||
         copy->isBeforeInBlock(body->findAncestorOpInBlock(*user)))
       return;
-  remark(rootOf(set), "fusion", "'" + scratch.getLabel() + "' lives in '" + target.getName() + "'");
+  remark(rootOf(set), "fusion",
+         "'" + scratch.getLabel() + "' is not stored apart: it is computed straight into '" +
+             target.getName() + "'");
   rootOf(set).erase();
   scratch.replaceAllUsesWith(result.getResult());
   scratch.erase();

@@ -124,7 +124,8 @@ static void addInterleavedVersion(LoopOp root) {
       all,
       [&] {
         tag(b.clone(*root, copies), Tag::Choice,
-            "records: the small last dimensions of a tensor are accessed as one");
+            "records: the few elements of a tensor's last dimensions, such as a pixel's channels, "
+            "are loaded or stored together");
       },
       [&] { moveHere(b, root); });
 }

@@ -71,7 +71,8 @@ static AxisName nameAxis(Value axis) {
   auto def = size ? dyn_cast<DefOp>(size.getOwner()->getParentOp()) : DefOp();
   bool isSize = def && rangeOf(axis).low.isConstant(0) && !rangeOf(axis).isPack();
   auto name = dyn_cast<NameLoc>(axis.getLoc());
-  return {name ? name.getName().str() : "index", isSize ? def.getArgumentName(size.getArgNumber()).str() : ""};
+  return {name ? name.getName().str() : "index",
+          isSize ? def.getArgumentName(size.getArgNumber()).str() : ""};
 }
 
 NestOp Cursors::nest(Operation *loop, function_ref<void()> fill) {

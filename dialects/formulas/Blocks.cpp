@@ -222,11 +222,15 @@ void Reader::readPrint() {
     (void)refuse("texts and values in parentheses, as in print(\"x =\", %x)");
     return;
   }
+  std::string separator = " ";
   SmallVector<std::string> parts;
   SmallVector<Value> values;
   (void)parseCommaSeparatedList(Delimiter::Paren, [&] {
     if (std::string text; succeeded(parseOptionalString(&text))) {
       parts.push_back(escapeMessage(text));
+    } else if (acceptWord("sep")) {
+      if (!accept("=") || failed(parseOptionalString(&separator)))
+        (void)refuse("a text to put between the items, as in sep=\"\"");
     } else {
       SMLoc place = getCurrentLocation();
       values.push_back(terms.settle(evaluate(trees.parse()), place));
@@ -235,7 +239,7 @@ void Reader::readPrint() {
     return success();
   });
   if (isOk())
-    PrintOp::create(b, locate(where), llvm::join(parts, " "), values, mask);
+    PrintOp::create(b, locate(where), llvm::join(parts, escapeMessage(separator)), values, mask);
 }
 
 } // namespace opsmith::formulas

@@ -34,6 +34,18 @@ def test_a_gather_counts_only_the_rows_that_it_reads():
     assert timing.bytes_read == 10 * 400 + 40
 
 
+def test_each_timed_call_starts_from_the_same_data():
+    step = opsmith.jit("""opsmith.def @f(%x: inout f32[%n]) {
+      check %x[0] < 1, value "it has run before"
+      %x[%i] = %x[%i] + 1
+    }""").f
+    assert step.bench(np.zeros(4, "float32")).seconds > 0
+
+
+def test_a_routine_has_no_speed():
+    assert "its flops are not counted" in repr(ops.qr.bench(rows(20, 20)))
+
+
 @pytest.mark.alone
 @pytest.mark.unsanitized
 def test_tuned_calls_are_near_their_limits_and_a_slow_one_is_not():
@@ -73,6 +85,7 @@ def test_the_command_sweeps(tmp_path):
     [
         (["f32[n, 8]", "--sizes=n=0"], "--sizes takes a name and positive sizes"),
         (["f32[4, 8]", "--sizes=n=4"], "no argument has the size 'n'"),
+        (["f32[m, n]", "--sizes=m=4", "--sizes=n=4"], "can vary only one name"),
         (["f32[4, 8]", "--plot=m.svg"], "--plot needs --sizes"),
         (["f32[n, 8]"], "is not a random tensor"),
         (["f32[4, 8] strides [1]"], "needs a stride for each dimension"),

@@ -26,13 +26,13 @@ def test_a_check_names_the_first_failure(rng, target, shape):
     x[place] = -1
     with pytest.raises(ValueError) as failure:
         library(target).assert_digits(x)
-    assert str(failure.value) == "assert_digits: x is {negative}" + ending
+    assert str(failure.value) == "assert_digits: x is {negative}" + ending + " (checks.mlir:7)"
     assert not isinstance(failure.value, opsmith.LinAlgError)
 
 
 def test_checks_without_axes(target):
     library(target).assert_true(np.array(True))
-    with pytest.raises(opsmith.CheckError, match="x is false$"):
+    with pytest.raises(opsmith.CheckError, match=r"x is false \(checks.mlir:68\)$"):
         library(target).assert_true(np.array(False))
     with pytest.raises(IndexError, match="size"):
         library(target).pick(

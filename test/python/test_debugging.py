@@ -7,6 +7,8 @@ import pty
 import re
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -107,7 +109,7 @@ def test_python_prints_and_its_gradient_does_not(capfd):
         return out
 
     assert squares(np.array([3.0])) == 9
-    assert capfd.readouterr().out == "x[ 0 ] = 3\n"
+    assert capfd.readouterr().out == "x[0] = 3\n"
     assert opsmith.gradient(squares)(np.array([3.0]), np.array([1.0])) == 6
     assert capfd.readouterr().out == ""
 
@@ -132,6 +134,19 @@ def test_debug_code_gives_the_same_results(cache, monkeypatch, tmp_path):
     assert (debugged == compiled(SLOW, "native").distances_expanded(x, x)).all()
 
 
+def test_debug_code_shares_the_lock_of_serial_routines():
+    source = """opsmith.def @nap(%x: f32[]) -> (%status: i32[]) {
+      extern "usleep" (100000 : ui32) -> out %status from "libc.so.6" serial
+    }"""
+    naps = [opsmith.jit(source, debug=True).nap for _ in range(2)]
+    for nap in naps:
+        nap(np.zeros((), "float32"))
+    start = time.monotonic()
+    with ThreadPoolExecutor() as threads:
+        list(threads.map(lambda nap: nap(np.zeros((), "float32")), naps))
+    assert time.monotonic() - start >= 0.2
+
+
 @pytest.mark.unsanitized
 def test_gdb_stops_at_a_line_of_python_in_threaded_vector_code(monkeypatch):
     skip_without_gdb()
@@ -152,7 +167,9 @@ def test_a_long_compile_shows_its_progress_only_on_a_terminal(tmp_path):
     (ours, theirs), shown = pty.openpty(), ""
     with subprocess.Popen(command, stderr=theirs), open(ours, "rb", 0) as terminal:
         os.close(theirs)
-        with contextlib.suppress(OSError):  # which is how a terminal says that its program has ended
+        with contextlib.suppress(
+            OSError
+        ):  # which is how a terminal says that its program has ended
             while True:
                 shown += terminal.read(4096).decode()
     quiet = subprocess.run(command, capture_output=True)

@@ -145,7 +145,9 @@ def test_the_notebook_runs(tmp_path):
 
 def without_figures(report):
     """The entries of a report of `explain` or `bench`, less what depends on the machine."""
-    report = re.sub(r"x86-64-v\d|(?<![\w\[])[\d.]+(?: ?(?:%|[numkMGT]?(?:s|B|B/s|flop|flop/s)\b))?", "#", report)
+    report = re.sub(
+        r"x86-64-v\d|(?<![\w\[])[\d.]+(?: ?(?:%|[numkMGT]?(?:s|B|B/s|flop|flop/s)\b))?", "#", report
+    )
     report = re.sub("memory|arithmetic", "limit", report)
     entries = re.sub(r"\n {14}(?=\S)", " ", report).splitlines()
     return [" ".join(entry.split()) for entry in entries if entry]

@@ -37,14 +37,14 @@ CAUSES = {
     ),
     "transposed": (
         ("gate", rows(600, 600), rows(600, 600).T),
-        "'y' is not contiguous along the innermost loop",
+        "each tile of 'y' takes an extra pass .* not contiguous along the innermost loop",
         "the same order of dimensions",
         ("gate", rows(600, 600), rows(600, 600)),
     ),
     "spaced": (
         ("gate", rows(300, 300), rows(300, 2100)[:, ::7]),
         "moves 7 elements in 'y', whose dimension 1 has stride 7",
-        "pass 'y' with a stride of 1 along dimension 1",
+        "pass 'y' contiguous",
         ("gate", rows(300, 300), rows(300, 300)),
     ),
     "temp": (
@@ -92,6 +92,51 @@ def test_the_advice_saves_time(case):
     slow, _, _, fixed = CAUSES[case]
     gains = (bound("bench", slow).seconds / bound("bench", fixed).seconds for _ in range(5))
     assert any(gain > 1.1 for gain in gains)
+
+
+MORE = """
+opsmith.def @horner(%x: f32[%n], %c: f32[%k]) -> (%out: f32[%n]) {
+  for (%i < %n) {
+    %y = 0
+    loop (%j < %k) { %y = %y * %x[%i] + %c[%j] }
+    %out[%i] = %y
+  }
+}
+opsmith.def @tint(%x: f32[%n, 3], %gain: f32[3]) -> (%out: f32[%n, 3]) {
+  %out[%i, %c] = %x[%i, %c] * %gain[%c]
+}
+opsmith.def @sums(%x: f32[%m, %n], %y: f32[%m, %n]) -> (%out: f32[%m, %n]) {
+  for (%r < %m) {
+    %state = 0
+    loop (%t < %n) {
+      %state = 0.5 * %state + %x[%r, %t] + %y[%r, %t]
+      %out[%r, %t] = %state
+    }
+  }
+}"""
+
+
+@pytest.mark.parametrize("cpu", CPUS)
+def test_it_blames_gaps_and_each_tensor_that_must_change(cpu, tmp_path):
+    (path := tmp_path / "more.mlir").write_text(MORE)
+    more, wide = compiled(path, cpu), rows(300, 300)
+    for report, advice in [
+        (more.horner.explain(rows(200_000)[::2], rows(8)), "pass 'x' contiguous"),
+        (more.tint.explain(rows(100_000, 4)[:, :3], rows(3)), "pass 'x' contiguous"),
+        (more.sums.explain(wide, wide), "store all of 'out', 'x', 'y' with dimension 0 innermost"),
+        (more.sums.explain(wide.T, wide.T), "store 'out' with dimension 0 innermost"),
+    ]:
+        assert [each[: len(advice)] for each in entries(report, "advice")] == [advice], report
+
+
+def test_the_command_takes_a_layout_for_a_result():
+    command = [OPSMITH, "explain", ROOT / SLOW, "gate", *["f32[30, 20] strides [1, 30]"] * 2]
+    assert entries(output_of(*command, "out=f32[30, 20] strides [1, 30]"), "loops") == ["j*i (600)"]
+
+
+def test_a_slow_gradient_says_how_to_edit_it():
+    gradient = opsmith.gradient(compiled(SLOW, "native").unit_rows)
+    assert "'opsmith gradient'" in gradient.explain(rows(100_000, 3), rows(100_000, 3))
 
 
 def test_it_shows_the_order_that_the_planner_chose():
@@ -217,4 +262,7 @@ def test_refusals(tmp_path):
     with pytest.raises(opsmith.Error, match="from a compiled library, which has no source"):
         opsmith.load(build(tmp_path / "libbasic.so", "--cpu=native")).fill.explain(rows(3), 1)
     command = [OPSMITH, "explain", ROOT / SLOW, "mirror", "f32[2, 2]", "--dtype=f64"]
-    assert "--dtype cannot go with them" in subprocess.run(command, capture_output=True, text=True).stderr
+    assert (
+        "--dtype cannot go with them"
+        in subprocess.run(command, capture_output=True, text=True).stderr
+    )

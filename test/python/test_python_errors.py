@@ -517,7 +517,8 @@ AT_THE_FIRST_CALL = table(
     ),
     (
         "def f(x: f64[n]):\n    «print(x[0])»\n    return x.copy()",
-        "'print' works only under .interpret(...); remove it to call the op",
+        "'print' works only under .interpret(...), or in an op with @opsmith.op(reference=True); "
+        "remove it to call the op",
     ),
     ("«def f(x: T[n]):»\n    return zeros(complex_of(T)[n])", "OneOf("),
     ("def f(x: f64[n]):\n    «breakpoint()»\n    return x.copy()", "only under .interpret(...)"),

@@ -31,7 +31,9 @@ def draw_gallery(page: str) -> str:
 
 
 def height_of(ratio: float) -> float:
-    return BOTTOM - (BOTTOM - TOP) * math.log(min(ratio, GREATEST) / LEAST) / math.log(GREATEST / LEAST)
+    return BOTTOM - (BOTTOM - TOP) * math.log(min(ratio, GREATEST) / LEAST) / math.log(
+        GREATEST / LEAST
+    )
 
 
 def text(x: float, y: float, content: str, attributes: str) -> str:

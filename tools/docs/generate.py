@@ -15,6 +15,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--check", action="store_true", help="fail if one is out of date instead")
     checks = parser.parse_args().check
+    benchmarks = (ROOT / "docs/reference/benchmarks.md").read_text()
     files = {
         "docs/internals/ir.md": references.dialect(ROOT),
         "docs/internals/passes.md": references.passes(ROOT),

@@ -74,6 +74,9 @@ Error BenchCommand::run() {
     return error;
   if (Error error = sizes.getNumOccurrences() ? parseSizes(sizes).moveInto(all) : Error::success())
     return error;
+  if (sizes.getNumOccurrences() > 1)
+    return createStringError(
+        "--sizes can vary only one name; in Python, opsmith.bench takes any function of the size");
   if (place != Place::Cpu)
     return createStringError("'bench' times a CPU alone");
   if (!path.empty() && (all.empty() || !StringRef(path).ends_with(".svg")))

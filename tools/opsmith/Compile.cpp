@@ -225,9 +225,10 @@ Error CompileCommand::run() {
       return error;
     auto theirs = dyn_cast_or_null<mlir::StringAttr>(resumed.get()->removeAttr(fingerprintAttr));
     if (!theirs || theirs != fingerprintOf(program, *options))
-      return createStringError("'" + resume +
-                               "' was made from another source, or with another "
-                               "--dtypes, --cpu, --target or -O0");
+      return createStringError(
+          "'" + resume +
+          "' was made from another source, or one of another name, or with another "
+          "--dtypes, --cpu, --target or -O0");
     options->resumed = *resumed;
     options->pipeline.first = after(last);
   }

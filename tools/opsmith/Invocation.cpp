@@ -1,4 +1,5 @@
 #include "tools/opsmith/Invocation.h"
+#include "tools/opsmith/RandomArrays.h"
 
 using namespace llvm;
 
@@ -33,6 +34,10 @@ Error Invocation::addArgument(StringRef word) {
     dtype = &dtype_info[*chosen].dlpack;
     return Error::success();
   }
+  // A random tensor gives a result another layout than the row-major one.
+  for (auto [about, result] : zip(ArrayRef(op.results, op.result_count), results))
+    if (Literal::Reading reading{context, 0}; about->name == name && namesRandomArray(text))
+      return result.parse(text, OPSMITH_PARAMETER_TENSOR, reading);
   size_t position = nextPosition;
   if (name.empty())
     ++nextPosition;
@@ -58,6 +63,8 @@ Error Invocation::allocateResults() {
                     &status))
     return createStringError(StringRef(status.message));
   for (auto [number, result, shape] : enumerate(results, shapes)) {
+    if (result.getValue().kind != OPSMITH_VALUE_DEFAULT)
+      continue;
     std::vector<OpsmithShape> items(std::max<int64_t>(shape.item_count, 0));
     if (shape.item_count >= 0 &&
         opsmith_infer_items(&op, values.data(), op.parameter_count, dtype,

@@ -98,8 +98,8 @@ static std::string describe(NestOp nest, ArrayRef<KnownStep> variant) {
 static std::string explainScalar(NestOp nest) {
   constexpr StringLiteral acrossRows =
       "\nvectors can run only across independent iterations around it, so pass many rows in one "
-      "call, with the rows' axis innermost in memory. If the loop only adds up or compares, write "
-      "it as a reduction";
+      "call, with the rows' axis innermost in memory, in the inputs and in the output. If the loop "
+      "only adds up or compares, write it as a reduction";
   LaneAnalysis lanes(nest, rowMajor(nest, 1));
   for (Operation &op : *nest.getBody()) {
     if (isa<RefuseIfOp>(op))
@@ -129,7 +129,7 @@ static void explain(NestOp nest, const CpuTarget &target) {
     std::string cause = explainScalar(nest);
     tag(nest, Tag::WhyScalar, cause);
     return remark(nest, "variants",
-                  "none, so a loop is scalar: " + StringRef(cause).split('\n').first);
+                  "none along a row, since " + StringRef(cause).split('\n').first);
   }
   auto all = llvm::map_range(
       variants, [&](VariantAttr each) { return "(" + describe(nest, each.getSteps()) + ")"; });

@@ -7,7 +7,7 @@
 // CHECK-DAG: ![[FUNCTION]] = distinct !DISubprogram(name: "f"
 // CHECK-DAG: ![[OWN]] = !DILocation(line: 4, {{.*}}scope: ![[FUNCTION]])
 // CHECK-DAG: ![[HELPER]] = !DILocation(line: 9, {{.*}}scope: ![[BLOCK:[0-9]+]])
-// CHECK-DAG: ![[BLOCK]] = !DILexicalBlockFile(scope: ![[FUNCTION]], file: ![[FILE:[0-9]+]]
+// CHECK-DAG: ![[BLOCK]] = distinct !DILexicalBlockFile(scope: ![[FUNCTION]], file: ![[FILE:[0-9]+]]
 // CHECK-DAG: ![[FILE]] = !DIFile(filename: "helpers.py", directory: "/ops")
 llvm.func @f(%x: i32) -> i32 {
   %square = llvm.mul %x, %x : i32 loc("/ops/helpers.py":9:1)

@@ -1,6 +1,7 @@
 """`op.explain`, `op.bench` and `opsmith.bench`. The JIT does the work, as for the command line."""
 
 import json
+import numbers
 import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass, field, replace
@@ -77,6 +78,8 @@ def _standard_ops() -> Library:
 
 def _with_source(op: Op) -> Op:
     """The same op in a JIT that knows the lines which its author wrote."""
+    if definition := getattr(op, "_definition", None):
+        definition.check_compilable()
     origin = op._origin
     if origin.sources == []:
         return _standard_ops()[op.__name__]
@@ -94,8 +97,11 @@ def explain(op: Op, /, *arguments: Any, **keywords: Any) -> Explanation:
 
 def bench_call(op: Op, /, *arguments: Any, **keywords: Any) -> Timing:
     """Times this call, without Python's part of it and the allocation of its results."""
-    text = _native.inspect(COMPILER, _with_source(op), True, arguments, keywords)
-    return Timing(**json.loads(text))
+    return _time(_with_source(op), arguments, keywords)
+
+
+def _time(op: Op, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Timing:
+    return Timing(**json.loads(_native.inspect(COMPILER, op, True, arguments, keywords)))
 
 
 def bench(
@@ -116,14 +122,16 @@ def bench(
         )
     if plot is not None and Path(plot).suffix != ".svg":
         raise ArgumentValueError(f"'plot' must name a file that ends in .svg, got {str(plot)!r}")
-    timings = []
+    timings, timed = [], _with_source(op)
     for size in sizes:
-        number, made = float(size), arguments(size)
+        if not isinstance(size, numbers.Real):
+            raise ArgumentTypeError(f"each size must be one number, got {size!r}")
+        made = arguments(size)
         if isinstance(made, dict):
-            timing = bench_call(op, **made)
+            timing = _time(timed, (), made)
         else:
-            timing = bench_call(op, *(made if isinstance(made, tuple) else [made]))
-        timings.append(replace(timing, size=number))
+            timing = _time(timed, made if isinstance(made, tuple) else (made,), {})
+        timings.append(replace(timing, size=float(size)))
     sweep = Sweep(op.__name__, tuple(timings))
     if plot is not None:
         Path(plot).write_text(sweep._repr_svg_())

@@ -123,7 +123,7 @@ def position_in(iteration: Iteration, value: Scalar) -> Scalar:
 def make_axis(reader: Reader, iteration: Iteration, stem: str) -> tuple[Scalar, str]:
     """Returns the axis, and its range as the dialect writes it."""
     name, start, stop = (
-        reader.fresh_axis(stem if iteration.is_range else "i"),
+        reader.fresh_axis(stem if iteration.is_range or iteration.is_reversed else "i"),
         iteration.start,
         iteration.stop,
     )

@@ -19,8 +19,8 @@ def evaluate(reader: Reader, node: ast.Call, function: object) -> Value:
     if function is print and reader.is_reference:
         if node.keywords:
             raise Refusal("in a compiled op, 'print' takes no keywords")
-        items = [item for argument in node.args for item in _spell(reader, argument)]
-        reader.emit(f"print({', '.join(items)})")
+        items = [item for argument in node.args for item in ('" "', *_spell(reader, argument))]
+        reader.emit("print(" + ", ".join([*items[1:], 'sep=""']) + ")")
         return Static(None)
     advice = ", or in an op with @opsmith.op(reference=True)" if function is print else ""
     reader.debugging = reader.debugging or reader.place.error(
@@ -35,14 +35,11 @@ def evaluate(reader: Reader, node: ast.Call, function: object) -> Value:
 
 
 def _spell(reader: Reader, node: ast.expr) -> list[str]:
-    """The dialect's `print` puts a space between its items, so an f-string loses those at its seams."""
     match node:
         case ast.Constant(str(text)):
             return [quote(text)]
         case ast.JoinedStr(parts):
-            items = [item for part in parts for item in _spell(reader, part)]
-            trimmed = (f'"{x[1:-1].strip()}"' if x[0] == '"' else x for x in items)
-            return [item for item in trimmed if item != '""']
+            return [item for part in parts for item in _spell(reader, part)]
         case ast.FormattedValue(value, _, None):
             return _spell(reader, value)
         case ast.FormattedValue():
