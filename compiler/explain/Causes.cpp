@@ -66,6 +66,7 @@ private:
   void examineVectorLoop(const Loop &loop);
   void examineLoopInLane(const Loop &loop);
   void examineOuterLoop(const Loop &loop);
+  void examinePacking();
   void examineTileCopies();
   void examineThreads();
   void examineDoubles();
@@ -126,7 +127,10 @@ std::vector<Cause> CauseFinder::run() {
     else
       examineOuterLoop(loop);
   }
-  if (!root.tiles)
+  auto ranInLanes = [](const Loop &loop) { return loop.ran() && loop.isInLockstep; };
+  if (any_of(root.loops, ranInLanes))
+    examinePacking();
+  else if (!root.tiles)
     examineTileCopies();
   if (work >= workForThreads)
     examineThreads();
@@ -270,6 +274,23 @@ void CauseFinder::examineOuterLoop(const Loop &loop) {
                  loop.line.number, *reason),
          "move the work that need not run in order into a statement of its own before the loop, "
          "where it can run in vectors"});
+}
+
+/// Lockstep copies an operand that is strided along its lanes. A reduction uses each copied element
+/// many times, but a loop that runs in order uses it about once.
+void CauseFinder::examinePacking() {
+  auto lanes = find_if(
+      root.loops, [](const Loop &loop) { return loop.ran() && loop.role == NestRole::Lockstep; });
+  if (root.transposed.empty() || lanes == root.loops.end() ||
+      none_of(root.loops,
+              [](const Loop &loop) { return loop.ran() && loop.isInLockstep && loop.isOrdered; }))
+    return;
+  std::string names = "'" + join(root.transposed, "', '") + "'", axis = nameOfRow(root, *lanes);
+  add({formatv("vectors run along {0}, so the tiles of {1} are transposed through buffers", axis,
+               names),
+       formatv("store {0}{1} with the dimension of {2} innermost in memory. To choose a result's "
+               "layout, pass it as out=",
+               root.transposed.size() > 1 ? "all of " : "", names, axis)});
 }
 
 /// A small operand is copied only to repeat it along a row, and that is the fast path.

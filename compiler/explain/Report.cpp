@@ -130,8 +130,7 @@ void Reporter::reportRoot(const Root &root) {
   reportVectors(root);
   reportInnerLoops(root);
   if (!root.transposed.empty())
-    add("tiles",
-        "each tile of '" + join(root.transposed, "', '") + "' is copied to a buffer first");
+    add("tiles", "each tile of '" + join(root.transposed, "', '") + "' goes through a buffer");
   if (any_of(root.loops, [](const Loop &loop) { return loop.streams; }))
     add("stores", "the output outgrows the cache, and is written past it");
   reportWork(root);

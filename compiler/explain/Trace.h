@@ -8,6 +8,7 @@
 #include "runtime/generated.h"
 #include <atomic>
 #include <deque>
+#include <set>
 
 namespace opsmith::explaining {
 
@@ -112,7 +113,7 @@ struct Root {
   int64_t shares = 0;  ///< The most threads that its plan allows.
   int64_t threads = 1; ///< The most that the runtime gave it.
   std::optional<Tiles> tiles;
-  Lines transposed; ///< The tensors that went through a tile copy.
+  std::set<std::string> transposed; ///< The tensors that went through a tile copy.
   std::deque<Launch> launches;
   std::atomic<double> seconds = 0;
 

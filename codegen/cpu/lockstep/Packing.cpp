@@ -14,6 +14,7 @@
 #include "codegen/common/Memory.h"
 #include "codegen/common/NestEditing.h"
 #include "codegen/common/Passes.h"
+#include "codegen/common/Remarks.h"
 #include "codegen/cpu/schedule/TileCopy.h"
 #include "codegen/cpu/vector/Dependences.h"
 #include "runtime/generated.h"
@@ -208,14 +209,18 @@ void OperandCopy::copyFrom(size_t axis, Index inTensor, Index inBuffer, func::Fu
   TileSide packed{allocateWords(b, 1), inBuffer, pitch, zero, b.index(operand.width), zero};
   storeWord(b, tensor.table, 0, ElementAccess::of(operand.accesses[0])->base);
   storeWord(b, packed.table, 0, buffer);
+  auto call = [&](const TileCopy &tile) {
+    Operation *copy = callTileCopy(b, tileCopy, tile);
+    if (StringAttr name = findTag(operand.accesses[0]->getLoc(), Tag::Tensor))
+      tag(copy, Tag::Tensor, name);
+  };
   if (isa<ReadOp>(operand.accesses[0])) {
     Value ahead = b(operand.isShared).select(zero, b(across) * columns);
-    callTileCopy(b, tileCopy, {packed, tensor, length, columns, ahead, zero, zero});
-    return;
+    return call({packed, tensor, length, columns, ahead, zero, zero});
   }
   for (TileSide *side : {&tensor, &packed})
     std::swap(side->rowStep, side->columnStep);
-  callTileCopy(b, tileCopy, {tensor, packed, columns, length, zero, zero, zero});
+  call({tensor, packed, columns, length, zero, zero, zero});
 }
 
 /// The values that the inner nests take from outside are emitted before the outermost.

@@ -26,7 +26,7 @@ class Explanation(str):
 
 @dataclass(frozen=True, repr=False)
 class Timing:
-    """The time of one call, beside the least that this machine needs for its bytes and its flops."""
+    """The time of one call, beside the least that this machine needs for its bytes and flops."""
 
     __module__ = "opsmith"
 
@@ -113,7 +113,7 @@ def bench(
 ) -> Sweep:
     """Times the op at each size. `plot` names an SVG file to draw the times in.
 
-    `arguments` takes a size, and returns the call's arguments: a tuple, a dict by name, or just one.
+    `arguments` takes a size, and returns the call's arguments: a tuple, a dict, or just one.
     """
     if not isinstance(op, Op) or not callable(arguments):
         raise ArgumentTypeError(
@@ -122,7 +122,8 @@ def bench(
         )
     if plot is not None and Path(plot).suffix != ".svg":
         raise ArgumentValueError(f"'plot' must name a file that ends in .svg, got {str(plot)!r}")
-    timings, timed = [], _with_source(op)
+    timings: list[Timing] = []
+    timed = _with_source(op)
     for size in sizes:
         if not isinstance(size, numbers.Real):
             raise ArgumentTypeError(f"each size must be one number, got {size!r}")

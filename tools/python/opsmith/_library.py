@@ -34,7 +34,7 @@ class Origin:
         self.identity = identity  # tells compiled libraries apart
         self.namespace: str | None = None  # of its operators in PyTorch, if it has a fixed one
         self.explain: Callable[[str], str] = str  # rewrites an error for whoever wrote the sources
-        # For a source that was generated from Python, by its name: the Python of each line, as JSON.
+        # By the name of a source that was made from Python: the Python of each line, as JSON.
         self.lines: dict[bytes, Callable[[], str]] = {}
 
     def extended(self, name: bytes, text: bytes) -> "Origin":
@@ -48,7 +48,7 @@ class Origin:
     def compile(self, with_lines: bool = False) -> "Library":
         """Has the ops of the last source.
 
-        Python's lines are left out unless they are needed, so that the cache finds an op that moved.
+        Python's lines are left out unless needed, so that the cache finds an op that has moved.
         """
         needed = with_lines or self.debug or os.environ.get("OPSMITH_DEBUG") == "1"
         lines = self.lines if needed else {}

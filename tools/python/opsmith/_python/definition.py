@@ -159,7 +159,7 @@ def _error_about(definition: Definition, message: str) -> CompileError:
 
 
 def list_origins(listing: Listing) -> str:
-    """The line of Python behind each line of the source, as the compiler's SourceLines.h takes it."""
+    """The line of Python behind each line of the source, as SourceLines.h takes it."""
 
     def describe(place: Place) -> list[str | int]:
         name, line = place.file.name, place.file.lines[place.node.lineno - 1]
@@ -170,7 +170,7 @@ def list_origins(listing: Listing) -> str:
 
 
 def explain(message: str, listing: Listing) -> str:
-    """Replaces each line that the compiler quotes, or that a refusal names, by the Python that it came from."""
+    """Replaces each line of the dialect that the message cites by the Python that it came from."""
 
     def rewrite(match: re.Match[str]) -> str:
         number = int(match[1]) - 1
@@ -232,7 +232,7 @@ def op(
     reference: bool = False,
     debug: bool = False,
 ) -> Any:
-    """Compiles a function of loops over tensors. docs/reference/python-ops.md says what it may hold.
+    """Compiles a function of loops over tensors. See docs/reference/python-ops.md.
 
     The op has `source`, which is its text in the dialect, and `interpret`, which runs the function
     as plain Python. `reference` and `debug` are as for `opsmith.jit`.

@@ -40,8 +40,8 @@ def _spell(reader: Reader, node: ast.expr) -> list[str]:
             return [quote(text)]
         case ast.JoinedStr(parts):
             return [item for part in parts for item in _spell(reader, part)]
-        case ast.FormattedValue(value, _, None):
-            return _spell(reader, value)
+        case ast.FormattedValue(inner, _, None):
+            return _spell(reader, inner)
         case ast.FormattedValue():
             raise Refusal("in a compiled op, 'print' takes no format; remove the ':' and its rest")
     value = reader.evaluate(node)
