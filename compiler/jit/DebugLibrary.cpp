@@ -10,7 +10,7 @@ using namespace llvm;
 
 namespace opsmith {
 
-constexpr StringLiteral kernelName = "opsmith_kernel", runtimeName = "opsmith_runtime";
+constexpr const char *kernelName = "opsmith_kernel", *runtimeName = "opsmith_runtime";
 
 /// Defines a function that passes its arguments on to the function whose address is in `slot`.
 static void defineThunk(Module &module, StringRef name, Constant *slot) {
@@ -70,9 +70,9 @@ Expected<std::shared_ptr<void>> loadAsLibrary(ArrayRef<StringRef> objects, Strin
   if (path.empty() || errorToBool(open(path)))
     if (Error error = runOnFiles({{name, *library}}, openTemporary).takeError())
       return error;
-  transform(runtime, static_cast<void **>(dlsym(handle, runtimeName.data())),
+  transform(runtime, static_cast<void **>(dlsym(handle, runtimeName)),
             [](const RuntimeFunction &each) { return each.address; });
-  return std::shared_ptr<void>(*static_cast<void **>(dlsym(handle, kernelName.data())),
+  return std::shared_ptr<void>(*static_cast<void **>(dlsym(handle, kernelName)),
                                [handle](void *) { dlclose(handle); });
 }
 

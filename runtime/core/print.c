@@ -22,11 +22,13 @@ void opsmith_rt_print(int64_t holds, const char *text, const int64_t *values) {
     return;
   flockfile(stdout);
   for (; *text; ++text) {
-    if (*text != '{' || *++text == '{') {
+    if (text[0] != '{' || text[1] == '{') {
       (void)putchar(*text);
+      text += *text == '{';
       continue;
     }
-    char kind = *text++;
+    char kind = text[1];
+    text += 2;
     double real;
     memcpy(&real, values, sizeof real);
     if (kind == 'i')
