@@ -91,9 +91,11 @@ void Probes::addRoot(Operation *op) {
   op->setDiscardableAttr(outermostAttr, b.getUnitAttr());
   op->walk<WalkOrder::PreOrder>([&](Operation *inner) {
     if (isa<NestOp>(inner))
-      for (auto [kind, all] : {std::pair(Tag::Choice, &root.choices), {Tag::Miss, &root.misses}})
-        for (Attribute text : llvm::reverse(tagsOf(inner->getLoc(), kind)))
+      for (auto [kind, all] : {std::pair(Tag::Choice, &root.choices), {Tag::Miss, &root.misses}}) {
+        SmallVector<Attribute> texts = tagsOf(inner->getLoc(), kind);
+        for (Attribute text : llvm::reverse(texts))
           all->insert(cast<StringAttr>(text).str());
+      }
     if (StringAttr tensor = findTag(inner->getLoc(), Tag::Tensor);
         tensor && ElementAccess::of(inner))
       (isa<ReadOp>(inner) ? root.inputs : root.outputs).insert(tensor.str());
