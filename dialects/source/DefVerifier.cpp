@@ -284,7 +284,8 @@ static LogicalResult verifyArranger(DefOp def, ParameterAttr arranger) {
       def.findAbout(ParameterKind::Subscript, tensor.getArgument()))
     return errorIn(def, arranger) << "must be the only parameter that makes a view of "
                                   << quoted(tensor);
-  for (ExprAttr name : llvm::drop_begin(arranger.getDims())) {
+  auto names = arranger.getDims();
+  for (ExprAttr name : llvm::drop_begin(names)) {
     ParameterAttr other = def.getTensor(def.getBody()->getArgument(name.getPosition()));
     if (!other || other.getDims() != tensor.getDims() || other.getLength() || other.broadcasts() ||
         other.getOptional() || def.findArranger(other) != arranger ||
