@@ -56,7 +56,11 @@ void Reader::emitPut(const Term &value, const Node &element, bool skips) {
   Value term = terms.coerce(value, array.tensor->element, element.where);
   Exprs all = evaluateSubscripts(element, *array.tensor);
   auto scatter = cast<ScatterOp>(b.getBlock()->getParentOp());
-  auto isOwn = [&](Value leaf) { return scatter.getRegion().isAncestor(leaf.getParentRegion()); };
+  // This compares ops and not regions. A region that is still being parsed, such as that of a
+  // `module` around the def, has no parent op, and `Region::isAncestor` would crash on it.
+  auto isOwn = [&](Value leaf) {
+    return scatter->isAncestor(leaf.getParentBlock()->getParentOp());
+  };
   for (const Expr &index : all)
     if (scatter.getInitial() && index.isIndex() && !index.getValue() &&
         index.hasLeaf([&](Value leaf) {

@@ -66,6 +66,20 @@ TEST(JitTest, ExplainsACallWithOrWithoutItsResults) {
               testing::ThrowsMessage<opsmith::Error>(HasSubstr("'y' must have shape (20, 50)")));
 }
 
+TEST(JitTest, RunAllReturnsAListBesideATensor) {
+  opsmith::Op op = opsmith::Jit::fromSource(R"(
+opsmith.def @rows(%x: f32[%n, %m]) -> (%rows: list<%n, f32[%m]>, %firsts: f32[%n]) {
+  %rows[%i][%j] = %x[%i, %j]
+  %firsts[%i] = %x[%i, 0]
+})")["rows"];
+  const float x[2][2] = {{1, 2}, {3, 4}};
+  std::vector<std::vector<opsmith::Tensor>> results = op.runAll({opsmith::View(x)});
+  EXPECT_THAT(results.at(0).at(1).elements<float>(), ElementsAre(3, 4));
+  EXPECT_THAT(results.at(1).at(0).elements<float>(), ElementsAre(1, 3));
+  EXPECT_THAT([&] { op.run<2>({opsmith::View(x)}); },
+              testing::ThrowsMessage<opsmith::Error>(testing::HasSubstr("use runAll")));
+}
+
 TEST(JitTest, ASourceErrorHasItsPlace) {
   std::string_view bad = "\nopsmith.def @f(%x: 3)";
   OpsmithJit *jit = nullptr;

@@ -1,5 +1,5 @@
 // Lists and subscripts, from C.
-#include "opsmith/jit.hpp"
+#include "opsmith/op.hpp"
 #include "std.h"
 #include "test/unit/Allocator.h"
 #include "test/unit/Tensors.h"
@@ -105,20 +105,6 @@ TEST_F(ListTest, ASliceMayLeaveEverythingOut) {
       opsmith_part_slice(OPSMITH_SLICE_NONE, OPSMITH_SLICE_NONE, OPSMITH_SLICE_NONE);
   ASSERT_EQ(std_setitem(x, &all, 1, opsmith_int(7), &context), OPSMITH_OK);
   EXPECT_THAT(x.values, ElementsAre(7, 7));
-}
-
-TEST_F(ListTest, RunAllReturnsAListBesideATensor) {
-  opsmith::Op op = opsmith::Jit::fromSource(R"(
-opsmith.def @rows(%x: f32[%n, %m]) -> (%rows: list<%n, f32[%m]>, %firsts: f32[%n]) {
-  %rows[%i][%j] = %x[%i, %j]
-  %firsts[%i] = %x[%i, 0]
-})")["rows"];
-  const float x[2][2] = {{1, 2}, {3, 4}};
-  std::vector<std::vector<opsmith::Tensor>> results = op.runAll({opsmith::View(x)});
-  EXPECT_THAT(results.at(0).at(1).elements<float>(), ElementsAre(3, 4));
-  EXPECT_THAT(results.at(1).at(0).elements<float>(), ElementsAre(1, 3));
-  EXPECT_THAT([&] { op.run<2>({opsmith::View(x)}); },
-              testing::ThrowsMessage<opsmith::Error>(testing::HasSubstr("use runAll")));
 }
 
 TEST_F(ListTest, MalformedListsAndSubscriptsAreRefused) {
