@@ -56,10 +56,10 @@ void Reader::emitPut(const Term &value, const Node &element, bool skips) {
   Value term = terms.coerce(value, array.tensor->element, element.where);
   Exprs all = evaluateSubscripts(element, *array.tensor);
   auto scatter = cast<ScatterOp>(b.getBlock()->getParentOp());
-  // This compares ops and not regions. A region that is still being parsed, such as that of a
-  // `module` around the def, has no parent op, and `Region::isAncestor` would crash on it.
+  // An explicit loop around the scatter is still being parsed, so its axes belong to no op yet.
   auto isOwn = [&](Value leaf) {
-    return scatter->isAncestor(leaf.getParentBlock()->getParentOp());
+    Operation *owner = leaf.getParentBlock()->getParentOp();
+    return owner && scatter->isAncestor(owner);
   };
   for (const Expr &index : all)
     if (scatter.getInitial() && index.isIndex() && !index.getValue() &&
