@@ -1,4 +1,5 @@
 #include "compiler/explain/Orders.h"
+#include "compiler/explain/Probes.h"
 #include "runtime/loops/plan.h"
 
 using namespace mlir;
@@ -40,19 +41,18 @@ static bool isMultiple(ArrayRef<int64_t> steps, const int64_t *row, int64_t time
 }
 
 Order PlanReader::read(const int64_t *words) const {
-  auto pointer = [](int64_t word) { return std::bit_cast<const int64_t *>(word); };
-  const int64_t *plan = pointer(words[0]), *extents = words + 1;
+  const int64_t *plan = pointerIn(words[0]), *extents = words + 1;
   int64_t rank = std::ssize(isPack), cursors = plan[PLAN_CURSORS];
   SmallVector<Given> given;
   for (int64_t axis = rank; axis-- > 0;) {
-    const int64_t *pack = isPack[axis] ? pointer(extents[axis]) : nullptr;
+    const int64_t *pack = isPack[axis] ? pointerIn(extents[axis]) : nullptr;
     for (int64_t dim = pack ? pack[PACK_RANK] : 1; dim-- > 0;) {
       Given &own = given.emplace_back(names[axis], pack ? pack[PACK_DIMS + dim] : extents[axis]);
       if (pack && pack[PACK_RANK] > 1)
         own.name.axis += "[" + std::to_string(dim) + "]";
       for (int64_t cursor = 0; cursor < cursors; ++cursor) {
         int64_t step = extents[rank + cursor * rank + axis];
-        own.steps.push_back(pack && step ? pointer(step)[dim] : step);
+        own.steps.push_back(pack && step ? pointerIn(step)[dim] : step);
       }
     }
   }

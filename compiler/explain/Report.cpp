@@ -144,6 +144,12 @@ static std::string describe(const Order &order, StringRef separator) {
   return join(loops, separator);
 }
 
+/// The lengths that are reported for a root that ran several times are those of its largest run.
+static std::string describeRuns(const Root &root) {
+  int64_t runs = root.runs.getHits();
+  return runs > 1 ? formatv(", in the largest of {0} runs", runs).str() : "";
+}
+
 void Reporter::reportOrder(const Root &root) {
   auto isSmall = [](const Loop &loop) { return loop.ran() && loop.role == NestRole::SmallCall; };
   bool isPlanned = root.orderTally.getHits() > 0;
@@ -151,10 +157,9 @@ void Reporter::reportOrder(const Root &root) {
     return add(
         "loops",
         "scalar and as written, since so few iterations take less time than choosing an order");
-  int64_t runs = root.runs.getHits();
   if (isPlanned)
     add("loops", (root.order.empty() ? "one iteration" : describe(root.order, ", then ")) +
-                     (runs > 1 ? formatv(", in the largest of {0} runs", runs).str() : ""));
+                     describeRuns(root));
   if (!trace.isOnGpu)
     add("threads", std::to_string(root.countThreads()) +
                        (root.runs.getThreads() > 1 ? ", which share the runs" : ""));
@@ -166,9 +171,7 @@ void Reporter::reportTiles(const Root &root, const Tiles &tiles) {
   for (auto [name, order] : zip(groups, tiles.groups))
     if (!order.empty())
       parts.push_back(name.str() + " " + describe(order, " by "));
-  int64_t runs = root.runs.getHits();
-  add("product", "a contraction of " + join(parts, ", ") +
-                     (runs > 1 ? formatv(", in the largest of {0} runs", runs).str() : ""));
+  add("product", "a contraction of " + join(parts, ", ") + describeRuns(root));
   add("tiles", formatv("{0} by {1} by {2} deep, whose vectors run along the {3}",
                        counted(tiles.sizes[GROUP_ROWS], "row"),
                        counted(tiles.sizes[GROUP_COLUMNS], "column"), tiles.sizes[GROUP_DEPTH],
