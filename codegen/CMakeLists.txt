@@ -59,6 +59,7 @@ opsmith_component(opsmith_cpu LINK opsmith_common SOURCES
   cpu/vector/Interleaving.cpp
   cpu/vector/LaneAnalysis.cpp
   cpu/vector/LowerAccesses.cpp
+  cpu/vector/RowEnds.cpp
   cpu/vector/SplitGuards.cpp
   cpu/vector/VectorBody.cpp
   cpu/vector/VectorFold.cpp

@@ -40,6 +40,7 @@ enum class Tag : uint8_t {
   Variants,    ///< On the nest that runs when no variant matches: those variants.
   Contraction, ///< On the call that cuts a contraction into tiles: the type of its sums.
   Group,       ///< On a plan of a contraction: which group of axes it orders.
+  Inner,       ///< On the plan of a nest that is inside another. It has no value but a unit.
 };
 
 /// Returns the location with a tag added. The op is any op of the module.

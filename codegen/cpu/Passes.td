@@ -182,6 +182,7 @@ def Vectorize : Cpu_TargetPass<"vectorize"> {
   let description = [{
     What is left of a row runs under a mask where the instruction set can, and else as a vector that
     overlaps the one before. A body that reads back what it has written ends with scalars instead.
+    A row that is too short to gain from vectors is scalar, such as a sum of fewer than 8 floats on AVX2.
     An `ordered` row whose iterations may depend on each other is refused.
   }];
 }

@@ -20,6 +20,8 @@ namespace {
 
 /// Enough to spread the fixed cost of a pipeline, and few enough to keep every core busy.
 constexpr size_t instancesPerObject = 4;
+/// The GPU kernels of an object are compressed together, and those of one op are much alike.
+constexpr size_t gpuInstancesPerObject = 8;
 
 /// Code that becomes one object file: instances of an op, or without an op, every `solve`, or
 /// functions that all ops share.
@@ -72,9 +74,10 @@ static Expected<OpCode> planOp(DefOp def, const LibraryOptions &options, std::ve
   for (const CpuTarget &target : targets) {
     SmallVector<SizeValues> all = listedFor(target);
     all.emplace_back();
+    size_t most = target.level == CUDA_LEVEL ? gpuInstancesPerObject : instancesPerObject;
     for (const SizeValues &values : all)
       for (auto [number, instance] : enumerate(distinct)) {
-        if (number % instancesPerObject == 0)
+        if (number % most == 0)
           units.push_back({target, def, {}, values});
         units.back().instances.push_back(instance);
       }

@@ -29,8 +29,13 @@ static Cause parseCause(StringRef text) {
 }
 
 static SmallVector<AxisName> axesOfRow(const Root &root, const Loop &loop) {
-  if (!loop.isOutermost && !loop.axes.empty())
-    return {loop.axes.back()};
+  if (!loop.isOutermost && !loop.axes.empty()) {
+    auto planned = root.innerOrders.find(nameOf(loop.axes));
+    if (planned == root.innerOrders.end() || planned->second.empty() ||
+        planned->second.back().names.empty())
+      return {loop.axes.back()};
+    return planned->second.back().names;
+  }
   // The lanes of a lockstep nest lie along another axis if the innermost is short.
   for (const PlannedAxis &axis : reverse(root.order))
     if (loop.role == NestRole::Lockstep && !loop.cursors.empty() &&
@@ -222,7 +227,8 @@ void CauseFinder::examineVectorLoop(const Loop &loop) {
   blameSteps("in the loop at line " + Twine(loop.line.number) +
                  ", the lanes' elements must be gathered or transposed",
              loop, findStrided(loop, widestShuffle));
-  if (loop.rowLength < std::max(loop.lanes / 2, std::min<int64_t>(loop.lanes, widestShuffle + 1)))
+  if (loop.rowLength < std::max({loop.shortestVectorRow, loop.lanes / 2,
+                                 std::min<int64_t>(loop.lanes, widestShuffle + 1)}))
     examineShortRow(loop);
   else if (loop.axes.empty() && !root.tiles)
     examineFewResults(loop);

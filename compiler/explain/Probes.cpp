@@ -3,8 +3,10 @@
 #include "codegen/common/Memory.h"
 #include "codegen/common/Passes.h"
 #include "codegen/cpu/lockstep/Lockstep.h"
+#include "codegen/cpu/vector/RowEnds.h"
 #include "compiler/explain/Nests.h"
 #include "compiler/explain/Orders.h"
+#include "compiler/explain/Words.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/OpenMP/OpenMPDialect.h"
 #include <chrono>
@@ -132,7 +134,7 @@ void Probes::watchTemp(RuntimeOp probe) {
 
 //===--- Paths ------------------------------------------------------------===//
 
-void Probes::watchPaths(ModuleOp module) {
+void Probes::watchPaths(ModuleOp module, const CpuTarget &target) {
   for (Operation *op : collect<Operation *>(module)) {
     if (auto prepare = dyn_cast<PrepareOp>(op))
       watchPrepare(prepare);
@@ -148,7 +150,7 @@ void Probes::watchPaths(ModuleOp module) {
     Root &root = trace.roots[number.getInt()];
     IndexBuilder b(op);
     if (auto nest = dyn_cast<NestOp>(op)) {
-      watchNest(nest, root, isInLockstep(nest->getParentOfType<NestOp>()));
+      watchNest(nest, root, target);
     } else if (auto plan = dyn_cast<PlanOp>(op)) {
       watchPlan(plan, root);
     } else if (auto launch = dyn_cast<LaunchOp>(op)) {
@@ -185,7 +187,7 @@ void Probes::watchPrepare(PrepareOp prepare) {
             }));
 }
 
-/// A plan without names is that of a nest inside the root, or of one that fills a tile.
+/// A plan without names is that of a nest which a pass has made, such as one that fills a tile.
 void Probes::watchPlan(PlanOp plan, Root &root) {
   auto group = findTag<IntegerAttr>(plan.getLoc(), Tag::Group);
   if (!group && axisNamesOf(plan).empty())
@@ -193,12 +195,15 @@ void Probes::watchPlan(PlanOp plan, Root &root) {
   PlanReader reader(plan);
   IndexBuilder b(plan);
   b.setInsertionPointAfter(plan);
-  Tally &tally = group ? tallies.emplace_back() : root.orderTally;
+  std::string inner = findTag<UnitAttr>(plan.getLoc(), Tag::Inner) ? nameOf(axisNamesOf(plan)) : "";
+  Tally &tally = group || !inner.empty() ? tallies.emplace_back() : root.orderTally;
   emit(b, plan.getElements(), PlanReader::wordsOf(plan),
-       sampled(tally, [&root, reader, group](int64_t, const int64_t *words) {
+       sampled(tally, [&root, reader, group, inner](int64_t, const int64_t *words) {
          if (group) {
            (root.tiles ? *root.tiles : root.tiles.emplace()).groups[group.getInt()] =
                reader.read(words);
+         } else if (!inner.empty()) {
+           root.innerOrders[inner] = reader.read(words);
          } else {
            root.order = reader.read(words);
            root.shares = pointerIn(words[0])[PLAN_SHARES];
@@ -231,14 +236,17 @@ void Probes::watchTiles(RuntimeOp cut, Root &root) {
             keep(locked(listen)));
 }
 
+static Listener addTo(Tally &tally) {
+  return [&tally](int64_t count, const int64_t *) { tally.add(count); };
+}
+
 /// In lockstep a probe has no words, and its count is added up over the lanes.
-void Probes::watchNest(NestOp nest, Root &root, bool isInLockstep) {
+void Probes::watchNest(NestOp nest, Root &root, const CpuTarget &target) {
   Loop &loop = root.loops.emplace_back();
   loop.line = lines.find(nest.getLoc());
-  loop.isInLockstep = isInLockstep;
+  loop.isInLockstep = isInLockstep(nest->getParentOfType<NestOp>());
   describe(nest, loop);
   loop.isOutermost = !loop.axes.empty() && nest->hasAttr(outermostAttr);
-  auto addTo = [](Tally &tally) { return [&tally](int64_t count, auto) { tally.add(count); }; };
   IndexBuilder b(nest);
   emit(b, {}, {}, addTo(loop.entries));
   if (!nest.getBody()->getOps<RepeatIfOp>().empty()) {
@@ -247,8 +255,13 @@ void Probes::watchNest(NestOp nest, Root &root, bool isInLockstep) {
     return emit(b, {}, {}, addTo(loop.iterations));
   }
   Value count = countOf(b, nest.getExtents());
-  if (isInLockstep || !nest.getRank() || nest.hasPack())
+  if (loop.isInLockstep || !nest.getRank() || nest.hasPack())
     return emit(b, count, {}, addTo(loop.iterations));
+  if (nest.getLanes() && nest.isInnermost() && loop.role != NestRole::Lockstep) {
+    loop.shortestVectorRow = shortestVectorRow(nest, target);
+    Index isShort = b(nest.getExtents().back()) < loop.shortestVectorRow;
+    emit(b, isShort.select(count, 0), {}, addTo(loop.inShortRows));
+  }
   Values words{nest.getExtents().back(), b.index(0)};
   for (WriteOp write : nest.getBody()->getOps<WriteOp>())
     if (write.getStreaming() && !isDefinedIn(nest, write.getStreaming()))

@@ -6,6 +6,7 @@
 #ifndef OPSMITH_COMPILER_EXPLAIN_PROBES_H
 #define OPSMITH_COMPILER_EXPLAIN_PROBES_H
 
+#include "codegen/cpu/Target.h"
 #include "compiler/explain/Trace.h"
 #include <mutex>
 
@@ -24,7 +25,7 @@ public:
   void watchRoots(mlir::ModuleOp module);
   /// After the stage `schedule`: reports the plans, the threads, the tiles and each nest. A GPU's
   /// launches are reported in place of being made.
-  void watchPaths(mlir::ModuleOp module);
+  void watchPaths(mlir::ModuleOp module, const CpuTarget &target);
   /// Has the probes of `watchRoots` stop counting, so that further runs only add to the times.
   void keepOnlyTimers() { counts = false; }
 
@@ -34,7 +35,7 @@ private:
   void watchPrepare(PrepareOp prepare);
   void watchPlan(PlanOp plan, Root &root);
   void watchTiles(RuntimeOp cut, Root &root);
-  void watchNest(NestOp nest, Root &root, bool isInLockstep);
+  void watchNest(NestOp nest, Root &root, const CpuTarget &target);
   void watchLaunch(LaunchOp launch, Root &root);
 
   /// Returns the site by which a probe reaches the listener.

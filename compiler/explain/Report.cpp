@@ -184,7 +184,10 @@ namespace {
 class Ways {
 public:
   void add(const std::string &way, const Loop &loop) {
-    iterations[way] += static_cast<double>(loop.iterations.getTotal());
+    int64_t scalar = loop.inShortRows.getTotal();
+    iterations[way] += static_cast<double>(loop.iterations.getTotal() - scalar);
+    iterations[formatv("scalar, in rows of fewer than {0}", loop.shortestVectorRow)] +=
+        static_cast<double>(scalar);
   }
   bool empty() const { return iterations.empty(); }
   double getTotal() const { return sum_of(make_second_range(iterations), 0.0); }

@@ -60,7 +60,8 @@ struct Loop {
   bool isInnermost = false, isInLockstep = false, isOrdered = false;
   std::optional<NestRole> role;
   int64_t lanes = 1;
-  std::string whyScalar; ///< As in `Tag::WhyScalar`.
+  int64_t shortestVectorRow = 0; ///< A shorter row runs as scalar code, despite the lanes.
+  std::string whyScalar;         ///< As in `Tag::WhyScalar`.
   /// The steps for which there is vector code, if this nest is the one for all other steps.
   std::vector<std::vector<KnownStep>> variants;
   /// Of one iteration, without the nests inside it.
@@ -68,6 +69,7 @@ struct Loop {
   Traffic reads, writes;
 
   Tally entries, iterations;
+  Tally inShortRows; ///< Those of the iterations whose rows were too short for vectors.
   /// These three are from the entry that had the most iterations.
   int64_t rowLength = 0;
   std::vector<Cursor> cursors;
@@ -110,6 +112,8 @@ struct Root {
   std::deque<Loop> loops;
   Tally runs, orderTally;
   Order order;
+  /// Those of the nests inside it that have plans, each under the names of its axes.
+  std::map<std::string, Order> innerOrders;
   int64_t shares = 0;  ///< The most threads that its plan allows.
   int64_t threads = 1; ///< The most that the runtime gave it.
   std::optional<Tiles> tiles;

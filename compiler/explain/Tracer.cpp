@@ -160,7 +160,7 @@ Error Tracer::load(bool watchesPaths) {
   if (Error error = program.lower(*module, options))
     return error;
   if (watchesPaths)
-    probes.watchPaths(*module);
+    probes.watchPaths(*module, options.target);
   options.first = Stage::Vectors;
   options.last = Stage::Llvm;
   Expected<std::string> object = program.compile(*module, options);

@@ -20,6 +20,8 @@ static void lower(StringRef text) {
   options.first = Stage::Entry;
   options.last = Stage::Nests;
   for (DefOp def : program.getDefs()) {
+    // Only reference code may print.
+    options.optimizes = !def.walk([](PrintOp) { return WalkResult::interrupt(); }).wasInterrupted();
     auto instances = instancesOf(def, dtypes::any);
     llvm::cantFail(program.lower(*program.solversOf(def), options));
     if (llvm::Error error = program.lower(*program.instancesOf(def, instances.back()), options))

@@ -129,6 +129,56 @@ def test_it_blames_gaps_and_each_tensor_that_must_change(cpu, tmp_path):
         assert [each[: len(advice)] for each in entries(report, "advice")] == [advice], report
 
 
+SHORT_ROWS = """
+opsmith.def @totals(%x: f32[%n, %c, *%space]) -> (%out: f32[%n]) {
+  %out[%b] = sum(%x[%b, %e, %s] for %e < %c, %s < %space)
+}
+opsmith.def @windows(%x: f32[%c, %h, %w], %taps: f32[%c, %k, %k]) -> (%out: f32[%c, %h, %w]) {
+  %out[%e, %y, %z] = sum((%x[%e, %y + %i, %z + %j] else 0) * %taps[%e, %i, %j] for %i < %k, %j < %k)
+}
+opsmith.def @iterate(%x: f32[%m, %n]) -> (%out: f32[%m, %n]) {
+  for (%i < %m, %j < %n) {
+    %y = %x[%i, %j]
+    loop (%t < 100) { %y = %y * %y * 0.25 + 0.75 }
+    %out[%i, %j] = %y
+  }
+}"""
+
+
+@pytest.fixture(scope="module")
+def short_rows(tmp_path_factory):
+    (path := tmp_path_factory.mktemp("short") / "short.mlir").write_text(SHORT_ROWS)
+    return lambda cpu: compiled(path, cpu)
+
+
+@pytest.mark.parametrize("cpu, shortest", zip(CPUS, [4, 8, 8], strict=True))
+def test_it_says_which_rows_of_a_sum_are_too_short_for_vectors(short_rows, cpu, shortest):
+    totals = short_rows(cpu).totals
+    for channels in (shortest - 1, shortest, shortest + 3):
+        x = np.arange(4 * 900 * 32, dtype="float32").reshape(4, 900, 32) % 7
+        x = x[:, :, :channels].transpose(0, 2, 1)
+        np.testing.assert_array_equal(totals(x), x.sum((1, 2)))
+        report = totals.explain(x)
+        is_scalar = f"scalar, in rows of fewer than {shortest}" in entries(report, "inner loop")[0]
+        assert is_scalar == (channels < shortest), report
+        assert is_scalar == (f"e has {channels} iterations, too few" in report), report
+
+
+@pytest.mark.parametrize("cpu", CPUS)
+@pytest.mark.parametrize("width", [4, 7, 14])
+def test_a_window_on_short_rows_keeps_its_lanes_along_them(short_rows, cpu, width):
+    windows, x = short_rows(cpu).windows, rows(200, width, width)
+    assert " lanes along z, " in entries(windows.explain(x, rows(200, 3, 3)), "vectors")[0]
+    terms = np.minimum(3, np.arange(width, 0, -1))
+    assert (windows(x, rows(200, 3, 3)) == np.outer(terms, terms)).all()
+
+
+@pytest.mark.parametrize("cpu", CPUS)
+def test_a_long_loop_on_two_columns_takes_its_lanes_from_the_rows(short_rows, cpu):
+    report = short_rows(cpu).iterate.explain(rows(1000, 3)[:, :2])
+    assert " lanes along i, " in entries(report, "vectors")[0], report
+
+
 def test_the_command_takes_a_layout_for_a_result():
     command = [OPSMITH, "explain", ROOT / SLOW, "gate", *["f32[30, 20] strides [1, 30]"] * 2]
     assert entries(output_of(*command, "out=f32[30, 20] strides [1, 30]"), "loops") == ["j*i (600)"]

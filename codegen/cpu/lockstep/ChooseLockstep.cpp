@@ -11,7 +11,8 @@
 //                                    else
 //                                      walk %plan { nest {...} }
 //
-// The lanes lie along the plan's columns, or if those are few, along its longest other axis.
+// The lanes lie along the plan's columns, or if those are few, along its longest other axis. A few
+// columns keep the lanes if narrower vectors along them are estimated to be cheaper.
 //
 // A sum is grouped differently in lockstep, so the first choice is made from the plan, and not from
 // a thread's share of it. All the versions after that give the same bits, the scalar one too.
@@ -46,6 +47,10 @@ namespace opsmith {
 constexpr int64_t chunkedColumns = 128;
 /// A reduction whose terms take this many operations is not held up by memory.
 constexpr int64_t costlyTerm = 24;
+/// A narrower segment is little faster to load than its lanes one by one.
+constexpr int64_t fewestSegmentLanes = 4, fewestSegmentBytes = 16;
+/// An iteration's share of a group's cost is a fraction, so it is counted in such parts.
+constexpr int64_t costScale = 64;
 /// An innermost nest packs an operand only if so many rows use it.
 constexpr int64_t fewestSharingRows = 8;
 
@@ -54,6 +59,11 @@ namespace {
 struct Version {
   Variant steps;
   int64_t lanes;
+};
+
+/// The extents of a plan's block, and each cursor's steps along them.
+struct PlannedBlock {
+  Values extents, steps;
 };
 
 class LockstepChooser {
@@ -66,9 +76,12 @@ public:
 private:
   void listVersions();
   void addVersion(Variant steps);
+  void addVersionsForShortRows();
   void chooseLaneAxis();
-  Index isFaster(const Packing &packing);
   Index matches(const Version &version, ArrayRef<Value> columnSteps);
+  Index applies(const Version &version, const PlannedBlock &about, const Packing &packing);
+  Index costOfIteration(const PlannedBlock &about, const Packing &packing);
+  Index isFaster(const Packing &packing);
   void emitVersions(NestOp model);
 
   WalkOp walk;
@@ -79,8 +92,8 @@ private:
   int64_t registerLanes;
   Value scratchBytes; ///< Of an iteration, or null.
   SmallVector<Version, 4> versions;
-  /// The extents and steps of the plan's block, reordered so that the lanes lie along its columns.
-  Values extents, steps;
+  bool servesShortRows = false;
+  PlannedBlock block; ///< Reordered so that the lanes lie along its columns.
   std::array<Value, Columns> becomesColumns;
 };
 
@@ -139,10 +152,24 @@ void LockstepChooser::addVersion(Variant variant) {
       {variant, scratchBytes ? std::min<int64_t>(lanes, MOST_LANES_WITH_SCRATCH) : lanes});
 }
 
+/// A row of 14 floats fills no AVX-512 register, and one of 7 no AVX2 register. Without versions
+/// that have narrower segments, the lanes would lie along another axis and be gathered.
+void LockstepChooser::addVersionsForShortRows() {
+  Variant contiguous = versions.front().steps;
+  int64_t fewest =
+      std::max(fewestSegmentLanes, registerLanes * fewestSegmentBytes / target.vectorBytes);
+  for (int64_t lanes = registerLanes; lanes / 2 >= fewest; lanes /= 2) {
+    versions.push_back({contiguous, lanes});
+    servesShortRows = true;
+  }
+}
+
 void LockstepChooser::listVersions() {
   for (ThreadScratchOp scratch : collect<ThreadScratchOp>(walk->getParentOfType<omp::ParallelOp>()))
     scratchBytes = scratch.getUsed() ? scratch.getUsed() : scratchBytes;
   addVersion(rowMajor(nest, 1));
+  if (!versions.empty() && !nest.isInnermost() && versions.front().lanes > registerLanes)
+    addVersionsForShortRows();
   std::optional<Variant> channelsLast = alongUnindexedAxis(nest, plan.getSteps());
   if (channelsLast)
     addVersion(*channelsLast);
@@ -179,17 +206,32 @@ static void moveToColumns(IndexBuilder &b, MutableArrayRef<Value> three,
   }
 }
 
+static PlannedBlock moveToColumns(IndexBuilder &b, PlannedBlock block, ArrayRef<Value> conditions) {
+  moveToColumns(b, block.extents, conditions);
+  for (size_t first = 0; first < block.steps.size(); first += BLOCK_RANK)
+    moveToColumns(b, MutableArrayRef(block.steps).slice(first, BLOCK_RANK), conditions);
+  return block;
+}
+
 void LockstepChooser::chooseLaneAxis() {
+  PlannedBlock planned{{}, plan.getBlockSteps()};
+  Values &extents = planned.extents;
   for (int64_t row = BLOCK_RANK; row-- > 0;)
     extents.push_back(loadPlannedExtent(b, plan, row));
   Index areFew = b(extents[Columns]) < registerLanes;
   Index rowsSuffice = b(extents[Rows]) >= b(extents[Planes]).min(registerLanes);
   becomesColumns[Rows] = areFew & rowsSuffice & (b(extents[Rows]) > extents[Columns]);
   becomesColumns[Planes] = areFew & !rowsSuffice & (b(extents[Planes]) > extents[Columns]);
-  steps = plan.getBlockSteps();
-  moveToColumns(b, extents, becomesColumns);
-  for (size_t first = 0; first < steps.size(); first += BLOCK_RANK)
-    moveToColumns(b, MutableArrayRef(steps).slice(first, BLOCK_RANK), becomesColumns);
+  if (servesShortRows) {
+    auto costOf = [&](const PlannedBlock &about) {
+      return costOfIteration(about, Packing(b, nest, about.steps, versions.front().lanes, target));
+    };
+    Index asPlanned = costOf(planned);
+    Index gains = costOf(moveToColumns(b, planned, becomesColumns)) <= asPlanned;
+    for (Value &condition : becomesColumns)
+      condition = gains & condition;
+  }
+  block = moveToColumns(b, planned, becomesColumns);
 }
 
 Index LockstepChooser::matches(const Version &version, ArrayRef<Value> columnSteps) {
@@ -200,34 +242,55 @@ Index LockstepChooser::matches(const Version &version, ArrayRef<Value> columnSte
   return all;
 }
 
-Index LockstepChooser::isFaster(const Packing &packing) {
+/// Whether the version can run the block, once the operands are packed.
+Index LockstepChooser::applies(const Version &version, const PlannedBlock &about,
+                               const Packing &packing) {
   Values columnSteps;
-  for (size_t at = Columns; at < steps.size(); at += BLOCK_RANK)
-    columnSteps.push_back(steps[at]);
-  Index columns = b(extents[Columns]), rows = b(extents[Rows]) * extents[Planes],
-        copies = b.index(0);
+  for (size_t at = Columns; at < about.steps.size(); at += BLOCK_RANK)
+    columnSteps.push_back(about.steps[at]);
   for (const PackedOperand &operand : packing.operands) {
     Value &step = columnSteps[operand.getCursor()];
     step = b(operand.isPacked).select(b.index(operand.width), step);
+  }
+  return matches(version, columnSteps) &
+         (b(about.extents[Columns]) >= segmentLanesFor(nest, version.lanes, target));
+}
+
+/// The cost of one iteration in the first version that applies, with its share of the packing, in
+/// units of 1 / `costScale`. If no version applies, it is the greatest index.
+Index LockstepChooser::costOfIteration(const PlannedBlock &about, const Packing &packing) {
+  Index rows = b(about.extents[Rows]) * about.extents[Planes], copies = b.index(0);
+  for (const PackedOperand &operand : packing.operands) {
     Index own = (b(operand.terms) * packingCost).unsignedDiv(b(operand.isShared).select(rows, 1));
     copies = copies + b(operand.isPacked).select(own, 0);
   }
-  Index faster = b.boolean(false);
-  Index asWritten = nest.isInnermost() ? b.index(0) : costAsWritten(b, nest, target);
+  Index cost = b.index(INT64_MAX);
   for (const Version &version : llvm::reverse(versions)) {
-    Index applies =
-        matches(version, columnSteps) & (columns >= segmentLanesFor(nest, version.lanes, target));
-    if (nest.isInnermost()) {
-      faster = faster | (applies & (rows >= fewestSharingRows));
-      continue;
-    }
-    Index used = columns.min(version.lanes);
-    Index cost = costInLockstep(b, nest, LaneAnalysis(nest, version.steps), version.lanes, target);
-    faster = applies.select(cost + copies * used < asWritten * used, faster);
+    Index used = b(about.extents[Columns]).min(version.lanes).max(1);
+    Index group = costInLockstep(b, nest, LaneAnalysis(nest, version.steps), version.lanes, target);
+    cost = applies(version, about, packing)
+               .select((group * costScale).unsignedDiv(used) + copies * costScale, cost);
   }
+  return cost;
+}
+
+Index LockstepChooser::isFaster(const Packing &packing) {
+  Index faster = b.boolean(false);
+  if (nest.isInnermost()) {
+    for (const Version &version : versions)
+      faster = faster | applies(version, block, packing);
+    faster = faster & (b(block.extents[Rows]) * block.extents[Planes] >= fewestSharingRows);
+  } else {
+    Index asWritten = costAsWritten(b, nest, target) * costScale;
+    faster = costOfIteration(block, packing) < asWritten;
+  }
+  // A variant's vectors lie along the plan's own columns, which must fill more than half of one.
+  Index prefersVariant = nest.isInnermost()
+                             ? b.boolean(true)
+                             : (b(block.extents[Columns]) >= chunkedColumns) &
+                                   (loadPlannedExtent(b, plan, 0) > registerLanes / 2);
   for (VariantAttr variant : nest.getVariantList())
-    faster = faster & !(matchesVariant(b, nest, variant) &
-                        (nest.isInnermost() ? b.boolean(true) : columns >= chunkedColumns));
+    faster = faster & !(matchesVariant(b, nest, variant) & prefersVariant);
   if (scratchBytes)
     faster = faster & (b(scratchBytes) <= LANE_SCRATCH_BYTES / MOST_LANES_WITH_SCRATCH);
   return faster;
@@ -288,7 +351,7 @@ void LockstepChooser::run(function_ref<func::FuncOp(int64_t)> copyFor) {
     if (takeOf(each) && !isa<WalkOp>(each->getParentOp()))
       orderForGuards(each, usual);
   });
-  Packing packing(b, model, steps, versions.front().lanes, target);
+  Packing packing(b, model, block.steps, versions.front().lanes, target);
   Value faster = isFaster(packing);
   b.setInsertionPointAfter(walk);
   b.when(faster, [&] { moveHere(b, copy); }, [&] { moveHere(b, walk); });
@@ -297,7 +360,7 @@ void LockstepChooser::run(function_ref<func::FuncOp(int64_t)> copyFor) {
   Values own = model.getExtents();
   moveToColumns(b, own, becomesColumns);
   model.getExtentsMutable().assign(own);
-  model.getStepsMutable().assign(steps);
+  model.getStepsMutable().assign(block.steps);
   packing.apply(copyFor);
   emitVersions(model);
 }

@@ -34,8 +34,9 @@ static PlanOp createPlan(NestOp nest) {
 
 static void orderAxes(NestOp nest) {
   PlanOp plan = createPlan(nest);
-  if (!nest->getParentOfType<NestOp>())
-    nameAxes(plan, axisNamesOf(nest));
+  nameAxes(plan, axisNamesOf(nest));
+  if (nest->getParentOfType<NestOp>())
+    tag(plan, Tag::Inner, UnitAttr::get(plan.getContext()));
   IndexBuilder b(nest);
   Value share = b.index(0);
   auto walk = WalkOp::create(b, plan.getPlan(), share, b.index(1));

@@ -117,6 +117,8 @@ void BodyEmitter::emitTake(TakeOp take, Value repeated) {
   SmallVector<Value> values;
   for (auto [value, identity] : llvm::zip(take.getValues(), take.getFold().getIdentities())) {
     values.push_back(vectorOf(value));
+    if (active)
+      values.back() = b(active).select(values.back(), identity);
     if (repeated)
       values.back() = lanesBelow(repeated).select(identity, values.back());
   }

@@ -10,7 +10,7 @@ namespace opsmith {
 struct Iterations {
   int64_t lanes;
   mlir::Value first;
-  mlir::Value count = {};    ///< If not null, only the lanes below it touch memory.
+  mlir::Value count = {};    ///< If not null, only the lanes below it touch memory or a fold.
   bool nontemporal = false;  ///< Applies to the write that is marked as streaming.
   mlir::Value repeated = {}; ///< If not null, the lanes below it give a fold nothing.
   bool prefetches = true;

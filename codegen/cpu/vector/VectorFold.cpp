@@ -1,11 +1,12 @@
 // A row starts with several vectors at a time, so that no sum waits for the one before it. Single
-// vectors follow, of which the last moves back to end with the row, and drops the lanes that it
-// repeats. The vectors gather the terms of all the nest's rows, and their lanes are then combined
-// by halves. A row shorter than a vector stays scalar.
+// vectors follow. The last of them is masked, or else moves back to end with the row and drops the
+// lanes that it repeats. The vectors gather the terms of all the nest's rows, and their lanes are
+// then combined by halves. A row that is too short stays scalar: see RowEnds.h.
 //
 // The grouping of the terms depends on the row's length, and not on its alignment.
 #include "codegen/cpu/vector/VectorFold.h"
 #include "codegen/common/Folds.h"
+#include "codegen/cpu/vector/RowEnds.h"
 #include "codegen/cpu/vector/VectorBody.h"
 #include "dialects/source/ScalarFunctions.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -39,7 +40,7 @@ static Values narrowTo(IndexBuilder &b, FoldOp fold, Values vectors, int64_t lan
   return vectors;
 }
 
-void emitVectorFold(NestOp nest, function_ref<NestOp(NestOp)> isolateRow) {
+void emitVectorFold(NestOp nest, const CpuTarget &target, function_ref<NestOp(NestOp)> isolateRow) {
   IndexBuilder b(nest);
   FoldOp fold = takeOf(nest).getFold();
   auto lanes = static_cast<int64_t>(*nest.getLanes());
@@ -59,8 +60,14 @@ void emitVectorFold(NestOp nest, function_ref<NestOp(NestOp)> isolateRow) {
     auto emitOne = [&](Index first) { emitVectorBody(at, row, {.lanes = wide, .first = first}); };
     length == wide ? emitOne(at.index(0)) : at.loop(at.index(0), wideEnd, at.index(wide), emitOne);
   };
+  bool isMasked = chooseRowEnd(nest, target) == RowEnd::Masked;
   auto emitRest = [&](IndexBuilder &at, NestOp row) {
     at.loop(wideEnd, n, at.index(lanes), [&](Index next) {
+      if (isMasked) {
+        emitVectorBody(at, row,
+                       {.lanes = lanes, .first = next, .count = (at(n) - next).min(lanes)});
+        return;
+      }
       Index first = next.min(at(n) - lanes);
       emitVectorBody(at, row, {.lanes = lanes, .first = first, .repeated = next - first});
     });
@@ -73,7 +80,7 @@ void emitVectorFold(NestOp nest, function_ref<NestOp(NestOp)> isolateRow) {
     b.when(wideEnd < n, [&] { inEachRow(emitRest); });
   };
   b.when(
-      n >= lanes,
+      n >= shortestVectorRow(nest, target),
       [&] {
         TakeOp::create(b,
                        llvm::map_to_vector(narrowTo(b, fold, foldLike(b, fold, lanes, emitAll), 1),

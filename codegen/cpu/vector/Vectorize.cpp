@@ -24,6 +24,7 @@
 #include "codegen/cpu/schedule/Prefetch.h"
 #include "codegen/cpu/vector/Dependences.h"
 #include "codegen/cpu/vector/LaneAnalysis.h"
+#include "codegen/cpu/vector/RowEnds.h"
 #include "codegen/cpu/vector/VectorBody.h"
 #include "codegen/cpu/vector/VectorFold.h"
 
@@ -35,8 +36,6 @@ namespace opsmith {
 
 /// The shortest row, in vectors, that repays the extra vector which aligns it.
 constexpr int64_t alignedVectors = 8;
-/// Narrower vectors go down to a quarter of the width, but not below this many lanes.
-constexpr int64_t fewestLanes = 4;
 /// The number of ops in a fill or a move, with its address.
 constexpr size_t shortBody = 3;
 
@@ -76,12 +75,12 @@ public:
   }
 
   /// Emits a row of fewer than 2 * `width` elements, in the widest vectors that fit in it.
-  void emitNarrow(int64_t width) {
-    if (width < std::max(fewestLanes, lanes / 4)) {
+  void emitNarrow(int64_t width, int64_t fewestLanes) {
+    if (width < fewestLanes) {
       cloneAsScalar();
       return;
     }
-    b.when(n >= width, [&] { emitRepeating(width); }, [&] { emitNarrow(width / 2); });
+    b.when(n >= width, [&] { emitRepeating(width); }, [&] { emitNarrow(width / 2, fewestLanes); });
   }
 
   /// Emits a row whose last vector overlaps the one before. The row has at least `width` elements,
@@ -234,16 +233,29 @@ static NestOp peelToRow(NestOp nest) {
 
 /// Emits the nest twice: for rows of at least a vector, and for shorter ones. Each has its own
 /// outer loops, which then carry only the values that it needs.
-static void emitWithoutMasks(NestOp nest, int64_t lanes) {
+static void emitOverlapped(NestOp nest, int64_t fewestLanes) {
   IndexBuilder b(nest);
-  auto emit = [&](void (RowEmitter::*way)(int64_t), int64_t width) {
+  auto lanes = static_cast<int64_t>(*nest.getLanes());
+  auto inEachRow = [&](function_ref<void(NestOp)> emit) {
     NestOp row = peelToRow(cast<NestOp>(b.clone(*nest)));
-    (RowEmitter(row).*way)(width);
+    emit(row);
     row.erase();
   };
   b.when(
-      b(nest.getExtents().back()) >= lanes, [&] { emit(&RowEmitter::emitRepeating, lanes); },
-      [&] { emit(&RowEmitter::emitNarrow, lanes / 2); });
+      b(nest.getExtents().back()) >= lanes,
+      [&] { inEachRow([&](NestOp row) { RowEmitter(row).emitRepeating(lanes); }); },
+      [&] { inEachRow([&](NestOp row) { RowEmitter(row).emitNarrow(lanes / 2, fewestLanes); }); });
+}
+
+static void emitElementwise(NestOp nest, const CpuTarget &target) {
+  switch (chooseRowEnd(nest, target)) {
+  case RowEnd::Masked:
+    return RowEmitter(peelToRow(nest)).emitMasked();
+  case RowEnd::Overlapped:
+    return emitOverlapped(nest, shortestVectorRow(nest, target));
+  case RowEnd::Scalar:
+    return RowEmitter(peelToRow(nest)).emitWithScalarTail();
+  }
 }
 
 static LogicalResult vectorize(NestOp nest, const CpuTarget &target) {
@@ -254,17 +266,11 @@ static LogicalResult vectorize(NestOp nest, const CpuTarget &target) {
   if (nest.getOrdered().back() && !findConflicts(nest, analysis).empty())
     return nest.emitError() << "an ordered row cannot have lanes if an iteration may touch what "
                                "another writes";
-  auto lanes = static_cast<int64_t>(*nest.getLanes());
-  // Where its guard is false, a scatter's row is left with nothing to do.
-  bool writes = !nest.getBody()->getOps<WriteOp>().empty();
+  // Where its guard is false, a scatter's row has no write, and is left with nothing to do.
   if (takeOf(nest))
-    emitVectorFold(nest, peelToRow);
-  else if (writes && target.hasMasks && !analysis.updatesDensely())
-    RowEmitter(peelToRow(nest)).emitMasked();
-  else if (readsAfterWriting(nest))
-    RowEmitter(peelToRow(nest)).emitWithScalarTail();
-  else if (writes)
-    emitWithoutMasks(nest, lanes);
+    emitVectorFold(nest, target, peelToRow);
+  else if (!nest.getBody()->getOps<WriteOp>().empty())
+    emitElementwise(nest, target);
   nest.erase();
   return success();
 }

@@ -2,14 +2,15 @@
 // RUN:   --opsmith-choose-variants=cpu=x86-64-v3 --opsmith-order-axes --opsmith-parallelize \
 // RUN:   --opsmith-choose-lockstep=cpu=x86-64-v3 --canonicalize --cse | FileCheck %s
 
-// There is a version for dense lanes, a narrower one for any steps, and the scalar nest. The walk as
-// written remains for the calls in which it is faster.
+// There are two versions for dense lanes, in long and in short rows, then one for any steps, and the
+// scalar nest. The walk as written remains for the calls in which it is faster.
 // CHECK-LABEL: func @recurrence.only(
 // CHECK:         omp.parallel
 // CHECK:         opsmith.walk
 // CHECK:           call @tile_copy
 // CHECK:           %x_at = {{.*}}, %c4] bytes 4 {{.*}} {lanes = 32 : i64, role = #opsmith.role<lockstep>}
 // CHECK:             nest [ordered %n]
+// CHECK:           %x_at = {{.*}}, %c4] bytes 4 {{.*}} {lanes = 8 : i64, role = #opsmith.role<lockstep>}
 // CHECK:           {lanes = 8 : i64, role = #opsmith.role<lockstep>}
 // CHECK:           %x_at = {{.*}} likely 1) {
 // CHECK:         opsmith.walk
