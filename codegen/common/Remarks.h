@@ -40,7 +40,8 @@ enum class Tag : uint8_t {
   Variants,    ///< On the nest that runs when no variant matches: those variants.
   Contraction, ///< On the call that cuts a contraction into tiles: the type of its sums.
   Group,       ///< On a plan of a contraction: which group of axes it orders.
-  Inner,       ///< On the plan of a nest that is inside another. It has no value but a unit.
+  Inner,       ///< On a nest that is inside another, and on its plan: a number for the two.
+  ShortRows,   ///< On a nest with lanes: the site of a probe for the rows that stay scalar.
 };
 
 /// Returns the location with a tag added. The op is any op of the module.

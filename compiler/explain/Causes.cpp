@@ -5,6 +5,7 @@
 #include "codegen/cpu/vector/LaneAnalysis.h"
 #include "compiler/explain/Layouts.h"
 #include "compiler/explain/Words.h"
+#include "compiler/loops/Unrolling.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace llvm;
@@ -30,7 +31,7 @@ static Cause parseCause(StringRef text) {
 
 static SmallVector<AxisName> axesOfRow(const Root &root, const Loop &loop) {
   if (!loop.isOutermost && !loop.axes.empty()) {
-    auto planned = root.innerOrders.find(nameOf(loop.axes));
+    auto planned = root.innerOrders.find(loop.innerPlan);
     if (planned == root.innerOrders.end() || planned->second.empty() ||
         planned->second.back().names.empty())
       return {loop.axes.back()};
@@ -244,7 +245,8 @@ void CauseFinder::examineShortRow(const Loop &loop) {
       return add({why + ". Its rows cannot run as one, since " + gaps.why, gaps.advice});
     }
   std::string size = axesOfRow(root, loop).back().size;
-  add({why, (size.empty() ? "store"
+  bool wouldUnroll = !size.empty() && loop.rowLength < shortestDenseRow;
+  add({why, (!wouldUnroll ? "store"
                           : "specialize the op on '" + size +
                                 "', or write that size as a constant. "
                                 "The compiler then unrolls this axis, and runs its vectors along "

@@ -30,6 +30,8 @@ static void countWork(Block &block, Loop &loop) {
 
 void describe(NestOp nest, Loop &loop) {
   loop.axes = axisNamesOf(nest);
+  if (auto plan = findTag<IntegerAttr>(nest.getLoc(), Tag::Inner))
+    loop.innerPlan = plan.getInt();
   loop.isInnermost = nest.isInnermost();
   loop.isOrdered = nest.getRank() && nest.getOrdered().back();
   loop.role = nest.getRole();

@@ -6,7 +6,6 @@
 #include "codegen/cpu/vector/RowEnds.h"
 #include "compiler/explain/Nests.h"
 #include "compiler/explain/Orders.h"
-#include "compiler/explain/Words.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/OpenMP/OpenMPDialect.h"
 #include <chrono>
@@ -195,15 +194,15 @@ void Probes::watchPlan(PlanOp plan, Root &root) {
   PlanReader reader(plan);
   IndexBuilder b(plan);
   b.setInsertionPointAfter(plan);
-  std::string inner = findTag<UnitAttr>(plan.getLoc(), Tag::Inner) ? nameOf(axisNamesOf(plan)) : "";
-  Tally &tally = group || !inner.empty() ? tallies.emplace_back() : root.orderTally;
+  auto inner = findTag<IntegerAttr>(plan.getLoc(), Tag::Inner);
+  Tally &tally = group || inner ? tallies.emplace_back() : root.orderTally;
   emit(b, plan.getElements(), PlanReader::wordsOf(plan),
        sampled(tally, [&root, reader, group, inner](int64_t, const int64_t *words) {
          if (group) {
            (root.tiles ? *root.tiles : root.tiles.emplace()).groups[group.getInt()] =
                reader.read(words);
-         } else if (!inner.empty()) {
-           root.innerOrders[inner] = reader.read(words);
+         } else if (inner) {
+           root.innerOrders[inner.getInt()] = reader.read(words);
          } else {
            root.order = reader.read(words);
            root.shares = pointerIn(words[0])[PLAN_SHARES];
@@ -259,8 +258,8 @@ void Probes::watchNest(NestOp nest, Root &root, const CpuTarget &target) {
     return emit(b, count, {}, addTo(loop.iterations));
   if (nest.getLanes() && nest.isInnermost() && loop.role != NestRole::Lockstep) {
     loop.shortestVectorRow = shortestVectorRow(nest, target);
-    Index isShort = b(nest.getExtents().back()) < loop.shortestVectorRow;
-    emit(b, isShort.select(count, 0), {}, addTo(loop.inShortRows));
+    // Its rows may yet be cut at their guards, so the vectorizer itself emits this probe.
+    tag(nest, Tag::ShortRows, b.getIndexAttr(keep(addTo(loop.inShortRows))));
   }
   Values words{nest.getExtents().back(), b.index(0)};
   for (WriteOp write : nest.getBody()->getOps<WriteOp>())

@@ -57,6 +57,7 @@ struct Loop {
   SourceLine line;
   llvm::SmallVector<AxisName> axes; ///< Empty if a pass has made the nest.
   bool isOutermost = false;         ///< Its axes are those of the root.
+  int64_t innerPlan = -1; ///< The number of its plan, if it has one and is inside another nest.
   bool isInnermost = false, isInLockstep = false, isOrdered = false;
   std::optional<NestRole> role;
   int64_t lanes = 1;
@@ -112,10 +113,9 @@ struct Root {
   std::deque<Loop> loops;
   Tally runs, orderTally;
   Order order;
-  /// Those of the nests inside it that have plans, each under the names of its axes.
-  std::map<std::string, Order> innerOrders;
-  int64_t shares = 0;  ///< The most threads that its plan allows.
-  int64_t threads = 1; ///< The most that the runtime gave it.
+  std::map<int64_t, Order> innerOrders; ///< By `Loop::innerPlan`.
+  int64_t shares = 0;                   ///< The most threads that its plan allows.
+  int64_t threads = 1;                  ///< The most that the runtime gave it.
   std::optional<Tiles> tiles;
   std::set<std::string> transposed; ///< The tensors that went through a tile copy.
   std::deque<Launch> launches;

@@ -21,6 +21,7 @@
 #include "compiler/loops/Copying.h"
 #include "compiler/loops/Jamming.h"
 #include "compiler/loops/SmallScratch.h"
+#include "compiler/loops/Unrolling.h"
 #include "dialects/source/ScalarFunctions.h"
 #include "dialects/support/Constants.h"
 
@@ -36,8 +37,6 @@ namespace opsmith {
 constexpr int64_t mostAlongParallel = 4, mostParallel = 16, mostInOrder = 32, mostMasked = 9;
 /// The most that a root may come to, in the units of `costOf`.
 constexpr int64_t mostCost = 1200;
-/// A dense axis of this length fills a vector by itself.
-constexpr int64_t vectorLength = 8;
 
 static std::optional<int64_t> tripsOf(Value axis) {
   AxisRange range = rangeOf(axis);
@@ -58,7 +57,8 @@ static int64_t totalCostOf(Operation *op) {
 /// has another row in each iteration of some other loop.
 static bool isDenseAndLong(Value axis, Operation *loop) {
   Variables variables(rootOf(loop));
-  return tripsOf(axis) >= vectorLength && llvm::any_of(accessesIn(loop), [&](ViewAccess access) {
+  return tripsOf(axis) >= shortestDenseRow &&
+         llvm::any_of(accessesIn(loop), [&](ViewAccess access) {
            Subscripts subscripts = access.getSubscripts();
            auto moves = [&](const Subscript &each) {
              return each.index.hasLeaf([&](Value leaf) {

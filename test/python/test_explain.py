@@ -136,6 +136,24 @@ opsmith.def @totals(%x: f32[%n, %c, *%space]) -> (%out: f32[%n]) {
 opsmith.def @windows(%x: f32[%c, %h, %w], %taps: f32[%c, %k, %k]) -> (%out: f32[%c, %h, %w]) {
   %out[%e, %y, %z] = sum((%x[%e, %y + %i, %z + %j] else 0) * %taps[%e, %i, %j] for %i < %k, %j < %k)
 }
+opsmith.def @both(%x: f32[%n, %c, *%space], %y: f32[%n, %c, *%space]) -> (%out: f32[%n]) {
+  for (%b < %n) {
+    %total = sum(%x[%b, %e, %s] for %e < %c, %s < %space)
+    %out[%b] = %total + max(%y[%b, %e, %s] for %e < %c, %s < %space)
+  }
+}
+opsmith.def @shifted(%x: f32[%m, %n]) -> (%out: f32[%m]) {
+  %out[%i] = sum(%x[%i, %j - 6] else 1 for %j < %n)
+}
+opsmith.def @dilate(%x: ui8[%c, %h, %w], %k: index) -> (%out: ui8[%c, %h, %w]) {
+  %out[%e, %y, %z] = max(%x[%e, %y + %i, %z + %j] else 0 for %i < %k, %j < %k)
+}
+opsmith.def @scaled_exp(%x: f32[%m, %n]) -> (%out: f32[%m, %n]) {
+  for (%i < %m) {
+    %total = sum(%x[%i, %j] for %j < %n)
+    %out[%i, %k] = exp(%x[%i, %k]) / %total
+  }
+}
 opsmith.def @iterate(%x: f32[%m, %n]) -> (%out: f32[%m, %n]) {
   for (%i < %m, %j < %n) {
     %y = %x[%i, %j]
@@ -162,6 +180,34 @@ def test_it_says_which_rows_of_a_sum_are_too_short_for_vectors(short_rows, cpu, 
         is_scalar = f"scalar, in rows of fewer than {shortest}" in entries(report, "inner loop")[0]
         assert is_scalar == (channels < shortest), report
         assert is_scalar == (f"e has {channels} iterations, too few" in report), report
+
+
+@pytest.mark.parametrize("cpu", CPUS)
+def test_it_names_the_short_axis_of_each_reduction(short_rows, cpu):
+    last, planar = rows(4, 900, 32)[:, :, :3].transpose(0, 2, 1), rows(4, 3, 900)
+    for arguments in [(last, planar), (planar, last)]:
+        assert "e has 3 iterations" in short_rows(cpu).both.explain(*arguments)
+
+
+@pytest.mark.parametrize("cpu", CPUS[1:])
+def test_it_sees_that_a_guard_cuts_a_row_into_short_ones(short_rows, cpu):
+    report = short_rows(cpu).shifted.explain(rows(10_000, 12))
+    assert "scalar, in rows of fewer than 8" in entries(report, "inner loop")[0], report
+
+
+def test_it_advises_specializing_only_on_a_length_that_would_be_unrolled(short_rows):
+    op = short_rows(CPUS[-1]).scaled_exp
+    assert "specialize the op on 'n'" in op.explain(rows(10_000, 7))
+    advice = entries(op.explain(rows(10_000, 10)), "advice")
+    assert advice == ["store the tensors with a longer dimension innermost"]
+
+
+@pytest.mark.parametrize("cpu", CPUS)
+@pytest.mark.parametrize("width", [16, 28, 32])
+def test_a_window_on_short_rows_of_bytes_keeps_its_lanes_along_them(short_rows, cpu, width):
+    dilate, x = short_rows(cpu).dilate, np.tile(np.arange(width, dtype="uint8"), (200, 28, 1))
+    assert " lanes along z, " in entries(dilate.explain(x, 3), "vectors")[0]
+    assert (dilate(x, 3) == np.minimum(x + 2, width - 1)).all()
 
 
 @pytest.mark.parametrize("cpu", CPUS)

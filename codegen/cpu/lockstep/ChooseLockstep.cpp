@@ -158,17 +158,17 @@ void LockstepChooser::addVersionsForShortRows() {
   Variant contiguous = versions.front().steps;
   int64_t fewest =
       std::max(fewestSegmentLanes, registerLanes * fewestSegmentBytes / target.vectorBytes);
-  for (int64_t lanes = registerLanes; lanes / 2 >= fewest; lanes /= 2) {
-    versions.push_back({contiguous, lanes});
-    servesShortRows = true;
-  }
+  int64_t widest = segmentLanesFor(nest, versions.front().lanes, target);
+  for (int64_t segment = widest / 2; segment >= fewest; segment /= 2)
+    versions.push_back({contiguous, 2 * segment});
+  servesShortRows = segmentLanesFor(nest, versions.back().lanes, target) < registerLanes;
 }
 
 void LockstepChooser::listVersions() {
   for (ThreadScratchOp scratch : collect<ThreadScratchOp>(walk->getParentOfType<omp::ParallelOp>()))
     scratchBytes = scratch.getUsed() ? scratch.getUsed() : scratchBytes;
   addVersion(rowMajor(nest, 1));
-  if (!versions.empty() && !nest.isInnermost() && versions.front().lanes > registerLanes)
+  if (!versions.empty() && !nest.isInnermost())
     addVersionsForShortRows();
   std::optional<Variant> channelsLast = alongUnindexedAxis(nest, plan.getSteps());
   if (channelsLast)

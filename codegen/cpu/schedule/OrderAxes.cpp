@@ -32,12 +32,14 @@ static PlanOp createPlan(NestOp nest) {
   return PlanOp::create(b, nest);
 }
 
-static void orderAxes(NestOp nest) {
+static void orderAxes(NestOp nest, int64_t number) {
   PlanOp plan = createPlan(nest);
   nameAxes(plan, axisNamesOf(nest));
-  if (nest->getParentOfType<NestOp>())
-    tag(plan, Tag::Inner, UnitAttr::get(plan.getContext()));
   IndexBuilder b(nest);
+  if (nest->getParentOfType<NestOp>()) {
+    tag(plan, Tag::Inner, b.getIndexAttr(number));
+    tag(nest, Tag::Inner, b.getIndexAttr(number));
+  }
   Value share = b.index(0);
   auto walk = WalkOp::create(b, plan.getPlan(), share, b.index(1));
   Block *body = b.createBlock(&walk.getRegion());
@@ -55,10 +57,11 @@ namespace {
 
 struct OrderAxesPass : impl::OrderAxesBase<OrderAxesPass> {
   void runOnOperation() override {
+    int64_t count = 0;
     for (NestOp nest : collect<NestOp>(getOperation()))
       if (nest.hasPack() || !(nest.hasFewIterations() || nest->getParentOfType<NestOp>() ||
                               nest->getParentOfType<WalkOp>()))
-        orderAxes(nest);
+        orderAxes(nest, count++);
   }
 };
 

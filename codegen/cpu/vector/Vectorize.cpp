@@ -19,6 +19,7 @@
 #include "codegen/common/Folds.h"
 #include "codegen/common/Memory.h"
 #include "codegen/common/NestEditing.h"
+#include "codegen/common/Remarks.h"
 #include "codegen/cpu/Passes.h"
 #include "codegen/cpu/Target.h"
 #include "codegen/cpu/schedule/Prefetch.h"
@@ -258,6 +259,16 @@ static void emitElementwise(NestOp nest, const CpuTarget &target) {
   }
 }
 
+/// If `explain` has asked for it, counts the iterations whose rows are too short for vectors.
+static void probeShortRows(NestOp nest, const CpuTarget &target) {
+  auto site = findTag<IntegerAttr>(nest.getLoc(), Tag::ShortRows);
+  if (!site)
+    return;
+  IndexBuilder b(nest);
+  Index isShort = b(nest.getExtents().back()) < shortestVectorRow(nest, target);
+  emitProbe(b, isShort.select(countOf(b, nest.getExtents()), 0), {}, site.getInt());
+}
+
 static LogicalResult vectorize(NestOp nest, const CpuTarget &target) {
   LaneAnalysis analysis(nest);
   if (!analysis.canVectorize())
@@ -266,6 +277,7 @@ static LogicalResult vectorize(NestOp nest, const CpuTarget &target) {
   if (nest.getOrdered().back() && !findConflicts(nest, analysis).empty())
     return nest.emitError() << "an ordered row cannot have lanes if an iteration may touch what "
                                "another writes";
+  probeShortRows(nest, target);
   // Where its guard is false, a scatter's row has no write, and is left with nothing to do.
   if (takeOf(nest))
     emitVectorFold(nest, target, peelToRow);
