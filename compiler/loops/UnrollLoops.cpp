@@ -198,12 +198,12 @@ static void unroll(Operation *op, ValueRange unrolled) {
     for (IRMapping &point : points)
       point.map(kept, own);
     if (!loop || !loop.isParallel())
-      return emitInOrder(b, op, points,
-                         loop && loop.isReduction() && points.empty() ? inits : Values(state));
+      return emitInOrder(b, op, points, Values(state));
     jam(b, *loop.getBody(), points);
     return Values();
   };
-  if (kept.empty()) {
+  // An empty axis empties the whole loop. The other axes must go too, since they may be very long.
+  if (kept.empty() || llvm::any_of(unrolled, [](Value axis) { return tripsOf(axis) == 0; })) {
     op->replaceAllUsesWith(emitBody({}, inits));
   } else {
     LoopOp rest = buildLoop(b, axesLike(kept), inits, emitBody);

@@ -46,3 +46,15 @@ opsmith.def @long_axis(%x: f32[%n, 64]) -> (%y: f32[%n]) {
 opsmith.def @copy(%x: f32[%n, 3]) -> (%y: f32[%n, 3]) {
   %y[%i, %c] = %x[%i, %c]
 }
+
+// An empty axis takes the loop's other axes with it.
+// CHECK-LABEL: def @empty_axis(
+// CHECK:         loop parallel(%i < %n) {
+// CHECK-NOT:       loop
+// CHECK:           set %y_view[%i]
+opsmith.def @empty_axis(%x: f32[%n], %m: index) -> (%y: f32[%n]) {
+  for (%i < %n) {
+    loop (%s < %m, %t < 0) { %y[%i] += %x[%i] }
+    %y[%i] += sum(%x[%i] for %p < 0 for %q < %m)
+  }
+}
