@@ -7,6 +7,7 @@
 //
 // Here `%h` starts without a dtype. So the block is first read on trial, to see which one it gets.
 #include "dialects/formulas/Reader.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
 
@@ -128,6 +129,7 @@ void Reader::readCarrying(SMLoc where, function_ref<void(Carried &)> emit) {
   for (bool hasLearned = true; isOk() && hasLearned && llvm::is_contained(carried.isOpen, true);) {
     hasLearned = false;
     OpBuilder::InsertionGuard guard(b);
+    llvm::SaveAndRestore onTrial(terms.isOnTrial, true);
     ForOp trial = createFor(where);
     enter(trial, {});
     read(/*isTrial=*/true);

@@ -120,9 +120,10 @@ Value TermBuilder::coerce(const Term &term, Type type, SMLoc where) {
 Value TermBuilder::coerceOpen(const Term &term, Type type, SMLoc where) {
   Term::Recipe &recipe = *term.recipe;
   if (!recipe.isWhole && !(def.getPossible(type) & dtypes::inexact)) {
-    scanner.emitError(where) << "this need not be a whole number, where " << typeText(type)
-                             << " is needed; convert the other side to a float, or this with "
-                             << typeText(type) << "(...)";
+    if (!isOnTrial)
+      scanner.emitError(where) << "this need not be a whole number, where " << typeText(type)
+                               << " is needed; convert the other side to a float, or this with "
+                               << typeText(type) << "(...)";
     return placeholder(type);
   }
   if (Value made = recipe.made.lookup(type))

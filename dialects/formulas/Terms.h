@@ -99,6 +99,9 @@ public:
 
   DefOp def;
   llvm::DenseSet<mlir::Value> packAxes;
+  /// Set while a loop's block is read to find the dtypes of its carried names. A term that lacks
+  /// a dtype then may have one in the final reading.
+  bool isOnTrial = false;
 
 private:
   mlir::Location at(SMLoc where) { return scanner.getEncodedSourceLoc(where); }
