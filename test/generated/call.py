@@ -28,5 +28,6 @@ class Call:
     # By the number of a view: its elements in row-major order, with None for one that is unsure.
     expected: dict = field(default_factory=dict)
     verdict: str = "right"  # or "right or too large", "right or refused", or "refused"
+    skips: bool = False  # whether a statement is skipped for its empty or unused outputs
     fits_simulator: bool = True
     slope: Slope = None  # A call of a gradient has this, and expects no elements.

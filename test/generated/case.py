@@ -80,7 +80,8 @@ def check(compiled, call, counts):
         if status in (OVERFLOW, MEMORY):
             counts["too large"] += 1
             return
-    if status != OK and call.verdict == "right or refused":
+    # A statement that prints is not skipped, so it checks indices that the evaluator has not seen.
+    if status != OK and (call.verdict == "right or refused" or call.skips and compiled.prints):
         return
     if status != OK:
         raise Fault("it was refused", message)

@@ -29,7 +29,8 @@ class Jitted:
 
     def __init__(self, source, target):
         self.explain = explain if target == "explained" else None
-        encoded = (source.replace(FOR_REFERENCE, "") if target == "reference" else source).encode()
+        self.prints = target == "reference" and FOR_REFERENCE in source
+        encoded = (source.replace(FOR_REFERENCE, "") if self.prints else source).encode()
         self.device, self.handle = device_for(target), pointer()
         cpu = target.encode() if target.startswith("x86") else None
         options = JitOptions(ctypes.sizeof(JitOptions), target == "reference", cpu)

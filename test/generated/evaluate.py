@@ -4,6 +4,7 @@ import arithmetic
 import combine
 import numpy as np
 from arithmetic import Value
+from dead import has_dead_value
 from indices import RANK, Refusal, Unknown, counts_of, dimensions_of, lifted, size_of, wrapped
 from model import (
     LEAST_WIDTH,
@@ -250,8 +251,13 @@ def evaluate(op, sizes, scalars, read, make_evaluator=Evaluator):
             raise Refusal("a require fails")
     evaluator = make_evaluator(sizes, scalars, read)
     for statement in with_work(op, sizes):
-        with np.errstate(all="ignore"):
-            evaluator.statement(statement)
+        try:
+            with np.errstate(all="ignore"):
+                evaluator.statement(statement)
+        except Refusal:
+            if has_dead_value(statement):
+                raise Unknown("the call may never use what is out of range") from None
+            raise
     if evaluator.is_cut_short:
         raise Unknown("a range is huge")
     outputs = {}

@@ -250,6 +250,7 @@ def make_call(c, op):
         maker.overlap(c["overlap"])
     elif c.chance("overlaps itself", 0.03) and has_work:
         maker.overlap_itself(c["fold"])
+    call.skips = len(with_work(op, sizes)) < len(op.statements)
     call.fits_simulator &= fits_simulator(op, sizes)
     try:
         if call.verdict == "right":

@@ -11,14 +11,16 @@ from walk import used_in, writes
 UPDATES = ("add", "sub", "mul", "div")
 
 
+def factors_of(node):
+    return node.args if is_op(node, "factors") else [node]
+
+
 def as_assignment(node):
     """A `for` of one store, as a Map, if its axes can be declared on the left of `=`."""
     *lines, store = node.lines
     if not (node.axes and isinstance(store, Store)):
         return None
-    parts = [
-        each.args if is_op(each, "factors") else [each] for each in store.outputs[0].subscripts
-    ]
+    parts = list(map(factors_of, store.outputs[0].subscripts))
     is_bare = all([each for part in parts for each in part].count(axis) == 1 for axis in node.axes)
     only_computes = all(isinstance(n, Line | Reduce | If | Loop) and not writes(n) for n in lines)
     # A function cannot give the subscripts their values.
@@ -50,13 +52,20 @@ class WritePrinter(ExpressionPrinter):
         occurs, unless it runs over the whole dimension."""
         own = getattr(node, "axes", [])
         new = own[:]
+        first = node.outputs[0]
+        spanning = [
+            each
+            for dim, subscript in zip(first.tensor.dims, first.subscripts, strict=False)
+            for extent, each in zip(factors_of(dim), factors_of(subscript), strict=False)
+            if each in own and each.is_whole and each.extent == extent
+        ]
 
         def index(each):
             if is_op(each, "factors"):
                 return f"({', '.join(map(index, each.args))})"
             if each in new:
                 new.remove(each)
-                if temp or not each.is_whole:
+                if temp or not each.is_whole or first.guarded and each not in spanning:
                     return self.range(each)
             is_outer = isinstance(each, Axis) and each not in own
             return "at " * (is_outer and self.choices(each).chance("at", 0.3)) + self.subscript(
