@@ -145,10 +145,16 @@ def test_the_notebook_runs(tmp_path):
 
 def without_figures(report):
     """The entries of a report of `explain` or `bench`, less what depends on the machine."""
+    # On a busy machine, the plain loops that measure a limit may be slower than the call.
+    report = report.replace(
+        ", which no plain loop beats on this machine", ". This machine's limit is 1 B/s, or 1 s"
+    )
     report = re.sub(
         r"x86-64-v\d|(?<![\w\[])[\d.]+(?: ?(?:%|[numkMGT]?(?:s|B|B/s|flop|flop/s)\b))?", "#", report
     )
     report = re.sub("memory|arithmetic", "limit", report)
+    # The instruction set decides whether a short row runs as a vector under a mask.
+    report = report.replace("scalar, in rows of fewer than #", "vectors of # lanes")
     entries = re.sub(r"\n {14}(?=\S)", " ", report).splitlines()
     return [" ".join(entry.split()) for entry in entries if entry]
 
