@@ -245,12 +245,13 @@ def make_call(c, op):
     for number, parameter in enumerate(signature.parameters):
         call.arguments.append(maker.add_argument(c["arguments"][number], parameter, scalars))
     call.results = [maker.add_tensor(c["results"][i], t) for i, t in enumerate(signature.results)]
-    has_work = not all(never_iterates(each, sizes) for each in with_work(op, sizes))
+    working = with_work(op, sizes)
+    call.skips = len(working) < len(op.statements)
+    has_work = not all(never_iterates(each, sizes) for each in working)
     if c.chance("overlaps", 0.25) and has_work:
         maker.overlap(c["overlap"])
     elif c.chance("overlaps itself", 0.03) and has_work:
         maker.overlap_itself(c["fold"])
-    call.skips = len(with_work(op, sizes)) < len(op.statements)
     call.fits_simulator &= fits_simulator(op, sizes)
     try:
         if call.verdict == "right":

@@ -49,7 +49,8 @@ class WritePrinter(ExpressionPrinter):
 
     def targets(self, node, temp):
         """The left side of an assignment. A new axis is written with its range where it first
-        occurs, unless it runs over the whole dimension."""
+        occurs, unless it runs over the whole dimension. Under `else skip`, an axis may have another
+        extent than the dimension that it indexes."""
         own = getattr(node, "axes", [])
         new = own[:]
         first = node.outputs[0]
